@@ -1,0 +1,95 @@
+//! The path of one request: latency, faults, throttling, the service's answer and the log.
+
+use std::io;
+use std::time::Duration;
+
+use super::wire::{Answer, Refusal, Reply, Request, Service};
+use super::{Access, Call, Cloud, Fault, Fleet, Sim};
+use super::{autoscaling, cloudformation, cloudwatch, ec2, fault, pricing, sts};
+
+impl Sim {
+    /// An error stands for a broken connection.
+    pub(super) async fn exchange(
+        &self,
+        path: &str,
+        header: impl Fn(&str) -> Option<String>,
+        body: &[u8],
+    ) -> io::Result<Reply> {
+        let latency = self.cloud().fleet.timing.latency;
+        if latency > 0 {
+            tokio::time::sleep(Duration::from_millis(latency)).await;
+        }
+        let (reply, fault) = {
+            let mut cloud = self.cloud();
+            cloud.requests_seen += 1;
+            let request = Request::parse(path, header, body, cloud.requests_seen, self.clock.now());
+            cloud.receive(&request, self.clock.elapsed())
+        };
+        self.activity.send_replace(());
+        match fault {
+            Some(Fault::Hang | Fault::HangAfter) => std::future::pending().await,
+            Some(Fault::Offline) => Err(io::ErrorKind::NetworkUnreachable.into()),
+            Some(Fault::LoseReply) => Err(io::ErrorKind::ConnectionReset.into()),
+            _ => Ok(reply),
+        }
+    }
+}
+
+impl Cloud {
+    fn receive(&mut self, request: &Request, at: Duration) -> (Reply, Option<Fault>) {
+        let mut call = Call::new(request, at);
+        let fault = fault::fire(&mut self.rules, &call);
+        let answer = match &fault {
+            None | Some(Fault::LoseReply | Fault::HangAfter) => self.perform(request, &call),
+            Some(Fault::Refuse {
+                status,
+                code,
+                message,
+            }) => Err(Refusal::with_status(*status, code, message)),
+            Some(Fault::Deny) => Err(Refusal::denied(request, &self.fleet.caller_arn())),
+            Some(Fault::Throttle) => Err(Refusal::throttled(request.service)),
+            Some(Fault::Expired) => Err(Refusal::expired(request.service)),
+            // These two reach the log only.
+            Some(Fault::Offline) => Err(Refusal::new("Offline", "")),
+            Some(Fault::Hang) => Err(Refusal::new("Hang", "")),
+        };
+        if self.file.is_none() {
+            call.error = answer.as_ref().err().map(|refusal| refusal.code.clone());
+            self.calls.push(call);
+        }
+        (Reply::new(request, answer), fault)
+    }
+
+    fn perform(&mut self, request: &Request, call: &Call) -> Answer {
+        if self.fleet.throttle && request.service == Service::Ec2 && !self.buckets.admit(request) {
+            return Err(Refusal::throttled(Service::Ec2));
+        }
+        let access = if call.is_write() {
+            Access::Write
+        } else {
+            Access::Read
+        };
+        self.with_fleet(request.time, access, |fleet| route(request, fleet))
+            .map_err(Refusal::internal)?
+    }
+}
+
+fn route(request: &Request, fleet: &mut Fleet) -> Answer {
+    let mut elsewhere;
+    let regional = match &request.region {
+        // The Pricing endpoint's region has nothing to do with the region being priced.
+        Some(region) if *region != fleet.region && request.service != Service::Pricing => {
+            elsewhere = fleet.empty_in(region);
+            &mut elsewhere
+        }
+        _ => fleet,
+    };
+    match request.service {
+        Service::AutoScaling => autoscaling::answer(request, regional),
+        Service::CloudFormation => cloudformation::answer(request, regional),
+        Service::CloudWatch => cloudwatch::answer(request, regional),
+        Service::Ec2 => ec2::answer(request, regional),
+        Service::Pricing => pricing::answer(request, regional),
+        Service::Sts => sts::answer(request, regional),
+    }
+}

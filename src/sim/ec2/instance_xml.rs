@@ -1,0 +1,296 @@
+//! An instance as DescribeInstances shows it.
+
+use crate::sim::fleet::{derived_id, fingerprint};
+use crate::sim::wire::Xml;
+use crate::sim::{
+    Addressing, CpuOptions, Fleet, Instance, Platform, Reservation, RootDevice, State,
+};
+
+pub fn write_instance(xml: &mut Xml, instance: &Instance, fleet: &Fleet) {
+    xml.text("instanceId", &instance.id);
+    xml.text("instanceType", &instance.instance_type);
+    xml.time("launchTime", instance.lifecycle.last_started);
+    xml.optional("keyName", instance.key_name.as_ref());
+    xml.element("monitoring", |xml| xml.text("state", "disabled"));
+    write_state(xml, "instanceState", instance.state);
+    write_state_reason(xml, instance);
+    write_image(xml, instance);
+    write_processor(xml, instance);
+    write_placement(xml, instance);
+    write_access(xml, instance, fleet);
+    write_storage(xml, instance);
+    if instance.state != State::Terminated {
+        write_network(xml, instance, fleet);
+    }
+    if !instance.tags.is_empty() {
+        xml.items("tagSet", &instance.tags, |xml, (key, value)| {
+            xml.text("key", key);
+            xml.text("value", value);
+        });
+    }
+}
+
+pub fn write_state(xml: &mut Xml, name: &str, state: State) {
+    xml.element(name, |xml| {
+        xml.text("code", state.code());
+        xml.text("name", state.name());
+    });
+}
+
+fn write_state_reason(xml: &mut Xml, instance: &Instance) {
+    let Some(code) = &instance.state_reason else {
+        return xml.text("reason", "");
+    };
+    let explanation = match code.as_str() {
+        "Client.InternalError" => "Client error on launch",
+        "Client.UserInitiatedHibernate" => "User initiated hibernate",
+        "Client.UserInitiatedShutdown" => "User initiated shutdown",
+        "Client.VolumeLimitExceeded" => "Volume limit exceeded",
+        "Server.InsufficientInstanceCapacity" => "Insufficient capacity to satisfy the request",
+        _ => "Internal error on launch",
+    };
+    if code.starts_with("Client.UserInitiated") {
+        let time = instance.lifecycle.since.strftime("%Y-%m-%d %H:%M:%S");
+        xml.text("reason", format_args!("User initiated ({time} GMT)"));
+    } else {
+        xml.text("reason", code);
+    }
+    xml.element("stateReason", |xml| {
+        xml.text("code", code);
+        xml.text("message", format_args!("{code}: {explanation}"));
+    });
+}
+
+fn write_image(xml: &mut Xml, instance: &Instance) {
+    let is_windows = instance.platform == Platform::Windows;
+    xml.text("imageId", instance.image_id());
+    xml.text("architecture", &instance.architecture);
+    xml.text("virtualizationType", &instance.virtualization);
+    // Nitro instances say this too.
+    xml.text("hypervisor", "xen");
+    xml.optional("platform", is_windows.then_some("windows"));
+    xml.text("platformDetails", instance.platform.details());
+    xml.text("usageOperation", instance.platform.usage_operation());
+    xml.optional("enaSupport", instance.ena.then_some(true));
+    xml.optional("bootMode", instance.boot_mode.as_ref());
+    let firmware = instance.spec().map(|spec| instance.firmware_on(spec));
+    xml.optional("currentInstanceBootMode", firmware);
+    xml.optional("tpmSupport", instance.tpm.then_some("v2.0"));
+    xml.items("productCodes", &instance.product_code, |xml, code| {
+        xml.text("productCode", code);
+        xml.text("type", "marketplace");
+    });
+}
+
+fn write_processor(xml: &mut Xml, instance: &Instance) {
+    let defaults = instance.spec().map(|spec| CpuOptions {
+        cores: spec.cores,
+        threads_per_core: spec.threads_per_core,
+    });
+    if let Some(options) = instance.cpu_options.or(defaults) {
+        xml.element("cpuOptions", |xml| {
+            xml.text("coreCount", options.cores);
+            xml.text("threadsPerCore", options.threads_per_core);
+            xml.optional("amdSevSnp", instance.sev_snp.then_some("enabled"));
+        });
+    }
+    xml.element("hibernationOptions", |xml| {
+        xml.text("configured", instance.hibernation);
+    });
+    xml.element("enclaveOptions", |xml| {
+        xml.text("enabled", instance.enclave)
+    });
+}
+
+fn write_placement(xml: &mut Xml, instance: &Instance) {
+    xml.element("placement", |xml| {
+        let host = (instance.tenancy == "host").then(|| derived_id("h", &instance.id, 0));
+        xml.text("availabilityZone", &instance.zone);
+        xml.text(
+            "groupName",
+            instance.placement_group.as_deref().unwrap_or(""),
+        );
+        xml.text("tenancy", &instance.tenancy);
+        xml.optional("hostId", host);
+    });
+    if instance.spot {
+        xml.text("instanceLifecycle", "spot");
+        xml.text("spotInstanceRequestId", derived_id("sir", &instance.id, 0));
+    }
+    let reservation = || derived_id("cr", &instance.id, 0);
+    let occupies_reservation = instance.capacity_reservation.is_some()
+        && instance.state == State::Running
+        && instance.instance_type == instance.lifecycle.original_type;
+    xml.optional(
+        "capacityReservationId",
+        occupies_reservation.then(reservation),
+    );
+    xml.element("capacityReservationSpecification", |xml| {
+        if instance.capacity_reservation == Some(Reservation::Targeted) {
+            xml.element("capacityReservationTarget", |xml| {
+                xml.text("capacityReservationId", reservation());
+            });
+        } else {
+            xml.text("capacityReservationPreference", "open");
+        }
+    });
+}
+
+fn write_access(xml: &mut Xml, instance: &Instance, fleet: &Fleet) {
+    if let Some(name) = &instance.profile {
+        xml.element("iamInstanceProfile", |xml| {
+            let arn = format!("arn:aws:iam::{}:instance-profile/{name}", fleet.account);
+            xml.text("arn", arn);
+            xml.text("id", format_args!("AIPA{:017X}", fingerprint(name, 0)));
+        });
+    }
+    xml.element("metadataOptions", |xml| {
+        let tags = if instance.metadata_tags {
+            "enabled"
+        } else {
+            "disabled"
+        };
+        xml.text("state", "applied");
+        xml.text("httpTokens", "required");
+        xml.text("httpEndpoint", "enabled");
+        xml.text("instanceMetadataTags", tags);
+    });
+    xml.element("operator", |xml| {
+        xml.text("managed", instance.operator.is_some());
+        xml.optional("principal", instance.operator.as_ref());
+    });
+}
+
+fn write_storage(xml: &mut Xml, instance: &Instance) {
+    xml.text("ebsOptimized", instance.ebs_optimized);
+    match instance.root_device {
+        RootDevice::InstanceStore => xml.text("rootDeviceType", "instance-store"),
+        RootDevice::Ebs => {
+            xml.text("rootDeviceType", "ebs");
+            xml.text("rootDeviceName", instance.root_device_name());
+        }
+    }
+    let volumes = instance
+        .attached_volumes()
+        .filter(|_| instance.state != State::Terminated);
+    xml.items("blockDeviceMapping", volumes, |xml, volume| {
+        xml.text("deviceName", &volume.device);
+        xml.element("ebs", |xml| {
+            xml.text("volumeId", &volume.id);
+            xml.text("status", "attached");
+            xml.time("attachTime", instance.lifecycle.created);
+            xml.text("deleteOnTermination", volume.is_root);
+        });
+    });
+}
+
+fn write_network(xml: &mut Xml, instance: &Instance, fleet: &Fleet) {
+    write_subnet(xml, instance);
+    write_private_address(xml, &instance.private_ip(0, 0), fleet);
+    xml.optional("ipAddress", instance.public_ip.as_ref());
+    let public_name = instance.public_ip.as_ref().map(|ip| public_dns(ip, fleet));
+    xml.text("dnsName", public_name.unwrap_or_default());
+    xml.element("networkPerformanceOptions", |xml| {
+        xml.text("bandwidthWeighting", &instance.bandwidth_weighting);
+    });
+    xml.items(
+        "networkInterfaceSet",
+        0..instance.interfaces,
+        |xml, index| {
+            write_interface(xml, instance, index, fleet);
+        },
+    );
+}
+
+fn write_subnet(xml: &mut Xml, instance: &Instance) {
+    xml.text("vpcId", instance.vpc_id());
+    xml.text("subnetId", instance.subnet_id());
+    xml.text("sourceDestCheck", true);
+    xml.items("groupSet", &instance.security_groups, |xml, name| {
+        xml.text("groupId", derived_id("sg", name, 0));
+        xml.text("groupName", name);
+    });
+}
+
+fn write_interface(xml: &mut Xml, instance: &Instance, index: u32, fleet: &Fleet) {
+    let is_primary = index == 0;
+    let (ipv4_count, ipv6_count) = match index {
+        0 => (instance.ipv4_addresses, instance.ipv6_addresses),
+        _ => (1, 0),
+    };
+    let kind = if is_primary && instance.efa {
+        "efa"
+    } else {
+        "interface"
+    };
+    xml.text("networkInterfaceId", instance.interface_id(index));
+    xml.text("interfaceType", kind);
+    xml.text("ownerId", &fleet.account);
+    xml.text("status", "in-use");
+    write_subnet(xml, instance);
+    write_private_address(xml, &instance.private_ip(index, 0), fleet);
+    xml.element("attachment", |xml| {
+        xml.text(
+            "attachmentId",
+            derived_id("eni-attach", &instance.id, index),
+        );
+        xml.text("deviceIndex", index);
+        xml.text("networkCardIndex", 0);
+        xml.text("status", "attached");
+        xml.time("attachTime", instance.lifecycle.created);
+        xml.text("deleteOnTermination", is_primary);
+        if instance.ena_express {
+            xml.element("enaSrdSpecification", |xml| xml.text("enaSrdEnabled", true));
+        }
+    });
+    if is_primary {
+        write_association(xml, instance, fleet);
+    }
+    xml.items("privateIpAddressesSet", 0..ipv4_count, |xml, address| {
+        write_private_address(xml, &instance.private_ip(index, address), fleet);
+        xml.text("primary", address == 0);
+        if is_primary && address == 0 {
+            write_association(xml, instance, fleet);
+        }
+    });
+    xml.items("ipv6AddressesSet", 1..=ipv6_count, |xml, address| {
+        let serial = instance.lifecycle.serial;
+        xml.text(
+            "ipv6Address",
+            format_args!("2001:db8:{serial:x}::{address:x}"),
+        );
+    });
+}
+
+fn write_private_address(xml: &mut Xml, ip: &str, fleet: &Fleet) {
+    let name = format!(
+        "ip-{}.{}.compute.internal",
+        ip.replace('.', "-"),
+        fleet.region
+    );
+    xml.text("privateIpAddress", ip);
+    xml.text("privateDnsName", name);
+}
+
+fn write_association(xml: &mut Xml, instance: &Instance, fleet: &Fleet) {
+    let Some(ip) = &instance.public_ip else {
+        return;
+    };
+    let owner = match instance.addressing {
+        Addressing::Elastic => &fleet.account,
+        _ => "amazon",
+    };
+    xml.element("association", |xml| {
+        xml.text("publicIp", ip);
+        xml.text("publicDnsName", public_dns(ip, fleet));
+        xml.text("ipOwnerId", owner);
+    });
+}
+
+fn public_dns(ip: &str, fleet: &Fleet) -> String {
+    format!(
+        "ec2-{}.{}.compute.amazonaws.com",
+        ip.replace('.', "-"),
+        fleet.region
+    )
+}

@@ -1,0 +1,232 @@
+//! Listings of instances and of what belongs to them: status, credits, volumes and addresses.
+
+use jiff::Timestamp;
+
+use super::filter::Filters;
+use super::instance_xml::{write_instance, write_state};
+use super::{PAGING, locate, write_page};
+use crate::sim::clock::{after, after_millis, days};
+use crate::sim::fleet::derived_id;
+use crate::sim::wire::{Page, Refusal, Request, Xml};
+use crate::sim::{Addressing, Fleet, Instance, State};
+
+const INSTANCE_FILTERS: [&str; 11] = [
+    "architecture",
+    "availability-zone",
+    "image-id",
+    "instance-id",
+    "instance-state-name",
+    "instance-type",
+    "private-ip-address",
+    "subnet-id",
+    "tag-key",
+    "tag:",
+    "vpc-id",
+];
+const MOST_STATUS_IDS: usize = 100;
+
+pub fn describe(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
+    let page = select(request, fleet, &INSTANCE_FILTERS, |_| true)?;
+    write_page(xml, "reservationSet", page, |xml, instance| {
+        xml.text("reservationId", derived_id("r", &instance.id, 0));
+        xml.text("ownerId", &fleet.account);
+        xml.items("instancesSet", [instance], |xml, instance| {
+            write_instance(xml, instance, fleet);
+        });
+    });
+    Ok(())
+}
+
+pub fn describe_status(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
+    let id_count = request.list("InstanceId").len();
+    if id_count > MOST_STATUS_IDS {
+        let message = format!(
+            "{id_count} exceeds the maximum number of instance IDs that can be specified \
+             ({MOST_STATUS_IDS})."
+        );
+        return Err(Refusal::invalid_value(request.service, message));
+    }
+    let include_all = request.flag("IncludeAllInstances");
+    let filters = ["availability-zone", "instance-state-name"];
+    let page = select(request, fleet, &filters, |instance| {
+        include_all || instance.state == State::Running
+    })?;
+    write_page(xml, "instanceStatusSet", page, |xml, instance| {
+        let checked = after_millis(instance.lifecycle.since, fleet.timing.checks);
+        let (system, guest) = match instance.state {
+            State::Running if request.time < checked => ("initializing", "initializing"),
+            State::Running if instance.failing_checks || !instance.guest_boots() => {
+                ("ok", "impaired")
+            }
+            State::Running => ("ok", "ok"),
+            _ => ("not-applicable", "not-applicable"),
+        };
+        xml.text("instanceId", &instance.id);
+        xml.text("availabilityZone", &instance.zone);
+        write_state(xml, "instanceState", instance.state);
+        write_check(xml, "systemStatus", system);
+        write_check(xml, "instanceStatus", guest);
+        write_event(xml, instance, request.time);
+    });
+    Ok(())
+}
+
+pub fn describe_credits(
+    request: &Request,
+    fleet: &mut Fleet,
+    xml: &mut Xml,
+) -> Result<(), Refusal> {
+    let by_id = !request.list("InstanceId").is_empty();
+    let page = select(request, fleet, &["instance-id"], |instance| {
+        by_id || instance.credits == "unlimited"
+    })?;
+    write_page(xml, "instanceCreditSpecificationSet", page, |xml, it| {
+        xml.text("instanceId", &it.id);
+        xml.text("cpuCredits", &it.credits);
+    });
+    Ok(())
+}
+
+pub fn describe_volumes(
+    request: &Request,
+    fleet: &mut Fleet,
+    xml: &mut Xml,
+) -> Result<(), Refusal> {
+    let owners = filtered(request, fleet, &["attachment.instance-id"])?;
+    let volumes = owners
+        .filter(|instance| instance.state != State::Terminated)
+        .flat_map(|instance| instance.attached_volumes().map(move |it| (instance, it)));
+    let page = PAGING.page(request, fleet, volumes)?;
+    let key = format!(
+        "arn:aws:kms:{}:{}:key/1234abcd-12ab-34cd-56ef-1234567890ab",
+        fleet.region, fleet.account
+    );
+    write_page(xml, "volumeSet", page, |xml, (instance, volume)| {
+        xml.text("volumeId", &volume.id);
+        xml.text("size", if volume.is_root { 30 } else { 200 });
+        xml.text("volumeType", "gp3");
+        xml.text("iops", 3000);
+        xml.text("availabilityZone", &instance.zone);
+        xml.text("status", "in-use");
+        xml.time("createTime", instance.lifecycle.created);
+        xml.text("encrypted", instance.encrypted);
+        xml.optional("kmsKeyId", instance.encrypted.then_some(&key));
+        xml.items("attachmentSet", [volume], |xml, volume| {
+            xml.text("volumeId", &volume.id);
+            xml.text("instanceId", &instance.id);
+            xml.text("device", &volume.device);
+            xml.text("status", "attached");
+            xml.time("attachTime", instance.lifecycle.created);
+            xml.text("deleteOnTermination", volume.is_root);
+        });
+    });
+    Ok(())
+}
+
+pub fn describe_addresses(
+    request: &Request,
+    fleet: &mut Fleet,
+    xml: &mut Xml,
+) -> Result<(), Refusal> {
+    let holders = filtered(request, fleet, &["instance-id"])?
+        .filter(|it| it.addressing == Addressing::Elastic && it.public_ip.is_some());
+    xml.items("addressesSet", holders, |xml, instance| {
+        xml.optional("publicIp", instance.public_ip.as_ref());
+        xml.text("allocationId", derived_id("eipalloc", &instance.id, 0));
+        xml.text("associationId", derived_id("eipassoc", &instance.id, 0));
+        xml.text("domain", "vpc");
+        xml.text("instanceId", &instance.id);
+        xml.text("networkInterfaceId", instance.interface_id(0));
+        xml.text("privateIpAddress", instance.private_ip(0, 0));
+    });
+    Ok(())
+}
+
+/// The instances that a listing asks for by id, by filter or both. Lists of ids are not paged.
+fn select<'a>(
+    request: &'a Request,
+    fleet: &'a Fleet,
+    known_filters: &[&str],
+    keep: impl Fn(&Instance) -> bool,
+) -> Result<Page<&'a Instance>, Refusal> {
+    let ids = request.list("InstanceId");
+    let matching = filtered(request, fleet, known_filters)?.filter(|instance| keep(instance));
+    if ids.is_empty() {
+        return PAGING.page(request, fleet, matching);
+    }
+    if request.get("MaxResults").is_some() {
+        let message = "The parameter instancesSet cannot be used with the parameter maxResults";
+        return Err(Refusal::new("InvalidParameterCombination", message));
+    }
+    locate(request, fleet, &ids)?;
+    Ok(Page {
+        items: matching.filter(|it| ids.contains(&&*it.id)).collect(),
+        next_token: None,
+    })
+}
+
+fn filtered<'a>(
+    request: &'a Request,
+    fleet: &'a Fleet,
+    known_filters: &[&str],
+) -> Result<impl Iterator<Item = &'a Instance> + use<'a>, Refusal> {
+    let filters = Filters::parse(request, known_filters)?;
+    let visible = fleet.visible_instances(request.time);
+    Ok(visible.filter(move |instance| filters.admit(|name| filter_values(instance, name))))
+}
+
+fn filter_values(instance: &Instance, name: &str) -> Vec<String> {
+    vec![match name {
+        "architecture" => instance.architecture.clone(),
+        "availability-zone" => instance.zone.clone(),
+        "image-id" => instance.image_id(),
+        "instance-id" | "attachment.instance-id" => instance.id.clone(),
+        "instance-state-name" => instance.state.name().to_owned(),
+        "instance-type" => instance.instance_type.clone(),
+        "private-ip-address" => instance.private_ip(0, 0),
+        "subnet-id" => instance.subnet_id(),
+        "vpc-id" => instance.vpc_id(),
+        "tag-key" => return instance.tags.keys().cloned().collect(),
+        _ => {
+            let value = name
+                .strip_prefix("tag:")
+                .and_then(|key| instance.tags.get(key));
+            return value.into_iter().cloned().collect();
+        }
+    }]
+}
+
+fn write_check(xml: &mut Xml, name: &str, status: &str) {
+    let reachability = match status {
+        "ok" => Some("passed"),
+        "impaired" => Some("failed"),
+        "initializing" => Some("initializing"),
+        _ => None,
+    };
+    xml.element(name, |xml| {
+        xml.text("status", status);
+        xml.items("details", reachability, |xml, result| {
+            xml.text("name", "reachability");
+            xml.text("status", result);
+        });
+    });
+}
+
+fn write_event(xml: &mut Xml, instance: &Instance, now: Timestamp) {
+    let midnight = Timestamp::from_second(now.as_second() / 86_400 * 86_400).unwrap_or(now);
+    xml.items("eventsSet", &instance.scheduled_event, |xml, code| {
+        let description = match code.as_str() {
+            "instance-stop" | "instance-retirement" => {
+                "The instance is running on degraded hardware"
+            }
+            _ => "Scheduled maintenance of the underlying host",
+        };
+        xml.text(
+            "instanceEventId",
+            derived_id("instance-event", &instance.id, 0),
+        );
+        xml.text("code", code);
+        xml.text("description", description);
+        xml.time("notBefore", after(midnight, days(7)));
+    });
+}

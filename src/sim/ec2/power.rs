@@ -1,0 +1,170 @@
+//! Starting, stopping, rebooting and terminating.
+
+use super::instance_xml::write_state;
+use super::{compatibility, ensure_self_managed, targets};
+use crate::sim::clock::after_millis;
+use crate::sim::wire::{Refusal, Request, Xml};
+use crate::sim::{Addressing, Fleet, Instance, RootDevice, State};
+
+pub fn start(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
+    let positions = targets(request, fleet, "InstanceId")?;
+    for &position in &positions {
+        check_start(request, fleet, &fleet.instances[position])?;
+    }
+    change_states(xml, fleet, &positions, |fleet, position| {
+        let instance = &fleet.instances[position];
+        if instance.state != State::Stopped {
+            return;
+        }
+        // With a second interface, the address released by the stop is not replaced.
+        let gets_address = instance.addressing == Addressing::Auto && instance.interfaces == 1;
+        let address = gets_address.then(|| fleet.issue_public_ip());
+        let instance = fleet.write_instance(position, request.time);
+        instance.public_ip = address.or(instance.public_ip.take());
+        instance.lifecycle.stop_forced = false;
+        instance.lifecycle.first_ran.get_or_insert(request.time);
+        instance.enter(State::Pending, request.time);
+    });
+    Ok(())
+}
+
+pub fn stop(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
+    let positions = targets(request, fleet, "InstanceId")?;
+    for &position in &positions {
+        check_stop(&fleet.instances[position])?;
+    }
+    let force = request.flag("Force");
+    change_states(xml, fleet, &positions, |fleet, position| {
+        let instance = &fleet.instances[position];
+        let has_effect = match instance.state {
+            State::Stopped => false,
+            State::Stopping => force && !instance.lifecycle.stop_forced,
+            _ => true,
+        };
+        if has_effect {
+            let instance = fleet.write_instance(position, request.time);
+            instance.lifecycle.stop_forced = force;
+            instance.enter(State::Stopping, request.time);
+        }
+    });
+    Ok(())
+}
+
+/// A reboot is only queued: nothing that the API shows changes.
+pub fn reboot(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
+    for position in targets(request, fleet, "InstanceId")? {
+        let instance = &fleet.instances[position];
+        ensure_self_managed(instance)?;
+        if !matches!(instance.state, State::Running | State::Terminated) {
+            return Err(wrong_state(instance, "rebooted"));
+        }
+    }
+    xml.text("return", true);
+    Ok(())
+}
+
+/// A protected instance fails the call but saves only its own zone: the others are terminated.
+pub fn terminate(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
+    let mut positions = targets(request, fleet, "InstanceId")?;
+    let (mut refusal, mut spared_zones) = (None, Vec::new());
+    for &position in &positions {
+        let instance = &fleet.instances[position];
+        if let Err(reason) = check_terminate(instance) {
+            refusal.get_or_insert(reason);
+            spared_zones.push(&instance.zone);
+        }
+    }
+    positions.retain(|&position| !spared_zones.contains(&&fleet.instances[position].zone));
+    change_states(xml, fleet, &positions, |fleet, position| {
+        let state = fleet.instances[position].state;
+        if !matches!(state, State::ShuttingDown | State::Terminated) {
+            let instance = fleet.write_instance(position, request.time);
+            instance.enter(State::ShuttingDown, request.time);
+        }
+    });
+    refusal.map_or(Ok(()), Err)
+}
+
+fn check_start(request: &Request, fleet: &Fleet, instance: &Instance) -> Result<(), Refusal> {
+    ensure_self_managed(instance)?;
+    match instance.state {
+        State::Pending | State::Running => return Ok(()),
+        State::Stopped => {}
+        _ => return Err(wrong_state(instance, "started")),
+    }
+    let changed = instance.lifecycle.type_changed;
+    if changed.is_some_and(|time| request.time < after_millis(time, fleet.timing.type_lag)) {
+        let message = format!(
+            "Invalid value '{}' for instanceType. \
+             LaunchPlan instance type does not match attribute value",
+            instance.instance_type
+        );
+        return Err(Refusal::invalid_value(request.service, message));
+    }
+    compatibility::check_start(instance, fleet)
+}
+
+fn check_stop(instance: &Instance) -> Result<(), Refusal> {
+    ensure_self_managed(instance)?;
+    let unsupported = |reason| {
+        let message = format!(
+            "You can't stop the instance '{}' because {reason}.",
+            instance.id
+        );
+        Err(Refusal::new("UnsupportedOperation", message))
+    };
+    let is_first_boot = instance.lifecycle.first_ran.is_none();
+    match instance.state {
+        State::ShuttingDown | State::Terminated => Err(wrong_state(instance, "stopped")),
+        State::Pending if is_first_boot => Err(wrong_state(instance, "stopped")),
+        _ if instance.root_device == RootDevice::InstanceStore => {
+            unsupported("it does not have an 'ebs' root device type")
+        }
+        _ if instance.spot && !instance.spot_persistent => {
+            unsupported("it is associated with a one-time Spot Instance request")
+        }
+        _ if instance.stop_protection => Err(protected(instance, "stopped", "disableApiStop")),
+        _ => Ok(()),
+    }
+}
+
+fn check_terminate(instance: &Instance) -> Result<(), Refusal> {
+    ensure_self_managed(instance)?;
+    if instance.termination_protection {
+        Err(protected(instance, "terminated", "disableApiTermination"))
+    } else if instance.stop_protection {
+        Err(protected(instance, "terminated", "disableApiStop"))
+    } else {
+        Ok(())
+    }
+}
+
+/// Applies `change` to each instance, and reports its state before and after.
+fn change_states(
+    xml: &mut Xml,
+    fleet: &mut Fleet,
+    positions: &[usize],
+    change: impl Fn(&mut Fleet, usize),
+) {
+    xml.items("instancesSet", positions, |xml, &position| {
+        write_state(xml, "previousState", fleet.instances[position].state);
+        change(fleet, position);
+        write_state(xml, "currentState", fleet.instances[position].state);
+        xml.text("instanceId", &fleet.instances[position].id);
+    });
+}
+
+fn wrong_state(instance: &Instance, outcome: &str) -> Refusal {
+    let id = &instance.id;
+    let message = format!("The instance '{id}' is not in a state from which it can be {outcome}.");
+    Refusal::new("IncorrectInstanceState", message)
+}
+
+fn protected(instance: &Instance, outcome: &str, attribute: &str) -> Refusal {
+    let message = format!(
+        "The instance '{}' may not be {outcome}. \
+         Modify its '{attribute}' instance attribute and try again.",
+        instance.id
+    );
+    Refusal::new("OperationNotPermitted", message)
+}

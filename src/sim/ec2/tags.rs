@@ -1,0 +1,95 @@
+//! Setting and removing instance tags, within EC2's limits.
+
+use std::collections::BTreeSet;
+
+use super::targets;
+use crate::sim::wire::{Refusal, Request, Service, Xml};
+use crate::sim::{Fleet, Instance};
+
+const MOST_TAGS: usize = 50;
+const LONGEST_KEY: usize = 128;
+const LONGEST_VALUE: usize = 256;
+
+type Tag<'a> = (&'a str, Option<&'a str>);
+
+pub fn create(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
+    let positions = targets(request, fleet, "ResourceId")?;
+    let tags = requested_tags(request)?;
+    if tags.is_empty() {
+        return Err(Refusal::missing_parameter(request.service, "tagSet"));
+    }
+    for &position in &positions {
+        check_fit(&fleet.instances[position], &tags)?;
+    }
+    for position in positions {
+        let owned = tags
+            .iter()
+            .map(|&(key, value)| (key.to_owned(), value.unwrap_or_default().to_owned()));
+        let instance = fleet.write_instance(position, request.time);
+        instance.tags.extend(owned);
+    }
+    xml.text("return", true);
+    Ok(())
+}
+
+/// With no tags named, every user tag goes. A tag named with a value goes only if it matches.
+pub fn delete(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
+    let positions = targets(request, fleet, "ResourceId")?;
+    let tags = requested_tags(request)?;
+    let is_named = |key: &str, value: &str| {
+        let names_it = |tag: &Tag| tag.0 == key && tag.1.is_none_or(|wanted| wanted == value);
+        tags.is_empty() || tags.iter().any(names_it)
+    };
+    for position in positions {
+        let current = &mut fleet.write_instance(position, request.time).tags;
+        current.retain(|key, value| is_reserved(key) || !is_named(key, value));
+    }
+    xml.text("return", true);
+    Ok(())
+}
+
+fn requested_tags(request: &Request) -> Result<Vec<Tag<'_>>, Refusal> {
+    let tag = |entry: &String| {
+        let key = request.field(entry, "Key").unwrap_or_default();
+        let value = request.field(entry, "Value");
+        let problem = if key.is_empty() {
+            "Tag key cannot be empty".to_owned()
+        } else if is_reserved(key) {
+            "Tag keys starting with 'aws:' are reserved for internal use".to_owned()
+        } else if key.chars().count() > LONGEST_KEY {
+            format!("Tag key exceeds the maximum length of {LONGEST_KEY} characters")
+        } else if value.is_some_and(|value| value.chars().count() > LONGEST_VALUE) {
+            format!("Tag value exceeds the maximum length of {LONGEST_VALUE} characters")
+        } else {
+            return Ok((key, value));
+        };
+        Err(Refusal::invalid_value(request.service, problem))
+    };
+    request.entries("Tag").iter().map(tag).collect()
+}
+
+fn check_fit(instance: &Instance, tags: &[Tag]) -> Result<(), Refusal> {
+    let added = || tags.iter().map(|&(key, _)| key);
+    if instance.metadata_tags
+        && let Some(key) = added().find(|key| key.contains([' ', '/']))
+    {
+        let message = format!(
+            "'{key}' is not a valid tag key while tags are enabled in the instance metadata."
+        );
+        return Err(Refusal::invalid_value(Service::Ec2, message));
+    }
+    let present = instance.tags.keys().map(String::as_str);
+    let keys: BTreeSet<&str> = present
+        .chain(added())
+        .filter(|key| !is_reserved(key))
+        .collect();
+    if keys.len() > MOST_TAGS {
+        let message = "The maximum number of Tags for a resource has been reached.";
+        return Err(Refusal::new("TagLimitExceeded", message));
+    }
+    Ok(())
+}
+
+fn is_reserved(key: &str) -> bool {
+    key.starts_with("aws:")
+}

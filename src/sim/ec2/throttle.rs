@@ -1,0 +1,83 @@
+//! EC2's documented token buckets: one for each action, and for some a second that counts instances.
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+
+use crate::sim::wire::Request;
+
+#[derive(Default)]
+pub struct Buckets(HashMap<(String, Meter), Bucket>);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Meter {
+    Requests,
+    UnfilteredRequests,
+    Instances,
+}
+
+struct Bucket {
+    tokens: f64,
+    refilled: Timestamp,
+}
+
+impl Buckets {
+    pub fn admit(&mut self, request: &Request) -> bool {
+        let meter = if is_unfiltered_listing(request) {
+            Meter::UnfilteredRequests
+        } else {
+            Meter::Requests
+        };
+        self.take(request, meter, 1.0)
+            && self.take(
+                request,
+                Meter::Instances,
+                request.list("InstanceId").len() as f64,
+            )
+    }
+
+    fn take(&mut self, request: &Request, meter: Meter, cost: f64) -> bool {
+        let Some((burst, per_second)) = limits(&request.action, meter) else {
+            return true;
+        };
+        let key = (request.action.clone(), meter);
+        let bucket = self.0.entry(key).or_insert(Bucket {
+            tokens: burst,
+            refilled: request.time,
+        });
+        let idle = request.time.duration_since(bucket.refilled).as_secs_f64();
+        bucket.tokens = (bucket.tokens + idle.max(0.0) * per_second).min(burst);
+        bucket.refilled = request.time;
+        let is_admitted = bucket.tokens >= cost;
+        if is_admitted {
+            bucket.tokens -= cost;
+        }
+        is_admitted
+    }
+}
+
+fn is_unfiltered_listing(request: &Request) -> bool {
+    let listings = [
+        "DescribeInstances",
+        "DescribeInstanceStatus",
+        "DescribeVolumes",
+    ];
+    let narrowing = ["Filter.1.Name", "InstanceId.1", "MaxResults", "NextToken"];
+    listings.contains(&request.action.as_str())
+        && narrowing.iter().all(|name| request.get(name).is_none())
+}
+
+/// The size of the bucket, and the tokens it gains each second.
+fn limits(action: &str, meter: Meter) -> Option<(f64, f64)> {
+    Some(match (meter, action) {
+        (Meter::Instances, "StartInstances") => (1000.0, 2.0),
+        (Meter::Instances, "StopInstances" | "TerminateInstances") => (1000.0, 20.0),
+        (Meter::Instances, _) => return None,
+        (Meter::UnfilteredRequests, _) => (50.0, 10.0),
+        (_, "StartInstances") => (5.0, 2.0),
+        (_, "TerminateInstances") => (100.0, 5.0),
+        (_, "CreateTags" | "DeleteTags") => (100.0, 10.0),
+        (_, "ModifyInstanceAttribute" | "RebootInstances" | "StopInstances") => (50.0, 5.0),
+        _ => (100.0, 20.0),
+    })
+}

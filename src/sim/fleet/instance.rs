@@ -1,0 +1,336 @@
+//! An instance as a fleet file describes it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Lifecycle, State, derived_id};
+use crate::sim::catalogue::{self, InstanceType};
+
+/// An `[[instance]]` table. By default: a healthy, running Linux t3.small in the first zone.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Instance {
+    /// Becomes the Name tag, and still finds the instance after that tag has changed.
+    pub name: String,
+    /// By default from the position: `i-0a1b2c3d4e5f60001` for the first.
+    pub id: String,
+    #[serde(rename = "type")]
+    pub instance_type: String,
+    /// A transitional state ends after its usual time.
+    pub state: State,
+    /// A `StateReason` code. A stopped instance has `Client.UserInitiatedShutdown` by default.
+    pub state_reason: Option<String>,
+    pub zone: String,
+    pub tags: BTreeMap<String, String>,
+    /// Days since the first launch. By default 90, and each is a minute younger than the last.
+    pub age_days: u32,
+    pub termination_protection: bool,
+    pub stop_protection: bool,
+    /// Whether tags are served as instance metadata, which restricts their keys.
+    pub metadata_tags: bool,
+    pub key_name: Option<String>,
+    /// The name of its IAM instance profile.
+    pub profile: Option<String>,
+
+    pub platform: Platform,
+    /// `x86_64` or `arm64`; by default as fits the type.
+    pub architecture: String,
+    /// `hvm` or `paravirtual`; by default as fits the type.
+    pub virtualization: String,
+    /// `legacy-bios`, `uefi` or `uefi-preferred`. Most images set none.
+    pub boot_mode: Option<String>,
+    pub tpm: bool,
+    /// Launched with hibernation configured.
+    pub hibernation: bool,
+    pub sev_snp: bool,
+    pub enclave: bool,
+    /// `{ cores = 2, threads_per_core = 1 }`, where they differ from the type's.
+    pub cpu_options: Option<CpuOptions>,
+    /// `standard` or `unlimited`; by default as the type launches.
+    pub credits: String,
+    /// A Marketplace product code.
+    pub product_code: Option<String>,
+    /// The only types on which that product starts; any if empty.
+    pub product_types: Vec<String>,
+
+    pub root_device: RootDevice,
+    /// The number of EBS volumes, counting an EBS root.
+    pub volumes: u32,
+    pub encrypted: bool,
+    pub ebs_optimized: bool,
+
+    /// `public_ip = "auto"` or `"elastic"`.
+    #[serde(rename = "public_ip")]
+    pub addressing: Addressing,
+    /// The public address it has now. The simulator sets this.
+    #[serde(rename = "public_address")]
+    pub public_ip: Option<String>,
+    /// The number of network interfaces.
+    pub interfaces: u32,
+    /// The number of private IPv4 addresses on the primary interface.
+    pub ipv4_addresses: u32,
+    /// The number of IPv6 addresses on the primary interface.
+    pub ipv6_addresses: u32,
+    pub security_groups: Vec<String>,
+    /// The `EnaSupport` flag; true by default.
+    pub ena: bool,
+    pub ena_express: bool,
+    pub efa: bool,
+    /// `default`, `vpc-1` or `ebs-1`.
+    pub bandwidth_weighting: String,
+
+    /// A Spot instance, which can stop only with `spot_persistent` as well.
+    pub spot: bool,
+    pub spot_persistent: bool,
+    /// `default`, `dedicated` or `host`.
+    pub tenancy: String,
+    pub placement_group: Option<String>,
+    /// That group's strategy; `cluster` by default.
+    pub placement_strategy: String,
+    /// `open` or `targeted`: it runs in a reservation for the type it was launched as.
+    pub capacity_reservation: Option<Reservation>,
+    /// The service principal that manages it, and so refuses changes by anyone else.
+    pub operator: Option<String>,
+    /// Makes it a member of this group, with the group's tag.
+    pub auto_scaling_group: Option<String>,
+    /// Gives it the tags of a resource of this stack.
+    pub stack: Option<String>,
+
+    /// If false, the guest does not boot on a type that requires NVMe, though it is `running`.
+    pub nvme_driver: bool,
+    /// Its instance status check fails on any type.
+    pub failing_checks: bool,
+    /// It stays `stopping` until a stop is forced.
+    pub stuck_stop: bool,
+    /// A start is accepted, and then ends in `stopped` with this reason code.
+    pub start_falls_back: Option<String>,
+    /// Limits `start_falls_back` to these types.
+    pub falls_back_on: Vec<String>,
+    /// The code of an event scheduled for next week, such as `system-reboot`.
+    pub scheduled_event: Option<String>,
+    /// Its usual CPU utilisation, in percent.
+    pub cpu: f64,
+
+    /// The simulator's own bookkeeping.
+    pub lifecycle: Lifecycle,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Platform {
+    Linux,
+    Rhel,
+    Suse,
+    Windows,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum RootDevice {
+    Ebs,
+    InstanceStore,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Addressing {
+    None,
+    Auto,
+    Elastic,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reservation {
+    Open,
+    Targeted,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CpuOptions {
+    pub cores: u32,
+    pub threads_per_core: u32,
+}
+
+impl Default for Instance {
+    fn default() -> Instance {
+        Instance {
+            name: String::new(),
+            id: String::new(),
+            instance_type: "t3.small".into(),
+            state: State::Running,
+            state_reason: None,
+            zone: String::new(),
+            tags: BTreeMap::new(),
+            age_days: 90,
+            termination_protection: false,
+            stop_protection: false,
+            metadata_tags: false,
+            key_name: None,
+            profile: None,
+            platform: Platform::Linux,
+            architecture: String::new(),
+            virtualization: String::new(),
+            boot_mode: None,
+            tpm: false,
+            hibernation: false,
+            sev_snp: false,
+            enclave: false,
+            cpu_options: None,
+            credits: String::new(),
+            product_code: None,
+            product_types: Vec::new(),
+            root_device: RootDevice::Ebs,
+            volumes: 1,
+            encrypted: false,
+            ebs_optimized: false,
+            addressing: Addressing::None,
+            public_ip: None,
+            interfaces: 1,
+            ipv4_addresses: 1,
+            ipv6_addresses: 0,
+            security_groups: vec!["default".into()],
+            ena: true,
+            ena_express: false,
+            efa: false,
+            bandwidth_weighting: "default".into(),
+            spot: false,
+            spot_persistent: false,
+            tenancy: "default".into(),
+            placement_group: None,
+            placement_strategy: "cluster".into(),
+            capacity_reservation: None,
+            operator: None,
+            auto_scaling_group: None,
+            stack: None,
+            nvme_driver: true,
+            failing_checks: false,
+            stuck_stop: false,
+            start_falls_back: None,
+            falls_back_on: Vec::new(),
+            scheduled_event: None,
+            cpu: 20.0,
+            lifecycle: Lifecycle::default(),
+        }
+    }
+}
+
+impl Platform {
+    pub(in crate::sim) const ALL: [Platform; 4] = [
+        Platform::Linux,
+        Platform::Rhel,
+        Platform::Suse,
+        Platform::Windows,
+    ];
+
+    pub(in crate::sim) fn details(self) -> &'static str {
+        match self {
+            Platform::Linux => "Linux/UNIX",
+            Platform::Rhel => "Red Hat Enterprise Linux",
+            Platform::Suse => "SUSE Linux",
+            Platform::Windows => "Windows",
+        }
+    }
+
+    pub(in crate::sim) fn usage_operation(self) -> &'static str {
+        match self {
+            Platform::Linux => "RunInstances",
+            Platform::Rhel => "RunInstances:0010",
+            Platform::Suse => "RunInstances:000g",
+            Platform::Windows => "RunInstances:0002",
+        }
+    }
+}
+
+impl Instance {
+    pub(super) fn answers_to(&self, name_or_id: &str) -> bool {
+        self.id == name_or_id
+            || self.name == name_or_id
+            || self.tags.get("Name").is_some_and(|tag| tag == name_or_id)
+    }
+
+    /// Absent only if an edit gave it a type that the catalogue lacks.
+    pub(in crate::sim) fn spec(&self) -> Option<&'static InstanceType> {
+        catalogue::find(&self.instance_type)
+    }
+
+    pub(in crate::sim) fn guest_boots(&self) -> bool {
+        self.nvme_driver || self.spec().is_none_or(|spec| spec.nvme != "required")
+    }
+
+    /// The firmware it boots with on the given type.
+    pub(in crate::sim) fn firmware_on(&self, spec: &InstanceType) -> &str {
+        match self.boot_mode.as_deref() {
+            Some("uefi-preferred") if spec.boot_modes.has("uefi") => "uefi",
+            None if self.architecture == "arm64" => "uefi",
+            None | Some("uefi-preferred") => "legacy-bios",
+            Some(mode) => mode,
+        }
+    }
+
+    pub(in crate::sim) fn image_id(&self) -> String {
+        let image = [
+            self.platform.details(),
+            &self.architecture,
+            &self.virtualization,
+        ];
+        derived_id("ami", &image.concat(), 0)
+    }
+
+    pub(in crate::sim) fn vpc_id(&self) -> String {
+        derived_id("vpc", "main", 0)
+    }
+
+    pub(in crate::sim) fn subnet_id(&self) -> String {
+        derived_id("subnet", &self.zone, 0)
+    }
+
+    pub(in crate::sim) fn interface_id(&self, interface: u32) -> String {
+        derived_id("eni", &self.id, interface)
+    }
+
+    /// The `address`th private address of the given interface. Each zone has its own block.
+    pub(in crate::sim) fn private_ip(&self, interface: u32, address: u32) -> String {
+        let zone = u32::from(self.zone.bytes().last().unwrap_or(0).wrapping_sub(b'a') % 4);
+        let serial = self.lifecycle.serial;
+        let block = (interface + self.interfaces * address) % 256;
+        let subnet = zone * 64 + serial / 240 % 64;
+        format!("10.{block}.{subnet}.{}", serial % 240 + 10)
+    }
+
+    pub(in crate::sim) fn root_device_name(&self) -> &'static str {
+        match self.platform {
+            Platform::Linux if self.virtualization == "hvm" => "/dev/xvda",
+            _ => "/dev/sda1",
+        }
+    }
+
+    pub(in crate::sim) fn attached_volumes(&self) -> impl Iterator<Item = Volume> {
+        let first = u32::from(self.root_device == RootDevice::InstanceStore);
+        (first..self.volumes).map(|index| Volume {
+            id: derived_id("vol", &self.id, index),
+            device: match index {
+                0 => self.root_device_name().to_owned(),
+                _ => data_device_name(index - 1),
+            },
+            is_root: index == 0,
+        })
+    }
+}
+
+pub(in crate::sim) struct Volume {
+    pub id: String,
+    pub device: String,
+    pub is_root: bool,
+}
+
+/// `/dev/sdf` to `/dev/sdz`, then `/dev/xvdba` onwards.
+fn data_device_name(index: u32) -> String {
+    let letter = |offset: u32| char::from(b'a' + (offset % 26) as u8);
+    match index.checked_sub(21) {
+        None => format!("/dev/sd{}", letter(index + 5)),
+        Some(rest) => format!("/dev/xvd{}{}", letter(rest / 26 + 1), letter(rest)),
+    }
+}

@@ -1,0 +1,205 @@
+//! An instance through time: its first launch, and the transitions between power states.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Addressing, Fleet, Instance, Timing};
+use crate::sim::clock::{after, after_millis, before, days};
+
+const FIRST_ID: u64 = 0xa1b2_c3d4_e5f6_0000;
+const STOPPED_BY_USER: &str = "Client.UserInitiatedShutdown";
+const TERMINATED_STAYS_LISTED: Duration = Duration::from_hours(1);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum State {
+    Pending,
+    #[default]
+    Running,
+    Stopping,
+    Stopped,
+    ShuttingDown,
+    Terminated,
+}
+
+impl State {
+    pub fn name(self) -> &'static str {
+        match self {
+            State::Pending => "pending",
+            State::Running => "running",
+            State::Stopping => "stopping",
+            State::Stopped => "stopped",
+            State::ShuttingDown => "shutting-down",
+            State::Terminated => "terminated",
+        }
+    }
+
+    pub(in crate::sim) fn code(self) -> u8 {
+        match self {
+            State::Pending => 0,
+            State::Running => 16,
+            State::ShuttingDown => 32,
+            State::Terminated => 48,
+            State::Stopping => 64,
+            State::Stopped => 80,
+        }
+    }
+}
+
+/// What the simulator remembers about an instance. A fleet file leaves it out.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Lifecycle {
+    /// Counts from 1 in order of launch; 0 until the simulator has seen the instance.
+    pub(in crate::sim) serial: u32,
+    pub(in crate::sim) created: Timestamp,
+    pub(in crate::sim) original_type: String,
+    pub(in crate::sim) last_started: Timestamp,
+    pub(in crate::sim) first_ran: Option<Timestamp>,
+    pub(in crate::sim) type_changed: Option<Timestamp>,
+    pub(in crate::sim) stop_forced: bool,
+    /// When the present state began.
+    pub(in crate::sim) since: Timestamp,
+    /// The state that `since` refers to, by which an edit of the state is noticed.
+    entered: State,
+}
+
+impl Fleet {
+    pub(super) fn launch_new_instances(&mut self, now: Timestamp) {
+        let serials = self.instances.iter().map(|it| it.lifecycle.serial);
+        let mut serial = serials.max().unwrap_or(0);
+        for position in 0..self.instances.len() {
+            if self.instances[position].lifecycle.serial == 0 {
+                serial += 1;
+                let mut instance = std::mem::take(&mut self.instances[position]);
+                self.fill_defaults(&mut instance, serial);
+                self.add_owner_tags(&mut instance);
+                instance.begin_lifecycle(serial, now);
+                self.instances[position] = instance;
+            }
+        }
+    }
+
+    fn fill_defaults(&mut self, instance: &mut Instance, serial: u32) {
+        fn fill(field: &mut String, default: &str) {
+            if field.is_empty() {
+                default.clone_into(field);
+            }
+        }
+        let id = format!("i-{:017x}", FIRST_ID + u64::from(serial));
+        fill(&mut instance.id, &id);
+        fill(&mut instance.zone, &self.zones()[0]);
+        if let Some(spec) = instance.spec() {
+            let pick = |usual: bool, word, otherwise| if usual { word } else { otherwise };
+            let (intel, hvm) = (
+                spec.architectures.has("x86_64"),
+                spec.virtualization.has("hvm"),
+            );
+            let unlimited = spec.features.has("burstable") && !spec.name.starts_with("t2.");
+            fill(&mut instance.architecture, pick(intel, "x86_64", "arm64"));
+            fill(
+                &mut instance.virtualization,
+                pick(hvm, "hvm", "paravirtual"),
+            );
+            fill(
+                &mut instance.credits,
+                pick(unlimited, "unlimited", "standard"),
+            );
+        }
+        if instance.public_ip.is_none() {
+            instance.public_ip = match instance.addressing {
+                Addressing::None => None,
+                Addressing::Auto => Some(self.issue_public_ip()),
+                Addressing::Elastic => Some(format!("198.51.100.{}", serial % 254 + 1)),
+            };
+        }
+    }
+
+    fn add_owner_tags(&self, instance: &mut Instance) {
+        let mut tag = |key: &str, value: &str| {
+            instance.tags.entry(key.into()).or_insert(value.into());
+        };
+        if !instance.name.is_empty() {
+            tag("Name", &instance.name);
+        }
+        if let Some(group) = &instance.auto_scaling_group {
+            tag("aws:autoscaling:groupName", group);
+        }
+        if let Some(name) = &instance.stack {
+            tag("aws:cloudformation:stack-name", name);
+            tag("aws:cloudformation:stack-id", &self.stack_arn(name));
+            tag("aws:cloudformation:logical-id", "Instance");
+        }
+    }
+}
+
+impl Instance {
+    fn begin_lifecycle(&mut self, serial: u32, now: Timestamp) {
+        let earliest = before(now, days(self.age_days));
+        let created = after(earliest, Duration::from_mins(serial.into())).min(now);
+        let long_settled = matches!(self.state, State::Running | State::Stopped);
+        let has_run = !matches!(self.state, State::Pending | State::Stopped);
+        self.lifecycle = Lifecycle {
+            serial,
+            created,
+            original_type: self.instance_type.clone(),
+            last_started: created,
+            first_ran: has_run.then_some(created),
+            ..Lifecycle::default()
+        };
+        let reason = self.state_reason.take();
+        self.enter(self.state, if long_settled { created } else { now });
+        self.state_reason = reason.or(self.state_reason.take());
+    }
+
+    pub(in crate::sim) fn enter(&mut self, state: State, time: Timestamp) {
+        self.state = state;
+        self.lifecycle.entered = state;
+        self.lifecycle.since = time;
+        self.state_reason = match state {
+            State::Pending | State::Running => None,
+            _ => Some(STOPPED_BY_USER.into()),
+        };
+        match state {
+            State::Pending => self.lifecycle.last_started = time,
+            State::Running => self.lifecycle.first_ran = self.lifecycle.first_ran.or(Some(time)),
+            State::Stopped if self.addressing == Addressing::Auto => self.public_ip = None,
+            State::Terminated => self.public_ip = None,
+            State::Stopping | State::Stopped | State::ShuttingDown => {}
+        }
+    }
+
+    pub(super) fn advance(&mut self, timing: &Timing, now: Timestamp) {
+        if self.state != self.lifecycle.entered {
+            self.enter(self.state, now);
+        }
+        let (takes, next) = match self.state {
+            State::Pending => (timing.start, State::Running),
+            State::Stopping if self.stuck_stop && !self.lifecycle.stop_forced => return,
+            State::Stopping => (timing.stop, State::Stopped),
+            State::ShuttingDown => (timing.terminate, State::Terminated),
+            State::Running | State::Stopped | State::Terminated => return,
+        };
+        let due = after_millis(self.lifecycle.since, takes);
+        if now < due {
+            return;
+        }
+        if next == State::Running && self.start_fails() {
+            self.enter(State::Stopped, due);
+            self.state_reason.clone_from(&self.start_falls_back);
+        } else {
+            self.enter(next, due);
+        }
+    }
+
+    fn start_fails(&self) -> bool {
+        self.start_falls_back.is_some()
+            && (self.falls_back_on.is_empty() || self.falls_back_on.contains(&self.instance_type))
+    }
+
+    pub(in crate::sim) fn is_listed(&self, now: Timestamp) -> bool {
+        self.state != State::Terminated
+            || now < after(self.lifecycle.since, TERMINATED_STAYS_LISTED)
+    }
+}

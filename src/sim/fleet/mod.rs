@@ -1,0 +1,243 @@
+//! The whole state of the simulated account: TOML when written by hand, JSON when persisted.
+
+mod instance;
+mod lifecycle;
+mod stack;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+pub use instance::{Addressing, CpuOptions, Instance, Platform, Reservation, RootDevice};
+pub use lifecycle::{Lifecycle, State};
+pub use stack::Stack;
+
+use super::catalogue;
+use super::clock::after_millis;
+
+#[derive(Debug, thiserror::Error)]
+pub enum FleetError {
+    #[error("the fleet cannot be read: {0}")]
+    Syntax(#[from] toml::de::Error),
+    #[error("the fleet is inconsistent: {0}")]
+    Inconsistent(String),
+    #[error("cannot use {}", path.display())]
+    Io { path: PathBuf, source: io::Error },
+    #[error("{} is damaged", path.display())]
+    Damaged {
+        path: PathBuf,
+        source: serde_json::Error,
+    },
+    #[error("{} has format {found}, and this version reads format {expected}", path.display())]
+    OtherFormat {
+        path: PathBuf,
+        found: u32,
+        expected: u32,
+    },
+}
+
+/// Every key has a default, and an unknown key is an error.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Fleet {
+    /// 111122223333 by default.
+    pub account: String,
+    /// eu-west-1 by default. It has three zones, `a` to `c`.
+    pub region: String,
+    /// Pins the time at which the simulator starts, as a quoted RFC 3339 string.
+    pub now: Option<Timestamp>,
+    pub timing: Timing,
+    /// Types that are offered but have no capacity: starting one fails.
+    pub sold_out: Vec<String>,
+    /// Types missing from a zone: `{ eu-west-1c = ["m7a.large"] }`.
+    pub not_offered: BTreeMap<String, Vec<String>>,
+    /// The most vCPUs that may run at once.
+    pub vcpu_limit: Option<u32>,
+    /// Caps the length of every page, to force paging.
+    pub page_size: Option<usize>,
+    /// Enforces EC2's documented request rates.
+    pub throttle: bool,
+    #[serde(rename = "instance")]
+    pub instances: Vec<Instance>,
+    #[serde(rename = "stack")]
+    pub stacks: Vec<Stack>,
+    public_ips_issued: u32,
+    /// What reads still show, oldest first.
+    stale_views: Vec<StaleView>,
+}
+
+/// How long things take, in milliseconds. Even at zero, a write's own reply shows the
+/// transitional state.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Timing {
+    /// Before each request arrives.
+    pub latency: u64,
+    /// From `stopping` to `stopped`.
+    pub stop: u64,
+    /// From `pending` to `running`.
+    pub start: u64,
+    /// From `running` until the status checks have a result.
+    pub checks: u64,
+    /// From `shutting-down` to `terminated`.
+    pub terminate: u64,
+    /// For this long after a write, reads show the instance as it was before.
+    pub read_lag: u64,
+    /// For this long after a type change, a start fails because the launch plan does not match.
+    pub type_lag: u64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct StaleView {
+    until: Timestamp,
+    instance: Instance,
+}
+
+impl Default for Fleet {
+    fn default() -> Fleet {
+        Fleet {
+            account: "111122223333".into(),
+            region: "eu-west-1".into(),
+            now: None,
+            timing: Timing::default(),
+            sold_out: Vec::new(),
+            not_offered: BTreeMap::new(),
+            vcpu_limit: None,
+            page_size: None,
+            throttle: false,
+            instances: Vec::new(),
+            stacks: Vec::new(),
+            public_ips_issued: 0,
+            stale_views: Vec::new(),
+        }
+    }
+}
+
+impl Fleet {
+    pub fn demo() -> Result<Fleet, FleetError> {
+        Fleet::from_toml(include_str!("../../../assets/demo-fleet.toml"))
+    }
+
+    pub fn from_toml(text: &str) -> Result<Fleet, FleetError> {
+        let fleet: Fleet = toml::from_str(text)?;
+        fleet.check().map_err(FleetError::Inconsistent)?;
+        Ok(fleet)
+    }
+
+    /// Finds an instance by its id, its `name` key or its present Name tag.
+    pub fn instance(&self, name_or_id: &str) -> Option<&Instance> {
+        self.instances.iter().find(|it| it.answers_to(name_or_id))
+    }
+
+    pub fn instance_mut(&mut self, name_or_id: &str) -> Option<&mut Instance> {
+        let mut instances = self.instances.iter_mut();
+        instances.find(|it| it.answers_to(name_or_id))
+    }
+
+    pub fn stack(&self, name_or_id: &str) -> Option<&Stack> {
+        self.stacks.iter().find(|it| it.answers_to(name_or_id))
+    }
+
+    pub fn stack_mut(&mut self, name_or_id: &str) -> Option<&mut Stack> {
+        self.stacks.iter_mut().find(|it| it.answers_to(name_or_id))
+    }
+
+    fn check(&self) -> Result<(), String> {
+        let in_use = self.instances.iter().map(|it| &it.instance_type);
+        let mut types = in_use
+            .chain(&self.sold_out)
+            .chain(self.not_offered.values().flatten());
+        if let Some(name) = types.find(|name| catalogue::find(name).is_none()) {
+            return Err(format!("the catalogue has no instance type {name}"));
+        }
+        let mut parents = self.stacks.iter().filter_map(|it| it.parent.as_ref());
+        if let Some(name) = parents.find(|name| self.stack(name).is_none()) {
+            return Err(format!("the parent stack {name} does not exist"));
+        }
+        let mut seen = BTreeSet::new();
+        let mut ids = self.instances.iter().map(|it| &it.id);
+        match ids.find(|id| !id.is_empty() && !seen.insert(*id)) {
+            Some(id) => Err(format!("two instances have the id {id}")),
+            None => Ok(()),
+        }
+    }
+
+    /// Fills in the defaults of new resources and applies the transitions that are due.
+    pub(super) fn advance(&mut self, now: Timestamp) {
+        self.create_new_stacks(now);
+        self.launch_new_instances(now);
+        for instance in &mut self.instances {
+            instance.advance(&self.timing, now);
+        }
+        self.stale_views.retain(|view| now < view.until);
+    }
+
+    /// The same account in another region.
+    pub(super) fn empty_in(&self, region: &str) -> Fleet {
+        Fleet {
+            account: self.account.clone(),
+            region: region.to_owned(),
+            page_size: self.page_size,
+            ..Fleet::default()
+        }
+    }
+
+    pub(super) fn caller_arn(&self) -> String {
+        format!("arn:aws:sts::{}:assumed-role/Operator/demo", self.account)
+    }
+
+    pub(super) fn zones(&self) -> [String; 3] {
+        ['a', 'b', 'c'].map(|letter| format!("{}{letter}", self.region))
+    }
+
+    pub(super) fn offers(&self, instance_type: &str, zone: &str) -> bool {
+        let missing = self.not_offered.get(zone);
+        missing.is_none_or(|types| types.iter().all(|name| name != instance_type))
+    }
+
+    /// The instances as reads show them: lagging behind writes, and without the long terminated.
+    pub(super) fn visible_instances(&self, now: Timestamp) -> impl Iterator<Item = &Instance> {
+        let listed = self.instances.iter().filter(move |it| it.is_listed(now));
+        listed.map(|current| {
+            let mut stale = self.stale_views.iter().map(|view| &view.instance);
+            stale.find(|it| it.id == current.id).unwrap_or(current)
+        })
+    }
+
+    /// Hands out the instance at `position` for a write, which reads will be slow to show.
+    pub(super) fn write_instance(&mut self, position: usize, now: Timestamp) -> &mut Instance {
+        let instance = &mut self.instances[position];
+        if self.timing.read_lag > 0 {
+            self.stale_views.push(StaleView {
+                until: after_millis(now, self.timing.read_lag),
+                instance: instance.clone(),
+            });
+        }
+        instance
+    }
+
+    /// Addresses come from a range reserved for documentation.
+    pub(super) fn issue_public_ip(&mut self) -> String {
+        self.public_ips_issued += 1;
+        format!("203.0.113.{}", (self.public_ips_issued + 5) % 254 + 1)
+    }
+}
+
+/// A well-mixed number that depends only on its arguments, for ids and noise.
+pub(super) fn fingerprint(text: &str, salt: u64) -> u64 {
+    let mix = |state: u64, input: u64| {
+        let product = (state ^ input).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        product ^ (product >> 29)
+    };
+    let state = text.bytes().map(u64::from).fold(1, mix);
+    mix(mix(state, salt), 1)
+}
+
+/// An id in EC2's form for something that belongs to `owner`, such as its second volume.
+pub(super) fn derived_id(prefix: &str, owner: &str, index: u32) -> String {
+    let digits = fingerprint(owner, fingerprint(prefix, index.into()));
+    format!("{prefix}-{digits:017x}")
+}

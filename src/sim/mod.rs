@@ -1,0 +1,189 @@
+//! A simulated AWS that answers the real SDK at the HTTP level: the demo, and the tests' cloud.
+//! It behaves as AWS does, refusals included, and knows nothing about the rest of the crate.
+
+mod autoscaling;
+mod call;
+mod catalogue;
+mod clock;
+mod cloudformation;
+mod cloudwatch;
+mod dispatch;
+mod ec2;
+mod fault;
+mod fleet;
+mod pricing;
+mod state_file;
+mod sts;
+#[cfg(test)]
+mod tests;
+mod transport;
+mod wire;
+
+use std::fmt;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use jiff::Timestamp;
+use tokio::sync::watch;
+
+pub use call::Call;
+pub use fault::{Fault, Rule};
+pub use fleet::{
+    Addressing, CpuOptions, Fleet, FleetError, Instance, Lifecycle, Platform, Reservation,
+    RootDevice, Stack, State, Timing,
+};
+
+use clock::Clock;
+use state_file::StateFile;
+
+/// A handle to one simulated account. Clones share it.
+#[derive(Clone)]
+pub struct Sim {
+    cloud: Arc<Mutex<Cloud>>,
+    clock: Clock,
+    activity: watch::Sender<()>,
+}
+
+struct Cloud {
+    fleet: Fleet,
+    file: Option<StateFile>,
+    rules: Vec<Rule>,
+    buckets: ec2::Buckets,
+    calls: Vec<Call>,
+    requests_seen: u64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Access {
+    Read,
+    Write,
+}
+
+impl Sim {
+    pub fn new(fleet: Fleet) -> Sim {
+        let clock = Clock::starting_at(fleet.now.unwrap_or_else(Timestamp::now));
+        Sim::assemble(fleet, clock, None)
+    }
+
+    /// Keeps the account in a JSON file, which starts as the demo fleet and which several
+    /// processes may use at once. Calls are not logged.
+    pub fn persistent(path: &Path) -> Result<Sim, FleetError> {
+        let clock = Clock::wall();
+        let (file, fleet) = StateFile::open(path, clock.now())?;
+        Ok(Sim::assemble(fleet, clock, Some(file)))
+    }
+
+    fn assemble(mut fleet: Fleet, clock: Clock, file: Option<StateFile>) -> Sim {
+        fleet.advance(clock.now());
+        let cloud = Cloud {
+            fleet,
+            file,
+            rules: Vec::new(),
+            buckets: ec2::Buckets::default(),
+            calls: Vec::new(),
+            requests_seen: 0,
+        };
+        Sim {
+            cloud: Arc::new(Mutex::new(cloud)),
+            clock,
+            activity: watch::Sender::new(()),
+        }
+    }
+
+    /// Every request received, oldest first. Each retry by the SDK is a call of its own.
+    pub fn calls(&self) -> Vec<Call> {
+        self.cloud().calls.clone()
+    }
+
+    /// The calls that asked for a change, whether or not it was granted.
+    pub fn writes(&self) -> Vec<Call> {
+        let cloud = self.cloud();
+        let writes = cloud.calls.iter().filter(|call| call.is_write());
+        writes.cloned().collect()
+    }
+
+    /// Returns once `condition` holds. It is tried now and after each call or edit.
+    pub async fn wait_for(&self, condition: impl Fn(&Sim) -> bool) {
+        let mut activity = self.activity.subscribe();
+        while !condition(self) && activity.changed().await.is_ok() {}
+    }
+
+    /// The instance as it really is, whatever a lagging read would show.
+    pub fn instance(&self, name_or_id: &str) -> Option<Instance> {
+        self.inspect(|fleet| fleet.instance(name_or_id).cloned())
+    }
+
+    pub fn instances(&self) -> Vec<Instance> {
+        self.inspect(|fleet| fleet.instances.clone())
+    }
+
+    pub fn stack(&self, name_or_id: &str) -> Option<Stack> {
+        self.inspect(|fleet| fleet.stack(name_or_id).cloned())
+    }
+
+    /// Changes the account from outside, as another operator would.
+    pub fn edit(&self, change: impl FnOnce(&mut Fleet)) {
+        let now = self.clock.now();
+        let edited = self.cloud().with_fleet(now, Access::Write, |fleet| {
+            change(fleet);
+            fleet.advance(now);
+        });
+        if let Err(error) = edited {
+            tracing::warn!(%error, "the simulated account was not edited");
+        }
+        self.activity.send_replace(());
+    }
+
+    /// Adds a rule. Where several would fire, the one injected first does.
+    pub fn inject(&self, rule: Rule) {
+        self.cloud().rules.push(rule);
+    }
+
+    pub fn clear_faults(&self) {
+        self.cloud().rules.clear();
+    }
+
+    /// Falls back on the last state seen if the state file cannot be read.
+    fn inspect<T>(&self, look: impl Fn(&Fleet) -> T) -> T {
+        let mut cloud = self.cloud();
+        cloud
+            .with_fleet(self.clock.now(), Access::Read, |fleet| look(fleet))
+            .unwrap_or_else(|_| look(&cloud.fleet))
+    }
+
+    fn cloud(&self) -> MutexGuard<'_, Cloud> {
+        self.cloud.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl fmt::Debug for Sim {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Sim").finish_non_exhaustive()
+    }
+}
+
+impl Cloud {
+    /// Runs `work` on the fleet as it is at `now`. Reads save nothing: transitions follow from
+    /// stored times, so every process works them out alike.
+    fn with_fleet<T>(
+        &mut self,
+        now: Timestamp,
+        access: Access,
+        work: impl FnOnce(&mut Fleet) -> T,
+    ) -> Result<T, FleetError> {
+        let Some(file) = &mut self.file else {
+            self.fleet.advance(now);
+            return Ok(work(&mut self.fleet));
+        };
+        let _lock = file.lock()?;
+        if let Some(fleet) = file.load_if_changed(now)? {
+            self.fleet = fleet;
+        }
+        self.fleet.advance(now);
+        let result = work(&mut self.fleet);
+        if access == Access::Write {
+            file.save(&self.fleet)?;
+        }
+        Ok(result)
+    }
+}

@@ -1,0 +1,173 @@
+//! The Price List API: on-demand rates for the catalogue's types. The rates are illustrative.
+
+use serde_json::{Map, Value, json};
+
+use super::catalogue::{self, InstanceType};
+use super::fleet::fingerprint;
+use super::wire::{Answer, Paging, Refusal, Request};
+use super::{Fleet, Platform};
+
+const PAGING: Paging = Paging {
+    parameter: Some("MaxResults"),
+    allowed: 1..=100,
+    default: 100,
+};
+const TENANCIES: [&str; 2] = ["Dedicated", "Shared"];
+/// The free one comes first, so that a caller who forgets this filter finds out.
+const CAPACITY_STATUSES: [&str; 3] = [ALLOCATED, "UnusedCapacityReservation", "Used"];
+const ALLOCATED: &str = "AllocatedCapacityReservation";
+const LOCATIONS: [(&str, &str); 6] = [
+    ("eu-central-1", "EU (Frankfurt)"),
+    ("eu-west-1", "EU (Ireland)"),
+    ("eu-west-2", "EU (London)"),
+    ("us-east-1", "US East (N. Virginia)"),
+    ("us-east-2", "US East (Ohio)"),
+    ("us-west-2", "US West (Oregon)"),
+];
+
+struct Product<'a> {
+    spec: &'static InstanceType,
+    platform: Platform,
+    tenancy: &'static str,
+    capacity_status: &'static str,
+    region: &'a str,
+}
+
+pub fn answer(request: &Request, fleet: &Fleet) -> Answer {
+    if request.action != "GetProducts" {
+        return Err(Refusal::unknown_action(request));
+    }
+    let on_sale = match request.require("ServiceCode")? {
+        "AmazonEC2" => catalogue::all(),
+        _ => &[],
+    };
+    let terms = terms(request)?;
+    let region = priced_region(&terms).unwrap_or(&fleet.region);
+    let matching = on_sale
+        .iter()
+        .flat_map(|spec| products(spec, region))
+        .filter(|product| terms.iter().all(|term| product.matches(term)));
+    let page = PAGING.page(request, fleet, matching)?;
+    let price_list: Vec<String> = page.items.iter().map(Product::document).collect();
+    let mut body = json!({ "FormatVersion": "aws_v1", "PriceList": price_list });
+    if let Some(token) = page.next_token {
+        body["NextToken"] = token.into();
+    }
+    Ok(body.to_string().into_bytes())
+}
+
+/// A field and the value it must have, both in any case.
+type Term<'a> = (&'a str, &'a str);
+
+fn terms(request: &Request) -> Result<Vec<Term<'_>>, Refusal> {
+    let term = |entry: &String| {
+        let part = |name| request.require(&format!("{entry}.{name}"));
+        match part("Type")? {
+            "TERM_MATCH" | "EQUALS" => Ok((part("Field")?, part("Value")?)),
+            other => Err(Refusal::invalid_value(
+                request.service,
+                format!("The simulator has no filter type {other}"),
+            )),
+        }
+    };
+    request.entries("Filters").iter().map(term).collect()
+}
+
+fn priced_region<'a>(terms: &[Term<'a>]) -> Option<&'a str> {
+    terms.iter().find_map(|&(field, value)| match field {
+        "regionCode" => Some(value),
+        "location" => LOCATIONS.iter().find(|it| it.1 == value).map(|it| it.0),
+        _ => None,
+    })
+}
+
+fn products<'a>(spec: &'static InstanceType, region: &'a str) -> Vec<Product<'a>> {
+    let mut products = Vec::new();
+    for platform in Platform::ALL {
+        if platform == Platform::Windows && spec.architectures.has("arm64") {
+            continue;
+        }
+        for tenancy in TENANCIES {
+            products.extend(CAPACITY_STATUSES.map(|capacity_status| Product {
+                spec,
+                platform,
+                tenancy,
+                capacity_status,
+                region,
+            }));
+        }
+    }
+    products
+}
+
+impl Product<'_> {
+    fn attributes(&self) -> [(&'static str, &str); 12] {
+        let operating_system = match self.platform {
+            Platform::Linux => "Linux",
+            Platform::Rhel => "RHEL",
+            Platform::Suse => "SUSE",
+            Platform::Windows => "Windows",
+        };
+        let location = LOCATIONS.iter().find(|it| it.0 == self.region);
+        [
+            ("instanceType", &self.spec.name),
+            ("operation", self.platform.usage_operation()),
+            ("operatingSystem", operating_system),
+            ("tenancy", self.tenancy),
+            ("capacitystatus", self.capacity_status),
+            ("regionCode", self.region),
+            ("location", location.map_or(self.region, |it| it.1)),
+            ("marketoption", "OnDemand"),
+            ("preInstalledSw", "NA"),
+            ("licenseModel", "No License required"),
+            ("productFamily", "Compute Instance"),
+            ("servicecode", "AmazonEC2"),
+        ]
+    }
+
+    fn matches(&self, (field, wanted): &Term) -> bool {
+        self.attributes().iter().any(|(name, value)| {
+            name.eq_ignore_ascii_case(field) && value.eq_ignore_ascii_case(wanted)
+        })
+    }
+
+    fn hourly_rate(&self) -> f64 {
+        if self.capacity_status == ALLOCATED {
+            return 0.0;
+        }
+        let licence_per_vcpu = match self.platform {
+            Platform::Linux => 0.0,
+            Platform::Rhel | Platform::Suse => 0.0144,
+            Platform::Windows if self.spec.features.has("burstable") => 0.0092,
+            Platform::Windows => 0.046,
+        };
+        let premium = if self.tenancy == "Shared" { 1.0 } else { 1.1 };
+        self.spec.price * premium + licence_per_vcpu * f64::from(self.spec.vcpus())
+    }
+
+    /// Each entry of a price list is a JSON document in a string.
+    fn document(&self) -> String {
+        let attributes = self.attributes();
+        let identity = attributes.map(|(_, value)| value).concat();
+        let sku = format!("{:016X}", fingerprint(&identity, 0));
+        let offer = format!("{sku}.JRTCKXETXF");
+        let rate_code = format!("{offer}.6YS6EN2CT7");
+        let attributes: Map<String, Value> = attributes
+            .into_iter()
+            .map(|(name, value)| (name.to_owned(), value.into()))
+            .collect();
+        let dimension = json!({
+            "rateCode": rate_code,
+            "unit": "Hrs",
+            "beginRange": "0",
+            "endRange": "Inf",
+            "pricePerUnit": { "USD": format!("{:.10}", self.hourly_rate()) },
+        });
+        json!({
+            "serviceCode": "AmazonEC2",
+            "product": { "productFamily": "Compute Instance", "sku": sku, "attributes": attributes },
+            "terms": { "OnDemand": { offer: { "sku": sku, "priceDimensions": { rate_code: dimension } } } },
+        })
+        .to_string()
+    }
+}

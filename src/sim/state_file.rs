@@ -1,0 +1,115 @@
+//! The file in which a persistent simulator keeps its fleet, shared between processes.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Fleet, FleetError};
+
+const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Document<F> {
+    format: u32,
+    fleet: F,
+}
+
+pub struct StateFile {
+    path: PathBuf,
+    /// What the fleet in memory came from. Modification times are too coarse to compare.
+    contents: Option<Vec<u8>>,
+}
+
+impl StateFile {
+    pub fn open(path: &Path, now: Timestamp) -> Result<(StateFile, Fleet), FleetError> {
+        let mut file = StateFile {
+            path: path.to_owned(),
+            contents: None,
+        };
+        let _lock = file.lock()?;
+        let contents = file.read_or_create(now)?;
+        let fleet = file.adopt(contents)?;
+        Ok((file, fleet))
+    }
+
+    /// Held until dropped. It is on a file of its own, since saving replaces the state file.
+    pub fn lock(&self) -> Result<File, FleetError> {
+        let acquire = || {
+            if let Some(directory) = self.path.parent() {
+                fs::create_dir_all(directory)?;
+            }
+            let lock = File::create(self.path.with_added_extension("lock"))?;
+            lock.lock()?;
+            Ok(lock)
+        };
+        acquire().map_err(|source| self.unusable(source))
+    }
+
+    pub fn load_if_changed(&mut self, now: Timestamp) -> Result<Option<Fleet>, FleetError> {
+        let contents = self.read_or_create(now)?;
+        if self.contents.as_ref() == Some(&contents) {
+            return Ok(None);
+        }
+        self.adopt(contents).map(Some)
+    }
+
+    pub fn save(&mut self, fleet: &Fleet) -> Result<(), FleetError> {
+        // Should the write fail, the next call reloads and so forgets the unsaved change.
+        self.contents = None;
+        self.contents = Some(self.write(fleet)?);
+        Ok(())
+    }
+
+    fn read_or_create(&self, now: Timestamp) -> Result<Vec<u8>, FleetError> {
+        match fs::read(&self.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                let mut fleet = Fleet::demo()?;
+                fleet.advance(now);
+                self.write(&fleet)
+            }
+            read => read.map_err(|source| self.unusable(source)),
+        }
+    }
+
+    fn write(&self, fleet: &Fleet) -> Result<Vec<u8>, FleetError> {
+        let replace = || {
+            let format = FORMAT;
+            let contents = serde_json::to_vec(&Document { format, fleet })?;
+            let draft = self.path.with_added_extension("new");
+            fs::write(&draft, &contents)?;
+            fs::rename(&draft, &self.path)?;
+            Ok(contents)
+        };
+        replace().map_err(|source| self.unusable(source))
+    }
+
+    fn adopt(&mut self, contents: Vec<u8>) -> Result<Fleet, FleetError> {
+        let path = || self.path.clone();
+        let damaged = |source| FleetError::Damaged {
+            path: path(),
+            source,
+        };
+        let Document { format, fleet } =
+            serde_json::from_slice::<Document<serde_json::Value>>(&contents).map_err(damaged)?;
+        if format != FORMAT {
+            return Err(FleetError::OtherFormat {
+                path: path(),
+                found: format,
+                expected: FORMAT,
+            });
+        }
+        let fleet = serde_json::from_value(fleet).map_err(damaged)?;
+        self.contents = Some(contents);
+        Ok(fleet)
+    }
+
+    fn unusable(&self, source: io::Error) -> FleetError {
+        FleetError::Io {
+            path: self.path.clone(),
+            source,
+        }
+    }
+}

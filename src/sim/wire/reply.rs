@@ -1,0 +1,108 @@
+//! The envelope around a result or an error, in each service's protocol.
+
+use ciborium::Value;
+
+use super::{Answer, Refusal, Request, Service, Xml};
+
+pub struct Reply {
+    status: u16,
+    headers: Vec<(&'static str, String)>,
+    body: Vec<u8>,
+}
+
+impl Reply {
+    pub fn new(request: &Request, answer: Answer) -> Reply {
+        let content_type = match request.service {
+            Service::CloudWatch => "application/cbor",
+            Service::Pricing => "application/x-amz-json-1.1",
+            _ => "text/xml;charset=UTF-8",
+        };
+        let mut headers = vec![
+            ("content-type", content_type.to_owned()),
+            ("x-amzn-requestid", request.id.clone()),
+        ];
+        if request.service == Service::CloudWatch {
+            headers.push(("smithy-protocol", "rpc-v2-cbor".to_owned()));
+            if let Err(refusal) = &answer {
+                let error = format!("{};{}", refusal.code, culprit(refusal));
+                headers.push(("x-amzn-query-error", error));
+            }
+        }
+        let (status, body) = match answer {
+            Ok(body) => (200, body),
+            Err(refusal) => (refusal.status, error_body(request, &refusal)),
+        };
+        Reply {
+            status,
+            headers,
+            body,
+        }
+    }
+
+    pub fn into_http<B: From<Vec<u8>>>(self) -> hyper::http::Result<hyper::Response<B>> {
+        let mut response = hyper::Response::builder().status(self.status);
+        for (name, value) in self.headers {
+            response = response.header(name, value);
+        }
+        response.body(self.body.into())
+    }
+}
+
+/// A result from one of the query services other than EC2.
+pub fn query_body(request: &Request, result: impl FnOnce(&mut Xml)) -> Vec<u8> {
+    let mut xml = Xml::default();
+    xml.element(&format!("{}Response", request.action), |xml| {
+        xml.element(&format!("{}Result", request.action), result);
+        xml.element("ResponseMetadata", |xml| xml.text("RequestId", &request.id));
+    });
+    xml.into_bytes()
+}
+
+pub fn cbor_map<const N: usize>(members: [(&str, Value); N]) -> Value {
+    Value::Map(members.map(|(name, value)| (name.into(), value)).into())
+}
+
+pub fn cbor_body(document: &Value) -> Answer {
+    let mut body = Vec::new();
+    ciborium::into_writer(document, &mut body).map_err(Refusal::internal)?;
+    Ok(body)
+}
+
+fn error_body(request: &Request, refusal: &Refusal) -> Vec<u8> {
+    let (code, message) = (refusal.code.as_str(), refusal.message.as_str());
+    let describe = |xml: &mut Xml| {
+        xml.text("Code", code);
+        xml.text("Message", message);
+    };
+    let mut xml = Xml::default();
+    match request.service {
+        Service::CloudWatch => {
+            let error = cbor_map([("__type", code.into()), ("message", message.into())]);
+            return cbor_body(&error).unwrap_or_default();
+        }
+        Service::Pricing => {
+            let error = serde_json::json!({ "__type": code, "Message": message });
+            return error.to_string().into_bytes();
+        }
+        Service::Ec2 => xml.element("Response", |xml| {
+            xml.element("Errors", |xml| xml.element("Error", describe));
+            xml.text("RequestID", &request.id);
+        }),
+        _ => xml.element("ErrorResponse", |xml| {
+            xml.element("Error", |xml| {
+                xml.text("Type", culprit(refusal));
+                describe(xml);
+            });
+            xml.text("RequestId", &request.id);
+        }),
+    }
+    xml.into_bytes()
+}
+
+fn culprit(refusal: &Refusal) -> &'static str {
+    if refusal.status < 500 {
+        "Sender"
+    } else {
+        "Receiver"
+    }
+}

@@ -1,0 +1,183 @@
+//! A request in any of the protocols, reduced to an action and flat parameters.
+
+use std::collections::BTreeMap;
+
+use ciborium::Value;
+use jiff::Timestamp;
+
+use super::Refusal;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Service {
+    AutoScaling,
+    CloudFormation,
+    CloudWatch,
+    Ec2,
+    Pricing,
+    Sts,
+}
+
+impl Service {
+    fn from_signing_name(name: &str) -> Service {
+        match name {
+            "autoscaling" => Service::AutoScaling,
+            "cloudformation" => Service::CloudFormation,
+            "monitoring" => Service::CloudWatch,
+            "pricing" => Service::Pricing,
+            "sts" => Service::Sts,
+            _ => Service::Ec2,
+        }
+    }
+
+    pub fn iam_prefix(self) -> &'static str {
+        match self {
+            Service::AutoScaling => "autoscaling",
+            Service::CloudFormation => "cloudformation",
+            Service::CloudWatch => "cloudwatch",
+            Service::Ec2 => "ec2",
+            Service::Pricing => "pricing",
+            Service::Sts => "sts",
+        }
+    }
+}
+
+pub struct Request {
+    pub id: String,
+    pub time: Timestamp,
+    pub service: Service,
+    pub region: Option<String>,
+    pub action: String,
+    pub params: BTreeMap<String, String>,
+}
+
+impl Request {
+    /// Every service shares one endpoint, so the signature's scope says which is meant.
+    /// A body that cannot be parsed has no parameters, and is refused for lacking them.
+    pub fn parse(
+        path: &str,
+        header: impl Fn(&str) -> Option<String>,
+        body: &[u8],
+        serial: u64,
+        time: Timestamp,
+    ) -> Request {
+        // Credential=KEY/DATE/REGION/SERVICE/aws4_request
+        let authorization = header("authorization").unwrap_or_default();
+        let mut scope = authorization.split('/').skip(2);
+        let region = scope.next().map(str::to_owned);
+        let service = Service::from_signing_name(scope.next().unwrap_or_default());
+
+        let last_part = |text: &str, separator| text.rsplit(separator).next().map(str::to_owned);
+        let mut params = BTreeMap::new();
+        let (action, document) = match service {
+            Service::CloudWatch => (last_part(path, '/'), ciborium::from_reader(body).ok()),
+            Service::Pricing => (
+                header("x-amz-target").and_then(|target| last_part(&target, '.')),
+                serde_json::from_slice(body).ok(),
+            ),
+            _ => {
+                params.extend(form_urlencoded::parse(body).into_owned());
+                params.remove("Version");
+                (params.remove("Action"), None)
+            }
+        };
+        if let Some(document) = document {
+            flatten("", document, &mut params);
+        }
+        Request {
+            id: format!("5f0c7a1e-93b4-4d62-8a07-{serial:012x}"),
+            time,
+            service,
+            region,
+            action: action.unwrap_or_default(),
+            params,
+        }
+    }
+
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.params.get(name).map(String::as_str)
+    }
+
+    pub fn require(&self, name: &str) -> Result<&str, Refusal> {
+        self.get(name)
+            .ok_or_else(|| Refusal::missing_parameter(self.service, name))
+    }
+
+    pub fn flag(&self, name: &str) -> bool {
+        self.get(name) == Some("true")
+    }
+
+    /// The values of `NAME.1`, `NAME.2` and so on.
+    pub fn list(&self, name: &str) -> Vec<&str> {
+        (1..)
+            .map_while(|index| self.get(&format!("{name}.{index}")))
+            .collect()
+    }
+
+    /// The prefixes `NAME.1`, `NAME.2` and so on of a list of structures.
+    pub fn entries(&self, name: &str) -> Vec<String> {
+        let is_present = |entry: &String| {
+            let prefix = format!("{entry}.");
+            let next = self.params.range(prefix.clone()..).next();
+            next.is_some_and(|(key, _)| key.starts_with(&prefix))
+        };
+        (1..)
+            .map(|index| format!("{name}.{index}"))
+            .take_while(is_present)
+            .collect()
+    }
+
+    pub fn field(&self, entry: &str, name: &str) -> Option<&str> {
+        self.get(&format!("{entry}.{name}"))
+    }
+
+    pub fn resource_ids(&self) -> Vec<String> {
+        let mut ids = Vec::new();
+        ids.extend(self.get("InstanceId"));
+        ids.extend(self.get("StackName"));
+        for list in ["InstanceId", "ResourceId", "InstanceIds.member"] {
+            ids.extend(self.list(list));
+        }
+        for (key, value) in &self.params {
+            let Some(entry) = key.strip_suffix(".Name") else {
+                continue;
+            };
+            match value.as_str() {
+                "instance-id" | "attachment.instance-id" => {
+                    ids.extend(self.list(&format!("{entry}.Value")));
+                }
+                "InstanceId" => ids.extend(self.field(entry, "Value")),
+                _ => {}
+            }
+        }
+        ids.into_iter().map(str::to_owned).collect()
+    }
+}
+
+/// Names each leaf as a query string would. A timestamp becomes seconds since the epoch.
+fn flatten(path: &str, value: Value, params: &mut BTreeMap<String, String>) {
+    let child = |name: &str| match path {
+        "" => name.to_owned(),
+        _ => format!("{path}.{name}"),
+    };
+    let leaf = match value {
+        Value::Map(members) => {
+            for (name, member) in members {
+                flatten(&child(name.as_text().unwrap_or_default()), member, params);
+            }
+            return;
+        }
+        Value::Array(items) => {
+            for (index, item) in (1..).zip(items) {
+                flatten(&child(&index.to_string()), item, params);
+            }
+            return;
+        }
+        Value::Tag(_, tagged) => return flatten(path, *tagged, params),
+        Value::Text(text) => text,
+        Value::Integer(number) => i128::from(number).to_string(),
+        Value::Float(number) => number.to_string(),
+        Value::Bool(flag) => flag.to_string(),
+        _ => return,
+    };
+    params.insert(path.to_owned(), leaf);
+}

@@ -1,0 +1,90 @@
+//! A small writer for the XML of the query protocols.
+
+use std::fmt::Display;
+
+use jiff::Timestamp;
+use quick_xml::escape::escape;
+
+#[derive(Default)]
+pub struct Xml(String);
+
+impl Xml {
+    pub fn element<T>(&mut self, name: &str, content: impl FnOnce(&mut Xml) -> T) -> T {
+        self.0.extend(["<", name, ">"]);
+        let result = content(self);
+        self.0.extend(["</", name, ">"]);
+        result
+    }
+
+    pub fn text(&mut self, name: &str, value: impl Display) {
+        self.element(name, |xml| xml.characters(&value.to_string()));
+    }
+
+    pub fn optional(&mut self, name: &str, value: Option<impl Display>) {
+        if let Some(value) = value {
+            self.text(name, value);
+        }
+    }
+
+    pub fn time(&mut self, name: &str, time: Timestamp) {
+        self.text(name, time.strftime("%Y-%m-%dT%H:%M:%S.000Z"));
+    }
+
+    /// A list of structures, as EC2 writes it.
+    pub fn items<I: IntoIterator>(
+        &mut self,
+        name: &str,
+        items: I,
+        each: impl FnMut(&mut Xml, I::Item),
+    ) {
+        self.list(name, "item", items, each);
+    }
+
+    /// A list of strings, as EC2 writes it.
+    pub fn words<'a>(&mut self, name: &str, words: impl IntoIterator<Item = &'a str>) {
+        self.items(name, words, Xml::characters);
+    }
+
+    /// A list of structures, as the other query services write it.
+    pub fn members<I: IntoIterator>(
+        &mut self,
+        name: &str,
+        members: I,
+        each: impl FnMut(&mut Xml, I::Item),
+    ) {
+        self.list(name, "member", members, each);
+    }
+
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.0.into_bytes()
+    }
+
+    fn list<I: IntoIterator>(
+        &mut self,
+        name: &str,
+        entry_name: &str,
+        entries: I,
+        mut each: impl FnMut(&mut Xml, I::Item),
+    ) {
+        self.element(name, |xml| {
+            for entry in entries {
+                xml.element(entry_name, |xml| each(xml, entry));
+            }
+        });
+    }
+
+    /// Tags may hold control characters, which XML can carry only as references.
+    fn characters(&mut self, text: &str) {
+        let text = escape(text);
+        if !text.contains(char::is_control) {
+            return self.0.push_str(&text);
+        }
+        for character in text.chars() {
+            if character.is_control() {
+                self.0.push_str(&format!("&#{};", u32::from(character)));
+            } else {
+                self.0.push(character);
+            }
+        }
+    }
+}
