@@ -4,11 +4,8 @@ use super::wire::{Answer, Paging, Refusal, Request, query_body};
 use super::{Fleet, State};
 
 const MOST_INSTANCES: usize = 50;
-const PAGING: Paging = Paging {
-    parameter: Some("MaxRecords"),
-    allowed: 1..=MOST_INSTANCES,
-    default: MOST_INSTANCES,
-};
+const PAGING: Paging =
+    Paging { parameter: Some("MaxRecords"), allowed: 1..=MOST_INSTANCES, default: MOST_INSTANCES };
 
 pub fn answer(request: &Request, fleet: &Fleet) -> Answer {
     if request.action != "DescribeAutoScalingInstances" {
@@ -16,9 +13,8 @@ pub fn answer(request: &Request, fleet: &Fleet) -> Answer {
     }
     let ids = request.list("InstanceIds.member");
     if ids.len() > MOST_INSTANCES {
-        let message = format!(
-            "The number of instance ids that may be passed in is limited to {MOST_INSTANCES}"
-        );
+        let message =
+            format!("The number of instance ids that may be passed in is limited to {MOST_INSTANCES}");
         return Err(Refusal::invalid_value(request.service, message));
     }
     let members = fleet

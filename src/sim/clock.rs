@@ -15,19 +15,12 @@ pub struct Clock {
 
 impl Clock {
     pub fn starting_at(start: Timestamp) -> Clock {
-        Clock {
-            start,
-            started: Instant::now(),
-            keeps_up_with_wall: false,
-        }
+        Clock { start, started: Instant::now(), keeps_up_with_wall: false }
     }
 
     /// For state shared between processes, whose clocks must still agree after the machine slept.
     pub fn wall() -> Clock {
-        Clock {
-            keeps_up_with_wall: true,
-            ..Clock::starting_at(Timestamp::now())
-        }
+        Clock { keeps_up_with_wall: true, ..Clock::starting_at(Timestamp::now()) }
     }
 
     pub fn elapsed(&self) -> Duration {
@@ -36,11 +29,7 @@ impl Clock {
 
     pub fn now(&self) -> Timestamp {
         let now = after(self.start, self.elapsed());
-        if self.keeps_up_with_wall {
-            now.max(Timestamp::now())
-        } else {
-            now
-        }
+        if self.keeps_up_with_wall { now.max(Timestamp::now()) } else { now }
     }
 }
 

@@ -7,11 +7,7 @@ use super::wire::{Answer, Paging, Refusal, Request, Service, Xml, query_body};
 use super::{Fleet, Stack};
 
 /// The real pages end at 1 MB, and no request can choose their length.
-const PAGING: Paging = Paging {
-    parameter: None,
-    allowed: 100..=100,
-    default: 100,
-};
+const PAGING: Paging = Paging { parameter: None, allowed: 100..=100, default: 100 };
 
 pub fn answer(request: &Request, fleet: &mut Fleet) -> Answer {
     match request.action.as_str() {
@@ -87,10 +83,7 @@ fn write_stack(xml: &mut Xml, stack: &Stack, fleet: &Fleet) {
     let created = stack.created.unwrap_or_default();
     xml.time("CreationTime", created);
     if stack.status.starts_with("UPDATE_") {
-        xml.time(
-            "LastUpdatedTime",
-            after(created, days(stack.age_days / 10 * 9)),
-        );
+        xml.time("LastUpdatedTime", after(created, days(stack.age_days / 10 * 9)));
     }
     xml.text("DisableRollback", false);
     xml.optional("ParentId", fleet.ancestors(stack).next().map(|it| &it.id));

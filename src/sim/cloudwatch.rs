@@ -36,13 +36,7 @@ pub fn answer(request: &Request, fleet: &Fleet) -> Answer {
     cbor_body(&cbor_map([("MetricDataResults", results.into())]))
 }
 
-fn result(
-    request: &Request,
-    fleet: &Fleet,
-    query: &str,
-    start: i64,
-    end: i64,
-) -> Result<Value, Refusal> {
+fn result(request: &Request, fleet: &Fleet, query: &str, start: i64, end: i64) -> Result<Value, Refusal> {
     let part = |name: &str| request.require(&format!("{query}.{name}"));
     let period = number(request, &format!("{query}.MetricStat.Period"))?;
     if period <= 0 || period % 60 != 0 {
@@ -57,9 +51,8 @@ fn result(
             return Err(Refusal::invalid_value(request.service, message));
         }
     };
-    let samples = measured_instance(request, fleet, query).map_or_else(Vec::new, |instance| {
-        samples(instance, start, end, request.time.as_second())
-    });
+    let samples = measured_instance(request, fleet, query)
+        .map_or_else(Vec::new, |instance| samples(instance, start, end, request.time.as_second()));
     let period_start = |time: i64| time - (time - start) % period;
     let (mut times, mut values): (Vec<Value>, Vec<Value>) = samples
         .chunk_by(|a, b| period_start(a.0) == period_start(b.0))
@@ -95,9 +88,9 @@ fn measured_instance<'a>(request: &Request, fleet: &'a Fleet, query: &str) -> Op
 
 fn number(request: &Request, name: &str) -> Result<i64, Refusal> {
     let parsed = request.require(name)?.parse::<f64>();
-    parsed.map(|number| number as i64).map_err(|_| {
-        Refusal::invalid_value(request.service, format!("The parameter {name} is invalid."))
-    })
+    parsed
+        .map(|number| number as i64)
+        .map_err(|_| Refusal::invalid_value(request.service, format!("The parameter {name} is invalid.")))
 }
 
 /// Times and levels, for the part of `start..end` during which the instance ran.

@@ -41,11 +41,9 @@ impl Cloud {
         let fault = fault::fire(&mut self.rules, &call);
         let answer = match &fault {
             None | Some(Fault::LoseReply | Fault::HangAfter) => self.perform(request, &call),
-            Some(Fault::Refuse {
-                status,
-                code,
-                message,
-            }) => Err(Refusal::with_status(*status, code, message)),
+            Some(Fault::Refuse { status, code, message }) => {
+                Err(Refusal::with_status(*status, code, message))
+            }
             Some(Fault::Deny) => Err(Refusal::denied(request, &self.fleet.caller_arn())),
             Some(Fault::Throttle) => Err(Refusal::throttled(request.service)),
             Some(Fault::Expired) => Err(Refusal::expired(request.service)),
@@ -64,13 +62,8 @@ impl Cloud {
         if self.fleet.throttle && request.service == Service::Ec2 && !self.buckets.admit(request) {
             return Err(Refusal::throttled(Service::Ec2));
         }
-        let access = if call.is_write() {
-            Access::Write
-        } else {
-            Access::Read
-        };
-        self.with_fleet(request.time, access, |fleet| route(request, fleet))
-            .map_err(Refusal::internal)?
+        let access = if call.is_write() { Access::Write } else { Access::Read };
+        self.with_fleet(request.time, access, |fleet| route(request, fleet)).map_err(Refusal::internal)?
     }
 }
 

@@ -27,11 +27,7 @@ pub enum Fault {
 
 impl Fault {
     pub fn refuse(status: u16, code: impl Into<String>, message: impl Into<String>) -> Fault {
-        Fault::Refuse {
-            status,
-            code: code.into(),
-            message: message.into(),
-        }
+        Fault::Refuse { status, code: code.into(), message: message.into() }
     }
 }
 
@@ -48,22 +44,12 @@ pub struct Rule {
 
 impl Rule {
     pub fn on(action: impl Into<String>, fault: Fault) -> Rule {
-        Rule {
-            action: Some(action.into()),
-            ..Rule::any(fault)
-        }
+        Rule { action: Some(action.into()), ..Rule::any(fault) }
     }
 
     /// Matches every action, except that `Deny` spares GetCallerIdentity, as any policy does.
     pub fn any(fault: Fault) -> Rule {
-        Rule {
-            fault,
-            action: None,
-            id: None,
-            real_only: false,
-            skip: 0,
-            times: None,
-        }
+        Rule { fault, action: None, id: None, real_only: false, skip: 0, times: None }
     }
 
     /// Matches only calls that have this among their [`Call::ids`].

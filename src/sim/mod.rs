@@ -29,8 +29,8 @@ use tokio::sync::watch;
 pub use call::Call;
 pub use fault::{Fault, Rule};
 pub use fleet::{
-    Addressing, CpuOptions, Fleet, FleetError, Instance, Lifecycle, Platform, Reservation,
-    RootDevice, Stack, State, Timing,
+    Addressing, CpuOptions, Fleet, FleetError, Instance, Lifecycle, Platform, Reservation, RootDevice, Stack,
+    State, Timing,
 };
 
 use clock::Clock;
@@ -83,11 +83,7 @@ impl Sim {
             calls: Vec::new(),
             requests_seen: 0,
         };
-        Sim {
-            cloud: Arc::new(Mutex::new(cloud)),
-            clock,
-            activity: watch::Sender::new(()),
-        }
+        Sim { cloud: Arc::new(Mutex::new(cloud)), clock, activity: watch::Sender::new(()) }
     }
 
     /// Every request received, oldest first. Each retry by the SDK is a call of its own.

@@ -7,11 +7,7 @@ use super::fleet::fingerprint;
 use super::wire::{Answer, Paging, Refusal, Request};
 use super::{Fleet, Platform};
 
-const PAGING: Paging = Paging {
-    parameter: Some("MaxResults"),
-    allowed: 1..=100,
-    default: 100,
-};
+const PAGING: Paging = Paging { parameter: Some("MaxResults"), allowed: 1..=100, default: 100 };
 const TENANCIES: [&str; 2] = ["Dedicated", "Shared"];
 /// The free one comes first, so that a caller who forgets this filter finds out.
 const CAPACITY_STATUSES: [&str; 3] = [ALLOCATED, "UnusedCapacityReservation", "Used"];
@@ -126,9 +122,9 @@ impl Product<'_> {
     }
 
     fn matches(&self, (field, wanted): &Term) -> bool {
-        self.attributes().iter().any(|(name, value)| {
-            name.eq_ignore_ascii_case(field) && value.eq_ignore_ascii_case(wanted)
-        })
+        self.attributes()
+            .iter()
+            .any(|(name, value)| name.eq_ignore_ascii_case(field) && value.eq_ignore_ascii_case(wanted))
     }
 
     fn hourly_rate(&self) -> f64 {
@@ -152,10 +148,8 @@ impl Product<'_> {
         let sku = format!("{:016X}", fingerprint(&identity, 0));
         let offer = format!("{sku}.JRTCKXETXF");
         let rate_code = format!("{offer}.6YS6EN2CT7");
-        let attributes: Map<String, Value> = attributes
-            .into_iter()
-            .map(|(name, value)| (name.to_owned(), value.into()))
-            .collect();
+        let attributes: Map<String, Value> =
+            attributes.into_iter().map(|(name, value)| (name.to_owned(), value.into())).collect();
         let dimension = json!({
             "rateCode": rate_code,
             "unit": "Hrs",

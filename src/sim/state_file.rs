@@ -25,10 +25,7 @@ pub struct StateFile {
 
 impl StateFile {
     pub fn open(path: &Path, now: Timestamp) -> Result<(StateFile, Fleet), FleetError> {
-        let mut file = StateFile {
-            path: path.to_owned(),
-            contents: None,
-        };
+        let mut file = StateFile { path: path.to_owned(), contents: None };
         let _lock = file.lock()?;
         let contents = file.read_or_create(now)?;
         let fleet = file.adopt(contents)?;
@@ -88,18 +85,11 @@ impl StateFile {
 
     fn adopt(&mut self, contents: Vec<u8>) -> Result<Fleet, FleetError> {
         let path = || self.path.clone();
-        let damaged = |source| FleetError::Damaged {
-            path: path(),
-            source,
-        };
+        let damaged = |source| FleetError::Damaged { path: path(), source };
         let Document { format, fleet } =
             serde_json::from_slice::<Document<serde_json::Value>>(&contents).map_err(damaged)?;
         if format != FORMAT {
-            return Err(FleetError::OtherFormat {
-                path: path(),
-                found: format,
-                expected: FORMAT,
-            });
+            return Err(FleetError::OtherFormat { path: path(), found: format, expected: FORMAT });
         }
         let fleet = serde_json::from_value(fleet).map_err(damaged)?;
         self.contents = Some(contents);
@@ -107,9 +97,6 @@ impl StateFile {
     }
 
     fn unusable(&self, source: io::Error) -> FleetError {
-        FleetError::Io {
-            path: self.path.clone(),
-            source,
-        }
+        FleetError::Io { path: self.path.clone(), source }
     }
 }

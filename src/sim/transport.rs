@@ -14,9 +14,7 @@ use aws_smithy_runtime_api::client::result::ConnectorError;
 use aws_smithy_types::body::SdkBody;
 use aws_types::SdkConfig;
 use aws_types::region::Region;
-use aws_types::sdk_config::{
-    RetryConfig, SharedCredentialsProvider, StalledStreamProtectionConfig,
-};
+use aws_types::sdk_config::{RetryConfig, SharedCredentialsProvider, StalledStreamProtectionConfig};
 use http_body_util::{BodyExt, Full};
 use hyper::body::{Bytes, Incoming};
 use hyper::server::conn::http1;
@@ -59,9 +57,7 @@ impl Sim {
     /// A failed exchange makes hyper close the connection without a reply.
     async fn serve_connection(self, stream: TcpStream) -> hyper::Result<()> {
         let service = service_fn(|request| self.serve_request(request));
-        http1::Builder::new()
-            .serve_connection(TokioIo::new(stream), service)
-            .await
+        http1::Builder::new().serve_connection(TokioIo::new(stream), service).await
     }
 
     async fn serve_request(
@@ -88,8 +84,7 @@ impl HttpConnector for Sim {
                 .map_err(|error| ConnectorError::io(error.into()))?
                 .into_http::<SdkBody>()
                 .map_err(|error| ConnectorError::other(error.into(), None))?;
-            HttpResponse::try_from(response)
-                .map_err(|error| ConnectorError::other(error.into(), None))
+            HttpResponse::try_from(response).map_err(|error| ConnectorError::other(error.into(), None))
         })
     }
 }

@@ -59,9 +59,7 @@ pub fn modify(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(),
 fn requested_change(request: &Request) -> Result<(Attribute, &str), Refusal> {
     let named = request.get("Attribute").unwrap_or_default();
     let mut changes = ATTRIBUTES.into_iter().filter_map(|(attribute, name)| {
-        let generic = request
-            .get("Value")
-            .filter(|_| named.eq_ignore_ascii_case(name));
+        let generic = request.get("Value").filter(|_| named.eq_ignore_ascii_case(name));
         Some((attribute, request.field(name, "Value").or(generic)?))
     });
     let message = match (changes.next(), changes.next()) {
@@ -82,18 +80,15 @@ fn check(instance: &Instance, attribute: Attribute, value: &str) -> Result<(), R
     };
     match attribute {
         Attribute::Type | Attribute::EbsOptimized if instance.state != State::Stopped => {
-            wrong_state(format!(
-                "The instance '{id}' is not in the 'stopped' state."
-            ))
+            wrong_state(format!("The instance '{id}' is not in the 'stopped' state."))
         }
-        _ if matches!(instance.state, State::ShuttingDown | State::Terminated) => wrong_state(
-            format!("The instance '{id}' is not in a valid state for this operation."),
-        ),
+        _ if matches!(instance.state, State::ShuttingDown | State::Terminated) => {
+            wrong_state(format!("The instance '{id}' is not in a valid state for this operation."))
+        }
         Attribute::Type if instance.spot => unsupported("Spot"),
         Attribute::Type => {
             let spec = catalogue::find(value).ok_or_else(|| {
-                let message =
-                    format!("The following supplied instance types do not exist: [{value}]");
+                let message = format!("The following supplied instance types do not exist: [{value}]");
                 Refusal::new("InvalidInstanceAttributeValue", message)
             })?;
             compatibility::check_type_change(instance, spec)

@@ -46,9 +46,7 @@ pub fn check_type_change(instance: &Instance, spec: &InstanceType) -> Result<(),
     refuse_if(
         weighting != "default" && !spec.bandwidth_weightings.has(weighting),
         "InvalidParameterCombination",
-        format!(
-            "The instance type '{name}' does not support the bandwidth weighting '{weighting}'."
-        ),
+        format!("The instance type '{name}' does not support the bandwidth weighting '{weighting}'."),
     )
 }
 
@@ -110,10 +108,7 @@ fn check_storage(instance: &Instance, spec: &InstanceType) -> Result<(), Refusal
     refuse_if(
         instance.volumes + slots_for_interfaces > spec.max_volumes,
         "AttachmentLimitExceeded",
-        format!(
-            "Volume count {} exceeds the limit for {name}",
-            instance.volumes
-        ),
+        format!("Volume count {} exceeds the limit for {name}", instance.volumes),
     )
 }
 
@@ -122,10 +117,7 @@ fn check_network(instance: &Instance, spec: &InstanceType) -> Result<(), Refusal
     refuse_if(
         instance.interfaces > spec.max_interfaces,
         "AttachmentLimitExceeded",
-        format!(
-            "Interface count {} exceeds the limit for {name}",
-            instance.interfaces
-        ),
+        format!("Interface count {} exceeds the limit for {name}", instance.interfaces),
     )?;
     refuse_if(
         instance.ipv4_addresses > spec.ipv4_per_interface
@@ -188,11 +180,7 @@ fn check_capacity(instance: &Instance, spec: &InstanceType, fleet: &Fleet) -> Re
              requested ({}).",
             instance.zone
         );
-        return Err(Refusal::with_status(
-            500,
-            "InsufficientInstanceCapacity",
-            message,
-        ));
+        return Err(Refusal::with_status(500, "InsufficientInstanceCapacity", message));
     }
     Ok(())
 }

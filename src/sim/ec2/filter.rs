@@ -36,19 +36,13 @@ impl<'a> Filters<'a> {
                 return Err(Refusal::invalid_value(request.service, message));
             }
             value_count += values.len();
-            let (patterns, literals): (BTreeSet<&str>, _) = values
-                .into_iter()
-                .partition(|value| value.contains(['*', '?', '\\']));
-            filters.push(Filter {
-                name,
-                literals,
-                patterns: patterns.into_iter().map(tokens).collect(),
-            });
+            let (patterns, literals): (BTreeSet<&str>, _) =
+                values.into_iter().partition(|value| value.contains(['*', '?', '\\']));
+            filters.push(Filter { name, literals, patterns: patterns.into_iter().map(tokens).collect() });
         }
         if value_count > MOST_VALUES {
-            let message = format!(
-                "The maximum number of filter values specified on a single call is {MOST_VALUES}"
-            );
+            let message =
+                format!("The maximum number of filter values specified on a single call is {MOST_VALUES}");
             return Err(Refusal::new("FilterLimitExceeded", message));
         }
         Ok(Filters(filters))

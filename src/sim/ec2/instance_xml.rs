@@ -2,9 +2,7 @@
 
 use crate::sim::fleet::{derived_id, fingerprint};
 use crate::sim::wire::Xml;
-use crate::sim::{
-    Addressing, CpuOptions, Fleet, Instance, Platform, Reservation, RootDevice, State,
-};
+use crate::sim::{Addressing, CpuOptions, Fleet, Instance, Platform, Reservation, RootDevice, State};
 
 pub fn write_instance(xml: &mut Xml, instance: &Instance, fleet: &Fleet) {
     xml.text("instanceId", &instance.id);
@@ -83,10 +81,8 @@ fn write_image(xml: &mut Xml, instance: &Instance) {
 }
 
 fn write_processor(xml: &mut Xml, instance: &Instance) {
-    let defaults = instance.spec().map(|spec| CpuOptions {
-        cores: spec.cores,
-        threads_per_core: spec.threads_per_core,
-    });
+    let defaults =
+        instance.spec().map(|spec| CpuOptions { cores: spec.cores, threads_per_core: spec.threads_per_core });
     if let Some(options) = instance.cpu_options.or(defaults) {
         xml.element("cpuOptions", |xml| {
             xml.text("coreCount", options.cores);
@@ -97,19 +93,14 @@ fn write_processor(xml: &mut Xml, instance: &Instance) {
     xml.element("hibernationOptions", |xml| {
         xml.text("configured", instance.hibernation);
     });
-    xml.element("enclaveOptions", |xml| {
-        xml.text("enabled", instance.enclave)
-    });
+    xml.element("enclaveOptions", |xml| xml.text("enabled", instance.enclave));
 }
 
 fn write_placement(xml: &mut Xml, instance: &Instance) {
     xml.element("placement", |xml| {
         let host = (instance.tenancy == "host").then(|| derived_id("h", &instance.id, 0));
         xml.text("availabilityZone", &instance.zone);
-        xml.text(
-            "groupName",
-            instance.placement_group.as_deref().unwrap_or(""),
-        );
+        xml.text("groupName", instance.placement_group.as_deref().unwrap_or(""));
         xml.text("tenancy", &instance.tenancy);
         xml.optional("hostId", host);
     });
@@ -121,10 +112,7 @@ fn write_placement(xml: &mut Xml, instance: &Instance) {
     let occupies_reservation = instance.capacity_reservation.is_some()
         && instance.state == State::Running
         && instance.instance_type == instance.lifecycle.original_type;
-    xml.optional(
-        "capacityReservationId",
-        occupies_reservation.then(reservation),
-    );
+    xml.optional("capacityReservationId", occupies_reservation.then(reservation));
     xml.element("capacityReservationSpecification", |xml| {
         if instance.capacity_reservation == Some(Reservation::Targeted) {
             xml.element("capacityReservationTarget", |xml| {
@@ -145,11 +133,7 @@ fn write_access(xml: &mut Xml, instance: &Instance, fleet: &Fleet) {
         });
     }
     xml.element("metadataOptions", |xml| {
-        let tags = if instance.metadata_tags {
-            "enabled"
-        } else {
-            "disabled"
-        };
+        let tags = if instance.metadata_tags { "enabled" } else { "disabled" };
         xml.text("state", "applied");
         xml.text("httpTokens", "required");
         xml.text("httpEndpoint", "enabled");
@@ -170,9 +154,7 @@ fn write_storage(xml: &mut Xml, instance: &Instance) {
             xml.text("rootDeviceName", instance.root_device_name());
         }
     }
-    let volumes = instance
-        .attached_volumes()
-        .filter(|_| instance.state != State::Terminated);
+    let volumes = instance.attached_volumes().filter(|_| instance.state != State::Terminated);
     xml.items("blockDeviceMapping", volumes, |xml, volume| {
         xml.text("deviceName", &volume.device);
         xml.element("ebs", |xml| {
@@ -193,13 +175,9 @@ fn write_network(xml: &mut Xml, instance: &Instance, fleet: &Fleet) {
     xml.element("networkPerformanceOptions", |xml| {
         xml.text("bandwidthWeighting", &instance.bandwidth_weighting);
     });
-    xml.items(
-        "networkInterfaceSet",
-        0..instance.interfaces,
-        |xml, index| {
-            write_interface(xml, instance, index, fleet);
-        },
-    );
+    xml.items("networkInterfaceSet", 0..instance.interfaces, |xml, index| {
+        write_interface(xml, instance, index, fleet);
+    });
 }
 
 fn write_subnet(xml: &mut Xml, instance: &Instance) {
@@ -218,11 +196,7 @@ fn write_interface(xml: &mut Xml, instance: &Instance, index: u32, fleet: &Fleet
         0 => (instance.ipv4_addresses, instance.ipv6_addresses),
         _ => (1, 0),
     };
-    let kind = if is_primary && instance.efa {
-        "efa"
-    } else {
-        "interface"
-    };
+    let kind = if is_primary && instance.efa { "efa" } else { "interface" };
     xml.text("networkInterfaceId", instance.interface_id(index));
     xml.text("interfaceType", kind);
     xml.text("ownerId", &fleet.account);
@@ -230,10 +204,7 @@ fn write_interface(xml: &mut Xml, instance: &Instance, index: u32, fleet: &Fleet
     write_subnet(xml, instance);
     write_private_address(xml, &instance.private_ip(index, 0), fleet);
     xml.element("attachment", |xml| {
-        xml.text(
-            "attachmentId",
-            derived_id("eni-attach", &instance.id, index),
-        );
+        xml.text("attachmentId", derived_id("eni-attach", &instance.id, index));
         xml.text("deviceIndex", index);
         xml.text("networkCardIndex", 0);
         xml.text("status", "attached");
@@ -255,19 +226,12 @@ fn write_interface(xml: &mut Xml, instance: &Instance, index: u32, fleet: &Fleet
     });
     xml.items("ipv6AddressesSet", 1..=ipv6_count, |xml, address| {
         let serial = instance.lifecycle.serial;
-        xml.text(
-            "ipv6Address",
-            format_args!("2001:db8:{serial:x}::{address:x}"),
-        );
+        xml.text("ipv6Address", format_args!("2001:db8:{serial:x}::{address:x}"));
     });
 }
 
 fn write_private_address(xml: &mut Xml, ip: &str, fleet: &Fleet) {
-    let name = format!(
-        "ip-{}.{}.compute.internal",
-        ip.replace('.', "-"),
-        fleet.region
-    );
+    let name = format!("ip-{}.{}.compute.internal", ip.replace('.', "-"), fleet.region);
     xml.text("privateIpAddress", ip);
     xml.text("privateDnsName", name);
 }
@@ -288,9 +252,5 @@ fn write_association(xml: &mut Xml, instance: &Instance, fleet: &Fleet) {
 }
 
 fn public_dns(ip: &str, fleet: &Fleet) -> String {
-    format!(
-        "ec2-{}.{}.compute.amazonaws.com",
-        ip.replace('.', "-"),
-        fleet.region
-    )
+    format!("ec2-{}.{}.compute.amazonaws.com", ip.replace('.', "-"), fleet.region)
 }

@@ -48,16 +48,12 @@ pub fn describe_status(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> R
     }
     let include_all = request.flag("IncludeAllInstances");
     let filters = ["availability-zone", "instance-state-name"];
-    let page = select(request, fleet, &filters, |instance| {
-        include_all || instance.state == State::Running
-    })?;
+    let page = select(request, fleet, &filters, |instance| include_all || instance.state == State::Running)?;
     write_page(xml, "instanceStatusSet", page, |xml, instance| {
         let checked = after_millis(instance.lifecycle.since, fleet.timing.checks);
         let (system, guest) = match instance.state {
             State::Running if request.time < checked => ("initializing", "initializing"),
-            State::Running if instance.failing_checks || !instance.guest_boots() => {
-                ("ok", "impaired")
-            }
+            State::Running if instance.failing_checks || !instance.guest_boots() => ("ok", "impaired"),
             State::Running => ("ok", "ok"),
             _ => ("not-applicable", "not-applicable"),
         };
@@ -71,15 +67,9 @@ pub fn describe_status(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> R
     Ok(())
 }
 
-pub fn describe_credits(
-    request: &Request,
-    fleet: &mut Fleet,
-    xml: &mut Xml,
-) -> Result<(), Refusal> {
+pub fn describe_credits(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
     let by_id = !request.list("InstanceId").is_empty();
-    let page = select(request, fleet, &["instance-id"], |instance| {
-        by_id || instance.credits == "unlimited"
-    })?;
+    let page = select(request, fleet, &["instance-id"], |instance| by_id || instance.credits == "unlimited")?;
     write_page(xml, "instanceCreditSpecificationSet", page, |xml, it| {
         xml.text("instanceId", &it.id);
         xml.text("cpuCredits", &it.credits);
@@ -87,20 +77,14 @@ pub fn describe_credits(
     Ok(())
 }
 
-pub fn describe_volumes(
-    request: &Request,
-    fleet: &mut Fleet,
-    xml: &mut Xml,
-) -> Result<(), Refusal> {
+pub fn describe_volumes(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
     let owners = filtered(request, fleet, &["attachment.instance-id"])?;
     let volumes = owners
         .filter(|instance| instance.state != State::Terminated)
         .flat_map(|instance| instance.attached_volumes().map(move |it| (instance, it)));
     let page = PAGING.page(request, fleet, volumes)?;
-    let key = format!(
-        "arn:aws:kms:{}:{}:key/1234abcd-12ab-34cd-56ef-1234567890ab",
-        fleet.region, fleet.account
-    );
+    let key =
+        format!("arn:aws:kms:{}:{}:key/1234abcd-12ab-34cd-56ef-1234567890ab", fleet.region, fleet.account);
     write_page(xml, "volumeSet", page, |xml, (instance, volume)| {
         xml.text("volumeId", &volume.id);
         xml.text("size", if volume.is_root { 30 } else { 200 });
@@ -123,11 +107,7 @@ pub fn describe_volumes(
     Ok(())
 }
 
-pub fn describe_addresses(
-    request: &Request,
-    fleet: &mut Fleet,
-    xml: &mut Xml,
-) -> Result<(), Refusal> {
+pub fn describe_addresses(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
     let holders = filtered(request, fleet, &["instance-id"])?
         .filter(|it| it.addressing == Addressing::Elastic && it.public_ip.is_some());
     xml.items("addressesSet", holders, |xml, instance| {
@@ -159,10 +139,7 @@ fn select<'a>(
         return Err(Refusal::new("InvalidParameterCombination", message));
     }
     locate(request, fleet, &ids)?;
-    Ok(Page {
-        items: matching.filter(|it| ids.contains(&&*it.id)).collect(),
-        next_token: None,
-    })
+    Ok(Page { items: matching.filter(|it| ids.contains(&&*it.id)).collect(), next_token: None })
 }
 
 fn filtered<'a>(
@@ -188,9 +165,7 @@ fn filter_values(instance: &Instance, name: &str) -> Vec<String> {
         "vpc-id" => instance.vpc_id(),
         "tag-key" => return instance.tags.keys().cloned().collect(),
         _ => {
-            let value = name
-                .strip_prefix("tag:")
-                .and_then(|key| instance.tags.get(key));
+            let value = name.strip_prefix("tag:").and_then(|key| instance.tags.get(key));
             return value.into_iter().cloned().collect();
         }
     }]
@@ -216,15 +191,10 @@ fn write_event(xml: &mut Xml, instance: &Instance, now: Timestamp) {
     let midnight = Timestamp::from_second(now.as_second() / 86_400 * 86_400).unwrap_or(now);
     xml.items("eventsSet", &instance.scheduled_event, |xml, code| {
         let description = match code.as_str() {
-            "instance-stop" | "instance-retirement" => {
-                "The instance is running on degraded hardware"
-            }
+            "instance-stop" | "instance-retirement" => "The instance is running on degraded hardware",
             _ => "Scheduled maintenance of the underlying host",
         };
-        xml.text(
-            "instanceEventId",
-            derived_id("instance-event", &instance.id, 0),
-        );
+        xml.text("instanceEventId", derived_id("instance-event", &instance.id, 0));
         xml.text("code", code);
         xml.text("description", description);
         xml.time("notBefore", after(midnight, days(7)));

@@ -19,11 +19,7 @@ use super::{Fleet, Instance};
 type Action = fn(&Request, &mut Fleet, &mut Xml) -> Result<(), Refusal>;
 
 /// For most listings. Without `MaxResults` they return everything.
-const PAGING: Paging = Paging {
-    parameter: Some("MaxResults"),
-    allowed: 5..=1000,
-    default: usize::MAX,
-};
+const PAGING: Paging = Paging { parameter: Some("MaxResults"), allowed: 5..=1000, default: usize::MAX };
 
 pub fn answer(request: &Request, fleet: &mut Fleet) -> Answer {
     let action: Action = match request.action.as_str() {

@@ -107,10 +107,7 @@ fn check_start(request: &Request, fleet: &Fleet, instance: &Instance) -> Result<
 fn check_stop(instance: &Instance) -> Result<(), Refusal> {
     ensure_self_managed(instance)?;
     let unsupported = |reason| {
-        let message = format!(
-            "You can't stop the instance '{}' because {reason}.",
-            instance.id
-        );
+        let message = format!("You can't stop the instance '{}' because {reason}.", instance.id);
         Err(Refusal::new("UnsupportedOperation", message))
     };
     let is_first_boot = instance.lifecycle.first_ran.is_none();
@@ -140,12 +137,7 @@ fn check_terminate(instance: &Instance) -> Result<(), Refusal> {
 }
 
 /// Applies `change` to each instance, and reports its state before and after.
-fn change_states(
-    xml: &mut Xml,
-    fleet: &mut Fleet,
-    positions: &[usize],
-    change: impl Fn(&mut Fleet, usize),
-) {
+fn change_states(xml: &mut Xml, fleet: &mut Fleet, positions: &[usize], change: impl Fn(&mut Fleet, usize)) {
     xml.items("instancesSet", positions, |xml, &position| {
         write_state(xml, "previousState", fleet.instances[position].state);
         change(fleet, position);

@@ -22,9 +22,7 @@ pub fn create(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(),
         check_fit(&fleet.instances[position], &tags)?;
     }
     for position in positions {
-        let owned = tags
-            .iter()
-            .map(|&(key, value)| (key.to_owned(), value.unwrap_or_default().to_owned()));
+        let owned = tags.iter().map(|&(key, value)| (key.to_owned(), value.unwrap_or_default().to_owned()));
         let instance = fleet.write_instance(position, request.time);
         instance.tags.extend(owned);
     }
@@ -73,16 +71,12 @@ fn check_fit(instance: &Instance, tags: &[Tag]) -> Result<(), Refusal> {
     if instance.metadata_tags
         && let Some(key) = added().find(|key| key.contains([' ', '/']))
     {
-        let message = format!(
-            "'{key}' is not a valid tag key while tags are enabled in the instance metadata."
-        );
+        let message =
+            format!("'{key}' is not a valid tag key while tags are enabled in the instance metadata.");
         return Err(Refusal::invalid_value(Service::Ec2, message));
     }
     let present = instance.tags.keys().map(String::as_str);
-    let keys: BTreeSet<&str> = present
-        .chain(added())
-        .filter(|key| !is_reserved(key))
-        .collect();
+    let keys: BTreeSet<&str> = present.chain(added()).filter(|key| !is_reserved(key)).collect();
     if keys.len() > MOST_TAGS {
         let message = "The maximum number of Tags for a resource has been reached.";
         return Err(Refusal::new("TagLimitExceeded", message));

@@ -23,17 +23,9 @@ struct Bucket {
 
 impl Buckets {
     pub fn admit(&mut self, request: &Request) -> bool {
-        let meter = if is_unfiltered_listing(request) {
-            Meter::UnfilteredRequests
-        } else {
-            Meter::Requests
-        };
+        let meter = if is_unfiltered_listing(request) { Meter::UnfilteredRequests } else { Meter::Requests };
         self.take(request, meter, 1.0)
-            && self.take(
-                request,
-                Meter::Instances,
-                request.list("InstanceId").len() as f64,
-            )
+            && self.take(request, Meter::Instances, request.list("InstanceId").len() as f64)
     }
 
     fn take(&mut self, request: &Request, meter: Meter, cost: f64) -> bool {
@@ -41,10 +33,7 @@ impl Buckets {
             return true;
         };
         let key = (request.action.clone(), meter);
-        let bucket = self.0.entry(key).or_insert(Bucket {
-            tokens: burst,
-            refilled: request.time,
-        });
+        let bucket = self.0.entry(key).or_insert(Bucket { tokens: burst, refilled: request.time });
         let idle = request.time.duration_since(bucket.refilled).as_secs_f64();
         bucket.tokens = (bucket.tokens + idle.max(0.0) * per_second).min(burst);
         bucket.refilled = request.time;
@@ -57,14 +46,9 @@ impl Buckets {
 }
 
 fn is_unfiltered_listing(request: &Request) -> bool {
-    let listings = [
-        "DescribeInstances",
-        "DescribeInstanceStatus",
-        "DescribeVolumes",
-    ];
+    let listings = ["DescribeInstances", "DescribeInstanceStatus", "DescribeVolumes"];
     let narrowing = ["Filter.1.Name", "InstanceId.1", "MaxResults", "NextToken"];
-    listings.contains(&request.action.as_str())
-        && narrowing.iter().all(|name| request.get(name).is_none())
+    listings.contains(&request.action.as_str()) && narrowing.iter().all(|name| request.get(name).is_none())
 }
 
 /// The size of the bucket, and the tokens it gains each second.

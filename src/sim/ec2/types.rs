@@ -7,11 +7,7 @@ use crate::sim::catalogue::{self, InstanceType};
 use crate::sim::wire::{Paging, Refusal, Request, Xml};
 
 const MOST_TYPES: usize = 100;
-const TYPE_PAGING: Paging = Paging {
-    allowed: 5..=MOST_TYPES,
-    default: MOST_TYPES,
-    ..PAGING
-};
+const TYPE_PAGING: Paging = Paging { allowed: 5..=MOST_TYPES, default: MOST_TYPES, ..PAGING };
 
 pub fn describe(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
     let names = request.list("InstanceType");
@@ -36,11 +32,7 @@ pub fn describe(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(
     Ok(())
 }
 
-pub fn describe_offerings(
-    request: &Request,
-    fleet: &mut Fleet,
-    xml: &mut Xml,
-) -> Result<(), Refusal> {
+pub fn describe_offerings(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
     let location_type = request.get("LocationType").unwrap_or("region");
     let locations = match location_type {
         "region" => vec![fleet.region.clone()],
@@ -59,16 +51,11 @@ pub fn describe_offerings(
             filters.admit(|filter| vec![if filter == "location" { place } else { name }.clone()])
         });
     let page = PAGING.page(request, fleet, offerings)?;
-    write_page(
-        xml,
-        "instanceTypeOfferingSet",
-        page,
-        |xml, (name, place)| {
-            xml.text("instanceType", name);
-            xml.text("locationType", location_type);
-            xml.text("location", place);
-        },
-    );
+    write_page(xml, "instanceTypeOfferingSet", page, |xml, (name, place)| {
+        xml.text("instanceType", name);
+        xml.text("locationType", location_type);
+        xml.text("location", place);
+    });
     Ok(())
 }
 
@@ -120,10 +107,7 @@ fn write_compute(xml: &mut Xml, spec: &InstanceType) {
 
 fn write_storage(xml: &mut Xml, spec: &InstanceType) {
     let store_root = spec.features.has("store-root").then_some("instance-store");
-    xml.words(
-        "supportedRootDeviceTypes",
-        ["ebs"].into_iter().chain(store_root),
-    );
+    xml.words("supportedRootDeviceTypes", ["ebs"].into_iter().chain(store_root));
     xml.text("instanceStorageSupported", spec.instance_store_gb > 0);
     if spec.instance_store_gb > 0 {
         xml.element("instanceStorageInfo", |xml| {
@@ -132,10 +116,7 @@ fn write_storage(xml: &mut Xml, spec: &InstanceType) {
     }
     xml.element("ebsInfo", |xml| {
         xml.text("ebsOptimizedSupport", &spec.ebs_optimized);
-        xml.text(
-            "encryptionSupport",
-            support(spec.features.has("encryption")),
-        );
+        xml.text("encryptionSupport", support(spec.features.has("encryption")));
         xml.text("nvmeSupport", &spec.nvme);
         xml.text("maximumEbsAttachments", spec.max_volumes);
         xml.text("attachmentLimitType", &spec.volume_limit);
@@ -158,9 +139,5 @@ fn write_network(xml: &mut Xml, spec: &InstanceType) {
 }
 
 fn support(is_supported: bool) -> &'static str {
-    if is_supported {
-        "supported"
-    } else {
-        "unsupported"
-    }
+    if is_supported { "supported" } else { "unsupported" }
 }

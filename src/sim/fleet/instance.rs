@@ -218,12 +218,8 @@ impl Default for Instance {
 }
 
 impl Platform {
-    pub(in crate::sim) const ALL: [Platform; 4] = [
-        Platform::Linux,
-        Platform::Rhel,
-        Platform::Suse,
-        Platform::Windows,
-    ];
+    pub(in crate::sim) const ALL: [Platform; 4] =
+        [Platform::Linux, Platform::Rhel, Platform::Suse, Platform::Windows];
 
     pub(in crate::sim) fn details(self) -> &'static str {
         match self {
@@ -271,11 +267,7 @@ impl Instance {
     }
 
     pub(in crate::sim) fn image_id(&self) -> String {
-        let image = [
-            self.platform.details(),
-            &self.architecture,
-            &self.virtualization,
-        ];
+        let image = [self.platform.details(), &self.architecture, &self.virtualization];
         derived_id("ami", &image.concat(), 0)
     }
 

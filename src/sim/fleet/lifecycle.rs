@@ -92,20 +92,11 @@ impl Fleet {
         fill(&mut instance.zone, &self.zones()[0]);
         if let Some(spec) = instance.spec() {
             let pick = |usual: bool, word, otherwise| if usual { word } else { otherwise };
-            let (intel, hvm) = (
-                spec.architectures.has("x86_64"),
-                spec.virtualization.has("hvm"),
-            );
+            let (intel, hvm) = (spec.architectures.has("x86_64"), spec.virtualization.has("hvm"));
             let unlimited = spec.features.has("burstable") && !spec.name.starts_with("t2.");
             fill(&mut instance.architecture, pick(intel, "x86_64", "arm64"));
-            fill(
-                &mut instance.virtualization,
-                pick(hvm, "hvm", "paravirtual"),
-            );
-            fill(
-                &mut instance.credits,
-                pick(unlimited, "unlimited", "standard"),
-            );
+            fill(&mut instance.virtualization, pick(hvm, "hvm", "paravirtual"));
+            fill(&mut instance.credits, pick(unlimited, "unlimited", "standard"));
         }
         if instance.public_ip.is_none() {
             instance.public_ip = match instance.addressing {
@@ -199,7 +190,6 @@ impl Instance {
     }
 
     pub(in crate::sim) fn is_listed(&self, now: Timestamp) -> bool {
-        self.state != State::Terminated
-            || now < after(self.lifecycle.since, TERMINATED_STAYS_LISTED)
+        self.state != State::Terminated || now < after(self.lifecycle.since, TERMINATED_STAYS_LISTED)
     }
 }

@@ -27,16 +27,9 @@ pub enum FleetError {
     #[error("cannot use {}", path.display())]
     Io { path: PathBuf, source: io::Error },
     #[error("{} is damaged", path.display())]
-    Damaged {
-        path: PathBuf,
-        source: serde_json::Error,
-    },
+    Damaged { path: PathBuf, source: serde_json::Error },
     #[error("{} has format {found}, and this version reads format {expected}", path.display())]
-    OtherFormat {
-        path: PathBuf,
-        found: u32,
-        expected: u32,
-    },
+    OtherFormat { path: PathBuf, found: u32, expected: u32 },
 }
 
 /// Every key has a default, and an unknown key is an error.
@@ -147,9 +140,7 @@ impl Fleet {
 
     fn check(&self) -> Result<(), String> {
         let in_use = self.instances.iter().map(|it| &it.instance_type);
-        let mut types = in_use
-            .chain(&self.sold_out)
-            .chain(self.not_offered.values().flatten());
+        let mut types = in_use.chain(&self.sold_out).chain(self.not_offered.values().flatten());
         if let Some(name) = types.find(|name| catalogue::find(name).is_none()) {
             return Err(format!("the catalogue has no instance type {name}"));
         }

@@ -91,7 +91,6 @@ impl Fleet {
     pub(in crate::sim) fn ancestors(&self, stack: &Stack) -> impl Iterator<Item = &Stack> {
         let parent_of = |child: &Stack| self.stack(child.parent.as_ref()?);
         // The bound ends a cycle in a mistaken fleet file.
-        std::iter::successors(parent_of(stack), move |child| parent_of(child))
-            .take(self.stacks.len())
+        std::iter::successors(parent_of(stack), move |child| parent_of(child)).take(self.stacks.len())
     }
 }

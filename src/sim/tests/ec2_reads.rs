@@ -33,22 +33,12 @@ async fn instance_shows_what_the_fleet_says() {
     let owner = interface.association().unwrap().ip_owner_id();
     assert_eq!(owner, Some("111122223333"));
 
-    let request = ec2
-        .describe_addresses()
-        .filters(filter("instance-id", FIRST));
+    let request = ec2.describe_addresses().filters(filter("instance-id", FIRST));
     let reply = request.send().await.unwrap();
-    assert_eq!(
-        reply.addresses()[0].public_ip(),
-        instance.public_ip_address()
-    );
+    assert_eq!(reply.addresses()[0].public_ip(), instance.public_ip_address());
 
     let attached = filter("attachment.instance-id", FIRST);
-    let reply = ec2
-        .describe_volumes()
-        .filters(attached)
-        .send()
-        .await
-        .unwrap();
+    let reply = ec2.describe_volumes().filters(attached).send().await.unwrap();
     assert_eq!(reply.volumes()[1].encrypted(), Some(true));
 
     let reply = ec2.describe_instance_status().send().await.unwrap();
@@ -68,8 +58,7 @@ async fn instance_shows_what_the_fleet_says() {
 
 #[tokio::test(start_paused = true)]
 async fn filters_have_wildcards_and_escapes() {
-    let account =
-        Account::new(r#"instance = [{ name = "web-1" }, { name = "web-22" }, { name = "web-*" }]"#);
+    let account = Account::new(r#"instance = [{ name = "web-1" }, { name = "web-22" }, { name = "web-*" }]"#);
     for (name, value, expected) in [
         ("tag:Name", "web-*", 3),
         ("tag:Name", "web-?", 2),
@@ -80,10 +69,7 @@ async fn filters_have_wildcards_and_escapes() {
         ("tag-key", "Name", 3),
         ("instance-id", "i-00000000000000000", 0),
     ] {
-        let request = account
-            .ec2
-            .describe_instances()
-            .filters(filter(name, value));
+        let request = account.ec2.describe_instances().filters(filter(name, value));
         let found = request.send().await.unwrap().reservations().len();
         assert_eq!(found, expected, "{name}={value}");
     }
@@ -96,17 +82,11 @@ async fn bad_listings_are_refused() {
     let many = Filter::builder().name("instance-id");
     let many = many.set_values(Some(vec![FIRST.into(); 201])).build();
     for (request, code) in [
-        (
-            list().filters(filter("colour", "red")),
-            "InvalidParameterValue",
-        ),
+        (list().filters(filter("colour", "red")), "InvalidParameterValue"),
         (list().filters(many), "FilterLimitExceeded"),
         (list().instance_ids(SECOND), "InvalidInstanceID.NotFound"),
         (list().instance_ids("web-1"), "InvalidInstanceID.Malformed"),
-        (
-            list().instance_ids(FIRST).max_results(5),
-            "InvalidParameterCombination",
-        ),
+        (list().instance_ids(FIRST).max_results(5), "InvalidParameterCombination"),
         (list().max_results(4), "InvalidParameterValue"),
         (list().next_token("?"), "InvalidPaginationToken"),
     ] {
@@ -123,11 +103,7 @@ async fn whole_demo_is_listed_page_by_page() {
     assert_eq!(listed.len(), account.sim.instances().len());
     assert_eq!(account.sim.calls().len(), listed.len().div_ceil(25));
 
-    let pages = account
-        .ec2
-        .describe_instance_types()
-        .into_paginator()
-        .items();
+    let pages = account.ec2.describe_instance_types().into_paginator().items();
     let types = pages.send().try_collect().await.unwrap();
     assert_eq!(types.len(), catalogue::all().len());
 }
@@ -135,22 +111,14 @@ async fn whole_demo_is_listed_page_by_page() {
 #[tokio::test(start_paused = true)]
 async fn types_have_real_specifications_and_zones() {
     let account = Account::new(r#"not_offered = { eu-west-1c = ["m5d.large"] }"#);
-    let describe = |name: &str| {
-        account
-            .ec2
-            .describe_instance_types()
-            .instance_types(name.into())
-    };
+    let describe = |name: &str| account.ec2.describe_instance_types().instance_types(name.into());
     let reply = describe("m5d.large").send().await.unwrap();
     let spec = &reply.instance_types()[0];
     assert_eq!(spec.memory_info().unwrap().size_in_mib(), Some(8192));
     assert_eq!(spec.v_cpu_info().unwrap().default_v_cpus(), Some(2));
     assert_eq!(spec.instance_storage_supported(), Some(true));
     assert_eq!(spec.supported_boot_modes().len(), 2);
-    assert_eq!(
-        outcome(describe("m5.vast").send().await),
-        "InvalidInstanceType"
-    );
+    assert_eq!(outcome(describe("m5.vast").send().await), "InvalidInstanceType");
 
     let request = account.ec2.describe_instance_type_offerings();
     let request = request.location_type(LocationType::AvailabilityZone);

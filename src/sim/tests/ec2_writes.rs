@@ -15,10 +15,7 @@ async fn resize_passes_through_each_state_in_time() {
         cpu_options = { cores = 1, threads_per_core = 1 }"#,
     );
     let before = account.describe(FIRST).await;
-    assert_eq!(
-        account.set_type(FIRST, "m7i.large").await,
-        "IncorrectInstanceState"
-    );
+    assert_eq!(account.set_type(FIRST, "m7i.large").await, "IncorrectInstanceState");
     assert_eq!(account.stop(FIRST).await, "ok");
     assert_eq!(account.start(FIRST).await, "IncorrectInstanceState");
     pass_millis(3000).await;
@@ -43,59 +40,23 @@ async fn resize_passes_through_each_state_in_time() {
 #[tokio::test(start_paused = true)]
 async fn each_mismatch_is_refused_at_the_call_where_aws_notices() {
     let cases = [
-        (
-            "stop_protection = true",
-            "t3.large",
-            "stop OperationNotPermitted",
-        ),
-        (
-            "root_device = 'instance-store'",
-            "m3.large",
-            "stop UnsupportedOperation",
-        ),
+        ("stop_protection = true", "t3.large", "stop OperationNotPermitted"),
+        ("root_device = 'instance-store'", "m3.large", "stop UnsupportedOperation"),
         ("spot = true", "t3.large", "stop UnsupportedOperation"),
-        (
-            "spot = true\nspot_persistent = true",
-            "t3.large",
-            "modify UnsupportedOperation",
-        ),
+        ("spot = true\nspot_persistent = true", "t3.large", "modify UnsupportedOperation"),
         ("", "t3.vast", "modify InvalidInstanceAttributeValue"),
         ("", "m7g.large", "modify InvalidInstanceAttributeValue"),
-        (
-            "virtualization = 'paravirtual'",
-            "t3.large",
-            "modify InvalidParameterCombination",
-        ),
-        (
-            "hibernation = true",
-            "t3.large",
-            "modify UnsupportedOperation",
-        ),
+        ("virtualization = 'paravirtual'", "t3.large", "modify InvalidParameterCombination"),
+        ("hibernation = true", "t3.large", "modify UnsupportedOperation"),
         ("tpm = true", "t2.large", "modify UnsupportedOperation"),
-        (
-            "type = 't2.small'\nena = false",
-            "t3.large",
-            "start InvalidParameterCombination",
-        ),
+        ("type = 't2.small'\nena = false", "t3.large", "start InvalidParameterCombination"),
         ("ena = false", "t3.large", "start ok"),
-        (
-            "boot_mode = 'uefi'",
-            "t2.large",
-            "start InvalidParameterValue",
-        ),
+        ("boot_mode = 'uefi'", "t2.large", "start InvalidParameterValue"),
         ("boot_mode = 'uefi-preferred'", "t2.large", "start ok"),
         ("ebs_optimized = true", "t2.large", "start Unsupported"),
         ("interfaces = 3", "t3.nano", "start AttachmentLimitExceeded"),
-        (
-            "placement_group = 'hpc'",
-            "t3.large",
-            "start InvalidParameterCombination",
-        ),
-        (
-            "capacity_reservation = 'targeted'",
-            "t3.large",
-            "start ReservationCapacityExceeded",
-        ),
+        ("placement_group = 'hpc'", "t3.large", "start InvalidParameterCombination"),
+        ("capacity_reservation = 'targeted'", "t3.large", "start ReservationCapacityExceeded"),
         ("", "m7a.large", "start Unsupported"),
         ("", "m7i.8xlarge", "start VcpuLimitExceeded"),
         ("", "c7i.large", "start InsufficientInstanceCapacity"),
@@ -119,10 +80,7 @@ async fn each_mismatch_is_refused_at_the_call_where_aws_notices() {
 #[tokio::test(start_paused = true)]
 async fn guest_without_nvme_driver_boots_only_on_xen() {
     let account = Account::new("[[instance]]\ntype = 'm4.large'\nnvme_driver = false");
-    for (target, check, ending) in [
-        ("m5.large", "impaired", "panic"),
-        ("m4.large", "ok", "login"),
-    ] {
+    for (target, check, ending) in [("m5.large", "impaired", "panic"), ("m4.large", "ok", "login")] {
         account.stop(FIRST).await;
         account.set_type(FIRST, target).await;
         account.start(FIRST).await;
@@ -135,8 +93,7 @@ async fn guest_without_nvme_driver_boots_only_on_xen() {
 
 #[tokio::test(start_paused = true)]
 async fn accepted_start_can_fall_back_to_stopped() {
-    let account =
-        Account::new("[[instance]]\nstate = 'stopped'\nstart_falls_back = 'Client.InternalError'");
+    let account = Account::new("[[instance]]\nstate = 'stopped'\nstart_falls_back = 'Client.InternalError'");
     assert_eq!(account.start(FIRST).await, "ok");
     assert_eq!(account.state(FIRST).await, "stopped");
     let reason = account.describe(FIRST).await.state_reason.unwrap();
@@ -174,10 +131,7 @@ async fn protected_instance_saves_only_its_own_zone() {
     request.disable_api_termination(on).send().await.unwrap();
 
     let ids = [FIRST, SECOND, THIRD].map(String::from).to_vec();
-    let request = account
-        .ec2
-        .terminate_instances()
-        .set_instance_ids(Some(ids));
+    let request = account.ec2.terminate_instances().set_instance_ids(Some(ids));
     assert_eq!(outcome(request.send().await), "OperationNotPermitted");
     assert_eq!(account.state(SECOND).await, "running");
     assert_eq!(account.state(THIRD).await, "terminated");
@@ -189,13 +143,7 @@ async fn protected_instance_saves_only_its_own_zone() {
 async fn tags_keep_to_the_limits() {
     let account = Account::new("[[instance]]\nname = 'web'\nauto_scaling_group = 'web'");
     let tag = |key: &str, value: &str| Tag::builder().key(key).value(value).build();
-    let create = |tags| {
-        account
-            .ec2
-            .create_tags()
-            .resources(FIRST)
-            .set_tags(Some(tags))
-    };
+    let create = |tags| account.ec2.create_tags().resources(FIRST).set_tags(Some(tags));
     let numbered = |count| (0..count).map(|n| tag(&format!("k{n}"), "")).collect();
     for (tags, expected) in [
         (vec![tag("aws:x", "")], "InvalidParameterValue"),
@@ -220,10 +168,7 @@ async fn tags_keep_to_the_limits() {
 async fn dry_run_checks_only_permission() {
     let account = Account::new("[[instance]]\nstop_protection = true");
     let request = account.ec2.stop_instances().instance_ids(FIRST);
-    assert_eq!(
-        outcome(request.dry_run(true).send().await),
-        "DryRunOperation"
-    );
+    assert_eq!(outcome(request.dry_run(true).send().await), "DryRunOperation");
     assert!(account.sim.writes().is_empty());
 }
 

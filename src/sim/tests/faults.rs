@@ -9,21 +9,10 @@ use crate::sim::{Fault, Rule, State};
 async fn rule_fires_only_for_the_calls_it_names() {
     let account = Account::new("instance = [{}, {}]");
     let rule = Rule::on("StopInstances", Fault::refuse(400, "Nope", "No."));
-    account
-        .sim
-        .inject(rule.id(SECOND).skip(1).times(1).real_only());
-    let probe = account
-        .ec2
-        .stop_instances()
-        .instance_ids(SECOND)
-        .dry_run(true);
+    account.sim.inject(rule.id(SECOND).skip(1).times(1).real_only());
+    let probe = account.ec2.stop_instances().instance_ids(SECOND).dry_run(true);
     assert_eq!(outcome(probe.send().await), "DryRunOperation");
-    for (id, expected) in [
-        (FIRST, "ok"),
-        (SECOND, "ok"),
-        (SECOND, "Nope"),
-        (SECOND, "ok"),
-    ] {
+    for (id, expected) in [(FIRST, "ok"), (SECOND, "ok"), (SECOND, "Nope"), (SECOND, "ok")] {
         assert_eq!(account.stop(id).await, expected);
     }
     let refused = &account.sim.writes()[2];
@@ -36,18 +25,9 @@ async fn each_protocol_carries_its_own_errors() {
     let account = Account::new("");
     let config = &account.config;
     for (fault, expected) in [
-        (
-            Fault::Deny,
-            "UnauthorizedOperation AccessDenied AccessDeniedException AccessDenied",
-        ),
-        (
-            Fault::Throttle,
-            "RequestLimitExceeded Throttling ThrottlingException Throttling",
-        ),
-        (
-            Fault::Expired,
-            "RequestExpired ExpiredToken ExpiredTokenException ExpiredToken",
-        ),
+        (Fault::Deny, "UnauthorizedOperation AccessDenied AccessDeniedException AccessDenied"),
+        (Fault::Throttle, "RequestLimitExceeded Throttling ThrottlingException Throttling"),
+        (Fault::Expired, "RequestExpired ExpiredToken ExpiredTokenException ExpiredToken"),
     ] {
         account.sim.clear_faults();
         account.sim.inject(Rule::any(fault));

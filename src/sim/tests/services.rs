@@ -23,11 +23,7 @@ async fn caller_and_group_members_are_named() {
 
     let groups = aws_sdk_autoscaling::Client::new(&account.config);
     let request = groups.describe_auto_scaling_instances();
-    let reply = request
-        .instance_ids(FIRST)
-        .instance_ids(SECOND)
-        .send()
-        .await;
+    let reply = request.instance_ids(FIRST).instance_ids(SECOND).send().await;
     let members = reply.unwrap().auto_scaling_instances.unwrap();
     assert_eq!(members.len(), 1);
     assert_eq!(members[0].auto_scaling_group_name(), Some("web"));
@@ -45,10 +41,7 @@ async fn stack_protection_shows_only_by_name_and_is_inherited() {
 
     let describe = |name| client.describe_stacks().stack_name(name).send();
     let nested = describe("subnets").await.unwrap();
-    assert_eq!(
-        nested.stacks()[0].enable_termination_protection(),
-        Some(true)
-    );
+    assert_eq!(nested.stacks()[0].enable_termination_protection(), Some(true));
     assert_eq!(outcome(describe("gone").await), "ValidationError");
 }
 
@@ -56,11 +49,7 @@ async fn stack_protection_shows_only_by_name_and_is_inherited() {
 async fn protection_changes_only_on_a_live_root_stack() {
     let account = Account::new(STACKS);
     let client = aws_sdk_cloudformation::Client::new(&account.config);
-    for (name, expected) in [
-        ("network", "ok"),
-        ("subnets", "ValidationError"),
-        ("gone", "ValidationError"),
-    ] {
+    for (name, expected) in [("network", "ok"), ("subnets", "ValidationError"), ("gone", "ValidationError")] {
         let id = account.sim.stack(name).unwrap().id;
         let request = client.update_termination_protection().stack_name(id);
         let result = request.enable_termination_protection(false).send().await;
@@ -101,21 +90,13 @@ async fn cpu_follows_the_instance_level_while_it_runs() {
         .get_metric_data()
         .start_time(DateTime::from_secs(now - 14 * 86_400))
         .end_time(DateTime::from_secs(now));
-    let queries = [
-        (FIRST, "Average"),
-        (FIRST, "Maximum"),
-        (SECOND, "Average"),
-        (THIRD, "Maximum"),
-    ];
+    let queries = [(FIRST, "Average"), (FIRST, "Maximum"), (SECOND, "Average"), (THIRD, "Maximum")];
     for (index, (id, statistic)) in queries.into_iter().enumerate() {
         let metric = Metric::builder()
             .namespace("AWS/EC2")
             .metric_name("CPUUtilization")
             .dimensions(Dimension::builder().name("InstanceId").value(id).build());
-        let stat = MetricStat::builder()
-            .metric(metric.build())
-            .period(3600)
-            .stat(statistic);
+        let stat = MetricStat::builder().metric(metric.build()).period(3600).stat(statistic);
         let query = MetricDataQuery::builder().id(format!("q{index}"));
         request = request.metric_data_queries(query.metric_stat(stat.build()).build());
     }
@@ -127,12 +108,7 @@ async fn cpu_follows_the_instance_level_while_it_runs() {
     assert_eq!(average.values().len(), 14 * 24);
     let mean = average.values().iter().sum::<f64>() / (14.0 * 24.0);
     assert!((25.0..35.0).contains(&mean), "{mean}");
-    assert!(
-        peak.values()
-            .iter()
-            .zip(average.values())
-            .all(|(a, b)| a >= b)
-    );
+    assert!(peak.values().iter().zip(average.values()).all(|(a, b)| a >= b));
     assert!(stopped.values().is_empty());
     assert_eq!(saturated.values()[0], 100.0);
 }

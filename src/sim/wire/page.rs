@@ -32,9 +32,7 @@ impl Paging {
         let start = start(request)?;
         let mut rest = listing.into_iter().skip(start);
         let items: Vec<T> = rest.by_ref().take(length).collect();
-        let next_token = rest
-            .next()
-            .map(|_| format!("{TOKEN_PREFIX}{}", start + items.len()));
+        let next_token = rest.next().map(|_| format!("{TOKEN_PREFIX}{}", start + items.len()));
         Ok(Page { items, next_token })
     }
 

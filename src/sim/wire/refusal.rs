@@ -17,11 +17,7 @@ impl Refusal {
     }
 
     pub fn with_status(status: u16, code: &str, message: impl Display) -> Refusal {
-        Refusal {
-            status,
-            code: code.to_owned(),
-            message: message.to_string(),
-        }
+        Refusal { status, code: code.to_owned(), message: message.to_string() }
     }
 
     pub fn internal(cause: impl Display) -> Refusal {
@@ -70,9 +66,7 @@ impl Refusal {
 
     pub fn throttled(service: Service) -> Refusal {
         match service {
-            Service::Ec2 => {
-                Refusal::with_status(503, "RequestLimitExceeded", "Request limit exceeded.")
-            }
+            Service::Ec2 => Refusal::with_status(503, "RequestLimitExceeded", "Request limit exceeded."),
             Service::Pricing => Refusal::new("ThrottlingException", "Rate exceeded"),
             _ => Refusal::new("Throttling", "Rate exceeded"),
         }

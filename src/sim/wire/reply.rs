@@ -17,10 +17,8 @@ impl Reply {
             Service::Pricing => "application/x-amz-json-1.1",
             _ => "text/xml;charset=UTF-8",
         };
-        let mut headers = vec![
-            ("content-type", content_type.to_owned()),
-            ("x-amzn-requestid", request.id.clone()),
-        ];
+        let mut headers =
+            vec![("content-type", content_type.to_owned()), ("x-amzn-requestid", request.id.clone())];
         if request.service == Service::CloudWatch {
             headers.push(("smithy-protocol", "rpc-v2-cbor".to_owned()));
             if let Err(refusal) = &answer {
@@ -32,11 +30,7 @@ impl Reply {
             Ok(body) => (200, body),
             Err(refusal) => (refusal.status, error_body(request, &refusal)),
         };
-        Reply {
-            status,
-            headers,
-            body,
-        }
+        Reply { status, headers, body }
     }
 
     pub fn into_http<B: From<Vec<u8>>>(self) -> hyper::http::Result<hyper::Response<B>> {
@@ -100,9 +94,5 @@ fn error_body(request: &Request, refusal: &Refusal) -> Vec<u8> {
 }
 
 fn culprit(refusal: &Refusal) -> &'static str {
-    if refusal.status < 500 {
-        "Sender"
-    } else {
-        "Receiver"
-    }
+    if refusal.status < 500 { "Sender" } else { "Receiver" }
 }

@@ -98,8 +98,7 @@ impl Request {
     }
 
     pub fn require(&self, name: &str) -> Result<&str, Refusal> {
-        self.get(name)
-            .ok_or_else(|| Refusal::missing_parameter(self.service, name))
+        self.get(name).ok_or_else(|| Refusal::missing_parameter(self.service, name))
     }
 
     pub fn flag(&self, name: &str) -> bool {
@@ -108,9 +107,7 @@ impl Request {
 
     /// The values of `NAME.1`, `NAME.2` and so on.
     pub fn list(&self, name: &str) -> Vec<&str> {
-        (1..)
-            .map_while(|index| self.get(&format!("{name}.{index}")))
-            .collect()
+        (1..).map_while(|index| self.get(&format!("{name}.{index}"))).collect()
     }
 
     /// The prefixes `NAME.1`, `NAME.2` and so on of a list of structures.
@@ -120,10 +117,7 @@ impl Request {
             let next = self.params.range(prefix.clone()..).next();
             next.is_some_and(|(key, _)| key.starts_with(&prefix))
         };
-        (1..)
-            .map(|index| format!("{name}.{index}"))
-            .take_while(is_present)
-            .collect()
+        (1..).map(|index| format!("{name}.{index}")).take_while(is_present).collect()
     }
 
     pub fn field(&self, entry: &str, name: &str) -> Option<&str> {

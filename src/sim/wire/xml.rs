@@ -31,12 +31,7 @@ impl Xml {
     }
 
     /// A list of structures, as EC2 writes it.
-    pub fn items<I: IntoIterator>(
-        &mut self,
-        name: &str,
-        items: I,
-        each: impl FnMut(&mut Xml, I::Item),
-    ) {
+    pub fn items<I: IntoIterator>(&mut self, name: &str, items: I, each: impl FnMut(&mut Xml, I::Item)) {
         self.list(name, "item", items, each);
     }
 
@@ -46,12 +41,7 @@ impl Xml {
     }
 
     /// A list of structures, as the other query services write it.
-    pub fn members<I: IntoIterator>(
-        &mut self,
-        name: &str,
-        members: I,
-        each: impl FnMut(&mut Xml, I::Item),
-    ) {
+    pub fn members<I: IntoIterator>(&mut self, name: &str, members: I, each: impl FnMut(&mut Xml, I::Item)) {
         self.list(name, "member", members, each);
     }
 

@@ -1,0 +1,20 @@
+//! Wall time that advances with tokio's clock, so that durations hold when the clock is paused.
+
+use jiff::Timestamp;
+use tokio::time::Instant;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Clock {
+    wall: Timestamp,
+    started: Instant,
+}
+
+impl Clock {
+    pub fn start() -> Self {
+        Self { wall: Timestamp::now(), started: Instant::now() }
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.wall.checked_add(self.started.elapsed()).unwrap_or(self.wall)
+    }
+}

@@ -1,0 +1,170 @@
+//! The settings that refit can change, and their values.
+
+use std::{collections::BTreeMap, fmt};
+
+use serde::{Deserialize, Serialize};
+
+use super::State;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Protection {
+    Termination,
+    Stop,
+}
+
+impl Protection {
+    pub const BOTH: [Self; 2] = [Self::Termination, Self::Stop];
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Termination => "termination protection",
+            Self::Stop => "stop protection",
+        }
+    }
+}
+
+/// Variants are in the order in which a diff lists them.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub enum Field {
+    InstanceType,
+    EbsOptimized,
+    State,
+    Protection(Protection),
+    Tag(String),
+}
+
+impl Field {
+    const PLAIN: [Self; 5] = [
+        Self::InstanceType,
+        Self::EbsOptimized,
+        Self::State,
+        Self::Protection(Protection::Termination),
+        Self::Protection(Protection::Stop),
+    ];
+}
+
+impl fmt::Display for Field {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::InstanceType => out.write_str("type"),
+            Self::EbsOptimized => out.write_str("EBS optimised"),
+            Self::State => out.write_str("state"),
+            Self::Protection(protection) => out.write_str(protection.label()),
+            Self::Tag(key) => write!(out, "tag {key}"),
+        }
+    }
+}
+
+/// The name in JSON and in the journal.
+impl From<Field> for String {
+    fn from(field: Field) -> Self {
+        match field {
+            Field::InstanceType => "instance_type".into(),
+            Field::EbsOptimized => "ebs_optimized".into(),
+            Field::State => "state".into(),
+            Field::Protection(Protection::Termination) => "termination_protection".into(),
+            Field::Protection(Protection::Stop) => "stop_protection".into(),
+            Field::Tag(key) => format!("tags.{key}"),
+        }
+    }
+}
+
+impl TryFrom<String> for Field {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        if let Some(key) = name.strip_prefix("tags.") {
+            return Ok(Self::Tag(key.to_owned()));
+        }
+        let known = Self::PLAIN.into_iter().find(|field| String::from(field.clone()) == name);
+        known.ok_or_else(|| format!("unknown field {name}"))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Value {
+    /// A tag that is not there, as opposed to one that is empty.
+    Absent,
+    Flag(bool),
+    Text(String),
+}
+
+impl Value {
+    /// What a reboot leads to. No read ever shows it.
+    pub fn rebooted() -> Self {
+        "rebooted".into()
+    }
+
+    pub fn text(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) => Some(text),
+            Self::Absent | Self::Flag(_) => None,
+        }
+    }
+
+    pub fn flag(&self) -> Option<bool> {
+        match self {
+            Self::Flag(on) => Some(*on),
+            Self::Absent | Self::Text(_) => None,
+        }
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(match self {
+            Self::Absent => "(none)",
+            Self::Flag(true) => "yes",
+            Self::Flag(false) => "no",
+            Self::Text(text) if text.is_empty() => "\"\"",
+            Self::Text(text) => text,
+        })
+    }
+}
+
+impl From<&str> for Value {
+    fn from(text: &str) -> Self {
+        Self::Text(text.to_owned())
+    }
+}
+
+impl From<Option<&String>> for Value {
+    fn from(text: Option<&String>) -> Self {
+        text.cloned().map_or(Self::Absent, Self::Text)
+    }
+}
+
+impl From<bool> for Value {
+    fn from(on: bool) -> Self {
+        Self::Flag(on)
+    }
+}
+
+impl From<State> for Value {
+    fn from(state: State) -> Self {
+        state.name().into()
+    }
+}
+
+pub type Values = BTreeMap<Field, Value>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FieldChange {
+    pub field: Field,
+    pub before: Value,
+    pub after: Value,
+}
+
+impl FieldChange {
+    /// The fields of `before` that have another value in `after`.
+    pub fn between(before: &Values, after: &Values) -> Vec<Self> {
+        let changed = |(field, before): (&Field, &Value)| {
+            let after = after.get(field).filter(|after| *after != before)?;
+            Some(Self { field: field.clone(), before: before.clone(), after: after.clone() })
+        };
+        before.iter().filter_map(changed).collect()
+    }
+}

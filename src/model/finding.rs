@@ -1,0 +1,141 @@
+//! What a preview has to say about a change, beyond its fields.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Grade {
+    /// Cannot be overridden.
+    Blocker,
+    /// Needs consent.
+    Risk,
+    Warning,
+}
+
+macro_rules! codes {
+    ($($variant:ident $name:literal,)*) => {
+        /// Scripts and journals depend on these names: add to them, never rename one.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        pub enum Code { $(#[serde(rename = $name)] $variant,)* }
+
+        impl Code {
+            pub const ALL: &[Self] = &[$(Self::$variant,)*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+        }
+    };
+}
+
+codes! {
+    Terminate "terminate",
+    InstanceStore "instance-store",
+    AutoScaling "auto-scaling",
+    ForceStop "force-stop",
+    Downtime "downtime",
+    Replacement "replacement",
+    Capabilities "capabilities",
+    NotFound "not-found",
+    Terminated "terminated",
+    WrongState "wrong-state",
+    Unknown "unknown",
+    Unchecked "unchecked",
+    Unsupported "unsupported",
+    Stale "stale",
+    Moved "moved",
+    Irreversible "irreversible",
+    UnfinishedRun "unfinished-run",
+    Busy "busy",
+    NotPermitted "not-permitted",
+    TerminationProtection "termination-protection",
+    StopProtection "stop-protection",
+    NestedStack "nested-stack",
+    TagLimit "tag-limit",
+    TagConflict "tag-conflict",
+    TagKey "tag-key",
+    UnknownType "unknown-type",
+    Architecture "architecture",
+    Virtualization "virtualization",
+    Ena "ena",
+    EnaExpress "ena-express",
+    Efa "efa",
+    Nvme "nvme",
+    NetworkAdapter "network-adapter",
+    BootMode "boot-mode",
+    Tpm "tpm",
+    Hibernation "hibernation",
+    SevSnp "sev-snp",
+    Enclave "enclave",
+    ZoneOffering "zone-offering",
+    Spot "spot",
+    InstanceStoreRoot "instance-store-root",
+    PublicIp "public-ip",
+    StackOwned "stack-owned",
+    Managed "managed",
+    Placement "placement",
+    Tenancy "tenancy",
+    InterfaceLimit "interface-limit",
+    AddressLimit "address-limit",
+    VolumeLimit "volume-limit",
+    EbsOptimized "ebs-optimized",
+    EncryptedVolumes "encrypted-volumes",
+    CpuOptions "cpu-options",
+    Credits "credits",
+    BandwidthWeighting "bandwidth-weighting",
+    Marketplace "marketplace",
+    Reservation "reservation",
+    FailingChecks "failing-checks",
+}
+
+impl Code {
+    /// The codes that can be allowed.
+    pub const RISKS: [Self; 7] = [
+        Self::Downtime,
+        Self::InstanceStore,
+        Self::AutoScaling,
+        Self::ForceStop,
+        Self::Terminate,
+        Self::Replacement,
+        Self::Capabilities,
+    ];
+
+    pub fn blocker(self, message: impl Into<String>) -> Finding {
+        self.graded(Grade::Blocker, message.into())
+    }
+
+    pub fn risk(self, message: impl Into<String>) -> Finding {
+        self.graded(Grade::Risk, message.into())
+    }
+
+    pub fn warning(self, message: impl Into<String>) -> Finding {
+        self.graded(Grade::Warning, message.into())
+    }
+
+    fn graded(self, grade: Grade, message: String) -> Finding {
+        Finding { grade, code: self, message, remedy: None }
+    }
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(self.name())
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub grade: Grade,
+    pub code: Code,
+    pub message: String,
+    pub remedy: Option<String>,
+}
+
+impl Finding {
+    pub fn remedy(mut self, remedy: impl Into<String>) -> Self {
+        self.remedy = Some(remedy.into());
+        self
+    }
+}

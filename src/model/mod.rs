@@ -1,0 +1,37 @@
+//! Plain data that every other module shares. Nothing here does I/O.
+
+mod clock;
+mod fault;
+mod field;
+mod finding;
+mod instance;
+mod instance_type;
+mod observation;
+mod plan;
+mod problem;
+mod read;
+mod request;
+mod resource;
+mod run;
+mod stack;
+mod step;
+mod tags;
+
+pub use clock::Clock;
+pub use fault::{ApiCall, Fault, FaultKind};
+pub use field::{Field, FieldChange, Protection, Value, Values};
+pub use finding::{Code, Finding, Grade};
+pub use instance::{
+    Attachment, Checks, Health, Instance, Interface, SecurityGroup, State, StateReason, Volume,
+};
+pub use instance_type::{HOURS_PER_MONTH, Platform, Support, TypeSpec};
+pub use observation::{Known, Lookup, Observation};
+pub use plan::{Change, Consent, Cost, Direction, Plan, Purpose};
+pub use problem::{Problem, ProblemKind};
+pub use read::{Claim, CpuHistory, Fact, Filter, Read, Reading};
+pub use request::{Draft, Edit, Entry, Gate, Power, Request, Rollout, Selector, Target, Undoing};
+pub use resource::{Identity, Kind, Resource, ResourceKey, Scope};
+pub use run::{ChangeLog, Event, Outcome, Progress, Report, Run, RunState, Status, StepRecord, StepState};
+pub use stack::Stack;
+pub use step::{Action, Step, Timeouts};
+pub use tags::{TagEdit, Tags, is_reserved_tag};

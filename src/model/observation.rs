@@ -1,0 +1,245 @@
+//! What has been read so far, and a view of it that notes what was wanted but not read yet.
+//!
+//! Pure code asks a [`Lookup`] for whatever it needs. The reads that it missed are then exactly
+//! the ones to make next, so no separate list of needs has to be kept in step with the rules.
+
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet, HashMap},
+};
+
+use super::{
+    Claim, CpuHistory, Fact, Fault, Field, Health, Platform, Protection, Read, Reading, Resource,
+    ResourceKey, TypeSpec, Value, Values, Volume,
+};
+
+#[derive(Clone, Debug, Default)]
+pub struct Observation {
+    readings: HashMap<Read, Reading>,
+}
+
+impl Observation {
+    /// Stores a reading, and whatever else it happens to tell.
+    pub fn record(&mut self, read: Read, reading: Reading) {
+        match &reading {
+            Ok(Fact::Listing(resources)) => {
+                resources.iter().for_each(|resource| self.record_resource(resource.clone()))
+            }
+            Ok(Fact::Resource(Some(Resource::Stack(stack)))) => {
+                if let Some(on) = stack.termination_protection {
+                    self.readings.insert(
+                        Read::Protection(stack.key.clone(), Protection::Termination),
+                        Ok(Fact::Flag(on)),
+                    );
+                }
+            }
+            _ => {}
+        }
+        self.readings.insert(read, reading);
+    }
+
+    pub fn record_resource(&mut self, resource: Resource) {
+        self.record(Read::Resource(resource.key().clone()), Ok(Fact::Resource(Some(resource))));
+    }
+
+    pub fn get(&self, read: &Read) -> Option<&Reading> {
+        self.readings.get(read)
+    }
+
+    pub fn retain(&mut self, mut keep: impl FnMut(&Read, &Reading) -> bool) {
+        self.readings.retain(|read, reading| keep(read, reading));
+    }
+
+    pub fn lookup(&self) -> Lookup<'_> {
+        Lookup { fresh: self, earlier: None, missed: RefCell::default() }
+    }
+
+    /// Like [`Self::lookup`], but what is not volatile may come from `earlier`.
+    pub fn lookup_over<'a>(&'a self, earlier: &'a Self) -> Lookup<'a> {
+        Lookup { earlier: Some(earlier), ..self.lookup() }
+    }
+}
+
+impl Extend<(Read, Reading)> for Observation {
+    fn extend<T: IntoIterator<Item = (Read, Reading)>>(&mut self, readings: T) {
+        readings.into_iter().for_each(|(read, reading)| self.record(read, reading));
+    }
+}
+
+impl IntoIterator for Observation {
+    type Item = (Read, Reading);
+    type IntoIter = std::collections::hash_map::IntoIter<Read, Reading>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.readings.into_iter()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Known<'a, T> {
+    Unread,
+    Failed(&'a Fault),
+    Is(T),
+}
+
+impl<'a, T> Known<'a, T> {
+    pub fn value(self) -> Option<T> {
+        match self {
+            Self::Is(value) => Some(value),
+            Self::Unread | Self::Failed(_) => None,
+        }
+    }
+
+    pub fn fault(self) -> Option<&'a Fault> {
+        match self {
+            Self::Failed(fault) => Some(fault),
+            Self::Unread | Self::Is(_) => None,
+        }
+    }
+
+    pub fn and_then<U>(self, next: impl FnOnce(T) -> Known<'a, U>) -> Known<'a, U> {
+        match self {
+            Self::Unread => Known::Unread,
+            Self::Failed(fault) => Known::Failed(fault),
+            Self::Is(value) => next(value),
+        }
+    }
+
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Known<'a, U> {
+        self.and_then(|value| Known::Is(change(value)))
+    }
+}
+
+pub struct Lookup<'a> {
+    fresh: &'a Observation,
+    earlier: Option<&'a Observation>,
+    missed: RefCell<BTreeSet<Read>>,
+}
+
+/// Asks for a read, and unpacks the one kind of fact that answers it.
+macro_rules! ask {
+    ($lookup:ident, $read:expr, $fact:pat => $value:expr) => {
+        $lookup.ask($read).and_then(|fact| match fact {
+            $fact => Known::Is($value),
+            _ => Known::Unread,
+        })
+    };
+}
+
+impl<'a> Lookup<'a> {
+    /// The reads that were asked for and are not in the observation.
+    pub fn needs(self) -> BTreeSet<Read> {
+        self.missed.into_inner()
+    }
+
+    fn peek(&self, read: &Read) -> Option<&'a Reading> {
+        self.fresh.get(read).or_else(|| self.earlier.filter(|_| !read.is_volatile())?.get(read))
+    }
+
+    fn ask(&self, read: Read) -> Known<'a, &'a Fact> {
+        match self.peek(&read) {
+            Some(Ok(fact)) => Known::Is(fact),
+            Some(Err(fault)) => Known::Failed(fault),
+            None => {
+                self.missed.borrow_mut().insert(read);
+                Known::Unread
+            }
+        }
+    }
+
+    pub fn listing(&self, read: Read) -> Known<'a, &'a [Resource]> {
+        ask!(self, read, Fact::Listing(resources) => resources.as_slice())
+    }
+
+    pub fn resource(&self, key: &ResourceKey) -> Known<'a, Option<&'a Resource>> {
+        ask!(self, Read::Resource(key.clone()), Fact::Resource(resource) => resource.as_ref())
+    }
+
+    pub fn protection(&self, key: &ResourceKey, which: Protection) -> Known<'a, bool> {
+        ask!(self, Read::Protection(key.clone(), which), Fact::Flag(on) => *on)
+    }
+
+    pub fn health(&self, key: &ResourceKey) -> Known<'a, &'a Health> {
+        ask!(self, Read::Health(key.clone()), Fact::Health(health) => health)
+    }
+
+    pub fn text(&self, read: Read) -> Known<'a, Option<&'a str>> {
+        ask!(self, read, Fact::Text(text) => text.as_deref())
+    }
+
+    pub fn names(&self, read: Read) -> Known<'a, &'a BTreeSet<String>> {
+        ask!(self, read, Fact::Names(names) => names)
+    }
+
+    pub fn volumes(&self, key: &ResourceKey) -> Known<'a, &'a [Volume]> {
+        ask!(self, Read::Volumes(key.clone()), Fact::Volumes(volumes) => volumes.as_slice())
+    }
+
+    pub fn cpu(&self, key: &ResourceKey) -> Known<'a, &'a CpuHistory> {
+        ask!(self, Read::Cpu(key.clone()), Fact::Cpu(history) => history)
+    }
+
+    pub fn catalogue(&self) -> Known<'a, &'a BTreeMap<String, TypeSpec>> {
+        ask!(self, Read::Catalogue, Fact::Types(types) => &**types)
+    }
+
+    /// `None` when the region has no such type. The catalogue may be older than the type, so only
+    /// a read by name can say that.
+    pub fn instance_type(&self, name: &str) -> Known<'a, Option<&'a TypeSpec>> {
+        if let Some(Ok(Fact::Types(types))) = self.peek(&Read::Catalogue)
+            && let Some(spec) = types.get(name)
+        {
+            return Known::Is(Some(spec));
+        }
+        ask!(self, Read::Type(name.to_owned()), Fact::Types(types) => types.get(name))
+    }
+
+    pub fn prices(&self, platform: &Platform) -> Known<'a, &'a BTreeMap<String, f64>> {
+        ask!(self, Read::Prices(platform.clone()), Fact::Prices(prices) => &**prices)
+    }
+
+    /// One price. The whole list is many pages, so it is used only if it is already here.
+    pub fn price(&self, platform: &Platform, name: &str) -> Option<f64> {
+        let prices = match self.peek(&Read::Prices(platform.clone())) {
+            Some(_) => self.prices(platform),
+            None => {
+                ask!(self, Read::Price(platform.clone(), name.to_owned()), Fact::Prices(prices) => &**prices)
+            }
+        };
+        prices.value()?.get(name).copied()
+    }
+
+    pub fn claim(&self, key: &ResourceKey) -> Known<'a, Option<&'a Claim>> {
+        ask!(self, Read::Claims, Fact::Claims(claims) => claims.get(key))
+    }
+
+    /// The present value of a field. A power state counts as the one that it is heading for.
+    pub fn value(&self, key: &ResourceKey, field: &Field) -> Known<'a, Value> {
+        if let Field::Protection(which) = field {
+            return self.protection(key, *which).map(Value::Flag);
+        }
+        self.resource(key).map(|resource| match (field, resource, resource.and_then(Resource::instance)) {
+            (Field::Tag(name), Some(resource), _) => resource.tags().get(name).into(),
+            (Field::InstanceType, _, Some(instance)) => instance.instance_type.as_str().into(),
+            (Field::EbsOptimized, _, Some(instance)) => {
+                instance.ebs_optimized.map_or(Value::Absent, Value::Flag)
+            }
+            (Field::State, _, Some(instance)) => instance.state.heading().into(),
+            _ => Value::Absent,
+        })
+    }
+
+    /// The present values of the same fields as `like`.
+    pub fn values(&self, key: &ResourceKey, like: &Values) -> Known<'a, Values> {
+        // Asked for together first, so that they are read in one round.
+        let asked: Vec<_> = like.keys().map(|field| (field, self.value(key, field))).collect();
+        asked.into_iter().fold(Known::Is(Values::new()), |values, (field, value)| {
+            values.and_then(|mut values| {
+                value.map(|value| {
+                    values.insert(field.clone(), value);
+                    values
+                })
+            })
+        })
+    }
+}

@@ -1,0 +1,94 @@
+//! The questions that refit can ask about an account, and their answers.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use super::{Fault, Health, Platform, Protection, Resource, ResourceKey, TypeSpec, Volume};
+
+/// An EC2 filter. Its values are alternatives, and have EC2's wildcards.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Filter {
+    pub name: String,
+    pub values: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Read {
+    /// Every instance that passes all the filters.
+    Instances(Vec<Filter>),
+    Stacks,
+    StackNamed(String),
+    Resource(ResourceKey),
+    Protection(ResourceKey, Protection),
+    Health(ResourceKey),
+    ElasticIps(ResourceKey),
+    ScalingGroup(ResourceKey),
+    Volumes(ResourceKey),
+    Credits(ResourceKey),
+    Cpu(ResourceKey),
+    ConsoleOutput(ResourceKey),
+    Type(String),
+    Catalogue,
+    /// The types that a zone offers.
+    Offerings(String),
+    PlacementStrategy(String),
+    Price(Platform, String),
+    Prices(Platform),
+    /// The resources that unfinished runs hold. The journal answers this one.
+    Claims,
+}
+
+impl Read {
+    /// Whether it is asked again just before a resource is touched.
+    pub fn is_volatile(&self) -> bool {
+        matches!(self, Self::Resource(_) | Self::Protection(..) | Self::Health(_))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Fact {
+    Listing(Vec<Resource>),
+    /// `None` when it does not exist.
+    Resource(Option<Resource>),
+    Flag(bool),
+    Health(Health),
+    Text(Option<String>),
+    Names(BTreeSet<String>),
+    Volumes(Vec<Volume>),
+    Cpu(CpuHistory),
+    Types(Arc<BTreeMap<String, TypeSpec>>),
+    /// Dollars an hour, by type.
+    Prices(Arc<BTreeMap<String, f64>>),
+    Claims(BTreeMap<ResourceKey, Claim>),
+}
+
+pub type Reading = Result<Fact, Fault>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Claim {
+    pub run: String,
+    /// Whether a process is still working on that run.
+    pub live: bool,
+}
+
+/// CPU use in percent, an hour a slot and oldest first. A slot with no data is `None`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CpuHistory {
+    pub average: Vec<Option<f64>>,
+    pub maximum: Vec<Option<f64>>,
+}
+
+impl CpuHistory {
+    pub const DAYS: usize = 14;
+
+    pub fn peak(&self) -> Option<f64> {
+        self.maximum.iter().flatten().copied().reduce(f64::max)
+    }
+
+    pub fn mean(&self) -> Option<f64> {
+        let known: Vec<_> = self.average.iter().flatten().collect();
+        (!known.is_empty()).then(|| known.iter().copied().sum::<f64>() / known.len() as f64)
+    }
+}

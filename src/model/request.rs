@@ -1,0 +1,190 @@
+//! What the operator asks for. A setting that is `None` is left untouched.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Field, FieldChange, Finding, Protection, Purpose, ResourceKey, State, TagEdit, Value};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Request {
+    pub entries: Vec<Entry>,
+    pub rollout: Rollout,
+    pub purpose: Purpose,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub target: Target,
+    pub edit: Edit,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Target {
+    Matching(Selector),
+    Exactly(ResourceKey),
+}
+
+/// Ids, names and stacks are alternatives. Tags and filters must all hold.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Selector {
+    pub ids: Vec<String>,
+    pub names: Vec<String>,
+    pub tags: Vec<(String, String)>,
+    pub filters: Vec<(String, String)>,
+    pub stacks: Vec<String>,
+}
+
+impl Selector {
+    pub fn selects_instances(&self) -> bool {
+        !(self.ids.is_empty() && self.names.is_empty() && self.tags.is_empty() && self.filters.is_empty())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        !self.selects_instances() && self.stacks.is_empty()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Power {
+    Start,
+    Stop,
+    Reboot,
+    Terminate,
+}
+
+impl Power {
+    pub const ALL: [Self; 4] = [Self::Start, Self::Stop, Self::Reboot, Self::Terminate];
+
+    pub fn verb(self) -> &'static str {
+        match self {
+            Self::Start => "start",
+            Self::Stop => "stop",
+            Self::Reboot => "reboot",
+            Self::Terminate => "terminate",
+        }
+    }
+
+    pub fn leads_to(self) -> Value {
+        match self {
+            Self::Start => State::Running.into(),
+            Self::Stop => State::Stopped.into(),
+            Self::Reboot => Value::rebooted(),
+            Self::Terminate => State::Terminated.into(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Edit {
+    pub instance_type: Option<String>,
+    pub ebs_optimized: Option<bool>,
+    pub power: Option<Power>,
+    pub protection: BTreeMap<Protection, bool>,
+    pub tags: TagEdit,
+    pub undoing: Option<Undoing>,
+}
+
+impl Edit {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    /// A start and nothing else, which nothing may stand in the way of.
+    pub fn is_plain_start(&self) -> bool {
+        *self == Self { power: Some(Power::Start), ..Self::default() }
+    }
+
+    /// Asks for `field` to have `value`.
+    pub fn set(&mut self, field: &Field, value: &Value) {
+        match field {
+            Field::InstanceType => self.instance_type = value.text().map(str::to_owned),
+            Field::EbsOptimized => self.ebs_optimized = value.flag(),
+            Field::State => self.power = Power::ALL.into_iter().find(|power| power.leads_to() == *value),
+            Field::Protection(which) => self.protection.extend(value.flag().map(|on| (*which, on))),
+            Field::Tag(key) => match value.text() {
+                Some(text) => self.tags.set.extend([(key.clone(), text.to_owned())]),
+                None => self.tags.remove.extend([key.clone()]),
+            },
+        }
+    }
+}
+
+/// What an edit reverses, so that its plan can tell when somebody has been there since.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Undoing {
+    pub changed: Vec<FieldChange>,
+    /// What cannot come back.
+    pub lost: Vec<Finding>,
+}
+
+/// What a resized instance must reach before the next one is stopped.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Gate {
+    #[default]
+    StatusChecks,
+    Running,
+}
+
+/// How a resize moves through many instances.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Rollout {
+    pub batch: std::num::NonZeroUsize,
+    /// Clean rollbacks to go on past.
+    pub max_failures: usize,
+    pub gate: Gate,
+    /// Go back to the old type when the status checks fail.
+    pub rollback: bool,
+}
+
+impl Default for Rollout {
+    fn default() -> Self {
+        Self { batch: std::num::NonZeroUsize::MIN, max_failures: 0, gate: Gate::default(), rollback: true }
+    }
+}
+
+/// The edits staged in the console.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Draft(BTreeMap<ResourceKey, Edit>);
+
+impl Draft {
+    pub fn get(&self, key: &ResourceKey) -> Option<&Edit> {
+        self.0.get(key)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (&ResourceKey, &Edit)> {
+        self.0.iter()
+    }
+
+    pub fn stage(&mut self, key: &ResourceKey, change: impl FnOnce(&mut Edit)) {
+        let edit = self.0.entry(key.clone()).or_default();
+        change(edit);
+        if edit.is_empty() {
+            self.0.remove(key);
+        }
+    }
+
+    pub fn unstage(&mut self, key: &ResourceKey) -> bool {
+        self.0.remove(key).is_some()
+    }
+
+    pub fn request(&self, rollout: Rollout) -> Request {
+        let entry = |(key, edit): (&ResourceKey, &Edit)| Entry {
+            target: Target::Exactly(key.clone()),
+            edit: edit.clone(),
+        };
+        Request { entries: self.iter().map(entry).collect(), rollout, purpose: Purpose::Change }
+    }
+}

@@ -1,0 +1,114 @@
+//! What identifies a resource, and the kinds of resource that refit knows.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Instance, Protection, Stack, Tags};
+
+/// One region of one account.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Scope {
+    pub account: Arc<str>,
+    pub region: Arc<str>,
+}
+
+impl Scope {
+    pub fn key(&self, kind: Kind, id: &str) -> ResourceKey {
+        ResourceKey { kind, id: id.into(), scope: self.clone() }
+    }
+}
+
+/// Who the credentials belong to, as STS reports it, and how refit came to use them.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Identity {
+    pub scope: Scope,
+    pub arn: String,
+    /// The profile in use, or the other source of the credentials.
+    pub profile: String,
+    pub region_source: String,
+    /// Empty for AWS itself.
+    pub endpoint: String,
+    /// What to call the prices that this connection gives.
+    pub prices: String,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    #[default]
+    Instance,
+    Stack,
+}
+
+impl Kind {
+    pub fn protections(self) -> &'static [Protection] {
+        match self {
+            Self::Instance => &Protection::BOTH,
+            Self::Stack => &[Protection::Termination],
+        }
+    }
+
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Instance => "instance",
+            Self::Stack => "stack",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct ResourceKey {
+    pub kind: Kind,
+    pub id: Arc<str>,
+    #[serde(flatten)]
+    pub scope: Scope,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Resource {
+    Instance(Arc<Instance>),
+    Stack(Arc<Stack>),
+}
+
+impl Resource {
+    pub fn key(&self) -> &ResourceKey {
+        match self {
+            Self::Instance(instance) => &instance.key,
+            Self::Stack(stack) => &stack.key,
+        }
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        match self {
+            Self::Instance(instance) => instance.name(),
+            Self::Stack(stack) => Some(&stack.name),
+        }
+    }
+
+    /// The name, or the id of a resource that has none.
+    pub fn label(&self) -> &str {
+        self.name().unwrap_or(&self.key().id)
+    }
+
+    pub fn tags(&self) -> &Tags {
+        match self {
+            Self::Instance(instance) => &instance.tags,
+            Self::Stack(stack) => &stack.tags,
+        }
+    }
+
+    pub fn instance(&self) -> Option<&Instance> {
+        match self {
+            Self::Instance(instance) => Some(instance),
+            Self::Stack(_) => None,
+        }
+    }
+
+    pub fn stack(&self) -> Option<&Stack> {
+        match self {
+            Self::Stack(stack) => Some(stack),
+            Self::Instance(_) => None,
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! The units of work in a change: what to do, and what reverses it.
+
+use std::{collections::BTreeSet, fmt, time::Duration};
+
+use jiff::fmt::serde::unsigned_duration::friendly::compact::required as friendly;
+use serde::{Deserialize, Serialize};
+
+use super::{Protection, Tags};
+
+/// Each action implies one write, and the condition that means it has settled.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Action {
+    Start,
+    Stop,
+    ForceStop,
+    Reboot,
+    Terminate,
+    SetType(String),
+    SetEbsOptimized(bool),
+    SetProtection(Protection, bool),
+    SetTags(Tags),
+    RemoveTags(BTreeSet<String>),
+    /// The one action that writes nothing.
+    AwaitChecks,
+}
+
+impl Action {
+    pub fn writes(&self) -> bool {
+        *self != Self::AwaitChecks
+    }
+
+    /// Whether sending it twice does no more than sending it once.
+    pub fn is_repeatable(&self) -> bool {
+        *self != Self::Reboot
+    }
+
+    /// Whether it begins or ends an outage.
+    pub fn is_power(&self) -> bool {
+        matches!(self, Self::Start | Self::Stop | Self::ForceStop | Self::Reboot | Self::Terminate)
+    }
+
+    /// Whether AWS allows it only while the instance is stopped.
+    pub fn needs_stopped(&self) -> bool {
+        matches!(self, Self::SetType(_) | Self::SetEbsOptimized(_))
+    }
+
+    /// The harsher action to offer when this one is stuck.
+    pub fn forced(&self) -> Option<Self> {
+        (*self == Self::Stop).then_some(Self::ForceStop)
+    }
+
+    /// An assumption for the estimate, not a measurement.
+    pub fn usual_duration(&self) -> Duration {
+        Duration::from_secs(match self {
+            Self::Stop | Self::ForceStop | Self::Terminate => 45,
+            Self::Start => 20,
+            Self::AwaitChecks => 120,
+            _ => 1,
+        })
+    }
+}
+
+impl fmt::Display for Action {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let switch = |on: &bool| if *on { "on" } else { "off" };
+        let keys = |keys: Vec<&str>| match keys.as_slice() {
+            [key] => format!("tag {key}"),
+            _ => format!("{} tags", keys.len()),
+        };
+        match self {
+            Self::Start => out.write_str("start"),
+            Self::Stop => out.write_str("stop"),
+            Self::ForceStop => out.write_str("force stop"),
+            Self::Reboot => out.write_str("reboot"),
+            Self::Terminate => out.write_str("terminate"),
+            Self::SetType(name) => write!(out, "change type to {name}"),
+            Self::SetEbsOptimized(on) => write!(out, "turn EBS optimisation {}", switch(on)),
+            Self::SetProtection(which, on) => write!(out, "turn {} {}", which.label(), switch(on)),
+            Self::SetTags(tags) => write!(out, "set {}", keys(tags.keys().map(String::as_str).collect())),
+            Self::RemoveTags(tags) => {
+                write!(out, "remove {}", keys(tags.iter().map(String::as_str).collect()))
+            }
+            Self::AwaitChecks => out.write_str("await status checks"),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    pub action: Action,
+    pub compensation: Option<Action>,
+    /// If this step fails, the steps before it stand.
+    pub keep_on_failure: bool,
+    /// In a resumed change: the cloud already shows it, so only its compensation can still run.
+    pub done: bool,
+}
+
+impl Step {
+    pub fn reversible(action: Action, compensation: Action) -> Self {
+        Self { compensation: Some(compensation), ..Self::one_way(action) }
+    }
+
+    pub fn one_way(action: Action) -> Self {
+        Self { action, compensation: None, keep_on_failure: false, done: false }
+    }
+
+    pub fn keeping(self, keep_on_failure: bool) -> Self {
+        Self { keep_on_failure, ..self }
+    }
+
+    /// Whether it takes down something that refit must see running again if the change fails.
+    pub fn owes_a_start(&self) -> bool {
+        self.compensation == Some(Action::Start)
+    }
+
+    /// Past this step, an interrupted change is finished, since going back would mean a second
+    /// outage or is impossible.
+    pub fn commits(&self) -> bool {
+        self.action.writes() && matches!(self.compensation, None | Some(Action::Stop))
+    }
+}
+
+/// How long the engine waits for each thing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Timeouts {
+    #[serde(with = "friendly")]
+    pub stop: Duration,
+    #[serde(with = "friendly")]
+    pub start: Duration,
+    #[serde(with = "friendly")]
+    pub checks: Duration,
+    #[serde(with = "friendly")]
+    pub capacity: Duration,
+    #[serde(with = "friendly")]
+    pub outage: Duration,
+}
+
+impl Default for Timeouts {
+    fn default() -> Self {
+        Self {
+            stop: Duration::from_mins(10),
+            start: Duration::from_mins(5),
+            checks: Duration::from_mins(10),
+            capacity: Duration::from_secs(15),
+            outage: Duration::from_mins(1),
+        }
+    }
+}
+
+impl Timeouts {
+    pub fn to_settle(&self, action: &Action) -> Duration {
+        match action {
+            Action::Stop | Action::ForceStop | Action::Terminate => self.stop,
+            Action::Start => self.start,
+            Action::AwaitChecks => self.checks,
+            // These take effect at once; only the read that shows them can lag.
+            _ => Duration::from_mins(1),
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Tags, and a wish for how they should change.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+pub type Tags = BTreeMap<String, String>;
+
+/// AWS owns these keys: they cannot be edited, and do not count towards the limit.
+pub fn is_reserved_tag(key: &str) -> bool {
+    key.get(..4).is_some_and(|prefix| prefix.eq_ignore_ascii_case("aws:"))
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TagEdit {
+    pub set: Tags,
+    pub remove: BTreeSet<String>,
+    /// Old key to new key. Each resource keeps its own value.
+    pub rename: BTreeMap<String, String>,
+    /// Remove every tag that is neither set nor renamed to.
+    pub purge: bool,
+}
+
+impl TagEdit {
+    pub fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub fn applied_to(&self, tags: &Tags) -> Tags {
+        let mut result = tags.clone();
+        result.retain(|key, _| {
+            let purged = self.purge && !is_reserved_tag(key) && !self.rename.values().any(|new| new == key);
+            !purged && !self.remove.contains(key) && !self.rename.contains_key(key)
+        });
+        for (old, new) in &self.rename {
+            if let Some(value) = tags.get(old) {
+                result.insert(new.clone(), value.clone());
+            }
+        }
+        result.extend(self.set.clone());
+        result
+    }
+
+    // The three edits below each build on those before, so they take keys as they now appear.
+
+    pub fn then_set(&mut self, tags: &Tags, key: &str, value: &str) {
+        self.resolve_renames_of(tags, key);
+        self.remove.remove(key);
+        if tags.get(key).is_some_and(|current| current == value) {
+            self.set.remove(key);
+        } else {
+            self.set.insert(key.to_owned(), value.to_owned());
+        }
+    }
+
+    pub fn then_remove(&mut self, tags: &Tags, key: &str) {
+        self.resolve_renames_of(tags, key);
+        self.set.remove(key);
+        if tags.contains_key(key) {
+            self.remove.insert(key.to_owned());
+        }
+    }
+
+    pub fn then_rename(&mut self, tags: &Tags, old: &str, new: &str) {
+        let Some(value) = self.applied_to(tags).remove(old).filter(|_| old != new) else { return };
+        if self.mentions(old) || self.mentions(new) {
+            self.then_remove(tags, old);
+            self.then_set(tags, new, &value);
+        } else {
+            self.rename.insert(old.to_owned(), new.to_owned());
+        }
+    }
+
+    fn mentions(&self, key: &str) -> bool {
+        self.set.contains_key(key)
+            || self.remove.contains(key)
+            || self.rename.iter().any(|(old, new)| old == key || new == key)
+    }
+
+    /// Turns a rename that involves `key` into a plain set and remove, so that edits never chain.
+    fn resolve_renames_of(&mut self, tags: &Tags, key: &str) {
+        let involved: Vec<_> = self.rename.extract_if(.., |old, new| old == key || new == key).collect();
+        for (old, new) in involved {
+            if let Some(value) = tags.get(&old) {
+                self.set.insert(new, value.clone());
+                self.remove.insert(old);
+            }
+        }
+    }
+}

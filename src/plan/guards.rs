@@ -1,0 +1,43 @@
+//! Rules that hold for every kind of resource.
+
+use crate::model::{Change, Code, Known, Lookup};
+
+/// Holds even where nothing would change: a resize that died after its type change looks done,
+/// while its instance is down.
+pub(super) fn unfinished_run(change: &mut Change, lookup: &Lookup<'_>) {
+    let finding = match lookup.claim(&change.key) {
+        Known::Is(Some(claim)) if claim.live => Code::Busy
+            .blocker(format!("run {} is working on it now", claim.run))
+            .remedy("wait for that run to end"),
+        Known::Is(Some(claim)) if !change.edit.is_plain_start() => Code::UnfinishedRun
+            .blocker(format!("run {} did not finish, and still holds it", claim.run))
+            .remedy(format!(
+                "run `refit resume {}` to finish it, with --rollback to go back or --abandon to let go",
+                claim.run
+            )),
+        Known::Failed(fault) => {
+            Code::Unchecked.warning(format!("unfinished runs could not be checked: {fault}"))
+        }
+        Known::Is(_) | Known::Unread => return,
+    };
+    change.findings.push(finding);
+}
+
+/// An undo must not overwrite what somebody set after the run.
+pub(super) fn moved_since(change: &mut Change, lookup: &Lookup<'_>) {
+    let Some(undoing) = &change.edit.undoing else { return };
+    for left in &undoing.changed {
+        if let Known::Is(now) = lookup.value(&change.key, &left.field)
+            && now != left.after
+            && now != left.before
+        {
+            let message = format!("{} is now {now}, but the run left it {}", left.field, left.after);
+            change.findings.push(
+                Code::Moved
+                    .blocker(message)
+                    .remedy(format!("if {} is still right, set it directly", left.before)),
+            );
+        }
+    }
+    change.findings.extend(undoing.lost.iter().cloned());
+}

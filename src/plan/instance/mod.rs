@@ -1,0 +1,97 @@
+//! Plans a change to an instance, and puts its steps in order.
+
+mod outage;
+mod power;
+mod resize;
+mod tags;
+
+pub use resize::type_obstacle;
+pub use tags::MAX_TAGS;
+
+use super::protection;
+use crate::model::{Change, Code, Edit, Instance, Lookup, Power, Protection, Rollout, Step};
+
+pub(super) fn plan(
+    change: &mut Change,
+    instance: &Instance,
+    edit: &Edit,
+    rollout: Rollout,
+    lookup: &Lookup<'_>,
+) {
+    if instance.is_gone() {
+        let others = Edit {
+            power: edit.power.filter(|power| *power != Power::Terminate),
+            undoing: None,
+            ..edit.clone()
+        };
+        if !others.is_empty() {
+            change.findings.push(Code::Terminated.blocker(format!("it is {}", instance.state.name())));
+        }
+        return;
+    }
+    // What is cheap to reverse comes first, so that its failure costs no downtime.
+    tags::plan(change, instance, &edit.tags);
+    let mut last = None;
+    for (which, on) in &edit.protection {
+        let step = protect(change, instance, *which, *on, lookup);
+        if (*which, *on) == (Protection::Stop, true) {
+            last = step;
+        } else {
+            change.steps.extend(step);
+        }
+    }
+    let while_stopped = resize::plan(change, instance, edit, lookup);
+    power::plan(change, instance, edit, while_stopped, rollout, lookup);
+    // Stop protection would block the stop that a rollback needs, so it goes on at the very end.
+    let after_outage = change.steps.iter().any(|step| step.action.is_power());
+    change.steps.extend(last.map(|step| step.keeping(after_outage)));
+    if !change.steps.is_empty() {
+        owners(change, instance);
+    }
+}
+
+fn protect(
+    change: &mut Change,
+    instance: &Instance,
+    which: Protection,
+    on: bool,
+    lookup: &Lookup<'_>,
+) -> Option<Step> {
+    let step = protection::plan(change, which, on, lookup)?;
+    if on && instance.is_spot() {
+        change.findings.push(Code::Spot.blocker(format!("a Spot instance cannot have {}", which.label())));
+    } else if on && which == Protection::Stop && instance.has_instance_store_root() {
+        change.findings.push(
+            Code::InstanceStoreRoot
+                .blocker("it boots from instance store, so it can never be stopped anyway"),
+        );
+    } else if on && let Some(group) = instance.scaling_group() {
+        let finding = Code::AutoScaling.warning(format!("Auto Scaling group {group} can still terminate it"));
+        change.findings.push(finding.remedy("use the group's scale-in protection as well"));
+    }
+    Some(step)
+}
+
+/// Other things that believe the instance is theirs.
+fn owners(change: &mut Change, instance: &Instance) {
+    const SERVICES: [(&str, &str); 5] = [
+        ("aws:ec2:fleet-id", "an EC2 Fleet"),
+        ("aws:ec2spot:fleet-request-id", "a Spot Fleet"),
+        ("aws:eks:cluster-name", "EKS"),
+        ("aws:elasticmapreduce:job-flow-id", "EMR"),
+        ("AWSBatchServiceTag", "AWS Batch"),
+    ];
+    let lasting = change.steps.iter().any(|step| !step.action.is_power())
+        || change.edit.power == Some(Power::Terminate);
+    if let Some(stack) = instance.stack_name().filter(|_| lasting) {
+        let finding =
+            Code::StackOwned.warning(format!("stack {stack} owns it, and will drift from its template"));
+        change.findings.push(finding.remedy("make the same change in the template"));
+    }
+    let tagged = SERVICES.iter().find(|(tag, _)| instance.tag(tag).is_some()).map(|(_, service)| *service);
+    if let Some(service) = instance.managed_by.as_deref().or(tagged) {
+        let finding =
+            Code::Managed.warning(format!("{service} manages it, and may refuse the change or replace it"));
+        change.findings.push(finding.remedy("make the change through that service"));
+    }
+}

@@ -1,0 +1,113 @@
+//! What stopping or terminating a running instance costs, whatever the reason for it.
+
+use crate::{
+    model::{Code, Finding, Instance, Known, Lookup, Read},
+    plan::unchecked,
+};
+
+type Check = fn(&Instance, &Lookup<'_>) -> Option<Finding>;
+
+const STOP_CHECKS: &[Check] = &[instance_store, spot, auto_scaling, public_ip, encrypted_volumes];
+
+pub(super) fn of_stop(instance: &Instance, lookup: &Lookup<'_>) -> Vec<Finding> {
+    STOP_CHECKS.iter().filter_map(|check| check(instance, lookup)).collect()
+}
+
+pub(super) fn of_termination(instance: &Instance) -> Vec<Finding> {
+    let doomed = instance.volumes.iter().filter(|volume| volume.delete_on_termination == Some(true));
+    let doomed: Vec<_> = doomed.map(|volume| format!("{} ({})", volume.volume_id, volume.device)).collect();
+    let message = match doomed.as_slice() {
+        [] => "it will be gone for good".to_owned(),
+        volumes => format!("it will be gone for good, with {}", volumes.join(", ")),
+    };
+    let replaced = instance.scaling_group().map(|group| {
+        Code::AutoScaling
+            .warning(format!("Auto Scaling group {group} will launch a replacement"))
+            .remedy("to shrink the group, lower its desired capacity instead")
+    });
+    [Code::Terminate.risk(message)].into_iter().chain(replaced).collect()
+}
+
+fn instance_store(instance: &Instance, lookup: &Lookup<'_>) -> Option<Finding> {
+    if instance.has_instance_store_root() {
+        let finding =
+            Code::InstanceStoreRoot.blocker("it boots from instance store, so it cannot be stopped");
+        return Some(finding.remedy("launch a replacement from an EBS-backed image"));
+    }
+    match lookup.instance_type(&instance.instance_type) {
+        Known::Is(Some(spec)) if spec.instance_store => Some(
+            Code::InstanceStore
+                .risk(format!(
+                    "the stop erases the local disks of this {}, and no rollback restores them",
+                    spec.name
+                ))
+                .remedy("copy what matters to EBS or S3 first; `lsblk -o NAME,MODEL,MOUNTPOINT` shows them"),
+        ),
+        Known::Is(None) => Some(Code::Unchecked.warning(format!(
+            "EC2 no longer describes {}; any local disks are erased",
+            instance.instance_type
+        ))),
+        Known::Failed(fault) => Some(unchecked("local disks", fault)),
+        Known::Is(Some(_)) | Known::Unread => None,
+    }
+}
+
+fn spot(instance: &Instance, _: &Lookup<'_>) -> Option<Finding> {
+    instance.is_spot().then(|| {
+        Code::Spot
+            .warning(
+                "a Spot instance stops only if its request is persistent, and may find no capacity later",
+            )
+            .remedy("check the type of its Spot request")
+    })
+}
+
+fn auto_scaling(instance: &Instance, lookup: &Lookup<'_>) -> Option<Finding> {
+    let group = match instance.scaling_group() {
+        Some(group) => group,
+        None => match lookup.text(Read::ScalingGroup(instance.key.clone())) {
+            Known::Failed(fault) => return Some(unchecked("Auto Scaling membership", fault)),
+            known => known.value()??,
+        },
+    };
+    let finding =
+        Code::AutoScaling.risk(format!("Auto Scaling group {group} may terminate it while it is stopped"));
+    Some(finding.remedy("put it on standby first, or change the group's launch template instead"))
+}
+
+fn public_ip(instance: &Instance, lookup: &Lookup<'_>) -> Option<Finding> {
+    let address = instance.public_ip.as_ref()?;
+    let message = match lookup.names(Read::ElasticIps(instance.key.clone())) {
+        Known::Unread => return None,
+        Known::Failed(fault) => {
+            return Some(unchecked(&format!("whether public IP {address} will change"), fault));
+        }
+        Known::Is(elastic) if elastic.contains(address) => return None,
+        Known::Is(elastic) if instance.interfaces.len() > 1 || !elastic.is_empty() => {
+            format!("public IP {address} will be released, and EC2 will assign no new one")
+        }
+        Known::Is(_) => format!("public IP {address} will change"),
+    };
+    Some(Code::PublicIp.warning(message).remedy("an Elastic IP survives a stop"))
+}
+
+fn encrypted_volumes(instance: &Instance, lookup: &Lookup<'_>) -> Option<Finding> {
+    if instance.volumes.is_empty() {
+        return None;
+    }
+    let volumes = match lookup.volumes(&instance.key) {
+        Known::Failed(fault) => return Some(unchecked("volume encryption", fault)),
+        known => known.value()?,
+    };
+    let volume = volumes.iter().find(|volume| volume.encrypted)?;
+    let key = volume.kms_key.as_deref().unwrap_or("its key");
+    let message = format!(
+        "{} is encrypted: without rights to its key, you cannot start it again on any type",
+        volume.id
+    );
+    Some(
+        Code::EncryptedVolumes
+            .warning(message)
+            .remedy(format!("unless AWS manages the key, check that you have kms:CreateGrant on {key}")),
+    )
+}

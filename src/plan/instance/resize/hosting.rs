@@ -1,0 +1,123 @@
+//! Checks on where the instance runs, and on how it is paid for.
+
+use super::{Resize, excludes};
+use crate::{
+    model::{Code, Finding, Known, Read, Support},
+    plan::unchecked,
+};
+
+pub(super) fn spot(Resize { instance, .. }: &Resize<'_>) -> Option<Finding> {
+    instance.is_spot().then(|| {
+        Code::Spot
+            .blocker("a Spot instance cannot change type")
+            .remedy("request a new one of the type you want")
+    })
+}
+
+pub(super) fn zone_offering(Resize { instance, new, lookup, .. }: &Resize<'_>) -> Option<Finding> {
+    let zone = instance.zone.as_ref()?;
+    match lookup.names(Read::Offerings(zone.clone())) {
+        Known::Is(offered) if offered.is_empty() => {
+            Some(Code::Unchecked.warning(format!("EC2 listed no types at all for {zone}")))
+        }
+        Known::Is(offered) if !offered.contains(&new.name) => {
+            Some(Code::ZoneOffering.blocker(format!("{zone} does not offer {}", new.name)))
+        }
+        Known::Failed(fault) => Some(unchecked(&format!("whether {zone} offers {}", new.name), fault)),
+        Known::Is(_) | Known::Unread => None,
+    }
+}
+
+pub(super) fn placement(Resize { instance, new, lookup, .. }: &Resize<'_>) -> Option<Finding> {
+    let group = instance.placement_group.as_ref()?;
+    let strategy = match lookup.text(Read::PlacementStrategy(group.clone())) {
+        Known::Failed(fault) => return Some(unchecked(&format!("placement group {group}"), fault)),
+        known => known.value()??,
+    };
+    if excludes(&new.placement_strategies, strategy) {
+        return Some(
+            Code::Placement
+                .blocker(format!("{} cannot run in the {strategy} placement group {group}", new.name)),
+        );
+    }
+    (strategy == "cluster").then(|| {
+        Code::Placement
+            .warning(format!("cluster placement group {group} is more likely than most to have no capacity"))
+            .remedy("if the start fails, stop and start the whole group together")
+    })
+}
+
+pub(super) fn tenancy(Resize { instance, new, .. }: &Resize<'_>) -> Option<Finding> {
+    let name = &new.name;
+    match instance.tenancy.as_deref()? {
+        "host" if new.dedicated_hosts == Support::Unsupported => {
+            Some(Code::Tenancy.blocker(format!("{name} does not run on Dedicated Hosts")))
+        }
+        "host" => Some(
+            Code::Tenancy
+                .warning(format!("it starts only if a Dedicated Host has room for {name}"))
+                .remedy("see `aws ec2 describe-hosts`"),
+        ),
+        "dedicated" => Some(
+            Code::Tenancy
+                .warning(format!("EC2 does not say whether {name} can be a Dedicated Instance"))
+                .remedy("look for it on AWS's Dedicated Instances price list"),
+        ),
+        _ => None,
+    }
+}
+
+pub(super) fn credits(Resize { instance, old, new, lookup }: &Resize<'_>) -> Option<Finding> {
+    let old = old.filter(|_| new.burstable)?;
+    let name = &new.name;
+    let remedy = "compare its CPU history with the baseline of that type";
+    if !old.burstable {
+        let message = format!("{name} is burstable: load above its baseline is throttled or billed extra");
+        return Some(Code::Credits.warning(message).remedy(remedy));
+    }
+    let on_host = instance.tenancy.as_deref() == Some("host");
+    if old.family() == new.family() && !on_host {
+        return None;
+    }
+    match lookup.text(Read::Credits(instance.key.clone())) {
+        Known::Is(Some("unlimited")) if on_host => Some(
+            Code::Credits
+                .blocker(format!("{name} cannot start on a Dedicated Host with unlimited CPU credits"))
+                .remedy("switch to standard with `aws ec2 modify-instance-credit-specification`"),
+        ),
+        Known::Is(Some("standard")) if !on_host => Some(
+            Code::Credits
+                .warning(format!(
+                    "it keeps standard CPU credits on {name}, so it is throttled when they run out"
+                ))
+                .remedy(remedy),
+        ),
+        Known::Failed(fault) => Some(unchecked("CPU credits", fault)),
+        Known::Is(_) | Known::Unread => None,
+    }
+}
+
+pub(super) fn marketplace(Resize { instance, new, .. }: &Resize<'_>) -> Option<Finding> {
+    let code = instance.product_codes.first()?;
+    let finding = Code::Marketplace.warning(format!(
+        "its Marketplace product {code} may not allow {}, or may cost more on it",
+        new.name
+    ));
+    Some(finding.remedy("see the types on the product's Marketplace page"))
+}
+
+pub(super) fn reservation(Resize { instance, new, .. }: &Resize<'_>) -> Option<Finding> {
+    if instance.reservation_bound {
+        let message =
+            format!("it starts only inside a capacity reservation, which must be one for {}", new.name);
+        return Some(
+            Code::Reservation
+                .warning(message)
+                .remedy("see `aws ec2 modify-instance-capacity-reservation-attributes`"),
+        );
+    }
+    let id = instance.reservation_id.as_ref()?;
+    let finding =
+        Code::Reservation.warning(format!("it leaves capacity reservation {id}, which goes on billing"));
+    Some(finding.remedy("cancel or shrink the reservation afterwards"))
+}

@@ -1,0 +1,150 @@
+//! Plans a change of type: the checks, the work to do while stopped, and the price.
+
+mod attachments;
+mod hardware;
+mod hosting;
+mod suggest;
+
+use crate::{
+    model::{
+        Action, Change, Code, Cost, Edit, Field, Finding, Grade, Instance, Known, Lookup, Power, State, Step,
+        Support, TypeSpec,
+    },
+    plan::{unknown, want},
+};
+
+/// One instance, set against one type that it might become.
+struct Resize<'a> {
+    instance: &'a Instance,
+    /// `None` if EC2 did not describe the present type.
+    old: Option<&'a TypeSpec>,
+    new: &'a TypeSpec,
+    lookup: &'a Lookup<'a>,
+}
+
+type Check = fn(&Resize<'_>) -> Option<Finding>;
+
+/// The most fundamental first, since the type picker has room for one reason.
+const CHECKS: &[Check] = &[
+    hosting::spot,
+    hardware::architecture,
+    hardware::virtualization,
+    hardware::hibernation,
+    hardware::ena,
+    hardware::boot_mode,
+    hardware::tpm,
+    hardware::sev_snp,
+    hardware::enclave,
+    hardware::nvme,
+    hardware::network_adapter,
+    hardware::cpu_options,
+    hosting::zone_offering,
+    hosting::placement,
+    hosting::tenancy,
+    hosting::credits,
+    hosting::marketplace,
+    hosting::reservation,
+    attachments::ena_express,
+    attachments::efa,
+    attachments::interface_limit,
+    attachments::address_limit,
+    attachments::volume_limit,
+    attachments::volume_encryption,
+    attachments::bandwidth_weighting,
+];
+
+/// Why `instance` cannot become `new`, if it cannot.
+pub fn type_obstacle(instance: &Instance, new: &TypeSpec, lookup: &Lookup<'_>) -> Option<Finding> {
+    let old = lookup.instance_type(&instance.instance_type).value().flatten();
+    let resize = Resize { instance, old, new, lookup };
+    CHECKS.iter().filter_map(|check| check(&resize)).find(|finding| finding.grade == Grade::Blocker)
+}
+
+/// The steps to take while the instance is stopped.
+pub(super) fn plan(change: &mut Change, instance: &Instance, edit: &Edit, lookup: &Lookup<'_>) -> Vec<Step> {
+    let old_name = &instance.instance_type;
+    let new_name = edit
+        .instance_type
+        .as_ref()
+        .filter(|name| want(change, Field::InstanceType, old_name.as_str().into(), name.as_str().into()));
+    let mut steps = Vec::new();
+    let mut ebs_optimized = edit.ebs_optimized;
+    if let Some(new_name) = new_name {
+        let Some(new) = check(change, instance, new_name, lookup) else { return steps };
+        steps.push(Step::reversible(Action::SetType(new_name.clone()), Action::SetType(old_name.clone())));
+        if new.ebs_optimized == Support::Unsupported && ebs_optimized.or(instance.ebs_optimized) == Some(true)
+        {
+            let message = format!("{new_name} would not start with EBS optimisation, so it is turned off");
+            change.findings.push(Code::EbsOptimized.warning(message).remedy("expect less disk throughput"));
+            ebs_optimized = Some(false);
+        }
+        price(change, instance, new_name, lookup);
+    }
+    if let (Some(now), Some(on)) = (instance.ebs_optimized, ebs_optimized)
+        && want(change, Field::EbsOptimized, now.into(), on.into())
+    {
+        // The flag is never on while the type lacks it.
+        let position = if on { steps.len() } else { 0 };
+        steps.insert(position, Step::reversible(Action::SetEbsOptimized(on), Action::SetEbsOptimized(now)));
+    }
+    steps
+}
+
+/// Runs every check. Gives the new type unless one of them rules it out.
+fn check<'a>(
+    change: &mut Change,
+    instance: &Instance,
+    new_name: &str,
+    lookup: &Lookup<'a>,
+) -> Option<&'a TypeSpec> {
+    let old = lookup.instance_type(&instance.instance_type);
+    let new = match lookup.instance_type(new_name) {
+        Known::Is(Some(new)) => Ok(new),
+        Known::Is(None) => Err(suggest::for_unknown_type(instance, new_name, lookup)),
+        Known::Failed(fault) => Err(unknown(&format!("type {new_name}"), fault)),
+        Known::Unread => return None,
+    };
+    let new = new.map_err(|finding| change.findings.push(finding)).ok()?;
+    let old = old.value().flatten();
+    if old.is_none() {
+        let message = format!(
+            "EC2 did not describe {}, so drivers and CPU options could not be compared",
+            instance.instance_type
+        );
+        change.findings.push(Code::Unchecked.warning(message));
+    }
+    let resize = Resize { instance, old, new, lookup };
+    let mut findings: Vec<_> = CHECKS.iter().filter_map(|check| check(&resize)).collect();
+    change.type_note = old.map(|old| note(old, new));
+    // Once the move is impossible, what it would have entailed is noise.
+    let blocked = findings.iter().any(|finding| finding.grade == Grade::Blocker);
+    findings.retain(|finding| !blocked || finding.grade == Grade::Blocker);
+    if let Some(first) = findings.first_mut().filter(|finding| finding.remedy.is_none()) {
+        first.remedy = suggest::alternatives(instance, new, lookup);
+    }
+    change.findings.extend(findings);
+    (!blocked).then_some(new)
+}
+
+fn note(old: &TypeSpec, new: &TypeSpec) -> String {
+    let shift = |old: String, new: String| if old == new { new } else { format!("{old} → {new}") };
+    let vcpus = shift(old.vcpus.to_string(), new.vcpus.to_string());
+    format!("{vcpus} vCPU, {} GiB", shift(old.memory_gib().to_string(), new.memory_gib().to_string()))
+}
+
+fn price(change: &mut Change, instance: &Instance, new_name: &str, lookup: &Lookup<'_>) {
+    let platform = instance.platform();
+    let billed = match change.edit.power {
+        Some(Power::Start) => true,
+        Some(Power::Stop | Power::Terminate) => false,
+        Some(Power::Reboot) | None => instance.state == State::Running,
+    };
+    let (before, after) =
+        (lookup.price(&platform, &instance.instance_type), lookup.price(&platform, new_name));
+    change.cost = Some(Cost { before, after, billed });
+}
+
+/// Whether `list` rules `value` out. An empty list says nothing.
+fn excludes(list: &[String], value: &str) -> bool {
+    !list.is_empty() && !list.iter().any(|entry| entry == value)
+}

@@ -1,0 +1,44 @@
+//! Types to offer in place of one that is mistyped or does not fit.
+
+use super::type_obstacle;
+use crate::model::{Code, Finding, Instance, Lookup, TypeSpec};
+
+const SHOWN: usize = 3;
+/// More edits than this, and it is another word rather than a slip.
+const MAX_SLIPS: usize = 3;
+
+pub(super) fn for_unknown_type(instance: &Instance, typed: &str, lookup: &Lookup<'_>) -> Finding {
+    let lowercase = typed.trim().to_lowercase();
+    let catalogue = lookup.catalogue().value().into_iter().flat_map(|catalogue| catalogue.values());
+    let scored = catalogue.map(|spec| (strsim::damerau_levenshtein(&lowercase, &spec.name), spec));
+    let near = scored.filter(|(slips, _)| *slips <= MAX_SLIPS).map(|(slips, spec)| (slips as f64, spec));
+    let remedy = match best_that_fit(instance, near.collect(), lookup) {
+        Some(names) => format!("did you mean {names}?"),
+        None => "types look like m7i.large; the console's type picker lists them all".to_owned(),
+    };
+    Code::UnknownType
+        .blocker(format!("{} has no instance type {typed}", instance.key.scope.region))
+        .remedy(remedy)
+}
+
+pub(super) fn alternatives(instance: &Instance, wanted: &TypeSpec, lookup: &Lookup<'_>) -> Option<String> {
+    let catalogue = lookup.catalogue().value().into_iter().flat_map(|catalogue| catalogue.values());
+    let scored = catalogue
+        .filter(|spec| spec.name != instance.instance_type)
+        .map(|spec| (spec.distance_from(wanted), spec));
+    Some(match best_that_fit(instance, scored.collect(), lookup) {
+        Some(names) => format!("the closest types that fit: {names}"),
+        None => "choose another type".to_owned(),
+    })
+}
+
+fn best_that_fit(
+    instance: &Instance,
+    mut scored: Vec<(f64, &TypeSpec)>,
+    lookup: &Lookup<'_>,
+) -> Option<String> {
+    scored.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let fitting = scored.into_iter().filter(|(_, spec)| type_obstacle(instance, spec, lookup).is_none());
+    let names: Vec<_> = fitting.take(SHOWN).map(|(_, spec)| spec.name.as_str()).collect();
+    (!names.is_empty()).then(|| names.join(", "))
+}

@@ -1,0 +1,70 @@
+//! Plans tag edits within EC2's limits.
+
+use crate::{
+    model::{Action, Change, Code, Field, Instance, Step, TagEdit, Tags, is_reserved_tag},
+    plan::want,
+};
+
+pub const MAX_TAGS: usize = 50;
+
+pub(super) fn plan(change: &mut Change, instance: &Instance, edit: &TagEdit) {
+    if edit.is_empty() {
+        return;
+    }
+    let (before, after) = (&instance.tags, edit.applied_to(&instance.tags));
+    let asked = edit.set.keys().chain(&edit.remove).chain(edit.rename.keys()).chain(edit.rename.values());
+    let purged = before.keys().filter(|key| !after.contains_key(*key));
+    for key in asked.chain(purged).collect::<std::collections::BTreeSet<_>>() {
+        want(change, Field::Tag(key.clone()), before.get(key).into(), after.get(key).into());
+    }
+    let added = select(&after, |key, _| !before.contains_key(key));
+    let removed = select(before, |key, _| !after.contains_key(key));
+    let altered = select(&after, |key, value| before.get(key).is_some_and(|old| old != value));
+    let overwritten = select(before, |key, _| altered.contains_key(key));
+
+    let count = |tags: &Tags| tags.keys().filter(|key| !is_reserved_tag(key)).count();
+    if count(&after) > MAX_TAGS {
+        let finding = Code::TagLimit
+            .blocker(format!("it would have {} tags, and EC2 allows {MAX_TAGS}", count(&after)));
+        change
+            .findings
+            .push(finding.remedy(format!("remove {} in the same change", count(&after) - MAX_TAGS)));
+    }
+    conflicts(change, instance, edit, &added);
+
+    let step = |tags: &Tags, action, compensation| {
+        (!tags.is_empty()).then(|| Step::reversible(action, compensation))
+    };
+    let removal = |tags: &Tags| Action::RemoveTags(tags.keys().cloned().collect());
+    let alter = step(&altered, Action::SetTags(altered.clone()), Action::SetTags(overwritten));
+    let add = step(&added, Action::SetTags(added.clone()), removal(&added));
+    let remove = step(&removed, removal(&removed), Action::SetTags(removed.clone()));
+    // Adding first means that a renamed value is always somewhere, but it needs the room.
+    let ordered =
+        if count(before) + added.len() <= MAX_TAGS { [alter, add, remove] } else { [alter, remove, add] };
+    change.steps.extend(ordered.into_iter().flatten());
+}
+
+fn select(tags: &Tags, keep: impl Fn(&String, &String) -> bool) -> Tags {
+    tags.iter()
+        .filter(|(key, value)| keep(key, value))
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect()
+}
+
+fn conflicts(change: &mut Change, instance: &Instance, edit: &TagEdit, added: &Tags) {
+    for (old, new) in &edit.rename {
+        if let (Some(moving), Some(there)) = (instance.tag(old), instance.tag(new))
+            && moving != there
+        {
+            let finding =
+                Code::TagConflict.blocker(format!("{old} is \"{moving}\", but {new} is already \"{there}\""));
+            change.findings.push(finding.remedy("remove the one that is wrong first"));
+        }
+    }
+    if let Some(key) = added.keys().find(|key| instance.tags_in_metadata && key.contains([' ', '/'])) {
+        let message =
+            format!("its tags are served in instance metadata, where the key \"{key}\" is not allowed");
+        change.findings.push(Code::TagKey.blocker(message).remedy("use a key without spaces or /"));
+    }
+}

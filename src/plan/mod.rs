@@ -1,0 +1,144 @@
+//! The planner: pure functions from a request and what has been read to a plan.
+//!
+//! Each function works with whatever its [`Lookup`] holds. Its result is final only once the lookup
+//! has no more needs; until then the engine reads those and calls it again.
+
+mod guards;
+mod instance;
+mod protection;
+mod recheck;
+mod resume;
+mod settle;
+mod stack;
+mod undo;
+mod validate;
+
+pub use instance::{MAX_TAGS, type_obstacle};
+pub use recheck::recheck;
+pub use resume::resume;
+pub use settle::{Settling, Watch, in_transition, new_public_ip, restart_hint};
+pub use undo::undo;
+pub use validate::{validate, validate_tag};
+
+use crate::{
+    model::{
+        Change, Code, Edit, Entry, Fault, Field, FieldChange, Finding, Known, Lookup, Plan, Power, Problem,
+        Request, Resource, ResourceKey, Rollout, Scope, Selector, Target, Value,
+    },
+    query,
+};
+
+pub fn plan(request: &Request, scope: &Scope, lookup: &Lookup<'_>) -> Result<Plan, Problem> {
+    let mut plan = Plan {
+        scope: scope.clone(),
+        purpose: request.purpose.clone(),
+        rollout: request.rollout,
+        ..Plan::default()
+    };
+    for Entry { target, edit } in &request.entries {
+        let (found, missing) = match target {
+            Target::Matching(selector) => matching(selector, edit, scope, lookup)?,
+            Target::Exactly(key) => exactly(key, scope, lookup)?,
+        };
+        plan.changes.extend(missing.into_iter().map(|key| not_found(key, edit)));
+        for resource in found {
+            plan.matched.push(resource.key().clone());
+            let mut change = change_for(resource, edit, request.rollout, lookup);
+            guards::unfinished_run(&mut change, lookup);
+            if !change.steps.is_empty() || change.has_blocker() {
+                change.findings.sort_by_key(|finding| (finding.grade, finding.code));
+                plan.changes.push(change);
+            }
+        }
+    }
+    plan.changes.sort_by(|a, b| (a.key.kind, a.label(), &a.key.id).cmp(&(b.key.kind, b.label(), &b.key.id)));
+    Ok(plan)
+}
+
+/// The resources that were found, and the keys of those that were named and are not there.
+type Targets<'a> = (Vec<&'a Resource>, Vec<ResourceKey>);
+
+fn matching<'a>(
+    selector: &Selector,
+    edit: &Edit,
+    scope: &Scope,
+    lookup: &Lookup<'a>,
+) -> Result<Targets<'a>, Problem> {
+    let query::Selection { mut resources, missing } = query::select(selector, lookup)?;
+    // EC2 lists a terminated instance for an hour, often beside its replacement of the same name.
+    if edit.power != Some(Power::Terminate) {
+        let by_id = |resource: &Resource| selector.ids.iter().any(|id| **id == *resource.key().id);
+        resources.retain(|resource| {
+            by_id(resource) || !resource.instance().is_some_and(|instance| instance.is_gone())
+        });
+    }
+    if resources.is_empty() {
+        return Err(Problem::failed("no-match", format!("nothing matches {}", query::describe(selector)))
+            .cause(format!("looked in account {}, region {}", scope.account, scope.region))
+            .hint("names and tags match exactly, case included; `refit list` shows what is there"));
+    }
+    Ok((resources, missing.into_iter().map(|(kind, text)| scope.key(kind, &text)).collect()))
+}
+
+fn exactly<'a>(key: &ResourceKey, scope: &Scope, lookup: &Lookup<'a>) -> Result<Targets<'a>, Problem> {
+    if key.scope != *scope {
+        let Scope { account, region } = &key.scope;
+        return Err(Problem::refused(
+            "wrong-scope",
+            format!("{} is in account {account}, region {region}", key.id),
+        )
+        .cause(format!("these credentials reach account {}, region {}", scope.account, scope.region)));
+    }
+    match lookup.resource(key) {
+        Known::Is(Some(resource)) => Ok((vec![resource], Vec::new())),
+        Known::Is(None) => Ok((Vec::new(), vec![key.clone()])),
+        Known::Unread => Ok(Targets::default()),
+        Known::Failed(fault) => Err(fault.problem(&format!("read {}", key.id))),
+    }
+}
+
+fn not_found(key: ResourceKey, edit: &Edit) -> Change {
+    let finding =
+        Code::NotFound.blocker(format!("there is no such {} in {}", key.kind.noun(), key.scope.region));
+    let mut findings = edit.undoing.as_ref().map(|undoing| undoing.lost.clone()).unwrap_or_default();
+    findings.insert(0, finding.remedy("check the spelling and the region"));
+    Change { key, findings, ..Change::default() }
+}
+
+fn change_for(resource: &Resource, edit: &Edit, rollout: Rollout, lookup: &Lookup<'_>) -> Change {
+    let mut change = Change {
+        key: resource.key().clone(),
+        name: resource.name().map(str::to_owned),
+        edit: edit.clone(),
+        ..Change::default()
+    };
+    match resource {
+        Resource::Instance(instance) => instance::plan(&mut change, instance, edit, rollout, lookup),
+        Resource::Stack(stack) => stack::plan(&mut change, stack, edit, lookup),
+    }
+    guards::moved_since(&mut change, lookup);
+    change.fields.sort_by(|a, b| a.field.cmp(&b.field));
+    change
+}
+
+/// Records that the plan relies on `before` and ends with `after`. True if that is a change.
+fn want(change: &mut Change, field: Field, before: Value, after: Value) -> bool {
+    let differs = before != after;
+    change.before.insert(field.clone(), before.clone());
+    change.after.insert(field.clone(), after.clone());
+    if differs {
+        change.fields.push(FieldChange { field, before, after });
+    }
+    differs
+}
+
+/// For a safety check whose read failed: the work goes on, and the operator is told.
+fn unchecked(what: &str, fault: &Fault) -> Finding {
+    Code::Unchecked.warning(format!("{what} could not be checked: {}", fault.brief()))
+}
+
+/// For a value that the change itself depends on.
+fn unknown(what: &str, fault: &Fault) -> Finding {
+    let finding = Code::Unknown.blocker(format!("{what} could not be read: {}", fault.brief()));
+    Finding { remedy: fault.hint.clone(), ..finding }
+}

@@ -1,0 +1,46 @@
+//! Decides, just before a resource is touched, whether its confirmed change still stands.
+
+use super::{change_for, resume};
+use crate::model::{Change, Code, Finding, Known, Lookup, Rollout, Step, Values};
+
+/// The steps to take, or why the resource must be left alone. It never adds a step.
+pub fn recheck<'a>(
+    change: &Change,
+    rollout: Rollout,
+    lookup: &Lookup<'a>,
+) -> Known<'a, Result<Vec<Step>, Finding>> {
+    let now = lookup.values(&change.key, &change.before);
+    let verdict = lookup.resource(&change.key).and_then(|resource| match resource {
+        None => Known::Is(Err("it no longer exists".to_owned())),
+        Some(_) if change.resumed.is_some() => now.map(|_| {
+            resume::still_remaining(change, lookup)
+                .ok_or_else(|| "it has changed since the preview".to_owned())
+        }),
+        Some(resource) => {
+            let fresh = change_for(resource, &change.edit, rollout, lookup);
+            now.map(|now| what_moved(change, &fresh, &now).map_or_else(|| Ok(change.steps.clone()), Err))
+        }
+    });
+    verdict
+        .map(|verdict| verdict.map_err(|moved| Code::Stale.blocker(moved).remedy("preview the change again")))
+}
+
+fn what_moved(confirmed: &Change, fresh: &Change, now: &Values) -> Option<String> {
+    if let Some(((field, was), is)) =
+        confirmed.before.iter().zip(now.values()).find(|((_, was), is)| was != is)
+    {
+        return Some(format!("{field} was {was} in the preview, and is now {is}"));
+    }
+    let was_seen = |finding: &Finding| {
+        confirmed.findings.iter().any(|seen| (seen.grade, seen.code) == (finding.grade, finding.code))
+    };
+    if let Some(finding) =
+        fresh.findings.iter().find(|finding| finding.code != Code::Unchecked && !was_seen(finding))
+    {
+        return Some(format!("since the preview: {}", finding.message));
+    }
+    // Such as a purge that would now remove one more tag.
+    let extra =
+        fresh.steps.iter().find(|step| !confirmed.steps.iter().any(|seen| seen.action == step.action))?;
+    Some(format!("the request would now also have to {}", extra.action))
+}

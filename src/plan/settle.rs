@@ -1,0 +1,129 @@
+//! How to tell from reads that an action has taken effect, or never will.
+
+use std::time::Duration;
+
+use crate::model::{
+    Action, Change, Checks, Field, Instance, Known, Lookup, ResourceKey, State, StateReason, Value, Values,
+};
+
+/// A read can lag behind a start, but not for this long.
+const START_MUST_SHOW_WITHIN: Duration = Duration::from_mins(1);
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Settling {
+    Done,
+    NotYet,
+    Broken(String),
+    /// Broken for want of capacity, which is worth another try.
+    NoCapacity(String),
+}
+
+/// Follows one action from just before its write until it settles.
+pub struct Watch {
+    key: ResourceKey,
+    action: Action,
+    reason_before: Option<StateReason>,
+    seen_pending: bool,
+}
+
+impl Watch {
+    /// `before` is the latest that was read ahead of the write.
+    pub fn new(key: &ResourceKey, action: &Action, before: &Lookup<'_>) -> Self {
+        let reason_before = instance(key, before).and_then(|instance| instance.state_reason.clone());
+        Self { key: key.clone(), action: action.clone(), reason_before, seen_pending: false }
+    }
+
+    pub fn judge<'a>(&mut self, lookup: &Lookup<'a>, waited: Duration) -> Known<'a, Settling> {
+        match &self.action {
+            // No read shows a reboot: the state stays `running` throughout.
+            Action::Reboot => Known::Is(Settling::Done),
+            Action::AwaitChecks => lookup.health(&self.key).map(|health| match health.checks {
+                Checks::Passing => Settling::Done,
+                Checks::Failing => Settling::Broken("it fails its status checks".into()),
+                Checks::Initializing | Checks::Absent => Settling::NotYet,
+            }),
+            action if action.is_power() => lookup.resource(&self.key).map(|resource| {
+                resource
+                    .and_then(|resource| resource.instance())
+                    .map_or(Settling::NotYet, |it| self.judge_power(it, waited))
+            }),
+            action => shows(action, &self.key, lookup)
+                .map(|shown| if shown { Settling::Done } else { Settling::NotYet }),
+        }
+    }
+
+    fn judge_power(&mut self, instance: &Instance, waited: Duration) -> Settling {
+        self.seen_pending |= instance.state == State::Pending;
+        match (&self.action, instance.state) {
+            (Action::Terminate, State::Terminated)
+            | (Action::Start, State::Running)
+            | (Action::Stop | Action::ForceStop, State::Stopped) => Settling::Done,
+            (Action::Terminate, _) => Settling::NotYet,
+            _ if instance.is_gone() => Settling::Broken("something else terminated it".into()),
+            // A start can be accepted and then fall back. But `stopped` may also be an old read.
+            (Action::Start, State::Stopped)
+                if self.seen_pending
+                    || instance.state_reason != self.reason_before
+                    || waited > START_MUST_SHOW_WITHIN =>
+            {
+                let reason = instance.state_reason.as_ref();
+                let message = format!(
+                    "it fell back to stopped ({})",
+                    reason.map_or("no reason given", |reason| &reason.message)
+                );
+                if reason.is_some_and(|reason| reason.code.contains("InsufficientInstanceCapacity")) {
+                    Settling::NoCapacity(message)
+                } else {
+                    Settling::Broken(message)
+                }
+            }
+            _ => Settling::NotYet,
+        }
+    }
+}
+
+/// Whether the settings that `action` writes have its values.
+pub(super) fn shows<'a>(action: &Action, key: &ResourceKey, lookup: &Lookup<'a>) -> Known<'a, bool> {
+    let wanted: Values = match action {
+        Action::SetType(name) => [(Field::InstanceType, name.as_str().into())].into(),
+        Action::SetEbsOptimized(on) => [(Field::EbsOptimized, (*on).into())].into(),
+        Action::SetProtection(which, on) => [(Field::Protection(*which), (*on).into())].into(),
+        Action::SetTags(tags) => {
+            tags.iter().map(|(key, value)| (Field::Tag(key.clone()), value.as_str().into())).collect()
+        }
+        Action::RemoveTags(keys) => keys.iter().map(|key| (Field::Tag(key.clone()), Value::Absent)).collect(),
+        Action::Start
+        | Action::Stop
+        | Action::ForceStop
+        | Action::Reboot
+        | Action::Terminate
+        | Action::AwaitChecks => {
+            return Known::Is(false);
+        }
+    };
+    lookup.values(key, &wanted).map(|now| now == wanted)
+}
+
+/// Whether the resource is between two states, so that a write refused for its state may yet pass.
+pub fn in_transition<'a>(key: &ResourceKey, lookup: &Lookup<'a>) -> Known<'a, bool> {
+    lookup
+        .resource(key)
+        .map(|resource| resource.and_then(|it| it.instance()).is_some_and(|it| it.state.in_transition()))
+}
+
+pub fn new_public_ip(key: &ResourceKey, before: &Lookup<'_>, after: &Lookup<'_>) -> Option<String> {
+    let address = |lookup| instance(key, lookup).and_then(|instance| instance.public_ip.clone());
+    address(after).filter(|now| Some(now) != address(before).as_ref())
+}
+
+/// What to run for an instance that a failed rollback left stopped.
+pub fn restart_hint(change: &Change) -> String {
+    let target = format!("--id {} --region {}", change.key.id, change.key.scope.region);
+    format!(
+        "run `refit start {target}`, or for another type `refit resize {target} --type TYPE --state running`"
+    )
+}
+
+pub(super) fn instance<'a>(key: &ResourceKey, lookup: &Lookup<'a>) -> Option<&'a Instance> {
+    lookup.resource(key).value()??.instance()
+}

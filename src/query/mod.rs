@@ -1,0 +1,7 @@
+//! Choosing resources: selectors for the command line, and the console's filter language.
+
+mod filter;
+mod selector;
+
+pub use filter::{Audit, Filter, Row, Verdict};
+pub use selector::{Selection, describe, select, validate};

@@ -1,0 +1,136 @@
+//! Resolves a selector to resources.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use crate::model::{Filter, Instance, Kind, Known, Lookup, Problem, Read, Resource, Selector};
+
+/// EC2 takes 200 filter values in a call; the other half is left for tags and filters.
+const VALUES_PER_SEARCH: usize = 100;
+
+#[derive(Default)]
+pub struct Selection<'a> {
+    pub resources: Vec<&'a Resource>,
+    /// Ids and names that were asked for and name nothing.
+    pub missing: Vec<(Kind, String)>,
+}
+
+pub fn validate(selector: &Selector) -> Result<(), Problem> {
+    let named = selector.ids.iter().chain(&selector.names).chain(&selector.stacks);
+    let keys = selector.tags.iter().chain(&selector.filters).map(|(key, _)| key);
+    if named.chain(keys).any(|text| text.trim().is_empty()) {
+        return Err(Problem::bad_input("selector", "the selector has an empty id, name or key")
+            .hint("if it comes from a shell variable, check that the variable is set"));
+    }
+    if selector.tags.len() + selector.filters.len() > VALUES_PER_SEARCH {
+        return Err(Problem::bad_input(
+            "selector",
+            format!("a selector takes at most {VALUES_PER_SEARCH} tags and filters"),
+        ));
+    }
+    Ok(())
+}
+
+/// The selector as it would be typed.
+pub fn describe(selector: &Selector) -> String {
+    let plain = [("id", &selector.ids), ("name", &selector.names), ("stack", &selector.stacks)];
+    let pairs = [("tag", &selector.tags), ("filter", &selector.filters)];
+    let plain = plain
+        .into_iter()
+        .flat_map(|(flag, values)| values.iter().map(move |value| format!("--{flag} {value}")));
+    let pairs = pairs
+        .into_iter()
+        .flat_map(|(flag, pairs)| pairs.iter().map(move |(key, value)| format!("--{flag} {key}={value}")));
+    plain.chain(pairs).collect::<Vec<_>>().join(" ")
+}
+
+/// What the selector matches, as far as it has been read. A failed read is an error, since a
+/// partial list must never pass for the whole.
+pub fn select<'a>(selector: &Selector, lookup: &Lookup<'a>) -> Result<Selection<'a>, Problem> {
+    let listing = |read: Read, doing: &str| match lookup.listing(read) {
+        Known::Is(resources) => Ok(resources),
+        Known::Unread => Ok(&[][..]),
+        Known::Failed(fault) => Err(fault.problem(doing)),
+    };
+    let mut selection = Selection::default();
+    if selector.selects_instances() {
+        let (conditions, repeated) = conditions(selector);
+        for search in searches(selector, &conditions) {
+            let found = listing(Read::Instances(search), "list instances")?;
+            selection.resources.extend(
+                found.iter().filter(|found| found.instance().is_some_and(|it| matches(selector, it))),
+            );
+        }
+        for filter in repeated {
+            let passing: HashSet<_> =
+                listing(Read::Instances(vec![filter]), "list instances")?.iter().map(Resource::key).collect();
+            selection.resources.retain(|resource| passing.contains(resource.key()));
+        }
+        // With tags or filters as well, a name that matches nothing may just have been narrowed out.
+        if conditions.is_empty() {
+            selection.missing = unmatched(selector, &selection.resources);
+        }
+    }
+    for name in selector.stacks.iter().collect::<BTreeSet<_>>() {
+        match listing(Read::StackNamed(name.clone()), &format!("read stack {name}"))? {
+            [] => selection.missing.push((Kind::Stack, name.clone())),
+            found => selection.resources.extend(found),
+        }
+    }
+    let mut seen = HashSet::new();
+    selection.resources.retain(|resource| seen.insert(resource.key()));
+    Ok(selection)
+}
+
+/// The filters that every search carries, and those whose name is already taken. EC2 does not
+/// say how it combines two filters of one name, so those are searched for on their own.
+fn conditions(selector: &Selector) -> (Vec<Filter>, Vec<Filter>) {
+    let mut first = BTreeMap::new();
+    let mut repeated = Vec::new();
+    let tags = selector.tags.iter().map(|(key, value)| (format!("tag:{key}"), literal(value)));
+    for (name, value) in tags.chain(selector.filters.iter().cloned()) {
+        let filter = Filter { name: name.clone(), values: vec![value] };
+        let taken = (name == "tag:Name" && !selector.names.is_empty())
+            || (name == "instance-id" && !selector.ids.is_empty());
+        if taken || first.contains_key(&name) {
+            repeated.push(filter);
+        } else {
+            first.insert(name, filter);
+        }
+    }
+    (first.into_values().collect(), repeated)
+}
+
+fn searches(selector: &Selector, conditions: &[Filter]) -> Vec<Vec<Filter>> {
+    let mut searches = Vec::new();
+    for (name, values) in [("instance-id", &selector.ids), ("tag:Name", &selector.names)] {
+        for chunk in values.chunks(VALUES_PER_SEARCH) {
+            let alternatives =
+                Filter { name: name.to_owned(), values: chunk.iter().map(|value| literal(value)).collect() };
+            searches.push([alternatives].into_iter().chain(conditions.iter().cloned()).collect());
+        }
+    }
+    if searches.is_empty() {
+        searches.push(conditions.to_vec());
+    }
+    searches
+}
+
+fn literal(text: &str) -> String {
+    text.replace('\\', r"\\").replace('*', r"\*").replace('?', r"\?")
+}
+
+/// The server's filters only narrow the reply. What gets changed is decided here.
+fn matches(selector: &Selector, instance: &Instance) -> bool {
+    let by_id = selector.ids.iter().any(|id| **id == *instance.key.id);
+    let by_name = selector.names.iter().any(|name| instance.name() == Some(name));
+    let unnamed = selector.ids.is_empty() && selector.names.is_empty();
+    (unnamed || by_id || by_name) && selector.tags.iter().all(|(key, value)| instance.tag(key) == Some(value))
+}
+
+fn unmatched(selector: &Selector, found: &[&Resource]) -> Vec<(Kind, String)> {
+    let ids: HashSet<&str> = found.iter().map(|resource| &*resource.key().id).collect();
+    let names: HashSet<&str> = found.iter().filter_map(|resource| resource.name()).collect();
+    let ids = selector.ids.iter().filter(|id| !ids.contains(id.as_str()));
+    let names = selector.names.iter().filter(|name| !names.contains(name.as_str()));
+    ids.chain(names).collect::<BTreeSet<_>>().into_iter().map(|text| (Kind::Instance, text.clone())).collect()
+}
