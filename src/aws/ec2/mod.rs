@@ -1,0 +1,15 @@
+//! EC2's calls, and its types turned into the model's.
+
+pub(super) mod details;
+pub(super) mod instances;
+pub(super) mod types;
+pub(super) mod writes;
+
+fn filter(name: &str, values: Vec<String>) -> aws_sdk_ec2::types::Filter {
+    aws_sdk_ec2::types::Filter::builder().name(name).set_values(Some(values)).build()
+}
+
+/// An SDK enum as the text that was on the wire.
+fn word(value: Option<impl AsRef<str>>) -> Option<String> {
+    super::present(value.map(|value| value.as_ref().to_owned()))
+}

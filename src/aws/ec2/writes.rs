@@ -1,0 +1,57 @@
+//! The EC2 call behind each action.
+
+use aws_sdk_ec2::types::{AttributeBooleanValue, AttributeValue, Tag};
+
+use crate::{
+    aws::{Writer, writer::no_such_write},
+    model::{Action, Fault, Protection},
+};
+
+pub async fn send(writer: &Writer, ids: &[String], action: &Action, dry_run: bool) -> Result<(), Fault> {
+    let Writer { ec2, caller, .. } = writer;
+    let dry_run = dry_run.then_some(true);
+    let all = Some(ids.to_vec());
+    let flag = |on: &bool| AttributeBooleanValue::builder().value(*on).build();
+    let modify = |id: &String| ec2.modify_instance_attribute().instance_id(id).set_dry_run(dry_run);
+    let modification = match (action, ids) {
+        // The SDK drops an empty list, and DeleteTags without one removes every tag.
+        (Action::RemoveTags(keys), _) if keys.is_empty() => return Err(no_such_write(action)),
+        (Action::Start, _) => {
+            let request = ec2.start_instances().set_instance_ids(all).set_dry_run(dry_run);
+            return caller.call("ec2:StartInstances", request.send()).await.map(drop);
+        }
+        (Action::Stop | Action::ForceStop, _) => {
+            let force = (*action == Action::ForceStop).then_some(true);
+            let request = ec2.stop_instances().set_instance_ids(all).set_force(force).set_dry_run(dry_run);
+            return caller.call("ec2:StopInstances", request.send()).await.map(drop);
+        }
+        (Action::Reboot, _) => {
+            let request = ec2.reboot_instances().set_instance_ids(all).set_dry_run(dry_run);
+            return caller.call("ec2:RebootInstances", request.send()).await.map(drop);
+        }
+        (Action::Terminate, [_]) => {
+            let request = ec2.terminate_instances().set_instance_ids(all).set_dry_run(dry_run);
+            return caller.call("ec2:TerminateInstances", request.send()).await.map(drop);
+        }
+        (Action::SetTags(tags), _) => {
+            let tags = tags.iter().map(|(key, value)| Tag::builder().key(key).value(value).build()).collect();
+            let request = ec2.create_tags().set_resources(all).set_tags(Some(tags)).set_dry_run(dry_run);
+            return caller.call("ec2:CreateTags", request.send()).await.map(drop);
+        }
+        (Action::RemoveTags(keys), _) => {
+            let tags = keys.iter().map(|key| Tag::builder().key(key).build()).collect();
+            let request = ec2.delete_tags().set_resources(all).set_tags(Some(tags)).set_dry_run(dry_run);
+            return caller.call("ec2:DeleteTags", request.send()).await.map(drop);
+        }
+        (Action::SetType(name), [id]) => {
+            modify(id).instance_type(AttributeValue::builder().value(name).build())
+        }
+        (Action::SetEbsOptimized(on), [id]) => modify(id).ebs_optimized(flag(on)),
+        (Action::SetProtection(Protection::Termination, on), [id]) => {
+            modify(id).disable_api_termination(flag(on))
+        }
+        (Action::SetProtection(Protection::Stop, on), [id]) => modify(id).disable_api_stop(flag(on)),
+        _ => return Err(no_such_write(action)),
+    };
+    caller.call("ec2:ModifyInstanceAttribute", modification.send()).await.map(drop)
+}

@@ -1,0 +1,96 @@
+//! Sorts the SDK's errors by what can be done about them.
+
+use std::error::Error;
+
+use aws_credential_types::provider::error::CredentialsError;
+use aws_smithy_runtime_api::client::{orchestrator::HttpResponse, result::SdkError};
+use aws_smithy_types::error::metadata::ProvideErrorMetadata;
+
+use crate::model::{Fault, FaultKind};
+
+/// What a hint needs to know about this connection.
+#[derive(Clone, Default)]
+pub(super) struct Advice {
+    pub profile: Option<String>,
+    /// Empty for AWS itself.
+    pub endpoint: String,
+}
+
+impl Advice {
+    fn hint(&self, kind: FaultKind, action: &str) -> Option<String> {
+        let profile = self.profile.as_ref().map(|name| format!(" --profile {name}")).unwrap_or_default();
+        Some(match kind {
+            FaultKind::Denied => format!("ask for {action} in your IAM policy, or use another profile"),
+            FaultKind::Throttled => "the account's rate limit is used up; try again shortly".to_owned(),
+            FaultKind::SignIn => format!(
+                "sign in with `aws login{profile}` or `aws sso login{profile}`, or choose credentials with --profile; \
+                 `refit --demo` needs none"
+            ),
+            FaultKind::Unreachable if self.endpoint.is_empty() => {
+                "check the network, any proxy, and the region's name".to_owned()
+            }
+            FaultKind::Unreachable => format!(
+                "check that {} is up; it comes from --endpoint-url or AWS_ENDPOINT_URL",
+                self.endpoint
+            ),
+            _ => return None,
+        })
+    }
+}
+
+pub(super) fn translate<E>(action: &'static str, error: &SdkError<E, HttpResponse>, advice: &Advice) -> Fault
+where
+    E: ProvideErrorMetadata + Error + 'static,
+{
+    let causes = || std::iter::successors(Some(error as &(dyn Error + 'static)), |error| (*error).source());
+    let root_cause = causes().last().map(ToString::to_string).unwrap_or_default();
+    let code = error.code().unwrap_or_default();
+    let endpoint = if advice.endpoint.is_empty() { "AWS" } else { &advice.endpoint };
+    let credentials = causes().find_map(|cause| cause.downcast_ref::<CredentialsError>());
+    let (kind, message) = match (error, credentials) {
+        (_, Some(CredentialsError::CredentialsNotLoaded(_))) => {
+            (FaultKind::SignIn, "no credentials were found in the environment or in ~/.aws".to_owned())
+        }
+        (_, Some(_)) => (FaultKind::SignIn, format!("the credentials could not be loaded: {root_cause}")),
+        (SdkError::ServiceError(reply), _) => {
+            let status = reply.raw().status().as_u16();
+            let message = error
+                .message()
+                .map_or_else(|| format!("{endpoint} answered {action} with HTTP {status}"), str::to_owned);
+            (classify(code, &message, status), message)
+        }
+        (SdkError::ConstructionFailure(_), _) => (FaultKind::Refused, root_cause),
+        (SdkError::TimeoutError(_), _) => {
+            (FaultKind::Unreachable, format!("{endpoint} did not answer in time"))
+        }
+        _ => (FaultKind::Unreachable, format!("no reply from {endpoint}: {root_cause}")),
+    };
+    Fault { kind, action, code: code.to_owned(), message, hint: advice.hint(kind, action) }
+}
+
+fn classify(code: &str, message: &str, status: u16) -> FaultKind {
+    match code.trim_end_matches("Exception") {
+        "UnauthorizedOperation" | "AccessDenied" => FaultKind::Denied,
+        "RequestLimitExceeded" | "Throttling" | "TooManyRequests" | "RequestThrottled" => {
+            FaultKind::Throttled
+        }
+        "AuthFailure"
+        | "RequestExpired"
+        | "ExpiredToken"
+        | "InvalidClientTokenId"
+        | "SignatureDoesNotMatch"
+        | "UnrecognizedClient" => FaultKind::SignIn,
+        // Sent as HTTP 500, yet a plain refusal.
+        code if code.starts_with("Insufficient") && code.ends_with("Capacity") => FaultKind::NoCapacity,
+        "IncorrectInstanceState" | "IncorrectState" => FaultKind::WrongState,
+        "ConcurrentTagAccess" => FaultKind::Lagging,
+        "InvalidParameterValue" if message.contains("LaunchPlan instance type does not match") => {
+            FaultKind::Lagging
+        }
+        "ValidationError" if message.contains("does not exist") => FaultKind::NotFound,
+        code if code.ends_with("NotFound") || code.starts_with("InvalidInstanceType") => FaultKind::NotFound,
+        _ if status == 429 => FaultKind::Throttled,
+        _ if status >= 500 => FaultKind::Unavailable,
+        _ => FaultKind::Refused,
+    }
+}

@@ -1,0 +1,29 @@
+//! The only code that talks to the SDK: sign-in, reads, writes, and what their errors mean.
+//!
+//! A [`Reader`] has no way to write. A [`Writer`] comes only from a [`WriteAccess`], which a
+//! read-only session never keeps.
+
+mod autoscaling;
+mod calls;
+mod cloudformation;
+mod cloudwatch;
+mod ec2;
+mod faults;
+mod pricing;
+mod reader;
+mod sign_in;
+mod writer;
+
+pub use calls::CallLog;
+pub use reader::{Pages, Reader};
+pub use sign_in::{Connection, SignIn, Source, connect};
+pub use writer::{Probe, WriteAccess, Writer};
+
+fn timestamp(time: &aws_smithy_types::DateTime) -> Option<jiff::Timestamp> {
+    jiff::Timestamp::from_nanosecond(time.as_nanos()).ok()
+}
+
+/// AWS often sends an empty element for what is not there.
+fn present(text: Option<String>) -> Option<String> {
+    text.filter(|text| !text.is_empty())
+}

@@ -1,0 +1,68 @@
+//! On-demand list prices from the Price List API.
+
+use std::collections::BTreeMap;
+
+use aws_config::Region;
+use aws_sdk_pricing::types::{Filter, FilterType};
+use serde_json::Value;
+
+use super::{Reader, calls::all_pages};
+use crate::model::{Fault, Platform};
+
+/// The API lives in a few regions, and prices all of them.
+pub(super) fn endpoint_region(priced: &str) -> Region {
+    Region::from_static(match priced.split('-').next() {
+        Some("cn") => "cn-northwest-1",
+        Some("eu") => "eu-central-1",
+        Some("ap") => "ap-south-1",
+        _ => "us-east-1",
+    })
+}
+
+/// Dollars an hour for one type, or for all.
+pub(super) async fn prices(
+    reader: &Reader,
+    platform: &Platform,
+    name: Option<&str>,
+) -> Result<BTreeMap<String, f64>, Fault> {
+    let tenancy = match platform.tenancy.as_str() {
+        "dedicated" => "Dedicated",
+        "host" => "Host",
+        _ => "Shared",
+    };
+    let terms = [
+        ("regionCode", &*reader.scope.region),
+        ("operation", &platform.operation),
+        ("tenancy", tenancy),
+        ("capacitystatus", "Used"),
+        ("marketoption", "OnDemand"),
+    ];
+    let terms = terms.into_iter().chain(name.map(|name| ("instanceType", name)));
+    let filters = terms.filter_map(|(field, value)| {
+        Filter::builder().r#type(FilterType::TermMatch).field(field).value(value).build().ok()
+    });
+    let client = if name.is_some() { &reader.quick_pricing } else { &reader.pricing };
+    let request =
+        client.get_products().service_code("AmazonEC2").set_filters(Some(filters.collect())).max_results(100);
+    let page = |token| {
+        let reply = reader.caller.call("pricing:GetProducts", request.clone().set_next_token(token).send());
+        async {
+            reply.await.map(|reply| {
+                (reply.price_list().iter().filter_map(|product| rate(product)).collect(), reply.next_token)
+            })
+        }
+    };
+    Ok(all_pages(page).await?.into_iter().collect())
+}
+
+fn rate(product: &str) -> Option<(String, f64)> {
+    let product: Value = serde_json::from_str(product).ok()?;
+    let name = product["product"]["attributes"]["instanceType"].as_str()?;
+    let offers = product["terms"]["OnDemand"].as_object()?.values();
+    let dimensions =
+        offers.filter_map(|offer| offer["priceDimensions"].as_object()).flat_map(|all| all.values());
+    let mut rates =
+        dimensions.filter_map(|dimension| dimension["pricePerUnit"]["USD"].as_str()?.parse::<f64>().ok());
+    // On a Dedicated Host the rate is zero, since the host is billed instead.
+    Some((name.to_owned(), rates.find(|rate| *rate > 0.0)?))
+}

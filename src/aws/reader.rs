@@ -1,0 +1,225 @@
+//! The read-only handle: answers reads, in as few calls as each service allows.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+    time::Duration,
+};
+
+use aws_config::SdkConfig;
+use aws_smithy_types::{retry::RetryConfig, timeout::TimeoutConfig};
+use futures_util::{
+    FutureExt,
+    future::{BoxFuture, join_all},
+};
+
+use super::{
+    autoscaling,
+    calls::{Caller, all_pages},
+    cloudformation, cloudwatch, ec2, pricing,
+};
+use crate::model::{Fact, Fault, FaultKind, Health, Kind, Read, Reading, Resource, ResourceKey, Scope};
+
+/// Reads that a change can do without get one short try, so that they delay nothing.
+const OPTIONAL_TIMEOUT: Duration = Duration::from_secs(3);
+const PRICE_LIST_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub struct Reader {
+    pub(super) scope: Scope,
+    pub(super) caller: Caller,
+    pub(super) ec2: aws_sdk_ec2::Client,
+    pub(super) cloudformation: aws_sdk_cloudformation::Client,
+    pub(super) autoscaling: aws_sdk_autoscaling::Client,
+    pub(super) cloudwatch: aws_sdk_cloudwatch::Client,
+    pub(super) quick_pricing: aws_sdk_pricing::Client,
+    pub(super) pricing: aws_sdk_pricing::Client,
+}
+
+/// Facts by resource id, from a call that covers many.
+pub(super) type ById = Result<HashMap<String, Fact>, Fault>;
+
+/// The reads that one call can answer for many instances.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Bulk {
+    Instances,
+    Health,
+    ElasticIps,
+    ScalingGroups,
+    Volumes,
+    Credits,
+}
+
+impl Bulk {
+    fn of(read: &Read) -> Option<(Self, &ResourceKey)> {
+        match read {
+            Read::Resource(key) if key.kind == Kind::Instance => Some((Self::Instances, key)),
+            Read::Health(key) => Some((Self::Health, key)),
+            Read::ElasticIps(key) => Some((Self::ElasticIps, key)),
+            Read::ScalingGroup(key) => Some((Self::ScalingGroups, key)),
+            Read::Volumes(key) => Some((Self::Volumes, key)),
+            Read::Credits(key) => Some((Self::Credits, key)),
+            _ => None,
+        }
+    }
+
+    fn ids_per_call(self) -> usize {
+        match self {
+            Self::ScalingGroups => 50,
+            Self::Health | Self::Credits => 100,
+            Self::Instances | Self::ElasticIps | Self::Volumes => 200,
+        }
+    }
+
+    /// The fact for an instance that the reply does not mention.
+    fn absent(self) -> Fact {
+        match self {
+            Self::Instances => Fact::Resource(None),
+            Self::Health => Fact::Health(Health::default()),
+            Self::ElasticIps => Fact::Names(Default::default()),
+            Self::ScalingGroups | Self::Credits => Fact::Text(None),
+            Self::Volumes => Fact::Volumes(Vec::new()),
+        }
+    }
+}
+
+impl Reader {
+    pub(super) fn new(config: &SdkConfig, scope: Scope, caller: Caller) -> Self {
+        let optional = |timeout: Duration| {
+            let timeouts = TimeoutConfig::builder().operation_timeout(timeout).build();
+            config.to_builder().retry_config(RetryConfig::disabled()).timeout_config(timeouts)
+        };
+        let pricing = |timeout| {
+            aws_sdk_pricing::Client::new(
+                &optional(timeout).region(pricing::endpoint_region(&scope.region)).build(),
+            )
+        };
+        Self {
+            ec2: aws_sdk_ec2::Client::new(config),
+            cloudformation: aws_sdk_cloudformation::Client::new(config),
+            autoscaling: aws_sdk_autoscaling::Client::new(config),
+            cloudwatch: aws_sdk_cloudwatch::Client::new(&optional(PRICE_LIST_TIMEOUT).build()),
+            quick_pricing: pricing(OPTIONAL_TIMEOUT),
+            pricing: pricing(PRICE_LIST_TIMEOUT),
+            scope,
+            caller,
+        }
+    }
+
+    /// One reading for each read, in no particular order.
+    pub async fn read(&self, reads: Vec<Read>) -> Vec<(Read, Reading)> {
+        let mut bulk = BTreeMap::<Bulk, Vec<(Read, String)>>::new();
+        let mut calls: Vec<BoxFuture<'_, Vec<(Read, Reading)>>> = Vec::new();
+        for read in reads {
+            match Bulk::of(&read).map(|(kind, key)| (kind, key.id.to_string())) {
+                Some((kind, id)) => bulk.entry(kind).or_default().push((read, id)),
+                None => calls.push(async move { vec![(read.clone(), self.read_one(read).await)] }.boxed()),
+            }
+        }
+        for (kind, reads) in bulk {
+            calls.extend(
+                reads.chunks(kind.ids_per_call()).map(|chunk| self.read_bulk(kind, chunk.to_vec()).boxed()),
+            );
+        }
+        join_all(calls).await.into_iter().flatten().collect()
+    }
+
+    async fn read_bulk(&self, kind: Bulk, reads: Vec<(Read, String)>) -> Vec<(Read, Reading)> {
+        let ids: Vec<_> = reads.iter().map(|(_, id)| id.clone()).collect();
+        let facts = match kind {
+            Bulk::Instances => ec2::instances::by_id(self, ids).await,
+            Bulk::Health => ec2::details::health(self, ids).await,
+            Bulk::ElasticIps => ec2::details::elastic_ips(self, ids).await,
+            Bulk::ScalingGroups => autoscaling::groups(self, ids).await,
+            Bulk::Volumes => ec2::details::volumes(self, ids).await,
+            Bulk::Credits => ec2::details::credits(self, ids).await,
+        };
+        // One id that has vanished fails some calls for all the others too.
+        if reads.len() > 1 && facts.as_ref().is_err_and(|fault| fault.kind == FaultKind::NotFound) {
+            let (left, right) = reads.split_at(reads.len() / 2);
+            return self.read_halves(kind, [left.to_vec(), right.to_vec()]).await;
+        }
+        let reading = |id: &str| {
+            facts
+                .as_ref()
+                .map(|facts| facts.get(id).cloned().unwrap_or_else(|| kind.absent()))
+                .map_err(Fault::clone)
+        };
+        reads.into_iter().map(|(read, id)| (read, reading(&id))).collect()
+    }
+
+    fn read_halves(
+        &self,
+        kind: Bulk,
+        halves: [Vec<(Read, String)>; 2],
+    ) -> BoxFuture<'_, Vec<(Read, Reading)>> {
+        async move { join_all(halves.map(|half| self.read_bulk(kind, half))).await.concat() }.boxed()
+    }
+
+    async fn read_one(&self, read: Read) -> Reading {
+        match read {
+            Read::Instances(filters) => {
+                all_pages(|token| ec2::instances::page(self, &filters, ec2::instances::FULL_PAGE, token))
+                    .await
+                    .map(Fact::Listing)
+            }
+            Read::Stacks => all_pages(|token| cloudformation::page(self, token)).await.map(Fact::Listing),
+            Read::StackNamed(name) => cloudformation::stack(self, &name)
+                .await
+                .map(|stack| Fact::Listing(stack.into_iter().collect())),
+            Read::Resource(key) => cloudformation::stack(self, &key.id).await.map(Fact::Resource),
+            Read::Protection(key, which) => match key.kind {
+                Kind::Instance => ec2::details::protection(self, &key.id, which).await.map(Fact::Flag),
+                Kind::Stack => cloudformation::protection(self, &key.id).await.map(Fact::Flag),
+            },
+            Read::Cpu(key) => cloudwatch::cpu(self, &key.id).await.map(Fact::Cpu),
+            Read::ConsoleOutput(key) => ec2::details::console_output(self, &key.id).await.map(Fact::Text),
+            Read::Type(name) => {
+                ec2::types::describe(self, Some(name)).await.map(|types| Fact::Types(Arc::new(types)))
+            }
+            Read::Catalogue => {
+                ec2::types::describe(self, None).await.map(|types| Fact::Types(Arc::new(types)))
+            }
+            Read::Offerings(zone) => ec2::types::offerings(self, &zone).await.map(Fact::Names),
+            Read::PlacementStrategy(group) => {
+                ec2::details::placement_strategy(self, &group).await.map(Fact::Text)
+            }
+            Read::Price(platform, name) => {
+                pricing::prices(self, &platform, Some(&name)).await.map(|it| Fact::Prices(Arc::new(it)))
+            }
+            Read::Prices(platform) => {
+                pricing::prices(self, &platform, None).await.map(|it| Fact::Prices(Arc::new(it)))
+            }
+            other => Err(Fault::new(FaultKind::Refused, "", format!("no single call answers {other:?}"))),
+        }
+    }
+
+    pub fn pages(&self, kind: Kind) -> Pages<'_> {
+        Pages { reader: self, kind, token: None, finished: false }
+    }
+}
+
+/// Every resource of one kind, a page at a time.
+pub struct Pages<'a> {
+    reader: &'a Reader,
+    kind: Kind,
+    token: Option<String>,
+    finished: bool,
+}
+
+impl Pages<'_> {
+    pub async fn next(&mut self) -> Result<Option<Vec<Resource>>, Fault> {
+        if self.finished {
+            return Ok(None);
+        }
+        let token = self.token.take();
+        // A short first page puts rows on the screen sooner.
+        let size = if token.is_none() { ec2::instances::FIRST_PAGE } else { ec2::instances::FULL_PAGE };
+        let (resources, next) = match self.kind {
+            Kind::Instance => ec2::instances::page(self.reader, &[], size, token).await?,
+            Kind::Stack => cloudformation::page(self.reader, token).await?,
+        };
+        self.token = super::present(next);
+        self.finished = self.token.is_none();
+        Ok(Some(resources))
+    }
+}

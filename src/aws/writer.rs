@@ -1,0 +1,81 @@
+//! The handle that can write.
+
+use std::sync::Arc;
+
+use aws_config::SdkConfig;
+use aws_smithy_types::retry::RetryConfig;
+
+use super::{calls::Caller, cloudformation, ec2};
+use crate::model::{Action, Fault, FaultKind, Kind};
+
+/// The right to make a [`Writer`].
+pub struct WriteAccess(Writer);
+
+impl WriteAccess {
+    pub(super) fn new(config: &SdkConfig, caller: Arc<Caller>) -> Self {
+        // The engine retries writes itself. The SDK would hide from it that an attempt got no
+        // reply and may have taken effect, and would sit on a capacity error without a word.
+        let config = config.to_builder().retry_config(RetryConfig::disabled()).build();
+        Self(Writer {
+            ec2: aws_sdk_ec2::Client::new(&config),
+            cloudformation: aws_sdk_cloudformation::Client::new(&config),
+            caller,
+        })
+    }
+
+    pub fn writer(&self) -> Writer {
+        let Writer { ec2, cloudformation, caller } = &self.0;
+        Writer { ec2: ec2.clone(), cloudformation: cloudformation.clone(), caller: caller.clone() }
+    }
+}
+
+pub struct Writer {
+    pub(super) ec2: aws_sdk_ec2::Client,
+    pub(super) cloudformation: aws_sdk_cloudformation::Client,
+    pub(super) caller: Arc<Caller>,
+}
+
+/// What a dry run shows. It speaks of permission only, never of state or capacity.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Probe {
+    Permitted,
+    Denied(Fault),
+    Inconclusive(Fault),
+    /// The endpoint took the dry run for the real thing, so no more may be sent.
+    Performed,
+}
+
+impl Writer {
+    /// How many resources one call for `action` can cover.
+    pub fn ids_per_call(kind: Kind, action: &Action) -> usize {
+        match (kind, action) {
+            (
+                Kind::Instance,
+                Action::SetTags(_) | Action::RemoveTags(_) | Action::Start | Action::Stop | Action::Reboot,
+            ) => 200,
+            // One protected instance fails a terminate call while those in other zones still go.
+            _ => 1,
+        }
+    }
+
+    pub async fn send(&self, kind: Kind, ids: &[String], action: &Action) -> Result<(), Fault> {
+        match kind {
+            Kind::Instance => ec2::writes::send(self, ids, action, false).await,
+            Kind::Stack => cloudformation::send(self, ids, action).await,
+        }
+    }
+
+    /// Only EC2 has dry runs.
+    pub async fn probe(&self, ids: &[String], action: &Action) -> Probe {
+        match ec2::writes::send(self, ids, action, true).await {
+            Ok(()) => Probe::Performed,
+            Err(fault) if fault.code == "DryRunOperation" => Probe::Permitted,
+            Err(fault) if fault.kind == FaultKind::Denied => Probe::Denied(fault),
+            Err(fault) => Probe::Inconclusive(fault),
+        }
+    }
+}
+
+pub(super) fn no_such_write(action: &Action) -> Fault {
+    Fault::new(FaultKind::Refused, "", format!("there is no call to {action} for these resources"))
+}

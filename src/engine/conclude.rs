@@ -1,0 +1,109 @@
+//! Reads a change's resource back, and says what really became of it.
+
+use tokio::time::Instant;
+
+use super::{
+    patience::{DOUBT, Patience},
+    perform::Setback,
+    runner::{Course, Runner},
+};
+use crate::{
+    model::{Action, Direction, Fault, Field, FieldChange, Outcome, Status, Values},
+    plan,
+};
+
+impl Runner<'_> {
+    pub async fn conclude(&mut self, mut course: Course) -> Outcome {
+        let change = self.change;
+        let untouched = self.taken.is_empty() && change.resumed.is_none();
+        let now = self.read_back(&course).await.unwrap_or_else(|fault| {
+            if !course.is_in_doubt() {
+                course.setbacks.push(Setback::Lost(fault));
+            }
+            Values::new()
+        });
+        let as_before = now == change.before;
+        let status = match course.setbacks.as_slice() {
+            [Setback::Halted(_), ..] if untouched => Status::Skipped,
+            [_, ..] if untouched => Status::Failed,
+            _ if course.is_in_doubt() => Status::Unknown,
+            [] if now != change.after => Status::Failed,
+            [] if change.resumed == Some(Direction::Back) => Status::RolledBack,
+            [] => Status::Applied,
+            [_] if as_before && !course.kept && self.log.rolling_back => Status::RolledBack,
+            _ => Status::Failed,
+        };
+        let left_stopped = !course.setbacks.is_empty()
+            && self.owes_a_start()
+            && now.get(&Field::State) != change.before.get(&Field::State);
+        let mut story: Vec<_> = course.setbacks.iter().map(Setback::to_string).collect();
+        if story.is_empty() {
+            let misses = FieldChange::between(&change.after, &now).into_iter();
+            story.extend(
+                misses
+                    .map(|miss| format!("{} reads back as {}, not {}", miss.field, miss.after, miss.before)),
+            );
+        }
+        let mut message = story.join("; then ");
+        if status == Status::Unknown {
+            message.insert_str(0, "submitted, outcome unknown: ");
+        } else if course.kept {
+            message.push_str("; the steps before that stand");
+        }
+        Outcome {
+            status,
+            message: (!message.is_empty()).then_some(message),
+            hint: self.hint(&course, status, left_stopped),
+            findings: std::mem::take(&mut self.findings),
+            downtime_seconds: self.log.downtime().map(|downtime| downtime.as_secs_f64().round() as u64),
+            new_public_ip: plan::new_public_ip(
+                &change.key,
+                &self.shared.earlier.lookup(),
+                &self.seen.lookup(),
+            ),
+            resumable: status == Status::Unknown,
+            left_stopped,
+            now,
+        }
+    }
+
+    async fn read_back(&mut self, course: &Course) -> Result<Values, Fault> {
+        let change = self.change;
+        if course.is_in_doubt() {
+            return self.look(|lookup| lookup.values(&change.key, &change.before)).await;
+        }
+        let expected = match course.setbacks.len() {
+            0 => Some(&change.after),
+            1 if self.log.rolling_back && !course.kept => Some(&change.before),
+            _ => None,
+        };
+        let (began, mut patience) = (Instant::now(), Patience::new());
+        loop {
+            let now = self.look_patiently(|lookup| lookup.values(&change.key, &change.before)).await?;
+            // One read having shown a write does not mean that the next one will.
+            if expected.is_none_or(|expected| *expected == now) || began.elapsed() >= DOUBT {
+                return Ok(now);
+            }
+            self.shared.control.pause(patience.next_pause()).await;
+        }
+    }
+
+    fn hint(&self, course: &Course, status: Status, left_stopped: bool) -> Option<String> {
+        let resume = format!("refit resume {}", self.shared.run.id);
+        let remedy = course.setbacks.iter().find_map(|setback| match setback {
+            Setback::Lost(fault) | Setback::Unreadable(fault) => fault.hint.clone(),
+            _ => None,
+        });
+        match (status, course.setbacks.last()) {
+            (Status::Unknown, Some(Setback::Stuck(Action::Stop, _))) => Some(format!(
+                "`{resume}` goes on waiting; with --allow force-stop it forces the stop, which can lose unsaved data"
+            )),
+            (Status::Unknown, _) => Some(format!(
+                "{}`{resume}` reads it again and finishes",
+                remedy.map(|it| it + "; then ").unwrap_or_default()
+            )),
+            _ if left_stopped => Some(plan::restart_hint(self.change)),
+            _ => remedy,
+        }
+    }
+}

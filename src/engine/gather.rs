@@ -1,0 +1,49 @@
+//! Merges requests that arrive together into one piece of work.
+//!
+//! Each change runs as plain sequential code. This is what lets two hundred of them share one poll,
+//! one tag write or one commit to the journal.
+
+use std::{
+    sync::{Mutex, PoisonError},
+    time::Duration,
+};
+
+use tokio::sync::oneshot;
+
+/// Long enough for the other changes of a wave to catch up.
+const WINDOW: Duration = Duration::from_millis(2);
+
+pub(super) struct Gather<Q, A> {
+    waiting: Mutex<Vec<(Q, oneshot::Sender<A>)>>,
+}
+
+impl<Q, A> Default for Gather<Q, A> {
+    fn default() -> Self {
+        Self { waiting: Mutex::default() }
+    }
+}
+
+impl<Q, A> Gather<Q, A> {
+    /// The first to ask runs its `serve` for everyone, which gives the answers in order.
+    pub async fn ask<F: Future<Output = Vec<A>>>(&self, question: Q, serve: impl FnOnce(Vec<Q>) -> F) -> A {
+        let (sender, answer) = oneshot::channel();
+        let first = {
+            let mut waiting = self.waiting.lock().unwrap_or_else(PoisonError::into_inner);
+            waiting.push((question, sender));
+            waiting.len() == 1
+        };
+        if first {
+            tokio::time::sleep(WINDOW).await;
+            let gathered = std::mem::take(&mut *self.waiting.lock().unwrap_or_else(PoisonError::into_inner));
+            let (questions, senders): (Vec<_>, Vec<_>) = gathered.into_iter().unzip();
+            for (sender, answer) in senders.into_iter().zip(serve(questions).await) {
+                let _ = sender.send(answer);
+            }
+        }
+        match answer.await {
+            Ok(answer) => answer,
+            // Askers are only ever dropped all together, with their run.
+            Err(_) => std::future::pending().await,
+        }
+    }
+}

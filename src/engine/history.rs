@@ -1,0 +1,82 @@
+//! Past runs: reading them, and previews that resume or undo one.
+
+use super::{Preview, Session};
+use crate::{
+    model::{Direction, Problem, Rollout, Run, RunState},
+    plan,
+};
+
+impl Session {
+    /// This account's runs in every region, newest first.
+    pub fn history(&self, limit: usize) -> Result<Vec<Run>, Problem> {
+        self.journal.recent(limit)
+    }
+
+    /// The runs that stopped part-way and that nobody is working on, newest first.
+    pub fn unfinished_runs(&self) -> Result<Vec<Run>, Problem> {
+        Ok(self.journal.unfinished()?.into_iter().filter(|run| !run.live).collect())
+    }
+
+    /// `last` names the newest run.
+    pub fn run(&self, id: &str) -> Result<Run, Problem> {
+        let found = if id == "last" {
+            self.journal.recent(1)?.pop()
+        } else {
+            self.journal.find(&id.to_lowercase())?
+        };
+        found.ok_or_else(|| {
+            let account = &self.identity.scope.account;
+            let what = if id == "last" { "runs".to_owned() } else { format!("run {id}") };
+            Problem::failed(
+                "no-run",
+                format!("the journal has no {what} for account {account} at this endpoint"),
+            )
+            .hint("`refit history` lists them; the demo and each account have their own")
+        })
+    }
+
+    pub async fn preview_undo(&self, id: &str, rollout: Rollout) -> Result<Preview, Problem> {
+        self.preview(&plan::undo(&self.local_run(id, "undo")?, rollout)?).await
+    }
+
+    pub async fn preview_resume(&self, id: &str, direction: Direction) -> Result<Preview, Problem> {
+        let run = unfinished(self.local_run(id, "resume")?)?;
+        let (plan, observation) = self.observe(|lookup| plan::resume(&run, direction, lookup)).await;
+        Ok(Preview { plan, observation, resuming: Some(run) })
+    }
+
+    /// The run, if it can be abandoned.
+    pub fn preview_abandon(&self, id: &str) -> Result<Run, Problem> {
+        unfinished(self.run(id)?)
+    }
+
+    /// Lets go of the run's resources, and leaves them as they are.
+    pub fn abandon(&self, run: &Run) -> Result<(), Problem> {
+        self.check_writable()?;
+        self.journal.take_over(run)?.abandon()
+    }
+
+    fn local_run(&self, id: &str, verb: &str) -> Result<Run, Problem> {
+        let run = self.run(id)?;
+        let region = &run.plan.scope.region;
+        if *region != self.identity.scope.region {
+            return Err(Problem::refused(
+                "wrong-scope",
+                format!("run {} was in {region}, not {}", run.id, self.identity.scope.region),
+            )
+            .hint(format!("run `refit {verb} {} --region {region}`", run.id)));
+        }
+        Ok(run)
+    }
+}
+
+fn unfinished(run: Run) -> Result<Run, Problem> {
+    let id = &run.id;
+    match run.state() {
+        RunState::Unfinished => Ok(run),
+        RunState::Running => Err(Problem::refused("busy", format!("another refit is working on run {id}"))
+            .hint("wait for it to end")),
+        state => Err(Problem::refused("finished", format!("run {id} has ended: it is {}", state.label()))
+            .hint(format!("`refit undo {id}` reverses what it changed"))),
+    }
+}

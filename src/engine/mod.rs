@@ -1,0 +1,27 @@
+//! The engine: observes, previews and applies, for the console and the command line alike.
+//!
+//! It holds no rule about any kind of resource. Those are the planner's.
+
+mod apply;
+mod conclude;
+mod control;
+mod gather;
+mod history;
+mod patience;
+mod perform;
+mod preview;
+mod probe;
+mod runner;
+mod session;
+mod shared;
+
+pub use control::Control;
+pub use preview::{Confirmed, Preview, WhenBlocked, refusal};
+pub use session::{Session, Setup};
+
+// A front end asks the engine, and needs to know neither the planner nor the SDK.
+pub use crate::{
+    aws::{CallLog, SignIn, Source},
+    plan::{plan as preview_from, restart_hint, type_obstacle, validate, validate_tag},
+    query::validate as validate_selector,
+};

@@ -1,0 +1,65 @@
+//! How long each kind of fault is waited out, and the pauses between tries.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use crate::model::{Fault, FaultKind, Timeouts};
+
+/// Throttling says nothing about the change, so it is outlasted.
+const THROTTLING: Duration = Duration::from_mins(15);
+/// AWS usually catches up with itself in seconds.
+const LAG: Duration = Duration::from_mins(1);
+const SERVICE_ERRORS: Duration = Duration::from_secs(20);
+/// For an answer that is probably final, but would be costly to believe by mistake.
+pub(super) const DOUBT: Duration = Duration::from_secs(5);
+
+const FIRST_PAUSE: Duration = Duration::from_millis(300);
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+
+/// Paces one wait. Each kind of fault has a clock of its own, so that a spell of throttling never
+/// uses up the time allowed for anything else.
+pub(super) struct Patience {
+    first_seen: Vec<(FaultKind, Instant)>,
+    pause: Duration,
+    last_chance: bool,
+}
+
+impl Patience {
+    pub fn new() -> Self {
+        Self { first_seen: Vec::new(), pause: FIRST_PAUSE, last_chance: true }
+    }
+
+    pub fn next_pause(&mut self) -> Duration {
+        let pause = self.pause;
+        self.pause = pause.mul_f64(1.3).min(LONGEST_PAUSE);
+        pause
+    }
+
+    /// True the first time only.
+    pub fn take_last_chance(&mut self) -> bool {
+        std::mem::take(&mut self.last_chance)
+    }
+
+    /// How long faults of this kind have been coming.
+    pub fn endured(&mut self, fault: &Fault) -> Duration {
+        if let Some((_, since)) = self.first_seen.iter().find(|(kind, _)| *kind == fault.kind) {
+            return since.elapsed();
+        }
+        self.first_seen.push((fault.kind, Instant::now()));
+        Duration::ZERO
+    }
+}
+
+/// `None` for a plain refusal.
+pub(super) fn limit(fault: &Fault, timeouts: &Timeouts) -> Option<Duration> {
+    match fault.kind {
+        FaultKind::Throttled => Some(THROTTLING),
+        FaultKind::Unreachable => Some(timeouts.outage),
+        FaultKind::Unavailable => Some(SERVICE_ERRORS.min(timeouts.outage)),
+        FaultKind::NoCapacity => Some(timeouts.capacity),
+        FaultKind::Lagging => Some(LAG),
+        FaultKind::SignIn | FaultKind::WrongState => Some(DOUBT),
+        FaultKind::Denied | FaultKind::NotFound | FaultKind::Refused => None,
+    }
+}

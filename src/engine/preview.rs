@@ -1,0 +1,132 @@
+//! From a request to a preview, and from a preview to a confirmed plan that may write.
+
+use super::Session;
+use crate::{
+    aws::Writer,
+    model::{Consent, Grade, Observation, Plan, Problem, Purpose, Request, Run},
+    plan,
+};
+
+/// A plan, with what it was made from.
+#[derive(Clone, Debug)]
+pub struct Preview {
+    pub plan: Plan,
+    pub observation: Observation,
+    /// The run that this plan carries on, as it was read.
+    pub(super) resuming: Option<Run>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WhenBlocked {
+    ApplyNothing,
+    ApplyTheRest,
+}
+
+/// The only thing that holds a [`Writer`].
+pub struct Confirmed {
+    pub(super) preview: Preview,
+    pub(super) consent: Consent,
+    pub(super) when_blocked: WhenBlocked,
+    pub(super) writer: Writer,
+}
+
+impl Confirmed {
+    /// The run as it stands before its first step, for a front end to follow.
+    pub fn run(&self) -> Run {
+        let Preview { plan, resuming, .. } = &self.preview;
+        let changes = plan.ready(&self.consent).cloned().collect();
+        let mut run = Run {
+            plan: Plan { changes, ..plan.clone() },
+            consent: self.consent.clone(),
+            live: true,
+            ..Run::default()
+        };
+        if let Some(earlier) = resuming {
+            run.id.clone_from(&earlier.id);
+            run.logs = run
+                .plan
+                .changes
+                .iter()
+                .map(|change| (change.key.clone(), earlier.log(change).clone()))
+                .collect();
+            run.logs.values_mut().for_each(|log| log.outcome = None);
+        }
+        run
+    }
+}
+
+impl Session {
+    pub async fn preview(&self, request: &Request) -> Result<Preview, Problem> {
+        plan::validate(request)?;
+        let (plan, observation) =
+            self.observe(|lookup| plan::plan(request, &self.identity.scope, lookup)).await;
+        Ok(Preview { plan: plan?, observation, resuming: None })
+    }
+
+    /// Fails in read-only mode, so that a front end can say so before it asks anything.
+    pub fn check_writable(&self) -> Result<(), Problem> {
+        self.write_access.as_ref().map(drop).ok_or_else(read_only)
+    }
+
+    pub fn confirm(
+        &self,
+        preview: Preview,
+        mut consent: Consent,
+        when_blocked: WhenBlocked,
+    ) -> Result<Confirmed, Problem> {
+        let writer = self.write_access.as_ref().ok_or_else(read_only)?.writer();
+        if preview.plan.scope != self.identity.scope {
+            return Err(Problem::refused("wrong-scope", "the plan was made for another account or region")
+                .hint("preview it again"));
+        }
+        consent.extend(preview.plan.standing_consent());
+        match refusal(&preview.plan, &consent, when_blocked) {
+            Some(problem) => Err(problem),
+            None => Ok(Confirmed { preview, consent, when_blocked, writer }),
+        }
+    }
+}
+
+fn read_only() -> Problem {
+    Problem::refused("read-only", "refit is in read-only mode, so nothing was changed")
+        .hint("leave out --read-only, and see `read_only` in the config")
+}
+
+/// Why the plan may not be applied as it stands.
+pub fn refusal(plan: &Plan, consent: &Consent, when_blocked: WhenBlocked) -> Option<Problem> {
+    let blocked: Vec<_> = plan.blocked(consent).collect();
+    let first = blocked.first()?;
+    let others_ready = blocked.len() < plan.changes.len();
+    // In a resume, one blocked change must not keep another one's instance down.
+    if when_blocked == WhenBlocked::ApplyTheRest
+        || (others_ready && matches!(plan.purpose, Purpose::Resume { .. }))
+    {
+        return None;
+    }
+    let message = match blocked.len() {
+        1 => format!("{} is blocked, so nothing was changed", first.title()),
+        count => format!("{count} changes are blocked, so nothing was changed"),
+    };
+    let mut obstacles: Vec<_> =
+        blocked.iter().flat_map(|change| change.obstacles(consent).map(move |it| (*change, it))).collect();
+    obstacles.sort_by_key(|(_, finding)| finding.grade);
+    let (change, worst) = *obstacles.first()?;
+    let hint = if worst.grade == Grade::Risk {
+        let risks: Consent = obstacles.iter().map(|(_, risk)| risk.code).collect();
+        let flags: Vec<_> = risks.iter().map(|code| format!("--allow {code}")).collect();
+        Some(format!("to accept that, add {}", flags.join(" ")))
+    } else {
+        worst.remedy.clone()
+    };
+    let skip = others_ready.then(|| "--skip-blocked applies the other changes".to_owned());
+    let hints: Vec<_> = hint.into_iter().chain(skip).collect();
+    let cause = if blocked.len() == 1 {
+        worst.message.clone()
+    } else {
+        format!("{}: {}", change.label(), worst.message)
+    };
+    Some(Problem {
+        hint: (!hints.is_empty()).then(|| hints.join("; ")),
+        ..Problem::refused("blocked", message).cause(cause)
+    })
+}

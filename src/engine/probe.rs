@@ -1,0 +1,88 @@
+//! Dry runs before the first stop, so that a missing permission costs no downtime.
+
+use std::collections::BTreeMap;
+
+use futures_util::future::join_all;
+
+use super::{patience::Patience, shared::into_calls};
+use crate::{
+    aws::{Probe, Writer},
+    model::{Action, Change, Code, FaultKind, Finding},
+};
+
+const TRIES_WHEN_THROTTLED: usize = 6;
+
+pub(super) fn needs_probing(change: &Change) -> bool {
+    change.resumed.is_none() && change.steps.iter().any(|step| step.owes_a_start())
+}
+
+/// Findings by resource id: a blocker where a call is denied, a warning where that is unclear.
+pub(super) async fn probe(writer: &Writer, changes: &[Change]) -> BTreeMap<String, Finding> {
+    // Start goes first: should the endpoint not know dry runs, starting what runs does no harm.
+    let stages: [fn(&Action) -> bool; 3] =
+        [|it| *it == Action::Start, Action::needs_stopped, |it| *it == Action::Stop];
+    let mut findings = BTreeMap::new();
+    for in_stage in stages {
+        let mut writes = Vec::new();
+        for change in changes.iter().filter(|change| needs_probing(change)) {
+            let actions = change.steps.iter().map(|step| &step.action).chain([&Action::Start]);
+            writes.extend(
+                actions.into_iter().find(|action| in_stage(action)).map(|action| (&change.key, action)),
+            );
+        }
+        let calls = into_calls(writes.into_iter())
+            .into_iter()
+            .map(|(_, action, ids)| probe_each(writer, action, ids));
+        let mut performed = false;
+        for (id, probe) in join_all(calls.collect::<Vec<_>>()).await.into_iter().flatten() {
+            let unchecked = |why: String| {
+                Code::Unchecked.warning(format!("permissions could not be checked beforehand: {why}"))
+            };
+            match probe {
+                Probe::Permitted => {}
+                Probe::Denied(fault) => {
+                    let finding = Code::NotPermitted
+                        .blocker(format!("a dry run shows that {}, so it was not stopped", fault.brief()));
+                    findings.insert(id, Finding { remedy: fault.hint, ..finding });
+                }
+                Probe::Inconclusive(fault) => {
+                    drop(findings.entry(id).or_insert_with(|| unchecked(fault.brief())))
+                }
+                Probe::Performed => {
+                    performed = true;
+                    findings.entry(id).or_insert_with(|| unchecked("the endpoint ignores dry runs".into()));
+                }
+            }
+        }
+        if performed {
+            break;
+        }
+    }
+    findings
+}
+
+async fn probe_each(writer: &Writer, action: &Action, ids: Vec<String>) -> Vec<(String, Probe)> {
+    let together = probe_patiently(writer, action, &ids).await;
+    // A policy can single out instances, and a denial does not say which.
+    if ids.len() > 1 && matches!(together, Probe::Denied(_)) {
+        let alone = |id: String| async move {
+            let probe = probe_patiently(writer, action, std::slice::from_ref(&id)).await;
+            (id, probe)
+        };
+        return join_all(ids.into_iter().map(alone)).await;
+    }
+    ids.into_iter().map(|id| (id, together.clone())).collect()
+}
+
+async fn probe_patiently(writer: &Writer, action: &Action, ids: &[String]) -> Probe {
+    let mut patience = Patience::new();
+    for _ in 1..TRIES_WHEN_THROTTLED {
+        match writer.probe(ids, action).await {
+            Probe::Inconclusive(fault) if fault.kind == FaultKind::Throttled => {
+                tokio::time::sleep(patience.next_pause()).await
+            }
+            probe => return probe,
+        }
+    }
+    writer.probe(ids, action).await
+}

@@ -1,0 +1,198 @@
+//! Takes one change through its steps, and back through their compensations if one fails.
+
+use super::{
+    perform::{Failure, Setback},
+    shared::Shared,
+};
+use crate::{
+    model::{Action, Change, ChangeLog, Code, Event, Finding, Observation, Outcome, Progress, Status, Step},
+    plan,
+};
+
+pub(super) struct Runner<'a> {
+    pub shared: &'a Shared<'a>,
+    pub change: &'a Change,
+    pub log: ChangeLog,
+    /// The latest that was read about this resource.
+    pub seen: Observation,
+    /// The steps that have, or may have, taken effect.
+    pub taken: Vec<Step>,
+    pub findings: Vec<Finding>,
+}
+
+/// How the steps went, before anything is read back.
+#[derive(Default)]
+pub(super) struct Course {
+    /// The first thing that went wrong, then whatever went wrong in mending it.
+    pub setbacks: Vec<Setback>,
+    /// A step failed, and what came before it stands on purpose.
+    pub kept: bool,
+}
+
+impl Course {
+    pub fn is_in_doubt(&self) -> bool {
+        self.setbacks.iter().any(Setback::leaves_doubt)
+    }
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(shared: &'a Shared<'a>, change: &'a Change, findings: Vec<Finding>) -> Self {
+        let log = shared.run.log(change).clone();
+        Self { shared, change, log, seen: Observation::default(), taken: Vec::new(), findings }
+    }
+
+    pub async fn run(mut self) -> (Outcome, Observation) {
+        let (change, rollout) = (self.change, self.shared.run.plan.rollout);
+        let outcome = match self.look_patiently(|lookup| plan::recheck(change, rollout, lookup)).await {
+            Ok(Ok(steps)) => {
+                let course = self.take(steps).await;
+                self.conclude(course).await
+            }
+            Ok(Err(stale)) => self.left_alone(Outcome::blocked_by(stale)),
+            Err(fault) => {
+                let outcome = Outcome::new(
+                    Status::Failed,
+                    format!("it could not be read again, so it was left alone: {fault}"),
+                );
+                self.left_alone(Outcome { hint: fault.hint, ..outcome })
+            }
+        };
+        self.end(outcome).await
+    }
+
+    /// If an earlier attempt has touched the resource, the run goes on holding it.
+    pub fn left_alone(&self, outcome: Outcome) -> Outcome {
+        let touched = !self.log.steps.is_empty();
+        Outcome {
+            resumable: outcome.resumable || touched,
+            left_stopped: self.log.is_down(self.change),
+            ..outcome
+        }
+    }
+
+    pub async fn end(mut self, outcome: Outcome) -> (Outcome, Observation) {
+        self.report(Event::Ended(outcome.clone())).await;
+        (outcome, self.seen)
+    }
+
+    async fn take(&mut self, steps: Vec<Step>) -> Course {
+        let mut course = Course::default();
+        if self.change.resumed == Some(crate::model::Direction::Back) && !self.log.rolling_back {
+            self.report(Event::RollingBack).await;
+        }
+        // All at once, so that a failure also reverses what an earlier attempt did further on.
+        let (done, remaining): (Vec<_>, Vec<_>) = steps.into_iter().partition(|step| step.done);
+        self.taken = done;
+        for step in remaining {
+            let Err(Failure { setback, may_have_acted }) =
+                self.perform(&step.action, self.must_finish(&step)).await
+            else {
+                self.take_note_of(step);
+                continue;
+            };
+            match setback {
+                Setback::Halted(_) | Setback::Unreadable(_) if !step.action.writes() => {
+                    self.findings
+                        .push(Code::Unchecked.warning(format!("refit did not {}: {setback}", step.action)));
+                }
+                setback if step.keep_on_failure && !setback.leaves_doubt() => {
+                    course.kept = true;
+                    course.setbacks.push(setback);
+                }
+                setback => {
+                    if may_have_acted {
+                        self.take_note_of(step);
+                    }
+                    course.setbacks.push(setback);
+                    self.retreat(&mut course).await;
+                    break;
+                }
+            }
+        }
+        course
+    }
+
+    /// Keeps `taken` in the plan's order, which is the order that a rollback reverses.
+    fn take_note_of(&mut self, step: Step) {
+        let planned = &self.change.steps;
+        self.taken.push(step);
+        self.taken.sort_by_key(|taken| planned.iter().position(|step| step.action == taken.action));
+    }
+
+    /// Whether the step goes ahead even though the run is winding down: it is the start that refit
+    /// owes, or going back would mean a second outage.
+    fn must_finish(&self, step: &Step) -> bool {
+        let owed = step.action == Action::Start && self.taken.iter().any(Step::owes_a_start);
+        step.action.writes() && (owed || self.taken.iter().any(Step::commits))
+    }
+
+    async fn retreat(&mut self, course: &mut Course) {
+        if !course.is_in_doubt() {
+            self.roll_back(course).await;
+        }
+        // Out of touch, refit reverses nothing. But it does try to start what it stopped.
+        let lost = course
+            .setbacks
+            .iter()
+            .any(|setback| matches!(setback, Setback::Lost(_) | Setback::Unreadable(_)));
+        if lost && self.owes_a_start() {
+            self.start_blindly().await;
+        }
+    }
+
+    async fn roll_back(&mut self, course: &mut Course) {
+        let compensations: Vec<_> =
+            self.taken.iter().rev().filter_map(|step| step.compensation.clone()).collect();
+        if compensations.is_empty() {
+            return;
+        }
+        self.report(Event::RollingBack).await;
+        // A compensation that fails does not hold up the next: the start comes last.
+        for action in compensations {
+            if let Err(failure) = self.perform(&action, true).await {
+                course.setbacks.push(failure.setback);
+            }
+            if course.is_in_doubt() {
+                return;
+            }
+        }
+        // The rollout may go on to stop the next instance, so this one must be back in service.
+        let gated =
+            self.change.steps.iter().any(|step| step.action == Action::AwaitChecks && !step.keep_on_failure);
+        let restarted = course.setbacks.len() == 1 && self.taken.iter().any(Step::owes_a_start);
+        if gated
+            && restarted
+            && self.shared.run.plan.rollout.max_failures > 0
+            && let Err(Failure { setback: setback @ Setback::Refused(..), .. }) =
+                self.perform(&Action::AwaitChecks, false).await
+        {
+            course.setbacks.push(setback);
+        }
+    }
+
+    pub fn owes_a_start(&self) -> bool {
+        self.taken.iter().any(Step::owes_a_start) && self.log.is_down(self.change)
+    }
+
+    /// Why no new step may begin, if that is so.
+    pub fn reason_to_halt(&self) -> Option<&'static str> {
+        if self.shared.control.is_interrupted() {
+            Some("the run was interrupted")
+        } else if self.shared.journal_trouble.get().is_some() && !self.change.edit.is_plain_start() {
+            Some("the journal cannot be written")
+        } else {
+            None
+        }
+    }
+
+    /// Journals the event, then shows it.
+    pub async fn report(&mut self, event: Event) {
+        let (key, at) = (&self.change.key, self.shared.clock.now());
+        if !matches!(event, Event::Waiting(_)) {
+            self.shared.record(key, at, event.clone()).await;
+        }
+        tracing::info!(run = self.shared.run.id, resource = &*key.id, event = event.brief());
+        self.log.record(at, event.clone());
+        (self.shared.tell)(Progress::Change { key: key.clone(), at, event });
+    }
+}

@@ -1,0 +1,133 @@
+//! A signed-in connection to one account and region, and reading through it.
+
+use crate::{
+    aws::{self, CallLog, Pages, Reader, Source, WriteAccess},
+    model::{
+        Fact, Fault, FaultKind, Identity, Kind, Known, Lookup, Observation, Problem, Read, Reading, Resource,
+        Selector, Timeouts,
+    },
+    query,
+    store::{Cache, Journal, Paths},
+};
+
+/// Everything that it takes to open a session.
+#[derive(Clone)]
+pub struct Setup {
+    pub source: Source,
+    pub paths: Paths,
+    pub read_only: bool,
+    pub timeouts: Timeouts,
+    pub calls: CallLog,
+}
+
+pub struct Session {
+    pub(super) identity: Identity,
+    pub(super) journal: Journal,
+    pub(super) timeouts: Timeouts,
+    /// `None` in read-only mode, so that no code path can write there.
+    pub(super) write_access: Option<WriteAccess>,
+    reader: Reader,
+    cache: Cache,
+}
+
+impl Session {
+    pub async fn open(setup: &Setup) -> Result<Self, Problem> {
+        let aws::Connection { identity, reader, write_access } =
+            aws::connect(&setup.source, &setup.calls).await?;
+        Ok(Self {
+            journal: Journal::new(&setup.paths.data, &identity),
+            cache: Cache::new(&setup.paths.cache, &identity),
+            timeouts: setup.timeouts,
+            write_access: (!setup.read_only).then_some(write_access),
+            identity,
+            reader,
+        })
+    }
+
+    pub fn identity(&self) -> &Identity {
+        &self.identity
+    }
+
+    pub fn pages(&self, kind: Kind) -> Pages<'_> {
+        self.reader.pages(kind)
+    }
+
+    /// Answers each read from the journal, the cache or AWS.
+    pub async fn read(&self, reads: impl IntoIterator<Item = Read>) -> Vec<(Read, Reading)> {
+        let (mut readings, mut remote) = (Vec::new(), Vec::new());
+        for read in reads {
+            match self.read_locally(&read) {
+                Some(reading) => readings.push((read, reading)),
+                None => remote.push(read),
+            }
+        }
+        for (read, reading) in self.reader.read(remote).await {
+            if let Ok(fact) = &reading {
+                self.cache.put(&read, fact);
+            }
+            readings.push((read, reading));
+        }
+        readings
+    }
+
+    fn read_locally(&self, read: &Read) -> Option<Reading> {
+        if *read != Read::Claims {
+            return self.cache.get(read).map(Ok);
+        }
+        Some(
+            self.journal
+                .claims()
+                .map(Fact::Claims)
+                .map_err(|problem| Fault::new(FaultKind::Refused, "", problem.brief())),
+        )
+    }
+
+    /// Calls `work`, reads what it missed, and calls it again until it misses nothing.
+    pub(super) async fn observe<T>(&self, mut work: impl FnMut(&Lookup<'_>) -> T) -> (T, Observation) {
+        let mut observation = Observation::default();
+        loop {
+            let needs = {
+                let lookup = observation.lookup();
+                let result = work(&lookup);
+                let needs = lookup.needs();
+                if needs.is_empty() {
+                    return (result, observation);
+                }
+                needs
+            };
+            observation.extend(self.read(needs).await);
+        }
+    }
+
+    /// The resources of one kind that the selector matches; all of them if it is empty. The
+    /// observation holds their protection flags, if those were asked for.
+    pub async fn list(
+        &self,
+        kind: Kind,
+        selector: &Selector,
+        protection: bool,
+    ) -> Result<(Vec<Resource>, Observation), Problem> {
+        let everything = match kind {
+            Kind::Instance => Read::Instances(Vec::new()),
+            Kind::Stack => Read::Stacks,
+        };
+        let (found, observation) = self
+            .observe(|lookup| {
+                let found: Vec<_> = match (selector.is_empty()).then(|| lookup.listing(everything.clone())) {
+                    Some(Known::Failed(fault)) => {
+                        return Err(fault.problem(&format!("list {}s", kind.noun())));
+                    }
+                    Some(all) => all.value().unwrap_or_default().to_vec(),
+                    None => query::select(selector, lookup)?.resources.into_iter().cloned().collect(),
+                };
+                for resource in found.iter().filter(|_| protection) {
+                    for which in kind.protections() {
+                        lookup.protection(resource.key(), *which);
+                    }
+                }
+                Ok(found)
+            })
+            .await;
+        Ok((found?, observation))
+    }
+}

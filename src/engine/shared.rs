@@ -1,0 +1,109 @@
+//! What the changes of one run share: the way to AWS, the journal, and the front end's ear.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    sync::{Mutex, OnceLock, PoisonError},
+};
+
+use futures_util::future::join_all;
+use jiff::Timestamp;
+
+use super::{Control, Session, gather::Gather};
+use crate::{
+    aws::Writer,
+    model::{
+        Action, Clock, Event, Fault, Kind, Observation, Problem, Progress, Read, Reading, ResourceKey, Run,
+    },
+    store::OpenRun,
+};
+
+pub(super) struct Shared<'a> {
+    pub session: &'a Session,
+    pub run: &'a Run,
+    /// What the plan was made from.
+    pub earlier: &'a Observation,
+    pub control: &'a Control,
+    pub writer: &'a Writer,
+    pub tell: &'a (dyn Fn(Progress) + Sync),
+    pub clock: Clock,
+    pub journal: Mutex<Option<OpenRun>>,
+    pub journal_trouble: OnceLock<Problem>,
+    pub gathering: Gathering,
+}
+
+#[derive(Default)]
+pub(super) struct Gathering {
+    reads: Gather<BTreeSet<Read>, Vec<(Read, Reading)>>,
+    writes: Gather<(ResourceKey, Action), Result<(), Fault>>,
+    events: Gather<(ResourceKey, Timestamp, Event), ()>,
+}
+
+impl Shared<'_> {
+    pub async fn read(&self, reads: BTreeSet<Read>) -> Vec<(Read, Reading)> {
+        let serve = |askers: Vec<BTreeSet<Read>>| async move {
+            let all: BTreeSet<_> = askers.iter().flatten().cloned().collect();
+            let readings: HashMap<_, _> = self.session.read(all).await.into_iter().collect();
+            let answer = |read: Read| Some((read.clone(), readings.get(&read)?.clone()));
+            askers.into_iter().map(|reads| reads.into_iter().filter_map(answer).collect()).collect()
+        };
+        self.gathering.reads.ask(reads, serve).await
+    }
+
+    pub async fn write(&self, key: &ResourceKey, action: &Action) -> Result<(), Fault> {
+        let serve = |writes: Vec<(ResourceKey, Action)>| async move {
+            let calls = into_calls(writes.iter().map(|(key, action)| (key, action)));
+            let sent =
+                join_all(calls.into_iter().map(|(kind, action, ids)| self.send(kind, action, ids))).await;
+            let mut results: HashMap<_, _> = sent.into_iter().flatten().collect();
+            writes.iter().filter_map(|(key, _)| results.remove(&*key.id)).collect()
+        };
+        self.gathering.writes.ask((key.clone(), action.clone()), serve).await
+    }
+
+    async fn send(&self, kind: Kind, action: &Action, ids: Vec<String>) -> Vec<(String, Result<(), Fault>)> {
+        let result = self.writer.send(kind, &ids, action).await;
+        // One resource can get a call refused for all, so each then gets its own answer.
+        if ids.len() > 1
+            && result
+                .as_ref()
+                .is_err_and(|fault| !fault.is_loss_of_contact() && !fault.may_have_taken_effect())
+        {
+            let alone = |id: String| async move {
+                let result = self.writer.send(kind, std::slice::from_ref(&id), action).await;
+                (id, result)
+            };
+            return join_all(ids.into_iter().map(alone)).await;
+        }
+        ids.into_iter().map(|id| (id, result.clone())).collect()
+    }
+
+    /// Puts the event on disk. A failure is remembered rather than returned, since some steps
+    /// must go on regardless.
+    pub async fn record(&self, key: &ResourceKey, at: Timestamp, event: Event) {
+        let serve = |events: Vec<_>| async move {
+            let mut journal = self.journal.lock().unwrap_or_else(PoisonError::into_inner);
+            if let Some(Err(problem)) = journal.as_mut().map(|journal| journal.record(&events))
+                && self.journal_trouble.set(problem.clone()).is_ok()
+            {
+                (self.tell)(Progress::Trouble(problem));
+            }
+            vec![(); events.len()]
+        };
+        self.gathering.events.ask((key.clone(), at, event), serve).await;
+    }
+}
+
+/// Groups equal writes into as few calls as AWS allows.
+pub(super) fn into_calls<'a>(
+    writes: impl Iterator<Item = (&'a ResourceKey, &'a Action)>,
+) -> Vec<(Kind, &'a Action, Vec<String>)> {
+    let mut groups = BTreeMap::<_, Vec<String>>::new();
+    for (key, action) in writes {
+        groups.entry((key.kind, action)).or_default().push(key.id.to_string());
+    }
+    let mut calls = Vec::new();
+    for ((kind, action), ids) in groups {
+        calls.extend(ids.chunks(Writer::ids_per_call(kind, action)).map(|ids| (kind, action, ids.to_vec())));
+    }
+    calls
+}

@@ -1,0 +1,90 @@
+//! The type catalogue and prices, kept on disk because they are large and change slowly.
+//! An entry that is old, damaged or of another format is simply read from AWS again.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Fact, Identity, Read, TypeSpec};
+
+const FORMAT: u32 = 1;
+const CATALOGUE_LIFE: SignedDuration = SignedDuration::from_hours(24);
+const PRICE_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24);
+
+pub struct Cache {
+    folder: PathBuf,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    format: u32,
+    saved: Timestamp,
+    content: Content,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Content {
+    Types(Arc<BTreeMap<String, TypeSpec>>),
+    Prices(Arc<BTreeMap<String, f64>>),
+}
+
+impl Cache {
+    pub fn new(root: &Path, identity: &Identity) -> Self {
+        Self { folder: root.join(file_name(&[&identity.scope.region, &identity.endpoint])) }
+    }
+
+    pub fn get(&self, read: &Read) -> Option<Fact> {
+        if let Read::Price(platform, _) = read
+            && let Some(all) = self.get(&Read::Prices(platform.clone()))
+        {
+            return Some(all);
+        }
+        let (path, life) = self.place(read)?;
+        let entry = super::load_json::<Entry>(&path)?;
+        let age = Timestamp::now().duration_since(entry.saved);
+        (entry.format == FORMAT && age.abs() < life).then(|| match entry.content {
+            Content::Types(types) => Fact::Types(types),
+            Content::Prices(prices) => Fact::Prices(prices),
+        })
+    }
+
+    pub fn put(&self, read: &Read, fact: &Fact) {
+        let Some((path, _)) = self.place(read) else { return };
+        let content = match fact {
+            Fact::Types(types) if !types.is_empty() => Content::Types(types.clone()),
+            Fact::Prices(prices) if !prices.is_empty() => Content::Prices(prices.clone()),
+            _ => return,
+        };
+        if let Err(error) =
+            super::save_json(&path, &Entry { format: FORMAT, saved: Timestamp::now(), content })
+        {
+            tracing::warn!(%error, "the cache was not saved");
+        }
+    }
+
+    fn place(&self, read: &Read) -> Option<(PathBuf, SignedDuration)> {
+        let (name, life) = match read {
+            Read::Catalogue => (file_name(&["types"]), CATALOGUE_LIFE),
+            Read::Prices(platform) => {
+                (file_name(&["prices", &platform.operation, &platform.tenancy]), PRICE_LIFE)
+            }
+            Read::Price(platform, name) => {
+                (file_name(&["price", &platform.operation, &platform.tenancy, name]), PRICE_LIFE)
+            }
+            _ => return None,
+        };
+        Some((self.folder.join(name + ".json"), life))
+    }
+}
+
+/// The parts come from outside, so nothing in them may act as a path.
+fn file_name(parts: &[&str]) -> String {
+    let safe = |part: &&str| part.replace(|letter: char| !letter.is_ascii_alphanumeric(), "-");
+    parts.iter().filter(|part| !part.is_empty()).map(safe).collect::<Vec<_>>().join("_")
+}

@@ -1,0 +1,120 @@
+//! The journal's file: its schema, its format version, and its errors.
+
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use rusqlite::{Connection, Row, TransactionBehavior};
+use serde::de::DeserializeOwned;
+
+use crate::{model::Problem, store::paths::create_private};
+
+/// Kept in `PRAGMA user_version`. It covers the JSON in the rows as well as the tables.
+const FORMAT: u32 = 1;
+
+const SCHEMA: &str = "
+CREATE TABLE runs (
+    seq INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    account TEXT NOT NULL,
+    endpoint TEXT NOT NULL,
+    who TEXT NOT NULL,
+    started TEXT NOT NULL,
+    plan TEXT NOT NULL,
+    consent TEXT NOT NULL,
+    abandoned INTEGER NOT NULL DEFAULT 0
+);
+CREATE TABLE events (
+    seq INTEGER PRIMARY KEY,
+    run TEXT NOT NULL REFERENCES runs (id),
+    resource TEXT NOT NULL,
+    at TEXT NOT NULL,
+    event TEXT NOT NULL
+);
+CREATE INDEX events_by_run ON events (run);
+CREATE TABLE claims (
+    run TEXT NOT NULL REFERENCES runs (id),
+    resource TEXT NOT NULL,
+    PRIMARY KEY (run, resource)
+);";
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum Error {
+    #[error(transparent)]
+    Sqlite(#[from] rusqlite::Error),
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+    #[error("an entry is damaged: {0}")]
+    Json(#[from] serde_json::Error),
+    #[error("an entry is damaged: {0}")]
+    Time(#[from] jiff::Error),
+    #[error("it is format {0}, and this refit reads format {FORMAT}")]
+    Newer(u32),
+    #[error(transparent)]
+    Refused(Problem),
+}
+
+impl Error {
+    pub fn problem(self, verb: &str, folder: &Path) -> Problem {
+        let hint = match &self {
+            Self::Refused(problem) => return problem.clone(),
+            Self::Newer(_) => "upgrade refit",
+            Self::Json(_) | Self::Time(_) => "move the file aside to start a new journal",
+            Self::Sqlite(_) | Self::Io(_) => {
+                "check the disk's free space and the folder's permissions; if the file is damaged, move it aside"
+            }
+        };
+        Problem::failed("journal", format!("cannot {verb} the journal {}", file(folder).display()))
+            .cause(self)
+            .hint(hint)
+    }
+}
+
+fn file(folder: &Path) -> PathBuf {
+    folder.join("journal.sqlite")
+}
+
+/// SQLite's defaults are the point: each commit is synced, and unlike with a write-ahead log, a
+/// full disk can still be read.
+fn connect(folder: &Path) -> Result<Connection, Error> {
+    let database = Connection::open(file(folder))?;
+    database.busy_timeout(Duration::from_secs(5))?;
+    Ok(database)
+}
+
+fn has_schema(database: &Connection) -> Result<bool, Error> {
+    match database.pragma_query_value(None, "user_version", |row| row.get(0))? {
+        0 => Ok(false),
+        FORMAT => Ok(true),
+        other => Err(Error::Newer(other)),
+    }
+}
+
+pub(super) fn open_existing(folder: &Path) -> Result<Option<Connection>, Error> {
+    if !file(folder).try_exists()? {
+        return Ok(None);
+    }
+    let database = connect(folder)?;
+    Ok(has_schema(&database)?.then_some(database))
+}
+
+pub(super) fn open_or_create(folder: &Path) -> Result<Connection, Error> {
+    if let Some(database) = open_existing(folder)? {
+        return Ok(database);
+    }
+    create_private(folder)?;
+    let mut database = connect(folder)?;
+    let transaction = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    // Another process may have got here first.
+    if !has_schema(&transaction)? {
+        transaction.execute_batch(SCHEMA)?;
+        transaction.pragma_update(None, "user_version", FORMAT)?;
+    }
+    transaction.commit()?;
+    Ok(database)
+}
+
+pub(super) fn json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> Result<T, Error> {
+    Ok(serde_json::from_str(&row.get::<_, String>(column)?)?)
+}

@@ -1,0 +1,121 @@
+//! The journal: each run's plan and events, in SQLite.
+//!
+//! A run *claims* each of its resources until that change has ended for good, so a run with claims
+//! is unfinished. It is *live* while some process holds the lock on its file in `locks/`.
+
+mod database;
+mod open_run;
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+pub use open_run::OpenRun;
+use rusqlite::{Connection, Params, params};
+
+use self::database::{Error, json};
+use crate::model::{Claim, Identity, Problem, ResourceKey, Run};
+
+/// The part of the journal that belongs to one account at one endpoint.
+#[derive(Clone)]
+pub struct Journal {
+    folder: PathBuf,
+    account: String,
+    endpoint: String,
+}
+
+impl Journal {
+    pub fn new(folder: &Path, identity: &Identity) -> Self {
+        Self {
+            folder: folder.to_owned(),
+            account: identity.scope.account.to_string(),
+            endpoint: identity.endpoint.clone(),
+        }
+    }
+
+    /// Newest first.
+    pub fn recent(&self, limit: usize) -> Result<Vec<Run>, Problem> {
+        let limit = i64::try_from(limit).unwrap_or(i64::MAX);
+        self.runs("ORDER BY seq DESC LIMIT ?3", params![self.account, self.endpoint, limit])
+    }
+
+    /// The runs that hold claims, live or not. Newest first.
+    pub fn unfinished(&self) -> Result<Vec<Run>, Problem> {
+        self.runs(
+            "AND id IN (SELECT run FROM claims) ORDER BY seq DESC",
+            params![self.account, self.endpoint],
+        )
+    }
+
+    pub fn find(&self, id: &str) -> Result<Option<Run>, Problem> {
+        Ok(self.runs("AND id = ?3", params![self.account, self.endpoint, id])?.pop())
+    }
+
+    pub fn claims(&self) -> Result<BTreeMap<ResourceKey, Claim>, Problem> {
+        self.read(|database| self.claims_in(database))
+    }
+
+    fn claims_in(&self, database: &Connection) -> Result<BTreeMap<ResourceKey, Claim>, Error> {
+        let mut query = database
+            .prepare("SELECT run, resource FROM claims JOIN runs ON id = run WHERE account = ?1 AND endpoint = ?2 ORDER BY seq DESC")?;
+        let mut rows = query.query(params![self.account, self.endpoint])?;
+        let mut liveness = BTreeMap::new();
+        let mut claims = BTreeMap::<ResourceKey, Claim>::new();
+        while let Some(row) = rows.next()? {
+            let run: String = row.get(0)?;
+            let live = *liveness.entry(run.clone()).or_insert_with(|| open_run::is_live(&self.folder, &run));
+            // A plain start may run beside a dead run's claim, and is then the one that matters.
+            let key = json(row, 1)?;
+            if claims.get(&key).is_none_or(|other| !other.live) {
+                claims.insert(key, Claim { run, live });
+            }
+        }
+        Ok(claims)
+    }
+
+    fn runs(&self, condition: &str, parameters: impl Params) -> Result<Vec<Run>, Problem> {
+        self.read(|database| {
+            let columns = "id, started, who, plan, consent, abandoned";
+            let mut query = database.prepare(&format!(
+                "SELECT {columns} FROM runs WHERE account = ?1 AND endpoint = ?2 {condition}"
+            ))?;
+            let mut rows = query.query(parameters)?;
+            let mut runs = Vec::new();
+            while let Some(row) = rows.next()? {
+                let id: String = row.get(0)?;
+                let mut run = Run {
+                    started: row.get::<_, String>(1)?.parse()?,
+                    who: row.get(2)?,
+                    endpoint: self.endpoint.clone(),
+                    plan: json(row, 3)?,
+                    consent: json(row, 4)?,
+                    abandoned: row.get(5)?,
+                    live: open_run::is_live(&self.folder, &id),
+                    logs: BTreeMap::new(),
+                    id,
+                };
+                replay(database, &mut run)?;
+                runs.push(run);
+            }
+            Ok(runs)
+        })
+    }
+
+    /// Reading never creates the journal.
+    fn read<T: Default>(&self, query: impl FnOnce(&Connection) -> Result<T, Error>) -> Result<T, Problem> {
+        let found = database::open_existing(&self.folder)
+            .and_then(|database| database.as_ref().map(query).transpose());
+        found.map(Option::unwrap_or_default).map_err(|error| error.problem("read", &self.folder))
+    }
+}
+
+fn replay(database: &Connection, run: &mut Run) -> Result<(), Error> {
+    let mut query =
+        database.prepare_cached("SELECT resource, at, event FROM events WHERE run = ?1 ORDER BY seq")?;
+    let mut rows = query.query([&run.id])?;
+    while let Some(row) = rows.next()? {
+        run.logs.entry(json(row, 0)?).or_default().record(row.get::<_, String>(1)?.parse()?, json(row, 2)?);
+    }
+    Ok(())
+}

@@ -1,0 +1,178 @@
+//! A run that this process is working on, and alone may write to.
+
+use std::{
+    fs::{File, TryLockError},
+    path::{Path, PathBuf},
+};
+
+use jiff::Timestamp;
+use rusqlite::{Connection, TransactionBehavior, params};
+use serde_json::to_string as json;
+
+use super::{
+    Journal,
+    database::{self, Error},
+    replay,
+};
+use crate::{
+    model::{Event, Problem, ResourceKey, Run},
+    store::paths::create_private,
+};
+
+pub struct OpenRun {
+    id: String,
+    folder: PathBuf,
+    database: Connection,
+    /// The system releases it however the process ends.
+    _lock: File,
+}
+
+impl Journal {
+    /// Stores the run and claims its resources, unless another run has got to one of them first.
+    pub fn begin(&self, run: &Run) -> Result<OpenRun, Problem> {
+        self.write(&run.id, |database| {
+            let transaction = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            self.refuse_if_claimed(&transaction, run)?;
+            transaction.execute(
+                "INSERT INTO runs (id, account, endpoint, who, started, plan, consent) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
+                params![run.id, self.account, self.endpoint, run.who, run.started.to_string(), json(&run.plan)?, json(&run.consent)?],
+            )?;
+            for change in &run.plan.changes {
+                transaction.prepare_cached("INSERT INTO claims VALUES (?1, ?2)")?.execute(params![run.id, json(&change.key)?])?;
+            }
+            Ok(transaction.commit()?)
+        })
+    }
+
+    /// Takes an unfinished run over, provided that it is still as it was read. It writes nothing,
+    /// so it works on a full disk.
+    pub fn take_over(&self, run: &Run) -> Result<OpenRun, Problem> {
+        self.write(&run.id, |database| {
+            let mut stored = Run { id: run.id.clone(), ..Run::default() };
+            replay(database, &mut stored)?;
+            if stored.logs != run.logs || !holds_claims(database, &run.id)? {
+                let problem =
+                    Problem::refused("stale", format!("run {} has moved on since the preview", run.id));
+                return Err(Error::Refused(problem.hint(format!("see `refit history {}`", run.id))));
+            }
+            let claims = self.claims_in(database)?;
+            let rival = run
+                .plan
+                .changes
+                .iter()
+                .filter_map(|change| claims.get(&change.key))
+                .find(|claim| claim.live && claim.run != run.id);
+            rival.map_or(Ok(()), |claim| Err(busy(&claim.run)))
+        })
+    }
+
+    fn refuse_if_claimed(&self, database: &Connection, run: &Run) -> Result<(), Error> {
+        let claims = self.claims_in(database)?;
+        for change in &run.plan.changes {
+            if let Some(claim) =
+                claims.get(&change.key).filter(|claim| claim.live || !change.edit.is_plain_start())
+            {
+                let problem = Problem::refused(
+                    "busy",
+                    format!("run {} has taken {} since the preview", claim.run, change.title()),
+                );
+                return Err(Error::Refused(problem.hint("preview the change again once that run has ended")));
+            }
+        }
+        Ok(())
+    }
+
+    fn write(
+        &self,
+        id: &str,
+        start: impl FnOnce(&mut Connection) -> Result<(), Error>,
+    ) -> Result<OpenRun, Problem> {
+        let open = || {
+            let database = database::open_or_create(&self.folder)?;
+            let mut open = OpenRun {
+                id: id.to_owned(),
+                folder: self.folder.clone(),
+                database,
+                _lock: lock(&self.folder, id)?,
+            };
+            start(&mut open.database)?;
+            Ok(open)
+        };
+        open().map_err(|error: Error| error.problem("write", &self.folder))
+    }
+}
+
+impl OpenRun {
+    /// On disk when this returns. A change that has ended for good gives up its claim.
+    pub fn record(&mut self, events: &[(ResourceKey, Timestamp, Event)]) -> Result<(), Problem> {
+        self.transact(|database, id| {
+            for (key, at, event) in events {
+                let mut insert = database.prepare_cached(
+                    "INSERT INTO events (run, resource, at, event) VALUES (?1, ?2, ?3, ?4)",
+                )?;
+                insert.execute(params![id, json(key)?, at.to_string(), json(event)?])?;
+                if matches!(event, Event::Ended(outcome) if !outcome.resumable) {
+                    database
+                        .prepare_cached("DELETE FROM claims WHERE run = ?1 AND resource = ?2")?
+                        .execute(params![id, json(key)?])?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    pub fn abandon(mut self) -> Result<(), Problem> {
+        self.transact(|database, id| {
+            database.execute("UPDATE runs SET abandoned = 1 WHERE id = ?1", [id])?;
+            database.execute("DELETE FROM claims WHERE run = ?1", [id])?;
+            Ok(())
+        })
+    }
+
+    fn transact(&mut self, work: impl FnOnce(&Connection, &str) -> Result<(), Error>) -> Result<(), Problem> {
+        let commit = || {
+            let transaction = self.database.transaction_with_behavior(TransactionBehavior::Immediate)?;
+            work(&transaction, &self.id)?;
+            Ok(transaction.commit()?)
+        };
+        commit().map_err(|error: Error| error.problem("write", &self.folder))
+    }
+}
+
+impl Drop for OpenRun {
+    fn drop(&mut self) {
+        // An unfinished run keeps its file, so that resuming it needs no free space.
+        if holds_claims(&self.database, &self.id).is_ok_and(|holds| !holds) {
+            let _ = std::fs::remove_file(lock_file(&self.folder, &self.id));
+        }
+    }
+}
+
+fn holds_claims(database: &Connection, id: &str) -> Result<bool, Error> {
+    Ok(database.prepare("SELECT 1 FROM claims WHERE run = ?1")?.exists([id])?)
+}
+
+fn lock_file(folder: &Path, id: &str) -> PathBuf {
+    folder.join("locks").join(id)
+}
+
+fn lock(folder: &Path, id: &str) -> Result<File, Error> {
+    create_private(&folder.join("locks"))?;
+    let file = File::options().create(true).append(true).read(true).open(lock_file(folder, id))?;
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::WouldBlock) => Err(busy(id)),
+        Err(TryLockError::Error(error)) => Err(error.into()),
+    }
+}
+
+pub(super) fn is_live(folder: &Path, id: &str) -> bool {
+    File::open(lock_file(folder, id))
+        .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
+fn busy(id: &str) -> Error {
+    Error::Refused(
+        Problem::refused("busy", format!("another refit is working on run {id}")).hint("wait for it to end"),
+    )
+}

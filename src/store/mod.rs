@@ -1,0 +1,29 @@
+//! What refit keeps on disk: config, the journal, the type and price cache, and the last context.
+
+mod cache;
+mod config;
+mod journal;
+mod last_context;
+mod paths;
+
+pub use cache::Cache;
+pub use config::{Config, ConsoleConfig, Keys, ThemeName};
+pub use journal::{Journal, OpenRun};
+pub use last_context::LastContext;
+pub use paths::Paths;
+
+use std::{io, path::Path};
+
+/// Replaces the file in one move, so that another process never reads half of it.
+fn save_json(path: &Path, value: &impl serde::Serialize) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    paths::create_private(folder)?;
+    let file = tempfile::NamedTempFile::new_in(folder)?;
+    std::fs::write(&file, serde_json::to_vec(value)?)?;
+    file.persist(path)?;
+    Ok(())
+}
+
+fn load_json<T: serde::de::DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&std::fs::read(path).ok()?).ok()
+}

@@ -1,0 +1,63 @@
+//! Where refit's files live.
+
+use std::{
+    fs::{self, File},
+    io,
+    path::{Path, PathBuf},
+};
+
+use crate::model::Problem;
+
+/// Past this size the log starts again, and the one before it is kept.
+const MAX_LOG_BYTES: u64 = 5 << 20;
+
+#[derive(Clone, Debug)]
+pub struct Paths {
+    pub config: PathBuf,
+    pub data: PathBuf,
+    pub cache: PathBuf,
+}
+
+impl Paths {
+    pub fn locate() -> Result<Self, Problem> {
+        let folders = directories::ProjectDirs::from("", "", "refit").ok_or_else(|| {
+            Problem::failed("home", "cannot find a home directory for the journal").hint("set HOME")
+        })?;
+        Ok(Self {
+            config: folders.config_dir().join("config.toml"),
+            data: folders.data_local_dir().to_owned(),
+            cache: folders.cache_dir().to_owned(),
+        })
+    }
+
+    /// The same config, with everything else in a folder of its own.
+    pub fn apart(&self, name: &str) -> Self {
+        let data = self.data.join(name);
+        Self { config: self.config.clone(), cache: data.join("cache"), data }
+    }
+
+    pub fn create_data(&self) -> io::Result<()> {
+        create_private(&self.data)
+    }
+
+    pub fn log(&self) -> PathBuf {
+        self.data.join("refit.log")
+    }
+
+    pub fn open_log(&self) -> io::Result<File> {
+        self.create_data()?;
+        let path = self.log();
+        if fs::metadata(&path).is_ok_and(|file| file.len() > MAX_LOG_BYTES) {
+            fs::rename(&path, path.with_extension("log.1"))?;
+        }
+        File::options().create(true).append(true).open(path)
+    }
+}
+
+/// Names and tags of a fleet are nobody else's business on a shared machine.
+pub(super) fn create_private(folder: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)
+}
