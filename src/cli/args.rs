@@ -1,0 +1,401 @@
+//! The arguments, and the request that they make.
+
+use std::{collections::BTreeMap, num::NonZeroUsize, path::PathBuf};
+
+use clap::{
+    Parser, Subcommand, ValueEnum,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
+
+use crate::model::{
+    Code, Edit, Entry, Gate, Power, Problem, Protection, Purpose, Request, Rollout, Selector, TagEdit, Target,
+};
+
+const EXIT_STATUS: &str = "\
+Exit status:
+  0  done, or a clean preview
+  1  failed, rolled back or unknown
+  2  bad arguments or config
+  3  refused: blocked, stale, read-only or not confirmed
+  4  changes are pending (only with --check --exit-code)
+
+Try it with no account: refit --demo";
+
+/// Browse EC2 instances and CloudFormation stacks, stage changes, read the diff, and apply them.
+///
+/// With no command, refit opens its console.
+#[derive(Debug, Parser)]
+#[command(name = "refit", version, after_help = EXIT_STATUS)]
+pub struct Args {
+    #[command(subcommand)]
+    pub verb: Option<Verb>,
+
+    /// Use the built-in simulated account; --demo=fresh starts it over
+    #[arg(long, global = true, help_heading = "Everywhere", value_name = "fresh", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "keep", hide_possible_values = true)]
+    pub demo: Option<Demo>,
+
+    /// The AWS profile; it wins over keys in the environment
+    #[arg(long, global = true, help_heading = "Everywhere", value_name = "NAME")]
+    pub profile: Option<String>,
+
+    /// The AWS region
+    #[arg(long, global = true, help_heading = "Everywhere", value_name = "NAME")]
+    pub region: Option<String>,
+
+    /// Send every call here instead of to AWS
+    #[arg(long, global = true, help_heading = "Everywhere", value_name = "URL")]
+    pub endpoint_url: Option<String>,
+
+    /// Read this config file instead of the usual one
+    #[arg(long, global = true, help_heading = "Everywhere", value_name = "FILE")]
+    pub config: Option<PathBuf>,
+
+    /// Browse and preview, but never write
+    #[arg(long, global = true, help_heading = "Everywhere")]
+    pub read_only: bool,
+
+    /// How to print the result; csv is for `list` only
+    #[arg(
+        short,
+        long,
+        global = true,
+        help_heading = "Everywhere",
+        value_name = "FORMAT",
+        default_value = "table"
+    )]
+    pub output: Format,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Demo {
+    Keep,
+    Fresh,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Table,
+    Json,
+    Csv,
+}
+
+impl Format {
+    /// For arguments that did not parse: a script that asked for JSON gets JSON all the same.
+    pub fn guess(words: &[String]) -> Self {
+        let joined = words.iter().any(|word| matches!(word.as_str(), "-ojson" | "-o=json" | "--output=json"));
+        let apart =
+            words.windows(2).any(|pair| matches!(pair[0].as_str(), "-o" | "--output") && pair[1] == "json");
+        if joined || apart { Self::Json } else { Self::Table }
+    }
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Verb {
+    /// List instances or stacks
+    #[command(after_help = "Example: refit list instances --tag Env=prod --protection")]
+    List(List),
+    #[command(flatten)]
+    Write(WriteVerb),
+    /// List past runs, or show one in full
+    #[command(after_help = "Example: refit history last")]
+    History(History),
+}
+
+#[derive(Debug, Subcommand)]
+pub enum WriteVerb {
+    #[command(flatten)]
+    Change(ChangeVerb),
+    /// Finish a run that was cut short, take it back, or let go of it
+    #[command(after_help = "Example: refit resume --rollback")]
+    Resume {
+        /// The run; the newest unfinished one if left out
+        run: Option<String>,
+        /// Go back to how things were before the run
+        #[arg(long, conflicts_with = "abandon")]
+        rollback: bool,
+        /// Leave everything as it is, and release the run's resources
+        #[arg(long)]
+        abandon: bool,
+        #[command(flatten)]
+        confirm: Confirm,
+    },
+    /// Reverse what a run changed
+    #[command(after_help = "Example: refit undo last --allow downtime")]
+    Undo {
+        /// The run, or `last`
+        run: String,
+        #[command(flatten)]
+        rolling: Rolling,
+        #[command(flatten)]
+        confirm: Confirm,
+    },
+}
+
+#[derive(Debug, Subcommand)]
+pub enum ChangeVerb {
+    /// Change the type of instances
+    #[command(after_help = "Example: refit resize --tag Role=web --type m7i.large --allow downtime")]
+    Resize {
+        /// The new type, such as m7i.large
+        #[arg(long = "type", value_name = "TYPE")]
+        instance_type: String,
+        /// The power state to end in; each keeps its own if left out
+        #[arg(long)]
+        state: Option<EndState>,
+        #[command(flatten)]
+        rolling: Rolling,
+        #[command(flatten)]
+        on: On,
+    },
+    /// Set, remove or rename the tags of instances
+    #[command(after_help = "Example: refit tag --name web-1 --set Owner=payments --rename env=Env")]
+    Tag {
+        /// Add a tag or change its value
+        #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
+        set: Vec<(String, String)>,
+        /// Remove a tag
+        #[arg(long, value_name = "KEY")]
+        remove: Vec<String>,
+        /// Change a tag's key; each instance keeps its value
+        #[arg(long, value_name = "OLD=NEW", value_parser = pair)]
+        rename: Vec<(String, String)>,
+        /// Remove every other tag, Name included
+        #[arg(long)]
+        purge: bool,
+        #[command(flatten)]
+        on: On,
+    },
+    /// Turn on termination protection of instances or stacks
+    #[command(after_help = "Example: refit protect --tag Env=prod")]
+    Protect(Protect),
+    /// Turn off termination protection of instances or stacks
+    #[command(after_help = "Example: refit unprotect --stack billing")]
+    Unprotect(Protect),
+    /// Start instances
+    #[command(after_help = "Example: refit start --name web-1")]
+    Start(On),
+    /// Stop instances
+    #[command(after_help = "Example: refit stop --tag Env=dev")]
+    Stop(On),
+    /// Reboot instances
+    #[command(after_help = "Example: refit reboot --name web-1")]
+    Reboot(On),
+    /// Terminate instances for good
+    #[command(after_help = "Example: refit terminate --id i-0123456789abcdef0")]
+    Terminate(On),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Listed {
+    Instances,
+    Stacks,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct List {
+    pub what: Listed,
+    /// Read the protection flags too, which costs a call for each
+    #[arg(long)]
+    pub protection: bool,
+    #[command(flatten)]
+    pub select: Select,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct History {
+    /// The run to show, or `last`
+    pub run: Option<String>,
+    /// How many runs to list
+    #[arg(long, value_name = "N", default_value_t = 50)]
+    pub limit: usize,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum EndState {
+    Running,
+    Stopped,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Protect {
+    /// Stop protection instead of termination protection
+    #[arg(long)]
+    stop: bool,
+    #[command(flatten)]
+    on: On,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct On {
+    #[command(flatten)]
+    select: Select,
+    #[command(flatten)]
+    confirm: Confirm,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(
+    next_help_heading = "Selector (each repeats; ids, names and stacks are alternatives, the rest must all hold)"
+)]
+pub struct Select {
+    /// An instance id
+    #[arg(long, value_name = "ID")]
+    id: Vec<String>,
+    /// An instance's Name tag, matched exactly
+    #[arg(long, value_name = "NAME")]
+    name: Vec<String>,
+    /// An instance tag, matched exactly
+    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
+    tag: Vec<(String, String)>,
+    /// An EC2 filter, with EC2's wildcards: instance-type=t3.*
+    #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
+    filter: Vec<(String, String)>,
+    /// A stack's name or id
+    #[arg(long, value_name = "NAME")]
+    stack: Vec<String>,
+}
+
+impl From<Select> for Selector {
+    fn from(select: Select) -> Self {
+        Self {
+            ids: select.id,
+            names: select.name,
+            tags: select.tag,
+            filters: select.filter,
+            stacks: select.stack,
+        }
+    }
+}
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Confirmation")]
+pub struct Confirm {
+    /// Print the diff and stop
+    #[arg(long)]
+    pub check: bool,
+    /// With --check, exit 4 if anything would change
+    #[arg(long, requires = "check")]
+    pub exit_code: bool,
+    /// Apply without asking
+    #[arg(short, long)]
+    pub yes: bool,
+    /// Accept a risk that the diff names
+    #[arg(long, value_name = "RISK", value_delimiter = ',', value_parser = risk())]
+    pub allow: Vec<Code>,
+    /// Apply the other changes even if some are blocked
+    #[arg(long)]
+    pub skip_blocked: bool,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Rolling")]
+pub struct Rolling {
+    /// How many instances to resize at a time [default: 1]
+    #[arg(long, value_name = "N")]
+    batch: Option<NonZeroUsize>,
+    /// Go on past this many clean rollbacks [default: 0]
+    #[arg(long, value_name = "N")]
+    max_failures: Option<usize>,
+    /// Keep the new type even if the status checks fail
+    #[arg(long)]
+    no_rollback: bool,
+    /// What each instance must reach before the next is stopped [default: status-checks]
+    #[arg(long, value_parser = gate())]
+    gate: Option<Gate>,
+}
+
+impl Rolling {
+    pub fn over(&self, configured: Rollout) -> Rollout {
+        Rollout {
+            batch: self.batch.unwrap_or(configured.batch),
+            max_failures: self.max_failures.unwrap_or(configured.max_failures),
+            gate: self.gate.unwrap_or(configured.gate),
+            rollback: configured.rollback && !self.no_rollback,
+        }
+    }
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=')
+        .map(|(key, value)| (key.to_owned(), value.to_owned()))
+        .ok_or("it needs an = between the two parts")
+}
+
+fn risk() -> impl TypedValueParser<Value = Code> {
+    PossibleValuesParser::new(Code::RISKS.map(Code::name))
+        .try_map(|name| Code::RISKS.into_iter().find(|risk| risk.name() == name).ok_or("no such risk"))
+}
+
+fn gate() -> impl TypedValueParser<Value = Gate> {
+    PossibleValuesParser::new(["status-checks", "running"])
+        .map(|name| if name == "running" { Gate::Running } else { Gate::StatusChecks })
+}
+
+impl WriteVerb {
+    pub fn confirm(&self) -> &Confirm {
+        use ChangeVerb::{Protect, Reboot, Resize, Start, Stop, Tag, Terminate, Unprotect};
+        match self {
+            Self::Resume { confirm, .. } | Self::Undo { confirm, .. } => confirm,
+            Self::Change(Protect(protect) | Unprotect(protect)) => &protect.on.confirm,
+            Self::Change(
+                Resize { on, .. } | Tag { on, .. } | Start(on) | Stop(on) | Reboot(on) | Terminate(on),
+            ) => &on.confirm,
+        }
+    }
+}
+
+impl ChangeVerb {
+    pub fn request(self, mut rollout: Rollout) -> Result<Request, Problem> {
+        let power = |power| Edit { power: Some(power), ..Edit::default() };
+        let protection = |stop, on| {
+            let which = if stop { Protection::Stop } else { Protection::Termination };
+            Edit { protection: [(which, on)].into(), ..Edit::default() }
+        };
+        let (on, edit) = match self {
+            Self::Resize { instance_type, state, rolling, on } => {
+                rollout = rolling.over(rollout);
+                let power = state.map(|state| match state {
+                    EndState::Running => Power::Start,
+                    EndState::Stopped => Power::Stop,
+                });
+                (on, Edit { instance_type: Some(instance_type), power, ..Edit::default() })
+            }
+            Self::Tag { set, remove, rename, purge, on } => {
+                let tags = TagEdit {
+                    set: once_each(set)?,
+                    remove: remove.into_iter().collect(),
+                    rename: once_each(rename)?,
+                    purge,
+                };
+                if tags.is_empty() {
+                    return Err(Problem::bad_input("arguments", "no tag edit was given")
+                        .hint("add --set, --remove, --rename or --purge"));
+                }
+                (on, Edit { tags, ..Edit::default() })
+            }
+            Self::Protect(Protect { stop, on }) => (on, protection(stop, true)),
+            Self::Unprotect(Protect { stop, on }) => (on, protection(stop, false)),
+            Self::Start(on) => (on, power(Power::Start)),
+            Self::Stop(on) => (on, power(Power::Stop)),
+            Self::Reboot(on) => (on, power(Power::Reboot)),
+            Self::Terminate(on) => (on, power(Power::Terminate)),
+        };
+        let entry = Entry { target: Target::Matching(on.select.into()), edit };
+        Ok(Request { entries: vec![entry], rollout, purpose: Purpose::Change })
+    }
+}
+
+fn once_each(pairs: Vec<(String, String)>) -> Result<BTreeMap<String, String>, Problem> {
+    let mut map = BTreeMap::new();
+    for (key, value) in pairs {
+        if let Some(other) = map.insert(key.clone(), value.clone()).filter(|other| *other != value) {
+            return Err(Problem::bad_input(
+                "tag",
+                format!("tag {key} is given as both \"{other}\" and \"{value}\""),
+            )
+            .hint("keep one"));
+        }
+    }
+    Ok(map)
+}

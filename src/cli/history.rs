@@ -1,0 +1,45 @@
+//! The `history` verb.
+
+use jiff::Timestamp;
+
+use super::{Context, Format, args::History};
+use crate::{
+    model::{Problem, Run},
+    render::{self, Line, Tone, words},
+};
+
+pub(super) async fn run(context: &mut Context, history: History) -> Result<(), Problem> {
+    let session = context.connect(true).await?;
+    let runs = match &history.run {
+        Some(id) => vec![session.run(id)?],
+        None => session.history(history.limit)?,
+    };
+    context.document.set_runs(&runs);
+    match (runs.as_slice(), history.run) {
+        _ if context.output.format == Format::Json => {}
+        ([run], Some(_)) => context.output.result(&render::run::record(run, Timestamp::now())),
+        ([], _) => context.output.say(&[Line::of(
+            Tone::Plain,
+            format!("No runs yet in account {}.", session.identity().scope.account),
+        )]),
+        (runs, _) => {
+            let heading = ["RUN", "WHEN", "WHO", "REGION", "STATE", "WHAT"]
+                .map(|title| Line::of(Tone::Dim, title))
+                .to_vec();
+            context.output.table([heading].into_iter().chain(runs.iter().map(row)).collect());
+        }
+    }
+    Ok(())
+}
+
+fn row(run: &Run) -> Vec<Line> {
+    let plain = |text: &str| Line::of(Tone::Plain, text);
+    vec![
+        plain(&run.id),
+        plain(&words::time(run.started)),
+        plain(words::caller(&run.who)),
+        plain(&run.plan.scope.region),
+        render::run::state(run.state()),
+        plain(&render::run::summary(&run.plan)),
+    ]
+}

@@ -1,0 +1,253 @@
+//! The document that `-o json` prints. Scripts depend on it: add keys, and never change one.
+
+use std::sync::Arc;
+
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+
+use super::Verb;
+use crate::{
+    model::{
+        Change, ChangeLog, Consent, Direction, Instance, Lookup, Observation, Outcome, Plan, Problem,
+        Protection, Purpose, Report, Resource, Run, Scope, Stack, Status, StepState,
+    },
+    render,
+};
+
+#[derive(Default, Serialize)]
+pub(super) struct Document {
+    format: u32,
+    changed: bool,
+    check: bool,
+    run: Option<String>,
+    error: Option<Value>,
+    account: Option<Arc<str>>,
+    region: Option<Arc<str>>,
+    changes: Vec<Value>,
+    instance_ids: Vec<Arc<str>>,
+    instances: Vec<InstanceEntry>,
+    stacks: Vec<Value>,
+    compute_environments: Vec<Value>,
+    /// Only `history` has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    runs: Option<Vec<Value>>,
+}
+
+impl Document {
+    pub fn for_verb(verb: Option<&Verb>) -> Self {
+        Self {
+            format: 1,
+            check: matches!(verb, Some(Verb::Write(verb)) if verb.confirm().check),
+            runs: matches!(verb, Some(Verb::History(_))).then(Vec::new),
+            ..Self::default()
+        }
+    }
+
+    pub fn set_scope(&mut self, scope: &Scope) {
+        (self.account, self.region) = (Some(scope.account.clone()), Some(scope.region.clone()));
+    }
+
+    pub fn set_run(&mut self, id: &str) {
+        self.run = Some(id.to_owned());
+    }
+
+    pub fn set_error(&mut self, problem: Option<&Problem>) {
+        self.error = problem
+            .map(|it| json!({ "code": it.code, "message": it.message, "cause": it.cause, "hint": it.hint }));
+    }
+
+    pub fn set_plan(&mut self, plan: &Plan, consent: &Consent, observation: &Observation) {
+        let outcome = |change: &Change| Outcome {
+            status: if change.is_blocked(consent) { Status::Blocked } else { Status::Planned },
+            ..Outcome::default()
+        };
+        self.changed = self.check && plan.ready(consent).next().is_some();
+        self.changes = plan.changes.iter().map(|it| change(it, &outcome(it))).collect();
+        self.set_matched(plan, observation);
+    }
+
+    pub fn set_report(&mut self, plan: &Plan, report: &Report) {
+        let ended: Vec<_> =
+            plan.changes.iter().filter_map(|it| Some((it, report.outcomes.get(&it.key)?))).collect();
+        self.run.clone_from(&report.run);
+        self.changed = ended.iter().any(|(change, outcome)| match outcome.status {
+            Status::Applied | Status::Unknown => true,
+            Status::RolledBack => change.resumed == Some(Direction::Back),
+            _ => !outcome.changed(change).is_empty(),
+        });
+        for (entry, planned) in self.changes.iter_mut().zip(&plan.changes) {
+            if let Some(outcome) = report.outcomes.get(&planned.key) {
+                *entry = change(planned, outcome);
+            }
+        }
+        if let Some(after) = &report.after {
+            self.set_matched(plan, after);
+        }
+    }
+
+    fn set_matched(&mut self, plan: &Plan, observation: &Observation) {
+        let lookup = observation.lookup();
+        let mut found: Vec<_> =
+            plan.matched.iter().filter_map(|key| lookup.resource(key).value()?.cloned()).collect();
+        sort(&mut found);
+        self.set_resources(found, &lookup);
+    }
+
+    pub fn set_resources(&mut self, resources: Vec<Resource>, flags: &Lookup<'_>) {
+        (self.instances, self.stacks) = Default::default();
+        for resource in resources {
+            let [termination, stop] =
+                Protection::BOTH.map(|which| flags.protection(resource.key(), which).value());
+            match resource {
+                Resource::Instance(instance) => {
+                    self.instances.push(InstanceEntry { instance, termination, stop })
+                }
+                Resource::Stack(found) => self.stacks.push(stack(&found, termination)),
+            }
+        }
+        self.instance_ids = self.instances.iter().map(|entry| entry.instance.key.id.clone()).collect();
+    }
+
+    pub fn set_runs(&mut self, runs: &[Run]) {
+        self.runs = Some(runs.iter().map(run).collect());
+    }
+
+    /// JSON leaves some control characters as they are. Escaping them too changes no value.
+    pub fn to_json(&self) -> String {
+        let text = serde_json::to_string_pretty(self).unwrap_or_default();
+        let mut safe = String::with_capacity(text.len() + 1);
+        for letter in text.chars() {
+            if letter >= '\u{7f}' && render::is_unsafe(letter) {
+                safe.push_str(&format!("\\u{:04x}", u32::from(letter)));
+            } else {
+                safe.push(letter);
+            }
+        }
+        safe + "\n"
+    }
+}
+
+/// Instances oldest first, stacks by name. `launch_time` would reorder instances at every start.
+pub(super) fn sort(resources: &mut [Resource]) {
+    resources.sort_by_cached_key(|resource| match resource {
+        Resource::Instance(instance) => {
+            (instance.created.unwrap_or(jiff::Timestamp::MAX), instance.key.id.to_string())
+        }
+        Resource::Stack(stack) => (jiff::Timestamp::MAX, stack.name.clone()),
+    });
+}
+
+fn change(change: &Change, outcome: &Outcome) -> Value {
+    json!({
+        "kind": change.key.kind,
+        "id": change.key.id,
+        "name": change.name,
+        "account": change.key.scope.account,
+        "region": change.key.scope.region,
+        "status": outcome.status,
+        "fields": change.fields,
+        "findings": change.findings.iter().chain(outcome.findings.iter().filter(|it| !change.findings.contains(it))).collect::<Vec<_>>(),
+        "steps": change.remaining_steps().map(|step| step.action.to_string()).collect::<Vec<_>>(),
+        "monthly_price_difference": change.cost.and_then(|cost| cost.monthly_difference()).map(|sum| (sum * 100.0).round() / 100.0),
+        "message": outcome.message,
+        "hint": outcome.hint,
+        "downtime_seconds": outcome.downtime_seconds,
+        "new_public_ip": outcome.new_public_ip,
+        "left_stopped": outcome.left_stopped,
+    })
+}
+
+fn run(run: &Run) -> Value {
+    let entry = |(planned, log): (&Change, &ChangeLog)| {
+        let status = if log.steps.is_empty() { Status::Planned } else { Status::Unknown };
+        let unfinished = Outcome { status, left_stopped: log.is_down(planned), ..Outcome::default() };
+        let mut entry = change(planned, log.outcome.as_ref().unwrap_or(&unfinished));
+        let steps = log.steps.iter().map(|step| {
+            let (result, cause) = match &step.state {
+                StepState::Begun => ("unknown", None),
+                StepState::Settled => ("done", None),
+                StepState::Failed(cause) => ("failed", Some(cause)),
+            };
+            json!({
+                "step": step.action.to_string(), "rollback": step.in_rollback, "result": result, "cause": cause,
+                "began": step.began, "ended": step.ended,
+            })
+        });
+        entry["log"] = steps.collect();
+        entry
+    };
+    json!({
+        "run": run.id,
+        "state": run.state(),
+        "started": run.started,
+        "who": run.who,
+        "account": run.plan.scope.account,
+        "region": run.plan.scope.region,
+        "endpoint": Some(&run.endpoint).filter(|endpoint| !endpoint.is_empty()),
+        "summary": render::run::summary(&run.plan),
+        "undoes": if let Purpose::Undo { run } = &run.plan.purpose { Some(run) } else { None },
+        "changes": run.changes().map(entry).collect::<Vec<_>>(),
+    })
+}
+
+/// Turned into JSON only as it is written, since a fleet can be very large.
+struct InstanceEntry {
+    instance: Arc<Instance>,
+    termination: Option<bool>,
+    stop: Option<bool>,
+}
+
+impl Serialize for InstanceEntry {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let it = &self.instance;
+        let groups =
+            it.security_groups.iter().map(|group| json!({ "group_id": group.id, "group_name": group.name }));
+        let volumes = it.volumes.iter().map(|volume| {
+            json!({ "device_name": volume.device, "ebs": { "volume_id": volume.volume_id, "delete_on_termination": volume.delete_on_termination } })
+        });
+        json!({
+            "instance_id": it.key.id,
+            "instance_type": it.instance_type,
+            "state": { "name": it.state.name() },
+            "state_reason": it.state_reason.as_ref().map(|reason| json!({ "code": reason.code, "message": reason.message })),
+            "launch_time": it.launch_time,
+            "image_id": it.image_id,
+            "architecture": it.architecture,
+            "platform_details": it.platform_details,
+            "instance_lifecycle": it.lifecycle,
+            "key_name": it.key_name,
+            "iam_instance_profile": it.profile_arn.as_ref().map(|arn| json!({ "arn": arn })),
+            "placement": { "availability_zone": it.zone, "tenancy": it.tenancy, "group_name": it.placement_group },
+            "vpc_id": it.vpc_id,
+            "subnet_id": it.subnet_id,
+            "private_ip_address": it.private_ip,
+            "public_ip_address": it.public_ip,
+            "security_groups": groups.collect::<Vec<_>>(),
+            "root_device_type": it.root_device_type,
+            "block_device_mappings": volumes.collect::<Vec<_>>(),
+            "ebs_optimized": it.ebs_optimized,
+            "ena_support": it.ena_support,
+            "disable_api_termination": self.termination,
+            "disable_api_stop": self.stop,
+            "tags": it.tags,
+        })
+        .serialize(serializer)
+    }
+}
+
+fn stack(stack: &Stack, protection: Option<bool>) -> Value {
+    json!({
+        "stack_id": stack.key.id,
+        "stack_name": stack.name,
+        "stack_status": stack.status,
+        "stack_status_reason": stack.status_reason,
+        "description": stack.description,
+        "creation_time": stack.created,
+        "last_updated_time": stack.updated,
+        "parent_id": stack.parent_id,
+        "root_id": stack.root_id,
+        "role_arn": stack.role_arn,
+        "enable_termination_protection": protection,
+        "tags": stack.tags,
+    })
+}

@@ -1,0 +1,134 @@
+//! The `list` verb.
+
+use super::{
+    Context, Format,
+    args::{List, Listed},
+    json, unless_interrupted,
+};
+use crate::{
+    engine,
+    model::{Kind, Known, Lookup, Observation, Problem, Protection, Resource, Selector},
+    render::{self, Line, Tone},
+};
+
+pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Problem> {
+    let selector = Selector::from(list.select);
+    let (kind, mismatch) = match list.what {
+        Listed::Instances => {
+            (Kind::Instance, (!selector.stacks.is_empty()).then_some("--stack selects stacks, not instances"))
+        }
+        Listed::Stacks => (
+            Kind::Stack,
+            selector
+                .selects_instances()
+                .then_some("--id, --name, --tag and --filter select instances, not stacks"),
+        ),
+    };
+    if let Some(mismatch) = mismatch {
+        let hint = "a stack is --stack NAME; its instances are --tag aws:cloudformation:stack-name=NAME";
+        return Err(Problem::bad_input("selector", mismatch).hint(hint));
+    }
+    engine::validate_selector(&selector)?;
+    let session = context.connect(true).await?;
+    let (mut found, observation) =
+        unless_interrupted(&mut context.signals, session.list(kind, &selector, list.protection)).await?;
+    let flags = if list.protection { observation } else { Observation::default() };
+    let flags = flags.lookup();
+    if let Some(fault) = found.iter().flat_map(|it| protections(it, &flags)).find_map(|flag| flag.fault()) {
+        context.output.warn(&fault.problem("read every protection flag, so some are unknown"));
+    }
+    json::sort(&mut found);
+    let rows = |found: &[Resource]| -> Vec<_> {
+        found.iter().map(|resource| row(resource, list.protection.then_some(&flags))).collect()
+    };
+    match context.output.format {
+        Format::Json => context.document.set_resources(found, &flags),
+        Format::Csv => context.output.result_text(&csv(headings(kind, list.protection), rows(&found))?),
+        Format::Table if found.is_empty() => {
+            let scope = &session.identity().scope;
+            let what = if selector.is_empty() { "" } else { " that match" };
+            context.output.say(&[Line::of(
+                Tone::Plain,
+                format!("No {}s{what} in account {}, {}.", kind.noun(), scope.account, scope.region),
+            )]);
+        }
+        Format::Table => {
+            found.sort_by(|a, b| a.label().cmp(b.label()));
+            let heading = headings(kind, list.protection)
+                .iter()
+                .map(|it| Line::of(Tone::Dim, it.replace('_', " ").to_uppercase()))
+                .collect();
+            let cells = |row: Vec<String>| {
+                row.iter()
+                    .map(|cell| Line::of(Tone::Plain, if cell.is_empty() { "-" } else { cell }))
+                    .collect()
+            };
+            context.output.table([heading].into_iter().chain(rows(&found).into_iter().map(cells)).collect());
+        }
+    }
+    Ok(())
+}
+
+fn headings(kind: Kind, protection: bool) -> Vec<&'static str> {
+    let (always, flags): (&[_], &[_]) = match kind {
+        Kind::Instance => (
+            &["name", "id", "state", "type", "zone", "private_ip", "public_ip"],
+            &["protected", "stop_protected"],
+        ),
+        Kind::Stack => (&["name", "status", "updated", "root"], &["protected"]),
+    };
+    always.iter().chain(flags.iter().filter(|_| protection)).copied().collect()
+}
+
+fn protections<'a>(resource: &Resource, flags: &Lookup<'a>) -> Vec<Known<'a, bool>> {
+    resource
+        .key()
+        .kind
+        .protections()
+        .iter()
+        .map(|which: &Protection| flags.protection(resource.key(), *which))
+        .collect()
+}
+
+fn row(resource: &Resource, flags: Option<&Lookup<'_>>) -> Vec<String> {
+    let text = |text: Option<&str>| text.unwrap_or_default().to_owned();
+    let mut row = match resource {
+        Resource::Instance(instance) => vec![
+            text(instance.name()),
+            instance.key.id.to_string(),
+            instance.state.name().to_owned(),
+            instance.instance_type.clone(),
+            text(instance.zone.as_deref()),
+            text(instance.private_ip.as_deref()),
+            text(instance.public_ip.as_deref()),
+        ],
+        Resource::Stack(stack) => vec![
+            stack.name.clone(),
+            stack.status.clone(),
+            stack.updated.or(stack.created).map(render::words::time).unwrap_or_default(),
+            text(stack.root_name()),
+        ],
+    };
+    let flags = flags.into_iter().flat_map(|flags| protections(resource, flags));
+    row.extend(flags.map(|flag| render::words::flag(flag.value()).to_owned()));
+    row
+}
+
+fn csv(headings: Vec<&str>, rows: Vec<Vec<String>>) -> Result<String, Problem> {
+    // A spreadsheet would run a cell that looks like a formula.
+    let as_text = |cell: &String| {
+        format!(
+            "{}{}",
+            if cell.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" },
+            render::visible(cell)
+        )
+    };
+    let mut bytes = Vec::new();
+    let mut writer = csv::Writer::from_writer(&mut bytes);
+    let written = writer
+        .write_record(headings)
+        .and_then(|()| rows.iter().try_for_each(|row| writer.write_record(row.iter().map(as_text))));
+    written.map_err(|error| Problem::failed("output", "cannot write the CSV").cause(error))?;
+    drop(writer);
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}

@@ -1,0 +1,99 @@
+//! The command line: arguments to a request, and the result as a table, JSON or CSV.
+
+mod args;
+mod history;
+mod json;
+mod list;
+mod output;
+mod prompt;
+mod write;
+
+use std::{process::ExitCode, sync::Arc};
+
+pub use args::{Args, Demo, Format, Verb};
+pub use output::Output;
+
+use self::json::Document;
+use crate::{
+    engine::{Session, Setup},
+    model::{Problem, ProblemKind, Rollout},
+    render,
+    signals::Signals,
+};
+
+/// What every verb works with.
+struct Context {
+    setup: Setup,
+    rollout: Rollout,
+    output: Output,
+    signals: Signals,
+    /// Filled in as the verb goes, so that a failure at any point prints what is known.
+    document: Document,
+    /// Whether `--exit-code` asked to hear that changes are pending.
+    pending: bool,
+}
+
+impl Context {
+    /// Signs in, and announces any run that did not finish.
+    async fn connect(&mut self, announce: bool) -> Result<Arc<Session>, Problem> {
+        let session = unless_interrupted(&mut self.signals, Session::open(&self.setup)).await?;
+        self.document.set_scope(&session.identity().scope);
+        // A journal that cannot be read is reported by whatever goes on to need it.
+        for run in announce.then(|| session.unfinished_runs().ok()).flatten().unwrap_or_default() {
+            self.output.warn(&render::run::unfinished(&run, &session.identity().scope.region));
+        }
+        Ok(Arc::new(session))
+    }
+}
+
+async fn unless_interrupted<T>(
+    signals: &mut Signals,
+    work: impl Future<Output = Result<T, Problem>>,
+) -> Result<T, Problem> {
+    tokio::select! {
+        result = work => result,
+        _ = signals.next() => Err(Problem::failed("interrupted", "interrupted; nothing was changed")),
+    }
+}
+
+pub async fn run(verb: Verb, output: Output, setup: Setup, rollout: Rollout, signals: Signals) -> ExitCode {
+    let mut context = Context {
+        setup,
+        rollout,
+        output,
+        signals,
+        document: Document::for_verb(Some(&verb)),
+        pending: false,
+    };
+    let result = match verb {
+        Verb::List(list) => list::run(&mut context, list).await,
+        _ if context.output.format == Format::Csv => {
+            Err(Problem::bad_input("arguments", "only `list` prints CSV").hint("use -o table or -o json"))
+        }
+        Verb::History(history) => history::run(&mut context, history).await,
+        Verb::Write(verb) => write::run(&mut context, verb).await,
+    };
+    let status = conclude(&context.output, context.document, result.err());
+    if context.pending && status == 0 { ExitCode::from(4) } else { ExitCode::from(status) }
+}
+
+/// For a problem that comes before any verb can run.
+pub fn fail(output: &Output, verb: Option<&Verb>, problem: Problem) -> ExitCode {
+    ExitCode::from(conclude(output, Document::for_verb(verb), Some(problem)))
+}
+
+/// The one place that prints an error and picks the exit status.
+fn conclude(output: &Output, mut document: Document, mut problem: Option<Problem>) -> u8 {
+    if output.format == Format::Json {
+        document.set_error(problem.as_ref());
+        output.result_text(&document.to_json());
+    }
+    problem = problem.or_else(|| output.failure());
+    let Some(problem) = problem else { return 0 };
+    output.error(&problem);
+    match problem.kind {
+        ProblemKind::Failed => 1,
+        ProblemKind::BadInput => 2,
+        ProblemKind::Refused => 3,
+    }
+}

@@ -1,0 +1,120 @@
+//! Prints lines and tables. Results go to stdout, and everything else to stderr.
+//!
+//! Printing never fails a step: an error is remembered, and reported once the work is done.
+
+use std::{
+    io::{self, IsTerminal, Write},
+    sync::OnceLock,
+};
+
+use anstream::AutoStream;
+use clap::builder::styling::{AnsiColor, Style};
+
+use super::Format;
+use crate::{
+    model::Problem,
+    render::{self, Line, Tone},
+};
+
+pub struct Output {
+    pub format: Format,
+    failure: OnceLock<io::Error>,
+}
+
+impl Output {
+    pub fn new(format: Format) -> Self {
+        Self { format, failure: OnceLock::new() }
+    }
+
+    /// Part of the result, unless that is to be JSON.
+    pub(super) fn result(&self, lines: &[Line]) {
+        if self.format == Format::Table {
+            self.print_result(&painted(lines, io::stdout().is_terminal()));
+        }
+    }
+
+    pub(super) fn result_text(&self, text: &str) {
+        self.note_failure(io::stdout().lock().write_all(text.as_bytes()));
+    }
+
+    /// The first row is the heading. A table is never wrapped, so that each row stays one line.
+    pub(super) fn table(&self, rows: Vec<Vec<Line>>) {
+        let width =
+            |column: usize| rows.iter().filter_map(|row| row.get(column)).map(Line::width).max().unwrap_or(0);
+        let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
+        let join = |row: Vec<Line>| {
+            row.into_iter()
+                .zip(&widths)
+                .fold(Line::default(), |line, (cell, width)| line.join(cell.pad_to(width + 2)))
+        };
+        self.print_result(&painted(&rows.into_iter().map(join).collect::<Vec<_>>(), false));
+    }
+
+    fn print_result(&self, text: &str) {
+        self.note_failure(AutoStream::auto(io::stdout().lock()).write_all(text.as_bytes()));
+    }
+
+    pub fn say(&self, lines: &[Line]) {
+        say_raw(&painted(lines, io::stderr().is_terminal()));
+    }
+
+    /// Leaves the cursor after the question.
+    pub(super) fn ask(&self, question: &Line) {
+        say_raw(&format!("{} ", painted(std::slice::from_ref(question), false).trim_end()));
+    }
+
+    pub fn warn(&self, problem: &Problem) {
+        self.say(&render::problem("warning", problem));
+    }
+
+    pub(super) fn error(&self, problem: &Problem) {
+        self.say(&render::problem("error", problem));
+    }
+
+    /// A reader that closes the pipe has seen what it wanted.
+    fn note_failure(&self, result: io::Result<()>) {
+        if let Err(error) = result
+            && error.kind() != io::ErrorKind::BrokenPipe
+        {
+            let _ = self.failure.set(error);
+        }
+    }
+
+    pub(super) fn failure(&self) -> Option<Problem> {
+        self.failure.get().map(|error| Problem::failed("output", "cannot print the result").cause(error))
+    }
+}
+
+fn say_raw(text: &str) {
+    let _ = AutoStream::auto(io::stderr().lock()).write_all(text.as_bytes());
+}
+
+fn painted(lines: &[Line], wrap: bool) -> String {
+    let width = wrap
+        .then(crossterm::terminal::size)
+        .and_then(Result::ok)
+        .map_or(usize::MAX, |(columns, _)| columns.into());
+    let mut text = String::new();
+    for line in lines.iter().flat_map(|line| line.wrapped(width)) {
+        for span in line.spans() {
+            let style = style(span.tone);
+            text.push_str(&format!("{style}{}{style:#}", span.text()));
+        }
+        text.truncate(text.trim_end_matches(' ').len());
+        text.push('\n');
+    }
+    text
+}
+
+fn style(tone: Tone) -> Style {
+    match tone {
+        Tone::Plain => Style::new(),
+        Tone::Dim => Style::new().dimmed(),
+        Tone::Strong => Style::new().bold(),
+        Tone::Accent => AnsiColor::Cyan.on_default(),
+        Tone::Changed => AnsiColor::Magenta.on_default().bold(),
+        Tone::Good => AnsiColor::Green.on_default(),
+        Tone::Warn => AnsiColor::Yellow.on_default(),
+        Tone::Bad => AnsiColor::Red.on_default().bold(),
+    }
+}

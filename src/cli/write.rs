@@ -1,0 +1,212 @@
+//! Every verb that writes: preview, diff, confirm, apply, report.
+
+use std::sync::Arc;
+
+use super::{
+    Context, Format,
+    args::{ChangeVerb, Confirm, WriteVerb},
+    prompt, unless_interrupted,
+};
+use crate::{
+    engine::{self, Confirmed, Control, Preview, Session, WhenBlocked},
+    model::{Code, Consent, Direction, Event, Problem, Progress, Report, Run, Status},
+    render::{self, Line, Tone, words},
+    signals::Signal,
+};
+
+pub(super) async fn run(context: &mut Context, verb: WriteVerb) -> Result<(), Problem> {
+    let mut confirm = verb.confirm().clone();
+    let (session, preview);
+    match verb {
+        WriteVerb::Change(verb) => {
+            confirm.allow.extend(matches!(verb, ChangeVerb::Terminate(_)).then_some(Code::Terminate));
+            let request = verb.request(context.rollout)?;
+            engine::validate(&request)?;
+            session = context.connect(true).await?;
+            preview = unless_interrupted(&mut context.signals, session.preview(&request)).await?;
+        }
+        WriteVerb::Undo { run, rolling, .. } => {
+            session = context.connect(true).await?;
+            preview = unless_interrupted(
+                &mut context.signals,
+                session.preview_undo(&run, rolling.over(context.rollout)),
+            )
+            .await?;
+        }
+        WriteVerb::Resume { run, rollback, abandon, .. } => {
+            session = context.connect(false).await?;
+            let newest = || Ok::<_, Problem>(session.unfinished_runs()?.into_iter().next().map(|run| run.id));
+            let Some(id) = run.map_or_else(newest, |id| Ok(Some(id)))? else {
+                context.output.result(&[Line::of(Tone::Good, "No run is unfinished.")]);
+                return Ok(());
+            };
+            if abandon {
+                return let_go(context, &session, &id, &confirm).await;
+            }
+            let direction = if rollback { Direction::Back } else { Direction::Forward };
+            preview =
+                unless_interrupted(&mut context.signals, session.preview_resume(&id, direction)).await?;
+        }
+    }
+    review(context, session, preview, &confirm).await
+}
+
+async fn review(
+    context: &mut Context,
+    session: Arc<Session>,
+    preview: Preview,
+    confirm: &Confirm,
+) -> Result<(), Problem> {
+    let plan = preview.plan.clone();
+    let consent: Consent = confirm.allow.iter().copied().chain(plan.standing_consent()).collect();
+    let when_blocked =
+        if confirm.skip_blocked { WhenBlocked::ApplyTheRest } else { WhenBlocked::ApplyNothing };
+    let ready = plan.ready(&consent).count();
+    context.document.set_plan(&plan, &consent, &preview.observation);
+    show(context, confirm, &render::diff::plan(session.identity(), &plan, &consent));
+    if let Some(problem) = engine::refusal(&plan, &consent, when_blocked) {
+        return Err(problem);
+    }
+    if confirm.check || ready == 0 {
+        context.pending = confirm.exit_code && ready > 0;
+        return Ok(());
+    }
+    session.check_writable()?;
+    prompt::confirm(
+        context,
+        confirm,
+        &format!("Apply {}?", words::count(ready, "change")),
+        plan.confirmation_phrase(&consent),
+    )
+    .await?;
+
+    let confirmed = session.confirm(preview, consent, when_blocked)?;
+    let report = follow(context, session, confirmed).await;
+    context.document.set_report(&plan, &report);
+    let mut lines = vec![Line::default()];
+    for change in &plan.changes {
+        lines.extend(
+            report
+                .outcomes
+                .get(&change.key)
+                .into_iter()
+                .flat_map(|outcome| render::run::outcome(change, outcome)),
+        );
+    }
+    let mut tally = render::run::tally(report.outcomes.values());
+    if let Some(run) = &report.run {
+        let undoable = report.outcomes.values().any(|it| it.status == Status::Applied)
+            && report.outcomes.values().all(|it| !it.resumable);
+        let command = if undoable && plan.is_reversible() { "undo" } else { "history" };
+        tally = tally.add(Tone::Dim, format!(" · run {run} · refit {command} {run}"));
+    }
+    lines.push(tally);
+    context.output.result(&lines);
+    report.problem.map_or(Ok(()), Err)
+}
+
+/// Whoever is asked must see what they are asked about, wherever the result is going.
+fn show(context: &Context, confirm: &Confirm, lines: &[Line]) {
+    context.output.result(lines);
+    let on_screen =
+        context.output.format == Format::Table && std::io::IsTerminal::is_terminal(&std::io::stdout());
+    if prompt::will_ask(confirm) && !on_screen {
+        context.output.say(lines);
+    }
+}
+
+/// The run has a task of its own, so that output which blocks or fails cannot hold up a step.
+async fn follow(context: &mut Context, session: Arc<Session>, confirmed: Confirmed) -> Report {
+    let mut run = confirmed.run();
+    let control = Control::default();
+    let (sender, mut progress) = tokio::sync::mpsc::unbounded_channel();
+    let mut task = tokio::spawn({
+        let control = control.clone();
+        async move { session.apply(confirmed, &control, &move |news| drop(sender.send(news))).await }
+    });
+    loop {
+        tokio::select! {
+            biased;
+            signal = context.signals.next() => match (signal, control.is_interrupted()) {
+                (Signal::Interrupt, true) => break,
+                (_, true) => {}
+                (_, false) => {
+                    control.interrupt();
+                    let message = "Interrupted: restoring what is in flight, and starting nothing new. Ctrl-C again exits at once.";
+                    context.output.say(&[Line::of(Tone::Warn, message)]);
+                }
+            },
+            Some(news) = progress.recv() => {
+                run.follow(&news);
+                context.output.say(&narrate(&run, &news));
+            }
+            finished = &mut task => match finished {
+                Ok(report) => return report,
+                Err(_) => break,
+            },
+        }
+    }
+    task.abort();
+    while let Ok(news) = progress.try_recv() {
+        run.follow(&news);
+    }
+    Report::of_unfinished(&run, render::run::cut_short(&run))
+}
+
+fn narrate(run: &Run, news: &Progress) -> Vec<Line> {
+    let (key, event) = match news {
+        Progress::CheckingPermissions => return vec![Line::of(Tone::Dim, "checking permissions")],
+        Progress::Started { run } => return vec![Line::of(Tone::Dim, format!("run {run}"))],
+        Progress::Trouble(problem) => return render::problem("warning", problem),
+        Progress::Change { key, event, .. } => (key, event),
+    };
+    let (tone, text) = match event {
+        Event::Began(action) => (Tone::Plain, action.to_string()),
+        Event::Waiting(reason) => (Tone::Warn, reason.clone()),
+        Event::Stuck if run.consent.contains(&Code::ForceStop) => {
+            (Tone::Warn, "the stop is stuck".to_owned())
+        }
+        Event::Stuck => (
+            Tone::Warn,
+            "the stop is stuck; still waiting. To force it: Ctrl-C, then `refit resume --allow force-stop`"
+                .to_owned(),
+        ),
+        Event::Failed(cause) => (Tone::Bad, format!("failed: {cause}")),
+        Event::RollingBack => (Tone::Warn, "rolling back".to_owned()),
+        Event::Settled | Event::Ended(_) => return Vec::new(),
+    };
+    let name =
+        run.plan.changes.iter().find(|change| change.key == *key).map_or(&*key.id, |change| change.label());
+    vec![Line::of(Tone::Dim, format!("{name}: ")).hang().add(tone, text)]
+}
+
+async fn let_go(
+    context: &mut Context,
+    session: &Session,
+    id: &str,
+    confirm: &Confirm,
+) -> Result<(), Problem> {
+    let run = session.preview_abandon(id)?;
+    show(context, confirm, &render::run::record(&run, jiff::Timestamp::now()));
+    if confirm.check {
+        return Ok(());
+    }
+    session.check_writable()?;
+    prompt::confirm(
+        context,
+        confirm,
+        &format!("Abandon run {}, and leave its resources as they are?", run.id),
+        None,
+    )
+    .await?;
+    session.abandon(&run)?;
+    context.document.set_run(&run.id);
+    context
+        .output
+        .result(&[Line::default(), Line::of(Tone::Strong, format!("Run {} is abandoned.", run.id))]);
+    for change in run.down() {
+        let problem = Problem::failed("left-stopped", format!("{} may still be stopped", change.title()));
+        context.output.warn(&problem.hint(engine::restart_hint(change)));
+    }
+    Ok(())
+}

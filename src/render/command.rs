@@ -1,0 +1,84 @@
+//! Staged edits as the refit commands that make them.
+
+use std::collections::BTreeMap;
+
+use crate::model::{Consent, Draft, Edit, Kind, Plan, Power, Protection, ResourceKey};
+
+/// One command a line. `context` is the flags that choose the account and region.
+pub fn commands(draft: &Draft, plan: &Plan, context: &[String]) -> String {
+    let planned: BTreeMap<_, _> = plan.changes.iter().map(|change| (&change.key, change)).collect();
+    // Resources that get the same edit share a command.
+    let mut groups = BTreeMap::<(usize, Vec<String>), (Vec<String>, Consent)>::new();
+    for (key, edit) in draft.iter() {
+        let change = planned.get(key);
+        for (order, verb) in verbs(edit).into_iter().enumerate().filter(|(_, verb)| !verb.is_empty()) {
+            let takes_down = matches!(verb[0].as_str(), "resize" | "stop");
+            let (selector, risks) = groups.entry((order, verb)).or_default();
+            selector.extend(select(key, change.and_then(|change| change.name.as_deref())));
+            risks.extend(change.into_iter().flat_map(|change| change.risks()).filter(|_| takes_down));
+        }
+    }
+    let command = |((_, verb), (selector, risks)): ((usize, Vec<String>), (Vec<String>, Consent))| {
+        let allow = risks.into_iter().flat_map(|risk| ["--allow".to_owned(), risk.to_string()]);
+        let words = ["refit".to_owned()]
+            .into_iter()
+            .chain(verb)
+            .chain(selector)
+            .chain(allow)
+            .chain(context.iter().cloned());
+        // Only a NUL cannot be quoted, and no shell could pass one on.
+        let quoted: Vec<_> = words.map(|word| quote(&word.replace('\0', ""))).collect();
+        quoted.join(" ")
+    };
+    groups.into_iter().map(command).collect::<Vec<_>>().join("\n")
+}
+
+fn quote(word: &str) -> String {
+    let plain = |letter: char| letter.is_ascii_alphanumeric() || "-_.:/=@".contains(letter);
+    if word.chars().all(plain) {
+        word.to_owned()
+    } else {
+        shlex::try_quote(word).unwrap_or_default().into_owned()
+    }
+}
+
+fn select(key: &ResourceKey, name: Option<&str>) -> [String; 2] {
+    match key.kind {
+        Kind::Instance => ["--id".to_owned(), key.id.to_string()],
+        Kind::Stack => ["--stack".to_owned(), name.unwrap_or(&key.id).to_owned()],
+    }
+}
+
+/// In the order that they must run; an empty one is not needed.
+fn verbs(edit: &Edit) -> [Vec<String>; 7] {
+    let words = |words: &[&str]| words.iter().map(|word| (*word).to_owned()).collect::<Vec<_>>();
+    let tags = &edit.tags;
+    // Joined with `=`, so that a key which begins with a dash is not read as a flag.
+    let set = tags.set.iter().map(|(key, value)| format!("--set={key}={value}"));
+    let remove = tags.remove.iter().map(|key| format!("--remove={key}"));
+    let rename = tags.rename.iter().map(|(old, new)| format!("--rename={old}={new}"));
+    let tag = if tags.is_empty() {
+        Vec::new()
+    } else {
+        words(&["tag"]).into_iter().chain(set).chain(remove).chain(rename).collect()
+    };
+    let protection = |which, on, verb: &[&str]| {
+        if edit.protection.get(&which) == Some(&on) { words(verb) } else { Vec::new() }
+    };
+    let power = match (&edit.instance_type, edit.power) {
+        (Some(name), Some(Power::Start)) => words(&["resize", "--type", name, "--state", "running"]),
+        (Some(name), Some(Power::Stop)) => words(&["resize", "--type", name, "--state", "stopped"]),
+        (Some(name), None | Some(Power::Reboot)) => words(&["resize", "--type", name]),
+        (_, Some(power)) if power != Power::Terminate => words(&[power.verb()]),
+        _ => Vec::new(),
+    };
+    [
+        tag,
+        protection(Protection::Termination, true, &["protect"]),
+        protection(Protection::Termination, false, &["unprotect"]),
+        protection(Protection::Stop, false, &["unprotect", "--stop"]),
+        power,
+        protection(Protection::Stop, true, &["protect", "--stop"]),
+        if edit.power == Some(Power::Terminate) { words(&["terminate"]) } else { Vec::new() },
+    ]
+}

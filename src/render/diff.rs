@@ -1,0 +1,188 @@
+//! A plan as a diff. It is drawn from the same data as the JSON.
+
+use std::time::Duration;
+
+use super::{Line, Tone, words};
+use crate::model::{
+    Change, Code, Consent, Direction, Field, FieldChange, Finding, Grade, Identity, Plan, Purpose, Value,
+};
+
+/// A longer tag key pushes its value along, rather than every other row's.
+const MAX_LABEL_WIDTH: usize = 22;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    /// Fields and findings.
+    Brief,
+    /// Steps and remedies too.
+    Full,
+}
+
+pub fn target(identity: &Identity) -> Line {
+    let Identity { scope, profile, region_source, endpoint, .. } = identity;
+    let aside = |text: &str| if text.is_empty() { String::new() } else { format!(" ({text})") };
+    let line =
+        Line::of(Tone::Dim, "account ").add(Tone::Strong, &*scope.account).add(Tone::Dim, aside(profile));
+    let line = line
+        .add(Tone::Dim, " · region ")
+        .add(Tone::Strong, &*scope.region)
+        .add(Tone::Dim, aside(region_source));
+    if endpoint.is_empty() { line } else { line.add(Tone::Dim, " · ").plain(endpoint) }
+}
+
+/// The whole preview, for a front end that has nothing to put between the changes.
+pub fn plan(identity: &Identity, plan: &Plan, consent: &Consent) -> Vec<Line> {
+    let mut lines = vec![target(identity)];
+    lines.extend(purpose(plan).map(|purpose| Line::of(Tone::Accent, purpose)));
+    for each in &plan.changes {
+        lines.push(Line::default());
+        lines.extend(change(each, consent, Detail::Full));
+    }
+    lines.push(Line::default());
+    lines.extend(totals(plan, consent, &identity.prices));
+    lines
+}
+
+pub fn purpose(plan: &Plan) -> Option<String> {
+    match &plan.purpose {
+        Purpose::Change => None,
+        Purpose::Undo { run } => Some(format!("undo of run {run}")),
+        Purpose::Resume { run, .. } => Some(format!("what remains of run {run}")),
+    }
+}
+
+pub fn title(change: &Change) -> Line {
+    let kind = if change.key.kind == crate::model::Kind::Stack {
+        "stack"
+    } else {
+        change.extra_id().unwrap_or_default()
+    };
+    let name = Line::of(Tone::Strong, change.label());
+    if kind.is_empty() { name } else { name.add(Tone::Dim, format!("  {kind}")) }
+}
+
+pub fn change(change: &Change, consent: &Consent, detail: Detail) -> Vec<Line> {
+    let heading = match change.is_blocked(consent) {
+        true => Line::of(Tone::Bad, "✗ ").hang().join(title(change)).add(Tone::Bad, "  blocked"),
+        false if change.has_risk(Code::Terminate) => Line::of(Tone::Bad, "- ").hang().join(title(change)),
+        false => Line::of(Tone::Changed, "~ ").hang().join(title(change)),
+    };
+    let mut lines = vec![match change.resumed {
+        Some(Direction::Back) => heading.add(Tone::Warn, "  going back"),
+        _ => heading,
+    }];
+    lines.extend(fields(change));
+    if detail == Detail::Full && !change.has_blocker() {
+        let steps: Vec<_> = change.remaining_steps().map(|step| step.action.to_string()).collect();
+        let steps = match (steps.is_empty(), change.resumed) {
+            (false, _) => steps.join(" › "),
+            (true, Some(_)) => "none are left; it is read back and released".to_owned(),
+            (true, None) => "none: it was never started, and is dropped from the run".to_owned(),
+        };
+        lines.push(row(change, "  ", Tone::Dim, "steps").add(Tone::Dim, steps));
+    }
+    // Beside a blocker, what the change would have risked is beside the point.
+    let relevant = change
+        .findings
+        .iter()
+        .filter(|it| !change.has_blocker() || it.grade == Grade::Blocker || it.code == Code::Irreversible);
+    lines.extend(relevant.flat_map(|it| finding(it, detail)));
+    lines
+}
+
+fn row(change: &Change, mark: &str, tone: Tone, label: &str) -> Line {
+    let labels = change.fields.iter().map(|field| Line::of(Tone::Plain, field.field.to_string()).width());
+    let width = labels.max().unwrap_or(0).clamp("steps".len(), MAX_LABEL_WIDTH);
+    Line::of(tone, format!("  {mark}")).add(Tone::Dim, label).pad_to(4 + width).plain("  ").hang()
+}
+
+pub fn fields(change: &Change) -> Vec<Line> {
+    let mut lines = Vec::new();
+    for FieldChange { field, before, after } in &change.fields {
+        let label = field.to_string();
+        lines.push(match (before, after) {
+            (Value::Absent, _) => row(change, "+ ", Tone::Good, &label).add(Tone::Good, after.to_string()),
+            (_, Value::Absent) => row(change, "- ", Tone::Bad, &label).add(Tone::Bad, before.to_string()),
+            _ => row(change, "  ", Tone::Plain, &label).join(shift(&before.to_string(), &after.to_string())),
+        });
+        if *field == Field::InstanceType {
+            let price = change.cost.map(|cost| match cost.monthly_difference() {
+                Some(sum) => format!(
+                    "{}/month{}",
+                    words::dollar_difference(sum),
+                    if cost.billed { "" } else { " once running" }
+                ),
+                None => "price unknown".to_owned(),
+            });
+            let notes: Vec<_> = change.type_note.iter().cloned().chain(price).collect();
+            lines.extend(
+                (!notes.is_empty())
+                    .then(|| row(change, "  ", Tone::Plain, "").add(Tone::Dim, notes.join(", "))),
+            );
+        }
+    }
+    lines
+}
+
+pub fn shift(before: &str, after: &str) -> Line {
+    Line::of(Tone::Plain, before).add(Tone::Dim, " → ").add(Tone::Changed, after)
+}
+
+pub fn finding(finding: &Finding, detail: Detail) -> Vec<Line> {
+    let (mark, tone, label) = match finding.grade {
+        Grade::Blocker => ("✗", Tone::Bad, finding.code.to_string()),
+        Grade::Risk => ("!", Tone::Warn, format!("{} risk", finding.code)),
+        Grade::Warning => ("·", Tone::Accent, finding.code.to_string()),
+    };
+    let mut lines = vec![
+        Line::of(tone, format!("  {mark} ")).hang().add(tone, format!("{label}: ")).plain(&finding.message),
+    ];
+    let remedy =
+        finding.remedy.as_ref().filter(|_| detail == Detail::Full || finding.grade == Grade::Blocker);
+    lines.extend(remedy.map(|remedy| Line::of(Tone::Dim, "    ↳ ").hang().add(Tone::Dim, remedy)));
+    lines
+}
+
+/// How much will change, how long it should take, and what it will cost.
+pub fn totals(plan: &Plan, consent: &Consent, price_basis: &str) -> Vec<Line> {
+    if plan.changes.is_empty() {
+        let matched = match plan.matched.len() {
+            0 => "there is nothing left to do".to_owned(),
+            count => format!("{} matched, already as requested", words::count(count, "resource")),
+        };
+        return vec![Line::of(Tone::Good, "No changes: ").plain(matched)];
+    }
+    let (ready, blocked) = (plan.ready(consent).count(), plan.blocked(consent).count());
+    let mut line = Line::of(Tone::Strong, format!("{ready} to change"));
+    if blocked > 0 {
+        line = line.plain(", ").add(Tone::Bad, format!("{blocked} blocked"));
+    }
+    let unchanged = plan.matched.len().saturating_sub(plan.changes.len());
+    if unchanged > 0 {
+        line = line.plain(format!(", {unchanged} unchanged"));
+    }
+    if plan.ready(consent).filter(|change| change.is_rolling()).count() > 1 {
+        line = line.add(Tone::Dim, " · ").plain(format!("resizing {} at a time", plan.rollout.batch));
+    }
+    let estimate = plan.estimate(consent).as_secs();
+    if estimate >= 15 {
+        line = line
+            .add(Tone::Dim, " · ")
+            .plain(format!("allow about {}", words::duration(Duration::from_mins(estimate.div_ceil(60)))));
+    }
+    [line].into_iter().chain(cost(plan, consent, price_basis)).collect()
+}
+
+fn cost(plan: &Plan, consent: &Consent, basis: &str) -> Option<Line> {
+    let billed: Vec<_> =
+        plan.ready(consent).filter_map(|change| change.cost).filter(|cost| cost.billed).collect();
+    let known: Vec<_> = billed.iter().filter_map(|cost| cost.monthly_difference()).collect();
+    let gaps = match billed.len() - known.len() {
+        0 => String::new(),
+        unknown => format!(", leaving out {unknown} with no price"),
+    };
+    let total = words::dollar_difference(known.iter().sum());
+    (!known.is_empty()).then(|| {
+        Line::of(Tone::Strong, format!("{total}/month")).add(Tone::Dim, format!(" at {basis}{gaps}"))
+    })
+}

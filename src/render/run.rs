@@ -1,0 +1,215 @@
+//! A run as lines: its progress while it lasts, and its record afterwards.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use jiff::Timestamp;
+
+use super::{
+    Line, Tone,
+    diff::{self, Detail},
+    words,
+};
+use crate::model::{
+    Change, ChangeLog, Field, Outcome, Plan, Problem, Purpose, Run, RunState, Status, StepRecord, StepState,
+};
+
+pub fn state(state: RunState) -> Line {
+    let tone = match state {
+        RunState::Applied => Tone::Good,
+        RunState::Running => Tone::Accent,
+        RunState::Unfinished | RunState::Failed => Tone::Bad,
+        RunState::RolledBack | RunState::Partial => Tone::Warn,
+        RunState::Abandoned => Tone::Dim,
+    };
+    Line::of(tone, state.label())
+}
+
+fn mark(status: Status) -> (Tone, &'static str) {
+    match status {
+        Status::Applied => (Tone::Good, "✓"),
+        Status::RolledBack => (Tone::Warn, "↩"),
+        Status::Failed | Status::Blocked => (Tone::Bad, "✗"),
+        Status::Unknown => (Tone::Bad, "?"),
+        Status::Planned | Status::Skipped => (Tone::Dim, "·"),
+    }
+}
+
+/// What a plan does, in a few words: "resize, tag web-1 and 2 more".
+pub fn summary(plan: &Plan) -> String {
+    let verb = |field: &crate::model::FieldChange| match &field.field {
+        Field::InstanceType | Field::EbsOptimized => "resize",
+        Field::Tag(_) => "tag",
+        Field::Protection(_) if field.after.flag() == Some(true) => "protect",
+        Field::Protection(_) => "unprotect",
+        Field::State => crate::model::Power::ALL
+            .into_iter()
+            .find(|it| it.leads_to() == field.after)
+            .map_or("change", |it| it.verb()),
+    };
+    let verbs: BTreeSet<_> = plan.changes.iter().flat_map(|change| &change.fields).map(verb).collect();
+    let targets = match plan.changes.as_slice() {
+        [] => String::new(),
+        [only] => only.label().to_owned(),
+        [first, second] => format!("{} and {}", first.label(), second.label()),
+        [first, rest @ ..] => format!("{} and {} more", first.label(), rest.len()),
+    };
+    let undo =
+        if let Purpose::Undo { run } = &plan.purpose { format!("undo {run}: ") } else { String::new() };
+    format!("{undo}{} {targets}", Vec::from_iter(verbs).join(", "))
+}
+
+/// The result for one resource.
+pub fn outcome(change: &Change, outcome: &Outcome) -> Vec<Line> {
+    let (tone, symbol) = mark(outcome.status);
+    let heading = Line::of(tone, format!("{symbol} ")).hang().join(diff::title(change));
+    let mut heading = heading.add(tone, format!("  {}", outcome.status.label()));
+    if outcome.left_stopped {
+        heading = heading.add(
+            Tone::Bad,
+            if outcome.status == Status::Unknown { " · MAY BE LEFT STOPPED" } else { " · LEFT STOPPED" },
+        );
+    }
+    if let Some(seconds) = outcome.downtime_seconds {
+        heading = heading
+            .add(Tone::Dim, " · ")
+            .plain(format!("down {}", words::duration(Duration::from_secs(seconds))));
+    }
+    if let Some(address) = &outcome.new_public_ip {
+        heading = heading.add(Tone::Dim, " · ").plain(format!("new IP {address}"));
+    }
+    let indented = |tone, text: &str| Line::of(Tone::Plain, "    ").hang().add(tone, text);
+    let mut lines = vec![heading];
+    lines.extend(outcome.message.as_deref().map(|message| indented(Tone::Plain, message)));
+    if outcome.status != Status::Applied && !outcome.now.is_empty() {
+        let values: Vec<_> = outcome.now.iter().map(|(field, value)| format!("{field} {value}")).collect();
+        lines.push(indented(Tone::Dim, "now: ").plain(values.join(", ")));
+    }
+    lines.extend(outcome.findings.iter().flat_map(|finding| diff::finding(finding, Detail::Full)));
+    lines.extend(
+        outcome.hint.as_deref().map(|hint| Line::of(Tone::Accent, "    ↳ ").hang().add(Tone::Accent, hint)),
+    );
+    lines
+}
+
+/// One change with its steps. `working` is the symbol for the step under way, if the run is live.
+pub fn progress(change: &Change, log: &ChangeLog, working: Option<&str>, now: Timestamp) -> Vec<Line> {
+    let mut lines = match (&log.outcome, working) {
+        (Some(ended), _) => outcome(change, ended),
+        (None, _) if log.steps.is_empty() => {
+            let word = if working.is_some() { "  waiting" } else { "  not started" };
+            return vec![Line::of(Tone::Dim, "· ").join(diff::title(change)).add(Tone::Dim, word)];
+        }
+        (None, Some(symbol)) => {
+            let word = if log.rolling_back { "  rolling back" } else { "" };
+            vec![Line::of(Tone::Accent, format!("{symbol} ")).join(diff::title(change)).add(Tone::Warn, word)]
+        }
+        (None, None) => {
+            let word =
+                if log.is_down(change) { "  unfinished · MAY BE LEFT STOPPED" } else { "  unfinished" };
+            vec![Line::of(Tone::Bad, "? ").hang().join(diff::title(change)).add(Tone::Bad, word)]
+        }
+    };
+    let last = log.steps.len().saturating_sub(1);
+    let live = |index| working.filter(|_| index == last && log.outcome.is_none());
+    lines.extend(log.steps.iter().enumerate().map(|(index, record)| step(record, live(index), now)));
+    if log.outcome.is_none() {
+        lines.extend(
+            log.waiting.as_ref().map(|reason| Line::of(Tone::Plain, "      ").hang().add(Tone::Warn, reason)),
+        );
+        let begun = |action: &_| log.steps.iter().any(|record| record.action == *action);
+        let to_come = change.remaining_steps().filter(|step| !log.rolling_back && !begun(&step.action));
+        lines.extend(to_come.map(|step| Line::of(Tone::Dim, format!("    · {}", step.action))));
+    }
+    lines
+}
+
+fn step(record: &StepRecord, working: Option<&str>, now: Timestamp) -> Line {
+    let (tone, symbol) = match (&record.state, working) {
+        (StepState::Settled, _) => (Tone::Good, "✓"),
+        (StepState::Failed(_), _) => (Tone::Bad, "✗"),
+        (StepState::Begun, Some(symbol)) => (Tone::Accent, symbol),
+        (StepState::Begun, None) => (Tone::Warn, "?"),
+    };
+    let line = Line::of(tone, format!("    {symbol} "))
+        .hang()
+        .add(Tone::Warn, if record.in_rollback { "back: " } else { "" });
+    let line = line.plain(record.action.to_string());
+    let took = record
+        .ended
+        .or(working.map(|_| now))
+        .map(|end| end.duration_since(record.began))
+        .filter(|took| took.as_secs() > 0);
+    let line = line.add(
+        Tone::Dim,
+        took.map(|took| format!("  {}", words::duration(took.unsigned_abs()))).unwrap_or_default(),
+    );
+    match &record.state {
+        StepState::Failed(cause) => line.add(Tone::Dim, format!("  {cause}")),
+        StepState::Begun | StepState::Settled => line,
+    }
+}
+
+/// Who, when and where, then each change's diff and steps.
+pub fn record(run: &Run, now: Timestamp) -> Vec<Line> {
+    let fact = |label: &str, value: &str| Line::of(Tone::Dim, format!("{label:<6}")).hang().plain(value);
+    let scope = &run.plan.scope;
+    let endpoint = if run.endpoint.is_empty() { String::new() } else { format!(" · {}", run.endpoint) };
+    let mut lines = vec![
+        Line::of(Tone::Strong, format!("run {}  ", run.id)).join(state(run.state())),
+        fact("what", &summary(&run.plan)),
+        fact("when", &words::time(run.started)),
+        fact("who", &run.who),
+        fact("where", &format!("{} · {}{endpoint}", scope.account, scope.region)),
+    ];
+    for (change, log) in run.changes() {
+        let mut told = progress(change, log, run.live.then_some("…"), now);
+        told.splice(1..1, diff::fields(change));
+        lines.push(Line::default());
+        lines.extend(told);
+    }
+    lines
+}
+
+/// How many resources ended each way.
+pub fn tally<'a>(outcomes: impl Iterator<Item = &'a Outcome>) -> Line {
+    let mut statuses: Vec<_> = outcomes.map(|outcome| outcome.status).collect();
+    statuses.sort();
+    statuses.chunk_by(|a, b| a == b).enumerate().fold(Line::default(), |line, (index, same)| {
+        line.plain(if index > 0 { ", " } else { "" })
+            .add(mark(same[0]).0, format!("{} {}", same.len(), same[0].label()))
+    })
+}
+
+/// The announcement of a run that did not finish.
+pub fn unfinished(run: &Run, current_region: &str) -> Problem {
+    let down: Vec<_> = run.down().map(Change::title).collect();
+    let cause = if down.is_empty() {
+        summary(&run.plan)
+    } else {
+        format!("it may have left {} stopped", down.join(", "))
+    };
+    let region = &run.plan.scope.region;
+    let elsewhere = if **region == *current_region { String::new() } else { format!(" --region {region}") };
+    Problem::failed(
+        "unfinished-run",
+        format!("run {} from {} did not finish", run.id, words::time(run.started)),
+    )
+    .cause(cause)
+    .hint(format!("`refit resume {}{elsewhere}` shows what remains", run.id))
+}
+
+/// What to say when refit exits in the middle of a run.
+pub fn cut_short(run: &Run) -> Problem {
+    let down: Vec<_> = run.down().map(Change::title).collect();
+    let cause = if down.is_empty() {
+        "nothing that it stopped is down".to_owned()
+    } else {
+        format!("DOWN: {}", down.join(", "))
+    };
+    if run.id.is_empty() {
+        return Problem::failed("interrupted", "interrupted before a run was recorded").cause(cause);
+    }
+    Problem::failed("interrupted", format!("run {} was cut short", run.id))
+        .cause(cause)
+        .hint(format!("run `refit resume {}`", run.id))
+}

@@ -1,0 +1,53 @@
+//! Numbers, sums and times as people say them.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// To the second under ten minutes, and coarser as it grows.
+pub fn duration(duration: Duration) -> String {
+    match duration.as_secs() {
+        seconds @ 0..60 => format!("{seconds}s"),
+        seconds @ 60..600 if seconds % 60 != 0 => format!("{}m {}s", seconds / 60, seconds % 60),
+        seconds @ ..3600 => format!("{}m", seconds / 60),
+        seconds @ ..172_800 => format!("{}h {}m", seconds / 3600, seconds % 3600 / 60),
+        seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
+pub fn ago(then: Timestamp, now: Timestamp) -> String {
+    match now.duration_since(then).as_secs() {
+        ..5 => "just now".to_owned(),
+        seconds @ ..60 => format!("{seconds}s ago"),
+        seconds @ ..3600 => format!("{}m ago", seconds / 60),
+        seconds @ ..172_800 => format!("{}h ago", seconds / 3600),
+        seconds => format!("{}d ago", seconds / 86_400),
+    }
+}
+
+pub fn time(at: Timestamp) -> String {
+    at.strftime("%Y-%m-%d %H:%M UTC").to_string()
+}
+
+/// Cents matter only for small sums.
+pub fn dollars(sum: f64) -> String {
+    let sum = sum.abs();
+    if sum < 10.0 { format!("${sum:.2}") } else { format!("${sum:.0}") }
+}
+
+pub fn dollar_difference(sum: f64) -> String {
+    format!("{}{}", if sum < 0.0 { '-' } else { '+' }, dollars(sum))
+}
+
+/// The user, or the role and session, out of a caller's ARN.
+pub fn caller(arn: &str) -> &str {
+    arn.split_once('/').map_or_else(|| arn.rsplit(':').next().unwrap_or(arn), |(_, name)| name)
+}
+
+pub fn flag(on: Option<bool>) -> &'static str {
+    on.map_or("unknown", |on| if on { "yes" } else { "no" })
+}

@@ -1,0 +1,53 @@
+//! Requests from outside to end the process. While they are listened for, none of them kills it.
+
+use std::io;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Signal {
+    /// Ctrl-C.
+    Interrupt,
+    /// SIGTERM, or a lost terminal. These can come twice for one cause, so a repeat means nothing.
+    Terminate,
+}
+
+#[cfg(unix)]
+pub struct Signals([tokio::signal::unix::Signal; 3]);
+
+#[cfg(unix)]
+impl Signals {
+    pub fn listen() -> io::Result<Self> {
+        use tokio::signal::unix::{SignalKind, signal};
+        Ok(Self([
+            signal(SignalKind::interrupt())?,
+            signal(SignalKind::terminate())?,
+            signal(SignalKind::hangup())?,
+        ]))
+    }
+}
+
+#[cfg(windows)]
+pub struct Signals(
+    (tokio::signal::windows::CtrlC, tokio::signal::windows::CtrlBreak, tokio::signal::windows::CtrlClose),
+);
+
+#[cfg(windows)]
+impl Signals {
+    pub fn listen() -> io::Result<Self> {
+        use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close};
+        Ok(Self((ctrl_c()?, ctrl_break()?, ctrl_close()?)))
+    }
+}
+
+impl Signals {
+    pub async fn next(&mut self) -> Signal {
+        #[cfg(unix)]
+        let [interrupt, terminate, hang_up] = &mut self.0;
+        #[cfg(windows)]
+        let (interrupt, terminate, hang_up) = &mut self.0;
+        tokio::select! {
+            _ = interrupt.recv() => Signal::Interrupt,
+            _ = terminate.recv() => Signal::Terminate,
+            _ = hang_up.recv() => Signal::Terminate,
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Wires the config, real or simulated AWS, and a front end together.
+
+use std::{fs, io, process::ExitCode, sync::Mutex};
+
+use clap::Parser;
+
+use crate::{
+    cli::{self, Args, Demo, Format, Output},
+    console,
+    engine::{CallLog, Setup, SignIn, Source},
+    model::{Identity, Problem},
+    signals::Signals,
+    sim::Sim,
+    store::{Config, Paths},
+};
+
+pub fn main() -> ExitCode {
+    let mut args = match Args::try_parse() {
+        Ok(args) => args,
+        Err(error) => return usage(&error),
+    };
+    let (output, verb) = (Output::new(args.output), args.verb.take());
+    let runtime = match tokio::runtime::Runtime::new() {
+        Ok(runtime) => runtime,
+        Err(error) => return cli::fail(&output, verb.as_ref(), cannot_start(error)),
+    };
+    let status = runtime.block_on(async {
+        let (setup, config, signals) = match prepare(&args) {
+            Ok(prepared) => prepared,
+            Err(problem) => return cli::fail(&output, verb.as_ref(), problem),
+        };
+        match verb {
+            Some(verb) => cli::run(verb, output, setup, config.rollout, signals).await,
+            None if output.format != Format::Table => {
+                let problem = Problem::bad_input("arguments", "-o needs a command")
+                    .hint("try `refit list instances -o json`");
+                cli::fail(&output, None, problem)
+            }
+            None => match console::run(setup, config, signals).await {
+                Ok(farewell) => {
+                    output.say(&farewell);
+                    ExitCode::SUCCESS
+                }
+                Err(problem) => cli::fail(&output, None, problem),
+            },
+        }
+    });
+    // Reads that nobody waits for any more must not hold up the exit.
+    runtime.shutdown_background();
+    status
+}
+
+fn usage(error: &clap::Error) -> ExitCode {
+    let words: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
+    if error.use_stderr() && Format::guess(&words) == Format::Json {
+        let text = error.to_string();
+        let message = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
+        let problem =
+            Problem::bad_input("arguments", message.split_whitespace().collect::<Vec<_>>().join(" "));
+        return cli::fail(&Output::new(Format::Json), None, problem.hint("see `refit --help`"));
+    }
+    let _ = error.print();
+    ExitCode::from(if error.use_stderr() { 2 } else { 0 })
+}
+
+fn prepare(args: &Args) -> Result<(Setup, Config, Signals), Problem> {
+    let paths = Paths::locate()?;
+    let config = Config::load(args.config.as_ref().unwrap_or(&paths.config), args.config.is_some())?;
+    let (source, paths) = match args.demo {
+        Some(demo) => {
+            let paths = paths.apart("demo");
+            (demo_source(args, demo, &paths)?, paths)
+        }
+        None => {
+            let (profile, region, endpoint_url) =
+                (args.profile.clone(), args.region.clone(), args.endpoint_url.clone());
+            (Source::Environment(SignIn { profile, region, endpoint_url }), paths)
+        }
+    };
+    start_log(&paths);
+    let read_only = args.read_only || config.read_only;
+    let setup = Setup { source, paths, read_only, timeouts: config.timeouts, calls: CallLog::default() };
+    Ok((setup, config, Signals::listen().map_err(cannot_start)?))
+}
+
+fn demo_source(args: &Args, demo: Demo, paths: &Paths) -> Result<Source, Problem> {
+    if args.profile.is_some() || args.endpoint_url.is_some() {
+        return Err(Problem::bad_input("arguments", "the demo takes no --profile or --endpoint-url")
+            .hint("leave out one or the other"));
+    }
+    let problem = |cause: &dyn ToString| {
+        let problem = Problem::failed("demo", format!("cannot open the demo in {}", paths.data.display()));
+        problem.cause(cause.to_string()).hint("`refit --demo=fresh` starts it over")
+    };
+    if demo == Demo::Fresh && paths.data.exists() {
+        fs::remove_dir_all(&paths.data).map_err(|error| problem(&error))?;
+    }
+    paths.create_data().map_err(|error| problem(&error))?;
+    let config =
+        Sim::persistent(&paths.data.join("cloud.json")).map_err(|error| problem(&error))?.sdk_config();
+    let identity =
+        Identity { profile: "demo".into(), prices: "illustrative prices".into(), ..Identity::default() };
+    Ok(Source::Given { config: Box::new(config), identity, region: args.region.clone() })
+}
+
+/// Only refit's own events are kept: the SDK's can hold requests, and so credentials.
+fn start_log(paths: &Paths) {
+    use tracing_subscriber::{filter::Targets, layer::SubscriberExt};
+    let Ok(file) = paths.open_log() else { return };
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(Mutex::new(file))
+        .with_target(false)
+        .log_internal_errors(false);
+    let subscriber = tracing_subscriber::registry()
+        .with(Targets::new().with_target("refit", tracing::Level::INFO))
+        .with(lines);
+    let _ = tracing::subscriber::set_global_default(subscriber);
+}
+
+fn cannot_start(error: io::Error) -> Problem {
+    Problem::failed("system", "cannot start").cause(error)
+}

@@ -1,0 +1,1 @@
+//! The real binary, headless, against the simulator on loopback.

@@ -1,0 +1,1 @@
+//! The engine, in process, against the simulator on a paused clock.
