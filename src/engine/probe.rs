@@ -46,7 +46,7 @@ pub(super) async fn probe(writer: &Writer, changes: &[Change]) -> BTreeMap<Strin
                     findings.insert(id, Finding { remedy: fault.hint, ..finding });
                 }
                 Probe::Inconclusive(fault) => {
-                    drop(findings.entry(id).or_insert_with(|| unchecked(fault.brief())))
+                    findings.entry(id).or_insert_with(|| unchecked(fault.brief()));
                 }
                 Probe::Performed => {
                     performed = true;

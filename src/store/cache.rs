@@ -48,7 +48,7 @@ impl Cache {
         let (path, life) = self.place(read)?;
         let entry = super::load_json::<Entry>(&path)?;
         let age = Timestamp::now().duration_since(entry.saved);
-        (entry.format == FORMAT && age.abs() < life).then(|| match entry.content {
+        (entry.format == FORMAT && age.abs() < life).then_some(match entry.content {
             Content::Types(types) => Fact::Types(types),
             Content::Prices(prices) => Fact::Prices(prices),
         })

@@ -1,4 +1,6 @@
-//! Listings of instances and of what belongs to them: status, credits, volumes and addresses.
+//! Listings of instances and of what belongs to them: status, credits, volumes, addresses and groups.
+
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
@@ -118,6 +120,26 @@ pub fn describe_addresses(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -
         xml.text("instanceId", &instance.id);
         xml.text("networkInterfaceId", instance.interface_id(0));
         xml.text("privateIpAddress", instance.private_ip(0, 0));
+    });
+    Ok(())
+}
+
+/// A group exists for as long as an instance names it. One unknown name fails the whole call.
+pub fn describe_placement_groups(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
+    let members = fleet.instances.iter();
+    let mut groups: BTreeMap<_, _> =
+        members.filter_map(|it| Some((it.placement_group.as_deref()?, &it.placement_strategy))).collect();
+    let names = request.list("GroupName");
+    if let Some(name) = names.iter().find(|name| !groups.contains_key(*name)) {
+        let message = format!("The placement group '{name}' is unknown.");
+        return Err(Refusal::new("InvalidPlacementGroup.Unknown", message));
+    }
+    groups.retain(|name, _| names.is_empty() || names.contains(name));
+    xml.items("placementGroupSet", groups, |xml, (name, strategy)| {
+        xml.text("groupName", name);
+        xml.text("groupId", derived_id("pg", name, 0));
+        xml.text("state", "available");
+        xml.text("strategy", strategy);
     });
     Ok(())
 }

@@ -32,6 +32,7 @@ pub fn answer(request: &Request, fleet: &mut Fleet) -> Answer {
         "DescribeInstanceStatus" => instances::describe_status,
         "DescribeInstanceTypeOfferings" => types::describe_offerings,
         "DescribeInstanceTypes" => types::describe,
+        "DescribePlacementGroups" => instances::describe_placement_groups,
         "DescribeVolumes" => instances::describe_volumes,
         "GetConsoleOutput" => console::output,
         "ModifyInstanceAttribute" => attribute::modify,

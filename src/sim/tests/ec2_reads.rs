@@ -137,3 +137,16 @@ async fn another_region_is_empty() {
     let reply = ec2.describe_instances().send().await.unwrap();
     assert!(reply.reservations().is_empty());
 }
+
+#[tokio::test(start_paused = true)]
+async fn placement_group_is_found_by_name() {
+    let account = Account::new(
+        "instance = [{ placement_group = 'hpc' }, { placement_group = 'db', placement_strategy = 'spread' }]",
+    );
+    let describe = |name: &str| account.ec2.describe_placement_groups().group_names(name).send();
+    let reply = describe("db").await.unwrap();
+    let strategies: Vec<_> =
+        reply.placement_groups().iter().map(|it| it.strategy().unwrap().as_str()).collect();
+    assert_eq!(strategies, ["spread"]);
+    assert_eq!(outcome(describe("web").await), "InvalidPlacementGroup.Unknown");
+}
