@@ -17,7 +17,7 @@ use crate::{
 pub fn main() -> ExitCode {
     let mut args = match Args::try_parse() {
         Ok(args) => args,
-        Err(error) => return usage(&error),
+        Err(error) => return cli::usage(error),
     };
     let (output, verb) = (Output::new(args.output), args.verb.take());
     let runtime = match tokio::runtime::Runtime::new() {
@@ -48,19 +48,6 @@ pub fn main() -> ExitCode {
     // Reads that nobody waits for any more must not hold up the exit.
     runtime.shutdown_background();
     status
-}
-
-fn usage(error: &clap::Error) -> ExitCode {
-    let words: Vec<_> = std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect();
-    if error.use_stderr() && Format::guess(&words) == Format::Json {
-        let text = error.to_string();
-        let message = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
-        let problem =
-            Problem::bad_input("arguments", message.split_whitespace().collect::<Vec<_>>().join(" "));
-        return cli::fail(&Output::new(Format::Json), None, problem.hint("see `refit --help`"));
-    }
-    let _ = error.print();
-    ExitCode::from(if error.use_stderr() { 2 } else { 0 })
 }
 
 fn prepare(args: &Args) -> Result<(Setup, Config, Signals), Problem> {

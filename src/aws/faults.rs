@@ -11,21 +11,59 @@ use crate::model::{Fault, FaultKind};
 /// What a hint needs to know about this connection.
 #[derive(Clone, Default)]
 pub(super) struct Advice {
-    pub profile: Option<String>,
+    pub credentials: Credentials,
     /// Empty for AWS itself.
     pub endpoint: String,
 }
 
+/// Where the credentials come from, which decides how they are renewed.
+#[derive(Clone, Default)]
+pub(super) enum Credentials {
+    EnvironmentKeys,
+    Profile(String),
+    /// A profile with `mfa_serial`, which the SDK ignores.
+    ProfileWithMfa(String),
+    /// Whatever the SDK's search finds.
+    #[default]
+    Searched,
+}
+
+impl Credentials {
+    fn absence(&self) -> String {
+        match self {
+            Self::Profile(name) | Self::ProfileWithMfa(name) => format!("profile {name} has no credentials"),
+            Self::EnvironmentKeys | Self::Searched => {
+                "no credentials were found in the environment or in ~/.aws".to_owned()
+            }
+        }
+    }
+
+    fn renewal(&self) -> String {
+        match self {
+            Self::EnvironmentKeys => {
+                "the keys come from AWS_ACCESS_KEY_ID and its companions: renew or unset them, or pass --profile"
+                    .to_owned()
+            }
+            Self::Profile(name) => format!(
+                "sign in with `aws login --profile {name}` or `aws sso login --profile {name}`, or choose another profile"
+            ),
+            Self::ProfileWithMfa(name) => format!(
+                "refit cannot ask for an MFA code: run `eval \"$(aws configure export-credentials --profile {name} \
+                 --format env)\"`, then refit without --profile"
+            ),
+            Self::Searched => "sign in with `aws login` or `aws sso login`, or choose credentials with --profile; \
+                               `refit --demo` needs none"
+                .to_owned(),
+        }
+    }
+}
+
 impl Advice {
-    fn hint(&self, kind: FaultKind, action: &str) -> Option<String> {
-        let profile = self.profile.as_ref().map(|name| format!(" --profile {name}")).unwrap_or_default();
+    fn hint(&self, kind: FaultKind, action: &str, message: &str) -> Option<String> {
         Some(match kind {
             FaultKind::Denied => format!("ask for {action} in your IAM policy, or use another profile"),
             FaultKind::Throttled => "the account's rate limit is used up; try again shortly".to_owned(),
-            FaultKind::SignIn => format!(
-                "sign in with `aws login{profile}` or `aws sso login{profile}`, or choose credentials with --profile; \
-                 `refit --demo` needs none"
-            ),
+            FaultKind::SignIn => self.credentials.renewal(),
             FaultKind::Unreachable if self.endpoint.is_empty() => {
                 "check the network, any proxy, and the region's name".to_owned()
             }
@@ -33,6 +71,11 @@ impl Advice {
                 "check that {} is up; it comes from --endpoint-url or AWS_ENDPOINT_URL",
                 self.endpoint
             ),
+            FaultKind::Refused if message.starts_with("The filter ") => {
+                "--filter takes EC2's names, such as instance-type or tag:Env; \
+                 `aws ec2 describe-instances help` lists them"
+                    .to_owned()
+            }
             _ => return None,
         })
     }
@@ -49,14 +92,14 @@ where
     let credentials = causes().find_map(|cause| cause.downcast_ref::<CredentialsError>());
     let (kind, message) = match (error, credentials) {
         (_, Some(CredentialsError::CredentialsNotLoaded(_))) => {
-            (FaultKind::SignIn, "no credentials were found in the environment or in ~/.aws".to_owned())
+            (FaultKind::SignIn, advice.credentials.absence())
         }
         (_, Some(_)) => (FaultKind::SignIn, format!("the credentials could not be loaded: {root_cause}")),
         (SdkError::ServiceError(reply), _) => {
             let status = reply.raw().status().as_u16();
             let message = error
                 .message()
-                .map_or_else(|| format!("{endpoint} answered {action} with HTTP {status}"), str::to_owned);
+                .map_or_else(|| format!("{endpoint} answered {action} with HTTP {status}"), without_request);
             (classify(code, &message, status), message)
         }
         (SdkError::ConstructionFailure(_), _) => (FaultKind::Refused, root_cause),
@@ -65,7 +108,13 @@ where
         }
         _ => (FaultKind::Unreachable, format!("no reply from {endpoint}: {root_cause}")),
     };
-    Fault { kind, action, code: code.to_owned(), message, hint: advice.hint(kind, action) }
+    let hint = advice.hint(kind, action, &message);
+    Fault { kind, action, code: code.to_owned(), message, hint }
+}
+
+/// A signature error goes on to quote the request as AWS saw it, session token included.
+fn without_request(message: &str) -> String {
+    message.split("The Canonical String").next().unwrap_or_default().trim_end().to_owned()
 }
 
 fn classify(code: &str, message: &str, status: u16) -> FaultKind {
@@ -78,6 +127,7 @@ fn classify(code: &str, message: &str, status: u16) -> FaultKind {
         | "RequestExpired"
         | "ExpiredToken"
         | "InvalidClientTokenId"
+        | "InvalidSignature"
         | "SignatureDoesNotMatch"
         | "UnrecognizedClient" => FaultKind::SignIn,
         // Sent as HTTP 500, yet a plain refusal.

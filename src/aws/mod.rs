@@ -8,6 +8,7 @@ mod calls;
 mod cloudformation;
 mod cloudwatch;
 mod ec2;
+mod environment;
 mod faults;
 mod pricing;
 mod reader;

@@ -1,15 +1,13 @@
-//! The arguments, and the request that they make.
+//! The arguments, and their help.
 
-use std::{collections::BTreeMap, num::NonZeroUsize, path::PathBuf};
+use std::{num::NonZeroUsize, path::PathBuf};
 
 use clap::{
     Parser, Subcommand, ValueEnum,
-    builder::{PossibleValuesParser, TypedValueParser},
+    builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser},
 };
 
-use crate::model::{
-    Code, Edit, Entry, Gate, Power, Problem, Protection, Purpose, Request, Rollout, Selector, TagEdit, Target,
-};
+use crate::model::{Code, Gate};
 
 const EXIT_STATUS: &str = "\
 Exit status:
@@ -37,14 +35,17 @@ pub struct Args {
 
     /// The AWS profile; it wins over keys in the environment
     #[arg(long, global = true, help_heading = "Everywhere", value_name = "NAME")]
+    #[arg(value_parser = NonEmptyStringValueParser::new())]
     pub profile: Option<String>,
 
     /// The AWS region
     #[arg(long, global = true, help_heading = "Everywhere", value_name = "NAME")]
+    #[arg(value_parser = NonEmptyStringValueParser::new())]
     pub region: Option<String>,
 
     /// Send every call here instead of to AWS
     #[arg(long, global = true, help_heading = "Everywhere", value_name = "URL")]
+    #[arg(value_parser = NonEmptyStringValueParser::new())]
     pub endpoint_url: Option<String>,
 
     /// Read this config file instead of the usual one
@@ -78,16 +79,6 @@ pub enum Format {
     Table,
     Json,
     Csv,
-}
-
-impl Format {
-    /// For arguments that did not parse: a script that asked for JSON gets JSON all the same.
-    pub fn guess(words: &[String]) -> Self {
-        let joined = words.iter().any(|word| matches!(word.as_str(), "-ojson" | "-o=json" | "--output=json"));
-        let apart =
-            words.windows(2).any(|pair| matches!(pair[0].as_str(), "-o" | "--output") && pair[1] == "json");
-        if joined || apart { Self::Json } else { Self::Table }
-    }
 }
 
 #[derive(Debug, Subcommand)]
@@ -207,8 +198,8 @@ pub struct History {
     /// The run to show, or `last`
     pub run: Option<String>,
     /// How many runs to list
-    #[arg(long, value_name = "N", default_value_t = 50)]
-    pub limit: usize,
+    #[arg(long, value_name = "N", default_value = "50")]
+    pub limit: NonZeroUsize,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -221,17 +212,17 @@ pub enum EndState {
 pub struct Protect {
     /// Stop protection instead of termination protection
     #[arg(long)]
-    stop: bool,
+    pub stop: bool,
     #[command(flatten)]
-    on: On,
+    pub on: On,
 }
 
 #[derive(Debug, clap::Args)]
 pub struct On {
     #[command(flatten)]
-    select: Select,
+    pub select: Select,
     #[command(flatten)]
-    confirm: Confirm,
+    pub confirm: Confirm,
 }
 
 #[derive(Debug, clap::Args)]
@@ -241,31 +232,19 @@ pub struct On {
 pub struct Select {
     /// An instance id
     #[arg(long, value_name = "ID")]
-    id: Vec<String>,
+    pub id: Vec<String>,
     /// An instance's Name tag, matched exactly
     #[arg(long, value_name = "NAME")]
-    name: Vec<String>,
+    pub name: Vec<String>,
     /// An instance tag, matched exactly
     #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
-    tag: Vec<(String, String)>,
+    pub tag: Vec<(String, String)>,
     /// An EC2 filter, with EC2's wildcards: instance-type=t3.*
     #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
-    filter: Vec<(String, String)>,
+    pub filter: Vec<(String, String)>,
     /// A stack's name or id
     #[arg(long, value_name = "NAME")]
-    stack: Vec<String>,
-}
-
-impl From<Select> for Selector {
-    fn from(select: Select) -> Self {
-        Self {
-            ids: select.id,
-            names: select.name,
-            tags: select.tag,
-            filters: select.filter,
-            stacks: select.stack,
-        }
-    }
+    pub stack: Vec<String>,
 }
 
 #[derive(Clone, Debug, clap::Args)]
@@ -293,27 +272,16 @@ pub struct Confirm {
 pub struct Rolling {
     /// How many instances to resize at a time [default: 1]
     #[arg(long, value_name = "N")]
-    batch: Option<NonZeroUsize>,
+    pub batch: Option<NonZeroUsize>,
     /// Go on past this many clean rollbacks [default: 0]
     #[arg(long, value_name = "N")]
-    max_failures: Option<usize>,
+    pub max_failures: Option<usize>,
     /// Keep the new type even if the status checks fail
     #[arg(long)]
-    no_rollback: bool,
+    pub no_rollback: bool,
     /// What each instance must reach before the next is stopped [default: status-checks]
     #[arg(long, value_parser = gate())]
-    gate: Option<Gate>,
-}
-
-impl Rolling {
-    pub fn over(&self, configured: Rollout) -> Rollout {
-        Rollout {
-            batch: self.batch.unwrap_or(configured.batch),
-            max_failures: self.max_failures.unwrap_or(configured.max_failures),
-            gate: self.gate.unwrap_or(configured.gate),
-            rollback: configured.rollback && !self.no_rollback,
-        }
-    }
+    pub gate: Option<Gate>,
 }
 
 fn pair(text: &str) -> Result<(String, String), &'static str> {
@@ -343,59 +311,4 @@ impl WriteVerb {
             ) => &on.confirm,
         }
     }
-}
-
-impl ChangeVerb {
-    pub fn request(self, mut rollout: Rollout) -> Result<Request, Problem> {
-        let power = |power| Edit { power: Some(power), ..Edit::default() };
-        let protection = |stop, on| {
-            let which = if stop { Protection::Stop } else { Protection::Termination };
-            Edit { protection: [(which, on)].into(), ..Edit::default() }
-        };
-        let (on, edit) = match self {
-            Self::Resize { instance_type, state, rolling, on } => {
-                rollout = rolling.over(rollout);
-                let power = state.map(|state| match state {
-                    EndState::Running => Power::Start,
-                    EndState::Stopped => Power::Stop,
-                });
-                (on, Edit { instance_type: Some(instance_type), power, ..Edit::default() })
-            }
-            Self::Tag { set, remove, rename, purge, on } => {
-                let tags = TagEdit {
-                    set: once_each(set)?,
-                    remove: remove.into_iter().collect(),
-                    rename: once_each(rename)?,
-                    purge,
-                };
-                if tags.is_empty() {
-                    return Err(Problem::bad_input("arguments", "no tag edit was given")
-                        .hint("add --set, --remove, --rename or --purge"));
-                }
-                (on, Edit { tags, ..Edit::default() })
-            }
-            Self::Protect(Protect { stop, on }) => (on, protection(stop, true)),
-            Self::Unprotect(Protect { stop, on }) => (on, protection(stop, false)),
-            Self::Start(on) => (on, power(Power::Start)),
-            Self::Stop(on) => (on, power(Power::Stop)),
-            Self::Reboot(on) => (on, power(Power::Reboot)),
-            Self::Terminate(on) => (on, power(Power::Terminate)),
-        };
-        let entry = Entry { target: Target::Matching(on.select.into()), edit };
-        Ok(Request { entries: vec![entry], rollout, purpose: Purpose::Change })
-    }
-}
-
-fn once_each(pairs: Vec<(String, String)>) -> Result<BTreeMap<String, String>, Problem> {
-    let mut map = BTreeMap::new();
-    for (key, value) in pairs {
-        if let Some(other) = map.insert(key.clone(), value.clone()).filter(|other| *other != value) {
-            return Err(Problem::bad_input(
-                "tag",
-                format!("tag {key} is given as both \"{other}\" and \"{value}\""),
-            )
-            .hint("keep one"));
-        }
-    }
-    Ok(map)
 }

@@ -12,7 +12,7 @@ pub(super) async fn run(context: &mut Context, history: History) -> Result<(), P
     let session = context.connect(true).await?;
     let runs = match &history.run {
         Some(id) => vec![session.run(id)?],
-        None => session.history(history.limit)?,
+        None => session.history(history.limit.get())?,
     };
     context.document.set_runs(&runs);
     match (runs.as_slice(), history.run) {

@@ -34,13 +34,13 @@ pub(super) struct Document {
 }
 
 impl Document {
+    pub fn new(check: bool, history: bool) -> Self {
+        Self { format: 1, check, runs: history.then(Vec::new), ..Self::default() }
+    }
+
     pub fn for_verb(verb: Option<&Verb>) -> Self {
-        Self {
-            format: 1,
-            check: matches!(verb, Some(Verb::Write(verb)) if verb.confirm().check),
-            runs: matches!(verb, Some(Verb::History(_))).then(Vec::new),
-            ..Self::default()
-        }
+        let check = matches!(verb, Some(Verb::Write(verb)) if verb.confirm().check);
+        Self::new(check, matches!(verb, Some(Verb::History(_))))
     }
 
     pub fn set_scope(&mut self, scope: &Scope) {

@@ -3,7 +3,7 @@
 use super::{
     Context, Format,
     args::{List, Listed},
-    json, unless_interrupted,
+    json,
 };
 use crate::{
     engine,
@@ -31,7 +31,7 @@ pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Problem
     engine::validate_selector(&selector)?;
     let session = context.connect(true).await?;
     let (mut found, observation) =
-        unless_interrupted(&mut context.signals, session.list(kind, &selector, list.protection)).await?;
+        context.interrupts.cancelling(session.list(kind, &selector, list.protection)).await?;
     let flags = if list.protection { observation } else { Observation::default() };
     let flags = flags.lookup();
     if let Some(fault) = found.iter().flat_map(|it| protections(it, &flags)).find_map(|flag| flag.fault()) {

@@ -2,18 +2,22 @@
 
 mod args;
 mod history;
+mod interrupt;
 mod json;
 mod list;
 mod output;
 mod prompt;
+mod request;
+mod usage;
 mod write;
 
 use std::{process::ExitCode, sync::Arc};
 
 pub use args::{Args, Demo, Format, Verb};
 pub use output::Output;
+pub use usage::usage;
 
-use self::json::Document;
+use self::{interrupt::Interrupts, json::Document};
 use crate::{
     engine::{Session, Setup},
     model::{Problem, ProblemKind, Rollout},
@@ -26,7 +30,7 @@ struct Context {
     setup: Setup,
     rollout: Rollout,
     output: Output,
-    signals: Signals,
+    interrupts: Interrupts,
     /// Filled in as the verb goes, so that a failure at any point prints what is known.
     document: Document,
     /// Whether `--exit-code` asked to hear that changes are pending.
@@ -36,7 +40,7 @@ struct Context {
 impl Context {
     /// Signs in, and announces any run that did not finish.
     async fn connect(&mut self, announce: bool) -> Result<Arc<Session>, Problem> {
-        let session = unless_interrupted(&mut self.signals, Session::open(&self.setup)).await?;
+        let session = self.interrupts.cancelling(Session::open(&self.setup)).await?;
         self.document.set_scope(&session.identity().scope);
         // A journal that cannot be read is reported by whatever goes on to need it.
         for run in announce.then(|| session.unfinished_runs().ok()).flatten().unwrap_or_default() {
@@ -46,22 +50,12 @@ impl Context {
     }
 }
 
-async fn unless_interrupted<T>(
-    signals: &mut Signals,
-    work: impl Future<Output = Result<T, Problem>>,
-) -> Result<T, Problem> {
-    tokio::select! {
-        result = work => result,
-        _ = signals.next() => Err(Problem::failed("interrupted", "interrupted; nothing was changed")),
-    }
-}
-
 pub async fn run(verb: Verb, output: Output, setup: Setup, rollout: Rollout, signals: Signals) -> ExitCode {
     let mut context = Context {
         setup,
         rollout,
         output,
-        signals,
+        interrupts: Interrupts::watch(signals),
         document: Document::for_verb(Some(&verb)),
         pending: false,
     };

@@ -41,7 +41,7 @@ pub(super) async fn confirm(
     std::thread::spawn(move || sender.send(io::stdin().lines().next()));
     let answer = tokio::select! {
         typed = typed => typed.ok().flatten().and_then(Result::ok),
-        _ = context.signals.next() => None,
+        _ = context.interrupts.next() => None,
     };
     match (answer.as_deref().map(str::trim), phrase) {
         (Some(answer), Some(phrase)) if answer == phrase => Ok(()),

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use super::{
     Context, Format,
     args::{ChangeVerb, Confirm, WriteVerb},
-    prompt, unless_interrupted,
+    interrupt::Wish,
+    prompt,
 };
 use crate::{
-    engine::{self, Confirmed, Control, Preview, Session, WhenBlocked},
+    engine::{self, Confirmed, Preview, Session, WhenBlocked},
     model::{Code, Consent, Direction, Event, Problem, Progress, Report, Run, Status},
     render::{self, Line, Tone, words},
-    signals::Signal,
 };
 
 pub(super) async fn run(context: &mut Context, verb: WriteVerb) -> Result<(), Problem> {
@@ -23,15 +23,14 @@ pub(super) async fn run(context: &mut Context, verb: WriteVerb) -> Result<(), Pr
             let request = verb.request(context.rollout)?;
             engine::validate(&request)?;
             session = context.connect(true).await?;
-            preview = unless_interrupted(&mut context.signals, session.preview(&request)).await?;
+            preview = context.interrupts.cancelling(session.preview(&request)).await?;
         }
         WriteVerb::Undo { run, rolling, .. } => {
             session = context.connect(true).await?;
-            preview = unless_interrupted(
-                &mut context.signals,
-                session.preview_undo(&run, rolling.over(context.rollout)),
-            )
-            .await?;
+            preview = context
+                .interrupts
+                .cancelling(session.preview_undo(&run, rolling.over(context.rollout)))
+                .await?;
         }
         WriteVerb::Resume { run, rollback, abandon, .. } => {
             session = context.connect(false).await?;
@@ -44,8 +43,7 @@ pub(super) async fn run(context: &mut Context, verb: WriteVerb) -> Result<(), Pr
                 return let_go(context, &session, &id, &confirm).await;
             }
             let direction = if rollback { Direction::Back } else { Direction::Forward };
-            preview =
-                unless_interrupted(&mut context.signals, session.preview_resume(&id, direction)).await?;
+            preview = context.interrupts.cancelling(session.preview_resume(&id, direction)).await?;
         }
     }
     review(context, session, preview, &confirm).await
@@ -118,20 +116,18 @@ fn show(context: &Context, confirm: &Confirm, lines: &[Line]) {
 /// The run has a task of its own, so that output which blocks or fails cannot hold up a step.
 async fn follow(context: &mut Context, session: Arc<Session>, confirmed: Confirmed) -> Report {
     let mut run = confirmed.run();
-    let control = Control::default();
+    let applying = context.interrupts.applying();
     let (sender, mut progress) = tokio::sync::mpsc::unbounded_channel();
-    let mut task = tokio::spawn({
-        let control = control.clone();
-        async move { session.apply(confirmed, &control, &move |news| drop(sender.send(news))).await }
+    let mut task = tokio::spawn(async move {
+        session.apply(confirmed, applying.control(), &move |news| drop(sender.send(news))).await
     });
     loop {
         tokio::select! {
             biased;
-            signal = context.signals.next() => match (signal, control.is_interrupted()) {
-                (Signal::Interrupt, true) => break,
-                (_, true) => {}
-                (_, false) => {
-                    control.interrupt();
+            wish = context.interrupts.next() => match wish {
+                Wish::Exit if !task.is_finished() => break,
+                Wish::Exit => {}
+                Wish::WindDown => {
                     let message = "Interrupted: restoring what is in flight, and starting nothing new. Ctrl-C again exits at once.";
                     context.output.say(&[Line::of(Tone::Warn, message)]);
                 }

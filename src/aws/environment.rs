@@ -1,0 +1,145 @@
+//! Finds credentials, a region and an endpoint where the AWS tools keep them, and says which it took.
+
+use std::error::Error;
+
+use aws_config::{
+    BehaviorVersion, Region, SdkConfig,
+    imds::region::ImdsRegionProvider,
+    meta::region::ProvideRegion,
+    profile::{ProfileFileCredentialsProvider, ProfileFileRegionProvider, ProfileSet},
+    provider_config::ProviderConfig,
+    retry::RetryConfig,
+};
+use aws_types::service_config::ServiceConfigKey;
+
+use super::{
+    SignIn,
+    faults::{Advice, Credentials},
+};
+use crate::model::{Identity, Problem};
+
+const KEY_VARIABLES: [&str; 3] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
+const PROFILES_LISTED: usize = 8;
+
+pub(super) async fn load(choice: &SignIn) -> Result<(SdkConfig, Identity, Advice), Problem> {
+    let named = choice.profile.clone().or_else(|| variable("AWS_PROFILE").filter(|name| name != "default"));
+    let profile = named.as_deref().unwrap_or("default");
+    let from_keys = choice.profile.is_none() && has_keys()?;
+    let profiles = read_profiles().await;
+    let has_mfa = match &profiles {
+        Ok(profiles) if named.is_some() && profiles.get_profile(profile).is_none() => {
+            return Err(unknown_profile(profile, choice, profiles));
+        }
+        Ok(profiles) => profiles.get_profile(profile).is_some_and(|it| it.get("mfa_serial").is_some()),
+        // Keys in the environment can do without the files.
+        Err(_) if from_keys && named.is_none() => false,
+        Err(problem) => return Err(problem.clone()),
+    };
+    let (region, region_source) = find_region(choice, profile)
+        .await
+        .ok_or_else(|| profiles.err().unwrap_or_else(|| no_region(profile)))?;
+
+    // The retry policy is refit's own. The loader would panic on settings that the AWS CLI
+    // accepts, such as `retry_mode = legacy`.
+    let mut loader = aws_config::defaults(BehaviorVersion::latest())
+        .profile_name(profile)
+        .region(region.clone())
+        .retry_config(RetryConfig::standard());
+    if let Some(url) = &choice.endpoint_url {
+        loader = loader.endpoint_url(url);
+    }
+    if choice.profile.is_some() {
+        // Left to itself, the SDK prefers keys in the environment even to a profile named outright.
+        let context = ProviderConfig::without_region().with_region(Some(region));
+        let credentials = ProfileFileCredentialsProvider::builder().configure(&context).profile_name(profile);
+        loader = loader.credentials_provider(credentials.build());
+    }
+    let identity = Identity {
+        profile: if from_keys { "environment keys" } else { profile }.to_owned(),
+        region_source,
+        prices: "on-demand list prices".into(),
+        ..Identity::default()
+    };
+    let credentials = match &named {
+        _ if from_keys => Credentials::EnvironmentKeys,
+        _ if has_mfa => Credentials::ProfileWithMfa(profile.to_owned()),
+        Some(name) => Credentials::Profile(name.clone()),
+        None => Credentials::Searched,
+    };
+    Ok((loader.load().await, identity, Advice { credentials, ..Advice::default() }))
+}
+
+/// As the EC2 client will choose it. A variable or the profile can set one for that service alone.
+pub(super) fn ec2_endpoint(config: &SdkConfig) -> Option<String> {
+    let key = ServiceConfigKey::builder().service_id("EC2").env("AWS_ENDPOINT_URL").profile("endpoint_url");
+    let configured =
+        config.service_config().filter(|_| !config.get_origin("endpoint_url").is_client_config());
+    configured.and_then(|it| it.load_config(key.build().ok()?)).or(config.endpoint_url().map(str::to_owned))
+}
+
+fn has_keys() -> Result<bool, Problem> {
+    let [id, secret, _] = KEY_VARIABLES.map(variable);
+    if id.is_none() || secret.is_none() {
+        return Ok(false);
+    }
+    match KEY_VARIABLES
+        .into_iter()
+        .find(|name| variable(name).is_some_and(|it| it.contains(char::is_control)))
+    {
+        Some(name) => Err(Problem::bad_input("credentials", format!("{name} holds a control character"))
+            .hint("set it again; a file with Windows line ends is the usual cause")),
+        None => Ok(true),
+    }
+}
+
+async fn read_profiles() -> Result<ProfileSet, Problem> {
+    let (files, variables, sources) = Default::default();
+    aws_config::profile::load(&files, &variables, &sources, None).await.map_err(|error| {
+        let cause = error.source().map_or_else(|| error.to_string(), ToString::to_string);
+        Problem::bad_input("profile", "cannot read the AWS profiles")
+            .cause(cause.replace("\n  ", " "))
+            .hint("mend ~/.aws/config or ~/.aws/credentials")
+    })
+}
+
+/// In the SDK's order of precedence, with where it was found.
+async fn find_region(choice: &SignIn, profile: &str) -> Option<(Region, String)> {
+    let variables = ["AWS_REGION", "AWS_DEFAULT_REGION"].map(|name| (variable(name), name));
+    let mut given = [(choice.region.clone(), "--region")].into_iter().chain(variables);
+    if let Some(found) = given.find_map(|(name, source)| Some((Region::new(name?), source.to_owned()))) {
+        return Some(found);
+    }
+    match ProfileFileRegionProvider::builder().profile_name(profile).build().region().await {
+        Some(region) => Some((region, format!("profile {profile}"))),
+        None => {
+            let metadata = ImdsRegionProvider::builder().build();
+            Some((ProvideRegion::region(&metadata).await?, "instance metadata".to_owned()))
+        }
+    }
+}
+
+fn no_region(profile: &str) -> Problem {
+    Problem::bad_input("region", "no region is set, and refit does not guess one")
+        .cause(format!("neither the environment nor profile {profile} names one"))
+        .hint(
+            "pass --region, set AWS_REGION, or put a region in the profile; `refit --demo` needs no account",
+        )
+}
+
+fn unknown_profile(name: &str, choice: &SignIn, profiles: &ProfileSet) -> Problem {
+    let mut known: Vec<_> = profiles.profiles().collect();
+    known.sort_by_key(|other| (strsim::damerau_levenshtein(name, other), *other));
+    known.truncate(PROFILES_LISTED);
+    let source = if choice.profile.is_some() { "--profile" } else { "AWS_PROFILE" };
+    let hint = match known.as_slice() {
+        [] => format!("create it with `aws configure --profile {name}`"),
+        known => format!("the nearest are: {}", known.join(", ")),
+    };
+    Problem::bad_input("profile", format!("there is no profile {name}"))
+        .cause(format!("{source} names it, but the AWS config and credentials files do not"))
+        .hint(hint)
+}
+
+fn variable(name: &str) -> Option<String> {
+    super::present(std::env::var(name).ok())
+}

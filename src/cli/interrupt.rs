@@ -1,0 +1,100 @@
+//! What a signal means to a verb.
+//!
+//! Signals are heard on a task of their own, since the verb may be stuck printing to a full pipe.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use tokio::sync::mpsc;
+
+use crate::{
+    engine::Control,
+    model::Problem,
+    signals::{Signal, Signals},
+};
+
+/// How long a verb has for its last words.
+const GRACE: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Wish {
+    /// The run has been told to restore what is in flight.
+    WindDown,
+    Exit,
+}
+
+#[derive(Default)]
+struct Shared {
+    control: Control,
+    applying: AtomicBool,
+}
+
+pub(super) struct Interrupts {
+    shared: Arc<Shared>,
+    wishes: mpsc::UnboundedReceiver<Wish>,
+}
+
+/// While this lives, only a second Ctrl-C ends the process.
+pub(super) struct Applying(Arc<Shared>);
+
+impl Interrupts {
+    pub fn watch(signals: Signals) -> Self {
+        let (shared, (sender, wishes)) = (Arc::<Shared>::default(), mpsc::unbounded_channel());
+        tokio::spawn(listen(signals, shared.clone(), sender));
+        Self { shared, wishes }
+    }
+
+    pub async fn next(&mut self) -> Wish {
+        self.wishes.recv().await.unwrap_or(Wish::Exit)
+    }
+
+    /// For work that writes nothing, and so can be dropped at any point.
+    pub async fn cancelling<T>(
+        &mut self,
+        work: impl Future<Output = Result<T, Problem>>,
+    ) -> Result<T, Problem> {
+        tokio::select! {
+            result = work => result,
+            _ = self.next() => Err(Problem::failed("interrupted", "interrupted; nothing was changed")),
+        }
+    }
+
+    pub fn applying(&self) -> Applying {
+        self.shared.applying.store(true, Ordering::SeqCst);
+        Applying(self.shared.clone())
+    }
+}
+
+impl Applying {
+    pub fn control(&self) -> &Control {
+        &self.0.control
+    }
+}
+
+impl Drop for Applying {
+    fn drop(&mut self) {
+        self.0.applying.store(false, Ordering::SeqCst);
+    }
+}
+
+async fn listen(mut signals: Signals, shared: Arc<Shared>, wishes: mpsc::UnboundedSender<Wish>) {
+    loop {
+        let signal = signals.next().await;
+        let again = shared.control.is_interrupted();
+        shared.control.interrupt();
+        if !shared.applying.load(Ordering::SeqCst) || (again && signal == Signal::Interrupt) {
+            break;
+        }
+        if !again {
+            let _ = wishes.send(Wish::WindDown);
+        }
+    }
+    let _ = wishes.send(Wish::Exit);
+    tokio::time::sleep(GRACE).await;
+    std::process::exit(1);
+}
