@@ -2,7 +2,16 @@
 
 #![cfg(unix)]
 
+mod bad_input;
+mod history;
+mod json;
+mod list;
 mod prompt;
+mod recovery;
+mod sign_in;
+mod verbs;
+
+use serde_json::Value;
 
 use crate::support::Sandbox;
 
@@ -20,4 +29,18 @@ stack = [{ name = "network", termination_protection = true }, { name = "billing"
 
 fn sandbox() -> Sandbox {
     Sandbox::new(FLEET)
+}
+
+/// The Name tag of each instance in a JSON document.
+fn names(document: &Value) -> Vec<String> {
+    texts(&document["instances"], "/tags/Name")
+}
+
+fn statuses(document: &Value) -> Vec<String> {
+    texts(&document["changes"], "/status")
+}
+
+fn texts(list: &Value, pointer: &str) -> Vec<String> {
+    let text = |entry: &Value| entry.pointer(pointer).and_then(Value::as_str).unwrap().to_owned();
+    list.as_array().unwrap().iter().map(text).collect()
 }

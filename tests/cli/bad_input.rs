@@ -1,0 +1,96 @@
+//! Mistakes in the arguments and the config. Each names its cause and its fix, and writes nothing.
+
+use super::sandbox;
+
+#[test]
+fn bad_arguments_are_refused_before_any_call() {
+    let sandbox = sandbox();
+    let (long_key, long_value) = ("k".repeat(129), "é".repeat(257));
+    let mistakes: [(&str, &str, &str); _] = [
+        ("stop --yes", "no selector was given", "choose with --id, --name"),
+        ("stop --name '' --yes", "empty id, name or key", "shell variable"),
+        ("stop --tag =web --yes", "empty id, name or key", "shell variable"),
+        ("stop --tag Role --yes", "'Role'", "needs an ="),
+        ("stop web-1 --yes", "'web-1'", "--name web-1"),
+        ("stop --name web-1 web-2 --yes -o json", "'web-2'", "--name web-2"),
+        ("stop --nmae web-1 -o json", "'--nmae'", "'--name'"),
+        ("stop --stack billing --yes", "all that refit changes on a stack", "--tag aws:cloudformation"),
+        ("stop --name web-1 --allow all", "'all'", "downtime"),
+        ("stop --name web-1 --yes -o csv", "only `list` prints CSV", "-o json"),
+        ("resize --name web-1 --yes", "required", "--type"),
+        ("resize --name web-1 --type '' --yes", "type is empty", "m7i.large"),
+        ("resize --name web-1 --type t3.large --batch 0", "'0'", "--batch"),
+        ("tag --name web-1 --yes", "no tag edit", "--set"),
+        (&format!("tag --name web-1 --set {long_key}=v --yes"), "AWS allows 128", "shorten it by 1"),
+        (&format!("tag --name web-1 --set K={long_value} --yes"), "AWS allows 256", "shorten it by 1"),
+        ("tag --name web-1 --set aws:owner=me --yes", "AWS reserves", "another prefix"),
+        ("tag --name web-1 --set A=1 --set A=2 --yes", "both \"1\" and \"2\"", "keep one"),
+        ("tag --name web-1 --set A=1 --remove A --yes", "more than once", "each key once"),
+        ("list stacks --name web-1", "select instances, not stacks", "--stack NAME"),
+        ("list instances --region ''", "value is required", "--region"),
+        ("list instances --profile ''", "value is required", "--profile"),
+        ("list instances --endpoint-url ''", "value is required", "--endpoint-url"),
+        ("history --limit 0", "'0'", "--limit"),
+        ("resume --rollback --abandon", "cannot be used with", "--abandon"),
+        ("--demo fresh", "'fresh'", "--demo=fresh"),
+        ("--demo --profile prod list instances", "the demo takes no --profile", "leave out"),
+    ];
+    for (line, cause, fix) in mistakes {
+        sandbox.run(line).exits(2).says(cause).says(fix);
+    }
+    assert_eq!(sandbox.sim().calls(), []);
+}
+
+#[test]
+fn a_type_that_cannot_be_is_refused_before_any_stop() {
+    let sandbox = sandbox();
+    let resize =
+        |name: &str| sandbox.run(&format!("resize --name web-1 --type {name} --allow downtime --yes"));
+    resize("t3.lage").exits(3).says("no instance type t3.lage").says("did you mean t3.large");
+    resize("m7g.large").exits(3).says("arm64").says("m7i.large");
+    sandbox.assert_no_writes();
+}
+
+#[test]
+fn an_unknown_filter_points_to_the_list_of_them() {
+    sandbox()
+        .run("stop --filter colour=red --yes")
+        .exits(1)
+        .says("'colour' is invalid")
+        .says("--filter takes");
+}
+
+#[test]
+fn a_broken_config_names_its_file_and_line() {
+    for (config, cause) in
+        [("\nread_onyl = true", "read_onyl"), ("\nread_only = 'yes'", "boolean"), ("\n[rollout", "[rollout")]
+    {
+        let sandbox = sandbox().with_config(config);
+        sandbox
+            .run("stop --name web-1 --yes")
+            .exits(2)
+            .says("config.toml")
+            .says("line 2")
+            .says(cause)
+            .says("hint:");
+        assert_eq!(sandbox.sim().calls(), []);
+    }
+}
+
+#[test]
+fn a_config_that_was_named_must_exist() {
+    sandbox()
+        .run("list instances --config missing.toml")
+        .exits(2)
+        .says("missing.toml")
+        .says("check the path");
+}
+
+#[test]
+fn help_and_version_need_no_account_and_no_sound_config() {
+    let sandbox = sandbox().with_config("broken");
+    sandbox.run("--help").exits(0).prints("Exit status");
+    sandbox.run("resize --help -o json").exits(0).prints("Example: refit resize");
+    sandbox.run("--version").exits(0).prints(env!("CARGO_PKG_VERSION"));
+    assert_eq!(sandbox.sim().calls(), []);
+}

@@ -1,0 +1,188 @@
+//! `list`, the selectors, and output that is safe to show.
+
+use std::io;
+
+use refit::sim::{Fault, Fleet, Instance, Rule};
+use serde_json::{Value, json};
+
+use super::{WEB_1, names, sandbox};
+use crate::support::{Process, Sandbox, Signal};
+
+fn selected(sandbox: &Sandbox, selector: &str) -> String {
+    names(&sandbox.run(&format!("list instances -o json {selector}")).exits(0).json()).join(" ")
+}
+
+fn named(names: impl IntoIterator<Item = impl Into<String>>) -> Sandbox {
+    let mut fleet = Fleet::default();
+    fleet
+        .instances
+        .extend(names.into_iter().map(|name| Instance { name: name.into(), ..Instance::default() }));
+    Sandbox::serving(fleet)
+}
+
+#[test]
+fn the_table_has_a_row_for_each_instance_by_name() {
+    let sandbox = sandbox();
+    let table = sandbox.run("list instances").exits(0);
+    let column = |index| {
+        table.stdout.lines().map(|row| row.split_whitespace().nth(index).unwrap()).collect::<Vec<_>>()
+    };
+    assert_eq!(column(0), ["NAME", "db", "spare", "web-1", "web-2"]);
+    assert_eq!(column(2), ["STATE", "running", "stopped", "running", "running"]);
+    assert_eq!(table.stderr, "");
+    sandbox.assert_no_writes();
+}
+
+#[test]
+fn ids_and_names_are_alternatives() {
+    assert_eq!(selected(&sandbox(), &format!("--id {WEB_1} --name db --name spare")), "web-1 db spare");
+}
+
+#[test]
+fn tags_and_filters_must_all_hold() {
+    let sandbox = sandbox();
+    assert_eq!(selected(&sandbox, "--tag Role=web --tag Env=prod"), "web-1");
+    assert_eq!(selected(&sandbox, "--tag Env=prod --tag Env=test"), "");
+    assert_eq!(selected(&sandbox, "--tag Env=prod --filter instance-type=m5.*"), "db");
+    assert_eq!(selected(&sandbox, "--name web-2 --name db --tag Role=web"), "web-2");
+}
+
+#[test]
+fn only_filters_have_wildcards() {
+    let sandbox = named(["web-1", "web-*", "a=b"]);
+    assert_eq!(selected(&sandbox, "--name web-*"), "web-*");
+    assert_eq!(selected(&sandbox, "--tag Name=web-?"), "");
+    assert_eq!(selected(&sandbox, "--filter tag:Name=web-*"), "web-1 web-*");
+    assert_eq!(selected(&sandbox, "--tag Name=a=b"), "a=b");
+}
+
+#[test]
+fn stacks_are_selected_by_name() {
+    let sandbox = sandbox();
+    sandbox.run("list stacks").exits(0).prints("billing").prints("network");
+    let stacks = &sandbox.run("list stacks --stack billing -o json").exits(0).json()["stacks"];
+    assert_eq!((stacks.as_array().unwrap().len(), &stacks[0]["stack_name"]), (1, &json!("billing")));
+}
+
+#[test]
+fn an_empty_list_is_a_success_that_says_where_it_looked() {
+    let listed = sandbox().run("list instances --region us-east-1").exits(0).says("111122223333, us-east-1");
+    assert_eq!(listed.stdout, "");
+}
+
+#[test]
+fn json_is_oldest_first_even_after_a_restart() {
+    let sandbox = Sandbox::new(
+        r#"page_size = 2
+        instance = [{ name = "a", age_days = 1 }, { name = "b", age_days = 9, state = "stopped" }, { name = "c", age_days = 5 }]"#,
+    );
+    assert_eq!(selected(&sandbox, ""), "b c a");
+    sandbox.run("start --name b --yes").exits(0);
+    assert_eq!(selected(&sandbox, ""), "b c a");
+}
+
+#[test]
+fn a_page_that_fails_never_passes_for_the_whole_list() {
+    let sandbox = sandbox();
+    sandbox.sim().edit(|fleet| fleet.page_size = Some(2));
+    sandbox.sim().inject(Rule::on("DescribeInstances", Fault::Deny).skip(1));
+    assert_eq!(sandbox.run("list instances").exits(1).says("ec2:DescribeInstances is denied").stdout, "");
+}
+
+fn flags(document: &Value) -> Value {
+    json!([document["instances"][0]["disable_api_termination"], document["instances"][0]["disable_api_stop"]])
+}
+
+#[test]
+fn protection_is_read_only_when_asked_for() {
+    let sandbox = sandbox();
+    assert_eq!(flags(&sandbox.run("list instances --name db -o json").json()), json!([null, null]));
+    assert!(sandbox.sim().calls().iter().all(|call| call.action != "DescribeInstanceAttribute"));
+    assert_eq!(
+        flags(&sandbox.run("list instances --name db --protection -o json").json()),
+        json!([true, true])
+    );
+    let stacks = &sandbox.run("list stacks --protection -o json").json()["stacks"];
+    assert_eq!(
+        [0, 1].map(|index| stacks[index]["enable_termination_protection"].as_bool()),
+        [Some(false), Some(true)]
+    );
+}
+
+#[test]
+fn protection_that_cannot_be_read_is_unknown_not_off() {
+    let sandbox = sandbox();
+    sandbox.sim().inject(Rule::on("DescribeInstanceAttribute", Fault::Deny));
+    sandbox.run("list instances --name db --protection").exits(0).prints("unknown").says("is denied");
+    assert_eq!(
+        flags(&sandbox.run("list instances --name db --protection -o json").json()),
+        json!([null, null])
+    );
+}
+
+#[test]
+fn control_characters_never_reach_the_output() {
+    let name = "a\u{1b}[2J\u{9b}31m\u{202e}b\nc\u{7}";
+    let sandbox = named([name]);
+    let lines = [
+        "list instances".to_owned(),
+        "list instances -o csv".to_owned(),
+        "list instances -o json".to_owned(),
+        format!("resize --id {WEB_1} --type t3.large"),
+        format!("stop --id {WEB_1} --yes"),
+        "history".to_owned(),
+        "history last".to_owned(),
+    ];
+    for line in lines {
+        let ran = sandbox.run(&line);
+        assert!(!ran.to_string().contains(['\u{1b}', '\u{9b}', '\u{202e}', '\u{7}']), "{line}: {ran}");
+        ran.prints(if line.ends_with("json") {
+            r"a\u001b[2J\u009b31m\u202eb\nc"
+        } else {
+            "a␛[2J‹009B›31m‹202E›b␊c␇"
+        });
+    }
+    assert_eq!(selected(&sandbox, ""), name);
+    let mut terminal = sandbox.terminal("list instances", 200, 10);
+    assert!(!String::from_utf8_lossy(terminal.exits(0).bytes()).contains("\u{1b}[2J"));
+}
+
+#[test]
+fn csv_quotes_its_cells_and_disarms_formulas() {
+    let sandbox = named(["=1+1", "+x", "-x", " @x", "a,\"b\"", "größe"]);
+    let listed = sandbox.run("list instances -o csv").exits(0).prints("name,id,state,type,");
+    let rows = csv::Reader::from_reader(listed.stdout.as_bytes()).into_records();
+    let cells: Vec<_> = rows.map(|row| row.unwrap()[0].to_owned()).collect();
+    assert_eq!(cells, ["'=1+1", "'+x", "'-x", "' @x", "a,\"b\"", "größe"]);
+}
+
+#[test]
+fn a_closed_pipe_is_success() {
+    let sandbox = sandbox();
+    for format in ["table", "json", "csv"] {
+        let mut command = sandbox.command(&format!("list instances -o {format}"));
+        command.stdout(io::pipe().unwrap().1);
+        assert_eq!(Process::spawn(command).finish().exits(0).stderr, "");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_full_disk_is_a_failure() {
+    let sandbox = sandbox();
+    let mut command = sandbox.command("list instances -o json");
+    command.stdout(std::fs::File::create("/dev/full").unwrap());
+    Process::spawn(command).finish().exits(1).says("cannot print the result");
+}
+
+#[test]
+fn a_reader_that_stops_reading_does_not_make_refit_deaf_to_signals() {
+    let sandbox = named((0..200).map(|number| format!("web-{number}")));
+    let (mut reader, writer) = io::pipe().unwrap();
+    let mut command = sandbox.command("list instances -o json");
+    command.stdout(writer);
+    let process = Process::spawn(command);
+    io::Read::read_exact(&mut reader, &mut [0]).unwrap();
+    process.signal(Signal::SIGTERM);
+    process.finish().exits(1);
+}

@@ -1,0 +1,239 @@
+//! Which credentials, region and endpoint are used, and what is said when there are none.
+
+use std::{
+    fs,
+    io::{BufRead, BufReader, Write},
+    net::TcpListener,
+    thread::{self, JoinHandle},
+};
+
+use refit::sim::{Fault, Rule};
+
+use super::sandbox;
+use crate::support::{ACCESS_KEY, SECRET_KEY, Sandbox, Signal};
+
+const PREVIEW: &str = "stop --name web-1 --check";
+
+const PROFILES: &str = "
+[profile prod]
+aws_access_key_id = AKIAPROFILEKEY
+aws_secret_access_key = profile-secret
+region = eu-west-1
+
+[profile empty]
+output = json
+";
+
+fn with_profiles(sandbox: Sandbox, profiles: &str) -> Sandbox {
+    sandbox.write(".aws/config", profiles);
+    sandbox
+}
+
+fn without_keys(sandbox: Sandbox) -> Sandbox {
+    sandbox.without("AWS_ACCESS_KEY_ID").without("AWS_SECRET_ACCESS_KEY")
+}
+
+/// A server that is not AWS: it answers one request with 404, and gives the request's signature.
+fn web_server() -> (String, JoinHandle<String>) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    let server = thread::spawn(move || {
+        let (mut stream, _) = listener.accept().unwrap();
+        let mut request = BufReader::new(stream.try_clone().unwrap()).lines().map_while(Result::ok);
+        let signature = request.find(|line| line.starts_with("authorization:")).unwrap();
+        request.find(String::is_empty);
+        stream.write_all(b"HTTP/1.1 404 Not Found\r\ncontent-length: 0\r\n\r\n").unwrap();
+        request.for_each(drop);
+        signature
+    });
+    (url, server)
+}
+
+fn closed_port() -> String {
+    format!("http://{}", TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap())
+}
+
+#[test]
+fn an_explicit_profile_beats_keys_in_the_environment() {
+    let signed_with = |flags: &str| {
+        let (url, server) = web_server();
+        let sandbox = with_profiles(Sandbox::at(&url, "eu-west-1"), PROFILES).with("AWS_PROFILE", "prod");
+        sandbox.run(&format!("{PREVIEW} {flags}")).exits(1).says("HTTP 404");
+        server.join().unwrap()
+    };
+    assert!(signed_with("--profile prod").contains("Credential=AKIAPROFILEKEY/"));
+    assert!(signed_with("").contains(ACCESS_KEY));
+}
+
+#[test]
+fn the_diff_names_the_account_and_where_its_credentials_came_from() {
+    let sandbox = with_profiles(sandbox(), PROFILES).with("AWS_PROFILE", "prod");
+    sandbox.run(PREVIEW).exits(0).prints("account 111122223333 (environment keys)");
+    sandbox.run(&format!("{PREVIEW} --profile prod")).exits(0).prints("account 111122223333 (prod)");
+    sandbox.without("AWS_SECRET_ACCESS_KEY").run(PREVIEW).exits(0).prints("account 111122223333 (prod)");
+}
+
+#[test]
+fn the_diff_names_the_region_and_its_source() {
+    let sandbox = with_profiles(sandbox(), PROFILES).with("AWS_PROFILE", "prod");
+    sandbox.run(PREVIEW).exits(0).prints("region eu-west-1 (AWS_REGION)");
+    let sandbox = sandbox.with("AWS_REGION", "us-east-1");
+    sandbox.run(PREVIEW).exits(1).says("region us-east-1");
+    sandbox.run(&format!("{PREVIEW} --region eu-west-1")).exits(0).prints("region eu-west-1 (--region)");
+    let sandbox = sandbox.with("AWS_REGION", "");
+    sandbox.run(PREVIEW).exits(0).prints("region eu-west-1 (profile prod)");
+    sandbox.with("AWS_DEFAULT_REGION", "eu-west-1").run(PREVIEW).exits(0).prints("(AWS_DEFAULT_REGION)");
+}
+
+#[test]
+fn global_flags_work_before_and_after_the_verb() {
+    let cloud = sandbox();
+    let sandbox = with_profiles(without_keys(Sandbox::at(&closed_port(), "us-east-1")), PROFILES);
+    sandbox.write("mine.toml", "");
+    let flags = format!(
+        "--profile prod --region eu-west-1 --endpoint-url {} --config mine.toml --read-only -o json",
+        cloud.endpoint()
+    );
+    for line in [format!("{flags} stop --name web-1 --yes"), format!("stop --name web-1 --yes {flags}")] {
+        assert_eq!(sandbox.run(&line).exits(3).json()["error"]["code"], "read-only");
+    }
+    cloud.assert_no_writes();
+}
+
+#[test]
+fn the_diff_names_an_endpoint_that_is_set_for_ec2_alone() {
+    let (ec2, sandbox) = (sandbox(), sandbox());
+    let sandbox = sandbox.with("AWS_ENDPOINT_URL_EC2", ec2.endpoint());
+    sandbox.run("stop --name web-1 --yes").exits(0).prints(ec2.endpoint());
+    let flag = format!("--endpoint-url {}", sandbox.endpoint());
+    sandbox.run(&format!("{PREVIEW} {flag}")).exits(0).prints(sandbox.endpoint());
+    assert_eq!((ec2.writes().len(), sandbox.writes().len()), (1, 0));
+}
+
+#[test]
+fn retry_settings_meant_for_the_aws_cli_do_no_harm() {
+    let sandbox = with_profiles(sandbox(), "[default]\nretry_mode = legacy").with("AWS_MAX_ATTEMPTS", "0");
+    sandbox.run(PREVIEW).exits(0);
+}
+
+#[test]
+fn no_credentials_says_how_to_sign_in() {
+    let sandbox = with_profiles(without_keys(sandbox()), PROFILES);
+    sandbox.run(PREVIEW).exits(1).says("no credentials were found").says("aws login").says("refit --demo");
+    assert_eq!(sandbox.sim().calls(), []);
+}
+
+#[test]
+fn a_profile_with_no_credentials_never_falls_back_on_the_environment() {
+    let sandbox = with_profiles(sandbox(), PROFILES);
+    let ran = sandbox.run(&format!("{PREVIEW} --profile empty")).exits(1);
+    ran.says("profile empty has no credentials").says("aws login --profile empty");
+    assert_eq!(sandbox.sim().calls(), []);
+}
+
+#[test]
+fn a_profile_that_needs_an_mfa_code_is_given_a_way_round() {
+    let profile = "[profile admin]\nrole_arn = arn:aws:iam::111122223333:role/admin\nsource_profile = empty\nmfa_serial = 1";
+    let sandbox = with_profiles(sandbox(), &format!("{PROFILES}{profile}"));
+    let ran = sandbox.run(&format!("{PREVIEW} --profile admin")).exits(1);
+    ran.says("cannot ask for an MFA code").says("export-credentials --profile admin");
+}
+
+#[test]
+fn an_unknown_profile_is_named_with_the_nearest_ones() {
+    let sandbox = with_profiles(sandbox(), PROFILES);
+    sandbox.run(&format!("{PREVIEW} --profile prdo")).exits(2).says("no profile prdo").says("prod, empty");
+    let sandbox = sandbox.with("AWS_PROFILE", "prdo");
+    sandbox.run(PREVIEW).exits(2).says("AWS_PROFILE names it");
+    assert_eq!(sandbox.sim().calls(), []);
+}
+
+#[test]
+fn a_broken_aws_config_is_named_when_it_is_needed() {
+    let sandbox = with_profiles(sandbox(), "\n[profile prod");
+    sandbox.run(PREVIEW).exits(0);
+    sandbox.run(&format!("{PREVIEW} --profile prod")).exits(2).says(".aws/config on line 2");
+    sandbox.without("AWS_REGION").run(PREVIEW).exits(2).says(".aws/config on line 2");
+}
+
+#[test]
+fn expired_keys_are_traced_to_the_environment() {
+    let sandbox = sandbox();
+    sandbox.sim().inject(Rule::any(Fault::Expired));
+    sandbox.run(PREVIEW).exits(1).says("ExpiredToken").says("AWS_ACCESS_KEY_ID");
+}
+
+#[test]
+fn a_key_with_a_windows_line_end_is_named_and_not_shown() {
+    let ran =
+        sandbox().with("AWS_SESSION_TOKEN", "hunter2\r").run(PREVIEW).exits(2).says("AWS_SESSION_TOKEN");
+    assert!(!ran.stderr.contains("hunter2"));
+}
+
+#[test]
+fn no_region_is_never_guessed() {
+    let sandbox = sandbox().without("AWS_REGION");
+    sandbox.run(PREVIEW).exits(2).says("no region is set").says("--region");
+    sandbox.run(&format!("{PREVIEW} --region 'eu west'")).exits(2).says("not a region name");
+    assert_eq!(sandbox.sim().calls(), []);
+}
+
+#[test]
+fn an_endpoint_that_does_not_answer_as_aws_is_named() {
+    let closed = closed_port();
+    Sandbox::at(&closed, "eu-west-1")
+        .run(PREVIEW)
+        .exits(1)
+        .says(&format!("no reply from {closed}"))
+        .says("--endpoint-url");
+    Sandbox::at(&web_server().0, "eu-west-1")
+        .run(PREVIEW)
+        .exits(1)
+        .says("check that the endpoint is an AWS API");
+}
+
+#[test]
+fn a_malformed_endpoint_is_bad_input() {
+    let sandbox = sandbox();
+    let (url, run) =
+        (sandbox.endpoint(), |url: &str| sandbox.run(&format!("{PREVIEW} --endpoint-url '{url}'")));
+    run(&url.replace("http://", "")).exits(2).says("begin it with http://");
+    run(&format!("{url} ")).exits(2).says("is not a URL");
+    assert!(!run(&url.replace("//", "//me:hunter2@")).exits(2).says("password").stderr.contains("hunter2"));
+    assert_eq!(sandbox.sim().calls(), []);
+}
+
+#[test]
+fn a_sign_in_that_hangs_can_be_interrupted() {
+    let sandbox = sandbox();
+    sandbox.sim().inject(Rule::any(Fault::Hang));
+    let process = sandbox.spawn(PREVIEW);
+    sandbox.wait_for(|sim| !sim.calls().is_empty());
+    process.signal(Signal::SIGINT);
+    process.finish().exits(1).says("nothing was changed");
+}
+
+#[test]
+fn request_ids_are_logged_and_credentials_are_kept_nowhere() {
+    const TOKEN: &str = "dummy-session-token";
+    let sandbox = sandbox().with("AWS_SESSION_TOKEN", TOKEN);
+    let mut kept =
+        sandbox.run("resize --name web-1 --type t3.large --allow downtime --yes").exits(0).to_string();
+    let quoting = format!(
+        "The signature does not match.\n\nThe Canonical String for this request should have been\n'x-amz-security-token:{TOKEN}'"
+    );
+    sandbox.sim().inject(Rule::any(Fault::refuse(403, "SignatureDoesNotMatch", quoting)));
+    kept += &sandbox.run(PREVIEW).exits(1).says("The signature does not match.").stderr;
+
+    let log = fs::read_to_string(sandbox.data().join("refit.log")).unwrap();
+    assert!(
+        log.lines().any(|line| line.contains("ec2:StopInstances") && line.contains("request_id=\"5f0c7a1e-")),
+        "{log}"
+    );
+    let files =
+        fs::read_dir(sandbox.data()).unwrap().filter_map(|entry| fs::read(entry.unwrap().path()).ok());
+    kept.extend(files.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()));
+    for secret in [ACCESS_KEY, SECRET_KEY, TOKEN] {
+        assert!(!kept.contains(secret), "{secret} was printed or stored");
+    }
+}
