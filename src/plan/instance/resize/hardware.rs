@@ -16,9 +16,11 @@ pub(super) fn architecture(Resize { instance, new, .. }: &Resize<'_>) -> Option<
     })
 }
 
-pub(super) fn virtualization(Resize { instance, new, .. }: &Resize<'_>) -> Option<Finding> {
+pub(super) fn virtualization(Resize { instance, old, new, .. }: &Resize<'_>) -> Option<Finding> {
     let kind = instance.virtualization.as_deref()?;
-    excludes(&new.virtualization, kind).then(|| {
+    // As with ENA, a value that the present type rules out is no evidence.
+    let credible = old.is_none_or(|old| !excludes(&old.virtualization, kind));
+    (credible && excludes(&new.virtualization, kind)).then(|| {
         Code::Virtualization.blocker(format!("the instance is {kind}, which {} does not run", new.name))
     })
 }
