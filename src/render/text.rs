@@ -65,7 +65,6 @@ impl Line {
         Self::default().add(tone, text)
     }
 
-    #[expect(clippy::should_implement_trait, reason = "it takes a tone as well")]
     pub fn add(mut self, tone: Tone, text: impl AsRef<str>) -> Self {
         if !text.as_ref().is_empty() {
             self.spans.push(Span { text: visible(text.as_ref()).into_owned(), tone });
