@@ -43,7 +43,7 @@ pub struct Args {
     #[arg(value_parser = NonEmptyStringValueParser::new())]
     pub region: Option<String>,
 
-    /// Send every call here instead of to AWS
+    /// Send API calls here instead of to AWS
     #[arg(long, global = true, help_heading = "Everywhere", value_name = "URL")]
     #[arg(value_parser = NonEmptyStringValueParser::new())]
     pub endpoint_url: Option<String>,
@@ -185,7 +185,8 @@ pub enum Listed {
 
 #[derive(Debug, clap::Args)]
 pub struct List {
-    pub what: Listed,
+    /// Instances if left out, unless --stack is the only selector
+    pub what: Option<Listed>,
     /// Read the protection flags too, which costs a call for each
     #[arg(long)]
     pub protection: bool,

@@ -13,7 +13,9 @@ use crate::{
 
 pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Problem> {
     let selector = Selector::from(list.select);
-    let (kind, mismatch) = match list.what {
+    let only_stacks = !selector.is_empty() && !selector.selects_instances();
+    let implied = if only_stacks { Listed::Stacks } else { Listed::Instances };
+    let (kind, mismatch) = match list.what.unwrap_or(implied) {
         Listed::Instances => {
             (Kind::Instance, (!selector.stacks.is_empty()).then_some("--stack selects stacks, not instances"))
         }

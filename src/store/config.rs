@@ -125,12 +125,23 @@ impl Config {
         toml::from_str(text).map_err(|error| {
             let place = error.span().and_then(|span| text.get(..span.start)).map(|before| {
                 let number = before.matches('\n').count();
-                let line: String =
-                    text.lines().nth(number).unwrap_or_default().trim().chars().take(60).collect();
+                let line = excerpt(text.lines().nth(number).unwrap_or_default());
                 format!("line {}, `{line}`: ", number + 1)
             });
             let cause = format!("{}{}", place.unwrap_or_default(), error.message());
             problem.cause(cause).hint("mend that line; config.example.toml shows every key")
         })
     }
+}
+
+/// Spells out a no-break space, which comes with text copied from a web page and looks like any other.
+fn excerpt(line: &str) -> String {
+    let show = |letter: char| {
+        if letter.is_whitespace() && !letter.is_ascii() {
+            format!("‹U+{:04X}›", u32::from(letter))
+        } else {
+            letter.to_string()
+        }
+    };
+    line.trim_ascii().chars().take(60).map(show).collect()
 }

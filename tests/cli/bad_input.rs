@@ -78,6 +78,21 @@ fn a_broken_config_names_its_file_and_line() {
 }
 
 #[test]
+fn a_config_saved_on_windows_is_read_or_its_encoding_named() {
+    let sandbox = sandbox().with_config("\u{feff}# größe\r\nread_only = true\r\n");
+    sandbox.run("stop --name web-1 --yes").exits(3).says("read-only mode");
+    let utf16: Vec<_> = "\u{feff}read_only = true".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    sandbox.write("wide.toml", utf16);
+    sandbox.run("stop --name web-1 --yes --config wide.toml").exits(2).says("save it as UTF-8");
+    sandbox.assert_no_writes();
+}
+
+#[test]
+fn a_no_break_space_in_the_config_is_made_visible() {
+    sandbox().with_config("read_only =\u{a0}true").run("list").exits(2).says("read_only =‹U+00A0›true");
+}
+
+#[test]
 fn a_config_that_was_named_must_exist() {
     sandbox()
         .run("list instances --config missing.toml")

@@ -65,6 +65,14 @@ fn stacks_are_selected_by_name() {
 }
 
 #[test]
+fn what_to_list_follows_from_the_selector_if_it_is_left_out() {
+    let sandbox = sandbox();
+    sandbox.run("list").exits(0).prints(WEB_1);
+    sandbox.run("list --stack billing").exits(0).prints("CREATE_COMPLETE");
+    sandbox.run("list --stack billing --name web-1").exits(2).says("--stack selects stacks");
+}
+
+#[test]
 fn an_empty_list_is_a_success_that_says_where_it_looked() {
     let listed = sandbox().run("list instances --region us-east-1").exits(0).says("111122223333, us-east-1");
     assert_eq!(listed.stdout, "");
