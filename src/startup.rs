@@ -5,7 +5,7 @@ use std::{fs, io, process::ExitCode, sync::Mutex};
 use clap::Parser;
 
 use crate::{
-    cli::{self, Args, Demo, Format, Output},
+    cli::{self, Args, Demo, Format, Output, Place},
     console,
     engine::{CallLog, Setup, SignIn, Source},
     model::{Identity, Problem},
@@ -19,7 +19,7 @@ pub fn main() -> ExitCode {
         Ok(args) => args,
         Err(error) => return cli::usage(error),
     };
-    let (output, verb) = (Output::new(args.output), args.verb.take());
+    let (output, verb) = (Output::new(args.output, Place::of(&args)), args.verb.take());
     let runtime = match tokio::runtime::Runtime::new() {
         Ok(runtime) => runtime,
         Err(error) => return cli::fail(&output, verb.as_ref(), cannot_start(error)),

@@ -51,7 +51,7 @@ impl Document {
         self.run = Some(id.to_owned());
     }
 
-    pub fn set_error(&mut self, problem: Option<&Problem>) {
+    pub fn set_error(&mut self, problem: Option<Problem>) {
         self.error = problem
             .map(|it| json!({ "code": it.code, "message": it.message, "cause": it.cause, "hint": it.hint }));
     }

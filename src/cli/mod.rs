@@ -6,6 +6,7 @@ mod interrupt;
 mod json;
 mod list;
 mod output;
+mod place;
 mod prompt;
 mod request;
 mod usage;
@@ -15,6 +16,7 @@ use std::{process::ExitCode, sync::Arc};
 
 pub use args::{Args, Demo, Format, Verb};
 pub use output::Output;
+pub use place::Place;
 pub use usage::usage;
 
 use self::{interrupt::Interrupts, json::Document};
@@ -79,7 +81,7 @@ pub fn fail(output: &Output, verb: Option<&Verb>, problem: Problem) -> ExitCode 
 /// The one place that prints an error and picks the exit status.
 fn conclude(output: &Output, mut document: Document, mut problem: Option<Problem>) -> u8 {
     if output.format == Format::Json {
-        document.set_error(problem.as_ref());
+        document.set_error(problem.as_ref().map(|problem| output.place.problem(problem)));
         output.result_text(&document.to_json());
     }
     problem = problem.or_else(|| output.failure());

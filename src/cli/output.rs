@@ -10,7 +10,7 @@ use std::{
 use anstream::AutoStream;
 use clap::builder::styling::{AnsiColor, Style};
 
-use super::Format;
+use super::{Format, Place};
 use crate::{
     model::Problem,
     render::{self, Line, Tone},
@@ -18,12 +18,13 @@ use crate::{
 
 pub struct Output {
     pub format: Format,
+    pub(super) place: Place,
     failure: OnceLock<io::Error>,
 }
 
 impl Output {
-    pub fn new(format: Format) -> Self {
-        Self { format, failure: OnceLock::new() }
+    pub fn new(format: Format, place: Place) -> Self {
+        Self { format, place, failure: OnceLock::new() }
     }
 
     /// Part of the result, unless that is to be JSON.
@@ -64,11 +65,11 @@ impl Output {
     }
 
     pub fn warn(&self, problem: &Problem) {
-        self.say(&render::problem("warning", problem));
+        self.say(&render::problem("warning", &self.place.problem(problem)));
     }
 
     pub(super) fn error(&self, problem: &Problem) {
-        self.say(&render::problem("error", problem));
+        self.say(&render::problem("error", &self.place.problem(problem)));
     }
 
     /// A reader that closes the pipe has seen what it wanted.

@@ -7,7 +7,7 @@ use clap::{
     error::{ContextKind, ContextValue, ErrorKind},
 };
 
-use super::{Args, Format, Output, conclude, json::Document};
+use super::{Args, Format, Output, Place, conclude, json::Document};
 use crate::model::Problem;
 
 pub fn usage(mut error: clap::Error) -> ExitCode {
@@ -23,7 +23,11 @@ pub fn usage(mut error: clap::Error) -> ExitCode {
             Problem::bad_input("arguments", message.split_whitespace().collect::<Vec<_>>().join(" "))
                 .hint(tip.or(clap_tip).unwrap_or("see `refit --help`"));
         let document = Document::new(words.iter().any(|word| word == "--check"), verb == Some("history"));
-        return ExitCode::from(conclude(&Output::new(Format::Json), document, Some(problem)));
+        return ExitCode::from(conclude(
+            &Output::new(Format::Json, Place::default()),
+            document,
+            Some(problem),
+        ));
     }
     if let Some(tip) = tip {
         error.remove(ContextKind::SuggestedSubcommand);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    Context, Format,
+    Context, Format, Place,
     args::{ChangeVerb, Confirm, WriteVerb},
     interrupt::Wish,
     prompt,
@@ -55,7 +55,11 @@ async fn review(
     preview: Preview,
     confirm: &Confirm,
 ) -> Result<(), Problem> {
-    let plan = preview.plan.clone();
+    let mut plan = preview.plan.clone();
+    let findings = plan.changes.iter_mut().flat_map(|change| &mut change.findings);
+    for remedy in findings.filter_map(|finding| finding.remedy.as_mut()) {
+        *remedy = context.output.place.text(remedy);
+    }
     let consent: Consent = confirm.allow.iter().copied().chain(plan.standing_consent()).collect();
     let when_blocked =
         if confirm.skip_blocked { WhenBlocked::ApplyTheRest } else { WhenBlocked::ApplyNothing };
@@ -79,7 +83,10 @@ async fn review(
     .await?;
 
     let confirmed = session.confirm(preview, consent, when_blocked)?;
-    let report = follow(context, session, confirmed).await;
+    let mut report = follow(context, session, confirmed).await;
+    for hint in report.outcomes.values_mut().filter_map(|outcome| outcome.hint.as_mut()) {
+        *hint = context.output.place.text(hint);
+    }
     context.document.set_report(&plan, &report);
     let mut lines = vec![Line::default()];
     for change in &plan.changes {
@@ -95,8 +102,9 @@ async fn review(
     if let Some(run) = &report.run {
         let undoable = report.outcomes.values().any(|it| it.status == Status::Applied)
             && report.outcomes.values().all(|it| !it.resumable);
-        let command = if undoable && plan.is_reversible() { "undo" } else { "history" };
-        tally = tally.add(Tone::Dim, format!(" · run {run} · refit {command} {run}"));
+        let verb = if undoable && plan.is_reversible() { "undo" } else { "history" };
+        let command = context.output.place.command(&format!("refit {verb} {run}"));
+        tally = tally.add(Tone::Dim, format!(" · run {run} · {command}"));
     }
     lines.push(tally);
     context.output.result(&lines);
@@ -134,7 +142,7 @@ async fn follow(context: &mut Context, session: Arc<Session>, confirmed: Confirm
             },
             Some(news) = progress.recv() => {
                 run.follow(&news);
-                context.output.say(&narrate(&run, &news));
+                context.output.say(&narrate(&run, &news, &context.output.place));
             }
             finished = &mut task => match finished {
                 Ok(report) => return report,
@@ -149,11 +157,11 @@ async fn follow(context: &mut Context, session: Arc<Session>, confirmed: Confirm
     Report::of_unfinished(&run, render::run::cut_short(&run))
 }
 
-fn narrate(run: &Run, news: &Progress) -> Vec<Line> {
+fn narrate(run: &Run, news: &Progress, place: &Place) -> Vec<Line> {
     let (key, event) = match news {
         Progress::CheckingPermissions => return vec![Line::of(Tone::Dim, "checking permissions")],
         Progress::Started { run } => return vec![Line::of(Tone::Dim, format!("run {run}"))],
-        Progress::Trouble(problem) => return render::problem("warning", problem),
+        Progress::Trouble(problem) => return render::problem("warning", &place.problem(problem)),
         Progress::Change { key, event, .. } => (key, event),
     };
     let (tone, text) = match event {
@@ -164,8 +172,7 @@ fn narrate(run: &Run, news: &Progress) -> Vec<Line> {
         }
         Event::Stuck => (
             Tone::Warn,
-            "the stop is stuck; still waiting. To force it: Ctrl-C, then `refit resume --allow force-stop`"
-                .to_owned(),
+            place.text("the stop is stuck; still waiting. To force it: Ctrl-C, then `refit resume --allow force-stop`"),
         ),
         Event::Failed(cause) => (Tone::Bad, format!("failed: {cause}")),
         Event::RollingBack => (Tone::Warn, "rolling back".to_owned()),

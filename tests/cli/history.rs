@@ -87,7 +87,21 @@ fn undo_says_that_a_terminated_instance_cannot_come_back() {
 fn undo_in_another_region_names_the_right_one() {
     let sandbox = sandbox();
     apply(&sandbox, "protect --name web-1");
-    sandbox.run("undo last --yes --region us-east-1").exits(3).says("--region eu-west-1");
+    sandbox.run("undo last --yes --region us-east-1").exits(3).says("--region eu-west-1`");
+}
+
+#[test]
+fn a_suggested_command_goes_to_the_same_account_when_pasted() {
+    let (elsewhere, sandbox) = (sandbox(), sandbox());
+    sandbox.write("my config.toml", "");
+    let flags = format!("--endpoint-url {} --config 'my config.toml'", elsewhere.endpoint());
+    for flags in [flags.as_str(), "--demo=fresh"] {
+        let applied = sandbox.run(&format!("tag --name web-1 --set A=b --yes {flags}")).exits(0);
+        let (_, suggested) = applied.stdout.trim_end().rsplit_once("· refit ").unwrap();
+        sandbox.run(&format!("{suggested} --yes")).exits(0).prints("1 applied");
+    }
+    assert_eq!(elsewhere.writes(), ["CreateTags", "DeleteTags"]);
+    assert_eq!(sandbox.sim().calls(), []);
 }
 
 #[test]

@@ -145,6 +145,37 @@ fn after_a_crash_the_same_command_names_the_run_and_resume() {
 }
 
 #[test]
+fn every_mention_of_resume_repeats_the_flags_that_chose_the_account() {
+    let (sandbox, run) = crashed();
+    let ran = sandbox.run(&format!("{RESIZE} --region eu-west-1")).exits(3).to_string();
+    let mentions = |text: &str| ran.matches(text).count();
+    assert!(mentions("`refit resume") >= 3, "{ran}");
+    assert_eq!(
+        mentions(&format!("`refit resume {run} --region eu-west-1`")),
+        mentions("`refit resume"),
+        "{ran}"
+    );
+}
+
+#[test]
+fn a_run_that_loses_its_network_or_credentials_is_announced_and_resumed() {
+    for fault in [Fault::Offline, Fault::Expired] {
+        let sandbox = slow_to_stop().with_config("timeouts.outage = '0s'");
+        let process = sandbox.spawn(&format!("{RESIZE} -o json"));
+        sandbox.wait_for_write("StopInstances");
+        sandbox.sim().inject(Rule::any(fault));
+        let ran = process.finish().exits(1).says("outcome unknown").says("refit resume");
+        assert_eq!(statuses(&ran.json()), ["unknown", "skipped"]);
+
+        sandbox.sim().clear_faults();
+        finish_stopping(&sandbox);
+        sandbox.run("list").exits(0).says("may have left web-1");
+        sandbox.run("resume --yes").exits(0);
+        assert_eq!(web(&sandbox), ["t3.large running"; 2]);
+    }
+}
+
+#[test]
 fn resume_shows_what_remains_asks_and_finishes() {
     let (sandbox, run) = crashed();
     let writes = sandbox.writes();

@@ -49,8 +49,11 @@ fn web_server() -> (String, JoinHandle<String>) {
     (url, server)
 }
 
+/// Bound for good and never listened on, so that no other test's server can come to answer there.
 fn closed_port() -> String {
-    format!("http://{}", TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap())
+    let socket = Box::leak(Box::new(tokio::net::TcpSocket::new_v4().unwrap()));
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    format!("http://{}", socket.local_addr().unwrap())
 }
 
 #[test]
@@ -137,6 +140,15 @@ fn a_profile_that_needs_an_mfa_code_is_given_a_way_round() {
     let sandbox = with_profiles(sandbox(), &format!("{PROFILES}{profile}"));
     let ran = sandbox.run(&format!("{PREVIEW} --profile admin")).exits(1);
     ran.says("cannot ask for an MFA code").says("export-credentials --profile admin");
+}
+
+#[test]
+fn a_profile_with_no_sso_token_is_given_the_login_command() {
+    let profile = "[profile sso]\nsso_session = work\nsso_account_id = 111122223333\nsso_role_name = Admin\n\
+                   [sso-session work]\nsso_region = eu-west-1\nsso_start_url = http://127.0.0.1/start";
+    let sandbox = with_profiles(sandbox(), profile);
+    sandbox.run(&format!("{PREVIEW} --profile sso")).exits(1).says("aws sso login --profile sso");
+    assert_eq!(sandbox.sim().calls(), []);
 }
 
 #[test]
