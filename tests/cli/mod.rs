@@ -6,8 +6,10 @@ mod bad_input;
 mod history;
 mod json;
 mod list;
+mod manual;
 mod prompt;
 mod recovery;
+mod rollout;
 mod sign_in;
 mod verbs;
 

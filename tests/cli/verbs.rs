@@ -1,8 +1,6 @@
 //! What each writing verb does to the account.
 
-use refit::sim::{Fault, Rule};
-
-use super::{FLEET, sandbox, statuses};
+use super::{sandbox, statuses};
 use crate::support::Sandbox;
 
 /// Each with the writes that it takes.
@@ -122,46 +120,6 @@ fn a_resize_keeps_the_power_state_unless_told_otherwise() {
     assert_eq!(sandbox.type_and_state("spare"), "t3.xlarge running");
     sandbox.run("resize --name spare --type t3.small --state stopped --yes").exits(0);
     assert_eq!(sandbox.type_and_state("spare"), "t3.small stopped");
-}
-
-#[test]
-fn instances_are_resized_one_at_a_time_unless_a_batch_is_given() {
-    let stopped_before_the_first_start = |config: &str, flags: &str| {
-        let sandbox = sandbox().with_config(config);
-        sandbox
-            .run(&format!("resize --tag Role=web --type t3.large --allow downtime --yes {flags}"))
-            .exits(0);
-        let early = sandbox.sim().writes().into_iter().take_while(|call| call.action != "StartInstances");
-        early.filter(|call| call.action == "StopInstances").flat_map(|call| call.ids).count()
-    };
-    assert_eq!(stopped_before_the_first_start("", ""), 1);
-    assert_eq!(stopped_before_the_first_start("", "--batch 2"), 2);
-    assert_eq!(stopped_before_the_first_start("rollout.batch = 2", "--batch 1"), 1);
-}
-
-#[test]
-fn a_resize_that_cannot_start_is_rolled_back_and_halts_the_rest() {
-    let sandbox =
-        Sandbox::new(&format!("sold_out = ['m5.large']{FLEET}")).with_config("timeouts.capacity = '0s'");
-    let line = "resize --tag Role=web --type m5.large --allow downtime --yes -o json";
-    let ran = sandbox.run(line).exits(1).says("InsufficientInstanceCapacity");
-    assert_eq!(statuses(&ran.json()), ["rolled_back", "skipped"]);
-    assert_eq!(
-        statuses(&sandbox.run(&format!("{line} --max-failures 1")).exits(1).json()),
-        ["rolled_back"; 2]
-    );
-    assert_eq!(["web-1", "web-2"].map(|name| sandbox.type_and_state(name)), ["t3.small running"; 2]);
-}
-
-#[test]
-fn a_missing_permission_is_found_before_anything_is_stopped() {
-    let sandbox = sandbox();
-    sandbox.sim().inject(Rule::on("StartInstances", Fault::Deny));
-    sandbox
-        .run("resize --name web-1 --type t3.large --allow downtime --yes")
-        .exits(3)
-        .says("ec2:StartInstances");
-    sandbox.assert_no_writes();
 }
 
 #[test]

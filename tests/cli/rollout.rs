@@ -1,0 +1,102 @@
+//! The flags and settings that steer a resize, and what is reported when it goes wrong.
+
+use refit::sim::{Fault, Rule};
+
+use super::{FLEET, sandbox, statuses};
+use crate::support::Sandbox;
+
+const RESIZE: &str = "resize --name old --type m5.large --allow downtime --yes";
+
+#[test]
+fn instances_are_resized_one_at_a_time_unless_a_batch_is_given() {
+    let stopped_before_the_first_start = |config: &str, flags: &str| {
+        let sandbox = sandbox().with_config(config);
+        sandbox
+            .run(&format!("resize --tag Role=web --type t3.large --allow downtime --yes {flags}"))
+            .exits(0);
+        let early = sandbox.sim().writes().into_iter().take_while(|call| call.action != "StartInstances");
+        early.filter(|call| call.action == "StopInstances").flat_map(|call| call.ids).count()
+    };
+    assert_eq!(stopped_before_the_first_start("", ""), 1);
+    assert_eq!(stopped_before_the_first_start("", "--batch 2"), 2);
+    assert_eq!(stopped_before_the_first_start("rollout.batch = 2", "--batch 1"), 1);
+}
+
+#[test]
+fn a_resize_that_cannot_start_is_rolled_back_and_halts_the_rest() {
+    let sandbox =
+        Sandbox::new(&format!("sold_out = ['m5.large']{FLEET}")).with_config("timeouts.capacity = '0s'");
+    let line = "resize --tag Role=web --type m5.large --allow downtime --yes -o json";
+    let ran = sandbox.run(line).exits(1).says("InsufficientInstanceCapacity");
+    assert_eq!(statuses(&ran.json()), ["rolled_back", "skipped"]);
+    assert_eq!(
+        statuses(&sandbox.run(&format!("{line} --max-failures 1")).exits(1).json()),
+        ["rolled_back"; 2]
+    );
+    assert_eq!(["web-1", "web-2"].map(|name| sandbox.type_and_state(name)), ["t3.small running"; 2]);
+}
+
+#[test]
+fn a_missing_permission_is_found_before_anything_is_stopped() {
+    let sandbox = sandbox();
+    sandbox.sim().inject(Rule::on("StartInstances", Fault::Deny));
+    sandbox
+        .run("resize --name web-1 --type t3.large --allow downtime --yes")
+        .exits(3)
+        .says("ec2:StartInstances");
+    sandbox.assert_no_writes();
+}
+
+#[test]
+fn failed_status_checks_roll_back_unless_told_otherwise() {
+    for (flags, status, end) in [
+        ("", 1, "m4.large running"),
+        ("--no-rollback", 1, "m5.large running"),
+        ("--gate running", 0, "m5.large running"),
+    ] {
+        let sandbox =
+            Sandbox::new(r#"instance = [{ name = "old", type = "m4.large", nvme_driver = false }]"#)
+                .with_config("timeouts.checks = '0s'");
+        sandbox.run(&format!("{RESIZE} {flags}")).exits(status);
+        assert_eq!(sandbox.type_and_state("old"), end, "{flags}");
+    }
+}
+
+#[test]
+fn downtime_and_the_new_address_are_reported() {
+    let sandbox = Sandbox::new(r#"instance = [{ name = "old", public_ip = "auto" }]"#);
+    let before = sandbox.instance("old").public_ip;
+    let change = &sandbox.run(&format!("{RESIZE} -o json")).exits(0).json()["changes"][0];
+    let after = sandbox.instance("old").public_ip;
+    assert_ne!(after, before);
+    assert_eq!(change["new_public_ip"].as_str(), after.as_deref());
+    assert!(change["downtime_seconds"].is_u64(), "{change}");
+}
+
+#[test]
+fn a_rollback_that_fails_says_so_loudly_and_gives_a_command_that_works() {
+    let sandbox = Sandbox::new(r#"instance = [{ name = "old" }]"#).with_config("timeouts.capacity = '0s'");
+    let sold_out = Fault::refuse(500, "InsufficientInstanceCapacity", "Insufficient capacity.");
+    sandbox.sim().inject(Rule::on("StartInstances", sold_out).real_only());
+    let document = sandbox.run(&format!("{RESIZE} -o json")).exits(1).says("LEFT STOPPED").json();
+    assert_eq!(document["changes"][0]["left_stopped"], true);
+    assert_eq!(document["instances"][0]["state"]["name"], "stopped");
+    assert_eq!(sandbox.type_and_state("old"), "t3.small stopped");
+
+    sandbox.sim().clear_faults();
+    let suggested = document["error"]["hint"].as_str().unwrap().split('`').nth(1).unwrap();
+    sandbox.run(&format!("{} --yes", suggested.strip_prefix("refit ").unwrap())).exits(0);
+    assert_eq!(sandbox.type_and_state("old"), "t3.small running");
+}
+
+#[test]
+fn a_stuck_stop_is_forced_only_with_consent() {
+    let sandbox = Sandbox::new(r#"instance = [{ name = "old", stuck_stop = true }]"#)
+        .with_config("timeouts.stop = '1s'");
+    let forced = || sandbox.sim().writes().iter().any(|call| call.params.contains_key("Force"));
+    sandbox.run(RESIZE).exits(1).says("--allow force-stop");
+    assert!(!forced());
+    sandbox.run("resume --allow force-stop --yes").exits(0);
+    assert!(forced());
+    assert_eq!(sandbox.type_and_state("old"), "m5.large running");
+}
