@@ -1,1 +1,10 @@
-//! The real binary against moto and MiniStack.
+//! The real binary against emulators that other people wrote: the check that refit and its
+//! simulator do not share a mistake about AWS. `.ci/emulators` starts them and runs these tests.
+
+#![cfg(unix)]
+
+mod account;
+mod console;
+mod ministack;
+mod moto;
+mod wiretap;

@@ -1,0 +1,127 @@
+//! An emptied emulator, which a test fills and reads back through the SDK and not through refit.
+
+use std::{
+    io::{BufRead, BufReader, Write},
+    net::{Ipv4Addr, SocketAddr, TcpStream},
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+use aws_config::{BehaviorVersion, Region, SdkConfig};
+use aws_credential_types::{Credentials, provider::SharedCredentialsProvider};
+use aws_sdk_ec2::types::{Instance, InstanceAttributeName, ResourceType, Tag, TagSpecification};
+use tokio::runtime::Runtime;
+
+use super::wiretap::Wiretap;
+use crate::support::{ACCESS_KEY, SECRET_KEY, Sandbox};
+
+const REGION: &str = "us-east-1";
+
+pub struct Account {
+    pub sandbox: Sandbox,
+    pub wiretap: Wiretap,
+    ec2: aws_sdk_ec2::Client,
+    cloudformation: aws_sdk_cloudformation::Client,
+    runtime: Runtime,
+    /// An emulator is emptied for each test, so the tests take turns.
+    _turn: MutexGuard<'static, ()>,
+}
+
+impl Account {
+    pub fn on_moto() -> Self {
+        static TURN: Mutex<()> = Mutex::new(());
+        Self::open(&TURN, "REFIT_TEST_MOTO_PORT", "/moto-api/reset")
+    }
+
+    pub fn on_ministack() -> Self {
+        static TURN: Mutex<()> = Mutex::new(());
+        Self::open(&TURN, "REFIT_TEST_MINISTACK_PORT", "/_ministack/reset")
+    }
+
+    fn open(turn: &'static Mutex<()>, port_variable: &str, reset: &str) -> Self {
+        let port = std::env::var(port_variable).expect("run these tests with .ci/emulators");
+        let address = SocketAddr::from((Ipv4Addr::LOCALHOST, port.parse().unwrap()));
+        let turn = turn.lock().unwrap_or_else(PoisonError::into_inner);
+        post(address, reset);
+        let credentials = Credentials::new(ACCESS_KEY, SECRET_KEY, None, None, "test");
+        let config = SdkConfig::builder()
+            .behavior_version(BehaviorVersion::latest())
+            .region(Region::new(REGION))
+            .endpoint_url(format!("http://{address}"))
+            .credentials_provider(SharedCredentialsProvider::new(credentials))
+            .build();
+        let wiretap = Wiretap::before(address);
+        Self {
+            sandbox: Sandbox::at(&format!("http://{}", wiretap.address), REGION),
+            wiretap,
+            ec2: aws_sdk_ec2::Client::new(&config),
+            cloudformation: aws_sdk_cloudformation::Client::new(&config),
+            runtime: Runtime::new().unwrap(),
+            _turn: turn,
+        }
+    }
+
+    /// Gives the id of the new instance, which is running.
+    pub fn launch(&self, name: &str, instance_type: &str, tags: &[(&str, &str)]) -> String {
+        let tags = [("Name", name)].into_iter().chain(tags.iter().copied());
+        let tags = tags.map(|(key, value)| Tag::builder().key(key).value(value).build()).collect();
+        let tags = TagSpecification::builder().resource_type(ResourceType::Instance).set_tags(Some(tags));
+        let request = self.ec2.run_instances().image_id("ami-12345678").min_count(1).max_count(1);
+        let request = request.instance_type(instance_type.into()).tag_specifications(tags.build());
+        self.runtime.block_on(request.send()).unwrap().instances()[0].instance_id().unwrap().to_owned()
+    }
+
+    pub fn stop(&self, id: &str) {
+        self.runtime.block_on(self.ec2.stop_instances().instance_ids(id).send()).unwrap();
+    }
+
+    pub fn instance(&self, id: &str) -> Instance {
+        let reply = self.runtime.block_on(self.ec2.describe_instances().instance_ids(id).send()).unwrap();
+        reply.reservations()[0].instances()[0].clone()
+    }
+
+    /// Such as `t3.small running`.
+    pub fn type_and_state(&self, id: &str) -> String {
+        let instance = self.instance(id);
+        format!("{} {}", instance.instance_type.unwrap(), instance.state.unwrap().name.unwrap())
+    }
+
+    /// As `key=value`, sorted.
+    pub fn tags(&self, id: &str) -> Vec<String> {
+        let pair = |tag: &Tag| format!("{}={}", tag.key().unwrap(), tag.value().unwrap_or_default());
+        let mut tags: Vec<_> = self.instance(id).tags().iter().map(pair).collect();
+        tags.sort();
+        tags
+    }
+
+    /// Against termination, and against stopping.
+    pub fn protection(&self, id: &str) -> [bool; 2] {
+        [InstanceAttributeName::DisableApiTermination, InstanceAttributeName::DisableApiStop].map(|name| {
+            let request = self.ec2.describe_instance_attribute().instance_id(id).attribute(name);
+            let reply = self.runtime.block_on(request.send()).unwrap();
+            reply.disable_api_termination.or(reply.disable_api_stop).unwrap().value.unwrap()
+        })
+    }
+
+    pub fn create_stack(&self, name: &str) {
+        let template = r#"{ "Resources": { "Queue": { "Type": "AWS::SQS::Queue" } } }"#;
+        let request = self.cloudformation.create_stack().stack_name(name).template_body(template);
+        self.runtime.block_on(request.send()).unwrap();
+    }
+
+    pub fn stack_is_protected(&self, name: &str) -> bool {
+        let reply = self.runtime.block_on(self.cloudformation.describe_stacks().stack_name(name).send());
+        reply.unwrap().stacks()[0].enable_termination_protection.unwrap()
+    }
+
+    #[track_caller]
+    pub fn assert_no_writes(&self) {
+        assert_eq!(self.wiretap.writes(), [""; 0], "something was written");
+    }
+}
+
+fn post(address: SocketAddr, path: &str) {
+    let mut stream = TcpStream::connect(address).unwrap();
+    write!(stream, "POST {path} HTTP/1.1\r\nHost: {address}\r\nContent-Length: 0\r\n\r\n").unwrap();
+    let status = BufReader::new(stream).lines().next().unwrap().unwrap();
+    assert!(status.contains(" 200"), "{path}: {status}");
+}
