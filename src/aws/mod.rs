@@ -11,11 +11,13 @@ mod ec2;
 mod environment;
 mod faults;
 mod pricing;
+mod profiles;
 mod reader;
 mod sign_in;
 mod writer;
 
 pub use calls::CallLog;
+pub use profiles::{Profile, profiles};
 pub use reader::{Pages, Reader};
 pub use sign_in::{Connection, SignIn, Source, connect};
 pub use writer::{Probe, WriteAccess, Writer};

@@ -1,7 +1,173 @@
-pub async fn run(
-    _: crate::engine::Setup,
-    _: crate::store::Config,
-    _: crate::signals::Signals,
-) -> Result<Vec<crate::render::Line>, crate::model::Problem> {
-    Ok(vec![])
+//! The console. Keys, ticks and replies arrive as messages; [`App`] changes only on a message and
+//! does no I/O, but returns effects; a [`Worker`] carries those out in the background.
+
+mod app;
+mod context;
+mod dialog;
+mod facts;
+mod keymap;
+mod live_run;
+mod message;
+mod pane;
+mod shell;
+pub mod terminal;
+mod theme;
+mod widget;
+mod worker;
+
+use std::{
+    io::{self, IsTerminal, Write},
+    panic::AssertUnwindSafe,
+    time::Duration,
+};
+
+pub use app::App;
+pub use context::Context;
+use futures_util::FutureExt;
+pub use keymap::{COMMANDS, KeyMap};
+pub use message::{Effect, Message, Reply, Work};
+use tokio::{sync::mpsc, time::Instant};
+pub use worker::Worker;
+
+use self::terminal::Screen;
+use crate::{
+    engine::Setup,
+    model::{Problem, Report},
+    render::{self, Line},
+    signals::{Signal, Signals},
+    store::{Config, LastContext, ThemeName},
+};
+
+const ANIMATED_TICK: Duration = Duration::from_millis(120);
+const IDLE_TICK: Duration = Duration::from_secs(1);
+/// Messages handled between two frames, so that a flood of replies cannot freeze the screen.
+const MESSAGES_PER_FRAME: usize = 256;
+
+type Inbox = mpsc::UnboundedReceiver<Message>;
+
+/// Gives what to print once the terminal is restored.
+pub async fn run(setup: Setup, mut config: Config, mut signals: Signals) -> Result<Vec<Line>, Problem> {
+    if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
+        config.console.theme = ThemeName::Plain;
+    }
+    let last = LastContext::load(&setup.paths.data);
+    let context =
+        Context::new(&setup, &last, |name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
+    let mouse = config.console.mouse;
+    let mut app = App::new(config, context, last, jiff::Timestamp::now())?;
+    if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
+        return Err(Problem::bad_input("terminal", "the console needs a terminal")
+            .hint("for scripts there are commands: see `refit --help`"));
+    }
+    let (outbox, mut inbox) = mpsc::unbounded_channel();
+    let mut worker = Worker::new(setup.clone(), outbox.clone());
+    let mut screen = Screen::enter(mouse, outbox).map_err(terminal_problem)?;
+    let shown = AssertUnwindSafe(show(&mut app, &mut screen, &mut worker, &mut inbox, &mut signals))
+        .catch_unwind()
+        .await;
+    drop(screen);
+    let trouble = shown.unwrap_or_else(|_| Err(crashed())).err();
+    // However the screen ended, a run in flight is seen through to a safe state.
+    let cut_short = wind_down(&mut app, &worker, &mut inbox, &mut signals).await;
+    if let Some(last) = app.last_context() {
+        last.save(&setup.paths.data);
+    }
+    let farewell = app.farewell();
+    match cut_short.or(trouble) {
+        Some(problem) => {
+            say(&farewell);
+            Err(problem)
+        }
+        None => Ok(farewell),
+    }
+}
+
+async fn show(
+    app: &mut App,
+    screen: &mut Screen,
+    worker: &mut Worker,
+    inbox: &mut Inbox,
+    signals: &mut Signals,
+) -> Result<(), Problem> {
+    let mut ticked = Instant::now();
+    loop {
+        screen.draw(|frame| app.draw(frame)).map_err(terminal_problem)?;
+        for effect in app.take_effects() {
+            match effect {
+                Effect::Quit => return Ok(()),
+                Effect::Copy(text) => screen.copy(&text).map_err(terminal_problem)?,
+                Effect::Shell(arguments) => {
+                    screen.leave();
+                    let Some(result) = shell::open(&arguments, signals).await else { return Ok(()) };
+                    screen.come_back().map_err(terminal_problem)?;
+                    worker.post(Message::ShellEnded(result));
+                }
+                Effect::Work(work) => worker.start(work),
+            }
+        }
+        let tick = ticked + if app.is_animated() { ANIMATED_TICK } else { IDLE_TICK };
+        let first = tokio::select! {
+            biased;
+            _ = signals.next() => return Ok(()),
+            () = tokio::time::sleep_until(tick) => {
+                ticked = Instant::now();
+                Some(Message::Tick(jiff::Timestamp::now()))
+            }
+            message = inbox.recv() => message,
+        };
+        for message in
+            first.into_iter().chain(std::iter::from_fn(|| inbox.try_recv().ok())).take(MESSAGES_PER_FRAME)
+        {
+            match message {
+                Message::Broken(problem) => return Err(problem),
+                message => app.update(message),
+            }
+        }
+    }
+}
+
+/// Interrupts the run in flight, if there is one, and waits until it is safe to exit.
+async fn wind_down(
+    app: &mut App,
+    worker: &Worker,
+    inbox: &mut Inbox,
+    signals: &mut Signals,
+) -> Option<Problem> {
+    if !worker.interrupt() {
+        return None;
+    }
+    say(&[Line::default()
+        .plain("Interrupted: restoring what is in flight, and starting nothing new. Ctrl-C exits at once.")]);
+    loop {
+        tokio::select! {
+            Some(message) = inbox.recv() => {
+                let Message::Reply { reply, .. } = &message else { continue };
+                let ended = if let Reply::RunEnded(report) = reply { Some(report.problem.clone()) } else { None };
+                app.update(message);
+                if let Some(problem) = ended {
+                    return problem;
+                }
+            }
+            signal = signals.next() => if signal == Signal::Interrupt {
+                return app.running().map(render::run::cut_short);
+            },
+        }
+    }
+}
+
+fn say(lines: &[Line]) {
+    let _ = lines.iter().try_for_each(|line| writeln!(io::stderr(), "{}", line.text()));
+}
+
+fn terminal_problem(error: io::Error) -> Problem {
+    Problem::failed("terminal", "cannot use the terminal").cause(error)
+}
+
+fn crashed() -> Problem {
+    Problem::failed("bug", "refit hit a bug, described above")
+        .hint("`refit history` shows whether a run needs resuming")
+}
+
+fn crash_report() -> Report {
+    Report { problem: Some(crashed()), ..Report::default() }
 }

@@ -120,12 +120,7 @@ impl Filter {
     /// Never fails, since it runs on half-typed text. Double quotes keep spaces inside a word.
     pub fn parse(text: &str) -> Self {
         let mut filter = Self::default();
-        let mut quoted = false;
-        let words = text.split(|letter: char| {
-            quoted ^= letter == '"';
-            letter.is_whitespace() && !quoted
-        });
-        for word in words.map(|word| word.replace('"', "")) {
+        for word in Self::words(text).map(|word| word.replace('"', "")) {
             let (negated, word) = word.strip_prefix('!').map_or((false, word.as_str()), |rest| (true, rest));
             match Test::parse(word) {
                 Ok(test) => filter.terms.extend(test.map(|test| Term { test, negated })),
@@ -135,6 +130,21 @@ impl Filter {
         // Terms that cost a call go last, so that only rows which pass the others are read.
         filter.terms.sort_by_key(|term| matches!(term.test, Test::Is(_)));
         filter
+    }
+
+    /// With their quotes.
+    pub fn words(text: &str) -> impl Iterator<Item = &str> {
+        let mut quoted = false;
+        let words = text.split(move |letter: char| {
+            quoted ^= letter == '"';
+            letter.is_whitespace() && !quoted
+        });
+        words.filter(|word| !word.is_empty())
+    }
+
+    /// Whether it depends on more than the listing.
+    pub fn is_lazy(&self) -> bool {
+        self.terms.iter().any(|term| matches!(term.test, Test::Is(_)))
     }
 
     pub fn complaint(&self) -> Option<&str> {

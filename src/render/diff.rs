@@ -173,7 +173,7 @@ pub fn totals(plan: &Plan, consent: &Consent, price_basis: &str) -> Vec<Line> {
     [line].into_iter().chain(cost(plan, consent, price_basis)).collect()
 }
 
-fn cost(plan: &Plan, consent: &Consent, basis: &str) -> Option<Line> {
+pub fn cost(plan: &Plan, consent: &Consent, basis: &str) -> Option<Line> {
     let billed: Vec<_> =
         plan.ready(consent).filter_map(|change| change.cost).filter(|cost| cost.billed).collect();
     let known: Vec<_> = billed.iter().filter_map(|cost| cost.monthly_difference()).collect();

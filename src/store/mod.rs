@@ -5,6 +5,7 @@ mod config;
 mod journal;
 mod last_context;
 mod paths;
+pub mod saved_filters;
 
 pub use cache::Cache;
 pub use config::{Config, ConsoleConfig, Keys, ThemeName};

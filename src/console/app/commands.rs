@@ -1,0 +1,254 @@
+//! What each command does in the panes, and what dialogs ask for.
+
+use super::App;
+use crate::{
+    console::{
+        context::Context,
+        dialog::{FilterBar, Intent, Question, TagEditor, TypePicker, menus, pages},
+        keymap::{COMMANDS, Command, Place},
+        message::{Effect, Work},
+        pane::{Column, Focus},
+    },
+    model::{Direction, Kind, Protection, Read, Resource, ResourceKey, State},
+    render::words,
+};
+
+impl App {
+    pub(super) fn command(&mut self, command: Command) {
+        match command {
+            Command::Resize => self.with_targets(|app, targets| app.open(TypePicker::new(targets))),
+            Command::EditTags => self.with_targets(|app, targets| app.open(TagEditor::new(targets))),
+            Command::Protect => {
+                self.with_targets(|app, targets| app.toggle(targets, Protection::Termination))
+            }
+            Command::ProtectStop => self.with_targets(|app, targets| app.toggle(targets, Protection::Stop)),
+            Command::Power => self.with_targets(|app, targets| {
+                let menu = app.with_backdrop(|_, behind| menus::power(targets, behind));
+                app.open(menu);
+            }),
+            Command::Unstage => {
+                self.unstage(self.panes.list().targets().into_iter().map(|it| it.key().clone()).collect())
+            }
+            Command::UnstageAll => self.unstage(self.known.staging.keys()),
+            Command::Review => self.review_staged(),
+            Command::Filter => self.open(FilterBar::new(self.panes.list().filter_text())),
+            Command::Audits => self.open(menus::audits(
+                self.panes.list(),
+                self.config.filters.clone(),
+                self.saved_filters.clone(),
+            )),
+            Command::Mark => {
+                self.panes.list_mut().toggle_mark();
+                self.panes.list_mut().step(Command::Down);
+            }
+            Command::MarkAll => self.panes.list_mut().toggle_all_marks(),
+            Command::Sort => self.open(menus::sort()),
+            Command::Columns => self.open(menus::columns()),
+            Command::Open => self.show_details(),
+            Command::Output => self.show_output(),
+            Command::Shell => self.open_shell(),
+            Command::Copy => self.offer_copies(),
+            Command::Calls => {
+                self.work(Work::Calls);
+                self.open(pages::calls(
+                    self.notices.errors.iter().cloned().collect(),
+                    self.context.log.clone(),
+                ));
+            }
+            Command::Refresh => self.refresh_everything(),
+            Command::Undo => self.review_undo(),
+            Command::Resume => self.review_resume(Direction::Forward),
+            Command::RollBack => self.review_resume(Direction::Back),
+            Command::Abandon => self.ask_to_abandon(),
+            Command::Halt => self.halt(),
+            Command::Force => self.ask_to_force(),
+            Command::ShowInstances => self.focus(Focus::Resources(Kind::Instance)),
+            Command::ShowStacks => self.focus(Focus::Resources(Kind::Stack)),
+            Command::ShowHistory => self.focus(Focus::History),
+            Command::NextPane => self.cycle(1),
+            Command::PreviousPane => self.cycle(Focus::ALL.len() - 1),
+            Command::Switch => self.open(menus::switch(self.context.clone(), self.profiles.clone())),
+            Command::Palette => self.open(menus::palette()),
+            Command::Help => self.open(pages::help(self.place().unwrap_or(Place::Reading))),
+            Command::Back => self.back(),
+            Command::Quit => self.quit(),
+            _ if self.panes.focus == Focus::History => _ = self.panes.history.step(command),
+            _ => _ = self.panes.list_mut().step(command),
+        }
+    }
+
+    pub(super) fn carry_out(&mut self, intent: Intent) {
+        match intent {
+            Intent::Command(command) => self.command_from_anywhere(command),
+            Intent::Resize(targets, name) => self.stage_resize(&targets, &name),
+            Intent::Power(targets, power) => self.stage_power(&targets, power),
+            Intent::Tags(targets, change) => {
+                self.stage_each(&targets, |edit, resource| change.stage(&mut edit.tags, resource.tags()))
+            }
+            Intent::Filter(text) => self.panes.list_mut().set_filter(&text),
+            Intent::SaveFilter(name, text) => {
+                self.tell(format!("{} the filter {name}.", if text.is_some() { "Saved" } else { "Forgot" }));
+                self.work(Work::SaveFilter(name, text));
+            }
+            Intent::Sort(column) => self.panes.list_mut().sort_by(column),
+            Intent::Columns(columns) => self.choose_columns(columns),
+            Intent::Copy(what, text) => {
+                self.tell(format!("Sent the {what} to the terminal's clipboard."));
+                self.effects.push(Effect::Copy(text));
+            }
+            Intent::Switch(context) => self.ask_to_switch(context),
+            Intent::DiscardAndSwitch(context) => self.switch(*context),
+            Intent::Reread(read) => self.known.facts.forget(|known, _| *known == read),
+            Intent::Review(subject) => self.review(subject),
+            Intent::Preview(subject) => self.preview(subject),
+            Intent::Apply(preview, consent) => self.apply(preview, consent),
+            Intent::Work(work) => self.work(work),
+            Intent::Quit => self.effects.push(Effect::Quit),
+        }
+    }
+
+    /// The palette offers every command, and none may act on a row that is not in focus.
+    fn command_from_anywhere(&mut self, command: Command) {
+        let here = self.place().filter(|_| self.dialogs.is_empty());
+        match COMMANDS
+            .iter()
+            .find(|it| it.command == command && here.is_some_and(|here| !it.places.contains(&here)))
+        {
+            Some(binding) => {
+                let in_instances = binding.places.contains(&Place::Instances);
+                self.focus(if in_instances { Focus::Resources(Kind::Instance) } else { Focus::History });
+                self.warn(format!(
+                    "That works in this pane: choose a row, and press {}.",
+                    self.known.keys.label(command)
+                ));
+            }
+            None => self.command(command),
+        }
+    }
+
+    /// The targets are fixed here, so that no refresh can change them under a dialog.
+    fn with_targets(&mut self, act: impl FnOnce(&mut Self, Vec<ResourceKey>)) {
+        let pane = self.panes.list_mut();
+        pane.hold_cursor();
+        let all = pane.targets();
+        let alive = all.iter().filter(|it| !it.instance().is_some_and(|instance| instance.is_gone()));
+        let targets: Vec<_> = alive.map(|it| it.key().clone()).collect();
+        match (all.is_empty(), targets.is_empty()) {
+            (true, _) => self.warn("There is no row to act on."),
+            (_, true) => self.warn("A terminated instance cannot be changed."),
+            _ => act(self, targets),
+        }
+    }
+
+    fn focus(&mut self, focus: Focus) {
+        self.panes.focus = focus;
+        if focus == Focus::History {
+            self.work(Work::History);
+        }
+    }
+
+    fn cycle(&mut self, by: usize) {
+        let place = Focus::ALL.iter().position(|(focus, _)| *focus == self.panes.focus).unwrap_or(0);
+        self.focus(Focus::ALL[(place + by) % Focus::ALL.len()].0);
+    }
+
+    fn back(&mut self) {
+        match self.panes.focus {
+            Focus::History => self.focus(Focus::Resources(Kind::Instance)),
+            Focus::Resources(_) if self.panes.list().filter_text().is_empty() => {
+                self.panes.list_mut().clear_marks()
+            }
+            Focus::Resources(_) => self.panes.list_mut().set_filter(""),
+        }
+    }
+
+    fn choose_columns(&mut self, columns: Vec<Column>) {
+        let names = columns.iter().map(Column::to_string).collect();
+        match self.panes.list().kind {
+            Kind::Instance => self.last.instance_columns = names,
+            Kind::Stack => self.last.stack_columns = names,
+        }
+        self.panes.list_mut().choose_columns(columns);
+    }
+
+    fn show_details(&mut self) {
+        let page = match self.panes.focus {
+            Focus::History => self.panes.history.current().map(|run| pages::run(run.id.clone())),
+            Focus::Resources(_) => self.panes.list().current().map(pages::details),
+        };
+        page.into_iter().for_each(|page| self.open(page));
+    }
+
+    fn show_output(&mut self) {
+        if let Some(page) = self.panes.list().current().map(pages::console_output) {
+            self.known.facts.forget(|read, _| matches!(read, Read::ConsoleOutput(_)));
+            self.open(page);
+        }
+    }
+
+    fn offer_copies(&mut self) {
+        let flags = self.context.flags(&self.known.identity);
+        let menu = self.with_backdrop(|_, behind| {
+            let targets =
+                if behind.panes.focus == Focus::History { Vec::new() } else { behind.panes.list().targets() };
+            menus::copy(&targets, &flags, behind)
+        });
+        self.open(menu);
+    }
+
+    fn open_shell(&mut self) {
+        let Some(instance) = self.panes.list().current().and_then(Resource::instance) else { return };
+        let refusal = match () {
+            () if self.known.read_only => "A shell can change anything, so read-only mode has none.",
+            () if self.context.sign_in().is_none() => {
+                "The AWS CLI cannot reach this account, so there is no shell here."
+            }
+            () if self.running().is_some() => "Wait for the run to end: a shell would hide it.",
+            () if instance.state != State::Running => "Only a running instance has a shell.",
+            () => {
+                let words = ["ssm", "start-session", "--target", &instance.key.id].map(str::to_owned);
+                let arguments = words.into_iter().chain(self.context.flags(&self.known.identity)).collect();
+                return self.effects.push(Effect::Shell(arguments));
+            }
+        };
+        self.warn(refusal);
+    }
+
+    fn staged_work(&self) -> Option<String> {
+        let count = self.known.staging.keys().len();
+        (count > 0)
+            .then(|| format!("The changes staged for {} will be discarded.", words::count(count, "resource")))
+    }
+
+    fn ask_to_switch(&mut self, context: Box<Context>) {
+        match self.staged_work() {
+            _ if self.running().is_some() => self.warn("A run is in progress. Switch once it has ended."),
+            Some(loss) => self.open(Question::new(
+                "Switch?",
+                vec![loss],
+                "discard and switch",
+                Intent::DiscardAndSwitch(context),
+            )),
+            None => self.switch(*context),
+        }
+    }
+
+    pub(super) fn quit(&mut self) {
+        let halting = "A run is in progress. refit will bring what is in flight back to its power state, start nothing new, and then exit.";
+        let running = self.running().map(|_| halting.to_owned());
+        let yes = if running.is_some() { "halt and quit" } else { "discard and quit" };
+        match running.into_iter().chain(self.staged_work()).collect::<Vec<_>>() {
+            losses if losses.is_empty() => self.effects.push(Effect::Quit),
+            losses => self.open(Question::new("Quit?", losses, yes, Intent::Quit)),
+        }
+    }
+
+    /// Ctrl-C. It asks only about staged changes, and only once.
+    pub(super) fn interrupt(&mut self) {
+        if self.running().is_some() || self.dialogs.last().is_some_and(|dialog| dialog.asks_to_quit()) {
+            self.effects.push(Effect::Quit);
+        } else {
+            self.quit();
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! What surrounds the panes: the header, the banner of an unfinished run, and the hints.
+
+use super::App;
+use crate::{
+    console::{
+        keymap::Command,
+        pane::Focus,
+        widget::{Hint, hint, spinner},
+    },
+    model::{Change, Kind, RunState},
+    render::{Line, Tone, words},
+};
+
+fn dotted(parts: impl IntoIterator<Item = Line>) -> Line {
+    parts.into_iter().reduce(|line, part| line.add(Tone::Dim, " · ").join(part)).unwrap_or_default()
+}
+
+impl App {
+    /// The left and the right of the header. A long profile name gives way to account and region.
+    pub(super) fn header(&self, width: usize) -> (Line, Line) {
+        let identity = &self.known.identity;
+        let mode = Line::of(Tone::Warn, if self.known.read_only { "  READ-ONLY" } else { "" });
+        let name = Line::of(Tone::Accent, "refit").plain("  ");
+        if identity.scope.account.is_empty() {
+            let state = if self.link.is_signing_in() { "signing in…" } else { "not signed in" };
+            return (name.add(Tone::Dim, state).join(mode), Line::default());
+        }
+        let place = dotted(
+            [&identity.scope.account, &identity.scope.region].map(|part| Line::of(Tone::Strong, &**part)),
+        )
+        .join(mode);
+        let profile = Line::of(Tone::Strong, &identity.profile)
+            .truncated(width.saturating_sub(name.width() + place.width() + 16).max(8));
+        let mut left = name.join(dotted([profile, place]));
+        let mut news = self.news();
+        while !news.is_empty() && left.width() + dotted(news.clone()).width() + 2 > width {
+            news.pop();
+        }
+        let right = dotted(news);
+        if !identity.endpoint.is_empty()
+            && left.width() + right.width() + identity.endpoint.len() + 5 <= width
+        {
+            left = left.add(Tone::Dim, format!(" · {}", identity.endpoint));
+        }
+        (left, right)
+    }
+
+    /// The most important first.
+    fn news(&self) -> Vec<Line> {
+        let (now, staging) = (self.known.now, &self.known.staging);
+        let listing = &self.panes.list().listing;
+        let freshness = match (&listing.fault, listing.completed) {
+            (Some(fault), Some(at)) if fault.is_loss_of_contact() => {
+                Some(Line::of(Tone::Bad, format!("offline, read {}", words::ago(at, now))))
+            }
+            (_, Some(_)) if listing.is_loading() => Some(Line::of(Tone::Dim, "refreshing…")),
+            (_, at) => at.map(|at| Line::of(Tone::Dim, format!("refreshed {}", words::ago(at, now)))),
+        };
+        let run = self.run.as_ref().filter(|live| live.is_going());
+        [
+            run.map(|live| Line::of(Tone::Accent, format!("{} run: ", spinner(now))).join(live.tally())),
+            (!staging.draft.is_empty())
+                .then(|| Line::of(Tone::Changed, format!("{} staged", staging.draft.len()))),
+            (!staging.awaited.is_empty()).then(|| {
+                Line::of(Tone::Warn, format!("reading {}", words::count(staging.awaited.len(), "flag")))
+            }),
+            freshness,
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
+    }
+
+    pub(super) fn banner(&self) -> Option<Line> {
+        let own = self.running().map(|run| &run.id);
+        let run = self.panes.history.unfinished().find(|run| Some(&run.id) != own)?;
+        let down: Vec<_> = run.down().map(Change::label).collect();
+        let harm = if down.is_empty() {
+            String::new()
+        } else {
+            format!(" and may have left {} stopped", down.join(", "))
+        };
+        let (history, resume) =
+            (self.known.keys.label(Command::ShowHistory), self.known.keys.label(Command::Resume));
+        let line =
+            Line::of(Tone::Bad, "! ").hang().add(Tone::Bad, format!("Run {} did not finish{harm}. ", run.id));
+        Some(line.plain(format!("Press {history}, then {resume}, to resume it.")))
+    }
+
+    pub(super) fn hints(&mut self) -> Vec<Hint> {
+        if let Some(hints) = self.with_backdrop(|dialogs, behind| Some(dialogs.last()?.hints(behind))) {
+            return hints;
+        }
+        let (list, history) = (self.panes.list(), &self.panes.history);
+        let staged = !self.known.staging.draft.is_empty();
+        let undoable = self.running().is_none()
+            && history
+                .runs()
+                .first()
+                .is_some_and(|run| run.state() != RunState::Unfinished && run.plan.is_reversible());
+        let filtered = !list.filter_text().is_empty();
+        let instances = self.panes.focus == Focus::Resources(Kind::Instance);
+        // In order of importance, since a narrow window shows only the first few.
+        let mut hints = vec![
+            (self.running().is_some(), Command::Review, "watch the run"),
+            (self.running().is_none() && staged, Command::Review, "review"),
+        ];
+        match self.panes.focus {
+            _ if !self.link.is_up() => hints.extend([
+                (true, Command::Refresh, "try again"),
+                (true, Command::Switch, "profile or region"),
+                (true, Command::Quit, "quit"),
+            ]),
+            Focus::History => {
+                let state = history.current().map(|run| run.state());
+                let open = state == Some(RunState::Unfinished);
+                hints.extend([
+                    (open, Command::Resume, "resume"),
+                    (open, Command::RollBack, "take back"),
+                    (open, Command::Abandon, "abandon"),
+                    (state.is_some() && !open, Command::Undo, "undo"),
+                    (state.is_some(), Command::Open, "details"),
+                    (true, Command::ShowInstances, "instances"),
+                    (true, Command::Quit, "quit"),
+                ]);
+            }
+            Focus::Resources(_) => hints.extend([
+                (!filtered && list.marks.is_empty(), Command::Filter, "filter"),
+                (list.marks.is_empty(), Command::Audits, "audit"),
+                (filtered && list.marks.is_empty(), Command::MarkAll, "mark all"),
+                (instances, Command::Resize, "resize"),
+                (instances, Command::EditTags, "tags"),
+                (true, Command::Protect, "protect"),
+                (staged, Command::Unstage, "unstage"),
+                (undoable && !staged, Command::Undo, "undo"),
+                (instances, Command::Power, "power"),
+                (true, Command::Mark, "mark"),
+                (
+                    filtered || !list.marks.is_empty(),
+                    Command::Back,
+                    if filtered { "clear" } else { "unmark" },
+                ),
+                (true, Command::Open, "details"),
+                (true, Command::Palette, "commands"),
+                (instances, Command::Output, "boot log"),
+                (true, Command::Copy, "copy"),
+                (true, Command::Sort, "sort"),
+                (true, Command::Switch, "context"),
+                (true, Command::Quit, "quit"),
+            ]),
+        }
+        hints.push((true, Command::Help, "help"));
+        hints
+            .into_iter()
+            .filter(|(applies, ..)| *applies)
+            .map(|(_, command, does)| hint(&self.known.keys, command, does))
+            .collect()
+    }
+}

@@ -1,0 +1,228 @@
+//! The console's state. It changes only on a message, and does no I/O.
+
+mod commands;
+mod frame;
+mod input;
+mod loading;
+mod notices;
+mod running;
+mod staging;
+mod view;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::Timestamp;
+
+use self::{loading::Link, notices::Notices, staging::Staging};
+use super::{
+    context::Context,
+    dialog::{Backdrop, Dialog},
+    facts::Facts,
+    keymap::KeyMap,
+    live_run::LiveRun,
+    message::{Effect, Message, Subject, Work},
+    pane::{Column, Focus, HistoryPane, Panes, ResourcePane, Scene},
+    theme::Theme,
+};
+use crate::{
+    engine::Profile,
+    model::{ApiCall, Identity, Kind, Lookup, Problem, Read},
+    store::{Config, LastContext},
+};
+
+/// What a [`Scene`] is a view of.
+struct Knowledge {
+    keys: KeyMap,
+    /// Empty until the first sign-in to this context.
+    identity: Identity,
+    facts: Facts,
+    staging: Staging,
+    read_only: bool,
+    now: Timestamp,
+}
+
+impl Knowledge {
+    fn scene<'a>(&'a self, lookup: &'a Lookup<'a>) -> Scene<'a> {
+        let Self { keys, identity, facts, staging, read_only, now } = self;
+        Scene {
+            lookup,
+            facts,
+            keys,
+            identity,
+            draft: &staging.draft,
+            staged: &staging.plan,
+            read_only: *read_only,
+            now: *now,
+        }
+    }
+}
+
+pub struct App {
+    config: Config,
+    theme: Theme,
+    context: Context,
+    last: LastContext,
+    link: Link,
+    known: Knowledge,
+    panes: Panes,
+    dialogs: Vec<Box<dyn Dialog>>,
+    notices: Notices,
+    run: Option<LiveRun>,
+    /// Counts previews, so that only the newest one reaches the review.
+    preview_ticket: u64,
+    /// A review that waits for protection flags to be read.
+    review_waits: bool,
+    profiles: Vec<Profile>,
+    saved_filters: BTreeMap<String, String>,
+    calls: Vec<ApiCall>,
+    /// What the last frame could not show, for want of a read.
+    missed: BTreeSet<Read>,
+    too_small: bool,
+    effects: Vec<Effect>,
+}
+
+impl App {
+    pub fn new(config: Config, context: Context, last: LastContext, now: Timestamp) -> Result<Self, Problem> {
+        let pane = |kind, configured: &[String], picked: &[String]| {
+            let parse = |names: &[String]| {
+                names.iter().map(|name| Column::parse(kind, name)).collect::<Result<Vec<_>, _>>()
+            };
+            let configured = parse(configured)?;
+            // The config has the last word, or an edit to it would seem to do nothing.
+            Ok::<_, Problem>(ResourcePane::new(
+                kind,
+                if configured.is_empty() { parse(picked).unwrap_or_default() } else { configured },
+            ))
+        };
+        let remembered = Focus::ALL.into_iter().find(|(_, name)| Some(*name) == last.pane.as_deref());
+        let panes = Panes {
+            instances: pane(Kind::Instance, &config.console.instance_columns, &last.instance_columns)?,
+            stacks: pane(Kind::Stack, &config.console.stack_columns, &last.stack_columns)?,
+            history: HistoryPane::default(),
+            focus: remembered.unwrap_or(Focus::ALL[0]).0,
+        };
+        let known = Knowledge {
+            keys: KeyMap::new(&config.keys)?,
+            identity: Identity::default(),
+            facts: Facts::new(now),
+            staging: Staging::default(),
+            read_only: context.read_only,
+            now,
+        };
+        let mut app = Self {
+            theme: Theme::new(config.console.theme),
+            config,
+            context,
+            last,
+            link: Link::new(now),
+            known,
+            panes,
+            dialogs: Vec::new(),
+            notices: Notices::default(),
+            run: None,
+            preview_ticket: 0,
+            review_waits: false,
+            profiles: Vec::new(),
+            saved_filters: BTreeMap::new(),
+            calls: Vec::new(),
+            missed: BTreeSet::new(),
+            too_small: false,
+            effects: Vec::new(),
+        };
+        app.connect();
+        app.work(Work::LoadFilters);
+        Ok(app)
+    }
+
+    pub fn update(&mut self, message: Message) {
+        match message {
+            Message::Terminal(event) => {
+                self.settle();
+                self.on_event(event);
+            }
+            Message::Tick(now) => self.on_tick(now),
+            Message::Reply { connection, reply } if connection == self.link.connection => {
+                self.on_reply(reply)
+            }
+            Message::Reply { .. } | Message::ShellEnded(Ok(())) => {}
+            Message::ShellEnded(Err(problem)) | Message::Broken(problem) => self.complain(&problem),
+        }
+    }
+
+    /// Brings what is derived up to date. It is put off until input or a frame needs it, so that
+    /// a burst of replies costs one pass.
+    fn settle(&mut self) {
+        self.settle_toggles();
+        if self.review_waits && self.known.staging.toggles.is_empty() {
+            self.preview(Subject::Staged);
+        }
+        let Knowledge { facts, staging, identity, .. } = &mut self.known;
+        if staging.replan(&identity.scope, self.config.rollout, &facts.observation) {
+            self.panes.lists_mut().into_iter().for_each(ResourcePane::reconsider);
+        }
+        for pane in self.panes.lists_mut() {
+            pane.settle(&facts.observation, &staging.draft);
+        }
+    }
+
+    /// Call it after [`Self::draw`], which decides what to read next.
+    pub fn take_effects(&mut self) -> Vec<Effect> {
+        if self.link.is_up() {
+            let Knowledge { facts, staging, .. } = &mut self.known;
+            let of_dialogs = self.dialogs.iter().filter_map(|dialog| dialog.needs()).flatten();
+            let of_panes = self.panes.lists().into_iter().flat_map(|pane| &pane.needs);
+            let wanted = staging
+                .awaited
+                .iter()
+                .chain(&self.missed)
+                .chain(of_dialogs)
+                .chain(&staging.needs)
+                .chain(of_panes);
+            self.effects.extend(facts.next_batches(wanted).into_iter().map(Work::Read).map(Effect::Work));
+        }
+        std::mem::take(&mut self.effects)
+    }
+
+    /// Whether something on screen moves, or reads are waiting for their turn.
+    pub fn is_animated(&self) -> bool {
+        let loading = |pane: &ResourcePane| {
+            (pane.listing.is_loading() && pane.listing.completed.is_none()) || pane.count.unread > 0
+        };
+        self.link.is_signing_in()
+            || self.running().is_some()
+            || self.known.facts.is_busy()
+            || self.panes.lists().into_iter().any(loading)
+            || self.dialogs.last().is_some_and(|dialog| dialog.is_waiting())
+    }
+
+    /// `None` if it never signed in, so that a context which does not work is not remembered.
+    pub fn last_context(&self) -> Option<LastContext> {
+        let pane = Focus::ALL
+            .into_iter()
+            .find(|(focus, _)| *focus == self.panes.focus)
+            .map(|(_, name)| name.to_owned());
+        self.link.is_up().then(|| LastContext { pane, ..self.context.remembered_in(self.last.clone()) })
+    }
+
+    fn work(&mut self, work: Work) {
+        self.effects.push(Effect::Work(work));
+    }
+
+    fn open(&mut self, dialog: impl Dialog + 'static) {
+        self.dialogs.push(Box::new(dialog));
+    }
+
+    /// Lends the open dialogs all that lies behind them.
+    fn with_backdrop<T>(&mut self, work: impl FnOnce(&mut [Box<dyn Dialog>], Backdrop<'_>) -> T) -> T {
+        let lookup = self.known.facts.observation.lookup();
+        let behind = Backdrop {
+            scene: self.known.scene(&lookup),
+            panes: &self.panes,
+            run: self.run.as_ref(),
+            calls: &self.calls,
+        };
+        let result = work(&mut self.dialogs, behind);
+        self.missed.extend(lookup.needs());
+        result
+    }
+}

@@ -1,0 +1,52 @@
+//! The line of news above the hints, and the errors that it has told.
+
+use std::collections::VecDeque;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::App;
+use crate::{
+    model::Problem,
+    render::{Line, Tone},
+};
+
+const NEWS_LASTS: SignedDuration = SignedDuration::from_secs(8);
+const ERRORS_KEPT: usize = 50;
+
+#[derive(Default)]
+pub(super) struct Notices {
+    /// Any key clears it. Good news also goes by itself, at the time given.
+    pub current: Option<(Line, Option<Timestamp>)>,
+    pub errors: VecDeque<(Timestamp, String)>,
+}
+
+impl Notices {
+    pub fn expire(&mut self, now: Timestamp) {
+        self.current.take_if(|(_, until)| until.is_some_and(|until| until <= now));
+    }
+
+    pub fn log(&mut self, now: Timestamp, problem: &Problem) {
+        if self.errors.len() == ERRORS_KEPT {
+            self.errors.pop_front();
+        }
+        self.errors.push_back((now, problem.brief()));
+    }
+}
+
+impl App {
+    pub(super) fn tell(&mut self, text: impl AsRef<str>) {
+        let line = Line::of(Tone::Good, "✓ ").hang().plain(text);
+        self.notices.current = Some((line, self.known.now.checked_add(NEWS_LASTS).ok()));
+    }
+
+    pub(super) fn warn(&mut self, text: impl AsRef<str>) {
+        self.notices.current = Some((Line::of(Tone::Warn, "! ").hang().plain(text), None));
+    }
+
+    pub(super) fn complain(&mut self, problem: &Problem) {
+        let hint = problem.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
+        self.notices.current =
+            Some((Line::of(Tone::Bad, "✗ ").hang().plain(problem.brief()).add(Tone::Dim, hint), None));
+        self.notices.log(self.known.now, problem);
+    }
+}

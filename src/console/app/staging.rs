@@ -1,0 +1,216 @@
+//! The draft: staging edits, and keeping the plan that the rows and the diff show in step with it.
+
+use std::collections::BTreeSet;
+
+use super::App;
+use crate::{
+    console::{
+        dialog::name_of,
+        keymap::Command,
+        pane::diff::{self, Group},
+    },
+    engine,
+    model::{
+        Code, Consent, Draft, Edit, Known, Observation, Plan, Power, Protection, Read, Resource, ResourceKey,
+        Rollout, Scope,
+    },
+    render::{diff::Detail, words},
+};
+
+/// A press of a protection key whose direction depends on flags that are still unread.
+pub(super) struct Toggle {
+    targets: Vec<ResourceKey>,
+    which: Protection,
+}
+
+#[derive(Default)]
+pub(super) struct Staging {
+    pub draft: Draft,
+    pub plan: Plan,
+    pub groups: Vec<Group>,
+    /// What the plan is still waiting for.
+    pub needs: BTreeSet<Read>,
+    pub toggles: Vec<Toggle>,
+    /// The flags that toggles are waiting for.
+    pub awaited: BTreeSet<Read>,
+    /// The draft has changed, or something that its plan rests on.
+    pub outdated: bool,
+}
+
+impl Staging {
+    /// Outside the review nothing has been refused yet, so no risk blocks.
+    pub fn consent() -> Consent {
+        Code::RISKS.into()
+    }
+
+    pub fn edit(&mut self, key: &ResourceKey, change: impl FnOnce(&mut Edit)) {
+        self.draft.stage(key, change);
+        self.outdated = true;
+    }
+
+    /// True if anything was staged for it.
+    pub fn unstage(&mut self, key: &ResourceKey) -> bool {
+        let toggled = self
+            .toggles
+            .iter_mut()
+            .map(|toggle| toggle.targets.extract_if(.., |target| target == key).count())
+            .sum::<usize>();
+        self.outdated = true;
+        self.draft.unstage(key) || toggled > 0
+    }
+
+    pub fn keys(&self) -> Vec<ResourceKey> {
+        let toggled = self.toggles.iter().flat_map(|toggle| &toggle.targets);
+        let keys: BTreeSet<_> = self.draft.iter().map(|(key, _)| key).chain(toggled).collect();
+        keys.into_iter().cloned().collect()
+    }
+
+    /// True if it was outdated.
+    pub fn replan(&mut self, scope: &Scope, rollout: Rollout, observation: &Observation) -> bool {
+        if !std::mem::take(&mut self.outdated) {
+            return false;
+        }
+        let lookup = observation.lookup();
+        self.plan = engine::preview_from(&self.draft.request(rollout), scope, &lookup).unwrap_or_default();
+        self.needs = lookup.needs();
+        self.groups = diff::groups(&self.plan, &Self::consent(), Detail::Brief, &BTreeSet::new());
+        true
+    }
+}
+
+impl App {
+    fn resources(&self, keys: &[ResourceKey]) -> Vec<Resource> {
+        keys.iter().filter_map(|key| self.panes.of(key.kind).get(key).cloned()).collect()
+    }
+
+    /// Names them, and says how many of them are out of sight.
+    fn describe(&self, keys: &[ResourceKey]) -> String {
+        let hidden: usize = self.panes.lists().into_iter().map(|pane| pane.hidden(keys.iter()).len()).sum();
+        let name = name_of(&self.resources(keys).iter().collect::<Vec<_>>());
+        if hidden == 0 { name } else { format!("{name} ({hidden} hidden by the filter)") }
+    }
+
+    pub(super) fn stage_each(
+        &mut self,
+        targets: &[ResourceKey],
+        mut change: impl FnMut(&mut Edit, &Resource),
+    ) {
+        for resource in self.resources(targets) {
+            self.known.staging.edit(resource.key(), |edit| change(edit, &resource));
+        }
+    }
+
+    pub(super) fn stage_resize(&mut self, targets: &[ResourceKey], name: &str) {
+        self.stage_each(targets, |edit, resource| {
+            edit.instance_type =
+                resource.instance().filter(|it| it.instance_type != name).map(|_| name.to_owned());
+        });
+    }
+
+    pub(super) fn stage_power(&mut self, targets: &[ResourceKey], power: Power) {
+        let mut moot = 0;
+        self.stage_each(targets, |edit, resource| {
+            let is_there =
+                resource.instance().is_some_and(|it| power.leads_to() == it.state.heading().into());
+            edit.power = (!is_there).then_some(power);
+            moot += usize::from(is_there);
+        });
+        if moot == targets.len() {
+            self.warn(format!(
+                "Nothing to {}: {} already {}.",
+                power.verb(),
+                if moot == 1 { "it is" } else { "they are" },
+                power.leads_to()
+            ));
+        }
+    }
+
+    pub(super) fn unstage(&mut self, keys: Vec<ResourceKey>) {
+        let unstaged: Vec<_> = keys.into_iter().filter(|key| self.known.staging.unstage(key)).collect();
+        match self.known.staging.draft.len() {
+            _ if !unstaged.is_empty() => self.tell(format!("Unstaged {}.", self.describe(&unstaged))),
+            0 => self.warn("Nothing is staged."),
+            _ => self.warn(format!(
+                "Nothing is staged here. {} unstages everything.",
+                self.known.keys.label(Command::UnstageAll)
+            )),
+        }
+    }
+
+    pub(super) fn toggle(&mut self, targets: Vec<ResourceKey>, which: Protection) {
+        // A read that failed gets another try, now that something depends on it.
+        let reads: BTreeSet<_> = targets.iter().map(|key| Read::Protection(key.clone(), which)).collect();
+        self.known.facts.forget(|read, reading| reading.is_err() && reads.contains(read));
+        self.known.staging.toggles.push(Toggle { targets, which });
+    }
+
+    /// In the order that they were pressed.
+    pub(super) fn settle_toggles(&mut self) {
+        self.known.staging.awaited.clear();
+        while !self.known.staging.toggles.is_empty() {
+            let toggle = self.known.staging.toggles.remove(0);
+            if !self.settle_toggle(&toggle) {
+                return self.known.staging.toggles.insert(0, toggle);
+            }
+        }
+    }
+
+    /// Protection goes off only if it is known to be on everywhere. False while that is open.
+    fn settle_toggle(&mut self, Toggle { targets, which }: &Toggle) -> bool {
+        let lookup = self.known.facts.observation.lookup();
+        let (mut flags, mut failure) = (Vec::new(), None);
+        for key in targets {
+            let staged =
+                self.known.staging.draft.get(key).and_then(|edit| edit.protection.get(which).copied());
+            match lookup.protection(key, *which) {
+                Known::Failed(fault) if staged.is_none() => {
+                    failure = Some(fault.problem(&format!("read {}", which.label())))
+                }
+                actual => flags.push((key.clone(), actual.value(), staged.or(actual.value()))),
+            }
+        }
+        let count = |wanted| flags.iter().filter(|(.., shown)| *shown == wanted).count();
+        let (on, off, unread) = (count(Some(true)), count(Some(false)), count(None));
+        if off == 0 && unread > 0 {
+            self.known.staging.awaited = lookup.needs();
+            return false;
+        }
+        let wanted = off > 0;
+        for (key, actual, _) in &flags {
+            self.known.staging.edit(key, |edit| {
+                edit.protection.remove(which);
+                edit.protection.extend((*actual != Some(wanted)).then_some((*which, wanted)));
+            });
+        }
+        let (label, state) = (which.label(), if wanted { "on" } else { "off" });
+        if let Some(mut problem) = failure {
+            problem.message += &format!(
+                " of {}, so nothing is staged there",
+                words::count(targets.len() - flags.len(), "row")
+            );
+            self.complain(&problem);
+        } else if wanted && on > 0 {
+            self.warn(format!(
+                "The selection is mixed, so {label} goes on for {}; {on} had it.",
+                self.describe(targets)
+            ));
+        } else if targets.len() > 1 || self.panes.list().current().map(Resource::key) != targets.first() {
+            let unread = if unread > 0 {
+                format!(" {unread} still unread; any that has it stays as it is.")
+            } else {
+                String::new()
+            };
+            let news = format!("Staged {label} {state} for {}.{unread}", self.describe(targets));
+            targets.first().into_iter().for_each(|_| self.tell(&news));
+        }
+        true
+    }
+
+    /// A flag that was staged before it was read may turn out to need no change.
+    pub(super) fn drop_moot_protection(&mut self, key: &ResourceKey, which: Protection, actual: bool) {
+        if self.known.staging.draft.get(key).is_some_and(|edit| edit.protection.get(&which) == Some(&actual))
+        {
+            self.known.staging.edit(key, |edit| _ = edit.protection.remove(&which));
+        }
+    }
+}

@@ -1,0 +1,93 @@
+//! Text to read and scroll.
+
+use ratatui::layout::Rect;
+
+use super::{Backdrop, Dialog, Input, Intent, Response, centred};
+use crate::{
+    console::{
+        keymap::{Command, Place},
+        widget::{Canvas, Hint, Scroller, hint, scroll_hint},
+    },
+    render::{Line, Tone},
+};
+
+pub struct Pager {
+    title: String,
+    text: Box<dyn Fn(Backdrop<'_>) -> Vec<Line>>,
+    scroller: Scroller,
+    /// `None` fills the window.
+    width: Option<usize>,
+    refresh: Option<Intent>,
+    poll: Option<Intent>,
+}
+
+impl Pager {
+    /// `text` is asked at every frame, so the page follows what arrives.
+    pub fn new(title: impl Into<String>, text: impl Fn(Backdrop<'_>) -> Vec<Line> + 'static) -> Self {
+        Self {
+            title: title.into(),
+            text: Box::new(text),
+            scroller: Scroller::default(),
+            width: None,
+            refresh: None,
+            poll: None,
+        }
+    }
+
+    /// No wider than this, and no taller than its text.
+    pub fn snug(self, width: usize) -> Self {
+        Self { width: Some(width), ..self }
+    }
+
+    pub fn refreshed_by(self, intent: Intent) -> Self {
+        Self { refresh: Some(intent), ..self }
+    }
+
+    pub fn polling(self, intent: Intent) -> Self {
+        Self { poll: Some(intent), ..self }
+    }
+
+    pub fn at_its_end(mut self) -> Self {
+        self.scroller.step(Command::Bottom);
+        self
+    }
+}
+
+impl Dialog for Pager {
+    fn place(&self) -> Option<Place> {
+        Some(Place::Reading)
+    }
+
+    fn input(&mut self, input: Input, _: Backdrop<'_>) -> Response {
+        match input {
+            Input::Command(Command::Back | Command::Quit | Command::Open | Command::Help) => Response::Close,
+            Input::Command(Command::Refresh) => self.refresh.clone().map_or(Response::Stay, Response::Do),
+            Input::Command(command) => {
+                self.scroller.step(command);
+                Response::Stay
+            }
+            Input::Key(_) | Input::Paste(_) | Input::Click(_) => Response::Stay,
+        }
+    }
+
+    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, behind: Backdrop<'_>) {
+        let text = (self.text)(behind);
+        let frame = self.width.map_or(area, |width| {
+            let room = width.min(area.width.into()).saturating_sub(4);
+            centred(area, width, text.iter().map(|line| line.wrapped(room).len()).sum::<usize>() + 2)
+        });
+        self.scroller.set(text);
+        let inner = canvas.frame(frame, Line::of(Tone::Strong, &self.title), true);
+        self.scroller.draw(canvas, frame, inner);
+    }
+
+    fn hints(&self, behind: Backdrop<'_>) -> Vec<Hint> {
+        let keys = behind.scene.keys;
+        let refresh = self.refresh.as_ref().map(|_| hint(keys, Command::Refresh, "read again"));
+        [scroll_hint(keys)].into_iter().chain(refresh).chain([hint(keys, Command::Back, "close")]).collect()
+    }
+
+    fn poll(&self) -> Option<Intent> {
+        self.poll.clone()
+    }
+}

@@ -1,0 +1,322 @@
+//! The review: a plan made from fresh reads, and the only place where one can be confirmed.
+
+use std::{collections::BTreeSet, num::NonZeroUsize, sync::Arc};
+
+use ratatui::layout::Rect;
+
+use super::{Backdrop, Dialog, Input, Intent, Response, take_rows};
+use crate::{
+    console::{
+        keymap::{Command, Place},
+        message::Subject,
+        pane::{self, ResourcePane},
+        widget::{Canvas, Hint, Scroller, TextField, fixed_hint, hint, scroll_hint, spinner, trouble},
+    },
+    engine::Preview,
+    model::{Code, Consent, Direction, Plan, Problem, ResourceKey},
+    render::{
+        Line, Tone,
+        diff::{self, Detail},
+        words,
+    },
+};
+
+const NAMES_BESIDE_A_RISK: usize = 3;
+
+pub struct Review {
+    subject: Subject,
+    /// `None` while it is being made.
+    preview: Option<Result<Arc<Preview>, Problem>>,
+    accepted: Consent,
+    /// Open while the name or count of what will be terminated is typed.
+    phrase: Option<TextField>,
+    mistyped: bool,
+    scroller: Scroller,
+    /// The width that the plan as it stands was drawn at. What was never drawn cannot be confirmed.
+    drawn_at: Option<u16>,
+    hidden: BTreeSet<ResourceKey>,
+}
+
+impl Review {
+    pub fn new(subject: Subject) -> Self {
+        Self {
+            subject,
+            preview: None,
+            accepted: Consent::new(),
+            phrase: None,
+            mistyped: false,
+            scroller: Scroller::default(),
+            drawn_at: None,
+            hidden: BTreeSet::new(),
+        }
+    }
+
+    fn plan(&self) -> Option<&Plan> {
+        Some(&self.preview.as_ref()?.as_ref().ok()?.plan)
+    }
+
+    /// The risks to accept one by one. Confirming accepts downtime, and the phrase a termination.
+    fn open_risks(plan: &Plan) -> Vec<Code> {
+        let standing = plan.standing_consent();
+        plan.risks()
+            .into_iter()
+            .filter(|code| !matches!(code, Code::Downtime | Code::Terminate) && !standing.contains(code))
+            .collect()
+    }
+
+    fn consent(&self, plan: &Plan) -> Consent {
+        let open = Self::open_risks(plan);
+        plan.risks().into_iter().filter(|code| !open.contains(code) || self.accepted.contains(code)).collect()
+    }
+
+    fn can_apply(&self, behind: Backdrop<'_>) -> bool {
+        let has_work = |plan: &Plan| plan.ready(&self.consent(plan)).next().is_some();
+        !behind.scene.read_only && self.plan().is_some_and(has_work)
+    }
+
+    fn confirm(&mut self, behind: Backdrop<'_>) -> Response {
+        let Some(Ok(preview)) =
+            self.preview.as_ref().filter(|_| self.drawn_at.is_some() && self.can_apply(behind))
+        else {
+            return Response::Stay;
+        };
+        let consent = self.consent(&preview.plan);
+        match (preview.plan.confirmation_phrase(&consent), &self.phrase) {
+            (Some(_), None) => self.phrase = Some(TextField::default()),
+            (Some(phrase), Some(typed)) if typed.text().trim() != phrase => self.mistyped = true,
+            _ => return Response::CloseAnd(Intent::Apply(preview.clone(), consent)),
+        }
+        Response::Stay
+    }
+
+    fn type_phrase(&mut self, input: Input, behind: Backdrop<'_>) -> Response {
+        self.mistyped = false;
+        match (input, &mut self.phrase) {
+            (Input::Command(Command::Open), _) => return self.confirm(behind),
+            (Input::Command(Command::Back), _) => self.phrase = None,
+            (Input::Command(command), _) => _ = self.scroller.step(command),
+            (Input::Key(key), Some(field)) => _ = field.key(key),
+            (Input::Paste(text), Some(field)) => field.paste(&text),
+            _ => {}
+        }
+        Response::Stay
+    }
+
+    fn change_batch(&mut self, by: isize) {
+        if let Some(Ok(preview)) = &mut self.preview {
+            let most = preview.plan.changes.iter().filter(|change| change.is_rolling()).count();
+            let batch = preview.plan.rollout.batch.get().min(most).saturating_add_signed(by).min(most);
+            Arc::make_mut(preview).plan.rollout.batch = NonZeroUsize::new(batch).unwrap_or(NonZeroUsize::MIN);
+        }
+    }
+
+    fn toggle_risk(&mut self, digit: Option<u32>) {
+        let risks = self.plan().map(Self::open_risks).unwrap_or_default();
+        if let Some(code) = digit
+            .and_then(|digit| risks.get(digit.checked_sub(1)? as usize))
+            .filter(|_| self.drawn_at.is_some())
+        {
+            if !self.accepted.remove(code) {
+                self.accepted.insert(*code);
+            }
+            self.drawn_at = None;
+        }
+    }
+
+    /// What stays in view above the changes.
+    fn summary(&self, plan: &Plan, behind: Backdrop<'_>) -> Vec<Line> {
+        let consent = self.consent(plan);
+        let note = |text: String| Line::of(Tone::Warn, "! ").hang().add(Tone::Warn, text);
+        let mut lines = diff::totals(plan, &consent, &behind.scene.identity.prices);
+        if behind.scene.read_only {
+            lines.push(note("Read-only mode: this plan cannot be applied.".to_owned()));
+        }
+        match plan.blocked(&consent).count() {
+            0 => {}
+            1 => lines.push(note("The blocked change is left out.".to_owned())),
+            blocked => lines.push(note(format!("The {blocked} blocked changes are left out."))),
+        }
+        if !self.hidden.is_empty() {
+            lines.push(note(format!(
+                "Includes {} that the filter hides.",
+                words::count(self.hidden.len(), "row")
+            )));
+        }
+        if self.subject == Subject::Staged {
+            lines.extend(behind.panes.lists().into_iter().flat_map(gaps).map(note));
+        }
+        lines
+    }
+
+    fn risk(&self, plan: &Plan, code: Code, number: usize) -> Line {
+        let hit: Vec<_> =
+            plan.changes.iter().filter(|change| !change.has_blocker() && change.has_risk(code)).collect();
+        let mut names =
+            hit.iter().take(NAMES_BESIDE_A_RISK).map(|change| change.label()).collect::<Vec<_>>().join(", ");
+        if hit.len() > NAMES_BESIDE_A_RISK {
+            names += &format!(" and {} more", hit.len() - NAMES_BESIDE_A_RISK);
+        }
+        let finding =
+            hit.first().and_then(|change| change.findings.iter().find(|finding| finding.code == code));
+        let (tone, tick, state) = match self.accepted.contains(&code) {
+            true => (Tone::Good, "[x]", "accepted".to_owned()),
+            false => (Tone::Warn, "[ ]", format!("left out unless you press {number}")),
+        };
+        let line = Line::of(Tone::Accent, format!("{number} ")).add(tone, format!("{tick} ")).hang();
+        line.add(Tone::Strong, format!("{code} risk"))
+            .plain(format!(" for {names}: {}. ", finding.map_or("", |finding| &finding.message)))
+            .add(tone, state)
+    }
+
+    fn body(&self, plan: &Plan, width: usize) -> Vec<Line> {
+        let mut lines: Vec<_> = Self::open_risks(plan)
+            .into_iter()
+            .zip(1..)
+            .map(|(code, number)| self.risk(plan, code, number))
+            .collect();
+        for group in pane::diff::groups(plan, &self.consent(plan), Detail::Full, &self.hidden) {
+            lines.extend((!lines.is_empty()).then(Line::default));
+            lines.extend(group.lines(width));
+        }
+        lines
+    }
+
+    fn draw_phrase(&self, canvas: &mut Canvas<'_>, area: &mut Rect) {
+        let (Some(field), Some(plan)) = (&self.phrase, self.plan()) else { return };
+        let consent = self.consent(plan);
+        let phrase = plan.confirmation_phrase(&consent).unwrap_or_default();
+        let ending = plan.ready(&consent).filter(|change| change.has_risk(Code::Terminate)).count();
+        let ask =
+            Line::of(Tone::Bad, format!("This terminates {} for good. ", words::count(ending, "instance")));
+        let ask = ask
+            .plain(if self.mistyped { "That differs: type " } else { "Type " })
+            .add(Tone::Strong, phrase)
+            .plain(" to confirm.");
+        let ask = ask.wrapped(area.width.into());
+        let above = take_rows(area, usize::from(area.height).saturating_sub(ask.len() + 2));
+        take_rows(area, 1);
+        canvas.lines(take_rows(area, ask.len()), ask);
+        field.draw(canvas, *area, Line::of(Tone::Accent, "› "), "");
+        *area = above;
+    }
+}
+
+/// Why rows that the operator meant to take in may be missing from the plan.
+fn gaps(pane: &ResourcePane) -> Vec<String> {
+    let rows = |count| words::count(count, pane.kind.noun());
+    let unmarked = if pane.marked_while_unread { pane.unmarked() } else { 0 };
+    let incomplete = !pane.marks.is_empty() && pane.listing.completed.is_none();
+    [
+        (pane.count.unread > 0).then(|| {
+            format!("The filter has {} still unread, which may match too.", rows(pane.count.unread))
+        }),
+        (pane.count.unknown > 0)
+            .then(|| format!("The filter could not read {}, which may match too.", rows(pane.count.unknown))),
+        (unmarked > 0)
+            .then(|| format!("Not in this plan: {} that matched after you marked.", rows(unmarked))),
+        incomplete.then(|| format!("The list of {}s is not complete.", pane.kind.noun())),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+}
+
+impl Dialog for Review {
+    fn place(&self) -> Option<Place> {
+        self.phrase.is_none().then_some(Place::Review)
+    }
+
+    fn input(&mut self, input: Input, behind: Backdrop<'_>) -> Response {
+        if self.phrase.is_some() {
+            return self.type_phrase(input, behind);
+        }
+        match input {
+            Input::Command(Command::Apply) => return self.confirm(behind),
+            Input::Command(Command::Back) => return Response::Close,
+            Input::Command(command @ (Command::Quit | Command::Help)) => {
+                return Response::Do(Intent::Command(command));
+            }
+            Input::Command(Command::Refresh) => {
+                *self = Self::new(self.subject.clone());
+                return Response::Do(Intent::Preview(self.subject.clone()));
+            }
+            Input::Command(Command::LargerBatch) => self.change_batch(1),
+            Input::Command(Command::SmallerBatch) => self.change_batch(-1),
+            Input::Command(command) => _ = self.scroller.step(command),
+            Input::Key(key) => self.toggle_risk(key.code.as_char().and_then(|letter| letter.to_digit(10))),
+            Input::Paste(_) | Input::Click(_) => {}
+        }
+        Response::Stay
+    }
+
+    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, behind: Backdrop<'_>) {
+        let scene = behind.scene;
+        let title = match (&self.subject, self.plan().and_then(diff::purpose)) {
+            (Subject::Resume(run, Direction::Back), _) => format!("Review: taking run {run} back"),
+            (_, Some(purpose)) => format!("Review: {purpose}"),
+            (_, None) => "Review".to_owned(),
+        };
+        let mut inner = canvas.frame(area, Line::of(Tone::Strong, title), true);
+        let mut top = vec![diff::target(scene.identity)];
+        match self.preview.clone() {
+            None => top.extend([
+                Line::default(),
+                Line::of(Tone::Accent, spinner(scene.now))
+                    .plain(" Reading the targets and checking the plan…"),
+            ]),
+            Some(Err(problem)) => top.extend([Line::default()].into_iter().chain(trouble(&problem, &[]))),
+            Some(Ok(preview)) => {
+                let plan = &preview.plan;
+                if self.drawn_at.replace(inner.width) != Some(inner.width) {
+                    let keys = || {
+                        plan.changes
+                            .iter()
+                            .map(|change| &change.key)
+                            .filter(|_| self.subject == Subject::Staged)
+                    };
+                    self.hidden =
+                        behind.panes.lists().into_iter().flat_map(|pane| pane.hidden(keys())).collect();
+                    self.scroller.set(self.body(plan, inner.width.into()));
+                }
+                top.extend(self.summary(plan, behind));
+                top.push(Line::of(Tone::Dim, "─".repeat(inner.width.into())));
+            }
+        }
+        self.draw_phrase(canvas, &mut inner);
+        let top: Vec<_> = top.iter().flat_map(|line| line.wrapped(inner.width.into())).collect();
+        canvas.lines(take_rows(&mut inner, top.len()), top);
+        self.scroller.draw(canvas, area, inner);
+    }
+
+    fn hints(&self, behind: Backdrop<'_>) -> Vec<Hint> {
+        let keys = behind.scene.keys;
+        if self.phrase.is_some() {
+            return vec![fixed_hint("enter", "terminate"), fixed_hint("esc", "cancel")];
+        }
+        let mut hints = Vec::from_iter(self.can_apply(behind).then(|| hint(keys, Command::Apply, "apply")));
+        if let Some(plan) = self.plan() {
+            match Self::open_risks(plan).len() {
+                0 => {}
+                1 => hints.push(fixed_hint("1", "accept the risk")),
+                risks => hints.push(fixed_hint(&format!("1-{risks}"), "accept a risk")),
+            }
+            if plan.ready(&self.consent(plan)).filter(|change| change.is_rolling()).count() > 1 {
+                let both =
+                    format!("{} {}", keys.label(Command::LargerBatch), keys.label(Command::SmallerBatch));
+                hints.push(fixed_hint(both.trim(), "batch size"));
+            }
+            hints.push(scroll_hint(keys));
+        }
+        hints.extend(self.preview.as_ref().map(|_| hint(keys, Command::Refresh, "check again")));
+        hints.push(hint(keys, Command::Back, "back"));
+        hints
+    }
+
+    fn is_waiting(&self) -> bool {
+        self.preview.is_none()
+    }
+
+    fn previewed(&mut self, preview: Result<Arc<Preview>, Problem>) {
+        self.preview.get_or_insert(preview);
+    }
+}

@@ -1,0 +1,105 @@
+//! The types that some instances could become, best first, and a search among them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::{
+    engine::type_obstacle,
+    model::{HOURS_PER_MONTH, Instance, Lookup, TypeSpec},
+};
+
+/// Unlike instances that each type is tried on. The review checks every one.
+const MOST_TRIED: usize = 40;
+/// More edits than this, and it is another word rather than a slip.
+const MAX_SLIPS: usize = 3;
+const MOST_SUGGESTED: usize = 8;
+
+pub struct Choice {
+    pub spec: TypeSpec,
+    /// Every target is on it already.
+    pub is_current: bool,
+    /// Why some target cannot become it.
+    pub obstacle: Option<String>,
+    pub fits_any: bool,
+    pub hourly: Option<f64>,
+    /// Dollars a month, over all the targets.
+    pub difference: Option<f64>,
+}
+
+/// The present type, then those that fit from the nearest on, then the rest.
+pub fn choices(targets: &[&Instance], lookup: &Lookup<'_>) -> Vec<Choice> {
+    let (Some(first), Some(catalogue)) = (targets.first(), lookup.catalogue().value()) else {
+        return Vec::new();
+    };
+    let mut seen = BTreeSet::new();
+    let unlike =
+        targets.iter().filter(|it| seen.insert((&it.instance_type, &it.zone, &it.image_id, it.is_spot())));
+    let tried: Vec<_> = unlike.take(MOST_TRIED).collect();
+    let mut billing = BTreeMap::<_, f64>::new();
+    targets.iter().for_each(|it| *billing.entry((it.platform(), &it.instance_type)).or_default() += 1.0);
+    let price = |platform: &_, name: &str| lookup.prices(platform).value()?.get(name).copied();
+    let choice = |spec: &TypeSpec| {
+        let moving: Vec<_> = tried.iter().filter(|it| it.instance_type != spec.name).collect();
+        let mut obstacles = moving.iter().map(|it| Some((it, type_obstacle(it, spec, lookup)?)));
+        let fits_any = moving.is_empty() || obstacles.clone().any(|obstacle| obstacle.is_none());
+        let obstacle = obstacles.find_map(|obstacle| obstacle).map(|(instance, finding)| match fits_any {
+            true => format!("not {}: {}", instance.name().unwrap_or(&instance.key.id), finding.message),
+            false => finding.message,
+        });
+        let hourly = billing.iter().map(|((platform, old), count)| {
+            Some((price(platform, &spec.name)? - price(platform, old)?) * count)
+        });
+        Choice {
+            is_current: targets.iter().all(|it| it.instance_type == spec.name),
+            hourly: price(&first.platform(), &spec.name),
+            difference: hourly.sum::<Option<f64>>().map(|sum| sum * HOURS_PER_MONTH),
+            spec: spec.clone(),
+            obstacle,
+            fits_any,
+        }
+    };
+    let commonest =
+        billing.iter().max_by(|a, b| a.1.total_cmp(b.1)).and_then(|((_, name), _)| catalogue.get(*name));
+    let distance = |choice: &Choice| commonest.map_or(0.0, |from| choice.spec.distance_from(from));
+    let tier = |choice: &Choice| (!choice.is_current, !choice.fits_any, choice.obstacle.is_some());
+    let mut choices: Vec<_> = catalogue.values().map(choice).collect();
+    choices.sort_by(|a, b| tier(a).cmp(&tier(b)).then(distance(a).total_cmp(&distance(b))));
+    choices
+}
+
+#[derive(Default)]
+pub struct Found {
+    /// Places in the list of choices.
+    pub rows: Vec<usize>,
+    /// Nothing matched, and the rows are what may have been meant.
+    pub are_guesses: bool,
+}
+
+/// Each word is part of a name, or a size such as `4cpu` or `16gb`, an architecture, or `cheaper`.
+pub fn search(choices: &[Choice], text: &str) -> Found {
+    let text = text.trim().to_lowercase();
+    let holds = |choice: &Choice, word: &str| {
+        let spec = &choice.spec;
+        let amount =
+            |units: [&str; 2]| units.iter().find_map(|unit| word.strip_suffix(unit)?.parse::<f64>().ok());
+        spec.name.contains(word)
+            || spec.architecture() == word
+            || amount(["vcpu", "cpu"]) == Some(spec.vcpus.into())
+            || amount(["gib", "gb"]) == Some(spec.memory_gib())
+            || (word.len() > 2
+                && "cheaper".starts_with(word)
+                && choice.difference.is_some_and(|sum| sum < 0.0))
+    };
+    let mut rows: Vec<_> = (0..choices.len())
+        .filter(|row| text.split_whitespace().all(|word| holds(&choices[*row], word)))
+        .collect();
+    rows.sort_by_key(|row| (choices[*row].spec.name != text, !choices[*row].spec.name.starts_with(&text)));
+    if !rows.is_empty() {
+        return Found { rows, are_guesses: false };
+    }
+    let slips = choices
+        .iter()
+        .enumerate()
+        .map(|(row, choice)| (strsim::damerau_levenshtein(&text, &choice.spec.name), row));
+    let near: BTreeSet<_> = slips.filter(|(slips, _)| *slips <= MAX_SLIPS).collect();
+    Found { rows: near.into_iter().take(MOST_SUGGESTED).map(|(_, row)| row).collect(), are_guesses: true }
+}

@@ -1,0 +1,361 @@
+//! Answers "what should this become?": types with their size and price, beside the CPU's history.
+
+use std::collections::BTreeSet;
+
+use ratatui::layout::Rect;
+
+use super::{
+    Backdrop, Dialog, Input, Intent, Response, centred, describe_targets, resources, take_rows,
+    type_choices::{self, Choice, Found},
+};
+use crate::{
+    console::{
+        keymap::{Command, Place},
+        pane::Scene,
+        widget::{
+            Canvas, Cursor, Heading, Hint, Row, TextField, cpu_chart, fit, fixed_hint, spinner, table,
+            trouble,
+        },
+    },
+    model::{CpuHistory, HOURS_PER_MONTH, Instance, Known, Read, Resource, ResourceKey},
+    render::{Line, Tone, words},
+};
+
+const SIZE: (usize, usize) = (132, 32);
+const LIST_WIDTH: u16 = 80;
+const CHART_WIDTH: u16 = 36;
+/// Of many instances, the chart is that of the busiest among this many.
+const MOST_CHARTED: usize = 10;
+
+pub struct TypePicker {
+    targets: Vec<ResourceKey>,
+    search: TextField,
+    choices: Vec<Choice>,
+    /// The version of the facts that the choices were made from.
+    made_from: Option<u64>,
+    needs: BTreeSet<Read>,
+    found: Found,
+    cursor: Cursor,
+    /// The type that the operator moved to, which the cursor stays on as the order changes.
+    picked: Option<String>,
+    /// Enter was pressed on something that cannot be staged.
+    refused: bool,
+}
+
+impl TypePicker {
+    pub fn new(targets: Vec<ResourceKey>) -> Self {
+        Self {
+            targets,
+            search: TextField::default(),
+            choices: Vec::new(),
+            made_from: None,
+            needs: BTreeSet::new(),
+            found: Found::default(),
+            cursor: Cursor::default(),
+            picked: None,
+            refused: false,
+        }
+    }
+
+    fn instances<'a>(&self, scene: Scene<'a>) -> Vec<&'a Instance> {
+        resources(&self.targets, scene).into_iter().filter_map(Resource::instance).collect()
+    }
+
+    fn catch_up(&mut self, scene: Scene<'_>) {
+        if self.made_from.replace(scene.facts.version) != Some(scene.facts.version) {
+            let lookup = scene.facts.observation.lookup();
+            self.choices = type_choices::choices(&self.instances(scene), &lookup);
+            self.needs = lookup.needs();
+            self.find();
+        }
+    }
+
+    fn find(&mut self) {
+        self.found = type_choices::search(&self.choices, self.search.text());
+        let mut shown = self.found.rows.iter().map(|row| &self.choices[*row]);
+        let typed = self.search.text().trim();
+        let place = match &self.picked {
+            Some(name) => shown.position(|choice| choice.spec.name == *name),
+            None => {
+                shown.position(|choice| !choice.is_current || choice.spec.name.eq_ignore_ascii_case(typed))
+            }
+        };
+        self.cursor.index = place.unwrap_or(0);
+    }
+
+    fn under_cursor(&self) -> Option<&Choice> {
+        self.choices.get(*self.found.rows.get(self.cursor.index)?)
+    }
+
+    /// A guess is never staged by an Enter that was meant for what was typed.
+    fn selected(&self) -> Option<&Choice> {
+        self.under_cursor().filter(|_| !self.found.are_guesses || self.picked.is_some())
+    }
+
+    fn stage(&mut self) -> Response {
+        let typed = self.search.text().trim().to_lowercase();
+        let name = match self.selected() {
+            Some(choice) => choice.fits_any.then(|| choice.spec.name.clone()),
+            // Without the catalogue, the planner checks the name.
+            None => (self.choices.is_empty() && typed.contains('.')).then_some(typed),
+        };
+        self.refused = name.is_none();
+        name.map_or(Response::Stay, |name| Response::CloseAnd(Intent::Resize(self.targets.clone(), name)))
+    }
+
+    fn draw_list(&mut self, canvas: &mut Canvas<'_>, mut area: Rect, scene: Scene<'_>) {
+        let prompt = Line::of(Tone::Accent, " / ");
+        self.search.draw(
+            canvas,
+            take_rows(&mut area, 1),
+            prompt,
+            "m7i.large, or search: m7 large, 4cpu, 16gb, cheaper",
+        );
+        if self.choices.is_empty() {
+            take_rows(&mut area, 1);
+            let by_name =
+                Line::of(Tone::Dim, "  A whole name, such as m7i.large, can be staged without the list.");
+            let state = match scene.lookup.catalogue() {
+                Known::Failed(fault) => trouble(&fault.problem("list the instance types"), &[]),
+                Known::Is(_) => vec![Line::of(Tone::Plain, "  EC2 lists no instance types here.")],
+                Known::Unread => {
+                    vec![Line::of(Tone::Accent, spinner(scene.now)).plain(" Loading the instance types…")]
+                }
+            };
+            canvas.lines(area, state.into_iter().chain([by_name]));
+            return;
+        }
+        let list_rows = usize::from(area.height).saturating_sub(2);
+        let list = take_rows(&mut area, list_rows);
+        let window = self.cursor.window(
+            Rect { y: list.y + 1, height: list.height.saturating_sub(1), ..list },
+            self.found.rows.len(),
+        );
+        let selected = self.selected().map(|_| self.cursor.index);
+        let rows = window.map(|index| Row {
+            selected: selected == Some(index),
+            ..row(&self.choices[self.found.rows[index]])
+        });
+        let widest = self.found.rows.iter().map(|row| self.choices[*row].spec.name.len()).max().unwrap_or(0);
+        let mut headings = [
+            Heading::new("TYPE", widest, 0),
+            Heading::new("vCPU", 4, 1).numeric(),
+            Heading::new("GiB", 4, 2).numeric(),
+            Heading::new("ARCH", 6, 5),
+            Heading::new("GBIT/S", 6, 6).numeric(),
+            Heading::new("GEN", 3, 8).numeric(),
+            Heading::new("$/HOUR", 6, 7).numeric(),
+            Heading::new("$/MONTH", 7, 3).numeric(),
+            Heading::new("CHANGE", 7, 4).numeric(),
+        ];
+        fit(&mut headings, usize::from(list.width).saturating_sub(1));
+        table(canvas, list, &headings, rows.collect(), true);
+        canvas.lines(area, [self.remark(scene)]);
+    }
+
+    /// What there is to say about the row under the cursor.
+    fn remark(&self, scene: Scene<'_>) -> Line {
+        let (typed, region) = (self.search.text().trim(), &scene.identity.scope.region);
+        let complain = |text: String| {
+            Line::of(Tone::Bad, "✗ ").hang().add(if self.refused { Tone::Bad } else { Tone::Plain }, text)
+        };
+        match self.selected() {
+            None if self.found.rows.is_empty() => complain(format!("{region} has no type like {typed}.")),
+            None => {
+                complain(format!("{region} has no type {typed}. Did you mean one of these? Press ↓ to pick."))
+            }
+            Some(Choice { obstacle: Some(obstacle), spec, fits_any: false, .. }) => {
+                complain(format!("{} does not fit: {obstacle}", spec.name))
+            }
+            Some(Choice { obstacle: Some(obstacle), .. }) => {
+                Line::of(Tone::Warn, "! ").hang().plain(format!("It fits some, but {obstacle}"))
+            }
+            Some(Choice { is_current: true, .. }) => {
+                Line::of(Tone::Dim, "This is the present type. Picking it unstages a resize.")
+            }
+            Some(Choice { spec, .. }) => {
+                let traits = [
+                    (!spec.network.is_empty()).then(|| format!("network {}", spec.network.to_lowercase())),
+                    spec.burstable.then(|| "burstable CPU".to_owned()),
+                    spec.instance_store.then(|| "local disks".to_owned()),
+                    (spec.current_generation == Some(false)).then(|| "previous generation".to_owned()),
+                ];
+                Line::of(
+                    Tone::Dim,
+                    format!("{}: {}", spec.name, traits.into_iter().flatten().collect::<Vec<_>>().join(", ")),
+                )
+            }
+        }
+    }
+
+    fn chart(&self, scene: Scene<'_>, width: usize, height: usize) -> Vec<Line> {
+        let instances = self.instances(scene);
+        let read: Vec<_> =
+            instances.iter().take(MOST_CHARTED).map(|it| (it, scene.lookup.cpu(&it.key))).collect();
+        let peaks = read.iter().filter_map(|(it, cpu)| Some((it, cpu.value()?, cpu.value()?.peak()?)));
+        let title = Line::of(Tone::Dim, format!("CPU, {} days: ", CpuHistory::DAYS)).hang();
+        let Some((instance, history, peak)) = peaks.max_by(|a, b| a.2.total_cmp(&b.2)) else {
+            let why = match read.first().map(|(_, cpu)| *cpu) {
+                Some(Known::Unread) => "reading…".to_owned(),
+                Some(Known::Failed(fault)) => format!("unknown, {}", fault.brief()),
+                _ => "no data".to_owned(),
+            };
+            return vec![title.add(Tone::Dim, why)];
+        };
+        let mut title = title
+            .add(Tone::Strong, format!("peak {peak:.0}%"))
+            .plain(history.mean().map(|mean| format!(", mean {mean:.0}%")).unwrap_or_default());
+        if instances.len() > 1 {
+            let name = instance.name().unwrap_or(&instance.key.id);
+            title = title.add(Tone::Dim, format!(" on {name}, the busiest of {}", read.len()));
+        }
+        [title].into_iter().chain(cpu_chart(history, width, height)).collect()
+    }
+
+    fn price_note(&self, scene: Scene<'_>) -> Line {
+        let prices = self.instances(scene).first().map(|first| scene.lookup.prices(&first.platform()));
+        let note = match prices {
+            Some(Known::Failed(fault)) => format!("prices unknown: {}", fault.brief()),
+            Some(Known::Is(_)) if self.targets.len() > 1 => {
+                format!("{}; change is for all {}", scene.identity.prices, self.targets.len())
+            }
+            Some(Known::Is(_)) => scene.identity.prices.clone(),
+            _ => "reading prices…".to_owned(),
+        };
+        Line::of(Tone::Dim, note)
+    }
+}
+
+fn row(choice: &Choice) -> Row {
+    let spec = &choice.spec;
+    let tone = if choice.fits_any { Tone::Plain } else { Tone::Dim };
+    let text = |text: String| Line::of(tone, text);
+    let unknown = || Line::of(Tone::Dim, "?");
+    let mut cells: Vec<_> = [
+        spec.name.clone(),
+        spec.vcpus.to_string(),
+        spec.memory_gib().to_string(),
+        spec.architecture().to_owned(),
+    ]
+    .map(text)
+    .into();
+    let gutter = Line::of(Tone::Warn, if choice.fits_any && choice.obstacle.is_some() { "!" } else { " " });
+    if let Some(obstacle) = choice.obstacle.as_ref().filter(|_| !choice.fits_any) {
+        return Row { gutter, cells, tail: Some(text(format!("✗ {obstacle}"))), selected: false };
+    }
+    cells.extend([
+        text(short_network(&spec.network)),
+        Line::of(
+            if spec.current_generation == Some(false) { Tone::Dim } else { tone },
+            spec.generation().to_string(),
+        ),
+        choice
+            .hourly
+            .map_or_else(unknown, |hourly| text(format!("{hourly:.*}", if hourly < 10.0 { 4 } else { 2 }))),
+        choice.hourly.map_or_else(unknown, |hourly| text(format!("{:.0}", hourly * HOURS_PER_MONTH))),
+        match choice.difference {
+            _ if choice.is_current => Line::of(Tone::Accent, "current"),
+            Some(sum) => Line::of(if sum < 0.0 { Tone::Good } else { tone }, words::dollar_difference(sum)),
+            None => unknown(),
+        },
+    ]);
+    Row { gutter, cells, tail: None, selected: false }
+}
+
+/// `≤12.5` of "Up to 12.5 Gigabit". Old types have only a word, such as "Low to Moderate".
+fn short_network(network: &str) -> String {
+    match network.strip_suffix(" Gigabit") {
+        Some(speed) => speed.replace("Up to ", "≤"),
+        None => network
+            .to_lowercase()
+            .replace("low to moderate", "low+")
+            .replace("moderate", "mid")
+            .replace("very low", "low-"),
+    }
+}
+
+impl Dialog for TypePicker {
+    fn place(&self) -> Option<Place> {
+        None
+    }
+
+    fn input(&mut self, input: Input, behind: Backdrop<'_>) -> Response {
+        self.catch_up(behind.scene);
+        self.refused = false;
+        let count = self.found.rows.len();
+        let (moved, typed) = match input {
+            Input::Command(Command::Back) => return Response::Close,
+            Input::Command(Command::Open) => return self.stage(),
+            Input::Command(Command::Down) if self.selected().is_none() => (true, false),
+            Input::Command(command) => (self.cursor.step(command, count), false),
+            Input::Click(position) => (self.cursor.click(position, count), false),
+            Input::Key(key) => (false, self.search.key(key)),
+            Input::Paste(text) => {
+                self.search.paste(&text);
+                (false, true)
+            }
+        };
+        if moved {
+            self.picked = self.under_cursor().map(|choice| choice.spec.name.clone());
+        } else if typed {
+            self.picked = None;
+            self.find();
+        }
+        Response::Stay
+    }
+
+    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, behind: Backdrop<'_>) {
+        let scene = behind.scene;
+        self.catch_up(scene);
+        let frame = centred(area, SIZE.0, SIZE.1);
+        let types: BTreeSet<_> =
+            self.instances(scene).into_iter().map(|it| it.instance_type.as_str()).collect();
+        let title = Line::of(Tone::Strong, format!("Resize {}", describe_targets(&self.targets, behind)));
+        let mut inner = canvas.frame(
+            frame,
+            title.add(Tone::Dim, format!(" · now {}", Vec::from_iter(types).join(", "))),
+            true,
+        );
+        canvas.bottom_note(frame, self.price_note(scene));
+        if inner.width >= LIST_WIDTH + CHART_WIDTH {
+            let side = Rect {
+                x: inner.x + LIST_WIDTH + 3,
+                y: inner.y + 1,
+                width: inner.width - LIST_WIDTH - 3,
+                height: inner.height.saturating_sub(1),
+            };
+            let key = Line::of(Tone::Dim, "     ")
+                .add(Tone::Accent, "█")
+                .add(Tone::Dim, " mean  ░ peak  newest at the right");
+            let chart = self.chart(scene, side.width.into(), 8);
+            let key = (chart.len() > 1).then_some(key);
+            canvas.lines(side, chart.into_iter().chain(key));
+            inner.width = LIST_WIDTH;
+        } else {
+            let height = usize::from(inner.height).saturating_sub(12).min(3);
+            let list_rows = usize::from(inner.height).saturating_sub(height + 1);
+            let list = take_rows(&mut inner, list_rows);
+            let chart = self.chart(scene, inner.width.into(), height);
+            inner.rows().zip(chart).for_each(|(row, line)| canvas.line(row, line));
+            inner = list;
+        }
+        self.draw_list(canvas, inner, scene);
+    }
+
+    fn hints(&self, _: Backdrop<'_>) -> Vec<Hint> {
+        vec![
+            fixed_hint("enter", "stage"),
+            fixed_hint("↑↓", "move"),
+            fixed_hint("type", "to search"),
+            fixed_hint("esc", "cancel"),
+        ]
+    }
+
+    fn targets(&self) -> &[ResourceKey] {
+        &self.targets
+    }
+
+    fn needs(&self) -> Option<&BTreeSet<Read>> {
+        Some(&self.needs)
+    }
+}

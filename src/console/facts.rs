@@ -1,0 +1,150 @@
+//! What the console has read beyond its listings, and which reads to make next.
+//!
+//! Drawing asks for what it shows, so whatever is on screen is read first.
+
+use std::{
+    collections::{BTreeSet, HashMap, HashSet},
+    mem::discriminant,
+};
+
+use jiff::{SignedDuration, Timestamp};
+
+use crate::model::{FaultKind, Observation, Read, Reading};
+
+/// A protection flag costs a call, so flags keep to half of EC2's allowance for that call.
+const FLAG_BURST: f64 = 50.0;
+const FLAGS_PER_SECOND: f64 = 10.0;
+const FLAGS_AT_ONCE: usize = 6;
+const READS_PER_BATCH: usize = 1000;
+const RETRY_WHEN_THROTTLED: SignedDuration = SignedDuration::from_secs(5);
+/// A fact about one resource is not shown or filtered on for longer than this without a new read.
+const SHELF_LIFE: SignedDuration = SignedDuration::from_mins(10);
+
+pub struct Facts {
+    pub observation: Observation,
+    /// Counts the readings that could change which types fit an instance.
+    pub version: u64,
+    read_at: HashMap<Read, Timestamp>,
+    in_flight: HashSet<Read>,
+    /// To be read again. The old value shows meanwhile.
+    due: BTreeSet<Read>,
+    throttled: Vec<Read>,
+    allowance: f64,
+    clock: Timestamp,
+}
+
+impl Facts {
+    pub fn new(now: Timestamp) -> Self {
+        Self {
+            observation: Observation::default(),
+            version: 0,
+            read_at: HashMap::new(),
+            in_flight: HashSet::new(),
+            due: BTreeSet::new(),
+            throttled: Vec::new(),
+            allowance: FLAG_BURST,
+            clock: now,
+        }
+    }
+
+    pub fn is_busy(&self) -> bool {
+        !self.in_flight.is_empty()
+    }
+
+    pub fn tick(&mut self, now: Timestamp) {
+        let passed = now.duration_since(self.clock).as_secs_f64().max(0.0);
+        self.allowance = (self.allowance + passed * FLAGS_PER_SECOND).min(FLAG_BURST);
+        self.clock = now;
+        let rested = |read: &mut Read| {
+            self.read_at.get(read).is_none_or(|at| now.duration_since(*at) >= RETRY_WHEN_THROTTLED)
+        };
+        self.due.extend(self.throttled.extract_if(.., rested));
+    }
+
+    pub fn record(&mut self, read: Read, reading: Reading) {
+        self.in_flight.remove(&read);
+        if reading.as_ref().is_err_and(|fault| fault.kind == FaultKind::Throttled) {
+            self.allowance = 0.0;
+            self.throttled.push(read.clone());
+        }
+        match (&read, &reading) {
+            // The row is still there, and the next listing says more than this failure does.
+            (Read::Resource(_), Err(_)) => return,
+            (Read::Resource(_), _) => {}
+            _ => drop(self.read_at.insert(read.clone(), self.clock)),
+        }
+        self.version += u64::from(!read.is_volatile());
+        self.observation.record(read, reading);
+    }
+
+    /// Reads these again, if they have been read at all.
+    pub fn renew(&mut self, reads: impl IntoIterator<Item = Read>) {
+        self.due.extend(
+            reads
+                .into_iter()
+                .filter(|read| self.observation.get(read).is_some_and(|reading| reading.is_ok())),
+        );
+    }
+
+    pub fn forget(&mut self, unwanted: impl Fn(&Read, &Reading) -> bool) {
+        self.observation.retain(|read, reading| !unwanted(read, reading));
+        self.read_at.retain(|read, _| self.observation.get(read).is_some());
+        self.version += 1;
+    }
+
+    /// Forgets all that can change, and every failure, so that it is read again when next shown.
+    pub fn start_afresh(&mut self) {
+        self.forget(|read, reading| {
+            reading.is_err() || !(is_lasting(read) || matches!(read, Read::Resource(_)))
+        });
+    }
+
+    /// At a refresh. Failures that may have passed get another try. What is old is dropped, or
+    /// read again if rows would otherwise fall out of a filter.
+    pub fn age(&mut self, filtered_on: bool) {
+        let old = self
+            .read_at
+            .iter()
+            .filter(|(read, at)| !is_lasting(read) && self.clock.duration_since(**at) >= SHELF_LIFE);
+        let (kept, dropped): (HashSet<_>, HashSet<_>) =
+            old.map(|(read, _)| read.clone()).partition(|read| filtered_on && read.is_volatile());
+        self.forget(|read, reading| {
+            dropped.contains(read) || reading.as_ref().is_err_and(|fault| fault.is_loss_of_contact())
+        });
+        self.renew(kept);
+    }
+
+    /// The batches to send now, out of `wanted` in order of importance. Little is in flight at
+    /// once, so that scrolling on does not leave a queue of rows that have gone by.
+    pub fn next_batches<'a>(&mut self, wanted: impl Iterator<Item = &'a Read>) -> Vec<Vec<Read>> {
+        let is_flag = |read: &Read| matches!(read, Read::Protection(..));
+        let busy: HashSet<_> = self.in_flight.iter().map(discriminant).collect();
+        let mut flag_slots =
+            FLAGS_AT_ONCE.saturating_sub(self.in_flight.iter().filter(|read| is_flag(read)).count());
+        let mut flags = Vec::new();
+        let mut others = HashMap::<_, Vec<Read>>::new();
+        let mut consider = |read: &Read| {
+            if is_flag(read) {
+                if flag_slots > 0 && self.allowance >= 1.0 && self.in_flight.insert(read.clone()) {
+                    (flag_slots, self.allowance) = (flag_slots - 1, self.allowance - 1.0);
+                    flags.push(vec![read.clone()]);
+                    return true;
+                }
+            } else if !busy.contains(&discriminant(read)) {
+                let batch = others.entry(discriminant(read)).or_default();
+                if batch.len() < READS_PER_BATCH && self.in_flight.insert(read.clone()) {
+                    batch.push(read.clone());
+                    return true;
+                }
+            }
+            false
+        };
+        wanted.filter(|read| self.observation.get(read).is_none()).for_each(|read| _ = consider(read));
+        self.due.retain(|read| !consider(read));
+        flags.into_iter().chain(others.into_values().filter(|batch| !batch.is_empty())).collect()
+    }
+}
+
+fn is_lasting(read: &Read) -> bool {
+    matches!(read, Read::Catalogue | Read::Type(_) | Read::Prices(_) | Read::Price(..))
+}

@@ -1,0 +1,63 @@
+//! The run that this console started, while it lasts and once it has ended.
+
+use jiff::Timestamp;
+
+use crate::{
+    model::{Draft, Problem, Progress, Report, ResourceKey, Run},
+    render::{self, Line, Tone},
+};
+
+#[derive(Default)]
+pub struct LiveRun {
+    pub run: Run,
+    /// The staged edits that it took, so that those which do not land can be staged again.
+    pub edits: Draft,
+    /// Changes of the plan that were blocked, and so are not in the run.
+    pub left_out: usize,
+    pub probing: bool,
+    pub halting: bool,
+    pub problems: Vec<Problem>,
+    pub began: Timestamp,
+    pub ended: Option<Timestamp>,
+}
+
+impl LiveRun {
+    pub fn is_going(&self) -> bool {
+        self.ended.is_none()
+    }
+
+    pub fn follow(&mut self, progress: &Progress) {
+        self.probing = *progress == Progress::CheckingPermissions;
+        self.run.follow(progress);
+        if let Progress::Trouble(problem) = progress {
+            self.problems.push(problem.clone());
+        }
+    }
+
+    pub fn end(&mut self, report: &Report, now: Timestamp) {
+        for change in &self.run.plan.changes {
+            if let Some(outcome) = report.outcomes.get(&change.key) {
+                self.run.logs.entry(change.key.clone()).or_default().outcome = Some(outcome.clone());
+            }
+        }
+        self.problems.retain(|problem| Some(problem) != report.problem.as_ref());
+        self.problems.splice(0..0, report.problem.clone());
+        (self.run.live, self.probing, self.ended) = (false, false, Some(now));
+    }
+
+    /// The resources whose stop could be forced.
+    pub fn stuck(&self) -> Vec<ResourceKey> {
+        let stuck =
+            self.run.changes().filter(|(_, log)| self.is_going() && log.stuck && log.outcome.is_none());
+        stuck.map(|(change, _)| change.key.clone()).collect()
+    }
+
+    /// "1 of 3 done" while it lasts, and then how each ended.
+    pub fn tally(&self) -> Line {
+        if self.is_going() {
+            let (done, all) = (self.run.outcomes().count(), self.run.plan.changes.len());
+            return Line::of(Tone::Plain, format!("{done} of {all} done"));
+        }
+        render::run::tally(self.run.outcomes())
+    }
+}

@@ -1,0 +1,97 @@
+//! What reaches the console, and what it asks to have done.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use jiff::Timestamp;
+
+use crate::{
+    engine::{Preview, Profile, Source},
+    model::{
+        ApiCall, Consent, Direction, Fault, Identity, Kind, Problem, Progress, Read, Reading, Report,
+        Request, Resource, ResourceKey, Run,
+    },
+};
+
+pub enum Message {
+    Terminal(crossterm::event::Event),
+    Tick(Timestamp),
+    /// `connection` counts sign-ins, so that a reply from an account that was left is dropped.
+    Reply {
+        connection: u64,
+        reply: Reply,
+    },
+    ShellEnded(Result<(), Problem>),
+    /// The console cannot go on.
+    Broken(Problem),
+}
+
+pub enum Reply {
+    Connected(Result<Identity, Problem>),
+    Profiles(Vec<Profile>),
+    /// `None` ends the listing. A reply whose `ticket` is not the newest is dropped.
+    Page {
+        kind: Kind,
+        ticket: u64,
+        page: Result<Option<Vec<Resource>>, Fault>,
+    },
+    Readings(Vec<(Read, Reading)>),
+    History(Result<Vec<Run>, Problem>),
+    Previewed {
+        ticket: u64,
+        preview: Result<Box<Preview>, Problem>,
+    },
+    RunBegan(Box<Run>),
+    Progress(Progress),
+    RunEnded(Box<Report>),
+    Abandoned(Result<String, Problem>),
+    Calls(Vec<ApiCall>),
+    SavedFilters(Result<BTreeMap<String, String>, Problem>),
+}
+
+pub enum Effect {
+    Work(Work),
+    Copy(String),
+    /// The arguments to `aws`.
+    Shell(Vec<String>),
+    Quit,
+}
+
+/// What the worker does in the background.
+#[derive(Clone)]
+pub enum Work {
+    Connect {
+        connection: u64,
+        source: Source,
+    },
+    List {
+        kind: Kind,
+        ticket: u64,
+    },
+    Read(Vec<Read>),
+    History,
+    /// An undo takes its rollout from `staged`.
+    Preview {
+        ticket: u64,
+        subject: Subject,
+        staged: Request,
+    },
+    /// The only way from the console to a write.
+    Apply {
+        preview: Arc<Preview>,
+        consent: Consent,
+    },
+    Interrupt,
+    Force(Vec<ResourceKey>),
+    Abandon(String),
+    Calls,
+    LoadFilters,
+    SaveFilter(String, Option<String>),
+}
+
+/// What a review is of.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Subject {
+    Staged,
+    Undo(String),
+    Resume(String, Direction),
+}

@@ -1,0 +1,330 @@
+//! The columns that a list of resources can have, and what each shows.
+
+use std::{cmp::Ordering, fmt};
+
+use super::Scene;
+use crate::{
+    model::{
+        Checks, Edit, HOURS_PER_MONTH, Instance, Kind, Known, Lookup, Problem, Protection, Resource, State,
+    },
+    render::{Line, Tone, diff::shift, words},
+};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Column {
+    Name,
+    Id,
+    State,
+    Type,
+    Zone,
+    Protected(Protection),
+    Checks,
+    Monthly,
+    PrivateIp,
+    PublicIp,
+    Age,
+    Platform,
+    Architecture,
+    Vpc,
+    Subnet,
+    Image,
+    Status,
+    Updated,
+    Drift,
+    Description,
+    Tag(String),
+}
+
+/// Each with its name in the config, and its rank in the built-in choice if it is part of that.
+const INSTANCE_COLUMNS: &[(Column, &str, Option<usize>)] = &[
+    (Column::Name, "name", Some(0)),
+    (Column::Id, "id", Some(4)),
+    (Column::State, "state", Some(1)),
+    (Column::Checks, "checks", Some(7)),
+    (Column::Type, "type", Some(2)),
+    (Column::Zone, "zone", Some(5)),
+    (Column::Protected(Protection::Termination), "protected", Some(3)),
+    (Column::Protected(Protection::Stop), "stop-protected", None),
+    (Column::Monthly, "monthly", Some(6)),
+    (Column::PrivateIp, "private-ip", Some(8)),
+    (Column::PublicIp, "public-ip", Some(9)),
+    (Column::Age, "age", Some(20)),
+    (Column::Architecture, "architecture", Some(21)),
+    (Column::Platform, "platform", Some(22)),
+    (Column::Vpc, "vpc", None),
+    (Column::Subnet, "subnet", Some(23)),
+    (Column::Image, "image", Some(24)),
+];
+
+const STACK_COLUMNS: &[(Column, &str, Option<usize>)] = &[
+    (Column::Name, "name", Some(0)),
+    (Column::Status, "status", Some(1)),
+    (Column::Protected(Protection::Termination), "protected", Some(2)),
+    (Column::Updated, "updated", Some(3)),
+    (Column::Drift, "drift", Some(5)),
+    (Column::Description, "description", Some(4)),
+];
+
+impl Column {
+    /// Common tags come after the columns that every operator wants, and before the rest.
+    pub const TAG_RANK: usize = 10;
+
+    fn table(kind: Kind) -> &'static [(Self, &'static str, Option<usize>)] {
+        match kind {
+            Kind::Instance => INSTANCE_COLUMNS,
+            Kind::Stack => STACK_COLUMNS,
+        }
+    }
+
+    pub fn all(kind: Kind) -> impl Iterator<Item = Self> {
+        Self::table(kind).iter().map(|(column, ..)| column.clone())
+    }
+
+    pub fn built_in(kind: Kind) -> Vec<(Self, usize)> {
+        Self::table(kind).iter().filter_map(|(column, _, rank)| Some((column.clone(), (*rank)?))).collect()
+    }
+
+    pub fn parse(kind: Kind, name: &str) -> Result<Self, Problem> {
+        if let Some(key) = name.strip_prefix("tag:").filter(|key| !key.is_empty()) {
+            return Ok(Self::Tag(key.to_owned()));
+        }
+        Self::all(kind).find(|column| column.to_string().eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
+            let names: Vec<_> = Self::all(kind).map(|column| column.to_string()).collect();
+            Problem::bad_input("config", format!("cannot use {}_columns in the config", kind.noun()))
+                .cause(format!("there is no column \"{name}\""))
+                .hint(format!("choose from {}, or tag:KEY", names.join(", ")))
+        })
+    }
+
+    pub fn title(&self) -> String {
+        match self {
+            Self::Tag(key) => key.clone(),
+            Self::Monthly => "$/MONTH".to_owned(),
+            Self::Architecture => "ARCH".to_owned(),
+            _ => self.to_string().replace('-', " ").to_uppercase(),
+        }
+    }
+
+    pub fn is_numeric(&self) -> bool {
+        matches!(self, Self::Monthly | Self::Age)
+    }
+
+    /// Whether it needs a read beyond the listing.
+    pub fn is_lazy(&self) -> bool {
+        matches!(self, Self::Protected(_) | Self::Checks | Self::Monthly)
+    }
+
+    /// What the listing says, where the column is plain text.
+    pub fn text<'a>(&self, resource: &'a Resource) -> Option<&'a str> {
+        let (instance, stack) = (resource.instance(), resource.stack());
+        match self {
+            Self::Name => resource.name(),
+            Self::Id => Some(&resource.key().id),
+            Self::Tag(key) => resource.tags().get(key).map(String::as_str),
+            Self::State => Some(instance?.state.name()),
+            Self::Type => Some(&instance?.instance_type),
+            Self::Zone => {
+                instance?.zone.as_deref().map(|zone| short_zone(zone, &resource.key().scope.region))
+            }
+            Self::PrivateIp => instance?.private_ip.as_deref(),
+            Self::PublicIp => instance?.public_ip.as_deref(),
+            Self::Platform => instance?.platform_details.as_deref(),
+            Self::Architecture => instance?.architecture.as_deref(),
+            Self::Vpc => instance?.vpc_id.as_deref(),
+            Self::Subnet => instance?.subnet_id.as_deref(),
+            Self::Image => instance?.image_id.as_deref(),
+            Self::Status => Some(&stack?.status),
+            Self::Drift => stack?.drift.as_deref(),
+            Self::Description => stack?.description.as_deref(),
+            Self::Protected(_) | Self::Checks | Self::Monthly | Self::Age | Self::Updated => None,
+        }
+    }
+
+    pub fn cell(&self, resource: &Resource, scene: Scene<'_>) -> Line {
+        let edit = scene.draft.get(resource.key());
+        let text = self.text(resource);
+        let staged = |after: Option<&str>| {
+            after.filter(|after| Some(*after) != text).map(|after| shift(text.unwrap_or("–"), after))
+        };
+        let cell = match (self, resource) {
+            (Self::Protected(which), _) => Some(protection(resource, *which, scene)),
+            (Self::State, Resource::Instance(instance)) => {
+                let after = edit.and_then(|edit| edit.power).map(|power| power.leads_to());
+                staged(after.as_ref().and_then(|after| after.text()))
+                    .or_else(|| Some(state(instance, scene.lookup)))
+            }
+            (Self::Type, _) => staged(edit.and_then(|edit| edit.instance_type.as_deref())),
+            (Self::Name | Self::Tag(_), _) => edit.filter(|edit| !edit.tags.is_empty()).and_then(|edit| {
+                let key = if let Self::Tag(key) = self { key } else { "Name" };
+                let after = edit.tags.applied_to(resource.tags()).remove(key);
+                staged(after.as_deref().or(text.map(|_| "–")))
+            }),
+            (Self::Checks, Resource::Instance(instance)) => checks(instance, scene.lookup),
+            (Self::Monthly, Resource::Instance(instance)) => monthly(instance, edit, scene.lookup),
+            (Self::Age | Self::Updated, _) => self.time(resource).map(|at| {
+                let ago = words::ago(at, scene.now);
+                Line::of(
+                    Tone::Dim,
+                    if *self == Self::Age { ago.replace("just now", "new").replace(" ago", "") } else { ago },
+                )
+            }),
+            (Self::Status, _) => text.map(stack_status),
+            (Self::Id | Self::Vpc | Self::Subnet | Self::Image | Self::Description, _) => {
+                text.map(|text| Line::of(Tone::Dim, text))
+            }
+            _ => None,
+        };
+        cell.unwrap_or_else(|| text.map_or(Line::of(Tone::Dim, "–"), |text| Line::of(Tone::Plain, text)))
+    }
+
+    fn time(&self, resource: &Resource) -> Option<jiff::Timestamp> {
+        match resource {
+            Resource::Instance(instance) => instance.created.or(instance.launch_time),
+            Resource::Stack(stack) => stack.updated.or(stack.created),
+        }
+    }
+
+    pub fn sort_key<'a>(&self, resource: &'a Resource, lookup: &Lookup<'_>) -> SortKey<'a> {
+        let number = |number: Option<i64>| number.map_or(SortKey::Missing, SortKey::Number);
+        let instance = resource.instance();
+        match self {
+            Self::Protected(which) => {
+                number(lookup.protection(resource.key(), *which).value().map(i64::from))
+            }
+            Self::Checks => number(lookup.health(resource.key()).value().map(|it| match it.checks {
+                Checks::Failing => 0,
+                _ if !it.events.is_empty() => 1,
+                Checks::Initializing => 2,
+                Checks::Passing => 3,
+                Checks::Absent => 4,
+            })),
+            Self::Monthly => {
+                let running = instance.filter(|it| it.state == State::Running);
+                number(
+                    running
+                        .and_then(|it| price(it, &it.instance_type, lookup))
+                        .map(|sum| (sum * 100.0) as i64),
+                )
+            }
+            Self::Age | Self::Updated => number(self.time(resource).map(|at| -at.as_second())),
+            _ => self.text(resource).map_or(SortKey::Missing, |text| SortKey::Text(Natural(text))),
+        }
+    }
+}
+
+/// Its name in the config.
+impl fmt::Display for Column {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let named = INSTANCE_COLUMNS.iter().chain(STACK_COLUMNS).find(|(column, ..)| column == self);
+        match self {
+            Self::Tag(key) => write!(out, "tag:{key}"),
+            _ => out.write_str(named.map_or("", |(_, name, _)| name)),
+        }
+    }
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub enum SortKey<'a> {
+    Number(i64),
+    Text(Natural<'a>),
+    Missing,
+}
+
+/// Text in the order that people expect: `web-2` before `web-10`, whatever the case.
+#[derive(PartialEq, Eq)]
+pub struct Natural<'a>(&'a str);
+
+impl Ord for Natural<'_> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        fn pieces(text: &str) -> impl Iterator<Item = (u8, usize, &[u8])> {
+            let pieces = text.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit());
+            pieces.map(|piece| {
+                if piece[0].is_ascii_digit() {
+                    (b'0', piece.len(), piece)
+                } else {
+                    (piece[0].to_ascii_lowercase(), 0, &[][..])
+                }
+            })
+        }
+        pieces(self.0).cmp(pieces(other.0)).then_with(|| self.0.cmp(other.0))
+    }
+}
+
+impl PartialOrd for Natural<'_> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+/// `1a` of `eu-west-1a`: the header already names the region.
+fn short_zone<'a>(zone: &'a str, region: &str) -> &'a str {
+    zone.strip_prefix(region.trim_end_matches(|letter: char| letter.is_ascii_digit())).unwrap_or(zone)
+}
+
+pub(super) fn protection(resource: &Resource, which: Protection, scene: Scene<'_>) -> Line {
+    if resource.instance().is_some_and(Instance::is_gone) {
+        return Line::of(Tone::Dim, "–");
+    }
+    let now = scene.lookup.protection(resource.key(), which).value();
+    match scene.draft.get(resource.key()).and_then(|edit| edit.protection.get(&which).copied()) {
+        Some(after) if Some(after) != now => shift(words::flag(now), words::flag(Some(after))),
+        _ => {
+            Line::of(now.map_or(Tone::Dim, |on| if on { Tone::Good } else { Tone::Plain }), words::flag(now))
+        }
+    }
+}
+
+pub(super) fn state(instance: &Instance, lookup: &Lookup<'_>) -> Line {
+    let name = instance.state.name();
+    match instance.state {
+        State::Running
+            if lookup
+                .health(&instance.key)
+                .value()
+                .is_some_and(|health| health.checks == Checks::Failing) =>
+        {
+            Line::of(Tone::Bad, format!("{name} ✗"))
+        }
+        State::Running => Line::of(Tone::Good, name),
+        State::Stopped | State::Terminated => Line::of(Tone::Dim, name),
+        _ => Line::of(Tone::Warn, name),
+    }
+}
+
+pub(super) fn checks(instance: &Instance, lookup: &Lookup<'_>) -> Option<Line> {
+    let Known::Is(health) = (!instance.is_gone()).then(|| lookup.health(&instance.key))? else {
+        return Some(Line::of(Tone::Dim, "unknown"));
+    };
+    match health.checks {
+        Checks::Failing if instance.state == State::Running => Some(Line::of(Tone::Bad, "failing")),
+        _ if !health.events.is_empty() => Some(Line::of(Tone::Warn, "event")),
+        _ if instance.state != State::Running => None,
+        Checks::Passing => Some(Line::of(Tone::Plain, "ok")),
+        _ => Some(Line::of(Tone::Warn, "booting")),
+    }
+}
+
+pub(super) fn price(instance: &Instance, name: &str, lookup: &Lookup<'_>) -> Option<f64> {
+    // The list price says nothing about what a Spot instance costs.
+    let prices = (!instance.is_spot()).then(|| lookup.prices(&instance.platform()))?.value()?;
+    prices.get(name).map(|hourly| hourly * HOURS_PER_MONTH)
+}
+
+fn monthly(instance: &Instance, edit: Option<&Edit>, lookup: &Lookup<'_>) -> Option<Line> {
+    let sum = |name: &str| price(instance, name, lookup).map_or("?".to_owned(), |sum| format!("{sum:.0}"));
+    match edit.and_then(|edit| edit.instance_type.as_deref()) {
+        _ if instance.state.heading() != State::Running => None,
+        _ if instance.is_spot() => Some(Line::of(Tone::Dim, "spot")),
+        Some(after) => Some(shift(&sum(&instance.instance_type), &sum(after))),
+        None => Some(Line::of(Tone::Plain, sum(&instance.instance_type))),
+    }
+}
+
+pub(super) fn stack_status(status: &str) -> Line {
+    let tone = match status {
+        _ if status.ends_with("FAILED") => Tone::Bad,
+        _ if status.contains("ROLLBACK") || status.ends_with("IN_PROGRESS") => Tone::Warn,
+        _ => Tone::Good,
+    };
+    Line::of(tone, status)
+}

@@ -1,0 +1,112 @@
+//! The list of this account's runs.
+
+use ratatui::layout::{Position, Rect};
+
+use super::Scene;
+use crate::{
+    console::{
+        keymap::Command,
+        widget::{Canvas, Cursor, Heading, Row, fit, hint, spinner, table, trouble},
+    },
+    model::{Problem, Run, RunState},
+    render::{self, Line, Tone, words},
+};
+
+#[derive(Default)]
+pub struct HistoryPane {
+    /// `None` until the journal has been read.
+    runs: Option<Result<Vec<Run>, Problem>>,
+    cursor: Cursor,
+    area: Rect,
+}
+
+impl HistoryPane {
+    /// The cursor stays on its run. Until the pane has been seen, it is on what most needs attention.
+    pub fn set(&mut self, runs: Result<Vec<Run>, Problem>) {
+        let current = self.current().filter(|_| !self.area.is_empty()).map(|run| run.id.clone());
+        self.runs = Some(runs);
+        let wanted = current.or_else(|| self.unfinished().next().map(|run| run.id.clone()));
+        self.cursor.index = self.runs().iter().position(|run| Some(&run.id) == wanted.as_ref()).unwrap_or(0);
+    }
+
+    pub fn runs(&self) -> &[Run] {
+        self.runs.as_ref().and_then(|runs| runs.as_deref().ok()).unwrap_or_default()
+    }
+
+    pub fn unfinished(&self) -> impl Iterator<Item = &Run> {
+        self.runs().iter().filter(|run| run.state() == RunState::Unfinished)
+    }
+
+    pub fn current(&self) -> Option<&Run> {
+        self.runs().get(self.cursor.index)
+    }
+
+    pub fn step(&mut self, command: Command) -> bool {
+        self.cursor.step(command, self.runs().len())
+    }
+
+    pub fn contains(&self, position: Position) -> bool {
+        self.area.contains(position)
+    }
+
+    pub fn click(&mut self, position: Position) {
+        self.cursor.click(position, self.runs().len());
+    }
+
+    pub fn hide(&mut self) {
+        self.area = Rect::default();
+    }
+
+    pub fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, scene: Scene<'_>, tabs: Line) {
+        self.area = area;
+        let title =
+            Line::of(Tone::Accent, scene.keys.label(Command::ShowHistory)).add(Tone::Strong, " History");
+        let inner = canvas.frame(area, title.clone(), true);
+        canvas.top_note(area, title.width(), tabs);
+        let below_heading = Rect { y: inner.y + 1, height: inner.height.saturating_sub(1), ..inner };
+        let message = match &self.runs {
+            None => vec![Line::of(Tone::Accent, spinner(scene.now)).plain(" Reading the journal…")],
+            Some(Err(problem)) => trouble(problem, &[hint(scene.keys, Command::Refresh, "try again")]),
+            Some(Ok(runs)) if runs.is_empty() => vec![
+                Line::of(Tone::Plain, format!("No runs yet in account {}.", scene.identity.scope.account)),
+                Line::of(Tone::Dim, "Whatever you apply is recorded here, and can be undone from here."),
+            ],
+            Some(Ok(_)) => Vec::new(),
+        };
+        if !message.is_empty() {
+            canvas.lines(below_heading, message);
+            return;
+        }
+        let window = self.cursor.window(below_heading, self.runs().len());
+        let row = |index: usize| {
+            let run = &self.runs()[index];
+            let cells = vec![
+                Line::of(Tone::Plain, &run.id),
+                Line::of(Tone::Dim, words::ago(run.started, scene.now)),
+                render::run::state(run.state()),
+                Line::of(Tone::Plain, render::run::summary(&run.plan)),
+                Line::of(Tone::Dim, words::caller(&run.who)),
+                Line::of(Tone::Dim, &*run.plan.scope.region),
+            ];
+            Row {
+                gutter: Line::of(Tone::Plain, " "),
+                cells,
+                tail: None,
+                selected: index == self.cursor.index,
+            }
+        };
+        let rows: Vec<_> = window.map(row).collect();
+        let heading = |(index, title)| {
+            Heading::new(
+                title,
+                rows.iter().map(|row: &Row| Line::width(&row.cells[index])).max().unwrap_or(0),
+                index,
+            )
+        };
+        let mut headings: Vec<_> =
+            ["RUN", "WHEN", "STATE", "WHAT", "WHO", "REGION"].into_iter().enumerate().map(heading).collect();
+        headings[3] = headings[3].clone().squeezable_to(40);
+        fit(&mut headings, usize::from(inner.width).saturating_sub(1));
+        table(canvas, inner, &headings, rows, true);
+    }
+}

@@ -1,0 +1,93 @@
+//! The panes: lists of resources, the history, and the details or diff beside them.
+
+mod column;
+pub mod details;
+pub mod diff;
+mod history;
+mod resource_view;
+mod resources;
+
+pub use column::Column;
+pub use history::HistoryPane;
+use jiff::Timestamp;
+pub use resources::{Count, ResourcePane};
+
+use super::{facts::Facts, keymap::KeyMap};
+use crate::model::{Draft, Identity, Kind, Lookup, Plan};
+
+/// What panes and dialogs may look at. They change none of it.
+#[derive(Clone, Copy)]
+pub struct Scene<'a> {
+    /// Whatever this misses during a frame is read next.
+    pub lookup: &'a Lookup<'a>,
+    pub facts: &'a Facts,
+    pub keys: &'a KeyMap,
+    pub identity: &'a Identity,
+    pub draft: &'a Draft,
+    /// The draft as planned from what the console has read so far.
+    pub staged: &'a Plan,
+    pub read_only: bool,
+    pub now: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Focus {
+    Resources(Kind),
+    History,
+}
+
+impl Focus {
+    /// Each with the name that it is remembered by.
+    pub const ALL: [(Self, &str); 3] = [
+        (Self::Resources(Kind::Instance), "instances"),
+        (Self::Resources(Kind::Stack), "stacks"),
+        (Self::History, "history"),
+    ];
+}
+
+pub struct Panes {
+    pub instances: ResourcePane,
+    pub stacks: ResourcePane,
+    pub history: HistoryPane,
+    pub focus: Focus,
+}
+
+impl Panes {
+    pub fn of(&self, kind: Kind) -> &ResourcePane {
+        match kind {
+            Kind::Instance => &self.instances,
+            Kind::Stack => &self.stacks,
+        }
+    }
+
+    pub fn of_mut(&mut self, kind: Kind) -> &mut ResourcePane {
+        match kind {
+            Kind::Instance => &mut self.instances,
+            Kind::Stack => &mut self.stacks,
+        }
+    }
+
+    pub fn lists(&self) -> [&ResourcePane; 2] {
+        [&self.instances, &self.stacks]
+    }
+
+    pub fn lists_mut(&mut self) -> [&mut ResourcePane; 2] {
+        [&mut self.instances, &mut self.stacks]
+    }
+
+    /// The list that commands about resources go to.
+    pub fn list(&self) -> &ResourcePane {
+        self.of(self.kind())
+    }
+
+    pub fn list_mut(&mut self) -> &mut ResourcePane {
+        self.of_mut(self.kind())
+    }
+
+    fn kind(&self) -> Kind {
+        match self.focus {
+            Focus::Resources(kind) => kind,
+            Focus::History => Kind::Instance,
+        }
+    }
+}

@@ -1,0 +1,245 @@
+//! Draws a list of resources.
+
+use ratatui::layout::Rect;
+
+use super::{Column, ResourcePane, Scene};
+use crate::{
+    console::{
+        keymap::Command,
+        widget::{Canvas, Heading, Row, fit, hint, spinner, table, trouble},
+    },
+    model::{Edit, Field, Kind, Protection, Resource},
+    render::{Line, Tone, words},
+};
+
+const GUTTER: usize = 3;
+const WIDEST_COLUMN: usize = 48;
+
+impl ResourcePane {
+    /// `tabs` names the panes that are out of sight.
+    pub fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, scene: Scene<'_>, focused: bool, tabs: Line) {
+        self.area = area;
+        let title = self.title(scene, focused);
+        let inner = canvas.frame(area, title.clone(), focused);
+        canvas.top_note(area, title.width(), tabs);
+        if self.shown.is_empty() {
+            canvas.lines(
+                Rect { y: inner.y + 1, height: inner.height.saturating_sub(1), ..inner },
+                self.why_empty(scene),
+            );
+            return;
+        }
+        let rows_area = Rect { y: inner.y + 1, height: inner.height.saturating_sub(1), ..inner };
+        let window = self.cursor.window(rows_area, self.shown.len());
+        let (columns, headings) = self.layout(scene, usize::from(inner.width).saturating_sub(GUTTER));
+        let row = |index: usize| {
+            let resource = &self.shown[index];
+            let mut cells: Vec<_> = columns.iter().map(|column| column.cell(resource, scene)).collect();
+            cells.push(unseen_edits(resource, &columns, scene));
+            Row {
+                gutter: self.gutter(resource, scene),
+                cells,
+                tail: None,
+                selected: index == self.cursor.index,
+            }
+        };
+        table(canvas, inner, &headings, window.clone().map(row).collect(), focused);
+        canvas.bottom_note(area, self.footnote(window.len()));
+    }
+
+    /// The columns that have room, in order.
+    pub fn columns_on_screen(&self, scene: Scene<'_>) -> Vec<Column> {
+        self.layout(scene, usize::from(self.area.width).saturating_sub(4 + GUTTER)).0
+    }
+
+    /// The columns that fit, and their headings followed by that of the other staged edits.
+    fn layout(&self, scene: Scene<'_>, width: usize) -> (Vec<Column>, Vec<Heading>) {
+        let rows = self.on_screen();
+        let staged: Vec<_> =
+            rows.iter().filter(|resource| scene.draft.get(resource.key()).is_some()).collect();
+        let mut columns = self.columns();
+        // Without permission the built-in choice would have a column of question marks.
+        let no_prices = || {
+            rows.iter()
+                .filter_map(Resource::instance)
+                .all(|it| scene.lookup.prices(&it.platform()).fault().is_some())
+        };
+        columns.retain(|(column, _)| *column != Column::Monthly || !self.chosen.is_empty() || !no_prices());
+        let heading = |(column, rank): &(Column, usize)| {
+            let arrow = if self.sort.0 != *column || self.sort == (Column::Name, false) {
+                ""
+            } else if self.sort.1 {
+                " ↓"
+            } else {
+                " ↑"
+            };
+            let usual = match column {
+                Column::State => "running ✗".chars().count(),
+                Column::Checks => "failing".len(),
+                Column::Age => "1000d".len(),
+                Column::Updated => "1000d ago".len(),
+                _ => 0,
+            };
+            let edited =
+                staged.iter().map(|resource| column.cell(resource, scene).width()).max().unwrap_or(0);
+            let natural =
+                self.widths.get(column).copied().unwrap_or(0).max(usual).max(edited).min(WIDEST_COLUMN);
+            let heading = Heading::new(&(column.title() + arrow), natural, *rank);
+            match column {
+                Column::Name => heading.squeezable_to((width / 4).max(12)),
+                Column::Tag(_) | Column::Description | Column::Platform => heading.squeezable_to(16),
+                Column::Status => heading.squeezable_to(17),
+                _ if column.is_numeric() => heading.numeric(),
+                _ => heading,
+            }
+        };
+        let headings: Vec<_> = columns.iter().map(heading).collect();
+        let fitted = |extra: Heading| {
+            let mut all: Vec<_> = headings.iter().cloned().chain([extra]).collect();
+            fit(&mut all, width);
+            let kept = columns
+                .iter()
+                .zip(&all)
+                .filter(|(_, heading)| heading.width > 0)
+                .map(|((column, _), _)| column.clone());
+            let kept: Vec<_> = kept.collect();
+            all.retain(|heading| heading.width > 0);
+            (kept, all)
+        };
+        let plain = fitted(Heading::new("", 0, usize::MAX));
+        match staged.iter().map(|resource| unseen_edits(resource, &plain.0, scene).width()).max() {
+            Some(needed @ 1..) => fitted(Heading::new("STAGED", needed, 3).squeezable_to(10)),
+            _ => plain,
+        }
+    }
+
+    fn gutter(&self, resource: &Resource, scene: Scene<'_>) -> Line {
+        let key = resource.key();
+        let mark = Line::of(Tone::Accent, if self.marks.contains(key) { "●" } else { " " });
+        match scene.draft.get(key).and_then(|_| scene.staged.changes.iter().find(|change| change.key == *key))
+        {
+            Some(change) if change.has_blocker() => mark.add(Tone::Bad, "✗ "),
+            Some(_) => mark.add(Tone::Changed, "~ "),
+            None => mark.plain("  "),
+        }
+    }
+
+    fn title(&self, scene: Scene<'_>, focused: bool) -> Line {
+        let (command, name) = match self.kind {
+            Kind::Instance => (Command::ShowInstances, "Instances"),
+            Kind::Stack => (Command::ShowStacks, "Stacks"),
+        };
+        let mut title = Line::of(Tone::Accent, scene.keys.label(command))
+            .plain(" ")
+            .add(if focused { Tone::Strong } else { Tone::Plain }, name);
+        let filtered = !self.filter_text().trim().is_empty();
+        if self.listing.completed.is_some() || self.len() > 0 {
+            let count = if filtered {
+                format!(" {}/{}", self.shown.len(), self.len())
+            } else {
+                format!(" {}", self.len())
+            };
+            title = title.add(Tone::Dim, count);
+        }
+        if self.listing.is_loading() && self.listing.completed.is_none() {
+            title = title.add(Tone::Accent, format!(" {}", spinner(scene.now)));
+        }
+        for (count, what) in [(self.count.unread, "still unread"), (self.count.unknown, "could not be read")]
+        {
+            title =
+                title.add(Tone::Warn, if count > 0 { format!(" · {count} {what}") } else { String::new() });
+        }
+        if filtered {
+            title.add(Tone::Dim, " · ").add(Tone::Accent, format!("/{}", self.filter_text().trim()))
+        } else {
+            title
+        }
+    }
+
+    fn footnote(&self, drawn: usize) -> Line {
+        let mut notes = Vec::new();
+        if let Some(fault) = &self.listing.fault {
+            let state = if self.listing.completed.is_some() { "out of date" } else { "incomplete" };
+            notes.push(Line::of(Tone::Bad, format!("{state}: {}", fault.brief())));
+        }
+        if !self.marks.is_empty() {
+            let hidden = self.hidden(self.marks.iter()).len();
+            let marked = Line::of(Tone::Accent, format!("{} marked", self.marks.len()));
+            notes.push(
+                marked.add(Tone::Warn, if hidden > 0 { format!(", {hidden} hidden") } else { String::new() }),
+            );
+        }
+        if drawn < self.shown.len() {
+            notes.push(Line::of(Tone::Dim, format!("{} of {}", self.cursor.index + 1, self.shown.len())));
+        }
+        notes.into_iter().reduce(|line, note| line.add(Tone::Dim, " · ").join(note)).unwrap_or_default()
+    }
+
+    fn why_empty(&self, scene: Scene<'_>) -> Vec<Line> {
+        let (noun, key) = (self.kind.noun(), |command| scene.keys.label(command));
+        let waiting =
+            |text: String| vec![Line::of(Tone::Accent, format!("{} ", spinner(scene.now))).plain(text)];
+        let advice =
+            |what: String, next: String| vec![Line::of(Tone::Plain, what), Line::of(Tone::Dim, next)];
+        let scope = &scene.identity.scope;
+        match (&self.listing.fault, self.complaint()) {
+            (Some(fault), _) if self.len() == 0 => {
+                let next = [
+                    hint(scene.keys, Command::Refresh, "try again"),
+                    hint(scene.keys, Command::NextPane, "other panes"),
+                ];
+                trouble(&fault.problem(&format!("list {noun}s")), &next)
+            }
+            _ if self.listing.completed.is_none() && self.listing.fault.is_none() => {
+                waiting(format!("Loading {noun}s from {}…", scope.region))
+            }
+            _ if self.len() == 0 => advice(
+                format!("There are no {noun}s in {} of account {}.", scope.region, scope.account),
+                format!(
+                    "Press {} to switch profile or region, or {} to refresh.",
+                    key(Command::Switch),
+                    key(Command::Refresh)
+                ),
+            ),
+            (_, Some(complaint)) => advice(
+                format!("The filter is not understood: {complaint}."),
+                format!("Press {} to clear it.", key(Command::Back)),
+            ),
+            _ if self.count.unread > 0 => {
+                waiting(format!("Reading {}…", words::count(self.count.unread, "row")))
+            }
+            _ => advice(
+                format!("No {noun} matches the filter."),
+                format!(
+                    "Press {} to change it, or {} to clear it.",
+                    key(Command::Filter),
+                    key(Command::Back)
+                ),
+            ),
+        }
+    }
+}
+
+/// The staged edits that none of `columns` shows.
+fn unseen_edits(resource: &Resource, columns: &[Column], scene: Scene<'_>) -> Line {
+    let Some(Edit { tags, protection, .. }) = scene.draft.get(resource.key()) else { return Line::default() };
+    let change = scene.staged.changes.iter().find(|change| change.key == *resource.key());
+    let shows =
+        |key: &String| columns.contains(&if key == "Name" { Column::Name } else { Column::Tag(key.clone()) });
+    let unseen = change
+        .iter()
+        .flat_map(|it| &it.fields)
+        .filter(|it| !tags.is_empty() && matches!(&it.field, Field::Tag(key) if !shows(key)))
+        .count();
+    let flag = |(which, on): (&Protection, &bool)| {
+        let name = if *which == Protection::Stop { "stop protection" } else { "protection" };
+        (!columns.contains(&Column::Protected(*which)))
+            .then(|| format!("{}{name}", if *on { '+' } else { '-' }))
+    };
+    let parts: Vec<_> = (unseen > 0)
+        .then(|| words::count(unseen, "tag"))
+        .into_iter()
+        .chain(protection.iter().filter_map(flag))
+        .collect();
+    Line::of(Tone::Changed, parts.join(", "))
+}

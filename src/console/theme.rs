@@ -1,0 +1,103 @@
+//! How each tone looks. No meaning rests on colour alone, so the plain theme loses nothing.
+
+use ratatui::style::{Color, Modifier, Style};
+
+use crate::{render::Tone, store::ThemeName};
+
+/// Entries of the 256-colour palette, which unlike the first 16 look the same everywhere.
+struct Palette {
+    /// Text, background and the cursor's row. `None` leaves them to the terminal.
+    ground: Option<(u8, u8, u8)>,
+    faint: u8,
+    dim: u8,
+    accent: u8,
+    changed: u8,
+    good: u8,
+    warn: u8,
+    bad: u8,
+}
+
+/// Mid-tones, which can be read on black and on white.
+const EITHER: Palette =
+    Palette { ground: None, faint: 244, dim: 244, accent: 32, changed: 134, good: 29, warn: 166, bad: 161 };
+const DARK: Palette = Palette {
+    ground: Some((252, 234, 238)),
+    faint: 240,
+    dim: 246,
+    accent: 75,
+    changed: 177,
+    good: 114,
+    warn: 215,
+    bad: 203,
+};
+const LIGHT: Palette = Palette {
+    ground: Some((235, 231, 189)),
+    faint: 249,
+    dim: 242,
+    accent: 25,
+    changed: 91,
+    good: 28,
+    warn: 130,
+    bad: 160,
+};
+
+#[derive(Clone, Copy)]
+pub(super) struct Theme(Option<&'static Palette>);
+
+impl Theme {
+    pub fn new(name: ThemeName) -> Self {
+        Self(match name {
+            ThemeName::Terminal => Some(&EITHER),
+            ThemeName::Dark => Some(&DARK),
+            ThemeName::Light => Some(&LIGHT),
+            ThemeName::Plain => None,
+        })
+    }
+
+    pub fn ground(self) -> Style {
+        let ground = self.0.and_then(|palette| palette.ground);
+        ground.map_or(Style::reset(), |(text, back, _)| {
+            Style::reset().fg(Color::Indexed(text)).bg(Color::Indexed(back))
+        })
+    }
+
+    fn colour(self, pick: impl Fn(&Palette) -> u8, otherwise: Modifier) -> Style {
+        self.0.map_or(Style::new().add_modifier(otherwise), |palette| {
+            Style::new().fg(Color::Indexed(pick(palette)))
+        })
+    }
+
+    pub fn tone(self, tone: Tone) -> Style {
+        match tone {
+            Tone::Plain => Style::new(),
+            Tone::Strong => Style::new().bold(),
+            Tone::Dim => self.colour(|it| it.dim, Modifier::DIM),
+            Tone::Accent => self.colour(|it| it.accent, Modifier::BOLD),
+            Tone::Changed => self.colour(|it| it.changed, Modifier::BOLD).bold(),
+            Tone::Good => self.colour(|it| it.good, Modifier::empty()),
+            Tone::Warn => self.colour(|it| it.warn, Modifier::BOLD),
+            Tone::Bad => self.colour(|it| it.bad, Modifier::BOLD).bold(),
+        }
+    }
+
+    pub fn border(self, focused: bool) -> Style {
+        if focused {
+            self.colour(|it| it.accent, Modifier::empty())
+        } else {
+            self.colour(|it| it.faint, Modifier::DIM)
+        }
+    }
+
+    /// Laid over the row under the cursor.
+    pub fn selected(self) -> Style {
+        match self.0.and_then(|palette| palette.ground) {
+            Some((_, _, row)) => Style::new().bg(Color::Indexed(row)),
+            None => Style::new().fg(Color::Reset).remove_modifier(Modifier::DIM).reversed(),
+        }
+    }
+
+    /// Laid over whatever is behind a dialog.
+    pub fn behind(self) -> Style {
+        self.ground().patch(self.colour(|it| it.faint, Modifier::DIM))
+    }
+}

@@ -1,0 +1,65 @@
+//! A position in a list, and the window onto the list that keeps it in view.
+
+use std::ops::Range;
+
+use ratatui::layout::{Position, Rect};
+
+use crate::console::keymap::Command;
+
+#[derive(Clone, Debug, Default)]
+pub struct Cursor {
+    pub index: usize,
+    offset: usize,
+    /// Where the rows were last drawn.
+    area: Rect,
+}
+
+impl Cursor {
+    /// False if the command is not a movement.
+    pub fn step(&mut self, command: Command, len: usize) -> bool {
+        let target = moved(command, self.index, self.area.height.into());
+        self.index = target.unwrap_or(self.index).min(len.saturating_sub(1));
+        target.is_some()
+    }
+
+    /// Moves to the row at `position`, if there is one.
+    pub fn click(&mut self, position: Position, len: usize) -> bool {
+        let row = self
+            .area
+            .contains(position)
+            .then(|| self.offset + usize::from(position.y - self.area.y))
+            .filter(|row| *row < len);
+        self.index = row.unwrap_or(self.index);
+        row.is_some()
+    }
+
+    /// The rows to draw in `area`.
+    pub fn window(&mut self, area: Rect, len: usize) -> Range<usize> {
+        let height = usize::from(area.height);
+        self.area = area;
+        self.index = self.index.min(len.saturating_sub(1));
+        self.offset = self
+            .offset
+            .max((self.index + 1).saturating_sub(height))
+            .min(self.index)
+            .min(len.saturating_sub(height));
+        self.visible(len)
+    }
+
+    pub fn visible(&self, len: usize) -> Range<usize> {
+        self.offset.min(len)..(self.offset + usize::from(self.area.height)).min(len)
+    }
+}
+
+pub(super) fn moved(command: Command, from: usize, height: usize) -> Option<usize> {
+    let page = height.saturating_sub(1).max(1);
+    match command {
+        Command::Up => Some(from.saturating_sub(1)),
+        Command::Down => Some(from.saturating_add(1)),
+        Command::PageUp => Some(from.saturating_sub(page)),
+        Command::PageDown => Some(from.saturating_add(page)),
+        Command::Top => Some(0),
+        Command::Bottom => Some(usize::MAX),
+        _ => None,
+    }
+}
