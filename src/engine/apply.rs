@@ -77,6 +77,7 @@ impl Session {
             journal: journal.into(),
             journal_trouble: OnceLock::new(),
             gathering: Default::default(),
+            under_way: preview.resuming.is_some().into(),
             control,
             tell,
             clock,
@@ -167,8 +168,9 @@ async fn run_waves(
             let skipped = |why: &str| {
                 Outcome::new(Status::Skipped, format!("not started, since {} {why}", change.label()))
             };
-            if outcome.status == Status::Unknown && halt.as_ref().is_none_or(|halt| !halt.resumable) {
-                halt = Some(Outcome { resumable: true, ..skipped("is in doubt") });
+            if outcome.resumable && halt.as_ref().is_none_or(|halt| !halt.resumable) {
+                let why = if outcome.status == Status::Unknown { "is in doubt" } else { "did not finish" };
+                halt = Some(Outcome { resumable: true, ..skipped(why) });
             } else if change.is_rolling()
                 && matches!(outcome.status, Status::Failed | Status::RolledBack)
                 && !outcome.is_as_planned(change)
@@ -215,7 +217,8 @@ fn verdict(shared: &Shared<'_>, plan: &Plan, report: &Report) -> Option<Problem>
         let (change, outcome) = hit.first()?;
         let others = if hit.len() > 1 { format!(" and {} more", hit.len() - 1) } else { String::new() };
         let problem = Problem::failed(code, format!("{}{others}: {what}", change.title()));
-        Some(Problem { cause: outcome.message.clone(), hint: outcome.hint.clone(), ..problem })
+        let cause = outcome.message.clone().or_else(|| Some(outcome.findings.first()?.message.clone()));
+        Some(Problem { cause, hint: outcome.hint.clone(), ..problem })
     };
     problem("left-stopped", "LEFT STOPPED", &|_, outcome| {
         outcome.left_stopped && outcome.status != Status::Unknown

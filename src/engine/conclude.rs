@@ -8,7 +8,7 @@ use super::{
     runner::{Course, Runner},
 };
 use crate::{
-    model::{Action, Direction, Fault, Field, FieldChange, Outcome, Status, Values},
+    model::{Action, Direction, Fault, Field, FieldChange, Outcome, State, Status, Values},
     plan,
 };
 
@@ -18,7 +18,7 @@ impl Runner<'_> {
         let untouched = self.taken.is_empty() && change.resumed.is_none();
         let now = self.read_back(&course).await.unwrap_or_else(|fault| {
             if !course.is_in_doubt() {
-                course.setbacks.push(Setback::Lost(fault));
+                course.setbacks.push(Setback::of_read(fault));
             }
             Values::new()
         });
@@ -33,9 +33,18 @@ impl Runner<'_> {
             [_] if as_before && !course.kept && self.log.rolling_back => Status::RolledBack,
             _ => Status::Failed,
         };
-        let left_stopped = !course.setbacks.is_empty()
+        let state = now.get(&Field::State);
+        let left_stopped = course.retreated
             && self.owes_a_start()
-            && now.get(&Field::State) != change.before.get(&Field::State);
+            && state != change.before.get(&Field::State)
+            && state != Some(&State::Terminated.into());
+        let resumable = status == Status::Unknown
+            || course.setbacks.iter().any(|setback| match setback {
+                Setback::Lost(_) => self.is_worth_resuming(),
+                // A way back that was cut short has no way back of its own to end on.
+                Setback::Halted(_) => change.resumed == Some(Direction::Back) && !as_before,
+                _ => false,
+            });
         let mut story: Vec<_> = course.setbacks.iter().map(Setback::to_string).collect();
         if story.is_empty() {
             let misses = FieldChange::between(&change.after, &now).into_iter();
@@ -53,7 +62,7 @@ impl Runner<'_> {
         Outcome {
             status,
             message: (!message.is_empty()).then_some(message),
-            hint: self.hint(&course, status, left_stopped),
+            hint: self.hint(&course, resumable, left_stopped),
             findings: std::mem::take(&mut self.findings),
             downtime_seconds: self.log.downtime().map(|downtime| downtime.as_secs_f64().round() as u64),
             new_public_ip: plan::new_public_ip(
@@ -61,7 +70,7 @@ impl Runner<'_> {
                 &self.shared.earlier.lookup(),
                 &self.seen.lookup(),
             ),
-            resumable: status == Status::Unknown,
+            resumable,
             left_stopped,
             now,
         }
@@ -88,22 +97,24 @@ impl Runner<'_> {
         }
     }
 
-    fn hint(&self, course: &Course, status: Status, left_stopped: bool) -> Option<String> {
-        let resume = format!("refit resume {}", self.shared.run.id);
+    fn hint(&self, course: &Course, resumable: bool, left_stopped: bool) -> Option<String> {
         let remedy = course.setbacks.iter().find_map(|setback| match setback {
             Setback::Lost(fault) | Setback::Unreadable(fault) => fault.hint.clone(),
             _ => None,
         });
-        match (status, course.setbacks.last()) {
-            (Status::Unknown, Some(Setback::Stuck(Action::Stop, _))) => Some(format!(
-                "`{resume}` goes on waiting; with --allow force-stop it forces the stop, which can lose unsaved data"
+        match course.setbacks.last() {
+            Some(Setback::Stuck(Action::Stop, _)) if resumable => Some(format!(
+                "`refit resume {}` goes on waiting; with --allow force-stop it forces the stop, which can lose unsaved data",
+                self.shared.run.id
             )),
-            (Status::Unknown, _) => Some(format!(
-                "{}`{resume}` reads it again and finishes",
-                remedy.map(|it| it + "; then ").unwrap_or_default()
-            )),
+            _ if resumable => Some(self.resume_hint(remedy)),
             _ if left_stopped => Some(plan::restart_hint(self.change)),
             _ => remedy,
         }
+    }
+
+    pub fn resume_hint(&self, first: Option<String>) -> String {
+        let first = first.map(|it| it + "; then ").unwrap_or_default();
+        format!("{first}`refit resume {}` reads it again and finishes", self.shared.run.id)
     }
 }

@@ -33,7 +33,7 @@ impl Setback {
         matches!(self, Self::Lost(_) | Self::Unreadable(_) | Self::Stuck(..))
     }
 
-    fn of_read(fault: Fault) -> Self {
+    pub fn of_read(fault: Fault) -> Self {
         if fault.is_loss_of_contact() { Self::Lost(fault) } else { Self::Unreadable(fault) }
     }
 
@@ -272,7 +272,11 @@ impl Runner<'_> {
         if self.log.waiting.as_ref() != Some(&reason) {
             self.report(Event::Waiting(reason)).await;
         }
-        self.shared.control.pause(patience.next_pause()).await;
+        // The last try comes at the limit, since an instance may be down for all of it.
+        let limit = patience::limit(fault, &self.shared.session.timeouts);
+        let left =
+            limit.and_then(|limit| limit.checked_sub(patience.endured(fault))).filter(|left| !left.is_zero());
+        self.shared.control.pause(patience.next_pause().min(left.unwrap_or(Duration::MAX))).await;
     }
 }
 

@@ -19,10 +19,15 @@ pub(super) fn needs_probing(change: &Change) -> bool {
 /// Findings by resource id: a blocker where a call is denied, a warning where that is unclear.
 pub(super) async fn probe(writer: &Writer, changes: &[Change]) -> BTreeMap<String, Finding> {
     // Start goes first: should the endpoint not know dry runs, starting what runs does no harm.
+    // The stop would, so it is sent only to an endpoint that has shown it knows them.
     let stages: [fn(&Action) -> bool; 3] =
         [|it| *it == Action::Start, Action::needs_stopped, |it| *it == Action::Stop];
     let mut findings = BTreeMap::new();
+    let mut understood = false;
     for in_stage in stages {
+        if in_stage(&Action::Stop) && !understood {
+            break;
+        }
         let mut writes = Vec::new();
         for change in changes.iter().filter(|change| needs_probing(change)) {
             let actions = change.steps.iter().map(|step| &step.action).chain([&Action::Start]);
@@ -39,7 +44,7 @@ pub(super) async fn probe(writer: &Writer, changes: &[Change]) -> BTreeMap<Strin
                 Code::Unchecked.warning(format!("permissions could not be checked beforehand: {why}"))
             };
             match probe {
-                Probe::Permitted => {}
+                Probe::Permitted => understood = true,
                 Probe::Denied(fault) => {
                     let finding = Code::NotPermitted
                         .blocker(format!("a dry run shows that {}, so it was not stopped", fault.brief()));

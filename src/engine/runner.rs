@@ -5,7 +5,10 @@ use super::{
     shared::Shared,
 };
 use crate::{
-    model::{Action, Change, ChangeLog, Code, Event, Finding, Observation, Outcome, Progress, Status, Step},
+    model::{
+        Action, Change, ChangeLog, Code, Direction, Event, Field, Finding, Observation, Outcome, Progress,
+        Status, Step,
+    },
     plan,
 };
 
@@ -27,6 +30,8 @@ pub(super) struct Course {
     pub setbacks: Vec<Setback>,
     /// A step failed, and what came before it stands on purpose.
     pub kept: bool,
+    /// The remaining steps were given up.
+    pub retreated: bool,
 }
 
 impl Course {
@@ -54,20 +59,29 @@ impl<'a> Runner<'a> {
                     Status::Failed,
                     format!("it could not be read again, so it was left alone: {fault}"),
                 );
-                self.left_alone(Outcome { hint: fault.hint, ..outcome })
+                let resumable = fault.is_loss_of_contact() && self.is_worth_resuming();
+                self.left_alone(Outcome { hint: fault.hint, resumable, ..outcome })
             }
         };
         self.end(outcome).await
     }
 
     /// If an earlier attempt has touched the resource, the run goes on holding it.
-    pub fn left_alone(&self, outcome: Outcome) -> Outcome {
-        let touched = !self.log.steps.is_empty();
+    fn left_alone(&self, outcome: Outcome) -> Outcome {
+        let resumable = outcome.resumable || !self.log.steps.is_empty();
+        let state = self.seen.lookup().value(&self.change.key, &Field::State).value();
         Outcome {
-            resumable: outcome.resumable || touched,
-            left_stopped: self.log.is_down(self.change),
+            hint: if resumable { Some(self.resume_hint(outcome.hint.clone())) } else { outcome.hint.clone() },
+            left_stopped: self.log.is_down(self.change)
+                && state.as_ref() != self.change.before.get(&Field::State),
+            resumable,
             ..outcome
         }
+    }
+
+    /// Whether losing contact now leaves a run half done. One that has sent nothing is simply over.
+    pub fn is_worth_resuming(&self) -> bool {
+        self.shared.is_under_way() && !self.shared.control.is_interrupted()
     }
 
     pub async fn end(mut self, outcome: Outcome) -> (Outcome, Observation) {
@@ -77,13 +91,17 @@ impl<'a> Runner<'a> {
 
     async fn take(&mut self, steps: Vec<Step>) -> Course {
         let mut course = Course::default();
-        if self.change.resumed == Some(crate::model::Direction::Back) && !self.log.rolling_back {
+        let going_back = self.change.resumed == Some(Direction::Back);
+        if going_back && !self.log.rolling_back {
             self.report(Event::RollingBack).await;
         }
-        // All at once, so that a failure also reverses what an earlier attempt did further on.
-        let (done, remaining): (Vec<_>, Vec<_>) = steps.into_iter().partition(|step| step.done);
-        self.taken = done;
-        for step in remaining {
+        // A failure also reverses what an earlier attempt did. On the way back, though, a step that
+        // is done is mostly one that was never needed, and reversing it would make the change after
+        // all. A start that an earlier attempt owes is owed either way, even while the stop goes on.
+        let is_down = self.log.is_down(self.change);
+        let inherited = |step: &&Step| (step.done && !going_back) || (step.owes_a_start() && is_down);
+        self.taken = steps.iter().filter(inherited).cloned().collect();
+        for step in steps.into_iter().filter(|step| !step.done) {
             let Err(Failure { setback, may_have_acted }) =
                 self.perform(&step.action, self.must_finish(&step)).await
             else {
@@ -95,7 +113,7 @@ impl<'a> Runner<'a> {
                     self.findings
                         .push(Code::Unchecked.warning(format!("refit did not {}: {setback}", step.action)));
                 }
-                setback if step.keep_on_failure && !setback.leaves_doubt() => {
+                Setback::Refused(..) if step.keep_on_failure => {
                     course.kept = true;
                     course.setbacks.push(setback);
                 }
@@ -115,6 +133,7 @@ impl<'a> Runner<'a> {
     /// Keeps `taken` in the plan's order, which is the order that a rollback reverses.
     fn take_note_of(&mut self, step: Step) {
         let planned = &self.change.steps;
+        self.taken.retain(|taken| taken.action != step.action);
         self.taken.push(step);
         self.taken.sort_by_key(|taken| planned.iter().position(|step| step.action == taken.action));
     }
@@ -127,6 +146,7 @@ impl<'a> Runner<'a> {
     }
 
     async fn retreat(&mut self, course: &mut Course) {
+        course.retreated = true;
         if !course.is_in_doubt() {
             self.roll_back(course).await;
         }

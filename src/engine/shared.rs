@@ -2,7 +2,10 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
-    sync::{Mutex, OnceLock, PoisonError},
+    sync::{
+        Mutex, OnceLock, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 use futures_util::future::join_all;
@@ -29,6 +32,8 @@ pub(super) struct Shared<'a> {
     pub journal: Mutex<Option<OpenRun>>,
     pub journal_trouble: OnceLock<Problem>,
     pub gathering: Gathering,
+    /// Whether any write of the run, in this attempt or an earlier one, may have taken effect.
+    pub under_way: AtomicBool,
 }
 
 #[derive(Default)]
@@ -57,7 +62,14 @@ impl Shared<'_> {
             let mut results: HashMap<_, _> = sent.into_iter().flatten().collect();
             writes.iter().filter_map(|(key, _)| results.remove(&*key.id)).collect()
         };
-        self.gathering.writes.ask((key.clone(), action.clone()), serve).await
+        let result = self.gathering.writes.ask((key.clone(), action.clone()), serve).await;
+        let acted = result.as_ref().err().is_none_or(Fault::may_have_taken_effect);
+        self.under_way.fetch_or(acted, Ordering::Relaxed);
+        result
+    }
+
+    pub fn is_under_way(&self) -> bool {
+        self.under_way.load(Ordering::Relaxed)
     }
 
     async fn send(&self, kind: Kind, action: &Action, ids: Vec<String>) -> Vec<(String, Result<(), Fault>)> {

@@ -6,6 +6,7 @@
 use std::{
     cell::RefCell,
     collections::{BTreeMap, BTreeSet, HashMap},
+    sync::Arc,
 };
 
 use super::{
@@ -31,6 +32,15 @@ impl Observation {
                         Read::Protection(stack.key.clone(), Protection::Termination),
                         Ok(Fact::Flag(on)),
                     );
+                }
+            }
+            // A stack carries its own flag, and the two must not disagree.
+            Ok(Fact::Flag(on)) => {
+                if let Read::Protection(key, Protection::Termination) = &read
+                    && let Some(Ok(Fact::Resource(Some(Resource::Stack(stack))))) =
+                        self.readings.get_mut(&Read::Resource(key.clone()))
+                {
+                    Arc::make_mut(stack).termination_protection = Some(*on);
                 }
             }
             _ => {}
@@ -68,10 +78,13 @@ impl Extend<(Read, Reading)> for Observation {
 
 impl IntoIterator for Observation {
     type Item = (Read, Reading);
-    type IntoIter = std::collections::hash_map::IntoIter<Read, Reading>;
+    type IntoIter = std::vec::IntoIter<(Read, Reading)>;
 
+    /// Listings come first, so that recording them again cannot undo a later read of one resource.
     fn into_iter(self) -> Self::IntoIter {
-        self.readings.into_iter()
+        let mut readings: Vec<_> = self.readings.into_iter().collect();
+        readings.sort_by_key(|(_, reading)| !matches!(reading, Ok(Fact::Listing(_))));
+        readings.into_iter()
     }
 }
 

@@ -20,6 +20,8 @@ pub use settle::{Settling, Watch, in_transition, new_public_ip, restart_hint};
 pub use undo::undo;
 pub use validate::{validate, validate_tag};
 
+use std::collections::HashSet;
+
 use crate::{
     model::{
         Change, Code, Edit, Entry, Fault, Field, FieldChange, Finding, Known, Lookup, Plan, Power, Problem,
@@ -35,6 +37,7 @@ pub fn plan(request: &Request, scope: &Scope, lookup: &Lookup<'_>) -> Result<Pla
         rollout: request.rollout,
         ..Plan::default()
     };
+    let mut seen = HashSet::new();
     for Entry { target, edit } in &request.entries {
         let (found, missing) = match target {
             Target::Matching(selector) => matching(selector, edit, scope, lookup)?,
@@ -42,6 +45,13 @@ pub fn plan(request: &Request, scope: &Scope, lookup: &Lookup<'_>) -> Result<Pla
         };
         plan.changes.extend(missing.into_iter().map(|key| not_found(key, edit)));
         for resource in found {
+            if !seen.insert(resource.key()) {
+                return Err(Problem::bad_input(
+                    "selector",
+                    format!("{} is selected twice", resource.label()),
+                )
+                .hint("put all its changes in one entry"));
+            }
             plan.matched.push(resource.key().clone());
             let mut change = change_for(resource, edit, request.rollout, lookup);
             guards::unfinished_run(&mut change, lookup);
@@ -64,7 +74,7 @@ fn matching<'a>(
     scope: &Scope,
     lookup: &Lookup<'a>,
 ) -> Result<Targets<'a>, Problem> {
-    let query::Selection { mut resources, missing } = query::select(selector, lookup)?;
+    let mut resources = query::select(selector, lookup)?.resources;
     // EC2 lists a terminated instance for an hour, often beside its replacement of the same name.
     if edit.power != Some(Power::Terminate) {
         let by_id = |resource: &Resource| selector.ids.iter().any(|id| **id == *resource.key().id);
@@ -77,6 +87,7 @@ fn matching<'a>(
             .cause(format!("looked in account {}, region {}", scope.account, scope.region))
             .hint("names and tags match exactly, case included; `refit list` shows what is there"));
     }
+    let missing = query::unmatched(selector, &resources);
     Ok((resources, missing.into_iter().map(|(kind, text)| scope.key(kind, &text)).collect()))
 }
 
@@ -134,7 +145,8 @@ fn want(change: &mut Change, field: Field, before: Value, after: Value) -> bool 
 
 /// For a safety check whose read failed: the work goes on, and the operator is told.
 fn unchecked(what: &str, fault: &Fault) -> Finding {
-    Code::Unchecked.warning(format!("{what} could not be checked: {}", fault.brief()))
+    let finding = Code::Unchecked.warning(format!("{what} could not be checked: {}", fault.brief()));
+    Finding { remedy: fault.hint.clone(), ..finding }
 }
 
 /// For a value that the change itself depends on.

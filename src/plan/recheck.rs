@@ -12,8 +12,8 @@ pub fn recheck<'a>(
     let now = lookup.values(&change.key, &change.before);
     let verdict = lookup.resource(&change.key).and_then(|resource| match resource {
         None => Known::Is(Err("it no longer exists".to_owned())),
-        Some(_) if change.resumed.is_some() => now.map(|_| {
-            resume::still_remaining(change, lookup)
+        Some(_) if change.resumed.is_some() => now.map(|now| {
+            resume::still_remaining(change, &now, lookup)
                 .ok_or_else(|| "it has changed since the preview".to_owned())
         }),
         Some(resource) => {

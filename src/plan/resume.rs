@@ -1,18 +1,22 @@
 //! What remains of an unfinished run, going by its journal and by what the cloud shows now.
 
-use super::{recheck, settle, unknown};
+use super::{instance, recheck, settle, unknown};
 use crate::model::{
-    Action, Change, ChangeLog, Code, Direction, Field, FieldChange, Known, Lookup, Plan, Purpose, Run, State,
-    Status, Step,
+    Action, Change, ChangeLog, Code, Direction, Field, FieldChange, Finding, Known, Lookup, Outcome, Plan,
+    Purpose, Rollout, Run, State, Status, Step, Values,
 };
+
+const LET_GO: &str = "`refit resume --abandon` lets go of it";
 
 pub fn resume(run: &Run, direction: Direction, lookup: &Lookup<'_>) -> Plan {
     let failed = |log: &ChangeLog| {
-        log.rolling_back
-            || log.outcome.as_ref().is_some_and(|it| matches!(it.status, Status::Failed | Status::RolledBack))
+        let for_good =
+            |it: &Outcome| !it.resumable && matches!(it.status, Status::Failed | Status::RolledBack);
+        log.rolling_back || log.outcome.as_ref().is_some_and(for_good)
     };
     let failures = run.changes().filter(|(change, log)| change.is_rolling() && failed(log)).count();
-    let halted = failures > run.plan.rollout.max_failures;
+    let halted = failures > run.plan.rollout.max_failures
+        || run.outcomes().any(|outcome| outcome.left_stopped && !outcome.resumable);
     let remaining = |(change, log): (&Change, &ChangeLog)| {
         if !log.steps.is_empty() {
             // What had begun to roll back did so for a reason, and carries on that way.
@@ -29,12 +33,32 @@ pub fn resume(run: &Run, direction: Direction, lookup: &Lookup<'_>) -> Plan {
     let mut changes: Vec<_> = run.changes().filter(|(_, log)| log.is_open()).map(remaining).collect();
     // What may be down comes first.
     changes.sort_by_key(|change| change.resumed.is_none());
+    hold_rollout(&mut changes, lookup);
+    // The failures before the break still count.
+    let max_failures = run.plan.rollout.max_failures.saturating_sub(failures);
     Plan {
         scope: run.plan.scope.clone(),
         purpose: Purpose::Resume { run: run.id.clone(), accepted: run.consent.clone() },
-        rollout: run.plan.rollout,
+        rollout: Rollout { max_failures, ..run.plan.rollout },
         matched: run.plan.changes.iter().map(|change| change.key.clone()).collect(),
         changes,
+    }
+}
+
+/// No more instances are stopped while one that cannot be resumed is still down.
+fn hold_rollout(changes: &mut [Change], lookup: &Lookup<'_>) {
+    let is_stranded = |change: &&Change| {
+        change.resumed.is_some()
+            && change.has_blocker()
+            && change.steps.iter().any(Step::owes_a_start)
+            && lookup.value(&change.key, &Field::State).value() != Some(State::Running.into())
+    };
+    let Some(down) = changes.iter().find(is_stranded) else { return };
+    let finding = Code::UnfinishedRun
+        .blocker(format!("{} is still down, so the rollout goes no further", down.label()))
+        .remedy("start that one first, or abandon the run");
+    for change in changes.iter_mut().filter(|change| change.resumed.is_none() && change.is_rolling()) {
+        change.findings.insert(0, finding.clone());
     }
 }
 
@@ -42,9 +66,13 @@ fn touched(original: &Change, log: &ChangeLog, direction: Direction, lookup: &Lo
     let mut change =
         Change { resumed: Some(direction), fields: Vec::new(), findings: Vec::new(), ..original.clone() };
     if direction == Direction::Back {
-        change.steps = original.steps.iter().rev().filter_map(mirrored).collect();
+        change.steps = way_back(&original.steps);
         change.after = original.before.clone();
         (change.cost, change.type_note) = (None, None);
+    }
+    if lookup.resource(&change.key) == Known::Is(None) {
+        change.findings.push(Code::NotFound.blocker("it no longer exists").remedy(LET_GO));
+        return change;
     }
     let now = match lookup.values(&change.key, &original.before) {
         Known::Is(now) => now,
@@ -58,16 +86,7 @@ fn touched(original: &Change, log: &ChangeLog, direction: Direction, lookup: &Lo
     if change.field(&Field::InstanceType).is_none() {
         (change.cost, change.type_note) = (None, None);
     }
-    let moved = now.iter().find(|(field, value)| match field {
-        Field::State => **value == State::Terminated.into() && change.after.get(field) != Some(value),
-        _ => original.before.get(field) != Some(value) && original.after.get(field) != Some(value),
-    });
-    if let Some((field, value)) = moved {
-        let finding = Code::Moved.blocker(format!("{field} is now {value}, which this run did not set"));
-        change.findings.push(
-            finding.remedy("`refit start` still works on it, and `refit resume --abandon` lets go of it"),
-        );
-    }
+    change.findings.extend(moved(original, &change.after, &now));
     mark_done(&mut change, lookup);
     let last_power = log.steps.iter().rev().find(|step| step.action.is_power());
     let may_be_stopping = last_power.is_some_and(|step| step.action != Action::Start);
@@ -84,22 +103,62 @@ fn touched(original: &Change, log: &ChangeLog, direction: Direction, lookup: &Lo
             _ => {}
         }
     }
-    if direction == Direction::Forward
-        && change.remaining_steps().any(|step| matches!(step.action, Action::Stop | Action::Terminate))
-    {
-        change.findings.extend(original.findings.iter().cloned());
+    if change.remaining_steps().any(|step| matches!(step.action, Action::Stop | Action::Terminate)) {
+        change.findings.extend(match direction {
+            Direction::Forward => original.findings.clone(),
+            Direction::Back => second_outage(original, lookup),
+        });
     }
     change
 }
 
-/// The step that reverses `step`, which is itself reversed if the way back fails.
-fn mirrored(step: &Step) -> Option<Step> {
-    match (&step.action, &step.compensation) {
-        (action, Some(compensation)) => Some(Step::reversible(compensation.clone(), action.clone())),
+/// A value that is neither what the run found nor what it was to leave.
+fn moved(original: &Change, goal: &Values, now: &Values) -> Option<Finding> {
+    let (field, value) = now.iter().find(|(field, value)| match field {
+        Field::State => **value == State::Terminated.into() && goal.get(field) != Some(value),
+        _ => original.before.get(field) != Some(value) && original.after.get(field) != Some(value),
+    })?;
+    if original.after.get(field) == Some(value) {
+        let finding = Code::Irreversible.blocker("a terminated instance cannot come back");
+        return Some(finding.remedy("resume without --rollback to close the run"));
+    }
+    let finding = Code::Moved.blocker(format!("{field} is now {value}, which this run did not set"));
+    Some(match field {
+        Field::State => finding.remedy(LET_GO),
+        _ => finding.remedy(format!("`refit start` still works on it, and {LET_GO}")),
+    })
+}
+
+/// What it costs to stop an instance that is running again, perhaps on another type.
+fn second_outage(original: &Change, lookup: &Lookup<'_>) -> Vec<Finding> {
+    let running = settle::instance(&original.key, lookup).filter(|it| it.state.heading() == State::Running);
+    let Some(running) = running else { return Vec::new() };
+    let downtime = original.findings.iter().filter(|finding| finding.code == Code::Downtime).cloned();
+    downtime.chain(instance::of_stop(running, lookup)).collect()
+}
+
+/// The steps that reverse `forward`. Only the outage among them is itself reversed if it fails, so
+/// that what was running runs on one type or the other. Any other failure holds nothing up.
+fn way_back(forward: &[Step]) -> Vec<Step> {
+    let was_running = forward.iter().any(Step::owes_a_start);
+    let mirrored = |step: &Step| match (&step.action, &step.compensation) {
+        (action, Some(back)) if was_running && (action.is_power() || action.needs_stopped()) => {
+            Some(Step::reversible(back.clone(), action.clone()))
+        }
+        (action, Some(back)) => Some(Step::one_way(back.clone()).keeping(!action.is_power())),
         (Action::Start, None) => Some(Step::one_way(Action::Stop)),
         (Action::Stop, None) => Some(Step::one_way(Action::Start)),
         _ => None,
+    };
+    let mut steps: Vec<_> = forward.iter().rev().filter_map(mirrored).collect();
+    // A resize that was to end stopped has no start to mirror, yet its way back owes one all the same.
+    if was_running
+        && !steps.iter().any(Step::owes_a_start)
+        && let Some(position) = steps.iter().position(|step| step.action.needs_stopped())
+    {
+        steps.insert(position, Step::reversible(Action::Stop, Action::Start));
     }
+    steps
 }
 
 /// Marks the steps whose effect the cloud shows. The journal only says what was attempted.
@@ -124,8 +183,16 @@ fn mark_done(change: &mut Change, lookup: &Lookup<'_>) {
     }
 }
 
-/// The confirmed steps less any that have been done since. `None` if more has become necessary.
-pub(super) fn still_remaining(confirmed: &Change, lookup: &Lookup<'_>) -> Option<Vec<Step>> {
+/// The confirmed steps less any that have been done since. `None` if more has become necessary, or
+/// if somebody has set a value that the preview did not show.
+pub(super) fn still_remaining(confirmed: &Change, values: &Values, lookup: &Lookup<'_>) -> Option<Vec<Step>> {
+    let unforeseen = |short: &FieldChange| match short.field {
+        Field::State => short.before == State::Terminated.into(),
+        _ => !confirmed.fields.contains(short),
+    };
+    if FieldChange::between(values, &confirmed.after).iter().any(unforeseen) {
+        return None;
+    }
     let mut now = confirmed.clone();
     mark_done(&mut now, lookup);
     let merge = |(confirmed, now): (&Step, Step)| match now.action {

@@ -65,19 +65,13 @@ pub fn select<'a>(selector: &Selector, lookup: &Lookup<'a>) -> Result<Selection<
                 listing(Read::Instances(vec![filter]), "list instances")?.iter().map(Resource::key).collect();
             selection.resources.retain(|resource| passing.contains(resource.key()));
         }
-        // With tags or filters as well, a name that matches nothing may just have been narrowed out.
-        if conditions.is_empty() {
-            selection.missing = unmatched(selector, &selection.resources);
-        }
     }
     for name in selector.stacks.iter().collect::<BTreeSet<_>>() {
-        match listing(Read::StackNamed(name.clone()), &format!("read stack {name}"))? {
-            [] => selection.missing.push((Kind::Stack, name.clone())),
-            found => selection.resources.extend(found),
-        }
+        selection.resources.extend(listing(Read::StackNamed(name.clone()), &format!("read stack {name}"))?);
     }
     let mut seen = HashSet::new();
     selection.resources.retain(|resource| seen.insert(resource.key()));
+    selection.missing = unmatched(selector, &selection.resources);
     Ok(selection)
 }
 
@@ -127,10 +121,20 @@ fn matches(selector: &Selector, instance: &Instance) -> bool {
     (unnamed || by_id || by_name) && selector.tags.iter().all(|(key, value)| instance.tag(key) == Some(value))
 }
 
-fn unmatched(selector: &Selector, found: &[&Resource]) -> Vec<(Kind, String)> {
-    let ids: HashSet<&str> = found.iter().map(|resource| &*resource.key().id).collect();
-    let names: HashSet<&str> = found.iter().filter_map(|resource| resource.name()).collect();
-    let ids = selector.ids.iter().filter(|id| !ids.contains(id.as_str()));
-    let names = selector.names.iter().filter(|name| !names.contains(name.as_str()));
-    ids.chain(names).collect::<BTreeSet<_>>().into_iter().map(|text| (Kind::Instance, text.clone())).collect()
+/// The ids and names in the selector that none of `found` answers to.
+pub fn unmatched(selector: &Selector, found: &[&Resource]) -> Vec<(Kind, String)> {
+    let ids: HashSet<_> = found.iter().map(|it| (it.key().kind, &*it.key().id)).collect();
+    let names: HashSet<_> = found.iter().filter_map(|it| Some((it.key().kind, it.name()?))).collect();
+    let of = |kind: Kind| move |text: &'_ String| (kind, text.clone());
+    let lacks =
+        |known: &HashSet<(Kind, &str)>, (kind, text): &(Kind, String)| !known.contains(&(*kind, text));
+    let mut missing = BTreeSet::new();
+    // With tags or filters as well, a name that matches nothing may just have been narrowed out.
+    if selector.tags.is_empty() && selector.filters.is_empty() {
+        missing.extend(selector.ids.iter().map(of(Kind::Instance)).filter(|it| lacks(&ids, it)));
+        missing.extend(selector.names.iter().map(of(Kind::Instance)).filter(|it| lacks(&names, it)));
+    }
+    let stacks = selector.stacks.iter().map(of(Kind::Stack));
+    missing.extend(stacks.filter(|it| lacks(&names, it) && lacks(&ids, it)));
+    missing.into_iter().collect()
 }

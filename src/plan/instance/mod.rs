@@ -5,6 +5,7 @@ mod power;
 mod resize;
 mod tags;
 
+pub(super) use outage::of_stop;
 pub use resize::type_obstacle;
 pub use tags::MAX_TAGS;
 
@@ -25,7 +26,8 @@ pub(super) fn plan(
             ..edit.clone()
         };
         if !others.is_empty() {
-            change.findings.push(Code::Terminated.blocker(format!("it is {}", instance.state.name())));
+            let finding = Code::Terminated.blocker(format!("it is {}", instance.state.name()));
+            change.findings.push(finding.remedy("leave it out; if it was replaced, select the replacement"));
         }
         return;
     }
@@ -59,11 +61,13 @@ fn protect(
 ) -> Option<Step> {
     let step = protection::plan(change, which, on, lookup)?;
     if on && instance.is_spot() {
-        change.findings.push(Code::Spot.blocker(format!("a Spot instance cannot have {}", which.label())));
+        let finding = Code::Spot.blocker(format!("a Spot instance cannot have {}", which.label()));
+        change.findings.push(finding.remedy("run what must not be interrupted on demand"));
     } else if on && which == Protection::Stop && instance.has_instance_store_root() {
         change.findings.push(
             Code::InstanceStoreRoot
-                .blocker("it boots from instance store, so it can never be stopped anyway"),
+                .blocker("it boots from instance store, so it can never be stopped anyway")
+                .remedy("use termination protection instead"),
         );
     } else if on && let Some(group) = instance.scaling_group() {
         let finding = Code::AutoScaling.warning(format!("Auto Scaling group {group} can still terminate it"));

@@ -9,7 +9,7 @@ type Check = fn(&Instance, &Lookup<'_>) -> Option<Finding>;
 
 const STOP_CHECKS: &[Check] = &[instance_store, spot, auto_scaling, public_ip, encrypted_volumes];
 
-pub(super) fn of_stop(instance: &Instance, lookup: &Lookup<'_>) -> Vec<Finding> {
+pub(in crate::plan) fn of_stop(instance: &Instance, lookup: &Lookup<'_>) -> Vec<Finding> {
     STOP_CHECKS.iter().filter_map(|check| check(instance, lookup)).collect()
 }
 
@@ -25,7 +25,10 @@ pub(super) fn of_termination(instance: &Instance) -> Vec<Finding> {
             .warning(format!("Auto Scaling group {group} will launch a replacement"))
             .remedy("to shrink the group, lower its desired capacity instead")
     });
-    [Code::Terminate.risk(message)].into_iter().chain(replaced).collect()
+    [Code::Terminate.risk(message).remedy("to keep its disks, make an image of it first")]
+        .into_iter()
+        .chain(replaced)
+        .collect()
 }
 
 fn instance_store(instance: &Instance, lookup: &Lookup<'_>) -> Option<Finding> {

@@ -88,9 +88,11 @@ fn around(
     }
     change.steps.push(Step::reversible(Action::Start, Action::Stop));
     if running {
-        change
-            .findings
-            .push(Code::Downtime.risk("it is running, and must be stopped, changed and started again"));
+        change.findings.push(
+            Code::Downtime
+                .risk("it is running, and must be stopped, changed and started again")
+                .remedy("take it out of service first, or choose a quiet moment"),
+        );
     }
     if rollout.gate == Gate::StatusChecks {
         let failing = running && already_failing(change, lookup);
@@ -137,9 +139,11 @@ fn terminate(change: &mut Change, instance: &Instance, also_resized: bool, looku
     for which in Protection::BOTH {
         match change.edit.protection.get(&which) {
             Some(false) => {}
-            Some(true) => {
-                change.findings.push(Code::Unsupported.blocker("it cannot be both protected and terminated"))
-            }
+            Some(true) => change.findings.push(
+                Code::Unsupported
+                    .blocker("it cannot be both protected and terminated")
+                    .remedy("ask for one of the two"),
+            ),
             None => protected(change, which, lookup),
         }
     }

@@ -3,6 +3,7 @@
 use std::{
     fs::{File, TryLockError},
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use jiff::Timestamp;
@@ -19,12 +20,15 @@ use crate::{
     store::paths::create_private,
 };
 
+const LOCK_TRIES: usize = 4;
+const LOCK_PAUSE: Duration = Duration::from_millis(5);
+
 pub struct OpenRun {
     id: String,
     folder: PathBuf,
     database: Connection,
     /// The system releases it however the process ends.
-    _lock: File,
+    lock: File,
 }
 
 impl Journal {
@@ -48,6 +52,8 @@ impl Journal {
     /// so it works on a full disk.
     pub fn take_over(&self, run: &Run) -> Result<OpenRun, Problem> {
         self.write(&run.id, |database| {
+            // A plain start that saw this run dead may be committing its claim. This waits for it.
+            drop(database.transaction_with_behavior(TransactionBehavior::Immediate));
             let mut stored = Run { id: run.id.clone(), ..Run::default() };
             replay(database, &mut stored)?;
             if stored.logs != run.logs || !holds_claims(database, &run.id)? {
@@ -93,7 +99,7 @@ impl Journal {
                 id: id.to_owned(),
                 folder: self.folder.clone(),
                 database,
-                _lock: lock(&self.folder, id)?,
+                lock: lock(&self.folder, id)?,
             };
             start(&mut open.database)?;
             Ok(open)
@@ -145,6 +151,8 @@ impl Drop for OpenRun {
         if holds_claims(&self.database, &self.id).is_ok_and(|holds| !holds) {
             let _ = std::fs::remove_file(lock_file(&self.folder, &self.id));
         }
+        // Closing is not enough: a child process that is just being started shares the open file.
+        let _ = self.lock.unlock();
     }
 }
 
@@ -159,16 +167,23 @@ fn lock_file(folder: &Path, id: &str) -> PathBuf {
 fn lock(folder: &Path, id: &str) -> Result<File, Error> {
     create_private(&folder.join("locks"))?;
     let file = File::options().create(true).append(true).read(true).open(lock_file(folder, id))?;
-    match file.try_lock() {
-        Ok(()) => Ok(file),
-        Err(TryLockError::WouldBlock) => Err(busy(id)),
-        Err(TryLockError::Error(error)) => Err(error.into()),
+    // A process that only asks whether the run is live holds the lock too, for an instant.
+    for _ in 0..LOCK_TRIES {
+        match file.try_lock() {
+            Ok(()) => return Ok(file),
+            Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_PAUSE),
+            Err(TryLockError::Error(error)) => return Err(error.into()),
+        }
     }
+    Err(busy(id))
 }
 
 pub(super) fn is_live(folder: &Path, id: &str) -> bool {
-    File::open(lock_file(folder, id))
-        .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    File::open(lock_file(folder, id)).is_ok_and(|file| {
+        let live = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+        let _ = file.unlock();
+        live
+    })
 }
 
 fn busy(id: &str) -> Error {

@@ -119,8 +119,11 @@ fn check<'a>(
     // Once the move is impossible, what it would have entailed is noise.
     let blocked = findings.iter().any(|finding| finding.grade == Grade::Blocker);
     findings.retain(|finding| !blocked || finding.grade == Grade::Blocker);
-    if let Some(first) = findings.first_mut().filter(|finding| finding.remedy.is_none()) {
-        first.remedy = suggest::alternatives(instance, new, lookup);
+    if findings.iter().any(|finding| finding.remedy.is_none()) {
+        let alternatives = suggest::alternatives(instance, new, lookup);
+        for finding in findings.iter_mut().filter(|finding| finding.remedy.is_none()) {
+            finding.remedy.clone_from(&alternatives);
+        }
     }
     change.findings.extend(findings);
     (!blocked).then_some(new)
