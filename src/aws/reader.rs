@@ -22,6 +22,7 @@ use crate::model::{Fact, Fault, FaultKind, Health, Kind, Read, Reading, Resource
 
 /// Reads that a change can do without get one short try, so that they delay nothing.
 const OPTIONAL_TIMEOUT: Duration = Duration::from_secs(3);
+const MEMBERSHIP_TIMEOUT: Duration = Duration::from_secs(8);
 const PRICE_LIST_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Reader {
@@ -84,9 +85,9 @@ impl Bulk {
 
 impl Reader {
     pub(super) fn new(config: &SdkConfig, scope: Scope, caller: Caller) -> Self {
-        let optional = |timeout: Duration| {
-            let timeouts = TimeoutConfig::builder().operation_timeout(timeout).build();
-            config.to_builder().retry_config(RetryConfig::disabled()).timeout_config(timeouts)
+        let within = |timeout: Duration| TimeoutConfig::builder().operation_timeout(timeout).build();
+        let optional = |timeout| {
+            config.to_builder().retry_config(RetryConfig::disabled()).timeout_config(within(timeout))
         };
         let pricing = |timeout| {
             aws_sdk_pricing::Client::new(
@@ -96,7 +97,10 @@ impl Reader {
         Self {
             ec2: aws_sdk_ec2::Client::new(config),
             cloudformation: aws_sdk_cloudformation::Client::new(config),
-            autoscaling: aws_sdk_autoscaling::Client::new(config),
+            // A network that reaches only EC2 must not hold up a preview. Throttling is still retried.
+            autoscaling: aws_sdk_autoscaling::Client::new(
+                &config.to_builder().timeout_config(within(MEMBERSHIP_TIMEOUT)).build(),
+            ),
             cloudwatch: aws_sdk_cloudwatch::Client::new(&optional(PRICE_LIST_TIMEOUT).build()),
             quick_pricing: pricing(OPTIONAL_TIMEOUT),
             pricing: pricing(PRICE_LIST_TIMEOUT),

@@ -140,8 +140,10 @@ impl Worker {
         let confirmed = match session.confirm(preview, consent, WhenBlocked::ApplyTheRest) {
             Ok(confirmed) => confirmed,
             Err(problem) => {
-                return post
-                    .reply(Reply::RunEnded(Box::new(Report { problem: Some(problem), ..Report::default() })));
+                return post.reply(Reply::RunEnded(Box::new(Report {
+                    problem: Some(problem),
+                    ..Report::default()
+                })));
             }
         };
         post.reply(Reply::RunBegan(Box::new(confirmed.run())));

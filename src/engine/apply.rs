@@ -5,15 +5,15 @@ use std::{collections::BTreeMap, sync::OnceLock};
 use futures_util::future::join_all;
 
 use super::{
-    Confirmed, Control, Session, WhenBlocked,
+    Confirmed, Control, Preview, Session, WhenBlocked,
     probe::{needs_probing, probe},
     runner::Runner,
     shared::Shared,
 };
 use crate::{
     model::{
-        Change, Clock, Finding, Grade, Observation, Outcome, Plan, Problem, ProblemKind, Progress, Purpose,
-        Read, Report, Run, Status,
+        Change, Clock, Finding, Grade, Observation, Outcome, Plan, Problem, ProblemKind, Progress, Read,
+        Report, Run, Status,
     },
     store::OpenRun,
 };
@@ -95,7 +95,7 @@ impl Session {
         if !halt.is_some_and(|halt| halt.resumable) {
             self.refresh_untouched(&preview.plan, &mut report).await;
         }
-        report.problem = verdict(&shared, &preview.plan, &report);
+        report.problem = verdict(&shared, &preview, &report);
         report
     }
 
@@ -209,7 +209,8 @@ async fn run_change(
 }
 
 /// The gravest thing that kept the run from doing all that was confirmed.
-fn verdict(shared: &Shared<'_>, plan: &Plan, report: &Report) -> Option<Problem> {
+fn verdict(shared: &Shared<'_>, preview: &Preview, report: &Report) -> Option<Problem> {
+    let Preview { plan, going_back, .. } = preview;
     let ended: Vec<_> =
         plan.changes.iter().filter_map(|change| Some((change, report.outcomes.get(&change.key)?))).collect();
     let problem = |code, what: &str, applies: &dyn Fn(&Change, &Outcome) -> bool| {
@@ -237,18 +238,22 @@ fn verdict(shared: &Shared<'_>, plan: &Plan, report: &Report) -> Option<Problem>
         shared.control.is_interrupted().then(|| Problem::failed("interrupted", "the run was interrupted"))
     })
     .or_else(|| {
-        problem("rolled-back", "the change was rolled back", &|change, it| {
-            it.status == Status::RolledBack && !it.is_as_planned(change)
+        // A resume that can only finish a rollback has not done what the run was for.
+        problem("rolled-back", "the change was rolled back", &|_, it| {
+            it.status == Status::RolledBack && !going_back
+        })
+    })
+    .or_else(|| {
+        problem("halted", "not started, since the rollout had halted", &|change, it| {
+            it.status == Status::Skipped && change.steps.is_empty() && !going_back
         })
     })
     .or_else(|| {
         ended.iter().find_map(|(change, outcome)| {
             // What a resume leaves out was not skipped by choice, so it counts as well.
-            let in_preview =
-                change.findings.iter().filter(|_| matches!(plan.purpose, Purpose::Resume { .. }));
-            let blocker =
-                outcome.findings.iter().chain(in_preview).find(|finding| finding.grade == Grade::Blocker)?;
-            Some(left_alone(change, blocker))
+            let in_preview = change.obstacles(&shared.run.consent).filter(|_| preview.resuming.is_some());
+            let blockers = outcome.findings.iter().filter(|finding| finding.grade == Grade::Blocker);
+            Some(left_alone(change, blockers.chain(in_preview).next()?))
         })
     })
 }
@@ -256,5 +261,8 @@ fn verdict(shared: &Shared<'_>, plan: &Plan, report: &Report) -> Option<Problem>
 fn left_alone(change: &Change, blocker: &Finding) -> Problem {
     let problem = Problem::refused(blocker.code.name(), format!("{} was left alone", change.title()))
         .cause(&blocker.message);
-    Problem { hint: blocker.remedy.clone(), ..problem }
+    match blocker.grade {
+        Grade::Risk => problem.hint(format!("to accept that, add --allow {}", blocker.code)),
+        _ => Problem { hint: blocker.remedy.clone(), ..problem },
+    }
 }

@@ -42,7 +42,7 @@ impl Session {
     pub async fn preview_resume(&self, id: &str, direction: Direction) -> Result<Preview, Problem> {
         let run = unfinished(self.local_run(id, "resume")?)?;
         let (plan, observation) = self.observe(|lookup| plan::resume(&run, direction, lookup)).await;
-        Ok(Preview { plan, observation, resuming: Some(run) })
+        Ok(Preview { plan, observation, resuming: Some(run), going_back: direction == Direction::Back })
     }
 
     /// The run, if it can be abandoned.

@@ -14,6 +14,8 @@ pub struct Preview {
     pub observation: Observation,
     /// The run that this plan carries on, as it was read.
     pub(super) resuming: Option<Run>,
+    /// Whether the operator asked for that run to go back.
+    pub(super) going_back: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,7 +62,7 @@ impl Session {
         plan::validate(request)?;
         let (plan, observation) =
             self.observe(|lookup| plan::plan(request, &self.identity.scope, lookup)).await;
-        Ok(Preview { plan: plan?, observation, resuming: None })
+        Ok(Preview { plan: plan?, observation, resuming: None, going_back: false })
     }
 
     /// Fails in read-only mode, so that a front end can say so before it asks anything.

@@ -1,6 +1,6 @@
 //! Dry runs before the first stop, so that a missing permission costs no downtime.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::future::join_all;
 
@@ -30,10 +30,10 @@ pub(super) async fn probe(writer: &Writer, changes: &[Change]) -> BTreeMap<Strin
         }
         let mut writes = Vec::new();
         for change in changes.iter().filter(|change| needs_probing(change)) {
+            // Every modification, since a policy can allow one attribute or value and deny another.
             let actions = change.steps.iter().map(|step| &step.action).chain([&Action::Start]);
-            writes.extend(
-                actions.into_iter().find(|action| in_stage(action)).map(|action| (&change.key, action)),
-            );
+            let actions: BTreeSet<_> = actions.filter(|action| in_stage(action)).collect();
+            writes.extend(actions.into_iter().map(|action| (&change.key, action)));
         }
         let calls = into_calls(writes.into_iter())
             .into_iter()
@@ -41,7 +41,9 @@ pub(super) async fn probe(writer: &Writer, changes: &[Change]) -> BTreeMap<Strin
         let mut performed = false;
         for (id, probe) in join_all(calls.collect::<Vec<_>>()).await.into_iter().flatten() {
             let unchecked = |why: String| {
-                Code::Unchecked.warning(format!("permissions could not be checked beforehand: {why}"))
+                Code::Unchecked
+                    .warning(format!("permissions could not be checked beforehand: {why}"))
+                    .remedy("a refusal is then met during the run, and rolled back")
             };
             match probe {
                 Probe::Permitted => understood = true,

@@ -91,6 +91,8 @@ impl<'a> Runner<'a> {
 
     async fn take(&mut self, steps: Vec<Step>) -> Course {
         let mut course = Course::default();
+        // A stop that was stuck and has ended since says nothing about the next, which must not be forced.
+        self.log.stuck &= plan::in_transition(&self.change.key, &self.seen.lookup()).value() == Some(true);
         let going_back = self.change.resumed == Some(Direction::Back);
         if going_back && !self.log.rolling_back {
             self.report(Event::RollingBack).await;
@@ -110,8 +112,9 @@ impl<'a> Runner<'a> {
             };
             match setback {
                 Setback::Halted(_) | Setback::Unreadable(_) if !step.action.writes() => {
-                    self.findings
-                        .push(Code::Unchecked.warning(format!("refit did not {}: {setback}", step.action)));
+                    let finding =
+                        Code::Unchecked.warning(format!("refit did not {}: {setback}", step.action));
+                    self.findings.push(finding.remedy("check that it is in service"));
                 }
                 Setback::Refused(..) if step.keep_on_failure => {
                     course.kept = true;
@@ -168,8 +171,14 @@ impl<'a> Runner<'a> {
         }
         self.report(Event::RollingBack).await;
         // A compensation that fails does not hold up the next: the start comes last.
+        // But settings go back in an order that keeps it bootable, so those after a failed one stay.
+        let mut settings_stay = false;
         for action in compensations {
+            if settings_stay && action.needs_stopped() {
+                continue;
+            }
             if let Err(failure) = self.perform(&action, true).await {
+                settings_stay |= action.needs_stopped();
                 course.setbacks.push(failure.setback);
             }
             if course.is_in_doubt() {

@@ -15,9 +15,9 @@ pub(super) fn unfinished_run(change: &mut Change, lookup: &Lookup<'_>) {
                 "run `refit resume {}` to finish it, with --rollback to go back or --abandon to let go",
                 claim.run
             )),
-        Known::Failed(fault) => {
-            Code::Unchecked.warning(format!("unfinished runs could not be checked: {fault}"))
-        }
+        Known::Failed(fault) => Code::Unchecked
+            .warning(format!("unfinished runs could not be checked: {fault}"))
+            .remedy("`refit history` says how to mend the journal"),
         Known::Is(_) | Known::Unread => return,
     };
     change.findings.push(finding);

@@ -30,6 +30,9 @@ use crate::{
     query,
 };
 
+/// The remedy for a check that refit could not make.
+const BY_HAND: &str = "check it yourself before you confirm";
+
 pub fn plan(request: &Request, scope: &Scope, lookup: &Lookup<'_>) -> Result<Plan, Problem> {
     let mut plan = Plan {
         scope: scope.clone(),
@@ -56,7 +59,11 @@ pub fn plan(request: &Request, scope: &Scope, lookup: &Lookup<'_>) -> Result<Pla
             let mut change = change_for(resource, edit, request.rollout, lookup);
             guards::unfinished_run(&mut change, lookup);
             if !change.steps.is_empty() || change.has_blocker() {
-                change.findings.sort_by_key(|finding| (finding.grade, finding.code));
+                change
+                    .findings
+                    .sort_by(|a, b| (a.grade, a.code, &a.message).cmp(&(b.grade, b.code, &b.message)));
+                // Two checks can share a read, and so its failure.
+                change.findings.dedup();
                 plan.changes.push(change);
             }
         }
@@ -112,7 +119,12 @@ fn not_found(key: ResourceKey, edit: &Edit) -> Change {
     let finding =
         Code::NotFound.blocker(format!("there is no such {} in {}", key.kind.noun(), key.scope.region));
     let mut findings = edit.undoing.as_ref().map(|undoing| undoing.lost.clone()).unwrap_or_default();
-    findings.insert(0, finding.remedy("check the spelling and the region"));
+    let remedy = if edit.undoing.is_some() {
+        "--skip-blocked undoes the rest"
+    } else {
+        "check the spelling and the region"
+    };
+    findings.insert(0, finding.remedy(remedy));
     Change { key, findings, ..Change::default() }
 }
 
@@ -146,11 +158,11 @@ fn want(change: &mut Change, field: Field, before: Value, after: Value) -> bool 
 /// For a safety check whose read failed: the work goes on, and the operator is told.
 fn unchecked(what: &str, fault: &Fault) -> Finding {
     let finding = Code::Unchecked.warning(format!("{what} could not be checked: {}", fault.brief()));
-    Finding { remedy: fault.hint.clone(), ..finding }
+    finding.remedy(fault.hint.as_deref().unwrap_or(BY_HAND))
 }
 
 /// For a value that the change itself depends on.
 fn unknown(what: &str, fault: &Fault) -> Finding {
     let finding = Code::Unknown.blocker(format!("{what} could not be read: {}", fault.brief()));
-    Finding { remedy: fault.hint.clone(), ..finding }
+    finding.remedy(fault.hint.as_deref().unwrap_or("preview the change again"))
 }

@@ -26,7 +26,8 @@ pub fn resume(run: &Run, direction: Direction, lookup: &Lookup<'_>) -> Plan {
         } else {
             let mut change = change.clone();
             let stale = recheck(&change, run.plan.rollout, lookup).value().and_then(Result::err);
-            change.findings.splice(..0, stale);
+            // A new preview is no remedy here: this run would block it.
+            change.findings.splice(..0, stale.map(|stale| stale.remedy(LET_GO)));
             change
         }
     };
@@ -108,6 +109,12 @@ fn touched(original: &Change, log: &ChangeLog, direction: Direction, lookup: &Lo
             Direction::Forward => original.findings.clone(),
             Direction::Back => second_outage(original, lookup),
         });
+    }
+    // Only a warning: waiting needs no consent, and the stop is forced only if that is allowed.
+    if log.stuck && settle::in_transition(&change.key, lookup).value() == Some(true) {
+        let finding =
+            Code::ForceStop.warning("its stop is stuck, and refit goes on waiting unless you force it");
+        change.findings.push(finding.remedy("--allow force-stop forces it, which can lose unsaved data"));
     }
     change
 }

@@ -4,4 +4,4 @@ mod filter;
 mod selector;
 
 pub use filter::{Audit, Filter, Row, Verdict};
-pub use selector::{Selection, describe, select, validate};
+pub use selector::{Selection, describe, select, unmatched, validate};

@@ -2,7 +2,7 @@
 
 use crate::{
     model::{Code, Finding, Instance, Known, Lookup, Read},
-    plan::unchecked,
+    plan::{BY_HAND, unchecked},
 };
 
 type Check = fn(&Instance, &Lookup<'_>) -> Option<Finding>;
@@ -46,10 +46,14 @@ fn instance_store(instance: &Instance, lookup: &Lookup<'_>) -> Option<Finding> {
                 ))
                 .remedy("copy what matters to EBS or S3 first; `lsblk -o NAME,MODEL,MOUNTPOINT` shows them"),
         ),
-        Known::Is(None) => Some(Code::Unchecked.warning(format!(
-            "EC2 no longer describes {}; any local disks are erased",
-            instance.instance_type
-        ))),
+        Known::Is(None) => Some(
+            Code::Unchecked
+                .warning(format!(
+                    "EC2 no longer describes {}; any local disks are erased",
+                    instance.instance_type
+                ))
+                .remedy(BY_HAND),
+        ),
         Known::Failed(fault) => Some(unchecked("local disks", fault)),
         Known::Is(Some(_)) | Known::Unread => None,
     }

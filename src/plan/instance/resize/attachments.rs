@@ -1,7 +1,10 @@
 //! Checks that the new type can take the interfaces, addresses and volumes that are attached.
 
 use super::Resize;
-use crate::model::{Code, Finding, Interface, Support};
+use crate::{
+    model::{Code, Finding, Interface, Known, Support},
+    plan::unchecked,
+};
 
 pub(super) fn ena_express(Resize { instance, new, .. }: &Resize<'_>) -> Option<Finding> {
     let interface = instance.interfaces.iter().find(|interface| interface.ena_express)?;
@@ -52,7 +55,10 @@ pub(super) fn volume_encryption(Resize { instance, new, lookup, .. }: &Resize<'_
     if new.ebs_encryption != Support::Unsupported {
         return None;
     }
-    let volume = lookup.volumes(&instance.key).value()?.iter().find(|volume| volume.encrypted)?;
+    let volume = match lookup.volumes(&instance.key) {
+        Known::Failed(fault) => return Some(unchecked("volume encryption", fault)),
+        known => known.value()?.iter().find(|volume| volume.encrypted)?,
+    };
     Some(
         Code::EncryptedVolumes
             .blocker(format!("{} is encrypted, which {} does not support", volume.id, new.name)),

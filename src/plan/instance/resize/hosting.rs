@@ -3,7 +3,7 @@
 use super::{Resize, excludes};
 use crate::{
     model::{Code, Finding, Known, Read, Support},
-    plan::unchecked,
+    plan::{BY_HAND, unchecked},
 };
 
 pub(super) fn spot(Resize { instance, .. }: &Resize<'_>) -> Option<Finding> {
@@ -18,7 +18,7 @@ pub(super) fn zone_offering(Resize { instance, new, lookup, .. }: &Resize<'_>) -
     let zone = instance.zone.as_ref()?;
     match lookup.names(Read::Offerings(zone.clone())) {
         Known::Is(offered) if offered.is_empty() => {
-            Some(Code::Unchecked.warning(format!("EC2 listed no types at all for {zone}")))
+            Some(Code::Unchecked.warning(format!("EC2 listed no types at all for {zone}")).remedy(BY_HAND))
         }
         Known::Is(offered) if !offered.contains(&new.name) => {
             Some(Code::ZoneOffering.blocker(format!("{zone} does not offer {}", new.name)))

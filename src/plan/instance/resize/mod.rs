@@ -10,7 +10,7 @@ use crate::{
         Action, Change, Code, Cost, Edit, Field, Finding, Grade, Instance, Known, Lookup, Power, State, Step,
         Support, TypeSpec,
     },
-    plan::{unknown, want},
+    plan::{BY_HAND, unknown, want},
 };
 
 /// One instance, set against one type that it might become.
@@ -111,7 +111,7 @@ fn check<'a>(
             "EC2 did not describe {}, so drivers and CPU options could not be compared",
             instance.instance_type
         );
-        change.findings.push(Code::Unchecked.warning(message));
+        change.findings.push(Code::Unchecked.warning(message).remedy(BY_HAND));
     }
     let resize = Resize { instance, old, new, lookup };
     let mut findings: Vec<_> = CHECKS.iter().filter_map(|check| check(&resize)).collect();
