@@ -1,1 +1,20 @@
-//! The engine, in process, against the simulator on a paused clock.
+//! The engine, in this process: the real SDK against the simulator, on a paused clock.
+
+mod account;
+mod faults;
+mod findings;
+mod journal;
+mod journal_format;
+mod power;
+mod prices;
+mod probe;
+mod promises;
+mod properties;
+mod protection;
+mod requests;
+mod resize;
+mod resume;
+mod rolling;
+mod sweep;
+mod tags;
+mod undo;
