@@ -26,15 +26,19 @@ pub(super) async fn load(choice: &SignIn) -> Result<(SdkConfig, Identity, Advice
     let profile = named.as_deref().unwrap_or("default");
     let from_keys = choice.profile.is_none() && has_keys()?;
     let profiles = read_profiles().await;
-    let has_mfa = match &profiles {
+    let has = |key| {
+        let found = profiles.as_ref().ok().and_then(|profiles| profiles.get_profile(profile));
+        found.is_some_and(|it| it.get(key).is_some())
+    };
+    let (has_mfa, has_process) = (has("mfa_serial"), has("credential_process"));
+    match &profiles {
         Ok(profiles) if named.is_some() && profiles.get_profile(profile).is_none() => {
             return Err(unknown_profile(profile, choice, profiles));
         }
-        Ok(profiles) => profiles.get_profile(profile).is_some_and(|it| it.get("mfa_serial").is_some()),
         // Keys in the environment can do without the files.
-        Err(_) if from_keys && named.is_none() => false,
-        Err(problem) => return Err(problem.clone()),
-    };
+        Err(problem) if !from_keys || named.is_some() => return Err(problem.clone()),
+        _ => {}
+    }
     let (region, region_source) = find_region(choice, profile)
         .await
         .ok_or_else(|| profiles.err().unwrap_or_else(|| no_region(profile)))?;
@@ -62,6 +66,7 @@ pub(super) async fn load(choice: &SignIn) -> Result<(SdkConfig, Identity, Advice
     };
     let credentials = match &named {
         _ if from_keys => Credentials::EnvironmentKeys,
+        _ if has_process => Credentials::ProfileWithProcess(profile.to_owned()),
         _ if has_mfa => Credentials::ProfileWithMfa(profile.to_owned()),
         Some(name) => Credentials::Profile(name.clone()),
         None => Credentials::Searched,

@@ -23,6 +23,8 @@ pub(super) enum Credentials {
     Profile(String),
     /// A profile with `mfa_serial`, which the SDK ignores.
     ProfileWithMfa(String),
+    /// A profile with `credential_process`, whose prompts the SDK swallows.
+    ProfileWithProcess(String),
     /// Whatever the SDK's search finds.
     #[default]
     Searched,
@@ -31,7 +33,9 @@ pub(super) enum Credentials {
 impl Credentials {
     fn absence(&self) -> String {
         match self {
-            Self::Profile(name) | Self::ProfileWithMfa(name) => format!("profile {name} has no credentials"),
+            Self::Profile(name) | Self::ProfileWithMfa(name) | Self::ProfileWithProcess(name) => {
+                format!("profile {name} has no credentials")
+            }
             Self::EnvironmentKeys | Self::Searched => {
                 "no credentials were found in the environment or in ~/.aws".to_owned()
             }
@@ -47,15 +51,22 @@ impl Credentials {
             Self::Profile(name) => format!(
                 "sign in with `aws login --profile {name}` or `aws sso login --profile {name}`, or choose another profile"
             ),
-            Self::ProfileWithMfa(name) => format!(
-                "refit cannot ask for an MFA code: run `eval \"$(aws configure export-credentials --profile {name} \
-                 --format env)\"`, then refit without --profile"
+            Self::ProfileWithMfa(name) => format!("refit cannot ask for an MFA code: {}", export_hint(name)),
+            Self::ProfileWithProcess(name) => format!(
+                "run the profile's credential_process by hand; if it prompts, which refit cannot show, {}", export_hint(name)
             ),
             Self::Searched => "sign in with `aws login` or `aws sso login`, or choose credentials with --profile; \
                                `refit --demo` needs none"
                 .to_owned(),
         }
     }
+}
+
+fn export_hint(profile: &str) -> String {
+    format!(
+        "run `eval \"$(aws configure export-credentials --profile {profile} --format env)\"`, \
+         then refit without --profile"
+    )
 }
 
 impl Advice {
@@ -103,6 +114,16 @@ where
             (classify(code, &message, status), message)
         }
         (SdkError::ConstructionFailure(_), _) => (FaultKind::Refused, root_cause),
+        // The first call's time limit covers fetching the credentials too.
+        (SdkError::TimeoutError(_), _)
+            if action.starts_with("sts:")
+                && matches!(advice.credentials, Credentials::ProfileWithProcess(_)) =>
+        {
+            (
+                FaultKind::SignIn,
+                format!("the profile's credential_process, or {endpoint}, did not answer in time"),
+            )
+        }
         (SdkError::TimeoutError(_), _) => {
             (FaultKind::Unreachable, format!("{endpoint} did not answer in time"))
         }

@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    io::{BufRead, BufReader, Write},
+    io::{self, BufRead, BufReader, Write},
     net::TcpListener,
     thread::{self, JoinHandle},
 };
@@ -10,7 +10,7 @@ use std::{
 use refit::sim::{Fault, Rule};
 
 use super::sandbox;
-use crate::support::{ACCESS_KEY, SECRET_KEY, Sandbox, Signal};
+use crate::support::{ACCESS_KEY, Process, SECRET_KEY, Sandbox, Signal};
 
 const PREVIEW: &str = "stop --name web-1 --check";
 
@@ -149,6 +149,24 @@ fn a_profile_with_no_sso_token_is_given_the_login_command() {
     let sandbox = with_profiles(sandbox(), profile);
     sandbox.run(&format!("{PREVIEW} --profile sso")).exits(1).says("aws sso login --profile sso");
     assert_eq!(sandbox.sim().calls(), []);
+}
+
+#[test]
+fn a_credential_process_signs_in_and_one_that_prompts_never_hangs() {
+    let profiles = r#"
+[profile quiet]
+credential_process = echo '{"Version": 1, "AccessKeyId": "AKIAPROCESS", "SecretAccessKey": "dummy"}'
+[profile asking]
+credential_process = read code
+"#;
+    let sandbox = with_profiles(without_keys(sandbox()), profiles);
+    sandbox.run(&format!("{PREVIEW} --profile quiet")).exits(0).prints("(quiet)");
+
+    let (silence, _keyboard) = io::pipe().unwrap();
+    let mut command = sandbox.command(&format!("{PREVIEW} --profile asking"));
+    command.stdin(silence);
+    let ran = Process::spawn(command).finish().exits(1);
+    ran.says("credential_process").says("export-credentials --profile asking");
 }
 
 #[test]
