@@ -1,4 +1,4 @@
-//! The command line on MiniStack, for stacks.
+//! The command line on MiniStack: stacks, and instances where its EC2 falls short of AWS's.
 
 use serde_json::json;
 
@@ -51,4 +51,14 @@ fn an_endpoint_that_ignores_the_id_filter_still_has_only_the_named_instance_chan
     account.sandbox.run(&format!("tag --id {second} --set Owner=me --yes")).exits(0);
     assert_eq!(account.tags(&first), ["Name=web-1"]);
     assert_eq!(account.tags(&second), ["Name=web-2", "Owner=me"]);
+}
+
+#[test]
+#[ignore = "needs .ci/emulators"]
+fn an_endpoint_that_ignores_dry_runs_and_cannot_resize_leaves_the_instance_running() {
+    let account = Account::on_ministack();
+    let id = account.launch("web-1", "t3.small", &[]);
+    let ran = account.sandbox.run("resize --name web-1 --type t3.large --allow downtime --yes");
+    ran.exits(1).prints("1 rolled back").says("ModifyInstanceAttribute");
+    assert_eq!(account.type_and_state(&id), "t3.small running");
 }

@@ -69,6 +69,21 @@ fn a_resize_that_aws_would_refuse_is_blocked_though_moto_would_take_it() {
 
 #[test]
 #[ignore = "needs .ci/emulators"]
+fn the_present_type_outweighs_fields_that_contradict_it() {
+    let account = Account::on_moto();
+    let id = account.launch("cache", "m7g.large", &[]);
+    let stated = account.instance(&id);
+    assert_eq!(stated.architecture.unwrap().as_str(), "x86_64");
+    assert_eq!(stated.virtualization_type.unwrap().as_str(), "paravirtual");
+    let resize =
+        |to: &str| account.sandbox.run(&format!("resize --name cache --type {to} --allow downtime --yes"));
+    resize("m7i.large").exits(3).says("the instance is arm64");
+    resize("m7g.xlarge").exits(0);
+    assert_eq!(account.type_and_state(&id), "m7g.xlarge running");
+}
+
+#[test]
+#[ignore = "needs .ci/emulators"]
 fn tags_are_set_renamed_and_removed() {
     let account = Account::on_moto();
     let id = account.launch("web-1", "t3.small", &[("env", "prod"), ("Old", "x"), ("Kept", "y")]);

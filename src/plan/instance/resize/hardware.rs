@@ -5,8 +5,11 @@
 use super::{Resize, excludes};
 use crate::model::{Code, Finding, Support};
 
-pub(super) fn architecture(Resize { instance, new, .. }: &Resize<'_>) -> Option<Finding> {
-    let architecture = instance.architecture.as_deref()?;
+pub(super) fn architecture(Resize { instance, old, new, .. }: &Resize<'_>) -> Option<Finding> {
+    let stated = instance.architecture.as_deref()?;
+    // The type that it is on is better evidence than a field which contradicts it.
+    let architecture =
+        old.filter(|old| excludes(&old.architectures, stated)).map_or(stated, |old| old.architecture());
     excludes(&new.architectures, architecture).then(|| {
         Code::Architecture.blocker(format!(
             "the instance is {architecture} and {} is {}",
