@@ -72,7 +72,9 @@ impl Caller {
             };
             let request_id = request_id.map(str::to_owned);
             let reply = reply.map_err(|error| faults::translate(action, &error, &self.advice));
-            let error = reply.as_ref().err().map(Fault::to_string);
+            // That error is how EC2 says yes to a dry run.
+            let error =
+                reply.as_ref().err().filter(|fault| fault.code != "DryRunOperation").map(Fault::to_string);
             self.log.push(ApiCall { at, action, took: started.elapsed(), request_id, error });
             reply
         })

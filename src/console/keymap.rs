@@ -167,6 +167,9 @@ impl KeyMap {
         if is_interrupt(key) {
             return Some("interrupt, which is fixed,");
         }
+        if binding.command == Command::Apply && key == KeyCombination::from(KeyCode::Enter) {
+            return Some("ending text entry (Enter does nothing in the review, so that a stray one is safe)");
+        }
         if binding.places.contains(&Review) && key.as_letter().is_some_and(|letter| letter.is_ascii_digit()) {
             return Some("accepting a risk in the review, which is fixed,");
         }

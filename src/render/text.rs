@@ -144,13 +144,21 @@ impl Line {
                     line = line.add(tone, start);
                     word = word.get(start.len()..).unwrap_or_default();
                 }
-                lines.push(std::mem::replace(&mut line, Self::default().pad_to(hang)));
+                lines.push(std::mem::replace(&mut line, Self::default().pad_to(hang)).trimmed());
                 used = hang;
             }
             used += word.width();
             line = line.add(tone, word);
         }
-        lines.push(line);
+        lines.push(line.trimmed());
         lines
+    }
+
+    fn trimmed(mut self) -> Self {
+        while self.spans.pop_if(|span| span.text.trim_end().is_empty()).is_some() {}
+        if let Some(last) = self.spans.last_mut() {
+            last.text.truncate(last.text.trim_end().len());
+        }
+        self
     }
 }

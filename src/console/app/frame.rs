@@ -103,7 +103,7 @@ impl App {
         // In order of importance, since a narrow window shows only the first few.
         let mut hints = vec![
             (self.running().is_some(), Command::Review, "watch the run"),
-            (self.running().is_none() && staged, Command::Review, "review"),
+            (self.running().is_none() && staged, Command::Review, "review & apply"),
         ];
         match self.panes.focus {
             _ if !self.link.is_up() => hints.extend([
@@ -118,7 +118,7 @@ impl App {
                     (open, Command::Resume, "resume"),
                     (open, Command::RollBack, "take back"),
                     (open, Command::Abandon, "abandon"),
-                    (state.is_some() && !open, Command::Undo, "undo"),
+                    (state.is_some() && !open && self.running().is_none(), Command::Undo, "undo"),
                     (state.is_some(), Command::Open, "details"),
                     (true, Command::ShowInstances, "instances"),
                     (true, Command::Quit, "quit"),
@@ -126,8 +126,8 @@ impl App {
             }
             Focus::Resources(_) => hints.extend([
                 (!filtered && list.marks.is_empty(), Command::Filter, "filter"),
-                (list.marks.is_empty(), Command::Audits, "audit"),
-                (filtered && list.marks.is_empty(), Command::MarkAll, "mark all"),
+                (list.marks.is_empty() && !staged, Command::Audits, "audit"),
+                (filtered && list.marks.is_empty() && list.count.shown > 1, Command::MarkAll, "mark all"),
                 (instances, Command::Resize, "resize"),
                 (instances, Command::EditTags, "tags"),
                 (true, Command::Protect, "protect"),
@@ -140,6 +140,7 @@ impl App {
                     Command::Back,
                     if filtered { "clear" } else { "unmark" },
                 ),
+                (filtered || !list.marks.is_empty(), Command::Filter, "filter"),
                 (true, Command::Open, "details"),
                 (true, Command::Palette, "commands"),
                 (instances, Command::Output, "boot log"),

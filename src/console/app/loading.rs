@@ -11,7 +11,7 @@ use crate::{
         dialog::name_of,
         facts::Facts,
         message::{Reply, Work},
-        pane::{HistoryPane, ResourcePane},
+        pane::{Focus, HistoryPane, ResourcePane},
     },
     model::{
         Checks, Fact, Fault, FaultKind, Identity, Kind, Problem, Protection, Read, Reading, Resource,
@@ -216,6 +216,10 @@ impl App {
             if rested >= POLL_IN_TRANSITION {
                 self.link.tried = now;
                 self.poll_transitions();
+                if self.panes.focus == Focus::History && self.panes.history.runs().iter().any(|run| run.live)
+                {
+                    self.work(Work::History);
+                }
             }
         } else if !self.link.signing_in
             && rested >= RETRY_WHEN_OFFLINE
@@ -267,6 +271,12 @@ impl App {
                 reads.push(Read::Health(instance.key.clone()));
             }
         }
+        let in_flight = self
+            .running()
+            .into_iter()
+            .flat_map(|run| run.changes())
+            .filter(|(_, log)| log.outcome.is_none() && !log.steps.is_empty());
+        reads.extend(in_flight.map(|(change, _)| Read::Resource(change.key.clone())));
         self.known.facts.renew(reads);
     }
 }

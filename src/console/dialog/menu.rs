@@ -70,6 +70,7 @@ pub struct Menu {
     toggles: Option<&'static str>,
     /// The most items that it has shown, so that it holds still during a search.
     tallest: usize,
+    matching: AtomKind,
 }
 
 impl Menu {
@@ -85,6 +86,7 @@ impl Menu {
             targets: Vec::new(),
             toggles: None,
             tallest: 1,
+            matching: AtomKind::Substring,
         }
     }
 
@@ -93,6 +95,11 @@ impl Menu {
         items: impl Fn(&str, Backdrop<'_>) -> Vec<Item> + 'static,
     ) -> Self {
         Self { search: Some(TextField::default()), ..Self::numbered(title, items) }
+    }
+
+    /// Not for a menu that makes an item of what is typed: a chance match would come before it.
+    pub fn fuzzy(self) -> Self {
+        Self { matching: AtomKind::Fuzzy, ..self }
     }
 
     pub fn about(self, targets: Vec<ResourceKey>) -> Self {
@@ -114,7 +121,7 @@ impl Menu {
             return items.map(|(item, number): (_, u8)| item.lead(number.to_string())).collect();
         };
         let text = search.text().trim();
-        let pattern = Pattern::new(text, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy);
+        let pattern = Pattern::new(text, CaseMatching::Ignore, Normalization::Smart, self.matching);
         let (mut matcher, mut letters) = (Matcher::new(Config::DEFAULT), Vec::new());
         let score = |item: Item| {
             let Some(keywords) = &item.keywords else { return Some((0, item)) };

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     console::{
         context::{Context, web_link},
-        keymap::{COMMANDS, Command},
+        keymap::{Binding, COMMANDS, Command},
         pane::{Column, Count, ResourcePane},
     },
     engine::Profile,
@@ -46,13 +46,14 @@ pub fn palette() -> Menu {
                 && it.group != "Move"
                 && !matches!(it.command, Command::Palette | Command::Back)
         });
-        let item = |it: &crate::console::keymap::Binding| {
+        let item = |it: &Binding| {
             Item::new(it.help, Intent::Command(it.command))
                 .lead(behind.scene.keys.label(it.command))
                 .also_found_by(it.name)
         };
         offered.map(item).collect()
     })
+    .fuzzy()
 }
 
 pub fn power(targets: Vec<ResourceKey>, behind: Backdrop<'_>) -> Menu {
@@ -72,9 +73,7 @@ pub fn power(targets: Vec<ResourceKey>, behind: Backdrop<'_>) -> Menu {
             Power::Start => already(State::Running, "boot it again"),
             Power::Stop => already(State::Stopped, "shut down, and keep the EBS volumes"),
             Power::Reboot => Line::of(Tone::Dim, "restart, keeping the host and the addresses"),
-            Power::Terminate => {
-                Line::of(Tone::Warn, "delete for good; the review asks for a typed confirmation")
-            }
+            Power::Terminate => Line::of(Tone::Warn, "delete for good, after a typed confirmation"),
         };
         Power::ALL
             .map(|power| Item::new(power.verb(), Intent::Power(keys.clone(), power)).note(note(power)))

@@ -133,8 +133,11 @@ pub trait Dialog {
     fn previewed(&mut self, _preview: Result<Arc<Preview>, Problem>) {}
 }
 
+/// It takes the whole width sooner than leave slivers of the pane at its sides.
 fn centred(area: Rect, width: usize, height: usize) -> Rect {
+    const LEAST_MARGINS: usize = 14;
     let length = |wanted: usize| Constraint::Length(wanted.try_into().unwrap_or(u16::MAX));
+    let width = if width + LEAST_MARGINS > area.width.into() { area.width.into() } else { width };
     area.centered(length(width), length(height))
 }
 

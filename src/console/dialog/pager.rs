@@ -11,9 +11,12 @@ use crate::{
     render::{Line, Tone},
 };
 
+/// Gives the text for a width.
+type Text = dyn Fn(Backdrop<'_>, usize) -> Vec<Line>;
+
 pub struct Pager {
     title: String,
-    text: Box<dyn Fn(Backdrop<'_>) -> Vec<Line>>,
+    text: Box<Text>,
     scroller: Scroller,
     /// `None` fills the window.
     width: Option<usize>,
@@ -23,7 +26,7 @@ pub struct Pager {
 
 impl Pager {
     /// `text` is asked at every frame, so the page follows what arrives.
-    pub fn new(title: impl Into<String>, text: impl Fn(Backdrop<'_>) -> Vec<Line> + 'static) -> Self {
+    pub fn new(title: impl Into<String>, text: impl Fn(Backdrop<'_>, usize) -> Vec<Line> + 'static) -> Self {
         Self {
             title: title.into(),
             text: Box::new(text),
@@ -71,11 +74,11 @@ impl Dialog for Pager {
     }
 
     fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, behind: Backdrop<'_>) {
-        let text = (self.text)(behind);
-        let frame = self.width.map_or(area, |width| {
-            let room = width.min(area.width.into()).saturating_sub(4);
-            centred(area, width, text.iter().map(|line| line.wrapped(room).len()).sum::<usize>() + 2)
-        });
+        let room =
+            usize::from(self.width.map_or(area, |width| centred(area, width, 1)).width).saturating_sub(4);
+        let text = (self.text)(behind, room);
+        let height = || text.iter().map(|line| line.wrapped(room).len()).sum::<usize>() + 2;
+        let frame = self.width.map_or(area, |width| centred(area, width, height()));
         self.scroller.set(text);
         let inner = canvas.frame(frame, Line::of(Tone::Strong, &self.title), true);
         self.scroller.draw(canvas, frame, inner);

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::{Intent, pager::Pager};
 use crate::{
     console::{
-        keymap::{COMMANDS, Command, Place},
+        keymap::{Binding, COMMANDS, Command, Place},
         message::Work,
         pane,
         widget::{hint, trouble},
@@ -17,6 +17,7 @@ use crate::{
 };
 
 const READING_WIDTH: usize = 100;
+const HELP_COLUMN: usize = 62;
 const ERRORS_SHOWN: usize = 8;
 
 const FILTER_HELP: [(&str, &str); 9] = [
@@ -40,37 +41,53 @@ const SIGN_HELP: [(&str, &str); 4] = [
 
 /// The keys of `place` come first.
 pub fn help(place: Place) -> Pager {
-    let pager = Pager::new("Help", move |behind| {
+    let pager = Pager::new("Help", move |behind, width| {
         let keys = behind.scene.keys;
-        let entry = |key: &str, does: &str| {
-            Line::of(Tone::Accent, format!("  {key}")).pad_to(19).plain(" ").hang().plain(does)
-        };
         let mut groups: Vec<_> = COMMANDS.chunk_by(|a, b| a.group == b.group).collect();
         groups.sort_by_key(|group| !group.iter().all(|binding| binding.places == [place]));
-        let mut sections: Vec<(&str, Vec<Line>)> = groups
-            .into_iter()
-            .map(|group| {
-                (group[0].group, group.iter().map(|it| entry(&keys.labels(it.command), it.help)).collect())
-            })
-            .collect();
-        sections.push(("Filters", FILTER_HELP.map(|(word, means)| entry(word, means)).into()));
-        sections.push(("Signs", SIGN_HELP.map(|(sign, means)| entry(sign, means)).into()));
+        let of_group = |group: &[Binding]| {
+            section(group[0].group, group.iter().map(|it| (keys.labels(it.command), it.help)))
+        };
+        let mut sections: Vec<_> = groups.into_iter().map(of_group).collect();
+        sections.extend([section("Filters", FILTER_HELP), section("Signs", SIGN_HELP)]);
         let (review, apply) = (keys.label(Command::Review), keys.label(Command::Apply));
-        let mut lines = vec![Line::of(
+        let rule = Line::of(
             Tone::Plain,
             format!("Keys only stage changes. Nothing is sent until {review}, then {apply}."),
-        )];
-        for (title, entries) in sections {
-            lines.extend([Line::default(), Line::of(Tone::Strong, title)].into_iter().chain(entries));
-        }
-        lines
+        );
+        [rule].into_iter().chain(in_columns(&sections, width)).collect()
     });
-    pager.snug(READING_WIDTH)
+    pager.snug(2 * HELP_COLUMN + 8)
+}
+
+fn section<K: AsRef<str>>(title: &str, entries: impl IntoIterator<Item = (K, &'static str)>) -> Vec<Line> {
+    let entries: Vec<_> = entries
+        .into_iter()
+        .map(|(key, does)| (Line::of(Tone::Accent, format!("  {}", key.as_ref())), does))
+        .collect();
+    let widest = entries.iter().map(|(key, _)| key.width()).max().unwrap_or(0).max(7);
+    let entries = entries.into_iter().map(|(key, does)| key.pad_to(widest + 2).hang().plain(does));
+    [Line::default(), Line::of(Tone::Strong, title)].into_iter().chain(entries).collect()
+}
+
+/// Side by side if there is room, each section going to the shorter column.
+fn in_columns(sections: &[Vec<Line>], width: usize) -> Vec<Line> {
+    if width < 2 * HELP_COLUMN {
+        return sections.concat();
+    }
+    let (mut left, mut right) = (Vec::new(), Vec::new());
+    for section in sections {
+        let shorter = if left.len() <= right.len() { &mut left } else { &mut right };
+        shorter.extend(section.iter().flat_map(|line| line.wrapped(width / 2 - 1)));
+    }
+    left.resize(left.len().max(right.len()), Line::default());
+    right.resize(left.len(), Line::default());
+    left.into_iter().zip(right).map(|(left, right)| left.pad_to(width / 2 + 1).join(right)).collect()
 }
 
 pub fn details(resource: &Resource) -> Pager {
     let key = resource.key().clone();
-    let pager = Pager::new(resource.label(), move |behind| {
+    let pager = Pager::new(resource.label(), move |behind, _| {
         match behind.scene.lookup.resource(&key).value().flatten() {
             Some(resource) => pane::details::lines(resource, behind.scene),
             None => vec![Line::of(Tone::Warn, format!("This {} is gone.", key.kind.noun()))],
@@ -80,7 +97,7 @@ pub fn details(resource: &Resource) -> Pager {
 }
 
 pub fn run(id: String) -> Pager {
-    Pager::new("Run", move |behind| {
+    Pager::new("Run", move |behind, _| {
         let run = behind.panes.history.runs().iter().find(|run| run.id == id);
         run.map(|run| render::run::record(run, behind.scene.now)).unwrap_or_default()
     })
@@ -89,21 +106,22 @@ pub fn run(id: String) -> Pager {
 pub fn console_output(resource: &Resource) -> Pager {
     let read = Read::ConsoleOutput(resource.key().clone());
     let refresh = Intent::Reread(read.clone());
-    let pager = Pager::new(format!("Console output of {}", resource.label()), move |behind| {
-        match behind.scene.lookup.text(read.clone()) {
-            Known::Unread => vec![Line::of(Tone::Dim, "Reading…")],
-            Known::Failed(fault) => trouble(
-                &fault.problem("read the console output"),
-                &[hint(behind.scene.keys, Command::Refresh, "try again")],
-            ),
-            Known::Is(None) => vec![Line::of(
-                Tone::Plain,
-                "There is no output yet. It can take a few minutes to appear after a start.",
-            )],
-            Known::Is(Some(text)) => text
-                .lines()
-                .map(|line| Line::of(Tone::Plain, line.trim_end().replace('\t', "    ")))
-                .collect(),
+    let pager = Pager::new(format!("Console output of {}", resource.label()), move |behind, _| match behind
+        .scene
+        .lookup
+        .text(read.clone())
+    {
+        Known::Unread => vec![Line::of(Tone::Dim, "Reading…")],
+        Known::Failed(fault) => trouble(
+            &fault.problem("read the console output"),
+            &[hint(behind.scene.keys, Command::Refresh, "try again")],
+        ),
+        Known::Is(None) => vec![Line::of(
+            Tone::Plain,
+            "There is no output yet. It can take a few minutes to appear after a start.",
+        )],
+        Known::Is(Some(text)) => {
+            text.lines().map(|line| Line::of(Tone::Plain, line.trim_end().replace('\t', "    "))).collect()
         }
     });
     pager.refreshed_by(refresh).at_its_end()
@@ -112,19 +130,22 @@ pub fn console_output(resource: &Resource) -> Pager {
 /// `errors` are those that the console has shown, oldest first.
 pub fn calls(errors: Vec<(Timestamp, String)>, log: PathBuf) -> Pager {
     let clock = |at: Timestamp| Line::of(Tone::Dim, at.strftime("%H:%M:%S ").to_string());
-    let call = move |call: &ApiCall| {
+    let call = move |call: &ApiCall, roomy: bool| {
         let (tone, sign) = if call.error.is_some() { (Tone::Bad, "✗ ") } else { (Tone::Plain, "  ") };
-        let line = clock(call.at).add(tone, sign).hang().add(tone, call.action).pad_to(48);
-        line.add(
-            Tone::Dim,
-            format!(
-                " {:>5} ms  {}",
-                call.took.as_millis(),
-                call.request_id.as_deref().unwrap_or("no request id")
-            ),
-        )
+        let (line, id) =
+            (clock(call.at).add(tone, sign).hang(), call.request_id.as_deref().unwrap_or("no request id"));
+        match roomy {
+            true => line
+                .add(tone, call.action)
+                .pad_to(54)
+                .add(Tone::Dim, format!(" {:>5} ms  {id}", call.took.as_millis())),
+            false => line
+                .add(tone, call.action.rsplit(':').next().unwrap_or_default())
+                .pad_to(38)
+                .add(Tone::Dim, format!(" {id}")),
+        }
     };
-    let pager = Pager::new("Errors and API calls, newest first (UTC)", move |behind| {
+    let pager = Pager::new("Errors and API calls, newest first (UTC)", move |behind, width| {
         let failed = behind.calls.iter().filter_map(|it| {
             let id = it.request_id.as_ref().map(|id| format!(" (request {id})")).unwrap_or_default();
             Some((it.at, format!("{}: {}{id}", it.action, it.error.as_ref()?)))
@@ -143,7 +164,7 @@ pub fn calls(errors: Vec<(Timestamp, String)>, log: PathBuf) -> Pager {
             Line::default(),
             Line::of(Tone::Strong, "Calls").add(Tone::Dim, format!("  all are in {}", log.display())),
         ]);
-        lines.extend(behind.calls.iter().rev().map(call));
+        lines.extend(behind.calls.iter().rev().map(|it| call(it, width > READING_WIDTH)));
         lines
     });
     pager.polling(Intent::Work(Work::Calls))

@@ -159,8 +159,8 @@ impl Review {
         let finding =
             hit.first().and_then(|change| change.findings.iter().find(|finding| finding.code == code));
         let (tone, tick, state) = match self.accepted.contains(&code) {
-            true => (Tone::Good, "[x]", "accepted".to_owned()),
-            false => (Tone::Warn, "[ ]", format!("left out unless you press {number}")),
+            true => (Tone::Good, "[x]", "Accepted.".to_owned()),
+            false => (Tone::Warn, "[ ]", format!("Left out unless you press {number}.")),
         };
         let line = Line::of(Tone::Accent, format!("{number} ")).add(tone, format!("{tick} ")).hang();
         line.add(Tone::Strong, format!("{code} risk"))

@@ -61,12 +61,15 @@ fn changes(live: &LiveRun, scene: Scene<'_>) -> (Vec<Line>, usize) {
     let (mut lines, mut attention, mut spaced) = (Vec::new(), None, false);
     for (change, log) in live.run.changes() {
         let went_well = log.outcome.as_ref().filter(|outcome| outcome.is_as_planned(change));
-        let told = match went_well.filter(|_| brief) {
+        let mut told = match went_well.filter(|_| brief) {
             Some(outcome) => render::run::outcome(change, outcome),
             None => {
                 render::run::progress(change, log, live.is_going().then(|| spinner(scene.now)), scene.now)
             }
         };
+        if went_well.is_some() && !brief && change.resumed.is_none() {
+            told.splice(1..1, render::diff::fields(change));
+        }
         if !lines.is_empty() && (spaced || told.len() > 1) {
             lines.push(Line::default());
         }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
     engine::type_obstacle,
-    model::{HOURS_PER_MONTH, Instance, Lookup, TypeSpec},
+    model::{Finding, HOURS_PER_MONTH, Instance, Lookup, TypeSpec},
 };
 
 /// Unlike instances that each type is tried on. The review checks every one.
@@ -18,7 +18,7 @@ pub struct Choice {
     /// Every target is on it already.
     pub is_current: bool,
     /// Why some target cannot become it.
-    pub obstacle: Option<String>,
+    pub obstacle: Option<Finding>,
     pub fits_any: bool,
     pub hourly: Option<f64>,
     /// Dollars a month, over all the targets.
@@ -42,8 +42,11 @@ pub fn choices(targets: &[&Instance], lookup: &Lookup<'_>) -> Vec<Choice> {
         let mut obstacles = moving.iter().map(|it| Some((it, type_obstacle(it, spec, lookup)?)));
         let fits_any = moving.is_empty() || obstacles.clone().any(|obstacle| obstacle.is_none());
         let obstacle = obstacles.find_map(|obstacle| obstacle).map(|(instance, finding)| match fits_any {
-            true => format!("not {}: {}", instance.name().unwrap_or(&instance.key.id), finding.message),
-            false => finding.message,
+            true => Finding {
+                message: format!("not {}: {}", instance.name().unwrap_or(&instance.key.id), finding.message),
+                ..finding
+            },
+            false => finding,
         });
         let hourly = billing.iter().map(|((platform, old), count)| {
             Some((price(platform, &spec.name)? - price(platform, old)?) * count)

@@ -21,7 +21,7 @@ use crate::{
     render::{Line, Tone, words},
 };
 
-const SIZE: (usize, usize) = (132, 32);
+const SIZE: (usize, usize) = (140, 42);
 const LIST_WIDTH: u16 = 80;
 const CHART_WIDTH: u16 = 36;
 /// Of many instances, the chart is that of the busiest among this many.
@@ -165,10 +165,10 @@ impl TypePicker {
                 complain(format!("{region} has no type {typed}. Did you mean one of these? Press ↓ to pick."))
             }
             Some(Choice { obstacle: Some(obstacle), spec, fits_any: false, .. }) => {
-                complain(format!("{} does not fit: {obstacle}", spec.name))
+                complain(format!("{} does not fit: {}", spec.name, obstacle.message))
             }
             Some(Choice { obstacle: Some(obstacle), .. }) => {
-                Line::of(Tone::Warn, "! ").hang().plain(format!("It fits some, but {obstacle}"))
+                Line::of(Tone::Warn, "! ").hang().plain(format!("It fits some, but {}", obstacle.message))
             }
             Some(Choice { is_current: true, .. }) => {
                 Line::of(Tone::Dim, "This is the present type. Picking it unstages a resize.")
@@ -241,7 +241,12 @@ fn row(choice: &Choice) -> Row {
     .into();
     let gutter = Line::of(Tone::Warn, if choice.fits_any && choice.obstacle.is_some() { "!" } else { " " });
     if let Some(obstacle) = choice.obstacle.as_ref().filter(|_| !choice.fits_any) {
-        return Row { gutter, cells, tail: Some(text(format!("✗ {obstacle}"))), selected: false };
+        return Row {
+            gutter,
+            cells,
+            tail: Some(text(format!("✗ {}: {}", obstacle.code, obstacle.message))),
+            selected: false,
+        };
     }
     cells.extend([
         text(short_network(&spec.network)),
@@ -327,7 +332,7 @@ impl Dialog for TypePicker {
             let key = Line::of(Tone::Dim, "     ")
                 .add(Tone::Accent, "█")
                 .add(Tone::Dim, " mean  ░ peak  newest at the right");
-            let chart = self.chart(scene, side.width.into(), 8);
+            let chart = self.chart(scene, side.width.into(), 12);
             let key = (chart.len() > 1).then_some(key);
             canvas.lines(side, chart.into_iter().chain(key));
             inner.width = LIST_WIDTH;

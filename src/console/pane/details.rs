@@ -6,7 +6,7 @@ use crate::{
     render::{Line, Tone, words},
 };
 
-const LABEL_WIDTH: usize = 11;
+const LABEL_WIDTH: usize = 12;
 
 pub fn lines(resource: &Resource, scene: Scene<'_>) -> Vec<Line> {
     let tags = resource.tags().iter().filter(|(key, _)| *key != "Name");

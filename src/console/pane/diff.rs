@@ -13,6 +13,7 @@ use crate::{
 
 const INDENT: usize = 4;
 const GAP: usize = 3;
+const MOST_ROWS_BEFORE: usize = 2;
 
 pub struct Group {
     heading: Line,
@@ -44,7 +45,8 @@ pub fn groups(plan: &Plan, consent: &Consent, detail: Detail, hidden: &BTreeSet<
 }
 
 fn shared_heading(change: &Change, consent: &Consent, count: usize) -> Line {
-    let name = Line::of(Tone::Strong, words::count(count, change.key.kind.noun()));
+    let name = Line::of(Tone::Strong, words::count(count, change.key.kind.noun()))
+        .add(Tone::Dim, "  the same for each");
     match change.is_blocked(consent) {
         true => Line::of(Tone::Bad, "✗ ").join(name).add(Tone::Bad, "  blocked"),
         false if change.has_risk(Code::Terminate) => Line::of(Tone::Bad, "- ").join(name),
@@ -67,6 +69,16 @@ impl Group {
             };
             row.iter().enumerate().fold(Line::default(), place)
         });
-        [self.heading.clone()].into_iter().chain(self.body.iter().cloned()).chain(targets)
+        // A long list must not push what happens to it out of view.
+        let (before, after) = if targets.len() > MOST_ROWS_BEFORE {
+            (&self.body[..], &[][..])
+        } else {
+            (&[][..], &self.body[..])
+        };
+        [self.heading.clone()]
+            .into_iter()
+            .chain(before.iter().cloned())
+            .chain(targets)
+            .chain(after.iter().cloned())
     }
 }

@@ -88,7 +88,7 @@ impl ResourcePane {
             match column {
                 Column::Name => heading.squeezable_to((width / 4).max(12)),
                 Column::Tag(_) | Column::Description | Column::Platform => heading.squeezable_to(16),
-                Column::Status => heading.squeezable_to(17),
+                Column::Status => heading.squeezable_to("UPDATE_ROLLBACK_COMPLETE".len()),
                 _ if column.is_numeric() => heading.numeric(),
                 _ => heading,
             }
@@ -108,7 +108,7 @@ impl ResourcePane {
         };
         let plain = fitted(Heading::new("", 0, usize::MAX));
         match staged.iter().map(|resource| unseen_edits(resource, &plain.0, scene).width()).max() {
-            Some(needed @ 1..) => fitted(Heading::new("STAGED", needed, 3).squeezable_to(10)),
+            Some(needed @ 1..) => fitted(Heading::new("STAGED", needed, 3).squeezable_to(width / 7)),
             _ => plain,
         }
     }

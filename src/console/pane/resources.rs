@@ -64,6 +64,7 @@ pub struct ResourcePane {
     pub(super) area: Rect,
     needs_sorting: bool,
     needs_filtering: bool,
+    filter_changed: bool,
 }
 
 impl ResourcePane {
@@ -89,6 +90,7 @@ impl ResourcePane {
             area: Rect::default(),
             needs_sorting: false,
             needs_filtering: false,
+            filter_changed: false,
         }
     }
 
@@ -150,7 +152,7 @@ impl ResourcePane {
             (self.anchor, self.cursor.index) = (None, 0);
         }
         (self.filter, self.filter_text, self.needs_filtering) = (Filter::parse(text), text.to_owned(), true);
-        self.marked_while_unread = false;
+        (self.marked_while_unread, self.filter_changed) = (false, true);
     }
 
     pub fn complaint(&self) -> Option<&str> {
@@ -200,6 +202,9 @@ impl ResourcePane {
             .as_ref()
             .and_then(|anchor| self.shown.iter().position(|resource| resource.key() == anchor));
         self.cursor.index = found.unwrap_or(self.cursor.index).min(self.shown.len().saturating_sub(1));
+        if std::mem::take(&mut self.filter_changed) {
+            self.cursor.centre();
+        }
         if self.anchor.is_some() || (self.listing.completed.is_some() && self.count.unread == 0) {
             self.hold_cursor();
         }

@@ -22,6 +22,11 @@ impl Cursor {
         target.is_some()
     }
 
+    /// Scrolls the row to the middle, so that its neighbours show.
+    pub fn centre(&mut self) {
+        self.offset = self.index.saturating_sub(usize::from(self.area.height) / 2);
+    }
+
     /// Moves to the row at `position`, if there is one.
     pub fn click(&mut self, position: Position, len: usize) -> bool {
         let row = self

@@ -1,0 +1,81 @@
+//! The History pane: undo, and what to do with a run that did not finish.
+
+use refit::sim::{Fault, Rule, State};
+
+use super::{Desk, FLEET};
+
+/// A console opened after another lost the network with `db` stopped in the middle of a resize.
+async fn after_an_unfinished_run() -> Desk {
+    let mut desk = Desk::open(FLEET).await;
+    desk.keys("r 'm7i.large' enter a").await.until("y apply").await.keys("y").await;
+    desk.until_that("a stop", |desk| desk.instance("db").state == State::Stopping)
+        .await
+        .sim
+        .inject(Rule::any(Fault::Offline));
+    desk.until("The run is unfinished").await.sim.clear_faults();
+    let mut desk = desk.reopen().await;
+    desk.shows("did not finish and may have left db stopped. Press 4, then r, to resume it.");
+    desk
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_unfinished_run_is_announced_and_resumed() {
+    let mut desk = after_an_unfinished_run().await;
+    desk.keys("4 r")
+        .await
+        .until("what remains of run")
+        .await
+        .confirm()
+        .await
+        .until_gone("did not finish")
+        .await;
+    assert_eq!(desk.type_and_state("db"), "m7i.large running");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_unfinished_run_is_taken_back() {
+    let mut desk = after_an_unfinished_run().await;
+    desk.keys("4 b").await.confirm().await.shows("Done");
+    assert_eq!(desk.type_and_state("db"), "m5.large running");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_unfinished_run_blocks_edits_until_it_is_abandoned() {
+    let mut desk = after_an_unfinished_run().await;
+    desk.keys("p").await.shows("unfinished-run").keys("4 A").await.shows("It may have left db stopped");
+    desk.keys("y")
+        .await
+        .shows("abandoned")
+        .lacks("did not finish")
+        .keys("1")
+        .await
+        .lacks("unfinished-run")
+        .apply()
+        .await;
+    assert_eq!(desk.type_and_state("db"), "m5.large stopped");
+    assert!(!desk.instance("db").termination_protection);
+}
+
+#[tokio::test(start_paused = true)]
+async fn history_tells_who_where_and_each_step_and_undoes_the_selected_run() {
+    let mut desk = Desk::open(FLEET).await;
+    desk.keys("4")
+        .await
+        .shows("No runs yet")
+        .keys("1 p")
+        .await
+        .apply()
+        .await
+        .keys("esc j p")
+        .await
+        .apply()
+        .await;
+    desk.keys("4 j").await.shows("who arn:aws:sts::111122223333:").shows("where 111122223333 · eu-west-1");
+    desk.shows("termination protection yes → no")
+        .shows("✓ turn termination protection off")
+        .keys("u")
+        .await
+        .confirm()
+        .await;
+    assert!(desk.instance("db").termination_protection && desk.instance("scratch").termination_protection);
+}

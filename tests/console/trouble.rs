@@ -1,0 +1,76 @@
+//! Denied, offline and expired: each says what to do, and takes down no more than it must.
+
+use refit::sim::{Fault, Rule};
+
+use super::{Desk, FLEET};
+
+#[tokio::test(start_paused = true)]
+async fn a_denied_pane_names_the_action_and_leaves_the_other_working() {
+    let mut desk = Desk::before_loading(FLEET, "");
+    desk.sim.inject(Rule::on("DescribeInstances", Fault::Deny));
+    desk.until("ec2:DescribeInstances is denied").await.shows("R try again").keys("2 p").await.apply().await;
+    assert!(desk.sim.stack("billing").unwrap().termination_protection);
+
+    let mut desk = Desk::before_loading(FLEET, "");
+    desk.sim.inject(Rule::on("DescribeStacks", Fault::Deny));
+    desk.until("cloudformation:DescribeStacks is denied").await.keys("p").await.apply().await;
+    assert!(!desk.instance("db").termination_protection);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_console_that_starts_offline_signs_in_once_it_can() {
+    let mut desk = Desk::before_loading(FLEET, "");
+    desk.sim.inject(Rule::any(Fault::Offline));
+    desk.until("cannot sign in")
+        .await
+        .shows("R try again")
+        .keys("p r t s a u 2 4 1")
+        .await
+        .sim
+        .clear_faults();
+    desk.until("web-10").await.wrote_nothing();
+}
+
+#[tokio::test(start_paused = true)]
+async fn going_offline_keeps_the_rows_and_says_that_they_are_old() {
+    let mut desk = Desk::open(FLEET).await;
+    desk.keys("p").await.sim.inject(Rule::any(Fault::Offline));
+    desk.until("offline, read").await.shows("out of date").shows("web-10").sim.clear_faults();
+    desk.until_gone("offline").await.shows("1 staged");
+}
+
+#[tokio::test(start_paused = true)]
+async fn expired_credentials_say_how_to_sign_in_and_lose_nothing_staged() {
+    let mut desk = Desk::open(FLEET).await;
+    desk.keys("p").await.sim.inject(Rule::any(Fault::Expired));
+    desk.keys("R")
+        .await
+        .until("cannot list")
+        .await
+        .shows("login")
+        .keys("R")
+        .await
+        .until("What you staged is kept")
+        .await;
+    desk.sim.clear_faults();
+    desk.keys("R").await.until("web-10").await.apply().await;
+    assert!(!desk.instance("db").termination_protection);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_listing_that_fails_part_way_is_called_incomplete() {
+    let mut desk = Desk::before_loading(&format!("page_size = 2\n{FLEET}"), "");
+    desk.sim.inject(Rule::on("DescribeInstances", Fault::Deny).skip(1).times(1));
+    desk.until("incomplete: ec2:DescribeInstances is denied").await;
+    desk.keys("* p a").await.until("y apply").await.shows("The list of instances is not complete");
+}
+
+#[tokio::test(start_paused = true)]
+async fn errors_and_calls_are_listed_with_request_ids() {
+    let mut desk = Desk::before_loading(FLEET, "");
+    desk.sim.inject(Rule::on("DescribeStacks", Fault::Deny));
+    desk.until("refreshed").await.keys("r 'm7i.large' enter").await.apply().await.keys("esc L").await;
+    desk.shows("cloudformation:DescribeStacks is denied (AccessDenied) (request 5f0c7a1e-")
+        .shows("ec2:DescribeInstances");
+    desk.lacks("DryRunOperation").shows("refit.log");
+}
