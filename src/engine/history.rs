@@ -1,8 +1,12 @@
 //! Past runs: reading them, and previews that resume or undo one.
 
-use super::{Preview, Session};
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::{Preview, Session, patience::DOUBT};
 use crate::{
-    model::{Direction, Problem, Rollout, Run, RunState},
+    model::{Direction, Problem, Rollout, Run, RunState, StepState},
     plan,
 };
 
@@ -41,6 +45,7 @@ impl Session {
 
     pub async fn preview_resume(&self, id: &str, direction: Direction) -> Result<Preview, Problem> {
         let run = unfinished(self.local_run(id, "resume")?)?;
+        tokio::time::sleep(lag_to_wait_out(&run)).await;
         let (plan, observation) = self.observe(|lookup| plan::resume(&run, direction, lookup)).await;
         Ok(Preview { plan, observation, resuming: Some(run), going_back: direction == Direction::Back })
     }
@@ -68,6 +73,16 @@ impl Session {
         }
         Ok(run)
     }
+}
+
+/// A read can lag behind a write that was sent a moment ago. That write would pass for one that never
+/// arrived, and no rollback would reverse it.
+fn lag_to_wait_out(run: &Run) -> Duration {
+    let steps = run.logs.values().filter(|log| log.is_open()).flat_map(|log| &log.steps);
+    let unconfirmed = steps.filter(|step| step.action.writes() && step.state != StepState::Settled);
+    unconfirmed.map(|step| step.ended.unwrap_or(step.began)).max().map_or(Duration::ZERO, |sent| {
+        DOUBT.saturating_sub(Timestamp::now().duration_since(sent).try_into().unwrap_or_default())
+    })
 }
 
 fn unfinished(run: Run) -> Result<Run, Problem> {

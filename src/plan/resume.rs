@@ -105,10 +105,14 @@ fn touched(original: &Change, log: &ChangeLog, direction: Direction, lookup: &Lo
         }
     }
     if change.remaining_steps().any(|step| matches!(step.action, Action::Stop | Action::Terminate)) {
-        change.findings.extend(match direction {
-            Direction::Forward => original.findings.clone(),
-            Direction::Back => second_outage(original, lookup),
-        });
+        // The run may be days old, so what a stop costs is worked out afresh.
+        let stops = change.remaining_steps().any(|step| step.action == Action::Stop);
+        let fresh = if stops { outage(original, lookup) } else { Vec::new() };
+        let standing =
+            |old: &&Finding| direction == Direction::Forward && !fresh.iter().any(|it| it.code == old.code);
+        change.findings.extend(original.findings.iter().filter(standing).cloned());
+        change.findings.extend(fresh);
+        change.findings.sort_by_key(|finding| (finding.grade, finding.code));
     }
     // Only a warning: waiting needs no consent, and the stop is forced only if that is allowed.
     if log.stuck && settle::in_transition(&change.key, lookup).value() == Some(true) {
@@ -136,8 +140,8 @@ fn moved(original: &Change, goal: &Values, now: &Values) -> Option<Finding> {
     })
 }
 
-/// What it costs to stop an instance that is running again, perhaps on another type.
-fn second_outage(original: &Change, lookup: &Lookup<'_>) -> Vec<Finding> {
+/// What it costs to stop an instance that is still running, or running again on another type.
+fn outage(original: &Change, lookup: &Lookup<'_>) -> Vec<Finding> {
     let running = settle::instance(&original.key, lookup).filter(|it| it.state.heading() == State::Running);
     let Some(running) = running else { return Vec::new() };
     let downtime = original.findings.iter().filter(|finding| finding.code == Code::Downtime).cloned();

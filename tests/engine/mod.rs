@@ -1,6 +1,7 @@
 //! The engine, in this process: the real SDK against the simulator, on a paused clock.
 
 mod account;
+mod chaos;
 mod faults;
 mod findings;
 mod journal;

@@ -151,6 +151,43 @@ async fn way_back_asks_for_a_risk_that_the_run_did_not_accept() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn resume_asks_for_a_risk_that_has_come_up_before_the_stop() {
+    let account = Account::web(&[""]).await;
+    account.crash_after(&web(full_refit()), "web-1 CreateTags").await;
+    account.edit("web-1", |it| it.auto_scaling_group = Some("frontend".into()));
+    assert_eq!(
+        account.preview_resume(Forward).await.plan.risks(),
+        [Code::Downtime, Code::AutoScaling].into()
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn rollback_straight_after_a_crash_is_not_misled_by_a_lagging_read() {
+    for write in ["web-1 CreateTags", RETYPED, "web-1 start"] {
+        let account = Account::web(&[""]).await;
+        account.sim.edit(|fleet| fleet.timing.read_lag = 3000);
+        let before = account.settings();
+        account.crash_after(&web(full_refit()), write).await;
+        assert_eq!(account.resume(Back).await.problem, None);
+        assert_eq!(account.settings(), before, "{write}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn interrupted_resume_reverses_a_write_that_reads_did_not_show_yet() {
+    let account = Account::web(&[""]).await;
+    account.sim.edit(|fleet| fleet.timing.read_lag = 3000);
+    let before = account.settings();
+    account.crash_after(&web(full_refit()), "web-1 CreateTags").await;
+    let control = Control::default();
+    control.interrupt();
+    account
+        .apply_with(account.preview_resume(Forward).await, consent(), WhenBlocked::ApplyNothing, &control)
+        .await;
+    assert_eq!(account.settings(), before);
+}
+
+#[tokio::test(start_paused = true)]
 async fn value_set_by_someone_else_blocks_resume_and_holds_the_rollout() {
     let account = Account::web(&["", ""]).await;
     account.crash_after(&web(resize(NEW)), RETYPED).await;
