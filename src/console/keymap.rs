@@ -15,13 +15,14 @@ pub enum Place {
     History,
     Review,
     Tags,
+    Settings,
     Run,
     Reading,
 }
 
-use Place::{History, Instances, Reading, Review, Run, Stacks, Tags};
+use Place::{History, Instances, Reading, Review, Run, Settings, Stacks, Tags};
 
-const ANYWHERE: &[Place] = &[Instances, Stacks, History, Review, Tags, Run, Reading];
+const ANYWHERE: &[Place] = &[Instances, Stacks, History, Review, Tags, Settings, Run, Reading];
 const PANES: &[Place] = &[Instances, Stacks, History];
 const RESOURCES: &[Place] = &[Instances, Stacks];
 
@@ -59,7 +60,8 @@ commands! {
         Protect "protect" ["p"] RESOURCES => "toggle termination protection",
         ProtectStop "protect-stop" ["P"] &[Instances] => "toggle stop protection",
         Power "power" ["s"] &[Instances] => "start, stop, reboot or terminate",
-        Unstage "unstage" ["x"] RESOURCES => "unstage the row, or the marked rows",
+        EditSettings "settings" ["e"] RESOURCES => "edit other settings",
+        Unstage "unstage" ["x"] &[Instances, Stacks, Settings] => "unstage the row, or the marked rows",
         UnstageAll "unstage-all" ["X"] PANES => "unstage everything",
         Review "review" ["a"] PANES => "review and apply; during a run, watch it",
     }
@@ -72,7 +74,7 @@ commands! {
         Columns "columns" ["C"] RESOURCES => "choose columns",
     }
     "Look" {
-        Open "open" ["enter"] &[Instances, Stacks, History, Tags, Run, Reading] => "show details",
+        Open "open" ["enter"] &[Instances, Stacks, History, Tags, Settings, Run, Reading] => "show details",
         Output "output" ["l"] &[Instances] => "show console output (the boot log)",
         Shell "shell" ["S"] &[Instances] => "open a shell through Session Manager",
         Copy "copy" ["Y"] PANES => "copy an id, address, link or command",

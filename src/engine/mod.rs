@@ -22,6 +22,6 @@ pub use session::{Session, Setup};
 // A front end asks the engine, and needs to know neither the planner nor the SDK.
 pub use crate::{
     aws::{CallLog, Profile, SignIn, Source, profiles},
-    plan::{plan as preview_from, restart_hint, type_obstacle, validate, validate_tag},
+    plan::{plan as preview_from, restart_hint, settings, type_obstacle, validate, validate_tag},
     query::validate as validate_selector,
 };

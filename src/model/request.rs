@@ -84,6 +84,9 @@ pub struct Edit {
     pub power: Option<Power>,
     pub protection: BTreeMap<Protection, bool>,
     pub tags: TagEdit,
+    /// Every field that has no place of its own above.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub settings: BTreeMap<Field, Value>,
     pub undoing: Option<Undoing>,
 }
 
@@ -108,6 +111,35 @@ impl Edit {
                 Some(text) => self.tags.set.extend([(key.clone(), text.to_owned())]),
                 None => self.tags.remove.extend([key.clone()]),
             },
+            #[allow(unreachable_patterns)]
+            _ => self.settings.extend([(field.clone(), value.clone())]),
+        }
+    }
+
+    /// What [`Self::set`] asked for.
+    pub fn get(&self, field: &Field) -> Option<Value> {
+        match field {
+            Field::InstanceType => self.instance_type.as_deref().map(Value::from),
+            Field::EbsOptimized => self.ebs_optimized.map(Value::from),
+            Field::State => self.power.map(Power::leads_to),
+            Field::Protection(which) => self.protection.get(which).copied().map(Value::from),
+            Field::Tag(key) if self.tags.remove.contains(key) => Some(Value::Absent),
+            Field::Tag(key) => self.tags.set.get(key).map(|text| text.as_str().into()),
+            #[allow(unreachable_patterns)]
+            _ => self.settings.get(field).cloned(),
+        }
+    }
+
+    /// Leaves `field` untouched again.
+    pub fn unset(&mut self, field: &Field) {
+        match field {
+            Field::InstanceType => self.instance_type = None,
+            Field::EbsOptimized => self.ebs_optimized = None,
+            Field::State => self.power = None,
+            Field::Protection(which) => _ = self.protection.remove(which),
+            Field::Tag(key) => _ = (self.tags.set.remove(key), self.tags.remove.remove(key)),
+            #[allow(unreachable_patterns)]
+            _ => _ = self.settings.remove(field),
         }
     }
 }

@@ -103,6 +103,16 @@ async fn a_rename_onto_another_value_is_shown_as_blocked_in_the_editor() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn the_settings_editor_shows_mixed_values_and_stages_only_what_differs() {
+    let mut desk = Desk::open(FLEET).await;
+    desk.keys("/ 'tag:Env=prod' enter * e G k").await.shows("› termination protection mixed");
+    desk.keys("enter").await.shows("mixed → yes").shows("2 staged").keys("x").await.lacks("staged");
+    desk.keys("enter enter esc").await.apply().await;
+    assert!(!desk.instance("db").termination_protection);
+    assert_eq!(desk.sim.writes().len(), 1);
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_power_menu_starts_stops_and_reboots() {
     let mut desk = Desk::open(FLEET).await;
     desk.keys("/ 'spare' enter s 2").await.shows("Nothing to stop: it is already stopped");

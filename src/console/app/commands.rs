@@ -4,7 +4,7 @@ use super::App;
 use crate::{
     console::{
         context::Context,
-        dialog::{FilterBar, Intent, Question, TagEditor, TypePicker, menus, pages},
+        dialog::{FilterBar, Intent, Question, SettingsEditor, TagEditor, TypePicker, menus, pages},
         keymap::{COMMANDS, Command, Place},
         message::{Effect, Work},
         pane::{Column, Focus},
@@ -18,6 +18,7 @@ impl App {
         match command {
             Command::Resize => self.with_targets(|app, targets| app.open(TypePicker::new(targets))),
             Command::EditTags => self.with_targets(|app, targets| app.open(TagEditor::new(targets))),
+            Command::EditSettings => self.with_targets(|app, targets| app.open(SettingsEditor::new(targets))),
             Command::Protect => {
                 self.with_targets(|app, targets| app.toggle(targets, Protection::Termination))
             }
@@ -85,6 +86,7 @@ impl App {
             Intent::Tags(targets, change) => {
                 self.stage_each(&targets, |edit, resource| change.stage(&mut edit.tags, resource.tags()))
             }
+            Intent::Set(targets, field, value) => self.stage_setting(&targets, &field, value.as_ref()),
             Intent::Filter(text) => self.panes.list_mut().set_filter(&text),
             Intent::SaveFilter(name, text) => {
                 self.tell(format!("{} the filter {name}.", if text.is_some() { "Saved" } else { "Forgot" }));

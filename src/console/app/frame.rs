@@ -134,6 +134,7 @@ impl App {
                 (staged, Command::Unstage, "unstage"),
                 (undoable && !staged, Command::Undo, "undo"),
                 (instances, Command::Power, "power"),
+                (true, Command::EditSettings, "edit"),
                 (true, Command::Mark, "mark"),
                 (
                     filtered || !list.marks.is_empty(),

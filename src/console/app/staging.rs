@@ -11,8 +11,8 @@ use crate::{
     },
     engine,
     model::{
-        Code, Consent, Draft, Edit, Known, Observation, Plan, Power, Protection, Read, Resource, ResourceKey,
-        Rollout, Scope,
+        Code, Consent, Draft, Edit, Field, Known, Observation, Plan, Power, Protection, Read, Resource,
+        ResourceKey, Rollout, Scope, Value,
     },
     render::{diff::Detail, words},
 };
@@ -105,6 +105,19 @@ impl App {
             edit.instance_type =
                 resource.instance().filter(|it| it.instance_type != name).map(|_| name.to_owned());
         });
+    }
+
+    pub(super) fn stage_setting(&mut self, targets: &[ResourceKey], field: &Field, value: Option<&Value>) {
+        for key in targets {
+            let now = self.known.facts.observation.lookup().value(key, field).value();
+            self.known.staging.edit(key, |edit| {
+                edit.unset(field);
+                value
+                    .filter(|value| now.as_ref() != Some(value))
+                    .into_iter()
+                    .for_each(|value| edit.set(field, value));
+            });
+        }
     }
 
     pub(super) fn stage_power(&mut self, targets: &[ResourceKey], power: Power) {

@@ -9,6 +9,7 @@ pub mod pages;
 mod question;
 mod review;
 mod run_view;
+mod settings_editor;
 mod tag_editor;
 mod type_choices;
 mod type_picker;
@@ -21,6 +22,7 @@ pub use question::Question;
 use ratatui::layout::{Constraint, Position, Rect};
 pub use review::Review;
 pub use run_view::RunView;
+pub use settings_editor::SettingsEditor;
 pub use tag_editor::{TagChange, TagEditor};
 pub use type_picker::TypePicker;
 
@@ -34,7 +36,7 @@ use super::{
 };
 use crate::{
     engine::Preview,
-    model::{ApiCall, Consent, Power, Problem, Read, Resource, ResourceKey},
+    model::{ApiCall, Consent, Field, Power, Problem, Read, Resource, ResourceKey, Value},
     render::words,
 };
 
@@ -52,6 +54,8 @@ pub enum Intent {
     Resize(Vec<ResourceKey>, String),
     Power(Vec<ResourceKey>, Power),
     Tags(Vec<ResourceKey>, TagChange),
+    /// `None` unstages the field.
+    Set(Vec<ResourceKey>, Field, Option<Value>),
     Filter(String),
     /// A filter's name, and its text or `None` to forget it.
     SaveFilter(String, Option<String>),
