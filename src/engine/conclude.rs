@@ -65,11 +65,7 @@ impl Runner<'_> {
             hint: self.hint(&course, resumable, left_stopped),
             findings: std::mem::take(&mut self.findings),
             downtime_seconds: self.log.downtime().map(|downtime| downtime.as_secs_f64().round() as u64),
-            new_public_ip: plan::new_public_ip(
-                &change.key,
-                &self.shared.earlier.lookup(),
-                &self.seen.lookup(),
-            ),
+            new_public_ip: plan::new_public_ip(change, &self.seen.lookup()),
             resumable,
             left_stopped,
             now,

@@ -115,6 +115,8 @@ pub struct Change {
     /// What the new type means, such as "memory 2 → 8 GiB".
     pub type_note: Option<String>,
     pub cost: Option<Cost>,
+    /// The address at the time of the preview, so that a resume too can tell when it has changed.
+    pub public_ip: Option<String>,
     /// Set when an earlier attempt has already touched the resource.
     pub resumed: Option<Direction>,
 }

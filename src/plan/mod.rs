@@ -135,6 +135,7 @@ fn change_for(resource: &Resource, edit: &Edit, rollout: Rollout, lookup: &Looku
         key: resource.key().clone(),
         name: resource.name().map(str::to_owned),
         edit: edit.clone(),
+        public_ip: resource.instance().and_then(|instance| instance.public_ip.clone()),
         ..Change::default()
     };
     match resource {

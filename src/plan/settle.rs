@@ -111,9 +111,9 @@ pub fn in_transition<'a>(key: &ResourceKey, lookup: &Lookup<'a>) -> Known<'a, bo
         .map(|resource| resource.and_then(|it| it.instance()).is_some_and(|it| it.state.in_transition()))
 }
 
-pub fn new_public_ip(key: &ResourceKey, before: &Lookup<'_>, after: &Lookup<'_>) -> Option<String> {
-    let address = |lookup| instance(key, lookup).and_then(|instance| instance.public_ip.clone());
-    address(after).filter(|now| Some(now) != address(before).as_ref())
+pub fn new_public_ip(change: &Change, lookup: &Lookup<'_>) -> Option<String> {
+    let now = &instance(&change.key, lookup)?.public_ip;
+    now.clone().filter(|_| *now != change.public_ip)
 }
 
 /// What to run for an instance that a failed rollback left stopped.

@@ -188,6 +188,14 @@ async fn interrupted_resume_reverses_a_write_that_reads_did_not_show_yet() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn resume_reports_an_address_that_changed_before_the_crash() {
+    let account = Account::web(&["public_ip = 'auto'"]).await;
+    account.crash_after(&web(resize(NEW)), "web-1 start").await;
+    let report = account.resume(Forward).await;
+    assert_eq!(first(&report).new_public_ip.as_deref(), Some(&*account.instance("web-1").public_ip.unwrap()));
+}
+
+#[tokio::test(start_paused = true)]
 async fn value_set_by_someone_else_blocks_resume_and_holds_the_rollout() {
     let account = Account::web(&["", ""]).await;
     account.crash_after(&web(resize(NEW)), RETYPED).await;
