@@ -7,7 +7,7 @@ use clap::Parser;
 use crate::{
     cli::{self, Args, Demo, Format, Output, Place},
     console,
-    engine::{CallLog, Setup, SignIn, Source},
+    engine::{CallLog, Pacer, Setup, SignIn, Source},
     model::{Identity, Problem},
     signals::Signals,
     sim::Sim,
@@ -66,7 +66,14 @@ fn prepare(args: &Args) -> Result<(Setup, Config, Signals), Problem> {
     };
     start_log(&paths);
     let read_only = args.read_only || config.read_only;
-    let setup = Setup { source, paths, read_only, timeouts: config.timeouts, calls: CallLog::default() };
+    let setup = Setup {
+        source,
+        paths,
+        read_only,
+        timeouts: config.timeouts,
+        calls: CallLog::default(),
+        pacer: Pacer::new(config.pacing),
+    };
     Ok((setup, config, Signals::listen().map_err(cannot_start)?))
 }
 

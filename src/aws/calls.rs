@@ -5,18 +5,28 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use aws_smithy_runtime_api::client::{orchestrator::HttpResponse, result::SdkError};
-use aws_smithy_types::error::metadata::ProvideErrorMetadata;
+use aws_sdk_sts::config::retry::RetryPartition;
+use aws_smithy_runtime_api::{
+    box_error::BoxError,
+    client::{
+        interceptors::{Intercept, context::FinalizerInterceptorContextRef},
+        orchestrator::{HttpResponse, Metadata},
+        result::SdkError,
+        runtime_components::RuntimeComponents,
+    },
+};
+use aws_smithy_types::{config_bag::ConfigBag, error::metadata::ProvideErrorMetadata};
 use aws_types::request_id::RequestId;
 use jiff::Timestamp;
-use tokio::{sync::Semaphore, time::Instant};
+use tokio::time::Instant;
 
-use super::faults::{self, Advice};
-use crate::model::{ApiCall, Fault};
+use super::{
+    faults::{self, Advice},
+    pacing::{Meter, Pacer},
+};
+use crate::model::{ApiCall, Fault, FaultKind, Scope};
 
 const KEPT_CALLS: usize = 500;
-/// Enough to hide latency, and few enough to leave the account's rate limits some room.
-const CALLS_AT_ONCE: usize = 8;
 
 /// The latest calls, oldest first.
 #[derive(Clone, Default)]
@@ -38,16 +48,40 @@ impl CallLog {
     }
 }
 
-/// Each caller has its own limit, so that a write never queues behind background reads.
+/// An SDK client of the service `$sdk` for a caller's account and region.
+macro_rules! client {
+    ($sdk:ident, $config:expr, $caller:expr) => {
+        $sdk::Client::from_conf(
+            $sdk::config::Builder::from($config)
+                .retry_partition($caller.retry_partition(stringify!($sdk)))
+                .interceptor($caller.retry_watch())
+                .build(),
+        )
+    };
+}
+pub(super) use client;
+
+#[derive(Clone)]
 pub(super) struct Caller {
-    log: CallLog,
-    advice: Advice,
-    slots: Semaphore,
+    pub log: CallLog,
+    pub advice: Advice,
+    pub pacer: Pacer,
+    pub scope: Scope,
 }
 
 impl Caller {
-    pub fn new(log: CallLog, advice: Advice) -> Self {
-        Self { log, advice, slots: Semaphore::new(CALLS_AT_ONCE) }
+    /// By default all accounts share a quota of retries, which one failing account would use up.
+    pub fn retry_partition(&self, service: &str) -> RetryPartition {
+        RetryPartition::new(format!("{service}-{}-{}", self.scope.account, self.scope.region))
+    }
+
+    pub fn retry_watch(&self) -> RetryWatch {
+        RetryWatch { pacer: self.pacer.clone(), scope: self.scope.clone() }
+    }
+
+    /// Waits until the action's bucket of instances, if it has one, holds this many.
+    pub async fn pace_instances(&self, action: &str, count: usize) {
+        self.pacer.turn(&self.scope, action, Meter::Instances, count).await;
     }
 
     /// `action` is the IAM action that the call needs.
@@ -63,7 +97,7 @@ impl Caller {
         E: ProvideErrorMetadata + std::error::Error + Send + 'static,
     {
         Box::pin(async move {
-            let _slot = self.slots.acquire().await;
+            let _turn = self.pacer.turn(&self.scope, action, Meter::Requests, 1).await;
             let (at, started) = (Timestamp::now(), Instant::now());
             let reply = send.await;
             let request_id = match &reply {
@@ -72,12 +106,43 @@ impl Caller {
             };
             let request_id = request_id.map(str::to_owned);
             let reply = reply.map_err(|error| faults::translate(action, &error, &self.advice));
+            if reply.as_ref().is_err_and(|fault| fault.kind == FaultKind::Throttled) {
+                self.pacer.back_off(&self.scope, action);
+            }
             // That error is how EC2 says yes to a dry run.
             let error =
                 reply.as_ref().err().filter(|fault| fault.code != "DryRunOperation").map(Fault::to_string);
             self.log.push(ApiCall { at, action, took: started.elapsed(), request_id, error });
             reply
         })
+    }
+}
+
+/// Tells the pacer of throttling that the SDK's retries would hide.
+#[derive(Debug)]
+pub(super) struct RetryWatch {
+    pacer: Pacer,
+    scope: Scope,
+}
+
+impl Intercept for RetryWatch {
+    fn name(&self) -> &'static str {
+        "RetryWatch"
+    }
+
+    fn read_after_attempt(
+        &self,
+        attempt: &FinalizerInterceptorContextRef<'_>,
+        _: &RuntimeComponents,
+        config: &mut ConfigBag,
+    ) -> Result<(), BoxError> {
+        if attempt.response().is_some_and(|reply| matches!(reply.status().as_u16(), 429 | 503))
+            && let Some(call) = config.load::<Metadata>()
+        {
+            let service = call.service().to_lowercase().replace(' ', "");
+            self.pacer.back_off(&self.scope, &format!("{service}:{}", call.name()));
+        }
+        Ok(())
     }
 }
 

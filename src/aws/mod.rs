@@ -10,6 +10,8 @@ mod cloudwatch;
 mod ec2;
 mod environment;
 mod faults;
+mod http;
+mod pacing;
 mod pricing;
 mod profiles;
 mod reader;
@@ -17,9 +19,10 @@ mod sign_in;
 mod writer;
 
 pub use calls::CallLog;
+pub use pacing::{Pacer, Urgency};
 pub use profiles::{Profile, profiles};
 pub use reader::{Pages, Reader};
-pub use sign_in::{Connection, SignIn, Source, connect};
+pub use sign_in::{Connection, SignIn, SignedIn, Source, sign_in};
 pub use writer::{Probe, WriteAccess, Writer};
 
 fn timestamp(time: &aws_smithy_types::DateTime) -> Option<jiff::Timestamp> {

@@ -15,7 +15,7 @@ use futures_util::{
 
 use super::{
     autoscaling,
-    calls::{Caller, all_pages},
+    calls::{Caller, all_pages, client},
     cloudformation, cloudwatch, ec2, pricing,
 };
 use crate::model::{Fact, Fault, FaultKind, Health, Kind, Read, Reading, Resource, ResourceKey, Scope};
@@ -84,24 +84,23 @@ impl Bulk {
 }
 
 impl Reader {
-    pub(super) fn new(config: &SdkConfig, scope: Scope, caller: Caller) -> Self {
+    pub(super) fn new(config: &SdkConfig, caller: Caller) -> Self {
+        let scope = caller.scope.clone();
         let within = |timeout: Duration| TimeoutConfig::builder().operation_timeout(timeout).build();
         let optional = |timeout| {
             config.to_builder().retry_config(RetryConfig::disabled()).timeout_config(within(timeout))
         };
         let pricing = |timeout| {
-            aws_sdk_pricing::Client::new(
-                &optional(timeout).region(pricing::endpoint_region(&scope.region)).build(),
-            )
+            let config = optional(timeout).region(pricing::endpoint_region(&scope.region)).build();
+            client!(aws_sdk_pricing, &config, caller)
         };
+        // A network that reaches only EC2 must not hold up a preview. Throttling is still retried.
+        let membership = config.to_builder().timeout_config(within(MEMBERSHIP_TIMEOUT)).build();
         Self {
-            ec2: aws_sdk_ec2::Client::new(config),
-            cloudformation: aws_sdk_cloudformation::Client::new(config),
-            // A network that reaches only EC2 must not hold up a preview. Throttling is still retried.
-            autoscaling: aws_sdk_autoscaling::Client::new(
-                &config.to_builder().timeout_config(within(MEMBERSHIP_TIMEOUT)).build(),
-            ),
-            cloudwatch: aws_sdk_cloudwatch::Client::new(&optional(PRICE_LIST_TIMEOUT).build()),
+            ec2: client!(aws_sdk_ec2, config, caller),
+            cloudformation: client!(aws_sdk_cloudformation, config, caller),
+            autoscaling: client!(aws_sdk_autoscaling, &membership, caller),
+            cloudwatch: client!(aws_sdk_cloudwatch, &optional(PRICE_LIST_TIMEOUT).build(), caller),
             quick_pricing: pricing(OPTIONAL_TIMEOUT),
             pricing: pricing(PRICE_LIST_TIMEOUT),
             scope,
@@ -183,6 +182,7 @@ impl Reader {
             Read::Catalogue => {
                 ec2::types::describe(self, None).await.map(|types| Fact::Types(Arc::new(types)))
             }
+            Read::Regions => ec2::regions(self).await.map(Fact::Names),
             Read::Offerings(zone) => ec2::types::offerings(self, &zone).await.map(Fact::Names),
             Read::PlacementStrategy(group) => {
                 ec2::details::placement_strategy(self, &group).await.map(Fact::Text)

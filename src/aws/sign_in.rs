@@ -5,7 +5,9 @@ use std::{sync::Arc, time::Duration};
 use aws_config::{Region, SdkConfig};
 use aws_smithy_types::timeout::TimeoutConfig;
 
-use super::{CallLog, Reader, WriteAccess, calls::Caller, environment, faults::Advice};
+use super::{
+    CallLog, Pacer, Reader, WriteAccess, calls::Caller, environment, faults::Advice, http::FirstClient,
+};
 use crate::model::{Identity, Problem, Scope};
 
 /// Covers a full page of instances on a slow line. The SDK's own limit is five minutes.
@@ -35,10 +37,46 @@ pub enum Source {
 pub struct Connection {
     pub identity: Identity,
     pub reader: Reader,
-    pub write_access: WriteAccess,
+    /// `None` in read-only mode.
+    pub write_access: Option<WriteAccess>,
 }
 
-pub async fn connect(source: &Source, log: &CallLog) -> Result<Connection, Problem> {
+/// Credentials whose account is known. They serve any number of regions with no further call.
+#[derive(Clone)]
+pub struct SignedIn {
+    config: SdkConfig,
+    identity: Identity,
+    caller: Caller,
+    writable: bool,
+}
+
+impl SignedIn {
+    pub fn read_only(self) -> Self {
+        Self { writable: false, ..self }
+    }
+
+    pub fn in_region(&self, region: &str) -> Result<Self, Problem> {
+        let mut moved = self.clone();
+        if *self.identity.scope.region != *region {
+            moved.identity.scope.region = check_region(region.to_owned())?.into();
+            moved.identity.region_source = "--region".into();
+            moved.caller.scope = moved.identity.scope.clone();
+            moved.config = moved.config.into_builder().region(Region::new(region.to_owned())).build();
+        }
+        Ok(moved)
+    }
+
+    pub fn connect(&self) -> Connection {
+        let Self { config, identity, caller, writable } = self;
+        Connection {
+            identity: identity.clone(),
+            reader: Reader::new(config, caller.clone()),
+            write_access: writable.then(|| WriteAccess::new(config, Arc::new(caller.clone()))),
+        }
+    }
+}
+
+pub async fn sign_in(source: &Source, log: &CallLog, pacer: &Pacer) -> Result<SignedIn, Problem> {
     let (config, mut identity, advice) = match source {
         Source::Given { config, identity, region: None } => {
             (config.as_ref().clone(), identity.clone(), Advice::default())
@@ -59,8 +97,12 @@ pub async fn connect(source: &Source, log: &CallLog) -> Result<Connection, Probl
 
     let leash =
         TimeoutConfig::builder().connect_timeout(Duration::from_secs(4)).operation_timeout(IDENTITY_TIMEOUT);
-    let sts = aws_sdk_sts::Client::new(&config.to_builder().timeout_config(leash.build()).build());
-    let caller = Caller::new(log.clone(), advice.clone());
+    let http = FirstClient::default();
+    let sts =
+        aws_sdk_sts::config::Builder::from(&config).timeout_config(leash.build()).interceptor(http.clone());
+    let sts = aws_sdk_sts::Client::from_conf(sts.build());
+    // Until the account is known there is no bucket to share, and one profile must not slow another.
+    let caller = Caller { log: log.clone(), advice, pacer: Pacer::default(), scope: Scope::default() };
     let reply = caller.call("sts:GetCallerIdentity", sts.get_caller_identity().send()).await;
     let not_aws = "check that the endpoint is an AWS API";
     let reply = reply.map_err(|fault| {
@@ -75,11 +117,10 @@ pub async fn connect(source: &Source, log: &CallLog) -> Result<Connection, Probl
     })?;
     identity.scope = Scope { account: account.into(), region: region.into() };
     identity.arn = reply.arn.unwrap_or_default();
-    Ok(Connection {
-        reader: Reader::new(&config, identity.scope.clone(), caller),
-        write_access: WriteAccess::new(&config, Arc::new(Caller::new(log.clone(), advice))),
-        identity,
-    })
+    let mut config = config.into_builder();
+    config.set_http_client(http.shared());
+    let caller = Caller { pacer: pacer.clone(), scope: identity.scope.clone(), ..caller };
+    Ok(SignedIn { config: config.build(), identity, caller, writable: true })
 }
 
 fn check_region(region: String) -> Result<String, Problem> {

@@ -11,9 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::model::{FaultKind, Observation, Read, Reading};
 
-/// A protection flag costs a call, so flags keep to half of EC2's allowance for that call.
-const FLAG_BURST: f64 = 50.0;
-const FLAGS_PER_SECOND: f64 = 10.0;
+/// A protection flag costs a call, and the engine paces those. Few wait there at once.
 const FLAGS_AT_ONCE: usize = 6;
 const READS_PER_BATCH: usize = 1000;
 const RETRY_WHEN_THROTTLED: SignedDuration = SignedDuration::from_secs(5);
@@ -29,7 +27,6 @@ pub struct Facts {
     /// To be read again. The old value shows meanwhile.
     due: BTreeSet<Read>,
     throttled: Vec<Read>,
-    allowance: f64,
     clock: Timestamp,
 }
 
@@ -42,7 +39,6 @@ impl Facts {
             in_flight: HashSet::new(),
             due: BTreeSet::new(),
             throttled: Vec::new(),
-            allowance: FLAG_BURST,
             clock: now,
         }
     }
@@ -52,8 +48,6 @@ impl Facts {
     }
 
     pub fn tick(&mut self, now: Timestamp) {
-        let passed = now.duration_since(self.clock).as_secs_f64().max(0.0);
-        self.allowance = (self.allowance + passed * FLAGS_PER_SECOND).min(FLAG_BURST);
         self.clock = now;
         let rested = |read: &mut Read| {
             self.read_at.get(read).is_none_or(|at| now.duration_since(*at) >= RETRY_WHEN_THROTTLED)
@@ -64,7 +58,6 @@ impl Facts {
     pub fn record(&mut self, read: Read, reading: Reading) {
         self.in_flight.remove(&read);
         if reading.as_ref().is_err_and(|fault| fault.kind == FaultKind::Throttled) {
-            self.allowance = 0.0;
             self.throttled.push(read.clone());
         }
         match (&read, &reading) {
@@ -125,8 +118,8 @@ impl Facts {
         let mut others = HashMap::<_, Vec<Read>>::new();
         let mut consider = |read: &Read| {
             if is_flag(read) {
-                if flag_slots > 0 && self.allowance >= 1.0 && self.in_flight.insert(read.clone()) {
-                    (flag_slots, self.allowance) = (flag_slots - 1, self.allowance - 1.0);
+                if flag_slots > 0 && self.in_flight.insert(read.clone()) {
+                    flag_slots -= 1;
                     flags.push(vec![read.clone()]);
                     return true;
                 }

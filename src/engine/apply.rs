@@ -11,6 +11,7 @@ use super::{
     shared::Shared,
 };
 use crate::{
+    aws::Urgency,
     model::{
         Change, Clock, Finding, Grade, Observation, Outcome, Plan, Problem, ProblemKind, Progress, Read,
         Report, Run, Status,
@@ -41,7 +42,7 @@ impl Session {
         if run.plan.changes.iter().any(needs_probing) {
             tell(Progress::CheckingPermissions);
         }
-        let probed = probe(&writer, &run.plan.changes).await;
+        let probed = Urgency::Apply.of(probe(&writer, &run.plan.changes)).await;
         let denial =
             |change: &Change| probed.get(&*change.key.id).filter(|finding| finding.grade == Grade::Blocker);
         let opened = match run.plan.changes.iter().find_map(|change| Some((change, denial(change)?))) {
@@ -134,7 +135,7 @@ impl Session {
             .iter()
             .filter(|key| report.outcomes.get(key).is_none_or(|outcome| outcome.now.is_empty()));
         let reads: Vec<_> = untouched.cloned().map(Read::Resource).collect();
-        let readings = self.read(reads).await;
+        let readings = Urgency::Apply.of(self.read(reads)).await;
         report
             .after
             .get_or_insert_default()

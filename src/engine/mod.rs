@@ -21,7 +21,7 @@ pub use session::{Session, Setup};
 
 // A front end asks the engine, and needs to know neither the planner nor the SDK.
 pub use crate::{
-    aws::{CallLog, Profile, SignIn, Source, profiles},
+    aws::{CallLog, Pacer, Profile, SignIn, Source, profiles},
     plan::{plan as preview_from, restart_hint, settings, type_obstacle, validate, validate_tag},
     query::validate as validate_selector,
 };

@@ -9,6 +9,7 @@ use super::{
     runner::Runner,
 };
 use crate::{
+    aws::Urgency,
     model::{Action, Code, Event, Fault, FaultKind, Known, Lookup, Observation},
     plan::{self, Settling, Watch},
 };
@@ -106,8 +107,11 @@ impl Runner<'_> {
         let mut may_have_acted = false;
         loop {
             let watch = Watch::new(&self.change.key, action, &self.seen.lookup());
-            let sent =
-                if action.writes() { self.shared.write(&self.change.key, action).await } else { Ok(()) };
+            let sent = if action.writes() {
+                self.shared.write(&self.change.key, action, self.urgency()).await
+            } else {
+                Ok(())
+            };
             let fault = match sent {
                 Ok(()) => match self.settle(action, watch).await {
                     Ok(None) => return Ok(()),
@@ -202,6 +206,10 @@ impl Runner<'_> {
         }
     }
 
+    fn urgency(&self) -> Urgency {
+        if self.log.is_down(self.change) { Urgency::Restart } else { Urgency::Apply }
+    }
+
     fn may_force(&self) -> bool {
         self.shared.run.consent.contains(&Code::ForceStop) || self.shared.control.is_forced(&self.change.key)
     }
@@ -210,7 +218,7 @@ impl Runner<'_> {
     pub async fn start_blindly(&mut self) {
         self.report(Event::Began(Action::Start)).await;
         let mut patience = Patience::new();
-        while let Err(fault) = self.shared.write(&self.change.key, &Action::Start).await {
+        while let Err(fault) = self.shared.write(&self.change.key, &Action::Start, Urgency::Restart).await {
             if !matches!(fault.kind, FaultKind::WrongState | FaultKind::Lagging)
                 || patience.endured(&fault) >= self.shared.session.timeouts.stop
             {
@@ -242,7 +250,7 @@ impl Runner<'_> {
                 }
                 needs
             };
-            fresh.extend(self.shared.read(needs).await);
+            fresh.extend(self.shared.read(needs, self.urgency()).await);
         };
         self.seen.extend(fresh.into_iter().filter(|(_, reading)| reading.is_ok()));
         answer

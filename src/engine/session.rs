@@ -1,7 +1,7 @@
 //! A signed-in connection to one account and region, and reading through it.
 
 use crate::{
-    aws::{self, CallLog, Pages, Reader, Source, WriteAccess},
+    aws::{self, CallLog, Pacer, Pages, Reader, SignedIn, Source, Urgency, WriteAccess},
     model::{
         Fact, Fault, FaultKind, Identity, Kind, Known, Lookup, Observation, Problem, Read, Reading, Resource,
         Selector, Timeouts,
@@ -18,6 +18,7 @@ pub struct Setup {
     pub read_only: bool,
     pub timeouts: Timeouts,
     pub calls: CallLog,
+    pub pacer: Pacer,
 }
 
 pub struct Session {
@@ -28,20 +29,42 @@ pub struct Session {
     pub(super) write_access: Option<WriteAccess>,
     reader: Reader,
     cache: Cache,
+    signed_in: SignedIn,
+    setup: Setup,
 }
 
 impl Session {
     pub async fn open(setup: &Setup) -> Result<Self, Problem> {
-        let aws::Connection { identity, reader, write_access } =
-            aws::connect(&setup.source, &setup.calls).await?;
-        Ok(Self {
+        let signed_in = aws::sign_in(&setup.source, &setup.calls, &setup.pacer).await?;
+        Ok(Self::new(if setup.read_only { signed_in.read_only() } else { signed_in }, setup))
+    }
+
+    /// The same sign-in in another region. It makes no call, and fails only on a malformed name.
+    pub fn in_region(&self, region: &str) -> Result<Self, Problem> {
+        Ok(Self::new(self.signed_in.in_region(region)?, &self.setup))
+    }
+
+    fn new(signed_in: SignedIn, setup: &Setup) -> Self {
+        let aws::Connection { identity, reader, write_access } = signed_in.connect();
+        Self {
             journal: Journal::new(&setup.paths.data, &identity),
             cache: Cache::new(&setup.paths.cache, &identity),
             timeouts: setup.timeouts,
-            write_access: (!setup.read_only).then_some(write_access),
+            setup: setup.clone(),
+            write_access,
             identity,
             reader,
-        })
+            signed_in,
+        }
+    }
+
+    /// The regions that are enabled for the account, by name.
+    pub async fn regions(&self) -> Result<Vec<String>, Problem> {
+        match self.read([Read::Regions]).await.pop() {
+            Some((_, Ok(Fact::Names(names)))) => Ok(names.into_iter().collect()),
+            Some((_, Err(fault))) => Err(fault.problem("list the account's regions")),
+            _ => Ok(Vec::new()),
+        }
     }
 
     pub fn identity(&self) -> &Identity {
@@ -95,7 +118,7 @@ impl Session {
                 }
                 needs
             };
-            observation.extend(self.read(needs).await);
+            observation.extend(Urgency::Apply.of(self.read(needs)).await);
         }
     }
 

@@ -13,7 +13,7 @@ use jiff::Timestamp;
 
 use super::{Control, Session, gather::Gather};
 use crate::{
-    aws::Writer,
+    aws::{Urgency, Writer},
     model::{
         Action, Clock, Event, Fault, Kind, Observation, Problem, Progress, Read, Reading, ResourceKey, Run,
     },
@@ -38,31 +38,33 @@ pub(super) struct Shared<'a> {
 
 #[derive(Default)]
 pub(super) struct Gathering {
-    reads: Gather<BTreeSet<Read>, Vec<(Read, Reading)>>,
-    writes: Gather<(ResourceKey, Action), Result<(), Fault>>,
+    reads: Gather<(BTreeSet<Read>, Urgency), Vec<(Read, Reading)>>,
+    writes: Gather<(ResourceKey, Action, Urgency), Result<(), Fault>>,
     events: Gather<(ResourceKey, Timestamp, Event), ()>,
 }
 
 impl Shared<'_> {
-    pub async fn read(&self, reads: BTreeSet<Read>) -> Vec<(Read, Reading)> {
-        let serve = |askers: Vec<BTreeSet<Read>>| async move {
-            let all: BTreeSet<_> = askers.iter().flatten().cloned().collect();
-            let readings: HashMap<_, _> = self.session.read(all).await.into_iter().collect();
+    pub async fn read(&self, reads: BTreeSet<Read>, urgency: Urgency) -> Vec<(Read, Reading)> {
+        let serve = |askers: Vec<(BTreeSet<Read>, Urgency)>| async move {
+            // Merged work is as urgent as its most urgent part.
+            let urgency = askers.iter().map(|(_, urgency)| *urgency).min().unwrap_or(urgency);
+            let all: BTreeSet<_> = askers.iter().flat_map(|(reads, _)| reads).cloned().collect();
+            let readings: HashMap<_, _> = urgency.of(self.session.read(all)).await.into_iter().collect();
             let answer = |read: Read| Some((read.clone(), readings.get(&read)?.clone()));
-            askers.into_iter().map(|reads| reads.into_iter().filter_map(answer).collect()).collect()
+            askers.into_iter().map(|(reads, _)| reads.into_iter().filter_map(answer).collect()).collect()
         };
-        self.gathering.reads.ask(reads, serve).await
+        self.gathering.reads.ask((reads, urgency), serve).await
     }
 
-    pub async fn write(&self, key: &ResourceKey, action: &Action) -> Result<(), Fault> {
-        let serve = |writes: Vec<(ResourceKey, Action)>| async move {
-            let calls = into_calls(writes.iter().map(|(key, action)| (key, action)));
-            let sent =
-                join_all(calls.into_iter().map(|(kind, action, ids)| self.send(kind, action, ids))).await;
-            let mut results: HashMap<_, _> = sent.into_iter().flatten().collect();
-            writes.iter().filter_map(|(key, _)| results.remove(&*key.id)).collect()
+    pub async fn write(&self, key: &ResourceKey, action: &Action, urgency: Urgency) -> Result<(), Fault> {
+        let serve = |writes: Vec<(ResourceKey, Action, Urgency)>| async move {
+            let urgency = writes.iter().map(|(.., urgency)| *urgency).min().unwrap_or(urgency);
+            let calls = into_calls(writes.iter().map(|(key, action, _)| (key, action)));
+            let sent = join_all(calls.into_iter().map(|(kind, action, ids)| self.send(kind, action, ids)));
+            let mut results: HashMap<_, _> = urgency.of(sent).await.into_iter().flatten().collect();
+            writes.iter().filter_map(|(key, ..)| results.remove(&*key.id)).collect()
         };
-        let result = self.gathering.writes.ask((key.clone(), action.clone()), serve).await;
+        let result = self.gathering.writes.ask((key.clone(), action.clone(), urgency), serve).await;
         let acted = result.as_ref().err().is_none_or(Fault::may_have_taken_effect);
         self.under_way.fetch_or(acted, Ordering::Relaxed);
         result

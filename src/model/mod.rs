@@ -7,6 +7,7 @@ mod finding;
 mod instance;
 mod instance_type;
 mod observation;
+mod pacing;
 mod plan;
 mod problem;
 mod read;
@@ -27,6 +28,7 @@ pub use instance::{
 };
 pub use instance_type::{HOURS_PER_MONTH, Platform, Support, TypeSpec};
 pub use observation::{Known, Lookup, Observation};
+pub use pacing::{Pacing, Share};
 pub use plan::{Change, Consent, Cost, Direction, Plan, Purpose};
 pub use problem::{Problem, ProblemKind};
 pub use read::{Claim, CpuHistory, Fact, Filter, Read, Reading};

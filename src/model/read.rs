@@ -36,6 +36,8 @@ pub enum Read {
     PlacementStrategy(String),
     Price(Platform, String),
     Prices(Platform),
+    /// The regions that are enabled for the account.
+    Regions,
     /// The resources that unfinished runs hold. The journal answers this one.
     Claims,
 }

@@ -10,7 +10,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Problem, Rollout, Timeouts};
+use crate::model::{Pacing, Problem, Rollout, Timeouts};
 
 const FORMAT: u32 = 1;
 const MAX_BYTES: u64 = 1 << 20;
@@ -22,6 +22,7 @@ pub struct Config {
     pub read_only: bool,
     pub rollout: Rollout,
     pub timeouts: Timeouts,
+    pub pacing: Pacing,
     pub console: ConsoleConfig,
     /// Saved filters, by name.
     pub filters: BTreeMap<String, String>,
@@ -36,6 +37,7 @@ impl Default for Config {
             read_only: false,
             rollout: Rollout::default(),
             timeouts: Timeouts::default(),
+            pacing: Pacing::default(),
             console: ConsoleConfig::default(),
             filters: BTreeMap::new(),
             keys: BTreeMap::new(),

@@ -123,6 +123,7 @@ fn the_last_profile_and_region_apply_only_when_nothing_else_chooses() {
             read_only: false,
             timeouts: Default::default(),
             calls: CallLog::default(),
+            pacer: Default::default(),
         };
         Context::new(&setup, &last, |name| name == variable).sign_in().cloned().unwrap()
     };

@@ -85,7 +85,14 @@ impl Desk {
         };
         let source = Source::Environment(SignIn { profile: Some("prod".into()), ..SignIn::default() });
         let timeouts: Timeouts = config.timeouts;
-        let setup = Setup { source, paths, read_only: config.read_only, timeouts, calls: CallLog::default() };
+        let setup = Setup {
+            source,
+            paths,
+            read_only: config.read_only,
+            timeouts,
+            calls: CallLog::default(),
+            pacer: Default::default(),
+        };
         let last = LastContext::load(&setup.paths.data);
         let context = Context::new(&setup, &last, |_| false);
         let (outbox, inbox) = mpsc::unbounded_channel();

@@ -40,6 +40,7 @@ impl Account {
             read_only: false,
             timeouts: Timeouts::default(),
             calls: CallLog::default(),
+            pacer: Default::default(),
         };
         let session = Session::open(&setup).await.unwrap();
         Self { sim, session, setup, progress: Mutex::default(), _home: home }

@@ -6,6 +6,7 @@ mod faults;
 mod findings;
 mod journal;
 mod journal_format;
+mod pacing;
 mod power;
 mod prices;
 mod probe;

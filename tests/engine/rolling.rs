@@ -179,5 +179,5 @@ async fn large_batch_finishes_within_the_rate_limits_of_ec2() {
     account.sim.edit(|fleet| fleet.throttle = true);
     let report = account.run(&rolling(|it| it.batch = 60.try_into().unwrap())).await;
     assert_eq!(statuses(&report), [Applied; 60]);
-    assert!(account.sim.calls().iter().any(|call| call.error.as_deref() == Some("RequestLimitExceeded")));
+    assert!(!account.sim.calls().iter().any(|call| call.error.as_deref() == Some("RequestLimitExceeded")));
 }

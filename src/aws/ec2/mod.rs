@@ -5,6 +5,15 @@ pub(super) mod instances;
 pub(super) mod types;
 pub(super) mod writes;
 
+use std::collections::BTreeSet;
+
+use crate::{aws::Reader, model::Fault};
+
+pub(super) async fn regions(reader: &Reader) -> Result<BTreeSet<String>, Fault> {
+    let reply = reader.caller.call("ec2:DescribeRegions", reader.ec2.describe_regions().send()).await?;
+    Ok(reply.regions.into_iter().flatten().filter_map(|region| region.region_name).collect())
+}
+
 fn filter(name: &str, values: Vec<String>) -> aws_sdk_ec2::types::Filter {
     aws_sdk_ec2::types::Filter::builder().name(name).set_values(Some(values)).build()
 }

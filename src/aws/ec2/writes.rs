@@ -9,6 +9,7 @@ use crate::{
 
 pub async fn send(writer: &Writer, ids: &[String], action: &Action, dry_run: bool) -> Result<(), Fault> {
     let Writer { ec2, caller, .. } = writer;
+    let affected = if dry_run { 0 } else { ids.len() };
     let dry_run = dry_run.then_some(true);
     let all = Some(ids.to_vec());
     let flag = |on: &bool| AttributeBooleanValue::builder().value(*on).build();
@@ -18,11 +19,13 @@ pub async fn send(writer: &Writer, ids: &[String], action: &Action, dry_run: boo
         (Action::RemoveTags(keys), _) if keys.is_empty() => return Err(no_such_write(action)),
         (Action::Start, _) => {
             let request = ec2.start_instances().set_instance_ids(all).set_dry_run(dry_run);
+            caller.pace_instances("ec2:StartInstances", affected).await;
             return caller.call("ec2:StartInstances", request.send()).await.map(drop);
         }
         (Action::Stop | Action::ForceStop, _) => {
             let force = (*action == Action::ForceStop).then_some(true);
             let request = ec2.stop_instances().set_instance_ids(all).set_force(force).set_dry_run(dry_run);
+            caller.pace_instances("ec2:StopInstances", affected).await;
             return caller.call("ec2:StopInstances", request.send()).await.map(drop);
         }
         (Action::Reboot, _) => {
@@ -31,6 +34,7 @@ pub async fn send(writer: &Writer, ids: &[String], action: &Action, dry_run: boo
         }
         (Action::Terminate, [_]) => {
             let request = ec2.terminate_instances().set_instance_ids(all).set_dry_run(dry_run);
+            caller.pace_instances("ec2:TerminateInstances", affected).await;
             return caller.call("ec2:TerminateInstances", request.send()).await.map(drop);
         }
         (Action::SetTags(tags), _) => {

@@ -33,6 +33,7 @@ pub fn answer(request: &Request, fleet: &mut Fleet) -> Answer {
         "DescribeInstanceTypeOfferings" => types::describe_offerings,
         "DescribeInstanceTypes" => types::describe,
         "DescribePlacementGroups" => instances::describe_placement_groups,
+        "DescribeRegions" => describe_regions,
         "DescribeVolumes" => instances::describe_volumes,
         "GetConsoleOutput" => console::output,
         "ModifyInstanceAttribute" => attribute::modify,
@@ -53,6 +54,15 @@ pub fn answer(request: &Request, fleet: &mut Fleet) -> Answer {
         action(request, fleet, xml)
     })?;
     Ok(xml.into_bytes())
+}
+
+fn describe_regions(_: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
+    xml.items("regionInfo", &fleet.regions, |xml, region| {
+        xml.text("regionName", region);
+        xml.text("regionEndpoint", format!("ec2.{region}.amazonaws.com"));
+        xml.text("optInStatus", "opt-in-not-required");
+    });
+    Ok(())
 }
 
 /// The positions in the fleet of the instances that a write names in the list `parameter`.

@@ -1,4 +1,4 @@
-//! EC2's documented token buckets: one for each action, and for some a second that counts instances.
+//! EC2's documented token buckets: one for each region and action, and for some a second that counts instances.
 
 use std::collections::HashMap;
 
@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use crate::sim::wire::Request;
 
 #[derive(Default)]
-pub struct Buckets(HashMap<(String, Meter), Bucket>);
+pub struct Buckets(HashMap<(Option<String>, String, Meter), Bucket>);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Meter {
@@ -32,7 +32,7 @@ impl Buckets {
         let Some((burst, per_second)) = limits(&request.action, meter) else {
             return true;
         };
-        let key = (request.action.clone(), meter);
+        let key = (request.region.clone(), request.action.clone(), meter);
         let bucket = self.0.entry(key).or_insert(Bucket { tokens: burst, refilled: request.time });
         let idle = request.time.duration_since(bucket.refilled).as_secs_f64();
         bucket.tokens = (bucket.tokens + idle.max(0.0) * per_second).min(burst);

@@ -32,6 +32,10 @@ pub enum FleetError {
     OtherFormat { path: PathBuf, found: u32, expected: u32 },
 }
 
+const DEFAULT_REGIONS: &str = "ap-northeast-1 ap-northeast-2 ap-northeast-3 ap-south-1 ap-southeast-1 \
+    ap-southeast-2 ca-central-1 eu-central-1 eu-north-1 eu-west-1 eu-west-2 eu-west-3 sa-east-1 us-east-1 \
+    us-east-2 us-west-1 us-west-2";
+
 /// Every key has a default, and an unknown key is an error.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -40,6 +44,8 @@ pub struct Fleet {
     pub account: String,
     /// eu-west-1 by default. It has three zones, `a` to `c`.
     pub region: String,
+    /// The regions that are enabled: by default the 17 that need no opting in.
+    pub regions: Vec<String>,
     /// Pins the time at which the simulator starts, as a quoted RFC 3339 string.
     pub now: Option<Timestamp>,
     pub timing: Timing,
@@ -94,6 +100,7 @@ impl Default for Fleet {
         Fleet {
             account: "111122223333".into(),
             region: "eu-west-1".into(),
+            regions: DEFAULT_REGIONS.split_whitespace().map(str::to_owned).collect(),
             now: None,
             timing: Timing::default(),
             sold_out: Vec::new(),
@@ -171,6 +178,7 @@ impl Fleet {
         Fleet {
             account: self.account.clone(),
             region: region.to_owned(),
+            regions: self.regions.clone(),
             page_size: self.page_size,
             ..Fleet::default()
         }
