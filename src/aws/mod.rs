@@ -4,6 +4,7 @@
 //! read-only session never keeps.
 
 mod autoscaling;
+mod batch;
 mod calls;
 mod cloudformation;
 mod cloudwatch;

@@ -14,7 +14,7 @@ use futures_util::{
 };
 
 use super::{
-    autoscaling,
+    autoscaling, batch,
     calls::{Caller, all_pages, client},
     cloudformation, cloudwatch, ec2, pricing,
 };
@@ -30,6 +30,7 @@ pub struct Reader {
     pub(super) caller: Caller,
     pub(super) ec2: aws_sdk_ec2::Client,
     pub(super) cloudformation: aws_sdk_cloudformation::Client,
+    pub(super) batch: aws_sdk_batch::Client,
     pub(super) autoscaling: aws_sdk_autoscaling::Client,
     pub(super) cloudwatch: aws_sdk_cloudwatch::Client,
     pub(super) quick_pricing: aws_sdk_pricing::Client,
@@ -48,12 +49,16 @@ enum Bulk {
     ScalingGroups,
     Volumes,
     Credits,
+    Environments,
+    JobQueues,
 }
 
 impl Bulk {
     fn of(read: &Read) -> Option<(Self, &ResourceKey)> {
         match read {
             Read::Resource(key) if key.kind == Kind::Instance => Some((Self::Instances, key)),
+            Read::Resource(key) if key.kind == Kind::Environment => Some((Self::Environments, key)),
+            Read::JobQueues(key) => Some((Self::JobQueues, key)),
             Read::Health(key) => Some((Self::Health, key)),
             Read::ElasticIps(key) => Some((Self::ElasticIps, key)),
             Read::ScalingGroup(key) => Some((Self::ScalingGroups, key)),
@@ -66,7 +71,8 @@ impl Bulk {
     fn ids_per_call(self) -> usize {
         match self {
             Self::ScalingGroups => 50,
-            Self::Health | Self::Credits => 100,
+            Self::Health | Self::Credits | Self::Environments => 100,
+            Self::JobQueues => usize::MAX,
             Self::Instances | Self::ElasticIps | Self::Volumes => 200,
         }
     }
@@ -74,9 +80,9 @@ impl Bulk {
     /// The fact for an instance that the reply does not mention.
     fn absent(self) -> Fact {
         match self {
-            Self::Instances => Fact::Resource(None),
+            Self::Instances | Self::Environments => Fact::Resource(None),
             Self::Health => Fact::Health(Health::default()),
-            Self::ElasticIps => Fact::Names(Default::default()),
+            Self::ElasticIps | Self::JobQueues => Fact::Names(Default::default()),
             Self::ScalingGroups | Self::Credits => Fact::Text(None),
             Self::Volumes => Fact::Volumes(Vec::new()),
         }
@@ -99,6 +105,7 @@ impl Reader {
         Self {
             ec2: client!(aws_sdk_ec2, config, caller),
             cloudformation: client!(aws_sdk_cloudformation, config, caller),
+            batch: client!(aws_sdk_batch, config, caller),
             autoscaling: client!(aws_sdk_autoscaling, &membership, caller),
             cloudwatch: client!(aws_sdk_cloudwatch, &optional(PRICE_LIST_TIMEOUT).build(), caller),
             quick_pricing: pricing(OPTIONAL_TIMEOUT),
@@ -135,6 +142,8 @@ impl Reader {
             Bulk::ScalingGroups => autoscaling::groups(self, ids).await,
             Bulk::Volumes => ec2::details::volumes(self, ids).await,
             Bulk::Credits => ec2::details::credits(self, ids).await,
+            Bulk::Environments => batch::by_id(self, ids).await,
+            Bulk::JobQueues => batch::queues(self, ids).await,
         };
         // One id that has vanished fails some calls for all the others too.
         if reads.len() > 1 && facts.as_ref().is_err_and(|fault| fault.kind == FaultKind::NotFound) {
@@ -169,10 +178,12 @@ impl Reader {
             Read::StackNamed(name) => cloudformation::stack(self, &name)
                 .await
                 .map(|stack| Fact::Listing(stack.into_iter().collect())),
+            Read::Environments(names) => batch::named(self, &names).await.map(Fact::Listing),
             Read::Resource(key) => cloudformation::stack(self, &key.id).await.map(Fact::Resource),
             Read::Protection(key, which) => match key.kind {
                 Kind::Instance => ec2::details::protection(self, &key.id, which).await.map(Fact::Flag),
                 Kind::Stack => cloudformation::protection(self, &key.id).await.map(Fact::Flag),
+                Kind::Environment => Ok(Fact::Flag(false)),
             },
             Read::Cpu(key) => cloudwatch::cpu(self, &key.id).await.map(Fact::Cpu),
             Read::ConsoleOutput(key) => ec2::details::console_output(self, &key.id).await.map(Fact::Text),
@@ -221,6 +232,7 @@ impl Pages<'_> {
         let (resources, next) = match self.kind {
             Kind::Instance => ec2::instances::page(self.reader, &[], size, token).await?,
             Kind::Stack => cloudformation::page(self.reader, token).await?,
+            Kind::Environment => batch::page(self.reader, &[], token).await?,
         };
         self.token = super::present(next);
         self.finished = self.token.is_none();

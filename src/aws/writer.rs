@@ -62,6 +62,7 @@ impl Writer {
         match kind {
             Kind::Instance => ec2::writes::send(self, ids, action, false).await,
             Kind::Stack => cloudformation::send(self, ids, action).await,
+            Kind::Environment => Err(no_such_write(action)),
         }
     }
 

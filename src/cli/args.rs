@@ -19,7 +19,7 @@ Exit status:
 
 Try it with no account: refit --demo";
 
-/// Browse EC2 instances and CloudFormation stacks, stage changes, read the diff, and apply them.
+/// Browse EC2 instances, CloudFormation stacks and Batch compute environments, stage changes, read the diff, and apply them.
 ///
 /// With no command, refit opens its console.
 #[derive(Debug, Parser)]
@@ -83,7 +83,7 @@ pub enum Format {
 
 #[derive(Debug, Subcommand)]
 pub enum Verb {
-    /// List instances or stacks
+    /// List instances, stacks or Batch compute environments
     #[command(after_help = "Example: refit list instances --tag Env=prod --protection")]
     List(List),
     #[command(flatten)]
@@ -181,11 +181,13 @@ pub enum ChangeVerb {
 pub enum Listed {
     Instances,
     Stacks,
+    #[value(alias = "compute-environments")]
+    Environments,
 }
 
 #[derive(Debug, clap::Args)]
 pub struct List {
-    /// Instances if left out, unless --stack is the only selector
+    /// Instances if left out, unless --stack or --environment is the only selector
     pub what: Option<Listed>,
     /// Read the protection flags too, which costs a call for each
     #[arg(long)]
@@ -228,7 +230,7 @@ pub struct On {
 
 #[derive(Debug, clap::Args)]
 #[command(
-    next_help_heading = "Selector (each repeats; ids, names and stacks are alternatives, the rest must all hold)"
+    next_help_heading = "Selector (each repeats; tags and filters must all hold, the rest are alternatives)"
 )]
 pub struct Select {
     /// An instance id
@@ -246,6 +248,9 @@ pub struct Select {
     /// A stack's name or id
     #[arg(long, value_name = "NAME")]
     pub stack: Vec<String>,
+    /// A Batch compute environment's name or ARN
+    #[arg(long, value_name = "NAME")]
+    pub environment: Vec<String>,
 }
 
 #[derive(Clone, Debug, clap::Args)]

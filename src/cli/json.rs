@@ -94,7 +94,7 @@ impl Document {
     }
 
     pub fn set_resources(&mut self, resources: Vec<Resource>, flags: &Lookup<'_>) {
-        (self.instances, self.stacks) = Default::default();
+        (self.instances, self.stacks, self.compute_environments) = Default::default();
         for resource in resources {
             let [termination, stop] =
                 Protection::BOTH.map(|which| flags.protection(resource.key(), which).value());
@@ -103,6 +103,9 @@ impl Document {
                     self.instances.push(InstanceEntry { instance, termination, stop })
                 }
                 Resource::Stack(found) => self.stacks.push(stack(&found, termination)),
+                Resource::Environment(found) => {
+                    self.compute_environments.push(super::environment::json(&found, flags))
+                }
             }
         }
         self.instance_ids = self.instances.iter().map(|entry| entry.instance.key.id.clone()).collect();
@@ -127,13 +130,13 @@ impl Document {
     }
 }
 
-/// Instances oldest first, stacks by name. `launch_time` would reorder instances at every start.
+/// Instances oldest first, the rest by name. `launch_time` would reorder instances at every start.
 pub(super) fn sort(resources: &mut [Resource]) {
     resources.sort_by_cached_key(|resource| match resource {
         Resource::Instance(instance) => {
             (instance.created.unwrap_or(jiff::Timestamp::MAX), instance.key.id.to_string())
         }
-        Resource::Stack(stack) => (jiff::Timestamp::MAX, stack.name.clone()),
+        _ => (jiff::Timestamp::MAX, resource.label().to_owned()),
     });
 }
 

@@ -3,45 +3,34 @@
 use super::{
     Context, Format,
     args::{List, Listed},
-    json,
+    environment, json,
 };
 use crate::{
     engine,
-    model::{Kind, Known, Lookup, Observation, Problem, Protection, Resource, Selector},
+    model::{Kind, Known, Lookup, Observation, Problem, Protection, Read, Resource, Selector},
     render::{self, Line, Tone},
 };
 
 pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Problem> {
     let selector = Selector::from(list.select);
-    let only_stacks = !selector.is_empty() && !selector.selects_instances();
-    let implied = if only_stacks { Listed::Stacks } else { Listed::Instances };
-    let (kind, mismatch) = match list.what.unwrap_or(implied) {
-        Listed::Instances => {
-            (Kind::Instance, (!selector.stacks.is_empty()).then_some("--stack selects stacks, not instances"))
-        }
-        Listed::Stacks => (
-            Kind::Stack,
-            selector
-                .selects_instances()
-                .then_some("--id, --name, --tag and --filter select instances, not stacks"),
-        ),
-    };
-    if let Some(mismatch) = mismatch {
-        let hint = "a stack is --stack NAME; its instances are --tag aws:cloudformation:stack-name=NAME";
-        return Err(Problem::bad_input("selector", mismatch).hint(hint));
-    }
+    let kind = kind_to_list(list.what, &selector)?;
     engine::validate_selector(&selector)?;
     let session = context.connect(true).await?;
     let (mut found, observation) =
         context.interrupts.cancelling(session.list(kind, &selector, list.protection)).await?;
-    let flags = if list.protection { observation } else { Observation::default() };
+    let flags =
+        if list.protection || kind == Kind::Environment { observation } else { Observation::default() };
     let flags = flags.lookup();
     if let Some(fault) = found.iter().flat_map(|it| protections(it, &flags)).find_map(|flag| flag.fault()) {
         context.output.warn(&fault.problem("read every protection flag, so some are unknown"));
     }
+    let queues = found.iter().map(|it| flags.names(Read::JobQueues(it.key().clone())));
+    if let Some(fault) = queues.take(1).find_map(|queues| queues.fault()) {
+        context.output.warn(&fault.problem("read the job queues, so they are unknown"));
+    }
     json::sort(&mut found);
     let rows = |found: &[Resource]| -> Vec<_> {
-        found.iter().map(|resource| row(resource, list.protection.then_some(&flags))).collect()
+        found.iter().map(|resource| row(resource, &flags, list.protection)).collect()
     };
     match context.output.format {
         Format::Json => context.document.set_resources(found, &flags),
@@ -71,6 +60,28 @@ pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Problem
     Ok(())
 }
 
+fn kind_to_list(asked: Option<Listed>, selector: &Selector) -> Result<Kind, Problem> {
+    let selected = [
+        (selector.selects_instances(), Kind::Instance, "--id, --name, --tag and --filter select"),
+        (!selector.stacks.is_empty(), Kind::Stack, "--stack selects"),
+        (!selector.environments.is_empty(), Kind::Environment, "--environment selects"),
+    ];
+    let mut selected = selected.into_iter().filter(|(given, ..)| *given).peekable();
+    let kind = match asked {
+        Some(Listed::Instances) => Kind::Instance,
+        Some(Listed::Stacks) => Kind::Stack,
+        Some(Listed::Environments) => Kind::Environment,
+        None => selected.peek().map_or(Kind::Instance, |(_, kind, _)| *kind),
+    };
+    let Some((_, other, flags)) = selected.find(|(_, other, _)| *other != kind) else { return Ok(kind) };
+    let hint = if [kind, other].contains(&Kind::Environment) {
+        "a compute environment is --environment NAME, and `list` shows one kind at a time"
+    } else {
+        "a stack is --stack NAME; its instances are --tag aws:cloudformation:stack-name=NAME"
+    };
+    Err(Problem::bad_input("selector", format!("{flags} {}s, not {}s", other.noun(), kind.noun())).hint(hint))
+}
+
 fn headings(kind: Kind, protection: bool) -> Vec<&'static str> {
     let (always, flags): (&[_], &[_]) = match kind {
         Kind::Instance => (
@@ -78,6 +89,7 @@ fn headings(kind: Kind, protection: bool) -> Vec<&'static str> {
             &["protected", "stop_protected"],
         ),
         Kind::Stack => (&["name", "status", "updated", "root"], &["protected"]),
+        Kind::Environment => (environment::HEADINGS, &[]),
     };
     always.iter().chain(flags.iter().filter(|_| protection)).copied().collect()
 }
@@ -92,7 +104,7 @@ fn protections<'a>(resource: &Resource, flags: &Lookup<'a>) -> Vec<Known<'a, boo
         .collect()
 }
 
-fn row(resource: &Resource, flags: Option<&Lookup<'_>>) -> Vec<String> {
+fn row(resource: &Resource, flags: &Lookup<'_>, protection: bool) -> Vec<String> {
     let text = |text: Option<&str>| text.unwrap_or_default().to_owned();
     let mut row = match resource {
         Resource::Instance(instance) => vec![
@@ -110,8 +122,9 @@ fn row(resource: &Resource, flags: Option<&Lookup<'_>>) -> Vec<String> {
             stack.updated.or(stack.created).map(render::words::time).unwrap_or_default(),
             text(stack.root_name()),
         ],
+        Resource::Environment(found) => environment::row(found, flags),
     };
-    let flags = flags.into_iter().flat_map(|flags| protections(resource, flags));
+    let flags = protections(resource, flags).into_iter().filter(|_| protection);
     row.extend(flags.map(|flag| render::words::flag(flag.value()).to_owned()));
     row
 }

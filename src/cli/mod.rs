@@ -1,6 +1,7 @@
 //! The command line: arguments to a request, and the result as a table, JSON or CSV.
 
 mod args;
+mod environment;
 mod history;
 mod interrupt;
 mod json;

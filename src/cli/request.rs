@@ -70,6 +70,7 @@ impl From<Select> for Selector {
             tags: select.tag,
             filters: select.filter,
             stacks: select.stack,
+            environments: select.environment,
         }
     }
 }

@@ -108,5 +108,8 @@ pub(super) fn web_link(key: &ResourceKey) -> String {
         Kind::Stack => {
             format!("https://{site}/cloudformation/home?region={region}#/stacks/stackinfo?stackId={id}")
         }
+        Kind::Environment => {
+            format!("https://{site}/batch/home?region={region}#compute-environments/detail/{}", key.id)
+        }
     }
 }

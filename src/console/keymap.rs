@@ -12,6 +12,7 @@ use crate::{model::Problem, store::Keys};
 pub enum Place {
     Instances,
     Stacks,
+    Batch,
     History,
     Review,
     Tags,
@@ -20,11 +21,11 @@ pub enum Place {
     Reading,
 }
 
-use Place::{History, Instances, Reading, Review, Run, Settings, Stacks, Tags};
+use Place::{Batch, History, Instances, Reading, Review, Run, Settings, Stacks, Tags};
 
-const ANYWHERE: &[Place] = &[Instances, Stacks, History, Review, Tags, Settings, Run, Reading];
-const PANES: &[Place] = &[Instances, Stacks, History];
-const RESOURCES: &[Place] = &[Instances, Stacks];
+const ANYWHERE: &[Place] = &[Instances, Stacks, Batch, History, Review, Tags, Settings, Run, Reading];
+const PANES: &[Place] = &[Instances, Stacks, Batch, History];
+const RESOURCES: &[Place] = &[Instances, Stacks, Batch];
 
 pub struct Binding {
     pub command: Command,
@@ -57,11 +58,11 @@ commands! {
     "Stage" {
         Resize "resize" ["r"] &[Instances] => "resize: pick a new type",
         EditTags "tags" ["t"] &[Instances] => "edit tags",
-        Protect "protect" ["p"] RESOURCES => "toggle termination protection",
+        Protect "protect" ["p"] &[Instances, Stacks] => "toggle termination protection",
         ProtectStop "protect-stop" ["P"] &[Instances] => "toggle stop protection",
         Power "power" ["s"] &[Instances] => "start, stop, reboot or terminate",
         EditSettings "settings" ["e"] RESOURCES => "edit other settings",
-        Unstage "unstage" ["x"] &[Instances, Stacks, Settings] => "unstage the row, or the marked rows",
+        Unstage "unstage" ["x"] &[Instances, Stacks, Batch, Settings] => "unstage the row, or the marked rows",
         UnstageAll "unstage-all" ["X"] PANES => "unstage everything",
         Review "review" ["a"] PANES => "review and apply; during a run, watch it",
     }
@@ -74,15 +75,15 @@ commands! {
         Columns "columns" ["C"] RESOURCES => "choose columns",
     }
     "Look" {
-        Open "open" ["enter"] &[Instances, Stacks, History, Tags, Settings, Run, Reading] => "show details",
+        Open "open" ["enter"] &[Instances, Stacks, Batch, History, Tags, Settings, Run, Reading] => "show details",
         Output "output" ["l"] &[Instances] => "show console output (the boot log)",
         Shell "shell" ["S"] &[Instances] => "open a shell through Session Manager",
         Copy "copy" ["Y"] PANES => "copy an id, address, link or command",
         Calls "calls" ["L"] PANES => "show recent errors and API calls",
-        Refresh "refresh" ["R"] &[Instances, Stacks, History, Review, Reading] => "refresh",
+        Refresh "refresh" ["R"] &[Instances, Stacks, Batch, History, Review, Reading] => "refresh",
     }
     "History" {
-        Undo "undo" ["u"] &[Instances, Stacks, History, Run] => "undo the last run; in History, the selected one",
+        Undo "undo" ["u"] &[Instances, Stacks, Batch, History, Run] => "undo the last run; in History, the selected one",
         Resume "resume" ["r"] &[History] => "resume an unfinished run",
         RollBack "roll-back" ["b"] &[History] => "take an unfinished run back",
         Abandon "abandon" ["A"] &[History] => "abandon an unfinished run",
@@ -90,6 +91,7 @@ commands! {
     "Go" {
         ShowInstances "instances" ["1"] PANES => "go to instances",
         ShowStacks "stacks" ["2"] PANES => "go to stacks",
+        ShowBatch "batch" ["3"] PANES => "go to Batch compute environments",
         ShowHistory "history" ["4"] PANES => "go to history",
         NextPane "next-pane" ["tab"] PANES => "go to the next pane",
         PreviousPane "previous-pane" ["backtab"] PANES => "go to the previous pane",

@@ -133,6 +133,7 @@ impl Session {
         let everything = match kind {
             Kind::Instance => Read::Instances(Vec::new()),
             Kind::Stack => Read::Stacks,
+            Kind::Environment => Read::Environments(Vec::new()),
         };
         let (found, observation) = self
             .observe(|lookup| {
@@ -143,6 +144,9 @@ impl Session {
                     Some(all) => all.value().unwrap_or_default().to_vec(),
                     None => query::select(selector, lookup)?.resources.into_iter().cloned().collect(),
                 };
+                for environment in found.iter().filter_map(Resource::environment) {
+                    lookup.names(Read::JobQueues(environment.key.clone()));
+                }
                 for resource in found.iter().filter(|_| protection) {
                     for which in kind.protections() {
                         lookup.protection(resource.key(), *which);

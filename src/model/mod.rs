@@ -1,6 +1,7 @@
 //! Plain data that every other module shares. Nothing here does I/O.
 
 mod clock;
+mod environment;
 mod fault;
 mod field;
 mod finding;
@@ -20,6 +21,7 @@ mod step;
 mod tags;
 
 pub use clock::Clock;
+pub use environment::{Compute, Environment, LaunchTemplate};
 pub use fault::{ApiCall, Fault, FaultKind};
 pub use field::{Field, FieldChange, Protection, Value, Values};
 pub use finding::{Code, Finding, Grade};

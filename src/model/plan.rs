@@ -134,7 +134,7 @@ impl Change {
     /// `web-1 (i-0a1b…)`, for messages.
     pub fn title(&self) -> String {
         match (self.key.kind, self.extra_id()) {
-            (Kind::Stack, _) => format!("stack {}", self.label()),
+            (kind @ (Kind::Stack | Kind::Environment), _) => format!("{} {}", kind.noun(), self.label()),
             (_, Some(id)) => format!("{} ({id})", self.label()),
             (_, None) => self.label().to_owned(),
         }

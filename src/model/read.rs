@@ -20,6 +20,10 @@ pub enum Read {
     Instances(Vec<Filter>),
     Stacks,
     StackNamed(String),
+    /// The compute environments with these names; all of them if there is none.
+    Environments(Vec<String>),
+    /// The job queues that a compute environment is attached to.
+    JobQueues(ResourceKey),
     Resource(ResourceKey),
     Protection(ResourceKey, Protection),
     Health(ResourceKey),
@@ -45,7 +49,7 @@ pub enum Read {
 impl Read {
     /// Whether it is asked again just before a resource is touched.
     pub fn is_volatile(&self) -> bool {
-        matches!(self, Self::Resource(_) | Self::Protection(..) | Self::Health(_))
+        matches!(self, Self::Resource(_) | Self::Protection(..) | Self::Health(_) | Self::JobQueues(_))
     }
 }
 

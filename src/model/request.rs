@@ -25,7 +25,7 @@ pub enum Target {
     Exactly(ResourceKey),
 }
 
-/// Ids, names and stacks are alternatives. Tags and filters must all hold.
+/// Ids, names, stacks and environments are alternatives. Tags and filters must all hold.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Selector {
     pub ids: Vec<String>,
@@ -33,6 +33,7 @@ pub struct Selector {
     pub tags: Vec<(String, String)>,
     pub filters: Vec<(String, String)>,
     pub stacks: Vec<String>,
+    pub environments: Vec<String>,
 }
 
 impl Selector {
@@ -41,7 +42,7 @@ impl Selector {
     }
 
     pub fn is_empty(&self) -> bool {
-        !self.selects_instances() && self.stacks.is_empty()
+        !self.selects_instances() && self.stacks.is_empty() && self.environments.is_empty()
     }
 }
 

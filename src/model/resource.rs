@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Instance, Protection, Stack, Tags};
+use super::{Environment, Instance, Protection, Stack, Tags};
 
 /// One region of one account.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -16,6 +16,15 @@ pub struct Scope {
 impl Scope {
     pub fn key(&self, kind: Kind, id: &str) -> ResourceKey {
         ResourceKey { kind, id: id.into(), scope: self.clone() }
+    }
+
+    /// The second part of an ARN.
+    pub fn partition(&self) -> &'static str {
+        match &*self.region {
+            region if region.starts_with("cn-") => "aws-cn",
+            region if region.starts_with("us-gov-") => "aws-us-gov",
+            _ => "aws",
+        }
     }
 }
 
@@ -39,13 +48,18 @@ pub enum Kind {
     #[default]
     Instance,
     Stack,
+    #[serde(rename = "compute_environment")]
+    Environment,
 }
 
 impl Kind {
+    pub const ALL: [Self; 3] = [Self::Instance, Self::Stack, Self::Environment];
+
     pub fn protections(self) -> &'static [Protection] {
         match self {
             Self::Instance => &Protection::BOTH,
             Self::Stack => &[Protection::Termination],
+            Self::Environment => &[],
         }
     }
 
@@ -53,6 +67,7 @@ impl Kind {
         match self {
             Self::Instance => "instance",
             Self::Stack => "stack",
+            Self::Environment => "compute environment",
         }
     }
 }
@@ -69,6 +84,7 @@ pub struct ResourceKey {
 pub enum Resource {
     Instance(Arc<Instance>),
     Stack(Arc<Stack>),
+    Environment(Arc<Environment>),
 }
 
 impl Resource {
@@ -76,6 +92,7 @@ impl Resource {
         match self {
             Self::Instance(instance) => &instance.key,
             Self::Stack(stack) => &stack.key,
+            Self::Environment(environment) => &environment.key,
         }
     }
 
@@ -83,6 +100,7 @@ impl Resource {
         match self {
             Self::Instance(instance) => instance.name(),
             Self::Stack(stack) => Some(&stack.name),
+            Self::Environment(environment) => Some(&environment.name),
         }
     }
 
@@ -95,20 +113,28 @@ impl Resource {
         match self {
             Self::Instance(instance) => &instance.tags,
             Self::Stack(stack) => &stack.tags,
+            Self::Environment(environment) => &environment.tags,
         }
     }
 
     pub fn instance(&self) -> Option<&Instance> {
         match self {
             Self::Instance(instance) => Some(instance),
-            Self::Stack(_) => None,
+            _ => None,
         }
     }
 
     pub fn stack(&self) -> Option<&Stack> {
         match self {
             Self::Stack(stack) => Some(stack),
-            Self::Instance(_) => None,
+            _ => None,
+        }
+    }
+
+    pub fn environment(&self) -> Option<&Environment> {
+        match self {
+            Self::Environment(environment) => Some(environment),
+            _ => None,
         }
     }
 }

@@ -141,6 +141,9 @@ fn change_for(resource: &Resource, edit: &Edit, rollout: Rollout, lookup: &Looku
     match resource {
         Resource::Instance(instance) => instance::plan(&mut change, instance, edit, rollout, lookup),
         Resource::Stack(stack) => stack::plan(&mut change, stack, edit, lookup),
+        Resource::Environment(_) => change.findings.push(
+            Code::Unsupported.blocker("refit does not change a compute environment").remedy("leave it out"),
+        ),
     }
     guards::moved_since(&mut change, lookup);
     change.fields.sort_by(|a, b| a.field.cmp(&b.field));

@@ -11,6 +11,7 @@ pub fn settings(resource: &Resource, _lookup: &Lookup<'_>) -> Vec<Setting> {
             Vec::from_iter(instance.ebs_optimized.map(|_| flag(Field::EbsOptimized)))
         }
         Resource::Stack(_) => Vec::new(),
+        Resource::Environment(_) => Vec::new(),
     };
     own.into_iter().chain(protections).collect()
 }

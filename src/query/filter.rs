@@ -77,6 +77,7 @@ impl Audit {
             (Self::Marked, _) => row.marked.into(),
             (Self::Staged, _) => row.staged.into(),
             (_, Some(instance)) if instance.is_gone() => Verdict::No,
+            _ if key.kind.protections().is_empty() => Verdict::No,
             (Self::Unprotected, _) => lookup.protection(key, Protection::Termination).map(|on| !on).into(),
             (Self::Protected, _) => lookup.protection(key, Protection::Termination).into(),
             (_, None) => Verdict::No,
@@ -204,10 +205,17 @@ impl Filter {
             Test::State(wanted) => wanted.iter().any(|wanted| match resource {
                 Resource::Instance(instance) => instance.state.name().starts_with(wanted),
                 Resource::Stack(stack) => contains(&stack.status, wanted),
+                Resource::Environment(it) => {
+                    starts_with(&it.state, wanted) || starts_with(&it.status, wanted)
+                }
             }),
-            Test::Type(wanted) => {
-                instance.is_some_and(|it| wanted.iter().any(|wanted| is_of_type(it, wanted)))
-            }
+            Test::Type(wanted) => wanted.iter().any(|wanted| match resource {
+                Resource::Environment(it) => {
+                    contains(it.type_name(), wanted)
+                        || it.compute.instance_types.iter().any(|name| is_of_type(name, wanted))
+                }
+                _ => instance.is_some_and(|it| is_of_type(&it.instance_type, wanted)),
+            }),
             Test::Zone(wanted) => instance
                 .and_then(|instance| instance.zone.as_deref())
                 .is_some_and(|zone| wanted.iter().any(|wanted| zone.ends_with(wanted))),
@@ -267,8 +275,8 @@ impl Test {
 }
 
 /// `t3` takes in `t3a` too, `t3.` does not, and `.large` is that size of any family.
-fn is_of_type(instance: &Instance, wanted: &str) -> bool {
-    let (family, size) = instance.instance_type.split_once('.').unwrap_or((&instance.instance_type, ""));
+fn is_of_type(name: &str, wanted: &str) -> bool {
+    let (family, size) = name.split_once('.').unwrap_or((name, ""));
     match wanted.split_once('.') {
         Some((wanted_family, wanted_size)) => {
             (wanted_family.is_empty() || wanted_family == family) && size.starts_with(wanted_size)
@@ -297,6 +305,10 @@ fn mentions(resource: &Resource, text: &str) -> bool {
                 || (text.len() >= 4 && instance.key.id.contains(text))
         }
         Resource::Stack(stack) => contains(&stack.status, text),
+        Resource::Environment(it) => [&it.state, &it.status, it.type_name()]
+            .into_iter()
+            .chain(it.compute.instance_types.iter().map(String::as_str))
+            .any(|field| starts_with(field, text)),
     };
     elsewhere
         || contains(resource.label(), text)

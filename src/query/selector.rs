@@ -15,7 +15,8 @@ pub struct Selection<'a> {
 }
 
 pub fn validate(selector: &Selector) -> Result<(), Problem> {
-    let named = selector.ids.iter().chain(&selector.names).chain(&selector.stacks);
+    let named =
+        selector.ids.iter().chain(&selector.names).chain(&selector.stacks).chain(&selector.environments);
     let keys = selector.tags.iter().chain(&selector.filters).map(|(key, _)| key);
     if named.chain(keys).any(|text| text.trim().is_empty()) {
         return Err(Problem::bad_input("selector", "the selector has an empty id, name or key")
@@ -32,7 +33,12 @@ pub fn validate(selector: &Selector) -> Result<(), Problem> {
 
 /// The selector as it would be typed.
 pub fn describe(selector: &Selector) -> String {
-    let plain = [("id", &selector.ids), ("name", &selector.names), ("stack", &selector.stacks)];
+    let plain = [
+        ("id", &selector.ids),
+        ("name", &selector.names),
+        ("stack", &selector.stacks),
+        ("environment", &selector.environments),
+    ];
     let pairs = [("tag", &selector.tags), ("filter", &selector.filters)];
     let plain = plain
         .into_iter()
@@ -68,6 +74,11 @@ pub fn select<'a>(selector: &Selector, lookup: &Lookup<'a>) -> Result<Selection<
     }
     for name in selector.stacks.iter().collect::<BTreeSet<_>>() {
         selection.resources.extend(listing(Read::StackNamed(name.clone()), &format!("read stack {name}"))?);
+    }
+    for names in selector.environments.chunks(VALUES_PER_SEARCH) {
+        let found = listing(Read::Environments(names.to_vec()), "list compute environments")?;
+        let is_named = |it: &&Resource| names.iter().any(|name| name == it.label() || **name == *it.key().id);
+        selection.resources.extend(found.iter().filter(is_named));
     }
     let mut seen = HashSet::new();
     selection.resources.retain(|resource| seen.insert(resource.key()));
@@ -135,6 +146,7 @@ pub fn unmatched(selector: &Selector, found: &[&Resource]) -> Vec<(Kind, String)
         missing.extend(selector.names.iter().map(of(Kind::Instance)).filter(|it| lacks(&names, it)));
     }
     let stacks = selector.stacks.iter().map(of(Kind::Stack));
-    missing.extend(stacks.filter(|it| lacks(&names, it) && lacks(&ids, it)));
+    let environments = selector.environments.iter().map(of(Kind::Environment));
+    missing.extend(stacks.chain(environments).filter(|it| lacks(&names, it) && lacks(&ids, it)));
     missing.into_iter().collect()
 }

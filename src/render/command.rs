@@ -46,6 +46,7 @@ fn select(key: &ResourceKey, name: Option<&str>) -> [String; 2] {
     match key.kind {
         Kind::Instance => ["--id".to_owned(), key.id.to_string()],
         Kind::Stack => ["--stack".to_owned(), name.unwrap_or(&key.id).to_owned()],
+        Kind::Environment => ["--environment".to_owned(), name.unwrap_or(&key.id).to_owned()],
     }
 }
 

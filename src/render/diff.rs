@@ -52,10 +52,9 @@ pub fn purpose(plan: &Plan) -> Option<String> {
 }
 
 pub fn title(change: &Change) -> Line {
-    let kind = if change.key.kind == crate::model::Kind::Stack {
-        "stack"
-    } else {
-        change.extra_id().unwrap_or_default()
+    let kind = match change.key.kind {
+        crate::model::Kind::Instance => change.extra_id().unwrap_or_default(),
+        kind => kind.noun(),
     };
     let name = Line::of(Tone::Strong, change.label());
     if kind.is_empty() { name } else { name.add(Tone::Dim, format!("  {kind}")) }

@@ -44,6 +44,7 @@ impl Call {
     }
 
     pub fn is_write(&self) -> bool {
-        !self.dry_run && WRITES.contains(&self.action.as_str())
+        let action = self.action.as_str();
+        !self.dry_run && (WRITES.contains(&action) || super::batch::WRITES.contains(&action))
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::wire::{Answer, Refusal, Reply, Request, Service};
 use super::{Access, Call, Cloud, Fault, Fleet, Sim};
-use super::{autoscaling, cloudformation, cloudwatch, ec2, fault, pricing, sts};
+use super::{autoscaling, batch, cloudformation, cloudwatch, ec2, fault, pricing, sts};
 
 impl Sim {
     /// An error stands for a broken connection.
@@ -79,6 +79,7 @@ fn route(request: &Request, fleet: &mut Fleet) -> Answer {
     };
     match request.service {
         Service::AutoScaling => autoscaling::answer(request, regional),
+        Service::Batch => batch::answer(request, regional),
         Service::CloudFormation => cloudformation::answer(request, regional),
         Service::CloudWatch => cloudwatch::answer(request, regional),
         Service::Ec2 => ec2::answer(request, regional),

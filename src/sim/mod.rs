@@ -2,6 +2,7 @@
 //! It behaves as AWS does, refusals included, and knows nothing about the rest of the crate.
 
 mod autoscaling;
+mod batch;
 mod call;
 mod catalogue;
 mod clock;
@@ -29,8 +30,8 @@ use tokio::sync::watch;
 pub use call::Call;
 pub use fault::{Fault, Rule};
 pub use fleet::{
-    Addressing, CpuOptions, Fleet, FleetError, Instance, Lifecycle, Platform, Reservation, RootDevice, Stack,
-    State, Timing,
+    Addressing, CpuOptions, Environment, Fleet, FleetError, Instance, Lifecycle, Platform, Reservation,
+    RootDevice, Stack, State, Timing,
 };
 
 use clock::Clock;
@@ -115,6 +116,10 @@ impl Sim {
 
     pub fn stack(&self, name_or_id: &str) -> Option<Stack> {
         self.inspect(|fleet| fleet.stack(name_or_id).cloned())
+    }
+
+    pub fn environment(&self, name: &str) -> Option<Environment> {
+        self.inspect(|fleet| fleet.environment(name).cloned())
     }
 
     /// Changes the account from outside, as another operator would.

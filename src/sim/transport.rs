@@ -67,7 +67,7 @@ impl Sim {
         let (head, body) = request.into_parts();
         let body = body.collect().await.map_err(io::Error::other)?.to_bytes();
         let header = |name: &str| Some(head.headers.get(name)?.to_str().ok()?.to_owned());
-        let reply = self.exchange(head.uri.path(), header, &body).await?;
+        let reply = self.exchange(&head.uri.to_string(), header, &body).await?;
         reply.into_http().map_err(io::Error::other)
     }
 }

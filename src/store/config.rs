@@ -56,6 +56,7 @@ pub struct ConsoleConfig {
     /// Empty for the built-in choice.
     pub instance_columns: Vec<String>,
     pub stack_columns: Vec<String>,
+    pub environment_columns: Vec<String>,
 }
 
 impl Default for ConsoleConfig {
@@ -66,6 +67,7 @@ impl Default for ConsoleConfig {
             mouse: true,
             instance_columns: Vec::new(),
             stack_columns: Vec::new(),
+            environment_columns: Vec::new(),
         }
     }
 }

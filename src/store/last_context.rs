@@ -13,6 +13,7 @@ pub struct LastContext {
     /// Columns that were picked in the console. Empty if none were.
     pub instance_columns: Vec<String>,
     pub stack_columns: Vec<String>,
+    pub environment_columns: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]

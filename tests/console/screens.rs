@@ -5,7 +5,7 @@ use super::Desk;
 const SIZES: [(u16, u16); 2] = [(80, 24), (140, 40)];
 
 /// What comes from chance or from the real clock is blanked, column for column.
-fn snapshot(name: &str, desk: &Desk) {
+pub fn snapshot(name: &str, desk: &Desk) {
     let area = desk.buffer().area;
     let filters = vec![
         (r"([Rr]un |› )[2-9b-z]{6}\b", "${1}xxxxxx"),

@@ -65,6 +65,7 @@ impl App {
             Command::Force => self.ask_to_force(),
             Command::ShowInstances => self.focus(Focus::Resources(Kind::Instance)),
             Command::ShowStacks => self.focus(Focus::Resources(Kind::Stack)),
+            Command::ShowBatch => self.focus(Focus::Resources(Kind::Environment)),
             Command::ShowHistory => self.focus(Focus::History),
             Command::NextPane => self.cycle(1),
             Command::PreviousPane => self.cycle(Focus::ALL.len() - 1),
@@ -143,7 +144,7 @@ impl App {
     }
 
     fn focus(&mut self, focus: Focus) {
-        self.panes.focus = focus;
+        self.panes.go_to(focus);
         if focus == Focus::History {
             self.work(Work::History);
         }
@@ -169,6 +170,7 @@ impl App {
         match self.panes.list().kind {
             Kind::Instance => self.last.instance_columns = names,
             Kind::Stack => self.last.stack_columns = names,
+            Kind::Environment => self.last.environment_columns = names,
         }
         self.panes.list_mut().choose_columns(columns);
     }

@@ -130,7 +130,7 @@ impl App {
                 (filtered && list.marks.is_empty() && list.count.shown > 1, Command::MarkAll, "mark all"),
                 (instances, Command::Resize, "resize"),
                 (instances, Command::EditTags, "tags"),
-                (true, Command::Protect, "protect"),
+                (!list.kind.protections().is_empty(), Command::Protect, "protect"),
                 (staged, Command::Unstage, "unstage"),
                 (undoable && !staged, Command::Undo, "undo"),
                 (instances, Command::Power, "power"),

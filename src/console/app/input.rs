@@ -37,6 +37,7 @@ impl App {
             (Some(dialog), _) => dialog.place(),
             (None, Focus::Resources(Kind::Instance)) => Some(Place::Instances),
             (None, Focus::Resources(Kind::Stack)) => Some(Place::Stacks),
+            (None, Focus::Resources(Kind::Environment)) => Some(Place::Batch),
             (None, Focus::History) => Some(Place::History),
         }
     }

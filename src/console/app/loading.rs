@@ -115,7 +115,7 @@ impl App {
     }
 
     pub(super) fn list_everything(&mut self) {
-        [Kind::Instance, Kind::Stack].into_iter().for_each(|kind| self.list(kind));
+        Kind::ALL.into_iter().for_each(|kind| self.list(kind));
         self.work(Work::History);
     }
 
@@ -212,7 +212,7 @@ impl App {
         }
         let rested = now.duration_since(self.link.tried);
         if self.link.is_up() {
-            [Kind::Instance, Kind::Stack].into_iter().for_each(|kind| self.refresh_if_due(kind));
+            Kind::ALL.into_iter().for_each(|kind| self.refresh_if_due(kind));
             if rested >= POLL_IN_TRANSITION {
                 self.link.tried = now;
                 self.poll_transitions();
@@ -245,7 +245,11 @@ impl App {
             return;
         }
         let of_row = |key: &ResourceKey| {
-            [Read::Protection(key.clone(), Protection::Termination), Read::Health(key.clone())]
+            [
+                Read::Protection(key.clone(), Protection::Termination),
+                Read::Health(key.clone()),
+                Read::JobQueues(key.clone()),
+            ]
         };
         self.known.facts.renew(pane.on_screen().iter().flat_map(|row| of_row(row.key())));
         self.known.facts.age(self.panes.lists().into_iter().any(ResourcePane::is_lazy));
@@ -271,6 +275,8 @@ impl App {
                 reads.push(Read::Health(instance.key.clone()));
             }
         }
+        let environments = self.panes.environments.on_screen().iter().filter_map(Resource::environment);
+        reads.extend(environments.filter(|it| it.in_transition()).map(|it| Read::Resource(it.key.clone())));
         let in_flight = self
             .running()
             .into_iter()

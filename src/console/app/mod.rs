@@ -95,12 +95,19 @@ impl App {
             ))
         };
         let remembered = Focus::ALL.into_iter().find(|(_, name)| Some(*name) == last.pane.as_deref());
-        let panes = Panes {
+        let mut panes = Panes {
             instances: pane(Kind::Instance, &config.console.instance_columns, &last.instance_columns)?,
             stacks: pane(Kind::Stack, &config.console.stack_columns, &last.stack_columns)?,
+            environments: pane(
+                Kind::Environment,
+                &config.console.environment_columns,
+                &last.environment_columns,
+            )?,
+            lower: Kind::Stack,
             history: HistoryPane::default(),
             focus: remembered.unwrap_or(Focus::ALL[0]).0,
         };
+        panes.go_to(panes.focus);
         let known = Knowledge {
             keys: KeyMap::new(&config.keys)?,
             identity: Identity::default(),

@@ -148,26 +148,29 @@ impl App {
         let scene = self.known.scene(&lookup);
         let focus = self.panes.focus;
         let main = if places.stacks.is_empty() { focus } else { Focus::Resources(Kind::Instance) };
-        let out_of_sight = |pane: Focus| pane != main && (places.stacks.is_empty() || pane == Focus::History);
+        let lower = (!places.stacks.is_empty()).then_some(Focus::Resources(self.panes.lower));
         let names = [
             (Command::ShowInstances, "Instances"),
             (Command::ShowStacks, "Stacks"),
+            (Command::ShowBatch, "Batch"),
             (Command::ShowHistory, "History"),
         ];
-        let tabs = Focus::ALL
-            .into_iter()
-            .zip(names)
-            .filter(|((pane, _), _)| out_of_sight(*pane))
-            .map(|(_, (command, name))| hint(scene.keys, command, name));
-        let tabs = hint_line(&tabs.collect::<Vec<_>>(), window.width.into());
+        // A pane that is out of sight is named where it would open.
+        let tabs = |below: bool| {
+            let opens_below = |pane: Focus| lower.is_some() && pane != Focus::History;
+            let unseen = |pane: Focus| pane != main && Some(pane) != lower && opens_below(pane) == below;
+            let tabs = Focus::ALL.into_iter().zip(names).filter(|((pane, _), _)| unseen(*pane));
+            let tabs: Vec<_> = tabs.map(|(_, (command, name))| hint(scene.keys, command, name)).collect();
+            hint_line(&tabs, window.width.into())
+        };
         match main {
             Focus::Resources(kind) => {
-                self.panes.of_mut(kind).draw(canvas, places.main, scene, focus == main, tabs)
+                self.panes.of_mut(kind).draw(canvas, places.main, scene, focus == main, tabs(false))
             }
-            Focus::History => self.panes.history.draw(canvas, places.main, scene, tabs),
+            Focus::History => self.panes.history.draw(canvas, places.main, scene, tabs(false)),
         }
         if !places.stacks.is_empty() {
-            self.panes.stacks.draw(canvas, places.stacks, scene, focus != main, Line::default());
+            self.panes.of_mut(self.panes.lower).draw(canvas, places.stacks, scene, focus != main, tabs(true));
         }
         if !places.side.is_empty() {
             draw_side(canvas, places.side, &self.panes, &self.known.staging, scene);

@@ -60,6 +60,7 @@ impl Dialog for FilterBar {
         let example = match behind.panes.list().kind {
             Kind::Instance => "a name, or state:running type:t3 tag:Env=prod !tag:Owner is:unprotected",
             Kind::Stack => "a name, or state:rollback tag:Env=prod is:unprotected",
+            Kind::Environment => "a name, or state:disabled state:invalid type:spot type:m7i tag:Env=prod",
         };
         self.field.draw(
             canvas,

@@ -38,6 +38,8 @@ const STACK_AUDITS: &[(&str, &str)] = &[
     ("failed or rolled back", "state:failed,rollback"),
     ("with staged changes", "is:staged"),
 ];
+const ENVIRONMENT_AUDITS: &[(&str, &str)] =
+    &[("invalid", "state:invalid"), ("disabled", "state:disabled"), ("with staged changes", "is:staged")];
 
 pub fn palette() -> Menu {
     Menu::searched("Commands", |_, behind| {
@@ -135,7 +137,11 @@ pub fn audits(
     from_config: BTreeMap<String, String>,
     saved: BTreeMap<String, String>,
 ) -> Menu {
-    let audits = if pane.kind == Kind::Instance { INSTANCE_AUDITS } else { STACK_AUDITS };
+    let audits = match pane.kind {
+        Kind::Instance => INSTANCE_AUDITS,
+        Kind::Stack => STACK_AUDITS,
+        Kind::Environment => ENVIRONMENT_AUDITS,
+    };
     let standing = pane.filter_text().trim().to_owned();
     let is_audit = |word: &str| {
         word.trim_start_matches('"').starts_with("!tag:") && !word.contains('=')

@@ -108,9 +108,12 @@ impl Dialog for RunView {
             }
             // Once it has ended, a pane's key needs no Esc first.
             Input::Key(key) if !going => match behind.scene.keys.command(Place::Instances, key) {
-                Some(command @ (Command::ShowInstances | Command::ShowStacks | Command::ShowHistory)) => {
-                    Response::CloseAnd(Intent::Command(command))
-                }
+                Some(
+                    command @ (Command::ShowInstances
+                    | Command::ShowStacks
+                    | Command::ShowBatch
+                    | Command::ShowHistory),
+                ) => Response::CloseAnd(Intent::Command(command)),
                 _ => Response::Stay,
             },
             Input::Key(_) | Input::Paste(_) | Input::Click(_) => Response::Stay,

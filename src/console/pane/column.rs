@@ -5,7 +5,8 @@ use std::{cmp::Ordering, fmt};
 use super::Scene;
 use crate::{
     model::{
-        Checks, Edit, HOURS_PER_MONTH, Instance, Kind, Known, Lookup, Problem, Protection, Resource, State,
+        Checks, Edit, HOURS_PER_MONTH, Instance, Kind, Known, Lookup, Problem, Protection, Read, Resource,
+        State,
     },
     render::{Line, Tone, diff::shift, words},
 };
@@ -32,6 +33,11 @@ pub enum Column {
     Updated,
     Drift,
     Description,
+    Vcpus,
+    InstanceTypes,
+    Queues,
+    Strategy,
+    Reason,
     Tag(String),
 }
 
@@ -65,6 +71,18 @@ const STACK_COLUMNS: &[(Column, &str, Option<usize>)] = &[
     (Column::Description, "description", Some(4)),
 ];
 
+const ENVIRONMENT_COLUMNS: &[(Column, &str, Option<usize>)] = &[
+    (Column::Name, "name", Some(0)),
+    (Column::State, "state", Some(1)),
+    (Column::Status, "status", Some(2)),
+    (Column::Type, "type", Some(4)),
+    (Column::Vcpus, "vcpus", Some(3)),
+    (Column::InstanceTypes, "instance-types", Some(6)),
+    (Column::Queues, "queues", Some(5)),
+    (Column::Strategy, "strategy", Some(20)),
+    (Column::Reason, "reason", Some(7)),
+];
+
 impl Column {
     /// Common tags come after the columns that every operator wants, and before the rest.
     pub const TAG_RANK: usize = 10;
@@ -73,6 +91,7 @@ impl Column {
         match kind {
             Kind::Instance => INSTANCE_COLUMNS,
             Kind::Stack => STACK_COLUMNS,
+            Kind::Environment => ENVIRONMENT_COLUMNS,
         }
     }
 
@@ -90,7 +109,8 @@ impl Column {
         }
         Self::all(kind).find(|column| column.to_string().eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
             let names: Vec<_> = Self::all(kind).map(|column| column.to_string()).collect();
-            Problem::bad_input("config", format!("cannot use {}_columns in the config", kind.noun()))
+            let list = kind.noun().trim_start_matches("compute ");
+            Problem::bad_input("config", format!("cannot use {list}_columns in the config"))
                 .cause(format!("there is no column \"{name}\""))
                 .hint(format!("choose from {}, or tag:KEY", names.join(", ")))
         })
@@ -111,13 +131,20 @@ impl Column {
 
     /// Whether it needs a read beyond the listing.
     pub fn is_lazy(&self) -> bool {
-        matches!(self, Self::Protected(_) | Self::Checks | Self::Monthly)
+        matches!(self, Self::Protected(_) | Self::Checks | Self::Monthly | Self::Queues)
     }
 
     /// What the listing says, where the column is plain text.
     pub fn text<'a>(&self, resource: &'a Resource) -> Option<&'a str> {
         let (instance, stack) = (resource.instance(), resource.stack());
+        let environment = resource.environment();
         match self {
+            Self::State if environment.is_some() => Some(&environment?.state),
+            Self::Status if environment.is_some() => Some(&environment?.status),
+            Self::Type if environment.is_some() => Some(environment?.type_name()),
+            Self::Strategy => environment?.compute.strategy.as_deref(),
+            Self::Reason => environment?.status_reason.as_deref(),
+            Self::Vcpus | Self::InstanceTypes | Self::Queues => None,
             Self::Name => resource.name(),
             Self::Id => Some(&resource.key().id),
             Self::Tag(key) => resource.tags().get(key).map(String::as_str),
@@ -147,6 +174,9 @@ impl Column {
             after.filter(|after| Some(*after) != text).map(|after| shift(text.unwrap_or("–"), after))
         };
         let cell = match (self, resource) {
+            (column, Resource::Environment(it)) if !matches!(column, Self::Tag(_)) => {
+                super::environment::cell(self, it, scene)
+            }
             (Self::Protected(which), _) => Some(protection(resource, *which, scene)),
             (Self::State, Resource::Instance(instance)) => {
                 let after = edit.and_then(|edit| edit.power).map(|power| power.leads_to());
@@ -181,6 +211,7 @@ impl Column {
         match resource {
             Resource::Instance(instance) => instance.created.or(instance.launch_time),
             Resource::Stack(stack) => stack.updated.or(stack.created),
+            Resource::Environment(_) => None,
         }
     }
 
@@ -206,6 +237,15 @@ impl Column {
                         .map(|sum| (sum * 100.0) as i64),
                 )
             }
+            Self::Vcpus => number(resource.environment().and_then(|it| it.compute.max)),
+            Self::Queues => {
+                let queues = lookup.names(Read::JobQueues(resource.key().clone())).value();
+                number(queues.map(|queues| queues.len() as i64))
+            }
+            Self::InstanceTypes => {
+                let first = resource.environment().and_then(|it| it.compute.instance_types.first());
+                first.map_or(SortKey::Missing, |name| SortKey::Text(Natural(name)))
+            }
             Self::Age | Self::Updated => number(self.time(resource).map(|at| -at.as_second())),
             _ => self.text(resource).map_or(SortKey::Missing, |text| SortKey::Text(Natural(text))),
         }
@@ -215,7 +255,11 @@ impl Column {
 /// Its name in the config.
 impl fmt::Display for Column {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let named = INSTANCE_COLUMNS.iter().chain(STACK_COLUMNS).find(|(column, ..)| column == self);
+        let named = INSTANCE_COLUMNS
+            .iter()
+            .chain(STACK_COLUMNS)
+            .chain(ENVIRONMENT_COLUMNS)
+            .find(|(column, ..)| column == self);
         match self {
             Self::Tag(key) => write!(out, "tag:{key}"),
             _ => out.write_str(named.map_or("", |(_, name, _)| name)),

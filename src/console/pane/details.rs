@@ -1,6 +1,6 @@
 //! Everything worth knowing about one resource, the most urgent first.
 
-use super::{Scene, column};
+use super::{Scene, column, environment};
 use crate::{
     model::{Instance, Protection, Resource, Stack, State},
     render::{Line, Tone, words},
@@ -18,6 +18,7 @@ pub fn lines(resource: &Resource, scene: Scene<'_>) -> Vec<Line> {
     });
     let (first, rest) = match resource {
         Resource::Instance(instance) => (summary(resource, instance, scene), surroundings(instance)),
+        Resource::Environment(it) => (environment::summary(it, scene), environment::surroundings(it)),
         Resource::Stack(stack) => {
             (of_stack(resource, stack, scene), vec![text("id", [Some(&*stack.key.id)])])
         }
@@ -25,12 +26,12 @@ pub fn lines(resource: &Resource, scene: Scene<'_>) -> Vec<Line> {
     first.into_iter().flatten().chain(tags).chain(rest.into_iter().flatten()).collect()
 }
 
-fn row(label: &str, value: Line) -> Line {
+pub(super) fn row(label: &str, value: Line) -> Line {
     Line::of(Tone::Dim, label).pad_to(LABEL_WIDTH).hang().join(value)
 }
 
 /// A row of the parts that are there, or none if none is.
-fn text<S: AsRef<str>>(label: &str, parts: impl IntoIterator<Item = Option<S>>) -> Option<Line> {
+pub(super) fn text<S: AsRef<str>>(label: &str, parts: impl IntoIterator<Item = Option<S>>) -> Option<Line> {
     let parts = parts.into_iter().flatten().map(|part| Line::of(Tone::Plain, part));
     parts.reduce(|line, part| line.add(Tone::Dim, " · ").join(part)).map(|value| row(label, value))
 }

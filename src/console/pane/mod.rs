@@ -3,6 +3,7 @@
 mod column;
 pub mod details;
 pub mod diff;
+mod environment;
 mod history;
 mod resource_view;
 mod resources;
@@ -38,9 +39,10 @@ pub enum Focus {
 
 impl Focus {
     /// Each with the name that it is remembered by.
-    pub const ALL: [(Self, &str); 3] = [
+    pub const ALL: [(Self, &str); 4] = [
         (Self::Resources(Kind::Instance), "instances"),
         (Self::Resources(Kind::Stack), "stacks"),
+        (Self::Resources(Kind::Environment), "batch"),
         (Self::History, "history"),
     ];
 }
@@ -48,15 +50,26 @@ impl Focus {
 pub struct Panes {
     pub instances: ResourcePane,
     pub stacks: ResourcePane,
+    pub environments: ResourcePane,
+    /// Which of stacks and environments has the place that they share under the instances.
+    pub lower: Kind,
     pub history: HistoryPane,
     pub focus: Focus,
 }
 
 impl Panes {
+    pub fn go_to(&mut self, focus: Focus) {
+        self.focus = focus;
+        if let Focus::Resources(kind @ (Kind::Stack | Kind::Environment)) = focus {
+            self.lower = kind;
+        }
+    }
+
     pub fn of(&self, kind: Kind) -> &ResourcePane {
         match kind {
             Kind::Instance => &self.instances,
             Kind::Stack => &self.stacks,
+            Kind::Environment => &self.environments,
         }
     }
 
@@ -64,15 +77,16 @@ impl Panes {
         match kind {
             Kind::Instance => &mut self.instances,
             Kind::Stack => &mut self.stacks,
+            Kind::Environment => &mut self.environments,
         }
     }
 
-    pub fn lists(&self) -> [&ResourcePane; 2] {
-        [&self.instances, &self.stacks]
+    pub fn lists(&self) -> [&ResourcePane; 3] {
+        [&self.instances, &self.stacks, &self.environments]
     }
 
-    pub fn lists_mut(&mut self) -> [&mut ResourcePane; 2] {
-        [&mut self.instances, &mut self.stacks]
+    pub fn lists_mut(&mut self) -> [&mut ResourcePane; 3] {
+        [&mut self.instances, &mut self.stacks, &mut self.environments]
     }
 
     /// The list that commands about resources go to.

@@ -57,6 +57,9 @@ impl ResourcePane {
         let rows = self.on_screen();
         let staged: Vec<_> =
             rows.iter().filter(|resource| scene.draft.get(resource.key()).is_some()).collect();
+        // An account has few environments, and several of their cells are more than plain text.
+        let measured =
+            if self.kind == Kind::Environment { self.shown.iter().collect() } else { staged.clone() };
         let mut columns = self.columns();
         // Without permission the built-in choice would have a column of question marks.
         let no_prices = || {
@@ -81,13 +84,18 @@ impl ResourcePane {
                 _ => 0,
             };
             let edited =
-                staged.iter().map(|resource| column.cell(resource, scene).width()).max().unwrap_or(0);
+                measured.iter().map(|resource| column.cell(resource, scene).width()).max().unwrap_or(0);
             let natural =
                 self.widths.get(column).copied().unwrap_or(0).max(usual).max(edited).min(WIDEST_COLUMN);
             let heading = Heading::new(&(column.title() + arrow), natural, *rank);
             match column {
                 Column::Name => heading.squeezable_to((width / 4).max(12)),
-                Column::Tag(_) | Column::Description | Column::Platform => heading.squeezable_to(16),
+                Column::Tag(_)
+                | Column::Description
+                | Column::Platform
+                | Column::InstanceTypes
+                | Column::Queues
+                | Column::Reason => heading.squeezable_to(16),
                 Column::Status => heading.squeezable_to("UPDATE_ROLLBACK_COMPLETE".len()),
                 _ if column.is_numeric() => heading.numeric(),
                 _ => heading,
@@ -128,6 +136,7 @@ impl ResourcePane {
         let (command, name) = match self.kind {
             Kind::Instance => (Command::ShowInstances, "Instances"),
             Kind::Stack => (Command::ShowStacks, "Stacks"),
+            Kind::Environment => (Command::ShowBatch, "Batch"),
         };
         let mut title = Line::of(Tone::Accent, scene.keys.label(command))
             .plain(" ")

@@ -1,5 +1,6 @@
 //! The whole state of the simulated account: TOML when written by hand, JSON when persisted.
 
+mod environment;
 mod instance;
 mod lifecycle;
 mod stack;
@@ -11,6 +12,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+pub use environment::Environment;
 pub use instance::{Addressing, CpuOptions, Instance, Platform, Reservation, RootDevice};
 pub use lifecycle::{Lifecycle, State};
 pub use stack::Stack;
@@ -63,6 +65,10 @@ pub struct Fleet {
     pub instances: Vec<Instance>,
     #[serde(rename = "stack")]
     pub stacks: Vec<Stack>,
+    #[serde(rename = "compute_environment")]
+    pub environments: Vec<Environment>,
+    /// The names of IAM roles and instance profiles that do not exist. Any other does.
+    pub missing_roles: Vec<String>,
     public_ips_issued: u32,
     /// What reads still show, oldest first.
     stale_views: Vec<StaleView>,
@@ -87,6 +93,8 @@ pub struct Timing {
     pub read_lag: u64,
     /// For this long after a type change, a start fails because the launch plan does not match.
     pub type_lag: u64,
+    /// From a write to a compute environment until its status settles.
+    pub batch: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -110,6 +118,8 @@ impl Default for Fleet {
             throttle: false,
             instances: Vec::new(),
             stacks: Vec::new(),
+            environments: Vec::new(),
+            missing_roles: Vec::new(),
             public_ips_issued: 0,
             stale_views: Vec::new(),
         }
@@ -167,6 +177,7 @@ impl Fleet {
     pub(super) fn advance(&mut self, now: Timestamp) {
         self.create_new_stacks(now);
         self.launch_new_instances(now);
+        self.advance_environments(now);
         for instance in &mut self.instances {
             instance.advance(&self.timing, now);
         }

@@ -4,6 +4,7 @@ mod page;
 mod refusal;
 mod reply;
 mod request;
+mod rest;
 mod xml;
 
 pub use page::{Page, Paging};

@@ -54,10 +54,11 @@ impl Paging {
 }
 
 fn start(request: &Request) -> Result<usize, Refusal> {
-    let Some(token) = request.get("NextToken") else {
+    let Some(token) = request.get("NextToken").or(request.get("nextToken")) else {
         return Ok(0);
     };
     let code = match request.service {
+        Service::Batch => "ClientException",
         Service::Ec2 => "InvalidPaginationToken",
         Service::Pricing => "InvalidNextTokenException",
         Service::CloudFormation => "ValidationError",

@@ -40,6 +40,7 @@ impl Refusal {
 
     pub fn invalid_value(service: Service, message: impl Display) -> Refusal {
         let code = match service {
+            Service::Batch => "ClientException",
             Service::Ec2 => "InvalidParameterValue",
             Service::Pricing => "InvalidParameterException",
             _ => "ValidationError",
@@ -59,6 +60,7 @@ impl Refusal {
                 "UnauthorizedOperation",
                 format!("You are not authorized to perform this operation. {reason}"),
             ),
+            Service::Batch => Refusal::with_status(403, "AccessDeniedException", reason),
             Service::Pricing => Refusal::new("AccessDeniedException", reason),
             _ => Refusal::with_status(403, "AccessDenied", reason),
         }
@@ -67,6 +69,7 @@ impl Refusal {
     pub fn throttled(service: Service) -> Refusal {
         match service {
             Service::Ec2 => Refusal::with_status(503, "RequestLimitExceeded", "Request limit exceeded."),
+            Service::Batch => Refusal::with_status(429, "TooManyRequestsException", "Too Many Requests"),
             Service::Pricing => Refusal::new("ThrottlingException", "Rate exceeded"),
             _ => Refusal::new("Throttling", "Rate exceeded"),
         }
@@ -76,6 +79,7 @@ impl Refusal {
         let message = "The security token included in the request is expired";
         match service {
             Service::Ec2 => Refusal::new("RequestExpired", "Request has expired."),
+            Service::Batch => Refusal::with_status(403, "ExpiredTokenException", message),
             Service::Pricing => Refusal::new("ExpiredTokenException", message),
             _ => Refusal::with_status(403, "ExpiredToken", message),
         }

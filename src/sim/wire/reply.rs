@@ -13,6 +13,7 @@ pub struct Reply {
 impl Reply {
     pub fn new(request: &Request, answer: Answer) -> Reply {
         let content_type = match request.service {
+            Service::Batch => "application/json",
             Service::CloudWatch => "application/cbor",
             Service::Pricing => "application/x-amz-json-1.1",
             _ => "text/xml;charset=UTF-8",
@@ -25,6 +26,9 @@ impl Reply {
                 let error = format!("{};{}", refusal.code, culprit(refusal));
                 headers.push(("x-amzn-query-error", error));
             }
+        }
+        if let (Service::Batch, Err(refusal)) = (request.service, &answer) {
+            headers.push(("x-amzn-errortype", refusal.code.clone()));
         }
         let (status, body) = match answer {
             Ok(body) => (200, body),
@@ -74,6 +78,7 @@ fn error_body(request: &Request, refusal: &Refusal) -> Vec<u8> {
             let error = cbor_map([("__type", code.into()), ("message", message.into())]);
             return cbor_body(&error).unwrap_or_default();
         }
+        Service::Batch => return serde_json::json!({ "message": message }).to_string().into_bytes(),
         Service::Pricing => {
             let error = serde_json::json!({ "__type": code, "Message": message });
             return error.to_string().into_bytes();

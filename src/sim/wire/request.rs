@@ -10,6 +10,7 @@ use super::Refusal;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Service {
     AutoScaling,
+    Batch,
     CloudFormation,
     CloudWatch,
     Ec2,
@@ -21,6 +22,7 @@ impl Service {
     fn from_signing_name(name: &str) -> Service {
         match name {
             "autoscaling" => Service::AutoScaling,
+            "batch" => Service::Batch,
             "cloudformation" => Service::CloudFormation,
             "monitoring" => Service::CloudWatch,
             "pricing" => Service::Pricing,
@@ -32,6 +34,7 @@ impl Service {
     pub fn iam_prefix(self) -> &'static str {
         match self {
             Service::AutoScaling => "autoscaling",
+            Service::Batch => "batch",
             Service::CloudFormation => "cloudformation",
             Service::CloudWatch => "cloudwatch",
             Service::Ec2 => "ec2",
@@ -48,6 +51,8 @@ pub struct Request {
     pub region: Option<String>,
     pub action: String,
     pub params: BTreeMap<String, String>,
+    /// Batch's parameters as they came, since flattening loses an empty list.
+    pub input: serde_json::Value,
 }
 
 impl Request {
@@ -68,7 +73,13 @@ impl Request {
 
         let last_part = |text: &str, separator| text.rsplit(separator).next().map(str::to_owned);
         let mut params = BTreeMap::new();
+        let mut input = serde_json::Value::Null;
         let (action, document) = match service {
+            Service::Batch => {
+                let action;
+                (action, input) = super::rest::parse(path, body);
+                (Some(action), Value::serialized(&input).ok())
+            }
             Service::CloudWatch => (last_part(path, '/'), ciborium::from_reader(body).ok()),
             Service::Pricing => (
                 header("x-amz-target").and_then(|target| last_part(&target, '.')),
@@ -90,6 +101,7 @@ impl Request {
             region,
             action: action.unwrap_or_default(),
             params,
+            input,
         }
     }
 
@@ -128,6 +140,10 @@ impl Request {
         let mut ids = Vec::new();
         ids.extend(self.get("InstanceId"));
         ids.extend(self.get("StackName"));
+        let environments =
+            ["computeEnvironment", "computeEnvironmentName", "resourceArn"].map(|name| self.get(name));
+        let environments = environments.into_iter().flatten().chain(self.list("computeEnvironments"));
+        ids.extend(environments.filter_map(|name_or_arn| name_or_arn.rsplit('/').next()));
         for list in ["InstanceId", "ResourceId", "InstanceIds.member"] {
             ids.extend(self.list(list));
         }

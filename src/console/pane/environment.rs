@@ -1,0 +1,120 @@
+//! What the rows and the details say about a Batch compute environment.
+
+use super::{
+    Column, Scene,
+    details::{row, text},
+};
+use crate::{
+    model::{Environment, Known, Read},
+    render::{Line, Tone, words},
+};
+
+/// `None` where the column's plain text will do.
+pub(super) fn cell(column: &Column, environment: &Environment, scene: Scene<'_>) -> Option<Line> {
+    match column {
+        Column::State => Some(state(environment)),
+        Column::Status => Some(status(environment)),
+        Column::Vcpus => vcpus(environment),
+        Column::InstanceTypes => {
+            let types = &environment.compute.instance_types;
+            (!types.is_empty()).then(|| Line::of(Tone::Plain, types.join(", ")))
+        }
+        Column::Queues => Some(queues(environment, scene)),
+        Column::Reason => {
+            let tone = if environment.is_invalid() { Tone::Bad } else { Tone::Dim };
+            environment.status_reason.as_ref().map(|reason| Line::of(tone, reason))
+        }
+        _ => None,
+    }
+}
+
+fn state(environment: &Environment) -> Line {
+    Line::of(if environment.state == "ENABLED" { Tone::Good } else { Tone::Dim }, &environment.state)
+}
+
+fn status(environment: &Environment) -> Line {
+    let tone = match () {
+        () if environment.is_invalid() => Tone::Bad,
+        () if environment.in_transition() => Tone::Warn,
+        () => Tone::Plain,
+    };
+    Line::of(tone, &environment.status)
+}
+
+/// Minimum, desired and maximum, as in `0 ≤ 32 ≤ 64`. Fargate has only the last.
+fn vcpus(environment: &Environment) -> Option<Line> {
+    let compute = &environment.compute;
+    let number = |number: Option<i64>| Some(Line::of(Tone::Plain, number?.to_string()));
+    let lower = [number(compute.min), number(compute.desired)].into_iter().flatten();
+    let lower = lower.reduce(|line, next| line.add(Tone::Dim, " ≤ ").join(next));
+    Some(
+        lower.map(|line| line.plain(" ")).unwrap_or_default().add(Tone::Dim, "≤ ").join(number(compute.max)?),
+    )
+}
+
+fn queues(environment: &Environment, scene: Scene<'_>) -> Line {
+    match scene.lookup.names(Read::JobQueues(environment.key.clone())) {
+        Known::Is(names) if names.is_empty() => Line::of(Tone::Dim, "none"),
+        Known::Is(names) => {
+            Line::of(Tone::Plain, Vec::from_iter(names.iter().map(String::as_str)).join(", "))
+        }
+        Known::Unread | Known::Failed(_) => Line::of(Tone::Dim, "unknown"),
+    }
+}
+
+pub(super) fn summary(environment: &Environment, scene: Scene<'_>) -> Vec<Option<Line>> {
+    let compute = &environment.compute;
+    let count = |label: &str, number: Option<i64>| number.map(|number| format!("{label} {number}"));
+    let unread = scene.lookup.names(Read::JobQueues(environment.key.clone())).fault();
+    let why = unread.map(|fault| format!(": {}", fault.brief())).unwrap_or_default();
+    vec![
+        Some(row("state", state(environment).add(Tone::Dim, " · ").join(status(environment)))),
+        cell(&Column::Reason, environment, scene).map(|reason| row("", reason)),
+        text(
+            "type",
+            [
+                Some(environment.type_name().to_owned()),
+                compute.strategy.clone(),
+                compute.bid_percentage.map(|bid| format!("bid {bid}%")),
+                environment.orchestrator.clone().filter(|name| name != "ECS"),
+            ],
+        ),
+        text(
+            "vCPUs",
+            [count("min", compute.min), count("desired", compute.desired), count("max", compute.max)],
+        ),
+        cell(&Column::InstanceTypes, environment, scene).map(|types| row("instances", types)),
+        Some(row("queues", queues(environment, scene).add(Tone::Dim, why))),
+    ]
+}
+
+pub(super) fn surroundings(environment: &Environment) -> Vec<Option<Line>> {
+    let compute = &environment.compute;
+    let role = |label: &str, role: &Option<String>| {
+        role.as_deref().map(|role| format!("{label} {}", role.rsplit('/').next().unwrap_or(role)))
+    };
+    let on_update = match (environment.ends_jobs_on_update, environment.job_timeout_minutes) {
+        (Some(true), _) => Some("running jobs end at once".to_owned()),
+        (_, minutes) => minutes
+            .map(|minutes| words::duration(std::time::Duration::from_mins(minutes.unsigned_abs())))
+            .map(|time| format!("running jobs get {time}")),
+    };
+    vec![
+        text("subnets", compute.subnets.iter().map(Some)),
+        text("groups", compute.security_groups.iter().map(Some)),
+        text("template", [compute.launch_template.as_ref().map(ToString::to_string)]),
+        text("image", [compute.image.as_ref()]),
+        text("key pair", [compute.key_pair.as_ref()]),
+        text(
+            "roles",
+            [
+                role("service", &environment.service_role),
+                role("instance", &compute.instance_role),
+                role("Spot Fleet", &compute.spot_fleet_role),
+            ],
+        ),
+        text("on update", [on_update]),
+        text("cluster", [environment.cluster_arn.as_deref().map(words::caller)]),
+        text("id", [Some(&*environment.key.id)]),
+    ]
+}
