@@ -13,7 +13,7 @@ const EXIT_STATUS: &str = "\
 Exit status:
   0  done, or a clean preview
   1  failed, rolled back or unknown
-  2  bad arguments or config
+  2  bad arguments, config or request file
   3  refused: blocked, stale, read-only or not confirmed
   4  changes are pending (only with --check --exit-code)
 
@@ -91,12 +91,45 @@ pub enum Verb {
     /// List past runs, or show one in full
     #[command(after_help = "Example: refit history last")]
     History(History),
+    /// Print the JSON Schema of request files, for editors
+    #[command(after_help = "Example: refit schema > refit.schema.json")]
+    Schema,
 }
 
 #[derive(Debug, Subcommand)]
 pub enum WriteVerb {
     #[command(flatten)]
     Change(ChangeVerb),
+    /// Preview a request file, and optionally save the plan
+    #[command(after_help = "Example: refit plan web.toml --out web.plan")]
+    Plan {
+        /// A request in TOML or JSON, or a saved plan to check again
+        file: PathBuf,
+        /// Save the plan here, for `refit apply`
+        #[arg(long, value_name = "PLAN")]
+        out: Option<PathBuf>,
+        /// Exit 4 if anything would change
+        #[arg(long)]
+        exit_code: bool,
+        /// Accept a risk that the diff names
+        #[arg(long, value_name = "RISK", value_delimiter = ',', value_parser = risk())]
+        allow: Vec<Code>,
+        /// Succeed even if some changes are blocked
+        #[arg(long)]
+        skip_blocked: bool,
+        #[command(flatten)]
+        rolling: Rolling,
+    },
+    /// Make a request file true, or carry out a saved plan
+    #[command(after_help = "Example: refit apply web.toml --yes")]
+    Apply {
+        /// A request in TOML or JSON, or a saved plan
+        file: PathBuf,
+        #[command(flatten)]
+        rolling: Rolling,
+        #[command(flatten)]
+        confirm: Confirm,
+    },
     /// Finish a run that was cut short, take it back, or let go of it
     #[command(after_help = "Example: refit resume --rollback")]
     Resume {
@@ -253,7 +286,7 @@ pub struct Select {
     pub environment: Vec<String>,
 }
 
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Confirmation")]
 pub struct Confirm {
     /// Print the diff and stop
@@ -307,14 +340,23 @@ fn gate() -> impl TypedValueParser<Value = Gate> {
 }
 
 impl WriteVerb {
-    pub fn confirm(&self) -> &Confirm {
+    pub fn confirm(&self) -> Confirm {
         use ChangeVerb::{Protect, Reboot, Resize, Start, Stop, Tag, Terminate, Unprotect};
         match self {
-            Self::Resume { confirm, .. } | Self::Undo { confirm, .. } => confirm,
-            Self::Change(Protect(protect) | Unprotect(protect)) => &protect.on.confirm,
+            Self::Plan { exit_code, allow, skip_blocked, .. } => Confirm {
+                check: true,
+                exit_code: *exit_code,
+                allow: allow.clone(),
+                skip_blocked: *skip_blocked,
+                ..Confirm::default()
+            },
+            Self::Apply { confirm, .. } | Self::Resume { confirm, .. } | Self::Undo { confirm, .. } => {
+                confirm.clone()
+            }
+            Self::Change(Protect(protect) | Unprotect(protect)) => protect.on.confirm.clone(),
             Self::Change(
                 Resize { on, .. } | Tag { on, .. } | Start(on) | Stop(on) | Reboot(on) | Terminate(on),
-            ) => &on.confirm,
+            ) => on.confirm.clone(),
         }
     }
 }

@@ -28,6 +28,8 @@ pub(super) struct Document {
     instances: Vec<InstanceEntry>,
     stacks: Vec<Value>,
     compute_environments: Vec<Value>,
+    /// Resources that need no change, and have a finding all the same.
+    warnings: Vec<Value>,
     /// Only `history` has it.
     #[serde(skip_serializing_if = "Option::is_none")]
     runs: Option<Vec<Value>>,
@@ -63,6 +65,8 @@ impl Document {
         };
         self.changed = self.check && plan.ready(consent).next().is_some();
         self.changes = plan.changes.iter().map(|it| change(it, &outcome(it))).collect();
+        let warning = |it: &Change| json!({ "kind": it.key.kind, "id": it.key.id, "name": it.name, "findings": it.findings });
+        self.warnings = plan.remarks.iter().map(warning).collect();
         self.set_matched(plan, observation);
     }
 

@@ -2,6 +2,7 @@
 
 mod args;
 mod environment;
+mod file;
 mod history;
 mod interrupt;
 mod json;
@@ -63,6 +64,12 @@ pub async fn run(verb: Verb, output: Output, setup: Setup, rollout: Rollout, sig
         pending: false,
     };
     let result = match verb {
+        Verb::Schema => {
+            context.output.result_text(&crate::store::request_file::schema());
+            // The schema is the whole output, whatever -o says.
+            context.output.format = Format::Table;
+            Ok(())
+        }
         Verb::List(list) => list::run(&mut context, list).await,
         _ if context.output.format == Format::Csv => {
             Err(Problem::bad_input("arguments", "only `list` prints CSV").hint("use -o table or -o json"))

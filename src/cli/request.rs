@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::args::{ChangeVerb, EndState, Protect, Rolling, Select};
-use crate::model::{
-    Edit, Entry, Power, Problem, Protection, Purpose, Request, Rollout, Selector, TagEdit, Target,
-};
+use crate::model::{Edit, Entry, Power, Problem, Protection, Request, Rollout, Selector, TagEdit, Target};
 
 impl ChangeVerb {
     pub fn request(self, mut rollout: Rollout) -> Result<Request, Problem> {
@@ -43,8 +41,8 @@ impl ChangeVerb {
             Self::Reboot(on) => (on, power(Power::Reboot)),
             Self::Terminate(on) => (on, power(Power::Terminate)),
         };
-        let entry = Entry { target: Target::Matching(on.select.into()), edit };
-        Ok(Request { entries: vec![entry], rollout, purpose: Purpose::Change })
+        let entry = Entry::new(Target::Matching(on.select.into()), edit);
+        Ok(Request { entries: vec![entry], rollout, ..Request::default() })
     }
 }
 
@@ -71,6 +69,7 @@ impl From<Select> for Selector {
             filters: select.filter,
             stacks: select.stack,
             environments: select.environment,
+            ..Self::default()
         }
     }
 }

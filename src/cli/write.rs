@@ -15,7 +15,7 @@ use crate::{
 };
 
 pub(super) async fn run(context: &mut Context, verb: WriteVerb) -> Result<(), Problem> {
-    let mut confirm = verb.confirm().clone();
+    let mut confirm = verb.confirm();
     let (session, preview);
     match verb {
         WriteVerb::Change(verb) => {
@@ -24,6 +24,12 @@ pub(super) async fn run(context: &mut Context, verb: WriteVerb) -> Result<(), Pr
             engine::validate(&request)?;
             session = context.connect(true).await?;
             preview = context.interrupts.cancelling(session.preview(&request)).await?;
+        }
+        WriteVerb::Plan { file, out, rolling, .. } => {
+            return super::file::run(context, &file, out, &rolling, confirm).await;
+        }
+        WriteVerb::Apply { file, rolling, .. } => {
+            return super::file::run(context, &file, None, &rolling, confirm).await;
         }
         WriteVerb::Undo { run, rolling, .. } => {
             session = context.connect(true).await?;
@@ -49,7 +55,7 @@ pub(super) async fn run(context: &mut Context, verb: WriteVerb) -> Result<(), Pr
     review(context, session, preview, &confirm).await
 }
 
-async fn review(
+pub(super) async fn review(
     context: &mut Context,
     session: Arc<Session>,
     preview: Preview,

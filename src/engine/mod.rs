@@ -12,6 +12,7 @@ mod perform;
 mod preview;
 mod probe;
 mod runner;
+mod saved;
 mod session;
 mod shared;
 

@@ -106,7 +106,7 @@ impl Runner<'_> {
         let mut patience = Patience::new();
         let mut may_have_acted = false;
         loop {
-            let watch = Watch::new(&self.change.key, action, &self.seen.lookup());
+            let watch = Watch::new(self.change, action, &self.seen.lookup());
             let sent = if action.writes() {
                 self.shared.write(&self.change.key, action, self.urgency()).await
             } else {
@@ -162,7 +162,7 @@ impl Runner<'_> {
 
     /// `Some` cause if the action came to nothing for want of capacity.
     async fn settle(&mut self, action: &Action, mut watch: Watch) -> Result<Option<String>, Setback> {
-        let limit = self.shared.session.timeouts.to_settle(action);
+        let limit = self.change.wait.limit(action, &self.shared.session.timeouts);
         let began = Instant::now();
         let mut patience = Patience::new();
         loop {

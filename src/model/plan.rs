@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Action, Code, Edit, Field, FieldChange, Finding, Grade, HOURS_PER_MONTH, Kind, ResourceKey, Rollout,
-    Scope, Step, Values,
+    Scope, Step, Values, Wait,
 };
 
 /// The risks that the operator has accepted.
@@ -33,6 +33,9 @@ pub struct Plan {
     pub purpose: Purpose,
     pub rollout: Rollout,
     pub changes: Vec<Change>,
+    /// Resources that need no step but have a warning, such as a difference that cannot be changed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub remarks: Vec<Change>,
     /// Every resource that the request matched, changed or not.
     #[serde(skip)]
     pub matched: Vec<ResourceKey>,
@@ -119,6 +122,8 @@ pub struct Change {
     pub public_ip: Option<String>,
     /// Set when an earlier attempt has already touched the resource.
     pub resumed: Option<Direction>,
+    #[serde(default)]
+    pub wait: Wait,
 }
 
 impl Change {

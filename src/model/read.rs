@@ -8,7 +8,7 @@ use std::{
 use super::{Fault, Health, Platform, Protection, Resource, ResourceKey, TypeSpec, Volume};
 
 /// An EC2 filter. Its values are alternatives, and have EC2's wildcards.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct Filter {
     pub name: String,
     pub values: Vec<String>,

@@ -1,37 +1,80 @@
 //! What the operator asks for. A setting that is `None` is left untouched.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Field, FieldChange, Finding, Protection, Purpose, ResourceKey, State, TagEdit, Value};
+use super::{
+    Action, Field, FieldChange, Filter, Finding, Problem, Protection, Purpose, ResourceKey, State, TagEdit,
+    Timeouts, Value,
+};
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Request {
     pub entries: Vec<Entry>,
     pub rollout: Rollout,
     pub purpose: Purpose,
+    /// Where it may run; anywhere if `None`.
+    pub account: Option<String>,
+    pub region: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     pub target: Target,
     pub edit: Edit,
+    pub wait: Wait,
+    /// The file and line that it came from.
+    pub origin: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+impl Entry {
+    pub fn new(target: Target, edit: Edit) -> Self {
+        Self { target, edit, wait: Wait::default(), origin: None }
+    }
+
+    /// Says which entry of a file the problem is about.
+    pub fn locate(&self, problem: Problem) -> Problem {
+        match &self.origin {
+            Some(origin) => Problem { message: format!("{origin}: {}", problem.message), ..problem },
+            None => problem,
+        }
+    }
+}
+
+/// How long a change is followed once AWS has accepted it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Wait {
+    /// Its last step need only be under way.
+    pub skip: bool,
+    /// In place of the configured time-outs.
+    pub timeout: Option<Duration>,
+}
+
+impl Wait {
+    pub fn limit(self, action: &Action, timeouts: &Timeouts) -> Duration {
+        self.timeout.unwrap_or_else(|| timeouts.to_settle(action))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Target {
     Matching(Selector),
     Exactly(ResourceKey),
 }
 
 /// Ids, names, stacks and environments are alternatives. Tags and filters must all hold.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Selector {
     pub ids: Vec<String>,
     pub names: Vec<String>,
     pub tags: Vec<(String, String)>,
     pub filters: Vec<(String, String)>,
+    /// More filters, each with values that are alternatives.
+    pub any_of: Vec<Filter>,
     pub stacks: Vec<String>,
     pub environments: Vec<String>,
 }
@@ -39,6 +82,7 @@ pub struct Selector {
 impl Selector {
     pub fn selects_instances(&self) -> bool {
         !(self.ids.is_empty() && self.names.is_empty() && self.tags.is_empty() && self.filters.is_empty())
+            || !self.any_of.is_empty()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -214,10 +258,8 @@ impl Draft {
     }
 
     pub fn request(&self, rollout: Rollout) -> Request {
-        let entry = |(key, edit): (&ResourceKey, &Edit)| Entry {
-            target: Target::Exactly(key.clone()),
-            edit: edit.clone(),
-        };
-        Request { entries: self.iter().map(entry).collect(), rollout, purpose: Purpose::Change }
+        let entry =
+            |(key, edit): (&ResourceKey, &Edit)| Entry::new(Target::Exactly(key.clone()), edit.clone());
+        Request { entries: self.iter().map(entry).collect(), rollout, ..Request::default() }
     }
 }

@@ -4,11 +4,42 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::Problem;
+
+const MAX_KEY_LENGTH: usize = 128;
+const MAX_VALUE_LENGTH: usize = 256;
+
 pub type Tags = BTreeMap<String, String>;
 
 /// AWS owns these keys: they cannot be edited, and do not count towards the limit.
 pub fn is_reserved_tag(key: &str) -> bool {
     key.get(..4).is_some_and(|prefix| prefix.eq_ignore_ascii_case("aws:"))
+}
+
+pub fn validate_tag(key: &str, value: &str) -> Result<(), Problem> {
+    let bad_tag = |message: String| Problem::bad_input("tag", message);
+    let too_long = |what: String, text: &str, limit: usize| {
+        let length = text.chars().count();
+        (length > limit).then(|| {
+            bad_tag(format!("{what} is too long"))
+                .cause(format!("it has {length} characters, and AWS allows {limit}"))
+                .hint(format!("shorten it by {}", length - limit))
+        })
+    };
+    let start: String = key.chars().take(24).collect();
+    let problem = if key.trim().is_empty() {
+        Some(bad_tag("a tag key is empty".into()).hint("write it as KEY=VALUE"))
+    } else if is_reserved_tag(key) {
+        Some(
+            bad_tag(format!("tag {key} cannot be edited"))
+                .cause("AWS reserves keys that begin with aws:")
+                .hint("use another prefix"),
+        )
+    } else {
+        too_long(format!("the tag key {start}…"), key, MAX_KEY_LENGTH)
+            .or_else(|| too_long(format!("the value of tag {key}"), value, MAX_VALUE_LENGTH))
+    };
+    problem.map_or(Ok(()), Err)
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

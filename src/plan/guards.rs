@@ -1,6 +1,22 @@
 //! Rules that hold for every kind of resource.
 
-use crate::model::{Change, Code, Known, Lookup};
+use crate::model::{Change, Code, Known, Lookup, Problem, Request, Scope};
+
+/// A request that names its account or region is refused anywhere else.
+pub(super) fn place(request: &Request, scope: &Scope) -> Result<(), Problem> {
+    let parts = [
+        ("account", &request.account, &scope.account, "--profile"),
+        ("region", &request.region, &scope.region, "--region"),
+    ];
+    for (what, wanted, actual, flag) in parts {
+        if let Some(wanted) = wanted.as_deref().filter(|wanted| **wanted != **actual) {
+            return Err(Problem::refused("wrong-scope", format!("the request is for {what} {wanted}"))
+                .cause(format!("this is {what} {actual}"))
+                .hint(format!("choose that one with {flag}")));
+        }
+    }
+    Ok(())
+}
 
 /// Holds even where nothing would change: a resize that died after its type change looks done,
 /// while its instance is down.

@@ -5,9 +5,11 @@
 
 mod guards;
 mod instance;
+mod overlap;
 mod protection;
 mod recheck;
 mod resume;
+mod saved;
 mod settings;
 mod settle;
 mod stack;
@@ -17,13 +19,17 @@ mod validate;
 pub use instance::{MAX_TAGS, type_obstacle};
 pub use recheck::recheck;
 pub use resume::resume;
+pub use saved::same_as_saved;
 pub use settings::settings;
 pub use settle::{Settling, Watch, in_transition, new_public_ip, restart_hint};
 pub use undo::undo;
-pub use validate::{validate, validate_tag};
+pub use validate::validate;
 
-use std::collections::HashSet;
+pub use crate::model::validate_tag;
 
+use std::collections::HashMap;
+
+use self::overlap::Wish;
 use crate::{
     model::{
         Change, Code, Edit, Entry, Fault, Field, FieldChange, Finding, Known, Lookup, Plan, Power, Problem,
@@ -36,42 +42,57 @@ use crate::{
 const BY_HAND: &str = "check it yourself before you confirm";
 
 pub fn plan(request: &Request, scope: &Scope, lookup: &Lookup<'_>) -> Result<Plan, Problem> {
+    guards::place(request, scope)?;
     let mut plan = Plan {
         scope: scope.clone(),
         purpose: request.purpose.clone(),
         rollout: request.rollout,
         ..Plan::default()
     };
-    let mut seen = HashSet::new();
-    for Entry { target, edit } in &request.entries {
-        let (found, missing) = match target {
-            Target::Matching(selector) => matching(selector, edit, scope, lookup)?,
-            Target::Exactly(key) => exactly(key, scope, lookup)?,
+    let mut wishes = HashMap::<&ResourceKey, Vec<Wish<'_>>>::new();
+    let mut resources = Vec::new();
+    let mut first_problem = None;
+    for entry @ Entry { target, edit, .. } in &request.entries {
+        let targets = match target {
+            Target::Matching(selector) => matching(selector, edit, scope, lookup),
+            Target::Exactly(key) => exactly(key, scope, lookup),
         };
+        // The other entries still get to ask for their reads, so that all are made in one round.
+        let (found, missing) = targets.unwrap_or_else(|problem| {
+            first_problem.get_or_insert_with(|| entry.locate(problem));
+            Targets::default()
+        });
         plan.changes.extend(missing.into_iter().map(|key| not_found(key, edit)));
         for resource in found {
-            if !seen.insert(resource.key()) {
-                return Err(Problem::bad_input(
-                    "selector",
-                    format!("{} is selected twice", resource.label()),
-                )
-                .hint("put all its changes in one entry"));
-            }
-            plan.matched.push(resource.key().clone());
-            let mut change = change_for(resource, edit, request.rollout, lookup);
-            guards::unfinished_run(&mut change, lookup);
-            if !change.steps.is_empty() || change.has_blocker() {
-                change
-                    .findings
-                    .sort_by(|a, b| (a.grade, a.code, &a.message).cmp(&(b.grade, b.code, &b.message)));
-                // Two checks can share a read, and so its failure.
-                change.findings.dedup();
-                plan.changes.push(change);
-            }
+            let so_far = wishes.entry(resource.key()).or_default();
+            resources.extend(so_far.is_empty().then_some(resource));
+            so_far.push(Wish { entry, edit: edit.clone() });
         }
+    }
+    first_problem.map_or(Ok(()), Err)?;
+    for resource in resources {
+        let wishes = wishes.remove(resource.key()).unwrap_or_default();
+        plan.matched.push(resource.key().clone());
+        let mut change = change_for(resource, &overlap::merge(resource, &wishes)?, request.rollout, lookup);
+        change.wait = overlap::longest_wait(&wishes);
+        add(&mut plan, change, lookup);
     }
     plan.changes.sort_by(|a, b| (a.key.kind, a.label(), &a.key.id).cmp(&(b.key.kind, b.label(), &b.key.id)));
     Ok(plan)
+}
+
+/// Files the change under those to make or those only to remark on, or drops it.
+fn add(plan: &mut Plan, mut change: Change, lookup: &Lookup<'_>) {
+    let remarkable = !change.findings.is_empty() && change.edit.undoing.is_none();
+    guards::unfinished_run(&mut change, lookup);
+    change.findings.sort_by(|a, b| (a.grade, a.code, &a.message).cmp(&(b.grade, b.code, &b.message)));
+    // Two checks can share a read, and so its failure.
+    change.findings.dedup();
+    if !change.steps.is_empty() || change.has_blocker() {
+        plan.changes.push(change);
+    } else if remarkable {
+        plan.remarks.push(change);
+    }
 }
 
 /// The resources that were found, and the keys of those that were named and are not there.

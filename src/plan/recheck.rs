@@ -25,7 +25,7 @@ pub fn recheck<'a>(
         .map(|verdict| verdict.map_err(|moved| Code::Stale.blocker(moved).remedy("preview the change again")))
 }
 
-fn what_moved(confirmed: &Change, fresh: &Change, now: &Values) -> Option<String> {
+pub(super) fn what_moved(confirmed: &Change, fresh: &Change, now: &Values) -> Option<String> {
     if let Some(((field, was), is)) =
         confirmed.before.iter().zip(now.values()).find(|((_, was), is)| was != is)
     {

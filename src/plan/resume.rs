@@ -43,6 +43,7 @@ pub fn resume(run: &Run, direction: Direction, lookup: &Lookup<'_>) -> Plan {
         rollout: Rollout { max_failures, ..run.plan.rollout },
         matched: run.plan.changes.iter().map(|change| change.key.clone()).collect(),
         changes,
+        ..Plan::default()
     }
 }
 

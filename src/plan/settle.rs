@@ -24,13 +24,20 @@ pub struct Watch {
     action: Action,
     reason_before: Option<StateReason>,
     seen_pending: bool,
+    /// Whether being on the way counts as having arrived.
+    hasty: bool,
 }
 
 impl Watch {
     /// `before` is the latest that was read ahead of the write.
-    pub fn new(key: &ResourceKey, action: &Action, before: &Lookup<'_>) -> Self {
+    pub fn new(change: &Change, action: &Action, before: &Lookup<'_>) -> Self {
+        let key = &change.key;
+        // A resize is always seen through, since its rollback depends on that.
+        let hasty = change.wait.skip
+            && !change.is_rolling()
+            && change.steps.last().is_some_and(|last| last.action == *action);
         let reason_before = instance(key, before).and_then(|instance| instance.state_reason.clone());
-        Self { key: key.clone(), action: action.clone(), reason_before, seen_pending: false }
+        Self { key: key.clone(), action: action.clone(), reason_before, seen_pending: false, hasty }
     }
 
     pub fn judge<'a>(&mut self, lookup: &Lookup<'a>, waited: Duration) -> Known<'a, Settling> {
@@ -54,7 +61,7 @@ impl Watch {
 
     fn judge_power(&mut self, instance: &Instance, waited: Duration) -> Settling {
         self.seen_pending |= instance.state == State::Pending;
-        match (&self.action, instance.state) {
+        match (&self.action, if self.hasty { instance.state.heading() } else { instance.state }) {
             (Action::Terminate, State::Terminated)
             | (Action::Start, State::Running)
             | (Action::Stop | Action::ForceStop, State::Stopped) => Settling::Done,

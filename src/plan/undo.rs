@@ -15,7 +15,7 @@ pub fn undo(run: &Run, rollout: Rollout) -> Result<Request, Problem> {
             .hint(format!("`refit resume {id}` finishes it; with --rollback it goes back instead"))),
         _ => {
             let entries = run.changes().filter_map(|(change, log)| inverse(change, log)).collect();
-            Ok(Request { entries, rollout, purpose: Purpose::Undo { run: id.clone() } })
+            Ok(Request { entries, rollout, purpose: Purpose::Undo { run: id.clone() }, ..Request::default() })
         }
     }
 }
@@ -52,7 +52,7 @@ fn inverse(change: &Change, log: &ChangeLog) -> Option<Entry> {
         edit.set(&field.field, &field.before);
     }
     edit.undoing = Some(Undoing { changed, lost });
-    Some(Entry { target: Target::Exactly(change.key.clone()), edit })
+    Some(Entry::new(Target::Exactly(change.key.clone()), edit))
 }
 
 fn lost_to_the_stop(change: &Change, log: &ChangeLog) -> Vec<Finding> {

@@ -22,7 +22,8 @@ pub fn validate(selector: &Selector) -> Result<(), Problem> {
         return Err(Problem::bad_input("selector", "the selector has an empty id, name or key")
             .hint("if it comes from a shell variable, check that the variable is set"));
     }
-    if selector.tags.len() + selector.filters.len() > VALUES_PER_SEARCH {
+    let alternatives: usize = selector.any_of.iter().map(|filter| filter.values.len()).sum();
+    if selector.tags.len() + selector.filters.len() + alternatives > VALUES_PER_SEARCH {
         return Err(Problem::bad_input(
             "selector",
             format!("a selector takes at most {VALUES_PER_SEARCH} tags and filters"),
@@ -46,7 +47,8 @@ pub fn describe(selector: &Selector) -> String {
     let pairs = pairs
         .into_iter()
         .flat_map(|(flag, pairs)| pairs.iter().map(move |(key, value)| format!("--{flag} {key}={value}")));
-    plain.chain(pairs).collect::<Vec<_>>().join(" ")
+    let any_of = selector.any_of.iter().map(|it| format!("--filter {}={}", it.name, it.values.join("|")));
+    plain.chain(pairs).chain(any_of).collect::<Vec<_>>().join(" ")
 }
 
 /// What the selector matches, as far as it has been read. A failed read is an error, since a
@@ -92,8 +94,11 @@ fn conditions(selector: &Selector) -> (Vec<Filter>, Vec<Filter>) {
     let mut first = BTreeMap::new();
     let mut repeated = Vec::new();
     let tags = selector.tags.iter().map(|(key, value)| (format!("tag:{key}"), literal(value)));
-    for (name, value) in tags.chain(selector.filters.iter().cloned()) {
-        let filter = Filter { name: name.clone(), values: vec![value] };
+    let single = tags
+        .chain(selector.filters.iter().cloned())
+        .map(|(name, value)| Filter { name, values: vec![value] });
+    for filter in single.chain(selector.any_of.iter().cloned()) {
+        let name = filter.name.clone();
         let taken = (name == "tag:Name" && !selector.names.is_empty())
             || (name == "instance-id" && !selector.ids.is_empty());
         if taken || first.contains_key(&name) {
@@ -141,7 +146,7 @@ pub fn unmatched(selector: &Selector, found: &[&Resource]) -> Vec<(Kind, String)
         |known: &HashSet<(Kind, &str)>, (kind, text): &(Kind, String)| !known.contains(&(*kind, text));
     let mut missing = BTreeSet::new();
     // With tags or filters as well, a name that matches nothing may just have been narrowed out.
-    if selector.tags.is_empty() && selector.filters.is_empty() {
+    if selector.tags.is_empty() && selector.filters.is_empty() && selector.any_of.is_empty() {
         missing.extend(selector.ids.iter().map(of(Kind::Instance)).filter(|it| lacks(&ids, it)));
         missing.extend(selector.names.iter().map(of(Kind::Instance)).filter(|it| lacks(&names, it)));
     }

@@ -38,8 +38,20 @@ pub fn plan(identity: &Identity, plan: &Plan, consent: &Consent) -> Vec<Line> {
         lines.push(Line::default());
         lines.extend(change(each, consent, Detail::Full));
     }
+    lines.extend(remarks(plan));
     lines.push(Line::default());
     lines.extend(totals(plan, consent, &identity.prices));
+    lines
+}
+
+/// The resources that stay as they are, but have a warning.
+pub fn remarks(plan: &Plan) -> Vec<Line> {
+    let mut lines = Vec::new();
+    for remark in &plan.remarks {
+        let heading = Line::of(Tone::Dim, "= ").hang().join(title(remark)).add(Tone::Dim, "  unchanged");
+        lines.extend([Line::default(), heading]);
+        lines.extend(remark.findings.iter().flat_map(|it| finding(it, Detail::Full)));
+    }
     lines
 }
 
@@ -147,6 +159,9 @@ pub fn totals(plan: &Plan, consent: &Consent, price_basis: &str) -> Vec<Line> {
     if plan.changes.is_empty() {
         let matched = match plan.matched.len() {
             0 => "there is nothing left to do".to_owned(),
+            count if !plan.remarks.is_empty() => {
+                format!("{} matched, {} with a warning", words::count(count, "resource"), plan.remarks.len())
+            }
             count => format!("{} matched, already as requested", words::count(count, "resource")),
         };
         return vec![Line::of(Tone::Good, "No changes: ").plain(matched)];

@@ -1,17 +1,20 @@
-//! What refit keeps on disk: config, the journal, the type and price cache, and the last context.
+//! What refit keeps on disk: config, request files, saved plans, the journal, the cache and the last context.
 
 mod cache;
 mod config;
 mod journal;
 mod last_context;
 mod paths;
+pub mod request_file;
 pub mod saved_filters;
+mod saved_plan;
 
 pub use cache::Cache;
 pub use config::{Config, ConsoleConfig, Keys, ThemeName};
 pub use journal::{Journal, OpenRun};
 pub use last_context::LastContext;
 pub use paths::Paths;
+pub use saved_plan::SavedPlan;
 
 use std::{io, path::Path};
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{WEB_1, names, sandbox, statuses, texts};
 
-const KEYS: [&str; 12] = [
+const KEYS: [&str; 13] = [
     "format",
     "changed",
     "check",
@@ -18,6 +18,7 @@ const KEYS: [&str; 12] = [
     "instances",
     "stacks",
     "compute_environments",
+    "warnings",
 ];
 
 fn keys(object: &Value) -> Vec<&str> {

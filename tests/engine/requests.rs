@@ -33,7 +33,7 @@ pub fn full_refit() -> Edit {
 }
 
 pub fn selecting(selector: Selector, edit: Edit) -> Request {
-    Request { entries: vec![Entry { target: Target::Matching(selector), edit }], ..Request::default() }
+    Request { entries: vec![Entry::new(Target::Matching(selector), edit)], ..Request::default() }
 }
 
 /// For every instance whose name begins with `web-`.

@@ -1,0 +1,59 @@
+//! `refit plan` and `refit apply`.
+
+use std::path::{Path, PathBuf};
+
+use super::{
+    Context,
+    args::{Confirm, Rolling},
+    write::review,
+};
+use crate::{
+    engine,
+    model::Problem,
+    render::{Line, Tone},
+    store::{
+        SavedPlan,
+        request_file::{self, Opened},
+    },
+};
+
+/// With `out`, a preview that could be applied is saved there.
+pub(super) async fn run(
+    context: &mut Context,
+    file: &Path,
+    out: Option<PathBuf>,
+    rolling: &Rolling,
+    mut confirm: Confirm,
+) -> Result<(), Problem> {
+    let opened = request_file::open(file, rolling.over(context.rollout))?;
+    let (request, allow) = match &opened {
+        Opened::Request(file) => (&file.request, &file.allow),
+        Opened::Plan(saved) if rolling.over(saved.request.rollout) != saved.request.rollout => {
+            return Err(Problem::bad_input(
+                "arguments",
+                "a saved plan keeps the rollout that it was made with",
+            )
+            .hint("give --batch, --gate, --max-failures and --no-rollback to `refit plan`"));
+        }
+        Opened::Plan(saved) => (&saved.request, &saved.allow),
+    };
+    confirm.allow.extend(allow);
+    engine::validate(request)?;
+    let session = context.connect(true).await?;
+    let preview = match &opened {
+        Opened::Request(_) => context.interrupts.cancelling(session.preview(request)).await?,
+        Opened::Plan(saved) => context.interrupts.cancelling(session.preview_saved(saved)).await?,
+    };
+    let allow = confirm.allow.iter().copied().collect();
+    let saving = out
+        .map(|out| (SavedPlan::new(session.identity(), request.clone(), preview.plan.clone(), allow), out));
+    review(context, session, preview, &confirm).await?;
+    if let Some((saved, out)) = saving {
+        saved.write(&out)?;
+        let name = out.display().to_string();
+        let command = format!("refit apply {}", shlex::try_quote(&name).unwrap_or_default());
+        let line = Line::of(Tone::Strong, "Saved. ").add(Tone::Dim, "To apply exactly this: ");
+        context.output.result(&[line.plain(context.output.place.command(&command))]);
+    }
+    Ok(())
+}

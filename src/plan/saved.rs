@@ -1,0 +1,55 @@
+//! Compares a saved plan with the plan that its request gives now.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::recheck::what_moved;
+use crate::model::{Change, Code, Lookup, Plan, Problem, ResourceKey};
+
+const MOST_NAMED: usize = 5;
+
+/// Refuses unless `fresh` does exactly what `saved` does, from the same starting point.
+pub fn same_as_saved(saved: &Plan, fresh: &Plan, lookup: &Lookup<'_>) -> Result<(), Problem> {
+    let title = |key: &ResourceKey| match lookup.resource(key).value().flatten() {
+        Some(resource) => resource.label().to_owned(),
+        None => {
+            saved.changes.iter().find(|change| change.key == *key).map_or(&*key.id, Change::label).to_owned()
+        }
+    };
+    let (was, is): (BTreeSet<_>, BTreeSet<_>) =
+        (saved.matched.iter().collect(), fresh.matched.iter().collect());
+    let mut moved: Vec<_> =
+        is.difference(&was).map(|key| format!("{} now matches too", title(key))).collect();
+    moved.extend(was.difference(&is).map(|key| format!("{} no longer matches", title(key))));
+
+    let mut now: BTreeMap<_, _> = fresh.changes.iter().map(|change| (&change.key, change)).collect();
+    for change in &saved.changes {
+        let difference = match now.remove(&change.key) {
+            Some(fresh) => difference(change, fresh),
+            None if was.contains(&change.key) && !is.contains(&change.key) => None,
+            None => Some("its change is no longer needed".to_owned()),
+        };
+        moved.extend(difference.map(|what| format!("{}: {what}", change.label())));
+    }
+    for change in now.values().filter(|change| was.contains(&change.key) || !is.contains(&change.key)) {
+        moved.push(format!("{} would now have to change too", change.label()));
+    }
+    if moved.is_empty() {
+        return Ok(());
+    }
+    let others = moved.len().saturating_sub(MOST_NAMED);
+    moved.truncate(MOST_NAMED);
+    moved.extend((others > 0).then(|| format!("and {others} more")));
+    Err(Problem::refused(Code::Stale.name(), "the saved plan is stale, so nothing was changed")
+        .cause(moved.join("; "))
+        .hint("make a new plan, and review that"))
+}
+
+fn difference(saved: &Change, fresh: &Change) -> Option<String> {
+    let present = |(field, was): (&_, &crate::model::Value)| {
+        (Clone::clone(field), fresh.before.get(field).unwrap_or(was).clone())
+    };
+    let actions = |change: &Change| change.steps.iter().map(|step| step.action.clone()).collect::<Vec<_>>();
+    what_moved(saved, fresh, &saved.before.iter().map(present).collect())
+        .or_else(|| (saved.has_blocker() && !fresh.has_blocker()).then(|| "it is no longer blocked".into()))
+        .or_else(|| (actions(saved) != actions(fresh)).then(|| "its steps would now be different".into()))
+}

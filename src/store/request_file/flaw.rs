@@ -1,0 +1,142 @@
+//! Something wrong in a request file, and the path of keys that leads to it.
+
+use std::fmt;
+
+use serde::de::{Expected, Unexpected};
+
+use crate::model::Problem;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Segment {
+    Key(String),
+    Index(usize),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub(super) struct Flaw {
+    pub message: String,
+    pub hint: Option<String>,
+    /// Outermost first.
+    pub path: Vec<Segment>,
+    /// Known beforehand only for an error of syntax, which has no path.
+    pub line: Option<usize>,
+}
+
+impl Flaw {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self { message: message.into(), hint: None, path: Vec::new(), line: None }
+    }
+
+    pub fn hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    /// Puts it inside `key`. Call it from the innermost key outwards.
+    pub fn at(self, key: &str) -> Self {
+        self.inside(Segment::Key(key.to_owned()))
+    }
+
+    pub fn at_index(self, index: usize) -> Self {
+        self.inside(Segment::Index(index))
+    }
+
+    pub fn inside(mut self, segment: Segment) -> Self {
+        self.path.insert(0, segment);
+        self
+    }
+
+    /// `instance.volumes.ebs`. The line says which of several tables it is.
+    pub fn key(&self) -> String {
+        let keys = self.path.iter().filter_map(|segment| match segment {
+            Segment::Key(key) => Some(key.as_str()),
+            Segment::Index(_) => None,
+        });
+        keys.collect::<Vec<_>>().join(".")
+    }
+}
+
+impl From<Problem> for Flaw {
+    fn from(problem: Problem) -> Self {
+        Self { hint: problem.hint.clone(), ..Self::new(problem.brief()) }
+    }
+}
+
+pub(super) fn near_miss(typed: &str, known: &[&str]) -> String {
+    let plain = |text: &str| text.to_lowercase().replace(['_', '-', ' '], "");
+    let likeness = |name: &str| strsim::jaro_winkler(&plain(typed), &plain(name));
+    let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    match nearest.filter(|name| likeness(name) >= 0.8) {
+        Some(name) => format!("did you mean {name}?"),
+        None => format!("use one of: {}", known.join(", ")),
+    }
+}
+
+/// serde's words for what it expected, in a request file's terms.
+fn wanted(expected: &dyn Expected) -> String {
+    let expected = expected.to_string();
+    let plain = match expected.as_str() {
+        "a string" | "path string" => "text",
+        "a boolean" => "true or false",
+        "a sequence" => "a list",
+        "u8" | "u16" | "u32" | "u64" | "usize" => "a whole number, zero or more",
+        "i32" | "i64" => "a whole number",
+        name if name.starts_with("a nonzero") => "a whole number, one or more",
+        name if name == "a map" || name.starts_with("struct ") => "a table",
+        other => other,
+    };
+    plain.to_owned()
+}
+
+impl serde::de::Error for Flaw {
+    fn custom<T: fmt::Display>(message: T) -> Self {
+        Self::new(message.to_string())
+    }
+
+    /// The value is left out, since it may be a secret.
+    fn invalid_type(found: Unexpected<'_>, expected: &dyn Expected) -> Self {
+        let wanted = wanted(expected);
+        let (found, bare) = match found {
+            Unexpected::Bool(_) => ("a boolean", true),
+            Unexpected::Unsigned(_) | Unexpected::Signed(_) => ("a number", true),
+            Unexpected::Float(_) => ("a decimal number", true),
+            Unexpected::Other("date") => ("a date", true),
+            Unexpected::Str(_) => ("text", false),
+            Unexpected::Seq => ("a list", false),
+            Unexpected::Map => ("a table", false),
+            _ => ("null", false),
+        };
+        let flaw = Self::new(format!("it must be {wanted}, not {found}"));
+        match (wanted.as_str(), found) {
+            (wanted, _) if bare && wanted.starts_with("text") => {
+                flaw.hint("put the value in quotes, so that it stays exactly as typed")
+            }
+            ("a list", "a table") => flaw.hint("in TOML, head each table with double brackets: [[name]]"),
+            ("a list", _) => flaw.hint("put it in square brackets"),
+            (wanted, "text") if wanted.contains("number") || wanted.contains("true") => {
+                flaw.hint(format!("write {wanted}, with no quotes"))
+            }
+            _ => flaw,
+        }
+    }
+
+    fn invalid_value(found: Unexpected<'_>, expected: &dyn Expected) -> Self {
+        Self::new(format!("{found} is out of range")).hint(format!("it must be {}", wanted(expected)))
+    }
+
+    fn unknown_variant(variant: &str, expected: &'static [&'static str]) -> Self {
+        Self::new(format!("\"{variant}\" is not one of its values")).hint(near_miss(variant, expected))
+    }
+
+    fn unknown_field(field: &str, expected: &'static [&'static str]) -> Self {
+        Self::new("there is no such key").hint(near_miss(field, expected))
+    }
+
+    fn missing_field(field: &'static str) -> Self {
+        Self::new(format!("it needs {field}")).hint(format!("add {field}"))
+    }
+
+    fn duplicate_field(field: &'static str) -> Self {
+        Self::new(format!("{field} is given twice, under two of its names")).hint("keep one")
+    }
+}

@@ -1,0 +1,124 @@
+//! Request files: TOML or JSON that says what should be true.
+//!
+//! A kind of resource is one file here with a [`Table`], and one line in [`Document`] and in
+//! [`Document::entries`]. Its doc comments become the descriptions in the JSON Schema.
+
+mod flaw;
+mod instance;
+mod source;
+mod tree;
+mod values;
+
+use std::path::Path;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use self::{flaw::Flaw, source::Source, values::Risk};
+use super::SavedPlan;
+use crate::model::{Consent, Entry, Problem, Purpose, Request, Rollout};
+
+const FORMAT: u32 = 1;
+
+/// What `refit apply` can be given.
+pub enum Opened {
+    Request(RequestFile),
+    Plan(Box<SavedPlan>),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct RequestFile {
+    pub request: Request,
+    /// The risks that the file accepts.
+    pub allow: Consent,
+}
+
+/// A refit request: what should be true of some resources.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(title = "refit request")]
+struct Document {
+    /// For editors; refit ignores it.
+    #[serde(rename = "$schema")]
+    _schema: Option<String>,
+    /// The version of this format.
+    #[serde(rename = "format")]
+    #[schemars(range(min = 1, max = 1))]
+    _format: Option<u32>,
+    /// Refuse to run in any other account.
+    account: Option<String>,
+    /// Refuse to run in any other region.
+    region: Option<String>,
+    /// The risks that are accepted, as with --allow.
+    #[serde(default)]
+    allow: Vec<Risk>,
+    /// EC2 instances.
+    #[serde(default)]
+    instance: Vec<instance::InstanceTable>,
+}
+
+/// One `[[kind]]` table.
+trait Table {
+    /// A flaw's path starts inside the table.
+    fn entry(self, place: &Place<'_>) -> Result<Entry, Flaw>;
+}
+
+/// Where a table stands.
+struct Place<'a> {
+    /// Absolute, so that a journal or a saved plan can name it from anywhere.
+    file: &'a Path,
+    /// Among the tables of its kind.
+    index: usize,
+}
+
+impl Document {
+    fn entries(self, source: &Source) -> Result<Vec<Entry>, Flaw> {
+        let mut entries = Vec::new();
+        entries.extend(entries_of("instance", self.instance, source)?);
+        Ok(entries)
+    }
+}
+
+fn entries_of(kind: &str, tables: Vec<impl Table>, source: &Source) -> Result<Vec<Entry>, Flaw> {
+    let entry = |(index, table)| {
+        let entry = Table::entry(table, &Place { file: &source.absolute, index });
+        let entry = entry.map_err(|flaw| flaw.at_index(index).at(kind))?;
+        Ok(Entry { origin: Some(source.origin(kind, index)), ..entry })
+    };
+    tables.into_iter().enumerate().map(entry).collect()
+}
+
+/// Reads a request file or a saved plan, whichever `path` holds.
+pub fn open(path: &Path, rollout: Rollout) -> Result<Opened, Problem> {
+    let source = Source::read(path)?;
+    if source.is_saved_plan() {
+        return SavedPlan::parse(&source.text, path).map(|saved| Opened::Plan(Box::new(saved)));
+    }
+    let read = || {
+        let tree = source.tree()?;
+        // Checked first: a newer file's unknown keys are not the real cause.
+        if let Some(format) = tree["format"].as_u64().filter(|format| *format != u64::from(FORMAT)) {
+            let flaw = Flaw::new(format!("it is format {format}, and this refit reads format {FORMAT}"));
+            return Err(flaw.hint("upgrade refit").at("format"));
+        }
+        let mut document: Document = tree::read(&tree)?;
+        let (account, region) = (document.account.take(), document.region.take());
+        let allow = document.allow.iter().map(|risk| risk.0).collect();
+        let entries = document.entries(&source)?;
+        if entries.is_empty() {
+            return Err(Flaw::new("it asks for nothing").hint("add a table such as [[instance]]"));
+        }
+        let request = Request { entries, rollout, purpose: Purpose::Change, account, region };
+        Ok(Opened::Request(RequestFile { request, allow }))
+    };
+    read().map_err(|flaw| source.problem(flaw))
+}
+
+pub(super) fn holds_saved_plan(path: &Path) -> bool {
+    path.is_file() && Source::read(path).is_ok_and(|source| source.is_saved_plan())
+}
+
+/// The JSON Schema of a request file.
+pub fn schema() -> String {
+    format!("{:#}\n", schemars::schema_for!(Document).as_value())
+}

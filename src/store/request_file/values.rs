@@ -1,0 +1,112 @@
+//! Values that every kind of table spells the same way.
+
+use std::{borrow::Cow, fmt, num::NonZeroU32, time::Duration};
+
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::{
+    Deserialize, Deserializer,
+    de::{self, value::SeqAccessDeserializer},
+};
+
+use super::flaw::{Flaw, near_miss};
+use crate::model::{Code, TagEdit, Tags, Wait, validate_tag};
+
+/// A finding code that can be allowed.
+pub(super) struct Risk(pub Code);
+
+impl<'de> Deserialize<'de> for Risk {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let name = String::deserialize(deserializer)?;
+        Code::RISKS.into_iter().find(|risk| risk.name() == name).map(Self).ok_or_else(|| {
+            let hint = near_miss(&name, &Code::RISKS.map(Code::name));
+            de::Error::custom(format!("\"{name}\" is not a risk; {hint}"))
+        })
+    }
+}
+
+impl JsonSchema for Risk {
+    fn schema_name() -> Cow<'static, str> {
+        "Risk".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "type": "string", "enum": Code::RISKS.map(Code::name) })
+    }
+}
+
+/// One text, or a list of them.
+#[derive(Clone, Default)]
+pub(super) struct Texts(pub Vec<String>);
+
+impl<'de> Deserialize<'de> for Texts {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct OneOrMany;
+
+        impl<'de> de::Visitor<'de> for OneOrMany {
+            type Value = Vec<String>;
+
+            fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+                out.write_str("text or a list of texts")
+            }
+
+            fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
+                Ok(vec![text.to_owned()])
+            }
+
+            fn visit_seq<A: de::SeqAccess<'de>>(self, items: A) -> Result<Self::Value, A::Error> {
+                Vec::deserialize(SeqAccessDeserializer::new(items))
+            }
+        }
+
+        deserializer.deserialize_any(OneOrMany).map(Self)
+    }
+}
+
+impl JsonSchema for Texts {
+    fn schema_name() -> Cow<'static, str> {
+        "Texts".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({ "type": ["string", "array"], "items": { "type": "string" } })
+    }
+}
+
+impl Texts {
+    /// An empty list would select everything or nothing, and is usually a template's mistake.
+    pub fn filled(self) -> Result<Vec<String>, Flaw> {
+        if self.0.is_empty() {
+            return Err(Flaw::new("the list is empty").hint("give at least one value, or leave the key out"));
+        }
+        self.0.into_iter().map(filled).collect()
+    }
+}
+
+/// A name or an id, which cannot be blank.
+pub(super) fn filled(text: String) -> Result<String, Flaw> {
+    if text.trim().is_empty() {
+        return Err(Flaw::new("it is empty").hint("give a value, or leave the key out"));
+    }
+    Ok(text)
+}
+
+/// The keys `tags` and `purge_tags`.
+pub(super) fn tag_edit(tags: Option<Tags>, purge: Option<bool>) -> Result<TagEdit, Flaw> {
+    if purge == Some(true) && tags.is_none() {
+        let flaw = Flaw::new("it needs tags, to say which ones stay");
+        return Err(flaw.hint("to remove them all, add tags = {}").at("purge_tags"));
+    }
+    let set = tags.unwrap_or_default();
+    for (key, value) in &set {
+        validate_tag(key, value).map_err(|problem| Flaw::from(problem).at(key).at("tags"))?;
+    }
+    Ok(TagEdit { set, purge: purge.unwrap_or(false), ..TagEdit::default() })
+}
+
+/// The keys `wait` and `wait_timeout`.
+pub(super) fn wait(wait: Option<bool>, seconds: Option<NonZeroU32>) -> Wait {
+    Wait {
+        skip: wait == Some(false),
+        timeout: seconds.map(|seconds| Duration::from_secs(seconds.get().into())),
+    }
+}
