@@ -154,6 +154,7 @@ fn classify(code: &str, message: &str, status: u16) -> FaultKind {
         // Sent as HTTP 500, yet a plain refusal.
         code if code.starts_with("Insufficient") && code.ends_with("Capacity") => FaultKind::NoCapacity,
         "IncorrectInstanceState" | "IncorrectState" => FaultKind::WrongState,
+        "Client" if message.contains("is being modified") => FaultKind::WrongState,
         "ConcurrentTagAccess" => FaultKind::Lagging,
         "InvalidParameterValue" if message.contains("LaunchPlan instance type does not match") => {
             FaultKind::Lagging

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use aws_config::SdkConfig;
 use aws_smithy_types::retry::RetryConfig;
 
-use super::{calls::Caller, cloudformation, ec2};
+use super::{batch, calls::Caller, cloudformation, ec2};
 use crate::model::{Action, Fault, FaultKind, Kind};
 
 /// The right to make a [`Writer`].
@@ -19,19 +19,26 @@ impl WriteAccess {
         Self(Writer {
             ec2: aws_sdk_ec2::Client::new(&config),
             cloudformation: aws_sdk_cloudformation::Client::new(&config),
+            batch: aws_sdk_batch::Client::new(&config),
             caller,
         })
     }
 
     pub fn writer(&self) -> Writer {
-        let Writer { ec2, cloudformation, caller } = &self.0;
-        Writer { ec2: ec2.clone(), cloudformation: cloudformation.clone(), caller: caller.clone() }
+        let Writer { ec2, cloudformation, batch, caller } = &self.0;
+        Writer {
+            ec2: ec2.clone(),
+            cloudformation: cloudformation.clone(),
+            batch: batch.clone(),
+            caller: caller.clone(),
+        }
     }
 }
 
 pub struct Writer {
     pub(super) ec2: aws_sdk_ec2::Client,
     pub(super) cloudformation: aws_sdk_cloudformation::Client,
+    pub(super) batch: aws_sdk_batch::Client,
     pub(super) caller: Arc<Caller>,
 }
 
@@ -62,7 +69,7 @@ impl Writer {
         match kind {
             Kind::Instance => ec2::writes::send(self, ids, action, false).await,
             Kind::Stack => cloudformation::send(self, ids, action).await,
-            Kind::Environment => Err(no_such_write(action)),
+            Kind::Environment => batch::writes::send(self, ids, action).await,
         }
     }
 

@@ -172,7 +172,7 @@ pub enum ChangeVerb {
         #[command(flatten)]
         on: On,
     },
-    /// Set, remove or rename the tags of instances
+    /// Set, remove or rename the tags of instances or compute environments
     #[command(after_help = "Example: refit tag --name web-1 --set Owner=payments --rename env=Env")]
     Tag {
         /// Add a tag or change its value
@@ -196,16 +196,16 @@ pub enum ChangeVerb {
     /// Turn off termination protection of instances or stacks
     #[command(after_help = "Example: refit unprotect --stack billing")]
     Unprotect(Protect),
-    /// Start instances
+    /// Start instances, or enable compute environments
     #[command(after_help = "Example: refit start --name web-1")]
     Start(On),
-    /// Stop instances
+    /// Stop instances, or disable compute environments
     #[command(after_help = "Example: refit stop --tag Env=dev")]
     Stop(On),
     /// Reboot instances
     #[command(after_help = "Example: refit reboot --name web-1")]
     Reboot(On),
-    /// Terminate instances for good
+    /// Terminate instances, or delete compute environments, for good
     #[command(after_help = "Example: refit terminate --id i-0123456789abcdef0")]
     Terminate(On),
 }

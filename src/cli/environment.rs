@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use crate::model::{Environment, Lookup, Read};
+use crate::model::{BatchSetting, Environment, Field, FieldChange, Lookup, Read};
 
 pub(super) const HEADINGS: &[&str] =
     &["name", "state", "status", "type", "min", "desired", "max", "instance_types", "queues", "reason"];
@@ -29,6 +29,16 @@ pub(super) fn row(environment: &Environment, lookup: &Lookup<'_>) -> Vec<String>
         queues.unwrap_or_else(|| "unknown".to_owned()),
         environment.status_reason.clone().filter(|_| environment.status != "VALID").unwrap_or_default(),
     ]
+}
+
+/// A number or a list has the JSON type that it has in a request file.
+pub(super) fn field(change: &FieldChange) -> Value {
+    let typed = |value: &crate::model::Value| match (&change.field, value.text()) {
+        (Field::Batch(setting), Some(text)) if setting.is_number() => json!(text.parse::<i64>().ok()),
+        (Field::Batch(setting), Some(text)) if setting.is_list() => BatchSetting::items(text).collect(),
+        _ => json!(value),
+    };
+    json!({ "field": change.field, "before": typed(&change.before), "after": typed(&change.after) })
 }
 
 pub(super) fn json(environment: &Environment, lookup: &Lookup<'_>) -> Value {

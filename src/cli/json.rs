@@ -152,7 +152,7 @@ fn change(change: &Change, outcome: &Outcome) -> Value {
         "account": change.key.scope.account,
         "region": change.key.scope.region,
         "status": outcome.status,
-        "fields": change.fields,
+        "fields": change.fields.iter().map(super::environment::field).collect::<Vec<_>>(),
         "findings": change.findings.iter().chain(outcome.findings.iter().filter(|it| !change.findings.contains(it))).collect::<Vec<_>>(),
         "steps": change.remaining_steps().map(|step| step.action.to_string()).collect::<Vec<_>>(),
         "monthly_price_difference": change.cost.and_then(|cost| cost.monthly_difference()).map(|sum| (sum * 100.0).round() / 100.0),

@@ -57,10 +57,10 @@ macro_rules! commands {
 commands! {
     "Stage" {
         Resize "resize" ["r"] &[Instances] => "resize: pick a new type",
-        EditTags "tags" ["t"] &[Instances] => "edit tags",
+        EditTags "tags" ["t"] &[Instances, Batch] => "edit tags",
         Protect "protect" ["p"] &[Instances, Stacks] => "toggle termination protection",
         ProtectStop "protect-stop" ["P"] &[Instances] => "toggle stop protection",
-        Power "power" ["s"] &[Instances] => "start, stop, reboot or terminate",
+        Power "power" ["s"] &[Instances, Batch] => "start, stop, reboot or terminate",
         EditSettings "settings" ["e"] RESOURCES => "edit other settings",
         Unstage "unstage" ["x"] &[Instances, Stacks, Batch, Settings] => "unstage the row, or the marked rows",
         UnstageAll "unstage-all" ["X"] PANES => "unstage everything",

@@ -53,6 +53,7 @@ impl fmt::Display for Setback {
         match self {
             Self::Refused(Action::AwaitChecks, cause) => out.write_str(cause),
             Self::Refused(action, cause) => write!(out, "could not {action}: {cause}"),
+            Self::Stuck(Action::Batch(_), _) => write!(out, "Batch is {}", self.cause()),
             Self::Stuck(action, _) => write!(out, "the {action} is {}", self.cause()),
             _ => out.write_str(&self.cause()),
         }
@@ -107,7 +108,7 @@ impl Runner<'_> {
         let mut may_have_acted = false;
         loop {
             let watch = Watch::new(self.change, action, &self.seen.lookup());
-            let sent = if action.writes() {
+            let sent = if action.writes() && !self.was_sent(action, may_have_acted).await {
                 self.shared.write(&self.change.key, action, self.urgency()).await
             } else {
                 Ok(())
@@ -141,6 +142,14 @@ impl Runner<'_> {
         }
     }
 
+    /// Whether an attempt that went unanswered, in this process or an earlier one, got through.
+    async fn was_sent(&mut self, action: &Action, may_have_acted: bool) -> bool {
+        let change = self.change;
+        (may_have_acted
+            || (change.resumed.is_some() && change.steps.iter().any(|step| step.action == *action)))
+            && self.look(|lookup| plan::is_sent(&change.key, action, lookup)).await == Ok(true)
+    }
+
     async fn is_worth_retrying(&mut self, action: &Action, fault: &Fault, patience: &mut Patience) -> bool {
         let timeouts = self.shared.session.timeouts;
         let endured = patience.endured(fault);
@@ -148,7 +157,7 @@ impl Runner<'_> {
             return true;
         }
         if fault.kind != FaultKind::WrongState
-            || !action.is_power()
+            || !action.waits_its_turn()
             || endured >= timeouts.stop.max(timeouts.start)
         {
             return false;
@@ -191,7 +200,9 @@ impl Runner<'_> {
                 }
             } else if waited >= limit {
                 return Err(match action {
-                    Action::ForceStop | Action::Terminate => Setback::Stuck(action.clone(), waited),
+                    Action::ForceStop | Action::Terminate | Action::Batch(_) => {
+                        Setback::Stuck(action.clone(), waited)
+                    }
                     Action::AwaitChecks => Setback::Refused(
                         action.clone(),
                         format!("its status checks did not pass in {}", span(limit)),

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Serialize};
 
-use super::State;
+use super::{BatchSetting, State};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -32,6 +32,7 @@ pub enum Field {
     EbsOptimized,
     State,
     Protection(Protection),
+    Batch(BatchSetting),
     Tag(String),
 }
 
@@ -52,6 +53,7 @@ impl fmt::Display for Field {
             Self::EbsOptimized => out.write_str("EBS optimised"),
             Self::State => out.write_str("state"),
             Self::Protection(protection) => out.write_str(protection.label()),
+            Self::Batch(setting) => out.write_str(setting.label()),
             Self::Tag(key) => write!(out, "tag {key}"),
         }
     }
@@ -66,6 +68,7 @@ impl From<Field> for String {
             Field::State => "state".into(),
             Field::Protection(Protection::Termination) => "termination_protection".into(),
             Field::Protection(Protection::Stop) => "stop_protection".into(),
+            Field::Batch(setting) => setting.name().into(),
             Field::Tag(key) => format!("tags.{key}"),
         }
     }
@@ -78,12 +81,13 @@ impl TryFrom<String> for Field {
         if let Some(key) = name.strip_prefix("tags.") {
             return Ok(Self::Tag(key.to_owned()));
         }
-        let known = Self::PLAIN.into_iter().find(|field| String::from(field.clone()) == name);
+        let batch = BatchSetting::ALL.iter().copied().map(Self::Batch);
+        let known = Self::PLAIN.into_iter().chain(batch).find(|field| String::from(field.clone()) == name);
         known.ok_or_else(|| format!("unknown field {name}"))
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Value {
     /// A tag that is not there, as opposed to one that is empty.

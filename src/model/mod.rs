@@ -2,6 +2,7 @@
 
 mod clock;
 mod environment;
+mod environment_setting;
 mod fault;
 mod field;
 mod finding;
@@ -22,6 +23,7 @@ mod tags;
 
 pub use clock::Clock;
 pub use environment::{Compute, Environment, LaunchTemplate};
+pub use environment_setting::{BatchSetting, BatchWrite};
 pub use fault::{ApiCall, Fault, FaultKind};
 pub use field::{Field, FieldChange, Protection, Value, Values};
 pub use finding::{Code, Finding, Grade};

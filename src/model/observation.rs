@@ -10,8 +10,8 @@ use std::{
 };
 
 use super::{
-    Claim, CpuHistory, Fact, Fault, Field, Health, Platform, Protection, Read, Reading, Resource,
-    ResourceKey, TypeSpec, Value, Values, Volume,
+    Claim, CpuHistory, Environment, Fact, Fault, Field, Health, Kind, Platform, Protection, Read, Reading,
+    Resource, ResourceKey, TypeSpec, Value, Values, Volume,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -233,6 +233,8 @@ impl<'a> Lookup<'a> {
         }
         self.resource(key).map(|resource| match (field, resource, resource.and_then(Resource::instance)) {
             (Field::Tag(name), Some(resource), _) => resource.tags().get(name).into(),
+            (Field::Batch(setting), Some(Resource::Environment(it)), _) => it.value(*setting),
+            (Field::State, ..) if key.kind == Kind::Environment => Environment::presence(resource.is_some()),
             (Field::InstanceType, _, Some(instance)) => instance.instance_type.as_str().into(),
             (Field::EbsOptimized, _, Some(instance)) => {
                 instance.ebs_optimized.map_or(Value::Absent, Value::Flag)

@@ -149,6 +149,12 @@ impl Change {
         self.fields.iter().find(|change| change.field == *field)
     }
 
+    /// "create" or "delete", if that is what becomes of a compute environment.
+    pub fn fate(&self) -> Option<&'static str> {
+        let state = self.field(&Field::State).filter(|_| self.key.kind == Kind::Environment)?;
+        Some(if state.after == super::Environment::presence(true) { "create" } else { "delete" })
+    }
+
     pub fn has_blocker(&self) -> bool {
         self.findings.iter().any(|finding| finding.grade == Grade::Blocker)
     }

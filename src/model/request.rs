@@ -63,6 +63,8 @@ impl Wait {
 pub enum Target {
     Matching(Selector),
     Exactly(ResourceKey),
+    /// The compute environment of this name, which is created if there is none.
+    Environment(String),
 }
 
 /// Ids, names, stacks and environments are alternatives. Tags and filters must all hold.
@@ -156,7 +158,6 @@ impl Edit {
                 Some(text) => self.tags.set.extend([(key.clone(), text.to_owned())]),
                 None => self.tags.remove.extend([key.clone()]),
             },
-            #[allow(unreachable_patterns)]
             _ => self.settings.extend([(field.clone(), value.clone())]),
         }
     }
@@ -170,7 +171,6 @@ impl Edit {
             Field::Protection(which) => self.protection.get(which).copied().map(Value::from),
             Field::Tag(key) if self.tags.remove.contains(key) => Some(Value::Absent),
             Field::Tag(key) => self.tags.set.get(key).map(|text| text.as_str().into()),
-            #[allow(unreachable_patterns)]
             _ => self.settings.get(field).cloned(),
         }
     }
@@ -183,7 +183,6 @@ impl Edit {
             Field::State => self.power = None,
             Field::Protection(which) => _ = self.protection.remove(which),
             Field::Tag(key) => _ = (self.tags.set.remove(key), self.tags.remove.remove(key)),
-            #[allow(unreachable_patterns)]
             _ => _ = self.settings.remove(field),
         }
     }

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fmt, time::Duration};
 use jiff::fmt::serde::unsigned_duration::friendly::compact::required as friendly;
 use serde::{Deserialize, Serialize};
 
-use super::{Protection, Tags};
+use super::{BatchWrite, Protection, Tags};
 
 /// Each action implies one write, and the condition that means it has settled.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -21,6 +21,7 @@ pub enum Action {
     SetProtection(Protection, bool),
     SetTags(Tags),
     RemoveTags(BTreeSet<String>),
+    Batch(BatchWrite),
     /// The one action that writes nothing.
     AwaitChecks,
 }
@@ -40,6 +41,11 @@ impl Action {
         matches!(self, Self::Start | Self::Stop | Self::ForceStop | Self::Reboot | Self::Terminate)
     }
 
+    /// Whether AWS refuses it until whatever is under way has finished.
+    pub fn waits_its_turn(&self) -> bool {
+        self.is_power() || matches!(self, Self::Batch(_))
+    }
+
     /// Whether AWS allows it only while the instance is stopped.
     pub fn needs_stopped(&self) -> bool {
         matches!(self, Self::SetType(_) | Self::SetEbsOptimized(_))
@@ -55,6 +61,7 @@ impl Action {
         Duration::from_secs(match self {
             Self::Stop | Self::ForceStop | Self::Terminate => 45,
             Self::Start => 20,
+            Self::Batch(_) => 30,
             Self::AwaitChecks => 120,
             _ => 1,
         })
@@ -81,6 +88,7 @@ impl fmt::Display for Action {
             Self::RemoveTags(tags) => {
                 write!(out, "remove {}", keys(tags.iter().map(String::as_str).collect()))
             }
+            Self::Batch(write) => write.fmt(out),
             Self::AwaitChecks => out.write_str("await status checks"),
         }
     }
@@ -135,6 +143,8 @@ pub struct Timeouts {
     pub capacity: Duration,
     #[serde(with = "friendly")]
     pub outage: Duration,
+    #[serde(with = "friendly")]
+    pub batch: Duration,
 }
 
 impl Default for Timeouts {
@@ -145,6 +155,7 @@ impl Default for Timeouts {
             checks: Duration::from_mins(10),
             capacity: Duration::from_secs(15),
             outage: Duration::from_mins(1),
+            batch: Duration::from_hours(1),
         }
     }
 }
@@ -155,6 +166,7 @@ impl Timeouts {
             Action::Stop | Action::ForceStop | Action::Terminate => self.stop,
             Action::Start => self.start,
             Action::AwaitChecks => self.checks,
+            Action::Batch(_) => self.batch,
             // These take effect at once; only the read that shows them can lag.
             _ => Duration::from_mins(1),
         }

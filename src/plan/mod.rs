@@ -3,6 +3,7 @@
 //! Each function works with whatever its [`Lookup`] holds. Its result is final only once the lookup
 //! has no more needs; until then the engine reads those and calls it again.
 
+mod environment;
 mod guards;
 mod instance;
 mod overlap;
@@ -21,7 +22,7 @@ pub use recheck::recheck;
 pub use resume::resume;
 pub use saved::same_as_saved;
 pub use settings::settings;
-pub use settle::{Settling, Watch, in_transition, new_public_ip, restart_hint};
+pub use settle::{Settling, Watch, in_transition, is_sent, new_public_ip, restart_hint};
 pub use undo::undo;
 pub use validate::validate;
 
@@ -32,8 +33,8 @@ use std::collections::HashMap;
 use self::overlap::Wish;
 use crate::{
     model::{
-        Change, Code, Edit, Entry, Fault, Field, FieldChange, Finding, Known, Lookup, Plan, Power, Problem,
-        Request, Resource, ResourceKey, Rollout, Scope, Selector, Target, Value,
+        Change, Code, Edit, Entry, Environment, Fault, Field, FieldChange, Finding, Known, Lookup, Plan,
+        Power, Problem, Request, Resource, ResourceKey, Rollout, Scope, Selector, Target, Value,
     },
     query,
 };
@@ -56,6 +57,19 @@ pub fn plan(request: &Request, scope: &Scope, lookup: &Lookup<'_>) -> Result<Pla
         let targets = match target {
             Target::Matching(selector) => matching(selector, edit, scope, lookup),
             Target::Exactly(key) => exactly(key, scope, lookup),
+            Target::Environment(name) => {
+                exactly(&Environment::key_for(scope, name), scope, lookup).map(|(found, missing)| {
+                    for key in missing {
+                        plan.matched.extend((edit.power != Some(Power::Terminate)).then(|| key.clone()));
+                        add(
+                            &mut plan,
+                            Change { wait: entry.wait, ..environment::create(key, edit, lookup) },
+                            lookup,
+                        );
+                    }
+                    (found, Vec::new())
+                })
+            }
         };
         // The other entries still get to ask for their reads, so that all are made in one round.
         let (found, missing) = targets.unwrap_or_else(|problem| {
@@ -162,9 +176,7 @@ fn change_for(resource: &Resource, edit: &Edit, rollout: Rollout, lookup: &Looku
     match resource {
         Resource::Instance(instance) => instance::plan(&mut change, instance, edit, rollout, lookup),
         Resource::Stack(stack) => stack::plan(&mut change, stack, edit, lookup),
-        Resource::Environment(_) => change.findings.push(
-            Code::Unsupported.blocker("refit does not change a compute environment").remedy("leave it out"),
-        ),
+        Resource::Environment(it) => environment::plan(&mut change, it, edit, lookup),
     }
     guards::moved_since(&mut change, lookup);
     change.fields.sort_by(|a, b| a.field.cmp(&b.field));

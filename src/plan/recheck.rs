@@ -1,6 +1,6 @@
 //! Decides, just before a resource is touched, whether its confirmed change still stands.
 
-use super::{change_for, resume};
+use super::{change_for, environment, resume};
 use crate::model::{Change, Code, Finding, Known, Lookup, Rollout, Step, Values};
 
 /// The steps to take, or why the resource must be left alone. It never adds a step.
@@ -11,11 +11,12 @@ pub fn recheck<'a>(
 ) -> Known<'a, Result<Vec<Step>, Finding>> {
     let now = lookup.values(&change.key, &change.before);
     let verdict = lookup.resource(&change.key).and_then(|resource| match resource {
-        None => Known::Is(Err("it no longer exists".to_owned())),
-        Some(_) if change.resumed.is_some() => now.map(|now| {
+        None if !environment::comes_or_goes(change) => Known::Is(Err("it no longer exists".to_owned())),
+        _ if change.resumed.is_some() => now.map(|now| {
             resume::still_remaining(change, &now, lookup)
                 .ok_or_else(|| "it has changed since the preview".to_owned())
         }),
+        None => now.map(|now| what_moved(change, change, &now).map_or_else(|| Ok(change.steps.clone()), Err)),
         Some(resource) => {
             let fresh = change_for(resource, &change.edit, rollout, lookup);
             now.map(|now| what_moved(change, &fresh, &now).map_or_else(|| Ok(change.steps.clone()), Err))

@@ -1,6 +1,6 @@
 //! What remains of an unfinished run, going by its journal and by what the cloud shows now.
 
-use super::{instance, recheck, settle, unknown};
+use super::{environment, instance, recheck, settle, unknown};
 use crate::model::{
     Action, Change, ChangeLog, Code, Direction, Field, FieldChange, Finding, Known, Lookup, Outcome, Plan,
     Purpose, Rollout, Run, State, Status, Step, Values,
@@ -72,7 +72,7 @@ fn touched(original: &Change, log: &ChangeLog, direction: Direction, lookup: &Lo
         change.after = original.before.clone();
         (change.cost, change.type_note) = (None, None);
     }
-    if lookup.resource(&change.key) == Known::Is(None) {
+    if lookup.resource(&change.key) == Known::Is(None) && !environment::comes_or_goes(original) {
         change.findings.push(Code::NotFound.blocker("it no longer exists").remedy(LET_GO));
         return change;
     }
@@ -115,6 +115,7 @@ fn touched(original: &Change, log: &ChangeLog, direction: Direction, lookup: &Lo
         change.findings.extend(fresh);
         change.findings.sort_by_key(|finding| (finding.grade, finding.code));
     }
+    change.findings.extend(environment::on_resume(original, &change, lookup));
     // Only a warning: waiting needs no consent, and the stop is forced only if that is allowed.
     if log.stuck && settle::in_transition(&change.key, lookup).value() == Some(true) {
         let finding =
@@ -179,6 +180,7 @@ fn mark_done(change: &mut Change, lookup: &Lookup<'_>) {
     for step in &mut change.steps {
         step.done = settle::shows(&step.action, &change.key, lookup).value() == Some(true);
     }
+    environment::reopen_after_create(&mut change.steps);
     let must_stop = change.remaining_steps().any(|step| step.action.needs_stopped())
         || !change.steps.iter().any(|step| step.action == Action::Start);
     let mut stops = false;

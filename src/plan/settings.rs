@@ -11,7 +11,7 @@ pub fn settings(resource: &Resource, _lookup: &Lookup<'_>) -> Vec<Setting> {
             Vec::from_iter(instance.ebs_optimized.map(|_| flag(Field::EbsOptimized)))
         }
         Resource::Stack(_) => Vec::new(),
-        Resource::Environment(_) => Vec::new(),
+        Resource::Environment(environment) => super::environment::settings(environment),
     };
     own.into_iter().chain(protections).collect()
 }

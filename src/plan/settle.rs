@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
+use super::environment;
 use crate::model::{
-    Action, Change, Checks, Field, Instance, Known, Lookup, ResourceKey, State, StateReason, Value, Values,
+    Action, Change, Checks, Field, Instance, Known, Lookup, Resource, ResourceKey, State, StateReason, Value,
+    Values,
 };
 
 /// A read can lag behind a start, but not for this long.
@@ -24,6 +26,7 @@ pub struct Watch {
     action: Action,
     reason_before: Option<StateReason>,
     seen_pending: bool,
+    batch: environment::Watch,
     /// Whether being on the way counts as having arrived.
     hasty: bool,
 }
@@ -37,13 +40,15 @@ impl Watch {
             && !change.is_rolling()
             && change.steps.last().is_some_and(|last| last.action == *action);
         let reason_before = instance(key, before).and_then(|instance| instance.state_reason.clone());
-        Self { key: key.clone(), action: action.clone(), reason_before, seen_pending: false, hasty }
+        let batch = environment::Watch::new(key, before);
+        Self { key: key.clone(), action: action.clone(), reason_before, seen_pending: false, batch, hasty }
     }
 
     pub fn judge<'a>(&mut self, lookup: &Lookup<'a>, waited: Duration) -> Known<'a, Settling> {
         match &self.action {
             // No read shows a reboot: the state stays `running` throughout.
             Action::Reboot => Known::Is(Settling::Done),
+            Action::Batch(write) => self.batch.judge(&self.key, write, lookup, waited),
             Action::AwaitChecks => lookup.health(&self.key).map(|health| match health.checks {
                 Checks::Passing => Settling::Done,
                 Checks::Failing => Settling::Broken("it fails its status checks".into()),
@@ -99,6 +104,7 @@ pub(super) fn shows<'a>(action: &Action, key: &ResourceKey, lookup: &Lookup<'a>)
             tags.iter().map(|(key, value)| (Field::Tag(key.clone()), value.as_str().into())).collect()
         }
         Action::RemoveTags(keys) => keys.iter().map(|key| (Field::Tag(key.clone()), Value::Absent)).collect(),
+        Action::Batch(write) => return environment::has_settled(key, write, lookup),
         Action::Start
         | Action::Stop
         | Action::ForceStop
@@ -111,11 +117,21 @@ pub(super) fn shows<'a>(action: &Action, key: &ResourceKey, lookup: &Lookup<'a>)
     lookup.values(key, &wanted).map(|now| now == wanted)
 }
 
+/// Whether AWS is seen to have the write already, where sending it again would do harm.
+pub fn is_sent<'a>(key: &ResourceKey, action: &Action, lookup: &Lookup<'a>) -> Known<'a, bool> {
+    match action {
+        Action::Batch(write) => environment::is_sent(key, write, lookup),
+        _ => Known::Is(false),
+    }
+}
+
 /// Whether the resource is between two states, so that a write refused for its state may yet pass.
 pub fn in_transition<'a>(key: &ResourceKey, lookup: &Lookup<'a>) -> Known<'a, bool> {
-    lookup
-        .resource(key)
-        .map(|resource| resource.and_then(|it| it.instance()).is_some_and(|it| it.state.in_transition()))
+    lookup.resource(key).map(|resource| match resource {
+        Some(Resource::Instance(instance)) => instance.state.in_transition(),
+        Some(Resource::Environment(environment)) => environment.in_transition(),
+        _ => false,
+    })
 }
 
 pub fn new_public_ip(change: &Change, lookup: &Lookup<'_>) -> Option<String> {

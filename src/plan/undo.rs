@@ -1,8 +1,8 @@
 //! The request that reverses a run.
 
 use crate::model::{
-    Action, Change, ChangeLog, Code, Edit, Entry, Field, FieldChange, Finding, Problem, Purpose, Request,
-    Rollout, Run, RunState, State, Target, Undoing,
+    Action, Change, ChangeLog, Code, Edit, Entry, Field, FieldChange, Finding, Kind, Problem, Purpose,
+    Request, Rollout, Run, RunState, State, Target, Undoing,
 };
 
 pub fn undo(run: &Run, rollout: Rollout) -> Result<Request, Problem> {
@@ -27,6 +27,10 @@ fn inverse(change: &Change, log: &ChangeLog) -> Option<Entry> {
         _ if !log.steps.is_empty() => FieldChange::between(&change.before, &change.after),
         _ => return None,
     };
+    if change.key.kind == Kind::Environment {
+        let edit = super::environment::inverse(change, changed);
+        return Some(Entry::new(Target::Exactly(change.key.clone()), edit));
+    }
     // A resize that was abandoned half-way has also left the instance stopped.
     if log.is_open() && log.is_down(change) && change.field(&Field::State).is_none() {
         changed.push(FieldChange {

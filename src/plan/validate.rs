@@ -6,6 +6,7 @@ use crate::{
 };
 
 pub fn validate(request: &Request) -> Result<(), Problem> {
+    super::environment::named_once(request)?;
     request.entries.iter().try_for_each(|entry| validate_entry(entry).map_err(|it| entry.locate(it)))
 }
 
@@ -19,6 +20,11 @@ fn validate_entry(entry: &Entry) -> Result<(), Problem> {
             .hint("choose with --id, --name, --tag KEY=VALUE or --filter NAME=VALUE"));
         }
         query::validate(selector)?;
+        if !selector.environments.is_empty() && !super::environment::can_take(&entry.edit) {
+            return Err(Problem::bad_input("selector", "this cannot be done to a compute environment").hint(
+                "--environment works with tag, start (enable), stop (disable) and terminate (delete)",
+            ));
+        }
         if !selector.stacks.is_empty() && !super::stack::can_take(&entry.edit) {
             return Err(Problem::bad_input(
                 "selector",

@@ -12,7 +12,7 @@ pub fn commands(draft: &Draft, plan: &Plan, context: &[String]) -> String {
     for (key, edit) in draft.iter() {
         let change = planned.get(key);
         for (order, verb) in verbs(edit).into_iter().enumerate().filter(|(_, verb)| !verb.is_empty()) {
-            let takes_down = matches!(verb[0].as_str(), "resize" | "stop");
+            let takes_down = matches!(verb[0].as_str(), "resize" | "stop") && key.kind == Kind::Instance;
             let (selector, risks) = groups.entry((order, verb)).or_default();
             selector.extend(select(key, change.and_then(|change| change.name.as_deref())));
             risks.extend(change.into_iter().flat_map(|change| change.risks()).filter(|_| takes_down));

@@ -76,6 +76,7 @@ pub fn change(change: &Change, consent: &Consent, detail: Detail) -> Vec<Line> {
     let heading = match change.is_blocked(consent) {
         true => Line::of(Tone::Bad, "✗ ").hang().join(title(change)).add(Tone::Bad, "  blocked"),
         false if change.has_risk(Code::Terminate) => Line::of(Tone::Bad, "- ").hang().join(title(change)),
+        false if change.fate() == Some("create") => Line::of(Tone::Good, "+ ").hang().join(title(change)),
         false => Line::of(Tone::Changed, "~ ").hang().join(title(change)),
     };
     let mut lines = vec![match change.resumed {

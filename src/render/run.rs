@@ -10,7 +10,8 @@ use super::{
     words,
 };
 use crate::model::{
-    Change, ChangeLog, Field, Outcome, Plan, Problem, Purpose, Run, RunState, Status, StepRecord, StepState,
+    BatchSetting, Change, ChangeLog, Field, Outcome, Plan, Problem, Purpose, Run, RunState, Status,
+    StepRecord, StepState,
 };
 
 pub fn state(state: RunState) -> Line {
@@ -38,6 +39,9 @@ fn mark(status: Status) -> (Tone, &'static str) {
 pub fn summary(plan: &Plan) -> String {
     let verb = |field: &crate::model::FieldChange| match &field.field {
         Field::InstanceType | Field::EbsOptimized => "resize",
+        Field::Batch(BatchSetting::State) if field.after.text() == Some("ENABLED") => "enable",
+        Field::Batch(BatchSetting::State) => "disable",
+        Field::Batch(_) => "update",
         Field::Tag(_) => "tag",
         Field::Protection(_) if field.after.flag() == Some(true) => "protect",
         Field::Protection(_) => "unprotect",
@@ -46,7 +50,11 @@ pub fn summary(plan: &Plan) -> String {
             .find(|it| it.leads_to() == field.after)
             .map_or("change", |it| it.verb()),
     };
-    let verbs: BTreeSet<_> = plan.changes.iter().flat_map(|change| &change.fields).map(verb).collect();
+    let verbs = |change: &Change| match change.fate() {
+        Some(fate) => vec![fate],
+        None => change.fields.iter().map(verb).collect(),
+    };
+    let verbs: BTreeSet<_> = plan.changes.iter().flat_map(verbs).collect();
     let targets = match plan.changes.as_slice() {
         [] => String::new(),
         [only] => only.label().to_owned(),

@@ -3,6 +3,7 @@
 #![cfg(unix)]
 
 mod bad_input;
+mod batch;
 mod files;
 mod history;
 mod json;

@@ -8,7 +8,7 @@ const SIZES: [(u16, u16); 2] = [(80, 24), (140, 40)];
 pub fn snapshot(name: &str, desk: &Desk) {
     let area = desk.buffer().area;
     let filters = vec![
-        (r"([Rr]un |› )[2-9b-z]{6}\b", "${1}xxxxxx"),
+        (r"([Rr]un |› )[2-9b-df-hj-np-tv-z]{6}\b", "${1}xxxxxx"),
         (r"\d{4}-\d\d-\d\d \d\d:\d\d UTC", "YYYY-MM-DD hh:mm UTC"),
         (r"[⠀-⣿]", "*"),
         (r"(?m)peak \d+%, mean \d+% *│$", "[peak and mean]"),

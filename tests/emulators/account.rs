@@ -21,7 +21,9 @@ pub struct Account {
     pub wiretap: Wiretap,
     ec2: aws_sdk_ec2::Client,
     cloudformation: aws_sdk_cloudformation::Client,
-    runtime: Runtime,
+    pub batch: aws_sdk_batch::Client,
+    pub runtime: Runtime,
+    address: SocketAddr,
     /// An emulator is emptied for each test, so the tests take turns.
     _turn: MutexGuard<'static, ()>,
 }
@@ -41,7 +43,7 @@ impl Account {
         let port = std::env::var(port_variable).expect("run these tests with .ci/emulators");
         let address = SocketAddr::from((Ipv4Addr::LOCALHOST, port.parse().unwrap()));
         let turn = turn.lock().unwrap_or_else(PoisonError::into_inner);
-        post(address, reset);
+        post(address, reset, "", "");
         let credentials = Credentials::new(ACCESS_KEY, SECRET_KEY, None, None, "test");
         let config = SdkConfig::builder()
             .behavior_version(BehaviorVersion::latest())
@@ -55,6 +57,8 @@ impl Account {
             wiretap,
             ec2: aws_sdk_ec2::Client::new(&config),
             cloudformation: aws_sdk_cloudformation::Client::new(&config),
+            batch: aws_sdk_batch::Client::new(&config),
+            address,
             runtime: Runtime::new().unwrap(),
             _turn: turn,
         }
@@ -113,15 +117,32 @@ impl Account {
         reply.unwrap().stacks()[0].enable_termination_protection.unwrap()
     }
 
+    /// Gives its ARN. refit has no IAM client, so this is a bare request, which moto routes by its header.
+    pub fn create_role(&self, name: &str) -> String {
+        let body =
+            format!("Action=CreateRole&Version=2010-05-08&RoleName={name}&AssumeRolePolicyDocument=none");
+        let headers = format!(
+            "Authorization: AWS4-HMAC-SHA256 Credential={ACCESS_KEY}/20250101/{REGION}/iam/aws4_request\r\n\
+             Content-Type: application/x-www-form-urlencoded\r\n"
+        );
+        post(self.address, "/", &headers, &body);
+        format!("arn:aws:iam::123456789012:role/{name}")
+    }
+
     #[track_caller]
     pub fn assert_no_writes(&self) {
         assert_eq!(self.wiretap.writes(), [""; 0], "something was written");
     }
 }
 
-fn post(address: SocketAddr, path: &str) {
+fn post(address: SocketAddr, path: &str, headers: &str, body: &str) {
+    let length = body.len();
     let mut stream = TcpStream::connect(address).unwrap();
-    write!(stream, "POST {path} HTTP/1.1\r\nHost: {address}\r\nContent-Length: 0\r\n\r\n").unwrap();
+    write!(
+        stream,
+        "POST {path} HTTP/1.1\r\nHost: {address}\r\n{headers}Content-Length: {length}\r\n\r\n{body}"
+    )
+    .unwrap();
     let status = BufReader::new(stream).lines().next().unwrap().unwrap();
     assert!(status.contains(" 200"), "{path}: {status}");
 }

@@ -4,6 +4,7 @@
 #![cfg(unix)]
 
 mod account;
+mod batch;
 mod console;
 mod ministack;
 mod moto;

@@ -1,6 +1,8 @@
 //! The engine, in this process: the real SDK against the simulator, on a paused clock.
 
 mod account;
+mod batch;
+mod batch_sweep;
 mod chaos;
 mod faults;
 mod findings;

@@ -1,5 +1,7 @@
 //! Batch's calls.
 
+pub(super) mod writes;
+
 use std::{
     collections::{BTreeSet, HashMap},
     sync::Arc,

@@ -24,7 +24,10 @@ impl App {
             }
             Command::ProtectStop => self.with_targets(|app, targets| app.toggle(targets, Protection::Stop)),
             Command::Power => self.with_targets(|app, targets| {
-                let menu = app.with_backdrop(|_, behind| menus::power(targets, behind));
+                let menu = app.with_backdrop(|_, behind| match behind.panes.list().kind {
+                    Kind::Environment => menus::environment_state(targets, behind),
+                    _ => menus::power(targets, behind),
+                });
                 app.open(menu);
             }),
             Command::Unstage => {

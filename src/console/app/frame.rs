@@ -100,6 +100,7 @@ impl App {
                 .is_some_and(|run| run.state() != RunState::Unfinished && run.plan.is_reversible());
         let filtered = !list.filter_text().is_empty();
         let instances = self.panes.focus == Focus::Resources(Kind::Instance);
+        let batch = self.panes.focus == Focus::Resources(Kind::Environment);
         // In order of importance, since a narrow window shows only the first few.
         let mut hints = vec![
             (self.running().is_some(), Command::Review, "watch the run"),
@@ -129,12 +130,14 @@ impl App {
                 (list.marks.is_empty() && !staged, Command::Audits, "audit"),
                 (filtered && list.marks.is_empty() && list.count.shown > 1, Command::MarkAll, "mark all"),
                 (instances, Command::Resize, "resize"),
-                (instances, Command::EditTags, "tags"),
+                (batch, Command::EditSettings, "edit"),
+                (instances || batch, Command::EditTags, "tags"),
+                (batch, Command::Power, "enable, disable, delete"),
                 (!list.kind.protections().is_empty(), Command::Protect, "protect"),
                 (staged, Command::Unstage, "unstage"),
                 (undoable && !staged, Command::Undo, "undo"),
                 (instances, Command::Power, "power"),
-                (true, Command::EditSettings, "edit"),
+                (!batch, Command::EditSettings, "edit"),
                 (true, Command::Mark, "mark"),
                 (
                     filtered || !list.marks.is_empty(),

@@ -11,8 +11,8 @@ use crate::{
     },
     engine,
     model::{
-        Code, Consent, Draft, Edit, Field, Known, Observation, Plan, Power, Protection, Read, Resource,
-        ResourceKey, Rollout, Scope, Value,
+        Code, Consent, Draft, Edit, Environment, Field, Kind, Known, Observation, Plan, Power, Protection,
+        Read, Resource, ResourceKey, Rollout, Scope, Value,
     },
     render::{diff::Detail, words},
 };
@@ -123,12 +123,20 @@ impl App {
     pub(super) fn stage_power(&mut self, targets: &[ResourceKey], power: Power) {
         let mut moot = 0;
         self.stage_each(targets, |edit, resource| {
-            let is_there =
-                resource.instance().is_some_and(|it| power.leads_to() == it.state.heading().into());
+            let is_there = match resource {
+                Resource::Environment(it) => Environment::state_after(power) == Some(&it.state),
+                _ => resource.instance().is_some_and(|it| power.leads_to() == it.state.heading().into()),
+            };
             edit.power = (!is_there).then_some(power);
             moot += usize::from(is_there);
         });
-        if moot == targets.len() {
+        if moot == targets.len() && self.panes.list().kind == Kind::Environment {
+            let state = Environment::state_after(power).unwrap_or_default();
+            self.warn(format!(
+                "Nothing to stage: {} already {state}.",
+                if moot == 1 { "it is" } else { "they are" }
+            ));
+        } else if moot == targets.len() {
             self.warn(format!(
                 "Nothing to {}: {} already {}.",
                 power.verb(),

@@ -85,6 +85,26 @@ pub fn power(targets: Vec<ResourceKey>, behind: Backdrop<'_>) -> Menu {
     Menu::numbered(title, items).about(targets).starting_at(usize::from(!all_stopped))
 }
 
+/// The power menu's counterpart for compute environments.
+pub fn environment_state(targets: Vec<ResourceKey>, behind: Backdrop<'_>) -> Menu {
+    let environments = resources(&targets, behind.scene).into_iter().filter_map(Resource::environment);
+    let any_enabled = environments.into_iter().any(|environment| environment.state == "ENABLED");
+    let choices = [
+        ("enable", Power::Start, Tone::Dim, "take jobs from its queues"),
+        ("disable", Power::Stop, Tone::Dim, "let running jobs finish, and start no more"),
+        ("delete", Power::Terminate, Tone::Warn, "for good, after a typed confirmation"),
+    ];
+    let keys = targets.clone();
+    let item = move |(verb, power, tone, note): (&str, Power, Tone, &str)| {
+        Item::new(verb, Intent::Power(keys.clone(), power)).note(Line::of(tone, note))
+    };
+    Menu::numbered(format!("Stage for {}", describe_targets(&targets, behind)), move |_, _| {
+        choices.map(&item).into()
+    })
+    .about(targets)
+    .starting_at(usize::from(any_enabled))
+}
+
 fn every_column(pane: &ResourcePane) -> impl Iterator<Item = Column> {
     let tags = pane.tag_keys().map(|key| Column::Tag(key.to_owned()));
     let all: Vec<_> = Column::all(pane.kind).chain(tags).collect();

@@ -13,7 +13,7 @@ use crate::{
         widget::{Canvas, Hint, Scroller, TextField, fixed_hint, hint, scroll_hint, spinner, trouble},
     },
     engine::Preview,
-    model::{Code, Consent, Direction, Plan, Problem, ResourceKey},
+    model::{Code, Consent, Direction, Kind, Plan, Problem, ResourceKey},
     render::{
         Line, Tone,
         diff::{self, Detail},
@@ -185,9 +185,14 @@ impl Review {
         let (Some(field), Some(plan)) = (&self.phrase, self.plan()) else { return };
         let consent = self.consent(plan);
         let phrase = plan.confirmation_phrase(&consent).unwrap_or_default();
-        let ending = plan.ready(&consent).filter(|change| change.has_risk(Code::Terminate)).count();
-        let ask =
-            Line::of(Tone::Bad, format!("This terminates {} for good. ", words::count(ending, "instance")));
+        let ending = |kind: Kind| {
+            let count =
+                plan.ready(&consent).filter(|it| it.key.kind == kind && it.has_risk(Code::Terminate)).count();
+            let verb = if kind == Kind::Instance { "terminates" } else { "deletes" };
+            (count > 0).then(|| format!("{verb} {}", words::count(count, kind.noun())))
+        };
+        let ending: Vec<_> = Kind::ALL.into_iter().filter_map(ending).collect();
+        let ask = Line::of(Tone::Bad, format!("This {} for good. ", ending.join(" and ")));
         let ask = ask
             .plain(if self.mistyped { "That differs: type " } else { "Type " })
             .add(Tone::Strong, phrase)

@@ -5,25 +5,49 @@ use super::{
     details::{row, text},
 };
 use crate::{
-    model::{Environment, Known, Read},
-    render::{Line, Tone, words},
+    model::{BatchSetting, Environment, Field, Known, Read},
+    render::{Line, Tone, diff::shift, words},
 };
 
 /// `None` where the column's plain text will do.
 pub(super) fn cell(column: &Column, environment: &Environment, scene: Scene<'_>) -> Option<Line> {
+    let shifted = |setting| staged(environment, setting, scene).map(|(before, after)| shift(&before, &after));
     match column {
-        Column::State => Some(state(environment)),
+        Column::State => Some(match scene.draft.get(&environment.key).and_then(|edit| edit.power) {
+            Some(power) => shift(&environment.state, Environment::state_after(power).unwrap_or("deleted")),
+            None => state(environment),
+        }),
+        Column::Type => shifted(BatchSetting::ResourceType),
+        Column::Strategy => shifted(BatchSetting::Strategy),
         Column::Status => Some(status(environment)),
-        Column::Vcpus => vcpus(environment),
+        Column::Vcpus => vcpus(environment, scene),
         Column::InstanceTypes => {
             let types = &environment.compute.instance_types;
-            (!types.is_empty()).then(|| Line::of(Tone::Plain, types.join(", ")))
+            shifted(BatchSetting::InstanceTypes)
+                .or((!types.is_empty()).then(|| Line::of(Tone::Plain, types.join(", "))))
         }
         Column::Queues => Some(queues(environment, scene)),
         Column::Reason => {
             let tone = if environment.is_invalid() { Tone::Bad } else { Tone::Dim };
             environment.status_reason.as_ref().map(|reason| Line::of(tone, reason))
         }
+        _ => None,
+    }
+}
+
+/// The value now and as staged.
+fn staged(environment: &Environment, setting: BatchSetting, scene: Scene<'_>) -> Option<(String, String)> {
+    let after = scene.draft.get(&environment.key)?.get(&Field::Batch(setting))?;
+    Some((environment.value(setting).to_string(), after.to_string()))
+}
+
+/// The column that shows a staged edit of this setting.
+pub(super) fn column_of(setting: BatchSetting) -> Option<Column> {
+    match setting {
+        BatchSetting::Min | BatchSetting::Desired | BatchSetting::Max => Some(Column::Vcpus),
+        BatchSetting::ResourceType => Some(Column::Type),
+        BatchSetting::Strategy => Some(Column::Strategy),
+        BatchSetting::InstanceTypes => Some(Column::InstanceTypes),
         _ => None,
     }
 }
@@ -42,14 +66,19 @@ fn status(environment: &Environment) -> Line {
 }
 
 /// Minimum, desired and maximum, as in `0 ≤ 32 ≤ 64`. Fargate has only the last.
-fn vcpus(environment: &Environment) -> Option<Line> {
-    let compute = &environment.compute;
-    let number = |number: Option<i64>| Some(Line::of(Tone::Plain, number?.to_string()));
-    let lower = [number(compute.min), number(compute.desired)].into_iter().flatten();
-    let lower = lower.reduce(|line, next| line.add(Tone::Dim, " ≤ ").join(next));
-    Some(
-        lower.map(|line| line.plain(" ")).unwrap_or_default().add(Tone::Dim, "≤ ").join(number(compute.max)?),
-    )
+fn vcpus(environment: &Environment, scene: Scene<'_>) -> Option<Line> {
+    let number = |setting| match staged(environment, setting, scene) {
+        Some((before, after)) => {
+            Some(Line::of(Tone::Plain, before).add(Tone::Dim, "→").add(Tone::Changed, after))
+        }
+        None => Some(Line::of(Tone::Plain, environment.value(setting).text()?)),
+    };
+    let lower = [BatchSetting::Min, BatchSetting::Desired].into_iter().filter_map(number);
+    let line = match lower.reduce(|line, next| line.add(Tone::Dim, " ≤ ").join(next)) {
+        Some(lower) => lower.add(Tone::Dim, " ≤ "),
+        None => Line::of(Tone::Dim, "≤ "),
+    };
+    Some(line.join(number(BatchSetting::Max)?))
 }
 
 fn queues(environment: &Environment, scene: Scene<'_>) -> Line {

@@ -231,7 +231,9 @@ impl ResourcePane {
 
 /// The staged edits that none of `columns` shows.
 fn unseen_edits(resource: &Resource, columns: &[Column], scene: Scene<'_>) -> Line {
-    let Some(Edit { tags, protection, .. }) = scene.draft.get(resource.key()) else { return Line::default() };
+    let Some(Edit { tags, protection, settings, .. }) = scene.draft.get(resource.key()) else {
+        return Line::default();
+    };
     let change = scene.staged.changes.iter().find(|change| change.key == *resource.key());
     let shows =
         |key: &String| columns.contains(&if key == "Name" { Column::Name } else { Column::Tag(key.clone()) });
@@ -245,10 +247,17 @@ fn unseen_edits(resource: &Resource, columns: &[Column], scene: Scene<'_>) -> Li
         (!columns.contains(&Column::Protected(*which)))
             .then(|| format!("{}{name}", if *on { '+' } else { '-' }))
     };
+    let setting = |field: &Field| match field {
+        Field::Batch(it) if super::environment::column_of(*it).is_some_and(|it| columns.contains(&it)) => {
+            None
+        }
+        _ => Some(field.to_string()),
+    };
     let parts: Vec<_> = (unseen > 0)
         .then(|| words::count(unseen, "tag"))
         .into_iter()
         .chain(protection.iter().filter_map(flag))
+        .chain(settings.keys().filter_map(setting))
         .collect();
     Line::of(Tone::Changed, parts.join(", "))
 }

@@ -8,10 +8,20 @@ use crate::{
 pub const MAX_TAGS: usize = 50;
 
 pub(super) fn plan(change: &mut Change, instance: &Instance, edit: &TagEdit) {
-    if edit.is_empty() {
-        return;
+    let added = retag(change, &instance.tags, edit, "EC2");
+    if let Some(key) = added.keys().find(|key| instance.tags_in_metadata && key.contains([' ', '/'])) {
+        let message =
+            format!("its tags are served in instance metadata, where the key \"{key}\" is not allowed");
+        change.findings.push(Code::TagKey.blocker(message).remedy("use a key without spaces or /"));
     }
-    let (before, after) = (&instance.tags, edit.applied_to(&instance.tags));
+}
+
+/// For any `service` that sets and removes tags key by key. It gives the tags that are new.
+pub(in crate::plan) fn retag(change: &mut Change, before: &Tags, edit: &TagEdit, service: &str) -> Tags {
+    if edit.is_empty() {
+        return Tags::new();
+    }
+    let after = edit.applied_to(before);
     let asked = edit.set.keys().chain(&edit.remove).chain(edit.rename.keys()).chain(edit.rename.values());
     let purged = before.keys().filter(|key| !after.contains_key(*key));
     for key in asked.chain(purged).collect::<std::collections::BTreeSet<_>>() {
@@ -25,12 +35,12 @@ pub(super) fn plan(change: &mut Change, instance: &Instance, edit: &TagEdit) {
     let count = |tags: &Tags| tags.keys().filter(|key| !is_reserved_tag(key)).count();
     if count(&after) > MAX_TAGS {
         let finding = Code::TagLimit
-            .blocker(format!("it would have {} tags, and EC2 allows {MAX_TAGS}", count(&after)));
+            .blocker(format!("it would have {} tags, and {service} allows {MAX_TAGS}", count(&after)));
         change
             .findings
             .push(finding.remedy(format!("remove {} in the same change", count(&after) - MAX_TAGS)));
     }
-    conflicts(change, instance, edit, &added);
+    conflicts(change, before, edit);
 
     let step = |tags: &Tags, action, compensation| {
         (!tags.is_empty()).then(|| Step::reversible(action, compensation))
@@ -43,6 +53,7 @@ pub(super) fn plan(change: &mut Change, instance: &Instance, edit: &TagEdit) {
     let ordered =
         if count(before) + added.len() <= MAX_TAGS { [alter, add, remove] } else { [alter, remove, add] };
     change.steps.extend(ordered.into_iter().flatten());
+    added
 }
 
 fn select(tags: &Tags, keep: impl Fn(&String, &String) -> bool) -> Tags {
@@ -52,19 +63,14 @@ fn select(tags: &Tags, keep: impl Fn(&String, &String) -> bool) -> Tags {
         .collect()
 }
 
-fn conflicts(change: &mut Change, instance: &Instance, edit: &TagEdit, added: &Tags) {
+fn conflicts(change: &mut Change, tags: &Tags, edit: &TagEdit) {
     for (old, new) in &edit.rename {
-        if let (Some(moving), Some(there)) = (instance.tag(old), instance.tag(new))
+        if let (Some(moving), Some(there)) = (tags.get(old), tags.get(new))
             && moving != there
         {
             let finding =
                 Code::TagConflict.blocker(format!("{old} is \"{moving}\", but {new} is already \"{there}\""));
             change.findings.push(finding.remedy("remove the one that is wrong first"));
         }
-    }
-    if let Some(key) = added.keys().find(|key| instance.tags_in_metadata && key.contains([' ', '/'])) {
-        let message =
-            format!("its tags are served in instance metadata, where the key \"{key}\" is not allowed");
-        change.findings.push(Code::TagKey.blocker(message).remedy("use a key without spaces or /"));
     }
 }

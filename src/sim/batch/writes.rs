@@ -72,7 +72,11 @@ pub fn update(request: &Request, fleet: &mut Fleet) -> Result<Value, Refusal> {
     if let Some(members) = resources.as_object() {
         forbid(!old.is_managed(), "computeResources is not applicable to an UNMANAGED environment")?;
         take_resources(&mut new, resources)?;
-        forbid(new.is_fargate() != old.is_fargate(), "The type cannot be changed between EC2 and Fargate")?;
+        let retyped = new.resource_type != old.resource_type;
+        forbid(
+            retyped && (old.is_fargate() || new.is_fargate()),
+            "The type cannot be changed to or from Fargate",
+        )?;
         forbid(resources["allocationStrategy"] == "BEST_FIT", "BEST_FIT is not supported in an update")?;
         forbid(
             new.desired < old.desired,

@@ -3,6 +3,7 @@
 //! A kind of resource is one file here with a [`Table`], and one line in [`Document`] and in
 //! [`Document::entries`]. Its doc comments become the descriptions in the JSON Schema.
 
+mod environment;
 mod flaw;
 mod instance;
 mod source;
@@ -55,6 +56,9 @@ struct Document {
     /// EC2 instances.
     #[serde(default)]
     instance: Vec<instance::InstanceTable>,
+    /// Batch compute environments.
+    #[serde(default)]
+    compute_environment: Vec<environment::EnvironmentTable>,
 }
 
 /// One `[[kind]]` table.
@@ -75,6 +79,7 @@ impl Document {
     fn entries(self, source: &Source) -> Result<Vec<Entry>, Flaw> {
         let mut entries = Vec::new();
         entries.extend(entries_of("instance", self.instance, source)?);
+        entries.extend(entries_of("compute_environment", self.compute_environment, source)?);
         Ok(entries)
     }
 }

@@ -1,0 +1,256 @@
+//! Plans the creation, update or deletion of a Batch compute environment.
+
+mod checks;
+mod recovery;
+mod settle;
+mod wish;
+
+pub(super) use recovery::{comes_or_goes, inverse, on_resume, reopen_after_create};
+pub(super) use settle::{Watch, has_settled, is_sent};
+
+use self::wish::{Settings, Wish, in_words};
+use super::{instance::retag, overlap, unchecked, want};
+use crate::model::{
+    Action,
+    BatchSetting::{self, *},
+    BatchWrite, Change, Code, Edit, Environment, Field, FieldChange, Finding, Form, Known, Lookup, Power,
+    Problem, Read, Request, ResourceKey, Setting, Step, Tags, Target, Value, Values, is_reserved_tag,
+};
+
+/// What Batch lets an editor change on this environment.
+pub(super) fn settings(environment: &Environment) -> Vec<Setting> {
+    let name = environment.type_name();
+    let role = environment.value(ServiceRole);
+    let is_frozen = checks::frozen_by(&role, &environment.value(Strategy)).is_some();
+    let is_open = |setting: BatchSetting| match setting {
+        // The state is for enable and disable.
+        State | Management | SpotFleetRole => false,
+        ServiceRole => !wish::is_linked_role(&role),
+        Desired => environment.orchestrator.as_deref() != Some("EKS"),
+        ResourceType => !is_frozen && matches!(name, "EC2" | "SPOT"),
+        _ => !(is_frozen && wish::is_infrastructure(setting)) || wish::is_fargate(name),
+    };
+    let form = |setting: BatchSetting| match setting.choices() {
+        [] if setting.is_number() => Form::Number,
+        [] => Form::Text,
+        choices => {
+            let open = choices.iter().filter(|choice| **choice != "BEST_FIT" && !wish::is_fargate(choice));
+            let open = open.filter(|choice| type_for_strategy(choice).is_none_or(|only| only == name));
+            Form::Choice(open.map(|choice| (*choice).to_owned()).collect())
+        }
+    };
+    // Those that replace no instances come first, where the cursor starts.
+    let mut open: Vec<_> =
+        BatchSetting::ALL.iter().filter(|it| wish::applies(**it, name) && is_open(**it)).collect();
+    open.sort_by_key(|setting| wish::is_infrastructure(**setting));
+    open.into_iter().map(|setting| Setting { field: Field::Batch(*setting), form: form(*setting) }).collect()
+}
+
+/// The one resource type that takes this strategy, unless both do.
+fn type_for_strategy(strategy: &str) -> Option<&'static str> {
+    match strategy {
+        "BEST_FIT_PROGRESSIVE_ORDERED" => Some("EC2"),
+        _ => strategy.starts_with("SPOT_").then_some("SPOT"),
+    }
+}
+
+pub(super) fn can_take(edit: &Edit) -> bool {
+    let mut rest = Edit { tags: Default::default(), undoing: None, ..edit.clone() };
+    rest.power.take_if(|power| *power != Power::Reboot);
+    rest.settings.retain(|field, _| !matches!(field, Field::Batch(_)));
+    rest.is_empty()
+}
+
+/// Two entries for one name could each create it.
+pub(super) fn named_once(request: &Request) -> Result<(), Problem> {
+    let mut first = std::collections::HashMap::new();
+    for entry in &request.entries {
+        if let Target::Environment(name) = &entry.target
+            && let Some(earlier) = first.insert(name, entry)
+        {
+            return Err(overlap::conflict(name, earlier, entry).hint("put all its settings in one table"));
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn plan(change: &mut Change, environment: &Environment, edit: &Edit, lookup: &Lookup<'_>) {
+    // Asked for even where no rule needs them, since the result names them.
+    let queues = lookup.names(Read::JobQueues(environment.key.clone()));
+    if !can_take(edit) {
+        let finding = Code::Unsupported.blocker("a compute environment has no such setting or action");
+        return change
+            .findings
+            .push(finding.remedy("tag, start, stop or terminate it, or use a request file"));
+    }
+    if edit.power == Some(Power::Terminate) {
+        return delete(change, environment, queues.map(|names| names.iter().map(String::as_str).collect()));
+    }
+    if environment.status == "DELETING" {
+        let finding = Code::WrongState.blocker("it is being deleted");
+        return change
+            .findings
+            .push(finding.remedy("wait until it is gone; a request file can then create it again"));
+    }
+    tags(change, &environment.tags, edit);
+    let (mut wish, findings) = Wish::new(Some(environment), edit, &environment.key.scope);
+    change.findings.extend(findings);
+    change.findings.extend(drop_lower_desired(&mut wish));
+    change.findings.extend(checks::all(&wish, lookup));
+    for (setting, after) in wish.met.iter().chain(&wish.changed) {
+        let (field, before) = (Field::Batch(*setting), wish.before(*setting));
+        if *setting != Desired {
+            want(change, field, before, after.clone());
+        } else if before != *after {
+            // Batch moves it, so the plan can neither rely on it nor promise it.
+            change.fields.push(FieldChange { field, before, after: after.clone() });
+        }
+    }
+    change.steps.extend(updates(&wish, environment));
+    change.findings.extend(invalid(&wish, environment));
+    if let Known::Is(queues) = queues
+        && !queues.is_empty()
+        && wish.changed.get(&State) == Some(&"DISABLED".into())
+    {
+        let queues = in_words(queues.iter().map(String::as_str));
+        let finding =
+            Code::JobQueues.warning(format!("running jobs finish, but it starts no more from {queues}"));
+        change.findings.push(finding.remedy("jobs wait unless their queue has another environment"));
+    }
+    if let Some(stack) =
+        environment.tags.get("aws:cloudformation:stack-name").filter(|_| !change.steps.is_empty())
+    {
+        let finding =
+            Code::StackOwned.warning(format!("stack {stack} owns it, and will drift from its template"));
+        change.findings.push(finding.remedy("make the same change in the template"));
+    }
+}
+
+fn tags(change: &mut Change, before: &Tags, edit: &Edit) {
+    retag(change, before, &edit.tags, "Batch");
+    if let Some((key, _)) = edit.tags.set.iter().find(|(_, value)| is_reserved_tag(value)) {
+        let finding =
+            Code::TagKey.blocker(format!("the value of tag {key} begins with aws:, which Batch reserves"));
+        change.findings.push(finding.remedy("use another prefix"));
+    }
+}
+
+fn drop_lower_desired(wish: &mut Wish<'_>) -> Option<Finding> {
+    let (now, asked) = (wish.now?.compute.desired?, wish.number(Desired)?);
+    (asked < now).then(|| {
+        wish.changed.remove(&Desired);
+        Code::DesiredVcpus
+            .warning(format!(
+                "{asked} desired vCPUs is not sent: Batch has scaled it to {now}, and only Batch lowers that"
+            ))
+            .remedy("it scales down to the minimum as jobs finish")
+    })
+}
+
+fn invalid(wish: &Wish<'_>, environment: &Environment) -> Option<Finding> {
+    let reason = environment.status_reason.as_deref().unwrap_or("no reason given");
+    let only_disables = BatchWrite::Update(as_values(&wish.changed)) == BatchWrite::state(false);
+    let remedy = if wish.changed.is_empty() || only_disables {
+        "it runs no jobs until that is mended"
+    } else {
+        "the run fails unless the update mends that, and the update then stays"
+    };
+    environment
+        .is_invalid()
+        .then(|| Code::InvalidEnvironment.warning(format!("it is INVALID: {reason}")).remedy(remedy))
+}
+
+fn updates(wish: &Wish<'_>, environment: &Environment) -> Vec<Step> {
+    // Once it has grown past the old maximum there is no way back to that, so whatever else could
+    // turn it INVALID is tried first.
+    let outgrows = [Min, Desired].iter().any(|it| wish.number(*it) > environment.compute.max);
+    let (rest, growth): (Settings, Settings) = wish
+        .changed
+        .clone()
+        .into_iter()
+        .partition(|(it, _)| !(outgrows && matches!(it, Min | Desired | Max)));
+    let step = |settings: Settings| {
+        let update = |settings: &Settings| Action::Batch(BatchWrite::Update(as_values(settings)));
+        let back: Settings =
+            settings.keys().filter(|it| **it != Desired).map(|it| (*it, wish.before(*it))).collect();
+        let compensation = (!back.is_empty()).then(|| update(&back));
+        // Going back to settings that were INVALID would mend nothing.
+        Step { compensation, ..Step::one_way(update(&settings)) }.keeping(environment.is_invalid())
+    };
+    [rest, growth].into_iter().filter(|settings| !settings.is_empty()).map(step).collect()
+}
+
+fn as_values(settings: &Settings) -> Values {
+    settings.iter().map(|(setting, value)| (Field::Batch(*setting), value.clone())).collect()
+}
+
+fn delete(change: &mut Change, environment: &Environment, queues: Known<'_, Vec<&str>>) {
+    if environment.status == "DELETING" {
+        return;
+    }
+    want(change, Field::State, Environment::presence(true), Environment::presence(false));
+    change.findings.push(
+        Code::Terminate
+            .risk("it is deleted for good, with its instances and any job that still runs on them")
+            .remedy("disable it instead, and delete it once its jobs have finished"),
+    );
+    match queues {
+        Known::Is(queues) if !queues.is_empty() => {
+            let plural = if queues.len() == 1 { "" } else { "s" };
+            let finding =
+                Code::JobQueues.blocker(format!("it is attached to job queue{plural} {}", in_words(queues)));
+            change.findings.push(finding.remedy("detach it first, with `aws batch update-job-queue`"));
+        }
+        Known::Failed(fault) => change.findings.push(unchecked("its job queues", fault)),
+        Known::Is(_) | Known::Unread => {}
+    }
+    if environment.state != "DISABLED" {
+        let [disable, enable] = [false, true].map(|on| Action::Batch(BatchWrite::state(on)));
+        change.steps.push(Step::reversible(disable, enable));
+    }
+    change.steps.push(Step::one_way(Action::Batch(BatchWrite::Delete)));
+}
+
+/// The change for an environment that does not exist. It has no steps if that is as requested.
+pub(super) fn create(key: ResourceKey, edit: &Edit, lookup: &Lookup<'_>) -> Change {
+    let name = Some(Environment::name_in(&key.id).to_owned());
+    let mut change = Change { key, name, edit: edit.clone(), ..Change::default() };
+    if edit.power == Some(Power::Terminate) {
+        return change;
+    }
+    let (mut wish, findings) = Wish::new(None, edit, &change.key.scope);
+    lookup.names(Read::JobQueues(change.key.clone()));
+    // Batch's own default strategy, BEST_FIT, would rule out most later updates.
+    let defaults = [
+        (State, "ENABLED"),
+        (Management, "MANAGED"),
+        (ResourceType, "EC2"),
+        (Min, "0"),
+        (Strategy, "BEST_FIT_PROGRESSIVE"),
+    ];
+    for (setting, default) in defaults {
+        let name = if wish.text(Management) == "UNMANAGED" {
+            wish.text(Management)
+        } else {
+            wish.text(ResourceType)
+        };
+        if wish::applies(setting, &name) {
+            wish.changed.entry(setting).or_insert_with(|| default.into());
+        }
+    }
+    // The tags go with the create, and need no steps or read-back of their own.
+    tags(&mut change, &Tags::new(), edit);
+    (change.steps, change.before, change.after) = Default::default();
+    change.findings.extend(findings.into_iter().chain(checks::all(&wish, lookup)));
+    let added = |(field, after)| FieldChange { field, before: Value::Absent, after };
+    change.fields.extend(as_values(&wish.changed).into_iter().map(added));
+    let mut values: Values = change.fields.iter().map(|it| (it.field.clone(), it.after.clone())).collect();
+    values.remove(&Field::Batch(State));
+    want(&mut change, Field::State, Environment::presence(false), Environment::presence(true));
+    change.fields.sort_by(|a, b| a.field.cmp(&b.field));
+    // Batch creates nothing disabled.
+    let disable = (wish.text(State) == "DISABLED").then(|| BatchWrite::state(false));
+    let writes = [BatchWrite::Create(values)].into_iter().chain(disable);
+    change.steps.extend(writes.map(|write| Step::one_way(Action::Batch(write))));
+    change
+}

@@ -1,0 +1,81 @@
+//! What a resume and an undo must know about compute environments.
+
+use super::{checks, settle, wish};
+use crate::model::{
+    Action, BatchSetting, BatchWrite, Change, Code, Direction, Edit, Environment, Field, FieldChange,
+    Finding, Kind, Lookup, Power, Step, Undoing,
+};
+
+/// Whether the change creates or deletes an environment, which may therefore rightly be missing.
+pub(in crate::plan) fn comes_or_goes(change: &Change) -> bool {
+    change.key.kind == Kind::Environment && change.before.contains_key(&Field::State)
+}
+
+fn creates(change: &Change) -> bool {
+    change.before.get(&Field::State) == Some(&Environment::presence(false))
+}
+
+/// A missing environment needs no disabling before a delete, but still does after a create.
+pub(in crate::plan) fn reopen_after_create(steps: &mut [Step]) {
+    if let [create, rest @ ..] = steps
+        && matches!(create.action, Action::Batch(BatchWrite::Create(_)))
+    {
+        rest.iter_mut().for_each(|step| step.done &= create.done);
+    }
+}
+
+/// The findings of what remains of `original`.
+pub(in crate::plan) fn on_resume(original: &Change, remaining: &Change, lookup: &Lookup<'_>) -> Vec<Finding> {
+    let writes = remaining.remaining_steps().filter_map(|step| match &step.action {
+        Action::Batch(write) => Some(write),
+        _ => None,
+    });
+    let unsent: Vec<_> =
+        writes.filter(|it| settle::is_sent(&original.key, it, lookup).value() != Some(true)).collect();
+    if remaining.resumed == Some(Direction::Forward) {
+        return original.findings.iter().filter(|_| !unsent.is_empty()).cloned().collect();
+    }
+    let now = settle::environment(&original.key, lookup).value().flatten();
+    let irreversible = |message: &str, remedy: &str| vec![Code::Irreversible.blocker(message).remedy(remedy)];
+    match now {
+        _ if original.key.kind != Kind::Environment => Vec::new(),
+        Some(_) if creates(original) => {
+            irreversible("it has been created", "resume without --rollback; an undo then deletes it")
+        }
+        _ if !creates(original) && now.is_none_or(|it| it.status == "DELETING") => {
+            irreversible(GONE, "resume without --rollback to close the run")
+        }
+        Some(now) if original.has_risk(Code::Replacement) => {
+            let replaces = |write: &&BatchWrite| match write {
+                BatchWrite::Update(values) => values
+                    .keys()
+                    .any(|field| matches!(field, Field::Batch(it) if wish::is_infrastructure(*it))),
+                _ => false,
+            };
+            Vec::from_iter(unsent.iter().any(replaces).then(|| checks::replacing(now, "settings back")))
+        }
+        _ => Vec::new(),
+    }
+}
+
+const GONE: &str = "a deleted compute environment cannot come back";
+
+/// The edit that reverses the fields that a run `changed`.
+pub(in crate::plan) fn inverse(change: &Change, mut changed: Vec<FieldChange>) -> Edit {
+    let (mut edit, mut lost) = (Edit::default(), Vec::new());
+    if !changed.iter().any(|it| it.field == Field::State) {
+        changed.iter().for_each(|it| edit.set(&it.field, &it.before));
+        if change.field(&Field::Batch(BatchSetting::Desired)).is_some() && !comes_or_goes(change) {
+            lost.push(
+                Code::Irreversible
+                    .warning("its desired vCPUs stay as they are, since only Batch lowers them"),
+            );
+        }
+    } else if creates(change) {
+        edit.power = Some(Power::Terminate);
+    } else {
+        changed.clear();
+        lost.push(Code::Irreversible.blocker(GONE).remedy("create it again from a request file"));
+    }
+    Edit { undoing: Some(Undoing { changed, lost }), ..edit }
+}

@@ -1,0 +1,106 @@
+//! How to tell from reads that Batch has taken a write, and how that ended.
+
+use std::time::Duration;
+
+use crate::{
+    model::{BatchSetting, BatchWrite, Environment, Field, Known, Lookup, ResourceKey, Value},
+    plan::Settling,
+};
+
+/// A read can lag behind a write, but not for this long.
+const MUST_SHOW_WITHIN: Duration = Duration::from_mins(1);
+
+pub(in crate::plan) struct Watch {
+    was_valid: bool,
+    seen_busy: bool,
+}
+
+impl Watch {
+    pub fn new(key: &ResourceKey, before: &Lookup<'_>) -> Self {
+        let was_valid = environment(key, before).value().flatten().is_some_and(|it| it.status == "VALID");
+        Self { was_valid, seen_busy: false }
+    }
+
+    pub fn judge<'a>(
+        &mut self,
+        key: &ResourceKey,
+        write: &BatchWrite,
+        lookup: &Lookup<'a>,
+        waited: Duration,
+    ) -> Known<'a, Settling> {
+        environment(key, lookup).map(|now| {
+            if now.is_some_and(Environment::in_transition) {
+                self.seen_busy = true;
+                return Settling::NotYet;
+            }
+            // Batch may have lowered the desired vCPUs again by the time that it is at rest.
+            let shown = shows(write, now, !self.seen_busy);
+            match now {
+                // What was INVALID before can still be disabled, and must be for a delete.
+                Some(it)
+                    if it.is_invalid() && shown && !self.was_valid && *write == BatchWrite::state(false) =>
+                {
+                    Settling::Done
+                }
+                Some(it) if it.is_invalid() && (shown || self.was_valid || self.seen_busy) => {
+                    let reason = it.status_reason.as_deref().unwrap_or("no reason given");
+                    Settling::Broken(format!(
+                        "Batch accepted it, then found the environment INVALID: {reason}"
+                    ))
+                }
+                _ if shown => Settling::Done,
+                _ if waited < MUST_SHOW_WITHIN => Settling::NotYet,
+                None if !matches!(write, BatchWrite::Create(_)) => {
+                    Settling::Broken("something else deleted it".into())
+                }
+                _ => Settling::Broken("Batch accepted it, but does not show it".into()),
+            }
+        })
+    }
+}
+
+/// Whether Batch has the write already. Sending it again would be refused, or replace instances twice.
+pub(in crate::plan) fn is_sent<'a>(
+    key: &ResourceKey,
+    write: &BatchWrite,
+    lookup: &Lookup<'a>,
+) -> Known<'a, bool> {
+    environment(key, lookup).map(|now| match write {
+        BatchWrite::Delete => now.is_none_or(|it| it.status == "DELETING"),
+        BatchWrite::Create(_) => shows(write, now, false),
+        BatchWrite::Update(_) => shows(write, now, true),
+    })
+}
+
+pub(in crate::plan) fn has_settled<'a>(
+    key: &ResourceKey,
+    write: &BatchWrite,
+    lookup: &Lookup<'a>,
+) -> Known<'a, bool> {
+    let disables = *write == BatchWrite::state(false);
+    environment(key, lookup).map(|now| match now {
+        Some(it) if it.status == "DELETING" => disables,
+        Some(it) => {
+            (it.status == "VALID" || (disables && it.is_invalid()))
+                && shows(write, now, matches!(write, BatchWrite::Update(_)))
+        }
+        None => disables || *write == BatchWrite::Delete,
+    })
+}
+
+fn shows(write: &BatchWrite, now: Option<&Environment>, with_desired: bool) -> bool {
+    let (BatchWrite::Create(values) | BatchWrite::Update(values)) = write else { return now.is_none() };
+    let holds = |now: &Environment, field: &Field, value: &Value| match field {
+        Field::Batch(BatchSetting::Desired) => {
+            !with_desired || now.compute.desired >= value.text().and_then(|text| text.parse().ok())
+        }
+        Field::Batch(setting) => now.value(*setting) == *value,
+        Field::Tag(key) => Value::from(now.tags.get(key)) == *value,
+        _ => false,
+    };
+    now.is_some_and(|now| values.iter().all(|(field, value)| holds(now, field, value)))
+}
+
+pub(super) fn environment<'a>(key: &ResourceKey, lookup: &Lookup<'a>) -> Known<'a, Option<&'a Environment>> {
+    lookup.resource(key).map(|resource| resource?.environment())
+}

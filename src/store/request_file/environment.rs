@@ -1,0 +1,169 @@
+//! The `[[compute_environment]]` table.
+
+use std::num::NonZeroU32;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::{
+    Flaw, Place, Table,
+    flaw::near_miss,
+    values::{self, Texts, filled},
+};
+use crate::model::{BatchSetting, Edit, Entry, Field, Power, Tags, Target, Value};
+
+const MAX_NAME_LENGTH: usize = 128;
+const MAX_LIST_LENGTH: usize = 1000;
+
+/// What should be true of one Batch compute environment, which is created if it does not exist.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct EnvironmentTable {
+    /// Up to 128 letters, digits, - and _.
+    compute_environment_name: String,
+    /// `absent` disables and deletes it, which needs the risk `terminate` allowed.
+    state: Option<State>,
+    /// ENABLED or DISABLED.
+    compute_environment_state: Option<String>,
+    /// MANAGED or UNMANAGED. Fixed at creation.
+    #[serde(rename = "type")]
+    management: Option<String>,
+    /// EC2, SPOT, FARGATE or FARGATE_SPOT.
+    compute_resource_type: Option<String>,
+    minv_cpus: Option<u32>,
+    maxv_cpus: Option<u32>,
+    /// Not sent if Batch has already scaled above it.
+    desiredv_cpus: Option<u32>,
+    /// Sizes, families, optimal, default_x86_64 or default_arm64, of one architecture.
+    instance_types: Option<Texts>,
+    /// BEST_FIT_PROGRESSIVE for a new environment, unless another is named.
+    allocation_strategy: Option<String>,
+    subnets: Option<Texts>,
+    security_group_ids: Option<Texts>,
+    /// The name or ARN of an instance profile.
+    instance_role: Option<String>,
+    /// A name or an ARN. Left out, a new environment gets Batch's service-linked role.
+    service_role: Option<String>,
+    /// The empty text goes back to Batch's own image.
+    image_id: Option<String>,
+    /// The empty text removes it.
+    ec2_key_pair: Option<String>,
+    /// The empty table removes it.
+    launch_template: Option<BatchLaunchTemplate>,
+    /// The most to pay for Spot, as a percentage of the on-demand price.
+    bid_percentage: Option<u32>,
+    /// A name or an ARN. Fixed at creation.
+    spot_iam_fleet_role: Option<String>,
+    /// The tags of the environment itself, not of its instances.
+    tags: Option<Tags>,
+    /// Remove the tags that `tags` does not name. The default is false.
+    purge_tags: Option<bool>,
+    /// Seconds to wait for a settled status, in place of the config's time-out.
+    wait_timeout: Option<NonZeroU32>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(rename = "EnvironmentState")]
+enum State {
+    Present,
+    Absent,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct BatchLaunchTemplate {
+    id: Option<String>,
+    name: Option<String>,
+    /// A number, $Latest, or $Default, which is what leaving it out means.
+    #[schemars(extend("type" = ["string", "integer"]))]
+    version: Option<serde_json::Value>,
+}
+
+impl BatchLaunchTemplate {
+    fn text(self) -> Result<String, Flaw> {
+        let version = self.version.map(|it| it.as_str().map_or_else(|| it.to_string(), str::to_owned));
+        if let Some(version) = &version
+            && !matches!(version.as_str(), "$Latest" | "$Default")
+            && version.parse::<NonZeroU32>().is_err()
+        {
+            let flaw = Flaw::new(format!("{version} is not a version"));
+            return Err(flaw.hint("give a number from 1, \"$Latest\" or \"$Default\"").at("version"));
+        }
+        match (self.id, self.name, version) {
+            (None, None, None) => Ok(String::new()),
+            (Some(template), None, version) | (None, Some(template), version) => {
+                Ok(filled(template)? + &version.map(|version| format!(":{version}")).unwrap_or_default())
+            }
+            _ => Err(Flaw::new("it needs exactly one of id and name")
+                .hint("write it as { name = \"…\", version = 2 }")),
+        }
+    }
+}
+
+impl Table for EnvironmentTable {
+    fn entry(self, _: &Place<'_>) -> Result<Entry, Flaw> {
+        use BatchSetting as Key;
+        let name =
+            checked_name(self.compute_environment_name).map_err(|it| it.at("compute_environment_name"))?;
+        let word = |setting, text: Option<String>| (setting, text.map(|text| choice(setting, &text)));
+        let number = |setting, number: Option<u32>| (setting, number.map(|number| Ok(number.to_string())));
+        let list = |setting, texts: Option<Texts>| (setting, texts.map(joined));
+        let role = |setting, text: Option<String>| (setting, text.map(filled));
+        let given = [
+            word(Key::State, self.compute_environment_state),
+            word(Key::Management, self.management),
+            word(Key::ResourceType, self.compute_resource_type),
+            word(Key::Strategy, self.allocation_strategy),
+            number(Key::Min, self.minv_cpus),
+            number(Key::Desired, self.desiredv_cpus),
+            number(Key::Max, self.maxv_cpus),
+            number(Key::Bid, self.bid_percentage),
+            list(Key::InstanceTypes, self.instance_types),
+            list(Key::Subnets, self.subnets),
+            list(Key::SecurityGroups, self.security_group_ids),
+            role(Key::InstanceRole, self.instance_role),
+            role(Key::ServiceRole, self.service_role),
+            role(Key::SpotFleetRole, self.spot_iam_fleet_role),
+            (Key::Image, self.image_id.map(Ok)),
+            (Key::KeyPair, self.ec2_key_pair.map(Ok)),
+            (Key::LaunchTemplate, self.launch_template.map(BatchLaunchTemplate::text)),
+        ];
+        let mut edit = Edit { tags: values::tag_edit(self.tags, self.purge_tags)?, ..Edit::default() };
+        for (setting, text) in given.into_iter().filter_map(|(setting, text)| Some((setting, text?))) {
+            edit.set(&Field::Batch(setting), &Value::Text(text.map_err(|it| it.at(setting.name()))?));
+        }
+        // The table that made it can also remove it, with one word changed.
+        if self.state == Some(State::Absent) {
+            edit = Edit { power: Some(Power::Terminate), ..Edit::default() };
+        }
+        let wait = values::wait(None, self.wait_timeout);
+        Ok(Entry { wait, ..Entry::new(Target::Environment(name), edit) })
+    }
+}
+
+fn checked_name(name: String) -> Result<String, Flaw> {
+    let name = filled(name)?;
+    let flaw = match name.chars().find(|it| !it.is_ascii_alphanumeric() && !"-_".contains(*it)) {
+        Some(letter) => format!("a name cannot hold {letter:?}"),
+        None if name.len() > MAX_NAME_LENGTH => format!("it has {} characters", name.len()),
+        None => return Ok(name),
+    };
+    Err(Flaw::new(flaw).hint(format!("Batch takes up to {MAX_NAME_LENGTH} letters, digits, - and _")))
+}
+
+fn choice(setting: BatchSetting, text: &str) -> Result<String, Flaw> {
+    let word = text.trim().to_ascii_uppercase();
+    if setting.choices().contains(&word.as_str()) {
+        return Ok(word);
+    }
+    Err(Flaw::new(format!("\"{text}\" is not one of its values")).hint(near_miss(&word, setting.choices())))
+}
+
+fn joined(Texts(items): Texts) -> Result<String, Flaw> {
+    if items.len() > MAX_LIST_LENGTH {
+        return Err(Flaw::new(format!("it has {} items", items.len()))
+            .hint(format!("give at most {MAX_LIST_LENGTH}")));
+    }
+    Ok(items.into_iter().map(filled).collect::<Result<Vec<_>, _>>()?.join(", "))
+}
