@@ -7,7 +7,7 @@ use clap::Parser;
 use crate::{
     cli::{self, Args, Demo, Format, Output, Place},
     console,
-    engine::{CallLog, Pacer, Setup, SignIn, Source},
+    engine::{CallLog, Keyring, Pacer, Setup, SignIn, Source},
     model::{Identity, Problem},
     signals::Signals,
     sim::Sim,
@@ -73,6 +73,8 @@ fn prepare(args: &Args) -> Result<(Setup, Config, Signals), Problem> {
         timeouts: config.timeouts,
         calls: CallLog::default(),
         pacer: Pacer::new(config.pacing),
+        keyring: Keyring::default(),
+        guards: config.guards.clone(),
     };
     Ok((setup, config, Signals::listen().map_err(cannot_start)?))
 }

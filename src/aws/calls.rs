@@ -21,6 +21,7 @@ use jiff::Timestamp;
 use tokio::time::Instant;
 
 use super::{
+    credentials::Keys,
     faults::{self, Advice},
     pacing::{Meter, Pacer},
 };
@@ -67,6 +68,8 @@ pub(super) struct Caller {
     pub advice: Advice,
     pub pacer: Pacer,
     pub scope: Scope,
+    /// `None` for credentials that refit does not load itself.
+    pub keys: Option<Arc<Keys>>,
 }
 
 impl Caller {
@@ -109,6 +112,7 @@ impl Caller {
             if reply.as_ref().is_err_and(|fault| fault.kind == FaultKind::Throttled) {
                 self.pacer.back_off(&self.scope, action);
             }
+            self.keys.iter().for_each(|keys| keys.witness(reply.as_ref().err()));
             // That error is how EC2 says yes to a dry run.
             let error =
                 reply.as_ref().err().filter(|fault| fault.code != "DryRunOperation").map(Fault::to_string);

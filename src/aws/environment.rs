@@ -6,31 +6,33 @@ use aws_config::{
     BehaviorVersion, Region, SdkConfig,
     imds::region::ImdsRegionProvider,
     meta::region::ProvideRegion,
-    profile::{ProfileFileCredentialsProvider, ProfileFileRegionProvider, ProfileSet},
-    provider_config::ProviderConfig,
+    profile::{ProfileFileRegionProvider, ProfileSet},
     retry::RetryConfig,
 };
 use aws_types::service_config::ServiceConfigKey;
 
 use super::{
     SignIn,
+    chain::Chain,
+    credentials::Origin,
     faults::{Advice, Credentials},
 };
-use crate::model::{Identity, Problem};
+use crate::model::{Identity, Problem, Renewal};
 
 const KEY_VARIABLES: [&str; 3] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
 const PROFILES_LISTED: usize = 8;
 
-pub(super) async fn load(choice: &SignIn) -> Result<(SdkConfig, Identity, Advice), Problem> {
+/// The config has no credentials yet. They come from the origin.
+pub(super) async fn load(choice: &SignIn) -> Result<(SdkConfig, Identity, Advice, Origin), Problem> {
     let named = choice.profile.clone().or_else(|| variable("AWS_PROFILE").filter(|name| name != "default"));
     let profile = named.as_deref().unwrap_or("default");
     let from_keys = choice.profile.is_none() && has_keys()?;
     let profiles = read_profiles().await;
-    let has = |key| {
-        let found = profiles.as_ref().ok().and_then(|profiles| profiles.get_profile(profile));
-        found.is_some_and(|it| it.get(key).is_some())
-    };
-    let (has_mfa, has_process) = (has("mfa_serial"), has("credential_process"));
+    let chain = profiles.as_ref().ok().filter(|_| !from_keys).map(|profiles| Chain::of(profiles, profile));
+    let method = chain.as_ref().and_then(Chain::describe);
+    let serial = chain.as_ref().and_then(|chain| chain.through_mfa().last()?.get("mfa_serial"));
+    let renewal = chain.as_ref().and_then(Chain::login).or(serial.map(|it| Renewal::MfaCode(it.to_owned())));
+    let has_process = chain.as_ref().is_some_and(Chain::runs_a_process);
     match &profiles {
         Ok(profiles) if named.is_some() && profiles.get_profile(profile).is_none() => {
             return Err(unknown_profile(profile, choice, profiles));
@@ -47,19 +49,20 @@ pub(super) async fn load(choice: &SignIn) -> Result<(SdkConfig, Identity, Advice
     // accepts, such as `retry_mode = legacy`.
     let mut loader = aws_config::defaults(BehaviorVersion::latest())
         .profile_name(profile)
-        .region(region.clone())
+        .region(region)
+        .no_credentials()
         .retry_config(RetryConfig::standard());
     if let Some(url) = &choice.endpoint_url {
         loader = loader.endpoint_url(url);
     }
-    if choice.profile.is_some() {
-        // Left to itself, the SDK prefers keys in the environment even to a profile named outright.
-        let context = ProviderConfig::without_region().with_region(Some(region));
-        let credentials = ProfileFileCredentialsProvider::builder().configure(&context).profile_name(profile);
-        loader = loader.credentials_provider(credentials.build());
-    }
+    let (origin, fallback) = match &choice.profile {
+        Some(name) => (Origin::Profile(name.clone()), ""),
+        None if from_keys => (Origin::EnvironmentKeys, "AWS_ACCESS_KEY_ID and its companions"),
+        None => (Origin::Search(profile.to_owned()), "a web identity, container or instance role"),
+    };
     let identity = Identity {
         profile: if from_keys { "environment keys" } else { profile }.to_owned(),
+        method: method.unwrap_or_else(|| fallback.to_owned()),
         region_source,
         prices: "on-demand list prices".into(),
         ..Identity::default()
@@ -67,11 +70,15 @@ pub(super) async fn load(choice: &SignIn) -> Result<(SdkConfig, Identity, Advice
     let credentials = match &named {
         _ if from_keys => Credentials::EnvironmentKeys,
         _ if has_process => Credentials::ProfileWithProcess(profile.to_owned()),
-        _ if has_mfa => Credentials::ProfileWithMfa(profile.to_owned()),
         Some(name) => Credentials::Profile(name.clone()),
         None => Credentials::Searched,
     };
-    Ok((loader.load().await, identity, Advice { credentials, ..Advice::default() }))
+    Ok((
+        loader.load().await,
+        identity,
+        Advice { profile: profile.to_owned(), credentials, renewal, ..Advice::default() },
+        origin,
+    ))
 }
 
 /// As the EC2 client will choose it. A variable or the profile can set one for that service alone.
@@ -97,7 +104,7 @@ fn has_keys() -> Result<bool, Problem> {
     }
 }
 
-async fn read_profiles() -> Result<ProfileSet, Problem> {
+pub(super) async fn read_profiles() -> Result<ProfileSet, Problem> {
     let (files, variables, sources) = Default::default();
     aws_config::profile::load(&files, &variables, &sources, None).await.map_err(|error| {
         let cause = error.source().map_or_else(|| error.to_string(), ToString::to_string);

@@ -2,16 +2,19 @@
 
 use std::error::Error;
 
-use aws_credential_types::provider::error::CredentialsError;
 use aws_smithy_runtime_api::client::{orchestrator::HttpResponse, result::SdkError};
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
 
-use crate::model::{Fault, FaultKind};
+use super::credentials::Trouble;
+use crate::model::{Fault, FaultKind, Renewal};
 
 /// What a hint needs to know about this connection.
 #[derive(Clone, Default)]
 pub(super) struct Advice {
+    pub profile: String,
     pub credentials: Credentials,
+    /// What refit can offer to do when the credentials lapse.
+    pub renewal: Option<Renewal>,
     /// Empty for AWS itself.
     pub endpoint: String,
 }
@@ -21,8 +24,6 @@ pub(super) struct Advice {
 pub(super) enum Credentials {
     EnvironmentKeys,
     Profile(String),
-    /// A profile with `mfa_serial`, which the SDK ignores.
-    ProfileWithMfa(String),
     /// A profile with `credential_process`, whose prompts the SDK swallows.
     ProfileWithProcess(String),
     /// Whatever the SDK's search finds.
@@ -33,7 +34,7 @@ pub(super) enum Credentials {
 impl Credentials {
     fn absence(&self) -> String {
         match self {
-            Self::Profile(name) | Self::ProfileWithMfa(name) | Self::ProfileWithProcess(name) => {
+            Self::Profile(name) | Self::ProfileWithProcess(name) => {
                 format!("profile {name} has no credentials")
             }
             Self::EnvironmentKeys | Self::Searched => {
@@ -51,7 +52,6 @@ impl Credentials {
             Self::Profile(name) => format!(
                 "sign in with `aws login --profile {name}` or `aws sso login --profile {name}`, or choose another profile"
             ),
-            Self::ProfileWithMfa(name) => format!("refit cannot ask for an MFA code: {}", export_hint(name)),
             Self::ProfileWithProcess(name) => format!(
                 "run the profile's credential_process by hand; if it prompts, which refit cannot show, {}", export_hint(name)
             ),
@@ -70,11 +70,25 @@ fn export_hint(profile: &str) -> String {
 }
 
 impl Advice {
-    fn hint(&self, kind: FaultKind, action: &str, message: &str) -> Option<String> {
-        Some(match kind {
-            FaultKind::Denied => format!("ask for {action} in your IAM policy, or use another profile"),
+    fn hint(&self, fault: &Fault, renewal: Option<&Renewal>) -> Option<String> {
+        Some(match fault.kind {
+            FaultKind::Denied => {
+                format!("ask for {} in your IAM policy, or use another profile", fault.missing_permission())
+            }
             FaultKind::Throttled => "the account's rate limit is used up; try again shortly".to_owned(),
-            FaultKind::SignIn => self.credentials.renewal(),
+            FaultKind::SignIn => match renewal {
+                Some(Renewal::Login(arguments)) => format!("sign in with `{}`", Renewal::command(arguments)),
+                Some(Renewal::MfaCode(_)) => {
+                    format!(
+                        "refit asks for the code on a terminal; for a script, first {}",
+                        export_hint(&self.profile)
+                    )
+                }
+                _ if fault.message.contains("sts:AssumeRole") => {
+                    "check the role's trust policy, and that its source may call sts:AssumeRole".to_owned()
+                }
+                _ => self.credentials.renewal(),
+            },
             FaultKind::Unreachable if self.endpoint.is_empty() => {
                 "check the network, any proxy, and the region's name".to_owned()
             }
@@ -82,7 +96,7 @@ impl Advice {
                 "check that {} is up; it comes from --endpoint-url or AWS_ENDPOINT_URL",
                 self.endpoint
             ),
-            FaultKind::Refused if message.starts_with("The filter ") => {
+            FaultKind::Refused if fault.message.starts_with("The filter ") => {
                 "--filter takes EC2's names, such as instance-type or tag:Env; \
                  `aws ec2 describe-instances help` lists them"
                     .to_owned()
@@ -100,12 +114,10 @@ where
     let root_cause = causes().last().map(ToString::to_string).unwrap_or_default();
     let code = error.code().unwrap_or_default();
     let endpoint = if advice.endpoint.is_empty() { "AWS" } else { &advice.endpoint };
-    let credentials = causes().find_map(|cause| cause.downcast_ref::<CredentialsError>());
-    let (kind, message) = match (error, credentials) {
-        (_, Some(CredentialsError::CredentialsNotLoaded(_))) => {
-            (FaultKind::SignIn, advice.credentials.absence())
-        }
-        (_, Some(_)) => (FaultKind::SignIn, format!("the credentials could not be loaded: {root_cause}")),
+    let trouble = causes().find_map(|cause| cause.downcast_ref::<Trouble>());
+    let (kind, message) = match (error, trouble) {
+        (_, Some(trouble)) if trouble.message.is_empty() => (trouble.kind, advice.credentials.absence()),
+        (_, Some(trouble)) => (trouble.kind, trouble.message.clone()),
         (SdkError::ServiceError(reply), _) => {
             let status = reply.raw().status().as_u16();
             let message = error
@@ -129,12 +141,13 @@ where
         }
         _ => (FaultKind::Unreachable, format!("no reply from {endpoint}: {root_cause}")),
     };
-    let hint = advice.hint(kind, action, &message);
-    Fault { kind, action, code: code.to_owned(), message, hint }
+    let fault = Fault { code: code.to_owned(), ..Fault::new(kind, action, message) };
+    let renewal = trouble.map_or(&advice.renewal, |trouble| &trouble.renewal);
+    Fault { hint: advice.hint(&fault, renewal.as_ref()), ..fault }
 }
 
 /// A signature error goes on to quote the request as AWS saw it, session token included.
-fn without_request(message: &str) -> String {
+pub(super) fn without_request(message: &str) -> String {
     message.split("The Canonical String").next().unwrap_or_default().trim_end().to_owned()
 }
 

@@ -6,12 +6,16 @@
 mod autoscaling;
 mod batch;
 mod calls;
+mod chain;
 mod cloudformation;
 mod cloudwatch;
+mod credentials;
 mod ec2;
 mod environment;
 mod faults;
 mod http;
+mod keyring;
+mod mfa;
 mod pacing;
 mod pricing;
 mod profiles;
@@ -20,6 +24,7 @@ mod sign_in;
 mod writer;
 
 pub use calls::CallLog;
+pub use keyring::Keyring;
 pub use pacing::{Pacer, Urgency};
 pub use profiles::{Profile, profiles};
 pub use reader::{Pages, Reader};

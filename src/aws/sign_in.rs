@@ -1,19 +1,27 @@
 //! Asks STS whose the credentials are, and makes the clients that use them.
 
-use std::{sync::Arc, time::Duration};
+use std::{io::IsTerminal, sync::Arc, time::Duration};
 
-use aws_config::{Region, SdkConfig};
+use aws_config::{Region, SdkConfig, identity::IdentityCache};
+use aws_credential_types::provider::SharedCredentialsProvider;
 use aws_smithy_types::timeout::TimeoutConfig;
 
 use super::{
-    CallLog, Pacer, Reader, WriteAccess, calls::Caller, environment, faults::Advice, http::FirstClient,
+    CallLog, Keyring, Pacer, Reader, WriteAccess,
+    calls::Caller,
+    credentials::{Keys, Provider},
+    environment,
+    faults::{Advice, Credentials},
+    http::FirstClient,
 };
-use crate::model::{Identity, Problem, Scope};
+use crate::model::{Identity, Lapse, Problem, Renewal, Scope};
 
 /// Covers a full page of instances on a slow line. The SDK's own limit is five minutes.
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(30);
 /// The first call has a short leash, so that a dead endpoint is named promptly.
 const IDENTITY_TIMEOUT: Duration = Duration::from_secs(12);
+/// A `credential_process` may wait for somebody to approve it in a browser, if somebody is there.
+const APPROVAL_TIMEOUT: Duration = Duration::from_mins(1);
 
 /// The operator's choices. Whatever is `None` is left to the SDK's usual search.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -76,7 +84,13 @@ impl SignedIn {
     }
 }
 
-pub async fn sign_in(source: &Source, log: &CallLog, pacer: &Pacer) -> Result<SignedIn, Problem> {
+pub async fn sign_in(
+    source: &Source,
+    log: &CallLog,
+    pacer: &Pacer,
+    keyring: &Keyring,
+) -> Result<SignedIn, Problem> {
+    let mut origin = None;
     let (config, mut identity, advice) = match source {
         Source::Given { config, identity, region: None } => {
             (config.as_ref().clone(), identity.clone(), Advice::default())
@@ -85,7 +99,11 @@ pub async fn sign_in(source: &Source, log: &CallLog, pacer: &Pacer) -> Result<Si
             let config = config.to_builder().region(Region::new(region.clone())).build();
             (config, Identity { region_source: "--region".into(), ..identity.clone() }, Advice::default())
         }
-        Source::Environment(choice) => environment::load(choice).await?,
+        Source::Environment(choice) => {
+            let (config, identity, advice, found) = environment::load(choice).await?;
+            origin = Some(found);
+            (config, identity, advice)
+        }
     };
     let region = check_region(config.region().map(Region::to_string).unwrap_or_default())?;
     identity.endpoint = check_endpoint(environment::ec2_endpoint(&config).unwrap_or_default())?;
@@ -93,16 +111,33 @@ pub async fn sign_in(source: &Source, log: &CallLog, pacer: &Pacer) -> Result<Si
     let timeouts = TimeoutConfig::builder()
         .connect_timeout(Duration::from_secs(4))
         .operation_attempt_timeout(ATTEMPT_TIMEOUT);
-    let config = config.into_builder().timeout_config(timeouts.build()).build();
+    let mut config = config.into_builder().timeout_config(timeouts.build()).build();
 
-    let leash =
-        TimeoutConfig::builder().connect_timeout(Duration::from_secs(4)).operation_timeout(IDENTITY_TIMEOUT);
+    let attended =
+        matches!(advice.credentials, Credentials::ProfileWithProcess(_)) && std::io::stdin().is_terminal();
+    // Until the account is known there is no bucket to share, and one profile must not slow another.
+    let mut caller =
+        Caller { log: log.clone(), advice, pacer: Pacer::default(), scope: Scope::default(), keys: None };
+    if let Some(origin) = origin {
+        let renewal = caller.advice.renewal.clone().unwrap_or(Renewal::Elsewhere);
+        let on_expiry = Lapse { profile: identity.profile.clone(), renewal, wrong_code: false };
+        let keys = Arc::new(Keys::new(origin, on_expiry, config.clone(), caller.clone(), keyring.clone()));
+        let provider = SharedCredentialsProvider::new(Provider(keys.clone()));
+        config = config
+            .into_builder()
+            .credentials_provider(provider)
+            .identity_cache(IdentityCache::no_cache())
+            .build();
+        caller.keys = Some(keys);
+    }
+
+    let leash = TimeoutConfig::builder()
+        .connect_timeout(Duration::from_secs(4))
+        .operation_timeout(if attended { APPROVAL_TIMEOUT } else { IDENTITY_TIMEOUT });
     let http = FirstClient::default();
     let sts =
         aws_sdk_sts::config::Builder::from(&config).timeout_config(leash.build()).interceptor(http.clone());
     let sts = aws_sdk_sts::Client::from_conf(sts.build());
-    // Until the account is known there is no bucket to share, and one profile must not slow another.
-    let caller = Caller { log: log.clone(), advice, pacer: Pacer::default(), scope: Scope::default() };
     let reply = caller.call("sts:GetCallerIdentity", sts.get_caller_identity().send()).await;
     let not_aws = "check that the endpoint is an AWS API";
     let reply = reply.map_err(|fault| {
@@ -115,6 +150,7 @@ pub async fn sign_in(source: &Source, log: &CallLog, pacer: &Pacer) -> Result<Si
     let account = super::present(reply.account).ok_or_else(|| {
         Problem::failed("aws", "cannot sign in to AWS").cause("STS named no account").hint(not_aws)
     })?;
+    caller.keys.iter().for_each(|keys| keys.bind_to(&account));
     identity.scope = Scope { account: account.into(), region: region.into() };
     identity.arn = reply.arn.unwrap_or_default();
     let mut config = config.into_builder();

@@ -44,7 +44,12 @@ struct Context {
 impl Context {
     /// Signs in, and announces any run that did not finish.
     async fn connect(&mut self, announce: bool) -> Result<Arc<Session>, Problem> {
-        let session = self.interrupts.cancelling(Session::open(&self.setup)).await?;
+        let session = loop {
+            match self.interrupts.cancelling(Session::open(&self.setup)).await {
+                Err(problem) if problem.code == "credentials" && prompt::mfa_code(self).await => {}
+                opened => break opened?,
+            }
+        };
         self.document.set_scope(&session.identity().scope);
         // A journal that cannot be read is reported by whatever goes on to need it.
         for run in announce.then(|| session.unfinished_runs().ok()).flatten().unwrap_or_default() {

@@ -1,15 +1,32 @@
-//! Asks the operator to confirm.
+//! Asks the operator to confirm, or for an MFA code.
 
 use std::io::{self, IsTerminal};
 
 use super::{Context, args::Confirm};
 use crate::{
-    model::Problem,
-    render::{Line, Tone},
+    model::{Consent, Identity, Lapse, MfaCode, Plan, Problem, Renewal},
+    render::{Line, Tone, words},
 };
 
 pub(super) fn will_ask(confirm: &Confirm) -> bool {
     !confirm.yes && !confirm.check && io::stdin().is_terminal()
+}
+
+/// Gives what was typed, or passed in its place, for the engine to hold against the guard.
+pub(super) async fn confirm_plan(
+    context: &mut Context,
+    options: &Confirm,
+    identity: &Identity,
+    plan: &Plan,
+    consent: &Consent,
+) -> Result<Option<String>, Problem> {
+    let question = match plan.confirmation_phrase(consent) {
+        Some(_) => "This cannot be undone.".to_owned(),
+        None => format!("Apply {}?", words::count(plan.ready(consent).count(), "change")),
+    };
+    let phrase = identity.guard.phrase(plan, consent);
+    confirm(context, options, &question, phrase.clone()).await?;
+    Ok(if options.yes { options.word.clone() } else { phrase })
 }
 
 /// With a `phrase`, only typing that counts as yes.
@@ -30,12 +47,48 @@ pub(super) async fn confirm(
         );
     }
     context.output.ask(&match &phrase {
-        Some(phrase) => Line::of(Tone::Bad, "This cannot be undone. ")
-            .plain("Type ")
-            .add(Tone::Strong, phrase)
-            .plain(" to go ahead:"),
+        Some(phrase) => {
+            Line::of(Tone::Bad, question).plain(" Type ").add(Tone::Strong, phrase).plain(" to go ahead:")
+        }
         None => Line::of(Tone::Strong, question).plain(" [y/N]"),
     });
+    let answer = read_line(context).await;
+    match (answer.as_deref().map(str::trim), phrase) {
+        (Some(answer), Some(phrase)) if answer == phrase => Ok(()),
+        (Some(answer), None) if answer.eq_ignore_ascii_case("y") || answer.eq_ignore_ascii_case("yes") => {
+            Ok(())
+        }
+        _ => Err(refused("it was not confirmed")),
+    }
+}
+
+/// Asks for the code that a sign-in is waiting for. True if it is now worth trying again.
+pub(super) async fn mfa_code(context: &mut Context) -> bool {
+    let lapses = context.setup.keyring.lapses().borrow().clone();
+    let wanted = lapses.into_iter().find(|lapse| matches!(lapse.renewal, Renewal::MfaCode(_)));
+    let Some(Lapse { profile, renewal: Renewal::MfaCode(serial), wrong_code }) = wanted else { return false };
+    if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+        return false;
+    }
+    if wrong_code {
+        context.output.say(&[Line::of(Tone::Warn, "AWS refused that code. Wait for the next one.")]);
+    }
+    loop {
+        let question = Line::of(Tone::Strong, format!("MFA code for {profile}"));
+        context.output.ask(&question.add(Tone::Dim, format!(" ({serial})")).plain(":"));
+        let Some(typed) = read_line(context).await.filter(|typed| !typed.trim().is_empty()) else {
+            return false;
+        };
+        if let Some(code) = MfaCode::parse(&typed) {
+            context.setup.keyring.give_code(&serial, code);
+            return true;
+        }
+        context.output.say(&[Line::of(Tone::Warn, "A code has six digits.")]);
+    }
+}
+
+/// `None` at the end of input, or on a signal.
+async fn read_line(context: &mut Context) -> Option<String> {
     // On a thread of its own, since a read cannot be cancelled and a signal must end the wait.
     let (sender, typed) = tokio::sync::oneshot::channel();
     std::thread::spawn(move || sender.send(io::stdin().lines().next()));
@@ -43,16 +96,8 @@ pub(super) async fn confirm(
         typed = typed => typed.ok().flatten().and_then(Result::ok),
         _ = context.interrupts.next() => None,
     };
-    match (answer.as_deref().map(str::trim), phrase) {
-        (Some(answer), Some(phrase)) if answer == phrase => Ok(()),
-        (Some(answer), None) if answer.eq_ignore_ascii_case("y") || answer.eq_ignore_ascii_case("yes") => {
-            Ok(())
-        }
-        (answer, _) => {
-            if answer.is_none() {
-                context.output.say(&[Line::default()]);
-            }
-            Err(refused("it was not confirmed"))
-        }
+    if answer.is_none() {
+        context.output.say(&[Line::default()]);
     }
+    answer
 }

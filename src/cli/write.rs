@@ -11,7 +11,7 @@ use super::{
 use crate::{
     engine::{self, Confirmed, Preview, Session, WhenBlocked},
     model::{Code, Consent, Direction, Event, Problem, Progress, Report, Run, Status},
-    render::{self, Line, Tone, words},
+    render::{self, Line, Tone},
 };
 
 pub(super) async fn run(context: &mut Context, verb: WriteVerb) -> Result<(), Problem> {
@@ -79,16 +79,9 @@ pub(super) async fn review(
         context.pending = confirm.exit_code && ready > 0;
         return Ok(());
     }
-    session.check_writable()?;
-    prompt::confirm(
-        context,
-        confirm,
-        &format!("Apply {}?", words::count(ready, "change")),
-        plan.confirmation_phrase(&consent),
-    )
-    .await?;
-
-    let confirmed = session.confirm(preview, consent, when_blocked)?;
+    session.check_applicable(&plan, &consent)?;
+    let typed = prompt::confirm_plan(context, confirm, session.identity(), &plan, &consent).await?;
+    let confirmed = session.confirm(preview.with_typed(typed), consent, when_blocked)?;
     let mut report = follow(context, session, confirmed).await;
     for hint in report.outcomes.values_mut().filter_map(|outcome| outcome.hint.as_mut()) {
         *hint = context.output.place.text(hint);

@@ -96,6 +96,7 @@ commands! {
         NextPane "next-pane" ["tab"] PANES => "go to the next pane",
         PreviousPane "previous-pane" ["backtab"] PANES => "go to the previous pane",
         Switch "context" ["c"] PANES => "switch profile or region",
+        SignIn "sign-in" ["I"] &[Instances, Stacks, Batch, History, Review, Run] => "sign in again",
         Palette "palette" [":"] PANES => "search all commands",
         Help "help" ["?"] ANYWHERE => "help",
         Back "back" ["esc"] ANYWHERE => "go back; clear the filter, then the marks",

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use crate::{
     engine::{Preview, Profile, Source},
     model::{
-        ApiCall, Consent, Direction, Fault, Identity, Kind, Problem, Progress, Read, Reading, Report,
-        Request, Resource, ResourceKey, Run,
+        ApiCall, Consent, Direction, Fault, Identity, Kind, Lapse, MfaCode, Problem, Progress, Read, Reading,
+        Report, Request, Resource, ResourceKey, Run,
     },
 };
 
@@ -21,6 +21,7 @@ pub enum Message {
         reply: Reply,
     },
     ShellEnded(Result<(), Problem>),
+    LoginEnded(Result<(), Problem>),
     /// The console cannot go on.
     Broken(Problem),
 }
@@ -28,6 +29,7 @@ pub enum Message {
 pub enum Reply {
     Connected(Result<Identity, Problem>),
     Profiles(Vec<Profile>),
+    Lapses(Vec<Lapse>),
     /// `None` ends the listing. A reply whose `ticket` is not the newest is dropped.
     Page {
         kind: Kind,
@@ -53,6 +55,7 @@ pub enum Effect {
     Copy(String),
     /// The arguments to `aws`.
     Shell(Vec<String>),
+    Login(Vec<String>),
     Quit,
 }
 
@@ -83,6 +86,8 @@ pub enum Work {
     Interrupt,
     Force(Vec<ResourceKey>),
     Abandon(String),
+    /// An MFA device's serial, and its code.
+    GiveCode(String, MfaCode),
     Calls,
     LoadFilters,
     SaveFilter(String, Option<String>),

@@ -102,6 +102,12 @@ async fn show(
                     screen.come_back().map_err(terminal_problem)?;
                     worker.post(Message::ShellEnded(result));
                 }
+                Effect::Login(arguments) => {
+                    screen.leave();
+                    let Some(result) = shell::log_in(&arguments, signals).await else { return Ok(()) };
+                    screen.come_back().map_err(terminal_problem)?;
+                    worker.post(Message::LoginEnded(result));
+                }
                 Effect::Work(work) => worker.start(work),
             }
         }

@@ -1,4 +1,4 @@
-//! A shell on an instance, through the AWS CLI's Session Manager.
+//! Lends the terminal to the AWS CLI: for a shell on an instance, or to sign in.
 
 use std::{io, process::Stdio};
 
@@ -7,9 +7,22 @@ use crate::{
     signals::{Signal, Signals},
 };
 
-/// Waits for the shell to end. `None` if refit itself was told to end meanwhile.
 pub(super) async fn open(arguments: &[String], signals: &mut Signals) -> Option<Result<(), Problem>> {
     let problem = Problem::failed("shell", "cannot open a shell");
+    run(arguments, problem, "install the AWS CLI and its Session Manager plugin", signals).await
+}
+
+pub(super) async fn log_in(arguments: &[String], signals: &mut Signals) -> Option<Result<(), Problem>> {
+    run(arguments, Problem::failed("credentials", "cannot sign in"), "install the AWS CLI", signals).await
+}
+
+/// Waits for the command to end. `None` if refit itself was told to end meanwhile.
+async fn run(
+    arguments: &[String],
+    problem: Problem,
+    if_missing: &str,
+    signals: &mut Signals,
+) -> Option<Result<(), Problem>> {
     // Its errors are kept, since the console's screen would cover them at once.
     let child =
         tokio::process::Command::new("aws").args(arguments).stderr(Stdio::piped()).kill_on_drop(true).spawn();
@@ -17,7 +30,7 @@ pub(super) async fn open(arguments: &[String], signals: &mut Signals) -> Option<
     let ended = loop {
         tokio::select! {
             biased;
-            // Ctrl-C is meant for the shell.
+            // Ctrl-C is meant for the command.
             signal = signals.next() => if signal == Signal::Terminate { return None },
             ended = &mut ended => break ended,
         }
@@ -33,9 +46,9 @@ pub(super) async fn open(arguments: &[String], signals: &mut Signals) -> Option<
                 said
             }))
         }
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Err(problem
-            .cause("the `aws` command is not on PATH")
-            .hint("install the AWS CLI and its Session Manager plugin")),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            Err(problem.cause("the `aws` command is not on PATH").hint(if_missing))
+        }
         Err(error) => Err(problem.cause(error)),
     })
 }

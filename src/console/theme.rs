@@ -2,7 +2,7 @@
 
 use ratatui::style::{Color, Modifier, Style};
 
-use crate::{render::Tone, store::ThemeName};
+use crate::{model::Colour, render::Tone, store::ThemeName};
 
 /// Entries of the 256-colour palette, which unlike the first 16 look the same everywhere.
 struct Palette {
@@ -93,6 +93,24 @@ impl Theme {
         match self.0.and_then(|palette| palette.ground) {
             Some((_, _, row)) => Style::new().bg(Color::Indexed(row)),
             None => Style::new().fg(Color::Reset).remove_modifier(Modifier::DIM).reversed(),
+        }
+    }
+
+    /// Laid over the header of an account that a guard gives a colour.
+    pub fn header(self, colour: Colour) -> Style {
+        const WHITE: u8 = 231;
+        const BLACK: u8 = 16;
+        let (text, back) = match colour {
+            Colour::Red => (WHITE, 124),
+            Colour::Orange => (BLACK, 208),
+            Colour::Yellow => (BLACK, 220),
+            Colour::Green => (WHITE, 22),
+            Colour::Blue => (WHITE, 25),
+            Colour::Purple => (WHITE, 54),
+        };
+        match self.0 {
+            Some(_) => Style::new().fg(Color::Indexed(text)).bg(Color::Indexed(back)),
+            None => Style::new().remove_modifier(Modifier::DIM).reversed(),
         }
     }
 

@@ -84,6 +84,7 @@ impl Worker {
                     session.preview_abandon(&id).and_then(|run| session.abandon(&run)).map(|()| id),
                 )
             }),
+            Work::GiveCode(serial, code) => self.setup.keyring.give_code(&serial, code),
             Work::Calls => self.post.reply(Reply::Calls(self.setup.calls.recent())),
             Work::LoadFilters => {
                 self.post.reply(Reply::SavedFilters(saved_filters::load(&self.setup.paths.data)))
@@ -100,11 +101,22 @@ impl Worker {
         self.reads.abort_all();
         self.post.connection = connection;
         self.session = Arc::default();
+        self.watch_lapses();
         let (post, slot) = (self.post.clone(), self.session.clone());
         self.reads.spawn(async move {
             post.reply(Reply::Profiles(engine::profiles(&setup.source).await));
             let session = Session::open(&setup).await.map(|session| slot.get_or_init(|| Arc::new(session)));
             post.reply(Reply::Connected(session.map(|session| session.identity().clone())));
+        });
+    }
+
+    fn watch_lapses(&mut self) {
+        let (post, mut lapses) = (self.post.clone(), self.setup.keyring.lapses());
+        self.setup.keyring.forget_lapses();
+        self.reads.spawn(async move {
+            while lapses.changed().await.is_ok() {
+                post.reply(Reply::Lapses(lapses.borrow_and_update().clone()));
+            }
         });
     }
 

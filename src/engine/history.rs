@@ -47,7 +47,8 @@ impl Session {
         let run = unfinished(self.local_run(id, "resume")?)?;
         tokio::time::sleep(lag_to_wait_out(&run)).await;
         let (plan, observation) = self.observe(|lookup| plan::resume(&run, direction, lookup)).await;
-        Ok(Preview { plan, observation, resuming: Some(run), going_back: direction == Direction::Back })
+        let going_back = direction == Direction::Back;
+        Ok(self.guarded(Preview { plan, observation, resuming: Some(run), going_back, typed: None }))
     }
 
     /// The run, if it can be abandoned.

@@ -6,6 +6,7 @@ mod apply;
 mod conclude;
 mod control;
 mod gather;
+mod guard;
 mod history;
 mod patience;
 mod perform;
@@ -22,7 +23,7 @@ pub use session::{Session, Setup};
 
 // A front end asks the engine, and needs to know neither the planner nor the SDK.
 pub use crate::{
-    aws::{CallLog, Pacer, Profile, SignIn, Source, profiles},
-    plan::{plan as preview_from, restart_hint, settings, type_obstacle, validate, validate_tag},
+    aws::{CallLog, Keyring, Pacer, Profile, SignIn, Source, profiles},
+    plan::{enforce, plan as preview_from, restart_hint, settings, type_obstacle, validate, validate_tag},
     query::validate as validate_selector,
 };

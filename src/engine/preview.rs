@@ -16,6 +16,7 @@ pub struct Preview {
     pub(super) resuming: Option<Run>,
     /// Whether the operator asked for that run to go back.
     pub(super) going_back: bool,
+    pub(super) typed: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,12 +63,7 @@ impl Session {
         plan::validate(request)?;
         let (plan, observation) =
             self.observe(|lookup| plan::plan(request, &self.identity.scope, lookup)).await;
-        Ok(Preview { plan: plan?, observation, resuming: None, going_back: false })
-    }
-
-    /// Fails in read-only mode, so that a front end can say so before it asks anything.
-    pub fn check_writable(&self) -> Result<(), Problem> {
-        self.write_access.as_ref().map(drop).ok_or_else(read_only)
+        Ok(self.guarded(Preview { plan: plan?, observation, resuming: None, going_back: false, typed: None }))
     }
 
     pub fn confirm(
@@ -76,22 +72,20 @@ impl Session {
         mut consent: Consent,
         when_blocked: WhenBlocked,
     ) -> Result<Confirmed, Problem> {
-        let writer = self.write_access.as_ref().ok_or_else(read_only)?.writer();
+        // Again, since the plan may have been edited, or made under another config.
+        let preview = self.guarded(preview);
+        consent.extend(preview.plan.standing_consent());
+        let writer = self.access_for(&preview.plan, &consent)?.writer();
         if preview.plan.scope != self.identity.scope {
             return Err(Problem::refused("wrong-scope", "the plan was made for another account or region")
                 .hint("preview it again"));
         }
-        consent.extend(preview.plan.standing_consent());
-        match refusal(&preview.plan, &consent, when_blocked) {
-            Some(problem) => Err(problem),
-            None => Ok(Confirmed { preview, consent, when_blocked, writer }),
+        if let Some(problem) = refusal(&preview.plan, &consent, when_blocked) {
+            return Err(problem);
         }
+        self.check_typed(&preview.plan, &consent, preview.typed.as_deref())?;
+        Ok(Confirmed { preview, consent, when_blocked, writer })
     }
-}
-
-fn read_only() -> Problem {
-    Problem::refused("read-only", "refit is in read-only mode, so nothing was changed")
-        .hint("leave out --read-only, and see `read_only` in the config")
 }
 
 /// Why the plan may not be applied as it stands.

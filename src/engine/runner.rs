@@ -48,7 +48,10 @@ impl<'a> Runner<'a> {
 
     pub async fn run(mut self) -> (Outcome, Observation) {
         let (change, rollout) = (self.change, self.shared.run.plan.rollout);
-        let outcome = match self.look_patiently(|lookup| plan::recheck(change, rollout, lookup)).await {
+        let verdict = self.look_patiently(|lookup| plan::recheck(change, rollout, lookup)).await;
+        // The tag may be newer than the preview.
+        let off_limits = plan::off_limits(change, &self.shared.session.identity.guard, &self.seen.lookup());
+        let outcome = match verdict.map(|verdict| off_limits.map_or(verdict, Err)) {
             Ok(Ok(steps)) => {
                 let course = self.take(steps).await;
                 self.conclude(course).await

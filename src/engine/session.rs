@@ -1,10 +1,10 @@
 //! A signed-in connection to one account and region, and reading through it.
 
 use crate::{
-    aws::{self, CallLog, Pacer, Pages, Reader, SignedIn, Source, Urgency, WriteAccess},
+    aws::{self, CallLog, Keyring, Pacer, Pages, Reader, SignedIn, Source, Urgency, WriteAccess},
     model::{
-        Fact, Fault, FaultKind, Identity, Kind, Known, Lookup, Observation, Problem, Read, Reading, Resource,
-        Selector, Timeouts,
+        Fact, Fault, FaultKind, Guard, Identity, Kind, Known, Lookup, Observation, Problem, Read, Reading,
+        Resource, Selector, Timeouts,
     },
     query,
     store::{Cache, Journal, Paths},
@@ -19,6 +19,8 @@ pub struct Setup {
     pub timeouts: Timeouts,
     pub calls: CallLog,
     pub pacer: Pacer,
+    pub keyring: Keyring,
+    pub guards: Vec<Guard>,
 }
 
 pub struct Session {
@@ -27,6 +29,8 @@ pub struct Session {
     pub(super) timeouts: Timeouts,
     /// `None` in read-only mode, so that no code path can write there.
     pub(super) write_access: Option<WriteAccess>,
+    /// Under a read-only guard, the way to start what refit stopped, and to do nothing else.
+    pub(super) restart_access: Option<WriteAccess>,
     reader: Reader,
     cache: Cache,
     signed_in: SignedIn,
@@ -35,7 +39,7 @@ pub struct Session {
 
 impl Session {
     pub async fn open(setup: &Setup) -> Result<Self, Problem> {
-        let signed_in = aws::sign_in(&setup.source, &setup.calls, &setup.pacer).await?;
+        let signed_in = aws::sign_in(&setup.source, &setup.calls, &setup.pacer, &setup.keyring).await?;
         Ok(Self::new(if setup.read_only { signed_in.read_only() } else { signed_in }, setup))
     }
 
@@ -45,12 +49,14 @@ impl Session {
     }
 
     fn new(signed_in: SignedIn, setup: &Setup) -> Self {
-        let aws::Connection { identity, reader, write_access } = signed_in.connect();
+        let aws::Connection { mut identity, reader, mut write_access } = signed_in.connect();
+        identity.guard = Guard::on(&identity, &setup.guards);
         Self {
             journal: Journal::new(&setup.paths.data, &identity),
             cache: Cache::new(&setup.paths.cache, &identity),
             timeouts: setup.timeouts,
             setup: setup.clone(),
+            restart_access: write_access.take_if(|_| identity.guard.read_only),
             write_access,
             identity,
             reader,

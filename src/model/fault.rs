@@ -50,10 +50,21 @@ impl Fault {
         matches!(self.kind, FaultKind::Unreachable | FaultKind::Throttled | FaultKind::SignIn)
     }
 
+    pub fn is_expiry(&self) -> bool {
+        self.code.starts_with("ExpiredToken") || self.code == "RequestExpired"
+    }
+
+    /// The IAM action that a denial is about. It can be one that the call depends on, such as `iam:PassRole`.
+    pub fn missing_permission(&self) -> &str {
+        let named =
+            self.message.split_once("to perform: ").and_then(|(_, rest)| rest.split_whitespace().next());
+        named.map(|action| action.trim_end_matches('.')).filter(|it| it.contains(':')).unwrap_or(self.action)
+    }
+
     /// A few words, for a line that has other things to say.
     pub fn brief(&self) -> String {
         match self.kind {
-            FaultKind::Denied => format!("{} is denied", self.action),
+            FaultKind::Denied => format!("{} is denied", self.missing_permission()),
             FaultKind::Unreachable => format!("{} got no reply", self.action),
             _ if self.code.is_empty() => format!("{} failed", self.action),
             _ => format!("{} failed with {}", self.action, self.code),
@@ -79,7 +90,7 @@ impl fmt::Display for Fault {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.kind {
             // AWS's own text ends in a long encoded message that helps nobody here.
-            FaultKind::Denied => write!(out, "{} is denied ({})", self.action, self.code),
+            FaultKind::Denied => write!(out, "{} is denied ({})", self.missing_permission(), self.code),
             _ if self.code.is_empty() => out.write_str(&self.message),
             _ => write!(out, "{}: {}", self.code, self.message),
         }

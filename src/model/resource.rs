@@ -35,11 +35,15 @@ pub struct Identity {
     pub arn: String,
     /// The profile in use, or the other source of the credentials.
     pub profile: String,
+    /// How that source signs in, such as "SSO, then role Admin".
+    pub method: String,
     pub region_source: String,
     /// Empty for AWS itself.
     pub endpoint: String,
     /// What to call the prices that this connection gives.
     pub prices: String,
+    /// What the config's guards come to for this account and profile.
+    pub guard: super::Guard,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

@@ -6,6 +6,7 @@
 mod environment;
 mod guards;
 mod instance;
+mod limits;
 mod overlap;
 mod protection;
 mod recheck;
@@ -18,6 +19,7 @@ mod undo;
 mod validate;
 
 pub use instance::{MAX_TAGS, type_obstacle};
+pub use limits::{enforce, last_stopped, off_limits};
 pub use recheck::recheck;
 pub use resume::resume;
 pub use saved::same_as_saved;

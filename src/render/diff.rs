@@ -21,8 +21,11 @@ pub enum Detail {
 pub fn target(identity: &Identity) -> Line {
     let Identity { scope, profile, region_source, endpoint, .. } = identity;
     let aside = |text: &str| if text.is_empty() { String::new() } else { format!(" ({text})") };
-    let line =
-        Line::of(Tone::Dim, "account ").add(Tone::Strong, &*scope.account).add(Tone::Dim, aside(profile));
+    let label = identity.guard.label.as_deref().map(|label| format!("{label} · ")).unwrap_or_default();
+    let line = Line::of(Tone::Warn, label)
+        .add(Tone::Dim, "account ")
+        .add(Tone::Strong, &*scope.account)
+        .add(Tone::Dim, aside(profile));
     let line = line
         .add(Tone::Dim, " · region ")
         .add(Tone::Strong, &*scope.region)

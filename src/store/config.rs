@@ -10,7 +10,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Pacing, Problem, Rollout, Timeouts};
+use crate::model::{Guard, Pacing, Problem, Rollout, Timeouts};
 
 const FORMAT: u32 = 1;
 const MAX_BYTES: u64 = 1 << 20;
@@ -23,6 +23,8 @@ pub struct Config {
     pub rollout: Rollout,
     pub timeouts: Timeouts,
     pub pacing: Pacing,
+    #[serde(rename = "guard", skip_serializing_if = "Vec::is_empty")]
+    pub guards: Vec<Guard>,
     pub console: ConsoleConfig,
     /// Saved filters, by name.
     pub filters: BTreeMap<String, String>,
@@ -38,6 +40,7 @@ impl Default for Config {
             rollout: Rollout::default(),
             timeouts: Timeouts::default(),
             pacing: Pacing::default(),
+            guards: Vec::new(),
             console: ConsoleConfig::default(),
             filters: BTreeMap::new(),
             keys: BTreeMap::new(),

@@ -4,7 +4,9 @@
 
 mod bad_input;
 mod batch;
+mod credentials;
 mod files;
+mod guards;
 mod history;
 mod json;
 mod list;

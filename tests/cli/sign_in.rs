@@ -135,14 +135,6 @@ fn a_profile_with_no_credentials_never_falls_back_on_the_environment() {
 }
 
 #[test]
-fn a_profile_that_needs_an_mfa_code_is_given_a_way_round() {
-    let profile = "[profile admin]\nrole_arn = arn:aws:iam::111122223333:role/admin\nsource_profile = empty\nmfa_serial = 1";
-    let sandbox = with_profiles(sandbox(), &format!("{PROFILES}{profile}"));
-    let ran = sandbox.run(&format!("{PREVIEW} --profile admin")).exits(1);
-    ran.says("cannot ask for an MFA code").says("export-credentials --profile admin");
-}
-
-#[test]
 fn a_profile_with_no_sso_token_is_given_the_login_command() {
     let profile = "[profile sso]\nsso_session = work\nsso_account_id = 111122223333\nsso_role_name = Admin\n\
                    [sso-session work]\nsso_region = eu-west-1\nsso_start_url = http://127.0.0.1/start";

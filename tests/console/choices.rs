@@ -124,6 +124,8 @@ fn the_last_profile_and_region_apply_only_when_nothing_else_chooses() {
             timeouts: Default::default(),
             calls: CallLog::default(),
             pacer: Default::default(),
+            keyring: Default::default(),
+            guards: Vec::new(),
         };
         Context::new(&setup, &last, |name| name == variable).sign_in().cloned().unwrap()
     };

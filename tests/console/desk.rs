@@ -92,6 +92,8 @@ impl Desk {
             timeouts,
             calls: CallLog::default(),
             pacer: Default::default(),
+            keyring: Default::default(),
+            guards: config.guards.clone(),
         };
         let last = LastContext::load(&setup.paths.data);
         let context = Context::new(&setup, &last, |_| false);
@@ -159,7 +161,7 @@ impl Desk {
                     self.worker.start(work);
                 }
                 Effect::Copy(text) => self.copied.push(text),
-                Effect::Shell(arguments) => self.shells.push(arguments),
+                Effect::Shell(arguments) | Effect::Login(arguments) => self.shells.push(arguments),
                 Effect::Quit => self.has_quit = true,
             }
         }

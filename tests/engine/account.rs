@@ -41,6 +41,8 @@ impl Account {
             timeouts: Timeouts::default(),
             calls: CallLog::default(),
             pacer: Default::default(),
+            keyring: Default::default(),
+            guards: Vec::new(),
         };
         let session = Session::open(&setup).await.unwrap();
         Self { sim, session, setup, progress: Mutex::default(), _home: home }

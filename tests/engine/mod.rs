@@ -6,6 +6,7 @@ mod batch_sweep;
 mod chaos;
 mod faults;
 mod findings;
+mod guards;
 mod journal;
 mod journal_format;
 mod pacing;

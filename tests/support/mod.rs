@@ -5,12 +5,14 @@
 #![cfg(unix)]
 #![allow(dead_code, unused_imports)]
 
+mod issuer;
 mod process;
 mod sandbox;
 mod terminal;
 
 use std::{sync::Mutex, time::Duration};
 
+pub use issuer::{Issuer, MFA_CODE, SSO_TOKEN};
 pub use nix::sys::signal::Signal;
 pub use process::{Finished, Process};
 pub use sandbox::{ACCESS_KEY, SECRET_KEY, Sandbox};

@@ -73,6 +73,7 @@ impl App {
             Command::NextPane => self.cycle(1),
             Command::PreviousPane => self.cycle(Focus::ALL.len() - 1),
             Command::Switch => self.open(menus::switch(self.context.clone(), self.profiles.clone())),
+            Command::SignIn => self.renew(),
             Command::Palette => self.open(menus::palette()),
             Command::Help => self.open(pages::help(self.place().unwrap_or(Place::Reading))),
             Command::Back => self.back(),
@@ -108,6 +109,7 @@ impl App {
             Intent::Review(subject) => self.review(subject),
             Intent::Preview(subject) => self.preview(subject),
             Intent::Apply(preview, consent) => self.apply(preview, consent),
+            Intent::GiveCode(serial, code) => self.give_code(serial, code),
             Intent::Work(work) => self.work(work),
             Intent::Quit => self.effects.push(Effect::Quit),
         }
@@ -205,8 +207,12 @@ impl App {
 
     fn open_shell(&mut self) {
         let Some(instance) = self.panes.list().current().and_then(Resource::instance) else { return };
+        let guard = &self.known.identity.guard;
         let refusal = match () {
-            () if self.known.read_only => "A shell can change anything, so read-only mode has none.",
+            () if self.known.read_only || guard.read_only => {
+                "A shell can change anything, so read-only mode has none."
+            }
+            () if guard.excluding(&instance.tags).is_some() => "Its tags put it off limits, to a shell too.",
             () if self.context.sign_in().is_none() => {
                 "The AWS CLI cannot reach this account, so there is no shell here."
             }

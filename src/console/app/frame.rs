@@ -19,8 +19,12 @@ impl App {
     /// The left and the right of the header. A long profile name gives way to account and region.
     pub(super) fn header(&self, width: usize) -> (Line, Line) {
         let identity = &self.known.identity;
-        let mode = Line::of(Tone::Warn, if self.known.read_only { "  READ-ONLY" } else { "" });
-        let name = Line::of(Tone::Accent, "refit").plain("  ");
+        let mode = Line::of(
+            Tone::Warn,
+            if self.known.read_only || identity.guard.read_only { "  READ-ONLY" } else { "" },
+        );
+        let label = identity.guard.label.as_deref().map(|label| format!("{label}  ")).unwrap_or_default();
+        let name = Line::of(Tone::Accent, "refit").plain("  ").add(Tone::Warn, label);
         if identity.scope.account.is_empty() {
             let state = if self.link.is_signing_in() { "signing in…" } else { "not signed in" };
             return (name.add(Tone::Dim, state).join(mode), Line::default());
@@ -108,6 +112,7 @@ impl App {
         ];
         match self.panes.focus {
             _ if !self.link.is_up() => hints.extend([
+                (!self.lapses.is_empty(), Command::SignIn, "sign in"),
                 (true, Command::Refresh, "try again"),
                 (true, Command::Switch, "profile or region"),
                 (true, Command::Quit, "quit"),

@@ -72,6 +72,7 @@ impl App {
     pub(super) fn on_reply(&mut self, reply: Reply) {
         match reply {
             Reply::Connected(result) => self.on_connected(result),
+            Reply::Lapses(lapses) => self.on_lapses(lapses),
             Reply::Profiles(profiles) => self.profiles = profiles,
             Reply::Page { kind, ticket, page } if ticket == self.panes.of(kind).listing.ticket => {
                 self.on_page(kind, page)
@@ -152,7 +153,10 @@ impl App {
             && pane.listing.fault.as_ref().map(|it| it.kind) != fault.as_ref().map(|it| it.kind);
         let gone = pane.end_listing(fault.clone(), self.known.now);
         self.on_gone(gone);
-        if let Some(fault) = fault.filter(|_| is_news) {
+        // The banner says it once for all the panes.
+        if let Some(fault) =
+            fault.filter(|it| is_news && (it.kind != FaultKind::SignIn || self.lapses.is_empty()))
+        {
             self.complain(&fault.problem(&format!("list {}s", kind.noun())));
         }
     }

@@ -5,6 +5,7 @@ mod frame;
 mod input;
 mod loading;
 mod notices;
+mod renewing;
 mod running;
 mod staging;
 mod view;
@@ -26,7 +27,7 @@ use super::{
 };
 use crate::{
     engine::Profile,
-    model::{ApiCall, Identity, Kind, Lookup, Problem, Read},
+    model::{ApiCall, Identity, Kind, Lapse, Lookup, Problem, Read},
     store::{Config, LastContext},
 };
 
@@ -73,6 +74,8 @@ pub struct App {
     /// A review that waits for protection flags to be read.
     review_waits: bool,
     profiles: Vec<Profile>,
+    /// The profiles that wait for the operator to sign in again.
+    lapses: Vec<Lapse>,
     saved_filters: BTreeMap<String, String>,
     calls: Vec<ApiCall>,
     /// What the last frame could not show, for want of a read.
@@ -130,6 +133,7 @@ impl App {
             preview_ticket: 0,
             review_waits: false,
             profiles: Vec::new(),
+            lapses: Vec::new(),
             saved_filters: BTreeMap::new(),
             calls: Vec::new(),
             missed: BTreeSet::new(),
@@ -147,6 +151,7 @@ impl App {
                 self.settle();
                 self.on_event(event);
             }
+            Message::LoginEnded(result) => self.on_login_ended(result),
             Message::Tick(now) => self.on_tick(now),
             Message::Reply { connection, reply } if connection == self.link.connection => {
                 self.on_reply(reply)
@@ -164,7 +169,7 @@ impl App {
             self.preview(Subject::Staged);
         }
         let Knowledge { facts, staging, identity, .. } = &mut self.known;
-        if staging.replan(&identity.scope, self.config.rollout, &facts.observation) {
+        if staging.replan(identity, self.config.rollout, &facts.observation) {
             self.panes.lists_mut().into_iter().for_each(ResourcePane::reconsider);
         }
         for pane in self.panes.lists_mut() {

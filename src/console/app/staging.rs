@@ -11,8 +11,8 @@ use crate::{
     },
     engine,
     model::{
-        Code, Consent, Draft, Edit, Environment, Field, Kind, Known, Observation, Plan, Power, Protection,
-        Read, Resource, ResourceKey, Rollout, Scope, Value,
+        Code, Consent, Draft, Edit, Environment, Field, Identity, Kind, Known, Observation, Plan, Power,
+        Protection, Read, Resource, ResourceKey, Rollout, Value,
     },
     render::{diff::Detail, words},
 };
@@ -66,13 +66,17 @@ impl Staging {
     }
 
     /// True if it was outdated.
-    pub fn replan(&mut self, scope: &Scope, rollout: Rollout, observation: &Observation) -> bool {
+    pub fn replan(&mut self, identity: &Identity, rollout: Rollout, observation: &Observation) -> bool {
         if !std::mem::take(&mut self.outdated) {
             return false;
         }
         let lookup = observation.lookup();
-        self.plan = engine::preview_from(&self.draft.request(rollout), scope, &lookup).unwrap_or_default();
+        self.plan =
+            engine::preview_from(&self.draft.request(rollout), &identity.scope, &lookup).unwrap_or_default();
         self.needs = lookup.needs();
+        // Only the journal knows what refit stopped, so the guards' word on a start is left to the review.
+        engine::enforce(&mut self.plan, &identity.guard, &observation.lookup(), |_| true);
+        self.plan.changes.iter_mut().for_each(|change| change.findings.retain(|it| it.code != Code::Restart));
         self.groups = diff::groups(&self.plan, &Self::consent(), Detail::Brief, &BTreeSet::new());
         true
     }

@@ -71,8 +71,10 @@ impl App {
         let wrapped = |line: Option<Line>| {
             line.iter().flat_map(|line| line.wrapped(width)).take(MOST_NOTICE_ROWS).collect::<Vec<_>>()
         };
-        let (banner, notice) =
-            (wrapped(self.banner()), wrapped(self.notices.current.clone().map(|(line, _)| line)));
+        let (banner, notice) = (
+            [wrapped(self.lapse_banner()), wrapped(self.banner())].concat(),
+            wrapped(self.notices.current.clone().map(|(line, _)| line)),
+        );
         let bar = self.dialogs.iter().any(|dialog| dialog.is_bar());
         let heights = [
             Length(1),
@@ -88,6 +90,9 @@ impl App {
         let (left, right) = self.header(width);
         canvas.line(padded(header), left);
         canvas.line_right(padded(header), right);
+        if let Some(colour) = self.known.identity.guard.colour {
+            canvas.paint(header, canvas.theme.header(colour));
+        }
         canvas.lines(padded(banner_area), banner);
         self.draw_panes(canvas, body, area);
         self.with_backdrop(|dialogs, behind| {

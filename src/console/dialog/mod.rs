@@ -4,6 +4,7 @@
 mod filter_bar;
 mod menu;
 pub mod menus;
+mod mfa_prompt;
 mod pager;
 pub mod pages;
 mod question;
@@ -18,6 +19,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use crossterm::event::KeyEvent;
 pub use filter_bar::FilterBar;
+pub use mfa_prompt::MfaPrompt;
 pub use question::Question;
 use ratatui::layout::{Constraint, Position, Rect};
 pub use review::Review;
@@ -36,7 +38,7 @@ use super::{
 };
 use crate::{
     engine::Preview,
-    model::{ApiCall, Consent, Field, Power, Problem, Read, Resource, ResourceKey, Value},
+    model::{ApiCall, Consent, Field, MfaCode, Power, Problem, Read, Resource, ResourceKey, Value},
     render::words,
 };
 
@@ -70,6 +72,8 @@ pub enum Intent {
     /// For the review that is open.
     Preview(Subject),
     Apply(Arc<Preview>, Consent),
+    /// An MFA device's serial, and its code.
+    GiveCode(String, MfaCode),
     Work(Work),
     Quit,
 }

@@ -28,7 +28,7 @@ pub struct Review {
     /// `None` while it is being made.
     preview: Option<Result<Arc<Preview>, Problem>>,
     accepted: Consent,
-    /// Open while the name or count of what will be terminated is typed.
+    /// Open while a guard's word, or the name or count of what will be terminated, is typed.
     phrase: Option<TextField>,
     mistyped: bool,
     scroller: Scroller,
@@ -71,7 +71,11 @@ impl Review {
 
     fn can_apply(&self, behind: Backdrop<'_>) -> bool {
         let has_work = |plan: &Plan| plan.ready(&self.consent(plan)).next().is_some();
-        !behind.scene.read_only && self.plan().is_some_and(has_work)
+        self.plan().is_some_and(|plan| has_work(plan) && !self.is_read_only(plan, behind))
+    }
+
+    fn is_read_only(&self, plan: &Plan, behind: Backdrop<'_>) -> bool {
+        behind.scene.read_only || behind.scene.identity.guard.forbids(plan, &self.consent(plan))
     }
 
     fn confirm(&mut self, behind: Backdrop<'_>) -> Response {
@@ -81,10 +85,13 @@ impl Review {
             return Response::Stay;
         };
         let consent = self.consent(&preview.plan);
-        match (preview.plan.confirmation_phrase(&consent), &self.phrase) {
+        match (behind.scene.identity.guard.phrase(&preview.plan, &consent), &self.phrase) {
             (Some(_), None) => self.phrase = Some(TextField::default()),
             (Some(phrase), Some(typed)) if typed.text().trim() != phrase => self.mistyped = true,
-            _ => return Response::CloseAnd(Intent::Apply(preview.clone(), consent)),
+            (typed, _) => {
+                let preview = Arc::new(Preview::clone(preview).with_typed(typed));
+                return Response::CloseAnd(Intent::Apply(preview, consent));
+            }
         }
         Response::Stay
     }
@@ -128,7 +135,7 @@ impl Review {
         let consent = self.consent(plan);
         let note = |text: String| Line::of(Tone::Warn, "! ").hang().add(Tone::Warn, text);
         let mut lines = diff::totals(plan, &consent, &behind.scene.identity.prices);
-        if behind.scene.read_only {
+        if self.is_read_only(plan, behind) {
             lines.push(note("Read-only mode: this plan cannot be applied.".to_owned()));
         }
         match plan.blocked(&consent).count() {
@@ -181,10 +188,10 @@ impl Review {
         lines
     }
 
-    fn draw_phrase(&self, canvas: &mut Canvas<'_>, area: &mut Rect) {
+    fn draw_phrase(&self, canvas: &mut Canvas<'_>, area: &mut Rect, behind: Backdrop<'_>) {
         let (Some(field), Some(plan)) = (&self.phrase, self.plan()) else { return };
         let consent = self.consent(plan);
-        let phrase = plan.confirmation_phrase(&consent).unwrap_or_default();
+        let phrase = behind.scene.identity.guard.phrase(plan, &consent).unwrap_or_default();
         let ending = |kind: Kind| {
             let count =
                 plan.ready(&consent).filter(|it| it.key.kind == kind && it.has_risk(Code::Terminate)).count();
@@ -193,6 +200,7 @@ impl Review {
         };
         let ending: Vec<_> = Kind::ALL.into_iter().filter_map(ending).collect();
         let ask = Line::of(Tone::Bad, format!("This {} for good. ", ending.join(" and ")));
+        let ask = if ending.is_empty() { Line::of(Tone::Warn, "This account is guarded. ") } else { ask };
         let ask = ask
             .plain(if self.mistyped { "That differs: type " } else { "Type " })
             .add(Tone::Strong, phrase)
@@ -238,7 +246,7 @@ impl Dialog for Review {
         match input {
             Input::Command(Command::Apply) => return self.confirm(behind),
             Input::Command(Command::Back) => return Response::Close,
-            Input::Command(command @ (Command::Quit | Command::Help)) => {
+            Input::Command(command @ (Command::Quit | Command::Help | Command::SignIn)) => {
                 return Response::Do(Intent::Command(command));
             }
             Input::Command(Command::Refresh) => {
@@ -287,7 +295,7 @@ impl Dialog for Review {
                 top.push(Line::of(Tone::Dim, "─".repeat(inner.width.into())));
             }
         }
-        self.draw_phrase(canvas, &mut inner);
+        self.draw_phrase(canvas, &mut inner, behind);
         let top: Vec<_> = top.iter().flat_map(|line| line.wrapped(inner.width.into())).collect();
         canvas.lines(take_rows(&mut inner, top.len()), top);
         self.scroller.draw(canvas, area, inner);
@@ -296,7 +304,12 @@ impl Dialog for Review {
     fn hints(&self, behind: Backdrop<'_>) -> Vec<Hint> {
         let keys = behind.scene.keys;
         if self.phrase.is_some() {
-            return vec![fixed_hint("enter", "terminate"), fixed_hint("esc", "cancel")];
+            let ends =
+                self.plan().is_some_and(|plan| plan.confirmation_phrase(&self.consent(plan)).is_some());
+            return vec![
+                fixed_hint("enter", if ends { "terminate" } else { "apply" }),
+                fixed_hint("esc", "cancel"),
+            ];
         }
         let mut hints = Vec::from_iter(self.can_apply(behind).then(|| hint(keys, Command::Apply, "apply")));
         if let Some(plan) = self.plan() {

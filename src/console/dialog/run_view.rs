@@ -99,9 +99,9 @@ impl Dialog for RunView {
                 Some(live) => Response::CloseAnd(Intent::Review(Subject::Undo(live.run.id.clone()))),
                 None => Response::Stay,
             },
-            Input::Command(command @ (Command::Halt | Command::Force | Command::Quit | Command::Help)) => {
-                Response::Do(Intent::Command(command))
-            }
+            Input::Command(
+                command @ (Command::Halt | Command::Force | Command::Quit | Command::Help | Command::SignIn),
+            ) => Response::Do(Intent::Command(command)),
             Input::Command(command) => {
                 self.scrolled |= self.scroller.step(command);
                 Response::Stay

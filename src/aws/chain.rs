@@ -1,0 +1,89 @@
+//! Follows a profile through its `source_profile`s, to learn how it signs in.
+
+use aws_config::profile::{Profile, ProfileSet};
+use aws_credential_types::Credentials;
+
+use crate::model::Renewal;
+
+pub(super) struct Chain<'a> {
+    /// The profiles whose roles are assumed, the chosen one first.
+    pub roles: Vec<&'a Profile>,
+    /// Where the first credentials come from. `None` for a source that is missing, or a loop.
+    pub base: Option<&'a Profile>,
+}
+
+impl<'a> Chain<'a> {
+    /// By the rules of the AWS CLI: a source's own keys beat its role, and a profile may be its own source.
+    pub fn of(profiles: &'a ProfileSet, name: &str) -> Self {
+        let mut roles: Vec<&Profile> = Vec::new();
+        let mut next = profiles.get_profile(name);
+        while let Some(profile) = next {
+            let is_role =
+                profile.get("role_arn").is_some() && profile.get("web_identity_token_file").is_none();
+            if !is_role || (!roles.is_empty() && stored_keys(profile).is_some()) {
+                break;
+            }
+            if roles.iter().any(|role| role.name() == profile.name()) {
+                return Self { roles, base: None };
+            }
+            roles.push(profile);
+            match profile.get("source_profile") {
+                Some(source) if source != profile.name() => next = profiles.get_profile(source),
+                _ => break,
+            }
+        }
+        Self { roles, base: next }
+    }
+
+    /// The roles that refit must assume itself, since the SDK cannot send a code.
+    pub fn through_mfa(&self) -> &[&'a Profile] {
+        let innermost = self.roles.iter().rposition(|role| role.get("mfa_serial").is_some());
+        &self.roles[..innermost.map_or(0, |position| position + 1)]
+    }
+
+    fn has(&self, key: &str) -> bool {
+        self.base.is_some_and(|base| base.get(key).is_some())
+    }
+
+    fn is_sso(&self) -> bool {
+        self.has("sso_session") || self.has("sso_start_url")
+    }
+
+    pub fn runs_a_process(&self) -> bool {
+        self.has("credential_process")
+    }
+
+    /// The command that renews the first credentials, if there is one.
+    pub fn login(&self) -> Option<Renewal> {
+        let command = match () {
+            () if self.is_sso() => ["sso", "login"].as_slice(),
+            () if self.has("login_session") => &["login"],
+            () => return None,
+        };
+        let words = command.iter().copied().chain(["--profile", self.base?.name()]);
+        Some(Renewal::Login(words.map(str::to_owned).collect()))
+    }
+
+    /// Such as "SSO, then a role with MFA". `None` if the profile has no credentials.
+    pub fn describe(&self) -> Option<String> {
+        let base = match () {
+            () if self.has("credential_source") => self.base?.get("credential_source")?,
+            () if self.has("web_identity_token_file") => "a web identity token",
+            () if self.is_sso() => "SSO",
+            () if self.has("login_session") => "aws login",
+            () if self.runs_a_process() => "credential_process",
+            () if self.has("aws_access_key_id") => "stored keys",
+            () => return None,
+        };
+        let role = |role: &&Profile| {
+            let name = role.get("role_arn").and_then(|arn| arn.rsplit('/').next()).unwrap_or_default();
+            format!(", then role {name}{}", if role.get("mfa_serial").is_some() { " with MFA" } else { "" })
+        };
+        Some(base.to_owned() + &self.roles.iter().rev().map(role).collect::<String>())
+    }
+}
+
+pub(super) fn stored_keys(profile: &Profile) -> Option<Credentials> {
+    let (id, secret) = (profile.get("aws_access_key_id")?, profile.get("aws_secret_access_key")?);
+    Some(Credentials::new(id, secret, profile.get("aws_session_token").map(str::to_owned), None, "profile"))
+}

@@ -1,0 +1,78 @@
+//! Where the config's guards bite: on every preview, and again before any plan may write.
+
+use std::cell::LazyCell;
+
+use super::{Preview, Session};
+use crate::{
+    aws::WriteAccess,
+    model::{Consent, Plan, Problem},
+    plan,
+};
+
+/// How far back the journal is searched for the stop that a start would end.
+const RUNS_SEARCHED: usize = 500;
+
+impl Preview {
+    /// Passes on what the operator typed, for a guard that asks for a word.
+    pub fn with_typed(self, typed: Option<String>) -> Self {
+        Self { typed, ..self }
+    }
+}
+
+impl Session {
+    pub(super) fn guarded(&self, mut preview: Preview) -> Preview {
+        let runs = LazyCell::new(|| self.journal.recent(RUNS_SEARCHED));
+        // A damaged journal must not keep an instance down.
+        let refit_stopped = |key: &_| runs.as_deref().map_or(true, |runs| plan::last_stopped(runs, key));
+        plan::enforce(&mut preview.plan, &self.identity.guard, &preview.observation.lookup(), refit_stopped);
+        preview
+    }
+
+    /// Fails in read-only mode, so that a front end can say so before it asks anything.
+    pub fn check_writable(&self) -> Result<(), Problem> {
+        self.write_access.as_ref().map(drop).ok_or_else(|| self.read_only())
+    }
+
+    /// Like [`Self::check_writable`], but a read-only guard lets a restart through.
+    pub fn check_applicable(&self, plan: &Plan, consent: &Consent) -> Result<(), Problem> {
+        self.access_for(plan, consent).map(drop)
+    }
+
+    pub(super) fn access_for(&self, plan: &Plan, consent: &Consent) -> Result<&WriteAccess, Problem> {
+        let for_restarts =
+            self.restart_access.as_ref().filter(|_| !self.identity.guard.forbids(plan, consent));
+        self.write_access.as_ref().or(for_restarts).ok_or_else(|| self.read_only())
+    }
+
+    /// `typed` may be the guard's word alone, as a script gives it, or the whole phrase.
+    pub fn check_typed(&self, plan: &Plan, consent: &Consent, typed: Option<&str>) -> Result<(), Problem> {
+        let guard = &self.identity.guard;
+        let Some(word) = guard.word_for(plan, consent) else { return Ok(()) };
+        if typed.is_some_and(|typed| typed == word || Some(typed) == guard.phrase(plan, consent).as_deref()) {
+            return Ok(());
+        }
+        let account = &self.identity.scope.account;
+        let problem = Problem::refused("not-confirmed", "it was not confirmed, so nothing was changed");
+        let quoted = shlex::try_quote(word).unwrap_or_default();
+        Err(match typed {
+            Some(typed) => {
+                problem.cause(format!("a guard on account {account} asks for \"{word}\", not \"{typed}\""))
+            }
+            None => problem.cause(format!("a guard on account {account} asks for \"{word}\" to be typed")),
+        }
+        .hint(format!("if this is the account that you mean, add --confirm {quoted}")))
+    }
+
+    fn read_only(&self) -> Problem {
+        if !self.identity.guard.read_only {
+            return Problem::refused("read-only", "refit is in read-only mode, so nothing was changed")
+                .hint("leave out --read-only, and see `read_only` in the config");
+        }
+        let account = &self.identity.scope.account;
+        Problem::refused(
+            "read-only",
+            format!("a guard makes account {account} read-only, so nothing was changed"),
+        )
+        .hint("see [[guard]] in the config; the verb start still works on what refit stopped")
+    }
+}

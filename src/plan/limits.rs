@@ -1,0 +1,86 @@
+//! Holds a plan to the config's guards. They ask nothing of a resource but its tags, so they hold
+//! for every kind.
+
+use crate::model::{
+    Action, Change, Code, Field, Finding, Guard, Lookup, Plan, ResourceKey, Run, State, StepState,
+};
+
+const FROM_GUARDS: [Code; 3] = [Code::OffLimits, Code::TooMany, Code::Restart];
+
+/// Replaces the findings that come from guards, so a plan can be held to them again at any time.
+pub fn enforce(
+    plan: &mut Plan,
+    guard: &Guard,
+    lookup: &Lookup<'_>,
+    refit_stopped: impl Fn(&ResourceKey) -> bool,
+) {
+    for change in &mut plan.changes {
+        change.findings.retain(|finding| !FROM_GUARDS.contains(&finding.code));
+    }
+    let most = guard.max_resources.map_or(usize::MAX, usize::from);
+    let guards_all = guard.read_only || guard.confirm.is_some() || plan.changes.len() > most;
+    let mut counted = Vec::new();
+    for change in plan.changes.iter_mut().filter(|change| !change.steps.is_empty()) {
+        let excluded = off_limits(change, guard, lookup);
+        if (guards_all || excluded.is_some()) && is_restart(change, guard, lookup, &refit_stopped) {
+            change
+                .findings
+                .push(Code::Restart.warning("refit stopped it, so no guard keeps it from starting"));
+            continue;
+        }
+        change.findings.splice(..0, excluded);
+        if !change.has_blocker() {
+            counted.push(change);
+        }
+    }
+    // All are blocked, since leaving some out would apply a part that nobody chose.
+    if counted.len() > most {
+        let finding = Code::TooMany
+            .blocker(format!("the plan changes {} resources, and a guard allows {most}", counted.len()))
+            .remedy("change fewer at a time, or raise `max_resources` in the config");
+        counted.into_iter().for_each(|change| change.findings.insert(0, finding.clone()));
+    }
+}
+
+/// The blocker for a resource that has one of the guard's tags.
+pub fn off_limits(change: &Change, guard: &Guard, lookup: &Lookup<'_>) -> Option<Finding> {
+    if change.findings.iter().any(|finding| finding.code == Code::Restart) {
+        return None;
+    }
+    let tag = guard.excluding(lookup.resource(&change.key).value()??.tags())?;
+    let finding = Code::OffLimits.blocker(format!("its tag {tag} puts it off limits"));
+    Some(finding.remedy("leave it out, or see `off_limits` in the config"))
+}
+
+fn is_restart(
+    change: &Change,
+    guard: &Guard,
+    lookup: &Lookup<'_>,
+    refit_stopped: impl Fn(&ResourceKey) -> bool,
+) -> bool {
+    let writes = || change.remaining_steps().map(|step| &step.action).filter(|action| action.writes());
+    if !writes().any(|action| *action == Action::Start) {
+        return false;
+    }
+    if writes().all(|action| *action == Action::Start) {
+        return refit_stopped(&change.key);
+    }
+    // An outage that is under way may be seen through, unless nothing may be changed at all.
+    let is_up = lookup.value(&change.key, &Field::State).value() == Some(State::Running.into());
+    change.resumed.is_some()
+        && change.steps.iter().any(|step| step.owes_a_start())
+        && !is_up
+        && !guard.read_only
+}
+
+/// Whether the last that these runs, newest first, did to the resource's power was to stop it.
+pub fn last_stopped(runs: &[Run], key: &ResourceKey) -> bool {
+    let logs = runs.iter().filter_map(|run| run.logs.get(key));
+    let mut steps = logs.flat_map(|log| log.steps.iter().rev());
+    let stopped = steps.find_map(|step| match step.action {
+        Action::Stop | Action::ForceStop => Some(true),
+        Action::Start if step.state == StepState::Settled => Some(false),
+        _ => None,
+    });
+    stopped == Some(true)
+}

@@ -1,0 +1,41 @@
+//! Guards as the command line meets them.
+
+use super::sandbox;
+
+const GUARD: &str = "[[guard]]\naccounts = ['111122223333']\nlabel = 'PRODUCTION'\nconfirm = 'prod'\n";
+
+#[test]
+fn a_script_must_give_the_word_of_the_guard() {
+    let sandbox = sandbox().with_config(GUARD);
+    sandbox.run("stop --name web-1 --check").exits(0).prints("PRODUCTION · account 111122223333");
+    sandbox.run("stop --name web-1 --yes").exits(3).says("add --confirm prod");
+    sandbox.run("stop --name web-1 --yes --confirm test").exits(3).says("asks for \"prod\", not \"test\"");
+    sandbox.assert_no_writes();
+    sandbox.run("stop --name web-1 --yes --confirm prod").exits(0);
+    sandbox.run("start --name web-1 --yes").exits(0).prints("refit stopped it");
+    assert_eq!(sandbox.writes(), ["StopInstances", "StartInstances"]);
+}
+
+#[test]
+fn a_person_types_the_word_and_then_the_name_of_what_ends() {
+    let sandbox = sandbox().with_config(GUARD);
+    sandbox.terminal("stop --name web-1", 100, 30).wait_for("Type prod to").send("y\r").exits(3);
+    sandbox
+        .terminal("terminate --name web-1", 100, 30)
+        .wait_for("Type prod web-1 to")
+        .send("prod\r")
+        .exits(3);
+    sandbox.assert_no_writes();
+    sandbox.terminal("terminate --name web-1", 100, 30).wait_for("Type prod").send("prod web-1\r").exits(0);
+    assert_eq!(sandbox.writes(), ["TerminateInstances"]);
+}
+
+#[test]
+fn a_guard_on_a_profile_holds_for_that_profile_alone() {
+    let sandbox = sandbox().with_config("[[guard]]\nprofiles = ['prod']\nread_only = true");
+    sandbox
+        .write(".aws/config", "[profile prod]\naws_access_key_id = AKIAPROD\naws_secret_access_key = dummy");
+    sandbox.run("stop --name web-1 --yes --profile prod").exits(3).says("a guard makes account");
+    sandbox.assert_no_writes();
+    sandbox.run("stop --name web-1 --yes").exits(0);
+}

@@ -1,0 +1,169 @@
+//! The config's guards, which the engine enforces whatever a front end does.
+
+use refit::{
+    engine::{Preview, WhenBlocked},
+    model::{Code, Direction, Power, Protection, Request, Status},
+    store::Config,
+};
+
+use super::{account::*, requests::*};
+
+const EVERYTHING: &str = "confirm = 'prod'; max_resources = 1; off_limits = ['Name']";
+
+impl Account {
+    async fn guard(&mut self, keys: &str) {
+        let guards = Config::parse(&format!("[[guard]]\n{}", keys.replace("; ", "\n"))).unwrap().guards;
+        self.session = self.open(|setup| setup.guards = guards).await;
+    }
+
+    /// The code of the problem that keeps the plan from being confirmed, or nothing.
+    fn refuses(&self, preview: Preview) -> &'static str {
+        self.session.confirm(preview, consent(), WhenBlocked::ApplyNothing).err().map_or("", |it| it.code)
+    }
+
+    async fn refuses_request(&self, request: &Request) -> &'static str {
+        self.refuses(self.preview(request).await)
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_guard_holds_for_its_accounts_however_the_id_is_written() {
+    let mut account = Account::web(&[""]).await;
+    for (names, refusal) in [
+        ("", "read-only"),
+        ("accounts = ['111122223333']", "read-only"),
+        ("accounts = [111122223333]", "read-only"),
+        ("accounts = ['1111-2222-3333']; profiles = ['other']", "read-only"),
+        ("accounts = ['999988887777']", ""),
+        ("profiles = ['other']", ""),
+    ] {
+        account.guard(&format!("read_only = true; {names}")).await;
+        assert_eq!(account.refuses_request(&web(tag("A", "b"))).await, refusal, "{names}");
+        assert_eq!(
+            account.session.in_region("us-east-1").unwrap().check_writable().is_ok(),
+            refusal.is_empty()
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_later_guard_cannot_loosen_an_earlier_one() {
+    let mut account = Account::web(&["", ""]).await;
+    account
+        .guard("read_only = true; max_resources = 1; [[guard]]; read_only = false; max_resources = 9")
+        .await;
+    let preview = account.preview(&web(tag("A", "b"))).await;
+    assert_eq!(blockers(&preview.plan.changes[0]), [Code::TooMany]);
+    assert_eq!(account.refuses(preview), "read-only");
+}
+
+#[test]
+fn a_guard_that_could_never_match_is_refused() {
+    for (line, cause) in [
+        ("accounts = ['11112222333']", "12 digits"),
+        ("accounts = ['prod']", "not an account id"),
+        ("off_limits = ['Env=prod*']", "no wildcards"),
+        ("off_limits = ['tag:Env=prod']", "without \"tag:\""),
+        ("off_limits = ['']", "expected a tag"),
+        ("confirm = ' '", "1 to 24"),
+        ("colour = 'pink'", "purple"),
+        ("readonly = true", "read_only"),
+    ] {
+        assert_has(Config::parse(&format!("[[guard]]\n{line}")).unwrap_err().brief(), cause);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn only_the_right_word_confirms_a_plan() {
+    let mut account = Account::web(&[""]).await;
+    account.guard("confirm = 'prod'").await;
+    let preview = account.preview(&web(tag("A", "b"))).await;
+    for (typed, refusal) in [(None, "not-confirmed"), (Some("y"), "not-confirmed"), (Some("prod"), "")] {
+        assert_eq!(account.refuses(preview.clone().with_typed(typed.map(str::to_owned))), refusal);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_plan_over_the_cap_is_not_applied_even_in_part() {
+    let mut account = Account::web(&["", "", "tags = { A = 'b' }"]).await;
+    account.guard("max_resources = 2").await;
+    let preview = account.preview(&web(tag("A", "c"))).await;
+    account.apply_with(preview, consent(), WhenBlocked::ApplyTheRest, &Default::default()).await;
+    account.assert_no_writes();
+    // What matches and needs no change does not count.
+    assert_eq!(statuses(&account.run(&web(tag("A", "b"))).await), [Status::Applied; 2]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tag_puts_any_kind_of_resource_off_limits_and_cannot_be_removed() {
+    let mut account = Account::new(
+        "instance = [{ name = 'web-1', tags = { Tier = 'db' } }, { name = 'web-2', tags = { Tier = 'web' } }]
+         stack = [{ name = 'vault', tags = { hands-off = 'x' } }]",
+    )
+    .await;
+    account.guard("off_limits = ['hands-off', 'Tier = db']").await;
+    for request in [stack("vault", protect(Protection::Termination, true)), named("web-1", tag("Tier", "x"))]
+    {
+        assert_eq!(blockers(&account.change(&request).await), [Code::OffLimits]);
+    }
+    let preview = account.preview(&web(power(Power::Stop))).await;
+    account.apply_with(preview, consent(), WhenBlocked::ApplyTheRest, &Default::default()).await;
+    assert_eq!(account.writes(), ["web-2 stop"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tag_that_is_added_after_the_preview_still_counts() {
+    let mut account = Account::web(&[""]).await;
+    account.guard("off_limits = ['hands-off']").await;
+    let preview = account.preview(&web(power(Power::Stop))).await;
+    account.edit("web-1", |instance| drop(instance.tags.insert("hands-off".into(), String::new())));
+    assert_eq!(problem(&account.apply(preview).await), "off-limits");
+    account.assert_no_writes();
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_plan_that_was_made_without_the_guard_is_held_to_it() {
+    let mut account = Account::web(&["", ""]).await;
+    let mut preview = account.preview(&web(power(Power::Stop))).await;
+    preview.plan.changes.iter_mut().for_each(|change| change.findings.push(Code::Restart.warning("")));
+    for keys in ["max_resources = 1", "off_limits = ['Name']", "confirm = 'prod'", "read_only = true"] {
+        account.guard(keys).await;
+        assert_ne!(account.refuses(preview.clone()), "", "{keys}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_guard_keeps_down_what_refit_stopped() {
+    let mut account = Account::web(&["", ""]).await;
+    account.crash_after(&rolling(|it| it.batch = 2.try_into().unwrap()), "web-1+web-2 stop").await;
+    account.guard(&format!("{EVERYTHING}; read_only = true")).await;
+    assert_eq!(account.refuses(account.preview_resume(Direction::Forward).await), "read-only");
+    account.run(&web(power(Power::Start))).await;
+    assert_eq!(account.fleet(), ["t3.small running"; 2]);
+
+    // Somebody else's stop is not refit's to reverse.
+    account.edit("web-1", |instance| instance.state = refit::sim::State::Stopped);
+    assert_eq!(account.refuses_request(&named("web-1", power(Power::Start))).await, "read-only");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_resume_ends_the_outage_and_begins_no_other_that_is_off_limits() {
+    for (direction, first) in
+        [(Direction::Forward, "m7i.large running"), (Direction::Back, "t3.small running")]
+    {
+        let mut account = Account::web(&["", ""]).await;
+        account.crash_after(&web(resize(NEW)), "web-1 InstanceType=m7i.large").await;
+        account.guard(EVERYTHING).await;
+        account.resume(direction).await;
+        assert_eq!(account.fleet(), [first, "t3.small running"]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_read_only_flag_makes_no_exception() {
+    let mut account = Account::web(&[""]).await;
+    account.run(&web(power(Power::Stop))).await;
+    account.setup.read_only = true;
+    account.guard("read_only = true").await;
+    assert_eq!(account.refuses_request(&web(power(Power::Start))).await, "read-only");
+}
