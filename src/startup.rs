@@ -5,13 +5,14 @@ use std::{fs, io, process::ExitCode, sync::Mutex};
 use clap::Parser;
 
 use crate::{
-    cli::{self, Args, Demo, Format, Output, Place},
+    cli::{self, Args, Demo, Format, Output},
     console,
     engine::{CallLog, Keyring, Pacer, Setup, SignIn, Source},
     model::{Identity, Problem},
+    query::Filter,
     signals::Signals,
     sim::Sim,
-    store::{Config, Paths},
+    store::{Config, Journal, Paths},
 };
 
 pub fn main() -> ExitCode {
@@ -19,13 +20,13 @@ pub fn main() -> ExitCode {
         Ok(args) => args,
         Err(error) => return cli::usage(error),
     };
-    let (output, verb) = (Output::new(args.output, Place::of(&args)), args.verb.take());
+    let (output, verb) = (Output::new(args.output, args.place()), args.verb.take());
     let runtime = match tokio::runtime::Runtime::new() {
         Ok(runtime) => runtime,
         Err(error) => return cli::fail(&output, verb.as_ref(), cannot_start(error)),
     };
     let status = runtime.block_on(async {
-        let (setup, config, signals) = match prepare(&args) {
+        let (setup, config, signals) = match prepare(&args, verb.is_none()) {
             Ok(prepared) => prepared,
             Err(problem) => return cli::fail(&output, verb.as_ref(), problem),
         };
@@ -50,9 +51,12 @@ pub fn main() -> ExitCode {
     status
 }
 
-fn prepare(args: &Args) -> Result<(Setup, Config, Signals), Problem> {
+fn prepare(args: &Args, for_console: bool) -> Result<(Setup, Config, Signals), Problem> {
     let paths = Paths::locate()?;
     let config = Config::load(args.config.as_ref().unwrap_or(&paths.config), args.config.is_some())?;
+    if for_console {
+        check_filters(&config)?;
+    }
     let (source, paths) = match args.demo {
         Some(demo) => {
             let paths = paths.apart("demo");
@@ -79,6 +83,17 @@ fn prepare(args: &Args) -> Result<(Setup, Config, Signals), Problem> {
     Ok((setup, config, Signals::listen().map_err(cannot_start)?))
 }
 
+fn check_filters(config: &Config) -> Result<(), Problem> {
+    for (name, text) in &config.filters {
+        if let Some(complaint) = Filter::parse(text).complaint() {
+            return Err(Problem::bad_input("config", format!("cannot use the filter {name} in the config"))
+                .cause(complaint)
+                .hint("mend it under [filters]; it is written as in the console's filter bar"));
+        }
+    }
+    Ok(())
+}
+
 fn demo_source(args: &Args, demo: Demo, paths: &Paths) -> Result<Source, Problem> {
     if args.profile.is_some() || args.endpoint_url.is_some() {
         return Err(Problem::bad_input("arguments", "the demo takes no --profile or --endpoint-url")
@@ -89,6 +104,11 @@ fn demo_source(args: &Args, demo: Demo, paths: &Paths) -> Result<Source, Problem
         problem.cause(cause.to_string()).hint("`refit --demo=fresh` starts it over")
     };
     if demo == Demo::Fresh && paths.data.exists() {
+        if let Some(run) = Journal::any_live_run(&paths.data) {
+            return Err(Problem::refused("busy", "cannot start the demo over")
+                .cause(format!("run {run} is still running in another process"))
+                .hint("wait for it to end, or use --demo to keep the state"));
+        }
         fs::remove_dir_all(&paths.data).map_err(|error| problem(&error))?;
     }
     paths.create_data().map_err(|error| problem(&error))?;

@@ -174,11 +174,16 @@ fn check_endpoint(url: String) -> Result<String, Problem> {
         return Err(Problem::bad_input("endpoint", "the endpoint holds a user name or password")
             .hint("take that out of --endpoint-url or AWS_ENDPOINT_URL; requests are signed with AWS keys"));
     }
-    let is_url =
-        url.parse::<hyper::Uri>().is_ok_and(|url| matches!(url.scheme_str(), Some("http" | "https")));
-    if url.is_empty() || is_url {
-        return Ok(url.trim_end_matches('/').to_owned());
-    }
-    Err(Problem::bad_input("endpoint", format!("the endpoint \"{url}\" is not a URL"))
-        .hint("begin it with http:// or https://, and leave out spaces"))
+    let parsed =
+        url.parse::<hyper::Uri>().ok().filter(|url| matches!(url.scheme_str(), Some("http" | "https")));
+    let hint = match parsed.as_ref().and_then(hyper::Uri::authority) {
+        None if !url.is_empty() => "begin it with http:// or https://, and leave out spaces",
+        Some(place) if place.host().is_empty() => "put a host after the //",
+        // The parser drops a port that it cannot read, and the calls would go to port 80 or 443.
+        Some(place) if place.as_str() != place.host() && place.port_u16().is_none_or(|port| port == 0) => {
+            "a port is a number from 1 to 65535"
+        }
+        _ => return Ok(url.trim_end_matches('/').to_owned()),
+    };
+    Err(Problem::bad_input("endpoint", format!("the endpoint \"{url}\" is not a URL")).hint(hint))
 }

@@ -7,7 +7,10 @@ use clap::{
     builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser},
 };
 
-use crate::model::{Code, Gate};
+use crate::{
+    model::{Code, Gate},
+    render::Place,
+};
 
 const EXIT_STATUS: &str = "\
 Exit status:
@@ -66,6 +69,20 @@ pub struct Args {
         default_value = "table"
     )]
     pub output: Format,
+}
+
+impl Args {
+    pub fn place(&self) -> Place {
+        let config = self.config.as_ref().map(|path| path.display().to_string());
+        let named = [
+            ("--profile", &self.profile),
+            ("--region", &self.region),
+            ("--endpoint-url", &self.endpoint_url),
+            ("--config", &config),
+        ];
+        let named = named.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value.clone()?]));
+        Place::new(self.demo.map(|_| "--demo".to_owned()).into_iter().chain(named.flatten()).collect())
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -234,7 +251,7 @@ pub struct History {
     /// The run to show, or `last`
     pub run: Option<String>,
     /// How many runs to list
-    #[arg(long, value_name = "N", default_value = "50")]
+    #[arg(long, value_name = "N", default_value = "50", value_parser = at_least_one)]
     pub limit: NonZeroUsize,
 }
 
@@ -313,7 +330,7 @@ pub struct Confirm {
 #[command(next_help_heading = "Rolling")]
 pub struct Rolling {
     /// How many instances to resize at a time [default: 1]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = at_least_one)]
     pub batch: Option<NonZeroUsize>,
     /// Go on past this many clean rollbacks [default: 0]
     #[arg(long, value_name = "N")]
@@ -330,6 +347,10 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=')
         .map(|(key, value)| (key.to_owned(), value.to_owned()))
         .ok_or("it needs an = between the two parts")
+}
+
+fn at_least_one(text: &str) -> Result<NonZeroUsize, &'static str> {
+    text.parse().map_err(|_| "it must be a whole number, 1 or more")
 }
 
 fn risk() -> impl TypedValueParser<Value = Code> {

@@ -51,9 +51,9 @@ pub(super) async fn run(
     if let Some((saved, out)) = saving {
         saved.write(&out)?;
         let name = out.display().to_string();
-        let command = format!("refit apply {}", shlex::try_quote(&name).unwrap_or_default());
+        let command = format!("`refit apply {}`", shlex::try_quote(&name).unwrap_or_default());
         let line = Line::of(Tone::Strong, "Saved. ").add(Tone::Dim, "To apply exactly this: ");
-        context.output.result(&[line.plain(context.output.place.command(&command))]);
+        context.output.result(&[line.plain(context.output.place.text(&command))]);
     }
     Ok(())
 }

@@ -10,10 +10,11 @@ use crate::{
 
 pub(super) async fn run(context: &mut Context, history: History) -> Result<(), Problem> {
     let session = context.connect(true).await?;
-    let runs = match &history.run {
+    let mut runs = match &history.run {
         Some(id) => vec![session.run(id)?],
         None => session.history(history.limit.get())?,
     };
+    runs.iter_mut().for_each(|run| context.output.place.complete_run(run));
     context.document.set_runs(&runs);
     match (runs.as_slice(), history.run) {
         _ if context.output.format == Format::Json => {}

@@ -67,6 +67,8 @@ impl Document {
         self.changes = plan.changes.iter().map(|it| change(it, &outcome(it))).collect();
         let warning = |it: &Change| json!({ "kind": it.key.kind, "id": it.key.id, "name": it.name, "findings": it.findings });
         self.warnings = plan.remarks.iter().map(warning).collect();
+        let general = json!({ "kind": null, "id": null, "name": null, "findings": plan.warnings });
+        self.warnings.extend((!plan.warnings.is_empty()).then_some(general));
         self.set_matched(plan, observation);
     }
 

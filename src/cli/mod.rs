@@ -8,7 +8,6 @@ mod interrupt;
 mod json;
 mod list;
 mod output;
-mod place;
 mod prompt;
 mod request;
 mod usage;
@@ -18,7 +17,6 @@ use std::{process::ExitCode, sync::Arc};
 
 pub use args::{Args, Demo, Format, Verb};
 pub use output::Output;
-pub use place::Place;
 pub use usage::usage;
 
 use self::{interrupt::Interrupts, json::Document};

@@ -10,10 +10,10 @@ use std::{
 use anstream::AutoStream;
 use clap::builder::styling::{AnsiColor, Style};
 
-use super::{Format, Place};
+use super::Format;
 use crate::{
     model::Problem,
-    render::{self, Line, Tone},
+    render::{self, Line, Place, Tone},
 };
 
 pub struct Output {

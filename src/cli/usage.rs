@@ -7,8 +7,8 @@ use clap::{
     error::{ContextKind, ContextValue, ErrorKind},
 };
 
-use super::{Args, Format, Output, Place, conclude, json::Document};
-use crate::model::Problem;
+use super::{Args, Format, Output, conclude, json::Document};
+use crate::{model::Problem, render::Place};
 
 pub fn usage(mut error: clap::Error) -> ExitCode {
     let words: Vec<_> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();

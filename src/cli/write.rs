@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use super::{
-    Context, Format, Place,
+    Context, Format,
     args::{ChangeVerb, Confirm, WriteVerb},
     interrupt::Wish,
     prompt,
 };
 use crate::{
     engine::{self, Confirmed, Preview, Session, WhenBlocked},
-    model::{Code, Consent, Direction, Event, Problem, Progress, Report, Run, Status},
-    render::{self, Line, Tone},
+    model::{Code, Consent, Direction, Event, Problem, Progress, Report, Run, Status, StepState},
+    render::{self, Line, Place, Tone},
 };
 
 pub(super) async fn run(context: &mut Context, verb: WriteVerb) -> Result<(), Problem> {
@@ -42,8 +42,7 @@ pub(super) async fn run(context: &mut Context, verb: WriteVerb) -> Result<(), Pr
             session = context.connect(false).await?;
             let newest = || Ok::<_, Problem>(session.unfinished_runs()?.into_iter().next().map(|run| run.id));
             let Some(id) = run.map_or_else(newest, |id| Ok(Some(id)))? else {
-                context.output.result(&[Line::of(Tone::Good, "No run is unfinished.")]);
-                return Ok(());
+                return nothing_to_resume(context, &session);
             };
             if abandon {
                 return let_go(context, &session, &id, &confirm).await;
@@ -62,10 +61,7 @@ pub(super) async fn review(
     confirm: &Confirm,
 ) -> Result<(), Problem> {
     let mut plan = preview.plan.clone();
-    let findings = plan.changes.iter_mut().flat_map(|change| &mut change.findings);
-    for remedy in findings.filter_map(|finding| finding.remedy.as_mut()) {
-        *remedy = context.output.place.text(remedy);
-    }
+    context.output.place.complete_plan(&mut plan);
     let consent: Consent = confirm.allow.iter().copied().chain(plan.standing_consent()).collect();
     let when_blocked =
         if confirm.skip_blocked { WhenBlocked::ApplyTheRest } else { WhenBlocked::ApplyNothing };
@@ -83,9 +79,7 @@ pub(super) async fn review(
     let typed = prompt::confirm_plan(context, confirm, session.identity(), &plan, &consent).await?;
     let confirmed = session.confirm(preview.with_typed(typed), consent, when_blocked)?;
     let mut report = follow(context, session, confirmed).await;
-    for hint in report.outcomes.values_mut().filter_map(|outcome| outcome.hint.as_mut()) {
-        *hint = context.output.place.text(hint);
-    }
+    report.outcomes.values_mut().for_each(|outcome| context.output.place.complete_outcome(outcome));
     context.document.set_report(&plan, &report);
     let mut lines = vec![Line::default()];
     for change in &plan.changes {
@@ -102,12 +96,24 @@ pub(super) async fn review(
         let undoable = report.outcomes.values().any(|it| it.status == Status::Applied)
             && report.outcomes.values().all(|it| !it.resumable);
         let verb = if undoable && plan.is_reversible() { "undo" } else { "history" };
-        let command = context.output.place.command(&format!("refit {verb} {run}"));
+        let command = context.output.place.text(&format!("`refit {verb} {run}`"));
         tally = tally.add(Tone::Dim, format!(" · run {run} · {command}"));
     }
     lines.push(tally);
     context.output.result(&lines);
     report.problem.map_or(Ok(()), Err)
+}
+
+fn nothing_to_resume(context: &Context, session: &Session) -> Result<(), Problem> {
+    let live = session.live_runs()?;
+    for run in &live {
+        let problem = Problem::refused("busy", format!("run {} is still running in another process", run.id));
+        let hint = format!("`refit history {}` shows how far it has got", run.id);
+        context.output.warn(&problem.cause(render::run::summary(&run.plan)).hint(hint));
+    }
+    let other = if live.is_empty() { "" } else { "other " };
+    context.output.result(&[Line::of(Tone::Good, format!("No {other}run is unfinished."))]);
+    Ok(())
 }
 
 /// Whoever is asked must see what they are asked about, wherever the result is going.
@@ -140,10 +146,11 @@ async fn follow(context: &mut Context, session: Arc<Session>, confirmed: Confirm
                 }
             },
             Some(news) = progress.recv() => {
-                run.follow(&news);
                 context.output.say(&narrate(&run, &news, &context.output.place));
+                run.follow(&news);
             }
             finished = &mut task => match finished {
+                Ok(report) if context.output.format == Format::Table => return without_repeat(report, &run),
                 Ok(report) => return report,
                 Err(_) => break,
             },
@@ -156,6 +163,21 @@ async fn follow(context: &mut Context, session: Arc<Session>, confirmed: Confirm
     Report::of_unfinished(&run, render::run::cut_short(&run))
 }
 
+/// The closing error leaves out a cause that the progress has given, and that the report gives in full.
+fn without_repeat(mut report: Report, run: &Run) -> Report {
+    let told = |cause: &mut String| {
+        run.logs.values().any(|log| {
+            log.outcome.as_ref().and_then(|outcome| outcome.message.as_ref()) == Some(cause)
+                && log.steps.iter().any(|step| matches!(step.state, StepState::Failed(_)))
+        })
+    };
+    if let Some(problem) = &mut report.problem {
+        problem.cause.take_if(told);
+    }
+    report
+}
+
+/// `run` is as it was before the news.
 fn narrate(run: &Run, news: &Progress, place: &Place) -> Vec<Line> {
     let (key, event) = match news {
         Progress::CheckingPermissions => return vec![Line::of(Tone::Dim, "checking permissions")],
@@ -163,6 +185,7 @@ fn narrate(run: &Run, news: &Progress, place: &Place) -> Vec<Line> {
         Progress::Trouble(problem) => return render::problem("warning", &place.problem(problem)),
         Progress::Change { key, event, .. } => (key, event),
     };
+    let waiting = run.logs.get(key).and_then(|log| log.waiting.as_ref());
     let (tone, text) = match event {
         Event::Began(action) => (Tone::Plain, action.to_string()),
         Event::Waiting(reason) => (Tone::Warn, reason.clone()),
@@ -173,6 +196,9 @@ fn narrate(run: &Run, news: &Progress, place: &Place) -> Vec<Line> {
             Tone::Warn,
             place.text("the stop is stuck; still waiting. To force it: Ctrl-C, then `refit resume --allow force-stop`"),
         ),
+        Event::Failed(cause) if waiting.is_some_and(|reason| reason.ends_with(cause)) => {
+            (Tone::Bad, "failed: gave up retrying".to_owned())
+        }
         Event::Failed(cause) => (Tone::Bad, format!("failed: {cause}")),
         Event::RollingBack => (Tone::Warn, "rolling back".to_owned()),
         Event::Settled | Event::Ended(_) => return Vec::new(),
@@ -189,7 +215,9 @@ async fn let_go(
     confirm: &Confirm,
 ) -> Result<(), Problem> {
     let run = session.preview_abandon(id)?;
-    show(context, confirm, &render::run::record(&run, jiff::Timestamp::now()));
+    let mut shown = run.clone();
+    context.output.place.complete_run(&mut shown);
+    show(context, confirm, &render::run::record(&shown, jiff::Timestamp::now()));
     if confirm.check {
         return Ok(());
     }

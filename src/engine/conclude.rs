@@ -8,7 +8,7 @@ use super::{
     runner::{Course, Runner},
 };
 use crate::{
-    model::{Action, Direction, Fault, Field, FieldChange, Outcome, State, Status, Values},
+    model::{Action, Direction, Fault, Field, FieldChange, Outcome, State, Status, Values, once_settled},
     plan,
 };
 
@@ -16,12 +16,13 @@ impl Runner<'_> {
     pub async fn conclude(&mut self, mut course: Course) -> Outcome {
         let change = self.change;
         let untouched = self.taken.is_empty() && change.resumed.is_none();
-        let now = self.read_back(&course).await.unwrap_or_else(|fault| {
+        let read = self.read_back(&course).await.unwrap_or_else(|fault| {
             if !course.is_in_doubt() {
                 course.setbacks.push(Setback::of_read(fault));
             }
             Values::new()
         });
+        let now = once_settled(&read);
         let as_before = now == change.before;
         let status = match course.setbacks.as_slice() {
             [Setback::Halted(_), ..] if untouched => Status::Skipped,
@@ -68,14 +69,14 @@ impl Runner<'_> {
             new_public_ip: plan::new_public_ip(change, &self.seen.lookup()),
             resumable,
             left_stopped,
-            now,
+            now: read,
         }
     }
 
     async fn read_back(&mut self, course: &Course) -> Result<Values, Fault> {
         let change = self.change;
         if course.is_in_doubt() {
-            return self.look(|lookup| lookup.values(&change.key, &change.before)).await;
+            return self.look(|lookup| lookup.exact_values(&change.key, &change.before)).await;
         }
         let expected = match course.setbacks.len() {
             0 => Some(&change.after),
@@ -84,7 +85,7 @@ impl Runner<'_> {
         };
         let (began, mut patience) = (Instant::now(), Patience::new());
         loop {
-            let now = self.look_patiently(|lookup| lookup.values(&change.key, &change.before)).await?;
+            let now = self.look_patiently(|lookup| lookup.exact_values(&change.key, &change.before)).await?;
             // One read having shown a write does not mean that the next one will.
             if expected.is_none_or(|expected| *expected == now) || began.elapsed() >= DOUBT {
                 return Ok(now);
@@ -105,6 +106,9 @@ impl Runner<'_> {
             )),
             _ if resumable => Some(self.resume_hint(remedy)),
             _ if left_stopped => Some(plan::restart_hint(self.change)),
+            _ if course.setbacks.iter().any(|it| matches!(it, Setback::Refused(Action::AwaitChecks, _))) => {
+                Some(plan::checks_hint(self.change, course.kept))
+            }
             _ => remedy,
         }
     }

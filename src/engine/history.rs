@@ -1,6 +1,6 @@
 //! Past runs: reading them, and previews that resume or undo one.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 
@@ -19,6 +19,11 @@ impl Session {
     /// The runs that stopped part-way and that nobody is working on, newest first.
     pub fn unfinished_runs(&self) -> Result<Vec<Run>, Problem> {
         Ok(self.journal.unfinished()?.into_iter().filter(|run| !run.live).collect())
+    }
+
+    /// The runs that some process is working on now, newest first.
+    pub fn live_runs(&self) -> Result<Vec<Run>, Problem> {
+        Ok(self.journal.unfinished()?.into_iter().filter(|run| run.live).collect())
     }
 
     /// `last` names the newest run.
@@ -40,13 +45,17 @@ impl Session {
     }
 
     pub async fn preview_undo(&self, id: &str, rollout: Rollout) -> Result<Preview, Problem> {
-        self.preview(&plan::undo(&self.local_run(id, "undo")?, rollout)?).await
+        let run = self.local_run(id, "undo")?;
+        let mut preview = self.preview(&plan::undo(&run, rollout)?).await?;
+        preview.plan.origin = Some(Arc::new(run));
+        Ok(preview)
     }
 
     pub async fn preview_resume(&self, id: &str, direction: Direction) -> Result<Preview, Problem> {
         let run = unfinished(self.local_run(id, "resume")?)?;
         tokio::time::sleep(lag_to_wait_out(&run)).await;
-        let (plan, observation) = self.observe(|lookup| plan::resume(&run, direction, lookup)).await;
+        let (mut plan, observation) = self.observe(|lookup| plan::resume(&run, direction, lookup)).await;
+        plan.origin = Some(Arc::new(run.clone()));
         let going_back = direction == Direction::Back;
         Ok(self.guarded(Preview { plan, observation, resuming: Some(run), going_back, typed: None }))
     }

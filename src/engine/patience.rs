@@ -4,13 +4,15 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::model::{Fault, FaultKind, Timeouts};
+use crate::model::{Action, Change, Fault, FaultKind, Step, Timeouts};
 
 /// Throttling says nothing about the change, so it is outlasted.
 const THROTTLING: Duration = Duration::from_mins(15);
 /// AWS usually catches up with itself in seconds.
 const LAG: Duration = Duration::from_mins(1);
 const SERVICE_ERRORS: Duration = Duration::from_secs(20);
+/// Enough for half a dozen tries.
+const BLIP: Duration = Duration::from_secs(3);
 /// For an answer that is probably final, but would be costly to believe by mistake.
 pub(super) const DOUBT: Duration = Duration::from_secs(5);
 
@@ -62,4 +64,14 @@ pub(super) fn limit(fault: &Fault, timeouts: &Timeouts) -> Option<Duration> {
         FaultKind::SignIn | FaultKind::WrongState => Some(DOUBT),
         FaultKind::Denied | FaultKind::NotFound | FaultKind::Refused => None,
     }
+}
+
+/// A change of nothing but tags and flags costs little to repeat, so a failing service is reported
+/// promptly. Any other may have an instance down, and gets the full time.
+pub(super) fn limit_for_write(fault: &Fault, timeouts: &Timeouts, change: &Change) -> Option<Duration> {
+    let is_cheap = |step: &Step| {
+        matches!(step.action, Action::SetProtection(..) | Action::SetTags(_) | Action::RemoveTags(_))
+    };
+    let prompt = fault.kind == FaultKind::Unavailable && change.steps.iter().all(is_cheap);
+    limit(fault, timeouts).map(|limit| if prompt { limit.min(BLIP) } else { limit })
 }

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     aws::Urgency,
-    model::{Action, Code, Event, Fault, FaultKind, Known, Lookup, Observation},
+    model::{Action, Code, Event, Fault, FaultKind, Known, Lookup, Observation, StepState},
     plan::{self, Settling, Watch},
 };
 
@@ -76,17 +76,25 @@ impl Runner<'_> {
             _ => Ok(()),
         };
         halted(self)?;
-        self.report(Event::Began(action.clone())).await;
-        // Asked again, since that may have been the write that the journal failed on.
-        let mut result = match halted(self) {
-            Ok(()) => self.attempt(action, regardless).await,
-            halted => halted,
+        // What an earlier attempt found stuck is forced without being tried again.
+        let known_stuck = self.log.stuck && action.forced().is_some() && self.may_force();
+        let mut result = if known_stuck {
+            Err(Failure { setback: self.stuck(action, Duration::ZERO), may_have_acted: true })
+        } else {
+            self.report(Event::Began(action.clone())).await;
+            // Asked again, since that may have been the write that the journal failed on.
+            match halted(self) {
+                Ok(()) => self.attempt(action, regardless).await,
+                halted => halted,
+            }
         };
         if let (Err(Failure { setback: stuck @ Setback::Stuck(..), .. }), Some(forced)) =
             (&result, action.forced())
             && self.may_force()
         {
-            self.report(Event::Failed(stuck.cause())).await;
+            if !known_stuck {
+                self.report(Event::Failed(stuck.cause())).await;
+            }
             self.report(Event::Began(forced.clone())).await;
             result = self.attempt(&forced, true).await.map_err(|failure| match failure.setback {
                 // The plain stop is still under way, whatever AWS thinks of forcing it.
@@ -153,7 +161,7 @@ impl Runner<'_> {
     async fn is_worth_retrying(&mut self, action: &Action, fault: &Fault, patience: &mut Patience) -> bool {
         let timeouts = self.shared.session.timeouts;
         let endured = patience.endured(fault);
-        if patience::limit(fault, &timeouts).is_some_and(|limit| endured < limit) {
+        if patience::limit_for_write(fault, &timeouts, self.change).is_some_and(|limit| endured < limit) {
             return true;
         }
         if fault.kind != FaultKind::WrongState
@@ -196,7 +204,7 @@ impl Runner<'_> {
                         || waited >= limit.saturating_mul(2)
                         || self.shared.control.is_interrupted())
                 {
-                    return Err(Setback::Stuck(action.clone(), waited));
+                    return Err(self.stuck(action, waited));
                 }
             } else if waited >= limit {
                 return Err(match action {
@@ -223,6 +231,14 @@ impl Runner<'_> {
 
     fn may_force(&self) -> bool {
         self.shared.run.consent.contains(&Code::ForceStop) || self.shared.control.is_forced(&self.change.key)
+    }
+
+    /// The time counts from when the action was first sent, which may be in an earlier attempt.
+    fn stuck(&self, action: &Action, waited: Duration) -> Setback {
+        let unsettled = self.log.steps.iter().rev().take_while(|step| step.state != StepState::Settled);
+        let first = unsettled.filter(|step| step.action == *action).last();
+        let since = first.and_then(|step| self.shared.clock.now().duration_since(step.began).try_into().ok());
+        Setback::Stuck(action.clone(), waited.max(since.unwrap_or_default()))
     }
 
     /// Sends a start that cannot be watched. It waits only for a stop to finish.

@@ -1,6 +1,6 @@
 //! The settings that refit can change, and their values.
 
-use std::{collections::BTreeMap, fmt};
+use std::{borrow::Cow, collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Serialize};
 
@@ -54,7 +54,7 @@ impl fmt::Display for Field {
             Self::State => out.write_str("state"),
             Self::Protection(protection) => out.write_str(protection.label()),
             Self::Batch(setting) => out.write_str(setting.label()),
-            Self::Tag(key) => write!(out, "tag {key}"),
+            Self::Tag(key) => write!(out, "tag {}", delimited(key)),
         }
     }
 }
@@ -123,10 +123,14 @@ impl fmt::Display for Value {
             Self::Absent => "(none)",
             Self::Flag(true) => "yes",
             Self::Flag(false) => "no",
-            Self::Text(text) if text.is_empty() => "\"\"",
-            Self::Text(text) => text,
+            Self::Text(text) => return out.write_str(&delimited(text)),
         })
     }
+}
+
+/// In quotes if it is empty or has white space at either end, which would not show otherwise.
+pub(super) fn delimited(text: &str) -> Cow<'_, str> {
+    if text.is_empty() || text.trim() != text { format!("\"{text}\"").into() } else { text.into() }
 }
 
 impl From<&str> for Value {
@@ -154,6 +158,14 @@ impl From<State> for Value {
 }
 
 pub type Values = BTreeMap<Field, Value>;
+
+/// The same values, with a power state that is in transition as the one that it is heading for.
+pub fn once_settled(values: &Values) -> Values {
+    let mut values = values.clone();
+    let state = values.get(&Field::State).and_then(Value::text).map(State::named);
+    values.extend(state.filter(|state| state.in_transition()).map(|it| (Field::State, it.heading().into())));
+    values
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FieldChange {

@@ -59,6 +59,7 @@ codes! {
     TagLimit "tag-limit",
     TagConflict "tag-conflict",
     TagKey "tag-key",
+    TagMissing "tag-missing",
     UnknownType "unknown-type",
     BadSetting "bad-setting",
     MissingSetting "missing-setting",

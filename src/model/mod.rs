@@ -27,7 +27,7 @@ pub use clock::Clock;
 pub use environment::{Compute, Environment, LaunchTemplate};
 pub use environment_setting::{BatchSetting, BatchWrite};
 pub use fault::{ApiCall, Fault, FaultKind};
-pub use field::{Field, FieldChange, Protection, Value, Values};
+pub use field::{Field, FieldChange, Protection, Value, Values, once_settled};
 pub use finding::{Code, Finding, Grade};
 pub use guard::{Colour, Guard};
 pub use instance::{

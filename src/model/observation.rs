@@ -244,6 +244,18 @@ impl<'a> Lookup<'a> {
         })
     }
 
+    /// For showing: `value` as [`Self::value`] gave it, but `stopping` where that is not yet `stopped`.
+    pub fn exact(&self, key: &ResourceKey, field: &Field, value: Value) -> Value {
+        let resource = (*field == Field::State).then(|| self.resource(key).value()).flatten().flatten();
+        resource.and_then(Resource::instance).map_or(value, |instance| instance.state.into())
+    }
+
+    /// Like [`Self::values`], with each one [`Self::exact`].
+    pub fn exact_values(&self, key: &ResourceKey, like: &Values) -> Known<'a, Values> {
+        let exact = |(field, value): (Field, Value)| (field.clone(), self.exact(key, &field, value));
+        self.values(key, like).map(|values| values.into_iter().map(exact).collect())
+    }
+
     /// The present values of the same fields as `like`.
     pub fn values(&self, key: &ResourceKey, like: &Values) -> Known<'a, Values> {
         // Asked for together first, so that they are read in one round.

@@ -1,11 +1,11 @@
 //! A plan: everything that apply will do, with no choice left open.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Action, Code, Edit, Field, FieldChange, Finding, Grade, HOURS_PER_MONTH, Kind, ResourceKey, Rollout,
+    Action, Code, Edit, Field, FieldChange, Finding, Grade, HOURS_PER_MONTH, Kind, ResourceKey, Rollout, Run,
     Scope, Step, Values, Wait,
 };
 
@@ -39,6 +39,12 @@ pub struct Plan {
     /// Every resource that the request matched, changed or not.
     #[serde(skip)]
     pub matched: Vec<ResourceKey>,
+    /// About the request as a whole, rather than any one resource.
+    #[serde(skip)]
+    pub warnings: Vec<Finding>,
+    /// The run that a preview undoes or carries on.
+    #[serde(skip)]
+    pub origin: Option<Arc<Run>>,
 }
 
 impl Plan {

@@ -9,7 +9,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Action, Change, Consent, Direction, FieldChange, Finding, Observation, Plan, Problem, ResourceKey, Values,
+    Action, Change, Consent, Direction, FieldChange, Finding, Observation, Plan, Problem, ResourceKey,
+    Values, once_settled,
 };
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -65,7 +66,7 @@ impl Outcome {
 
     /// What differs from before the run.
     pub fn changed(&self, change: &Change) -> Vec<FieldChange> {
-        FieldChange::between(&change.before, &self.now)
+        FieldChange::between(&change.before, &once_settled(&self.now))
     }
 
     /// Whether it is what the operator asked for, which for `resume --rollback` is a rollback.

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fmt, time::Duration};
 use jiff::fmt::serde::unsigned_duration::friendly::compact::required as friendly;
 use serde::{Deserialize, Serialize};
 
-use super::{BatchWrite, Protection, Tags};
+use super::{BatchWrite, Protection, Tags, field::delimited};
 
 /// Each action implies one write, and the condition that means it has settled.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -72,7 +72,7 @@ impl fmt::Display for Action {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let switch = |on: &bool| if *on { "on" } else { "off" };
         let keys = |keys: Vec<&str>| match keys.as_slice() {
-            [key] => format!("tag {key}"),
+            [key] => format!("tag {}", delimited(key)),
             _ => format!("{} tags", keys.len()),
         };
         match self {
@@ -133,18 +133,27 @@ impl Step {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Timeouts {
-    #[serde(with = "friendly")]
+    #[serde(serialize_with = "friendly::serialize", deserialize_with = "some_time")]
     pub stop: Duration,
-    #[serde(with = "friendly")]
+    #[serde(serialize_with = "friendly::serialize", deserialize_with = "some_time")]
     pub start: Duration,
-    #[serde(with = "friendly")]
+    #[serde(serialize_with = "friendly::serialize", deserialize_with = "some_time")]
     pub checks: Duration,
     #[serde(with = "friendly")]
     pub capacity: Duration,
     #[serde(with = "friendly")]
     pub outage: Duration,
-    #[serde(with = "friendly")]
+    #[serde(serialize_with = "friendly::serialize", deserialize_with = "some_time")]
     pub batch: Duration,
+}
+
+/// With no time to settle in, every such step would fail.
+fn some_time<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
+    let duration = friendly::deserialize(input)?;
+    if duration.is_zero() {
+        return Err(serde::de::Error::custom("it must be longer than zero, which does not mean no limit"));
+    }
+    Ok(duration)
 }
 
 impl Default for Timeouts {

@@ -1,6 +1,6 @@
 //! Rules that hold for every kind of resource.
 
-use crate::model::{Change, Code, Known, Lookup, Problem, Request, Scope};
+use crate::model::{Change, Code, Known, Lookup, Problem, Request, Scope, Value};
 
 /// A request that names its account or region is refused anywhere else.
 pub(super) fn place(request: &Request, scope: &Scope) -> Result<(), Problem> {
@@ -47,12 +47,17 @@ pub(super) fn moved_since(change: &mut Change, lookup: &Lookup<'_>) {
             && now != left.after
             && now != left.before
         {
-            let message = format!("{} is now {now}, but the run left it {}", left.field, left.after);
-            change.findings.push(
-                Code::Moved
-                    .blocker(message)
-                    .remedy(format!("if {} is still right, set it directly", left.before)),
-            );
+            let field = &left.field;
+            let message = match (lookup.exact(&change.key, field, now), &left.after) {
+                (Value::Absent, after) => format!("{field} is gone, but the run left it {after}"),
+                (now, Value::Absent) => format!("{field} is now {now}, but the run removed it"),
+                (now, after) => format!("{field} is now {now}, but the run left it {after}"),
+            };
+            let remedy = match &left.before {
+                Value::Absent => "if it should still go, remove it directly".to_owned(),
+                before => format!("if {before} is still right, set it directly"),
+            };
+            change.findings.push(Code::Moved.blocker(message).remedy(remedy));
         }
     }
     change.findings.extend(undoing.lost.iter().cloned());

@@ -24,7 +24,7 @@ pub use recheck::recheck;
 pub use resume::resume;
 pub use saved::same_as_saved;
 pub use settings::settings;
-pub use settle::{Settling, Watch, in_transition, is_sent, new_public_ip, restart_hint};
+pub use settle::{Settling, Watch, checks_hint, in_transition, is_sent, new_public_ip, restart_hint};
 pub use undo::undo;
 pub use validate::validate;
 
@@ -79,6 +79,7 @@ pub fn plan(request: &Request, scope: &Scope, lookup: &Lookup<'_>) -> Result<Pla
             Targets::default()
         });
         plan.changes.extend(missing.into_iter().map(|key| not_found(key, edit)));
+        plan.warnings.extend(instance::absent_keys(&edit.tags, &found));
         for resource in found {
             let so_far = wishes.entry(resource.key()).or_default();
             resources.extend(so_far.is_empty().then_some(resource));

@@ -1,7 +1,7 @@
 //! Decides, just before a resource is touched, whether its confirmed change still stands.
 
 use super::{change_for, environment, resume};
-use crate::model::{Change, Code, Finding, Known, Lookup, Rollout, Step, Values};
+use crate::model::{Change, Code, Finding, Known, Lookup, Rollout, Step, Values, once_settled};
 
 /// The steps to take, or why the resource must be left alone. It never adds a step.
 pub fn recheck<'a>(
@@ -9,11 +9,11 @@ pub fn recheck<'a>(
     rollout: Rollout,
     lookup: &Lookup<'a>,
 ) -> Known<'a, Result<Vec<Step>, Finding>> {
-    let now = lookup.values(&change.key, &change.before);
+    let now = lookup.exact_values(&change.key, &change.before);
     let verdict = lookup.resource(&change.key).and_then(|resource| match resource {
         None if !environment::comes_or_goes(change) => Known::Is(Err("it no longer exists".to_owned())),
         _ if change.resumed.is_some() => now.map(|now| {
-            resume::still_remaining(change, &now, lookup)
+            resume::still_remaining(change, &once_settled(&now), lookup)
                 .ok_or_else(|| "it has changed since the preview".to_owned())
         }),
         None => now.map(|now| what_moved(change, change, &now).map_or_else(|| Ok(change.steps.clone()), Err)),
@@ -27,9 +27,9 @@ pub fn recheck<'a>(
 }
 
 pub(super) fn what_moved(confirmed: &Change, fresh: &Change, now: &Values) -> Option<String> {
-    if let Some(((field, was), is)) =
-        confirmed.before.iter().zip(now.values()).find(|((_, was), is)| was != is)
-    {
+    let settled = once_settled(now);
+    let mut values = confirmed.before.iter().zip(settled.values()).zip(now.values());
+    if let Some((((field, was), _), is)) = values.find(|(((_, was), settled), _)| was != settled) {
         return Some(format!("{field} was {was} in the preview, and is now {is}"));
     }
     let was_seen = |finding: &Finding| {

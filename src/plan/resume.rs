@@ -84,7 +84,8 @@ fn touched(original: &Change, log: &ChangeLog, direction: Direction, lookup: &Lo
             return change;
         }
     };
-    change.fields = FieldChange::between(&now, &change.after);
+    let exact = lookup.exact_values(&change.key, &original.before).value().unwrap_or_default();
+    change.fields = FieldChange::between(&exact, &change.after);
     if change.field(&Field::InstanceType).is_none() {
         (change.cost, change.type_note) = (None, None);
     }
@@ -109,8 +110,12 @@ fn touched(original: &Change, log: &ChangeLog, direction: Direction, lookup: &Lo
         // The run may be days old, so what a stop costs is worked out afresh.
         let stops = change.remaining_steps().any(|step| step.action == Action::Stop);
         let fresh = if stops { outage(original, lookup) } else { Vec::new() };
-        let standing =
-            |old: &&Finding| direction == Direction::Forward && !fresh.iter().any(|it| it.code == old.code);
+        // Only what runs has downtime still to come.
+        let standing = |old: &&Finding| {
+            direction == Direction::Forward
+                && old.code != Code::Downtime
+                && !fresh.iter().any(|it| it.code == old.code)
+        };
         change.findings.extend(original.findings.iter().filter(standing).cloned());
         change.findings.extend(fresh);
         change.findings.sort_by_key(|finding| (finding.grade, finding.code));

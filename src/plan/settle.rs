@@ -147,6 +147,15 @@ pub fn restart_hint(change: &Change) -> String {
     )
 }
 
+/// Where to look when an instance fails its status checks. `kept` is whether the change stands.
+pub fn checks_hint(change: &Change, kept: bool) -> String {
+    let target = format!("--instance-id {} --region {}", change.key.id, change.key.scope.region);
+    let keep = if kept { "" } else { "; --no-rollback keeps the new type, so that you can see it fail" };
+    format!(
+        "its console output may say why: `l` in refit's console, or `aws ec2 get-console-output {target}`{keep}"
+    )
+}
+
 pub(super) fn instance<'a>(key: &ResourceKey, lookup: &Lookup<'a>) -> Option<&'a Instance> {
     lookup.resource(key).value()??.instance()
 }

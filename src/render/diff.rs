@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Line, Tone, words};
 use crate::model::{
-    Change, Code, Consent, Direction, Field, FieldChange, Finding, Grade, Identity, Plan, Purpose, Value,
+    Change, Code, Consent, Direction, Field, FieldChange, Finding, Grade, Identity, Plan, Purpose, Run, Value,
 };
 
 /// A longer tag key pushes its value along, rather than every other row's.
@@ -59,10 +59,15 @@ pub fn remarks(plan: &Plan) -> Vec<Line> {
 }
 
 pub fn purpose(plan: &Plan) -> Option<String> {
+    let which = plan.origin.as_ref().map(|run| {
+        let (who, when) = (words::caller(&run.who), words::time(run.started));
+        format!(" ({}, by {who}, {when})", super::run::summary(&run.plan))
+    });
+    let which = which.unwrap_or_default();
     match &plan.purpose {
         Purpose::Change => None,
-        Purpose::Undo { run } => Some(format!("undo of run {run}")),
-        Purpose::Resume { run, .. } => Some(format!("what remains of run {run}")),
+        Purpose::Undo { run } => Some(format!("undo of run {run}{which}")),
+        Purpose::Resume { run, .. } => Some(format!("what remains of run {run}{which}")),
     }
 }
 
@@ -160,12 +165,32 @@ pub fn finding(finding: &Finding, detail: Detail) -> Vec<Line> {
 
 /// How much will change, how long it should take, and what it will cost.
 pub fn totals(plan: &Plan, consent: &Consent, price_basis: &str) -> Vec<Line> {
+    let warnings = plan.warnings.iter().flat_map(|it| finding(it, Detail::Full));
+    warnings.chain(sums(plan, consent, price_basis)).collect()
+}
+
+fn nothing_to_undo(run: &Run) -> String {
+    let changed = run.changes().any(|(change, log)| match &log.outcome {
+        Some(outcome) => !outcome.changed(change).is_empty(),
+        None => !log.steps.is_empty(),
+    });
+    match changed {
+        true => format!("what run {} changed is already back as it was", run.id),
+        false => format!("run {} left nothing to undo", run.id),
+    }
+}
+
+fn sums(plan: &Plan, consent: &Consent, price_basis: &str) -> Vec<Line> {
+    if let (Purpose::Undo { .. }, Some(run), []) = (&plan.purpose, &plan.origin, plan.changes.as_slice()) {
+        return vec![Line::of(Tone::Good, "No changes: ").plain(nothing_to_undo(run))];
+    }
     if plan.changes.is_empty() {
         let matched = match plan.matched.len() {
             0 => "there is nothing left to do".to_owned(),
             count if !plan.remarks.is_empty() => {
                 format!("{} matched, {} with a warning", words::count(count, "resource"), plan.remarks.len())
             }
+            count if !plan.warnings.is_empty() => format!("{} matched", words::count(count, "resource")),
             count => format!("{} matched, already as requested", words::count(count, "resource")),
         };
         return vec![Line::of(Tone::Good, "No changes: ").plain(matched)];

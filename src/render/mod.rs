@@ -2,10 +2,12 @@
 
 pub mod command;
 pub mod diff;
+mod place;
 pub mod run;
 mod text;
 pub mod words;
 
+pub use place::Place;
 pub use text::{Line, Span, Tone, is_unsafe, visible};
 
 use crate::model::Problem;

@@ -37,6 +37,9 @@ fn mark(status: Status) -> (Tone, &'static str) {
 
 /// What a plan does, in a few words: "resize, tag web-1 and 2 more".
 pub fn summary(plan: &Plan) -> String {
+    if let (Purpose::Resume { .. }, Some(run)) = (&plan.purpose, &plan.origin) {
+        return summary(&run.plan);
+    }
     let verb = |field: &crate::model::FieldChange| match &field.field {
         Field::InstanceType | Field::EbsOptimized => "resize",
         Field::Batch(BatchSetting::State) if field.after.text() == Some("ENABLED") => "enable",

@@ -19,7 +19,7 @@ fn bad_arguments_are_refused_before_any_call() {
         ("stop --name web-1 --yes -o csv", "only `list` prints CSV", "-o json"),
         ("resize --name web-1 --yes", "required", "--type"),
         ("resize --name web-1 --type '' --yes", "type is empty", "m7i.large"),
-        ("resize --name web-1 --type t3.large --batch 0", "'0'", "--batch"),
+        ("resize --name web-1 --type t3.large --batch 0", "'0' for '--batch", "1 or more"),
         ("tag --name web-1 --yes", "no tag edit", "--set"),
         (&format!("tag --name web-1 --set {long_key}=v --yes"), "AWS allows 128", "shorten it by 1"),
         (&format!("tag --name web-1 --set K={long_value} --yes"), "AWS allows 256", "shorten it by 1"),
@@ -30,7 +30,9 @@ fn bad_arguments_are_refused_before_any_call() {
         ("list instances --region ''", "value is required", "--region"),
         ("list instances --profile ''", "value is required", "--profile"),
         ("list instances --endpoint-url ''", "value is required", "--endpoint-url"),
-        ("history --limit 0", "'0'", "--limit"),
+        ("history --limit 0", "'0' for '--limit", "1 or more"),
+        ("list --endpoint-url http://127.0.0.1:99999", "is not a URL", "1 to 65535"),
+        ("list --endpoint-url http://127.0.0.1:0", "is not a URL", "1 to 65535"),
         ("resume --rollback --abandon", "cannot be used with", "--abandon"),
         ("--demo fresh", "'fresh'", "--demo=fresh"),
         ("--demo --profile prod list instances", "the demo takes no --profile", "leave out"),
@@ -47,6 +49,7 @@ fn a_type_that_cannot_be_is_refused_before_any_stop() {
     let resize =
         |name: &str| sandbox.run(&format!("resize --name web-1 --type {name} --allow downtime --yes"));
     resize("t3.lage").exits(3).says("no instance type t3.lage").says("did you mean t3.large");
+    resize("t3.lrage").exits(3).says("did you mean t3.large?");
     resize("m7g.large").exits(3).says("arm64").says("m7i.large");
     sandbox.assert_no_writes();
 }
@@ -75,6 +78,21 @@ fn a_broken_config_names_its_file_and_line() {
             .says("hint:");
         assert_eq!(sandbox.sim().calls(), []);
     }
+}
+
+#[test]
+fn a_time_out_that_no_step_could_meet_is_refused() {
+    for key in ["stop", "start", "checks", "batch"] {
+        let sandbox = sandbox().with_config(&format!("[timeouts]\n{key} = '0s'"));
+        sandbox.run("list").exits(2).says("line 2").says("longer than zero");
+    }
+}
+
+#[test]
+fn a_filter_that_cannot_match_keeps_the_console_shut_but_not_the_verbs() {
+    let sandbox = sandbox().with_config("filters.exposed = 'is:unprotectd'");
+    sandbox.run("").exits(2).says("the filter exposed").says("[filters]");
+    sandbox.run("list").exits(0);
 }
 
 #[test]

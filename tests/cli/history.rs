@@ -97,7 +97,7 @@ fn a_suggested_command_goes_to_the_same_account_when_pasted() {
     let flags = format!("--endpoint-url {} --config 'my config.toml'", elsewhere.endpoint());
     for flags in [flags.as_str(), "--demo=fresh"] {
         let applied = sandbox.run(&format!("tag --name web-1 --set A=b --yes {flags}")).exits(0);
-        let (_, suggested) = applied.stdout.trim_end().rsplit_once("· refit ").unwrap();
+        let (_, suggested) = applied.stdout.trim_end_matches(['`', '\n']).rsplit_once("· `refit ").unwrap();
         sandbox.run(&format!("{suggested} --yes")).exits(0).prints("1 applied");
     }
     assert_eq!(elsewhere.writes(), ["CreateTags", "DeleteTags"]);
@@ -133,4 +133,18 @@ fn a_damaged_demo_says_how_to_start_over() {
     sandbox.write(sandbox.data().join("demo/cloud.json"), "{");
     sandbox.run("--demo list stacks").exits(1).says("--demo=fresh");
     sandbox.run("--demo=fresh list stacks").exits(0);
+}
+
+#[test]
+fn the_demo_is_not_started_over_under_a_live_run() {
+    let sandbox = sandbox();
+    let mut running = sandbox.spawn("--demo resize --name web-1 --type m7i.xlarge --allow downtime --yes");
+    running.wait_for_stderr("web-1: stop");
+    let before = runs(&sandbox, "--demo");
+    sandbox.run("--demo=fresh list").exits(3).says(&format!("run {} is still running", before[0]));
+    assert_eq!(runs(&sandbox, "--demo"), before);
+
+    running.signal(crate::support::Signal::SIGKILL);
+    running.finish();
+    assert_eq!(runs(&sandbox, "--demo=fresh"), [""; 0]);
 }

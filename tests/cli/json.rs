@@ -122,3 +122,9 @@ fn a_changed_stack_is_returned_with_its_new_protection() {
     assert_eq!(document["changes"][0]["kind"], "stack");
     assert_eq!(document["stacks"][0]["enable_termination_protection"], true);
 }
+
+#[test]
+fn a_rename_of_a_key_that_nothing_has_is_a_warning() {
+    let document = sandbox().run("tag --name web-1 --rename Nope=X --yes -o json").exits(0).json();
+    assert_eq!(document["warnings"][0]["findings"][0]["code"], "tag-missing");
+}

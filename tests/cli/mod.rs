@@ -15,6 +15,7 @@ mod prompt;
 mod recovery;
 mod rollout;
 mod sign_in;
+mod suggestions;
 mod verbs;
 
 use serde_json::Value;

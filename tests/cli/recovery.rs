@@ -232,6 +232,7 @@ fn a_resource_in_a_live_run_is_refused_to_another_process() {
     let first = sandbox.spawn(RESIZE);
     sandbox.wait_for_write("StopInstances");
     sandbox.run("tag --name web-2 --set A=b --yes").exits(3).prints("busy");
+    sandbox.run("resume --yes").exits(0).says("is still running in another process").prints("No other run");
     sandbox.run("resume last --yes").exits(3).says("another refit is working");
     assert_eq!(sandbox.writes(), ["StopInstances"]);
     sandbox.run("tag --name db --set A=b --yes").exits(0);

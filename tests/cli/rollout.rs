@@ -56,8 +56,10 @@ fn failed_status_checks_roll_back_unless_told_otherwise() {
     ] {
         let sandbox =
             Sandbox::new(r#"instance = [{ name = "old", type = "m4.large", nvme_driver = false }]"#)
-                .with_config("timeouts.checks = '0s'");
-        sandbox.run(&format!("{RESIZE} {flags}")).exits(status);
+                .with_config("timeouts.checks = '1s'");
+        let report = sandbox.run(&format!("{RESIZE} {flags}")).exits(status).stdout;
+        assert_eq!(report.contains("`aws ec2 get-console-output --instance-id i-"), status == 1, "{report}");
+        assert_eq!(report.contains("--no-rollback"), flags.is_empty(), "{report}");
         assert_eq!(sandbox.type_and_state("old"), end, "{flags}");
     }
 }
@@ -96,7 +98,22 @@ fn a_stuck_stop_is_forced_only_with_consent() {
     let forced = || sandbox.sim().writes().iter().any(|call| call.params.contains_key("Force"));
     sandbox.run(RESIZE).exits(1).says("--allow force-stop");
     assert!(!forced());
-    sandbox.run("resume --allow force-stop --yes").exits(0);
+    sandbox.run("history last").prints("state stopping");
+    let resumed = sandbox.run("resume --allow force-stop --yes").exits(0);
+    assert!(!resumed.stderr.contains("failed"), "{resumed}");
     assert!(forced());
     assert_eq!(sandbox.type_and_state("old"), "m5.large running");
+}
+
+#[test]
+fn the_cause_of_a_failure_is_given_once_on_each_stream() {
+    for (status, code) in [(400, "OperationNotPermitted"), (500, "InsufficientInstanceCapacity")] {
+        let sandbox =
+            Sandbox::new(r#"instance = [{ name = "old" }]"#).with_config("timeouts.capacity = '200ms'");
+        let tries = if status == 500 { 2 } else { 1 };
+        let refusal = Rule::on("StartInstances", Fault::refuse(status, code, "no"));
+        sandbox.sim().inject(refusal.real_only().times(tries));
+        let ran = sandbox.run(RESIZE).exits(1);
+        assert_eq!([&ran.stdout, &ran.stderr].map(|text| text.matches(code).count()), [1, 1], "{ran}");
+    }
 }

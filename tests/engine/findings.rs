@@ -22,7 +22,7 @@ const CAUSES: &[(&str, &str, Code, Grade, &str)] = &[
     ("", "enormous", Code::UnknownType, Blocker, "type picker"),
     ("", "m7g.large", Code::Architecture, Blocker, "m7i.large"),
     ("type = 'm3.medium'; virtualization = 'paravirtual'", "m4.large", Code::Virtualization, Blocker, "m3.large"),
-    ("type = 'm4.large'; ena = false", NEW, Code::Ena, Warning, "--ena-support"),
+    ("type = 'm4.large'; ena = false", NEW, Code::Ena, Blocker, "--ena-support"),
     ("type = 'm4.large'", NEW, Code::Ena, Warning, "modinfo ena"),
     ("type = 'm4.large'", NEW, Code::Nvme, Warning, "/etc/fstab"),
     ("type = 'm4.large'; platform = 'windows'", NEW, Code::Nvme, Warning, "Get-WindowsDriver"),

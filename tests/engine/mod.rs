@@ -16,6 +16,7 @@ mod probe;
 mod promises;
 mod properties;
 mod protection;
+mod reports;
 mod requests;
 mod resize;
 mod resume;

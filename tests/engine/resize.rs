@@ -102,13 +102,12 @@ async fn guest_without_an_nvme_driver_is_foreseen_and_rolled_back() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn missing_ena_flag_is_foreseen_and_the_refused_start_rolled_back() {
-    let account = Account::web(&["type = 'm4.large'; ena = false"]).await;
-    assert_has(
-        &finding(&account.change(&web(resize(NEW))).await.findings, Code::Ena).message,
-        "start is refused",
-    );
-    assert_has(message(&account.run(&web(resize(NEW))).await), "Elastic Network Adapter");
+async fn start_that_is_refused_for_want_of_ena_is_rolled_back() {
+    let account = Account::web(&["type = 'm4.large'"]).await;
+    let preview = account.preview(&web(resize(NEW))).await;
+    let turn_off = async |_: &_| account.edit("web-1", |it| it.ena = false);
+    let report = account.apply_and(preview, wrote("web-1 stop"), turn_off).await;
+    assert_has(message(&report), "Elastic Network Adapter");
     assert_eq!(account.fleet(), ["m4.large running"]);
 }
 

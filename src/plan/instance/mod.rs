@@ -8,7 +8,7 @@ mod tags;
 pub(super) use outage::of_stop;
 pub use resize::type_obstacle;
 pub use tags::MAX_TAGS;
-pub(super) use tags::retag;
+pub(super) use tags::{absent_keys, retag};
 
 use super::protection;
 use crate::model::{Change, Code, Edit, Instance, Lookup, Power, Protection, Rollout, Step};

@@ -159,7 +159,7 @@ fn protected(change: &mut Change, which: Protection, lookup: &Lookup<'_>) {
     match lookup.protection(&change.key, which) {
         Known::Is(true) => {
             let remedy =
-                format!("lift it as a change of its own: refit unprotect{flag} --id {}", change.key.id);
+                format!("lift it as a change of its own: `refit unprotect{flag} --id {}`", change.key.id);
             change.findings.push(code.blocker(format!("it has {}", which.label())).remedy(remedy));
         }
         Known::Failed(fault) => change.findings.push(unchecked(which.label(), fault)),

@@ -1,7 +1,7 @@
 //! Plans tag edits within EC2's limits.
 
 use crate::{
-    model::{Action, Change, Code, Field, Instance, Step, TagEdit, Tags, is_reserved_tag},
+    model::{Action, Change, Code, Field, Finding, Instance, Resource, Step, TagEdit, Tags, is_reserved_tag},
     plan::want,
 };
 
@@ -54,6 +54,21 @@ pub(in crate::plan) fn retag(change: &mut Change, before: &Tags, edit: &TagEdit,
         if count(before) + added.len() <= MAX_TAGS { [alter, add, remove] } else { [alter, remove, add] };
     change.steps.extend(ordered.into_iter().flatten());
     added
+}
+
+/// A rename that finds neither of its keys anywhere is probably a slip, and not one already made.
+pub(in crate::plan) fn absent_keys(edit: &TagEdit, matched: &[&Resource]) -> Vec<Finding> {
+    let keys = || matched.iter().flat_map(|resource| resource.tags().keys());
+    let absent = edit.rename.iter().filter(|(old, new)| !keys().any(|key| key == *old || key == *new));
+    let warn = |(old, _): (&String, _)| {
+        let remedy = match keys().find(|key| key.trim().eq_ignore_ascii_case(old.trim())) {
+            Some(near) => format!("did you mean {}?", Field::Tag(near.clone())),
+            None => "check the spelling; keys match exactly".to_owned(),
+        };
+        let message = format!("nothing that matched has a {} to rename", Field::Tag(old.clone()));
+        Code::TagMissing.warning(message).remedy(remedy)
+    };
+    absent.filter(|_| !matched.is_empty()).map(warn).collect()
 }
 
 fn select(tags: &Tags, keep: impl Fn(&String, &String) -> bool) -> Tags {

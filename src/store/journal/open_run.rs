@@ -32,6 +32,12 @@ pub struct OpenRun {
 }
 
 impl Journal {
+    /// A run of any account that some process is working on. It works on a damaged journal too.
+    pub fn any_live_run(folder: &Path) -> Option<String> {
+        let locks = std::fs::read_dir(folder.join("locks")).ok()?.flatten();
+        locks.filter_map(|lock| lock.file_name().into_string().ok()).find(|id| is_live(folder, id))
+    }
+
     /// Stores the run and claims its resources, unless another run has got to one of them first.
     pub fn begin(&self, run: &Run) -> Result<OpenRun, Problem> {
         self.write(&run.id, |database| {

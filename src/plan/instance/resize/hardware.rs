@@ -44,7 +44,11 @@ pub(super) fn ena(Resize { instance, old, new, .. }: &Resize<'_>) -> Option<Find
     let check = if instance.windows { "Get-WindowsDriver -Online | findstr /i ena" } else { "modinfo ena" };
     let enable = format!("aws ec2 modify-instance-attribute --instance-id {} --ena-support", instance.key.id);
     let name = &new.name;
-    Some(match instance.ena_support {
+    // EC2 leaves out a flag that was never set. So does an endpoint that leaves out much else.
+    let complete = instance.cpu_options.is_some()
+        && instance.platform_details.is_some()
+        && instance.usage_operation.is_some();
+    Some(match instance.ena_support.or(complete.then_some(false)) {
         Some(false) if old.is_some() => Code::Ena
             .blocker(format!("{name} requires ENA networking, which is off for this instance"))
             .remedy(format!("check the driver with `{check}`, stop the instance, then `{enable}`")),

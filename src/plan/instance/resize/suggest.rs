@@ -11,14 +11,25 @@ pub(super) fn for_unknown_type(instance: &Instance, typed: &str, lookup: &Lookup
     let lowercase = typed.trim().to_lowercase();
     let catalogue = lookup.catalogue().value().into_iter().flat_map(|catalogue| catalogue.values());
     let scored = catalogue.map(|spec| (strsim::damerau_levenshtein(&lowercase, &spec.name), spec));
-    let near = scored.filter(|(slips, _)| *slips <= MAX_SLIPS).map(|(slips, spec)| (slips as f64, spec));
-    let remedy = match best_that_fit(instance, near.collect(), lookup) {
+    let near: Vec<_> = scored.filter(|(slips, _)| *slips <= MAX_SLIPS).collect();
+    // A type that takes more slips to reach is no guess at all beside one that takes fewer.
+    let likeliest = (0..=MAX_SLIPS).find_map(|slips| {
+        let equally_near = near.iter().filter(|(its, _)| *its == slips).map(|(_, spec)| (age(spec), *spec));
+        best_that_fit(instance, equally_near.collect(), lookup)
+    });
+    let remedy = match likeliest {
         Some(names) => format!("did you mean {names}?"),
         None => "types look like m7i.large; the console's type picker lists them all".to_owned(),
     };
     Code::UnknownType
         .blocker(format!("{} has no instance type {typed}", instance.key.scope.region))
         .remedy(remedy)
+}
+
+/// Lowest for the newest of the current generations.
+fn age(spec: &TypeSpec) -> f64 {
+    let retired = if spec.current_generation == Some(false) { 100.0 } else { 0.0 };
+    retired - f64::from(spec.generation())
 }
 
 pub(super) fn alternatives(instance: &Instance, wanted: &TypeSpec, lookup: &Lookup<'_>) -> Option<String> {

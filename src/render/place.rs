@@ -1,0 +1,61 @@
+//! The flags that chose the account, repeated in each command that refit suggests.
+//!
+//! Without them a pasted `refit undo` or `refit start` would go to the default profile. A command is
+//! known by its backticks.
+
+use crate::model::{Finding, Outcome, Plan, Problem, Run};
+
+#[derive(Clone, Debug, Default)]
+pub struct Place(Vec<String>);
+
+impl Place {
+    /// `flags` are words as a shell would pass them: `--region`, `eu-west-1`.
+    pub fn new(flags: Vec<String>) -> Self {
+        Self(flags)
+    }
+
+    /// A flag that the command already has stands.
+    fn missing_from(&self, command: &str) -> String {
+        let flags = self.0.chunk_by(|_, next| !next.starts_with("--"));
+        let missing = flags.filter(|flag| !command.split(' ').any(|word| word == flag[0]));
+        missing.flatten().map(|word| format!(" {}", shlex::try_quote(word).unwrap_or_default())).collect()
+    }
+
+    /// Completes each command in backticks that has a verb.
+    pub fn text(&self, text: &str) -> String {
+        const OPENING: &str = "`refit ";
+        let complete = |(index, piece): (usize, &str)| match piece.split_once('`') {
+            Some((command, rest)) if index > 0 && !command.starts_with('-') => {
+                format!("{command}{}`{rest}", self.missing_from(command))
+            }
+            _ => piece.to_owned(),
+        };
+        text.split(OPENING).enumerate().map(complete).collect::<Vec<_>>().join(OPENING)
+    }
+
+    pub fn problem(&self, problem: &Problem) -> Problem {
+        Problem { hint: problem.hint.as_deref().map(|hint| self.text(hint)), ..problem.clone() }
+    }
+
+    pub fn complete_plan(&self, plan: &mut Plan) {
+        let changes = plan.changes.iter_mut().chain(&mut plan.remarks);
+        changes.for_each(|change| self.complete_findings(&mut change.findings));
+    }
+
+    pub fn complete_outcome(&self, outcome: &mut Outcome) {
+        outcome.hint = outcome.hint.as_deref().map(|hint| self.text(hint));
+        self.complete_findings(&mut outcome.findings);
+    }
+
+    pub fn complete_run(&self, run: &mut Run) {
+        self.complete_plan(&mut run.plan);
+        let outcomes = run.logs.values_mut().filter_map(|log| log.outcome.as_mut());
+        outcomes.for_each(|outcome| self.complete_outcome(outcome));
+    }
+
+    fn complete_findings(&self, findings: &mut [Finding]) {
+        for remedy in findings.iter_mut().filter_map(|finding| finding.remedy.as_mut()) {
+            *remedy = self.text(remedy);
+        }
+    }
+}

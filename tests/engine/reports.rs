@@ -1,0 +1,106 @@
+//! What previews and reports say, held against the cloud.
+
+use std::time::Duration;
+
+use refit::{
+    engine::Preview,
+    model::{Code, Direction, Edit, Field, Power, Protection, Status},
+    render::{self, Line},
+    sim::{Fault, Rule},
+};
+use tokio::time::Instant;
+
+use super::{account::*, requests::*};
+
+fn shown(account: &Account, preview: &Preview) -> String {
+    let lines = render::diff::plan(account.session.identity(), &preview.plan, &consent());
+    lines.iter().map(Line::text).collect::<Vec<_>>().join("\n")
+}
+
+fn rename(old: &str, new: &str) -> Edit {
+    let mut edit = Edit::default();
+    edit.tags.rename.insert(old.into(), new.into());
+    edit
+}
+
+#[tokio::test(start_paused = true)]
+async fn instance_that_is_stopping_is_called_neither_stopped_nor_running() {
+    let account = Account::web(&["stuck_stop = true"]).await;
+    let report = account.run(&web(resize(NEW))).await;
+    assert_eq!(account.fleet(), ["t3.small stopping"]);
+    assert_eq!(first(&report).now[&Field::State], "stopping".into());
+
+    let preview = account.preview_resume(Direction::Forward).await;
+    let diff = shown(&account, &preview);
+    assert_has(&diff, "stopping → running");
+    assert!(!diff.contains("it is running"), "{diff}");
+    assert_eq!(render::run::summary(&preview.plan), "resize web-1");
+}
+
+#[tokio::test(start_paused = true)]
+async fn undo_names_the_run_and_says_when_it_left_nothing() {
+    let account = Account::web(&[""]).await;
+    account.sell_out(&[NEW]);
+    for (edit, what) in [(resize(NEW), "resize web-1"), (power(Power::Reboot), "reboot web-1")] {
+        let run = account.run(&web(edit)).await.run.unwrap();
+        let diff = shown(&account, &account.preview_undo().await);
+        let when = render::words::time(account.session.run(&run).unwrap().started);
+        assert_has(&diff, &format!("undo of run {run} ({what}, by Operator/demo, {when})"));
+        assert_has(&diff, &format!("No changes: run {run} left nothing to undo"));
+    }
+    account.run(&web(tag("A", "b"))).await;
+    account.edit("web-1", |it| drop(it.tags.remove("A")));
+    assert_has(shown(&account, &account.preview_undo().await), "changed is already back as it was");
+}
+
+#[tokio::test(start_paused = true)]
+async fn undo_of_a_new_tag_that_has_moved_says_to_remove_it() {
+    let account = Account::web(&[""]).await;
+    account.run(&web(tag("A", "b"))).await;
+    account.edit("web-1", |it| drop(it.tags.insert("A".into(), "c".into())));
+    assert_has(shown(&account, &account.preview_undo().await), "if it should still go, remove it directly");
+}
+
+#[tokio::test(start_paused = true)]
+async fn rename_warns_only_when_neither_key_is_anywhere() {
+    let account = Account::web(&["tags = { Env = 'prod' }", ""]).await;
+    let diff = shown(&account, &account.preview(&web(rename("env", "Stage"))).await);
+    assert_has(&diff, "tag-missing: nothing that matched has a tag env to rename");
+    assert_has(&diff, "did you mean tag Env?");
+    assert!(!diff.contains("as requested"), "{diff}");
+    for (old, new) in [("Env", "Stage"), ("env", "Env")] {
+        assert_eq!(account.preview(&web(rename(old, new))).await.plan.warnings, []);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn white_space_round_a_tag_is_shown_and_kept() {
+    let account = Account::web(&[""]).await;
+    let preview = account.preview(&web(tag(" a ", " b "))).await;
+    assert_has(shown(&account, &preview), r#"+ tag " a "  " b ""#);
+    account.apply(preview).await;
+    assert_eq!(account.instance("web-1").tags[" a "], " b ");
+}
+
+#[tokio::test(start_paused = true)]
+async fn offerings_that_cannot_be_read_are_no_reason_to_choose_another_type() {
+    let account = Account::web(&[""]).await;
+    account.sim.inject(Rule::on("DescribeInstanceTypeOfferings", Fault::Deny));
+    let change = account.change(&web(resize(NEW))).await;
+    assert_has(finding(&change.findings, Code::Unchecked).remedy.as_ref().unwrap(), "IAM policy");
+}
+
+#[tokio::test(start_paused = true)]
+async fn server_errors_end_a_protection_change_promptly_and_are_outlasted_for_an_instance_that_is_down() {
+    let broken = |action| Rule::on(action, Fault::refuse(500, "InternalError", "try again")).real_only();
+    let account = Account::new("[[stack]]\nname = 'billing'\n[[instance]]\nname = 'web-1'").await;
+    account.sim.inject(broken("UpdateTerminationProtection"));
+    let began = Instant::now();
+    let report = account.run(&stack("billing", protect(Protection::Termination, true))).await;
+    assert_eq!(statuses(&report), [Status::Failed]);
+    assert!(began.elapsed() < Duration::from_secs(10), "{:?}", began.elapsed());
+
+    // Eleven refusals take about 17 s.
+    account.sim.inject(broken("StartInstances").times(11));
+    assert_eq!(statuses(&account.run(&web(resize(NEW))).await), [Status::Applied]);
+}
