@@ -7,7 +7,7 @@ use clap::Parser;
 use crate::{
     cli::{self, Args, Demo, Format, Output},
     console,
-    engine::{CallLog, Keyring, Pacer, Setup, SignIn, Source},
+    engine::{CallLog, Keyring, Pacer, Reach, Setup, SignIn, Source},
     model::{Identity, Problem},
     query::Filter,
     signals::Signals,
@@ -30,14 +30,15 @@ pub fn main() -> ExitCode {
             Ok(prepared) => prepared,
             Err(problem) => return cli::fail(&output, verb.as_ref(), problem),
         };
+        let reach = Reach::new(&args.profile, &args.region);
         match verb {
-            Some(verb) => cli::run(verb, output, setup, config.rollout, signals).await,
+            Some(verb) => cli::run(verb, output, setup, reach, config.rollout, signals).await,
             None if output.format != Format::Table => {
                 let problem = Problem::bad_input("arguments", "-o needs a command")
                     .hint("try `refit list instances -o json`");
                 cli::fail(&output, None, problem)
             }
-            None => match console::run(setup, config, signals).await {
+            None => match console::run(setup, reach, config, signals).await {
                 Ok(farewell) => {
                     output.say(&farewell);
                     ExitCode::SUCCESS
@@ -52,6 +53,17 @@ pub fn main() -> ExitCode {
 }
 
 fn prepare(args: &Args, for_console: bool) -> Result<(Setup, Config, Signals), Problem> {
+    // The parser would keep those after the verb, and drop those before it without a word.
+    for (flag, kept) in [("--profile", &args.profile), ("--region", &args.region)] {
+        let given = std::env::args_os().filter(|word| word.to_string_lossy().split('=').next() == Some(flag));
+        if given.count() > kept.len() {
+            return Err(Problem::bad_input(
+                "arguments",
+                format!("{flag} is given both before and after the command"),
+            )
+            .hint("put them all on one side"));
+        }
+    }
     let paths = Paths::locate()?;
     let config = Config::load(args.config.as_ref().unwrap_or(&paths.config), args.config.is_some())?;
     if for_console {
@@ -64,7 +76,7 @@ fn prepare(args: &Args, for_console: bool) -> Result<(Setup, Config, Signals), P
         }
         None => {
             let (profile, region, endpoint_url) =
-                (args.profile.clone(), args.region.clone(), args.endpoint_url.clone());
+                (args.profile.first().cloned(), Reach::first_region(&args.region), args.endpoint_url.clone());
             (Source::Environment(SignIn { profile, region, endpoint_url }), paths)
         }
     };
@@ -95,7 +107,7 @@ fn check_filters(config: &Config) -> Result<(), Problem> {
 }
 
 fn demo_source(args: &Args, demo: Demo, paths: &Paths) -> Result<Source, Problem> {
-    if args.profile.is_some() || args.endpoint_url.is_some() {
+    if !args.profile.is_empty() || args.endpoint_url.is_some() {
         return Err(Problem::bad_input("arguments", "the demo takes no --profile or --endpoint-url")
             .hint("leave out one or the other"));
     }
@@ -116,7 +128,7 @@ fn demo_source(args: &Args, demo: Demo, paths: &Paths) -> Result<Source, Problem
         Sim::persistent(&paths.data.join("cloud.json")).map_err(|error| problem(&error))?.sdk_config();
     let identity =
         Identity { profile: "demo".into(), prices: "illustrative prices".into(), ..Identity::default() };
-    Ok(Source::Given { config: Box::new(config), identity, region: args.region.clone() })
+    Ok(Source::Given { config: Box::new(config), identity, region: Reach::first_region(&args.region) })
 }
 
 /// Only refit's own events are kept: the SDK's can hold requests, and so credentials.

@@ -36,15 +36,15 @@ pub struct Args {
     #[arg(default_missing_value = "keep", hide_possible_values = true)]
     pub demo: Option<Demo>,
 
-    /// The AWS profile; it wins over keys in the environment
+    /// The AWS profile; it wins over keys in the environment. Repeat it to browse or list several
     #[arg(long, global = true, help_heading = "Everywhere", value_name = "NAME")]
     #[arg(value_parser = NonEmptyStringValueParser::new())]
-    pub profile: Option<String>,
+    pub profile: Vec<String>,
 
-    /// The AWS region
+    /// The AWS region. Repeat it for several, or give `all` for every one that is enabled
     #[arg(long, global = true, help_heading = "Everywhere", value_name = "NAME")]
     #[arg(value_parser = NonEmptyStringValueParser::new())]
-    pub region: Option<String>,
+    pub region: Vec<String>,
 
     /// Send API calls here instead of to AWS
     #[arg(long, global = true, help_heading = "Everywhere", value_name = "URL")]
@@ -75,13 +75,15 @@ impl Args {
     pub fn place(&self) -> Place {
         let config = self.config.as_ref().map(|path| path.display().to_string());
         let named = [
-            ("--profile", &self.profile),
-            ("--region", &self.region),
-            ("--endpoint-url", &self.endpoint_url),
-            ("--config", &config),
+            ("--profile", &self.profile[..]),
+            ("--region", &self.region[..]),
+            ("--endpoint-url", self.endpoint_url.as_slice()),
+            ("--config", config.as_slice()),
         ];
-        let named = named.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value.clone()?]));
-        Place::new(self.demo.map(|_| "--demo".to_owned()).into_iter().chain(named.flatten()).collect())
+        let named = named
+            .into_iter()
+            .flat_map(|(flag, values)| values.iter().flat_map(|value| [flag.to_owned(), value.clone()]));
+        Place::new(self.demo.map(|_| "--demo".to_owned()).into_iter().chain(named).collect())
     }
 }
 

@@ -63,6 +63,8 @@ pub(super) fn json(environment: &Environment, lookup: &Lookup<'_>) -> Value {
         "spot_iam_fleet_role": it.spot_fleet_role,
     });
     json!({
+        "account": environment.key.scope.account,
+        "region": environment.key.scope.region,
         "compute_environment_name": environment.name,
         "compute_environment_arn": environment.key.id,
         "type": environment.management,

@@ -9,7 +9,7 @@ use crate::{
 };
 
 pub(super) async fn run(context: &mut Context, history: History) -> Result<(), Problem> {
-    let session = context.connect(true).await?;
+    let session = context.connect_across(true).await?;
     let mut runs = match &history.run {
         Some(id) => vec![session.run(id)?],
         None => session.history(history.limit.get())?,
@@ -39,7 +39,7 @@ fn row(run: &Run) -> Vec<Line> {
         plain(&run.id),
         plain(&words::time(run.started)),
         plain(words::caller(&run.who)),
-        plain(&run.plan.scope.region),
+        plain(&run.plan.region_names()),
         render::run::state(run.state()),
         plain(&render::run::summary(&run.plan)),
     ]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use super::Verb;
+use super::{Verb, object::object, survey::Gap};
 use crate::{
     model::{
         Change, ChangeLog, Consent, Direction, Instance, Lookup, Observation, Outcome, Plan, Problem,
@@ -23,6 +23,9 @@ pub(super) struct Document {
     error: Option<Value>,
     account: Option<Arc<str>>,
     region: Option<Arc<str>>,
+    /// Whether `unread` has any profile or region.
+    partial: bool,
+    unread: Vec<Value>,
     changes: Vec<Value>,
     instance_ids: Vec<Arc<str>>,
     instances: Vec<InstanceEntry>,
@@ -45,8 +48,20 @@ impl Document {
         Self::new(check, matches!(verb, Some(Verb::History(_))))
     }
 
-    pub fn set_scope(&mut self, scope: &Scope) {
-        (self.account, self.region) = (Some(scope.account.clone()), Some(scope.region.clone()));
+    /// The account and the region are each named if there is only one.
+    pub fn set_scopes(&mut self, scopes: &[Scope]) {
+        let only = |part: fn(&Scope) -> &Arc<str>| {
+            scopes.first().map(part).filter(|first| scopes.iter().all(|it| part(it) == *first)).cloned()
+        };
+        (self.account, self.region) = (only(|scope| &scope.account), only(|scope| &scope.region));
+    }
+
+    pub fn set_gaps(&mut self, gaps: &[Gap]) {
+        let gap = |Gap { profile, scope, problem }: &Gap| {
+            let (account, region) = scope.as_ref().map(|scope| (&scope.account, &scope.region)).unzip();
+            json!({ "profile": profile, "account": account, "region": region, "error": error(problem) })
+        };
+        (self.partial, self.unread) = (!gaps.is_empty(), gaps.iter().map(gap).collect());
     }
 
     pub fn set_run(&mut self, id: &str) {
@@ -54,8 +69,7 @@ impl Document {
     }
 
     pub fn set_error(&mut self, problem: Option<Problem>) {
-        self.error = problem
-            .map(|it| json!({ "code": it.code, "message": it.message, "cause": it.cause, "hint": it.hint }));
+        self.error = problem.as_ref().map(error);
     }
 
     pub fn set_plan(&mut self, plan: &Plan, consent: &Consent, observation: &Observation) {
@@ -120,20 +134,6 @@ impl Document {
     pub fn set_runs(&mut self, runs: &[Run]) {
         self.runs = Some(runs.iter().map(run).collect());
     }
-
-    /// JSON leaves some control characters as they are. Escaping them too changes no value.
-    pub fn to_json(&self) -> String {
-        let text = serde_json::to_string_pretty(self).unwrap_or_default();
-        let mut safe = String::with_capacity(text.len() + 1);
-        for letter in text.chars() {
-            if letter >= '\u{7f}' && render::is_unsafe(letter) {
-                safe.push_str(&format!("\\u{:04x}", u32::from(letter)));
-            } else {
-                safe.push(letter);
-            }
-        }
-        safe + "\n"
-    }
 }
 
 /// Instances oldest first, the rest by name. `launch_time` would reorder instances at every start.
@@ -144,6 +144,10 @@ pub(super) fn sort(resources: &mut [Resource]) {
         }
         _ => (jiff::Timestamp::MAX, resource.label().to_owned()),
     });
+}
+
+fn error(problem: &Problem) -> Value {
+    json!({ "code": problem.code, "message": problem.message, "cause": problem.cause, "hint": problem.hint })
 }
 
 fn change(change: &Change, outcome: &Outcome) -> Value {
@@ -191,7 +195,8 @@ fn run(run: &Run) -> Value {
         "started": run.started,
         "who": run.who,
         "account": run.plan.scope.account,
-        "region": run.plan.scope.region,
+        "region": run.plan.regions().first(),
+        "regions": run.plan.regions(),
         "endpoint": Some(&run.endpoint).filter(|endpoint| !endpoint.is_empty()),
         "summary": render::run::summary(&run.plan),
         "undoes": if let Purpose::Undo { run } = &run.plan.purpose { Some(run) } else { None },
@@ -209,36 +214,40 @@ struct InstanceEntry {
 impl Serialize for InstanceEntry {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let it = &self.instance;
-        let groups =
-            it.security_groups.iter().map(|group| json!({ "group_id": group.id, "group_name": group.name }));
+        let groups = it
+            .security_groups
+            .iter()
+            .map(|group| object!({ "group_id": &group.id, "group_name": &group.name }));
         let volumes = it.volumes.iter().map(|volume| {
-            json!({ "device_name": volume.device, "ebs": { "volume_id": volume.volume_id, "delete_on_termination": volume.delete_on_termination } })
+            object!({ "device_name": &volume.device, "ebs": object!({ "volume_id": &volume.volume_id, "delete_on_termination": &volume.delete_on_termination }) })
         });
-        json!({
-            "instance_id": it.key.id,
-            "instance_type": it.instance_type,
-            "state": { "name": it.state.name() },
-            "state_reason": it.state_reason.as_ref().map(|reason| json!({ "code": reason.code, "message": reason.message })),
-            "launch_time": it.launch_time,
-            "image_id": it.image_id,
-            "architecture": it.architecture,
-            "platform_details": it.platform_details,
-            "instance_lifecycle": it.lifecycle,
-            "key_name": it.key_name,
-            "iam_instance_profile": it.profile_arn.as_ref().map(|arn| json!({ "arn": arn })),
-            "placement": { "availability_zone": it.zone, "tenancy": it.tenancy, "group_name": it.placement_group },
-            "vpc_id": it.vpc_id,
-            "subnet_id": it.subnet_id,
-            "private_ip_address": it.private_ip,
-            "public_ip_address": it.public_ip,
+        object!({
+            "instance_id": &it.key.id,
+            "account": &it.key.scope.account,
+            "region": &it.key.scope.region,
+            "instance_type": &it.instance_type,
+            "state": object!({ "name": it.state.name() }),
+            "state_reason": it.state_reason.as_ref().map(|reason| object!({ "code": &reason.code, "message": &reason.message })),
+            "launch_time": &it.launch_time,
+            "image_id": &it.image_id,
+            "architecture": &it.architecture,
+            "platform_details": &it.platform_details,
+            "instance_lifecycle": &it.lifecycle,
+            "key_name": &it.key_name,
+            "iam_instance_profile": it.profile_arn.as_ref().map(|arn| object!({ "arn": arn })),
+            "placement": object!({ "availability_zone": &it.zone, "tenancy": &it.tenancy, "group_name": &it.placement_group }),
+            "vpc_id": &it.vpc_id,
+            "subnet_id": &it.subnet_id,
+            "private_ip_address": &it.private_ip,
+            "public_ip_address": &it.public_ip,
             "security_groups": groups.collect::<Vec<_>>(),
-            "root_device_type": it.root_device_type,
+            "root_device_type": &it.root_device_type,
             "block_device_mappings": volumes.collect::<Vec<_>>(),
-            "ebs_optimized": it.ebs_optimized,
-            "ena_support": it.ena_support,
+            "ebs_optimized": &it.ebs_optimized,
+            "ena_support": &it.ena_support,
             "disable_api_termination": self.termination,
             "disable_api_stop": self.stop,
-            "tags": it.tags,
+            "tags": &it.tags,
         })
         .serialize(serializer)
     }
@@ -247,6 +256,8 @@ impl Serialize for InstanceEntry {
 fn stack(stack: &Stack, protection: Option<bool>) -> Value {
     json!({
         "stack_id": stack.key.id,
+        "account": stack.key.scope.account,
+        "region": stack.key.scope.region,
         "stack_name": stack.name,
         "stack_status": stack.status,
         "stack_status_reason": stack.status_reason,

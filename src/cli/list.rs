@@ -4,10 +4,11 @@ use super::{
     Context, Format,
     args::{List, Listed},
     environment, json,
+    survey::{Survey, survey},
 };
 use crate::{
     engine,
-    model::{Kind, Known, Lookup, Observation, Problem, Protection, Read, Resource, Selector},
+    model::{Kind, Known, Lookup, Observation, Problem, Protection, Read, Resource, Scope, Selector},
     render::{self, Line, Tone},
 };
 
@@ -15,9 +16,21 @@ pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Problem
     let selector = Selector::from(list.select);
     let kind = kind_to_list(list.what, &selector)?;
     engine::validate_selector(&selector)?;
-    let session = context.connect(true).await?;
-    let (mut found, observation) =
-        context.interrupts.cancelling(session.list(kind, &selector, list.protection)).await?;
+    let Survey { sessions, scopes, mut found, observation, gaps } = loop {
+        let surveying = survey(&context.setup, &context.reach, kind, &selector, list.protection);
+        let survey = context.interrupts.cancelling(async { Ok(surveying.await) }).await?;
+        let signed_out =
+            survey.gaps.iter().any(|gap| gap.scope.is_none() && gap.problem.code == "credentials");
+        if !signed_out || !super::prompt::mfa_code(context).await {
+            break survey;
+        }
+    };
+    context.document.set_scopes(&scopes);
+    sessions.iter().for_each(|session| context.announce_unfinished(session));
+    let wide = context.reach.is_wide();
+    if let Some(gap) = gaps.first().filter(|_| !wide) {
+        return Err(gap.problem.clone());
+    }
     let flags =
         if list.protection || kind == Kind::Environment { observation } else { Observation::default() };
     let flags = flags.lookup();
@@ -30,25 +43,31 @@ pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Problem
     }
     json::sort(&mut found);
     let rows = |found: &[Resource]| -> Vec<_> {
-        found.iter().map(|resource| row(resource, &flags, list.protection)).collect()
+        let place = |Scope { account, region }: &Scope| {
+            [account, region].map(|part| part.to_string()).into_iter().filter(|_| wide)
+        };
+        found
+            .iter()
+            .map(|it| place(&it.key().scope).chain(row(it, &flags, list.protection)).collect::<Vec<_>>())
+            .collect()
     };
+    let headings: Vec<_> =
+        ["account", "region"].into_iter().filter(|_| wide).chain(headings(kind, list.protection)).collect();
     match context.output.format {
         Format::Json => context.document.set_resources(found, &flags),
-        Format::Csv => context.output.result_text(&csv(headings(kind, list.protection), rows(&found))?),
+        Format::Csv => context.output.result_text(&csv(headings, rows(&found))?),
         Format::Table if found.is_empty() => {
-            let scope = &session.identity().scope;
+            let place = match scopes.as_slice() {
+                [Scope { account, region }] => format!("account {account}, {region}"),
+                _ => "any region that was read".to_owned(),
+            };
             let what = if selector.is_empty() { "" } else { " that match" };
-            context.output.say(&[Line::of(
-                Tone::Plain,
-                format!("No {}s{what} in account {}, {}.", kind.noun(), scope.account, scope.region),
-            )]);
+            context.output.say(&[Line::of(Tone::Plain, format!("No {}s{what} in {place}.", kind.noun()))]);
         }
         Format::Table => {
-            found.sort_by(|a, b| a.label().cmp(b.label()));
-            let heading = headings(kind, list.protection)
-                .iter()
-                .map(|it| Line::of(Tone::Dim, it.replace('_', " ").to_uppercase()))
-                .collect();
+            found.sort_by(|a, b| (&a.key().scope, a.label()).cmp(&(&b.key().scope, b.label())));
+            let heading =
+                headings.iter().map(|it| Line::of(Tone::Dim, it.replace('_', " ").to_uppercase())).collect();
             let cells = |row: Vec<String>| {
                 row.iter()
                     .map(|cell| Line::of(Tone::Plain, if cell.is_empty() { "-" } else { cell }))
@@ -57,7 +76,14 @@ pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Problem
             context.output.table([heading].into_iter().chain(rows(&found).into_iter().map(cells)).collect());
         }
     }
-    Ok(())
+    context.document.set_gaps(&gaps);
+    gaps.iter().for_each(|gap| context.output.warn(&gap.located()));
+    match gaps.len() {
+        0 => Ok(()),
+        count => Err(Problem::failed("partial", "the list is partial")
+            .cause(format!("{count} of the profiles and regions could not be read"))
+            .hint("mend what each warning names, or leave those out")),
+    }
 }
 
 fn kind_to_list(asked: Option<Listed>, selector: &Selector) -> Result<Kind, Problem> {

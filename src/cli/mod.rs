@@ -7,9 +7,11 @@ mod history;
 mod interrupt;
 mod json;
 mod list;
+mod object;
 mod output;
 mod prompt;
 mod request;
+mod survey;
 mod usage;
 mod write;
 
@@ -21,7 +23,7 @@ pub use usage::usage;
 
 use self::{interrupt::Interrupts, json::Document};
 use crate::{
-    engine::{Session, Setup},
+    engine::{Reach, Session, Setup},
     model::{Problem, ProblemKind, Rollout},
     render,
     signals::Signals,
@@ -30,6 +32,7 @@ use crate::{
 /// What every verb works with.
 struct Context {
     setup: Setup,
+    reach: Reach,
     rollout: Rollout,
     output: Output,
     interrupts: Interrupts,
@@ -40,26 +43,54 @@ struct Context {
 }
 
 impl Context {
-    /// Signs in, and announces any run that did not finish.
+    /// Signs in to one region, for a verb that has no meaning across several.
     async fn connect(&mut self, announce: bool) -> Result<Arc<Session>, Problem> {
+        if !self.reach.regions.is_empty() {
+            return Err(Problem::bad_input("arguments", "this command works in one region at a time")
+                .hint("give --region once, with a region's name"));
+        }
+        self.connect_across(announce).await
+    }
+
+    /// Signs in, and announces any run that did not finish.
+    async fn connect_across(&mut self, announce: bool) -> Result<Arc<Session>, Problem> {
+        if !self.reach.profiles.is_empty() {
+            return Err(Problem::bad_input("arguments", "only `list` and the console take several profiles")
+                .cause("a plan and its history belong to one account")
+                .hint("give --profile once"));
+        }
         let session = loop {
-            match self.interrupts.cancelling(Session::open(&self.setup)).await {
+            match self.interrupts.cancelling(Session::open_across(&self.setup, &self.reach.regions)).await {
                 Err(problem) if problem.code == "credentials" && prompt::mfa_code(self).await => {}
                 opened => break opened?,
             }
         };
-        self.document.set_scope(&session.identity().scope);
-        // A journal that cannot be read is reported by whatever goes on to need it.
-        for run in announce.then(|| session.unfinished_runs().ok()).flatten().unwrap_or_default() {
-            self.output.warn(&render::run::unfinished(&run, &session.identity().scope.region));
+        self.document.set_scopes(session.scopes());
+        if announce {
+            self.announce_unfinished(&session);
         }
         Ok(Arc::new(session))
     }
+
+    /// A journal that cannot be read is reported by whatever goes on to need it.
+    fn announce_unfinished(&self, session: &Session) {
+        for run in session.unfinished_runs().unwrap_or_default() {
+            self.output.warn(&render::run::unfinished(&run, &session.identity().scope.region));
+        }
+    }
 }
 
-pub async fn run(verb: Verb, output: Output, setup: Setup, rollout: Rollout, signals: Signals) -> ExitCode {
+pub async fn run(
+    verb: Verb,
+    output: Output,
+    setup: Setup,
+    reach: Reach,
+    rollout: Rollout,
+    signals: Signals,
+) -> ExitCode {
     let mut context = Context {
         setup,
+        reach,
         rollout,
         output,
         interrupts: Interrupts::watch(signals),
@@ -93,7 +124,7 @@ pub fn fail(output: &Output, verb: Option<&Verb>, problem: Problem) -> ExitCode 
 fn conclude(output: &Output, mut document: Document, mut problem: Option<Problem>) -> u8 {
     if output.format == Format::Json {
         document.set_error(problem.as_ref().map(|problem| output.place.problem(problem)));
-        output.result_text(&document.to_json());
+        output.result_json(&document);
     }
     problem = problem.or_else(|| output.failure());
     let Some(problem) = problem else { return 0 };

@@ -10,7 +10,7 @@ use std::{
 use anstream::AutoStream;
 use clap::builder::styling::{AnsiColor, Style};
 
-use super::Format;
+use super::{Format, object::Escaping};
 use crate::{
     model::Problem,
     render::{self, Line, Place, Tone},
@@ -36,6 +36,12 @@ impl Output {
 
     pub(super) fn result_text(&self, text: &str) {
         self.note_failure(io::stdout().lock().write_all(text.as_bytes()));
+    }
+
+    pub(super) fn result_json(&self, document: &impl serde::Serialize) {
+        let mut out = Escaping(io::BufWriter::with_capacity(1 << 16, io::stdout().lock()));
+        let written = serde_json::to_writer_pretty(&mut out, document).map_err(io::Error::from);
+        self.note_failure(written.and_then(|()| writeln!(out)).and_then(|()| out.flush()));
     }
 
     /// The first row is the heading. A table is never wrapped, so that each row stays one line.

@@ -22,7 +22,7 @@ pub(super) async fn run(context: &mut Context, verb: WriteVerb) -> Result<(), Pr
             confirm.allow.extend(matches!(verb, ChangeVerb::Terminate(_)).then_some(Code::Terminate));
             let request = verb.request(context.rollout)?;
             engine::validate(&request)?;
-            session = context.connect(true).await?;
+            session = context.connect_across(true).await?;
             preview = context.interrupts.cancelling(session.preview(&request)).await?;
         }
         WriteVerb::Plan { file, out, rolling, .. } => {
@@ -32,14 +32,14 @@ pub(super) async fn run(context: &mut Context, verb: WriteVerb) -> Result<(), Pr
             return super::file::run(context, &file, None, &rolling, confirm).await;
         }
         WriteVerb::Undo { run, rolling, .. } => {
-            session = context.connect(true).await?;
+            session = context.connect_across(true).await?;
             preview = context
                 .interrupts
                 .cancelling(session.preview_undo(&run, rolling.over(context.rollout)))
                 .await?;
         }
         WriteVerb::Resume { run, rollback, abandon, .. } => {
-            session = context.connect(false).await?;
+            session = context.connect_across(false).await?;
             let newest = || Ok::<_, Problem>(session.unfinished_runs()?.into_iter().next().map(|run| run.id));
             let Some(id) = run.map_or_else(newest, |id| Ok(Some(id)))? else {
                 return nothing_to_resume(context, &session);

@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 
 use crate::{
-    engine::{Setup, SignIn, Source},
+    engine::{Reach, Setup, SignIn, Source},
     model::{Identity, Kind, ResourceKey},
+    render::Place,
     store::LastContext,
 };
 
@@ -15,6 +16,7 @@ const CHOOSING_VARIABLES: [&str; 4] =
 #[derive(Clone)]
 pub struct Context {
     pub source: Source,
+    pub reach: Reach,
     pub read_only: bool,
     pub log: PathBuf,
     /// Where the region came from, if that was the console and not a flag.
@@ -23,19 +25,22 @@ pub struct Context {
 
 impl Context {
     /// `is_set` tells whether an environment variable has a value.
-    pub fn new(setup: &Setup, last: &LastContext, is_set: impl Fn(&str) -> bool) -> Self {
+    pub fn new(setup: &Setup, reach: Reach, last: &LastContext, is_set: impl Fn(&str) -> bool) -> Self {
         let mut context = Self {
             source: setup.source.clone(),
+            reach,
             read_only: setup.read_only,
             log: setup.paths.log(),
             region_source: None,
         };
         if let Source::Environment(choice @ SignIn { profile: None, region: None, endpoint_url: None }) =
             &mut context.source
+            && !context.reach.is_wide()
             && !CHOOSING_VARIABLES.into_iter().any(is_set)
         {
             choice.profile.clone_from(&last.profile);
             choice.region.clone_from(&last.region);
+            context.reach = Reach::new(&last.profiles, &last.regions);
             context.region_source = last.region.as_ref().map(|_| "last used");
         }
         context
@@ -49,27 +54,33 @@ impl Context {
         }
     }
 
-    pub fn in_region(&self, name: &str) -> Self {
+    pub fn in_regions(&self, names: &[String]) -> Self {
         let mut context = Self { region_source: Some("picked"), ..self.clone() };
         let (Source::Environment(SignIn { region, .. }) | Source::Given { region, .. }) = &mut context.source;
-        *region = Some(name.to_owned());
+        *region = Reach::first_region(names).or(region.take());
+        context.reach.regions = Reach::new(&[], names).regions;
         context
     }
 
-    /// A profile brings its own region, if it has one.
-    pub fn with_profile(&self, name: &str, region: Option<&str>) -> Self {
-        let mut context = region.map_or_else(|| self.clone(), |region| self.in_region(region));
+    /// A profile brings its own region, unless several are in view.
+    pub fn with_profiles(&self, names: &[String], region: Option<&str>) -> Self {
+        let own = region.filter(|_| self.reach.regions.is_empty());
+        let mut context = own.map_or_else(|| self.clone(), |region| self.in_regions(&[region.to_owned()]));
         if let Source::Environment(choice) = &mut context.source {
-            choice.profile = Some(name.to_owned());
+            choice.profile = names.first().cloned();
+            context.reach.profiles = Reach::new(names, &[]).profiles;
         }
         context
     }
 
     /// A start that chose nothing leaves an earlier choice as it was.
     pub fn remembered_in(&self, last: LastContext) -> LastContext {
-        match self.sign_in() {
-            Some(SignIn { profile, region, endpoint_url: None }) if profile.is_some() || region.is_some() => {
-                LastContext { profile: profile.clone(), region: region.clone(), ..last }
+        let Reach { profiles, regions } = self.reach.clone();
+        match self.sign_in().cloned() {
+            Some(SignIn { profile, region, endpoint_url: None })
+                if profile.is_some() || region.is_some() || self.reach.is_wide() =>
+            {
+                LastContext { profile, region, profiles, regions, ..last }
             }
             _ => last,
         }
@@ -80,12 +91,22 @@ impl Context {
         Identity { region_source, ..identity.clone() }
     }
 
+    /// Completes the commands that refit suggests, so that a pasted one goes to the same account.
+    pub fn place(&self, identity: &Identity) -> Place {
+        Place::new(if identity.scope.account.is_empty() { Vec::new() } else { self.flags(identity) })
+    }
+
     /// The flags that point refit, or the AWS CLI, at the same place.
     pub fn flags(&self, identity: &Identity) -> Vec<String> {
         let Some(choice) = self.sign_in() else { return vec![format!("--{}", identity.profile)] };
+        let profile = if self.reach.profiles.is_empty() {
+            choice.profile.clone()
+        } else {
+            Some(identity.profile.clone())
+        };
         let region = Some(identity.scope.region.to_string());
         let flags =
-            [("--profile", &choice.profile), ("--region", &region), ("--endpoint-url", &choice.endpoint_url)];
+            [("--profile", &profile), ("--region", &region), ("--endpoint-url", &choice.endpoint_url)];
         flags
             .into_iter()
             .filter_map(|(flag, value)| Some([flag.to_owned(), value.clone()?]))

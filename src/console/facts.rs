@@ -9,7 +9,7 @@ use std::{
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::model::{FaultKind, Observation, Read, Reading};
+use crate::model::{FaultKind, Lookup, Observation, Read, Reading};
 
 /// A protection flag costs a call, and the engine paces those. Few wait there at once.
 const FLAGS_AT_ONCE: usize = 6;
@@ -41,6 +41,10 @@ impl Facts {
             throttled: Vec::new(),
             clock: now,
         }
+    }
+
+    pub fn lookup(&self) -> Lookup<'_> {
+        self.observation.lookup().missing_at_most(READS_PER_BATCH)
     }
 
     pub fn is_busy(&self) -> bool {
@@ -111,20 +115,26 @@ impl Facts {
     /// once, so that scrolling on does not leave a queue of rows that have gone by.
     pub fn next_batches<'a>(&mut self, wanted: impl Iterator<Item = &'a Read>) -> Vec<Vec<Read>> {
         let is_flag = |read: &Read| matches!(read, Read::Protection(..));
-        let busy: HashSet<_> = self.in_flight.iter().map(discriminant).collect();
-        let mut flag_slots =
-            FLAGS_AT_ONCE.saturating_sub(self.in_flight.iter().filter(|read| is_flag(read)).count());
+        // A slow region holds up only its own reads.
+        let lane = |read: &Read| (read.scope().cloned(), discriminant(read.local()));
+        let busy: HashSet<_> = self.in_flight.iter().map(lane).collect();
+        let mut flags_in_flight = HashMap::<_, usize>::new();
+        self.in_flight
+            .iter()
+            .filter(|read| is_flag(read))
+            .for_each(|read| *flags_in_flight.entry(lane(read)).or_default() += 1);
         let mut flags = Vec::new();
         let mut others = HashMap::<_, Vec<Read>>::new();
         let mut consider = |read: &Read| {
             if is_flag(read) {
-                if flag_slots > 0 && self.in_flight.insert(read.clone()) {
-                    flag_slots -= 1;
+                let in_flight = flags_in_flight.entry(lane(read)).or_default();
+                if *in_flight < FLAGS_AT_ONCE && self.in_flight.insert(read.clone()) {
+                    *in_flight += 1;
                     flags.push(vec![read.clone()]);
                     return true;
                 }
-            } else if !busy.contains(&discriminant(read)) {
-                let batch = others.entry(discriminant(read)).or_default();
+            } else if !busy.contains(&lane(read)) {
+                let batch = others.entry(lane(read)).or_default();
                 if batch.len() < READS_PER_BATCH && self.in_flight.insert(read.clone()) {
                     batch.push(read.clone());
                     return true;
@@ -139,5 +149,5 @@ impl Facts {
 }
 
 fn is_lasting(read: &Read) -> bool {
-    matches!(read, Read::Catalogue | Read::Type(_) | Read::Prices(_) | Read::Price(..))
+    matches!(read.local(), Read::Catalogue | Read::Type(_) | Read::Prices(_) | Read::Price(..))
 }

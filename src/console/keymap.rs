@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use crokey::{KeyCombination, OneToThree};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use crate::{model::Problem, store::Keys};
+use crate::{
+    model::{Kind, Problem},
+    store::Keys,
+};
 
 /// Where a key is pressed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +25,16 @@ pub enum Place {
 }
 
 use Place::{Batch, History, Instances, Reading, Review, Run, Settings, Stacks, Tags};
+
+impl Place {
+    pub fn of(kind: Kind) -> Self {
+        match kind {
+            Kind::Instance => Self::Instances,
+            Kind::Stack => Self::Stacks,
+            Kind::Environment => Self::Batch,
+        }
+    }
+}
 
 const ANYWHERE: &[Place] = &[Instances, Stacks, Batch, History, Review, Tags, Settings, Run, Reading];
 const PANES: &[Place] = &[Instances, Stacks, Batch, History];
@@ -76,7 +89,7 @@ commands! {
     }
     "Look" {
         Open "open" ["enter"] &[Instances, Stacks, Batch, History, Tags, Settings, Run, Reading] => "show details",
-        Output "output" ["l"] &[Instances] => "show console output (the boot log)",
+        Output "output" ["l"] &[Instances, Run] => "show console output (the boot log)",
         Shell "shell" ["S"] &[Instances] => "open a shell through Session Manager",
         Copy "copy" ["Y"] PANES => "copy an id, address, link or command",
         Calls "calls" ["L"] PANES => "show recent errors and API calls",
@@ -179,7 +192,11 @@ impl KeyMap {
             return Some("accepting a risk in the review, which is fixed,");
         }
         let shares_a_place = |other: &&Binding| {
-            other.command != binding.command && other.places.iter().any(|it| binding.places.contains(it))
+            // Otherwise a key that bounces would apply a plan unread.
+            let in_a_row = [other.command, binding.command] == [Command::Review, Command::Apply];
+            in_a_row
+                || (other.command != binding.command
+                    && other.places.iter().any(|it| binding.places.contains(it)))
         };
         COMMANDS
             .iter()

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use crate::{
-    model::{Draft, Problem, Progress, Report, ResourceKey, Run},
+    model::{Action, Draft, Problem, Progress, Report, ResourceKey, Run},
     render::{self, Line, Tone},
 };
 
@@ -16,6 +16,8 @@ pub struct LiveRun {
     pub left_out: usize,
     pub probing: bool,
     pub halting: bool,
+    /// It went wrong while nobody was watching.
+    pub unseen: bool,
     pub problems: Vec<Problem>,
     pub began: Timestamp,
     pub ended: Option<Timestamp>,
@@ -43,6 +45,16 @@ impl LiveRun {
         self.problems.retain(|problem| Some(problem) != report.problem.as_ref());
         self.problems.splice(0..0, report.problem.clone());
         (self.run.live, self.probing, self.ended) = (false, false, Some(now));
+    }
+
+    /// The instance that it waits for, or else one that it failed on.
+    pub fn instance_in_question(&self) -> Option<&ResourceKey> {
+        let booted =
+            self.run.changes().filter(|(_, log)| log.steps.iter().any(|step| step.action == Action::Start));
+        let open = booted.filter(|(change, log)| {
+            log.outcome.as_ref().is_none_or(|outcome| !outcome.is_as_planned(change))
+        });
+        open.min_by_key(|(_, log)| log.outcome.is_some()).map(|(change, _)| &change.key)
     }
 
     /// The resources whose stop could be forced.

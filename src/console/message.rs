@@ -8,7 +8,7 @@ use crate::{
     engine::{Preview, Profile, Source},
     model::{
         ApiCall, Consent, Direction, Fault, Identity, Kind, Lapse, MfaCode, Problem, Progress, Read, Reading,
-        Report, Request, Resource, ResourceKey, Run,
+        Report, Request, Resource, ResourceKey, Run, Scope,
     },
 };
 
@@ -27,11 +27,13 @@ pub enum Message {
 }
 
 pub enum Reply {
-    Connected(Result<Identity, Problem>),
+    /// One for each profile, with an identity for each of its regions.
+    Connected(Option<String>, Result<Vec<Identity>, Problem>),
     Profiles(Vec<Profile>),
     Lapses(Vec<Lapse>),
     /// `None` ends the listing. A reply whose `ticket` is not the newest is dropped.
     Page {
+        scope: Scope,
         kind: Kind,
         ticket: u64,
         page: Result<Option<Vec<Resource>>, Fault>,
@@ -64,16 +66,20 @@ pub enum Effect {
 pub enum Work {
     Connect {
         connection: u64,
-        source: Source,
+        sources: Vec<Source>,
+        regions: Vec<String>,
     },
     List {
+        scope: Scope,
         kind: Kind,
         ticket: u64,
     },
+    /// All of one account.
     Read(Vec<Read>),
     History,
     /// An undo takes its rollout from `staged`.
     Preview {
+        account: Arc<str>,
         ticket: u64,
         subject: Subject,
         staged: Request,
@@ -85,7 +91,10 @@ pub enum Work {
     },
     Interrupt,
     Force(Vec<ResourceKey>),
-    Abandon(String),
+    Abandon {
+        account: Arc<str>,
+        run: String,
+    },
     /// An MFA device's serial, and its code.
     GiveCode(String, MfaCode),
     Calls,

@@ -6,6 +6,7 @@ mod context;
 mod dialog;
 mod facts;
 mod keymap;
+mod live_plan;
 mod live_run;
 mod message;
 mod pane;
@@ -31,9 +32,9 @@ pub use worker::Worker;
 
 use self::terminal::Screen;
 use crate::{
-    engine::Setup,
+    engine::{Reach, Setup},
     model::{Problem, Report},
-    render::{self, Line},
+    render::Line,
     signals::{Signal, Signals},
     store::{Config, LastContext, ThemeName},
 };
@@ -46,13 +47,19 @@ const MESSAGES_PER_FRAME: usize = 256;
 type Inbox = mpsc::UnboundedReceiver<Message>;
 
 /// Gives what to print once the terminal is restored.
-pub async fn run(setup: Setup, mut config: Config, mut signals: Signals) -> Result<Vec<Line>, Problem> {
+pub async fn run(
+    setup: Setup,
+    reach: Reach,
+    mut config: Config,
+    mut signals: Signals,
+) -> Result<Vec<Line>, Problem> {
     if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
         config.console.theme = ThemeName::Plain;
     }
     let last = LastContext::load(&setup.paths.data);
-    let context =
-        Context::new(&setup, &last, |name| std::env::var_os(name).is_some_and(|value| !value.is_empty()));
+    let context = Context::new(&setup, reach, &last, |name| {
+        std::env::var_os(name).is_some_and(|value| !value.is_empty())
+    });
     let mouse = config.console.mouse;
     let mut app = App::new(config, context, last, jiff::Timestamp::now())?;
     if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
@@ -155,7 +162,7 @@ async fn wind_down(
                 }
             }
             signal = signals.next() => if signal == Signal::Interrupt {
-                return app.running().map(render::run::cut_short);
+                return app.cut_short();
             },
         }
     }

@@ -1,6 +1,6 @@
 //! Carries out the console's effects in the background, and posts what comes of them.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use tokio::{
     sync::mpsc::UnboundedSender,
@@ -9,8 +9,8 @@ use tokio::{
 
 use super::message::{Message, Reply, Subject, Work};
 use crate::{
-    engine::{self, Control, Preview, Session, Setup, WhenBlocked},
-    model::{Consent, Kind, Problem, Report, Run},
+    engine::{self, Control, Preview, Session, Setup, SignIn, Source, WhenBlocked},
+    model::{Consent, Identity, Kind, Problem, Report, Run, Scope},
     store::saved_filters,
 };
 
@@ -19,10 +19,11 @@ const RUNS_SHOWN: usize = 100;
 pub struct Worker {
     setup: Setup,
     post: Post,
-    session: Arc<OnceLock<Arc<Session>>>,
+    /// One for each account, in the order that they signed in.
+    sessions: Arc<Mutex<Vec<Arc<Session>>>>,
     /// Reads, which end when their connection does. A run is never among them.
     reads: JoinSet<()>,
-    listings: Vec<(Kind, AbortHandle)>,
+    listings: Vec<((Scope, Kind), AbortHandle)>,
     run: Option<(Control, AbortHandle)>,
 }
 
@@ -41,7 +42,7 @@ impl Post {
 impl Worker {
     pub fn new(setup: Setup, outbox: UnboundedSender<Message>) -> Self {
         let post = Post { outbox, connection: 0 };
-        Self { setup, post, session: Arc::default(), reads: JoinSet::new(), listings: Vec::new(), run: None }
+        Self { setup, post, sessions: Arc::default(), reads: JoinSet::new(), listings: Vec::new(), run: None }
     }
 
     pub fn post(&self, message: Message) {
@@ -57,29 +58,36 @@ impl Worker {
     pub fn start(&mut self, work: Work) {
         while self.reads.try_join_next().is_some() {}
         match work {
-            Work::Connect { connection, source } => {
-                self.connect(connection, Setup { source, ..self.setup.clone() })
-            }
-            Work::List { kind, ticket } => self.list(kind, ticket),
+            Work::Connect { connection, sources, regions } => self.connect(connection, sources, &regions),
+            Work::List { scope, kind, ticket } => self.list(scope, kind, ticket),
             Work::Read(reads) => {
-                self.ask(|session| async move { Reply::Readings(session.read(reads).await) })
+                let account = reads.first().and_then(|read| read.scope()).map(|scope| scope.account.clone());
+                self.ask(
+                    account.as_deref(),
+                    |session| async move { Reply::Readings(session.read(reads).await) },
+                );
             }
-            Work::History => self.ask(|session| async move { Reply::History(history(&session)) }),
-            Work::Preview { ticket, subject, staged } => self.ask(move |session| async move {
-                let preview = match subject {
-                    Subject::Staged => session.preview(&staged).await,
-                    Subject::Undo(run) => session.preview_undo(&run, staged.rollout).await,
-                    Subject::Resume(run, direction) => session.preview_resume(&run, direction).await,
-                };
-                Reply::Previewed { ticket, preview: preview.map(Box::new) }
-            }),
+            Work::History => {
+                let sessions = self.sessions();
+                self.ask(None, |_| async move { Reply::History(history(&sessions)) });
+            }
+            Work::Preview { account, ticket, subject, staged } => {
+                self.ask(Some(&account), move |session| async move {
+                    let preview = match subject {
+                        Subject::Staged => session.preview(&staged).await,
+                        Subject::Undo(run) => session.preview_undo(&run, staged.rollout).await,
+                        Subject::Resume(run, direction) => session.preview_resume(&run, direction).await,
+                    };
+                    Reply::Previewed { ticket, preview: preview.map(Box::new) }
+                })
+            }
             Work::Apply { preview, consent } => self.apply(Arc::unwrap_or_clone(preview), consent),
             Work::Interrupt => _ = self.interrupt(),
             Work::Force(keys) => self
                 .run
                 .iter()
                 .for_each(|(control, _)| keys.iter().for_each(|key| control.force(key.clone()))),
-            Work::Abandon(id) => self.ask(|session| async move {
+            Work::Abandon { account, run: id } => self.ask(Some(&account), |session| async move {
                 Reply::Abandoned(
                     session.preview_abandon(&id).and_then(|run| session.abandon(&run)).map(|()| id),
                 )
@@ -97,17 +105,29 @@ impl Worker {
         }
     }
 
-    fn connect(&mut self, connection: u64, setup: Setup) {
+    fn connect(&mut self, connection: u64, sources: Vec<Source>, regions: &[String]) {
         self.reads.abort_all();
         self.post.connection = connection;
-        self.session = Arc::default();
+        self.sessions = Arc::default();
         self.watch_lapses();
-        let (post, slot) = (self.post.clone(), self.session.clone());
-        self.reads.spawn(async move {
-            post.reply(Reply::Profiles(engine::profiles(&setup.source).await));
-            let session = Session::open(&setup).await.map(|session| slot.get_or_init(|| Arc::new(session)));
-            post.reply(Reply::Connected(session.map(|session| session.identity().clone())));
-        });
+        for (place, source) in sources.into_iter().enumerate() {
+            let (post, sessions, regions) = (self.post.clone(), self.sessions.clone(), regions.to_vec());
+            let profile = if let Source::Environment(SignIn { profile, .. }) = &source {
+                profile.clone()
+            } else {
+                None
+            };
+            let setup = Setup { source, ..self.setup.clone() };
+            self.reads.spawn(async move {
+                if place == 0 {
+                    post.reply(Reply::Profiles(engine::profiles(&setup.source).await));
+                }
+                let opened = Session::open_across(&setup, &regions).await;
+                // Held until it is posted, so that the app hears of them in the same order.
+                let mut sessions = sessions.lock().unwrap_or_else(PoisonError::into_inner);
+                post.reply(Reply::Connected(profile, opened.map(|session| enrol(&mut sessions, session))));
+            });
+        }
     }
 
     fn watch_lapses(&mut self) {
@@ -120,34 +140,51 @@ impl Worker {
         });
     }
 
-    fn ask<F: Future<Output = Reply> + Send + 'static>(&mut self, work: impl FnOnce(Arc<Session>) -> F) {
-        if let Some(session) = self.session.get() {
-            let (post, reply) = (self.post.clone(), work(session.clone()));
+    fn sessions(&self) -> Vec<Arc<Session>> {
+        self.sessions.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// With no account named, the first.
+    fn session(&self, account: Option<&str>) -> Option<Arc<Session>> {
+        self.sessions()
+            .into_iter()
+            .find(|session| account.is_none_or(|account| *session.identity().scope.account == *account))
+    }
+
+    fn ask<F: Future<Output = Reply> + Send + 'static>(
+        &mut self,
+        account: Option<&str>,
+        work: impl FnOnce(Arc<Session>) -> F,
+    ) {
+        if let Some(session) = self.session(account) {
+            let (post, reply) = (self.post.clone(), work(session));
             self.reads.spawn(async move { post.reply(reply.await) });
         }
     }
 
-    /// A new listing replaces one of the same kind that is still going.
-    fn list(&mut self, kind: Kind, ticket: u64) {
-        let Some(session) = self.session.get().cloned() else { return };
-        self.listings.extract_if(.., |(listed, _)| *listed == kind).for_each(|(_, task)| task.abort());
+    /// A new listing replaces one of the same region and kind that is still going.
+    fn list(&mut self, scope: Scope, kind: Kind, ticket: u64) {
+        let Some(home) = self.session(Some(&scope.account)) else { return };
+        let Ok(there) = home.elsewhere(&scope) else { return };
+        let (session, what) = (there.unwrap_or(home), (scope.clone(), kind));
+        self.listings.extract_if(.., |(listed, _)| *listed == what).for_each(|(_, task)| task.abort());
         let post = self.post.clone();
         let task = self.reads.spawn(async move {
             let mut pages = session.pages(kind);
             loop {
                 let page = pages.next().await;
                 let more = matches!(page, Ok(Some(_)));
-                post.reply(Reply::Page { kind, ticket, page });
+                post.reply(Reply::Page { scope: scope.clone(), kind, ticket, page });
                 if !more {
                     return;
                 }
             }
         });
-        self.listings.push((kind, task));
+        self.listings.push((what, task));
     }
 
     fn apply(&mut self, preview: Preview, consent: Consent) {
-        let Some(session) = self.session.get().cloned() else { return };
+        let Some(session) = self.session(Some(&preview.plan.scope.account)) else { return };
         let post = self.post.clone();
         let confirmed = match session.confirm(preview, consent, WhenBlocked::ApplyTheRest) {
             Ok(confirmed) => confirmed,
@@ -176,14 +213,31 @@ impl Worker {
     }
 }
 
-/// The newest runs, and any unfinished one however old.
-fn history(session: &Session) -> Result<Vec<Run>, Problem> {
-    let mut runs = session.history(RUNS_SHOWN)?;
-    let older: Vec<_> = session
-        .unfinished_runs()?
-        .into_iter()
-        .filter(|run| runs.iter().all(|seen| seen.id != run.id))
-        .collect();
-    runs.extend(older);
+/// Of two profiles that reach one account, the first to sign in serves both, and is the one named.
+fn enrol(sessions: &mut Vec<Arc<Session>>, new: Session) -> Vec<Identity> {
+    let account = &new.identity().scope.account;
+    let Some(serving) = sessions.iter().find(|session| session.identity().scope.account == *account) else {
+        let identities = new.identities();
+        sessions.push(Arc::new(new));
+        return identities;
+    };
+    new.scopes().iter().map(|scope| Identity { scope: scope.clone(), ..serving.identity().clone() }).collect()
+}
+
+/// The newest runs of each account, and any unfinished one however old.
+fn history(sessions: &[Arc<Session>]) -> Result<Vec<Run>, Problem> {
+    let mut runs = Vec::new();
+    for session in sessions {
+        let newest = session.history(RUNS_SHOWN)?;
+        let older: Vec<_> = session
+            .unfinished_runs()?
+            .into_iter()
+            .filter(|run| newest.iter().all(|seen| seen.id != run.id))
+            .collect();
+        runs.extend(newest.into_iter().chain(older));
+    }
+    if sessions.len() > 1 {
+        runs.sort_by_key(|run| std::cmp::Reverse(run.started));
+    }
     Ok(runs)
 }

@@ -14,7 +14,7 @@ use crate::{
     aws::Urgency,
     model::{
         Change, Clock, Finding, Grade, Observation, Outcome, Plan, Problem, ProblemKind, Progress, Read,
-        Report, Run, Status,
+        Report, ResourceKey, Run, Status,
     },
     store::OpenRun,
 };
@@ -32,7 +32,7 @@ impl Session {
     ) -> Report {
         let clock = Clock::start();
         let mut run = Run { started: clock.now(), who: self.identity.arn.clone(), ..confirmed.run() };
-        let Confirmed { preview, consent, when_blocked, writer } = confirmed;
+        let Confirmed { preview, consent, when_blocked, writers } = confirmed;
         let mut report = Report { after: Some(preview.observation.clone()), ..Report::default() };
         let blocked = Outcome { status: Status::Blocked, ..Outcome::default() };
         report
@@ -42,9 +42,9 @@ impl Session {
         if run.plan.changes.iter().any(needs_probing) {
             tell(Progress::CheckingPermissions);
         }
-        let probed = Urgency::Apply.of(probe(&writer, &run.plan.changes)).await;
+        let probed = Urgency::Apply.of(probe(&writers, &run.plan.changes)).await;
         let denial =
-            |change: &Change| probed.get(&*change.key.id).filter(|finding| finding.grade == Grade::Blocker);
+            |change: &Change| probed.get(&change.key).filter(|finding| finding.grade == Grade::Blocker);
         let opened = match run.plan.changes.iter().find_map(|change| Some((change, denial(change)?))) {
             Some((change, finding)) if when_blocked == WhenBlocked::ApplyNothing => {
                 Err(left_alone(change, finding))
@@ -74,7 +74,7 @@ impl Session {
             session: self,
             run: &run,
             earlier: &preview.observation,
-            writer: &writer,
+            writers: &writers,
             journal: journal.into(),
             journal_trouble: OnceLock::new(),
             gathering: Default::default(),
@@ -155,7 +155,7 @@ fn waves(run: &Run) -> Vec<Vec<&Change>> {
 /// Gives the outcome that the remaining changes got, if the run halted.
 async fn run_waves(
     shared: &Shared<'_>,
-    probed: &BTreeMap<String, Finding>,
+    probed: &BTreeMap<ResourceKey, Finding>,
     report: &mut Report,
 ) -> Option<Outcome> {
     let mut halt: Option<Outcome> = None;
@@ -163,7 +163,7 @@ async fn run_waves(
     for wave in waves(shared.run) {
         let runs: Vec<_> = wave
             .iter()
-            .map(|change| run_change(shared, change, probed.get(&*change.key.id), halt.clone()))
+            .map(|change| run_change(shared, change, probed.get(&change.key), halt.clone()))
             .collect();
         for (change, (outcome, seen)) in wave.into_iter().zip(join_all(runs).await) {
             let skipped = |why: &str| {

@@ -73,11 +73,18 @@ impl Session {
 
     fn local_run(&self, id: &str, verb: &str) -> Result<Run, Problem> {
         let run = self.run(id)?;
-        let region = &run.plan.scope.region;
-        if *region != self.identity.scope.region {
+        let regions = run.plan.regions();
+        if let Some(region) =
+            regions.first().filter(|_| self.scopes.iter().all(|scope| !regions.contains(&*scope.region)))
+        {
             return Err(Problem::refused(
                 "wrong-scope",
-                format!("run {} was in {region}, not {}", run.id, self.identity.scope.region),
+                format!(
+                    "run {} was in {}, not {}",
+                    run.id,
+                    run.plan.region_names(),
+                    self.identity.scope.region
+                ),
             )
             .hint(format!("run `refit {verb} {} --region {region}`", run.id)));
         }

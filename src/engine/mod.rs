@@ -12,6 +12,7 @@ mod patience;
 mod perform;
 mod preview;
 mod probe;
+mod reach;
 mod runner;
 mod saved;
 mod session;
@@ -19,11 +20,15 @@ mod shared;
 
 pub use control::Control;
 pub use preview::{Confirmed, Preview, WhenBlocked, refusal};
+pub use reach::Reach;
 pub use session::{Session, Setup};
 
 // A front end asks the engine, and needs to know neither the planner nor the SDK.
 pub use crate::{
     aws::{CallLog, Keyring, Pacer, Profile, SignIn, Source, profiles},
-    plan::{enforce, plan as preview_from, restart_hint, settings, type_obstacle, validate, validate_tag},
+    plan::{
+        enforce, plan as preview_from, restart_hint, settings, type_obstacle, type_warnings, validate,
+        validate_tag,
+    },
     query::validate as validate_selector,
 };

@@ -264,7 +264,7 @@ impl Runner<'_> {
         let answer = loop {
             let needs = {
                 let lookup = fresh.lookup_over(self.shared.earlier);
-                let answer = match ask(&lookup) {
+                let answer = match lookup.within(&self.change.key.scope, || ask(&lookup)) {
                     Known::Is(value) => Ok(value),
                     Known::Failed(fault) => Err(fault.clone()),
                     Known::Unread => {

@@ -1,9 +1,11 @@
 //! From a request to a preview, and from a preview to a confirmed plan that may write.
 
+use std::collections::BTreeMap;
+
 use super::Session;
 use crate::{
     aws::Writer,
-    model::{Consent, Grade, Observation, Plan, Problem, Purpose, Request, Run},
+    model::{Consent, Grade, Observation, Plan, Problem, Purpose, Request, Run, Scope},
     plan,
 };
 
@@ -30,7 +32,8 @@ pub struct Confirmed {
     pub(super) preview: Preview,
     pub(super) consent: Consent,
     pub(super) when_blocked: WhenBlocked,
-    pub(super) writer: Writer,
+    /// One for each region that the plan touches.
+    pub(super) writers: BTreeMap<Scope, Writer>,
 }
 
 impl Confirmed {
@@ -61,8 +64,7 @@ impl Confirmed {
 impl Session {
     pub async fn preview(&self, request: &Request) -> Result<Preview, Problem> {
         plan::validate(request)?;
-        let (plan, observation) =
-            self.observe(|lookup| plan::plan(request, &self.identity.scope, lookup)).await;
+        let (plan, observation) = self.observe(|lookup| plan::across(request, &self.scopes, lookup)).await;
         Ok(self.guarded(Preview { plan: plan?, observation, resuming: None, going_back: false, typed: None }))
     }
 
@@ -75,16 +77,24 @@ impl Session {
         // Again, since the plan may have been edited, or made under another config.
         let preview = self.guarded(preview);
         consent.extend(preview.plan.standing_consent());
-        let writer = self.access_for(&preview.plan, &consent)?.writer();
+        self.check_applicable(&preview.plan, &consent)?;
         if preview.plan.scope != self.identity.scope {
             return Err(Problem::refused("wrong-scope", "the plan was made for another account or region")
                 .hint("preview it again"));
+        }
+        let mut writers = BTreeMap::new();
+        for scope in preview.plan.changes.iter().map(|change| &change.key.scope) {
+            if !writers.contains_key(scope) {
+                let there = self.elsewhere(scope)?;
+                let access = there.as_deref().unwrap_or(self).access_for(&preview.plan, &consent)?;
+                writers.insert(scope.clone(), access.writer());
+            }
         }
         if let Some(problem) = refusal(&preview.plan, &consent, when_blocked) {
             return Err(problem);
         }
         self.check_typed(&preview.plan, &consent, preview.typed.as_deref())?;
-        Ok(Confirmed { preview, consent, when_blocked, writer })
+        Ok(Confirmed { preview, consent, when_blocked, writers })
     }
 }
 

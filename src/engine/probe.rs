@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 use super::{patience::Patience, shared::into_calls};
 use crate::{
     aws::{Probe, Writer},
-    model::{Action, Change, Code, FaultKind, Finding},
+    model::{Action, Change, Code, FaultKind, Finding, Kind, ResourceKey, Scope},
 };
 
 const TRIES_WHEN_THROTTLED: usize = 6;
@@ -16,8 +16,25 @@ pub(super) fn needs_probing(change: &Change) -> bool {
     change.resumed.is_none() && change.steps.iter().any(|step| step.owes_a_start())
 }
 
-/// Findings by resource id: a blocker where a call is denied, a warning where that is unclear.
-pub(super) async fn probe(writer: &Writer, changes: &[Change]) -> BTreeMap<String, Finding> {
+/// A blocker where a call is denied, a warning where that is unclear.
+pub(super) async fn probe(
+    writers: &BTreeMap<Scope, Writer>,
+    changes: &[Change],
+) -> BTreeMap<ResourceKey, Finding> {
+    let of_region = |(scope, writer)| async move {
+        let scope: &Scope = scope;
+        let local: Vec<_> = changes.iter().filter(|change| change.key.scope == *scope).collect();
+        let findings = probe_region(writer, &local).await;
+        findings
+            .into_iter()
+            .map(|(id, finding)| (scope.key(Kind::Instance, &id), finding))
+            .collect::<Vec<_>>()
+    };
+    join_all(writers.iter().map(of_region).collect::<Vec<_>>()).await.into_iter().flatten().collect()
+}
+
+/// Findings by resource id.
+async fn probe_region(writer: &Writer, changes: &[&Change]) -> BTreeMap<String, Finding> {
     // Start goes first: should the endpoint not know dry runs, starting what runs does no harm.
     // The stop would, so it is sent only to an endpoint that has shown it knows them.
     let stages: [fn(&Action) -> bool; 3] =
@@ -37,7 +54,7 @@ pub(super) async fn probe(writer: &Writer, changes: &[Change]) -> BTreeMap<Strin
         }
         let calls = into_calls(writes.into_iter())
             .into_iter()
-            .map(|(_, action, ids)| probe_each(writer, action, ids));
+            .map(|(_, _, action, ids)| probe_each(writer, action, ids));
         let mut performed = false;
         for (id, probe) in join_all(calls.collect::<Vec<_>>()).await.into_iter().flatten() {
             let unchecked = |why: String| {

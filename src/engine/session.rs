@@ -1,10 +1,15 @@
 //! A signed-in connection to one account and region, and reading through it.
 
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex},
+};
+
 use crate::{
     aws::{self, CallLog, Keyring, Pacer, Pages, Reader, SignedIn, Source, Urgency, WriteAccess},
     model::{
         Fact, Fault, FaultKind, Guard, Identity, Kind, Known, Lookup, Observation, Problem, Read, Reading,
-        Resource, Selector, Timeouts,
+        Resource, Scope, Selector, Timeouts,
     },
     query,
     store::{Cache, Journal, Paths},
@@ -31,6 +36,8 @@ pub struct Session {
     pub(super) write_access: Option<WriteAccess>,
     /// Under a read-only guard, the way to start what refit stopped, and to do nothing else.
     pub(super) restart_access: Option<WriteAccess>,
+    pub(super) scopes: Vec<Scope>,
+    pub(super) other_regions: Mutex<BTreeMap<Scope, Arc<Session>>>,
     reader: Reader,
     cache: Cache,
     signed_in: SignedIn,
@@ -57,6 +64,8 @@ impl Session {
             timeouts: setup.timeouts,
             setup: setup.clone(),
             restart_access: write_access.take_if(|_| identity.guard.read_only),
+            scopes: vec![identity.scope.clone()],
+            other_regions: Mutex::default(),
             write_access,
             identity,
             reader,
@@ -82,7 +91,7 @@ impl Session {
     }
 
     /// Answers each read from the journal, the cache or AWS.
-    pub async fn read(&self, reads: impl IntoIterator<Item = Read>) -> Vec<(Read, Reading)> {
+    pub(super) async fn read_here(&self, reads: impl IntoIterator<Item = Read>) -> Vec<(Read, Reading)> {
         let (mut readings, mut remote) = (Vec::new(), Vec::new());
         for read in reads {
             match self.read_locally(&read) {
@@ -113,7 +122,7 @@ impl Session {
 
     /// Calls `work`, reads what it missed, and calls it again until it misses nothing.
     pub(super) async fn observe<T>(&self, mut work: impl FnMut(&Lookup<'_>) -> T) -> (T, Observation) {
-        let mut observation = Observation::default();
+        let mut observation = Observation::at(&self.identity.scope);
         loop {
             let needs = {
                 let lookup = observation.lookup();

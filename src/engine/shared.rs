@@ -15,7 +15,8 @@ use super::{Control, Session, gather::Gather};
 use crate::{
     aws::{Urgency, Writer},
     model::{
-        Action, Clock, Event, Fault, Kind, Observation, Problem, Progress, Read, Reading, ResourceKey, Run,
+        Action, Clock, Event, Fault, FaultKind, Kind, Observation, Problem, Progress, Read, Reading,
+        ResourceKey, Run, Scope,
     },
     store::OpenRun,
 };
@@ -26,7 +27,7 @@ pub(super) struct Shared<'a> {
     /// What the plan was made from.
     pub earlier: &'a Observation,
     pub control: &'a Control,
-    pub writer: &'a Writer,
+    pub writers: &'a BTreeMap<Scope, Writer>,
     pub tell: &'a (dyn Fn(Progress) + Sync),
     pub clock: Clock,
     pub journal: Mutex<Option<OpenRun>>,
@@ -60,9 +61,17 @@ impl Shared<'_> {
         let serve = |writes: Vec<(ResourceKey, Action, Urgency)>| async move {
             let urgency = writes.iter().map(|(.., urgency)| *urgency).min().unwrap_or(urgency);
             let calls = into_calls(writes.iter().map(|(key, action, _)| (key, action)));
-            let sent = join_all(calls.into_iter().map(|(kind, action, ids)| self.send(kind, action, ids)));
+            let sent = join_all(
+                calls
+                    .into_iter()
+                    .map(|(scope, kind, action, ids)| async move {
+                        let results = self.send(scope, kind, action, ids).await;
+                        results.into_iter().map(move |(id, result)| (scope.key(kind, &id), result))
+                    })
+                    .collect::<Vec<_>>(),
+            );
             let mut results: HashMap<_, _> = urgency.of(sent).await.into_iter().flatten().collect();
-            writes.iter().filter_map(|(key, ..)| results.remove(&*key.id)).collect()
+            writes.iter().filter_map(|(key, ..)| results.remove(key)).collect()
         };
         let result = self.gathering.writes.ask((key.clone(), action.clone(), urgency), serve).await;
         let acted = result.as_ref().err().is_none_or(Fault::may_have_taken_effect);
@@ -74,8 +83,22 @@ impl Shared<'_> {
         self.under_way.load(Ordering::Relaxed)
     }
 
-    async fn send(&self, kind: Kind, action: &Action, ids: Vec<String>) -> Vec<(String, Result<(), Fault>)> {
-        let result = self.writer.send(kind, &ids, action).await;
+    async fn send(
+        &self,
+        scope: &Scope,
+        kind: Kind,
+        action: &Action,
+        ids: Vec<String>,
+    ) -> Vec<(String, Result<(), Fault>)> {
+        let Some(writer) = self.writers.get(scope) else {
+            let fault = Fault::new(
+                FaultKind::Refused,
+                "",
+                format!("the plan was not confirmed for {}", scope.region),
+            );
+            return ids.into_iter().map(|id| (id, Err(fault.clone()))).collect();
+        };
+        let result = writer.send(kind, &ids, action).await;
         // One resource can get a call refused for all, so each then gets its own answer.
         if ids.len() > 1
             && result
@@ -83,7 +106,7 @@ impl Shared<'_> {
                 .is_err_and(|fault| !fault.is_loss_of_contact() && !fault.may_have_taken_effect())
         {
             let alone = |id: String| async move {
-                let result = self.writer.send(kind, std::slice::from_ref(&id), action).await;
+                let result = writer.send(kind, std::slice::from_ref(&id), action).await;
                 (id, result)
             };
             return join_all(ids.into_iter().map(alone)).await;
@@ -110,14 +133,16 @@ impl Shared<'_> {
 /// Groups equal writes into as few calls as AWS allows.
 pub(super) fn into_calls<'a>(
     writes: impl Iterator<Item = (&'a ResourceKey, &'a Action)>,
-) -> Vec<(Kind, &'a Action, Vec<String>)> {
+) -> Vec<(&'a Scope, Kind, &'a Action, Vec<String>)> {
     let mut groups = BTreeMap::<_, Vec<String>>::new();
     for (key, action) in writes {
-        groups.entry((key.kind, action)).or_default().push(key.id.to_string());
+        groups.entry((&key.scope, key.kind, action)).or_default().push(key.id.to_string());
     }
     let mut calls = Vec::new();
-    for ((kind, action), ids) in groups {
-        calls.extend(ids.chunks(Writer::ids_per_call(kind, action)).map(|ids| (kind, action, ids.to_vec())));
+    for ((scope, kind, action), ids) in groups {
+        calls.extend(
+            ids.chunks(Writer::ids_per_call(kind, action)).map(|ids| (scope, kind, action, ids.to_vec())),
+        );
     }
     calls
 }

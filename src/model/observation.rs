@@ -11,15 +11,30 @@ use std::{
 
 use super::{
     Claim, CpuHistory, Environment, Fact, Fault, Field, Health, Kind, Platform, Protection, Read, Reading,
-    Resource, ResourceKey, TypeSpec, Value, Values, Volume,
+    Resource, ResourceKey, Scope, TypeSpec, Value, Values, Volume,
 };
 
 #[derive(Clone, Debug, Default)]
 pub struct Observation {
     readings: HashMap<Read, Reading>,
+    /// The usual account and region, if reads may also be asked of others.
+    home: Option<Scope>,
 }
 
 impl Observation {
+    pub fn at(home: &Scope) -> Self {
+        Self { home: Some(home.clone()), ..Self::default() }
+    }
+
+    /// Takes in another region's readings about its resources.
+    pub fn absorb(&mut self, other: Self) {
+        if self.readings.is_empty() {
+            self.readings = other.readings;
+        } else {
+            self.readings.extend(other.readings);
+        }
+    }
+
     /// Stores a reading, and whatever else it happens to tell.
     pub fn record(&mut self, read: Read, reading: Reading) {
         match &reading {
@@ -61,7 +76,13 @@ impl Observation {
     }
 
     pub fn lookup(&self) -> Lookup<'_> {
-        Lookup { fresh: self, earlier: None, missed: RefCell::default() }
+        Lookup {
+            fresh: self,
+            earlier: None,
+            missed: RefCell::default(),
+            most_missed: usize::MAX,
+            elsewhere: RefCell::default(),
+        }
     }
 
     /// Like [`Self::lookup`], but what is not volatile may come from `earlier`.
@@ -127,6 +148,8 @@ pub struct Lookup<'a> {
     fresh: &'a Observation,
     earlier: Option<&'a Observation>,
     missed: RefCell<BTreeSet<Read>>,
+    most_missed: usize,
+    elsewhere: RefCell<Option<Scope>>,
 }
 
 /// Asks for a read, and unpacks the one kind of fact that answers it.
@@ -145,16 +168,41 @@ impl<'a> Lookup<'a> {
         self.missed.into_inner()
     }
 
+    /// Keeps only the first misses, for a caller that asks again once those are read.
+    pub fn missing_at_most(self, most_missed: usize) -> Self {
+        Self { most_missed, ..self }
+    }
+
+    /// During `work`, reads that name no resource are about `scope`.
+    pub fn within<T>(&self, scope: &Scope, work: impl FnOnce() -> T) -> T {
+        let home = self.fresh.home.as_ref().or_else(|| self.earlier?.home.as_ref());
+        let before = self.elsewhere.replace(home.filter(|home| *home != scope).map(|_| scope.clone()));
+        let result = work();
+        self.elsewhere.replace(before);
+        result
+    }
+
+    fn placed(&self, read: Read) -> Read {
+        match &*self.elsewhere.borrow() {
+            Some(scope) if read.scope().is_none() => Read::In(scope.clone(), Box::new(read)),
+            _ => read,
+        }
+    }
+
     fn peek(&self, read: &Read) -> Option<&'a Reading> {
         self.fresh.get(read).or_else(|| self.earlier.filter(|_| !read.is_volatile())?.get(read))
     }
 
     fn ask(&self, read: Read) -> Known<'a, &'a Fact> {
+        let read = self.placed(read);
         match self.peek(&read) {
             Some(Ok(fact)) => Known::Is(fact),
             Some(Err(fault)) => Known::Failed(fault),
             None => {
-                self.missed.borrow_mut().insert(read);
+                let mut missed = self.missed.borrow_mut();
+                if missed.len() < self.most_missed {
+                    missed.insert(read);
+                }
                 Known::Unread
             }
         }
@@ -199,7 +247,7 @@ impl<'a> Lookup<'a> {
     /// `None` when the region has no such type. The catalogue may be older than the type, so only
     /// a read by name can say that.
     pub fn instance_type(&self, name: &str) -> Known<'a, Option<&'a TypeSpec>> {
-        if let Some(Ok(Fact::Types(types))) = self.peek(&Read::Catalogue)
+        if let Some(Ok(Fact::Types(types))) = self.peek(&self.placed(Read::Catalogue))
             && let Some(spec) = types.get(name)
         {
             return Known::Is(Some(spec));
@@ -213,7 +261,7 @@ impl<'a> Lookup<'a> {
 
     /// One price. The whole list is many pages, so it is used only if it is already here.
     pub fn price(&self, platform: &Platform, name: &str) -> Option<f64> {
-        let prices = match self.peek(&Read::Prices(platform.clone())) {
+        let prices = match self.peek(&self.placed(Read::Prices(platform.clone()))) {
             Some(_) => self.prices(platform),
             None => {
                 ask!(self, Read::Price(platform.clone(), name.to_owned()), Fact::Prices(prices) => &**prices)

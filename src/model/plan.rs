@@ -48,6 +48,16 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// Those that its changes are in.
+    pub fn regions(&self) -> BTreeSet<&str> {
+        let scopes = self.changes.iter().map(|change| &change.key.scope);
+        scopes.chain(self.changes.is_empty().then_some(&self.scope)).map(|scope| &*scope.region).collect()
+    }
+
+    pub fn region_names(&self) -> String {
+        Vec::from_iter(self.regions()).join(", ")
+    }
+
     pub fn ready<'a>(&'a self, consent: &'a Consent) -> impl Iterator<Item = &'a Change> {
         self.changes.iter().filter(|change| !change.is_blocked(consent))
     }

@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use super::{Fault, Health, Platform, Protection, Resource, ResourceKey, TypeSpec, Volume};
+use super::{Fault, Health, Platform, Protection, Resource, ResourceKey, Scope, TypeSpec, Volume};
 
 /// An EC2 filter. Its values are alternatives, and have EC2's wildcards.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
@@ -44,12 +44,60 @@ pub enum Read {
     Regions,
     /// The resources that unfinished runs hold. The journal answers this one.
     Claims,
+    /// A read that names no resource, asked of another account or region than the usual one.
+    In(Scope, Box<Read>),
 }
 
 impl Read {
+    /// The one resource that it is about.
+    pub fn key(&self) -> Option<&ResourceKey> {
+        match self {
+            Self::Resource(key)
+            | Self::Protection(key, _)
+            | Self::Health(key)
+            | Self::ElasticIps(key)
+            | Self::ScalingGroup(key)
+            | Self::Volumes(key)
+            | Self::Credits(key)
+            | Self::Cpu(key)
+            | Self::ConsoleOutput(key)
+            | Self::JobQueues(key) => Some(key),
+            // Spelt out, since a read with a key that is missed here would go to the wrong region.
+            Self::Instances(_)
+            | Self::Stacks
+            | Self::StackNamed(_)
+            | Self::Environments(_)
+            | Self::Type(_)
+            | Self::Catalogue
+            | Self::Offerings(_)
+            | Self::PlacementStrategy(_)
+            | Self::Price(..)
+            | Self::Prices(_)
+            | Self::Regions
+            | Self::Claims
+            | Self::In(..) => None,
+        }
+    }
+
+    /// Where it must be asked. `None` for the usual account and region.
+    pub fn scope(&self) -> Option<&Scope> {
+        match self {
+            Self::In(scope, _) => Some(scope),
+            _ => self.key().map(|key| &key.scope),
+        }
+    }
+
+    /// As it is asked in its own region.
+    pub fn local(&self) -> &Self {
+        if let Self::In(_, read) = self { read } else { self }
+    }
+
     /// Whether it is asked again just before a resource is touched.
     pub fn is_volatile(&self) -> bool {
-        matches!(self, Self::Resource(_) | Self::Protection(..) | Self::Health(_) | Self::JobQueues(_))
+        matches!(
+            self.local(),
+            Self::Resource(_) | Self::Protection(..) | Self::Health(_) | Self::JobQueues(_)
+        )
     }
 }
 

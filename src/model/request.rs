@@ -256,6 +256,14 @@ impl Draft {
         self.0.remove(key).is_some()
     }
 
+    pub fn only<'a>(&self, keys: impl IntoIterator<Item = &'a ResourceKey>) -> Self {
+        Self(keys.into_iter().filter_map(|key| Some((key.clone(), self.get(key)?.clone()))).collect())
+    }
+
+    pub fn of_account(&self, account: &str) -> Self {
+        self.only(self.0.keys().filter(|key| *key.scope.account == *account))
+    }
+
     pub fn request(&self, rollout: Rollout) -> Request {
         let entry =
             |(key, edit): (&ResourceKey, &Edit)| Entry::new(Target::Exactly(key.clone()), edit.clone());

@@ -31,7 +31,11 @@ pub fn resume(run: &Run, direction: Direction, lookup: &Lookup<'_>) -> Plan {
             change
         }
     };
-    let mut changes: Vec<_> = run.changes().filter(|(_, log)| log.is_open()).map(remaining).collect();
+    let mut changes: Vec<_> = run
+        .changes()
+        .filter(|(_, log)| log.is_open())
+        .map(|open| lookup.within(&open.0.key.scope, || remaining(open)))
+        .collect();
     // What may be down comes first.
     changes.sort_by_key(|change| change.resumed.is_none());
     hold_rollout(&mut changes, lookup);

@@ -1,18 +1,20 @@
 //! The console's filter language: words that must all hold, each fuzzy text or a `field:value` term.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use nucleo_matcher::{
     Config, Matcher, Utf32Str,
     pattern::{Atom, AtomKind, CaseMatching, Normalization},
 };
 
+use super::words::{Word, Words};
 use crate::model::{Checks, Instance, Known, Lookup, Protection, Resource, State};
 
 /// A resource, with what the operator has done to its row.
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
     pub resource: &'a Resource,
+    pub words: &'a Words,
     pub marked: bool,
     pub staged: bool,
 }
@@ -90,17 +92,45 @@ impl Audit {
     }
 }
 
-const FIELDS: &str = "state, type, tag, name, id, zone, ip, is";
+const FIELDS: &str = "state, type, tag, name, id, zone, ip, region, account, is";
+const INSTANCE_STATES: &str = "running, pending, stopping, stopped, shutting-down, terminated";
+
+/// Parts of what a stack's status or a compute environment's state can be.
+const OTHER_STATES: &str = "create_complete create_failed create_in_progress update_complete_cleanup_in_progress update_failed \
+    update_in_progress update_rollback_complete update_rollback_failed update_rollback_in_progress delete_complete delete_failed \
+    delete_in_progress import_complete import_in_progress import_rollback_complete review_in_progress \
+    enabled disabled invalid creating updating deleting deleted";
+
+/// How freely a word is matched. It is only as free as it must be to find something, so that
+/// `db` does not bring `sandbox` into a bulk edit.
+#[derive(Clone, Copy)]
+enum Reach {
+    WordStart,
+    Anywhere,
+    Fuzzy,
+}
+
+struct Text {
+    word: Word,
+    fuzzy: Atom,
+    reach: Cell<Reach>,
+}
 
 enum Test {
-    Text { fuzzy: Atom, lowercase: String },
+    /// Any one of these.
+    Text(Vec<Text>),
     State(Vec<String>),
     Type(Vec<String>),
     Zone(Vec<String>),
+    Region(Vec<String>),
+    Account(Vec<String>),
     Name(String),
     Id(String),
     Ip(String),
-    Tag { key: String, value: Option<String> },
+    Tag {
+        key: String,
+        value: Option<String>,
+    },
     Is(Audit),
 }
 
@@ -123,8 +153,10 @@ impl Filter {
         let mut filter = Self::default();
         for word in Self::words(text).map(|word| word.replace('"', "")) {
             let (negated, word) = word.strip_prefix('!').map_or((false, word.as_str()), |rest| (true, rest));
-            match Test::parse(word) {
-                Ok(test) => filter.terms.extend(test.map(|test| Term { test, negated })),
+            // `Env!=prod` is `!tag:Env=prod`.
+            let turned = word.split_once('=').is_some_and(|(key, _)| key.ends_with('!'));
+            match Test::parse(&word.replacen("!=", "=", turned.into())) {
+                Ok(test) => filter.terms.push(Term { test, negated: negated != turned }),
                 Err(complaint) => filter.complaint = Some(complaint),
             }
         }
@@ -157,22 +189,35 @@ impl Filter {
         self.texts().next().is_some()
     }
 
-    fn texts(&self) -> impl Iterator<Item = &str> {
-        self.terms.iter().filter(|term| !term.negated).filter_map(|term| match &term.test {
-            Test::Text { lowercase, .. } => Some(lowercase.as_str()),
-            _ => None,
+    fn texts(&self) -> impl Iterator<Item = &Text> {
+        self.terms.iter().filter(|term| !term.negated).flat_map(|term| match &term.test {
+            Test::Text(texts) => texts.as_slice(),
+            _ => &[],
         })
     }
 
+    /// Decides how freely each word is matched among these rows.
+    pub fn fit_to<'a>(&self, rows: impl Iterator<Item = &'a Words> + Clone) {
+        for text in self.texts() {
+            text.reach.set(if rows.clone().any(|words| words.begin_with(&text.word)) {
+                Reach::WordStart
+            } else if rows.clone().any(|words| words.contain(&text.word)) {
+                Reach::Anywhere
+            } else {
+                Reach::Fuzzy
+            });
+        }
+    }
+
     /// Lower is closer: a row named exactly what was typed must come before any that resembles it.
-    pub fn closeness(&self, resource: &Resource) -> usize {
-        let rank = |text: &str| match resource.label() {
-            name if name.eq_ignore_ascii_case(text) || *resource.key().id == *text => 0,
-            name if starts_with(name, text) => 1,
-            name if contains(name, text) => 2,
+    pub fn closeness(&self, words: &Words) -> u8 {
+        let rank = |text: &str| match words.label() {
+            name if name == text || words.id() == text => 0,
+            name if name.starts_with(text) => 1,
+            name if name.contains(text) => 2,
             _ => 3,
         };
-        self.texts().map(rank).sum()
+        self.texts().map(|text| rank(text.word.text())).fold(0, u8::saturating_add)
     }
 
     pub fn judge(&self, row: Row<'_>, lookup: &Lookup<'_>) -> Verdict {
@@ -197,11 +242,11 @@ impl Filter {
         let instance = resource.instance();
         let holds = match &term.test {
             Test::Is(audit) => return audit.holds(row, lookup),
-            // Excluding whatever merely resembles a word would hide too much.
-            Test::Text { lowercase, .. } if term.negated => mentions(resource, lowercase),
-            Test::Text { fuzzy, lowercase } => {
-                self.resembles(resource.label(), fuzzy) || mentions(resource, lowercase)
-            }
+            Test::Text(texts) => texts.iter().any(|text| match text.reach.get() {
+                Reach::WordStart => row.words.begin_with(&text.word),
+                Reach::Anywhere => row.words.contain(&text.word),
+                Reach::Fuzzy => self.resembles(row.words.label(), &text.fuzzy),
+            }),
             Test::State(wanted) => wanted.iter().any(|wanted| match resource {
                 Resource::Instance(instance) => instance.state.name().starts_with(wanted),
                 Resource::Stack(stack) => contains(&stack.status, wanted),
@@ -219,6 +264,12 @@ impl Filter {
             Test::Zone(wanted) => instance
                 .and_then(|instance| instance.zone.as_deref())
                 .is_some_and(|zone| wanted.iter().any(|wanted| zone.ends_with(wanted))),
+            Test::Region(wanted) => {
+                wanted.iter().any(|wanted| resource.key().scope.region.starts_with(wanted))
+            }
+            Test::Account(wanted) => {
+                wanted.iter().any(|wanted| resource.key().scope.account.starts_with(wanted))
+            }
             Test::Name(wanted) => resource.name().is_some_and(|name| contains(name, wanted)),
             Test::Id(wanted) => contains(&resource.key().id, wanted),
             Test::Ip(wanted) => {
@@ -240,19 +291,39 @@ impl Filter {
 }
 
 impl Test {
-    /// `None` for a word that says nothing yet, such as `state:`.
-    fn parse(word: &str) -> Result<Option<Self>, String> {
-        let Some((field, value)) =
-            word.split_once(':').filter(|(field, _)| field.chars().all(|c| c.is_ascii_alphabetic()))
-        else {
-            let fuzzy = Atom::new(word, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy, false);
-            return Ok((!word.is_empty()).then(|| Self::Text { fuzzy, lowercase: word.to_lowercase() }));
+    /// A word that says nothing yet, such as `state:`, is not understood either.
+    fn parse(word: &str) -> Result<Self, String> {
+        let named = word.split_once(':').filter(|(field, _)| field.chars().all(|c| c.is_ascii_alphabetic()));
+        let Some((field, value)) = named.or_else(|| word.contains('=').then_some(("tag", word))) else {
+            let text = |part: &str| Text {
+                word: Word::new(part),
+                fuzzy: Atom::new(part, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy, false),
+                reach: Cell::new(Reach::WordStart),
+            };
+            let texts: Vec<_> = word.split('|').filter(|part| !part.is_empty()).map(text).collect();
+            return if texts.is_empty() {
+                Err("a word must follow, as in !web or !tag:Owner".to_owned())
+            } else {
+                Ok(Self::Text(texts))
+            };
         };
         let lowercase = value.to_lowercase();
         let alternatives =
             || lowercase.split(',').filter(|part| !part.is_empty()).map(str::to_owned).collect();
+        let is_state = |part: &str| {
+            INSTANCE_STATES.split(", ").any(|name| name.starts_with(part)) || OTHER_STATES.contains(part)
+        };
         let test = match field.to_ascii_lowercase().as_str() {
+            "state" | "status" if value.is_empty() || !lowercase.split(',').all(is_state) => {
+                return Err(format!("state: takes {INSTANCE_STATES}, or part of a status"));
+            }
+            "tag" if value.is_empty() => return Err("tag: takes KEY, KEY=VALUE or KEY=PREFIX*".to_owned()),
+            "type" | "zone" | "name" | "id" | "ip" | "region" | "account" if value.is_empty() => {
+                return Err(format!("{field}: needs a value"));
+            }
             "state" | "status" => Self::State(alternatives()),
+            "region" => Self::Region(alternatives()),
+            "account" => Self::Account(alternatives()),
             "type" => Self::Type(alternatives()),
             "zone" => Self::Zone(alternatives()),
             "name" => Self::Name(lowercase),
@@ -264,13 +335,16 @@ impl Test {
                 Self::Tag { key: key.to_owned(), value }
             }
             "is" if State::named(&lowercase) != State::Unknown => Self::State(vec![lowercase]),
-            "is" => match Audit::NAMES.iter().find(|(name, _)| name.starts_with(&lowercase)) {
+            "is" => match Audit::NAMES
+                .iter()
+                .find(|(name, _)| !value.is_empty() && name.starts_with(&lowercase))
+            {
                 Some((_, audit)) => Self::Is(*audit),
                 None => return Err(format!("is: takes {}", Audit::NAMES.map(|(name, _)| name).join(", "))),
             },
             _ => return Err(format!("no field {field}: try {FIELDS}")),
         };
-        Ok((!value.is_empty()).then_some(test))
+        Ok(test)
     }
 }
 
@@ -285,34 +359,18 @@ fn is_of_type(name: &str, wanted: &str) -> bool {
     }
 }
 
-/// Whole values only, so that `prod` never takes in `production-test`. A final `*` makes it a prefix.
+/// Whole values only, so that `prod` never takes in `production-test`. A final `*` makes it a prefix,
+/// and commas part alternatives.
 fn tag_value_matches(text: &str, wanted: &str) -> bool {
-    text.eq_ignore_ascii_case(wanted)
-        || wanted.strip_suffix('*').is_some_and(|prefix| starts_with(text, prefix))
+    let matches = |wanted: &str| {
+        text.eq_ignore_ascii_case(wanted)
+            || wanted.strip_suffix('*').is_some_and(|prefix| starts_with(text, prefix))
+    };
+    matches(wanted) || wanted.split(',').any(|part| !part.is_empty() && matches(part))
 }
 
 fn addresses(instance: &Instance) -> impl Iterator<Item = &str> {
     [&instance.private_ip, &instance.public_ip].into_iter().flatten().map(String::as_str)
-}
-
-fn mentions(resource: &Resource, text: &str) -> bool {
-    let elsewhere = match resource {
-        Resource::Instance(instance) => {
-            [&*instance.key.id, &instance.instance_type, instance.state.name()]
-                .into_iter()
-                .chain(addresses(instance))
-                .any(|field| field.starts_with(text))
-                || (text.len() >= 4 && instance.key.id.contains(text))
-        }
-        Resource::Stack(stack) => contains(&stack.status, text),
-        Resource::Environment(it) => [&it.state, &it.status, it.type_name()]
-            .into_iter()
-            .chain(it.compute.instance_types.iter().map(String::as_str))
-            .any(|field| starts_with(field, text)),
-    };
-    elsewhere
-        || contains(resource.label(), text)
-        || resource.tags().values().any(|value| starts_with(value, text))
 }
 
 fn starts_with(text: &str, prefix: &str) -> bool {

@@ -2,6 +2,8 @@
 
 mod filter;
 mod selector;
+mod words;
 
 pub use filter::{Audit, Filter, Row, Verdict};
 pub use selector::{Selection, describe, select, unmatched, validate};
+pub use words::Words;

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use super::{Line, Tone, words};
 use crate::model::{
-    Change, Code, Consent, Direction, Field, FieldChange, Finding, Grade, Identity, Plan, Purpose, Run, Value,
+    Change, Code, Consent, Direction, Field, FieldChange, Finding, Grade, Identity, Plan, Purpose, Run,
+    Scope, Value,
 };
 
 /// A longer tag key pushes its value along, rather than every other row's.
@@ -16,6 +17,24 @@ pub enum Detail {
     Brief,
     /// Steps and remedies too.
     Full,
+}
+
+/// The heading of one region's changes, in a plan that has several.
+pub fn place(scope: &Scope, with_account: bool) -> Line {
+    let account = if with_account { format!("{} · ", scope.account) } else { String::new() };
+    Line::of(Tone::Dim, "── ").add(Tone::Accent, format!("{account}{}", scope.region)).add(Tone::Dim, " ──")
+}
+
+/// The account, and the regions that the plan changes.
+pub fn target_of(identity: &Identity, plan: &Plan) -> Line {
+    match plan.region_names() {
+        names if names == *identity.scope.region => target(identity),
+        names => target(&Identity {
+            scope: Scope { region: names.into(), ..identity.scope.clone() },
+            region_source: String::new(),
+            ..identity.clone()
+        }),
+    }
 }
 
 pub fn target(identity: &Identity) -> Line {
@@ -35,10 +54,14 @@ pub fn target(identity: &Identity) -> Line {
 
 /// The whole preview, for a front end that has nothing to put between the changes.
 pub fn plan(identity: &Identity, plan: &Plan, consent: &Consent) -> Vec<Line> {
-    let mut lines = vec![target(identity)];
+    let mut lines = vec![target_of(identity, plan)];
+    let (spans_regions, mut region) = (plan.regions().len() > 1, None);
     lines.extend(purpose(plan).map(|purpose| Line::of(Tone::Accent, purpose)));
     for each in &plan.changes {
         lines.push(Line::default());
+        if spans_regions && region.replace(&each.key.scope) != Some(&each.key.scope) {
+            lines.push(place(&each.key.scope, false));
+        }
         lines.extend(change(each, consent, Detail::Full));
     }
     lines.extend(remarks(plan));

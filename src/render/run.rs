@@ -170,7 +170,7 @@ pub fn record(run: &Run, now: Timestamp) -> Vec<Line> {
         fact("what", &summary(&run.plan)),
         fact("when", &words::time(run.started)),
         fact("who", &run.who),
-        fact("where", &format!("{} · {}{endpoint}", scope.account, scope.region)),
+        fact("where", &format!("{} · {}{endpoint}", scope.account, run.plan.region_names())),
     ];
     for (change, log) in run.changes() {
         let mut told = progress(change, log, run.live.then_some("…"), now);
@@ -199,8 +199,12 @@ pub fn unfinished(run: &Run, current_region: &str) -> Problem {
     } else {
         format!("it may have left {} stopped", down.join(", "))
     };
-    let region = &run.plan.scope.region;
-    let elsewhere = if **region == *current_region { String::new() } else { format!(" --region {region}") };
+    let regions = run.plan.regions();
+    let elsewhere = regions
+        .first()
+        .filter(|_| !regions.contains(current_region))
+        .map(|region| format!(" --region {region}"))
+        .unwrap_or_default();
     Problem::failed(
         "unfinished-run",
         format!("run {} from {} did not finish", run.id, words::time(run.started)),

@@ -19,6 +19,8 @@ const WRITES: [&str; 8] = [
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Call {
     pub action: String,
+    /// The region that the request was signed for.
+    pub region: Option<String>,
     /// The instances or stack named, also by an instance-id filter or a metric's dimension.
     pub ids: Vec<String>,
     /// As in a query string (`InstanceType.Value`, `Tag.1.Key`). JSON and CBOR are flattened alike.
@@ -35,6 +37,7 @@ impl Call {
     pub(super) fn new(request: &Request, at: Duration) -> Call {
         Call {
             action: request.action.clone(),
+            region: request.region.clone(),
             ids: request.resource_ids(),
             params: request.params.clone(),
             dry_run: request.flag("DryRun"),

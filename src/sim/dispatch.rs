@@ -73,7 +73,7 @@ fn route(request: &Request, fleet: &mut Fleet) -> Answer {
         // The Pricing endpoint's region has nothing to do with the region being priced.
         Some(region) if *region != fleet.region && request.service != Service::Pricing => {
             elsewhere = fleet.empty_in(region);
-            &mut elsewhere
+            fleet.other_regions.iter_mut().find(|other| other.region == *region).unwrap_or(&mut elsewhere)
         }
         _ => fleet,
     };

@@ -37,6 +37,7 @@ pub struct Rule {
     fault: Fault,
     action: Option<String>,
     id: Option<String>,
+    region: Option<String>,
     real_only: bool,
     skip: usize,
     times: Option<usize>,
@@ -49,12 +50,17 @@ impl Rule {
 
     /// Matches every action, except that `Deny` spares GetCallerIdentity, as any policy does.
     pub fn any(fault: Fault) -> Rule {
-        Rule { fault, action: None, id: None, real_only: false, skip: 0, times: None }
+        Rule { fault, action: None, id: None, region: None, real_only: false, skip: 0, times: None }
     }
 
     /// Matches only calls that have this among their [`Call::ids`].
     pub fn id(mut self, id: impl Into<String>) -> Rule {
         self.id = Some(id.into());
+        self
+    }
+
+    pub fn region(mut self, region: impl Into<String>) -> Rule {
+        self.region = Some(region.into());
         self
     }
 
@@ -83,6 +89,7 @@ impl Rule {
         };
         action_matches
             && self.id.as_ref().is_none_or(|id| call.ids.contains(id))
+            && (self.region.is_none() || self.region == call.region)
             && !(self.real_only && call.dry_run)
     }
 }

@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 pub struct LastContext {
     pub profile: Option<String>,
     pub region: Option<String>,
+    /// Empty unless there were several.
+    pub profiles: Vec<String>,
+    pub regions: Vec<String>,
     pub pane: Option<String>,
     /// Columns that were picked in the console. Empty if none were.
     pub instance_columns: Vec<String>,

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{WEB_1, names, sandbox, statuses, texts};
 
-const KEYS: [&str; 13] = [
+const KEYS: [&str; 15] = [
     "format",
     "changed",
     "check",
@@ -13,6 +13,8 @@ const KEYS: [&str; 13] = [
     "error",
     "account",
     "region",
+    "partial",
+    "unread",
     "changes",
     "instance_ids",
     "instances",

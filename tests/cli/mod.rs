@@ -13,6 +13,7 @@ mod list;
 mod manual;
 mod prompt;
 mod recovery;
+mod regions;
 mod rollout;
 mod sign_in;
 mod suggestions;

@@ -29,6 +29,12 @@ async fn filters_select_by_text_and_by_term() {
     for (filter, names) in [
         ("web-1", &["web-1", "web-10"][..]),
         ("wb2", &["web-2"]),
+        ("s", &["scratch", "spare", "web-1", "web-2"]),
+        ("ratc", &["scratch"]),
+        ("db|spare", &["db", "spare"]),
+        ("Env=test", &["web-10"]),
+        ("tag:Owner=shop,search", &["web-1", "web-2"]),
+        ("Role=web tag:Env!=prod", &["web-10"]),
         ("state:stopped", &["spare"]),
         ("type:m5", &["db"]),
         ("tag:Env=prod state:running type:t3", &["web-1", "web-2"]),
@@ -41,6 +47,28 @@ async fn filters_select_by_text_and_by_term() {
     desk.keys("/ 'nothing' enter")
         .await
         .shows("No instance matches the filter. Press / to change it, or esc to clear it.");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_slip_or_a_loose_match_never_widens_what_is_marked() {
+    let mut desk =
+        Desk::open("instance = [{ name = 'db-1' }, { name = 'sandbox' }, { name = 'dumb' }]").await;
+    assert_eq!(desk.keys("/ 'db' enter").await.names(), ["db-1"]);
+    assert_eq!(desk.keys("/ '!db' enter").await.names(), ["dumb", "sandbox"]);
+    for slip in ["!state:runing", "state:", "tag:", "is:", "type:", "!"] {
+        desk.keys(&format!("/ '{slip}' enter *"))
+            .await
+            .shows("Instances 0/3")
+            .shows("not understood")
+            .lacks("3 marked");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_keys_of_a_row_work_in_its_details() {
+    let mut desk = Desk::open(FLEET).await;
+    desk.resize(80, 24).keys("enter").await.shows("p protect").keys("p").await.shows("yes → no");
+    desk.keys("x space enter").await.lacks("p protect").keys("p").await.lacks("staged");
 }
 
 #[tokio::test(start_paused = true)]
@@ -103,13 +131,26 @@ async fn throttled_flags_show_as_unknown_and_are_read_again() {
 async fn a_lazy_filter_reads_rows_off_screen_and_counts_the_unread() {
     let mut desk = Desk::open(&many(120)).await;
     desk.keys("/ 'is:unprotected' enter").await.shows("still unread");
-    desk.keys("* p a").await.until("y apply").await.shows("still unread, which may match too");
+    desk.keys("* s 2 a").await.until("y apply").await.shows("still unread, which may match too");
     desk.until_gone("still unread")
         .await
-        .shows("that matched after you marked")
+        .shows("marked after you staged")
         .keys("esc")
         .await
         .shows("Instances 120/120");
+}
+
+#[tokio::test(start_paused = true)]
+async fn protecting_all_that_is_unprotected_waits_for_the_rows_still_unread() {
+    let mut desk = Desk::open(&many(120)).await;
+    desk.keys("/ 'is:unprotected' enter * p a").await.shows("still unread…").lacks("y apply").confirm().await;
+    assert!(desk.sim.instances().iter().all(|instance| instance.termination_protection));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_draft_of_many_rows_is_planned_over_several_frames_and_all_of_it_shows() {
+    let mut desk = Desk::open(&many(900)).await;
+    desk.keys("* t a 'Team=x' enter esc").await.until("~ 900 instances").await.keys("X").await.lacks("Diff");
 }
 
 #[tokio::test(start_paused = true)]
@@ -171,6 +212,8 @@ async fn the_mouse_selects_marks_and_scrolls() {
     desk.shows("› node-36");
     let stack = desk.find("billing");
     desk.mouse(click, stack).await.keys("p").await.shows("~ billing stack");
+    let (heading, tab) = (desk.find("NAME"), desk.find("4 History"));
+    desk.mouse(click, heading).await.shows("NAME ↓").mouse(click, tab).await.shows("No runs yet");
 }
 
 #[tokio::test(start_paused = true)]

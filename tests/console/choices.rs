@@ -38,6 +38,7 @@ fn keys_that_conflict_or_do_not_exist_are_reported() {
     for (keys, cause) in [
         ("resize = 't'", "t is the key of both resize and tags"),
         ("quit = 'ctrl-c'", "interrupt, which is fixed"),
+        ("apply = 'a'", "both review and apply"),
         ("apply = '1'", "accepting a risk"),
         ("apply = 'enter'", "Enter does nothing in the review"),
         ("resise = 'e'", "there is no command resise"),
@@ -53,6 +54,14 @@ fn keys_that_conflict_or_do_not_exist_are_reported() {
 async fn the_palette_runs_commands_but_not_on_a_pane_out_of_focus() {
     let mut desk = Desk::open(FLEET).await;
     desk.keys(": 'stop prot' enter").await.shows("stop protection no → yes");
+    desk.keys(": 'unprotect'")
+        .await
+        .shows("› p toggle")
+        .keys("ctrl-u 'logs'")
+        .await
+        .shows("› l show console output")
+        .lacks("shell");
+    desk.keys("ctrl-u 'rsz'").await.shows("› r resize").keys("esc").await;
     desk.keys("X 2 : 'resize' enter").await.shows("choose a row, and press r").lacks("Resize db");
 }
 
@@ -127,7 +136,7 @@ fn the_last_profile_and_region_apply_only_when_nothing_else_chooses() {
             keyring: Default::default(),
             guards: Vec::new(),
         };
-        Context::new(&setup, &last, |name| name == variable).sign_in().cloned().unwrap()
+        Context::new(&setup, Default::default(), &last, |name| name == variable).sign_in().cloned().unwrap()
     };
     assert_eq!(
         opened(SignIn::default(), ""),

@@ -96,7 +96,7 @@ impl Desk {
             guards: config.guards.clone(),
         };
         let last = LastContext::load(&setup.paths.data);
-        let context = Context::new(&setup, &last, |_| false);
+        let context = Context::new(&setup, Default::default(), &last, |_| false);
         let (outbox, inbox) = mpsc::unbounded_channel();
         Self {
             app: App::new(config.clone(), context, last, START.parse().unwrap()).unwrap(),
@@ -153,8 +153,9 @@ impl Desk {
         self.terminal.draw(|frame| self.app.draw(frame)).unwrap();
         for effect in self.app.take_effects() {
             match effect {
-                Effect::Work(Work::Connect { connection, source }) => {
-                    self.worker.start(Work::Connect { connection, source: self.source_for(source) });
+                Effect::Work(Work::Connect { connection, sources, regions }) => {
+                    let sources = sources.into_iter().map(|source| self.source_for(source)).collect();
+                    self.worker.start(Work::Connect { connection, sources, regions });
                 }
                 Effect::Work(work) => {
                     self.plans_applied += usize::from(matches!(work, Work::Apply { .. }));

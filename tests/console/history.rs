@@ -1,8 +1,12 @@
 //! The History pane: undo, and what to do with a run that did not finish.
 
-use refit::sim::{Fault, Rule, State};
+use crossterm::event::Event;
+use refit::{
+    console::{Message, Reply},
+    sim::{Fault, Rule, State},
+};
 
-use super::{Desk, FLEET};
+use super::{Desk, FLEET, desk::key};
 
 /// A console opened after another lost the network with `db` stopped in the middle of a resize.
 async fn after_an_unfinished_run() -> Desk {
@@ -78,4 +82,18 @@ async fn history_tells_who_where_and_each_step_and_undoes_the_selected_run() {
         .confirm()
         .await;
     assert!(desk.instance("db").termination_protection && desk.instance("scratch").termination_protection);
+}
+
+#[tokio::test(start_paused = true)]
+async fn undo_takes_the_last_run_of_the_journal_whoever_made_it() {
+    let mut desk = Desk::open(FLEET).await;
+    desk.keys("p").await.apply().await.keys("esc j p a").await.until("y apply").await;
+    // The console never hears of this run, as it would not of another process's.
+    desk.keys("y").await.hold_replies().pass(std::time::Duration::from_secs(5)).await;
+    let is_history = |message: &Message| matches!(message, Message::Reply { reply: Reply::History(_), .. });
+    for message in desk.held.take().into_iter().flatten().filter(|message| !is_history(message)) {
+        desk.app.update(message);
+    }
+    desk.send(Event::Key(key("esc"))).send(Event::Key(key("u"))).confirm().await;
+    assert!(!desk.instance("db").termination_protection && !desk.instance("scratch").termination_protection);
 }

@@ -8,6 +8,7 @@ mod guards;
 mod history;
 mod hostile;
 mod manual;
+mod regions;
 mod review;
 mod screens;
 mod staging;

@@ -181,3 +181,41 @@ async fn the_lists_stay_live_behind_a_run_and_no_second_run_starts() {
     desk.shows("running ok m7i.large").shows("1 staged");
     assert_eq!(desk.plans_applied, 1);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_run_that_failed_out_of_sight_reopens_and_leads_to_the_boot_log() {
+    let fleet = "instance = [{ name = 'crm', type = 'm4.large', nvme_driver = false }]";
+    let mut desk = Desk::configured(fleet, "timeouts.checks = '30s'").await;
+    desk.keys("r 'm7i.large'")
+        .await
+        .shows("! ena, nvme")
+        .keys("enter a")
+        .await
+        .until("y apply")
+        .await
+        .keys("y esc")
+        .await;
+    desk.until("a see the run")
+        .await
+        .keys("a")
+        .await
+        .shows("1 rolled back")
+        .keys("l")
+        .await
+        .shows("Console output of crm");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_suggested_command_names_the_account_and_region() {
+    let mut desk = Desk::open(FLEET).await;
+    let command =
+        format!("`refit unprotect --id {} --profile prod --region eu-west-1`", desk.instance("db").id);
+    desk.keys("s 4").await.shows(&command).keys("a").await.until("left out").await.shows(&command);
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_cannot_be_done_comes_first_in_the_review() {
+    let mut desk = Desk::open("instance = [{ name = 'a' }, { name = 'z', type = 't4g.small' }]").await;
+    desk.keys("* r 'm7i.large' enter").await.shows("Diff · 1 blocked").keys("a").await.until("y apply").await;
+    assert!(desk.find("✗ z").1 < desk.find("~ a").1);
+}

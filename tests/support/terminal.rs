@@ -77,6 +77,10 @@ impl Terminal {
         Self { id, line: Some((master, keyboard)), closing, events, parser, bytes: Vec::new(), status: None }
     }
 
+    pub fn id(&self) -> u32 {
+        self.id
+    }
+
     /// Types text, or one of [`key`].
     pub fn send(&mut self, keys: &str) -> &mut Self {
         let (_, keyboard) = self.line.as_mut().expect("the terminal is closed");

@@ -1,6 +1,6 @@
 //! What each command does in the panes, and what dialogs ask for.
 
-use super::App;
+use super::{App, staging::is_alive};
 use crate::{
     console::{
         context::Context,
@@ -19,6 +19,9 @@ impl App {
             Command::Resize => self.with_targets(|app, targets| app.open(TypePicker::new(targets))),
             Command::EditTags => self.with_targets(|app, targets| app.open(TagEditor::new(targets))),
             Command::EditSettings => self.with_targets(|app, targets| app.open(SettingsEditor::new(targets))),
+            Command::Protect if self.panes.list().is_marking() => {
+                self.toggle(Vec::new(), Protection::Termination)
+            }
             Command::Protect => {
                 self.with_targets(|app, targets| app.toggle(targets, Protection::Termination))
             }
@@ -33,7 +36,10 @@ impl App {
             Command::Unstage => {
                 self.unstage(self.panes.list().targets().into_iter().map(|it| it.key().clone()).collect())
             }
-            Command::UnstageAll => self.unstage(self.known.staging.keys()),
+            Command::UnstageAll => {
+                self.unstage(self.known.staging.keys());
+                self.known.staging.toggles.clear();
+            }
             Command::Review => self.review_staged(),
             Command::Filter => self.open(FilterBar::new(self.panes.list().filter_text())),
             Command::Audits => self.open(menus::audits(
@@ -110,6 +116,7 @@ impl App {
             Intent::Preview(subject) => self.preview(subject),
             Intent::Apply(preview, consent) => self.apply(preview, consent),
             Intent::GiveCode(serial, code) => self.give_code(serial, code),
+            Intent::Warn(text) => self.warn(text),
             Intent::Work(work) => self.work(work),
             Intent::Quit => self.effects.push(Effect::Quit),
         }
@@ -138,8 +145,9 @@ impl App {
     fn with_targets(&mut self, act: impl FnOnce(&mut Self, Vec<ResourceKey>)) {
         let pane = self.panes.list_mut();
         pane.hold_cursor();
+        pane.marked_late = 0;
         let all = pane.targets();
-        let alive = all.iter().filter(|it| !it.instance().is_some_and(|instance| instance.is_gone()));
+        let alive = all.iter().filter(|it| is_alive(it));
         let targets: Vec<_> = alive.map(|it| it.key().clone()).collect();
         match (all.is_empty(), targets.is_empty()) {
             (true, _) => self.warn("There is no row to act on."),
@@ -189,38 +197,41 @@ impl App {
     }
 
     fn show_output(&mut self) {
-        if let Some(page) = self.panes.list().current().map(pages::console_output) {
+        let of_run =
+            self.run.as_ref().and_then(|live| self.panes.instances.get(live.instance_in_question()?));
+        let instance = if self.dialogs.is_empty() { self.panes.list().current() } else { of_run };
+        if let Some(page) = instance.map(pages::console_output) {
             self.known.facts.forget(|read, _| matches!(read, Read::ConsoleOutput(_)));
             self.open(page);
         }
     }
 
     fn offer_copies(&mut self) {
-        let flags = self.context.flags(&self.known.identity);
         let menu = self.with_backdrop(|_, behind| {
             let targets =
                 if behind.panes.focus == Focus::History { Vec::new() } else { behind.panes.list().targets() };
-            menus::copy(&targets, &flags, behind)
+            menus::copy(&targets, behind)
         });
         self.open(menu);
     }
 
     fn open_shell(&mut self) {
         let Some(instance) = self.panes.list().current().and_then(Resource::instance) else { return };
-        let guard = &self.known.identity.guard;
+        let guard = &self.known.identity_of(&instance.key.scope).guard;
         let refusal = match () {
             () if self.known.read_only || guard.read_only => {
                 "A shell can change anything, so read-only mode has none."
             }
             () if guard.excluding(&instance.tags).is_some() => "Its tags put it off limits, to a shell too.",
-            () if self.context.sign_in().is_none() => {
-                "The AWS CLI cannot reach this account, so there is no shell here."
-            }
+            () if self.context.sign_in().is_none() => "This account is simulated, so it has no shell.",
             () if self.running().is_some() => "Wait for the run to end: a shell would hide it.",
             () if instance.state != State::Running => "Only a running instance has a shell.",
             () => {
                 let words = ["ssm", "start-session", "--target", &instance.key.id].map(str::to_owned);
-                let arguments = words.into_iter().chain(self.context.flags(&self.known.identity)).collect();
+                let arguments = words
+                    .into_iter()
+                    .chain(self.context.flags(self.known.identity_of(&instance.key.scope)))
+                    .collect();
                 return self.effects.push(Effect::Shell(arguments));
             }
         };

@@ -1,13 +1,15 @@
 //! What surrounds the panes: the header, the banner of an unfinished run, and the hints.
 
+use std::collections::BTreeSet;
+
 use super::App;
 use crate::{
     console::{
-        keymap::Command,
+        keymap::{Command, Place},
         pane::Focus,
         widget::{Hint, hint, spinner},
     },
-    model::{Change, Kind, RunState},
+    model::{Change, Identity, Kind, RunState},
     render::{Line, Tone, words},
 };
 
@@ -21,19 +23,39 @@ impl App {
         let identity = &self.known.identity;
         let mode = Line::of(
             Tone::Warn,
-            if self.known.read_only || identity.guard.read_only { "  READ-ONLY" } else { "" },
+            if self.known.read_only || self.known.identity_of(&self.scope_in_hand()).guard.read_only {
+                "  READ-ONLY"
+            } else {
+                ""
+            },
         );
-        let label = identity.guard.label.as_deref().map(|label| format!("{label}  ")).unwrap_or_default();
+        let label = self
+            .known
+            .identities
+            .iter()
+            .find_map(|it| it.guard.label.as_deref())
+            .map(|label| format!("{label}  "))
+            .unwrap_or_default();
         let name = Line::of(Tone::Accent, "refit").plain("  ").add(Tone::Warn, label);
         if identity.scope.account.is_empty() {
             let state = if self.link.is_signing_in() { "signing in…" } else { "not signed in" };
             return (name.add(Tone::Dim, state).join(mode), Line::default());
         }
-        let place = dotted(
-            [&identity.scope.account, &identity.scope.region].map(|part| Line::of(Tone::Strong, &**part)),
-        )
+        // Each is named if it is the only one, and counted if not.
+        let one_or_many = |noun: &str, part: fn(&Identity) -> &str| {
+            let names: BTreeSet<_> = self.known.identities.iter().map(part).collect();
+            Line::of(
+                Tone::Strong,
+                if names.len() > 1 { words::count(names.len(), noun) } else { part(identity).to_owned() },
+            )
+        };
+        let place = dotted([
+            one_or_many("account", |it| &it.scope.account),
+            one_or_many("region", |it| &it.scope.region),
+        ])
         .join(mode);
-        let profile = Line::of(Tone::Strong, &identity.profile)
+        let profiles: BTreeSet<_> = self.known.identities.iter().map(|it| it.profile.as_str()).collect();
+        let profile = Line::of(Tone::Strong, Vec::from_iter(profiles).join(", "))
             .truncated(width.saturating_sub(name.width() + place.width() + 16).max(8));
         let mut left = name.join(dotted([profile, place]));
         let mut news = self.news();
@@ -53,7 +75,7 @@ impl App {
     fn news(&self) -> Vec<Line> {
         let (now, staging) = (self.known.now, &self.known.staging);
         let listing = &self.panes.list().listing;
-        let freshness = match (&listing.fault, listing.completed) {
+        let freshness = match (listing.total_failure(), listing.completed()) {
             (Some(fault), Some(at)) if fault.is_loss_of_contact() => {
                 Some(Line::of(Tone::Bad, format!("offline, read {}", words::ago(at, now))))
             }
@@ -68,6 +90,7 @@ impl App {
             (!staging.awaited.is_empty()).then(|| {
                 Line::of(Tone::Warn, format!("reading {}", words::count(staging.awaited.len(), "flag")))
             }),
+            self.panes.list().is_marking().then(|| Line::of(Tone::Warn, "marking as rows are read")),
             freshness,
         ]
         .into_iter()
@@ -76,6 +99,29 @@ impl App {
     }
 
     pub(super) fn banner(&self) -> Option<Line> {
+        let failure = self.link.failures.first().filter(|_| self.link.is_up()).map(|(profile, problem)| {
+            let others = if self.link.failures.len() > 1 {
+                format!(" and {} more", self.link.failures.len() - 1)
+            } else {
+                String::new()
+            };
+            let line = Line::of(Tone::Bad, "✗ ").hang().add(
+                Tone::Bad,
+                format!("Profile {}{others} is left out: ", profile.as_deref().unwrap_or("default")),
+            );
+            line.plain(format!(
+                "{}. {} tries again.",
+                problem.cause.as_ref().unwrap_or(&problem.message),
+                self.known.keys.label(Command::Refresh)
+            ))
+        });
+        self.unfinished_banner().or(failure)
+    }
+
+    fn unfinished_banner(&self) -> Option<Line> {
+        if matches!(self.place(), Some(Place::Review | Place::Run)) {
+            return None;
+        }
         let own = self.running().map(|run| &run.id);
         let run = self.panes.history.unfinished().find(|run| Some(&run.id) != own)?;
         let down: Vec<_> = run.down().map(Change::label).collect();
@@ -96,7 +142,8 @@ impl App {
             return hints;
         }
         let (list, history) = (self.panes.list(), &self.panes.history);
-        let staged = !self.known.staging.draft.is_empty();
+        let (staged, unseen) =
+            (!self.known.staging.is_empty(), self.run.as_ref().is_some_and(|live| live.unseen));
         let undoable = self.running().is_none()
             && history
                 .runs()
@@ -108,7 +155,8 @@ impl App {
         // In order of importance, since a narrow window shows only the first few.
         let mut hints = vec![
             (self.running().is_some(), Command::Review, "watch the run"),
-            (self.running().is_none() && staged, Command::Review, "review & apply"),
+            (unseen, Command::Review, "see the run"),
+            (self.running().is_none() && !unseen && staged, Command::Review, "review & apply"),
         ];
         match self.panes.focus {
             _ if !self.link.is_up() => hints.extend([
@@ -131,9 +179,13 @@ impl App {
                 ]);
             }
             Focus::Resources(_) => hints.extend([
-                (!filtered && list.marks.is_empty(), Command::Filter, "filter"),
-                (list.marks.is_empty() && !staged, Command::Audits, "audit"),
-                (filtered && list.marks.is_empty() && list.count.shown > 1, Command::MarkAll, "mark all"),
+                (!filtered && !list.has_marks(), Command::Filter, "filter"),
+                (!list.has_marks() && !staged, Command::Audits, "audit"),
+                (
+                    filtered && !list.has_marks() && list.count.shown + list.count.unread > 1,
+                    Command::MarkAll,
+                    "mark all",
+                ),
                 (instances, Command::Resize, "resize"),
                 (batch, Command::EditSettings, "edit"),
                 (instances || batch, Command::EditTags, "tags"),
@@ -144,12 +196,8 @@ impl App {
                 (instances, Command::Power, "power"),
                 (!batch, Command::EditSettings, "edit"),
                 (true, Command::Mark, "mark"),
-                (
-                    filtered || !list.marks.is_empty(),
-                    Command::Back,
-                    if filtered { "clear" } else { "unmark" },
-                ),
-                (filtered || !list.marks.is_empty(), Command::Filter, "filter"),
+                (filtered || list.has_marks(), Command::Back, if filtered { "clear" } else { "unmark" }),
+                (filtered || list.has_marks(), Command::Filter, "filter"),
                 (true, Command::Open, "details"),
                 (true, Command::Palette, "commands"),
                 (instances, Command::Output, "boot log"),

@@ -6,13 +6,10 @@ use crossterm::event::{
 use ratatui::layout::Position;
 
 use super::App;
-use crate::{
-    console::{
-        dialog::{Input, Response},
-        keymap::{Command, Place, is_interrupt},
-        pane::Focus,
-    },
-    model::Kind,
+use crate::console::{
+    dialog::{Input, Response},
+    keymap::{Command, Place, is_interrupt},
+    pane::Focus,
 };
 
 const ROWS_PER_NOTCH: usize = 3;
@@ -35,9 +32,7 @@ impl App {
     pub(super) fn place(&self) -> Option<Place> {
         match (self.dialogs.last(), self.panes.focus) {
             (Some(dialog), _) => dialog.place(),
-            (None, Focus::Resources(Kind::Instance)) => Some(Place::Instances),
-            (None, Focus::Resources(Kind::Stack)) => Some(Place::Stacks),
-            (None, Focus::Resources(Kind::Environment)) => Some(Place::Batch),
+            (None, Focus::Resources(kind)) => Some(Place::of(kind)),
             (None, Focus::History) => Some(Place::History),
         }
     }
@@ -67,7 +62,7 @@ impl App {
         let elsewhere = self.known.keys.bindings(key).find(|binding| binding.is_for_a_pane());
         if let Some(binding) = elsewhere {
             let pane = if binding.places.contains(&Place::Instances) { "Instances" } else { "History" };
-            self.warn(format!("That key works in {pane}: {}.", binding.help));
+            self.warn(format!("That key ({}) works in {pane}.", binding.name.replace('-', " ")));
         }
     }
 
@@ -98,6 +93,11 @@ impl App {
                 None => self.give(Input::Click(position)),
             };
         }
+        if let Some((command, _)) =
+            self.tabs.iter().find(|(_, area)| scroll.is_none() && area.contains(position))
+        {
+            return self.command(*command);
+        }
         let list = self
             .panes
             .lists()
@@ -107,10 +107,14 @@ impl App {
         let Some(focus) = list.or(self.panes.history.contains(position).then_some(Focus::History)) else {
             return;
         };
-        self.panes.focus = focus;
+        let was_focused = std::mem::replace(&mut self.panes.focus, focus) == focus;
         match (scroll, focus) {
             (Some(_), _) => notches.for_each(|command| self.command(command)),
-            (None, Focus::Resources(kind)) => self.panes.of_mut(kind).click(position),
+            (None, Focus::Resources(kind)) => {
+                if self.panes.of_mut(kind).click(position) && was_focused {
+                    self.command(Command::Open);
+                }
+            }
             (None, Focus::History) => self.panes.history.click(position),
         }
     }

@@ -14,8 +14,8 @@ use crate::{
         pane::{Focus, HistoryPane, ResourcePane},
     },
     model::{
-        Checks, Fact, Fault, FaultKind, Identity, Kind, Problem, Protection, Read, Reading, Resource,
-        ResourceKey,
+        Checks, Event, Fact, Fault, FaultKind, Identity, Kind, Observation, Problem, Progress, Protection,
+        Read, Reading, Resource, ResourceKey, Scope,
     },
 };
 
@@ -27,8 +27,12 @@ const ROWS_PER_SECOND: usize = 50;
 pub(super) struct Link {
     /// Counts sign-ins.
     pub connection: u64,
-    signing_in: bool,
-    /// Why the last sign-in failed.
+    /// The profiles that have not answered yet.
+    signing_in: usize,
+    up: bool,
+    /// The profiles that could not sign in, and why.
+    pub failures: Vec<(Option<String>, Problem)>,
+    /// Why the last try got no profile signed in.
     pub problem: Option<Problem>,
     /// The last sign-in, or poll of the rows in transition.
     tried: Timestamp,
@@ -36,53 +40,87 @@ pub(super) struct Link {
 
 impl Link {
     pub fn new(now: Timestamp) -> Self {
-        Self { connection: 0, signing_in: false, problem: None, tried: now }
+        Self { connection: 0, signing_in: 0, up: false, failures: Vec::new(), problem: None, tried: now }
     }
 
     pub fn is_signing_in(&self) -> bool {
-        self.signing_in
+        self.signing_in > 0
     }
 
     pub fn is_up(&self) -> bool {
-        !self.signing_in && self.problem.is_none()
+        self.up
     }
 }
 
 impl App {
     pub(super) fn connect(&mut self) {
+        let (sources, regions) =
+            (self.context.reach.sources(&self.context.source), self.context.reach.regions.clone());
         self.link.connection += 1;
-        self.link.signing_in = true;
+        (self.link.signing_in, self.link.up, self.link.failures) = (sources.len(), false, Vec::new());
         self.known.facts = Facts::new(self.known.now);
-        self.work(Work::Connect { connection: self.link.connection, source: self.context.source.clone() });
+        self.work(Work::Connect { connection: self.link.connection, sources, regions });
     }
 
     pub(super) fn switch(&mut self, context: Context) {
         (self.context, self.link.problem) = (context, None);
-        self.forget_account();
-        self.connect();
-    }
-
-    fn forget_account(&mut self) {
-        (self.known.identity, self.known.staging) = (Identity::default(), Staging::default());
+        (self.known.identity, self.known.identities) = Default::default();
+        self.known.staging = Staging::default();
         self.panes.lists_mut().into_iter().for_each(|pane| *pane = pane.emptied());
         (self.panes.history, self.run, self.review_waits) = (HistoryPane::default(), None, false);
         self.dialogs.clear();
+        self.connect();
     }
 
-    pub(super) fn on_reply(&mut self, reply: Reply) {
+    /// Any command in a reply must name the account that it is about.
+    fn complete_commands(&self, reply: &mut Reply) {
+        let place = |scope: &Scope| self.context.place(self.known.identity_of(scope));
         match reply {
-            Reply::Connected(result) => self.on_connected(result),
+            Reply::History(Ok(runs)) => {
+                runs.iter_mut().for_each(|run| place(&run.plan.scope).complete_run(run))
+            }
+            Reply::Previewed { preview: Err(problem), .. } | Reply::Abandoned(Err(problem)) => {
+                *problem = place(&self.dialog_scope).problem(problem)
+            }
+            Reply::Progress(Progress::Change { key, event: Event::Ended(outcome), .. }) => {
+                place(&key.scope).complete_outcome(outcome)
+            }
+            Reply::RunEnded(report) => {
+                report
+                    .outcomes
+                    .iter_mut()
+                    .for_each(|(key, outcome)| place(&key.scope).complete_outcome(outcome));
+                // The problem repeats the hint of the change that it is about.
+                let scope = report
+                    .outcomes
+                    .iter()
+                    .find(|(_, outcome)| outcome.hint.is_some())
+                    .map_or(&self.dialog_scope, |(key, _)| &key.scope);
+                report.problem = report.problem.as_ref().map(|problem| place(scope).problem(problem));
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn on_reply(&mut self, mut reply: Reply) {
+        self.complete_commands(&mut reply);
+        match reply {
+            Reply::Connected(profile, result) => self.on_connected(profile, result),
             Reply::Lapses(lapses) => self.on_lapses(lapses),
             Reply::Profiles(profiles) => self.profiles = profiles,
-            Reply::Page { kind, ticket, page } if ticket == self.panes.of(kind).listing.ticket => {
-                self.on_page(kind, page)
+            Reply::Page { scope, kind, ticket, page }
+                if self.panes.of(kind).listing.part(&scope).is_some_and(|part| part.ticket == ticket) =>
+            {
+                self.on_page(&scope, kind, page)
             }
             Reply::Readings(readings) => {
                 readings.into_iter().for_each(|(read, reading)| self.on_reading(read, reading))
             }
             Reply::History(runs) => {
                 self.panes.history.set(runs);
-                self.known.facts.renew([Read::Claims]);
+                let elsewhere =
+                    self.known.identities.iter().map(|it| Read::In(it.scope.clone(), Box::new(Read::Claims)));
+                self.known.facts.renew(elsewhere.chain([Read::Claims]));
             }
             Reply::Previewed { ticket, preview } if ticket == self.preview_ticket => {
                 self.on_previewed(preview)
@@ -101,75 +139,109 @@ impl App {
         }
     }
 
-    fn on_connected(&mut self, result: Result<Identity, Problem>) {
-        (self.link.signing_in, self.link.tried, self.link.problem) =
-            (false, self.known.now, result.clone().err());
-        let Ok(identity) = result else { return };
+    fn on_connected(&mut self, profile: Option<String>, result: Result<Vec<Identity>, Problem>) {
+        (self.link.signing_in, self.link.tried) = (self.link.signing_in.saturating_sub(1), self.known.now);
+        let identities = match result {
+            Ok(identities) => identities,
+            Err(problem) => {
+                self.link.problem = (!self.link.up).then(|| problem.clone());
+                return self.link.failures.push((profile, problem));
+            }
+        };
         // New credentials under the same name can belong to another account.
-        if !self.known.identity.scope.account.is_empty() && self.known.identity.scope != identity.scope {
-            self.forget_account();
-            self.warn("These credentials reach another account, so marks and staged changes were dropped.");
+        let moved = |new: &Identity| {
+            self.known
+                .identities
+                .iter()
+                .any(|old| old.profile == new.profile && old.scope.account != new.scope.account)
+        };
+        if identities.iter().any(moved) {
+            self.switch(self.context.clone());
+            return self
+                .warn("These credentials reach another account, so marks and staged changes were dropped.");
         }
-        self.known.identity = self.context.describe(&identity);
-        self.known.staging.outdated = true;
-        self.list_everything();
-    }
-
-    pub(super) fn list_everything(&mut self) {
-        Kind::ALL.into_iter().for_each(|kind| self.list(kind));
+        for identity in identities {
+            let identity = self.context.describe(&identity);
+            if !std::mem::replace(&mut self.link.up, true) {
+                (self.known.identity, self.link.problem) = (identity.clone(), None);
+                self.known.facts.observation = Observation::at(&identity.scope);
+            }
+            Kind::ALL.into_iter().for_each(|kind| self.list(&identity.scope, kind));
+            self.known.identities.retain(|old| old.scope != identity.scope);
+            self.known.identities.push(identity);
+        }
+        self.known.staging.reconsider(None);
         self.work(Work::History);
     }
 
-    fn list(&mut self, kind: Kind) {
-        let ticket = self.panes.of_mut(kind).begin_listing();
-        self.work(Work::List { kind, ticket });
+    fn scopes(&self) -> Vec<Scope> {
+        self.known.identities.iter().map(|identity| identity.scope.clone()).collect()
+    }
+
+    pub(super) fn list_everything(&mut self) {
+        for scope in self.scopes() {
+            Kind::ALL.into_iter().for_each(|kind| self.list(&scope, kind));
+        }
+        self.work(Work::History);
+    }
+
+    fn list(&mut self, scope: &Scope, kind: Kind) {
+        let ticket = self.panes.of_mut(kind).listing.begin(scope);
+        self.work(Work::List { scope: scope.clone(), kind, ticket });
     }
 
     pub(super) fn refresh_everything(&mut self) {
-        let expired = |pane: &ResourcePane| {
-            pane.listing.fault.as_ref().is_some_and(|fault| fault.kind == FaultKind::SignIn)
-        };
+        let expired =
+            |pane: &ResourcePane| pane.listing.failures().any(|(_, fault)| fault.kind == FaultKind::SignIn);
         // Signing in again picks up credentials that were renewed outside, and keeps what is staged.
         if self.running().is_none()
-            && (self.link.problem.is_some() || self.panes.lists().into_iter().any(expired))
+            && (!self.link.failures.is_empty() || self.panes.lists().into_iter().any(expired))
         {
             return self.connect();
         }
         if self.link.is_up() {
             self.known.facts.start_afresh();
-            self.known.staging.outdated = true;
+            self.known.staging.reconsider(None);
+            self.panes.lists_mut().into_iter().for_each(ResourcePane::reconsider);
             self.list_everything();
         }
     }
 
-    fn on_page(&mut self, kind: Kind, page: Result<Option<Vec<Resource>>, Fault>) {
+    fn on_page(&mut self, scope: &Scope, kind: Kind, page: Result<Option<Vec<Resource>>, Fault>) {
         if let Ok(Some(resources)) = page {
-            self.panes.of_mut(kind).count_as_listed(&resources);
             return resources.into_iter().for_each(|resource| self.put(resource));
         }
         let fault = page.err();
         let pane = self.panes.of_mut(kind);
+        // An empty pane tells its own trouble, and a region that never worked is marked under its pane.
         let is_news = pane.len() > 0
-            && pane.listing.fault.as_ref().map(|it| it.kind) != fault.as_ref().map(|it| it.kind);
-        let gone = pane.end_listing(fault.clone(), self.known.now);
+            && pane.listing.part(scope).is_some_and(|part| {
+                part.completed.is_some()
+                    && part.fault.as_ref().map(|it| it.kind) != fault.as_ref().map(|it| it.kind)
+            });
+        let gone = pane.end_listing(scope, fault.clone(), self.known.now);
         self.on_gone(gone);
         // The banner says it once for all the panes.
-        if let Some(fault) =
-            fault.filter(|it| is_news && (it.kind != FaultKind::SignIn || self.lapses.is_empty()))
-        {
-            self.complain(&fault.problem(&format!("list {}s", kind.noun())));
+        let fault = fault.filter(|it| it.kind != FaultKind::SignIn || self.lapses.is_empty());
+        match fault.map(|fault| fault.problem(&format!("list {}s in {}", kind.noun(), scope.region))) {
+            Some(problem) if is_news => self.complain(&problem),
+            Some(problem) if self.known.identities.len() > 1 => self.notices.log(self.known.now, &problem),
+            _ => {}
         }
     }
 
     pub(super) fn put(&mut self, resource: Resource) {
-        let key = resource.key().clone();
+        let key = resource.key();
         let state = |resource: &Resource| resource.instance().map(|it| it.state);
-        if self.panes.of(key.kind).get(&key).is_some_and(|old| state(old) != state(&resource)) {
+        let pane = self.panes.of_mut(key.kind);
+        if pane.get(key).is_some_and(|old| state(old) != state(&resource)) {
             self.known.facts.renew([Read::Health(key.clone())]);
         }
-        self.known.staging.outdated |= self.known.staging.draft.get(&key).is_some();
-        self.known.facts.observation.record_resource(resource.clone());
-        self.panes.of_mut(key.kind).put(resource);
+        // What has not changed is not kept twice.
+        if pane.put(&resource) || self.known.facts.observation.get(&Read::Resource(key.clone())).is_none() {
+            self.known.staging.reconsider(Some(key));
+            self.known.facts.observation.record_resource(resource);
+        }
     }
 
     /// Nothing that was meant for one of these may land on another row.
@@ -203,8 +275,9 @@ impl App {
             (_, Ok(Fact::Resource(Some(resource)))) => self.put(resource.clone()),
             _ => {}
         }
+        self.known.staging.reconsider(read.key());
+        self.panes.lists_mut().into_iter().for_each(ResourcePane::reconsider);
         self.known.facts.record(read, reading);
-        self.known.staging.outdated = true;
     }
 
     pub(super) fn on_tick(&mut self, now: Timestamp) {
@@ -225,7 +298,7 @@ impl App {
                     self.work(Work::History);
                 }
             }
-        } else if !self.link.signing_in
+        } else if !self.link.is_signing_in()
             && rested >= RETRY_WHEN_OFFLINE
             && self.link.problem.as_ref().is_some_and(|it| it.code == "unreachable")
         {
@@ -236,16 +309,17 @@ impl App {
     fn refresh_if_due(&mut self, kind: Kind) {
         let pane = self.panes.of(kind);
         let configured = SignedDuration::try_from(self.config.console.refresh).unwrap_or(SignedDuration::MAX);
-        let interval = match &pane.listing.fault {
-            Some(fault) if fault.kind == FaultKind::Unreachable => RETRY_WHEN_OFFLINE,
-            _ if configured.is_zero() => return,
-            _ => configured.max(SignedDuration::from_secs(
-                (pane.len() / ROWS_PER_SECOND).try_into().unwrap_or(i64::MAX),
-            )),
+        let usual = configured
+            .max(SignedDuration::from_secs((pane.len() / ROWS_PER_SECOND).try_into().unwrap_or(i64::MAX)));
+        let is_due = |scope: &Scope| {
+            let Some(part) = pane.listing.part(scope).filter(|part| !part.loading) else { return false };
+            let offline = part.fault.as_ref().is_some_and(|fault| fault.kind == FaultKind::Unreachable);
+            let interval = if offline { RETRY_WHEN_OFFLINE } else { usual };
+            (offline || !configured.is_zero())
+                && part.ended.is_some_and(|ended| self.known.now.duration_since(ended) >= interval)
         };
-        if pane.listing.is_loading()
-            || pane.listing.ended.is_none_or(|ended| self.known.now.duration_since(ended) < interval)
-        {
+        let due: Vec<_> = self.scopes().into_iter().filter(is_due).collect();
+        if due.is_empty() {
             return;
         }
         let of_row = |key: &ResourceKey| {
@@ -255,10 +329,16 @@ impl App {
                 Read::JobQueues(key.clone()),
             ]
         };
-        self.known.facts.renew(pane.on_screen().iter().flat_map(|row| of_row(row.key())));
+        self.known.facts.renew(
+            pane.on_screen()
+                .iter()
+                .filter(|row| due.contains(&row.key().scope))
+                .flat_map(|row| of_row(row.key())),
+        );
         self.known.facts.age(self.panes.lists().into_iter().any(ResourcePane::is_lazy));
-        self.known.staging.outdated = true;
-        self.list(kind);
+        self.known.staging.reconsider(None);
+        self.panes.lists_mut().into_iter().for_each(ResourcePane::reconsider);
+        due.iter().for_each(|scope| self.list(scope, kind));
         if kind == Kind::Instance {
             self.work(Work::History);
         }
@@ -279,7 +359,8 @@ impl App {
                 reads.push(Read::Health(instance.key.clone()));
             }
         }
-        let environments = self.panes.environments.on_screen().iter().filter_map(Resource::environment);
+        let environments = self.panes.environments.on_screen();
+        let environments = environments.iter().filter_map(Resource::environment);
         reads.extend(environments.filter(|it| it.in_transition()).map(|it| Read::Resource(it.key.clone())));
         let in_flight = self
             .running()

@@ -13,13 +13,14 @@ mod view;
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
+use ratatui::layout::Rect;
 
 use self::{loading::Link, notices::Notices, staging::Staging};
 use super::{
     context::Context,
     dialog::{Backdrop, Dialog},
     facts::Facts,
-    keymap::KeyMap,
+    keymap::{Command, KeyMap},
     live_run::LiveRun,
     message::{Effect, Message, Subject, Work},
     pane::{Column, Focus, HistoryPane, Panes, ResourcePane, Scene},
@@ -27,15 +28,18 @@ use super::{
 };
 use crate::{
     engine::Profile,
-    model::{ApiCall, Identity, Kind, Lapse, Lookup, Problem, Read},
+    model::{ApiCall, Identity, Kind, Lapse, Lookup, Problem, Read, Scope},
     store::{Config, LastContext},
 };
+
+const MOST_READS_WANTED: usize = 3000;
 
 /// What a [`Scene`] is a view of.
 struct Knowledge {
     keys: KeyMap,
-    /// Empty until the first sign-in to this context.
+    /// The first to sign in. Empty until one has.
     identity: Identity,
+    identities: Vec<Identity>,
     facts: Facts,
     staging: Staging,
     read_only: bool,
@@ -43,18 +47,24 @@ struct Knowledge {
 }
 
 impl Knowledge {
-    fn scene<'a>(&'a self, lookup: &'a Lookup<'a>) -> Scene<'a> {
-        let Self { keys, identity, facts, staging, read_only, now } = self;
+    fn scene<'a>(&'a self, lookup: &'a Lookup<'a>, scope: &Scope) -> Scene<'a> {
+        let Self { keys, identities, facts, staging, read_only, now, .. } = self;
+        let (draft, staged) = (&staging.draft, &staging.live.plan);
         Scene {
             lookup,
             facts,
             keys,
-            identity,
-            draft: &staging.draft,
-            staged: &staging.plan,
+            identity: self.identity_of(scope),
+            identities,
+            draft,
+            staged,
             read_only: *read_only,
             now: *now,
         }
+    }
+
+    fn identity_of(&self, scope: &Scope) -> &Identity {
+        self.identities.iter().find(|identity| identity.scope == *scope).unwrap_or(&self.identity)
     }
 }
 
@@ -67,6 +77,10 @@ pub struct App {
     known: Knowledge,
     panes: Panes,
     dialogs: Vec<Box<dyn Dialog>>,
+    /// The account and region that the open dialogs are about.
+    dialog_scope: Scope,
+    /// Where the names of other panes were drawn.
+    tabs: Vec<(Command, Rect)>,
     notices: Notices,
     run: Option<LiveRun>,
     /// Counts previews, so that only the newest one reaches the review.
@@ -114,6 +128,7 @@ impl App {
         let known = Knowledge {
             keys: KeyMap::new(&config.keys)?,
             identity: Identity::default(),
+            identities: Vec::new(),
             facts: Facts::new(now),
             staging: Staging::default(),
             read_only: context.read_only,
@@ -128,6 +143,8 @@ impl App {
             known,
             panes,
             dialogs: Vec::new(),
+            dialog_scope: Scope::default(),
+            tabs: Vec::new(),
             notices: Notices::default(),
             run: None,
             preview_ticket: 0,
@@ -164,16 +181,21 @@ impl App {
     /// Brings what is derived up to date. It is put off until input or a frame needs it, so that
     /// a burst of replies costs one pass.
     fn settle(&mut self) {
+        self.settle_panes();
         self.settle_toggles();
         if self.review_waits && self.known.staging.toggles.is_empty() {
             self.preview(Subject::Staged);
         }
-        let Knowledge { facts, staging, identity, .. } = &mut self.known;
-        if staging.replan(identity, self.config.rollout, &facts.observation) {
+        let Knowledge { facts, staging, identities, .. } = &mut self.known;
+        if staging.live.catch_up(&staging.draft, self.config.rollout, facts, identities, &self.context) {
             self.panes.lists_mut().into_iter().for_each(ResourcePane::reconsider);
+            self.settle_panes();
         }
+    }
+
+    fn settle_panes(&mut self) {
         for pane in self.panes.lists_mut() {
-            pane.settle(&facts.observation, &staging.draft);
+            pane.settle(&self.known.facts, &self.known.staging.draft);
         }
     }
 
@@ -188,7 +210,7 @@ impl App {
                 .iter()
                 .chain(&self.missed)
                 .chain(of_dialogs)
-                .chain(&staging.needs)
+                .chain(staging.live.needs().take(MOST_READS_WANTED))
                 .chain(of_panes);
             self.effects.extend(facts.next_batches(wanted).into_iter().map(Work::Read).map(Effect::Work));
         }
@@ -197,11 +219,11 @@ impl App {
 
     /// Whether something on screen moves, or reads are waiting for their turn.
     pub fn is_animated(&self) -> bool {
-        let loading = |pane: &ResourcePane| {
-            (pane.listing.is_loading() && pane.listing.completed.is_none()) || pane.count.unread > 0
-        };
+        let loading =
+            |pane: &ResourcePane| (self.link.is_up() && pane.listing.is_arriving()) || pane.count.unread > 0;
         self.link.is_signing_in()
             || self.running().is_some()
+            || self.known.staging.live.is_behind()
             || self.known.facts.is_busy()
             || self.panes.lists().into_iter().any(loading)
             || self.dialogs.last().is_some_and(|dialog| dialog.is_waiting())
@@ -221,19 +243,29 @@ impl App {
     }
 
     fn open(&mut self, dialog: impl Dialog + 'static) {
+        if self.dialogs.is_empty() {
+            self.dialog_scope =
+                dialog.targets().first().map_or_else(|| self.scope_in_hand(), |key| key.scope.clone());
+        }
         self.dialogs.push(Box::new(dialog));
+    }
+
+    /// That of the row under the cursor.
+    fn scope_in_hand(&self) -> Scope {
+        self.panes.list().current().map_or(&self.known.identity.scope, |row| &row.key().scope).clone()
     }
 
     /// Lends the open dialogs all that lies behind them.
     fn with_backdrop<T>(&mut self, work: impl FnOnce(&mut [Box<dyn Dialog>], Backdrop<'_>) -> T) -> T {
-        let lookup = self.known.facts.observation.lookup();
+        let lookup = self.known.facts.lookup();
         let behind = Backdrop {
-            scene: self.known.scene(&lookup),
+            scene: self.known.scene(&lookup, &self.dialog_scope),
+            context: &self.context,
             panes: &self.panes,
             run: self.run.as_ref(),
             calls: &self.calls,
         };
-        let result = work(&mut self.dialogs, behind);
+        let result = lookup.within(&self.dialog_scope, || work(&mut self.dialogs, behind));
         self.missed.extend(lookup.needs());
         result
     }

@@ -14,7 +14,7 @@ use crate::{
     engine::Preview,
     model::{
         Change, Consent, Direction, Event, Fact, Field, Problem, Progress, Purpose, Read, Report, Run,
-        RunState, Status,
+        RunState, Scope, Status,
     },
     render::{self, Line, Tone},
 };
@@ -25,9 +25,10 @@ impl App {
     }
 
     pub(super) fn review_staged(&mut self) {
-        if self.running().is_some() {
+        if self.running().is_some() || self.run.as_mut().is_some_and(|live| std::mem::take(&mut live.unseen))
+        {
             self.open(RunView::default());
-        } else if self.known.staging.keys().is_empty() {
+        } else if self.known.staging.is_empty() {
             let key = |command| self.known.keys.label(command);
             let (resize, tags, protect) =
                 (key(Command::Resize), key(Command::EditTags), key(Command::Protect));
@@ -35,24 +36,30 @@ impl App {
                 "Nothing is staged. Stage a change first, with {resize}, {tags} or {protect}."
             ));
         } else {
-            self.review(Subject::Staged);
+            // A plan is of one account: that of the row in hand, if anything is staged there.
+            let (staged, in_hand) = (self.known.staging.keys(), self.scope_in_hand());
+            let key = staged.iter().find(|key| key.scope.account == in_hand.account).or(staged.first());
+            self.review_in(Subject::Staged, key.map_or(in_hand, |key| key.scope.clone()));
         }
     }
 
     pub(super) fn review_undo(&mut self) {
-        let own = self.run.as_ref().map(|live| &live.run).filter(|run| !run.id.is_empty());
         let history = &self.panes.history;
-        let newest = history.runs().first();
-        let run = match self.panes.focus {
-            Focus::History => history.current(),
-            // The journal may not have been read again since this console's own run.
-            Focus::Resources(_) => {
-                own.filter(|own| history.runs().iter().all(|run| run.id != own.id)).or(newest)
-            }
+        // The journal says which run is the last, since another process may have added one.
+        let (id, run) = match self.panes.focus {
+            Focus::History => (history.current().map(|run| run.id.clone()), history.current()),
+            Focus::Resources(_) => (Some("last".to_owned()), history.runs().first()),
         };
-        match run.map(|run| run.id.clone()) {
-            Some(id) => self.review(Subject::Undo(id)),
-            None => self.warn("There is no run to undo in this account."),
+        match (id, run.map(|run| (run.state(), run.plan.scope.clone()))) {
+            (_, Some((RunState::Unfinished, _))) => {
+                let key = |command| self.known.keys.label(command);
+                let (history, resume, back) =
+                    (key(Command::ShowHistory), key(Command::Resume), key(Command::RollBack));
+                self.warn(format!("That run did not finish. In History ({history}), {resume} resumes it and {back} takes it back."));
+            }
+            (Some(id), run) => self
+                .review_in(Subject::Undo(id), run.map_or_else(|| self.scope_in_hand(), |(_, scope)| scope)),
+            (None, _) => self.warn("There is no run to undo."),
         }
     }
 
@@ -68,7 +75,7 @@ impl App {
 
     pub(super) fn review_resume(&mut self, direction: Direction) {
         if let Some(run) = self.unfinished_run() {
-            self.review(Subject::Resume(run.id, direction));
+            self.review_in(Subject::Resume(run.id, direction), run.plan.scope);
         }
     }
 
@@ -85,11 +92,16 @@ impl App {
             format!("Abandon run {}?", run.id),
             text,
             "abandon",
-            Intent::Work(Work::Abandon(run.id)),
+            Intent::Work(Work::Abandon { account: run.plan.scope.account, run: run.id }),
         ));
     }
 
+    /// In the account of the dialog that asked for it.
     pub(super) fn review(&mut self, subject: Subject) {
+        self.review_in(subject, self.dialog_scope.clone());
+    }
+
+    fn review_in(&mut self, subject: Subject, scope: Scope) {
         if self.running().is_some() {
             return self.warn("A run is in progress. Wait for it to end.");
         }
@@ -98,6 +110,7 @@ impl App {
                 .warn(format!("Not signed in. {} tries again.", self.known.keys.label(Command::Refresh)));
         }
         self.open(Review::new(subject.clone()));
+        self.dialog_scope = scope;
         self.preview(subject);
     }
 
@@ -105,8 +118,9 @@ impl App {
         self.preview_ticket += 1;
         self.review_waits = subject == Subject::Staged && !self.known.staging.toggles.is_empty();
         if !self.review_waits {
-            let staged = self.known.staging.draft.request(self.config.rollout);
-            self.work(Work::Preview { ticket: self.preview_ticket, subject, staged });
+            let account = self.dialog_scope.account.clone();
+            let staged = self.known.staging.draft.of_account(&account).request(self.config.rollout);
+            self.work(Work::Preview { account, ticket: self.preview_ticket, subject, staged });
         }
     }
 
@@ -124,8 +138,8 @@ impl App {
             LiveRun { left_out: plan.blocked(&consent).count(), began: self.known.now, ..LiveRun::default() };
         if plan.purpose == Purpose::Change {
             // Only what is blocked stays staged.
-            live.edits = std::mem::take(&mut self.known.staging.draft);
-            self.known.staging.outdated = true;
+            live.edits = self.known.staging.draft.of_account(&plan.scope.account);
+            live.edits.iter().for_each(|(key, _)| _ = self.known.staging.unstage(key));
             for change in plan.blocked(&consent) {
                 self.known.staging.edit(&change.key, |edit| {
                     *edit = live.edits.get(&change.key).cloned().unwrap_or_default()
@@ -134,8 +148,10 @@ impl App {
             self.panes.lists_mut().into_iter().for_each(|pane| pane.clear_marks());
         }
         self.run = Some(live);
+        let scope = preview.plan.scope.clone();
         self.work(Work::Apply { preview, consent });
         self.open(RunView::default());
+        self.dialog_scope = scope;
     }
 
     pub(super) fn halt(&mut self) {
@@ -206,12 +222,24 @@ impl App {
         let watched = self.dialogs.iter().any(|dialog| dialog.shows_the_run());
         match &report.problem {
             Some(problem) if watched => self.notices.log(self.known.now, problem),
-            Some(problem) => self.complain(problem),
+            Some(problem) => {
+                let hint = format!("{} shows the run", self.known.keys.label(Command::Review));
+                self.complain(&Problem { cause: None, ..problem.clone() }.hint(hint));
+                live.unseen = true;
+            }
             None if watched => {}
             None => self.tell(format!("Run {} is done: {}.", live.run.id, live.tally().text())),
         }
         self.run = Some(live);
         self.list_everything();
+    }
+
+    /// What to say on leaving in the middle of the run.
+    pub fn cut_short(&self) -> Option<Problem> {
+        let run = self.running()?;
+        Some(
+            self.context.place(self.known.identity_of(&run.plan.scope)).problem(&render::run::cut_short(run)),
+        )
     }
 
     /// What became of the last run, for the terminal that the console leaves behind.

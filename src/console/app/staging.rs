@@ -4,48 +4,46 @@ use std::collections::BTreeSet;
 
 use super::App;
 use crate::{
-    console::{
-        dialog::name_of,
-        keymap::Command,
-        pane::diff::{self, Group},
-    },
-    engine,
+    console::{dialog::name_of, keymap::Command, live_plan::LivePlan},
     model::{
-        Code, Consent, Draft, Edit, Environment, Field, Identity, Kind, Known, Observation, Plan, Power,
-        Protection, Read, Resource, ResourceKey, Rollout, Value,
+        Draft, Edit, Environment, Field, Kind, Known, Power, Protection, Read, Resource, ResourceKey, Value,
     },
-    render::{diff::Detail, words},
+    render::words,
 };
 
 /// A press of a protection key whose direction depends on flags that are still unread.
 pub(super) struct Toggle {
     targets: Vec<ResourceKey>,
     which: Protection,
+    /// The pane that is still marking rows, which are targets too.
+    follows: Option<Kind>,
 }
 
 #[derive(Default)]
 pub(super) struct Staging {
     pub draft: Draft,
-    pub plan: Plan,
-    pub groups: Vec<Group>,
-    /// What the plan is still waiting for.
-    pub needs: BTreeSet<Read>,
+    pub live: LivePlan,
     pub toggles: Vec<Toggle>,
     /// The flags that toggles are waiting for.
     pub awaited: BTreeSet<Read>,
-    /// The draft has changed, or something that its plan rests on.
-    pub outdated: bool,
 }
 
 impl Staging {
-    /// Outside the review nothing has been refused yet, so no risk blocks.
-    pub fn consent() -> Consent {
-        Code::RISKS.into()
-    }
-
     pub fn edit(&mut self, key: &ResourceKey, change: impl FnOnce(&mut Edit)) {
         self.draft.stage(key, change);
-        self.outdated = true;
+        self.live.outdate([key]);
+    }
+
+    /// After news of one resource or, with `None`, news that may concern any.
+    pub fn reconsider(&mut self, key: Option<&ResourceKey>) {
+        match key {
+            Some(key) => self.live.outdate(self.draft.get(key).map(|_| key)),
+            None => self.live.outdate(self.draft.iter().map(|(key, _)| key)),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.draft.is_empty() && self.toggles.is_empty()
     }
 
     /// True if anything was staged for it.
@@ -55,7 +53,7 @@ impl Staging {
             .iter_mut()
             .map(|toggle| toggle.targets.extract_if(.., |target| target == key).count())
             .sum::<usize>();
-        self.outdated = true;
+        self.reconsider(Some(key));
         self.draft.unstage(key) || toggled > 0
     }
 
@@ -63,22 +61,6 @@ impl Staging {
         let toggled = self.toggles.iter().flat_map(|toggle| &toggle.targets);
         let keys: BTreeSet<_> = self.draft.iter().map(|(key, _)| key).chain(toggled).collect();
         keys.into_iter().cloned().collect()
-    }
-
-    /// True if it was outdated.
-    pub fn replan(&mut self, identity: &Identity, rollout: Rollout, observation: &Observation) -> bool {
-        if !std::mem::take(&mut self.outdated) {
-            return false;
-        }
-        let lookup = observation.lookup();
-        self.plan =
-            engine::preview_from(&self.draft.request(rollout), &identity.scope, &lookup).unwrap_or_default();
-        self.needs = lookup.needs();
-        // Only the journal knows what refit stopped, so the guards' word on a start is left to the review.
-        engine::enforce(&mut self.plan, &identity.guard, &observation.lookup(), |_| true);
-        self.plan.changes.iter_mut().for_each(|change| change.findings.retain(|it| it.code != Code::Restart));
-        self.groups = diff::groups(&self.plan, &Self::consent(), Detail::Brief, &BTreeSet::new());
-        true
     }
 }
 
@@ -166,22 +148,35 @@ impl App {
         // A read that failed gets another try, now that something depends on it.
         let reads: BTreeSet<_> = targets.iter().map(|key| Read::Protection(key.clone(), which)).collect();
         self.known.facts.forget(|read, reading| reading.is_err() && reads.contains(read));
-        self.known.staging.toggles.push(Toggle { targets, which });
+        let follows = Some(self.panes.list()).filter(|pane| pane.is_marking()).map(|pane| pane.kind);
+        self.known.staging.toggles.push(Toggle { targets, which, follows });
     }
 
     /// In the order that they were pressed.
     pub(super) fn settle_toggles(&mut self) {
         self.known.staging.awaited.clear();
         while !self.known.staging.toggles.is_empty() {
-            let toggle = self.known.staging.toggles.remove(0);
-            if !self.settle_toggle(&toggle) {
+            let mut toggle = self.known.staging.toggles.remove(0);
+            if let Some(kind) = toggle.follows.take_if(|kind| !self.panes.of(*kind).is_marking()) {
+                let pane = self.panes.of_mut(kind);
+                if pane.has_marks() {
+                    toggle.targets = pane
+                        .targets()
+                        .into_iter()
+                        .filter(|row| is_alive(row))
+                        .map(|row| row.key().clone())
+                        .collect();
+                }
+                pane.marked_late = 0;
+            }
+            if toggle.follows.is_some() || !self.settle_toggle(&toggle) {
                 return self.known.staging.toggles.insert(0, toggle);
             }
         }
     }
 
     /// Protection goes off only if it is known to be on everywhere. False while that is open.
-    fn settle_toggle(&mut self, Toggle { targets, which }: &Toggle) -> bool {
+    fn settle_toggle(&mut self, Toggle { targets, which, .. }: &Toggle) -> bool {
         let lookup = self.known.facts.observation.lookup();
         let (mut flags, mut failure) = (Vec::new(), None);
         for key in targets {
@@ -238,4 +233,8 @@ impl App {
             self.known.staging.edit(key, |edit| _ = edit.protection.remove(&which));
         }
     }
+}
+
+pub(super) fn is_alive(resource: &Resource) -> bool {
+    !resource.instance().is_some_and(|instance| instance.is_gone())
 }

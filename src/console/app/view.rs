@@ -12,6 +12,7 @@ use super::{App, staging::Staging};
 use crate::{
     console::{
         keymap::Command,
+        live_plan::LivePlan,
         pane::{Focus, Panes, Scene, details},
         widget::{Canvas, hint, hint_line, spinner, trouble},
     },
@@ -90,7 +91,7 @@ impl App {
         let (left, right) = self.header(width);
         canvas.line(padded(header), left);
         canvas.line_right(padded(header), right);
-        if let Some(colour) = self.known.identity.guard.colour {
+        if let Some(colour) = self.known.identities.iter().find_map(|identity| identity.guard.colour) {
             canvas.paint(header, canvas.theme.header(colour));
         }
         canvas.lines(padded(banner_area), banner);
@@ -132,6 +133,7 @@ impl App {
         let staging = &self.known.staging;
         let most = window.height / 3 + 1;
         let lines = staging
+            .live
             .groups
             .iter()
             .flat_map(|group| group.lines(body.width.saturating_sub(4).into()))
@@ -145,12 +147,13 @@ impl App {
     fn draw_panes(&mut self, canvas: &mut Canvas<'_>, body: Rect, window: Rect) {
         self.panes.lists_mut().into_iter().for_each(|pane| pane.hide());
         self.panes.history.hide();
+        self.tabs.clear();
         if !self.link.is_up() {
             return self.draw_sign_in(canvas, body);
         }
         let places = self.places(body, window);
-        let lookup = self.known.facts.observation.lookup();
-        let scene = self.known.scene(&lookup);
+        let (lookup, scope) = (self.known.facts.lookup(), self.scope_in_hand());
+        let scene = self.known.scene(&lookup, &scope);
         let focus = self.panes.focus;
         let main = if places.stacks.is_empty() { focus } else { Focus::Resources(Kind::Instance) };
         let lower = (!places.stacks.is_empty()).then_some(Focus::Resources(self.panes.lower));
@@ -161,12 +164,21 @@ impl App {
             (Command::ShowHistory, "History"),
         ];
         // A pane that is out of sight is named where it would open.
-        let tabs = |below: bool| {
+        let mut tabs = |below: bool| {
             let opens_below = |pane: Focus| lower.is_some() && pane != Focus::History;
             let unseen = |pane: Focus| pane != main && Some(pane) != lower && opens_below(pane) == below;
             let tabs = Focus::ALL.into_iter().zip(names).filter(|((pane, _), _)| unseen(*pane));
-            let tabs: Vec<_> = tabs.map(|(_, (command, name))| hint(scene.keys, command, name)).collect();
-            hint_line(&tabs, window.width.into())
+            let tabs: Vec<_> =
+                tabs.map(|(_, (command, name))| (command, hint(scene.keys, command, name))).collect();
+            let frame = if below { places.stacks } else { places.main };
+            let mut right = frame.right().saturating_sub(2);
+            for (command, tab) in tabs.iter().rev() {
+                let width = hint_line(std::slice::from_ref(tab), usize::MAX).width() as u16;
+                self.tabs
+                    .push((*command, Rect { x: right.saturating_sub(width), width, height: 1, ..frame }));
+                right = right.saturating_sub(width + 2);
+            }
+            hint_line(&Vec::from_iter(tabs.into_iter().map(|(_, tab)| tab)), window.width.into())
         };
         match main {
             Focus::Resources(kind) => {
@@ -178,7 +190,7 @@ impl App {
             self.panes.of_mut(self.panes.lower).draw(canvas, places.stacks, scene, focus != main, tabs(true));
         }
         if !places.side.is_empty() {
-            draw_side(canvas, places.side, &self.panes, &self.known.staging, scene);
+            lookup.within(&scope, || draw_side(canvas, places.side, &self.panes, &self.known.staging, scene));
         }
         self.missed.extend(lookup.needs());
     }
@@ -190,9 +202,13 @@ impl App {
         lines.push(match self.link.is_signing_in() {
             true => Line::of(Tone::Accent, spinner(self.known.now))
                 .plain(" Asking AWS whose credentials these are…"),
-            false if self.known.staging.draft.is_empty() => {
-                Line::of(Tone::Dim, "  To look round without an account, run: refit --demo")
-            }
+            false if self.known.staging.draft.is_empty() => Line::of(
+                Tone::Dim,
+                format!(
+                    "  Press {} to choose a profile or a region.",
+                    self.known.keys.label(Command::Switch)
+                ),
+            ),
             false => Line::of(Tone::Dim, "  What you staged is kept."),
         });
         canvas.lines(inner, lines);
@@ -216,19 +232,22 @@ fn draw_side(canvas: &mut Canvas<'_>, area: Rect, panes: &Panes, staging: &Stagi
     } else {
         // The row under the cursor comes first, so that what was just staged is in view.
         let (own, others): (Vec<_>, Vec<_>) =
-            staging.groups.iter().partition(|group| current.is_some_and(|it| group.has(it.key())));
+            staging.live.groups.iter().partition(|group| current.is_some_and(|it| group.has(it.key())));
         let lines = own
             .into_iter()
             .chain(others)
             .flat_map(move |group| group.lines(area.width.saturating_sub(4).into()));
         let waiting = Line::of(
             Tone::Dim,
-            if staging.needs.is_empty() { "What is staged would change nothing." } else { "Reading…" },
+            if staging.live.is_final() { "What is staged would change nothing." } else { "Reading…" },
         );
-        let lines = lines.chain(staging.groups.is_empty().then_some(waiting));
-        let cost = render::diff::cost(&staging.plan, &Staging::consent(), &scene.identity.prices);
-        let title = cost
+        let lines = lines.chain(staging.live.groups.is_empty().then_some(waiting));
+        let cost = render::diff::cost(&staging.live.plan, &LivePlan::consent(), &scene.identity.prices);
+        let blocked = staging.live.plan.changes.iter().filter(|change| change.has_blocker()).count();
+        let blocked = (blocked > 0).then(|| Line::of(Tone::Bad, format!("{blocked} blocked")));
+        let title = blocked
             .into_iter()
+            .chain(cost)
             .fold(Line::of(Tone::Changed, "Diff"), |title, cost| title.add(Tone::Dim, " · ").join(cost));
         (title, Command::Review, Box::new(lines))
     };

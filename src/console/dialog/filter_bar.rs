@@ -73,7 +73,12 @@ impl Dialog for FilterBar {
     fn hints(&self, _: Backdrop<'_>) -> Vec<Hint> {
         let adds = self.standing.as_ref().map(|_| fixed_hint("space", "add to it"));
         adds.into_iter()
-            .chain([fixed_hint("enter", "keep"), fixed_hint("↑↓", "move"), fixed_hint("esc", "clear")])
+            .chain([
+                fixed_hint("enter", "keep"),
+                fixed_hint("↑↓", "move"),
+                fixed_hint("tag:K=V state: type: is: !", "terms"),
+                fixed_hint("esc", "clear"),
+            ])
             .collect()
     }
 

@@ -70,7 +70,7 @@ pub struct Menu {
     toggles: Option<&'static str>,
     /// The most items that it has shown, so that it holds still during a search.
     tallest: usize,
-    matching: AtomKind,
+    fuzzy: bool,
 }
 
 impl Menu {
@@ -86,7 +86,7 @@ impl Menu {
             targets: Vec::new(),
             toggles: None,
             tallest: 1,
-            matching: AtomKind::Substring,
+            fuzzy: false,
         }
     }
 
@@ -97,9 +97,10 @@ impl Menu {
         Self { search: Some(TextField::default()), ..Self::numbered(title, items) }
     }
 
+    /// What is found nowhere as typed is then matched loosely with keywords.
     /// Not for a menu that makes an item of what is typed: a chance match would come before it.
     pub fn fuzzy(self) -> Self {
-        Self { matching: AtomKind::Fuzzy, ..self }
+        Self { fuzzy: true, ..self }
     }
 
     pub fn about(self, targets: Vec<ResourceKey>) -> Self {
@@ -120,15 +121,28 @@ impl Menu {
             let items = (self.items)("", behind).into_iter().zip(1..);
             return items.map(|(item, number): (_, u8)| item.lead(number.to_string())).collect();
         };
-        let text = search.text().trim();
-        let pattern = Pattern::new(text, CaseMatching::Ignore, Normalization::Smart, self.matching);
+        let literal = self.matching(search.text().trim(), AtomKind::Substring, behind);
+        if literal.is_empty() && self.fuzzy {
+            self.matching(search.text().trim(), AtomKind::Fuzzy, behind)
+        } else {
+            literal
+        }
+    }
+
+    fn matching(&self, text: &str, kind: AtomKind, behind: Backdrop<'_>) -> Vec<Item> {
+        let pattern = Pattern::new(text, CaseMatching::Ignore, Normalization::Smart, kind);
         let (mut matcher, mut letters) = (Matcher::new(Config::DEFAULT), Vec::new());
         let score = |item: Item| {
             let Some(keywords) = &item.keywords else { return Some((0, item)) };
             let exact = u32::from(
-                !text.is_empty() && [keywords, &item.label].iter().any(|it| it.eq_ignore_ascii_case(text)),
+                !text.is_empty()
+                    && keywords
+                        .split(',')
+                        .chain([item.label.as_str()])
+                        .any(|it| it.eq_ignore_ascii_case(text)),
             );
-            let words = format!("{keywords} {}", item.label);
+            let words =
+                if kind == AtomKind::Fuzzy { keywords.clone() } else { format!("{keywords} {}", item.label) };
             Some((pattern.score(Utf32Str::new(&words, &mut letters), &mut matcher)? + 1 + exact * 1000, item))
         };
         let mut scored: Vec<_> = (self.items)(text, behind).into_iter().filter_map(score).collect();

@@ -1,6 +1,6 @@
 //! What each menu offers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
     Backdrop, Intent, describe_targets,
@@ -11,10 +11,10 @@ use crate::{
     console::{
         context::{Context, web_link},
         keymap::{Binding, COMMANDS, Command},
-        pane::{Column, Count, ResourcePane},
+        pane::{Column, Count, ResourcePane, Scene},
     },
-    engine::Profile,
-    model::{Kind, Power, Resource, ResourceKey, State},
+    engine::{Profile, Reach},
+    model::{Identity, Kind, Power, Resource, ResourceKey, State},
     query::Filter,
     render::{self, Line, Tone, words},
 };
@@ -51,11 +51,27 @@ pub fn palette() -> Menu {
         let item = |it: &Binding| {
             Item::new(it.help, Intent::Command(it.command))
                 .lead(behind.scene.keys.label(it.command))
-                .also_found_by(it.name)
+                .also_found_by(format!("{},{}", it.name, synonyms(it.command)))
         };
         offered.map(item).collect()
     })
     .fuzzy()
+}
+
+fn synonyms(command: Command) -> &'static str {
+    match command {
+        Command::Protect | Command::ProtectStop => "unprotect",
+        Command::Resize => "type",
+        Command::Power => "restart,delete,kill",
+        Command::Output => "logs",
+        Command::Calls => "logs,debug",
+        Command::Shell => "ssh,ssm,exec",
+        Command::Switch => "ctx,account",
+        Command::Open => "describe",
+        Command::Copy => "yank",
+        Command::Quit => "exit",
+        _ => "",
+    }
 }
 
 pub fn power(targets: Vec<ResourceKey>, behind: Backdrop<'_>) -> Menu {
@@ -227,13 +243,20 @@ fn count_note(count: Count) -> Line {
     note
 }
 
-/// `flags` point a command at this account and region.
-pub fn copy(targets: &[&Resource], flags: &[String], behind: Backdrop<'_>) -> Menu {
+pub fn copy(targets: &[&Resource], behind: Backdrop<'_>) -> Menu {
     let joined = |part: &dyn Fn(&Resource) -> Option<String>| {
         targets.iter().filter_map(|it| part(it)).collect::<Vec<_>>().join("\n")
     };
     let scene = behind.scene;
     let run = behind.panes.history.current().filter(|_| targets.is_empty());
+    let of_region = |identity: &Identity| {
+        let draft = scene
+            .draft
+            .only(scene.draft.iter().map(|(key, _)| key).filter(|key| key.scope == identity.scope));
+        (!draft.is_empty())
+            .then(|| render::command::commands(&draft, scene.staged, &behind.context.flags(identity)))
+    };
+    let commands = scene.identities.iter().filter_map(of_region);
     let choices = [
         ("id", joined(&|it| Some(it.key().id.to_string()))),
         ("private address", joined(&|it| it.instance()?.private_ip.clone())),
@@ -242,7 +265,7 @@ pub fn copy(targets: &[&Resource], flags: &[String], behind: Backdrop<'_>) -> Me
         // What is pasted into a shell must hold no escape codes either.
         ("name", joined(&|it| it.name().map(|name| render::visible(name).into_owned()))),
         ("run id", run.map(|run| run.id.clone()).unwrap_or_default()),
-        ("staged plan as a command", render::command::commands(scene.draft, scene.staged, flags)),
+        ("staged plan as a command", commands.collect::<Vec<_>>().join("\n")),
     ];
     Menu::numbered("Copy", move |_, _| {
         let item = |(what, text): &(&str, String)| {
@@ -257,28 +280,54 @@ pub fn copy(targets: &[&Resource], flags: &[String], behind: Backdrop<'_>) -> Me
     })
 }
 
+/// `names` with `name` added or, if it is there, taken out.
+fn toggled(names: &[String], name: &str) -> Vec<String> {
+    let others = names.iter().filter(|other| *other != name).cloned();
+    others.chain(names.iter().all(|other| other != name).then(|| name.to_owned())).collect()
+}
+
 pub fn switch(context: Context, profiles: Vec<Profile>) -> Menu {
-    Menu::searched("Switch profile or region", move |typed, behind| {
-        let identity = behind.scene.identity;
-        let tick = |current: bool| if current { "✓" } else { " " };
-        let profile = |Profile { name, region }: &Profile| {
-            let region =
-                region.as_deref().or(Some(&*identity.scope.region).filter(|region| !region.is_empty()));
-            let item = Item::new(
-                format!("profile {name}"),
-                Intent::Switch(Box::new(context.with_profile(name, region))),
-            );
-            item.lead(tick(*name == identity.profile))
-                .note(Line::of(Tone::Dim, region.unwrap_or_default()))
-                .also_found_by(name)
+    Menu::searched("Switch profile or region; type one's name to add it", move |typed, behind| {
+        let Scene { identity, identities, .. } = behind.scene;
+        let in_view = |part: fn(&Identity) -> &str| {
+            Vec::from_iter(identities.iter().map(|it| part(it).to_owned()).collect::<BTreeSet<_>>())
         };
-        let region = |name: &str| {
-            let item = Item::new(format!("region {name}"), Intent::Switch(Box::new(context.in_region(name))));
-            item.lead(tick(*name == *identity.scope.region)).also_found_by(name)
+        let (mut open_profiles, open_regions) = (in_view(|it| &it.profile), in_view(|it| &it.scope.region));
+        open_profiles.retain(|name| profiles.iter().any(|profile| profile.name == *name));
+        // Each name switches to it alone. Once it is typed, it can also join or leave those in view.
+        let choices = |noun: &str, name: &str, open: &[String], with: &dyn Fn(&[String]) -> Context| {
+            let is_open = open.iter().any(|it| it == name);
+            let item =
+                |label: String, names: &[String]| Item::new(label, Intent::Switch(Box::new(with(names))));
+            let alone = item(format!("{noun} {name}"), &[name.to_owned()])
+                .lead(if is_open { "✓" } else { " " })
+                .also_found_by(name);
+            let beside = (!typed.is_empty() && open.len() > usize::from(is_open)).then(|| {
+                item(format!("{} {noun} {name}", if is_open { "drop" } else { "add" }), &toggled(open, name))
+            });
+            [alone].into_iter().chain(beside)
         };
-        let is_region =
-            typed.split('-').count() >= 3 && typed.ends_with(|letter: char| letter.is_ascii_digit());
-        let other = (is_region && REGIONS.split(' ').all(|name| name != typed)).then(|| region(typed));
-        profiles.iter().map(profile).chain(REGIONS.split(' ').map(region)).chain(other).collect()
+        let mut items = Vec::new();
+        for Profile { name, region } in &profiles {
+            let here = Some(&*identity.scope.region).filter(|region| !region.is_empty());
+            let with = |names: &[String]| {
+                context.with_profiles(names, if names.len() > 1 { here } else { region.as_deref().or(here) })
+            };
+            items.extend(choices("profile", name, &open_profiles, &with));
+        }
+        let everywhere = Intent::Switch(Box::new(context.in_regions(&[Reach::ALL.to_owned()])));
+        items.push(
+            Item::new("all regions", everywhere)
+                .lead(if context.reach.regions == [Reach::ALL] { "✓" } else { " " })
+                .also_found_by(Reach::ALL),
+        );
+        let is_region = typed.split('-').count() >= 3
+            && typed.ends_with(|letter: char| letter.is_ascii_digit())
+            && !typed.contains(' ');
+        let unlisted = (is_region && REGIONS.split(' ').all(|name| name != typed)).then_some(typed);
+        for name in REGIONS.split(' ').chain(unlisted) {
+            items.extend(choices("region", name, &open_regions, &|names| context.in_regions(names)));
+        }
+        items
     })
 }

@@ -74,6 +74,7 @@ pub enum Intent {
     Apply(Arc<Preview>, Consent),
     /// An MFA device's serial, and its code.
     GiveCode(String, MfaCode),
+    Warn(String),
     Work(Work),
     Quit,
 }
@@ -89,6 +90,7 @@ pub enum Response {
 #[derive(Clone, Copy)]
 pub struct Backdrop<'a> {
     pub scene: Scene<'a>,
+    pub context: &'a Context,
     pub panes: &'a Panes,
     pub run: Option<&'a LiveRun>,
     pub calls: &'a [ApiCall],

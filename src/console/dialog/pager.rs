@@ -5,14 +5,27 @@ use ratatui::layout::Rect;
 use super::{Backdrop, Dialog, Input, Intent, Response, centred};
 use crate::{
     console::{
-        keymap::{Command, Place},
+        keymap::{COMMANDS, Command, Place},
         widget::{Canvas, Hint, Scroller, hint, scroll_hint},
     },
+    model::{Resource, ResourceKey},
     render::{Line, Tone},
 };
 
 /// Gives the text for a width.
 type Text = dyn Fn(Backdrop<'_>, usize) -> Vec<Line>;
+
+const ROW_COMMANDS: [(Command, &str); 9] = [
+    (Command::Resize, "resize"),
+    (Command::EditTags, "tags"),
+    (Command::Protect, "protect"),
+    (Command::Power, "power"),
+    (Command::Output, "boot log"),
+    (Command::EditSettings, "edit"),
+    (Command::Copy, "copy"),
+    (Command::Shell, "shell"),
+    (Command::ProtectStop, "stop protection"),
+];
 
 pub struct Pager {
     title: String,
@@ -22,6 +35,8 @@ pub struct Pager {
     width: Option<usize>,
     refresh: Option<Intent>,
     poll: Option<Intent>,
+    /// The row that it tells of, whose keys work here too.
+    row: Option<ResourceKey>,
 }
 
 impl Pager {
@@ -34,6 +49,7 @@ impl Pager {
             width: None,
             refresh: None,
             poll: None,
+            row: None,
         }
     }
 
@@ -50,6 +66,21 @@ impl Pager {
         Self { poll: Some(intent), ..self }
     }
 
+    pub fn of_row(self, key: ResourceKey) -> Self {
+        Self { row: Some(key), ..self }
+    }
+
+    /// Those commands of the pane that would act on this row and no other.
+    fn row_commands(&self, behind: Backdrop<'_>) -> Vec<(Command, &'static str)> {
+        let pane = behind.panes.list();
+        let is_target =
+            !pane.has_marks() && self.row.is_some() && pane.current().map(Resource::key) == self.row.as_ref();
+        let works_here = |command| {
+            COMMANDS.iter().any(|it| it.command == command && it.places.contains(&Place::of(pane.kind)))
+        };
+        ROW_COMMANDS.into_iter().filter(|(command, _)| is_target && works_here(*command)).collect()
+    }
+
     pub fn at_its_end(mut self) -> Self {
         self.scroller.step(Command::Bottom);
         self
@@ -61,7 +92,7 @@ impl Dialog for Pager {
         Some(Place::Reading)
     }
 
-    fn input(&mut self, input: Input, _: Backdrop<'_>) -> Response {
+    fn input(&mut self, input: Input, behind: Backdrop<'_>) -> Response {
         match input {
             Input::Command(Command::Back | Command::Quit | Command::Open | Command::Help) => Response::Close,
             Input::Command(Command::Refresh) => self.refresh.clone().map_or(Response::Stay, Response::Do),
@@ -69,7 +100,13 @@ impl Dialog for Pager {
                 self.scroller.step(command);
                 Response::Stay
             }
-            Input::Key(_) | Input::Paste(_) | Input::Click(_) => Response::Stay,
+            Input::Key(key) => {
+                let command = behind.scene.keys.command(Place::of(behind.panes.list().kind), key);
+                let offered =
+                    command.filter(|command| self.row_commands(behind).iter().any(|(it, _)| it == command));
+                offered.map_or(Response::Stay, |command| Response::CloseAnd(Intent::Command(command)))
+            }
+            Input::Paste(_) | Input::Click(_) => Response::Stay,
         }
     }
 
@@ -87,7 +124,13 @@ impl Dialog for Pager {
     fn hints(&self, behind: Backdrop<'_>) -> Vec<Hint> {
         let keys = behind.scene.keys;
         let refresh = self.refresh.as_ref().map(|_| hint(keys, Command::Refresh, "read again"));
-        [scroll_hint(keys)].into_iter().chain(refresh).chain([hint(keys, Command::Back, "close")]).collect()
+        let of_row = self.row_commands(behind).into_iter().map(|(command, does)| hint(keys, command, does));
+        [scroll_hint(keys)]
+            .into_iter()
+            .chain(refresh)
+            .chain(of_row)
+            .chain([hint(keys, Command::Back, "close")])
+            .collect()
     }
 
     fn poll(&self) -> Option<Intent> {

@@ -21,11 +21,11 @@ const HELP_COLUMN: usize = 62;
 const ERRORS_SHOWN: usize = 8;
 
 const FILTER_HELP: [(&str, &str); 9] = [
-    ("web", "a name, loosely; or the start of an id, type, address or tag value"),
+    ("web", "the start of a name, id, type, address or tag value; failing that, loosely. web|api for either"),
     ("state:running", "state:stopped,stopping for either"),
     ("type:t3", "type:t3.large for one type, type:.large for one size"),
-    ("tag:Env=prod", "tag:Env for any value, tag:Env=prod* for a prefix"),
-    ("zone:1a", "also name:, id: and ip:"),
+    ("tag:Env=prod", "tag:Env for any value, =prod,dev for either, =prod* for a prefix"),
+    ("zone:1a", "also name:, id:, ip:, region: and account:"),
     ("is:unprotected", "also protected, stop-protected, failing, scheduled, public, spot, marked, staged"),
     ("!tag:Owner", "! turns any word round"),
     ("\"tag:Team=a b\"", "quotes keep a space"),
@@ -36,7 +36,7 @@ const SIGN_HELP: [(&str, &str); 4] = [
     ("●", "marked: commands go to all marked rows, hidden ones too"),
     ("~", "has staged changes; nothing is sent until you review and apply"),
     ("✗", "blocked, or failing"),
-    ("!", "a risk, which needs your consent"),
+    ("!", "a risk, which needs your consent; or a scheduled event"),
 ];
 
 /// The keys of `place` come first.
@@ -93,7 +93,7 @@ pub fn details(resource: &Resource) -> Pager {
             None => vec![Line::of(Tone::Warn, format!("This {} is gone.", key.kind.noun()))],
         }
     });
-    pager.snug(READING_WIDTH)
+    pager.snug(READING_WIDTH).of_row(resource.key().clone())
 }
 
 pub fn run(id: String) -> Pager {

@@ -9,11 +9,11 @@ use crate::{
     console::{
         keymap::{Command, Place},
         message::Subject,
-        pane::{self, ResourcePane},
+        pane::{self, ResourcePane, diff::Told},
         widget::{Canvas, Hint, Scroller, TextField, fixed_hint, hint, scroll_hint, spinner, trouble},
     },
     engine::Preview,
-    model::{Code, Consent, Direction, Kind, Plan, Problem, ResourceKey},
+    model::{Change, Code, Consent, Direction, Kind, Plan, Problem, ResourceKey},
     render::{
         Line, Tone,
         diff::{self, Detail},
@@ -151,6 +151,14 @@ impl Review {
         }
         if self.subject == Subject::Staged {
             lines.extend(behind.panes.lists().into_iter().flat_map(gaps).map(note));
+            match behind.scene.draft.iter().filter(|(key, _)| key.scope.account != plan.scope.account).count()
+            {
+                0 => {}
+                count => lines.push(note(format!(
+                    "A plan is of one account. What is staged for {} in others stays staged.",
+                    words::count(count, "resource")
+                ))),
+            }
         }
         lines
     }
@@ -165,13 +173,19 @@ impl Review {
         }
         let finding =
             hit.first().and_then(|change| change.findings.iter().find(|finding| finding.code == code));
+        let told = |change: &&Change| change.findings.iter().any(|it| Some(it) == finding);
+        let example = hit
+            .first()
+            .filter(|_| !hit.iter().all(told))
+            .map(|first| format!("for {}, ", first.label()))
+            .unwrap_or_default();
         let (tone, tick, state) = match self.accepted.contains(&code) {
             true => (Tone::Good, "[x]", "Accepted.".to_owned()),
             false => (Tone::Warn, "[ ]", format!("Left out unless you press {number}.")),
         };
         let line = Line::of(Tone::Accent, format!("{number} ")).add(tone, format!("{tick} ")).hang();
         line.add(Tone::Strong, format!("{code} risk"))
-            .plain(format!(" for {names}: {}. ", finding.map_or("", |finding| &finding.message)))
+            .plain(format!(" for {names}: {example}{}. ", finding.map_or("", |finding| &finding.message)))
             .add(tone, state)
     }
 
@@ -181,7 +195,12 @@ impl Review {
             .zip(1..)
             .map(|(code, number)| self.risk(plan, code, number))
             .collect();
-        for group in pane::diff::groups(plan, &self.consent(plan), Detail::Full, &self.hidden) {
+        let consent = self.consent(plan);
+        let told = plan
+            .changes
+            .iter()
+            .map(|change| Told::of(change, &consent, Detail::Full, self.hidden.contains(&change.key)));
+        for group in pane::diff::groups(told) {
             lines.extend((!lines.is_empty()).then(Line::default));
             lines.extend(group.lines(width));
         }
@@ -217,16 +236,15 @@ impl Review {
 /// Why rows that the operator meant to take in may be missing from the plan.
 fn gaps(pane: &ResourcePane) -> Vec<String> {
     let rows = |count| words::count(count, pane.kind.noun());
-    let unmarked = if pane.marked_while_unread { pane.unmarked() } else { 0 };
-    let incomplete = !pane.marks.is_empty() && pane.listing.completed.is_none();
+    let unmarked = pane.marked_late;
+    let incomplete = pane.has_marks() && !pane.listing.is_whole();
     [
         (pane.count.unread > 0).then(|| {
             format!("The filter has {} still unread, which may match too.", rows(pane.count.unread))
         }),
         (pane.count.unknown > 0)
             .then(|| format!("The filter could not read {}, which may match too.", rows(pane.count.unknown))),
-        (unmarked > 0)
-            .then(|| format!("Not in this plan: {} that matched after you marked.", rows(unmarked))),
+        (unmarked > 0).then(|| format!("Not in this plan: {} marked after you staged.", rows(unmarked))),
         incomplete.then(|| format!("The list of {}s is not complete.", pane.kind.noun())),
     ]
     .into_iter()
@@ -244,6 +262,14 @@ impl Dialog for Review {
             return self.type_phrase(input, behind);
         }
         match input {
+            Input::Command(Command::Apply) if self.plan().is_some() && !self.can_apply(behind) => {
+                let why = if behind.scene.read_only {
+                    "this is read-only"
+                } else {
+                    "there is no change that is not blocked"
+                };
+                return Response::Do(Intent::Warn(format!("Nothing was applied: {why}.")));
+            }
             Input::Command(Command::Apply) => return self.confirm(behind),
             Input::Command(Command::Back) => return Response::Close,
             Input::Command(command @ (Command::Quit | Command::Help | Command::SignIn)) => {
@@ -270,12 +296,19 @@ impl Dialog for Review {
             (_, None) => "Review".to_owned(),
         };
         let mut inner = canvas.frame(area, Line::of(Tone::Strong, title), true);
-        let mut top = vec![diff::target(scene.identity)];
+        let mut top = vec![
+            self.plan()
+                .map_or_else(|| diff::target(scene.identity), |plan| diff::target_of(scene.identity, plan)),
+        ];
         match self.preview.clone() {
             None => top.extend([
                 Line::default(),
-                Line::of(Tone::Accent, spinner(scene.now))
-                    .plain(" Reading the targets and checking the plan…"),
+                Line::of(Tone::Accent, spinner(scene.now)).plain(match behind.panes.list() {
+                    pane if pane.is_marking() && pane.count.unread > 0 => {
+                        format!(" The filter has {} still unread…", words::count(pane.count.unread, "row"))
+                    }
+                    _ => " Reading the targets and checking the plan…".to_owned(),
+                }),
             ]),
             Some(Err(problem)) => top.extend([Line::default()].into_iter().chain(trouble(&problem, &[]))),
             Some(Ok(preview)) => {
@@ -289,7 +322,9 @@ impl Dialog for Review {
                     };
                     self.hidden =
                         behind.panes.lists().into_iter().flat_map(|pane| pane.hidden(keys())).collect();
-                    self.scroller.set(self.body(plan, inner.width.into()));
+                    let mut worded = plan.clone();
+                    behind.context.place(scene.identity).complete_plan(&mut worded);
+                    self.scroller.set(self.body(&worded, inner.width.into()));
                 }
                 top.extend(self.summary(plan, behind));
                 top.push(Line::of(Tone::Dim, "─".repeat(inner.width.into())));

@@ -31,7 +31,7 @@ fn status(live: &LiveRun, scene: Scene<'_>) -> Line {
     let line = if live.is_going() {
         let filled = BAR_WIDTH * live.run.outcomes().count() / live.run.plan.changes.len().max(1);
         let doing = match (live.halting, live.probing) {
-            (true, _) => Line::of(Tone::Warn, "Halting: restoring what is in flight"),
+            (true, _) => Line::of(Tone::Warn, "Halting and restoring"),
             (_, true) => Line::of(Tone::Strong, "Checking permissions"),
             _ => Line::of(Tone::Strong, "Applying"),
         };
@@ -100,7 +100,12 @@ impl Dialog for RunView {
                 None => Response::Stay,
             },
             Input::Command(
-                command @ (Command::Halt | Command::Force | Command::Quit | Command::Help | Command::SignIn),
+                command @ (Command::Output
+                | Command::Halt
+                | Command::Force
+                | Command::Quit
+                | Command::Help
+                | Command::SignIn),
             ) => Response::Do(Intent::Command(command)),
             Input::Command(command) => {
                 self.scrolled |= self.scroller.step(command);
@@ -174,6 +179,7 @@ impl Dialog for RunView {
             (!live.stuck().is_empty()).then(|| hint(keys, Command::Force, "force the stop")),
             (going && !live.halting).then(|| hint(keys, Command::Halt, "halt")),
             (!going && can_be_undone(live)).then(|| hint(keys, Command::Undo, "undo")),
+            live.instance_in_question().map(|_| hint(keys, Command::Output, "boot log")),
             Some(scroll_hint(keys)),
             Some(hint(keys, Command::Back, if going { "browse while it runs" } else { "close" })),
         ]

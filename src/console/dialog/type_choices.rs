@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
     engine::type_obstacle,
-    model::{Finding, HOURS_PER_MONTH, Instance, Lookup, TypeSpec},
+    model::{Finding, HOURS_PER_MONTH, Instance, Lookup, Platform, Scope, TypeSpec},
 };
 
 /// Unlike instances that each type is tried on. The review checks every one.
@@ -35,11 +35,17 @@ pub fn choices(targets: &[&Instance], lookup: &Lookup<'_>) -> Vec<Choice> {
         targets.iter().filter(|it| seen.insert((&it.instance_type, &it.zone, &it.image_id, it.is_spot())));
     let tried: Vec<_> = unlike.take(MOST_TRIED).collect();
     let mut billing = BTreeMap::<_, f64>::new();
-    targets.iter().for_each(|it| *billing.entry((it.platform(), &it.instance_type)).or_default() += 1.0);
-    let price = |platform: &_, name: &str| lookup.prices(platform).value()?.get(name).copied();
+    targets.iter().for_each(|it| {
+        *billing.entry(((&it.key.scope, it.platform()), &it.instance_type)).or_default() += 1.0
+    });
+    let price = |(scope, platform): &(&Scope, Platform), name: &str| {
+        lookup.within(scope, || lookup.prices(platform)).value()?.get(name).copied()
+    };
     let choice = |spec: &TypeSpec| {
         let moving: Vec<_> = tried.iter().filter(|it| it.instance_type != spec.name).collect();
-        let mut obstacles = moving.iter().map(|it| Some((it, type_obstacle(it, spec, lookup)?)));
+        let mut obstacles = moving
+            .iter()
+            .map(|it| Some((it, lookup.within(&it.key.scope, || type_obstacle(it, spec, lookup))?)));
         let fits_any = moving.is_empty() || obstacles.clone().any(|obstacle| obstacle.is_none());
         let obstacle = obstacles.find_map(|obstacle| obstacle).map(|(instance, finding)| match fits_any {
             true => Finding {
@@ -53,7 +59,7 @@ pub fn choices(targets: &[&Instance], lookup: &Lookup<'_>) -> Vec<Choice> {
         });
         Choice {
             is_current: targets.iter().all(|it| it.instance_type == spec.name),
-            hourly: price(&first.platform(), &spec.name),
+            hourly: price(&(&first.key.scope, first.platform()), &spec.name),
             difference: hourly.sum::<Option<f64>>().map(|sum| sum * HOURS_PER_MONTH),
             spec: spec.clone(),
             obstacle,

@@ -17,8 +17,9 @@ use crate::{
             trouble,
         },
     },
+    engine::type_warnings,
     model::{CpuHistory, HOURS_PER_MONTH, Instance, Known, Read, Resource, ResourceKey},
-    render::{Line, Tone, words},
+    render::{Line, Tone},
 };
 
 const SIZE: (usize, usize) = (140, 42);
@@ -64,7 +65,8 @@ impl TypePicker {
     fn catch_up(&mut self, scene: Scene<'_>) {
         if self.made_from.replace(scene.facts.version) != Some(scene.facts.version) {
             let lookup = scene.facts.observation.lookup();
-            self.choices = type_choices::choices(&self.instances(scene), &lookup);
+            self.choices = lookup
+                .within(&scene.identity.scope, || type_choices::choices(&self.instances(scene), &lookup));
             self.needs = lookup.needs();
             self.find();
         }
@@ -174,6 +176,17 @@ impl TypePicker {
                 Line::of(Tone::Dim, "This is the present type. Picking it unstages a resize.")
             }
             Some(Choice { spec, .. }) => {
+                let instances = self.instances(scene);
+                let warning = |it: &&Instance| {
+                    scene.lookup.within(&it.key.scope, || type_warnings(it, spec, scene.lookup))
+                };
+                let mut findings = instances.iter().take(MOST_CHARTED).map(warning);
+                if let Some(findings) = findings.find(|findings| !findings.is_empty()) {
+                    let codes: Vec<_> = findings.iter().map(|finding| finding.code.name()).collect();
+                    let line =
+                        Line::of(Tone::Warn, "! ").hang().add(Tone::Warn, format!("{}: ", codes.join(", ")));
+                    return line.plain(&findings[0].message);
+                }
                 let traits = [
                     (!spec.network.is_empty()).then(|| format!("network {}", spec.network.to_lowercase())),
                     spec.burstable.then(|| "burstable CPU".to_owned()),
@@ -260,7 +273,11 @@ fn row(choice: &Choice) -> Row {
         choice.hourly.map_or_else(unknown, |hourly| text(format!("{:.0}", hourly * HOURS_PER_MONTH))),
         match choice.difference {
             _ if choice.is_current => Line::of(Tone::Accent, "current"),
-            Some(sum) => Line::of(if sum < 0.0 { Tone::Good } else { tone }, words::dollar_difference(sum)),
+            Some(sum) if sum.abs() < 0.5 => Line::of(Tone::Dim, "same"),
+            Some(sum) => Line::of(
+                if sum < 0.0 { Tone::Good } else { tone },
+                format!("{}${:.0}", if sum < 0.0 { '-' } else { '+' }, sum.abs()),
+            ),
             None => unknown(),
         },
     ]);

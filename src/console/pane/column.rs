@@ -1,8 +1,11 @@
 //! The columns that a list of resources can have, and what each shows.
 
-use std::{cmp::Ordering, fmt};
+use std::fmt;
 
-use super::Scene;
+use super::{
+    Scene,
+    order::{Natural, SortKey},
+};
 use crate::{
     model::{
         Checks, Edit, HOURS_PER_MONTH, Instance, Kind, Known, Lookup, Problem, Protection, Read, Resource,
@@ -14,6 +17,8 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Column {
     Name,
+    Account,
+    Region,
     Id,
     State,
     Type,
@@ -83,6 +88,10 @@ const ENVIRONMENT_COLUMNS: &[(Column, &str, Option<usize>)] = &[
     (Column::Reason, "reason", Some(7)),
 ];
 
+/// Every kind has these, and shows them when there are several.
+const PLACE_COLUMNS: &[(Column, &str, Option<usize>)] =
+    &[(Column::Account, "account", None), (Column::Region, "region", None)];
+
 impl Column {
     /// Common tags come after the columns that every operator wants, and before the rest.
     pub const TAG_RANK: usize = 10;
@@ -96,7 +105,7 @@ impl Column {
     }
 
     pub fn all(kind: Kind) -> impl Iterator<Item = Self> {
-        Self::table(kind).iter().map(|(column, ..)| column.clone())
+        Self::table(kind).iter().chain(PLACE_COLUMNS).map(|(column, ..)| column.clone())
     }
 
     pub fn built_in(kind: Kind) -> Vec<(Self, usize)> {
@@ -146,6 +155,8 @@ impl Column {
             Self::Reason => environment?.status_reason.as_deref(),
             Self::Vcpus | Self::InstanceTypes | Self::Queues => None,
             Self::Name => resource.name(),
+            Self::Account => Some(&resource.key().scope.account),
+            Self::Region => Some(&resource.key().scope.region),
             Self::Id => Some(&resource.key().id),
             Self::Tag(key) => resource.tags().get(key).map(String::as_str),
             Self::State => Some(instance?.state.name()),
@@ -215,7 +226,7 @@ impl Column {
         }
     }
 
-    pub fn sort_key<'a>(&self, resource: &'a Resource, lookup: &Lookup<'_>) -> SortKey<'a> {
+    pub fn sort_key(&self, resource: &Resource, lookup: &Lookup<'_>) -> SortKey {
         let number = |number: Option<i64>| number.map_or(SortKey::Missing, SortKey::Number);
         let instance = resource.instance();
         match self {
@@ -244,10 +255,10 @@ impl Column {
             }
             Self::InstanceTypes => {
                 let first = resource.environment().and_then(|it| it.compute.instance_types.first());
-                first.map_or(SortKey::Missing, |name| SortKey::Text(Natural(name)))
+                first.map_or(SortKey::Missing, |name| SortKey::Text(Natural::of(name)))
             }
             Self::Age | Self::Updated => number(self.time(resource).map(|at| -at.as_second())),
-            _ => self.text(resource).map_or(SortKey::Missing, |text| SortKey::Text(Natural(text))),
+            _ => self.text(resource).map_or(SortKey::Missing, |text| SortKey::Text(Natural::of(text))),
         }
     }
 }
@@ -258,45 +269,13 @@ impl fmt::Display for Column {
         let named = INSTANCE_COLUMNS
             .iter()
             .chain(STACK_COLUMNS)
+            .chain(PLACE_COLUMNS)
             .chain(ENVIRONMENT_COLUMNS)
             .find(|(column, ..)| column == self);
         match self {
             Self::Tag(key) => write!(out, "tag:{key}"),
             _ => out.write_str(named.map_or("", |(_, name, _)| name)),
         }
-    }
-}
-
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub enum SortKey<'a> {
-    Number(i64),
-    Text(Natural<'a>),
-    Missing,
-}
-
-/// Text in the order that people expect: `web-2` before `web-10`, whatever the case.
-#[derive(PartialEq, Eq)]
-pub struct Natural<'a>(&'a str);
-
-impl Ord for Natural<'_> {
-    fn cmp(&self, other: &Self) -> Ordering {
-        fn pieces(text: &str) -> impl Iterator<Item = (u8, usize, &[u8])> {
-            let pieces = text.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit());
-            pieces.map(|piece| {
-                if piece[0].is_ascii_digit() {
-                    (b'0', piece.len(), piece)
-                } else {
-                    (piece[0].to_ascii_lowercase(), 0, &[][..])
-                }
-            })
-        }
-        pieces(self.0).cmp(pieces(other.0)).then_with(|| self.0.cmp(other.0))
-    }
-}
-
-impl PartialOrd for Natural<'_> {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
     }
 }
 
@@ -329,6 +308,11 @@ pub(super) fn state(instance: &Instance, lookup: &Lookup<'_>) -> Line {
         {
             Line::of(Tone::Bad, format!("{name} ✗"))
         }
+        State::Running
+            if lookup.health(&instance.key).value().is_some_and(|health| !health.events.is_empty()) =>
+        {
+            Line::of(Tone::Warn, format!("{name} !"))
+        }
         State::Running => Line::of(Tone::Good, name),
         State::Stopped | State::Terminated => Line::of(Tone::Dim, name),
         _ => Line::of(Tone::Warn, name),
@@ -350,7 +334,9 @@ pub(super) fn checks(instance: &Instance, lookup: &Lookup<'_>) -> Option<Line> {
 
 pub(super) fn price(instance: &Instance, name: &str, lookup: &Lookup<'_>) -> Option<f64> {
     // The list price says nothing about what a Spot instance costs.
-    let prices = (!instance.is_spot()).then(|| lookup.prices(&instance.platform()))?.value()?;
+    let prices = (!instance.is_spot())
+        .then(|| lookup.within(&instance.key.scope, || lookup.prices(&instance.platform())))?
+        .value()?;
     prices.get(name).map(|hourly| hourly * HOURS_PER_MONTH)
 }
 

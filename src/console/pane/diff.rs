@@ -1,9 +1,14 @@
 //! A plan laid out for a screen: changes that read alike are told once, with all their targets.
 
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    collections::HashMap,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+    rc::Rc,
+};
 
+use super::order::Natural;
 use crate::{
-    model::{Change, Code, Consent, Plan, ResourceKey},
+    model::{Change, Code, Consent, ResourceKey},
     render::{
         Line, Tone,
         diff::{self, Detail},
@@ -13,72 +18,136 @@ use crate::{
 
 const INDENT: usize = 4;
 const GAP: usize = 3;
-const MOST_ROWS_BEFORE: usize = 2;
+const MOST_NAMED_IN_HEADING: usize = 3;
 
-pub struct Group {
+/// One change in words. It is kept, so that a large draft is not put into words at every frame.
+pub struct Told {
+    key: ResourceKey,
+    name: Natural,
     heading: Line,
+    /// What the heading of a group begins and ends with.
+    sign: (Line, Line),
+    label: Line,
+    /// What follows the label in a list of targets.
+    aside: Line,
+    has_blocker: bool,
     body: Vec<Line>,
-    members: Vec<(ResourceKey, Line)>,
+    /// Equal for changes that read alike.
+    likeness: u64,
 }
 
-/// In the plan's order. `hidden` are the targets that a filter keeps off the screen.
-pub fn groups(plan: &Plan, consent: &Consent, detail: Detail, hidden: &BTreeSet<ResourceKey>) -> Vec<Group> {
-    let mut groups: Vec<Group> = Vec::new();
-    let mut places = HashMap::new();
-    for change in &plan.changes {
+impl Told {
+    /// `hidden` says that a filter keeps its row off the screen.
+    pub fn of(change: &Change, consent: &Consent, detail: Detail, hidden: bool) -> Rc<Self> {
         let mut body = diff::change(change, consent, detail);
-        let note = if hidden.contains(&change.key) { "  hidden by the filter" } else { "" };
-        let heading = body.remove(0).add(Tone::Warn, note);
+        let note = |text| if hidden { text } else { "" };
+        let heading = body.remove(0).add(Tone::Warn, note("  hidden by the filter"));
+        let sign = match change.is_blocked(consent) {
+            true => (Line::of(Tone::Bad, "✗ "), Line::of(Tone::Bad, "  blocked")),
+            false if change.has_risk(Code::Terminate) => (Line::of(Tone::Bad, "- "), Line::default()),
+            false => (Line::of(Tone::Changed, "~ "), Line::default()),
+        };
         let text: Vec<_> = body.iter().map(Line::text).collect();
-        let place = *places.entry((change.key.kind, change.resumed.is_some(), text)).or_insert(groups.len());
-        let title = diff::title(change).add(Tone::Warn, if note.is_empty() { "" } else { " (hidden)" });
-        let member = (change.key.clone(), title);
-        match groups.get_mut(place) {
-            Some(group) => {
-                group.members.push(member);
-                group.heading = shared_heading(change, consent, group.members.len());
-            }
-            None => groups.push(Group { heading, body, members: vec![member] }),
+        let likeness = BuildHasherDefault::<DefaultHasher>::new().hash_one((
+            &change.key.scope,
+            change.key.kind,
+            change.resumed.is_some(),
+            text,
+        ));
+        let aside =
+            Line::of(Tone::Dim, change.extra_id().unwrap_or_default()).add(Tone::Warn, note(" (hidden)"));
+        let (label, has_blocker) = (Line::of(Tone::Strong, change.label()), change.has_blocker());
+        Rc::new(Self {
+            key: change.key.clone(),
+            name: Natural::of(change.label()),
+            heading,
+            sign,
+            label,
+            aside,
+            has_blocker,
+            body,
+            likeness,
+        })
+    }
+}
+
+pub struct Group {
+    /// Never empty.
+    members: Vec<Rc<Told>>,
+    /// Of the labels, and of what follows them.
+    widest: (usize, usize),
+    /// Above the first group of each region, if there are several.
+    pub place: Option<Line>,
+}
+
+/// By region; in each, what cannot be done, and then the rest in the order given.
+pub fn groups(changes: impl Iterator<Item = Rc<Told>>) -> Vec<Group> {
+    let (mut groups, mut places) = (Vec::<Group>::new(), HashMap::new());
+    for told in changes {
+        let place = *places.entry(told.likeness).or_insert(groups.len());
+        if place == groups.len() {
+            groups.push(Group { members: Vec::new(), widest: (0, 0), place: None });
+        }
+        let (label, aside) = groups[place].widest;
+        groups[place].widest = (label.max(told.label.width()), aside.max(told.aside.width()));
+        groups[place].members.push(told);
+    }
+    groups.sort_by_cached_key(|group| (group.members[0].key.scope.clone(), !group.members[0].has_blocker));
+    let scopes = || groups.iter().map(|group| &group.members[0].key.scope);
+    if let (Some(first), Some(last)) = (scopes().next().cloned(), scopes().next_back().cloned())
+        && first != last
+    {
+        for region in groups.chunk_by_mut(|a, b| a.members[0].key.scope == b.members[0].key.scope) {
+            region[0].place =
+                Some(diff::place(&region[0].members[0].key.scope, first.account != last.account));
         }
     }
     groups
 }
 
-fn shared_heading(change: &Change, consent: &Consent, count: usize) -> Line {
-    let name = Line::of(Tone::Strong, words::count(count, change.key.kind.noun()))
-        .add(Tone::Dim, "  the same for each");
-    match change.is_blocked(consent) {
-        true => Line::of(Tone::Bad, "✗ ").join(name).add(Tone::Bad, "  blocked"),
-        false if change.has_risk(Code::Terminate) => Line::of(Tone::Bad, "- ").join(name),
-        false => Line::of(Tone::Changed, "~ ").join(name),
-    }
+pub fn by_name(changes: &mut [Rc<Told>]) {
+    changes.sort_unstable_by(|a, b| (a.key.kind, &a.name, &a.key).cmp(&(b.key.kind, &b.name, &b.key)));
 }
 
 impl Group {
     pub fn has(&self, key: &ResourceKey) -> bool {
-        self.members.iter().any(|(member, _)| member == key)
+        self.members.iter().any(|member| member.key == *key)
     }
 
     pub fn lines(&self, width: usize) -> impl Iterator<Item = Line> {
-        let listed = if self.members.len() > 1 { &self.members[..] } else { &[] };
-        let cell = listed.iter().map(|(_, title)| title.width()).max().unwrap_or(0) + GAP;
+        let first = &self.members[0];
+        let (heading, listed) = match self.members.len() {
+            1 => (first.heading.clone(), &[][..]),
+            count => {
+                let names: Vec<_> = self
+                    .members
+                    .iter()
+                    .take(MOST_NAMED_IN_HEADING + 1)
+                    .map(|told| told.label.text())
+                    .collect();
+                let name = if count > MOST_NAMED_IN_HEADING {
+                    words::count(count, first.key.kind.noun())
+                } else {
+                    names.join(", ")
+                };
+                let name = first.sign.0.clone().hang().add(Tone::Strong, name);
+                (name.add(Tone::Dim, "  each").join(first.sign.1.clone()), &self.members[..])
+            }
+        };
+        let (label, aside) = self.widest;
+        let cell = label + 2 + aside + GAP;
         let across = ((width + GAP).saturating_sub(INDENT) / cell).max(1);
         let targets = listed.chunks(across).map(move |row| {
-            let place = |line: Line, (column, (_, title)): (usize, &(_, Line))| {
-                line.pad_to(INDENT + column * cell).hang().join(title.clone())
+            let place = |line: Line, (column, told): (usize, &Rc<Told>)| {
+                let name = told.label.clone().toned(Tone::Plain).pad_to((label + 2).min(width / 2));
+                line.pad_to(INDENT + column * cell)
+                    .hang()
+                    .join(name)
+                    .plain(if label + 2 > width / 2 { " " } else { "" })
+                    .join(told.aside.clone())
             };
             row.iter().enumerate().fold(Line::default(), place)
         });
-        // A long list must not push what happens to it out of view.
-        let (before, after) = if targets.len() > MOST_ROWS_BEFORE {
-            (&self.body[..], &[][..])
-        } else {
-            (&[][..], &self.body[..])
-        };
-        [self.heading.clone()]
-            .into_iter()
-            .chain(before.iter().cloned())
-            .chain(targets)
-            .chain(after.iter().cloned())
+        self.place.clone().into_iter().chain([heading]).chain(first.body.iter().cloned()).chain(targets)
     }
 }

@@ -86,7 +86,7 @@ impl HistoryPane {
                 render::run::state(run.state()),
                 Line::of(Tone::Plain, render::run::summary(&run.plan)),
                 Line::of(Tone::Dim, words::caller(&run.who)),
-                Line::of(Tone::Dim, &*run.plan.scope.region),
+                Line::of(Tone::Dim, run.plan.region_names()),
             ];
             Row {
                 gutter: Line::of(Tone::Plain, " "),

@@ -5,16 +5,20 @@ pub mod details;
 pub mod diff;
 mod environment;
 mod history;
+mod listing;
+mod order;
 mod resource_view;
 mod resources;
+mod rows;
 
 pub use column::Column;
 pub use history::HistoryPane;
 use jiff::Timestamp;
+pub use listing::Listing;
 pub use resources::{Count, ResourcePane};
 
 use super::{facts::Facts, keymap::KeyMap};
-use crate::model::{Draft, Identity, Kind, Lookup, Plan};
+use crate::model::{Change, Draft, Identity, Kind, Lookup, Plan, ResourceKey};
 
 /// What panes and dialogs may look at. They change none of it.
 #[derive(Clone, Copy)]
@@ -23,12 +27,22 @@ pub struct Scene<'a> {
     pub lookup: &'a Lookup<'a>,
     pub facts: &'a Facts,
     pub keys: &'a KeyMap,
+    /// That of the row or dialog in hand.
     pub identity: &'a Identity,
+    /// One for each account and region in view.
+    pub identities: &'a [Identity],
     pub draft: &'a Draft,
     /// The draft as planned from what the console has read so far.
     pub staged: &'a Plan,
     pub read_only: bool,
     pub now: Timestamp,
+}
+
+impl<'a> Scene<'a> {
+    pub fn change(&self, key: &ResourceKey) -> Option<&'a Change> {
+        let changes = &self.staged.changes;
+        changes.get(changes.binary_search_by(|change| change.key.cmp(key)).ok()?)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

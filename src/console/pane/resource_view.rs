@@ -27,23 +27,32 @@ impl ResourcePane {
                 Rect { y: inner.y + 1, height: inner.height.saturating_sub(1), ..inner },
                 self.why_empty(scene),
             );
+            canvas.bottom_note(area, self.footnote(0));
             return;
         }
         let rows_area = Rect { y: inner.y + 1, height: inner.height.saturating_sub(1), ..inner };
         let window = self.cursor.window(rows_area, self.shown.len());
         let (columns, headings) = self.layout(scene, usize::from(inner.width).saturating_sub(GUTTER));
         let row = |index: usize| {
-            let resource = &self.shown[index];
+            let entry = &self.rows[self.shown[index]];
+            let resource = &entry.resource;
             let mut cells: Vec<_> = columns.iter().map(|column| column.cell(resource, scene)).collect();
             cells.push(unseen_edits(resource, &columns, scene));
             Row {
-                gutter: self.gutter(resource, scene),
+                gutter: gutter(resource, entry.marked, scene),
                 cells,
                 tail: None,
                 selected: index == self.cursor.index,
             }
         };
         table(canvas, inner, &headings, window.clone().map(row).collect(), focused);
+        let mut left = inner.x + GUTTER as u16;
+        let place = |(column, heading): (Column, &Heading)| {
+            let area = Rect { x: left, width: heading.width as u16 + 2, height: 1, ..inner };
+            left = area.right();
+            (column, area)
+        };
+        self.headings = columns.into_iter().zip(&headings).map(place).collect();
         canvas.bottom_note(area, self.footnote(window.len()));
     }
 
@@ -58,17 +67,20 @@ impl ResourcePane {
         let staged: Vec<_> =
             rows.iter().filter(|resource| scene.draft.get(resource.key()).is_some()).collect();
         // An account has few environments, and several of their cells are more than plain text.
-        let measured =
-            if self.kind == Kind::Environment { self.shown.iter().collect() } else { staged.clone() };
+        let measured = if self.kind == Kind::Environment {
+            self.shown.iter().map(|slot| &self.rows[*slot].resource).collect()
+        } else {
+            staged.clone()
+        };
         let mut columns = self.columns();
         // Without permission the built-in choice would have a column of question marks.
         let no_prices = || {
-            rows.iter()
-                .filter_map(Resource::instance)
-                .all(|it| scene.lookup.prices(&it.platform()).fault().is_some())
+            rows.iter().filter_map(Resource::instance).all(|it| {
+                scene.lookup.within(&it.key.scope, || scene.lookup.prices(&it.platform())).fault().is_some()
+            })
         };
         columns.retain(|(column, _)| *column != Column::Monthly || !self.chosen.is_empty() || !no_prices());
-        let heading = |(column, rank): &(Column, usize)| {
+        let heading = |(column, rank): &(Column, usize), measured: &[&Resource]| {
             let arrow = if self.sort.0 != *column || self.sort == (Column::Name, false) {
                 ""
             } else if self.sort.1 {
@@ -85,8 +97,7 @@ impl ResourcePane {
             };
             let edited =
                 measured.iter().map(|resource| column.cell(resource, scene).width()).max().unwrap_or(0);
-            let natural =
-                self.widths.get(column).copied().unwrap_or(0).max(usual).max(edited).min(WIDEST_COLUMN);
+            let natural = self.rows.width(column).max(usual).max(edited).min(WIDEST_COLUMN);
             let heading = Heading::new(&(column.title() + arrow), natural, *rank);
             match column {
                 Column::Name => heading.squeezable_to((width / 4).max(12)),
@@ -101,7 +112,17 @@ impl ResourcePane {
                 _ => heading,
             }
         };
-        let headings: Vec<_> = columns.iter().map(heading).collect();
+        // An edit may push a column out, but never brings another in, so that the list holds still.
+        let unedited = if self.kind == Kind::Environment { &measured[..] } else { &[] };
+        let mut room: Vec<_> = columns.iter().map(|column| heading(column, unedited)).collect();
+        fit(&mut room, width);
+        let columns: Vec<_> = columns
+            .into_iter()
+            .zip(room)
+            .filter(|(_, heading)| heading.width > 0)
+            .map(|(column, _)| column)
+            .collect();
+        let headings: Vec<_> = columns.iter().map(|column| heading(column, &measured)).collect();
         let fitted = |extra: Heading| {
             let mut all: Vec<_> = headings.iter().cloned().chain([extra]).collect();
             fit(&mut all, width);
@@ -121,17 +142,6 @@ impl ResourcePane {
         }
     }
 
-    fn gutter(&self, resource: &Resource, scene: Scene<'_>) -> Line {
-        let key = resource.key();
-        let mark = Line::of(Tone::Accent, if self.marks.contains(key) { "●" } else { " " });
-        match scene.draft.get(key).and_then(|_| scene.staged.changes.iter().find(|change| change.key == *key))
-        {
-            Some(change) if change.has_blocker() => mark.add(Tone::Bad, "✗ "),
-            Some(_) => mark.add(Tone::Changed, "~ "),
-            None => mark.plain("  "),
-        }
-    }
-
     fn title(&self, scene: Scene<'_>, focused: bool) -> Line {
         let (command, name) = match self.kind {
             Kind::Instance => (Command::ShowInstances, "Instances"),
@@ -142,7 +152,7 @@ impl ResourcePane {
             .plain(" ")
             .add(if focused { Tone::Strong } else { Tone::Plain }, name);
         let filtered = !self.filter_text().trim().is_empty();
-        if self.listing.completed.is_some() || self.len() > 0 {
+        if self.listing.completed().is_some() || self.len() > 0 {
             let count = if filtered {
                 format!(" {}/{}", self.shown.len(), self.len())
             } else {
@@ -150,7 +160,7 @@ impl ResourcePane {
             };
             title = title.add(Tone::Dim, count);
         }
-        if self.listing.is_loading() && self.listing.completed.is_none() {
+        if self.listing.is_arriving() {
             title = title.add(Tone::Accent, format!(" {}", spinner(scene.now)));
         }
         for (count, what) in [(self.count.unread, "still unread"), (self.count.unknown, "could not be read")]
@@ -167,13 +177,25 @@ impl ResourcePane {
 
     fn footnote(&self, drawn: usize) -> Line {
         let mut notes = Vec::new();
-        if let Some(fault) = &self.listing.fault {
-            let state = if self.listing.completed.is_some() { "out of date" } else { "incomplete" };
-            notes.push(Line::of(Tone::Bad, format!("{state}: {}", fault.brief())));
+        let mut failures = self.listing.failures();
+        if let Some((scope, fault)) =
+            failures.next().filter(|_| self.len() > 0 || self.listing.total_failure().is_none())
+        {
+            let state = if self.listing.is_whole() { "out of date" } else { "incomplete" };
+            let place = match (self.listing.accounts_and_regions(), failures.count()) {
+                ((1, 1), _) => String::new(),
+                ((1, _), 0) => format!(" in {}", scope.region),
+                (_, 0) => format!(" in {} {}", scope.account, scope.region),
+                (_, more) => format!(" in {} and {more} more", scope.region),
+            };
+            notes.push(Line::of(Tone::Bad, format!("{state}{place}: {}", fault.brief())));
         }
-        if !self.marks.is_empty() {
-            let hidden = self.hidden(self.marks.iter()).len();
-            let marked = Line::of(Tone::Accent, format!("{} marked", self.marks.len()));
+        if self.has_marks() {
+            let (marked, hidden) = self.marks();
+            let marked = Line::of(
+                Tone::Accent,
+                format!("{marked} marked{}", if self.is_marking() { " so far" } else { "" }),
+            );
             notes.push(
                 marked.add(Tone::Warn, if hidden > 0 { format!(", {hidden} hidden") } else { String::new() }),
             );
@@ -190,8 +212,11 @@ impl ResourcePane {
             |text: String| vec![Line::of(Tone::Accent, format!("{} ", spinner(scene.now))).plain(text)];
         let advice =
             |what: String, next: String| vec![Line::of(Tone::Plain, what), Line::of(Tone::Dim, next)];
-        let scope = &scene.identity.scope;
-        match (&self.listing.fault, self.complaint()) {
+        let place = match scene.identities {
+            [only] => format!("{} of account {}", only.scope.region, only.scope.account),
+            all => words::count(all.len(), "region"),
+        };
+        match (self.listing.total_failure(), self.complaint()) {
             (Some(fault), _) if self.len() == 0 => {
                 let next = [
                     hint(scene.keys, Command::Refresh, "try again"),
@@ -199,11 +224,11 @@ impl ResourcePane {
                 ];
                 trouble(&fault.problem(&format!("list {noun}s")), &next)
             }
-            _ if self.listing.completed.is_none() && self.listing.fault.is_none() => {
-                waiting(format!("Loading {noun}s from {}…", scope.region))
+            _ if self.listing.is_arriving() && self.len() == 0 => {
+                waiting(format!("Loading {noun}s from {place}…"))
             }
             _ if self.len() == 0 => advice(
-                format!("There are no {noun}s in {} of account {}.", scope.region, scope.account),
+                format!("There are no {noun}s in {place}."),
                 format!(
                     "Press {} to switch profile or region, or {} to refresh.",
                     key(Command::Switch),
@@ -229,12 +254,21 @@ impl ResourcePane {
     }
 }
 
+fn gutter(resource: &Resource, marked: bool, scene: Scene<'_>) -> Line {
+    let mark = Line::of(Tone::Accent, if marked { "●" } else { " " });
+    match scene.change(resource.key()) {
+        Some(change) if change.has_blocker() => mark.add(Tone::Bad, "✗ "),
+        _ if scene.draft.get(resource.key()).is_some() => mark.add(Tone::Changed, "~ "),
+        _ => mark.plain("  "),
+    }
+}
+
 /// The staged edits that none of `columns` shows.
 fn unseen_edits(resource: &Resource, columns: &[Column], scene: Scene<'_>) -> Line {
     let Some(Edit { tags, protection, settings, .. }) = scene.draft.get(resource.key()) else {
         return Line::default();
     };
-    let change = scene.staged.changes.iter().find(|change| change.key == *resource.key());
+    let change = scene.change(resource.key());
     let shows =
         |key: &String| columns.contains(&if key == "Name" { Column::Name } else { Column::Tag(key.clone()) });
     let unseen = change

@@ -1,34 +1,21 @@
-//! A list of resources: its rows, filter, order, marks and cursor.
+//! A list of resources: its filter, order, marks and cursor.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 use ratatui::layout::{Position, Rect};
-use unicode_width::UnicodeWidthStr;
 
-use super::{Column, column::SortKey};
+use super::{
+    Column, Listing,
+    rows::{Rows, Slot},
+};
 use crate::{
-    console::{keymap::Command, widget::Cursor},
-    model::{Draft, Fault, Kind, Lookup, Observation, Read, Resource, ResourceKey, is_reserved_tag},
+    console::{facts::Facts, keymap::Command, widget::Cursor},
+    model::{Draft, Fault, Kind, Lookup, Read, Resource, ResourceKey, Scope, is_reserved_tag},
     query::{Filter, Row, Verdict},
 };
 
-#[derive(Default)]
-pub struct Listing {
-    pub ticket: u64,
-    /// The keys that the listing under way has brought so far.
-    seen: Option<HashSet<ResourceKey>>,
-    pub ended: Option<Timestamp>,
-    /// When a listing last reached its end.
-    pub completed: Option<Timestamp>,
-    pub fault: Option<Fault>,
-}
-
-impl Listing {
-    pub fn is_loading(&self) -> bool {
-        self.seen.is_some()
-    }
-}
+const MOST_TAG_COLUMNS: usize = 5;
 
 /// How many rows a filter shows, and how many it cannot judge.
 #[derive(Clone, Copy, Default)]
@@ -41,27 +28,27 @@ pub struct Count {
 pub struct ResourcePane {
     pub kind: Kind,
     pub listing: Listing,
-    pub marks: BTreeSet<ResourceKey>,
     pub count: Count,
-    /// All were marked while the filter could not yet tell which rows it shows.
-    pub marked_while_unread: bool,
+    /// Rows that have been marked since the marks were last acted on, by [`Self::is_marking`].
+    pub marked_late: usize,
     /// What the filter and the order are waiting for.
     pub needs: BTreeSet<Read>,
     /// Empty for the built-in choice.
     pub chosen: Vec<Column>,
     pub(super) sort: (Column, bool),
-    pub(super) filter: Filter,
-    filter_text: String,
-    rows: HashMap<ResourceKey, Resource>,
-    sorted: Vec<Resource>,
-    pub(super) shown: Vec<Resource>,
-    pub(super) widths: HashMap<Column, usize>,
-    /// Tag keys with the number of rows that have each, commonest first.
-    tag_keys: Vec<(String, usize)>,
+    pub(super) rows: Rows,
+    pub(super) shown: Vec<Slot>,
     pub(super) cursor: Cursor,
+    pub(super) area: Rect,
+    pub(super) headings: Vec<(Column, Rect)>,
+    sorted: Vec<Slot>,
+    marks: usize,
+    marking: bool,
+    filter: Filter,
+    filter_text: String,
+    tag_keys: Vec<(String, usize)>,
     /// The resource that the cursor stays on as rows come and go. Until then it is the top row.
     anchor: Option<ResourceKey>,
-    pub(super) area: Rect,
     needs_sorting: bool,
     needs_filtering: bool,
     filter_changed: bool,
@@ -73,21 +60,22 @@ impl ResourcePane {
             kind,
             chosen,
             listing: Listing::default(),
-            marks: BTreeSet::new(),
             count: Count::default(),
-            marked_while_unread: false,
+            marked_late: 0,
+            marking: false,
+            headings: Vec::new(),
             needs: BTreeSet::new(),
             sort: (Column::Name, false),
+            rows: Rows::default(),
+            shown: Vec::new(),
+            cursor: Cursor::default(),
+            area: Rect::default(),
+            sorted: Vec::new(),
+            marks: 0,
             filter: Filter::default(),
             filter_text: String::new(),
-            rows: HashMap::new(),
-            sorted: Vec::new(),
-            shown: Vec::new(),
-            widths: HashMap::new(),
             tag_keys: Vec::new(),
-            cursor: Cursor::default(),
             anchor: None,
-            area: Rect::default(),
             needs_sorting: false,
             needs_filtering: false,
             filter_changed: false,
@@ -101,40 +89,32 @@ impl ResourcePane {
         pane
     }
 
-    pub fn begin_listing(&mut self) -> u64 {
-        self.listing.seen = Some(HashSet::new());
-        self.listing.ticket += 1;
-        self.listing.ticket
-    }
-
-    pub fn count_as_listed(&mut self, page: &[Resource]) {
-        if let Some(seen) = &mut self.listing.seen {
-            seen.extend(page.iter().map(|resource| resource.key().clone()));
-        }
-    }
-
     pub fn get(&self, key: &ResourceKey) -> Option<&Resource> {
-        self.rows.get(key)
+        self.rows.slot(key).map(|slot| &self.rows[slot].resource)
     }
 
-    pub fn put(&mut self, resource: Resource) {
-        if self.rows.get(resource.key()) != Some(&resource) {
-            self.rows.insert(resource.key().clone(), resource);
-            self.needs_sorting = true;
-        }
+    /// True if anything about it is new. It counts as seen by the listing under way.
+    pub fn put(&mut self, resource: &Resource) -> bool {
+        let (slot, is_new) = self.rows.put(resource);
+        self.rows[slot].listed_in = self.listing.part(&resource.key().scope).map_or(0, |part| part.ticket);
+        self.needs_sorting |= is_new;
+        is_new
     }
 
     /// Gives the rows that have gone. A listing that failed proves nothing gone.
-    pub fn end_listing(&mut self, fault: Option<Fault>, now: Timestamp) -> Vec<Resource> {
-        let seen = self.listing.seen.take().unwrap_or_default();
-        (self.listing.ended, self.listing.fault) = (Some(now), fault);
-        if self.listing.fault.is_some() {
+    pub fn end_listing(&mut self, scope: &Scope, fault: Option<Fault>, now: Timestamp) -> Vec<Resource> {
+        self.listing.end(scope, fault, now);
+        let Some(ticket) =
+            self.listing.part(scope).filter(|part| part.fault.is_none()).map(|part| part.ticket)
+        else {
             return Vec::new();
+        };
+        let gone =
+            self.rows.remove(|entry| entry.listed_in != ticket && entry.resource.key().scope == *scope);
+        if !gone.is_empty() {
+            self.marks = self.rows.iter_mut().filter(|entry| entry.marked).count();
+            (self.sorted, self.shown, self.needs_sorting) = (Vec::new(), Vec::new(), true);
         }
-        self.listing.completed = Some(now);
-        let gone: Vec<_> = self.rows.extract_if(|key, _| !seen.contains(key)).map(|(_, row)| row).collect();
-        self.marks.retain(|key| self.rows.contains_key(key));
-        self.needs_sorting |= !gone.is_empty();
         gone
     }
 
@@ -151,8 +131,8 @@ impl ResourcePane {
         if !text.trim().is_empty() {
             (self.anchor, self.cursor.index) = (None, 0);
         }
-        (self.filter, self.filter_text, self.needs_filtering) = (Filter::parse(text), text.to_owned(), true);
-        (self.marked_while_unread, self.filter_changed) = (false, true);
+        (self.filter, self.filter_text) = (Filter::parse(text), text.to_owned());
+        (self.needs_filtering, self.filter_changed, self.marking) = (true, true, false);
     }
 
     pub fn complaint(&self) -> Option<&str> {
@@ -180,64 +160,59 @@ impl ResourcePane {
     }
 
     /// Brings the rows that show up to date. Everything that reads them comes after this.
-    pub fn settle(&mut self, observation: &Observation, draft: &Draft) {
-        if !self.needs_sorting && !self.needs_filtering {
-            return;
+    pub fn settle(&mut self, facts: &Facts, draft: &Draft) {
+        if self.needs_sorting || self.needs_filtering {
+            self.rebuild(facts, draft);
         }
-        let lookup = observation.lookup();
-        if std::mem::take(&mut self.needs_sorting) {
-            self.sort_rows(&lookup);
-            self.measure();
+        if self.marking {
+            self.marked_late += self.unmarked();
+            self.set_marks(self.shown.clone(), true);
+            self.marking = self.may_grow();
+        }
+    }
+
+    fn may_grow(&self) -> bool {
+        self.count.unread > 0 || self.listing.is_arriving()
+    }
+
+    /// Whether all were marked while some were unread, so that those are marked as they turn up.
+    pub fn is_marking(&self) -> bool {
+        self.marking
+    }
+
+    fn rebuild(&mut self, facts: &Facts, draft: &Draft) {
+        let lookup = facts.lookup();
+        let resorted = std::mem::take(&mut self.needs_sorting);
+        if resorted {
+            self.sorted = self.rows.sorted(&self.sort.0, self.sort.1, &lookup);
+            self.tag_keys = self.rows.tag_keys();
+            self.columns().into_iter().for_each(|(column, _)| self.rows.measure(column));
         }
         self.needs_filtering = false;
-        let mut shown = Vec::new();
-        self.count = self.judge(&self.filter, &lookup, draft, |resource| shown.push(resource.clone()));
-        if self.filter.has_text() && self.sort == (Column::Name, false) {
-            shown.sort_by_cached_key(|resource| self.filter.closeness(resource));
-        }
-        self.shown = shown;
-        self.needs = lookup.needs();
-        let found = self
-            .anchor
-            .as_ref()
-            .and_then(|anchor| self.shown.iter().position(|resource| resource.key() == anchor));
+        self.apply_filter(&lookup, draft);
+        // A lazy order that was not made again still waits for what it waited for.
+        self.needs.retain(|_| !resorted && self.sort.0.is_lazy());
+        self.needs.extend(lookup.needs());
+        let anchor = self.anchor.as_ref().and_then(|anchor| self.rows.slot(anchor));
+        let found = anchor.and_then(|anchor| self.shown.iter().position(|slot| *slot == anchor));
         self.cursor.index = found.unwrap_or(self.cursor.index).min(self.shown.len().saturating_sub(1));
         if std::mem::take(&mut self.filter_changed) {
             self.cursor.centre();
         }
-        if self.anchor.is_some() || (self.listing.completed.is_some() && self.count.unread == 0) {
+        if self.anchor.is_some() || (!self.listing.is_arriving() && self.count.unread == 0) {
             self.hold_cursor();
         }
     }
 
-    fn sort_rows(&mut self, lookup: &Lookup<'_>) {
-        let (column, descending) = &self.sort;
-        let keys =
-            |resource| (column.sort_key(resource, lookup), Column::Name.sort_key(resource, lookup), resource);
-        let mut keyed: Vec<_> = self.rows.values().map(keys).collect();
-        keyed.sort_unstable_by(|a, b| {
-            // A missing value goes last in either direction.
-            let reversed = *descending && a.0 != SortKey::Missing && b.0 != SortKey::Missing;
-            let first = if reversed { b.0.cmp(&a.0) } else { a.0.cmp(&b.0) };
-            first.then_with(|| a.1.cmp(&b.1)).then_with(|| a.2.key().cmp(b.2.key()))
+    fn apply_filter(&mut self, lookup: &Lookup<'_>, draft: &Draft) {
+        let by_closeness = self.filter.has_text() && self.sort == (Column::Name, false);
+        let mut ranks = vec![None; self.rows.len()];
+        self.count = self.judge(&self.filter, lookup, draft, |slot| {
+            ranks[slot] = Some(if by_closeness { self.filter.closeness(&self.rows[slot].words) } else { 0 });
         });
-        self.sorted = keyed.into_iter().map(|(.., resource)| resource.clone()).collect();
-    }
-
-    /// Widths come from every row, so that columns hold still while the list scrolls.
-    fn measure(&mut self) {
-        let mut counts = BTreeMap::<&str, usize>::new();
-        for key in self.sorted.iter().flat_map(|resource| resource.tags().keys()).filter(|key| *key != "Name")
-        {
-            *counts.entry(key).or_default() += 1;
-        }
-        self.tag_keys = counts.into_iter().map(|(key, count)| (key.to_owned(), count)).collect();
-        self.tag_keys.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
-        let widest = |column: &Column| {
-            self.sorted.iter().filter_map(|it| column.text(it)).map(str::width).max().unwrap_or(0)
-        };
-        self.widths =
-            self.columns().into_iter().map(|(column, _)| (column.clone(), widest(&column))).collect();
+        self.rows.iter_mut().zip(&ranks).for_each(|(entry, rank)| entry.shown = rank.is_some());
+        self.shown = self.sorted.iter().copied().filter(|slot| ranks[*slot].is_some()).collect();
+        self.shown.sort_by_key(|slot| ranks[*slot]);
     }
 
     /// Counts the rows that `filter` would show, and hands each to `each`.
@@ -246,18 +221,20 @@ impl ResourcePane {
         filter: &Filter,
         lookup: &Lookup<'_>,
         draft: &Draft,
-        mut each: impl FnMut(&Resource),
+        mut each: impl FnMut(Slot),
     ) -> Count {
-        let mut count = Count::default();
-        for resource in &self.sorted {
-            let key = resource.key();
+        filter.fit_to((0..self.rows.len()).map(|slot| &self.rows[slot].words));
+        let (mut count, lazy) = (Count::default(), filter.is_lazy());
+        for slot in 0..self.rows.len() {
+            let entry = &self.rows[slot];
+            let staged = lazy && draft.get(entry.resource.key()).is_some();
             match filter.judge(
-                Row { resource, marked: self.marks.contains(key), staged: draft.get(key).is_some() },
+                Row { resource: &entry.resource, words: &entry.words, marked: entry.marked, staged },
                 lookup,
             ) {
                 Verdict::Yes => {
                     count.shown += 1;
-                    each(resource);
+                    each(slot);
                 }
                 Verdict::Unread => count.unread += 1,
                 Verdict::Unknown => count.unknown += 1,
@@ -275,20 +252,25 @@ impl ResourcePane {
     pub fn common_tag_keys(&self) -> impl Iterator<Item = &str> {
         let common =
             self.tag_keys.iter().filter(|(key, count)| count * 3 >= self.rows.len() && !is_reserved_tag(key));
-        common.map(|(key, _)| key.as_str()).take(5)
+        common.map(|(key, _)| key.as_str()).take(MOST_TAG_COLUMNS)
     }
 
-    /// In order, each with its rank.
+    /// In order, each with its rank. Rows of several accounts or regions always say which is theirs.
     pub fn columns(&self) -> Vec<(Column, usize)> {
-        if !self.chosen.is_empty() {
-            return self.chosen.iter().cloned().zip(0..).collect();
+        let mut columns: Vec<_> = self.chosen.iter().cloned().zip(0..).collect();
+        if columns.is_empty() {
+            columns = Column::built_in(self.kind);
+            let place =
+                columns.iter().position(|(_, rank)| *rank > Column::TAG_RANK).unwrap_or(columns.len());
+            let tags = self.common_tag_keys().map(|key| Column::Tag(key.to_owned()));
+            columns.splice(place..place, tags.zip(Column::TAG_RANK..));
         }
-        let mut columns = Column::built_in(self.kind);
-        let place = columns.iter().position(|(_, rank)| *rank > Column::TAG_RANK).unwrap_or(columns.len());
-        columns.splice(
-            place..place,
-            self.common_tag_keys().map(|key| Column::Tag(key.to_owned())).zip(Column::TAG_RANK..),
-        );
+        let (accounts, regions) = self.listing.accounts_and_regions();
+        for (column, count) in [(Column::Region, regions), (Column::Account, accounts)] {
+            if count > 1 && !self.chosen.contains(&column) {
+                columns.insert(1, (column, 0));
+            }
+        }
         columns
     }
 
@@ -297,7 +279,7 @@ impl ResourcePane {
     }
 
     pub fn current(&self) -> Option<&Resource> {
-        self.shown.get(self.cursor.index)
+        self.shown.get(self.cursor.index).map(|slot| &self.rows[*slot].resource)
     }
 
     /// From now on the cursor follows this resource, not this row number.
@@ -315,72 +297,90 @@ impl ResourcePane {
         self.area.contains(position)
     }
 
-    /// A click on the marks at the left of a row marks it.
-    pub fn click(&mut self, position: Position) {
-        if self.cursor.click(position, self.shown.len()) {
+    /// A click on a heading sorts by it, and one at the left of a row marks it. True for one on the
+    /// rest of the row that was selected already.
+    pub fn click(&mut self, position: Position) -> bool {
+        let (before, on_the_mark) = (self.cursor.index, position.x < self.area.x + 5);
+        if let Some((column, _)) = self.headings.iter().find(|(_, area)| area.contains(position)) {
+            self.sort_by(column.clone());
+        } else if self.cursor.click(position, self.shown.len()) {
             self.hold_cursor();
-            if position.x < self.area.x + 5 {
+            if on_the_mark {
                 self.toggle_mark();
             }
+            return !on_the_mark && self.cursor.index == before;
         }
+        false
     }
 
-    pub fn toggle_mark(&mut self) {
-        if let Some(key) = self.current().map(|resource| resource.key().clone())
-            && !self.marks.remove(&key)
-        {
-            self.marks.insert(key);
-        }
-        self.reconsider();
+    pub fn has_marks(&self) -> bool {
+        self.marks > 0
     }
 
-    /// Marks all that show, or unmarks them if they all are.
-    pub fn toggle_all_marks(&mut self) {
-        if self.shown.iter().all(|resource| self.marks.contains(resource.key())) {
-            self.shown.iter().for_each(|resource| _ = self.marks.remove(resource.key()));
-        } else {
-            self.marks.extend(self.shown.iter().map(|resource| resource.key().clone()));
-        }
-        self.marked_while_unread =
-            !self.marks.is_empty() && (self.count.unread > 0 || self.listing.completed.is_none());
-        self.reconsider();
-    }
-
-    pub fn clear_marks(&mut self) {
-        (self.marks, self.marked_while_unread) = (BTreeSet::new(), false);
-        self.reconsider();
+    /// How many rows are marked, and how many of those the filter hides.
+    pub fn marks(&self) -> (usize, usize) {
+        let in_sight =
+            if self.shown.len() == self.rows.len() { self.marks } else { self.shown.len() - self.unmarked() };
+        (self.marks, self.marks - in_sight)
     }
 
     /// How many of the rows that show have no mark.
     pub fn unmarked(&self) -> usize {
-        self.shown.iter().filter(|resource| !self.marks.contains(resource.key())).count()
+        self.shown.iter().filter(|slot| !self.rows[**slot].marked).count()
+    }
+
+    fn set_marks(&mut self, slots: impl IntoIterator<Item = Slot>, marked: bool) {
+        let before = self.marks;
+        for slot in slots {
+            let was_marked = std::mem::replace(&mut self.rows[slot].marked, marked);
+            self.marks = self.marks + usize::from(marked) - usize::from(was_marked);
+        }
+        self.needs_filtering |= self.marks != before && self.filter.is_lazy();
+    }
+
+    pub fn toggle_mark(&mut self) {
+        if let Some(slot) = self.shown.get(self.cursor.index).copied() {
+            self.set_marks([slot], !self.rows[slot].marked);
+            self.marking = false;
+        }
+    }
+
+    /// Marks all that show, or unmarks them if they all are.
+    pub fn toggle_all_marks(&mut self) {
+        let mark = !self.marking && (self.unmarked() > 0 || self.shown.is_empty());
+        self.set_marks(self.shown.clone(), mark);
+        (self.marking, self.marked_late) = (mark && self.may_grow(), 0);
+    }
+
+    pub fn clear_marks(&mut self) {
+        self.set_marks(0..self.rows.len(), false);
+        (self.marking, self.marked_late) = (false, 0);
     }
 
     /// The marked rows, hidden ones too, or else the row under the cursor.
     pub fn targets(&self) -> Vec<&Resource> {
-        if self.marks.is_empty() {
+        if !self.has_marks() {
             return self.current().into_iter().collect();
         }
-        self.sorted.iter().filter(|resource| self.marks.contains(resource.key())).collect()
+        self.sorted
+            .iter()
+            .map(|slot| &self.rows[*slot])
+            .filter(|entry| entry.marked)
+            .map(|entry| &entry.resource)
+            .collect()
     }
 
     /// Those of `keys` that this pane has and its filter hides.
     pub fn hidden<'a>(&self, keys: impl Iterator<Item = &'a ResourceKey>) -> BTreeSet<ResourceKey> {
-        if self.shown.len() == self.rows.len() {
-            return BTreeSet::new();
-        }
-        let mut hidden: BTreeSet<_> = keys.filter(|key| self.rows.contains_key(key)).cloned().collect();
-        if !hidden.is_empty() {
-            self.shown.iter().for_each(|resource| _ = hidden.remove(resource.key()));
-        }
-        hidden
+        let filtered = self.shown.len() < self.rows.len();
+        keys.filter(|key| filtered && self.rows.slot(key).is_some_and(|slot| !self.rows[slot].shown))
+            .cloned()
+            .collect()
     }
 
-    pub fn on_screen(&self) -> &[Resource] {
-        self.shown
-            .get(self.cursor.visible(self.shown.len()))
-            .filter(|_| !self.area.is_empty())
-            .unwrap_or_default()
+    pub fn on_screen(&self) -> Vec<Resource> {
+        let visible = self.shown.get(self.cursor.visible(self.shown.len())).filter(|_| !self.area.is_empty());
+        visible.unwrap_or_default().iter().map(|slot| self.rows[*slot].resource.clone()).collect()
     }
 
     pub fn hide(&mut self) {

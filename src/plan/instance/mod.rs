@@ -6,7 +6,7 @@ mod resize;
 mod tags;
 
 pub(super) use outage::of_stop;
-pub use resize::type_obstacle;
+pub use resize::{type_obstacle, type_warnings};
 pub use tags::MAX_TAGS;
 pub(super) use tags::{absent_keys, retag};
 

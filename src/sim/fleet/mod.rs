@@ -69,6 +69,9 @@ pub struct Fleet {
     pub environments: Vec<Environment>,
     /// The names of IAM roles and instance profiles that do not exist. Any other does.
     pub missing_roles: Vec<String>,
+    /// The other regions that have anything in them. Each has its own `region` and timing.
+    #[serde(rename = "other_region")]
+    pub other_regions: Vec<Fleet>,
     public_ips_issued: u32,
     /// What reads still show, oldest first.
     stale_views: Vec<StaleView>,
@@ -120,6 +123,7 @@ impl Default for Fleet {
             stacks: Vec::new(),
             environments: Vec::new(),
             missing_roles: Vec::new(),
+            other_regions: Vec::new(),
             public_ips_issued: 0,
             stale_views: Vec::new(),
         }
@@ -139,7 +143,8 @@ impl Fleet {
 
     /// Finds an instance by its id, its `name` key or its present Name tag.
     pub fn instance(&self, name_or_id: &str) -> Option<&Instance> {
-        self.instances.iter().find(|it| it.answers_to(name_or_id))
+        let elsewhere = self.other_regions.iter().flat_map(|region| &region.instances);
+        self.instances.iter().chain(elsewhere).find(|it| it.answers_to(name_or_id))
     }
 
     pub fn instance_mut(&mut self, name_or_id: &str) -> Option<&mut Instance> {
@@ -156,6 +161,7 @@ impl Fleet {
     }
 
     fn check(&self) -> Result<(), String> {
+        self.other_regions.iter().try_for_each(Fleet::check)?;
         let in_use = self.instances.iter().map(|it| &it.instance_type);
         let mut types = in_use.chain(&self.sold_out).chain(self.not_offered.values().flatten());
         if let Some(name) = types.find(|name| catalogue::find(name).is_none()) {
@@ -175,6 +181,10 @@ impl Fleet {
 
     /// Fills in the defaults of new resources and applies the transitions that are due.
     pub(super) fn advance(&mut self, now: Timestamp) {
+        for region in &mut self.other_regions {
+            region.account.clone_from(&self.account);
+            region.advance(now);
+        }
         self.create_new_stacks(now);
         self.launch_new_instances(now);
         self.advance_environments(now);

@@ -60,6 +60,17 @@ pub fn type_obstacle(instance: &Instance, new: &TypeSpec, lookup: &Lookup<'_>) -
     CHECKS.iter().filter_map(|check| check(&resize)).find(|finding| finding.grade == Grade::Blocker)
 }
 
+/// What to check in the guest, or to expect, if `instance` becomes `new`.
+pub fn type_warnings(instance: &Instance, new: &TypeSpec, lookup: &Lookup<'_>) -> Vec<Finding> {
+    let old = lookup.instance_type(&instance.instance_type).value().flatten();
+    let resize = Resize { instance, old, new, lookup };
+    CHECKS
+        .iter()
+        .filter_map(|check| check(&resize))
+        .filter(|finding| finding.code != Code::Unchecked)
+        .collect()
+}
+
 /// The steps to take while the instance is stopped.
 pub(super) fn plan(change: &mut Change, instance: &Instance, edit: &Edit, lookup: &Lookup<'_>) -> Vec<Step> {
     let old_name = &instance.instance_type;

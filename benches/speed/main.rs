@@ -1,0 +1,31 @@
+//! `cargo bench` measures the real binary against replies made beforehand and served on loopback.
+//! `cargo bench -- NAME` runs one part. It needs Linux.
+
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
+
+mod console;
+mod listing;
+mod measure;
+mod server;
+#[path = "../../tests/support/mod.rs"]
+mod support;
+
+const PARTS: [(&str, fn()); 5] = [
+    ("list", listing::run),
+    ("start", console::start),
+    ("large", || console::fleet(10_000)),
+    ("huge", || console::fleet(100_000)),
+    ("regions", console::regions),
+];
+
+fn main() {
+    let arguments: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    if arguments == [listing::BARE] {
+        return listing::bare_loop();
+    }
+    for (name, run) in PARTS {
+        if arguments.is_empty() || arguments.iter().any(|argument| argument == name) {
+            run();
+        }
+    }
+}

@@ -1,0 +1,40 @@
+//! Samples, and what Linux says of a process.
+
+use std::{fs, time::Duration};
+
+#[derive(Default)]
+pub struct Samples(pub Vec<Duration>);
+
+impl Samples {
+    pub fn add(&mut self, sample: Duration) {
+        self.0.push(sample);
+    }
+
+    pub fn percentile(&self, percent: usize) -> Duration {
+        let mut sorted = self.0.clone();
+        sorted.sort();
+        sorted[(sorted.len() * percent).div_ceil(100).saturating_sub(1)]
+    }
+
+    pub fn print(&self, what: &str) {
+        let ms = |percent| self.percentile(percent).as_secs_f64() * 1000.0;
+        println!("{what:<46} median {:>8.1} ms   p99 {:>8.1} ms   n {}", ms(50), ms(99), self.0.len());
+    }
+}
+
+/// In MiB. `None` once the process has gone.
+pub fn peak_memory(process: u32) -> Option<f64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    Some(line.trim_end_matches("kB").trim().parse::<f64>().ok()? / 1024.0)
+}
+
+/// Over the threads that it has now.
+pub fn cpu_time(process: u32) -> Duration {
+    let of_thread = |thread: fs::DirEntry| {
+        fs::read_to_string(thread.path().join("schedstat")).ok()?.split(' ').next()?.parse::<u64>().ok()
+    };
+    Duration::from_nanos(
+        fs::read_dir(format!("/proc/{process}/task")).unwrap().flatten().filter_map(of_thread).sum(),
+    )
+}

@@ -1,0 +1,80 @@
+//! Lists one kind of resource in every profile and region that was asked for, all at once.
+
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+
+use crate::{
+    engine::{Reach, Session, Setup, SignIn, Source},
+    model::{Kind, Observation, Problem, Resource, Scope, Selector},
+};
+
+/// A profile that could not sign in, or a region that could not be read.
+pub(super) struct Gap {
+    pub profile: Option<String>,
+    pub scope: Option<Scope>,
+    pub problem: Problem,
+}
+
+impl Gap {
+    /// The problem, with where it was.
+    pub fn located(&self) -> Problem {
+        let place = match &self.scope {
+            Some(scope) => format!("account {}, {}", scope.account, scope.region),
+            None => format!("profile {}", self.profile.as_deref().unwrap_or("default")),
+        };
+        Problem { message: format!("{place}: {}", self.problem.message), ..self.problem.clone() }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Survey {
+    pub sessions: Vec<Arc<Session>>,
+    pub scopes: Vec<Scope>,
+    pub found: Vec<Resource>,
+    pub observation: Observation,
+    pub gaps: Vec<Gap>,
+}
+
+pub(super) async fn survey(
+    setup: &Setup,
+    reach: &Reach,
+    kind: Kind,
+    selector: &Selector,
+    protection: bool,
+) -> Survey {
+    let mut survey = Survey::default();
+    let open = |source: Source| async {
+        let profile =
+            if let Source::Environment(SignIn { profile, .. }) = &source { profile.clone() } else { None };
+        (profile, Session::open_across(&Setup { source, ..setup.clone() }, &reach.regions).await)
+    };
+    let mut places = Vec::new();
+    for (profile, opened) in join_all(reach.sources(&setup.source).into_iter().map(open)).await {
+        match opened.map(Arc::new) {
+            Ok(session) => {
+                // Two profiles can reach one account.
+                let new: Vec<_> =
+                    session.scopes().iter().filter(|scope| !survey.scopes.contains(scope)).cloned().collect();
+                places.extend(new.iter().map(|scope| (profile.clone(), scope.clone(), session.clone())));
+                survey.scopes.extend(new);
+                survey.sessions.push(session);
+            }
+            Err(problem) => survey.gaps.push(Gap { profile, scope: None, problem }),
+        }
+    }
+    let list = async |(_, scope, session): &(_, Scope, Arc<Session>)| {
+        session.elsewhere(scope)?.as_ref().unwrap_or(session).list(kind, selector, protection).await
+    };
+    let listed = join_all(places.iter().map(list)).await;
+    for ((profile, scope, _), listed) in places.into_iter().zip(listed) {
+        match listed {
+            Ok((found, observation)) => {
+                survey.found.extend(found);
+                survey.observation.absorb(observation);
+            }
+            Err(problem) => survey.gaps.push(Gap { profile, scope: Some(scope), problem }),
+        }
+    }
+    survey
+}

@@ -1,0 +1,99 @@
+//! The plan of the draft, as far as what the console has read can tell.
+//!
+//! Each resource is planned by itself and only when something about it has changed, so that a
+//! draft of thousands costs no frame more than a few hundred of them.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+};
+
+use super::{
+    context::Context,
+    facts::Facts,
+    pane::diff::{self, Group, Told},
+};
+use crate::{
+    engine,
+    model::{Code, Consent, Draft, Identity, Plan, Read, ResourceKey, Rollout},
+    render::diff::Detail,
+};
+
+const PLANNED_PER_FRAME: usize = 400;
+
+#[derive(Default)]
+pub(super) struct LivePlan {
+    /// Its changes are in the order of their keys.
+    pub plan: Plan,
+    pub groups: Vec<Group>,
+    told: BTreeMap<ResourceKey, Rc<Told>>,
+    /// What each resource's plan is still waiting for.
+    waiting: BTreeMap<ResourceKey, BTreeSet<Read>>,
+    outdated: BTreeSet<ResourceKey>,
+}
+
+impl LivePlan {
+    /// Outside the review nothing has been refused yet, so no risk blocks.
+    pub fn consent() -> Consent {
+        Code::RISKS.into()
+    }
+
+    pub fn outdate<'a>(&mut self, keys: impl IntoIterator<Item = &'a ResourceKey>) {
+        self.outdated.extend(keys.into_iter().cloned());
+    }
+
+    pub fn needs(&self) -> impl Iterator<Item = &Read> {
+        self.waiting.values().flatten()
+    }
+
+    /// Whether planning has work left that waits for no read.
+    pub fn is_behind(&self) -> bool {
+        !self.outdated.is_empty()
+    }
+
+    pub fn is_final(&self) -> bool {
+        self.waiting.is_empty() && !self.is_behind()
+    }
+
+    /// True if anything was outdated.
+    pub fn catch_up(
+        &mut self,
+        draft: &Draft,
+        rollout: Rollout,
+        facts: &Facts,
+        identities: &[Identity],
+        context: &Context,
+    ) -> bool {
+        // Dropping is cheap, and what is no longer staged must never show as staged.
+        let mut due: BTreeSet<_> = self.outdated.extract_if(.., |key| draft.get(key).is_none()).collect();
+        due.extend(std::iter::from_fn(|| self.outdated.pop_first()).take(PLANNED_PER_FRAME));
+        if due.is_empty() {
+            return false;
+        }
+        self.plan.changes.retain(|change| !due.contains(&change.key));
+        for key in due {
+            self.told.remove(&key);
+            self.waiting.remove(&key);
+            let lookup = facts.lookup();
+            let request = draft.only([&key]).request(rollout);
+            let planned = lookup.within(&key.scope, || engine::preview_from(&request, &key.scope, &lookup));
+            let mut planned = planned.unwrap_or_default();
+            if let Some(identity) = identities.iter().find(|identity| identity.scope == key.scope) {
+                engine::enforce(&mut planned, &identity.guard, &facts.lookup(), |_| true);
+                context.place(identity).complete_plan(&mut planned);
+            }
+            for mut change in planned.changes {
+                // Only the journal knows what refit stopped, so the guards' word on a start is left to the review.
+                change.findings.retain(|finding| finding.code != Code::Restart);
+                self.told.insert(key.clone(), Told::of(&change, &Self::consent(), Detail::Brief, false));
+                self.plan.changes.push(change);
+            }
+            self.waiting.extend(Some((key, lookup.needs())).filter(|(_, needs)| !needs.is_empty()));
+        }
+        self.plan.changes.sort_by(|a, b| a.key.cmp(&b.key));
+        let mut told: Vec<_> = self.told.values().cloned().collect();
+        diff::by_name(&mut told);
+        self.groups = diff::groups(told.into_iter());
+        true
+    }
+}

@@ -1,0 +1,179 @@
+//! The rows of one list, kept so that no key has to do more than one pass over a large fleet.
+
+use std::collections::HashMap;
+
+use unicode_width::UnicodeWidthStr;
+
+use super::{
+    Column,
+    order::{Natural, SortKey},
+};
+use crate::{
+    model::{Lookup, Resource, ResourceKey},
+    query::Words,
+};
+
+/// A row's place in [`Rows`]. It holds until rows are removed.
+pub(super) type Slot = usize;
+
+pub(super) struct Entry {
+    pub resource: Resource,
+    pub words: Words,
+    pub marked: bool,
+    pub shown: bool,
+    /// The ticket of the last listing that had it.
+    pub listed_in: u64,
+    name: Option<Natural>,
+}
+
+#[derive(Default)]
+pub(super) struct Rows {
+    entries: Vec<Entry>,
+    slots: HashMap<ResourceKey, Slot>,
+    by_name: Vec<Slot>,
+    /// New or renamed, and not in `by_name` yet.
+    unplaced: Vec<Slot>,
+    renamed: bool,
+    tag_counts: HashMap<String, usize>,
+    /// The widest text of each column that has been asked about.
+    widths: HashMap<Column, usize>,
+}
+
+impl std::ops::Index<Slot> for Rows {
+    type Output = Entry;
+
+    fn index(&self, slot: Slot) -> &Entry {
+        &self.entries[slot]
+    }
+}
+
+impl std::ops::IndexMut<Slot> for Rows {
+    fn index_mut(&mut self, slot: Slot) -> &mut Entry {
+        &mut self.entries[slot]
+    }
+}
+
+impl Rows {
+    pub fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn slot(&self, key: &ResourceKey) -> Option<Slot> {
+        self.slots.get(key).copied()
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Entry> {
+        self.entries.iter_mut()
+    }
+
+    /// Gives its slot, and whether anything about it is new.
+    pub fn put(&mut self, resource: &Resource) -> (Slot, bool) {
+        let known = self.slot(resource.key());
+        if let Some(slot) = known.filter(|slot| self.entries[*slot].resource == *resource) {
+            return (slot, false);
+        }
+        for key in resource.tags().keys() {
+            match self.tag_counts.get_mut(key) {
+                Some(count) => *count += 1,
+                None => _ = self.tag_counts.insert(key.clone(), 1),
+            }
+        }
+        for (column, widest) in &mut self.widths {
+            *widest = column.text(resource).map_or(0, str::width).max(*widest);
+        }
+        let (name, words, resource) =
+            (resource.name().map(Natural::of), Words::of(resource), resource.clone());
+        let Some(slot) = known else {
+            let slot = self.entries.len();
+            self.slots.insert(resource.key().clone(), slot);
+            self.entries.push(Entry { resource, words, marked: false, shown: false, listed_in: 0, name });
+            self.unplaced.push(slot);
+            return (slot, true);
+        };
+        let entry = &mut self.entries[slot];
+        uncount(&mut self.tag_counts, &entry.resource);
+        self.renamed |= entry.name != name;
+        (entry.resource, entry.words, entry.name) = (resource, words, name);
+        (slot, true)
+    }
+
+    /// If any goes, every slot changes.
+    pub fn remove(&mut self, is_gone: impl Fn(&Entry) -> bool) -> Vec<Resource> {
+        let mut kept = 0..;
+        let moved: Vec<_> =
+            self.entries.iter().map(|entry| if is_gone(entry) { None } else { kept.next() }).collect();
+        let gone: Vec<_> =
+            self.entries.extract_if(.., |entry| is_gone(entry)).map(|entry| entry.resource).collect();
+        if !gone.is_empty() {
+            let follow = |slot: &mut Slot| moved[*slot].map(|new| *slot = new).is_some();
+            self.slots.retain(|_, slot| follow(slot));
+            self.by_name.retain_mut(follow);
+            self.unplaced.retain_mut(follow);
+            gone.iter().for_each(|resource| uncount(&mut self.tag_counts, resource));
+        }
+        gone
+    }
+
+    /// Each page is sorted alone and merged in, so that loading stays linear.
+    fn place(&mut self) {
+        let rank = |slot: &Slot| {
+            let entry = &self.entries[*slot];
+            (entry.name.is_none(), &entry.name, entry.resource.key())
+        };
+        if std::mem::take(&mut self.renamed) {
+            self.by_name.sort_by_key(rank);
+        }
+        self.unplaced.sort_unstable_by_key(rank);
+        let (mut merged, mut rest) = (Vec::with_capacity(self.entries.len()), &self.by_name[..]);
+        for slot in self.unplaced.drain(..) {
+            let (before, after) = rest.split_at(rest.partition_point(|other| rank(other) < rank(&slot)));
+            merged.extend_from_slice(before);
+            merged.push(slot);
+            rest = after;
+        }
+        merged.extend_from_slice(rest);
+        self.by_name = merged;
+    }
+
+    /// Ties go by name, and a missing value goes last in either direction.
+    pub fn sorted(&mut self, column: &Column, descending: bool, lookup: &Lookup<'_>) -> Vec<Slot> {
+        self.place();
+        if *column == Column::Name && !descending {
+            return self.by_name.clone();
+        }
+        // Read in the order of arrival, which is the order in memory.
+        let keys: Vec<_> =
+            self.entries.iter().map(|entry| column.sort_key(&entry.resource, lookup)).collect();
+        let (mut present, missing): (Vec<Slot>, Vec<Slot>) =
+            self.by_name.iter().partition(|slot| keys[**slot] != SortKey::Missing);
+        present.sort_by(|a, b| if descending { keys[*b].cmp(&keys[*a]) } else { keys[*a].cmp(&keys[*b]) });
+        present.extend(missing);
+        present
+    }
+
+    /// Tag keys other than the name, with the number of rows that have each, commonest first.
+    pub fn tag_keys(&self) -> Vec<(String, usize)> {
+        let counted = self.tag_counts.iter().filter(|(key, count)| **count > 0 && *key != "Name");
+        let mut keys: Vec<_> = counted.map(|(key, count)| (key.clone(), *count)).collect();
+        keys.sort_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+        keys
+    }
+
+    /// Widths come from every row, so that columns hold still while the list scrolls.
+    pub fn measure(&mut self, column: Column) {
+        let texts = |column: &Column| {
+            self.entries.iter().filter_map(|entry| column.text(&entry.resource)).map(str::width).max()
+        };
+        self.widths.entry(column).or_insert_with_key(|column| texts(column).unwrap_or(0));
+    }
+
+    pub fn width(&self, column: &Column) -> usize {
+        self.widths.get(column).copied().unwrap_or(0)
+    }
+}
+
+fn uncount(tag_counts: &mut HashMap<String, usize>, resource: &Resource) {
+    for key in resource.tags().keys() {
+        tag_counts.get_mut(key).into_iter().for_each(|count| *count = count.saturating_sub(1));
+    }
+}

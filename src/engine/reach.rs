@@ -1,0 +1,149 @@
+//! Several profiles and regions at once.
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, PoisonError},
+};
+
+use futures_util::future::join_all;
+
+use super::{Session, Setup, SignIn, Source};
+use crate::model::{Fault, FaultKind, Identity, Problem, Read, Reading, Scope};
+
+/// Any region can say which the others are, and every commercial account has this one.
+const REGION_TO_ASK: &str = "us-east-1";
+
+/// The profiles and regions that were asked for, if that is more than one of each.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reach {
+    pub profiles: Vec<String>,
+    pub regions: Vec<String>,
+}
+
+impl Reach {
+    /// In place of a region: all that the account has enabled.
+    pub const ALL: &str = "all";
+
+    pub fn new(profiles: &[String], regions: &[String]) -> Self {
+        let distinct = |names: &[String]| {
+            let firsts = names.iter().enumerate().filter(|(place, name)| !names[..*place].contains(name));
+            firsts.map(|(_, name)| name.clone()).collect::<Vec<_>>()
+        };
+        let (mut profiles, mut regions) = (distinct(profiles), distinct(regions));
+        if regions.iter().any(|name| name == Self::ALL) {
+            regions = vec![Self::ALL.to_owned()];
+        } else if regions.len() == 1 {
+            regions.clear();
+        }
+        if profiles.len() == 1 {
+            profiles.clear();
+        }
+        Self { profiles, regions }
+    }
+
+    /// The region to sign in to, out of those asked for.
+    pub fn first_region(regions: &[String]) -> Option<String> {
+        regions.iter().find(|name| *name != Self::ALL).cloned()
+    }
+
+    pub fn is_wide(&self) -> bool {
+        *self != Self::default()
+    }
+
+    /// One for each profile.
+    pub fn sources(&self, first: &Source) -> Vec<Source> {
+        match first {
+            Source::Environment(choice) if !self.profiles.is_empty() => {
+                let with = |name: &String| {
+                    Source::Environment(SignIn { profile: Some(name.clone()), ..choice.clone() })
+                };
+                self.profiles.iter().map(with).collect()
+            }
+            only => vec![only.clone()],
+        }
+    }
+}
+
+impl Session {
+    /// One sign-in whose selectors look in all of `regions`.
+    pub async fn open_across(setup: &Setup, regions: &[String]) -> Result<Self, Problem> {
+        let everywhere = regions == [Reach::ALL];
+        let mut session = match (Self::open(setup).await, &setup.source) {
+            (Err(problem), Source::Environment(choice)) if everywhere && problem.code == "region" => {
+                let source =
+                    Source::Environment(SignIn { region: Some(REGION_TO_ASK.into()), ..choice.clone() });
+                Self::open(&Setup { source, ..setup.clone() }).await?
+            }
+            (opened, _) => opened?,
+        };
+        for region in if everywhere { session.regions().await? } else { regions.to_vec() } {
+            let scope = Scope { region: region.into(), ..session.identity.scope.clone() };
+            if !session.scopes.contains(&scope) {
+                session.elsewhere(&scope)?;
+                session.scopes.push(scope);
+            }
+        }
+        Ok(session)
+    }
+
+    /// Where selectors look. The session's own region comes first.
+    pub fn scopes(&self) -> &[Scope] {
+        &self.scopes
+    }
+
+    /// One for each of [`Self::scopes`].
+    pub fn identities(&self) -> Vec<Identity> {
+        self.scopes.iter().map(|scope| Identity { scope: scope.clone(), ..self.identity.clone() }).collect()
+    }
+
+    /// This sign-in in another region of its account. `None` for the session's own.
+    pub fn elsewhere(&self, scope: &Scope) -> Result<Option<Arc<Self>>, Problem> {
+        if *scope == self.identity.scope {
+            return Ok(None);
+        }
+        if scope.account != self.identity.scope.account {
+            return Err(Problem::refused(
+                "wrong-scope",
+                format!("these credentials do not reach account {}", scope.account),
+            ));
+        }
+        let mut others = self.other_regions.lock().unwrap_or_else(PoisonError::into_inner);
+        if !others.contains_key(scope) {
+            others.insert(scope.clone(), Arc::new(self.in_region(&scope.region)?));
+        }
+        Ok(others.get(scope).cloned())
+    }
+
+    /// Each read goes to the region that it is about, and all regions are asked at once.
+    pub async fn read(&self, reads: impl IntoIterator<Item = Read>) -> Vec<(Read, Reading)> {
+        let mut regions = BTreeMap::<Scope, Vec<Read>>::new();
+        for read in reads {
+            regions.entry(read.scope().unwrap_or(&self.identity.scope).clone()).or_default().push(read);
+        }
+        join_all(regions.into_iter().map(|(scope, reads)| self.read_in(scope, reads)))
+            .await
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
+    async fn read_in(&self, scope: Scope, reads: Vec<Read>) -> Vec<(Read, Reading)> {
+        let there = match self.elsewhere(&scope) {
+            Ok(there) => there,
+            Err(problem) => {
+                let fault = Fault::new(FaultKind::Refused, "", problem.brief());
+                return reads.into_iter().map(|read| (read, Err(fault.clone()))).collect();
+            }
+        };
+        let session = there.as_deref().unwrap_or(self);
+        if !reads.iter().any(|read| matches!(read, Read::In(..))) {
+            return session.read_here(reads).await;
+        }
+        let asked: std::collections::BTreeSet<_> = reads.iter().map(|read| read.local().clone()).collect();
+        let answers: BTreeMap<_, _> = session.read_here(asked).await.into_iter().collect();
+        reads
+            .into_iter()
+            .filter_map(|read| Some((read.clone(), answers.get(read.local())?.clone())))
+            .collect()
+    }
+}

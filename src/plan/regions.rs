@@ -1,0 +1,73 @@
+//! One plan over several regions of an account.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::model::{Change, Code, Entry, Lookup, Plan, Problem, Request, Scope, Target};
+
+/// Selectors look in each of `scopes`, whose first is the plan's own. A resource that is named by
+/// its key is planned in its own region.
+pub fn across(request: &Request, scopes: &[Scope], lookup: &Lookup<'_>) -> Result<Plan, Problem> {
+    let home = scopes.first().cloned().unwrap_or_default();
+    let mut parts = BTreeMap::<&Scope, Vec<Entry>>::new();
+    for entry in &request.entries {
+        let places = match &entry.target {
+            Target::Exactly(key) if key.scope.account == home.account => std::slice::from_ref(&key.scope),
+            _ => scopes,
+        };
+        places.iter().for_each(|scope| parts.entry(scope).or_default().push(entry.clone()));
+    }
+    if parts.keys().all(|scope| **scope == home) {
+        return super::plan(request, &home, lookup);
+    }
+    let common = Request { entries: Vec::new(), ..request.clone() };
+    let of_region = |(scope, entries)| {
+        let part = Request { entries, ..common.clone() };
+        (scope, lookup.within(scope, || super::plan(&part, scope, lookup)))
+    };
+    // Every region asks for its reads before any problem is looked at, so that all are read at once.
+    let planned: Vec<(&Scope, _)> = parts.into_iter().map(of_region).collect();
+    let (mut plans, mut no_match) = (Vec::new(), None);
+    for (scope, result) in planned {
+        match result {
+            Ok(plan) => plans.push(plan),
+            Err(problem) if problem.code == "no-match" => no_match = Some(problem),
+            Err(problem) => {
+                let message =
+                    format!("{}: {}, so nothing is planned in any region", scope.region, problem.message);
+                return Err(Problem { message, ..problem });
+            }
+        }
+    }
+    if let Some(problem) = no_match.filter(|_| plans.is_empty()) {
+        return Err(problem.cause(format!("looked in {} regions of account {}", scopes.len(), home.account)));
+    }
+    let by_selector = request.entries.iter().any(|entry| !matches!(entry.target, Target::Exactly(_)));
+    if by_selector {
+        keep_what_is_missing_everywhere(&mut plans);
+    }
+    let mut whole =
+        Plan { scope: home, purpose: request.purpose.clone(), rollout: request.rollout, ..Plan::default() };
+    for plan in plans {
+        whole.changes.extend(plan.changes);
+        whole.remarks.extend(plan.remarks);
+        whole.matched.extend(plan.matched);
+    }
+    Ok(whole)
+}
+
+/// A name is found if any region has it. One that none has is told once.
+fn keep_what_is_missing_everywhere(plans: &mut [Plan]) {
+    let is_missing = |change: &Change| change.findings.iter().any(|finding| finding.code == Code::NotFound);
+    let missing = |plan: &Plan| {
+        plan.changes.iter().filter(|it| is_missing(it)).map(|it| it.key.id.clone()).collect::<BTreeSet<_>>()
+    };
+    let mut everywhere = plans.iter().map(missing).reduce(|a, b| &a & &b).unwrap_or_default();
+    for plan in plans {
+        plan.changes.retain(|change| !is_missing(change) || everywhere.remove(&change.key.id));
+        for change in plan.changes.iter_mut().filter(|change| is_missing(change)) {
+            let message = format!("there is no such {} in any of the regions", change.key.kind.noun());
+            change.findings =
+                vec![Code::NotFound.blocker(message).remedy("check the spelling and the regions")];
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! What plain text in a filter is looked for in, gathered once for each row.
+
+use crate::model::Resource;
+
+const SEPARATOR: char = '\0';
+
+/// In lower case and in one piece of memory, since each key searches all of a fleet.
+pub struct Words {
+    /// The label, the id, and then other values, each after a separator.
+    text: Box<str>,
+    label_end: usize,
+    id_end: usize,
+}
+
+impl Words {
+    pub fn of(resource: &Resource) -> Self {
+        let mut text = resource.label().to_lowercase();
+        let label_end = text.len();
+        let mut add = |value: &str| {
+            text.push(SEPARATOR);
+            text.extend(value.chars().flat_map(char::to_lowercase));
+            text.len()
+        };
+        let id_end = add(resource.instance().map_or("", |instance| &instance.key.id));
+        let own: Vec<&str> = match resource {
+            Resource::Instance(it) => {
+                let addresses = [&it.private_ip, &it.public_ip].into_iter().flatten().map(String::as_str);
+                [&it.instance_type, it.state.name()].into_iter().chain(addresses).collect()
+            }
+            Resource::Stack(stack) => stack.status.split('_').chain([stack.status.as_str()]).collect(),
+            Resource::Environment(it) => [&it.state, &it.status, it.type_name()]
+                .into_iter()
+                .chain(it.compute.instance_types.iter().map(String::as_str))
+                .collect(),
+        };
+        own.into_iter().chain(resource.tags().values().map(String::as_str)).for_each(|value| _ = add(value));
+        Self { text: text.into(), label_end, id_end }
+    }
+
+    pub(super) fn label(&self) -> &str {
+        &self.text[..self.label_end]
+    }
+
+    pub(super) fn id(&self) -> &str {
+        &self.text[self.label_end + 1..self.id_end]
+    }
+
+    /// At the start of a word of the label, or of another value.
+    pub(super) fn begin_with(&self, word: &Word) -> bool {
+        let label = self.label();
+        let starts_a_word = |(at, _)| !label[..at].ends_with(char::is_alphanumeric);
+        self.text.contains(&word.0) || label.match_indices(word.text()).any(starts_a_word)
+    }
+
+    /// A short word would be found in almost any id.
+    pub(super) fn contain(&self, word: &Word) -> bool {
+        self.label().contains(word.text())
+            || self.text.contains(&word.0)
+            || (word.text().len() >= 4 && self.id().contains(word.text()))
+    }
+}
+
+/// A word to look for, held after a separator so that the start of a value is one search.
+pub(super) struct Word(String);
+
+impl Word {
+    pub fn new(text: &str) -> Self {
+        Self(format!("{SEPARATOR}{}", text.to_lowercase()))
+    }
+
+    pub fn text(&self) -> &str {
+        &self.0[1..]
+    }
+}

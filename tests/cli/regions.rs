@@ -1,0 +1,174 @@
+//! Several regions and profiles at once.
+
+use refit::sim::{Fault, Rule};
+use serde_json::{Value, json};
+
+use crate::support::{Sandbox, Signal};
+
+/// The first instance of each region has the same id, so that any mixing of regions shows.
+const FLEET: &str = r#"
+instance = [{ name = "web-eu", tags = { Role = "web" } }, { name = "db" }]
+[[other_region]]
+region = "us-east-1"
+instance = [{ name = "web-us", type = "m5.large", tags = { Role = "web" } }]
+"#;
+const BOTH: &str = "--region eu-west-1 --region us-east-1";
+
+fn places(document: &Value) -> Vec<String> {
+    let place =
+        |it: &Value| format!("{} {}", it["region"].as_str().unwrap(), it["tags"]["Name"].as_str().unwrap());
+    let mut places: Vec<_> = document["instances"].as_array().unwrap().iter().map(place).collect();
+    places.sort();
+    places
+}
+
+fn writes(sandbox: &Sandbox) -> Vec<String> {
+    sandbox
+        .sim()
+        .writes()
+        .into_iter()
+        .map(|call| format!("{} {}", call.region.unwrap(), call.action))
+        .collect()
+}
+
+#[test]
+fn all_regions_are_listed_in_one_table_after_one_sign_in() {
+    let sandbox = Sandbox::new(FLEET).without("AWS_REGION");
+    let document = sandbox.run("list --region all -o json").exits(0).json();
+    assert_eq!(places(&document), ["eu-west-1 db", "eu-west-1 web-eu", "us-east-1 web-us"]);
+    assert_eq!(
+        json!([document["account"], document["region"], document["partial"]]),
+        json!(["111122223333", null, false])
+    );
+    let count = |action: &str| sandbox.sim().calls().iter().filter(|call| call.action == action).count();
+    assert_eq!([count("GetCallerIdentity"), count("DescribeInstances")], [1, 17]);
+    sandbox
+        .run(&format!("list {BOTH} -o csv"))
+        .exits(0)
+        .prints("account,region,name,id")
+        .prints("111122223333,us-east-1,web-us,");
+}
+
+#[test]
+fn a_failing_region_makes_the_list_partial_and_nothing_is_planned() {
+    let sandbox = Sandbox::new(FLEET);
+    sandbox.sim().inject(Rule::any(Fault::Deny).region("us-east-1"));
+    let document = sandbox
+        .run(&format!("list {BOTH} -o json"))
+        .exits(1)
+        .says("us-east-1: cannot list instances")
+        .says("partial")
+        .json();
+    assert_eq!(places(&document), ["eu-west-1 db", "eu-west-1 web-eu"]);
+    let unread = &document["unread"][0];
+    assert_eq!(
+        json!([document["partial"], document["error"]["code"], unread["region"], unread["error"]["code"]]),
+        json!([true, "partial", "us-east-1", "denied"])
+    );
+    sandbox
+        .run(&format!("stop --tag Role=web {BOTH} --yes"))
+        .exits(1)
+        .says("us-east-1")
+        .says("nothing is planned in any region");
+    sandbox.assert_no_writes();
+}
+
+#[test]
+fn one_plan_rolls_through_two_regions_and_one_undo_restores_both() {
+    let sandbox = Sandbox::new(FLEET);
+    let resize = format!("resize --tag Role=web --type m7i.large --allow downtime --yes {BOTH}");
+    sandbox
+        .run(&resize)
+        .exits(0)
+        .prints("region eu-west-1, us-east-1")
+        .prints("── us-east-1 ──")
+        .prints("2 applied");
+    let steps = ["StopInstances", "ModifyInstanceAttribute", "StartInstances"];
+    assert_eq!(
+        writes(&sandbox),
+        ["eu-west-1", "us-east-1"].map(|region| steps.map(|step| format!("{region} {step}"))).concat()
+    );
+    sandbox.run(&resize).exits(0).prints("No changes");
+    assert_eq!(
+        sandbox.run("history -o json").json()["runs"][0]["regions"],
+        json!(["eu-west-1", "us-east-1"])
+    );
+    sandbox.run("undo last --allow downtime --yes").exits(0);
+    assert_eq!(
+        ["web-eu", "web-us"].map(|name| sandbox.type_and_state(name)),
+        ["t3.small running", "m5.large running"]
+    );
+}
+
+#[test]
+fn each_region_is_checked_against_its_own_offerings() {
+    let sandbox = Sandbox::new(&format!("{FLEET}not_offered = {{ us-east-1a = ['m7i.large'] }}"));
+    let document = sandbox
+        .run(&format!("resize --tag Role=web --type m7i.large --allow downtime --check -o json {BOTH}"))
+        .exits(3)
+        .json();
+    assert_eq!(
+        json!([document["changes"][0]["status"], document["changes"][1]["findings"][0]["code"]]),
+        json!(["planned", "zone-offering"])
+    );
+}
+
+#[test]
+fn a_name_is_missing_only_if_no_region_has_it() {
+    let sandbox = Sandbox::new(FLEET);
+    sandbox.run(&format!("protect --name db --name web-us --yes {BOTH}")).exits(0);
+    assert_eq!(
+        ["db", "web-us", "web-eu"].map(|name| sandbox.instance(name).termination_protection),
+        [true, true, false]
+    );
+    sandbox
+        .run(&format!("stop --name db --name web-us --name nope --yes {BOTH}"))
+        .exits(3)
+        .prints("2 to change, 1 blocked");
+    sandbox.run(&format!("stop --name nope --yes {BOTH}")).exits(1).says("looked in 2 regions");
+}
+
+#[test]
+fn a_run_that_was_killed_in_its_second_region_resumes_from_the_first() {
+    let sandbox = Sandbox::new(FLEET);
+    sandbox.sim().inject(Rule::on("ModifyInstanceAttribute", Fault::Hang).real_only().region("us-east-1"));
+    let process =
+        sandbox.spawn(&format!("resize --tag Role=web --type m7i.large --allow downtime --yes {BOTH}"));
+    sandbox.wait_for(|sim| sim.writes().len() == 5);
+    process.signal(Signal::SIGKILL);
+    process.finish();
+    sandbox.sim().clear_faults();
+    sandbox.run("resume --yes").exits(0);
+    assert_eq!(["web-eu", "web-us"].map(|name| sandbox.type_and_state(name)), ["m7i.large running"; 2]);
+}
+
+#[test]
+fn profiles_of_one_account_list_it_once_and_one_that_fails_is_named() {
+    let sandbox = Sandbox::new(FLEET);
+    let keys = "aws_access_key_id = AKIADUMMY\naws_secret_access_key = dummy";
+    sandbox.write(".aws/config", format!("[profile a]\n{keys}\n[profile b]\n{keys}\n"));
+    let document = sandbox
+        .run("list --profile a --profile b --profile gone -o json")
+        .exits(1)
+        .says("profile gone: ")
+        .json();
+    assert_eq!(places(&document), ["eu-west-1 db", "eu-west-1 web-eu"]);
+    assert_eq!(document["unread"][0]["profile"], "gone");
+}
+
+#[test]
+fn what_has_no_meaning_across_several_is_refused() {
+    let sandbox = Sandbox::new(FLEET);
+    sandbox.write("web.toml", "[[instance]]\nname = 'db'\nstate = 'stopped'");
+    sandbox
+        .run("stop --name db --yes --profile a --profile b")
+        .exits(2)
+        .says("a plan and its history belong to one account");
+    sandbox.run(&format!("apply web.toml --yes {BOTH}")).exits(2).says("one region at a time");
+    sandbox
+        .run("--region us-east-1 stop --name db --yes --region eu-west-1")
+        .exits(2)
+        .says("both before and after");
+    sandbox.run("list --region eu-west-1 --region 'us east'").exits(1).says("is not a region name");
+    sandbox.assert_no_writes();
+}
