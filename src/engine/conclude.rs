@@ -63,7 +63,9 @@ impl Runner<'_> {
         Outcome {
             status,
             message: (!message.is_empty()).then_some(message),
-            hint: self.hint(&course, resumable, left_stopped),
+            hint: self.hint(&course, resumable, left_stopped).or_else(|| {
+                plan::aftermath(change, &now, &self.shared.run.id).filter(|_| status == Status::Failed)
+            }),
             findings: std::mem::take(&mut self.findings),
             downtime_seconds: self.log.downtime().map(|downtime| downtime.as_secs_f64().round() as u64),
             new_public_ip: plan::new_public_ip(change, &self.seen.lookup()),

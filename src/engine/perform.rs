@@ -194,6 +194,9 @@ impl Runner<'_> {
             if let Some(reason) = self.reason_to_halt().filter(|_| !action.writes()) {
                 return Err(Setback::Halted(reason));
             }
+            if self.shared.control.is_interrupted() && action.grace().is_some_and(|grace| waited >= grace) {
+                return Err(Setback::Stuck(action.clone(), waited));
+            }
             if action.forced().is_some() {
                 if waited >= limit && !self.log.stuck {
                     self.report(Event::Stuck).await;

@@ -52,6 +52,8 @@ pub struct LaunchTemplate {
     pub id: Option<String>,
     pub name: Option<String>,
     pub version: Option<String>,
+    /// Other templates, for particular instance types.
+    pub overrides: usize,
 }
 
 impl Environment {

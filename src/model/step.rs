@@ -46,6 +46,11 @@ impl Action {
         self.is_power() || matches!(self, Self::Batch(_))
     }
 
+    /// How long it is still waited for in an interrupted run, if AWS can be left to finish it.
+    pub fn grace(&self) -> Option<Duration> {
+        matches!(self, Self::Batch(_)).then_some(Duration::from_secs(30))
+    }
+
     /// Whether AWS allows it only while the instance is stopped.
     pub fn needs_stopped(&self) -> bool {
         matches!(self, Self::SetType(_) | Self::SetEbsOptimized(_))

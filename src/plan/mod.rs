@@ -19,6 +19,7 @@ mod stack;
 mod undo;
 mod validate;
 
+pub use environment::aftermath;
 pub use instance::{MAX_TAGS, type_obstacle, type_warnings};
 pub use limits::{enforce, last_stopped, off_limits};
 pub use recheck::recheck;

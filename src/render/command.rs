@@ -30,7 +30,16 @@ pub fn commands(draft: &Draft, plan: &Plan, context: &[String]) -> String {
         let quoted: Vec<_> = words.map(|word| quote(&word.replace('\0', ""))).collect();
         quoted.join(" ")
     };
-    groups.into_iter().map(command).collect::<Vec<_>>().join("\n")
+    groups.into_iter().map(command).chain(left_out(draft)).collect::<Vec<_>>().join("\n")
+}
+
+/// A comment, so that the commands do not pass for the whole of what is staged.
+fn left_out(draft: &Draft) -> Option<String> {
+    let fields: std::collections::BTreeSet<_> =
+        draft.iter().flat_map(|(_, edit)| edit.settings.keys()).collect();
+    let names: Vec<_> = fields.into_iter().cloned().map(String::from).collect();
+    let comment = format!("# Left out, since only a request file sets them: {}", names.join(", "));
+    (!names.is_empty()).then(|| super::visible(&comment).into_owned())
 }
 
 fn quote(word: &str) -> String {

@@ -113,3 +113,12 @@ async fn delete_is_blocked_by_a_queue_and_otherwise_needs_the_name_typed() {
     assert_eq!(desk.sim.environment("legacy-etl"), None);
     desk.until("Batch 4").await.lacks("cancelled");
 }
+
+#[tokio::test(start_paused = true)]
+async fn copied_command_says_which_settings_it_leaves_out() {
+    let mut desk = Desk::open(RENDER).await;
+    desk.keys("3 s enter e enter ctrl-u '2' enter esc Y 4").await;
+    let lines: Vec<_> = desk.copied[0].lines().collect();
+    assert!(lines[0].starts_with("refit stop --environment render"), "{lines:?}");
+    assert!(lines[1].starts_with('#') && lines[1].ends_with("minv_cpus"), "{lines:?}");
+}

@@ -172,7 +172,7 @@ async fn what_batch_would_refuse_is_a_blocker() {
         assert_eq!(blockers(&preview.plan.changes[0]), [code], "{keys}");
         account.assert_no_writes();
 
-        // Graded down in the preview only, they pass for known at the recheck of a resume.
+        // Posing as a resume gets the write past the recheck, which would plan it afresh.
         preview.plan.changes[0].findings.clear();
         preview.plan.changes[0].resumed = Some(Direction::Forward);
         let report = account.apply(preview).await;
@@ -188,6 +188,11 @@ async fn what_batch_has_no_way_to_take_is_a_blocker_too() {
         ("type = 'SPOT'", "bid_percentage = 101", Code::BadSetting),
         ("", "bid_percentage = 50", Code::BadSetting),
         ("", "maxv_cpus = 4000000000", Code::BadSetting),
+        (
+            "launch_template.launchTemplateName = 'a'; template_overrides = ['b']",
+            "launch_template.name = 'c'",
+            Code::Unsupported,
+        ),
         ("", "subnets = []", Code::MissingSetting),
         ("status = 'DELETING'", "maxv_cpus = 4", Code::WrongState),
     ] {
@@ -260,6 +265,7 @@ async fn create_that_ends_invalid_fails_and_an_undo_deletes_it() {
     let report = account.run(&table("new", &format!("{NEEDED}; service_role = 'gone'"))).await;
     assert_eq!(statuses(&report), [Status::Failed]);
     assert_has(message(&report), "sts:AssumeRole");
+    assert_has(first(&report).hint.as_ref().unwrap(), "refit undo");
     let undo = account.preview_undo().await;
     assert_eq!(Vec::from_iter(undo.plan.risks()), [Code::Terminate]);
     assert_eq!(statuses(&account.apply(undo).await), [Status::Applied]);
@@ -356,6 +362,29 @@ async fn slow_update_is_left_to_a_resume_and_the_next_one_waits_its_turn() {
     account.sim.edit(|fleet| fleet.timing.batch = 500);
     assert_eq!(statuses(&account.run(&table("render", "maxv_cpus = 20")).await), [Status::Applied]);
     assert!(account.sim.writes().iter().any(|call| call.error.is_some()));
+}
+
+#[tokio::test(start_paused = true)]
+async fn interrupt_does_not_sit_out_a_long_update() {
+    let account = account("").await;
+    account.sim.edit(|fleet| fleet.timing.batch = 1_800_000);
+    let preview = account.preview(&table("render", "instance_types = 'm7i'")).await;
+    let report =
+        account.apply_and(preview, |sim| !sim.writes().is_empty(), async |control| control.interrupt()).await;
+    assert_eq!((problem(&report), render(&account).status.as_str()), ("unknown", "UPDATING"));
+    assert_eq!(statuses(&account.resume(Direction::Forward).await), [Status::Applied]);
+    assert_eq!(render(&account).replacements, 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn environment_of_a_stack_warns_of_drift_and_an_undo_of_what_stays() {
+    let account = account("tags = { 'aws:cloudformation:stack-name' = 'jobs' }").await;
+    finding(&account.change(&table("render", "state = 'absent'")).await.findings, Code::StackOwned);
+    account.run(&table("render", "desiredv_cpus = 8; maxv_cpus = 32")).await;
+    let undo = account.preview_undo().await;
+    assert_eq!(finding(&undo.plan.changes[0].findings, Code::Irreversible).grade, Grade::Warning);
+    account.apply(undo).await;
+    assert_eq!((render(&account).desired, render(&account).max), (8, 16));
 }
 
 #[tokio::test(start_paused = true)]

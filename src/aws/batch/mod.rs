@@ -90,6 +90,7 @@ fn compute(found: sdk::ComputeResource) -> Compute {
         id: present(it.launch_template_id),
         name: present(it.launch_template_name),
         version: present(it.version),
+        overrides: it.overrides.map_or(0, |overrides| overrides.len()),
     });
     Compute {
         resource_type: word(found.r#type),

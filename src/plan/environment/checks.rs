@@ -16,7 +16,7 @@ const ANEW: &str =
 
 type Check = fn(&Wish<'_>) -> Option<Finding>;
 
-const CHECKS: [Check; 14] = [
+const CHECKS: [Check; 15] = [
     inapplicable,
     missing,
     range,
@@ -28,6 +28,7 @@ const CHECKS: [Check; 14] = [
     service_role,
     back_to_best_fit,
     desired_on_eks,
+    template_overrides,
     replacement,
     hard_to_change,
     idle_capacity,
@@ -98,7 +99,7 @@ fn below_desired(wish: &Wish<'_>) -> Option<Finding> {
         format!("Batch has scaled it to {desired} vCPUs, and refuses a maximum of {max} below that");
     (wish.changes(Max) && max < desired).then(|| {
         Code::VcpuRange.blocker(message).remedy(format!(
-            "ask for at least {desired}, or lower the minimum and wait for Batch to scale it down"
+            "ask for at least {desired}, or wait for Batch to scale it down, which disabling it hastens"
         ))
     })
 }
@@ -157,6 +158,16 @@ fn desired_on_eks(wish: &Wish<'_>) -> Option<Finding> {
         Code::BadSetting
             .blocker("an environment on EKS takes no desiredv_cpus")
             .remedy("raise minv_cpus instead")
+    })
+}
+
+/// An update of the template unsets every override that it does not repeat.
+fn template_overrides(wish: &Wish<'_>) -> Option<Finding> {
+    let template = wish.now?.compute.launch_template.as_ref()?;
+    (wish.changes(LaunchTemplate) && template.overrides > 0).then(|| {
+        Code::Unsupported
+            .blocker("its launch template has overrides, which changing the template would remove")
+            .remedy("change both together with `aws batch update-compute-environment`")
     })
 }
 

@@ -5,6 +5,7 @@ mod recovery;
 mod settle;
 mod wish;
 
+pub use recovery::aftermath;
 pub(super) use recovery::{comes_or_goes, inverse, on_resume, reopen_after_create};
 pub(super) use settle::{Watch, has_settled, is_sent};
 
@@ -75,6 +76,17 @@ pub(super) fn named_once(request: &Request) -> Result<(), Problem> {
 }
 
 pub(super) fn plan(change: &mut Change, environment: &Environment, edit: &Edit, lookup: &Lookup<'_>) {
+    plan_steps(change, environment, edit, lookup);
+    if let Some(stack) =
+        environment.tags.get("aws:cloudformation:stack-name").filter(|_| !change.steps.is_empty())
+    {
+        let finding =
+            Code::StackOwned.warning(format!("stack {stack} owns it, and will drift from its template"));
+        change.findings.push(finding.remedy("make the same change in the template"));
+    }
+}
+
+fn plan_steps(change: &mut Change, environment: &Environment, edit: &Edit, lookup: &Lookup<'_>) {
     // Asked for even where no rule needs them, since the result names them.
     let queues = lookup.names(Read::JobQueues(environment.key.clone()));
     if !can_take(edit) {
@@ -116,13 +128,6 @@ pub(super) fn plan(change: &mut Change, environment: &Environment, edit: &Edit, 
         let finding =
             Code::JobQueues.warning(format!("running jobs finish, but it starts no more from {queues}"));
         change.findings.push(finding.remedy("jobs wait unless their queue has another environment"));
-    }
-    if let Some(stack) =
-        environment.tags.get("aws:cloudformation:stack-name").filter(|_| !change.steps.is_empty())
-    {
-        let finding =
-            Code::StackOwned.warning(format!("stack {stack} owns it, and will drift from its template"));
-        change.findings.push(finding.remedy("make the same change in the template"));
     }
 }
 
@@ -192,7 +197,7 @@ fn delete(change: &mut Change, environment: &Environment, queues: Known<'_, Vec<
     change.findings.push(
         Code::Terminate
             .risk("it is deleted for good, with its instances and any job that still runs on them")
-            .remedy("disable it instead, and delete it once its jobs have finished"),
+            .remedy("first leave it disabled until its jobs have finished"),
     );
     match queues {
         Known::Is(queues) if !queues.is_empty() => {

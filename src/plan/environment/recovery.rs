@@ -3,7 +3,7 @@
 use super::{checks, settle, wish};
 use crate::model::{
     Action, BatchSetting, BatchWrite, Change, Code, Direction, Edit, Environment, Field, FieldChange,
-    Finding, Kind, Lookup, Power, Step, Undoing,
+    Finding, Kind, Lookup, Power, Step, Undoing, Values,
 };
 
 /// Whether the change creates or deletes an environment, which may therefore rightly be missing.
@@ -45,17 +45,29 @@ pub(in crate::plan) fn on_resume(original: &Change, remaining: &Change, lookup: 
         _ if !creates(original) && now.is_none_or(|it| it.status == "DELETING") => {
             irreversible(GONE, "resume without --rollback to close the run")
         }
-        Some(now) if original.has_risk(Code::Replacement) => {
+        Some(now) => {
             let replaces = |write: &&BatchWrite| match write {
-                BatchWrite::Update(values) => values
+                BatchWrite::Update(values) if original.has_risk(Code::Replacement) => values
                     .keys()
                     .any(|field| matches!(field, Field::Batch(it) if wish::is_infrastructure(*it))),
                 _ => false,
             };
-            Vec::from_iter(unsent.iter().any(replaces).then(|| checks::replacing(now, "settings back")))
+            let again = unsent.iter().any(replaces).then(|| checks::replacing(now, "settings back"));
+            again.into_iter().chain(desired_stays(original)).collect()
         }
-        _ => Vec::new(),
+        None => Vec::new(),
     }
+}
+
+fn desired_stays(change: &Change) -> Option<Finding> {
+    let message = "its desired vCPUs stay as they are, since only Batch lowers them";
+    change.field(&Field::Batch(BatchSetting::Desired)).map(|_| Code::Irreversible.warning(message))
+}
+
+/// What to do about an environment that a failed change has left altered.
+pub fn aftermath(change: &Change, now: &Values, run: &str) -> Option<String> {
+    (change.key.kind == Kind::Environment && *now != change.before)
+        .then(|| format!("it stays as it now is: mend the cause and apply again, or run `refit undo {run}`"))
 }
 
 const GONE: &str = "a deleted compute environment cannot come back";
@@ -65,12 +77,7 @@ pub(in crate::plan) fn inverse(change: &Change, mut changed: Vec<FieldChange>) -
     let (mut edit, mut lost) = (Edit::default(), Vec::new());
     if !changed.iter().any(|it| it.field == Field::State) {
         changed.iter().for_each(|it| edit.set(&it.field, &it.before));
-        if change.field(&Field::Batch(BatchSetting::Desired)).is_some() && !comes_or_goes(change) {
-            lost.push(
-                Code::Irreversible
-                    .warning("its desired vCPUs stay as they are, since only Batch lowers them"),
-            );
-        }
+        lost.extend(desired_stays(change));
     } else if creates(change) {
         edit.power = Some(Power::Terminate);
     } else {

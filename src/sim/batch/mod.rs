@@ -68,6 +68,9 @@ fn describe_queues(request: &Request, fleet: &Fleet) -> Result<Value, Refusal> {
 }
 
 fn detail(it: &Environment, fleet: &Fleet) -> Value {
+    let mut template = json!(it.launch_template);
+    template["overrides"] =
+        it.template_overrides.iter().map(|name| json!({ "launchTemplateName": name })).collect();
     let resources = if it.is_fargate() {
         json!({
             "type": it.resource_type,
@@ -88,7 +91,7 @@ fn detail(it: &Environment, fleet: &Fleet) -> Value {
             "instanceRole": it.instance_role,
             "imageId": it.image,
             "ec2KeyPair": it.key_pair,
-            "launchTemplate": Some(&it.launch_template).filter(|template| !template.is_empty()),
+            "launchTemplate": (!it.launch_template.is_empty()).then_some(template),
             "bidPercentage": it.bid_percentage,
             "spotIamFleetRole": it.spot_fleet_role,
         })

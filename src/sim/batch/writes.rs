@@ -135,6 +135,7 @@ fn take_resources(it: &mut Environment, given: &Value) -> Result<(), Refusal> {
     take(&mut it.spot_fleet_role, text("spotIamFleetRole")?);
     take(&mut it.bid_percentage, member(given, "bidPercentage")?.map(Some));
     let template: Option<BTreeMap<String, String>> = member(given, "launchTemplate")?;
+    take(&mut it.template_overrides, template.is_some().then(Vec::new));
     let kept =
         |template: BTreeMap<_, String>| template.into_iter().filter(|(_, it)| !it.is_empty()).collect();
     take(&mut it.launch_template, template.map(kept));

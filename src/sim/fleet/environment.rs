@@ -39,6 +39,8 @@ pub struct Environment {
     pub key_pair: Option<String>,
     /// With the API's member names, such as `launchTemplateName`.
     pub launch_template: BTreeMap<String, String>,
+    /// The names of launch templates that take its place for some instance types.
+    pub template_overrides: Vec<String>,
     pub bid_percentage: Option<i64>,
     pub spot_fleet_role: Option<String>,
     pub tags: BTreeMap<String, String>,
@@ -71,6 +73,7 @@ impl Default for Environment {
             image: None,
             key_pair: None,
             launch_template: BTreeMap::new(),
+            template_overrides: Vec::new(),
             bid_percentage: None,
             spot_fleet_role: None,
             tags: BTreeMap::new(),
