@@ -47,9 +47,27 @@ pub fn main() -> ExitCode {
             },
         }
     });
+    runtime.block_on(clear_up());
     // Reads that nobody waits for any more must not hold up the exit.
     runtime.shutdown_background();
     status
+}
+
+/// A preview that was cut short is still deleting its scratch change set.
+async fn clear_up() {
+    let mut deleted = std::pin::pin!(crate::engine::scratch_sets_deleted());
+    if tokio::time::timeout(std::time::Duration::from_millis(500), &mut deleted).await.is_ok() {
+        return;
+    }
+    let output = Output::new(Format::Table, crate::render::Place::default());
+    for set in crate::engine::scratch_sets() {
+        output.say(&[crate::render::Line::default()
+            .plain(format!("Deleting the scratch change set {set}. Ctrl-C leaves it."))]);
+    }
+    tokio::select! {
+        () = deleted => {}
+        _ = tokio::signal::ctrl_c() => {}
+    }
 }
 
 fn prepare(args: &Args, for_console: bool) -> Result<(Setup, Config, Signals), Problem> {

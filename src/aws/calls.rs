@@ -99,6 +99,20 @@ impl Caller {
         T: RequestId + Send,
         E: ProvideErrorMetadata + std::error::Error + Send + 'static,
     {
+        self.call_scrubbing(action, send, str::to_owned)
+    }
+
+    /// For a call that carries a secret, which AWS's refusal may quote.
+    pub fn call_scrubbing<'a, T, E>(
+        &'a self,
+        action: &'static str,
+        send: impl Future<Output = Result<T, SdkError<E, HttpResponse>>> + Send + 'a,
+        scrub: impl Fn(&str) -> String + Send + 'a,
+    ) -> futures_util::future::BoxFuture<'a, Result<T, Fault>>
+    where
+        T: RequestId + Send,
+        E: ProvideErrorMetadata + std::error::Error + Send + 'static,
+    {
         Box::pin(async move {
             let _turn = self.pacer.turn(&self.scope, action, Meter::Requests, 1).await;
             let (at, started) = (Timestamp::now(), Instant::now());
@@ -109,6 +123,7 @@ impl Caller {
             };
             let request_id = request_id.map(str::to_owned);
             let reply = reply.map_err(|error| faults::translate(action, &error, &self.advice));
+            let reply = reply.map_err(|fault| Fault { message: scrub(&fault.message), ..fault });
             if reply.as_ref().is_err_and(|fault| fault.kind == FaultKind::Throttled) {
                 self.pacer.back_off(&self.scope, action);
             }

@@ -24,6 +24,7 @@ mod sign_in;
 mod writer;
 
 pub use calls::CallLog;
+pub use cloudformation::{Scratch, scratch_sets, scratch_sets_deleted};
 pub use keyring::Keyring;
 pub use pacing::{Pacer, Urgency};
 pub use profiles::{Profile, profiles};

@@ -175,6 +175,7 @@ impl Reader {
                     .map(Fact::Listing)
             }
             Read::Stacks => all_pages(|token| cloudformation::page(self, token)).await.map(Fact::Listing),
+            Read::Stack(key, read) => cloudformation::read(self, &key.id, read).await,
             Read::StackNamed(name) => cloudformation::stack(self, &name)
                 .await
                 .map(|stack| Fact::Listing(stack.into_iter().collect())),

@@ -24,6 +24,11 @@ impl WriteAccess {
         })
     }
 
+    pub fn scratch(&self) -> super::Scratch {
+        let Writer { cloudformation: client, caller, .. } = self.writer();
+        super::Scratch { client, caller }
+    }
+
     pub fn writer(&self) -> Writer {
         let Writer { ec2, cloudformation, batch, caller } = &self.0;
         Writer {

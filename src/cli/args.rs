@@ -7,6 +7,7 @@ use clap::{
     builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser},
 };
 
+use super::stack::{Deploy, OnChangeSet, Show};
 use crate::{
     model::{Code, Gate},
     render::Place,
@@ -105,6 +106,9 @@ pub enum Verb {
     /// List instances, stacks or Batch compute environments
     #[command(after_help = "Example: refit list instances --tag Env=prod --protection")]
     List(List),
+    /// Show a stack's parameters, outputs, resources, events, template, change sets or drift
+    #[command(after_help = "Example: refit stack billing events")]
+    Stack(Show),
     #[command(flatten)]
     Write(WriteVerb),
     /// List past runs, or show one in full
@@ -191,7 +195,7 @@ pub enum ChangeVerb {
         #[command(flatten)]
         on: On,
     },
-    /// Set, remove or rename the tags of instances or compute environments
+    /// Set, remove or rename tags
     #[command(after_help = "Example: refit tag --name web-1 --set Owner=payments --rename env=Env")]
     Tag {
         /// Add a tag or change its value
@@ -224,9 +228,18 @@ pub enum ChangeVerb {
     /// Reboot instances
     #[command(after_help = "Example: refit reboot --name web-1")]
     Reboot(On),
-    /// Terminate instances, or delete compute environments, for good
+    /// Terminate instances, or delete stacks or compute environments, for good
     #[command(after_help = "Example: refit terminate --id i-0123456789abcdef0")]
     Terminate(On),
+    /// Change a stack's parameters or template, or create a stack
+    #[command(after_help = "Example: refit deploy --stack billing --parameter RetentionDays=14")]
+    Deploy(Deploy),
+    /// Execute a change set that is waiting
+    #[command(after_help = "Example: refit execute --stack checkout --change-set spring-sale")]
+    Execute(OnChangeSet),
+    /// Delete a change set that is waiting, and nothing else
+    #[command(after_help = "Example: refit discard --stack checkout --change-set spring-sale")]
+    Discard(OnChangeSet),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -345,7 +358,7 @@ pub struct Rolling {
     pub gate: Option<Gate>,
 }
 
-fn pair(text: &str) -> Result<(String, String), &'static str> {
+pub(super) fn pair(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=')
         .map(|(key, value)| (key.to_owned(), value.to_owned()))
         .ok_or("it needs an = between the two parts")
@@ -379,6 +392,8 @@ impl WriteVerb {
             Self::Apply { confirm, .. } | Self::Resume { confirm, .. } | Self::Undo { confirm, .. } => {
                 confirm.clone()
             }
+            Self::Change(ChangeVerb::Deploy(it)) => it.confirm.clone(),
+            Self::Change(ChangeVerb::Execute(it) | ChangeVerb::Discard(it)) => it.confirm.clone(),
             Self::Change(Protect(protect) | Unprotect(protect)) => protect.on.confirm.clone(),
             Self::Change(
                 Resize { on, .. } | Tag { on, .. } | Start(on) | Stop(on) | Reboot(on) | Terminate(on),

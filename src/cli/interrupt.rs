@@ -95,6 +95,11 @@ async fn listen(mut signals: Signals, shared: Arc<Shared>, wishes: mpsc::Unbound
         }
     }
     let _ = wishes.send(Wish::Exit);
-    tokio::time::sleep(GRACE).await;
+    // Only another Ctrl-C is worth leaving a scratch change set behind for.
+    let again = async { while signals.next().await != Signal::Interrupt {} };
+    tokio::select! {
+        () = crate::engine::scratch_sets_deleted() => tokio::time::sleep(GRACE).await,
+        () = again => {}
+    }
     std::process::exit(1);
 }

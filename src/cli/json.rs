@@ -131,6 +131,13 @@ impl Document {
         self.instance_ids = self.instances.iter().map(|entry| entry.instance.key.id.clone()).collect();
     }
 
+    /// Adds the keys of `details` to the one stack.
+    pub fn set_stack_details(&mut self, details: Value) {
+        if let (Some(Value::Object(stack)), Value::Object(details)) = (self.stacks.first_mut(), details) {
+            stack.extend(details);
+        }
+    }
+
     pub fn set_runs(&mut self, runs: &[Run]) {
         self.runs = Some(runs.iter().map(run).collect());
     }
@@ -162,6 +169,7 @@ fn change(change: &Change, outcome: &Outcome) -> Value {
         "findings": change.findings.iter().chain(outcome.findings.iter().filter(|it| !change.findings.contains(it))).collect::<Vec<_>>(),
         "steps": change.remaining_steps().map(|step| step.action.to_string()).collect::<Vec<_>>(),
         "monthly_price_difference": change.cost.and_then(|cost| cost.monthly_difference()).map(|sum| (sum * 100.0).round() / 100.0),
+        "resource_changes": change.stack.as_ref().map_or(&[][..], |plan| &plan.resources),
         "message": outcome.message,
         "hint": outcome.hint,
         "downtime_seconds": outcome.downtime_seconds,
@@ -268,6 +276,9 @@ fn stack(stack: &Stack, protection: Option<bool>) -> Value {
         "root_id": stack.root_id,
         "role_arn": stack.role_arn,
         "enable_termination_protection": protection,
+        "capabilities": stack.capabilities,
+        "notification_arns": stack.topics,
+        "parameters": stack.parameters,
         "tags": stack.tags,
     })
 }

@@ -11,6 +11,7 @@ mod object;
 mod output;
 mod prompt;
 mod request;
+mod stack;
 mod survey;
 mod usage;
 mod write;
@@ -108,6 +109,7 @@ pub async fn run(
         _ if context.output.format == Format::Csv => {
             Err(Problem::bad_input("arguments", "only `list` prints CSV").hint("use -o table or -o json"))
         }
+        Verb::Stack(show) => stack::show(&mut context, show).await,
         Verb::History(history) => history::run(&mut context, history).await,
         Verb::Write(verb) => write::run(&mut context, verb).await,
     };

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::args::{ChangeVerb, EndState, Protect, Rolling, Select};
-use crate::model::{Edit, Entry, Power, Problem, Protection, Request, Rollout, Selector, TagEdit, Target};
+use crate::model::{
+    Edit, Entry, Power, Problem, Protection, Request, Rollout, Selector, TagEdit, Target, Waiting,
+};
 
 impl ChangeVerb {
     pub fn request(self, mut rollout: Rollout) -> Result<Request, Problem> {
@@ -12,7 +14,11 @@ impl ChangeVerb {
             let which = if stop { Protection::Stop } else { Protection::Termination };
             Edit { protection: [(which, on)].into(), ..Edit::default() }
         };
+        let only = move |entry| Request { entries: vec![entry], rollout, ..Request::default() };
         let (on, edit) = match self {
+            Self::Deploy(deploy) => return deploy.entry().map(only),
+            Self::Execute(set) => return Ok(only(set.entry(Waiting::Execute))),
+            Self::Discard(set) => return Ok(only(set.entry(Waiting::Discard))),
             Self::Resize { instance_type, state, rolling, on } => {
                 rollout = rolling.over(rollout);
                 let power = state.map(|state| match state {

@@ -188,6 +188,7 @@ fn narrate(run: &Run, news: &Progress, place: &Place) -> Vec<Line> {
     let waiting = run.logs.get(key).and_then(|log| log.waiting.as_ref());
     let (tone, text) = match event {
         Event::Began(action) => (Tone::Plain, action.to_string()),
+        Event::Note(note) => (if note.contains("_FAILED") { Tone::Bad } else { Tone::Dim }, format!("  {note}")),
         Event::Waiting(reason) => (Tone::Warn, reason.clone()),
         Event::Stuck if run.consent.contains(&Code::ForceStop) => {
             (Tone::Warn, "the stop is stuck".to_owned())

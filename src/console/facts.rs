@@ -9,7 +9,7 @@ use std::{
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::model::{FaultKind, Lookup, Observation, Read, Reading};
+use crate::model::{FaultKind, Lookup, Observation, Read, Reading, StackRead};
 
 /// A protection flag costs a call, and the engine paces those. Few wait there at once.
 const FLAGS_AT_ONCE: usize = 6;
@@ -115,8 +115,9 @@ impl Facts {
     /// once, so that scrolling on does not leave a queue of rows that have gone by.
     pub fn next_batches<'a>(&mut self, wanted: impl Iterator<Item = &'a Read>) -> Vec<Vec<Read>> {
         let is_flag = |read: &Read| matches!(read, Read::Protection(..));
-        // A slow region holds up only its own reads.
-        let lane = |read: &Read| (read.scope().cloned(), discriminant(read.local()));
+        // A slow region holds up only its own reads, and a drift detection, which takes minutes, nothing.
+        let is_slow = |read: &Read| matches!(read, Read::Stack(_, StackRead::Drift));
+        let lane = |read: &Read| (read.scope().cloned(), discriminant(read.local()), is_slow(read));
         let busy: HashSet<_> = self.in_flight.iter().map(lane).collect();
         let mut flags_in_flight = HashMap::<_, usize>::new();
         self.in_flight

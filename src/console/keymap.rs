@@ -20,11 +20,13 @@ pub enum Place {
     Review,
     Tags,
     Settings,
+    /// Inside one stack.
+    Stack,
     Run,
     Reading,
 }
 
-use Place::{Batch, History, Instances, Reading, Review, Run, Settings, Stacks, Tags};
+use Place::{Batch, History, Instances, Reading, Review, Run, Settings, Stack, Stacks, Tags};
 
 impl Place {
     pub fn of(kind: Kind) -> Self {
@@ -36,7 +38,7 @@ impl Place {
     }
 }
 
-const ANYWHERE: &[Place] = &[Instances, Stacks, Batch, History, Review, Tags, Settings, Run, Reading];
+const ANYWHERE: &[Place] = &[Instances, Stacks, Batch, History, Review, Tags, Settings, Stack, Run, Reading];
 const PANES: &[Place] = &[Instances, Stacks, Batch, History];
 const RESOURCES: &[Place] = &[Instances, Stacks, Batch];
 
@@ -70,10 +72,10 @@ macro_rules! commands {
 commands! {
     "Stage" {
         Resize "resize" ["r"] &[Instances] => "resize: pick a new type",
-        EditTags "tags" ["t"] &[Instances, Batch] => "edit tags",
+        EditTags "tags" ["t"] RESOURCES => "edit tags",
         Protect "protect" ["p"] &[Instances, Stacks] => "toggle termination protection",
         ProtectStop "protect-stop" ["P"] &[Instances] => "toggle stop protection",
-        Power "power" ["s"] &[Instances, Batch] => "start, stop, reboot or terminate",
+        Power "power" ["s"] RESOURCES => "start, stop, reboot, terminate or delete",
         EditSettings "settings" ["e"] RESOURCES => "edit other settings",
         Unstage "unstage" ["x"] &[Instances, Stacks, Batch, Settings] => "unstage the row, or the marked rows",
         UnstageAll "unstage-all" ["X"] PANES => "unstage everything",
@@ -88,12 +90,13 @@ commands! {
         Columns "columns" ["C"] RESOURCES => "choose columns",
     }
     "Look" {
-        Open "open" ["enter"] &[Instances, Stacks, Batch, History, Tags, Settings, Run, Reading] => "show details",
-        Output "output" ["l"] &[Instances, Run] => "show console output (the boot log)",
+        Open "open" ["enter"] &[Instances, Stacks, Batch, History, Tags, Settings, Stack, Run, Reading] => "show details",
+        Output "output" ["l"] &[Instances, Stacks, Run] => "show an instance's boot log, or a stack's events",
+        Jump "jump" ["J"] &[Instances, Stacks] => "go from an instance to its stack, and back",
         Shell "shell" ["S"] &[Instances] => "open a shell through Session Manager",
         Copy "copy" ["Y"] PANES => "copy an id, address, link or command",
         Calls "calls" ["L"] PANES => "show recent errors and API calls",
-        Refresh "refresh" ["R"] &[Instances, Stacks, Batch, History, Review, Reading] => "refresh",
+        Refresh "refresh" ["R"] &[Instances, Stacks, Batch, History, Review, Stack, Reading] => "refresh",
     }
     "History" {
         Undo "undo" ["u"] &[Instances, Stacks, Batch, History, Run] => "undo the last run; in History, the selected one",
@@ -128,6 +131,12 @@ commands! {
         RenameTag "rename-tag" ["r"] &[Tags] => "rename a tag",
         RemoveTag "remove-tag" ["d", "delete"] &[Tags] => "remove a tag",
         RevertTag "revert-tag" ["x"] &[Tags] => "unstage the edit of a tag",
+    }
+    "In a stack" {
+        NextTab "next-part" ["tab", "right", "l"] &[Stack] => "go to the next part",
+        PreviousTab "previous-part" ["backtab", "left", "h"] &[Stack] => "go to the previous part",
+        Execute "execute" ["E"] &[Stack] => "stage executing the change set",
+        Discard "discard" ["d"] &[Stack] => "stage discarding the change set",
     }
     "In the review" {
         Apply "apply" ["y"] &[Review] => "apply the plan",

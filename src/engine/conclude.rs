@@ -8,7 +8,9 @@ use super::{
     runner::{Course, Runner},
 };
 use crate::{
-    model::{Action, Direction, Fault, Field, FieldChange, Outcome, State, Status, Values, once_settled},
+    model::{
+        Action, Code, Direction, Fault, Field, FieldChange, Outcome, State, Status, Values, once_settled,
+    },
     plan,
 };
 
@@ -31,6 +33,15 @@ impl Runner<'_> {
             [] if now != change.after => Status::Failed,
             [] if change.resumed == Some(Direction::Back) => Status::RolledBack,
             [] => Status::Applied,
+            [Setback::Stale(cause)] if as_before => {
+                self.findings.push(Code::Stale.blocker(cause).remedy("preview the change again"));
+                return Outcome {
+                    status: Status::Blocked,
+                    findings: std::mem::take(&mut self.findings),
+                    now,
+                    ..Outcome::default()
+                };
+            }
             [_] if as_before && !course.kept && self.log.rolling_back => Status::RolledBack,
             _ => Status::Failed,
         };

@@ -15,6 +15,7 @@ mod probe;
 mod reach;
 mod runner;
 mod saved;
+mod scratch;
 mod session;
 mod shared;
 
@@ -25,7 +26,7 @@ pub use session::{Session, Setup};
 
 // A front end asks the engine, and needs to know neither the planner nor the SDK.
 pub use crate::{
-    aws::{CallLog, Keyring, Pacer, Profile, SignIn, Source, profiles},
+    aws::{CallLog, Keyring, Pacer, Profile, SignIn, Source, profiles, scratch_sets, scratch_sets_deleted},
     plan::{
         enforce, plan as preview_from, restart_hint, settings, type_obstacle, type_warnings, validate,
         validate_tag,

@@ -18,6 +18,8 @@ use crate::{
 pub(super) enum Setback {
     /// AWS said no, or the action went wrong.
     Refused(Action, String),
+    /// What the step found is not what was confirmed.
+    Stale(String),
     /// The run is winding down.
     Halted(&'static str),
     /// refit cannot get through to AWS.
@@ -40,7 +42,7 @@ impl Setback {
 
     fn cause(&self) -> String {
         match self {
-            Self::Refused(_, cause) => cause.clone(),
+            Self::Refused(_, cause) | Self::Stale(cause) => cause.clone(),
             Self::Halted(reason) => (*reason).to_owned(),
             Self::Lost(fault) | Self::Unreadable(fault) => fault.to_string(),
             Self::Stuck(_, waited) => format!("not finished after {}", span(*waited)),
@@ -54,6 +56,7 @@ impl fmt::Display for Setback {
             Self::Refused(Action::AwaitChecks, cause) => out.write_str(cause),
             Self::Refused(action, cause) => write!(out, "could not {action}: {cause}"),
             Self::Stuck(Action::Batch(_), _) => write!(out, "Batch is {}", self.cause()),
+            Self::Stuck(Action::Stack(_), _) => write!(out, "CloudFormation has {}", self.cause()),
             Self::Stuck(action, _) => write!(out, "the {action} is {}", self.cause()),
             _ => out.write_str(&self.cause()),
         }
@@ -185,7 +188,12 @@ impl Runner<'_> {
         loop {
             // Only a read that succeeded can run the clock out, so throttling never does.
             let waited = began.elapsed();
-            match self.look_patiently(|lookup| watch.judge(lookup, waited)).await.map_err(Setback::of_read)? {
+            let verdict = self.look_patiently(|lookup| watch.judge(lookup, waited)).await;
+            for note in watch.news() {
+                self.report(Event::Note(note)).await;
+            }
+            match verdict.map_err(Setback::of_read)? {
+                Settling::Stale(cause) => return Err(Setback::Stale(cause)),
                 Settling::Done => return Ok(None),
                 Settling::NoCapacity(cause) => return Ok(Some(cause)),
                 Settling::Broken(cause) => return Err(Setback::Refused(action.clone(), cause)),
@@ -211,7 +219,7 @@ impl Runner<'_> {
                 }
             } else if waited >= limit {
                 return Err(match action {
-                    Action::ForceStop | Action::Terminate | Action::Batch(_) => {
+                    Action::ForceStop | Action::Terminate | Action::Batch(_) | Action::Stack(_) => {
                         Setback::Stuck(action.clone(), waited)
                     }
                     Action::AwaitChecks => Setback::Refused(

@@ -220,7 +220,7 @@ impl<'a> Runner<'a> {
     /// Journals the event, then shows it.
     pub async fn report(&mut self, event: Event) {
         let (key, at) = (&self.change.key, self.shared.clock.now());
-        if !matches!(event, Event::Waiting(_)) {
+        if !matches!(event, Event::Waiting(_) | Event::Note(_)) {
             self.shared.record(key, at, event.clone()).await;
         }
         tracing::info!(run = self.shared.run.id, resource = &*key.id, event = event.brief());

@@ -109,6 +109,15 @@ impl Session {
     }
 
     fn read_locally(&self, read: &Read) -> Option<Reading> {
+        if let Read::Withheld(origin) = read {
+            let fault = |it: Problem| Fault {
+                hint: it.hint.clone(),
+                ..Fault::new(FaultKind::Refused, "", it.brief())
+            };
+            return Some(
+                crate::store::request_file::stack_inputs::reread(origin).map(Fact::Withheld).map_err(fault),
+            );
+        }
         if *read != Read::Claims {
             return self.cache.get(read).map(Ok);
         }
@@ -121,7 +130,7 @@ impl Session {
     }
 
     /// Calls `work`, reads what it missed, and calls it again until it misses nothing.
-    pub(super) async fn observe<T>(&self, mut work: impl FnMut(&Lookup<'_>) -> T) -> (T, Observation) {
+    pub async fn observe<T>(&self, mut work: impl FnMut(&Lookup<'_>) -> T) -> (T, Observation) {
         let mut observation = Observation::at(&self.identity.scope);
         loop {
             let needs = {
@@ -133,7 +142,7 @@ impl Session {
                 }
                 needs
             };
-            observation.extend(Urgency::Apply.of(self.read(needs)).await);
+            observation.extend(Urgency::Apply.of(self.read_for_preview(needs)).await);
         }
     }
 

@@ -4,7 +4,7 @@ use std::{borrow::Cow, collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Serialize};
 
-use super::{BatchSetting, State};
+use super::{BatchSetting, StackField, State};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -33,6 +33,7 @@ pub enum Field {
     State,
     Protection(Protection),
     Batch(BatchSetting),
+    Stack(StackField),
     Tag(String),
 }
 
@@ -54,6 +55,7 @@ impl fmt::Display for Field {
             Self::State => out.write_str("state"),
             Self::Protection(protection) => out.write_str(protection.label()),
             Self::Batch(setting) => out.write_str(setting.label()),
+            Self::Stack(field) => field.fmt(out),
             Self::Tag(key) => write!(out, "tag {}", delimited(key)),
         }
     }
@@ -69,6 +71,7 @@ impl From<Field> for String {
             Field::Protection(Protection::Termination) => "termination_protection".into(),
             Field::Protection(Protection::Stop) => "stop_protection".into(),
             Field::Batch(setting) => setting.name().into(),
+            Field::Stack(field) => field.name(),
             Field::Tag(key) => format!("tags.{key}"),
         }
     }
@@ -80,6 +83,9 @@ impl TryFrom<String> for Field {
     fn try_from(name: String) -> Result<Self, String> {
         if let Some(key) = name.strip_prefix("tags.") {
             return Ok(Self::Tag(key.to_owned()));
+        }
+        if let Some(field) = StackField::named(&name) {
+            return Ok(Self::Stack(field));
         }
         let batch = BatchSetting::ALL.iter().copied().map(Self::Batch);
         let known = Self::PLAIN.into_iter().chain(batch).find(|field| String::from(field.clone()) == name);
@@ -175,6 +181,21 @@ pub struct FieldChange {
 }
 
 impl FieldChange {
+    /// The keys that were added, removed or given another value.
+    pub fn of_maps(
+        before: &BTreeMap<String, String>,
+        after: &BTreeMap<String, String>,
+        field: fn(String) -> Field,
+    ) -> Vec<Self> {
+        let keys = before.keys().chain(after.keys().filter(|key| !before.contains_key(*key)));
+        let change = |key: &String| Self {
+            field: field(key.clone()),
+            before: before.get(key).into(),
+            after: after.get(key).into(),
+        };
+        keys.map(change).filter(|it| it.before != it.after).collect()
+    }
+
     /// The fields of `before` that have another value in `after`.
     pub fn between(before: &Values, after: &Values) -> Vec<Self> {
         let changed = |(field, before): (&Field, &Value)| {

@@ -22,6 +22,7 @@ mod setting;
 mod stack;
 mod step;
 mod tags;
+mod withheld;
 
 pub use clock::Clock;
 pub use environment::{Compute, Environment, LaunchTemplate};
@@ -44,6 +45,12 @@ pub use request::{Draft, Edit, Entry, Gate, Power, Request, Rollout, Selector, T
 pub use resource::{Identity, Kind, Resource, ResourceKey, Scope};
 pub use run::{ChangeLog, Event, Outcome, Progress, Report, Run, RunState, Status, StepRecord, StepState};
 pub use setting::{Form, Setting};
-pub use stack::Stack;
+pub use stack::{
+    ChangeSet, Declaration, Deployment, Difference, Drift, DriftedResource, Execution, Forecast,
+    NESTED_STACK, Parameter, PropertyChange, Replacement, ResourceChange, SCRATCH_PREFIX, SetName, Stack,
+    StackAction, StackEdit, StackEvent, StackFact, StackField, StackOutput, StackPlan, StackRead,
+    StackResource, Summary, Template, Waiting,
+};
 pub use step::{Action, Step, Timeouts};
 pub use tags::{TagEdit, Tags, is_reserved_tag, validate_tag};
+pub use withheld::{MASK, Origin, Unstored, Withheld, digest, without_secrets};

@@ -193,7 +193,7 @@ impl<'a> Lookup<'a> {
         self.fresh.get(read).or_else(|| self.earlier.filter(|_| !read.is_volatile())?.get(read))
     }
 
-    fn ask(&self, read: Read) -> Known<'a, &'a Fact> {
+    pub(super) fn ask(&self, read: Read) -> Known<'a, &'a Fact> {
         let read = self.placed(read);
         match self.peek(&read) {
             Some(Ok(fact)) => Known::Is(fact),
@@ -276,6 +276,9 @@ impl<'a> Lookup<'a> {
 
     /// The present value of a field. A power state counts as the one that it is heading for.
     pub fn value(&self, key: &ResourceKey, field: &Field) -> Known<'a, Value> {
+        if let Field::Stack(field) = field {
+            return self.stack_value(key, field);
+        }
         if let Field::Protection(which) = field {
             return self.protection(key, *which).map(Value::Flag);
         }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Action, Code, Edit, Field, FieldChange, Finding, Grade, HOURS_PER_MONTH, Kind, ResourceKey, Rollout, Run,
-    Scope, Step, Values, Wait,
+    Scope, StackAction, StackField, StackPlan, Step, Values, Wait,
 };
 
 /// The risks that the operator has accepted.
@@ -74,7 +74,10 @@ impl Plan {
 
     /// Whether an undo would have anything to reverse.
     pub fn is_reversible(&self) -> bool {
-        let reversible = |step: &Step| !matches!(step.action, Action::Reboot | Action::Terminate);
+        let reversible = |step: &Step| {
+            !matches!(step.action, Action::Reboot | Action::Terminate)
+                && !matches!(step.action.of_stack(), Some(StackAction::Discard(_)))
+        };
         self.changes
             .iter()
             .any(|change| !change.has_risk(Code::Terminate) && change.steps.iter().any(reversible))
@@ -134,6 +137,8 @@ pub struct Change {
     /// What the new type means, such as "memory 2 → 8 GiB".
     pub type_note: Option<String>,
     pub cost: Option<Cost>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stack: Option<Box<StackPlan>>,
     /// The address at the time of the preview, so that a resume too can tell when it has changed.
     pub public_ip: Option<String>,
     /// Set when an earlier attempt has already touched the resource.
@@ -165,8 +170,11 @@ impl Change {
         self.fields.iter().find(|change| change.field == *field)
     }
 
-    /// "create" or "delete", if that is what becomes of a compute environment.
+    /// "create" or "delete", if that is what becomes of a stack or a compute environment.
     pub fn fate(&self) -> Option<&'static str> {
+        if let Some(state) = self.field(&Field::Stack(StackField::State)) {
+            return Some(if state.after == super::Value::Absent { "delete" } else { "create" });
+        }
         let state = self.field(&Field::State).filter(|_| self.key.kind == Kind::Environment)?;
         Some(if state.after == super::Environment::presence(true) { "create" } else { "delete" })
     }

@@ -5,7 +5,10 @@ use std::{
     sync::Arc,
 };
 
-use super::{Fault, Health, Platform, Protection, Resource, ResourceKey, Scope, TypeSpec, Volume};
+use super::{
+    Fault, Health, Origin, Platform, Protection, Resource, ResourceKey, Scope, StackFact, StackRead,
+    TypeSpec, Volume, Withheld,
+};
 
 /// An EC2 filter. Its values are alternatives, and have EC2's wildcards.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
@@ -20,6 +23,9 @@ pub enum Read {
     Instances(Vec<Filter>),
     Stacks,
     StackNamed(String),
+    Stack(ResourceKey, StackRead),
+    /// A template or a secret, from this machine.
+    Withheld(Origin),
     /// The compute environments with these names; all of them if there is none.
     Environments(Vec<String>),
     /// The job queues that a compute environment is attached to.
@@ -60,6 +66,7 @@ impl Read {
             | Self::Volumes(key)
             | Self::Credits(key)
             | Self::Cpu(key)
+            | Self::Stack(key, _)
             | Self::ConsoleOutput(key)
             | Self::JobQueues(key) => Some(key),
             // Spelt out, since a read with a key that is missed here would go to the wrong region.
@@ -75,6 +82,7 @@ impl Read {
             | Self::Prices(_)
             | Self::Regions
             | Self::Claims
+            | Self::Withheld(_)
             | Self::In(..) => None,
         }
     }
@@ -96,7 +104,7 @@ impl Read {
     pub fn is_volatile(&self) -> bool {
         matches!(
             self.local(),
-            Self::Resource(_) | Self::Protection(..) | Self::Health(_) | Self::JobQueues(_)
+            Self::Resource(_) | Self::Stack(..) | Self::Protection(..) | Self::Health(_) | Self::JobQueues(_)
         )
     }
 }
@@ -107,6 +115,8 @@ pub enum Fact {
     /// `None` when it does not exist.
     Resource(Option<Resource>),
     Flag(bool),
+    Stack(Arc<StackFact>),
+    Withheld(Withheld),
     Health(Health),
     Text(Option<String>),
     Names(BTreeSet<String>),

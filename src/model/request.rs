@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Action, Field, FieldChange, Filter, Finding, Problem, Protection, Purpose, ResourceKey, State, TagEdit,
-    Timeouts, Value,
+    Action, Field, FieldChange, Filter, Finding, Problem, Protection, Purpose, ResourceKey, StackEdit, State,
+    TagEdit, Timeouts, Value,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -65,6 +65,8 @@ pub enum Target {
     Exactly(ResourceKey),
     /// The compute environment of this name, which is created if there is none.
     Environment(String),
+    /// The stack of this name, which need not exist.
+    Stack(String),
 }
 
 /// Ids, names, stacks and environments are alternatives. Tags and filters must all hold.
@@ -131,6 +133,8 @@ pub struct Edit {
     pub power: Option<Power>,
     pub protection: BTreeMap<Protection, bool>,
     pub tags: TagEdit,
+    #[serde(skip_serializing_if = "StackEdit::is_empty")]
+    pub stack: StackEdit,
     /// Every field that has no place of its own above.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub settings: BTreeMap<Field, Value>,
@@ -154,6 +158,7 @@ impl Edit {
             Field::EbsOptimized => self.ebs_optimized = value.flag(),
             Field::State => self.power = Power::ALL.into_iter().find(|power| power.leads_to() == *value),
             Field::Protection(which) => self.protection.extend(value.flag().map(|on| (*which, on))),
+            Field::Stack(field) => self.stack.set(field, value),
             Field::Tag(key) => match value.text() {
                 Some(text) => self.tags.set.extend([(key.clone(), text.to_owned())]),
                 None => self.tags.remove.extend([key.clone()]),
@@ -169,6 +174,7 @@ impl Edit {
             Field::EbsOptimized => self.ebs_optimized.map(Value::from),
             Field::State => self.power.map(Power::leads_to),
             Field::Protection(which) => self.protection.get(which).copied().map(Value::from),
+            Field::Stack(field) => self.stack.get(field),
             Field::Tag(key) if self.tags.remove.contains(key) => Some(Value::Absent),
             Field::Tag(key) => self.tags.set.get(key).map(|text| text.as_str().into()),
             _ => self.settings.get(field).cloned(),
@@ -182,6 +188,7 @@ impl Edit {
             Field::EbsOptimized => self.ebs_optimized = None,
             Field::State => self.power = None,
             Field::Protection(which) => _ = self.protection.remove(which),
+            Field::Stack(field) => self.stack.unset(field),
             Field::Tag(key) => _ = (self.tags.set.remove(key), self.tags.remove.remove(key)),
             _ => _ = self.settings.remove(field),
         }

@@ -87,6 +87,8 @@ pub enum Event {
     Began(Action),
     /// Why the step is taking longer.
     Waiting(String),
+    /// What AWS reports while it works, such as a stack's event. It is shown and not stored.
+    Note(String),
     /// The step has outlasted its time-out, and can be forced.
     Stuck,
     Settled,
@@ -101,6 +103,7 @@ impl Event {
         match self {
             Self::Began(action) => format!("began: {action}"),
             Self::Waiting(reason) => reason.clone(),
+            Self::Note(_) => "note".into(),
             Self::Stuck => "stuck".into(),
             Self::Settled => "settled".into(),
             Self::Failed(cause) => format!("failed: {cause}"),
@@ -139,6 +142,7 @@ pub struct StepRecord {
 pub struct ChangeLog {
     pub steps: Vec<StepRecord>,
     pub waiting: Option<String>,
+    pub notes: Vec<String>,
     pub stuck: bool,
     pub rolling_back: bool,
     pub outcome: Option<Outcome>,
@@ -160,6 +164,7 @@ impl ChangeLog {
                 });
             }
             Event::Waiting(reason) => self.waiting = Some(reason),
+            Event::Note(note) => self.notes.push(note),
             Event::Stuck => self.stuck = true,
             Event::Settled => {
                 self.stuck = false;
@@ -257,8 +262,14 @@ pub struct Run {
 
 impl Run {
     pub fn log(&self, change: &Change) -> &ChangeLog {
-        static UNTOUCHED: ChangeLog =
-            ChangeLog { steps: Vec::new(), waiting: None, stuck: false, rolling_back: false, outcome: None };
+        static UNTOUCHED: ChangeLog = ChangeLog {
+            steps: Vec::new(),
+            waiting: None,
+            notes: Vec::new(),
+            stuck: false,
+            rolling_back: false,
+            outcome: None,
+        };
         self.logs.get(&change.key).unwrap_or(&UNTOUCHED)
     }
 

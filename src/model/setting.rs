@@ -15,4 +15,8 @@ pub enum Form {
     /// A whole number, zero or more, held as text.
     Number,
     Text,
+    /// Text that is never shown, not even as it is typed.
+    Secret,
+    /// A file or a URL, whose contents become the value.
+    Path,
 }

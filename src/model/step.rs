@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fmt, time::Duration};
 use jiff::fmt::serde::unsigned_duration::friendly::compact::required as friendly;
 use serde::{Deserialize, Serialize};
 
-use super::{BatchWrite, Protection, Tags, field::delimited};
+use super::{BatchWrite, Protection, StackAction, Tags, field::delimited};
 
 /// Each action implies one write, and the condition that means it has settled.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -22,11 +22,22 @@ pub enum Action {
     SetTags(Tags),
     RemoveTags(BTreeSet<String>),
     Batch(BatchWrite),
+    Stack(Box<StackAction>),
     /// The one action that writes nothing.
     AwaitChecks,
 }
 
+impl From<StackAction> for Action {
+    fn from(action: StackAction) -> Self {
+        Self::Stack(Box::new(action))
+    }
+}
+
 impl Action {
+    pub fn of_stack(&self) -> Option<&StackAction> {
+        if let Self::Stack(action) = self { Some(action) } else { None }
+    }
+
     pub fn writes(&self) -> bool {
         *self != Self::AwaitChecks
     }
@@ -94,6 +105,7 @@ impl fmt::Display for Action {
                 write!(out, "remove {}", keys(tags.iter().map(String::as_str).collect()))
             }
             Self::Batch(write) => write.fmt(out),
+            Self::Stack(action) => action.fmt(out),
             Self::AwaitChecks => out.write_str("await status checks"),
         }
     }
@@ -150,6 +162,8 @@ pub struct Timeouts {
     pub outage: Duration,
     #[serde(serialize_with = "friendly::serialize", deserialize_with = "some_time")]
     pub batch: Duration,
+    #[serde(serialize_with = "friendly::serialize", deserialize_with = "some_time")]
+    pub stack: Duration,
 }
 
 /// With no time to settle in, every such step would fail.
@@ -170,6 +184,7 @@ impl Default for Timeouts {
             capacity: Duration::from_secs(15),
             outage: Duration::from_mins(1),
             batch: Duration::from_hours(1),
+            stack: Duration::from_hours(2),
         }
     }
 }
@@ -181,6 +196,7 @@ impl Timeouts {
             Action::Start => self.start,
             Action::AwaitChecks => self.checks,
             Action::Batch(_) => self.batch,
+            Action::Stack(_) => self.stack,
             // These take effect at once; only the read that shows them can lag.
             _ => Duration::from_mins(1),
         }

@@ -1,6 +1,6 @@
 //! Rules that hold for every kind of resource.
 
-use crate::model::{Change, Code, Known, Lookup, Problem, Request, Scope, Value};
+use crate::model::{Change, Code, Finding, Known, Lookup, Problem, Request, Scope, TagEdit, Tags, Value};
 
 /// A request that names its account or region is refused anywhere else.
 pub(super) fn place(request: &Request, scope: &Scope) -> Result<(), Problem> {
@@ -61,4 +61,15 @@ pub(super) fn moved_since(change: &mut Change, lookup: &Lookup<'_>) {
         }
     }
     change.findings.extend(undoing.lost.iter().cloned());
+}
+
+/// A rename must not overwrite another value.
+pub(super) fn rename_conflicts(edit: &TagEdit, tags: &Tags) -> Vec<Finding> {
+    let conflict = |(old, new): (&String, &String)| {
+        let (moving, there) = tags.get(old).zip(tags.get(new)).filter(|(moving, there)| moving != there)?;
+        let finding =
+            Code::TagConflict.blocker(format!("{old} is \"{moving}\", but {new} is already \"{there}\""));
+        Some(finding.remedy("remove the one that is wrong first"))
+    };
+    edit.rename.iter().filter_map(conflict).collect()
 }

@@ -75,6 +75,9 @@ pub fn plan(request: &Request, scope: &Scope, lookup: &Lookup<'_>) -> Result<Pla
                     (found, Vec::new())
                 })
             }
+            Target::Stack(name) => {
+                stack::named(name, entry, &mut plan, lookup).map(|found| (found, Vec::new()))
+            }
         };
         // The other entries still get to ask for their reads, so that all are made in one round.
         let (found, missing) = targets.unwrap_or_else(|problem| {

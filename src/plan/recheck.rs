@@ -9,6 +9,9 @@ pub fn recheck<'a>(
     rollout: Rollout,
     lookup: &Lookup<'a>,
 ) -> Known<'a, Result<Vec<Step>, Finding>> {
+    if let Some(verdict) = super::stack::recheck(change, lookup) {
+        return verdict;
+    }
     let now = lookup.exact_values(&change.key, &change.before);
     let verdict = lookup.resource(&change.key).and_then(|resource| match resource {
         None if !environment::comes_or_goes(change) => Known::Is(Err("it no longer exists".to_owned())),

@@ -6,7 +6,7 @@ use crate::model::{
     Purpose, Rollout, Run, State, Status, Step, Values,
 };
 
-const LET_GO: &str = "`refit resume --abandon` lets go of it";
+pub(super) const LET_GO: &str = "`refit resume --abandon` lets go of it";
 
 pub fn resume(run: &Run, direction: Direction, lookup: &Lookup<'_>) -> Plan {
     let failed = |log: &ChangeLog| {
@@ -69,6 +69,9 @@ fn hold_rollout(changes: &mut [Change], lookup: &Lookup<'_>) {
 }
 
 fn touched(original: &Change, log: &ChangeLog, direction: Direction, lookup: &Lookup<'_>) -> Change {
+    if original.stack.is_some() {
+        return super::stack::touched(original, log, direction, lookup);
+    }
     let mut change =
         Change { resumed: Some(direction), fields: Vec::new(), findings: Vec::new(), ..original.clone() };
     if direction == Direction::Back {

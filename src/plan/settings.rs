@@ -1,16 +1,18 @@
 //! What can be edited in place on each kind of resource.
 
-use crate::model::{Field, Form, Lookup, Resource, Setting};
+use crate::model::{Edit, Field, Form, Lookup, Resource, Setting};
 
 /// In the order in which an editor lists them.
-pub fn settings(resource: &Resource, _lookup: &Lookup<'_>) -> Vec<Setting> {
+pub fn settings(resource: &Resource, staged: Option<&Edit>, lookup: &Lookup<'_>) -> Vec<Setting> {
     let flag = |field| Setting { field, form: Form::Flag };
     let protections = resource.key().kind.protections().iter().map(|which| flag(Field::Protection(*which)));
     let own = match resource {
         Resource::Instance(instance) => {
             Vec::from_iter(instance.ebs_optimized.map(|_| flag(Field::EbsOptimized)))
         }
-        Resource::Stack(_) => Vec::new(),
+        Resource::Stack(stack) => {
+            super::stack::settings(stack, staged.and_then(|edit| edit.stack.template.as_ref()), lookup)
+        }
         Resource::Environment(environment) => super::environment::settings(environment),
     };
     own.into_iter().chain(protections).collect()

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::environment;
+use super::stack::StackWatch;
 use crate::model::{
     Action, Change, Checks, Field, Instance, Known, Lookup, Resource, ResourceKey, State, StateReason, Value,
     Values,
@@ -18,6 +19,8 @@ pub enum Settling {
     Broken(String),
     /// Broken for want of capacity, which is worth another try.
     NoCapacity(String),
+    /// It worked, and shows that the plan is out of date.
+    Stale(String),
 }
 
 /// Follows one action from just before its write until it settles.
@@ -27,6 +30,7 @@ pub struct Watch {
     reason_before: Option<StateReason>,
     seen_pending: bool,
     batch: environment::Watch,
+    stack: StackWatch,
     /// Whether being on the way counts as having arrived.
     hasty: bool,
 }
@@ -41,11 +45,25 @@ impl Watch {
             && change.steps.last().is_some_and(|last| last.action == *action);
         let reason_before = instance(key, before).and_then(|instance| instance.state_reason.clone());
         let batch = environment::Watch::new(key, before);
-        Self { key: key.clone(), action: action.clone(), reason_before, seen_pending: false, batch, hasty }
+        Self {
+            key: key.clone(),
+            action: action.clone(),
+            reason_before,
+            seen_pending: false,
+            stack: StackWatch::new(key, before),
+            batch,
+            hasty,
+        }
+    }
+
+    /// What AWS has reported of its work since this was last asked.
+    pub fn news(&mut self) -> Vec<String> {
+        self.stack.news()
     }
 
     pub fn judge<'a>(&mut self, lookup: &Lookup<'a>, waited: Duration) -> Known<'a, Settling> {
         match &self.action {
+            Action::Stack(action) => self.stack.judge(action, lookup, waited),
             // No read shows a reboot: the state stays `running` throughout.
             Action::Reboot => Known::Is(Settling::Done),
             Action::Batch(write) => self.batch.judge(&self.key, write, lookup, waited),
@@ -110,6 +128,7 @@ pub(super) fn shows<'a>(action: &Action, key: &ResourceKey, lookup: &Lookup<'a>)
         | Action::ForceStop
         | Action::Reboot
         | Action::Terminate
+        | Action::Stack(_)
         | Action::AwaitChecks => {
             return Known::Is(false);
         }

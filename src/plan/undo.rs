@@ -31,6 +31,12 @@ fn inverse(change: &Change, log: &ChangeLog) -> Option<Entry> {
         let edit = super::environment::inverse(change, changed);
         return Some(Entry::new(Target::Exactly(change.key.clone()), edit));
     }
+    if change.stack.is_some() {
+        return Some(Entry::new(
+            Target::Exactly(change.key.clone()),
+            super::stack::inverse(change, log, changed),
+        ));
+    }
     // A resize that was abandoned half-way has also left the instance stopped.
     if log.is_open() && log.is_down(change) && change.field(&Field::State).is_none() {
         changed.push(FieldChange {

@@ -26,11 +26,8 @@ fn validate_entry(entry: &Entry) -> Result<(), Problem> {
             ));
         }
         if !selector.stacks.is_empty() && !super::stack::can_take(&entry.edit) {
-            return Err(Problem::bad_input(
-                "selector",
-                "termination protection is all that refit changes on a stack",
-            )
-            .hint("for the instances of a stack, use --tag aws:cloudformation:stack-name=NAME"));
+            return Err(Problem::bad_input("selector", super::stack::WHAT_IT_TAKES)
+                .hint("for the instances of a stack, use --tag aws:cloudformation:stack-name=NAME"));
         }
     }
     if entry.edit.instance_type.as_ref().is_some_and(|name| name.trim().is_empty()) {
@@ -38,6 +35,7 @@ fn validate_entry(entry: &Entry) -> Result<(), Problem> {
             Problem::bad_input("arguments", "the instance type is empty").hint("name one, such as m7i.large")
         );
     }
+    super::stack::validate(&entry.target, &entry.edit)?;
     validate_tag_edit(&entry.edit.tags)
 }
 

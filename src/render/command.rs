@@ -2,23 +2,30 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::{Consent, Draft, Edit, Kind, Plan, Power, Protection, ResourceKey};
+use crate::model::{
+    Change, Consent, Draft, Edit, Field, Kind, MASK, Plan, Power, Protection, ResourceKey, StackField, Value,
+    Waiting,
+};
 
 /// One command a line. `context` is the flags that choose the account and region.
 pub fn commands(draft: &Draft, plan: &Plan, context: &[String]) -> String {
     let planned: BTreeMap<_, _> = plan.changes.iter().map(|change| (&change.key, change)).collect();
     // Resources that get the same edit share a command.
-    let mut groups = BTreeMap::<(usize, Vec<String>), (Vec<String>, Consent)>::new();
+    let mut groups = BTreeMap::<(usize, Vec<String>, Option<&ResourceKey>), (Vec<String>, Consent)>::new();
     for (key, edit) in draft.iter() {
         let change = planned.get(key);
-        for (order, verb) in verbs(edit).into_iter().enumerate().filter(|(_, verb)| !verb.is_empty()) {
+        let verbs = stack_verbs(edit, change.copied()).into_iter().chain(verbs(edit));
+        for (order, verb) in verbs.enumerate().filter(|(_, verb)| !verb.is_empty()) {
             let takes_down = matches!(verb[0].as_str(), "resize" | "stop") && key.kind == Kind::Instance;
-            let (selector, risks) = groups.entry((order, verb)).or_default();
+            let takes_down = takes_down || matches!(verb[0].as_str(), "deploy" | "execute");
+            // These verbs take one stack each.
+            let alone = matches!(verb[0].as_str(), "deploy" | "execute" | "discard").then_some(key);
+            let (selector, risks) = groups.entry((order, verb, alone)).or_default();
             selector.extend(select(key, change.and_then(|change| change.name.as_deref())));
             risks.extend(change.into_iter().flat_map(|change| change.risks()).filter(|_| takes_down));
         }
     }
-    let command = |((_, verb), (selector, risks)): ((usize, Vec<String>), (Vec<String>, Consent))| {
+    let command = |((_, verb, _), (selector, risks)): ((usize, Vec<String>, _), (Vec<String>, Consent))| {
         let allow = risks.into_iter().flat_map(|risk| ["--allow".to_owned(), risk.to_string()]);
         let words = ["refit".to_owned()]
             .into_iter()
@@ -57,6 +64,26 @@ fn select(key: &ResourceKey, name: Option<&str>) -> [String; 2] {
         Kind::Stack => ["--stack".to_owned(), name.unwrap_or(&key.id).to_owned()],
         Kind::Environment => ["--environment".to_owned(), name.unwrap_or(&key.id).to_owned()],
     }
+}
+
+/// A value is written out only once the plan has shown that it is no secret.
+fn stack_verbs(edit: &Edit, change: Option<&Change>) -> [Vec<String>; 2] {
+    let parameter = |key: &String| {
+        let field = Field::Stack(StackField::Parameter(key.clone()));
+        let shown = change.and_then(|change| change.field(&field)).filter(|it| it.before != MASK.into());
+        match edit.get(&field).filter(|value| shown.is_some_and(|it| it.after == *value)) {
+            Some(Value::Text(text)) => format!("--parameter={key}={text}"),
+            _ => format!("--secret={key}={}", key.to_uppercase()),
+        }
+    };
+    let template = edit.stack.get(&StackField::Template).map(|place| format!("--template={place}"));
+    let flags: Vec<_> = template.into_iter().chain(edit.stack.parameters.keys().map(parameter)).collect();
+    let waiting = match &edit.stack.waiting {
+        Some(Waiting::Execute(name)) => vec!["execute".to_owned(), format!("--change-set={name}")],
+        Some(Waiting::Discard(name)) => vec!["discard".to_owned(), format!("--change-set={name}")],
+        None => Vec::new(),
+    };
+    [waiting, if flags.is_empty() { flags } else { [vec!["deploy".to_owned()], flags].concat() }]
 }
 
 /// In the order that they must run; an empty one is not needed.

@@ -115,6 +115,7 @@ pub fn change(change: &Change, consent: &Consent, detail: Detail) -> Vec<Line> {
         _ => heading,
     }];
     lines.extend(fields(change));
+    lines.extend(change.stack.iter().flat_map(|plan| super::stack::changes::plan(plan, detail)));
     if detail == Detail::Full && !change.has_blocker() {
         let steps: Vec<_> = change.remaining_steps().map(|step| step.action.to_string()).collect();
         let steps = match (steps.is_empty(), change.resumed) {
@@ -135,7 +136,8 @@ pub fn change(change: &Change, consent: &Consent, detail: Detail) -> Vec<Line> {
 
 fn row(change: &Change, mark: &str, tone: Tone, label: &str) -> Line {
     let labels = change.fields.iter().map(|field| Line::of(Tone::Plain, field.field.to_string()).width());
-    let width = labels.max().unwrap_or(0).clamp("steps".len(), MAX_LABEL_WIDTH);
+    let most = if change.stack.is_some() { MAX_LABEL_WIDTH + "parameter ".len() } else { MAX_LABEL_WIDTH };
+    let width = labels.max().unwrap_or(0).clamp("steps".len(), most);
     Line::of(tone, format!("  {mark}")).add(Tone::Dim, label).pad_to(4 + width).plain("  ").hang()
 }
 

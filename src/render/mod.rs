@@ -4,6 +4,7 @@ pub mod command;
 pub mod diff;
 mod place;
 pub mod run;
+pub mod stack;
 mod text;
 pub mod words;
 

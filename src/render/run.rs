@@ -10,9 +10,11 @@ use super::{
     words,
 };
 use crate::model::{
-    BatchSetting, Change, ChangeLog, Field, Outcome, Plan, Problem, Purpose, Run, RunState, Status,
-    StepRecord, StepState,
+    BatchSetting, Change, ChangeLog, Field, Outcome, Plan, Problem, Purpose, Run, RunState, StackField,
+    Status, StepRecord, StepState, Value,
 };
+
+const NOTES_SHOWN: usize = 8;
 
 pub fn state(state: RunState) -> Line {
     let tone = match state {
@@ -46,6 +48,9 @@ pub fn summary(plan: &Plan) -> String {
         Field::Batch(BatchSetting::State) => "disable",
         Field::Batch(_) => "update",
         Field::Tag(_) => "tag",
+        Field::Stack(StackField::ChangeSet(_)) if field.after == Value::Absent => "discard a change set of",
+        Field::Stack(StackField::ChangeSet(_)) if field.after == "waiting".into() => "propose",
+        Field::Stack(_) => "update",
         Field::Protection(_) if field.after.flag() == Some(true) => "protect",
         Field::Protection(_) => "unprotect",
         Field::State => crate::model::Power::ALL
@@ -124,6 +129,8 @@ pub fn progress(change: &Change, log: &ChangeLog, working: Option<&str>, now: Ti
     let live = |index| working.filter(|_| index == last && log.outcome.is_none());
     lines.extend(log.steps.iter().enumerate().map(|(index, record)| step(record, live(index), now)));
     if log.outcome.is_none() {
+        let latest = &log.notes[log.notes.len().saturating_sub(NOTES_SHOWN)..];
+        lines.extend(latest.iter().map(|note| Line::of(Tone::Plain, "      ").hang().add(Tone::Dim, note)));
         lines.extend(
             log.waiting.as_ref().map(|reason| Line::of(Tone::Plain, "      ").hang().add(Tone::Warn, reason)),
         );
@@ -174,7 +181,8 @@ pub fn record(run: &Run, now: Timestamp) -> Vec<Line> {
     ];
     for (change, log) in run.changes() {
         let mut told = progress(change, log, run.live.then_some("…"), now);
-        told.splice(1..1, diff::fields(change));
+        let inside = change.stack.iter().flat_map(|plan| super::stack::changes::plan(plan, Detail::Brief));
+        told.splice(1..1, diff::fields(change).into_iter().chain(inside));
         lines.push(Line::default());
         lines.extend(told);
     }

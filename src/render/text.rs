@@ -154,7 +154,7 @@ impl Line {
         lines
     }
 
-    fn trimmed(mut self) -> Self {
+    pub fn trimmed(mut self) -> Self {
         while self.spans.pop_if(|span| span.text.trim_end().is_empty()).is_some() {}
         if let Some(last) = self.spans.last_mut() {
             last.text.truncate(last.text.trim_end().len());

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::wire::Request;
 
-const WRITES: [&str; 8] = [
+const WRITES: &[&str] = &[
     "CreateTags",
     "DeleteTags",
     "ModifyInstanceAttribute",
@@ -14,6 +14,12 @@ const WRITES: [&str; 8] = [
     "StopInstances",
     "TerminateInstances",
     "UpdateTerminationProtection",
+    "CreateChangeSet",
+    "DeleteChangeSet",
+    "DeleteStack",
+    "DetectStackDrift",
+    "ExecuteChangeSet",
+    "SetStackPolicy",
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq)]

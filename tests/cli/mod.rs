@@ -16,6 +16,7 @@ mod recovery;
 mod regions;
 mod rollout;
 mod sign_in;
+mod stacks;
 mod suggestions;
 mod verbs;
 

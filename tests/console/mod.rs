@@ -11,6 +11,7 @@ mod manual;
 mod regions;
 mod review;
 mod screens;
+mod stacks;
 mod staging;
 mod tasks;
 #[cfg(unix)]

@@ -112,6 +112,20 @@ impl Account {
         self.runtime.block_on(request.send()).unwrap();
     }
 
+    /// `None` if there is none.
+    pub fn stack(&self, name: &str) -> Option<aws_sdk_cloudformation::types::Stack> {
+        let reply = self.runtime.block_on(self.cloudformation.describe_stacks().stack_name(name).send());
+        reply.ok()?.stacks?.pop()
+    }
+
+    /// MiniStack goes on listing those that were executed.
+    pub fn waiting_change_sets(&self, stack: &str) -> Vec<String> {
+        let reply = self.runtime.block_on(self.cloudformation.list_change_sets().stack_name(stack).send());
+        let sets = reply.unwrap().summaries.unwrap_or_default().into_iter();
+        let waiting = sets.filter(|set| !set.execution_status().unwrap().as_str().starts_with("EXECUTE_"));
+        waiting.map(|set| set.change_set_name.unwrap()).collect()
+    }
+
     pub fn stack_is_protected(&self, name: &str) -> bool {
         let reply = self.runtime.block_on(self.cloudformation.describe_stacks().stack_name(name).send());
         reply.unwrap().stacks()[0].enable_termination_protection.unwrap()

@@ -8,4 +8,5 @@ mod batch;
 mod console;
 mod ministack;
 mod moto;
+mod stacks;
 mod wiretap;

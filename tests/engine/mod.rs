@@ -21,6 +21,7 @@ mod requests;
 mod resize;
 mod resume;
 mod rolling;
+mod stacks;
 mod sweep;
 mod tags;
 mod undo;

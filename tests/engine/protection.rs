@@ -94,7 +94,7 @@ async fn stack_that_is_going_missing_or_asked_for_more_is_refused() {
     assert_eq!(blockers(&account.change(&stack("old", termination(true))).await), [Code::WrongState]);
     assert_eq!(account.session.preview(&stack("app", termination(true))).await.unwrap_err().code, "no-match");
     assert_eq!(
-        account.session.preview(&stack("shop", tag("A", "1"))).await.unwrap_err().kind,
+        account.session.preview(&stack("shop", super::requests::resize("m7i.large"))).await.unwrap_err().kind,
         ProblemKind::BadInput
     );
     account.assert_no_writes();

@@ -10,7 +10,7 @@ use crate::{
         pane::{Column, Focus},
     },
     model::{Direction, Kind, Protection, Read, Resource, ResourceKey, State},
-    render::words,
+    render::{stack::Part, words},
 };
 
 impl App {
@@ -29,7 +29,8 @@ impl App {
             Command::Power => self.with_targets(|app, targets| {
                 let menu = app.with_backdrop(|_, behind| match behind.panes.list().kind {
                     Kind::Environment => menus::environment_state(targets, behind),
-                    _ => menus::power(targets, behind),
+                    Kind::Stack => menus::stack_deletion(targets, behind),
+                    Kind::Instance => menus::power(targets, behind),
                 });
                 app.open(menu);
             }),
@@ -56,6 +57,7 @@ impl App {
             Command::Columns => self.open(menus::columns()),
             Command::Open => self.show_details(),
             Command::Output => self.show_output(),
+            Command::Jump => self.jump(),
             Command::Shell => self.open_shell(),
             Command::Copy => self.offer_copies(),
             Command::Calls => {
@@ -112,6 +114,10 @@ impl App {
             Intent::Switch(context) => self.ask_to_switch(context),
             Intent::DiscardAndSwitch(context) => self.switch(*context),
             Intent::Reread(read) => self.known.facts.forget(|known, _| *known == read),
+            Intent::RereadStacks => self.reread_stacks(),
+            Intent::ShowStack(key) => self.show_stack(key, Part::Resources),
+            Intent::GoTo(key) => self.go_to(&key),
+            Intent::ChangeSet(key, wish) => self.stage_change_set(&key, wish),
             Intent::Review(subject) => self.review(subject),
             Intent::Preview(subject) => self.preview(subject),
             Intent::Apply(preview, consent) => self.apply(preview, consent),
@@ -188,7 +194,15 @@ impl App {
         self.panes.list_mut().choose_columns(columns);
     }
 
+    fn current_stack(&self) -> Option<ResourceKey> {
+        let here = (self.panes.focus == Focus::Resources(Kind::Stack)).then(|| self.panes.list().current());
+        here.flatten().map(|stack| stack.key().clone())
+    }
+
     fn show_details(&mut self) {
+        if let Some(key) = self.current_stack() {
+            return self.show_stack(key, Part::Overview);
+        }
         let page = match self.panes.focus {
             Focus::History => self.panes.history.current().map(|run| pages::run(run.id.clone())),
             Focus::Resources(_) => self.panes.list().current().map(pages::details),
@@ -197,6 +211,9 @@ impl App {
     }
 
     fn show_output(&mut self) {
+        if let Some(key) = self.current_stack().filter(|_| self.dialogs.is_empty()) {
+            return self.show_stack(key, Part::Events);
+        }
         let of_run =
             self.run.as_ref().and_then(|live| self.panes.instances.get(live.instance_in_question()?));
         let instance = if self.dialogs.is_empty() { self.panes.list().current() } else { of_run };

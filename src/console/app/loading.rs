@@ -362,6 +362,10 @@ impl App {
         let environments = self.panes.environments.on_screen();
         let environments = environments.iter().filter_map(Resource::environment);
         reads.extend(environments.filter(|it| it.in_transition()).map(|it| Read::Resource(it.key.clone())));
+        let stacks = self.panes.of(Kind::Stack).on_screen();
+        let stacks = stacks.iter().filter_map(Resource::stack);
+        reads.extend(stacks.filter(|stack| stack.is_busy()).map(|stack| Read::Resource(stack.key.clone())));
+        reads.extend(self.dialogs.last().into_iter().flat_map(|dialog| dialog.follows()));
         let in_flight = self
             .running()
             .into_iter()

@@ -7,6 +7,7 @@ mod loading;
 mod notices;
 mod renewing;
 mod running;
+mod stacks;
 mod staging;
 mod view;
 

@@ -231,6 +231,7 @@ impl App {
             None => self.tell(format!("Run {} is done: {}.", live.run.id, live.tally().text())),
         }
         self.run = Some(live);
+        self.reread_stacks();
         self.list_everything();
     }
 

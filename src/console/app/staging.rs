@@ -94,6 +94,8 @@ impl App {
     }
 
     pub(super) fn stage_setting(&mut self, targets: &[ResourceKey], field: &Field, value: Option<&Value>) {
+        // A file that is named again may have been edited since.
+        self.known.facts.forget(|read, _| matches!(read.local(), Read::Withheld(_)));
         for key in targets {
             let now = self.known.facts.observation.lookup().value(key, field).value();
             self.known.staging.edit(key, |edit| {

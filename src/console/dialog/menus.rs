@@ -74,6 +74,14 @@ fn synonyms(command: Command) -> &'static str {
     }
 }
 
+pub fn stack_deletion(targets: Vec<ResourceKey>, behind: Backdrop<'_>) -> Menu {
+    let title = format!("Stage for {}", describe_targets(&targets, behind));
+    let intent = Intent::Power(targets.clone(), Power::Terminate);
+    let note = Line::of(Tone::Warn, "with its resources, after a typed confirmation");
+    let items = move |_: &str, _: Backdrop<'_>| vec![Item::new("delete", intent.clone()).note(note.clone())];
+    Menu::numbered(title, items).about(targets)
+}
+
 pub fn power(targets: Vec<ResourceKey>, behind: Backdrop<'_>) -> Menu {
     let count = |keys: &[ResourceKey], behind: Backdrop<'_>, state| {
         let instances = resources(keys, behind.scene).into_iter().filter_map(Resource::instance);

@@ -11,6 +11,7 @@ mod question;
 mod review;
 mod run_view;
 mod settings_editor;
+mod stack_view;
 mod tag_editor;
 mod type_choices;
 mod type_picker;
@@ -25,6 +26,7 @@ use ratatui::layout::{Constraint, Position, Rect};
 pub use review::Review;
 pub use run_view::RunView;
 pub use settings_editor::SettingsEditor;
+pub use stack_view::StackView;
 pub use tag_editor::{TagChange, TagEditor};
 pub use type_picker::TypePicker;
 
@@ -38,7 +40,7 @@ use super::{
 };
 use crate::{
     engine::Preview,
-    model::{ApiCall, Consent, Field, MfaCode, Power, Problem, Read, Resource, ResourceKey, Value},
+    model::{ApiCall, Consent, Field, MfaCode, Power, Problem, Read, Resource, ResourceKey, Value, Waiting},
     render::words,
 };
 
@@ -68,6 +70,11 @@ pub enum Intent {
     Switch(Box<Context>),
     DiscardAndSwitch(Box<Context>),
     Reread(Read),
+    RereadStacks,
+    ShowStack(ResourceKey),
+    /// To its row in its pane.
+    GoTo(ResourceKey),
+    ChangeSet(ResourceKey, Waiting),
     Review(Subject),
     /// For the review that is open.
     Preview(Subject),
@@ -115,6 +122,11 @@ pub trait Dialog {
     /// Reads that it waits for, beyond those that its drawing misses.
     fn needs(&self) -> Option<&BTreeSet<Read>> {
         None
+    }
+
+    /// Reads that are made again every few seconds while it is on top.
+    fn follows(&self) -> Vec<Read> {
+        Vec::new()
     }
 
     /// Whether it is one row under the panes, and not a window over them.

@@ -10,7 +10,7 @@ use crate::{
         widget::{Canvas, Cursor, Heading, Hint, Row, TextField, fit, fixed_hint, hint, table},
     },
     engine,
-    model::{Form, Grade, Known, ResourceKey, Setting, Value},
+    model::{Form, Grade, Known, MASK, ResourceKey, Setting, Value},
     render::{Line, Tone, diff::shift},
 };
 
@@ -59,7 +59,9 @@ impl SettingsEditor {
 
     /// Those that every target has.
     fn settings(&self, scene: Scene<'_>) -> Vec<Setting> {
-        let each = resources(&self.targets, scene).into_iter().map(|it| engine::settings(it, scene.lookup));
+        let each = resources(&self.targets, scene)
+            .into_iter()
+            .map(|it| engine::settings(it, scene.draft.get(it.key()), scene.lookup));
         each.reduce(|shared, next| shared.into_iter().filter(|it| next.contains(it)).collect())
             .unwrap_or_default()
     }
@@ -104,6 +106,10 @@ impl SettingsEditor {
                     .or(choices.first());
                 return self.stage(setting, next.map(|choice| choice.as_str().into()));
             }
+            Form::Path if shown != self.values(setting, scene).0 => {
+                self.entry = Some((setting.clone(), TextField::new(text.unwrap_or_default())))
+            }
+            Form::Secret | Form::Path => self.entry = Some((setting.clone(), TextField::default())),
             Form::Number | Form::Text => {
                 self.entry = Some((setting.clone(), TextField::new(text.unwrap_or_default())))
             }
@@ -115,6 +121,8 @@ impl SettingsEditor {
         let Some((setting, field)) = self.entry.clone() else { return Response::Stay };
         let text = field.text().trim();
         match (&setting.form, text.parse::<u32>()) {
+            (Form::Secret | Form::Path, _) if text.is_empty() => self.entry = None,
+            (Form::Secret, _) => return self.stage(&setting, Some(field.text().into())),
             // A stray Enter must not blank values that were never shown.
             _ if text.is_empty() && !matches!(self.values(&setting, scene).1, Common::Is(Value::Text(_))) => {
                 self.entry = None
@@ -135,6 +143,7 @@ impl SettingsEditor {
             .iter()
             .any(|key| scene.draft.get(key).is_some_and(|edit| edit.get(&setting.field).is_some()));
         let value = match now {
+            _ if staged && setting.form == Form::Secret => shift(MASK, "a new secret"),
             _ if staged => shift(&now.text(), &after.text()),
             Common::Is(_) => Line::of(Tone::Plain, now.text()),
             Common::Mixed | Common::Unknown => Line::of(Tone::Dim, now.text()),
@@ -223,11 +232,12 @@ impl Dialog for SettingsEditor {
         table(canvas, list, &headings, rows.collect(), self.entry.is_none());
         take_rows(&mut inner, 1);
         if let Some((setting, field)) = &self.entry {
+            let field = if setting.form == Form::Secret { &field.masked() } else { field };
             field.draw(
                 canvas,
                 take_rows(&mut inner, 1),
                 Line::of(Tone::Accent, format!("{} = ", setting.field)),
-                "",
+                if setting.form == Form::Path { "a file, or an https URL in S3" } else { "" },
             );
         }
         canvas.lines(inner, self.remark(settings.get(self.cursor.index), behind.scene));

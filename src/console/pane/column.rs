@@ -195,6 +195,13 @@ impl Column {
                     .or_else(|| Some(state(instance, scene.lookup)))
             }
             (Self::Type, _) => staged(edit.and_then(|edit| edit.instance_type.as_deref())),
+            // CloudFormation names a nested stack after its parent, so it sorts right below.
+            (Self::Name, Resource::Stack(stack)) => Some(
+                Line::of(Tone::Dim, if stack.parent_id.is_some() { "└ " } else { "" }).plain(&stack.name),
+            ),
+            (Self::Status, Resource::Stack(_)) if edit.is_some_and(|edit| edit.power.is_some()) => {
+                staged(Some("deleted"))
+            }
             (Self::Name | Self::Tag(_), _) => edit.filter(|edit| !edit.tags.is_empty()).and_then(|edit| {
                 let key = if let Self::Tag(key) = self { key } else { "Name" };
                 let after = edit.tags.applied_to(resource.tags()).remove(key);

@@ -282,6 +282,18 @@ impl ResourcePane {
         self.shown.get(self.cursor.index).map(|slot| &self.rows[*slot].resource)
     }
 
+    pub fn has(&self, wanted: impl Fn(&Resource) -> bool) -> bool {
+        self.sorted.iter().any(|slot| wanted(&self.rows[*slot].resource))
+    }
+
+    /// Puts the cursor on it, and clears a filter that hides it.
+    pub fn reveal(&mut self, key: &ResourceKey) {
+        if self.rows.slot(key).is_some_and(|slot| !self.rows[slot].shown) {
+            self.set_filter("");
+        }
+        (self.anchor, self.needs_filtering) = (Some(key.clone()), true);
+    }
+
     /// From now on the cursor follows this resource, not this row number.
     pub fn hold_cursor(&mut self) {
         self.anchor = self.current().map(|resource| resource.key().clone());

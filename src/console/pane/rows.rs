@@ -79,7 +79,7 @@ impl Rows {
             }
         }
         for (column, widest) in &mut self.widths {
-            *widest = column.text(resource).map_or(0, str::width).max(*widest);
+            *widest = width(column, resource).max(*widest);
         }
         let (name, words, resource) =
             (resource.name().map(Natural::of), Words::of(resource), resource.clone());
@@ -161,9 +161,7 @@ impl Rows {
 
     /// Widths come from every row, so that columns hold still while the list scrolls.
     pub fn measure(&mut self, column: Column) {
-        let texts = |column: &Column| {
-            self.entries.iter().filter_map(|entry| column.text(&entry.resource)).map(str::width).max()
-        };
+        let texts = |column: &Column| self.entries.iter().map(|entry| width(column, &entry.resource)).max();
         self.widths.entry(column).or_insert_with_key(|column| texts(column).unwrap_or(0));
     }
 
@@ -176,4 +174,10 @@ fn uncount(tag_counts: &mut HashMap<String, usize>, resource: &Resource) {
     for key in resource.tags().keys() {
         tag_counts.get_mut(key).into_iter().for_each(|count| *count = count.saturating_sub(1));
     }
+}
+
+/// A nested stack's name hangs from a branch.
+fn width(column: &Column, resource: &Resource) -> usize {
+    let is_nested = *column == Column::Name && resource.stack().is_some_and(|it| it.parent_id.is_some());
+    column.text(resource).map_or(0, str::width) + if is_nested { "└ ".width() } else { 0 }
 }

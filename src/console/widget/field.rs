@@ -42,6 +42,11 @@ impl TextField {
         !refused && self.0.handle(request).is_some_and(|changed| changed.value)
     }
 
+    /// The same with a dot for each letter.
+    pub fn masked(&self) -> Self {
+        Self(Input::new("•".repeat(self.text().chars().count())).with_cursor(self.0.cursor()))
+    }
+
     /// `placeholder` shows while the field is empty.
     pub fn draw(&self, canvas: &mut Canvas<'_>, area: Rect, prompt: Line, placeholder: &str) {
         let prompt = prompt.truncated(usize::from(area.width) / 2);

@@ -2,7 +2,7 @@
 
 use crate::{
     model::{Action, Change, Code, Field, Finding, Instance, Resource, Step, TagEdit, Tags, is_reserved_tag},
-    plan::want,
+    plan::{guards, want},
 };
 
 pub const MAX_TAGS: usize = 50;
@@ -40,7 +40,7 @@ pub(in crate::plan) fn retag(change: &mut Change, before: &Tags, edit: &TagEdit,
             .findings
             .push(finding.remedy(format!("remove {} in the same change", count(&after) - MAX_TAGS)));
     }
-    conflicts(change, before, edit);
+    change.findings.extend(guards::rename_conflicts(edit, before));
 
     let step = |tags: &Tags, action, compensation| {
         (!tags.is_empty()).then(|| Step::reversible(action, compensation))
@@ -76,16 +76,4 @@ fn select(tags: &Tags, keep: impl Fn(&String, &String) -> bool) -> Tags {
         .filter(|(key, value)| keep(key, value))
         .map(|(key, value)| (key.clone(), value.clone()))
         .collect()
-}
-
-fn conflicts(change: &mut Change, tags: &Tags, edit: &TagEdit) {
-    for (old, new) in &edit.rename {
-        if let (Some(moving), Some(there)) = (tags.get(old), tags.get(new))
-            && moving != there
-        {
-            let finding =
-                Code::TagConflict.blocker(format!("{old} is \"{moving}\", but {new} is already \"{there}\""));
-            change.findings.push(finding.remedy("remove the one that is wrong first"));
-        }
-    }
 }

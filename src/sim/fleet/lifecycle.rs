@@ -66,7 +66,7 @@ pub struct Lifecycle {
 }
 
 impl Fleet {
-    pub(super) fn launch_new_instances(&mut self, now: Timestamp) {
+    pub(in crate::sim) fn launch_new_instances(&mut self, now: Timestamp) {
         let serials = self.instances.iter().map(|it| it.lifecycle.serial);
         let mut serial = serials.max().unwrap_or(0);
         for position in 0..self.instances.len() {

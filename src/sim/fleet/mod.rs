@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 pub use environment::Environment;
 pub use instance::{Addressing, CpuOptions, Instance, Platform, Reservation, RootDevice};
 pub use lifecycle::{Lifecycle, State};
-pub use stack::Stack;
+pub use stack::{Built, ChangeSet, Event, INSTANCE, NESTED, Operation, Output, Proposal, Resource, Stack};
 
 use super::catalogue;
 use super::clock::after_millis;
@@ -72,6 +72,10 @@ pub struct Fleet {
     /// The other regions that have anything in them. Each has its own `region` and timing.
     #[serde(rename = "other_region")]
     pub other_regions: Vec<Fleet>,
+    /// Templates in S3, by URL.
+    pub templates: BTreeMap<String, String>,
+    /// Why a stack's resource fails: by a property's value, or for its deletion by `stack/LogicalId`.
+    pub rejected: BTreeMap<String, String>,
     public_ips_issued: u32,
     /// What reads still show, oldest first.
     stale_views: Vec<StaleView>,
@@ -98,6 +102,10 @@ pub struct Timing {
     pub type_lag: u64,
     /// From a write to a compute environment until its status settles.
     pub batch: u64,
+    /// To make a change set, or detect drift.
+    pub change_set: u64,
+    /// For a stack to create, update or delete one resource.
+    pub resource: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -124,6 +132,8 @@ impl Default for Fleet {
             environments: Vec::new(),
             missing_roles: Vec::new(),
             other_regions: Vec::new(),
+            templates: BTreeMap::new(),
+            rejected: BTreeMap::new(),
             public_ips_issued: 0,
             stale_views: Vec::new(),
         }
@@ -132,7 +142,10 @@ impl Default for Fleet {
 
 impl Fleet {
     pub fn demo() -> Result<Fleet, FleetError> {
-        Fleet::from_toml(include_str!("../../../assets/demo-fleet.toml"))
+        Fleet::from_toml(concat!(
+            include_str!("../../../assets/demo-fleet.toml"),
+            include_str!("../../../assets/demo-stacks.toml")
+        ))
     }
 
     pub fn from_toml(text: &str) -> Result<Fleet, FleetError> {
@@ -153,11 +166,11 @@ impl Fleet {
     }
 
     pub fn stack(&self, name_or_id: &str) -> Option<&Stack> {
-        self.stacks.iter().find(|it| it.answers_to(name_or_id))
+        self.stacks.iter().rfind(|it| it.answers_to(name_or_id))
     }
 
     pub fn stack_mut(&mut self, name_or_id: &str) -> Option<&mut Stack> {
-        self.stacks.iter_mut().find(|it| it.answers_to(name_or_id))
+        self.stacks.iter_mut().rfind(|it| it.answers_to(name_or_id))
     }
 
     fn check(&self) -> Result<(), String> {
@@ -188,6 +201,7 @@ impl Fleet {
         self.create_new_stacks(now);
         self.launch_new_instances(now);
         self.advance_environments(now);
+        self.advance_stacks(now);
         for instance in &mut self.instances {
             instance.advance(&self.timing, now);
         }

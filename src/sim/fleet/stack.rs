@@ -1,12 +1,16 @@
 //! A CloudFormation stack as a fleet file describes it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, json};
 
 use super::{Fleet, fingerprint};
 use crate::sim::clock::{before, days};
+
+pub const NESTED: &str = "AWS::CloudFormation::Stack";
+pub const INSTANCE: &str = "AWS::EC2::Instance";
 
 /// A `[[stack]]` table.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -27,7 +31,21 @@ pub struct Stack {
     pub drift: String,
     pub tags: BTreeMap<String, String>,
     pub parameters: BTreeMap<String, String>,
+    /// For a stack with no `template`.
     pub outputs: BTreeMap<String, String>,
+    /// By default, one queue that uses each of `parameters`. A stack that imports comes after the exporter.
+    pub template: String,
+    /// What the parent's template calls it.
+    pub logical_id: String,
+    pub capabilities: Vec<String>,
+    pub role: Option<String>,
+    pub topics: Vec<String>,
+    pub policy: Option<String>,
+    /// Properties that were changed behind its back: `{ "Queue/DelaySeconds" = "5" }`.
+    pub drifted: BTreeMap<String, String>,
+    #[serde(rename = "change_set")]
+    pub change_sets: Vec<ChangeSet>,
+    pub(in crate::sim) record: Record,
     /// Days since it was created; 120 by default.
     pub age_days: u32,
     /// By default worked out from `age_days`.
@@ -48,13 +66,148 @@ impl Default for Stack {
             tags: BTreeMap::new(),
             parameters: BTreeMap::new(),
             outputs: BTreeMap::new(),
+            template: String::new(),
+            logical_id: String::new(),
+            capabilities: Vec::new(),
+            role: None,
+            topics: Vec::new(),
+            policy: None,
+            drifted: BTreeMap::new(),
+            change_sets: Vec::new(),
+            record: Record::default(),
             age_days: 120,
             created: None,
         }
     }
 }
 
+/// A `[[stack.change_set]]` table gives a name, and what differs from the stack.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ChangeSet {
+    pub name: String,
+    pub description: Option<String>,
+    pub(in crate::sim) parameters: BTreeMap<String, String>,
+    pub(in crate::sim) template: Option<String>,
+    pub(in crate::sim) id: String,
+    pub created: Timestamp,
+    pub(in crate::sim) ready: Timestamp,
+    pub(in crate::sim) failure: Option<String>,
+    pub(in crate::sim) includes_nested: bool,
+    pub(in crate::sim) proposal: Proposal,
+}
+
+/// What the simulator remembers about a stack. A fleet file leaves it out.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Record {
+    pub is_built: bool,
+    pub built: Built,
+    pub updated: Option<Timestamp>,
+    /// Oldest first.
+    pub events: Vec<Event>,
+    pub operation: Option<Operation>,
+    pub tokens: BTreeSet<String>,
+    pub detection_ends: Option<Timestamp>,
+}
+
+/// The events that are still to come, and what the stack is once they have.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Operation {
+    pub events: VecDeque<Event>,
+    pub outcome: Option<Proposal>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Event {
+    pub at: Timestamp,
+    pub logical_id: String,
+    pub physical_id: String,
+    pub kind: String,
+    pub status: String,
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Proposal {
+    pub built: Built,
+    pub tags: BTreeMap<String, String>,
+    pub capabilities: Vec<String>,
+    pub role: Option<String>,
+    pub topics: Vec<String>,
+    pub on_failure: Option<String>,
+}
+
+/// What a template comes to with its parameters.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Built {
+    pub template: String,
+    pub description: Option<String>,
+    pub parameters: BTreeMap<String, String>,
+    pub no_echo: BTreeSet<String>,
+    pub resources: Vec<Resource>,
+    pub outputs: Vec<Output>,
+    pub imports: BTreeSet<String>,
+    /// Capabilities, those of nested stacks too.
+    pub needs: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Resource {
+    pub logical_id: String,
+    pub physical_id: String,
+    pub kind: String,
+    pub properties: BTreeMap<String, String>,
+    /// The parameters that each property refers to.
+    pub causes: BTreeMap<String, BTreeSet<String>>,
+    pub deletion_policy: Option<String>,
+    pub replace_policy: Option<String>,
+    /// Only until it is deployed; then the nested stack holds it.
+    pub nested: Option<Box<Built>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Output {
+    pub key: String,
+    pub value: String,
+    pub description: Option<String>,
+    pub export: Option<String>,
+}
+
+impl Built {
+    pub fn resource(&self, logical_id: &str) -> Option<&Resource> {
+        self.resources.iter().find(|resource| resource.logical_id == logical_id)
+    }
+}
+
 impl Stack {
+    pub fn is_deleted(&self) -> bool {
+        self.status == "DELETE_COMPLETE"
+    }
+
+    pub fn logical_ids(&self) -> Vec<&str> {
+        self.record.built.resources.iter().map(|resource| resource.logical_id.as_str()).collect()
+    }
+
+    pub(in crate::sim) fn as_proposal(&self) -> Proposal {
+        let Stack { tags, capabilities, role, topics, record, .. } = self.clone();
+        Proposal { built: record.built, tags, capabilities, role, topics, on_failure: None }
+    }
+
+    pub(in crate::sim) fn plain_template(&self) -> String {
+        let each = |make: fn(&String) -> _| {
+            self.parameters.keys().map(|key| (key.clone(), make(key))).collect::<Map<_, _>>()
+        };
+        let outputs: Map<_, _> =
+            self.outputs.iter().map(|(key, value)| (key.clone(), json!({ "Value": value }))).collect();
+        let template = json!({
+            "Description": self.description,
+            "Parameters": each(|_| json!({ "Type": "String" })),
+            "Resources": { "Queue": { "Type": "AWS::SQS::Queue", "Properties": each(|key| json!({ "Ref": key })) } },
+            "Outputs": outputs,
+        });
+        format!("{template:#}\n")
+    }
+
     pub(super) fn answers_to(&self, name_or_id: &str) -> bool {
         self.name == name_or_id || self.id == name_or_id
     }
@@ -75,9 +228,53 @@ impl Fleet {
         if let Some(stack) = self.stack(name).filter(|stack| !stack.id.is_empty()) {
             return stack.id.clone();
         }
-        let part = |salt, digits: u32| fingerprint(name, salt) >> (64 - 4 * digits);
+        self.cloudformation_arn("stack", name, name)
+    }
+
+    pub(in crate::sim) fn change_set_arn(&self, name: &str, seed: &str) -> String {
+        self.cloudformation_arn("changeSet", name, &format!("{name} {seed}"))
+    }
+
+    /// An empty one, as a change set of type CREATE brings into being. Gives its place.
+    pub(in crate::sim) fn add_stack(&mut self, name: &str, now: Timestamp) -> usize {
+        let id = self.cloudformation_arn("stack", name, &format!("{name} {}", self.stacks.len()));
+        let (status, record) = ("REVIEW_IN_PROGRESS".into(), Record { is_built: true, ..Record::default() });
+        self.stacks.push(Stack {
+            name: name.into(),
+            id,
+            status,
+            created: Some(now),
+            age_days: 0,
+            record,
+            ..Stack::default()
+        });
+        self.stacks.len() - 1
+    }
+
+    /// The place of the nested stack that `parent` calls `logical_id`.
+    pub(in crate::sim) fn child(&self, parent: &str, logical_id: &str) -> Option<usize> {
+        let is_it = |it: &Stack| {
+            it.parent.as_deref() == Some(parent) && it.logical_id == logical_id && !it.is_deleted()
+        };
+        self.stacks.iter().position(is_it)
+    }
+
+    pub(in crate::sim) fn export(&self, name: &str) -> Option<&str> {
+        let mut outputs = self.stacks.iter().flat_map(|stack| &stack.record.built.outputs);
+        outputs.find(|output| output.export.as_deref() == Some(name)).map(|output| output.value.as_str())
+    }
+
+    pub(in crate::sim) fn importers<'a>(&'a self, export: &'a str) -> impl Iterator<Item = &'a String> {
+        self.stacks
+            .iter()
+            .filter(move |stack| stack.record.built.imports.contains(export))
+            .map(|stack| &stack.name)
+    }
+
+    fn cloudformation_arn(&self, kind: &str, name: &str, seed: &str) -> String {
+        let part = |salt, digits: u32| fingerprint(seed, salt) >> (64 - 4 * digits);
         format!(
-            "arn:aws:cloudformation:{}:{}:stack/{name}/{:08x}-{:04x}-11ee-a{:03x}-{:012x}",
+            "arn:aws:cloudformation:{}:{}:{kind}/{name}/{:08x}-{:04x}-11ee-a{:03x}-{:012x}",
             self.region,
             self.account,
             part(0, 8),

@@ -45,6 +45,11 @@ impl Xml {
         self.list(name, "member", members, each);
     }
 
+    /// A list of strings, as the other query services write it.
+    pub fn strings(&mut self, name: &str, strings: impl IntoIterator<Item = impl AsRef<str>>) {
+        self.members(name, strings, |xml, text| xml.characters(text.as_ref()));
+    }
+
     pub fn into_bytes(self) -> Vec<u8> {
         self.0.into_bytes()
     }

@@ -7,6 +7,8 @@ mod environment;
 mod flaw;
 mod instance;
 mod source;
+mod stack;
+pub mod stack_inputs;
 mod tree;
 mod values;
 
@@ -59,6 +61,9 @@ struct Document {
     /// Batch compute environments.
     #[serde(default)]
     compute_environment: Vec<environment::EnvironmentTable>,
+    /// CloudFormation stacks.
+    #[serde(default)]
+    stack: Vec<stack::StackTable>,
 }
 
 /// One `[[kind]]` table.
@@ -80,6 +85,7 @@ impl Document {
         let mut entries = Vec::new();
         entries.extend(entries_of("instance", self.instance, source)?);
         entries.extend(entries_of("compute_environment", self.compute_environment, source)?);
+        entries.extend(entries_of("stack", self.stack, source)?);
         Ok(entries)
     }
 }

@@ -53,6 +53,11 @@ impl Source {
         }
     }
 
+    /// For a file that can be nothing else, whatever it is called.
+    pub fn into_json(self) -> Self {
+        Self { is_json: true, ..self }
+    }
+
     pub fn is_saved_plan(&self) -> bool {
         #[derive(serde::Deserialize)]
         struct Head {

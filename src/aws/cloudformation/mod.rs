@@ -1,11 +1,19 @@
 //! CloudFormation's calls.
 
-use std::sync::Arc;
+mod change_sets;
+mod details;
+mod scratch;
+mod writes;
+
+use std::{collections::BTreeMap, sync::Arc};
 
 use aws_sdk_cloudformation::types as sdk;
+pub(super) use details::read;
+pub use scratch::{Scratch, scratch_sets, scratch_sets_deleted};
+pub(super) use writes::send;
 
-use super::{Reader, Writer, present, timestamp, writer::no_such_write};
-use crate::model::{Action, Fault, FaultKind, Kind, Protection, Resource, Scope, Stack};
+use super::{Reader, present, timestamp};
+use crate::model::{Fault, FaultKind, Kind, Resource, Scope, Stack, StackOutput, Tags};
 
 const DESCRIBE: &str = "cloudformation:DescribeStacks";
 
@@ -37,32 +45,26 @@ pub(super) async fn stack(reader: &Reader, name_or_id: &str) -> Result<Option<Re
 
 /// A listing leaves the flag out, so this describes the one stack.
 pub(super) async fn protection(reader: &Reader, id: &str) -> Result<bool, Fault> {
-    let flag = stack(reader, id).await?.and_then(|found| found.stack()?.termination_protection);
-    flag.ok_or_else(|| Fault::new(FaultKind::Refused, DESCRIBE, "the reply leaves the flag out"))
-}
-
-pub(super) async fn send(writer: &Writer, ids: &[String], action: &Action) -> Result<(), Fault> {
-    let (Action::SetProtection(Protection::Termination, on), [id]) = (action, ids) else {
-        return Err(no_such_write(action));
+    let flag = match stack(reader, id).await?.as_ref().and_then(Resource::stack) {
+        Some(stack) if stack.is_gone() || stack.is_in_review() => {
+            stack.termination_protection.or(Some(false))
+        }
+        Some(stack) => stack.termination_protection,
+        None => Some(false),
     };
-    let request = writer
-        .cloudformation
-        .update_termination_protection()
-        .stack_name(id)
-        .enable_termination_protection(*on);
-    writer.caller.call("cloudformation:UpdateTerminationProtection", request.send()).await.map(drop)
+    flag.ok_or_else(|| Fault::new(FaultKind::Refused, DESCRIBE, "the reply leaves the flag out"))
 }
 
 fn resource(found: sdk::Stack, scope: &Scope) -> Option<Resource> {
     Some(Resource::Stack(Arc::new(Stack {
         key: scope.key(Kind::Stack, &found.stack_id?),
         name: found.stack_name?,
-        status: found.stack_status.map(|status| status.as_str().to_owned()).unwrap_or_default(),
+        status: word(found.stack_status),
         status_reason: present(found.stack_status_reason),
         description: present(found.description),
         created: found.creation_time.as_ref().and_then(timestamp),
         updated: found.last_updated_time.as_ref().and_then(timestamp),
-        tags: found.tags.into_iter().flatten().filter_map(|tag| tag.key.zip(tag.value)).collect(),
+        tags: tags(found.tags.unwrap_or_default()),
         termination_protection: found.enable_termination_protection,
         parent_id: present(found.parent_id),
         root_id: present(found.root_id),
@@ -71,5 +73,32 @@ fn resource(found: sdk::Stack, scope: &Scope) -> Option<Resource> {
             .drift_information
             .and_then(|drift| drift.stack_drift_status)
             .map(|status| status.as_str().to_owned()),
+        parameters: parameters(found.parameters),
+        outputs: found.outputs.into_iter().flatten().filter_map(output).collect(),
+        capabilities: found.capabilities.into_iter().flatten().map(|it| word(Some(it))).collect(),
+        topics: found.notification_arns.into_iter().flatten().collect(),
     })))
+}
+
+fn output(found: sdk::Output) -> Option<StackOutput> {
+    Some(StackOutput {
+        key: found.output_key?,
+        value: found.output_value.unwrap_or_default(),
+        description: present(found.description),
+        export: present(found.export_name),
+    })
+}
+
+fn parameters(found: Option<Vec<sdk::Parameter>>) -> BTreeMap<String, String> {
+    let pair = |it: sdk::Parameter| Some((it.parameter_key?, it.parameter_value.unwrap_or_default()));
+    found.into_iter().flatten().filter_map(pair).collect()
+}
+
+fn tags(found: Vec<sdk::Tag>) -> Tags {
+    found.into_iter().filter_map(|tag| tag.key.zip(tag.value)).collect()
+}
+
+/// One of the SDK's enums, as it is on the wire.
+fn word(value: Option<impl AsRef<str>>) -> String {
+    value.map(|value| value.as_ref().to_owned()).unwrap_or_default()
 }

@@ -1,0 +1,222 @@
+//! The calls on change sets that the reader, the writer and the scratch handle share.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use aws_sdk_cloudformation::{Client, types as sdk};
+use futures_util::{FutureExt, future::BoxFuture};
+
+use super::{parameters, tags, word};
+use crate::{
+    aws::{
+        calls::{Caller, all_pages},
+        present, timestamp,
+    },
+    model::{
+        ChangeSet, Deployment, Fault, FaultKind, MASK, NESTED_STACK, Parameter, PropertyChange, Replacement,
+        ResourceChange, Template, without_secrets,
+    },
+};
+
+const CREATE: &str = "cloudformation:CreateChangeSet";
+
+/// The change sets of one stack.
+#[derive(Clone, Copy)]
+pub(super) struct ChangeSets<'a> {
+    pub client: &'a Client,
+    pub caller: &'a Caller,
+    pub stack: &'a str,
+}
+
+impl<'a> ChangeSets<'a> {
+    /// One of that name that is there already counts, since a reply can be lost. The caller checks it.
+    pub async fn create(self, name: &str, deployment: &Deployment) -> Result<(), Fault> {
+        let unread = || Fault::new(FaultKind::Refused, CREATE, "a secret or the template was not read again");
+        let parameter = |(key, value): (&String, &Parameter)| {
+            let parameter = sdk::Parameter::builder().parameter_key(key);
+            Ok(match value {
+                Parameter::Previous => parameter.use_previous_value(true),
+                Parameter::Plain(text) => parameter.parameter_value(text),
+                Parameter::Withheld(secret) => parameter.parameter_value(secret.text().ok_or_else(unread)?),
+            }
+            .build())
+        };
+        let parameters = deployment.parameters.iter().map(parameter).collect::<Result<Vec<_>, Fault>>()?;
+        let tag = |(key, value): (&String, &String)| sdk::Tag::builder().key(key).value(value).build();
+        let capabilities = deployment.capabilities.iter().map(|it| it.as_str().into()).collect();
+        let request = (self.client.create_change_set().stack_name(self.stack).change_set_name(name))
+            .change_set_type(if deployment.creates {
+                sdk::ChangeSetType::Create
+            } else {
+                sdk::ChangeSetType::Update
+            })
+            .description(deployment.description())
+            .include_nested_stacks(true)
+            .set_parameters(Some(parameters))
+            .set_tags(Some(deployment.tags.iter().map(tag).collect()))
+            .set_capabilities(Some(capabilities))
+            .set_role_arn(deployment.role.clone())
+            .set_notification_arns(deployment.topics.as_ref().map(|topics| topics.iter().cloned().collect()))
+            .set_on_stack_failure(deployment.on_failure.as_deref().map(Into::into));
+        let request = match &deployment.template {
+            None => request.use_previous_template(true),
+            Some(Template::Url(url)) => request.template_url(url),
+            Some(body) => request.template_body(body.text().ok_or_else(unread)?),
+        };
+        let scrub = |text: &str| without_secrets(text, deployment.secrets());
+        match self.caller.call_scrubbing(CREATE, request.send(), scrub).await {
+            Err(fault) if fault.code.starts_with("AlreadyExists") && !deployment.creates => Ok(()),
+            Err(fault) if fault.code.starts_with("AlreadyExists") && fault.message.contains(name) => Ok(()),
+            reply => reply.map(drop),
+        }
+    }
+
+    pub async fn delete(self, name: &str) -> Result<(), Fault> {
+        let request = self.client.delete_change_set().stack_name(self.stack).change_set_name(name);
+        match self.caller.call("cloudformation:DeleteChangeSet", request.send()).await {
+            Err(fault) if fault.kind == FaultKind::NotFound => Ok(()),
+            // It cannot be deleted until it has been made.
+            Err(fault)
+                if fault.code.starts_with("InvalidChangeSetStatus") && fault.message.contains("CREATE_") =>
+            {
+                Err(Fault { kind: FaultKind::Lagging, ..fault })
+            }
+            reply => reply.map(drop),
+        }
+    }
+
+    /// Those that are waiting, oldest first.
+    pub async fn list(self) -> Result<Vec<ChangeSet>, Fault> {
+        let found = all_pages(|token| async move {
+            let request = self.client.list_change_sets().stack_name(self.stack).set_next_token(token);
+            let reply = self.caller.call("cloudformation:ListChangeSets", request.send()).await?;
+            Ok((reply.summaries.unwrap_or_default(), reply.next_token))
+        });
+        let summary = |it: sdk::ChangeSetSummary| ChangeSet {
+            id: it.change_set_id.unwrap_or_default(),
+            name: it.change_set_name.unwrap_or_default(),
+            description: present(it.description),
+            created: it.creation_time.as_ref().and_then(timestamp),
+            status: word(it.status),
+            execution: word(it.execution_status),
+            reason: present(it.status_reason),
+            ..ChangeSet::default()
+        };
+        let mut sets: Vec<_> = found.await?.into_iter().map(summary).filter(ChangeSet::is_waiting).collect();
+        sets.sort_by_key(|set| set.created);
+        Ok(sets)
+    }
+
+    /// With the changes inside its nested stacks. `None` unless it is waiting.
+    pub async fn describe(self, name: &str) -> Result<Option<ChangeSet>, Fault> {
+        match self.expand(Some(self.stack), name.to_owned()).await {
+            Err(fault) if fault.kind == FaultKind::NotFound => Ok(None),
+            found => found.map(|set| Some(set).filter(ChangeSet::is_waiting)),
+        }
+    }
+
+    /// The stack's template as it was written, or that of one of its change sets.
+    pub async fn template(self, name: Option<&str>) -> Result<Option<String>, Fault> {
+        let request = (self.client.get_template().stack_name(self.stack))
+            .set_change_set_name(name.map(str::to_owned))
+            .template_stage(sdk::TemplateStage::Original);
+        Ok(self.caller.call("cloudformation:GetTemplate", request.send()).await?.template_body)
+    }
+
+    fn expand(self, stack: Option<&'a str>, name: String) -> BoxFuture<'a, Result<ChangeSet, Fault>> {
+        async move {
+            let page = |token| {
+                let request = (self.client.describe_change_set().change_set_name(&name))
+                    .set_stack_name(stack.map(str::to_owned))
+                    .include_property_values(true)
+                    .set_next_token(token);
+                self.caller.call("cloudformation:DescribeChangeSet", request.send())
+            };
+            let reply = page(None).await?;
+            let (mut found, mut token) = (reply.changes.unwrap_or_default(), present(reply.next_token));
+            while token.is_some() {
+                let more = page(token).await?;
+                found.extend(more.changes.into_iter().flatten());
+                token = present(more.next_token);
+            }
+            let mut set = ChangeSet {
+                id: reply.change_set_id.unwrap_or_default(),
+                name: reply.change_set_name.unwrap_or_default(),
+                description: present(reply.description),
+                created: reply.creation_time.as_ref().and_then(timestamp),
+                status: word(reply.status),
+                execution: word(reply.execution_status),
+                reason: present(reply.status_reason),
+                parameters: parameters(reply.parameters),
+                tags: reply.tags.map(tags),
+                capabilities: reply.capabilities.into_iter().flatten().map(|it| word(Some(it))).collect(),
+                has_failure_rule: reply.on_stack_failure.is_some(),
+                changes: Vec::new(),
+            };
+            if set.is_being_made() {
+                return Ok(set);
+            }
+            for found in found.into_iter().filter_map(|change| change.resource_change) {
+                let child = present(found.change_set_id.clone());
+                let mut change = resource_change(found);
+                match child {
+                    Some(child) => match self.expand(None, child).await {
+                        Ok(child) if child.status == "FAILED" && !child.is_empty() => {
+                            change.uninspected = child.reason
+                        }
+                        Ok(child) => change.nested = child.changes,
+                        Err(fault) if fault.is_loss_of_contact() => return Err(fault),
+                        Err(fault) => change.uninspected = Some(fault.brief()),
+                    },
+                    None if change.resource_type == NESTED_STACK && change.action == "Modify" => {
+                        change.uninspected = Some("the change set does not reach into it".into())
+                    }
+                    None => {}
+                }
+                set.changes.push(change);
+            }
+            // AWS promises no order, and two change sets are compared.
+            set.changes.sort();
+            let masked = set.parameters.iter().filter(|(_, value)| *value == MASK);
+            ResourceChange::conceal(&mut set.changes, &masked.map(|(key, _)| key.clone()).collect(), &[]);
+            Ok(set)
+        }
+        .boxed()
+    }
+}
+
+fn resource_change(found: sdk::ResourceChange) -> ResourceChange {
+    // A property comes once for each cause.
+    let mut properties = BTreeMap::<String, PropertyChange>::new();
+    for detail in found.details.into_iter().flatten() {
+        let Some(target) = detail.target else { continue };
+        let path = present(target.path)
+            .map(|path| path.trim_start_matches("/Properties").trim_matches('/').to_owned());
+        let name = path.or(present(target.name)).unwrap_or_else(|| word(target.attribute));
+        let property = properties.entry(name.clone()).or_insert_with(|| PropertyChange {
+            name,
+            causes: BTreeSet::new(),
+            ..PropertyChange::default()
+        });
+        property.before = property.before.take().or(target.before_value);
+        property.after = property.after.take().or(target.after_value);
+        property.replacement = property.replacement.max(replacement(&word(target.requires_recreation)));
+        property.causes.extend(present(detail.causing_entity));
+    }
+    ResourceChange {
+        logical_id: found.logical_resource_id.unwrap_or_default(),
+        resource_type: found.resource_type.unwrap_or_default(),
+        action: word(found.action),
+        replacement: replacement(&word(found.replacement)),
+        policy: present(Some(word(found.policy_action))),
+        properties: properties.into_values().collect(),
+        ..ResourceChange::default()
+    }
+}
+
+fn replacement(word: &str) -> Replacement {
+    match word {
+        "True" | "Always" => Replacement::Yes,
+        "Conditional" | "Conditionally" => Replacement::Maybe,
+        _ => Replacement::No,
+    }
+}

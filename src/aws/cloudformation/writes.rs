@@ -1,0 +1,74 @@
+//! The calls that change a stack.
+
+use aws_sdk_cloudformation::types::StackStatus;
+
+use super::{DESCRIBE, change_sets::ChangeSets};
+use crate::{
+    aws::{Writer, writer::no_such_write},
+    model::{Action, Execution, Fault, FaultKind, Protection, StackAction, digest},
+};
+
+pub(in crate::aws) async fn send(writer: &Writer, ids: &[String], action: &Action) -> Result<(), Fault> {
+    let Writer { cloudformation: client, caller, .. } = writer;
+    let (stack, action) = match (ids, action) {
+        ([stack], Action::Stack(action)) => (stack, &**action),
+        ([stack], Action::SetProtection(Protection::Termination, on)) => {
+            let request =
+                client.update_termination_protection().stack_name(stack).enable_termination_protection(*on);
+            return caller.call("cloudformation:UpdateTerminationProtection", request.send()).await.map(drop);
+        }
+        _ => return Err(no_such_write(action)),
+    };
+    let sets = ChangeSets { client, caller, stack };
+    match action {
+        StackAction::Propose { name, deployment, .. } => sets.create(name, deployment).await,
+        StackAction::Execute(execution) => execute(writer, stack, execution).await,
+        StackAction::Follow(_) => Ok(()),
+        StackAction::Discard(set) => sets.delete(set.address()).await,
+        StackAction::Withdraw(set) => {
+            sets.delete(set.address()).await?;
+            let found = match caller.call(DESCRIBE, client.describe_stacks().stack_name(stack).send()).await {
+                Err(fault) if fault.kind == FaultKind::NotFound => return Ok(()),
+                reply => reply?.stacks.into_iter().flatten().next(),
+            };
+            // Anything more than an empty shell stays, and so does one that holds somebody's change set.
+            match found
+                .filter(|it| it.stack_status == Some(StackStatus::ReviewInProgress))
+                .and_then(|it| it.stack_id)
+            {
+                Some(id) if sets.list().await?.is_empty() => delete(writer, &id).await,
+                _ => Ok(()),
+            }
+        }
+        StackAction::SetPolicy(policy) => {
+            let request = client.set_stack_policy().stack_name(stack).stack_policy_body(policy);
+            caller.call("cloudformation:SetStackPolicy", request.send()).await.map(drop)
+        }
+        StackAction::Delete => delete(writer, stack).await,
+    }
+}
+
+async fn delete(writer: &Writer, stack: &str) -> Result<(), Fault> {
+    let request = writer.cloudformation.delete_stack().stack_name(stack);
+    writer.caller.call("cloudformation:DeleteStack", request.send()).await.map(drop)
+}
+
+async fn execute(writer: &Writer, stack: &str, execution: &Execution) -> Result<(), Fault> {
+    let token =
+        format!("refit-{}", digest(&format!("{stack} {} {}", execution.set.address(), execution.from)));
+    let request = (writer.cloudformation.execute_change_set().stack_name(stack))
+        .change_set_name(execution.set.address())
+        .client_request_token(token)
+        // The API's stated default is not to roll back.
+        .set_disable_rollback((!execution.has_failure_rule).then_some(false));
+    match writer.caller.call("cloudformation:ExecuteChangeSet", request.send()).await {
+        // An earlier try got through, and its reply did not.
+        Err(fault) if fault.code.starts_with("TokenAlreadyExists") => Ok(()),
+        Err(fault)
+            if fault.code.starts_with("InvalidChangeSetStatus") && fault.message.contains("EXECUTE_") =>
+        {
+            Ok(())
+        }
+        reply => reply.map(drop),
+    }
+}

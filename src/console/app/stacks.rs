@@ -1,0 +1,66 @@
+//! Looking into a stack, and going between it and its instances.
+
+use super::App;
+use crate::{
+    console::{dialog::StackView, keymap::Command, pane::Focus},
+    model::{Kind, Read, Resource, ResourceKey, Stack, Waiting},
+    render::stack::Part,
+};
+
+const STACK_ID_TAG: &str = "aws:cloudformation:stack-id";
+const STACK_NAME_TAG: &str = "aws:cloudformation:stack-name";
+
+impl App {
+    pub(super) fn show_stack(&mut self, key: ResourceKey, part: Part) {
+        self.reread_stacks();
+        self.open(StackView::new(key, part));
+    }
+
+    /// With the templates and secrets that were read for them.
+    pub(super) fn reread_stacks(&mut self) {
+        self.known.facts.forget(|read, _| matches!(read.local(), Read::Stack(..) | Read::Withheld(_)));
+        self.known.staging.reconsider(None);
+    }
+
+    pub(super) fn stage_change_set(&mut self, key: &ResourceKey, wish: Waiting) {
+        let (Waiting::Execute(name) | Waiting::Discard(name)) = &wish;
+        let verb = if matches!(wish, Waiting::Execute(_)) { "execute" } else { "discard" };
+        let (stack, review) = (Stack::name_in(&key.id), self.known.keys.label(Command::Review));
+        self.tell(format!("Staged: {verb} change set {name} of {stack}. {review} reviews it."));
+        self.known.staging.edit(key, |edit| edit.stack.waiting = Some(wish));
+        self.dialogs.clear();
+    }
+
+    pub(super) fn go_to(&mut self, key: &ResourceKey) {
+        if self.panes.of(key.kind).get(key).is_none() {
+            return self.warn(format!(
+                "The {} {} is not in the list.",
+                key.kind.noun(),
+                Stack::name_in(&key.id)
+            ));
+        }
+        self.dialogs.clear();
+        self.panes.go_to(Focus::Resources(key.kind));
+        self.panes.of_mut(key.kind).reveal(key);
+    }
+
+    /// From an instance to its stack. From a stack, back to that instance or else to all of its instances.
+    pub(super) fn jump(&mut self) {
+        let Some(here) = self.panes.list().current().cloned() else { return };
+        if let Resource::Stack(stack) = &here {
+            let is_its = |it: &Resource| it.tags().get(STACK_ID_TAG).is_some_and(|id| **id == *stack.key.id);
+            let instances = self.panes.of_mut(Kind::Instance);
+            if !instances.current().is_some_and(is_its) {
+                if !instances.has(is_its) {
+                    return self.warn(format!("Stack {} has no instances.", stack.name));
+                }
+                instances.set_filter(&format!("tag:{STACK_NAME_TAG}={}", stack.name));
+            }
+            return self.panes.go_to(Focus::Resources(Kind::Instance));
+        }
+        match here.tags().get(STACK_ID_TAG) {
+            Some(id) => self.go_to(&here.key().scope.key(Kind::Stack, id)),
+            None => self.warn(format!("{} belongs to no stack.", here.label())),
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! The reads that take a scratch change set. Only a preview makes them.
+
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+
+use super::Session;
+use crate::model::{Deployment, Fact, Fault, FaultKind, Read, Reading, ResourceKey, StackFact, StackRead};
+
+impl Session {
+    /// As [`Self::read`], which leaves a forecast unanswered.
+    pub(super) async fn read_for_preview(
+        &self,
+        reads: impl IntoIterator<Item = Read>,
+    ) -> Vec<(Read, Reading)> {
+        let (mut plain, mut forecasts) = (Vec::new(), Vec::new());
+        for read in reads {
+            let Read::Stack(key, StackRead::Forecast(deployment)) = read.clone() else {
+                plain.push(read);
+                continue;
+            };
+            forecasts.push(async move { (read, self.forecast(&key, &deployment).await) });
+        }
+        let (mut readings, forecasts) = tokio::join!(self.read(plain), join_all(forecasts));
+        readings.extend(forecasts);
+        readings
+    }
+
+    async fn forecast(&self, key: &ResourceKey, deployment: &Deployment) -> Reading {
+        let refused = |why: String| Fault::new(FaultKind::Refused, "", why);
+        let there = self.elsewhere(&key.scope).map_err(|problem| refused(problem.brief()))?;
+        let access = there.as_deref().unwrap_or(self).write_access.as_ref();
+        let scratch = access.ok_or_else(|| refused("read-only mode makes no change set".into()))?.scratch();
+        let forecast = scratch.forecast(&key.id, deployment).await;
+        Ok(Fact::Stack(Arc::new(StackFact::Forecast(Some(forecast)))))
+    }
+}

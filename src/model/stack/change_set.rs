@@ -1,0 +1,168 @@
+//! A change set, and what it would do to each resource.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Stack, StackField};
+use crate::model::{Fault, Field, FieldChange, MASK, Tags, Withheld, without_secrets};
+
+/// Begins the name of a change set that lives only as long as a preview.
+pub const SCRATCH_PREFIX: &str = "refit-preview-";
+
+/// In a listing it has no parameters, tags or changes.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ChangeSet {
+    pub id: String,
+    pub name: String,
+    pub description: Option<String>,
+    pub created: Option<Timestamp>,
+    pub status: String,
+    pub execution: String,
+    pub reason: Option<String>,
+    pub parameters: BTreeMap<String, String>,
+    pub tags: Option<Tags>,
+    pub capabilities: BTreeSet<String>,
+    pub has_failure_rule: bool,
+    pub changes: Vec<ResourceChange>,
+}
+
+impl ChangeSet {
+    pub fn is_being_made(&self) -> bool {
+        matches!(self.status.as_str(), "CREATE_PENDING" | "CREATE_IN_PROGRESS")
+    }
+
+    pub fn can_execute(&self) -> bool {
+        self.status == "CREATE_COMPLETE" && self.execution == "AVAILABLE"
+    }
+
+    /// The list of changes cannot tell: one that changes only outputs or tags has none either.
+    pub fn is_empty(&self) -> bool {
+        let says = |words| self.reason.as_ref().is_some_and(|reason| reason.contains(words));
+        self.status == "FAILED" && (says("didn't contain changes") || says("No updates are to be performed"))
+    }
+
+    /// Whether it has neither been executed nor deleted.
+    pub fn is_waiting(&self) -> bool {
+        !self.execution.starts_with("EXECUTE_") && self.status != "DELETE_COMPLETE"
+    }
+
+    /// How its parameters and tags differ from the stack's. Secrets cannot be compared.
+    pub fn against(&self, stack: &Stack) -> Vec<FieldChange> {
+        let mut parameters = self.parameters.clone();
+        parameters.extend(
+            stack
+                .no_echo()
+                .filter(|key| self.parameters.contains_key(*key))
+                .map(|key| (key.clone(), MASK.into())),
+        );
+        let mut diff = FieldChange::of_maps(&stack.parameters, &parameters, |key| {
+            Field::Stack(StackField::Parameter(key))
+        });
+        diff.extend(self.tags.iter().flat_map(|tags| FieldChange::of_maps(&stack.tags, tags, Field::Tag)));
+        diff
+    }
+
+    /// In a few words, such as "ready".
+    pub fn state(&self) -> String {
+        match () {
+            () if self.can_execute() => "ready".into(),
+            () if self.is_empty() => "empty".into(),
+            () if self.is_being_made() => "being made".into(),
+            () if self.status == "CREATE_COMPLETE" => self.execution.to_lowercase(),
+            () => self.status.to_lowercase(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Replacement {
+    #[default]
+    No,
+    Maybe,
+    Yes,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ResourceChange {
+    pub logical_id: String,
+    pub resource_type: String,
+    /// CloudFormation's word: Add, Modify, Remove, Import or Dynamic.
+    pub action: String,
+    pub replacement: Replacement,
+    /// What becomes of the old resource, such as `ReplaceAndSnapshot`.
+    pub policy: Option<String>,
+    pub properties: Vec<PropertyChange>,
+    pub nested: Vec<ResourceChange>,
+    /// Why the changes inside this nested stack are not known.
+    pub uninspected: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PropertyChange {
+    pub name: String,
+    pub before: Option<String>,
+    pub after: Option<String>,
+    pub replacement: Replacement,
+    /// The parameters and resources that it follows from.
+    pub causes: BTreeSet<String>,
+}
+
+impl ResourceChange {
+    pub fn is_removal(&self) -> bool {
+        self.action == "Remove"
+    }
+
+    pub fn destroys(&self) -> bool {
+        self.is_removal() || self.replacement != Replacement::No
+    }
+
+    /// Every change, those in nested stacks too, each with a path such as `Network/Subnet`.
+    pub fn flattened(changes: &[Self]) -> Vec<(String, &Self)> {
+        let mut all = Vec::new();
+        for change in changes {
+            all.push((change.logical_id.clone(), change));
+            let nested = Self::flattened(&change.nested).into_iter();
+            all.extend(nested.map(|(path, inner)| (format!("{}/{path}", change.logical_id), inner)));
+        }
+        all
+    }
+
+    /// Masks user data, what follows from a secret parameter, and a supplied secret wherever it is.
+    pub fn conceal(changes: &mut [Self], parameters: &BTreeSet<String>, secrets: &[&Withheld]) {
+        for change in changes {
+            for property in &mut change.properties {
+                let scrubbed = |text: &String| without_secrets(text, secrets.iter().copied());
+                // Where the new value holds a secret, the old value holds the old one.
+                let secret = property.name.contains("UserData")
+                    || !property.causes.is_disjoint(parameters)
+                    || property.after.iter().chain(&property.before).any(|text| scrubbed(text) != *text);
+                for value in
+                    [&mut property.before, &mut property.after].into_iter().flatten().filter(|_| secret)
+                {
+                    MASK.clone_into(value);
+                }
+            }
+            change.uninspected =
+                change.uninspected.take().map(|why| without_secrets(&why, secrets.iter().copied()));
+            Self::conceal(&mut change.nested, parameters, secrets);
+        }
+    }
+}
+
+/// What a scratch change set showed.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Forecast {
+    pub set: Result<ChangeSet, Fault>,
+    /// The text of a template that was given by its URL.
+    pub template: Option<Arc<str>>,
+    /// Its name, and why, if it could not be deleted.
+    pub left_behind: Option<(String, Fault)>,
+}

@@ -1,0 +1,101 @@
+//! Text that refit passes on to AWS and never stores: secrets and templates.
+
+use std::{cmp::Ordering, fmt, hash, path::PathBuf, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+/// How CloudFormation shows a NoEcho value, and how refit shows any secret.
+pub const MASK: &str = "****";
+
+/// Lives only in memory. It is never printed or compared, so what holds it equals its own stored copy.
+#[derive(Clone, Default)]
+pub struct Unstored<T>(pub T);
+
+impl<T> fmt::Debug for Unstored<T> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(MASK)
+    }
+}
+
+impl<T> PartialEq for Unstored<T> {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl<T> Eq for Unstored<T> {}
+
+impl<T> PartialOrd for Unstored<T> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl<T> Ord for Unstored<T> {
+    fn cmp(&self, _: &Self) -> Ordering {
+        Ordering::Equal
+    }
+}
+
+impl<T> hash::Hash for Unstored<T> {
+    fn hash<H: hash::Hasher>(&self, _: &mut H) {}
+}
+
+/// Where a resume or a saved plan can read the text again.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    /// In the console or on the command line, so it cannot be read again.
+    Typed,
+    Variable(String),
+    TemplateFile(PathBuf),
+    /// The template that the stack has now.
+    Deployed,
+    ParametersFile {
+        path: PathBuf,
+        key: String,
+    },
+    RequestFile {
+        path: PathBuf,
+        stack: String,
+        key: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Withheld {
+    pub origin: Origin,
+    #[serde(skip)]
+    text: Unstored<Option<Arc<str>>>,
+}
+
+impl Withheld {
+    pub fn new(origin: Origin, text: impl Into<Arc<str>>) -> Self {
+        Self { origin, text: Unstored(Some(text.into())) }
+    }
+
+    pub fn unread(origin: Origin) -> Self {
+        Self { origin, text: Unstored(None) }
+    }
+
+    /// `None` until it has been read from its origin.
+    pub fn text(&self) -> Option<&str> {
+        self.text.0.as_deref()
+    }
+}
+
+/// AWS can quote a value back in an error, an event or a property.
+pub fn without_secrets<'a>(text: &str, secrets: impl IntoIterator<Item = &'a Withheld>) -> String {
+    let mut secrets: Vec<_> =
+        secrets.into_iter().filter_map(Withheld::text).filter(|it| !it.is_empty()).collect();
+    // One secret may be part of another.
+    secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
+    secrets.into_iter().fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
+}
+
+/// Twelve hex digits that tell texts apart, the same in every version (FNV-1a). Never for a secret.
+pub fn digest(text: &str) -> String {
+    let step = |state: u64, byte: u8| (state ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    let state = text.bytes().fold(0xcbf2_9ce4_8422_2325, step);
+    format!("{:012x}", (state ^ (state >> 48)) & 0xffff_ffff_ffff)
+}

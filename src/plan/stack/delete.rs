@@ -1,0 +1,92 @@
+//! Plans the deletion of a stack: what goes, and what stands in the way.
+
+use std::collections::BTreeSet;
+
+use super::{detail, listed, not_updatable};
+use crate::{
+    model::{
+        Change, Code, Edit, Field, Kind, Known, Lookup, Protection, Read, ResourceChange, ResourceKey, Stack,
+        StackAction, StackEdit, StackField, StackRead, Step, Value,
+    },
+    plan::{unchecked, want},
+};
+
+pub(super) fn plan(change: &mut Change, stack: &Stack, edit: &Edit, lookup: &Lookup<'_>) {
+    want(change, Field::Stack(StackField::State), stack.state(), Value::Absent);
+    let wish = StackEdit { created_by: None, ..edit.stack.clone() };
+    if !wish.is_empty() || !edit.tags.is_empty() {
+        let finding = Code::Unsupported.blocker("it cannot be both changed and deleted");
+        change.findings.push(finding.remedy("ask for one or the other"));
+    }
+    if stack.created.zip(edit.stack.created_by).is_some_and(|(created, by)| created > by) {
+        let finding =
+            Code::Moved.blocker("it is newer than the run, so it is another stack of the same name");
+        change.findings.push(finding.remedy("delete it directly, if that is what you want"));
+    }
+    change.findings.extend(not_updatable(stack).filter(|_| stack.is_busy()));
+    let wanted = edit.protection.get(&Protection::Termination).copied();
+    match wanted.map_or_else(|| lookup.protection(&stack.key, Protection::Termination), Known::Is) {
+        Known::Is(true) => change.findings.push(
+            Code::TerminationProtection
+                .blocker("it has termination protection")
+                .remedy(format!("lift that first, with `refit unprotect --stack {}`", stack.name)),
+        ),
+        Known::Failed(fault) => change.findings.push(unchecked("termination protection", fault)),
+        Known::Is(false) | Known::Unread => {}
+    }
+    let mut family = vec![stack];
+    let resources =
+        if stack.is_in_review() { Vec::new() } else { contents(change, &stack.key, &mut family, lookup) };
+    exports(change, &family, lookup);
+    let what = match ResourceChange::flattened(&resources).len() {
+        0 => "the stack is deleted for good".to_owned(),
+        1 => "the stack and its resource are deleted for good".to_owned(),
+        count => format!("the stack and its {count} resources are deleted for good"),
+    };
+    change.findings.push(
+        Code::Terminate.risk(what).remedy("only a resource with a DeletionPolicy is retained or snapshotted"),
+    );
+    let plan = detail(change);
+    (plan.revision, plan.resources) = (Some(stack.revision()), resources);
+    change.steps.push(Step::one_way(StackAction::Delete.into()));
+}
+
+/// Adds the nested stacks that it meets to `family`.
+fn contents<'a>(
+    change: &mut Change,
+    key: &ResourceKey,
+    family: &mut Vec<&'a Stack>,
+    lookup: &Lookup<'a>,
+) -> Vec<ResourceChange> {
+    let resources = lookup.stack_resources(key);
+    change.findings.extend(resources.fault().map(|fault| unchecked("what goes with it", fault)));
+    let mut going = Vec::new();
+    for resource in resources.value().unwrap_or_default().iter().filter(|it| it.status != "DELETE_COMPLETE") {
+        let child = resource.nested_stack().map(|id| key.scope.key(Kind::Stack, id));
+        let child = child.filter(|child| family.iter().all(|seen| seen.key != *child));
+        family.extend(child.as_ref().and_then(|child| lookup.stack(child).value()?));
+        going.push(ResourceChange {
+            logical_id: resource.logical_id.clone(),
+            resource_type: resource.resource_type.clone(),
+            action: "Remove".into(),
+            nested: child.map(|child| contents(change, &child, family, lookup)).unwrap_or_default(),
+            ..ResourceChange::default()
+        });
+    }
+    going
+}
+
+fn exports(change: &mut Change, family: &[&Stack], lookup: &Lookup<'_>) {
+    let own: BTreeSet<_> = family.iter().map(|stack| &stack.name).collect();
+    for export in family.iter().flat_map(|stack| &stack.outputs).filter_map(|output| output.export.as_ref()) {
+        let importers = lookup.names(Read::Stack(change.key.clone(), StackRead::Importers(export.clone())));
+        change.findings.extend(importers.fault().map(|fault| unchecked("exports in use", fault)));
+        let users: Vec<_> =
+            importers.value().into_iter().flatten().filter(|name| !own.contains(name)).collect();
+        if !users.is_empty() {
+            let finding =
+                Code::ExportInUse.blocker(format!("its export {export} is imported by {}", listed(users)));
+            change.findings.push(finding.remedy("remove those imports, or those stacks, first"));
+        }
+    }
+}

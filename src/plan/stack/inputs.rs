@@ -1,0 +1,48 @@
+//! Fetches the template and the secrets that a plan names, and does not hold.
+
+use std::collections::BTreeMap;
+
+use super::secrets;
+use crate::model::{Code, Fault, Finding, Known, Lookup, Origin, Parameter, ResourceKey, Template, Withheld};
+
+/// `Ok(false)` while something is still unread.
+pub(super) fn fetch(
+    key: &ResourceKey,
+    template: &mut Option<Template>,
+    parameters: &mut BTreeMap<String, Parameter>,
+    lookup: &Lookup<'_>,
+) -> Result<bool, Finding> {
+    let unreadable = |code: Code, what: &str, fault: &Fault| Finding {
+        remedy: fault.hint.clone(),
+        ..code.blocker(format!("{what} cannot be read: {}", fault.message))
+    };
+    let mut complete = true;
+    if let Some(Template::Body { text, digest }) = template {
+        let read = match text.origin {
+            Origin::Deployed => lookup.template(key, None).map(|body| Withheld::new(Origin::Deployed, body)),
+            _ => lookup.withheld(text),
+        };
+        match read {
+            Known::Unread => complete = false,
+            Known::Failed(fault) => return Err(unreadable(Code::Template, "the template", fault)),
+            Known::Is(read) => {
+                let now = Template::digest(read.text().unwrap_or_default());
+                if *digest.get_or_insert_with(|| now.clone()) != now {
+                    let finding = Code::Stale.blocker("the template has been edited since the preview");
+                    return Err(finding.remedy("preview the change again"));
+                }
+                *text = read;
+            }
+        }
+    }
+    for (name, secret) in secrets(parameters) {
+        match lookup.withheld(secret) {
+            Known::Unread => complete = false,
+            Known::Failed(fault) => {
+                return Err(unreadable(Code::Secret, &format!("parameter {name}"), fault));
+            }
+            Known::Is(read) => *secret = read,
+        }
+    }
+    Ok(complete)
+}

@@ -1,0 +1,73 @@
+//! Faults in a request for a stack that need no read to find.
+
+use crate::model::{Edit, Problem, SCRATCH_PREFIX, Target, Template};
+
+const CAPABILITIES: [&str; 3] = ["CAPABILITY_IAM", "CAPABILITY_NAMED_IAM", "CAPABILITY_AUTO_EXPAND"];
+const MAX_NAME_LENGTH: usize = 128;
+const MAX_TOPICS: usize = 5;
+const MAX_POLICY_BYTES: usize = 16_384;
+
+pub(in crate::plan) fn validate(target: &Target, edit: &Edit) -> Result<(), Problem> {
+    let wish = &edit.stack;
+    let bad = |message: String, hint: &str| Err(Problem::bad_input("stack", message).hint(hint));
+    match target {
+        Target::Stack(name) if !name.starts_with("arn:") => name_of("stack", name)?,
+        Target::Matching(selector) if selector.selects_instances() && !wish.is_empty() => {
+            return bad(
+                "only a stack has a template, parameters or change sets".into(),
+                "choose with --stack NAME",
+            );
+        }
+        _ => {}
+    }
+    if let Some(name) = &wish.change_set_name {
+        name_of("change set", name)?;
+        if name.starts_with(SCRATCH_PREFIX) {
+            return bad(
+                format!("refit deletes change sets whose names begin with {SCRATCH_PREFIX}"),
+                "choose another name",
+            );
+        }
+    }
+    if let Some(unknown) = wish.capabilities.iter().find(|it| !CAPABILITIES.contains(&it.as_str())) {
+        return bad(
+            format!("there is no capability {unknown}"),
+            &format!("choose from {}", CAPABILITIES.join(", ")),
+        );
+    }
+    if let Some(arn) =
+        wish.role.iter().chain(wish.topics.iter().flatten()).find(|arn| !arn.starts_with("arn:"))
+    {
+        return bad(
+            format!("\"{arn}\" is not an ARN"),
+            "give the role or topic in full, beginning with arn:",
+        );
+    }
+    if wish.topics.as_ref().is_some_and(|topics| topics.len() > MAX_TOPICS) {
+        return bad(format!("a stack takes at most {MAX_TOPICS} notification ARNs"), "leave some out");
+    }
+    if let Some(policy) = &wish.policy {
+        if policy.len() > MAX_POLICY_BYTES {
+            return bad(format!("the stack policy is longer than {MAX_POLICY_BYTES} bytes"), "shorten it");
+        }
+        if let Err(error) = serde_json::from_str::<serde_json::Map<_, _>>(policy) {
+            return Err(Problem::bad_input("stack", "the stack policy is not a JSON object").cause(error));
+        }
+    }
+    match &wish.template {
+        Some(Template::Url(url)) if !url.starts_with("https://") && !url.starts_with("http://") => bad(
+            format!("{url} is not a template URL"),
+            "give the object's address, such as https://BUCKET.s3.amazonaws.com/KEY",
+        ),
+        _ => Ok(()),
+    }
+}
+
+fn name_of(noun: &str, name: &str) -> Result<(), Problem> {
+    let fits = name.starts_with(|first: char| first.is_ascii_alphabetic())
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '-')
+        && name.len() <= MAX_NAME_LENGTH;
+    let problem = Problem::bad_input("stack", format!("\"{name}\" cannot be the name of a {noun}"));
+    fits.then_some(())
+        .ok_or_else(|| problem.hint("begin with a letter, then use letters, digits and hyphens, 128 at most"))
+}

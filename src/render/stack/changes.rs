@@ -1,0 +1,111 @@
+//! What a change does inside a stack: its template's text, and its resources.
+
+use std::time::Duration;
+
+use similar::{ChangeTag, TextDiff};
+
+use crate::{
+    model::{MASK, PropertyChange, Replacement, ResourceChange, StackPlan},
+    render::{Line, Tone, diff::Detail, words},
+};
+
+const CONTEXT_LINES: usize = 2;
+const LONGEST_VALUE: usize = 240;
+/// Past this the diff is coarser, and still right.
+const DIFF_TIME: Duration = Duration::from_millis(200);
+const NOT_YET_KNOWN: &str = "{{changeSet:KNOWN_AFTER_APPLY}}";
+
+pub fn plan(plan: &StackPlan, detail: Detail) -> Vec<Line> {
+    let mut lines = Vec::new();
+    if let Some((old, new)) = &plan.texts.0 {
+        let diff = template(old, new, 6);
+        let changed = diff.iter().filter(|line| line.text().trim_start().starts_with(['+', '-'])).count();
+        match detail {
+            Detail::Full => lines.extend(diff),
+            Detail::Brief => lines.push(
+                indented(6)
+                    .add(Tone::Dim, format!("{} in the template's diff", words::count(changed, "line"))),
+            ),
+        }
+    }
+    lines.extend(plan.note.as_ref().map(|note| indented(4).hang().add(Tone::Dim, note)));
+    lines.extend(resources(&plan.resources, 4));
+    lines
+}
+
+fn indented(columns: usize) -> Line {
+    Line::default().pad_to(columns)
+}
+
+pub(super) fn template(old: &str, new: &str, indent: usize) -> Vec<Line> {
+    let [old, new] =
+        [old, new].map(|text| text.trim_end().replace("\r\n", "\n").replace('\t', "    ") + "\n");
+    let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&old, &new);
+    let mut lines = Vec::new();
+    for hunk in diff.grouped_ops(CONTEXT_LINES) {
+        let first = hunk.first().map_or(0, |op| op.new_range().start) + 1;
+        lines.push(indented(indent).add(Tone::Accent, format!("@ line {first}")));
+        for change in hunk.iter().flat_map(|op| diff.iter_changes(op)) {
+            let (tone, sign) = match change.tag() {
+                ChangeTag::Delete => (Tone::Bad, "- "),
+                ChangeTag::Insert => (Tone::Good, "+ "),
+                ChangeTag::Equal => (Tone::Dim, "  "),
+            };
+            lines.push(
+                indented(indent).add(tone, sign).hang().add(tone, change.value().trim_end_matches('\n')),
+            );
+        }
+    }
+    lines
+}
+
+pub(super) fn resources(changes: &[ResourceChange], indent: usize) -> Vec<Line> {
+    let width = changes.iter().map(|change| change.logical_id.len()).max().unwrap_or(0).min(28);
+    let mut lines = Vec::new();
+    for change in changes {
+        let (tone, sign, fate) = match (change.action.as_str(), change.replacement) {
+            ("Add", _) => (Tone::Good, "+ ", ""),
+            ("Import", _) => (Tone::Good, "+ ", "  imported"),
+            ("Remove", _) => (Tone::Bad, "- ", ""),
+            (_, Replacement::Yes) => (Tone::Bad, "± ", "  replaced"),
+            (_, Replacement::Maybe) => (Tone::Warn, "± ", "  may be replaced"),
+            (_, Replacement::No) => (Tone::Changed, "~ ", ""),
+        };
+        let old = match change.policy.as_deref().map(|policy| policy.trim_start_matches("ReplaceAnd")) {
+            Some("Retain") => "  the old one is retained",
+            Some("Snapshot") => "  after a snapshot",
+            _ => "",
+        };
+        // Stack tags reach every resource, and a line for that under each would bury the rest.
+        let (tags, properties): (Vec<_>, Vec<_>) =
+            change.properties.iter().partition(|it| it.name == "Tags" && it.after.is_none());
+        let name =
+            indented(indent).add(tone, sign).hang().plain(&change.logical_id).pad_to(indent + 2 + width);
+        let line =
+            name.add(Tone::Dim, format!("  {}", change.resource_type)).add(tone, fate).add(Tone::Dim, old);
+        lines.push(line.add(Tone::Dim, if tags.is_empty() { "" } else { "  tags" }));
+        lines.extend(properties.into_iter().map(|it| property(it, indent + 4)));
+        lines.extend(resources(&change.nested, indent + 4));
+    }
+    lines
+}
+
+fn property(property: &PropertyChange, indent: usize) -> Line {
+    let shown = |value: &Option<String>, tone| match value.as_deref() {
+        None => Line::of(Tone::Dim, "(none)"),
+        Some(text) => {
+            Line::of(tone, text.replace(NOT_YET_KNOWN, "(known after apply)")).truncated(LONGEST_VALUE)
+        }
+    };
+    let line = indented(indent).hang().add(Tone::Dim, &property.name);
+    let line = match (&property.before, &property.after) {
+        (None, None) => line,
+        (_, Some(after)) if after == MASK => line.plain("  ").add(Tone::Changed, MASK),
+        (before, after) => line
+            .plain("  ")
+            .join(shown(before, Tone::Plain))
+            .add(Tone::Dim, " → ")
+            .join(shown(after, Tone::Changed)),
+    };
+    line.add(Tone::Bad, if property.replacement == Replacement::Yes { "  forces replacement" } else { "" })
+}

@@ -1,0 +1,289 @@
+//! The parts of a stack as lines, for the console and the command line alike.
+
+pub mod changes;
+
+use std::collections::BTreeSet;
+
+use super::{Line, Tone, diff::shift, words};
+use crate::model::{
+    Kind, Known, Lookup, MASK, ResourceChange, ResourceKey, Stack, StackEvent, Template, Value,
+};
+
+const WIDEST_COLUMN: usize = 40;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Part {
+    Overview,
+    Parameters,
+    Outputs,
+    Resources,
+    Events,
+    Template,
+    ChangeSets,
+    Drift,
+}
+
+impl Part {
+    pub const ALL: [(Self, &'static str); 8] = [
+        (Self::Overview, "overview"),
+        (Self::Parameters, "parameters"),
+        (Self::Outputs, "outputs"),
+        (Self::Resources, "resources"),
+        (Self::Events, "events"),
+        (Self::Template, "template"),
+        (Self::ChangeSets, "change sets"),
+        (Self::Drift, "drift"),
+    ];
+}
+
+/// What a row leads to.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Link {
+    Resource(ResourceKey),
+    ChangeSet(String),
+}
+
+pub type Rows = Vec<(Line, Option<Link>)>;
+
+pub fn status(status: &str) -> Line {
+    let tone = match status {
+        _ if status.contains("FAILED") || matches!(status, "ROLLBACK_COMPLETE" | "DELETED") => Tone::Bad,
+        _ if status.contains("ROLLBACK") || matches!(status, "MODIFIED" | "DRIFTED") => Tone::Warn,
+        _ if status.ends_with("IN_PROGRESS") => Tone::Accent,
+        _ => Tone::Good,
+    };
+    Line::of(tone, status)
+}
+
+/// No rows if there is nothing of the kind.
+pub fn part<'a>(part: Part, stack: &Stack, lookup: &Lookup<'a>) -> Known<'a, Rows> {
+    let unlinked = |lines: Vec<Line>| lines.into_iter().map(|line| (line, None)).collect();
+    match part {
+        Part::Overview => Known::Is(unlinked(overview(stack))),
+        Part::Parameters => Known::Is(unlinked(parameters(stack, lookup))),
+        Part::Outputs => Known::Is(unlinked(outputs(stack))),
+        Part::Resources => resources(&stack.key, "", lookup).map(|rows| {
+            let (cells, links): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
+            aligned(cells).into_iter().zip(links).collect()
+        }),
+        Part::Events => lookup.stack_events(&stack.key).map(events).map(unlinked),
+        Part::Template => lookup.template(&stack.key, None).map(|text| {
+            unlinked(text.lines().map(|line| Line::of(Tone::Plain, line.replace('\t', "    "))).collect())
+        }),
+        Part::ChangeSets => lookup.change_sets(&stack.key).map(|sets| {
+            let cells = sets.iter().map(|set| {
+                vec![
+                    Line::of(Tone::Strong, &set.name),
+                    Line::of(if set.can_execute() { Tone::Good } else { Tone::Warn }, set.state()),
+                    Line::of(Tone::Dim, set.created.map(words::time).unwrap_or_default()),
+                    Line::of(Tone::Plain, set.description.as_deref().unwrap_or_default()),
+                ]
+            });
+            aligned(cells.collect())
+                .into_iter()
+                .zip(sets.iter().map(|set| Some(Link::ChangeSet(set.name.clone()))))
+                .collect()
+        }),
+        Part::Drift => drift(&stack.key, lookup).map(unlinked),
+    }
+}
+
+/// The last cell of each row is free to wrap.
+fn aligned(rows: Vec<Vec<Line>>) -> Vec<Line> {
+    let width =
+        |column: usize| rows.iter().filter_map(|row| row.get(column)).map(Line::width).max().unwrap_or(0);
+    let widths: Vec<_> =
+        (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(|it| width(it).min(WIDEST_COLUMN)).collect();
+    let join = |mut row: Vec<Line>| {
+        let last = row.pop().unwrap_or_default();
+        let padded = row.into_iter().zip(&widths).map(|(cell, width)| cell.pad_to(*width).plain("  "));
+        padded.fold(Line::default(), Line::join).hang().join(last)
+    };
+    rows.into_iter().map(join).collect()
+}
+
+fn overview(stack: &Stack) -> Vec<Line> {
+    let text = |text: &str| Line::of(Tone::Plain, text);
+    let joined = |all: &BTreeSet<String>| all.iter().cloned().reduce(|a, b| format!("{a}, {b}"));
+    let facts = [
+        ("status", Some(status(&stack.status))),
+        ("", stack.status_reason.as_deref().map(text)),
+        ("about", stack.description.as_deref().map(text)),
+        ("protection", Some(text(words::flag(stack.termination_protection)))),
+        ("nested in", stack.parent_id.as_deref().map(Stack::name_in).map(text)),
+        ("created", stack.created.map(|at| text(&words::time(at)))),
+        ("updated", stack.updated.map(|at| text(&words::time(at)))),
+        ("drift", stack.drift.as_deref().map(text)),
+        ("role", stack.role_arn.as_deref().map(text)),
+        ("capabilities", joined(&stack.capabilities).as_deref().map(text)),
+        ("notifies", joined(&stack.topics).as_deref().map(text)),
+        ("id", Some(text(&stack.key.id))),
+    ];
+    let tag = |(index, (key, value)): (usize, (&String, &String))| {
+        (
+            if index == 0 { "tags" } else { "" },
+            Some(Line::of(Tone::Accent, key).add(Tone::Dim, " = ").plain(value)),
+        )
+    };
+    let rows = facts.into_iter().chain(stack.tags.iter().enumerate().map(tag));
+    aligned(rows.filter_map(|(label, value)| Some(vec![Line::of(Tone::Dim, label), value?])).collect())
+}
+
+fn parameters(stack: &Stack, lookup: &Lookup<'_>) -> Vec<Line> {
+    let summary = stack.is_ready().then(|| lookup.summary(&stack.key, None).value()).flatten();
+    let row = |(key, value): (&String, &String)| {
+        let declared = summary.and_then(|summary| summary.parameters.get(key));
+        let allowed = declared
+            .filter(|it| !it.allowed.is_empty() && !it.no_echo)
+            .map(|it| format!("one of {}", it.allowed.join(", ")));
+        let notes = [
+            declared.and_then(|it| it.description.clone()),
+            allowed,
+            (value == MASK).then(|| "NoEcho".to_owned()),
+        ];
+        let notes: Vec<_> = notes.into_iter().flatten().collect();
+        vec![
+            Line::of(Tone::Accent, key),
+            Line::of(Tone::Plain, Value::from(Some(value)).to_string()),
+            Line::of(Tone::Dim, notes.join(" · ")),
+        ]
+    };
+    aligned(stack.parameters.iter().map(row).collect())
+}
+
+fn outputs(stack: &Stack) -> Vec<Line> {
+    let rows = stack.outputs.iter().map(|output| {
+        let notes: Vec<_> = output
+            .description
+            .iter()
+            .cloned()
+            .chain(output.export.iter().map(|it| format!("exported as {it}")))
+            .collect();
+        vec![
+            Line::of(Tone::Accent, &output.key),
+            Line::of(Tone::Plain, &output.value),
+            Line::of(Tone::Dim, notes.join(" · ")),
+        ]
+    });
+    aligned(rows.collect())
+}
+
+/// Nested stacks are opened out into a tree. `trunk` is what stands left of this level's branches.
+fn resources<'a>(
+    key: &ResourceKey,
+    trunk: &str,
+    lookup: &Lookup<'a>,
+) -> Known<'a, Vec<(Vec<Line>, Option<Link>)>> {
+    const DEEPEST: usize = 30;
+    lookup.stack_resources(key).map(|all| {
+        let mut rows = Vec::new();
+        for (index, resource) in all.iter().enumerate() {
+            let (branch, below) = if index + 1 == all.len() { ("└ ", "  ") } else { ("├ ", "│ ") };
+            let child = resource.nested_stack().map(|id| key.scope.key(Kind::Stack, id));
+            let instance =
+                resource.physical_id.as_deref().filter(|_| resource.resource_type == "AWS::EC2::Instance");
+            let id = resource.nested_stack().map(Stack::name_in).or(resource.physical_id.as_deref());
+            let cells = vec![
+                Line::of(Tone::Dim, format!("{trunk}{branch}")).plain(&resource.logical_id),
+                Line::of(Tone::Dim, resource.resource_type.trim_start_matches("AWS::")),
+                status(&resource.status),
+                Line::of(Tone::Plain, id.unwrap_or_default()).add(
+                    Tone::Warn,
+                    resource.reason.as_ref().map(|it| format!("  {it}")).unwrap_or_default(),
+                ),
+            ];
+            rows.push((
+                cells,
+                child.clone().or(instance.map(|id| key.scope.key(Kind::Instance, id))).map(Link::Resource),
+            ));
+            let trunk = format!("{trunk}{below}");
+            match child
+                .filter(|_| trunk.chars().count() < DEEPEST)
+                .map(|child| resources(&child, &trunk, lookup))
+            {
+                Some(Known::Is(inner)) => rows.extend(inner),
+                Some(Known::Failed(fault)) => rows.push((
+                    vec![Line::of(Tone::Dim, format!("{trunk}└ ")), Line::of(Tone::Warn, fault.brief())],
+                    None,
+                )),
+                Some(Known::Unread) | None => {}
+            }
+        }
+        rows
+    })
+}
+
+/// Newest first. A reason gets a line of its own, since it is what the reader came for.
+fn events(events: &[StackEvent]) -> Vec<Line> {
+    let row = |event: &StackEvent| {
+        let name =
+            Line::of(if event.of_stack { Tone::Strong } else { Tone::Plain }, &event.resource.logical_id);
+        vec![
+            Line::of(Tone::Dim, event.at.strftime("%Y-%m-%d %H:%M:%S").to_string()),
+            name,
+            status(&event.resource.status),
+        ]
+    };
+    let with_reason = |(line, event): (Line, &StackEvent)| {
+        let reason = event.resource.reason.as_ref().filter(|reason| *reason != "User Initiated");
+        [line]
+            .into_iter()
+            .chain(reason.map(|reason| Line::default().pad_to(23).hang().add(Tone::Dim, reason)))
+    };
+    aligned(events.iter().map(row).collect()).into_iter().zip(events).flat_map(with_reason).collect()
+}
+
+fn drift<'a>(key: &ResourceKey, lookup: &Lookup<'a>) -> Known<'a, Vec<Line>> {
+    lookup.drift(key).map(|drift| {
+        let (same, moved): (Vec<_>, Vec<_>) = drift.resources.iter().partition(|it| it.status == "IN_SYNC");
+        let counts =
+            format!("  {} in sync, {} not; nested stacks have their own check", same.len(), moved.len());
+        let mut lines = vec![status(&drift.status).hang().add(Tone::Dim, counts)];
+        lines.extend(
+            drift.incomplete.as_ref().map(|why| Line::of(Tone::Warn, "incomplete: ").hang().plain(why)),
+        );
+        for resource in moved {
+            let name = Line::of(Tone::Strong, &resource.logical_id)
+                .add(Tone::Dim, format!("  {}  ", resource.resource_type));
+            lines.extend([Line::default(), name.join(status(&resource.status))]);
+            lines.extend(resource.differences.iter().map(|it| {
+                let path = Line::of(Tone::Plain, "  ").hang().add(Tone::Accent, &it.path);
+                path.add(Tone::Dim, "  should be ")
+                    .plain(&it.expected)
+                    .add(Tone::Dim, ", is ")
+                    .add(Tone::Changed, &it.actual)
+            }));
+        }
+        lines
+    })
+}
+
+/// One change set against its stack. `None` if it is not waiting.
+pub fn change_set<'a>(stack: &Stack, name: &str, lookup: &Lookup<'a>) -> Known<'a, Option<Vec<Line>>> {
+    lookup.change_set(&stack.key, name).map(|set| {
+        let set = set?;
+        let made = set.created.map(|at| format!(", made {}", words::time(at))).unwrap_or_default();
+        let mut lines =
+            vec![Line::of(Tone::Strong, &set.name).add(Tone::Dim, format!("  {}{made}", set.state()))];
+        lines.extend(set.description.iter().chain(&set.reason).map(|text| Line::of(Tone::Plain, text)));
+        lines.push(Line::default());
+        let row = |it: crate::model::FieldChange| {
+            vec![
+                Line::of(Tone::Dim, it.field.to_string()),
+                shift(&it.before.to_string(), &it.after.to_string()),
+            ]
+        };
+        lines.extend(aligned(set.against(stack).into_iter().map(row).collect()));
+        if !stack.is_in_review()
+            && let (Known::Is(old), Known::Is(new)) =
+                (lookup.template(&stack.key, None), lookup.template(&stack.key, Some(&set.id)))
+            && Template::digest(old) != Template::digest(new)
+        {
+            lines.extend([Line::of(Tone::Dim, "template")].into_iter().chain(changes::template(old, new, 2)));
+        }
+        let mut resources = set.changes.clone();
+        ResourceChange::conceal(&mut resources, &stack.no_echo().cloned().collect(), &[]);
+        lines.extend(changes::resources(&resources, 0));
+        Some(lines)
+    })
+}

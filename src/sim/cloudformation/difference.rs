@@ -1,0 +1,97 @@
+//! What it takes to get from a stack's resources to those of another template.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::sim::Fleet;
+use crate::sim::fleet::{Built, Resource};
+
+/// Properties whose change replaces the resource, whatever its type.
+const IMMUTABLE: [&str; 14] = [
+    "AvailabilityZone",
+    "BackupVaultName",
+    "BucketName",
+    "CidrBlock",
+    "DBName",
+    "Engine",
+    "FifoQueue",
+    "ImageId",
+    "MasterUsername",
+    "QueueName",
+    "RoleName",
+    "TableName",
+    "TopicName",
+    "VpcId",
+];
+const UNTAGGABLE: [&str; 2] = ["AWS::CloudFormation::WaitConditionHandle", "AWS::IAM::InstanceProfile"];
+
+pub struct Change {
+    pub before: Option<Resource>,
+    pub after: Option<Resource>,
+    pub properties: BTreeSet<String>,
+    pub retagged: bool,
+    pub nested: Vec<Change>,
+    either: Resource,
+}
+
+impl Change {
+    pub fn resource(&self) -> &Resource {
+        &self.either
+    }
+
+    pub fn touches(&self, property: &str) -> bool {
+        self.before.is_none() || self.properties.contains(property)
+    }
+
+    pub fn replaces(&self) -> bool {
+        self.properties.iter().any(|property| recreation(property) == "Always")
+    }
+}
+
+pub fn recreation(property: &str) -> &'static str {
+    match property {
+        _ if IMMUTABLE.contains(&property) => "Always",
+        "InstanceType" | "UserData" => "Conditionally",
+        _ => "Never",
+    }
+}
+
+pub fn changes(
+    fleet: &Fleet,
+    stack: Option<usize>,
+    built: &Built,
+    tags: &BTreeMap<String, String>,
+) -> Vec<Change> {
+    let stack = stack.map(|position| &fleet.stacks[position]);
+    let old = stack.map_or(&[][..], |stack| &stack.record.built.resources);
+    let change = |before: Option<&Resource>, after: Option<&Resource>| {
+        let either = before.or(after)?.clone();
+        let (mut properties, mut retagged) = (BTreeSet::new(), false);
+        if let (Some(before), Some(after)) = (before, after) {
+            let keys = before.properties.keys().chain(after.properties.keys());
+            properties = keys
+                .filter(|key| before.properties.get(*key) != after.properties.get(*key))
+                .cloned()
+                .collect();
+            retagged =
+                stack.is_some_and(|stack| stack.tags != *tags) && !UNTAGGABLE.contains(&after.kind.as_str());
+        }
+        let child = stack.and_then(|stack| fleet.child(&stack.name, &either.logical_id));
+        let nested = after
+            .and_then(|it| it.nested.as_ref())
+            .map(|inner| changes(fleet, child, inner, tags))
+            .unwrap_or_default();
+        let after = after.map(|it| Resource { physical_id: either.physical_id.clone(), ..it.clone() });
+        let differs =
+            before.is_none() || after.is_none() || retagged || !properties.is_empty() || !nested.is_empty();
+        differs.then(|| Change { before: before.cloned(), after, properties, retagged, nested, either })
+    };
+    let kept = built
+        .resources
+        .iter()
+        .filter_map(|new| change(old.iter().find(|it| it.logical_id == new.logical_id), Some(new)));
+    let removed = old
+        .iter()
+        .filter(|it| built.resource(&it.logical_id).is_none())
+        .filter_map(|it| change(Some(it), None));
+    kept.chain(removed).collect()
+}

@@ -1,0 +1,161 @@
+//! The files and variables that a change to a stack draws on: templates, parameters and policies.
+
+use std::{
+    collections::BTreeMap,
+    fs::File,
+    io::{self, Read},
+    path::Path,
+};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Flaw, Source, stack::Given, tree};
+use crate::model::{Origin, Parameter, Problem, Template, Withheld};
+
+const SHAPES: &str =
+    "give a list of ParameterKey and ParameterValue, an object with Parameters, or a list of \"Key=Value\"";
+
+pub fn template(path: &Path) -> Result<Template, Problem> {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let text = text_of(&path, "put it in S3 and give its URL, which allows 1 MB")?;
+    Ok(Template::body(Origin::TemplateFile(path), &text))
+}
+
+pub(super) fn policy(path: &Path) -> Result<String, Problem> {
+    text_of(path, "check that it is the right file")
+}
+
+/// A byte order mark and Windows line endings are the editor's, so they are not passed on.
+fn text_of(path: &Path, if_too_long: &str) -> Result<String, Problem> {
+    const LIMIT: usize = Template::MAX_BODY;
+    let problem = Problem::bad_input("template", format!("cannot use {}", path.display()));
+    let mut bytes = Vec::new();
+    // Room for a carriage return on every line.
+    let room = 2 * LIMIT + 4;
+    let read = File::open(path).and_then(|file| file.take(room as u64).read_to_end(&mut bytes));
+    let too_long = || {
+        problem
+            .clone()
+            .cause(format!("it is longer than the {LIMIT} bytes that CloudFormation takes"))
+            .hint(if_too_long)
+    };
+    if read.map_err(|error| problem.clone().cause(error).hint("check the path"))? == room {
+        return Err(too_long());
+    }
+    let text =
+        io::read_to_string(&*bytes).map_err(|error| problem.clone().cause(error).hint("save it as UTF-8"))?;
+    match text.trim_start_matches('\u{feff}').replace("\r\n", "\n") {
+        text if text.len() > LIMIT => Err(too_long()),
+        text if text.trim().is_empty() => {
+            Err(problem.cause("it is empty").hint("check that it is the right file"))
+        }
+        text => Ok(text),
+    }
+}
+
+/// An entry of the list that the AWS CLI takes, and that it prints.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "PascalCase")]
+struct Listed {
+    parameter_key: String,
+    parameter_value: Option<String>,
+    use_previous_value: Option<bool>,
+    #[serde(rename = "ResolvedValue")]
+    _resolved_value: Option<String>,
+}
+
+/// CodePipeline's template configuration.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "PascalCase")]
+struct Configuration {
+    parameters: BTreeMap<String, String>,
+}
+
+pub fn parameters(path: &Path) -> Result<BTreeMap<String, Parameter>, Problem> {
+    let source = Source::read(path)?.into_json();
+    let read = || {
+        let mut parameters = BTreeMap::new();
+        for (key, value) in pairs(&source.tree()?)? {
+            let origin = Origin::ParametersFile { path: source.absolute.clone(), key: key.clone() };
+            let parameter =
+                value.map_or(Parameter::Previous, |text| Parameter::Withheld(Withheld::new(origin, text)));
+            if parameters.insert(key.clone(), parameter).is_some() {
+                return Err(Flaw::new(format!("{key} is given twice")).hint("keep one"));
+            }
+        }
+        Ok(parameters)
+    };
+    read().map_err(|flaw: Flaw| source.problem(flaw))
+}
+
+/// `None` is the previous value.
+fn pairs(whole: &Value) -> Result<Vec<(String, Option<String>)>, Flaw> {
+    let items = match whole {
+        Value::Array(items) => items,
+        Value::Object(keys) if keys.contains_key("Parameters") => {
+            if let Some(key) = ["Tags", "StackPolicy"].into_iter().find(|key| keys.contains_key(*key)) {
+                let flaw = Flaw::new("only parameters are taken from this file");
+                return Err(flaw.hint("move it to `tags` or `stack_policy` in a request").at(key));
+            }
+            let Configuration { parameters } = tree::read(whole)?;
+            return Ok(parameters.into_iter().map(|(key, text)| (key, Some(text))).collect());
+        }
+        _ => return Err(Flaw::new("it has none of the shapes of a parameters file").hint(SHAPES)),
+    };
+    let pair = |item: &Value| match item {
+        Value::String(text) => {
+            (text.split_once('=').map(|(key, value)| (key.to_owned(), Some(value.to_owned()))))
+                .ok_or_else(|| Flaw::new("an entry has no =").hint("write it as \"Key=Value\""))
+        }
+        _ => match tree::read(item)? {
+            Listed { parameter_key: key, parameter_value: value, use_previous_value: keeps, .. }
+                if value.is_some() != (keeps == Some(true)) =>
+            {
+                Ok((key, value))
+            }
+            Listed { parameter_key: key, .. } => {
+                Err(Flaw::new(format!("{key} needs either ParameterValue or UsePreviousValue"))
+                    .hint("give exactly one"))
+            }
+        },
+    };
+    items.iter().enumerate().map(|(index, item)| pair(item).map_err(|flaw| flaw.at_index(index))).collect()
+}
+
+/// Reads a template or a secret from where a plan says that it is.
+pub fn reread(origin: &Origin) -> Result<Withheld, Problem> {
+    let gone = |what: String| Problem::bad_input("secret", what);
+    let found = match origin {
+        Origin::Typed | Origin::Deployed => {
+            return Err(gone("it was typed, and refit does not store it".into()));
+        }
+        Origin::Variable(name) => {
+            let text = std::env::var(name).ok().filter(|text| !text.is_empty());
+            let unset = || {
+                gone(format!("the environment variable {name} is not set, or is empty"))
+                    .hint("export it first")
+            };
+            return Ok(Withheld::new(origin.clone(), text.ok_or_else(unset)?));
+        }
+        Origin::TemplateFile(path) => {
+            return Ok(Withheld::new(origin.clone(), template(path)?.text().unwrap_or_default()));
+        }
+        Origin::ParametersFile { path, key } => parameters(path)?.remove(key),
+        Origin::RequestFile { path, stack, key } => {
+            let source = Source::read(path)?;
+            let whole = source.tree().map_err(|flaw| source.problem(flaw))?;
+            let mut tables = whole["stack"].as_array().into_iter().flatten();
+            let given = tables
+                .find(|table| table["stack_name"] == **stack)
+                .map(|table| &table["template_parameters"][key]);
+            given.and_then(|given| Given(given.clone()).parameter(origin.clone()).ok())
+        }
+    };
+    match found {
+        Some(Parameter::Withheld(value)) => Ok(value),
+        _ => {
+            Err(gone("its file no longer gives it".into()).hint("put it back, or preview the request again"))
+        }
+    }
+}

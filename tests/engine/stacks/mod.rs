@@ -1,0 +1,140 @@
+//! Stacks, from request files to the simulated CloudFormation and back.
+
+mod change_sets;
+mod lifecycle;
+mod recovery;
+mod updates;
+
+use std::ops::Deref;
+
+use refit::{
+    model::{Change, Code, Report, Request, Rollout},
+    render::{self, Line},
+    sim::Stack,
+    store::request_file::{self, Opened},
+};
+use tempfile::TempDir;
+
+use super::account::Account;
+
+const TEMPLATE: &str = include_str!("../../fixtures/app.yaml");
+const PASSWORD: &str = "the-old-password";
+
+/// An account with the stack `app`, and a folder for requests.
+struct Shop {
+    account: Account,
+    folder: TempDir,
+}
+
+impl Deref for Shop {
+    type Target = Account;
+
+    fn deref(&self) -> &Account {
+        &self.account
+    }
+}
+
+impl Shop {
+    /// `more` goes on with the table of `app`.
+    async fn new(more: &str) -> Self {
+        let app = format!(
+            "[[stack]]\nname = 'app'\ntemplate = '''\n{TEMPLATE}'''\ntags = {{ Owner = 'payments', CostCentre = '7' }}\n\
+             parameters = {{ Size = '1', Password = '{PASSWORD}' }}\n{more}"
+        );
+        Self::of(&app).await
+    }
+
+    async fn of(fleet: &str) -> Self {
+        let shop = Self { account: Account::new(fleet).await, folder: TempDir::new().unwrap() };
+        shop.sim.edit(|fleet| {
+            (fleet.timing.change_set, fleet.timing.resource, fleet.timing.read_lag) = (400, 500, 200)
+        });
+        shop.write("app.yaml", TEMPLATE);
+        shop
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        std::fs::write(self.folder.path().join(name), text).unwrap();
+    }
+
+    /// `keys` are those of one `[[stack]]` table, parted by semicolons.
+    fn request_for(&self, stack: &str, keys: &str) -> Request {
+        self.write(
+            "request.toml",
+            &format!("[[stack]]\nstack_name = '{stack}'\n{}", keys.replace("; ", "\n")),
+        );
+        match request_file::open(&self.folder.path().join("request.toml"), Rollout::default()).unwrap() {
+            Opened::Request(file) => file.request,
+            Opened::Plan(_) => panic!("not a request"),
+        }
+    }
+
+    fn request(&self, keys: &str) -> Request {
+        self.request_for("app", keys)
+    }
+
+    async fn plans(&self, keys: &str) -> Change {
+        self.change(&self.request(keys)).await
+    }
+
+    async fn runs(&self, keys: &str) -> Report {
+        self.run(&self.request(keys)).await
+    }
+
+    /// The diff, with runs of spaces closed up.
+    async fn diff(&self, keys: &str) -> String {
+        let lines =
+            render::diff::change(&self.plans(keys).await, &Code::RISKS.into(), render::diff::Detail::Full);
+        lines
+            .iter()
+            .map(Line::text)
+            .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ") + "\n")
+            .collect()
+    }
+
+    async fn is_settled(&self, keys: &str) -> bool {
+        self.preview(&self.request(keys)).await.plan.changes.is_empty()
+    }
+
+    fn app(&self) -> Stack {
+        self.sim.stack("app").unwrap()
+    }
+
+    fn parameter(&self, key: &str) -> String {
+        self.app().parameters[key].clone()
+    }
+
+    fn change_sets(&self) -> Vec<String> {
+        self.app().change_sets.into_iter().map(|set| set.name).collect()
+    }
+
+    fn reject(&self, value: &str, reason: &str) {
+        self.sim.edit(|fleet| _ = fleet.rejected.insert(value.into(), reason.into()));
+    }
+}
+
+/// A root whose parameter `Name` names the queue of its nested stack.
+const NESTED: &str = r#"
+[templates]
+"https://templates.example/child" = '''
+Parameters: {Name: {Type: String}}
+Resources:
+  Queue: {Type: AWS::SQS::Queue, Properties: {QueueName: !Ref Name}}
+'''
+[[stack]]
+name = "app"
+parameters = { Name = "orders" }
+template = '''
+Parameters: {Name: {Type: String}}
+Resources:
+  Child:
+    Type: AWS::CloudFormation::Stack
+    Properties:
+      TemplateURL: https://templates.example/child
+      Parameters: {Name: !Ref Name}
+'''
+[[stack]]
+name = "app-child"
+parent = "app"
+logical_id = "Child"
+"#;
