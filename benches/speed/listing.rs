@@ -66,7 +66,7 @@ pub fn run() {
         let cli = aws
             .clone()
             .filter(|_| round < 3)
-            .map(|aws| other(aws, "ec2 describe-instances --page-size 1000 --output json"));
+            .map(|aws| other(aws, &format!("ec2 describe-instances --page-size 1000 --output json --region eu-west-1 --endpoint-url {endpoint}")));
         let commands = [Some(refit()), Some(other(std::env::current_exe().unwrap(), BARE)), cli];
         for ((_, samples, memory), (took, peak)) in
             results.iter_mut().zip(commands.into_iter().flatten().map(time))

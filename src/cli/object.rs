@@ -43,21 +43,22 @@ impl<T: Entries> Serialize for Object<T> {
 }
 
 /// JSON leaves some control characters as they are. Escaping them too changes no value.
-/// It relies on serde_json, which never splits a character between two writes.
+/// Neither serde_json nor a `BufWriter` splits a character between two writes.
 pub(super) struct Escaping<W>(pub W);
 
 impl<W: Write> Write for Escaping<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if bytes.iter().all(|byte| *byte < 0x7f) {
-            return self.0.write(bytes);
+        if bytes.is_ascii() && !bytes.contains(&0x7f) {
+            return self.0.write_all(bytes).map(|()| bytes.len());
         }
+        let mut safe = String::with_capacity(bytes.len());
         for letter in String::from_utf8_lossy(bytes).chars() {
             match letter >= '\u{7f}' && render::is_unsafe(letter) {
-                true => write!(self.0, "\\u{:04x}", u32::from(letter))?,
-                false => write!(self.0, "{letter}")?,
+                true => safe.push_str(&format!("\\u{:04x}", u32::from(letter))),
+                false => safe.push(letter),
             }
         }
-        Ok(bytes.len())
+        self.0.write_all(safe.as_bytes()).map(|()| bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -39,7 +39,7 @@ impl Output {
     }
 
     pub(super) fn result_json(&self, document: &impl serde::Serialize) {
-        let mut out = Escaping(io::BufWriter::with_capacity(1 << 16, io::stdout().lock()));
+        let mut out = io::BufWriter::with_capacity(1 << 16, Escaping(io::stdout().lock()));
         let written = serde_json::to_writer_pretty(&mut out, document).map_err(io::Error::from);
         self.note_failure(written.and_then(|()| writeln!(out)).and_then(|()| out.flush()));
     }

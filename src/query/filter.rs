@@ -1,11 +1,6 @@
 //! The console's filter language: words that must all hold, each fuzzy text or a `field:value` term.
 
-use std::cell::{Cell, RefCell};
-
-use nucleo_matcher::{
-    Config, Matcher, Utf32Str,
-    pattern::{Atom, AtomKind, CaseMatching, Normalization},
-};
+use std::cell::Cell;
 
 use super::words::{Word, Words};
 use crate::model::{Checks, Instance, Known, Lookup, Protection, Resource, State};
@@ -112,7 +107,6 @@ enum Reach {
 
 struct Text {
     word: Word,
-    fuzzy: Atom,
     reach: Cell<Reach>,
 }
 
@@ -144,7 +138,6 @@ pub struct Filter {
     terms: Vec<Term>,
     /// Why a word cannot match, for showing beside the filter.
     complaint: Option<String>,
-    scratch: RefCell<Option<(Matcher, Vec<char>)>>,
 }
 
 impl Filter {
@@ -245,7 +238,7 @@ impl Filter {
             Test::Text(texts) => texts.iter().any(|text| match text.reach.get() {
                 Reach::WordStart => row.words.begin_with(&text.word),
                 Reach::Anywhere => row.words.contain(&text.word),
-                Reach::Fuzzy => self.resembles(row.words.label(), &text.fuzzy),
+                Reach::Fuzzy => row.words.resemble(&text.word),
             }),
             Test::State(wanted) => wanted.iter().any(|wanted| match resource {
                 Resource::Instance(instance) => instance.state.name().starts_with(wanted),
@@ -282,12 +275,6 @@ impl Filter {
         };
         holds.into()
     }
-
-    fn resembles(&self, name: &str, fuzzy: &Atom) -> bool {
-        let mut scratch = self.scratch.borrow_mut();
-        let (matcher, letters) = scratch.get_or_insert_with(|| (Matcher::new(Config::DEFAULT), Vec::new()));
-        fuzzy.score(Utf32Str::new(name, letters), matcher).is_some()
-    }
 }
 
 impl Test {
@@ -295,11 +282,7 @@ impl Test {
     fn parse(word: &str) -> Result<Self, String> {
         let named = word.split_once(':').filter(|(field, _)| field.chars().all(|c| c.is_ascii_alphabetic()));
         let Some((field, value)) = named.or_else(|| word.contains('=').then_some(("tag", word))) else {
-            let text = |part: &str| Text {
-                word: Word::new(part),
-                fuzzy: Atom::new(part, CaseMatching::Ignore, Normalization::Smart, AtomKind::Fuzzy, false),
-                reach: Cell::new(Reach::WordStart),
-            };
+            let text = |part: &str| Text { word: Word::new(part), reach: Cell::new(Reach::WordStart) };
             let texts: Vec<_> = word.split('|').filter(|part| !part.is_empty()).map(text).collect();
             return if texts.is_empty() {
                 Err("a word must follow, as in !web or !tag:Owner".to_owned())

@@ -49,7 +49,17 @@ impl Words {
     pub(super) fn begin_with(&self, word: &Word) -> bool {
         let label = self.label();
         let starts_a_word = |(at, _)| !label[..at].ends_with(char::is_alphanumeric);
-        self.text.contains(&word.0) || label.match_indices(word.text()).any(starts_a_word)
+        // Most rows have the word nowhere, and that search is much the quickest.
+        self.text.contains(word.text())
+            && (label.starts_with(word.text())
+                || self.text.contains(&word.0)
+                || label.match_indices(word.text()).any(starts_a_word))
+    }
+
+    /// The label has its letters, in order.
+    pub(super) fn resemble(&self, word: &Word) -> bool {
+        let mut letters = self.label().chars();
+        word.text().chars().all(|wanted| letters.any(|letter| letter == wanted))
     }
 
     /// A short word would be found in almost any id.

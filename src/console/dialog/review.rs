@@ -134,7 +134,9 @@ impl Review {
     fn summary(&self, plan: &Plan, behind: Backdrop<'_>) -> Vec<Line> {
         let consent = self.consent(plan);
         let note = |text: String| Line::of(Tone::Warn, "! ").hang().add(Tone::Warn, text);
-        let mut lines = diff::totals(plan, &consent, &behind.scene.identity.prices);
+        let undone = diff::purpose(plan).filter(|_| matches!(self.subject, Subject::Undo(_)));
+        let mut lines = Vec::from_iter(undone.map(|purpose| Line::of(Tone::Accent, purpose)));
+        lines.extend(diff::totals(plan, &consent, &behind.scene.identity.prices));
         if self.is_read_only(plan, behind) {
             lines.push(note("Read-only mode: this plan cannot be applied.".to_owned()));
         }
@@ -292,6 +294,7 @@ impl Dialog for Review {
         let scene = behind.scene;
         let title = match (&self.subject, self.plan().and_then(diff::purpose)) {
             (Subject::Resume(run, Direction::Back), _) => format!("Review: taking run {run} back"),
+            (Subject::Undo(_), _) => "Review: undo".to_owned(),
             (_, Some(purpose)) => format!("Review: {purpose}"),
             (_, None) => "Review".to_owned(),
         };

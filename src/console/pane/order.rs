@@ -12,7 +12,7 @@ pub enum SortKey {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Natural {
     start: u128,
-    rest: Box<[u8]>,
+    rest: Option<Box<[u8]>>,
 }
 
 impl Natural {
@@ -32,6 +32,6 @@ impl Natural {
             }
             piece.iter().for_each(|byte| push(byte.to_ascii_lowercase()));
         }
-        Self { start: u128::from_be_bytes(start), rest: rest.into() }
+        Self { start: u128::from_be_bytes(start), rest: (!rest.is_empty()).then(|| rest.into()) }
     }
 }

@@ -205,6 +205,10 @@ impl ResourcePane {
     }
 
     fn apply_filter(&mut self, lookup: &Lookup<'_>, draft: &Draft) {
+        if self.filter_text.trim().is_empty() {
+            self.count = Count { shown: self.rows.len(), ..Count::default() };
+            return self.shown.clone_from(&self.sorted);
+        }
         let by_closeness = self.filter.has_text() && self.sort == (Column::Name, false);
         let mut ranks = vec![None; self.rows.len()];
         self.count = self.judge(&self.filter, lookup, draft, |slot| {
@@ -212,7 +216,9 @@ impl ResourcePane {
         });
         self.rows.iter_mut().zip(&ranks).for_each(|(entry, rank)| entry.shown = rank.is_some());
         self.shown = self.sorted.iter().copied().filter(|slot| ranks[*slot].is_some()).collect();
-        self.shown.sort_by_key(|slot| ranks[*slot]);
+        if by_closeness {
+            self.shown.sort_by_key(|slot| ranks[*slot]);
+        }
     }
 
     /// Counts the rows that `filter` would show, and hands each to `each`.

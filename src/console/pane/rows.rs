@@ -142,13 +142,19 @@ impl Rows {
             return self.by_name.clone();
         }
         // Read in the order of arrival, which is the order in memory.
-        let keys: Vec<_> =
-            self.entries.iter().map(|entry| column.sort_key(&entry.resource, lookup)).collect();
-        let (mut present, missing): (Vec<Slot>, Vec<Slot>) =
-            self.by_name.iter().partition(|slot| keys[**slot] != SortKey::Missing);
-        present.sort_by(|a, b| if descending { keys[*b].cmp(&keys[*a]) } else { keys[*a].cmp(&keys[*b]) });
-        present.extend(missing);
-        present
+        let key = |entry: &Entry| {
+            Some(column.sort_key(&entry.resource, lookup)).filter(|key| *key != SortKey::Missing)
+        };
+        let mut keys: Vec<_> = self.entries.iter().map(key).collect();
+        let (mut present, mut missing) = (Vec::with_capacity(keys.len()), Vec::new());
+        for slot in self.by_name.iter().copied() {
+            match keys[slot].take() {
+                Some(key) => present.push((key, slot)),
+                None => missing.push(slot),
+            }
+        }
+        present.sort_by(|a, b| if descending { b.0.cmp(&a.0) } else { a.0.cmp(&b.0) });
+        present.into_iter().map(|(_, slot)| slot).chain(missing).collect()
     }
 
     /// Tag keys other than the name, with the number of rows that have each, commonest first.
