@@ -57,7 +57,7 @@ impl Session {
 
     fn new(signed_in: SignedIn, setup: &Setup) -> Self {
         let aws::Connection { mut identity, reader, mut write_access } = signed_in.connect();
-        identity.guard = Guard::on(&identity, &setup.guards);
+        identity.guard = Guard::on(&identity, &setup.guards).into();
         Self {
             journal: Journal::new(&setup.paths.data, &identity),
             cache: Cache::new(&setup.paths.cache, &identity),

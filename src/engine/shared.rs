@@ -37,9 +37,11 @@ pub(super) struct Shared<'a> {
     pub under_way: AtomicBool,
 }
 
+type Readings = Vec<(Read, Reading)>;
+
 #[derive(Default)]
 pub(super) struct Gathering {
-    reads: Gather<(BTreeSet<Read>, Urgency), Vec<(Read, Reading)>>,
+    reads: Gather<(BTreeSet<Read>, Urgency), Readings>,
     writes: Gather<(ResourceKey, Action, Urgency), Result<(), Fault>>,
     events: Gather<(ResourceKey, Timestamp, Event), ()>,
 }

@@ -85,8 +85,11 @@ pub struct Selector {
 
 impl Selector {
     pub fn selects_instances(&self) -> bool {
-        !(self.ids.is_empty() && self.names.is_empty() && self.tags.is_empty() && self.filters.is_empty())
-            || !self.any_of.is_empty()
+        !(self.ids.is_empty()
+            && self.names.is_empty()
+            && self.tags.is_empty()
+            && self.filters.is_empty()
+            && self.any_of.is_empty())
     }
 
     pub fn is_empty(&self) -> bool {

@@ -43,7 +43,7 @@ pub struct Identity {
     /// What to call the prices that this connection gives.
     pub prices: String,
     /// What the config's guards come to for this account and profile.
-    pub guard: super::Guard,
+    pub guard: Arc<super::Guard>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

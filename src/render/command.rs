@@ -25,7 +25,7 @@ pub fn commands(draft: &Draft, plan: &Plan, context: &[String]) -> String {
             risks.extend(change.into_iter().flat_map(|change| change.risks()).filter(|_| takes_down));
         }
     }
-    let command = |((_, verb, _), (selector, risks)): ((usize, Vec<String>, _), (Vec<String>, Consent))| {
+    let command = |verb: Vec<String>, selector: Vec<String>, risks: Consent| {
         let allow = risks.into_iter().flat_map(|risk| ["--allow".to_owned(), risk.to_string()]);
         let words = ["refit".to_owned()]
             .into_iter()
@@ -37,7 +37,8 @@ pub fn commands(draft: &Draft, plan: &Plan, context: &[String]) -> String {
         let quoted: Vec<_> = words.map(|word| quote(&word.replace('\0', ""))).collect();
         quoted.join(" ")
     };
-    groups.into_iter().map(command).chain(left_out(draft)).collect::<Vec<_>>().join("\n")
+    let commands = groups.into_iter().map(|((_, verb, _), (selector, risks))| command(verb, selector, risks));
+    commands.chain(left_out(draft)).collect::<Vec<_>>().join("\n")
 }
 
 /// A comment, so that the commands do not pass for the whole of what is staged.

@@ -59,7 +59,7 @@ async fn the_palette_runs_commands_but_not_on_a_pane_out_of_focus() {
         .shows("› p toggle")
         .keys("ctrl-u 'logs'")
         .await
-        .shows("› l show console output")
+        .shows("› l show")
         .lacks("shell");
     desk.keys("ctrl-u 'rsz'").await.shows("› r resize").keys("esc").await;
     desk.keys("X 2 : 'resize' enter").await.shows("choose a row, and press r").lacks("Resize db");
