@@ -13,7 +13,7 @@ use crate::{
     },
     model::{
         ChangeSet, Deployment, Fault, FaultKind, MASK, NESTED_STACK, Parameter, PropertyChange, Replacement,
-        ResourceChange, Template, without_secrets,
+        ResourceChange, Stack, Template, without_secrets,
     },
 };
 
@@ -28,6 +28,11 @@ pub(super) struct ChangeSets<'a> {
 }
 
 impl<'a> ChangeSets<'a> {
+    /// AWS takes the name or the id. Some other endpoints file change sets under the name alone.
+    fn stack_name(self) -> &'a str {
+        Stack::name_in(self.stack)
+    }
+
     /// One of that name that is there already counts, since a reply can be lost. The caller checks it.
     pub async fn create(self, name: &str, deployment: &Deployment) -> Result<(), Fault> {
         let unread = || Fault::new(FaultKind::Refused, CREATE, "a secret or the template was not read again");
@@ -71,7 +76,7 @@ impl<'a> ChangeSets<'a> {
     }
 
     pub async fn delete(self, name: &str) -> Result<(), Fault> {
-        let request = self.client.delete_change_set().stack_name(self.stack).change_set_name(name);
+        let request = self.client.delete_change_set().stack_name(self.stack_name()).change_set_name(name);
         match self.caller.call("cloudformation:DeleteChangeSet", request.send()).await {
             Err(fault) if fault.kind == FaultKind::NotFound => Ok(()),
             // It cannot be deleted until it has been made.
@@ -87,7 +92,7 @@ impl<'a> ChangeSets<'a> {
     /// Those that are waiting, oldest first.
     pub async fn list(self) -> Result<Vec<ChangeSet>, Fault> {
         let found = all_pages(|token| async move {
-            let request = self.client.list_change_sets().stack_name(self.stack).set_next_token(token);
+            let request = self.client.list_change_sets().stack_name(self.stack_name()).set_next_token(token);
             let reply = self.caller.call("cloudformation:ListChangeSets", request.send()).await?;
             Ok((reply.summaries.unwrap_or_default(), reply.next_token))
         });
@@ -108,7 +113,7 @@ impl<'a> ChangeSets<'a> {
 
     /// With the changes inside its nested stacks. `None` unless it is waiting.
     pub async fn describe(self, name: &str) -> Result<Option<ChangeSet>, Fault> {
-        match self.expand(Some(self.stack), name.to_owned()).await {
+        match self.expand(Some(self.stack_name()), name.to_owned()).await {
             Err(fault) if fault.kind == FaultKind::NotFound => Ok(None),
             found => found.map(|set| Some(set).filter(ChangeSet::is_waiting)),
         }

@@ -127,6 +127,10 @@ async fn made(
                 set.parameters.clear();
                 return Ok(set);
             }
+            None if began.elapsed() >= RETRY_LIMIT => {
+                let action = "cloudformation:DescribeChangeSet";
+                return Err(Fault::new(FaultKind::NotFound, action, "the change set is not there"));
+            }
             _ if cancelled() || began.elapsed() >= MAKING_LIMIT => {
                 let action = "cloudformation:CreateChangeSet";
                 return Err(Fault::new(FaultKind::Unavailable, action, "the change set was not ready in 5m"));

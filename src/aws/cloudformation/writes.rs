@@ -5,7 +5,7 @@ use aws_sdk_cloudformation::types::StackStatus;
 use super::{DESCRIBE, change_sets::ChangeSets};
 use crate::{
     aws::{Writer, writer::no_such_write},
-    model::{Action, Execution, Fault, FaultKind, Protection, StackAction, digest},
+    model::{Action, Execution, Fault, FaultKind, Protection, Stack, StackAction, digest},
 };
 
 pub(in crate::aws) async fn send(writer: &Writer, ids: &[String], action: &Action) -> Result<(), Fault> {
@@ -56,7 +56,7 @@ async fn delete(writer: &Writer, stack: &str) -> Result<(), Fault> {
 async fn execute(writer: &Writer, stack: &str, execution: &Execution) -> Result<(), Fault> {
     let token =
         format!("refit-{}", digest(&format!("{stack} {} {}", execution.set.address(), execution.from)));
-    let request = (writer.cloudformation.execute_change_set().stack_name(stack))
+    let request = (writer.cloudformation.execute_change_set().stack_name(Stack::name_in(stack)))
         .change_set_name(execution.set.address())
         .client_request_token(token)
         // The API's stated default is not to roll back.
