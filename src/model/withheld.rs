@@ -86,11 +86,16 @@ impl Withheld {
 
 /// AWS can quote a value back in an error, an event or a property.
 pub fn without_secrets<'a>(text: &str, secrets: impl IntoIterator<Item = &'a Withheld>) -> String {
-    let mut secrets: Vec<_> =
-        secrets.into_iter().filter_map(Withheld::text).filter(|it| !it.is_empty()).collect();
+    // Inside a property that is an object, it is spelt as JSON.
+    let spellings = |secret: &str| {
+        let quoted = serde_json::Value::from(secret).to_string();
+        [secret.to_owned(), quoted[1..quoted.len() - 1].to_owned()]
+    };
+    let supplied = secrets.into_iter().filter_map(Withheld::text).filter(|it| !it.is_empty());
+    let mut secrets: Vec<_> = supplied.flat_map(spellings).collect();
     // One secret may be part of another.
     secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
-    secrets.into_iter().fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
+    secrets.into_iter().fold(text.to_owned(), |text, secret| text.replace(&secret, MASK))
 }
 
 /// Twelve hex digits that tell texts apart, the same in every version (FNV-1a). Never for a secret.

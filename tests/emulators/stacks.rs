@@ -117,3 +117,29 @@ fn a_new_stack_is_protected_browsed_and_deleted_only_once_that_is_lifted() {
     account.sandbox.run("terminate --stack app --yes").exits(0).prints("- Queue");
     assert_eq!(account.stack("app"), None);
 }
+
+#[test]
+#[ignore = "needs .ci/emulators"]
+fn an_export_in_use_blocks_a_deletion() {
+    let account = Account::on_ministack();
+    let queue = "Resources:\n  Queue:\n    Type: AWS::SQS::Queue\n";
+    account.sandbox.write(
+        "base.yaml",
+        format!("{queue}Outputs:\n  Name:\n    Value: shared\n    Export:\n      Name: name\n"),
+    );
+    account
+        .sandbox
+        .write("user.yaml", format!("{queue}    Properties:\n      QueueName: !ImportValue name\n"));
+    for name in ["base", "user"] {
+        account.sandbox.run(&format!("deploy --stack {name} --template {name}.yaml --yes")).exits(0);
+    }
+    account
+        .sandbox
+        .run("terminate --stack base --yes")
+        .exits(3)
+        .prints("its export name is imported by user");
+    for name in ["user", "base"] {
+        account.sandbox.run(&format!("terminate --stack {name} --yes")).exits(0);
+    }
+    assert_eq!(account.stack("base"), None);
+}

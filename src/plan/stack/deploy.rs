@@ -46,8 +46,8 @@ pub(super) fn plan(
     let Some(mut draft) =
         draft.filter(|draft| draft.opaque || !draft.diff.is_empty() || draft.deployment.creates)
     else {
-        // A stack that never came up matches any request on paper.
-        change.findings.extend(stack.filter(|it| !it.is_busy() && asks).and_then(not_updatable));
+        // On paper a stack matches the request that it failed on, or may yet fail on.
+        change.findings.extend(stack.filter(|it| it.is_busy() || asks).and_then(not_updatable));
         return Vec::new();
     };
     change.findings.extend(stack.and_then(not_updatable));

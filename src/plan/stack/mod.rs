@@ -62,7 +62,7 @@ pub(super) fn named<'a>(
         wait: entry.wait,
         ..Change::default()
     };
-    if edit.stack.template.is_some() {
+    if edit.stack.template.is_some() && !name.starts_with("arn:") {
         alter(&mut change, None, edit, lookup);
         change.fields.sort_by(|a, b| a.field.cmp(&b.field));
     } else if edit.power != Some(Power::Terminate) {

@@ -321,3 +321,20 @@ async fn scratch_change_set_that_cannot_be_deleted_is_named_and_swept_up_later()
     shop.plans(RESIZE).await;
     assert_eq!(shop.change_sets(), [""; 0]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn stack_that_matches_only_while_its_update_lasts_is_not_called_unchanged() {
+    let shop = Shop::new("status = 'UPDATE_IN_PROGRESS'").await;
+    assert_eq!(blockers(&shop.plans("template_parameters = { Size = '1' }").await), [Code::WrongState]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn secret_that_reaches_a_nested_stack_is_masked_there_however_it_is_spelt() {
+    let fleet = NESTED.replace("QueueName: !Ref Name", "Tags: [{Value: !Ref Name}]").replace(
+        "template = '''\nParameters: {Name: {Type: String",
+        "template = '''\nParameters: {Name: {NoEcho: true, Type: String",
+    );
+    let diff = Shop::of(&fleet).await.diff(r#"template_parameters = { Name = 'hunter"2' }"#).await;
+    assert_has(&diff, "Tags ****");
+    assert!(!diff.contains("hunter") && !diff.contains("orders"), "{diff}");
+}
