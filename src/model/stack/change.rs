@@ -278,7 +278,7 @@ pub enum StackAction {
     /// Makes a change set. `expected` is what the preview's showed, if there was one.
     Propose {
         name: String,
-        deployment: Deployment,
+        deployment: Box<Deployment>,
         expected: Option<Vec<ResourceChange>>,
         for_review: bool,
     },

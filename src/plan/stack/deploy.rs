@@ -114,8 +114,12 @@ pub(super) fn plan(
         secrets: deployment.secrets().cloned().collect(),
     };
     let back = if stack.is_none() { StackAction::Withdraw(set) } else { StackAction::Discard(set) };
-    let propose =
-        StackAction::Propose { name: name.clone(), deployment, expected, for_review: wish.for_review };
+    let propose = StackAction::Propose {
+        name: name.clone(),
+        deployment: Box::new(deployment),
+        expected,
+        for_review: wish.for_review,
+    };
     steps.push(Step::reversible(propose.into(), back.into()));
     if wish.for_review {
         want(change, state, before, if deployed.is_some() { Stack::READY } else { Stack::IN_REVIEW }.into());
