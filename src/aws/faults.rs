@@ -173,6 +173,7 @@ fn classify(code: &str, message: &str, status: u16) -> FaultKind {
             FaultKind::Lagging
         }
         "ValidationError" if message.contains("does not exist") => FaultKind::NotFound,
+        "InvalidAMIID.Unavailable" => FaultKind::NotFound,
         code if code.ends_with("NotFound") || code.starts_with("InvalidInstanceType") => FaultKind::NotFound,
         _ if status == 429 => FaultKind::Throttled,
         _ if status >= 500 => FaultKind::Unavailable,

@@ -199,6 +199,10 @@ impl Reader {
             Read::PlacementStrategy(group) => {
                 ec2::details::placement_strategy(self, &group).await.map(Fact::Text)
             }
+            Read::Part(part) => Box::pin(ec2::parts::read(self, part)).await,
+            Read::UserDataChecksum(key) => {
+                ec2::parts::user_data_checksum(self, &key.id).await.map(Fact::Text)
+            }
             Read::Price(platform, name) => {
                 pricing::prices(self, &platform, Some(&name)).await.map(|it| Fact::Prices(Arc::new(it)))
             }

@@ -6,7 +6,7 @@ use aws_config::SdkConfig;
 use aws_smithy_types::retry::RetryConfig;
 
 use super::{batch, calls::Caller, cloudformation, ec2};
-use crate::model::{Action, Fault, FaultKind, Kind};
+use crate::model::{Action, Fault, FaultKind, Kind, Launch};
 
 /// The right to make a [`Writer`].
 pub struct WriteAccess(Writer);
@@ -76,6 +76,11 @@ impl Writer {
             Kind::Stack => cloudformation::send(self, ids, action).await,
             Kind::Environment => batch::writes::send(self, ids, action).await,
         }
+    }
+
+    /// Gives the new instance's id.
+    pub async fn launch(&self, launch: &Launch, user_data: Option<&[u8]>) -> Result<String, Fault> {
+        ec2::launch::send(self, launch, user_data).await
     }
 
     /// Only EC2 has dry runs.

@@ -40,10 +40,7 @@ pub(super) async fn run(
     confirm.allow.extend(allow);
     engine::validate(request)?;
     let session = context.connect(true).await?;
-    let preview = match &opened {
-        Opened::Request(_) => context.interrupts.cancelling(session.preview(request)).await?,
-        Opened::Plan(saved) => context.interrupts.cancelling(session.preview_saved(saved)).await?,
-    };
+    let preview = context.interrupts.cancelling(session.preview_file(&opened)).await?;
     let allow = confirm.allow.iter().copied().collect();
     let saving = out
         .map(|out| (SavedPlan::new(session.identity(), request.clone(), preview.plan.clone(), allow), out));

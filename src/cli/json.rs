@@ -9,7 +9,7 @@ use super::{Verb, object::object, survey::Gap};
 use crate::{
     model::{
         Change, ChangeLog, Consent, Direction, Instance, Lookup, Observation, Outcome, Plan, Problem,
-        Protection, Purpose, Report, Resource, Run, Scope, Stack, Status, StepState,
+        Protection, Purpose, Report, Resource, ResourceKey, Run, Scope, Stack, Status, StepState,
     },
     render,
 };
@@ -83,7 +83,7 @@ impl Document {
         self.warnings = plan.remarks.iter().map(warning).collect();
         let general = json!({ "kind": null, "id": null, "name": null, "findings": plan.warnings });
         self.warnings.extend((!plan.warnings.is_empty()).then_some(general));
-        self.set_matched(plan, observation);
+        self.set_matched(plan, Vec::new(), observation);
     }
 
     pub fn set_report(&mut self, plan: &Plan, report: &Report) {
@@ -101,16 +101,34 @@ impl Document {
             }
         }
         if let Some(after) = &report.after {
-            self.set_matched(plan, after);
+            let launched = ended
+                .iter()
+                .filter_map(|(it, outcome)| Some(it.key.scope.key(it.key.kind, outcome.launched.as_ref()?)));
+            self.set_matched(plan, launched.filter(|key| !plan.matched.contains(key)).collect(), after);
         }
     }
 
-    fn set_matched(&mut self, plan: &Plan, observation: &Observation) {
+    fn set_matched(&mut self, plan: &Plan, launched: Vec<ResourceKey>, observation: &Observation) {
         let lookup = observation.lookup();
-        let mut found: Vec<_> =
-            plan.matched.iter().filter_map(|key| lookup.resource(key).value()?.cloned()).collect();
+        let mut found: Vec<_> = plan
+            .matched
+            .iter()
+            .chain(&launched)
+            .filter_map(|key| lookup.resource(key).value()?.cloned())
+            .collect();
         sort(&mut found);
         self.set_resources(found, &lookup);
+        // An instance that reads do not show yet has nothing but its id.
+        let members = plan
+            .headcounts
+            .iter()
+            .flat_map(|it| &it.members)
+            .filter(|it| it.state.is_none() && it.id.starts_with("i-"));
+        for id in members.map(|it| Arc::from(&*it.id)).chain(launched.into_iter().map(|key| key.id)) {
+            if !self.instance_ids.contains(&id) {
+                self.instance_ids.push(id);
+            }
+        }
     }
 
     pub fn set_resources(&mut self, resources: Vec<Resource>, flags: &Lookup<'_>) {
@@ -160,7 +178,7 @@ fn error(problem: &Problem) -> Value {
 fn change(change: &Change, outcome: &Outcome) -> Value {
     json!({
         "kind": change.key.kind,
-        "id": change.key.id,
+        "id": if change.launch().is_some() { outcome.launched.as_deref() } else { Some(&*change.key.id) },
         "name": change.name,
         "account": change.key.scope.account,
         "region": change.key.scope.region,
@@ -175,13 +193,19 @@ fn change(change: &Change, outcome: &Outcome) -> Value {
         "downtime_seconds": outcome.downtime_seconds,
         "new_public_ip": outcome.new_public_ip,
         "left_stopped": outcome.left_stopped,
+        "spec": super::spec::of(change),
     })
 }
 
 fn run(run: &Run) -> Value {
     let entry = |(planned, log): (&Change, &ChangeLog)| {
         let status = if log.steps.is_empty() { Status::Planned } else { Status::Unknown };
-        let unfinished = Outcome { status, left_stopped: log.is_down(planned), ..Outcome::default() };
+        let unfinished = Outcome {
+            status,
+            left_stopped: log.is_down(planned),
+            launched: log.launched.clone(),
+            ..Outcome::default()
+        };
         let mut entry = change(planned, log.outcome.as_ref().unwrap_or(&unfinished));
         let steps = log.steps.iter().map(|step| {
             let (result, cause) = match &step.state {
@@ -253,6 +277,11 @@ impl Serialize for InstanceEntry {
             "block_device_mappings": volumes.collect::<Vec<_>>(),
             "ebs_optimized": &it.ebs_optimized,
             "ena_support": &it.ena_support,
+            "source_dest_check": it.source_dest_check,
+            "monitoring": it.detailed_monitoring.map(|on| object!({ "state": if on { "enabled" } else { "disabled" } })),
+            "metadata_options": std::collections::BTreeMap::from_iter(it.metadata.iter().map(|(option, text)| (option, super::spec::option(text)))),
+            "cpu_options": it.cpu_options.map(|(cores, threads)| object!({ "core_count": cores, "threads_per_core": threads })),
+            "network_interfaces": it.interfaces.iter().map(|interface| object!({ "network_interface_id": &interface.id, "attachment": object!({ "device_index": interface.device_index }) })).collect::<Vec<_>>(),
             "disable_api_termination": self.termination,
             "disable_api_stop": self.stop,
             "tags": &it.tags,

@@ -11,6 +11,7 @@ mod object;
 mod output;
 mod prompt;
 mod request;
+mod spec;
 mod stack;
 mod survey;
 mod usage;

@@ -189,6 +189,7 @@ fn narrate(run: &Run, news: &Progress, place: &Place) -> Vec<Line> {
     let (tone, text) = match event {
         Event::Began(action) => (Tone::Plain, action.to_string()),
         Event::Note(note) => (if note.contains("_FAILED") { Tone::Bad } else { Tone::Dim }, format!("  {note}")),
+        Event::Launched(id) => (Tone::Plain, format!("it is {id}")),
         Event::Waiting(reason) => (Tone::Warn, reason.clone()),
         Event::Stuck if run.consent.contains(&Code::ForceStop) => {
             (Tone::Warn, "the stop is stuck".to_owned())

@@ -79,6 +79,8 @@ commands! {
         EditSettings "settings" ["e"] RESOURCES => "edit other settings",
         Unstage "unstage" ["x"] &[Instances, Stacks, Batch, Settings] => "unstage the row, or the marked rows",
         UnstageAll "unstage-all" ["X"] PANES => "unstage everything",
+        OpenFile "open-file" ["O"] PANES => "open a request file or saved plan",
+        SaveFile "save-file" ["w"] PANES => "save what is staged as a request file",
         Review "review" ["a"] PANES => "review and apply; during a run, watch it",
     }
     "Find" {

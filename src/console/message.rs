@@ -49,6 +49,7 @@ pub enum Reply {
     RunEnded(Box<Report>),
     Abandoned(Result<String, Problem>),
     Calls(Vec<ApiCall>),
+    FileSaved(Result<String, Problem>),
     SavedFilters(Result<BTreeMap<String, String>, Problem>),
 }
 
@@ -98,6 +99,11 @@ pub enum Work {
     /// An MFA device's serial, and its code.
     GiveCode(String, MfaCode),
     Calls,
+    SaveRequest {
+        path: String,
+        edits: Vec<crate::store::request_file::Staged>,
+        risks: Consent,
+    },
     LoadFilters,
     SaveFilter(String, Option<String>),
 }
@@ -106,6 +112,8 @@ pub enum Work {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Subject {
     Staged,
+    /// A request file or a saved plan, by its path as typed.
+    File(String),
     Undo(String),
     Resume(String, Direction),
 }

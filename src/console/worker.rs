@@ -11,7 +11,7 @@ use super::message::{Message, Reply, Subject, Work};
 use crate::{
     engine::{self, Control, Preview, Session, Setup, SignIn, Source, WhenBlocked},
     model::{Consent, Identity, Kind, Problem, Report, Run, Scope},
-    store::saved_filters,
+    store::{request_file, saved_filters},
 };
 
 const RUNS_SHOWN: usize = 100;
@@ -75,6 +75,10 @@ impl Worker {
                 self.ask(Some(&account), move |session| async move {
                     let preview = match subject {
                         Subject::Staged => session.preview(&staged).await,
+                        Subject::File(path) => match request_file::open(&from_home(&path), staged.rollout) {
+                            Ok(opened) => session.preview_file(&opened).await,
+                            Err(problem) => Err(problem),
+                        },
                         Subject::Undo(run) => session.preview_undo(&run, staged.rollout).await,
                         Subject::Resume(run, direction) => session.preview_resume(&run, direction).await,
                     };
@@ -94,6 +98,9 @@ impl Worker {
             }),
             Work::GiveCode(serial, code) => self.setup.keyring.give_code(&serial, code),
             Work::Calls => self.post.reply(Reply::Calls(self.setup.calls.recent())),
+            Work::SaveRequest { path, edits, risks } => self.post.reply(Reply::FileSaved(
+                request_file::save(&from_home(&path), &edits, &risks).map(|()| path),
+            )),
             Work::LoadFilters => {
                 self.post.reply(Reply::SavedFilters(saved_filters::load(&self.setup.paths.data)))
             }
@@ -211,6 +218,13 @@ impl Worker {
         });
         self.run = Some((control, task.abort_handle()));
     }
+}
+
+/// No shell stands between the console's prompt and the file system to expand a `~`.
+fn from_home(path: &str) -> std::path::PathBuf {
+    path.strip_prefix("~/")
+        .zip(std::env::home_dir())
+        .map_or_else(|| path.into(), |(rest, home)| home.join(rest))
 }
 
 /// Of two profiles that reach one account, the first to sign in serves both, and is the one named.

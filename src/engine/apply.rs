@@ -16,6 +16,7 @@ use crate::{
         Change, Clock, Finding, Grade, Observation, Outcome, Plan, Problem, ProblemKind, Progress, Read,
         Report, ResourceKey, Run, Status,
     },
+    plan,
     store::OpenRun,
 };
 
@@ -50,7 +51,10 @@ impl Session {
                 Err(left_alone(change, finding))
             }
             _ if run.plan.changes.is_empty() => return report,
-            _ => self.open_journal(&mut run, preview.resuming.as_ref(), tell),
+            _ => {
+                let (counted, _) = self.observe(|lookup| plan::recount(&preview.plan, lookup)).await;
+                counted.and_then(|()| self.open_journal(&mut run, preview.resuming.as_ref(), tell))
+            }
         };
         let journal = match opened {
             Ok(journal) => journal,

@@ -80,6 +80,7 @@ impl Runner<'_> {
             findings: std::mem::take(&mut self.findings),
             downtime_seconds: self.log.downtime().map(|downtime| downtime.as_secs_f64().round() as u64),
             new_public_ip: plan::new_public_ip(change, &self.seen.lookup()),
+            launched: self.log.launched.clone(),
             resumable,
             left_stopped,
             now: read,

@@ -57,7 +57,14 @@ impl Session {
         let (mut plan, observation) = self.observe(|lookup| plan::resume(&run, direction, lookup)).await;
         plan.origin = Some(Arc::new(run.clone()));
         let going_back = direction == Direction::Back;
-        Ok(self.guarded(Preview { plan, observation, resuming: Some(run), going_back, typed: None }))
+        Ok(self.guarded(Preview {
+            plan,
+            observation,
+            allowed: Default::default(),
+            resuming: Some(run),
+            going_back,
+            typed: None,
+        }))
     }
 
     /// The run, if it can be abandoned.

@@ -8,6 +8,7 @@ mod control;
 mod gather;
 mod guard;
 mod history;
+mod launch;
 mod patience;
 mod perform;
 mod preview;

@@ -40,7 +40,7 @@ impl Setback {
         if fault.is_loss_of_contact() { Self::Lost(fault) } else { Self::Unreadable(fault) }
     }
 
-    fn cause(&self) -> String {
+    pub fn cause(&self) -> String {
         match self {
             Self::Refused(_, cause) | Self::Stale(cause) => cause.clone(),
             Self::Halted(reason) => (*reason).to_owned(),
@@ -161,7 +161,12 @@ impl Runner<'_> {
             && self.look(|lookup| plan::is_sent(&change.key, action, lookup)).await == Ok(true)
     }
 
-    async fn is_worth_retrying(&mut self, action: &Action, fault: &Fault, patience: &mut Patience) -> bool {
+    pub async fn is_worth_retrying(
+        &mut self,
+        action: &Action,
+        fault: &Fault,
+        patience: &mut Patience,
+    ) -> bool {
         let timeouts = self.shared.session.timeouts;
         let endured = patience.endured(fault);
         if patience::limit_for_write(fault, &timeouts, self.change).is_some_and(|limit| endured < limit) {
@@ -181,7 +186,7 @@ impl Runner<'_> {
     }
 
     /// `Some` cause if the action came to nothing for want of capacity.
-    async fn settle(&mut self, action: &Action, mut watch: Watch) -> Result<Option<String>, Setback> {
+    pub async fn settle(&mut self, action: &Action, mut watch: Watch) -> Result<Option<String>, Setback> {
         let limit = self.change.wait.limit(action, &self.shared.session.timeouts);
         let began = Instant::now();
         let mut patience = Patience::new();
@@ -313,7 +318,7 @@ impl Runner<'_> {
         }
     }
 
-    async fn wait_out(&mut self, fault: &Fault, patience: &mut Patience) {
+    pub async fn wait_out(&mut self, fault: &Fault, patience: &mut Patience) {
         let reason = format!("retrying: {fault}");
         if self.log.waiting.as_ref() != Some(&reason) {
             self.report(Event::Waiting(reason)).await;

@@ -14,6 +14,8 @@ use crate::{
 pub struct Preview {
     pub plan: Plan,
     pub observation: Observation,
+    /// The risks that the request's file accepts.
+    pub allowed: Consent,
     /// The run that this plan carries on, as it was read.
     pub(super) resuming: Option<Run>,
     /// Whether the operator asked for that run to go back.
@@ -65,7 +67,14 @@ impl Session {
     pub async fn preview(&self, request: &Request) -> Result<Preview, Problem> {
         plan::validate(request)?;
         let (plan, observation) = self.observe(|lookup| plan::across(request, &self.scopes, lookup)).await;
-        Ok(self.guarded(Preview { plan: plan?, observation, resuming: None, going_back: false, typed: None }))
+        Ok(self.guarded(Preview {
+            plan: plan?,
+            observation,
+            allowed: Consent::new(),
+            resuming: None,
+            going_back: false,
+            typed: None,
+        }))
     }
 
     pub fn confirm(

@@ -7,7 +7,7 @@ use super::{
 use crate::{
     model::{
         Action, Change, ChangeLog, Code, Direction, Event, Field, Finding, Observation, Outcome, Progress,
-        Status, Step,
+        ResourceKey, Status, Step,
     },
     plan,
 };
@@ -15,6 +15,8 @@ use crate::{
 pub(super) struct Runner<'a> {
     pub shared: &'a Shared<'a>,
     pub change: &'a Change,
+    /// The key that its events are filed under. A launch keeps its stand-in for that.
+    pub filed_as: &'a ResourceKey,
     pub log: ChangeLog,
     /// The latest that was read about this resource.
     pub seen: Observation,
@@ -43,11 +45,22 @@ impl Course {
 impl<'a> Runner<'a> {
     pub fn new(shared: &'a Shared<'a>, change: &'a Change, findings: Vec<Finding>) -> Self {
         let log = shared.run.log(change).clone();
-        Self { shared, change, log, seen: Observation::default(), taken: Vec::new(), findings }
+        Self {
+            shared,
+            change,
+            filed_as: &change.key,
+            log,
+            seen: Observation::default(),
+            taken: Vec::new(),
+            findings,
+        }
     }
 
     pub async fn run(mut self) -> (Outcome, Observation) {
         let (change, rollout) = (self.change, self.shared.run.plan.rollout);
+        if let Some(Step { action: action @ Action::Launch(launch), .. }) = change.steps.first() {
+            return Box::pin(self.launch(action, launch)).await;
+        }
         let verdict = self.look_patiently(|lookup| plan::recheck(change, rollout, lookup)).await;
         // The tag may be newer than the preview.
         let off_limits = plan::off_limits(change, &self.shared.session.identity.guard, &self.seen.lookup());
@@ -92,7 +105,7 @@ impl<'a> Runner<'a> {
         (outcome, self.seen)
     }
 
-    async fn take(&mut self, steps: Vec<Step>) -> Course {
+    pub async fn take(&mut self, steps: Vec<Step>) -> Course {
         let mut course = Course::default();
         // A stop that was stuck and has ended since says nothing about the next, which must not be forced.
         self.log.stuck &= plan::in_transition(&self.change.key, &self.seen.lookup()).value() == Some(true);
@@ -219,7 +232,7 @@ impl<'a> Runner<'a> {
 
     /// Journals the event, then shows it.
     pub async fn report(&mut self, event: Event) {
-        let (key, at) = (&self.change.key, self.shared.clock.now());
+        let (key, at) = (self.filed_as, self.shared.clock.now());
         if !matches!(event, Event::Waiting(_) | Event::Note(_)) {
             self.shared.record(key, at, event.clone()).await;
         }

@@ -1,15 +1,26 @@
-//! Previews a saved plan.
+//! Previews a request file or a saved plan.
 
 use super::{Preview, Session};
 use crate::{
     model::{Problem, ProblemKind},
     plan,
-    store::SavedPlan,
+    store::{
+        SavedPlan,
+        request_file::{self, Opened},
+    },
 };
 
 impl Session {
+    pub async fn preview_file(&self, opened: &Opened) -> Result<Preview, Problem> {
+        let (preview, allowed) = match opened {
+            Opened::Request(file) => (self.preview(&file.request).await?, file.allow.clone()),
+            Opened::Plan(saved) => (self.preview_saved(saved).await?, saved.allow.clone()),
+        };
+        Ok(Preview { allowed, ..preview })
+    }
+
     /// The saved plan with fresh readings, provided that nothing it rests on has moved.
-    pub async fn preview_saved(&self, saved: &SavedPlan) -> Result<Preview, Problem> {
+    async fn preview_saved(&self, saved: &SavedPlan) -> Result<Preview, Problem> {
         let (there, here) = (&saved.plan.scope, &self.identity.scope);
         if there != here || saved.endpoint != self.identity.endpoint {
             let at =
@@ -29,6 +40,14 @@ impl Session {
             return Err(Problem::refused("wrong-scope", message)
                 .cause(cause)
                 .hint("check --profile and --region"));
+        }
+        self.observe(|lookup| plan::already_launched(&saved.plan, lookup)).await.0?;
+        let launches = saved.plan.changes.iter().filter_map(|change| change.launch());
+        for source in launches
+            .filter_map(|it| it.blueprint.user_data.as_ref())
+            .collect::<std::collections::BTreeSet<_>>()
+        {
+            request_file::user_data(source)?;
         }
         let preview = self.preview(&saved.request).await.map_err(|problem| match problem.code {
             "no-match" | "conflict" => Problem {

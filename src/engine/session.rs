@@ -118,15 +118,12 @@ impl Session {
                 crate::store::request_file::stack_inputs::reread(origin).map(Fact::Withheld).map_err(fault),
             );
         }
-        if *read != Read::Claims {
-            return self.cache.get(read).map(Ok);
-        }
-        Some(
-            self.journal
-                .claims()
-                .map(Fact::Claims)
-                .map_err(|problem| Fault::new(FaultKind::Refused, "", problem.brief())),
-        )
+        let noted = match read {
+            Read::Claims => self.journal.claims().map(Fact::Claims),
+            Read::Launches => self.journal.launches(&self.identity.scope.region).map(Fact::Launches),
+            _ => return self.cache.get(read).map(Ok),
+        };
+        Some(noted.map_err(|problem| Fault::new(FaultKind::Refused, "", problem.brief())))
     }
 
     /// Calls `work`, reads what it missed, and calls it again until it misses nothing.

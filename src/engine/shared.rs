@@ -81,6 +81,10 @@ impl Shared<'_> {
         result
     }
 
+    pub fn note_write(&self) {
+        self.under_way.store(true, Ordering::Relaxed);
+    }
+
     pub fn is_under_way(&self) -> bool {
         self.under_way.load(Ordering::Relaxed)
     }

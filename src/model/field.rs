@@ -4,7 +4,7 @@ use std::{borrow::Cow, collections::BTreeMap, fmt};
 
 use serde::{Deserialize, Serialize};
 
-use super::{BatchSetting, StackField, State};
+use super::{Attribute, BatchSetting, StackField, State};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -34,6 +34,9 @@ pub enum Field {
     Protection(Protection),
     Batch(BatchSetting),
     Stack(StackField),
+    Attribute(Attribute),
+    /// Whether this network interface is attached.
+    Interface(String),
     Tag(String),
 }
 
@@ -56,6 +59,8 @@ impl fmt::Display for Field {
             Self::Protection(protection) => out.write_str(protection.label()),
             Self::Batch(setting) => out.write_str(setting.label()),
             Self::Stack(field) => field.fmt(out),
+            Self::Attribute(attribute) => out.write_str(attribute.label()),
+            Self::Interface(id) => write!(out, "{id} attached"),
             Self::Tag(key) => write!(out, "tag {}", delimited(key)),
         }
     }
@@ -72,6 +77,8 @@ impl From<Field> for String {
             Field::Protection(Protection::Stop) => "stop_protection".into(),
             Field::Batch(setting) => setting.name().into(),
             Field::Stack(field) => field.name(),
+            Field::Attribute(attribute) => attribute.key().into(),
+            Field::Interface(id) => format!("network.interfaces.{id}"),
             Field::Tag(key) => format!("tags.{key}"),
         }
     }
@@ -86,6 +93,12 @@ impl TryFrom<String> for Field {
         }
         if let Some(field) = StackField::named(&name) {
             return Ok(Self::Stack(field));
+        }
+        if let Some(id) = name.strip_prefix("network.interfaces.") {
+            return Ok(Self::Interface(id.to_owned()));
+        }
+        if let Some(attribute) = Attribute::ALL.into_iter().find(|attribute| attribute.key() == name) {
+            return Ok(Self::Attribute(attribute));
         }
         let batch = BatchSetting::ALL.iter().copied().map(Self::Batch);
         let known = Self::PLAIN.into_iter().chain(batch).find(|field| String::from(field.clone()) == name);

@@ -105,6 +105,11 @@ codes! {
     Marketplace "marketplace",
     Reservation "reservation",
     FailingChecks "failing-checks",
+    Incomplete "incomplete",
+    Mismatch "mismatch",
+    Selector "selector",
+    NotInPlace "not-in-place",
+    Metadata "metadata",
 }
 
 impl Code {

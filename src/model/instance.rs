@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{Platform, ResourceKey, Tags};
+use super::{Attribute, Platform, ResourceKey, Tags};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum State {
@@ -55,7 +55,7 @@ pub struct StateReason {
     pub message: String,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
 pub struct SecurityGroup {
     pub id: String,
     pub name: String,
@@ -64,6 +64,7 @@ pub struct SecurityGroup {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Interface {
     pub id: String,
+    pub device_index: i32,
     pub network_card: i32,
     pub ipv4_addresses: usize,
     pub ipv6_addresses: usize,
@@ -127,6 +128,13 @@ pub struct Instance {
     pub bandwidth_weighting: Option<String>,
     pub managed_by: Option<String>,
     pub tags_in_metadata: bool,
+    /// The metadata options that were shown, each with its value.
+    pub metadata: Vec<(Attribute, String)>,
+    pub source_dest_check: Option<bool>,
+    pub detailed_monitoring: Option<bool>,
+    pub host_id: Option<String>,
+    pub partition_number: Option<i32>,
+    pub client_token: Option<String>,
 }
 
 impl Instance {
@@ -185,9 +193,15 @@ pub struct Health {
     pub events: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Volume {
     pub id: String,
     pub encrypted: bool,
     pub kms_key: Option<String>,
+    pub volume_type: Option<String>,
+    /// In GiB.
+    pub size: Option<i32>,
+    pub iops: Option<i32>,
+    pub throughput: Option<i32>,
+    pub snapshot_id: Option<String>,
 }

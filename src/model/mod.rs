@@ -1,5 +1,6 @@
 //! Plain data that every other module shares. Nothing here does I/O.
 
+mod attribute;
 mod clock;
 mod environment;
 mod environment_setting;
@@ -9,8 +10,10 @@ mod finding;
 mod guard;
 mod instance;
 mod instance_type;
+mod launch;
 mod observation;
 mod pacing;
+mod part;
 mod plan;
 mod problem;
 mod read;
@@ -24,6 +27,7 @@ mod step;
 mod tags;
 mod withheld;
 
+pub use attribute::{Adjustment, Attribute, group_names, groups_value, profile_name};
 pub use clock::Clock;
 pub use environment::{Compute, Environment, LaunchTemplate};
 pub use environment_setting::{BatchSetting, BatchWrite};
@@ -35,8 +39,13 @@ pub use instance::{
     Attachment, Checks, Health, Instance, Interface, SecurityGroup, State, StateReason, Volume,
 };
 pub use instance_type::{HOURS_PER_MONTH, Platform, Support, TypeSpec};
+pub use launch::{
+    Blueprint, Fleet, Headcount, Launch, MAX_INSTANCES, Member, PastLaunch, Size, TemplateChoice, UserData,
+    VolumeSpec, Wiring, checksum,
+};
 pub use observation::{Known, Lookup, Observation};
 pub use pacing::{Pacing, Share};
+pub use part::{Image, NetworkInterface, Part, PartRead, Subnet, TemplateInterface, TemplateVersion};
 pub use plan::{Change, Consent, Cost, Direction, Plan, Purpose};
 pub use problem::{Problem, ProblemKind};
 pub use read::{Claim, CpuHistory, Fact, Filter, Read, Reading};

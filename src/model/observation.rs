@@ -4,14 +4,14 @@
 //! the ones to make next, so no separate list of needs has to be kept in step with the rules.
 
 use std::{
-    cell::RefCell,
+    cell::{Cell, RefCell},
     collections::{BTreeMap, BTreeSet, HashMap},
     sync::Arc,
 };
 
 use super::{
-    Claim, CpuHistory, Environment, Fact, Fault, Field, Health, Kind, Platform, Protection, Read, Reading,
-    Resource, ResourceKey, Scope, TypeSpec, Value, Values, Volume,
+    Attribute, Claim, CpuHistory, Environment, Fact, Fault, Field, Health, Kind, Platform, Protection, Read,
+    Reading, Resource, ResourceKey, Scope, TypeSpec, Value, Values, Volume,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -80,6 +80,7 @@ impl Observation {
             fresh: self,
             earlier: None,
             missed: RefCell::default(),
+            misses: Cell::new(0),
             most_missed: usize::MAX,
             elsewhere: RefCell::default(),
         }
@@ -150,6 +151,7 @@ pub struct Lookup<'a> {
     missed: RefCell<BTreeSet<Read>>,
     most_missed: usize,
     elsewhere: RefCell<Option<Scope>>,
+    misses: Cell<usize>,
 }
 
 /// Asks for a read, and unpacks the one kind of fact that answers it.
@@ -189,6 +191,11 @@ impl<'a> Lookup<'a> {
         }
     }
 
+    /// How many reads have been missed so far.
+    pub fn misses(&self) -> usize {
+        self.misses.get()
+    }
+
     fn peek(&self, read: &Read) -> Option<&'a Reading> {
         self.fresh.get(read).or_else(|| self.earlier.filter(|_| !read.is_volatile())?.get(read))
     }
@@ -203,6 +210,7 @@ impl<'a> Lookup<'a> {
                 if missed.len() < self.most_missed {
                     missed.insert(read);
                 }
+                self.misses.set(self.misses.get() + 1);
                 Known::Unread
             }
         }
@@ -282,6 +290,9 @@ impl<'a> Lookup<'a> {
         if let Field::Protection(which) = field {
             return self.protection(key, *which).map(Value::Flag);
         }
+        if *field == Field::Attribute(Attribute::Credits) {
+            return self.credits(key);
+        }
         self.resource(key).map(|resource| match (field, resource, resource.and_then(Resource::instance)) {
             (Field::Tag(name), Some(resource), _) => resource.tags().get(name).into(),
             (Field::Batch(setting), Some(Resource::Environment(it)), _) => it.value(*setting),
@@ -289,6 +300,10 @@ impl<'a> Lookup<'a> {
             (Field::InstanceType, _, Some(instance)) => instance.instance_type.as_str().into(),
             (Field::EbsOptimized, _, Some(instance)) => {
                 instance.ebs_optimized.map_or(Value::Absent, Value::Flag)
+            }
+            (Field::Attribute(attribute), _, Some(instance)) => attribute.of(instance),
+            (Field::Interface(id), _, Some(instance)) => {
+                instance.interfaces.iter().any(|it| it.id == *id).into()
             }
             (Field::State, _, Some(instance)) => instance.state.heading().into(),
             _ => Value::Absent,
@@ -305,6 +320,21 @@ impl<'a> Lookup<'a> {
     pub fn exact_values(&self, key: &ResourceKey, like: &Values) -> Known<'a, Values> {
         let exact = |(field, value): (Field, Value)| (field.clone(), self.exact(key, &field, value));
         self.values(key, like).map(|values| values.into_iter().map(exact).collect())
+    }
+
+    /// Absent on a type that is not burstable, whatever EC2 says of it.
+    fn credits(&self, key: &ResourceKey) -> Known<'a, Value> {
+        self.resource(key).and_then(|resource| {
+            let Some(instance) = resource.and_then(Resource::instance) else {
+                return Known::Is(Value::Absent);
+            };
+            self.instance_type(&instance.instance_type).and_then(|spec| match spec {
+                Some(spec) if spec.burstable => {
+                    self.text(Read::Credits(key.clone())).map(|mode| mode.map_or(Value::Absent, Value::from))
+                }
+                _ => Known::Is(Value::Absent),
+            })
+        })
     }
 
     /// The present values of the same fields as `like`.

@@ -5,8 +5,8 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Action, Code, Edit, Field, FieldChange, Finding, Grade, HOURS_PER_MONTH, Kind, ResourceKey, Rollout, Run,
-    Scope, StackAction, StackField, StackPlan, Step, Values, Wait,
+    Action, Code, Edit, Field, FieldChange, Finding, Grade, HOURS_PER_MONTH, Headcount, Kind, Launch,
+    ResourceKey, Rollout, Run, Scope, StackAction, StackField, StackPlan, Step, Values, Wait,
 };
 
 /// The risks that the operator has accepted.
@@ -36,6 +36,8 @@ pub struct Plan {
     /// Resources that need no step but have a warning, such as a difference that cannot be changed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub remarks: Vec<Change>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub headcounts: Vec<Headcount>,
     /// Every resource that the request matched, changed or not.
     #[serde(skip)]
     pub matched: Vec<ResourceKey>,
@@ -149,11 +151,22 @@ pub struct Change {
 
 impl Change {
     pub fn label(&self) -> &str {
-        self.name.as_deref().unwrap_or(&self.key.id)
+        self.name.as_deref().unwrap_or(if self.launch().is_some() { "unnamed" } else { &self.key.id })
+    }
+
+    /// Set if the instance does not exist yet. The change's key is then only a stand-in.
+    pub fn launch(&self) -> Option<&Launch> {
+        match &self.steps.first()?.action {
+            Action::Launch(launch) => Some(launch),
+            _ => None,
+        }
     }
 
     /// The id, where it adds to the label. A stack's id is a long ARN that repeats its name.
     pub fn extra_id(&self) -> Option<&str> {
+        if self.launch().is_some() {
+            return Some("new instance");
+        }
         (self.key.kind == Kind::Instance && self.label() != &*self.key.id).then_some(&self.key.id)
     }
 

@@ -6,8 +6,8 @@ use std::{
 };
 
 use super::{
-    Fault, Health, Origin, Platform, Protection, Resource, ResourceKey, Scope, StackFact, StackRead,
-    TypeSpec, Volume, Withheld,
+    Fault, Health, Origin, Part, PartRead, PastLaunch, Platform, Protection, Resource, ResourceKey, Scope,
+    StackFact, StackRead, TypeSpec, Volume, Withheld,
 };
 
 /// An EC2 filter. Its values are alternatives, and have EC2's wildcards.
@@ -44,6 +44,10 @@ pub enum Read {
     /// The types that a zone offers.
     Offerings(String),
     PlacementStrategy(String),
+    Part(PartRead),
+    UserDataChecksum(ResourceKey),
+    /// The launches that reads may not show yet. The journal answers this one.
+    Launches,
     Price(Platform, String),
     Prices(Platform),
     /// The regions that are enabled for the account.
@@ -68,6 +72,7 @@ impl Read {
             | Self::Cpu(key)
             | Self::Stack(key, _)
             | Self::ConsoleOutput(key)
+            | Self::UserDataChecksum(key)
             | Self::JobQueues(key) => Some(key),
             // Spelt out, since a read with a key that is missed here would go to the wrong region.
             Self::Instances(_)
@@ -83,6 +88,8 @@ impl Read {
             | Self::Regions
             | Self::Claims
             | Self::Withheld(_)
+            | Self::Part(_)
+            | Self::Launches
             | Self::In(..) => None,
         }
     }
@@ -104,7 +111,12 @@ impl Read {
     pub fn is_volatile(&self) -> bool {
         matches!(
             self.local(),
-            Self::Resource(_) | Self::Stack(..) | Self::Protection(..) | Self::Health(_) | Self::JobQueues(_)
+            Self::Resource(_)
+                | Self::Stack(..)
+                | Self::Protection(..)
+                | Self::Health(_)
+                | Self::JobQueues(_)
+                | Self::Credits(_)
         )
     }
 }
@@ -122,6 +134,8 @@ pub enum Fact {
     Names(BTreeSet<String>),
     Volumes(Vec<Volume>),
     Cpu(CpuHistory),
+    Part(Box<Part>),
+    Launches(Vec<PastLaunch>),
     Types(Arc<BTreeMap<String, TypeSpec>>),
     /// Dollars an hour, by type.
     Prices(Arc<BTreeMap<String, f64>>),

@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Action, Field, FieldChange, Filter, Finding, Problem, Protection, Purpose, ResourceKey, StackEdit, State,
-    TagEdit, Timeouts, Value,
+    Action, Field, FieldChange, Filter, Finding, Fleet, Problem, Protection, Purpose, ResourceKey, StackEdit,
+    State, TagEdit, Timeouts, Value,
 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -67,6 +67,8 @@ pub enum Target {
     Environment(String),
     /// The stack of this name, which need not exist.
     Stack(String),
+    /// Instances that may have to be launched first.
+    Fleet(Box<Fleet>),
 }
 
 /// Ids, names, stacks and environments are alternatives. Tags and filters must all hold.
@@ -182,6 +184,20 @@ impl Edit {
             Field::Tag(key) => self.tags.set.get(key).map(|text| text.as_str().into()),
             _ => self.settings.get(field).cloned(),
         }
+    }
+
+    /// Each field that [`Self::get`] has a value for.
+    pub fn values(&self) -> Vec<(Field, Value)> {
+        let mut values = Vec::new();
+        values.extend(self.instance_type.as_deref().map(|name| (Field::InstanceType, name.into())));
+        values.extend(self.ebs_optimized.map(|on| (Field::EbsOptimized, on.into())));
+        values.extend(self.power.map(|power| (Field::State, power.leads_to())));
+        values.extend(self.protection.iter().map(|(which, on)| (Field::Protection(*which), (*on).into())));
+        values
+            .extend(self.tags.set.iter().map(|(key, text)| (Field::Tag(key.clone()), text.as_str().into())));
+        values.extend(self.tags.remove.iter().map(|key| (Field::Tag(key.clone()), Value::Absent)));
+        values.extend(self.settings.clone());
+        values
     }
 
     /// Leaves `field` untouched again.

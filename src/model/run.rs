@@ -53,6 +53,9 @@ pub struct Outcome {
     /// From asking for the stop until it was running again.
     pub downtime_seconds: Option<u64>,
     pub new_public_ip: Option<String>,
+    /// The id of the instance that the change launched.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub launched: Option<String>,
     /// It was running, and refit did not see it running again.
     pub left_stopped: bool,
     /// The run still holds this resource, and `resume` can carry on with it.
@@ -85,6 +88,8 @@ impl Outcome {
 pub enum Event {
     /// On disk before the write is sent.
     Began(Action),
+    /// EC2 has given the new instance this id.
+    Launched(String),
     /// Why the step is taking longer.
     Waiting(String),
     /// What AWS reports while it works, such as a stack's event. It is shown and not stored.
@@ -102,6 +107,7 @@ impl Event {
     pub fn brief(&self) -> String {
         match self {
             Self::Began(action) => format!("began: {action}"),
+            Self::Launched(id) => format!("launched {id}"),
             Self::Waiting(reason) => reason.clone(),
             Self::Note(_) => "note".into(),
             Self::Stuck => "stuck".into(),
@@ -145,6 +151,7 @@ pub struct ChangeLog {
     pub notes: Vec<String>,
     pub stuck: bool,
     pub rolling_back: bool,
+    pub launched: Option<String>,
     pub outcome: Option<Outcome>,
 }
 
@@ -163,6 +170,7 @@ impl ChangeLog {
                     ended: None,
                 });
             }
+            Event::Launched(id) => self.launched = Some(id),
             Event::Waiting(reason) => self.waiting = Some(reason),
             Event::Note(note) => self.notes.push(note),
             Event::Stuck => self.stuck = true,
@@ -180,6 +188,15 @@ impl ChangeLog {
         if let Some(step) = self.steps.last_mut() {
             step.state = state;
             step.ended = Some(at);
+        }
+    }
+
+    /// The key of the change's resource, which for a launch is known only once EC2 has named it.
+    pub fn subject(&self, change: &Change) -> Option<ResourceKey> {
+        let key = &change.key;
+        match change.launch() {
+            Some(_) => Some(key.scope.key(key.kind, self.launched.as_ref()?)),
+            None => Some(key.clone()),
         }
     }
 
@@ -268,6 +285,7 @@ impl Run {
             notes: Vec::new(),
             stuck: false,
             rolling_back: false,
+            launched: None,
             outcome: None,
         };
         self.logs.get(&change.key).unwrap_or(&UNTOUCHED)
@@ -330,8 +348,13 @@ impl Report {
     pub fn of_unfinished(run: &Run, problem: Problem) -> Self {
         let outcome = |(change, log): (&Change, &ChangeLog)| {
             let status = if log.steps.is_empty() { Status::Skipped } else { Status::Unknown };
-            let unfinished =
-                Outcome { status, left_stopped: log.is_down(change), resumable: true, ..Outcome::default() };
+            let unfinished = Outcome {
+                status,
+                left_stopped: log.is_down(change),
+                resumable: true,
+                launched: log.launched.clone(),
+                ..Outcome::default()
+            };
             (change.key.clone(), log.outcome.clone().unwrap_or(unfinished))
         };
         let id = Some(run.id.clone()).filter(|id| !id.is_empty());

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fmt, time::Duration};
 use jiff::fmt::serde::unsigned_duration::friendly::compact::required as friendly;
 use serde::{Deserialize, Serialize};
 
-use super::{BatchWrite, Protection, StackAction, Tags, field::delimited};
+use super::{Adjustment, BatchWrite, Launch, Protection, StackAction, Tags, field::delimited};
 
 /// Each action implies one write, and the condition that means it has settled.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -23,6 +23,8 @@ pub enum Action {
     RemoveTags(BTreeSet<String>),
     Batch(BatchWrite),
     Stack(Box<StackAction>),
+    Adjust(Adjustment),
+    Launch(Box<Launch>),
     /// The one action that writes nothing.
     AwaitChecks,
 }
@@ -49,7 +51,10 @@ impl Action {
 
     /// Whether it begins or ends an outage.
     pub fn is_power(&self) -> bool {
-        matches!(self, Self::Start | Self::Stop | Self::ForceStop | Self::Reboot | Self::Terminate)
+        matches!(
+            self,
+            Self::Start | Self::Stop | Self::ForceStop | Self::Reboot | Self::Terminate | Self::Launch(_)
+        )
     }
 
     /// Whether AWS refuses it until whatever is under way has finished.
@@ -76,7 +81,7 @@ impl Action {
     pub fn usual_duration(&self) -> Duration {
         Duration::from_secs(match self {
             Self::Stop | Self::ForceStop | Self::Terminate => 45,
-            Self::Start => 20,
+            Self::Start | Self::Launch(_) => 20,
             Self::Batch(_) => 30,
             Self::AwaitChecks => 120,
             _ => 1,
@@ -106,6 +111,8 @@ impl fmt::Display for Action {
             }
             Self::Batch(write) => write.fmt(out),
             Self::Stack(action) => action.fmt(out),
+            Self::Adjust(adjustment) => adjustment.fmt(out),
+            Self::Launch(_) => out.write_str("launch"),
             Self::AwaitChecks => out.write_str("await status checks"),
         }
     }
@@ -193,7 +200,7 @@ impl Timeouts {
     pub fn to_settle(&self, action: &Action) -> Duration {
         match action {
             Action::Stop | Action::ForceStop | Action::Terminate => self.stop,
-            Action::Start => self.start,
+            Action::Start | Action::Launch(_) => self.start,
             Action::AwaitChecks => self.checks,
             Action::Batch(_) => self.batch,
             Action::Stack(_) => self.stack,

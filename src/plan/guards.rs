@@ -1,6 +1,9 @@
 //! Rules that hold for every kind of resource.
 
-use crate::model::{Change, Code, Finding, Known, Lookup, Problem, Request, Scope, TagEdit, Tags, Value};
+use crate::model::{
+    Change, Claim, Code, Finding, Known, Lookup, MAX_INSTANCES, Plan, Problem, Request, Scope, TagEdit, Tags,
+    Value,
+};
 
 /// A request that names its account or region is refused anywhere else.
 pub(super) fn place(request: &Request, scope: &Scope) -> Result<(), Problem> {
@@ -18,25 +21,39 @@ pub(super) fn place(request: &Request, scope: &Scope) -> Result<(), Problem> {
     Ok(())
 }
 
+pub(super) fn launch_limit(plan: &Plan) -> Result<(), Problem> {
+    match plan.changes.iter().filter(|change| change.launch().is_some()).count() {
+        launches if launches <= MAX_INSTANCES as usize => Ok(()),
+        _ => Err(Problem::bad_input(
+            "limit",
+            format!("the request would launch more than {MAX_INSTANCES} instances"),
+        )
+        .hint("split them over several requests")),
+    }
+}
+
 /// Holds even where nothing would change: a resize that died after its type change looks done,
 /// while its instance is down.
 pub(super) fn unfinished_run(change: &mut Change, lookup: &Lookup<'_>) {
     let finding = match lookup.claim(&change.key) {
-        Known::Is(Some(claim)) if claim.live => Code::Busy
-            .blocker(format!("run {} is working on it now", claim.run))
-            .remedy("wait for that run to end"),
-        Known::Is(Some(claim)) if !change.edit.is_plain_start() => Code::UnfinishedRun
-            .blocker(format!("run {} did not finish, and still holds it", claim.run))
-            .remedy(format!(
-                "run `refit resume {}` to finish it, with --rollback to go back or --abandon to let go",
-                claim.run
-            )),
+        Known::Is(Some(claim)) if claim.live || !change.edit.is_plain_start() => claimed(claim),
         Known::Failed(fault) => Code::Unchecked
             .warning(format!("unfinished runs could not be checked: {fault}"))
             .remedy("`refit history` says how to mend the journal"),
         Known::Is(_) | Known::Unread => return,
     };
     change.findings.push(finding);
+}
+
+pub(super) fn claimed(Claim { run, live }: &Claim) -> Finding {
+    if *live {
+        return Code::Busy
+            .blocker(format!("run {run} is working on it now"))
+            .remedy("wait for that run to end");
+    }
+    Code::UnfinishedRun.blocker(format!("run {run} did not finish, and still holds it")).remedy(format!(
+        "run `refit resume {run}` to finish it, with --rollback to go back or --abandon to let go"
+    ))
 }
 
 /// An undo must not overwrite what somebody set after the run.

@@ -20,14 +20,18 @@ mod undo;
 mod validate;
 
 pub use environment::aftermath;
-pub use instance::{MAX_TAGS, type_obstacle, type_warnings};
+pub use instance::{
+    MAX_TAGS,
+    fleet::{already_launched, launched_by, recount},
+    type_obstacle, type_warnings,
+};
 pub use limits::{enforce, last_stopped, off_limits};
 pub use recheck::recheck;
 pub use regions::across;
 pub use resume::resume;
 pub use saved::same_as_saved;
 pub use settings::settings;
-pub use settle::{Settling, Watch, checks_hint, in_transition, is_sent, new_public_ip, restart_hint};
+pub use settle::{Settling, Watch, checks_hint, in_transition, is_sent, new_public_ip, restart_hint, shows};
 pub use undo::undo;
 pub use validate::validate;
 
@@ -35,7 +39,10 @@ pub use crate::model::validate_tag;
 
 use std::collections::HashMap;
 
-use self::overlap::Wish;
+use self::{
+    instance::fleet::{self, Shape},
+    overlap::Wish,
+};
 use crate::{
     model::{
         Change, Code, Edit, Entry, Environment, Fault, Field, FieldChange, Finding, Known, Lookup, Plan,
@@ -58,10 +65,13 @@ pub fn plan(request: &Request, scope: &Scope, lookup: &Lookup<'_>) -> Result<Pla
     let mut wishes = HashMap::<&ResourceKey, Vec<Wish<'_>>>::new();
     let mut resources = Vec::new();
     let mut first_problem = None;
+    // A fleet's terminations and launches are listed after its other changes, in their own order.
+    let mut turns = HashMap::new();
     for entry @ Entry { target, edit, .. } in &request.entries {
         let targets = match target {
-            Target::Matching(selector) => matching(selector, edit, scope, lookup),
-            Target::Exactly(key) => exactly(key, scope, lookup),
+            Target::Matching(selector) => matching(selector, edit, scope, lookup).map(|it| alike(it, edit)),
+            Target::Exactly(key) => exactly(key, scope, lookup).map(|it| alike(it, edit)),
+            Target::Fleet(described) => fleet::shape(entry, described, scope, lookup),
             Target::Environment(name) => {
                 exactly(&Environment::key_for(scope, name), scope, lookup).map(|(found, missing)| {
                     for key in missing {
@@ -72,25 +82,41 @@ pub fn plan(request: &Request, scope: &Scope, lookup: &Lookup<'_>) -> Result<Pla
                             lookup,
                         );
                     }
-                    (found, Vec::new())
+                    alike((found, Vec::new()), edit)
                 })
             }
             Target::Stack(name) => {
-                stack::named(name, entry, &mut plan, lookup).map(|found| (found, Vec::new()))
+                stack::named(name, entry, &mut plan, lookup).map(|found| alike((found, Vec::new()), edit))
             }
         };
         // The other entries still get to ask for their reads, so that all are made in one round.
-        let (found, missing) = targets.unwrap_or_else(|problem| {
+        let shape = targets.unwrap_or_else(|problem| {
             first_problem.get_or_insert_with(|| entry.locate(problem));
-            Targets::default()
+            Shape::default()
         });
-        plan.changes.extend(missing.into_iter().map(|key| not_found(key, edit)));
-        plan.warnings.extend(instance::absent_keys(&edit.tags, &found));
-        for resource in found {
+        // A file is run again and again, so a key that it has already removed is no news.
+        if entry.origin.is_none() {
+            let found: Vec<_> = shape.members.iter().map(|(resource, _)| *resource).collect();
+            plan.warnings.extend(instance::absent_keys(&edit.tags, &found));
+        }
+        plan.changes.extend(shape.missing.into_iter().map(|key| not_found(key, edit)));
+        for (resource, own) in shape.members {
+            if own.power == Some(Power::Terminate) && edit.power != own.power {
+                turns.insert(resource.key().clone(), turns.len() + 1);
+            }
             let so_far = wishes.entry(resource.key()).or_default();
             resources.extend(so_far.is_empty().then_some(resource));
-            so_far.push(Wish { entry, edit: edit.clone() });
+            so_far.push(Wish { entry, edit: own });
         }
+        for launch in shape.launches {
+            if let Err(problem) = fleet::check_overlap(entry, &launch, &request.entries) {
+                first_problem.get_or_insert(problem);
+            }
+            turns.insert(launch.key.clone(), turns.len() + 1);
+            add(&mut plan, launch, lookup);
+        }
+        plan.headcounts.extend(shape.headcount);
+        guards::launch_limit(&plan)?;
     }
     first_problem.map_or(Ok(()), Err)?;
     for resource in resources {
@@ -98,9 +124,12 @@ pub fn plan(request: &Request, scope: &Scope, lookup: &Lookup<'_>) -> Result<Pla
         plan.matched.push(resource.key().clone());
         let mut change = change_for(resource, &overlap::merge(resource, &wishes)?, request.rollout, lookup);
         change.wait = overlap::longest_wait(&wishes);
+        change.findings.extend(wishes.iter().flat_map(|wish| fleet::differences(wish, resource, lookup)));
         add(&mut plan, change, lookup);
     }
-    plan.changes.sort_by(|a, b| (a.key.kind, a.label(), &a.key.id).cmp(&(b.key.kind, b.label(), &b.key.id)));
+    plan.changes.sort_by_cached_key(|it| {
+        (it.key.kind, turns.get(&it.key).copied(), it.label().to_owned(), it.key.id.clone())
+    });
     Ok(plan)
 }
 
@@ -121,6 +150,23 @@ fn add(plan: &mut Plan, mut change: Change, lookup: &Lookup<'_>) {
 /// The resources that were found, and the keys of those that were named and are not there.
 type Targets<'a> = (Vec<&'a Resource>, Vec<ResourceKey>);
 
+fn alike<'a>((found, missing): Targets<'a>, edit: &Edit) -> Shape<'a> {
+    Shape { members: found.into_iter().map(|it| (it, edit.clone())).collect(), missing, ..Shape::default() }
+}
+
+fn no_match(selector: &Selector, scope: &Scope) -> Problem {
+    Problem::failed("no-match", format!("nothing matches {}", query::describe(selector)))
+        .cause(format!("looked in account {}, region {}", scope.account, scope.region))
+        .hint("names and tags match exactly, case included; `refit list` shows what is there")
+}
+
+/// "did you mean …?", if one of `known` is a few slips away from what was typed.
+fn near_miss<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> Option<String> {
+    let slips =
+        known.map(|name| (strsim::damerau_levenshtein(&typed.to_lowercase(), &name.to_lowercase()), name));
+    slips.filter(|(slips, _)| *slips <= 2).min().map(|(_, name)| format!("did you mean {name}?"))
+}
+
 fn matching<'a>(
     selector: &Selector,
     edit: &Edit,
@@ -136,9 +182,7 @@ fn matching<'a>(
         });
     }
     if resources.is_empty() {
-        return Err(Problem::failed("no-match", format!("nothing matches {}", query::describe(selector)))
-            .cause(format!("looked in account {}, region {}", scope.account, scope.region))
-            .hint("names and tags match exactly, case included; `refit list` shows what is there"));
+        return Err(no_match(selector, scope));
     }
     let missing = query::unmatched(selector, &resources);
     Ok((resources, missing.into_iter().map(|(kind, text)| scope.key(kind, &text)).collect()))

@@ -1,6 +1,6 @@
 //! What becomes of a resource that several entries select.
 
-use crate::model::{Edit, Entry, Field, Kind, Power, Problem, Resource, Value, Wait};
+use crate::model::{Edit, Entry, Field, Kind, Power, Problem, Resource, Wait};
 
 /// One entry's wish for one resource.
 pub(super) struct Wish<'a> {
@@ -18,7 +18,7 @@ pub(super) fn merge(resource: &Resource, wishes: &[Wish<'_>]) -> Result<Edit, Pr
                 return Err(conflict(resource.label(), earlier.entry, later.entry).cause(cause));
             }
         }
-        values(&later.edit).iter().for_each(|(field, value)| merged.set(field, value));
+        later.edit.values().iter().for_each(|(field, value)| merged.set(field, value));
         merged.tags.purge |= later.edit.tags.purge;
     }
     Ok(merged)
@@ -46,8 +46,8 @@ fn disagreement(resource: &Resource, one: &Wish<'_>, other: &Wish<'_>) -> Option
         return Some("all its changes must be in one entry".into());
     }
     [(one, other), (other, one)].into_iter().find_map(|(one, other)| {
-        let (ours, here, there) = (values(&one.edit), name(one.entry), name(other.entry));
-        values(&other.edit).into_iter().find_map(|(field, theirs)| {
+        let (ours, here, there) = (one.edit.values(), name(one.entry), name(other.entry));
+        other.edit.values().into_iter().find_map(|(field, theirs)| {
             match ours.iter().find(|(known, _)| *known == field) {
                 Some((_, ours)) if *ours == theirs => None,
                 Some((_, ours)) => Some(format!("{field} is {ours} in {here}, and {theirs} in {there}")),
@@ -63,23 +63,10 @@ fn disagreement(resource: &Resource, one: &Wish<'_>, other: &Wish<'_>) -> Option
     })
 }
 
-/// Whether [`values`] says all that the edit does, but for a purge.
+/// Whether [`Edit::values`] says all that the edit does, but for a purge.
 fn is_plain(edit: &Edit) -> bool {
     let mut rebuilt = Edit::default();
-    values(edit).iter().for_each(|(field, value)| rebuilt.set(field, value));
+    edit.values().iter().for_each(|(field, value)| rebuilt.set(field, value));
     rebuilt.tags.purge = edit.tags.purge;
     rebuilt == *edit
-}
-
-/// Each field that an edit of an instance names, with its value.
-pub(super) fn values(edit: &Edit) -> Vec<(Field, Value)> {
-    let mut values = Vec::new();
-    values.extend(edit.instance_type.as_deref().map(|name| (Field::InstanceType, name.into())));
-    values.extend(edit.ebs_optimized.map(|on| (Field::EbsOptimized, on.into())));
-    values.extend(edit.power.map(|power| (Field::State, power.leads_to())));
-    values.extend(edit.protection.iter().map(|(which, on)| (Field::Protection(*which), (*on).into())));
-    values.extend(edit.tags.set.iter().map(|(key, text)| (Field::Tag(key.clone()), text.as_str().into())));
-    values.extend(edit.tags.remove.iter().map(|key| (Field::Tag(key.clone()), Value::Absent)));
-    values.extend(edit.settings.clone());
-    values
 }

@@ -12,6 +12,9 @@ pub fn recheck<'a>(
     if let Some(verdict) = super::stack::recheck(change, lookup) {
         return verdict;
     }
+    if change.launch().is_some() {
+        return Known::Is(Ok(change.steps.clone()));
+    }
     let now = lookup.exact_values(&change.key, &change.before);
     let verdict = lookup.resource(&change.key).and_then(|resource| match resource {
         None if !environment::comes_or_goes(change) => Known::Is(Err("it no longer exists".to_owned())),

@@ -8,6 +8,7 @@ use crate::model::{Change, Code, Entry, Lookup, Plan, Problem, Request, Scope, T
 /// its key is planned in its own region.
 pub fn across(request: &Request, scopes: &[Scope], lookup: &Lookup<'_>) -> Result<Plan, Problem> {
     let home = scopes.first().cloned().unwrap_or_default();
+    let scopes = of_a_file(request, scopes)?;
     let mut parts = BTreeMap::<&Scope, Vec<Entry>>::new();
     for entry in &request.entries {
         let places = match &entry.target {
@@ -42,7 +43,7 @@ pub fn across(request: &Request, scopes: &[Scope], lookup: &Lookup<'_>) -> Resul
         return Err(problem.cause(format!("looked in {} regions of account {}", scopes.len(), home.account)));
     }
     let by_selector = request.entries.iter().any(|entry| !matches!(entry.target, Target::Exactly(_)));
-    if by_selector {
+    if by_selector && scopes.len() > 1 {
         keep_what_is_missing_everywhere(&mut plans);
     }
     let mut whole =
@@ -50,9 +51,24 @@ pub fn across(request: &Request, scopes: &[Scope], lookup: &Lookup<'_>) -> Resul
     for plan in plans {
         whole.changes.extend(plan.changes);
         whole.remarks.extend(plan.remarks);
+        whole.headcounts.extend(plan.headcounts);
         whole.matched.extend(plan.matched);
     }
     Ok(whole)
+}
+
+/// A file is for one region, or it would launch and create its resources in each.
+fn of_a_file<'a>(request: &Request, scopes: &'a [Scope]) -> Result<&'a [Scope], Problem> {
+    if scopes.len() < 2 || request.entries.iter().all(|entry| entry.origin.is_none()) {
+        return Ok(scopes);
+    }
+    let Some(region) = &request.region else {
+        let message = format!("a request file is for one region, and {} are open", scopes.len());
+        return Err(Problem::refused("wrong-scope", message).hint("name it with `region` in the file"));
+    };
+    // A region that is not open is refused by the planner, like any other wrong place.
+    let named = scopes.iter().position(|scope| *scope.region == **region).unwrap_or(0);
+    Ok(&scopes[named..=named])
 }
 
 /// A name is found if any region has it. One that none has is told once.

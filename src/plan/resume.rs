@@ -18,7 +18,9 @@ pub fn resume(run: &Run, direction: Direction, lookup: &Lookup<'_>) -> Plan {
     let halted = failures > run.plan.rollout.max_failures
         || run.outcomes().any(|outcome| outcome.left_stopped && !outcome.resumable);
     let remaining = |(change, log): (&Change, &ChangeLog)| {
-        if !log.steps.is_empty() {
+        if !log.steps.is_empty() && change.launch().is_some() {
+            instance::fleet::resumed(change, log, direction)
+        } else if !log.steps.is_empty() {
             // What had begun to roll back did so for a reason, and carries on that way.
             touched(change, log, if log.rolling_back { Direction::Back } else { direction }, lookup)
         } else if direction == Direction::Back || (halted && change.is_rolling()) {
@@ -45,7 +47,7 @@ pub fn resume(run: &Run, direction: Direction, lookup: &Lookup<'_>) -> Plan {
         scope: run.plan.scope.clone(),
         purpose: Purpose::Resume { run: run.id.clone(), accepted: run.consent.clone() },
         rollout: Rollout { max_failures, ..run.plan.rollout },
-        matched: run.plan.changes.iter().map(|change| change.key.clone()).collect(),
+        matched: run.changes().filter_map(|(change, log)| log.subject(change)).collect(),
         changes,
         ..Plan::default()
     }

@@ -8,7 +8,8 @@ pub fn settings(resource: &Resource, staged: Option<&Edit>, lookup: &Lookup<'_>)
     let protections = resource.key().kind.protections().iter().map(|which| flag(Field::Protection(*which)));
     let own = match resource {
         Resource::Instance(instance) => {
-            Vec::from_iter(instance.ebs_optimized.map(|_| flag(Field::EbsOptimized)))
+            let ebs_optimized = instance.ebs_optimized.map(|_| flag(Field::EbsOptimized));
+            super::instance::attributes::settings(instance, lookup).into_iter().chain(ebs_optimized).collect()
         }
         Resource::Stack(stack) => {
             super::stack::settings(stack, staged.and_then(|edit| edit.stack.template.as_ref()), lookup)

@@ -42,7 +42,11 @@ impl Watch {
         // A resize is always seen through, since its rollback depends on that.
         let hasty = change.wait.skip
             && !change.is_rolling()
-            && change.steps.last().is_some_and(|last| last.action == *action);
+            && change
+                .steps
+                .iter()
+                .rfind(|step| step.action.is_power())
+                .is_some_and(|last| last.action == *action);
         let reason_before = instance(key, before).and_then(|instance| instance.state_reason.clone());
         let batch = environment::Watch::new(key, before);
         Self {
@@ -88,6 +92,13 @@ impl Watch {
             (Action::Terminate, State::Terminated)
             | (Action::Start, State::Running)
             | (Action::Stop | Action::ForceStop, State::Stopped) => Settling::Done,
+            // A launch that is resumed may have got as far as its stop.
+            (Action::Launch(_), State::Running | State::Stopping | State::Stopped) => Settling::Done,
+            (Action::Launch(_), State::ShuttingDown | State::Terminated) => {
+                let reason =
+                    instance.state_reason.as_ref().map_or("no reason given", |reason| &reason.message);
+                Settling::Broken(format!("it was terminated ({reason})"))
+            }
             (Action::Terminate, _) => Settling::NotYet,
             _ if instance.is_gone() => Settling::Broken("something else terminated it".into()),
             // A start can be accepted and then fall back. But `stopped` may also be an old read.
@@ -113,7 +124,7 @@ impl Watch {
 }
 
 /// Whether the settings that `action` writes have its values.
-pub(super) fn shows<'a>(action: &Action, key: &ResourceKey, lookup: &Lookup<'a>) -> Known<'a, bool> {
+pub fn shows<'a>(action: &Action, key: &ResourceKey, lookup: &Lookup<'a>) -> Known<'a, bool> {
     let wanted: Values = match action {
         Action::SetType(name) => [(Field::InstanceType, name.as_str().into())].into(),
         Action::SetEbsOptimized(on) => [(Field::EbsOptimized, (*on).into())].into(),
@@ -121,6 +132,7 @@ pub(super) fn shows<'a>(action: &Action, key: &ResourceKey, lookup: &Lookup<'a>)
         Action::SetTags(tags) => {
             tags.iter().map(|(key, value)| (Field::Tag(key.clone()), value.as_str().into())).collect()
         }
+        Action::Adjust(adjustment) => [adjustment.outcome()].into(),
         Action::RemoveTags(keys) => keys.iter().map(|key| (Field::Tag(key.clone()), Value::Absent)).collect(),
         Action::Batch(write) => return environment::has_settled(key, write, lookup),
         Action::Start
@@ -129,6 +141,7 @@ pub(super) fn shows<'a>(action: &Action, key: &ResourceKey, lookup: &Lookup<'a>)
         | Action::Reboot
         | Action::Terminate
         | Action::Stack(_)
+        | Action::Launch(_)
         | Action::AwaitChecks => {
             return Known::Is(false);
         }

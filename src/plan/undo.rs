@@ -1,7 +1,7 @@
 //! The request that reverses a run.
 
 use crate::model::{
-    Action, Change, ChangeLog, Code, Edit, Entry, Field, FieldChange, Finding, Kind, Problem, Purpose,
+    Action, Change, ChangeLog, Code, Edit, Entry, Field, FieldChange, Finding, Kind, Power, Problem, Purpose,
     Request, Rollout, Run, RunState, State, Target, Undoing,
 };
 
@@ -21,6 +21,11 @@ pub fn undo(run: &Run, rollout: Rollout) -> Result<Request, Problem> {
 }
 
 fn inverse(change: &Change, log: &ChangeLog) -> Option<Entry> {
+    if change.launch().is_some() {
+        let edit =
+            Edit { power: Some(Power::Terminate), undoing: Some(Undoing::default()), ..Edit::default() };
+        return Some(Entry::new(Target::Exactly(log.subject(change)?), edit));
+    }
     let mut changed = match &log.outcome {
         Some(outcome) if !outcome.resumable => outcome.changed(change),
         // It was abandoned part-way. Fields that it never reached plan as no change.

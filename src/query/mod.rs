@@ -2,8 +2,10 @@
 
 mod filter;
 mod selector;
+mod wildcard;
 mod words;
 
 pub use filter::{Audit, Filter, Row, Verdict};
-pub use selector::{Selection, describe, select, unmatched, validate};
+pub use selector::{Selection, as_filters, describe, select, unmatched, validate};
+pub use wildcard::wildcard_matches;
 pub use words::Words;

@@ -125,6 +125,18 @@ fn searches(selector: &Selector, conditions: &[Filter]) -> Vec<Vec<Filter>> {
     searches
 }
 
+/// Conditions that must all hold, for a selector that does not mix ids with names.
+pub fn as_filters(selector: &Selector) -> Vec<Filter> {
+    let (first, repeated) = conditions(selector);
+    let named = [("instance-id", &selector.ids), ("tag:Name", &selector.names)];
+    let named = named.into_iter().filter(|(_, values)| !values.is_empty());
+    let named = named.map(|(name, values)| Filter {
+        name: name.to_owned(),
+        values: values.iter().map(|it| literal(it)).collect(),
+    });
+    named.chain(first).chain(repeated).collect()
+}
+
 fn literal(text: &str) -> String {
     text.replace('\\', r"\\").replace('*', r"\*").replace('?', r"\?")
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Line, Tone, words};
+use super::{Line, Tone, launch, words};
 use crate::model::{
     Change, Code, Consent, Direction, Field, FieldChange, Finding, Grade, Identity, Plan, Purpose, Run,
     Scope, Value,
@@ -57,6 +57,7 @@ pub fn plan(identity: &Identity, plan: &Plan, consent: &Consent) -> Vec<Line> {
     let mut lines = vec![target_of(identity, plan)];
     let (spans_regions, mut region) = (plan.regions().len() > 1, None);
     lines.extend(purpose(plan).map(|purpose| Line::of(Tone::Accent, purpose)));
+    lines.extend(plan.headcounts.iter().map(launch::headcount));
     for each in &plan.changes {
         lines.push(Line::default());
         if spans_regions && region.replace(&each.key.scope) != Some(&each.key.scope) {
@@ -107,7 +108,9 @@ pub fn change(change: &Change, consent: &Consent, detail: Detail) -> Vec<Line> {
     let heading = match change.is_blocked(consent) {
         true => Line::of(Tone::Bad, "✗ ").hang().join(title(change)).add(Tone::Bad, "  blocked"),
         false if change.has_risk(Code::Terminate) => Line::of(Tone::Bad, "- ").hang().join(title(change)),
-        false if change.fate() == Some("create") => Line::of(Tone::Good, "+ ").hang().join(title(change)),
+        false if change.fate() == Some("create") || change.launch().is_some() => {
+            Line::of(Tone::Good, "+ ").hang().join(title(change))
+        }
         false => Line::of(Tone::Changed, "~ ").hang().join(title(change)),
     };
     let mut lines = vec![match change.resumed {
@@ -136,14 +139,21 @@ pub fn change(change: &Change, consent: &Consent, detail: Detail) -> Vec<Line> {
 
 fn row(change: &Change, mark: &str, tone: Tone, label: &str) -> Line {
     let labels = change.fields.iter().map(|field| Line::of(Tone::Plain, field.field.to_string()).width());
-    let most = if change.stack.is_some() { MAX_LABEL_WIDTH + "parameter ".len() } else { MAX_LABEL_WIDTH };
-    let width = labels.max().unwrap_or(0).clamp("steps".len(), most);
+    let least = if change.launch().is_some() { "private IP" } else { "steps" };
+    let has_long_labels =
+        change.stack.is_some() || change.fields.iter().any(|it| matches!(it.field, Field::Interface(_)));
+    let most = if has_long_labels { MAX_LABEL_WIDTH + "parameter ".len() } else { MAX_LABEL_WIDTH };
+    let width = labels.max().unwrap_or(0).clamp(least.len(), most);
     Line::of(tone, format!("  {mark}")).add(Tone::Dim, label).pad_to(4 + width).plain("  ").hang()
 }
 
 pub fn fields(change: &Change) -> Vec<Line> {
     let mut lines = Vec::new();
     for FieldChange { field, before, after } in &change.fields {
+        // The heading has a new instance's name, and without it a screen can tell like launches once.
+        if change.launch().is_some() && *field == Field::Tag("Name".into()) && change.name.is_some() {
+            continue;
+        }
         let label = field.to_string();
         lines.push(match (before, after) {
             (Value::Absent, _) => row(change, "+ ", Tone::Good, &label).add(Tone::Good, after.to_string()),
@@ -163,6 +173,10 @@ pub fn fields(change: &Change) -> Vec<Line> {
             lines.extend(
                 (!notes.is_empty())
                     .then(|| row(change, "  ", Tone::Plain, "").add(Tone::Dim, notes.join(", "))),
+            );
+            let parts = change.launch().into_iter().flat_map(launch::rows);
+            lines.extend(
+                parts.map(|(label, text)| row(change, "+ ", Tone::Good, label).add(Tone::Good, text)),
             );
         }
     }
@@ -221,11 +235,20 @@ fn sums(plan: &Plan, consent: &Consent, price_basis: &str) -> Vec<Line> {
         return vec![Line::of(Tone::Good, "No changes: ").plain(matched)];
     }
     let (ready, blocked) = (plan.ready(consent).count(), plan.blocked(consent).count());
-    let mut line = Line::of(Tone::Strong, format!("{ready} to change"));
+    let launching = plan.ready(consent).filter(|change| change.launch().is_some()).count();
+    let mut line = Line::of(
+        Tone::Strong,
+        match (launching, ready - launching) {
+            (0, others) => format!("{others} to change"),
+            (_, 0) => format!("{launching} to launch"),
+            (_, others) => format!("{launching} to launch, {others} to change"),
+        },
+    );
     if blocked > 0 {
         line = line.plain(", ").add(Tone::Bad, format!("{blocked} blocked"));
     }
-    let unchanged = plan.matched.len().saturating_sub(plan.changes.len());
+    let unchanged =
+        plan.matched.len().saturating_sub(plan.changes.iter().filter(|it| it.launch().is_none()).count());
     if unchanged > 0 {
         line = line.plain(format!(", {unchanged} unchanged"));
     }

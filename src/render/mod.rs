@@ -2,6 +2,7 @@
 
 pub mod command;
 pub mod diff;
+pub mod launch;
 mod place;
 pub mod run;
 pub mod stack;

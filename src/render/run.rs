@@ -51,6 +51,7 @@ pub fn summary(plan: &Plan) -> String {
         Field::Stack(StackField::ChangeSet(_)) if field.after == Value::Absent => "discard a change set of",
         Field::Stack(StackField::ChangeSet(_)) if field.after == "waiting".into() => "propose",
         Field::Stack(_) => "update",
+        Field::Attribute(_) | Field::Interface(_) => "configure",
         Field::Protection(_) if field.after.flag() == Some(true) => "protect",
         Field::Protection(_) => "unprotect",
         Field::State => crate::model::Power::ALL
@@ -60,6 +61,7 @@ pub fn summary(plan: &Plan) -> String {
     };
     let verbs = |change: &Change| match change.fate() {
         Some(fate) => vec![fate],
+        None if change.launch().is_some() => vec!["launch"],
         None => change.fields.iter().map(verb).collect(),
     };
     let verbs: BTreeSet<_> = plan.changes.iter().flat_map(verbs).collect();
@@ -79,6 +81,9 @@ pub fn outcome(change: &Change, outcome: &Outcome) -> Vec<Line> {
     let (tone, symbol) = mark(outcome.status);
     let heading = Line::of(tone, format!("{symbol} ")).hang().join(diff::title(change));
     let mut heading = heading.add(tone, format!("  {}", outcome.status.label()));
+    if let Some(id) = &outcome.launched {
+        heading = heading.add(Tone::Dim, " · ").plain(id);
+    }
     if outcome.left_stopped {
         heading = heading.add(
             Tone::Bad,
@@ -91,7 +96,11 @@ pub fn outcome(change: &Change, outcome: &Outcome) -> Vec<Line> {
             .plain(format!("down {}", words::duration(Duration::from_secs(seconds))));
     }
     if let Some(address) = &outcome.new_public_ip {
-        heading = heading.add(Tone::Dim, " · ").plain(format!("new IP {address}"));
+        heading = heading.add(Tone::Dim, " · ").plain(if outcome.launched.is_some() {
+            address.clone()
+        } else {
+            format!("new IP {address}")
+        });
     }
     let indented = |tone, text: &str| Line::of(Tone::Plain, "    ").hang().add(tone, text);
     let mut lines = vec![heading];

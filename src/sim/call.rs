@@ -6,6 +6,17 @@ use std::time::Duration;
 use super::wire::Request;
 
 const WRITES: &[&str] = &[
+    "AssociateIamInstanceProfile",
+    "AttachNetworkInterface",
+    "DetachNetworkInterface",
+    "DisassociateIamInstanceProfile",
+    "ModifyInstanceCreditSpecification",
+    "ModifyInstanceMetadataOptions",
+    "ModifyNetworkInterfaceAttribute",
+    "MonitorInstances",
+    "ReplaceIamInstanceProfileAssociation",
+    "RunInstances",
+    "UnmonitorInstances",
     "CreateTags",
     "DeleteTags",
     "ModifyInstanceAttribute",

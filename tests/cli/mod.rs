@@ -9,6 +9,7 @@ mod files;
 mod guards;
 mod history;
 mod json;
+mod launch;
 mod list;
 mod manual;
 mod prompt;

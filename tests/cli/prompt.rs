@@ -4,7 +4,7 @@ use super::{WEB_1, sandbox};
 use crate::support::{Sandbox, Signal, Terminal, key};
 
 fn asking(sandbox: &Sandbox, line: &str) -> Terminal {
-    let mut terminal = sandbox.terminal(line, 120, 120);
+    let mut terminal = sandbox.terminal(line, 120, 200);
     terminal.wait_for("Apply 1 change? [y/N]");
     sandbox.assert_no_writes();
     terminal

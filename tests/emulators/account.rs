@@ -19,7 +19,7 @@ const REGION: &str = "us-east-1";
 pub struct Account {
     pub sandbox: Sandbox,
     pub wiretap: Wiretap,
-    ec2: aws_sdk_ec2::Client,
+    pub ec2: aws_sdk_ec2::Client,
     cloudformation: aws_sdk_cloudformation::Client,
     pub batch: aws_sdk_batch::Client,
     pub runtime: Runtime,
@@ -131,16 +131,20 @@ impl Account {
         reply.unwrap().stacks()[0].enable_termination_protection.unwrap()
     }
 
-    /// Gives its ARN. refit has no IAM client, so this is a bare request, which moto routes by its header.
+    /// Gives its ARN.
     pub fn create_role(&self, name: &str) -> String {
-        let body =
-            format!("Action=CreateRole&Version=2010-05-08&RoleName={name}&AssumeRolePolicyDocument=none");
+        self.iam(&format!("CreateRole&RoleName={name}&AssumeRolePolicyDocument=none"));
+        format!("arn:aws:iam::123456789012:role/{name}")
+    }
+
+    /// refit has no IAM client, so this is a bare request, which moto routes by its header.
+    pub fn iam(&self, action: &str) {
+        let body = format!("Version=2010-05-08&Action={action}");
         let headers = format!(
             "Authorization: AWS4-HMAC-SHA256 Credential={ACCESS_KEY}/20250101/{REGION}/iam/aws4_request\r\n\
              Content-Type: application/x-www-form-urlencoded\r\n"
         );
         post(self.address, "/", &headers, &body);
-        format!("arn:aws:iam::123456789012:role/{name}")
     }
 
     #[track_caller]

@@ -8,5 +8,6 @@ mod batch;
 mod console;
 mod ministack;
 mod moto;
+mod requests;
 mod stacks;
 mod wiretap;

@@ -206,7 +206,8 @@ fn missing_field_is_no_evidence_for_a_blocker() {
 #[test]
 fn encrypted_volume_rules_out_a_type_without_encryption() {
     let (instance, mut observation) = (Instance::default(), Observation::default());
-    let volume = refit::model::Volume { id: "vol-1".into(), encrypted: true, kms_key: None };
+    let volume =
+        refit::model::Volume { id: "vol-1".into(), encrypted: true, kms_key: None, ..Default::default() };
     observation.record(Read::Volumes(instance.key.clone()), Ok(Fact::Volumes(vec![volume])));
     let new = TypeSpec { ebs_encryption: Support::Unsupported, ..TypeSpec::default() };
     assert_eq!(obstacle(&instance, &new, observation), Some(Code::EncryptedVolumes));

@@ -95,6 +95,11 @@ pub async fn volumes(reader: &Reader, ids: Vec<String>) -> ById {
             id: found.volume_id.unwrap_or_default(),
             encrypted: found.encrypted == Some(true),
             kms_key: crate::aws::present(found.kms_key_id),
+            volume_type: word(found.volume_type),
+            size: found.size,
+            iops: found.iops,
+            throughput: found.throughput,
+            snapshot_id: crate::aws::present(found.snapshot_id),
         };
         for id in found.attachments.into_iter().flatten().filter_map(|attachment| attachment.instance_id) {
             attached.entry(id).or_default().push(volume.clone());

@@ -8,8 +8,8 @@ use super::{filter, word};
 use crate::{
     aws::{Reader, calls::all_pages, present, reader::ById, timestamp},
     model::{
-        Attachment, Fact, Fault, Filter, Instance, Interface, Kind, Resource, Scope, SecurityGroup, State,
-        StateReason,
+        Attachment, Attribute, Fact, Fault, Filter, Instance, Interface, Kind, Resource, Scope,
+        SecurityGroup, State, StateReason,
     },
 };
 
@@ -52,6 +52,11 @@ fn instance(found: sdk::Instance, scope: &Scope) -> Option<Instance> {
     let primary =
         interfaces.iter().filter_map(|it| it.attachment()).find(|it| it.device_index().unwrap_or(0) == 0);
     let reservation = found.capacity_reservation_specification.as_ref();
+    // With several interfaces, an instance's groups and its check are its primary one's.
+    let primary_of_several = interfaces
+        .iter()
+        .find(|it| interfaces.len() > 1 && it.attachment().and_then(|it| it.device_index) == Some(0));
+    let groups = primary_of_several.map_or(found.security_groups, |it| it.groups.clone());
     let cpu = found.cpu_options.as_ref();
     Some(Instance {
         key: scope.key(Kind::Instance, &found.instance_id?),
@@ -86,7 +91,7 @@ fn instance(found: sdk::Instance, scope: &Scope) -> Option<Instance> {
         subnet_id: present(found.subnet_id),
         private_ip: present(found.private_ip_address),
         public_ip: present(found.public_ip_address),
-        security_groups: found.security_groups.into_iter().flatten().filter_map(security_group).collect(),
+        security_groups: groups.into_iter().flatten().filter_map(security_group).collect(),
         interfaces: interfaces.iter().map(interface).collect(),
         volumes: found.block_device_mappings.into_iter().flatten().filter_map(attachment).collect(),
         lifecycle: word(found.instance_lifecycle),
@@ -125,9 +130,32 @@ fn instance(found: sdk::Instance, scope: &Scope) -> Option<Instance> {
             .operator
             .filter(|operator| operator.managed == Some(true))
             .map(|operator| operator.principal.unwrap_or_else(|| "an AWS service".into())),
+        metadata: found.metadata_options.as_ref().map(metadata).unwrap_or_default(),
+        source_dest_check: primary_of_several.map_or(found.source_dest_check, |it| it.source_dest_check),
+        detailed_monitoring: found
+            .monitoring
+            .and_then(|it| it.state)
+            .map(|state| matches!(state, sdk::MonitoringState::Enabled | sdk::MonitoringState::Pending)),
+        host_id: present(placement.host_id),
+        partition_number: placement.partition_number,
+        client_token: present(found.client_token),
         tags_in_metadata: found.metadata_options.and_then(|options| options.instance_metadata_tags)
             == Some(sdk::InstanceMetadataTagsState::Enabled),
     })
+}
+
+fn metadata(options: &sdk::InstanceMetadataOptionsResponse) -> Vec<(Attribute, String)> {
+    let shown = [
+        (Attribute::HttpTokens, word(options.http_tokens())),
+        (Attribute::HttpEndpoint, word(options.http_endpoint())),
+        (
+            Attribute::HttpPutResponseHopLimit,
+            options.http_put_response_hop_limit.map(|hops| hops.to_string()),
+        ),
+        (Attribute::HttpProtocolIpv6, word(options.http_protocol_ipv6())),
+        (Attribute::InstanceMetadataTags, word(options.instance_metadata_tags())),
+    ];
+    shown.into_iter().filter_map(|(option, text)| Some((option, text?))).collect()
 }
 
 fn security_group(group: sdk::GroupIdentifier) -> Option<SecurityGroup> {
@@ -138,6 +166,7 @@ fn interface(found: &sdk::InstanceNetworkInterface) -> Interface {
     let attachment = found.attachment();
     Interface {
         id: found.network_interface_id().unwrap_or_default().to_owned(),
+        device_index: attachment.and_then(|it| it.device_index).unwrap_or(0),
         network_card: attachment.and_then(|it| it.network_card_index).unwrap_or(0),
         // A delegated prefix takes the slot of one address.
         ipv4_addresses: found.private_ip_addresses().len() + found.ipv4_prefixes().len(),

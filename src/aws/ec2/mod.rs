@@ -1,7 +1,10 @@
 //! EC2's calls, and its types turned into the model's.
 
+mod adjust;
 pub(super) mod details;
 pub(super) mod instances;
+pub(super) mod launch;
+pub(super) mod parts;
 pub(super) mod types;
 pub(super) mod writes;
 

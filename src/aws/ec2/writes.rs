@@ -47,6 +47,9 @@ pub async fn send(writer: &Writer, ids: &[String], action: &Action, dry_run: boo
             let request = ec2.delete_tags().set_resources(all).set_tags(Some(tags)).set_dry_run(dry_run);
             return caller.call("ec2:DeleteTags", request.send()).await.map(drop);
         }
+        (Action::Adjust(adjustment), [id]) if dry_run.is_none() => {
+            return super::adjust::send(writer, id, adjustment).await;
+        }
         (Action::SetType(name), [id]) => {
             modify(id).instance_type(AttributeValue::builder().value(name).build())
         }

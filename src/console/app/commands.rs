@@ -4,7 +4,9 @@ use super::{App, staging::is_alive};
 use crate::{
     console::{
         context::Context,
-        dialog::{FilterBar, Intent, Question, SettingsEditor, TagEditor, TypePicker, menus, pages},
+        dialog::{
+            FilePrompt, FilterBar, Intent, Question, SettingsEditor, TagEditor, TypePicker, menus, pages,
+        },
         keymap::{COMMANDS, Command, Place},
         message::{Effect, Work},
         pane::{Column, Focus},
@@ -41,6 +43,8 @@ impl App {
                 self.unstage(self.known.staging.keys());
                 self.known.staging.toggles.clear();
             }
+            Command::OpenFile => self.open(FilePrompt::to_open(&self.last_file)),
+            Command::SaveFile => self.ask_where_to_save(),
             Command::Review => self.review_staged(),
             Command::Filter => self.open(FilterBar::new(self.panes.list().filter_text())),
             Command::Audits => self.open(menus::audits(
@@ -118,6 +122,8 @@ impl App {
             Intent::ShowStack(key) => self.show_stack(key, Part::Resources),
             Intent::GoTo(key) => self.go_to(&key),
             Intent::ChangeSet(key, wish) => self.stage_change_set(&key, wish),
+            Intent::OpenFile(path) => self.open_file(path),
+            Intent::SaveFile(path) => self.save_file(path),
             Intent::Review(subject) => self.review(subject),
             Intent::Preview(subject) => self.preview(subject),
             Intent::Apply(preview, consent) => self.apply(preview, consent),

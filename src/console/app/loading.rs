@@ -133,6 +133,7 @@ impl App {
                 self.tell(format!("Run {id} is abandoned. Its resources are as it left them."));
                 self.work(Work::History);
             }
+            Reply::FileSaved(saved) => self.on_file_saved(saved),
             Reply::Calls(calls) => self.calls = calls,
             Reply::SavedFilters(Ok(filters)) => self.saved_filters = filters,
             Reply::Abandoned(Err(problem)) | Reply::SavedFilters(Err(problem)) => self.complain(&problem),

@@ -1,6 +1,7 @@
 //! The console's state. It changes only on a message, and does no I/O.
 
 mod commands;
+mod files;
 mod frame;
 mod input;
 mod loading;
@@ -88,6 +89,10 @@ pub struct App {
     preview_ticket: u64,
     /// A review that waits for protection flags to be read.
     review_waits: bool,
+    /// Whether the newest review is of the staged changes, which applying it then uses up.
+    reviews_staged: bool,
+    /// The request file that was last opened or saved.
+    last_file: String,
     profiles: Vec<Profile>,
     /// The profiles that wait for the operator to sign in again.
     lapses: Vec<Lapse>,
@@ -150,6 +155,8 @@ impl App {
             run: None,
             preview_ticket: 0,
             review_waits: false,
+            reviews_staged: false,
+            last_file: String::new(),
             profiles: Vec::new(),
             lapses: Vec::new(),
             saved_filters: BTreeMap::new(),

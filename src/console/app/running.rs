@@ -13,8 +13,8 @@ use crate::{
     },
     engine::Preview,
     model::{
-        Change, Consent, Direction, Event, Fact, Field, Problem, Progress, Purpose, Read, Report, Run,
-        RunState, Scope, Status,
+        Change, Consent, Direction, Event, Fact, Field, Problem, Progress, Read, Report, Run, RunState,
+        Scope, Status,
     },
     render::{self, Line, Tone},
 };
@@ -116,6 +116,7 @@ impl App {
 
     pub(super) fn preview(&mut self, subject: Subject) {
         self.preview_ticket += 1;
+        self.reviews_staged = subject == Subject::Staged;
         self.review_waits = subject == Subject::Staged && !self.known.staging.toggles.is_empty();
         if !self.review_waits {
             let account = self.dialog_scope.account.clone();
@@ -136,7 +137,7 @@ impl App {
         let plan = &preview.plan;
         let mut live =
             LiveRun { left_out: plan.blocked(&consent).count(), began: self.known.now, ..LiveRun::default() };
-        if plan.purpose == Purpose::Change {
+        if self.reviews_staged {
             // Only what is blocked stays staged.
             live.edits = self.known.staging.draft.of_account(&plan.scope.account);
             live.edits.iter().for_each(|(key, _)| _ = self.known.staging.unstage(key));

@@ -1,6 +1,7 @@
 //! Dialogs. They form a stack, and the top one gets all input. A dialog changes only itself: for
 //! anything else it answers with an [`Intent`].
 
+mod file_prompt;
 mod filter_bar;
 mod menu;
 pub mod menus;
@@ -19,6 +20,7 @@ mod type_picker;
 use std::{collections::BTreeSet, sync::Arc};
 
 use crossterm::event::KeyEvent;
+pub use file_prompt::FilePrompt;
 pub use filter_bar::FilterBar;
 pub use mfa_prompt::MfaPrompt;
 pub use question::Question;
@@ -75,6 +77,8 @@ pub enum Intent {
     /// To its row in its pane.
     GoTo(ResourceKey),
     ChangeSet(ResourceKey, Waiting),
+    OpenFile(String),
+    SaveFile(String),
     Review(Subject),
     /// For the review that is open.
     Preview(Subject),

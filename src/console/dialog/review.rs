@@ -197,6 +197,7 @@ impl Review {
             .zip(1..)
             .map(|(code, number)| self.risk(plan, code, number))
             .collect();
+        lines.extend(plan.headcounts.iter().map(crate::render::launch::headcount));
         let consent = self.consent(plan);
         let told = plan
             .changes
@@ -206,6 +207,7 @@ impl Review {
             lines.extend((!lines.is_empty()).then(Line::default));
             lines.extend(group.lines(width));
         }
+        lines.extend(diff::remarks(plan));
         lines
     }
 
@@ -295,6 +297,7 @@ impl Dialog for Review {
         let title = match (&self.subject, self.plan().and_then(diff::purpose)) {
             (Subject::Resume(run, Direction::Back), _) => format!("Review: taking run {run} back"),
             (Subject::Undo(_), _) => "Review: undo".to_owned(),
+            (Subject::File(path), _) => format!("Review: {path}"),
             (_, Some(purpose)) => format!("Review: {purpose}"),
             (_, None) => "Review".to_owned(),
         };
@@ -373,6 +376,9 @@ impl Dialog for Review {
     }
 
     fn previewed(&mut self, preview: Result<Arc<Preview>, Problem>) {
+        if let (None, Ok(preview)) = (&self.preview, &preview) {
+            self.accepted.clone_from(&preview.allowed);
+        }
         self.preview.get_or_insert(preview);
     }
 }

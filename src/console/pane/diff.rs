@@ -45,6 +45,7 @@ impl Told {
         let sign = match change.is_blocked(consent) {
             true => (Line::of(Tone::Bad, "✗ "), Line::of(Tone::Bad, "  blocked")),
             false if change.has_risk(Code::Terminate) => (Line::of(Tone::Bad, "- "), Line::default()),
+            false if change.launch().is_some() => (Line::of(Tone::Good, "+ "), Line::default()),
             false => (Line::of(Tone::Changed, "~ "), Line::default()),
         };
         let text: Vec<_> = body.iter().map(Line::text).collect();

@@ -1,5 +1,7 @@
 //! Plans a change to an instance, and puts its steps in order.
 
+pub(super) mod attributes;
+pub(super) mod fleet;
 mod outage;
 mod power;
 mod resize;
@@ -34,6 +36,7 @@ pub(super) fn plan(
     }
     // What is cheap to reverse comes first, so that its failure costs no downtime.
     tags::plan(change, instance, &edit.tags);
+    let after_resize = attributes::plan(change, instance, edit, lookup);
     let mut last = None;
     for (which, on) in &edit.protection {
         let step = protect(change, instance, *which, *on, lookup);
@@ -45,6 +48,7 @@ pub(super) fn plan(
     }
     let while_stopped = resize::plan(change, instance, edit, lookup);
     power::plan(change, instance, edit, while_stopped, rollout, lookup);
+    change.steps.extend(after_resize);
     // Stop protection would block the stop that a rollback needs, so it goes on at the very end.
     let after_outage = change.steps.iter().any(|step| step.action.is_power());
     change.steps.extend(last.map(|step| step.keeping(after_outage)));

@@ -1,6 +1,6 @@
 //! Reading and changing one attribute of one instance.
 
-use super::{compatibility, ensure_self_managed, locate, subject};
+use super::{compatibility, ensure_self_managed, locate, settings, subject};
 use crate::sim::wire::{Refusal, Request, Xml};
 use crate::sim::{Fleet, Instance, RootDevice, State, catalogue};
 
@@ -23,6 +23,10 @@ pub fn describe(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(
     let instance = subject(request, fleet)?;
     let name = request.require("Attribute")?;
     let value = match name {
+        "userData" => {
+            xml.element(name, |xml| xml.optional("value", instance.origin.user_data.as_ref()));
+            return Ok(());
+        }
         "disableApiTermination" => instance.termination_protection,
         "disableApiStop" => instance.stop_protection,
         _ => {
@@ -36,6 +40,9 @@ pub fn describe(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(
 }
 
 pub fn modify(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
+    if settings::is_of_the_network(request) {
+        return settings::modify_network(request, fleet);
+    }
     let position = locate(request, fleet, &[request.require("InstanceId")?])?[0];
     let (attribute, value) = requested_change(request)?;
     check(&fleet.instances[position], attribute, value)?;

@@ -102,7 +102,7 @@ fn check_storage(instance: &Instance, spec: &InstanceType) -> Result<(), Refusal
         format!("The instance type '{name}' does not support encrypted volumes."),
     )?;
     let slots_for_interfaces = match spec.volume_limit.as_str() {
-        "shared" => instance.interfaces.saturating_sub(1),
+        "shared" => instance.interface_count().saturating_sub(1),
         _ => 0,
     };
     refuse_if(
@@ -115,9 +115,9 @@ fn check_storage(instance: &Instance, spec: &InstanceType) -> Result<(), Refusal
 fn check_network(instance: &Instance, spec: &InstanceType) -> Result<(), Refusal> {
     let name = &spec.name;
     refuse_if(
-        instance.interfaces > spec.max_interfaces,
+        instance.interface_count() > spec.max_interfaces,
         "AttachmentLimitExceeded",
-        format!("Interface count {} exceeds the limit for {name}", instance.interfaces),
+        format!("Interface count {} exceeds the limit for {name}", instance.interface_count()),
     )?;
     refuse_if(
         instance.ipv4_addresses > spec.ipv4_per_interface

@@ -9,7 +9,8 @@ pub fn write_instance(xml: &mut Xml, instance: &Instance, fleet: &Fleet) {
     xml.text("instanceType", &instance.instance_type);
     xml.time("launchTime", instance.lifecycle.last_started);
     xml.optional("keyName", instance.key_name.as_ref());
-    xml.element("monitoring", |xml| xml.text("state", "disabled"));
+    xml.element("monitoring", |xml| xml.text("state", switch(instance.monitoring)));
+    xml.text("clientToken", &instance.origin.client_token);
     write_state(xml, "instanceState", instance.state);
     write_state_reason(xml, instance);
     write_image(xml, instance);
@@ -26,6 +27,10 @@ pub fn write_instance(xml: &mut Xml, instance: &Instance, fleet: &Fleet) {
             xml.text("value", value);
         });
     }
+}
+
+fn switch(on: bool) -> &'static str {
+    if on { "enabled" } else { "disabled" }
 }
 
 pub fn write_state(xml: &mut Xml, name: &str, state: State) {
@@ -133,11 +138,12 @@ fn write_access(xml: &mut Xml, instance: &Instance, fleet: &Fleet) {
         });
     }
     xml.element("metadataOptions", |xml| {
-        let tags = if instance.metadata_tags { "enabled" } else { "disabled" };
         xml.text("state", "applied");
-        xml.text("httpTokens", "required");
-        xml.text("httpEndpoint", "enabled");
-        xml.text("instanceMetadataTags", tags);
+        xml.text("httpTokens", if instance.metadata_tokens { "required" } else { "optional" });
+        xml.text("httpEndpoint", switch(instance.metadata_endpoint));
+        xml.text("httpProtocolIpv6", switch(instance.metadata_ipv6));
+        xml.text("httpPutResponseHopLimit", instance.metadata_hops);
+        xml.text("instanceMetadataTags", switch(instance.metadata_tags));
     });
     xml.element("operator", |xml| {
         xml.text("managed", instance.operator.is_some());
@@ -156,12 +162,12 @@ fn write_storage(xml: &mut Xml, instance: &Instance) {
     }
     let volumes = instance.attached_volumes().filter(|_| instance.state != State::Terminated);
     xml.items("blockDeviceMapping", volumes, |xml, volume| {
-        xml.text("deviceName", &volume.device);
+        xml.text("deviceName", &volume.disk.device);
         xml.element("ebs", |xml| {
             xml.text("volumeId", &volume.id);
             xml.text("status", "attached");
             xml.time("attachTime", instance.lifecycle.created);
-            xml.text("deleteOnTermination", volume.is_root);
+            xml.text("deleteOnTermination", volume.disk.delete_on_termination);
         });
     });
 }
@@ -175,7 +181,7 @@ fn write_network(xml: &mut Xml, instance: &Instance, fleet: &Fleet) {
     xml.element("networkPerformanceOptions", |xml| {
         xml.text("bandwidthWeighting", &instance.bandwidth_weighting);
     });
-    xml.items("networkInterfaceSet", 0..instance.interfaces, |xml, index| {
+    xml.items("networkInterfaceSet", instance.device_indexes(), |xml, index| {
         write_interface(xml, instance, index, fleet);
     });
 }
@@ -183,7 +189,7 @@ fn write_network(xml: &mut Xml, instance: &Instance, fleet: &Fleet) {
 fn write_subnet(xml: &mut Xml, instance: &Instance) {
     xml.text("vpcId", instance.vpc_id());
     xml.text("subnetId", instance.subnet_id());
-    xml.text("sourceDestCheck", true);
+    xml.text("sourceDestCheck", instance.source_dest_check);
     xml.items("groupSet", &instance.security_groups, |xml, name| {
         xml.text("groupId", derived_id("sg", name, 0));
         xml.text("groupName", name);

@@ -12,13 +12,17 @@ use crate::sim::fleet::derived_id;
 use crate::sim::wire::{Page, Refusal, Request, Xml};
 use crate::sim::{Addressing, Fleet, Instance, State};
 
-const INSTANCE_FILTERS: [&str; 11] = [
+const INSTANCE_FILTERS: [&str; 15] = [
     "architecture",
     "availability-zone",
+    "client-token",
     "image-id",
     "instance-id",
     "instance-state-name",
     "instance-type",
+    "instance.group-id",
+    "instance.group-name",
+    "key-name",
     "private-ip-address",
     "subnet-id",
     "tag-key",
@@ -89,21 +93,25 @@ pub fn describe_volumes(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> 
         format!("arn:aws:kms:{}:{}:key/1234abcd-12ab-34cd-56ef-1234567890ab", fleet.region, fleet.account);
     write_page(xml, "volumeSet", page, |xml, (instance, volume)| {
         xml.text("volumeId", &volume.id);
-        xml.text("size", if volume.is_root { 30 } else { 200 });
-        xml.text("volumeType", "gp3");
-        xml.text("iops", 3000);
+        xml.text("size", volume.disk.size);
+        xml.text("volumeType", &volume.disk.volume_type);
+        xml.text("iops", volume.disk.iops);
+        xml.optional("throughput", volume.disk.throughput);
         xml.text("availabilityZone", &instance.zone);
         xml.text("status", "in-use");
         xml.time("createTime", instance.lifecycle.created);
-        xml.text("encrypted", instance.encrypted);
-        xml.optional("kmsKeyId", instance.encrypted.then_some(&key));
+        xml.text("encrypted", volume.disk.encrypted);
+        xml.optional(
+            "kmsKeyId",
+            volume.disk.encrypted.then_some(volume.disk.kms_key.as_ref().unwrap_or(&key)),
+        );
         xml.items("attachmentSet", [volume], |xml, volume| {
             xml.text("volumeId", &volume.id);
             xml.text("instanceId", &instance.id);
-            xml.text("device", &volume.device);
+            xml.text("device", &volume.disk.device);
             xml.text("status", "attached");
             xml.time("attachTime", instance.lifecycle.created);
-            xml.text("deleteOnTermination", volume.is_root);
+            xml.text("deleteOnTermination", volume.disk.delete_on_termination);
         });
     });
     Ok(())
@@ -185,6 +193,12 @@ fn filter_values(instance: &Instance, name: &str) -> Vec<String> {
         "private-ip-address" => instance.private_ip(0, 0),
         "subnet-id" => instance.subnet_id(),
         "vpc-id" => instance.vpc_id(),
+        "client-token" => instance.origin.client_token.clone(),
+        "key-name" => return instance.key_name.iter().cloned().collect(),
+        "instance.group-name" => return instance.security_groups.clone(),
+        "instance.group-id" => {
+            return instance.security_groups.iter().map(|name| derived_id("sg", name, 0)).collect();
+        }
         "tag-key" => return instance.tags.keys().cloned().collect(),
         _ => {
             let value = name.strip_prefix("tag:").and_then(|key| instance.tags.get(key));

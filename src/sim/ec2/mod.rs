@@ -6,7 +6,10 @@ mod console;
 mod filter;
 mod instance_xml;
 mod instances;
+mod launch;
+mod parts;
 mod power;
+mod settings;
 mod tags;
 mod throttle;
 mod types;
@@ -23,21 +26,38 @@ const PAGING: Paging = Paging { parameter: Some("MaxResults"), allowed: 5..=1000
 
 pub fn answer(request: &Request, fleet: &mut Fleet) -> Answer {
     let action: Action = match request.action.as_str() {
+        "AssociateIamInstanceProfile"
+        | "DisassociateIamInstanceProfile"
+        | "ReplaceIamInstanceProfileAssociation" => settings::change_profile,
+        "AttachNetworkInterface" => settings::attach,
         "CreateTags" => tags::create,
         "DeleteTags" => tags::delete,
         "DescribeAddresses" => instances::describe_addresses,
+        "DescribeIamInstanceProfileAssociations" => settings::describe_profiles,
+        "DescribeImages" => parts::describe_images,
         "DescribeInstanceAttribute" => attribute::describe,
         "DescribeInstanceCreditSpecifications" => instances::describe_credits,
         "DescribeInstances" => instances::describe,
         "DescribeInstanceStatus" => instances::describe_status,
         "DescribeInstanceTypeOfferings" => types::describe_offerings,
         "DescribeInstanceTypes" => types::describe,
+        "DescribeKeyPairs" => parts::describe_key_pairs,
+        "DescribeLaunchTemplateVersions" => parts::describe_template_versions,
+        "DescribeNetworkInterfaces" => parts::describe_interfaces,
         "DescribePlacementGroups" => instances::describe_placement_groups,
         "DescribeRegions" => describe_regions,
+        "DescribeSecurityGroups" => parts::describe_groups,
+        "DescribeSubnets" => parts::describe_subnets,
         "DescribeVolumes" => instances::describe_volumes,
+        "DetachNetworkInterface" => settings::detach,
         "GetConsoleOutput" => console::output,
         "ModifyInstanceAttribute" => attribute::modify,
+        "ModifyInstanceCreditSpecification" => settings::modify_credits,
+        "ModifyInstanceMetadataOptions" => settings::modify_metadata,
+        "ModifyNetworkInterfaceAttribute" => settings::modify_interface,
+        "MonitorInstances" | "UnmonitorInstances" => settings::monitor,
         "RebootInstances" => power::reboot,
+        "RunInstances" => launch::run,
         "StartInstances" => power::start,
         "StopInstances" => power::stop,
         "TerminateInstances" => power::terminate,

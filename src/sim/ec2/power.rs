@@ -17,7 +17,7 @@ pub fn start(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), 
             return;
         }
         // With a second interface, the address released by the stop is not replaced.
-        let gets_address = instance.addressing == Addressing::Auto && instance.interfaces == 1;
+        let gets_address = instance.addressing == Addressing::Auto && instance.interface_count() == 1;
         let address = gets_address.then(|| fleet.issue_public_ip());
         let instance = fleet.write_instance(position, request.time);
         instance.public_ip = address.or(instance.public_ip.take());

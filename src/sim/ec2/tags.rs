@@ -14,7 +14,7 @@ type Tag<'a> = (&'a str, Option<&'a str>);
 
 pub fn create(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
     let positions = targets(request, fleet, "ResourceId")?;
-    let tags = requested_tags(request)?;
+    let tags = requested_tags(request, "Tag")?;
     if tags.is_empty() {
         return Err(Refusal::missing_parameter(request.service, "tagSet"));
     }
@@ -33,7 +33,7 @@ pub fn create(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(),
 /// With no tags named, every user tag goes. A tag named with a value goes only if it matches.
 pub fn delete(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
     let positions = targets(request, fleet, "ResourceId")?;
-    let tags = requested_tags(request)?;
+    let tags = requested_tags(request, "Tag")?;
     let is_named = |key: &str, value: &str| {
         let names_it = |tag: &Tag| tag.0 == key && tag.1.is_none_or(|wanted| wanted == value);
         tags.is_empty() || tags.iter().any(names_it)
@@ -46,7 +46,7 @@ pub fn delete(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(),
     Ok(())
 }
 
-fn requested_tags(request: &Request) -> Result<Vec<Tag<'_>>, Refusal> {
+pub fn requested_tags<'a>(request: &'a Request, list: &str) -> Result<Vec<Tag<'a>>, Refusal> {
     let tag = |entry: &String| {
         let key = request.field(entry, "Key").unwrap_or_default();
         let value = request.field(entry, "Value");
@@ -63,10 +63,10 @@ fn requested_tags(request: &Request) -> Result<Vec<Tag<'_>>, Refusal> {
         };
         Err(Refusal::invalid_value(request.service, problem))
     };
-    request.entries("Tag").iter().map(tag).collect()
+    request.entries(list).iter().map(tag).collect()
 }
 
-fn check_fit(instance: &Instance, tags: &[Tag]) -> Result<(), Refusal> {
+pub fn check_fit(instance: &Instance, tags: &[Tag]) -> Result<(), Refusal> {
     let added = || tags.iter().map(|&(key, _)| key);
     if instance.metadata_tags
         && let Some(key) = added().find(|key| key.contains([' ', '/']))

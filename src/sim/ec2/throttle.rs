@@ -58,7 +58,7 @@ fn limits(action: &str, meter: Meter) -> Option<(f64, f64)> {
         (Meter::Instances, "StopInstances" | "TerminateInstances") => (1000.0, 20.0),
         (Meter::Instances, _) => return None,
         (Meter::UnfilteredRequests, _) => (50.0, 10.0),
-        (_, "StartInstances") => (5.0, 2.0),
+        (_, "StartInstances" | "RunInstances") => (5.0, 2.0),
         (_, "TerminateInstances") => (100.0, 5.0),
         (_, "CreateTags" | "DeleteTags") => (100.0, 10.0),
         (_, "ModifyInstanceAttribute" | "RebootInstances" | "StopInstances") => (50.0, 5.0),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Lifecycle, State, derived_id};
+use super::{Disk, Lifecycle, Origin, State, derived_id};
 use crate::sim::catalogue::{self, InstanceType};
 
 /// An `[[instance]]` table. By default: a healthy, running Linux t3.small in the first zone.
@@ -29,7 +29,16 @@ pub struct Instance {
     pub stop_protection: bool,
     /// Whether tags are served as instance metadata, which restricts their keys.
     pub metadata_tags: bool,
+    /// Whether IMDSv2 is required; true by default.
+    pub metadata_tokens: bool,
+    pub metadata_endpoint: bool,
+    pub metadata_ipv6: bool,
+    pub metadata_hops: u32,
+    /// Detailed monitoring.
+    pub monitoring: bool,
     pub key_name: Option<String>,
+    /// An image's id; by default the one of its platform and architecture.
+    pub image: Option<String>,
     /// The name of its IAM instance profile.
     pub profile: Option<String>,
 
@@ -73,6 +82,11 @@ pub struct Instance {
     /// The number of IPv6 addresses on the primary interface.
     pub ipv6_addresses: u32,
     pub security_groups: Vec<String>,
+    /// A subnet's id; by default its zone's default subnet.
+    pub subnet: Option<String>,
+    pub source_dest_check: bool,
+    /// The ids of interfaces that were attached to it, by device index.
+    pub attached: BTreeMap<u32, String>,
     /// The `EnaSupport` flag; true by default.
     pub ena: bool,
     pub ena_express: bool,
@@ -114,6 +128,7 @@ pub struct Instance {
 
     /// The simulator's own bookkeeping.
     pub lifecycle: Lifecycle,
+    pub origin: Origin,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -168,7 +183,13 @@ impl Default for Instance {
             termination_protection: false,
             stop_protection: false,
             metadata_tags: false,
+            metadata_tokens: true,
+            metadata_endpoint: true,
+            metadata_ipv6: false,
+            metadata_hops: 2,
+            monitoring: false,
             key_name: None,
+            image: None,
             profile: None,
             platform: Platform::Linux,
             architecture: String::new(),
@@ -192,6 +213,9 @@ impl Default for Instance {
             ipv4_addresses: 1,
             ipv6_addresses: 0,
             security_groups: vec!["default".into()],
+            subnet: None,
+            source_dest_check: true,
+            attached: BTreeMap::new(),
             ena: true,
             ena_express: false,
             efa: false,
@@ -213,6 +237,7 @@ impl Default for Instance {
             scheduled_event: None,
             cpu: 20.0,
             lifecycle: Lifecycle::default(),
+            origin: Origin::default(),
         }
     }
 }
@@ -268,7 +293,7 @@ impl Instance {
 
     pub(in crate::sim) fn image_id(&self) -> String {
         let image = [self.platform.details(), &self.architecture, &self.virtualization];
-        derived_id("ami", &image.concat(), 0)
+        self.image.clone().unwrap_or_else(|| derived_id("ami", &image.concat(), 0))
     }
 
     pub(in crate::sim) fn vpc_id(&self) -> String {
@@ -276,15 +301,26 @@ impl Instance {
     }
 
     pub(in crate::sim) fn subnet_id(&self) -> String {
-        derived_id("subnet", &self.zone, 0)
+        self.subnet.clone().unwrap_or_else(|| derived_id("subnet", &self.zone, 0))
     }
 
     pub(in crate::sim) fn interface_id(&self, interface: u32) -> String {
-        derived_id("eni", &self.id, interface)
+        self.attached.get(&interface).cloned().unwrap_or_else(|| derived_id("eni", &self.id, interface))
+    }
+
+    pub(in crate::sim) fn device_indexes(&self) -> impl Iterator<Item = u32> {
+        (0..self.interfaces).chain(self.attached.range(self.interfaces..).map(|(index, _)| *index))
+    }
+
+    pub(in crate::sim) fn interface_count(&self) -> u32 {
+        self.device_indexes().count() as u32
     }
 
     /// The `address`th private address of the given interface. Each zone has its own block.
     pub(in crate::sim) fn private_ip(&self, interface: u32, address: u32) -> String {
+        if let (0, 0, Some(chosen)) = (interface, address, &self.origin.private_ip) {
+            return chosen.clone();
+        }
         let zone = u32::from(self.zone.bytes().last().unwrap_or(0).wrapping_sub(b'a') % 4);
         let serial = self.lifecycle.serial;
         let block = (interface + self.interfaces * address) % 256;
@@ -301,21 +337,26 @@ impl Instance {
 
     pub(in crate::sim) fn attached_volumes(&self) -> impl Iterator<Item = Volume> {
         let first = u32::from(self.root_device == RootDevice::InstanceStore);
-        (first..self.volumes).map(|index| Volume {
+        let usual = |index| Disk {
+            device: if index == 0 { self.root_device_name().to_owned() } else { data_device_name(index - 1) },
+            size: if index == 0 { 30 } else { 200 },
+            volume_type: "gp3".into(),
+            iops: 3000,
+            throughput: Some(125),
+            encrypted: self.encrypted,
+            kms_key: None,
+            delete_on_termination: index == 0,
+        };
+        (first..self.volumes).map(move |index| Volume {
             id: derived_id("vol", &self.id, index),
-            device: match index {
-                0 => self.root_device_name().to_owned(),
-                _ => data_device_name(index - 1),
-            },
-            is_root: index == 0,
+            disk: self.origin.disks.get(index as usize).cloned().unwrap_or_else(|| usual(index)),
         })
     }
 }
 
 pub(in crate::sim) struct Volume {
     pub id: String,
-    pub device: String,
-    pub is_root: bool,
+    pub disk: Disk,
 }
 
 /// `/dev/sdf` to `/dev/sdz`, then `/dev/xvdba` onwards.

@@ -190,6 +190,7 @@ impl Instance {
     }
 
     pub(in crate::sim) fn is_listed(&self, now: Timestamp) -> bool {
-        self.state != State::Terminated || now < after(self.lifecycle.since, TERMINATED_STAYS_LISTED)
+        self.origin.hidden_until.is_none_or(|until| now >= until)
+            && (self.state != State::Terminated || now < after(self.lifecycle.since, TERMINATED_STAYS_LISTED))
     }
 }

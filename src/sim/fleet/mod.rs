@@ -3,6 +3,7 @@
 mod environment;
 mod instance;
 mod lifecycle;
+mod parts;
 mod stack;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use environment::Environment;
 pub use instance::{Addressing, CpuOptions, Instance, Platform, Reservation, RootDevice};
 pub use lifecycle::{Lifecycle, State};
+pub use parts::{Disk, Image, LaunchTemplate, NetworkInterface, Origin, Parts, Subnet};
 pub use stack::{Built, ChangeSet, Event, INSTANCE, NESTED, Operation, Output, Proposal, Resource, Stack};
 
 use super::catalogue;
@@ -76,6 +78,7 @@ pub struct Fleet {
     pub templates: BTreeMap<String, String>,
     /// Why a stack's resource fails: by a property's value, or for its deletion by `stack/LogicalId`.
     pub rejected: BTreeMap<String, String>,
+    pub parts: Parts,
     public_ips_issued: u32,
     /// What reads still show, oldest first.
     stale_views: Vec<StaleView>,
@@ -134,6 +137,7 @@ impl Default for Fleet {
             other_regions: Vec::new(),
             templates: BTreeMap::new(),
             rejected: BTreeMap::new(),
+            parts: Parts::default(),
             public_ips_issued: 0,
             stale_views: Vec::new(),
         }

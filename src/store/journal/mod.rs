@@ -4,6 +4,7 @@
 //! is unfinished. It is *live* while some process holds the lock on its file in `locks/`.
 
 mod database;
+mod launches;
 mod open_run;
 
 use std::{

@@ -78,6 +78,7 @@ fn wanted(expected: &dyn Expected) -> String {
     let plain = match expected.as_str() {
         "a string" | "path string" => "text",
         "a boolean" => "true or false",
+        "IPv4 address" => "text with an IPv4 address",
         "a sequence" => "a list",
         "u8" | "u16" | "u32" | "u64" | "usize" => "a whole number, zero or more",
         "i32" | "i64" => "a whole number",

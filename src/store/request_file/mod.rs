@@ -9,6 +9,7 @@ mod instance;
 mod source;
 mod stack;
 pub mod stack_inputs;
+mod staged;
 mod tree;
 mod values;
 
@@ -18,6 +19,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::{flaw::Flaw, source::Source, values::Risk};
+pub use self::{
+    instance::user_data,
+    staged::{Staged, save},
+};
 use super::SavedPlan;
 use crate::model::{Consent, Entry, Problem, Purpose, Request, Rollout};
 

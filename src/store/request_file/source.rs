@@ -87,6 +87,10 @@ impl Source {
         let language = if self.is_json { "JSON" } else { "TOML" };
         let hint = if self.name.ends_with(".yml") || self.name.ends_with(".yaml") {
             "a request is TOML or JSON, not YAML"
+        } else if text.starts_with("```") {
+            "that line is a Markdown fence, which comes with copied text; remove it"
+        } else if self.is_json && text.trim_start().starts_with(['/', '#']) {
+            "JSON has no comments; remove it, or write the request in TOML"
         } else if text.contains(['“', '”', '‘', '’']) {
             "that line has curly quotes; type straight ones"
         } else if text.contains(|letter: char| letter.is_whitespace() && !letter.is_ascii()) {

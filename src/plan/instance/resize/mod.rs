@@ -159,6 +159,6 @@ fn price(change: &mut Change, instance: &Instance, new_name: &str, lookup: &Look
 }
 
 /// Whether `list` rules `value` out. An empty list says nothing.
-fn excludes(list: &[String], value: &str) -> bool {
+pub(super) fn excludes(list: &[String], value: &str) -> bool {
     !list.is_empty() && !list.iter().any(|entry| entry == value)
 }

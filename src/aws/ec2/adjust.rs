@@ -1,0 +1,153 @@
+//! The calls that change a setting of an instance in place. Each can be sent again after a lost reply.
+
+use aws_sdk_ec2::types as sdk;
+
+use super::filter;
+use crate::{
+    aws::Writer,
+    model::{Adjustment, Attribute, Fault, FaultKind, profile_name},
+};
+
+pub async fn send(writer: &Writer, id: &str, adjustment: &Adjustment) -> Result<(), Fault> {
+    let Writer { ec2, caller, .. } = writer;
+    match adjustment {
+        Adjustment::Groups { interface, groups } => {
+            let ids = groups.iter().map(|group| group.id.clone()).collect();
+            modify(writer, id, interface.as_deref(), Some(ids), None).await
+        }
+        Adjustment::SourceDestCheck { interface, on } => {
+            modify(writer, id, interface.as_deref(), None, Some(*on)).await
+        }
+        Adjustment::Profile(name) => profile(writer, id, name.as_deref()).await,
+        Adjustment::Monitoring(true) => caller
+            .call("ec2:MonitorInstances", ec2.monitor_instances().instance_ids(id).send())
+            .await
+            .map(drop),
+        Adjustment::Monitoring(false) => caller
+            .call("ec2:UnmonitorInstances", ec2.unmonitor_instances().instance_ids(id).send())
+            .await
+            .map(drop),
+        Adjustment::Credits(mode) => credits(writer, id, mode).await,
+        Adjustment::Metadata(attribute, text) => {
+            let given = |option| (*attribute == option).then_some(text.as_str());
+            let request = ec2
+                .modify_instance_metadata_options()
+                .instance_id(id)
+                .set_http_tokens(given(Attribute::HttpTokens).map(Into::into))
+                .set_http_endpoint(given(Attribute::HttpEndpoint).map(Into::into))
+                .set_http_put_response_hop_limit(
+                    given(Attribute::HttpPutResponseHopLimit).and_then(|it| it.parse().ok()),
+                )
+                .set_http_protocol_ipv6(given(Attribute::HttpProtocolIpv6).map(Into::into))
+                .set_instance_metadata_tags(given(Attribute::InstanceMetadataTags).map(Into::into));
+            caller.call("ec2:ModifyInstanceMetadataOptions", request.send()).await.map(drop)
+        }
+        Adjustment::Attach { interface, device_index } => {
+            if attachment(writer, id, interface).await?.is_some() {
+                return Ok(());
+            }
+            let request = ec2.attach_network_interface().instance_id(id).network_interface_id(interface);
+            caller
+                .call("ec2:AttachNetworkInterface", request.device_index(*device_index).send())
+                .await
+                .map(drop)
+        }
+        Adjustment::Detach { interface } => {
+            let Some(attachment) = attachment(writer, id, interface).await? else { return Ok(()) };
+            let request = ec2.detach_network_interface().attachment_id(attachment);
+            caller.call("ec2:DetachNetworkInterface", request.send()).await.map(drop)
+        }
+    }
+}
+
+async fn modify(
+    Writer { ec2, caller, .. }: &Writer,
+    id: &str,
+    interface: Option<&str>,
+    groups: Option<Vec<String>>,
+    check: Option<bool>,
+) -> Result<(), Fault> {
+    let check = check.map(|on| sdk::AttributeBooleanValue::builder().value(on).build());
+    let Some(interface) = interface else {
+        let request =
+            ec2.modify_instance_attribute().instance_id(id).set_groups(groups).set_source_dest_check(check);
+        return caller.call("ec2:ModifyInstanceAttribute", request.send()).await.map(drop);
+    };
+    let request = ec2.modify_network_interface_attribute().network_interface_id(interface);
+    let request = request.set_groups(groups).set_source_dest_check(check);
+    caller.call("ec2:ModifyNetworkInterfaceAttribute", request.send()).await.map(drop)
+}
+
+/// The id of the interface's attachment to this instance.
+async fn attachment(writer: &Writer, id: &str, interface: &str) -> Result<Option<String>, Fault> {
+    let request = writer.ec2.describe_network_interfaces().network_interface_ids(interface);
+    let reply = writer.caller.call("ec2:DescribeNetworkInterfaces", request.send()).await?;
+    let mut attachments = reply.network_interfaces.into_iter().flatten().filter_map(|it| it.attachment);
+    Ok(attachments.find(|it| it.instance_id() == Some(id)).and_then(|it| it.attachment_id))
+}
+
+/// This call succeeds even when it has refused the instance.
+async fn credits(writer: &Writer, id: &str, mode: &str) -> Result<(), Fault> {
+    const ACTION: &str = "ec2:ModifyInstanceCreditSpecification";
+    let wish = sdk::InstanceCreditSpecificationRequest::builder().instance_id(id).cpu_credits(mode).build();
+    let request = writer.ec2.modify_instance_credit_specification().instance_credit_specifications(wish);
+    let reply = writer.caller.call(ACTION, request.send()).await?;
+    match reply.unsuccessful_instance_credit_specifications().iter().find_map(|it| it.error()) {
+        Some(error) => Err(Fault {
+            code: super::word(error.code()).unwrap_or_default(),
+            ..Fault::new(FaultKind::Refused, ACTION, error.message().unwrap_or("EC2 gave no reason"))
+        }),
+        None => Ok(()),
+    }
+}
+
+async fn profile(writer: &Writer, id: &str, name: Option<&str>) -> Result<(), Fault> {
+    let Writer { ec2, caller, .. } = writer;
+    let named = |name: &str| sdk::IamInstanceProfileSpecification::builder().name(name).build();
+    let associate = async |name: &str| {
+        let request = ec2.associate_iam_instance_profile().instance_id(id).iam_instance_profile(named(name));
+        caller.call("ec2:AssociateIamInstanceProfile", request.send()).await.map(drop)
+    };
+    let Some((association, present)) = association(writer, id).await? else {
+        return if let Some(name) = name { associate(name).await } else { Ok(()) };
+    };
+    let disassociate = async || {
+        let request = ec2.disassociate_iam_instance_profile().association_id(&association);
+        caller.call("ec2:DisassociateIamInstanceProfile", request.send()).await.map(drop)
+    };
+    let Some(name) = name else { return disassociate().await };
+    if name == present {
+        return Ok(());
+    }
+    let request = ec2
+        .replace_iam_instance_profile_association()
+        .association_id(&association)
+        .iam_instance_profile(named(name));
+    match caller.call("ec2:ReplaceIamInstanceProfileAssociation", request.send()).await {
+        // EC2 replaces a profile only on a running instance.
+        Err(fault) if fault.kind == FaultKind::WrongState => {
+            disassociate().await?;
+            let associated = associate(name).await;
+            if associated.as_ref().is_err_and(|fault| !fault.may_have_taken_effect()) {
+                associate(&present).await?;
+            }
+            associated
+        }
+        replaced => replaced.map(drop),
+    }
+}
+
+/// The id of the instance's association, and its profile's name.
+async fn association(writer: &Writer, id: &str) -> Result<Option<(String, String)>, Fault> {
+    use sdk::IamInstanceProfileAssociationState::{Associated, Associating};
+    let request = writer
+        .ec2
+        .describe_iam_instance_profile_associations()
+        .filters(filter("instance-id", vec![id.into()]));
+    let reply = writer.caller.call("ec2:DescribeIamInstanceProfileAssociations", request.send()).await?;
+    let mut all = reply.iam_instance_profile_associations.into_iter().flatten();
+    let current =
+        all.find(|it| it.instance_id() == Some(id) && matches!(it.state, Some(Associated | Associating)));
+    Ok(current
+        .and_then(|it| Some((it.association_id?, profile_name(&it.iam_instance_profile?.arn?).to_owned()))))
+}

@@ -1,0 +1,143 @@
+//! Reads what an instance is built from.
+
+use aws_sdk_ec2::types as sdk;
+
+use super::{filter, word};
+use crate::{
+    aws::{Reader, calls::all_pages, present},
+    model::{
+        Fact, Fault, FaultKind, Image, NetworkInterface, Part, PartRead, Reading, SecurityGroup, Subnet,
+        TemplateChoice, TemplateInterface, TemplateVersion, checksum,
+    },
+};
+
+pub async fn read(reader: &Reader, read: PartRead) -> Reading {
+    let part = match read {
+        PartRead::Image(id) => Part::Image(or_none(image(reader, id).await)?),
+        PartRead::Subnet(id) => Part::Subnets(subnets(reader, filter("subnet-id", vec![id])).await?),
+        PartRead::DefaultSubnets => {
+            Part::Subnets(subnets(reader, filter("default-for-az", vec!["true".into()])).await?)
+        }
+        PartRead::Groups(vpc_id) => Part::Groups(groups(reader, vpc_id).await?),
+        PartRead::Interface(id) => Part::Interface(or_none(interface(reader, id).await)?),
+        PartRead::Template(choice) => Part::Template(or_none(template(reader, choice).await)?),
+        PartRead::KeyPairs => {
+            let reply =
+                reader.caller.call("ec2:DescribeKeyPairs", reader.ec2.describe_key_pairs().send()).await?;
+            return Ok(Fact::Names(
+                reply.key_pairs.into_iter().flatten().filter_map(|it| it.key_name).collect(),
+            ));
+        }
+    };
+    Ok(Fact::Part(Box::new(part)))
+}
+
+/// An id that names nothing, or could name nothing, is an answer and not a failure.
+fn or_none<T>(found: Result<Option<T>, Fault>) -> Result<Option<T>, Fault> {
+    match found {
+        Err(fault) if fault.kind == FaultKind::NotFound || fault.code.contains("Malformed") => Ok(None),
+        found => found,
+    }
+}
+
+async fn image(reader: &Reader, id: String) -> Result<Option<Image>, Fault> {
+    let reply =
+        reader.caller.call("ec2:DescribeImages", reader.ec2.describe_images().image_ids(id).send()).await?;
+    let volume = |it: sdk::BlockDeviceMapping| it.device_name.zip(it.ebs?.volume_size);
+    Ok(reply.images.into_iter().flatten().next().map(|found| Image {
+        state: word(found.state),
+        architecture: word(found.architecture),
+        virtualization: word(found.virtualization_type),
+        boot_mode: word(found.boot_mode),
+        ena_support: found.ena_support,
+        usage_operation: present(found.usage_operation),
+        volumes: found.block_device_mappings.into_iter().flatten().filter_map(volume).collect(),
+    }))
+}
+
+async fn subnets(reader: &Reader, filter: sdk::Filter) -> Result<Vec<Subnet>, Fault> {
+    let request = reader.ec2.describe_subnets().filters(filter);
+    let reply = reader.caller.call("ec2:DescribeSubnets", request.send()).await?;
+    let subnet = |found: sdk::Subnet| {
+        Some(Subnet {
+            id: found.subnet_id?,
+            vpc_id: found.vpc_id?,
+            zone: found.availability_zone?,
+            cidr: present(found.cidr_block),
+            free_addresses: found.available_ip_address_count,
+        })
+    };
+    Ok(reply.subnets.into_iter().flatten().filter_map(subnet).collect())
+}
+
+async fn groups(reader: &Reader, vpc_id: String) -> Result<Vec<SecurityGroup>, Fault> {
+    let request =
+        reader.ec2.describe_security_groups().filters(filter("vpc-id", vec![vpc_id])).max_results(1000);
+    let page = |token| {
+        let reply =
+            reader.caller.call("ec2:DescribeSecurityGroups", request.clone().set_next_token(token).send());
+        async { reply.await.map(|reply| (reply.security_groups.unwrap_or_default(), reply.next_token)) }
+    };
+    let group =
+        |found: sdk::SecurityGroup| Some(SecurityGroup { id: found.group_id?, name: found.group_name? });
+    Ok(all_pages(page).await?.into_iter().filter_map(group).collect())
+}
+
+async fn interface(reader: &Reader, id: String) -> Result<Option<NetworkInterface>, Fault> {
+    let request = reader.ec2.describe_network_interfaces().network_interface_ids(id);
+    let reply = reader.caller.call("ec2:DescribeNetworkInterfaces", request.send()).await?;
+    Ok(reply.network_interfaces.into_iter().flatten().next().map(|found| NetworkInterface {
+        holder: (found.status == Some(sdk::NetworkInterfaceStatus::InUse)).then(|| {
+            present(found.attachment.and_then(|it| it.instance_id)).unwrap_or_else(|| "an AWS service".into())
+        }),
+        subnet_id: found.subnet_id.unwrap_or_default(),
+        zone: present(found.availability_zone),
+    }))
+}
+
+async fn template(reader: &Reader, choice: TemplateChoice) -> Result<Option<TemplateVersion>, Fault> {
+    let request = reader.ec2.describe_launch_template_versions().versions(choice.version);
+    let request = request.set_launch_template_id(choice.id).set_launch_template_name(choice.name);
+    let reply = reader.caller.call("ec2:DescribeLaunchTemplateVersions", request.send()).await?;
+    Ok(reply.launch_template_versions.into_iter().flatten().next().and_then(|found| {
+        let data = found.launch_template_data?;
+        let for_instances = data
+            .tag_specifications()
+            .iter()
+            .filter(|it| it.resource_type == Some(sdk::ResourceType::Instance));
+        let tags = for_instances
+            .flat_map(|it| it.tags())
+            .filter_map(|tag| Some((tag.key.clone()?, tag.value.clone().unwrap_or_default())));
+        let primary = data.network_interfaces().iter().find(|it| it.device_index.unwrap_or(0) == 0);
+        Some(TemplateVersion {
+            id: found.launch_template_id?,
+            name: found.launch_template_name?,
+            version: found.version_number?,
+            tags: tags.collect(),
+            primary_interface: primary.map(|it| TemplateInterface {
+                subnet_id: present(it.subnet_id.clone()),
+                group_ids: it.groups().to_vec(),
+                assign_public_ip: it.associate_public_ip_address,
+            }),
+            image_id: present(data.image_id),
+            instance_type: word(data.instance_type),
+            key_name: present(data.key_name),
+            zone: present(data.placement.and_then(|it| it.availability_zone)),
+        })
+    }))
+}
+
+/// The data itself goes no further than this function.
+pub async fn user_data_checksum(reader: &Reader, id: &str) -> Result<Option<String>, Fault> {
+    const ACTION: &str = "ec2:DescribeInstanceAttribute";
+    let request = reader
+        .ec2
+        .describe_instance_attribute()
+        .instance_id(id)
+        .attribute(sdk::InstanceAttributeName::UserData);
+    let encoded = reader.caller.call(ACTION, request.send()).await?.user_data.and_then(|it| it.value);
+    let bytes = aws_smithy_types::base64::decode(encoded.unwrap_or_default().trim());
+    bytes
+        .map(|bytes| Some(checksum(&bytes)))
+        .map_err(|error| Fault::new(FaultKind::Refused, ACTION, error.to_string()))
+}

@@ -1,0 +1,60 @@
+//! Opening a request file into the review, and saving what is staged as one.
+
+use super::App;
+use crate::{
+    console::{
+        dialog::FilePrompt,
+        message::{Subject, Work},
+    },
+    engine,
+    model::{Edit, Form, Problem, ResourceKey},
+    render::words,
+    store::request_file::Staged,
+};
+
+impl App {
+    pub(super) fn open_file(&mut self, path: String) {
+        self.last_file.clone_from(&path);
+        self.review(Subject::File(path));
+    }
+
+    pub(super) fn ask_where_to_save(&mut self) {
+        let staging = &self.known.staging;
+        if !staging.toggles.is_empty() {
+            self.warn("A protection flag is still being read. Try again in a moment.");
+        } else if staging.draft.is_empty() {
+            self.warn("Nothing is staged, so there is nothing to save.");
+        } else {
+            self.open(FilePrompt::to_save(&words::count(staging.draft.len(), "resource")));
+        }
+    }
+
+    pub(super) fn save_file(&mut self, path: String) {
+        let (draft, lookup) = (&self.known.staging.draft, self.known.facts.observation.lookup());
+        let staged = |(key, edit): (&ResourceKey, &Edit)| {
+            let resource = lookup.resource(key).value()??.clone();
+            let settings = engine::settings(&resource, Some(edit), &lookup).into_iter();
+            let shown = settings.filter(|it| it.form != Form::Secret).map(|it| it.field).collect();
+            Some(Staged { resource, edit: edit.clone(), shown })
+        };
+        let edits: Vec<_> = draft.iter().filter_map(staged).collect();
+        let scope = edits.first().map(|it| it.resource.key().scope.clone()).unwrap_or_default();
+        let plan = lookup
+            .within(&scope, || engine::preview_from(&draft.request(self.config.rollout), &scope, &lookup));
+        self.work(Work::SaveRequest {
+            path,
+            edits,
+            risks: plan.map(|plan| plan.risks()).unwrap_or_default(),
+        });
+    }
+
+    pub(super) fn on_file_saved(&mut self, saved: Result<String, Problem>) {
+        match saved {
+            Ok(path) => {
+                self.tell(format!("Saved {path}. `refit apply` repeats it."));
+                self.last_file = path;
+            }
+            Err(problem) => self.complain(&problem),
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! A change that begins with a launch, and so learns its resource's id only as it goes.
+
+use super::{
+    patience::Patience,
+    perform::Setback,
+    runner::{Course, Runner},
+};
+use crate::{
+    aws::Urgency,
+    model::{Action, Change, Event, FaultKind, Launch, Observation, Outcome, Status},
+    plan::{self, Watch},
+    store::request_file,
+};
+
+impl Runner<'_> {
+    pub async fn launch(mut self, action: &Action, launch: &Launch) -> (Outcome, Observation) {
+        let sent_before = !self.log.steps.is_empty();
+        self.report(Event::Began(action.clone())).await;
+        let id = match self.log.launched.clone() {
+            Some(id) => id,
+            None => match self.obtain(action, launch, sent_before).await {
+                Ok(id) => {
+                    self.report(Event::Launched(id.clone())).await;
+                    id
+                }
+                Err(outcome) => {
+                    self.report(Event::Failed(outcome.message.clone().unwrap_or_default())).await;
+                    return self.end(*outcome).await;
+                }
+            },
+        };
+        let key = &self.change.key;
+        let born = Change { key: key.scope.key(key.kind, &id), ..self.change.clone() };
+        let mut runner = Runner { change: &born, ..self };
+        let course = runner.finish_launch(action).await;
+        let outcome = runner.conclude(course).await;
+        runner.end(outcome).await
+    }
+
+    /// Sends the launch until EC2 names its instance. Every try carries the same client token.
+    async fn obtain(
+        &mut self,
+        action: &Action,
+        launch: &Launch,
+        mut may_have_acted: bool,
+    ) -> Result<String, Box<Outcome>> {
+        let mut patience = Patience::new();
+        let Some(writer) = self.shared.writers.get(&self.change.key.scope) else {
+            return Err(Box::new(Outcome::new(Status::Failed, "the plan was not confirmed for its region")));
+        };
+        let setback = loop {
+            // EC2 does not say how long it remembers a token, so a read is asked first.
+            if may_have_acted {
+                let found = self.look(|lookup| {
+                    plan::launched_by(launch, lookup).map(|it| it.map(|it| it.key().id.to_string()))
+                });
+                if let Ok(Some(id)) = found.await {
+                    return Ok(id);
+                }
+            }
+            if let Some(reason) = self.reason_to_halt() {
+                break Setback::Halted(reason);
+            }
+            let user_data = match launch.blueprint.user_data.as_ref().map(request_file::user_data).transpose()
+            {
+                Ok(user_data) => user_data,
+                Err(problem) => break Setback::Refused(action.clone(), problem.brief()),
+            };
+            let fault = match Urgency::Apply.of(writer.launch(launch, user_data.as_deref())).await {
+                Ok(id) => {
+                    self.shared.note_write();
+                    return Ok(id);
+                }
+                Err(fault) => fault,
+            };
+            may_have_acted |= fault.may_have_taken_effect();
+            if !self.is_worth_retrying(action, &fault, &mut patience).await {
+                // Had an earlier try launched it, EC2 would have named that instance instead.
+                may_have_acted &=
+                    !matches!(fault.kind, FaultKind::NoCapacity | FaultKind::Refused | FaultKind::NotFound);
+                break Setback::Refused(action.clone(), fault.to_string());
+            }
+            self.wait_out(&fault, &mut patience).await;
+        };
+        Err(Box::new(match setback {
+            _ if may_have_acted => Outcome {
+                resumable: true,
+                hint: Some(self.resume_hint(None)),
+                ..Outcome::new(Status::Unknown, format!("submitted, outcome unknown: {setback}"))
+            },
+            Setback::Halted(reason) => Outcome::new(Status::Skipped, format!("not launched, since {reason}")),
+            _ => Outcome::new(Status::Failed, setback.to_string()),
+        }))
+    }
+
+    /// Waits for the new instance, then takes the steps whose effect it does not show already.
+    async fn finish_launch(&mut self, action: &Action) -> Course {
+        let change = self.change;
+        let watch = Watch::new(change, action, &self.seen.lookup());
+        if let Err(setback) = self.settle(action, watch).await {
+            self.report(Event::Failed(setback.cause())).await;
+            self.taken.extend(change.steps.first().cloned());
+            return Course { setbacks: vec![setback], ..Course::default() };
+        }
+        self.report(Event::Settled).await;
+        let mut steps = change.steps.clone();
+        for step in &mut steps {
+            step.done = step.action == *action
+                || self.look(|lookup| plan::shows(&step.action, &change.key, lookup)).await == Ok(true);
+        }
+        self.take(steps).await
+    }
+}

@@ -1,0 +1,302 @@
+//! Plans the settings that change while an instance runs: groups, profile, metadata and the like.
+
+use crate::{
+    model::{
+        Action, Adjustment, Attribute, Change, Code, Edit, Field, Finding, Form, Instance, Known, Lookup,
+        SecurityGroup, Setting, Step, Value, group_names, groups_value, profile_name,
+    },
+    plan::{near_miss, unchecked, unknown, want},
+};
+
+const HOP_LIMITS: std::ops::RangeInclusive<u32> = 1..=64;
+
+fn form(attribute: Attribute) -> Form {
+    let choice = |words: [&str; 2]| Form::Choice(words.map(str::to_owned).into());
+    match attribute {
+        Attribute::SecurityGroups | Attribute::Profile => Form::Text,
+        Attribute::SourceDestCheck | Attribute::Monitoring => Form::Flag,
+        Attribute::Credits => choice(["standard", "unlimited"]),
+        Attribute::HttpTokens => choice(["required", "optional"]),
+        Attribute::HttpPutResponseHopLimit => Form::Number,
+        Attribute::HttpEndpoint | Attribute::HttpProtocolIpv6 | Attribute::InstanceMetadataTags => {
+            choice(["enabled", "disabled"])
+        }
+    }
+}
+
+/// What an editor offers for this instance.
+pub(in crate::plan) fn settings(instance: &Instance, lookup: &Lookup<'_>) -> Vec<Setting> {
+    let burstable = is_burstable(&instance.instance_type, lookup) == Known::Is(true);
+    let offered = Attribute::ALL.into_iter().filter(|it| *it != Attribute::Credits || burstable);
+    let attributes = offered.map(|it| Setting { field: Field::Attribute(it), form: form(it) });
+    let secondary = instance.interfaces.iter().filter(|interface| interface.device_index != 0);
+    attributes
+        .chain(secondary.map(|it| Setting { field: Field::Interface(it.id.clone()), form: Form::Flag }))
+        .collect()
+}
+
+fn is_burstable<'a>(name: &str, lookup: &Lookup<'a>) -> Known<'a, bool> {
+    lookup.instance_type(name).map(|spec| spec.is_some_and(|spec| spec.burstable))
+}
+
+/// Adds the steps to the change, except one that must wait for the new type, which it returns.
+pub(super) fn plan(
+    change: &mut Change,
+    instance: &Instance,
+    edit: &Edit,
+    lookup: &Lookup<'_>,
+) -> Option<Step> {
+    let mut after_resize = None;
+    for (field, wanted) in &edit.settings {
+        let planned = match field {
+            Field::Attribute(Attribute::SecurityGroups) => groups(change, instance, wanted, lookup),
+            Field::Attribute(Attribute::Credits) => credits(change, instance, edit, wanted, lookup),
+            Field::Attribute(attribute) => plain(change, instance, *attribute, wanted, lookup),
+            Field::Interface(id) => interface(change, instance, id, wanted.flag() == Some(true), lookup),
+            other => {
+                Err(Code::Unsupported.blocker(format!("an instance has no {other}")).remedy("leave it out"))
+            }
+        };
+        match planned {
+            Ok(Some(step)) if step.compensation.is_none() => after_resize = Some(step.keeping(true)),
+            Ok(step) => change.steps.extend(step),
+            Err(finding) => change.findings.push(finding),
+        }
+    }
+    after_resize
+}
+
+type Planned = Result<Option<Step>, Finding>;
+
+/// The step, unless both adjustments come to the same.
+fn shift(change: &mut Change, from: Adjustment, to: Adjustment) -> Option<Step> {
+    let ((field, before), (_, after)) = (from.outcome(), to.outcome());
+    want(change, field, before, after).then(|| Step::reversible(Action::Adjust(to), Action::Adjust(from)))
+}
+
+/// EC2 takes some settings on the instance only while it has one interface.
+fn primary_of_several(instance: &Instance) -> Option<String> {
+    let primary = instance.interfaces.iter().find(|interface| interface.device_index == 0);
+    primary.filter(|_| instance.interfaces.len() > 1).map(|interface| interface.id.clone())
+}
+
+fn plain(
+    change: &mut Change,
+    instance: &Instance,
+    attribute: Attribute,
+    wanted: &Value,
+    lookup: &Lookup<'_>,
+) -> Planned {
+    let adjustment = |value: &Value| match attribute {
+        Attribute::Profile => Some(Adjustment::Profile(
+            value.text().filter(|it| !it.is_empty()).map(|it| profile_name(it).into()),
+        )),
+        Attribute::SourceDestCheck => {
+            Some(Adjustment::SourceDestCheck { interface: primary_of_several(instance), on: value.flag()? })
+        }
+        Attribute::Monitoring => value.flag().map(Adjustment::Monitoring),
+        _ => Some(Adjustment::Metadata(attribute, value.text()?.to_owned())),
+    };
+    let now = lookup.value(&instance.key, &Field::Attribute(attribute)).value();
+    // IAM does not tell two names apart by their case.
+    let is_respelt = |now: &&Value| {
+        attribute == Attribute::Profile
+            && now.text().zip(wanted.text()).is_some_and(|(a, b)| a.eq_ignore_ascii_case(b))
+    };
+    let wanted = now.as_ref().filter(is_respelt).unwrap_or(wanted);
+    let (Some(from), Some(to)) = (now.as_ref().and_then(adjustment), adjustment(wanted)) else {
+        let finding = Code::Unknown.blocker(format!("EC2 does not show its {}", attribute.label()));
+        return Err(finding.remedy("leave that setting out"));
+    };
+    let step = shift(change, from, to);
+    if step.is_some() {
+        let tags = change.edit.tags.applied_to(&instance.tags);
+        change.findings.extend(metadata_finding(attribute, wanted.text().unwrap_or_default(), tags.keys()));
+        change.findings.extend(consequence(attribute, wanted));
+    }
+    Ok(step)
+}
+
+/// Why EC2 would refuse this metadata option for an instance with these tag keys.
+pub(super) fn metadata_finding<'a>(
+    attribute: Attribute,
+    text: &str,
+    mut keys: impl Iterator<Item = &'a String>,
+) -> Option<Finding> {
+    match attribute {
+        Attribute::HttpPutResponseHopLimit if !text.parse().is_ok_and(|hops| HOP_LIMITS.contains(&hops)) => {
+            let finding = Code::Unsupported.blocker(format!("a hop limit of {text} is not from 1 to 64"));
+            Some(finding.remedy("containers usually need 2, and anything else 1"))
+        }
+        Attribute::InstanceMetadataTags if text == "enabled" => {
+            keys.find(|key| key.contains([' ', '/'])).map(|key| {
+                Code::TagKey
+                    .blocker(format!("the tag key \"{key}\" is not allowed in instance metadata"))
+                    .remedy("rename it to a key without spaces or /")
+            })
+        }
+        _ => None,
+    }
+}
+
+fn consequence(attribute: Attribute, wanted: &Value) -> Option<Finding> {
+    let (message, remedy) = match (attribute, wanted.text()?) {
+        (Attribute::HttpTokens, "required") => (
+            "software that still uses IMDSv1 loses its metadata and its role's credentials",
+            "its CloudWatch metric MetadataNoToken should be zero first",
+        ),
+        (Attribute::HttpEndpoint, "disabled") => (
+            "nothing on it can read its metadata or get its role's credentials any more",
+            "check that no agent on it needs them, Session Manager's included",
+        ),
+        _ => return None,
+    };
+    Some(Code::Metadata.warning(message).remedy(remedy))
+}
+
+fn groups(change: &mut Change, instance: &Instance, wanted: &Value, lookup: &Lookup<'_>) -> Planned {
+    let names = group_names(wanted);
+    // Groups that it has already need no read.
+    let groups = match find_groups(&names, &instance.security_groups) {
+        Ok(groups) => groups,
+        Err(_) => {
+            let Some(groups) =
+                resolve_groups(&names, instance.vpc_id.as_deref().unwrap_or_default(), lookup)?
+            else {
+                return Ok(None);
+            };
+            groups
+        }
+    };
+    if groups.is_empty() {
+        return Err(Code::Unsupported.blocker("it needs at least one security group").remedy("name one"));
+    }
+    let adjustment = |groups| Adjustment::Groups { interface: primary_of_several(instance), groups };
+    if groups_value(&groups) == groups_value(&instance.security_groups) {
+        return Ok(shift(change, adjustment(groups.clone()), adjustment(groups)));
+    }
+    Ok(shift(change, adjustment(instance.security_groups.clone()), adjustment(groups)))
+}
+
+/// `None` until the VPC's groups have been read.
+pub(super) fn resolve_groups(
+    names: &[&str],
+    vpc_id: &str,
+    lookup: &Lookup<'_>,
+) -> Result<Option<Vec<SecurityGroup>>, Finding> {
+    match lookup.security_groups(vpc_id) {
+        Known::Unread => Ok(None),
+        Known::Failed(fault) => Err(unknown("the security groups", fault)),
+        Known::Is(known) => find_groups(names, known).map(Some).map_err(|name| {
+            let remedy = near_miss(name, known.iter().map(|group| group.name.as_str()));
+            Code::NotFound
+                .blocker(format!("{vpc_id} has no security group {name}"))
+                .remedy(remedy.unwrap_or_else(|| "a group works only in its own VPC".into()))
+        }),
+    }
+}
+
+/// In the order of their ids, or else the name that is missing.
+fn find_groups<'a>(names: &[&'a str], known: &[SecurityGroup]) -> Result<Vec<SecurityGroup>, &'a str> {
+    let find =
+        |name: &&'a str| known.iter().find(|it| it.id == *name || it.name == *name).cloned().ok_or(*name);
+    Ok(names.iter().map(find).collect::<Result<std::collections::BTreeSet<_>, _>>()?.into_iter().collect())
+}
+
+fn credits(
+    change: &mut Change,
+    instance: &Instance,
+    edit: &Edit,
+    wanted: &Value,
+    lookup: &Lookup<'_>,
+) -> Planned {
+    // An undo that leaves a burstable type has no mode to go back to.
+    let Some(mode) = wanted.text() else { return Ok(None) };
+    let (field, to) = (Field::Attribute(Attribute::Credits), Adjustment::Credits(mode.to_owned()));
+    let type_name = edit.instance_type.as_ref().unwrap_or(&instance.instance_type);
+    if is_burstable(type_name, lookup) == Known::Is(false) {
+        return Err(no_credits(type_name));
+    }
+    Ok(match lookup.value(&instance.key, &field) {
+        Known::Unread => None,
+        Known::Failed(fault) => return Err(unknown("its CPU credits", fault)),
+        Known::Is(Value::Text(now)) => shift(change, Adjustment::Credits(now), to),
+        Known::Is(now) => want(change, field, now, wanted.clone()).then(|| Step::one_way(Action::Adjust(to))),
+    })
+}
+
+pub(super) fn no_credits(type_name: &str) -> Finding {
+    Code::Credits
+        .blocker(format!("{type_name} is not burstable, so it has no CPU credits"))
+        .remedy("leave out cpu_credit_specification")
+}
+
+fn interface(
+    change: &mut Change,
+    instance: &Instance,
+    id: &str,
+    attach: bool,
+    lookup: &Lookup<'_>,
+) -> Planned {
+    let attached = instance.interfaces.iter().find(|interface| interface.id == id);
+    let planned = change.steps.iter().filter_map(|step| match &step.action {
+        Action::Adjust(Adjustment::Attach { device_index, .. }) => Some(*device_index),
+        _ => None,
+    });
+    let taken: Vec<_> = instance.interfaces.iter().map(|it| it.device_index).chain(planned).collect();
+    let device_index = attached
+        .map(|it| it.device_index)
+        .or_else(|| (1..).find(|index| !taken.contains(index)))
+        .unwrap_or(1);
+    match (attached, attach) {
+        (Some(_), false) if device_index == 0 => {
+            return Err(Code::Unsupported
+                .blocker(format!("{id} is its primary interface"))
+                .remedy("leave it attached"));
+        }
+        (None, true) => {
+            change.findings.extend(interface_finding(id, instance.zone.as_deref(), lookup));
+            let type_name = change.edit.instance_type.as_ref().unwrap_or(&instance.instance_type);
+            let types = [&instance.instance_type, type_name];
+            let limits: Vec<_> =
+                types.iter().filter_map(|name| too_many(taken.len() + 1, name, lookup)).collect();
+            change.findings.extend(limits);
+        }
+        _ => {}
+    }
+    let adjustment = |on: bool| match on {
+        true => Adjustment::Attach { interface: id.to_owned(), device_index },
+        false => Adjustment::Detach { interface: id.to_owned() },
+    };
+    Ok(shift(change, adjustment(attached.is_some()), adjustment(attach)))
+}
+
+/// Why an instance in `zone` cannot take this interface.
+pub(super) fn interface_finding(id: &str, zone: Option<&str>, lookup: &Lookup<'_>) -> Option<Finding> {
+    let found = match lookup.network_interface(id) {
+        Known::Unread => return None,
+        Known::Failed(fault) => return Some(unchecked(&format!("network interface {id}"), fault)),
+        Known::Is(None) => {
+            let finding = Code::NotFound.blocker(format!("there is no network interface {id}"));
+            return Some(finding.remedy("check the id and the region"));
+        }
+        Known::Is(Some(found)) => found,
+    };
+    if let Some(holder) = &found.holder {
+        return Some(
+            Code::Mismatch.blocker(format!("{id} is attached to {holder}")).remedy("detach it first"),
+        );
+    }
+    let (theirs, ours) = found.zone.as_deref().zip(zone).filter(|(theirs, ours)| theirs != ours)?;
+    let finding = Code::Mismatch.blocker(format!("{id} is in {theirs}, and the instance in {ours}"));
+    Some(finding.remedy("an interface attaches only within its zone"))
+}
+
+pub(super) fn too_many(interfaces: usize, type_name: &str, lookup: &Lookup<'_>) -> Option<Finding> {
+    let most = lookup.instance_type(type_name).value()??.max_interfaces?;
+    usize::try_from(most).is_ok_and(|most| interfaces > most).then(|| {
+        Code::InterfaceLimit
+            .blocker(format!("it would have {interfaces} network interfaces, and {type_name} takes {most}"))
+            .remedy("choose a larger type")
+    })
+}

@@ -1,0 +1,224 @@
+//! Checks that the parts of a launch exist and fit together.
+
+use std::net::Ipv4Addr;
+
+use super::launch::missing;
+use crate::{
+    model::{
+        Blueprint, Code, Finding, Image, Known, Launch, Lookup, PartRead, Read, Subnet, Support, TypeSpec,
+    },
+    plan::{
+        BY_HAND, MAX_TAGS,
+        instance::{
+            attributes::{metadata_finding, no_credits, too_many},
+            resize::excludes,
+        },
+        near_miss, unchecked,
+    },
+};
+
+struct Fit<'a> {
+    launch: &'a Launch,
+    spec: &'a TypeSpec,
+    image: Option<&'a Image>,
+    lookup: &'a Lookup<'a>,
+}
+
+const CHECKS: &[fn(&Fit<'_>) -> Option<Finding>] =
+    &[image_runs, zone_offering, placement, cpu_options, credits, ebs_optimized, interfaces, volume_sizes];
+
+pub(super) fn launch(launch: &Launch, lookup: &Lookup<'_>) -> Vec<Finding> {
+    let mut findings = Vec::from_iter(key_pair(launch, lookup));
+    let image = image(launch, lookup).unwrap_or_else(|finding| {
+        findings.push(finding);
+        None
+    });
+    let name = &launch.instance_type;
+    match lookup.instance_type(name) {
+        Known::Is(Some(spec)) => {
+            findings.extend(CHECKS.iter().filter_map(|check| check(&Fit { launch, spec, image, lookup })))
+        }
+        Known::Is(None) => {
+            let known =
+                lookup.catalogue().value().into_iter().flat_map(|types| types.keys().map(String::as_str));
+            let remedy = near_miss(name, known).unwrap_or_else(|| "types look like m7i.large".into());
+            findings.push(
+                Code::UnknownType.blocker(format!("this region has no instance type {name}")).remedy(remedy),
+            );
+        }
+        Known::Failed(fault) => findings.push(unchecked(&format!("type {name}"), fault)),
+        Known::Unread => {}
+    }
+    findings
+}
+
+pub(super) fn tags(launch: &Launch) -> Vec<Finding> {
+    let options = launch
+        .metadata
+        .iter()
+        .filter_map(|(option, text)| metadata_finding(*option, text, launch.tags.keys()));
+    let limit = (launch.tags.len() > MAX_TAGS).then(|| {
+        Code::TagLimit
+            .blocker(format!("it would have {} tags, and EC2 allows {MAX_TAGS}", launch.tags.len()))
+            .remedy(format!("leave out {}", launch.tags.len() - MAX_TAGS))
+    });
+    options.chain(limit).collect()
+}
+
+pub(super) fn subnet(blueprint: &Blueprint, subnet: &Subnet, count: usize) -> Option<Finding> {
+    let Subnet { id, zone, .. } = subnet;
+    let mismatch = |message: String, remedy: &str| Some(Code::Mismatch.blocker(message).remedy(remedy));
+    if let Some(asked) = blueprint.subnet_id.as_ref().filter(|asked| *asked != id) {
+        return mismatch(format!("its first interface is in {id}, not {asked}"), "leave out vpc_subnet_id");
+    }
+    if let Some(asked) = blueprint.availability_zone.as_ref().filter(|asked| *asked != zone) {
+        return mismatch(format!("{id} is in {zone}, not {asked}"), "leave out availability_zone");
+    }
+    if let (Some(address), Some(cidr)) = (&blueprint.private_ip_address, &subnet.cidr)
+        && holds(cidr, address) == Some(false)
+    {
+        return mismatch(
+            format!("{address} is outside {id}, which is {cidr}"),
+            "choose an address inside it",
+        );
+    }
+    let free = usize::try_from(subnet.free_addresses?)
+        .ok()
+        .filter(|free| *free < count && blueprint.interfaces.is_empty())?;
+    mismatch(format!("{id} has {free} free addresses, and {count} are needed"), "choose another subnet")
+}
+
+fn holds(cidr: &str, address: &str) -> Option<bool> {
+    let (network, length) = cidr.split_once('/')?;
+    let differing = network.parse::<Ipv4Addr>().ok()?.to_bits() ^ address.parse::<Ipv4Addr>().ok()?.to_bits();
+    Some(differing.leading_zeros() >= length.parse().ok()?)
+}
+
+fn key_pair(launch: &Launch, lookup: &Lookup<'_>) -> Option<Finding> {
+    let name = launch.blueprint.key_name.as_ref()?;
+    let known = match lookup.names(Read::Part(PartRead::KeyPairs)) {
+        Known::Failed(fault) => return Some(unchecked(&format!("key pair {name}"), fault)),
+        known => known.value().filter(|known| !known.contains(name))?,
+    };
+    let remedy = near_miss(name, known.iter().map(String::as_str));
+    let finding = Code::NotFound.blocker(format!("there is no key pair {name}"));
+    Some(finding.remedy(remedy.unwrap_or_else(|| "each region has its own key pairs".into())))
+}
+
+fn image<'a>(launch: &Launch, lookup: &Lookup<'a>) -> Result<Option<&'a Image>, Finding> {
+    let id = launch.blueprint.image_id.as_deref().unwrap_or_default();
+    if id.starts_with("resolve:ssm:") {
+        return Err(Code::Unchecked
+            .warning(format!("EC2 picks the image for {id} only at the launch"))
+            .remedy(BY_HAND));
+    }
+    match lookup.image(id) {
+        Known::Unread => Ok(None),
+        Known::Failed(fault) => Err(unchecked(&format!("image {id}"), fault)),
+        Known::Is(None) => Err(missing(&format!("image {id}"))),
+        Known::Is(Some(image)) => match image.state.as_deref().filter(|state| *state != "available") {
+            Some(state) => Err(Code::WrongState
+                .blocker(format!("image {id} is {state}"))
+                .remedy("use one that is available")),
+            None => Ok(Some(image)),
+        },
+    }
+}
+
+fn image_runs(Fit { spec, image, .. }: &Fit<'_>) -> Option<Finding> {
+    let (image, name) = ((*image)?, &spec.name);
+    let ruled_out =
+        |list: &[String], value: &'_ Option<String>| value.clone().filter(|value| excludes(list, value));
+    let finding = if let Some(architecture) = ruled_out(&spec.architectures, &image.architecture) {
+        Code::Architecture
+            .blocker(format!("the image is {architecture} and {name} is {}", spec.architecture()))
+    } else if let Some(kind) = ruled_out(&spec.virtualization, &image.virtualization) {
+        Code::Virtualization.blocker(format!("the image is {kind}, which {name} does not run"))
+    } else if let Some(mode) =
+        ruled_out(&spec.boot_modes, &image.boot_mode).filter(|mode| mode != "uefi-preferred")
+    {
+        Code::BootMode.blocker(format!("the image boots with {mode}, which {name} does not support"))
+    } else if spec.ena == Support::Required && image.ena_support == Some(false) {
+        Code::Ena.blocker(format!("{name} requires ENA networking, which the image lacks"))
+    } else {
+        return None;
+    };
+    Some(finding.remedy("choose another image or another type"))
+}
+
+fn zone_offering(Fit { launch, spec, lookup, .. }: &Fit<'_>) -> Option<Finding> {
+    let (zone, name) = (launch.blueprint.availability_zone.as_ref()?, &spec.name);
+    match lookup.names(Read::Offerings(zone.clone())) {
+        Known::Is(offered) if !offered.is_empty() && !offered.contains(name) => Some(
+            Code::ZoneOffering
+                .blocker(format!("{zone} does not offer {name}"))
+                .remedy("choose another zone or type"),
+        ),
+        known => known.fault().map(|fault| unchecked(&format!("whether {zone} offers {name}"), fault)),
+    }
+}
+
+fn placement(Fit { launch, spec, lookup, .. }: &Fit<'_>) -> Option<Finding> {
+    let group = launch.blueprint.placement_group.as_ref()?;
+    match lookup.text(Read::PlacementStrategy(group.clone())) {
+        Known::Failed(fault) if fault.code == "InvalidPlacementGroup.Unknown" => {
+            Some(missing(&format!("placement group {group}")))
+        }
+        Known::Is(Some(strategy)) if excludes(&spec.placement_strategies, strategy) => Some(
+            Code::Placement
+                .blocker(format!("{} cannot run in the {strategy} placement group {group}", spec.name))
+                .remedy("choose another type"),
+        ),
+        known => known.fault().map(|fault| unchecked(&format!("placement group {group}"), fault)),
+    }
+}
+
+fn cpu_options(Fit { launch, spec, .. }: &Fit<'_>) -> Option<Finding> {
+    let (cores, threads) = spec.default_cpu_options?;
+    (launch.blueprint.core_count > Some(cores) || launch.blueprint.threads_per_core > Some(threads)).then(
+        || {
+            Code::CpuOptions
+                .blocker(format!("{} has at most {cores} cores × {threads} threads", spec.name))
+                .remedy("lower cpu_options, or choose a larger type")
+        },
+    )
+}
+
+fn credits(Fit { launch, spec, .. }: &Fit<'_>) -> Option<Finding> {
+    (launch.credits.is_some() && !spec.burstable).then(|| no_credits(&spec.name))
+}
+
+fn ebs_optimized(Fit { launch, spec, .. }: &Fit<'_>) -> Option<Finding> {
+    (launch.ebs_optimized == Some(true) && spec.ebs_optimized == Support::Unsupported).then(|| {
+        Code::EbsOptimized
+            .blocker(format!("{} has no EBS optimisation", spec.name))
+            .remedy("leave out ebs_optimized")
+    })
+}
+
+fn interfaces(Fit { launch, spec, lookup, .. }: &Fit<'_>) -> Option<Finding> {
+    too_many(launch.blueprint.interfaces.len(), &spec.name, lookup)
+}
+
+fn volume_sizes(Fit { launch, image, .. }: &Fit<'_>) -> Option<Finding> {
+    let image = (*image)?;
+    launch.blueprint.volumes.iter().find_map(|volume| {
+        let device = &volume.device_name;
+        let least = image.volumes.iter().find(|(name, _)| name == device).map(|(_, size)| *size);
+        match (volume.volume_size, least) {
+            (Some(size), Some(least)) if size < least => Some(
+                Code::Mismatch
+                    .blocker(format!(
+                        "{device} is to be {size} GiB, and the image's snapshot of it is {least}"
+                    ))
+                    .remedy(format!("give it at least {least}")),
+            ),
+            (None, None) if volume.snapshot_id.is_none() => Some(
+                Code::Incomplete
+                    .blocker(format!("{device} is not in the image, and has no size"))
+                    .remedy("add volume_size"),
+            ),
+            _ => None,
+        }
+    })
+}

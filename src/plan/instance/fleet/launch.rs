@@ -1,0 +1,300 @@
+//! Turns a blueprint into launches that leave no choice open.
+
+use super::{
+    fit,
+    membership::{Traits, final_state},
+};
+use crate::{
+    model::{
+        Action, Adjustment, Attribute, Change, ChangeLog, Code, Cost, Direction, Edit, Entry, Field, Finding,
+        Fleet, Kind, Known, Launch, Lookup, Platform, Protection, Read, Scope, Size, State, Step, Subnet,
+        TemplateChoice, TemplateVersion, Value, Wiring, checksum, group_names, groups_value, profile_name,
+    },
+    plan::{
+        instance::attributes::{interface_finding, resolve_groups},
+        unchecked, unknown, want,
+    },
+};
+
+/// One change for each of `edits`, which differ only in their tags. `present` members exist already.
+pub(super) fn plan(
+    entry: &Entry,
+    fleet: &Fleet,
+    edits: Vec<Edit>,
+    present: usize,
+    scope: &Scope,
+    lookup: &Lookup<'_>,
+) -> Vec<Change> {
+    let mut findings = Vec::new();
+    let shared = resolve(fleet, &entry.edit, edits.len(), &mut findings, lookup);
+    let price = price(&shared, lookup);
+    // Two runs that would fill the same place claim the same key, so the journal admits only one.
+    let places = match fleet.size {
+        Size::More(_) => checksum(fleet.token.as_bytes()),
+        _ => checksum(crate::query::describe(&fleet.selector).as_bytes()),
+    };
+    let change = |(index, edit): (usize, Edit)| {
+        let mut launch = Launch { client_token: format!("{}-{}", fleet.token, index + 1), ..shared.clone() };
+        let inherited =
+            launch.tags.keys().filter(|key| !edit.tags.applied_to(&shared.tags).contains_key(*key));
+        let unwanted: std::collections::BTreeSet<_> = inherited.cloned().collect();
+        launch.tags = edit.tags.applied_to(&shared.tags);
+        let ends = final_state(&edit);
+        let mut change = Change {
+            key: scope.key(Kind::Instance, &format!("new-{}-{:04}", &places[8..], present + index + 1)),
+            name: launch.tags.get("Name").filter(|name| !name.is_empty()).cloned(),
+            findings: findings.iter().cloned().chain(fit::tags(&launch)).collect(),
+            cost: Some(Cost { before: Some(0.0), after: price, billed: ends == State::Running }),
+            wait: entry.wait,
+            edit,
+            ..Change::default()
+        };
+        // What is unresolved would only fail the selector for a second reason.
+        if let Some(escape) =
+            Traits::of_launch(&launch, Some(ends)).escape(&fleet.selector).filter(|_| !change.has_blocker())
+        {
+            let (message, remedy) = escape.describe();
+            change.findings.push(Code::Selector.blocker(message).remedy(remedy));
+        }
+        let named = Some(&launch.instance_type).filter(|name| !name.is_empty());
+        let spec = named.and_then(|name| lookup.instance_type(name).value()?);
+        change.type_note = spec.map(|spec| format!("{} vCPU, {} GiB", spec.vcpus, spec.memory_gib()));
+        expect(&mut change, &launch, ends);
+        change.steps = steps(launch, &change.edit, unwanted);
+        change
+    };
+    edits.into_iter().enumerate().map(change).collect()
+}
+
+/// Records the values that the new instance is read back against.
+fn expect(change: &mut Change, launch: &Launch, ends: State) {
+    let mut values: crate::model::Values = change.edit.values().into_iter().collect();
+    values.insert(Field::State, ends.into());
+    values.extend(
+        (!launch.instance_type.is_empty())
+            .then(|| (Field::InstanceType, launch.instance_type.as_str().into())),
+    );
+    values.extend(launch.tags.iter().map(|(key, value)| (Field::Tag(key.clone()), value.as_str().into())));
+    for (field, mut value) in values {
+        match field {
+            Field::Attribute(Attribute::SecurityGroups) if !launch.security_groups.is_empty() => {
+                value = groups_value(&launch.security_groups)
+            }
+            Field::Attribute(Attribute::Profile) => value = launch.profile.as_ref().into(),
+            _ => {}
+        }
+        want(change, field, Value::Absent, value);
+    }
+}
+
+/// The launch, then what it cannot say or EC2 may not have taken from it. A later step is passed
+/// over if the new instance already shows its effect.
+fn steps(mut launch: Launch, edit: &Edit, unwanted_tags: std::collections::BTreeSet<String>) -> Vec<Step> {
+    let interfaces = &launch.blueprint.interfaces;
+    let interface = interfaces.first().filter(|_| interfaces.len() > 1).cloned();
+    let mut later = Vec::from_iter((!unwanted_tags.is_empty()).then_some(Action::RemoveTags(unwanted_tags)));
+    if launch.wiring == Wiring::ExistingInterfaces && !launch.security_groups.is_empty() {
+        let groups = launch.security_groups.clone();
+        later.push(Action::Adjust(Adjustment::Groups { interface: interface.clone(), groups }));
+    }
+    let setting = |attribute| edit.get(&Field::Attribute(attribute));
+    if let Some(on) = setting(Attribute::SourceDestCheck).and_then(|value| value.flag()) {
+        later.push(Action::Adjust(Adjustment::SourceDestCheck { interface, on }));
+    }
+    if setting(Attribute::Profile).is_some()
+        && launch.profile.is_none()
+        && launch.blueprint.launch_template.is_some()
+    {
+        later.push(Action::Adjust(Adjustment::Profile(None)));
+    }
+    let protect = |which, on: Option<bool>| on.filter(|on| *on).map(|on| Action::SetProtection(which, on));
+    later.extend(protect(Protection::Termination, launch.termination_protection));
+    let stop_protection = protect(Protection::Stop, launch.stop_protection);
+    if final_state(edit) == State::Stopped {
+        launch.stop_protection = launch.stop_protection.map(|_| false);
+        later.push(Action::Stop);
+    }
+    later.extend(stop_protection);
+    let later = later.into_iter().map(|action| Step::one_way(action).keeping(true));
+    [Step::one_way(Action::Launch(Box::new(launch)))].into_iter().chain(later).collect()
+}
+
+fn resolve(
+    fleet: &Fleet,
+    edit: &Edit,
+    count: usize,
+    findings: &mut Vec<Finding>,
+    lookup: &Lookup<'_>,
+) -> Launch {
+    let setting = |attribute| edit.get(&Field::Attribute(attribute));
+    let text = |attribute| setting(attribute)?.text().filter(|text| !text.is_empty()).map(str::to_owned);
+    let metadata = Attribute::ALL.into_iter().filter(|it| it.is_metadata());
+    let mut launch = Launch {
+        instance_type: edit.instance_type.clone().unwrap_or_default(),
+        blueprint: fleet.blueprint.clone(),
+        ebs_optimized: edit.ebs_optimized,
+        profile: text(Attribute::Profile).map(|given| profile_name(&given).to_owned()),
+        monitoring: setting(Attribute::Monitoring).and_then(|value| value.flag()),
+        credits: text(Attribute::Credits),
+        metadata: metadata.filter_map(|option| Some((option, text(option)?))).collect(),
+        termination_protection: edit.protection.get(&Protection::Termination).copied(),
+        stop_protection: edit.protection.get(&Protection::Stop).copied(),
+        ..Launch::default()
+    };
+    let asked = setting(Attribute::SecurityGroups).unwrap_or(Value::Absent);
+    let mut groups = group_names(&asked);
+    if let Some(choice) = &fleet.blueprint.launch_template {
+        let what = format!("version {} of launch template {}", choice.version, choice.label());
+        match lookup.launch_template(choice) {
+            Known::Is(Some(template)) => inherit(&mut launch, &mut groups, template),
+            other => {
+                findings.extend(other.fault().map(|fault| unknown(&what, fault)));
+                findings.extend(other.value().map(|_| missing(&what)));
+                return launch;
+            }
+        }
+    }
+    for (key, absent) in [
+        ("image_id", launch.blueprint.image_id.is_none()),
+        ("instance_type", launch.instance_type.is_empty()),
+    ] {
+        findings.extend(absent.then(|| {
+            Code::Incomplete
+                .blocker(format!("there is no {key} to launch it with"))
+                .remedy(format!("add {key}, or a launch_template that has one"))
+        }));
+    }
+    if !findings.is_empty() {
+        return launch;
+    }
+    if !launch.blueprint.interfaces.is_empty() {
+        launch.wiring = Wiring::ExistingInterfaces;
+    } else if launch.wiring == Wiring::Plain && launch.blueprint.assign_public_ip.is_some() {
+        launch.wiring = Wiring::NewInterface;
+    }
+    let subnet = subnet(&launch, lookup).unwrap_or_else(|finding| {
+        findings.push(finding);
+        None
+    });
+    if let Some(subnet) = subnet {
+        findings.extend(fit::subnet(&launch.blueprint, subnet, count));
+        launch.blueprint.subnet_id = Some(subnet.id.clone());
+        launch.blueprint.availability_zone = Some(subnet.zone.clone());
+        launch.vpc_id = Some(subnet.vpc_id.clone());
+    }
+    match (subnet, groups.is_empty()) {
+        (_, true) => {}
+        (Some(subnet), _) => match resolve_groups(&groups, &subnet.vpc_id, lookup) {
+            Ok(groups) => launch.security_groups = groups.unwrap_or_default(),
+            Err(finding) => findings.push(finding),
+        },
+        // Launching into the default group instead would drop a requested setting.
+        (None, _) => findings.iter_mut().for_each(|finding| finding.grade = crate::model::Grade::Blocker),
+    }
+    let zone = launch.blueprint.availability_zone.as_deref();
+    findings.extend(launch.blueprint.interfaces.iter().filter_map(|id| interface_finding(id, zone, lookup)));
+    let image = launch.blueprint.image_id.as_deref().filter(|id| id.starts_with("ami-"));
+    launch.architecture = image.and_then(|id| lookup.image(id).value()??.architecture.clone());
+    findings.extend(fit::launch(&launch, lookup));
+    launch
+}
+
+/// Fills in what the request leaves to the template, so that it is checked and shown like the rest.
+fn inherit<'a>(launch: &mut Launch, groups: &mut Vec<&'a str>, template: &'a TemplateVersion) {
+    let blueprint = &mut launch.blueprint;
+    blueprint.launch_template = Some(TemplateChoice {
+        id: Some(template.id.clone()),
+        name: Some(template.name.clone()),
+        version: template.version.to_string(),
+    });
+    blueprint.image_id = blueprint.image_id.take().or(template.image_id.clone());
+    blueprint.key_name = blueprint.key_name.take().or(template.key_name.clone());
+    let placed = blueprint.subnet_id.is_some()
+        || blueprint.availability_zone.is_some()
+        || !blueprint.interfaces.is_empty();
+    if let Some(interface) = template.primary_interface.as_ref().filter(|_| blueprint.interfaces.is_empty()) {
+        let overridden = placed
+            || !groups.is_empty()
+            || blueprint.assign_public_ip.is_some()
+            || blueprint.private_ip_address.is_some();
+        launch.wiring =
+            if overridden || interface.subnet_id.is_none() { Wiring::NewInterface } else { Wiring::Template };
+        blueprint.subnet_id = blueprint.subnet_id.take().or(interface.subnet_id.clone());
+        blueprint.assign_public_ip = blueprint.assign_public_ip.or(interface.assign_public_ip);
+        if groups.is_empty() {
+            groups.extend(interface.group_ids.iter().map(String::as_str));
+        }
+    }
+    if !placed {
+        blueprint.availability_zone.clone_from(&template.zone);
+    }
+    if launch.instance_type.is_empty() {
+        launch.instance_type = template.instance_type.clone().unwrap_or_default();
+    }
+    launch.tags.clone_from(&template.tags);
+}
+
+/// The plan always names a subnet: a client token holds only within one zone, so EC2 must not be
+/// left to choose another on a retry.
+fn subnet<'a>(launch: &Launch, lookup: &Lookup<'a>) -> Result<Option<&'a Subnet>, Finding> {
+    let blueprint = &launch.blueprint;
+    let id = match blueprint.interfaces.first().map(|id| lookup.network_interface(id)) {
+        Some(Known::Is(Some(interface))) => Some(&interface.subnet_id),
+        Some(_) => return Ok(None),
+        None => blueprint.subnet_id.as_ref(),
+    };
+    if let Some(id) = id {
+        return match lookup.subnet(id) {
+            Known::Is(None) => Err(missing(&format!("subnet {id}"))),
+            Known::Failed(fault) => Err(unchecked(&format!("subnet {id}"), fault)),
+            known => Ok(known.value().flatten()),
+        };
+    }
+    let zone = blueprint.availability_zone.as_ref();
+    let mut defaults: Vec<_> = match lookup.default_subnets() {
+        Known::Unread => return Ok(None),
+        Known::Failed(fault) => return Err(unknown("the default VPC", fault)),
+        Known::Is(subnets) => subnets.iter().filter(|it| zone.is_none_or(|zone| it.zone == *zone)).collect(),
+    };
+    defaults.sort_by_key(|subnet| &subnet.zone);
+    let offers = |subnet: &&Subnet| {
+        lookup
+            .names(Read::Offerings(subnet.zone.clone()))
+            .value()
+            .is_none_or(|types| types.contains(&launch.instance_type))
+    };
+    defaults.iter().copied().find(offers).or(defaults.first().copied()).map(Some).ok_or_else(|| {
+        let lacking =
+            zone.map_or("there is no default VPC".to_owned(), |zone| format!("{zone} has no default subnet"));
+        Code::NotFound.blocker(lacking).remedy("give vpc_subnet_id")
+    })
+}
+
+pub(super) fn missing(what: &str) -> Finding {
+    Code::NotFound
+        .blocker(format!("there is no {what}"))
+        .remedy("check the spelling; ids differ from region to region")
+}
+
+fn price(launch: &Launch, lookup: &Lookup<'_>) -> Option<f64> {
+    let image =
+        lookup.image(launch.blueprint.image_id.as_deref().filter(|id| id.starts_with("ami-"))?).value()??;
+    let platform = Platform {
+        operation: image.usage_operation.clone().unwrap_or_else(|| "RunInstances".into()),
+        tenancy: launch.blueprint.tenancy.clone().unwrap_or_else(|| "default".into()),
+    };
+    lookup.price(&platform, Some(&*launch.instance_type).filter(|name| !name.is_empty())?)
+}
+
+/// A launch that was begun is carried on with the same client token, which launches nothing new.
+pub(in crate::plan) fn resumed(original: &Change, log: &ChangeLog, direction: Direction) -> Change {
+    let mut change = Change { resumed: Some(Direction::Forward), findings: Vec::new(), ..original.clone() };
+    if let Some(launch) = change.steps.first_mut() {
+        launch.done = log.launched.is_some();
+    }
+    if direction == Direction::Back {
+        let finding = Code::Irreversible.blocker("a launch that was sent cannot be taken back");
+        change.findings.push(finding.remedy("resume without --rollback, then `refit undo` terminates it"));
+    }
+    change
+}

@@ -1,0 +1,108 @@
+//! Plans an entry that describes instances: which there are, which to launch, which are too many.
+
+mod census;
+mod fit;
+mod fixed;
+mod launch;
+mod membership;
+mod numbers;
+
+pub use census::{already_launched, launched_by, recount};
+pub(in crate::plan) use fixed::differences;
+pub(in crate::plan) use launch::resumed;
+pub(in crate::plan) use membership::{check_overlap, validate};
+
+use self::{census::Census, numbers::Numbers};
+use crate::{
+    model::{
+        Change, Edit, Entry, Fleet, Headcount, Kind, Known, Lookup, Power, Problem, Resource, ResourceKey,
+        Scope, Size,
+    },
+    plan::no_match,
+    query,
+};
+
+#[derive(Default)]
+pub(in crate::plan) struct Shape<'a> {
+    /// Each instance that the entry selects, with what it asks of that one.
+    pub members: Vec<(&'a Resource, Edit)>,
+    /// Ids that name nothing.
+    pub missing: Vec<ResourceKey>,
+    pub launches: Vec<Change>,
+    pub headcount: Option<Headcount>,
+}
+
+pub(in crate::plan) fn shape<'a>(
+    entry: &Entry,
+    fleet: &Fleet,
+    scope: &Scope,
+    lookup: &Lookup<'a>,
+) -> Result<Shape<'a>, Problem> {
+    let edit = &entry.edit;
+    let Some(census) = Census::take(&fleet.selector, scope, lookup)? else { return Ok(Shape::default()) };
+    let terminate = Edit { power: Some(Power::Terminate), ..Edit::default() };
+    if edit.power == Some(Power::Terminate) {
+        let living = census.living.iter().map(|it| (*it, edit.clone()));
+        let members = living.chain(census.gone.iter().map(|it| (*it, terminate.clone()))).collect();
+        return census.all_shown().map(|()| Shape { members, ..Shape::default() });
+    }
+    let (kept, lacking) = match fleet.size {
+        Size::More(count) => (census.living.len(), count as usize),
+        Size::Exactly(count) => {
+            (census.living.len().min(count as usize), (count as usize).saturating_sub(census.len()))
+        }
+        Size::Any => (census.living.len(), usize::from(census.len() == 0 && fleet.can_launch())),
+    };
+    if matches!(fleet.size, Size::Exactly(count) if census.len() > count as usize) {
+        census.all_shown()?;
+    }
+    let (survivors, surplus) = census.living.split_at(kept);
+    let unseen_tags = census.unseen.iter().map(|past| &past.launch.tags);
+    let mut numbers = Numbers::new(&edit.tags.set, survivors.iter().map(|it| it.tags()).chain(unseen_tags));
+    let mut shape = Shape::default();
+    for (place, member) in survivors.iter().enumerate() {
+        let adding = matches!(fleet.size, Size::More(_));
+        shape.members.push((*member, if adding { Edit::default() } else { numbers.for_member(place, edit) }));
+    }
+    shape.members.extend(surplus.iter().rev().map(|member| (*member, terminate.clone())));
+
+    // One that was asked for by id is not passed over in silence.
+    let named = census.gone.iter().filter(|it| fleet.selector.ids.iter().any(|id| **id == *it.key().id));
+    shape.members.extend(named.map(|member| (*member, edit.clone())));
+    let found: Vec<_> = shape.members.iter().map(|(member, _)| *member).collect();
+    if fleet.size == Size::Any && found.is_empty() && census.len() + lacking == 0 {
+        let problem = no_match(&fleet.selector, scope);
+        let hint = "to launch one, select by name or filters and give image_id or launch_template";
+        return Err(problem.hint(format!("`refit list` shows what is there; {hint}")));
+    }
+    if !fleet.selector.ids.is_empty() {
+        let unmatched = query::unmatched(&fleet.selector, &found);
+        shape.missing = unmatched.into_iter().map(|(_, id)| scope.key(Kind::Instance, &id)).collect();
+    }
+
+    if lacking > 0 {
+        let edits = (0..lacking).map(|_| numbers.for_newcomer(edit)).collect();
+        shape.launches = launch::plan(entry, fleet, edits, census.len(), scope, lookup);
+        let held = census.held_by(&fleet.selector);
+        let unread = match lookup.past_launches() {
+            Known::Failed(fault) => Some(crate::plan::unknown("the journal's recent launches", fault)),
+            _ => None,
+        };
+        for change in &mut shape.launches {
+            change.findings.extend(held.iter().chain(&unread).cloned());
+        }
+    }
+    let wanted = match fleet.size {
+        Size::Exactly(count) => Some(count),
+        Size::Any if lacking > 0 || !census.unseen.is_empty() => Some(census.len().max(1) as u32),
+        Size::Any | Size::More(_) => None,
+    };
+    shape.headcount = wanted.map(|wanted| Headcount {
+        origin: entry.origin.clone(),
+        scope: scope.clone(),
+        selector: fleet.selector.clone(),
+        wanted,
+        members: census.members(),
+    });
+    Ok(shape)
+}

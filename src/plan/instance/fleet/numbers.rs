@@ -1,0 +1,79 @@
+//! `{n}` in a tag's value: each member keeps its number, and a new one takes the lowest that is free.
+
+use std::collections::BTreeSet;
+
+use crate::model::{Edit, Tags};
+
+pub(super) struct Numbers {
+    /// Of each member, in order. Where two show the same number, the older keeps it.
+    held: Vec<Option<u32>>,
+    taken: BTreeSet<u32>,
+}
+
+impl Numbers {
+    pub fn new<'a>(patterns: &Tags, members: impl Iterator<Item = &'a Tags>) -> Self {
+        let mut taken = BTreeSet::new();
+        let held =
+            members.map(|tags| number_in(patterns, tags).filter(|number| taken.insert(*number))).collect();
+        Self { held, taken }
+    }
+
+    pub fn for_member(&mut self, place: usize, edit: &Edit) -> Edit {
+        match self.held.get(place).copied().flatten() {
+            Some(number) => numbered(edit, number),
+            None => self.for_newcomer(edit),
+        }
+    }
+
+    pub fn for_newcomer(&mut self, edit: &Edit) -> Edit {
+        numbered(edit, (1..).find(|number| self.taken.insert(*number)).unwrap_or_default())
+    }
+}
+
+pub(super) fn numbered(edit: &Edit, number: u32) -> Edit {
+    let mut edit = edit.clone();
+    edit.tags.set.values_mut().for_each(|value| *value = fill(value, number));
+    edit
+}
+
+/// `{{n}}` stands for a literal `{n}`.
+fn fill(pattern: &str, number: u32) -> String {
+    let pieces: Vec<_> =
+        pattern.split("{{n}}").map(|piece| piece.replace("{n}", &number.to_string())).collect();
+    pieces.join("{n}")
+}
+
+/// The Name tag is asked first, since that is the number that people know it by.
+fn number_in(patterns: &Tags, tags: &Tags) -> Option<u32> {
+    let numbered = patterns.iter().filter(|(_, pattern)| fill(pattern, 1) != fill(pattern, 2));
+    let (name, others): (Vec<_>, Vec<_>) = numbered.partition(|(key, _)| *key == "Name");
+    name.into_iter().chain(others).find_map(|(key, pattern)| {
+        let value = tags.get(key)?;
+        let start =
+            fill(pattern, 1).bytes().zip(fill(pattern, 2).bytes()).take_while(|(a, b)| a == b).count();
+        let mut candidates = (1..=9).filter_map(|digits| value.get(start..start + digits)?.parse().ok());
+        candidates.find(|number| fill(pattern, *number) == *value)
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_is_read_back_only_from_a_value_that_its_pattern_gives() {
+        let cases = [
+            ("web-{n}", "web-12", Some(12)),
+            ("k8s{n}0", "k8s120", Some(12)),
+            ("{n}.é.{n}", "7.é.7", Some(7)),
+            ("{{n}}-{n}", "{n}-3", Some(3)),
+            ("web-{n}", "web-007", None),
+            ("web-{n}", "api-1", None),
+            ("{{n}}", "{n}", None),
+        ];
+        for (pattern, value, number) in cases {
+            let name = |text: &str| Tags::from([("Name".into(), text.into())]);
+            assert_eq!(number_in(&name(pattern), &name(value)), number, "{pattern} {value}");
+        }
+    }
+}

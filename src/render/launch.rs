@@ -1,0 +1,72 @@
+//! The parts of a launch that are no field of a diff, and the count that it rests on.
+
+use super::{Line, Tone};
+use crate::model::{Headcount, Launch, Member, VolumeSpec};
+
+const MOST_NAMED: usize = 12;
+
+/// Labels and values, leaving out what the launch does not set.
+pub fn rows(launch: &Launch) -> Vec<(&'static str, String)> {
+    let it = &launch.blueprint;
+    let list = |parts: Vec<Option<String>>| {
+        Some(parts.into_iter().flatten().collect::<Vec<_>>().join(", ")).filter(|text| !text.is_empty())
+    };
+    let rows = [
+        ("template", it.launch_template.as_ref().map(|it| format!("{} version {}", it.label(), it.version))),
+        ("image", it.image_id.clone()),
+        ("key pair", it.key_name.clone()),
+        ("subnet", list(vec![it.subnet_id.clone(), it.availability_zone.clone()])),
+        ("public IP", it.assign_public_ip.map(|on| if on { "yes" } else { "no" }.to_owned())),
+        ("private IP", it.private_ip_address.clone()),
+        (
+            "CPU",
+            it.core_count
+                .zip(it.threads_per_core)
+                .map(|(cores, threads)| format!("{cores} cores × {threads} threads")),
+        ),
+        (
+            "placement",
+            list(vec![
+                it.placement_group.clone(),
+                it.partition_number.map(|number| format!("partition {number}")),
+                it.tenancy.as_ref().map(|tenancy| format!("{tenancy} tenancy")),
+                it.host_id.clone(),
+            ]),
+        ),
+        (
+            "user data",
+            it.user_data.as_ref().map(|data| {
+                format!("{} bytes from {}", data.bytes, data.file.file_name().unwrap_or_default().display())
+            }),
+        ),
+    ];
+    let volumes = it.volumes.iter().map(|spec| ("volume", list(volume(spec))));
+    rows.into_iter().chain(volumes).filter_map(|(label, text)| Some((label, text?))).collect()
+}
+
+fn volume(it: &VolumeSpec) -> Vec<Option<String>> {
+    let either = |on: Option<bool>, yes: &str, no: &str| on.map(|on| if on { yes } else { no }.to_owned());
+    vec![
+        Some(it.device_name.clone()),
+        it.volume_size.map(|size| format!("{size} GiB")),
+        it.volume_type.clone(),
+        it.iops.map(|iops| format!("{iops} IOPS")),
+        it.throughput.map(|rate| format!("{rate} MiB/s")),
+        it.snapshot_id.clone(),
+        either(it.encrypted, "encrypted", "not encrypted"),
+        it.kms_key_id.as_ref().map(|key| format!("key {key}")),
+        either(it.delete_on_termination, "deleted with it", "outlives it"),
+    ]
+}
+
+/// `web.toml:3 wants 3 and counts 2: web-1 (running), web-2 (stopped)`
+pub fn headcount(Headcount { origin, wanted, members, .. }: &Headcount) -> Line {
+    let name = |it: &Member| {
+        format!("{} ({})", it.label(), it.state.as_deref().unwrap_or("just launched, not shown yet"))
+    };
+    let mut names: Vec<_> = members.iter().take(MOST_NAMED).map(name).collect();
+    names.extend((members.len() > MOST_NAMED).then(|| format!("and {} more", members.len() - MOST_NAMED)));
+    let line = Line::of(Tone::Dim, format!("{} ", origin.as_deref().unwrap_or("the request")))
+        .plain(format!("wants {wanted} and counts {}", members.len()));
+    if names.is_empty() { line } else { line.add(Tone::Dim, format!(": {}", names.join(", "))) }
+}

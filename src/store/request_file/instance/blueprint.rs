@@ -1,0 +1,165 @@
+//! The keys of an `[[instance]]` table that only a launch sets.
+
+use std::{fs::File, io::Read, path::Path};
+
+use super::{
+    Flaw, InstanceTable, Place, both, given,
+    nested::{Network, Placement, Volume, VolumeType},
+};
+use crate::{
+    model::{Blueprint, Problem, Size, TemplateChoice, UserData, VolumeSpec, checksum},
+    store::request_file::{source::Source, values::filled},
+};
+
+/// EC2's limit, before base64.
+const MAX_USER_DATA: usize = 16 * 1024;
+
+impl InstanceTable {
+    pub(super) fn blueprint(&self, place: &Place<'_>, size: Size) -> Result<Blueprint, Flaw> {
+        let defaults = (Network::default(), Placement::default());
+        let network = self.network.as_ref().unwrap_or(&defaults.0);
+        let placement = self.placement.as_ref().unwrap_or(&defaults.1);
+        let placed = |text, key| given(text, key).map_err(|flaw| flaw.at("placement"));
+        if self.availability_zone.is_some() && placement.availability_zone.is_some() {
+            return Err(both("availability_zone", "placement.availability_zone"));
+        }
+        let blueprint = Blueprint {
+            image_id: given(&self.image_id, "image_id")?,
+            launch_template: self.template().map_err(|flaw| flaw.at("launch_template"))?,
+            key_name: given(&self.key_name, "key_name")?,
+            subnet_id: given(&self.vpc_subnet_id, "vpc_subnet_id")?,
+            availability_zone: given(&self.availability_zone, "availability_zone")?
+                .or(placed(&placement.availability_zone, "availability_zone")?),
+            assign_public_ip: network.assign_public_ip,
+            private_ip_address: network.private_ip_address.map(|address| address.to_string()),
+            interfaces: network.interfaces.clone().unwrap_or_default().0,
+            volumes: volumes(&self.volumes).map_err(|flaw| flaw.at("volumes"))?,
+            core_count: self.cpu_options.as_ref().map(|cpu| cpu.core_count.get().into()),
+            threads_per_core: self.cpu_options.as_ref().map(|cpu| cpu.threads_per_core.get().into()),
+            placement_group: placed(&placement.group_name, "group_name")?,
+            tenancy: placement.tenancy.map(|tenancy| tenancy.word()),
+            host_id: placed(&placement.host_id, "host_id")?,
+            partition_number: placement.partition_number.map(|number| number.get().into()),
+            user_data: self.user_data(place)?,
+        };
+        check_network(&blueprint, size).map_err(|flaw| flaw.at("network"))?;
+        Ok(blueprint)
+    }
+
+    fn template(&self) -> Result<Option<TemplateChoice>, Flaw> {
+        let Some(template) = &self.launch_template else { return Ok(None) };
+        if template.id.is_some() == template.name.is_some() {
+            return Err(Flaw::new("it needs either id or name").hint("give exactly one of the two"));
+        }
+        Ok(Some(TemplateChoice {
+            id: given(&template.id, "id")?,
+            name: given(&template.name, "name")?,
+            version: template.version.clone().unwrap_or_else(|| "$Default".into()),
+        }))
+    }
+
+    fn user_data(&self, place: &Place<'_>) -> Result<Option<UserData>, Flaw> {
+        let (key, file, table, bytes) = match (&self.user_data, &self.user_data_file) {
+            (None, None) => return Ok(None),
+            (Some(_), Some(_)) => return Err(both("user_data_file", "user_data")),
+            (Some(text), _) => {
+                ("user_data", place.file.to_owned(), Some(place.index), text.clone().into_bytes())
+            }
+            (_, Some(path)) => {
+                let file = place.file.parent().unwrap_or(place.file).join(path);
+                let bytes = read_bytes(&file).map_err(|problem| Flaw::from(problem).at("user_data_file"))?;
+                ("user_data_file", file, None, bytes)
+            }
+        };
+        if bytes.len() > MAX_USER_DATA {
+            let flaw = Flaw::new("it is larger than the 16 KiB that EC2 takes");
+            return Err(flaw.hint("compress it with gzip, or have it fetch the rest").at(key));
+        }
+        Ok(Some(UserData { file, table, bytes: bytes.len(), checksum: checksum(&bytes) }))
+    }
+}
+
+fn check_network(blueprint: &Blueprint, size: Size) -> Result<(), Flaw> {
+    let (has_interfaces, has_address) =
+        (!blueprint.interfaces.is_empty(), blueprint.private_ip_address.is_some());
+    if matches!(size, Size::Exactly(2..) | Size::More(2..)) && (has_interfaces || has_address) {
+        let key = if has_interfaces { "interfaces" } else { "private_ip_address" };
+        return Err(Flaw::new("several instances cannot share it").hint("give each its own table").at(key));
+    }
+    if has_interfaces && (has_address || blueprint.assign_public_ip.is_some()) {
+        let key = if has_address { "private_ip_address" } else { "assign_public_ip" };
+        return Err(both(key, "interfaces").hint("an existing interface brings its own addresses"));
+    }
+    Ok(())
+}
+
+fn volumes(volumes: &[Volume]) -> Result<Vec<VolumeSpec>, Flaw> {
+    let spec = |(index, it): (usize, &Volume)| {
+        if volumes[..index].iter().any(|earlier| earlier.device_name == it.device_name) {
+            let flaw = Flaw::new(format!("{} is given twice", it.device_name));
+            return Err(flaw.hint("give each volume its own device").at("device_name").at_index(index));
+        }
+        volume(it).map_err(|flaw| flaw.at_index(index))
+    };
+    volumes.iter().enumerate().map(spec).collect()
+}
+
+fn volume(Volume { device_name, ebs }: &Volume) -> Result<VolumeSpec, Flaw> {
+    use VolumeType::{Gp3, Io1, Io2};
+    let wrong = |key: &str, message: &str, hint: &str| Err(Flaw::new(message).hint(hint).at(key).at("ebs"));
+    let numbers = [("volume_size", ebs.volume_size), ("iops", ebs.iops), ("throughput", ebs.throughput)];
+    if let Some((key, _)) = numbers.iter().find(|(_, number)| number.is_some_and(|number| number < 1)) {
+        return wrong(key, "it must be one or more", "leave it out for the default");
+    }
+    match ebs.volume_type {
+        Some(Io1 | Io2) if ebs.iops.is_none() => wrong("volume_type", "that type needs iops", "add iops"),
+        Some(kind) if ebs.iops.is_some() && !matches!(kind, Gp3 | Io1 | Io2) => {
+            wrong("iops", "only gp3, io1 and io2 take it", "leave it out, or use gp3")
+        }
+        Some(kind) if ebs.throughput.is_some() && !matches!(kind, Gp3) => {
+            wrong("throughput", "only gp3 takes it", "leave it out, or use gp3")
+        }
+        _ if ebs.kms_key_id.is_some() && ebs.encrypted != Some(true) => {
+            wrong("kms_key_id", "a key needs encryption", "add encrypted = true")
+        }
+        _ => Ok(VolumeSpec {
+            device_name: filled(device_name.clone()).map_err(|flaw| flaw.at("device_name"))?,
+            volume_type: ebs.volume_type.map(VolumeType::word),
+            volume_size: ebs.volume_size,
+            iops: ebs.iops,
+            throughput: ebs.throughput,
+            encrypted: ebs.encrypted,
+            kms_key_id: given(&ebs.kms_key_id, "kms_key_id").map_err(|flaw| flaw.at("ebs"))?,
+            snapshot_id: given(&ebs.snapshot_id, "snapshot_id").map_err(|flaw| flaw.at("ebs"))?,
+            delete_on_termination: ebs.delete_on_termination,
+        }),
+    }
+}
+
+fn read_bytes(path: &Path) -> Result<Vec<u8>, Problem> {
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(MAX_USER_DATA as u64 + 1).read_to_end(&mut bytes));
+    read.map(|_| bytes).map_err(|error| {
+        let problem = Problem::bad_input("request-file", format!("cannot read {}", path.display()));
+        problem.cause(error).hint("a path is relative to the request file")
+    })
+}
+
+/// Reads user data again, provided that it is still what was previewed.
+pub fn user_data(data: &UserData) -> Result<Vec<u8>, Problem> {
+    let bytes = match data.table {
+        None => Some(read_bytes(&data.file)?),
+        Some(index) => {
+            let source = Source::read(&data.file)?;
+            let tree = source.tree().map_err(|flaw| source.problem(flaw))?;
+            tree["instance"][index]["user_data"].as_str().map(Vec::from)
+        }
+    };
+    bytes.filter(|bytes| checksum(bytes) == data.checksum).ok_or_else(|| {
+        Problem::refused(
+            "stale",
+            format!("the user data in {} has changed since the preview", data.file.display()),
+        )
+        .hint("make a new plan, and review that")
+    })
+}

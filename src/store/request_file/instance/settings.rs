@@ -1,0 +1,92 @@
+//! The keys of an `[[instance]]` table that change in place.
+
+use super::{Flaw, InstanceTable, both, given, nested::Switch};
+use crate::model::{Attribute, Field, Value, Values, profile_name};
+
+impl InstanceTable {
+    pub(super) fn settings(&self) -> Result<Values, Flaw> {
+        let mut attributes = vec![
+            (Attribute::SecurityGroups, self.groups()?),
+            (Attribute::Profile, self.profile()?),
+            (Attribute::Monitoring, self.detailed_monitoring.map(Value::Flag)),
+            (Attribute::Credits, self.cpu_credit_specification.map(|mode| Value::Text(mode.word()))),
+        ];
+        if let Some(options) = &self.metadata_options {
+            let hops = options.http_put_response_hop_limit;
+            if hops.is_some_and(|hops| !(1..=64).contains(&hops)) {
+                let flaw = Flaw::new("it must be from 1 to 64")
+                    .hint("containers usually need 2, and anything else 1");
+                return Err(flaw.at("http_put_response_hop_limit").at("metadata_options"));
+            }
+            let words = [
+                (Attribute::HttpTokens, options.http_tokens.map(|it| it.word())),
+                (Attribute::HttpEndpoint, options.http_endpoint.map(Switch::word)),
+                (Attribute::HttpPutResponseHopLimit, hops.map(|hops| hops.to_string())),
+                (Attribute::HttpProtocolIpv6, options.http_protocol_ipv6.map(Switch::word)),
+                (Attribute::InstanceMetadataTags, options.instance_metadata_tags.map(Switch::word)),
+            ];
+            attributes.extend(words.map(|(option, word)| (option, word.map(Value::Text))));
+        }
+        let mut values = Values::new();
+        if let Some(network) = &self.network {
+            attributes.push((Attribute::SourceDestCheck, network.source_dest_check.map(Value::Flag)));
+            let lists = [
+                ("interfaces", &network.interfaces, true),
+                ("detach_interfaces", &network.detach_interfaces, false),
+            ];
+            for (key, list, attached) in lists {
+                let at = |flaw: Flaw| flaw.at(key).at("network");
+                for id in list.clone().map(|ids| ids.filled()).transpose().map_err(at)?.unwrap_or_default() {
+                    if values.insert(Field::Interface(id.clone()), attached.into()).is_some() {
+                        return Err(at(Flaw::new(format!("{id} is named twice")).hint("name it once")));
+                    }
+                }
+            }
+        }
+        values.extend(
+            attributes
+                .into_iter()
+                .filter_map(|(attribute, value)| Some((Field::Attribute(attribute), value?))),
+        );
+        Ok(values)
+    }
+
+    fn groups(&self) -> Result<Option<Value>, Flaw> {
+        let (key, mut names) =
+            match (self.security_groups.clone(), given(&self.security_group, "security_group")?) {
+                (None, None) => return Ok(None),
+                (Some(_), Some(_)) => return Err(both("security_group", "security_groups")),
+                (Some(names), _) => {
+                    ("security_groups", names.filled().map_err(|it| it.at("security_groups"))?)
+                }
+                (_, Some(name)) => ("security_group", vec![name]),
+            };
+        if let Some(name) = names.iter().find(|name| name.contains(',')) {
+            let flaw = Flaw::new(format!("\"{name}\" has a comma"));
+            return Err(flaw
+                .hint("give several groups as a list, and one with a comma in its name by its id")
+                .at(key));
+        }
+        names.sort();
+        Ok(Some(Value::Text(names.join(", "))))
+    }
+
+    fn profile(&self) -> Result<Option<Value>, Flaw> {
+        let (key, name) = match (&self.iam_instance_profile, &self.instance_role) {
+            (None, None) => return Ok(None),
+            (Some(_), Some(_)) => return Err(both("instance_role", "iam_instance_profile")),
+            (Some(profile), _) => ("iam_instance_profile", profile),
+            (_, Some(profile)) => ("instance_role", profile),
+        };
+        if name.is_empty() {
+            return Ok(Some(Value::Absent));
+        }
+        let name = profile_name(name);
+        if name.is_empty() || name.contains(|it: char| !it.is_ascii_alphanumeric() && !"+=,.@_-".contains(it))
+        {
+            let flaw = Flaw::new(format!("\"{name}\" cannot be the name of an instance profile"));
+            return Err(flaw.hint("IAM takes ASCII letters, digits and +=,.@_-").at(key));
+        }
+        Ok(Some(name.into()))
+    }
+}

@@ -1,0 +1,194 @@
+//! Writes edits that were staged by hand as a request file.
+
+use std::{fs::File, io::Write, path::Path};
+
+use serde_json::json;
+use toml::{Table, Value as Toml};
+
+use crate::model::{
+    Attribute, BatchSetting, Code, Consent, Edit, Field, Kind, Power, Problem, Resource, Scope, StackField,
+    Value, group_names, is_reserved_tag,
+};
+
+#[derive(Clone)]
+pub struct Staged {
+    pub resource: Resource,
+    pub edit: Edit,
+    /// The fields that are known to be no secret. Any other stack parameter is left to the environment.
+    pub shown: Vec<Field>,
+}
+
+/// Never replaces a file. `risks` are those that the edits run.
+pub fn save(path: &Path, edits: &[Staged], risks: &Consent) -> Result<(), Problem> {
+    let problem = Problem::failed("request-file", format!("cannot save {}", path.display()));
+    let Some(Staged { resource: first, .. }) = edits.first() else {
+        return Err(problem.cause("nothing is staged"));
+    };
+    let scope = &first.key().scope;
+    if edits.iter().any(|it| it.resource.key().scope != *scope) {
+        let problem =
+            problem.cause("a request is for one account and region, and these changes span several");
+        return Err(problem.hint("unstage the others, and save each on its own"));
+    }
+    if edits.iter().any(|it| it.edit.stack.waiting.is_some()) {
+        let problem = problem.cause("a request cannot execute or discard a change set");
+        return Err(problem.hint("unstage that, and save the rest"));
+    }
+    let is_json = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
+    let document = document(scope, edits, risks);
+    let text = match is_json {
+        true => {
+            serde_json::to_string_pretty(&document).map(|text| text + "\n").map_err(|error| error.to_string())
+        }
+        false => toml::to_string(&document).map_err(|error| error.to_string()),
+    };
+    let text = text.map_err(|error| problem.clone().cause(error))?;
+    File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes())).map_err(|error| {
+        let taken = error.kind() == std::io::ErrorKind::AlreadyExists;
+        let hint = if taken { "choose another name" } else { "check that the folder exists and is writable" };
+        problem.cause(error).hint(hint)
+    })
+}
+
+fn document(scope: &Scope, edits: &[Staged], risks: &Consent) -> serde_json::Value {
+    // JSON's maps keep their order, which puts each table's selector first.
+    let mut document = json!({ "account": scope.account, "region": scope.region });
+    // The review accepts downtime with its `y`. Every other risk is left for a deliberate edit.
+    if risks.contains(&Code::Downtime) {
+        document["allow"] = json!([Code::Downtime]);
+    }
+    let mut groups: Vec<(Kind, Table, Vec<&str>)> = Vec::new();
+    for staged @ Staged { resource, .. } in edits {
+        let (kind, table) = (resource.key().kind, table(staged));
+        let name = if kind == Kind::Instance { &*resource.key().id } else { resource.label() };
+        // Instances that get the same edit share a table.
+        match groups
+            .iter_mut()
+            .find(|(known, other, _)| (*known, kind) == (Kind::Instance, Kind::Instance) && *other == table)
+        {
+            Some((.., names)) => names.push(name),
+            None => groups.push((kind, table, vec![name])),
+        }
+    }
+    for (kind, table, names) in groups {
+        let (heading, key, selected) = match kind {
+            Kind::Instance => ("instance", "instance_ids", Toml::from(names)),
+            Kind::Stack => ("stack", "stack_name", names.concat().into()),
+            Kind::Environment => ("compute_environment", "compute_environment_name", names.concat().into()),
+        };
+        let mut keys = json!({ key: selected });
+        table.into_iter().for_each(|(key, value)| keys[key] = json!(value));
+        match document[heading].as_array_mut() {
+            Some(tables) => tables.push(keys),
+            None => document[heading] = json!([keys]),
+        }
+    }
+    document
+}
+
+fn table(Staged { resource, edit, shown }: &Staged) -> Table {
+    let mut table = Table::new();
+    // A rename or a purge is saved as what it comes to on this resource.
+    let (before, after) = (resource.tags(), edit.tags.applied_to(resource.tags()));
+    let mut edit = edit.clone();
+    edit.tags.set.extend(after.clone().into_iter().filter(|(key, value)| before.get(key) != Some(value)));
+    edit.tags.remove.extend(before.keys().filter(|key| !after.contains_key(*key)).cloned());
+    let is_instance = resource.key().kind == Kind::Instance;
+    // Only an instance's table can remove one tag, so any other lists those that stay.
+    if !is_instance && !std::mem::take(&mut edit.tags.remove).is_empty() {
+        edit.tags.set = after.into_iter().filter(|(key, _)| !is_reserved_tag(key)).collect();
+        table.insert("purge_tags".into(), true.into());
+        inner(&mut table, "tags");
+    }
+    stack_keys(&mut table, &edit, shown);
+    for (field, value) in edit.values() {
+        let text = value.text().unwrap_or_default();
+        match (&field, &value) {
+            (Field::Tag(key), Value::Absent) => push(&mut table, "remove_tags", key.as_str().into()),
+            (Field::Tag(_), _) if is_instance => {
+                put(&mut table, field.clone(), text.replace("{n}", "{{n}}").into())
+            }
+            (Field::State, _) if edit.power == Some(Power::Terminate) => {
+                put(&mut table, field, "absent".into())
+            }
+            (Field::Interface(id), _) => {
+                let key = if value == true.into() { "interfaces" } else { "detach_interfaces" };
+                inner(&mut table, "network")
+                    .into_iter()
+                    .for_each(|network| push(network, key, id.as_str().into()));
+            }
+            (Field::Attribute(Attribute::SecurityGroups), _) => {
+                put(&mut table, field, group_names(&value).into())
+            }
+            (Field::Batch(setting), _) if setting.is_list() => {
+                put(&mut table, field, Vec::from_iter(BatchSetting::items(text)).into())
+            }
+            (Field::Batch(BatchSetting::LaunchTemplate), _) => {
+                put(&mut table, field, launch_template(text).into())
+            }
+            (_, Value::Flag(on)) => put(&mut table, field, (*on).into()),
+            _ => {
+                let number = text.parse::<i64>().ok().filter(|_| is_number(&field));
+                put(&mut table, field, number.map_or_else(|| text.into(), Toml::from))
+            }
+        }
+    }
+    table
+}
+
+fn stack_keys(table: &mut Table, edit: &Edit, shown: &[Field]) {
+    if let Some(Value::Text(place)) = edit.get(&Field::Stack(StackField::Template)) {
+        let (key, place) = match place.starts_with("https://") {
+            true => ("template_url", place),
+            false => {
+                ("template", std::path::absolute(&place).map_or(place, |path| path.display().to_string()))
+            }
+        };
+        table.insert(key.into(), place.into());
+    }
+    for key in edit.stack.parameters.keys() {
+        let field = Field::Stack(StackField::Parameter(key.clone()));
+        let value = match edit.get(&field) {
+            Some(Value::Text(text)) if shown.contains(&field) => text.into(),
+            _ => Toml::Table(Table::from_iter([("env".to_owned(), key.as_str().into())])),
+        };
+        inner(table, "template_parameters")
+            .into_iter()
+            .for_each(|it| _ = it.insert(key.clone(), value.clone()));
+    }
+}
+
+fn is_number(field: &Field) -> bool {
+    match field {
+        Field::Batch(setting) => setting.is_number(),
+        _ => *field == Field::Attribute(Attribute::HttpPutResponseHopLimit),
+    }
+}
+
+/// From `NAME:VERSION` or `ID:VERSION`.
+fn launch_template(text: &str) -> Table {
+    let keys = [if text.starts_with("lt-") { "id" } else { "name" }, "version"];
+    let parts = keys.into_iter().zip(text.split(':')).filter(|(_, part)| !part.is_empty());
+    parts.map(|(key, part)| (key.to_owned(), part.into())).collect()
+}
+
+/// A field's name is its key in a request file, with a dot after any table that it is in.
+fn put(table: &mut Table, field: Field, value: Toml) {
+    let name = String::from(field);
+    match name.split_once('.') {
+        Some((outer, key)) => {
+            inner(table, outer).into_iter().for_each(|it| _ = it.insert(key.into(), value.clone()))
+        }
+        None => _ = table.insert(name, value),
+    }
+}
+
+fn inner<'a>(table: &'a mut Table, key: &str) -> Option<&'a mut Table> {
+    table.entry(key).or_insert_with(|| Table::new().into()).as_table_mut()
+}
+
+fn push(table: &mut Table, key: &str, item: Toml) {
+    if let Toml::Array(items) = table.entry(key).or_insert_with(|| Toml::Array(Vec::new())) {
+        items.push(item);
+    }
+}

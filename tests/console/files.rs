@@ -1,0 +1,69 @@
+//! Request files in the console, and the settings of an instance behind `e`.
+
+use std::path::Path;
+
+use crossterm::event::Event;
+
+use super::{Desk, FLEET};
+
+async fn give(desk: &mut Desk, key: &str, path: &Path) {
+    desk.keys(&format!("{key} ctrl-u"))
+        .await
+        .send(Event::Paste(path.display().to_string()))
+        .keys("enter")
+        .await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_file_goes_through_the_same_review_and_leaves_what_is_staged() {
+    let mut desk = Desk::open(&format!("parts.images = [{{ id = 'ami-1' }}]\n{FLEET}")).await;
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("r.toml");
+    let table = "[[instance]]\nfilters.'tag:Role' = 'api'\nexact_count = 2\nimage_id = 'ami-1'\ntags = { Role = 'api', Name = 'api-{n}' }\n";
+    std::fs::write(&path, format!("{table}instance_typ = 't3.small'")).unwrap();
+    give(desk.keys("p").await, "O", &path).await;
+    desk.until("did you mean instance_type?").await.lacks("y apply");
+    std::fs::write(&path, format!("{table}instance_type = 't3.small'")).unwrap();
+    desk.keys("R").await.until("2 to launch").await.shows("+ api-1, api-2").wrote_nothing().confirm().await;
+    assert_eq!(["api-1", "api-2"].map(|name| desk.type_and_state(name)), ["t3.small running"; 2]);
+    assert!(desk.instance("db").termination_protection);
+    desk.keys("esc").await.shows("1 staged");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_risk_that_the_file_allows_starts_out_accepted() {
+    let mut desk = Desk::open(FLEET).await;
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("r.toml");
+    std::fs::write(&path, "allow = ['instance-store']\n[[instance]]\nname = 'scratch'\nstate = 'stopped'")
+        .unwrap();
+    give(&mut desk, "O", &path).await;
+    desk.until("Accepted.").await.shows("y apply").wrote_nothing();
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_was_staged_by_hand_is_saved_and_repeats_elsewhere() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in ["r.toml", "r.json"] {
+        let (mut desk, path) = (Desk::open(FLEET).await, folder.path().join(name));
+        desk.keys("w").await.shows("Nothing is staged");
+        desk.keys("/ 'name:web-1' enter g p t a 'Note={n}' enter esc e")
+            .await
+            .until("metadata hop limit")
+            .await;
+        desk.keys("j enter 'app' enter j j enter esc").await;
+        give(&mut desk, "w", &path).await;
+        desk.until("Saved").await.shows("1 staged").wrote_nothing();
+        give(&mut desk, "w", &path).await;
+        desk.until("cannot save").await;
+
+        let mut elsewhere = Desk::open(FLEET).await;
+        give(&mut elsewhere, "O", &path).await;
+        elsewhere.until("y apply").await.confirm().await;
+        let it = elsewhere.instance("web-1");
+        assert_eq!(
+            (it.termination_protection, it.monitoring, it.profile.as_deref(), &*it.tags["Note"]),
+            (true, true, Some("app"), "{n}")
+        );
+    }
+}

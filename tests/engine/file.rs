@@ -1,0 +1,79 @@
+//! Request files for the engine's tests, and an account that has the parts for them.
+
+use refit::{
+    engine::Preview,
+    model::{Problem, Report, Rollout},
+    sim::{Instance, State},
+    store::request_file,
+};
+
+use super::account::Account;
+
+pub const PARTS: &str = r#"
+missing_roles = ["ghost"]
+not_offered = { eu-west-1a = ["m7a.large"] }
+parts.security_groups = ["web", "ssh"]
+parts.key_pairs = ["deploy"]
+parts.images = [{ id = "ami-1" }, { id = "ami-arm", architecture = "arm64" }, { id = "ami-old", ena = false }]
+parts.subnets = [{ id = "subnet-b", zone = "eu-west-1b", cidr = "10.0.64.0/28" }]
+parts.interfaces = [{ id = "eni-1", subnet = "subnet-b" }, { id = "eni-2", subnet = "subnet-b" }]
+parts.launch_templates = [
+    { name = "base", image = "ami-1", type = "t3.micro", subnet = "subnet-b", security_groups = ["ssh"], tags = { Owner = "ops" } },
+    { name = "base", image = "ami-1", type = "m5.large" },
+]
+"#;
+
+/// What a table needs to launch, with `; ` between the keys.
+pub const SMALL: &str = "image_id = 'ami-1'; instance_type = 't3.small'";
+
+/// A table for `count` web instances.
+pub fn web_fleet(count: usize) -> String {
+    format!(
+        "filters = {{ 'tag:Role' = 'web' }}; exact_count = {count}; {SMALL}; tags = {{ Role = 'web', Name = 'web-{{n}}' }}"
+    )
+}
+
+impl Account {
+    /// Instances as in [`Self::web`], each with the tag Role=web.
+    pub async fn with_parts(instances: &[&str]) -> Self {
+        let table = |(index, keys): (usize, &&str)| {
+            format!(
+                "[[instance]]\nname = 'web-{}'\ntags.Role = 'web'\nimage = 'ami-1'\n{}\n",
+                index + 1,
+                keys.replace("; ", "\n")
+            )
+        };
+        Self::new(&format!("{PARTS}{}", instances.iter().enumerate().map(table).collect::<String>())).await
+    }
+
+    /// Previews a file of one `[[instance]]` table, with `; ` between its keys.
+    pub async fn try_table(&self, keys: &str) -> Result<Preview, Problem> {
+        let path = self.setup.paths.config.with_file_name("request.toml");
+        std::fs::write(&path, format!("[[instance]]\n{}\n", keys.replace("; ", "\n"))).unwrap();
+        self.session.preview_file(&request_file::open(&path, Rollout::default())?).await
+    }
+
+    pub async fn table(&self, keys: &str) -> Preview {
+        self.try_table(keys).await.unwrap()
+    }
+
+    /// Applies the table, which must succeed and leave nothing for a second run.
+    pub async fn converge(&self, keys: &str) -> Report {
+        let report = self.apply(self.table(keys).await).await;
+        assert_eq!(report.problem, None, "{keys}");
+        let again = self.table(keys).await.plan;
+        assert_eq!((again.changes, again.remarks), (vec![], vec![]), "{keys}");
+        report
+    }
+
+    pub fn living(&self) -> Vec<Instance> {
+        let instances = self.sim.instances().into_iter();
+        instances.filter(|it| !matches!(it.state, State::Terminated | State::ShuttingDown)).collect()
+    }
+
+    pub fn living_names(&self) -> Vec<String> {
+        let mut names: Vec<_> = self.living().iter().map(|it| it.tags["Name"].clone()).collect();
+        names.sort();
+        names
+    }
+}
