@@ -82,8 +82,9 @@ fn prepare(args: &Args, for_console: bool) -> Result<(Setup, Config, Signals), P
             .hint("put them all on one side"));
         }
     }
-    let paths = Paths::locate()?;
-    let config = Config::load(args.config.as_ref().unwrap_or(&paths.config), args.config.is_some())?;
+    let mut paths = Paths::locate()?;
+    paths.config = args.config.clone().unwrap_or(paths.config);
+    let config = Config::load(&paths.config, args.config.is_some())?;
     if for_console {
         check_filters(&config)?;
     }

@@ -1,5 +1,7 @@
 //! The profiles in the operator's AWS files.
 
+use std::path::PathBuf;
+
 use aws_types::os_shim_internal::{Env, Fs};
 
 use super::Source;
@@ -24,4 +26,18 @@ pub async fn profiles(source: &Source) -> Vec<Profile> {
     let mut profiles: Vec<_> = set.profiles().map(profile).collect();
     profiles.sort();
     profiles
+}
+
+/// Where the SDK looks for profiles.
+pub fn aws_files(source: &Source) -> Vec<(&'static str, PathBuf)> {
+    let Source::Environment(_) = source else { return Vec::new() };
+    let home = std::env::home_dir().unwrap_or_default();
+    let file = |variable, usual| {
+        let path = std::env::var_os(variable).map_or(PathBuf::from(usual), PathBuf::from);
+        path.strip_prefix("~").map_or_else(|_| path.clone(), |rest| home.join(rest))
+    };
+    vec![
+        ("AWS config", file("AWS_CONFIG_FILE", "~/.aws/config")),
+        ("AWS credentials", file("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials")),
+    ]
 }

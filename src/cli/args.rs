@@ -114,6 +114,9 @@ pub enum Verb {
     /// List past runs, or show one in full
     #[command(after_help = "Example: refit history last")]
     History(History),
+    /// Show who you are signed in as, where the files are, and which reads are denied
+    #[command(after_help = "Example: refit doctor --profile prod")]
+    Doctor,
     /// Print the JSON Schema of request files, for editors
     #[command(after_help = "Example: refit schema > refit.schema.json")]
     Schema,

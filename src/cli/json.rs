@@ -36,6 +36,9 @@ pub(super) struct Document {
     /// Only `history` has it.
     #[serde(skip_serializing_if = "Option::is_none")]
     runs: Option<Vec<Value>>,
+    /// Only `doctor` has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    doctor: Option<Value>,
 }
 
 impl Document {
@@ -62,6 +65,10 @@ impl Document {
             json!({ "profile": profile, "account": account, "region": region, "error": error(problem) })
         };
         (self.partial, self.unread) = (!gaps.is_empty(), gaps.iter().map(gap).collect());
+    }
+
+    pub fn set_doctor(&mut self, report: Value) {
+        self.doctor = Some(report);
     }
 
     pub fn set_run(&mut self, id: &str) {

@@ -1,6 +1,7 @@
 //! The command line: arguments to a request, and the result as a table, JSON or CSV.
 
 mod args;
+mod doctor;
 mod environment;
 mod file;
 mod history;
@@ -111,6 +112,7 @@ pub async fn run(
             Err(Problem::bad_input("arguments", "only `list` prints CSV").hint("use -o table or -o json"))
         }
         Verb::Stack(show) => stack::show(&mut context, show).await,
+        Verb::Doctor => doctor::run(&mut context).await,
         Verb::History(history) => history::run(&mut context, history).await,
         Verb::Write(verb) => write::run(&mut context, verb).await,
     };

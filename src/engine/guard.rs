@@ -5,7 +5,7 @@ use std::cell::LazyCell;
 use super::{Preview, Session};
 use crate::{
     aws::WriteAccess,
-    model::{Consent, Plan, Problem},
+    model::{Consent, Fact, Plan, Problem, Read, ResourceKey},
     plan,
 };
 
@@ -26,6 +26,20 @@ impl Session {
         let refit_stopped = |key: &_| runs.as_deref().map_or(true, |runs| plan::last_stopped(runs, key));
         plan::enforce(&mut preview.plan, &self.identity.guard, &preview.observation.lookup(), refit_stopped);
         preview
+    }
+
+    /// For the one write that comes before a plan. What cannot be read counts as off limits.
+    pub(super) async fn is_off_limits(&self, key: &ResourceKey) -> bool {
+        let guard = &self.identity.guard;
+        if guard.off_limits.is_empty() {
+            return false;
+        }
+        match self.read([Read::Resource(key.clone())]).await.pop() {
+            Some((_, Ok(Fact::Resource(found)))) => {
+                found.is_some_and(|it| guard.excluding(it.tags()).is_some())
+            }
+            _ => true,
+        }
     }
 
     /// Fails in read-only mode, so that a front end can say so before it asks anything.

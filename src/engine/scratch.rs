@@ -28,6 +28,9 @@ impl Session {
 
     async fn forecast(&self, key: &ResourceKey, deployment: &Deployment) -> Reading {
         let refused = |why: String| Fault::new(FaultKind::Refused, "", why);
+        if self.is_off_limits(key).await {
+            return Err(refused("no change set is made for what is off limits".into()));
+        }
         let there = self.elsewhere(&key.scope).map_err(|problem| refused(problem.brief()))?;
         let access = there.as_deref().unwrap_or(self).write_access.as_ref();
         let scratch = access.ok_or_else(|| refused("read-only mode makes no change set".into()))?.scratch();

@@ -8,8 +8,8 @@ use std::{
 use crate::{
     aws::{self, CallLog, Keyring, Pacer, Pages, Reader, SignedIn, Source, Urgency, WriteAccess},
     model::{
-        Fact, Fault, FaultKind, Guard, Identity, Kind, Known, Lookup, Observation, Problem, Read, Reading,
-        Resource, Scope, Selector, Timeouts,
+        Fact, Fault, FaultKind, Guard, Identity, Kind, Known, Lookup, Observation, Permission, Problem, Read,
+        Reading, Resource, Scope, Selector, Timeouts,
     },
     query,
     store::{Cache, Journal, Paths},
@@ -80,6 +80,10 @@ impl Session {
             Some((_, Err(fault))) => Err(fault.problem("list the account's regions")),
             _ => Ok(Vec::new()),
         }
+    }
+
+    pub async fn check_reads(&self) -> Vec<Permission> {
+        self.reader.check_reads().await
     }
 
     pub fn identity(&self) -> &Identity {

@@ -106,3 +106,19 @@ pub struct ApiCall {
     pub request_id: Option<String>,
     pub error: Option<String>,
 }
+
+/// Whether the credentials may make one kind of call.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Permission {
+    pub action: &'static str,
+    pub needed_for: &'static str,
+    pub access: Access,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Access {
+    Allowed,
+    Denied,
+    /// With the reason.
+    Unknown(String),
+}

@@ -31,7 +31,7 @@ pub use attribute::{Adjustment, Attribute, group_names, groups_value, profile_na
 pub use clock::Clock;
 pub use environment::{Compute, Environment, LaunchTemplate};
 pub use environment_setting::{BatchSetting, BatchWrite};
-pub use fault::{ApiCall, Fault, FaultKind};
+pub use fault::{Access, ApiCall, Fault, FaultKind, Permission};
 pub use field::{Field, FieldChange, Protection, Value, Values, once_settled};
 pub use finding::{Code, Finding, Grade};
 pub use guard::{Colour, Guard};

@@ -44,6 +44,16 @@ impl Paths {
         self.data.join("refit.log")
     }
 
+    /// What an operator may want to find, by name.
+    pub fn all(&self) -> [(&'static str, PathBuf); 4] {
+        [
+            ("config", self.config.clone()),
+            ("journal", super::journal::file(&self.data)),
+            ("log", self.log()),
+            ("cache", self.cache.clone()),
+        ]
+    }
+
     pub fn open_log(&self) -> io::Result<File> {
         self.create_data()?;
         let path = self.log();

@@ -149,6 +149,15 @@ fn a_terminal_is_asked_for_the_mfa_code_until_it_is_right() {
 }
 
 #[test]
+fn one_code_signs_in_every_profile_and_region_behind_its_device() {
+    let (issuer, sandbox) = office();
+    let mut terminal = sandbox.terminal("list --profile admin --profile beyond --region all", 160, 30);
+    terminal.wait_for("MFA code").send("123456\r").wait_for("web-1").exits(0);
+    let count = |action: &str| issuer.calls().iter().filter(|call| call.starts_with(action)).count();
+    assert_eq!((count("GetSessionToken"), count("GetCallerIdentity")), (1, 2));
+}
+
+#[test]
 fn temporary_credentials_send_the_mfa_code_with_the_role() {
     let (issuer, sandbox) = office();
     sandbox.terminal(&as_profile("chained"), 120, 30).wait_for("MFA code").send("123456\r").exits(0);
@@ -183,7 +192,7 @@ fn the_console_runs_the_login_command_and_keeps_what_is_staged() {
 
     let home = sandbox.write(SSO_CACHE, sso_cache(SSO_TOKEN, PAST)).ancestors().nth(4).unwrap().to_owned();
     sandbox.sim().inject(Rule::any(Fault::Expired));
-    console.send("R").wait_for("sso is signed out. I runs aws sso login --profile sso");
+    console.send("R").wait_for("sso is signed out. Press I to run aws sso login --profile sso");
     sandbox.sim().clear_faults();
     sandbox.sim().edit(|fleet| fleet.instance_mut("spare").unwrap().instance_type = "c5.xlarge".into());
     console.send("I").wait_for("c5.xlarge").wait_until("no banner", |screen| !screen.contains("signed out"));

@@ -1,6 +1,7 @@
 //! Guards as the command line meets them.
 
 use super::sandbox;
+use crate::support::Sandbox;
 
 const GUARD: &str = "[[guard]]\naccounts = ['111122223333']\nlabel = 'PRODUCTION'\nconfirm = 'prod'\n";
 
@@ -38,4 +39,40 @@ fn a_guard_on_a_profile_holds_for_that_profile_alone() {
     sandbox.run("stop --name web-1 --yes --profile prod").exits(3).says("a guard makes account");
     sandbox.assert_no_writes();
     sandbox.run("stop --name web-1 --yes").exits(0);
+}
+
+#[test]
+fn every_guard_holds_for_every_kind_in_a_request_file_and_a_saved_plan() {
+    let template = "Resources: { Queue: { Type: AWS::SQS::Queue } }";
+    let fleet = format!(
+        "instance = [{{ name = 'web', tags = {{ Keep = 'x' }} }}]
+         stack = [{{ name = 'app', template = '{template}', tags = {{ Keep = 'x' }} }}]
+         compute_environment = [{{ name = 'render', tags = {{ Keep = 'x' }} }}]"
+    );
+    let tables = [
+        "[[instance]]\nname = 'web'\ntags = { A = 'b' }\n",
+        "[[stack]]\nstack_name = 'app'\ntags = { A = 'b' }\n",
+        "[[compute_environment]]\ncompute_environment_name = 'render'\nmaxv_cpus = 99\n",
+    ];
+    let sandbox = Sandbox::new(&fleet);
+    let refusal = |guard: &str, file: &str| {
+        sandbox.write("guard.toml", format!("[[guard]]\n{guard}"));
+        let before = sandbox.writes().len();
+        let ran = sandbox.run(&format!("apply {file} --yes --config guard.toml")).exits(3);
+        (ran.stderr, sandbox.writes().split_off(before))
+    };
+    for table in tables {
+        sandbox.write("one.toml", table);
+        sandbox.run("plan one.toml --out saved.json").exits(0);
+        for file in ["one.toml", "saved.json"] {
+            let (said, writes) = refusal("off_limits = ['Keep']", file);
+            assert!(said.contains("off limits") && writes.is_empty(), "{table}{file}: {said} {writes:?}");
+            assert_eq!(refusal("read_only = true", file).1, [""; 0]);
+            assert!(refusal("confirm = 'prod'", file).0.contains("--confirm prod"));
+        }
+    }
+    sandbox.write("all.toml", tables.concat());
+    assert!(refusal("max_resources = 2", "all.toml").0.contains("changes 3 resources"));
+    let scratch = ["CreateChangeSet", "DeleteChangeSet"];
+    assert_eq!(sandbox.writes().iter().find(|write| !scratch.contains(&write.as_str())), None);
 }

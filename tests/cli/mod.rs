@@ -5,6 +5,7 @@
 mod bad_input;
 mod batch;
 mod credentials;
+mod doctor;
 mod files;
 mod guards;
 mod history;

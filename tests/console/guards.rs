@@ -40,3 +40,16 @@ async fn a_read_only_account_can_be_previewed_and_not_changed() {
     desk.shows("READ-ONLY").keys("p a").await.until("cannot be applied").await;
     desk.lacks("y apply").keys("y").await.wrote_nothing();
 }
+
+#[tokio::test(start_paused = true)]
+async fn with_several_accounts_each_row_has_the_guard_of_its_own() {
+    let mut desk = Desk::before_loading(
+        FLEET,
+        "[[guard]]\naccounts = ['111122223333']\nlabel = 'LIVE'\nread_only = true",
+    );
+    let other = desk.add_profile("other", "account = '999900001111'\n[[instance]]\nname = 'zebra'");
+    desk.until("refreshed").await.keys("c 'add profile other' enter").await.until("zebra").await;
+    desk.keys("g").await.shows("refit LIVE").shows("READ-ONLY");
+    desk.keys("G").await.lacks("LIVE").keys("p a").await.confirm().await.wrote_nothing();
+    assert!(other.instance("zebra").unwrap().termination_protection);
+}

@@ -14,6 +14,7 @@ mod journal;
 mod journal_format;
 mod launch;
 mod pacing;
+mod policies;
 mod power;
 mod prices;
 mod probe;

@@ -9,7 +9,7 @@ use crate::{
         pane::Focus,
         widget::{Hint, hint, spinner},
     },
-    model::{Change, Identity, Kind, RunState},
+    model::{Change, Guard, Identity, Kind, RunState},
     render::{Line, Tone, words},
 };
 
@@ -21,21 +21,10 @@ impl App {
     /// The left and the right of the header. A long profile name gives way to account and region.
     pub(super) fn header(&self, width: usize) -> (Line, Line) {
         let identity = &self.known.identity;
-        let mode = Line::of(
-            Tone::Warn,
-            if self.known.read_only || self.known.identity_of(&self.scope_in_hand()).guard.read_only {
-                "  READ-ONLY"
-            } else {
-                ""
-            },
-        );
-        let label = self
-            .known
-            .identities
-            .iter()
-            .find_map(|it| it.guard.label.as_deref())
-            .map(|label| format!("{label}  "))
-            .unwrap_or_default();
+        let guard = self.guard_in_hand();
+        let mode =
+            Line::of(Tone::Warn, if self.known.read_only || guard.read_only { "  READ-ONLY" } else { "" });
+        let label = guard.label.as_deref().map(|label| format!("{label}  ")).unwrap_or_default();
         let name = Line::of(Tone::Accent, "refit").plain("  ").add(Tone::Warn, label);
         if identity.scope.account.is_empty() {
             let state = if self.link.is_signing_in() { "signing in…" } else { "not signed in" };
@@ -69,6 +58,12 @@ impl App {
             left = left.add(Tone::Dim, format!(" · {}", identity.endpoint));
         }
         (left, right)
+    }
+
+    /// That of the account which the next key would act on. Another's label there would mislead.
+    pub(super) fn guard_in_hand(&self) -> &Guard {
+        let scope = if self.dialogs.is_empty() { self.scope_in_hand() } else { self.dialog_scope.clone() };
+        &self.known.identity_of(&scope).guard
     }
 
     /// The most important first.

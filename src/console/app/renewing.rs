@@ -29,10 +29,12 @@ impl App {
         let key = self.known.keys.label(Command::SignIn);
         let (news, offer) = match renewal {
             Renewal::Login(arguments) => {
-                ("is signed out", format!("{key} runs {}", Renewal::command(arguments)))
+                ("is signed out", format!("Press {key} to run {}", Renewal::command(arguments)))
             }
-            Renewal::MfaCode(_) => ("needs an MFA code", format!("{key} asks for it")),
-            Renewal::Elsewhere => ("expired", format!("Renew the credentials, then press {key}")),
+            Renewal::MfaCode(_) => ("needs an MFA code", format!("Press {key} to enter it.")),
+            Renewal::Elsewhere => {
+                ("can no longer sign in", format!("Renew the credentials, then press {key}."))
+            }
         };
         Some(Line::of(Tone::Bad, "! ").hang().add(Tone::Bad, format!("{profile} {news}. ")).plain(offer))
     }

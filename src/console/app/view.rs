@@ -16,7 +16,7 @@ use crate::{
         pane::{Focus, Panes, Scene, details},
         widget::{Canvas, hint, hint_line, spinner, trouble},
     },
-    model::Kind,
+    model::{Kind, Problem, Renewal},
     render::{self, Line, Tone},
 };
 
@@ -91,7 +91,7 @@ impl App {
         let (left, right) = self.header(width);
         canvas.line(padded(header), left);
         canvas.line_right(padded(header), right);
-        if let Some(colour) = self.known.identities.iter().find_map(|identity| identity.guard.colour) {
+        if let Some(colour) = self.guard_in_hand().colour {
             canvas.paint(header, canvas.theme.header(colour));
         }
         canvas.lines(padded(banner_area), banner);
@@ -197,7 +197,11 @@ impl App {
 
     fn draw_sign_in(&self, canvas: &mut Canvas<'_>, body: Rect) {
         let inner = canvas.frame(body, Line::of(Tone::Strong, "Sign in"), true).inner(Margin::new(0, 1));
-        let mut lines = self.link.problem.as_ref().map(|problem| trouble(problem, &[])).unwrap_or_default();
+        // The banner has a better offer than a hint that is meant for the command line.
+        let offered = self.lapses.iter().any(|lapse| lapse.renewal != Renewal::Elsewhere);
+        let problem =
+            self.link.problem.clone().map(|it| Problem { hint: it.hint.filter(|_| !offered), ..it });
+        let mut lines = problem.map(|problem| trouble(&problem, &[])).unwrap_or_default();
         lines.extend((!lines.is_empty()).then(Line::default));
         lines.push(match self.link.is_signing_in() {
             true => Line::of(Tone::Accent, spinner(self.known.now))

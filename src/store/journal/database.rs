@@ -71,7 +71,7 @@ impl Error {
     }
 }
 
-fn file(folder: &Path) -> PathBuf {
+pub fn file(folder: &Path) -> PathBuf {
     folder.join("journal.sqlite")
 }
 

@@ -12,6 +12,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
+pub(super) use database::file;
 pub use open_run::OpenRun;
 use rusqlite::{Connection, Params, params};
 
