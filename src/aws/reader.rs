@@ -214,7 +214,17 @@ impl Reader {
     }
 
     pub fn pages(&self, kind: Kind) -> Pages<'_> {
-        Pages { reader: self, kind, token: None, finished: false }
+        Pages { reader: self, kind, token: None, read: 0, finished: false }
+    }
+}
+
+/// A short first page puts rows on the screen sooner. A page is held both as XML and as the SDK's
+/// types while it is read, so full ones come only once the rate limit's burst is running out.
+fn page_size(pages_read: usize) -> i32 {
+    match pages_read {
+        0 => ec2::instances::FIRST_PAGE,
+        1..30 => ec2::instances::FULL_PAGE / 2,
+        _ => ec2::instances::FULL_PAGE,
     }
 }
 
@@ -223,6 +233,7 @@ pub struct Pages<'a> {
     reader: &'a Reader,
     kind: Kind,
     token: Option<String>,
+    read: usize,
     finished: bool,
 }
 
@@ -232,8 +243,8 @@ impl Pages<'_> {
             return Ok(None);
         }
         let token = self.token.take();
-        // A short first page puts rows on the screen sooner.
-        let size = if token.is_none() { ec2::instances::FIRST_PAGE } else { ec2::instances::FULL_PAGE };
+        let size = page_size(self.read);
+        self.read += 1;
         let (resources, next) = match self.kind {
             Kind::Instance => ec2::instances::page(self.reader, &[], size, token).await?,
             Kind::Stack => cloudformation::page(self.reader, token).await?,

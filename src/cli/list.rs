@@ -33,7 +33,7 @@ pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Problem
     }
     let flags =
         if list.protection || kind == Kind::Environment { observation } else { Observation::default() };
-    let flags = flags.lookup();
+    let flags = flags.lookup().missing_at_most(0);
     if let Some(fault) = found.iter().flat_map(|it| protections(it, &flags)).find_map(|flag| flag.fault()) {
         context.output.warn(&fault.problem("read every protection flag, so some are unknown"));
     }

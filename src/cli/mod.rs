@@ -131,6 +131,8 @@ fn conclude(output: &Output, mut document: Document, mut problem: Option<Problem
         document.set_error(problem.as_ref().map(|problem| output.place.problem(problem)));
         output.result_json(&document);
     }
+    // The process is about to end, and freeing a large fleet piece by piece would only delay that.
+    std::mem::forget(document);
     problem = problem.or_else(|| output.failure());
     let Some(problem) = problem else { return 0 };
     output.error(&problem);

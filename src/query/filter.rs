@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::words::{Word, Words};
+use super::words::{Word, Words, folded};
 use crate::model::{Checks, Instance, Known, Lookup, Protection, Resource, State};
 
 /// A resource, with what the operator has done to its row.
@@ -268,10 +268,10 @@ impl Filter {
             Test::Ip(wanted) => {
                 instance.is_some_and(|it| addresses(it).any(|address| address.starts_with(wanted)))
             }
-            Test::Tag { key, value } => resource.tags().iter().any(|(name, text)| {
-                name.eq_ignore_ascii_case(key)
-                    && value.as_ref().is_none_or(|value| tag_value_matches(text, value))
-            }),
+            Test::Tag { key, value } => row
+                .words
+                .tag_values(key)
+                .any(|text| value.as_ref().is_none_or(|value| tag_value_matches(text, value))),
         };
         holds.into()
     }
@@ -314,8 +314,8 @@ impl Test {
             "ip" => Self::Ip(lowercase),
             "tag" => {
                 let (key, value) =
-                    value.split_once('=').map_or((value, None), |(key, value)| (key, Some(value.to_owned())));
-                Self::Tag { key: key.to_owned(), value }
+                    value.split_once('=').map_or((value, None), |(key, value)| (key, Some(folded(value))));
+                Self::Tag { key: folded(key), value }
             }
             "is" if State::named(&lowercase) != State::Unknown => Self::State(vec![lowercase]),
             "is" => match Audit::NAMES

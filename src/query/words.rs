@@ -2,11 +2,13 @@
 
 use crate::model::Resource;
 
+/// These come before each value, and before each tag's key. Neither is let into the text itself.
 const SEPARATOR: char = '\0';
+const KEY_SEPARATOR: char = '\u{1}';
 
 /// In lower case and in one piece of memory, since each key searches all of a fleet.
 pub struct Words {
-    /// The label, the id, and then other values, each after a separator.
+    /// The label, the id, other values, and then the tags.
     text: Box<str>,
     label_end: usize,
     id_end: usize,
@@ -14,14 +16,14 @@ pub struct Words {
 
 impl Words {
     pub fn of(resource: &Resource) -> Self {
-        let mut text = resource.label().to_lowercase();
+        let mut text = folded(resource.label());
         let label_end = text.len();
-        let mut add = |value: &str| {
-            text.push(SEPARATOR);
-            text.extend(value.chars().flat_map(char::to_lowercase));
+        let mut add = |separator, value: &str| {
+            text.push(separator);
+            text.push_str(&folded(value));
             text.len()
         };
-        let id_end = add(resource.instance().map_or("", |instance| &instance.key.id));
+        let id_end = add(SEPARATOR, resource.instance().map_or("", |instance| &instance.key.id));
         let own: Vec<&str> = match resource {
             Resource::Instance(it) => {
                 let addresses = [&it.private_ip, &it.public_ip].into_iter().flatten().map(String::as_str);
@@ -33,7 +35,11 @@ impl Words {
                 .chain(it.compute.instance_types.iter().map(String::as_str))
                 .collect(),
         };
-        own.into_iter().chain(resource.tags().values().map(String::as_str)).for_each(|value| _ = add(value));
+        own.into_iter().for_each(|value| _ = add(SEPARATOR, value));
+        for (key, value) in resource.tags() {
+            add(KEY_SEPARATOR, key);
+            add(SEPARATOR, value);
+        }
         Self { text: text.into(), label_end, id_end }
     }
 
@@ -56,6 +62,14 @@ impl Words {
                 || label.match_indices(word.text()).any(starts_a_word))
     }
 
+    /// The values of the tags whose key is `key` in some case.
+    pub(super) fn tag_values(&self, key: &str) -> impl Iterator<Item = &str> {
+        self.text
+            .split(KEY_SEPARATOR)
+            .skip(1)
+            .filter_map(move |tag| tag.strip_prefix(key)?.strip_prefix(SEPARATOR))
+    }
+
     /// The label has its letters, in order.
     pub(super) fn resemble(&self, word: &Word) -> bool {
         let mut letters = self.label().chars();
@@ -70,12 +84,21 @@ impl Words {
     }
 }
 
+pub(super) fn folded(text: &str) -> String {
+    let lowercase = text.to_lowercase();
+    if lowercase.contains([SEPARATOR, KEY_SEPARATOR]) {
+        lowercase.replace([SEPARATOR, KEY_SEPARATOR], "\u{fffd}")
+    } else {
+        lowercase
+    }
+}
+
 /// A word to look for, held after a separator so that the start of a value is one search.
 pub(super) struct Word(String);
 
 impl Word {
     pub fn new(text: &str) -> Self {
-        Self(format!("{SEPARATOR}{}", text.to_lowercase()))
+        Self(format!("{SEPARATOR}{}", folded(text)))
     }
 
     pub fn text(&self) -> &str {

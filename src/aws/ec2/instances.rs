@@ -91,9 +91,9 @@ fn instance(found: sdk::Instance, scope: &Scope) -> Option<Instance> {
         subnet_id: present(found.subnet_id),
         private_ip: present(found.private_ip_address),
         public_ip: present(found.public_ip_address),
-        security_groups: groups.into_iter().flatten().filter_map(security_group).collect(),
+        security_groups: snug(groups.into_iter().flatten().filter_map(security_group)),
         interfaces: interfaces.iter().map(interface).collect(),
-        volumes: found.block_device_mappings.into_iter().flatten().filter_map(attachment).collect(),
+        volumes: snug(found.block_device_mappings.into_iter().flatten().filter_map(attachment)),
         lifecycle: word(found.instance_lifecycle),
         root_device_type: word(found.root_device_type),
         virtualization: word(found.virtualization_type),
@@ -155,7 +155,12 @@ fn metadata(options: &sdk::InstanceMetadataOptionsResponse) -> Vec<(Attribute, S
         (Attribute::HttpProtocolIpv6, word(options.http_protocol_ipv6())),
         (Attribute::InstanceMetadataTags, word(options.instance_metadata_tags())),
     ];
-    shown.into_iter().filter_map(|(option, text)| Some((option, text?))).collect()
+    snug(shown.into_iter().filter_map(|(option, text)| Some((option, text?))))
+}
+
+/// With no room to grow, which a large fleet would pay for many thousand times.
+fn snug<T>(items: impl Iterator<Item = T>) -> Vec<T> {
+    items.collect::<Box<[T]>>().into()
 }
 
 fn security_group(group: sdk::GroupIdentifier) -> Option<SecurityGroup> {
