@@ -53,6 +53,11 @@ impl<'a> Chain<'a> {
         self.has("credential_process")
     }
 
+    /// The profile whose stored keys are the first credentials, if they are.
+    pub fn key_holder(&self) -> Option<&'a str> {
+        self.base.filter(|base| self.login().is_none() && stored_keys(base).is_some()).map(Profile::name)
+    }
+
     /// The command that renews the first credentials, if there is one.
     pub fn login(&self) -> Option<Renewal> {
         let command = match () {

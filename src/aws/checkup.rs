@@ -90,8 +90,11 @@ impl Reader {
 fn access(action: &str, reply: Result<(), Fault>) -> Access {
     let Err(fault) = reply else { return Access::Allowed };
     match fault.kind {
-        FaultKind::Denied => Access::Denied,
+        FaultKind::Denied => Access::Denied(fault.denied_by()),
         _ if fault.code == "DryRunOperation" => Access::Allowed,
+        _ if fault.is_loss_of_contact() || fault.kind == FaultKind::Unavailable => {
+            Access::Failed(fault.to_string())
+        }
         // EC2 can find fault with a request before it checks permission, so only its dry run counts.
         _ if action.starts_with("ec2:") => Access::Unknown(fault.to_string()),
         FaultKind::NotFound => Access::Allowed,

@@ -37,6 +37,7 @@ use super::{
     environment::read_profiles,
     faults::without_request,
     mfa,
+    regions::UNKNOWN_KEYS,
 };
 use crate::model::{Fault, FaultKind, Lapse, Renewal};
 
@@ -77,6 +78,10 @@ impl Trouble {
         let reply = causes().find_map(|cause| cause.downcast_ref::<ErrorMetadata>());
         let cause =
             reply.and_then(|it| Some(format!("{}: {}", it.code()?, it.message()?))).unwrap_or(root_cause);
+        // The SDK prints a helper's whole status where it means the number.
+        let cause = cause
+            .replace("exited with code exit status: ", "exited with status ")
+            .replace("exited with code signal: ", "ended on signal ");
         let trouble = Self::new(format!("the credentials could not be loaded: {}", without_request(&cause)));
         match error {
             CredentialsError::CredentialsNotLoaded(_) if login.is_none() => Self::new(String::new()),
@@ -85,7 +90,7 @@ impl Trouble {
             }
             CredentialsError::InvalidConfiguration(_) => trouble,
             _ if cause.contains("not authorized to perform") || cause.starts_with("Forbidden") => trouble,
-            _ if login.is_none() => trouble,
+            _ if login.is_none() || UNKNOWN_KEYS.iter().any(|code| cause.starts_with(code)) => trouble,
             _ => Self {
                 renewal: login,
                 ..Self::new(format!("the sign-in has expired, or was never made ({cause})"))

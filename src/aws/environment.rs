@@ -20,11 +20,16 @@ use super::{
 use crate::model::{Identity, Problem, Renewal};
 
 const KEY_VARIABLES: [&str; 3] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
-const PROFILES_LISTED: usize = 8;
+/// In the order of the AWS CLI, version 2. The SDK knows only the first.
+const PROFILE_VARIABLES: [&str; 2] = ["AWS_PROFILE", "AWS_DEFAULT_PROFILE"];
+const PROFILES_LISTED: usize = 3;
+/// What stands for the profile's name when the keys come from the environment.
+pub const ENVIRONMENT_KEYS: &str = "environment keys";
 
 /// The config has no credentials yet. They come from the origin.
 pub(super) async fn load(choice: &SignIn) -> Result<(SdkConfig, Identity, Advice, Origin), Problem> {
-    let named = choice.profile.clone().or_else(|| variable("AWS_PROFILE").filter(|name| name != "default"));
+    let chosen = chosen_profile(choice).map(|(name, _)| name);
+    let named = chosen.clone().filter(|name| choice.profile.is_some() || name != "default");
     let profile = named.as_deref().unwrap_or("default");
     let from_keys = choice.profile.is_none() && has_keys()?;
     let profiles = read_profiles().await;
@@ -33,6 +38,7 @@ pub(super) async fn load(choice: &SignIn) -> Result<(SdkConfig, Identity, Advice
     let serial = chain.as_ref().and_then(|chain| chain.through_mfa().last()?.get("mfa_serial"));
     let renewal = chain.as_ref().and_then(Chain::login).or(serial.map(|it| Renewal::MfaCode(it.to_owned())));
     let has_process = chain.as_ref().is_some_and(Chain::runs_a_process);
+    let key_holder = chain.as_ref().and_then(Chain::key_holder).map(str::to_owned);
     match &profiles {
         Ok(profiles) if named.is_some() && profiles.get_profile(profile).is_none() => {
             return Err(unknown_profile(profile, choice, profiles));
@@ -61,17 +67,19 @@ pub(super) async fn load(choice: &SignIn) -> Result<(SdkConfig, Identity, Advice
         None => (Origin::Search(profile.to_owned()), "a web identity, container or instance role"),
     };
     let identity = Identity {
-        profile: if from_keys { "environment keys" } else { profile }.to_owned(),
+        profile: if from_keys { ENVIRONMENT_KEYS } else { profile }.to_owned(),
+        shadowed_profile: chosen.filter(|_| from_keys),
         method: method.unwrap_or_else(|| fallback.to_owned()),
         region_source,
         prices: "on-demand list prices".into(),
         ..Identity::default()
     };
-    let credentials = match &named {
+    let credentials = match (&named, key_holder) {
         _ if from_keys => Credentials::EnvironmentKeys,
         _ if has_process => Credentials::ProfileWithProcess(profile.to_owned()),
-        Some(name) => Credentials::Profile(name.clone()),
-        None => Credentials::Searched,
+        (_, Some(holder)) => Credentials::StoredKeys(holder),
+        (Some(name), None) => Credentials::Profile(name.clone()),
+        (None, None) => Credentials::Searched,
     };
     Ok((
         loader.load().await,
@@ -79,6 +87,18 @@ pub(super) async fn load(choice: &SignIn) -> Result<(SdkConfig, Identity, Advice
         Advice { profile: profile.to_owned(), credentials, renewal, ..Advice::default() },
         origin,
     ))
+}
+
+/// With the flag or variable that names it.
+fn chosen_profile(choice: &SignIn) -> Option<(String, &'static str)> {
+    let variables = PROFILE_VARIABLES.map(|name| (variable(name), name));
+    let mut given = [(choice.profile.clone(), "--profile")].into_iter().chain(variables);
+    given.find_map(|(name, source)| Some((name?, source)))
+}
+
+pub(super) async fn region(choice: &SignIn) -> Option<String> {
+    let profile = chosen_profile(choice).map_or_else(|| "default".to_owned(), |(name, _)| name);
+    find_region(choice, &profile).await.map(|(region, _)| region.to_string())
 }
 
 /// As the EC2 client will choose it. A variable or the profile can set one for that service alone.
@@ -139,13 +159,20 @@ fn no_region(profile: &str) -> Problem {
 }
 
 fn unknown_profile(name: &str, choice: &SignIn, profiles: &ProfileSet) -> Problem {
-    let mut known: Vec<_> = profiles.profiles().collect();
-    known.sort_by_key(|other| (strsim::damerau_levenshtein(name, other), *other));
+    let typed = name.to_lowercase();
+    let distance = |other: &str| strsim::damerau_levenshtein(&typed, &other.to_lowercase());
+    let is_near =
+        |other: &&str| distance(other) <= typed.len().div_ceil(4) || other.to_lowercase().contains(&typed);
+    let mut known: Vec<_> = profiles.profiles().filter(is_near).collect();
+    known.sort_by_key(|other| (distance(other), *other));
     known.truncate(PROFILES_LISTED);
-    let source = if choice.profile.is_some() { "--profile" } else { "AWS_PROFILE" };
+    let source = chosen_profile(choice).map_or("--profile", |(_, source)| source);
     let hint = match known.as_slice() {
-        [] => format!("create it with `aws configure --profile {name}`"),
-        known => format!("the nearest are: {}", known.join(", ")),
+        [] if profiles.profiles().next().is_none() => {
+            format!("create it with `aws configure --profile {name}`")
+        }
+        [] => "`aws configure list-profiles` lists those that there are".to_owned(),
+        known => format!("did you mean {}?", known.join(" or ")),
     };
     Problem::bad_input("profile", format!("there is no profile {name}"))
         .cause(format!("{source} names it, but the AWS config and credentials files do not"))

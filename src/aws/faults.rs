@@ -5,7 +5,10 @@ use std::error::Error;
 use aws_smithy_runtime_api::client::{orchestrator::HttpResponse, result::SdkError};
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
 
-use super::credentials::Trouble;
+use super::{
+    credentials::Trouble,
+    regions::{UNKNOWN_KEYS, is_opt_in},
+};
 use crate::model::{Fault, FaultKind, Renewal};
 
 /// What a hint needs to know about this connection.
@@ -17,6 +20,9 @@ pub(super) struct Advice {
     pub renewal: Option<Renewal>,
     /// Empty for AWS itself.
     pub endpoint: String,
+    pub region: String,
+    /// Whether another region has accepted the credentials.
+    pub accepted_elsewhere: bool,
 }
 
 /// Where the credentials come from, which decides how they are renewed.
@@ -24,6 +30,8 @@ pub(super) struct Advice {
 pub(super) enum Credentials {
     EnvironmentKeys,
     Profile(String),
+    /// Keys in the AWS files under this profile, which no login renews.
+    StoredKeys(String),
     /// A profile with `credential_process`, whose prompts the SDK swallows.
     ProfileWithProcess(String),
     /// Whatever the SDK's search finds.
@@ -34,7 +42,7 @@ pub(super) enum Credentials {
 impl Credentials {
     fn absence(&self) -> String {
         match self {
-            Self::Profile(name) | Self::ProfileWithProcess(name) => {
+            Self::Profile(name) | Self::StoredKeys(name) | Self::ProfileWithProcess(name) => {
                 format!("profile {name} has no credentials")
             }
             Self::EnvironmentKeys | Self::Searched => {
@@ -52,6 +60,9 @@ impl Credentials {
             Self::Profile(name) => format!(
                 "sign in with `aws login --profile {name}` or `aws sso login --profile {name}`, or choose another profile"
             ),
+            Self::StoredKeys(name) => format!(
+                "the keys are stored under profile {name}: replace them, as with `aws configure --profile {name}`"
+            ),
             Self::ProfileWithProcess(name) => format!(
                 "run the profile's credential_process by hand; if it prompts, which refit cannot show, {}", export_hint(name)
             ),
@@ -65,16 +76,33 @@ impl Credentials {
 fn export_hint(profile: &str) -> String {
     format!(
         "run `eval \"$(aws configure export-credentials --profile {profile} --format env)\"`, \
-         then refit without --profile"
+         then refit with AWS_PROFILE={profile} in place of --profile, which keeps the profile's guards"
     )
 }
 
 impl Advice {
     fn hint(&self, fault: &Fault, renewal: Option<&Renewal>) -> Option<String> {
+        let Self { region, accepted_elsewhere, .. } = self;
+        let unknown_keys =
+            UNKNOWN_KEYS.iter().any(|code| fault.code.starts_with(code) || fault.message.contains(code));
+        if !unknown_keys || !is_opt_in(region) {
+            return self.remedy(fault, renewal);
+        }
+        let doubt = format!("{region} may not be enabled for this account");
+        Some(match self.remedy(fault, renewal).filter(|_| !accepted_elsewhere) {
+            Some(remedy) => format!("{doubt}; if it is, {remedy}"),
+            None => doubt,
+        })
+    }
+
+    fn remedy(&self, fault: &Fault, renewal: Option<&Renewal>) -> Option<String> {
         Some(match fault.kind {
-            FaultKind::Denied => {
-                format!("ask for {} in your IAM policy, or use another profile", fault.missing_permission())
-            }
+            FaultKind::Denied => match (fault.denied_by(), fault.missing_permission()) {
+                (Some(policy), action) => format!(
+                    "allowing {action} in IAM cannot lift {policy}; ask whoever manages that, or use another profile or region"
+                ),
+                (None, action) => format!("ask for {action} in your IAM policy, or use another profile"),
+            },
             FaultKind::Throttled => "the account's rate limit is used up; try again shortly".to_owned(),
             FaultKind::SignIn => match renewal {
                 Some(Renewal::Login(arguments)) => format!("sign in with `{}`", Renewal::command(arguments)),

@@ -43,13 +43,22 @@ pub(super) async fn assume(keys: &Keys, role: &Profile, source: Credentials) -> 
         true => wanted(format!("AWS refused the MFA code: {}", fault.message), true),
         false => fault.into(),
     };
+    let unspent = |fault: Fault, code: MfaCode| {
+        // This region never judged the code, so the next one that is tried can have it.
+        if fault.kind != FaultKind::Denied && super::may_be_regional(&fault.problem("sign in")) {
+            keys.keyring.give_code(serial, code);
+        }
+        refused(fault)
+    };
     let mut sessions = keys.keyring.sessions.lock().await;
     if source.session_token().is_some() {
         if let Some(held) = sessions.of_roles.get(role.name()).filter(|held| lasts(held)) {
             return Ok(held.clone());
         }
         let code = keys.keyring.take_code(serial).ok_or_else(ask)?;
-        let assumed = assume_role(keys, role, source, Some(code)).await.map_err(refused)?;
+        let assumed = assume_role(keys, role, source, Some(code.clone()))
+            .await
+            .map_err(|fault| unspent(fault, code))?;
         sessions.of_roles.insert(role.name().to_owned(), assumed.clone());
         return Ok(assumed);
     }
@@ -68,7 +77,11 @@ pub(super) async fn assume(keys: &Keys, role: &Profile, source: Credentials) -> 
     }
     let code = keys.keyring.take_code(serial).ok_or_else(ask)?;
     let request = keys.sts(source).get_session_token().serial_number(serial).token_code(code.digits());
-    let reply = keys.caller.call("sts:GetSessionToken", request.send()).await.map_err(refused)?;
+    let reply = keys
+        .caller
+        .call("sts:GetSessionToken", request.send())
+        .await
+        .map_err(|fault| unspent(fault, code))?;
     let session = issued("sts:GetSessionToken", reply.credentials)?;
     let assumed = assume_role(keys, role, session.clone(), None).await;
     let opened = assumed.is_ok().then(|| role.name().to_owned());

@@ -21,15 +21,18 @@ mod pacing;
 mod pricing;
 mod profiles;
 mod reader;
+mod regions;
 mod sign_in;
 mod writer;
 
 pub use calls::CallLog;
 pub use cloudformation::{Scratch, scratch_sets, scratch_sets_deleted};
+pub use environment::ENVIRONMENT_KEYS;
 pub use keyring::Keyring;
 pub use pacing::{Pacer, Urgency};
 pub use profiles::{Profile, aws_files, profiles};
 pub use reader::{Pages, Reader};
+pub use regions::{may_be_regional, spare_regions};
 pub use sign_in::{Connection, SignIn, SignedIn, Source, sign_in};
 pub use writer::{Probe, WriteAccess, Writer};
 

@@ -68,6 +68,8 @@ impl SignedIn {
         if *self.identity.scope.region != *region {
             moved.identity.scope.region = check_region(region.to_owned())?.into();
             moved.identity.region_source = "--region".into();
+            moved.caller.advice =
+                Advice { region: region.to_owned(), accepted_elsewhere: true, ..moved.caller.advice };
             moved.caller.scope = moved.identity.scope.clone();
             moved.config = moved.config.into_builder().region(Region::new(region.to_owned())).build();
         }
@@ -107,7 +109,7 @@ pub async fn sign_in(
     };
     let region = check_region(config.region().map(Region::to_string).unwrap_or_default())?;
     identity.endpoint = check_endpoint(environment::ec2_endpoint(&config).unwrap_or_default())?;
-    let advice = Advice { endpoint: identity.endpoint.clone(), ..advice };
+    let advice = Advice { endpoint: identity.endpoint.clone(), region: region.clone(), ..advice };
     let timeouts = TimeoutConfig::builder()
         .connect_timeout(Duration::from_secs(4))
         .operation_attempt_timeout(ATTEMPT_TIMEOUT);

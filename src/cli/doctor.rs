@@ -1,17 +1,24 @@
 //! The `doctor` verb: who refit is signed in as, where its files are, and what it may read.
 
-use std::path::PathBuf;
+use std::{collections::BTreeSet, path::PathBuf};
 
 use serde_json::{Value, json};
 
 use super::Context;
 use crate::{
-    engine,
+    engine::{self, Setup, SignIn, Source},
     model::{Access, Guard, Identity, Permission, Problem},
     render::{Line, Tone, words},
 };
 
+/// More reads than this with one cause are told in one line.
+const LISTED_ALIKE: usize = 3;
+
 pub(super) async fn run(context: &mut Context) -> Result<(), Problem> {
+    if context.reach.is_wide() {
+        return Err(Problem::bad_input("arguments", "doctor checks one profile and one region at a time")
+            .hint("run it once for each"));
+    }
     // First, since they matter most when signing in fails.
     let files: Vec<_> =
         context.setup.paths.all().into_iter().chain(engine::aws_files(&context.setup.source)).collect();
@@ -20,7 +27,19 @@ pub(super) async fn run(context: &mut Context) -> Result<(), Problem> {
         .iter()
         .map(|(name, path)| (name.to_lowercase().replace(' ', "_"), path.display().to_string().into()))
         .collect();
-    context.document.set_doctor(json!({ "files": paths, "sign_in": null, "reads": [] }));
+    let unknown = unknown_profiles(&context.setup).await;
+    for name in &unknown {
+        let problem =
+            Problem::bad_input("config", format!("a guard names profile {name}, which the AWS files lack"));
+        context.output.warn(
+            &problem.hint(
+                "if it is misspelt, the profile that you meant is unguarded; see [[guard]] in the config",
+            ),
+        );
+    }
+    context
+        .document
+        .set_doctor(json!({ "files": paths, "unknown_profiles": unknown, "sign_in": null, "reads": [] }));
 
     let session = context.connect(true).await?;
     let identity = session.identity();
@@ -34,12 +53,49 @@ pub(super) async fn run(context: &mut Context) -> Result<(), Problem> {
         "guards": guards(guard, context.setup.read_only),
     });
     let entries: Vec<_> = reads.iter().map(entry).collect();
-    context.document.set_doctor(json!({ "files": paths, "sign_in": sign_in, "reads": entries }));
-    match reads.iter().filter(|read| read.access == Access::Denied).count() {
-        0 => Ok(()),
-        denied => Err(Problem::failed("denied", format!("IAM denies {}", words::count(denied, "read")))
-            .hint("all else works without them; refit's assets/iam-browse.json allows every one")),
+    context.document.set_doctor(
+        json!({ "files": paths, "unknown_profiles": unknown, "sign_in": sign_in, "reads": entries }),
+    );
+    verdict(&reads)
+}
+
+fn verdict(reads: &[Permission]) -> Result<(), Problem> {
+    let count = |is: fn(&Access) -> bool| reads.iter().filter(|read| is(&read.access)).count();
+    let denied = count(|access| matches!(access, Access::Denied(_)));
+    if denied > 0 {
+        let hint = match count(|access| matches!(access, Access::Denied(Some(_)))) {
+            0 => "all else works without them; refit's assets/iam-browse.json allows every one",
+            _ => "where a policy is named, no grant can overrule it; ask whoever manages that policy",
+        };
+        return Err(
+            Problem::failed("denied", format!("IAM denies {}", words::count(denied, "read"))).hint(hint)
+        );
     }
+    let failed = match count(|access| *access == Access::Allowed) {
+        0 => reads.len(),
+        _ => count(|access| matches!(access, Access::Failed(_))),
+    };
+    if failed == 0 {
+        return Ok(());
+    }
+    Err(Problem::failed("aws", format!("{} could not be checked", words::count(failed, "read")))
+        .hint("mend the cause that is listed under Reads, or try again shortly"))
+}
+
+/// The profiles that guards name and that nothing can sign in as.
+async fn unknown_profiles(setup: &Setup) -> BTreeSet<String> {
+    let mut named: BTreeSet<_> = setup.guards.iter().flat_map(|guard| guard.profiles.clone()).collect();
+    // These need no entry in the files.
+    named.retain(|name| !["default", engine::ENVIRONMENT_KEYS].contains(&name.as_str()));
+    if let Source::Given { identity, .. } = &setup.source {
+        named.remove(&identity.profile);
+    }
+    if !named.is_empty() {
+        for profile in engine::profiles(&Source::Environment(SignIn::default())).await {
+            named.remove(&profile.name);
+        }
+    }
+    named
 }
 
 fn section(title: &str, rows: impl IntoIterator<Item = (&'static str, Line)>) -> Vec<Line> {
@@ -95,15 +151,29 @@ fn permissions(reads: &[Permission]) -> Vec<Line> {
         Line::of(Tone::Strong, "Reads"),
         row(Tone::Good, "allowed").plain(format!("{allowed} of {}", reads.len())),
     ];
-    for Permission { action, needed_for, access } in reads {
-        lines.push(match access {
-            Access::Allowed => continue,
-            Access::Denied => {
-                row(Tone::Bad, "denied").plain(action).add(Tone::Dim, format!(" (for {needed_for})"))
+    // A cause can name its own action, and be the same cause all the same.
+    let cause = |read: &Permission| match &read.access {
+        Access::Failed(why) | Access::Unknown(why) => Some(why.replace(read.action, "each")),
+        Access::Allowed | Access::Denied(_) => None,
+    };
+    let causes: Vec<_> = reads.iter().map(cause).collect();
+    for (place, Permission { action, needed_for, access }) in reads.iter().enumerate() {
+        let shared = &causes[place];
+        let alike = causes.iter().filter(|other| *other == shared).count();
+        let unknown = |what: &str, why: &str| {
+            row(Tone::Warn, "unknown").plain(what).add(Tone::Dim, format!(" ({why})"))
+        };
+        lines.push(match (access, shared) {
+            (Access::Allowed, _) => continue,
+            (Access::Denied(policy), _) => {
+                let by = policy.map(|policy| format!(" by {policy}")).unwrap_or_default();
+                row(Tone::Bad, "denied")
+                    .plain(format!("{action}{by}"))
+                    .add(Tone::Dim, format!(" (for {needed_for})"))
             }
-            Access::Unknown(why) => {
-                row(Tone::Warn, "unknown").plain(action).add(Tone::Dim, format!(" ({why})"))
-            }
+            _ if alike > LISTED_ALIKE && causes[..place].contains(shared) => continue,
+            (_, Some(why)) if alike > LISTED_ALIKE => unknown(&words::count(alike, "read"), why),
+            (Access::Failed(why) | Access::Unknown(why), _) => unknown(action, why),
         });
     }
     lines
@@ -112,8 +182,8 @@ fn permissions(reads: &[Permission]) -> Vec<Line> {
 fn entry(read: &Permission) -> Value {
     let (access, cause) = match &read.access {
         Access::Allowed => ("allowed", None),
-        Access::Denied => ("denied", None),
-        Access::Unknown(why) => ("unknown", Some(why)),
+        Access::Denied(policy) => ("denied", *policy),
+        Access::Failed(why) | Access::Unknown(why) => ("unknown", Some(why.as_str())),
     };
     json!({ "action": read.action, "needed_for": read.needed_for, "access": access, "cause": cause })
 }

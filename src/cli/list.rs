@@ -78,11 +78,17 @@ pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Problem
     }
     context.document.set_gaps(&gaps);
     gaps.iter().for_each(|gap| context.output.warn(&gap.located()));
+    let has_gap = |scope: &&Scope| gaps.iter().flat_map(|gap| &gap.scope).any(|it| it.region == scope.region);
+    let (unread, read): (Vec<_>, Vec<_>) = scopes.iter().partition(has_gap);
+    let flags = match unread.is_empty() || read.is_empty() || context.reach.regions.is_empty() {
+        true => String::new(),
+        false => format!(" with {}", Scope::region_flags(read)),
+    };
     match gaps.len() {
         0 => Ok(()),
         count => Err(Problem::failed("partial", "the list is partial")
             .cause(format!("{count} of the profiles and regions could not be read"))
-            .hint("mend what each warning names, or leave those out")),
+            .hint(format!("mend what each warning names, or leave those out{flags}"))),
     }
 }
 

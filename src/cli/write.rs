@@ -10,7 +10,9 @@ use super::{
 };
 use crate::{
     engine::{self, Confirmed, Preview, Session, WhenBlocked},
-    model::{Code, Consent, Direction, Event, Problem, Progress, Report, Run, Status, StepState},
+    model::{
+        Code, Consent, Direction, Event, Identity, Plan, Problem, Progress, Report, Run, Status, StepState,
+    },
     render::{self, Line, Place, Tone},
 };
 
@@ -72,6 +74,9 @@ pub(super) async fn review(
         return Err(problem);
     }
     if confirm.check || ready == 0 {
+        if ready > 0 {
+            foretell_guards(context, &session, &plan, &consent, confirm);
+        }
         context.pending = confirm.exit_code && ready > 0;
         return Ok(());
     }
@@ -102,6 +107,22 @@ pub(super) async fn review(
     lines.push(tally);
     context.output.result(&lines);
     report.problem.map_or(Ok(()), Err)
+}
+
+/// A check that passes in silence would promise a run that a guard then refuses.
+fn foretell_guards(context: &Context, session: &Session, plan: &Plan, consent: &Consent, confirm: &Confirm) {
+    let Identity { guard, scope, .. } = session.identity();
+    let would = if guard.forbids(plan, consent) {
+        "makes it read-only, so this cannot be applied".to_owned()
+    } else if let Some(word) = guard.word_for(plan, consent)
+        && session.check_typed(plan, consent, confirm.word.as_deref()).is_err()
+    {
+        let word = shlex::try_quote(word).unwrap_or_default();
+        format!("asks for a word before this is applied; a script passes --yes --confirm {word}")
+    } else {
+        return;
+    };
+    context.output.warn(&Problem::refused("guard", format!("a guard on account {} {would}", scope.account)));
 }
 
 fn nothing_to_resume(context: &Context, session: &Session) -> Result<(), Problem> {

@@ -10,8 +10,8 @@ use crate::{
 };
 
 /// Any of these means that the operator has chosen for this start, so nothing is recalled.
-const CHOOSING_VARIABLES: [&str; 4] =
-    ["AWS_PROFILE", "AWS_ACCESS_KEY_ID", "AWS_REGION", "AWS_DEFAULT_REGION"];
+const CHOOSING_VARIABLES: [&str; 5] =
+    ["AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_ACCESS_KEY_ID", "AWS_REGION", "AWS_DEFAULT_REGION"];
 
 #[derive(Clone)]
 pub struct Context {

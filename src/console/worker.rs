@@ -175,12 +175,16 @@ impl Worker {
         let Ok(there) = home.elsewhere(&scope) else { return };
         let (session, what) = (there.unwrap_or(home), (scope.clone(), kind));
         self.listings.extract_if(.., |(listed, _)| *listed == what).for_each(|(_, task)| task.abort());
-        let post = self.post.clone();
+        let (post, lapses) = (self.post.clone(), self.setup.keyring.lapses());
         let task = self.reads.spawn(async move {
             let mut pages = session.pages(kind);
             loop {
                 let page = pages.next().await;
                 let more = matches!(page, Ok(Some(_)));
+                // The lapse goes first, or the failure that it caused would be told as well.
+                if page.is_err() && lapses.has_changed().unwrap_or(false) {
+                    post.reply(Reply::Lapses(lapses.borrow().clone()));
+                }
                 post.reply(Reply::Page { scope: scope.clone(), kind, ticket, page });
                 if !more {
                     return;

@@ -28,8 +28,8 @@ pub use session::{Session, Setup};
 // A front end asks the engine, and needs to know neither the planner nor the SDK.
 pub use crate::{
     aws::{
-        CallLog, Keyring, Pacer, Profile, SignIn, Source, aws_files, profiles, scratch_sets,
-        scratch_sets_deleted,
+        CallLog, ENVIRONMENT_KEYS, Keyring, Pacer, Profile, SignIn, Source, aws_files, profiles,
+        scratch_sets, scratch_sets_deleted,
     },
     plan::{
         enforce, plan as preview_from, restart_hint, settings, type_obstacle, type_warnings, validate,

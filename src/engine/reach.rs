@@ -8,10 +8,13 @@ use std::{
 use futures_util::future::join_all;
 
 use super::{Session, Setup, SignIn, Source};
-use crate::model::{Fault, FaultKind, Identity, Problem, Read, Reading, Scope};
+use crate::{
+    aws,
+    model::{Fault, FaultKind, Identity, Problem, Read, Reading, Scope},
+};
 
-/// Any region can say which the others are, and every commercial account has this one.
-const REGION_TO_ASK: &str = "us-east-1";
+/// After this many regions that do not answer, the trouble is taken to be the network's.
+const SILENT_REGIONS: usize = 2;
 
 /// The profiles and regions that were asked for, if that is more than one of each.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -68,15 +71,8 @@ impl Session {
     /// One sign-in whose selectors look in all of `regions`.
     pub async fn open_across(setup: &Setup, regions: &[String]) -> Result<Self, Problem> {
         let everywhere = regions == [Reach::ALL];
-        let mut session = match (Self::open(setup).await, &setup.source) {
-            (Err(problem), Source::Environment(choice)) if everywhere && problem.code == "region" => {
-                let source =
-                    Source::Environment(SignIn { region: Some(REGION_TO_ASK.into()), ..choice.clone() });
-                Self::open(&Setup { source, ..setup.clone() }).await?
-            }
-            (opened, _) => opened?,
-        };
-        for region in if everywhere { session.regions().await? } else { regions.to_vec() } {
+        let mut session = Self::open_in_any(setup, regions).await?;
+        for region in if everywhere { session.regions_from_any(setup).await? } else { regions.to_vec() } {
             let scope = Scope { region: region.into(), ..session.identity.scope.clone() };
             if !session.scopes.contains(&scope) {
                 session.elsewhere(&scope)?;
@@ -84,6 +80,51 @@ impl Session {
             }
         }
         Ok(session)
+    }
+
+    /// Signs in through the source's own region or, if that one fails, through another.
+    async fn open_in_any(setup: &Setup, regions: &[String]) -> Result<Self, Problem> {
+        let first = match Self::open(setup).await {
+            Ok(session) => return Ok(session),
+            Err(problem) => problem,
+        };
+        let everywhere = regions == [Reach::ALL];
+        let has_no_region = everywhere && first.code == "region";
+        if !has_no_region && !aws::may_be_regional(&first) {
+            return Err(first);
+        }
+        let others = match everywhere {
+            true => aws::spare_regions(&setup.source).await,
+            false => regions.iter().skip(1).cloned().collect(),
+        };
+        let mut problems = Vec::from_iter((!has_no_region).then(|| first.clone()));
+        for other in others {
+            if problems.iter().filter(|it| it.code == "unreachable").count() == SILENT_REGIONS {
+                break;
+            }
+            let mut setup = setup.clone();
+            let (Source::Environment(SignIn { region, .. }) | Source::Given { region, .. }) =
+                &mut setup.source;
+            *region = Some(other);
+            match Self::open(&setup).await {
+                Err(problem) if aws::may_be_regional(&problem) => problems.push(problem),
+                settled => return settled,
+            }
+        }
+        Err(problems.into_iter().next().unwrap_or(first))
+    }
+
+    /// Any region can say which the others are.
+    async fn regions_from_any(&self, setup: &Setup) -> Result<Vec<String>, Problem> {
+        let listed = self.regions().await;
+        if listed.as_ref().is_err_and(aws::may_be_regional) {
+            for spare in aws::spare_regions(&setup.source).await {
+                if let Ok(regions) = self.in_region(&spare)?.regions().await {
+                    return Ok(regions);
+                }
+            }
+        }
+        listed
     }
 
     /// Where selectors look. The session's own region comes first.

@@ -61,10 +61,27 @@ impl Fault {
         named.map(|action| action.trim_end_matches('.')).filter(|it| it.contains(':')).unwrap_or(self.action)
     }
 
+    /// The policy that AWS blames for a denial, if it is one that a further grant cannot overrule.
+    pub fn denied_by(&self) -> Option<&'static str> {
+        let policies = [
+            ("service control policy", "a service control policy"),
+            ("resource control policy", "a resource control policy"),
+            ("permissions boundary", "a permissions boundary"),
+            ("session policy", "a session policy"),
+            ("VPC endpoint policy", "a VPC endpoint policy"),
+            ("explicit deny", "an explicit deny"),
+        ];
+        let blamed = policies.into_iter().find(|(words, _)| self.message.contains(words));
+        blamed.filter(|_| self.kind == FaultKind::Denied).map(|(_, policy)| policy)
+    }
+
     /// A few words, for a line that has other things to say.
     pub fn brief(&self) -> String {
         match self.kind {
-            FaultKind::Denied => format!("{} is denied", self.missing_permission()),
+            FaultKind::Denied => match self.denied_by() {
+                Some(policy) => format!("{} is denied by {policy}", self.missing_permission()),
+                None => format!("{} is denied", self.missing_permission()),
+            },
             FaultKind::Unreachable => format!("{} got no reply", self.action),
             _ if self.code.is_empty() => format!("{} failed", self.action),
             _ => format!("{} failed with {}", self.action, self.code),
@@ -90,7 +107,7 @@ impl fmt::Display for Fault {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.kind {
             // AWS's own text ends in a long encoded message that helps nobody here.
-            FaultKind::Denied => write!(out, "{} is denied ({})", self.missing_permission(), self.code),
+            FaultKind::Denied => write!(out, "{} ({})", self.brief(), self.code),
             _ if self.code.is_empty() => out.write_str(&self.message),
             _ => write!(out, "{}: {}", self.code, self.message),
         }
@@ -118,7 +135,10 @@ pub struct Permission {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Access {
     Allowed,
-    Denied,
-    /// With the reason.
+    /// With the policy to blame, if a further grant cannot overrule it.
+    Denied(Option<&'static str>),
+    /// The call did not get through, for this reason.
+    Failed(String),
+    /// It could not be tried, or the answer does not tell. With the reason.
     Unknown(String),
 }

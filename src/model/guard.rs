@@ -18,6 +18,7 @@ pub struct Guard {
     pub read_only: bool,
     /// What must be typed before a plan is applied.
     pub confirm: Option<Words>,
+    #[serde(deserialize_with = "cap")]
     pub max_resources: Option<NonZeroUsize>,
     pub off_limits: Vec<TagPattern>,
 }
@@ -41,6 +42,7 @@ impl Guard {
         (self.accounts.is_empty() && self.profiles.is_empty())
             || self.accounts.iter().any(|account| *account.0 == *identity.scope.account)
             || self.profiles.contains(&identity.profile)
+            || identity.shadowed_profile.as_ref().is_some_and(|name| self.profiles.contains(name))
     }
 
     /// The first pattern that puts a resource with these tags off limits.
@@ -68,6 +70,12 @@ impl Guard {
             .chain(plan.confirmation_phrase(consent))
             .reduce(|word, name| format!("{word} {name}"))
     }
+}
+
+fn cap<'de, D: serde::Deserializer<'de>>(written: D) -> Result<Option<NonZeroUsize>, D::Error> {
+    Option::deserialize(written).map_err(|_| {
+        serde::de::Error::custom("expected a whole number, at least 1; to allow no change, use read_only")
+    })
 }
 
 fn only_restarts(plan: &Plan, consent: &Consent) -> bool {

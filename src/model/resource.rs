@@ -18,6 +18,12 @@ impl Scope {
         ResourceKey { kind, id: id.into(), scope: self.clone() }
     }
 
+    /// The flags that choose these scopes' regions.
+    pub fn region_flags<'a>(scopes: impl IntoIterator<Item = &'a Self>) -> String {
+        let regions: std::collections::BTreeSet<_> = scopes.into_iter().map(|scope| &scope.region).collect();
+        regions.iter().map(|region| format!("--region {region}")).collect::<Vec<_>>().join(" ")
+    }
+
     /// The second part of an ARN.
     pub fn partition(&self) -> &'static str {
         match &*self.region {
@@ -35,6 +41,8 @@ pub struct Identity {
     pub arn: String,
     /// The profile in use, or the other source of the credentials.
     pub profile: String,
+    /// The profile that the environment names, when keys there win over it. Its guards still hold.
+    pub shadowed_profile: Option<String>,
     /// How that source signs in, such as "SSO, then role Admin".
     pub method: String,
     pub region_source: String,

@@ -27,6 +27,11 @@ pub fn across(request: &Request, scopes: &[Scope], lookup: &Lookup<'_>) -> Resul
     };
     // Every region asks for its reads before any problem is looked at, so that all are read at once.
     let planned: Vec<(&Scope, _)> = parts.into_iter().map(of_region).collect();
+    let by_selector = request.entries.iter().any(|entry| !matches!(entry.target, Target::Exactly(_)));
+    let sound = planned.iter().filter(|(_, result)| !result.as_ref().is_err_and(|it| it.code != "no-match"));
+    let flags = Scope::region_flags(sound.map(|(scope, _)| *scope));
+    let way_round =
+        (by_selector && !flags.is_empty()).then(|| format!("to go on in the others, use {flags}"));
     let (mut plans, mut no_match) = (Vec::new(), None);
     for (scope, result) in planned {
         match result {
@@ -35,14 +40,15 @@ pub fn across(request: &Request, scopes: &[Scope], lookup: &Lookup<'_>) -> Resul
             Err(problem) => {
                 let message =
                     format!("{}: {}, so nothing is planned in any region", scope.region, problem.message);
-                return Err(Problem { message, ..problem });
+                let hint =
+                    problem.hint.iter().cloned().chain(way_round).reduce(|own, way| format!("{own}; {way}"));
+                return Err(Problem { message, hint, ..problem });
             }
         }
     }
     if let Some(problem) = no_match.filter(|_| plans.is_empty()) {
         return Err(problem.cause(format!("looked in {} regions of account {}", scopes.len(), home.account)));
     }
-    let by_selector = request.entries.iter().any(|entry| !matches!(entry.target, Target::Exactly(_)));
     if by_selector && scopes.len() > 1 {
         keep_what_is_missing_everywhere(&mut plans);
     }

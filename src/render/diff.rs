@@ -63,10 +63,13 @@ pub fn plan(identity: &Identity, plan: &Plan, consent: &Consent) -> Vec<Line> {
         if spans_regions && region.replace(&each.key.scope) != Some(&each.key.scope) {
             lines.push(place(&each.key.scope, false));
         }
-        lines.extend(change(each, consent, Detail::Full));
+        lines.extend(change_but(each, consent, Detail::Full, Some(Code::TooMany)));
     }
     lines.extend(remarks(plan));
     lines.push(Line::default());
+    // It blocks every change, but is about the plan.
+    let too_many = plan.changes.iter().flat_map(|each| &each.findings).find(|it| it.code == Code::TooMany);
+    lines.extend(too_many.into_iter().flat_map(|it| finding(it, Detail::Full)));
     lines.extend(totals(plan, consent, &identity.prices));
     lines
 }
@@ -105,6 +108,10 @@ pub fn title(change: &Change) -> Line {
 }
 
 pub fn change(change: &Change, consent: &Consent, detail: Detail) -> Vec<Line> {
+    change_but(change, consent, detail, None)
+}
+
+fn change_but(change: &Change, consent: &Consent, detail: Detail, told_later: Option<Code>) -> Vec<Line> {
     let heading = match change.is_blocked(consent) {
         true => Line::of(Tone::Bad, "✗ ").hang().join(title(change)).add(Tone::Bad, "  blocked"),
         false if change.has_risk(Code::Terminate) => Line::of(Tone::Bad, "- ").hang().join(title(change)),
@@ -129,10 +136,10 @@ pub fn change(change: &Change, consent: &Consent, detail: Detail) -> Vec<Line> {
         lines.push(row(change, "  ", Tone::Dim, "steps").add(Tone::Dim, steps));
     }
     // Beside a blocker, what the change would have risked is beside the point.
-    let relevant = change
-        .findings
-        .iter()
-        .filter(|it| !change.has_blocker() || it.grade == Grade::Blocker || it.code == Code::Irreversible);
+    let relevant =
+        change.findings.iter().filter(|it| Some(it.code) != told_later).filter(|it| {
+            !change.has_blocker() || it.grade == Grade::Blocker || it.code == Code::Irreversible
+        });
     lines.extend(relevant.flat_map(|it| finding(it, detail)));
     lines
 }

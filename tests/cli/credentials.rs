@@ -193,6 +193,9 @@ fn the_console_runs_the_login_command_and_keeps_what_is_staged() {
     let home = sandbox.write(SSO_CACHE, sso_cache(SSO_TOKEN, PAST)).ancestors().nth(4).unwrap().to_owned();
     sandbox.sim().inject(Rule::any(Fault::Expired));
     console.send("R").wait_for("sso is signed out. Press I to run aws sso login --profile sso");
+    console.wait_until("no other word of it", |screen| {
+        screen.contains("out of date") && !screen.contains("offline") && !screen.contains("cannot list")
+    });
     sandbox.sim().clear_faults();
     sandbox.sim().edit(|fleet| fleet.instance_mut("spare").unwrap().instance_type = "c5.xlarge".into());
     console.send("I").wait_for("c5.xlarge").wait_until("no banner", |screen| !screen.contains("signed out"));
@@ -223,4 +226,12 @@ fn a_denial_names_the_permission_that_a_call_depends_on() {
     let message = "User: me is not authorized to perform: kms:CreateGrant on resource: key";
     sandbox.sim().inject(Rule::on("StartInstances", Fault::refuse(403, "UnauthorizedOperation", message)));
     sandbox.run("start --name spare --yes").exits(1).says("kms:CreateGrant is denied");
+}
+
+#[test]
+fn one_profile_of_several_that_is_signed_out_takes_one_line() {
+    let (_, sandbox) = office();
+    let mut console = sandbox.terminal("--profile user --profile sso", 80, 24);
+    console.wait_for("sso is signed out").wait_for("web-2").send("Gp").wait_for("1 staged");
+    assert!(!console.text().contains("left out"), "{}", console.text());
 }

@@ -52,3 +52,31 @@ fn doctor_shows_the_files_even_when_it_cannot_sign_in() {
     let ran = sandbox().without("AWS_ACCESS_KEY_ID").run("doctor").exits(1);
     ran.prints(".aws/credentials (not there)").says("no credentials were found");
 }
+
+#[test]
+fn doctor_fails_when_reads_do_and_tells_a_shared_cause_once() {
+    let sandbox = sandbox();
+    sandbox.sim().inject(Rule::any(Fault::refuse(500, "InternalError", "It broke.")).skip(1));
+    let ran = sandbox.run("doctor").exits(1).says("could not be checked");
+    assert_eq!(ran.stdout.matches("reads (InternalError: It broke.)").count(), 1, "{ran}");
+    assert!(!ran.stdout.contains("ec2:DescribeVolumes"), "{ran}");
+}
+
+#[test]
+fn doctor_warns_of_a_guard_on_a_profile_that_does_not_exist() {
+    let sandbox =
+        sandbox().with_config("[[guard]]\nprofiles = ['prod', 'prdo', 'default']\nread_only = true");
+    sandbox.write(".aws/config", "[profile prod]\nregion = eu-west-1");
+    for line in ["doctor -o json", "--demo doctor -o json"] {
+        let document = sandbox.run(line).exits(0).says("a guard names profile prdo").json();
+        assert_eq!(document["doctor"]["unknown_profiles"], serde_json::json!(["prdo"]));
+    }
+}
+
+#[test]
+fn doctor_refuses_several_places_before_it_prints_anything() {
+    for flags in ["--profile a --profile b", "--region all"] {
+        let ran = sandbox().run(&format!("doctor {flags}")).exits(2).says("one profile and one region");
+        assert_eq!(ran.stdout, "");
+    }
+}

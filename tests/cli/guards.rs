@@ -76,3 +76,33 @@ fn every_guard_holds_for_every_kind_in_a_request_file_and_a_saved_plan() {
     let scratch = ["CreateChangeSet", "DeleteChangeSet"];
     assert_eq!(sandbox.writes().iter().find(|write| !scratch.contains(&write.as_str())), None);
 }
+
+#[test]
+fn exported_keys_do_not_lift_the_guard_of_the_profile_that_the_environment_names() {
+    for variable in ["AWS_PROFILE", "AWS_DEFAULT_PROFILE"] {
+        let sandbox = sandbox().with_config("[[guard]]\nprofiles = ['prod']\nread_only = true");
+        sandbox.write(".aws/config", "[profile prod]\nregion = eu-west-1");
+        let sandbox = sandbox.with(variable, "prod");
+        sandbox
+            .run("stop --name web-1 --yes")
+            .exits(3)
+            .prints("environment keys")
+            .says("a guard makes account");
+        sandbox.assert_no_writes();
+    }
+}
+
+#[test]
+fn a_check_tells_of_the_guard_that_the_run_would_meet() {
+    sandbox().with_config(GUARD).run("stop --name web-1 --check").exits(0).says("--confirm prod");
+    let sandbox = sandbox().with_config("[[guard]]\nread_only = true");
+    sandbox.run("stop --name web-1 --check").exits(0).says("read-only, so this cannot be applied");
+    assert_eq!(sandbox.run("start --name web-1 --check").exits(0).stderr, "");
+}
+
+#[test]
+fn a_plan_over_the_cap_is_told_so_once() {
+    let sandbox = sandbox().with_config("[[guard]]\nmax_resources = 1");
+    let ran = sandbox.run("stop --name web-1 --name web-2 --yes").exits(3).prints("2 blocked");
+    assert_eq!(ran.stdout.matches("too-many").count(), 1, "{ran}");
+}

@@ -172,3 +172,52 @@ fn what_has_no_meaning_across_several_is_refused() {
     sandbox.run("list --region eu-west-1 --region 'us east'").exits(1).says("is not a region name");
     sandbox.assert_no_writes();
 }
+
+fn not_enabled(region: &str) -> Rule {
+    Rule::any(Fault::refuse(403, "InvalidClientTokenId", "The security token is invalid.")).region(region)
+}
+
+#[test]
+fn a_region_that_is_not_enabled_is_marked_in_whichever_place_it_is_given() {
+    let sandbox = Sandbox::new(FLEET);
+    sandbox.sim().inject(not_enabled("af-south-1"));
+    for regions in ["af-south-1 --region eu-west-1", "eu-west-1 --region af-south-1"] {
+        let document = sandbox.run(&format!("list -o json --region {regions}")).exits(1).json();
+        assert_eq!(places(&document), ["eu-west-1 db", "eu-west-1 web-eu"]);
+        let unread = &document["unread"][0];
+        assert_eq!(unread["region"], "af-south-1");
+        assert_eq!(unread["error"]["hint"], "af-south-1 may not be enabled for this account");
+        sandbox.run(&format!("stop --name db --yes --region {regions}")).exits(1).says("nothing is planned");
+    }
+    sandbox.run("list --region af-south-1").exits(1).says("may not be enabled for this account; if it is");
+    sandbox.terminal("--region af-south-1 --region eu-west-1", 120, 30).wait_for("web-eu");
+    sandbox.assert_no_writes();
+}
+
+#[test]
+fn all_regions_are_found_when_the_default_one_fails() {
+    for rule in [not_enabled("eu-west-1"), Rule::any(Fault::Deny).region("eu-west-1")] {
+        let sandbox = Sandbox::new(FLEET);
+        sandbox.sim().inject(rule);
+        let document = sandbox.run("list --region all -o json").exits(1).json();
+        assert_eq!(places(&document), ["us-east-1 web-us"]);
+        assert_eq!(document["unread"][0]["region"], "eu-west-1");
+    }
+}
+
+#[test]
+fn a_region_that_the_organisation_denies_is_told_as_such_with_the_way_round() {
+    let sandbox = Sandbox::new(FLEET);
+    let message = "User: me is not authorized to perform: ec2:DescribeInstances with an explicit deny in a service control policy";
+    sandbox.sim().inject(
+        Rule::on("DescribeInstances", Fault::refuse(403, "UnauthorizedOperation", message))
+            .region("us-west-1"),
+    );
+    for verb in ["list", "stop --name db --yes"] {
+        let ran = sandbox.run(&format!("{verb} --region us-west-1 {BOTH}")).exits(1);
+        let ran = ran.says("is denied by a service control policy").says(BOTH);
+        assert!(!ran.stderr.contains("your IAM policy"), "{ran}");
+    }
+    sandbox.run("doctor --region us-west-1").exits(1).prints("by a service control policy").says("no grant");
+    sandbox.assert_no_writes();
+}

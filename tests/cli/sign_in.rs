@@ -158,13 +158,18 @@ credential_process = read code
     let mut command = sandbox.command(&format!("{PREVIEW} --profile asking"));
     command.stdin(silence);
     let ran = Process::spawn(command).finish().exits(1);
-    ran.says("credential_process").says("export-credentials --profile asking");
+    ran.says("credential_process").says("export-credentials --profile asking").says("AWS_PROFILE=asking");
 }
 
 #[test]
 fn an_unknown_profile_is_named_with_the_nearest_ones() {
     let sandbox = with_profiles(sandbox(), PROFILES);
-    sandbox.run(&format!("{PREVIEW} --profile prdo")).exits(2).says("no profile prdo").says("prod, empty");
+    sandbox
+        .run(&format!("{PREVIEW} --profile prdo"))
+        .exits(2)
+        .says("no profile prdo")
+        .says("did you mean prod?");
+    sandbox.run(&format!("{PREVIEW} --profile staging")).exits(2).says("list-profiles");
     let sandbox = sandbox.with("AWS_PROFILE", "prdo");
     sandbox.run(PREVIEW).exits(2).says("AWS_PROFILE names it");
     assert_eq!(sandbox.sim().calls(), []);
@@ -258,4 +263,27 @@ fn request_ids_are_logged_and_credentials_are_kept_nowhere() {
     for secret in [ACCESS_KEY, SECRET_KEY, TOKEN] {
         assert!(!kept.contains(secret), "{secret} was printed or stored");
     }
+}
+
+#[test]
+fn aws_default_profile_is_heeded_unless_aws_profile_is_set() {
+    let sandbox = with_profiles(without_keys(sandbox()), PROFILES).with("AWS_DEFAULT_PROFILE", "prod");
+    sandbox.run(PREVIEW).exits(0).prints("account 111122223333 (prod)");
+    let sandbox = sandbox.with("AWS_DEFAULT_PROFILE", "prdo");
+    sandbox.run(PREVIEW).exits(2).says("AWS_DEFAULT_PROFILE names it");
+    sandbox.with("AWS_PROFILE", "prod").run(PREVIEW).exits(0).prints("(prod)");
+}
+
+#[test]
+fn stored_keys_that_expired_are_offered_no_login() {
+    let sandbox = with_profiles(sandbox(), PROFILES);
+    sandbox.sim().inject(Rule::any(Fault::Expired));
+    let ran = sandbox.run(&format!("{PREVIEW} --profile prod")).exits(1).says("aws configure --profile prod");
+    assert!(!ran.stderr.contains("login"), "{ran}");
+}
+
+#[test]
+fn a_credential_process_that_fails_is_told_with_its_status() {
+    let sandbox = with_profiles(sandbox(), "[profile broken]\ncredential_process = exit 7");
+    sandbox.run(&format!("{PREVIEW} --profile broken")).exits(1).says("exited with status 7");
 }

@@ -66,6 +66,7 @@ fn a_guard_that_could_never_match_is_refused() {
         ("off_limits = ['tag:Env=prod']", "without \"tag:\""),
         ("off_limits = ['']", "expected a tag"),
         ("confirm = ' '", "1 to 24"),
+        ("max_resources = 0", "at least 1"),
         ("colour = 'pink'", "purple"),
         ("readonly = true", "read_only"),
     ] {

@@ -123,7 +123,7 @@ async fn doctor_tries_every_read_under_its_own_name() {
         account.sim.clear_faults();
         account.sim.inject(Rule::on(read.action.split_once(':').unwrap().1, Fault::Deny));
         let mut denied = account.session.check_reads().await;
-        denied.retain(|it| it.access == Access::Denied);
+        denied.retain(|it| it.access == Access::Denied(None));
         assert_eq!(denied.iter().map(|it| it.action).collect::<Vec<_>>(), [read.action]);
     }
 }

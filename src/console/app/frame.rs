@@ -9,7 +9,7 @@ use crate::{
         pane::Focus,
         widget::{Hint, hint, spinner},
     },
-    model::{Change, Guard, Identity, Kind, RunState},
+    model::{Change, FaultKind, Guard, Identity, Kind, RunState},
     render::{Line, Tone, words},
 };
 
@@ -72,7 +72,12 @@ impl App {
         let listing = &self.panes.list().listing;
         let freshness = match (listing.total_failure(), listing.completed()) {
             (Some(fault), Some(at)) if fault.is_loss_of_contact() => {
-                Some(Line::of(Tone::Bad, format!("offline, read {}", words::ago(at, now))))
+                let state = match fault.kind {
+                    FaultKind::SignIn => "not signed in",
+                    FaultKind::Throttled => "throttled",
+                    _ => "offline",
+                };
+                Some(Line::of(Tone::Bad, format!("{state}, read {}", words::ago(at, now))))
             }
             (_, Some(_)) if listing.is_loading() => Some(Line::of(Tone::Dim, "refreshing…")),
             (_, at) => at.map(|at| Line::of(Tone::Dim, format!("refreshed {}", words::ago(at, now)))),
@@ -94,12 +99,17 @@ impl App {
     }
 
     pub(super) fn banner(&self) -> Option<Line> {
-        let failure = self.link.failures.first().filter(|_| self.link.is_up()).map(|(profile, problem)| {
-            let others = if self.link.failures.len() > 1 {
-                format!(" and {} more", self.link.failures.len() - 1)
-            } else {
-                String::new()
-            };
+        // The line above already tells of this one, and has the better offer.
+        let lapsed = self.lapses.first().map(|lapse| &lapse.profile);
+        let untold: Vec<_> = self
+            .link
+            .failures
+            .iter()
+            .filter(|(profile, _)| lapsed.is_none() || profile.as_ref() != lapsed)
+            .collect();
+        let failure = untold.first().filter(|_| self.link.is_up()).map(|(profile, problem)| {
+            let others =
+                if untold.len() > 1 { format!(" and {} more", untold.len() - 1) } else { String::new() };
             let line = Line::of(Tone::Bad, "✗ ").hang().add(
                 Tone::Bad,
                 format!("Profile {}{others} is left out: ", profile.as_deref().unwrap_or("default")),
