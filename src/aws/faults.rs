@@ -125,7 +125,7 @@ impl Advice {
                 self.endpoint
             ),
             FaultKind::Refused if fault.message.starts_with("The filter ") => {
-                "--filter takes EC2's names, such as instance-type or tag:Env; \
+                "a filter takes EC2's names, such as instance-type or tag:Env; \
                  `aws ec2 describe-instances help` lists them"
                     .to_owned()
             }

@@ -50,7 +50,7 @@ impl Session {
             request_file::user_data(source)?;
         }
         let preview = self.preview(&saved.request).await.map_err(|problem| match problem.code {
-            "no-match" | "conflict" => Problem {
+            "no-match" | "conflict" | "selector" => Problem {
                 kind: ProblemKind::Refused,
                 code: "stale",
                 message: "the saved plan is stale, so nothing was changed".into(),

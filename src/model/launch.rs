@@ -92,7 +92,7 @@ pub struct VolumeSpec {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct UserData {
     pub file: PathBuf,
-    /// Which `[[instance]]` table of that file has it; `None` if the whole file is the data.
+    /// Which `[[instance]]` table of that file had it; `None` if the whole file is the data.
     pub table: Option<usize>,
     pub bytes: usize,
     pub checksum: String,
@@ -183,4 +183,10 @@ impl Member {
     pub fn label(&self) -> &str {
         self.name.as_deref().unwrap_or(&self.id)
     }
+}
+
+/// `1 core × 2 threads`
+pub fn cpu_layout(cores: i32, threads: i32) -> String {
+    let plural = |count| if count == 1 { "" } else { "s" };
+    format!("{cores} core{} × {threads} thread{}", plural(cores), plural(threads))
 }

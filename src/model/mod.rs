@@ -41,7 +41,7 @@ pub use instance::{
 pub use instance_type::{HOURS_PER_MONTH, Platform, Support, TypeSpec};
 pub use launch::{
     Blueprint, Fleet, Headcount, Launch, MAX_INSTANCES, Member, PastLaunch, Size, TemplateChoice, UserData,
-    VolumeSpec, Wiring, checksum,
+    VolumeSpec, Wiring, checksum, cpu_layout,
 };
 pub use observation::{Known, Lookup, Observation};
 pub use pacing::{Pacing, Share};

@@ -11,6 +11,11 @@ pub enum PartRead {
     Groups(String),
     KeyPairs,
     Interface(String),
+    /// The interface that has a private address.
+    InterfaceAt {
+        vpc_id: String,
+        address: String,
+    },
     Template(TemplateChoice),
 }
 
@@ -105,6 +110,11 @@ impl<'a> Lookup<'a> {
 
     pub fn network_interface(&self, id: &str) -> Known<'a, Option<&'a NetworkInterface>> {
         part!(self, PartRead::Interface(id.to_owned()), Part::Interface(found) => found.as_ref())
+    }
+
+    pub fn interface_at(&self, vpc_id: &str, address: &str) -> Known<'a, Option<&'a NetworkInterface>> {
+        let read = PartRead::InterfaceAt { vpc_id: vpc_id.to_owned(), address: address.to_owned() };
+        part!(self, read, Part::Interface(found) => found.as_ref())
     }
 
     pub fn launch_template(&self, choice: &TemplateChoice) -> Known<'a, Option<&'a TemplateVersion>> {

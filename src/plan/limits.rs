@@ -47,7 +47,10 @@ pub fn off_limits(change: &Change, guard: &Guard, lookup: &Lookup<'_>) -> Option
     if change.findings.iter().any(|finding| finding.code == Code::Restart) {
         return None;
     }
-    let tag = guard.excluding(lookup.resource(&change.key).value()??.tags())?;
+    let tag = guard.excluding(match change.launch() {
+        Some(launch) => &launch.tags,
+        None => lookup.resource(&change.key).value()??.tags(),
+    })?;
     let finding = Code::OffLimits.blocker(format!("its tag {tag} puts it off limits"));
     Some(finding.remedy("leave it out, or see `off_limits` in the config"))
 }

@@ -67,6 +67,7 @@ pub fn plan(request: &Request, scope: &Scope, lookup: &Lookup<'_>) -> Result<Pla
     let mut first_problem = None;
     // A fleet's terminations and launches are listed after its other changes, in their own order.
     let mut turns = HashMap::new();
+    let mut claims = fleet::Claims::default();
     for entry @ Entry { target, edit, .. } in &request.entries {
         let targets = match target {
             Target::Matching(selector) => matching(selector, edit, scope, lookup).map(|it| alike(it, edit)),
@@ -100,7 +101,11 @@ pub fn plan(request: &Request, scope: &Scope, lookup: &Lookup<'_>) -> Result<Pla
             plan.warnings.extend(instance::absent_keys(&edit.tags, &found));
         }
         plan.changes.extend(shape.missing.into_iter().map(|key| not_found(key, edit)));
+        plan.warnings.extend(shape.warning);
         for (resource, own) in shape.members {
+            if let Err(problem) = claims.for_member(entry, resource, &own) {
+                first_problem.get_or_insert(problem);
+            }
             if own.power == Some(Power::Terminate) && edit.power != own.power {
                 turns.insert(resource.key().clone(), turns.len() + 1);
             }
@@ -109,7 +114,8 @@ pub fn plan(request: &Request, scope: &Scope, lookup: &Lookup<'_>) -> Result<Pla
             so_far.push(Wish { entry, edit: own });
         }
         for launch in shape.launches {
-            if let Err(problem) = fleet::check_overlap(entry, &launch, &request.entries) {
+            let overlap = fleet::check_overlap(entry, &launch, &request.entries);
+            if let Err(problem) = overlap.and_then(|()| claims.for_launch(entry, &launch)) {
                 first_problem.get_or_insert(problem);
             }
             turns.insert(launch.key.clone(), turns.len() + 1);
@@ -122,7 +128,9 @@ pub fn plan(request: &Request, scope: &Scope, lookup: &Lookup<'_>) -> Result<Pla
     for resource in resources {
         let wishes = wishes.remove(resource.key()).unwrap_or_default();
         plan.matched.push(resource.key().clone());
-        let mut change = change_for(resource, &overlap::merge(resource, &wishes)?, request.rollout, lookup);
+        let edit = overlap::merge(resource, &wishes)?;
+        fleet::check_stays(resource, &wishes, &edit, lookup)?;
+        let mut change = change_for(resource, &edit, request.rollout, lookup);
         change.wait = overlap::longest_wait(&wishes);
         change.findings.extend(wishes.iter().flat_map(|wish| fleet::differences(wish, resource, lookup)));
         add(&mut plan, change, lookup);

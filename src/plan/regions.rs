@@ -59,6 +59,8 @@ pub fn across(request: &Request, scopes: &[Scope], lookup: &Lookup<'_>) -> Resul
         whole.remarks.extend(plan.remarks);
         whole.headcounts.extend(plan.headcounts);
         whole.matched.extend(plan.matched);
+        // What one of several regions lacks, another may have.
+        whole.warnings.extend(plan.warnings.into_iter().filter(|_| scopes.len() == 1));
     }
     Ok(whole)
 }

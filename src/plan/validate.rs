@@ -12,7 +12,7 @@ pub fn validate(request: &Request) -> Result<(), Problem> {
 
 fn validate_entry(entry: &Entry) -> Result<(), Problem> {
     if let Target::Fleet(fleet) = &entry.target {
-        super::instance::fleet::validate(fleet, &entry.edit)?;
+        super::instance::fleet::validate(fleet)?;
     }
     if let Target::Matching(selector) = &entry.target {
         if selector.is_empty() {

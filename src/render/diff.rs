@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use super::{Line, Tone, launch, words};
 use crate::model::{
-    Change, Code, Consent, Direction, Field, FieldChange, Finding, Grade, Identity, Plan, Purpose, Run,
-    Scope, Value,
+    Action, Change, Code, Consent, Direction, Field, FieldChange, Finding, Grade, Identity, Plan, Purpose,
+    Run, Scope, Value,
 };
 
 /// A longer tag key pushes its value along, rather than every other row's.
@@ -58,12 +58,23 @@ pub fn plan(identity: &Identity, plan: &Plan, consent: &Consent) -> Vec<Line> {
     let (spans_regions, mut region) = (plan.regions().len() > 1, None);
     lines.extend(purpose(plan).map(|purpose| Line::of(Tone::Accent, purpose)));
     lines.extend(plan.headcounts.iter().map(launch::headcount));
+    let mut last_launch: Option<(&Change, Vec<String>)> = None;
     for each in &plan.changes {
+        let mut told = change_but(each, consent, Detail::Full, Some(Code::TooMany));
+        let body: Vec<_> = told.iter().skip(1).map(Line::text).collect();
+        if let Some((first, same)) = &last_launch
+            && each.launch().is_some()
+            && (&first.key.scope, same) == (&each.key.scope, &body)
+        {
+            lines.push(told.swap_remove(0).add(Tone::Dim, format!(", the same as {}", first.label())));
+            continue;
+        }
+        last_launch = each.launch().map(|_| (each, body));
         lines.push(Line::default());
         if spans_regions && region.replace(&each.key.scope) != Some(&each.key.scope) {
             lines.push(place(&each.key.scope, false));
         }
-        lines.extend(change_but(each, consent, Detail::Full, Some(Code::TooMany)));
+        lines.extend(told);
     }
     lines.extend(remarks(plan));
     lines.push(Line::default());
@@ -127,7 +138,12 @@ fn change_but(change: &Change, consent: &Consent, detail: Detail, told_later: Op
     lines.extend(fields(change));
     lines.extend(change.stack.iter().flat_map(|plan| super::stack::changes::plan(plan, detail)));
     if detail == Detail::Full && !change.has_blocker() {
-        let steps: Vec<_> = change.remaining_steps().map(|step| step.action.to_string()).collect();
+        // A launch usually brings its settings with it, and their steps are then passed over.
+        let name = |action: &Action| match (change.launch(), action) {
+            (None, _) | (_, Action::Launch(_) | Action::Stop) => action.to_string(),
+            _ => format!("{action} if needed"),
+        };
+        let steps: Vec<_> = change.remaining_steps().map(|step| name(&step.action)).collect();
         let steps = match (steps.is_empty(), change.resumed) {
             (false, _) => steps.join(" › "),
             (true, Some(_)) => "none are left; it is read back and released".to_owned(),
@@ -232,6 +248,7 @@ fn sums(plan: &Plan, consent: &Consent, price_basis: &str) -> Vec<Line> {
     }
     if plan.changes.is_empty() {
         let matched = match plan.matched.len() {
+            0 if !plan.warnings.is_empty() => "nothing matched".to_owned(),
             0 => "there is nothing left to do".to_owned(),
             count if !plan.remarks.is_empty() => {
                 format!("{} matched, {} with a warning", words::count(count, "resource"), plan.remarks.len())
@@ -279,8 +296,9 @@ pub fn cost(plan: &Plan, consent: &Consent, basis: &str) -> Option<Line> {
         0 => String::new(),
         unknown => format!(", leaving out {unknown} with no price"),
     };
+    let storage = if plan.ready(consent).any(|it| it.launch().is_some()) { ", without storage" } else { "" };
     let total = words::dollar_difference(known.iter().sum());
     (!known.is_empty()).then(|| {
-        Line::of(Tone::Strong, format!("{total}/month")).add(Tone::Dim, format!(" at {basis}{gaps}"))
+        Line::of(Tone::Strong, format!("{total}/month")).add(Tone::Dim, format!(" at {basis}{storage}{gaps}"))
     })
 }

@@ -1,7 +1,7 @@
 //! The parts of a launch that are no field of a diff, and the count that it rests on.
 
 use super::{Line, Tone};
-use crate::model::{Headcount, Launch, Member, VolumeSpec};
+use crate::model::{Headcount, Launch, Member, VolumeSpec, cpu_layout};
 
 const MOST_NAMED: usize = 12;
 
@@ -18,12 +18,7 @@ pub fn rows(launch: &Launch) -> Vec<(&'static str, String)> {
         ("subnet", list(vec![it.subnet_id.clone(), it.availability_zone.clone()])),
         ("public IP", it.assign_public_ip.map(|on| if on { "yes" } else { "no" }.to_owned())),
         ("private IP", it.private_ip_address.clone()),
-        (
-            "CPU",
-            it.core_count
-                .zip(it.threads_per_core)
-                .map(|(cores, threads)| format!("{cores} cores × {threads} threads")),
-        ),
+        ("CPU", it.core_count.zip(it.threads_per_core).map(|(cores, threads)| cpu_layout(cores, threads))),
         (
             "placement",
             list(vec![

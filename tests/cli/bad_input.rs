@@ -60,7 +60,7 @@ fn an_unknown_filter_points_to_the_list_of_them() {
         .run("stop --filter colour=red --yes")
         .exits(1)
         .says("'colour' is invalid")
-        .says("--filter takes");
+        .says("a filter takes");
 }
 
 #[test]

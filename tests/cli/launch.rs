@@ -89,7 +89,9 @@ fn user_data_is_in_no_output_plan_journal_or_log_and_is_read_again_at_apply() {
     let mut texts = vec![sandbox.run(&format!("plan {path} --out {plan}")).exits(0).stdout];
     file(&sandbox, "r.toml", request("changed"));
     sandbox.run(&format!("apply {plan} --yes")).exits(3).says("user data");
-    file(&sandbox, "r.toml", request("hunter2"));
+    std::fs::remove_file(&path).unwrap();
+    sandbox.run(&format!("apply {plan} --yes")).exits(2).says("holds the user data");
+    file(&sandbox, "r.toml", format!("[[instance]]\nname = 'web-1'\n{}", request("hunter2")));
     texts.push(sandbox.run(&format!("apply {plan} --yes -o json")).exits(0).stdout);
     assert_eq!(sandbox.instance("a").origin.user_data.as_deref(), Some("aHVudGVyMg=="));
     let stored =
@@ -108,6 +110,8 @@ fn user_data_is_in_no_output_plan_journal_or_log_and_is_read_again_at_apply() {
 fn keys_that_contradict_each_other_or_pass_a_limit_are_refused_before_any_call() {
     let sandbox = demo();
     let long = format!("user_data = '{}'", "x".repeat(16_385));
+    let ebs =
+        |rest: &str| format!("volumes = [{{ device_name = '/dev/sdb', ebs = {{ volume_type = {rest} }} }}]");
     let cases = [
         ("exact_count = 1001", "limit of 1000"),
         ("exact_count = -1", "zero or more"),
@@ -133,6 +137,16 @@ fn keys_that_contradict_each_other_or_pass_a_limit_are_refused_before_any_call()
         ("```", "Markdown fence"),
         ("purge_tags = true", "tags = {}"),
         (&long, "16 KiB"),
+        ("tenancy = 'default'", "did you mean placement.tenancy?"),
+        ("http_tokens = 'required'", "did you mean metadata_options.http_tokens?"),
+        ("filters.instance-stat-name = 'running'", "r.toml:3: instance.filters.instance-stat-name"),
+        ("filters.instance_type = 't3.small'", "did you mean instance-type?"),
+        ("filters.'Tags:Role' = 'web'", "did you mean tag:Role?"),
+        (&ebs("'gp3', volume_size = 999999"), "1 to 65536 GiB"),
+        (&ebs("'st1', volume_size = 100"), "125 to 16384 GiB"),
+        (&ebs("'gp3', iops = 1"), "3000 to 80000 IOPS"),
+        (&ebs("'io1', volume_size = 10, iops = 501"), "100 to 500 IOPS"),
+        (&ebs("'gp3', throughput = 99999"), "125 to 750 MiB/s"),
     ];
     for (keys, words) in cases {
         let path = file(&sandbox, "r.toml", format!("[[instance]]\nname = 'a'\n{keys}"));
@@ -181,4 +195,36 @@ fn the_manual_names_every_key_of_an_instance_and_its_examples_are_valid() {
     for example in examples {
         assert_eq!(request_file::open(&sandbox.write("r.toml", example), Default::default()).err(), None);
     }
+}
+
+#[test]
+fn a_selector_that_matches_nothing_is_told_in_the_files_terms_with_the_near_miss() {
+    let sandbox = demo();
+    let plan = |keys: &str| {
+        sandbox.run(&format!("plan {}", file(&sandbox, "r.toml", format!("[[instance]]\n{keys}"))))
+    };
+    plan("name = 'wbe-1'").exits(1).says("nothing matches name \"wbe-1\"").says("did you mean web-1?");
+    plan("filters.'tag:Role' = 'wbe'").exits(1).says("did you mean tag:Role=web?");
+    plan("filters.'tag:role' = 'web'\nstate = 'absent'")
+        .exits(0)
+        .prints("No changes: nothing matched")
+        .prints("did you mean tag:Role=web?");
+    assert!(!plan("name = 'web-9'\nstate = 'absent'").exits(0).stdout.contains("did you mean"));
+    plan("name = 'web-*'\nlaunch_template.name = 'runner'").exits(0).prints("will be named web-*, exactly");
+}
+
+#[test]
+fn a_preview_tells_like_launches_once_and_a_cut_plan_is_called_a_plan() {
+    let sandbox = demo();
+    let path = file(&sandbox, "r.toml", FLEET.replace("state =", "termination_protection = true\nstate ="));
+    let plan = file(&sandbox, "r.plan", "");
+    let shown = sandbox.run(&format!("plan {path} --out {plan}")).exits(0).stdout;
+    let times = |text: &str| shown.matches(text).count();
+    assert_eq!(
+        ["/dev/sdf", "the same as storefront-1", "if needed", "without storage"].map(times),
+        [1, 2, 1, 1],
+        "{shown}"
+    );
+    file(&sandbox, "r.plan", &std::fs::read_to_string(&plan).unwrap()[..500]);
+    sandbox.run(&format!("apply {plan} --yes")).exits(2).says("save it again");
 }

@@ -32,7 +32,7 @@ async fn a_state_filter_decides_what_counts_and_pending_counts_as_running() {
     assert_eq!((plan.changes.len(), plan.matched.len()), (0, 2));
     assert_has(
         account.try_table(&format!("{table}; state = 'stopped'")).await.unwrap_err().message,
-        "would not match",
+        "would no longer match",
     );
 }
 
@@ -134,9 +134,11 @@ async fn each_state_is_reached_and_protection_blocks_absent() {
 async fn a_launch_that_would_escape_its_selector_or_fall_to_another_table_is_refused() {
     let account = Account::with_parts(&[""]).await;
     let beside = |keys: &str| format!("{}; [[instance]]; filters.'tag:Role' = 'w*'; {keys}", web_fleet(2));
+    for table in [web_fleet(2).replace("Role = 'web', ", ""), format!("name = 'a'; {SMALL}; tags.Name = 'b'")]
+    {
+        assert_eq!(blockers(&account.table(&table).await.plan.changes[0]), [Code::Selector]);
+    }
     let cases = [
-        (web_fleet(2).replace("Role = 'web', ", ""), "would not match tag:Role=web"),
-        (format!("name = 'a'; {SMALL}; tags.Name = 'b'"), "would not match tag:Name=a"),
         (beside("tags.Owner = 'ops'"), "without the tag Owner ops"),
         (beside("exact_count = 1"), "both would count it"),
     ];
@@ -144,4 +146,46 @@ async fn a_launch_that_would_escape_its_selector_or_fall_to_another_table_is_ref
         assert_has(account.try_table(&table).await.unwrap_err().brief(), words);
     }
     assert_eq!(account.table(&beside("state = 'running'")).await.plan.changes.len(), 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_launch_that_is_not_needed_holds_nothing_up() {
+    let account = Account::with_parts(&[""; 3]).await;
+    for keys in ["exact_count = 3", "tags.X = 'y'", "exact_count = 2"] {
+        account.converge(&format!("filters.'tag:Role' = 'web'; {SMALL}; {keys}")).await;
+    }
+    assert_eq!(account.living_names(), ["web-1", "web-2"]);
+    assert_eq!(account.instance("web-1").tags["X"], "y");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_request_may_not_move_an_instance_out_of_its_count() {
+    let account = Account::with_parts(&["security_groups = ['web']"; 2]).await;
+    let cases = [
+        ("'tag:Role' = 'web'", "tags.Role = 'www'"),
+        ("'tag:Role' = 'w*'", "remove_tags = 'Role'"),
+        ("tag-key = 'Role'", "tags = {}; purge_tags = true"),
+        ("instance-state-name = 'running'", "state = 'stopped'"),
+        ("instance-type = 't3.*'", "instance_type = 'm5.large'"),
+        ("'instance.group-name' = 'web'", "security_group = 'ssh'"),
+        ("'tag:Role' = 'web'", "[[instance]]; name = 'web-1'; tags.Role = 'www'"),
+    ];
+    for (filter, keys) in cases {
+        let problem =
+            account.try_table(&format!("filters.{filter}; exact_count = 1; {keys}")).await.unwrap_err();
+        assert_has(problem.message, "web-1 would no longer match");
+    }
+    let ended = "filters.'tag:Role' = 'web'; exact_count = 2; [[instance]]; name = 'web-1'; state = 'absent'";
+    assert_has(account.try_table(ended).await.unwrap_err().brief(), "terminates it");
+    account.converge("filters.'tag:Role' = 'w*'; exact_count = 2; tags.Role = 'www'").await;
+    assert_eq!(account.table("filters.'tag:Role' = 'www'; tags.Role = 'x'").await.plan.changes.len(), 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn count_with_no_selector_gives_no_number_twice() {
+    let account = Account::with_parts(&[]).await;
+    for _ in 0..2 {
+        account.apply(account.table(&format!("count = 2; {SMALL}; tags.Name = 'c-{{n}}'")).await).await;
+    }
+    assert_eq!(account.living_names(), ["c-1", "c-2", "c-3", "c-4"]);
 }

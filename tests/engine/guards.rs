@@ -6,7 +6,7 @@ use refit::{
     store::Config,
 };
 
-use super::{account::*, requests::*};
+use super::{account::*, file::web_fleet, requests::*};
 
 const EVERYTHING: &str = "confirm = 'prod'; max_resources = 1; off_limits = ['Name']";
 
@@ -167,4 +167,20 @@ async fn the_read_only_flag_makes_no_exception() {
     account.setup.read_only = true;
     account.guard("read_only = true").await;
     assert_eq!(account.refuses_request(&web(power(Power::Start))).await, "read-only");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_launch_counts_towards_the_cap_and_may_not_bear_a_tag_that_is_off_limits() {
+    for (guard, code) in
+        [("max_resources = 1", Code::TooMany), ("off_limits = ['Role=web']", Code::OffLimits)]
+    {
+        let mut account = Account::with_parts(&[]).await;
+        account.guard(guard).await;
+        let preview = account.table(&web_fleet(2)).await;
+        assert_eq!(preview.plan.changes.iter().map(blockers).collect::<Vec<_>>(), [[code]; 2]);
+        account.apply_with(preview, consent(), WhenBlocked::ApplyTheRest, &Default::default()).await;
+        account.assert_no_writes();
+        account.converge(&web_fleet(1).replace("'web'", "'api'")).await;
+        assert_eq!(account.living().len(), 1);
+    }
 }

@@ -115,12 +115,26 @@ async fn parts_that_are_missing_or_do_not_fit_block_the_launch() {
             Code::Mismatch,
             "outside",
         ),
+        (
+            with("vpc_subnet_id = 'subnet-b'; network.private_ip_address = '10.0.64.3'"),
+            Code::Mismatch,
+            "reserved",
+        ),
+        (
+            with("vpc_subnet_id = 'subnet-b'; network.private_ip_address = '10.0.64.15'"),
+            Code::Mismatch,
+            "reserved",
+        ),
         (with("vpc_subnet_id = 'subnet-b'; count = 12"), Code::Mismatch, "11 free addresses"),
         (with("security_group = 'wbe'"), Code::NotFound, "did you mean web?"),
         (with("key_name = 'deplyo'"), Code::NotFound, "did you mean deploy?"),
         (with("network.interfaces = 'eni-9'"), Code::NotFound, "eni-9"),
         (with("placement.group_name = 'tight'"), Code::NotFound, "placement group"),
-        (with("cpu_options = { core_count = 8, threads_per_core = 1 }"), Code::CpuOptions, "at most"),
+        (
+            with("cpu_options = { core_count = 8, threads_per_core = 1 }"),
+            Code::CpuOptions,
+            "at most 1 core × 2 threads",
+        ),
         (with("volumes = [{ device_name = '/dev/xvda', ebs.volume_size = 4 }]"), Code::Mismatch, "snapshot"),
         (with("filters.availability-zone = 'eu-west-1c'"), Code::Selector, "would not match"),
     ];
@@ -269,4 +283,40 @@ async fn undoing_a_launch_terminates_only_what_it_launched() {
     assert_eq!(undo.plan.risks(), [Code::Terminate].into());
     assert_eq!(account.apply(undo).await.problem, None);
     assert_eq!(account.living_names(), ["web-1"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_address_or_an_interface_goes_to_only_one_instance() {
+    let account = Account::with_parts(&["zone = 'eu-west-1b'"; 2]).await;
+    let at = |name: &str| {
+        format!(
+            "name = '{name}'; {SMALL}; vpc_subnet_id = 'subnet-b'; network.private_ip_address = '10.0.64.9'"
+        )
+    };
+    let on = |name: &str| format!("name = '{name}'; {SMALL}; network.interfaces = 'eni-1'");
+    for (one, other) in
+        [(at("a"), at("b")), (on("a"), on("b")), (on("web-1"), on("b")), (on("web-1"), on("web-2"))]
+    {
+        let message = account.try_table(&format!("{one}; [[instance]]; {other}")).await.unwrap_err().message;
+        assert_has(&message, "request.toml:1 and ");
+        assert_has(&message, "both claim");
+    }
+    let shared = account.try_table("filters.'tag:Role' = 'web'; network.interfaces = 'eni-1'").await;
+    assert_has(shared.unwrap_err().brief(), "web-1 and web-2 cannot share it");
+    account.converge(&at("a")).await;
+    let change = account.table(&at("b")).await.plan.changes.remove(0);
+    assert_eq!(blockers(&change), [Code::Mismatch]);
+    assert_has(&change.findings[0].message, "10.0.64.9 is in use by a (i-");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_simulator_refuses_a_launch_with_an_impossible_volume() {
+    let account = Account::with_parts(&[]).await;
+    let table =
+        format!("name = 'a'; {SMALL}; volumes = [{{ device_name = '/dev/sdf', ebs.volume_size = 1 }}]");
+    let mut preview = account.table(&table).await;
+    let refit::model::Action::Launch(launch) = &mut preview.plan.changes[0].steps[0].action else { panic!() };
+    launch.blueprint.volumes[0].volume_size = Some(999_999);
+    assert_has(message(&account.apply(preview).await), "out of range");
+    assert_eq!(account.living().len(), 0);
 }

@@ -19,7 +19,12 @@ pub async fn read(reader: &Reader, read: PartRead) -> Reading {
             Part::Subnets(subnets(reader, filter("default-for-az", vec!["true".into()])).await?)
         }
         PartRead::Groups(vpc_id) => Part::Groups(groups(reader, vpc_id).await?),
-        PartRead::Interface(id) => Part::Interface(or_none(interface(reader, id).await)?),
+        PartRead::Interface(id) => Part::Interface(or_none(interface(reader, Some(vec![id]), None).await)?),
+        PartRead::InterfaceAt { vpc_id, address } => {
+            let filters =
+                vec![filter("vpc-id", vec![vpc_id]), filter("addresses.private-ip-address", vec![address])];
+            Part::Interface(interface(reader, None, Some(filters)).await?)
+        }
         PartRead::Template(choice) => Part::Template(or_none(template(reader, choice).await)?),
         PartRead::KeyPairs => {
             let reply =
@@ -83,8 +88,13 @@ async fn groups(reader: &Reader, vpc_id: String) -> Result<Vec<SecurityGroup>, F
     Ok(all_pages(page).await?.into_iter().filter_map(group).collect())
 }
 
-async fn interface(reader: &Reader, id: String) -> Result<Option<NetworkInterface>, Fault> {
-    let request = reader.ec2.describe_network_interfaces().network_interface_ids(id);
+async fn interface(
+    reader: &Reader,
+    ids: Option<Vec<String>>,
+    filters: Option<Vec<sdk::Filter>>,
+) -> Result<Option<NetworkInterface>, Fault> {
+    let request =
+        reader.ec2.describe_network_interfaces().set_network_interface_ids(ids).set_filters(filters);
     let reply = reader.caller.call("ec2:DescribeNetworkInterfaces", request.send()).await?;
     Ok(reply.network_interfaces.into_iter().flatten().next().map(|found| NetworkInterface {
         holder: (found.status == Some(sdk::NetworkInterfaceStatus::InUse)).then(|| {

@@ -166,12 +166,24 @@ fn wire(
         instance.security_groups.clone_from(&template.security_groups);
     }
     if let Some(address) = either("PrivateIpAddress") {
+        if is_usable(address, &subnet.cidr) != Some(true) {
+            let message = format!("Address {address} is outside the subnet's address range, or reserved.");
+            return Err(Refusal::invalid_value(request.service, message));
+        }
         if fleet.instances.iter().any(|it| it.state != State::Terminated && it.private_ip(0, 0) == address) {
             return Err(Refusal::new("InvalidIPAddress.InUse", format!("Address {address} is in use.")));
         }
         instance.origin.private_ip = Some(address.to_owned());
     }
     Ok(())
+}
+
+/// AWS keeps the first four addresses of a subnet, and the last.
+fn is_usable(address: &str, cidr: &str) -> Option<bool> {
+    let number = |text: &str| text.parse::<std::net::Ipv4Addr>().ok().map(|it| u64::from(it.to_bits()));
+    let (network, length) = cidr.split_once('/')?;
+    let (first, size) = (number(network)?, 1_u64 << 32_u32.checked_sub(length.parse().ok()?)?);
+    Some((first + 4..first + size - 1).contains(&number(address)?))
 }
 
 fn default_subnet(request: &Request, fleet: &Fleet) -> Result<Subnet, Refusal> {
@@ -198,6 +210,20 @@ fn disks(request: &Request, instance: &Instance) -> Result<Vec<Disk>, Refusal> {
         let least = if device == root { Image::ROOT_GIB } else { 1 };
         let size = number("VolumeSize").or((device == root).then_some(least)).filter(|size| *size >= least);
         let volume_type = ebs("VolumeType").unwrap_or("gp3");
+        let (sizes, iops) = match volume_type {
+            "gp3" => (1..=65_536, 3000..=80_000),
+            "io1" => (4..=16_384, 100..=64_000),
+            "io2" => (4..=65_536, 100..=256_000),
+            "gp2" => (1..=16_384, 0..=0),
+            "st1" | "sc1" => (125..=16_384, 0..=0),
+            _ => (1..=1024, 0..=0),
+        };
+        for (name, range) in [("VolumeSize", sizes), ("Iops", iops), ("Throughput", 125..=2000)] {
+            if ebs(name).is_some_and(|text| !text.parse::<u32>().is_ok_and(|it| range.contains(&it))) {
+                let message = format!("{name} of {device} is out of range for {volume_type}.");
+                return Err(Refusal::invalid_value(request.service, message));
+            }
+        }
         Ok(Disk {
             device: device.to_owned(),
             size: size.ok_or_else(|| {

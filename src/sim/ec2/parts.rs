@@ -4,7 +4,7 @@ use super::filter::Filters;
 use super::{PAGING, write_page};
 use crate::sim::fleet::{Image, LaunchTemplate, derived_id};
 use crate::sim::wire::{Refusal, Request, Xml};
-use crate::sim::{Fleet, Instance};
+use crate::sim::{Fleet, Instance, State};
 
 pub fn image(fleet: &Fleet, id: &str) -> Result<Image, Refusal> {
     if !id.starts_with("ami-") {
@@ -92,6 +92,9 @@ pub fn no_such_interface(id: &str) -> Refusal {
 }
 
 pub fn describe_interfaces(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
+    if request.list("NetworkInterfaceId").is_empty() {
+        return describe_primary_interfaces(request, fleet, xml);
+    }
     let find =
         |id| fleet.interface_subnet(id).map(|subnet| (id, subnet)).ok_or_else(|| no_such_interface(id));
     let found = request.list("NetworkInterfaceId").into_iter().map(find).collect::<Result<Vec<_>, _>>()?;
@@ -109,6 +112,24 @@ pub fn describe_interfaces(request: &Request, fleet: &mut Fleet, xml: &mut Xml) 
                 xml.text("deviceIndex", index);
             });
         }
+    });
+    Ok(())
+}
+
+/// Only these have an address that a launch could ask for.
+fn describe_primary_interfaces(request: &Request, fleet: &Fleet, xml: &mut Xml) -> Result<(), Refusal> {
+    let filters = Filters::parse(request, &["vpc-id", "addresses.private-ip-address"])?;
+    let holders = fleet.instances.iter().filter(|it| {
+        it.state != State::Terminated
+            && filters.admit(|name| vec![if name == "vpc-id" { it.vpc_id() } else { it.private_ip(0, 0) }])
+    });
+    xml.items("networkInterfaceSet", holders, |xml, instance| {
+        let own = || derived_id("eni", &instance.id, 0);
+        xml.text("networkInterfaceId", instance.attached.get(&0).cloned().unwrap_or_else(own));
+        xml.text("subnetId", instance.subnet_id());
+        xml.text("availabilityZone", &instance.zone);
+        xml.text("status", "in-use");
+        xml.element("attachment", |xml| xml.text("instanceId", &instance.id));
     });
     Ok(())
 }

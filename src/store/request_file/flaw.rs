@@ -72,6 +72,22 @@ pub(super) fn near_miss(typed: &str, known: &[&str]) -> String {
     }
 }
 
+/// Which of a table's `keys` holds a table that has `field`.
+fn table_with(field: &str, keys: &[&str]) -> Option<String> {
+    // Alone, these far more often mean the resource than its launch template.
+    if matches!(field, "id" | "name") {
+        return None;
+    }
+    let schema = schemars::schema_for!(super::Document);
+    let tables = schema.get("$defs")?.as_object()?;
+    let has = |table: &serde_json::Value, key: &str| table["properties"].get(key).is_some();
+    let own = tables.values().find(|table| keys.iter().all(|key| has(table, key)))?;
+    let holders: Vec<_> =
+        tables.iter().filter(|(_, table)| has(table, field)).map(|(name, _)| format!("/{name}\"")).collect();
+    let refers = |key: &&&str| holders.iter().any(|name| own["properties"][**key].to_string().contains(name));
+    keys.iter().find(refers).map(|key| (*key).to_owned())
+}
+
 /// serde's words for what it expected, in a request file's terms.
 fn wanted(expected: &dyn Expected) -> String {
     let expected = expected.to_string();
@@ -130,7 +146,8 @@ impl serde::de::Error for Flaw {
     }
 
     fn unknown_field(field: &str, expected: &'static [&'static str]) -> Self {
-        Self::new("there is no such key").hint(near_miss(field, expected))
+        let nested = table_with(field, expected).map(|table| format!("did you mean {table}.{field}?"));
+        Self::new("there is no such key").hint(nested.unwrap_or_else(|| near_miss(field, expected)))
     }
 
     fn missing_field(field: &'static str) -> Self {

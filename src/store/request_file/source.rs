@@ -63,7 +63,11 @@ impl Source {
         struct Head {
             plan: Option<de::IgnoredAny>,
         }
-        self.is_json && serde_json::from_str::<Head>(&self.text).is_ok_and(|head| head.plan.is_some())
+        // A plan that was cut short still begins like one: {"format": 1, "saved": …
+        let begins_like_one = || self.text.split('"').nth(3) == Some("saved");
+        self.is_json
+            && serde_json::from_str::<Head>(&self.text)
+                .map_or_else(|_| begins_like_one(), |head| head.plan.is_some())
     }
 
     pub fn tree(&self) -> Result<Value, Flaw> {

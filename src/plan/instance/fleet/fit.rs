@@ -5,7 +5,8 @@ use std::net::Ipv4Addr;
 use super::launch::missing;
 use crate::{
     model::{
-        Blueprint, Code, Finding, Image, Known, Launch, Lookup, PartRead, Read, Subnet, Support, TypeSpec,
+        Blueprint, Code, Finding, Image, Kind, Known, Launch, Lookup, PartRead, Read, Scope, Subnet, Support,
+        TypeSpec, cpu_layout,
     },
     plan::{
         BY_HAND, MAX_TAGS,
@@ -74,24 +75,51 @@ pub(super) fn subnet(blueprint: &Blueprint, subnet: &Subnet, count: usize) -> Op
     if let Some(asked) = blueprint.availability_zone.as_ref().filter(|asked| *asked != zone) {
         return mismatch(format!("{id} is in {zone}, not {asked}"), "leave out availability_zone");
     }
-    if let (Some(address), Some(cidr)) = (&blueprint.private_ip_address, &subnet.cidr)
-        && holds(cidr, address) == Some(false)
-    {
-        return mismatch(
-            format!("{address} is outside {id}, which is {cidr}"),
-            "choose an address inside it",
-        );
-    }
     let free = usize::try_from(subnet.free_addresses?)
         .ok()
         .filter(|free| *free < count && blueprint.interfaces.is_empty())?;
     mismatch(format!("{id} has {free} free addresses, and {count} are needed"), "choose another subnet")
 }
 
-fn holds(cidr: &str, address: &str) -> Option<bool> {
+/// Why a new instance in `subnet` cannot have this private address.
+pub(super) fn address(address: &str, subnet: &Subnet, scope: &Scope, lookup: &Lookup<'_>) -> Option<Finding> {
+    let mismatch = |message: String, remedy: &str| Some(Code::Mismatch.blocker(message).remedy(remedy));
+    if let Some(cidr) = &subnet.cidr
+        && let Some((place, size)) = place_in(cidr, address)
+    {
+        if place >= size {
+            return mismatch(
+                format!("{address} is outside {}, which is {cidr}", subnet.id),
+                "choose an address inside it",
+            );
+        }
+        if place < 4 || place == size - 1 {
+            return mismatch(
+                format!("{address} is reserved in {cidr}"),
+                "AWS keeps a subnet's first four addresses and its last",
+            );
+        }
+    }
+    let interface = match lookup.interface_at(&subnet.vpc_id, address) {
+        Known::Failed(fault) => return Some(unchecked(&format!("whether {address} is free"), fault)),
+        known => known.value()??,
+    };
+    let holder = match interface.holder.as_deref() {
+        Some(id) if id.starts_with("i-") => {
+            let name =
+                lookup.resource(&scope.key(Kind::Instance, id)).value().flatten().and_then(|it| it.name());
+            name.map_or(id.to_owned(), |name| format!("{name} ({id})"))
+        }
+        other => other.unwrap_or("a detached network interface").to_owned(),
+    };
+    mismatch(format!("{address} is in use by {holder}"), "choose another address, or leave it out")
+}
+
+/// How far the address is from the start of the block, and the block's size.
+fn place_in(cidr: &str, address: &str) -> Option<(u64, u64)> {
     let (network, length) = cidr.split_once('/')?;
-    let differing = network.parse::<Ipv4Addr>().ok()?.to_bits() ^ address.parse::<Ipv4Addr>().ok()?.to_bits();
-    Some(differing.leading_zeros() >= length.parse().ok()?)
+    let place = network.parse::<Ipv4Addr>().ok()?.to_bits() ^ address.parse::<Ipv4Addr>().ok()?.to_bits();
+    Some((place.into(), 1 << 32_u32.checked_sub(length.parse().ok()?)?))
 }
 
 fn key_pair(launch: &Launch, lookup: &Lookup<'_>) -> Option<Finding> {
@@ -178,7 +206,7 @@ fn cpu_options(Fit { launch, spec, .. }: &Fit<'_>) -> Option<Finding> {
     (launch.blueprint.core_count > Some(cores) || launch.blueprint.threads_per_core > Some(threads)).then(
         || {
             Code::CpuOptions
-                .blocker(format!("{} has at most {cores} cores × {threads} threads", spec.name))
+                .blocker(format!("{} has at most {}", spec.name, cpu_layout(cores, threads)))
                 .remedy("lower cpu_options, or choose a larger type")
         },
     )

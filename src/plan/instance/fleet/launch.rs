@@ -26,7 +26,7 @@ pub(super) fn plan(
     lookup: &Lookup<'_>,
 ) -> Vec<Change> {
     let mut findings = Vec::new();
-    let shared = resolve(fleet, &entry.edit, edits.len(), &mut findings, lookup);
+    let shared = resolve(fleet, &entry.edit, edits.len(), &mut findings, scope, lookup);
     let price = price(&shared, lookup);
     // Two runs that would fill the same place claim the same key, so the journal admits only one.
     let places = match fleet.size {
@@ -124,6 +124,7 @@ fn resolve(
     edit: &Edit,
     count: usize,
     findings: &mut Vec<Finding>,
+    scope: &Scope,
     lookup: &Lookup<'_>,
 ) -> Launch {
     let setting = |attribute| edit.get(&Field::Attribute(attribute));
@@ -178,6 +179,8 @@ fn resolve(
     });
     if let Some(subnet) = subnet {
         findings.extend(fit::subnet(&launch.blueprint, subnet, count));
+        let address = launch.blueprint.private_ip_address.as_deref();
+        findings.extend(address.and_then(|address| fit::address(address, subnet, scope, lookup)));
         launch.blueprint.subnet_id = Some(subnet.id.clone());
         launch.blueprint.availability_zone = Some(subnet.zone.clone());
         launch.vpc_id = Some(subnet.vpc_id.clone());

@@ -2,7 +2,6 @@
 //!
 //! One that escapes its own selector would be launched again by every run.
 
-use super::numbers::numbered;
 use crate::{
     model::{
         Change, Edit, Entry, Field, Filter, Fleet, Launch, MAX_INSTANCES, Power, Problem, Selector, Size,
@@ -12,7 +11,7 @@ use crate::{
     query,
 };
 
-const STATE_FILTER: &str = "instance-state-name";
+pub(super) const STATE_FILTER: &str = "instance-state-name";
 
 pub(super) struct Traits<'a> {
     launch: &'a Launch,
@@ -28,7 +27,7 @@ pub(super) enum Escape {
 impl Escape {
     pub fn describe(&self) -> (String, String) {
         let (Self::Fails(filter) | Self::Unforeseen(filter)) = self;
-        let condition = format!("{}={}", filter.name, filter.values.join("|"));
+        let condition = condition(filter);
         match (self, filter.name.strip_prefix("tag:")) {
             (Self::Unforeseen(_), _) => (
                 format!("refit cannot tell whether a new instance would match {condition}"),
@@ -99,7 +98,11 @@ impl<'a> Traits<'a> {
     }
 }
 
-fn passes(filter: &Filter, value: &str) -> bool {
+pub(super) fn condition(filter: &Filter) -> String {
+    format!("{}={}", filter.name, filter.values.join("|"))
+}
+
+pub(super) fn passes(filter: &Filter, value: &str) -> bool {
     filter.values.iter().any(|pattern| query::wildcard_matches(pattern, value))
 }
 
@@ -124,7 +127,7 @@ pub(super) fn final_state(edit: &Edit) -> State {
 }
 
 /// Faults that show without any read.
-pub(in crate::plan) fn validate(fleet: &Fleet, edit: &Edit) -> Result<(), Problem> {
+pub(in crate::plan) fn validate(fleet: &Fleet) -> Result<(), Problem> {
     if let Size::Exactly(count) | Size::More(count) = fleet.size
         && count > MAX_INSTANCES
     {
@@ -132,26 +135,7 @@ pub(in crate::plan) fn validate(fleet: &Fleet, edit: &Edit) -> Result<(), Proble
             format!("{count} instances are more than the {MAX_INSTANCES} that refit counts or launches");
         return Err(Problem::bad_input("limit", message).hint("split them over several requests"));
     }
-    query::validate(&fleet.selector)?;
-    // A launch template can supply tags, so its launches are judged only once it has been read.
-    let launches =
-        fleet.can_launch() && fleet.size != Size::Exactly(0) && edit.power != Some(Power::Terminate);
-    if !launches || fleet.blueprint.launch_template.is_some() {
-        return Ok(());
-    }
-    let first = Launch {
-        instance_type: edit.instance_type.clone().unwrap_or_default(),
-        blueprint: fleet.blueprint.clone(),
-        tags: numbered(edit, 1).tags.set,
-        ..Launch::default()
-    };
-    match Traits::of_launch(&first, Some(final_state(edit))).escape(&fleet.selector) {
-        Some(escape @ Escape::Fails(_)) => {
-            let (message, hint) = escape.describe();
-            Err(Problem::bad_input("selector", message).hint(hint))
-        }
-        _ => Ok(()),
-    }
+    query::validate(&fleet.selector)
 }
 
 /// Refuses a launch that another entry would go on to count or change, since the next run would

@@ -1,24 +1,28 @@
 //! Plans an entry that describes instances: which there are, which to launch, which are too many.
 
 mod census;
+mod claims;
 mod fit;
 mod fixed;
 mod launch;
 mod membership;
 mod numbers;
+mod staying;
+mod unmatched;
 
 pub use census::{already_launched, launched_by, recount};
+pub(in crate::plan) use claims::Claims;
 pub(in crate::plan) use fixed::differences;
 pub(in crate::plan) use launch::resumed;
 pub(in crate::plan) use membership::{check_overlap, validate};
+pub(in crate::plan) use staying::check_stays;
 
 use self::{census::Census, numbers::Numbers};
 use crate::{
     model::{
-        Change, Edit, Entry, Fleet, Headcount, Kind, Known, Lookup, Power, Problem, Resource, ResourceKey,
-        Scope, Size,
+        Change, Edit, Entry, Finding, Fleet, Headcount, Kind, Known, Lookup, Power, Problem, Resource,
+        ResourceKey, Scope, Size,
     },
-    plan::no_match,
     query,
 };
 
@@ -30,6 +34,7 @@ pub(in crate::plan) struct Shape<'a> {
     pub missing: Vec<ResourceKey>,
     pub launches: Vec<Change>,
     pub headcount: Option<Headcount>,
+    pub warning: Option<Finding>,
 }
 
 pub(in crate::plan) fn shape<'a>(
@@ -43,8 +48,10 @@ pub(in crate::plan) fn shape<'a>(
     let terminate = Edit { power: Some(Power::Terminate), ..Edit::default() };
     if edit.power == Some(Power::Terminate) {
         let living = census.living.iter().map(|it| (*it, edit.clone()));
-        let members = living.chain(census.gone.iter().map(|it| (*it, terminate.clone()))).collect();
-        return census.all_shown().map(|()| Shape { members, ..Shape::default() });
+        let members: Vec<_> = living.chain(census.gone.iter().map(|it| (*it, terminate.clone()))).collect();
+        census.all_shown()?;
+        let warning = members.is_empty().then(|| unmatched::warning(entry, &fleet.selector, lookup));
+        return Ok(Shape { members, warning, ..Shape::default() });
     }
     let (kept, lacking) = match fleet.size {
         Size::More(count) => (census.living.len(), count as usize),
@@ -57,8 +64,18 @@ pub(in crate::plan) fn shape<'a>(
         census.all_shown()?;
     }
     let (survivors, surplus) = census.living.split_at(kept);
-    let unseen_tags = census.unseen.iter().map(|past| &past.launch.tags);
-    let mut numbers = Numbers::new(&edit.tags.set, survivors.iter().map(|it| it.tags()).chain(unseen_tags));
+    // A `count` with no selector has no members, and must still not give out a number twice.
+    let holders = if fleet.selector.is_empty() {
+        numbers::possible_holders(&edit.tags.set)
+    } else {
+        Default::default()
+    };
+    let Some(holders) = Census::take(&holders, scope, lookup)? else { return Ok(Shape::default()) };
+    let unseen_tags = census.unseen.iter().chain(&holders.unseen).map(|past| &past.launch.tags);
+    let mut numbers = Numbers::new(
+        &edit.tags.set,
+        survivors.iter().chain(&holders.living).map(|it| it.tags()).chain(unseen_tags),
+    );
     let mut shape = Shape::default();
     for (place, member) in survivors.iter().enumerate() {
         let adding = matches!(fleet.size, Size::More(_));
@@ -71,13 +88,11 @@ pub(in crate::plan) fn shape<'a>(
     shape.members.extend(named.map(|member| (*member, edit.clone())));
     let found: Vec<_> = shape.members.iter().map(|(member, _)| *member).collect();
     if fleet.size == Size::Any && found.is_empty() && census.len() + lacking == 0 {
-        let problem = no_match(&fleet.selector, scope);
-        let hint = "to launch one, select by name or filters and give image_id or launch_template";
-        return Err(problem.hint(format!("`refit list` shows what is there; {hint}")));
+        return Err(unmatched::problem(&fleet.selector, scope, lookup));
     }
     if !fleet.selector.ids.is_empty() {
-        let unmatched = query::unmatched(&fleet.selector, &found);
-        shape.missing = unmatched.into_iter().map(|(_, id)| scope.key(Kind::Instance, &id)).collect();
+        let absent = query::unmatched(&fleet.selector, &found);
+        shape.missing = absent.into_iter().map(|(_, id)| scope.key(Kind::Instance, &id)).collect();
     }
 
     if lacking > 0 {
@@ -89,7 +104,9 @@ pub(in crate::plan) fn shape<'a>(
             _ => None,
         };
         for change in &mut shape.launches {
-            change.findings.extend(held.iter().chain(&unread).cloned());
+            change
+                .findings
+                .extend(held.iter().chain(&unread).cloned().chain(unmatched::literal_name(&fleet.selector)));
         }
     }
     let wanted = match fleet.size {

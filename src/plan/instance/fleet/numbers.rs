@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::{Edit, Tags};
+use crate::model::{Edit, Filter, Selector, Tags};
 
 pub(super) struct Numbers {
     /// Of each member, in order. Where two show the same number, the older keeps it.
@@ -30,10 +30,21 @@ impl Numbers {
     }
 }
 
-pub(super) fn numbered(edit: &Edit, number: u32) -> Edit {
+fn numbered(edit: &Edit, number: u32) -> Edit {
     let mut edit = edit.clone();
     edit.tags.set.values_mut().for_each(|value| *value = fill(value, number));
     edit
+}
+
+/// The instances that may hold a number already. It is empty if no tag is numbered.
+pub(super) fn possible_holders(patterns: &Tags) -> Selector {
+    let keys = patterns.iter().filter(|(_, pattern)| is_numbered(pattern)).map(|(key, _)| key.clone());
+    let filter = Filter { name: "tag-key".into(), values: keys.collect() };
+    Selector { any_of: Vec::from_iter((!filter.values.is_empty()).then_some(filter)), ..Selector::default() }
+}
+
+fn is_numbered(pattern: &str) -> bool {
+    fill(pattern, 1) != fill(pattern, 2)
 }
 
 /// `{{n}}` stands for a literal `{n}`.
@@ -45,7 +56,7 @@ fn fill(pattern: &str, number: u32) -> String {
 
 /// The Name tag is asked first, since that is the number that people know it by.
 fn number_in(patterns: &Tags, tags: &Tags) -> Option<u32> {
-    let numbered = patterns.iter().filter(|(_, pattern)| fill(pattern, 1) != fill(pattern, 2));
+    let numbered = patterns.iter().filter(|(_, pattern)| is_numbered(pattern));
     let (name, others): (Vec<_>, Vec<_>) = numbered.partition(|(key, _)| *key == "Name");
     name.into_iter().chain(others).find_map(|(key, pattern)| {
         let value = tags.get(key)?;

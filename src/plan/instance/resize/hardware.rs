@@ -131,7 +131,8 @@ pub(super) fn cpu_options(Resize { instance, old, new, .. }: &Resize<'_>) -> Opt
     ((*old)?.default_cpu_options? != (cores, threads)).then(|| {
         Code::CpuOptions
             .warning(format!(
-                "its custom {cores} cores × {threads} threads reset to the defaults of {}, also on a rollback; licence costs can follow",
+                "its custom {} reset to the defaults of {}, also on a rollback; licence costs can follow",
+                crate::model::cpu_layout(cores, threads),
                 new.name
             ))
             .remedy("set them again while it is stopped, with `aws ec2 modify-instance-cpu-options`")

@@ -4,7 +4,7 @@ use std::{fs::File, io::Read, path::Path};
 
 use super::{
     Flaw, InstanceTable, Place, both, given,
-    nested::{Network, Placement, Volume, VolumeType},
+    nested::{Ebs, Network, Placement, Volume, VolumeType},
 };
 use crate::{
     model::{Blueprint, Problem, Size, TemplateChoice, UserData, VolumeSpec, checksum},
@@ -122,7 +122,7 @@ fn volume(Volume { device_name, ebs }: &Volume) -> Result<VolumeSpec, Flaw> {
         _ if ebs.kms_key_id.is_some() && ebs.encrypted != Some(true) => {
             wrong("kms_key_id", "a key needs encryption", "add encrypted = true")
         }
-        _ => Ok(VolumeSpec {
+        _ => check_ranges(ebs).map_err(|flaw| flaw.at("ebs")).and(Ok(VolumeSpec {
             device_name: filled(device_name.clone()).map_err(|flaw| flaw.at("device_name"))?,
             volume_type: ebs.volume_type.map(VolumeType::word),
             volume_size: ebs.volume_size,
@@ -132,8 +132,42 @@ fn volume(Volume { device_name, ebs }: &Volume) -> Result<VolumeSpec, Flaw> {
             kms_key_id: given(&ebs.kms_key_id, "kms_key_id").map_err(|flaw| flaw.at("ebs"))?,
             snapshot_id: given(&ebs.snapshot_id, "snapshot_id").map_err(|flaw| flaw.at("ebs"))?,
             delete_on_termination: ebs.delete_on_termination,
-        }),
+        })),
     }
+}
+
+/// EBS's limits. With no type, which the image or the account then chooses, the widest hold.
+fn check_ranges(ebs: &Ebs) -> Result<(), Flaw> {
+    use VolumeType::{Gp2, Gp3, Io1, Io2, Sc1, St1, Standard};
+    let sizes = match ebs.volume_type {
+        None | Some(Gp3) => (1, 65_536),
+        Some(Gp2) => (1, 16_384),
+        Some(Io1) => (4, 16_384),
+        Some(Io2) => (4, 65_536),
+        Some(St1 | Sc1) => (125, 16_384),
+        Some(Standard) => (1, 1024),
+    };
+    let (least_iops, most_iops, per_gib) = match ebs.volume_type {
+        Some(Gp3) => (3000, 80_000, 500),
+        Some(Io1) => (100, 64_000, 50),
+        _ => (100, 256_000, 1000),
+    };
+    let by_size =
+        ebs.volume_size.map_or(most_iops, |size| size.saturating_mul(per_gib).clamp(least_iops, most_iops));
+    let by_iops = (ebs.iops.unwrap_or(3000) / 4).clamp(125, 2000);
+    let kind = ebs.volume_type.map_or("a volume".to_owned(), VolumeType::word);
+    let limits = [
+        ("volume_size", ebs.volume_size, sizes, "GiB".to_owned()),
+        ("iops", ebs.iops, (least_iops, by_size), format!("IOPS, at up to {per_gib} for each GiB")),
+        ("throughput", ebs.throughput, (125, by_iops), "MiB/s, at up to 1 for every 4 IOPS".to_owned()),
+    ];
+    for (key, given, (least, most), unit) in limits {
+        if let Some(given) = given.filter(|given| !(least..=most).contains(given)) {
+            let hint = format!("{kind} takes {least} to {most} {unit}");
+            return Err(Flaw::new(format!("{given} is out of range")).hint(hint).at(key));
+        }
+    }
+    Ok(())
 }
 
 fn read_bytes(path: &Path) -> Result<Vec<u8>, Problem> {
@@ -147,15 +181,20 @@ fn read_bytes(path: &Path) -> Result<Vec<u8>, Problem> {
 
 /// Reads user data again, provided that it is still what was previewed.
 pub fn user_data(data: &UserData) -> Result<Vec<u8>, Problem> {
-    let bytes = match data.table {
-        None => Some(read_bytes(&data.file)?),
-        Some(index) => {
-            let source = Source::read(&data.file)?;
+    let unreadable = |problem: Problem| {
+        problem.hint("it holds the user data, which refit never stores: put it back, or make a new plan")
+    };
+    let candidates = match data.table {
+        None => vec![read_bytes(&data.file).map_err(unreadable)?],
+        // Any table will do, since tables may have been added or moved.
+        Some(_) => {
+            let source = Source::read(&data.file).map_err(unreadable)?;
             let tree = source.tree().map_err(|flaw| source.problem(flaw))?;
-            tree["instance"][index]["user_data"].as_str().map(Vec::from)
+            let tables = tree["instance"].as_array().into_iter().flatten();
+            tables.filter_map(|table| table["user_data"].as_str().map(Vec::from)).collect()
         }
     };
-    bytes.filter(|bytes| checksum(bytes) == data.checksum).ok_or_else(|| {
+    candidates.into_iter().find(|bytes| checksum(bytes) == data.checksum).ok_or_else(|| {
         Problem::refused(
             "stale",
             format!("the user data in {} has changed since the preview", data.file.display()),

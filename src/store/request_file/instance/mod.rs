@@ -1,6 +1,7 @@
 //! The `[[instance]]` table.
 
 mod blueprint;
+mod filters;
 mod nested;
 mod settings;
 
@@ -190,6 +191,7 @@ impl InstanceTable {
         for (name, values) in &self.filters {
             let at = |flaw: Flaw| flaw.at(name).at("filters");
             filled(name.clone()).map_err(at)?;
+            filters::check_name(name).map_err(at)?;
             match (name.strip_prefix("tag:"), values.0.as_slice()) {
                 (Some(key), [value]) if !value.contains(['*', '?', '\\']) => {
                     selector.tags.push((key.to_owned(), value.clone()))
