@@ -5,14 +5,14 @@ use std::{fs, io, process::ExitCode, sync::Mutex};
 use clap::Parser;
 
 use crate::{
-    cli::{self, Args, Demo, Format, Output},
+    cli::{self, Args, Demo, Format, Output, Verb},
     console,
     engine::{CallLog, Keyring, Pacer, Reach, Setup, SignIn, Source},
     model::{Identity, Problem},
     query::Filter,
     signals::Signals,
-    sim::Sim,
-    store::{Config, Journal, Paths},
+    sim::{Fleet, FleetError, Sim},
+    store::{self, Config, Journal, Mishaps, Paths},
 };
 
 pub fn main() -> ExitCode {
@@ -21,6 +21,9 @@ pub fn main() -> ExitCode {
         Err(error) => return cli::usage(error),
     };
     let (output, verb) = (Output::new(args.output, args.place()), args.verb.take());
+    if let Some(Verb::Reference(verb)) = &verb {
+        return cli::reference(verb, output);
+    }
     let runtime = match tokio::runtime::Runtime::new() {
         Ok(runtime) => runtime,
         Err(error) => return cli::fail(&output, verb.as_ref(), cannot_start(error)),
@@ -88,10 +91,11 @@ fn prepare(args: &Args, for_console: bool) -> Result<(Setup, Config, Signals), P
     if for_console {
         check_filters(&config)?;
     }
+    let mishaps = Mishaps::default();
     let (source, paths) = match args.demo {
         Some(demo) => {
             let paths = paths.apart("demo");
-            (demo_source(args, demo, &paths)?, paths)
+            (demo_source(args, demo, &paths, &mishaps)?, paths)
         }
         None => {
             let (profile, region, endpoint_url) =
@@ -99,7 +103,9 @@ fn prepare(args: &Args, for_console: bool) -> Result<(Setup, Config, Signals), P
             (Source::Environment(SignIn { profile, region, endpoint_url }), paths)
         }
     };
-    start_log(&paths);
+    if let Err(error) = start_log(&paths) {
+        mishaps.note(store::cannot_write("data", "the log", &paths.log(), &error));
+    }
     let read_only = args.read_only || config.read_only;
     let setup = Setup {
         source,
@@ -107,6 +113,7 @@ fn prepare(args: &Args, for_console: bool) -> Result<(Setup, Config, Signals), P
         read_only,
         timeouts: config.timeouts,
         calls: CallLog::default(),
+        mishaps,
         pacer: Pacer::new(config.pacing),
         keyring: Keyring::default(),
         guards: config.guards.clone(),
@@ -125,7 +132,7 @@ fn check_filters(config: &Config) -> Result<(), Problem> {
     Ok(())
 }
 
-fn demo_source(args: &Args, demo: Demo, paths: &Paths) -> Result<Source, Problem> {
+fn demo_source(args: &Args, demo: Demo, paths: &Paths, mishaps: &Mishaps) -> Result<Source, Problem> {
     if !args.profile.is_empty() || args.endpoint_url.is_some() {
         return Err(Problem::bad_input("arguments", "the demo takes no --profile or --endpoint-url")
             .hint("leave out one or the other"));
@@ -142,18 +149,28 @@ fn demo_source(args: &Args, demo: Demo, paths: &Paths) -> Result<Source, Problem
         }
         fs::remove_dir_all(&paths.data).map_err(|error| problem(&error))?;
     }
-    paths.create_data().map_err(|error| problem(&error))?;
-    let config =
-        Sim::persistent(&paths.data.join("cloud.json")).map_err(|error| problem(&error))?.sdk_config();
+    let path = paths.data.join("cloud.json");
+    let created = paths.create_data().map_err(|source| FleetError::Io { path: path.clone(), source });
+    let sim = match created.and_then(|()| Sim::persistent(&path)) {
+        Err(FleetError::Io { source, .. }) => {
+            let mishap = store::cannot_write("data", "the demo's state", &path, &source);
+            mishaps.note(mishap.hint(
+                "the demo starts afresh and keeps nothing; check the disk's free space and the folder's permissions",
+            ));
+            Fleet::demo().map(Sim::new)
+        }
+        opened => opened,
+    };
+    let config = sim.map_err(|error| problem(&error))?.sdk_config();
     let identity =
         Identity { profile: "demo".into(), prices: "illustrative prices".into(), ..Identity::default() };
     Ok(Source::Given { config: Box::new(config), identity, region: Reach::first_region(&args.region) })
 }
 
 /// Only refit's own events are kept: the SDK's can hold requests, and so credentials.
-fn start_log(paths: &Paths) {
+fn start_log(paths: &Paths) -> io::Result<()> {
     use tracing_subscriber::{filter::Targets, layer::SubscriberExt};
-    let Ok(file) = paths.open_log() else { return };
+    let file = paths.open_log()?;
     let lines = tracing_subscriber::fmt::layer()
         .with_writer(Mutex::new(file))
         .with_target(false)
@@ -162,6 +179,7 @@ fn start_log(paths: &Paths) {
         .with(Targets::new().with_target("refit", tracing::Level::INFO))
         .with(lines);
     let _ = tracing::subscriber::set_global_default(subscriber);
+    Ok(())
 }
 
 fn cannot_start(error: io::Error) -> Problem {

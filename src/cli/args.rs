@@ -7,7 +7,10 @@ use clap::{
     builder::{NonEmptyStringValueParser, PossibleValuesParser, TypedValueParser},
 };
 
-use super::stack::{Deploy, OnChangeSet, Show};
+use super::{
+    reference::Reference,
+    stack::{Deploy, OnChangeSet, Show},
+};
 use crate::{
     model::{Code, Gate},
     render::Place,
@@ -117,9 +120,8 @@ pub enum Verb {
     /// Show who you are signed in as, where the files are, and which reads are denied
     #[command(after_help = "Example: refit doctor --profile prod")]
     Doctor,
-    /// Print the JSON Schema of request files, for editors
-    #[command(after_help = "Example: refit schema > refit.schema.json")]
-    Schema,
+    #[command(flatten)]
+    Reference(Reference),
 }
 
 #[derive(Debug, Subcommand)]

@@ -163,6 +163,11 @@ impl Document {
         }
     }
 
+    pub fn set_damaged_runs(&mut self, runs: &[crate::store::DamagedRun]) {
+        let gap = |problem| json!({ "profile": null, "account": self.account, "region": null, "error": error(problem) });
+        (self.partial, self.unread) = (!runs.is_empty(), runs.iter().map(|run| gap(&run.problem)).collect());
+    }
+
     pub fn set_runs(&mut self, runs: &[Run]) {
         self.runs = Some(runs.iter().map(run).collect());
     }

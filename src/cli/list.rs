@@ -26,7 +26,9 @@ pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Problem
         }
     };
     context.document.set_scopes(&scopes);
-    sessions.iter().for_each(|session| context.announce_unfinished(session));
+    if let Err(problem) = sessions.iter().try_for_each(|session| context.announce_unfinished(session)) {
+        context.output.warn(&problem);
+    }
     let wide = context.reach.is_wide();
     if let Some(gap) = gaps.first().filter(|_| !wide) {
         return Err(gap.problem.clone());

@@ -1,6 +1,7 @@
 //! The command line: arguments to a request, and the result as a table, JSON or CSV.
 
 mod args;
+mod bar;
 mod doctor;
 mod environment;
 mod file;
@@ -11,6 +12,7 @@ mod list;
 mod object;
 mod output;
 mod prompt;
+mod reference;
 mod request;
 mod spec;
 mod stack;
@@ -22,6 +24,7 @@ use std::{process::ExitCode, sync::Arc};
 
 pub use args::{Args, Demo, Format, Verb};
 pub use output::Output;
+pub use reference::reference;
 pub use usage::usage;
 
 use self::{interrupt::Interrupts, json::Document};
@@ -70,16 +73,19 @@ impl Context {
         };
         self.document.set_scopes(session.scopes());
         if announce {
-            self.announce_unfinished(&session);
+            // A journal that cannot be read is reported by whatever goes on to need it.
+            let _ = self.announce_unfinished(&session);
         }
         Ok(Arc::new(session))
     }
 
-    /// A journal that cannot be read is reported by whatever goes on to need it.
-    fn announce_unfinished(&self, session: &Session) {
-        for run in session.unfinished_runs().unwrap_or_default() {
-            self.output.warn(&render::run::unfinished(&run, &session.identity().scope.region));
+    fn announce_unfinished(&self, session: &Session) -> Result<(), Problem> {
+        let open = session.open_runs()?;
+        for run in open.sound.iter().filter(|run| !run.live) {
+            self.output.warn(&render::run::unfinished(run, &session.identity().scope.region));
         }
+        open.damaged.iter().for_each(|run| self.output.warn(&run.problem));
+        Ok(())
     }
 }
 
@@ -101,12 +107,7 @@ pub async fn run(
         pending: false,
     };
     let result = match verb {
-        Verb::Schema => {
-            context.output.result_text(&crate::store::request_file::schema());
-            // The schema is the whole output, whatever -o says.
-            context.output.format = Format::Table;
-            Ok(())
-        }
+        Verb::Reference(verb) => return reference(&verb, context.output),
         Verb::List(list) => list::run(&mut context, list).await,
         _ if context.output.format == Format::Csv => {
             Err(Problem::bad_input("arguments", "only `list` prints CSV").hint("use -o table or -o json"))
@@ -116,6 +117,7 @@ pub async fn run(
         Verb::History(history) => history::run(&mut context, history).await,
         Verb::Write(verb) => write::run(&mut context, verb).await,
     };
+    context.setup.mishaps.take().iter().for_each(|problem| context.output.warn(problem));
     let status = conclude(&context.output, context.document, result.err());
     if context.pending && status == 0 { ExitCode::from(4) } else { ExitCode::from(status) }
 }

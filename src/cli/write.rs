@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{
     Context, Format,
     args::{ChangeVerb, Confirm, WriteVerb},
+    bar::Bar,
     interrupt::Wish,
     prompt,
 };
@@ -14,6 +15,7 @@ use crate::{
         Code, Consent, Direction, Event, Identity, Plan, Problem, Progress, Report, Run, Status, StepState,
     },
     render::{self, Line, Place, Tone},
+    store::DamagedRun,
 };
 
 pub(super) async fn run(context: &mut Context, verb: WriteVerb) -> Result<(), Problem> {
@@ -42,9 +44,17 @@ pub(super) async fn run(context: &mut Context, verb: WriteVerb) -> Result<(), Pr
         }
         WriteVerb::Resume { run, rollback, abandon, .. } => {
             session = context.connect_across(false).await?;
+            let damaged = session.open_runs()?.damaged;
+            let named = |it: &&DamagedRun| run.as_ref().is_some_and(|id| id.eq_ignore_ascii_case(&it.id));
+            if let Some(run) = damaged.iter().find(named).filter(|_| abandon) {
+                return let_go_of_damaged(context, &session, run, &confirm).await;
+            }
             let newest = || Ok::<_, Problem>(session.unfinished_runs()?.into_iter().next().map(|run| run.id));
             let Some(id) = run.map_or_else(newest, |id| Ok(Some(id)))? else {
-                return nothing_to_resume(context, &session);
+                return match damaged.into_iter().next() {
+                    Some(run) => Err(run.problem),
+                    None => nothing_to_resume(context, &session),
+                };
             };
             if abandon {
                 return let_go(context, &session, &id, &confirm).await;
@@ -150,6 +160,7 @@ fn show(context: &Context, confirm: &Confirm, lines: &[Line]) {
 /// The run has a task of its own, so that output which blocks or fails cannot hold up a step.
 async fn follow(context: &mut Context, session: Arc<Session>, confirmed: Confirmed) -> Report {
     let mut run = confirmed.run();
+    let mut bar = Bar::new(&run);
     let applying = context.interrupts.applying();
     let (sender, mut progress) = tokio::sync::mpsc::unbounded_channel();
     let mut task = tokio::spawn(async move {
@@ -163,11 +174,11 @@ async fn follow(context: &mut Context, session: Arc<Session>, confirmed: Confirm
                 Wish::Exit => {}
                 Wish::WindDown => {
                     let message = "Interrupted: restoring what is in flight, and starting nothing new. Ctrl-C again exits at once.";
-                    context.output.say(&[Line::of(Tone::Warn, message)]);
+                    bar.above(|| context.output.say(&[Line::of(Tone::Warn, message)]));
                 }
             },
             Some(news) = progress.recv() => {
-                context.output.say(&narrate(&run, &news, &context.output.place));
+                bar.above(|| context.output.say(&narrate(&run, &news, &context.output.place)));
                 run.follow(&news);
             }
             finished = &mut task => match finished {
@@ -175,6 +186,7 @@ async fn follow(context: &mut Context, session: Arc<Session>, confirmed: Confirm
                 Ok(report) => return report,
                 Err(_) => break,
             },
+            () = bar.advance(&run) => {}
         }
     }
     task.abort();
@@ -244,22 +256,40 @@ async fn let_go(
     if confirm.check {
         return Ok(());
     }
-    session.check_writable()?;
-    prompt::confirm(
-        context,
-        confirm,
-        &format!("Abandon run {}, and leave its resources as they are?", run.id),
-        None,
-    )
-    .await?;
-    session.abandon(&run)?;
-    context.document.set_run(&run.id);
-    context
-        .output
-        .result(&[Line::default(), Line::of(Tone::Strong, format!("Run {} is abandoned.", run.id))]);
+    abandon_if_confirmed(context, session, &run.id, confirm, || session.abandon(&run)).await?;
     for change in run.down() {
         let problem = Problem::failed("left-stopped", format!("{} may still be stopped", change.title()));
         context.output.warn(&problem.hint(engine::restart_hint(change)));
     }
+    Ok(())
+}
+
+async fn let_go_of_damaged(
+    context: &mut Context,
+    session: &Session,
+    run: &DamagedRun,
+    confirm: &Confirm,
+) -> Result<(), Problem> {
+    let text = format!("Run {} cannot be read. It holds {}.", run.id, run.holds.join(", "));
+    show(context, confirm, &[Line::of(Tone::Plain, text)]);
+    if confirm.check {
+        return Ok(());
+    }
+    abandon_if_confirmed(context, session, &run.id, confirm, || session.abandon_damaged(run)).await
+}
+
+async fn abandon_if_confirmed(
+    context: &mut Context,
+    session: &Session,
+    id: &str,
+    confirm: &Confirm,
+    abandon: impl FnOnce() -> Result<(), Problem>,
+) -> Result<(), Problem> {
+    session.check_writable()?;
+    let question = format!("Abandon run {id}, and leave its resources as they are?");
+    prompt::confirm(context, confirm, &question, None).await?;
+    abandon()?;
+    context.document.set_run(id);
+    context.output.result(&[Line::default(), Line::of(Tone::Strong, format!("Run {id} is abandoned."))]);
     Ok(())
 }

@@ -10,6 +10,7 @@ use crate::{
         ApiCall, Consent, Direction, Fault, Identity, Kind, Lapse, MfaCode, Problem, Progress, Read, Reading,
         Report, Request, Resource, ResourceKey, Run, Scope,
     },
+    store::Runs,
 };
 
 pub enum Message {
@@ -39,7 +40,9 @@ pub enum Reply {
         page: Result<Option<Vec<Resource>>, Fault>,
     },
     Readings(Vec<(Read, Reading)>),
-    History(Result<Vec<Run>, Problem>),
+    History(Result<Runs, Problem>),
+    /// Trouble with a file, which stops nothing.
+    Mishap(Problem),
     Previewed {
         ticket: u64,
         preview: Result<Box<Preview>, Problem>,

@@ -10,8 +10,8 @@ use tokio::{
 use super::message::{Message, Reply, Subject, Work};
 use crate::{
     engine::{self, Control, Preview, Session, Setup, SignIn, Source, WhenBlocked},
-    model::{Consent, Identity, Kind, Problem, Report, Run, Scope},
-    store::{request_file, saved_filters},
+    model::{Consent, Identity, Kind, Problem, Report, Scope},
+    store::{Runs, request_file, saved_filters},
 };
 
 const RUNS_SHOWN: usize = 100;
@@ -164,8 +164,11 @@ impl Worker {
         work: impl FnOnce(Arc<Session>) -> F,
     ) {
         if let Some(session) = self.session(account) {
-            let (post, reply) = (self.post.clone(), work(session));
-            self.reads.spawn(async move { post.reply(reply.await) });
+            let (post, mishaps, reply) = (self.post.clone(), self.setup.mishaps.clone(), work(session));
+            self.reads.spawn(async move {
+                post.reply(reply.await);
+                mishaps.take().into_iter().for_each(|problem| post.reply(Reply::Mishap(problem)));
+            });
         }
     }
 
@@ -243,19 +246,17 @@ fn enrol(sessions: &mut Vec<Arc<Session>>, new: Session) -> Vec<Identity> {
 }
 
 /// The newest runs of each account, and any unfinished one however old.
-fn history(sessions: &[Arc<Session>]) -> Result<Vec<Run>, Problem> {
-    let mut runs = Vec::new();
+fn history(sessions: &[Arc<Session>]) -> Result<Runs, Problem> {
+    let mut runs = Runs::default();
     for session in sessions {
-        let newest = session.history(RUNS_SHOWN)?;
-        let older: Vec<_> = session
-            .unfinished_runs()?
-            .into_iter()
-            .filter(|run| newest.iter().all(|seen| seen.id != run.id))
-            .collect();
-        runs.extend(newest.into_iter().chain(older));
+        let (newest, mut older) = (session.recent_runs(RUNS_SHOWN)?, session.open_runs()?);
+        older.sound.retain(|run| !run.live && newest.sound.iter().all(|seen| seen.id != run.id));
+        runs.sound.extend(newest.sound.into_iter().chain(older.sound));
+        let finished = newest.damaged.into_iter().filter(|run| run.holds.is_empty());
+        runs.damaged.extend(older.damaged.into_iter().chain(finished));
     }
     if sessions.len() > 1 {
-        runs.sort_by_key(|run| std::cmp::Reverse(run.started));
+        runs.sound.sort_by_key(|run| std::cmp::Reverse(run.started));
     }
     Ok(runs)
 }

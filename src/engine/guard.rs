@@ -21,7 +21,7 @@ impl Preview {
 
 impl Session {
     pub(super) fn guarded(&self, mut preview: Preview) -> Preview {
-        let runs = LazyCell::new(|| self.journal.recent(RUNS_SEARCHED));
+        let runs = LazyCell::new(|| self.history(RUNS_SEARCHED));
         // A damaged journal must not keep an instance down.
         let refit_stopped = |key: &_| runs.as_deref().map_or(true, |runs| plan::last_stopped(runs, key));
         plan::enforce(&mut preview.plan, &self.identity.guard, &preview.observation.lookup(), refit_stopped);

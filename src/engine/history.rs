@@ -8,31 +8,39 @@ use super::{Preview, Session, patience::DOUBT};
 use crate::{
     model::{Direction, Problem, Rollout, Run, RunState, StepState},
     plan,
+    store::{DamagedRun, Runs},
 };
 
 impl Session {
-    /// This account's runs in every region, newest first.
+    /// This account's runs in every region, newest first. It fails if any of them is damaged.
     pub fn history(&self, limit: usize) -> Result<Vec<Run>, Problem> {
+        self.journal.recent(limit)?.whole()
+    }
+
+    /// Like [`Self::history`], but a damaged run is set apart.
+    pub fn recent_runs(&self, limit: usize) -> Result<Runs, Problem> {
         self.journal.recent(limit)
+    }
+
+    /// The runs that hold a resource, live or not.
+    pub fn open_runs(&self) -> Result<Runs, Problem> {
+        self.journal.unfinished()
     }
 
     /// The runs that stopped part-way and that nobody is working on, newest first.
     pub fn unfinished_runs(&self) -> Result<Vec<Run>, Problem> {
-        Ok(self.journal.unfinished()?.into_iter().filter(|run| !run.live).collect())
+        Ok(self.open_runs()?.sound.into_iter().filter(|run| !run.live).collect())
     }
 
     /// The runs that some process is working on now, newest first.
     pub fn live_runs(&self) -> Result<Vec<Run>, Problem> {
-        Ok(self.journal.unfinished()?.into_iter().filter(|run| run.live).collect())
+        Ok(self.open_runs()?.sound.into_iter().filter(|run| run.live).collect())
     }
 
     /// `last` names the newest run.
     pub fn run(&self, id: &str) -> Result<Run, Problem> {
-        let found = if id == "last" {
-            self.journal.recent(1)?.pop()
-        } else {
-            self.journal.find(&id.to_lowercase())?
-        };
+        let found =
+            if id == "last" { self.history(1)?.pop() } else { self.journal.find(&id.to_lowercase())? };
         found.ok_or_else(|| {
             let account = &self.identity.scope.account;
             let what = if id == "last" { "runs".to_owned() } else { format!("run {id}") };
@@ -76,6 +84,12 @@ impl Session {
     pub fn abandon(&self, run: &Run) -> Result<(), Problem> {
         self.check_writable()?;
         self.journal.take_over(run)?.abandon()
+    }
+
+    /// The only way on from an unfinished run that cannot be read.
+    pub fn abandon_damaged(&self, run: &DamagedRun) -> Result<(), Problem> {
+        self.check_writable()?;
+        self.journal.release(run)
     }
 
     fn local_run(&self, id: &str, verb: &str) -> Result<Run, Problem> {

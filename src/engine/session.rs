@@ -12,7 +12,7 @@ use crate::{
         Reading, Resource, Scope, Selector, Timeouts,
     },
     query,
-    store::{Cache, Journal, Paths},
+    store::{Cache, Journal, Mishaps, Paths},
 };
 
 /// Everything that it takes to open a session.
@@ -23,6 +23,7 @@ pub struct Setup {
     pub read_only: bool,
     pub timeouts: Timeouts,
     pub calls: CallLog,
+    pub mishaps: Mishaps,
     pub pacer: Pacer,
     pub keyring: Keyring,
     pub guards: Vec<Guard>,
@@ -60,7 +61,7 @@ impl Session {
         identity.guard = Guard::on(&identity, &setup.guards).into();
         Self {
             journal: Journal::new(&setup.paths.data, &identity),
-            cache: Cache::new(&setup.paths.cache, &identity),
+            cache: Cache::new(&setup.paths.cache, &identity, setup.mishaps.clone()),
             timeouts: setup.timeouts,
             setup: setup.clone(),
             restart_access: write_access.take_if(|_| identity.guard.read_only),

@@ -1,5 +1,5 @@
 //! The type catalogue and prices, kept on disk because they are large and change slowly.
-//! An entry that is old, damaged or of another format is simply read from AWS again.
+//! An entry that is old, damaged or of another format is read from AWS again.
 
 use std::{
     collections::BTreeMap,
@@ -10,7 +10,8 @@ use std::{
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Fact, Identity, Read, TypeSpec};
+use super::Mishaps;
+use crate::model::{Fact, Identity, Problem, Read, TypeSpec};
 
 const FORMAT: u32 = 1;
 const CATALOGUE_LIFE: SignedDuration = SignedDuration::from_hours(24);
@@ -18,6 +19,7 @@ const PRICE_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 pub struct Cache {
     folder: PathBuf,
+    mishaps: Mishaps,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -35,8 +37,8 @@ enum Content {
 }
 
 impl Cache {
-    pub fn new(root: &Path, identity: &Identity) -> Self {
-        Self { folder: root.join(file_name(&[&identity.scope.region, &identity.endpoint])) }
+    pub fn new(root: &Path, identity: &Identity, mishaps: Mishaps) -> Self {
+        Self { folder: root.join(file_name(&[&identity.scope.region, &identity.endpoint])), mishaps }
     }
 
     pub fn get(&self, read: &Read) -> Option<Fact> {
@@ -61,10 +63,8 @@ impl Cache {
             Fact::Prices(prices) if !prices.is_empty() => Content::Prices(prices.clone()),
             _ => return,
         };
-        if let Err(error) =
-            super::save_json(&path, &Entry { format: FORMAT, saved: Timestamp::now(), content })
-        {
-            tracing::warn!(%error, "the cache was not saved");
+        if let Err(problem) = replace(&path, &Entry { format: FORMAT, saved: Timestamp::now(), content }) {
+            self.mishaps.note(problem);
         }
     }
 
@@ -81,6 +81,22 @@ impl Cache {
         };
         Some((self.folder.join(name + ".json"), life))
     }
+}
+
+/// Fails with whatever the operator should hear of, even if the entry was saved.
+fn replace(path: &Path, entry: &Entry) -> Result<(), Problem> {
+    let problem = || Problem::failed("cache", format!("cannot read the cache {}", path.display()));
+    if let Some(format) = super::newer_format(path, FORMAT) {
+        return Err(problem()
+            .cause(format!("it is format {format}, and this refit reads format {FORMAT}"))
+            .hint("AWS was asked instead; upgrade refit, or delete the file"));
+    }
+    let was_damaged = path.exists() && super::load_json::<Entry>(path).is_none();
+    super::save_json(path, entry).map_err(|error| super::cannot_write("cache", "the cache", path, &error))?;
+    if was_damaged {
+        return Err(problem().cause("it was damaged").hint("it has been filled from AWS again"));
+    }
+    Ok(())
 }
 
 /// The parts come from outside, so nothing in them may act as a path.

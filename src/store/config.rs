@@ -112,7 +112,7 @@ impl Config {
                 Err(problem().cause("it is larger than 1 MiB").hint("check that it is the right file"))
             }
             Ok(_) => Self::parse(&text).map_err(|found| Problem { message: problem().message, ..found }),
-            Err(error) if error.kind() == io::ErrorKind::NotFound && !named => Ok(Self::default()),
+            Err(error) if super::is_absent(&error) && !named => Ok(Self::default()),
             Err(error) if error.kind() == io::ErrorKind::InvalidData => {
                 Err(problem().cause(error).hint("save it as UTF-8"))
             }

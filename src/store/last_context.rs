@@ -35,6 +35,9 @@ impl LastContext {
     }
 
     pub fn save(self, folder: &Path) {
+        if super::newer_format(&file(folder), FORMAT).is_some() {
+            return;
+        }
         if let Err(error) = super::save_json(&file(folder), &Stored { format: FORMAT, context: self }) {
             tracing::warn!(%error, "the last context was not saved");
         }

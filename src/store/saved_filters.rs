@@ -1,6 +1,6 @@
 //! Filters that were saved from the console. Those in the config are the operator's own to edit.
 
-use std::{collections::BTreeMap, fs, io, path::Path};
+use std::{collections::BTreeMap, fs, path::Path};
 
 use serde::{Deserialize, Serialize};
 
@@ -23,7 +23,7 @@ pub fn load(folder: &Path) -> Result<BTreeMap<String, String>, Problem> {
         problem.cause(cause.to_string()).hint("the file is left as it is: mend it, or remove it")
     };
     let bytes = match fs::read(&path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(BTreeMap::new()),
+        Err(error) if super::is_absent(&error) => return Ok(BTreeMap::new()),
         read => read.map_err(|error| problem(&error))?,
     };
     match serde_json::from_slice(&bytes).map_err(|error| problem(&error))? {
@@ -44,7 +44,8 @@ pub fn change(
         Some(text) => stored.filters.insert(name, text),
         None => stored.filters.remove(&name),
     };
-    super::save_json(&folder.join("filters.json"), &stored)
-        .map_err(|error| Problem::failed("filters", "cannot save the filter").cause(error))?;
+    let path = folder.join("filters.json");
+    super::save_json(&path, &stored)
+        .map_err(|error| super::cannot_write("filters", "the saved filters", &path, &error))?;
     Ok(stored.filters)
 }

@@ -30,11 +30,13 @@ fn every_verb_flag_and_choice_is_in_the_manual() {
 
 #[test]
 fn every_example_in_the_manual_parses() {
-    let blocks = MANUAL.split("```sh\n").skip(1).filter_map(|block| block.split("```").next());
+    let pages = [MANUAL, include_str!("../../README.md")];
+    let blocks = pages.iter().flat_map(|page| page.split("```sh\n").skip(1));
+    let blocks = blocks.filter_map(|block| block.split("```").next());
     let examples: Vec<_> = blocks.flat_map(str::lines).filter(|line| line.starts_with("refit ")).collect();
     assert!(!examples.is_empty());
     for example in examples {
-        let words = shlex::split(example).unwrap().into_iter().take_while(|word| word != "|");
+        let words = shlex::split(example).unwrap().into_iter().take_while(|word| word != "|" && word != ">");
         assert_eq!(Args::try_parse_from(words).err().map(|error| error.to_string()), None, "{example}");
     }
 }

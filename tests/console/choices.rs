@@ -132,6 +132,7 @@ fn the_last_profile_and_region_apply_only_when_nothing_else_chooses() {
             read_only: false,
             timeouts: Default::default(),
             calls: CallLog::default(),
+            mishaps: Default::default(),
             pacer: Default::default(),
             keyring: Default::default(),
             guards: Vec::new(),

@@ -91,6 +91,7 @@ impl Desk {
             read_only: config.read_only,
             timeouts,
             calls: CallLog::default(),
+            mishaps: Default::default(),
             pacer: Default::default(),
             keyring: Default::default(),
             guards: config.guards.clone(),

@@ -40,6 +40,7 @@ impl Account {
             read_only: false,
             timeouts: Timeouts::default(),
             calls: CallLog::default(),
+            mishaps: Default::default(),
             pacer: Default::default(),
             keyring: Default::default(),
             guards: Vec::new(),

@@ -77,7 +77,10 @@ impl App {
         let place = |scope: &Scope| self.context.place(self.known.identity_of(scope));
         match reply {
             Reply::History(Ok(runs)) => {
-                runs.iter_mut().for_each(|run| place(&run.plan.scope).complete_run(run))
+                runs.sound.iter_mut().for_each(|run| place(&run.plan.scope).complete_run(run));
+                for run in &mut runs.damaged {
+                    run.problem = place(&self.known.identity.scope).problem(&run.problem);
+                }
             }
             Reply::Previewed { preview: Err(problem), .. } | Reply::Abandoned(Err(problem)) => {
                 *problem = place(&self.dialog_scope).problem(problem)
@@ -117,7 +120,13 @@ impl App {
                 readings.into_iter().for_each(|(read, reading)| self.on_reading(read, reading))
             }
             Reply::History(runs) => {
+                let before = self.panes.history.alarm().cloned();
                 self.panes.history.set(runs);
+                if let Some(problem) = self.panes.history.alarm().cloned()
+                    && Some(&problem) != before.as_ref()
+                {
+                    self.complain(&problem);
+                }
                 let elsewhere =
                     self.known.identities.iter().map(|it| Read::In(it.scope.clone(), Box::new(Read::Claims)));
                 self.known.facts.renew(elsewhere.chain([Read::Claims]));
@@ -134,6 +143,7 @@ impl App {
                 self.work(Work::History);
             }
             Reply::FileSaved(saved) => self.on_file_saved(saved),
+            Reply::Mishap(problem) => self.complain(&problem),
             Reply::Calls(calls) => self.calls = calls,
             Reply::SavedFilters(Ok(filters)) => self.saved_filters = filters,
             Reply::Abandoned(Err(problem)) | Reply::SavedFilters(Err(problem)) => self.complain(&problem),

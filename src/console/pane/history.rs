@@ -1,6 +1,6 @@
 //! The list of this account's runs.
 
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::{Constraint, Layout, Position, Rect};
 
 use super::Scene;
 use crate::{
@@ -10,19 +10,20 @@ use crate::{
     },
     model::{Problem, Run, RunState},
     render::{self, Line, Tone, words},
+    store::Runs,
 };
 
 #[derive(Default)]
 pub struct HistoryPane {
     /// `None` until the journal has been read.
-    runs: Option<Result<Vec<Run>, Problem>>,
+    runs: Option<Result<Runs, Problem>>,
     cursor: Cursor,
     area: Rect,
 }
 
 impl HistoryPane {
     /// The cursor stays on its run. Until the pane has been seen, it is on what most needs attention.
-    pub fn set(&mut self, runs: Result<Vec<Run>, Problem>) {
+    pub fn set(&mut self, runs: Result<Runs, Problem>) {
         let current = self.current().filter(|_| !self.area.is_empty()).map(|run| run.id.clone());
         self.runs = Some(runs);
         let wanted = current.or_else(|| self.unfinished().next().map(|run| run.id.clone()));
@@ -30,7 +31,33 @@ impl HistoryPane {
     }
 
     pub fn runs(&self) -> &[Run] {
-        self.runs.as_ref().and_then(|runs| runs.as_deref().ok()).unwrap_or_default()
+        match &self.runs {
+            Some(Ok(runs)) => &runs.sound,
+            _ => &[],
+        }
+    }
+
+    /// What may be hiding an unfinished run, and so cannot wait until this pane is opened.
+    pub fn alarm(&self) -> Option<&Problem> {
+        match self.runs.as_ref()? {
+            Ok(runs) => runs.damaged.iter().find(|run| !run.holds.is_empty()).map(|run| &run.problem),
+            Err(problem) => Some(problem),
+        }
+    }
+
+    /// Tells of damaged runs at the foot of the area, and gives what is left of it.
+    fn draw_damage(&self, canvas: &mut Canvas<'_>, area: Rect) -> Rect {
+        let Some(Ok(Runs { damaged, .. })) = &self.runs else { return area };
+        let lines: Vec<_> = damaged
+            .iter()
+            .flat_map(|run| trouble(&run.problem, &[]))
+            .flat_map(|line| line.wrapped(area.width.into()))
+            .take(usize::from(area.height / 2))
+            .collect();
+        let [rest, foot] =
+            Layout::vertical([Constraint::Fill(1), Constraint::Length(lines.len() as u16)]).areas(area);
+        canvas.lines(foot, lines);
+        rest
     }
 
     pub fn unfinished(&self) -> impl Iterator<Item = &Run> {
@@ -63,11 +90,12 @@ impl HistoryPane {
             Line::of(Tone::Accent, scene.keys.label(Command::ShowHistory)).add(Tone::Strong, " History");
         let inner = canvas.frame(area, title.clone(), true);
         canvas.top_note(area, title.width(), tabs);
+        let inner = self.draw_damage(canvas, inner);
         let below_heading = Rect { y: inner.y + 1, height: inner.height.saturating_sub(1), ..inner };
         let message = match &self.runs {
             None => vec![Line::of(Tone::Accent, spinner(scene.now)).plain(" Reading the journal…")],
             Some(Err(problem)) => trouble(problem, &[hint(scene.keys, Command::Refresh, "try again")]),
-            Some(Ok(runs)) if runs.is_empty() => vec![
+            Some(Ok(runs)) if runs.sound.is_empty() && runs.damaged.is_empty() => vec![
                 Line::of(Tone::Plain, format!("No runs yet in account {}.", scene.identity.scope.account)),
                 Line::of(Tone::Dim, "Whatever you apply is recorded here, and can be undone from here."),
             ],

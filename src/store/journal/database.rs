@@ -5,7 +5,11 @@ use std::{
     time::Duration,
 };
 
-use rusqlite::{Connection, Row, TransactionBehavior};
+use rusqlite::{
+    Connection,
+    ErrorCode::{DatabaseCorrupt, NotADatabase},
+    Row, TransactionBehavior,
+};
 use serde::de::DeserializeOwned;
 
 use crate::{model::Problem, store::paths::create_private};
@@ -56,14 +60,28 @@ pub(super) enum Error {
 }
 
 impl Error {
+    /// Whether it is about one value in a file that is otherwise sound.
+    pub fn is_of_an_entry(&self) -> bool {
+        use rusqlite::Error::{FromSqlConversionFailure, InvalidColumnType, Utf8Error};
+        matches!(
+            self,
+            Self::Json(_)
+                | Self::Time(_)
+                | Self::Sqlite(FromSqlConversionFailure(..) | InvalidColumnType(..) | Utf8Error(..))
+        )
+    }
+
     pub fn problem(self, verb: &str, folder: &Path) -> Problem {
         let hint = match &self {
             Self::Refused(problem) => return problem.clone(),
             Self::Newer(_) => "upgrade refit",
             Self::Json(_) | Self::Time(_) => "move the file aside to start a new journal",
-            Self::Sqlite(_) | Self::Io(_) => {
-                "check the disk's free space and the folder's permissions; if the file is damaged, move it aside"
+            Self::Sqlite(error)
+                if matches!(error.sqlite_error_code(), Some(NotADatabase | DatabaseCorrupt)) =>
+            {
+                "the file is damaged, and is left as it is: move it aside to start a new journal"
             }
+            Self::Sqlite(_) | Self::Io(_) => "check the disk's free space and the folder's permissions",
         };
         Problem::failed("journal", format!("cannot {verb} the journal {}", file(folder).display()))
             .cause(self)

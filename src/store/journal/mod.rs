@@ -14,7 +14,7 @@ use std::{
 
 pub(super) use database::file;
 pub use open_run::OpenRun;
-use rusqlite::{Connection, Params, params};
+use rusqlite::{Connection, Params, Row, params};
 
 use self::database::{Error, json};
 use crate::model::{Claim, Identity, Problem, ResourceKey, Run};
@@ -27,6 +27,29 @@ pub struct Journal {
     endpoint: String,
 }
 
+/// The runs that could be read, and those that could not. Each newest first.
+#[derive(Clone, Debug, Default)]
+pub struct Runs {
+    pub sound: Vec<Run>,
+    pub damaged: Vec<DamagedRun>,
+}
+
+/// A run with an entry that cannot be read. Its claims are stored apart, and still count.
+#[derive(Clone, Debug, PartialEq)]
+pub struct DamagedRun {
+    pub id: String,
+    /// The ids of the resources that it holds.
+    pub holds: Vec<String>,
+    pub problem: Problem,
+}
+
+impl Runs {
+    /// For a caller that would draw a wrong conclusion from a gap.
+    pub fn whole(self) -> Result<Vec<Run>, Problem> {
+        self.damaged.into_iter().next().map_or(Ok(self.sound), |run| Err(run.problem))
+    }
+}
+
 impl Journal {
     pub fn new(folder: &Path, identity: &Identity) -> Self {
         Self {
@@ -37,14 +60,14 @@ impl Journal {
     }
 
     /// Newest first.
-    pub fn recent(&self, limit: usize) -> Result<Vec<Run>, Problem> {
+    pub fn recent(&self, limit: usize) -> Result<Runs, Problem> {
         let limit = i64::try_from(limit).unwrap_or(i64::MAX);
-        self.runs("ORDER BY seq DESC LIMIT ?3", params![self.account, self.endpoint, limit])
+        self.scan("ORDER BY seq DESC LIMIT ?3", params![self.account, self.endpoint, limit])
     }
 
     /// The runs that hold claims, live or not. Newest first.
-    pub fn unfinished(&self) -> Result<Vec<Run>, Problem> {
-        self.runs(
+    pub fn unfinished(&self) -> Result<Runs, Problem> {
+        self.scan(
             "AND id IN (SELECT run FROM claims) ORDER BY seq DESC",
             params![self.account, self.endpoint],
         )
@@ -77,31 +100,62 @@ impl Journal {
     }
 
     fn runs(&self, condition: &str, parameters: impl Params) -> Result<Vec<Run>, Problem> {
+        self.scan(condition, parameters)?.whole()
+    }
+
+    fn scan(&self, condition: &str, parameters: impl Params) -> Result<Runs, Problem> {
         self.read(|database| {
             let columns = "id, started, who, plan, consent, abandoned";
             let mut query = database.prepare(&format!(
                 "SELECT {columns} FROM runs WHERE account = ?1 AND endpoint = ?2 {condition}"
             ))?;
             let mut rows = query.query(parameters)?;
-            let mut runs = Vec::new();
+            let mut runs = Runs::default();
             while let Some(row) = rows.next()? {
-                let id: String = row.get(0)?;
-                let mut run = Run {
-                    started: row.get::<_, String>(1)?.parse()?,
-                    who: row.get(2)?,
-                    endpoint: self.endpoint.clone(),
-                    plan: json(row, 3)?,
-                    consent: json(row, 4)?,
-                    abandoned: row.get(5)?,
-                    live: open_run::is_live(&self.folder, &id),
-                    logs: BTreeMap::new(),
-                    id,
-                };
-                replay(database, &mut run)?;
-                runs.push(run);
+                match self.run(database, row) {
+                    Err(error) if error.is_of_an_entry() => {
+                        runs.damaged.push(self.damaged(database, row.get(0)?, &error)?)
+                    }
+                    run => runs.sound.push(run?),
+                }
             }
             Ok(runs)
         })
+    }
+
+    fn run(&self, database: &Connection, row: &Row<'_>) -> Result<Run, Error> {
+        let id: String = row.get(0)?;
+        let mut run = Run {
+            started: row.get::<_, String>(1)?.parse()?,
+            who: row.get(2)?,
+            endpoint: self.endpoint.clone(),
+            plan: json(row, 3)?,
+            consent: json(row, 4)?,
+            abandoned: row.get(5)?,
+            live: open_run::is_live(&self.folder, &id),
+            logs: BTreeMap::new(),
+            id,
+        };
+        replay(database, &mut run)?;
+        Ok(run)
+    }
+
+    fn damaged(&self, database: &Connection, id: String, error: &Error) -> Result<DamagedRun, Error> {
+        let mut query = database.prepare_cached("SELECT resource FROM claims WHERE run = ?1")?;
+        let held = |row: &Row<'_>| {
+            Ok(json::<ResourceKey>(row, 0).map_or("an unknown resource".to_owned(), |key| key.id.to_string()))
+        };
+        let holds = query.query_map([&id], held)?.collect::<Result<Vec<_>, _>>()?;
+        let hint = if holds.is_empty() {
+            "it cannot be shown or undone; the other runs are not affected".to_owned()
+        } else {
+            format!(
+                "it did not finish, and still holds {}: check that nothing is left stopped, then let go with `refit resume {id} --abandon`",
+                holds.join(", ")
+            )
+        };
+        let problem = Problem::failed("journal", format!("cannot read run {id} in the journal"));
+        Ok(DamagedRun { problem: problem.cause(error).hint(hint), id, holds })
     }
 
     /// Reading never creates the journal.

@@ -11,7 +11,7 @@ use rusqlite::{Connection, TransactionBehavior, params};
 use serde_json::to_string as json;
 
 use super::{
-    Journal,
+    DamagedRun, Journal,
     database::{self, Error},
     replay,
 };
@@ -76,6 +76,11 @@ impl Journal {
                 .find(|claim| claim.live && claim.run != run.id);
             rival.map_or(Ok(()), |claim| Err(busy(&claim.run)))
         })
+    }
+
+    /// Gives up the claims of a run that nobody is working on, without reading its entries.
+    pub fn release(&self, run: &DamagedRun) -> Result<(), Problem> {
+        self.write(&run.id, |_| Ok(()))?.abandon()
     }
 
     fn refuse_if_claimed(&self, database: &Connection, run: &Run) -> Result<(), Error> {
