@@ -3,13 +3,18 @@
 
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+#[cfg(unix)]
 mod console;
+#[cfg(unix)]
 mod listing;
+#[cfg(unix)]
 mod measure;
+#[cfg(unix)]
 mod server;
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
+#[cfg(unix)]
 const PARTS: [(&str, fn()); 5] = [
     ("list", listing::run),
     ("start", console::start),
@@ -18,6 +23,12 @@ const PARTS: [(&str, fn()); 5] = [
     ("regions", console::regions),
 ];
 
+#[cfg(not(unix))]
+fn main() {
+    eprintln!("the benchmark needs Linux");
+}
+
+#[cfg(unix)]
 fn main() {
     let arguments: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     if arguments == [listing::BARE] {

@@ -115,8 +115,9 @@ fn blank() -> io::Result<ManuallyDrop<Terminal<Backend>>> {
 
 fn restore() {
     if TAKEN.swap(false, Ordering::SeqCst) {
-        let _ =
-            execute!(io::stdout(), DisableMouseCapture, DisableBracketedPaste, LeaveAlternateScreen, Show);
+        // On its own: on Windows it fails if the mouse was never captured, and would take the rest with it.
+        let _ = execute!(io::stdout(), DisableMouseCapture);
+        let _ = execute!(io::stdout(), DisableBracketedPaste, LeaveAlternateScreen, Show);
         let _ = disable_raw_mode();
     }
 }

@@ -2,7 +2,7 @@
 
 use ratatui::{
     buffer::Buffer,
-    layout::{Margin, Position, Rect},
+    layout::{Flex, Layout, Margin, Position, Rect},
     style::Style,
     widgets::{Block, BorderType, Clear, Widget},
 };
@@ -70,20 +70,29 @@ impl<'a> Canvas<'a> {
             .border_style(self.theme.border(focused))
             .render(area, self.buffer);
         let edge = area.inner(Margin::new(1, 0));
-        self.line(edge, padded(title.truncated(edge.width.saturating_sub(2).into())));
+        self.caption(edge, Flex::Start, padded(title.truncated(edge.width.saturating_sub(2).into())));
         area.inner(Margin::new(2, 1))
     }
 
     /// At the right of a frame's top edge, if it leaves `taken` columns for the title.
     pub fn top_note(&mut self, frame: Rect, taken: usize, note: Line) {
         if taken + note.width() + 7 <= frame.width.into() {
-            self.line_right(frame.inner(Margin::new(1, 0)), padded(note));
+            self.caption(frame.inner(Margin::new(1, 0)), Flex::End, padded(note));
         }
     }
 
     pub fn bottom_note(&mut self, frame: Rect, note: Line) {
         let edge = Rect { y: frame.bottom().saturating_sub(1), height: 1, ..frame.inner(Margin::new(1, 0)) };
-        self.line_right(edge, padded(note.truncated(edge.width.saturating_sub(2).into())));
+        self.caption(edge, Flex::End, padded(note.truncated(edge.width.saturating_sub(2).into())));
+    }
+
+    /// Text on a border, whose faint colour it must not inherit.
+    fn caption(&mut self, edge: Rect, side: Flex, line: Line) {
+        let width = u16::try_from(line.width()).unwrap_or(u16::MAX);
+        let [area] =
+            Layout::horizontal([width]).flex(side).areas(Rect { height: edge.height.min(1), ..edge });
+        self.paint(area, self.theme.ground());
+        self.line(area, line);
     }
 }
 
