@@ -1,0 +1,132 @@
+#!/usr/bin/env python3
+"""Draws console.svg from the real console, running the demo in tmux: assets/picture.py [BINARY]"""
+
+import html
+import itertools
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+ASSETS = Path(__file__).resolve().parent
+COLUMNS, ROWS = 124, 32
+WIDTH, HEIGHT, MARGIN = 8, 17, 12
+TEXT, GROUND = 252, 234
+
+# Keys, as tmux names them, and what the screen shows once they have had their effect.
+SCENE = [
+    (["g"], "api-1"),
+    (["/", "tag:Role=web,api,checkout,db,images tag:Env=prod", "Enter", "G", "Space", "k", "Space", "r"], "peak"),
+    (["m7i.large", "Enter", "p"], "no → yes"),
+]
+
+# Lines are drawn as paths, since a font's own leave gaps between rows. From and to, in half cells.
+BORDERS = {
+    "─": (0, 1, 2, 1), "│": (1, 0, 1, 2),
+    "╭": (1, 2, 2, 1), "╮": (0, 1, 1, 2), "╰": (1, 0, 2, 1), "╯": (0, 1, 1, 0),
+}
+
+
+def capture(binary):
+    with tempfile.TemporaryDirectory() as home:
+        def tmux(*arguments):
+            command = ["tmux", "-u", "-f", "/dev/null", "-S", f"{home}/tmux", *arguments]
+            return subprocess.run(command, check=True, stdout=subprocess.PIPE, encoding="utf-8").stdout
+
+        Path(home, "config.toml").write_text('console.theme = "dark"')
+        tmux("new-session", "-d", "-x", str(COLUMNS), "-y", str(ROWS),
+             "env", "-i", f"HOME={home}", binary, "--demo", "--config", f"{home}/config.toml")
+        try:
+            for keys, shown in SCENE:
+                tmux("send-keys", *keys)
+                deadline = time.monotonic() + 30
+                while shown not in (screen := tmux("capture-pane", "-p")) or re.search("unknown|[⠀-⣿]", screen):
+                    if time.monotonic() > deadline:
+                        sys.exit(f"the console never showed {shown!r}:\n{screen}")
+                    time.sleep(0.5)
+            return tmux("capture-pane", "-p", "-e", "-N")
+        finally:
+            tmux("kill-server")
+
+
+def cells(screen):
+    """Yields each row as a list of (letter, colour, background, bold)."""
+    colour, background, bold = TEXT, GROUND, False
+    for line in screen.splitlines():
+        row = []
+        for codes, letter in re.findall(r"\x1b\[([\d;]*)m|(.)", line):
+            if letter:
+                row.append((letter, colour, background, bold))
+                continue
+            for code in re.findall(r"[34]8;5;\d+|\d+", codes):
+                if code.startswith("38;"):
+                    colour = int(code[5:])
+                elif code.startswith("48;"):
+                    background = int(code[5:])
+                elif code == "0":
+                    colour, background, bold = TEXT, GROUND, False
+                elif code in ("1", "22"):
+                    bold = code == "1"
+        yield row
+
+
+def rgb(index):
+    """An entry of the 256-colour palette, past the first 16."""
+    if index >= 232:
+        return "#" + f"{8 + 10 * (index - 232):02x}" * 3
+    levels = [(index - 16) // step % 6 for step in (36, 6, 1)]
+    return "#" + "".join(f"{level and 55 + 40 * level:02x}" for level in levels)
+
+
+def runs(row, key):
+    """Yields (x, key, text) for each stretch of cells with one key."""
+    x = 0
+    for value, group in itertools.groupby(row, key):
+        text = "".join(cell[0] for cell in group)
+        yield x, value, text
+        x += len(text) * WIDTH
+
+
+def shapes(row, y):
+    for x, background, text in runs(row, lambda cell: cell[2]):
+        if background != GROUND:
+            yield f'<rect x="{x}" y="{y}" width="{len(text) * WIDTH}" height="{HEIGHT}" fill="{rgb(background)}"/>'
+    for x, (border, colour, bold), text in runs(row, lambda cell: (BORDERS.get(cell[0]), cell[1], cell[3])):
+        if border:
+            across, down = len(text) * WIDTH / 2, HEIGHT / 2
+            points = [(border[0], border[1]), (1, 1), (border[2], border[3])]
+            start, middle, end = (f"{x + column * across:g} {y + line * down:g}" for column, line in points)
+            if set(text) == {"│"}:
+                path = "".join(f"M{x + (index + 0.5) * WIDTH:g} {y}v{HEIGHT}" for index in range(len(text)))
+            else:
+                path = f"M{start}Q{middle} {end}"
+            yield f'<path d="{path}" fill="none" stroke="{rgb(colour)}"/>'
+            continue
+        # Each word has its own place, so that the columns line up in any font.
+        for word in re.finditer(r"\S+", text):
+            place = f'x="{x + word.start() * WIDTH}" y="{y + 13}" textLength="{len(word[0]) * WIDTH}"'
+            weight = ' font-weight="bold"' if bold else ""
+            yield f'<text {place} fill="{rgb(colour)}"{weight}>{html.escape(word[0])}</text>'
+
+
+def svg(screen):
+    width, height = COLUMNS * WIDTH + 2 * MARGIN, ROWS * HEIGHT + 2 * MARGIN
+    rows = ("".join(shapes(row, index * HEIGHT)) for index, row in enumerate(cells(screen)))
+    return "\n".join([
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}">',
+        f'<rect width="{width}" height="{height}" rx="8" fill="{rgb(GROUND)}"/>',
+        f'<g transform="translate({MARGIN} {MARGIN})" font-size="13.3"'
+        ' font-family="Menlo, DejaVu Sans Mono, Consolas, monospace">',
+        *rows,
+        "</g></svg>\n",
+    ])
+
+
+if __name__ == "__main__":
+    binary = shutil.which(sys.argv[1] if len(sys.argv) > 1 else ASSETS.parent / "target/debug/refit")
+    if not binary:
+        sys.exit("there is no refit to run: `cargo build` first, or give its path")
+    (ASSETS / "console.svg").write_text(svg(capture(binary)), encoding="utf-8")
