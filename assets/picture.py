@@ -9,12 +9,19 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypeVar
+
+# A letter, its colour, its background, and whether it is bold.
+Cell = tuple[str, int, int, bool]
+Key = TypeVar("Key")
 
 ASSETS = Path(__file__).resolve().parent
 COLUMNS, ROWS = 124, 32
 WIDTH, HEIGHT, MARGIN = 8, 17, 12
 TEXT, GROUND = 252, 234
+FONTS = "Menlo, DejaVu Sans Mono, Consolas, monospace"
 
 # Keys, as tmux names them, and what the screen shows once they have had their effect.
 SCENE = [
@@ -30,9 +37,9 @@ BORDERS = {
 }
 
 
-def capture(binary):
+def capture(binary: str) -> str:
     with tempfile.TemporaryDirectory() as home:
-        def tmux(*arguments):
+        def tmux(*arguments: str) -> str:
             command = ["tmux", "-u", "-f", "/dev/null", "-S", f"{home}/tmux", *arguments]
             return subprocess.run(command, check=True, stdout=subprocess.PIPE, encoding="utf-8").stdout
 
@@ -52,8 +59,7 @@ def capture(binary):
             tmux("kill-server")
 
 
-def cells(screen):
-    """Yields each row as a list of (letter, colour, background, bold)."""
+def cells(screen: str) -> Iterator[list[Cell]]:
     colour, background, bold = TEXT, GROUND, False
     for line in screen.splitlines():
         row = []
@@ -73,7 +79,7 @@ def cells(screen):
         yield row
 
 
-def rgb(index):
+def rgb(index: int) -> str:
     """An entry of the 256-colour palette, past the first 16."""
     if index >= 232:
         return "#" + f"{8 + 10 * (index - 232):02x}" * 3
@@ -81,7 +87,7 @@ def rgb(index):
     return "#" + "".join(f"{level and 55 + 40 * level:02x}" for level in levels)
 
 
-def runs(row, key):
+def runs(row: list[Cell], key: Callable[[Cell], Key]) -> Iterator[tuple[int, Key, str]]:
     """Yields (x, key, text) for each stretch of cells with one key."""
     x = 0
     for value, group in itertools.groupby(row, key):
@@ -90,7 +96,7 @@ def runs(row, key):
         x += len(text) * WIDTH
 
 
-def shapes(row, y):
+def shapes(row: list[Cell], y: int) -> Iterator[str]:
     for x, background, text in runs(row, lambda cell: cell[2]):
         if background != GROUND:
             yield f'<rect x="{x}" y="{y}" width="{len(text) * WIDTH}" height="{HEIGHT}" fill="{rgb(background)}"/>'
@@ -112,21 +118,20 @@ def shapes(row, y):
             yield f'<text {place} fill="{rgb(colour)}"{weight}>{html.escape(word[0])}</text>'
 
 
-def svg(screen):
+def svg(screen: str) -> str:
     width, height = COLUMNS * WIDTH + 2 * MARGIN, ROWS * HEIGHT + 2 * MARGIN
     rows = ("".join(shapes(row, index * HEIGHT)) for index, row in enumerate(cells(screen)))
     return "\n".join([
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}">',
         f'<rect width="{width}" height="{height}" rx="8" fill="{rgb(GROUND)}"/>',
-        f'<g transform="translate({MARGIN} {MARGIN})" font-size="13.3"'
-        ' font-family="Menlo, DejaVu Sans Mono, Consolas, monospace">',
+        f'<g transform="translate({MARGIN} {MARGIN})" font-size="13.3" font-family="{FONTS}">',
         *rows,
         "</g></svg>\n",
     ])
 
 
 if __name__ == "__main__":
-    binary = shutil.which(sys.argv[1] if len(sys.argv) > 1 else ASSETS.parent / "target/debug/refit")
+    binary = shutil.which(sys.argv[1] if len(sys.argv) > 1 else str(ASSETS.parent / "target/debug/refit"))
     if not binary:
         sys.exit("there is no refit to run: `cargo build` first, or give its path")
     (ASSETS / "console.svg").write_text(svg(capture(binary)), encoding="utf-8")
