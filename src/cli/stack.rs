@@ -4,10 +4,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::{
-    Context,
-    args::{Confirm, pair},
-};
+use super::{Context, args::Confirm};
 use crate::{
     model::{
         Edit, Entry, Known, Lookup, Origin, Parameter, Problem, Read, ResourceChange, ResourceKey, Selector,
@@ -41,8 +38,8 @@ pub struct Deploy {
     #[arg(long, value_name = "KEY=VALUE")]
     parameter: Vec<String>,
     /// Set a secret parameter from an environment variable
-    #[arg(long, value_name = "KEY=VARIABLE", value_parser = pair)]
-    secret: Vec<(String, String)>,
+    #[arg(long, value_name = "KEY=VARIABLE")]
+    secret: Vec<String>,
     /// Parameters as JSON, in any of the AWS CLI's shapes
     #[arg(long, value_name = "FILE")]
     parameters_file: Option<PathBuf>,
@@ -76,8 +73,10 @@ impl Deploy {
             ..StackEdit::default()
         };
         wish.template = match self.template {
-            Some(url) if url.contains("://") => Some(Template::Url(url)),
-            path => path.map(|path| stack_inputs::template(path.as_ref())).transpose()?,
+            Some(url) if url.contains("://") && !url.starts_with("file://") => Some(Template::Url(url)),
+            path => {
+                path.map(|path| stack_inputs::template(stack_inputs::local(path.as_ref()))).transpose()?
+            }
         };
         let mut given = Vec::new();
         for text in &self.parameter {
@@ -87,8 +86,17 @@ impl Deploy {
             let (key, value) = text.split_once('=').ok_or_else(no_key)?;
             given.push((key.to_owned(), Withheld::new(Origin::Typed, value)));
         }
-        for (key, variable) in self.secret {
-            given.push((key, stack_inputs::reread(&Origin::Variable(variable))?));
+        for text in &self.secret {
+            // What stands for the variable is the secret itself after a slip such as KEY=$VARIABLE.
+            let slip = |message: String| {
+                Problem::bad_input("secret", message)
+                    .hint("write it as KEY=VARIABLE, with the name of an exported variable: no $, and not its value")
+            };
+            let (key, variable) = text.split_once('=').ok_or_else(|| slip("a --secret has no =".into()))?;
+            let value = stack_inputs::reread(&Origin::Variable(variable.to_owned())).map_err(|_| {
+                slip(format!("the variable that --secret names for {key} is not set, or is empty"))
+            })?;
+            given.push((key.to_owned(), value));
         }
         for (key, value) in given {
             if wish.parameters.insert(key.clone(), Parameter::Withheld(value)).is_some() {
@@ -96,8 +104,14 @@ impl Deploy {
                     .hint("keep one"));
             }
         }
-        for (key, value) in
-            self.parameters_file.as_deref().map(stack_inputs::parameters).transpose()?.into_iter().flatten()
+        for (key, value) in self
+            .parameters_file
+            .as_deref()
+            .map(stack_inputs::local)
+            .map(stack_inputs::parameters)
+            .transpose()?
+            .into_iter()
+            .flatten()
         {
             wish.parameters.entry(key).or_insert(value);
         }

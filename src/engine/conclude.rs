@@ -68,15 +68,20 @@ impl Runner<'_> {
         let mut message = story.join("; then ");
         if status == Status::Unknown {
             message.insert_str(0, "submitted, outcome unknown: ");
-        } else if course.kept {
+        } else if course.kept && change.steps.len() > 1 {
             message.push_str("; the steps before that stand");
+        } else if course.kept && !as_before {
+            message.push_str("; the new values stand all the same");
         }
         Outcome {
             status,
             message: (!message.is_empty()).then_some(message),
-            hint: self.hint(&course, resumable, left_stopped).or_else(|| {
-                plan::aftermath(change, &now, &self.shared.run.id).filter(|_| status == Status::Failed)
-            }),
+            hint: self
+                .hint(&course, resumable, left_stopped)
+                .or_else(|| {
+                    plan::aftermath(change, &now, &self.shared.run.id).filter(|_| status == Status::Failed)
+                })
+                .or_else(|| plan::review_hint(change).filter(|_| status == Status::Applied)),
             findings: std::mem::take(&mut self.findings),
             downtime_seconds: self.log.downtime().map(|downtime| downtime.as_secs_f64().round() as u64),
             new_public_ip: plan::new_public_ip(change, &self.seen.lookup()),

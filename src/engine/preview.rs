@@ -124,7 +124,8 @@ pub fn refusal(plan: &Plan, consent: &Consent, when_blocked: WhenBlocked) -> Opt
     };
     let mut obstacles: Vec<_> =
         blocked.iter().flat_map(|change| change.obstacles(consent).map(move |it| (*change, it))).collect();
-    obstacles.sort_by_key(|(_, finding)| finding.grade);
+    // An unfinished run is often the cause of the other blockers, and outlasts them.
+    obstacles.sort_by_key(|(_, finding)| (finding.grade, finding.code != crate::model::Code::UnfinishedRun));
     let (change, worst) = *obstacles.first()?;
     let hint = if worst.grade == Grade::Risk {
         let risks: Consent = obstacles.iter().map(|(_, risk)| risk.code).collect();

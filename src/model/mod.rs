@@ -56,8 +56,8 @@ pub use run::{ChangeLog, Event, Outcome, Progress, Report, Run, RunState, Status
 pub use setting::{Form, Setting};
 pub use stack::{
     ChangeSet, Declaration, Deployment, Difference, Drift, DriftedResource, Execution, Forecast,
-    NESTED_STACK, Parameter, PropertyChange, Replacement, ResourceChange, SCRATCH_PREFIX, SetName, Stack,
-    StackAction, StackEdit, StackEvent, StackFact, StackField, StackOutput, StackPlan, StackRead,
+    NESTED_STACK, Outline, Parameter, PropertyChange, Replacement, ResourceChange, SCRATCH_PREFIX, SetName,
+    Stack, StackAction, StackEdit, StackEvent, StackFact, StackField, StackOutput, StackPlan, StackRead,
     StackResource, Summary, Template, Waiting,
 };
 pub use step::{Action, Step, Timeouts};

@@ -32,6 +32,7 @@ pub use resume::resume;
 pub use saved::same_as_saved;
 pub use settings::settings;
 pub use settle::{Settling, Watch, checks_hint, in_transition, is_sent, new_public_ip, restart_hint, shows};
+pub use stack::review_hint;
 pub use undo::undo;
 pub use validate::validate;
 

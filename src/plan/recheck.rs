@@ -49,5 +49,6 @@ pub(super) fn what_moved(confirmed: &Change, fresh: &Change, now: &Values) -> Op
     // Such as a purge that would now remove one more tag.
     let extra =
         fresh.steps.iter().find(|step| !confirmed.steps.iter().any(|seen| seen.action == step.action))?;
-    Some(format!("the request would now also have to {}", extra.action))
+    super::stack::other_proposal(confirmed, fresh)
+        .or_else(|| Some(format!("the request would now also have to {}", extra.action)))
 }

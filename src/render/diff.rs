@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Line, Tone, launch, words};
 use crate::model::{
     Action, Change, Code, Consent, Direction, Field, FieldChange, Finding, Grade, Identity, Plan, Purpose,
-    Run, Scope, Value,
+    Run, Scope, Stack, StackField, Value,
 };
 
 /// A longer tag key pushes its value along, rather than every other row's.
@@ -172,13 +172,19 @@ fn row(change: &Change, mark: &str, tone: Tone, label: &str) -> Line {
 
 pub fn fields(change: &Change) -> Vec<Line> {
     let mut lines = Vec::new();
-    for FieldChange { field, before, after } in &change.fields {
+    let mut fields: Vec<_> = change.fields.iter().collect();
+    // The template's diff follows these rows, and belongs under its own.
+    fields.sort_by_key(|it| it.field == Field::Stack(StackField::Template));
+    for FieldChange { field, before, after } in fields {
         // The heading has a new instance's name, and without it a screen can tell like launches once.
         if change.launch().is_some() && *field == Field::Tag("Name".into()) && change.name.is_some() {
             continue;
         }
         let label = field.to_string();
         lines.push(match (before, after) {
+            _ if *field == Field::Stack(StackField::State) => {
+                row(change, "  ", Tone::Plain, "state").join(shift(presence(before), presence(after)))
+            }
             (Value::Absent, _) => row(change, "+ ", Tone::Good, &label).add(Tone::Good, after.to_string()),
             (_, Value::Absent) => row(change, "- ", Tone::Bad, &label).add(Tone::Bad, before.to_string()),
             _ => row(change, "  ", Tone::Plain, &label).join(shift(&before.to_string(), &after.to_string())),
@@ -204,6 +210,11 @@ pub fn fields(change: &Change) -> Vec<Line> {
         }
     }
     lines
+}
+
+/// A stack's state, in the words of a request file.
+fn presence(state: &Value) -> &str {
+    state.text().map_or("absent", |state| if state == Stack::READY { "present" } else { state })
 }
 
 pub fn shift(before: &str, after: &str) -> Line {

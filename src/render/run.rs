@@ -105,8 +105,16 @@ pub fn outcome(change: &Change, outcome: &Outcome) -> Vec<Line> {
     let indented = |tone, text: &str| Line::of(Tone::Plain, "    ").hang().add(tone, text);
     let mut lines = vec![heading];
     lines.extend(outcome.message.as_deref().map(|message| indented(Tone::Plain, message)));
-    if outcome.status != Status::Applied && !outcome.now.is_empty() {
-        let values: Vec<_> = outcome.now.iter().map(|(field, value)| format!("{field} {value}")).collect();
+    let state = Field::Stack(StackField::State);
+    let values: Vec<_> = match outcome.now.get(&state) {
+        Some(Value::Absent) => vec!["the stack does not exist".to_owned()],
+        // `READY` stands for several statuses, and the message has the real one.
+        _ => (outcome.now.iter())
+            .filter(|(field, value)| **field != state || value.text() != Some(crate::model::Stack::READY))
+            .map(|(field, value)| format!("{field} {value}"))
+            .collect(),
+    };
+    if outcome.status != Status::Applied && !values.is_empty() {
         lines.push(indented(Tone::Dim, "now: ").plain(values.join(", ")));
     }
     lines.extend(outcome.findings.iter().flat_map(|finding| diff::finding(finding, Detail::Full)));

@@ -14,7 +14,8 @@ compute_environment = [
     { name = "old", status = "DELETED" },
 ]
 "#;
-const NEEDED: &str = "maxv_cpus = 8; subnets = ['s']; security_group_ids = ['g']; instance_types = ['m7i']; instance_role = 'r'";
+const NEEDED: &str = "maxv_cpus = 8; subnets = ['subnet-1']; security_group_ids = ['sg-1']; \
+                      instance_types = ['m7i']; instance_role = 'r'";
 
 fn request(sandbox: &Sandbox, name: &str, keys: &str) -> String {
     let keys = keys.replace("; ", "\n");

@@ -229,3 +229,39 @@ fn waiting_change_set_is_executed_or_discarded_headless() {
     sandbox.run("execute --stack checkout --change-set spring-sale --yes").exits(0);
     assert_eq!(parameter(&sandbox, "checkout", "MaxSize"), "24");
 }
+
+#[test]
+fn secret_given_in_place_of_its_variable_is_not_echoed() {
+    for given in [format!("Password={SECRET}"), SECRET.to_owned()] {
+        let ran =
+            shop().run(&format!("deploy --stack app --secret {given} --check")).exits(2).says("KEY=VARIABLE");
+        assert!(!(ran.stdout + &ran.stderr).contains(SECRET));
+    }
+}
+
+#[test]
+fn file_prefix_is_taken_and_a_url_as_template_points_to_template_url() {
+    let sandbox = shop();
+    sandbox.write("size.json", r#"["Size=4"]"#);
+    sandbox
+        .run("deploy --stack app --template file://app.yaml --parameters-file file://size.json -y")
+        .exits(0);
+    assert_eq!(parameter(&sandbox, "app", "Size"), "4");
+    sandbox.write("app.toml", "[[stack]]\nstack_name = 'app'\ntemplate = 'https://templates.example/app'");
+    sandbox.run("plan app.toml").exits(2).says("use template_url");
+}
+
+#[test]
+fn change_set_left_for_review_comes_with_its_commands() {
+    let ran = shop().run("deploy --stack app --parameter Size=4 --for-review --change-set big -y").exits(0);
+    assert!((ran.stdout + &ran.stderr).contains("refit execute --stack app --change-set big"));
+}
+
+#[test]
+fn stale_plan_names_what_changed_on_the_stack() {
+    let sandbox = shop();
+    sandbox.write("app.toml", "[[stack]]\nstack_name = 'app'\ntags = { A = '1' }");
+    sandbox.run("plan app.toml --out app.plan").exits(0);
+    sandbox.run("tag --stack app --set B=2 -y").exits(0);
+    sandbox.run("apply app.plan -y").exits(3).says("its tags changed since the plan");
+}

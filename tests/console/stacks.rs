@@ -46,6 +46,7 @@ async fn jump_goes_from_an_instance_to_its_stack_and_back() {
     desk.keys("esc J r").await.shows("billing-2");
     let mut desk = at("cache").await;
     desk.keys("J").await.shows("stack-name=cache");
+    desk.keys("J 1").await.lacks("stack-name=cache");
     desk.keys("2 enter 4")
         .await
         .until("Replica")

@@ -159,7 +159,7 @@ async fn what_batch_would_refuse_is_a_blocker() {
         ("type = 'FARGATE'", "compute_resource_type = 'FARGATE_SPOT'", Code::FixedSetting),
         ("", "allocation_strategy = 'SPOT_CAPACITY_OPTIMIZED'", Code::BadSetting),
         ("type = 'FARGATE'", "minv_cpus = 0", Code::BadSetting),
-        ("type = 'FARGATE'", "security_group_ids = 'a b c d e f'", Code::BadSetting),
+        ("type = 'FARGATE'", "security_group_ids = 'sg-a sg-b sg-c sg-d sg-e sg-f'", Code::BadSetting),
         ("type = 'UNMANAGED'", "maxv_cpus = 4", Code::BadSetting),
         ("", "instance_types = ['m7i', 'm7g.large']", Code::Architecture),
         ("", "instance_types = ['m99']", Code::UnknownType),
@@ -193,6 +193,9 @@ async fn what_batch_has_no_way_to_take_is_a_blocker_too() {
             "launch_template.name = 'c'",
             Code::Unsupported,
         ),
+        ("", "subnets = ['subnet-1', 'banana']", Code::BadSetting),
+        ("type = 'FARGATE'", "security_group_ids = 'subnet-1'", Code::BadSetting),
+        ("", "image_id = 'ami-latest'", Code::BadSetting),
         ("", "subnets = []", Code::MissingSetting),
         ("status = 'DELETING'", "maxv_cpus = 4", Code::WrongState),
     ] {
@@ -213,7 +216,7 @@ async fn new_environment_of_each_type_is_created_once() {
         ),
         (&spot, "SPOT BEST_FIT ENABLED"),
         (
-            "compute_resource_type = 'Fargate'; maxv_cpus = 4; subnets = 's'; security_group_ids = 'g'",
+            "compute_resource_type = 'Fargate'; maxv_cpus = 4; subnets = 'subnet-1'; security_group_ids = 'sg-1'",
             "FARGATE  ENABLED",
         ),
         ("type = 'UNMANAGED'; service_role = 'own'", "UNMANAGED  ENABLED"),
@@ -279,7 +282,7 @@ async fn invalid_environment_stays_a_failure_until_an_update_mends_it() {
     assert_eq!(finding(&plan.remarks[0].findings, Code::InvalidEnvironment).grade, Grade::Warning);
     let report = account.run(&table("render", "maxv_cpus = 20")).await;
     assert_eq!((statuses(&report), render(&account).max), (vec![Status::Failed], 20));
-    assert_has(message(&report), "Invalid IamInstanceProfile");
+    assert_has(message(&report), "Invalid IamInstanceProfile: gone; the new values stand");
     account.sim.edit(|fleet| fleet.timing.read_lag = 400);
     assert_eq!(statuses(&account.run(&table("render", "instance_role = 'good'")).await), [Status::Applied]);
     assert_eq!(render(&account).status, "VALID");
@@ -433,4 +436,20 @@ fn every_setting_comes_back_from_the_journal_as_itself() {
     for field in BatchSetting::ALL.iter().copied().map(Field::Batch) {
         assert_eq!(Field::try_from(String::from(field.clone())), Ok(field));
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn undo_of_a_scale_up_restores_the_minimum_now_and_the_maximum_once_batch_has_scaled_down() {
+    let account = account("").await;
+    account.run(&table("render", "minv_cpus = 32; maxv_cpus = 64")).await;
+    let run = account.session.run("last").unwrap();
+    let lower = account.change(&table("render", "minv_cpus = 0; maxv_cpus = 16")).await;
+    assert_has(finding(&lower.findings, Code::VcpuRange).remedy.as_ref().unwrap(), "lower minv_cpus alone");
+    let undo = account.preview_undo().await;
+    assert_eq!(finding(&undo.plan.changes[0].findings, Code::VcpuRange).grade, Grade::Warning);
+    assert_eq!(statuses(&account.apply(undo).await), [Status::Applied]);
+    assert_eq!((render(&account).min, render(&account).max), (0, 64));
+    account.sim.edit(|fleet| fleet.environment_mut("render").unwrap().desired = 0);
+    account.run(&refit::plan::undo(&run, Rollout::default()).unwrap()).await;
+    assert_eq!(render(&account).max, 16);
 }

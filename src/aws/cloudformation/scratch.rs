@@ -92,7 +92,7 @@ async fn make_and_delete(
             left_behind: None,
         },
     };
-    if forecast.set.as_ref().is_ok_and(ChangeSet::can_execute)
+    if forecast.set.as_ref().is_ok_and(|set| set.can_execute() || set.is_empty())
         && matches!(deployment.template, Some(Template::Url(_)))
     {
         forecast.template = sets.template(Some(&name)).await.ok().flatten().map(Arc::from);

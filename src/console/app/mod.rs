@@ -89,6 +89,8 @@ pub struct App {
     preview_ticket: u64,
     /// A review that waits for protection flags to be read.
     review_waits: bool,
+    /// The instances' filter before a jump from a stack, and the one that the jump set.
+    jump_filters: Option<(String, String)>,
     /// Whether the newest review is of the staged changes, which applying it then uses up.
     reviews_staged: bool,
     /// The request file that was last opened or saved.
@@ -155,6 +157,7 @@ impl App {
             run: None,
             preview_ticket: 0,
             review_waits: false,
+            jump_filters: None,
             reviews_staged: false,
             last_file: String::new(),
             profiles: Vec::new(),

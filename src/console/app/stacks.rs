@@ -54,9 +54,20 @@ impl App {
                 if !instances.has(is_its) {
                     return self.warn(format!("Stack {} has no instances.", stack.name));
                 }
-                instances.set_filter(&format!("tag:{STACK_NAME_TAG}={}", stack.name));
+                let filter = format!("tag:{STACK_NAME_TAG}={}", stack.name);
+                let earlier = match self.jump_filters.take() {
+                    Some((earlier, set)) if set == instances.filter_text() => earlier,
+                    _ => instances.filter_text().to_owned(),
+                };
+                instances.set_filter(&filter);
+                self.jump_filters = Some((earlier, filter));
             }
             return self.panes.go_to(Focus::Resources(Kind::Instance));
+        }
+        let instances = self.panes.of_mut(Kind::Instance);
+        if let Some((earlier, _)) = self.jump_filters.take().filter(|(_, set)| set == instances.filter_text())
+        {
+            instances.set_filter(&earlier);
         }
         match here.tags().get(STACK_ID_TAG) {
             Some(id) => self.go_to(&here.key().scope.key(Kind::Stack, id)),

@@ -239,7 +239,10 @@ impl Dialog for Menu {
         let keys = behind.scene.keys;
         match (&self.search, self.toggles) {
             (None, _) => vec![
-                fixed_hint(&format!("1-{}", self.tallest), "pick"),
+                fixed_hint(
+                    &if self.tallest > 1 { format!("1-{}", self.tallest) } else { "1".to_owned() },
+                    "pick",
+                ),
                 hint(keys, Command::Open, "pick this one"),
                 hint(keys, Command::Back, "cancel"),
             ],

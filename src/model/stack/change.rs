@@ -155,7 +155,9 @@ impl StackEdit {
                 self.template = text.map(|place| match place.starts_with("https://") {
                     true => Template::Url(place),
                     false => Template::Body {
-                        text: Withheld::unread(Origin::TemplateFile(place.into())),
+                        text: Withheld::unread(Origin::TemplateFile(
+                            place.trim_start_matches("file://").into(),
+                        )),
                         digest: None,
                     },
                 })

@@ -116,6 +116,9 @@ pub struct PropertyChange {
 }
 
 impl ResourceChange {
+    /// The `policy` of a resource whose DeletionPolicy could not be worked out.
+    pub const UNKNOWN_POLICY: &str = "Unknown";
+
     pub fn is_removal(&self) -> bool {
         self.action == "Remove"
     }

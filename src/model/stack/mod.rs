@@ -5,6 +5,7 @@
 mod change;
 mod change_set;
 mod detail;
+mod outline;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,6 +18,7 @@ pub use detail::{
     Declaration, Difference, Drift, DriftedResource, StackEvent, StackFact, StackRead, StackResource, Summary,
 };
 use jiff::Timestamp;
+pub use outline::Outline;
 
 use super::{MASK, ResourceKey, Tags, Value};
 

@@ -16,8 +16,9 @@ const ANEW: &str =
 
 type Check = fn(&Wish<'_>) -> Option<Finding>;
 
-const CHECKS: [Check; 15] = [
+const CHECKS: [Check; 16] = [
     inapplicable,
+    malformed_ids,
     missing,
     range,
     below_desired,
@@ -51,6 +52,19 @@ fn inapplicable(wish: &Wish<'_>) -> Option<Finding> {
     let strays = in_words(strays.map(|setting| setting.name()));
     let finding = Code::BadSetting.blocker(format!("an environment of type {name} takes no {strays}"));
     (!strays.is_empty()).then(|| finding.remedy("leave that out"))
+}
+
+fn malformed_ids(wish: &Wish<'_>) -> Option<Finding> {
+    let kinds = [(Subnets, "subnet-"), (SecurityGroups, "sg-"), (Image, "ami-")];
+    kinds.into_iter().filter(|(setting, _)| wish.changes(*setting)).find_map(|(setting, prefix)| {
+        let is_id = |item: &&str| {
+            let digits = item.strip_prefix(prefix).unwrap_or_default();
+            !digits.is_empty() && digits.chars().all(|digit| matches!(digit, '0'..='9' | 'a'..='f'))
+        };
+        let strays = in_words(BatchSetting::items(&wish.text(setting)).filter(|item| !is_id(item)));
+        let finding = Code::BadSetting.blocker(format!("{} cannot have {strays}", setting.name()));
+        (!strays.is_empty()).then(|| finding.remedy(format!("give an id, such as {prefix}0123456789abcdef0")))
+    })
 }
 
 fn missing(wish: &Wish<'_>) -> Option<Finding> {
@@ -97,11 +111,16 @@ fn below_desired(wish: &Wish<'_>) -> Option<Finding> {
     let (desired, max) = (wish.now?.compute.desired?, wish.number(Max)?);
     let message =
         format!("Batch has scaled it to {desired} vCPUs, and refuses a maximum of {max} below that");
-    (wish.changes(Max) && max < desired).then(|| {
-        Code::VcpuRange.blocker(message).remedy(format!(
-            "ask for at least {desired}, or wait for Batch to scale it down, which disabling it hastens"
-        ))
-    })
+    let floor = wish.now?.compute.min.filter(|min| *min > max);
+    let remedy = match floor {
+        Some(min) => format!(
+            "its minimum of {min} holds it there: lower minv_cpus alone, and the maximum once Batch has scaled it down"
+        ),
+        None => format!(
+            "keep at least {desired}, or try again once Batch has scaled it down, which disabling it hastens"
+        ),
+    };
+    (wish.changes(Max) && max < desired).then(|| Code::VcpuRange.blocker(message).remedy(remedy))
 }
 
 fn strategy(wish: &Wish<'_>) -> Option<Finding> {

@@ -108,6 +108,10 @@ fn plan_steps(change: &mut Change, environment: &Environment, edit: &Edit, looku
     let (mut wish, findings) = Wish::new(Some(environment), edit, &environment.key.scope);
     change.findings.extend(findings);
     change.findings.extend(drop_lower_desired(&mut wish));
+    // An undo takes no values, so it restores what it can. With nothing else to restore it is blocked.
+    if edit.undoing.is_some() && (wish.changed.len() > 1 || !change.steps.is_empty()) {
+        change.findings.extend(put_off_lower_maximum(&mut wish));
+    }
     change.findings.extend(checks::all(&wish, lookup));
     for (setting, after) in wish.met.iter().chain(&wish.changed) {
         let (field, before) = (Field::Batch(*setting), wish.before(*setting));
@@ -149,6 +153,17 @@ fn drop_lower_desired(wish: &mut Wish<'_>) -> Option<Finding> {
                 "{asked} desired vCPUs is not sent: Batch has scaled it to {now}, and only Batch lowers that"
             ))
             .remedy("it scales down to the minimum as jobs finish")
+    })
+}
+
+fn put_off_lower_maximum(wish: &mut Wish<'_>) -> Option<Finding> {
+    let (desired, max) = (wish.now?.compute.desired?, wish.number(Max)?);
+    (max < desired && wish.changed.remove(&Max).is_some()).then(|| {
+        Code::VcpuRange
+            .warning(format!(
+                "the maximum does not go back to {max} yet: Batch has scaled it to {desired} vCPUs"
+            ))
+            .remedy("undo the same run again once Batch has scaled it down")
     })
 }
 

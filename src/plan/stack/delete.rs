@@ -1,12 +1,12 @@
 //! Plans the deletion of a stack: what goes, and what stands in the way.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{detail, listed, not_updatable};
 use crate::{
     model::{
-        Change, Code, Edit, Field, Kind, Known, Lookup, Protection, Read, ResourceChange, ResourceKey, Stack,
-        StackAction, StackEdit, StackField, StackRead, Step, Value,
+        Change, Code, Edit, Field, Kind, Known, Lookup, Outline, Protection, Read, ResourceChange,
+        ResourceKey, Stack, StackAction, StackEdit, StackField, StackRead, Step, Value,
     },
     plan::{unchecked, want},
 };
@@ -35,41 +35,92 @@ pub(super) fn plan(change: &mut Change, stack: &Stack, edit: &Edit, lookup: &Loo
         Known::Is(false) | Known::Unread => {}
     }
     let mut family = vec![stack];
-    let resources =
-        if stack.is_in_review() { Vec::new() } else { contents(change, &stack.key, &mut family, lookup) };
-    exports(change, &family, lookup);
-    let what = match ResourceChange::flattened(&resources).len() {
-        0 => "the stack is deleted for good".to_owned(),
-        1 => "the stack and its resource are deleted for good".to_owned(),
-        count => format!("the stack and its {count} resources are deleted for good"),
+    let resources = if stack.is_in_review() {
+        Vec::new()
+    } else {
+        contents(change, &stack.key, None, &mut family, lookup)
     };
+    exports(change, &family, lookup);
     change.findings.push(
-        Code::Terminate.risk(what).remedy("only a resource with a DeletionPolicy is retained or snapshotted"),
+        Code::Terminate
+            .risk(toll(&resources))
+            .remedy("to keep a resource, first deploy it with DeletionPolicy: Retain"),
     );
     let plan = detail(change);
     (plan.revision, plan.resources) = (Some(stack.revision()), resources);
     change.steps.push(Step::one_way(StackAction::Delete.into()));
 }
 
-/// Adds the nested stacks that it meets to `family`.
+/// How many resources go, and which do not.
+fn toll(resources: &[ResourceChange]) -> String {
+    let all = ResourceChange::flattened(resources);
+    let under = |policy: &str| -> Vec<&String> {
+        all.iter().filter(|(_, it)| it.policy.as_deref() == Some(policy)).map(|(path, _)| path).collect()
+    };
+    let (retained, saved, unknown) =
+        (under("Retain"), under("Snapshot"), under(ResourceChange::UNKNOWN_POLICY));
+    let mut what = match (all.len() - retained.len() - unknown.len(), all.len()) {
+        (0, _) => "the stack is deleted for good".to_owned(),
+        (1, 1) => "the stack and its resource are deleted for good".to_owned(),
+        (going, all) if going == all => format!("the stack and its {all} resources are deleted for good"),
+        (going, all) => format!("the stack and {going} of its {all} resources are deleted for good"),
+    };
+    for (fate, paths) in [("snapshotted first", saved), ("retained", retained), ("may be deleted", unknown)] {
+        if !paths.is_empty() {
+            what += &format!("; {fate}: {}", listed(paths));
+        }
+    }
+    what
+}
+
+/// What its DeletionPolicy does to a resource. `None` where a condition or a transform decides.
+fn policy(declared: Outline<'_>, resource_type: &str) -> Option<&'static str> {
+    if declared.get("DeletionPolicy").is_none() {
+        let in_cluster = declared.get("Properties").and_then(|it| it.get("DBClusterIdentifier")).is_some();
+        // These two have another default.
+        let is_saved = resource_type == "AWS::RDS::DBCluster"
+            || (resource_type == "AWS::RDS::DBInstance" && !in_cluster);
+        return Some(if is_saved { "Snapshot" } else { "Delete" });
+    }
+    match declared.word("DeletionPolicy")? {
+        "Retain" | "RetainExceptOnCreate" => Some("Retain"),
+        "Snapshot" => Some("Snapshot"),
+        "Delete" => Some("Delete"),
+        _ => None,
+    }
+}
+
+/// Adds the nested stacks that it meets to `family`. What is in a stack that stays `inherits` its fate.
 fn contents<'a>(
     change: &mut Change,
     key: &ResourceKey,
+    inherits: Option<&str>,
     family: &mut Vec<&'a Stack>,
     lookup: &Lookup<'a>,
 ) -> Vec<ResourceChange> {
     let resources = lookup.stack_resources(key);
     change.findings.extend(resources.fault().map(|fault| unchecked("what goes with it", fault)));
+    let template = lookup.template(key, None);
+    change.findings.extend(template.fault().map(|fault| unchecked("which resources are retained", fault)));
+    let declared: BTreeMap<_, _> =
+        Outline::of(template.value().unwrap_or_default()).section("Resources").into_iter().collect();
     let mut going = Vec::new();
     for resource in resources.value().unwrap_or_default().iter().filter(|it| it.status != "DELETE_COMPLETE") {
         let child = resource.nested_stack().map(|id| key.scope.key(Kind::Stack, id));
         let child = child.filter(|child| family.iter().all(|seen| seen.key != *child));
         family.extend(child.as_ref().and_then(|child| lookup.stack(child).value()?));
+        let own =
+            declared.get(resource.logical_id.as_str()).and_then(|it| policy(*it, &resource.resource_type));
+        let fate = inherits.or(own).unwrap_or(ResourceChange::UNKNOWN_POLICY);
+        let passed_on = Some(fate).filter(|fate| *fate != "Delete");
         going.push(ResourceChange {
+            policy: Some(fate.to_owned()),
             logical_id: resource.logical_id.clone(),
             resource_type: resource.resource_type.clone(),
             action: "Remove".into(),
-            nested: child.map(|child| contents(change, &child, family, lookup)).unwrap_or_default(),
+            nested: child
+                .map(|child| contents(change, &child, passed_on, family, lookup))
+                .unwrap_or_default(),
             ..ResourceChange::default()
         });
     }

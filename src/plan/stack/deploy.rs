@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{detail, inputs, listed, not_updatable, parameters, waiting};
+use super::{create, detail, inputs, listed, not_updatable, parameters, waiting};
 use crate::{
     model::{
         Change, ChangeSet, Code, Deployment, Edit, Execution, Fault, FaultKind, Field, FieldChange, Finding,
@@ -234,8 +234,7 @@ fn draft(change: &mut Change, stack: Option<&Stack>, edit: &Edit, lookup: &Looku
         || matches!(deployment.template, Some(Template::Url(_)))
         || (deployment.template.is_some() && follows_others && stack.is_some());
     if stack.is_none() {
-        let types: BTreeSet<_> = summary.resource_types.iter().collect();
-        detail(change).note = (!types.is_empty()).then(|| format!("creates {}", listed(types)));
+        create::describe(change, &deployment, summary);
     }
     match &deployment.template {
         Some(template) => diff.extend(template_change(change, stack, template, template.text(), lookup)),
@@ -332,6 +331,11 @@ fn forecast<'a>(change: &mut Change, draft: &mut Draft, lookup: &Lookup<'a>) -> 
         let remedy = format!("`refit discard --stack {} --change-set {name}` deletes it", change.label());
         change.findings.push(finding.remedy(remedy));
     }
+    if let (Some(text), Some(template)) = (&forecast.template, &draft.deployment.template) {
+        let stack = lookup.stack(&change.key).value().flatten();
+        draft.diff.retain(|it| it.field != Field::Stack(StackField::Template));
+        draft.diff.extend(template_change(change, stack, template, Some(text), lookup));
+    }
     let reason = match &forecast.set {
         Ok(set) if set.is_empty() => return Some(Verdict::Empty),
         Ok(set) if set.status == "CREATE_COMPLETE" => {
@@ -339,11 +343,6 @@ fn forecast<'a>(change: &mut Change, draft: &mut Draft, lookup: &Lookup<'a>) -> 
                 let finding = Code::ChangeSet
                     .blocker("CloudFormation's change set does not hold the tags that were asked for");
                 return blocked(change, finding.remedy("keep at least one tag on the stack"));
-            }
-            if let (Some(text), Some(template)) = (&forecast.template, &draft.deployment.template) {
-                let stack = lookup.stack(&change.key).value().flatten();
-                draft.diff.retain(|it| it.field != Field::Stack(StackField::Template));
-                draft.diff.extend(template_change(change, stack, template, Some(text), lookup));
             }
             return Some(Verdict::Changes(set));
         }
@@ -378,8 +377,20 @@ fn uninspected<'a>(change: &mut Change, why: &str, fault: &Fault) -> Option<Verd
 /// CloudFormation also stores nothing else that no resource depends on, and that must be said.
 fn found_empty(change: &mut Change, diff: Vec<FieldChange>) {
     change.findings.retain(|finding| !matches!(finding.code, Code::Capabilities | Code::Secret));
-    change.stack = None;
-    let lost: Vec<_> = diff.into_iter().filter(is_comparable).collect();
+    let texts = change.stack.take().and_then(|plan| plan.texts.0);
+    let is_rewritten = texts.as_ref().is_some_and(|(old, new)| substance(old) != substance(new));
+    if is_rewritten {
+        detail(change).texts.0 = texts;
+    } else if texts.is_some() {
+        let finding = Code::ChangeSet.warning(
+            "the template differs only in comments or layout, which CloudFormation does not store alone",
+        );
+        change.findings.push(finding.remedy("they are stored with the next change to a resource"));
+    }
+    let is_lost = |it: &FieldChange| {
+        is_comparable(it) || (is_rewritten && it.field == Field::Stack(StackField::Template))
+    };
+    let lost: Vec<_> = diff.into_iter().filter(is_lost).collect();
     if !lost.is_empty() {
         let names = listed(lost.iter().map(|it| it.field.to_string()));
         let finding = Code::ChangeSet
@@ -387,4 +398,11 @@ fn found_empty(change: &mut Change, diff: Vec<FieldChange>) {
         change.findings.push(finding.remedy("make it together with a change to a resource"));
         change.fields.extend(lost);
     }
+}
+
+/// Without comments and layout, or the letters outside ASCII that AWS can give back as `?`.
+fn substance(template: &str) -> String {
+    let lines = template.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let letters = lines.flat_map(|line| line.split(" #").next().unwrap_or(line).chars());
+    letters.filter(|letter| letter.is_ascii_graphic() && *letter != '?').collect()
 }

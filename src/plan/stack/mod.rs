@@ -1,5 +1,6 @@
 //! Plans a change to a stack, and puts its steps in order.
 
+mod create;
 mod delete;
 mod deploy;
 mod inputs;
@@ -13,9 +14,10 @@ mod waiting;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub(super) use progress::StackWatch;
-pub(super) use resume::{recheck, touched};
+pub(super) use resume::{other_proposal, recheck, touched};
 pub(super) use undo::inverse;
 pub(super) use validate::validate;
+pub use waiting::review_hint;
 
 use super::{guards, protection, unknown, want};
 use crate::model::{

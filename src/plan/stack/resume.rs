@@ -3,8 +3,8 @@
 use super::inputs;
 use crate::{
     model::{
-        Action, Change, ChangeLog, Code, Direction, FieldChange, Finding, Known, Lookup, Stack, StackAction,
-        Step,
+        Action, Change, ChangeLog, Code, Deployment, Direction, FieldChange, Finding, Known, Lookup,
+        ResourceChange, Stack, StackAction, Step,
     },
     plan::{resume::LET_GO, settle, unknown},
 };
@@ -140,4 +140,31 @@ pub(in crate::plan) fn touched(
         );
     }
     change
+}
+
+/// How the change set that a request needs now differs from the one that was confirmed.
+pub(in crate::plan) fn other_proposal(confirmed: &Change, fresh: &Change) -> Option<String> {
+    let [(was, expected), (is, found)] = [proposal(confirmed)?, proposal(fresh)?];
+    let text =
+        |it: &Deployment| Deployment { template: it.template.clone(), ..Deployment::default() }.digest();
+    let parts = [
+        ("tags", was.tags != is.tags),
+        ("parameters", was.parameters != is.parameters),
+        ("template", text(was) != text(is)),
+        ("capabilities", was.capabilities != is.capabilities),
+    ];
+    let moved: Vec<_> = parts.into_iter().filter(|(_, differs)| *differs).map(|(part, _)| part).collect();
+    let revision = |change: &Change| change.stack.as_ref().and_then(|plan| plan.revision.clone());
+    match () {
+        () if !moved.is_empty() => Some(format!("its {} changed since the plan", super::listed(moved))),
+        () if revision(confirmed) != revision(fresh) => Some("it has been updated since the plan".to_owned()),
+        () => (expected != found).then(|| "its resources would now change in another way".to_owned()),
+    }
+}
+
+fn proposal(change: &Change) -> Option<(&Deployment, Option<&[ResourceChange]>)> {
+    change.steps.iter().find_map(|step| match step.action.of_stack()? {
+        StackAction::Propose { deployment, expected, .. } => Some((&**deployment, expected.as_deref())),
+        _ => None,
+    })
 }

@@ -161,3 +161,15 @@ pub(super) fn others_go(change: &mut Change, sets: &[ChangeSet], own: &str) {
         change.findings.push(finding.remedy("execute one of those first if it matters"));
     }
 }
+
+/// How to go on with the change set that a change has left for review.
+pub fn review_hint(change: &Change) -> Option<String> {
+    change.steps.iter().find_map(|step| match step.action.of_stack()? {
+        StackAction::Propose { name, for_review: true, .. } => Some(format!(
+            "left for review: `refit stack {stack} --change-set {name}` shows it, and \
+             `refit execute --stack {stack} --change-set {name}` executes it",
+            stack = change.label()
+        )),
+        _ => None,
+    })
+}

@@ -1,11 +1,11 @@
 //! What a change does inside a stack: its template's text, and its resources.
 
-use std::time::Duration;
+use std::{cmp::Reverse, collections::BTreeSet, time::Duration};
 
 use similar::{ChangeTag, TextDiff};
 
 use crate::{
-    model::{MASK, PropertyChange, Replacement, ResourceChange, StackPlan},
+    model::{MASK, Outline, PropertyChange, Replacement, ResourceChange, StackPlan},
     render::{Line, Tone, diff::Detail, words},
 };
 
@@ -37,9 +37,35 @@ fn indented(columns: usize) -> Line {
     Line::default().pad_to(columns)
 }
 
+/// Both texts, with the values that they give a parameter masked if either says NoEcho.
+fn masked(texts: [&str; 2]) -> [String; 2] {
+    let declared = texts.map(|text| Outline::of(text).section("Parameters"));
+    let is_secret =
+        |it: &Outline<'_>| it.word("NoEcho").is_some_and(|word| !word.eq_ignore_ascii_case("false"));
+    let secret: BTreeSet<_> =
+        declared.iter().flatten().filter(|(_, it)| is_secret(it)).map(|(key, _)| *key).collect();
+    let span = |side: usize, key: &str, part: &str| {
+        Some(declared[side].iter().find(|(name, _)| *name == key)?.1.get(part)?.span())
+    };
+    [0, 1].map(|side| {
+        let mut masks = Vec::new();
+        for (key, part) in secret.iter().flat_map(|key| [(key, "Default"), (key, "AllowedValues")]) {
+            let Some(place) = span(side, key, part) else { continue };
+            let differs = span(0, key, part).is_some_and(|old| texts[0][old] != texts[side][place.clone()]);
+            // It keeps its lines, so that the line numbers hold.
+            let lines = "\n".repeat(texts[side][place.clone()].matches('\n').count());
+            masks.push((place, format!("{MASK}{}{lines}", if differs { " (changed)" } else { "" })));
+        }
+        masks.sort_by_key(|(place, _)| Reverse(place.start));
+        let mut text = texts[side].to_owned();
+        masks.into_iter().for_each(|(place, mask)| text.replace_range(place, &mask));
+        text
+    })
+}
+
 pub(super) fn template(old: &str, new: &str, indent: usize) -> Vec<Line> {
     let [old, new] =
-        [old, new].map(|text| text.trim_end().replace("\r\n", "\n").replace('\t', "    ") + "\n");
+        masked([old, new]).map(|text| text.trim_end().replace("\r\n", "\n").replace('\t', "    ") + "\n");
     let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&old, &new);
     let mut lines = Vec::new();
     for hunk in diff.grouped_ops(CONTEXT_LINES) {
@@ -66,13 +92,17 @@ pub(super) fn resources(changes: &[ResourceChange], indent: usize) -> Vec<Line> 
         let (tone, sign, fate) = match (change.action.as_str(), change.replacement) {
             ("Add", _) => (Tone::Good, "+ ", ""),
             ("Import", _) => (Tone::Good, "+ ", "  imported"),
-            ("Remove", _) => (Tone::Bad, "- ", ""),
+            ("Remove", _) => match change.policy.as_deref() {
+                Some("Retain") => (Tone::Good, "= ", "  retained"),
+                Some(ResourceChange::UNKNOWN_POLICY) => (Tone::Warn, "- ", "  may be deleted"),
+                _ => (Tone::Bad, "- ", "  deleted"),
+            },
             (_, Replacement::Yes) => (Tone::Bad, "± ", "  replaced"),
             (_, Replacement::Maybe) => (Tone::Warn, "± ", "  may be replaced"),
             (_, Replacement::No) => (Tone::Changed, "~ ", ""),
         };
         let old = match change.policy.as_deref().map(|policy| policy.trim_start_matches("ReplaceAnd")) {
-            Some("Retain") => "  the old one is retained",
+            Some("Retain") if !change.is_removal() => "  the old one is retained",
             Some("Snapshot") => "  after a snapshot",
             _ => "",
         };

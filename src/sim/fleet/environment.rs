@@ -107,6 +107,15 @@ impl Environment {
         self.earlier.as_ref().map_or(self, |(_, earlier)| earlier)
     }
 
+    fn malformed_id(&self) -> Option<&String> {
+        let kinds = [
+            (&self.subnets[..], "subnet-"),
+            (&self.security_groups[..], "sg-"),
+            (self.image.as_slice(), "ami-"),
+        ];
+        kinds.into_iter().find_map(|(ids, prefix)| ids.iter().find(|id| !id.starts_with(prefix)))
+    }
+
     fn advance(&mut self, missing_roles: &[String], now: Timestamp) {
         self.earlier.take_if(|(until, _)| *until <= now);
         if self.settles.take_if(|at| *at <= now).is_none() {
@@ -120,6 +129,8 @@ impl Environment {
             ("INVALID", format!("CLIENT_ERROR - Not authorized to perform sts:AssumeRole on {role}"))
         } else if let Some(role) = self.instance_role.iter().find(is_missing) {
             ("INVALID", format!("CLIENT_ERROR - Invalid IamInstanceProfile: {role}"))
+        } else if let Some(id) = self.malformed_id() {
+            ("INVALID", format!("CLIENT_ERROR - The ID '{id}' is not valid"))
         } else {
             self.desired = self.desired.max(self.min);
             ("VALID", "ComputeEnvironment Healthy".to_owned())

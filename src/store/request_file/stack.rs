@@ -152,11 +152,14 @@ impl Table for StackTable {
 
 impl StackTable {
     fn wish(self, stack: &str, file: &Path) -> Result<StackEdit, Flaw> {
-        let beside = |path: &Path| file.parent().unwrap_or(file).join(path);
+        let beside = |path: &Path| file.parent().unwrap_or(file).join(inputs::local(path));
         let within = |key: &'static str| move |problem| Flaw::from(problem).at(key);
         let template = match (self.template, self.template_url) {
             (Some(_), Some(_)) => {
                 return Err(Flaw::new("template is given too").hint("keep one").at("template_url"));
+            }
+            (Some(path), None) if inputs::local(&path).to_string_lossy().contains("://") => {
+                return Err(Flaw::new("it takes a file, not a URL").hint("use template_url").at("template"));
             }
             (Some(path), None) => Some(inputs::template(&beside(&path)).map_err(within("template"))?),
             (None, url) => url.map(Template::Url),

@@ -16,6 +16,11 @@ use crate::model::{Origin, Parameter, Problem, Template, Withheld};
 const SHAPES: &str =
     "give a list of ParameterKey and ParameterValue, an object with Parameters, or a list of \"Key=Value\"";
 
+/// The AWS CLI wants `file://` before a path, and people bring the habit.
+pub fn local(path: &Path) -> &Path {
+    path.to_str().and_then(|text| text.strip_prefix("file://")).map_or(path, Path::new)
+}
+
 pub fn template(path: &Path) -> Result<Template, Problem> {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let text = text_of(&path, "put it in S3 and give its URL, which allows 1 MB")?;

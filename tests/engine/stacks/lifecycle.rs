@@ -15,7 +15,8 @@ async fn preview_of_a_stack_that_does_not_exist_makes_no_change_set() {
     let shop = Shop::of("").await;
     for _ in 0..2 {
         assert_eq!(blockers(&shop.plans("tags = { Env = 'prod' }").await), [Code::NotFound]);
-        assert_has(shop.diff(NEW).await, "creates AWS::SQS::Queue");
+        assert_has(shop.diff(NEW).await, "+ Queue AWS::SQS::Queue");
+        assert_has(shop.diff(NEW).await, "state absent → present");
         assert_eq!(blockers(&shop.plans("template = 'app.yaml'").await), [Code::Parameter]);
         assert!(shop.is_settled("state = 'absent'").await);
     }
@@ -74,7 +75,7 @@ async fn creation_that_may_not_be_executed_leaves_no_empty_stack() {
 async fn deletion_lists_what_goes_and_cannot_be_undone() {
     let shop = Shop::of(NESTED).await;
     let diff = shop.diff("state = 'absent'").await;
-    assert_has(&diff, "- Child AWS::CloudFormation::Stack\n- Queue AWS::SQS::Queue");
+    assert_has(&diff, "- Child AWS::CloudFormation::Stack deleted\n- Queue AWS::SQS::Queue deleted");
     assert_has(&diff, "terminate risk");
     assert_eq!(statuses(&shop.runs("state = 'absent'").await), [Status::Applied]);
     assert!(shop.app().is_deleted() && shop.sim.stack("app-child").unwrap().is_deleted());
@@ -112,4 +113,42 @@ async fn failed_deletion_names_the_resource_and_can_be_tried_again() {
     assert_has(message(&report), "Queue (AWS::SQS::Queue) failed: it is in use; the stack is DELETE_FAILED");
     shop.sim.edit(|fleet| fleet.rejected.clear());
     assert_eq!(problem(&shop.runs("state = 'absent'").await), "");
+}
+
+#[tokio::test(start_paused = true)]
+async fn deletion_says_which_resources_are_retained_or_snapshotted() {
+    let shop = Shop::of(
+        "[[stack]]\nname = 'app'\ntemplate = '''\nResources:\n  Vault: {Type: AWS::S3::Bucket, DeletionPolicy: Retain}\n  \
+         Data: {Type: AWS::RDS::DBCluster}\n  Queue: {Type: AWS::SQS::Queue}\n  \
+         Logs: {Type: AWS::S3::Bucket, DeletionPolicy: !If [Prod, Retain, Delete]}\n'''",
+    )
+    .await;
+    let diff = shop.diff("state = 'absent'").await;
+    for line in [
+        "= Vault AWS::S3::Bucket retained\n",
+        "- Data AWS::RDS::DBCluster deleted after a snapshot\n",
+        "- Queue AWS::SQS::Queue deleted\n",
+        "2 of its 4 resources are deleted for good; snapshotted first: Data; retained: Vault; may be deleted: Logs",
+    ] {
+        assert_has(&diff, line);
+    }
+    shop.sim.inject(Rule::on("GetTemplate", Fault::Deny));
+    assert_has(shop.diff("state = 'absent'").await, "- Vault AWS::S3::Bucket may be deleted");
+}
+
+#[tokio::test(start_paused = true)]
+async fn new_stack_has_its_ranges_checked_and_says_that_patterns_are_not() {
+    let shop = Shop::of("").await;
+    shop.write(
+        "app.yaml",
+        "Parameters:\n  Size: {Type: Number, MaxValue: 5}\n  Name: {Type: String, MinLength: 3, AllowedPattern: '.*'}\n\
+         Resources:\n  Queue: {Type: AWS::SQS::Queue}",
+    );
+    let keys = |size, name| {
+        format!("template = 'app.yaml'; template_parameters = {{ Size = '{size}', Name = '{name}' }}")
+    };
+    assert_has(shop.diff(&keys(9, "abc")).await, "Size is above its MaxValue of 5");
+    assert_has(shop.diff(&keys(5, "ab")).await, "Name is below its MinLength of 3");
+    let change = shop.plans(&keys(5, "abc")).await;
+    assert_eq!(Vec::from_iter(change.findings.iter().map(|it| it.code)), [Code::Unchecked]);
 }

@@ -338,3 +338,36 @@ async fn secret_that_reaches_a_nested_stack_is_masked_there_however_it_is_spelt(
     assert_has(&diff, "Tags ****");
     assert!(!diff.contains("hunter") && !diff.contains("orders"), "{diff}");
 }
+
+#[tokio::test(start_paused = true)]
+async fn template_that_cloudformation_would_not_store_is_never_called_as_requested() {
+    let shop = Shop::new("").await;
+    shop.write("app.yaml", &TEMPLATE.replace("Default: 5", "Default: 3"));
+    let keys = "template = 'app.yaml'; termination_protection = true";
+    assert_eq!(blockers(&shop.plans(keys).await), [Code::ChangeSet]);
+    assert_has(shop.diff(keys).await, "- Default: 5\n+ Default: 3");
+    assert_has(shop.diff(keys).await, "would not store template");
+
+    shop.write("app.yaml", &format!("# A comment\n{TEMPLATE}"));
+    let plan = shop.preview(&shop.request("template = 'app.yaml'")).await.plan;
+    assert_eq!(finding(&plan.remarks[0].findings, Code::ChangeSet).grade, Grade::Warning);
+}
+
+#[tokio::test(start_paused = true)]
+async fn template_diff_stands_under_its_row_and_masks_the_default_of_a_secret() {
+    let shop = Shop::new("").await;
+    let keys = |size| format!("template = 'app.yaml'; template_parameters = {{ Size = '{size}' }}");
+    for (size, default, shown) in
+        [(2, "hush-1", "+ Default: ****\n"), (3, "'hush-2'", "+ Default: **** (changed)\n")]
+    {
+        shop.write(
+            "app.yaml",
+            &TEMPLATE.replace("    NoEcho", &format!("    Default: {default}\n    NoEcho")),
+        );
+        let diff = shop.diff(&keys(size)).await;
+        assert_has(&diff, "template as deployed → app.yaml\n@ line");
+        assert_has(&diff, shown);
+        assert!(!diff.contains("hush"), "{diff}");
+        shop.runs(&keys(size)).await;
+    }
+}
