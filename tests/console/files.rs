@@ -73,7 +73,7 @@ async fn staged_stack_parameters_are_saved_but_a_secret_is_left_to_the_environme
     let mut desk = Desk::demo(120, 36).await;
     desk.keys("2 / 'name:billing' enter e").await.until("DatabasePassword").await;
     desk.keys("j enter 'correct-horse' enter j").await.until("one of m5.large").await.keys("enter esc").await;
-    let path = desk.data().with_file_name("r.toml");
+    let path = desk.data().join("r.toml");
     give(&mut desk, "w", &path).await;
     desk.until("Saved").await.wrote_nothing();
     let text = std::fs::read_to_string(&path).unwrap();
@@ -90,7 +90,7 @@ async fn with_several_regions_open_a_file_must_name_its_own() {
     let fleet = "instance = [{ name = 'web' }]\n[[other_region]]\nregion = 'us-east-1'\ninstance = [{ name = 'web' }]";
     let mut desk = Desk::open(fleet).await;
     desk.keys("c 'add region us-east-1' enter").await.until("2 regions").await;
-    let (path, table) = (desk.data().with_file_name("r.toml"), "[[instance]]\nname = 'web'\ntags.A = 'b'");
+    let (path, table) = (desk.data().join("r.toml"), "[[instance]]\nname = 'web'\ntags.A = 'b'");
     std::fs::write(&path, table).unwrap();
     give(&mut desk, "O", &path).await;
     desk.until("is for one region, and 2 are open").await.lacks("y apply").wrote_nothing();

@@ -88,7 +88,7 @@ async fn parameters_and_tags_are_staged_without_a_write_and_a_secret_is_never_dr
 #[tokio::test(start_paused = true)]
 async fn template_is_changed_from_a_file() {
     let mut desk = at("backups").await;
-    let file = desk.data().with_file_name("backups.yaml");
+    let file = desk.data().join("backups.yaml");
     std::fs::write(
         &file,
         desk.sim.stack("backups").unwrap().template
