@@ -42,6 +42,16 @@ pub enum Source {
     },
 }
 
+impl Source {
+    /// The profile that was chosen by name, if one was.
+    pub fn chosen_profile(&self) -> Option<String> {
+        match self {
+            Self::Environment(choice) => choice.profile.clone(),
+            Self::Given { .. } => None,
+        }
+    }
+}
+
 pub struct Connection {
     pub identity: Identity,
     pub reader: Reader,

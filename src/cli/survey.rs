@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 
 use crate::{
-    engine::{Reach, Session, Setup, SignIn, Source},
+    engine::{Reach, Session, Setup, Source},
     model::{Kind, Observation, Problem, Resource, Scope, Selector},
 };
 
@@ -45,8 +45,7 @@ pub(super) async fn survey(
 ) -> Survey {
     let mut survey = Survey::default();
     let open = |source: Source| async {
-        let profile =
-            if let Source::Environment(SignIn { profile, .. }) = &source { profile.clone() } else { None };
+        let profile = source.chosen_profile();
         (profile, Session::open_across(&Setup { source, ..setup.clone() }, &reach.regions).await)
     };
     let mut places = Vec::new();

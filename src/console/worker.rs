@@ -9,7 +9,7 @@ use tokio::{
 
 use super::message::{Message, Reply, Subject, Work};
 use crate::{
-    engine::{self, Control, Preview, Session, Setup, SignIn, Source, WhenBlocked},
+    engine::{self, Control, Preview, Session, Setup, Source, WhenBlocked},
     model::{Consent, Identity, Kind, Problem, Report, Scope},
     store::{Runs, request_file, saved_filters},
 };
@@ -119,11 +119,7 @@ impl Worker {
         self.watch_lapses();
         for (place, source) in sources.into_iter().enumerate() {
             let (post, sessions, regions) = (self.post.clone(), self.sessions.clone(), regions.to_vec());
-            let profile = if let Source::Environment(SignIn { profile, .. }) = &source {
-                profile.clone()
-            } else {
-                None
-            };
+            let profile = source.chosen_profile();
             let setup = Setup { source, ..self.setup.clone() };
             self.reads.spawn(async move {
                 if place == 0 {

@@ -99,7 +99,7 @@ const OTHER_STATES: &str = "create_complete create_failed create_in_progress upd
 /// How freely a word is matched. It is only as free as it must be to find something, so that
 /// `db` does not bring `sandbox` into a bulk edit.
 #[derive(Clone, Copy)]
-enum Reach {
+enum Looseness {
     WordStart,
     Anywhere,
     Fuzzy,
@@ -107,7 +107,7 @@ enum Reach {
 
 struct Text {
     word: Word,
-    reach: Cell<Reach>,
+    looseness: Cell<Looseness>,
 }
 
 enum Test {
@@ -192,12 +192,12 @@ impl Filter {
     /// Decides how freely each word is matched among these rows.
     pub fn fit_to<'a>(&self, rows: impl Iterator<Item = &'a Words> + Clone) {
         for text in self.texts() {
-            text.reach.set(if rows.clone().any(|words| words.begin_with(&text.word)) {
-                Reach::WordStart
+            text.looseness.set(if rows.clone().any(|words| words.begin_with(&text.word)) {
+                Looseness::WordStart
             } else if rows.clone().any(|words| words.contain(&text.word)) {
-                Reach::Anywhere
+                Looseness::Anywhere
             } else {
-                Reach::Fuzzy
+                Looseness::Fuzzy
             });
         }
     }
@@ -235,10 +235,10 @@ impl Filter {
         let instance = resource.instance();
         let holds = match &term.test {
             Test::Is(audit) => return audit.holds(row, lookup),
-            Test::Text(texts) => texts.iter().any(|text| match text.reach.get() {
-                Reach::WordStart => row.words.begin_with(&text.word),
-                Reach::Anywhere => row.words.contain(&text.word),
-                Reach::Fuzzy => row.words.resemble(&text.word),
+            Test::Text(texts) => texts.iter().any(|text| match text.looseness.get() {
+                Looseness::WordStart => row.words.begin_with(&text.word),
+                Looseness::Anywhere => row.words.contain(&text.word),
+                Looseness::Fuzzy => row.words.resemble(&text.word),
             }),
             Test::State(wanted) => wanted.iter().any(|wanted| match resource {
                 Resource::Instance(instance) => instance.state.name().starts_with(wanted),
@@ -282,7 +282,8 @@ impl Test {
     fn parse(word: &str) -> Result<Self, String> {
         let named = word.split_once(':').filter(|(field, _)| field.chars().all(|c| c.is_ascii_alphabetic()));
         let Some((field, value)) = named.or_else(|| word.contains('=').then_some(("tag", word))) else {
-            let text = |part: &str| Text { word: Word::new(part), reach: Cell::new(Reach::WordStart) };
+            let text =
+                |part: &str| Text { word: Word::new(part), looseness: Cell::new(Looseness::WordStart) };
             let texts: Vec<_> = word.split('|').filter(|part| !part.is_empty()).map(text).collect();
             return if texts.is_empty() {
                 Err("a word must follow, as in !web or !tag:Owner".to_owned())

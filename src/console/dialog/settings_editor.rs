@@ -7,7 +7,7 @@ use crate::{
     console::{
         keymap::{Command, Place},
         pane::Scene,
-        widget::{Canvas, Cursor, Heading, Hint, Row, TextField, fit, fixed_hint, hint, table},
+        widget::{Canvas, Cursor, Heading, Hint, Row, TextField, entry_hints, fit, hint, table},
     },
     engine,
     model::{Form, Grade, Known, MASK, ResourceKey, Setting, Value},
@@ -245,11 +245,7 @@ impl Dialog for SettingsEditor {
 
     fn hints(&self, behind: Backdrop<'_>) -> Vec<Hint> {
         if self.entry.is_some() {
-            return vec![
-                fixed_hint("enter", "stage"),
-                fixed_hint("ctrl-u", "clear"),
-                fixed_hint("esc", "cancel"),
-            ];
+            return entry_hints();
         }
         let hints = [(Command::Open, "change"), (Command::Unstage, "unstage"), (Command::Back, "done")];
         hints.map(|(command, does)| hint(behind.scene.keys, command, does)).into()

@@ -9,7 +9,7 @@ use crate::{
     console::{
         keymap::{Command, Place},
         pane::Scene,
-        widget::{Canvas, Cursor, Heading, Hint, Row, TextField, fit, fixed_hint, hint, table},
+        widget::{Canvas, Cursor, Heading, Hint, Row, TextField, entry_hints, fit, hint, table},
     },
     engine::validate_tag,
     model::{Code, Grade, ResourceKey, TagEdit, Tags, is_reserved_tag},
@@ -296,11 +296,7 @@ impl Dialog for TagEditor {
 
     fn hints(&self, behind: Backdrop<'_>) -> Vec<Hint> {
         if self.entry.is_some() {
-            return vec![
-                fixed_hint("enter", "stage"),
-                fixed_hint("ctrl-u", "clear"),
-                fixed_hint("esc", "cancel"),
-            ];
+            return entry_hints();
         }
         let hints = [
             (Command::AddTag, "add"),

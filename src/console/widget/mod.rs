@@ -29,6 +29,11 @@ pub fn fixed_hint(key: &str, does: &str) -> Hint {
     (key.to_owned(), does.to_owned())
 }
 
+/// For an editor's text field.
+pub fn entry_hints() -> Vec<Hint> {
+    vec![fixed_hint("enter", "stage"), fixed_hint("ctrl-u", "clear"), fixed_hint("esc", "cancel")]
+}
+
 pub fn scroll_hint(keys: &KeyMap) -> Hint {
     (
         format!("{} {}", keys.label(Command::Down), keys.label(Command::Up)).trim().to_owned(),

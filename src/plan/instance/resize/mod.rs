@@ -53,22 +53,25 @@ const CHECKS: &[Check] = &[
     attachments::bandwidth_weighting,
 ];
 
-/// Why `instance` cannot become `new`, if it cannot.
-pub fn type_obstacle(instance: &Instance, new: &TypeSpec, lookup: &Lookup<'_>) -> Option<Finding> {
+/// Lazy, so that a caller who stops early asks for no more reads than it needs.
+fn findings_for<'a>(
+    instance: &'a Instance,
+    new: &'a TypeSpec,
+    lookup: &'a Lookup<'a>,
+) -> impl Iterator<Item = Finding> {
     let old = lookup.instance_type(&instance.instance_type).value().flatten();
     let resize = Resize { instance, old, new, lookup };
-    CHECKS.iter().filter_map(|check| check(&resize)).find(|finding| finding.grade == Grade::Blocker)
+    CHECKS.iter().filter_map(move |check| check(&resize))
+}
+
+/// Why `instance` cannot become `new`, if it cannot.
+pub fn type_obstacle(instance: &Instance, new: &TypeSpec, lookup: &Lookup<'_>) -> Option<Finding> {
+    findings_for(instance, new, lookup).find(|finding| finding.grade == Grade::Blocker)
 }
 
 /// What to check in the guest, or to expect, if `instance` becomes `new`.
 pub fn type_warnings(instance: &Instance, new: &TypeSpec, lookup: &Lookup<'_>) -> Vec<Finding> {
-    let old = lookup.instance_type(&instance.instance_type).value().flatten();
-    let resize = Resize { instance, old, new, lookup };
-    CHECKS
-        .iter()
-        .filter_map(|check| check(&resize))
-        .filter(|finding| finding.code != Code::Unchecked)
-        .collect()
+    findings_for(instance, new, lookup).filter(|finding| finding.code != Code::Unchecked).collect()
 }
 
 /// The steps to take while the instance is stopped.
