@@ -54,6 +54,12 @@ impl Context {
         }
     }
 
+    /// Those that were asked for, whether or not they could sign in.
+    pub fn chosen_profiles(&self) -> impl Iterator<Item = &str> {
+        let first = self.sign_in().and_then(|choice| choice.profile.as_ref());
+        first.into_iter().chain(&self.reach.profiles).map(String::as_str)
+    }
+
     pub fn in_regions(&self, names: &[String]) -> Self {
         let mut context = Self { region_source: Some("picked"), ..self.clone() };
         let (Source::Environment(SignIn { region, .. }) | Source::Given { region, .. }) = &mut context.source;

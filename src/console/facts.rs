@@ -9,7 +9,7 @@ use std::{
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::model::{FaultKind, Lookup, Observation, Read, Reading, StackRead};
+use crate::model::{Fact, FaultKind, Lookup, Observation, Read, Reading, ResourceKey, StackRead};
 
 /// A protection flag costs a call, and the engine paces those. Few wait there at once.
 const FLAGS_AT_ONCE: usize = 6;
@@ -47,6 +47,10 @@ impl Facts {
         self.observation.lookup().missing_at_most(READS_PER_BATCH)
     }
 
+    pub fn has_resource(&self, key: &ResourceKey) -> bool {
+        matches!(self.observation.get(&Read::Resource(key.clone())), Some(Ok(Fact::Resource(Some(_)))))
+    }
+
     pub fn is_busy(&self) -> bool {
         !self.in_flight.is_empty()
     }
@@ -65,8 +69,9 @@ impl Facts {
             self.throttled.push(read.clone());
         }
         match (&read, &reading) {
-            // The row is still there, and the next listing says more than this failure does.
-            (Read::Resource(_), Err(_)) => return,
+            // The next listing says more than this failure does. With nothing in its place it is kept,
+            // or the read would be made again at every frame.
+            (Read::Resource(key), Err(_)) if self.has_resource(key) => return,
             (Read::Resource(_), _) => {}
             _ => drop(self.read_at.insert(read.clone(), self.clock)),
         }

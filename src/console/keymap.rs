@@ -196,6 +196,9 @@ impl KeyMap {
         if is_interrupt(key) {
             return Some("interrupt, which is fixed,");
         }
+        if is_suspend(key) {
+            return Some("suspend, which is fixed,");
+        }
         if binding.command == Command::Apply && key == KeyCombination::from(KeyCode::Enter) {
             return Some("ending text entry (Enter does nothing in the review, so that a stray one is safe)");
         }
@@ -242,6 +245,10 @@ impl KeyMap {
 
 pub(super) fn is_interrupt(key: impl Into<KeyCombination>) -> bool {
     key.into() == KeyCombination::one_key(KeyCode::Char('c'), KeyModifiers::CONTROL)
+}
+
+pub(super) fn is_suspend(key: impl Into<KeyCombination>) -> bool {
+    cfg!(unix) && key.into() == KeyCombination::one_key(KeyCode::Char('z'), KeyModifiers::CONTROL)
 }
 
 /// Terminals differ on whether `?` comes with shift, so a character speaks for itself.

@@ -10,7 +10,7 @@ use crate::{
         ApiCall, Consent, Direction, Fault, Identity, Kind, Lapse, MfaCode, Problem, Progress, Read, Reading,
         Report, Request, Resource, ResourceKey, Run, Scope,
     },
-    store::Runs,
+    store::{Runs, request_file::Staged},
 };
 
 pub enum Message {
@@ -25,6 +25,11 @@ pub enum Message {
     LoginEnded(Result<(), Problem>),
     /// The console cannot go on.
     Broken(Problem),
+}
+
+pub(super) fn crashed() -> Problem {
+    Problem::failed("bug", "refit hit a bug, described above")
+        .hint("`refit history` shows whether a run needs resuming")
 }
 
 pub enum Reply {
@@ -59,10 +64,16 @@ pub enum Reply {
 pub enum Effect {
     Work(Work),
     Copy(String),
+    Lend(Loan),
+    Quit,
+}
+
+/// What the terminal is handed over for.
+pub enum Loan {
     /// The arguments to `aws`.
     Shell(Vec<String>),
     Login(Vec<String>),
-    Quit,
+    Suspend,
 }
 
 /// What the worker does in the background.
@@ -104,7 +115,7 @@ pub enum Work {
     Calls,
     SaveRequest {
         path: String,
-        edits: Vec<crate::store::request_file::Staged>,
+        edits: Vec<Staged>,
         risks: Consent,
     },
     LoadFilters,

@@ -8,9 +8,10 @@ mod facts;
 mod keymap;
 mod live_plan;
 mod live_run;
+mod loan;
 mod message;
 mod pane;
-mod shell;
+
 pub mod terminal;
 mod theme;
 mod widget;
@@ -26,14 +27,17 @@ pub use app::App;
 pub use context::Context;
 use futures_util::FutureExt;
 pub use keymap::{COMMANDS, KeyMap};
-pub use message::{Effect, Message, Reply, Work};
+pub use message::{Effect, Loan, Message, Reply, Work};
 use tokio::{sync::mpsc, time::Instant};
 pub use worker::Worker;
 
-use self::terminal::Screen;
+use self::{
+    message::crashed,
+    terminal::{Screen, unusable},
+};
 use crate::{
     engine::{Reach, Setup},
-    model::{Problem, Report},
+    model::Problem,
     render::Line,
     signals::{Signal, Signals},
     store::{Config, LastContext, ThemeName},
@@ -68,7 +72,7 @@ pub async fn run(
     }
     let (outbox, mut inbox) = mpsc::unbounded_channel();
     let mut worker = Worker::new(setup.clone(), outbox.clone());
-    let mut screen = Screen::enter(mouse, outbox).map_err(terminal_problem)?;
+    let mut screen = Screen::enter(mouse, outbox).map_err(unusable)?;
     let shown = AssertUnwindSafe(show(&mut app, &mut screen, &mut worker, &mut inbox, &mut signals))
         .catch_unwind()
         .await;
@@ -98,22 +102,16 @@ async fn show(
 ) -> Result<(), Problem> {
     let mut ticked = Instant::now();
     loop {
-        screen.draw(|frame| app.draw(frame)).map_err(terminal_problem)?;
+        screen.draw(|frame| app.draw(frame)).map_err(unusable)?;
         for effect in app.take_effects() {
             match effect {
                 Effect::Quit => return Ok(()),
-                Effect::Copy(text) => screen.copy(&text).map_err(terminal_problem)?,
-                Effect::Shell(arguments) => {
+                Effect::Copy(text) => screen.copy(&text).map_err(unusable)?,
+                Effect::Lend(loan) => {
                     screen.leave();
-                    let Some(result) = shell::open(&arguments, signals).await else { return Ok(()) };
-                    screen.come_back().map_err(terminal_problem)?;
-                    worker.post(Message::ShellEnded(result));
-                }
-                Effect::Login(arguments) => {
-                    screen.leave();
-                    let Some(result) = shell::log_in(&arguments, signals).await else { return Ok(()) };
-                    screen.come_back().map_err(terminal_problem)?;
-                    worker.post(Message::LoginEnded(result));
+                    let Some(ended) = loan::run(loan, signals).await else { return Ok(()) };
+                    screen.come_back().map_err(unusable)?;
+                    worker.post(ended);
                 }
                 Effect::Work(work) => worker.start(work),
             }
@@ -170,17 +168,4 @@ async fn wind_down(
 
 fn say(lines: &[Line]) {
     let _ = lines.iter().try_for_each(|line| writeln!(io::stderr(), "{}", line.text()));
-}
-
-fn terminal_problem(error: io::Error) -> Problem {
-    Problem::failed("terminal", "cannot use the terminal").cause(error)
-}
-
-fn crashed() -> Problem {
-    Problem::failed("bug", "refit hit a bug, described above")
-        .hint("`refit history` shows whether a run needs resuming")
-}
-
-fn crash_report() -> Report {
-    Report { problem: Some(crashed()), ..Report::default() }
 }

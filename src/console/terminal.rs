@@ -26,7 +26,8 @@ use crossterm::{
 use ratatui::{Frame, Terminal, backend::CrosstermBackend};
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::Message;
+use super::message::{Message, crashed};
+use crate::model::Problem;
 
 /// How soon the input thread notices that it should hand the keyboard over.
 const INPUT_POLL: Duration = Duration::from_millis(100);
@@ -51,7 +52,7 @@ impl Screen {
         std::panic::set_hook(Box::new(move |panic| {
             restore();
             print_panic(panic);
-            let _ = broken.send(Message::Broken(super::crashed()));
+            let _ = broken.send(Message::Broken(crashed()));
         }));
         let mut screen = Self { terminal: blank()?, mouse, outbox, input: None };
         screen.take()?;
@@ -108,6 +109,10 @@ impl Drop for Screen {
     }
 }
 
+pub(super) fn unusable(error: io::Error) -> Problem {
+    Problem::failed("terminal", "cannot use the terminal").cause(error)
+}
+
 fn blank() -> io::Result<ManuallyDrop<Terminal<Backend>>> {
     Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))
         .map(ManuallyDrop::new)
@@ -133,7 +138,7 @@ fn forward_input(stop: &AtomicBool, outbox: &UnboundedSender<Message>) {
             }
             Ok(Some(event)) => Message::Terminal(event),
             Err(error) => {
-                let _ = outbox.send(Message::Broken(super::terminal_problem(error)));
+                let _ = outbox.send(Message::Broken(unusable(error)));
                 return;
             }
         };

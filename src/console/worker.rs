@@ -1,4 +1,6 @@
 //! Carries out the console's effects in the background, and posts what comes of them.
+//!
+//! Work for an account that is not signed in is answered with a failure, or the app would wait for ever.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -7,10 +9,10 @@ use tokio::{
     task::{AbortHandle, JoinSet},
 };
 
-use super::message::{Message, Reply, Subject, Work};
+use super::message::{Message, Reply, Subject, Work, crashed};
 use crate::{
     engine::{self, Control, Preview, Session, Setup, Source, WhenBlocked},
-    model::{Consent, Identity, Kind, Problem, Report, Scope},
+    model::{Consent, Fault, FaultKind, Identity, Kind, Problem, Read, Report, Request, Scope},
     store::{Runs, request_file, saved_filters},
 };
 
@@ -60,42 +62,29 @@ impl Worker {
         match work {
             Work::Connect { connection, sources, regions } => self.connect(connection, sources, &regions),
             Work::List { scope, kind, ticket } => self.list(scope, kind, ticket),
-            Work::Read(reads) => {
-                let account = reads.first().and_then(|read| read.scope()).map(|scope| scope.account.clone());
-                self.ask(
-                    account.as_deref(),
-                    |session| async move { Reply::Readings(session.read(reads).await) },
-                );
-            }
-            Work::History => {
-                let sessions = self.sessions();
-                self.ask(None, |_| async move { Reply::History(history(&sessions)) });
-            }
+            Work::Read(reads) => self.read(reads),
+            Work::History => self.history(),
             Work::Preview { account, ticket, subject, staged } => {
-                self.ask(Some(&account), move |session| async move {
-                    let preview = match subject {
-                        Subject::Staged => session.preview(&staged).await,
-                        Subject::File(path) => match request_file::open(&from_home(&path), staged.rollout) {
-                            Ok(opened) => session.preview_file(&opened).await,
-                            Err(problem) => Err(problem),
-                        },
-                        Subject::Undo(run) => session.preview_undo(&run, staged.rollout).await,
-                        Subject::Resume(run, direction) => session.preview_resume(&run, direction).await,
-                    };
+                let session = self.session_to("preview the plan", &account);
+                self.ask(async move {
+                    let preview = async { preview(&*session?, subject, &staged).await }.await;
                     Reply::Previewed { ticket, preview: preview.map(Box::new) }
-                })
+                });
             }
             Work::Apply { preview, consent } => self.apply(Arc::unwrap_or_clone(preview), consent),
             Work::Interrupt => _ = self.interrupt(),
-            Work::Force(keys) => self
-                .run
-                .iter()
-                .for_each(|(control, _)| keys.iter().for_each(|key| control.force(key.clone()))),
-            Work::Abandon { account, run: id } => self.ask(Some(&account), |session| async move {
-                Reply::Abandoned(
-                    session.preview_abandon(&id).and_then(|run| session.abandon(&run)).map(|()| id),
-                )
-            }),
+            Work::Force(keys) => {
+                if let Some((control, _)) = &self.run {
+                    keys.into_iter().for_each(|key| control.force(key));
+                }
+            }
+            Work::Abandon { account, run: id } => {
+                let session = self.session_to("abandon the run", &account);
+                self.ask(async move {
+                    let abandoned = session.and_then(|it| it.abandon(&it.preview_abandon(&id)?));
+                    Reply::Abandoned(abandoned.map(|()| id))
+                });
+            }
             Work::GiveCode(serial, code) => self.setup.keyring.give_code(&serial, code),
             Work::Calls => self.post.reply(Reply::Calls(self.setup.calls.recent())),
             Work::SaveRequest { path, edits, risks } => self.post.reply(Reply::FileSaved(
@@ -148,31 +137,57 @@ impl Worker {
     }
 
     /// With no account named, the first.
-    fn session(&self, account: Option<&str>) -> Option<Arc<Session>> {
+    fn session(&self, account: Option<&str>) -> Result<Arc<Session>, Fault> {
         self.sessions()
             .into_iter()
             .find(|session| account.is_none_or(|account| *session.identity().scope.account == *account))
+            .ok_or_else(|| Fault::new(FaultKind::SignIn, "sign-in", "the account is not signed in"))
     }
 
-    fn ask<F: Future<Output = Reply> + Send + 'static>(
-        &mut self,
-        account: Option<&str>,
-        work: impl FnOnce(Arc<Session>) -> F,
-    ) {
-        if let Some(session) = self.session(account) {
-            let (post, mishaps, reply) = (self.post.clone(), self.setup.mishaps.clone(), work(session));
-            self.reads.spawn(async move {
-                post.reply(reply.await);
-                mishaps.take().into_iter().for_each(|problem| post.reply(Reply::Mishap(problem)));
-            });
+    /// `doing` completes "cannot …".
+    fn session_to(&self, doing: &str, account: &str) -> Result<Arc<Session>, Problem> {
+        self.session(Some(account)).map_err(|fault| fault.problem(doing))
+    }
+
+    fn session_in(&self, scope: &Scope) -> Result<Arc<Session>, Fault> {
+        let home = self.session(Some(&scope.account))?;
+        let there =
+            home.elsewhere(scope).map_err(|it| Fault::new(FaultKind::Refused, "sign-in", it.brief()))?;
+        Ok(there.unwrap_or(home))
+    }
+
+    fn ask(&mut self, reply: impl Future<Output = Reply> + Send + 'static) {
+        let (post, mishaps) = (self.post.clone(), self.setup.mishaps.clone());
+        self.reads.spawn(async move {
+            post.reply(reply.await);
+            mishaps.take().into_iter().for_each(|problem| post.reply(Reply::Mishap(problem)));
+        });
+    }
+
+    fn read(&mut self, reads: Vec<Read>) {
+        match self.session(reads.first().and_then(Read::scope).map(|scope| &*scope.account)) {
+            Ok(session) => self.ask(async move { Reply::Readings(session.read(reads).await) }),
+            Err(fault) => self
+                .post
+                .reply(Reply::Readings(reads.into_iter().map(|read| (read, Err(fault.clone()))).collect())),
+        }
+    }
+
+    /// Before any sign-in nothing is said: the first one asks again.
+    fn history(&mut self) {
+        let sessions = self.sessions();
+        if !sessions.is_empty() {
+            self.ask(async move { Reply::History(runs_of(&sessions)) });
         }
     }
 
     /// A new listing replaces one of the same region and kind that is still going.
     fn list(&mut self, scope: Scope, kind: Kind, ticket: u64) {
-        let Some(home) = self.session(Some(&scope.account)) else { return };
-        let Ok(there) = home.elsewhere(&scope) else { return };
-        let (session, what) = (there.unwrap_or(home), (scope.clone(), kind));
+        let session = match self.session_in(&scope) {
+            Ok(session) => session,
+            Err(fault) => return self.post.reply(Reply::Page { scope, kind, ticket, page: Err(fault) }),
+        };
+        let what = (scope.clone(), kind);
         self.listings.extract_if(.., |(listed, _)| *listed == what).for_each(|(_, task)| task.abort());
         let (post, lapses) = (self.post.clone(), self.setup.keyring.lapses());
         let task = self.reads.spawn(async move {
@@ -194,16 +209,13 @@ impl Worker {
     }
 
     fn apply(&mut self, preview: Preview, consent: Consent) {
-        let Some(session) = self.session(Some(&preview.plan.scope.account)) else { return };
         let post = self.post.clone();
-        let confirmed = match session.confirm(preview, consent, WhenBlocked::ApplyTheRest) {
-            Ok(confirmed) => confirmed,
-            Err(problem) => {
-                return post.reply(Reply::RunEnded(Box::new(Report {
-                    problem: Some(problem),
-                    ..Report::default()
-                })));
-            }
+        let confirmed = self
+            .session_to("apply the plan", &preview.plan.scope.account)
+            .and_then(|session| Ok((session.confirm(preview, consent, WhenBlocked::ApplyTheRest)?, session)));
+        let (confirmed, session) = match confirmed {
+            Ok(both) => both,
+            Err(problem) => return post.reply(Reply::RunEnded(Box::new(failure(problem)))),
         };
         post.reply(Reply::RunBegan(Box::new(confirmed.run())));
         let control = Control::default();
@@ -217,9 +229,24 @@ impl Worker {
         });
         // A second task, so that the end is posted even if the first one panics.
         let task = tokio::spawn(async move {
-            post.reply(Reply::RunEnded(Box::new(applying.await.unwrap_or_else(|_| super::crash_report()))));
+            post.reply(Reply::RunEnded(Box::new(applying.await.unwrap_or_else(|_| failure(crashed())))));
         });
         self.run = Some((control, task.abort_handle()));
+    }
+}
+
+fn failure(problem: Problem) -> Report {
+    Report { problem: Some(problem), ..Report::default() }
+}
+
+async fn preview(session: &Session, subject: Subject, staged: &Request) -> Result<Preview, Problem> {
+    match subject {
+        Subject::Staged => session.preview(staged).await,
+        Subject::File(path) => {
+            session.preview_file(&request_file::open(&from_home(&path), staged.rollout)?).await
+        }
+        Subject::Undo(run) => session.preview_undo(&run, staged.rollout).await,
+        Subject::Resume(run, direction) => session.preview_resume(&run, direction).await,
     }
 }
 
@@ -242,7 +269,7 @@ fn enrol(sessions: &mut Vec<Arc<Session>>, new: Session) -> Vec<Identity> {
 }
 
 /// The newest runs of each account, and any unfinished one however old.
-fn history(sessions: &[Arc<Session>]) -> Result<Runs, Problem> {
+fn runs_of(sessions: &[Arc<Session>]) -> Result<Runs, Problem> {
     let mut runs = Runs::default();
     for session in sessions {
         let (newest, mut older) = (session.recent_runs(RUNS_SHOWN)?, session.open_runs()?);

@@ -6,7 +6,7 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseEvent, Mouse
 use jiff::Timestamp;
 use ratatui::{Terminal, backend::TestBackend, buffer::Buffer};
 use refit::{
-    console::{App, Context, Effect, Message, Reply, Work, Worker},
+    console::{App, Context, Effect, Loan, Message, Reply, Work, Worker},
     engine::{CallLog, Profile, Setup, SignIn, Source},
     model::{Identity, Timeouts},
     sim::{Fleet, Instance, Sim},
@@ -29,6 +29,7 @@ pub struct Desk {
     pub copied: Vec<String>,
     pub shells: Vec<Vec<String>>,
     pub has_quit: bool,
+    pub suspensions: usize,
     pub plans_applied: usize,
     /// Keys pressed so far, typed text aside.
     pub presses: usize,
@@ -108,6 +109,7 @@ impl Desk {
             copied: Vec::new(),
             shells: Vec::new(),
             has_quit: false,
+            suspensions: 0,
             plans_applied: 0,
             presses: 0,
             held: None,
@@ -163,7 +165,8 @@ impl Desk {
                     self.worker.start(work);
                 }
                 Effect::Copy(text) => self.copied.push(text),
-                Effect::Shell(arguments) | Effect::Login(arguments) => self.shells.push(arguments),
+                Effect::Lend(Loan::Shell(arguments) | Loan::Login(arguments)) => self.shells.push(arguments),
+                Effect::Lend(Loan::Suspend) => self.suspensions += 1,
                 Effect::Quit => self.has_quit = true,
             }
         }

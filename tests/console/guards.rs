@@ -38,7 +38,7 @@ async fn a_row_that_is_off_limits_says_so_when_staged_and_has_no_shell() {
 async fn a_read_only_account_can_be_previewed_and_not_changed() {
     let mut desk = guarded("read_only = true").await;
     desk.shows("READ-ONLY").keys("p a").await.until("cannot be applied").await;
-    desk.lacks("y apply").keys("y").await.wrote_nothing();
+    desk.lacks("y apply").keys("y").await.shows("this is read-only").wrote_nothing();
 }
 
 #[tokio::test(start_paused = true)]

@@ -113,3 +113,12 @@ async fn a_profile_that_cannot_sign_in_is_named_and_the_others_go_on() {
     other.clear_faults();
     desk.keys("R").await.until("theirs").await.lacks("left out");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_profile_that_is_signed_out_keeps_its_tick_and_can_be_dropped() {
+    let mut desk = Desk::before_loading(FLEET, "");
+    desk.add_profile("other", "account = '999900001111'").inject(Rule::any(Fault::Expired));
+    desk.until("refreshed").await.keys("c 'add profile other' enter").await.until("is left out").await;
+    desk.keys("c").await.shows("✓ profile other").keys("'drop profile other' enter").await;
+    desk.until("web-eu").await.lacks("left out");
+}

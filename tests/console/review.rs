@@ -219,3 +219,12 @@ async fn what_cannot_be_done_comes_first_in_the_review() {
     desk.keys("* r 'm7i.large' enter").await.shows("Diff · 1 blocked").keys("a").await.until("y apply").await;
     assert!(desk.find("✗ z").1 < desk.find("~ a").1);
 }
+
+#[cfg(unix)]
+#[tokio::test(start_paused = true)]
+async fn ctrl_z_is_refused_during_a_run() {
+    let mut desk = Desk::open(FLEET).await;
+    desk.keys("r 'm7i.large' enter a").await.until("y apply").await.keys("y ctrl-z").await;
+    assert_eq!(desk.shows("would freeze it part-way").suspensions, 0);
+    assert_eq!(desk.until("esc close").await.keys("ctrl-z").await.suspensions, 1);
+}

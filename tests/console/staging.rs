@@ -3,7 +3,7 @@
 use crossterm::event::Event;
 use refit::sim::{Fault, Rule};
 
-use super::{Desk, FLEET};
+use super::{Desk, FLEET, many};
 
 #[tokio::test(start_paused = true)]
 async fn a_staged_edit_shows_in_the_row_and_the_diff_until_it_is_unstaged() {
@@ -146,4 +146,29 @@ async fn quitting_asks_only_when_there_is_something_to_lose() {
     let mut desk = Desk::open(FLEET).await;
     desk.keys("s 2 a").await.until("y apply").await.keys("y q").await.shows("A run is in progress");
     assert!(!desk.has_quit);
+}
+
+#[tokio::test(start_paused = true)]
+async fn protection_comes_off_no_row_while_the_flag_of_another_cannot_be_read() {
+    let fleet = "instance = [{ name = 'a' }, { name = 'b', termination_protection = true }]";
+    let mut desk = Desk::before_loading(fleet, "");
+    desk.sim.inject(Rule::on("DescribeInstanceAttribute", Fault::Deny).id(desk.instance("a").id));
+    desk.until("refreshed").await.keys("* p").await.shows("of 1 row, so nothing is staged");
+    desk.keys("a").await.shows("Nothing is staged").wrote_nothing();
+}
+
+#[tokio::test(start_paused = true)]
+async fn unstaging_takes_back_a_toggle_that_waits_for_unread_rows() {
+    for key in ["x", "X", "esc"] {
+        let mut desk = Desk::open(&many(120)).await;
+        desk.keys("/ 'is:unprotected' enter * p").await.shows("still unread").keys(key).await;
+        desk.until_gone("still unread").await.until_gone("reading").await;
+        // Clearing the filter only ends the marking, and leaves the toggle to the rows marked so far.
+        assert_eq!(desk.screen().contains("no → yes"), key == "esc", "{key}:\n{}", desk.screen());
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn rows_of_several_kinds_are_counted_as_resources() {
+    Desk::open(FLEET).await.keys("p 2 p X").await.shows("Unstaged 2 resources.");
 }

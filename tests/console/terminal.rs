@@ -166,6 +166,22 @@ fn a_shell_gets_the_terminal_and_gives_it_back() {
 }
 
 #[test]
+fn ctrl_z_gives_the_terminal_back_until_the_job_is_continued() {
+    let sandbox = Sandbox::new(FLEET);
+    let refit = sandbox.command("");
+    let mut shell = Command::new("/bin/sh");
+    shell
+        .args(["-mc", r#""$0"; echo "at the prompt"; read line; fg"#])
+        .arg(refit.get_program())
+        .envs(refit.get_envs().filter_map(|(name, value)| Some((name, value?))))
+        .current_dir(refit.get_current_dir().unwrap());
+    let mut terminal = Terminal::spawn(&shell, 80, 24);
+    terminal.wait_for("web-2").send("p").wait_for("1 staged");
+    terminal.send("\x1a").wait_for("at the prompt").assert_restored();
+    terminal.send(key::ENTER).wait_for("1 staged").send("qy").exits(0).assert_restored();
+}
+
+#[test]
 fn no_color_is_obeyed_and_a_copy_goes_through_the_terminal() {
     let has = |terminal: &Terminal, code: &str| String::from_utf8_lossy(terminal.bytes()).contains(code);
     assert!(has(&open(&Sandbox::new(FLEET)), "38;5;"));

@@ -1,6 +1,6 @@
 //! What each command does in the panes, and what dialogs ask for.
 
-use super::{App, staging::is_alive};
+use super::App;
 use crate::{
     console::{
         context::Context,
@@ -8,7 +8,7 @@ use crate::{
             FilePrompt, FilterBar, Intent, Question, SettingsEditor, TagEditor, TypePicker, menus, pages,
         },
         keymap::{COMMANDS, Command, Place},
-        message::{Effect, Work},
+        message::{Effect, Loan, Work},
         pane::{Column, Focus},
     },
     model::{Direction, Kind, Protection, Read, Resource, ResourceKey, State},
@@ -21,13 +21,8 @@ impl App {
             Command::Resize => self.with_targets(|app, targets| app.open(TypePicker::new(targets))),
             Command::EditTags => self.with_targets(|app, targets| app.open(TagEditor::new(targets))),
             Command::EditSettings => self.with_targets(|app, targets| app.open(SettingsEditor::new(targets))),
-            Command::Protect if self.panes.list().is_marking() => {
-                self.toggle(Vec::new(), Protection::Termination)
-            }
-            Command::Protect => {
-                self.with_targets(|app, targets| app.toggle(targets, Protection::Termination))
-            }
-            Command::ProtectStop => self.with_targets(|app, targets| app.toggle(targets, Protection::Stop)),
+            Command::Protect => self.toggle(Protection::Termination),
+            Command::ProtectStop => self.toggle(Protection::Stop),
             Command::Power => self.with_targets(|app, targets| {
                 let menu = app.with_backdrop(|_, behind| match behind.panes.list().kind {
                     Kind::Environment => menus::environment_state(targets, behind),
@@ -36,13 +31,8 @@ impl App {
                 });
                 app.open(menu);
             }),
-            Command::Unstage => {
-                self.unstage(self.panes.list().targets().into_iter().map(|it| it.key().clone()).collect())
-            }
-            Command::UnstageAll => {
-                self.unstage(self.known.staging.keys());
-                self.known.staging.toggles.clear();
-            }
+            Command::Unstage => self.unstage_targets(),
+            Command::UnstageAll => self.unstage_all(),
             Command::OpenFile => self.open(FilePrompt::to_open(&self.last_file)),
             Command::SaveFile => self.ask_where_to_save(),
             Command::Review => self.review_staged(),
@@ -154,14 +144,14 @@ impl App {
     }
 
     /// The targets are fixed here, so that no refresh can change them under a dialog.
-    fn with_targets(&mut self, act: impl FnOnce(&mut Self, Vec<ResourceKey>)) {
+    pub(super) fn with_targets(&mut self, act: impl FnOnce(&mut Self, Vec<ResourceKey>)) {
+        if !self.link.is_up() {
+            return self.warn_signed_out();
+        }
         let pane = self.panes.list_mut();
         pane.hold_cursor();
-        pane.marked_late = 0;
-        let all = pane.targets();
-        let alive = all.iter().filter(|it| is_alive(it));
-        let targets: Vec<_> = alive.map(|it| it.key().clone()).collect();
-        match (all.is_empty(), targets.is_empty()) {
+        let targets = pane.take_targets();
+        match (pane.targets().is_empty(), targets.is_empty()) {
             (true, _) => self.warn("There is no row to act on."),
             (_, true) => self.warn("A terminated instance cannot be changed."),
             _ => act(self, targets),
@@ -239,6 +229,9 @@ impl App {
     }
 
     fn open_shell(&mut self) {
+        if !self.link.is_up() {
+            return self.warn_signed_out();
+        }
         let Some(instance) = self.panes.list().current().and_then(Resource::instance) else { return };
         let guard = &self.known.identity_of(&instance.key.scope).guard;
         let refusal = match () {
@@ -255,7 +248,7 @@ impl App {
                     .into_iter()
                     .chain(self.context.flags(self.known.identity_of(&instance.key.scope)))
                     .collect();
-                return self.effects.push(Effect::Shell(arguments));
+                return self.effects.push(Effect::Lend(Loan::Shell(arguments)));
             }
         };
         self.warn(refusal);
@@ -287,6 +280,15 @@ impl App {
         match running.into_iter().chain(self.staged_work()).collect::<Vec<_>>() {
             losses if losses.is_empty() => self.effects.push(Effect::Quit),
             losses => self.open(Question::new("Quit?", losses, yes, Intent::Quit)),
+        }
+    }
+
+    /// Ctrl-Z. A stopped refit could not start again what its run has stopped.
+    pub(super) fn suspend(&mut self) {
+        if self.running().is_some() {
+            self.warn("A run is in progress, and suspending refit would freeze it part-way.");
+        } else {
+            self.effects.push(Effect::Lend(Loan::Suspend));
         }
     }
 

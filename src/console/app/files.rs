@@ -32,7 +32,9 @@ impl App {
     pub(super) fn save_file(&mut self, path: String) {
         let (draft, lookup) = (&self.known.staging.draft, self.known.facts.observation.lookup());
         let staged = |(key, edit): (&ResourceKey, &Edit)| {
-            let resource = lookup.resource(key).value()??.clone();
+            // Just after a new sign-in, only the pane has it.
+            let resource =
+                lookup.resource(key).value().flatten().or(self.panes.of(key.kind).get(key))?.clone();
             let settings = engine::settings(&resource, Some(edit), &lookup).into_iter();
             let shown = settings.filter(|it| it.form != Form::Secret).map(|it| it.field).collect();
             Some(Staged { resource, edit: edit.clone(), shown })

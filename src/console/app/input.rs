@@ -8,7 +8,7 @@ use ratatui::layout::Position;
 use super::App;
 use crate::console::{
     dialog::{Input, Response},
-    keymap::{Command, Place, is_interrupt},
+    keymap::{Command, Place, is_interrupt, is_suspend},
     pane::Focus,
 };
 
@@ -41,6 +41,9 @@ impl App {
         self.notices.current = None;
         if is_interrupt(key) {
             return self.interrupt();
+        }
+        if is_suspend(key) {
+            return self.suspend();
         }
         let command = match self.place() {
             Some(place) => self.known.keys.command(place, key),

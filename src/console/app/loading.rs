@@ -59,6 +59,10 @@ impl App {
         self.link.connection += 1;
         (self.link.signing_in, self.link.up, self.link.failures) = (sources.len(), false, Vec::new());
         self.known.facts = Facts::new(self.known.now);
+        // A preview that is still being made ends with the old connection.
+        self.review_waits = false;
+        let cut_off = Problem::failed("credentials", "the preview was cut off by a new sign-in");
+        self.dialogs.iter_mut().for_each(|dialog| dialog.previewed(Err(cut_off.clone())));
         self.work(Work::Connect { connection: self.link.connection, sources, regions });
     }
 
@@ -67,7 +71,7 @@ impl App {
         (self.known.identity, self.known.identities) = Default::default();
         self.known.staging = Staging::default();
         self.panes.lists_mut().into_iter().for_each(|pane| *pane = pane.emptied());
-        (self.panes.history, self.run, self.review_waits) = (HistoryPane::default(), None, false);
+        (self.panes.history, self.run) = (HistoryPane::default(), None);
         self.dialogs.clear();
         self.connect();
     }
@@ -181,6 +185,8 @@ impl App {
             self.known.identities.retain(|old| old.scope != identity.scope);
             self.known.identities.push(identity);
         }
+        // Its rows may have been asked about while another profile was already signed in.
+        self.known.facts.forget(|_, reading| reading.as_ref().is_err_and(|it| it.kind == FaultKind::SignIn));
         self.known.staging.reconsider(None);
         self.work(Work::History);
     }
@@ -249,7 +255,7 @@ impl App {
             self.known.facts.renew([Read::Health(key.clone())]);
         }
         // What has not changed is not kept twice.
-        if pane.put(&resource) || self.known.facts.observation.get(&Read::Resource(key.clone())).is_none() {
+        if pane.put(&resource) || !self.known.facts.has_resource(key) {
             self.known.staging.reconsider(Some(key));
             self.known.facts.observation.record_resource(resource);
         }

@@ -65,8 +65,10 @@ impl Knowledge {
         }
     }
 
+    /// A run can be filed under a region that is not in view, and must still get its own account's guard.
     fn identity_of(&self, scope: &Scope) -> &Identity {
-        self.identities.iter().find(|identity| identity.scope == *scope).unwrap_or(&self.identity)
+        let of_account = || self.identities.iter().filter(|it| it.scope.account == scope.account);
+        of_account().find(|it| it.scope == *scope).or_else(|| of_account().next()).unwrap_or(&self.identity)
     }
 }
 

@@ -5,7 +5,7 @@ use crate::{
     console::{
         dialog::MfaPrompt,
         keymap::Command,
-        message::{Effect, Work},
+        message::{Effect, Loan, Work},
     },
     model::{Lapse, MfaCode, Problem, Renewal},
     render::{Line, Tone},
@@ -39,10 +39,15 @@ impl App {
         Some(Line::of(Tone::Bad, "! ").hang().add(Tone::Bad, format!("{profile} {news}. ")).plain(offer))
     }
 
+    /// The rows are out of sight meanwhile, so nothing may act on one.
+    pub(super) fn warn_signed_out(&mut self) {
+        self.warn(format!("Not signed in. {} tries again.", self.known.keys.label(Command::Refresh)));
+    }
+
     pub(super) fn renew(&mut self) {
         match self.lapses.first().cloned() {
             Some(Lapse { renewal: Renewal::Login(arguments), .. }) => {
-                self.effects.push(Effect::Login(arguments))
+                self.effects.push(Effect::Lend(Loan::Login(arguments)))
             }
             Some(Lapse { renewal: Renewal::MfaCode(serial), profile, wrong_code }) => {
                 self.open(MfaPrompt::new(profile, serial, wrong_code))

@@ -106,8 +106,7 @@ impl App {
             return self.warn("A run is in progress. Wait for it to end.");
         }
         if !self.link.is_up() {
-            return self
-                .warn(format!("Not signed in. {} tries again.", self.known.keys.label(Command::Refresh)));
+            return self.warn_signed_out();
         }
         self.open(Review::new(subject.clone()));
         self.dialog_scope = scope;

@@ -134,7 +134,20 @@ impl App {
         }
     }
 
-    pub(super) fn unstage(&mut self, keys: Vec<ResourceKey>) {
+    pub(super) fn unstage_targets(&mut self) {
+        let pane = self.panes.list();
+        let (kind, keys) = (pane.kind, pane.targets().into_iter().map(|row| row.key().clone()).collect());
+        self.unstage(keys);
+        // It would take the marked rows up again once they are all read.
+        self.known.staging.toggles.retain(|toggle| toggle.follows != Some(kind));
+    }
+
+    pub(super) fn unstage_all(&mut self) {
+        self.unstage(self.known.staging.keys());
+        self.known.staging.toggles.clear();
+    }
+
+    fn unstage(&mut self, keys: Vec<ResourceKey>) {
         let unstaged: Vec<_> = keys.into_iter().filter(|key| self.known.staging.unstage(key)).collect();
         match self.known.staging.draft.len() {
             _ if !unstaged.is_empty() => self.tell(format!("Unstaged {}.", self.describe(&unstaged))),
@@ -146,12 +159,23 @@ impl App {
         }
     }
 
-    pub(super) fn toggle(&mut self, targets: Vec<ResourceKey>, which: Protection) {
+    pub(super) fn toggle(&mut self, which: Protection) {
+        let pane = self.panes.list_mut();
+        if pane.is_marking() {
+            let targets = if pane.has_marks() { pane.take_targets() } else { Vec::new() };
+            let follows = Some(pane.kind);
+            self.begin_toggle(Toggle { targets, which, follows });
+        } else {
+            self.with_targets(|app, targets| app.begin_toggle(Toggle { targets, which, follows: None }));
+        }
+    }
+
+    fn begin_toggle(&mut self, toggle: Toggle) {
         // A read that failed gets another try, now that something depends on it.
-        let reads: BTreeSet<_> = targets.iter().map(|key| Read::Protection(key.clone(), which)).collect();
+        let reads: BTreeSet<_> =
+            toggle.targets.iter().map(|key| Read::Protection(key.clone(), toggle.which)).collect();
         self.known.facts.forget(|read, reading| reading.is_err() && reads.contains(read));
-        let follows = Some(self.panes.list()).filter(|pane| pane.is_marking()).map(|pane| pane.kind);
-        self.known.staging.toggles.push(Toggle { targets, which, follows });
+        self.known.staging.toggles.push(toggle);
     }
 
     /// In the order that they were pressed.
@@ -161,15 +185,8 @@ impl App {
             let mut toggle = self.known.staging.toggles.remove(0);
             if let Some(kind) = toggle.follows.take_if(|kind| !self.panes.of(*kind).is_marking()) {
                 let pane = self.panes.of_mut(kind);
-                if pane.has_marks() {
-                    toggle.targets = pane
-                        .targets()
-                        .into_iter()
-                        .filter(|row| is_alive(row))
-                        .map(|row| row.key().clone())
-                        .collect();
-                }
-                pane.marked_late = 0;
+                // With its marks cleared, the toggle is for no row.
+                toggle.targets = if pane.has_marks() { pane.take_targets() } else { Vec::new() };
             }
             if toggle.follows.is_some() || !self.settle_toggle(&toggle) {
                 return self.known.staging.toggles.insert(0, toggle);
@@ -197,33 +214,30 @@ impl App {
             self.known.staging.awaited = lookup.needs();
             return false;
         }
-        let wanted = off > 0;
-        for (key, actual, _) in &flags {
+        let (wanted, label) = (off > 0, which.label());
+        // A flag that could not be read may be off, so protection comes off none of the others.
+        for (key, actual, _) in flags.iter().filter(|_| wanted || failure.is_none()) {
             self.known.staging.edit(key, |edit| {
                 edit.protection.remove(which);
                 edit.protection.extend((*actual != Some(wanted)).then_some((*which, wanted)));
             });
         }
-        let (label, state) = (which.label(), if wanted { "on" } else { "off" });
+        let names = self.describe(targets);
+        let in_hand = self.panes.list().current().map(Resource::key);
         if let Some(mut problem) = failure {
-            problem.message += &format!(
-                " of {}, so nothing is staged there",
-                words::count(targets.len() - flags.len(), "row")
-            );
+            let (rows, there) =
+                (words::count(targets.len() - flags.len(), "row"), if wanted { " there" } else { "" });
+            problem.message += &format!(" of {rows}, so nothing is staged{there}");
             self.complain(&problem);
         } else if wanted && on > 0 {
-            self.warn(format!(
-                "The selection is mixed, so {label} goes on for {}; {on} had it.",
-                self.describe(targets)
-            ));
-        } else if targets.len() > 1 || self.panes.list().current().map(Resource::key) != targets.first() {
+            self.warn(format!("The selection is mixed, so {label} goes on for {names}; {on} had it."));
+        } else if targets.iter().any(|key| Some(key) != in_hand) {
             let unread = if unread > 0 {
                 format!(" {unread} still unread; any that has it stays as it is.")
             } else {
                 String::new()
             };
-            let news = format!("Staged {label} {state} for {}.{unread}", self.describe(targets));
-            targets.first().into_iter().for_each(|_| self.tell(&news));
+            self.tell(format!("Staged {label} {} for {names}.{unread}", if wanted { "on" } else { "off" }));
         }
         true
     }
@@ -235,8 +249,4 @@ impl App {
             self.known.staging.edit(key, |edit| _ = edit.protection.remove(&which));
         }
     }
-}
-
-pub(super) fn is_alive(resource: &Resource) -> bool {
-    !resource.instance().is_some_and(|instance| instance.is_gone())
 }

@@ -297,10 +297,11 @@ fn toggled(names: &[String], name: &str) -> Vec<String> {
 pub fn switch(context: Context, profiles: Vec<Profile>) -> Menu {
     Menu::searched("Switch profile or region; type one's name to add it", move |typed, behind| {
         let Scene { identity, identities, .. } = behind.scene;
-        let in_view = |part: fn(&Identity) -> &str| {
-            Vec::from_iter(identities.iter().map(|it| part(it).to_owned()).collect::<BTreeSet<_>>())
-        };
-        let (mut open_profiles, open_regions) = (in_view(|it| &it.profile), in_view(|it| &it.scope.region));
+        let distinct = |names: BTreeSet<&str>| Vec::from_iter(names.into_iter().map(str::to_owned));
+        let open_regions = distinct(identities.iter().map(|it| &*it.scope.region).collect());
+        let mut open_profiles = distinct(
+            identities.iter().map(|it| it.profile.as_str()).chain(context.chosen_profiles()).collect(),
+        );
         open_profiles.retain(|name| profiles.iter().any(|profile| profile.name == *name));
         // Each name switches to it alone. Once it is typed, it can also join or leave those in view.
         let choices = |noun: &str, name: &str, open: &[String], with: &dyn Fn(&[String]) -> Context| {

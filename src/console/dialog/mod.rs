@@ -180,7 +180,10 @@ pub fn name_of(targets: &[&Resource]) -> String {
     match targets {
         [] => "nothing".to_owned(),
         [only] => only.label().to_owned(),
-        [first, ..] => words::count(targets.len(), first.key().kind.noun()),
+        [first, rest @ ..] if rest.iter().all(|it| it.key().kind == first.key().kind) => {
+            words::count(targets.len(), first.key().kind.noun())
+        }
+        _ => words::count(targets.len(), "resource"),
     }
 }
 

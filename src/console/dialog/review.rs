@@ -267,7 +267,7 @@ impl Dialog for Review {
         }
         match input {
             Input::Command(Command::Apply) if self.plan().is_some() && !self.can_apply(behind) => {
-                let why = if behind.scene.read_only {
+                let why = if self.plan().is_some_and(|plan| self.is_read_only(plan, behind)) {
                     "this is read-only"
                 } else {
                     "there is no change that is not blocked"

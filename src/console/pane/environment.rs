@@ -1,5 +1,7 @@
 //! What the rows and the details say about a Batch compute environment.
 
+use std::time::Duration;
+
 use super::{
     Column, Scene,
     details::{row, text},
@@ -125,7 +127,7 @@ pub(super) fn surroundings(environment: &Environment) -> Vec<Option<Line>> {
     let on_update = match (environment.ends_jobs_on_update, environment.job_timeout_minutes) {
         (Some(true), _) => Some("running jobs end at once".to_owned()),
         (_, minutes) => minutes
-            .map(|minutes| words::duration(std::time::Duration::from_mins(minutes.unsigned_abs())))
+            .map(|minutes| words::duration(Duration::from_secs(minutes.unsigned_abs().saturating_mul(60))))
             .map(|time| format!("running jobs get {time}")),
     };
     vec![

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     console::{facts::Facts, keymap::Command, widget::Cursor},
-    model::{Draft, Fault, Kind, Lookup, Read, Resource, ResourceKey, Scope, is_reserved_tag},
+    model::{Draft, Fault, Instance, Kind, Lookup, Read, Resource, ResourceKey, Scope, is_reserved_tag},
     query::{Filter, Row, Verdict},
 };
 
@@ -386,6 +386,13 @@ impl ResourcePane {
             .filter(|entry| entry.marked)
             .map(|entry| &entry.resource)
             .collect()
+    }
+
+    /// The targets that can still be changed, for an edit that is being staged on them.
+    pub fn take_targets(&mut self) -> Vec<ResourceKey> {
+        self.marked_late = 0;
+        let alive = self.targets().into_iter().filter(|row| !row.instance().is_some_and(Instance::is_gone));
+        alive.map(|row| row.key().clone()).collect()
     }
 
     /// Those of `keys` that this pane has and its filter hides.
