@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use crate::{
     engine::{Reach, Setup, SignIn, Source},
-    model::{Identity, Kind, ResourceKey},
+    model::Identity,
     render::Place,
     store::LastContext,
 };
@@ -118,25 +118,5 @@ impl Context {
             .filter_map(|(flag, value)| Some([flag.to_owned(), value.clone()?]))
             .flatten()
             .collect()
-    }
-}
-
-/// The resource's page in AWS's web console.
-pub(super) fn web_link(key: &ResourceKey) -> String {
-    let region = &*key.scope.region;
-    let site = match region {
-        _ if region.starts_with("cn-") => "console.amazonaws.cn".to_owned(),
-        _ if region.starts_with("us-gov-") => "console.amazonaws-us-gov.com".to_owned(),
-        _ => format!("{region}.console.aws.amazon.com"),
-    };
-    let id: String = form_urlencoded::byte_serialize(key.id.as_bytes()).collect();
-    match key.kind {
-        Kind::Instance => format!("https://{site}/ec2/home?region={region}#InstanceDetails:instanceId={id}"),
-        Kind::Stack => {
-            format!("https://{site}/cloudformation/home?region={region}#/stacks/stackinfo?stackId={id}")
-        }
-        Kind::Environment => {
-            format!("https://{site}/batch/home?region={region}#compute-environments/detail/{}", key.id)
-        }
     }
 }

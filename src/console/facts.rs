@@ -4,12 +4,12 @@
 
 use std::{
     collections::{BTreeSet, HashMap, HashSet},
-    mem::discriminant,
+    mem::{Discriminant, discriminant},
 };
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::model::{Fact, FaultKind, Lookup, Observation, Read, Reading, ResourceKey, StackRead};
+use crate::model::{Fact, FaultKind, Lookup, Observation, Read, Reading, ResourceKey, Scope, StackRead};
 
 /// A protection flag costs a call, and the engine paces those. Few wait there at once.
 const FLAGS_AT_ONCE: usize = 6;
@@ -119,39 +119,42 @@ impl Facts {
     /// The batches to send now, out of `wanted` in order of importance. Little is in flight at
     /// once, so that scrolling on does not leave a queue of rows that have gone by.
     pub fn next_batches<'a>(&mut self, wanted: impl Iterator<Item = &'a Read>) -> Vec<Vec<Read>> {
-        let is_flag = |read: &Read| matches!(read, Read::Protection(..));
-        // A slow region holds up only its own reads, and a drift detection, which takes minutes, nothing.
-        let is_slow = |read: &Read| matches!(read, Read::Stack(_, StackRead::Drift));
-        let lane = |read: &Read| (read.scope().cloned(), discriminant(read.local()), is_slow(read));
-        let busy: HashSet<_> = self.in_flight.iter().map(lane).collect();
-        let mut flags_in_flight = HashMap::<_, usize>::new();
-        self.in_flight
-            .iter()
-            .filter(|read| is_flag(read))
-            .for_each(|read| *flags_in_flight.entry(lane(read)).or_default() += 1);
-        let mut flags = Vec::new();
-        let mut others = HashMap::<_, Vec<Read>>::new();
-        let mut consider = |read: &Read| {
-            if is_flag(read) {
-                let in_flight = flags_in_flight.entry(lane(read)).or_default();
-                if *in_flight < FLAGS_AT_ONCE && self.in_flight.insert(read.clone()) {
-                    *in_flight += 1;
-                    flags.push(vec![read.clone()]);
-                    return true;
-                }
-            } else if !busy.contains(&lane(read)) {
-                let batch = others.entry(lane(read)).or_default();
-                if batch.len() < READS_PER_BATCH && self.in_flight.insert(read.clone()) {
-                    batch.push(read.clone());
-                    return true;
-                }
-            }
-            false
+        let mut waiting = HashMap::<_, usize>::new();
+        for read in &self.in_flight {
+            *waiting.entry(lane(read)).or_default() += 1;
+        }
+        let mut batches = HashMap::<_, Vec<Read>>::new();
+        let mut take = |read: &Read| {
+            let lane = lane(read);
+            let room = match waiting.get(&lane).copied().unwrap_or(0) {
+                waiting if is_flag(read) => FLAGS_AT_ONCE.saturating_sub(waiting),
+                0 => READS_PER_BATCH,
+                _ => 0,
+            };
+            let batch = batches.entry(lane).or_default();
+            let taken = batch.len() < room && self.in_flight.insert(read.clone());
+            batch.extend(taken.then(|| read.clone()));
+            taken
         };
-        wanted.filter(|read| self.observation.get(read).is_none()).for_each(|read| _ = consider(read));
-        self.due.retain(|read| !consider(read));
-        flags.into_iter().chain(others.into_values().filter(|batch| !batch.is_empty())).collect()
+        wanted.filter(|read| self.observation.get(read).is_none()).for_each(|read| _ = take(read));
+        self.due.retain(|read| !take(read));
+        // A flag goes by itself, so that it shows as soon as it is read.
+        let (flags, others): (Vec<_>, Vec<_>) = batches
+            .into_values()
+            .filter(|batch| !batch.is_empty())
+            .partition(|batch| batch.iter().any(is_flag));
+        flags.into_iter().flatten().map(|flag| vec![flag]).chain(others).collect()
     }
+}
+
+/// Reads wait only behind others of their lane. So a slow region holds up only its own, and a
+/// drift detection, which takes minutes, nothing.
+fn lane(read: &Read) -> (Option<Scope>, Discriminant<Read>, bool) {
+    (read.scope().cloned(), discriminant(read.local()), matches!(read, Read::Stack(_, StackRead::Drift)))
+}
+
+fn is_flag(read: &Read) -> bool {
+    matches!(read, Read::Protection(..))
 }
 
 fn is_lasting(read: &Read) -> bool {

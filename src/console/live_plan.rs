@@ -26,7 +26,8 @@ pub(super) struct LivePlan {
     /// Its changes are in the order of their keys.
     pub plan: Plan,
     pub groups: Vec<Group>,
-    told: BTreeMap<ResourceKey, Rc<Told>>,
+    /// In the order of their names.
+    told: Vec<Rc<Told>>,
     /// What each resource's plan is still waiting for.
     waiting: BTreeMap<ResourceKey, BTreeSet<Read>>,
     outdated: BTreeSet<ResourceKey>,
@@ -71,8 +72,8 @@ impl LivePlan {
             return false;
         }
         self.plan.changes.retain(|change| !due.contains(&change.key));
+        self.told.retain(|told| !due.contains(&told.key));
         for key in due {
-            self.told.remove(&key);
             self.waiting.remove(&key);
             let lookup = facts.lookup();
             let request = draft.only([&key]).request(rollout);
@@ -85,15 +86,14 @@ impl LivePlan {
             for mut change in planned.changes {
                 // Only the journal knows what refit stopped, so the guards' word on a start is left to the review.
                 change.findings.retain(|finding| finding.code != Code::Restart);
-                self.told.insert(key.clone(), Told::of(&change, &Self::consent(), Detail::Brief, false));
+                self.told.push(Told::of(&change, &Self::consent(), Detail::Brief, false));
                 self.plan.changes.push(change);
             }
             self.waiting.extend(Some((key, lookup.needs())).filter(|(_, needs)| !needs.is_empty()));
         }
         self.plan.changes.sort_by(|a, b| a.key.cmp(&b.key));
-        let mut told: Vec<_> = self.told.values().cloned().collect();
-        diff::by_name(&mut told);
-        self.groups = diff::groups(told.into_iter());
+        diff::by_name(&mut self.told);
+        self.groups = diff::groups(self.told.iter().cloned());
         true
     }
 }

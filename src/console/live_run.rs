@@ -28,6 +28,11 @@ impl LiveRun {
         self.ended.is_none()
     }
 
+    /// Whether the journal has it.
+    pub fn is_recorded(&self) -> bool {
+        !self.run.id.is_empty()
+    }
+
     pub fn follow(&mut self, progress: &Progress) {
         self.probing = *progress == Progress::CheckingPermissions;
         self.run.follow(progress);

@@ -5,7 +5,7 @@ use crate::{
     console::{
         context::Context,
         dialog::{
-            FilePrompt, FilterBar, Intent, Question, SettingsEditor, TagEditor, TypePicker, menus, pages,
+            FilePrompt, FilterBar, Intent, Question, SettingsEditor, TagEditor, TypePicker, menu, page,
         },
         keymap::{COMMANDS, Command, Place},
         message::{Effect, Loan, Work},
@@ -24,11 +24,7 @@ impl App {
             Command::Protect => self.toggle(Protection::Termination),
             Command::ProtectStop => self.toggle(Protection::Stop),
             Command::Power => self.with_targets(|app, targets| {
-                let menu = app.with_backdrop(|_, behind| match behind.panes.list().kind {
-                    Kind::Environment => menus::environment_state(targets, behind),
-                    Kind::Stack => menus::stack_deletion(targets, behind),
-                    Kind::Instance => menus::power(targets, behind),
-                });
+                let menu = app.with_backdrop(|_, behind| menu::power(targets, behind));
                 app.open(menu);
             }),
             Command::Unstage => self.unstage_targets(),
@@ -37,7 +33,7 @@ impl App {
             Command::SaveFile => self.ask_where_to_save(),
             Command::Review => self.review_staged(),
             Command::Filter => self.open(FilterBar::new(self.panes.list().filter_text())),
-            Command::Audits => self.open(menus::audits(
+            Command::Audits => self.open(menu::audits(
                 self.panes.list(),
                 self.config.filters.clone(),
                 self.saved_filters.clone(),
@@ -47,8 +43,8 @@ impl App {
                 self.panes.list_mut().step(Command::Down);
             }
             Command::MarkAll => self.panes.list_mut().toggle_all_marks(),
-            Command::Sort => self.open(menus::sort()),
-            Command::Columns => self.open(menus::columns()),
+            Command::Sort => self.open(menu::sort()),
+            Command::Columns => self.open(menu::columns()),
             Command::Open => self.show_details(),
             Command::Output => self.show_output(),
             Command::Jump => self.jump(),
@@ -56,7 +52,7 @@ impl App {
             Command::Copy => self.offer_copies(),
             Command::Calls => {
                 self.work(Work::Calls);
-                self.open(pages::calls(
+                self.open(page::calls(
                     self.notices.errors.iter().cloned().collect(),
                     self.context.log.clone(),
                 ));
@@ -74,14 +70,14 @@ impl App {
             Command::ShowHistory => self.focus(Focus::History),
             Command::NextPane => self.cycle(1),
             Command::PreviousPane => self.cycle(Focus::ALL.len() - 1),
-            Command::Switch => self.open(menus::switch(self.context.clone(), self.profiles.clone())),
+            Command::Switch => self.open(menu::switch(self.context.clone(), self.profiles.clone())),
             Command::SignIn => self.renew(),
-            Command::Palette => self.open(menus::palette()),
-            Command::Help => self.open(pages::help(self.place().unwrap_or(Place::Reading))),
+            Command::Palette => self.open(menu::palette()),
+            Command::Help => self.open(page::help(self.place().unwrap_or(Place::Reading))),
             Command::Back => self.back(),
             Command::Quit => self.quit(),
-            _ if self.panes.focus == Focus::History => _ = self.panes.history.step(command),
-            _ => _ = self.panes.list_mut().step(command),
+            _ if self.panes.focus == Focus::History => self.panes.history.step(command),
+            _ => self.panes.list_mut().step(command),
         }
     }
 
@@ -166,8 +162,8 @@ impl App {
     }
 
     fn cycle(&mut self, by: usize) {
-        let place = Focus::ALL.iter().position(|(focus, _)| *focus == self.panes.focus).unwrap_or(0);
-        self.focus(Focus::ALL[(place + by) % Focus::ALL.len()].0);
+        let place = Focus::ALL.iter().position(|focus| *focus == self.panes.focus).unwrap_or(0);
+        self.focus(Focus::ALL[(place + by) % Focus::ALL.len()]);
     }
 
     fn back(&mut self) {
@@ -200,10 +196,12 @@ impl App {
             return self.show_stack(key, Part::Overview);
         }
         let page = match self.panes.focus {
-            Focus::History => self.panes.history.current().map(|run| pages::run(run.id.clone())),
-            Focus::Resources(_) => self.panes.list().current().map(pages::details),
+            Focus::History => self.panes.history.current().map(|run| page::run(run.id.clone())),
+            Focus::Resources(_) => self.panes.list().current().map(page::details),
         };
-        page.into_iter().for_each(|page| self.open(page));
+        if let Some(page) = page {
+            self.open(page);
+        }
     }
 
     fn show_output(&mut self) {
@@ -213,18 +211,14 @@ impl App {
         let of_run =
             self.run.as_ref().and_then(|live| self.panes.instances.get(live.instance_in_question()?));
         let instance = if self.dialogs.is_empty() { self.panes.list().current() } else { of_run };
-        if let Some(page) = instance.map(pages::console_output) {
+        if let Some(page) = instance.map(page::console_output) {
             self.known.facts.forget(|read, _| matches!(read, Read::ConsoleOutput(_)));
             self.open(page);
         }
     }
 
     fn offer_copies(&mut self) {
-        let menu = self.with_backdrop(|_, behind| {
-            let targets =
-                if behind.panes.focus == Focus::History { Vec::new() } else { behind.panes.list().targets() };
-            menus::copy(&targets, behind)
-        });
+        let menu = self.with_backdrop(|_, behind| menu::copy(behind));
         self.open(menu);
     }
 

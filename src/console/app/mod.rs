@@ -2,14 +2,17 @@
 
 mod commands;
 mod files;
-mod frame;
+mod header;
+mod hints;
 mod input;
 mod loading;
 mod notices;
-mod renewing;
+mod replies;
 mod running;
+mod signing_in;
 mod stacks;
 mod staging;
+mod toggles;
 mod view;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,7 +20,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use ratatui::layout::Rect;
 
-use self::{loading::Link, notices::Notices, staging::Staging};
+use self::{notices::Notices, signing_in::Link, staging::Staging};
 use super::{
     context::Context,
     dialog::{Backdrop, Dialog},
@@ -78,6 +81,8 @@ pub struct App {
     context: Context,
     last: LastContext,
     link: Link,
+    /// When the rows in transition were last read again.
+    polled: Timestamp,
     known: Knowledge,
     panes: Panes,
     dialogs: Vec<Box<dyn Dialog>>,
@@ -121,7 +126,7 @@ impl App {
                 if configured.is_empty() { parse(picked).unwrap_or_default() } else { configured },
             ))
         };
-        let remembered = Focus::ALL.into_iter().find(|(_, name)| Some(*name) == last.pane.as_deref());
+        let remembered = Focus::ALL.into_iter().find(|focus| Some(focus.name()) == last.pane);
         let mut panes = Panes {
             instances: pane(Kind::Instance, &config.console.instance_columns, &last.instance_columns)?,
             stacks: pane(Kind::Stack, &config.console.stack_columns, &last.stack_columns)?,
@@ -132,7 +137,7 @@ impl App {
             )?,
             lower: Kind::Stack,
             history: HistoryPane::default(),
-            focus: remembered.unwrap_or(Focus::ALL[0]).0,
+            focus: remembered.unwrap_or(Focus::Resources(Kind::Instance)),
         };
         panes.go_to(panes.focus);
         let known = Knowledge {
@@ -150,6 +155,7 @@ impl App {
             context,
             last,
             link: Link::new(now),
+            polled: now,
             known,
             panes,
             dialogs: Vec::new(),
@@ -201,7 +207,7 @@ impl App {
         }
         let Knowledge { facts, staging, identities, .. } = &mut self.known;
         if staging.live.catch_up(&staging.draft, self.config.rollout, facts, identities, &self.context) {
-            self.panes.lists_mut().into_iter().for_each(ResourcePane::reconsider);
+            self.panes.reconsider();
             self.settle_panes();
         }
     }
@@ -244,10 +250,7 @@ impl App {
 
     /// `None` if it never signed in, so that a context which does not work is not remembered.
     pub fn last_context(&self) -> Option<LastContext> {
-        let pane = Focus::ALL
-            .into_iter()
-            .find(|(focus, _)| *focus == self.panes.focus)
-            .map(|(_, name)| name.to_owned());
+        let pane = Some(self.panes.focus.name());
         self.link.is_up().then(|| LastContext { pane, ..self.context.remembered_in(self.last.clone()) })
     }
 

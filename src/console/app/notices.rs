@@ -6,6 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::App;
 use crate::{
+    console::widget::{complaint, warning},
     model::Problem,
     render::{Line, Tone},
 };
@@ -40,13 +41,12 @@ impl App {
     }
 
     pub(super) fn warn(&mut self, text: impl AsRef<str>) {
-        self.notices.current = Some((Line::of(Tone::Warn, "! ").hang().plain(text), None));
+        self.notices.current = Some((warning(text), None));
     }
 
     pub(super) fn complain(&mut self, problem: &Problem) {
         let hint = problem.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
-        self.notices.current =
-            Some((Line::of(Tone::Bad, "✗ ").hang().plain(problem.brief()).add(Tone::Dim, hint), None));
+        self.notices.current = Some((complaint(problem.brief()).add(Tone::Dim, hint), None));
         self.notices.log(self.known.now, problem);
     }
 }

@@ -215,7 +215,7 @@ impl App {
         };
         let was_planned = |key| report.outcomes.is_empty() || report.outcomes.contains_key(key);
         for (key, taken) in live.edits.iter().filter(|(key, _)| was_planned(*key) && not_begun(*key)) {
-            if self.known.staging.draft.get(key).is_none() && self.panes.of(key.kind).get(key).is_some() {
+            if self.known.staging.draft.get(key).is_none() && self.panes.get(key).is_some() {
                 self.known.staging.edit(key, |edit| *edit = taken.clone());
             }
         }
@@ -245,7 +245,7 @@ impl App {
 
     /// What became of the last run, for the terminal that the console leaves behind.
     pub fn farewell(&self) -> Vec<Line> {
-        let Some(live) = self.run.as_ref().filter(|live| !live.run.id.is_empty()) else { return Vec::new() };
+        let Some(live) = self.run.as_ref().filter(|live| live.is_recorded()) else { return Vec::new() };
         let heading = Line::of(Tone::Strong, format!("run {}: ", live.run.id)).join(live.tally());
         let troubled = live.run.changes().filter_map(|(change, log)| Some((change, log.outcome.as_ref()?)));
         let troubled = troubled.filter(|(change, outcome)| !outcome.is_as_planned(change));

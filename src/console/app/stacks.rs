@@ -32,7 +32,7 @@ impl App {
     }
 
     pub(super) fn go_to(&mut self, key: &ResourceKey) {
-        if self.panes.of(key.kind).get(key).is_none() {
+        if self.panes.get(key).is_none() {
             return self.warn(format!(
                 "The {} {} is not in the list.",
                 key.kind.noun(),

@@ -11,10 +11,10 @@ use ratatui::{
 use super::{App, staging::Staging};
 use crate::{
     console::{
-        keymap::Command,
+        keymap::{Command, KeyMap},
         live_plan::LivePlan,
         pane::{Focus, Panes, Scene, details},
-        widget::{Canvas, hint, hint_line, spinner, trouble},
+        widget::{Canvas, dotted, hint, hint_line, spinner, trouble},
     },
     model::{Kind, Problem, Renewal},
     render::{self, Line, Tone},
@@ -30,9 +30,9 @@ const MOST_NOTICE_ROWS: usize = 3;
 
 /// Where each pane goes. An empty area hides it.
 #[derive(Default)]
-struct Places {
+struct Areas {
     main: Rect,
-    stacks: Rect,
+    lower: Rect,
     side: Rect,
 }
 
@@ -110,25 +110,25 @@ impl App {
     }
 
     /// Sizes come from the whole `window`, so that a notice does not move the panes about.
-    fn places(&self, body: Rect, window: Rect) -> Places {
+    fn areas(&self, body: Rect, window: Rect) -> Areas {
         let (wide, tall) = (window.width >= ROOMY.0, window.height >= ROOMY.1);
         let top = Length((window.height - 2) * 3 / 5);
         let history = self.panes.focus == Focus::History;
         if tall && window.width >= VERY_WIDE {
             let [lists, side] = Layout::horizontal([Fill(1), Length(SIDE_WIDTH)]).areas(body);
-            let [main, stacks] = Layout::vertical([
+            let [main, lower] = Layout::vertical([
                 if history { Percentage(100) } else { Length((window.height - 2) * 7 / 10) },
                 Fill(1),
             ])
             .areas(lists);
-            return Places { main, stacks, side };
+            return Areas { main, lower, side };
         }
         if tall {
             let [main, below] =
                 Layout::vertical([if history { Percentage(35) } else { top }, Fill(1)]).areas(body);
-            let [stacks, side] =
+            let [lower, side] =
                 Layout::horizontal([Percentage(if wide && !history { 45 } else { 0 }), Fill(1)]).areas(below);
-            return Places { main, stacks, side };
+            return Areas { main, lower, side };
         }
         let staging = &self.known.staging;
         let most = window.height / 3 + 1;
@@ -141,7 +141,7 @@ impl App {
             .count();
         let strip = if staging.draft.is_empty() || history { 0 } else { (lines.max(1) as u16 + 2).min(most) };
         let [main, side] = Layout::vertical([Fill(1), Length(strip)]).areas(body);
-        Places { main, side, ..Places::default() }
+        Areas { main, side, ..Areas::default() }
     }
 
     fn draw_panes(&mut self, canvas: &mut Canvas<'_>, body: Rect, window: Rect) {
@@ -151,46 +151,29 @@ impl App {
         if !self.link.is_up() {
             return self.draw_sign_in(canvas, body);
         }
-        let places = self.places(body, window);
+        let areas = self.areas(body, window);
         let (lookup, scope) = (self.known.facts.lookup(), self.scope_in_hand());
         let scene = self.known.scene(&lookup, &scope);
         let focus = self.panes.focus;
-        let main = if places.stacks.is_empty() { focus } else { Focus::Resources(Kind::Instance) };
-        let lower = (!places.stacks.is_empty()).then_some(Focus::Resources(self.panes.lower));
-        let names = [
-            (Command::ShowInstances, "Instances"),
-            (Command::ShowStacks, "Stacks"),
-            (Command::ShowBatch, "Batch"),
-            (Command::ShowHistory, "History"),
-        ];
+        let main = if areas.lower.is_empty() { focus } else { Focus::Resources(Kind::Instance) };
+        let lower = (!areas.lower.is_empty()).then_some(Focus::Resources(self.panes.lower));
         // A pane that is out of sight is named where it would open.
-        let mut tabs = |below: bool| {
-            let opens_below = |pane: Focus| lower.is_some() && pane != Focus::History;
-            let unseen = |pane: Focus| pane != main && Some(pane) != lower && opens_below(pane) == below;
-            let tabs = Focus::ALL.into_iter().zip(names).filter(|((pane, _), _)| unseen(*pane));
-            let tabs: Vec<_> =
-                tabs.map(|(_, (command, name))| (command, hint(scene.keys, command, name))).collect();
-            let frame = if below { places.stacks } else { places.main };
-            let mut right = frame.right().saturating_sub(2);
-            for (command, tab) in tabs.iter().rev() {
-                let width = hint_line(std::slice::from_ref(tab), usize::MAX).width() as u16;
-                self.tabs
-                    .push((*command, Rect { x: right.saturating_sub(width), width, height: 1, ..frame }));
-                right = right.saturating_sub(width + 2);
-            }
-            hint_line(&Vec::from_iter(tabs.into_iter().map(|(_, tab)| tab)), window.width.into())
-        };
+        let unseen = Focus::ALL.into_iter().filter(|pane| *pane != main && Some(*pane) != lower);
+        let (below, above): (Vec<_>, Vec<_>) =
+            unseen.partition(|pane| lower.is_some() && *pane != Focus::History);
+        let above = tabs(&above, areas.main, scene.keys, &mut self.tabs);
+        let below = tabs(&below, areas.lower, scene.keys, &mut self.tabs);
         match main {
             Focus::Resources(kind) => {
-                self.panes.of_mut(kind).draw(canvas, places.main, scene, focus == main, tabs(false))
+                self.panes.of_mut(kind).draw(canvas, areas.main, scene, focus == main, above)
             }
-            Focus::History => self.panes.history.draw(canvas, places.main, scene, tabs(false)),
+            Focus::History => self.panes.history.draw(canvas, areas.main, scene, above),
         }
-        if !places.stacks.is_empty() {
-            self.panes.of_mut(self.panes.lower).draw(canvas, places.stacks, scene, focus != main, tabs(true));
+        if !areas.lower.is_empty() {
+            self.panes.of_mut(self.panes.lower).draw(canvas, areas.lower, scene, focus != main, below);
         }
-        if !places.side.is_empty() {
-            lookup.within(&scope, || draw_side(canvas, places.side, &self.panes, &self.known.staging, scene));
+        if !areas.side.is_empty() {
+            lookup.within(&scope, || draw_side(canvas, areas.side, &self.panes, &self.known.staging, scene));
         }
         self.missed.extend(lookup.needs());
     }
@@ -217,6 +200,22 @@ impl App {
         });
         canvas.lines(inner, lines);
     }
+}
+
+/// The names of `panes`, for the right of the top edge of `frame`. Where each lands goes to `targets`.
+fn tabs(panes: &[Focus], frame: Rect, keys: &KeyMap, targets: &mut Vec<(Command, Rect)>) -> Line {
+    let (commands, hints): (Vec<_>, Vec<_>) = panes
+        .iter()
+        .map(|pane| pane.tab())
+        .map(|(command, name)| (command, hint(keys, command, name)))
+        .unzip();
+    let mut right = frame.right().saturating_sub(2);
+    for (command, hint) in commands.into_iter().zip(&hints).rev() {
+        let width = hint_line(std::slice::from_ref(hint), usize::MAX).width() as u16;
+        targets.push((command, Rect { x: right.saturating_sub(width), width, height: 1, ..frame }));
+        right = right.saturating_sub(width + 2);
+    }
+    hint_line(&hints, usize::MAX)
 }
 
 /// The run under the cursor, the diff of what is staged, or the details of the row.
@@ -249,10 +248,7 @@ fn draw_side(canvas: &mut Canvas<'_>, area: Rect, panes: &Panes, staging: &Stagi
         let cost = render::diff::cost(&staging.live.plan, &LivePlan::consent(), &scene.identity.prices);
         let blocked = staging.live.plan.changes.iter().filter(|change| change.has_blocker()).count();
         let blocked = (blocked > 0).then(|| Line::of(Tone::Bad, format!("{blocked} blocked")));
-        let title = blocked
-            .into_iter()
-            .chain(cost)
-            .fold(Line::of(Tone::Changed, "Diff"), |title, cost| title.add(Tone::Dim, " · ").join(cost));
+        let title = dotted([Line::of(Tone::Changed, "Diff")].into_iter().chain(blocked).chain(cost));
         (title, Command::Review, Box::new(lines))
     };
     let inner = canvas.frame(area, title, false);

@@ -2,11 +2,11 @@
 
 use ratatui::layout::Rect;
 
-use super::{Backdrop, Dialog, Input, Intent, Response, centred, take_rows};
+use super::{Backdrop, Dialog, Input, Intent, Response};
 use crate::{
     console::{
         keymap::{Command, Place},
-        widget::{Canvas, Hint, TextField, fixed_hint},
+        widget::{Canvas, Hint, TextField, centred, fixed_hint, take_rows},
     },
     render::{Line, Tone},
 };
@@ -60,9 +60,7 @@ impl Dialog for FilePrompt {
                 return Response::CloseAnd((self.intent)(path.to_owned()));
             }
             Input::Command(Command::Back) => return Response::Close,
-            Input::Key(key) => _ = self.field.key(key),
-            Input::Paste(text) => self.field.paste(&text),
-            Input::Command(_) | Input::Click(_) => {}
+            _ => _ = input.type_into(&mut self.field),
         }
         Response::Stay
     }

@@ -2,11 +2,11 @@
 
 use ratatui::layout::Rect;
 
-use super::{Backdrop, Dialog, Input, Intent, Response, centred, take_rows};
+use super::{Backdrop, Dialog, Input, Intent, Response};
 use crate::{
     console::{
         keymap::{Command, Place},
-        widget::{Canvas, Hint, TextField, fixed_hint},
+        widget::{Canvas, Hint, TextField, centred, fixed_hint, take_rows},
     },
     model::MfaCode,
     render::{Line, Tone},
@@ -40,9 +40,7 @@ impl Dialog for MfaPrompt {
                 Some(code) => return Response::CloseAnd(Intent::GiveCode(self.serial.clone(), code)),
                 None => self.complaint = "A code has six digits.",
             },
-            Input::Key(key) => _ = self.field.key(key),
-            Input::Paste(text) => self.field.paste(&text),
-            Input::Command(_) | Input::Click(_) => {}
+            _ => _ = input.type_into(&mut self.field),
         }
         Response::Stay
     }

@@ -1,13 +1,12 @@
 //! Dialogs. They form a stack, and the top one gets all input. A dialog changes only itself: for
 //! anything else it answers with an [`Intent`].
 
+mod editor;
 mod file_prompt;
 mod filter_bar;
-mod menu;
-pub mod menus;
+pub mod menu;
 mod mfa_prompt;
-mod pager;
-pub mod pages;
+pub mod page;
 mod question;
 mod review;
 mod run_view;
@@ -24,7 +23,7 @@ pub use file_prompt::FilePrompt;
 pub use filter_bar::FilterBar;
 pub use mfa_prompt::MfaPrompt;
 pub use question::Question;
-use ratatui::layout::{Constraint, Position, Rect};
+use ratatui::layout::{Position, Rect};
 pub use review::Review;
 pub use run_view::RunView;
 pub use settings_editor::SettingsEditor;
@@ -38,12 +37,11 @@ use super::{
     live_run::LiveRun,
     message::{Subject, Work},
     pane::{Column, Panes, Scene},
-    widget::{Canvas, Hint},
+    widget::{Canvas, Hint, TextField},
 };
 use crate::{
     engine::Preview,
     model::{ApiCall, Consent, Field, MfaCode, Power, Problem, Read, Resource, ResourceKey, Value, Waiting},
-    render::words,
 };
 
 pub enum Input {
@@ -52,6 +50,23 @@ pub enum Input {
     Key(KeyEvent),
     Paste(String),
     Click(Position),
+}
+
+impl Input {
+    /// True if it was text, or an edit to it.
+    fn type_into(&self, field: &mut TextField) -> bool {
+        match self {
+            Self::Key(key) => field.key(*key),
+            Self::Paste(text) => field.paste(text),
+            Self::Command(_) | Self::Click(_) => false,
+        }
+    }
+
+    /// The place in a numbered list that a digit picks.
+    fn pick(&self) -> Option<usize> {
+        let Self::Key(key) = self else { return None };
+        (key.code.as_char()?.to_digit(10)? as usize).checked_sub(1)
+    }
 }
 
 #[derive(Clone)]
@@ -159,44 +174,6 @@ pub trait Dialog {
     fn previewed(&mut self, _preview: Result<Arc<Preview>, Problem>) {}
 }
 
-/// It takes the whole width sooner than leave slivers of the pane at its sides.
-fn centred(area: Rect, width: usize, height: usize) -> Rect {
-    const LEAST_MARGINS: usize = 14;
-    let length = |wanted: usize| Constraint::Length(wanted.try_into().unwrap_or(u16::MAX));
-    let width = if width + LEAST_MARGINS > area.width.into() { area.width.into() } else { width };
-    area.centered(length(width), length(height))
-}
-
-/// Takes `count` rows off the top of `area`.
-fn take_rows(area: &mut Rect, count: usize) -> Rect {
-    let height = u16::try_from(count).unwrap_or(u16::MAX).min(area.height);
-    let taken = Rect { height, ..*area };
-    (area.y, area.height) = (area.y + height, area.height - height);
-    taken
-}
-
-/// "web-1", or "3 instances".
-pub fn name_of(targets: &[&Resource]) -> String {
-    match targets {
-        [] => "nothing".to_owned(),
-        [only] => only.label().to_owned(),
-        [first, rest @ ..] if rest.iter().all(|it| it.key().kind == first.key().kind) => {
-            words::count(targets.len(), first.key().kind.noun())
-        }
-        _ => words::count(targets.len(), "resource"),
-    }
-}
-
 fn resources<'a>(keys: &[ResourceKey], scene: Scene<'a>) -> Vec<&'a Resource> {
     keys.iter().filter_map(|key| scene.lookup.resource(key).value()?).collect()
-}
-
-/// The targets' name, and how many of them are out of sight.
-fn describe_targets(keys: &[ResourceKey], behind: Backdrop<'_>) -> String {
-    let name = name_of(&resources(keys, behind.scene));
-    match behind.panes.list().hidden(keys.iter()).len() {
-        0 => name,
-        _ if keys.len() == 1 => format!("{name} (marked, hidden by the filter)"),
-        hidden => format!("{name} ({hidden} hidden by the filter)"),
-    }
 }

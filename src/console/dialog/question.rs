@@ -3,11 +3,11 @@
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::layout::Rect;
 
-use super::{Backdrop, Dialog, Input, Intent, Response, centred};
+use super::{Backdrop, Dialog, Input, Intent, Response};
 use crate::{
     console::{
         keymap::{Command, Place},
-        widget::{Canvas, Hint, fixed_hint, hint_line},
+        widget::{Canvas, Hint, centred, fixed_hint, hint_line},
     },
     render::{Line, Tone},
 };

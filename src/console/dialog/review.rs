@@ -4,13 +4,15 @@ use std::{collections::BTreeSet, num::NonZeroUsize, sync::Arc};
 
 use ratatui::layout::Rect;
 
-use super::{Backdrop, Dialog, Input, Intent, Response, take_rows};
+use super::{Backdrop, Dialog, Input, Intent, Response};
 use crate::{
     console::{
         keymap::{Command, Place},
         message::Subject,
         pane::{self, ResourcePane, diff::Told},
-        widget::{Canvas, Hint, Scroller, TextField, fixed_hint, hint, scroll_hint, spinner, trouble},
+        widget::{
+            Canvas, Hint, Scroller, TextField, fixed_hint, hint, scroll_hint, spinner, take_rows, trouble,
+        },
     },
     engine::Preview,
     model::{Change, Code, Consent, Direction, Kind, Plan, Problem, ResourceKey},
@@ -102,8 +104,7 @@ impl Review {
             (Input::Command(Command::Open), _) => return self.confirm(behind),
             (Input::Command(Command::Back), _) => self.phrase = None,
             (Input::Command(command), _) => _ = self.scroller.step(command),
-            (Input::Key(key), Some(field)) => _ = field.key(key),
-            (Input::Paste(text), Some(field)) => field.paste(&text),
+            (input, Some(field)) => _ = input.type_into(field),
             _ => {}
         }
         Response::Stay
@@ -117,12 +118,9 @@ impl Review {
         }
     }
 
-    fn toggle_risk(&mut self, digit: Option<u32>) {
+    fn toggle_risk(&mut self, place: Option<usize>) {
         let risks = self.plan().map(Self::open_risks).unwrap_or_default();
-        if let Some(code) = digit
-            .and_then(|digit| risks.get(digit.checked_sub(1)? as usize))
-            .filter(|_| self.drawn_at.is_some())
-        {
+        if let Some(code) = place.and_then(|place| risks.get(place)).filter(|_| self.drawn_at.is_some()) {
             if !self.accepted.remove(code) {
                 self.accepted.insert(*code);
             }
@@ -211,6 +209,25 @@ impl Review {
         lines
     }
 
+    fn title(&self) -> String {
+        match (&self.subject, self.plan().and_then(diff::purpose)) {
+            (Subject::Resume(run, Direction::Back), _) => format!("Review: taking run {run} back"),
+            (Subject::Undo(_), _) => "Review: undo".to_owned(),
+            (Subject::File(path), _) => format!("Review: {path}"),
+            (_, Some(purpose)) => format!("Review: {purpose}"),
+            (_, None) => "Review".to_owned(),
+        }
+    }
+
+    fn put_into_words(&mut self, plan: &Plan, width: usize, behind: Backdrop<'_>) {
+        if self.subject == Subject::Staged {
+            self.hidden = behind.panes.hidden(plan.changes.iter().map(|change| &change.key));
+        }
+        let mut worded = plan.clone();
+        behind.context.place(behind.scene.identity).complete_plan(&mut worded);
+        self.scroller.set(self.body(&worded, width));
+    }
+
     fn draw_phrase(&self, canvas: &mut Canvas<'_>, area: &mut Rect, behind: Backdrop<'_>) {
         let (Some(field), Some(plan)) = (&self.phrase, self.plan()) else { return };
         let consent = self.consent(plan);
@@ -286,22 +303,14 @@ impl Dialog for Review {
             Input::Command(Command::LargerBatch) => self.change_batch(1),
             Input::Command(Command::SmallerBatch) => self.change_batch(-1),
             Input::Command(command) => _ = self.scroller.step(command),
-            Input::Key(key) => self.toggle_risk(key.code.as_char().and_then(|letter| letter.to_digit(10))),
-            Input::Paste(_) | Input::Click(_) => {}
+            _ => self.toggle_risk(input.pick()),
         }
         Response::Stay
     }
 
     fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, behind: Backdrop<'_>) {
         let scene = behind.scene;
-        let title = match (&self.subject, self.plan().and_then(diff::purpose)) {
-            (Subject::Resume(run, Direction::Back), _) => format!("Review: taking run {run} back"),
-            (Subject::Undo(_), _) => "Review: undo".to_owned(),
-            (Subject::File(path), _) => format!("Review: {path}"),
-            (_, Some(purpose)) => format!("Review: {purpose}"),
-            (_, None) => "Review".to_owned(),
-        };
-        let mut inner = canvas.frame(area, Line::of(Tone::Strong, title), true);
+        let mut inner = canvas.frame(area, Line::of(Tone::Strong, self.title()), true);
         let mut top = vec![
             self.plan()
                 .map_or_else(|| diff::target(scene.identity), |plan| diff::target_of(scene.identity, plan)),
@@ -320,25 +329,14 @@ impl Dialog for Review {
             Some(Ok(preview)) => {
                 let plan = &preview.plan;
                 if self.drawn_at.replace(inner.width) != Some(inner.width) {
-                    let keys = || {
-                        plan.changes
-                            .iter()
-                            .map(|change| &change.key)
-                            .filter(|_| self.subject == Subject::Staged)
-                    };
-                    self.hidden =
-                        behind.panes.lists().into_iter().flat_map(|pane| pane.hidden(keys())).collect();
-                    let mut worded = plan.clone();
-                    behind.context.place(scene.identity).complete_plan(&mut worded);
-                    self.scroller.set(self.body(&worded, inner.width.into()));
+                    self.put_into_words(plan, inner.width.into(), behind);
                 }
                 top.extend(self.summary(plan, behind));
                 top.push(Line::of(Tone::Dim, "─".repeat(inner.width.into())));
             }
         }
         self.draw_phrase(canvas, &mut inner, behind);
-        let top: Vec<_> = top.iter().flat_map(|line| line.wrapped(inner.width.into())).collect();
-        canvas.lines(take_rows(&mut inner, top.len()), top);
+        canvas.lines_above(&mut inner, &top);
         self.scroller.draw(canvas, area, inner);
     }
 

@@ -2,13 +2,13 @@
 
 use ratatui::layout::Rect;
 
-use super::{Backdrop, Dialog, Input, Intent, Response, take_rows};
+use super::{Backdrop, Dialog, Input, Intent, Response};
 use crate::{
     console::{
         keymap::{Command, Place},
         live_run::LiveRun,
         message::Subject,
-        pane::Scene,
+        pane::{Focus, Scene},
         widget::{Canvas, Hint, Scroller, hint, scroll_hint, spinner, trouble},
     },
     model::{RunState, Status},
@@ -53,6 +53,31 @@ fn status(live: &LiveRun, scene: Scene<'_>) -> Line {
     };
     let left_out = if live.left_out > 0 { format!(" · {} left out", live.left_out) } else { String::new() };
     line.add(Tone::Warn, left_out).add(Tone::Dim, format!(" · {}", words::duration(took)))
+}
+
+/// What stays in view above the changes.
+fn overview(live: &LiveRun, scene: Scene<'_>) -> Vec<Line> {
+    let mut top = vec![status(live, scene)];
+    for problem in &live.problems {
+        // The cause and the hint of a change that failed are told below, with that change.
+        let told =
+            live.run.outcomes().any(|outcome| outcome.message.is_some() && outcome.message == problem.cause);
+        top.extend(trouble(problem, &[]).into_iter().take(if told { 1 } else { usize::MAX }));
+    }
+    if !live.stuck().is_empty() {
+        top.push(Line::of(
+            Tone::Warn,
+            format!("! A stop is stuck. Wait, or press {} to force it.", scene.keys.label(Command::Force)),
+        ));
+    }
+    if !live.is_going() && live.is_recorded() && live.run.state() == RunState::Unfinished {
+        let (history, resume) = (scene.keys.label(Command::ShowHistory), scene.keys.label(Command::Resume));
+        top.push(Line::of(
+            Tone::Warn,
+            format!("! The run is unfinished. Press {history}, then {resume}, to resume it."),
+        ));
+    }
+    top
 }
 
 /// The lines, and the first one that needs attention.
@@ -112,58 +137,31 @@ impl Dialog for RunView {
                 Response::Stay
             }
             // Once it has ended, a pane's key needs no Esc first.
-            Input::Key(key) if !going => match behind.scene.keys.command(Place::Instances, key) {
-                Some(
-                    command @ (Command::ShowInstances
-                    | Command::ShowStacks
-                    | Command::ShowBatch
-                    | Command::ShowHistory),
-                ) => Response::CloseAnd(Intent::Command(command)),
-                _ => Response::Stay,
-            },
+            Input::Key(key) if !going => {
+                let goes_to_a_pane =
+                    |command: &Command| Focus::ALL.iter().any(|pane| pane.tab().0 == *command);
+                let command = behind.scene.keys.command(Place::Instances, key).filter(goes_to_a_pane);
+                command.map_or(Response::Stay, |command| Response::CloseAnd(Intent::Command(command)))
+            }
             Input::Key(_) | Input::Paste(_) | Input::Click(_) => Response::Stay,
         }
     }
 
     fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, behind: Backdrop<'_>) {
         let (Some(live), scene) = (behind.run, behind.scene) else { return };
-        let recorded = !live.run.id.is_empty();
-        let title =
-            Line::of(Tone::Strong, if recorded { format!("Run {}", live.run.id) } else { "Run".to_owned() });
+
+        let title = Line::of(
+            Tone::Strong,
+            if live.is_recorded() { format!("Run {}", live.run.id) } else { "Run".to_owned() },
+        );
         let mut inner = canvas.frame(
             area,
             title.add(Tone::Dim, format!(" · {}", render::run::summary(&live.run.plan))),
             true,
         );
-        let mut top = vec![status(live, scene)];
-        for problem in &live.problems {
-            // The cause and the hint of a change that failed are told below, with that change.
-            let told = live
-                .run
-                .outcomes()
-                .any(|outcome| outcome.message.is_some() && outcome.message == problem.cause);
-            top.extend(trouble(problem, &[]).into_iter().take(if told { 1 } else { usize::MAX }));
-        }
-        if !live.stuck().is_empty() {
-            top.push(Line::of(
-                Tone::Warn,
-                format!(
-                    "! A stop is stuck. Wait, or press {} to force it.",
-                    scene.keys.label(Command::Force)
-                ),
-            ));
-        }
-        if !live.is_going() && recorded && live.run.state() == RunState::Unfinished {
-            let (history, resume) =
-                (scene.keys.label(Command::ShowHistory), scene.keys.label(Command::Resume));
-            top.push(Line::of(
-                Tone::Warn,
-                format!("! The run is unfinished. Press {history}, then {resume}, to resume it."),
-            ));
-        }
+        let mut top = overview(live, scene);
         top.push(Line::of(Tone::Dim, "─".repeat(inner.width.into())));
-        let top: Vec<_> = top.iter().flat_map(|line| line.wrapped(inner.width.into())).collect();
-        canvas.lines(take_rows(&mut inner, top.len()), top);
+        canvas.lines_above(&mut inner, &top);
         let (lines, attention) = changes(live, scene);
         self.scroller.set(lines);
         if !self.scrolled {
@@ -196,8 +194,5 @@ impl Dialog for RunView {
 fn can_be_undone(live: &LiveRun) -> bool {
     let changed =
         live.run.outcomes().any(|outcome| matches!(outcome.status, Status::Applied | Status::Failed));
-    changed
-        && !live.run.id.is_empty()
-        && live.run.plan.is_reversible()
-        && live.run.state() != RunState::Unfinished
+    changed && live.is_recorded() && live.run.plan.is_reversible() && live.run.state() != RunState::Unfinished
 }

@@ -1,22 +1,24 @@
 //! Edits the in-place settings of one resource or many. Each edit is staged at once.
 
+use std::ops::ControlFlow;
+
 use ratatui::layout::Rect;
 
-use super::{Backdrop, Dialog, Input, Intent, Response, centred, describe_targets, resources, take_rows};
+use super::{
+    Backdrop, Dialog, Input, Intent, Response,
+    editor::{Editor, WIDEST_KEY, WIDTH, blocked},
+    resources,
+};
 use crate::{
     console::{
         keymap::{Command, Place},
         pane::Scene,
-        widget::{Canvas, Cursor, Heading, Hint, Row, TextField, entry_hints, fit, hint, table},
+        widget::{Canvas, Heading, Hint, Row, complaint, take_rows, warning},
     },
     engine,
     model::{Form, Grade, Known, MASK, ResourceKey, Setting, Value},
     render::{Line, Tone, diff::shift},
 };
-
-const WIDTH: usize = 92;
-/// A blank row, one for text entry, and two for a message.
-const ENTRY_ROWS: usize = 4;
 
 /// What the targets have in one field.
 #[derive(Clone, PartialEq)]
@@ -46,20 +48,17 @@ impl Common {
 }
 
 pub struct SettingsEditor {
-    targets: Vec<ResourceKey>,
-    cursor: Cursor,
-    entry: Option<(Setting, TextField)>,
-    complaint: Option<String>,
+    editor: Editor<Setting>,
 }
 
 impl SettingsEditor {
     pub fn new(targets: Vec<ResourceKey>) -> Self {
-        Self { targets, cursor: Cursor::default(), entry: None, complaint: None }
+        Self { editor: Editor::new(targets) }
     }
 
     /// Those that every target has.
     fn settings(&self, scene: Scene<'_>) -> Vec<Setting> {
-        let each = resources(&self.targets, scene)
+        let each = resources(&self.editor.targets, scene)
             .into_iter()
             .map(|it| engine::settings(it, scene.draft.get(it.key()), scene.lookup));
         each.reduce(|shared, next| shared.into_iter().filter(|it| next.contains(it)).collect())
@@ -70,29 +69,33 @@ impl SettingsEditor {
     fn values(&self, setting: &Setting, scene: Scene<'_>) -> (Common, Common) {
         // All are asked for before any is judged, so that they are read together.
         let now: Vec<_> = self
+            .editor
             .targets
             .iter()
             .map(|key| scene.lookup.value(key, &setting.field))
             .map(Known::value)
             .collect();
-        let staged =
-            self.targets.iter().map(|key| scene.draft.get(key).and_then(|edit| edit.get(&setting.field)));
+        let staged = self
+            .editor
+            .targets
+            .iter()
+            .map(|key| scene.draft.get(key).and_then(|edit| edit.get(&setting.field)));
         let after = Common::of(staged.zip(&now).map(|(staged, now)| staged.or_else(|| now.clone())));
         (Common::of(now.into_iter()), after)
     }
 
     fn stage(&mut self, setting: &Setting, value: Option<Value>) -> Response {
-        self.entry = None;
-        Response::Do(Intent::Set(self.targets.clone(), setting.field.clone(), value))
+        self.editor.entry = None;
+        Response::Do(Intent::Set(self.editor.targets.clone(), setting.field.clone(), value))
     }
 
     fn change(&mut self, setting: &Setting, scene: Scene<'_>) -> Response {
-        let (_, shown) = self.values(setting, scene);
+        let (now, shown) = self.values(setting, scene);
         let value = if let Common::Is(value) = &shown { Some(value) } else { None };
         let text = value.and_then(Value::text);
         match &setting.form {
             Form::Flag if shown == Common::Unknown => {
-                self.complaint =
+                self.editor.complaint =
                     Some(format!("{} has not been read, so it cannot be toggled.", setting.field))
             }
             Form::Flag => {
@@ -106,30 +109,28 @@ impl SettingsEditor {
                     .or(choices.first());
                 return self.stage(setting, next.map(|choice| choice.as_str().into()));
             }
-            Form::Path if shown != self.values(setting, scene).0 => {
-                self.entry = Some((setting.clone(), TextField::new(text.unwrap_or_default())))
-            }
-            Form::Secret | Form::Path => self.entry = Some((setting.clone(), TextField::default())),
-            Form::Number | Form::Text => {
-                self.entry = Some((setting.clone(), TextField::new(text.unwrap_or_default())))
+            Form::Secret => self.editor.ask(setting.clone(), ""),
+            Form::Path if shown == now => self.editor.ask(setting.clone(), ""),
+            Form::Path | Form::Number | Form::Text => {
+                self.editor.ask(setting.clone(), text.unwrap_or_default())
             }
         }
         Response::Stay
     }
 
     fn submit(&mut self, scene: Scene<'_>) -> Response {
-        let Some((setting, field)) = self.entry.clone() else { return Response::Stay };
+        let Some((setting, field)) = self.editor.entry.clone() else { return Response::Stay };
         let text = field.text().trim();
         match (&setting.form, text.parse::<u32>()) {
-            (Form::Secret | Form::Path, _) if text.is_empty() => self.entry = None,
+            (Form::Secret | Form::Path, _) if text.is_empty() => self.editor.entry = None,
             (Form::Secret, _) => return self.stage(&setting, Some(field.text().into())),
             // A stray Enter must not blank values that were never shown.
             _ if text.is_empty() && !matches!(self.values(&setting, scene).1, Common::Is(Value::Text(_))) => {
-                self.entry = None
+                self.editor.entry = None
             }
             (Form::Number, Ok(number)) => return self.stage(&setting, Some(Value::Text(number.to_string()))),
             (Form::Number, Err(_)) => {
-                self.complaint = Some(format!("{} takes a whole number, zero or more.", setting.field))
+                self.editor.complaint = Some(format!("{} takes a whole number, zero or more.", setting.field))
             }
             _ => return self.stage(&setting, Some(text.into())),
         }
@@ -139,6 +140,7 @@ impl SettingsEditor {
     fn row(&self, setting: &Setting, scene: Scene<'_>) -> Row {
         let (now, after) = self.values(setting, scene);
         let staged = self
+            .editor
             .targets
             .iter()
             .any(|key| scene.draft.get(key).is_some_and(|edit| edit.get(&setting.field).is_some()));
@@ -154,23 +156,16 @@ impl SettingsEditor {
 
     /// The gravest thing that the planner holds against what is staged, or else the choices.
     fn remark(&self, setting: Option<&Setting>, scene: Scene<'_>) -> Option<Line> {
-        let changes = scene.staged.changes.iter().filter(|change| self.targets.contains(&change.key));
-        let findings =
-            changes.flat_map(|change| change.findings.iter().map(move |finding| (change, finding)));
-        let worst = findings
-            .filter(|(_, finding)| finding.grade != Grade::Warning)
-            .min_by_key(|(_, finding)| finding.grade);
-        let told = |tone, sign: &str, text: &str| Some(Line::of(tone, sign).hang().plain(text));
-        match (&self.complaint, worst, setting.map(|setting| &setting.form)) {
-            (Some(complaint), ..) => told(Tone::Bad, "✗ ", complaint),
-            (_, Some((change, it)), _) if it.grade == Grade::Blocker => {
-                told(Tone::Bad, "✗ ", &format!("{} is blocked: {}", change.label(), it.message))
-            }
+        let findings = self.editor.findings(scene).filter(|(_, finding)| finding.grade != Grade::Warning);
+        let worst = findings.min_by_key(|(_, finding)| finding.grade);
+        match (&self.editor.complaint, worst, setting.map(|setting| &setting.form)) {
+            (Some(text), ..) => Some(complaint(text)),
+            (_, Some((change, it)), _) if it.grade == Grade::Blocker => Some(complaint(blocked(change, it))),
             (.., Some(Form::Choice(choices))) => {
                 Some(Line::of(Tone::Dim, format!("one of {}", choices.join(", "))))
             }
             (_, Some((change, it)), _) => {
-                told(Tone::Warn, "! ", &format!("{} risk for {}: {}", it.code, change.label(), it.message))
+                Some(warning(format!("{} risk for {}: {}", it.code, change.label(), it.message)))
             }
             _ => None,
         }
@@ -179,59 +174,32 @@ impl SettingsEditor {
 
 impl Dialog for SettingsEditor {
     fn place(&self) -> Option<Place> {
-        self.entry.is_none().then_some(Place::Settings)
+        self.editor.entry.is_none().then_some(Place::Settings)
     }
 
     fn input(&mut self, input: Input, behind: Backdrop<'_>) -> Response {
-        self.complaint = None;
         let settings = self.settings(behind.scene);
-        match (input, &mut self.entry, settings.get(self.cursor.index)) {
-            (Input::Command(Command::Open), Some(_), _) => return self.submit(behind.scene),
-            (Input::Command(Command::Back), Some(_), _) => self.entry = None,
-            (Input::Key(key), Some((_, field)), _) => _ = field.key(key),
-            (Input::Paste(text), Some((_, field)), _) => field.paste(&text),
-            (Input::Command(Command::Back | Command::Quit), None, _) => return Response::Close,
-            (Input::Command(Command::Help), None, _) => return Response::Do(Intent::Command(Command::Help)),
-            (Input::Command(Command::Open), None, Some(setting)) => {
-                return self.change(setting, behind.scene);
+        match (self.editor.input(input, settings.len()), settings.get(self.editor.cursor.index)) {
+            (ControlFlow::Break(response), _) => response,
+            (ControlFlow::Continue(Command::Open), _) if self.editor.entry.is_some() => {
+                self.submit(behind.scene)
             }
-            (Input::Command(Command::Unstage), None, Some(setting)) => return self.stage(setting, None),
-            (Input::Command(command), None, _) => _ = self.cursor.step(command, settings.len()),
-            (Input::Click(position), None, _) => _ = self.cursor.click(position, settings.len()),
-            _ => {}
+            (ControlFlow::Continue(Command::Open), Some(setting)) => self.change(setting, behind.scene),
+            (ControlFlow::Continue(Command::Unstage), Some(setting)) => self.stage(setting, None),
+            _ => Response::Stay,
         }
-        Response::Stay
     }
 
     fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, behind: Backdrop<'_>) {
         let settings = self.settings(behind.scene);
-        let frame = centred(area, WIDTH, settings.len() + ENTRY_ROWS + 3);
-        let title =
-            Line::of(Tone::Strong, format!("Settings of {}", describe_targets(&self.targets, behind)));
-        let mut inner = canvas.frame(frame, title, true);
-        let list_rows = usize::from(inner.height).saturating_sub(ENTRY_ROWS);
-        let list = take_rows(&mut inner, list_rows);
-        let window = self
-            .cursor
-            .window(Rect { y: list.y + 1, height: list.height.saturating_sub(1), ..list }, settings.len());
-        if window.len() < settings.len() {
-            canvas.bottom_note(
-                frame,
-                Line::of(Tone::Dim, format!("{} of {}", self.cursor.index + 1, settings.len())),
-            );
-        }
-        let rows = window.map(|index| Row {
-            selected: index == self.cursor.index,
-            ..self.row(&settings[index], behind.scene)
-        });
-        let widest =
-            settings.iter().map(|it| Line::of(Tone::Plain, it.field.to_string()).width()).max().unwrap_or(0);
-        let mut headings =
-            [Heading::new("SETTING", widest.min(36), 0), Heading::new("VALUE", WIDTH, 1).squeezable_to(8)];
-        fit(&mut headings, usize::from(list.width).saturating_sub(3));
-        table(canvas, list, &headings, rows.collect(), self.entry.is_none());
-        take_rows(&mut inner, 1);
-        if let Some((setting, field)) = &self.entry {
+        let rows: Vec<_> = settings.iter().map(|setting| self.row(setting, behind.scene)).collect();
+        let widest = rows.iter().map(|row| row.cells[0].width()).max().unwrap_or(0);
+        let mut headings = [
+            Heading::new("SETTING", widest.min(WIDEST_KEY), 0),
+            Heading::new("VALUE", WIDTH, 1).squeezable_to(8),
+        ];
+        let mut inner = self.editor.draw_table(canvas, area, behind, "Settings", &mut headings, rows);
+        if let Some((setting, field)) = &self.editor.entry {
             let field = if setting.form == Form::Secret { &field.masked() } else { field };
             field.draw(
                 canvas,
@@ -240,18 +208,14 @@ impl Dialog for SettingsEditor {
                 if setting.form == Form::Path { "a file, or an https URL in S3" } else { "" },
             );
         }
-        canvas.lines(inner, self.remark(settings.get(self.cursor.index), behind.scene));
+        canvas.lines(inner, self.remark(settings.get(self.editor.cursor.index), behind.scene));
     }
 
     fn hints(&self, behind: Backdrop<'_>) -> Vec<Hint> {
-        if self.entry.is_some() {
-            return entry_hints();
-        }
-        let hints = [(Command::Open, "change"), (Command::Unstage, "unstage"), (Command::Back, "done")];
-        hints.map(|(command, does)| hint(behind.scene.keys, command, does)).into()
+        self.editor.hints(behind, &[(Command::Open, "change"), (Command::Unstage, "unstage")])
     }
 
     fn targets(&self) -> &[ResourceKey] {
-        &self.targets
+        &self.editor.targets
     }
 }

@@ -2,17 +2,17 @@
 
 use ratatui::layout::Rect;
 
-use super::{Backdrop, Dialog, Input, Intent, Response, take_rows};
+use super::{Backdrop, Dialog, Input, Intent, Response};
 use crate::{
     console::{
         keymap::{Command, Place},
         pane::Scene,
         widget::{
             Canvas, Cursor, Heading, Hint, Row, Scroller, fixed_hint, hint, rows, scroll_hint, spinner,
-            trouble,
+            take_rows, trouble,
         },
     },
-    model::{Kind, Known, Read, ResourceKey, Stack, StackRead, Waiting},
+    model::{Kind, Known, Protection, Read, ResourceKey, Stack, StackRead, Waiting},
     render::{
         self, Line, Tone,
         stack::{Link, Part, Rows},
@@ -20,8 +20,7 @@ use crate::{
 };
 
 pub struct StackView {
-    /// The one stack.
-    targets: [ResourceKey; 1],
+    key: ResourceKey,
     tab: usize,
     /// The change set that is open, in place of their list.
     change_set: Option<String>,
@@ -34,17 +33,13 @@ pub struct StackView {
 impl StackView {
     pub fn new(key: ResourceKey, part: Part) -> Self {
         Self {
-            targets: [key],
+            key,
             tab: Part::ALL.iter().position(|(it, _)| *it == part).unwrap_or(0),
             change_set: None,
             wants_drift: false,
             cursor: Cursor::default(),
             scroller: Scroller::default(),
         }
-    }
-
-    fn key(&self) -> &ResourceKey {
-        &self.targets[0]
     }
 
     fn part(&self) -> Part {
@@ -65,14 +60,11 @@ impl StackView {
     fn content(&self, scene: Scene<'_>) -> Result<Rows, Vec<Line>> {
         let say = |text: String| vec![Line::of(Tone::Dim, text)];
         let (part, name) = Part::ALL[self.tab];
-        let Some(stack) = scene.lookup.stack(self.key()).value().flatten() else {
+        let Some(stack) = scene.lookup.stack(&self.key).value().flatten() else {
             return Err(say("This stack is gone.".into()));
         };
         let stack = &Stack {
-            termination_protection: scene
-                .lookup
-                .protection(self.key(), crate::model::Protection::Termination)
-                .value(),
+            termination_protection: scene.lookup.protection(&self.key, Protection::Termination).value(),
             ..stack.clone()
         };
         let content = match &self.change_set {
@@ -120,7 +112,7 @@ impl StackView {
             Some(Link::Resource(key)) => return Response::CloseAnd(Intent::GoTo(key)),
             None if self.part() == Part::Drift => {
                 self.wants_drift = true;
-                return Response::Do(Intent::Reread(Read::Stack(self.key().clone(), StackRead::Drift)));
+                return Response::Do(Intent::Reread(Read::Stack(self.key.clone(), StackRead::Drift)));
             }
             None if self.part() == Part::Overview => return Response::Close,
             None => {}
@@ -131,7 +123,7 @@ impl StackView {
     fn stage(&self, wish: fn(String) -> Waiting, scene: Scene<'_>) -> Response {
         match self.link(scene) {
             Some(Link::ChangeSet(name)) => {
-                Response::CloseAnd(Intent::ChangeSet(self.key().clone(), wish(name)))
+                Response::CloseAnd(Intent::ChangeSet(self.key.clone(), wish(name)))
             }
             _ => Response::Stay,
         }
@@ -139,7 +131,7 @@ impl StackView {
 
     /// Numbers show only where there is room for them.
     fn tabs(&self, width: usize, scene: Scene<'_>) -> Line {
-        let waiting = scene.lookup.change_sets(self.key()).value().map_or(0, <[_]>::len);
+        let waiting = scene.lookup.change_sets(&self.key).value().map_or(0, <[_]>::len);
         let line = |gap: &str, numbered: bool| {
             Part::ALL.iter().enumerate().fold(Line::default(), |line, (tab, (part, name))| {
                 let number = if numbered { format!("{} ", tab + 1) } else { String::new() };
@@ -179,12 +171,10 @@ impl Dialog for StackView {
             Input::Command(Command::Discard) => return self.stage(Waiting::Discard, scene),
             Input::Command(command) if self.is_list() => _ = self.cursor.step(command, count),
             Input::Command(command) => _ = self.scroller.step(command),
-            Input::Key(key) => {
-                let tab = key.code.as_char().and_then(|letter| letter.to_digit(10)?.checked_sub(1));
-                tab.map(|tab| tab as usize)
-                    .filter(|tab| *tab < Part::ALL.len())
-                    .into_iter()
-                    .for_each(|tab| self.go_to(tab));
+            Input::Key(_) => {
+                if let Some(tab) = input.pick().filter(|tab| *tab < Part::ALL.len()) {
+                    self.go_to(tab);
+                }
             }
             Input::Click(position) if self.is_list() => _ = self.cursor.click(position, count),
             Input::Click(_) | Input::Paste(_) => {}
@@ -194,15 +184,10 @@ impl Dialog for StackView {
 
     fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, behind: Backdrop<'_>) {
         let scene = behind.scene;
-        let status = scene
-            .lookup
-            .stack(self.key())
-            .value()
-            .flatten()
-            .map(|stack| render::stack::status(&stack.status));
-        let title = Line::of(Tone::Strong, Stack::name_in(&self.key().id))
-            .plain("  ")
-            .join(status.unwrap_or_default());
+        let status =
+            scene.lookup.stack(&self.key).value().flatten().map(|stack| render::stack::status(&stack.status));
+        let title =
+            Line::of(Tone::Strong, Stack::name_in(&self.key.id)).plain("  ").join(status.unwrap_or_default());
         let mut inner = canvas.frame(area, title, true);
         let tabs = self.tabs(usize::from(inner.width) + 1, scene);
         canvas.line(take_rows(&mut inner, 2), tabs.trimmed());
@@ -214,19 +199,8 @@ impl Dialog for StackView {
                     selected: index == self.cursor.index,
                     ..Row::default()
                 };
-                rows(
-                    canvas,
-                    inner,
-                    &[Heading::new("", inner.width.into(), 0)],
-                    window.clone().map(row),
-                    true,
-                );
-                if window.len() < all.len() {
-                    canvas.bottom_note(
-                        area,
-                        Line::of(Tone::Dim, format!("{} of {}", self.cursor.index + 1, all.len())),
-                    );
-                }
+                rows(canvas, inner, &[Heading::new("", inner.width.into(), 0)], window.map(row), true);
+                canvas.bottom_note(area, self.cursor.note(all.len()));
             }
             content => {
                 self.scroller.set(
@@ -254,7 +228,7 @@ impl Dialog for StackView {
         };
         hints.extend([
             hint(keys, Command::NextTab, "next part"),
-            fixed_hint("1-8", "part"),
+            fixed_hint(&format!("1-{}", Part::ALL.len()), "part"),
             scroll_hint(keys),
         ]);
         hints.extend([hint(keys, Command::Refresh, "read again"), hint(keys, Command::Back, "back")]);
@@ -262,7 +236,7 @@ impl Dialog for StackView {
     }
 
     fn targets(&self) -> &[ResourceKey] {
-        &self.targets
+        std::slice::from_ref(&self.key)
     }
 
     fn follows(&self) -> Vec<Read> {
@@ -275,7 +249,7 @@ impl Dialog for StackView {
             _ => None,
         };
         live.into_iter()
-            .flat_map(|read| [Read::Stack(self.key().clone(), read), Read::Resource(self.key().clone())])
+            .flat_map(|read| [Read::Stack(self.key.clone(), read), Read::Resource(self.key.clone())])
             .collect()
     }
 }

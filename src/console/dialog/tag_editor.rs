@@ -1,25 +1,27 @@
-//! Edits the tags of one instance or many. Each edit is staged at once.
+//! Edits the tags of one resource or many. Each edit is staged at once.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::ControlFlow,
+};
 
 use ratatui::layout::Rect;
 
-use super::{Backdrop, Dialog, Input, Intent, Response, centred, describe_targets, resources, take_rows};
+use super::{
+    Backdrop, Dialog, Input, Intent, Response,
+    editor::{Editor, WIDEST_KEY, blocked},
+    resources,
+};
 use crate::{
     console::{
         keymap::{Command, Place},
         pane::Scene,
-        widget::{Canvas, Cursor, Heading, Hint, Row, TextField, entry_hints, fit, hint, table},
+        widget::{Canvas, Heading, Hint, Row, complaint, take_rows},
     },
     engine::validate_tag,
     model::{Code, Grade, ResourceKey, TagEdit, Tags, is_reserved_tag},
     render::{Line, Tone, diff::shift},
 };
-
-const WIDTH: usize = 92;
-const FEWEST_ROWS: usize = 6;
-/// A blank row, one for text entry, and two for a message.
-const ENTRY_ROWS: usize = 4;
 
 #[derive(Clone, Debug)]
 pub enum TagChange {
@@ -87,40 +89,34 @@ struct Tag {
 }
 
 pub struct TagEditor {
-    targets: Vec<ResourceKey>,
-    cursor: Cursor,
+    editor: Editor<Asking>,
     /// The key that the cursor moves to once its edit shows.
     follow: Option<String>,
-    entry: Option<(Asking, TextField)>,
-    complaint: Option<String>,
 }
 
 impl TagEditor {
     pub fn new(targets: Vec<ResourceKey>) -> Self {
-        Self { targets, cursor: Cursor::default(), follow: None, entry: None, complaint: None }
+        Self { editor: Editor::new(targets), follow: None }
     }
 
     /// AWS's own keys come last.
     fn tags(&mut self, scene: Scene<'_>) -> Vec<(String, Tag)> {
         let mut tags = BTreeMap::<String, Tag>::new();
-        for resource in resources(&self.targets, scene) {
-            resource
-                .tags()
-                .iter()
-                .for_each(|(key, value)| tags.entry(key.clone()).or_default().before.add(value));
+        for resource in resources(&self.editor.targets, scene) {
             let after = scene.draft.get(resource.key()).map(|edit| edit.tags.applied_to(resource.tags()));
-            after
-                .as_ref()
-                .unwrap_or(resource.tags())
-                .iter()
-                .for_each(|(key, value)| tags.entry(key.clone()).or_default().after.add(value));
+            for (key, value) in resource.tags() {
+                tags.entry(key.clone()).or_default().before.add(value);
+            }
+            for (key, value) in after.as_ref().unwrap_or(resource.tags()) {
+                tags.entry(key.clone()).or_default().after.add(value);
+            }
         }
         let mut tags = Vec::from_iter(tags);
         tags.sort_by_key(|(key, _)| is_reserved_tag(key));
         if let Some(index) =
             self.follow.take().and_then(|wanted| tags.iter().position(|(key, _)| *key == wanted))
         {
-            self.cursor.index = index;
+            self.editor.cursor.index = index;
         }
         tags
     }
@@ -131,56 +127,49 @@ impl TagEditor {
             TagChange::Remove(key) | TagChange::Revert(key) | TagChange::Rename(_, key) => (key, ""),
         };
         if let Err(problem) = validate_tag(key, value) {
-            self.complaint = Some(problem.brief());
+            self.editor.complaint = Some(problem.brief());
             return Response::Stay;
         }
-        (self.entry, self.follow) = (None, Some(key.clone()));
-        Response::Do(Intent::Tags(self.targets.clone(), change))
+        (self.editor.entry, self.follow) = (None, Some(key.clone()));
+        Response::Do(Intent::Tags(self.editor.targets.clone(), change))
     }
 
     fn submit(&mut self) -> Response {
-        let Some((asking, field)) = &self.entry else { return Response::Stay };
+        let Some((asking, field)) = &self.editor.entry else { return Response::Stay };
         let text = field.text().trim().to_owned();
         match (asking, text.split_once('=')) {
             (Asking::NewTag, Some((key, value))) => {
                 return self.stage(TagChange::Set(key.trim().to_owned(), value.trim().to_owned()));
             }
             (Asking::NewTag, None) => match validate_tag(&text, "") {
-                Ok(()) => {
-                    self.entry = Some((Asking::ValueOf { key: text, mixed: false }, TextField::default()))
-                }
-                Err(problem) => self.complaint = Some(problem.brief()),
+                Ok(()) => self.editor.ask(Asking::ValueOf { key: text, mixed: false }, ""),
+                Err(problem) => self.editor.complaint = Some(problem.brief()),
             },
             // A stray Enter must not blank many different values.
-            (Asking::ValueOf { mixed: true, .. }, _) if text.is_empty() => self.entry = None,
+            (Asking::ValueOf { mixed: true, .. }, _) if text.is_empty() => self.editor.entry = None,
             (Asking::ValueOf { key, .. }, _) => return self.stage(TagChange::Set(key.clone(), text)),
             (Asking::NewKeyFor(old), _) => return self.stage(TagChange::Rename(old.clone(), text)),
         }
         Response::Stay
     }
 
-    fn command(&mut self, command: Command, scene: Scene<'_>) -> Response {
-        let tags = self.tags(scene);
-        match (command, tags.get(self.cursor.index)) {
-            (Command::Back | Command::Quit, _) => return Response::Close,
-            (Command::Help, _) => return Response::Do(Intent::Command(command)),
-            (Command::AddTag, _) => self.entry = Some((Asking::NewTag, TextField::default())),
+    /// `current` is the row under the cursor.
+    fn command(&mut self, command: Command, current: Option<&(String, Tag)>) -> Response {
+        match (command, current) {
+            (Command::Open, _) if self.editor.entry.is_some() => return self.submit(),
+            (Command::AddTag, _) => self.editor.ask(Asking::NewTag, ""),
             (Command::Open | Command::RenameTag, Some((key, _))) if is_reserved_tag(key) => {
-                self.complaint = validate_tag(key, "").err().map(|problem| problem.brief());
+                self.editor.complaint = validate_tag(key, "").err().map(|problem| problem.brief());
             }
             (Command::Open, Some((key, tag))) => {
                 let value = tag.after.only();
-                self.entry = Some((
-                    Asking::ValueOf { key: key.clone(), mixed: value.is_none() },
-                    TextField::new(value.map_or("", String::as_str)),
-                ));
+                let asking = Asking::ValueOf { key: key.clone(), mixed: value.is_none() };
+                self.editor.ask(asking, value.map_or("", String::as_str));
             }
-            (Command::RenameTag, Some((key, _))) => {
-                self.entry = Some((Asking::NewKeyFor(key.clone()), TextField::new(key)))
-            }
+            (Command::RenameTag, Some((key, _))) => self.editor.ask(Asking::NewKeyFor(key.clone()), key),
             (Command::RemoveTag, Some((key, _))) => return self.stage(TagChange::Remove(key.clone())),
             (Command::RevertTag, Some((key, _))) => return self.stage(TagChange::Revert(key.clone())),
-            _ => _ = self.cursor.step(command, tags.len()),
+            _ => {}
         }
         Response::Stay
     }
@@ -203,7 +192,11 @@ impl TagEditor {
             ),
         };
         let share = |spread: &Spread| {
-            if spread.count == self.targets.len() { "all".to_owned() } else { spread.count.to_string() }
+            if spread.count == self.editor.targets.len() {
+                "all".to_owned()
+            } else {
+                spread.count.to_string()
+            }
         };
         let on = if before.count == after.count {
             Line::of(Tone::Dim, share(after))
@@ -215,74 +208,38 @@ impl TagEditor {
 
     /// What the planner holds against the tags as staged.
     fn blocker(&self, scene: Scene<'_>) -> Option<String> {
-        let changes = scene
-            .staged
-            .changes
-            .iter()
-            .filter(|change| change.has_blocker() && self.targets.contains(&change.key));
-        let mut findings =
-            changes.flat_map(|change| change.findings.iter().map(move |finding| (change, finding)));
         let about_tags = |code| matches!(code, Code::TagLimit | Code::TagConflict | Code::TagKey);
-        let (change, finding) =
-            findings.find(|(_, finding)| finding.grade == Grade::Blocker && about_tags(finding.code))?;
-        Some(format!("{} is blocked: {}", change.label(), finding.message))
+        let found =
+            self.editor.findings(scene).find(|(_, it)| it.grade == Grade::Blocker && about_tags(it.code));
+        found.map(|(change, finding)| blocked(change, finding))
     }
 }
 
 impl Dialog for TagEditor {
     fn place(&self) -> Option<Place> {
-        self.entry.is_none().then_some(Place::Tags)
+        self.editor.entry.is_none().then_some(Place::Tags)
     }
 
     fn input(&mut self, input: Input, behind: Backdrop<'_>) -> Response {
-        self.complaint = None;
-        match (input, &mut self.entry) {
-            (Input::Command(command), None) => return self.command(command, behind.scene),
-            (Input::Click(position), None) => {
-                let count = self.tags(behind.scene).len();
-                self.cursor.click(position, count);
-            }
-            (Input::Command(Command::Open), Some(_)) => return self.submit(),
-            (Input::Command(Command::Back), Some(_)) => self.entry = None,
-            (Input::Key(key), Some((_, field))) => _ = field.key(key),
-            (Input::Paste(text), Some((_, field))) => field.paste(&text),
-            _ => {}
+        let tags = self.tags(behind.scene);
+        match self.editor.input(input, tags.len()) {
+            ControlFlow::Continue(command) => self.command(command, tags.get(self.editor.cursor.index)),
+            ControlFlow::Break(response) => response,
         }
-        Response::Stay
     }
 
     fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, behind: Backdrop<'_>) {
         let tags = self.tags(behind.scene);
-        let frame = centred(area, WIDTH, tags.len().max(FEWEST_ROWS) + ENTRY_ROWS + 3);
-        let title = Line::of(Tone::Strong, format!("Tags of {}", describe_targets(&self.targets, behind)));
-        let mut inner = canvas.frame(frame, title, true);
-        let list_rows = usize::from(inner.height).saturating_sub(ENTRY_ROWS);
-        let list = take_rows(&mut inner, list_rows);
-        let mut rows: Vec<_> = tags.iter().map(|(key, tag)| self.row(key, tag)).collect();
+        let rows: Vec<_> = tags.iter().map(|(key, tag)| self.row(key, tag)).collect();
         let widest = |column: usize| rows.iter().map(|row| row.cells[column].width()).max().unwrap_or(0);
         let mut headings = vec![
-            Heading::new("KEY", widest(0).min(36), 0),
+            Heading::new("KEY", widest(0).min(WIDEST_KEY), 0),
             Heading::new("VALUE", widest(1).max(20), 2).squeezable_to(8),
         ];
-        headings.extend((self.targets.len() > 1).then(|| Heading::new("ON", widest(2), 1)));
-        fit(&mut headings, usize::from(list.width).saturating_sub(3));
-        let window = self
-            .cursor
-            .window(Rect { y: list.y + 1, height: list.height.saturating_sub(1), ..list }, rows.len());
-        rows.get_mut(self.cursor.index).into_iter().for_each(|row| row.selected = true);
-        if window.len() < rows.len() {
-            canvas.bottom_note(
-                frame,
-                Line::of(Tone::Dim, format!("{} of {}", self.cursor.index + 1, rows.len())),
-            );
-        }
-        match rows.is_empty() {
-            true => canvas.line(list, Line::of(Tone::Dim, "No tags yet.")),
-            false => table(canvas, list, &headings, rows.drain(window).collect(), self.entry.is_none()),
-        }
-        take_rows(&mut inner, 1);
-        if let Some((asking, field)) = &self.entry {
-            let everywhere = if self.targets.len() > 1 { "one value for all of them" } else { "" };
+        headings.extend((self.editor.targets.len() > 1).then(|| Heading::new("ON", widest(2), 1)));
+        let mut inner = self.editor.draw_table(canvas, area, behind, "Tags", &mut headings, rows);
+        if let Some((asking, field)) = &self.editor.entry {
+            let everywhere = if self.editor.targets.len() > 1 { "one value for all of them" } else { "" };
             let (prompt, placeholder) = match asking {
                 Asking::NewTag => ("Add ".to_owned(), "Key=value"),
                 Asking::ValueOf { key, .. } => (format!("{key} = "), everywhere),
@@ -290,26 +247,22 @@ impl Dialog for TagEditor {
             };
             field.draw(canvas, take_rows(&mut inner, 1), Line::of(Tone::Accent, prompt), placeholder);
         }
-        let complaint = self.complaint.clone().or_else(|| self.blocker(behind.scene));
-        canvas.lines(inner, complaint.map(|text| Line::of(Tone::Bad, "✗ ").hang().plain(text)));
+        let fault = self.editor.complaint.clone().or_else(|| self.blocker(behind.scene));
+        canvas.lines(inner, fault.map(complaint));
     }
 
     fn hints(&self, behind: Backdrop<'_>) -> Vec<Hint> {
-        if self.entry.is_some() {
-            return entry_hints();
-        }
-        let hints = [
+        let commands = [
             (Command::AddTag, "add"),
             (Command::Open, "change"),
             (Command::RenameTag, "rename"),
             (Command::RemoveTag, "remove"),
             (Command::RevertTag, "unstage"),
-            (Command::Back, "done"),
         ];
-        hints.map(|(command, does)| hint(behind.scene.keys, command, does)).into()
+        self.editor.hints(behind, &commands)
     }
 
     fn targets(&self) -> &[ResourceKey] {
-        &self.targets
+        &self.editor.targets
     }
 }

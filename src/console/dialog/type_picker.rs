@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use ratatui::layout::Rect;
 
 use super::{
-    Backdrop, Dialog, Input, Intent, Response, centred, describe_targets, resources, take_rows,
+    Backdrop, Dialog, Input, Intent, Response, resources,
     type_choices::{self, Choice, Found},
 };
 use crate::{
@@ -13,12 +13,12 @@ use crate::{
         keymap::{Command, Place},
         pane::Scene,
         widget::{
-            Canvas, Cursor, Heading, Hint, Row, TextField, cpu_chart, fit, fixed_hint, spinner, table,
-            trouble,
+            Canvas, Cursor, Heading, Hint, Row, TextField, below_heading, centred, cpu_chart, fit,
+            fixed_hint, spinner, table, take_rows, trouble, warning,
         },
     },
     engine::type_warnings,
-    model::{CpuHistory, HOURS_PER_MONTH, Instance, Known, Read, Resource, ResourceKey},
+    model::{CpuHistory, HOURS_PER_MONTH, Instance, Known, Read, Resource, ResourceKey, TypeSpec},
     render::{Line, Tone},
 };
 
@@ -129,10 +129,7 @@ impl TypePicker {
         }
         let list_rows = usize::from(area.height).saturating_sub(2);
         let list = take_rows(&mut area, list_rows);
-        let window = self.cursor.window(
-            Rect { y: list.y + 1, height: list.height.saturating_sub(1), ..list },
-            self.found.rows.len(),
-        );
+        let window = self.cursor.window(below_heading(list), self.found.rows.len());
         let selected = self.selected().map(|_| self.cursor.index);
         let rows = window.map(|index| Row {
             selected: selected == Some(index),
@@ -170,35 +167,36 @@ impl TypePicker {
                 complain(format!("{} does not fit: {}", spec.name, obstacle.message))
             }
             Some(Choice { obstacle: Some(obstacle), .. }) => {
-                Line::of(Tone::Warn, "! ").hang().plain(format!("It fits some, but {}", obstacle.message))
+                warning(format!("It fits some, but {}", obstacle.message))
             }
             Some(Choice { is_current: true, .. }) => {
                 Line::of(Tone::Dim, "This is the present type. Picking it unstages a resize.")
             }
-            Some(Choice { spec, .. }) => {
-                let instances = self.instances(scene);
-                let warning = |it: &&Instance| {
-                    scene.lookup.within(&it.key.scope, || type_warnings(it, spec, scene.lookup))
-                };
-                let mut findings = instances.iter().take(MOST_CHARTED).map(warning);
-                if let Some(findings) = findings.find(|findings| !findings.is_empty()) {
-                    let codes: Vec<_> = findings.iter().map(|finding| finding.code.name()).collect();
-                    let line =
-                        Line::of(Tone::Warn, "! ").hang().add(Tone::Warn, format!("{}: ", codes.join(", ")));
-                    return line.plain(&findings[0].message);
-                }
-                let traits = [
-                    (!spec.network.is_empty()).then(|| format!("network {}", spec.network.to_lowercase())),
-                    spec.burstable.then(|| "burstable CPU".to_owned()),
-                    spec.instance_store.then(|| "local disks".to_owned()),
-                    (spec.current_generation == Some(false)).then(|| "previous generation".to_owned()),
-                ];
-                Line::of(
-                    Tone::Dim,
-                    format!("{}: {}", spec.name, traits.into_iter().flatten().collect::<Vec<_>>().join(", ")),
-                )
-            }
+            Some(Choice { spec, .. }) => self.about(spec, scene),
         }
+    }
+
+    /// The warnings about a type that fits, or else what sets it apart.
+    fn about(&self, spec: &TypeSpec, scene: Scene<'_>) -> Line {
+        let instances = self.instances(scene);
+        let warnings =
+            |it: &&Instance| scene.lookup.within(&it.key.scope, || type_warnings(it, spec, scene.lookup));
+        let mut findings = instances.iter().take(MOST_CHARTED).map(warnings);
+        if let Some(findings) = findings.find(|findings| !findings.is_empty()) {
+            let codes: Vec<_> = findings.iter().map(|finding| finding.code.name()).collect();
+            let line = Line::of(Tone::Warn, "! ").hang().add(Tone::Warn, format!("{}: ", codes.join(", ")));
+            return line.plain(&findings[0].message);
+        }
+        let traits = [
+            (!spec.network.is_empty()).then(|| format!("network {}", spec.network.to_lowercase())),
+            spec.burstable.then(|| "burstable CPU".to_owned()),
+            spec.instance_store.then(|| "local disks".to_owned()),
+            (spec.current_generation == Some(false)).then(|| "previous generation".to_owned()),
+        ];
+        Line::of(
+            Tone::Dim,
+            format!("{}: {}", spec.name, traits.into_iter().flatten().collect::<Vec<_>>().join(", ")),
+        )
     }
 
     fn chart(&self, scene: Scene<'_>, width: usize, height: usize) -> Vec<Line> {
@@ -311,11 +309,7 @@ impl Dialog for TypePicker {
             Input::Command(Command::Down) if self.selected().is_none() => (true, false),
             Input::Command(command) => (self.cursor.step(command, count), false),
             Input::Click(position) => (self.cursor.click(position, count), false),
-            Input::Key(key) => (false, self.search.key(key)),
-            Input::Paste(text) => {
-                self.search.paste(&text);
-                (false, true)
-            }
+            Input::Key(_) | Input::Paste(_) => (false, input.type_into(&mut self.search)),
         };
         if moved {
             self.picked = self.under_cursor().map(|choice| choice.spec.name.clone());
@@ -332,7 +326,7 @@ impl Dialog for TypePicker {
         let frame = centred(area, SIZE.0, SIZE.1);
         let types: BTreeSet<_> =
             self.instances(scene).into_iter().map(|it| it.instance_type.as_str()).collect();
-        let title = Line::of(Tone::Strong, format!("Resize {}", describe_targets(&self.targets, behind)));
+        let title = Line::of(Tone::Strong, format!("Resize {}", behind.panes.describe(&self.targets)));
         let mut inner = canvas.frame(
             frame,
             title.add(Tone::Dim, format!(" · now {}", Vec::from_iter(types).join(", "))),

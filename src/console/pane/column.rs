@@ -11,7 +11,7 @@ use crate::{
         Checks, Edit, HOURS_PER_MONTH, Instance, Kind, Known, Lookup, Problem, Protection, Read, Resource,
         State,
     },
-    render::{Line, Tone, diff::shift, words},
+    render::{Line, Tone, diff::shift, stack, words},
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -209,28 +209,20 @@ impl Column {
             }),
             (Self::Checks, Resource::Instance(instance)) => checks(instance, scene.lookup),
             (Self::Monthly, Resource::Instance(instance)) => monthly(instance, edit, scene.lookup),
-            (Self::Age | Self::Updated, _) => self.time(resource).map(|at| {
+            (Self::Age | Self::Updated, _) => time(resource).map(|at| {
                 let ago = words::ago(at, scene.now);
                 Line::of(
                     Tone::Dim,
                     if *self == Self::Age { ago.replace("just now", "new").replace(" ago", "") } else { ago },
                 )
             }),
-            (Self::Status, _) => text.map(stack_status),
+            (Self::Status, _) => text.map(stack::status),
             (Self::Id | Self::Vpc | Self::Subnet | Self::Image | Self::Description, _) => {
                 text.map(|text| Line::of(Tone::Dim, text))
             }
             _ => None,
         };
         cell.unwrap_or_else(|| text.map_or(Line::of(Tone::Dim, "–"), |text| Line::of(Tone::Plain, text)))
-    }
-
-    fn time(&self, resource: &Resource) -> Option<jiff::Timestamp> {
-        match resource {
-            Resource::Instance(instance) => instance.created.or(instance.launch_time),
-            Resource::Stack(stack) => stack.updated.or(stack.created),
-            Resource::Environment(_) => None,
-        }
     }
 
     pub fn sort_key(&self, resource: &Resource, lookup: &Lookup<'_>) -> SortKey {
@@ -264,7 +256,7 @@ impl Column {
                 let first = resource.environment().and_then(|it| it.compute.instance_types.first());
                 first.map_or(SortKey::Missing, |name| SortKey::Text(Natural::of(name)))
             }
-            Self::Age | Self::Updated => number(self.time(resource).map(|at| -at.as_second())),
+            Self::Age | Self::Updated => number(time(resource).map(|at| -at.as_second())),
             _ => self.text(resource).map_or(SortKey::Missing, |text| SortKey::Text(Natural::of(text))),
         }
     }
@@ -283,6 +275,15 @@ impl fmt::Display for Column {
             Self::Tag(key) => write!(out, "tag:{key}"),
             _ => out.write_str(named.map_or("", |(_, name, _)| name)),
         }
+    }
+}
+
+/// What the age of an instance, or the last update of a stack, counts from.
+fn time(resource: &Resource) -> Option<jiff::Timestamp> {
+    match resource {
+        Resource::Instance(instance) => instance.created.or(instance.launch_time),
+        Resource::Stack(stack) => stack.updated.or(stack.created),
+        Resource::Environment(_) => None,
     }
 }
 
@@ -306,18 +307,12 @@ pub(super) fn protection(resource: &Resource, which: Protection, scene: Scene<'_
 
 pub(super) fn state(instance: &Instance, lookup: &Lookup<'_>) -> Line {
     let name = instance.state.name();
+    let health = || lookup.health(&instance.key).value();
     match instance.state {
-        State::Running
-            if lookup
-                .health(&instance.key)
-                .value()
-                .is_some_and(|health| health.checks == Checks::Failing) =>
-        {
+        State::Running if health().is_some_and(|it| it.checks == Checks::Failing) => {
             Line::of(Tone::Bad, format!("{name} ✗"))
         }
-        State::Running
-            if lookup.health(&instance.key).value().is_some_and(|health| !health.events.is_empty()) =>
-        {
+        State::Running if health().is_some_and(|it| !it.events.is_empty()) => {
             Line::of(Tone::Warn, format!("{name} !"))
         }
         State::Running => Line::of(Tone::Good, name),
@@ -355,13 +350,4 @@ fn monthly(instance: &Instance, edit: Option<&Edit>, lookup: &Lookup<'_>) -> Opt
         Some(after) => Some(shift(&sum(&instance.instance_type), &sum(after))),
         None => Some(Line::of(Tone::Plain, sum(&instance.instance_type))),
     }
-}
-
-pub(super) fn stack_status(status: &str) -> Line {
-    let tone = match status {
-        _ if status.ends_with("FAILED") => Tone::Bad,
-        _ if status.contains("ROLLBACK") || status.ends_with("IN_PROGRESS") => Tone::Warn,
-        _ => Tone::Good,
-    };
-    Line::of(tone, status)
 }

@@ -2,8 +2,9 @@
 
 use super::{Scene, column, environment};
 use crate::{
+    console::widget::dotted,
     model::{Instance, Protection, Resource, Stack, State},
-    render::{Line, Tone, words},
+    render::{self, Line, Tone, words},
 };
 
 const LABEL_WIDTH: usize = 12;
@@ -32,8 +33,8 @@ pub(super) fn row(label: &str, value: Line) -> Line {
 
 /// A row of the parts that are there, or none if none is.
 pub(super) fn text<S: AsRef<str>>(label: &str, parts: impl IntoIterator<Item = Option<S>>) -> Option<Line> {
-    let parts = parts.into_iter().flatten().map(|part| Line::of(Tone::Plain, part));
-    parts.reduce(|line, part| line.add(Tone::Dim, " · ").join(part)).map(|value| row(label, value))
+    let mut parts = parts.into_iter().flatten().map(|part| Line::of(Tone::Plain, part)).peekable();
+    parts.peek().is_some().then(|| row(label, dotted(parts)))
 }
 
 fn summary(resource: &Resource, instance: &Instance, scene: Scene<'_>) -> Vec<Option<Line>> {
@@ -125,7 +126,7 @@ fn of_stack(resource: &Resource, stack: &Stack, scene: Scene<'_>) -> Vec<Option<
     let inherited = stack.root_name().map(|root| format!(", from its root stack {root}")).unwrap_or_default();
     let when = |at| format!("{} ({})", words::time(at), words::ago(at, scene.now));
     vec![
-        Some(row("status", column::stack_status(&stack.status))),
+        Some(row("status", render::stack::status(&stack.status))),
         text("", [stack.status_reason.as_ref()]),
         text("about", [stack.description.as_ref()]),
         Some(row(

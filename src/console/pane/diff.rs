@@ -8,7 +8,7 @@ use std::{
 
 use super::order::Natural;
 use crate::{
-    model::{Change, Code, Consent, ResourceKey},
+    model::{Change, Consent, Direction, ResourceKey},
     render::{
         Line, Tone,
         diff::{self, Detail},
@@ -22,7 +22,7 @@ const MOST_NAMED_IN_HEADING: usize = 3;
 
 /// One change in words. It is kept, so that a large draft is not put into words at every frame.
 pub struct Told {
-    key: ResourceKey,
+    pub key: ResourceKey,
     name: Natural,
     heading: Line,
     /// What the heading of a group begins and ends with.
@@ -30,6 +30,8 @@ pub struct Told {
     label: Line,
     /// What follows the label in a list of targets.
     aside: Line,
+    /// Of those two.
+    widths: (usize, usize),
     has_blocker: bool,
     body: Vec<Line>,
     /// Equal for changes that read alike.
@@ -42,17 +44,18 @@ impl Told {
         let mut body = diff::change(change, consent, detail);
         let note = |text| if hidden { text } else { "" };
         let heading = body.remove(0).add(Tone::Warn, note("  hidden by the filter"));
-        let sign = match change.is_blocked(consent) {
-            true => (Line::of(Tone::Bad, "✗ "), Line::of(Tone::Bad, "  blocked")),
-            false if change.has_risk(Code::Terminate) => (Line::of(Tone::Bad, "- "), Line::default()),
-            false if change.launch().is_some() => (Line::of(Tone::Good, "+ "), Line::default()),
-            false => (Line::of(Tone::Changed, "~ "), Line::default()),
+        let sign = heading.spans().first().map(|it| Line::of(it.tone, it.text())).unwrap_or_default();
+        let state = match change.resumed {
+            _ if change.is_blocked(consent) => Line::of(Tone::Bad, "  blocked"),
+            Some(Direction::Back) => Line::of(Tone::Warn, "  going back"),
+            _ => Line::default(),
         };
         let text: Vec<_> = body.iter().map(Line::text).collect();
         let likeness = BuildHasherDefault::<DefaultHasher>::new().hash_one((
             &change.key.scope,
             change.key.kind,
             change.resumed.is_some(),
+            state.text(),
             text,
         ));
         let aside =
@@ -62,7 +65,8 @@ impl Told {
             key: change.key.clone(),
             name: Natural::of(change.label()),
             heading,
-            sign,
+            sign: (sign, state),
+            widths: (label.width(), aside.width()),
             label,
             aside,
             has_blocker,
@@ -78,7 +82,7 @@ pub struct Group {
     /// Of the labels, and of what follows them.
     widest: (usize, usize),
     /// Above the first group of each region, if there are several.
-    pub place: Option<Line>,
+    place: Option<Line>,
 }
 
 /// By region; in each, what cannot be done, and then the rest in the order given.
@@ -90,7 +94,7 @@ pub fn groups(changes: impl Iterator<Item = Rc<Told>>) -> Vec<Group> {
             groups.push(Group { members: Vec::new(), widest: (0, 0), place: None });
         }
         let (label, aside) = groups[place].widest;
-        groups[place].widest = (label.max(told.label.width()), aside.max(told.aside.width()));
+        groups[place].widest = (label.max(told.widths.0), aside.max(told.widths.1));
         groups[place].members.push(told);
     }
     groups.sort_by_cached_key(|group| (group.members[0].key.scope.clone(), !group.members[0].has_blocker));
@@ -106,8 +110,9 @@ pub fn groups(changes: impl Iterator<Item = Rc<Told>>) -> Vec<Group> {
     groups
 }
 
+/// The stable sort takes one pass over what is in order already.
 pub fn by_name(changes: &mut [Rc<Told>]) {
-    changes.sort_unstable_by(|a, b| (a.key.kind, &a.name, &a.key).cmp(&(b.key.kind, &b.name, &b.key)));
+    changes.sort_by(|a, b| (a.key.kind, &a.name, &a.key).cmp(&(b.key.kind, &b.name, &b.key)));
 }
 
 impl Group {

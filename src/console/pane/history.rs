@@ -6,7 +6,7 @@ use super::Scene;
 use crate::{
     console::{
         keymap::Command,
-        widget::{Canvas, Cursor, Heading, Row, fit, hint, spinner, table, trouble},
+        widget::{Canvas, Cursor, Heading, Row, below_heading, fit, hint, spinner, table, trouble},
     },
     model::{Problem, Run, RunState},
     render::{self, Line, Tone, words},
@@ -68,8 +68,8 @@ impl HistoryPane {
         self.runs().get(self.cursor.index)
     }
 
-    pub fn step(&mut self, command: Command) -> bool {
-        self.cursor.step(command, self.runs().len())
+    pub fn step(&mut self, command: Command) {
+        self.cursor.step(command, self.runs().len());
     }
 
     pub fn contains(&self, position: Position) -> bool {
@@ -91,7 +91,7 @@ impl HistoryPane {
         let inner = canvas.frame(area, title.clone(), true);
         canvas.top_note(area, title.width(), tabs);
         let inner = self.draw_damage(canvas, inner);
-        let below_heading = Rect { y: inner.y + 1, height: inner.height.saturating_sub(1), ..inner };
+
         let message = match &self.runs {
             None => vec![Line::of(Tone::Accent, spinner(scene.now)).plain(" Reading the journal…")],
             Some(Err(problem)) => trouble(problem, &[hint(scene.keys, Command::Refresh, "try again")]),
@@ -102,10 +102,10 @@ impl HistoryPane {
             Some(Ok(_)) => Vec::new(),
         };
         if !message.is_empty() {
-            canvas.lines(below_heading, message);
+            canvas.lines(below_heading(inner), message);
             return;
         }
-        let window = self.cursor.window(below_heading, self.runs().len());
+        let window = self.cursor.window(below_heading(inner), self.runs().len());
         let row = |index: usize| {
             let run = &self.runs()[index];
             let cells = vec![

@@ -11,14 +11,22 @@ mod resource_view;
 mod resources;
 mod rows;
 
+use std::collections::BTreeSet;
+
 pub use column::Column;
 pub use history::HistoryPane;
 use jiff::Timestamp;
-pub use listing::Listing;
+
 pub use resources::{Count, ResourcePane};
 
-use super::{facts::Facts, keymap::KeyMap};
-use crate::model::{Change, Draft, Identity, Kind, Lookup, Plan, ResourceKey};
+use super::{
+    facts::Facts,
+    keymap::{Command, KeyMap},
+};
+use crate::{
+    model::{Change, Draft, Identity, Kind, Lookup, Plan, Resource, ResourceKey},
+    render::words,
+};
 
 /// What panes and dialogs may look at. They change none of it.
 #[derive(Clone, Copy)]
@@ -52,13 +60,27 @@ pub enum Focus {
 }
 
 impl Focus {
-    /// Each with the name that it is remembered by.
-    pub const ALL: [(Self, &str); 4] = [
-        (Self::Resources(Kind::Instance), "instances"),
-        (Self::Resources(Kind::Stack), "stacks"),
-        (Self::Resources(Kind::Environment), "batch"),
-        (Self::History, "history"),
+    pub const ALL: [Self; 4] = [
+        Self::Resources(Kind::Instance),
+        Self::Resources(Kind::Stack),
+        Self::Resources(Kind::Environment),
+        Self::History,
     ];
+
+    /// The command that goes to it, and its title.
+    pub fn tab(self) -> (Command, &'static str) {
+        match self {
+            Self::Resources(Kind::Instance) => (Command::ShowInstances, "Instances"),
+            Self::Resources(Kind::Stack) => (Command::ShowStacks, "Stacks"),
+            Self::Resources(Kind::Environment) => (Command::ShowBatch, "Batch"),
+            Self::History => (Command::ShowHistory, "History"),
+        }
+    }
+
+    /// What it is remembered by.
+    pub fn name(self) -> String {
+        self.tab().1.to_lowercase()
+    }
 }
 
 pub struct Panes {
@@ -112,10 +134,47 @@ impl Panes {
         self.of_mut(self.kind())
     }
 
+    pub fn get(&self, key: &ResourceKey) -> Option<&Resource> {
+        self.of(key.kind).get(key)
+    }
+
+    /// Those of `keys` that a filter hides.
+    pub fn hidden<'a>(&self, keys: impl IntoIterator<Item = &'a ResourceKey>) -> BTreeSet<ResourceKey> {
+        keys.into_iter().filter(|key| self.of(key.kind).hides(key)).cloned().collect()
+    }
+
+    /// Names them, and says how many of them are out of sight.
+    pub fn describe(&self, keys: &[ResourceKey]) -> String {
+        let name = name_of(&keys.iter().filter_map(|key| self.get(key)).collect::<Vec<_>>());
+        match self.hidden(keys).len() {
+            0 => name,
+            _ if keys.len() == 1 => format!("{name} (hidden by the filter)"),
+            hidden => format!("{name} ({hidden} hidden by the filter)"),
+        }
+    }
+
+    /// After anything that a lazy filter or order may depend on has changed.
+    pub fn reconsider(&mut self) {
+        self.lists_mut().into_iter().for_each(ResourcePane::reconsider);
+    }
+
     fn kind(&self) -> Kind {
         match self.focus {
             Focus::Resources(kind) => kind,
             Focus::History => Kind::Instance,
+        }
+    }
+}
+
+/// "web-1", or "3 instances".
+pub fn name_of(targets: &[&Resource]) -> String {
+    match targets {
+        [] => "nothing".to_owned(),
+        [only] => only.label().to_owned(),
+        [first, rest @ ..] => {
+            let kind = first.key().kind;
+            let alike = rest.iter().all(|it| it.key().kind == kind);
+            words::count(targets.len(), if alike { kind.noun() } else { "resource" })
         }
     }
 }

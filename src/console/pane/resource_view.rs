@@ -2,11 +2,11 @@
 
 use ratatui::layout::Rect;
 
-use super::{Column, ResourcePane, Scene};
+use super::{Column, Focus, ResourcePane, Scene};
 use crate::{
     console::{
         keymap::Command,
-        widget::{Canvas, Heading, Row, fit, hint, spinner, table, trouble},
+        widget::{Canvas, Heading, Row, below_heading, dotted, fit, hint, spinner, table, trouble},
     },
     model::{Edit, Field, Kind, Protection, Resource},
     render::{Line, Tone, words},
@@ -23,15 +23,12 @@ impl ResourcePane {
         let inner = canvas.frame(area, title.clone(), focused);
         canvas.top_note(area, title.width(), tabs);
         if self.shown.is_empty() {
-            canvas.lines(
-                Rect { y: inner.y + 1, height: inner.height.saturating_sub(1), ..inner },
-                self.why_empty(scene),
-            );
-            canvas.bottom_note(area, self.footnote(0));
+            canvas.lines(below_heading(inner), self.why_empty(scene));
+            canvas.bottom_note(area, self.footnote());
             return;
         }
-        let rows_area = Rect { y: inner.y + 1, height: inner.height.saturating_sub(1), ..inner };
-        let window = self.cursor.window(rows_area, self.shown.len());
+
+        let window = self.cursor.window(below_heading(inner), self.shown.len());
         let (columns, headings) = self.layout(scene, usize::from(inner.width).saturating_sub(GUTTER));
         let row = |index: usize| {
             let entry = &self.rows[self.shown[index]];
@@ -45,7 +42,7 @@ impl ResourcePane {
                 selected: index == self.cursor.index,
             }
         };
-        table(canvas, inner, &headings, window.clone().map(row).collect(), focused);
+        table(canvas, inner, &headings, window.map(row).collect(), focused);
         let mut left = inner.x + GUTTER as u16;
         let place = |(column, heading): (Column, &Heading)| {
             let area = Rect { x: left, width: heading.width as u16 + 2, height: 1, ..inner };
@@ -53,7 +50,7 @@ impl ResourcePane {
             (column, area)
         };
         self.headings = columns.into_iter().zip(&headings).map(place).collect();
-        canvas.bottom_note(area, self.footnote(window.len()));
+        canvas.bottom_note(area, self.footnote());
     }
 
     /// The columns that have room, in order.
@@ -80,74 +77,64 @@ impl ResourcePane {
             })
         };
         columns.retain(|(column, _)| *column != Column::Monthly || !self.chosen.is_empty() || !no_prices());
-        let heading = |(column, rank): &(Column, usize), measured: &[&Resource]| {
-            let arrow = if self.sort.0 != *column || self.sort == (Column::Name, false) {
-                ""
-            } else if self.sort.1 {
-                " ↓"
-            } else {
-                " ↑"
-            };
-            let usual = match column {
-                Column::State => "running ✗".chars().count(),
-                Column::Checks => "failing".len(),
-                Column::Age => "1000d".len(),
-                Column::Updated => "1000d ago".len(),
-                _ => 0,
-            };
-            let edited =
-                measured.iter().map(|resource| column.cell(resource, scene).width()).max().unwrap_or(0);
-            let natural = self.rows.width(column).max(usual).max(edited).min(WIDEST_COLUMN);
-            let heading = Heading::new(&(column.title() + arrow), natural, *rank);
-            match column {
-                Column::Name => heading.squeezable_to((width / 4).max(12)),
-                Column::Tag(_)
-                | Column::Description
-                | Column::Platform
-                | Column::InstanceTypes
-                | Column::Queues
-                | Column::Reason => heading.squeezable_to(16),
-                Column::Status => heading.squeezable_to("UPDATE_ROLLBACK_COMPLETE".len()),
-                _ if column.is_numeric() => heading.numeric(),
-                _ => heading,
-            }
-        };
         // An edit may push a column out, but never brings another in, so that the list holds still.
         let unedited = if self.kind == Kind::Environment { &measured[..] } else { &[] };
-        let mut room: Vec<_> = columns.iter().map(|column| heading(column, unedited)).collect();
-        fit(&mut room, width);
-        let columns: Vec<_> = columns
-            .into_iter()
-            .zip(room)
-            .filter(|(_, heading)| heading.width > 0)
-            .map(|(column, _)| column)
-            .collect();
+        let heading = |column: &_, measured: &[&Resource]| self.heading(column, measured, scene, width);
+        let room = columns.iter().map(|column| heading(column, unedited)).collect();
+        let (columns, _) = fitted(&columns, room, width);
         let headings: Vec<_> = columns.iter().map(|column| heading(column, &measured)).collect();
-        let fitted = |extra: Heading| {
-            let mut all: Vec<_> = headings.iter().cloned().chain([extra]).collect();
-            fit(&mut all, width);
-            let kept = columns
-                .iter()
-                .zip(&all)
-                .filter(|(_, heading)| heading.width > 0)
-                .map(|((column, _), _)| column.clone());
-            let kept: Vec<_> = kept.collect();
-            all.retain(|heading| heading.width > 0);
-            (kept, all)
-        };
-        let plain = fitted(Heading::new("", 0, usize::MAX));
+        let columns: Vec<_> = columns.into_iter().map(|(column, _)| column).collect();
+        let plain = fitted(&columns, headings.clone(), width);
         match staged.iter().map(|resource| unseen_edits(resource, &plain.0, scene).width()).max() {
-            Some(needed @ 1..) => fitted(Heading::new("STAGED", needed, 3).squeezable_to(width / 7)),
+            Some(needed @ 1..) => {
+                let others = Heading::new("STAGED", needed, 3).squeezable_to(width / 7);
+                fitted(&columns, headings.into_iter().chain([others]).collect(), width)
+            }
             _ => plain,
         }
     }
 
-    fn title(&self, scene: Scene<'_>, focused: bool) -> Line {
-        let (command, name) = match self.kind {
-            Kind::Instance => (Command::ShowInstances, "Instances"),
-            Kind::Stack => (Command::ShowStacks, "Stacks"),
-            Kind::Environment => (Command::ShowBatch, "Batch"),
+    /// Wide enough for the text of every row, and for the cells of `measured`. `width` is the table's.
+    fn heading(
+        &self,
+        (column, rank): &(Column, usize),
+        measured: &[&Resource],
+        scene: Scene<'_>,
+        width: usize,
+    ) -> Heading {
+        let arrow = if self.sort.0 != *column || self.sort == (Column::Name, false) {
+            ""
+        } else if self.sort.1 {
+            " ↓"
+        } else {
+            " ↑"
         };
+        let usual = match column {
+            Column::State => "running ✗".chars().count(),
+            Column::Checks => "failing".len(),
+            Column::Age => "1000d".len(),
+            Column::Updated => "1000d ago".len(),
+            _ => 0,
+        };
+        let edited = measured.iter().map(|resource| column.cell(resource, scene).width()).max().unwrap_or(0);
+        let natural = self.rows.width(column).max(usual).max(edited).min(WIDEST_COLUMN);
+        let heading = Heading::new(&(column.title() + arrow), natural, *rank);
+        match column {
+            Column::Name => heading.squeezable_to((width / 4).max(12)),
+            Column::Tag(_)
+            | Column::Description
+            | Column::Platform
+            | Column::InstanceTypes
+            | Column::Queues
+            | Column::Reason => heading.squeezable_to(16),
+            Column::Status => heading.squeezable_to("UPDATE_ROLLBACK_COMPLETE".len()),
+            _ if column.is_numeric() => heading.numeric(),
+            _ => heading,
+        }
+    }
+
+    fn title(&self, scene: Scene<'_>, focused: bool) -> Line {
+        let (command, name) = Focus::Resources(self.kind).tab();
         let mut title = Line::of(Tone::Accent, scene.keys.label(command))
             .plain(" ")
             .add(if focused { Tone::Strong } else { Tone::Plain }, name);
@@ -175,7 +162,7 @@ impl ResourcePane {
         }
     }
 
-    fn footnote(&self, drawn: usize) -> Line {
+    fn footnote(&self) -> Line {
         let mut notes = Vec::new();
         let mut failures = self.listing.failures();
         if let Some((scope, fault)) =
@@ -200,10 +187,7 @@ impl ResourcePane {
                 marked.add(Tone::Warn, if hidden > 0 { format!(", {hidden} hidden") } else { String::new() }),
             );
         }
-        if drawn < self.shown.len() {
-            notes.push(Line::of(Tone::Dim, format!("{} of {}", self.cursor.index + 1, self.shown.len())));
-        }
-        notes.into_iter().reduce(|line, note| line.add(Tone::Dim, " · ").join(note)).unwrap_or_default()
+        dotted(notes.into_iter().chain(self.cursor.note(self.shown.len())))
     }
 
     fn why_empty(&self, scene: Scene<'_>) -> Vec<Line> {
@@ -252,6 +236,15 @@ impl ResourcePane {
             ),
         }
     }
+}
+
+/// The columns that there is room for, and the headings likewise.
+fn fitted<T: Clone>(columns: &[T], mut headings: Vec<Heading>, width: usize) -> (Vec<T>, Vec<Heading>) {
+    fit(&mut headings, width);
+    let kept = columns.iter().zip(&headings).filter(|(_, heading)| heading.width > 0);
+    let kept = kept.map(|(column, _)| column.clone()).collect();
+    headings.retain(|heading| heading.width > 0);
+    (kept, headings)
 }
 
 fn gutter(resource: &Resource, marked: bool, scene: Scene<'_>) -> Line {

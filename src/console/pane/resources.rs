@@ -6,7 +6,8 @@ use jiff::Timestamp;
 use ratatui::layout::{Position, Rect};
 
 use super::{
-    Column, Listing,
+    Column,
+    listing::Listing,
     rows::{Rows, Slot},
 };
 use crate::{
@@ -135,7 +136,7 @@ impl ResourcePane {
         (self.needs_filtering, self.filter_changed, self.marking) = (true, true, false);
     }
 
-    pub fn complaint(&self) -> Option<&str> {
+    pub(super) fn complaint(&self) -> Option<&str> {
         self.filter.complaint()
     }
 
@@ -153,8 +154,7 @@ impl ResourcePane {
         self.filter.is_lazy() || self.sort.0.is_lazy()
     }
 
-    /// After anything that a lazy filter or order may depend on has changed.
-    pub fn reconsider(&mut self) {
+    pub(super) fn reconsider(&mut self) {
         self.needs_sorting |= self.sort.0.is_lazy();
         self.needs_filtering |= self.filter.is_lazy();
     }
@@ -262,7 +262,7 @@ impl ResourcePane {
     }
 
     /// In order, each with its rank. Rows of several accounts or regions always say which is theirs.
-    pub fn columns(&self) -> Vec<(Column, usize)> {
+    pub(super) fn columns(&self) -> Vec<(Column, usize)> {
         let mut columns: Vec<_> = self.chosen.iter().cloned().zip(0..).collect();
         if columns.is_empty() {
             columns = Column::built_in(self.kind);
@@ -294,7 +294,7 @@ impl ResourcePane {
 
     /// Puts the cursor on it, and clears a filter that hides it.
     pub fn reveal(&mut self, key: &ResourceKey) {
-        if self.rows.slot(key).is_some_and(|slot| !self.rows[slot].shown) {
+        if self.hides(key) {
             self.set_filter("");
         }
         (self.anchor, self.needs_filtering) = (Some(key.clone()), true);
@@ -305,10 +305,9 @@ impl ResourcePane {
         self.anchor = self.current().map(|resource| resource.key().clone());
     }
 
-    pub fn step(&mut self, command: Command) -> bool {
-        let moved = self.cursor.step(command, self.shown.len());
+    pub fn step(&mut self, command: Command) {
+        self.cursor.step(command, self.shown.len());
         self.hold_cursor();
-        moved
     }
 
     pub fn contains(&self, position: Position) -> bool {
@@ -336,14 +335,14 @@ impl ResourcePane {
     }
 
     /// How many rows are marked, and how many of those the filter hides.
-    pub fn marks(&self) -> (usize, usize) {
+    pub(super) fn marks(&self) -> (usize, usize) {
         let in_sight =
             if self.shown.len() == self.rows.len() { self.marks } else { self.shown.len() - self.unmarked() };
         (self.marks, self.marks - in_sight)
     }
 
     /// How many of the rows that show have no mark.
-    pub fn unmarked(&self) -> usize {
+    fn unmarked(&self) -> usize {
         self.shown.iter().filter(|slot| !self.rows[**slot].marked).count()
     }
 
@@ -395,12 +394,8 @@ impl ResourcePane {
         alive.map(|row| row.key().clone()).collect()
     }
 
-    /// Those of `keys` that this pane has and its filter hides.
-    pub fn hidden<'a>(&self, keys: impl Iterator<Item = &'a ResourceKey>) -> BTreeSet<ResourceKey> {
-        let filtered = self.shown.len() < self.rows.len();
-        keys.filter(|key| filtered && self.rows.slot(key).is_some_and(|slot| !self.rows[slot].shown))
-            .cloned()
-            .collect()
+    pub(super) fn hides(&self, key: &ResourceKey) -> bool {
+        self.shown.len() < self.rows.len() && self.rows.slot(key).is_some_and(|slot| !self.rows[slot].shown)
     }
 
     pub fn on_screen(&self) -> Vec<Resource> {

@@ -7,6 +7,7 @@ use ratatui::{
     widgets::{Block, BorderType, Clear, Widget},
 };
 
+use super::take_rows;
 use crate::{console::theme::Theme, render::Line};
 
 pub struct Canvas<'a> {
@@ -41,6 +42,12 @@ impl<'a> Canvas<'a> {
         let mut wrapped = lines.into_iter().flat_map(|line| line.wrapped(area.width.into()));
         area.rows().zip(wrapped.by_ref()).for_each(|(row, line)| self.line(row, line));
         wrapped.next().is_none()
+    }
+
+    /// Wrapped, on as many rows as that takes off the top of `area`.
+    pub fn lines_above(&mut self, area: &mut Rect, lines: &[Line]) {
+        let wrapped: Vec<_> = lines.iter().flat_map(|line| line.wrapped(area.width.into())).collect();
+        self.lines(take_rows(area, wrapped.len()), wrapped);
     }
 
     pub fn paint(&mut self, area: Rect, style: Style) {
@@ -81,7 +88,8 @@ impl<'a> Canvas<'a> {
         }
     }
 
-    pub fn bottom_note(&mut self, frame: Rect, note: Line) {
+    pub fn bottom_note(&mut self, frame: Rect, note: impl Into<Option<Line>>) {
+        let Some(note) = note.into() else { return };
         let edge = Rect { y: frame.bottom().saturating_sub(1), height: 1, ..frame.inner(Margin::new(1, 0)) };
         self.caption(edge, Flex::End, padded(note.truncated(edge.width.saturating_sub(2).into())));
     }

@@ -4,7 +4,10 @@ use std::ops::Range;
 
 use ratatui::layout::{Position, Rect};
 
-use crate::console::keymap::Command;
+use crate::{
+    console::keymap::Command,
+    render::{Line, Tone},
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct Cursor {
@@ -49,6 +52,11 @@ impl Cursor {
             .min(self.index)
             .min(len.saturating_sub(height));
         self.visible(len)
+    }
+
+    /// "3 of 40", or nothing if every row was drawn.
+    pub fn note(&self, len: usize) -> Option<Line> {
+        (self.visible(len).len() < len).then(|| Line::of(Tone::Dim, format!("{} of {len}", self.index + 1)))
     }
 
     pub fn visible(&self, len: usize) -> Range<usize> {

@@ -30,15 +30,18 @@ impl TextField {
     }
 
     /// The line break that a copy often ends in is dropped, and any inside become spaces.
-    pub fn paste(&mut self, text: &str) {
+    pub fn paste(&mut self, text: &str) -> bool {
         let one_line = text.trim_matches(['\r', '\n']).replace("\r\n", " ").replace(['\r', '\n', '\t'], " ");
+        let mut changed = false;
         for letter in one_line.chars().take(MAX_CHARACTERS) {
-            self.edit(InputRequest::InsertChar(letter));
+            changed |= self.edit(InputRequest::InsertChar(letter));
         }
+        changed
     }
 
     fn edit(&mut self, request: InputRequest) -> bool {
-        let refused = matches!(request, InputRequest::InsertChar(letter) if is_unsafe(letter) || self.text().chars().count() >= MAX_CHARACTERS);
+        let is_full = self.text().chars().count() >= MAX_CHARACTERS;
+        let refused = matches!(request, InputRequest::InsertChar(letter) if is_full || is_unsafe(letter));
         !refused && self.0.handle(request).is_some_and(|changed| changed.value)
     }
 

@@ -1,4 +1,4 @@
-//! What surrounds the panes: the header, the banner of an unfinished run, and the hints.
+//! What stands above the panes: the header, and the banners of a lapsed sign-in or an unfinished run.
 
 use std::collections::BTreeSet;
 
@@ -6,16 +6,11 @@ use super::App;
 use crate::{
     console::{
         keymap::{Command, Place},
-        pane::Focus,
-        widget::{Hint, hint, spinner},
+        widget::{dotted, spinner},
     },
-    model::{Change, FaultKind, Guard, Identity, Kind, RunState},
+    model::{Change, FaultKind, Guard, Identity, Lapse, Renewal},
     render::{Line, Tone, words},
 };
-
-fn dotted(parts: impl IntoIterator<Item = Line>) -> Line {
-    parts.into_iter().reduce(|line, part| line.add(Tone::Dim, " · ").join(part)).unwrap_or_default()
-}
 
 impl App {
     /// The left and the right of the header. A long profile name gives way to account and region.
@@ -98,6 +93,21 @@ impl App {
         .collect()
     }
 
+    pub(super) fn lapse_banner(&self) -> Option<Line> {
+        let Lapse { profile, renewal, .. } = self.lapses.first()?;
+        let key = self.known.keys.label(Command::SignIn);
+        let (news, offer) = match renewal {
+            Renewal::Login(arguments) => {
+                ("is signed out", format!("Press {key} to run {}", Renewal::command(arguments)))
+            }
+            Renewal::MfaCode(_) => ("needs an MFA code", format!("Press {key} to enter it.")),
+            Renewal::Elsewhere => {
+                ("can no longer sign in", format!("Renew the credentials, then press {key}."))
+            }
+        };
+        Some(Line::of(Tone::Bad, "! ").hang().add(Tone::Bad, format!("{profile} {news}. ")).plain(offer))
+    }
+
     pub(super) fn banner(&self) -> Option<Line> {
         // The line above already tells of this one, and has the better offer.
         let lapsed = self.lapses.first().map(|lapse| &lapse.profile);
@@ -140,87 +150,5 @@ impl App {
         let line =
             Line::of(Tone::Bad, "! ").hang().add(Tone::Bad, format!("Run {} did not finish{harm}. ", run.id));
         Some(line.plain(format!("Press {history}, then {resume}, to resume it.")))
-    }
-
-    pub(super) fn hints(&mut self) -> Vec<Hint> {
-        if let Some(hints) = self.with_backdrop(|dialogs, behind| Some(dialogs.last()?.hints(behind))) {
-            return hints;
-        }
-        let (list, history) = (self.panes.list(), &self.panes.history);
-        let (staged, unseen) =
-            (!self.known.staging.is_empty(), self.run.as_ref().is_some_and(|live| live.unseen));
-        let undoable = self.running().is_none()
-            && history
-                .runs()
-                .first()
-                .is_some_and(|run| run.state() != RunState::Unfinished && run.plan.is_reversible());
-        let filtered = !list.filter_text().is_empty();
-        let instances = self.panes.focus == Focus::Resources(Kind::Instance);
-        let batch = self.panes.focus == Focus::Resources(Kind::Environment);
-        // In order of importance, since a narrow window shows only the first few.
-        let mut hints = vec![
-            (self.running().is_some(), Command::Review, "watch the run"),
-            (unseen, Command::Review, "see the run"),
-            (self.running().is_none() && !unseen && staged, Command::Review, "review & apply"),
-        ];
-        match self.panes.focus {
-            _ if !self.link.is_up() => hints.extend([
-                (!self.lapses.is_empty(), Command::SignIn, "sign in"),
-                (true, Command::Refresh, "try again"),
-                (true, Command::Switch, "profile or region"),
-                (true, Command::Quit, "quit"),
-            ]),
-            Focus::History => {
-                let state = history.current().map(|run| run.state());
-                let open = state == Some(RunState::Unfinished);
-                hints.extend([
-                    (open, Command::Resume, "resume"),
-                    (open, Command::RollBack, "take back"),
-                    (open, Command::Abandon, "abandon"),
-                    (state.is_some() && !open && self.running().is_none(), Command::Undo, "undo"),
-                    (state.is_some(), Command::Open, "details"),
-                    (true, Command::ShowInstances, "instances"),
-                    (true, Command::Quit, "quit"),
-                ]);
-            }
-            Focus::Resources(_) => hints.extend([
-                (!filtered && !list.has_marks(), Command::Filter, "filter"),
-                (!list.has_marks() && !staged, Command::Audits, "audit"),
-                (
-                    filtered && !list.has_marks() && list.count.shown + list.count.unread > 1,
-                    Command::MarkAll,
-                    "mark all",
-                ),
-                (instances, Command::Resize, "resize"),
-                (batch, Command::EditSettings, "edit"),
-                (true, Command::EditTags, "tags"),
-                (batch, Command::Power, "enable, disable, delete"),
-                (!list.kind.protections().is_empty(), Command::Protect, "protect"),
-                (staged, Command::Unstage, "unstage"),
-                (undoable && !staged, Command::Undo, "undo"),
-                (instances, Command::Power, "power"),
-                (!batch, Command::EditSettings, "edit"),
-                (true, Command::Mark, "mark"),
-                (filtered || list.has_marks(), Command::Back, if filtered { "clear" } else { "unmark" }),
-                (filtered || list.has_marks(), Command::Filter, "filter"),
-                (true, Command::Open, "details"),
-                (true, Command::Palette, "commands"),
-                (instances, Command::Output, "boot log"),
-                (list.kind == Kind::Stack, Command::Output, "events"),
-                (list.kind == Kind::Stack, Command::Power, "delete"),
-                (list.kind == Kind::Stack, Command::Jump, "instances"),
-                (list.current().and_then(|it| it.instance()?.stack_name()).is_some(), Command::Jump, "stack"),
-                (true, Command::Copy, "copy"),
-                (true, Command::Sort, "sort"),
-                (true, Command::Switch, "context"),
-                (true, Command::Quit, "quit"),
-            ]),
-        }
-        hints.push((true, Command::Help, "help"));
-        hints
-            .into_iter()
-            .filter(|(applies, ..)| *applies)
-            .map(|(_, command, does)| hint(&self.known.keys, command, does))
-            .collect()
     }
 }

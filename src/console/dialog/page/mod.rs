@@ -1,16 +1,25 @@
-//! Text to read and scroll.
+//! Text to read and scroll. Each file here writes some.
 
+mod calls;
+mod help;
+mod row;
+
+pub use calls::calls;
+pub use help::help;
 use ratatui::layout::Rect;
+pub use row::{console_output, details, run};
 
-use super::{Backdrop, Dialog, Input, Intent, Response, centred};
+use super::{Backdrop, Dialog, Input, Intent, Response};
 use crate::{
     console::{
         keymap::{COMMANDS, Command, Place},
-        widget::{Canvas, Hint, Scroller, hint, scroll_hint},
+        widget::{Canvas, Hint, Scroller, centred, hint, scroll_hint},
     },
     model::{Resource, ResourceKey},
     render::{Line, Tone},
 };
+
+const READING_WIDTH: usize = 100;
 
 /// Gives the text for a width.
 type Text = dyn Fn(Backdrop<'_>, usize) -> Vec<Line>;
@@ -27,7 +36,7 @@ const ROW_COMMANDS: [(Command, &str); 9] = [
     (Command::ProtectStop, "stop protection"),
 ];
 
-pub struct Pager {
+pub struct Page {
     title: String,
     text: Box<Text>,
     scroller: Scroller,
@@ -39,9 +48,9 @@ pub struct Pager {
     row: Option<ResourceKey>,
 }
 
-impl Pager {
+impl Page {
     /// `text` is asked at every frame, so the page follows what arrives.
-    pub fn new(title: impl Into<String>, text: impl Fn(Backdrop<'_>, usize) -> Vec<Line> + 'static) -> Self {
+    fn new(title: impl Into<String>, text: impl Fn(Backdrop<'_>, usize) -> Vec<Line> + 'static) -> Self {
         Self {
             title: title.into(),
             text: Box::new(text),
@@ -54,19 +63,19 @@ impl Pager {
     }
 
     /// No wider than this, and no taller than its text.
-    pub fn snug(self, width: usize) -> Self {
+    fn snug(self, width: usize) -> Self {
         Self { width: Some(width), ..self }
     }
 
-    pub fn refreshed_by(self, intent: Intent) -> Self {
+    fn refreshed_by(self, intent: Intent) -> Self {
         Self { refresh: Some(intent), ..self }
     }
 
-    pub fn polling(self, intent: Intent) -> Self {
+    fn polling(self, intent: Intent) -> Self {
         Self { poll: Some(intent), ..self }
     }
 
-    pub fn of_row(self, key: ResourceKey) -> Self {
+    fn of_row(self, key: ResourceKey) -> Self {
         Self { row: Some(key), ..self }
     }
 
@@ -81,13 +90,13 @@ impl Pager {
         ROW_COMMANDS.into_iter().filter(|(command, _)| is_target && works_here(*command)).collect()
     }
 
-    pub fn at_its_end(mut self) -> Self {
+    fn at_its_end(mut self) -> Self {
         self.scroller.step(Command::Bottom);
         self
     }
 }
 
-impl Dialog for Pager {
+impl Dialog for Page {
     fn place(&self) -> Option<Place> {
         Some(Place::Reading)
     }

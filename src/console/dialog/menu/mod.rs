@@ -1,16 +1,31 @@
-//! A list to pick from: short and numbered, or long and searched.
+//! A list to pick from: short and numbered, or long and searched. Each file here fills one.
 
+mod audits;
+mod columns;
+mod copy;
+mod palette;
+mod power;
+mod switch;
+
+pub use audits::audits;
+pub use columns::{columns, sort};
+pub use copy::copy;
 use nucleo_matcher::{
     Config, Matcher, Utf32Str,
     pattern::{AtomKind, CaseMatching, Normalization, Pattern},
 };
+pub use palette::palette;
+pub use power::{is_already, power};
 use ratatui::layout::Rect;
+pub use switch::switch;
 
-use super::{Backdrop, Dialog, Input, Intent, Response, centred, take_rows};
+use super::{Backdrop, Dialog, Input, Intent, Response};
 use crate::{
     console::{
         keymap::{Command, Place},
-        widget::{Canvas, Cursor, Heading, Hint, Row, TextField, fit, fixed_hint, hint, rows},
+        widget::{
+            Canvas, Cursor, Heading, Hint, Row, TextField, centred, fit, fixed_hint, hint, rows, take_rows,
+        },
     },
     model::ResourceKey,
     render::{Line, Tone},
@@ -19,7 +34,7 @@ use crate::{
 const WIDTH: usize = 74;
 const MOST_ROWS: usize = 22;
 
-pub struct Item {
+struct Item {
     /// Its key, or a tick.
     lead: String,
     label: String,
@@ -30,7 +45,7 @@ pub struct Item {
 }
 
 impl Item {
-    pub fn new(label: impl Into<String>, intent: Intent) -> Self {
+    fn new(label: impl Into<String>, intent: Intent) -> Self {
         Self {
             lead: String::new(),
             label: label.into(),
@@ -40,19 +55,19 @@ impl Item {
         }
     }
 
-    pub fn lead(self, lead: impl Into<String>) -> Self {
+    fn lead(self, lead: impl Into<String>) -> Self {
         Self { lead: lead.into(), ..self }
     }
 
-    pub fn note(self, note: Line) -> Self {
+    fn note(self, note: Line) -> Self {
         Self { note, ..self }
     }
 
-    pub fn also_found_by(self, keywords: impl Into<String>) -> Self {
+    fn also_found_by(self, keywords: impl Into<String>) -> Self {
         Self { keywords: Some(keywords.into()), ..self }
     }
 
-    pub fn always_shown(self) -> Self {
+    fn always_shown(self) -> Self {
         Self { keywords: None, ..self }
     }
 }
@@ -74,10 +89,7 @@ pub struct Menu {
 }
 
 impl Menu {
-    pub fn numbered(
-        title: impl Into<String>,
-        items: impl Fn(&str, Backdrop<'_>) -> Vec<Item> + 'static,
-    ) -> Self {
+    fn numbered(title: impl Into<String>, items: impl Fn(&str, Backdrop<'_>) -> Vec<Item> + 'static) -> Self {
         Self {
             title: title.into(),
             items: Box::new(items),
@@ -90,29 +102,26 @@ impl Menu {
         }
     }
 
-    pub fn searched(
-        title: impl Into<String>,
-        items: impl Fn(&str, Backdrop<'_>) -> Vec<Item> + 'static,
-    ) -> Self {
+    fn searched(title: impl Into<String>, items: impl Fn(&str, Backdrop<'_>) -> Vec<Item> + 'static) -> Self {
         Self { search: Some(TextField::default()), ..Self::numbered(title, items) }
     }
 
     /// What is found nowhere as typed is then matched loosely with keywords.
     /// Not for a menu that makes an item of what is typed: a chance match would come before it.
-    pub fn fuzzy(self) -> Self {
+    fn fuzzy(self) -> Self {
         Self { fuzzy: true, ..self }
     }
 
-    pub fn about(self, targets: Vec<ResourceKey>) -> Self {
+    fn about(self, targets: Vec<ResourceKey>) -> Self {
         Self { targets, ..self }
     }
 
-    pub fn starting_at(mut self, index: usize) -> Self {
+    fn starting_at(mut self, index: usize) -> Self {
         self.cursor.index = index;
         self
     }
 
-    pub fn staying_open(self, picking_does: &'static str) -> Self {
+    fn staying_open(self, picking_does: &'static str) -> Self {
         Self { toggles: Some(picking_does), ..self }
     }
 
@@ -173,20 +182,12 @@ impl Dialog for Menu {
             (Input::Click(position), _) if self.cursor.click(position, items.len()) => {
                 return self.pick(items.get(self.cursor.index));
             }
-            (Input::Key(key), None) => {
-                let number = key.code.as_char().and_then(|letter| letter.to_digit(10)?.checked_sub(1));
-                return self.pick(number.and_then(|index| items.get(index as usize)));
-            }
-            (Input::Key(key), Some(search)) => {
-                if search.key(key) {
+            (input, None) => return self.pick(input.pick().and_then(|index| items.get(index))),
+            (input, Some(search)) => {
+                if input.type_into(search) {
                     self.cursor.index = 0;
                 }
             }
-            (Input::Paste(text), Some(search)) => {
-                search.paste(&text);
-                self.cursor.index = 0;
-            }
-            (Input::Paste(_) | Input::Click(_), _) => {}
         }
         Response::Stay
     }
@@ -226,13 +227,8 @@ impl Dialog for Menu {
             tail: None,
             selected: index == self.cursor.index,
         };
-        rows(canvas, inner, &headings[skip..], window.clone().map(row), true);
-        if window.len() < items.len() {
-            canvas.bottom_note(
-                frame,
-                Line::of(Tone::Dim, format!("{} of {}", self.cursor.index + 1, items.len())),
-            );
-        }
+        rows(canvas, inner, &headings[skip..], window.map(row), true);
+        canvas.bottom_note(frame, self.cursor.note(items.len()));
     }
 
     fn hints(&self, behind: Backdrop<'_>) -> Vec<Hint> {

@@ -1,0 +1,95 @@
+//! The keys that the footer offers.
+
+use super::App;
+use crate::{
+    console::{
+        keymap::Command,
+        pane::Focus,
+        widget::{Hint, hint},
+    },
+    model::{Kind, RunState},
+};
+
+impl App {
+    pub(super) fn hints(&mut self) -> Vec<Hint> {
+        if let Some(hints) = self.with_backdrop(|dialogs, behind| Some(dialogs.last()?.hints(behind))) {
+            return hints;
+        }
+        let (list, history) = (self.panes.list(), &self.panes.history);
+        let (staged, unseen) =
+            (!self.known.staging.is_empty(), self.run.as_ref().is_some_and(|live| live.unseen));
+        let undoable = self.running().is_none()
+            && history
+                .runs()
+                .first()
+                .is_some_and(|run| run.state() != RunState::Unfinished && run.plan.is_reversible());
+        let filtered = !list.filter_text().is_empty();
+        let instances = self.panes.focus == Focus::Resources(Kind::Instance);
+        let batch = self.panes.focus == Focus::Resources(Kind::Environment);
+        // In order of importance, since a narrow window shows only the first few.
+        let mut hints = vec![
+            (self.running().is_some(), Command::Review, "watch the run"),
+            (unseen, Command::Review, "see the run"),
+            (self.running().is_none() && !unseen && staged, Command::Review, "review & apply"),
+        ];
+        match self.panes.focus {
+            _ if !self.link.is_up() => hints.extend([
+                (!self.lapses.is_empty(), Command::SignIn, "sign in"),
+                (true, Command::Refresh, "try again"),
+                (true, Command::Switch, "profile or region"),
+                (true, Command::Quit, "quit"),
+            ]),
+            Focus::History => {
+                let state = history.current().map(|run| run.state());
+                let open = state == Some(RunState::Unfinished);
+                hints.extend([
+                    (open, Command::Resume, "resume"),
+                    (open, Command::RollBack, "take back"),
+                    (open, Command::Abandon, "abandon"),
+                    (state.is_some() && !open && self.running().is_none(), Command::Undo, "undo"),
+                    (state.is_some(), Command::Open, "details"),
+                    (true, Command::ShowInstances, "instances"),
+                    (true, Command::Quit, "quit"),
+                ]);
+            }
+            Focus::Resources(_) => hints.extend([
+                (!filtered && !list.has_marks(), Command::Filter, "filter"),
+                (!list.has_marks() && !staged, Command::Audits, "audit"),
+                (
+                    filtered && !list.has_marks() && list.count.shown + list.count.unread > 1,
+                    Command::MarkAll,
+                    "mark all",
+                ),
+                (instances, Command::Resize, "resize"),
+                (batch, Command::EditSettings, "edit"),
+                (true, Command::EditTags, "tags"),
+                (batch, Command::Power, "enable, disable, delete"),
+                (!list.kind.protections().is_empty(), Command::Protect, "protect"),
+                (staged, Command::Unstage, "unstage"),
+                (undoable && !staged, Command::Undo, "undo"),
+                (instances, Command::Power, "power"),
+                (!batch, Command::EditSettings, "edit"),
+                (true, Command::Mark, "mark"),
+                (filtered || list.has_marks(), Command::Back, if filtered { "clear" } else { "unmark" }),
+                (filtered || list.has_marks(), Command::Filter, "filter"),
+                (true, Command::Open, "details"),
+                (true, Command::Palette, "commands"),
+                (instances, Command::Output, "boot log"),
+                (list.kind == Kind::Stack, Command::Output, "events"),
+                (list.kind == Kind::Stack, Command::Power, "delete"),
+                (list.kind == Kind::Stack, Command::Jump, "instances"),
+                (list.current().and_then(|it| it.instance()?.stack_name()).is_some(), Command::Jump, "stack"),
+                (true, Command::Copy, "copy"),
+                (true, Command::Sort, "sort"),
+                (true, Command::Switch, "context"),
+                (true, Command::Quit, "quit"),
+            ]),
+        }
+        hints.push((true, Command::Help, "help"));
+        hints
+            .into_iter()
+            .filter(|(applies, ..)| *applies)
+            .map(|(_, command, does)| hint(&self.known.keys, command, does))
+            .collect()
+    }
+}

@@ -1,0 +1,90 @@
+//! Routes each reply of the worker to the part of the app that waits for it.
+
+use super::App;
+use crate::{
+    console::message::{Reply, Work},
+    model::{Event, Problem, Progress, Read, Scope},
+    store::Runs,
+};
+
+impl App {
+    /// Any command in a reply must name the account that it is about.
+    fn complete_commands(&self, reply: &mut Reply) {
+        let place = |scope: &Scope| self.context.place(self.known.identity_of(scope));
+        match reply {
+            Reply::History(Ok(runs)) => {
+                runs.sound.iter_mut().for_each(|run| place(&run.plan.scope).complete_run(run));
+                for run in &mut runs.damaged {
+                    run.problem = place(&self.known.identity.scope).problem(&run.problem);
+                }
+            }
+            Reply::Previewed { preview: Err(problem), .. } | Reply::Abandoned(Err(problem)) => {
+                *problem = place(&self.dialog_scope).problem(problem)
+            }
+            Reply::Progress(Progress::Change { key, event: Event::Ended(outcome), .. }) => {
+                place(&key.scope).complete_outcome(outcome)
+            }
+            Reply::RunEnded(report) => {
+                report
+                    .outcomes
+                    .iter_mut()
+                    .for_each(|(key, outcome)| place(&key.scope).complete_outcome(outcome));
+                // The problem repeats the hint of the change that it is about.
+                let scope = report
+                    .outcomes
+                    .iter()
+                    .find(|(_, outcome)| outcome.hint.is_some())
+                    .map_or(&self.dialog_scope, |(key, _)| &key.scope);
+                report.problem = report.problem.as_ref().map(|problem| place(scope).problem(problem));
+            }
+            _ => {}
+        }
+    }
+
+    pub(super) fn on_reply(&mut self, mut reply: Reply) {
+        self.complete_commands(&mut reply);
+        match reply {
+            Reply::Connected(profile, result) => self.on_connected(profile, result),
+            Reply::Lapses(lapses) => self.on_lapses(lapses),
+            Reply::Profiles(profiles) => self.profiles = profiles,
+            Reply::Page { scope, kind, ticket, page }
+                if self.panes.of(kind).listing.part(&scope).is_some_and(|part| part.ticket == ticket) =>
+            {
+                self.on_page(&scope, kind, page)
+            }
+            Reply::Readings(readings) => {
+                readings.into_iter().for_each(|(read, reading)| self.on_reading(read, reading))
+            }
+            Reply::History(runs) => self.on_history(runs),
+            Reply::Previewed { ticket, preview } if ticket == self.preview_ticket => {
+                self.on_previewed(preview)
+            }
+            Reply::Page { .. } | Reply::Previewed { .. } => {}
+            Reply::RunBegan(run) => self.run.iter_mut().for_each(|live| live.run.clone_from(&run)),
+            Reply::Progress(progress) => self.on_progress(&progress),
+            Reply::RunEnded(report) => self.on_run_ended(&report),
+            Reply::Abandoned(Ok(id)) => {
+                self.tell(format!("Run {id} is abandoned. Its resources are as it left them."));
+                self.work(Work::History);
+            }
+            Reply::FileSaved(saved) => self.on_file_saved(saved),
+            Reply::Mishap(problem) => self.complain(&problem),
+            Reply::Calls(calls) => self.calls = calls,
+            Reply::SavedFilters(Ok(filters)) => self.saved_filters = filters,
+            Reply::Abandoned(Err(problem)) | Reply::SavedFilters(Err(problem)) => self.complain(&problem),
+        }
+    }
+
+    fn on_history(&mut self, runs: Result<Runs, Problem>) {
+        let before = self.panes.history.alarm().cloned();
+        self.panes.history.set(runs);
+        if let Some(problem) = self.panes.history.alarm().cloned()
+            && Some(&problem) != before.as_ref()
+        {
+            self.complain(&problem);
+        }
+        let elsewhere =
+            self.known.identities.iter().map(|it| Read::In(it.scope.clone(), Box::new(Read::Claims)));
+        self.known.facts.renew(elsewhere.chain([Read::Claims]));
+    }
+}

@@ -1,0 +1,56 @@
+//! Choosing a list's columns, and the one that it is sorted by.
+
+use super::{Item, Menu};
+use crate::{
+    console::{
+        dialog::{Backdrop, Intent},
+        pane::{Column, ResourcePane},
+    },
+    render::{Line, Tone},
+};
+
+fn every_column(pane: &ResourcePane) -> impl Iterator<Item = Column> {
+    let tags = pane.tag_keys().map(|key| Column::Tag(key.to_owned()));
+    let all: Vec<_> = Column::all(pane.kind).chain(tags).collect();
+    let absent: Vec<_> = pane.chosen.iter().filter(|column| !all.contains(column)).cloned().collect();
+    all.into_iter().chain(absent)
+}
+
+pub fn sort() -> Menu {
+    Menu::searched("Sort by", |_, behind| {
+        let pane = behind.panes.list();
+        let item = |column: Column| {
+            let note = if column == *pane.sorted_by() { "the present order; pick it to reverse" } else { "" };
+            Item::new(column.to_string(), Intent::Sort(column)).note(Line::of(Tone::Dim, note))
+        };
+        every_column(pane).map(item).collect()
+    })
+}
+
+pub fn columns() -> Menu {
+    let items = |_: &str, behind: Backdrop<'_>| {
+        let pane = behind.panes.list();
+        let on_screen = pane.columns_on_screen(behind.scene);
+        let chosen = if pane.chosen.is_empty() { &on_screen } else { &pane.chosen };
+        let item = |column: Column| {
+            let is_on = chosen.contains(&column);
+            let mut after: Vec<_> = chosen.iter().filter(|other| **other != column).cloned().collect();
+            after.extend((!is_on).then(|| column.clone()));
+            let note = if is_on && !on_screen.contains(&column) {
+                "no room: hide another, or widen the window"
+            } else {
+                ""
+            };
+            Item::new(column.to_string(), Intent::Columns(after))
+                .lead(if is_on { "✓" } else { " " })
+                .note(Line::of(Tone::Warn, note))
+        };
+        let reset = Item::new("automatic", Intent::Columns(Vec::new()))
+            .note(Line::of(Tone::Dim, "as many as fit the window"));
+        every_column(pane)
+            .map(item)
+            .chain([reset.lead(if pane.chosen.is_empty() { "✓" } else { " " })])
+            .collect()
+    };
+    Menu::searched("Columns", items).staying_open("show or hide")
+}

@@ -1,0 +1,68 @@
+//! Switching to another profile or region, or adding it to those in view.
+
+use std::collections::BTreeSet;
+
+use super::{Item, Menu};
+use crate::{
+    console::{context::Context, dialog::Intent, pane::Scene},
+    engine::{Profile, Reach},
+};
+
+/// The commercial regions. Any other can be typed.
+const REGIONS: &str = "us-east-1 us-east-2 us-west-1 us-west-2 ca-central-1 ca-west-1 mx-central-1 sa-east-1 \
+    eu-west-1 eu-west-2 eu-west-3 eu-central-1 eu-central-2 eu-north-1 eu-south-1 eu-south-2 il-central-1 \
+    me-central-1 me-south-1 af-south-1 ap-east-1 ap-east-2 ap-northeast-1 ap-northeast-2 ap-northeast-3 ap-south-1 \
+    ap-south-2 ap-southeast-1 ap-southeast-2 ap-southeast-3 ap-southeast-4 ap-southeast-5 ap-southeast-6 ap-southeast-7";
+
+/// `names` with `name` added or, if it is there, taken out.
+fn toggled(names: &[String], name: &str) -> Vec<String> {
+    let others = names.iter().filter(|other| *other != name).cloned();
+    others.chain(names.iter().all(|other| other != name).then(|| name.to_owned())).collect()
+}
+
+pub fn switch(context: Context, profiles: Vec<Profile>) -> Menu {
+    Menu::searched("Switch profile or region; type one's name to add it", move |typed, behind| {
+        let Scene { identity, identities, .. } = behind.scene;
+        let distinct = |names: BTreeSet<&str>| Vec::from_iter(names.into_iter().map(str::to_owned));
+        let open_regions = distinct(identities.iter().map(|it| &*it.scope.region).collect());
+        let mut open_profiles = distinct(
+            identities.iter().map(|it| it.profile.as_str()).chain(context.chosen_profiles()).collect(),
+        );
+        open_profiles.retain(|name| profiles.iter().any(|profile| profile.name == *name));
+        // Each name switches to it alone. Once it is typed, it can also join or leave those in view.
+        let choices = |noun: &str, name: &str, open: &[String], with: &dyn Fn(&[String]) -> Context| {
+            let is_open = open.iter().any(|it| it == name);
+            let item =
+                |label: String, names: &[String]| Item::new(label, Intent::Switch(Box::new(with(names))));
+            let alone = item(format!("{noun} {name}"), &[name.to_owned()])
+                .lead(if is_open { "✓" } else { " " })
+                .also_found_by(name);
+            let beside = (!typed.is_empty() && open.len() > usize::from(is_open)).then(|| {
+                item(format!("{} {noun} {name}", if is_open { "drop" } else { "add" }), &toggled(open, name))
+            });
+            [alone].into_iter().chain(beside)
+        };
+        let mut items = Vec::new();
+        for Profile { name, region } in &profiles {
+            let here = Some(&*identity.scope.region).filter(|region| !region.is_empty());
+            let with = |names: &[String]| {
+                context.with_profiles(names, if names.len() > 1 { here } else { region.as_deref().or(here) })
+            };
+            items.extend(choices("profile", name, &open_profiles, &with));
+        }
+        let everywhere = Intent::Switch(Box::new(context.in_regions(&[Reach::ALL.to_owned()])));
+        items.push(
+            Item::new("all regions", everywhere)
+                .lead(if context.reach.regions == [Reach::ALL] { "✓" } else { " " })
+                .also_found_by(Reach::ALL),
+        );
+        let is_region = typed.split('-').count() >= 3
+            && typed.ends_with(|letter: char| letter.is_ascii_digit())
+            && !typed.contains(' ');
+        let unlisted = (is_region && REGIONS.split(' ').all(|name| name != typed)).then_some(typed);
+        for name in REGIONS.split(' ').chain(unlisted) {
+            items.extend(choices("region", name, &open_regions, &|names| context.in_regions(names)));
+        }
+        items
+    })
+}

@@ -1,0 +1,57 @@
+//! Recent errors, and the calls made to AWS.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+
+use super::{Page, READING_WIDTH};
+use crate::{
+    console::{dialog::Intent, message::Work},
+    model::ApiCall,
+    render::{Line, Tone},
+};
+
+const ERRORS_SHOWN: usize = 8;
+
+/// `errors` are those that the console has shown, oldest first.
+pub fn calls(errors: Vec<(Timestamp, String)>, log: PathBuf) -> Page {
+    let clock = |at: Timestamp| Line::of(Tone::Dim, at.strftime("%H:%M:%S ").to_string());
+    let call = move |call: &ApiCall, roomy: bool| {
+        let (tone, sign) = if call.error.is_some() { (Tone::Bad, "✗ ") } else { (Tone::Plain, "  ") };
+        let (line, id) =
+            (clock(call.at).add(tone, sign).hang(), call.request_id.as_deref().unwrap_or("no request id"));
+        match roomy {
+            true => line
+                .add(tone, call.action)
+                .pad_to(54)
+                .add(Tone::Dim, format!(" {:>5} ms  {id}", call.took.as_millis())),
+            false => line
+                .add(tone, call.action.rsplit(':').next().unwrap_or_default())
+                .pad_to(38)
+                .add(Tone::Dim, format!(" {id}")),
+        }
+    };
+    let page = Page::new("Errors and API calls, newest first (UTC)", move |behind, width| {
+        let failed = behind.calls.iter().filter_map(|it| {
+            let id = it.request_id.as_ref().map(|id| format!(" (request {id})")).unwrap_or_default();
+            Some((it.at, format!("{}: {}{id}", it.action, it.error.as_ref()?)))
+        });
+        let mut errors: Vec<_> = errors.iter().cloned().chain(failed).collect();
+        errors.sort_by_key(|(at, _)| std::cmp::Reverse(*at));
+        let mut lines = vec![Line::of(Tone::Strong, "Errors")];
+        lines.extend(errors.is_empty().then(|| Line::of(Tone::Dim, "none")));
+        lines.extend(
+            errors
+                .iter()
+                .take(ERRORS_SHOWN)
+                .map(|(at, text)| clock(*at).add(Tone::Bad, "✗ ").hang().plain(text)),
+        );
+        lines.extend([
+            Line::default(),
+            Line::of(Tone::Strong, "Calls").add(Tone::Dim, format!("  all are in {}", log.display())),
+        ]);
+        lines.extend(behind.calls.iter().rev().map(|it| call(it, width > READING_WIDTH)));
+        lines
+    });
+    page.polling(Intent::Work(Work::Calls))
+}
