@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, sync::Mutex};
 use refit::{
     engine::{CallLog, Control, Preview, Session, Setup, Source, WhenBlocked},
     model::{
-        Change, Code, Consent, Direction, Event, Field, Finding, Identity, Outcome, Progress, Protection,
-        Report, Request, Rollout, Run, Status, Timeouts, Value,
+        Attribute, Change, Code, Consent, Direction, Event, Field, Finding, Identity, Outcome, Progress,
+        Protection, Report, Request, Rollout, Run, Status, Timeouts, Value, Values,
     },
     sim::{Call, Fault, Fleet, Instance, Rule, Sim},
     store::Paths,
@@ -17,6 +17,9 @@ use super::requests::consent;
 
 /// Long enough that the first poll after a write sees the state in between.
 const TIMING: &str = "timing = { stop = 200, start = 200, checks = 200, terminate = 200 }\n";
+
+/// The one call that opens a session.
+pub const SIGN_IN: usize = 1;
 
 pub struct Account {
     pub sim: Sim,
@@ -61,6 +64,14 @@ impl Account {
         let mut setup = self.setup.clone();
         adjust(&mut setup);
         Session::open(&setup).await.unwrap()
+    }
+
+    pub async fn open_in(&self, region: &str) -> Session {
+        self.open(|setup| {
+            let Source::Given { region: given, .. } = &mut setup.source else { unreachable!() };
+            *given = Some(region.into());
+        })
+        .await
     }
 
     pub async fn preview(&self, request: &Request) -> Preview {
@@ -178,9 +189,9 @@ impl Account {
         self.sim.instances().iter().map(|it| format!("{} {}", it.instance_type, it.state.name())).collect()
     }
 
-    /// Everything that refit can change, by instance id.
-    pub fn settings(&self) -> BTreeMap<String, BTreeMap<Field, Value>> {
-        self.sim.instances().iter().map(|it| (it.id.clone(), settings(it))).collect()
+    /// The [`values`] of each instance, by id.
+    pub fn settings(&self) -> BTreeMap<String, Values> {
+        self.sim.instances().iter().map(|it| (it.id.clone(), values(it))).collect()
     }
 
     /// The writes that were granted, such as `web-1 stop`.
@@ -205,6 +216,12 @@ impl Account {
     }
 
     #[track_caller]
+    pub fn assert_no_write_to(&self, name: &str) {
+        let id = self.instance(name).id;
+        assert_eq!(self.sim.writes().into_iter().find(|call| call.ids.contains(&id)), None, "{name}");
+    }
+
+    #[track_caller]
     pub fn assert_no_writes(&self) {
         assert_eq!(self.sim.writes(), []);
     }
@@ -214,16 +231,35 @@ pub fn source(sim: &Sim) -> Source {
     Source::Given { config: Box::new(sim.sdk_config()), identity: Identity::default(), region: None }
 }
 
-fn settings(instance: &Instance) -> BTreeMap<Field, Value> {
-    let plain = [
-        (Field::InstanceType, instance.instance_type.as_str().into()),
-        (Field::EbsOptimized, instance.ebs_optimized.into()),
-        (Field::State, instance.state.name().into()),
-        (Field::Protection(Protection::Termination), instance.termination_protection.into()),
-        (Field::Protection(Protection::Stop), instance.stop_protection.into()),
+/// All that refit can change, as the simulator holds it.
+pub fn values(it: &Instance) -> Values {
+    let switch = |on| Value::from(if on { "enabled" } else { "disabled" });
+    let mut groups = it.security_groups.clone();
+    groups.sort();
+    let attributes = [
+        (Attribute::SecurityGroups, Value::Text(groups.join(", "))),
+        (Attribute::Profile, it.profile.as_ref().into()),
+        (Attribute::SourceDestCheck, it.source_dest_check.into()),
+        (Attribute::Monitoring, it.monitoring.into()),
+        (Attribute::Credits, it.credits.as_str().into()),
+        (Attribute::HttpTokens, if it.metadata_tokens { "required" } else { "optional" }.into()),
+        (Attribute::HttpEndpoint, switch(it.metadata_endpoint)),
+        (Attribute::HttpPutResponseHopLimit, Value::Text(it.metadata_hops.to_string())),
+        (Attribute::HttpProtocolIpv6, switch(it.metadata_ipv6)),
+        (Attribute::InstanceMetadataTags, switch(it.metadata_tags)),
     ];
-    let tags = instance.tags.iter().map(|(key, value)| (Field::Tag(key.clone()), value.as_str().into()));
-    plain.into_iter().chain(tags).collect()
+    let mut values = Values::from([
+        (Field::InstanceType, it.instance_type.as_str().into()),
+        (Field::EbsOptimized, it.ebs_optimized.into()),
+        (Field::State, it.state.name().into()),
+        (Field::Protection(Protection::Termination), it.termination_protection.into()),
+        (Field::Protection(Protection::Stop), it.stop_protection.into()),
+    ]);
+    values.extend(attributes.map(|(attribute, value)| (Field::Attribute(attribute), value)));
+    values.extend(it.attached.values().map(|id| (Field::Interface(id.clone()), true.into())));
+    values.extend(it.tags.iter().map(|(key, value)| (Field::Tag(key.clone()), value.as_str().into())));
+    values.retain(|_, value| *value != Value::Absent);
+    values
 }
 
 fn granted(sim: &Sim) -> Vec<String> {

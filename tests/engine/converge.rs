@@ -1,51 +1,11 @@
-//! Settings that change in place, those that cannot, and a seeded property over both.
+//! Settings that change in place, and those that cannot.
 
-use proptest::{
-    collection::vec,
-    prelude::*,
-    sample::{select, subsequence},
-    test_runner::{Config, RngAlgorithm, TestRng, TestRunner},
-};
 use refit::{
-    engine::{Control, WhenBlocked},
-    model::{Attribute, Code, Field, Protection, Status, Value, Values},
-    sim::{Fault, Instance, Rule},
+    model::{Code, Field, Status, Value},
+    sim::{Fault, Rule},
 };
 
-use super::{
-    account::{Account, assert_has, blockers, finding, on_a_paused_clock, refusal, statuses},
-    requests::consent,
-};
-
-/// All that a request can change, as the simulator holds it.
-fn values(it: &Instance) -> Values {
-    let switch = |on| Value::from(if on { "enabled" } else { "disabled" });
-    let mut groups = it.security_groups.clone();
-    groups.sort();
-    let attributes = [
-        (Attribute::SecurityGroups, Value::Text(groups.join(", "))),
-        (Attribute::Profile, it.profile.as_ref().into()),
-        (Attribute::SourceDestCheck, it.source_dest_check.into()),
-        (Attribute::Monitoring, it.monitoring.into()),
-        (Attribute::Credits, it.credits.as_str().into()),
-        (Attribute::HttpTokens, if it.metadata_tokens { "required" } else { "optional" }.into()),
-        (Attribute::HttpEndpoint, switch(it.metadata_endpoint)),
-        (Attribute::HttpPutResponseHopLimit, Value::Text(it.metadata_hops.to_string())),
-        (Attribute::HttpProtocolIpv6, switch(it.metadata_ipv6)),
-        (Attribute::InstanceMetadataTags, switch(it.metadata_tags)),
-    ];
-    let mut values = Values::from([
-        (Field::InstanceType, it.instance_type.as_str().into()),
-        (Field::State, it.state.name().into()),
-        (Field::Protection(Protection::Termination), it.termination_protection.into()),
-        (Field::Protection(Protection::Stop), it.stop_protection.into()),
-    ]);
-    values.extend(attributes.map(|(attribute, value)| (Field::Attribute(attribute), value)));
-    values.extend(it.attached.values().map(|id| (Field::Interface(id.clone()), true.into())));
-    values.extend(it.tags.iter().map(|(key, value)| (Field::Tag(key.clone()), value.as_str().into())));
-    values.retain(|_, value| *value != Value::Absent);
-    values
-}
+use super::account::{Account, assert_has, blockers, finding, refusal, statuses, values};
 
 const SETTINGS: [(&str, &str, &str); 12] = [
     ("security_groups = ['web', 'ssh']", "security_groups", "ssh, web"),
@@ -165,93 +125,4 @@ async fn a_difference_that_only_a_launch_sets_is_a_warning_and_never_a_replaceme
     let preview = account.table("name = 'web-1'; image_id = 'ami-old'; tags.A = 'b'").await;
     finding(&preview.plan.changes[0].findings, Code::NotInPlace);
     assert_eq!(statuses(&account.apply(preview).await), [Status::Applied]);
-}
-
-fn fleets() -> impl Strategy<Value = Vec<String>> {
-    let traits = vec![
-        "state = 'stopped'",
-        "type = 't3.large'",
-        "termination_protection = true",
-        "stop_protection = true",
-        "profile = 'old'",
-        "security_groups = ['web']",
-        "monitoring = true",
-        "interfaces = 2",
-        "age_days = 3",
-        "tags.Team = 'a'",
-        "tags.Name = 'web-2'",
-    ];
-    vec(subsequence(traits, 0..4).prop_map(|keys| keys.join("; ")), 0..4)
-}
-
-fn tables() -> impl Strategy<Value = String> {
-    let keys: [&'static [&'static str]; _] = [
-        &["", "exact_count = 0", "exact_count = 1", "exact_count = 2", "exact_count = 4"],
-        &["instance_type = 't3.small'", "instance_type = 't3.medium'"],
-        &["", "", "state = 'running'", "state = 'stopped'"],
-        &["", "", "termination_protection = true", "termination_protection = false"],
-        &["", "", "stop_protection = true", "stop_protection = false"],
-        &["", "tags.Name = 'web-{n}'", "tags.Team = ''", "purge_tags = true"],
-        &["", "security_groups = ['ssh', 'web']", "security_group = 'web'"],
-        &["", "instance_role = 'new'", "instance_role = ''"],
-        &[
-            "",
-            "detailed_monitoring = false",
-            "network.source_dest_check = false",
-            "cpu_credit_specification = 'standard'",
-        ],
-        &["", "metadata_options = { http_tokens = 'optional', instance_metadata_tags = 'enabled' }"],
-    ];
-    let chosen = keys.map(select).to_vec();
-    chosen.prop_map(|keys| {
-        format!("filters.'tag:Role' = 'web'; tags.Role = 'web'; image_id = 'ami-1'; {}", keys.join("; "))
-    })
-}
-
-/// Gives how many instances were launched, and how many others changed.
-async fn preview_apply_and_repeat(fleet: &[String], table: &str) -> (usize, usize) {
-    let account = Account::with_parts(&fleet.iter().map(String::as_str).collect::<Vec<_>>()).await;
-    account.sim.edit(|fleet| fleet.timing.read_lag = 100);
-    let before = account.sim.instances();
-    let preview = account.table(table).await;
-    account.assert_no_writes();
-    let (plan, consent) = (preview.plan.clone(), consent());
-    let report =
-        account.apply_with(preview, consent.clone(), WhenBlocked::ApplyTheRest, &Control::default()).await;
-    assert_eq!(report.problem, None);
-
-    let (launches, edits): (Vec<_>, Vec<_>) = plan.ready(&consent).partition(|it| it.launch().is_some());
-    for old in &before {
-        let mut expected = values(old);
-        let changes = edits.iter().filter(|change| *change.key.id == old.id);
-        expected.extend(changes.flat_map(|it| &it.fields).map(|it| (it.field.clone(), it.after.clone())));
-        expected.retain(|_, value| *value != Value::Absent);
-        assert_eq!(values(&account.instance(&old.id)), expected);
-    }
-    assert_eq!(account.sim.instances().len(), before.len() + launches.len());
-    for launch in &launches {
-        let born = values(&account.instance(report.outcomes[&launch.key].launched.as_ref().unwrap()));
-        assert!(launch.fields.iter().all(|it| born.get(&it.field) == Some(&it.after)), "{born:?}");
-    }
-
-    let second = account.table(table).await.plan;
-    assert_eq!(second.ready(&consent).collect::<Vec<_>>(), Vec::<&refit::model::Change>::new());
-    let mut matched: Vec<_> = second.matched.iter().map(|key| key.id.to_string()).collect();
-    matched.sort();
-    assert_eq!(matched, account.living().into_iter().map(|it| it.id).collect::<Vec<_>>());
-    (launches.len(), edits.len())
-}
-
-#[test]
-fn a_preview_writes_nothing_predicts_the_apply_and_leaves_nothing_for_a_second() {
-    let config = Config { cases: 64, failure_persistence: None, max_shrink_iters: 32, ..Config::default() };
-    let mut runner = TestRunner::new_with_rng(config, TestRng::from_seed(RngAlgorithm::ChaCha, &[5; 32]));
-    let seen = std::cell::Cell::new((0, 0));
-    let result = runner.run(&(fleets(), tables()), |(fleet, table)| {
-        let (launched, changed) = on_a_paused_clock(preview_apply_and_repeat(&fleet, &table));
-        seen.set((seen.get().0 + launched, seen.get().1 + changed));
-        Ok(())
-    });
-    result.unwrap();
-    assert!(seen.get().0 >= 20 && seen.get().1 >= 20, "too little was exercised: {:?}", seen.get());
 }

@@ -1,10 +1,10 @@
-//! What AWS can do to a resize that is under way.
+//! What AWS can do to a run that is under way.
 
 use std::time::Duration;
 
 use refit::{
     engine::{Control, WhenBlocked},
-    model::{Code, Direction, Event, Power, Report, Status},
+    model::{Code, Direction, Event, Power, Protection, Report, Status},
     sim::{Fault, Rule, Sim, State},
 };
 use tokio::time::Instant;
@@ -117,6 +117,11 @@ async fn throttling_longer_than_every_time_out_never_rolls_back() {
         let report =
             account.apply_and(preview, wrote("web-1 stop"), async |_| account.sim.inject(throttle)).await;
         assert_eq!(statuses(&report), [Status::Applied], "{action}");
+        assert_eq!(
+            account.writes(),
+            ["web-1 stop", "web-1 InstanceType=m7i.large", "web-1 start"],
+            "{action}"
+        );
         assert!(began.elapsed() > short * 2);
     }
 }
@@ -128,6 +133,29 @@ async fn endless_throttling_leaves_the_run_to_resume_with_the_instance_running()
     let report = account.run(&web(resize(NEW))).await;
     assert!(first(&report).resumable && !account.events().contains(&Event::RollingBack));
     assert_eq!(account.writes(), ["web-1 stop", "web-1 start"]);
+}
+
+fn server_errors(action: &str) -> Rule {
+    Rule::on(action, Fault::refuse(500, "InternalError", "try again")).real_only()
+}
+
+#[tokio::test(start_paused = true)]
+async fn server_errors_end_a_protection_change_promptly() {
+    let account = Account::new("[[stack]]\nname = 'billing'").await;
+    account.sim.inject(server_errors("UpdateTerminationProtection"));
+    let began = Instant::now();
+    let report = account.run(&stack("billing", protect(Protection::Termination, true))).await;
+    assert_eq!((statuses(&report), account.writes()), (vec![Status::Failed], vec![]));
+    assert!(began.elapsed() < Duration::from_secs(10), "{:?}", began.elapsed());
+}
+
+#[tokio::test(start_paused = true)]
+async fn server_errors_are_outlasted_for_an_instance_that_is_down() {
+    let account = Account::web(&[""]).await;
+    // Eleven refusals take about 17 s.
+    account.sim.inject(server_errors("StartInstances").times(11));
+    assert_eq!(statuses(&account.run(&web(resize(NEW))).await), [Status::Applied]);
+    assert_eq!(account.fleet(), ["m7i.large running"]);
 }
 
 #[tokio::test(start_paused = true)]

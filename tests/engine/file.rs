@@ -1,10 +1,12 @@
 //! Request files for the engine's tests, and an account that has the parts for them.
 
+use std::path::Path;
+
 use refit::{
     engine::Preview,
-    model::{Problem, Report, Rollout},
+    model::{Problem, Report, Request, Rollout},
     sim::{Instance, State},
-    store::request_file,
+    store::request_file::{self, Opened},
 };
 
 use super::account::Account;
@@ -33,6 +35,18 @@ pub fn web_fleet(count: usize) -> String {
     )
 }
 
+/// Writes a request file with a line for each part of `text` between `; `, and opens it.
+fn open(path: &Path, text: &str) -> Result<Opened, Problem> {
+    std::fs::write(path, text.replace("; ", "\n") + "\n").unwrap();
+    request_file::open(path, Rollout::default())
+}
+
+/// The request of a file that [`open`] accepts.
+pub fn request_at(path: &Path, text: &str) -> Request {
+    let Opened::Request(file) = open(path, text).unwrap() else { panic!("it was taken for a saved plan") };
+    file.request
+}
+
 impl Account {
     /// Instances as in [`Self::web`], each with the tag Role=web.
     pub async fn with_parts(instances: &[&str]) -> Self {
@@ -49,8 +63,7 @@ impl Account {
     /// Previews a file of one `[[instance]]` table, with `; ` between its keys.
     pub async fn try_table(&self, keys: &str) -> Result<Preview, Problem> {
         let path = self.setup.paths.config.with_file_name("request.toml");
-        std::fs::write(&path, format!("[[instance]]\n{}\n", keys.replace("; ", "\n"))).unwrap();
-        self.session.preview_file(&request_file::open(&path, Rollout::default())?).await
+        self.session.preview_file(&open(&path, &format!("[[instance]]; {keys}"))?).await
     }
 
     pub async fn table(&self, keys: &str) -> Preview {

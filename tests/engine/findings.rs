@@ -107,6 +107,7 @@ async fn what_fits_gives_no_finding_but_the_downtime_and_then_works() {
     let codes: Vec<_> = preview.plan.changes.iter().flat_map(|it| &it.findings).map(|it| it.code).collect();
     assert_eq!(codes, [Code::Downtime; 7]);
     assert_eq!(statuses(&account.apply(preview).await), [Status::Applied; 7]);
+    assert_eq!(account.fleet(), ["m7i.large running"; 7]);
 }
 
 #[tokio::test(start_paused = true)]

@@ -57,23 +57,6 @@ async fn a_later_guard_cannot_loosen_an_earlier_one() {
     assert_eq!(account.refuses(preview), "read-only");
 }
 
-#[test]
-fn a_guard_that_could_never_match_is_refused() {
-    for (line, cause) in [
-        ("accounts = ['11112222333']", "12 digits"),
-        ("accounts = ['prod']", "not an account id"),
-        ("off_limits = ['Env=prod*']", "no wildcards"),
-        ("off_limits = ['tag:Env=prod']", "without \"tag:\""),
-        ("off_limits = ['']", "expected a tag"),
-        ("confirm = ' '", "1 to 24"),
-        ("max_resources = 0", "at least 1"),
-        ("colour = 'pink'", "purple"),
-        ("readonly = true", "read_only"),
-    ] {
-        assert_has(Config::parse(&format!("[[guard]]\n{line}")).unwrap_err().brief(), cause);
-    }
-}
-
 #[tokio::test(start_paused = true)]
 async fn only_the_right_word_confirms_a_plan() {
     let mut account = Account::web(&[""]).await;
@@ -127,9 +110,18 @@ async fn a_plan_that_was_made_without_the_guard_is_held_to_it() {
     let mut account = Account::web(&["", ""]).await;
     let mut preview = account.preview(&web(power(Power::Stop))).await;
     preview.plan.changes.iter_mut().for_each(|change| change.findings.push(Code::Restart.warning("")));
-    for keys in ["max_resources = 1", "off_limits = ['Name']", "confirm = 'prod'", "read_only = true"] {
+    assert_eq!(account.refuses(preview.clone()), "");
+    for (keys, code, cause) in [
+        ("max_resources = 1", "blocked", "changes 2 resources"),
+        ("off_limits = ['Name']", "blocked", "off limits"),
+        ("confirm = 'prod'", "not-confirmed", "asks for \"prod\""),
+        ("read_only = true", "read-only", "a guard makes account"),
+    ] {
         account.guard(keys).await;
-        assert_ne!(account.refuses(preview.clone()), "", "{keys}");
+        let refused =
+            account.session.confirm(preview.clone(), consent(), WhenBlocked::ApplyNothing).err().unwrap();
+        assert_eq!(refused.code, code, "{keys}");
+        assert_has(refused.brief(), cause);
     }
 }
 

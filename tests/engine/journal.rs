@@ -91,12 +91,7 @@ async fn accounts_and_endpoints_that_share_a_journal_never_mix() {
 async fn run_is_resumed_only_in_its_own_region() {
     let account = Account::web(&[""]).await;
     let run = account.crash_after(&web(resize(NEW)), "web-1 stop").await;
-    let elsewhere = account
-        .open(|setup| {
-            let Source::Given { region, .. } = &mut setup.source else { unreachable!() };
-            *region = Some("us-east-1".into());
-        })
-        .await;
+    let elsewhere = account.open_in("us-east-1").await;
     assert_eq!(elsewhere.unfinished_runs().unwrap().len(), 1);
     assert_has(
         elsewhere.preview_resume(&run.id, Direction::Forward).await.unwrap_err().hint.unwrap(),

@@ -73,7 +73,7 @@ async fn each_launch_option_is_previewed_without_a_write_or_a_wait_and_then_done
         let (account, table) = (Account::with_parts(&[]).await, format!("name = 'new'; {SMALL}; {keys}"));
         let began = tokio::time::Instant::now();
         let plan = account.table(&table).await.plan;
-        assert!(began.elapsed().as_millis() < 500, "{keys}");
+        assert!(began.elapsed().is_zero(), "{keys}");
         assert_eq!((plan.changes.len(), &plan.changes[0].findings), (1, &vec![]), "{keys}");
         account.assert_no_writes();
         account.converge(&table).await;
@@ -187,6 +187,25 @@ async fn a_lost_reply_is_retried_with_the_same_token_while_reads_lag() {
     assert_eq!((calls.len(), tokens.len()), (4, 2));
     assert_eq!(account.living_names(), ["web-1", "web-2"]);
     assert_eq!(first(&report).launched, Some(account.instance("web-1").id));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_new_instance_that_ec2_does_not_know_yet_is_waited_for() {
+    const CODE: &str = "InvalidInstanceID.NotFound";
+    let table = format!("{}; network.source_dest_check = false; termination_protection = true", web_fleet(1));
+    for action in ["DescribeInstances", "DescribeInstanceAttribute"] {
+        let account = Account::with_parts(&[]).await;
+        let preview = account.table(&table).await;
+        let unknown = Rule::on(action, Fault::refuse(400, CODE, "The instance ID does not exist")).times(2);
+        let launched = |sim: &Sim| !sim.writes().is_empty();
+        let report = account.apply_and(preview, launched, async |_| account.sim.inject(unknown)).await;
+        assert_eq!(statuses(&report), [Status::Applied], "{action}: {}", message(&report));
+        let refused = account.calls(action).into_iter().filter(|call| call.error.as_deref() == Some(CODE));
+        assert_eq!((refused.count(), account.calls("RunInstances").len()), (2, 1), "{action}");
+        let instance = account.instance("web-1");
+        assert!(instance.termination_protection && !instance.source_dest_check, "{action}");
+        assert_eq!(first(&report).launched, Some(instance.id), "{action}");
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -2,7 +2,6 @@
 
 mod account;
 mod batch;
-mod batch_sweep;
 mod chaos;
 mod converge;
 mod counting;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use refit::{
     engine::{Pacer, Session},
-    model::{Edit, Kind, Pacing, Protection, Read, Selector, Status},
+    model::{Kind, Pacing, Protection, Read, Selector, Status},
     sim::{Call, Fault, Rule},
     store::Config,
 };
@@ -53,9 +53,7 @@ async fn seconds<T>(work: impl Future<Output = T>) -> f64 {
 #[tokio::test(start_paused = true)]
 async fn renaming_a_tag_key_on_200_instances_takes_at_most_30_calls() {
     let account = fleet_of(200, |index| format!("tags = {{ env = 'value-{}' }}", index % 10)).await;
-    let mut edit = Edit::default();
-    edit.tags.rename.insert("env".into(), "Env".into());
-    account.run(&web(edit)).await;
+    account.run(&web(rename("env", "Env"))).await;
     for (index, instance) in account.sim.instances().iter().enumerate() {
         assert_eq!(instance.tags.get("Env"), Some(&format!("value-{}", index % 10)));
         assert!(!instance.tags.contains_key("env"));
@@ -101,14 +99,6 @@ async fn the_configured_share_sets_the_pace() {
         let session = account.open(|setup| setup.pacer = Pacer::new(pacing)).await;
         let took = seconds(session.read(flags(&account, &session, 20))).await;
         assert!((floor..floor + 0.5).contains(&took), "{took} s at {share}");
-    }
-}
-
-#[test]
-fn a_share_that_is_no_fraction_is_refused() {
-    for share in ["0", "50", "-1", "nan"] {
-        let problem = Config::parse(&format!("[pacing]\nshare = {share}")).unwrap_err();
-        assert_has(problem.brief(), "a fraction from 0.05 to 1");
     }
 }
 

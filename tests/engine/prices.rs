@@ -75,16 +75,18 @@ async fn prices_and_catalogue_come_from_disk_in_the_next_session() {
 
 #[tokio::test(start_paused = true)]
 async fn damaged_old_or_foreign_cache_is_read_again() {
-    let account = Account::web(&[""]).await;
-    let expected = totals(&account).await;
-    let spoilers: [fn(String) -> String; 3] = [
+    let spoilers: [fn(&str) -> String; 3] = [
         |text| text[..20].to_owned(),
         |text| text.replace(r#""format":1"#, r#""format":2"#),
         |text| text.replace(r#""saved":"20"#, r#""saved":"19"#),
     ];
     for spoil in spoilers {
+        let account = Account::web(&[""]).await;
+        let expected = totals(&account).await;
         for file in cache_files(&account) {
-            fs::write(&file, spoil(fs::read_to_string(&file).unwrap())).unwrap();
+            let sound = fs::read_to_string(&file).unwrap();
+            assert_ne!(spoil(&sound), sound);
+            fs::write(&file, spoil(&sound)).unwrap();
         }
         let asked = account.calls("GetProducts").len();
         assert_eq!(totals(&account).await, expected);

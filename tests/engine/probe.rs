@@ -50,9 +50,12 @@ async fn denial_for_one_instance_blocks_only_that_one() {
     let account = Account::web(&["", ""]).await;
     account.sim.inject(Rule::on("StartInstances", Fault::Deny).id(account.instance("web-2").id));
     assert_eq!(statuses(&account.run(&web(resize(NEW))).await), [Status::Skipped, Status::Blocked]);
+    account.assert_no_writes();
     let preview = account.preview(&web(resize(NEW))).await;
     let report = account.apply_with(preview, consent(), WhenBlocked::ApplyTheRest, &Control::default()).await;
     assert_eq!(statuses(&report), [Status::Applied, Status::Blocked]);
+    assert_eq!(account.fleet(), ["m7i.large running", "t3.small running"]);
+    account.assert_no_write_to("web-2");
 }
 
 #[tokio::test(start_paused = true)]

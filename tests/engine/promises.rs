@@ -1,7 +1,7 @@
 //! What holds for every change: honest previews, fresh reads, and the right target.
 
 use refit::{
-    engine::{Source, WhenBlocked},
+    engine::WhenBlocked,
     model::{Code, Draft, Edit, Kind, Power, Protection, Rollout, Selector, Status},
     render,
     sim::{Fault, Instance, Rule, State},
@@ -174,12 +174,7 @@ async fn plan_and_draft_are_bound_to_their_account_and_region() {
     let mut draft = Draft::default();
     draft.stage(&preview.plan.matched[0], |edit: &mut Edit| edit.power = Some(Power::Stop));
     let other = Account::new("account = '444455556666'\ninstance = [{ name = 'web-1' }]").await;
-    let elsewhere = account
-        .open(|setup| {
-            let Source::Given { region, .. } = &mut setup.source else { unreachable!() };
-            *region = Some("us-east-1".into());
-        })
-        .await;
+    let elsewhere = account.open_in("us-east-1").await;
     for session in [&other.session, &elsewhere] {
         let refused = session.confirm(preview.clone(), consent(), WhenBlocked::ApplyNothing).err().unwrap();
         assert_eq!(refused.code, "wrong-scope");
@@ -198,16 +193,4 @@ async fn control_characters_from_the_cloud_never_reach_a_rendered_diff() {
         .map(render::Line::text)
         .collect();
     assert!(text.contains("2Jb") && !text.chars().any(char::is_control), "{text:?}");
-}
-
-#[tokio::test(start_paused = true)]
-async fn journal_holds_no_stack_outputs_or_parameters() {
-    let account = Account::new(
-        "stack = [{ name = 'shop', outputs = { Key = 's3cret' }, parameters = { Pass = 's3cret' } }]",
-    )
-    .await;
-    account.run(&stack("shop", protect(Protection::Termination, true))).await;
-    let stored = std::fs::read(account.setup.paths.data.join("journal.sqlite")).unwrap();
-    let stored = String::from_utf8_lossy(&stored);
-    assert!(stored.contains("shop") && !stored.contains("s3cret") && !stored.contains("SIMULATED"));
 }

@@ -1,10 +1,11 @@
-//! Seeded properties over random fleets and edits: a second plan is empty, and undo restores.
+//! Seeded properties over random fleets, edits and tables: the preview is true, a second plan is empty,
+//! and undo restores.
 
 use proptest::{
     collection::{btree_map, vec},
     option,
     prelude::*,
-    sample::select,
+    sample::{select, subsequence},
     test_runner::{Config, RngAlgorithm, TestRng, TestRunner},
 };
 use refit::{
@@ -13,7 +14,7 @@ use refit::{
 };
 
 use super::{
-    account::{Account, on_a_paused_clock, statuses},
+    account::{Account, on_a_paused_clock, statuses, values},
     requests::{consent, web},
 };
 
@@ -58,14 +59,16 @@ fn edit() -> impl Strategy<Value = Edit> {
     )
 }
 
+fn runner(cases: u32, seed: u8) -> TestRunner {
+    let config = Config { cases, failure_persistence: None, max_shrink_iters: 64, ..Config::default() };
+    TestRunner::new_with_rng(config, TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]))
+}
+
 /// `property` says whether the case changed anything, so that a barren strategy cannot pass.
 fn for_all(seed: u8, property: impl AsyncFn(&Account, Edit) -> bool) {
-    let config =
-        Config { cases: CASES, failure_persistence: None, max_shrink_iters: 64, ..Config::default() };
-    let mut runner = TestRunner::new_with_rng(config, TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]));
     let fruitful = std::cell::Cell::new(0);
     let cases = (vec(instance(), 1..4), edit(), select(&[0, 400][..]));
-    let result = runner.run(&cases, |(fleet, edit, read_lag)| {
+    let result = runner(CASES, seed).run(&cases, |(fleet, edit, read_lag)| {
         on_a_paused_clock(async {
             let account = Account::web(&fleet.iter().map(String::as_str).collect::<Vec<_>>()).await;
             account.sim.edit(|fleet| fleet.timing.read_lag = read_lag);
@@ -123,4 +126,91 @@ fn undo_restores_every_setting() {
         assert_eq!(account.settings(), before);
         true
     });
+}
+
+fn fleets() -> impl Strategy<Value = Vec<String>> {
+    let traits = vec![
+        "state = 'stopped'",
+        "type = 't3.large'",
+        "termination_protection = true",
+        "stop_protection = true",
+        "profile = 'old'",
+        "security_groups = ['web']",
+        "monitoring = true",
+        "interfaces = 2",
+        "age_days = 3",
+        "tags.Team = 'a'",
+        "tags.Name = 'web-2'",
+    ];
+    vec(subsequence(traits, 0..4).prop_map(|keys| keys.join("; ")), 0..4)
+}
+
+fn tables() -> impl Strategy<Value = String> {
+    let keys: [&'static [&'static str]; _] = [
+        &["", "exact_count = 0", "exact_count = 1", "exact_count = 2", "exact_count = 4"],
+        &["instance_type = 't3.small'", "instance_type = 't3.medium'"],
+        &["", "", "state = 'running'", "state = 'stopped'"],
+        &["", "", "termination_protection = true", "termination_protection = false"],
+        &["", "", "stop_protection = true", "stop_protection = false"],
+        &["", "tags.Name = 'web-{n}'", "tags.Team = ''", "purge_tags = true"],
+        &["", "security_groups = ['ssh', 'web']", "security_group = 'web'"],
+        &["", "instance_role = 'new'", "instance_role = ''"],
+        &[
+            "",
+            "detailed_monitoring = false",
+            "network.source_dest_check = false",
+            "cpu_credit_specification = 'standard'",
+        ],
+        &["", "metadata_options = { http_tokens = 'optional', instance_metadata_tags = 'enabled' }"],
+    ];
+    let chosen = keys.map(select).to_vec();
+    chosen.prop_map(|keys| {
+        format!("filters.'tag:Role' = 'web'; tags.Role = 'web'; image_id = 'ami-1'; {}", keys.join("; "))
+    })
+}
+
+/// Gives how many instances were launched, and how many others changed.
+async fn preview_apply_and_repeat(fleet: &[String], table: &str) -> (usize, usize) {
+    let account = Account::with_parts(&fleet.iter().map(String::as_str).collect::<Vec<_>>()).await;
+    account.sim.edit(|fleet| fleet.timing.read_lag = 100);
+    let before = account.sim.instances();
+    let preview = account.table(table).await;
+    account.assert_no_writes();
+    let (plan, consent) = (preview.plan.clone(), consent());
+    let report =
+        account.apply_with(preview, consent.clone(), WhenBlocked::ApplyTheRest, &Control::default()).await;
+    assert_eq!(report.problem, None);
+
+    let (launches, edits): (Vec<_>, Vec<_>) = plan.ready(&consent).partition(|it| it.launch().is_some());
+    for old in &before {
+        let mut expected = values(old);
+        let changes = edits.iter().filter(|change| *change.key.id == old.id);
+        expected.extend(changes.flat_map(|it| &it.fields).map(|it| (it.field.clone(), it.after.clone())));
+        expected.retain(|_, value| *value != Value::Absent);
+        assert_eq!(values(&account.instance(&old.id)), expected);
+    }
+    assert_eq!(account.sim.instances().len(), before.len() + launches.len());
+    for launch in &launches {
+        let born = values(&account.instance(report.outcomes[&launch.key].launched.as_ref().unwrap()));
+        assert!(launch.fields.iter().all(|it| born.get(&it.field) == Some(&it.after)), "{born:?}");
+    }
+
+    let second = account.table(table).await.plan;
+    assert_eq!(second.ready(&consent).collect::<Vec<_>>(), Vec::<&refit::model::Change>::new());
+    let mut matched: Vec<_> = second.matched.iter().map(|key| key.id.to_string()).collect();
+    matched.sort();
+    assert_eq!(matched, account.living().into_iter().map(|it| it.id).collect::<Vec<_>>());
+    (launches.len(), edits.len())
+}
+
+#[test]
+fn preview_of_a_table_writes_nothing_predicts_the_apply_and_leaves_nothing_for_a_second() {
+    let seen = std::cell::Cell::new((0, 0));
+    let result = runner(64, 5).run(&(fleets(), tables()), |(fleet, table)| {
+        let (launched, changed) = on_a_paused_clock(preview_apply_and_repeat(&fleet, &table));
+        seen.set((seen.get().0 + launched, seen.get().1 + changed));
+        Ok(())
+    });
+    result.unwrap();
+    assert!(seen.get().0 >= 20 && seen.get().1 >= 20, "too little was exercised: {:?}", seen.get());
 }

@@ -1,26 +1,17 @@
 //! What previews and reports say, held against the cloud.
 
-use std::time::Duration;
-
 use refit::{
     engine::Preview,
-    model::{Code, Direction, Edit, Field, Power, Protection, Status},
+    model::{Code, Direction, Field, Power},
     render::{self, Line},
     sim::{Fault, Rule},
 };
-use tokio::time::Instant;
 
 use super::{account::*, requests::*};
 
 fn shown(account: &Account, preview: &Preview) -> String {
     let lines = render::diff::plan(account.session.identity(), &preview.plan, &consent());
     lines.iter().map(Line::text).collect::<Vec<_>>().join("\n")
-}
-
-fn rename(old: &str, new: &str) -> Edit {
-    let mut edit = Edit::default();
-    edit.tags.rename.insert(old.into(), new.into());
-    edit
 }
 
 #[tokio::test(start_paused = true)]
@@ -88,19 +79,4 @@ async fn offerings_that_cannot_be_read_are_no_reason_to_choose_another_type() {
     account.sim.inject(Rule::on("DescribeInstanceTypeOfferings", Fault::Deny));
     let change = account.change(&web(resize(NEW))).await;
     assert_has(finding(&change.findings, Code::Unchecked).remedy.as_ref().unwrap(), "IAM policy");
-}
-
-#[tokio::test(start_paused = true)]
-async fn server_errors_end_a_protection_change_promptly_and_are_outlasted_for_an_instance_that_is_down() {
-    let broken = |action| Rule::on(action, Fault::refuse(500, "InternalError", "try again")).real_only();
-    let account = Account::new("[[stack]]\nname = 'billing'\n[[instance]]\nname = 'web-1'").await;
-    account.sim.inject(broken("UpdateTerminationProtection"));
-    let began = Instant::now();
-    let report = account.run(&stack("billing", protect(Protection::Termination, true))).await;
-    assert_eq!(statuses(&report), [Status::Failed]);
-    assert!(began.elapsed() < Duration::from_secs(10), "{:?}", began.elapsed());
-
-    // Eleven refusals take about 17 s.
-    account.sim.inject(broken("StartInstances").times(11));
-    assert_eq!(statuses(&account.run(&web(resize(NEW))).await), [Status::Applied]);
 }

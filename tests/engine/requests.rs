@@ -23,6 +23,12 @@ pub fn tag(key: &str, value: &str) -> Edit {
     edit
 }
 
+pub fn rename(old: &str, new: &str) -> Edit {
+    let mut edit = Edit::default();
+    edit.tags.rename.insert(old.into(), new.into());
+    edit
+}
+
 /// A resize with a tag and termination protection.
 pub fn full_refit() -> Edit {
     Edit {

@@ -93,15 +93,6 @@ async fn failed_start_of_a_stopped_instance_leaves_it_stopped_on_the_old_type() 
 }
 
 #[tokio::test(start_paused = true)]
-async fn guest_without_an_nvme_driver_is_foreseen_and_rolled_back() {
-    let account = Account::web(&["type = 'm4.large'; nvme_driver = false"]).await;
-    finding(&account.change(&web(resize(NEW))).await.findings, Code::Nvme);
-    let report = account.run(&web(resize(NEW))).await;
-    assert_has(message(&report), "fails its status checks");
-    assert_eq!(account.fleet(), ["m4.large running"]);
-}
-
-#[tokio::test(start_paused = true)]
 async fn start_that_is_refused_for_want_of_ena_is_rolled_back() {
     let account = Account::web(&["type = 'm4.large'"]).await;
     let preview = account.preview(&web(resize(NEW))).await;

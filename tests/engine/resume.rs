@@ -104,6 +104,11 @@ async fn failures_before_the_break_still_count_against_the_limit() {
     let account = Account::web(&[bad, "", bad, ""]).await;
     account.crash_after(&rolling(|it| it.max_failures = 1), "web-2 stop").await;
     assert_eq!(statuses(&account.resume(Forward).await), [Applied, RolledBack, Skipped]);
+    assert_eq!(
+        account.fleet(),
+        ["t3.small running", "m7i.large running", "t3.small running", "t3.small running"]
+    );
+    account.assert_no_write_to("web-4");
 }
 
 #[tokio::test(start_paused = true)]
@@ -269,4 +274,6 @@ async fn termination_can_be_finished_but_not_rolled_back() {
     account.crash_after(&web(power(Power::Terminate)), "web-1 terminate").await;
     assert_eq!(blockers(&account.preview_resume(Back).await.plan.changes[0]), [Code::Irreversible]);
     assert_eq!(statuses(&account.resume(Forward).await), [Applied]);
+    assert_eq!(account.fleet(), ["t3.small terminated"]);
+    assert_eq!(account.writes(), ["web-1 terminate"]);
 }

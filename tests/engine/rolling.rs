@@ -54,6 +54,7 @@ async fn failed_checks_roll_that_instance_back_and_halt_the_rest() {
     assert_eq!((statuses(&report), problem(&report)), (vec![Applied, RolledBack, Skipped], "rolled-back"));
     assert_eq!(account.fleet(), ["m7i.large running", "m4.large running", "t3.small running"]);
     assert!(!account.has_unfinished_run());
+    assert_has(report.outcomes.values().nth(1).unwrap().message.as_ref().unwrap(), "fails its status checks");
 }
 
 #[tokio::test(start_paused = true)]
@@ -61,6 +62,11 @@ async fn max_failures_goes_on_past_that_many_clean_rollbacks() {
     let account = Account::web(&[WILL_NOT_BOOT, "", WILL_NOT_BOOT, ""]).await;
     let report = account.run(&rolling(|it| it.max_failures = 1)).await;
     assert_eq!(statuses(&report), [RolledBack, Applied, RolledBack, Skipped]);
+    assert_eq!(
+        account.fleet(),
+        ["m4.large running", "m7i.large running", "m4.large running", "t3.small running"]
+    );
+    account.assert_no_write_to("web-4");
 }
 
 #[tokio::test(start_paused = true)]
@@ -69,6 +75,8 @@ async fn rollback_that_stays_unhealthy_halts_whatever_max_failures_says() {
     let preview = account.preview(&rolling(|it| it.max_failures = 5)).await;
     let sicken = async |_: &Control| account.edit("web-1", |it| it.failing_checks = true);
     assert_eq!(statuses(&account.apply_and(preview, wrote("web-1 stop"), sicken).await), [Failed, Skipped]);
+    assert_eq!(account.fleet(), ["t3.small running", "t3.small running"]);
+    account.assert_no_write_to("web-2");
 }
 
 #[tokio::test(start_paused = true)]
@@ -76,6 +84,8 @@ async fn instance_left_stopped_halts_whatever_max_failures_says() {
     let account = Account::web(&["", ""]).await;
     account.sell_out(&[OLD, NEW]);
     assert_eq!(statuses(&account.run(&rolling(|it| it.max_failures = 5)).await), [Failed, Skipped]);
+    assert_eq!(account.fleet(), ["t3.small stopped", "t3.small running"]);
+    account.assert_no_write_to("web-2");
 }
 
 #[tokio::test(start_paused = true)]
@@ -124,6 +134,8 @@ async fn checks_that_outlast_their_time_out_roll_back() {
     let report = account.run(&web(resize(NEW))).await;
     assert_eq!(statuses(&report), [RolledBack, Skipped]);
     assert_has(message(&report), "did not pass in 10s");
+    assert_eq!(account.fleet(), ["t3.small running", "t3.small running"]);
+    account.assert_no_write_to("web-2");
 }
 
 #[tokio::test(start_paused = true)]

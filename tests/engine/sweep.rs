@@ -9,7 +9,7 @@ use refit::{
 };
 
 use super::{
-    account::{Account, problem, refusal, statuses},
+    account::{Account, SIGN_IN, problem, refusal, statuses},
     requests::{full_refit, web},
 };
 
@@ -109,9 +109,6 @@ impl Rehearsal {
         .await;
     }
 }
-
-/// The one call that opens a session.
-const SIGN_IN: usize = 1;
 
 fn reached(index: usize) -> impl Fn(&Sim) -> bool {
     move |sim| sim.calls().len() > SIGN_IN + index

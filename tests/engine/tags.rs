@@ -13,10 +13,6 @@ fn edit(adjust: impl FnOnce(&mut TagEdit)) -> Edit {
     edit
 }
 
-fn rename(old: &str, new: &str) -> Edit {
-    edit(|tags| tags.rename.extend([(old.into(), new.into())]))
-}
-
 fn tags(account: &Account) -> Vec<String> {
     account.instance("web-1").tags.iter().map(|(key, value)| format!("{key}={value}")).collect()
 }
@@ -140,4 +136,6 @@ async fn refusal_for_one_instance_does_not_fail_those_in_the_same_call() {
         statuses(&account.run(&web(tag("A", "1"))).await),
         [Status::Applied, Status::Failed, Status::Applied]
     );
+    let tagged = ["web-1", "web-2", "web-3"].map(|name| account.instance(name).tags.contains_key("A"));
+    assert_eq!(tagged, [true, false, true]);
 }

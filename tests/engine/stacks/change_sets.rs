@@ -2,7 +2,7 @@
 
 use refit::model::{Code, Edit, Field, Protection, Request, StackEdit, Status, Waiting};
 
-use super::Shop;
+use super::{NESTED, Shop};
 use crate::engine::{
     account::{assert_has, blockers, finding, problem, statuses},
     requests::stack,
@@ -84,6 +84,18 @@ async fn somebody_elses_change_set_is_shown_with_its_risks_executed_and_undone()
     assert_eq!(blockers(&shop.change(&request).await), [Code::NotFound]);
     shop.apply(shop.preview_undo().await).await;
     assert_eq!(shop.parameter("QueueName"), "orders");
+}
+
+#[tokio::test(start_paused = true)]
+async fn waiting_change_set_names_a_nested_stack_that_cannot_be_inspected() {
+    let shop = Shop::of(NESTED).await;
+    shop.runs("create_changeset = true; changeset_name = 'ours'; template_parameters = { Name = 'new' }")
+        .await;
+    let request = waiting(Waiting::Execute("ours".into()));
+    assert_has(&finding(&shop.change(&request).await.findings, Code::Replacement).message, "Child/Queue");
+    shop.deny_reading_the_child();
+    let change = shop.change(&request).await;
+    assert_has(&finding(&change.findings, Code::Unchecked).message, "nested stack Child was not inspected");
 }
 
 #[tokio::test(start_paused = true)]

@@ -113,6 +113,7 @@ async fn failed_deletion_names_the_resource_and_can_be_tried_again() {
     assert_has(message(&report), "Queue (AWS::SQS::Queue) failed: it is in use; the stack is DELETE_FAILED");
     shop.sim.edit(|fleet| fleet.rejected.clear());
     assert_eq!(problem(&shop.runs("state = 'absent'").await), "");
+    assert!(shop.app().is_deleted());
 }
 
 #[tokio::test(start_paused = true)]

@@ -8,14 +8,13 @@ mod updates;
 use std::ops::Deref;
 
 use refit::{
-    model::{Change, Code, Report, Request, Rollout},
+    model::{Change, Code, Report, Request},
     render::{self, Line},
-    sim::Stack,
-    store::request_file::{self, Opened},
+    sim::{Fault, Rule, Stack},
 };
 use tempfile::TempDir;
 
-use super::account::Account;
+use super::{account::Account, file::request_at};
 
 const TEMPLATE: &str = include_str!("../../fixtures/app.yaml");
 const PASSWORD: &str = "the-old-password";
@@ -59,14 +58,8 @@ impl Shop {
 
     /// `keys` are those of one `[[stack]]` table, parted by semicolons.
     fn request_for(&self, stack: &str, keys: &str) -> Request {
-        self.write(
-            "request.toml",
-            &format!("[[stack]]\nstack_name = '{stack}'\n{}", keys.replace("; ", "\n")),
-        );
-        match request_file::open(&self.folder.path().join("request.toml"), Rollout::default()).unwrap() {
-            Opened::Request(file) => file.request,
-            Opened::Plan(_) => panic!("not a request"),
-        }
+        let path = self.folder.path().join("request.toml");
+        request_at(&path, &format!("[[stack]]; stack_name = '{stack}'; {keys}"))
     }
 
     fn request(&self, keys: &str) -> Request {
@@ -106,6 +99,13 @@ impl Shop {
 
     fn change_sets(&self) -> Vec<String> {
         self.app().change_sets.into_iter().map(|set| set.name).collect()
+    }
+
+    /// Lets the next read of a root's change set pass, and denies that of its child's.
+    fn deny_reading_the_child(&self) {
+        // So that the root's is read only once.
+        self.sim.edit(|fleet| (fleet.timing.change_set, fleet.timing.read_lag) = (0, 0));
+        self.sim.inject(Rule::on("DescribeChangeSet", Fault::Deny).skip(1).times(1));
     }
 
     fn reject(&self, value: &str, reason: &str) {

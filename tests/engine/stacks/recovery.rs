@@ -192,6 +192,8 @@ async fn undo_restores_what_it_can_and_names_the_secret_and_the_template_that_st
         (app.parameters["Size"].as_str(), app.tags.len(), app.termination_protection),
         ("1", 2, false)
     );
+    assert_eq!(app.parameters["Password"], "the-new-password");
+    assert_has(&app.template, "Topic:");
 }
 
 #[tokio::test(start_paused = true)]
@@ -199,8 +201,7 @@ async fn undo_does_not_overwrite_a_parameter_that_was_set_since() {
     let shop = Shop::new("").await;
     shop.runs("template_parameters = { Size = '2' }").await;
     shop.sim.edit(|fleet| _ = fleet.stack_mut("app").unwrap().parameters.insert("Size".into(), "3".into()));
-    assert_has(
-        &finding(&shop.preview_undo().await.plan.changes[0].findings, Code::Moved).message,
-        "parameter Size is now 3",
-    );
+    let change = shop.preview_undo().await.plan.changes.remove(0);
+    assert_eq!(blockers(&change), [Code::Moved]);
+    assert_has(&finding(&change.findings, Code::Moved).message, "parameter Size is now 3");
 }

@@ -92,7 +92,7 @@ async fn capability_is_a_risk_until_the_request_or_the_stack_has_it() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn capability_that_only_a_nested_template_needs_is_a_risk_too() {
+async fn capability_that_only_a_nested_template_needs_is_a_risk() {
     let shop = Shop::of(NESTED).await;
     shop.sim.edit(|fleet| {
         fleet.templates.values_mut().for_each(|text| text.push_str("  Role: {Type: AWS::IAM::Role}\n"))
@@ -116,6 +116,20 @@ async fn replacement_inside_a_nested_stack_is_shown_and_the_child_points_to_its_
     shop.reject("taken", "that name is taken");
     let report = shop.runs("template_parameters = { Name = 'taken' }").await;
     assert_has(message(&report), "Child/Queue (AWS::SQS::Queue) failed: that name is taken");
+}
+
+#[tokio::test(start_paused = true)]
+async fn nested_stack_that_cannot_be_inspected_is_named_and_its_hidden_replacement_is_refused() {
+    let shop = Shop::of(NESTED).await;
+    shop.deny_reading_the_child();
+    let preview = shop.preview(&shop.request("template_parameters = { Name = 'new' }")).await;
+    let warning = finding(&preview.plan.changes[0].findings, Code::Unchecked);
+    assert_has(&warning.message, "nested stack Child was not inspected");
+    assert_eq!(warning.grade, Grade::Warning);
+
+    let report = shop.apply(preview).await;
+    finding(&first(&report).findings, Code::Stale);
+    assert_eq!((shop.calls("ExecuteChangeSet"), shop.change_sets()), (vec![], vec![]));
 }
 
 #[tokio::test(start_paused = true)]
@@ -370,4 +384,17 @@ async fn template_diff_stands_under_its_row_and_masks_the_default_of_a_secret() 
         assert!(!diff.contains("hush"), "{diff}");
         shop.runs(&keys(size)).await;
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn journal_of_an_update_holds_no_outputs_or_credentials() {
+    let shop =
+        Shop::of("stack = [{ name = 'app', outputs = { Key = 's3cret' }, parameters = { Size = '1' } }]")
+            .await;
+    shop.runs(RESIZE).await;
+    assert_eq!([&shop.parameter("Size"), &shop.app().outputs["Key"]], ["2", "s3cret"]);
+    let stored = std::fs::read(shop.setup.paths.data.join("journal.sqlite")).unwrap();
+    let stored = String::from_utf8_lossy(&stored);
+    assert_has(&stored, "parameters.Size");
+    assert!(!stored.contains("s3cret") && !stored.contains("SIMULATED"));
 }

@@ -4,19 +4,37 @@ use std::time::Duration;
 
 use refit::{
     engine::Preview,
-    model::{Direction, Report, Status},
+    model::{BatchSetting, Direction, Field, Report, Status, Value},
     sim::{Call, Environment, Fault, Rule},
 };
 
-use super::{
-    account::{Account, problem, refusal, statuses},
-    batch::{NEEDED, account, table},
-};
+use super::{NEEDED, account, table};
+use crate::engine::account::{Account, SIGN_IN, problem, refusal, statuses};
 
 const HAS: &str = "desired = 8; tags = { Old = 'x' }";
 const UPDATE: &str = "maxv_cpus = 64; instance_types = 'm7i'; tags = { New = 'y' }; purge_tags = true";
-/// The one call that opens a session.
-const SIGN_IN: usize = 1;
+
+/// What the simulator holds for a field that one of these changes reads back.
+fn value(environment: Option<&Environment>, field: &Field) -> Value {
+    let Some(it) = environment else {
+        return if *field == Field::State { "absent".into() } else { Value::Absent };
+    };
+    match field {
+        Field::State => "present".into(),
+        Field::Tag(key) => it.tags.get(key).into(),
+        Field::Batch(BatchSetting::State) => it.state.as_str().into(),
+        Field::Batch(BatchSetting::Management) => "MANAGED".into(),
+        Field::Batch(BatchSetting::ResourceType) => it.resource_type.as_str().into(),
+        Field::Batch(BatchSetting::Min) => Value::Text(it.min.to_string()),
+        Field::Batch(BatchSetting::Max) => Value::Text(it.max.to_string()),
+        Field::Batch(BatchSetting::InstanceTypes) => Value::Text(it.instance_types.join(", ")),
+        Field::Batch(BatchSetting::Strategy) => it.strategy.as_str().into(),
+        Field::Batch(BatchSetting::Subnets) => Value::Text(it.subnets.join(", ")),
+        Field::Batch(BatchSetting::SecurityGroups) => Value::Text(it.security_groups.join(", ")),
+        Field::Batch(BatchSetting::InstanceRole) => it.instance_role.as_ref().into(),
+        _ => panic!("no change here touches {field}"),
+    }
+}
 
 /// The run as it goes when nothing is wrong.
 struct Rehearsal {
@@ -72,8 +90,12 @@ impl Rehearsal {
     async fn check(&self, account: &Account, report: &Report) {
         let outcome = report.outcomes.values().next().unwrap();
         let story = format!("{outcome:#?}\n{:#?}", account.sim.writes());
+        let now = self.now(account).await;
+        for (field, reported) in &outcome.now {
+            assert_eq!(value(now.as_ref(), field), *reported, "{field}: {story}");
+        }
         match outcome.status {
-            Status::Applied => assert_eq!(self.now(account).await, self.after, "{story}"),
+            Status::Applied => assert_eq!(now, self.after, "{story}"),
             Status::Unknown => assert!(outcome.resumable, "{story}"),
             Status::Failed => assert!(self.is_as_before(account).await || !outcome.now.is_empty(), "{story}"),
             _ => assert!(self.is_as_before(account).await, "{story}"),

@@ -1,42 +1,20 @@
-//! Compute environments: creating, updating, deleting and undoing, from request files.
+//! Creating, updating, deleting and undoing.
 
 use std::time::Duration;
 
 use refit::{
-    model::{BatchSetting, Code, Direction, Field, Grade, Request, Rollout, Status},
+    model::{BatchSetting, Code, Direction, Field, Grade, Rollout, Status},
     sim::{Environment, Fault, Rule},
-    store::request_file::{self, Opened},
 };
 
-use super::account::{Account, assert_has, blockers, finding, first, message, problem, refusal, statuses};
+use super::{NEEDED, account, table};
+use crate::engine::account::{
+    Account, assert_has, blockers, finding, first, message, problem, refusal, statuses,
+};
 
-/// The keys that a new EC2 environment cannot do without.
-pub const NEEDED: &str = "maxv_cpus = 8; subnets = 'subnet-1'; security_group_ids = ['sg-1']; \
-                          instance_types = ['m7i']; instance_role = 'ecsInstanceRole'";
 const OWN_ROLE: &str = "service_role = 'service-role/AWSBatchServiceRole'";
 
-/// An account whose one environment, `render`, has these keys.
-pub async fn account(keys: &str) -> Account {
-    let keys = keys.replace("; ", "\n");
-    let account =
-        Account::new(&format!("missing_roles = ['gone']\n[[compute_environment]]\nname = 'render'\n{keys}"))
-            .await;
-    account.sim.edit(|fleet| fleet.timing.batch = 500);
-    account
-}
-
-pub fn table(name: &str, keys: &str) -> Request {
-    let file = tempfile::Builder::new().suffix(".toml").tempfile().unwrap();
-    let keys = keys.replace("; ", "\n");
-    std::fs::write(&file, format!("[[compute_environment]]\ncompute_environment_name = '{name}'\n{keys}"))
-        .unwrap();
-    let Opened::Request(opened) = request_file::open(file.path(), Rollout::default()).unwrap() else {
-        panic!("a plan")
-    };
-    opened.request
-}
-
-pub fn render(account: &Account) -> Environment {
+fn render(account: &Account) -> Environment {
     account.sim.environment("render").unwrap()
 }
 
@@ -181,7 +159,7 @@ async fn what_batch_would_refuse_is_a_blocker() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn what_batch_has_no_way_to_take_is_a_blocker_too() {
+async fn what_batch_has_no_way_to_take_is_a_blocker() {
     for (has, keys, code) in [
         ("", "type = 'UNMANAGED'", Code::FixedSetting),
         ("type = 'SPOT'", "spot_iam_fleet_role = 'fleet'", Code::FixedSetting),
@@ -358,8 +336,8 @@ async fn slow_update_is_left_to_a_resume_and_the_next_one_waits_its_turn() {
     account.sim.edit(|fleet| fleet.timing.batch = 240_000);
     let report = account.run(&table("render", "instance_types = 'm7i'; wait_timeout = 60")).await;
     assert_eq!((problem(&report), first(&report).resumable), ("unknown", true));
-    account.resume(Direction::Forward).await;
-    assert_eq!(sent(&account).len(), 1);
+    assert_eq!(statuses(&account.resume(Direction::Forward).await), [Status::Unknown]);
+    assert_eq!((sent(&account).len(), render(&account).status.as_str()), (1, "UPDATING"));
     account.session.abandon(&account.session.run("last").unwrap()).unwrap();
 
     account.sim.edit(|fleet| fleet.timing.batch = 500);
@@ -380,9 +358,14 @@ async fn interrupt_does_not_sit_out_a_long_update() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn environment_of_a_stack_warns_of_drift_and_an_undo_of_what_stays() {
+async fn changing_the_environment_of_a_stack_warns_of_drift() {
     let account = account("tags = { 'aws:cloudformation:stack-name' = 'jobs' }").await;
     finding(&account.change(&table("render", "state = 'absent'")).await.findings, Code::StackOwned);
+}
+
+#[tokio::test(start_paused = true)]
+async fn undo_warns_that_the_desired_count_stays_and_restores_the_rest() {
+    let account = account("").await;
     account.run(&table("render", "desiredv_cpus = 8; maxv_cpus = 32")).await;
     let undo = account.preview_undo().await;
     assert_eq!(finding(&undo.plan.changes[0].findings, Code::Irreversible).grade, Grade::Warning);
