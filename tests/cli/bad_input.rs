@@ -89,6 +89,33 @@ fn a_time_out_that_no_step_could_meet_is_refused() {
 }
 
 #[test]
+fn a_share_that_is_no_fraction_is_refused() {
+    for share in ["0", "50", "-1", "nan"] {
+        let sandbox = sandbox().with_config(&format!("[pacing]\nshare = {share}"));
+        sandbox.run("list").exits(2).says("a fraction from 0.05 to 1");
+    }
+}
+
+#[test]
+fn a_guard_that_could_never_match_is_refused() {
+    for (line, cause) in [
+        ("accounts = ['11112222333']", "12 digits"),
+        ("accounts = ['prod']", "not an account id"),
+        ("off_limits = ['Env=prod*']", "no wildcards"),
+        ("off_limits = ['tag:Env=prod']", "without \"tag:\""),
+        ("off_limits = ['']", "expected a tag"),
+        ("confirm = ' '", "1 to 24"),
+        ("max_resources = 0", "at least 1"),
+        ("colour = 'pink'", "purple"),
+        ("readonly = true", "read_only"),
+    ] {
+        let sandbox = sandbox().with_config(&format!("[[guard]]\n{line}"));
+        sandbox.run("stop --name web-1 --yes").exits(2).says(cause);
+        assert_eq!(sandbox.sim().calls(), []);
+    }
+}
+
+#[test]
 fn a_filter_that_cannot_match_keeps_the_console_shut_but_not_the_verbs() {
     let sandbox = sandbox().with_config("filters.exposed = 'is:unprotectd'");
     sandbox.run("").exits(2).says("the filter exposed").says("[filters]");

@@ -208,12 +208,17 @@ fn the_console_runs_the_login_command_and_keeps_what_is_staged() {
 fn a_run_takes_up_renewed_keys_unless_they_reach_another_account() {
     for (key, status, state) in [("AKIARENEWED", 0, "stopped"), ("AKIASTRANGER", 1, "running")] {
         let (issuer, sandbox) = office();
-        // Refused for longer than refit waits before it loads the keys again.
-        sandbox.sim().inject(Rule::on("StopInstances", Fault::Expired).times(4));
+        sandbox.sim().inject(Rule::on("StopInstances", Fault::Expired).times(1));
         let mut terminal = sandbox.terminal("stop --name web-1 --profile user", 200, 30);
         terminal.wait_for("[y/N]");
         sandbox.write(".aws/config", PROFILES.replace("AKIAUSER", key));
-        terminal.send("y\r").exits(status);
+        // Keys under a second old are not loaded again, so one slow call comes before the refusal.
+        let so_far = sandbox.sim().calls().len();
+        sandbox.sim().edit(|fleet| fleet.timing.latency = 1000);
+        terminal.send("y\r");
+        sandbox.wait_for(|sim| sim.calls().len() > so_far);
+        sandbox.sim().edit(|fleet| fleet.timing.latency = 0);
+        terminal.exits(status);
         assert_eq!(sandbox.instance("web-1").state.name(), state);
         assert_eq!(issuer.calls()[1], format!("GetCallerIdentity by {key}"));
         assert_eq!(terminal.text().contains("reach account 999988887777"), status == 1);

@@ -136,6 +136,16 @@ fn a_request_or_a_plan_for_another_place_is_refused() {
 }
 
 #[test]
+fn a_saved_plan_is_refused_at_another_endpoint_that_looks_the_same() {
+    let (sandbox, twin) = (sandbox(), sandbox());
+    let plan = saved(&sandbox, OWNER);
+    let ran = sandbox.run(&format!("apply {plan} --yes --endpoint-url {}", twin.endpoint())).exits(3);
+    ran.says("the plan is for").says(sandbox.endpoint()).says(twin.endpoint());
+    sandbox.assert_no_writes();
+    twin.assert_no_writes();
+}
+
+#[test]
 fn a_saved_plan_does_what_was_saved_whatever_the_file_says_now() {
     let sandbox = sandbox();
     let plan = saved(&sandbox, OWNER);
@@ -160,6 +170,15 @@ fn a_stale_plan_says_what_moved_and_writes_nothing() {
         sandbox.run(&format!("apply {plan} --yes")).exits(3).says("stale").says(cause);
         sandbox.assert_no_writes();
     }
+}
+
+#[test]
+fn a_saved_plan_that_was_cut_short_is_not_taken_for_a_request() {
+    let sandbox = sandbox();
+    let plan = saved(&sandbox, OWNER);
+    sandbox.write(&plan, &std::fs::read(&plan).unwrap()[..500]);
+    sandbox.run(&format!("apply {plan} --yes")).exits(2).says("save it again");
+    sandbox.assert_no_writes();
 }
 
 #[test]

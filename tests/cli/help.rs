@@ -1,16 +1,12 @@
 //! What refit says of itself: examples, completions and man pages.
 
-use std::{fs, io, process::Command};
+use std::{fs, process::Command};
 
 use clap::{CommandFactory, Parser};
 use refit::cli::Args;
 
-use super::sandbox;
+use super::{sandbox, verbs};
 use crate::support::{Process, Sandbox};
-
-fn verbs() -> Vec<String> {
-    Args::command().get_subcommands().map(|verb| verb.get_name().to_owned()).collect()
-}
 
 /// Its config is broken, and its data folder cannot be made.
 fn unusable() -> Sandbox {
@@ -57,16 +53,6 @@ fn bash_completes_a_flag_of_a_verb() {
     let typed = "source $0; COMP_WORDS=(refit resize --no-r); COMP_CWORD=2; _refit refit --no-r resize; echo $COMPREPLY";
     bash.args(["-c", typed]).arg(script).stdout(std::process::Stdio::piped());
     assert_eq!(Process::spawn(bash).finish().exits(0).stdout, "--no-rollback\n");
-}
-
-#[test]
-fn a_closed_pipe_is_success_for_these_too() {
-    let sandbox = sandbox();
-    for line in ["completions bash", "schema", "--help", "history -o json"] {
-        let mut command = sandbox.command(line);
-        command.stdout(io::pipe().unwrap().1);
-        assert_eq!(Process::spawn(command).finish().exits(0).stderr, "", "{line}");
-    }
 }
 
 #[test]

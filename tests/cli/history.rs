@@ -1,17 +1,8 @@
-//! `history` and `undo`, and the demo's own state and journal.
+//! `history` and `undo`.
 
 use serde_json::json;
 
-use super::{sandbox, texts};
-use crate::support::Sandbox;
-
-fn apply(sandbox: &Sandbox, line: &str) -> String {
-    sandbox.run(&format!("{line} --yes -o json")).exits(0).json()["run"].as_str().unwrap().to_owned()
-}
-
-fn runs(sandbox: &Sandbox, flags: &str) -> Vec<String> {
-    texts(&sandbox.run(&format!("history -o json {flags}")).exits(0).json()["runs"], "/run")
-}
+use super::{apply, runs, sandbox};
 
 #[test]
 fn history_lists_runs_newest_first() {
@@ -65,86 +56,8 @@ fn undo_returns_each_instance_to_its_own_type() {
 }
 
 #[test]
-fn undo_leaves_a_value_that_has_moved_since() {
-    let sandbox = sandbox();
-    apply(&sandbox, "tag --name web-1 --set Env=staging");
-    sandbox
-        .sim()
-        .edit(|fleet| drop(fleet.instance_mut("web-1").unwrap().tags.insert("Env".into(), "qa".into())));
-    sandbox.run("undo last --yes").exits(3).prints("moved").says("qa");
-    assert_eq!(sandbox.writes(), ["CreateTags"]);
-}
-
-#[test]
-fn undo_says_that_a_terminated_instance_cannot_come_back() {
-    let sandbox = sandbox();
-    apply(&sandbox, "terminate --name web-1");
-    sandbox.run("undo last --yes").exits(3).says("terminated");
-    assert_eq!(sandbox.writes(), ["TerminateInstances"]);
-}
-
-#[test]
 fn undo_in_another_region_names_the_right_one() {
     let sandbox = sandbox();
     apply(&sandbox, "protect --name web-1");
     sandbox.run("undo last --yes --region us-east-1").exits(3).says("--region eu-west-1`");
-}
-
-#[test]
-fn a_suggested_command_goes_to_the_same_account_when_pasted() {
-    let (elsewhere, sandbox) = (sandbox(), sandbox());
-    sandbox.write("my config.toml", "");
-    let flags = format!("--endpoint-url {} --config 'my config.toml'", elsewhere.endpoint());
-    for flags in [flags.as_str(), "--demo=fresh"] {
-        let applied = sandbox.run(&format!("tag --name web-1 --set A=b --yes {flags}")).exits(0);
-        let (_, suggested) = applied.stdout.trim_end_matches(['`', '\n']).rsplit_once("· `refit ").unwrap();
-        sandbox.run(&format!("{suggested} --yes")).exits(0).prints("1 applied");
-    }
-    assert_eq!(elsewhere.writes(), ["CreateTags", "DeleteTags"]);
-    assert_eq!(sandbox.sim().calls(), []);
-}
-
-#[test]
-fn the_demo_needs_no_account_and_calls_nothing() {
-    let sandbox =
-        sandbox().without("AWS_ACCESS_KEY_ID").without("AWS_SECRET_ACCESS_KEY").without("AWS_REGION");
-    sandbox.run("--demo protect --name web-1 --check").exits(0).prints("(demo)");
-    assert_eq!(sandbox.sim().calls(), []);
-}
-
-#[test]
-fn the_demo_keeps_its_own_state_and_journal_until_it_is_started_over() {
-    let sandbox = sandbox();
-    let note = |demo: &str| {
-        sandbox.run(&format!("{demo} list instances --name web-1 -o json")).json()["instances"][0]["tags"]["Note"].clone()
-    };
-    let real = apply(&sandbox, "tag --name web-1 --set Note=real");
-    let demo = apply(&sandbox, "tag --name web-1 --set Note=demo --demo");
-    assert_eq!([note(""), note("--demo")], ["real", "demo"]);
-    assert_eq!([runs(&sandbox, ""), runs(&sandbox, "--demo")], [[real.clone()], [demo]]);
-
-    assert_eq!([note("--demo=fresh"), note("--demo")], [json!(null), json!(null)]);
-    assert_eq!([runs(&sandbox, ""), runs(&sandbox, "--demo")], [vec![real], vec![]]);
-}
-
-#[test]
-fn a_damaged_demo_says_how_to_start_over() {
-    let sandbox = sandbox();
-    sandbox.write(sandbox.data().join("demo/cloud.json"), "{");
-    sandbox.run("--demo list stacks").exits(1).says("--demo=fresh");
-    sandbox.run("--demo=fresh list stacks").exits(0);
-}
-
-#[test]
-fn the_demo_is_not_started_over_under_a_live_run() {
-    let sandbox = sandbox();
-    let mut running = sandbox.spawn("--demo resize --name web-1 --type m7i.xlarge --allow downtime --yes");
-    running.wait_for_stderr("web-1: stop");
-    let before = runs(&sandbox, "--demo");
-    sandbox.run("--demo=fresh list").exits(3).says(&format!("run {} is still running", before[0]));
-    assert_eq!(runs(&sandbox, "--demo"), before);
-
-    running.signal(crate::support::Signal::SIGKILL);
-    running.finish();
-    assert_eq!(runs(&sandbox, "--demo=fresh"), [""; 0]);
 }

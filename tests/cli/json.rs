@@ -1,9 +1,9 @@
 //! The document that `-o json` prints.
 
 use refit::sim::{Fault, Rule};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{WEB_1, names, sandbox, statuses, texts};
+use super::{WEB_1, keys, names, sandbox, statuses, texts};
 
 const KEYS: [&str; 15] = [
     "format",
@@ -23,24 +23,24 @@ const KEYS: [&str; 15] = [
     "warnings",
 ];
 
-fn keys(object: &Value) -> Vec<&str> {
-    object.as_object().unwrap().keys().map(String::as_str).collect()
-}
-
 #[test]
 fn the_keys_are_the_same_whatever_the_outcome() {
     let sandbox = sandbox();
     sandbox.sim().inject(Rule::on("CreateTags", Fault::Deny));
+    sandbox.sim().inject(Rule::on("StartInstances", Fault::Deny));
     let outcomes = [
         ("list instances", 0, false, None),
         ("stop --name web-1 --check", 0, true, None),
         ("stop --name web-1 --check --exit-code", 4, true, None),
         ("stop --name web-1", 3, false, Some("not-confirmed")),
         ("stop --name web-1 --yes --read-only", 3, false, Some("read-only")),
+        ("resize --name web-1 --type t3.large --allow downtime --yes", 3, false, Some("not-permitted")),
         ("stop --name web-1 --yes", 0, true, None),
         ("stop --name web-1 --yes", 0, false, None),
         ("stop --name db --check", 3, false, Some("blocked")),
         ("tag --name web-1 --set A=b --yes", 1, false, Some("failed")),
+        ("terminate --name web-2 --yes", 0, true, None),
+        ("undo last --yes", 3, false, Some("blocked")),
         ("resume", 0, false, None),
         ("undo nothing", 1, false, Some("no-run")),
         ("stop --check", 2, false, Some("selector")),
@@ -62,6 +62,7 @@ fn the_keys_are_the_same_whatever_the_outcome() {
             shapes.extend(document[list].get(0).map(|entry| (list, keys(entry).join(" "))));
         }
     }
+    assert_eq!(sandbox.writes(), ["StopInstances", "CreateTags", "TerminateInstances"]);
     shapes.sort();
     shapes.dedup();
     assert_eq!(shapes.len(), 2, "{shapes:#?}");

@@ -1,29 +1,93 @@
-//! Launching through the binary: its JSON, saved plans, the examples and the manual.
+//! Launching through the binary: its JSON, saved plans and the examples.
 
 use std::path::Path;
 
-use refit::{sim::Fleet, store::request_file};
-use serde_json::{Value, json};
+use refit::sim::{Fault, Rule};
+use serde_json::json;
 
-use super::{files::file, names, texts};
+use super::{demo, files::file, keys, names, stored, texts};
 use crate::support::Sandbox;
 
 const FLEET: &str = include_str!("../../assets/examples/fleet.toml");
-const MANUAL: &str = include_str!("../../docs/requests.md");
-
-/// The demo's account, without its waits.
-fn demo() -> Sandbox {
-    let mut fleet = Fleet::demo().unwrap();
-    fleet.timing = Default::default();
-    Sandbox::serving(fleet)
-}
 
 fn launches(sandbox: &Sandbox) -> usize {
     sandbox.sim().instances().iter().filter(|it| !it.origin.client_token.is_empty()).count()
 }
 
-fn keys(object: &Value) -> Vec<String> {
-    object.as_object().unwrap().keys().cloned().collect()
+#[test]
+fn a_check_shows_each_option_of_a_launch_in_its_spec() {
+    let sandbox = Sandbox::new(
+        "[parts]
+         images = [{ id = 'ami-1' }]
+         security_groups = ['web']
+         key_pairs = ['deploy']
+         subnets = [{ id = 'subnet-b', zone = 'eu-west-1b', cidr = '10.0.64.0/28' }]
+         interfaces = [{ id = 'eni-1', subnet = 'subnet-b' }]",
+    );
+    let options = [
+        ("", json!({ "/image_id": "ami-1", "/instance_type": "t3.small", "/tags/Name": "new" })),
+        (
+            "volumes = [{ device_name = '/dev/sdb', ebs = { volume_type = 'gp3', volume_size = 50, encrypted = true } }]",
+            json!({
+                "/volumes/0/device_name": "/dev/sdb",
+                "/volumes/0/ebs/volume_type": "gp3",
+                "/volumes/0/ebs/volume_size": 50,
+                "/volumes/0/ebs/encrypted": true,
+            }),
+        ),
+        (
+            "cpu_options = { core_count = 1, threads_per_core = 2 }",
+            json!({ "/cpu_options": { "core_count": 1, "threads_per_core": 2 } }),
+        ),
+        ("network.interfaces = 'eni-1'", json!({ "/network/interfaces": ["eni-1"] })),
+        ("instance_role = 'app'", json!({ "/iam_instance_profile": "app" })),
+        (
+            "user_data = 'echo hi'; tags.Team = 'a'; network.source_dest_check = false",
+            json!({ "/user_data/bytes": 7, "/tags/Team": "a", "/network/source_dest_check": false }),
+        ),
+        ("termination_protection = true", json!({ "/termination_protection": true })),
+        ("stop_protection = true", json!({ "/stop_protection": true })),
+        (
+            "vpc_subnet_id = 'subnet-b'; network.private_ip_address = '10.0.64.9'; security_group = 'web'",
+            json!({
+                "/vpc_subnet_id": "subnet-b",
+                "/network/private_ip_address": "10.0.64.9",
+                "/security_groups/0/group_name": "web",
+            }),
+        ),
+        (
+            "availability_zone = 'eu-west-1c'; network.assign_public_ip = false; placement.tenancy = 'dedicated'",
+            json!({ "/availability_zone": "eu-west-1c", "/network/assign_public_ip": false, "/placement/tenancy": "dedicated" }),
+        ),
+        (
+            "key_name = 'deploy'; ebs_optimized = true; detailed_monitoring = true",
+            json!({ "/key_name": "deploy", "/ebs_optimized": true, "/detailed_monitoring": true }),
+        ),
+        (
+            "cpu_credit_specification = 'standard'; metadata_options.http_put_response_hop_limit = 3",
+            json!({ "/cpu_credit_specification": "standard", "/metadata_options/http_put_response_hop_limit": 3 }),
+        ),
+    ];
+    let check = |keys: &str| {
+        let table =
+            format!("[[instance]]; name = 'new'; image_id = 'ami-1'; instance_type = 't3.small'; {keys}");
+        sandbox.write("r.toml", table.replace("; ", "\n"));
+        let mut document = sandbox.run("apply r.toml --check -o json").exits(0).json();
+        assert_eq!(document["changed"], true, "{keys}");
+        document["changes"][0]["spec"].take()
+    };
+    for (keys, expected) in options {
+        let spec = check(keys);
+        for (pointer, value) in expected.as_object().unwrap() {
+            assert_eq!(spec.pointer(pointer), Some(value), "{pointer} of {spec:#}");
+        }
+    }
+    sandbox.assert_no_writes();
+
+    let default_vpc = check("")["vpc_id"].take();
+    let launched = sandbox.run("apply r.toml --yes -o json").exits(0).json();
+    assert!(default_vpc.is_string());
+    assert_eq!((&launched["instances"][0]["vpc_id"], launches(&sandbox)), (&default_vpc, 1));
 }
 
 #[test]
@@ -73,10 +137,12 @@ fn a_saved_plan_launches_once_even_where_nothing_else_could_tell() {
     sandbox.sim().edit(|fleet| {
         fleet.instances.iter_mut().filter(|it| it.name.is_empty()).for_each(|it| it.tags.clear())
     });
-    sandbox.sim().inject(refit::sim::Rule::on("DescribeInstances", refit::sim::Fault::Deny).skip(3));
-    sandbox.run(&format!("apply {plan} --yes"));
-    let sent = sandbox.sim().writes().into_iter().filter(|call| call.action == "RunInstances").count();
-    assert_eq!((sent, launches(&sandbox)), (6, 3));
+    let again = sandbox.spawn(&format!("apply {plan} --yes"));
+    sandbox.wait_for(|sim| sim.writes().len() == 6);
+    // The run fails either way, but would wait a while for the tags to show.
+    sandbox.sim().inject(Rule::on("DescribeInstances", Fault::Deny));
+    again.finish().exits(1);
+    assert_eq!((sandbox.writes(), launches(&sandbox)), (vec!["RunInstances".to_owned(); 6], 3));
 }
 
 #[test]
@@ -85,25 +151,31 @@ fn user_data_is_in_no_output_plan_journal_or_log_and_is_read_again_at_apply() {
     let request = |secret: &str| {
         format!("[[instance]]\nname = 'a'\nlaunch_template.name = 'runner'\nuser_data = '{secret}'")
     };
-    let (path, plan) = (file(&sandbox, "r.toml", request("hunter2")), file(&sandbox, "r.plan", ""));
-    let mut texts = vec![sandbox.run(&format!("plan {path} --out {plan}")).exits(0).stdout];
-    file(&sandbox, "r.toml", request("changed"));
-    sandbox.run(&format!("apply {plan} --yes")).exits(3).says("user data");
+    let mut said = String::new();
+    let mut run = |line: &str, status| {
+        let ran = sandbox.run(line).exits(status);
+        said += &ran.to_string();
+        ran
+    };
+    let path = sandbox.write("r.toml", request("hunter2"));
+    run("plan r.toml -o json", 0).prints("\"bytes\": 7");
+    run("plan r.toml --out r.plan", 0);
+    sandbox.write("r.toml", request("hunter2-edited"));
+    run("apply r.plan --yes", 3).says("user data");
     std::fs::remove_file(&path).unwrap();
-    sandbox.run(&format!("apply {plan} --yes")).exits(2).says("holds the user data");
-    file(&sandbox, "r.toml", format!("[[instance]]\nname = 'web-1'\n{}", request("hunter2")));
-    texts.push(sandbox.run(&format!("apply {plan} --yes -o json")).exits(0).stdout);
+    run("apply r.plan --yes", 2).says("holds the user data");
+    sandbox.assert_no_writes();
+    sandbox.write("r.toml", format!("[[instance]]\nname = 'web-1'\n{}", request("hunter2")));
+    for line in ["apply r.plan --yes -o json", "history last", "history last -o json"] {
+        run(line, 0);
+    }
     assert_eq!(sandbox.instance("a").origin.user_data.as_deref(), Some("aHVudGVyMg=="));
-    let stored =
-        std::fs::read_dir(sandbox.data()).unwrap().map(|entry| entry.unwrap().path()).chain([plan.into()]);
-    texts.extend(
-        stored
-            .filter(|it| it.is_file())
-            .map(|it| String::from_utf8_lossy(&std::fs::read(it).unwrap()).into_owned()),
-    );
-    assert!(
-        texts.len() > 3 && texts.iter().all(|text| !text.contains("hunter2") && !text.contains("aHVudGVyMg"))
-    );
+    let (plan, stored) = (std::fs::read_to_string(path.with_extension("plan")).unwrap(), stored(&sandbox));
+    assert!(stored.contains("user_data") && stored.contains("RunInstances"));
+    for (place, text) in [("output", said), ("plan", plan), ("journal, log or cache", stored)] {
+        // In base64, whatever follows the first six letters.
+        assert!(!text.contains("hunter2") && !text.contains("aHVudGVy"), "it is in the {place}:\n{text}");
+    }
 }
 
 #[test]
@@ -170,34 +242,6 @@ fn each_example_changes_the_demo_once() {
 }
 
 #[test]
-fn the_manual_names_every_key_of_an_instance_and_its_examples_are_valid() {
-    let sandbox = demo();
-    let schema = sandbox.run("schema").exits(0).json();
-    let tables = [
-        "InstanceTable",
-        "Network",
-        "MetadataOptions",
-        "Template",
-        "Volume",
-        "Ebs",
-        "CpuOptions",
-        "Placement",
-    ];
-    for table in tables.map(|name| &schema["$defs"][name]).into_iter().chain([&schema]) {
-        assert_eq!(table["additionalProperties"], false);
-        for key in keys(&table["properties"]) {
-            assert!(MANUAL.contains(&format!("{key}`")), "docs/requests.md lacks {key}");
-        }
-    }
-    let examples: Vec<_> =
-        MANUAL.split("```toml\n").skip(1).filter_map(|block| block.split("```").next()).collect();
-    assert!(!examples.is_empty());
-    for example in examples {
-        assert_eq!(request_file::open(&sandbox.write("r.toml", example), Default::default()).err(), None);
-    }
-}
-
-#[test]
 fn a_selector_that_matches_nothing_is_told_in_the_files_terms_with_the_near_miss() {
     let sandbox = demo();
     let plan = |keys: &str| {
@@ -214,17 +258,14 @@ fn a_selector_that_matches_nothing_is_told_in_the_files_terms_with_the_near_miss
 }
 
 #[test]
-fn a_preview_tells_like_launches_once_and_a_cut_plan_is_called_a_plan() {
+fn a_preview_tells_like_launches_once() {
     let sandbox = demo();
     let path = file(&sandbox, "r.toml", FLEET.replace("state =", "termination_protection = true\nstate ="));
-    let plan = file(&sandbox, "r.plan", "");
-    let shown = sandbox.run(&format!("plan {path} --out {plan}")).exits(0).stdout;
+    let shown = sandbox.run(&format!("plan {path}")).exits(0).stdout;
     let times = |text: &str| shown.matches(text).count();
     assert_eq!(
         ["/dev/sdf", "the same as storefront-1", "if needed", "without storage"].map(times),
         [1, 2, 1, 1],
         "{shown}"
     );
-    file(&sandbox, "r.plan", &std::fs::read_to_string(&plan).unwrap()[..500]);
-    sandbox.run(&format!("apply {plan} --yes")).exits(2).says("save it again");
 }

@@ -1,24 +1,10 @@
-//! `list`, the selectors, and output that is safe to show.
+//! `list` and the selectors.
 
-use std::io;
-
-use refit::sim::{Fault, Fleet, Instance, Rule};
+use refit::sim::{Fault, Rule};
 use serde_json::{Value, json};
 
-use super::{WEB_1, names, sandbox};
-use crate::support::{Process, Sandbox, Signal};
-
-fn selected(sandbox: &Sandbox, selector: &str) -> String {
-    names(&sandbox.run(&format!("list instances -o json {selector}")).exits(0).json()).join(" ")
-}
-
-fn named(names: impl IntoIterator<Item = impl Into<String>>) -> Sandbox {
-    let mut fleet = Fleet::default();
-    fleet
-        .instances
-        .extend(names.into_iter().map(|name| Instance { name: name.into(), ..Instance::default() }));
-    Sandbox::serving(fleet)
-}
+use super::{WEB_1, named, sandbox, selected};
+use crate::support::Sandbox;
 
 #[test]
 fn the_table_has_a_row_for_each_instance_by_name() {
@@ -102,7 +88,7 @@ fn flags(document: &Value) -> Value {
 }
 
 #[test]
-fn protection_is_read_only_when_asked_for() {
+fn protection_flags_are_not_fetched_unless_asked_for() {
     let sandbox = sandbox();
     assert_eq!(flags(&sandbox.run("list instances --name db -o json").json()), json!([null, null]));
     assert!(sandbox.sim().calls().iter().all(|call| call.action != "DescribeInstanceAttribute"));
@@ -126,71 +112,4 @@ fn protection_that_cannot_be_read_is_unknown_not_off() {
         flags(&sandbox.run("list instances --name db --protection -o json").json()),
         json!([null, null])
     );
-}
-
-#[test]
-fn control_characters_never_reach_the_output() {
-    let name = "a\u{1b}[2J\u{9b}31m\u{202e}b\nc\u{7}";
-    let sandbox = named([name]);
-    let lines = [
-        "list instances".to_owned(),
-        "list instances -o csv".to_owned(),
-        "list instances -o json".to_owned(),
-        format!("resize --id {WEB_1} --type t3.large"),
-        format!("stop --id {WEB_1} --yes"),
-        "history".to_owned(),
-        "history last".to_owned(),
-    ];
-    for line in lines {
-        let ran = sandbox.run(&line);
-        assert!(!ran.to_string().contains(['\u{1b}', '\u{9b}', '\u{202e}', '\u{7}']), "{line}: {ran}");
-        ran.prints(if line.ends_with("json") {
-            r"a\u001b[2J\u009b31m\u202eb\nc"
-        } else {
-            "a␛[2J‹009B›31m‹202E›b␊c␇"
-        });
-    }
-    assert_eq!(selected(&sandbox, ""), name);
-    let mut terminal = sandbox.terminal("list instances", 200, 10);
-    assert!(!String::from_utf8_lossy(terminal.exits(0).bytes()).contains("\u{1b}[2J"));
-}
-
-#[test]
-fn csv_quotes_its_cells_and_disarms_formulas() {
-    let sandbox = named(["=1+1", "+x", "-x", " @x", "a,\"b\"", "größe"]);
-    let listed = sandbox.run("list instances -o csv").exits(0).prints("name,id,state,type,");
-    let rows = csv::Reader::from_reader(listed.stdout.as_bytes()).into_records();
-    let cells: Vec<_> = rows.map(|row| row.unwrap()[0].to_owned()).collect();
-    assert_eq!(cells, ["'=1+1", "'+x", "'-x", "' @x", "a,\"b\"", "größe"]);
-}
-
-#[test]
-fn a_closed_pipe_is_success() {
-    let sandbox = sandbox();
-    for format in ["table", "json", "csv"] {
-        let mut command = sandbox.command(&format!("list instances -o {format}"));
-        command.stdout(io::pipe().unwrap().1);
-        assert_eq!(Process::spawn(command).finish().exits(0).stderr, "");
-    }
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn a_full_disk_is_a_failure() {
-    let sandbox = sandbox();
-    let mut command = sandbox.command("list instances -o json");
-    command.stdout(std::fs::File::create("/dev/full").unwrap());
-    Process::spawn(command).finish().exits(1).says("cannot print the result");
-}
-
-#[test]
-fn a_reader_that_stops_reading_does_not_make_refit_deaf_to_signals() {
-    let sandbox = named((0..200).map(|number| format!("web-{number}")));
-    let (mut reader, writer) = io::pipe().unwrap();
-    let mut command = sandbox.command("list instances -o json");
-    command.stdout(writer);
-    let process = Process::spawn(command);
-    io::Read::read_exact(&mut reader, &mut [0]).unwrap();
-    process.signal(Signal::SIGTERM);
-    process.finish().exits(1);
 }

@@ -1,12 +1,13 @@
-//! docs/commands.md, held against the command line that it describes.
+//! docs/commands.md and docs/requests.md, held against what they describe.
 
 use clap::{CommandFactory, Parser};
-use refit::cli::Args;
+use refit::{cli::Args, store::request_file};
 use serde_json::Value;
 
-use super::sandbox;
+use super::{blocks, keys, sandbox, verbs};
 
 const MANUAL: &str = include_str!("../../docs/commands.md");
+const REQUESTS: &str = include_str!("../../docs/requests.md");
 
 fn mentions(word: &str) -> bool {
     MANUAL.split(|letter: char| !letter.is_alphanumeric() && !"-_".contains(letter)).any(|it| it == word)
@@ -15,7 +16,7 @@ fn mentions(word: &str) -> bool {
 #[test]
 fn every_verb_flag_and_choice_is_in_the_manual() {
     let root = Args::command();
-    let mut words: Vec<_> = root.get_subcommands().map(|verb| verb.get_name().to_owned()).collect();
+    let mut words = verbs();
     for argument in root.get_subcommands().chain([&root]).flat_map(clap::Command::get_arguments) {
         words.extend(argument.get_long().map(|name| format!("--{name}")));
         words.extend(argument.get_short().map(|letter| format!("-{letter}")));
@@ -31,8 +32,7 @@ fn every_verb_flag_and_choice_is_in_the_manual() {
 #[test]
 fn every_example_in_the_manual_parses() {
     let pages = [MANUAL, include_str!("../../README.md")];
-    let blocks = pages.iter().flat_map(|page| page.split("```sh\n").skip(1));
-    let blocks = blocks.filter_map(|block| block.split("```").next());
+    let blocks = pages.iter().flat_map(|page| blocks(page, "sh"));
     let examples: Vec<_> = blocks.flat_map(str::lines).filter(|line| line.starts_with("refit ")).collect();
     assert!(!examples.is_empty());
     for example in examples {
@@ -61,4 +61,34 @@ fn every_key_of_the_json_document_is_in_the_manual() {
         [""; 0],
         "missing from docs/commands.md"
     );
+}
+
+#[test]
+fn every_key_of_an_instance_table_is_in_the_manual() {
+    let schema = sandbox().run("schema").exits(0).json();
+    let tables = [
+        "InstanceTable",
+        "Network",
+        "MetadataOptions",
+        "Template",
+        "Volume",
+        "Ebs",
+        "CpuOptions",
+        "Placement",
+    ];
+    for table in tables.map(|name| &schema["$defs"][name]).into_iter().chain([&schema]) {
+        assert_eq!(table["additionalProperties"], false);
+        for key in keys(&table["properties"]) {
+            assert!(REQUESTS.contains(&format!("{key}`")), "docs/requests.md lacks {key}");
+        }
+    }
+}
+
+#[test]
+fn every_request_file_in_the_manual_is_valid() {
+    let (sandbox, examples) = (sandbox(), blocks(REQUESTS, "toml"));
+    assert!(!examples.is_empty());
+    for example in examples {
+        assert_eq!(request_file::open(&sandbox.write("r.toml", example), Default::default()).err(), None);
+    }
 }

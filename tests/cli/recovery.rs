@@ -7,24 +7,10 @@ use std::{
 
 use refit::sim::{Fault, Rule, State};
 
-use super::{sandbox, statuses};
+use super::{hold_stop, release_stop, sandbox, statuses};
 use crate::support::{Process, Sandbox, Signal, key};
 
 const RESIZE: &str = "resize --tag Role=web --type t3.large --allow downtime --yes";
-
-/// web-1 stays `stopping` until [`finish_stopping`], which holds a run at a known point.
-fn slow_to_stop() -> Sandbox {
-    let sandbox = sandbox();
-    sandbox.sim().edit(|fleet| fleet.instance_mut("web-1").unwrap().stuck_stop = true);
-    sandbox
-}
-
-fn finish_stopping(sandbox: &Sandbox) {
-    sandbox.sim().edit(|fleet| {
-        let instance = fleet.instance_mut("web-1").unwrap();
-        (instance.stuck_stop, instance.state) = (false, State::Stopped);
-    });
-}
 
 /// For when refit cannot say that it has heard a signal: two more polls give it the time.
 fn wait_for_polls(sandbox: &Sandbox) {
@@ -60,14 +46,14 @@ fn crashed() -> (Sandbox, String) {
 #[test]
 fn the_first_signal_brings_the_instance_back_and_starts_nothing_new() {
     for signal in [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP] {
-        let sandbox = slow_to_stop();
+        let sandbox = hold_stop("web-1");
         let mut process = sandbox.spawn(&format!("{RESIZE} -o json"));
         sandbox.wait_for_write("StopInstances");
         process.signal(signal);
         process.wait_for_stderr("Interrupted");
         // A supervisor may well send this on top.
         process.signal(Signal::SIGTERM);
-        finish_stopping(&sandbox);
+        release_stop(&sandbox, "web-1");
         let document = process.finish().exits(1).json();
         assert_eq!(
             (&document["error"]["code"], statuses(&document)[1].as_str()),
@@ -79,26 +65,26 @@ fn the_first_signal_brings_the_instance_back_and_starts_nothing_new() {
 
 #[test]
 fn a_second_ctrl_c_exits_at_once_and_names_what_is_down() {
-    let sandbox = slow_to_stop();
+    let sandbox = hold_stop("web-1");
     let mut terminal = sandbox.terminal(RESIZE, 140, 60);
     sandbox.wait_for_write("StopInstances");
     terminal.send(key::CTRL_C).wait_for("Interrupted").send(key::CTRL_C).exits(1);
     terminal.wait_for("DOWN: web-1").wait_for("refit resume").assert_restored();
     assert_eq!(sandbox.writes(), ["StopInstances"]);
 
-    finish_stopping(&sandbox);
+    release_stop(&sandbox, "web-1");
     sandbox.run("resume --yes").exits(0);
     assert_eq!(web(&sandbox), ["t3.large running"; 2]);
 }
 
 #[test]
 fn a_lost_terminal_brings_the_instance_back() {
-    let sandbox = slow_to_stop();
+    let sandbox = hold_stop("web-1");
     let mut terminal = sandbox.terminal(RESIZE, 140, 60);
     sandbox.wait_for_write("StopInstances");
     terminal.close();
     wait_for_polls(&sandbox);
-    finish_stopping(&sandbox);
+    release_stop(&sandbox, "web-1");
     terminal.exits(1);
     assert_wound_down(&sandbox);
 }
@@ -119,14 +105,14 @@ fn blocked_output_holds_up_neither_a_step_nor_a_signal() {
     while full.write(&[0; 4096]).is_ok() {}
     full.set_nonblocking(false).unwrap();
 
-    let sandbox = slow_to_stop();
+    let sandbox = hold_stop("web-1");
     let mut command = sandbox.command(RESIZE);
     command.stderr(OwnedFd::from(full));
     let process = Process::spawn(command);
     sandbox.wait_for_write("StopInstances");
     process.signal(Signal::SIGTERM);
     wait_for_polls(&sandbox);
-    finish_stopping(&sandbox);
+    release_stop(&sandbox, "web-1");
     sandbox.wait_for_write("StartInstances");
     assert_eq!(sandbox.type_and_state("web-1"), "t3.small running");
     drop(reader);
@@ -158,21 +144,19 @@ fn every_mention_of_resume_repeats_the_flags_that_chose_the_account() {
 }
 
 #[test]
-fn a_run_that_loses_its_network_or_credentials_is_announced_and_resumed() {
-    for fault in [Fault::Offline, Fault::Expired] {
-        let sandbox = slow_to_stop().with_config("timeouts.outage = '0s'");
-        let process = sandbox.spawn(&format!("{RESIZE} -o json"));
-        sandbox.wait_for_write("StopInstances");
-        sandbox.sim().inject(Rule::any(fault));
-        let ran = process.finish().exits(1).says("outcome unknown").says("refit resume");
-        assert_eq!(statuses(&ran.json()), ["unknown", "skipped"]);
+fn a_run_that_loses_its_network_is_announced_and_resumed() {
+    let sandbox = hold_stop("web-1").with_config("timeouts.outage = '0s'");
+    let process = sandbox.spawn(&format!("{RESIZE} -o json"));
+    sandbox.wait_for_write("StopInstances");
+    sandbox.sim().inject(Rule::any(Fault::Offline));
+    let ran = process.finish().exits(1).says("outcome unknown").says("refit resume");
+    assert_eq!(statuses(&ran.json()), ["unknown", "skipped"]);
 
-        sandbox.sim().clear_faults();
-        finish_stopping(&sandbox);
-        sandbox.run("list").exits(0).says("may have left web-1");
-        sandbox.run("resume --yes").exits(0);
-        assert_eq!(web(&sandbox), ["t3.large running"; 2]);
-    }
+    sandbox.sim().clear_faults();
+    release_stop(&sandbox, "web-1");
+    sandbox.run("list").exits(0).says("may have left web-1");
+    sandbox.run("resume --yes").exits(0);
+    assert_eq!(web(&sandbox), ["t3.large running"; 2]);
 }
 
 #[test]
@@ -228,7 +212,7 @@ fn with_no_journal_only_a_start_goes_ahead() {
 
 #[test]
 fn a_resource_in_a_live_run_is_refused_to_another_process() {
-    let sandbox = slow_to_stop();
+    let sandbox = hold_stop("web-1");
     let first = sandbox.spawn(RESIZE);
     sandbox.wait_for_write("StopInstances");
     sandbox.run("tag --name web-2 --set A=b --yes").exits(3).prints("busy");
@@ -236,14 +220,14 @@ fn a_resource_in_a_live_run_is_refused_to_another_process() {
     sandbox.run("resume last --yes").exits(3).says("another refit is working");
     assert_eq!(sandbox.writes(), ["StopInstances"]);
     sandbox.run("tag --name db --set A=b --yes").exits(0);
-    finish_stopping(&sandbox);
+    release_stop(&sandbox, "web-1");
     first.finish().exits(0);
     assert_eq!(web(&sandbox), ["t3.large running"; 2]);
 }
 
 #[test]
 fn a_plan_confirmed_after_another_process_took_its_resource_is_refused() {
-    let sandbox = slow_to_stop();
+    let sandbox = hold_stop("web-1");
     let mut waiting = sandbox.terminal("tag --name web-2 --set A=b", 120, 40);
     waiting.wait_for("[y/N]");
     let _working = sandbox.spawn(RESIZE);

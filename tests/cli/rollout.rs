@@ -37,17 +37,6 @@ fn a_resize_that_cannot_start_is_rolled_back_and_halts_the_rest() {
 }
 
 #[test]
-fn a_missing_permission_is_found_before_anything_is_stopped() {
-    let sandbox = sandbox();
-    sandbox.sim().inject(Rule::on("StartInstances", Fault::Deny));
-    sandbox
-        .run("resize --name web-1 --type t3.large --allow downtime --yes")
-        .exits(3)
-        .says("ec2:StartInstances");
-    sandbox.assert_no_writes();
-}
-
-#[test]
 fn failed_status_checks_roll_back_unless_told_otherwise() {
     for (flags, status, end) in [
         ("", 1, "m4.large running"),
@@ -99,7 +88,9 @@ fn a_stuck_stop_is_forced_only_with_consent() {
     sandbox.run(RESIZE).exits(1).says("--allow force-stop");
     assert!(!forced());
     sandbox.run("history last").prints("state stopping");
-    let resumed = sandbox.run("resume --allow force-stop --yes").exits(0);
+    // The short limit would bind the forced stop too.
+    sandbox.write("default.toml", "");
+    let resumed = sandbox.run("resume --allow force-stop --yes --config default.toml").exits(0);
     assert!(!resumed.stderr.contains("failed"), "{resumed}");
     assert!(forced());
     assert_eq!(sandbox.type_and_state("old"), "m5.large running");

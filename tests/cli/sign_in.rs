@@ -9,8 +9,8 @@ use std::{
 
 use refit::sim::{Fault, Rule};
 
-use super::sandbox;
-use crate::support::{ACCESS_KEY, Process, SECRET_KEY, Sandbox, Signal};
+use super::{sandbox, stored};
+use crate::support::{ACCESS_KEY, Issuer, Process, SECRET_KEY, Sandbox, Signal};
 
 const PREVIEW: &str = "stop --name web-1 --check";
 
@@ -68,12 +68,29 @@ fn an_explicit_profile_beats_keys_in_the_environment() {
     assert!(signed_with("").contains(ACCESS_KEY));
 }
 
+/// The keys in the environment reach account 111122223333, and those of profile prod 999988887777.
+fn two_accounts() -> Sandbox {
+    with_profiles(Issuer::serve_for(sandbox()).1, &PROFILES.replace("AKIAPROFILEKEY", "AKIASTRANGER"))
+}
+
 #[test]
 fn the_diff_names_the_account_and_where_its_credentials_came_from() {
-    let sandbox = with_profiles(sandbox(), PROFILES).with("AWS_PROFILE", "prod");
+    let sandbox = two_accounts().with("AWS_PROFILE", "prod");
     sandbox.run(PREVIEW).exits(0).prints("account 111122223333 (environment keys)");
-    sandbox.run(&format!("{PREVIEW} --profile prod")).exits(0).prints("account 111122223333 (prod)");
-    sandbox.without("AWS_SECRET_ACCESS_KEY").run(PREVIEW).exits(0).prints("account 111122223333 (prod)");
+    sandbox.run(&format!("{PREVIEW} --profile prod")).exits(0).prints("account 999988887777 (prod)");
+    sandbox.without("AWS_SECRET_ACCESS_KEY").run(PREVIEW).exits(0).prints("account 999988887777 (prod)");
+}
+
+#[test]
+fn a_plan_saved_with_a_profile_is_refused_under_the_keys_of_another_account() {
+    let sandbox = two_accounts();
+    sandbox.write("r.toml", "[[instance]]\nname = 'web-1'\nstate = 'stopped'");
+    sandbox.run("plan r.toml --out r.plan --profile prod").exits(0);
+    let ran = sandbox.run("apply r.plan --yes").exits(3);
+    ran.says("the plan is for account 999988887777").says("this is account 111122223333");
+    sandbox.assert_no_writes();
+    sandbox.run("apply r.plan --yes --profile prod").exits(0);
+    assert_eq!(sandbox.writes(), ["StopInstances"]);
 }
 
 #[test]
@@ -86,6 +103,20 @@ fn the_diff_names_the_region_and_its_source() {
     let sandbox = sandbox.with("AWS_REGION", "");
     sandbox.run(PREVIEW).exits(0).prints("region eu-west-1 (profile prod)");
     sandbox.with("AWS_DEFAULT_REGION", "eu-west-1").run(PREVIEW).exits(0).prints("(AWS_DEFAULT_REGION)");
+}
+
+#[test]
+fn a_stack_in_two_regions_is_changed_only_in_the_region_that_the_diff_names() {
+    let app = "stack = [{ name = 'app', tags = { Env = 'old' } }]";
+    let sandbox = Sandbox::new(&format!("{app}\n[[other_region]]\nregion = 'us-east-1'\n{app}"));
+    let sandbox = with_profiles(sandbox, PROFILES).with("AWS_REGION", "us-east-1");
+    let ran = sandbox.run("tag --stack app --set Env=new --yes --profile prod").exits(0);
+    ran.prints("region us-east-1 (AWS_REGION)");
+    assert!(sandbox.sim().writes().iter().all(|call| call.region.as_deref() == Some("us-east-1")));
+    sandbox.sim().edit(|fleet| {
+        let tags = [&*fleet, &fleet.other_regions[0]].map(|region| &region.stack("app").unwrap().tags["Env"]);
+        assert_eq!(tags, ["old", "new"]);
+    });
 }
 
 #[test]
@@ -257,9 +288,7 @@ fn request_ids_are_logged_and_credentials_are_kept_nowhere() {
         log.lines().any(|line| line.contains("ec2:StopInstances") && line.contains("request_id=\"5f0c7a1e-")),
         "{log}"
     );
-    let files =
-        fs::read_dir(sandbox.data()).unwrap().filter_map(|entry| fs::read(entry.unwrap().path()).ok());
-    kept.extend(files.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()));
+    kept += &stored(&sandbox);
     for secret in [ACCESS_KEY, SECRET_KEY, TOKEN] {
         assert!(!kept.contains(secret), "{secret} was printed or stored");
     }

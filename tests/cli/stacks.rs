@@ -1,10 +1,9 @@
 //! Stacks through the real binary: files, secrets, signals and the stack verbs.
 
-use std::path::Path;
-
-use refit::sim::{Fault, Fleet, Rule};
+use refit::sim::{Fault, Rule};
 use serde_json::json;
 
+use super::{demo, stored};
 use crate::support::{Sandbox, Signal};
 
 const TEMPLATE: &str = include_str!("../fixtures/app.yaml");
@@ -20,22 +19,8 @@ fn shop() -> Sandbox {
     sandbox
 }
 
-fn demo() -> Sandbox {
-    let mut fleet = Fleet::demo().unwrap();
-    fleet.timing = Default::default();
-    Sandbox::serving(fleet)
-}
-
 fn parameter(sandbox: &Sandbox, stack: &str, key: &str) -> String {
     sandbox.sim().stack(stack).unwrap().parameters[key].clone()
-}
-
-fn everything_in(folder: &Path) -> String {
-    let read = |entry: std::io::Result<std::fs::DirEntry>| match entry.unwrap().path() {
-        path if path.is_dir() => everything_in(&path),
-        path => String::from_utf8_lossy(&std::fs::read(path).unwrap()).into_owned(),
-    };
-    std::fs::read_dir(folder).unwrap().map(read).collect()
 }
 
 #[test]
@@ -81,9 +66,9 @@ fn no_echo_value_appears_in_no_output_log_journal_or_plan() {
         let home = sandbox.write("empty", "").parent().unwrap().to_owned();
         let plans =
             ["app.plan", "typo.plan"].map(|name| std::fs::read_to_string(home.join(name)).unwrap()).concat();
-        let stored = everything_in(&sandbox.data());
+        let stored = stored(&sandbox);
         assert!(stored.contains("parameters.Password") && stored.contains("CreateChangeSet"));
-        for (place, text) in [("output", said), ("plans", plans), ("journal and log", stored)] {
+        for (place, text) in [("output", said), ("plans", plans), ("journal, log or cache", stored)] {
             assert!(!text.contains("hunter2"), "a secret is in the {place}:\n{text}");
         }
     }
@@ -100,8 +85,7 @@ fn template_is_not_stored_and_a_saved_plan_is_stale_once_it_is_edited() {
     sandbox.run("apply app.plan --yes").exits(3).says("template has been edited");
     sandbox.write("app.yaml", &edited);
     sandbox.run("apply app.plan --yes").exits(0).says("Topic CREATE_COMPLETE");
-    let stored =
-        everything_in(&sandbox.data()) + &std::fs::read_to_string(request.with_extension("plan")).unwrap();
+    let stored = stored(&sandbox) + &std::fs::read_to_string(request.with_extension("plan")).unwrap();
     assert!(!stored.contains("a remark"));
 }
 
@@ -140,6 +124,7 @@ fn bad_files_and_keys_are_named_before_any_write() {
         ("template = 'utf16.yaml'", "save it as UTF-8"),
         ("template = 'none.yaml'", "check the path"),
         ("template = 'app.yaml'\ntemplate_url = 'https://x'", "keep one"),
+        ("template = 'https://templates.example/app'", "use template_url"),
         ("template_url = 's3://bucket/key'", "not a template URL"),
         ("parameters_file = 'flat.json'", "none of the shapes"),
         ("parameters_file = 'typo.json'", "did you mean ParameterValue?"),
@@ -169,10 +154,16 @@ fn template_saved_on_windows_is_the_same_template() {
 #[test]
 fn ctrl_c_during_a_preview_waits_to_delete_the_scratch_change_set() {
     let sandbox = shop();
-    sandbox.sim().edit(|fleet| fleet.timing.change_set = 1000);
-    let preview = sandbox.spawn("tag --stack app --set Env=prod --check");
+    sandbox.sim().edit(|fleet| fleet.timing.change_set = 3_600_000);
+    let mut preview = sandbox.spawn("tag --stack app --set Env=prod --check");
     sandbox.wait_for_write("CreateChangeSet");
     preview.signal(Signal::SIGINT);
+    preview.wait_for_stderr("Deleting the scratch change set");
+    // A blank change set is ready, so this one can now be deleted.
+    sandbox.sim().edit(|fleet| {
+        let set = &mut fleet.stack_mut("app").unwrap().change_sets[0];
+        set.name = std::mem::take(set).name;
+    });
     preview.finish().exits(1).says("interrupted");
     assert!(sandbox.sim().stack("app").unwrap().change_sets.is_empty());
 }
@@ -240,15 +231,13 @@ fn secret_given_in_place_of_its_variable_is_not_echoed() {
 }
 
 #[test]
-fn file_prefix_is_taken_and_a_url_as_template_points_to_template_url() {
+fn file_prefix_of_the_aws_cli_is_taken() {
     let sandbox = shop();
     sandbox.write("size.json", r#"["Size=4"]"#);
     sandbox
         .run("deploy --stack app --template file://app.yaml --parameters-file file://size.json -y")
         .exits(0);
     assert_eq!(parameter(&sandbox, "app", "Size"), "4");
-    sandbox.write("app.toml", "[[stack]]\nstack_name = 'app'\ntemplate = 'https://templates.example/app'");
-    sandbox.run("plan app.toml").exits(2).says("use template_url");
 }
 
 #[test]

@@ -5,8 +5,8 @@ use std::{fs, path::PathBuf};
 use refit::sim::{Fault, Rule};
 use rusqlite::Connection;
 
-use super::{WEB_1, sandbox, texts};
-use crate::support::{Sandbox, Signal};
+use super::{WEB_1, apply, sandbox, texts};
+use crate::support::{Finished, Sandbox, Signal};
 
 const PREVIEW: &str = "resize --name web-1 --type t3.large --allow downtime --check";
 
@@ -15,8 +15,13 @@ fn journal(sandbox: &Sandbox) -> PathBuf {
 }
 
 fn tag(sandbox: &Sandbox, value: &str) -> String {
-    let applied = sandbox.run(&format!("tag --name web-1 --set A={value} --yes -o json")).exits(0).json();
-    applied["run"].as_str().unwrap().to_owned()
+    apply(sandbox, &format!("tag --name web-1 --set A={value}"))
+}
+
+/// Prices get one short try, which a busy machine can miss.
+fn priced_preview(sandbox: &Sandbox) -> Finished {
+    let mut previews = (0..5).map(|_| sandbox.run(PREVIEW).exits(0));
+    previews.find(|ran| ran.stdout.contains("/month")).expect("no preview had prices")
 }
 
 fn damage(sandbox: &Sandbox, statement: &str, run: &str) {
@@ -36,7 +41,7 @@ fn homeless() -> Sandbox {
 fn a_home_that_cannot_be_written_is_named_and_browsing_goes_on() {
     let sandbox = homeless();
     sandbox.run("list").exits(0).prints("web-1").says("cannot write the log").says("permissions");
-    sandbox.run(PREVIEW).exits(0).prints("t3.small → t3.large").says("cannot write the cache");
+    priced_preview(&sandbox).prints("t3.small → t3.large").says("cannot write the cache");
     sandbox.run("tag --name web-1 --set A=b --yes").exits(1).says("cannot write the journal");
     let mut console = sandbox.terminal("", 200, 24);
     console.wait_for("web-2").wait_for("✗ cannot").send("4").wait_for("cannot read the journal");
@@ -123,7 +128,7 @@ fn a_damaged_run_keeps_its_claims_until_it_is_abandoned() {
 fn a_damaged_cache_is_filled_again_and_a_newer_one_is_left_alone() {
     let sandbox = sandbox();
     let cache = sandbox.write("file", "").with_file_name(".cache/refit");
-    let expected = sandbox.run(PREVIEW).exits(0).prints("/month").stdout;
+    let expected = priced_preview(&sandbox).stdout;
     // The console keeps files of its own, with every price in them.
     sandbox.terminal("", 400, 24).wait_for(" 70  10.0.0.13").send("q").exits(0);
     let inside = |folder| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
@@ -131,13 +136,13 @@ fn a_damaged_cache_is_filled_again_and_a_newer_one_is_left_alone() {
     let spoil = |text| files.iter().for_each(|file| fs::write(file, text).unwrap());
 
     spoil("{");
-    let mended = sandbox.run(PREVIEW).exits(0).says("it was damaged").prints(&expected);
+    let mended = priced_preview(&sandbox).says("it was damaged").prints(&expected);
     assert_eq!(mended.stderr.matches("warning").count(), 1);
     assert_eq!(sandbox.run(PREVIEW).exits(0).stderr, "");
 
     const NEWER: &str = r#"{"format":2}"#;
     spoil(NEWER);
-    sandbox.run(PREVIEW).exits(0).says("upgrade refit").prints(&expected);
+    priced_preview(&sandbox).says("upgrade refit").prints(&expected);
     sandbox.terminal("", 400, 24).wait_for("web-2").wait_for("upgrade refit");
     assert!(files.iter().all(|file| fs::read_to_string(file).unwrap() == NEWER));
 }

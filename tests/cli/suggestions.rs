@@ -2,14 +2,12 @@
 
 use std::{fs, path::Path};
 
-use clap::CommandFactory;
 use refit::{
-    cli::Args,
     render::Place,
     sim::{Fault, Rule},
 };
 
-use super::sandbox;
+use super::{sandbox, verbs};
 
 /// Each line under `folder` that names a command and does not put it in backticks.
 fn bare_commands(folder: &Path, verbs: &[String]) -> Vec<String> {
@@ -37,9 +35,23 @@ fn has_bare_command(line: &str, verbs: &[String]) -> bool {
 
 #[test]
 fn every_suggested_command_is_in_backticks() {
-    let verbs: Vec<_> = Args::command().get_subcommands().map(|verb| verb.get_name().to_owned()).collect();
+    let verbs = verbs();
     assert!(has_bare_command("lift it: refit unprotect{flag} --id {}", &verbs));
     assert_eq!(bare_commands(Path::new("src"), &verbs), [""; 0]);
+}
+
+#[test]
+fn a_suggested_command_goes_to_the_same_account_when_pasted() {
+    let (elsewhere, sandbox) = (sandbox(), sandbox());
+    sandbox.write("my config.toml", "");
+    let flags = format!("--endpoint-url {} --config 'my config.toml'", elsewhere.endpoint());
+    for flags in [flags.as_str(), "--demo=fresh"] {
+        let applied = sandbox.run(&format!("tag --name web-1 --set A=b --yes {flags}")).exits(0);
+        let (_, suggested) = applied.stdout.trim_end_matches(['`', '\n']).rsplit_once("· `refit ").unwrap();
+        sandbox.run(&format!("{suggested} --yes")).exits(0).prints("1 applied");
+    }
+    assert_eq!(elsewhere.writes(), ["CreateTags", "DeleteTags"]);
+    assert_eq!(sandbox.sim().calls(), []);
 }
 
 #[test]

@@ -1,13 +1,9 @@
 //! docs/tour.md, followed to the letter against the demo.
 
-use super::sandbox;
+use super::{blocks, sandbox};
 use crate::support::{Sandbox, key};
 
 const TOUR: &str = include_str!("../../docs/tour.md");
-
-fn blocks(language: &str) -> Vec<&'static str> {
-    TOUR.split(&format!("```{language}\n")).skip(1).filter_map(|rest| rest.split("```").next()).collect()
-}
 
 fn quoted(cell: &str) -> impl Iterator<Item = &str> {
     cell.split('`').skip(1).step_by(2)
@@ -31,8 +27,9 @@ fn follow(sandbox: &Sandbox, step: &str) {
 #[test]
 fn the_commands_of_the_tour_print_what_it_shows() {
     let sandbox = sandbox();
-    sandbox.write("tour.toml", blocks("toml")[0]);
-    let steps: Vec<_> = blocks("console").into_iter().flat_map(|block| block.split("$ ").skip(1)).collect();
+    sandbox.write("tour.toml", blocks(TOUR, "toml")[0]);
+    let steps: Vec<_> =
+        blocks(TOUR, "console").into_iter().flat_map(|block| block.split("$ ").skip(1)).collect();
     assert!(steps.len() > 5);
     steps.into_iter().for_each(|step| follow(&sandbox, step));
     assert_eq!(sandbox.sim().calls(), []);
@@ -41,7 +38,8 @@ fn the_commands_of_the_tour_print_what_it_shows() {
 #[test]
 fn the_keys_of_the_tour_lead_to_what_it_shows() {
     let sandbox = sandbox();
-    let mut terminal = sandbox.terminal(blocks("sh")[0].trim().strip_prefix("refit ").unwrap(), 120, 40);
+    let mut terminal =
+        sandbox.terminal(blocks(TOUR, "sh")[0].trim().strip_prefix("refit ").unwrap(), 120, 40);
     terminal.wait_for("api-1");
     let rows: Vec<_> = TOUR.lines().filter(|line| line.starts_with("| `")).collect();
     assert!(rows.len() > 5);
