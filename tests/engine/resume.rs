@@ -32,12 +32,13 @@ async fn same_command_after_a_kill_names_the_run_instead_of_calling_it_done() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn plain_start_is_never_blocked_and_resume_then_has_nothing_to_send() {
+async fn plain_start_is_never_blocked_and_resume_then_causes_no_second_outage() {
     let account = Account::web(&[""]).await;
     account.crash_after(&web(resize(NEW)), RETYPED).await;
     assert_eq!(account.run(&web(power(Power::Start))).await.problem, None);
     assert_eq!(statuses(&account.resume(Forward).await), [Applied]);
-    assert_eq!(account.calls("StopInstances").len(), 1);
+    // The start is repeated, since `running` may be an old read.
+    assert_eq!(account.writes(), ["web-1 stop", RETYPED, "web-1 start", "web-1 start"]);
 }
 
 #[tokio::test(start_paused = true)]
