@@ -21,6 +21,7 @@ pub enum Message {
         connection: u64,
         reply: Reply,
     },
+    /// The one on an instance, or the operator's own after a suspend.
     ShellEnded(Result<(), Problem>),
     LoginEnded(Result<(), Problem>),
     /// The console cannot go on.

@@ -38,6 +38,8 @@ fn keys_that_conflict_or_do_not_exist_are_reported() {
     for (keys, cause) in [
         ("resize = 't'", "t is the key of both resize and tags"),
         ("quit = 'ctrl-c'", "interrupt, which is fixed"),
+        #[cfg(unix)]
+        ("undo = 'ctrl-z'", "suspend, which is fixed"),
         ("apply = 'a'", "both review and apply"),
         ("apply = '1'", "accepting a risk"),
         ("apply = 'enter'", "Enter does nothing in the review"),

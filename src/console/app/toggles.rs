@@ -11,7 +11,7 @@ use crate::{
 impl App {
     pub(super) fn toggle(&mut self, which: Protection) {
         let pane = self.panes.list_mut();
-        if pane.is_marking() {
+        if pane.is_marking() && self.link.is_up() {
             let targets = if pane.has_marks() { pane.take_targets() } else { Vec::new() };
             let follows = Some(pane.kind);
             self.begin_toggle(Toggle { targets, which, follows });
