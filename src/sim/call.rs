@@ -5,33 +5,8 @@ use std::time::Duration;
 
 use super::wire::Request;
 
-const WRITES: &[&str] = &[
-    "AssociateIamInstanceProfile",
-    "AttachNetworkInterface",
-    "DetachNetworkInterface",
-    "DisassociateIamInstanceProfile",
-    "ModifyInstanceCreditSpecification",
-    "ModifyInstanceMetadataOptions",
-    "ModifyNetworkInterfaceAttribute",
-    "MonitorInstances",
-    "ReplaceIamInstanceProfileAssociation",
-    "RunInstances",
-    "UnmonitorInstances",
-    "CreateTags",
-    "DeleteTags",
-    "ModifyInstanceAttribute",
-    "RebootInstances",
-    "StartInstances",
-    "StopInstances",
-    "TerminateInstances",
-    "UpdateTerminationProtection",
-    "CreateChangeSet",
-    "DeleteChangeSet",
-    "DeleteStack",
-    "DetectStackDrift",
-    "ExecuteChangeSet",
-    "SetStackPolicy",
-];
+/// Any other action counts as a write, so that a new one cannot escape a test or the state file.
+const READ_VERBS: [&str; 3] = ["Describe", "Get", "List"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Call {
@@ -64,7 +39,6 @@ impl Call {
     }
 
     pub fn is_write(&self) -> bool {
-        let action = self.action.as_str();
-        !self.dry_run && (WRITES.contains(&action) || super::batch::WRITES.contains(&action))
+        !self.dry_run && !READ_VERBS.iter().any(|verb| self.action.starts_with(verb))
     }
 }

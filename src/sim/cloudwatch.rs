@@ -3,6 +3,7 @@
 use std::f64::consts::TAU;
 
 use ciborium::Value;
+use jiff::Timestamp;
 
 use super::fleet::fingerprint;
 use super::wire::{Answer, Refusal, Request, cbor_body, cbor_map};
@@ -19,7 +20,7 @@ pub fn answer(request: &Request, fleet: &Fleet) -> Answer {
     if request.action != "GetMetricData" {
         return Err(Refusal::unknown_action(request));
     }
-    let (start, end) = (number(request, "StartTime")?, number(request, "EndTime")?);
+    let (start, end) = (seconds(request, "StartTime")?, seconds(request, "EndTime")?);
     if start >= end {
         let message = "The parameter StartTime must be less than parameter EndTime.";
         return Err(Refusal::invalid_value(request.service, message));
@@ -38,7 +39,7 @@ pub fn answer(request: &Request, fleet: &Fleet) -> Answer {
 
 fn result(request: &Request, fleet: &Fleet, query: &str, start: i64, end: i64) -> Result<Value, Refusal> {
     let part = |name: &str| request.require(&format!("{query}.{name}"));
-    let period = number(request, &format!("{query}.MetricStat.Period"))?;
+    let period = seconds(request, &format!("{query}.MetricStat.Period"))?;
     if period <= 0 || period % 60 != 0 {
         let message = "The parameter Period must be a multiple of 60.";
         return Err(Refusal::invalid_value(request.service, message));
@@ -86,11 +87,13 @@ fn measured_instance<'a>(request: &Request, fleet: &'a Fleet, query: &str) -> Op
     fleet.instances.iter().find(|instance| instance.id == id)
 }
 
-fn number(request: &Request, name: &str) -> Result<i64, Refusal> {
-    let parsed = request.require(name)?.parse::<f64>();
+/// A time or a period. The bound keeps sums of them from overflowing.
+fn seconds(request: &Request, name: &str) -> Result<i64, Refusal> {
+    let parsed = request.require(name)?.parse::<f64>().ok();
     parsed
-        .map(|number| number as i64)
-        .map_err(|_| Refusal::invalid_value(request.service, format!("The parameter {name} is invalid.")))
+        .and_then(|number| Timestamp::from_second(number as i64).ok())
+        .map(|time| time.as_second())
+        .ok_or_else(|| Refusal::invalid_value(request.service, format!("The parameter {name} is invalid.")))
 }
 
 /// Times and levels, for the part of `start..end` during which the instance ran.

@@ -1,6 +1,7 @@
 //! A simulated AWS that answers the real SDK at the HTTP level: the demo, and the tests' cloud.
 //! It behaves as AWS does, refusals included, and knows nothing about the rest of the crate.
 
+mod advance;
 mod autoscaling;
 mod batch;
 mod call;
@@ -29,12 +30,10 @@ use tokio::sync::watch;
 
 pub use call::Call;
 pub use fault::{Fault, Rule};
-pub use fleet::{
-    Addressing, CpuOptions, Environment, Fleet, FleetError, Instance, Lifecycle, Platform, Reservation,
-    RootDevice, Stack, State, Timing,
-};
+pub use fleet::{Environment, Fleet, FleetError, Instance, Stack, State};
 
 use clock::Clock;
+use fleet::{Addressing, CpuOptions, Platform, Reservation, RootDevice};
 use state_file::StateFile;
 
 /// A handle to one simulated account. Clones share it.

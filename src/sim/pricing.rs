@@ -12,14 +12,6 @@ const TENANCIES: [&str; 2] = ["Dedicated", "Shared"];
 /// The free one comes first, so that a caller who forgets this filter finds out.
 const CAPACITY_STATUSES: [&str; 3] = [ALLOCATED, "UnusedCapacityReservation", "Used"];
 const ALLOCATED: &str = "AllocatedCapacityReservation";
-const LOCATIONS: [(&str, &str); 6] = [
-    ("eu-central-1", "EU (Frankfurt)"),
-    ("eu-west-1", "EU (Ireland)"),
-    ("eu-west-2", "EU (London)"),
-    ("us-east-1", "US East (N. Virginia)"),
-    ("us-east-2", "US East (Ohio)"),
-    ("us-west-2", "US West (Oregon)"),
-];
 
 struct Product<'a> {
     spec: &'static InstanceType,
@@ -38,7 +30,8 @@ pub fn answer(request: &Request, fleet: &Fleet) -> Answer {
         _ => &[],
     };
     let terms = terms(request)?;
-    let region = priced_region(&terms).unwrap_or(&fleet.region);
+    let region =
+        terms.iter().find(|(field, _)| *field == "regionCode").map_or(&*fleet.region, |(_, value)| value);
     let matching = on_sale
         .iter()
         .flat_map(|spec| products(spec, region))
@@ -69,14 +62,6 @@ fn terms(request: &Request) -> Result<Vec<Term<'_>>, Refusal> {
     request.entries("Filters").iter().map(term).collect()
 }
 
-fn priced_region<'a>(terms: &[Term<'a>]) -> Option<&'a str> {
-    terms.iter().find_map(|&(field, value)| match field {
-        "regionCode" => Some(value),
-        "location" => LOCATIONS.iter().find(|it| it.1 == value).map(|it| it.0),
-        _ => None,
-    })
-}
-
 fn products<'a>(spec: &'static InstanceType, region: &'a str) -> Vec<Product<'a>> {
     let mut products = Vec::new();
     for platform in Platform::ALL {
@@ -97,14 +82,12 @@ fn products<'a>(spec: &'static InstanceType, region: &'a str) -> Vec<Product<'a>
 }
 
 impl Product<'_> {
-    fn attributes(&self) -> [(&'static str, &str); 12] {
+    fn attributes(&self) -> [(&'static str, &str); 11] {
         let operating_system = match self.platform {
             Platform::Linux => "Linux",
             Platform::Rhel => "RHEL",
-            Platform::Suse => "SUSE",
             Platform::Windows => "Windows",
         };
-        let location = LOCATIONS.iter().find(|it| it.0 == self.region);
         [
             ("instanceType", &self.spec.name),
             ("operation", self.platform.usage_operation()),
@@ -112,7 +95,6 @@ impl Product<'_> {
             ("tenancy", self.tenancy),
             ("capacitystatus", self.capacity_status),
             ("regionCode", self.region),
-            ("location", location.map_or(self.region, |it| it.1)),
             ("marketoption", "OnDemand"),
             ("preInstalledSw", "NA"),
             ("licenseModel", "No License required"),
@@ -133,7 +115,7 @@ impl Product<'_> {
         }
         let licence_per_vcpu = match self.platform {
             Platform::Linux => 0.0,
-            Platform::Rhel | Platform::Suse => 0.0144,
+            Platform::Rhel => 0.0144,
             Platform::Windows if self.spec.features.has("burstable") => 0.0092,
             Platform::Windows => 0.046,
         };

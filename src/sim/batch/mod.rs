@@ -11,13 +11,6 @@ use serde_json::{Value, json};
 use super::wire::{Answer, Paging, Refusal, Request, Service};
 use super::{Environment, Fleet};
 
-pub const WRITES: [&str; 5] = [
-    "CreateComputeEnvironment",
-    "DeleteComputeEnvironment",
-    "TagResource",
-    "UntagResource",
-    "UpdateComputeEnvironment",
-];
 const PAGING: Paging = Paging { parameter: Some("maxResults"), allowed: 1..=100, default: 100 };
 const MAX_NAMES: usize = 100;
 const MAX_TAGS: usize = 50;
@@ -38,7 +31,10 @@ pub fn answer(request: &Request, fleet: &mut Fleet) -> Answer {
 /// An unknown name is no error, and what was deleted is still listed.
 fn describe(request: &Request, fleet: &Fleet) -> Result<Value, Refusal> {
     let names = request.list("computeEnvironments");
-    forbid(names.len() > MAX_NAMES, "computeEnvironments cannot have more than 100 entries")?;
+    forbid(
+        names.len() > MAX_NAMES,
+        format!("computeEnvironments cannot have more than {MAX_NAMES} entries"),
+    )?;
     let wanted = |it: &&Environment| names.is_empty() || names.iter().any(|name| name_in(name) == it.name);
     let listed = fleet.environments.iter().map(Environment::visible).filter(wanted);
     let page = PAGING.page(request, fleet, listed)?;
@@ -117,7 +113,10 @@ fn retag(request: &Request, fleet: &mut Fleet) -> Result<Value, Refusal> {
     let mut environment = locate(fleet, arn)?;
     let added: BTreeMap<String, String> = member(&request.input, "tags")?.unwrap_or_default();
     let removed = request.list("tagKeys");
-    forbid(!(1..=MAX_TAGS).contains(&(added.len() + removed.len())), "Give from 1 to 50 tags")?;
+    forbid(
+        !(1..=MAX_TAGS).contains(&(added.len() + removed.len())),
+        format!("Give from 1 to {MAX_TAGS} tags"),
+    )?;
     environment.tags.retain(|key, _| !removed.contains(&key.as_str()));
     add_tags(&mut environment, added)?;
     fleet.write_environment(environment, None, request.time);
@@ -133,7 +132,7 @@ fn add_tags(environment: &mut Environment, tags: BTreeMap<String, String>) -> Re
     }
     environment.tags.extend(tags);
     let own = environment.tags.keys().filter(|key| !is_reserved(key));
-    forbid(own.count() > MAX_TAGS, "A resource cannot have more than 50 tags")
+    forbid(own.count() > MAX_TAGS, format!("A resource cannot have more than {MAX_TAGS} tags"))
 }
 
 fn locate(fleet: &Fleet, name_or_arn: &str) -> Result<Environment, Refusal> {

@@ -118,7 +118,9 @@ fn named(name: &str, fleet: &Fleet) -> Value {
 /// Takes the members that are given, and checks the result.
 fn take_resources(it: &mut Environment, given: &Value) -> Result<(), Refusal> {
     fn take<T>(slot: &mut T, given: Option<T>) {
-        given.into_iter().for_each(|value| *slot = value);
+        if let Some(value) = given {
+            *slot = value;
+        }
     }
     // An empty text removes the setting.
     let text =
@@ -145,13 +147,16 @@ fn take_resources(it: &mut Environment, given: &Value) -> Result<(), Refusal> {
         |name| member::<Vec<String>>(given, name).map(|list| list.filter(|it| !fargate || !it.is_empty()));
     take(&mut it.subnets, list("subnets")?);
     take(&mut it.security_groups, list("securityGroupIds")?);
+    check_vcpus(it, given)?;
+    if fargate { check_fargate(it, given) } else { check_ec2(it) }
+}
 
+fn check_vcpus(it: &Environment, given: &Value) -> Result<(), Refusal> {
     forbid(it.min < 0 || it.max < it.min, "maxvCpus should be greater than or equal to minvCpus")?;
     let too_low = !given["desiredvCpus"].is_null() && it.desired < it.min;
     // Batch may itself have overshot the maximum, which only matters once one of the two is sent.
     let too_high = it.desired > it.max && !(given["maxvCpus"].is_null() && given["desiredvCpus"].is_null());
-    forbid(too_low || too_high, "desiredvCpus should be between minvCpus and maxvCpus")?;
-    if fargate { check_fargate(it, given) } else { check_ec2(it) }
+    forbid(too_low || too_high, "desiredvCpus should be between minvCpus and maxvCpus")
 }
 
 fn check_fargate(it: &Environment, given: &Value) -> Result<(), Refusal> {

@@ -30,16 +30,17 @@ pub struct Change {
     pub properties: BTreeSet<String>,
     pub retagged: bool,
     pub nested: Vec<Change>,
-    either: Resource,
+    /// As it was, or as it will be if it is new.
+    pub resource: Resource,
 }
 
 impl Change {
-    pub fn resource(&self) -> &Resource {
-        &self.either
-    }
-
     pub fn touches(&self, property: &str) -> bool {
         self.before.is_none() || self.properties.contains(property)
+    }
+
+    pub fn verb(&self) -> &'static str {
+        if self.before.is_some() { "UPDATE" } else { "CREATE" }
     }
 
     pub fn replaces(&self) -> bool {
@@ -64,7 +65,7 @@ pub fn changes(
     let stack = stack.map(|position| &fleet.stacks[position]);
     let old = stack.map_or(&[][..], |stack| &stack.record.built.resources);
     let change = |before: Option<&Resource>, after: Option<&Resource>| {
-        let either = before.or(after)?.clone();
+        let resource = before.or(after)?.clone();
         let (mut properties, mut retagged) = (BTreeSet::new(), false);
         if let (Some(before), Some(after)) = (before, after) {
             let keys = before.properties.keys().chain(after.properties.keys());
@@ -75,15 +76,15 @@ pub fn changes(
             retagged =
                 stack.is_some_and(|stack| stack.tags != *tags) && !UNTAGGABLE.contains(&after.kind.as_str());
         }
-        let child = stack.and_then(|stack| fleet.child(&stack.name, &either.logical_id));
+        let child = stack.and_then(|stack| fleet.child(&stack.name, &resource.logical_id));
         let nested = after
             .and_then(|it| it.nested.as_ref())
             .map(|inner| changes(fleet, child, inner, tags))
             .unwrap_or_default();
-        let after = after.map(|it| Resource { physical_id: either.physical_id.clone(), ..it.clone() });
+        let after = after.map(|it| Resource { physical_id: resource.physical_id.clone(), ..it.clone() });
         let differs =
             before.is_none() || after.is_none() || retagged || !properties.is_empty() || !nested.is_empty();
-        differs.then(|| Change { before: before.cloned(), after, properties, retagged, nested, either })
+        differs.then(|| Change { before: before.cloned(), after, properties, retagged, nested, resource })
     };
     let kept = built
         .resources

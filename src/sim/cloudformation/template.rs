@@ -1,19 +1,17 @@
-//! A template, and the resources and outputs that it comes to with given parameters.
+//! A template as it is written: its form, its parameters and the capabilities it needs.
 
-use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::yaml;
-use crate::sim::Fleet;
-use crate::sim::fleet::{Built, NESTED, Output, Resource, fingerprint};
 
-const DEEPEST: usize = 32;
+const MOST_IN_SECTION: [(&str, usize); 3] = [("Resources", 500), ("Parameters", 200), ("Outputs", 200)];
+const MAX_VALUE_BYTES: usize = 4096;
 
 pub struct Template {
-    text: String,
-    tree: Value,
+    pub text: String,
+    pub tree: Value,
 }
 
 /// A scalar as its text, and anything else as JSON.
@@ -33,6 +31,13 @@ impl Template {
         let template = Template { text: text.to_owned(), tree: tree.map_err(malformed)? };
         if template.section("Resources").next().is_none() {
             return Err(malformed("At least one Resources member must be defined.".into()));
+        }
+        for (section, most) in MOST_IN_SECTION {
+            if template.section(section).count() > most {
+                return Err(malformed(format!(
+                    "Number of {section} is greater than maximum allowed, {most}"
+                )));
+            }
         }
         for section in ["Resources", "Parameters"] {
             if let Some((name, _)) = template.section(section).find(|(_, it)| !it["Type"].is_string()) {
@@ -89,86 +94,37 @@ impl Template {
         let bind = |(key, declared): (&String, &Value)| {
             let value = given.get(key).cloned().or_else(|| declared.get("Default").map(text));
             let value = value.ok_or_else(|| format!("Parameters: [{key}] must have values"))?;
-            let limit = |name: &str| text(&declared[name]).parse::<f64>().ok();
-            let (number, length) = (value.parse::<f64>().ok(), value.chars().count() as f64);
-            let is_list = text(&declared["Type"]).contains("List");
-            let broken = match declared["AllowedValues"].as_array() {
-                Some(allowed) if !is_list && allowed.iter().all(|it| text(it) != value) => {
-                    "be one of AllowedValues".into()
-                }
-                _ if declared["Type"] == "Number" && number.is_none() => "be a number.".into(),
-                _ if limit("MinValue").zip(number).is_some_and(|(least, it)| it < least) => {
-                    format!("be a number not less than {}", text(&declared["MinValue"]))
-                }
-                _ if limit("MaxValue").zip(number).is_some_and(|(most, it)| it > most) => {
-                    format!("be a number not greater than {}", text(&declared["MaxValue"]))
-                }
-                _ if limit("MinLength").is_some_and(|least| length < least) => {
-                    format!("contain at least {} characters", text(&declared["MinLength"]))
-                }
-                _ => return Ok((key.clone(), value)),
-            };
-            Err(format!("Parameter '{key}' must {broken}"))
+            match broken_constraint(declared, &value) {
+                Some(constraint) => Err(format!("Parameter '{key}' must {constraint}")),
+                None => Ok((key.clone(), value)),
+            }
         };
         self.section("Parameters").map(bind).collect()
     }
+}
 
-    pub fn build(
-        &self,
-        fleet: &Fleet,
-        stack: &str,
-        parameters: BTreeMap<String, String>,
-    ) -> Result<Built, String> {
-        self.build_at(fleet, stack, parameters, 0)
-    }
+pub fn is_list(parameter: &Value) -> bool {
+    text(&parameter["Type"]).contains("List")
+}
 
-    fn build_at(
-        &self,
-        fleet: &Fleet,
-        stack: &str,
-        parameters: BTreeMap<String, String>,
-        depth: usize,
-    ) -> Result<Built, String> {
-        let scope = Scope {
-            template: self,
-            fleet,
-            stack,
-            parameters: &parameters,
-            used: RefCell::default(),
-            imports: RefCell::default(),
-            depth,
-        };
-        let mut built = Built {
-            template: self.text.clone(),
-            description: self.tree["Description"].as_str().map(str::to_owned),
-            ..Built::default()
-        };
-        for (name, declared) in self.section("Resources") {
-            if scope.holds(&declared["Condition"], 0)? {
-                built.resources.push(scope.resource(name, declared)?);
-            }
-        }
-        for (key, declared) in self.section("Outputs") {
-            if scope.holds(&declared["Condition"], 0)? {
-                built.outputs.push(Output {
-                    key: key.clone(),
-                    value: text(&scope.evaluate(&declared["Value"], 0)?),
-                    description: declared["Description"].as_str().map(str::to_owned),
-                    export: scope.evaluate(&declared["Export"]["Name"], 0)?.as_str().map(str::to_owned),
-                });
-            }
-        }
-        let nested =
-            built.resources.iter().filter_map(|it| it.nested.as_ref()).flat_map(|it| it.needs.clone());
-        built.needs = nested.chain(self.capability().map(|(needed, _)| needed.to_owned())).collect();
-        built.no_echo = self
-            .section("Parameters")
-            .filter(|(_, it)| text(&it["NoEcho"]) == "true")
-            .map(|(key, _)| key.clone())
-            .collect();
-        built.imports = scope.imports.into_inner();
-        Ok(Built { parameters, ..built })
-    }
+/// The end of a sentence that begins "It must".
+fn broken_constraint(declared: &Value, value: &str) -> Option<String> {
+    let limit = |name: &str| text(&declared[name]).parse::<f64>().ok();
+    let (number, length) = (value.parse::<f64>().ok(), value.chars().count() as f64);
+    let allowed = declared["AllowedValues"].as_array().filter(|_| !is_list(declared));
+    Some(if value.len() > MAX_VALUE_BYTES {
+        format!("contain at most {MAX_VALUE_BYTES} bytes")
+    } else if allowed.is_some_and(|allowed| allowed.iter().all(|it| text(it) != value)) {
+        "be one of AllowedValues".into()
+    } else if declared["Type"] == "Number" && number.is_none() {
+        "be a number.".into()
+    } else if let Some(least) = limit("MinValue").filter(|least| number.is_some_and(|it| it < *least)) {
+        format!("be a number not less than {least}")
+    } else if let Some(most) = limit("MaxValue").filter(|most| number.is_some_and(|it| it > *most)) {
+        format!("be a number not greater than {most}")
+    } else {
+        format!("contain at least {} characters", limit("MinLength").filter(|least| length < *least)?)
+    })
 }
 
 fn references(value: &Value) -> Vec<&str> {
@@ -181,159 +137,5 @@ fn references(value: &Value) -> Vec<&str> {
             .collect(),
         Value::Array(items) => items.iter().flat_map(references).collect(),
         _ => Vec::new(),
-    }
-}
-
-struct Scope<'a> {
-    template: &'a Template,
-    fleet: &'a Fleet,
-    stack: &'a str,
-    parameters: &'a BTreeMap<String, String>,
-    /// The parameters that have been referred to.
-    used: RefCell<BTreeSet<String>>,
-    imports: RefCell<BTreeSet<String>>,
-    depth: usize,
-}
-
-impl Scope<'_> {
-    fn resource(&self, name: &str, declared: &Value) -> Result<Resource, String> {
-        let mut resource = Resource {
-            logical_id: name.to_owned(),
-            kind: text(&declared["Type"]),
-            deletion_policy: declared["DeletionPolicy"].as_str().map(str::to_owned),
-            replace_policy: declared["UpdateReplacePolicy"].as_str().map(str::to_owned),
-            physical_id: self.physical_id(name),
-            ..Resource::default()
-        };
-        for (key, value) in declared["Properties"].as_object().into_iter().flatten() {
-            self.used.take();
-            let value = self.evaluate(value, 0)?;
-            resource.properties.extend((!value.is_null()).then(|| (key.clone(), text(&value))));
-            resource.causes.insert(key.clone(), self.used.take());
-        }
-        if resource.kind == NESTED {
-            let url = resource.properties.get("TemplateURL");
-            let body = url.and_then(|url| self.fleet.templates.get(url)).filter(|_| self.depth < DEEPEST);
-            let child = Template::parse(body.ok_or("S3 error: Access Denied")?)?;
-            let given = self.evaluate(&declared["Properties"]["Parameters"], 0)?;
-            let given = given
-                .as_object()
-                .into_iter()
-                .flatten()
-                .map(|(key, value)| (key.clone(), text(value)))
-                .collect();
-            let existing = self.fleet.child(self.stack, name).map(|at| self.fleet.stacks[at].name.clone());
-            let child_name = existing.unwrap_or_else(|| resource.physical_id.clone());
-            resource.nested = Some(Box::new(child.build_at(
-                self.fleet,
-                &child_name,
-                child.bind(&given)?,
-                self.depth + 1,
-            )?));
-        }
-        Ok(resource)
-    }
-
-    fn physical_id(&self, name: &str) -> String {
-        format!("{}-{name}-{:012X}", self.stack, fingerprint(self.stack, fingerprint(name, 0)) >> 16)
-    }
-
-    fn holds(&self, condition: &Value, depth: usize) -> Result<bool, String> {
-        let Some(name) = condition.as_str() else { return Ok(true) };
-        Ok(text(&self.evaluate(&self.template.tree["Conditions"][name], depth + 1)?) == "true")
-    }
-
-    fn named(&self, name: &str) -> Result<Value, String> {
-        if let Some(value) = self.parameters.get(name) {
-            self.used.borrow_mut().insert(name.to_owned());
-            let is_list = text(&self.template.tree["Parameters"][name]["Type"]).contains("List");
-            return Ok(if is_list {
-                value.split(',').map(str::trim).collect()
-            } else {
-                value.as_str().into()
-            });
-        }
-        let (resource, attribute) = name.split_once('.').unwrap_or((name, ""));
-        Ok(match name {
-            "AWS::NoValue" => Value::Null,
-            "AWS::StackName" | "AWS::StackId" => self.stack.into(),
-            "AWS::Region" => self.fleet.region.as_str().into(),
-            "AWS::AccountId" => self.fleet.account.as_str().into(),
-            "AWS::Partition" => "aws".into(),
-            "AWS::URLSuffix" => "amazonaws.com".into(),
-            _ if self.template.tree["Resources"].get(resource).is_none() => {
-                return Err(format!("Template format error: Unresolved resource dependencies [{resource}]"));
-            }
-            _ if attribute.is_empty() => self.physical_id(resource).into(),
-            _ => format!("{}.{attribute}", self.physical_id(resource)).into(),
-        })
-    }
-
-    fn evaluate(&self, value: &Value, depth: usize) -> Result<Value, String> {
-        let inner = |value| self.evaluate(value, depth + 1);
-        let map = match value {
-            _ if depth > DEEPEST => return Err("Template format error: Circular dependency".into()),
-            Value::Array(items) => {
-                return items.iter().map(inner).filter(|it| *it != Ok(Value::Null)).collect();
-            }
-            Value::Object(map) => map,
-            scalar => return Ok(scalar.clone()),
-        };
-        let is_call = |(name, argument): &(&String, &Value)| {
-            map.len() == 1
-                && (name.starts_with("Fn::")
-                    || *name == "Ref"
-                    || (*name == "Condition" && argument.is_string()))
-        };
-        let Some((function, argument)) = map.iter().find(is_call) else {
-            let entries = map.iter().map(|(key, value)| Ok((key.clone(), inner(value)?)));
-            return entries.collect::<Result<Map<_, _>, String>>().map(Value::Object);
-        };
-        if function == "Fn::If" {
-            return inner(&argument[if self.holds(&argument[0], depth)? { 1 } else { 2 }]);
-        }
-        let it = inner(argument)?;
-        let texts = |list: &Value| list.as_array().into_iter().flatten().map(text).collect::<Vec<_>>();
-        Ok(match function.as_str() {
-            "Ref" => self.named(&text(&it))?,
-            "Condition" => self.holds(&it, depth)?.into(),
-            "Fn::GetAtt" => self.named(&if it.is_array() { texts(&it).join(".") } else { text(&it) })?,
-            "Fn::Sub" => self.substitute(it.as_str().or(it[0].as_str()).unwrap_or_default(), &it[1])?.into(),
-            "Fn::Join" => texts(&it[1]).join(&text(&it[0])).into(),
-            "Fn::Split" => text(&it[1]).split(&text(&it[0])).collect(),
-            "Fn::Select" => it[1][text(&it[0]).parse::<usize>().unwrap_or_default()].clone(),
-            "Fn::FindInMap" => {
-                self.template.tree["Mappings"][text(&it[0])][text(&it[1])][text(&it[2])].clone()
-            }
-            "Fn::GetAZs" => self.fleet.zones().into_iter().collect(),
-            "Fn::Equals" => (text(&it[0]) == text(&it[1])).into(),
-            "Fn::Not" => (text(&it[0]) != "true").into(),
-            "Fn::And" => texts(&it).iter().all(|it| it == "true").into(),
-            "Fn::Or" => texts(&it).iter().any(|it| it == "true").into(),
-            "Fn::ImportValue" => {
-                self.imports.borrow_mut().insert(text(&it));
-                self.fleet
-                    .export(&text(&it))
-                    .ok_or_else(|| format!("No export named {} found.", text(&it)))?
-                    .into()
-            }
-            // The others only ever have to differ when their arguments do.
-            _ => it,
-        })
-    }
-
-    fn substitute(&self, pattern: &str, variables: &Value) -> Result<String, String> {
-        let mut parts = pattern.split("${");
-        let mut result = parts.next().unwrap_or_default().to_owned();
-        for part in parts {
-            let (name, rest) = part.split_once('}').unwrap_or((part, ""));
-            result += &match (name.strip_prefix('!'), variables.get(name)) {
-                (Some(literal), _) => format!("${{{literal}}}"),
-                (_, Some(value)) => text(value),
-                _ => text(&self.named(name)?),
-            };
-            result += rest;
-        }
-        Ok(result)
     }
 }

@@ -1,6 +1,6 @@
 //! Reading and changing one attribute of one instance.
 
-use super::{compatibility, ensure_self_managed, locate, settings, subject};
+use super::{compatibility, editable, interfaces, subject};
 use crate::sim::wire::{Refusal, Request, Xml};
 use crate::sim::{Fleet, Instance, RootDevice, State, catalogue};
 
@@ -10,13 +10,18 @@ enum Attribute {
     EbsOptimized,
     TerminationProtection,
     StopProtection,
+    /// The groups or the source and destination check, which really belong to an interface.
+    Network,
 }
 
-const ATTRIBUTES: [(Attribute, &str); 4] = [
-    (Attribute::Type, "InstanceType"),
-    (Attribute::EbsOptimized, "EbsOptimized"),
-    (Attribute::TerminationProtection, "DisableApiTermination"),
-    (Attribute::StopProtection, "DisableApiStop"),
+/// Each with the parameter that sets it.
+const ATTRIBUTES: [(Attribute, &str); 6] = [
+    (Attribute::Type, "InstanceType.Value"),
+    (Attribute::EbsOptimized, "EbsOptimized.Value"),
+    (Attribute::TerminationProtection, "DisableApiTermination.Value"),
+    (Attribute::StopProtection, "DisableApiStop.Value"),
+    (Attribute::Network, "GroupId.1"),
+    (Attribute::Network, "SourceDestCheck.Value"),
 ];
 
 pub fn describe(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
@@ -40,35 +45,30 @@ pub fn describe(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(
 }
 
 pub fn modify(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
-    if settings::is_of_the_network(request) {
-        return settings::modify_network(request, fleet);
-    }
-    let position = locate(request, fleet, &[request.require("InstanceId")?])?[0];
+    let position = editable(request, fleet, request.require("InstanceId")?)?;
     let (attribute, value) = requested_change(request)?;
     check(&fleet.instances[position], attribute, value)?;
-    let instance = fleet.write_instance(position, request.time);
+    let (now, on) = (request.time, value == "true");
     match attribute {
-        Attribute::Type if instance.instance_type == value => {}
+        Attribute::Type if fleet.instances[position].instance_type == value => {}
         Attribute::Type => {
+            let instance = fleet.write_instance(position, now);
             value.clone_into(&mut instance.instance_type);
             instance.cpu_options = None;
-            instance.lifecycle.type_changed = Some(request.time);
+            instance.lifecycle.type_changed = Some(now);
         }
-        Attribute::EbsOptimized => instance.ebs_optimized = value == "true",
-        Attribute::TerminationProtection => instance.termination_protection = value == "true",
-        Attribute::StopProtection => instance.stop_protection = value == "true",
+        Attribute::EbsOptimized => fleet.write_instance(position, now).ebs_optimized = on,
+        Attribute::TerminationProtection => fleet.write_instance(position, now).termination_protection = on,
+        Attribute::StopProtection => fleet.write_instance(position, now).stop_protection = on,
+        Attribute::Network => interfaces::modify_primary(request, fleet, position, "GroupId")?,
     }
     xml.text("return", true);
     Ok(())
 }
 
-/// A change is spelt `InstanceType.Value=…`, or `Attribute=instanceType&Value=…`.
 fn requested_change(request: &Request) -> Result<(Attribute, &str), Refusal> {
-    let named = request.get("Attribute").unwrap_or_default();
-    let mut changes = ATTRIBUTES.into_iter().filter_map(|(attribute, name)| {
-        let generic = request.get("Value").filter(|_| named.eq_ignore_ascii_case(name));
-        Some((attribute, request.field(name, "Value").or(generic)?))
-    });
+    let mut changes =
+        ATTRIBUTES.into_iter().filter_map(|(attribute, name)| Some((attribute, request.get(name)?)));
     let message = match (changes.next(), changes.next()) {
         (Some(change), None) => return Ok(change),
         (None, _) => "No attributes specified.",
@@ -78,19 +78,15 @@ fn requested_change(request: &Request) -> Result<(Attribute, &str), Refusal> {
 }
 
 fn check(instance: &Instance, attribute: Attribute, value: &str) -> Result<(), Refusal> {
-    ensure_self_managed(instance)?;
     let id = &instance.id;
-    let wrong_state = |message| Err(Refusal::new("IncorrectInstanceState", message));
     let unsupported = |kind| {
         let message = format!("This attribute cannot be modified for the {kind} instance '{id}'.");
         Err(Refusal::new("UnsupportedOperation", message))
     };
     match attribute {
         Attribute::Type | Attribute::EbsOptimized if instance.state != State::Stopped => {
-            wrong_state(format!("The instance '{id}' is not in the 'stopped' state."))
-        }
-        _ if matches!(instance.state, State::ShuttingDown | State::Terminated) => {
-            wrong_state(format!("The instance '{id}' is not in a valid state for this operation."))
+            let message = format!("The instance '{id}' is not in the 'stopped' state.");
+            Err(Refusal::new("IncorrectInstanceState", message))
         }
         Attribute::Type if instance.spot => unsupported("Spot"),
         Attribute::Type => {
@@ -100,7 +96,14 @@ fn check(instance: &Instance, attribute: Attribute, value: &str) -> Result<(), R
             })?;
             compatibility::check_type_change(instance, spec)
         }
-        Attribute::EbsOptimized => Ok(()),
+        Attribute::Network if instance.interface_count() > 1 => {
+            let message = format!(
+                "There are multiple interfaces attached to instance '{id}'. \
+                 Please specify an interface ID for the operation instead."
+            );
+            Err(Refusal::new("InvalidInstanceID", message))
+        }
+        Attribute::EbsOptimized | Attribute::Network => Ok(()),
         _ if value != "true" => Ok(()),
         _ if instance.spot => unsupported("Spot"),
         Attribute::StopProtection if instance.root_device == RootDevice::InstanceStore => {

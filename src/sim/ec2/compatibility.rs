@@ -106,7 +106,7 @@ fn check_storage(instance: &Instance, spec: &InstanceType) -> Result<(), Refusal
         _ => 0,
     };
     refuse_if(
-        instance.volumes + slots_for_interfaces > spec.max_volumes,
+        instance.volumes.saturating_add(slots_for_interfaces) > spec.max_volumes,
         "AttachmentLimitExceeded",
         format!("Volume count {} exceeds the limit for {name}", instance.volumes),
     )
@@ -158,22 +158,6 @@ fn check_capacity(instance: &Instance, spec: &InstanceType, fleet: &Fleet) -> Re
         "ReservationCapacityExceeded",
         format!("The targeted Capacity Reservation has no capacity for '{name}'."),
     )?;
-    if let Some(limit) = fleet.vcpu_limit {
-        let in_use: u32 = fleet
-            .instances
-            .iter()
-            .filter(|it| matches!(it.state, State::Pending | State::Running))
-            .filter_map(|it| it.spec().map(InstanceType::vcpus))
-            .sum();
-        refuse_if(
-            in_use + spec.vcpus() > limit,
-            "VcpuLimitExceeded",
-            format!(
-                "You have requested more vCPU capacity than your current vCPU limit of {limit} \
-                 allows for the instance bucket that the specified instance type belongs to."
-            ),
-        )?;
-    }
     if fleet.sold_out.contains(name) {
         let message = format!(
             "We currently do not have sufficient {name} capacity in the Availability Zone you \
@@ -183,6 +167,27 @@ fn check_capacity(instance: &Instance, spec: &InstanceType, fleet: &Fleet) -> Re
         return Err(Refusal::with_status(500, "InsufficientInstanceCapacity", message));
     }
     Ok(())
+}
+
+/// The instances of one call count together.
+pub fn check_quota<'a>(
+    starting: impl IntoIterator<Item = &'a Instance>,
+    fleet: &Fleet,
+) -> Result<(), Refusal> {
+    let Some(limit) = fleet.vcpu_limit else {
+        return Ok(());
+    };
+    let vcpus = |instance: &Instance| instance.spec().map_or(0, InstanceType::vcpus);
+    let wanted: u32 = starting.into_iter().map(vcpus).sum();
+    let running = fleet.instances.iter().filter(|it| matches!(it.state, State::Pending | State::Running));
+    refuse_if(
+        wanted > limit.saturating_sub(running.map(vcpus).sum()),
+        "VcpuLimitExceeded",
+        format!(
+            "You have requested more vCPU capacity than your current vCPU limit of {limit} \
+             allows for the instance bucket that the specified instance type belongs to."
+        ),
+    )
 }
 
 fn refuse_if(condition: bool, code: &str, message: impl AsRef<str>) -> Result<(), Refusal> {

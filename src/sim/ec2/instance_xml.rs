@@ -1,6 +1,8 @@
 //! An instance as DescribeInstances shows it.
 
-use crate::sim::fleet::{derived_id, fingerprint};
+use std::collections::BTreeMap;
+
+use crate::sim::fleet::{derived_id, fingerprint, group_id, vpc_id};
 use crate::sim::wire::Xml;
 use crate::sim::{Addressing, CpuOptions, Fleet, Instance, Platform, Reservation, RootDevice, State};
 
@@ -22,11 +24,15 @@ pub fn write_instance(xml: &mut Xml, instance: &Instance, fleet: &Fleet) {
         write_network(xml, instance, fleet);
     }
     if !instance.tags.is_empty() {
-        xml.items("tagSet", &instance.tags, |xml, (key, value)| {
-            xml.text("key", key);
-            xml.text("value", value);
-        });
+        write_tags(xml, &instance.tags);
     }
+}
+
+pub fn write_tags(xml: &mut Xml, tags: &BTreeMap<String, String>) {
+    xml.items("tagSet", tags, |xml, (key, value)| {
+        xml.text("key", key);
+        xml.text("value", value);
+    });
 }
 
 fn switch(on: bool) -> &'static str {
@@ -132,8 +138,7 @@ fn write_placement(xml: &mut Xml, instance: &Instance) {
 fn write_access(xml: &mut Xml, instance: &Instance, fleet: &Fleet) {
     if let Some(name) = &instance.profile {
         xml.element("iamInstanceProfile", |xml| {
-            let arn = format!("arn:aws:iam::{}:instance-profile/{name}", fleet.account);
-            xml.text("arn", arn);
+            xml.text("arn", fleet.profile_arn(name));
             xml.text("id", format_args!("AIPA{:017X}", fingerprint(name, 0)));
         });
     }
@@ -187,11 +192,11 @@ fn write_network(xml: &mut Xml, instance: &Instance, fleet: &Fleet) {
 }
 
 fn write_subnet(xml: &mut Xml, instance: &Instance) {
-    xml.text("vpcId", instance.vpc_id());
+    xml.text("vpcId", vpc_id());
     xml.text("subnetId", instance.subnet_id());
     xml.text("sourceDestCheck", instance.source_dest_check);
     xml.items("groupSet", &instance.security_groups, |xml, name| {
-        xml.text("groupId", derived_id("sg", name, 0));
+        xml.text("groupId", group_id(name));
         xml.text("groupName", name);
     });
 }
@@ -210,7 +215,7 @@ fn write_interface(xml: &mut Xml, instance: &Instance, index: u32, fleet: &Fleet
     write_subnet(xml, instance);
     write_private_address(xml, &instance.private_ip(index, 0), fleet);
     xml.element("attachment", |xml| {
-        xml.text("attachmentId", derived_id("eni-attach", &instance.id, index));
+        xml.text("attachmentId", instance.attachment_id(index));
         xml.text("deviceIndex", index);
         xml.text("networkCardIndex", 0);
         xml.text("status", "attached");

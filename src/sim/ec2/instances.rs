@@ -1,6 +1,4 @@
-//! Listings of instances and of what belongs to them: status, credits, volumes, addresses and groups.
-
-use std::collections::BTreeMap;
+//! Listings of instances and of what belongs to them: status, credits, volumes and addresses.
 
 use jiff::Timestamp;
 
@@ -8,7 +6,7 @@ use super::filter::Filters;
 use super::instance_xml::{write_instance, write_state};
 use super::{PAGING, locate, write_page};
 use crate::sim::clock::{after, after_millis, days};
-use crate::sim::fleet::derived_id;
+use crate::sim::fleet::{derived_id, group_id, vpc_id};
 use crate::sim::wire::{Page, Refusal, Request, Xml};
 use crate::sim::{Addressing, Fleet, Instance, State};
 
@@ -132,26 +130,6 @@ pub fn describe_addresses(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -
     Ok(())
 }
 
-/// A group exists for as long as an instance names it. One unknown name fails the whole call.
-pub fn describe_placement_groups(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
-    let members = fleet.instances.iter();
-    let mut groups: BTreeMap<_, _> =
-        members.filter_map(|it| Some((it.placement_group.as_deref()?, &it.placement_strategy))).collect();
-    let names = request.list("GroupName");
-    if let Some(name) = names.iter().find(|name| !groups.contains_key(*name)) {
-        let message = format!("The placement group '{name}' is unknown.");
-        return Err(Refusal::new("InvalidPlacementGroup.Unknown", message));
-    }
-    groups.retain(|name, _| names.is_empty() || names.contains(name));
-    xml.items("placementGroupSet", groups, |xml, (name, strategy)| {
-        xml.text("groupName", name);
-        xml.text("groupId", derived_id("pg", name, 0));
-        xml.text("state", "available");
-        xml.text("strategy", strategy);
-    });
-    Ok(())
-}
-
 /// The instances that a listing asks for by id, by filter or both. Lists of ids are not paged.
 fn select<'a>(
     request: &'a Request,
@@ -192,12 +170,12 @@ fn filter_values(instance: &Instance, name: &str) -> Vec<String> {
         "instance-type" => instance.instance_type.clone(),
         "private-ip-address" => instance.private_ip(0, 0),
         "subnet-id" => instance.subnet_id(),
-        "vpc-id" => instance.vpc_id(),
+        "vpc-id" => vpc_id(),
         "client-token" => instance.origin.client_token.clone(),
         "key-name" => return instance.key_name.iter().cloned().collect(),
         "instance.group-name" => return instance.security_groups.clone(),
         "instance.group-id" => {
-            return instance.security_groups.iter().map(|name| derived_id("sg", name, 0)).collect();
+            return instance.security_groups.iter().map(|name| group_id(name)).collect();
         }
         "tag-key" => return instance.tags.keys().cloned().collect(),
         _ => {

@@ -6,9 +6,11 @@ mod console;
 mod filter;
 mod instance_xml;
 mod instances;
+mod interfaces;
 mod launch;
 mod parts;
 mod power;
+mod profiles;
 mod settings;
 mod tags;
 mod throttle;
@@ -26,14 +28,12 @@ const PAGING: Paging = Paging { parameter: Some("MaxResults"), allowed: 5..=1000
 
 pub fn answer(request: &Request, fleet: &mut Fleet) -> Answer {
     let action: Action = match request.action.as_str() {
-        "AssociateIamInstanceProfile"
-        | "DisassociateIamInstanceProfile"
-        | "ReplaceIamInstanceProfileAssociation" => settings::change_profile,
-        "AttachNetworkInterface" => settings::attach,
+        "AssociateIamInstanceProfile" => profiles::associate,
+        "AttachNetworkInterface" => interfaces::attach,
         "CreateTags" => tags::create,
         "DeleteTags" => tags::delete,
         "DescribeAddresses" => instances::describe_addresses,
-        "DescribeIamInstanceProfileAssociations" => settings::describe_profiles,
+        "DescribeIamInstanceProfileAssociations" => profiles::describe,
         "DescribeImages" => parts::describe_images,
         "DescribeInstanceAttribute" => attribute::describe,
         "DescribeInstanceCreditSpecifications" => instances::describe_credits,
@@ -43,20 +43,22 @@ pub fn answer(request: &Request, fleet: &mut Fleet) -> Answer {
         "DescribeInstanceTypes" => types::describe,
         "DescribeKeyPairs" => parts::describe_key_pairs,
         "DescribeLaunchTemplateVersions" => parts::describe_template_versions,
-        "DescribeNetworkInterfaces" => parts::describe_interfaces,
-        "DescribePlacementGroups" => instances::describe_placement_groups,
+        "DescribeNetworkInterfaces" => interfaces::describe,
+        "DescribePlacementGroups" => parts::describe_placement_groups,
         "DescribeRegions" => describe_regions,
         "DescribeSecurityGroups" => parts::describe_groups,
         "DescribeSubnets" => parts::describe_subnets,
         "DescribeVolumes" => instances::describe_volumes,
-        "DetachNetworkInterface" => settings::detach,
+        "DetachNetworkInterface" => interfaces::detach,
+        "DisassociateIamInstanceProfile" => profiles::disassociate,
         "GetConsoleOutput" => console::output,
         "ModifyInstanceAttribute" => attribute::modify,
         "ModifyInstanceCreditSpecification" => settings::modify_credits,
         "ModifyInstanceMetadataOptions" => settings::modify_metadata,
-        "ModifyNetworkInterfaceAttribute" => settings::modify_interface,
+        "ModifyNetworkInterfaceAttribute" => interfaces::modify,
         "MonitorInstances" | "UnmonitorInstances" => settings::monitor,
         "RebootInstances" => power::reboot,
+        "ReplaceIamInstanceProfileAssociation" => profiles::replace,
         "RunInstances" => launch::run,
         "StartInstances" => power::start,
         "StopInstances" => power::stop,
@@ -98,23 +100,32 @@ fn targets(request: &Request, fleet: &Fleet, parameter: &str) -> Result<Vec<usiz
 fn locate(request: &Request, fleet: &Fleet, ids: &[&str]) -> Result<Vec<usize>, Refusal> {
     let (mut positions, mut missing) = (Vec::new(), Vec::new());
     for &id in ids {
-        let mut instances = fleet.instances.iter();
-        match instances.position(|it| it.id == id && it.is_listed(request.time)) {
+        match position_of(request, fleet, id) {
             Some(position) if positions.contains(&position) => {}
             Some(position) => positions.push(position),
-            None if is_well_formed(id) => missing.push(id),
-            None => {
-                let message = format!("Invalid id: \"{id}\"");
-                return Err(Refusal::new("InvalidInstanceID.Malformed", message));
-            }
+            None => missing.push(id),
         }
     }
-    let message = match missing.as_slice() {
-        [] => return Ok(positions),
+    if missing.is_empty() { Ok(positions) } else { Err(no_such_instances(&missing)) }
+}
+
+fn locate_one(request: &Request, fleet: &Fleet, id: &str) -> Result<usize, Refusal> {
+    position_of(request, fleet, id).ok_or_else(|| no_such_instances(&[id]))
+}
+
+fn position_of(request: &Request, fleet: &Fleet, id: &str) -> Option<usize> {
+    fleet.instances.iter().position(|it| it.id == id && it.is_listed(request.time))
+}
+
+fn no_such_instances(ids: &[&str]) -> Refusal {
+    if let Some(id) = ids.iter().find(|id| !is_well_formed(id)) {
+        return Refusal::new("InvalidInstanceID.Malformed", format!("Invalid id: \"{id}\""));
+    }
+    let message = match ids {
         [id] => format!("The instance ID '{id}' does not exist"),
-        ids => format!("The instance IDs '{}' do not exist", ids.join(", ")),
+        _ => format!("The instance IDs '{}' do not exist", ids.join(", ")),
     };
-    Err(Refusal::new("InvalidInstanceID.NotFound", message))
+    Refusal::new("InvalidInstanceID.NotFound", message)
 }
 
 fn is_well_formed(id: &str) -> bool {
@@ -126,7 +137,7 @@ fn is_well_formed(id: &str) -> bool {
 /// The one instance that a read names, as reads show it.
 fn subject<'a>(request: &Request, fleet: &'a Fleet) -> Result<&'a Instance, Refusal> {
     let id = request.require("InstanceId")?;
-    let current = &fleet.instances[locate(request, fleet, &[id])?[0]];
+    let current = &fleet.instances[locate_one(request, fleet, id)?];
     let mut visible = fleet.visible_instances(request.time);
     Ok(visible.find(|it| it.id == id).unwrap_or(current))
 }
@@ -143,4 +154,21 @@ fn ensure_self_managed(instance: &Instance) -> Result<(), Refusal> {
     let id = &instance.id;
     let message = format!("The instance '{id}' is managed by {operator} and cannot be changed.");
     Err(Refusal::new("OperationNotPermitted", message))
+}
+
+fn ensure_editable(instance: &Instance) -> Result<(), Refusal> {
+    ensure_self_managed(instance)?;
+    if instance.state.is_ended() { Err(invalid_state(instance)) } else { Ok(()) }
+}
+
+/// The position of an instance that can take a change of setting.
+fn editable(request: &Request, fleet: &Fleet, id: &str) -> Result<usize, Refusal> {
+    let position = locate_one(request, fleet, id)?;
+    ensure_editable(&fleet.instances[position])?;
+    Ok(position)
+}
+
+fn invalid_state(instance: &Instance) -> Refusal {
+    let message = format!("The instance '{}' is not in a valid state for this operation.", instance.id);
+    Refusal::new("IncorrectInstanceState", message)
 }

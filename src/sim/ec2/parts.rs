@@ -1,10 +1,13 @@
-//! Listings of images, subnets, security groups, key pairs, interfaces and launch templates.
+//! What a launch can name: images, subnets, security and placement groups, key pairs and templates.
+
+use std::collections::BTreeSet;
 
 use super::filter::Filters;
+use super::instance_xml::write_tags;
 use super::{PAGING, write_page};
-use crate::sim::fleet::{Image, LaunchTemplate, derived_id};
+use crate::sim::Fleet;
+use crate::sim::fleet::{Image, LaunchTemplate, derived_id, group_id, vpc_id};
 use crate::sim::wire::{Refusal, Request, Xml};
-use crate::sim::{Fleet, Instance, State};
 
 pub fn image(fleet: &Fleet, id: &str) -> Result<Image, Refusal> {
     if !id.starts_with("ami-") {
@@ -43,25 +46,21 @@ pub fn describe_subnets(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> 
         filters.admit(|name| vec![if name == "subnet-id" { it.id.clone() } else { default.to_string() }])
     });
     xml.items("subnetSet", subnets, |xml, (subnet, default)| {
-        let host_bits =
-            subnet.cidr.rsplit('/').next().and_then(|length| 32_u32.checked_sub(length.parse().ok()?));
         let used = fleet.instances.iter().filter(|it| it.subnet_id() == subnet.id).count();
         xml.text("subnetId", &subnet.id);
-        xml.text("vpcId", Instance::default().vpc_id());
+        xml.text("vpcId", vpc_id());
         xml.text("availabilityZone", &subnet.zone);
         xml.text("cidrBlock", &subnet.cidr);
-        // AWS keeps five addresses of each subnet.
-        xml.optional(
-            "availableIpAddressCount",
-            host_bits.map(|bits| (1_usize << bits).saturating_sub(5 + used)),
-        );
+        let free =
+            subnet.usable_addresses().map(|usable| usable.end.saturating_sub(usable.start + used as u64));
+        xml.optional("availableIpAddressCount", free);
         xml.text("defaultForAz", default);
     });
     Ok(())
 }
 
 pub fn describe_groups(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
-    let vpc = Instance::default().vpc_id();
+    let vpc = vpc_id();
     let in_vpc = Filters::parse(request, &["vpc-id"])?.admit(|_| vec![vpc.clone()]);
     let page = PAGING.page(request, fleet, fleet.security_groups().into_iter().filter(|_| in_vpc))?;
     write_page(xml, "securityGroupInfo", page, |xml, (id, name)| {
@@ -84,52 +83,27 @@ pub fn describe_key_pairs(_: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Resu
     Ok(())
 }
 
-pub fn no_such_interface(id: &str) -> Refusal {
-    Refusal::new(
-        "InvalidNetworkInterfaceID.NotFound",
-        format!("The networkInterface ID '{id}' does not exist"),
-    )
+/// A placement group exists for as long as an instance names it.
+pub fn placement_strategy<'a>(fleet: &'a Fleet, group: &str) -> Result<&'a str, Refusal> {
+    let member = fleet.instances.iter().find(|it| it.placement_group.as_deref() == Some(group));
+    let unknown = || {
+        Refusal::new("InvalidPlacementGroup.Unknown", format!("The placement group '{group}' is unknown."))
+    };
+    member.map(|it| it.placement_strategy.as_str()).ok_or_else(unknown)
 }
 
-pub fn describe_interfaces(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
-    if request.list("NetworkInterfaceId").is_empty() {
-        return describe_primary_interfaces(request, fleet, xml);
+pub fn describe_placement_groups(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
+    let mut names = BTreeSet::from_iter(request.list("GroupName"));
+    if names.is_empty() {
+        names.extend(fleet.instances.iter().filter_map(|it| it.placement_group.as_deref()));
     }
-    let find =
-        |id| fleet.interface_subnet(id).map(|subnet| (id, subnet)).ok_or_else(|| no_such_interface(id));
-    let found = request.list("NetworkInterfaceId").into_iter().map(find).collect::<Result<Vec<_>, _>>()?;
-    xml.items("networkInterfaceSet", found, |xml, (id, subnet)| {
-        let holder = fleet.holder_of(id);
-        xml.text("networkInterfaceId", id);
-        xml.text("subnetId", subnet.id);
-        xml.text("availabilityZone", subnet.zone);
-        xml.text("status", if holder.is_some() { "in-use" } else { "available" });
-        if let Some((position, index)) = holder {
-            xml.element("attachment", |xml| {
-                let instance = &fleet.instances[position].id;
-                xml.text("attachmentId", derived_id("eni-attach", instance, index));
-                xml.text("instanceId", instance);
-                xml.text("deviceIndex", index);
-            });
-        }
-    });
-    Ok(())
-}
-
-/// Only these have an address that a launch could ask for.
-fn describe_primary_interfaces(request: &Request, fleet: &Fleet, xml: &mut Xml) -> Result<(), Refusal> {
-    let filters = Filters::parse(request, &["vpc-id", "addresses.private-ip-address"])?;
-    let holders = fleet.instances.iter().filter(|it| {
-        it.state != State::Terminated
-            && filters.admit(|name| vec![if name == "vpc-id" { it.vpc_id() } else { it.private_ip(0, 0) }])
-    });
-    xml.items("networkInterfaceSet", holders, |xml, instance| {
-        let own = || derived_id("eni", &instance.id, 0);
-        xml.text("networkInterfaceId", instance.attached.get(&0).cloned().unwrap_or_else(own));
-        xml.text("subnetId", instance.subnet_id());
-        xml.text("availabilityZone", &instance.zone);
-        xml.text("status", "in-use");
-        xml.element("attachment", |xml| xml.text("instanceId", &instance.id));
+    let strategies: Vec<_> =
+        names.iter().map(|name| placement_strategy(fleet, name)).collect::<Result<_, _>>()?;
+    xml.items("placementGroupSet", names.iter().zip(strategies), |xml, (name, strategy)| {
+        xml.text("groupName", name);
+        xml.text("groupId", derived_id("pg", name, 0));
+        xml.text("state", "available");
+        xml.text("strategy", strategy);
     });
     Ok(())
 }
@@ -172,18 +146,17 @@ pub fn describe_template_versions(
             xml.optional("imageId", template.image.as_ref());
             xml.optional("instanceType", template.instance_type.as_ref());
             xml.items("networkInterfaceSet", &template.subnet, |xml, subnet| {
-                let groups: Vec<_> =
-                    template.security_groups.iter().map(|name| derived_id("sg", name, 0)).collect();
                 xml.text("deviceIndex", 0);
                 xml.text("subnetId", subnet);
-                xml.element("groupSet", |xml| groups.iter().for_each(|id| xml.text("groupId", id)));
+                xml.element("groupSet", |xml| {
+                    for name in &template.security_groups {
+                        xml.text("groupId", group_id(name));
+                    }
+                });
             });
             xml.items("tagSpecificationSet", [&template.tags], |xml, tags| {
                 xml.text("resourceType", "instance");
-                xml.items("tagSet", tags, |xml, (key, value)| {
-                    xml.text("key", key);
-                    xml.text("value", value);
-                });
+                write_tags(xml, tags);
             });
         });
     });

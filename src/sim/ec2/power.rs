@@ -11,6 +11,8 @@ pub fn start(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), 
     for &position in &positions {
         check_start(request, fleet, &fleet.instances[position])?;
     }
+    let named = positions.iter().map(|&position| &fleet.instances[position]);
+    compatibility::check_quota(named.filter(|it| it.state == State::Stopped), fleet)?;
     change_states(xml, fleet, &positions, |fleet, position| {
         let instance = &fleet.instances[position];
         if instance.state != State::Stopped {
@@ -76,8 +78,7 @@ pub fn terminate(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<
     }
     positions.retain(|&position| !spared_zones.contains(&&fleet.instances[position].zone));
     change_states(xml, fleet, &positions, |fleet, position| {
-        let state = fleet.instances[position].state;
-        if !matches!(state, State::ShuttingDown | State::Terminated) {
+        if !fleet.instances[position].state.is_ended() {
             let instance = fleet.write_instance(position, request.time);
             instance.enter(State::ShuttingDown, request.time);
         }

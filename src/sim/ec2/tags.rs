@@ -22,9 +22,7 @@ pub fn create(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(),
         check_fit(&fleet.instances[position], &tags)?;
     }
     for position in positions {
-        let owned = tags.iter().map(|&(key, value)| (key.to_owned(), value.unwrap_or_default().to_owned()));
-        let instance = fleet.write_instance(position, request.time);
-        instance.tags.extend(owned);
+        put(fleet.write_instance(position, request.time), &tags);
     }
     xml.text("return", true);
     Ok(())
@@ -68,12 +66,8 @@ pub fn requested_tags<'a>(request: &'a Request, list: &str) -> Result<Vec<Tag<'a
 
 pub fn check_fit(instance: &Instance, tags: &[Tag]) -> Result<(), Refusal> {
     let added = || tags.iter().map(|&(key, _)| key);
-    if instance.metadata_tags
-        && let Some(key) = added().find(|key| key.contains([' ', '/']))
-    {
-        let message =
-            format!("'{key}' is not a valid tag key while tags are enabled in the instance metadata.");
-        return Err(Refusal::invalid_value(Service::Ec2, message));
+    if instance.metadata_tags {
+        check_keys_for_metadata(added())?;
     }
     let present = instance.tags.keys().map(String::as_str);
     let keys: BTreeSet<&str> = present.chain(added()).filter(|key| !is_reserved(key)).collect();
@@ -82,6 +76,19 @@ pub fn check_fit(instance: &Instance, tags: &[Tag]) -> Result<(), Refusal> {
         return Err(Refusal::new("TagLimitExceeded", message));
     }
     Ok(())
+}
+
+pub fn check_keys_for_metadata<'a>(mut keys: impl Iterator<Item = &'a str>) -> Result<(), Refusal> {
+    let Some(key) = keys.find(|key| key.contains([' ', '/'])) else {
+        return Ok(());
+    };
+    let message = format!("'{key}' is not a valid tag key while tags are enabled in the instance metadata.");
+    Err(Refusal::invalid_value(Service::Ec2, message))
+}
+
+pub fn put(instance: &mut Instance, tags: &[Tag]) {
+    let owned = tags.iter().map(|&(key, value)| (key.to_owned(), value.unwrap_or_default().to_owned()));
+    instance.tags.extend(owned);
 }
 
 fn is_reserved(key: &str) -> bool {

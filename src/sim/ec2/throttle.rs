@@ -24,8 +24,9 @@ struct Bucket {
 impl Buckets {
     pub fn admit(&mut self, request: &Request) -> bool {
         let meter = if is_unfiltered_listing(request) { Meter::UnfilteredRequests } else { Meter::Requests };
-        self.take(request, meter, 1.0)
-            && self.take(request, Meter::Instances, request.list("InstanceId").len() as f64)
+        let launched = request.get("MaxCount").and_then(|count| count.parse().ok());
+        let instances = launched.unwrap_or_else(|| request.list("InstanceId").len());
+        self.take(request, meter, 1.0) && self.take(request, Meter::Instances, instances as f64)
     }
 
     fn take(&mut self, request: &Request, meter: Meter, cost: f64) -> bool {
@@ -46,7 +47,8 @@ impl Buckets {
 }
 
 fn is_unfiltered_listing(request: &Request) -> bool {
-    let listings = ["DescribeInstances", "DescribeInstanceStatus", "DescribeVolumes"];
+    let listings =
+        ["DescribeInstances", "DescribeInstanceStatus", "DescribeSecurityGroups", "DescribeVolumes"];
     let narrowing = ["Filter.1.Name", "InstanceId.1", "MaxResults", "NextToken"];
     listings.contains(&request.action.as_str()) && narrowing.iter().all(|name| request.get(name).is_none())
 }
@@ -54,14 +56,20 @@ fn is_unfiltered_listing(request: &Request) -> bool {
 /// The size of the bucket, and the tokens it gains each second.
 fn limits(action: &str, meter: Meter) -> Option<(f64, f64)> {
     Some(match (meter, action) {
-        (Meter::Instances, "StartInstances") => (1000.0, 2.0),
+        (Meter::Instances, "StartInstances" | "RunInstances") => (1000.0, 2.0),
         (Meter::Instances, "StopInstances" | "TerminateInstances") => (1000.0, 20.0),
         (Meter::Instances, _) => return None,
         (Meter::UnfilteredRequests, _) => (50.0, 10.0),
         (_, "StartInstances" | "RunInstances") => (5.0, 2.0),
-        (_, "TerminateInstances") => (100.0, 5.0),
+        (
+            _,
+            "TerminateInstances"
+            | "AssociateIamInstanceProfile"
+            | "DisassociateIamInstanceProfile"
+            | "ModifyNetworkInterfaceAttribute",
+        ) => (100.0, 5.0),
         (_, "CreateTags" | "DeleteTags") => (100.0, 10.0),
-        (_, "ModifyInstanceAttribute" | "RebootInstances" | "StopInstances") => (50.0, 5.0),
-        _ => (100.0, 20.0),
+        _ if action.starts_with("Describe") || action.starts_with("Get") => (100.0, 20.0),
+        _ => (50.0, 5.0),
     })
 }

@@ -149,8 +149,10 @@ impl Fleet {
         self.environments.iter_mut().find(|it| it.name == name && it.status != "DELETED")
     }
 
-    pub(super) fn advance_environments(&mut self, now: Timestamp) {
-        self.environments.iter_mut().for_each(|it| it.advance(&self.missing_roles, now));
+    pub(in crate::sim) fn advance_environments(&mut self, now: Timestamp) {
+        for environment in &mut self.environments {
+            environment.advance(&self.missing_roles, now);
+        }
     }
 
     /// Stores the result of a write. With a `status`, it keeps that for a while before it settles.

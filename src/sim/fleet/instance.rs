@@ -136,7 +136,6 @@ pub struct Instance {
 pub enum Platform {
     Linux,
     Rhel,
-    Suse,
     Windows,
 }
 
@@ -243,14 +242,12 @@ impl Default for Instance {
 }
 
 impl Platform {
-    pub(in crate::sim) const ALL: [Platform; 4] =
-        [Platform::Linux, Platform::Rhel, Platform::Suse, Platform::Windows];
+    pub(in crate::sim) const ALL: [Platform; 3] = [Platform::Linux, Platform::Rhel, Platform::Windows];
 
     pub(in crate::sim) fn details(self) -> &'static str {
         match self {
             Platform::Linux => "Linux/UNIX",
             Platform::Rhel => "Red Hat Enterprise Linux",
-            Platform::Suse => "SUSE Linux",
             Platform::Windows => "Windows",
         }
     }
@@ -259,7 +256,6 @@ impl Platform {
         match self {
             Platform::Linux => "RunInstances",
             Platform::Rhel => "RunInstances:0010",
-            Platform::Suse => "RunInstances:000g",
             Platform::Windows => "RunInstances:0002",
         }
     }
@@ -296,16 +292,16 @@ impl Instance {
         self.image.clone().unwrap_or_else(|| derived_id("ami", &image.concat(), 0))
     }
 
-    pub(in crate::sim) fn vpc_id(&self) -> String {
-        derived_id("vpc", "main", 0)
-    }
-
     pub(in crate::sim) fn subnet_id(&self) -> String {
         self.subnet.clone().unwrap_or_else(|| derived_id("subnet", &self.zone, 0))
     }
 
     pub(in crate::sim) fn interface_id(&self, interface: u32) -> String {
         self.attached.get(&interface).cloned().unwrap_or_else(|| derived_id("eni", &self.id, interface))
+    }
+
+    pub(in crate::sim) fn attachment_id(&self, interface: u32) -> String {
+        derived_id("eni-attach", &self.id, interface)
     }
 
     pub(in crate::sim) fn device_indexes(&self) -> impl Iterator<Item = u32> {
@@ -323,7 +319,7 @@ impl Instance {
         }
         let zone = u32::from(self.zone.bytes().last().unwrap_or(0).wrapping_sub(b'a') % 4);
         let serial = self.lifecycle.serial;
-        let block = (interface + self.interfaces * address) % 256;
+        let block = interface.wrapping_add(self.interfaces.wrapping_mul(address)) % 256;
         let subnet = zone * 64 + serial / 240 % 64;
         format!("10.{block}.{subnet}.{}", serial % 240 + 10)
     }

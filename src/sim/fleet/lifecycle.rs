@@ -36,6 +36,10 @@ impl State {
         }
     }
 
+    pub(in crate::sim) fn is_ended(self) -> bool {
+        matches!(self, State::ShuttingDown | State::Terminated)
+    }
+
     pub(in crate::sim) fn code(self) -> u8 {
         match self {
             State::Pending => 0,
@@ -66,6 +70,13 @@ pub struct Lifecycle {
 }
 
 impl Fleet {
+    /// Gives its position.
+    pub(in crate::sim) fn add_instance(&mut self, instance: Instance, now: Timestamp) -> usize {
+        self.instances.push(instance);
+        self.launch_new_instances(now);
+        self.instances.len() - 1
+    }
+
     pub(in crate::sim) fn launch_new_instances(&mut self, now: Timestamp) {
         let serials = self.instances.iter().map(|it| it.lifecycle.serial);
         let mut serial = serials.max().unwrap_or(0);

@@ -1,10 +1,12 @@
 //! The whole state of the simulated account: TOML when written by hand, JSON when persisted.
 
 mod environment;
+mod ids;
 mod instance;
 mod lifecycle;
 mod parts;
 mod stack;
+mod stack_record;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
@@ -14,10 +16,14 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 pub use environment::Environment;
+pub use ids::{derived_id, fingerprint, group_id, vpc_id};
 pub use instance::{Addressing, CpuOptions, Instance, Platform, Reservation, RootDevice};
 pub use lifecycle::{Lifecycle, State};
 pub use parts::{Disk, Image, LaunchTemplate, NetworkInterface, Origin, Parts, Subnet};
-pub use stack::{Built, ChangeSet, Event, INSTANCE, NESTED, Operation, Output, Proposal, Resource, Stack};
+pub use stack::Stack;
+pub use stack_record::{
+    Built, ChangeSet, Event, INSTANCE, NESTED, Operation, Output, Proposal, Record, Resource,
+};
 
 use super::catalogue;
 use super::clock::after_millis;
@@ -188,6 +194,9 @@ impl Fleet {
         if let Some(name) = parents.find(|name| self.stack(name).is_none()) {
             return Err(format!("the parent stack {name} does not exist"));
         }
+        if let Some(stack) = self.stacks.iter().find(|it| self.root_of(it).parent.is_some()) {
+            return Err(format!("the parents of stack {} go in a circle", stack.name));
+        }
         let mut seen = BTreeSet::new();
         let mut ids = self.instances.iter().map(|it| &it.id);
         match ids.find(|id| !id.is_empty() && !seen.insert(*id)) {
@@ -196,16 +205,7 @@ impl Fleet {
         }
     }
 
-    /// Fills in the defaults of new resources and applies the transitions that are due.
-    pub(super) fn advance(&mut self, now: Timestamp) {
-        for region in &mut self.other_regions {
-            region.account.clone_from(&self.account);
-            region.advance(now);
-        }
-        self.create_new_stacks(now);
-        self.launch_new_instances(now);
-        self.advance_environments(now);
-        self.advance_stacks(now);
+    pub(super) fn advance_instances(&mut self, now: Timestamp) {
         for instance in &mut self.instances {
             instance.advance(&self.timing, now);
         }
@@ -225,6 +225,10 @@ impl Fleet {
 
     pub(super) fn caller_arn(&self) -> String {
         format!("arn:aws:sts::{}:assumed-role/Operator/demo", self.account)
+    }
+
+    pub(super) fn profile_arn(&self, name: &str) -> String {
+        format!("arn:aws:iam::{}:instance-profile/{name}", self.account)
     }
 
     pub(super) fn zones(&self) -> [String; 3] {
@@ -262,20 +266,4 @@ impl Fleet {
         self.public_ips_issued += 1;
         format!("203.0.113.{}", (self.public_ips_issued + 5) % 254 + 1)
     }
-}
-
-/// A well-mixed number that depends only on its arguments, for ids and noise.
-pub(super) fn fingerprint(text: &str, salt: u64) -> u64 {
-    let mix = |state: u64, input: u64| {
-        let product = (state ^ input).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        product ^ (product >> 29)
-    };
-    let state = text.bytes().map(u64::from).fold(1, mix);
-    mix(mix(state, salt), 1)
-}
-
-/// An id in EC2's form for something that belongs to `owner`, such as its second volume.
-pub(super) fn derived_id(prefix: &str, owner: &str, index: u32) -> String {
-    let digits = fingerprint(owner, fingerprint(prefix, index.into()));
-    format!("{prefix}-{digits:017x}")
 }

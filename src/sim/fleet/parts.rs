@@ -1,11 +1,13 @@
 //! What instances are built from: images, subnets, groups, keys, interfaces and launch templates.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::net::Ipv4Addr;
+use std::ops::Range;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Fleet, Instance, Platform, State, derived_id};
+use super::{Fleet, Instance, Platform, State, derived_id, group_id};
 
 /// The `[parts]` table. Whatever an instance names exists as well.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -33,6 +35,16 @@ pub struct Subnet {
     /// Whether it gives public addresses unless told otherwise, as a default subnet does.
     #[serde(default)]
     pub public: bool,
+}
+
+impl Subnet {
+    /// As numbers. AWS keeps the first four addresses, and the last.
+    pub(in crate::sim) fn usable_addresses(&self) -> Option<Range<u64>> {
+        let (network, length) = self.cidr.split_once('/')?;
+        let first = u64::from(network.parse::<Ipv4Addr>().ok()?.to_bits());
+        let size = 1_u64 << 32_u32.checked_sub(length.parse().ok()?)?;
+        Some(first + 4..first + size - 1)
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -156,7 +168,7 @@ impl Fleet {
         let in_use = self.instances.iter().flat_map(|it| &it.security_groups);
         let names: BTreeSet<_> =
             in_use.chain(&self.parts.security_groups).map(String::as_str).chain(["default"]).collect();
-        names.into_iter().map(|name| (derived_id("sg", name, 0), name.to_owned())).collect()
+        names.into_iter().map(|name| (group_id(name), name.to_owned())).collect()
     }
 
     pub(in crate::sim) fn key_pairs(&self) -> BTreeSet<&String> {

@@ -1,16 +1,12 @@
-//! A CloudFormation stack as a fleet file describes it.
+//! A CloudFormation stack as a fleet file describes it, and how stacks refer to one another.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, json};
 
-use super::{Fleet, fingerprint};
+use super::{ChangeSet, Fleet, Record, fingerprint};
 use crate::sim::clock::{before, days};
-
-pub const NESTED: &str = "AWS::CloudFormation::Stack";
-pub const INSTANCE: &str = "AWS::EC2::Instance";
 
 /// A `[[stack]]` table.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -81,104 +77,6 @@ impl Default for Stack {
     }
 }
 
-/// A `[[stack.change_set]]` table gives a name, and what differs from the stack.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct ChangeSet {
-    pub name: String,
-    pub description: Option<String>,
-    pub(in crate::sim) parameters: BTreeMap<String, String>,
-    pub(in crate::sim) template: Option<String>,
-    pub(in crate::sim) id: String,
-    pub created: Timestamp,
-    pub(in crate::sim) ready: Timestamp,
-    pub(in crate::sim) failure: Option<String>,
-    pub(in crate::sim) includes_nested: bool,
-    pub(in crate::sim) proposal: Proposal,
-}
-
-/// What the simulator remembers about a stack. A fleet file leaves it out.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Record {
-    pub is_built: bool,
-    pub built: Built,
-    pub updated: Option<Timestamp>,
-    /// Oldest first.
-    pub events: Vec<Event>,
-    pub operation: Option<Operation>,
-    pub tokens: BTreeSet<String>,
-    pub detection_ends: Option<Timestamp>,
-}
-
-/// The events that are still to come, and what the stack is once they have.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Operation {
-    pub events: VecDeque<Event>,
-    pub outcome: Option<Proposal>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Event {
-    pub at: Timestamp,
-    pub logical_id: String,
-    pub physical_id: String,
-    pub kind: String,
-    pub status: String,
-    pub reason: Option<String>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Proposal {
-    pub built: Built,
-    pub tags: BTreeMap<String, String>,
-    pub capabilities: Vec<String>,
-    pub role: Option<String>,
-    pub topics: Vec<String>,
-    pub on_failure: Option<String>,
-}
-
-/// What a template comes to with its parameters.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Built {
-    pub template: String,
-    pub description: Option<String>,
-    pub parameters: BTreeMap<String, String>,
-    pub no_echo: BTreeSet<String>,
-    pub resources: Vec<Resource>,
-    pub outputs: Vec<Output>,
-    pub imports: BTreeSet<String>,
-    /// Capabilities, those of nested stacks too.
-    pub needs: BTreeSet<String>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Resource {
-    pub logical_id: String,
-    pub physical_id: String,
-    pub kind: String,
-    pub properties: BTreeMap<String, String>,
-    /// The parameters that each property refers to.
-    pub causes: BTreeMap<String, BTreeSet<String>>,
-    pub deletion_policy: Option<String>,
-    pub replace_policy: Option<String>,
-    /// Only until it is deployed; then the nested stack holds it.
-    pub nested: Option<Box<Built>>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Output {
-    pub key: String,
-    pub value: String,
-    pub description: Option<String>,
-    pub export: Option<String>,
-}
-
-impl Built {
-    pub fn resource(&self, logical_id: &str) -> Option<&Resource> {
-        self.resources.iter().find(|resource| resource.logical_id == logical_id)
-    }
-}
-
 impl Stack {
     pub fn is_deleted(&self) -> bool {
         self.status == "DELETE_COMPLETE"
@@ -188,33 +86,13 @@ impl Stack {
         self.record.built.resources.iter().map(|resource| resource.logical_id.as_str()).collect()
     }
 
-    pub(in crate::sim) fn as_proposal(&self) -> Proposal {
-        let Stack { tags, capabilities, role, topics, record, .. } = self.clone();
-        Proposal { built: record.built, tags, capabilities, role, topics, on_failure: None }
-    }
-
-    pub(in crate::sim) fn plain_template(&self) -> String {
-        let each = |make: fn(&String) -> _| {
-            self.parameters.keys().map(|key| (key.clone(), make(key))).collect::<Map<_, _>>()
-        };
-        let outputs: Map<_, _> =
-            self.outputs.iter().map(|(key, value)| (key.clone(), json!({ "Value": value }))).collect();
-        let template = json!({
-            "Description": self.description,
-            "Parameters": each(|_| json!({ "Type": "String" })),
-            "Resources": { "Queue": { "Type": "AWS::SQS::Queue", "Properties": each(|key| json!({ "Ref": key })) } },
-            "Outputs": outputs,
-        });
-        format!("{template:#}\n")
-    }
-
     pub(super) fn answers_to(&self, name_or_id: &str) -> bool {
         self.name == name_or_id || self.id == name_or_id
     }
 }
 
 impl Fleet {
-    pub(super) fn create_new_stacks(&mut self, now: Timestamp) {
+    pub(in crate::sim) fn identify_new_stacks(&mut self, now: Timestamp) {
         for position in 0..self.stacks.len() {
             if self.stacks[position].id.is_empty() {
                 self.stacks[position].id = self.stack_arn(&self.stacks[position].name);
@@ -282,6 +160,11 @@ impl Fleet {
             part(2, 3),
             part(3, 12),
         )
+    }
+
+    /// `stack` itself, unless it is nested.
+    pub(in crate::sim) fn root_of<'a>(&'a self, stack: &'a Stack) -> &'a Stack {
+        self.ancestors(stack).last().unwrap_or(stack)
     }
 
     /// The stacks that `stack` is nested in, from its parent up to the root.

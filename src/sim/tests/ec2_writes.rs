@@ -1,6 +1,6 @@
 //! EC2's writes: what they change, how long it takes, and what is refused.
 
-use aws_sdk_ec2::types::{AttributeBooleanValue, Tag};
+use aws_sdk_ec2::types::{AttributeBooleanValue, Placement, Tag};
 use aws_smithy_types::base64;
 
 use super::*;
@@ -181,4 +181,49 @@ async fn sixth_start_in_a_burst_is_throttled() {
     assert_eq!(account.start(FIRST).await, "RequestLimitExceeded");
     pass_millis(500).await;
     assert_eq!(account.start(FIRST).await, "ok");
+}
+
+#[tokio::test(start_paused = true)]
+async fn write_with_no_rate_of_its_own_has_a_burst_of_fifty() {
+    let account = Account::new("throttle = true\n[[instance]]");
+    let monitor = || account.ec2.monitor_instances().instance_ids(FIRST).send();
+    for _ in 0..50 {
+        assert_eq!(outcome(monitor().await), "ok");
+    }
+    assert_eq!(outcome(monitor().await), "RequestLimitExceeded");
+}
+
+#[tokio::test(start_paused = true)]
+async fn instances_of_one_start_count_together_against_the_quota() {
+    let account = Account::new("vcpu_limit = 2\ninstance = [{ state = 'stopped' }, { state = 'stopped' }]");
+    let both = account.ec2.start_instances().instance_ids(FIRST).instance_ids(SECOND);
+    assert_eq!(outcome(both.send().await), "VcpuLimitExceeded");
+    assert_eq!(account.start(FIRST).await, "ok");
+}
+
+#[tokio::test(start_paused = true)]
+async fn modify_takes_one_attribute() {
+    let account = Account::new("[[instance]]");
+    let on = || AttributeBooleanValue::builder().value(true).build();
+    let request = account.ec2.modify_instance_attribute().instance_id(FIRST);
+    let request = request.source_dest_check(on()).disable_api_stop(on());
+    assert_eq!(outcome(request.send().await), "InvalidParameterCombination");
+}
+
+#[tokio::test(start_paused = true)]
+async fn client_token_holds_only_in_its_zone() {
+    let account = Account::new("[[instance]]");
+    let image = account.describe(FIRST).await.image_id;
+    for (zone, instance_type, expected, count) in [
+        ("eu-west-1a", "t3.small", "ok", 2),
+        ("eu-west-1a", "t3.small", "ok", 2),
+        ("eu-west-1a", "t3.large", "IdempotentParameterMismatch", 2),
+        ("eu-west-1b", "t3.small", "ok", 3),
+    ] {
+        let request = account.ec2.run_instances().min_count(1).max_count(1).client_token("once");
+        let request = request.set_image_id(image.clone()).instance_type(instance_type.into());
+        let request = request.placement(Placement::builder().availability_zone(zone).build());
+        assert_eq!(outcome(request.send().await), expected);
+        assert_eq!(account.sim.instances().len(), count);
+    }
 }

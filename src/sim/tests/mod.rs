@@ -1,5 +1,6 @@
 //! The simulator, driven through the real SDK clients.
 
+mod change_sets;
 mod ec2_reads;
 mod ec2_writes;
 mod faults;

@@ -11,6 +11,7 @@ fn mistaken_fleet_is_an_error() {
         "[[instance]]\ntype = 't3.vast'",
         "instance = [{ id = 'i-1' }, { id = 'i-1' }]",
         "[[stack]]\nname = 'child'\nparent = 'nobody'",
+        "stack = [{ name = 'a', parent = 'b' }, { name = 'b', parent = 'a' }]",
     ] {
         assert!(Fleet::from_toml(fleet).is_err(), "{fleet}");
     }

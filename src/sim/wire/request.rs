@@ -122,6 +122,10 @@ impl Request {
         (1..).map_while(|index| self.get(&format!("{name}.{index}"))).collect()
     }
 
+    pub fn owned_list(&self, name: &str) -> Vec<String> {
+        self.list(name).into_iter().map(str::to_owned).collect()
+    }
+
     /// The prefixes `NAME.1`, `NAME.2` and so on of a list of structures.
     pub fn entries(&self, name: &str) -> Vec<String> {
         let is_present = |entry: &String| {

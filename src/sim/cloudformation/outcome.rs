@@ -1,0 +1,103 @@
+//! What an operation does to its stack as its events fall due, and to the stack's instances.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+
+use crate::sim::clock::after_millis;
+use crate::sim::fleet::{Built, Event, INSTANCE, Proposal, Resource};
+use crate::sim::{Fleet, Instance, Stack, State};
+
+const LOGICAL_ID: &str = "aws:cloudformation:logical-id";
+
+pub fn advance(fleet: &mut Fleet, position: usize, now: Timestamp) {
+    let stack = &mut fleet.stacks[position];
+    let Some(mut operation) = stack.record.operation.take() else { return };
+    while let Some(event) = operation.events.pop_front_if(|event| event.at <= now) {
+        undergo(stack, event);
+    }
+    if !operation.events.is_empty() {
+        stack.record.operation = Some(operation);
+    } else if let Some(outcome) = operation.outcome {
+        adopt(fleet, position, outcome, now);
+    }
+}
+
+fn undergo(stack: &mut Stack, event: Event) {
+    if event.physical_id == stack.id {
+        if event.status == "UPDATE_IN_PROGRESS" {
+            // Never the same twice, however fast the simulator is told to be.
+            let earliest = after_millis(stack.record.updated.or(stack.created).unwrap_or_default(), 1);
+            stack.record.updated = Some(event.at.max(earliest));
+        }
+        stack.status.clone_from(&event.status);
+        stack.status_reason.clone_from(&event.reason);
+    }
+    stack.record.events.push(event);
+}
+
+fn adopt(fleet: &mut Fleet, position: usize, outcome: Proposal, now: Timestamp) {
+    let Proposal { mut built, tags, capabilities, role, topics, .. } = outcome;
+    let old = fleet.stacks[position].clone();
+    link(fleet, position, &mut built, now);
+    update_instances(fleet, &old, &built, &tags);
+    let stack = &mut fleet.stacks[position];
+    if !stack.is_deleted() {
+        stack.template.clone_from(&built.template);
+        stack.parameters.clone_from(&built.parameters);
+        stack.description.clone_from(&built.description);
+        (stack.tags, stack.capabilities, stack.role, stack.topics) = (tags, capabilities, role, topics);
+    }
+    stack.record.built = built;
+}
+
+fn update_instances(fleet: &mut Fleet, old: &Stack, built: &Built, tags: &BTreeMap<String, String>) {
+    for resource in &old.record.built.resources {
+        let stays = resource.deletion_policy.as_deref() == Some("Retain")
+            || built.resources.iter().any(|it| it.physical_id == resource.physical_id);
+        if !stays && let Some(instance) = fleet.instance_mut(&resource.physical_id) {
+            instance.state = State::ShuttingDown;
+        }
+    }
+    let type_of = |resource: &Resource| resource.properties.get("InstanceType").cloned();
+    for resource in &built.resources {
+        let Some(instance) = fleet.instance_mut(&resource.physical_id) else { continue };
+        // An update that leaves the template's type alone does not mend drift.
+        let was = old.record.built.resource(&resource.logical_id).and_then(type_of);
+        if let Some(wanted) = type_of(resource).filter(|wanted| was.as_ref() != Some(wanted)) {
+            instance.instance_type = wanted;
+        }
+        instance.tags.retain(|key, _| !old.tags.contains_key(key));
+        instance.tags.extend(tags.clone());
+    }
+}
+
+/// Gives nested stacks and instances their real ids, and launches an instance that has none.
+pub fn link(fleet: &mut Fleet, stack: usize, built: &mut Built, now: Timestamp) {
+    let name = fleet.stacks[stack].name.clone();
+    let logical_ids: Vec<_> = built.resources.iter().map(|it| it.logical_id.clone()).collect();
+    let is_given = !fleet.stacks[stack].record.is_built;
+    for resource in &mut built.resources {
+        if let Some(child) = fleet.child(&name, &resource.logical_id) {
+            resource.physical_id.clone_from(&fleet.stacks[child].id);
+        } else if resource.kind == INSTANCE {
+            let stands_for = |it: &Instance| {
+                let tag = it.tags.get(LOGICAL_ID);
+                // A fleet file names an instance's stack, but not which of its resources it is.
+                let is_spare = is_given && tag.is_none_or(|tag| !logical_ids.contains(tag));
+                it.stack.as_ref() == Some(&name)
+                    && !it.state.is_ended()
+                    && (is_spare || tag == Some(&resource.logical_id))
+            };
+            let position = fleet.instances.iter().position(stands_for).unwrap_or_else(|| {
+                fleet.add_instance(
+                    Instance { stack: Some(name.clone()), age_days: 0, ..Instance::default() },
+                    now,
+                )
+            });
+            let instance = &mut fleet.instances[position];
+            instance.tags.insert(LOGICAL_ID.into(), resource.logical_id.clone());
+            resource.physical_id.clone_from(&instance.id);
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! What the simulator remembers about a stack: its resources, events and change sets.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+pub const NESTED: &str = "AWS::CloudFormation::Stack";
+pub const INSTANCE: &str = "AWS::EC2::Instance";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Record {
+    pub is_built: bool,
+    pub built: Built,
+    pub updated: Option<Timestamp>,
+    /// Oldest first.
+    pub events: Vec<Event>,
+    pub operation: Option<Operation>,
+    /// The change set that was executed last.
+    pub executed: Option<ChangeSet>,
+    /// The request tokens that have been used.
+    pub tokens: BTreeSet<String>,
+    pub detection_ends: Option<Timestamp>,
+}
+
+/// The events that are still to come, and what the stack is once they have.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Operation {
+    pub events: VecDeque<Event>,
+    pub outcome: Option<Proposal>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Event {
+    pub at: Timestamp,
+    pub logical_id: String,
+    pub physical_id: String,
+    pub kind: String,
+    pub status: String,
+    pub reason: Option<String>,
+}
+
+/// What a change set would make of its stack.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Proposal {
+    pub built: Built,
+    pub tags: BTreeMap<String, String>,
+    pub capabilities: Vec<String>,
+    pub role: Option<String>,
+    pub topics: Vec<String>,
+    pub on_failure: Option<String>,
+}
+
+/// What a template comes to with its parameters.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Built {
+    pub template: String,
+    pub description: Option<String>,
+    pub parameters: BTreeMap<String, String>,
+    pub no_echo: BTreeSet<String>,
+    pub resources: Vec<Resource>,
+    pub outputs: Vec<Output>,
+    pub imports: BTreeSet<String>,
+    /// Capabilities, those of nested stacks too.
+    pub needs: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Resource {
+    pub logical_id: String,
+    pub physical_id: String,
+    pub kind: String,
+    pub properties: BTreeMap<String, String>,
+    /// The parameters that each property refers to.
+    pub causes: BTreeMap<String, BTreeSet<String>>,
+    pub deletion_policy: Option<String>,
+    pub replace_policy: Option<String>,
+    /// What a nested stack will hold.
+    pub nested: Option<Box<Built>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Output {
+    pub key: String,
+    pub value: String,
+    pub description: Option<String>,
+    pub export: Option<String>,
+}
+
+impl Built {
+    /// Once they are deployed, the nested stacks hold their own resources.
+    pub fn forget_nested(&mut self) {
+        for resource in &mut self.resources {
+            resource.nested = None;
+        }
+    }
+
+    pub fn resource(&self, logical_id: &str) -> Option<&Resource> {
+        self.resources.iter().find(|resource| resource.logical_id == logical_id)
+    }
+}
+
+/// A `[[stack.change_set]]` table gives a name, and what differs from the stack.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ChangeSet {
+    pub name: String,
+    pub description: Option<String>,
+    pub(in crate::sim) parameters: BTreeMap<String, String>,
+    pub(in crate::sim) template: Option<String>,
+    pub(in crate::sim) id: String,
+    pub created: Timestamp,
+    pub(in crate::sim) ready: Timestamp,
+    pub(in crate::sim) failure: Option<String>,
+    pub(in crate::sim) includes_nested: bool,
+    pub(in crate::sim) proposal: Proposal,
+}
