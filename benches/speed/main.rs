@@ -11,6 +11,7 @@ mod listing;
 mod measure;
 #[cfg(unix)]
 mod server;
+#[allow(dead_code, unused_imports, reason = "the benchmark needs only part of it")]
 #[path = "../../tests/support/mod.rs"]
 mod support;
 

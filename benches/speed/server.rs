@@ -1,13 +1,15 @@
 //! Serves replies on loopback from text made beforehand, so that the server is not what is measured.
 
 use std::{
-    collections::HashMap,
-    io::{self, BufRead, BufReader, Read, Write},
+    collections::BTreeMap,
+    io::{self, BufReader, Write},
     net::{TcpListener, TcpStream},
     sync::Arc,
     thread,
     time::Duration,
 };
+
+use crate::support::http::HttpRequest;
 
 const ROLES: [&str; 7] = ["web", "api", "worker", "cache", "search", "ingest", "render"];
 const TYPES: [&str; 5] = ["t3.small", "m7i.large", "c6i.xlarge", "r6i.2xlarge", "t3.large"];
@@ -55,82 +57,57 @@ pub fn serve(instances: usize, latency: Duration) -> (String, usize) {
 fn converse(mut stream: TcpStream, fleet: &Fleet) -> io::Result<()> {
     stream.set_nodelay(true)?;
     let mut reader = BufReader::new(stream.try_clone()?);
-    loop {
-        let head: Vec<_> =
-            reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-        let header = |name: &str| {
-            head.iter().find_map(|line| line.to_lowercase().strip_prefix(name).map(|it| it.trim().to_owned()))
-        };
-        let Some(length) = header("content-length:").and_then(|it| it.parse().ok()) else { return Ok(()) };
-        let mut body = vec![0; length];
-        reader.read_exact(&mut body)?;
-        let signature = header("authorization:").unwrap_or_default();
-        let key = signature.split('/').next().unwrap_or_default();
+    while let Some(request) = HttpRequest::read(&mut reader) {
+        let key = request.access_key().unwrap();
         thread::sleep(fleet.latency);
-        let (status, [open, items, close]) =
-            answer(&form_urlencoded::parse(&body).into_owned().collect(), &key[key.len() - 12..], fleet);
+        let Reply { status, open, items, close } = answer(&request.params, &key[key.len() - 12..], fleet);
         let length = open.len() + items.len() + close.len();
-        stream
-            .write_all(format!("HTTP/1.1 {status}\r\ncontent-length: {length}\r\n\r\n{open}").as_bytes())?;
-        stream.write_all(items.as_bytes())?;
-        stream.write_all(close.as_bytes())?;
+        let head = format!("HTTP/1.1 {status}\r\ncontent-length: {length}\r\n\r\n{open}");
+        [&head, items, &close].iter().try_for_each(|part| stream.write_all(part.as_bytes()))?;
     }
+    Ok(())
 }
 
-type Parts<'a> = [std::borrow::Cow<'a, str>; 3];
+/// The body is in three parts, so that a page of instances is sent without being copied.
+struct Reply<'a> {
+    status: &'static str,
+    open: String,
+    items: &'a str,
+    close: String,
+}
 
-fn answer<'a>(
-    params: &HashMap<String, String>,
-    account: &str,
-    fleet: &'a Fleet,
-) -> (&'static str, Parts<'a>) {
-    let action = params.get("Action").map_or("", String::as_str);
-    let reply = |open: String, items: &'a str, close: String| {
-        (
-            "200 OK",
-            [
-                format!("<{action}Response>{open}").into(),
-                items.into(),
-                format!("{close}</{action}Response>").into(),
-            ],
-        )
-    };
-    let small = |xml: String| reply(xml, "", String::new());
-    match action {
-        "GetCallerIdentity" => small(format!(
-            "<{action}Result><Account>{account}</Account><Arn>arn:aws:iam::{account}:user/bench</Arn></{action}Result>"
-        )),
+fn answer<'a>(params: &BTreeMap<String, String>, account: &str, fleet: &'a Fleet) -> Reply<'a> {
+    let param = |name: &str| params.get(name).map_or("", String::as_str);
+    let action = param("Action");
+    let (mut items, mut close) = ("", String::new());
+    let open = match action {
+        "GetCallerIdentity" => format!(
+            "<{action}Result><Account>{account}</Account>\
+             <Arn>arn:aws:iam::{account}:user/bench</Arn></{action}Result>"
+        ),
         "DescribeRegions" => {
-            let regions: String = (1..=REGIONS)
-                .map(|number| format!("<item><regionName>eu-west-{number}</regionName></item>"))
-                .collect();
-            small(format!("<regionInfo>{regions}</regionInfo>"))
+            let region = |number| format!("<item><regionName>eu-west-{number}</regionName></item>");
+            format!("<regionInfo>{}</regionInfo>", (1..=REGIONS).map(region).collect::<String>())
         }
         "DescribeInstances" => {
-            let number = |name: &str| params.get(name).and_then(|it| it.parse::<usize>().ok());
-            let (from, count) = (number("NextToken").unwrap_or(0), fleet.starts.len() - 1);
-            let to = (from + number("MaxResults").unwrap_or(1000)).min(count);
-            let token = if to < count { format!("<nextToken>{to}</nextToken>") } else { String::new() };
-            reply(
-                "<reservationSet>".into(),
-                &fleet.xml[fleet.starts[from]..fleet.starts[to]],
-                format!("</reservationSet>{token}"),
-            )
+            let (from, count) = (param("NextToken").parse().unwrap_or(0), fleet.starts.len() - 1);
+            let to = count.min(from + param("MaxResults").parse().unwrap_or(1000));
+            items = &fleet.xml[fleet.starts[from]..fleet.starts[to]];
+            close += "</reservationSet>";
+            if to < count {
+                close += &format!("<nextToken>{to}</nextToken>");
+            }
+            "<reservationSet>".into()
         }
-        "DescribeInstanceAttribute" => {
-            let flag = params.get("Attribute").map_or("", String::as_str);
-            small(format!("<{flag}><value>false</value></{flag}>"))
+        "DescribeInstanceAttribute" => format!("<{0}><value>false</value></{0}>", param("Attribute")),
+        "DescribeInstanceStatus" => String::new(),
+        "DescribeStacks" => format!("<{action}Result/>"),
+        _ => {
+            let open =
+                "<Response><Errors><Error><Code>UnauthorizedOperation</Code></Error></Errors></Response>";
+            return Reply { status: "403 Forbidden", open: open.into(), items, close };
         }
-        "DescribeInstanceStatus" => small(String::new()),
-        "DescribeStacks" => small(format!("<{action}Result/>")),
-        _ => (
-            "403 Forbidden",
-            [
-                "<Response><Errors><Error><Code>UnauthorizedOperation</Code></Error></Errors></Response>"
-                    .into(),
-                "".into(),
-                "".into(),
-            ],
-        ),
-    }
+    };
+    let (open, close) = (format!("<{action}Response>{open}"), format!("{close}</{action}Response>"));
+    Reply { status: "200 OK", open, items, close }
 }

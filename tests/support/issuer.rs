@@ -2,19 +2,19 @@
 
 use std::{
     collections::BTreeMap,
-    io::{BufRead, BufReader, Read, Write},
+    io::{BufReader, Write},
     net::{TcpListener, TcpStream},
     sync::{Arc, Mutex},
     thread,
 };
 
-use super::Sandbox;
+use super::{Sandbox, http::HttpRequest};
 
 pub const MFA_CODE: &str = "123456";
 pub const SSO_TOKEN: &str = "dummy-sso-token";
 
 /// What was asked, with the parameters, and under `key` the access key that signed it.
-pub type Asked = (String, BTreeMap<String, String>);
+type Asked = (String, BTreeMap<String, String>);
 
 #[derive(Clone, Default)]
 pub struct Issuer(Arc<Mutex<Vec<Asked>>>);
@@ -47,17 +47,12 @@ impl Issuer {
     }
 
     fn exchange(&self, mut stream: TcpStream) -> Option<()> {
-        let mut reader = BufReader::new(stream.try_clone().ok()?);
-        let head: Vec<_> =
-            reader.by_ref().lines().map_while(Result::ok).take_while(|it| !it.is_empty()).collect();
-        let header = |name: &str| head.iter().find_map(|line| line.strip_prefix(name)?.strip_prefix(": "));
-        let mut body = vec![0; header("content-length").map_or(0, |length| length.parse().unwrap())];
-        reader.read_exact(&mut body).ok()?;
-        let mut params: BTreeMap<_, _> = form_urlencoded::parse(&body).into_owned().collect();
-        let key = header("authorization").and_then(|it| it.split_once("Credential=")?.1.split('/').next());
-        params.extend(key.map(|key| ("key".to_owned(), key.to_owned())));
-        params.extend(header("x-amz-sso_bearer_token").map(|token| ("token".to_owned(), token.to_owned())));
-        let action = match head.first()?.split([' ', '?']).nth(1)? {
+        let request = HttpRequest::read(&mut BufReader::new(&stream))?;
+        let mut params = request.params.clone();
+        params.extend(request.access_key().map(|key| ("key".to_owned(), key.to_owned())));
+        let token = request.headers.get("x-amz-sso_bearer_token");
+        params.extend(token.map(|token| ("token".to_owned(), token.clone())));
+        let action = match request.path.as_str() {
             "/federation/credentials" => "GetRoleCredentials".to_owned(),
             "/token" => "CreateToken".to_owned(),
             other => params.get("Action").map_or(other, String::as_str).to_owned(),

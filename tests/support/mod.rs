@@ -3,8 +3,8 @@
 //! Unix only: on Windows no environment variable moves refit's files away from the user's own.
 
 #![cfg(unix)]
-#![allow(dead_code, unused_imports)]
 
+pub mod http;
 mod issuer;
 mod process;
 mod sandbox;

@@ -77,6 +77,7 @@ impl Terminal {
         Self { id, line: Some((master, keyboard)), closing, events, parser, bytes: Vec::new(), status: None }
     }
 
+    #[allow(dead_code, reason = "only the benchmark needs it")]
     pub fn id(&self) -> u32 {
         self.id
     }
