@@ -1,6 +1,7 @@
 //! An emptied emulator, which a test fills and reads back through the SDK and not through refit.
 
 use std::{
+    fmt::Debug,
     io::{BufRead, BufReader, Write},
     net::{Ipv4Addr, SocketAddr, TcpStream},
     sync::{Mutex, MutexGuard, PoisonError},
@@ -8,7 +9,10 @@ use std::{
 
 use aws_config::{BehaviorVersion, Region, SdkConfig};
 use aws_credential_types::{Credentials, provider::SharedCredentialsProvider};
-use aws_sdk_ec2::types::{Instance, InstanceAttributeName, ResourceType, Tag, TagSpecification};
+use aws_sdk_ec2::{
+    error::ProvideErrorMetadata,
+    types::{Instance, InstanceAttributeName, ResourceType, Tag, TagSpecification},
+};
 use tokio::runtime::Runtime;
 
 use super::wiretap::Wiretap;
@@ -22,7 +26,7 @@ pub struct Account {
     pub ec2: aws_sdk_ec2::Client,
     cloudformation: aws_sdk_cloudformation::Client,
     pub batch: aws_sdk_batch::Client,
-    pub runtime: Runtime,
+    runtime: Runtime,
     address: SocketAddr,
     /// An emulator is emptied for each test, so the tests take turns.
     _turn: MutexGuard<'static, ()>,
@@ -64,6 +68,12 @@ impl Account {
         }
     }
 
+    /// The reply to a call that must succeed.
+    #[track_caller]
+    pub fn granted<T, E: Debug>(&self, call: impl Future<Output = Result<T, E>>) -> T {
+        self.runtime.block_on(call).unwrap()
+    }
+
     /// Gives the id of the new instance, which is running.
     pub fn launch(&self, name: &str, instance_type: &str, tags: &[(&str, &str)]) -> String {
         let tags = [("Name", name)].into_iter().chain(tags.iter().copied());
@@ -71,15 +81,15 @@ impl Account {
         let tags = TagSpecification::builder().resource_type(ResourceType::Instance).set_tags(Some(tags));
         let request = self.ec2.run_instances().image_id("ami-12345678").min_count(1).max_count(1);
         let request = request.instance_type(instance_type.into()).tag_specifications(tags.build());
-        self.runtime.block_on(request.send()).unwrap().instances()[0].instance_id().unwrap().to_owned()
+        self.granted(request.send()).instances()[0].instance_id().unwrap().to_owned()
     }
 
     pub fn stop(&self, id: &str) {
-        self.runtime.block_on(self.ec2.stop_instances().instance_ids(id).send()).unwrap();
+        self.granted(self.ec2.stop_instances().instance_ids(id).send());
     }
 
     pub fn instance(&self, id: &str) -> Instance {
-        let reply = self.runtime.block_on(self.ec2.describe_instances().instance_ids(id).send()).unwrap();
+        let reply = self.granted(self.ec2.describe_instances().instance_ids(id).send());
         reply.reservations()[0].instances()[0].clone()
     }
 
@@ -101,7 +111,7 @@ impl Account {
     pub fn protection(&self, id: &str) -> [bool; 2] {
         [InstanceAttributeName::DisableApiTermination, InstanceAttributeName::DisableApiStop].map(|name| {
             let request = self.ec2.describe_instance_attribute().instance_id(id).attribute(name);
-            let reply = self.runtime.block_on(request.send()).unwrap();
+            let reply = self.granted(request.send());
             reply.disable_api_termination.or(reply.disable_api_stop).unwrap().value.unwrap()
         })
     }
@@ -109,26 +119,34 @@ impl Account {
     pub fn create_stack(&self, name: &str) {
         let template = r#"{ "Resources": { "Queue": { "Type": "AWS::SQS::Queue" } } }"#;
         let request = self.cloudformation.create_stack().stack_name(name).template_body(template);
-        self.runtime.block_on(request.send()).unwrap();
+        self.granted(request.send());
     }
 
     /// `None` if there is none.
     pub fn stack(&self, name: &str) -> Option<aws_sdk_cloudformation::types::Stack> {
         let reply = self.runtime.block_on(self.cloudformation.describe_stacks().stack_name(name).send());
-        reply.ok()?.stacks?.pop()
+        match reply {
+            Err(error) if error.message().is_some_and(|text| text.contains("does not exist")) => None,
+            reply => reply.unwrap().stacks.unwrap().pop(),
+        }
     }
 
     /// MiniStack goes on listing those that were executed.
     pub fn waiting_change_sets(&self, stack: &str) -> Vec<String> {
-        let reply = self.runtime.block_on(self.cloudformation.list_change_sets().stack_name(stack).send());
-        let sets = reply.unwrap().summaries.unwrap_or_default().into_iter();
+        let reply = self.granted(self.cloudformation.list_change_sets().stack_name(stack).send());
+        let sets = reply.summaries.unwrap_or_default().into_iter();
         let waiting = sets.filter(|set| !set.execution_status().unwrap().as_str().starts_with("EXECUTE_"));
         waiting.map(|set| set.change_set_name.unwrap()).collect()
     }
 
     pub fn stack_is_protected(&self, name: &str) -> bool {
-        let reply = self.runtime.block_on(self.cloudformation.describe_stacks().stack_name(name).send());
-        reply.unwrap().stacks()[0].enable_termination_protection.unwrap()
+        self.stack(name).unwrap().enable_termination_protection.unwrap()
+    }
+
+    /// Gives its id.
+    pub fn create_interface(&self, subnet: &str) -> String {
+        let reply = self.granted(self.ec2.create_network_interface().subnet_id(subnet).send());
+        reply.network_interface.unwrap().network_interface_id.unwrap()
     }
 
     /// Gives its ARN.

@@ -15,8 +15,8 @@ tags = { Owner = "video" }
 "#;
 
 fn described(account: &Account) -> Vec<ComputeEnvironmentDetail> {
-    let reply = account.runtime.block_on(account.batch.describe_compute_environments().send());
-    reply.unwrap().compute_environments.unwrap()
+    let reply = account.granted(account.batch.describe_compute_environments().send());
+    reply.compute_environments.unwrap()
 }
 
 fn limits(account: &Account) -> [Option<i32>; 2] {
@@ -58,12 +58,11 @@ fn an_environment_is_checked_created_updated_and_undone() {
 fn an_attached_queue_blocks_a_delete() {
     let account = Account::on_ministack();
     let request = account.batch.create_compute_environment().compute_environment_name("own");
-    let created =
-        account.runtime.block_on(request.r#type(CeType::Unmanaged).service_role("r").send()).unwrap();
+    let created = account.granted(request.r#type(CeType::Unmanaged).service_role("r").send());
     let order = aws_sdk_batch::types::ComputeEnvironmentOrder::builder().order(1);
     let order = order.set_compute_environment(created.compute_environment_arn).build();
     let request = account.batch.create_job_queue().job_queue_name("video").priority(1);
-    account.runtime.block_on(request.compute_environment_order(order).send()).unwrap();
+    account.granted(request.compute_environment_order(order).send());
 
     account.sandbox.run("list environments").exits(0).prints("video");
     account.sandbox.run("terminate --environment own --yes").exits(3).says("job queue video");
@@ -78,7 +77,7 @@ fn an_environment_is_tagged_untagged_and_deleted() {
     let request = account.batch.create_compute_environment().compute_environment_name("own");
     let request =
         request.r#type(CeType::Unmanaged).state(CeState::Enabled).service_role(role).tags("Old", "x");
-    account.runtime.block_on(request.send()).unwrap();
+    account.granted(request.send());
 
     account.sandbox.run("tag --environment own --rename Old=New --yes").exits(0);
     assert_eq!(described(&account).remove(0).tags, Some([("New".into(), "x".into())].into()));

@@ -1,7 +1,9 @@
 //! Request files on moto. It ignores client tokens and resizes a running instance without complaint,
 //! so lost replies and refusals are tested on the simulator only.
 
-use aws_sdk_ec2::types::InstanceAttributeName;
+use aws_sdk_ec2::types::{
+    ArchitectureValues, InstanceAttributeName, RequestLaunchTemplateData, VirtualizationType,
+};
 use serde_json::{Value, json};
 
 use super::account::Account;
@@ -10,16 +12,18 @@ use super::account::Account;
 fn parts(account: &Account) -> (String, String) {
     // The wiretap proves itself on a first call.
     account.sandbox.run("list instances").exits(0);
-    let images = account.runtime.block_on(account.ec2.describe_images().owners("amazon").send()).unwrap();
-    let usual = |it: &&aws_sdk_ec2::types::Image| {
-        format!("{:?} {:?}", it.architecture, it.virtualization_type) == "Some(X8664) Some(Hvm)"
-    };
-    let image = images.images().iter().find(usual).unwrap().image_id().unwrap();
-    let subnets = account.runtime.block_on(account.ec2.describe_subnets().send()).unwrap();
-    (
-        format!("image_id = '{image}'; instance_type = 't3.small'"),
-        subnets.subnets()[0].subnet_id().unwrap().to_owned(),
-    )
+    let subnets = account.granted(account.ec2.describe_subnets().send());
+    let subnet = subnets.subnets()[0].subnet_id().unwrap();
+    (format!("image_id = '{}'; instance_type = 't3.small'", image(account)), subnet.to_owned())
+}
+
+fn image(account: &Account) -> String {
+    let images = account.granted(account.ec2.describe_images().owners("amazon").send()).images.unwrap();
+    let usual = images.into_iter().find(|it| {
+        it.architecture == Some(ArchitectureValues::X8664)
+            && it.virtualization_type == Some(VirtualizationType::Hvm)
+    });
+    usual.unwrap().image_id.unwrap()
 }
 
 fn run(account: &Account, keys: &str, flags: &str, status: i32) -> Value {
@@ -75,8 +79,7 @@ fn each_kind_of_launch_is_checked_and_then_done() {
         converge(&account, &format!("name = '{name}'; {small}; {keys}"), "").remove(0)
     };
 
-    let interface = account.runtime.block_on(account.ec2.create_network_interface().subnet_id(subnet).send());
-    let interface = interface.unwrap().network_interface.unwrap().network_interface_id.unwrap();
+    let interface = account.create_interface(&subnet);
     let wired = account.instance(&launch("wired", &format!("network.interfaces = ['{interface}']")));
     assert_eq!(wired.network_interfaces()[0].network_interface_id(), Some(&*interface));
 
@@ -92,10 +95,7 @@ fn each_kind_of_launch_is_checked_and_then_done() {
         .describe_instance_attribute()
         .instance_id(&router)
         .attribute(InstanceAttributeName::UserData);
-    assert_eq!(
-        account.runtime.block_on(data.send()).unwrap().user_data.unwrap().value(),
-        Some("ZWNobyBoaQ==")
-    );
+    assert_eq!(account.granted(data.send()).user_data.unwrap().value(), Some("ZWNobyBoaQ=="));
     assert_eq!(
         (account.instance(&router).source_dest_check, account.tags(&router).join(" ")),
         (Some(false), "Name=router Team=a".into())
@@ -115,19 +115,12 @@ fn each_kind_of_launch_is_checked_and_then_done() {
 #[ignore = "needs .ci/emulators"]
 fn a_template_groups_metadata_a_profile_and_an_interface_reach_the_instance() {
     let account = Account::on_moto();
-    let (small, subnet) = parts(&account);
-    let data =
-        aws_sdk_ec2::types::RequestLaunchTemplateData::builder().image_id(small.split('\'').nth(1).unwrap());
+    let (_, subnet) = parts(&account);
+    let data = RequestLaunchTemplateData::builder().image_id(image(&account));
     let template = account.ec2.create_launch_template().launch_template_name("base");
-    account
-        .runtime
-        .block_on(template.launch_template_data(data.instance_type("t3.micro".into()).build()).send())
-        .unwrap();
+    account.granted(template.launch_template_data(data.instance_type("t3.micro".into()).build()).send());
     for name in ["web", "ssh"] {
-        account
-            .runtime
-            .block_on(account.ec2.create_security_group().group_name(name).description(name).send())
-            .unwrap();
+        account.granted(account.ec2.create_security_group().group_name(name).description(name).send());
     }
     account.iam("CreateInstanceProfile&InstanceProfileName=app");
     let table = format!(
@@ -139,8 +132,7 @@ fn a_template_groups_metadata_a_profile_and_an_interface_reach_the_instance() {
         "name = 'a'; security_group = 'ssh'; instance_role = 'app'; metadata_options.http_tokens = 'required'",
         "",
     );
-    let interface = account.runtime.block_on(account.ec2.create_network_interface().subnet_id(subnet).send());
-    let interface = interface.unwrap().network_interface.unwrap().network_interface_id.unwrap();
+    let interface = account.create_interface(&subnet);
     converge(&account, &format!("name = 'a'; network.interfaces = '{interface}'"), "");
     let instance = account.instance(&id);
     assert_eq!(

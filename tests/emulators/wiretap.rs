@@ -35,7 +35,7 @@ impl Wiretap {
         let bodies = sent.split("\r\n\r\nAction=").skip(1);
         let actions: Vec<_> = bodies.filter_map(|body| Some(body.split_once('&')?.0)).collect();
         assert!(actions.contains(&"GetCallerIdentity"), "the wiretap hears nothing: {sent}");
-        let is_read = |action: &str| action.starts_with("Describe") || action.starts_with("Get");
+        let is_read = |action: &str| ["Describe", "Get", "List"].iter().any(|verb| action.starts_with(verb));
         actions.into_iter().filter(|action| !is_read(action)).map(str::to_owned).collect()
     }
 }
