@@ -17,6 +17,8 @@ pub struct Signals([tokio::signal::unix::Signal; 3]);
 impl Signals {
     pub fn listen() -> io::Result<Self> {
         use tokio::signal::unix::{SignalKind, signal};
+        // A write past `ulimit -f` then fails like one to a full disk. The handler outlives its listener.
+        drop(signal(SignalKind::from_raw(libc::SIGXFSZ))?);
         Ok(Self([
             signal(SignalKind::interrupt())?,
             signal(SignalKind::terminate())?,

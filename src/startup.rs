@@ -2,8 +2,7 @@
 
 use std::{fs, io, process::ExitCode, sync::Mutex};
 
-use clap::Parser;
-
+use crate::model::ErrorCode;
 use crate::{
     cli::{self, Args, Demo, Format, Output, Verb},
     console,
@@ -16,9 +15,9 @@ use crate::{
 };
 
 pub fn main() -> ExitCode {
-    let mut args = match Args::try_parse() {
+    let mut args = match cli::parse() {
         Ok(args) => args,
-        Err(error) => return cli::usage(error),
+        Err(status) => return status,
     };
     let (output, verb) = (Output::new(args.output, args.place()), args.verb.take());
     if let Some(Verb::Reference(verb)) = &verb {
@@ -37,7 +36,7 @@ pub fn main() -> ExitCode {
         match verb {
             Some(verb) => cli::run(verb, output, setup, reach, config.rollout, signals).await,
             None if output.format != Format::Table => {
-                let problem = Problem::bad_input("arguments", "-o needs a command")
+                let problem = Problem::bad_input(ErrorCode::Arguments, "-o needs a command")
                     .hint("try `refit list instances -o json`");
                 cli::fail(&output, None, problem)
             }
@@ -50,41 +49,15 @@ pub fn main() -> ExitCode {
             },
         }
     });
-    runtime.block_on(clear_up());
+    runtime.block_on(cli::clear_up());
     // Reads that nobody waits for any more must not hold up the exit.
     runtime.shutdown_background();
     status
 }
 
-/// A preview that was cut short is still deleting its scratch change set.
-async fn clear_up() {
-    let mut deleted = std::pin::pin!(crate::engine::scratch_sets_deleted());
-    if tokio::time::timeout(std::time::Duration::from_millis(500), &mut deleted).await.is_ok() {
-        return;
-    }
-    let output = Output::new(Format::Table, crate::render::Place::default());
-    for set in crate::engine::scratch_sets() {
-        output.say(&[crate::render::Line::default()
-            .plain(format!("Deleting the scratch change set {set}. Ctrl-C leaves it."))]);
-    }
-    tokio::select! {
-        () = deleted => {}
-        _ = tokio::signal::ctrl_c() => {}
-    }
-}
-
 fn prepare(args: &Args, for_console: bool) -> Result<(Setup, Config, Signals), Problem> {
-    // The parser would keep those after the verb, and drop those before it without a word.
-    for (flag, kept) in [("--profile", &args.profile), ("--region", &args.region)] {
-        let given = std::env::args_os().filter(|word| word.to_string_lossy().split('=').next() == Some(flag));
-        if given.count() > kept.len() {
-            return Err(Problem::bad_input(
-                "arguments",
-                format!("{flag} is given both before and after the command"),
-            )
-            .hint("put them all on one side"));
-        }
-    }
+    // First, so that no write is made while a limit on file sizes would still end the process.
+    let signals = Signals::listen().map_err(cannot_start)?;
     let mut paths = Paths::locate()?;
     paths.config = args.config.clone().unwrap_or(paths.config);
     let config = Config::load(&paths.config, args.config.is_some())?;
@@ -104,7 +77,7 @@ fn prepare(args: &Args, for_console: bool) -> Result<(Setup, Config, Signals), P
         }
     };
     if let Err(error) = start_log(&paths) {
-        mishaps.note(store::cannot_write("data", "the log", &paths.log(), &error));
+        mishaps.note(store::cannot_write(ErrorCode::Data, "the log", &paths.log(), &error));
     }
     let read_only = args.read_only || config.read_only;
     let setup = Setup {
@@ -118,15 +91,18 @@ fn prepare(args: &Args, for_console: bool) -> Result<(Setup, Config, Signals), P
         keyring: Keyring::default(),
         guards: config.guards.clone(),
     };
-    Ok((setup, config, Signals::listen().map_err(cannot_start)?))
+    Ok((setup, config, signals))
 }
 
 fn check_filters(config: &Config) -> Result<(), Problem> {
     for (name, text) in &config.filters {
         if let Some(complaint) = Filter::parse(text).complaint() {
-            return Err(Problem::bad_input("config", format!("cannot use the filter {name} in the config"))
-                .cause(complaint)
-                .hint("mend it under [filters]; it is written as in the console's filter bar"));
+            return Err(Problem::bad_input(
+                ErrorCode::Config,
+                format!("cannot use the filter {name} in the config"),
+            )
+            .cause(complaint)
+            .hint("mend it under [filters]; it is written as in the console's filter bar"));
         }
     }
     Ok(())
@@ -134,16 +110,20 @@ fn check_filters(config: &Config) -> Result<(), Problem> {
 
 fn demo_source(args: &Args, demo: Demo, paths: &Paths, mishaps: &Mishaps) -> Result<Source, Problem> {
     if !args.profile.is_empty() || args.endpoint_url.is_some() {
-        return Err(Problem::bad_input("arguments", "the demo takes no --profile or --endpoint-url")
-            .hint("leave out one or the other"));
+        return Err(Problem::bad_input(
+            ErrorCode::Arguments,
+            "the demo takes no --profile or --endpoint-url",
+        )
+        .hint("leave out one or the other"));
     }
     let problem = |cause: &dyn ToString| {
-        let problem = Problem::failed("demo", format!("cannot open the demo in {}", paths.data.display()));
+        let problem =
+            Problem::failed(ErrorCode::Demo, format!("cannot open the demo in {}", paths.data.display()));
         problem.cause(cause.to_string()).hint("`refit --demo=fresh` starts it over")
     };
     if demo == Demo::Fresh && paths.data.exists() {
         if let Some(run) = Journal::any_live_run(&paths.data) {
-            return Err(Problem::refused("busy", "cannot start the demo over")
+            return Err(Problem::refused(ErrorCode::Busy, "cannot start the demo over")
                 .cause(format!("run {run} is still running in another process"))
                 .hint("wait for it to end, or use --demo to keep the state"));
         }
@@ -153,9 +133,9 @@ fn demo_source(args: &Args, demo: Demo, paths: &Paths, mishaps: &Mishaps) -> Res
     let created = paths.create_data().map_err(|source| FleetError::Io { path: path.clone(), source });
     let sim = match created.and_then(|()| Sim::persistent(&path)) {
         Err(FleetError::Io { source, .. }) => {
-            let mishap = store::cannot_write("data", "the demo's state", &path, &source);
+            let mishap = store::cannot_write(ErrorCode::Data, "the demo's state", &path, &source);
             mishaps.note(mishap.hint(
-                "the demo starts afresh and keeps nothing; check the disk's free space and the folder's permissions",
+                "the demo starts afresh, and can be browsed but not changed; check the disk's free space and the folder's permissions",
             ));
             Fleet::demo().map(Sim::new)
         }
@@ -183,5 +163,5 @@ fn start_log(paths: &Paths) -> io::Result<()> {
 }
 
 fn cannot_start(error: io::Error) -> Problem {
-    Problem::failed("system", "cannot start").cause(error)
+    Problem::failed(ErrorCode::System, "cannot start").cause(error)
 }

@@ -21,7 +21,6 @@ use jiff::Timestamp;
 use tokio::time::Instant;
 
 use super::{
-    credentials::Keys,
     faults::{self, Advice},
     pacing::{Meter, Pacer},
 };
@@ -62,6 +61,11 @@ macro_rules! client {
 }
 pub(super) use client;
 
+/// The keeper of some credentials, who must hear how each call that used them ended.
+pub(super) trait Witness: Send + Sync {
+    fn hear(&self, fault: Option<&Fault>);
+}
+
 #[derive(Clone)]
 pub(super) struct Caller {
     pub log: CallLog,
@@ -69,7 +73,7 @@ pub(super) struct Caller {
     pub pacer: Pacer,
     pub scope: Scope,
     /// `None` for credentials that refit does not load itself.
-    pub keys: Option<Arc<Keys>>,
+    pub witness: Option<Arc<dyn Witness>>,
 }
 
 impl Caller {
@@ -127,7 +131,7 @@ impl Caller {
             if reply.as_ref().is_err_and(|fault| fault.kind == FaultKind::Throttled) {
                 self.pacer.back_off(&self.scope, action);
             }
-            self.keys.iter().for_each(|keys| keys.witness(reply.as_ref().err()));
+            self.witness.iter().for_each(|witness| witness.hear(reply.as_ref().err()));
             // That error is how EC2 says yes to a dry run.
             let error =
                 reply.as_ref().err().filter(|fault| fault.code != "DryRunOperation").map(Fault::to_string);
@@ -165,7 +169,8 @@ impl Intercept for RetryWatch {
     }
 }
 
-/// Follows page tokens to the end. A page may be empty and still have a successor.
+/// Follows page tokens to the end. A page may be empty and still have a successor. The SDK's own
+/// paginators would go round [`Caller::call`], and so be neither paced nor logged.
 pub(super) async fn all_pages<T, F>(mut page: impl FnMut(Option<String>) -> F) -> Result<Vec<T>, Fault>
 where
     F: Future<Output = Result<(Vec<T>, Option<String>), Fault>>,

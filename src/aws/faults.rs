@@ -5,17 +5,14 @@ use std::error::Error;
 use aws_smithy_runtime_api::client::{orchestrator::HttpResponse, result::SdkError};
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
 
-use super::{
-    credentials::Trouble,
-    regions::{UNKNOWN_KEYS, is_opt_in},
-};
+use super::regions::{UNKNOWN_KEYS, is_opt_in};
 use crate::model::{Fault, FaultKind, Renewal};
 
 /// What a hint needs to know about this connection.
 #[derive(Clone, Default)]
 pub(super) struct Advice {
     pub profile: String,
-    pub credentials: Credentials,
+    pub credentials: KeyHolder,
     /// What refit can offer to do when the credentials lapse.
     pub renewal: Option<Renewal>,
     /// Empty for AWS itself.
@@ -27,7 +24,7 @@ pub(super) struct Advice {
 
 /// Where the credentials come from, which decides how they are renewed.
 #[derive(Clone, Default)]
-pub(super) enum Credentials {
+pub(super) enum KeyHolder {
     EnvironmentKeys,
     Profile(String),
     /// Keys in the AWS files under this profile, which no login renews.
@@ -39,7 +36,7 @@ pub(super) enum Credentials {
     Searched,
 }
 
-impl Credentials {
+impl KeyHolder {
     fn absence(&self) -> String {
         match self {
             Self::Profile(name) | Self::StoredKeys(name) | Self::ProfileWithProcess(name) => {
@@ -157,7 +154,7 @@ where
         // The first call's time limit covers fetching the credentials too.
         (SdkError::TimeoutError(_), _)
             if action.starts_with("sts:")
-                && matches!(advice.credentials, Credentials::ProfileWithProcess(_)) =>
+                && matches!(advice.credentials, KeyHolder::ProfileWithProcess(_)) =>
         {
             (
                 FaultKind::SignIn,
@@ -200,11 +197,37 @@ fn classify(code: &str, message: &str, status: u16) -> FaultKind {
         "InvalidParameterValue" if message.contains("LaunchPlan instance type does not match") => {
             FaultKind::Lagging
         }
+        // So it says for a while of one that has just been made.
+        "InvalidParameterValue" if message.contains("Invalid IAM Instance Profile") => FaultKind::Lagging,
         "ValidationError" if message.contains("does not exist") => FaultKind::NotFound,
         "InvalidAMIID.Unavailable" => FaultKind::NotFound,
         code if code.ends_with("NotFound") || code.starts_with("InvalidInstanceType") => FaultKind::NotFound,
         _ if status == 429 => FaultKind::Throttled,
         _ if status >= 500 => FaultKind::Unavailable,
         _ => FaultKind::Refused,
+    }
+}
+
+/// Why there are no credentials.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub(super) struct Trouble {
+    pub kind: FaultKind,
+    /// Empty if none are configured at all.
+    pub message: String,
+    pub renewal: Option<Renewal>,
+    pub wrong_code: bool,
+}
+
+impl From<Fault> for Trouble {
+    fn from(fault: Fault) -> Self {
+        let kind = if fault.is_loss_of_contact() { fault.kind } else { FaultKind::SignIn };
+        Self { kind, ..Self::new(format!("the credentials could not be loaded: {fault}")) }
+    }
+}
+
+impl Trouble {
+    pub fn new(message: String) -> Self {
+        Self { kind: FaultKind::SignIn, message, renewal: None, wrong_code: false }
     }
 }

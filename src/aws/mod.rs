@@ -1,25 +1,19 @@
 //! The only code that talks to the SDK: sign-in, reads, writes, and what their errors mean.
 //!
-//! A [`Reader`] has no way to write. A [`Writer`] comes only from a [`WriteAccess`], which a
+//! A [`Reader`] changes no resource. A [`Writer`] comes only from a [`WriteAccess`], which a
 //! read-only session never keeps.
 
 mod autoscaling;
 mod batch;
 mod calls;
-mod chain;
 mod checkup;
 mod cloudformation;
 mod cloudwatch;
-mod credentials;
 mod ec2;
-mod environment;
 mod faults;
-mod http;
-mod keyring;
-mod mfa;
 mod pacing;
+mod pages;
 mod pricing;
-mod profiles;
 mod reader;
 mod regions;
 mod sign_in;
@@ -27,13 +21,14 @@ mod writer;
 
 pub use calls::CallLog;
 pub use cloudformation::{Scratch, scratch_sets, scratch_sets_deleted};
-pub use environment::ENVIRONMENT_KEYS;
-pub use keyring::Keyring;
 pub use pacing::{Pacer, Urgency};
-pub use profiles::{Profile, aws_files, profiles};
-pub use reader::{Pages, Reader};
-pub use regions::{may_be_regional, spare_regions};
-pub use sign_in::{Connection, SignIn, SignedIn, Source, sign_in};
+pub use pages::Pages;
+pub use reader::Reader;
+pub use regions::{commercial_regions, may_be_regional};
+pub use sign_in::{
+    Connection, ENVIRONMENT_KEYS, Keyring, Profile, SignIn, SignedIn, Source, aws_files, profiles, sign_in,
+    spare_regions,
+};
 pub use writer::{Probe, WriteAccess, Writer};
 
 fn timestamp(time: &aws_smithy_types::DateTime) -> Option<jiff::Timestamp> {
@@ -43,4 +38,9 @@ fn timestamp(time: &aws_smithy_types::DateTime) -> Option<jiff::Timestamp> {
 /// AWS often sends an empty element for what is not there.
 fn present(text: Option<String>) -> Option<String> {
     text.filter(|text| !text.is_empty())
+}
+
+/// One of the SDK's enums, as it was on the wire.
+fn word(value: Option<impl AsRef<str>>) -> Option<String> {
+    present(value.map(|value| value.as_ref().to_owned()))
 }

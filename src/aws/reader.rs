@@ -18,12 +18,12 @@ use super::{
     calls::{Caller, all_pages, client},
     cloudformation, cloudwatch, ec2, pricing,
 };
-use crate::model::{Fact, Fault, FaultKind, Health, Kind, Read, Reading, Resource, ResourceKey, Scope};
+use crate::model::{Fact, Fault, FaultKind, Health, Kind, Read, Reading, ResourceKey, Scope};
 
 /// Reads that a change can do without get one short try, so that they delay nothing.
 const OPTIONAL_TIMEOUT: Duration = Duration::from_secs(3);
 const MEMBERSHIP_TIMEOUT: Duration = Duration::from_secs(8);
-const PRICE_LIST_TIMEOUT: Duration = Duration::from_secs(30);
+const LARGE_REPLY_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub struct Reader {
     pub(super) scope: Scope,
@@ -40,7 +40,7 @@ pub struct Reader {
 /// Facts by resource id, from a call that covers many.
 pub(super) type ById = Result<HashMap<String, Fact>, Fault>;
 
-/// The reads that one call can answer for many instances.
+/// The reads that one call can answer for many resources.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Bulk {
     Instances,
@@ -77,7 +77,7 @@ impl Bulk {
         }
     }
 
-    /// The fact for an instance that the reply does not mention.
+    /// The fact for a resource that the reply does not mention.
     fn absent(self) -> Fact {
         match self {
             Self::Instances | Self::Environments => Fact::Resource(None),
@@ -107,9 +107,9 @@ impl Reader {
             cloudformation: client!(aws_sdk_cloudformation, config, caller),
             batch: client!(aws_sdk_batch, config, caller),
             autoscaling: client!(aws_sdk_autoscaling, &membership, caller),
-            cloudwatch: client!(aws_sdk_cloudwatch, &optional(PRICE_LIST_TIMEOUT).build(), caller),
+            cloudwatch: client!(aws_sdk_cloudwatch, &optional(LARGE_REPLY_TIMEOUT).build(), caller),
             quick_pricing: pricing(OPTIONAL_TIMEOUT),
-            pricing: pricing(PRICE_LIST_TIMEOUT),
+            pricing: pricing(LARGE_REPLY_TIMEOUT),
             scope,
             caller,
         }
@@ -209,49 +209,7 @@ impl Reader {
             Read::Prices(platform) => {
                 pricing::prices(self, &platform, None).await.map(|it| Fact::Prices(Arc::new(it)))
             }
-            other => Err(Fault::new(FaultKind::Refused, "", format!("no single call answers {other:?}"))),
+            other => Err(Fault::local(format!("no single call answers {other:?}"))),
         }
-    }
-
-    pub fn pages(&self, kind: Kind) -> Pages<'_> {
-        Pages { reader: self, kind, token: None, read: 0, finished: false }
-    }
-}
-
-/// A short first page puts rows on the screen sooner. A page is held both as XML and as the SDK's
-/// types while it is read, so full ones come only once the rate limit's burst is running out.
-fn page_size(pages_read: usize) -> i32 {
-    match pages_read {
-        0 => ec2::instances::FIRST_PAGE,
-        1..30 => ec2::instances::FULL_PAGE / 2,
-        _ => ec2::instances::FULL_PAGE,
-    }
-}
-
-/// Every resource of one kind, a page at a time.
-pub struct Pages<'a> {
-    reader: &'a Reader,
-    kind: Kind,
-    token: Option<String>,
-    read: usize,
-    finished: bool,
-}
-
-impl Pages<'_> {
-    pub async fn next(&mut self) -> Result<Option<Vec<Resource>>, Fault> {
-        if self.finished {
-            return Ok(None);
-        }
-        let token = self.token.take();
-        let size = page_size(self.read);
-        self.read += 1;
-        let (resources, next) = match self.kind {
-            Kind::Instance => ec2::instances::page(self.reader, &[], size, token).await?,
-            Kind::Stack => cloudformation::page(self.reader, token).await?,
-            Kind::Environment => batch::page(self.reader, &[], token).await?,
-        };
-        self.token = super::present(next);
-        self.finished = self.token.is_none();
-        Ok(Some(resources))
     }
 }

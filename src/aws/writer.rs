@@ -30,16 +30,11 @@ impl WriteAccess {
     }
 
     pub fn writer(&self) -> Writer {
-        let Writer { ec2, cloudformation, batch, caller } = &self.0;
-        Writer {
-            ec2: ec2.clone(),
-            cloudformation: cloudformation.clone(),
-            batch: batch.clone(),
-            caller: caller.clone(),
-        }
+        self.0.clone()
     }
 }
 
+#[derive(Clone)]
 pub struct Writer {
     pub(super) ec2: aws_sdk_ec2::Client,
     pub(super) cloudformation: aws_sdk_cloudformation::Client,
@@ -95,5 +90,5 @@ impl Writer {
 }
 
 pub(super) fn no_such_write(action: &Action) -> Fault {
-    Fault::new(FaultKind::Refused, "", format!("there is no call to {action} for these resources"))
+    Fault::local(format!("there is no call to {action} for these resources"))
 }

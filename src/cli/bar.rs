@@ -5,7 +5,10 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tokio::time::{Interval, MissedTickBehavior};
 
-use crate::model::{Run, StepState};
+use crate::{
+    model::{Run, StepState},
+    render,
+};
 
 const REDRAW: Duration = Duration::from_millis(120);
 
@@ -18,8 +21,9 @@ pub(super) struct Bar {
 impl Bar {
     pub fn new(run: &Run) -> Self {
         let steps = run.plan.changes.iter().map(|change| change.steps.len() as u64).sum();
-        let style = ProgressStyle::with_template("{spinner:.cyan} {bar:24.cyan/dim} {msg} · {elapsed}")
-            .map_or_else(|_| ProgressStyle::default_bar(), |style| style.progress_chars("━╸─"));
+        let style =
+            ProgressStyle::with_template("{spinner:.cyan} {bar:24.cyan/dim} {elapsed:>3} · {wide_msg}")
+                .map_or_else(|_| ProgressStyle::default_bar(), |style| style.progress_chars("━╸─"));
         let mut redraws = tokio::time::interval_at(tokio::time::Instant::now() + REDRAW, REDRAW);
         redraws.set_missed_tick_behavior(MissedTickBehavior::Delay);
         Self { bar: ProgressBar::new(steps).with_style(style).with_finish(ProgressFinish::AndClear), redraws }
@@ -38,7 +42,12 @@ impl Bar {
             steps += if over { change.steps.len() } else { settled.count().min(change.steps.len()) };
             ended += usize::from(over);
         }
-        self.bar.set_message(format!("{ended} of {} done", run.plan.changes.len()));
+        let mut under_way = run.changes().filter(|(_, log)| log.outcome.is_none() && !log.steps.is_empty());
+        let awaited = match (under_way.next(), under_way.next()) {
+            (Some((only, _)), None) => format!(" · waiting for {}", render::visible(only.label())),
+            _ => String::new(),
+        };
+        self.bar.set_message(format!("{ended} of {} done{awaited}", run.plan.changes.len()));
         self.bar.set_position(steps as u64);
     }
 

@@ -5,8 +5,9 @@ use std::{collections::BTreeSet, path::PathBuf};
 use serde_json::{Value, json};
 
 use super::Context;
+use crate::model::ErrorCode;
 use crate::{
-    engine::{self, Setup, SignIn, Source},
+    engine::{self, Setup},
     model::{Access, Guard, Identity, Permission, Problem},
     render::{Line, Tone, words},
 };
@@ -16,8 +17,11 @@ const LISTED_ALIKE: usize = 3;
 
 pub(super) async fn run(context: &mut Context) -> Result<(), Problem> {
     if context.reach.is_wide() {
-        return Err(Problem::bad_input("arguments", "doctor checks one profile and one region at a time")
-            .hint("run it once for each"));
+        return Err(Problem::bad_input(
+            ErrorCode::Arguments,
+            "doctor checks one profile and one region at a time",
+        )
+        .hint("run it once for each"));
     }
     // First, since they matter most when signing in fails.
     let files: Vec<_> =
@@ -29,8 +33,10 @@ pub(super) async fn run(context: &mut Context) -> Result<(), Problem> {
         .collect();
     let unknown = unknown_profiles(&context.setup).await;
     for name in &unknown {
-        let problem =
-            Problem::bad_input("config", format!("a guard names profile {name}, which the AWS files lack"));
+        let problem = Problem::bad_input(
+            ErrorCode::Config,
+            format!("a guard names profile {name}, which the AWS files lack"),
+        );
         context.output.warn(
             &problem.hint(
                 "if it is misspelt, the profile that you meant is unguarded; see [[guard]] in the config",
@@ -41,7 +47,7 @@ pub(super) async fn run(context: &mut Context) -> Result<(), Problem> {
         .document
         .set_doctor(json!({ "files": paths, "unknown_profiles": unknown, "sign_in": null, "reads": [] }));
 
-    let session = context.connect(true).await?;
+    let session = context.connect().await?;
     let identity = session.identity();
     context.output.result(&section("Sign-in", sign_in(identity, context.setup.read_only)));
     let reads = context.interrupts.cancelling(async { Ok(session.check_reads().await) }).await?;
@@ -56,6 +62,7 @@ pub(super) async fn run(context: &mut Context) -> Result<(), Problem> {
     context.document.set_doctor(
         json!({ "files": paths, "unknown_profiles": unknown, "sign_in": sign_in, "reads": entries }),
     );
+    session.recent_runs(1)?;
     verdict(&reads)
 }
 
@@ -67,9 +74,11 @@ fn verdict(reads: &[Permission]) -> Result<(), Problem> {
             0 => "all else works without them; refit's assets/iam-browse.json allows every one",
             _ => "where a policy is named, no grant can overrule it; ask whoever manages that policy",
         };
-        return Err(
-            Problem::failed("denied", format!("IAM denies {}", words::count(denied, "read"))).hint(hint)
-        );
+        return Err(Problem::failed(
+            ErrorCode::Denied,
+            format!("IAM denies {}", words::count(denied, "read")),
+        )
+        .hint(hint));
     }
     let failed = match count(|access| *access == Access::Allowed) {
         0 => reads.len(),
@@ -78,7 +87,7 @@ fn verdict(reads: &[Permission]) -> Result<(), Problem> {
     if failed == 0 {
         return Ok(());
     }
-    Err(Problem::failed("aws", format!("{} could not be checked", words::count(failed, "read")))
+    Err(Problem::failed(ErrorCode::Aws, format!("{} could not be checked", words::count(failed, "read")))
         .hint("mend the cause that is listed under Reads, or try again shortly"))
 }
 
@@ -87,13 +96,12 @@ async fn unknown_profiles(setup: &Setup) -> BTreeSet<String> {
     let mut named: BTreeSet<_> = setup.guards.iter().flat_map(|guard| guard.profiles.clone()).collect();
     // These need no entry in the files.
     named.retain(|name| !["default", engine::ENVIRONMENT_KEYS].contains(&name.as_str()));
-    if let Source::Given { identity, .. } = &setup.source {
-        named.remove(&identity.profile);
+    // With no AWS files behind the sign-in, there is nothing to hold the names against.
+    if named.is_empty() || engine::aws_files(&setup.source).is_empty() {
+        return BTreeSet::new();
     }
-    if !named.is_empty() {
-        for profile in engine::profiles(&Source::Environment(SignIn::default())).await {
-            named.remove(&profile.name);
-        }
+    for profile in engine::profiles(&setup.source).await {
+        named.remove(&profile.name);
     }
     named
 }

@@ -5,16 +5,14 @@ use std::path::{Path, PathBuf};
 use super::{
     Context,
     args::{Confirm, Rolling},
-    write::review,
+    review::review,
 };
+use crate::model::ErrorCode;
 use crate::{
     engine,
     model::Problem,
     render::{Line, Tone},
-    store::{
-        SavedPlan,
-        request_file::{self, Opened},
-    },
+    store::{self, Opened, SavedPlan},
 };
 
 /// With `out`, a preview that could be applied is saved there.
@@ -25,22 +23,22 @@ pub(super) async fn run(
     rolling: &Rolling,
     mut confirm: Confirm,
 ) -> Result<(), Problem> {
-    let opened = request_file::open(file, rolling.over(context.rollout))?;
-    let (request, allow) = match &opened {
-        Opened::Request(file) => (&file.request, &file.allow),
+    let opened = store::open(file, rolling.over(context.rollout))?;
+    let request = match &opened {
+        Opened::Request(file) => &file.request,
         Opened::Plan(saved) if rolling.over(saved.request.rollout) != saved.request.rollout => {
             return Err(Problem::bad_input(
-                "arguments",
+                ErrorCode::Arguments,
                 "a saved plan keeps the rollout that it was made with",
             )
             .hint("give --batch, --gate, --max-failures and --no-rollback to `refit plan`"));
         }
-        Opened::Plan(saved) => (&saved.request, &saved.allow),
+        Opened::Plan(saved) => &saved.request,
     };
-    confirm.allow.extend(allow);
     engine::validate(request)?;
-    let session = context.connect(true).await?;
+    let session = context.connect().await?;
     let preview = context.interrupts.cancelling(session.preview_file(&opened)).await?;
+    confirm.allow.extend(&preview.allowed);
     let allow = confirm.allow.iter().copied().collect();
     let saving = out
         .map(|out| (SavedPlan::new(session.identity(), request.clone(), preview.plan.clone(), allow), out));

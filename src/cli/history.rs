@@ -10,7 +10,7 @@ use crate::{
 };
 
 pub(super) async fn run(context: &mut Context, history: History) -> Result<(), Problem> {
-    let session = context.connect_across(true).await?;
+    let session = context.connect_across().await?;
     let Runs { sound: mut runs, damaged } = match &history.run {
         Some(id) => Runs { sound: vec![session.run(id)?], damaged: Vec::new() },
         None => session.recent_runs(history.limit.get())?,

@@ -12,9 +12,13 @@ use std::{
 
 use tokio::sync::mpsc;
 
+use super::{Format, Output, exit::Exit};
+use crate::model::ErrorCode;
 use crate::{
+    engine,
     engine::Control,
     model::Problem,
+    render::{Line, Place},
     signals::{Signal, Signals},
 };
 
@@ -60,7 +64,7 @@ impl Interrupts {
     ) -> Result<T, Problem> {
         tokio::select! {
             result = work => result,
-            _ = self.next() => Err(Problem::failed("interrupted", "interrupted; nothing was changed")),
+            _ = self.next() => Err(Problem::failed(ErrorCode::Interrupted, "interrupted; nothing was changed")),
         }
     }
 
@@ -98,8 +102,26 @@ async fn listen(mut signals: Signals, shared: Arc<Shared>, wishes: mpsc::Unbound
     // Only another Ctrl-C is worth leaving a scratch change set behind for.
     let again = async { while signals.next().await != Signal::Interrupt {} };
     tokio::select! {
-        () = crate::engine::scratch_sets_deleted() => tokio::time::sleep(GRACE).await,
+        () = engine::scratch_sets_deleted() => tokio::time::sleep(GRACE).await,
         () = again => {}
     }
-    std::process::exit(1);
+    std::process::exit(Exit::Failed as i32);
+}
+
+/// A preview that was cut short is still deleting its scratch change set.
+pub async fn clear_up() {
+    let mut deleted = std::pin::pin!(engine::scratch_sets_deleted());
+    if tokio::time::timeout(Duration::from_millis(500), &mut deleted).await.is_ok() {
+        return;
+    }
+    let output = Output::new(Format::Table, Place::default());
+    for set in engine::scratch_sets() {
+        output.say(&[
+            Line::default().plain(format!("Deleting the scratch change set {set}. Ctrl-C leaves it."))
+        ]);
+    }
+    tokio::select! {
+        () = deleted => {}
+        _ = tokio::signal::ctrl_c() => {}
+    }
 }

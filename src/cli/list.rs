@@ -3,13 +3,16 @@
 use super::{
     Context, Format,
     args::{List, Listed},
-    environment, json,
-    survey::{Survey, survey},
+    csv,
+    rows::Columns,
+    survey::{Gap, Survey, survey},
 };
+use crate::model::ErrorCode;
 use crate::{
     engine,
-    model::{Kind, Known, Lookup, Observation, Problem, Protection, Read, Resource, Scope, Selector},
-    render::{self, Line, Tone},
+    engine::Reach,
+    model::{Kind, Lookup, Observation, Problem, Resource, Scope, Selector},
+    render::{Line, Tone},
 };
 
 pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Problem> {
@@ -20,8 +23,8 @@ pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Problem
         let surveying = survey(&context.setup, &context.reach, kind, &selector, list.protection);
         let survey = context.interrupts.cancelling(async { Ok(surveying.await) }).await?;
         let signed_out =
-            survey.gaps.iter().any(|gap| gap.scope.is_none() && gap.problem.code == "credentials");
-        if !signed_out || !super::prompt::mfa_code(context).await {
+            survey.gaps.iter().any(|gap| gap.scope.is_none() && gap.problem.code == ErrorCode::Credentials);
+        if !signed_out || !context.ask_for_mfa_code().await {
             break survey;
         }
     };
@@ -33,65 +36,67 @@ pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Problem
     if let Some(gap) = gaps.first().filter(|_| !wide) {
         return Err(gap.problem.clone());
     }
-    let flags =
+    // With nothing but the listing in it, it would only slow each row down.
+    let observation =
         if list.protection || kind == Kind::Environment { observation } else { Observation::default() };
-    let flags = flags.lookup().missing_at_most(0);
-    if let Some(fault) = found.iter().flat_map(|it| protections(it, &flags)).find_map(|flag| flag.fault()) {
-        context.output.warn(&fault.problem("read every protection flag, so some are unknown"));
-    }
-    let queues = found.iter().map(|it| flags.names(Read::JobQueues(it.key().clone())));
-    if let Some(fault) = queues.take(1).find_map(|queues| queues.fault()) {
-        context.output.warn(&fault.problem("read the job queues, so they are unknown"));
-    }
-    json::sort(&mut found);
-    let rows = |found: &[Resource]| -> Vec<_> {
-        let place = |Scope { account, region }: &Scope| {
-            [account, region].map(|part| part.to_string()).into_iter().filter(|_| wide)
-        };
-        found
-            .iter()
-            .map(|it| place(&it.key().scope).chain(row(it, &flags, list.protection)).collect::<Vec<_>>())
-            .collect()
-    };
-    let headings: Vec<_> =
-        ["account", "region"].into_iter().filter(|_| wide).chain(headings(kind, list.protection)).collect();
-    match context.output.format {
-        Format::Json => context.document.set_resources(found, &flags),
-        Format::Csv => context.output.result_text(&csv(headings, rows(&found))?),
-        Format::Table if found.is_empty() => {
-            let place = match scopes.as_slice() {
-                [Scope { account, region }] => format!("account {account}, {region}"),
-                _ => "any region that was read".to_owned(),
-            };
-            let what = if selector.is_empty() { "" } else { " that match" };
-            context.output.say(&[Line::of(Tone::Plain, format!("No {}s{what} in {place}.", kind.noun()))]);
+    let lookup = observation.lookup().missing_at_most(0);
+    unread(&found, &lookup).for_each(|problem| context.output.warn(&problem));
+    found.sort_by(Resource::listing_order);
+    let format = context.output.format;
+    let columns = Columns { kind, place: wide, protection: list.protection, exact: format == Format::Csv };
+    match format {
+        Format::Json => context.document.set_resources(found, &lookup),
+        Format::Csv => {
+            let rows = found.iter().map(|it| columns.row(it, &lookup));
+            context.output.result_text(&csv::table(&columns.headings(), rows)?);
         }
-        Format::Table => {
-            found.sort_by(|a, b| (&a.key().scope, a.label()).cmp(&(&b.key().scope, b.label())));
-            let heading =
-                headings.iter().map(|it| Line::of(Tone::Dim, it.replace('_', " ").to_uppercase())).collect();
-            let cells = |row: Vec<String>| {
-                row.iter()
-                    .map(|cell| Line::of(Tone::Plain, if cell.is_empty() { "-" } else { cell }))
-                    .collect()
-            };
-            context.output.table([heading].into_iter().chain(rows(&found).into_iter().map(cells)).collect());
-        }
+        Format::Table if found.is_empty() => context.output.say(&[nothing_found(kind, &selector, &scopes)]),
+        Format::Table => context.output.table(table(found, columns, &lookup)),
     }
     context.document.set_gaps(&gaps);
     gaps.iter().for_each(|gap| context.output.warn(&gap.located()));
+    if gaps.is_empty() { Ok(()) } else { Err(partial(&gaps, &scopes, &context.reach)) }
+}
+
+/// Why some cells say "unknown".
+fn unread(found: &[Resource], lookup: &Lookup<'_>) -> impl Iterator<Item = Problem> {
+    let keys = || found.iter().map(Resource::key);
+    let flag = keys().find_map(|key| {
+        key.kind.protections().iter().find_map(|which| lookup.protection(key, *which).fault())
+    });
+    let queues =
+        keys().filter(|key| key.kind == Kind::Environment).find_map(|key| lookup.job_queues(key).fault());
+    let flag = flag.map(|fault| fault.problem("read every protection flag, so some are unknown"));
+    flag.into_iter().chain(queues.map(|fault| fault.problem("read the job queues, so they are unknown")))
+}
+
+fn nothing_found(kind: Kind, selector: &Selector, scopes: &[Scope]) -> Line {
+    let place = match scopes {
+        [Scope { account, region }] => format!("account {account}, {region}"),
+        _ => "any region that was read".to_owned(),
+    };
+    let what = if selector.is_empty() { "" } else { " that match" };
+    Line::of(Tone::Plain, format!("No {}s{what} in {place}.", kind.noun()))
+}
+
+fn table(mut found: Vec<Resource>, columns: Columns, lookup: &Lookup<'_>) -> Vec<Vec<Line>> {
+    found.sort_by(|a, b| (&a.key().scope, a.label()).cmp(&(&b.key().scope, b.label())));
+    let heading = |name: &str| Line::of(Tone::Dim, name.replace('_', " ").to_uppercase());
+    let cell = |text: String| Line::of(Tone::Plain, if text.is_empty() { "-" } else { &text });
+    let rows = found.iter().map(|it| columns.row(it, lookup).into_iter().map(cell).collect());
+    [columns.headings().into_iter().map(heading).collect()].into_iter().chain(rows).collect()
+}
+
+fn partial(gaps: &[Gap], scopes: &[Scope], reach: &Reach) -> Problem {
     let has_gap = |scope: &&Scope| gaps.iter().flat_map(|gap| &gap.scope).any(|it| it.region == scope.region);
     let (unread, read): (Vec<_>, Vec<_>) = scopes.iter().partition(has_gap);
-    let flags = match unread.is_empty() || read.is_empty() || context.reach.regions.is_empty() {
+    let way_round = match unread.is_empty() || read.is_empty() || reach.regions.is_empty() {
         true => String::new(),
         false => format!(" with {}", Scope::region_flags(read)),
     };
-    match gaps.len() {
-        0 => Ok(()),
-        count => Err(Problem::failed("partial", "the list is partial")
-            .cause(format!("{count} of the profiles and regions could not be read"))
-            .hint(format!("mend what each warning names, or leave those out{flags}"))),
-    }
+    Problem::failed(ErrorCode::Partial, "the list is partial")
+        .cause(format!("{} of the profiles and regions could not be read", gaps.len()))
+        .hint(format!("mend what each warning names, or leave those out{way_round}"))
 }
 
 fn kind_to_list(asked: Option<Listed>, selector: &Selector) -> Result<Kind, Problem> {
@@ -113,71 +118,6 @@ fn kind_to_list(asked: Option<Listed>, selector: &Selector) -> Result<Kind, Prob
     } else {
         "a stack is --stack NAME; its instances are --tag aws:cloudformation:stack-name=NAME"
     };
-    Err(Problem::bad_input("selector", format!("{flags} {}s, not {}s", other.noun(), kind.noun())).hint(hint))
-}
-
-fn headings(kind: Kind, protection: bool) -> Vec<&'static str> {
-    let (always, flags): (&[_], &[_]) = match kind {
-        Kind::Instance => (
-            &["name", "id", "state", "type", "zone", "private_ip", "public_ip"],
-            &["protected", "stop_protected"],
-        ),
-        Kind::Stack => (&["name", "status", "updated", "root"], &["protected"]),
-        Kind::Environment => (environment::HEADINGS, &[]),
-    };
-    always.iter().chain(flags.iter().filter(|_| protection)).copied().collect()
-}
-
-fn protections<'a>(resource: &Resource, flags: &Lookup<'a>) -> Vec<Known<'a, bool>> {
-    resource
-        .key()
-        .kind
-        .protections()
-        .iter()
-        .map(|which: &Protection| flags.protection(resource.key(), *which))
-        .collect()
-}
-
-fn row(resource: &Resource, flags: &Lookup<'_>, protection: bool) -> Vec<String> {
-    let text = |text: Option<&str>| text.unwrap_or_default().to_owned();
-    let mut row = match resource {
-        Resource::Instance(instance) => vec![
-            text(instance.name()),
-            instance.key.id.to_string(),
-            instance.state.name().to_owned(),
-            instance.instance_type.clone(),
-            text(instance.zone.as_deref()),
-            text(instance.private_ip.as_deref()),
-            text(instance.public_ip.as_deref()),
-        ],
-        Resource::Stack(stack) => vec![
-            stack.name.clone(),
-            stack.status.clone(),
-            stack.updated.or(stack.created).map(render::words::time).unwrap_or_default(),
-            text(stack.root_name()),
-        ],
-        Resource::Environment(found) => environment::row(found, flags),
-    };
-    let flags = protections(resource, flags).into_iter().filter(|_| protection);
-    row.extend(flags.map(|flag| render::words::flag(flag.value()).to_owned()));
-    row
-}
-
-fn csv(headings: Vec<&str>, rows: Vec<Vec<String>>) -> Result<String, Problem> {
-    // A spreadsheet would run a cell that looks like a formula.
-    let as_text = |cell: &String| {
-        format!(
-            "{}{}",
-            if cell.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" },
-            render::visible(cell)
-        )
-    };
-    let mut bytes = Vec::new();
-    let mut writer = csv::Writer::from_writer(&mut bytes);
-    let written = writer
-        .write_record(headings)
-        .and_then(|()| rows.iter().try_for_each(|row| writer.write_record(row.iter().map(as_text))));
-    written.map_err(|error| Problem::failed("output", "cannot write the CSV").cause(error))?;
-    drop(writer);
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    Err(Problem::bad_input(ErrorCode::Selector, format!("{flags} {}s, not {}s", other.noun(), kind.noun()))
+        .hint(hint))
 }

@@ -3,6 +3,7 @@
 //! Printing never fails a step: an error is remembered, and reported once the work is done.
 
 use std::{
+    cell::RefCell,
     io::{self, IsTerminal, Write},
     sync::OnceLock,
 };
@@ -10,7 +11,8 @@ use std::{
 use anstream::AutoStream;
 use clap::builder::styling::{AnsiColor, Style};
 
-use super::{Format, object::Escaping};
+use super::Format;
+use crate::model::ErrorCode;
 use crate::{
     model::Problem,
     render::{self, Line, Place, Tone},
@@ -20,11 +22,12 @@ pub struct Output {
     pub format: Format,
     pub(super) place: Place,
     failure: OnceLock<io::Error>,
+    warnings: RefCell<Vec<Problem>>,
 }
 
 impl Output {
     pub fn new(format: Format, place: Place) -> Self {
-        Self { format, place, failure: OnceLock::new() }
+        Self { format, place, failure: OnceLock::new(), warnings: RefCell::default() }
     }
 
     /// Part of the result, unless that is to be JSON.
@@ -71,11 +74,18 @@ impl Output {
     }
 
     pub fn warn(&self, problem: &Problem) {
-        self.say(&render::problem("warning", &self.place.problem(problem)));
+        let problem = self.place.problem(problem);
+        self.say(&render::warning(&problem));
+        self.warnings.borrow_mut().push(problem);
+    }
+
+    /// All that `warn` has told.
+    pub(super) fn warnings(&self) -> Vec<Problem> {
+        self.warnings.take()
     }
 
     pub(super) fn error(&self, problem: &Problem) {
-        self.say(&render::problem("error", &self.place.problem(problem)));
+        self.say(&render::error(&self.place.problem(problem)));
     }
 
     /// A reader that closes the pipe has seen what it wanted.
@@ -88,7 +98,9 @@ impl Output {
     }
 
     pub(super) fn failure(&self) -> Option<Problem> {
-        self.failure.get().map(|error| Problem::failed("output", "cannot print the result").cause(error))
+        self.failure
+            .get()
+            .map(|error| Problem::failed(ErrorCode::Output, "cannot print the result").cause(error))
     }
 }
 
@@ -123,5 +135,29 @@ fn style(tone: Tone) -> Style {
         Tone::Good => AnsiColor::Green.on_default(),
         Tone::Warn => AnsiColor::Yellow.on_default(),
         Tone::Bad => AnsiColor::Red.on_default().bold(),
+    }
+}
+
+/// JSON leaves some control characters as they are. Escaping them too changes no value.
+/// Neither serde_json nor a `BufWriter` splits a character between two writes.
+struct Escaping<W>(W);
+
+impl<W: Write> Write for Escaping<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if bytes.is_ascii() && !bytes.contains(&0x7f) {
+            return self.0.write_all(bytes).map(|()| bytes.len());
+        }
+        let mut safe = String::with_capacity(bytes.len());
+        for letter in String::from_utf8_lossy(bytes).chars() {
+            match letter >= '\u{7f}' && render::is_unsafe(letter) {
+                true => safe.push_str(&format!("\\u{:04x}", u32::from(letter))),
+                false => safe.push(letter),
+            }
+        }
+        self.0.write_all(safe.as_bytes()).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
     }
 }

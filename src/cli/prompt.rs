@@ -2,8 +2,10 @@
 
 use std::io::{self, IsTerminal};
 
-use super::{Context, args::Confirm};
+use super::{Output, args::Confirm, interrupt::Interrupts};
+use crate::model::ErrorCode;
 use crate::{
+    engine::Keyring,
     model::{Consent, Identity, Lapse, MfaCode, Plan, Problem, Renewal},
     render::{Line, Tone, words},
 };
@@ -14,7 +16,8 @@ pub(super) fn will_ask(confirm: &Confirm) -> bool {
 
 /// Gives what was typed, or passed in its place, for the engine to hold against the guard.
 pub(super) async fn confirm_plan(
-    context: &mut Context,
+    output: &Output,
+    interrupts: &mut Interrupts,
     options: &Confirm,
     identity: &Identity,
     plan: &Plan,
@@ -25,19 +28,21 @@ pub(super) async fn confirm_plan(
         None => format!("Apply {}?", words::count(plan.ready(consent).count(), "change")),
     };
     let phrase = identity.guard.phrase(plan, consent);
-    confirm(context, options, &question, phrase.clone()).await?;
+    confirm(output, interrupts, options, &question, phrase.clone()).await?;
     Ok(if options.yes { options.word.clone() } else { phrase })
 }
 
 /// With a `phrase`, only typing that counts as yes.
 pub(super) async fn confirm(
-    context: &mut Context,
+    output: &Output,
+    interrupts: &mut Interrupts,
     confirm: &Confirm,
     question: &str,
     phrase: Option<String>,
 ) -> Result<(), Problem> {
-    let refused =
-        |message: &str| Problem::refused("not-confirmed", format!("{message}, so nothing was changed"));
+    let refused = |message: &str| {
+        Problem::refused(ErrorCode::NotConfirmed, format!("{message}, so nothing was changed"))
+    };
     if confirm.yes {
         return Ok(());
     }
@@ -46,13 +51,13 @@ pub(super) async fn confirm(
             refused("there is no terminal to ask on").hint("add --yes to apply, or --check to preview")
         );
     }
-    context.output.ask(&match &phrase {
+    output.ask(&match &phrase {
         Some(phrase) => {
             Line::of(Tone::Bad, question).plain(" Type ").add(Tone::Strong, phrase).plain(" to go ahead:")
         }
         None => Line::of(Tone::Strong, question).plain(" [y/N]"),
     });
-    let answer = read_line(context).await;
+    let answer = read_line(output, interrupts).await;
     match (answer.as_deref().map(str::trim), phrase) {
         (Some(answer), Some(phrase)) if answer == phrase => Ok(()),
         (Some(answer), None) if answer.eq_ignore_ascii_case("y") || answer.eq_ignore_ascii_case("yes") => {
@@ -63,41 +68,41 @@ pub(super) async fn confirm(
 }
 
 /// Asks for the code that a sign-in is waiting for. True if it is now worth trying again.
-pub(super) async fn mfa_code(context: &mut Context) -> bool {
-    let lapses = context.setup.keyring.lapses().borrow().clone();
+pub(super) async fn mfa_code(keyring: &Keyring, output: &Output, interrupts: &mut Interrupts) -> bool {
+    let lapses = keyring.lapses().borrow().clone();
     let wanted = lapses.into_iter().find(|lapse| matches!(lapse.renewal, Renewal::MfaCode(_)));
     let Some(Lapse { profile, renewal: Renewal::MfaCode(serial), wrong_code }) = wanted else { return false };
     if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
         return false;
     }
     if wrong_code {
-        context.output.say(&[Line::of(Tone::Warn, "AWS refused that code. Wait for the next one.")]);
+        output.say(&[Line::of(Tone::Warn, "AWS refused that code. Wait for the next one.")]);
     }
     loop {
         let question = Line::of(Tone::Strong, format!("MFA code for {profile}"));
-        context.output.ask(&question.add(Tone::Dim, format!(" ({serial})")).plain(":"));
-        let Some(typed) = read_line(context).await.filter(|typed| !typed.trim().is_empty()) else {
+        output.ask(&question.add(Tone::Dim, format!(" ({serial})")).plain(":"));
+        let Some(typed) = read_line(output, interrupts).await.filter(|typed| !typed.trim().is_empty()) else {
             return false;
         };
         if let Some(code) = MfaCode::parse(&typed) {
-            context.setup.keyring.give_code(&serial, code);
+            keyring.give_code(&serial, code);
             return true;
         }
-        context.output.say(&[Line::of(Tone::Warn, "A code has six digits.")]);
+        output.say(&[Line::of(Tone::Warn, "A code has six digits.")]);
     }
 }
 
 /// `None` at the end of input, or on a signal.
-async fn read_line(context: &mut Context) -> Option<String> {
+async fn read_line(output: &Output, interrupts: &mut Interrupts) -> Option<String> {
     // On a thread of its own, since a read cannot be cancelled and a signal must end the wait.
     let (sender, typed) = tokio::sync::oneshot::channel();
     std::thread::spawn(move || sender.send(io::stdin().lines().next()));
     let answer = tokio::select! {
         typed = typed => typed.ok().flatten().and_then(Result::ok),
-        _ = context.interrupts.next() => None,
+        _ = interrupts.next() => None,
     };
     if answer.is_none() {
-        context.output.say(&[Line::default()]);
+        output.say(&[Line::default()]);
     }
     answer
 }

@@ -2,9 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::args::{ChangeVerb, EndState, Protect, Rolling, Select};
-use crate::model::{
-    Edit, Entry, Power, Problem, Protection, Request, Rollout, Selector, TagEdit, Target, Waiting,
+use super::args::{ChangeVerb, Deploy, EndState, OnChangeSet, Protect, Rolling, Select};
+use crate::model::ErrorCode;
+use crate::{
+    model::{
+        Edit, Entry, Origin, Parameter, Power, Problem, Protection, Request, Rollout, Selector, StackEdit,
+        TagEdit, Target, Template, Waiting, Withheld,
+    },
+    store::request_file::stack_inputs,
 };
 
 impl ChangeVerb {
@@ -35,7 +40,7 @@ impl ChangeVerb {
                     purge,
                 };
                 if tags.is_empty() {
-                    return Err(Problem::bad_input("arguments", "no tag edit was given")
+                    return Err(Problem::bad_input(ErrorCode::Arguments, "no tag edit was given")
                         .hint("add --set, --remove, --rename or --purge"));
                 }
                 (on, Edit { tags, ..Edit::default() })
@@ -57,7 +62,7 @@ fn once_each(pairs: Vec<(String, String)>) -> Result<BTreeMap<String, String>, P
     for (key, value) in pairs {
         if let Some(other) = map.insert(key.clone(), value.clone()).filter(|other| *other != value) {
             return Err(Problem::bad_input(
-                "tag",
+                ErrorCode::Tag,
                 format!("tag {key} is given as both \"{other}\" and \"{value}\""),
             )
             .hint("keep one"));
@@ -88,5 +93,76 @@ impl Rolling {
             gate: self.gate.unwrap_or(configured.gate),
             rollback: configured.rollback && !self.no_rollback,
         }
+    }
+}
+
+impl Deploy {
+    fn entry(self) -> Result<Entry, Problem> {
+        let mut wish = StackEdit {
+            for_review: self.for_review,
+            change_set_name: self.change_set,
+            ..StackEdit::default()
+        };
+        wish.template = match self.template {
+            Some(url) if url.contains("://") && !url.starts_with("file://") => Some(Template::Url(url)),
+            path => {
+                path.map(|path| stack_inputs::template(stack_inputs::local(path.as_ref()))).transpose()?
+            }
+        };
+        let mut given = Vec::new();
+        for text in &self.parameter {
+            // Not left to clap, whose message would quote what may be a secret.
+            let no_key = || {
+                Problem::bad_input(ErrorCode::Arguments, "a --parameter has no =")
+                    .hint("write it as KEY=VALUE")
+            };
+            let (key, value) = text.split_once('=').ok_or_else(no_key)?;
+            given.push((key.to_owned(), Withheld::new(Origin::Typed, value)));
+        }
+        for text in &self.secret {
+            // What stands for the variable is the secret itself after a slip such as KEY=$VARIABLE.
+            let slip = |message: String| {
+                Problem::bad_input(ErrorCode::Secret, message)
+                    .hint("write it as KEY=VARIABLE, with the name of an exported variable: no $, and not its value")
+            };
+            let (key, variable) = text.split_once('=').ok_or_else(|| slip("a --secret has no =".into()))?;
+            let value = stack_inputs::reread(&Origin::Variable(variable.to_owned())).map_err(|_| {
+                slip(format!("the variable that --secret names for {key} is not set, or is empty"))
+            })?;
+            given.push((key.to_owned(), value));
+        }
+        for (key, value) in given {
+            if wish.parameters.insert(key.clone(), Parameter::Withheld(value)).is_some() {
+                return Err(Problem::bad_input(
+                    ErrorCode::Arguments,
+                    format!("parameter {key} is given twice"),
+                )
+                .hint("keep one"));
+            }
+        }
+        for (key, value) in self
+            .parameters_file
+            .as_deref()
+            .map(stack_inputs::local)
+            .map(stack_inputs::parameters)
+            .transpose()?
+            .into_iter()
+            .flatten()
+        {
+            wish.parameters.entry(key).or_insert(value);
+        }
+        if wish.template.is_none() && wish.parameters.is_empty() {
+            let problem = Problem::bad_input(ErrorCode::Arguments, "nothing to deploy was given");
+            return Err(problem.hint("add --template, --parameter, --secret or --parameters-file"));
+        }
+        Ok(Entry::new(Target::Stack(self.stack), Edit { stack: wish, ..Edit::default() }))
+    }
+}
+
+impl OnChangeSet {
+    fn entry(self, wish: fn(String) -> Waiting) -> Entry {
+        let stack = StackEdit { waiting: Some(wish(self.change_set)), ..StackEdit::default() };
+        let selector = Selector { stacks: vec![self.stack], ..Selector::default() };
+        Entry::new(Target::Matching(selector), Edit { stack, ..Edit::default() })
     }
 }

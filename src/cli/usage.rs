@@ -1,16 +1,51 @@
-//! Arguments that did not parse, and requests for help.
+//! Parses the arguments, and answers those that are wrong or that ask for help.
 
 use std::process::ExitCode;
 
 use clap::{
-    CommandFactory,
+    CommandFactory, Parser,
     error::{ContextKind, ContextValue, ErrorKind},
 };
 
-use super::{Args, Format, Output, conclude, json::Document};
+use super::{
+    Args, Format, Output,
+    exit::{Exit, conclude, fail},
+    json::Document,
+};
+use crate::model::ErrorCode;
 use crate::{model::Problem, render::Place};
 
-pub fn usage(mut error: clap::Error) -> ExitCode {
+/// An error has been printed already.
+pub fn parse() -> Result<Args, ExitCode> {
+    let mut args = Args::try_parse().map_err(usage)?;
+    let Some(flag) = on_both_sides(&args) else { return Ok(args) };
+    let problem = Problem::bad_input(
+        ErrorCode::Arguments,
+        format!("{flag} is given both before and after the command"),
+    );
+    let verb = args.verb.take();
+    Err(fail(
+        &Output::new(args.output, Place::default()),
+        verb.as_ref(),
+        problem.hint("put them all on one side"),
+    ))
+}
+
+/// The parser would keep those after the verb, and drop those before it without a word.
+fn on_both_sides(args: &Args) -> Option<&'static str> {
+    let given = |flag| {
+        std::env::args_os().filter(|word| word.to_string_lossy().split('=').next() == Some(flag)).count()
+    };
+    let kept = [
+        ("--profile", args.profile.len()),
+        ("--region", args.region.len()),
+        ("--endpoint-url", args.endpoint_url.iter().len()),
+        ("--config", args.config.iter().len()),
+    ];
+    kept.into_iter().find(|(flag, kept)| given(flag) > *kept).map(|(flag, _)| flag)
+}
+
+fn usage(mut error: clap::Error) -> ExitCode {
     let words: Vec<_> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
     let command = Args::command();
     let verb = words.iter().map(String::as_str).find(|word| command.find_subcommand(word).is_some());
@@ -19,22 +54,20 @@ pub fn usage(mut error: clap::Error) -> ExitCode {
         let text = error.to_string();
         let message = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
         let clap_tip = text.lines().find_map(|line| line.trim().strip_prefix("tip: "));
-        let problem =
-            Problem::bad_input("arguments", message.split_whitespace().collect::<Vec<_>>().join(" "))
-                .hint(tip.or(clap_tip).unwrap_or("see `refit --help`"));
-        let document = Document::new(words.iter().any(|word| word == "--check"), verb == Some("history"));
-        return ExitCode::from(conclude(
-            &Output::new(Format::Json, Place::default()),
-            document,
-            Some(problem),
-        ));
+        let problem = Problem::bad_input(
+            ErrorCode::Arguments,
+            message.split_whitespace().collect::<Vec<_>>().join(" "),
+        )
+        .hint(tip.or(clap_tip).unwrap_or("see `refit --help`"));
+        let document = Document::new(words.iter().any(|word| word == "--check") || verb == Some("plan"));
+        return conclude(&Output::new(Format::Json, Place::default()), document, Err(problem));
     }
     if let Some(tip) = tip {
         error.remove(ContextKind::SuggestedSubcommand);
         error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
     }
     let _ = error.print();
-    ExitCode::from(if error.use_stderr() { 2 } else { 0 })
+    if error.use_stderr() { Exit::BadInput } else { Exit::Done }.into()
 }
 
 /// A script that asked for JSON gets JSON, whatever else is wrong with its arguments.

@@ -26,6 +26,8 @@ pub enum Place {
     Reading,
 }
 
+use crate::model::ErrorCode;
+use crate::model::spelling::slips;
 use Place::{Batch, History, Instances, Reading, Review, Run, Settings, Stack, Stacks, Tags};
 
 impl Place {
@@ -157,12 +159,12 @@ pub struct KeyMap {
 
 impl KeyMap {
     pub fn new(overrides: &BTreeMap<String, Keys>) -> Result<Self, Problem> {
-        let problem =
-            |cause: String| Problem::bad_input("config", "cannot use [keys] in the config").cause(cause);
+        let problem = |cause: String| {
+            Problem::bad_input(ErrorCode::Config, "cannot use [keys] in the config").cause(cause)
+        };
         if let Some(name) = overrides.keys().find(|name| COMMANDS.iter().all(|binding| binding.name != *name))
         {
-            let nearest =
-                COMMANDS.iter().min_by_key(|binding| strsim::damerau_levenshtein(binding.name, name));
+            let nearest = COMMANDS.iter().min_by_key(|binding| slips(name, binding.name));
             let hint = format!(
                 "did you mean {}? config.example.toml lists them all",
                 nearest.map_or("", |binding| binding.name)

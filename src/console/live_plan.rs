@@ -77,7 +77,7 @@ impl LivePlan {
             self.waiting.remove(&key);
             let lookup = facts.lookup();
             let request = draft.only([&key]).request(rollout);
-            let planned = lookup.within(&key.scope, || engine::preview_from(&request, &key.scope, &lookup));
+            let planned = lookup.within(&key.scope, || engine::plan(&request, &key.scope, &lookup));
             let mut planned = planned.unwrap_or_default();
             if let Some(identity) = identities.iter().find(|identity| identity.scope == key.scope) {
                 engine::enforce(&mut planned, &identity.guard, &facts.lookup(), |_| true);

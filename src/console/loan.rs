@@ -5,6 +5,7 @@ use std::{io, process::Stdio};
 use tokio::process::Command;
 
 use super::message::{Loan, Message};
+use crate::model::ErrorCode;
 use crate::{
     model::Problem,
     signals::{Signal, Signals},
@@ -14,12 +15,12 @@ use crate::{
 pub(super) async fn run(loan: Loan, signals: &mut Signals) -> Option<Message> {
     match loan {
         Loan::Shell(arguments) => {
-            let problem = Problem::failed("shell", "cannot open a shell");
+            let problem = Problem::failed(ErrorCode::Shell, "cannot open a shell");
             let if_missing = "install the AWS CLI and its Session Manager plugin";
             aws(&arguments, problem, if_missing, signals).await.map(Message::ShellEnded)
         }
         Loan::Login(arguments) => {
-            let problem = Problem::failed("credentials", "cannot sign in");
+            let problem = Problem::failed(ErrorCode::Credentials, "cannot sign in");
             aws(&arguments, problem, "install the AWS CLI", signals).await.map(Message::LoginEnded)
         }
         Loan::Suspend => Some(Message::ShellEnded(suspend().await)),
@@ -30,7 +31,7 @@ pub(super) async fn run(loan: Loan, signals: &mut Signals) -> Option<Message> {
 /// `sh` sends the signal, since the standard library has no safe way to.
 async fn suspend() -> Result<(), Problem> {
     let stopped = Command::new("/bin/sh").args(["-c", "kill -s TSTP 0"]).status().await;
-    stopped.map(drop).map_err(|error| Problem::failed("terminal", "cannot suspend").cause(error))
+    stopped.map(drop).map_err(|error| Problem::failed(ErrorCode::Terminal, "cannot suspend").cause(error))
 }
 
 async fn aws(

@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
 
+use crate::model::ErrorCode;
 use crate::{
     engine::{Preview, Profile, Source},
     model::{
@@ -29,7 +30,7 @@ pub enum Message {
 }
 
 pub(super) fn crashed() -> Problem {
-    Problem::failed("bug", "refit hit a bug, described above")
+    Problem::failed(ErrorCode::Bug, "refit hit a bug, described above")
         .hint("`refit history` shows whether a run needs resuming")
 }
 

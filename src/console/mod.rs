@@ -35,6 +35,7 @@ use self::{
     message::crashed,
     terminal::{Screen, unusable},
 };
+use crate::model::ErrorCode;
 use crate::{
     engine::{Reach, Setup},
     model::Problem,
@@ -67,7 +68,7 @@ pub async fn run(
     let mouse = config.console.mouse;
     let mut app = App::new(config, context, last, jiff::Timestamp::now())?;
     if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
-        return Err(Problem::bad_input("terminal", "the console needs a terminal")
+        return Err(Problem::bad_input(ErrorCode::Terminal, "the console needs a terminal")
             .hint("for scripts there are commands: see `refit --help`"));
     }
     let (outbox, mut inbox) = mpsc::unbounded_channel();

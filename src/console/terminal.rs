@@ -27,6 +27,7 @@ use ratatui::{Frame, Terminal, backend::CrosstermBackend};
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::message::{Message, crashed};
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 /// How soon the input thread notices that it should hand the keyboard over.
@@ -110,7 +111,7 @@ impl Drop for Screen {
 }
 
 pub(super) fn unusable(error: io::Error) -> Problem {
-    Problem::failed("terminal", "cannot use the terminal").cause(error)
+    Problem::failed(ErrorCode::Terminal, "cannot use the terminal").cause(error)
 }
 
 fn blank() -> io::Result<ManuallyDrop<Terminal<Backend>>> {

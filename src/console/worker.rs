@@ -10,6 +10,7 @@ use tokio::{
 };
 
 use super::message::{Message, Reply, Subject, Work, crashed};
+use crate::store;
 use crate::{
     engine::{self, Control, Preview, Session, Setup, Source, WhenBlocked},
     model::{Consent, Fault, FaultKind, Identity, Kind, Problem, Read, Report, Request, Scope},
@@ -242,9 +243,7 @@ fn failure(problem: Problem) -> Report {
 async fn preview(session: &Session, subject: Subject, staged: &Request) -> Result<Preview, Problem> {
     match subject {
         Subject::Staged => session.preview(staged).await,
-        Subject::File(path) => {
-            session.preview_file(&request_file::open(&from_home(&path), staged.rollout)?).await
-        }
+        Subject::File(path) => session.preview_file(&store::open(&from_home(&path), staged.rollout)?).await,
         Subject::Undo(run) => session.preview_undo(&run, staged.rollout).await,
         Subject::Resume(run, direction) => session.preview_resume(&run, direction).await,
     }

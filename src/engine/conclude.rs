@@ -4,8 +4,8 @@ use tokio::time::Instant;
 
 use super::{
     patience::{DOUBT, Patience},
-    perform::Setback,
     runner::{Course, Runner},
+    setback::Setback,
 };
 use crate::{
     model::{

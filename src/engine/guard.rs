@@ -3,6 +3,7 @@
 use std::cell::LazyCell;
 
 use super::{Preview, Session};
+use crate::model::ErrorCode;
 use crate::{
     aws::WriteAccess,
     model::{Consent, Fact, Plan, Problem, Read, ResourceKey},
@@ -21,9 +22,14 @@ impl Preview {
 
 impl Session {
     pub(super) fn guarded(&self, mut preview: Preview) -> Preview {
-        let runs = LazyCell::new(|| self.history(RUNS_SEARCHED));
-        // A damaged journal must not keep an instance down.
-        let refit_stopped = |key: &_| runs.as_deref().map_or(true, |runs| plan::last_stopped(runs, key));
+        let runs = LazyCell::new(|| self.recent_runs(RUNS_SEARCHED));
+        // Damage to the journal must not keep down an instance that the damaged part may have stopped.
+        let refit_stopped = |key: &_| {
+            runs.as_ref().map_or(true, |runs| {
+                let may_have = |run| self.journal.touched(run, key).unwrap_or(true);
+                plan::last_stopped(&runs.sound, key) || runs.damaged.iter().any(may_have)
+            })
+        };
         plan::enforce(&mut preview.plan, &self.identity.guard, &preview.observation.lookup(), refit_stopped);
         preview
     }
@@ -66,7 +72,8 @@ impl Session {
             return Ok(());
         }
         let account = &self.identity.scope.account;
-        let problem = Problem::refused("not-confirmed", "it was not confirmed, so nothing was changed");
+        let problem =
+            Problem::refused(ErrorCode::NotConfirmed, "it was not confirmed, so nothing was changed");
         let quoted = shlex::try_quote(word).unwrap_or_default();
         Err(match typed {
             Some(typed) => {
@@ -79,12 +86,15 @@ impl Session {
 
     fn read_only(&self) -> Problem {
         if !self.identity.guard.read_only {
-            return Problem::refused("read-only", "refit is in read-only mode, so nothing was changed")
-                .hint("leave out --read-only, and see `read_only` in the config");
+            return Problem::refused(
+                ErrorCode::ReadOnly,
+                "refit is in read-only mode, so nothing was changed",
+            )
+            .hint("leave out --read-only, and see `read_only` in the config");
         }
         let account = &self.identity.scope.account;
         Problem::refused(
-            "read-only",
+            ErrorCode::ReadOnly,
             format!("a guard makes account {account} read-only, so nothing was changed"),
         )
         .hint("see [[guard]] in the config; the verb start still works on what refit stopped")

@@ -5,9 +5,10 @@ use std::{sync::Arc, time::Duration};
 use jiff::Timestamp;
 
 use super::{Preview, Session, patience::DOUBT};
+use crate::model::ErrorCode;
 use crate::{
     model::{Direction, Problem, Rollout, Run, RunState, StepState},
-    plan,
+    plan, store,
     store::{DamagedRun, Runs},
 };
 
@@ -44,11 +45,12 @@ impl Session {
         found.ok_or_else(|| {
             let account = &self.identity.scope.account;
             let what = if id == "last" { "runs".to_owned() } else { format!("run {id}") };
+            let lists = if id == "last" { "" } else { "`refit history` lists them; " };
             Problem::failed(
-                "no-run",
+                ErrorCode::NoRun,
                 format!("the journal has no {what} for account {account} at this endpoint"),
             )
-            .hint("`refit history` lists them; the demo and each account have their own")
+            .hint(format!("{lists}the demo and each account have a history of their own"))
         })
     }
 
@@ -65,14 +67,7 @@ impl Session {
         let (mut plan, observation) = self.observe(|lookup| plan::resume(&run, direction, lookup)).await;
         plan.origin = Some(Arc::new(run.clone()));
         let going_back = direction == Direction::Back;
-        Ok(self.guarded(Preview {
-            plan,
-            observation,
-            allowed: Default::default(),
-            resuming: Some(run),
-            going_back,
-            typed: None,
-        }))
+        Ok(self.guarded(Preview { resuming: Some(run), going_back, ..Preview::new(plan, observation) }))
     }
 
     /// The run, if it can be abandoned.
@@ -99,7 +94,7 @@ impl Session {
             regions.first().filter(|_| self.scopes.iter().all(|scope| !regions.contains(&*scope.region)))
         {
             return Err(Problem::refused(
-                "wrong-scope",
+                ErrorCode::WrongScope,
                 format!(
                     "run {} was in {}, not {}",
                     run.id,
@@ -127,9 +122,10 @@ fn unfinished(run: Run) -> Result<Run, Problem> {
     let id = &run.id;
     match run.state() {
         RunState::Unfinished => Ok(run),
-        RunState::Running => Err(Problem::refused("busy", format!("another refit is working on run {id}"))
-            .hint("wait for it to end")),
-        state => Err(Problem::refused("finished", format!("run {id} has ended: it is {}", state.label()))
-            .hint(format!("`refit undo {id}` reverses what it changed"))),
+        RunState::Running => Err(store::busy(id)),
+        state => {
+            Err(Problem::refused(ErrorCode::Finished, format!("run {id} has ended: it is {}", state.label()))
+                .hint(format!("`refit undo {id}` reverses what it changed")))
+        }
     }
 }

@@ -2,11 +2,10 @@
 
 use super::{
     patience::Patience,
-    perform::Setback,
     runner::{Course, Runner},
+    setback::Setback,
 };
 use crate::{
-    aws::Urgency,
     model::{Action, Change, Event, FaultKind, Launch, Observation, Outcome, Status},
     plan::{self, Watch},
     store::request_file,
@@ -45,9 +44,7 @@ impl Runner<'_> {
         mut may_have_acted: bool,
     ) -> Result<String, Box<Outcome>> {
         let mut patience = Patience::new();
-        let Some(writer) = self.shared.writers.get(&self.change.key.scope) else {
-            return Err(Box::new(Outcome::new(Status::Failed, "the plan was not confirmed for its region")));
-        };
+        let mut remedy = None;
         let setback = loop {
             // EC2 does not say how long it remembers a token, so a read is asked first.
             if may_have_acted {
@@ -66,11 +63,8 @@ impl Runner<'_> {
                 Ok(user_data) => user_data,
                 Err(problem) => break Setback::Refused(action.clone(), problem.brief()),
             };
-            let fault = match Urgency::Apply.of(writer.launch(launch, user_data.as_deref())).await {
-                Ok(id) => {
-                    self.shared.note_write();
-                    return Ok(id);
-                }
+            let fault = match self.shared.launch(&self.change.key.scope, launch, user_data.as_deref()).await {
+                Ok(id) => return Ok(id),
                 Err(fault) => fault,
             };
             may_have_acted |= fault.may_have_taken_effect();
@@ -78,6 +72,7 @@ impl Runner<'_> {
                 // Had an earlier try launched it, EC2 would have named that instance instead.
                 may_have_acted &=
                     !matches!(fault.kind, FaultKind::NoCapacity | FaultKind::Refused | FaultKind::NotFound);
+                remedy.clone_from(&fault.hint);
                 break Setback::Refused(action.clone(), fault.to_string());
             }
             self.wait_out(&fault, &mut patience).await;
@@ -85,11 +80,11 @@ impl Runner<'_> {
         Err(Box::new(match setback {
             _ if may_have_acted => Outcome {
                 resumable: true,
-                hint: Some(self.resume_hint(None)),
+                hint: Some(self.resume_hint(remedy)),
                 ..Outcome::new(Status::Unknown, format!("submitted, outcome unknown: {setback}"))
             },
             Setback::Halted(reason) => Outcome::new(Status::Skipped, format!("not launched, since {reason}")),
-            _ => Outcome::new(Status::Failed, setback.to_string()),
+            _ => Outcome { hint: remedy, ..Outcome::new(Status::Failed, setback.to_string()) },
         }))
     }
 

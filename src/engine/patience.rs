@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::model::{Action, Change, Fault, FaultKind, Step, Timeouts};
+use crate::model::Action;
+use crate::model::{Change, Fault, FaultKind, Timeouts};
 
 /// Throttling says nothing about the change, so it is outlasted.
 const THROTTLING: Duration = Duration::from_mins(15);
@@ -15,6 +16,9 @@ const SERVICE_ERRORS: Duration = Duration::from_secs(20);
 const BLIP: Duration = Duration::from_secs(3);
 /// For an answer that is probably final, but would be costly to believe by mistake.
 pub(super) const DOUBT: Duration = Duration::from_secs(5);
+
+/// No longer, since an instance may be down meanwhile.
+pub(super) const LOCKED_JOURNAL: Duration = Duration::from_secs(30);
 
 const FIRST_PAUSE: Duration = Duration::from_millis(300);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
@@ -68,10 +72,18 @@ pub(super) fn limit(fault: &Fault, timeouts: &Timeouts) -> Option<Duration> {
 
 /// A change of nothing but tags and flags costs little to repeat, so a failing service is reported
 /// promptly. Any other may have an instance down, and gets the full time.
-pub(super) fn limit_for_write(fault: &Fault, timeouts: &Timeouts, change: &Change) -> Option<Duration> {
-    let is_cheap = |step: &Step| {
-        matches!(step.action, Action::SetProtection(..) | Action::SetTags(_) | Action::RemoveTags(_))
-    };
-    let prompt = fault.kind == FaultKind::Unavailable && change.steps.iter().all(is_cheap);
+pub(super) fn limit_for_write(
+    fault: &Fault,
+    timeouts: &Timeouts,
+    change: &Change,
+    action: &Action,
+) -> Option<Duration> {
+    // One read having shown a new instance does not mean that every call knows of it.
+    if fault.kind == FaultKind::NotFound && change.launch().is_some() && !matches!(action, Action::Launch(_))
+    {
+        return Some(LAG);
+    }
+    let prompt =
+        fault.kind == FaultKind::Unavailable && change.steps.iter().all(|step| step.action.is_cheap());
     limit(fault, timeouts).map(|limit| if prompt { limit.min(BLIP) } else { limit })
 }

@@ -1,73 +1,19 @@
 //! One action: send its write until AWS takes it, then poll until it has settled.
 
-use std::{fmt, time::Duration};
+use std::time::Duration;
 
 use tokio::time::Instant;
 
 use super::{
-    patience::{self, DOUBT, Patience},
+    patience::{self, Patience},
     runner::Runner,
+    setback::{Failure, Setback},
 };
 use crate::{
     aws::Urgency,
-    model::{Action, Code, Event, Fault, FaultKind, Known, Lookup, Observation, StepState},
+    model::{Action, Code, Event, Fault, FaultKind, StepState},
     plan::{self, Settling, Watch},
 };
-
-#[derive(Clone, Debug)]
-pub(super) enum Setback {
-    /// AWS said no, or the action went wrong.
-    Refused(Action, String),
-    /// What the step found is not what was confirmed.
-    Stale(String),
-    /// The run is winding down.
-    Halted(&'static str),
-    /// refit cannot get through to AWS.
-    Lost(Fault),
-    /// AWS answers, but will not show how the action went.
-    Unreadable(Fault),
-    /// It was accepted and is still not finished.
-    Stuck(Action, Duration),
-}
-
-impl Setback {
-    /// Whether the resource may yet change by itself, or may have changed unseen.
-    pub fn leaves_doubt(&self) -> bool {
-        matches!(self, Self::Lost(_) | Self::Unreadable(_) | Self::Stuck(..))
-    }
-
-    pub fn of_read(fault: Fault) -> Self {
-        if fault.is_loss_of_contact() { Self::Lost(fault) } else { Self::Unreadable(fault) }
-    }
-
-    pub fn cause(&self) -> String {
-        match self {
-            Self::Refused(_, cause) | Self::Stale(cause) => cause.clone(),
-            Self::Halted(reason) => (*reason).to_owned(),
-            Self::Lost(fault) | Self::Unreadable(fault) => fault.to_string(),
-            Self::Stuck(_, waited) => format!("not finished after {}", span(*waited)),
-        }
-    }
-}
-
-impl fmt::Display for Setback {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Refused(Action::AwaitChecks, cause) => out.write_str(cause),
-            Self::Refused(action, cause) => write!(out, "could not {action}: {cause}"),
-            Self::Stuck(Action::Batch(_), _) => write!(out, "Batch is {}", self.cause()),
-            Self::Stuck(Action::Stack(_), _) => write!(out, "CloudFormation has {}", self.cause()),
-            Self::Stuck(action, _) => write!(out, "the {action} is {}", self.cause()),
-            _ => out.write_str(&self.cause()),
-        }
-    }
-}
-
-pub(super) struct Failure {
-    pub setback: Setback,
-    /// False only if no attempt can have had any effect.
-    pub may_have_acted: bool,
-}
 
 impl Runner<'_> {
     /// With `regardless`, neither an interrupt nor a broken journal stops it.
@@ -169,7 +115,9 @@ impl Runner<'_> {
     ) -> bool {
         let timeouts = self.shared.session.timeouts;
         let endured = patience.endured(fault);
-        if patience::limit_for_write(fault, &timeouts, self.change).is_some_and(|limit| endured < limit) {
+        if patience::limit_for_write(fault, &timeouts, self.change, action)
+            .is_some_and(|limit| endured < limit)
+        {
             return true;
         }
         if fault.kind != FaultKind::WrongState
@@ -223,26 +171,10 @@ impl Runner<'_> {
                     return Err(self.stuck(action, waited));
                 }
             } else if waited >= limit {
-                return Err(match action {
-                    Action::ForceStop | Action::Terminate | Action::Batch(_) | Action::Stack(_) => {
-                        Setback::Stuck(action.clone(), waited)
-                    }
-                    Action::AwaitChecks => Setback::Refused(
-                        action.clone(),
-                        format!("its status checks did not pass in {}", span(limit)),
-                    ),
-                    _ => Setback::Refused(
-                        action.clone(),
-                        format!("AWS accepted it, but does not show it after {}", span(limit)),
-                    ),
-                });
+                return Err(Setback::overdue(action, waited, limit));
             }
             self.shared.control.pause(patience.next_pause()).await;
         }
-    }
-
-    fn urgency(&self) -> Urgency {
-        if self.log.is_down(self.change) { Urgency::Restart } else { Urgency::Apply }
     }
 
     fn may_force(&self) -> bool {
@@ -270,67 +202,4 @@ impl Runner<'_> {
             self.wait_out(&fault, &mut patience).await;
         }
     }
-
-    /// Answers `ask` from fresh reads.
-    pub async fn look<T>(
-        &mut self,
-        mut ask: impl for<'l> FnMut(&Lookup<'l>) -> Known<'l, T>,
-    ) -> Result<T, Fault> {
-        let mut fresh = Observation::default();
-        let answer = loop {
-            let needs = {
-                let lookup = fresh.lookup_over(self.shared.earlier);
-                let answer = match lookup.within(&self.change.key.scope, || ask(&lookup)) {
-                    Known::Is(value) => Ok(value),
-                    Known::Failed(fault) => Err(fault.clone()),
-                    Known::Unread => {
-                        Err(Fault::new(FaultKind::Refused, "", "AWS's reply did not answer the question"))
-                    }
-                };
-                let needs = lookup.needs();
-                if needs.is_empty() {
-                    break answer;
-                }
-                needs
-            };
-            fresh.extend(self.shared.read(needs, self.urgency()).await);
-        };
-        self.seen.extend(fresh.into_iter().filter(|(_, reading)| reading.is_ok()));
-        answer
-    }
-
-    pub async fn look_patiently<T>(
-        &mut self,
-        mut ask: impl for<'l> FnMut(&Lookup<'l>) -> Known<'l, T>,
-    ) -> Result<T, Fault> {
-        let mut patience = Patience::new();
-        loop {
-            let fault = match self.look(&mut ask).await {
-                Ok(answer) => return Ok(answer),
-                Err(fault) => fault,
-            };
-            let limit = patience::limit(&fault, &self.shared.session.timeouts).unwrap_or(DOUBT);
-            let unwanted = self.shared.control.is_interrupted() && !self.log.is_down(self.change);
-            if unwanted || patience.endured(&fault) >= limit {
-                return Err(fault);
-            }
-            self.wait_out(&fault, &mut patience).await;
-        }
-    }
-
-    pub async fn wait_out(&mut self, fault: &Fault, patience: &mut Patience) {
-        let reason = format!("retrying: {fault}");
-        if self.log.waiting.as_ref() != Some(&reason) {
-            self.report(Event::Waiting(reason)).await;
-        }
-        // The last try comes at the limit, since an instance may be down for all of it.
-        let limit = patience::limit(fault, &self.shared.session.timeouts);
-        let left =
-            limit.and_then(|limit| limit.checked_sub(patience.endured(fault))).filter(|left| !left.is_zero());
-        self.shared.control.pause(patience.next_pause().min(left.unwrap_or(Duration::MAX))).await;
-    }
-}
-
-fn span(duration: Duration) -> String {
-    format!("{:#}", jiff::SignedDuration::from_secs(i64::try_from(duration.as_secs()).unwrap_or(i64::MAX)))
 }

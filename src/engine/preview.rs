@@ -1,11 +1,8 @@
-//! From a request to a preview, and from a preview to a confirmed plan that may write.
-
-use std::collections::BTreeMap;
+//! From a request to a preview.
 
 use super::Session;
 use crate::{
-    aws::Writer,
-    model::{Consent, Grade, Observation, Plan, Problem, Purpose, Request, Run, Scope},
+    model::{Consent, Observation, Plan, Problem, Request, Run},
     plan,
 };
 
@@ -23,43 +20,9 @@ pub struct Preview {
     pub(super) typed: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum WhenBlocked {
-    ApplyNothing,
-    ApplyTheRest,
-}
-
-/// The only thing that holds a [`Writer`].
-pub struct Confirmed {
-    pub(super) preview: Preview,
-    pub(super) consent: Consent,
-    pub(super) when_blocked: WhenBlocked,
-    /// One for each region that the plan touches.
-    pub(super) writers: BTreeMap<Scope, Writer>,
-}
-
-impl Confirmed {
-    /// The run as it stands before its first step, for a front end to follow.
-    pub fn run(&self) -> Run {
-        let Preview { plan, resuming, .. } = &self.preview;
-        let changes = plan.ready(&self.consent).cloned().collect();
-        let mut run = Run {
-            plan: Plan { changes, ..plan.clone() },
-            consent: self.consent.clone(),
-            live: true,
-            ..Run::default()
-        };
-        if let Some(earlier) = resuming {
-            run.id.clone_from(&earlier.id);
-            run.logs = run
-                .plan
-                .changes
-                .iter()
-                .map(|change| (change.key.clone(), earlier.log(change).clone()))
-                .collect();
-            run.logs.values_mut().for_each(|log| log.outcome = None);
-        }
-        run
+impl Preview {
+    pub(super) fn new(plan: Plan, observation: Observation) -> Self {
+        Self { plan, observation, allowed: Consent::new(), resuming: None, going_back: false, typed: None }
     }
 }
 
@@ -67,82 +30,6 @@ impl Session {
     pub async fn preview(&self, request: &Request) -> Result<Preview, Problem> {
         plan::validate(request)?;
         let (plan, observation) = self.observe(|lookup| plan::across(request, &self.scopes, lookup)).await;
-        Ok(self.guarded(Preview {
-            plan: plan?,
-            observation,
-            allowed: Consent::new(),
-            resuming: None,
-            going_back: false,
-            typed: None,
-        }))
+        Ok(self.guarded(Preview::new(plan?, observation)))
     }
-
-    pub fn confirm(
-        &self,
-        preview: Preview,
-        mut consent: Consent,
-        when_blocked: WhenBlocked,
-    ) -> Result<Confirmed, Problem> {
-        // Again, since the plan may have been edited, or made under another config.
-        let preview = self.guarded(preview);
-        consent.extend(preview.plan.standing_consent());
-        self.check_applicable(&preview.plan, &consent)?;
-        if preview.plan.scope != self.identity.scope {
-            return Err(Problem::refused("wrong-scope", "the plan was made for another account or region")
-                .hint("preview it again"));
-        }
-        let mut writers = BTreeMap::new();
-        for scope in preview.plan.changes.iter().map(|change| &change.key.scope) {
-            if !writers.contains_key(scope) {
-                let there = self.elsewhere(scope)?;
-                let access = there.as_deref().unwrap_or(self).access_for(&preview.plan, &consent)?;
-                writers.insert(scope.clone(), access.writer());
-            }
-        }
-        if let Some(problem) = refusal(&preview.plan, &consent, when_blocked) {
-            return Err(problem);
-        }
-        self.check_typed(&preview.plan, &consent, preview.typed.as_deref())?;
-        Ok(Confirmed { preview, consent, when_blocked, writers })
-    }
-}
-
-/// Why the plan may not be applied as it stands.
-pub fn refusal(plan: &Plan, consent: &Consent, when_blocked: WhenBlocked) -> Option<Problem> {
-    let blocked: Vec<_> = plan.blocked(consent).collect();
-    let first = blocked.first()?;
-    let others_ready = blocked.len() < plan.changes.len();
-    // In a resume, one blocked change must not keep another one's instance down.
-    if when_blocked == WhenBlocked::ApplyTheRest
-        || (others_ready && matches!(plan.purpose, Purpose::Resume { .. }))
-    {
-        return None;
-    }
-    let message = match blocked.len() {
-        1 => format!("{} is blocked, so nothing was changed", first.title()),
-        count => format!("{count} changes are blocked, so nothing was changed"),
-    };
-    let mut obstacles: Vec<_> =
-        blocked.iter().flat_map(|change| change.obstacles(consent).map(move |it| (*change, it))).collect();
-    // An unfinished run is often the cause of the other blockers, and outlasts them.
-    obstacles.sort_by_key(|(_, finding)| (finding.grade, finding.code != crate::model::Code::UnfinishedRun));
-    let (change, worst) = *obstacles.first()?;
-    let hint = if worst.grade == Grade::Risk {
-        let risks: Consent = obstacles.iter().map(|(_, risk)| risk.code).collect();
-        let flags: Vec<_> = risks.iter().map(|code| format!("--allow {code}")).collect();
-        Some(format!("to accept that, add {}", flags.join(" ")))
-    } else {
-        worst.remedy.clone()
-    };
-    let skip = others_ready.then(|| "--skip-blocked applies the other changes".to_owned());
-    let hints: Vec<_> = hint.into_iter().chain(skip).collect();
-    let cause = if blocked.len() == 1 {
-        worst.message.clone()
-    } else {
-        format!("{}: {}", change.label(), worst.message)
-    };
-    Some(Problem {
-        hint: (!hints.is_empty()).then(|| hints.join("; ")),
-        ..Problem::refused("blocked", message).cause(cause)
-    })
 }

@@ -7,7 +7,7 @@ use futures_util::future::join_all;
 use super::{patience::Patience, shared::into_calls};
 use crate::{
     aws::{Probe, Writer},
-    model::{Action, Change, Code, FaultKind, Finding, Kind, ResourceKey, Scope},
+    model::{Action, Change, Code, FaultKind, Finding, ResourceKey, Scope},
 };
 
 const TRIES_WHEN_THROTTLED: usize = 6;
@@ -24,10 +24,10 @@ pub(super) async fn probe(
     let of_region = |(scope, writer)| async move {
         let scope: &Scope = scope;
         let local: Vec<_> = changes.iter().filter(|change| change.key.scope == *scope).collect();
-        let findings = probe_region(writer, &local).await;
-        findings
-            .into_iter()
-            .map(|(id, finding)| (scope.key(Kind::Instance, &id), finding))
+        let mut findings = probe_region(writer, &local).await;
+        local
+            .iter()
+            .filter_map(|it| Some((it.key.clone(), findings.remove(&*it.key.id)?)))
             .collect::<Vec<_>>()
     };
     join_all(writers.iter().map(of_region).collect::<Vec<_>>()).await.into_iter().flatten().collect()

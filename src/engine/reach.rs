@@ -1,16 +1,12 @@
 //! Several profiles and regions at once.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, PoisonError},
-};
-
-use futures_util::future::join_all;
+use std::sync::{Arc, PoisonError};
 
 use super::{Session, Setup, SignIn, Source};
+use crate::model::ErrorCode;
 use crate::{
     aws,
-    model::{Fault, FaultKind, Identity, Problem, Read, Reading, Scope},
+    model::{Identity, Problem, Scope},
 };
 
 /// After this many regions that do not answer, the trouble is taken to be the network's.
@@ -89,7 +85,7 @@ impl Session {
             Err(problem) => problem,
         };
         let everywhere = regions == [Reach::ALL];
-        let has_no_region = everywhere && first.code == "region";
+        let has_no_region = everywhere && first.code == ErrorCode::Region;
         if !has_no_region && !aws::may_be_regional(&first) {
             return Err(first);
         }
@@ -99,13 +95,10 @@ impl Session {
         };
         let mut problems = Vec::from_iter((!has_no_region).then(|| first.clone()));
         for other in others {
-            if problems.iter().filter(|it| it.code == "unreachable").count() == SILENT_REGIONS {
+            if problems.iter().filter(|it| it.code == ErrorCode::Unreachable).count() == SILENT_REGIONS {
                 break;
             }
-            let mut setup = setup.clone();
-            let (Source::Environment(SignIn { region, .. }) | Source::Given { region, .. }) =
-                &mut setup.source;
-            *region = Some(other);
+            let setup = Setup { source: setup.source.clone().in_region(Some(other)), ..setup.clone() };
             match Self::open(&setup).await {
                 Err(problem) if aws::may_be_regional(&problem) => problems.push(problem),
                 settled => return settled,
@@ -144,7 +137,7 @@ impl Session {
         }
         if scope.account != self.identity.scope.account {
             return Err(Problem::refused(
-                "wrong-scope",
+                ErrorCode::WrongScope,
                 format!("these credentials do not reach account {}", scope.account),
             ));
         }
@@ -153,38 +146,5 @@ impl Session {
             others.insert(scope.clone(), Arc::new(self.in_region(&scope.region)?));
         }
         Ok(others.get(scope).cloned())
-    }
-
-    /// Each read goes to the region that it is about, and all regions are asked at once.
-    pub async fn read(&self, reads: impl IntoIterator<Item = Read>) -> Vec<(Read, Reading)> {
-        let mut regions = BTreeMap::<Scope, Vec<Read>>::new();
-        for read in reads {
-            regions.entry(read.scope().unwrap_or(&self.identity.scope).clone()).or_default().push(read);
-        }
-        join_all(regions.into_iter().map(|(scope, reads)| self.read_in(scope, reads)))
-            .await
-            .into_iter()
-            .flatten()
-            .collect()
-    }
-
-    async fn read_in(&self, scope: Scope, reads: Vec<Read>) -> Vec<(Read, Reading)> {
-        let there = match self.elsewhere(&scope) {
-            Ok(there) => there,
-            Err(problem) => {
-                let fault = Fault::new(FaultKind::Refused, "", problem.brief());
-                return reads.into_iter().map(|read| (read, Err(fault.clone()))).collect();
-            }
-        };
-        let session = there.as_deref().unwrap_or(self);
-        if !reads.iter().any(|read| matches!(read, Read::In(..))) {
-            return session.read_here(reads).await;
-        }
-        let asked: std::collections::BTreeSet<_> = reads.iter().map(|read| read.local().clone()).collect();
-        let answers: BTreeMap<_, _> = session.read_here(asked).await.into_iter().collect();
-        reads
-            .into_iter()
-            .filter_map(|read| Some((read.clone(), answers.get(read.local())?.clone())))
-            .collect()
     }
 }

@@ -1,7 +1,7 @@
 //! Takes one change through its steps, and back through their compensations if one fails.
 
 use super::{
-    perform::{Failure, Setback},
+    setback::{Failure, Setback},
     shared::Shared,
 };
 use crate::{

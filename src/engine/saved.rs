@@ -1,13 +1,13 @@
 //! Previews a request file or a saved plan.
 
+use std::collections::BTreeSet;
+
 use super::{Preview, Session};
+use crate::model::ErrorCode;
 use crate::{
-    model::{Problem, ProblemKind},
+    model::Problem,
     plan,
-    store::{
-        SavedPlan,
-        request_file::{self, Opened},
-    },
+    store::{Opened, SavedPlan, request_file},
 };
 
 impl Session {
@@ -22,7 +22,7 @@ impl Session {
     /// The saved plan with fresh readings, provided that nothing it rests on has moved.
     async fn preview_saved(&self, saved: &SavedPlan) -> Result<Preview, Problem> {
         let (there, here) = (&saved.plan.scope, &self.identity.scope);
-        if there != here || saved.endpoint != self.identity.endpoint {
+        if there != here || saved.endpoint != self.identity.cloud() {
             let at =
                 |endpoint: &str| if endpoint.is_empty() { String::new() } else { format!(" at {endpoint}") };
             let message = format!(
@@ -37,26 +37,19 @@ impl Session {
                 here.region,
                 at(&self.identity.endpoint)
             );
-            return Err(Problem::refused("wrong-scope", message)
+            return Err(Problem::refused(ErrorCode::WrongScope, message)
                 .cause(cause)
                 .hint("check --profile and --region"));
         }
         self.observe(|lookup| plan::already_launched(&saved.plan, lookup)).await.0?;
         let launches = saved.plan.changes.iter().filter_map(|change| change.launch());
-        for source in launches
-            .filter_map(|it| it.blueprint.user_data.as_ref())
-            .collect::<std::collections::BTreeSet<_>>()
-        {
+        for source in launches.filter_map(|it| it.blueprint.user_data.as_ref()).collect::<BTreeSet<_>>() {
             request_file::user_data(source)?;
         }
         let preview = self.preview(&saved.request).await.map_err(|problem| match problem.code {
-            "no-match" | "conflict" | "selector" => Problem {
-                kind: ProblemKind::Refused,
-                code: "stale",
-                message: "the saved plan is stale, so nothing was changed".into(),
-                cause: Some(problem.message),
-                hint: Some("make a new plan, and review that".into()),
-            },
+            ErrorCode::NoMatch | ErrorCode::Conflict | ErrorCode::Selector => {
+                plan::stale_plan(problem.message)
+            }
             _ => problem,
         })?;
         plan::same_as_saved(&saved.plan, &preview.plan, &preview.observation.lookup())?;

@@ -1,4 +1,4 @@
-//! A signed-in connection to one account and region, and reading through it.
+//! A signed-in connection to one account, at home in one of its regions.
 
 use std::{
     collections::BTreeMap,
@@ -6,12 +6,8 @@ use std::{
 };
 
 use crate::{
-    aws::{self, CallLog, Keyring, Pacer, Pages, Reader, SignedIn, Source, Urgency, WriteAccess},
-    model::{
-        Fact, Fault, FaultKind, Guard, Identity, Kind, Known, Lookup, Observation, Permission, Problem, Read,
-        Reading, Resource, Scope, Selector, Timeouts,
-    },
-    query,
+    aws::{self, CallLog, Keyring, Pacer, Pages, Reader, SignedIn, Source, WriteAccess},
+    model::{Fact, Guard, Identity, Kind, Permission, Problem, Read, Scope, Timeouts},
     store::{Cache, Journal, Mishaps, Paths},
 };
 
@@ -39,8 +35,8 @@ pub struct Session {
     pub(super) restart_access: Option<WriteAccess>,
     pub(super) scopes: Vec<Scope>,
     pub(super) other_regions: Mutex<BTreeMap<Scope, Arc<Session>>>,
-    reader: Reader,
-    cache: Cache,
+    pub(super) reader: Reader,
+    pub(super) cache: Cache,
     signed_in: SignedIn,
     setup: Setup,
 }
@@ -93,94 +89,5 @@ impl Session {
 
     pub fn pages(&self, kind: Kind) -> Pages<'_> {
         self.reader.pages(kind)
-    }
-
-    /// Answers each read from the journal, the cache or AWS.
-    pub(super) async fn read_here(&self, reads: impl IntoIterator<Item = Read>) -> Vec<(Read, Reading)> {
-        let (mut readings, mut remote) = (Vec::new(), Vec::new());
-        for read in reads {
-            match self.read_locally(&read) {
-                Some(reading) => readings.push((read, reading)),
-                None => remote.push(read),
-            }
-        }
-        for (read, reading) in self.reader.read(remote).await {
-            if let Ok(fact) = &reading {
-                self.cache.put(&read, fact);
-            }
-            readings.push((read, reading));
-        }
-        readings
-    }
-
-    fn read_locally(&self, read: &Read) -> Option<Reading> {
-        if let Read::Withheld(origin) = read {
-            let fault = |it: Problem| Fault {
-                hint: it.hint.clone(),
-                ..Fault::new(FaultKind::Refused, "", it.brief())
-            };
-            return Some(
-                crate::store::request_file::stack_inputs::reread(origin).map(Fact::Withheld).map_err(fault),
-            );
-        }
-        let noted = match read {
-            Read::Claims => self.journal.claims().map(Fact::Claims),
-            Read::Launches => self.journal.launches(&self.identity.scope.region).map(Fact::Launches),
-            _ => return self.cache.get(read).map(Ok),
-        };
-        Some(noted.map_err(|problem| Fault::new(FaultKind::Refused, "", problem.brief())))
-    }
-
-    /// Calls `work`, reads what it missed, and calls it again until it misses nothing.
-    pub async fn observe<T>(&self, mut work: impl FnMut(&Lookup<'_>) -> T) -> (T, Observation) {
-        let mut observation = Observation::at(&self.identity.scope);
-        loop {
-            let needs = {
-                let lookup = observation.lookup();
-                let result = work(&lookup);
-                let needs = lookup.needs();
-                if needs.is_empty() {
-                    return (result, observation);
-                }
-                needs
-            };
-            observation.extend(Urgency::Apply.of(self.read_for_preview(needs)).await);
-        }
-    }
-
-    /// The resources of one kind that the selector matches; all of them if it is empty. The
-    /// observation holds their protection flags, if those were asked for.
-    pub async fn list(
-        &self,
-        kind: Kind,
-        selector: &Selector,
-        protection: bool,
-    ) -> Result<(Vec<Resource>, Observation), Problem> {
-        let everything = match kind {
-            Kind::Instance => Read::Instances(Vec::new()),
-            Kind::Stack => Read::Stacks,
-            Kind::Environment => Read::Environments(Vec::new()),
-        };
-        let (found, observation) = self
-            .observe(|lookup| {
-                let found: Vec<_> = match (selector.is_empty()).then(|| lookup.listing(everything.clone())) {
-                    Some(Known::Failed(fault)) => {
-                        return Err(fault.problem(&format!("list {}s", kind.noun())));
-                    }
-                    Some(all) => all.value().unwrap_or_default().to_vec(),
-                    None => query::select(selector, lookup)?.resources.into_iter().cloned().collect(),
-                };
-                for environment in found.iter().filter_map(Resource::environment) {
-                    lookup.names(Read::JobQueues(environment.key.clone()));
-                }
-                for resource in found.iter().filter(|_| protection) {
-                    for which in kind.protections() {
-                        lookup.protection(resource.key(), *which);
-                    }
-                }
-                Ok(found)
-            })
-            .await;
-        Ok((found?, observation))
     }
 }

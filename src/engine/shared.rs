@@ -10,13 +10,20 @@ use std::{
 
 use futures_util::future::join_all;
 use jiff::Timestamp;
+use tokio::time::Instant;
 
-use super::{Control, Session, gather::Gather};
+use super::{
+    Control, Session,
+    clock::Clock,
+    gather::Gather,
+    patience::{LOCKED_JOURNAL, Patience},
+};
+use crate::model::ErrorCode;
 use crate::{
     aws::{Urgency, Writer},
     model::{
-        Action, Clock, Event, Fault, FaultKind, Kind, Observation, Problem, Progress, Read, Reading,
-        ResourceKey, Run, Scope,
+        Action, Event, Fault, Kind, Launch, Observation, Problem, Progress, Read, Reading, ResourceKey, Run,
+        Scope,
     },
     store::OpenRun,
 };
@@ -76,13 +83,29 @@ impl Shared<'_> {
             writes.iter().filter_map(|(key, ..)| results.remove(key)).collect()
         };
         let result = self.gathering.writes.ask((key.clone(), action.clone(), urgency), serve).await;
-        let acted = result.as_ref().err().is_none_or(Fault::may_have_taken_effect);
-        self.under_way.fetch_or(acted, Ordering::Relaxed);
-        result
+        self.noting(result)
     }
 
-    pub fn note_write(&self) {
-        self.under_way.store(true, Ordering::Relaxed);
+    /// Gives the new instance's id.
+    pub async fn launch(
+        &self,
+        scope: &Scope,
+        launch: &Launch,
+        user_data: Option<&[u8]>,
+    ) -> Result<String, Fault> {
+        self.noting(Urgency::Apply.of(self.writer(scope)?.launch(launch, user_data)).await)
+    }
+
+    fn writer(&self, scope: &Scope) -> Result<&Writer, Fault> {
+        self.writers
+            .get(scope)
+            .ok_or_else(|| Fault::local(format!("the plan was not confirmed for {}", scope.region)))
+    }
+
+    fn noting<T>(&self, written: Result<T, Fault>) -> Result<T, Fault> {
+        let acted = written.as_ref().err().is_none_or(Fault::may_have_taken_effect);
+        self.under_way.fetch_or(acted, Ordering::Relaxed);
+        written
     }
 
     pub fn is_under_way(&self) -> bool {
@@ -96,13 +119,9 @@ impl Shared<'_> {
         action: &Action,
         ids: Vec<String>,
     ) -> Vec<(String, Result<(), Fault>)> {
-        let Some(writer) = self.writers.get(scope) else {
-            let fault = Fault::new(
-                FaultKind::Refused,
-                "",
-                format!("the plan was not confirmed for {}", scope.region),
-            );
-            return ids.into_iter().map(|id| (id, Err(fault.clone()))).collect();
+        let writer = match self.writer(scope) {
+            Ok(writer) => writer,
+            Err(fault) => return ids.into_iter().map(|id| (id, Err(fault.clone()))).collect(),
         };
         let result = writer.send(kind, &ids, action).await;
         // One resource can get a call refused for all, so each then gets its own answer.
@@ -124,8 +143,7 @@ impl Shared<'_> {
     /// must go on regardless.
     pub async fn record(&self, key: &ResourceKey, at: Timestamp, event: Event) {
         let serve = |events: Vec<_>| async move {
-            let mut journal = self.journal.lock().unwrap_or_else(PoisonError::into_inner);
-            if let Some(Err(problem)) = journal.as_mut().map(|journal| journal.record(&events))
+            if let Err(problem) = self.commit(&events).await
                 && self.journal_trouble.set(problem.clone()).is_ok()
             {
                 (self.tell)(Progress::Trouble(problem));
@@ -133,6 +151,22 @@ impl Shared<'_> {
             vec![(); events.len()]
         };
         self.gathering.events.ask((key.clone(), at, event), serve).await;
+    }
+
+    /// Waits for whoever else has the journal open, since giving up would roll the run back.
+    async fn commit(&self, events: &[(ResourceKey, Timestamp, Event)]) -> Result<(), Problem> {
+        let (began, mut patience) = (Instant::now(), Patience::new());
+        loop {
+            let result = {
+                let mut journal = self.journal.lock().unwrap_or_else(PoisonError::into_inner);
+                journal.as_mut().map_or(Ok(()), |journal| journal.record(events))
+            };
+            let is_locked = result.as_ref().is_err_and(|problem| problem.code == ErrorCode::JournalLocked);
+            if !is_locked || self.journal_trouble.get().is_some() || began.elapsed() >= LOCKED_JOURNAL {
+                return result;
+            }
+            tokio::time::sleep(patience.next_pause()).await;
+        }
     }
 }
 

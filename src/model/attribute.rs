@@ -62,7 +62,7 @@ impl Attribute {
     }
 
     pub fn is_metadata(self) -> bool {
-        self >= Self::HttpTokens
+        self.key().starts_with("metadata_options.")
     }
 
     /// What DescribeInstances shows of it, which is nothing of the credits.
@@ -75,7 +75,7 @@ impl Attribute {
             }
             Self::SourceDestCheck => flag(instance.source_dest_check),
             Self::Monitoring => flag(instance.detailed_monitoring),
-            _ => instance.metadata.iter().find(|(option, _)| *option == self).map(|(_, text)| text).into(),
+            _ => instance.metadata_option(self).into(),
         }
     }
 }

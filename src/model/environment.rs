@@ -75,6 +75,10 @@ impl Environment {
         self.compute.resource_type.as_deref().unwrap_or(&self.management)
     }
 
+    pub fn is_enabled(&self) -> bool {
+        self.state == "ENABLED"
+    }
+
     pub fn is_invalid(&self) -> bool {
         self.status == "INVALID"
     }

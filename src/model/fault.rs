@@ -1,9 +1,8 @@
 //! A call to AWS that failed, sorted by what the caller can do about it.
 
-use std::{fmt, time::Duration};
+use std::fmt;
 
-use jiff::Timestamp;
-
+use super::ErrorCode;
 use super::Problem;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +27,7 @@ pub enum FaultKind {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fault {
     pub kind: FaultKind,
-    /// The IAM action, such as `ec2:StopInstances`.
+    /// The IAM action, such as `ec2:StopInstances`. Empty if there was no call.
     pub action: &'static str,
     /// AWS's error code. Empty when there was no reply.
     pub code: String,
@@ -39,6 +38,11 @@ pub struct Fault {
 impl Fault {
     pub fn new(kind: FaultKind, action: &'static str, message: impl Into<String>) -> Self {
         Self { kind, action, code: String::new(), message: message.into(), hint: None }
+    }
+
+    /// For a question that refit did not put to AWS, or could not answer from the reply.
+    pub fn local(message: impl Into<String>) -> Self {
+        Self::new(FaultKind::Refused, "", message)
     }
 
     pub fn may_have_taken_effect(&self) -> bool {
@@ -83,6 +87,7 @@ impl Fault {
                 None => format!("{} is denied", self.missing_permission()),
             },
             FaultKind::Unreachable => format!("{} got no reply", self.action),
+            _ if self.action.is_empty() => self.message.clone(),
             _ if self.code.is_empty() => format!("{} failed", self.action),
             _ => format!("{} failed with {}", self.action, self.code),
         }
@@ -91,11 +96,11 @@ impl Fault {
     /// `doing` completes "cannot …".
     pub fn problem(&self, doing: &str) -> Problem {
         let code = match self.kind {
-            FaultKind::Denied => "denied",
-            FaultKind::Throttled => "throttled",
-            FaultKind::SignIn => "credentials",
-            FaultKind::Unreachable => "unreachable",
-            _ => "aws",
+            FaultKind::Denied => ErrorCode::Denied,
+            FaultKind::Throttled => ErrorCode::Throttled,
+            FaultKind::SignIn => ErrorCode::Credentials,
+            FaultKind::Unreachable => ErrorCode::Unreachable,
+            _ => ErrorCode::Aws,
         };
         let mut problem = Problem::failed(code, format!("cannot {doing}")).cause(self.to_string());
         problem.hint.clone_from(&self.hint);
@@ -114,31 +119,8 @@ impl fmt::Display for Fault {
     }
 }
 
-/// One call to AWS, as the call log shows it. It holds no parameters and no reply.
-#[derive(Clone, Debug, PartialEq)]
-pub struct ApiCall {
-    pub at: Timestamp,
-    pub action: &'static str,
-    pub took: Duration,
-    pub request_id: Option<String>,
-    pub error: Option<String>,
-}
-
-/// Whether the credentials may make one kind of call.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Permission {
-    pub action: &'static str,
-    pub needed_for: &'static str,
-    pub access: Access,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Access {
-    Allowed,
-    /// With the policy to blame, if a further grant cannot overrule it.
-    Denied(Option<&'static str>),
-    /// The call did not get through, for this reason.
-    Failed(String),
-    /// It could not be tried, or the answer does not tell. With the reason.
-    Unknown(String),
+impl From<Problem> for Fault {
+    fn from(problem: Problem) -> Self {
+        Self { hint: problem.hint.clone(), ..Self::local(problem.brief()) }
+    }
 }

@@ -17,7 +17,7 @@ pub enum State {
 }
 
 impl State {
-    const NAMES: [(Self, &str); 6] = [
+    pub const NAMES: [(Self, &str); 6] = [
         (Self::Running, "running"),
         (Self::Pending, "pending"),
         (Self::Stopping, "stopping"),
@@ -127,7 +127,6 @@ pub struct Instance {
     pub reservation_bound: bool,
     pub bandwidth_weighting: Option<String>,
     pub managed_by: Option<String>,
-    pub tags_in_metadata: bool,
     /// The metadata options that were shown, each with its value.
     pub metadata: Vec<(Attribute, String)>,
     pub source_dest_check: Option<bool>,
@@ -163,16 +162,22 @@ impl Instance {
     }
 
     pub fn stack_name(&self) -> Option<&str> {
-        self.tag("aws:cloudformation:stack-name")
+        super::owning_stack(&self.tags)
     }
 
     /// What, beside the type, decides its list price.
     pub fn platform(&self) -> Platform {
-        let assumed = if self.windows { "RunInstances:0002" } else { "RunInstances" };
-        Platform {
-            operation: self.usage_operation.as_deref().unwrap_or(assumed).to_owned(),
-            tenancy: self.tenancy.as_deref().unwrap_or("default").to_owned(),
-        }
+        let assumed = self.windows.then_some("RunInstances:0002");
+        Platform::new(self.usage_operation.as_deref().or(assumed), self.tenancy.as_deref())
+    }
+
+    /// Sorts the oldest first. `launch_time` would reorder instances at every start.
+    pub fn seniority(&self) -> (Timestamp, &str) {
+        (self.created.unwrap_or(Timestamp::MAX), &self.key.id)
+    }
+
+    pub fn metadata_option(&self, option: Attribute) -> Option<&String> {
+        self.metadata.iter().find(|(shown, _)| *shown == option).map(|(_, text)| text)
     }
 }
 
@@ -204,4 +209,24 @@ pub struct Volume {
     pub iops: Option<i32>,
     pub throughput: Option<i32>,
     pub snapshot_id: Option<String>,
+}
+
+/// CPU use in percent, an hour a slot and oldest first. A slot with no data is `None`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CpuHistory {
+    pub average: Vec<Option<f64>>,
+    pub maximum: Vec<Option<f64>>,
+}
+
+impl CpuHistory {
+    pub const DAYS: usize = 14;
+
+    pub fn peak(&self) -> Option<f64> {
+        self.maximum.iter().flatten().copied().reduce(f64::max)
+    }
+
+    pub fn mean(&self) -> Option<f64> {
+        let known: Vec<_> = self.average.iter().flatten().collect();
+        (!known.is_empty()).then(|| known.iter().copied().sum::<f64>() / known.len() as f64)
+    }
 }

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::spelling;
+
 /// The month that AWS's own calculator uses.
 pub const HOURS_PER_MONTH: f64 = 730.0;
 
@@ -72,6 +74,11 @@ impl TypeSpec {
         wide.or(self.architectures.first()).map_or("", String::as_str)
     }
 
+    /// How far `typed` is from its name, unless it is too far to be a slip.
+    pub fn slips_from(&self, typed: &str) -> Option<usize> {
+        Some(spelling::slips(typed.trim(), &self.name)).filter(|slips| *slips <= 3)
+    }
+
     /// How unlike `other` this type is, for putting sensible replacements first.
     pub fn distance_from(&self, other: &Self) -> f64 {
         let doublings = |a: f64, b: f64| (a.max(0.1) / b.max(0.1)).log2().abs();
@@ -94,4 +101,14 @@ pub struct Platform {
     /// The billing code of the operating system and its licences.
     pub operation: String,
     pub tenancy: String,
+}
+
+impl Platform {
+    /// What is left out is Linux, on shared hardware.
+    pub fn new(operation: Option<&str>, tenancy: Option<&str>) -> Self {
+        Self {
+            operation: operation.unwrap_or("RunInstances").into(),
+            tenancy: tenancy.unwrap_or("default").into(),
+        }
+    }
 }

@@ -1,41 +1,10 @@
-//! Instances that a request describes, and the launches that bring them about.
+//! What a new instance is made of, and the call that launches it.
 
 use std::{collections::BTreeMap, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Attribute, Claim, Filter, Scope, SecurityGroup, Selector, Tags};
-
-/// The most instances that one request may count or launch.
-pub const MAX_INSTANCES: u32 = 1000;
-
-/// The instances that a selector finds, and how to make those that are missing.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Fleet {
-    pub selector: Selector,
-    pub size: Size,
-    pub blueprint: Blueprint,
-    /// Random, and the start of each launch's client token.
-    pub token: String,
-}
-
-impl Fleet {
-    pub fn can_launch(&self) -> bool {
-        self.selector.ids.is_empty()
-            && (self.blueprint.image_id.is_some() || self.blueprint.launch_template.is_some())
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Size {
-    /// As many as there are, but at least one.
-    #[default]
-    Any,
-    Exactly(u32),
-    /// This many new ones, whatever there is.
-    More(u32),
-}
+use super::{Attribute, Claim, Filter, SecurityGroup, Tags};
 
 /// What only a launch sets.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -69,6 +38,19 @@ pub struct TemplateChoice {
 }
 
 impl TemplateChoice {
+    /// From `NAME` or `ID`, with or without `:VERSION`.
+    pub fn parse(text: &str) -> Self {
+        let (label, version) = text.split_once(':').unwrap_or((text, "$Default"));
+        let is_id = label
+            .strip_prefix("lt-")
+            .is_some_and(|id| id.len() >= 8 && id.chars().all(|it| it.is_ascii_hexdigit()));
+        Self {
+            id: is_id.then(|| label.to_owned()),
+            name: (!is_id).then(|| label.to_owned()),
+            version: version.to_owned(),
+        }
+    }
+
     pub fn label(&self) -> &str {
         self.name.as_deref().or(self.id.as_deref()).unwrap_or_default()
     }
@@ -92,16 +74,10 @@ pub struct VolumeSpec {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct UserData {
     pub file: PathBuf,
-    /// Which `[[instance]]` table of that file had it; `None` if the whole file is the data.
-    pub table: Option<usize>,
+    /// The file is a request that holds the data, rather than the data itself.
+    pub inline: bool,
     pub bytes: usize,
     pub checksum: String,
-}
-
-/// FNV-1a, which unlike the standard library's hash stays the same from one release to the next.
-pub fn checksum(bytes: &[u8]) -> String {
-    let mix = |sum: u64, byte: &u8| (sum ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
-    format!("{:016x}", bytes.iter().fold(0xcbf2_9ce4_8422_2325, mix))
 }
 
 /// One RunInstances call for one instance, with every choice made.
@@ -157,36 +133,4 @@ pub struct PastLaunch {
     /// `None` if no reply was recorded.
     pub instance_id: Option<String>,
     pub claim: Option<Claim>,
-}
-
-/// The instances that an entry counted, on which its launches and terminations rest.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Headcount {
-    pub origin: Option<String>,
-    pub scope: Scope,
-    pub selector: Selector,
-    pub wanted: u32,
-    /// Oldest first.
-    pub members: Vec<Member>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Member {
-    /// Or the client token, for a launch that got no reply.
-    pub id: String,
-    pub name: Option<String>,
-    /// `None` for a launch that reads do not show yet.
-    pub state: Option<String>,
-}
-
-impl Member {
-    pub fn label(&self) -> &str {
-        self.name.as_deref().unwrap_or(&self.id)
-    }
-}
-
-/// `1 core × 2 threads`
-pub fn cpu_layout(cores: i32, threads: i32) -> String {
-    let plural = |count| if count == 1 { "" } else { "s" };
-    format!("{cores} core{} × {threads} thread{}", plural(cores), plural(threads))
 }

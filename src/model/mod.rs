@@ -1,58 +1,70 @@
-//! Plain data that every other module shares. Nothing here does I/O.
+//! The data that every other module shares, and what follows from it alone. Nothing here does I/O.
 
 mod attribute;
-mod clock;
+mod call;
+mod change;
+mod change_log;
+mod codes;
+mod digest;
+mod draft;
+mod edit;
 mod environment;
 mod environment_setting;
 mod fault;
 mod field;
 mod finding;
+mod fleet;
 mod guard;
 mod instance;
 mod instance_type;
 mod launch;
-mod observation;
-mod pacing;
+mod outcome;
+mod pace;
 mod part;
+pub mod phrase;
 mod plan;
 mod problem;
-mod read;
+mod reading;
 mod renewal;
 mod request;
 mod resource;
 mod run;
 mod setting;
+pub mod spelling;
 mod stack;
 mod step;
 mod tags;
 mod withheld;
 
 pub use attribute::{Adjustment, Attribute, group_names, groups_value, profile_name};
-pub use clock::Clock;
+pub use call::{Access, ApiCall, Permission};
+pub use change::{Change, Cost, Direction, Fate};
+pub use change_log::{ChangeLog, Event, StepRecord, StepState};
+pub use digest::{checksum, digest};
+pub use draft::Draft;
+pub use edit::{Edit, Power, Undoing};
 pub use environment::{Compute, Environment, LaunchTemplate};
 pub use environment_setting::{BatchSetting, BatchWrite};
-pub use fault::{Access, ApiCall, Fault, FaultKind, Permission};
+pub use fault::{Fault, FaultKind};
 pub use field::{Field, FieldChange, Protection, Value, Values, once_settled};
 pub use finding::{Code, Finding, Grade};
+pub use fleet::{Fleet, Headcount, MAX_INSTANCES, Member, Size};
 pub use guard::{Colour, Guard};
 pub use instance::{
-    Attachment, Checks, Health, Instance, Interface, SecurityGroup, State, StateReason, Volume,
+    Attachment, Checks, CpuHistory, Health, Instance, Interface, SecurityGroup, State, StateReason, Volume,
 };
 pub use instance_type::{HOURS_PER_MONTH, Platform, Support, TypeSpec};
-pub use launch::{
-    Blueprint, Fleet, Headcount, Launch, MAX_INSTANCES, Member, PastLaunch, Size, TemplateChoice, UserData,
-    VolumeSpec, Wiring, checksum, cpu_layout,
-};
-pub use observation::{Known, Lookup, Observation};
-pub use pacing::{Pacing, Share};
+pub use launch::{Blueprint, Launch, PastLaunch, TemplateChoice, UserData, VolumeSpec, Wiring};
+pub use outcome::{Outcome, Status};
+pub use pace::{Gate, Pacing, Rollout, Timeouts, Wait};
 pub use part::{Image, NetworkInterface, Part, PartRead, Subnet, TemplateInterface, TemplateVersion};
-pub use plan::{Change, Consent, Cost, Direction, Plan, Purpose};
-pub use problem::{Problem, ProblemKind};
-pub use read::{Claim, CpuHistory, Fact, Filter, Read, Reading};
+pub use plan::{Consent, Plan, Purpose};
+pub use problem::{ErrorCode, Problem, ProblemKind};
+pub use reading::{Fact, Filter, Known, Lookup, Observation, Read, Reading};
 pub use renewal::{Lapse, MfaCode, Renewal};
-pub use request::{Draft, Edit, Entry, Gate, Power, Request, Rollout, Selector, Target, Undoing, Wait};
+pub use request::{Entry, Request, Selector, Target};
 pub use resource::{Identity, Kind, Resource, ResourceKey, Scope};
-pub use run::{ChangeLog, Event, Outcome, Progress, Report, Run, RunState, Status, StepRecord, StepState};
+pub use run::{Claim, Progress, Report, Run, RunState};
 pub use setting::{Form, Setting};
 pub use stack::{
     ChangeSet, Declaration, Deployment, Difference, Drift, DriftedResource, Execution, Forecast,
@@ -60,6 +72,6 @@ pub use stack::{
     Stack, StackAction, StackEdit, StackEvent, StackFact, StackField, StackOutput, StackPlan, StackRead,
     StackResource, Summary, Template, Waiting,
 };
-pub use step::{Action, Step, Timeouts};
-pub use tags::{TagEdit, Tags, is_reserved_tag, validate_tag};
-pub use withheld::{MASK, Origin, Unstored, Withheld, digest, without_secrets};
+pub use step::{Action, Step};
+pub use tags::{STACK_ID_TAG, STACK_NAME_TAG, TagEdit, Tags, is_reserved_tag, owning_stack, validate_tag};
+pub use withheld::{MASK, Origin, Unstored, Withheld, without_secrets};

@@ -1,6 +1,6 @@
 //! What an instance is built from: images, subnets, groups, keys, interfaces and launch templates.
 
-use super::{Fact, Known, Lookup, PastLaunch, Read, SecurityGroup, Tags, TemplateChoice};
+use super::{SecurityGroup, Tags, TemplateChoice};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum PartRead {
@@ -77,54 +77,4 @@ pub struct TemplateInterface {
     pub subnet_id: Option<String>,
     pub group_ids: Vec<String>,
     pub assign_public_ip: Option<bool>,
-}
-
-macro_rules! part {
-    ($lookup:ident, $read:expr, $part:pat => $value:expr) => {
-        $lookup.ask(Read::Part($read)).and_then(|fact| match fact {
-            Fact::Part(part) => match &**part {
-                $part => Known::Is($value),
-                _ => Known::Unread,
-            },
-            _ => Known::Unread,
-        })
-    };
-}
-
-impl<'a> Lookup<'a> {
-    pub fn image(&self, id: &str) -> Known<'a, Option<&'a Image>> {
-        part!(self, PartRead::Image(id.to_owned()), Part::Image(image) => image.as_ref())
-    }
-
-    pub fn subnet(&self, id: &str) -> Known<'a, Option<&'a Subnet>> {
-        part!(self, PartRead::Subnet(id.to_owned()), Part::Subnets(subnets) => subnets.first())
-    }
-
-    pub fn default_subnets(&self) -> Known<'a, &'a [Subnet]> {
-        part!(self, PartRead::DefaultSubnets, Part::Subnets(subnets) => subnets.as_slice())
-    }
-
-    pub fn security_groups(&self, vpc_id: &str) -> Known<'a, &'a [SecurityGroup]> {
-        part!(self, PartRead::Groups(vpc_id.to_owned()), Part::Groups(groups) => groups.as_slice())
-    }
-
-    pub fn network_interface(&self, id: &str) -> Known<'a, Option<&'a NetworkInterface>> {
-        part!(self, PartRead::Interface(id.to_owned()), Part::Interface(found) => found.as_ref())
-    }
-
-    pub fn interface_at(&self, vpc_id: &str, address: &str) -> Known<'a, Option<&'a NetworkInterface>> {
-        let read = PartRead::InterfaceAt { vpc_id: vpc_id.to_owned(), address: address.to_owned() };
-        part!(self, read, Part::Interface(found) => found.as_ref())
-    }
-
-    pub fn launch_template(&self, choice: &TemplateChoice) -> Known<'a, Option<&'a TemplateVersion>> {
-        part!(self, PartRead::Template(choice.clone()), Part::Template(found) => found.as_ref())
-    }
-
-    pub fn past_launches(&self) -> Known<'a, &'a [PastLaunch]> {
-        self.ask(Read::Launches).and_then(|fact| match fact {
-            Fact::Launches(launches) => Known::Is(launches.as_slice()),
-            _ => Known::Unread,
-        })
-    }
 }

@@ -1,5 +1,63 @@
 //! An error for a person: what happened, why, and what to do next.
 
+use super::codes::codes;
+
+codes! {
+    /// What a problem is about.
+    ErrorCode {
+        Arguments "arguments",
+        Config "config",
+        Profile "profile",
+        Region "region",
+        Endpoint "endpoint",
+        RequestFile "request-file",
+        SavedPlan "saved-plan",
+        Selector "selector",
+        Conflict "conflict",
+        Limit "limit",
+        Tag "tag",
+        Stack "stack",
+        Template "template",
+        Secret "secret",
+        Blocked "blocked",
+        Stale "stale",
+        ReadOnly "read-only",
+        Guard "guard",
+        NotConfirmed "not-confirmed",
+        WrongScope "wrong-scope",
+        Busy "busy",
+        UnfinishedRun "unfinished-run",
+        Finished "finished",
+        Lagging "lagging",
+        NoMatch "no-match",
+        NoRun "no-run",
+        Credentials "credentials",
+        Denied "denied",
+        Throttled "throttled",
+        Unreachable "unreachable",
+        Aws "aws",
+        Partial "partial",
+        Failed "failed",
+        RolledBack "rolled-back",
+        Halted "halted",
+        LeftStopped "left-stopped",
+        Unknown "unknown",
+        Interrupted "interrupted",
+        Journal "journal",
+        JournalLocked "journal-locked",
+        Cache "cache",
+        Data "data",
+        Filters "filters",
+        Demo "demo",
+        Home "home",
+        Output "output",
+        Terminal "terminal",
+        Shell "shell",
+        System "system",
+        Bug "bug",
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ProblemKind {
     Failed,
@@ -11,27 +69,26 @@ pub enum ProblemKind {
 #[error("{message}")]
 pub struct Problem {
     pub kind: ProblemKind,
-    /// Stable, for scripts.
-    pub code: &'static str,
+    pub code: ErrorCode,
     pub message: String,
     pub cause: Option<String>,
     pub hint: Option<String>,
 }
 
 impl Problem {
-    fn new(kind: ProblemKind, code: &'static str, message: String) -> Self {
+    fn new(kind: ProblemKind, code: ErrorCode, message: String) -> Self {
         Self { kind, code, message, cause: None, hint: None }
     }
 
-    pub fn failed(code: &'static str, message: impl Into<String>) -> Self {
+    pub fn failed(code: ErrorCode, message: impl Into<String>) -> Self {
         Self::new(ProblemKind::Failed, code, message.into())
     }
 
-    pub fn bad_input(code: &'static str, message: impl Into<String>) -> Self {
+    pub fn bad_input(code: ErrorCode, message: impl Into<String>) -> Self {
         Self::new(ProblemKind::BadInput, code, message.into())
     }
 
-    pub fn refused(code: &'static str, message: impl Into<String>) -> Self {
+    pub fn refused(code: ErrorCode, message: impl Into<String>) -> Self {
         Self::new(ProblemKind::Refused, code, message.into())
     }
 

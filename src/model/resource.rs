@@ -1,6 +1,6 @@
 //! What identifies a resource, and the kinds of resource that refit knows.
 
-use std::sync::Arc;
+use std::{cmp::Ordering, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 
@@ -52,6 +52,16 @@ pub struct Identity {
     pub prices: String,
     /// What the config's guards come to for this account and profile.
     pub guard: Arc<super::Guard>,
+}
+
+impl Identity {
+    /// The endpoint, unless it is one more way to reach AWS itself, such as a VPC endpoint.
+    pub fn cloud(&self) -> &str {
+        let host = self.endpoint.split(['/', ':']).nth(3).unwrap_or_default().to_ascii_lowercase();
+        let is_aws =
+            [".amazonaws.com", ".amazonaws.com.cn", ".api.aws"].iter().any(|domain| host.ends_with(domain));
+        if is_aws { "" } else { &self.endpoint }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -119,6 +129,14 @@ impl Resource {
     /// The name, or the id of a resource that has none.
     pub fn label(&self) -> &str {
         self.name().unwrap_or(&self.key().id)
+    }
+
+    /// Instances oldest first, then the rest by name.
+    pub fn listing_order(&self, other: &Self) -> Ordering {
+        match (self.instance(), other.instance()) {
+            (Some(one), Some(other)) => one.seniority().cmp(&other.seniority()),
+            _ => (self.key().kind, self.label()).cmp(&(other.key().kind, other.label())),
+        }
     }
 
     pub fn tags(&self) -> &Tags {

@@ -2,7 +2,6 @@
 
 use std::{collections::BTreeSet, fmt, time::Duration};
 
-use jiff::fmt::serde::unsigned_duration::friendly::compact::required as friendly;
 use serde::{Deserialize, Serialize};
 
 use super::{Adjustment, BatchWrite, Launch, Protection, StackAction, Tags, field::delimited};
@@ -60,6 +59,31 @@ impl Action {
     /// Whether AWS refuses it until whatever is under way has finished.
     pub fn waits_its_turn(&self) -> bool {
         self.is_power() || matches!(self, Self::Batch(_))
+    }
+
+    /// Whether it is over at once and takes nothing down, so that trying it again later costs little.
+    pub fn is_cheap(&self) -> bool {
+        matches!(self, Self::SetProtection(..) | Self::SetTags(_) | Self::RemoveTags(_))
+    }
+
+    /// If AWS may yet finish it once its time is up, the words before "not finished". Any other
+    /// action has failed by then.
+    pub fn when_overdue(&self) -> Option<String> {
+        match self {
+            Self::Stop | Self::ForceStop | Self::Terminate => Some(format!("the {self} is")),
+            Self::Batch(_) => Some("Batch is".into()),
+            Self::Stack(_) => Some("CloudFormation has".into()),
+            Self::Start
+            | Self::Reboot
+            | Self::SetType(_)
+            | Self::SetEbsOptimized(_)
+            | Self::SetProtection(..)
+            | Self::SetTags(_)
+            | Self::RemoveTags(_)
+            | Self::Adjust(_)
+            | Self::Launch(_)
+            | Self::AwaitChecks => None,
+        }
     }
 
     /// How long it is still waited for in an interrupted run, if AWS can be left to finish it.
@@ -150,62 +174,5 @@ impl Step {
     /// outage or is impossible.
     pub fn commits(&self) -> bool {
         self.action.writes() && matches!(self.compensation, None | Some(Action::Stop))
-    }
-}
-
-/// How long the engine waits for each thing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Timeouts {
-    #[serde(serialize_with = "friendly::serialize", deserialize_with = "some_time")]
-    pub stop: Duration,
-    #[serde(serialize_with = "friendly::serialize", deserialize_with = "some_time")]
-    pub start: Duration,
-    #[serde(serialize_with = "friendly::serialize", deserialize_with = "some_time")]
-    pub checks: Duration,
-    #[serde(with = "friendly")]
-    pub capacity: Duration,
-    #[serde(with = "friendly")]
-    pub outage: Duration,
-    #[serde(serialize_with = "friendly::serialize", deserialize_with = "some_time")]
-    pub batch: Duration,
-    #[serde(serialize_with = "friendly::serialize", deserialize_with = "some_time")]
-    pub stack: Duration,
-}
-
-/// With no time to settle in, every such step would fail.
-fn some_time<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
-    let duration = friendly::deserialize(input)?;
-    if duration.is_zero() {
-        return Err(serde::de::Error::custom("it must be longer than zero, which does not mean no limit"));
-    }
-    Ok(duration)
-}
-
-impl Default for Timeouts {
-    fn default() -> Self {
-        Self {
-            stop: Duration::from_mins(10),
-            start: Duration::from_mins(5),
-            checks: Duration::from_mins(10),
-            capacity: Duration::from_secs(15),
-            outage: Duration::from_mins(1),
-            batch: Duration::from_hours(1),
-            stack: Duration::from_hours(2),
-        }
-    }
-}
-
-impl Timeouts {
-    pub fn to_settle(&self, action: &Action) -> Duration {
-        match action {
-            Action::Stop | Action::ForceStop | Action::Terminate => self.stop,
-            Action::Start | Action::Launch(_) => self.start,
-            Action::AwaitChecks => self.checks,
-            Action::Batch(_) => self.batch,
-            Action::Stack(_) => self.stack,
-            // These take effect at once; only the read that shows them can lag.
-            _ => Duration::from_mins(1),
-        }
     }
 }

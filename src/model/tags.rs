@@ -4,12 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::ErrorCode;
 use super::Problem;
+
+/// CloudFormation puts these on what a stack makes.
+pub const STACK_ID_TAG: &str = "aws:cloudformation:stack-id";
+pub const STACK_NAME_TAG: &str = "aws:cloudformation:stack-name";
 
 const MAX_KEY_LENGTH: usize = 128;
 const MAX_VALUE_LENGTH: usize = 256;
 
 pub type Tags = BTreeMap<String, String>;
+
+/// The CloudFormation stack that made the resource.
+pub fn owning_stack(tags: &Tags) -> Option<&str> {
+    tags.get(STACK_NAME_TAG).map(String::as_str)
+}
 
 /// AWS owns these keys: they cannot be edited, and do not count towards the limit.
 pub fn is_reserved_tag(key: &str) -> bool {
@@ -17,7 +27,7 @@ pub fn is_reserved_tag(key: &str) -> bool {
 }
 
 pub fn validate_tag(key: &str, value: &str) -> Result<(), Problem> {
-    let bad_tag = |message: String| Problem::bad_input("tag", message);
+    let bad_tag = |message: String| Problem::bad_input(ErrorCode::Tag, message);
     let too_long = |what: String, text: &str, limit: usize| {
         let length = text.chars().count();
         (length > limit).then(|| {
@@ -101,6 +111,12 @@ impl TagEdit {
         } else {
             self.rename.insert(old.to_owned(), new.to_owned());
         }
+    }
+
+    pub fn revert(&mut self, key: &str) {
+        self.set.remove(key);
+        self.remove.remove(key);
+        self.rename.retain(|old, new| old != key && new != key);
     }
 
     fn mentions(&self, key: &str) -> bool {

@@ -97,10 +97,3 @@ pub fn without_secrets<'a>(text: &str, secrets: impl IntoIterator<Item = &'a Wit
     secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     secrets.into_iter().fold(text.to_owned(), |text, secret| text.replace(&secret, MASK))
 }
-
-/// Twelve hex digits that tell texts apart, the same in every version (FNV-1a). Never for a secret.
-pub fn digest(text: &str) -> String {
-    let step = |state: u64, byte: u8| (state ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
-    let state = text.bytes().fold(0xcbf2_9ce4_8422_2325, step);
-    format!("{:012x}", (state ^ (state >> 48)) & 0xffff_ffff_ffff)
-}

@@ -1,92 +1,90 @@
-//! Rules that hold for every kind of resource.
+//! Holds a plan to the config's guards. They ask nothing of a resource but its tags, so they hold
+//! for every kind.
 
 use crate::model::{
-    Change, Claim, Code, Finding, Known, Lookup, MAX_INSTANCES, Plan, Problem, Request, Scope, TagEdit, Tags,
-    Value,
+    Action, Change, Code, Fate, Field, Finding, Guard, Lookup, Plan, ResourceKey, Run, State, StepState,
 };
 
-/// A request that names its account or region is refused anywhere else.
-pub(super) fn place(request: &Request, scope: &Scope) -> Result<(), Problem> {
-    let parts = [
-        ("account", &request.account, &scope.account, "--profile"),
-        ("region", &request.region, &scope.region, "--region"),
-    ];
-    for (what, wanted, actual, flag) in parts {
-        if let Some(wanted) = wanted.as_deref().filter(|wanted| **wanted != **actual) {
-            return Err(Problem::refused("wrong-scope", format!("the request is for {what} {wanted}"))
-                .cause(format!("this is {what} {actual}"))
-                .hint(format!("choose that one with {flag}")));
+const FROM_GUARDS: [Code; 3] = [Code::OffLimits, Code::TooMany, Code::Restart];
+
+/// Replaces the findings that come from guards, so a plan can be held to them again at any time.
+pub fn enforce(
+    plan: &mut Plan,
+    guard: &Guard,
+    lookup: &Lookup<'_>,
+    refit_stopped: impl Fn(&ResourceKey) -> bool,
+) {
+    for change in &mut plan.changes {
+        change.findings.retain(|finding| !FROM_GUARDS.contains(&finding.code));
+    }
+    let most = guard.max_resources.map_or(usize::MAX, usize::from);
+    let guards_all = guard.read_only || guard.confirm.is_some() || plan.changes.len() > most;
+    let mut counted = Vec::new();
+    for change in plan.changes.iter_mut().filter(|change| !change.steps.is_empty()) {
+        let excluded = off_limits(change, guard, lookup);
+        if (guards_all || excluded.is_some()) && is_restart(change, guard, lookup, &refit_stopped) {
+            change
+                .findings
+                .push(Code::Restart.warning("refit stopped it, so no guard keeps it from starting"));
+            continue;
+        }
+        change.findings.splice(..0, excluded);
+        if !change.has_blocker() {
+            counted.push(change);
         }
     }
-    Ok(())
-}
-
-pub(super) fn launch_limit(plan: &Plan) -> Result<(), Problem> {
-    match plan.changes.iter().filter(|change| change.launch().is_some()).count() {
-        launches if launches <= MAX_INSTANCES as usize => Ok(()),
-        _ => Err(Problem::bad_input(
-            "limit",
-            format!("the request would launch more than {MAX_INSTANCES} instances"),
-        )
-        .hint("split them over several requests")),
+    // All are blocked, since leaving some out would apply a part that nobody chose.
+    if counted.len() > most {
+        let finding = Code::TooMany
+            .blocker(format!("the plan changes {} resources, and a guard allows {most}", counted.len()))
+            .remedy("change fewer at a time, or raise `max_resources` in the config");
+        counted.into_iter().for_each(|change| change.findings.insert(0, finding.clone()));
     }
 }
 
-/// Holds even where nothing would change: a resize that died after its type change looks done,
-/// while its instance is down.
-pub(super) fn unfinished_run(change: &mut Change, lookup: &Lookup<'_>) {
-    let finding = match lookup.claim(&change.key) {
-        Known::Is(Some(claim)) if claim.live || !change.edit.is_plain_start() => claimed(claim),
-        Known::Failed(fault) => Code::Unchecked
-            .warning(format!("unfinished runs could not be checked: {fault}"))
-            .remedy("`refit history` says how to mend the journal"),
-        Known::Is(_) | Known::Unread => return,
-    };
-    change.findings.push(finding);
-}
-
-pub(super) fn claimed(Claim { run, live }: &Claim) -> Finding {
-    if *live {
-        return Code::Busy
-            .blocker(format!("run {run} is working on it now"))
-            .remedy("wait for that run to end");
+/// The blocker for a resource that has one of the guard's tags.
+pub fn off_limits(change: &Change, guard: &Guard, lookup: &Lookup<'_>) -> Option<Finding> {
+    if change.findings.iter().any(|finding| finding.code == Code::Restart) {
+        return None;
     }
-    Code::UnfinishedRun.blocker(format!("run {run} did not finish, and still holds it")).remedy(format!(
-        "run `refit resume {run}` to finish it, with --rollback to go back or --abandon to let go"
-    ))
+    let tag = guard.excluding(match change.launch() {
+        Some(launch) => &launch.tags,
+        None if change.fate() == Some(Fate::Created) => &change.edit.tags.set,
+        None => lookup.resource(&change.key).value()??.tags(),
+    })?;
+    let finding = Code::OffLimits.blocker(format!("its tag {tag} puts it off limits"));
+    Some(finding.remedy("leave it out, or see `off_limits` in the config"))
 }
 
-/// An undo must not overwrite what somebody set after the run.
-pub(super) fn moved_since(change: &mut Change, lookup: &Lookup<'_>) {
-    let Some(undoing) = &change.edit.undoing else { return };
-    for left in &undoing.changed {
-        if let Known::Is(now) = lookup.value(&change.key, &left.field)
-            && now != left.after
-            && now != left.before
-        {
-            let field = &left.field;
-            let message = match (lookup.exact(&change.key, field, now), &left.after) {
-                (Value::Absent, after) => format!("{field} is gone, but the run left it {after}"),
-                (now, Value::Absent) => format!("{field} is now {now}, but the run removed it"),
-                (now, after) => format!("{field} is now {now}, but the run left it {after}"),
-            };
-            let remedy = match &left.before {
-                Value::Absent => "if it should still go, remove it directly".to_owned(),
-                before => format!("if {before} is still right, set it directly"),
-            };
-            change.findings.push(Code::Moved.blocker(message).remedy(remedy));
-        }
+fn is_restart(
+    change: &Change,
+    guard: &Guard,
+    lookup: &Lookup<'_>,
+    refit_stopped: impl Fn(&ResourceKey) -> bool,
+) -> bool {
+    let writes = || change.remaining_steps().map(|step| &step.action).filter(|action| action.writes());
+    if !writes().any(|action| *action == Action::Start) {
+        return false;
     }
-    change.findings.extend(undoing.lost.iter().cloned());
+    if writes().all(|action| *action == Action::Start) {
+        return refit_stopped(&change.key);
+    }
+    // An outage that is under way may be seen through, unless nothing may be changed at all.
+    let is_up = lookup.value(&change.key, &Field::State).value() == Some(State::Running.into());
+    change.resumed.is_some()
+        && change.steps.iter().any(|step| step.owes_a_start())
+        && !is_up
+        && !guard.read_only
 }
 
-/// A rename must not overwrite another value.
-pub(super) fn rename_conflicts(edit: &TagEdit, tags: &Tags) -> Vec<Finding> {
-    let conflict = |(old, new): (&String, &String)| {
-        let (moving, there) = tags.get(old).zip(tags.get(new)).filter(|(moving, there)| moving != there)?;
-        let finding =
-            Code::TagConflict.blocker(format!("{old} is \"{moving}\", but {new} is already \"{there}\""));
-        Some(finding.remedy("remove the one that is wrong first"))
-    };
-    edit.rename.iter().filter_map(conflict).collect()
+/// Whether the last that these runs, newest first, did to the resource's power was to stop it.
+pub fn last_stopped(runs: &[Run], key: &ResourceKey) -> bool {
+    let logs = runs.iter().filter_map(|run| run.logs.get(key));
+    let mut steps = logs.flat_map(|log| log.steps.iter().rev());
+    let stopped = steps.find_map(|step| match step.action {
+        Action::Stop | Action::ForceStop => Some(true),
+        Action::Start if step.state == StepState::Settled => Some(false),
+        _ => None,
+    });
+    stopped == Some(true)
 }

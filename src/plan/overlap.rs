@@ -1,6 +1,7 @@
 //! What becomes of a resource that several entries select.
 
-use crate::model::{Edit, Entry, Field, Kind, Power, Problem, Resource, Wait};
+use crate::model::ErrorCode;
+use crate::model::{Edit, Entry, Field, Kind, Problem, Resource, Value, Wait};
 
 /// One entry's wish for one resource.
 pub(super) struct Wish<'a> {
@@ -31,7 +32,7 @@ pub(super) fn longest_wait(wishes: &[Wish<'_>]) -> Wait {
 
 pub(super) fn conflict(label: &str, one: &Entry, other: &Entry) -> Problem {
     let message = format!("{} and {} want different things of {label}", name(one), name(other));
-    Problem::bad_input("conflict", message).hint("make them agree, or narrow a selector")
+    Problem::bad_input(ErrorCode::Conflict, message).hint("make them agree, or narrow a selector")
 }
 
 pub(super) fn name(entry: &Entry) -> &str {
@@ -51,10 +52,10 @@ fn disagreement(resource: &Resource, one: &Wish<'_>, other: &Wish<'_>) -> Option
             match ours.iter().find(|(known, _)| *known == field) {
                 Some((_, ours)) if *ours == theirs => None,
                 Some((_, ours)) => Some(format!("{field} is {ours} in {here}, and {theirs} in {there}")),
-                None if one.edit.power == Some(Power::Terminate) => {
+                None if one.edit.removes() => {
                     Some(format!("{here} terminates it, and {there} sets its {field}"))
                 }
-                None if one.edit.tags.purge && matches!(field, Field::Tag(_)) => {
+                None if one.edit.tags.purge && matches!(field, Field::Tag(_)) && theirs != Value::Absent => {
                     Some(format!("{here} purges {field}, which {there} sets"))
                 }
                 None => None,

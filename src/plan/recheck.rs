@@ -1,6 +1,11 @@
 //! Decides, just before a resource is touched, whether its confirmed change still stands.
 
-use super::{change_for, environment, resume};
+use super::{
+    change::change_for,
+    environment,
+    findings::{moved, stale},
+    remainder, stack,
+};
 use crate::model::{Change, Code, Finding, Known, Lookup, Rollout, Step, Values, once_settled};
 
 /// The steps to take, or why the resource must be left alone. It never adds a step.
@@ -9,7 +14,7 @@ pub fn recheck<'a>(
     rollout: Rollout,
     lookup: &Lookup<'a>,
 ) -> Known<'a, Result<Vec<Step>, Finding>> {
-    if let Some(verdict) = super::stack::recheck(change, lookup) {
+    if let Some(verdict) = stack::recheck(change, lookup) {
         return verdict;
     }
     if change.launch().is_some() {
@@ -19,7 +24,7 @@ pub fn recheck<'a>(
     let verdict = lookup.resource(&change.key).and_then(|resource| match resource {
         None if !environment::comes_or_goes(change) => Known::Is(Err("it no longer exists".to_owned())),
         _ if change.resumed.is_some() => now.map(|now| {
-            resume::still_remaining(change, &once_settled(&now), lookup)
+            remainder::still_remaining(change, &once_settled(&now), lookup)
                 .ok_or_else(|| "it has changed since the preview".to_owned())
         }),
         None => now.map(|now| what_moved(change, change, &now).map_or_else(|| Ok(change.steps.clone()), Err)),
@@ -28,15 +33,14 @@ pub fn recheck<'a>(
             now.map(|now| what_moved(change, &fresh, &now).map_or_else(|| Ok(change.steps.clone()), Err))
         }
     });
-    verdict
-        .map(|verdict| verdict.map_err(|moved| Code::Stale.blocker(moved).remedy("preview the change again")))
+    verdict.map(|verdict| verdict.map_err(stale))
 }
 
 pub(super) fn what_moved(confirmed: &Change, fresh: &Change, now: &Values) -> Option<String> {
     let settled = once_settled(now);
     let mut values = confirmed.before.iter().zip(settled.values()).zip(now.values());
     if let Some((((field, was), _), is)) = values.find(|(((_, was), settled), _)| was != settled) {
-        return Some(format!("{field} was {was} in the preview, and is now {is}"));
+        return Some(moved(field, was, is));
     }
     let was_seen = |finding: &Finding| {
         confirmed.findings.iter().any(|seen| (seen.grade, seen.code) == (finding.grade, finding.code))
@@ -46,9 +50,12 @@ pub(super) fn what_moved(confirmed: &Change, fresh: &Change, now: &Values) -> Op
     {
         return Some(format!("since the preview: {}", finding.message));
     }
+    if let Some(id) = fresh.destroys.difference(&confirmed.destroys).next() {
+        return Some(format!("it would now destroy {id} too"));
+    }
     // Such as a purge that would now remove one more tag.
     let extra =
         fresh.steps.iter().find(|step| !confirmed.steps.iter().any(|seen| seen.action == step.action))?;
-    super::stack::other_proposal(confirmed, fresh)
+    stack::other_proposal(confirmed, fresh)
         .or_else(|| Some(format!("the request would now also have to {}", extra.action)))
 }

@@ -1,8 +1,10 @@
 //! One plan over several regions of an account.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use crate::model::{Change, Code, Entry, Lookup, Plan, Problem, Request, Scope, Target};
+use super::request::plan;
+use crate::model::ErrorCode;
+use crate::model::{Change, Code, Entry, Finding, Lookup, Plan, Problem, Request, Scope, Target};
 
 /// Selectors look in each of `scopes`, whose first is the plan's own. A resource that is named by
 /// its key is planned in its own region.
@@ -18,17 +20,18 @@ pub fn across(request: &Request, scopes: &[Scope], lookup: &Lookup<'_>) -> Resul
         places.iter().for_each(|scope| parts.entry(scope).or_default().push(entry.clone()));
     }
     if parts.keys().all(|scope| **scope == home) {
-        return super::plan(request, &home, lookup);
+        return plan(request, &home, lookup);
     }
     let common = Request { entries: Vec::new(), ..request.clone() };
     let of_region = |(scope, entries)| {
         let part = Request { entries, ..common.clone() };
-        (scope, lookup.within(scope, || super::plan(&part, scope, lookup)))
+        (scope, lookup.within(scope, || plan(&part, scope, lookup)))
     };
     // Every region asks for its reads before any problem is looked at, so that all are read at once.
     let planned: Vec<(&Scope, _)> = parts.into_iter().map(of_region).collect();
     let by_selector = request.entries.iter().any(|entry| !matches!(entry.target, Target::Exactly(_)));
-    let sound = planned.iter().filter(|(_, result)| !result.as_ref().is_err_and(|it| it.code != "no-match"));
+    let sound =
+        planned.iter().filter(|(_, result)| !result.as_ref().is_err_and(|it| it.code != ErrorCode::NoMatch));
     let flags = Scope::region_flags(sound.map(|(scope, _)| *scope));
     let way_round =
         (by_selector && !flags.is_empty()).then(|| format!("to go on in the others, use {flags}"));
@@ -36,7 +39,7 @@ pub fn across(request: &Request, scopes: &[Scope], lookup: &Lookup<'_>) -> Resul
     for (scope, result) in planned {
         match result {
             Ok(plan) => plans.push(plan),
-            Err(problem) if problem.code == "no-match" => no_match = Some(problem),
+            Err(problem) if problem.code == ErrorCode::NoMatch => no_match = Some(problem),
             Err(problem) => {
                 let message =
                     format!("{}: {}, so nothing is planned in any region", scope.region, problem.message);
@@ -54,13 +57,16 @@ pub fn across(request: &Request, scopes: &[Scope], lookup: &Lookup<'_>) -> Resul
     }
     let mut whole =
         Plan { scope: home, purpose: request.purpose.clone(), rollout: request.rollout, ..Plan::default() };
+    whole.warnings = if scopes.len() > 1 {
+        shared_warnings(&plans)
+    } else {
+        plans.iter().flat_map(|plan| plan.warnings.clone()).collect()
+    };
     for plan in plans {
         whole.changes.extend(plan.changes);
         whole.remarks.extend(plan.remarks);
         whole.headcounts.extend(plan.headcounts);
         whole.matched.extend(plan.matched);
-        // What one of several regions lacks, another may have.
-        whole.warnings.extend(plan.warnings.into_iter().filter(|_| scopes.len() == 1));
     }
     Ok(whole)
 }
@@ -72,16 +78,31 @@ fn of_a_file<'a>(request: &Request, scopes: &'a [Scope]) -> Result<&'a [Scope], 
     }
     let Some(region) = &request.region else {
         let message = format!("a request file is for one region, and {} are open", scopes.len());
-        return Err(Problem::refused("wrong-scope", message).hint("name it with `region` in the file"));
+        return Err(
+            Problem::refused(ErrorCode::WrongScope, message).hint("name it with `region` in the file")
+        );
     };
     // A region that is not open is refused by the planner, like any other wrong place.
     let named = scopes.iter().position(|scope| *scope.region == **region).unwrap_or(0);
     Ok(&scopes[named..=named])
 }
 
+/// What one of several regions lacks, another may have. So a warning counts if all of them give it.
+fn shared_warnings(plans: &[Plan]) -> Vec<Finding> {
+    let is_in = |plan: &Plan, warning: &Finding| plan.warnings.iter().any(|it| it.message == warning.message);
+    let first = plans.iter().take(1).flat_map(|plan| &plan.warnings);
+    first.filter(|warning| plans.iter().all(|plan| is_in(plan, warning))).cloned().collect()
+}
+
 /// A name is found if any region has it. One that none has is told once.
 fn keep_what_is_missing_everywhere(plans: &mut [Plan]) {
-    let is_missing = |change: &Change| change.findings.iter().any(|finding| finding.code == Code::NotFound);
+    // The same code can be about a part of a resource that is there, such as a change set.
+    let there: HashSet<_> = plans.iter().flat_map(|plan| plan.matched.clone()).collect();
+    let is_missing = |change: &Change| {
+        !there.contains(&change.key)
+            && change.launch().is_none()
+            && change.findings.iter().any(|finding| finding.code == Code::NotFound)
+    };
     let missing = |plan: &Plan| {
         plan.changes.iter().filter(|it| is_missing(it)).map(|it| it.key.id.clone()).collect::<BTreeSet<_>>()
     };

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::recheck::what_moved;
-use crate::model::{Change, Code, Lookup, Plan, Problem, ResourceKey};
+use super::{findings::stale_plan, recheck::what_moved};
+use crate::model::{Change, Lookup, Plan, Problem, ResourceKey};
 
 const MOST_NAMED: usize = 5;
 
@@ -39,9 +39,7 @@ pub fn same_as_saved(saved: &Plan, fresh: &Plan, lookup: &Lookup<'_>) -> Result<
     let others = moved.len().saturating_sub(MOST_NAMED);
     moved.truncate(MOST_NAMED);
     moved.extend((others > 0).then(|| format!("and {others} more")));
-    Err(Problem::refused(Code::Stale.name(), "the saved plan is stale, so nothing was changed")
-        .cause(moved.join("; "))
-        .hint("make a new plan, and review that"))
+    Err(stale_plan(moved.join("; ")))
 }
 
 fn difference(saved: &Change, fresh: &Change) -> Option<String> {

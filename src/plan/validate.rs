@@ -1,12 +1,16 @@
 //! Faults in a request that need no read to find.
 
+use std::collections::HashMap;
+
+use super::overlap;
+use crate::model::ErrorCode;
 use crate::{
-    model::{Entry, Problem, Request, TagEdit, Target, validate_tag},
+    model::{Entry, Kind, Problem, Request, TagEdit, Target, validate_tag},
     query,
 };
 
 pub fn validate(request: &Request) -> Result<(), Problem> {
-    super::environment::named_once(request)?;
+    named_once(request)?;
     request.entries.iter().try_for_each(|entry| validate_entry(entry).map_err(|it| entry.locate(it)))
 }
 
@@ -17,26 +21,27 @@ fn validate_entry(entry: &Entry) -> Result<(), Problem> {
     if let Target::Matching(selector) = &entry.target {
         if selector.is_empty() {
             return Err(Problem::bad_input(
-                "selector",
+                ErrorCode::Selector,
                 "no selector was given, and refit never assumes everything",
             )
             .hint("choose with --id, --name, --tag KEY=VALUE or --filter NAME=VALUE"));
         }
-        query::validate(selector)?;
+        query::validate_selector(selector)?;
         if !selector.environments.is_empty() && !super::environment::can_take(&entry.edit) {
-            return Err(Problem::bad_input("selector", "this cannot be done to a compute environment").hint(
-                "--environment works with tag, start (enable), stop (disable) and terminate (delete)",
-            ));
+            return Err(Problem::bad_input(
+                ErrorCode::Selector,
+                "this cannot be done to a compute environment",
+            )
+            .hint("--environment works with tag, start (enable), stop (disable) and terminate (delete)"));
         }
         if !selector.stacks.is_empty() && !super::stack::can_take(&entry.edit) {
-            return Err(Problem::bad_input("selector", super::stack::WHAT_IT_TAKES)
+            return Err(Problem::bad_input(ErrorCode::Selector, super::stack::WHAT_IT_TAKES)
                 .hint("for the instances of a stack, use --tag aws:cloudformation:stack-name=NAME"));
         }
     }
     if entry.edit.instance_type.as_ref().is_some_and(|name| name.trim().is_empty()) {
-        return Err(
-            Problem::bad_input("arguments", "the instance type is empty").hint("name one, such as m7i.large")
-        );
+        return Err(Problem::bad_input(ErrorCode::Arguments, "the instance type is empty")
+            .hint("name one, such as m7i.large"));
     }
     super::stack::validate(&entry.target, &entry.edit)?;
     validate_tag_edit(&entry.edit.tags)
@@ -50,12 +55,26 @@ fn validate_tag_edit(edit: &TagEdit) -> Result<(), Problem> {
     // One wish a key keeps the result independent of order, and a second run a no-op.
     mentioned.sort();
     match mentioned.windows(2).find(|pair| pair[0] == pair[1]) {
-        Some(pair) => Err(bad_tag(format!("tag {} is named more than once", pair[0]))
-            .hint("set, remove or rename each key once")),
+        Some(pair) => {
+            Err(Problem::bad_input(ErrorCode::Tag, format!("tag {} is named more than once", pair[0]))
+                .hint("set, remove or rename each key once"))
+        }
         None => Ok(()),
     }
 }
 
-fn bad_tag(message: String) -> Problem {
-    Problem::bad_input("tag", message)
+/// Two entries for one name could each create it.
+fn named_once(request: &Request) -> Result<(), Problem> {
+    let mut first = HashMap::new();
+    for entry in &request.entries {
+        let named = match &entry.target {
+            Target::Stack(name) => (Kind::Stack, name),
+            Target::Environment(name) => (Kind::Environment, name),
+            Target::Matching(_) | Target::Exactly(_) | Target::Fleet(_) => continue,
+        };
+        if let Some(earlier) = first.insert(named, entry) {
+            return Err(overlap::conflict(named.1, earlier, entry).hint("put all its settings in one table"));
+        }
+    }
+    Ok(())
 }

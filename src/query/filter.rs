@@ -42,7 +42,7 @@ impl From<Known<'_, bool>> for Verdict {
 
 /// The `is:` terms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Audit {
+enum Audit {
     Unprotected,
     Protected,
     StopProtected,
@@ -88,12 +88,12 @@ impl Audit {
 }
 
 const FIELDS: &str = "state, type, tag, name, id, zone, ip, region, account, is";
-const INSTANCE_STATES: &str = "running, pending, stopping, stopped, shutting-down, terminated";
 
-/// Parts of what a stack's status or a compute environment's state can be.
-const OTHER_STATES: &str = "create_complete create_failed create_in_progress update_complete_cleanup_in_progress update_failed \
-    update_in_progress update_rollback_complete update_rollback_failed update_rollback_in_progress delete_complete delete_failed \
-    delete_in_progress import_complete import_in_progress import_rollback_complete review_in_progress \
+/// What a stack's status or a compute environment's state can be, or be part of.
+const OTHER_STATES: &str = "create_complete create_failed create_in_progress delete_complete delete_failed delete_in_progress \
+    update_complete_cleanup_in_progress update_failed update_in_progress review_in_progress \
+    update_rollback_complete_cleanup_in_progress update_rollback_failed update_rollback_in_progress \
+    import_complete import_in_progress import_rollback_complete import_rollback_failed import_rollback_in_progress \
     enabled disabled invalid creating updating deleting deleted";
 
 /// How freely a word is matched. It is only as free as it must be to find something, so that
@@ -295,11 +295,14 @@ impl Test {
         let alternatives =
             || lowercase.split(',').filter(|part| !part.is_empty()).map(str::to_owned).collect();
         let is_state = |part: &str| {
-            INSTANCE_STATES.split(", ").any(|name| name.starts_with(part)) || OTHER_STATES.contains(part)
+            State::NAMES.iter().any(|(_, name)| name.starts_with(part)) || OTHER_STATES.contains(part)
         };
         let test = match field.to_ascii_lowercase().as_str() {
             "state" | "status" if value.is_empty() || !lowercase.split(',').all(is_state) => {
-                return Err(format!("state: takes {INSTANCE_STATES}, or part of a status"));
+                return Err(format!(
+                    "state: takes {}, or part of a status",
+                    State::NAMES.map(|(_, name)| name).join(", ")
+                ));
             }
             "tag" if value.is_empty() => return Err("tag: takes KEY, KEY=VALUE or KEY=PREFIX*".to_owned()),
             "type" | "zone" | "name" | "id" | "ip" | "region" | "account" if value.is_empty() => {

@@ -2,30 +2,24 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use crate::model::ErrorCode;
 use crate::model::{Filter, Instance, Kind, Known, Lookup, Problem, Read, Resource, Selector};
 
 /// EC2 takes 200 filter values in a call; the other half is left for tags and filters.
 const VALUES_PER_SEARCH: usize = 100;
 
-#[derive(Default)]
-pub struct Selection<'a> {
-    pub resources: Vec<&'a Resource>,
-    /// Ids and names that were asked for and name nothing.
-    pub missing: Vec<(Kind, String)>,
-}
-
-pub fn validate(selector: &Selector) -> Result<(), Problem> {
+pub fn validate_selector(selector: &Selector) -> Result<(), Problem> {
     let named =
         selector.ids.iter().chain(&selector.names).chain(&selector.stacks).chain(&selector.environments);
     let keys = selector.tags.iter().chain(&selector.filters).map(|(key, _)| key);
     if named.chain(keys).any(|text| text.trim().is_empty()) {
-        return Err(Problem::bad_input("selector", "the selector has an empty id, name or key")
+        return Err(Problem::bad_input(ErrorCode::Selector, "the selector has an empty id, name or key")
             .hint("if it comes from a shell variable, check that the variable is set"));
     }
     let alternatives: usize = selector.any_of.iter().map(|filter| filter.values.len()).sum();
     if selector.tags.len() + selector.filters.len() + alternatives > VALUES_PER_SEARCH {
         return Err(Problem::bad_input(
-            "selector",
+            ErrorCode::Selector,
             format!("a selector takes at most {VALUES_PER_SEARCH} tags and filters"),
         ));
     }
@@ -53,38 +47,37 @@ pub fn describe(selector: &Selector) -> String {
 
 /// What the selector matches, as far as it has been read. A failed read is an error, since a
 /// partial list must never pass for the whole.
-pub fn select<'a>(selector: &Selector, lookup: &Lookup<'a>) -> Result<Selection<'a>, Problem> {
+pub fn select<'a>(selector: &Selector, lookup: &Lookup<'a>) -> Result<Vec<&'a Resource>, Problem> {
     let listing = |read: Read, doing: &str| match lookup.listing(read) {
         Known::Is(resources) => Ok(resources),
         Known::Unread => Ok(&[][..]),
         Known::Failed(fault) => Err(fault.problem(doing)),
     };
-    let mut selection = Selection::default();
+    let mut selection = Vec::new();
     if selector.selects_instances() {
         let (conditions, repeated) = conditions(selector);
         for search in searches(selector, &conditions) {
             let found = listing(Read::Instances(search), "list instances")?;
-            selection.resources.extend(
+            selection.extend(
                 found.iter().filter(|found| found.instance().is_some_and(|it| matches(selector, it))),
             );
         }
         for filter in repeated {
             let passing: HashSet<_> =
                 listing(Read::Instances(vec![filter]), "list instances")?.iter().map(Resource::key).collect();
-            selection.resources.retain(|resource| passing.contains(resource.key()));
+            selection.retain(|resource| passing.contains(resource.key()));
         }
     }
     for name in selector.stacks.iter().collect::<BTreeSet<_>>() {
-        selection.resources.extend(listing(Read::StackNamed(name.clone()), &format!("read stack {name}"))?);
+        selection.extend(listing(Read::StackNamed(name.clone()), &format!("read stack {name}"))?);
     }
     for names in selector.environments.chunks(VALUES_PER_SEARCH) {
         let found = listing(Read::Environments(names.to_vec()), "list compute environments")?;
         let is_named = |it: &&Resource| names.iter().any(|name| name == it.label() || **name == *it.key().id);
-        selection.resources.extend(found.iter().filter(is_named));
+        selection.extend(found.iter().filter(is_named));
     }
     let mut seen = HashSet::new();
-    selection.resources.retain(|resource| seen.insert(resource.key()));
-    selection.missing = unmatched(selector, &selection.resources);
+    selection.retain(|resource| seen.insert(resource.key()));
     Ok(selection)
 }
 
@@ -112,10 +105,9 @@ fn conditions(selector: &Selector) -> (Vec<Filter>, Vec<Filter>) {
 
 fn searches(selector: &Selector, conditions: &[Filter]) -> Vec<Vec<Filter>> {
     let mut searches = Vec::new();
-    for (name, values) in [("instance-id", &selector.ids), ("tag:Name", &selector.names)] {
+    for Filter { name, values } in by_id_and_name(selector) {
         for chunk in values.chunks(VALUES_PER_SEARCH) {
-            let alternatives =
-                Filter { name: name.to_owned(), values: chunk.iter().map(|value| literal(value)).collect() };
+            let alternatives = Filter { name: name.clone(), values: chunk.to_vec() };
             searches.push([alternatives].into_iter().chain(conditions.iter().cloned()).collect());
         }
     }
@@ -128,13 +120,16 @@ fn searches(selector: &Selector, conditions: &[Filter]) -> Vec<Vec<Filter>> {
 /// Conditions that must all hold, for a selector that does not mix ids with names.
 pub fn as_filters(selector: &Selector) -> Vec<Filter> {
     let (first, repeated) = conditions(selector);
+    by_id_and_name(selector).chain(first).chain(repeated).collect()
+}
+
+fn by_id_and_name(selector: &Selector) -> impl Iterator<Item = Filter> {
     let named = [("instance-id", &selector.ids), ("tag:Name", &selector.names)];
-    let named = named.into_iter().filter(|(_, values)| !values.is_empty());
-    let named = named.map(|(name, values)| Filter {
+    let given = named.into_iter().filter(|(_, values)| !values.is_empty());
+    given.map(|(name, values)| Filter {
         name: name.to_owned(),
         values: values.iter().map(|it| literal(it)).collect(),
-    });
-    named.chain(first).chain(repeated).collect()
+    })
 }
 
 fn literal(text: &str) -> String {

@@ -1,6 +1,6 @@
 //! Staged edits as the refit commands that make them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::{
     Change, Consent, Draft, Edit, Field, Kind, MASK, Plan, Power, Protection, ResourceKey, StackField, Value,
@@ -43,9 +43,11 @@ pub fn commands(draft: &Draft, plan: &Plan, context: &[String]) -> String {
 
 /// A comment, so that the commands do not pass for the whole of what is staged.
 fn left_out(draft: &Draft) -> Option<String> {
-    let fields: std::collections::BTreeSet<_> =
-        draft.iter().flat_map(|(_, edit)| edit.settings.keys()).collect();
-    let names: Vec<_> = fields.into_iter().cloned().map(String::from).collect();
+    let has_no_verb = |field: &Field| {
+        !matches!(field, Field::InstanceType | Field::State | Field::Protection(_) | Field::Tag(_))
+    };
+    let fields = draft.iter().flat_map(|(_, edit)| edit.values()).map(|(field, _)| field).filter(has_no_verb);
+    let names: Vec<_> = BTreeSet::from_iter(fields).into_iter().map(String::from).collect();
     let comment = format!("# Left out, since only a request file sets them: {}", names.join(", "));
     (!names.is_empty()).then(|| super::visible(&comment).into_owned())
 }

@@ -1,23 +1,16 @@
 //! A plan as a diff. It is drawn from the same data as the JSON.
 
-use std::time::Duration;
+use std::{collections::HashSet, time::Duration};
 
-use super::{Line, Tone, launch, words};
+pub use super::{Detail, text::shift};
+use super::{Line, Tone, launch, summary::summary, words};
 use crate::model::{
-    Action, Change, Code, Consent, Direction, Field, FieldChange, Finding, Grade, Identity, Plan, Purpose,
-    Run, Scope, Stack, StackField, Value,
+    Action, Change, Code, Consent, Direction, Fate, Field, FieldChange, Finding, Grade, Identity, Kind, Plan,
+    Purpose, Run, Scope, Stack, StackField, Value,
 };
 
 /// A longer tag key pushes its value along, rather than every other row's.
 const MAX_LABEL_WIDTH: usize = 22;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Detail {
-    /// Fields and findings.
-    Brief,
-    /// Steps and remedies too.
-    Full,
-}
 
 /// The heading of one region's changes, in a plan that has several.
 pub fn place(scope: &Scope, with_account: bool) -> Line {
@@ -99,7 +92,7 @@ pub fn remarks(plan: &Plan) -> Vec<Line> {
 pub fn purpose(plan: &Plan) -> Option<String> {
     let which = plan.origin.as_ref().map(|run| {
         let (who, when) = (words::caller(&run.who), words::time(run.started));
-        format!(" ({}, by {who}, {when})", super::run::summary(&run.plan))
+        format!(" ({}, by {who}, {when})", summary(&run.plan))
     });
     let which = which.unwrap_or_default();
     match &plan.purpose {
@@ -111,7 +104,7 @@ pub fn purpose(plan: &Plan) -> Option<String> {
 
 pub fn title(change: &Change) -> Line {
     let kind = match change.key.kind {
-        crate::model::Kind::Instance => change.extra_id().unwrap_or_default(),
+        Kind::Instance => change.extra_id().unwrap_or_default(),
         kind => kind.noun(),
     };
     let name = Line::of(Tone::Strong, change.label());
@@ -126,7 +119,7 @@ fn change_but(change: &Change, consent: &Consent, detail: Detail, told_later: Op
     let heading = match change.is_blocked(consent) {
         true => Line::of(Tone::Bad, "✗ ").hang().join(title(change)).add(Tone::Bad, "  blocked"),
         false if change.has_risk(Code::Terminate) => Line::of(Tone::Bad, "- ").hang().join(title(change)),
-        false if change.fate() == Some("create") || change.launch().is_some() => {
+        false if matches!(change.fate(), Some(Fate::Created | Fate::Launched)) => {
             Line::of(Tone::Good, "+ ").hang().join(title(change))
         }
         false => Line::of(Tone::Changed, "~ ").hang().join(title(change)),
@@ -217,10 +210,6 @@ fn presence(state: &Value) -> &str {
     state.text().map_or("absent", |state| if state == Stack::READY { "present" } else { state })
 }
 
-pub fn shift(before: &str, after: &str) -> Line {
-    Line::of(Tone::Plain, before).add(Tone::Dim, " → ").add(Tone::Changed, after)
-}
-
 pub fn finding(finding: &Finding, detail: Detail) -> Vec<Line> {
     let (mark, tone, label) = match finding.grade {
         Grade::Blocker => ("✗", Tone::Bad, finding.code.to_string()),
@@ -282,8 +271,8 @@ fn sums(plan: &Plan, consent: &Consent, price_basis: &str) -> Vec<Line> {
     if blocked > 0 {
         line = line.plain(", ").add(Tone::Bad, format!("{blocked} blocked"));
     }
-    let unchanged =
-        plan.matched.len().saturating_sub(plan.changes.iter().filter(|it| it.launch().is_none()).count());
+    let changing: HashSet<_> = plan.changes.iter().map(|change| &change.key).collect();
+    let unchanged = plan.matched.iter().filter(|key| !changing.contains(key)).count();
     if unchanged > 0 {
         line = line.plain(format!(", {unchanged} unchanged"));
     }

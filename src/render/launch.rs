@@ -1,7 +1,10 @@
 //! The parts of a launch that are no field of a diff, and the count that it rests on.
 
 use super::{Line, Tone};
-use crate::model::{Headcount, Launch, Member, VolumeSpec, cpu_layout};
+use crate::model::{
+    Headcount, Launch, Member, VolumeSpec,
+    phrase::{cpu_layout, first_of},
+};
 
 const MOST_NAMED: usize = 12;
 
@@ -59,9 +62,8 @@ pub fn headcount(Headcount { origin, wanted, members, .. }: &Headcount) -> Line 
     let name = |it: &Member| {
         format!("{} ({})", it.label(), it.state.as_deref().unwrap_or("just launched, not shown yet"))
     };
-    let mut names: Vec<_> = members.iter().take(MOST_NAMED).map(name).collect();
-    names.extend((members.len() > MOST_NAMED).then(|| format!("and {} more", members.len() - MOST_NAMED)));
+    let names = first_of(MOST_NAMED, members.iter().map(name));
     let line = Line::of(Tone::Dim, format!("{} ", origin.as_deref().unwrap_or("the request")))
         .plain(format!("wants {wanted} and counts {}", members.len()));
-    if names.is_empty() { line } else { line.add(Tone::Dim, format!(": {}", names.join(", "))) }
+    if names.is_empty() { line } else { line.add(Tone::Dim, format!(": {names}")) }
 }

@@ -1,4 +1,5 @@
-//! Plans, runs and problems as styled lines, for the console and the command line alike.
+//! Plans, runs and problems as styled lines and as commands to paste, for the console and the command
+//! line alike.
 
 pub mod command;
 pub mod diff;
@@ -6,18 +7,25 @@ pub mod launch;
 mod place;
 pub mod run;
 pub mod stack;
+mod summary;
 mod text;
 pub mod words;
 
 pub use place::Place;
-pub use text::{Line, Span, Tone, is_unsafe, visible};
+pub use text::{Detail, Line, Span, Tone, is_unsafe, visible};
 
 use crate::model::Problem;
 
-/// `heading` is "error" or "warning".
-pub fn problem(heading: &str, problem: &Problem) -> Vec<Line> {
-    let tone = if heading == "error" { Tone::Bad } else { Tone::Warn };
-    let mut lines = vec![Line::of(tone, format!("{heading}: ")).hang().add(Tone::Strong, &problem.message)];
+pub fn error(problem: &Problem) -> Vec<Line> {
+    told(Line::of(Tone::Bad, "error: "), problem)
+}
+
+pub fn warning(problem: &Problem) -> Vec<Line> {
+    told(Line::of(Tone::Warn, "warning: "), problem)
+}
+
+fn told(heading: Line, problem: &Problem) -> Vec<Line> {
+    let mut lines = vec![heading.hang().add(Tone::Strong, &problem.message)];
     for (label, text) in [("  cause: ", &problem.cause), ("  hint:  ", &problem.hint)] {
         lines.extend(text.as_ref().map(|text| Line::of(Tone::Dim, label).hang().plain(text)));
     }

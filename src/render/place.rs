@@ -1,6 +1,6 @@
 //! The flags that chose the account, repeated in each command that refit suggests.
 //!
-//! Without them a pasted `refit undo` or `refit start` would go to the default profile. A command is
+//! Without them a pasted `refit undo` or `aws ec2 …` would go to the default profile. A command is
 //! known by its backticks.
 
 use crate::model::{Finding, Outcome, Plan, Problem, Run};
@@ -14,23 +14,33 @@ impl Place {
         Self(flags)
     }
 
-    /// A flag that the command already has stands.
-    fn missing_from(&self, command: &str) -> String {
-        let flags = self.0.chunk_by(|_, next| !next.starts_with("--"));
+    /// Of the flags that the program takes. One that the command already has stands.
+    fn missing_from(&self, command: &str, takes: impl Fn(&[String]) -> bool + Copy) -> String {
+        let flags = self.0.chunk_by(|_, next| !next.starts_with("--")).filter(|flag| takes(flag));
         let missing = flags.filter(|flag| !command.split(' ').any(|word| word == flag[0]));
         missing.flatten().map(|word| format!(" {}", shlex::try_quote(word).unwrap_or_default())).collect()
     }
 
     /// Completes each command in backticks that has a verb.
     pub fn text(&self, text: &str) -> String {
-        const OPENING: &str = "`refit ";
+        let for_refit = self.complete(text, "`refit ", |_| true);
+        // The AWS CLI takes one of each.
+        let names_one = |flag: &[String]| matches!(flag, [name, value] if name != "--config" && value != "all" && self.0.iter().filter(|it| *it == name).count() == 1);
+        ["`aws ec2 ", "`aws cloudformation ", "`aws batch "]
+            .iter()
+            .fold(for_refit, |text, opening| self.complete(&text, opening, names_one))
+    }
+
+    fn complete(&self, text: &str, opening: &str, takes: impl Fn(&[String]) -> bool + Copy) -> String {
         let complete = |(index, piece): (usize, &str)| match piece.split_once('`') {
-            Some((command, rest)) if index > 0 && !command.starts_with('-') => {
-                format!("{command}{}`{rest}", self.missing_from(command))
+            Some((command, rest))
+                if index > 0 && !command.starts_with('-') && !command.ends_with(" help") =>
+            {
+                format!("{command}{}`{rest}", self.missing_from(command, takes))
             }
             _ => piece.to_owned(),
         };
-        text.split(OPENING).enumerate().map(complete).collect::<Vec<_>>().join(OPENING)
+        text.split(opening).enumerate().map(complete).collect::<Vec<_>>().join(opening)
     }
 
     pub fn problem(&self, problem: &Problem) -> Problem {

@@ -1,17 +1,19 @@
 //! A run as lines: its progress while it lasts, and its record afterwards.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::time::Duration;
 
 use jiff::Timestamp;
 
+pub use super::summary::summary;
 use super::{
     Line, Tone,
     diff::{self, Detail},
     words,
 };
+use crate::model::ErrorCode;
 use crate::model::{
-    BatchSetting, Change, ChangeLog, Field, Outcome, Plan, Problem, Purpose, Run, RunState, StackField,
-    Status, StepRecord, StepState, Value,
+    Change, ChangeLog, Field, Outcome, Problem, Run, RunState, Stack, StackField, Status, StepRecord,
+    StepState, Value,
 };
 
 const NOTES_SHOWN: usize = 8;
@@ -35,45 +37,6 @@ fn mark(status: Status) -> (Tone, &'static str) {
         Status::Unknown => (Tone::Bad, "?"),
         Status::Planned | Status::Skipped => (Tone::Dim, "·"),
     }
-}
-
-/// What a plan does, in a few words: "resize, tag web-1 and 2 more".
-pub fn summary(plan: &Plan) -> String {
-    if let (Purpose::Resume { .. }, Some(run)) = (&plan.purpose, &plan.origin) {
-        return summary(&run.plan);
-    }
-    let verb = |field: &crate::model::FieldChange| match &field.field {
-        Field::InstanceType | Field::EbsOptimized => "resize",
-        Field::Batch(BatchSetting::State) if field.after.text() == Some("ENABLED") => "enable",
-        Field::Batch(BatchSetting::State) => "disable",
-        Field::Batch(_) => "update",
-        Field::Tag(_) => "tag",
-        Field::Stack(StackField::ChangeSet(_)) if field.after == Value::Absent => "discard a change set of",
-        Field::Stack(StackField::ChangeSet(_)) if field.after == "waiting".into() => "propose",
-        Field::Stack(_) => "update",
-        Field::Attribute(_) | Field::Interface(_) => "configure",
-        Field::Protection(_) if field.after.flag() == Some(true) => "protect",
-        Field::Protection(_) => "unprotect",
-        Field::State => crate::model::Power::ALL
-            .into_iter()
-            .find(|it| it.leads_to() == field.after)
-            .map_or("change", |it| it.verb()),
-    };
-    let verbs = |change: &Change| match change.fate() {
-        Some(fate) => vec![fate],
-        None if change.launch().is_some() => vec!["launch"],
-        None => change.fields.iter().map(verb).collect(),
-    };
-    let verbs: BTreeSet<_> = plan.changes.iter().flat_map(verbs).collect();
-    let targets = match plan.changes.as_slice() {
-        [] => String::new(),
-        [only] => only.label().to_owned(),
-        [first, second] => format!("{} and {}", first.label(), second.label()),
-        [first, rest @ ..] => format!("{} and {} more", first.label(), rest.len()),
-    };
-    let undo =
-        if let Purpose::Undo { run } = &plan.purpose { format!("undo {run}: ") } else { String::new() };
-    format!("{undo}{} {targets}", Vec::from_iter(verbs).join(", "))
 }
 
 /// The result for one resource.
@@ -110,7 +73,7 @@ pub fn outcome(change: &Change, outcome: &Outcome) -> Vec<Line> {
         Some(Value::Absent) => vec!["the stack does not exist".to_owned()],
         // `READY` stands for several statuses, and the message has the real one.
         _ => (outcome.now.iter())
-            .filter(|(field, value)| **field != state || value.text() != Some(crate::model::Stack::READY))
+            .filter(|(field, value)| **field != state || value.text() != Some(Stack::READY))
             .map(|(field, value)| format!("{field} {value}"))
             .collect(),
     };
@@ -231,7 +194,7 @@ pub fn unfinished(run: &Run, current_region: &str) -> Problem {
         .map(|region| format!(" --region {region}"))
         .unwrap_or_default();
     Problem::failed(
-        "unfinished-run",
+        ErrorCode::UnfinishedRun,
         format!("run {} from {} did not finish", run.id, words::time(run.started)),
     )
     .cause(cause)
@@ -242,14 +205,14 @@ pub fn unfinished(run: &Run, current_region: &str) -> Problem {
 pub fn cut_short(run: &Run) -> Problem {
     let down: Vec<_> = run.down().map(Change::title).collect();
     let cause = if down.is_empty() {
-        "nothing that it stopped is down".to_owned()
+        "no instance is waiting to be started again".to_owned()
     } else {
         format!("DOWN: {}", down.join(", "))
     };
     if run.id.is_empty() {
-        return Problem::failed("interrupted", "interrupted before a run was recorded").cause(cause);
+        return Problem::failed(ErrorCode::Interrupted, "interrupted before a run was recorded").cause(cause);
     }
-    Problem::failed("interrupted", format!("run {} was cut short", run.id))
+    Problem::failed(ErrorCode::Interrupted, format!("run {} was cut short", run.id))
         .cause(cause)
         .hint(format!("run `refit resume {}`", run.id))
 }

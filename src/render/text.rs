@@ -19,6 +19,15 @@ pub enum Tone {
     Bad,
 }
 
+/// How much of a change is told.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    /// Fields and findings.
+    Brief,
+    /// Steps and remedies too.
+    Full,
+}
+
 /// Characters that steer a terminal, reorder what is around them, or hide.
 pub fn is_unsafe(letter: char) -> bool {
     letter.is_control()
@@ -161,4 +170,8 @@ impl Line {
         }
         self
     }
+}
+
+pub fn shift(before: &str, after: &str) -> Line {
+    Line::of(Tone::Plain, before).add(Tone::Dim, " → ").add(Tone::Changed, after)
 }

@@ -4,9 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-pub fn count(number: usize, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
-}
+pub use crate::model::phrase::count;
 
 /// To the second under ten minutes, and coarser as it grows.
 pub fn duration(duration: Duration) -> String {

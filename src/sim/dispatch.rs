@@ -63,16 +63,20 @@ impl Cloud {
             return Err(Refusal::throttled(Service::Ec2));
         }
         let access = if call.is_write() { Access::Write } else { Access::Read };
-        self.with_fleet(request.time, access, |fleet| route(request, fleet)).map_err(Refusal::internal)?
+        self.with_fleet(request.time, access, |fleet| route(request, fleet, call.is_write()))
+            .map_err(Refusal::internal)?
     }
 }
 
-fn route(request: &Request, fleet: &mut Fleet) -> Answer {
+fn route(request: &Request, fleet: &mut Fleet, writes: bool) -> Answer {
     let mut elsewhere;
     let regional = match &request.region {
         // The Pricing endpoint's region has nothing to do with the region being priced.
         Some(region) if *region != fleet.region && request.service != Service::Pricing => {
             elsewhere = fleet.empty_in(region);
+            if writes && fleet.other_regions.iter().all(|other| other.region != *region) {
+                fleet.other_regions.push(fleet.empty_in(region));
+            }
             fleet.other_regions.iter_mut().find(|other| other.region == *region).unwrap_or(&mut elsewhere)
         }
         _ => fleet,

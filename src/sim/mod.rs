@@ -30,10 +30,10 @@ use tokio::sync::watch;
 
 pub use call::Call;
 pub use fault::{Fault, Rule};
-pub use fleet::{Environment, Fleet, FleetError, Instance, Stack, State};
+pub use fleet::{Addressing, Environment, Fleet, FleetError, Instance, Stack, State};
 
 use clock::Clock;
-use fleet::{Addressing, CpuOptions, Platform, Reservation, RootDevice};
+use fleet::{CpuOptions, Platform, Reservation, RootDevice};
 use state_file::StateFile;
 
 /// A handle to one simulated account. Clones share it.

@@ -10,7 +10,8 @@ use std::{
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::Mishaps;
+use super::{Mishaps, files};
+use crate::model::ErrorCode;
 use crate::model::{Fact, Identity, Problem, Read, TypeSpec};
 
 const FORMAT: u32 = 1;
@@ -48,7 +49,7 @@ impl Cache {
             return Some(all);
         }
         let (path, life) = self.place(read)?;
-        let entry = super::load_json::<Entry>(&path)?;
+        let entry = files::load_json::<Entry>(&path)?;
         let age = Timestamp::now().duration_since(entry.saved);
         (entry.format == FORMAT && age.abs() < life).then_some(match entry.content {
             Content::Types(types) => Fact::Types(types),
@@ -85,14 +86,15 @@ impl Cache {
 
 /// Fails with whatever the operator should hear of, even if the entry was saved.
 fn replace(path: &Path, entry: &Entry) -> Result<(), Problem> {
-    let problem = || Problem::failed("cache", format!("cannot read the cache {}", path.display()));
-    if let Some(format) = super::newer_format(path, FORMAT) {
+    let problem = || Problem::failed(ErrorCode::Cache, format!("cannot read the cache {}", path.display()));
+    if let Some(format) = files::newer_format(path, FORMAT) {
         return Err(problem()
-            .cause(format!("it is format {format}, and this refit reads format {FORMAT}"))
+            .cause(files::other_format(format, FORMAT).0)
             .hint("AWS was asked instead; upgrade refit, or delete the file"));
     }
-    let was_damaged = path.exists() && super::load_json::<Entry>(path).is_none();
-    super::save_json(path, entry).map_err(|error| super::cannot_write("cache", "the cache", path, &error))?;
+    let was_damaged = path.exists() && files::load_json::<Entry>(path).is_none();
+    files::save_json(path, entry)
+        .map_err(|error| super::cannot_write(ErrorCode::Cache, "the cache", path, &error))?;
     if was_damaged {
         return Err(problem().cause("it was damaged").hint("it has been filled from AWS again"));
     }

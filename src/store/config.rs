@@ -1,19 +1,15 @@
 //! The config file. Every key has a default, and `config.example.toml` documents them all.
 
-use std::{
-    collections::BTreeMap,
-    fs::File,
-    io::{self, Read},
-    path::Path,
-    time::Duration,
-};
+use std::{collections::BTreeMap, path::Path, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
+use super::{files, typing};
+use crate::model::ErrorCode;
 use crate::model::{Guard, Pacing, Problem, Rollout, Timeouts};
 
 const FORMAT: u32 = 1;
-const MAX_BYTES: u64 = 1 << 20;
+const MAX_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -105,38 +101,37 @@ impl Keys {
 impl Config {
     /// A file that was asked for by name must exist. The usual one need not.
     pub fn load(path: &Path, named: bool) -> Result<Self, Problem> {
-        let problem = || Problem::bad_input("config", format!("cannot read the config {}", path.display()));
-        let mut text = String::new();
-        match File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_string(&mut text)) {
-            Ok(size) if size as u64 > MAX_BYTES => {
-                Err(problem().cause("it is larger than 1 MiB").hint("check that it is the right file"))
-            }
-            Ok(_) => Self::parse(&text).map_err(|found| Problem { message: problem().message, ..found }),
-            Err(error) if super::is_absent(&error) && !named => Ok(Self::default()),
-            Err(error) if error.kind() == io::ErrorKind::InvalidData => {
-                Err(problem().cause(error).hint("save it as UTF-8"))
-            }
-            Err(error) => Err(problem().cause(error).hint("check the path, or leave --config out")),
+        if !named && path.metadata().is_err_and(|error| files::is_absent(&error)) {
+            return Ok(Self::default());
+        }
+        let problem =
+            Problem::bad_input(ErrorCode::Config, format!("cannot read the config {}", path.display()));
+        match files::read_text(path, MAX_BYTES, &problem)? {
+            Some(text) => Self::parse(&text).map_err(|found| Problem { message: problem.message, ..found }),
+            None => Err(problem.cause("it is larger than 1 MiB").hint("check that it is the right file")),
         }
     }
 
     pub fn parse(text: &str) -> Result<Self, Problem> {
-        let problem = Problem::bad_input("config", "cannot read the config");
+        let problem = Problem::bad_input(ErrorCode::Config, "cannot read the config");
         // Checked first: a newer file's unknown keys are not the real cause.
         let format = text.parse::<toml::Table>().ok().and_then(|table| table.get("format")?.as_integer());
         if let Some(format) = format.filter(|format| *format != i64::from(FORMAT)) {
-            return Err(problem
-                .cause(format!("it is format {format}, and this refit reads format {FORMAT}"))
-                .hint("upgrade refit"));
+            let (cause, hint) = files::other_format(format, FORMAT);
+            return Err(problem.cause(cause).hint(hint));
         }
         toml::from_str(text).map_err(|error| {
-            let place = error.span().and_then(|span| text.get(..span.start)).map(|before| {
-                let number = before.matches('\n').count();
-                let line = excerpt(text.lines().nth(number).unwrap_or_default());
-                format!("line {}, `{line}`: ", number + 1)
-            });
-            let cause = format!("{}{}", place.unwrap_or_default(), error.message());
-            problem.cause(cause).hint("mend that line; config.example.toml shows every key")
+            let number = error.span().map(|span| typing::line_at(text, span.start));
+            let line = number.and_then(|number| text.lines().nth(number - 1)).unwrap_or_default();
+            let place =
+                number.map(|number| format!("line {number}, `{}`: ", excerpt(line))).unwrap_or_default();
+            let message = match error.message().split_once(", expected ") {
+                Some((found, expected)) => format!("{found}, expected {}", typing::wanted(expected)),
+                None => error.message().to_owned(),
+            };
+            let hint =
+                typing::paste_hint(line).unwrap_or("mend that line; config.example.toml shows every key");
+            problem.cause(place + &message).hint(hint)
         })
     }
 }

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::files;
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct LastContext {
@@ -30,15 +32,15 @@ const FORMAT: u32 = 1;
 
 impl LastContext {
     pub fn load(folder: &Path) -> Self {
-        let stored = super::load_json::<Stored>(&file(folder)).filter(|stored| stored.format == FORMAT);
+        let stored = files::load_json::<Stored>(&file(folder)).filter(|stored| stored.format == FORMAT);
         stored.map(|stored| stored.context).unwrap_or_default()
     }
 
     pub fn save(self, folder: &Path) {
-        if super::newer_format(&file(folder), FORMAT).is_some() {
+        if files::newer_format(&file(folder), FORMAT).is_some() {
             return;
         }
-        if let Err(error) = super::save_json(&file(folder), &Stored { format: FORMAT, context: self }) {
+        if let Err(error) = files::save_json(&file(folder), &Stored { format: FORMAT, context: self }) {
             tracing::warn!(%error, "the last context was not saved");
         }
     }

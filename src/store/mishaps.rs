@@ -7,6 +7,7 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 #[derive(Clone, Default)]
@@ -14,7 +15,7 @@ pub struct Mishaps(Arc<Mutex<Noted>>);
 
 #[derive(Default)]
 struct Noted {
-    codes: BTreeSet<&'static str>,
+    codes: BTreeSet<ErrorCode>,
     untold: Vec<Problem>,
 }
 
@@ -35,7 +36,7 @@ impl Mishaps {
 }
 
 /// `what` names the file, as in "the cache".
-pub fn cannot_write(code: &'static str, what: &str, path: &Path, error: &io::Error) -> Problem {
+pub fn cannot_write(code: ErrorCode, what: &str, path: &Path, error: &io::Error) -> Problem {
     Problem::failed(code, format!("cannot write {what} {}", path.display()))
         .cause(error)
         .hint("check the disk's free space and the folder's permissions")

@@ -3,9 +3,11 @@
 use std::{
     fs::{self, File},
     io,
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
 
+use super::files::create_private;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 /// Past this size the log starts again, and the one before it is kept.
@@ -21,7 +23,7 @@ pub struct Paths {
 impl Paths {
     pub fn locate() -> Result<Self, Problem> {
         let folders = directories::ProjectDirs::from("", "", "refit").ok_or_else(|| {
-            Problem::failed("home", "cannot find a home directory for the journal").hint("set HOME")
+            Problem::failed(ErrorCode::Home, "cannot find a home directory for the journal").hint("set HOME")
         })?;
         Ok(Self {
             config: folders.config_dir().join("config.toml"),
@@ -62,12 +64,4 @@ impl Paths {
         }
         File::options().create(true).append(true).open(path)
     }
-}
-
-/// Names and tags of a fleet are nobody else's business on a shared machine.
-pub(super) fn create_private(folder: &Path) -> io::Result<()> {
-    let mut builder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)
 }

@@ -4,6 +4,8 @@ use std::{collections::BTreeMap, fs, path::Path};
 
 use serde::{Deserialize, Serialize};
 
+use super::files;
+use crate::model::ErrorCode;
 use crate::model::Problem;
 
 const FORMAT: u32 = 1;
@@ -18,18 +20,21 @@ struct Stored {
 pub fn load(folder: &Path) -> Result<BTreeMap<String, String>, Problem> {
     let path = folder.join("filters.json");
     let problem = |cause: &dyn ToString| {
-        let problem =
-            Problem::failed("filters", format!("cannot read the saved filters in {}", path.display()));
+        let problem = Problem::failed(
+            ErrorCode::Filters,
+            format!("cannot read the saved filters in {}", path.display()),
+        );
         problem.cause(cause.to_string()).hint("the file is left as it is: mend it, or remove it")
     };
     let bytes = match fs::read(&path) {
-        Err(error) if super::is_absent(&error) => return Ok(BTreeMap::new()),
+        Err(error) if files::is_absent(&error) => return Ok(BTreeMap::new()),
         read => read.map_err(|error| problem(&error))?,
     };
-    match serde_json::from_slice(&bytes).map_err(|error| problem(&error))? {
-        Stored { format: FORMAT, filters } => Ok(filters),
-        Stored { format, .. } => Err(problem(&format!("it is format {format}")).hint("upgrade refit")),
+    if let Some(format) = files::newer_format(&path, FORMAT) {
+        let (cause, hint) = files::other_format(format, FORMAT);
+        return Err(problem(&cause).hint(hint));
     }
+    serde_json::from_slice::<Stored>(&bytes).map(|stored| stored.filters).map_err(|error| problem(&error))
 }
 
 /// Saves a filter, or forgets it if `text` is `None`. The file is read first, since another
@@ -45,7 +50,7 @@ pub fn change(
         None => stored.filters.remove(&name),
     };
     let path = folder.join("filters.json");
-    super::save_json(&path, &stored)
-        .map_err(|error| super::cannot_write("filters", "the saved filters", &path, &error))?;
+    files::save_json(&path, &stored)
+        .map_err(|error| super::cannot_write(ErrorCode::Filters, "the saved filters", &path, &error))?;
     Ok(stored.filters)
 }

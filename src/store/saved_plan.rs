@@ -1,13 +1,16 @@
 //! A plan saved for a later `refit apply`.
 
-use std::{io::Write, path::Path};
+use std::{collections::BTreeMap, path::Path};
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::IgnoredAny};
 
+use super::{files, files::Versioned};
+use crate::model::ErrorCode;
 use crate::model::{Consent, Identity, Plan, Problem, Request, ResourceKey};
 
 const FORMAT: u32 = 1;
+pub(super) const MAX_BYTES: usize = 64 << 20;
 
 /// The request comes along so that apply can plan it again, and go ahead only if that gives the
 /// same plan. Neither holds a secret or user data: only where to read them.
@@ -25,20 +28,30 @@ pub struct SavedPlan {
 
 impl SavedPlan {
     pub fn new(identity: &Identity, request: Request, plan: Plan, allow: Consent) -> Self {
-        let (endpoint, matched) = (identity.endpoint.clone(), plan.matched.clone());
+        let (endpoint, matched) = (identity.cloud().to_owned(), plan.matched.clone());
         Self { format: FORMAT, saved: Timestamp::now(), endpoint, allow, request, matched, plan }
     }
 
-    pub(super) fn parse(text: &str, path: &Path) -> Result<Self, Problem> {
-        #[derive(Deserialize)]
-        struct Head {
-            format: u32,
+    /// Whether this is meant for a plan, whole or not. `write` begins each with these keys, and a
+    /// tool that sorts them leaves them all there.
+    pub(super) fn is_in(text: &str) -> bool {
+        const KEYS: [&str; 3] = ["format", "saved", "endpoint"];
+        match serde_json::from_str::<BTreeMap<String, IgnoredAny>>(text) {
+            Ok(keys) => KEYS.into_iter().chain(["plan"]).all(|key| keys.contains_key(key)),
+            Err(_) => {
+                text.trim_start().starts_with('{')
+                    && text.split('"').skip(1).step_by(2).take(2).eq(KEYS[..2].iter().copied())
+            }
         }
-        let problem = Problem::bad_input("saved-plan", format!("cannot read the plan {}", path.display()));
-        if let Ok(Head { format }) = serde_json::from_str(text)
+    }
+
+    pub(super) fn parse(text: &str, path: &Path) -> Result<Self, Problem> {
+        let problem =
+            Problem::bad_input(ErrorCode::SavedPlan, format!("cannot read the plan {}", path.display()));
+        if let Ok(Versioned { format }) = serde_json::from_str(text)
             && format != FORMAT
         {
-            let cause = format!("it is format {format}, and this refit reads format {FORMAT}");
+            let (cause, _) = files::other_format(format, FORMAT);
             return Err(problem.cause(cause).hint("apply it with the refit that saved it"));
         }
         let mut saved: Self = serde_json::from_str(text)
@@ -49,17 +62,16 @@ impl SavedPlan {
 
     /// It replaces an older plan in one move, and never a file of any other kind.
     pub fn write(&self, path: &Path) -> Result<(), Problem> {
-        let problem = Problem::failed("saved-plan", format!("cannot save the plan as {}", path.display()));
+        let problem =
+            Problem::failed(ErrorCode::SavedPlan, format!("cannot save the plan as {}", path.display()));
         let in_the_way = path.metadata().is_ok_and(|file| file.len() > 0 || !file.is_file());
-        if in_the_way && !super::request_file::holds_saved_plan(path) {
+        let holds_a_plan = || {
+            files::read_text(path, MAX_BYTES, &problem).ok().flatten().is_some_and(|text| Self::is_in(&text))
+        };
+        if in_the_way && !(path.is_file() && holds_a_plan()) {
             return Err(problem.cause("something that is not a plan is there").hint("choose another name"));
         }
-        let write = || {
-            let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
-            let mut file = tempfile::NamedTempFile::new_in(folder.unwrap_or(Path::new(".")))?;
-            file.write_all(&serde_json::to_vec_pretty(self)?)?;
-            file.persist(path).map(drop).map_err(std::io::Error::from)
-        };
+        let write = || files::replace(path, &serde_json::to_vec_pretty(self)?);
         write().map_err(|error| problem.cause(error).hint("check that the folder exists and is writable"))
     }
 }

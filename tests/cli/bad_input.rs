@@ -65,9 +65,11 @@ fn an_unknown_filter_points_to_the_list_of_them() {
 
 #[test]
 fn a_broken_config_names_its_file_and_line() {
-    for (config, cause) in
-        [("\nread_onyl = true", "read_onyl"), ("\nread_only = 'yes'", "boolean"), ("\n[rollout", "[rollout")]
-    {
+    for (config, cause) in [
+        ("\nread_onyl = true", "read_onyl"),
+        ("\nread_only = 'yes'", "true or false"),
+        ("\n[rollout", "[rollout"),
+    ] {
         let sandbox = sandbox().with_config(config);
         sandbox
             .run("stop --name web-1 --yes")
@@ -153,4 +155,29 @@ fn help_and_version_need_no_account_and_no_sound_config() {
     sandbox.run("resize --help -o json").exits(0).prints("Example: refit resize");
     sandbox.run("--version").exits(0).prints(env!("CARGO_PKG_VERSION"));
     assert_eq!(sandbox.sim().calls(), []);
+}
+
+#[test]
+fn a_flag_on_both_sides_of_the_verb_cannot_drop_a_guard_or_an_endpoint() {
+    let sandbox = sandbox();
+    sandbox.write("guarded.toml", "[[guard]]\nread_only = true");
+    sandbox.write("empty.toml", "");
+    let endpoint = format!("--endpoint-url {}", sandbox.endpoint());
+    for (before, after) in [("--config guarded.toml", "--config=empty.toml"), (&endpoint, &endpoint)] {
+        let line = format!("{before} tag --name web-1 --set A=b --yes {after}");
+        sandbox.run(&line).exits(2).says("both before and after the command");
+    }
+    sandbox.assert_no_writes();
+}
+
+#[test]
+fn a_config_that_was_pasted_or_mistyped_is_answered_in_plain_words() {
+    for (text, words) in [
+        ("```toml\nread_only = true", "Markdown fence"),
+        ("[console]\ntheme = “dark”", "curly quotes"),
+        ("[rollout]\nbatch = '2'", "expected a whole number, one or more"),
+        ("format = 0", "write format = 1"),
+    ] {
+        sandbox().with_config(text).run("list").exits(2).says(words);
+    }
 }

@@ -67,10 +67,8 @@ fn doctor_warns_of_a_guard_on_a_profile_that_does_not_exist() {
     let sandbox =
         sandbox().with_config("[[guard]]\nprofiles = ['prod', 'prdo', 'default']\nread_only = true");
     sandbox.write(".aws/config", "[profile prod]\nregion = eu-west-1");
-    for line in ["doctor -o json", "--demo doctor -o json"] {
-        let document = sandbox.run(line).exits(0).says("a guard names profile prdo").json();
-        assert_eq!(document["doctor"]["unknown_profiles"], serde_json::json!(["prdo"]));
-    }
+    let document = sandbox.run("doctor -o json").exits(0).says("a guard names profile prdo").json();
+    assert_eq!(document["doctor"]["unknown_profiles"], serde_json::json!(["prdo"]));
 }
 
 #[test]

@@ -188,3 +188,47 @@ fn saving_a_plan_never_overwrites_another_kind_of_file() {
     sandbox.run(&format!("plan {path} --out {path}")).exits(1).says("not a plan");
     assert_eq!(std::fs::read_to_string(path).unwrap(), OWNER);
 }
+
+#[test]
+fn a_null_is_refused_rather_than_taken_for_a_key_that_was_left_out() {
+    let sandbox = sandbox();
+    for (text, key) in [
+        (r#"{"instance": [{"name": "x", "exact_count": null}]}"#, "instance.exact_count"),
+        (
+            r#"{"instance": [{"name": null, "filters": {"tag:Role": "web"}, "state": "stopped"}]}"#,
+            "instance.name",
+        ),
+        (r#"{"account": null, "instance": [{"name": "web-1", "state": "stopped"}]}"#, "account"),
+    ] {
+        sandbox.write("r.json", text);
+        sandbox.run("apply r.json --yes").exits(2).says(&format!("{key}: it is null"));
+    }
+    sandbox.assert_no_writes();
+    assert!(!sandbox.run("schema").exits(0).stdout.contains("null"));
+}
+
+#[test]
+fn a_plan_is_not_saved_over_other_json_that_has_a_key_called_plan() {
+    let sandbox = sandbox();
+    let other = sandbox.write("billing.json", r#"{"plan": "pro"}"#);
+    sandbox.write("r.toml", OWNER);
+    sandbox.run("plan r.toml --out billing.json").exits(1).says("something that is not a plan is there");
+    assert_eq!(std::fs::read_to_string(other).unwrap(), r#"{"plan": "pro"}"#);
+    sandbox.run("apply billing.json").exits(2).says("plan: there is no such key");
+}
+
+#[test]
+fn a_batch_launch_template_is_sent_as_the_id_or_the_name_that_it_was_given_as() {
+    let sandbox = sandbox();
+    for (template, complaint) in
+        [("id = 'my-template'", "it is not an id"), ("name = 'lt-0123456789abcdef0'", "it is not a name")]
+    {
+        sandbox.write(
+            "r.toml",
+            format!(
+                "[[compute_environment]]\ncompute_environment_name = 'a'\nlaunch_template = {{ {template} }}"
+            ),
+        );
+        sandbox.run("plan r.toml").exits(2).says(complaint);
+    }
+}

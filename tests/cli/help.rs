@@ -2,10 +2,10 @@
 
 use std::{fs, process::Command};
 
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 use refit::cli::Args;
 
-use super::{sandbox, verbs};
+use super::{apply, demo, sandbox, verbs};
 use crate::support::{Process, Sandbox};
 
 /// Its config is broken, and its data folder cannot be made.
@@ -17,19 +17,41 @@ fn unusable() -> Sandbox {
 }
 
 #[test]
-fn every_verb_has_an_example_of_itself_that_parses() {
+fn every_verb_has_an_example_of_itself_that_works_on_the_demos_account() {
     assert!(verbs().len() > 10, "the walk misses verbs");
     for verb in Args::command().get_subcommands() {
-        let (name, help) = (verb.get_name(), verb.get_after_help().map(ToString::to_string));
-        let help = help.unwrap_or_default();
-        let examples: Vec<_> = help.lines().filter_map(|line| line.strip_prefix("Example: ")).collect();
-        assert!(!examples.is_empty(), "{name} has no example");
-        for example in examples {
-            let words = shlex::split(example).unwrap().into_iter().take_while(|it| it != ">" && it != "|");
-            let words: Vec<_> = words.collect();
-            assert_eq!(words[..2], ["refit", name]);
-            assert_eq!(Args::try_parse_from(words).err().map(|error| error.to_string()), None, "{example}");
-        }
+        let (name, help) =
+            (verb.get_name(), verb.get_after_help().map(ToString::to_string).unwrap_or_default());
+        let example = help.strip_prefix("Example: refit ").unwrap_or_else(|| panic!("{name} has no example"));
+        assert!(example.starts_with(name), "{example}");
+        let sandbox = demo();
+        sandbox.write("web.toml", include_str!("../../assets/examples/fleet.toml"));
+        apply(&sandbox, "tag --name web-1 --set Seen=yes");
+        let asks = verb.get_arguments().any(|flag| flag.get_id() == "yes") && !example.contains("--yes");
+        let line = example.split(" > ").next().unwrap().to_owned() + if asks { " --yes" } else { "" };
+        sandbox.run(&line).exits(0);
+    }
+}
+
+#[test]
+fn help_offers_a_verb_only_the_selectors_that_it_takes() {
+    let sandbox = sandbox();
+    let verbs = [
+        "resize --type t3.large",
+        "tag --set A=b",
+        "protect",
+        "unprotect",
+        "start",
+        "stop",
+        "reboot",
+        "terminate",
+    ];
+    for (verb, flag) in
+        verbs.into_iter().flat_map(|verb| ["--stack", "--environment"].map(|flag| (verb, flag)))
+    {
+        let offered = sandbox.run(&format!("{verb} -h")).exits(0).stdout.contains(&format!("{flag} <NAME>"));
+        let refused = sandbox.run(&format!("{verb} {flag} x --check")).status.unwrap().code() == Some(2);
+        assert_ne!(offered, refused, "{verb} {flag}");
     }
 }
 
@@ -60,10 +82,11 @@ fn every_verb_has_a_man_page_with_its_example() {
     let sandbox = unusable();
     let folder = sandbox.write("file", "").with_file_name("man/man1");
     sandbox.run("man man/man1").exits(0);
-    assert!(fs::read_to_string(folder.join("refit.1")).unwrap().contains("Exit status"));
+    assert!(fs::read_to_string(folder.join("refit.1")).unwrap().contains("EXIT STATUS"));
+    assert!(fs::read_to_string(folder.join("refit-resize.1")).unwrap().contains("type <TYPE> <SELECTOR>"));
     for verb in verbs() {
         let page = fs::read_to_string(folder.join(format!("refit-{verb}.1"))).unwrap();
-        assert!(page.contains("Example: refit "), "{verb}");
+        assert!(page.split_once("EXAMPLES").unwrap().1.contains(&format!("refit {verb}")), "{verb}");
     }
     sandbox.run("man file/man1").exits(1).says("cannot write the man pages to file/man1");
 }

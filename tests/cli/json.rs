@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{WEB_1, keys, names, sandbox, statuses, texts};
 
-const KEYS: [&str; 15] = [
+const KEYS: [&str; 18] = [
     "format",
     "changed",
     "check",
@@ -21,6 +21,9 @@ const KEYS: [&str; 15] = [
     "stacks",
     "compute_environments",
     "warnings",
+    "notices",
+    "runs",
+    "doctor",
 ];
 
 #[test]
@@ -46,6 +49,8 @@ fn the_keys_are_the_same_whatever_the_outcome() {
         ("stop --check", 2, false, Some("selector")),
         ("stop --name web-1 --check --config missing.toml", 2, false, Some("config")),
         ("stop --name web-1 --check --bogus", 2, false, Some("arguments")),
+        ("doctor --region a --region b", 2, false, Some("arguments")),
+        ("history --bogus", 2, false, Some("arguments")),
         ("frobnicate", 2, false, Some("arguments")),
         ("", 2, false, Some("arguments")),
     ];
@@ -66,18 +71,6 @@ fn the_keys_are_the_same_whatever_the_outcome() {
     shapes.sort();
     shapes.dedup();
     assert_eq!(shapes.len(), 2, "{shapes:#?}");
-}
-
-#[test]
-fn history_adds_its_runs_whatever_the_outcome() {
-    let sandbox = sandbox();
-    for (line, status) in [("history", 0), ("history nothing", 1), ("history --bogus", 2)] {
-        assert_eq!(
-            sandbox.run(&format!("{line} --output=json")).exits(status).json()["runs"],
-            json!([]),
-            "{line}"
-        );
-    }
 }
 
 #[test]
@@ -130,4 +123,11 @@ fn a_changed_stack_is_returned_with_its_new_protection() {
 fn a_rename_of_a_key_that_nothing_has_is_a_warning() {
     let document = sandbox().run("tag --name web-1 --rename Nope=X --yes -o json").exits(0).json();
     assert_eq!(document["warnings"][0]["findings"][0]["code"], "tag-missing");
+}
+
+#[test]
+fn a_check_that_a_guard_would_refuse_says_so_in_the_document() {
+    let sandbox = sandbox().with_config("[[guard]]\nread_only = true");
+    let document = sandbox.run("tag --name web-1 --set A=b --check -o json").exits(0).json();
+    assert_eq!(texts(&document["notices"], "/code"), ["guard"]);
 }

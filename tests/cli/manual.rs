@@ -1,10 +1,11 @@
 //! docs/commands.md and docs/requests.md, held against what they describe.
 
 use clap::{CommandFactory, Parser};
-use refit::{cli::Args, store::request_file};
+use refit::{cli::Args, store};
 use serde_json::Value;
 
 use super::{blocks, keys, sandbox, verbs};
+use refit::model::ErrorCode;
 
 const MANUAL: &str = include_str!("../../docs/commands.md");
 const REQUESTS: &str = include_str!("../../docs/requests.md");
@@ -70,7 +71,7 @@ fn every_key_of_an_instance_table_is_in_the_manual() {
         "InstanceTable",
         "Network",
         "MetadataOptions",
-        "Template",
+        "LaunchTemplate",
         "Volume",
         "Ebs",
         "CpuOptions",
@@ -89,6 +90,13 @@ fn every_request_file_in_the_manual_is_valid() {
     let (sandbox, examples) = (sandbox(), blocks(REQUESTS, "toml"));
     assert!(!examples.is_empty());
     for example in examples {
-        assert_eq!(request_file::open(&sandbox.write("r.toml", example), Default::default()).err(), None);
+        assert_eq!(store::open(&sandbox.write("r.toml", example), Default::default()).err(), None);
     }
+}
+
+#[test]
+fn the_manual_lists_exactly_the_error_codes() {
+    let section = MANUAL.split("\n## ").find(|section| section.starts_with("Error codes")).unwrap();
+    let listed = section.lines().filter_map(|row| row.strip_prefix("| `")?.split('`').next());
+    assert_eq!(Vec::from_iter(listed), Vec::from_iter(ErrorCode::ALL.iter().map(|code| code.name())));
 }

@@ -12,6 +12,7 @@ mod guards;
 mod help;
 mod history;
 mod json;
+mod json_format;
 mod launch;
 mod list;
 mod manual;

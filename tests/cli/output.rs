@@ -35,11 +35,30 @@ fn control_characters_never_reach_the_output() {
 
 #[test]
 fn csv_quotes_its_cells_and_disarms_formulas() {
-    let sandbox = named(["=1+1", "+x", "-x", " @x", "a,\"b\"", "größe"]);
+    let sandbox = named(["=1+1", "+x", "-x", " @x", "a,\"b\"", "größe", "a;=1"]);
     let listed = sandbox.run("list instances -o csv").exits(0).prints("name,id,state,type,");
     let rows = csv::Reader::from_reader(listed.stdout.as_bytes()).into_records();
     let cells: Vec<_> = rows.map(|row| row.unwrap()[0].to_owned()).collect();
-    assert_eq!(cells, ["'=1+1", "'+x", "'-x", "' @x", "a,\"b\"", "größe"]);
+    assert_eq!(cells, ["'=1+1", "'+x", "'-x", "' @x", "a,\"b\"", "größe", "a;'=1"]);
+}
+
+#[test]
+fn csv_marks_as_text_the_names_that_a_spreadsheet_would_convert() {
+    let converted = ["007", "1E5", "3-4", "TRUE", "1234567890123456789", "Sept-2", "5%", "9:30 pm"];
+    let kept = ["web-1", "e", "march", "1st", "db-may-2"];
+    let listed = named(converted.into_iter().chain(kept)).run("list -o csv").exits(0);
+    let cells: Vec<_> = listed.stdout.lines().skip(1).map(|row| row.split(',').next().unwrap()).collect();
+    assert_eq!(cells[..converted.len()], converted.map(|name| format!("'{name}")));
+    assert_eq!(cells[converted.len()..], kept);
+}
+
+#[test]
+fn csv_of_stacks_has_exact_times_and_ids() {
+    let sandbox = sandbox();
+    let listed = sandbox.run("list --stack billing -o csv").exits(0).prints("name,status,updated,root,id\n");
+    let row: Vec<_> = listed.stdout.lines().nth(1).unwrap().split(',').collect();
+    assert!(row[2].parse::<jiff::Timestamp>().is_ok(), "{row:?}");
+    assert_eq!(row[4], sandbox.sim().stack("billing").unwrap().id);
 }
 
 #[test]

@@ -221,3 +221,34 @@ fn a_region_that_the_organisation_denies_is_told_as_such_with_the_way_round() {
     sandbox.run("doctor --region us-west-1").exits(1).prints("by a service control policy").says("no grant");
     sandbox.assert_no_writes();
 }
+
+#[test]
+fn a_missing_change_set_blocks_in_several_regions_as_it_does_in_one() {
+    let sandbox = Sandbox::new(
+        "stack = [{ name = 'app' }]\n[[other_region]]\nregion = 'us-east-1'\nstack = [{ name = 'app' }]",
+    );
+    let line = format!("execute --stack app --change-set nope {BOTH} --yes -o json");
+    let document = sandbox.run(&line).exits(3).says("no change set nope is waiting").json();
+    assert_eq!(super::statuses(&document), ["blocked"; 2]);
+    sandbox.assert_no_writes();
+}
+
+#[test]
+fn a_rename_that_finds_its_key_in_no_region_is_warned_of() {
+    let sandbox = Sandbox::new(FLEET);
+    let rename = |old| sandbox.run(&format!("tag --tag Role=web --rename {old}=New {BOTH} --check")).exits(0);
+    rename("Nope").prints("tag-missing");
+    sandbox
+        .sim()
+        .edit(|fleet| _ = fleet.instance_mut("web-eu").unwrap().tags.insert("Nope".into(), "x".into()));
+    assert!(!rename("Nope").stdout.contains("tag-missing"));
+}
+
+#[test]
+fn what_is_created_in_an_empty_region_stays_there() {
+    let sandbox = Sandbox::new(FLEET);
+    sandbox.write("t.yaml", "Resources: {Queue: {Type: AWS::SQS::Queue}}");
+    sandbox.run("deploy --stack new --template t.yaml --region us-west-2 --yes").exits(0);
+    sandbox.run("list stacks --region us-west-2").exits(0).prints("CREATE_COMPLETE");
+    assert_eq!(writes(&sandbox), ["us-west-2 CreateChangeSet", "us-west-2 ExecuteChangeSet"]);
+}

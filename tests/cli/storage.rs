@@ -6,7 +6,9 @@ use refit::sim::{Fault, Rule};
 use rusqlite::Connection;
 
 use super::{WEB_1, apply, sandbox, texts};
+use crate::support::Process;
 use crate::support::{Finished, Sandbox, Signal};
+use std::process::{Command, Stdio};
 
 const PREVIEW: &str = "resize --name web-1 --type t3.large --allow downtime --check";
 
@@ -51,7 +53,7 @@ fn a_home_that_cannot_be_written_is_named_and_browsing_goes_on() {
 
 #[test]
 fn the_demo_can_be_browsed_from_a_home_that_cannot_be_written() {
-    homeless().run("--demo list").exits(0).prints("web-1").says("the demo starts afresh and keeps nothing");
+    homeless().run("--demo list").exits(0).prints("web-1").says("can be browsed but not changed");
 }
 
 #[test]
@@ -71,6 +73,12 @@ fn a_damaged_or_newer_journal_is_named_and_left_as_it_is() {
         let stored = fs::read(journal(&sandbox)).unwrap();
         sandbox.run("list").exits(0).prints("web-1").says("warning: cannot read the journal").says(hint);
         sandbox.run("history").exits(1).says(hint);
+        sandbox.run("doctor").exits(1).says(hint);
+        sandbox
+            .run("tag --name web-1 --set A=2 --check")
+            .exits(0)
+            .prints("only a start can be applied")
+            .prints(hint);
         sandbox.run("tag --name web-1 --set A=2 --yes").exits(1).says(hint);
         sandbox.terminal("", 400, 24).wait_for("web-2").wait_for(hint).send("q").exits(0);
         assert_eq!(sandbox.writes(), ["CreateTags"]);
@@ -153,4 +161,20 @@ fn the_last_context_of_a_newer_refit_is_left_alone() {
     let path = sandbox.write(sandbox.data().join("last-context.json"), r#"{"format":2}"#);
     sandbox.terminal("", 80, 24).wait_for("web-2").send("q").exits(0);
     assert_eq!(fs::read_to_string(path).unwrap(), r#"{"format":2}"#);
+}
+
+#[test]
+fn a_limit_on_file_sizes_is_met_like_a_full_disk() {
+    let sandbox = sandbox();
+    let limited = |line: &str| {
+        let refit = sandbox.command(line);
+        let mut shell = Command::new("/bin/sh");
+        shell.args(["-c", "ulimit -f 0; exec \"$@\"", "sh"]).arg(refit.get_program()).args(refit.get_args());
+        shell.env_clear().envs(refit.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        shell.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        Process::spawn(shell).finish()
+    };
+    limited("list").exits(0).prints("web-1");
+    limited("tag --name web-1 --set A=b --yes").exits(1).says("cannot write the journal");
+    sandbox.assert_no_writes();
 }

@@ -13,9 +13,11 @@ use super::{sandbox, verbs};
 fn bare_commands(folder: &Path, verbs: &[String]) -> Vec<String> {
     let mut found = Vec::new();
     for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-        if path.is_dir() {
+        if path.ends_with("cli/args") {
+            continue;
+        } else if path.is_dir() {
             found.extend(bare_commands(&path, verbs));
-        } else if !path.ends_with("cli/args.rs") {
+        } else {
             let text = fs::read_to_string(&path).unwrap();
             let bare = text.lines().filter(|line| has_bare_command(line, verbs));
             found.extend(bare.map(|line| format!("{}: {}", path.display(), line.trim())));
@@ -83,4 +85,16 @@ fn only_commands_with_a_verb_are_completed_and_only_with_what_they_lack() {
         place.text("a`b: `refit undo x --region us-east-1`, `refit --help`, `aws login`"),
         "a`b: `refit undo x --region us-east-1 --profile 'my prod'`, `refit --help`, `aws login`"
     );
+}
+
+#[test]
+fn a_suggested_aws_command_gets_the_one_profile_and_region_and_no_flag_of_refit() {
+    let complete = |flags: &str| Place::new(shlex::split(flags).unwrap()).text("`aws ec2 describe-hosts`");
+    assert_eq!(
+        complete("--profile p --config c --region r"),
+        "`aws ec2 describe-hosts --profile p --region r`"
+    );
+    for flags in ["--demo --region all", "--region a --region b"] {
+        assert_eq!(complete(flags), "`aws ec2 describe-hosts`");
+    }
 }

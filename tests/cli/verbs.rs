@@ -182,3 +182,9 @@ fn a_name_that_is_missing_beside_others_blocks_the_run() {
     sandbox.run("stop --name web-9 --yes").exits(1).says("nothing matches --name web-9");
     sandbox.assert_no_writes();
 }
+
+#[test]
+fn a_name_that_matches_nothing_is_not_counted_among_the_unchanged() {
+    let ran = sandbox().run("start --name web-1 --name web-2 --name nosuch --check").exits(3);
+    ran.prints("1 blocked, 2 unchanged");
+}

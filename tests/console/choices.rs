@@ -7,6 +7,7 @@ use refit::{
 };
 
 use super::{Desk, FLEET};
+use refit::model::Draft;
 
 #[tokio::test(start_paused = true)]
 async fn a_remapped_key_works_and_shows_in_hints_help_and_the_palette() {
@@ -187,4 +188,12 @@ async fn console_output_is_read_on_request_and_never_stored() {
             }
         }
     }
+}
+
+#[test]
+fn copied_command_says_that_it_leaves_out_ebs_optimisation() {
+    let mut draft = Draft::default();
+    draft.stage(&Default::default(), |edit| edit.ebs_optimized = Some(true));
+    let text = refit::render::command::commands(&draft, &Default::default(), &[]);
+    assert_eq!(text, "# Left out, since only a request file sets them: ebs_optimized");
 }

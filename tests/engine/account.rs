@@ -305,7 +305,7 @@ pub fn message(report: &Report) -> &str {
 
 /// The code of the report's problem, or nothing.
 pub fn problem(report: &Report) -> &'static str {
-    report.problem.as_ref().map_or("", |problem| problem.code)
+    report.problem.as_ref().map_or("", |problem| problem.code.name())
 }
 
 #[track_caller]

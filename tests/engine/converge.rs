@@ -5,6 +5,7 @@ use refit::{
     sim::{Fault, Rule},
 };
 
+use super::account::message;
 use super::account::{Account, assert_has, blockers, finding, refusal, statuses, values};
 
 const SETTINGS: [(&str, &str, &str); 12] = [
@@ -125,4 +126,38 @@ async fn a_difference_that_only_a_launch_sets_is_a_warning_and_never_a_replaceme
     let preview = account.table("name = 'web-1'; image_id = 'ami-old'; tags.A = 'b'").await;
     finding(&preview.plan.changes[0].findings, Code::NotInPlace);
     assert_eq!(statuses(&account.apply(preview).await), [Status::Applied]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn profile_that_iam_has_only_just_made_is_waited_for() {
+    let account = Account::with_parts(&[""]).await;
+    let unknown = Fault::refuse(400, "InvalidParameterValue", "Invalid IAM Instance Profile name");
+    account.sim.inject(Rule::on("AssociateIamInstanceProfile", unknown).times(3));
+    account.converge("name = 'web-1'; iam_instance_profile = 'new'").await;
+    assert_eq!(account.instance("web-1").profile.as_deref(), Some("new"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn swap_of_a_stopped_instances_profile_is_foretold_and_a_lost_profile_is_named() {
+    let account = Account::with_parts(&["state = 'stopped'; profile = 'old'"]).await;
+    let preview = account.table("name = 'web-1'; iam_instance_profile = 'new'").await;
+    assert_has(&finding(&preview.plan.changes[0].findings, Code::WrongState).message, "taken off first");
+    account.sim.inject(Rule::on("AssociateIamInstanceProfile", Fault::Deny));
+    let report = account.apply(preview).await;
+    assert_eq!(account.instance("web-1").profile, None);
+    assert_has(message(&report), "old was taken off first, and could not be put back");
+    account.sim.clear_faults();
+    account.apply(account.preview_undo().await).await;
+    assert_eq!(account.instance("web-1").profile.as_deref(), Some("old"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn purge_in_one_table_agrees_with_a_removal_in_another() {
+    let account = Account::with_parts(&["tags.Old = 'x'"]).await;
+    account
+        .converge(
+            "name = 'web-1'; tags = {}; purge_tags = true; [[instance]]; name = 'web-1'; remove_tags = 'Old'",
+        )
+        .await;
+    assert_eq!(Vec::from_iter(account.instance("web-1").tags.into_keys()), ["Name"]);
 }

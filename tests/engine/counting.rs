@@ -100,9 +100,9 @@ async fn count_launches_on_every_run_and_leaves_the_others_alone() {
 #[tokio::test(start_paused = true)]
 async fn matching_nothing_is_an_error_unless_the_table_launches_or_wants_it_absent() {
     let account = Account::with_parts(&[]).await;
-    assert_eq!(account.try_table("name = 'x'; state = 'running'").await.unwrap_err().code, "no-match");
+    assert_eq!(account.try_table("name = 'x'; state = 'running'").await.unwrap_err().code.name(), "no-match");
     let by_id = "instance_ids = 'i-0123456789abcdef0'";
-    assert_eq!(account.try_table(&format!("{by_id}; {SMALL}")).await.unwrap_err().code, "no-match");
+    assert_eq!(account.try_table(&format!("{by_id}; {SMALL}")).await.unwrap_err().code.name(), "no-match");
     for selector in ["name = 'x'", by_id] {
         assert_eq!(account.table(&format!("{selector}; state = 'absent'; {SMALL}")).await.plan.changes, []);
     }

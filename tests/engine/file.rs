@@ -6,7 +6,7 @@ use refit::{
     engine::Preview,
     model::{Problem, Report, Request, Rollout},
     sim::{Instance, State},
-    store::request_file::{self, Opened},
+    store::{self, Opened},
 };
 
 use super::account::Account;
@@ -38,7 +38,7 @@ pub fn web_fleet(count: usize) -> String {
 /// Writes a request file with a line for each part of `text` between `; `, and opens it.
 fn open(path: &Path, text: &str) -> Result<Opened, Problem> {
     std::fs::write(path, text.replace("; ", "\n") + "\n").unwrap();
-    request_file::open(path, Rollout::default())
+    store::open(path, Rollout::default())
 }
 
 /// The request of a file that [`open`] accepts.

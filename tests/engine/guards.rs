@@ -7,6 +7,7 @@ use refit::{
 };
 
 use super::{account::*, file::web_fleet, requests::*};
+use super::{batch, file::request_at};
 
 const EVERYTHING: &str = "confirm = 'prod'; max_resources = 1; off_limits = ['Name']";
 
@@ -18,7 +19,10 @@ impl Account {
 
     /// The code of the problem that keeps the plan from being confirmed, or nothing.
     fn refuses(&self, preview: Preview) -> &'static str {
-        self.session.confirm(preview, consent(), WhenBlocked::ApplyNothing).err().map_or("", |it| it.code)
+        self.session
+            .confirm(preview, consent(), WhenBlocked::ApplyNothing)
+            .err()
+            .map_or("", |it| it.code.name())
     }
 
     async fn refuses_request(&self, request: &Request) -> &'static str {
@@ -120,7 +124,7 @@ async fn a_plan_that_was_made_without_the_guard_is_held_to_it() {
         account.guard(keys).await;
         let refused =
             account.session.confirm(preview.clone(), consent(), WhenBlocked::ApplyNothing).err().unwrap();
-        assert_eq!(refused.code, code, "{keys}");
+        assert_eq!(refused.code.name(), code, "{keys}");
         assert_has(refused.brief(), cause);
     }
 }
@@ -174,5 +178,30 @@ async fn a_launch_counts_towards_the_cap_and_may_not_bear_a_tag_that_is_off_limi
         account.assert_no_writes();
         account.converge(&web_fleet(1).replace("'web'", "'api'")).await;
         assert_eq!(account.living().len(), 1);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_damaged_run_lets_through_a_guard_only_the_starts_of_what_it_touched() {
+    let mut account = Account::web(&["", "state = 'stopped'"]).await;
+    account.run(&named("web-1", power(Power::Stop))).await;
+    account.journal().execute("UPDATE events SET event = '{'", []).unwrap();
+    account.guard("read_only = true").await;
+    assert_eq!(account.refuses_request(&named("web-2", power(Power::Start))).await, "read-only");
+    account.run(&named("web-1", power(Power::Start))).await;
+    assert_eq!(account.fleet(), ["t3.small running", "t3.small stopped"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn nothing_of_any_kind_is_created_with_a_tag_that_is_off_limits() {
+    let mut account =
+        Account::new("templates = { 'https://t.example/a' = 'Resources: {Q: {Type: AWS::SQS::Queue}}' }")
+            .await;
+    account.guard("off_limits = ['Frozen']").await;
+    let stack =
+        "[[stack]]; stack_name = 'new'; template_url = 'https://t.example/a'; tags = { Frozen = 'yes' }";
+    let stack = request_at(&account.setup.paths.config, stack);
+    for request in [stack, batch::table("new", &format!("{}; tags = {{ Frozen = 'yes' }}", batch::NEEDED))] {
+        assert_eq!(blockers(&account.change(&request).await), [Code::OffLimits]);
     }
 }

@@ -10,6 +10,7 @@ use refit::{
 };
 
 use super::{account::*, requests::*};
+use refit::{model::Identity, store::Journal};
 
 /// Permissions would not stop root, and a full disk cannot be had in a test.
 fn refuse_writes(account: &Account) {
@@ -82,7 +83,7 @@ async fn accounts_and_endpoints_that_share_a_journal_never_mix() {
             Source::Given { config: Box::new(config.build()), identity: Default::default(), region: None };
         let other = account.open(|setup| setup.source = source).await;
         assert_eq!((other.history(10).unwrap(), other.unfinished_runs().unwrap()), (vec![], vec![]));
-        assert_eq!(other.run(&run.id).unwrap_err().code, "no-run");
+        assert_eq!(other.run(&run.id).unwrap_err().code.name(), "no-run");
         assert!(!other.preview(&web(tag("A", "1"))).await.unwrap().plan.changes[0].has_blocker());
     }
 }
@@ -118,8 +119,8 @@ async fn second_session_keeps_off_what_a_live_run_holds() {
                 [Code::Busy]
             );
         }
-        assert_eq!(other.preview_resume(&run.id, Direction::Back).await.unwrap_err().code, "busy");
-        assert_eq!(other.abandon(&run).unwrap_err().code, "busy");
+        assert_eq!(other.preview_resume(&run.id, Direction::Back).await.unwrap_err().code.name(), "busy");
+        assert_eq!(other.abandon(&run).unwrap_err().code.name(), "busy");
         assert_eq!(problem(&apply(early).await), "busy");
         assert_eq!(problem(&apply(other.preview(&named("web-2", tag("A", "1"))).await.unwrap()).await), "");
     };
@@ -217,4 +218,37 @@ async fn write_that_never_arrived_is_in_the_journal_as_begun() {
     let steps: Vec<_> =
         run.logs.values().flat_map(|log| &log.steps).map(|it| (&it.action, &it.state)).collect();
     assert_eq!((run.state(), steps), (RunState::Unfinished, vec![(&Action::Stop, &StepState::Begun)]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn reader_that_holds_the_journal_delays_a_resize_and_does_not_roll_it_back() {
+    let account = Account::web(&[""]).await;
+    let preview = account.preview(&web(resize(NEW))).await;
+    let holding = async {
+        account.sim.wait_for(wrote("web-1 stop")).await;
+        let reader = account.journal();
+        reader.execute_batch("BEGIN; SELECT count(*) FROM events").unwrap();
+        tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+        assert_eq!(account.writes(), ["web-1 stop"], "a write went ahead of its intent");
+    };
+    let (report, ()) = tokio::join!(account.apply(preview), holding);
+    assert_eq!((problem(&report), account.fleet()), ("", vec![format!("{NEW} running")]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn unfinished_run_is_seen_through_every_endpoint_of_aws_itself() {
+    let account = Account::web(&[""]).await;
+    account.crash_after(&web(resize(NEW)), "web-1 stop").await;
+    for (endpoint, claims) in [
+        ("https://vpce-1-x.ec2.eu-west-1.vpce.amazonaws.com:443", 1),
+        ("https://ec2.eu-west-1.api.aws", 1),
+        ("http://127.0.0.1:4566/x.amazonaws.com", 0),
+    ] {
+        let identity = Identity { endpoint: endpoint.into(), ..account.session.identity().clone() };
+        assert_eq!(
+            Journal::new(&account.setup.paths.data, &identity).claims().unwrap().len(),
+            claims,
+            "{endpoint}"
+        );
+    }
 }

@@ -193,7 +193,7 @@ async fn a_lost_reply_is_retried_with_the_same_token_while_reads_lag() {
 async fn a_new_instance_that_ec2_does_not_know_yet_is_waited_for() {
     const CODE: &str = "InvalidInstanceID.NotFound";
     let table = format!("{}; network.source_dest_check = false; termination_protection = true", web_fleet(1));
-    for action in ["DescribeInstances", "DescribeInstanceAttribute"] {
+    for action in ["DescribeInstances", "DescribeInstanceAttribute", "ModifyInstanceAttribute"] {
         let account = Account::with_parts(&[]).await;
         let preview = account.table(&table).await;
         let unknown = Rule::on(action, Fault::refuse(400, CODE, "The instance ID does not exist")).times(2);
@@ -234,7 +234,7 @@ async fn a_launch_that_reads_do_not_show_yet_is_counted_and_keeps_its_number() {
     let report = account.apply(account.table(&format!("{}; wait_timeout = 5", web_fleet(1))).await).await;
     assert_eq!((statuses(&report), first(&report).launched.is_some()), (vec![Status::Failed], true));
     assert_eq!(account.table(&web_fleet(1)).await.plan.changes, []);
-    assert_eq!(account.try_table(&web_fleet(0)).await.unwrap_err().code, "lagging");
+    assert_eq!(account.try_table(&web_fleet(0)).await.unwrap_err().code.name(), "lagging");
     account.apply(account.table(&web_fleet(2)).await).await;
     assert_eq!(account.living_names(), ["web-1", "web-2"]);
 }
@@ -338,4 +338,23 @@ async fn the_simulator_refuses_a_launch_with_an_impossible_volume() {
     launch.blueprint.volumes[0].volume_size = Some(999_999);
     assert_has(message(&account.apply(preview).await), "out of range");
     assert_eq!(account.living().len(), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn launch_is_blocked_rather_than_made_without_groups_that_cannot_be_looked_up() {
+    let account = Account::with_parts(&[]).await;
+    account.sim.inject(Rule::on("DescribeNetworkInterfaces", Fault::Deny));
+    let table = format!("name = 'new'; {SMALL}; network.interfaces = 'eni-1'");
+    assert_eq!(blockers(&account.table(&table).await.plan.changes[0]), []);
+    let with_groups = account.table(&format!("{table}; security_groups = 'web'")).await;
+    assert_eq!(blockers(&with_groups.plan.changes[0]), [Code::Unknown]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn launch_that_is_denied_says_what_to_ask_for() {
+    let account = Account::with_parts(&[]).await;
+    account.sim.inject(Rule::on("RunInstances", Fault::Deny));
+    let report = account.apply(account.table(&web_fleet(1)).await).await;
+    assert_has(first(&report).hint.as_ref().unwrap(), "ask for ec2:RunInstances");
+    assert_eq!(account.fleet(), [""; 0]);
 }

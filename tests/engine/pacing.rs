@@ -178,5 +178,5 @@ async fn every_region_is_served_by_one_sign_in() {
     let found = regions.iter().zip(listed).filter(|(_, listed)| !listed.as_ref().unwrap().0.is_empty());
     assert_eq!(found.map(|(region, _)| region).collect::<Vec<_>>(), ["eu-west-1"]);
     assert_eq!(account.calls("GetCallerIdentity").len(), 1);
-    assert_eq!(account.session.in_region("eu west").err().unwrap().code, "region");
+    assert_eq!(account.session.in_region("eu west").err().unwrap().code.name(), "region");
 }

@@ -7,6 +7,7 @@ use refit::{
 };
 
 use super::{account::*, requests::*};
+use refit::sim::Addressing;
 
 #[tokio::test(start_paused = true)]
 async fn only_instances_in_another_state_are_touched_and_each_is_waited_for() {
@@ -91,4 +92,27 @@ async fn name_that_only_a_terminated_instance_has_is_not_passed_over_in_silence(
     let selector = Selector { names: vec!["web-1".into(), "web-2".into()], ..Selector::default() };
     let plan = account.preview(&selecting(selector, power(Power::Stop))).await.plan;
     assert_eq!(plan.changes.iter().flat_map(blockers).collect::<Vec<_>>(), [Code::NotFound]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn termination_is_stale_once_it_would_destroy_a_volume_that_the_preview_did_not_name() {
+    let account = Account::web(&[""]).await;
+    let preview = account.preview(&web(power(Power::Terminate))).await;
+    let mut named_none = preview.clone();
+    assert_eq!(std::mem::take(&mut named_none.plan.changes[0].destroys).len(), 1);
+    let report = account.apply(named_none).await;
+    assert_has(&finding(&first(&report).findings, Code::Stale).message, "it would now destroy vol-");
+    account.assert_no_writes();
+    account.apply(preview).await;
+    assert_eq!(account.writes(), ["web-1 terminate"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn elastic_ips_are_read_again_just_before_a_stop() {
+    let account = Account::web(&["public_ip = 'elastic'"]).await;
+    let preview = account.preview(&web(power(Power::Stop))).await;
+    account.edit("web-1", |it| it.addressing = Addressing::Auto);
+    let report = account.apply(preview).await;
+    assert_has(&finding(&first(&report).findings, Code::Stale).message, "will change");
+    account.assert_no_writes();
 }

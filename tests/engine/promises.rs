@@ -28,11 +28,11 @@ async fn read_only_session_previews_but_cannot_confirm_resume_or_abandon() {
     let resume = session.preview_resume(&run.id, refit::model::Direction::Forward).await.unwrap();
     for preview in [session.preview(&named("web-2", full_refit())).await.unwrap(), resume] {
         assert_eq!(
-            session.confirm(preview, consent(), WhenBlocked::ApplyNothing).err().unwrap().code,
+            session.confirm(preview, consent(), WhenBlocked::ApplyNothing).err().unwrap().code.name(),
             "read-only"
         );
     }
-    assert_eq!(session.abandon(&run).unwrap_err().code, "read-only");
+    assert_eq!(session.abandon(&run).unwrap_err().code.name(), "read-only");
     assert_eq!(account.writes(), ["web-1 stop"]);
 }
 
@@ -129,7 +129,7 @@ async fn every_page_is_read_and_a_partial_list_plans_nothing() {
     account.sim.edit(|fleet| fleet.page_size = Some(2));
     assert_eq!(account.preview(&web(tag("A", "1"))).await.plan.changes.len(), 5);
     account.sim.inject(Rule::on("DescribeInstances", Fault::Throttle).skip(1));
-    assert_eq!(account.session.preview(&web(tag("A", "1"))).await.unwrap_err().code, "throttled");
+    assert_eq!(account.session.preview(&web(tag("A", "1"))).await.unwrap_err().code.name(), "throttled");
 }
 
 #[tokio::test(start_paused = true)]
@@ -154,7 +154,7 @@ async fn empty_selector_or_one_that_matches_nothing_is_an_error() {
         (named("WEB-1", power(Power::Stop)), "no-match"),
         (web(resize(" ")), "arguments"),
     ] {
-        assert_eq!(account.session.preview(&request).await.unwrap_err().code, code);
+        assert_eq!(account.session.preview(&request).await.unwrap_err().code.name(), code);
     }
 }
 
@@ -177,10 +177,10 @@ async fn plan_and_draft_are_bound_to_their_account_and_region() {
     let elsewhere = account.open_in("us-east-1").await;
     for session in [&other.session, &elsewhere] {
         let refused = session.confirm(preview.clone(), consent(), WhenBlocked::ApplyNothing).err().unwrap();
-        assert_eq!(refused.code, "wrong-scope");
+        assert_eq!(refused.code.name(), "wrong-scope");
     }
     let request = draft.request(Rollout::default());
-    assert_eq!(other.session.preview(&request).await.unwrap_err().code, "wrong-scope");
+    assert_eq!(other.session.preview(&request).await.unwrap_err().code.name(), "wrong-scope");
     assert_eq!(elsewhere.preview(&request).await.unwrap().plan.region_names(), "eu-west-1");
 }
 

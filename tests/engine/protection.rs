@@ -92,7 +92,10 @@ async fn nested_stack_is_refused_and_its_root_named() {
 async fn stack_that_is_going_missing_or_asked_for_more_is_refused() {
     let account = Account::new(STACKS).await;
     assert_eq!(blockers(&account.change(&stack("old", termination(true))).await), [Code::WrongState]);
-    assert_eq!(account.session.preview(&stack("app", termination(true))).await.unwrap_err().code, "no-match");
+    assert_eq!(
+        account.session.preview(&stack("app", termination(true))).await.unwrap_err().code.name(),
+        "no-match"
+    );
     assert_eq!(
         account.session.preview(&stack("shop", super::requests::resize("m7i.large"))).await.unwrap_err().kind,
         ProblemKind::BadInput

@@ -167,3 +167,18 @@ async fn failing_to_set_stop_protection_does_not_cause_a_second_outage() {
     assert_has(message(&report), "the steps before that stand");
     assert_eq!((problem(&report), account.fleet()), ("failed", vec!["m7i.large running".into()]));
 }
+
+#[tokio::test(start_paused = true)]
+async fn ebs_optimisation_is_refused_for_a_type_without_it_whether_or_not_the_type_changes() {
+    for (keys, new_type) in
+        [("type = 'm5.large'; ebs_optimized = true", Some("t2.small")), ("type = 't2.small'", None)]
+    {
+        let account = Account::web(&[keys]).await;
+        let edit =
+            Edit { instance_type: new_type.map(str::to_owned), ebs_optimized: Some(true), ..Edit::default() };
+        let preview = account.preview(&web(edit)).await;
+        assert_eq!(blockers(&preview.plan.changes[0]), [Code::EbsOptimized], "{keys}");
+        account.apply_with(preview, consent(), WhenBlocked::ApplyTheRest, &Default::default()).await;
+        account.assert_no_writes();
+    }
+}

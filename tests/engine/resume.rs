@@ -74,7 +74,7 @@ async fn abandon_lets_go_writes_nothing_and_can_still_be_undone() {
         (account.writes().len(), account.session.run("last").unwrap().state()),
         (2, RunState::Abandoned)
     );
-    assert_eq!(account.session.preview_resume(&run.id, Forward).await.unwrap_err().code, "finished");
+    assert_eq!(account.session.preview_resume(&run.id, Forward).await.unwrap_err().code.name(), "finished");
     account.apply(account.preview_undo().await).await;
     assert_eq!(account.fleet(), ["t3.small running"]);
 }

@@ -112,7 +112,8 @@ async fn protection_of_a_stack_can_be_undone() {
 #[tokio::test(start_paused = true)]
 async fn unfinished_or_unknown_run_cannot_be_undone() {
     let account = Account::web(&[""]).await;
-    let undo = async || account.session.preview_undo("last", Rollout::default()).await.unwrap_err().code;
+    let undo =
+        async || account.session.preview_undo("last", Rollout::default()).await.unwrap_err().code.name();
     assert_eq!(undo().await, "no-run");
     account.crash_after(&web(resize(NEW)), "web-1 stop").await;
     assert_eq!(undo().await, "unfinished-run");

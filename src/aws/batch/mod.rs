@@ -9,7 +9,7 @@ use std::{
 
 use aws_sdk_batch::types as sdk;
 
-use super::{Reader, calls::all_pages, present, reader::ById};
+use super::{Reader, calls::all_pages, present, reader::ById, word};
 use crate::model::{Compute, Environment, Fact, Fault, Kind, LaunchTemplate, Resource, Scope};
 
 /// Every environment if `names` is empty. Batch goes on listing deleted ones, which are left out.
@@ -108,8 +108,4 @@ fn compute(found: sdk::ComputeResource) -> Compute {
         bid_percentage: found.bid_percentage.map(i64::from),
         spot_fleet_role: present(found.spot_iam_fleet_role),
     }
-}
-
-fn word(value: Option<impl AsRef<str>>) -> Option<String> {
-    value.map(|value| value.as_ref().to_owned())
 }

@@ -6,7 +6,7 @@ use aws_sdk_batch::types as sdk;
 
 use crate::{
     aws::{Writer, writer::no_such_write},
-    model::{Action, BatchSetting, BatchWrite, Environment, Fault, Field, Values},
+    model::{Action, BatchSetting, BatchWrite, Environment, Fault, Field, TemplateChoice, Values},
 };
 
 pub(in crate::aws) async fn send(writer: &Writer, ids: &[String], action: &Action) -> Result<(), Fault> {
@@ -95,15 +95,11 @@ impl<'a> Given<'a> {
 
     fn launch_template(&self) -> Option<sdk::LaunchTemplateSpecification> {
         let text = self.text(BatchSetting::LaunchTemplate)?;
-        let (template, version) = text.split_once(':').unwrap_or((text, "$Default"));
+        let TemplateChoice { id, name, version } = TemplateChoice::parse(text);
         let builder = sdk::LaunchTemplateSpecification::builder()
-            .set_version((!text.is_empty()).then(|| version.to_owned()));
-        let is_id =
-            template.strip_prefix("lt-").is_some_and(|id| id.chars().all(|it| it.is_ascii_hexdigit()));
-        Some(
-            if is_id { builder.launch_template_id(template) } else { builder.launch_template_name(template) }
-                .build(),
-        )
+            .set_launch_template_id(id)
+            .set_launch_template_name(name);
+        Some(builder.set_version((!text.is_empty()).then_some(version)).build())
     }
 
     fn tags(&self) -> Option<HashMap<String, String>> {

@@ -98,7 +98,7 @@ fn tags(found: Vec<sdk::Tag>) -> Tags {
     found.into_iter().filter_map(|tag| tag.key.zip(tag.value)).collect()
 }
 
-/// One of the SDK's enums, as it is on the wire.
+/// Empty if it was left out.
 fn word(value: Option<impl AsRef<str>>) -> String {
-    value.map(|value| value.as_ref().to_owned()).unwrap_or_default()
+    super::word(value).unwrap_or_default()
 }

@@ -64,9 +64,7 @@ impl Scratch {
             UNDELETED.send_modify(|sets| _ = sets.remove(&label));
             let _ = sender.send(forecast);
         }));
-        answer
-            .await
-            .unwrap_or_else(|_| failed(Fault::new(FaultKind::Refused, "", "the preview was cut short")))
+        answer.await.unwrap_or_else(|_| failed(Fault::local("the preview was cut short")))
     }
 }
 

@@ -128,10 +128,14 @@ async fn profile(writer: &Writer, id: &str, name: Option<&str>) -> Result<(), Fa
         Err(fault) if fault.kind == FaultKind::WrongState => {
             disassociate().await?;
             let associated = associate(name).await;
-            if associated.as_ref().is_err_and(|fault| !fault.may_have_taken_effect()) {
-                associate(&present).await?;
+            match associated {
+                Err(fault) if !fault.may_have_taken_effect() && associate(&present).await.is_err() => {
+                    let message =
+                        format!("{fault}; {present} was taken off first, and could not be put back");
+                    Err(Fault { hint: fault.hint, ..Fault::local(message) })
+                }
+                associated => associated,
             }
-            associated
         }
         replaced => replaced.map(drop),
     }

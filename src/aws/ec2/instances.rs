@@ -139,8 +139,6 @@ fn instance(found: sdk::Instance, scope: &Scope) -> Option<Instance> {
         host_id: present(placement.host_id),
         partition_number: placement.partition_number,
         client_token: present(found.client_token),
-        tags_in_metadata: found.metadata_options.and_then(|options| options.instance_metadata_tags)
-            == Some(sdk::InstanceMetadataTagsState::Enabled),
     })
 }
 

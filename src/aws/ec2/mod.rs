@@ -10,6 +10,7 @@ pub(super) mod writes;
 
 use std::collections::BTreeSet;
 
+use super::word;
 use crate::{aws::Reader, model::Fault};
 
 pub(super) async fn regions(reader: &Reader) -> Result<BTreeSet<String>, Fault> {
@@ -19,9 +20,4 @@ pub(super) async fn regions(reader: &Reader) -> Result<BTreeSet<String>, Fault> 
 
 fn filter(name: &str, values: Vec<String>) -> aws_sdk_ec2::types::Filter {
     aws_sdk_ec2::types::Filter::builder().name(name).set_values(Some(values)).build()
-}
-
-/// An SDK enum as the text that was on the wire.
-fn word(value: Option<impl AsRef<str>>) -> Option<String> {
-    super::present(value.map(|value| value.as_ref().to_owned()))
 }

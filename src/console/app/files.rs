@@ -40,8 +40,8 @@ impl App {
         };
         let edits: Vec<_> = draft.iter().filter_map(staged).collect();
         let scope = edits.first().map(|it| it.resource.key().scope.clone()).unwrap_or_default();
-        let plan = lookup
-            .within(&scope, || engine::preview_from(&draft.request(self.config.rollout), &scope, &lookup));
+        let plan =
+            lookup.within(&scope, || engine::plan(&draft.request(self.config.rollout), &scope, &lookup));
         self.work(Work::SaveRequest {
             path,
             edits,

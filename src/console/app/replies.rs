@@ -68,6 +68,10 @@ impl App {
                 self.work(Work::History);
             }
             Reply::FileSaved(saved) => self.on_file_saved(saved),
+            // The first is the gravest, since the cache is written last.
+            Reply::Mishap(problem) if self.notices.current.is_some() => {
+                self.notices.log(self.known.now, &problem)
+            }
             Reply::Mishap(problem) => self.complain(&problem),
             Reply::Calls(calls) => self.calls = calls,
             Reply::SavedFilters(Ok(filters)) => self.saved_filters = filters,

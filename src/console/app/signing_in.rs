@@ -3,6 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{App, staging::Staging};
+use crate::model::ErrorCode;
 use crate::{
     console::{
         context::Context,
@@ -48,7 +49,7 @@ impl Link {
     pub fn is_due_another_try(&self, now: Timestamp) -> bool {
         !self.is_signing_in()
             && now.duration_since(self.tried) >= RETRY_WHEN_OFFLINE
-            && self.problem.as_ref().is_some_and(|it| it.code == "unreachable")
+            && self.problem.as_ref().is_some_and(|it| it.code == ErrorCode::Unreachable)
     }
 }
 
@@ -61,7 +62,7 @@ impl App {
         self.known.facts = Facts::new(self.known.now);
         // A preview that is still being made ends with the old connection.
         self.review_waits = false;
-        let cut_off = Problem::failed("credentials", "the preview was cut off by a new sign-in");
+        let cut_off = Problem::failed(ErrorCode::Credentials, "the preview was cut off by a new sign-in");
         self.dialogs.iter_mut().for_each(|dialog| dialog.previewed(Err(cut_off.clone())));
         self.work(Work::Connect { connection: self.link.connection, sources, regions });
     }

@@ -1,14 +1,12 @@
 //! Looking into a stack, and going between it and its instances.
 
 use super::App;
+use crate::model::{STACK_ID_TAG, STACK_NAME_TAG};
 use crate::{
     console::{dialog::StackView, keymap::Command, pane::Focus},
     model::{Kind, Read, Resource, ResourceKey, Stack, Waiting},
     render::stack::Part,
 };
-
-const STACK_ID_TAG: &str = "aws:cloudformation:stack-id";
-const STACK_NAME_TAG: &str = "aws:cloudformation:stack-name";
 
 impl App {
     pub(super) fn show_stack(&mut self, key: ResourceKey, part: Part) {

@@ -70,7 +70,13 @@ impl App {
         let padded = |area: Rect| area.inner(Margin::new(1, 0));
         let width = usize::from(padded(area).width);
         let wrapped = |line: Option<Line>| {
-            line.iter().flat_map(|line| line.wrapped(width)).take(MOST_NOTICE_ROWS).collect::<Vec<_>>()
+            let mut rows: Vec<_> = line.iter().flat_map(|line| line.wrapped(width)).collect();
+            if rows.len() > MOST_NOTICE_ROWS {
+                rows.truncate(MOST_NOTICE_ROWS);
+                let last = rows.pop().map(|last| last.plain(" …").truncated(width));
+                rows.extend(last);
+            }
+            rows
         };
         let (banner, notice) = (
             [wrapped(self.lapse_banner()), wrapped(self.banner())].concat(),

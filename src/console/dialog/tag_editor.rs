@@ -12,13 +12,13 @@ use super::{
     editor::{Editor, WIDEST_KEY, blocked},
     resources,
 };
+use crate::model::validate_tag;
 use crate::{
     console::{
         keymap::{Command, Place},
         pane::Scene,
         widget::{Canvas, Heading, Hint, Row, complaint, take_rows},
     },
-    engine::validate_tag,
     model::{Code, Grade, ResourceKey, TagEdit, Tags, is_reserved_tag},
     render::{Line, Tone, diff::shift},
 };
@@ -38,11 +38,7 @@ impl TagChange {
             Self::Set(key, value) => edit.then_set(tags, key, value),
             Self::Remove(key) => edit.then_remove(tags, key),
             Self::Rename(old, new) => edit.then_rename(tags, old, new),
-            Self::Revert(key) => {
-                edit.set.remove(key);
-                edit.remove.remove(key);
-                edit.rename.retain(|old, new| old != key && new != key);
-            }
+            Self::Revert(key) => edit.revert(key),
         }
     }
 }

@@ -9,8 +9,6 @@ use crate::{
 
 /// Unlike instances that each type is tried on. The review checks every one.
 const MOST_TRIED: usize = 40;
-/// More edits than this, and it is another word rather than a slip.
-const MAX_SLIPS: usize = 3;
 const MOST_SUGGESTED: usize = 8;
 
 pub struct Choice {
@@ -105,10 +103,8 @@ pub fn search(choices: &[Choice], text: &str) -> Found {
     if !rows.is_empty() {
         return Found { rows, are_guesses: false };
     }
-    let slips = choices
-        .iter()
-        .enumerate()
-        .map(|(row, choice)| (strsim::damerau_levenshtein(&text, &choice.spec.name), row));
-    let near: BTreeSet<_> = slips.filter(|(slips, _)| *slips <= MAX_SLIPS).collect();
+    let slips =
+        choices.iter().enumerate().filter_map(|(row, choice)| Some((choice.spec.slips_from(&text)?, row)));
+    let near: BTreeSet<_> = slips.collect();
     Found { rows: near.into_iter().take(MOST_SUGGESTED).map(|(_, row)| row).collect(), are_guesses: true }
 }

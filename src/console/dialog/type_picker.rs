@@ -17,7 +17,7 @@ use crate::{
             fixed_hint, spinner, table, take_rows, trouble, warning,
         },
     },
-    engine::type_warnings,
+    engine::type_findings,
     model::{CpuHistory, HOURS_PER_MONTH, Instance, Known, Read, Resource, ResourceKey, TypeSpec},
     render::{Line, Tone},
 };
@@ -180,7 +180,7 @@ impl TypePicker {
     fn about(&self, spec: &TypeSpec, scene: Scene<'_>) -> Line {
         let instances = self.instances(scene);
         let warnings =
-            |it: &&Instance| scene.lookup.within(&it.key.scope, || type_warnings(it, spec, scene.lookup));
+            |it: &&Instance| scene.lookup.within(&it.key.scope, || type_findings(it, spec, scene.lookup));
         let mut findings = instances.iter().take(MOST_CHARTED).map(warnings);
         if let Some(findings) = findings.find(|findings| !findings.is_empty()) {
             let codes: Vec<_> = findings.iter().map(|finding| finding.code.name()).collect();

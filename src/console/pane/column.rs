@@ -6,6 +6,7 @@ use super::{
     Scene,
     order::{Natural, SortKey},
 };
+use crate::model::ErrorCode;
 use crate::{
     model::{
         Checks, Edit, HOURS_PER_MONTH, Instance, Kind, Known, Lookup, Problem, Protection, Read, Resource,
@@ -119,7 +120,7 @@ impl Column {
         Self::all(kind).find(|column| column.to_string().eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
             let names: Vec<_> = Self::all(kind).map(|column| column.to_string()).collect();
             let list = kind.noun().trim_start_matches("compute ");
-            Problem::bad_input("config", format!("cannot use {list}_columns in the config"))
+            Problem::bad_input(ErrorCode::Config, format!("cannot use {list}_columns in the config"))
                 .cause(format!("there is no column \"{name}\""))
                 .hint(format!("choose from {}, or tag:KEY", names.join(", ")))
         })

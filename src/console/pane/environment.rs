@@ -55,7 +55,7 @@ pub(super) fn column_of(setting: BatchSetting) -> Option<Column> {
 }
 
 fn state(environment: &Environment) -> Line {
-    Line::of(if environment.state == "ENABLED" { Tone::Good } else { Tone::Dim }, &environment.state)
+    Line::of(if environment.is_enabled() { Tone::Good } else { Tone::Dim }, &environment.state)
 }
 
 fn status(environment: &Environment) -> Line {

@@ -67,6 +67,13 @@ impl ChangeSet {
         diff
     }
 
+    /// Its changes, with whatever follows from the stack's secrets masked.
+    pub fn changes_to(&self, stack: &Stack) -> Vec<ResourceChange> {
+        let mut changes = self.changes.clone();
+        ResourceChange::conceal(&mut changes, &stack.no_echo().cloned().collect(), &[]);
+        changes
+    }
+
     /// In a few words, such as "ready".
     pub fn state(&self) -> String {
         match () {

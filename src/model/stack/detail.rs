@@ -7,8 +7,7 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::{ChangeSet, Deployment, Forecast, NESTED_STACK, Stack, StackEdit, StackField, Template};
-use crate::model::{Fact, Known, Lookup, Read, Resource, ResourceKey, Value, Withheld};
+use super::{ChangeSet, Deployment, Forecast, NESTED_STACK, Template};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum StackRead {
@@ -129,108 +128,4 @@ pub struct Difference {
     pub path: String,
     pub expected: String,
     pub actual: String,
-}
-
-macro_rules! ask_stack {
-    ($lookup:ident, $key:ident, $read:expr, $fact:pat => $value:expr) => {
-        $lookup.ask(Read::Stack($key.clone(), $read)).and_then(|fact| match fact {
-            Fact::Stack(fact) => match &**fact {
-                $fact => Known::Is($value),
-                _ => Known::Unread,
-            },
-            _ => Known::Unread,
-        })
-    };
-}
-
-impl<'a> Lookup<'a> {
-    /// `None` also for one that has been deleted.
-    pub fn stack(&self, key: &ResourceKey) -> Known<'a, Option<&'a Stack>> {
-        self.resource(key).map(|found| found.and_then(Resource::stack).filter(|stack| !stack.is_gone()))
-    }
-
-    pub fn template(&self, key: &ResourceKey, change_set: Option<&str>) -> Known<'a, &'a str> {
-        let read = StackRead::Template(change_set.map(str::to_owned));
-        self.text(Read::Stack(key.clone(), read)).map(Option::unwrap_or_default)
-    }
-
-    pub fn summary(&self, key: &ResourceKey, template: Option<&Template>) -> Known<'a, &'a Summary> {
-        ask_stack!(self, key, StackRead::Summary(template.cloned()), StackFact::Summary(summary) => summary)
-    }
-
-    pub fn stack_resources(&self, key: &ResourceKey) -> Known<'a, &'a [StackResource]> {
-        ask_stack!(self, key, StackRead::Resources, StackFact::Resources(all) => all.as_slice())
-    }
-
-    pub fn stack_events(&self, key: &ResourceKey) -> Known<'a, &'a [StackEvent]> {
-        ask_stack!(self, key, StackRead::Events, StackFact::Events(all) => all.as_slice())
-    }
-
-    pub fn change_sets(&self, key: &ResourceKey) -> Known<'a, &'a [ChangeSet]> {
-        ask_stack!(self, key, StackRead::ChangeSets, StackFact::ChangeSets(all) => all.as_slice())
-    }
-
-    /// `None` unless it is waiting.
-    pub fn change_set(&self, key: &ResourceKey, name: &str) -> Known<'a, Option<&'a ChangeSet>> {
-        ask_stack!(self, key, StackRead::ChangeSet(name.to_owned()), StackFact::ChangeSet(set) => set.as_ref())
-    }
-
-    pub fn drift(&self, key: &ResourceKey) -> Known<'a, &'a Drift> {
-        ask_stack!(self, key, StackRead::Drift, StackFact::Drift(drift) => drift)
-    }
-
-    pub fn forecast(&self, key: &ResourceKey, deployment: &Deployment) -> Known<'a, Option<&'a Forecast>> {
-        let read = StackRead::Forecast(Arc::new(deployment.clone()));
-        ask_stack!(self, key, read, StackFact::Forecast(forecast) => forecast.as_ref())
-    }
-
-    /// The same, with its text.
-    pub fn withheld(&self, withheld: &Withheld) -> Known<'a, Withheld> {
-        if withheld.text().is_some() {
-            return Known::Is(withheld.clone());
-        }
-        self.ask(Read::Withheld(withheld.origin.clone())).and_then(|fact| match fact {
-            Fact::Withheld(read) => Known::Is(read.clone()),
-            _ => Known::Unread,
-        })
-    }
-
-    pub(in crate::model) fn stack_value(&self, key: &ResourceKey, field: &StackField) -> Known<'a, Value> {
-        self.stack(key).and_then(|stack| {
-            let Some(stack) = stack else { return Known::Is(Value::Absent) };
-            match field {
-                StackField::State => Known::Is(stack.state()),
-                StackField::Parameter(name) => Known::Is(stack.parameters.get(name).into()),
-                StackField::Role => Known::Is(stack.role_arn.as_ref().into()),
-                StackField::Topics => Known::Is(StackField::topics(&stack.topics)),
-                StackField::Template => Known::Is("as deployed".into()),
-                StackField::Policy => self
-                    .text(Read::Stack(key.clone(), StackRead::Policy))
-                    .map(|policy| policy.map_or(Value::Absent, StackField::policy)),
-                StackField::ChangeSet(name) => {
-                    self.change_set(key, name).map(|set| set.map_or(Value::Absent, |_| "waiting".into()))
-                }
-            }
-        })
-    }
-}
-
-impl StackField {
-    pub fn topics(topics: &BTreeSet<String>) -> Value {
-        let joined = topics.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
-        if joined.is_empty() { Value::Absent } else { Value::Text(joined) }
-    }
-
-    /// Layout and the order of keys make no other policy.
-    pub fn policy(text: &str) -> Value {
-        let sorted = |text: &str| {
-            let mut policy: serde_json::Value = serde_json::from_str(text).ok()?;
-            policy.sort_all_objects();
-            Some(policy.to_string())
-        };
-        match sorted(text) {
-            policy if policy == sorted(StackEdit::ALLOW_ALL) => Value::Absent,
-            policy => Value::Text(policy.unwrap_or_else(|| text.to_owned())),
-        }
-    }
 }

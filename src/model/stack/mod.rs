@@ -5,18 +5,19 @@
 mod change;
 mod change_set;
 mod detail;
+mod edit;
+mod field;
 mod outline;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use change::{
-    Deployment, Execution, Parameter, SetName, StackAction, StackEdit, StackField, StackPlan, Template,
-    Waiting,
-};
+pub use change::{Deployment, Execution, SetName, StackAction, StackPlan};
 pub use change_set::{ChangeSet, Forecast, PropertyChange, Replacement, ResourceChange, SCRATCH_PREFIX};
 pub use detail::{
     Declaration, Difference, Drift, DriftedResource, StackEvent, StackFact, StackRead, StackResource, Summary,
 };
+pub use edit::{Parameter, StackEdit, Template, Waiting};
+pub use field::StackField;
 use jiff::Timestamp;
 pub use outline::Outline;
 

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::wish::{self, Wish, in_words};
+use super::wish::{self, Wish};
 use crate::{
     model::{
         BatchSetting::{self, *},
         Code, Environment, Finding, Known, Lookup, Value,
+        phrase::in_words,
     },
-    plan::unchecked,
+    plan::findings::unchecked,
 };
 
 const ANEW: &str =
@@ -39,12 +40,8 @@ pub(super) fn all(wish: &Wish<'_>, lookup: &Lookup<'_>) -> Vec<Finding> {
     CHECKS.iter().filter_map(|check| check(wish)).chain(instance_types(wish, lookup)).collect()
 }
 
-fn type_name(wish: &Wish<'_>) -> String {
-    if wish.text(Management) == "UNMANAGED" { wish.text(Management) } else { wish.text(ResourceType) }
-}
-
 fn inapplicable(wish: &Wish<'_>) -> Option<Finding> {
-    let name = type_name(wish);
+    let name = wish.type_name();
     // An undo takes the bid back to its default together with the type.
     let resets_bid =
         |setting: BatchSetting| setting == Bid && wish.number(Bid) == Some(100) && wish.now.is_some();
@@ -68,7 +65,7 @@ fn malformed_ids(wish: &Wish<'_>) -> Option<Finding> {
 }
 
 fn missing(wish: &Wish<'_>) -> Option<Finding> {
-    let name = type_name(wish);
+    let name = wish.type_name();
     let is_needed = |setting: BatchSetting| match setting {
         Max | Subnets | InstanceTypes | InstanceRole => wish::applies(setting, &name),
         SecurityGroups => wish::applies(setting, &name) && wish.after(LaunchTemplate) == Value::Absent,
@@ -124,8 +121,8 @@ fn below_desired(wish: &Wish<'_>) -> Option<Finding> {
 }
 
 fn strategy(wish: &Wish<'_>) -> Option<Finding> {
-    let (strategy, name) = (wish.text(Strategy), type_name(wish));
-    let only_for = super::type_for_strategy(&strategy)?;
+    let (strategy, name) = (wish.text(Strategy), wish.type_name());
+    let only_for = wish::type_for_strategy(&strategy)?;
     (only_for != name && wish::applies(Strategy, &name)).then(|| {
         Code::BadSetting
             .blocker(format!("the strategy {strategy} is only for type {only_for}, not {name}"))
@@ -223,7 +220,7 @@ pub(super) fn replacing(now: &Environment, settings: &str) -> Finding {
 
 fn hard_to_change(wish: &Wish<'_>) -> Option<Finding> {
     let cause = frozen_by(&wish.after(ServiceRole), &wish.after(Strategy))?;
-    (wish.now.is_none() && wish::applies(InstanceTypes, &type_name(wish))).then(|| {
+    (wish.now.is_none() && wish::applies(InstanceTypes, &wish.type_name())).then(|| {
         Code::FixedSetting
             .warning(format!("with {cause}, little but its vCPUs and state can be changed later"))
             .remedy("leave out service_role and allocation_strategy")
@@ -241,7 +238,7 @@ fn idle_capacity(wish: &Wish<'_>) -> Option<Finding> {
 
 /// Each is a size, a family or one of Batch's bundles, and all must share one architecture.
 fn instance_types(wish: &Wish<'_>, lookup: &Lookup<'_>) -> Vec<Finding> {
-    if !wish.changes(InstanceTypes) || !wish::applies(InstanceTypes, &type_name(wish)) {
+    if !wish.changes(InstanceTypes) || !wish::applies(InstanceTypes, &wish.type_name()) {
         return Vec::new();
     }
     let (before, after) = (wish.before(InstanceTypes), wish.text(InstanceTypes));

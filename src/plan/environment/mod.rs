@@ -7,15 +7,19 @@ mod wish;
 
 pub use recovery::aftermath;
 pub(super) use recovery::{comes_or_goes, inverse, on_resume, reopen_after_create};
-pub(super) use settle::{Watch, has_settled, is_sent};
+pub(super) use settle::{BatchWatch, has_settled, is_sent};
 
-use self::wish::{Settings, Wish, in_words};
-use super::{instance::retag, overlap, unchecked, want};
+use self::wish::{Settings, Wish};
+use super::{
+    findings::{stack_owned, unchecked},
+    tags,
+};
 use crate::model::{
     Action,
     BatchSetting::{self, *},
     BatchWrite, Change, Code, Edit, Environment, Field, FieldChange, Finding, Form, Known, Lookup, Power,
-    Problem, Read, Request, ResourceKey, Setting, Step, Tags, Target, Value, Values, is_reserved_tag,
+    ResourceKey, Setting, Step, Tags, Value, Values,
+    phrase::in_words,
 };
 
 /// What Batch lets an editor change on this environment.
@@ -36,7 +40,7 @@ pub(super) fn settings(environment: &Environment) -> Vec<Setting> {
         [] => Form::Text,
         choices => {
             let open = choices.iter().filter(|choice| **choice != "BEST_FIT" && !wish::is_fargate(choice));
-            let open = open.filter(|choice| type_for_strategy(choice).is_none_or(|only| only == name));
+            let open = open.filter(|choice| wish::type_for_strategy(choice).is_none_or(|only| only == name));
             Form::Choice(open.map(|choice| (*choice).to_owned()).collect())
         }
     };
@@ -47,14 +51,6 @@ pub(super) fn settings(environment: &Environment) -> Vec<Setting> {
     open.into_iter().map(|setting| Setting { field: Field::Batch(*setting), form: form(*setting) }).collect()
 }
 
-/// The one resource type that takes this strategy, unless both do.
-fn type_for_strategy(strategy: &str) -> Option<&'static str> {
-    match strategy {
-        "BEST_FIT_PROGRESSIVE_ORDERED" => Some("EC2"),
-        _ => strategy.starts_with("SPOT_").then_some("SPOT"),
-    }
-}
-
 pub(super) fn can_take(edit: &Edit) -> bool {
     let mut rest = Edit { tags: Default::default(), undoing: None, ..edit.clone() };
     rest.power.take_if(|power| *power != Power::Reboot);
@@ -62,40 +58,21 @@ pub(super) fn can_take(edit: &Edit) -> bool {
     rest.is_empty()
 }
 
-/// Two entries for one name could each create it.
-pub(super) fn named_once(request: &Request) -> Result<(), Problem> {
-    let mut first = std::collections::HashMap::new();
-    for entry in &request.entries {
-        if let Target::Environment(name) = &entry.target
-            && let Some(earlier) = first.insert(name, entry)
-        {
-            return Err(overlap::conflict(name, earlier, entry).hint("put all its settings in one table"));
-        }
-    }
-    Ok(())
-}
-
 pub(super) fn plan(change: &mut Change, environment: &Environment, edit: &Edit, lookup: &Lookup<'_>) {
     plan_steps(change, environment, edit, lookup);
-    if let Some(stack) =
-        environment.tags.get("aws:cloudformation:stack-name").filter(|_| !change.steps.is_empty())
-    {
-        let finding =
-            Code::StackOwned.warning(format!("stack {stack} owns it, and will drift from its template"));
-        change.findings.push(finding.remedy("make the same change in the template"));
-    }
+    change.findings.extend(stack_owned(&environment.tags).filter(|_| !change.steps.is_empty()));
 }
 
 fn plan_steps(change: &mut Change, environment: &Environment, edit: &Edit, lookup: &Lookup<'_>) {
     // Asked for even where no rule needs them, since the result names them.
-    let queues = lookup.names(Read::JobQueues(environment.key.clone()));
+    let queues = lookup.job_queues(&environment.key);
     if !can_take(edit) {
         let finding = Code::Unsupported.blocker("a compute environment has no such setting or action");
         return change
             .findings
             .push(finding.remedy("tag, start, stop or terminate it, or use a request file"));
     }
-    if edit.power == Some(Power::Terminate) {
+    if edit.removes() {
         return delete(change, environment, queues.map(|names| names.iter().map(String::as_str).collect()));
     }
     if environment.status == "DELETING" {
@@ -104,7 +81,7 @@ fn plan_steps(change: &mut Change, environment: &Environment, edit: &Edit, looku
             .findings
             .push(finding.remedy("wait until it is gone; a request file can then create it again"));
     }
-    tags(change, &environment.tags, edit);
+    retag(change, &environment.tags, edit);
     let (mut wish, findings) = Wish::new(Some(environment), edit, &environment.key.scope);
     change.findings.extend(findings);
     change.findings.extend(drop_lower_desired(&mut wish));
@@ -116,7 +93,7 @@ fn plan_steps(change: &mut Change, environment: &Environment, edit: &Edit, looku
     for (setting, after) in wish.met.iter().chain(&wish.changed) {
         let (field, before) = (Field::Batch(*setting), wish.before(*setting));
         if *setting != Desired {
-            want(change, field, before, after.clone());
+            change.want(field, before, after.clone());
         } else if before != *after {
             // Batch moves it, so the plan can neither rely on it nor promise it.
             change.fields.push(FieldChange { field, before, after: after.clone() });
@@ -135,13 +112,9 @@ fn plan_steps(change: &mut Change, environment: &Environment, edit: &Edit, looku
     }
 }
 
-fn tags(change: &mut Change, before: &Tags, edit: &Edit) {
-    retag(change, before, &edit.tags, "Batch");
-    if let Some((key, _)) = edit.tags.set.iter().find(|(_, value)| is_reserved_tag(value)) {
-        let finding =
-            Code::TagKey.blocker(format!("the value of tag {key} begins with aws:, which Batch reserves"));
-        change.findings.push(finding.remedy("use another prefix"));
-    }
+fn retag(change: &mut Change, before: &Tags, edit: &Edit) {
+    tags::retag(change, before, &edit.tags, "Batch");
+    change.findings.extend(tags::reserved_values(&edit.tags, "Batch"));
 }
 
 fn drop_lower_desired(wish: &mut Wish<'_>) -> Option<Finding> {
@@ -208,7 +181,7 @@ fn delete(change: &mut Change, environment: &Environment, queues: Known<'_, Vec<
     if environment.status == "DELETING" {
         return;
     }
-    want(change, Field::State, Environment::presence(true), Environment::presence(false));
+    change.want(Field::State, Environment::presence(true), Environment::presence(false));
     change.findings.push(
         Code::Terminate
             .risk("it is deleted for good, with its instances and any job that still runs on them")
@@ -235,11 +208,11 @@ fn delete(change: &mut Change, environment: &Environment, queues: Known<'_, Vec<
 pub(super) fn create(key: ResourceKey, edit: &Edit, lookup: &Lookup<'_>) -> Change {
     let name = Some(Environment::name_in(&key.id).to_owned());
     let mut change = Change { key, name, edit: edit.clone(), ..Change::default() };
-    if edit.power == Some(Power::Terminate) {
+    if edit.removes() {
         return change;
     }
     let (mut wish, findings) = Wish::new(None, edit, &change.key.scope);
-    lookup.names(Read::JobQueues(change.key.clone()));
+    lookup.job_queues(&change.key);
     // Batch's own default strategy, BEST_FIT, would rule out most later updates.
     let defaults = [
         (State, "ENABLED"),
@@ -249,24 +222,19 @@ pub(super) fn create(key: ResourceKey, edit: &Edit, lookup: &Lookup<'_>) -> Chan
         (Strategy, "BEST_FIT_PROGRESSIVE"),
     ];
     for (setting, default) in defaults {
-        let name = if wish.text(Management) == "UNMANAGED" {
-            wish.text(Management)
-        } else {
-            wish.text(ResourceType)
-        };
-        if wish::applies(setting, &name) {
+        if wish::applies(setting, &wish.type_name()) {
             wish.changed.entry(setting).or_insert_with(|| default.into());
         }
     }
     // The tags go with the create, and need no steps or read-back of their own.
-    tags(&mut change, &Tags::new(), edit);
+    retag(&mut change, &Tags::new(), edit);
     (change.steps, change.before, change.after) = Default::default();
     change.findings.extend(findings.into_iter().chain(checks::all(&wish, lookup)));
     let added = |(field, after)| FieldChange { field, before: Value::Absent, after };
     change.fields.extend(as_values(&wish.changed).into_iter().map(added));
     let mut values: Values = change.fields.iter().map(|it| (it.field.clone(), it.after.clone())).collect();
     values.remove(&Field::Batch(State));
-    want(&mut change, Field::State, Environment::presence(false), Environment::presence(true));
+    change.want(Field::State, Environment::presence(false), Environment::presence(true));
     change.fields.sort_by(|a, b| a.field.cmp(&b.field));
     // Batch creates nothing disabled.
     let disable = (wish.text(State) == "DISABLED").then(|| BatchWrite::state(false));

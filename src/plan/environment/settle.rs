@@ -4,18 +4,15 @@ use std::time::Duration;
 
 use crate::{
     model::{BatchSetting, BatchWrite, Environment, Field, Known, Lookup, ResourceKey, Value},
-    plan::Settling,
+    plan::settling::{MUST_SHOW_WITHIN, Settling},
 };
 
-/// A read can lag behind a write, but not for this long.
-const MUST_SHOW_WITHIN: Duration = Duration::from_mins(1);
-
-pub(in crate::plan) struct Watch {
+pub(in crate::plan) struct BatchWatch {
     was_valid: bool,
     seen_busy: bool,
 }
 
-impl Watch {
+impl BatchWatch {
     pub fn new(key: &ResourceKey, before: &Lookup<'_>) -> Self {
         let was_valid = environment(key, before).value().flatten().is_some_and(|it| it.status == "VALID");
         Self { was_valid, seen_busy: false }

@@ -98,6 +98,11 @@ impl<'a> Wish<'a> {
         self.changed.contains_key(&setting)
     }
 
+    /// `UNMANAGED`, or the resource type that it will have.
+    pub fn type_name(&self) -> String {
+        self.text(if self.text(Management) == "UNMANAGED" { Management } else { ResourceType })
+    }
+
     pub fn is_fargate(&self) -> bool {
         is_fargate(&self.text(ResourceType))
     }
@@ -142,9 +147,10 @@ pub(super) fn applies(setting: BatchSetting, type_name: &str) -> bool {
     }
 }
 
-/// `a`, `a and b`, or `a, b and c`.
-pub(super) fn in_words<'a>(items: impl IntoIterator<Item = &'a str>) -> String {
-    let mut items: Vec<_> = items.into_iter().collect();
-    let last = items.pop().unwrap_or_default();
-    if items.is_empty() { last.to_owned() } else { format!("{} and {last}", items.join(", ")) }
+/// The one resource type that takes this strategy, unless both do.
+pub(super) fn type_for_strategy(strategy: &str) -> Option<&'static str> {
+    match strategy {
+        "BEST_FIT_PROGRESSIVE_ORDERED" => Some("EC2"),
+        _ => strategy.starts_with("SPOT_").then_some("SPOT"),
+    }
 }

@@ -3,9 +3,10 @@
 use crate::{
     model::{
         Action, Adjustment, Attribute, Change, Code, Edit, Field, Finding, Form, Instance, Known, Lookup,
-        SecurityGroup, Setting, Step, Value, group_names, groups_value, profile_name,
+        SecurityGroup, Setting, State, Step, Value, group_names, groups_value, profile_name,
+        spelling::did_you_mean,
     },
-    plan::{near_miss, unchecked, unknown, want},
+    plan::findings::{not_shown, unchecked, unknown},
 };
 
 const HOP_LIMITS: std::ops::RangeInclusive<u32> = 1..=64;
@@ -58,7 +59,12 @@ pub(super) fn plan(
             }
         };
         match planned {
-            Ok(Some(step)) if step.compensation.is_none() => after_resize = Some(step.keeping(true)),
+            // A type that is not burstable has no mode to go back to, and takes none until it is resized.
+            Ok(Some(step))
+                if *field == Field::Attribute(Attribute::Credits) && step.compensation.is_none() =>
+            {
+                after_resize = Some(step.keeping(true))
+            }
             Ok(step) => change.steps.extend(step),
             Err(finding) => change.findings.push(finding),
         }
@@ -71,7 +77,7 @@ type Planned = Result<Option<Step>, Finding>;
 /// The step, unless both adjustments come to the same.
 fn shift(change: &mut Change, from: Adjustment, to: Adjustment) -> Option<Step> {
     let ((field, before), (_, after)) = (from.outcome(), to.outcome());
-    want(change, field, before, after).then(|| Step::reversible(Action::Adjust(to), Action::Adjust(from)))
+    change.want(field, before, after).then(|| Step::reversible(Action::Adjust(to), Action::Adjust(from)))
 }
 
 /// EC2 takes some settings on the instance only while it has one interface.
@@ -105,14 +111,21 @@ fn plain(
     };
     let wanted = now.as_ref().filter(is_respelt).unwrap_or(wanted);
     let (Some(from), Some(to)) = (now.as_ref().and_then(adjustment), adjustment(wanted)) else {
-        let finding = Code::Unknown.blocker(format!("EC2 does not show its {}", attribute.label()));
-        return Err(finding.remedy("leave that setting out"));
+        return Err(not_shown(Field::Attribute(attribute)));
     };
     let step = shift(change, from, to);
     if step.is_some() {
         let tags = change.edit.tags.applied_to(&instance.tags);
         change.findings.extend(metadata_finding(attribute, wanted.text().unwrap_or_default(), tags.keys()));
         change.findings.extend(consequence(attribute, wanted));
+        let swaps = attribute == Attribute::Profile
+            && instance.profile_arn.is_some()
+            && wanted.text().is_some_and(|it| !it.is_empty());
+        if swaps && instance.state != State::Running {
+            let message = "EC2 swaps a profile only on a running instance, so the old one is taken off first";
+            let remedy = "it takes ec2:AssociateIamInstanceProfile and iam:PassRole to put either one on";
+            change.findings.push(Code::WrongState.warning(message).remedy(remedy));
+        }
     }
     Ok(step)
 }
@@ -121,22 +134,22 @@ fn plain(
 pub(super) fn metadata_finding<'a>(
     attribute: Attribute,
     text: &str,
-    mut keys: impl Iterator<Item = &'a String>,
+    keys: impl Iterator<Item = &'a String>,
 ) -> Option<Finding> {
     match attribute {
         Attribute::HttpPutResponseHopLimit if !text.parse().is_ok_and(|hops| HOP_LIMITS.contains(&hops)) => {
             let finding = Code::Unsupported.blocker(format!("a hop limit of {text} is not from 1 to 64"));
             Some(finding.remedy("containers usually need 2, and anything else 1"))
         }
-        Attribute::InstanceMetadataTags if text == "enabled" => {
-            keys.find(|key| key.contains([' ', '/'])).map(|key| {
-                Code::TagKey
-                    .blocker(format!("the tag key \"{key}\" is not allowed in instance metadata"))
-                    .remedy("rename it to a key without spaces or /")
-            })
-        }
+        Attribute::InstanceMetadataTags if text == "enabled" => unfit_for_metadata(keys),
         _ => None,
     }
+}
+
+pub(super) fn unfit_for_metadata<'a>(mut keys: impl Iterator<Item = &'a String>) -> Option<Finding> {
+    let key = keys.find(|key| key.contains([' ', '/']))?;
+    let message = format!("the tag key \"{key}\" is not allowed where tags are served in instance metadata");
+    Some(Code::TagKey.blocker(message).remedy("use a key without spaces or /"))
 }
 
 fn consequence(attribute: Attribute, wanted: &Value) -> Option<Finding> {
@@ -173,7 +186,12 @@ fn groups(change: &mut Change, instance: &Instance, wanted: &Value, lookup: &Loo
     }
     let adjustment = |groups| Adjustment::Groups { interface: primary_of_several(instance), groups };
     if groups_value(&groups) == groups_value(&instance.security_groups) {
-        return Ok(shift(change, adjustment(groups.clone()), adjustment(groups)));
+        change.want(
+            Field::Attribute(Attribute::SecurityGroups),
+            groups_value(&groups),
+            groups_value(&groups),
+        );
+        return Ok(None);
     }
     Ok(shift(change, adjustment(instance.security_groups.clone()), adjustment(groups)))
 }
@@ -188,7 +206,7 @@ pub(super) fn resolve_groups(
         Known::Unread => Ok(None),
         Known::Failed(fault) => Err(unknown("the security groups", fault)),
         Known::Is(known) => find_groups(names, known).map(Some).map_err(|name| {
-            let remedy = near_miss(name, known.iter().map(|group| group.name.as_str()));
+            let remedy = did_you_mean(name, known.iter().map(|group| group.name.as_str()));
             Code::NotFound
                 .blocker(format!("{vpc_id} has no security group {name}"))
                 .remedy(remedy.unwrap_or_else(|| "a group works only in its own VPC".into()))
@@ -221,7 +239,7 @@ fn credits(
         Known::Unread => None,
         Known::Failed(fault) => return Err(unknown("its CPU credits", fault)),
         Known::Is(Value::Text(now)) => shift(change, Adjustment::Credits(now), to),
-        Known::Is(now) => want(change, field, now, wanted.clone()).then(|| Step::one_way(Action::Adjust(to))),
+        Known::Is(now) => change.want(field, now, wanted.clone()).then(|| Step::one_way(Action::Adjust(to))),
     })
 }
 
@@ -293,7 +311,12 @@ pub(super) fn interface_finding(id: &str, zone: Option<&str>, lookup: &Lookup<'_
 }
 
 pub(super) fn too_many(interfaces: usize, type_name: &str, lookup: &Lookup<'_>) -> Option<Finding> {
-    let most = lookup.instance_type(type_name).value()??.max_interfaces?;
+    let most = match lookup.instance_type(type_name) {
+        Known::Failed(fault) => {
+            return Some(unchecked(&format!("how many interfaces {type_name} takes"), fault));
+        }
+        known => known.value()??.max_interfaces?,
+    };
     usize::try_from(most).is_ok_and(|most| interfaces > most).then(|| {
         Code::InterfaceLimit
             .blocker(format!("it would have {interfaces} network interfaces, and {type_name} takes {most}"))

@@ -2,18 +2,20 @@
 
 pub(super) mod attributes;
 pub(super) mod fleet;
+pub(super) mod hints;
 mod outage;
 mod power;
 mod resize;
-mod tags;
+pub(super) mod settle;
+mod suitability;
+mod undo;
 
 pub(super) use outage::of_stop;
-pub use resize::{type_obstacle, type_warnings};
-pub use tags::MAX_TAGS;
-pub(super) use tags::{absent_keys, retag};
+pub use resize::{type_findings, type_obstacle};
+pub(super) use undo::inverse;
 
-use super::protection;
-use crate::model::{Change, Code, Edit, Instance, Lookup, Power, Protection, Rollout, Step};
+use super::{findings::stack_owned, protection, tags};
+use crate::model::{Attribute, Change, Code, Edit, Instance, Lookup, Power, Protection, Rollout, Step};
 
 pub(super) fn plan(
     change: &mut Change,
@@ -35,7 +37,10 @@ pub(super) fn plan(
         return;
     }
     // What is cheap to reverse comes first, so that its failure costs no downtime.
-    tags::plan(change, instance, &edit.tags);
+    let added = tags::retag(change, &instance.tags, &edit.tags, "EC2");
+    if instance.metadata_option(Attribute::InstanceMetadataTags).is_some_and(|it| it == "enabled") {
+        change.findings.extend(attributes::unfit_for_metadata(added.keys()));
+    }
     let after_resize = attributes::plan(change, instance, edit, lookup);
     let mut last = None;
     for (which, on) in &edit.protection {
@@ -90,13 +95,8 @@ fn owners(change: &mut Change, instance: &Instance) {
         ("aws:elasticmapreduce:job-flow-id", "EMR"),
         ("AWSBatchServiceTag", "AWS Batch"),
     ];
-    let lasting = change.steps.iter().any(|step| !step.action.is_power())
-        || change.edit.power == Some(Power::Terminate);
-    if let Some(stack) = instance.stack_name().filter(|_| lasting) {
-        let finding =
-            Code::StackOwned.warning(format!("stack {stack} owns it, and will drift from its template"));
-        change.findings.push(finding.remedy("make the same change in the template"));
-    }
+    let lasting = change.steps.iter().any(|step| !step.action.is_power()) || change.edit.removes();
+    change.findings.extend(stack_owned(&instance.tags).filter(|_| lasting));
     let tagged = SERVICES.iter().find(|(tag, _)| instance.tag(tag).is_some()).map(|(_, service)| *service);
     if let Some(service) = instance.managed_by.as_deref().or(tagged) {
         let finding =

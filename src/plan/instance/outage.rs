@@ -1,8 +1,8 @@
 //! What stopping or terminating a running instance costs, whatever the reason for it.
 
 use crate::{
-    model::{Code, Finding, Instance, Known, Lookup, Read},
-    plan::{BY_HAND, unchecked},
+    model::{Attachment, Code, Finding, Instance, Known, Lookup, Read},
+    plan::findings::{BY_HAND, unchecked},
 };
 
 type Check = fn(&Instance, &Lookup<'_>) -> Option<Finding>;
@@ -13,9 +13,13 @@ pub(in crate::plan) fn of_stop(instance: &Instance, lookup: &Lookup<'_>) -> Vec<
     STOP_CHECKS.iter().filter_map(|check| check(instance, lookup)).collect()
 }
 
+pub(super) fn doomed(instance: &Instance) -> impl Iterator<Item = &Attachment> {
+    instance.volumes.iter().filter(|volume| volume.delete_on_termination == Some(true))
+}
+
 pub(super) fn of_termination(instance: &Instance) -> Vec<Finding> {
-    let doomed = instance.volumes.iter().filter(|volume| volume.delete_on_termination == Some(true));
-    let doomed: Vec<_> = doomed.map(|volume| format!("{} ({})", volume.volume_id, volume.device)).collect();
+    let doomed: Vec<_> =
+        doomed(instance).map(|volume| format!("{} ({})", volume.volume_id, volume.device)).collect();
     let message = match doomed.as_slice() {
         [] => "it will be gone for good".to_owned(),
         volumes => format!("it will be gone for good, with {}", volumes.join(", ")),

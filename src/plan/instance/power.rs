@@ -6,7 +6,7 @@ use crate::{
         Action, Change, Checks, Code, Edit, Field, FieldChange, Gate, Instance, Known, Lookup, Power,
         Protection, Rollout, State, Step,
     },
-    plan::unchecked,
+    plan::findings::unchecked,
 };
 
 pub(super) fn plan(
@@ -148,6 +148,7 @@ fn terminate(change: &mut Change, instance: &Instance, also_resized: bool, looku
         }
     }
     change.steps.push(Step::one_way(Action::Terminate));
+    change.destroys = outage::doomed(instance).map(|volume| volume.volume_id.clone()).collect();
     change.findings.extend(outage::of_termination(instance));
 }
 

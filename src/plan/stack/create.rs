@@ -2,24 +2,25 @@
 
 use std::collections::BTreeSet;
 
-use super::{detail, listed};
 use crate::model::{
-    Change, Code, Deployment, Finding, Outline, Parameter, ResourceChange, Summary, Template,
+    Change, Code, Deployment, Finding, Outline, Parameter, ResourceChange, Summary, Template, phrase::listed,
 };
 
 pub(super) fn describe(change: &mut Change, deployment: &Deployment, summary: &Summary) {
     let text = deployment.template.as_ref().and_then(Template::text);
-    let template = Outline::of(text.unwrap_or_default());
+    let outline = text.and_then(Outline::of);
+    let is_read = outline.is_some();
+    let template = outline.unwrap_or_default();
     let declared = template.section("Resources");
-    let added = |(name, resource): &(&str, Outline<'_>)| {
+    let added = |(name, resource): &(String, Outline)| {
         Some(ResourceChange {
-            logical_id: (*name).to_owned(),
+            logical_id: name.clone(),
             resource_type: resource.word("Type")?.to_owned(),
             action: "Add".into(),
             ..ResourceChange::default()
         })
     };
-    let plan = detail(change);
+    let plan = change.stack_plan();
     plan.resources = declared.iter().filter_map(added).collect();
     let types: BTreeSet<_> = summary.resource_types.iter().collect();
     plan.note = if plan.resources.is_empty() {
@@ -29,19 +30,15 @@ pub(super) fn describe(change: &mut Change, deployment: &Deployment, summary: &S
             .then(|| "as the template declares them, before its conditions and transforms".to_owned())
     };
     let parameters = template.section("Parameters");
-    for (key, declaration) in &parameters {
-        let value = match deployment.parameters.get(*key) {
-            Some(Parameter::Plain(text)) => Some(text.as_str()),
-            Some(Parameter::Withheld(secret)) => secret.text(),
-            Some(Parameter::Previous) | None => None,
-        };
-        change.findings.extend(value.and_then(|value| out_of_range(key, value, *declaration)));
+    for (key, declaration) in parameters {
+        let value = deployment.parameters.get(key).and_then(Parameter::text);
+        change.findings.extend(value.and_then(|value| out_of_range(key, value, declaration)));
     }
     let has_patterns = template.get("Rules").is_some()
         || parameters.iter().any(|(_, it)| it.get("AllowedPattern").is_some());
-    let skipped = match text {
-        None if !summary.parameters.is_empty() => "ranges, patterns and rules",
-        Some(_) if has_patterns => "patterns and rules",
+    let skipped = match is_read {
+        false if !summary.parameters.is_empty() => "ranges, patterns and rules",
+        true if has_patterns => "patterns and rules",
         _ => return,
     };
     let finding =
@@ -50,7 +47,7 @@ pub(super) fn describe(change: &mut Change, deployment: &Deployment, summary: &S
 }
 
 /// The message leaves the value out, since it may be a secret.
-fn out_of_range(key: &str, value: &str, declaration: Outline<'_>) -> Option<Finding> {
+fn out_of_range(key: &str, value: &str, declaration: &Outline) -> Option<Finding> {
     let (measure, [least, most], unit) = match declaration.word("Type")? {
         "Number" => (value.trim().parse::<f64>().ok()?, ["MinValue", "MaxValue"], ""),
         "String" => (value.chars().count() as f64, ["MinLength", "MaxLength"], " characters"),

@@ -1,18 +1,18 @@
 //! Plans the deletion of a stack: what goes, and what stands in the way.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use super::{detail, listed, not_updatable};
+use super::status::not_updatable;
 use crate::{
     model::{
         Change, Code, Edit, Field, Kind, Known, Lookup, Outline, Protection, Read, ResourceChange,
-        ResourceKey, Stack, StackAction, StackEdit, StackField, StackRead, Step, Value,
+        ResourceKey, Stack, StackAction, StackEdit, StackField, StackRead, Step, Value, phrase::listed,
     },
-    plan::{unchecked, want},
+    plan::findings::unchecked,
 };
 
 pub(super) fn plan(change: &mut Change, stack: &Stack, edit: &Edit, lookup: &Lookup<'_>) {
-    want(change, Field::Stack(StackField::State), stack.state(), Value::Absent);
+    change.want(Field::Stack(StackField::State), stack.state(), Value::Absent);
     let wish = StackEdit { created_by: None, ..edit.stack.clone() };
     if !wish.is_empty() || !edit.tags.is_empty() {
         let finding = Code::Unsupported.blocker("it cannot be both changed and deleted");
@@ -46,7 +46,7 @@ pub(super) fn plan(change: &mut Change, stack: &Stack, edit: &Edit, lookup: &Loo
             .risk(toll(&resources))
             .remedy("to keep a resource, first deploy it with DeletionPolicy: Retain"),
     );
-    let plan = detail(change);
+    let plan = change.stack_plan();
     (plan.revision, plan.resources) = (Some(stack.revision()), resources);
     change.steps.push(Step::one_way(StackAction::Delete.into()));
 }
@@ -74,7 +74,7 @@ fn toll(resources: &[ResourceChange]) -> String {
 }
 
 /// What its DeletionPolicy does to a resource. `None` where a condition or a transform decides.
-fn policy(declared: Outline<'_>, resource_type: &str) -> Option<&'static str> {
+fn policy(declared: &Outline, resource_type: &str) -> Option<&'static str> {
     if declared.get("DeletionPolicy").is_none() {
         let in_cluster = declared.get("Properties").and_then(|it| it.get("DBClusterIdentifier")).is_some();
         // These two have another default.
@@ -90,7 +90,7 @@ fn policy(declared: Outline<'_>, resource_type: &str) -> Option<&'static str> {
     }
 }
 
-/// Adds the nested stacks that it meets to `family`. What is in a stack that stays `inherits` its fate.
+/// Adds the nested stacks that go with it to `family`. What is in a stack that stays `inherits` its fate.
 fn contents<'a>(
     change: &mut Change,
     key: &ResourceKey,
@@ -102,16 +102,21 @@ fn contents<'a>(
     change.findings.extend(resources.fault().map(|fault| unchecked("what goes with it", fault)));
     let template = lookup.template(key, None);
     change.findings.extend(template.fault().map(|fault| unchecked("which resources are retained", fault)));
-    let declared: BTreeMap<_, _> =
-        Outline::of(template.value().unwrap_or_default()).section("Resources").into_iter().collect();
+    let outline = template.value().and_then(Outline::of).unwrap_or_default();
     let mut going = Vec::new();
     for resource in resources.value().unwrap_or_default().iter().filter(|it| it.status != "DELETE_COMPLETE") {
         let child = resource.nested_stack().map(|id| key.scope.key(Kind::Stack, id));
         let child = child.filter(|child| family.iter().all(|seen| seen.key != *child));
-        family.extend(child.as_ref().and_then(|child| lookup.stack(child).value()?));
-        let own =
-            declared.get(resource.logical_id.as_str()).and_then(|it| policy(*it, &resource.resource_type));
+        let declared = outline.get("Resources").and_then(|all| all.get(&resource.logical_id));
+        let own = declared.and_then(|it| policy(it, &resource.resource_type));
         let fate = inherits.or(own).unwrap_or(ResourceChange::UNKNOWN_POLICY);
+        if let Some(child) = child.as_ref().filter(|_| fate != "Retain") {
+            let found = lookup.stack(child);
+            change
+                .findings
+                .extend(found.fault().map(|fault| unchecked("the exports of a nested stack", fault)));
+            family.extend(found.value().flatten());
+        }
         let passed_on = Some(fate).filter(|fate| *fate != "Delete");
         going.push(ResourceChange {
             policy: Some(fate.to_owned()),

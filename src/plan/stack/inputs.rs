@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::secrets;
-use crate::model::{Code, Fault, Finding, Known, Lookup, Origin, Parameter, ResourceKey, Template, Withheld};
+use crate::{
+    model::{Code, Fault, Finding, Known, Lookup, Origin, Parameter, ResourceKey, Template, Withheld},
+    plan::findings::stale,
+};
 
 /// `Ok(false)` while something is still unread.
 pub(super) fn fetch(
@@ -28,8 +30,7 @@ pub(super) fn fetch(
             Known::Is(read) => {
                 let now = Template::digest(read.text().unwrap_or_default());
                 if *digest.get_or_insert_with(|| now.clone()) != now {
-                    let finding = Code::Stale.blocker("the template has been edited since the preview");
-                    return Err(finding.remedy("preview the change again"));
+                    return Err(stale("the template has been edited since the preview"));
                 }
                 *text = read;
             }
@@ -45,4 +46,11 @@ pub(super) fn fetch(
         }
     }
     Ok(complete)
+}
+
+fn secrets(parameters: &mut BTreeMap<String, Parameter>) -> impl Iterator<Item = (&String, &mut Withheld)> {
+    parameters.iter_mut().filter_map(|(key, parameter)| match parameter {
+        Parameter::Withheld(secret) => Some((key, secret)),
+        Parameter::Plain(_) | Parameter::Previous => None,
+    })
 }

@@ -3,27 +3,34 @@
 mod create;
 mod delete;
 mod deploy;
+mod draft;
+mod fields;
+mod forecast;
 mod inputs;
 mod parameters;
-mod progress;
 mod resume;
+mod settle;
+mod status;
 mod undo;
 mod validate;
 mod waiting;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-pub(super) use progress::StackWatch;
 pub(super) use resume::{other_proposal, recheck, touched};
+pub(super) use settle::StackWatch;
 pub(super) use undo::inverse;
 pub(super) use validate::validate;
 pub use waiting::review_hint;
 
-use super::{guards, protection, unknown, want};
-use crate::model::{
-    Action, Change, Code, Edit, Entry, Field, Finding, Form, Kind, Known, Lookup, Parameter, Plan, Power,
-    Problem, Protection, Read, Resource, ResourceKey, Setting, Stack, StackAction, StackEdit, StackField,
-    StackPlan, Step, TagEdit, Template, Value, Withheld,
+use super::{checks, findings::unknown, protection};
+use crate::{
+    model::{
+        Action, Change, Code, Edit, Field, Form, Kind, Known, Lookup, Power, Problem, Protection, Read,
+        ResourceKey, Scope, Setting, Stack, StackAction, StackEdit, StackField, Step, TagEdit, Template,
+        Value,
+    },
+    plan::shape::Shape,
 };
 
 pub(super) const WHAT_IT_TAKES: &str =
@@ -37,44 +44,33 @@ pub(super) fn can_take(edit: &Edit) -> bool {
     rest.is_empty()
 }
 
-/// The stack of that name. If there is none, the change that creates it goes into the plan.
+/// The stack of that name, or else the change that creates it.
 pub(super) fn named<'a>(
     name: &str,
-    entry: &Entry,
-    plan: &mut Plan,
+    edit: &Edit,
+    scope: &Scope,
     lookup: &Lookup<'a>,
-) -> Result<Vec<&'a Resource>, Problem> {
-    let edit = &entry.edit;
+) -> Result<Shape<'a>, Problem> {
     match lookup.listing(Read::StackNamed(name.to_owned())) {
-        Known::Unread => return Ok(Vec::new()),
+        Known::Unread => return Ok(Shape::default()),
         Known::Failed(fault) => return Err(fault.problem(&format!("read stack {name}"))),
-        Known::Is([found, ..]) if !found.stack().is_some_and(Stack::is_gone) => return Ok(vec![found]),
+        Known::Is([found, ..]) if !found.stack().is_some_and(Stack::is_gone) => {
+            return Ok(Shape::alike([found], edit));
+        }
         Known::Is(_) => {}
     }
-    let key = plan.scope.key(Kind::Stack, name);
-    if plan.matched.contains(&key) {
-        return Err(Problem::bad_input("conflict", format!("stack {name} is named twice"))
-            .hint("put all its changes in one entry"));
-    }
-    plan.matched.push(key.clone());
-    let mut change = Change {
-        key,
-        name: Some(name.to_owned()),
-        edit: edit.clone(),
-        wait: entry.wait,
-        ..Change::default()
-    };
+    let key = scope.key(Kind::Stack, name);
+    let mut change = Change { key, name: Some(name.to_owned()), edit: edit.clone(), ..Change::default() };
     if edit.stack.template.is_some() && !name.starts_with("arn:") {
         alter(&mut change, None, edit, lookup);
         change.fields.sort_by(|a, b| a.field.cmp(&b.field));
-    } else if edit.power != Some(Power::Terminate) {
-        let finding = Code::NotFound.blocker(format!("there is no such stack in {}", plan.scope.region));
+    } else if !edit.removes() {
+        let finding = Code::NotFound.blocker(format!("there is no such stack in {}", scope.region));
         change
             .findings
             .push(finding.remedy("check the name and the region, or give a template to create it"));
     }
-    super::add(plan, change, lookup);
-    Ok(Vec::new())
+    Ok(Shape { creations: vec![change], ..Shape::default() })
 }
 
 /// What `e` offers: each parameter in the form that the template gives it, and the template itself.
@@ -100,9 +96,10 @@ pub(super) fn settings(stack: &Stack, staged: Option<&Template>, lookup: &Lookup
 }
 
 pub(super) fn plan(change: &mut Change, stack: &Stack, edit: &Edit, lookup: &Lookup<'_>) {
-    let deletes = edit.power == Some(Power::Terminate);
+    let deletes = edit.removes();
+    let is_going = stack.is_gone() || stack.status == "DELETE_IN_PROGRESS";
     let asks_nothing = Edit { undoing: None, ..edit.clone() }.is_empty();
-    if asks_nothing || (deletes && stack.is_gone()) {
+    if asks_nothing || (deletes && is_going) {
         return;
     }
     if !can_take(edit) {
@@ -113,7 +110,7 @@ pub(super) fn plan(change: &mut Change, stack: &Stack, edit: &Edit, lookup: &Loo
         let finding = Code::NestedStack
             .blocker(format!("it is nested, and changes only through the root stack {root}"));
         change.findings.push(finding.remedy(format!("change {root} instead")));
-    } else if stack.is_gone() || stack.status == "DELETE_IN_PROGRESS" {
+    } else if is_going {
         change
             .findings
             .push(Code::WrongState.blocker(format!("it is {}", stack.status)).remedy("leave it out"));
@@ -129,7 +126,7 @@ pub(super) fn plan(change: &mut Change, stack: &Stack, edit: &Edit, lookup: &Loo
         key: ResourceKey { id: stack.name.as_str().into(), ..stack.key.clone() },
         ..Change::default()
     };
-    guards::unfinished_run(&mut by_name, lookup);
+    checks::unfinished_run(&mut by_name, lookup);
     change.findings.extend(by_name.findings.into_iter().filter(|finding| finding.code != Code::Unchecked));
 }
 
@@ -160,7 +157,7 @@ fn alter(change: &mut Change, stack: Option<&Stack>, edit: &Edit, lookup: &Looku
     steps.splice(place..place, settings.into_iter().flatten().map(|step| step.keeping(keep)));
     change.steps = steps;
     if change.steps.iter().any(|step| step.action.of_stack().is_some()) {
-        detail(change).revision = stack.map(Stack::revision);
+        change.stack_plan().revision = stack.map(Stack::revision);
     }
 }
 
@@ -170,7 +167,8 @@ fn protect(change: &mut Change, stack: Option<&Stack>, edit: &Edit, lookup: &Loo
     if stack.is_some() {
         return protection::plan(change, which, on, lookup);
     }
-    want(change, Field::Protection(which), false.into(), on.into())
+    change
+        .want(Field::Protection(which), false.into(), on.into())
         .then(|| Step::reversible(Action::SetProtection(which, true), Action::SetProtection(which, false)))
 }
 
@@ -185,49 +183,7 @@ fn policy(change: &mut Change, stack: Option<&Stack>, edit: &Edit, lookup: &Look
         }
     };
     let back = StackAction::SetPolicy(now.text().unwrap_or(StackEdit::ALLOW_ALL).to_owned());
-    want(change, field, now, StackField::policy(wanted))
+    change
+        .want(field, now, StackField::policy(wanted))
         .then(|| Step::reversible(StackAction::SetPolicy(wanted.clone()).into(), back.into()))
-}
-
-fn detail(change: &mut Change) -> &mut StackPlan {
-    change.stack.get_or_insert_default()
-}
-
-/// Why its status allows no update, if that is so.
-fn not_updatable(stack: &Stack) -> Option<Finding> {
-    let remedy = match stack.status.as_str() {
-        _ if stack.is_ready() || stack.is_in_review() => return None,
-        _ if stack.is_busy() => "wait for that to end".to_owned(),
-        "UPDATE_ROLLBACK_FAILED" => {
-            format!(
-                "mend the cause, then run `aws cloudformation continue-update-rollback --stack-name {}`",
-                stack.name
-            )
-        }
-        "UPDATE_FAILED" | "CREATE_FAILED" => {
-            format!(
-                "take it back to its last stable state with `aws cloudformation rollback-stack --stack-name {}`",
-                stack.name
-            )
-        }
-        _ => format!("it can only be deleted: `refit terminate --stack {}`", stack.name),
-    };
-    Some(Code::WrongState.blocker(format!("it is {}, which allows no update", stack.status)).remedy(remedy))
-}
-
-/// "a, b and 3 more".
-fn listed<S: AsRef<str>>(items: impl IntoIterator<Item = S>) -> String {
-    const MOST: usize = 8;
-    let items: Vec<_> = items.into_iter().map(|item| item.as_ref().to_owned()).collect();
-    match items.split_at_checked(MOST) {
-        Some((first, rest)) if !rest.is_empty() => format!("{} and {} more", first.join(", "), rest.len()),
-        _ => items.join(", "),
-    }
-}
-
-fn secrets(parameters: &mut BTreeMap<String, Parameter>) -> impl Iterator<Item = (&String, &mut Withheld)> {
-    parameters.iter_mut().filter_map(|(key, parameter)| match parameter {
-        Parameter::Withheld(secret) => Some((key, secret)),
-        Parameter::Plain(_) | Parameter::Previous => None,
-    })
 }

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::listed;
 use crate::model::{
     Change, Code, Declaration, Deployment, Field, FieldChange, Finding, MASK, Origin, Parameter, StackField,
-    Summary, Value,
+    Summary, Value, phrase::listed, spelling::did_you_mean,
 };
 
 const MAX_VALUE_BYTES: usize = 4096;
@@ -19,7 +18,7 @@ pub(super) fn plan(
     current: &BTreeMap<String, String>,
     summary: &Summary,
 ) -> Vec<FieldChange> {
-    change.findings.extend(supplied.keys().filter_map(|key| unknown(key, summary)));
+    change.findings.extend(supplied.keys().filter_map(|key| undeclared(key, summary)));
     let was_secret = |key: &String| current.get(key).is_some_and(|value| value == MASK);
     let (mut diff, mut missing) = (Vec::new(), Vec::new());
     let mut show = |key: &String, before: Value, after: Value| {
@@ -32,11 +31,7 @@ pub(super) fn plan(
         let from_variable = matches!(supplied.get(key), Some(Parameter::Withheld(it)) if matches!(it.origin, Origin::Variable(_)));
         let is_secret = declared.no_echo || from_variable || was_secret(key);
         deployment.secret.extend(is_secret.then(|| key.clone()));
-        let text = match supplied.get(key) {
-            Some(Parameter::Withheld(value)) => value.text(),
-            Some(Parameter::Plain(text)) => Some(text.as_str()),
-            Some(Parameter::Previous) | None => None,
-        };
+        let text = supplied.get(key).and_then(Parameter::text);
         change.findings.extend(text.and_then(|text| fault_in(key, text, declared, is_secret)));
         let sent = match (text, supplied.get(key), now) {
             (Some(_), Some(secret @ Parameter::Withheld(_)), _) if is_secret => {
@@ -83,16 +78,15 @@ pub(super) fn plan(
     diff
 }
 
-fn unknown(key: &str, summary: &Summary) -> Option<Finding> {
+fn undeclared(key: &str, summary: &Summary) -> Option<Finding> {
     if summary.parameters.contains_key(key) {
         return None;
     }
-    let distance = |name: &&String| strsim::damerau_levenshtein(&name.to_lowercase(), &key.to_lowercase());
-    let remedy = match summary.parameters.keys().min_by_key(distance) {
-        Some(nearest) if distance(&nearest) <= 2 => format!("did you mean {nearest}?"),
-        Some(_) => format!("it has {}", listed(summary.parameters.keys())),
-        None => "it has none".to_owned(),
-    };
+    let declared = || summary.parameters.keys().map(String::as_str);
+    let remedy = did_you_mean(key, declared()).unwrap_or_else(|| match summary.parameters.is_empty() {
+        true => "it has none".to_owned(),
+        false => format!("it has {}", listed(declared())),
+    });
     Some(Code::Parameter.blocker(format!("the template has no parameter {key}")).remedy(remedy))
 }
 

@@ -4,9 +4,12 @@ use super::inputs;
 use crate::{
     model::{
         Action, Change, ChangeLog, Code, Deployment, Direction, FieldChange, Finding, Known, Lookup,
-        ResourceChange, Stack, StackAction, Step,
+        ResourceChange, Stack, StackAction, Step, phrase::listed,
     },
-    plan::{resume::LET_GO, settle, unknown},
+    plan::{
+        findings::{self, LET_GO, moved, unknown},
+        settling::shows_values,
+    },
 };
 
 type Verdict = Result<Vec<Step>, Finding>;
@@ -15,7 +18,7 @@ type Verdict = Result<Vec<Step>, Finding>;
 /// will not do for a change set: the run makes its own, and holds that against the confirmed one.
 pub(in crate::plan) fn recheck<'a>(change: &Change, lookup: &Lookup<'a>) -> Option<Known<'a, Verdict>> {
     let plan = change.stack.as_ref()?;
-    let stale = |what: String| Known::Is(Err(Code::Stale.blocker(what).remedy("preview the change again")));
+    let stale = |what: String| Known::Is(Err(findings::stale(what)));
     let values = lookup.values(&change.key, &change.before);
     let revision = match lookup.stack(&change.key) {
         Known::Is(stack) => stack.map(Stack::revision),
@@ -27,14 +30,10 @@ pub(in crate::plan) fn recheck<'a>(change: &Change, lookup: &Lookup<'a>) -> Opti
         _ if change.resumed.is_some() => Some(fetched(change, lookup)),
         (None, Some(_)) => Some(stale("a stack of that name has been created since the preview".into())),
         (Some(_), None) => Some(stale("it no longer exists".into())),
-        (Some(was), Some(is)) if was != is => {
-            Some(stale(format!("it was {was} in the preview, and is now {is}")))
-        }
+        (Some(was), Some(is)) if was != is => Some(stale(moved("it", was, is))),
         _ if !proposes => None,
         _ => Some(values.and_then(|now| match FieldChange::between(&change.before, &now).first() {
-            Some(it) => {
-                stale(format!("{} was {} in the preview, and is now {}", it.field, it.before, it.after))
-            }
+            Some(it) => stale(moved(&it.field, &it.before, &it.after)),
             None => fetched(change, lookup),
         })),
     }
@@ -83,13 +82,13 @@ pub(in crate::plan) fn touched(
     };
     let was_sent = |step: &Step| log.steps.iter().any(|record| record.action == step.action);
     let confirmed = original.stack.as_ref().and_then(|plan| plan.revision.as_ref());
-    let moved = match (stack, confirmed) {
+    let has_moved = match (stack, confirmed) {
         (Some(stack), Some(confirmed)) => stack.revision() != *confirmed,
         (Some(stack), None) => !stack.is_in_review(),
         (None, confirmed) => confirmed.is_some(),
     };
     let is_operation = |step: &Step| step.action.of_stack().is_some_and(StackAction::is_operation);
-    let under_way = original.steps.iter().position(|step| moved && is_operation(step) && was_sent(step));
+    let under_way = original.steps.iter().position(|step| has_moved && is_operation(step) && was_sent(step));
     if direction == Direction::Back {
         if under_way.is_some() && !log.rolling_back {
             let finding =
@@ -107,7 +106,7 @@ pub(in crate::plan) fn touched(
         change.after = original.before.clone();
         change.fields = FieldChange::between(&now, &change.after);
         change.stack = Some(Box::default());
-    } else if moved && under_way.is_none() {
+    } else if has_moved && under_way.is_none() {
         let status = stack.map_or("gone", |stack| &stack.status);
         let finding = Code::Moved.blocker(format!("it is now {status}, which this run did not bring about"));
         change.findings.push(finding.remedy(LET_GO));
@@ -117,7 +116,7 @@ pub(in crate::plan) fn touched(
         let behind = direction == Direction::Forward && under_way.is_some_and(|operation| place < operation);
         step.done = behind
             || match step.action.of_stack() {
-                None => settle::shows(&step.action, &original.key, lookup).value() == Some(true),
+                None => shows_values(&step.action, &original.key, lookup).value() == Some(true),
                 Some(StackAction::Propose { name, .. }) => {
                     lookup.change_set(&original.key, name).value().flatten().is_some()
                         && log.has_settled(&step.action)
@@ -156,7 +155,7 @@ pub(in crate::plan) fn other_proposal(confirmed: &Change, fresh: &Change) -> Opt
     let moved: Vec<_> = parts.into_iter().filter(|(_, differs)| *differs).map(|(part, _)| part).collect();
     let revision = |change: &Change| change.stack.as_ref().and_then(|plan| plan.revision.clone());
     match () {
-        () if !moved.is_empty() => Some(format!("its {} changed since the plan", super::listed(moved))),
+        () if !moved.is_empty() => Some(format!("its {} changed since the plan", listed(moved))),
         () if revision(confirmed) != revision(fresh) => Some("it has been updated since the plan".to_owned()),
         () => (expected != found).then(|| "its resources would now change in another way".to_owned()),
     }

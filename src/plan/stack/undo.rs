@@ -2,9 +2,10 @@
 
 use jiff::SignedDuration;
 
-use super::deploy::is_comparable;
+use super::fields::is_comparable;
 use crate::model::{
-    Change, ChangeLog, Code, Edit, Field, FieldChange, Power, StackAction, StackField, Status, Undoing, Value,
+    Change, ChangeLog, Code, Edit, Field, FieldChange, Power, Stack, StackAction, StackField, Status,
+    Undoing, Value,
 };
 
 /// AWS's clock and this machine's need not agree.
@@ -22,8 +23,7 @@ pub(in crate::plan) fn inverse(change: &Change, log: &ChangeLog, mut changed: Ve
             lost.push(("a deleted stack cannot come back".to_owned(), "create it again from its template"));
         }
         Some(state)
-            if state.before == Value::Absent
-                || (executed && state.before == crate::model::Stack::IN_REVIEW.into()) =>
+            if state.before == Value::Absent || (executed && state.before == Stack::IN_REVIEW.into()) =>
         {
             changed.retain(|it| matches!(it.field, Field::Protection(_)));
             edit.power = Some(Power::Terminate);

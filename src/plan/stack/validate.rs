@@ -1,5 +1,6 @@
 //! Faults in a request for a stack that need no read to find.
 
+use crate::model::ErrorCode;
 use crate::model::{Edit, Problem, SCRATCH_PREFIX, Target, Template};
 
 const CAPABILITIES: [&str; 3] = ["CAPABILITY_IAM", "CAPABILITY_NAMED_IAM", "CAPABILITY_AUTO_EXPAND"];
@@ -9,7 +10,7 @@ const MAX_POLICY_BYTES: usize = 16_384;
 
 pub(in crate::plan) fn validate(target: &Target, edit: &Edit) -> Result<(), Problem> {
     let wish = &edit.stack;
-    let bad = |message: String, hint: &str| Err(Problem::bad_input("stack", message).hint(hint));
+    let bad = |message: String, hint: &str| Err(Problem::bad_input(ErrorCode::Stack, message).hint(hint));
     match target {
         Target::Stack(name) if !name.starts_with("arn:") => name_of("stack", name)?,
         Target::Matching(selector) if selector.selects_instances() && !wish.is_empty() => {
@@ -51,7 +52,9 @@ pub(in crate::plan) fn validate(target: &Target, edit: &Edit) -> Result<(), Prob
             return bad(format!("the stack policy is longer than {MAX_POLICY_BYTES} bytes"), "shorten it");
         }
         if let Err(error) = serde_json::from_str::<serde_json::Map<_, _>>(policy) {
-            return Err(Problem::bad_input("stack", "the stack policy is not a JSON object").cause(error));
+            return Err(
+                Problem::bad_input(ErrorCode::Stack, "the stack policy is not a JSON object").cause(error)
+            );
         }
     }
     match &wish.template {
@@ -59,6 +62,17 @@ pub(in crate::plan) fn validate(target: &Target, edit: &Edit) -> Result<(), Prob
             format!("{url} is not a template URL"),
             "give the object's address, such as https://BUCKET.s3.amazonaws.com/KEY",
         ),
+        // A plan is stored with its URL.
+        Some(Template::Url(url))
+            if ["x-amz-", "signature="].iter().any(|part| {
+                url.split_once('?').is_some_and(|(_, query)| query.to_lowercase().contains(part))
+            }) =>
+        {
+            bad(
+                "the template's URL is presigned, and refit stores no credentials".into(),
+                "leave out the signature: CloudFormation reads the template with your own permissions",
+            )
+        }
         _ => Ok(()),
     }
 }
@@ -67,7 +81,7 @@ fn name_of(noun: &str, name: &str) -> Result<(), Problem> {
     let fits = name.starts_with(|first: char| first.is_ascii_alphabetic())
         && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '-')
         && name.len() <= MAX_NAME_LENGTH;
-    let problem = Problem::bad_input("stack", format!("\"{name}\" cannot be the name of a {noun}"));
+    let problem = Problem::bad_input(ErrorCode::Stack, format!("\"{name}\" cannot be the name of a {noun}"));
     fits.then_some(())
         .ok_or_else(|| problem.hint("begin with a letter, then use letters, digits and hyphens, 128 at most"))
 }

@@ -2,18 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use super::{deploy, detail, listed, not_updatable};
+use super::{fields, status::not_updatable};
 use crate::{
     model::{
         Change, ChangeSet, Code, Execution, Field, FieldChange, Known, Lookup, Replacement, ResourceChange,
         SCRATCH_PREFIX, SetName, Stack, StackAction, StackField, Step, Template, Value, Waiting,
+        phrase::listed,
     },
-    plan::{unchecked, unknown, want},
+    plan::findings::{unchecked, unknown},
 };
 
 pub(super) fn plan(change: &mut Change, stack: &Stack, wish: &Waiting, lookup: &Lookup<'_>) -> Vec<Step> {
     let (Waiting::Execute(name) | Waiting::Discard(name)) = wish;
-    let others = lookup.change_sets(&stack.key).value().unwrap_or_default();
+    let listing = lookup.change_sets(&stack.key);
+    let others = listing.value().unwrap_or_default();
     let set = match lookup.change_set(&stack.key, name) {
         Known::Is(Some(set)) => set,
         Known::Unread => return Vec::new(),
@@ -25,6 +27,9 @@ pub(super) fn plan(change: &mut Change, stack: &Stack, wish: &Waiting, lookup: &
         Known::Is(None) if change.edit.undoing.is_some() => return Vec::new(),
         Known::Is(None) => {
             let remedy = match others {
+                [] if listing.fault().is_some() => {
+                    "check the name; its change sets could not be listed".to_owned()
+                }
                 [] => "it has none; one that was executed or discarded is gone".to_owned(),
                 _ => format!("it has {}", listed(others.iter().map(|set| &set.name))),
             };
@@ -37,11 +42,11 @@ pub(super) fn plan(change: &mut Change, stack: &Stack, wish: &Waiting, lookup: &
     let address = SetName { name: set.name.clone(), id: Some(set.id.clone()) };
     let field = Field::Stack(StackField::ChangeSet(set.name.clone()));
     if matches!(wish, Waiting::Discard(_)) {
-        want(change, field, "waiting".into(), Value::Absent);
-        detail(change).note = Some("only the change set goes: the stack stays as it is".to_owned());
+        change.want(field, StackField::WAITING.into(), Value::Absent);
+        change.stack_plan().note = Some("only the change set goes: the stack stays as it is".to_owned());
         return vec![Step::one_way(StackAction::Discard(address).into())];
     }
-    change.fields.push(FieldChange { field, before: "waiting".into(), after: "executed".into() });
+    change.fields.push(FieldChange { field, before: StackField::WAITING.into(), after: "executed".into() });
     change.findings.extend(not_updatable(stack));
     if !set.can_execute() {
         let reason = set.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
@@ -52,7 +57,7 @@ pub(super) fn plan(change: &mut Change, stack: &Stack, wish: &Waiting, lookup: &
         return Vec::new();
     }
     contents(change, stack, set, lookup);
-    others_go(change, others, &set.name);
+    others_go(change, listing, &set.name);
     let execution = Execution {
         set: address,
         from: stack.revision(),
@@ -63,29 +68,26 @@ pub(super) fn plan(change: &mut Change, stack: &Stack, wish: &Waiting, lookup: &
 }
 
 fn contents(change: &mut Change, stack: &Stack, set: &ChangeSet, lookup: &Lookup<'_>) {
-    want(change, Field::Stack(StackField::State), stack.state(), Stack::READY.into());
-    let secret: BTreeSet<_> = stack.no_echo().cloned().collect();
+    change.want(Field::Stack(StackField::State), stack.state(), Stack::READY.into());
     let mut diff = set.against(stack);
     let old = if stack.is_in_review() { Known::Is("") } else { lookup.template(&stack.key, None) };
     match (old, lookup.template(&stack.key, Some(&set.id))) {
         (Known::Is(old), Known::Is(new)) if Template::digest(old) != Template::digest(new) => {
-            let before = if old.is_empty() { Value::Absent } else { "as deployed".into() };
+            let before = if old.is_empty() { Value::Absent } else { StackField::DEPLOYED.into() };
             diff.push(FieldChange {
                 field: Field::Stack(StackField::Template),
                 before,
                 after: "the change set's".into(),
             });
-            detail(change).texts.0 = (!old.is_empty()).then(|| (old.into(), new.into()));
+            change.stack_plan().texts.0 = (!old.is_empty()).then(|| (old.into(), new.into()));
         }
         (Known::Failed(fault), _) | (_, Known::Failed(fault)) => {
             change.findings.push(unchecked("the template's text", fault))
         }
         _ => {}
     }
-    deploy::rely_on(change, diff);
-    let mut changes = set.changes.clone();
-    ResourceChange::conceal(&mut changes, &secret, &[]);
-    consequences(change, &changes, false);
+    fields::rely_on(change, diff);
+    consequences(change, &set.changes_to(stack), false);
     capabilities(change, &stack.capabilities, &set.capabilities, None);
 }
 
@@ -106,7 +108,7 @@ pub(super) fn consequences(change: &mut Change, changes: &[ResourceChange], for_
         let finding = Code::Unchecked.warning(format!("nested stack {path} was not inspected: {why}"));
         change.findings.push(finding.remedy("check for yourself what it would replace"));
     }
-    let plan = detail(change);
+    let plan = change.stack_plan();
     plan.note = changes.is_empty().then(|| "no resource changes".to_owned());
     plan.resources = changes.to_vec();
 }
@@ -149,7 +151,9 @@ pub(super) fn capabilities(
     missing
 }
 
-pub(super) fn others_go(change: &mut Change, sets: &[ChangeSet], own: &str) {
+pub(super) fn others_go(change: &mut Change, sets: Known<'_, &[ChangeSet]>, own: &str) {
+    change.findings.extend(sets.fault().map(|fault| unchecked("waiting change sets", fault)));
+    let sets = sets.value().unwrap_or_default();
     let others: Vec<_> = sets
         .iter()
         .filter(|set| set.name != own && set.can_execute() && !set.name.starts_with(SCRATCH_PREFIX))

@@ -6,7 +6,7 @@ use similar::{ChangeTag, TextDiff};
 
 use crate::{
     model::{MASK, Outline, PropertyChange, Replacement, ResourceChange, StackPlan},
-    render::{Line, Tone, diff::Detail, words},
+    render::{Detail, Line, Tone, words},
 };
 
 const CONTEXT_LINES: usize = 2;
@@ -21,11 +21,11 @@ pub fn plan(plan: &StackPlan, detail: Detail) -> Vec<Line> {
         let diff = template(old, new, 6);
         let changed = diff.iter().filter(|line| line.text().trim_start().starts_with(['+', '-'])).count();
         match detail {
-            Detail::Full => lines.extend(diff),
-            Detail::Brief => lines.push(
+            Detail::Brief if changed > 0 => lines.push(
                 indented(6)
                     .add(Tone::Dim, format!("{} in the template's diff", words::count(changed, "line"))),
             ),
+            Detail::Brief | Detail::Full => lines.extend(diff),
         }
     }
     lines.extend(plan.note.as_ref().map(|note| indented(4).hang().add(Tone::Dim, note)));
@@ -37,17 +37,22 @@ fn indented(columns: usize) -> Line {
     Line::default().pad_to(columns)
 }
 
-/// Both texts, with the values that they give a parameter masked if either says NoEcho.
-fn masked(texts: [&str; 2]) -> [String; 2] {
-    let declared = texts.map(|text| Outline::of(text).section("Parameters"));
-    let is_secret =
-        |it: &Outline<'_>| it.word("NoEcho").is_some_and(|word| !word.eq_ignore_ascii_case("false"));
-    let secret: BTreeSet<_> =
-        declared.iter().flatten().filter(|(_, it)| is_secret(it)).map(|(key, _)| *key).collect();
-    let span = |side: usize, key: &str, part: &str| {
-        Some(declared[side].iter().find(|(name, _)| *name == key)?.1.get(part)?.span())
+/// Both texts, with the values that they give a parameter masked if either says NoEcho. `None` if
+/// one may hold such a value, and cannot be parsed to find it.
+fn masked(texts: [&str; 2]) -> Option<[String; 2]> {
+    if !texts.iter().any(|text| text.contains("NoEcho")) {
+        return Some(texts.map(str::to_owned));
+    }
+    let outlines = [Outline::of(texts[0])?, Outline::of(texts[1])?];
+    let is_secret = |it: &Outline| {
+        it.get("NoEcho").is_some()
+            && !it.word("NoEcho").is_some_and(|word| word.eq_ignore_ascii_case("false"))
     };
-    [0, 1].map(|side| {
+    let declared = outlines.iter().flat_map(|outline| outline.section("Parameters"));
+    let secret: BTreeSet<_> = declared.filter(|(_, it)| is_secret(it)).map(|(key, _)| key).collect();
+    let span =
+        |side: usize, key: &str, part: &str| outlines[side].get("Parameters")?.get(key)?.get(part)?.span();
+    Some([0, 1].map(|side| {
         let mut masks = Vec::new();
         for (key, part) in secret.iter().flat_map(|key| [(key, "Default"), (key, "AllowedValues")]) {
             let Some(place) = span(side, key, part) else { continue };
@@ -60,12 +65,15 @@ fn masked(texts: [&str; 2]) -> [String; 2] {
         let mut text = texts[side].to_owned();
         masks.into_iter().for_each(|(place, mask)| text.replace_range(place, &mask));
         text
-    })
+    }))
 }
 
 pub(super) fn template(old: &str, new: &str, indent: usize) -> Vec<Line> {
-    let [old, new] =
-        masked([old, new]).map(|text| text.trim_end().replace("\r\n", "\n").replace('\t', "    ") + "\n");
+    let Some(texts) = masked([old, new]) else {
+        let why = "the diff is not shown: refit cannot parse the template to mask its NoEcho defaults";
+        return vec![indented(indent).hang().add(Tone::Warn, why)];
+    };
+    let [old, new] = texts.map(|text| text.trim_end().replace("\r\n", "\n").replace('\t', "    ") + "\n");
     let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&old, &new);
     let mut lines = Vec::new();
     for hunk in diff.grouped_ops(CONTEXT_LINES) {

@@ -4,10 +4,8 @@ pub mod changes;
 
 use std::collections::BTreeSet;
 
-use super::{Line, Tone, diff::shift, words};
-use crate::model::{
-    Kind, Known, Lookup, MASK, ResourceChange, ResourceKey, Stack, StackEvent, Template, Value,
-};
+use super::{Line, Tone, text::shift, words};
+use crate::model::{FieldChange, Kind, Known, Lookup, MASK, ResourceKey, Stack, StackEvent, Template, Value};
 
 const WIDEST_COLUMN: usize = 40;
 
@@ -267,7 +265,7 @@ pub fn change_set<'a>(stack: &Stack, name: &str, lookup: &Lookup<'a>) -> Known<'
             vec![Line::of(Tone::Strong, &set.name).add(Tone::Dim, format!("  {}{made}", set.state()))];
         lines.extend(set.description.iter().chain(&set.reason).map(|text| Line::of(Tone::Plain, text)));
         lines.push(Line::default());
-        let row = |it: crate::model::FieldChange| {
+        let row = |it: FieldChange| {
             vec![
                 Line::of(Tone::Dim, it.field.to_string()),
                 shift(&it.before.to_string(), &it.after.to_string()),
@@ -281,9 +279,7 @@ pub fn change_set<'a>(stack: &Stack, name: &str, lookup: &Lookup<'a>) -> Known<'
         {
             lines.extend([Line::of(Tone::Dim, "template")].into_iter().chain(changes::template(old, new, 2)));
         }
-        let mut resources = set.changes.clone();
-        ResourceChange::conceal(&mut resources, &stack.no_echo().cloned().collect(), &[]);
-        lines.extend(changes::resources(&resources, 0));
+        lines.extend(changes::resources(&set.changes_to(stack), 0));
         Some(lines)
     })
 }

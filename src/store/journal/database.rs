@@ -7,12 +7,13 @@ use std::{
 
 use rusqlite::{
     Connection,
-    ErrorCode::{DatabaseCorrupt, NotADatabase},
+    ErrorCode::{DatabaseBusy, DatabaseCorrupt, NotADatabase},
     Row, TransactionBehavior,
 };
 use serde::de::DeserializeOwned;
 
-use crate::{model::Problem, store::paths::create_private};
+use crate::model::ErrorCode;
+use crate::{model::Problem, store::files::create_private};
 
 /// Kept in `PRAGMA user_version`. It covers the JSON in the rows as well as the tables.
 const FORMAT: u32 = 1;
@@ -72,20 +73,23 @@ impl Error {
     }
 
     pub fn problem(self, verb: &str, folder: &Path) -> Problem {
+        let message = format!("cannot {verb} the journal {}", file(folder).display());
         let hint = match &self {
+            Self::Sqlite(error) if error.sqlite_error_code() == Some(DatabaseBusy) => {
+                let hint = "close the program that has it open, or end a refit that is suspended";
+                return Problem::failed(ErrorCode::JournalLocked, message).cause(self).hint(hint);
+            }
             Self::Refused(problem) => return problem.clone(),
             Self::Newer(_) => "upgrade refit",
             Self::Json(_) | Self::Time(_) => "move the file aside to start a new journal",
             Self::Sqlite(error)
                 if matches!(error.sqlite_error_code(), Some(NotADatabase | DatabaseCorrupt)) =>
             {
-                "the file is damaged, and is left as it is: move it aside to start a new journal"
+                "it is damaged; move it aside to start a new journal"
             }
             Self::Sqlite(_) | Self::Io(_) => "check the disk's free space and the folder's permissions",
         };
-        Problem::failed("journal", format!("cannot {verb} the journal {}", file(folder).display()))
-            .cause(self)
-            .hint(hint)
+        Problem::failed(ErrorCode::Journal, message).cause(self).hint(hint)
     }
 }
 
@@ -98,6 +102,8 @@ pub fn file(folder: &Path) -> PathBuf {
 fn connect(folder: &Path) -> Result<Connection, Error> {
     let database = Connection::open(file(folder))?;
     database.busy_timeout(Duration::from_secs(5))?;
+    // Without it, a sync on macOS stops at the drive's cache.
+    database.pragma_update(None, "fullfsync", true)?;
     Ok(database)
 }
 

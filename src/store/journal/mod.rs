@@ -13,10 +13,11 @@ use std::{
 };
 
 pub(super) use database::file;
-pub use open_run::OpenRun;
+pub use open_run::{OpenRun, busy};
 use rusqlite::{Connection, Params, Row, params};
 
 use self::database::{Error, json};
+use crate::model::ErrorCode;
 use crate::model::{Claim, Identity, Problem, ResourceKey, Run};
 
 /// The part of the journal that belongs to one account at one endpoint.
@@ -55,7 +56,7 @@ impl Journal {
         Self {
             folder: folder.to_owned(),
             account: identity.scope.account.to_string(),
-            endpoint: identity.endpoint.clone(),
+            endpoint: identity.cloud().to_owned(),
         }
     }
 
@@ -75,6 +76,14 @@ impl Journal {
 
     pub fn find(&self, id: &str) -> Result<Option<Run>, Problem> {
         Ok(self.runs("AND id = ?3", params![self.account, self.endpoint, id])?.pop())
+    }
+
+    /// Whether a run that cannot be read has any event about this resource.
+    pub fn touched(&self, run: &DamagedRun, key: &ResourceKey) -> Result<bool, Problem> {
+        self.read(|database| {
+            let mut query = database.prepare("SELECT 1 FROM events WHERE run = ?1 AND resource = ?2")?;
+            Ok(query.exists(params![run.id, serde_json::to_string(key)?])?)
+        })
     }
 
     pub fn claims(&self) -> Result<BTreeMap<ResourceKey, Claim>, Problem> {
@@ -154,7 +163,7 @@ impl Journal {
                 holds.join(", ")
             )
         };
-        let problem = Problem::failed("journal", format!("cannot read run {id} in the journal"));
+        let problem = Problem::failed(ErrorCode::Journal, format!("cannot read run {id} in the journal"));
         Ok(DamagedRun { problem: problem.cause(error).hint(hint), id, holds })
     }
 

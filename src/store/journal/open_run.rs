@@ -15,11 +15,14 @@ use super::{
     database::{self, Error},
     replay,
 };
+use crate::model::ErrorCode;
 use crate::{
     model::{Event, Problem, ResourceKey, Run},
-    store::paths::create_private,
+    store::files::create_private,
 };
 
+/// This wait blocks every change of the run, so a longer one is left to the engine.
+const RECORD_PATIENCE: Duration = Duration::from_millis(500);
 const LOCK_TRIES: usize = 4;
 const LOCK_PAUSE: Duration = Duration::from_millis(5);
 
@@ -63,8 +66,10 @@ impl Journal {
             let mut stored = Run { id: run.id.clone(), ..Run::default() };
             replay(database, &mut stored)?;
             if stored.logs != run.logs || !holds_claims(database, &run.id)? {
-                let problem =
-                    Problem::refused("stale", format!("run {} has moved on since the preview", run.id));
+                let problem = Problem::refused(
+                    ErrorCode::Stale,
+                    format!("run {} has moved on since the preview", run.id),
+                );
                 return Err(Error::Refused(problem.hint(format!("see `refit history {}`", run.id))));
             }
             let claims = self.claims_in(database)?;
@@ -74,7 +79,7 @@ impl Journal {
                 .iter()
                 .filter_map(|change| claims.get(&change.key))
                 .find(|claim| claim.live && claim.run != run.id);
-            rival.map_or(Ok(()), |claim| Err(busy(&claim.run)))
+            rival.map_or(Ok(()), |claim| Err(Error::Refused(busy(&claim.run))))
         })
     }
 
@@ -90,7 +95,7 @@ impl Journal {
                 claims.get(&change.key).filter(|claim| claim.live || !change.edit.is_plain_start())
             {
                 let problem = Problem::refused(
-                    "busy",
+                    ErrorCode::Busy,
                     format!("run {} has taken {} since the preview", claim.run, change.title()),
                 );
                 return Err(Error::Refused(problem.hint("preview the change again once that run has ended")));
@@ -113,6 +118,7 @@ impl Journal {
                 lock: lock(&self.folder, id)?,
             };
             start(&mut open.database)?;
+            open.database.busy_timeout(RECORD_PATIENCE)?;
             Ok(open)
         };
         open().map_err(|error: Error| error.problem("write", &self.folder))
@@ -186,7 +192,7 @@ fn lock(folder: &Path, id: &str) -> Result<File, Error> {
             Err(TryLockError::Error(error)) => return Err(error.into()),
         }
     }
-    Err(busy(id))
+    Err(Error::Refused(busy(id)))
 }
 
 pub(super) fn is_live(folder: &Path, id: &str) -> bool {
@@ -197,8 +203,7 @@ pub(super) fn is_live(folder: &Path, id: &str) -> bool {
     })
 }
 
-fn busy(id: &str) -> Error {
-    Error::Refused(
-        Problem::refused("busy", format!("another refit is working on run {id}")).hint("wait for it to end"),
-    )
+pub fn busy(run: &str) -> Problem {
+    Problem::refused(ErrorCode::Busy, format!("another refit is working on run {run}"))
+        .hint("wait for it to end")
 }

@@ -1,16 +1,17 @@
 //! The `[[compute_environment]]` table.
 
-use std::num::NonZeroU32;
+use std::{num::NonZeroU32, path::Path};
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    Flaw, Place, Table,
-    flaw::near_miss,
-    values::{self, Texts, filled},
+    Flaw, Table,
+    values::{self, LaunchTemplate, Texts, filled},
 };
-use crate::model::{BatchSetting, Edit, Entry, Field, Power, Tags, Target, Value};
+use crate::model::{
+    BatchSetting, Edit, Entry, Field, Tags, Target, TemplateChoice, Value, spelling::which_of,
+};
 
 const MAX_NAME_LENGTH: usize = 128;
 const MAX_LIST_LENGTH: usize = 1000;
@@ -49,7 +50,7 @@ pub(super) struct EnvironmentTable {
     /// The empty text removes it.
     ec2_key_pair: Option<String>,
     /// The empty table removes it.
-    launch_template: Option<BatchLaunchTemplate>,
+    launch_template: Option<LaunchTemplate>,
     /// The most to pay for Spot, as a percentage of the on-demand price.
     bid_percentage: Option<u32>,
     /// A name or an ARN. Fixed at creation.
@@ -70,39 +71,26 @@ enum State {
     Absent,
 }
 
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct BatchLaunchTemplate {
-    id: Option<String>,
-    name: Option<String>,
-    /// A number, $Latest, or $Default, which is what leaving it out means.
-    #[schemars(extend("type" = ["string", "integer"]))]
-    version: Option<serde_json::Value>,
-}
-
-impl BatchLaunchTemplate {
-    fn text(self) -> Result<String, Flaw> {
-        let version = self.version.map(|it| it.as_str().map_or_else(|| it.to_string(), str::to_owned));
-        if let Some(version) = &version
-            && !matches!(version.as_str(), "$Latest" | "$Default")
-            && version.parse::<NonZeroU32>().is_err()
-        {
-            let flaw = Flaw::new(format!("{version} is not a version"));
-            return Err(flaw.hint("give a number from 1, \"$Latest\" or \"$Default\"").at("version"));
-        }
-        match (self.id, self.name, version) {
-            (None, None, None) => Ok(String::new()),
-            (Some(template), None, version) | (None, Some(template), version) => {
-                Ok(filled(template)? + &version.map(|version| format!(":{version}")).unwrap_or_default())
-            }
-            _ => Err(Flaw::new("it needs exactly one of id and name")
-                .hint("write it as { name = \"…\", version = 2 }")),
+/// The setting is text, in which the form alone tells an id from a name.
+fn template_text(template: LaunchTemplate) -> Result<String, Flaw> {
+    if let LaunchTemplate { id: None, name: None, version: None } = template {
+        return Ok(String::new());
+    }
+    let choice = template.choice()?;
+    let text = format!("{}:{}", choice.label(), choice.version);
+    match (TemplateChoice::parse(&text) == choice, choice.id) {
+        (true, _) => Ok(text),
+        (false, Some(_)) => Err(Flaw::new("it is not an id")
+            .hint("an id looks like lt-0123456789abcdef0; give a name as name")
+            .at("id")),
+        (false, None) => {
+            Err(Flaw::new("it is not a name").hint("give an id as id, and a version as version").at("name"))
         }
     }
 }
 
 impl Table for EnvironmentTable {
-    fn entry(self, _: &Place<'_>) -> Result<Entry, Flaw> {
+    fn entry(self, _: &Path) -> Result<Entry, Flaw> {
         use BatchSetting as Key;
         let name =
             checked_name(self.compute_environment_name).map_err(|it| it.at("compute_environment_name"))?;
@@ -127,7 +115,7 @@ impl Table for EnvironmentTable {
             role(Key::SpotFleetRole, self.spot_iam_fleet_role),
             (Key::Image, self.image_id.map(Ok)),
             (Key::KeyPair, self.ec2_key_pair.map(Ok)),
-            (Key::LaunchTemplate, self.launch_template.map(BatchLaunchTemplate::text)),
+            (Key::LaunchTemplate, self.launch_template.map(template_text)),
         ];
         let mut edit = Edit { tags: values::tag_edit(self.tags, self.purge_tags)?, ..Edit::default() };
         for (setting, text) in given.into_iter().filter_map(|(setting, text)| Some((setting, text?))) {
@@ -135,7 +123,7 @@ impl Table for EnvironmentTable {
         }
         // The table that made it can also remove it, with one word changed.
         if self.state == Some(State::Absent) {
-            edit = Edit { power: Some(Power::Terminate), ..Edit::default() };
+            edit = edit.into_removal();
         }
         let wait = values::wait(None, self.wait_timeout);
         Ok(Entry { wait, ..Entry::new(Target::Environment(name), edit) })
@@ -157,7 +145,7 @@ fn choice(setting: BatchSetting, text: &str) -> Result<String, Flaw> {
     if setting.choices().contains(&word.as_str()) {
         return Ok(word);
     }
-    Err(Flaw::new(format!("\"{text}\" is not one of its values")).hint(near_miss(&word, setting.choices())))
+    Err(Flaw::new(format!("\"{text}\" is not one of its values")).hint(which_of(&word, setting.choices())))
 }
 
 fn joined(Texts(items): Texts) -> Result<String, Flaw> {

@@ -4,7 +4,10 @@ use std::fmt;
 
 use serde::de::{Expected, Unexpected};
 
-use crate::model::Problem;
+use crate::{
+    model::{Problem, spelling::which_of},
+    store::typing::wanted,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Segment {
@@ -62,16 +65,6 @@ impl From<Problem> for Flaw {
     }
 }
 
-pub(super) fn near_miss(typed: &str, known: &[&str]) -> String {
-    let plain = |text: &str| text.to_lowercase().replace(['_', '-', ' '], "");
-    let likeness = |name: &str| strsim::jaro_winkler(&plain(typed), &plain(name));
-    let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
-    match nearest.filter(|name| likeness(name) >= 0.8) {
-        Some(name) => format!("did you mean {name}?"),
-        None => format!("use one of: {}", known.join(", ")),
-    }
-}
-
 /// Which of a table's `keys` holds a table that has `field`.
 fn table_with(field: &str, keys: &[&str]) -> Option<String> {
     // Alone, these far more often mean the resource than its launch template.
@@ -88,23 +81,6 @@ fn table_with(field: &str, keys: &[&str]) -> Option<String> {
     keys.iter().find(refers).map(|key| (*key).to_owned())
 }
 
-/// serde's words for what it expected, in a request file's terms.
-fn wanted(expected: &dyn Expected) -> String {
-    let expected = expected.to_string();
-    let plain = match expected.as_str() {
-        "a string" | "path string" => "text",
-        "a boolean" => "true or false",
-        "IPv4 address" => "text with an IPv4 address",
-        "a sequence" => "a list",
-        "u8" | "u16" | "u32" | "u64" | "usize" => "a whole number, zero or more",
-        "i32" | "i64" => "a whole number",
-        name if name.starts_with("a nonzero") => "a whole number, one or more",
-        name if name == "a map" || name.starts_with("struct ") => "a table",
-        other => other,
-    };
-    plain.to_owned()
-}
-
 impl serde::de::Error for Flaw {
     fn custom<T: fmt::Display>(message: T) -> Self {
         Self::new(message.to_string())
@@ -112,7 +88,8 @@ impl serde::de::Error for Flaw {
 
     /// The value is left out, since it may be a secret.
     fn invalid_type(found: Unexpected<'_>, expected: &dyn Expected) -> Self {
-        let wanted = wanted(expected);
+        let expected = expected.to_string();
+        let wanted = wanted(&expected);
         let (found, bare) = match found {
             Unexpected::Bool(_) => ("a boolean", true),
             Unexpected::Unsigned(_) | Unexpected::Signed(_) => ("a number", true),
@@ -124,7 +101,7 @@ impl serde::de::Error for Flaw {
             _ => ("null", false),
         };
         let flaw = Self::new(format!("it must be {wanted}, not {found}"));
-        match (wanted.as_str(), found) {
+        match (wanted, found) {
             (wanted, _) if bare && wanted.starts_with("text") => {
                 flaw.hint("put the value in quotes, so that it stays exactly as typed")
             }
@@ -138,16 +115,17 @@ impl serde::de::Error for Flaw {
     }
 
     fn invalid_value(found: Unexpected<'_>, expected: &dyn Expected) -> Self {
-        Self::new(format!("{found} is out of range")).hint(format!("it must be {}", wanted(expected)))
+        Self::new(format!("{found} is out of range"))
+            .hint(format!("it must be {}", wanted(&expected.to_string())))
     }
 
     fn unknown_variant(variant: &str, expected: &'static [&'static str]) -> Self {
-        Self::new(format!("\"{variant}\" is not one of its values")).hint(near_miss(variant, expected))
+        Self::new(format!("\"{variant}\" is not one of its values")).hint(which_of(variant, expected))
     }
 
     fn unknown_field(field: &str, expected: &'static [&'static str]) -> Self {
         let nested = table_with(field, expected).map(|table| format!("did you mean {table}.{field}?"));
-        Self::new("there is no such key").hint(nested.unwrap_or_else(|| near_miss(field, expected)))
+        Self::new("there is no such key").hint(nested.unwrap_or_else(|| which_of(field, expected)))
     }
 
     fn missing_field(field: &'static str) -> Self {

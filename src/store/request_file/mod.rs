@@ -6,6 +6,7 @@
 mod environment;
 mod flaw;
 mod instance;
+mod lines;
 mod source;
 mod stack;
 pub mod stack_inputs;
@@ -15,24 +16,20 @@ mod values;
 
 use std::path::Path;
 
-use schemars::JsonSchema;
+use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde::Deserialize;
+use serde_json::Value;
 
-use self::{flaw::Flaw, source::Source, values::Risk};
+pub(super) use self::source::Source;
+use self::{flaw::Flaw, values::Risk};
 pub use self::{
     instance::user_data,
     staged::{Staged, save},
 };
-use super::SavedPlan;
+use super::files;
 use crate::model::{Consent, Entry, Problem, Purpose, Request, Rollout};
 
 const FORMAT: u32 = 1;
-
-/// What `refit apply` can be given.
-pub enum Opened {
-    Request(RequestFile),
-    Plan(Box<SavedPlan>),
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct RequestFile {
@@ -73,16 +70,9 @@ struct Document {
 
 /// One `[[kind]]` table.
 trait Table {
-    /// A flaw's path starts inside the table.
-    fn entry(self, place: &Place<'_>) -> Result<Entry, Flaw>;
-}
-
-/// Where a table stands.
-struct Place<'a> {
-    /// Absolute, so that a journal or a saved plan can name it from anywhere.
-    file: &'a Path,
-    /// Among the tables of its kind.
-    index: usize,
+    /// A flaw's path starts inside the table. `file` is absolute, so that a journal or a saved plan
+    /// can name it from anywhere.
+    fn entry(self, file: &Path) -> Result<Entry, Flaw>;
 }
 
 impl Document {
@@ -97,44 +87,47 @@ impl Document {
 
 fn entries_of(kind: &str, tables: Vec<impl Table>, source: &Source) -> Result<Vec<Entry>, Flaw> {
     let entry = |(index, table)| {
-        let entry = Table::entry(table, &Place { file: &source.absolute, index });
+        let entry = Table::entry(table, &source.absolute);
         let entry = entry.map_err(|flaw| flaw.at_index(index).at(kind))?;
         Ok(Entry { origin: Some(source.origin(kind, index)), ..entry })
     };
     tables.into_iter().enumerate().map(entry).collect()
 }
 
-/// Reads a request file or a saved plan, whichever `path` holds.
-pub fn open(path: &Path, rollout: Rollout) -> Result<Opened, Problem> {
-    let source = Source::read(path)?;
-    if source.is_saved_plan() {
-        return SavedPlan::parse(&source.text, path).map(|saved| Opened::Plan(Box::new(saved)));
-    }
+pub(super) fn parse(source: &Source, rollout: Rollout) -> Result<RequestFile, Problem> {
     let read = || {
         let tree = source.tree()?;
         // Checked first: a newer file's unknown keys are not the real cause.
         if let Some(format) = tree["format"].as_u64().filter(|format| *format != u64::from(FORMAT)) {
-            let flaw = Flaw::new(format!("it is format {format}, and this refit reads format {FORMAT}"));
-            return Err(flaw.hint("upgrade refit").at("format"));
+            let (cause, hint) = files::other_format(format, FORMAT);
+            return Err(Flaw::new(cause).hint(hint).at("format"));
         }
         let mut document: Document = tree::read(&tree)?;
         let (account, region) = (document.account.take(), document.region.take());
         let allow = document.allow.iter().map(|risk| risk.0).collect();
-        let entries = document.entries(&source)?;
+        let entries = document.entries(source)?;
         if entries.is_empty() {
             return Err(Flaw::new("it asks for nothing").hint("add a table such as [[instance]]"));
         }
         let request = Request { entries, rollout, purpose: Purpose::Change, account, region };
-        Ok(Opened::Request(RequestFile { request, allow }))
+        Ok(RequestFile { request, allow })
     };
     read().map_err(|flaw| source.problem(flaw))
 }
 
-pub(super) fn holds_saved_plan(path: &Path) -> bool {
-    path.is_file() && Source::read(path).is_ok_and(|source| source.is_saved_plan())
-}
-
 /// The JSON Schema of a request file.
 pub fn schema() -> String {
-    format!("{:#}\n", schemars::schema_for!(Document).as_value())
+    // A key may be left out, but never null.
+    let without_null = RecursiveTransform(|schema: &mut Schema| {
+        for key in ["type", "anyOf", "enum"] {
+            if let Some(Value::Array(choices)) = schema.get_mut(key) {
+                choices.retain(|choice| !choice.is_null() && choice != "null" && choice["type"] != "null");
+            }
+        }
+        if schema.get("default").is_some_and(Value::is_null) {
+            schema.remove("default");
+        }
+    });
+    let generator = SchemaSettings::default().with_transform(without_null).into_generator();
+    format!("{:#}\n", generator.into_root_schema_for::<Document>().as_value())
 }

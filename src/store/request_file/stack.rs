@@ -1,23 +1,20 @@
 //! The `[[stack]]` table.
 
 use std::{
-    borrow::Cow,
     collections::{BTreeMap, BTreeSet},
     num::NonZeroU32,
     path::{Path, PathBuf},
 };
 
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Value;
 
 use super::{
-    Flaw, Place, Table, stack_inputs as inputs, tree,
+    Flaw, Table,
+    stack_inputs::{self as inputs, Given},
     values::{self, Texts, filled},
 };
-use crate::model::{
-    Edit, Entry, Origin, Parameter, Power, Protection, StackEdit, Tags, Target, Template, Withheld,
-};
+use crate::model::{Edit, Entry, Origin, Protection, StackEdit, Tags, Target, Template};
 
 /// What should be true of one CloudFormation stack.
 #[derive(Deserialize, JsonSchema)]
@@ -72,59 +69,8 @@ enum OnFailure {
     DoNothing,
 }
 
-/// A parameter as the file has it. No message may quote it.
-#[derive(Deserialize)]
-pub(super) struct Given(pub Value);
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Spelled {
-    value: Option<Texts>,
-    env: Option<String>,
-    use_previous_value: Option<bool>,
-}
-
-impl JsonSchema for Given {
-    fn schema_name() -> Cow<'static, str> {
-        "StackParameter".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({
-            "type": ["string", "array", "object"],
-            "items": { "type": "string" },
-            "additionalProperties": false,
-            "properties": {
-                "value": { "type": ["string", "array"], "items": { "type": "string" } },
-                "env": { "type": "string", "description": "The environment variable that holds this secret." },
-                "use_previous_value": { "type": "boolean" },
-            },
-        })
-    }
-}
-
-impl Given {
-    pub fn parameter(&self, origin: Origin) -> Result<Parameter, Flaw> {
-        let spelled = match &self.0 {
-            Value::Object(pairs) if pairs.keys().all(|key| !key.starts_with('$')) => tree::read(&self.0)?,
-            plain => Spelled { value: Some(tree::read(plain)?), env: None, use_previous_value: None },
-        };
-        match (spelled.value, spelled.env, spelled.use_previous_value == Some(true)) {
-            (Some(Texts(items)), None, false) => {
-                Ok(Parameter::Withheld(Withheld::new(origin, items.join(","))))
-            }
-            (None, Some(name), false) => {
-                Ok(Parameter::Withheld(inputs::reread(&Origin::Variable(filled(name)?))?))
-            }
-            (None, None, true) => Ok(Parameter::Previous),
-            _ => Err(Flaw::new("it needs exactly one of value, env and use_previous_value = true")
-                .hint("keep one")),
-        }
-    }
-}
-
 impl Table for StackTable {
-    fn entry(self, place: &Place<'_>) -> Result<Entry, Flaw> {
+    fn entry(self, file: &Path) -> Result<Entry, Flaw> {
         let name = filled(self.stack_name.clone()).map_err(|flaw| flaw.at("stack_name"))?;
         let mut edit = Edit {
             protection: self
@@ -141,10 +87,10 @@ impl Table for StackTable {
                 let flaw = Flaw::new("a deletion cannot be left for review");
                 return Err(flaw.hint("`refit plan` previews it").at("create_changeset"));
             }
-            edit.power = Some(Power::Terminate);
+            edit = edit.into_removal();
         } else {
             edit.tags = values::tag_edit(self.tags.clone(), self.purge_tags)?;
-            edit.stack = self.wish(&name, place.file)?;
+            edit.stack = self.wish(&name, file)?;
         }
         Ok(Entry { wait, ..Entry::new(Target::Stack(name), edit) })
     }

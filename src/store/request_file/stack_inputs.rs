@@ -1,17 +1,20 @@
 //! The files and variables that a change to a stack draws on: templates, parameters and policies.
 
-use std::{
-    collections::BTreeMap,
-    fs::File,
-    io::{self, Read},
-    path::Path,
-};
+use std::{borrow::Cow, collections::BTreeMap, path::Path};
 
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Flaw, Source, stack::Given, tree};
-use crate::model::{Origin, Parameter, Problem, Template, Withheld};
+use super::{
+    Flaw, Source, tree,
+    values::{Texts, filled},
+};
+use crate::model::ErrorCode;
+use crate::{
+    model::{Origin, Parameter, Problem, Template, Withheld},
+    store::files,
+};
 
 const SHAPES: &str =
     "give a list of ParameterKey and ParameterValue, an object with Parameters, or a list of \"Key=Value\"";
@@ -31,31 +34,18 @@ pub(super) fn policy(path: &Path) -> Result<String, Problem> {
     text_of(path, "check that it is the right file")
 }
 
-/// A byte order mark and Windows line endings are the editor's, so they are not passed on.
 fn text_of(path: &Path, if_too_long: &str) -> Result<String, Problem> {
     const LIMIT: usize = Template::MAX_BODY;
-    let problem = Problem::bad_input("template", format!("cannot use {}", path.display()));
-    let mut bytes = Vec::new();
-    // Room for a carriage return on every line.
-    let room = 2 * LIMIT + 4;
-    let read = File::open(path).and_then(|file| file.take(room as u64).read_to_end(&mut bytes));
-    let too_long = || {
-        problem
-            .clone()
+    let problem = Problem::bad_input(ErrorCode::Template, format!("cannot use {}", path.display()));
+    // There is room for a byte order mark, and for a carriage return on every line.
+    match files::read_text(path, 2 * LIMIT + 3, &problem)?.filter(|text| text.len() <= LIMIT) {
+        None => Err(problem
             .cause(format!("it is longer than the {LIMIT} bytes that CloudFormation takes"))
-            .hint(if_too_long)
-    };
-    if read.map_err(|error| problem.clone().cause(error).hint("check the path"))? == room {
-        return Err(too_long());
-    }
-    let text =
-        io::read_to_string(&*bytes).map_err(|error| problem.clone().cause(error).hint("save it as UTF-8"))?;
-    match text.trim_start_matches('\u{feff}').replace("\r\n", "\n") {
-        text if text.len() > LIMIT => Err(too_long()),
-        text if text.trim().is_empty() => {
+            .hint(if_too_long)),
+        Some(text) if text.trim().is_empty() => {
             Err(problem.cause("it is empty").hint("check that it is the right file"))
         }
-        text => Ok(text),
+        Some(text) => Ok(text),
     }
 }
 
@@ -78,7 +68,7 @@ struct Configuration {
 }
 
 pub fn parameters(path: &Path) -> Result<BTreeMap<String, Parameter>, Problem> {
-    let source = Source::read(path)?.into_json();
+    let source = Source::read(path)?.into_json(SHAPES);
     let read = || {
         let mut parameters = BTreeMap::new();
         for (key, value) in pairs(&source.tree()?)? {
@@ -128,9 +118,58 @@ fn pairs(whole: &Value) -> Result<Vec<(String, Option<String>)>, Flaw> {
     items.iter().enumerate().map(|(index, item)| pair(item).map_err(|flaw| flaw.at_index(index))).collect()
 }
 
+/// A parameter as the file has it. No message may quote it.
+#[derive(Deserialize)]
+pub(super) struct Given(pub Value);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Spelled {
+    value: Option<Texts>,
+    env: Option<String>,
+    use_previous_value: Option<bool>,
+}
+
+impl JsonSchema for Given {
+    fn schema_name() -> Cow<'static, str> {
+        "StackParameter".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({
+            "type": ["string", "array", "object"],
+            "items": { "type": "string" },
+            "additionalProperties": false,
+            "properties": {
+                "value": { "type": ["string", "array"], "items": { "type": "string" } },
+                "env": { "type": "string", "description": "The environment variable that holds this secret." },
+                "use_previous_value": { "type": "boolean" },
+            },
+        })
+    }
+}
+
+impl Given {
+    pub fn parameter(&self, origin: Origin) -> Result<Parameter, Flaw> {
+        let spelled = match &self.0 {
+            Value::Object(pairs) if pairs.keys().all(|key| !key.starts_with('$')) => tree::read(&self.0)?,
+            plain => Spelled { value: Some(tree::read(plain)?), env: None, use_previous_value: None },
+        };
+        match (spelled.value, spelled.env, spelled.use_previous_value == Some(true)) {
+            (Some(Texts(items)), None, false) => {
+                Ok(Parameter::Withheld(Withheld::new(origin, items.join(","))))
+            }
+            (None, Some(name), false) => Ok(Parameter::Withheld(reread(&Origin::Variable(filled(name)?))?)),
+            (None, None, true) => Ok(Parameter::Previous),
+            _ => Err(Flaw::new("it needs exactly one of value, env and use_previous_value = true")
+                .hint("keep one")),
+        }
+    }
+}
+
 /// Reads a template or a secret from where a plan says that it is.
 pub fn reread(origin: &Origin) -> Result<Withheld, Problem> {
-    let gone = |what: String| Problem::bad_input("secret", what);
+    let gone = |what: String| Problem::bad_input(ErrorCode::Secret, what);
     let found = match origin {
         Origin::Typed | Origin::Deployed => {
             return Err(gone("it was typed, and refit does not store it".into()));

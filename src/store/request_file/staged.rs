@@ -5,9 +5,10 @@ use std::{fs::File, io::Write, path::Path};
 use serde_json::json;
 use toml::{Table, Value as Toml};
 
+use crate::model::ErrorCode;
 use crate::model::{
     Attribute, BatchSetting, Code, Consent, Edit, Field, Kind, Power, Problem, Resource, Scope, StackField,
-    Value, group_names, is_reserved_tag,
+    TemplateChoice, Value, group_names, is_reserved_tag,
 };
 
 #[derive(Clone)]
@@ -20,7 +21,7 @@ pub struct Staged {
 
 /// Never replaces a file. `risks` are those that the edits run.
 pub fn save(path: &Path, edits: &[Staged], risks: &Consent) -> Result<(), Problem> {
-    let problem = Problem::failed("request-file", format!("cannot save {}", path.display()));
+    let problem = Problem::failed(ErrorCode::RequestFile, format!("cannot save {}", path.display()));
     let Some(Staged { resource: first, .. }) = edits.first() else {
         return Err(problem.cause("nothing is staged"));
     };
@@ -165,11 +166,14 @@ fn is_number(field: &Field) -> bool {
     }
 }
 
-/// From `NAME:VERSION` or `ID:VERSION`.
+/// The empty table removes it.
 fn launch_template(text: &str) -> Table {
-    let keys = [if text.starts_with("lt-") { "id" } else { "name" }, "version"];
-    let parts = keys.into_iter().zip(text.split(':')).filter(|(_, part)| !part.is_empty());
-    parts.map(|(key, part)| (key.to_owned(), part.into())).collect()
+    let TemplateChoice { id, name, version } = TemplateChoice::parse(text);
+    let keys = [("id", id), ("name", name), ("version", Some(version).filter(|it| it != "$Default"))];
+    keys.into_iter()
+        .filter(|_| !text.is_empty())
+        .filter_map(|(key, part)| Some((key.to_owned(), part?.into())))
+        .collect()
 }
 
 /// A field's name is its key in a request file, with a dot after any table that it is in.

@@ -37,7 +37,11 @@ impl<'de> de::Deserializer<'de> for Node<'de> {
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Flaw> {
-        if self.0.is_null() { visitor.visit_none() } else { visitor.visit_some(self) }
+        // A script's unset value would otherwise drop a count, a selector or the account without a word.
+        if self.0.is_null() {
+            return Err(Flaw::new("it is null").hint("give a value, or leave the key out"));
+        }
+        visitor.visit_some(self)
     }
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Result<V::Value, Flaw> {

@@ -5,11 +5,11 @@ use std::{borrow::Cow, fmt, num::NonZeroU32, time::Duration};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{
     Deserialize, Deserializer,
-    de::{self, value::SeqAccessDeserializer},
+    de::{self, Error as _, value::SeqAccessDeserializer},
 };
 
-use super::flaw::{Flaw, near_miss};
-use crate::model::{Code, TagEdit, Tags, Wait, validate_tag};
+use super::flaw::Flaw;
+use crate::model::{Code, TagEdit, Tags, TemplateChoice, Wait, spelling::which_of, validate_tag};
 
 /// A finding code that can be allowed.
 pub(super) struct Risk(pub Code);
@@ -18,7 +18,7 @@ impl<'de> Deserialize<'de> for Risk {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let name = String::deserialize(deserializer)?;
         Code::RISKS.into_iter().find(|risk| risk.name() == name).map(Self).ok_or_else(|| {
-            let hint = near_miss(&name, &Code::RISKS.map(Code::name));
+            let hint = which_of(&name, &Code::RISKS.map(Code::name));
             de::Error::custom(format!("\"{name}\" is not a risk; {hint}"))
         })
     }
@@ -109,4 +109,47 @@ pub(super) fn wait(wait: Option<bool>, seconds: Option<NonZeroU32>) -> Wait {
         skip: wait == Some(false),
         timeout: seconds.map(|seconds| Duration::from_secs(seconds.get().into())),
     }
+}
+
+/// A launch template, by its id or its name.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct LaunchTemplate {
+    pub id: Option<String>,
+    pub name: Option<String>,
+    /// A number, $Latest or $Default, which is the default.
+    #[serde(default, deserialize_with = "version")]
+    #[schemars(extend("type" = ["string", "integer"]))]
+    pub version: Option<String>,
+}
+
+fn version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    let value = serde_json::Value::deserialize(deserializer)?;
+    let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    if !matches!(text.as_str(), "$Latest" | "$Default") && text.parse::<NonZeroU32>().is_err() {
+        return Err(D::Error::custom("it must be a version's number, \"$Latest\" or \"$Default\""));
+    }
+    Ok(Some(text))
+}
+
+impl LaunchTemplate {
+    pub fn choice(&self) -> Result<TemplateChoice, Flaw> {
+        if self.id.is_some() == self.name.is_some() {
+            return Err(Flaw::new("it needs exactly one of id and name")
+                .hint("write it as { name = \"…\", version = 2 }"));
+        }
+        Ok(TemplateChoice {
+            id: given(&self.id, "id")?,
+            name: given(&self.name, "name")?,
+            version: self.version.clone().unwrap_or_else(|| "$Default".into()),
+        })
+    }
+}
+
+/// An optional name or id under `key`.
+pub(super) fn given(text: &Option<String>, key: &str) -> Result<Option<String>, Flaw> {
+    if text.as_ref().is_some_and(|text| text.trim() != text && !text.trim().is_empty()) {
+        return Err(Flaw::new("it begins or ends with a space").hint("remove the space").at(key));
+    }
+    text.clone().map(filled).transpose().map_err(|flaw| flaw.at(key))
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use refit::{
-    model::{BatchSetting, Code, Direction, Field, Grade, Rollout, Status},
+    model::{Code, Direction, Grade, Rollout, Status},
     sim::{Environment, Fault, Rule},
 };
 
@@ -93,8 +93,8 @@ async fn every_update_that_replaces_instances_is_a_risk_is_applied_and_can_be_un
         ("image_id = 'ami-1'", "imageId=ami-1"),
         ("ec2_key_pair = ''", "ec2KeyPair="),
         (
-            "launch_template = { id = 'lt-0a', version = 3 }",
-            "launchTemplate.launchTemplateId=lt-0a launchTemplate.version=3",
+            "launch_template = { id = 'lt-0123456789abcdef0', version = 3 }",
+            "launchTemplate.launchTemplateId=lt-0123456789abcdef0 launchTemplate.version=3",
         ),
     ] {
         let account = account("key_pair = 'ops'").await;
@@ -412,13 +412,6 @@ async fn unreadable_environment_is_not_taken_for_a_missing_one() {
     let account = account("").await;
     account.sim.inject(Rule::on("DescribeComputeEnvironments", refusal()));
     assert_has(account.session.preview(&table("render", NEEDED)).await.unwrap_err().message, "cannot read");
-}
-
-#[test]
-fn every_setting_comes_back_from_the_journal_as_itself() {
-    for field in BatchSetting::ALL.iter().copied().map(Field::Batch) {
-        assert_eq!(Field::try_from(String::from(field.clone())), Ok(field));
-    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -7,6 +7,7 @@ use crate::engine::{
     account::{assert_has, blockers, finding, problem, statuses},
     requests::stack,
 };
+use refit::sim::{Fault, Rule};
 
 const THEIRS: &str = "[[stack.change_set]]\nname = 'theirs'\nparameters = { QueueName = 'new' }\n";
 
@@ -126,4 +127,14 @@ async fn undo_of_a_request_for_review_discards_its_change_set() {
     shop.runs("create_changeset = true; termination_protection = true; tags = { Env = 'prod' }").await;
     assert_eq!(problem(&shop.apply(shop.preview_undo().await).await), "");
     assert_eq!((shop.change_sets(), shop.app().termination_protection), (vec![], false));
+}
+
+#[tokio::test(start_paused = true)]
+async fn change_sets_that_cannot_be_listed_are_not_taken_for_none() {
+    let shop = Shop::new(THEIRS).await;
+    shop.sim.inject(Rule::on("ListChangeSets", Fault::Deny));
+    let change = shop.change(&waiting(Waiting::Execute("theirs".into()))).await;
+    assert_has(&finding(&change.findings, Code::Unchecked).message, "waiting change sets");
+    let change = shop.change(&waiting(Waiting::Execute("other".into()))).await;
+    assert_has(finding(&change.findings, Code::NotFound).remedy.as_ref().unwrap(), "could not be listed");
 }

@@ -153,3 +153,33 @@ async fn new_stack_has_its_ranges_checked_and_says_that_patterns_are_not() {
     let change = shop.plans(&keys(5, "abc")).await;
     assert_eq!(Vec::from_iter(change.findings.iter().map(|it| it.code)), [Code::Unchecked]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn request_for_a_protected_stack_becomes_its_removal_with_one_word() {
+    let shop = Shop::new("").await;
+    assert_eq!(problem(&shop.runs("state = 'absent'; termination_protection = true").await), "");
+    assert!(shop.app().is_deleted());
+    assert_eq!(shop.writes(), ["app DeleteStack"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn stack_that_is_being_deleted_is_already_absent() {
+    let shop = Shop::new("").await;
+    let run = shop.crash_after(&shop.request("state = 'absent'"), "app DeleteStack").await;
+    shop.session.abandon(&run).unwrap();
+    shop.sim.edit(|fleet| fleet.timing.read_lag = 0);
+    assert_eq!(shop.app().status, "DELETE_IN_PROGRESS");
+    assert!(shop.is_settled("state = 'absent'").await);
+}
+
+#[tokio::test(start_paused = true)]
+async fn export_of_a_nested_stack_blocks_a_deletion_only_if_that_stack_goes_too() {
+    let exporting =
+        NESTED.replacen("}}\n'''", "}}\nOutputs: {Url: {Value: !Ref Queue, Export: {Name: queue}}}\n'''", 1);
+    let user = "[[stack]]\nname = 'user'\ntemplate = 'Resources: {Note: {Type: AWS::SSM::Parameter, Properties: {Value: !ImportValue queue}}}'";
+    for (policy, blocked) in [("Delete", vec![Code::ExportInUse]), ("Retain", vec![])] {
+        let fleet = exporting.replace("  Child:\n", &format!("  Child:\n    DeletionPolicy: {policy}\n"));
+        let shop = Shop::of(&format!("{fleet}{user}")).await;
+        assert_eq!(blockers(&shop.plans("state = 'absent'").await), blocked, "{policy}");
+    }
+}

@@ -9,6 +9,10 @@ use refit::{
 
 use super::{NESTED, PASSWORD, Shop, TEMPLATE};
 use crate::engine::account::{assert_has, blockers, finding, first, message, problem, statuses};
+use refit::{
+    model::{StackPlan, Unstored},
+    render,
+};
 
 const RESIZE: &str = "template_parameters = { Size = '2' }";
 
@@ -397,4 +401,50 @@ async fn journal_of_an_update_holds_no_outputs_or_credentials() {
     let stored = String::from_utf8_lossy(&stored);
     assert_has(&stored, "parameters.Size");
     assert!(!stored.contains("s3cret") && !stored.contains("SIMULATED"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn stack_with_a_tag_of_aws_can_be_updated() {
+    let shop = Shop::new("").await;
+    shop.sim.edit(|fleet| {
+        _ = fleet.stacks[0].tags.insert("aws:servicecatalog:productArn".into(), "arn:x".into())
+    });
+    assert_eq!(problem(&shop.runs("tags = { Env = 'prod' }").await), "");
+    assert_eq!([&shop.app().tags["Env"], &shop.app().tags["Owner"]], ["prod", "payments"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn presigned_template_url_is_refused_without_being_repeated() {
+    let shop = Shop::new("").await;
+    let request = shop
+        .request("template_url = 'https://b.s3.amazonaws.com/k?X-Amz-Security-Token=hush&X-Amz-Signature=1'");
+    let refused = shop.session.preview(&request).await.unwrap_err();
+    assert_has(&refused.message, "presigned");
+    assert!(!format!("{refused:?}").contains("hush"));
+    shop.assert_no_writes();
+}
+
+#[tokio::test(start_paused = true)]
+async fn default_of_a_secret_is_masked_in_every_style_of_yaml() {
+    for default in
+        ["|\n      hush\n      hush", "\"é hush\n      hush\"", ">-\n\n      hush # no comment", "!!str hush"]
+    {
+        let shop = Shop::new("").await;
+        shop.write(
+            "app.yaml",
+            &TEMPLATE
+                .replace("    NoEcho", &format!("    Description: é\n    Default: {default}\n    NoEcho")),
+        );
+        let diff = shop.diff(&format!("template = 'app.yaml'; {RESIZE}")).await;
+        assert!(diff.contains("****") && diff.contains("NoEcho") && !diff.contains("hush"), "{diff}");
+    }
+}
+
+#[test]
+fn template_that_cannot_be_parsed_is_not_shown_if_it_may_hold_a_secret() {
+    let aliased = "Shared: &secret {NoEcho: true}\nParameters:\n  Key:\n    <<: *secret\n    Default: hush\n";
+    let plan = StackPlan { texts: Unstored(Some((TEMPLATE.into(), aliased.into()))), ..StackPlan::default() };
+    let told: String =
+        render::stack::changes::plan(&plan, render::Detail::Full).iter().map(render::Line::text).collect();
+    assert!(told.contains("the diff is not shown") && !told.contains("hush"), "{told}");
 }

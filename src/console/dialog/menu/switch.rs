@@ -3,16 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::{Item, Menu};
+use crate::engine::commercial_regions;
 use crate::{
     console::{context::Context, dialog::Intent, pane::Scene},
     engine::{Profile, Reach},
 };
-
-/// The commercial regions. Any other can be typed.
-const REGIONS: &str = "us-east-1 us-east-2 us-west-1 us-west-2 ca-central-1 ca-west-1 mx-central-1 sa-east-1 \
-    eu-west-1 eu-west-2 eu-west-3 eu-central-1 eu-central-2 eu-north-1 eu-south-1 eu-south-2 il-central-1 \
-    me-central-1 me-south-1 af-south-1 ap-east-1 ap-east-2 ap-northeast-1 ap-northeast-2 ap-northeast-3 ap-south-1 \
-    ap-south-2 ap-southeast-1 ap-southeast-2 ap-southeast-3 ap-southeast-4 ap-southeast-5 ap-southeast-6 ap-southeast-7";
 
 /// `names` with `name` added or, if it is there, taken out.
 fn toggled(names: &[String], name: &str) -> Vec<String> {
@@ -59,8 +54,8 @@ pub fn switch(context: Context, profiles: Vec<Profile>) -> Menu {
         let is_region = typed.split('-').count() >= 3
             && typed.ends_with(|letter: char| letter.is_ascii_digit())
             && !typed.contains(' ');
-        let unlisted = (is_region && REGIONS.split(' ').all(|name| name != typed)).then_some(typed);
-        for name in REGIONS.split(' ').chain(unlisted) {
+        let unlisted = (is_region && commercial_regions().all(|name| name != typed)).then_some(typed);
+        for name in commercial_regions().chain(unlisted) {
             items.extend(choices("region", name, &open_regions, &|names| context.in_regions(names)));
         }
         items

@@ -1,12 +1,13 @@
 //! Counts a selector's instances, including those that were launched too recently for reads to show.
 
 use super::membership::{Traits, states_of};
+use crate::model::ErrorCode;
 use crate::{
     model::{
-        Code, Finding, Headcount, Instance, Kind, Known, Launch, Lookup, Member, PastLaunch, Plan, Problem,
-        Read, Resource, Scope, Selector, State,
+        Finding, Headcount, Instance, Kind, Known, Launch, Lookup, Member, PastLaunch, Plan, Problem, Read,
+        Resource, Scope, Selector, State,
     },
-    plan::guards,
+    plan::{checks, findings::stale_plan},
     query,
 };
 
@@ -29,7 +30,7 @@ impl<'a> Census<'a> {
         let missed = lookup.misses();
         // States are judged here, since a filter for `running` must not miss one that is still pending.
         let (any_state, admits) = states_of(selector);
-        let mut listed = query::select(&any_state, lookup)?.resources;
+        let mut listed = query::select(&any_state, lookup)?;
         let mut census =
             Self { journal: lookup.past_launches().value().unwrap_or_default(), ..Self::default() };
         if lookup.misses() > missed {
@@ -58,9 +59,7 @@ impl<'a> Census<'a> {
             }
         }
         listed.retain(|it| it.instance().is_some_and(|instance| admits(instance.state)));
-        listed.sort_by_key(|it| {
-            (it.instance().and_then(|it| it.created).unwrap_or(jiff::Timestamp::MAX), &it.key().id)
-        });
+        listed.sort_by_key(|it| it.instance().map(Instance::seniority));
         (census.gone, census.living) =
             listed.into_iter().partition(|it| it.instance().is_some_and(Instance::is_gone));
         Ok((lookup.misses() == missed).then_some(census))
@@ -76,7 +75,7 @@ impl<'a> Census<'a> {
             return Ok(());
         };
         let message = format!("{} was just launched, and EC2 does not show it yet", member.label());
-        Err(Problem::refused("lagging", message).hint("try again in a minute"))
+        Err(Problem::refused(ErrorCode::Lagging, message).hint("try again in a minute"))
     }
 
     /// The blocker for new launches while another run has some of its own left to do.
@@ -84,7 +83,7 @@ impl<'a> Census<'a> {
         let selector = states_of(selector).0;
         let mut ours =
             self.journal.iter().filter(|past| Traits::of_launch(&past.launch, None).may_match(&selector));
-        ours.find_map(|past| past.claim.as_ref()).map(guards::claimed)
+        ours.find_map(|past| past.claim.as_ref()).map(checks::claimed)
     }
 
     pub fn members(&self) -> Vec<Member> {
@@ -131,7 +130,7 @@ pub fn recount(plan: &Plan, lookup: &Lookup<'_>) -> Result<(), Problem> {
             only_in(now, then, "now matches too").or_else(|| only_in(then, now, "no longer matches"))
         {
             let message = "the count has moved since the preview, so nothing was changed";
-            return Err(Problem::refused(Code::Stale.name(), message).cause(cause).hint("preview it again"));
+            return Err(Problem::refused(ErrorCode::Stale, message).cause(cause).hint("preview it again"));
         }
     }
     Ok(())
@@ -154,7 +153,5 @@ pub fn already_launched(plan: &Plan, lookup: &Lookup<'_>) -> Result<(), Problem>
     if ids.is_empty() {
         return Ok(());
     }
-    Err(Problem::refused(Code::Stale.name(), "the saved plan is stale, so nothing was changed")
-        .cause(format!("it has already launched {}", ids.join(", ")))
-        .hint("make a new plan, and review that"))
+    Err(stale_plan(format!("it has already launched {}", ids.join(", "))))
 }

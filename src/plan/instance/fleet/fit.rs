@@ -2,19 +2,19 @@
 
 use std::net::Ipv4Addr;
 
-use super::launch::missing;
 use crate::{
     model::{
         Blueprint, Code, Finding, Image, Kind, Known, Launch, Lookup, PartRead, Read, Scope, Subnet, Support,
-        TypeSpec, cpu_layout,
+        TypeSpec, phrase::cpu_layout, spelling::did_you_mean,
     },
     plan::{
-        BY_HAND, MAX_TAGS,
+        findings::{BY_HAND, missing, unchecked},
         instance::{
             attributes::{metadata_finding, no_credits, too_many},
-            resize::excludes,
+            suitability,
+            suitability::excludes,
         },
-        near_miss, unchecked,
+        tags::over_the_limit,
     },
 };
 
@@ -37,12 +37,15 @@ pub(super) fn launch(launch: &Launch, lookup: &Lookup<'_>) -> Vec<Finding> {
     let name = &launch.instance_type;
     match lookup.instance_type(name) {
         Known::Is(Some(spec)) => {
-            findings.extend(CHECKS.iter().filter_map(|check| check(&Fit { launch, spec, image, lookup })))
+            let found = CHECKS.iter().filter_map(|check| check(&Fit { launch, spec, image, lookup }));
+            findings.extend(found.map(|it| {
+                if it.remedy.is_some() { it } else { it.remedy("choose another type, or another place") }
+            }));
         }
         Known::Is(None) => {
             let known =
                 lookup.catalogue().value().into_iter().flat_map(|types| types.keys().map(String::as_str));
-            let remedy = near_miss(name, known).unwrap_or_else(|| "types look like m7i.large".into());
+            let remedy = did_you_mean(name, known).unwrap_or_else(|| "types look like m7i.large".into());
             findings.push(
                 Code::UnknownType.blocker(format!("this region has no instance type {name}")).remedy(remedy),
             );
@@ -58,12 +61,7 @@ pub(super) fn tags(launch: &Launch) -> Vec<Finding> {
         .metadata
         .iter()
         .filter_map(|(option, text)| metadata_finding(*option, text, launch.tags.keys()));
-    let limit = (launch.tags.len() > MAX_TAGS).then(|| {
-        Code::TagLimit
-            .blocker(format!("it would have {} tags, and EC2 allows {MAX_TAGS}", launch.tags.len()))
-            .remedy(format!("leave out {}", launch.tags.len() - MAX_TAGS))
-    });
-    options.chain(limit).collect()
+    options.chain(over_the_limit(&launch.tags, "EC2")).collect()
 }
 
 pub(super) fn subnet(blueprint: &Blueprint, subnet: &Subnet, count: usize) -> Option<Finding> {
@@ -128,7 +126,7 @@ fn key_pair(launch: &Launch, lookup: &Lookup<'_>) -> Option<Finding> {
         Known::Failed(fault) => return Some(unchecked(&format!("key pair {name}"), fault)),
         known => known.value().filter(|known| !known.contains(name))?,
     };
-    let remedy = near_miss(name, known.iter().map(String::as_str));
+    let remedy = did_you_mean(name, known.iter().map(String::as_str));
     let finding = Code::NotFound.blocker(format!("there is no key pair {name}"));
     Some(finding.remedy(remedy.unwrap_or_else(|| "each region has its own key pairs".into())))
 }
@@ -175,29 +173,16 @@ fn image_runs(Fit { spec, image, .. }: &Fit<'_>) -> Option<Finding> {
 }
 
 fn zone_offering(Fit { launch, spec, lookup, .. }: &Fit<'_>) -> Option<Finding> {
-    let (zone, name) = (launch.blueprint.availability_zone.as_ref()?, &spec.name);
-    match lookup.names(Read::Offerings(zone.clone())) {
-        Known::Is(offered) if !offered.is_empty() && !offered.contains(name) => Some(
-            Code::ZoneOffering
-                .blocker(format!("{zone} does not offer {name}"))
-                .remedy("choose another zone or type"),
-        ),
-        known => known.fault().map(|fault| unchecked(&format!("whether {zone} offers {name}"), fault)),
-    }
+    suitability::zone_offering(launch.blueprint.availability_zone.as_ref()?, spec, lookup)
 }
 
 fn placement(Fit { launch, spec, lookup, .. }: &Fit<'_>) -> Option<Finding> {
     let group = launch.blueprint.placement_group.as_ref()?;
-    match lookup.text(Read::PlacementStrategy(group.clone())) {
-        Known::Failed(fault) if fault.code == "InvalidPlacementGroup.Unknown" => {
+    match lookup.text(Read::PlacementStrategy(group.clone())).fault() {
+        Some(fault) if fault.code == "InvalidPlacementGroup.Unknown" => {
             Some(missing(&format!("placement group {group}")))
         }
-        Known::Is(Some(strategy)) if excludes(&spec.placement_strategies, strategy) => Some(
-            Code::Placement
-                .blocker(format!("{} cannot run in the {strategy} placement group {group}", spec.name))
-                .remedy("choose another type"),
-        ),
-        known => known.fault().map(|fault| unchecked(&format!("placement group {group}"), fault)),
+        _ => suitability::placement(group, spec, lookup),
     }
 }
 
@@ -216,12 +201,8 @@ fn credits(Fit { launch, spec, .. }: &Fit<'_>) -> Option<Finding> {
     (launch.credits.is_some() && !spec.burstable).then(|| no_credits(&spec.name))
 }
 
-fn ebs_optimized(Fit { launch, spec, .. }: &Fit<'_>) -> Option<Finding> {
-    (launch.ebs_optimized == Some(true) && spec.ebs_optimized == Support::Unsupported).then(|| {
-        Code::EbsOptimized
-            .blocker(format!("{} has no EBS optimisation", spec.name))
-            .remedy("leave out ebs_optimized")
-    })
+fn ebs_optimized(Fit { launch, spec, lookup, .. }: &Fit<'_>) -> Option<Finding> {
+    suitability::ebs_optimized(&spec.name, lookup).filter(|_| launch.ebs_optimized == Some(true))
 }
 
 fn interfaces(Fit { launch, spec, lookup, .. }: &Fit<'_>) -> Option<Finding> {

@@ -4,10 +4,9 @@ use std::fmt::Display;
 
 use crate::{
     model::{
-        Blueprint, Code, Finding, Instance, Known, Lookup, Power, Read, Resource, Size, State, Target,
-        VolumeSpec,
+        Blueprint, Code, Finding, Instance, Known, Lookup, Read, Resource, Size, State, Target, VolumeSpec,
     },
-    plan::{overlap::Wish, unchecked},
+    plan::{findings::unchecked, overlap::Wish},
 };
 
 const REMEDY: &str = "refit sets that only at launch and never replaces an instance: change the request, or replace it yourself";
@@ -17,7 +16,7 @@ pub(in crate::plan) fn differences(
     resource: &Resource,
     lookup: &Lookup<'_>,
 ) -> Vec<Finding> {
-    let stays = |instance: &&Instance| !instance.is_gone() && wish.edit.power != Some(Power::Terminate);
+    let stays = |instance: &&Instance| !instance.is_gone() && !wish.edit.removes();
     match (&wish.entry.target, resource.instance().filter(stays)) {
         (Target::Fleet(fleet), Some(instance)) if !matches!(fleet.size, Size::More(_)) => {
             compare(&fleet.blueprint, instance, lookup)

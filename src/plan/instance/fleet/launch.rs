@@ -1,19 +1,20 @@
 //! Turns a blueprint into launches that leave no choice open.
 
+use std::collections::BTreeSet;
+
 use super::{
     fit,
     membership::{Traits, final_state},
+    network,
 };
 use crate::{
     model::{
         Action, Adjustment, Attribute, Change, ChangeLog, Code, Cost, Direction, Edit, Entry, Field, Finding,
-        Fleet, Kind, Known, Launch, Lookup, Platform, Protection, Read, Scope, Size, State, Step, Subnet,
-        TemplateChoice, TemplateVersion, Value, Wiring, checksum, group_names, groups_value, profile_name,
+        Fleet, Kind, Known, Launch, Lookup, Platform, Protection, Scope, Size, State, Step, TemplateChoice,
+        TemplateVersion, Value, Values, Wiring, checksum, group_names, groups_value, profile_name,
     },
-    plan::{
-        instance::attributes::{interface_finding, resolve_groups},
-        unchecked, unknown, want,
-    },
+    plan::findings::{missing, unknown},
+    query,
 };
 
 /// One change for each of `edits`, which differ only in their tags. `present` members exist already.
@@ -25,27 +26,23 @@ pub(super) fn plan(
     scope: &Scope,
     lookup: &Lookup<'_>,
 ) -> Vec<Change> {
-    let mut findings = Vec::new();
-    let shared = resolve(fleet, &entry.edit, edits.len(), &mut findings, scope, lookup);
+    let (shared, findings) = resolve(fleet, &entry.edit, edits.len(), scope, lookup);
     let price = price(&shared, lookup);
     // Two runs that would fill the same place claim the same key, so the journal admits only one.
     let places = match fleet.size {
         Size::More(_) => checksum(fleet.token.as_bytes()),
-        _ => checksum(crate::query::describe(&fleet.selector).as_bytes()),
+        _ => checksum(query::describe(&fleet.selector).as_bytes()),
     };
     let change = |(index, edit): (usize, Edit)| {
         let mut launch = Launch { client_token: format!("{}-{}", fleet.token, index + 1), ..shared.clone() };
-        let inherited =
-            launch.tags.keys().filter(|key| !edit.tags.applied_to(&shared.tags).contains_key(*key));
-        let unwanted: std::collections::BTreeSet<_> = inherited.cloned().collect();
         launch.tags = edit.tags.applied_to(&shared.tags);
+        let unwanted = shared.tags.keys().filter(|key| !launch.tags.contains_key(*key)).cloned().collect();
         let ends = final_state(&edit);
         let mut change = Change {
             key: scope.key(Kind::Instance, &format!("new-{}-{:04}", &places[8..], present + index + 1)),
             name: launch.tags.get("Name").filter(|name| !name.is_empty()).cloned(),
             findings: findings.iter().cloned().chain(fit::tags(&launch)).collect(),
             cost: Some(Cost { before: Some(0.0), after: price, billed: ends == State::Running }),
-            wait: entry.wait,
             edit,
             ..Change::default()
         };
@@ -68,7 +65,7 @@ pub(super) fn plan(
 
 /// Records the values that the new instance is read back against.
 fn expect(change: &mut Change, launch: &Launch, ends: State) {
-    let mut values: crate::model::Values = change.edit.values().into_iter().collect();
+    let mut values: Values = change.edit.values().into_iter().collect();
     values.insert(Field::State, ends.into());
     values.extend(
         (!launch.instance_type.is_empty())
@@ -83,13 +80,13 @@ fn expect(change: &mut Change, launch: &Launch, ends: State) {
             Field::Attribute(Attribute::Profile) => value = launch.profile.as_ref().into(),
             _ => {}
         }
-        want(change, field, Value::Absent, value);
+        change.want(field, Value::Absent, value);
     }
 }
 
 /// The launch, then what it cannot say or EC2 may not have taken from it. A later step is passed
 /// over if the new instance already shows its effect.
-fn steps(mut launch: Launch, edit: &Edit, unwanted_tags: std::collections::BTreeSet<String>) -> Vec<Step> {
+fn steps(mut launch: Launch, edit: &Edit, unwanted_tags: BTreeSet<String>) -> Vec<Step> {
     let interfaces = &launch.blueprint.interfaces;
     let interface = interfaces.first().filter(|_| interfaces.len() > 1).cloned();
     let mut later = Vec::from_iter((!unwanted_tags.is_empty()).then_some(Action::RemoveTags(unwanted_tags)));
@@ -123,10 +120,10 @@ fn resolve(
     fleet: &Fleet,
     edit: &Edit,
     count: usize,
-    findings: &mut Vec<Finding>,
     scope: &Scope,
     lookup: &Lookup<'_>,
-) -> Launch {
+) -> (Launch, Vec<Finding>) {
+    let mut findings = Vec::new();
     let setting = |attribute| edit.get(&Field::Attribute(attribute));
     let text = |attribute| setting(attribute)?.text().filter(|text| !text.is_empty()).map(str::to_owned);
     let metadata = Attribute::ALL.into_iter().filter(|it| it.is_metadata());
@@ -151,7 +148,7 @@ fn resolve(
             other => {
                 findings.extend(other.fault().map(|fault| unknown(&what, fault)));
                 findings.extend(other.value().map(|_| missing(&what)));
-                return launch;
+                return (launch, findings);
             }
         }
     }
@@ -166,40 +163,13 @@ fn resolve(
         }));
     }
     if !findings.is_empty() {
-        return launch;
+        return (launch, findings);
     }
-    if !launch.blueprint.interfaces.is_empty() {
-        launch.wiring = Wiring::ExistingInterfaces;
-    } else if launch.wiring == Wiring::Plain && launch.blueprint.assign_public_ip.is_some() {
-        launch.wiring = Wiring::NewInterface;
-    }
-    let subnet = subnet(&launch, lookup).unwrap_or_else(|finding| {
-        findings.push(finding);
-        None
-    });
-    if let Some(subnet) = subnet {
-        findings.extend(fit::subnet(&launch.blueprint, subnet, count));
-        let address = launch.blueprint.private_ip_address.as_deref();
-        findings.extend(address.and_then(|address| fit::address(address, subnet, scope, lookup)));
-        launch.blueprint.subnet_id = Some(subnet.id.clone());
-        launch.blueprint.availability_zone = Some(subnet.zone.clone());
-        launch.vpc_id = Some(subnet.vpc_id.clone());
-    }
-    match (subnet, groups.is_empty()) {
-        (_, true) => {}
-        (Some(subnet), _) => match resolve_groups(&groups, &subnet.vpc_id, lookup) {
-            Ok(groups) => launch.security_groups = groups.unwrap_or_default(),
-            Err(finding) => findings.push(finding),
-        },
-        // Launching into the default group instead would drop a requested setting.
-        (None, _) => findings.iter_mut().for_each(|finding| finding.grade = crate::model::Grade::Blocker),
-    }
-    let zone = launch.blueprint.availability_zone.as_deref();
-    findings.extend(launch.blueprint.interfaces.iter().filter_map(|id| interface_finding(id, zone, lookup)));
+    findings.extend(network::resolve(&mut launch, &groups, count, scope, lookup));
     let image = launch.blueprint.image_id.as_deref().filter(|id| id.starts_with("ami-"));
     launch.architecture = image.and_then(|id| lookup.image(id).value()??.architecture.clone());
     findings.extend(fit::launch(&launch, lookup));
-    launch
+    (launch, findings)
 }
 
 /// Fills in what the request leaves to the template, so that it is checked and shown like the rest.
@@ -237,55 +207,10 @@ fn inherit<'a>(launch: &mut Launch, groups: &mut Vec<&'a str>, template: &'a Tem
     launch.tags.clone_from(&template.tags);
 }
 
-/// The plan always names a subnet: a client token holds only within one zone, so EC2 must not be
-/// left to choose another on a retry.
-fn subnet<'a>(launch: &Launch, lookup: &Lookup<'a>) -> Result<Option<&'a Subnet>, Finding> {
-    let blueprint = &launch.blueprint;
-    let id = match blueprint.interfaces.first().map(|id| lookup.network_interface(id)) {
-        Some(Known::Is(Some(interface))) => Some(&interface.subnet_id),
-        Some(_) => return Ok(None),
-        None => blueprint.subnet_id.as_ref(),
-    };
-    if let Some(id) = id {
-        return match lookup.subnet(id) {
-            Known::Is(None) => Err(missing(&format!("subnet {id}"))),
-            Known::Failed(fault) => Err(unchecked(&format!("subnet {id}"), fault)),
-            known => Ok(known.value().flatten()),
-        };
-    }
-    let zone = blueprint.availability_zone.as_ref();
-    let mut defaults: Vec<_> = match lookup.default_subnets() {
-        Known::Unread => return Ok(None),
-        Known::Failed(fault) => return Err(unknown("the default VPC", fault)),
-        Known::Is(subnets) => subnets.iter().filter(|it| zone.is_none_or(|zone| it.zone == *zone)).collect(),
-    };
-    defaults.sort_by_key(|subnet| &subnet.zone);
-    let offers = |subnet: &&Subnet| {
-        lookup
-            .names(Read::Offerings(subnet.zone.clone()))
-            .value()
-            .is_none_or(|types| types.contains(&launch.instance_type))
-    };
-    defaults.iter().copied().find(offers).or(defaults.first().copied()).map(Some).ok_or_else(|| {
-        let lacking =
-            zone.map_or("there is no default VPC".to_owned(), |zone| format!("{zone} has no default subnet"));
-        Code::NotFound.blocker(lacking).remedy("give vpc_subnet_id")
-    })
-}
-
-pub(super) fn missing(what: &str) -> Finding {
-    Code::NotFound
-        .blocker(format!("there is no {what}"))
-        .remedy("check the spelling; ids differ from region to region")
-}
-
 fn price(launch: &Launch, lookup: &Lookup<'_>) -> Option<f64> {
     let image =
         lookup.image(launch.blueprint.image_id.as_deref().filter(|id| id.starts_with("ami-"))?).value()??;
-    let platform = Platform {
-        operation: image.usage_operation.clone().unwrap_or_else(|| "RunInstances".into()),
-        tenancy: launch.blueprint.tenancy.clone().unwrap_or_else(|| "default".into()),
-    };
+    let platform = Platform::new(image.usage_operation.as_deref(), launch.blueprint.tenancy.as_deref());
     lookup.price(&platform, Some(&*launch.instance_type).filter(|name| !name.is_empty())?)
 }
 

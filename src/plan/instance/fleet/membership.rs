@@ -2,6 +2,7 @@
 //!
 //! One that escapes its own selector would be launched again by every run.
 
+use crate::model::ErrorCode;
 use crate::{
     model::{
         Change, Edit, Entry, Field, Filter, Fleet, Launch, MAX_INSTANCES, Power, Problem, Selector, Size,
@@ -133,9 +134,9 @@ pub(in crate::plan) fn validate(fleet: &Fleet) -> Result<(), Problem> {
     {
         let message =
             format!("{count} instances are more than the {MAX_INSTANCES} that refit counts or launches");
-        return Err(Problem::bad_input("limit", message).hint("split them over several requests"));
+        return Err(Problem::bad_input(ErrorCode::Limit, message).hint("split them over several requests"));
     }
-    query::validate(&fleet.selector)
+    query::validate_selector(&fleet.selector)
 }
 
 /// Refuses a launch that another entry would go on to count or change, since the next run would

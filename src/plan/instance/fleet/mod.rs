@@ -1,41 +1,29 @@
 //! Plans an entry that describes instances: which there are, which to launch, which are too many.
 
 mod census;
-mod claims;
 mod fit;
 mod fixed;
 mod launch;
 mod membership;
+mod network;
 mod numbers;
 mod staying;
+mod unique;
 mod unmatched;
 
 pub use census::{already_launched, launched_by, recount};
-pub(in crate::plan) use claims::Claims;
 pub(in crate::plan) use fixed::differences;
 pub(in crate::plan) use launch::resumed;
 pub(in crate::plan) use membership::{check_overlap, validate};
 pub(in crate::plan) use staying::check_stays;
+pub(in crate::plan) use unique::Unique;
 
 use self::{census::Census, numbers::Numbers};
 use crate::{
-    model::{
-        Change, Edit, Entry, Finding, Fleet, Headcount, Kind, Known, Lookup, Power, Problem, Resource,
-        ResourceKey, Scope, Size,
-    },
+    model::{Edit, Entry, Fleet, Headcount, Kind, Known, Lookup, Power, Problem, Scope, Size},
+    plan::{findings::unknown, shape::Shape},
     query,
 };
-
-#[derive(Default)]
-pub(in crate::plan) struct Shape<'a> {
-    /// Each instance that the entry selects, with what it asks of that one.
-    pub members: Vec<(&'a Resource, Edit)>,
-    /// Ids that name nothing.
-    pub missing: Vec<ResourceKey>,
-    pub launches: Vec<Change>,
-    pub headcount: Option<Headcount>,
-    pub warning: Option<Finding>,
-}
 
 pub(in crate::plan) fn shape<'a>(
     entry: &Entry,
@@ -46,7 +34,7 @@ pub(in crate::plan) fn shape<'a>(
     let edit = &entry.edit;
     let Some(census) = Census::take(&fleet.selector, scope, lookup)? else { return Ok(Shape::default()) };
     let terminate = Edit { power: Some(Power::Terminate), ..Edit::default() };
-    if edit.power == Some(Power::Terminate) {
+    if edit.removes() {
         let living = census.living.iter().map(|it| (*it, edit.clone()));
         let members: Vec<_> = living.chain(census.gone.iter().map(|it| (*it, terminate.clone()))).collect();
         census.all_shown()?;
@@ -97,13 +85,13 @@ pub(in crate::plan) fn shape<'a>(
 
     if lacking > 0 {
         let edits = (0..lacking).map(|_| numbers.for_newcomer(edit)).collect();
-        shape.launches = launch::plan(entry, fleet, edits, census.len(), scope, lookup);
+        shape.creations = launch::plan(entry, fleet, edits, census.len(), scope, lookup);
         let held = census.held_by(&fleet.selector);
         let unread = match lookup.past_launches() {
-            Known::Failed(fault) => Some(crate::plan::unknown("the journal's recent launches", fault)),
+            Known::Failed(fault) => Some(unknown("the journal's recent launches", fault)),
             _ => None,
         };
-        for change in &mut shape.launches {
+        for change in &mut shape.creations {
             change
                 .findings
                 .extend(held.iter().chain(&unread).cloned().chain(unmatched::literal_name(&fleet.selector)));

@@ -1,8 +1,9 @@
 //! Whether an instance that a table counts will still match it once it has been changed.
 
 use super::membership::{STATE_FILTER, condition, final_state, passes};
+use crate::model::ErrorCode;
 use crate::{
-    model::{Attribute, Edit, Field, Instance, Lookup, Power, Problem, Resource, Size, Target, group_names},
+    model::{Attribute, Edit, Field, Instance, Lookup, Problem, Resource, Size, Target, group_names},
     plan::{
         instance::attributes::resolve_groups,
         overlap::{self, Wish},
@@ -19,12 +20,12 @@ pub(in crate::plan) fn check_stays(
     lookup: &Lookup<'_>,
 ) -> Result<(), Problem> {
     let Some(instance) = resource.instance() else { return Ok(()) };
-    for wish in wishes.iter().filter(|wish| wish.edit.power != Some(Power::Terminate)) {
+    for wish in wishes.iter().filter(|wish| !wish.edit.removes()) {
         let Target::Fleet(fleet) = &wish.entry.target else { continue };
         if !(matches!(fleet.size, Size::Exactly(_)) || (fleet.size == Size::Any && fleet.can_launch())) {
             continue;
         }
-        if let Some(other) = wishes.iter().find(|other| other.edit.power == Some(Power::Terminate)) {
+        if let Some(other) = wishes.iter().find(|other| other.edit.removes()) {
             let cause = format!(
                 "{} counts it, and {} terminates it",
                 overlap::name(wish.entry),
@@ -47,7 +48,7 @@ pub(in crate::plan) fn check_stays(
                 let hint = "select by something that stays, or make this change in a request with no count and no image";
                 return Err(wish
                     .entry
-                    .locate(Problem::bad_input("selector", message).cause(cause).hint(hint)));
+                    .locate(Problem::bad_input(ErrorCode::Selector, message).cause(cause).hint(hint)));
             }
         }
     }

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::membership::condition;
 use crate::{
-    model::{Code, Entry, Finding, Lookup, Problem, Read, Scope, Selector},
-    plan::{near_miss, no_match, overlap},
+    model::{Code, Entry, Finding, Lookup, Problem, Read, Scope, Selector, spelling::did_you_mean},
+    plan::{findings::no_match, overlap},
 };
 
 const WILDCARDS: &str = "name has no wildcards; for a pattern, use \"tag:Name\" in filters";
@@ -60,6 +60,6 @@ fn suggestion(selector: &Selector, lookup: &Lookup<'_>, may_mean: fn(&str, &str)
     let typed = selector.names.iter().map(|name| (name.clone(), &names));
     let typed = typed.chain(selector.tags.iter().map(|(key, value)| (pair(key, value), &tags)));
     typed.filter(|(typed, known)| !known.contains(typed)).find_map(|(typed, known)| {
-        near_miss(&typed, known.iter().map(String::as_str).filter(|it| may_mean(&typed, it)))
+        did_you_mean(&typed, known.iter().map(String::as_str).filter(|it| may_mean(&typed, it)))
     })
 }

@@ -3,7 +3,7 @@
 use super::Resize;
 use crate::{
     model::{Code, Finding, Interface, Known, Support},
-    plan::unchecked,
+    plan::findings::unchecked,
 };
 
 pub(super) fn ena_express(Resize { instance, new, .. }: &Resize<'_>) -> Option<Finding> {

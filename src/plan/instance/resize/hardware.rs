@@ -2,8 +2,11 @@
 //!
 //! A blocker without a remedy gets a list of types that would work.
 
-use super::{Resize, excludes};
-use crate::model::{Code, Finding, Support};
+use super::Resize;
+use crate::{
+    model::{Code, Finding, Support, phrase::cpu_layout},
+    plan::instance::suitability::excludes,
+};
 
 pub(super) fn architecture(Resize { instance, old, new, .. }: &Resize<'_>) -> Option<Finding> {
     let stated = instance.architecture.as_deref()?;
@@ -42,7 +45,10 @@ pub(super) fn ena(Resize { instance, old, new, .. }: &Resize<'_>) -> Option<Find
         return None;
     }
     let check = if instance.windows { "Get-WindowsDriver -Online | findstr /i ena" } else { "modinfo ena" };
-    let enable = format!("aws ec2 modify-instance-attribute --instance-id {} --ena-support", instance.key.id);
+    let enable = format!(
+        "aws ec2 modify-instance-attribute --instance-id {} --ena-support --region {}",
+        instance.key.id, instance.key.scope.region
+    );
     let name = &new.name;
     // EC2 leaves out a flag that was never set. So does an endpoint that leaves out much else.
     let complete = instance.cpu_options.is_some()
@@ -132,7 +138,7 @@ pub(super) fn cpu_options(Resize { instance, old, new, .. }: &Resize<'_>) -> Opt
         Code::CpuOptions
             .warning(format!(
                 "its custom {} reset to the defaults of {}, also on a rollback; licence costs can follow",
-                crate::model::cpu_layout(cores, threads),
+                cpu_layout(cores, threads),
                 new.name
             ))
             .remedy("set them again while it is stopped, with `aws ec2 modify-instance-cpu-options`")

@@ -1,9 +1,9 @@
 //! Checks on where the instance runs, and on how it is paid for.
 
-use super::{Resize, excludes};
+use super::Resize;
 use crate::{
     model::{Code, Finding, Known, Read, Support},
-    plan::{BY_HAND, unchecked},
+    plan::{findings::unchecked, instance::suitability},
 };
 
 pub(super) fn spot(Resize { instance, .. }: &Resize<'_>) -> Option<Finding> {
@@ -15,32 +15,15 @@ pub(super) fn spot(Resize { instance, .. }: &Resize<'_>) -> Option<Finding> {
 }
 
 pub(super) fn zone_offering(Resize { instance, new, lookup, .. }: &Resize<'_>) -> Option<Finding> {
-    let zone = instance.zone.as_ref()?;
-    match lookup.names(Read::Offerings(zone.clone())) {
-        Known::Is(offered) if offered.is_empty() => {
-            Some(Code::Unchecked.warning(format!("EC2 listed no types at all for {zone}")).remedy(BY_HAND))
-        }
-        Known::Is(offered) if !offered.contains(&new.name) => {
-            Some(Code::ZoneOffering.blocker(format!("{zone} does not offer {}", new.name)))
-        }
-        Known::Failed(fault) => Some(unchecked(&format!("whether {zone} offers {}", new.name), fault)),
-        Known::Is(_) | Known::Unread => None,
-    }
+    suitability::zone_offering(instance.zone.as_ref()?, new, lookup)
 }
 
 pub(super) fn placement(Resize { instance, new, lookup, .. }: &Resize<'_>) -> Option<Finding> {
     let group = instance.placement_group.as_ref()?;
-    let strategy = match lookup.text(Read::PlacementStrategy(group.clone())) {
-        Known::Failed(fault) => return Some(unchecked(&format!("placement group {group}"), fault)),
-        known => known.value()??,
-    };
-    if excludes(&new.placement_strategies, strategy) {
-        return Some(
-            Code::Placement
-                .blocker(format!("{} cannot run in the {strategy} placement group {group}", new.name)),
-        );
+    if let Some(finding) = suitability::placement(group, new, lookup) {
+        return Some(finding);
     }
-    (strategy == "cluster").then(|| {
+    (lookup.text(Read::PlacementStrategy(group.clone())).value()?? == "cluster").then(|| {
         Code::Placement
             .warning(format!("cluster placement group {group} is more likely than most to have no capacity"))
             .remedy("if the start fails, stop and start the whole group together")

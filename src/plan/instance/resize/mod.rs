@@ -10,7 +10,10 @@ use crate::{
         Action, Change, Code, Cost, Edit, Field, Finding, Grade, Instance, Known, Lookup, Power, State, Step,
         Support, TypeSpec,
     },
-    plan::{BY_HAND, unknown, want},
+    plan::{
+        findings::{BY_HAND, not_shown, unknown},
+        instance::suitability,
+    },
 };
 
 /// One instance, set against one type that it might become.
@@ -69,8 +72,8 @@ pub fn type_obstacle(instance: &Instance, new: &TypeSpec, lookup: &Lookup<'_>) -
     findings_for(instance, new, lookup).find(|finding| finding.grade == Grade::Blocker)
 }
 
-/// What to check in the guest, or to expect, if `instance` becomes `new`.
-pub fn type_warnings(instance: &Instance, new: &TypeSpec, lookup: &Lookup<'_>) -> Vec<Finding> {
+/// What stands in the way, or is to be checked or expected, if `instance` becomes `new`.
+pub fn type_findings(instance: &Instance, new: &TypeSpec, lookup: &Lookup<'_>) -> Vec<Finding> {
     findings_for(instance, new, lookup).filter(|finding| finding.code != Code::Unchecked).collect()
 }
 
@@ -80,13 +83,15 @@ pub(super) fn plan(change: &mut Change, instance: &Instance, edit: &Edit, lookup
     let new_name = edit
         .instance_type
         .as_ref()
-        .filter(|name| want(change, Field::InstanceType, old_name.as_str().into(), name.as_str().into()));
+        .filter(|name| change.want(Field::InstanceType, old_name.as_str().into(), name.as_str().into()));
     let mut steps = Vec::new();
     let mut ebs_optimized = edit.ebs_optimized;
     if let Some(new_name) = new_name {
         let Some(new) = check(change, instance, new_name, lookup) else { return steps };
         steps.push(Step::reversible(Action::SetType(new_name.clone()), Action::SetType(old_name.clone())));
-        if new.ebs_optimized == Support::Unsupported && ebs_optimized.or(instance.ebs_optimized) == Some(true)
+        if new.ebs_optimized == Support::Unsupported
+            && ebs_optimized.is_none()
+            && instance.ebs_optimized == Some(true)
         {
             let message = format!("{new_name} would not start with EBS optimisation, so it is turned off");
             change.findings.push(Code::EbsOptimized.warning(message).remedy("expect less disk throughput"));
@@ -94,9 +99,15 @@ pub(super) fn plan(change: &mut Change, instance: &Instance, edit: &Edit, lookup
         }
         price(change, instance, new_name, lookup);
     }
-    if let (Some(now), Some(on)) = (instance.ebs_optimized, ebs_optimized)
-        && want(change, Field::EbsOptimized, now.into(), on.into())
-    {
+    let Some(on) = ebs_optimized else { return steps };
+    let Some(now) = instance.ebs_optimized else {
+        change.findings.push(not_shown(Field::EbsOptimized));
+        return steps;
+    };
+    if on && (!now || new_name.is_some()) {
+        change.findings.extend(suitability::ebs_optimized(new_name.unwrap_or(old_name), lookup));
+    }
+    if change.want(Field::EbsOptimized, now.into(), on.into()) {
         // The flag is never on while the type lacks it.
         let position = if on { steps.len() } else { 0 };
         steps.insert(position, Step::reversible(Action::SetEbsOptimized(on), Action::SetEbsOptimized(now)));
@@ -127,8 +138,7 @@ fn check<'a>(
         );
         change.findings.push(Code::Unchecked.warning(message).remedy(BY_HAND));
     }
-    let resize = Resize { instance, old, new, lookup };
-    let mut findings: Vec<_> = CHECKS.iter().filter_map(|check| check(&resize)).collect();
+    let mut findings: Vec<_> = findings_for(instance, new, lookup).collect();
     change.type_note = old.map(|old| note(old, new));
     // Once the move is impossible, what it would have entailed is noise.
     let blocked = findings.iter().any(|finding| finding.grade == Grade::Blocker);
@@ -159,9 +169,4 @@ fn price(change: &mut Change, instance: &Instance, new_name: &str, lookup: &Look
     let (before, after) =
         (lookup.price(&platform, &instance.instance_type), lookup.price(&platform, new_name));
     change.cost = Some(Cost { before, after, billed });
-}
-
-/// Whether `list` rules `value` out. An empty list says nothing.
-pub(super) fn excludes(list: &[String], value: &str) -> bool {
-    !list.is_empty() && !list.iter().any(|entry| entry == value)
 }

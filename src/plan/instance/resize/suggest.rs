@@ -4,18 +4,14 @@ use super::type_obstacle;
 use crate::model::{Code, Finding, Instance, Lookup, TypeSpec};
 
 const SHOWN: usize = 3;
-/// More edits than this, and it is another word rather than a slip.
-const MAX_SLIPS: usize = 3;
 
 pub(super) fn for_unknown_type(instance: &Instance, typed: &str, lookup: &Lookup<'_>) -> Finding {
-    let lowercase = typed.trim().to_lowercase();
     let catalogue = lookup.catalogue().value().into_iter().flat_map(|catalogue| catalogue.values());
-    let scored = catalogue.map(|spec| (strsim::damerau_levenshtein(&lowercase, &spec.name), spec));
-    let near: Vec<_> = scored.filter(|(slips, _)| *slips <= MAX_SLIPS).collect();
+    let mut near: Vec<_> = catalogue.filter_map(|spec| Some((spec.slips_from(typed)?, spec))).collect();
+    near.sort_by_key(|(slips, _)| *slips);
     // A type that takes more slips to reach is no guess at all beside one that takes fewer.
-    let likeliest = (0..=MAX_SLIPS).find_map(|slips| {
-        let equally_near = near.iter().filter(|(its, _)| *its == slips).map(|(_, spec)| (age(spec), *spec));
-        best_that_fit(instance, equally_near.collect(), lookup)
+    let likeliest = near.chunk_by(|a, b| a.0 == b.0).find_map(|equally_near| {
+        best_that_fit(instance, equally_near.iter().map(|(_, spec)| (age(spec), *spec)).collect(), lookup)
     });
     let remedy = match likeliest {
         Some(names) => format!("did you mean {names}?"),

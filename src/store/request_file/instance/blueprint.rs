@@ -1,21 +1,28 @@
 //! The keys of an `[[instance]]` table that only a launch sets.
 
-use std::{fs::File, io::Read, path::Path};
+use std::path::Path;
 
 use super::{
-    Flaw, InstanceTable, Place, both, given,
+    Flaw, InstanceTable, both, given,
     nested::{Ebs, Network, Placement, Volume, VolumeType},
 };
+use crate::model::ErrorCode;
 use crate::{
-    model::{Blueprint, Problem, Size, TemplateChoice, UserData, VolumeSpec, checksum},
-    store::request_file::{source::Source, values::filled},
+    model::{Blueprint, Problem, Size, UserData, VolumeSpec, checksum},
+    store::{
+        files,
+        request_file::{
+            source::Source,
+            values::{LaunchTemplate, filled},
+        },
+    },
 };
 
 /// EC2's limit, before base64.
 const MAX_USER_DATA: usize = 16 * 1024;
 
 impl InstanceTable {
-    pub(super) fn blueprint(&self, place: &Place<'_>, size: Size) -> Result<Blueprint, Flaw> {
+    pub(super) fn blueprint(&self, file: &Path, size: Size) -> Result<Blueprint, Flaw> {
         let defaults = (Network::default(), Placement::default());
         let network = self.network.as_ref().unwrap_or(&defaults.0);
         let placement = self.placement.as_ref().unwrap_or(&defaults.1);
@@ -25,7 +32,12 @@ impl InstanceTable {
         }
         let blueprint = Blueprint {
             image_id: given(&self.image_id, "image_id")?,
-            launch_template: self.template().map_err(|flaw| flaw.at("launch_template"))?,
+            launch_template: self
+                .launch_template
+                .as_ref()
+                .map(LaunchTemplate::choice)
+                .transpose()
+                .map_err(|flaw| flaw.at("launch_template"))?,
             key_name: given(&self.key_name, "key_name")?,
             subnet_id: given(&self.vpc_subnet_id, "vpc_subnet_id")?,
             availability_zone: given(&self.availability_zone, "availability_zone")?
@@ -40,42 +52,33 @@ impl InstanceTable {
             tenancy: placement.tenancy.map(|tenancy| tenancy.word()),
             host_id: placed(&placement.host_id, "host_id")?,
             partition_number: placement.partition_number.map(|number| number.get().into()),
-            user_data: self.user_data(place)?,
+            user_data: self.user_data(file)?,
         };
         check_network(&blueprint, size).map_err(|flaw| flaw.at("network"))?;
         Ok(blueprint)
     }
 
-    fn template(&self) -> Result<Option<TemplateChoice>, Flaw> {
-        let Some(template) = &self.launch_template else { return Ok(None) };
-        if template.id.is_some() == template.name.is_some() {
-            return Err(Flaw::new("it needs either id or name").hint("give exactly one of the two"));
-        }
-        Ok(Some(TemplateChoice {
-            id: given(&template.id, "id")?,
-            name: given(&template.name, "name")?,
-            version: template.version.clone().unwrap_or_else(|| "$Default".into()),
-        }))
-    }
-
-    fn user_data(&self, place: &Place<'_>) -> Result<Option<UserData>, Flaw> {
-        let (key, file, table, bytes) = match (&self.user_data, &self.user_data_file) {
+    fn user_data(&self, file: &Path) -> Result<Option<UserData>, Flaw> {
+        let (key, file, bytes) = match (&self.user_data, &self.user_data_file) {
             (None, None) => return Ok(None),
             (Some(_), Some(_)) => return Err(both("user_data_file", "user_data")),
-            (Some(text), _) => {
-                ("user_data", place.file.to_owned(), Some(place.index), text.clone().into_bytes())
-            }
+            (Some(text), _) => ("user_data", file.to_owned(), Some(text.clone().into_bytes())),
             (_, Some(path)) => {
-                let file = place.file.parent().unwrap_or(place.file).join(path);
+                let file = file.parent().unwrap_or(file).join(path);
                 let bytes = read_bytes(&file).map_err(|problem| Flaw::from(problem).at("user_data_file"))?;
-                ("user_data_file", file, None, bytes)
+                ("user_data_file", file, bytes)
             }
         };
-        if bytes.len() > MAX_USER_DATA {
+        let Some(bytes) = bytes.filter(|bytes| bytes.len() <= MAX_USER_DATA) else {
             let flaw = Flaw::new("it is larger than the 16 KiB that EC2 takes");
             return Err(flaw.hint("compress it with gzip, or have it fetch the rest").at(key));
-        }
-        Ok(Some(UserData { file, table, bytes: bytes.len(), checksum: checksum(&bytes) }))
+        };
+        Ok(Some(UserData {
+            file,
+            inline: self.user_data.is_some(),
+            bytes: bytes.len(),
+            checksum: checksum(&bytes),
+        }))
     }
 }
 
@@ -170,11 +173,10 @@ fn check_ranges(ebs: &Ebs) -> Result<(), Flaw> {
     Ok(())
 }
 
-fn read_bytes(path: &Path) -> Result<Vec<u8>, Problem> {
-    let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(MAX_USER_DATA as u64 + 1).read_to_end(&mut bytes));
-    read.map(|_| bytes).map_err(|error| {
-        let problem = Problem::bad_input("request-file", format!("cannot read {}", path.display()));
+/// `None` if it is too long.
+fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>, Problem> {
+    files::read_bytes(path, MAX_USER_DATA).map_err(|error| {
+        let problem = Problem::bad_input(ErrorCode::RequestFile, format!("cannot read {}", path.display()));
         problem.cause(error).hint("a path is relative to the request file")
     })
 }
@@ -184,10 +186,10 @@ pub fn user_data(data: &UserData) -> Result<Vec<u8>, Problem> {
     let unreadable = |problem: Problem| {
         problem.hint("it holds the user data, which refit never stores: put it back, or make a new plan")
     };
-    let candidates = match data.table {
-        None => vec![read_bytes(&data.file).map_err(unreadable)?],
+    let candidates = match data.inline {
+        false => Vec::from_iter(read_bytes(&data.file).map_err(unreadable)?),
         // Any table will do, since tables may have been added or moved.
-        Some(_) => {
+        true => {
             let source = Source::read(&data.file).map_err(unreadable)?;
             let tree = source.tree().map_err(|flaw| source.problem(flaw))?;
             let tables = tree["instance"].as_array().into_iter().flatten();
@@ -196,7 +198,7 @@ pub fn user_data(data: &UserData) -> Result<Vec<u8>, Problem> {
     };
     candidates.into_iter().find(|bytes| checksum(bytes) == data.checksum).ok_or_else(|| {
         Problem::refused(
-            "stale",
+            ErrorCode::Stale,
             format!("the user data in {} has changed since the preview", data.file.display()),
         )
         .hint("make a new plan, and review that")

@@ -5,16 +5,20 @@ mod filters;
 mod nested;
 mod settings;
 
-use std::{collections::BTreeMap, num::NonZeroU32, path::PathBuf};
+use std::{
+    collections::BTreeMap,
+    num::NonZeroU32,
+    path::{Path, PathBuf},
+};
 
 pub use blueprint::user_data;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use self::nested::{CpuOptions, Credits, MetadataOptions, Network, Placement, Template, Volume};
+use self::nested::{CpuOptions, Credits, MetadataOptions, Network, Placement, Volume};
 use super::{
-    Flaw, Place, Table,
-    values::{self, Texts, filled},
+    Flaw, Table,
+    values::{self, LaunchTemplate, Texts, filled, given},
 };
 use crate::model::{
     Edit, Entry, Filter, Fleet, MAX_INSTANCES, Power, Protection, Selector, Size, Tags, Target,
@@ -73,7 +77,7 @@ pub(super) struct InstanceTable {
     /// Only at launch.
     image_id: Option<String>,
     /// Only at launch. The table's other keys override the template.
-    launch_template: Option<Template>,
+    launch_template: Option<LaunchTemplate>,
     /// Only at launch.
     key_name: Option<String>,
     /// Only at launch. Left out, a subnet of the default VPC is used.
@@ -118,32 +122,22 @@ impl State {
     }
 }
 
-/// An optional name or id under `key`.
-fn given(text: &Option<String>, key: &str) -> Result<Option<String>, Flaw> {
-    if text.as_ref().is_some_and(|text| text.trim() != text && !text.trim().is_empty()) {
-        return Err(Flaw::new("it begins or ends with a space").hint("remove the space").at(key));
-    }
-    text.clone().map(filled).transpose().map_err(|flaw| flaw.at(key))
-}
-
 fn both(one: &str, other: &str) -> Flaw {
     Flaw::new(format!("it cannot be given together with {other}")).hint("keep one of the two").at(one)
 }
 
 impl Table for InstanceTable {
-    fn entry(self, place: &Place<'_>) -> Result<Entry, Flaw> {
+    fn entry(self, file: &Path) -> Result<Entry, Flaw> {
         let size = self.size()?;
         let fleet = Fleet {
             selector: self.selector(size)?,
-            blueprint: self.blueprint(place, size)?,
+            blueprint: self.blueprint(file, size)?,
             token: format!("refit-{:032x}", fastrand::u128(..)),
             size,
         };
         let mut edit = self.edit(&fleet)?;
-        // Of an instance that is not to exist, only a protection to lift still matters.
-        if edit.power == Some(Power::Terminate) {
-            edit.protection.retain(|_, on| !*on);
-            edit = Edit { power: edit.power, protection: edit.protection, ..Edit::default() };
+        if edit.removes() {
+            edit = edit.into_removal();
         }
         let wait = values::wait(self.wait, self.wait_timeout);
         Ok(Entry { wait, ..Entry::new(Target::Fleet(Box::new(fleet)), edit) })

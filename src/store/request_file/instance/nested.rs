@@ -3,7 +3,7 @@
 use std::{net::Ipv4Addr, num::NonZeroU16};
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, de::Error};
+use serde::Deserialize;
 
 use crate::store::request_file::values::Texts;
 
@@ -53,26 +53,6 @@ pub(super) struct MetadataOptions {
     pub http_put_response_hop_limit: Option<u32>,
     pub http_protocol_ipv6: Option<Switch>,
     pub instance_metadata_tags: Option<Switch>,
-}
-
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct Template {
-    pub id: Option<String>,
-    pub name: Option<String>,
-    /// A number, $Latest or $Default, which is the default.
-    #[serde(default, deserialize_with = "version")]
-    #[schemars(extend("type" = ["string", "integer"]))]
-    pub version: Option<String>,
-}
-
-fn version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
-    let value = serde_json::Value::deserialize(deserializer)?;
-    let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-    if !matches!(text.as_str(), "$Latest" | "$Default") && text.parse::<std::num::NonZeroU32>().is_err() {
-        return Err(D::Error::custom("it must be a version's number, \"$Latest\" or \"$Default\""));
-    }
-    Ok(Some(text))
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -1,0 +1,250 @@
+//! One profile's credentials: loaded once for all regions, and again when they lapse.
+//!
+//! The SDK's own cache would go on offering what AWS has refused, and reads the AWS files only
+//! once, so a sign-in that was renewed in another window would never be noticed.
+
+use std::{
+    error::Error,
+    fmt,
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::{Duration, SystemTime},
+};
+
+use aws_config::{
+    SdkConfig,
+    default_provider::credentials::DefaultCredentialsChain,
+    ecs::EcsCredentialsProvider,
+    environment::EnvironmentVariableCredentialsProvider,
+    imds::credentials::ImdsCredentialsProvider,
+    profile::{Profile, ProfileFileCredentialsProvider, ProfileSet},
+    provider_config::ProviderConfig,
+};
+use aws_credential_types::{
+    Credentials,
+    provider::{ProvideCredentials, error::CredentialsError, future},
+};
+use aws_smithy_runtime_api::client::result::ConnectorError;
+use aws_smithy_types::error::ErrorMetadata;
+use tokio::{sync::Mutex, time::Instant};
+
+use super::{
+    Keyring,
+    chain::{Chain, stored_keys},
+    discovery::{Origin, read_profiles},
+    mfa,
+};
+use crate::{
+    aws::{
+        calls::{Caller, Witness},
+        faults::{Trouble, without_request},
+        regions::UNKNOWN_KEYS,
+    },
+    model::{Fault, FaultKind, Lapse, Renewal},
+};
+
+/// Credentials are renewed this long before they expire.
+const MARGIN: Duration = Duration::from_mins(1);
+/// Calls that fail together share one attempt to load them.
+const REST: Duration = Duration::from_secs(1);
+
+impl Trouble {
+    /// `login` is offered unless the cause is one that no login mends.
+    fn of_provider(error: &CredentialsError, login: Option<Renewal>) -> Self {
+        let causes =
+            || std::iter::successors(Some(error as &(dyn Error + 'static)), |error| (*error).source());
+        let root_cause = causes().last().map(ToString::to_string).unwrap_or_default();
+        let reply = causes().find_map(|cause| cause.downcast_ref::<ErrorMetadata>());
+        let cause =
+            reply.and_then(|it| Some(format!("{}: {}", it.code()?, it.message()?))).unwrap_or(root_cause);
+        // The SDK prints a helper's whole status where it means the number.
+        let cause = cause
+            .replace("exited with code exit status: ", "exited with status ")
+            .replace("exited with code signal: ", "ended on signal ");
+        let trouble = Self::new(format!("the credentials could not be loaded: {}", without_request(&cause)));
+        match error {
+            CredentialsError::CredentialsNotLoaded(_) if login.is_none() => Self::new(String::new()),
+            _ if causes().any(|cause| cause.is::<ConnectorError>()) => {
+                Self { kind: FaultKind::Unreachable, ..trouble }
+            }
+            CredentialsError::InvalidConfiguration(_) => trouble,
+            _ if cause.contains("not authorized to perform") || cause.starts_with("Forbidden") => trouble,
+            _ if login.is_none() || UNKNOWN_KEYS.iter().any(|code| cause.starts_with(code)) => trouble,
+            _ => Self {
+                renewal: login,
+                ..Self::new(format!("the sign-in has expired, or was never made ({cause})"))
+            },
+        }
+    }
+}
+
+pub(super) struct Keys {
+    pub keyring: Keyring,
+    /// For the calls that get credentials.
+    pub caller: Caller,
+    config: SdkConfig,
+    origin: Origin,
+    /// What to call the profile, and how it is renewed when AWS says that it has expired.
+    on_expiry: Lapse,
+    held: Mutex<Option<(Instant, Result<Credentials, Trouble>)>>,
+    refused: AtomicBool,
+    expired: AtomicBool,
+    /// The account that the first credentials reached, and all later ones must.
+    account: OnceLock<String>,
+}
+
+impl Keys {
+    pub fn new(
+        origin: Origin,
+        on_expiry: Lapse,
+        config: SdkConfig,
+        caller: Caller,
+        keyring: Keyring,
+    ) -> Self {
+        let (held, refused, expired, account) = Default::default();
+        Self { keyring, caller, config, origin, on_expiry, held, refused, expired, account }
+    }
+
+    pub fn bind_to(&self, account: &str) {
+        self.account.get_or_init(|| account.to_owned());
+    }
+
+    pub fn sts(&self, credentials: Credentials) -> aws_sdk_sts::Client {
+        let config = aws_sdk_sts::config::Builder::from(&self.config).credentials_provider(credentials);
+        aws_sdk_sts::Client::from_conf(config.build())
+    }
+
+    async fn get(&self) -> Result<Credentials, Trouble> {
+        let mut held = self.held.lock().await;
+        let mut old = None;
+        if let Some((loaded, result)) = &*held {
+            let is_good = result.as_ref().is_ok_and(lasts) && !self.refused.load(Ordering::Relaxed);
+            if is_good || loaded.elapsed() < REST {
+                return result.clone();
+            }
+            old = result.clone().ok();
+        }
+        if let Some(expired) = old.take_if(|_| self.expired.load(Ordering::Relaxed)) {
+            self.keyring.sessions.lock().await.forget(&expired);
+        }
+        let result = match Box::pin(self.load()).await {
+            Ok(new) if Some(&new) == old.as_ref() => Ok(new),
+            Ok(new) => Box::pin(self.check_account(new)).await,
+            failed => failed,
+        };
+        if let Err(Trouble { renewal: Some(renewal), wrong_code, .. }) = result.clone() {
+            self.keyring.note_lapse(Lapse { renewal, wrong_code, ..self.on_expiry.clone() });
+        }
+        // What has a few seconds left is better than nothing.
+        let usable = old.filter(|old| old.expiry().is_none_or(|expiry| expiry > SystemTime::now()));
+        let result = result.or_else(|trouble| usable.ok_or(trouble));
+        [&self.refused, &self.expired].into_iter().for_each(|flag| flag.store(false, Ordering::Relaxed));
+        held.insert((Instant::now(), result)).1.clone()
+    }
+
+    /// A plan that was confirmed for one account must never go on in another.
+    async fn check_account(&self, new: Credentials) -> Result<Credentials, Trouble> {
+        let Some(account) = self.account.get() else { return Ok(new) };
+        let request = self.sts(new.clone()).get_caller_identity();
+        match self.caller.call("sts:GetCallerIdentity", request.send()).await?.account {
+            Some(reached) if reached == *account => Ok(new),
+            other => Err(Trouble::new(format!(
+                "the renewed credentials reach account {}, not {account}",
+                other.unwrap_or_default()
+            ))),
+        }
+    }
+
+    async fn load(&self) -> Result<Credentials, Trouble> {
+        let (Origin::Profile(name) | Origin::Search(name)) = &self.origin else {
+            return provided(EnvironmentVariableCredentialsProvider::new(), None).await;
+        };
+        let profiles = read_profiles().await.map_err(|problem| Trouble::new(problem.brief()))?;
+        let chain = Chain::of(&profiles, name);
+        let Some(innermost) = chain.through_mfa().last() else {
+            if let Origin::Profile(_) = self.origin {
+                return provided(self.of_profile(name), chain.login()).await;
+            }
+            let search =
+                DefaultCredentialsChain::builder().profile_name(name).region(self.config.region().cloned());
+            return provided(search.build().await, chain.login()).await;
+        };
+        let mut credentials = self.source_of(innermost, &profiles, chain.login()).await?;
+        for role in chain.through_mfa().iter().rev() {
+            credentials = mfa::assume(self, role, credentials).await?;
+        }
+        Ok(credentials)
+    }
+
+    async fn source_of(
+        &self,
+        role: &Profile,
+        profiles: &ProfileSet,
+        login: Option<Renewal>,
+    ) -> Result<Credentials, Trouble> {
+        match (role.get("source_profile"), role.get("credential_source")) {
+            (Some(source), None) => match profiles.get_profile(source).map(stored_keys) {
+                Some(Some(keys)) => Ok(keys),
+                Some(None) => provided(self.of_profile(source), login).await,
+                None => Err(Trouble::new(format!("its source_profile, {source}, does not exist"))),
+            },
+            (None, Some("Environment")) => {
+                provided(EnvironmentVariableCredentialsProvider::new(), None).await
+            }
+            (None, Some("EcsContainer")) => provided(EcsCredentialsProvider::builder().build(), None).await,
+            (None, Some("Ec2InstanceMetadata")) => {
+                provided(ImdsCredentialsProvider::builder().build(), None).await
+            }
+            _ => Err(Trouble::new(format!(
+                "profile {} needs either a source_profile or a credential_source that AWS knows",
+                role.name()
+            ))),
+        }
+    }
+
+    fn of_profile(&self, name: &str) -> ProfileFileCredentialsProvider {
+        let context = ProviderConfig::without_region().with_region(self.config.region().cloned());
+        ProfileFileCredentialsProvider::builder().configure(&context).profile_name(name).build()
+    }
+}
+
+impl Witness for Keys {
+    fn hear(&self, fault: Option<&Fault>) {
+        let Some(fault) = fault else { return self.keyring.note_success(&self.on_expiry.profile) };
+        self.refused.fetch_or(fault.kind == FaultKind::SignIn, Ordering::Relaxed);
+        if fault.is_expiry() {
+            self.expired.store(true, Ordering::Relaxed);
+            self.keyring.note_lapse(self.on_expiry.clone());
+        }
+    }
+}
+
+async fn provided(provider: impl ProvideCredentials, login: Option<Renewal>) -> Result<Credentials, Trouble> {
+    provider.provide_credentials().await.map_err(|error| Trouble::of_provider(&error, login))
+}
+
+pub(super) fn lasts(credentials: &Credentials) -> bool {
+    credentials.expiry().is_none_or(|expiry| expiry > SystemTime::now() + MARGIN)
+}
+
+/// The keys, as the SDK asks for them.
+pub(super) struct Provider(pub Arc<Keys>);
+
+impl ProvideCredentials for Provider {
+    fn provide_credentials<'a>(&'a self) -> future::ProvideCredentials<'a>
+    where
+        Self: 'a,
+    {
+        future::ProvideCredentials::new(async {
+            self.0.get().await.map_err(CredentialsError::provider_error)
+        })
+    }
+}
+
+impl fmt::Debug for Provider {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_struct("Provider").finish_non_exhaustive()
+    }
+}

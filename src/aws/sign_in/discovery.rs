@@ -1,0 +1,215 @@
+//! Finds credentials, a region and an endpoint where the AWS tools keep them, and says which it took.
+
+use std::error::Error;
+
+use aws_config::{
+    BehaviorVersion, Region, SdkConfig,
+    imds::region::ImdsRegionProvider,
+    meta::region::ProvideRegion,
+    profile::{ProfileFileRegionProvider, ProfileSet},
+    retry::RetryConfig,
+};
+use aws_types::service_config::ServiceConfigKey;
+
+use super::{SignIn, Source, chain::Chain};
+use crate::model::ErrorCode;
+use crate::{
+    aws::{
+        faults::{Advice, KeyHolder},
+        present,
+        regions::partition,
+    },
+    model::{Identity, Problem, Renewal, spelling::slips},
+};
+
+const KEY_VARIABLES: [&str; 3] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
+/// In the order of the AWS CLI, version 2. The SDK knows only the first.
+const PROFILE_VARIABLES: [&str; 2] = ["AWS_PROFILE", "AWS_DEFAULT_PROFILE"];
+const PROFILES_LISTED: usize = 3;
+/// What stands for the profile's name when the keys come from the environment.
+pub const ENVIRONMENT_KEYS: &str = "environment keys";
+
+pub(super) enum Origin {
+    EnvironmentKeys,
+    /// This profile and nothing else. Left to itself, the SDK prefers keys in the environment.
+    Profile(String),
+    /// This profile, or else a web identity, container or instance role.
+    Search(String),
+}
+
+pub(super) struct Found {
+    /// It has no credentials yet. They come from the origin.
+    pub config: SdkConfig,
+    pub origin: Origin,
+    pub identity: Identity,
+    pub advice: Advice,
+}
+
+pub(super) async fn load(choice: &SignIn) -> Result<Found, Problem> {
+    let chosen = chosen_profile(choice).map(|(name, _)| name);
+    let named = chosen.clone().filter(|name| choice.profile.is_some() || name != "default");
+    let profile = named.as_deref().unwrap_or("default");
+    let from_keys = choice.profile.is_none() && has_keys()?;
+    let profiles = read_profiles().await;
+    let chain = profiles.as_ref().ok().filter(|_| !from_keys).map(|profiles| Chain::of(profiles, profile));
+    let method = chain.as_ref().and_then(Chain::describe);
+    let serial = chain.as_ref().and_then(|chain| chain.through_mfa().last()?.get("mfa_serial"));
+    let renewal = chain.as_ref().and_then(Chain::login).or(serial.map(|it| Renewal::MfaCode(it.to_owned())));
+    let has_process = chain.as_ref().is_some_and(Chain::runs_a_process);
+    let key_holder = chain.as_ref().and_then(Chain::key_holder).map(str::to_owned);
+    match &profiles {
+        Ok(profiles) if named.is_some() && profiles.get_profile(profile).is_none() => {
+            return Err(unknown_profile(profile, choice, profiles));
+        }
+        // Keys in the environment can do without the files.
+        Err(problem) if !from_keys || named.is_some() => return Err(problem.clone()),
+        _ => {}
+    }
+    let (region, region_source) = find_region(choice, profile)
+        .await
+        .ok_or_else(|| profiles.err().unwrap_or_else(|| no_region(profile)))?;
+
+    // The retry policy is refit's own. The loader would panic on settings that the AWS CLI
+    // accepts, such as `retry_mode = legacy`.
+    let mut loader = aws_config::defaults(BehaviorVersion::latest())
+        .profile_name(profile)
+        .region(region)
+        .no_credentials()
+        .retry_config(RetryConfig::standard());
+    if let Some(url) = &choice.endpoint_url {
+        loader = loader.endpoint_url(url);
+    }
+    let (origin, fallback) = match &choice.profile {
+        Some(name) => (Origin::Profile(name.clone()), ""),
+        None if from_keys => (Origin::EnvironmentKeys, "AWS_ACCESS_KEY_ID and its companions"),
+        None => (Origin::Search(profile.to_owned()), "a web identity, container or instance role"),
+    };
+    let identity = Identity {
+        profile: if from_keys { ENVIRONMENT_KEYS } else { profile }.to_owned(),
+        shadowed_profile: chosen.filter(|_| from_keys),
+        method: method.unwrap_or_else(|| fallback.to_owned()),
+        region_source,
+        prices: "on-demand list prices".into(),
+        ..Identity::default()
+    };
+    let credentials = match (&named, key_holder) {
+        _ if from_keys => KeyHolder::EnvironmentKeys,
+        _ if has_process => KeyHolder::ProfileWithProcess(profile.to_owned()),
+        (_, Some(holder)) => KeyHolder::StoredKeys(holder),
+        (Some(name), None) => KeyHolder::Profile(name.clone()),
+        (None, None) => KeyHolder::Searched,
+    };
+    let advice = Advice { profile: profile.to_owned(), credentials, renewal, ..Advice::default() };
+    Ok(Found { config: loader.load().await, origin, identity, advice })
+}
+
+/// With the flag or variable that names it.
+fn chosen_profile(choice: &SignIn) -> Option<(String, &'static str)> {
+    let variables = PROFILE_VARIABLES.map(|name| (variable(name), name));
+    let mut given = [(choice.profile.clone(), "--profile")].into_iter().chain(variables);
+    given.find_map(|(name, source)| Some((name?, source)))
+}
+
+async fn region(choice: &SignIn) -> Option<String> {
+    let profile = chosen_profile(choice).map_or_else(|| "default".to_owned(), |(name, _)| name);
+    find_region(choice, &profile).await.map(|(region, _)| region.to_string())
+}
+
+/// As the EC2 client will choose it. A variable or the profile can set one for that service alone.
+pub(super) fn ec2_endpoint(config: &SdkConfig) -> Option<String> {
+    let key = ServiceConfigKey::builder().service_id("EC2").env("AWS_ENDPOINT_URL").profile("endpoint_url");
+    let configured =
+        config.service_config().filter(|_| !config.get_origin("endpoint_url").is_client_config());
+    configured.and_then(|it| it.load_config(key.build().ok()?)).or(config.endpoint_url().map(str::to_owned))
+}
+
+fn has_keys() -> Result<bool, Problem> {
+    let [id, secret, _] = KEY_VARIABLES.map(variable);
+    if id.is_none() || secret.is_none() {
+        return Ok(false);
+    }
+    match KEY_VARIABLES
+        .into_iter()
+        .find(|name| variable(name).is_some_and(|it| it.contains(char::is_control)))
+    {
+        Some(name) => {
+            Err(Problem::bad_input(ErrorCode::Credentials, format!("{name} holds a control character"))
+                .hint("set it again; a file with Windows line ends is the usual cause"))
+        }
+        None => Ok(true),
+    }
+}
+
+pub(super) async fn read_profiles() -> Result<ProfileSet, Problem> {
+    let (files, variables, sources) = Default::default();
+    aws_config::profile::load(&files, &variables, &sources, None).await.map_err(|error| {
+        let cause = error.source().map_or_else(|| error.to_string(), ToString::to_string);
+        Problem::bad_input(ErrorCode::Profile, "cannot read the AWS profiles")
+            .cause(cause.replace("\n  ", " "))
+            .hint("mend ~/.aws/config or ~/.aws/credentials")
+    })
+}
+
+/// In the SDK's order of precedence, with where it was found.
+async fn find_region(choice: &SignIn, profile: &str) -> Option<(Region, String)> {
+    let variables = ["AWS_REGION", "AWS_DEFAULT_REGION"].map(|name| (variable(name), name));
+    let mut given = [(choice.region.clone(), "--region")].into_iter().chain(variables);
+    if let Some(found) = given.find_map(|(name, source)| Some((Region::new(name?), source.to_owned()))) {
+        return Some(found);
+    }
+    match ProfileFileRegionProvider::builder().profile_name(profile).build().region().await {
+        Some(region) => Some((region, format!("profile {profile}"))),
+        None => {
+            let metadata = ImdsRegionProvider::builder().build();
+            Some((ProvideRegion::region(&metadata).await?, "instance metadata".to_owned()))
+        }
+    }
+}
+
+fn no_region(profile: &str) -> Problem {
+    Problem::bad_input(ErrorCode::Region, "no region is set, and refit does not guess one")
+        .cause(format!("neither the environment nor profile {profile} names one"))
+        .hint(
+            "pass --region, set AWS_REGION, or put a region in the profile; `refit --demo` needs no account",
+        )
+}
+
+fn unknown_profile(name: &str, choice: &SignIn, profiles: &ProfileSet) -> Problem {
+    let typed = name.to_lowercase();
+    let distance = |other: &str| slips(name, other);
+    let is_near =
+        |other: &&str| distance(other) <= typed.len().div_ceil(4) || other.to_lowercase().contains(&typed);
+    let mut known: Vec<_> = profiles.profiles().filter(is_near).collect();
+    known.sort_by_key(|other| (distance(other), *other));
+    known.truncate(PROFILES_LISTED);
+    let source = chosen_profile(choice).map_or("--profile", |(_, source)| source);
+    let hint = match known.as_slice() {
+        [] if profiles.profiles().next().is_none() => {
+            format!("create it with `aws configure --profile {name}`")
+        }
+        [] => "`aws configure list-profiles` lists those that there are".to_owned(),
+        known => format!("did you mean {}?", known.join(" or ")),
+    };
+    Problem::bad_input(ErrorCode::Profile, format!("there is no profile {name}"))
+        .cause(format!("{source} names it, but the AWS config and credentials files do not"))
+        .hint(hint)
+}
+
+fn variable(name: &str) -> Option<String> {
+    present(std::env::var(name).ok())
+}
+
+/// Regions that every account has, in the partition of the source's own but for that one.
+pub async fn spare_regions(source: &Source) -> Vec<String> {
+    let own = match source {
+        Source::Environment(choice) => region(choice).await,
+        Source::Given { config, region, .. } => region.clone().or(config.region().map(ToString::to_string)),
+    };
+    let own = own.unwrap_or_default();
+    let spare = match partition(&own) {
+        "aws-cn" => ["cn-north-1", "cn-northwest-1"],
+        "aws-us-gov" => ["us-gov-west-1", "us-gov-east-1"],
+        _ => ["us-east-1", "us-west-2"],
+    };
+    spare.into_iter().filter(|name| *name != own).map(str::to_owned).collect()
+}

@@ -1,0 +1,112 @@
+//! Assumes roles that need an MFA code, which the SDK cannot do.
+//!
+//! A code works once, and a role lasts an hour. So where AWS allows it the code buys a session of
+//! twelve hours, from which every role behind that device is assumed, and assumed again.
+
+use std::time::SystemTime;
+
+use aws_config::profile::Profile;
+use aws_credential_types::Credentials;
+
+use super::credentials::{Keys, lasts};
+use crate::{
+    aws::{faults::Trouble, may_be_regional},
+    model::{Fault, FaultKind, MfaCode, Renewal},
+};
+
+pub(super) async fn assume(keys: &Keys, role: &Profile, source: Credentials) -> Result<Credentials, Trouble> {
+    let Some(serial) = role.get("mfa_serial") else {
+        return Ok(assume_role(keys, role, source, None).await?);
+    };
+    let wanted = |message: String, wrong_code| Trouble {
+        renewal: Some(Renewal::MfaCode(serial.to_owned())),
+        wrong_code,
+        ..Trouble::new(message)
+    };
+    let ask = || wanted(format!("profile {} needs a code from the MFA device {serial}", role.name()), false);
+    let refused = |fault: Fault| match fault.message.contains("MultiFactorAuthentication") {
+        true => wanted(format!("AWS refused the MFA code: {}", fault.message), true),
+        false => fault.into(),
+    };
+    let unspent = |fault: Fault, code: MfaCode| {
+        // This region never judged the code, so the next one that is tried can have it.
+        if fault.kind != FaultKind::Denied && may_be_regional(&fault.problem("sign in")) {
+            keys.keyring.give_code(serial, code);
+        }
+        refused(fault)
+    };
+    let mut sessions = keys.keyring.sessions.lock().await;
+    if source.session_token().is_some() {
+        if let Some(held) = sessions.of_roles.get(role.name()).filter(|held| lasts(held)) {
+            return Ok(held.clone());
+        }
+        let code = keys.keyring.take_code(serial).ok_or_else(ask)?;
+        let assumed = assume_role(keys, role, source, Some(code.clone()))
+            .await
+            .map_err(|fault| unspent(fault, code))?;
+        sessions.of_roles.insert(role.name().to_owned(), assumed.clone());
+        return Ok(assumed);
+    }
+    let user = (serial.to_owned(), source.access_key_id().to_owned());
+    if let Some((session, opened)) = sessions.of_users.get_mut(&user).filter(|(session, _)| lasts(session)) {
+        match assume_role(keys, role, session.clone(), None).await {
+            // A role that this session has opened before can be asking for a more recent code.
+            Err(fault)
+                if fault.is_expiry() || (fault.kind == FaultKind::Denied && opened.contains(role.name())) => {
+            }
+            assumed => {
+                opened.extend(assumed.is_ok().then(|| role.name().to_owned()));
+                return Ok(assumed?);
+            }
+        }
+    }
+    let code = keys.keyring.take_code(serial).ok_or_else(ask)?;
+    let request = keys.sts(source).get_session_token().serial_number(serial).token_code(code.digits());
+    let reply = keys
+        .caller
+        .call("sts:GetSessionToken", request.send())
+        .await
+        .map_err(|fault| unspent(fault, code))?;
+    let session = issued("sts:GetSessionToken", reply.credentials)?;
+    let assumed = assume_role(keys, role, session.clone(), None).await;
+    let opened = assumed.is_ok().then(|| role.name().to_owned());
+    sessions.of_users.insert(user, (session, opened.into_iter().collect()));
+    Ok(assumed?)
+}
+
+async fn assume_role(
+    keys: &Keys,
+    role: &Profile,
+    source: Credentials,
+    code: Option<MfaCode>,
+) -> Result<Credentials, Fault> {
+    let setting = |key| role.get(key).map(str::to_owned);
+    let name = setting("role_session_name")
+        .unwrap_or_else(|| format!("refit-{}", jiff::Timestamp::now().as_second()));
+    let mut request =
+        keys.sts(source).assume_role().set_role_arn(setting("role_arn")).role_session_name(name);
+    if let Some(code) = code {
+        request = request
+            .set_serial_number(setting("mfa_serial"))
+            .token_code(code.digits())
+            .set_duration_seconds(role.get("duration_seconds").and_then(|seconds| seconds.parse().ok()));
+    }
+    let reply =
+        keys.caller.call("sts:AssumeRole", request.set_external_id(setting("external_id")).send()).await?;
+    issued("sts:AssumeRole", reply.credentials)
+}
+
+fn issued(
+    action: &'static str,
+    found: Option<aws_sdk_sts::types::Credentials>,
+) -> Result<Credentials, Fault> {
+    let found = found.ok_or_else(|| Fault::new(FaultKind::Refused, action, "STS gave no credentials"))?;
+    let expiry = SystemTime::try_from(found.expiration).ok();
+    Ok(Credentials::new(
+        found.access_key_id,
+        found.secret_access_key,
+        Some(found.session_token),
+        expiry,
+        "sts",
+    ))
+}

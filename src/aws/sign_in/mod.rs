@@ -1,0 +1,191 @@
+//! Asks STS whose the credentials are, and makes the clients that use them.
+
+mod chain;
+mod credentials;
+mod discovery;
+mod http;
+mod keyring;
+mod mfa;
+mod profiles;
+mod source;
+
+use std::{io::IsTerminal, sync::Arc, time::Duration};
+
+use aws_config::{Region, SdkConfig, identity::IdentityCache};
+use aws_credential_types::provider::SharedCredentialsProvider;
+use aws_smithy_types::timeout::TimeoutConfig;
+
+use self::{
+    credentials::{Keys, Provider},
+    http::FirstClient,
+};
+pub use self::{
+    discovery::{ENVIRONMENT_KEYS, spare_regions},
+    keyring::Keyring,
+    profiles::{Profile, aws_files, profiles},
+    source::{SignIn, Source},
+};
+use super::{
+    CallLog, Pacer, Reader, WriteAccess,
+    calls::Caller,
+    faults::{Advice, KeyHolder},
+};
+use crate::model::ErrorCode;
+use crate::model::{Identity, Lapse, Problem, Renewal, Scope};
+
+/// Covers a full page of instances on a slow line. The SDK's own limit is five minutes.
+const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(30);
+/// The first call has a short leash, so that a dead endpoint is named promptly.
+const IDENTITY_TIMEOUT: Duration = Duration::from_secs(12);
+/// A `credential_process` may wait for somebody to approve it in a browser, if somebody is there.
+const APPROVAL_TIMEOUT: Duration = Duration::from_mins(1);
+
+pub struct Connection {
+    pub identity: Identity,
+    pub reader: Reader,
+    /// `None` in read-only mode.
+    pub write_access: Option<WriteAccess>,
+}
+
+/// Credentials whose account is known. They serve any number of regions with no further call.
+#[derive(Clone)]
+pub struct SignedIn {
+    config: SdkConfig,
+    identity: Identity,
+    caller: Caller,
+    writable: bool,
+}
+
+impl SignedIn {
+    pub fn read_only(self) -> Self {
+        Self { writable: false, ..self }
+    }
+
+    pub fn in_region(&self, region: &str) -> Result<Self, Problem> {
+        let mut moved = self.clone();
+        if *self.identity.scope.region != *region {
+            moved.identity.scope.region = check_region(region.to_owned())?.into();
+            moved.identity.region_source = "--region".into();
+            moved.caller.advice =
+                Advice { region: region.to_owned(), accepted_elsewhere: true, ..moved.caller.advice };
+            moved.caller.scope = moved.identity.scope.clone();
+            moved.config = moved.config.into_builder().region(Region::new(region.to_owned())).build();
+        }
+        Ok(moved)
+    }
+
+    pub fn connect(&self) -> Connection {
+        let Self { config, identity, caller, writable } = self;
+        Connection {
+            identity: identity.clone(),
+            reader: Reader::new(config, caller.clone()),
+            write_access: writable.then(|| WriteAccess::new(config, Arc::new(caller.clone()))),
+        }
+    }
+}
+
+pub async fn sign_in(
+    source: &Source,
+    log: &CallLog,
+    pacer: &Pacer,
+    keyring: &Keyring,
+) -> Result<SignedIn, Problem> {
+    let mut origin = None;
+    let (config, mut identity, advice) = match source {
+        Source::Given { config, identity, region: None } => {
+            (config.as_ref().clone(), identity.clone(), Advice::default())
+        }
+        Source::Given { config, identity, region: Some(region) } => {
+            let config = config.to_builder().region(Region::new(region.clone())).build();
+            (config, Identity { region_source: "--region".into(), ..identity.clone() }, Advice::default())
+        }
+        Source::Environment(choice) => {
+            let found = discovery::load(choice).await?;
+            origin = Some(found.origin);
+            (found.config, found.identity, found.advice)
+        }
+    };
+    let region = check_region(config.region().map(Region::to_string).unwrap_or_default())?;
+    identity.endpoint = check_endpoint(discovery::ec2_endpoint(&config).unwrap_or_default())?;
+    let advice = Advice { endpoint: identity.endpoint.clone(), region: region.clone(), ..advice };
+    let timeouts = TimeoutConfig::builder()
+        .connect_timeout(Duration::from_secs(4))
+        .operation_attempt_timeout(ATTEMPT_TIMEOUT);
+    let mut config = config.into_builder().timeout_config(timeouts.build()).build();
+
+    let attended =
+        matches!(advice.credentials, KeyHolder::ProfileWithProcess(_)) && std::io::stdin().is_terminal();
+    // Until the account is known there is no bucket to share, and one profile must not slow another.
+    let mut own_keys = None;
+    let mut caller =
+        Caller { log: log.clone(), advice, pacer: Pacer::default(), scope: Scope::default(), witness: None };
+    if let Some(origin) = origin {
+        let renewal = caller.advice.renewal.clone().unwrap_or(Renewal::Elsewhere);
+        let on_expiry = Lapse { profile: identity.profile.clone(), renewal, wrong_code: false };
+        let keys = Arc::new(Keys::new(origin, on_expiry, config.clone(), caller.clone(), keyring.clone()));
+        let provider = SharedCredentialsProvider::new(Provider(keys.clone()));
+        config = config
+            .into_builder()
+            .credentials_provider(provider)
+            .identity_cache(IdentityCache::no_cache())
+            .build();
+        caller.witness = Some(keys.clone());
+        own_keys = Some(keys);
+    }
+
+    let leash = TimeoutConfig::builder()
+        .connect_timeout(Duration::from_secs(4))
+        .operation_timeout(if attended { APPROVAL_TIMEOUT } else { IDENTITY_TIMEOUT });
+    let http = FirstClient::default();
+    let sts =
+        aws_sdk_sts::config::Builder::from(&config).timeout_config(leash.build()).interceptor(http.clone());
+    let sts = aws_sdk_sts::Client::from_conf(sts.build());
+    let reply = caller.call("sts:GetCallerIdentity", sts.get_caller_identity().send()).await;
+    let not_aws = "check that the endpoint is an AWS API";
+    let reply = reply.map_err(|fault| {
+        let mut problem = fault.problem("sign in to AWS");
+        if !identity.endpoint.is_empty() {
+            problem.hint.get_or_insert_with(|| not_aws.to_owned());
+        }
+        problem
+    })?;
+    let account = super::present(reply.account).ok_or_else(|| {
+        Problem::failed(ErrorCode::Aws, "cannot sign in to AWS").cause("STS named no account").hint(not_aws)
+    })?;
+    own_keys.iter().for_each(|keys| keys.bind_to(&account));
+    identity.scope = Scope { account: account.into(), region: region.into() };
+    identity.arn = reply.arn.unwrap_or_default();
+    let mut config = config.into_builder();
+    config.set_http_client(http.shared());
+    let caller = Caller { pacer: pacer.clone(), scope: identity.scope.clone(), ..caller };
+    Ok(SignedIn { config: config.build(), identity, caller, writable: true })
+}
+
+fn check_region(region: String) -> Result<String, Problem> {
+    if !region.is_empty() && region.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '-') {
+        return Ok(region);
+    }
+    Err(Problem::bad_input(ErrorCode::Region, format!("\"{region}\" is not a region name"))
+        .hint("regions look like eu-west-1"))
+}
+
+/// Empty for AWS itself.
+fn check_endpoint(url: String) -> Result<String, Problem> {
+    // The endpoint is shown and journalled, so it must not be repeated even here.
+    if url.split('/').take(3).any(|part| part.contains('@')) {
+        return Err(Problem::bad_input(ErrorCode::Endpoint, "the endpoint holds a user name or password")
+            .hint("take that out of --endpoint-url or AWS_ENDPOINT_URL; requests are signed with AWS keys"));
+    }
+    let parsed =
+        url.parse::<hyper::Uri>().ok().filter(|url| matches!(url.scheme_str(), Some("http" | "https")));
+    let hint = match parsed.as_ref().and_then(hyper::Uri::authority) {
+        None if !url.is_empty() => "begin it with http:// or https://, and leave out spaces",
+        Some(place) if place.host().is_empty() => "put a host after the //",
+        // The parser drops a port that it cannot read, and the calls would go to port 80 or 443.
+        Some(place) if place.as_str() != place.host() && place.port_u16().is_none_or(|port| port == 0) => {
+            "a port is a number from 1 to 65535"
+        }
+        _ => return Ok(url.trim_end_matches('/').to_owned()),
+    };
+    Err(Problem::bad_input(ErrorCode::Endpoint, format!("the endpoint \"{url}\" is not a URL")).hint(hint))
+}

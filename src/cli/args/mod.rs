@@ -1,0 +1,350 @@
+//! The arguments, and their help.
+
+mod shared;
+mod stack;
+
+use std::{num::NonZeroUsize, path::PathBuf};
+
+use clap::{Parser, Subcommand, ValueEnum, builder::NonEmptyStringValueParser};
+use clap_complete::Shell;
+
+use self::shared::{at_least_one, pair, risk};
+pub use self::{
+    shared::{Confirm, On, Rolling, Select},
+    stack::{Deploy, OnChangeSet, Show},
+};
+use crate::{model::Code, render::Place};
+
+pub(super) const EXIT_STATUS: &str = "  0  done, or a clean preview
+  1  failed, rolled back or unknown
+  2  bad arguments, config or request file
+  3  refused: blocked, stale, read-only or not confirmed
+  4  changes are pending (only with --check --exit-code)";
+
+/// Browse EC2 instances, CloudFormation stacks and Batch compute environments, stage changes, read the diff, and apply them.
+///
+/// With no command, refit opens its console.
+#[derive(Debug, Parser)]
+#[command(name = "refit", version, after_help = format!("Exit status:\n{EXIT_STATUS}\n\nTry it with no account: refit --demo"))]
+pub struct Args {
+    #[command(subcommand)]
+    pub verb: Option<Verb>,
+
+    /// Use the built-in simulated account; --demo=fresh starts it over
+    #[arg(long, global = true, help_heading = "Everywhere", value_name = "fresh", num_args = 0..=1, require_equals = true)]
+    #[arg(default_missing_value = "keep", hide_possible_values = true)]
+    pub demo: Option<Demo>,
+
+    /// The AWS profile; it wins over keys in the environment. Repeat it to browse or list several
+    #[arg(long, global = true, help_heading = "Everywhere", value_name = "NAME")]
+    #[arg(value_parser = NonEmptyStringValueParser::new())]
+    pub profile: Vec<String>,
+
+    /// The AWS region. Repeat it for several, or give `all` for every one that is enabled
+    #[arg(long, global = true, help_heading = "Everywhere", value_name = "NAME")]
+    #[arg(value_parser = NonEmptyStringValueParser::new())]
+    pub region: Vec<String>,
+
+    /// Send API calls here instead of to AWS
+    #[arg(long, global = true, help_heading = "Everywhere", value_name = "URL")]
+    #[arg(value_parser = NonEmptyStringValueParser::new())]
+    pub endpoint_url: Option<String>,
+
+    /// Read this config file instead of the usual one
+    #[arg(long, global = true, help_heading = "Everywhere", value_name = "FILE")]
+    pub config: Option<PathBuf>,
+
+    /// Browse and preview, but never write
+    #[arg(long, global = true, help_heading = "Everywhere")]
+    pub read_only: bool,
+
+    /// How to print the result; csv is for `list` only
+    #[arg(
+        short,
+        long,
+        global = true,
+        help_heading = "Everywhere",
+        value_name = "FORMAT",
+        default_value = "table"
+    )]
+    pub output: Format,
+}
+
+impl Args {
+    pub fn place(&self) -> Place {
+        let config = self.config.as_ref().map(|path| path.display().to_string());
+        let named = [
+            ("--profile", &self.profile[..]),
+            ("--region", &self.region[..]),
+            ("--endpoint-url", self.endpoint_url.as_slice()),
+            ("--config", config.as_slice()),
+        ];
+        let named = named
+            .into_iter()
+            .flat_map(|(flag, values)| values.iter().flat_map(|value| [flag.to_owned(), value.clone()]));
+        Place::new(self.demo.map(|_| "--demo".to_owned()).into_iter().chain(named).collect())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Demo {
+    Keep,
+    Fresh,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Table,
+    Json,
+    Csv,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Verb {
+    /// List instances, stacks or Batch compute environments
+    #[command(after_help = "Example: refit list instances --tag Env=prod --protection")]
+    List(List),
+    /// Show a stack's parameters, outputs, resources, events, template, change sets or drift
+    #[command(after_help = "Example: refit stack billing events")]
+    Stack(Show),
+    #[command(flatten)]
+    Write(WriteVerb),
+    /// List past runs, or show one in full
+    #[command(after_help = "Example: refit history last")]
+    History(History),
+    /// Show who you are signed in as, where the files are, and which reads are denied
+    #[command(after_help = "Example: refit doctor --region us-east-1")]
+    Doctor,
+    #[command(flatten)]
+    Reference(Reference),
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Reference {
+    /// Print the JSON Schema of request files, for editors
+    #[command(after_help = "Example: refit schema > refit.schema.json")]
+    Schema,
+    /// Print the script that completes refit's commands in a shell
+    #[command(after_help = "Example: refit completions bash > refit.bash")]
+    Completions {
+        /// The shell that will read it
+        shell: Shell,
+    },
+    /// Write a man page for refit, and one for each command
+    #[command(after_help = "Example: refit man ~/.local/share/man/man1")]
+    Man {
+        /// Where to put them; it is created if need be
+        folder: PathBuf,
+    },
+}
+
+#[derive(Debug, Subcommand)]
+pub enum WriteVerb {
+    #[command(flatten)]
+    Change(ChangeVerb),
+    /// Preview a request file, and optionally save the plan
+    #[command(after_help = "Example: refit plan web.toml --out web.plan")]
+    Plan {
+        /// A request in TOML or JSON, or a saved plan to check again
+        file: PathBuf,
+        /// Save the plan here, for `refit apply`
+        #[arg(long, value_name = "PLAN")]
+        out: Option<PathBuf>,
+        /// Exit 4 if anything would change
+        #[arg(long)]
+        exit_code: bool,
+        /// Accept a risk that the diff names
+        #[arg(long, value_name = "RISK", value_delimiter = ',', value_parser = risk())]
+        allow: Vec<Code>,
+        /// Succeed even if some changes are blocked
+        #[arg(long)]
+        skip_blocked: bool,
+        #[command(flatten)]
+        rolling: Rolling,
+    },
+    /// Make a request file true, or carry out a saved plan
+    #[command(after_help = "Example: refit apply web.toml --yes")]
+    Apply {
+        /// A request in TOML or JSON, or a saved plan
+        file: PathBuf,
+        #[command(flatten)]
+        rolling: Rolling,
+        #[command(flatten)]
+        confirm: Confirm,
+    },
+    /// Finish a run that was cut short, take it back, or let go of it
+    #[command(after_help = "Example: refit resume --rollback")]
+    Resume {
+        /// The run; the newest unfinished one if left out
+        run: Option<String>,
+        /// Go back to how things were before the run
+        #[arg(long, conflicts_with = "abandon")]
+        rollback: bool,
+        /// Leave everything as it is, and release the run's resources
+        #[arg(long)]
+        abandon: bool,
+        #[command(flatten)]
+        confirm: Confirm,
+    },
+    /// Reverse what a run changed
+    #[command(after_help = "Example: refit undo last --allow downtime")]
+    Undo {
+        /// The run, or `last`
+        run: String,
+        #[command(flatten)]
+        rolling: Rolling,
+        #[command(flatten)]
+        confirm: Confirm,
+    },
+}
+
+#[derive(Debug, Subcommand)]
+pub enum ChangeVerb {
+    /// Change the type of instances
+    #[command(after_help = "Example: refit resize --tag Role=web --type m7i.large --allow downtime")]
+    #[command(
+        override_usage = "refit resize --type <TYPE> <SELECTOR> [OPTIONS]",
+        mut_arg("stack", hidden),
+        mut_arg("environment", hidden)
+    )]
+    Resize {
+        /// The new type, such as m7i.large
+        #[arg(long = "type", value_name = "TYPE")]
+        instance_type: String,
+        /// The power state to end in; each keeps its own if left out
+        #[arg(long)]
+        state: Option<EndState>,
+        #[command(flatten)]
+        rolling: Rolling,
+        #[command(flatten)]
+        on: On,
+    },
+    /// Set, remove or rename tags
+    #[command(after_help = "Example: refit tag --name web-1 --set Owner=payments --rename env=Env")]
+    #[command(override_usage = "refit tag <SELECTOR> [OPTIONS]")]
+    Tag {
+        /// Add a tag or change its value
+        #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
+        set: Vec<(String, String)>,
+        /// Remove a tag
+        #[arg(long, value_name = "KEY")]
+        remove: Vec<String>,
+        /// Change a tag's key; each instance keeps its value
+        #[arg(long, value_name = "OLD=NEW", value_parser = pair)]
+        rename: Vec<(String, String)>,
+        /// Remove every other tag, Name included
+        #[arg(long)]
+        purge: bool,
+        #[command(flatten)]
+        on: On,
+    },
+    /// Turn on termination protection of instances or stacks
+    #[command(after_help = "Example: refit protect --tag Env=prod")]
+    #[command(override_usage = "refit protect <SELECTOR> [OPTIONS]", mut_arg("environment", hidden))]
+    Protect(Protect),
+    /// Turn off termination protection of instances or stacks
+    #[command(after_help = "Example: refit unprotect --stack billing")]
+    #[command(override_usage = "refit unprotect <SELECTOR> [OPTIONS]", mut_arg("environment", hidden))]
+    Unprotect(Protect),
+    /// Start instances, or enable compute environments
+    #[command(after_help = "Example: refit start --name web-1")]
+    #[command(override_usage = "refit start <SELECTOR> [OPTIONS]", mut_arg("stack", hidden))]
+    Start(On),
+    /// Stop instances, or disable compute environments
+    #[command(after_help = "Example: refit stop --tag Env=staging")]
+    #[command(override_usage = "refit stop <SELECTOR> [OPTIONS]", mut_arg("stack", hidden))]
+    Stop(On),
+    /// Reboot instances
+    #[command(after_help = "Example: refit reboot --name web-1")]
+    #[command(
+        override_usage = "refit reboot <SELECTOR> [OPTIONS]",
+        mut_arg("stack", hidden),
+        mut_arg("environment", hidden)
+    )]
+    Reboot(On),
+    /// Terminate instances, or delete stacks or compute environments, for good
+    #[command(after_help = "Example: refit terminate --name sandbox-1")]
+    #[command(override_usage = "refit terminate <SELECTOR> [OPTIONS]")]
+    Terminate(On),
+    /// Change a stack's parameters or template, or create a stack
+    #[command(after_help = "Example: refit deploy --stack billing --parameter RetentionDays=14")]
+    Deploy(Deploy),
+    /// Execute a change set that is waiting
+    #[command(after_help = "Example: refit execute --stack checkout --change-set spring-sale")]
+    Execute(OnChangeSet),
+    /// Delete a change set that is waiting, and nothing else
+    #[command(after_help = "Example: refit discard --stack checkout --change-set spring-sale")]
+    Discard(OnChangeSet),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Listed {
+    Instances,
+    Stacks,
+    #[value(alias = "compute-environments")]
+    Environments,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct List {
+    /// Instances if left out, unless --stack or --environment is the only selector
+    pub what: Option<Listed>,
+    /// Read the protection flags too, which costs a call for each
+    #[arg(long)]
+    pub protection: bool,
+    #[command(flatten)]
+    pub select: Select,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct History {
+    /// The run to show, or `last`
+    pub run: Option<String>,
+    /// How many runs to list
+    #[arg(long, value_name = "N", default_value = "50", value_parser = at_least_one)]
+    pub limit: NonZeroUsize,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum EndState {
+    Running,
+    Stopped,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Protect {
+    /// Stop protection instead of termination protection
+    #[arg(long)]
+    pub stop: bool,
+    #[command(flatten)]
+    pub on: On,
+}
+
+impl WriteVerb {
+    pub fn confirm(&self) -> Confirm {
+        use ChangeVerb::{Protect, Reboot, Resize, Start, Stop, Tag, Terminate, Unprotect};
+        match self {
+            Self::Plan { exit_code, allow, skip_blocked, .. } => Confirm {
+                check: true,
+                exit_code: *exit_code,
+                allow: allow.clone(),
+                skip_blocked: *skip_blocked,
+                ..Confirm::default()
+            },
+            Self::Apply { confirm, .. } | Self::Resume { confirm, .. } | Self::Undo { confirm, .. } => {
+                confirm.clone()
+            }
+            Self::Change(ChangeVerb::Deploy(it)) => it.confirm.clone(),
+            Self::Change(ChangeVerb::Execute(it) | ChangeVerb::Discard(it)) => it.confirm.clone(),
+            Self::Change(Protect(protect) | Unprotect(protect)) => protect.on.confirm.clone(),
+            Self::Change(
+                Resize { on, .. } | Tag { on, .. } | Start(on) | Stop(on) | Reboot(on) | Terminate(on),
+            ) => on.confirm.clone(),
+        }
+    }
+}
+
+/// For a selector that the verb refuses. It still parses, so that the refusal can say what to use.
+fn hidden(flag: clap::Arg) -> clap::Arg {
+    flag.hide(true)
+}

@@ -1,0 +1,100 @@
+//! The groups of flags that several verbs take.
+
+use std::num::NonZeroUsize;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+
+use crate::model::{Code, Gate};
+
+#[derive(Debug, clap::Args)]
+pub struct On {
+    #[command(flatten)]
+    pub select: Select,
+    #[command(flatten)]
+    pub confirm: Confirm,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(
+    next_help_heading = "Selector (each repeats; tags and filters must all hold, the rest are alternatives)"
+)]
+pub struct Select {
+    /// An instance id
+    #[arg(long, value_name = "ID")]
+    pub id: Vec<String>,
+    /// An instance's Name tag, matched exactly
+    #[arg(long, value_name = "NAME")]
+    pub name: Vec<String>,
+    /// An instance tag, matched exactly
+    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
+    pub tag: Vec<(String, String)>,
+    /// An EC2 filter, with EC2's wildcards: instance-type=t3.*
+    #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
+    pub filter: Vec<(String, String)>,
+    /// A stack's name or id
+    #[arg(long, value_name = "NAME")]
+    pub stack: Vec<String>,
+    /// A Batch compute environment's name or ARN
+    #[arg(long, value_name = "NAME")]
+    pub environment: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Confirmation")]
+pub struct Confirm {
+    /// Print the diff and stop
+    #[arg(long)]
+    pub check: bool,
+    /// With --check, exit 4 if anything would change
+    #[arg(long, requires = "check")]
+    pub exit_code: bool,
+    /// Apply without asking
+    #[arg(short, long)]
+    pub yes: bool,
+    /// With --yes, the word that a guard in the config asks for
+    #[arg(long = "confirm", value_name = "WORD", requires = "yes")]
+    pub word: Option<String>,
+    /// Accept a risk that the diff names
+    #[arg(long, value_name = "RISK", value_delimiter = ',', value_parser = risk())]
+    pub allow: Vec<Code>,
+    /// Apply the other changes even if some are blocked
+    #[arg(long)]
+    pub skip_blocked: bool,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Rolling")]
+pub struct Rolling {
+    /// How many instances to resize at a time [default: 1]
+    #[arg(long, value_name = "N", value_parser = at_least_one)]
+    pub batch: Option<NonZeroUsize>,
+    /// Go on past this many clean rollbacks [default: 0]
+    #[arg(long, value_name = "N")]
+    pub max_failures: Option<usize>,
+    /// Keep the new type even if the status checks fail
+    #[arg(long)]
+    pub no_rollback: bool,
+    /// What each instance must reach before the next is stopped [default: status-checks]
+    #[arg(long, value_parser = gate())]
+    pub gate: Option<Gate>,
+}
+
+pub(super) fn pair(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=')
+        .map(|(key, value)| (key.to_owned(), value.to_owned()))
+        .ok_or("it needs an = between the two parts")
+}
+
+pub(super) fn at_least_one(text: &str) -> Result<NonZeroUsize, &'static str> {
+    text.parse().map_err(|_| "it must be a whole number, 1 or more")
+}
+
+pub(super) fn risk() -> impl TypedValueParser<Value = Code> {
+    PossibleValuesParser::new(Code::RISKS.map(Code::name))
+        .try_map(|name| Code::RISKS.into_iter().find(|risk| risk.name() == name).ok_or("no such risk"))
+}
+
+fn gate() -> impl TypedValueParser<Value = Gate> {
+    PossibleValuesParser::new(["status-checks", "running"])
+        .map(|name| if name == "running" { Gate::Running } else { Gate::StatusChecks })
+}

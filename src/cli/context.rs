@@ -1,0 +1,78 @@
+//! What every verb works with, and signing in.
+
+use std::sync::Arc;
+
+use super::{Output, interrupt::Interrupts, json::Document, prompt};
+use crate::model::ErrorCode;
+use crate::{
+    engine::{Reach, Session, Setup},
+    model::{Problem, Rollout},
+    render,
+};
+
+pub(super) struct Context {
+    pub setup: Setup,
+    pub reach: Reach,
+    pub rollout: Rollout,
+    pub output: Output,
+    pub interrupts: Interrupts,
+    /// Filled in as the verb goes, so that a failure at any point prints what is known.
+    pub document: Document,
+    /// Whether `--exit-code` asked to hear that changes are pending.
+    pub pending: bool,
+}
+
+impl Context {
+    /// Signs in to one region, for a verb that has no meaning across several.
+    pub async fn connect(&mut self) -> Result<Arc<Session>, Problem> {
+        if !self.reach.regions.is_empty() {
+            return Err(Problem::bad_input(
+                ErrorCode::Arguments,
+                "this command works in one region at a time",
+            )
+            .hint("give --region once, with a region's name"));
+        }
+        self.connect_across().await
+    }
+
+    /// Signs in, and announces any run that did not finish.
+    pub async fn connect_across(&mut self) -> Result<Arc<Session>, Problem> {
+        let session = self.sign_in().await?;
+        // A journal that cannot be read is reported by whatever goes on to need it.
+        let _ = self.announce_unfinished(&session);
+        Ok(session)
+    }
+
+    pub async fn sign_in(&mut self) -> Result<Arc<Session>, Problem> {
+        if !self.reach.profiles.is_empty() {
+            return Err(Problem::bad_input(
+                ErrorCode::Arguments,
+                "only `list` and the console take several profiles",
+            )
+            .cause("a plan and its history belong to one account")
+            .hint("give --profile once"));
+        }
+        let session = loop {
+            match self.interrupts.cancelling(Session::open_across(&self.setup, &self.reach.regions)).await {
+                Err(problem) if problem.code == ErrorCode::Credentials && self.ask_for_mfa_code().await => {}
+                opened => break opened?,
+            }
+        };
+        self.document.set_scopes(session.scopes());
+        Ok(Arc::new(session))
+    }
+
+    /// True if it is now worth signing in again.
+    pub async fn ask_for_mfa_code(&mut self) -> bool {
+        prompt::mfa_code(&self.setup.keyring, &self.output, &mut self.interrupts).await
+    }
+
+    pub fn announce_unfinished(&self, session: &Session) -> Result<(), Problem> {
+        let open = session.open_runs()?;
+        for run in open.sound.iter().filter(|run| !run.live) {
+            self.output.warn(&render::run::unfinished(run, &session.identity().scope.region));
+        }
+        open.damaged.iter().for_each(|run| self.output.warn(&run.problem));
+        Ok(())
+    }
+}

@@ -1,0 +1,47 @@
+//! The one place that prints an error and picks the exit status.
+
+use std::process::ExitCode;
+
+use super::{Format, Output, Verb, json::Document};
+use crate::model::{Problem, ProblemKind};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Exit {
+    Done = 0,
+    Failed = 1,
+    BadInput = 2,
+    Refused = 3,
+    Pending = 4,
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
+}
+
+/// For a problem that comes before any verb can run.
+pub fn fail(output: &Output, verb: Option<&Verb>, problem: Problem) -> ExitCode {
+    conclude(output, Document::for_verb(verb), Err(problem))
+}
+
+pub(super) fn conclude(output: &Output, mut document: Document, result: Result<Exit, Problem>) -> ExitCode {
+    if output.format == Format::Json {
+        document.set_problems(
+            result.as_ref().err().map(|problem| output.place.problem(problem)),
+            &output.warnings(),
+        );
+        output.result_json(&document);
+    }
+    // The process is about to end, and freeing a large fleet piece by piece would only delay that.
+    std::mem::forget(document);
+    let exit = result.and_then(|exit| output.failure().map_or(Ok(exit), Err)).unwrap_or_else(|problem| {
+        output.error(&problem);
+        match problem.kind {
+            ProblemKind::Failed => Exit::Failed,
+            ProblemKind::BadInput => Exit::BadInput,
+            ProblemKind::Refused => Exit::Refused,
+        }
+    });
+    exit.into()
+}

@@ -1,0 +1,75 @@
+//! A change, and a run of them, as JSON.
+
+use serde_json::{Value, json};
+
+use crate::{
+    model::{BatchSetting, Change, ChangeLog, Field, FieldChange, Outcome, Purpose, Run, Status, StepState},
+    render,
+};
+
+pub(super) fn change(change: &Change, outcome: &Outcome) -> Value {
+    let later = outcome.findings.iter().filter(|it| !change.findings.contains(it));
+    let dollars = change.cost.and_then(|cost| cost.monthly_difference());
+    json!({
+        "kind": change.key.kind,
+        "id": if change.launch().is_some() { outcome.launched.as_deref() } else { Some(&*change.key.id) },
+        "name": change.name,
+        "account": change.key.scope.account,
+        "region": change.key.scope.region,
+        "status": outcome.status,
+        "fields": change.fields.iter().map(field).collect::<Vec<_>>(),
+        "findings": change.findings.iter().chain(later).collect::<Vec<_>>(),
+        "steps": change.remaining_steps().map(|step| step.action.to_string()).collect::<Vec<_>>(),
+        "monthly_price_difference": dollars.map(|sum| (sum * 100.0).round() / 100.0),
+        "resource_changes": change.stack.as_ref().map_or(&[][..], |plan| &plan.resources),
+        "message": outcome.message,
+        "hint": outcome.hint,
+        "downtime_seconds": outcome.downtime_seconds,
+        "new_public_ip": outcome.new_public_ip,
+        "left_stopped": outcome.left_stopped,
+        "spec": super::spec::of(change),
+    })
+}
+
+pub(super) fn run(run: &Run) -> Value {
+    let entry = |(planned, log): (&Change, &ChangeLog)| {
+        let mut entry = change(planned, &log.outcome_so_far(planned, Status::Planned));
+        let steps = log.steps.iter().map(|step| {
+            let (result, cause) = match &step.state {
+                StepState::Begun => ("unknown", None),
+                StepState::Settled => ("done", None),
+                StepState::Failed(cause) => ("failed", Some(cause)),
+            };
+            json!({
+                "step": step.action.to_string(), "rollback": step.in_rollback, "result": result, "cause": cause,
+                "began": step.began, "ended": step.ended,
+            })
+        });
+        entry["log"] = steps.collect();
+        entry
+    };
+    let regions = run.plan.regions();
+    json!({
+        "run": run.id,
+        "state": run.state(),
+        "started": run.started,
+        "who": run.who,
+        "account": run.plan.scope.account,
+        "region": regions.first().filter(|_| regions.len() == 1),
+        "regions": regions,
+        "endpoint": Some(&run.endpoint).filter(|endpoint| !endpoint.is_empty()),
+        "summary": render::run::summary(&run.plan),
+        "undoes": if let Purpose::Undo { run } = &run.plan.purpose { Some(run) } else { None },
+        "changes": run.changes().map(entry).collect::<Vec<_>>(),
+    })
+}
+
+/// A number or a list has the JSON type that it has in a request file.
+fn field(change: &FieldChange) -> Value {
+    let typed = |value: &crate::model::Value| match (&change.field, value.text()) {
+        (Field::Batch(setting), Some(text)) if setting.is_number() => json!(text.parse::<i64>().ok()),
+        (Field::Batch(setting), Some(text)) if setting.is_list() => BatchSetting::items(text).collect(),
+        _ => json!(value),
+    };
+    json!({ "field": change.field, "before": typed(&change.before), "after": typed(&change.after) })
+}

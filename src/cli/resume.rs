@@ -1,0 +1,108 @@
+//! The `resume` verb.
+
+use super::{
+    Context,
+    args::Confirm,
+    prompt,
+    review::{review, show},
+};
+use crate::model::ErrorCode;
+use crate::{
+    engine::{self, Session},
+    model::{Direction, Problem},
+    render::{self, Line, Tone},
+    store::DamagedRun,
+};
+
+pub(super) async fn run(
+    context: &mut Context,
+    run: Option<String>,
+    rollback: bool,
+    abandon: bool,
+    confirm: &Confirm,
+) -> Result<(), Problem> {
+    let session = context.sign_in().await?;
+    let damaged = session.open_runs()?.damaged;
+    let named = |it: &&DamagedRun| run.as_ref().is_some_and(|id| id.eq_ignore_ascii_case(&it.id));
+    if let Some(run) = damaged.iter().find(named).filter(|_| abandon) {
+        return let_go_of_damaged(context, &session, run, confirm).await;
+    }
+    let newest = session.unfinished_runs()?.into_iter().next().map(|run| run.id);
+    let Some(id) = run.or(newest) else {
+        return damaged
+            .into_iter()
+            .next()
+            .map_or_else(|| nothing_to_resume(context, &session), |run| Err(run.problem));
+    };
+    if abandon {
+        return let_go(context, &session, &id, confirm).await;
+    }
+    let direction = if rollback { Direction::Back } else { Direction::Forward };
+    let preview = context.interrupts.cancelling(session.preview_resume(&id, direction)).await?;
+    review(context, session, preview, confirm).await
+}
+
+fn nothing_to_resume(context: &Context, session: &Session) -> Result<(), Problem> {
+    let live = session.live_runs()?;
+    for run in &live {
+        let problem =
+            Problem::refused(ErrorCode::Busy, format!("run {} is still running in another process", run.id));
+        let hint = format!("`refit history {}` shows how far it has got", run.id);
+        context.output.warn(&problem.cause(render::run::summary(&run.plan)).hint(hint));
+    }
+    let other = if live.is_empty() { "" } else { "other " };
+    context.output.result(&[Line::of(Tone::Good, format!("No {other}run is unfinished."))]);
+    Ok(())
+}
+
+async fn let_go(
+    context: &mut Context,
+    session: &Session,
+    id: &str,
+    confirm: &Confirm,
+) -> Result<(), Problem> {
+    let run = session.preview_abandon(id)?;
+    let mut shown = run.clone();
+    context.output.place.complete_run(&mut shown);
+    show(context, confirm, &render::run::record(&shown, jiff::Timestamp::now()));
+    if confirm.check {
+        return Ok(());
+    }
+    abandon_if_confirmed(context, session, &run.id, confirm, || session.abandon(&run)).await?;
+    for change in run.down() {
+        let problem =
+            Problem::failed(ErrorCode::LeftStopped, format!("{} may still be stopped", change.title()));
+        context.output.warn(&problem.hint(engine::restart_hint(change)));
+    }
+    Ok(())
+}
+
+async fn let_go_of_damaged(
+    context: &mut Context,
+    session: &Session,
+    run: &DamagedRun,
+    confirm: &Confirm,
+) -> Result<(), Problem> {
+    let text = format!("Run {} cannot be read. It holds {}.", run.id, run.holds.join(", "));
+    show(context, confirm, &[Line::of(Tone::Plain, text)]);
+    if confirm.check {
+        return Ok(());
+    }
+    abandon_if_confirmed(context, session, &run.id, confirm, || session.abandon_damaged(run)).await
+}
+
+async fn abandon_if_confirmed(
+    context: &mut Context,
+    session: &Session,
+    id: &str,
+    confirm: &Confirm,
+    abandon: impl FnOnce() -> Result<(), Problem>,
+) -> Result<(), Problem> {
+    session.check_writable()?;
+    let question = format!("Abandon run {id}, and leave its resources as they are?");
+    prompt::confirm(&context.output, &mut context.interrupts, confirm, &question, None).await?;
+    abandon()?;
+    context.document.set_run(id);
+    context.output.result(&[Line::default(), Line::of(Tone::Strong, format!("Run {id} is abandoned."))]);
+    Ok(())
+}

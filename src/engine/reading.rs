@@ -1,0 +1,106 @@
+//! Answers reads, each from the journal, the cache or the region that it is about.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use futures_util::future::join_all;
+
+use super::Session;
+use crate::{
+    aws::Urgency,
+    model::{Fact, Fault, Kind, Lookup, Observation, Problem, Read, Reading, Resource, Scope, Selector},
+    query,
+    store::request_file::stack_inputs,
+};
+
+impl Session {
+    /// Each read goes to the region that it is about, and all regions are asked at once.
+    pub async fn read(&self, reads: impl IntoIterator<Item = Read>) -> Vec<(Read, Reading)> {
+        let mut regions = BTreeMap::<Scope, Vec<Read>>::new();
+        for read in reads {
+            regions.entry(read.scope().unwrap_or(&self.identity.scope).clone()).or_default().push(read);
+        }
+        join_all(regions.into_iter().map(|(scope, reads)| self.read_in(scope, reads)))
+            .await
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
+    async fn read_in(&self, scope: Scope, reads: Vec<Read>) -> Vec<(Read, Reading)> {
+        let there = match self.elsewhere(&scope) {
+            Ok(there) => there,
+            Err(problem) => {
+                let fault = Fault::from(problem);
+                return reads.into_iter().map(|read| (read, Err(fault.clone()))).collect();
+            }
+        };
+        let session = there.as_deref().unwrap_or(self);
+        if !reads.iter().any(|read| matches!(read, Read::In(..))) {
+            return session.read_here(reads).await;
+        }
+        let asked: BTreeSet<_> = reads.iter().map(|read| read.local().clone()).collect();
+        let answers: BTreeMap<_, _> = session.read_here(asked).await.into_iter().collect();
+        reads
+            .into_iter()
+            .filter_map(|read| Some((read.clone(), answers.get(read.local())?.clone())))
+            .collect()
+    }
+
+    /// Answers each read from the journal, the cache or AWS.
+    async fn read_here(&self, reads: impl IntoIterator<Item = Read>) -> Vec<(Read, Reading)> {
+        let (mut readings, mut remote) = (Vec::new(), Vec::new());
+        for read in reads {
+            match self.read_locally(&read) {
+                Some(reading) => readings.push((read, reading)),
+                None => remote.push(read),
+            }
+        }
+        for (read, reading) in self.reader.read(remote).await {
+            if let Ok(fact) = &reading {
+                self.cache.put(&read, fact);
+            }
+            readings.push((read, reading));
+        }
+        readings
+    }
+
+    fn read_locally(&self, read: &Read) -> Option<Reading> {
+        let found = match read {
+            Read::Withheld(origin) => stack_inputs::reread(origin).map(Fact::Withheld),
+            Read::Claims => self.journal.claims().map(Fact::Claims),
+            Read::Launches => self.journal.launches(&self.identity.scope.region).map(Fact::Launches),
+            _ => return self.cache.get(read).map(Ok),
+        };
+        Some(found.map_err(Fault::from))
+    }
+
+    /// Calls `work`, reads what it missed, and calls it again until it misses nothing.
+    pub async fn observe<T>(&self, mut work: impl FnMut(&Lookup<'_>) -> T) -> (T, Observation) {
+        let mut observation = Observation::at(&self.identity.scope);
+        loop {
+            let needs = {
+                let lookup = observation.lookup();
+                let result = work(&lookup);
+                let needs = lookup.needs();
+                if needs.is_empty() {
+                    return (result, observation);
+                }
+                needs
+            };
+            observation.extend(Urgency::Apply.of(self.read_for_preview(needs)).await);
+        }
+    }
+
+    /// The resources of one kind that the selector matches; all of them if it is empty. The
+    /// observation holds their protection flags, if those were asked for.
+    pub async fn list(
+        &self,
+        kind: Kind,
+        selector: &Selector,
+        protection: bool,
+    ) -> Result<(Vec<Resource>, Observation), Problem> {
+        let (found, observation) =
+            self.observe(|lookup| query::list(kind, selector, protection, lookup)).await;
+        Ok((found?, observation))
+    }
+}

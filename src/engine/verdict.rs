@@ -1,0 +1,60 @@
+//! Sums a run up as the one problem that decides its exit status.
+
+use super::{Preview, shared::Shared};
+use crate::model::Code;
+use crate::model::ErrorCode;
+use crate::model::{Change, Finding, Grade, Outcome, Problem, Report, Status};
+
+/// The gravest thing that kept the run from doing all that was confirmed.
+pub(super) fn verdict(shared: &Shared<'_>, preview: &Preview, report: &Report) -> Option<Problem> {
+    let Preview { plan, going_back, .. } = preview;
+    let ended: Vec<_> =
+        plan.changes.iter().filter_map(|change| Some((change, report.outcomes.get(&change.key)?))).collect();
+    let problem = |code, what: &str, applies: &dyn Fn(&Change, &Outcome) -> bool| {
+        let hit: Vec<_> = ended.iter().filter(|(change, outcome)| applies(change, outcome)).collect();
+        let (change, outcome) = hit.first()?;
+        let others = if hit.len() > 1 { format!(" and {} more", hit.len() - 1) } else { String::new() };
+        let problem = Problem::failed(code, format!("{}{others}: {what}", change.title()));
+        let cause = outcome.message.clone().or_else(|| Some(outcome.findings.first()?.message.clone()));
+        Some(Problem { cause, hint: outcome.hint.clone(), ..problem })
+    };
+    let only_starts = plan.changes.iter().all(|change| change.edit.is_plain_start());
+    let blocked = ended.iter().find_map(|(change, outcome)| {
+        // What a resume leaves out was not skipped by choice, so it counts as well.
+        let in_preview = change.obstacles(&shared.run.consent).filter(|_| preview.resuming.is_some());
+        let blockers = outcome.findings.iter().filter(|finding| finding.grade == Grade::Blocker);
+        Some(left_alone(change, blockers.chain(in_preview).next()?))
+    });
+    let gravest_first = [
+        problem(ErrorCode::LeftStopped, "LEFT STOPPED", &|_, it| {
+            it.left_stopped && it.status != Status::Unknown
+        }),
+        problem(ErrorCode::Unknown, "MAY BE LEFT STOPPED", &|_, it| it.left_stopped),
+        problem(ErrorCode::Unknown, "the outcome is unknown", &|_, it| it.status == Status::Unknown),
+        shared.journal_trouble.get().filter(|_| !only_starts).cloned(),
+        problem(ErrorCode::Failed, "the change failed", &|_, it| it.status == Status::Failed),
+        shared
+            .control
+            .is_interrupted()
+            .then(|| Problem::failed(ErrorCode::Interrupted, "the run was interrupted")),
+        // A resume that can only finish a rollback has not done what the run was for.
+        problem(ErrorCode::RolledBack, "the change was rolled back", &|_, it| {
+            it.status == Status::RolledBack && !going_back
+        }),
+        problem(ErrorCode::Halted, "not started, since the rollout had halted", &|change, it| {
+            it.status == Status::Skipped && change.steps.is_empty() && !going_back
+        }),
+        blocked,
+    ];
+    gravest_first.into_iter().flatten().next()
+}
+
+pub(super) fn left_alone(change: &Change, blocker: &Finding) -> Problem {
+    let code = if blocker.code == Code::Stale { ErrorCode::Stale } else { ErrorCode::Blocked };
+    let problem =
+        Problem::refused(code, format!("{} was left alone", change.title())).cause(&blocker.message);
+    match blocker.grade {
+        Grade::Risk => problem.hint(format!("to accept that, add --allow {}", blocker.code)),
+        _ => Problem { hint: blocker.remedy.clone(), ..problem },
+    }
+}

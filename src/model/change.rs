@@ -1,0 +1,166 @@
+//! What a plan does to one resource.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Action, Code, Consent, Edit, Environment, Field, FieldChange, Finding, Grade, HOURS_PER_MONTH, Kind,
+    Launch, ResourceKey, StackField, StackPlan, Step, Value, Values, Wait,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Direction {
+    Forward,
+    Back,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub key: ResourceKey,
+    pub name: Option<String>,
+    /// Kept so that the change can be planned again, and compared, just before it is applied.
+    pub edit: Edit,
+    /// The diff.
+    pub fields: Vec<FieldChange>,
+    /// Every value that the plan relies on, and what each must be in the end.
+    pub before: Values,
+    pub after: Values,
+    pub steps: Vec<Step>,
+    pub findings: Vec<Finding>,
+    /// The ids of whatever else a termination destroys.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub destroys: BTreeSet<String>,
+    /// What the new type means, such as "memory 2 → 8 GiB".
+    pub type_note: Option<String>,
+    pub cost: Option<Cost>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stack: Option<Box<StackPlan>>,
+    /// The address at the time of the preview, so that a resume too can tell when it has changed.
+    pub public_ip: Option<String>,
+    /// Set when an earlier attempt has already touched the resource.
+    pub resumed: Option<Direction>,
+    #[serde(default)]
+    pub wait: Wait,
+}
+
+impl Change {
+    /// Records that the plan relies on `before` and ends with `after`. True if that is a change.
+    pub fn want(&mut self, field: Field, before: Value, after: Value) -> bool {
+        let differs = before != after;
+        self.before.insert(field.clone(), before.clone());
+        self.after.insert(field.clone(), after.clone());
+        if differs {
+            self.fields.push(FieldChange { field, before, after });
+        }
+        differs
+    }
+
+    pub fn stack_plan(&mut self) -> &mut StackPlan {
+        self.stack.get_or_insert_default()
+    }
+
+    pub fn label(&self) -> &str {
+        self.name.as_deref().unwrap_or(if self.launch().is_some() { "unnamed" } else { &self.key.id })
+    }
+
+    /// Set if the instance does not exist yet. The change's key is then only a stand-in.
+    pub fn launch(&self) -> Option<&Launch> {
+        match &self.steps.first()?.action {
+            Action::Launch(launch) => Some(launch),
+            _ => None,
+        }
+    }
+
+    /// The id, where it adds to the label. A stack's id is a long ARN that repeats its name.
+    pub fn extra_id(&self) -> Option<&str> {
+        if self.launch().is_some() {
+            return Some("new instance");
+        }
+        (self.key.kind == Kind::Instance && self.label() != &*self.key.id).then_some(&self.key.id)
+    }
+
+    /// `web-1 (i-0a1b…)`, for messages.
+    pub fn title(&self) -> String {
+        match (self.key.kind, self.extra_id()) {
+            (kind @ (Kind::Stack | Kind::Environment), _) => format!("{} {}", kind.noun(), self.label()),
+            (_, Some(id)) => format!("{} ({id})", self.label()),
+            (_, None) => self.label().to_owned(),
+        }
+    }
+
+    pub fn field(&self, field: &Field) -> Option<&FieldChange> {
+        self.fields.iter().find(|change| change.field == *field)
+    }
+
+    /// `None` if the resource is there both before and after. The end of an instance is a change of its state.
+    pub fn fate(&self) -> Option<Fate> {
+        let exists_after = match self.key.kind {
+            Kind::Instance => return self.launch().map(|_| Fate::Launched),
+            Kind::Stack => self.field(&Field::Stack(StackField::State))?.after != Value::Absent,
+            Kind::Environment => self.field(&Field::State)?.after == Environment::presence(true),
+        };
+        Some(if exists_after { Fate::Created } else { Fate::Deleted })
+    }
+
+    pub fn has_blocker(&self) -> bool {
+        self.findings.iter().any(|finding| finding.grade == Grade::Blocker)
+    }
+
+    pub fn risks(&self) -> impl Iterator<Item = Code> {
+        self.findings.iter().filter(|finding| finding.grade == Grade::Risk).map(|risk| risk.code)
+    }
+
+    pub fn has_risk(&self, code: Code) -> bool {
+        self.risks().any(|risk| risk == code)
+    }
+
+    /// The blockers, then the risks that were not accepted.
+    pub fn obstacles<'a>(&'a self, consent: &'a Consent) -> impl Iterator<Item = &'a Finding> {
+        self.findings.iter().filter(|finding| match finding.grade {
+            Grade::Blocker => true,
+            Grade::Risk => !consent.contains(&finding.code),
+            Grade::Warning => false,
+        })
+    }
+
+    pub fn is_blocked(&self, consent: &Consent) -> bool {
+        self.obstacles(consent).next().is_some()
+    }
+
+    /// Whether it takes its turn in the rollout, instead of running beside all the others.
+    pub fn is_rolling(&self) -> bool {
+        self.steps.iter().any(|step| step.action.needs_stopped())
+    }
+
+    pub fn remaining_steps(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().filter(|step| !step.done)
+    }
+
+    pub(super) fn usual_duration(&self) -> Duration {
+        self.remaining_steps().map(|step| step.action.usual_duration()).sum()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    Launched,
+    Created,
+    Deleted,
+}
+
+/// On-demand list prices of the old and the new type, in dollars an hour.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cost {
+    pub before: Option<f64>,
+    pub after: Option<f64>,
+    /// Whether the instance ends up running, and so is billed.
+    pub billed: bool,
+}
+
+impl Cost {
+    pub fn monthly_difference(&self) -> Option<f64> {
+        Some((self.after? - self.before?) * HOURS_PER_MONTH)
+    }
+}

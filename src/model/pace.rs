@@ -1,0 +1,143 @@
+//! How fast a run goes: its batches, its share of AWS's rate limits, and how long it waits.
+
+use std::time::Duration;
+
+use jiff::fmt::serde::unsigned_duration::friendly::compact::required as friendly;
+use serde::{Deserialize, Serialize};
+
+use super::Action;
+
+/// What a resized instance must reach before the next one is stopped.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Gate {
+    #[default]
+    StatusChecks,
+    Running,
+}
+
+/// How a resize moves through many instances.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Rollout {
+    pub batch: std::num::NonZeroUsize,
+    /// Clean rollbacks to go on past.
+    pub max_failures: usize,
+    pub gate: Gate,
+    /// Go back to the old type when the status checks fail.
+    pub rollback: bool,
+}
+
+impl Default for Rollout {
+    fn default() -> Self {
+        Self { batch: std::num::NonZeroUsize::MIN, max_failures: 0, gate: Gate::default(), rollback: true }
+    }
+}
+
+/// How long a change is followed once AWS has accepted it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Wait {
+    /// Its last step need only be under way.
+    pub skip: bool,
+    /// In place of the configured time-outs.
+    pub timeout: Option<Duration>,
+}
+
+impl Wait {
+    pub fn limit(self, action: &Action, timeouts: &Timeouts) -> Duration {
+        self.timeout.unwrap_or_else(|| timeouts.to_settle(action))
+    }
+}
+
+/// How long the engine waits for each thing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Timeouts {
+    #[serde(serialize_with = "friendly::serialize", deserialize_with = "some_time")]
+    pub stop: Duration,
+    #[serde(serialize_with = "friendly::serialize", deserialize_with = "some_time")]
+    pub start: Duration,
+    #[serde(serialize_with = "friendly::serialize", deserialize_with = "some_time")]
+    pub checks: Duration,
+    #[serde(with = "friendly")]
+    pub capacity: Duration,
+    #[serde(with = "friendly")]
+    pub outage: Duration,
+    #[serde(serialize_with = "friendly::serialize", deserialize_with = "some_time")]
+    pub batch: Duration,
+    #[serde(serialize_with = "friendly::serialize", deserialize_with = "some_time")]
+    pub stack: Duration,
+}
+
+/// With no time to settle in, every such step would fail.
+fn some_time<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Duration, D::Error> {
+    let duration = friendly::deserialize(input)?;
+    if duration.is_zero() {
+        return Err(serde::de::Error::custom("it must be longer than zero, which does not mean no limit"));
+    }
+    Ok(duration)
+}
+
+impl Default for Timeouts {
+    fn default() -> Self {
+        Self {
+            stop: Duration::from_mins(10),
+            start: Duration::from_mins(5),
+            checks: Duration::from_mins(10),
+            capacity: Duration::from_secs(15),
+            outage: Duration::from_mins(1),
+            batch: Duration::from_hours(1),
+            stack: Duration::from_hours(2),
+        }
+    }
+}
+
+impl Timeouts {
+    pub fn to_settle(&self, action: &Action) -> Duration {
+        match action {
+            Action::Stop | Action::ForceStop | Action::Terminate => self.stop,
+            Action::Start | Action::Launch(_) => self.start,
+            Action::AwaitChecks => self.checks,
+            Action::Batch(_) => self.batch,
+            Action::Stack(_) => self.stack,
+            // These take effect at once; only the read that shows them can lag.
+            _ => Duration::from_mins(1),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Pacing {
+    pub share: Share,
+}
+
+/// A fraction of each of AWS's buckets. The rest is left to the account's other callers.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "f64")]
+pub struct Share(f64);
+
+impl Share {
+    pub fn get(self) -> f64 {
+        self.0
+    }
+}
+
+impl Default for Share {
+    fn default() -> Self {
+        Self(0.5)
+    }
+}
+
+impl TryFrom<f64> for Share {
+    type Error = &'static str;
+
+    fn try_from(share: f64) -> Result<Self, Self::Error> {
+        if (0.05..=1.0).contains(&share) {
+            Ok(Self(share))
+        } else {
+            Err("the share is a fraction from 0.05 to 1, such as 0.5 for half")
+        }
+    }
+}

@@ -1,0 +1,34 @@
+//! Counts and lists in a sentence.
+
+/// `1 tag`, `2 tags`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `a`, `a and b`, or `a, b and c`.
+pub fn in_words<'a>(items: impl IntoIterator<Item = &'a str>) -> String {
+    let mut items: Vec<_> = items.into_iter().collect();
+    let last = items.pop().unwrap_or_default();
+    if items.is_empty() { last.to_owned() } else { format!("{} and {last}", items.join(", ")) }
+}
+
+/// As many as a message has room for.
+pub fn listed(items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    first_of(8, items)
+}
+
+/// `a, b and 3 more`.
+pub fn first_of(most: usize, items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
+    let mut items = items.into_iter();
+    let first: Vec<_> = items.by_ref().take(most).map(|item| item.as_ref().to_owned()).collect();
+    match items.count() {
+        0 => first.join(", "),
+        more => format!("{} and {more} more", first.join(", ")),
+    }
+}
+
+/// `1 core × 2 threads`
+pub fn cpu_layout(cores: i32, threads: i32) -> String {
+    let counted = |number: i32, noun| count(number.unsigned_abs() as usize, noun);
+    format!("{} × {}", counted(cores, "core"), counted(threads, "thread"))
+}

@@ -1,0 +1,201 @@
+//! Each question that a lookup can be asked, with the type of its answer.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use crate::model::{
+    ChangeSet, Claim, CpuHistory, Deployment, Drift, Fact, Forecast, Health, Image, Known, Lookup,
+    NetworkInterface, Part, PartRead, PastLaunch, Platform, Protection, Read, Resource, ResourceKey,
+    SecurityGroup, Stack, StackEvent, StackFact, StackRead, StackResource, Subnet, Summary, Template,
+    TemplateChoice, TemplateVersion, TypeSpec, Volume, Withheld,
+};
+
+/// A closure that gives the value if its argument fits the pattern.
+macro_rules! unpack {
+    ($pattern:pat => $value:expr) => {
+        |fact| if let $pattern = fact { Some($value) } else { None }
+    };
+}
+
+impl<'a> Lookup<'a> {
+    pub fn listing(&self, read: Read) -> Known<'a, &'a [Resource]> {
+        self.ask(read, unpack!(Fact::Listing(resources) => resources.as_slice()))
+    }
+
+    pub fn text(&self, read: Read) -> Known<'a, Option<&'a str>> {
+        self.ask(read, unpack!(Fact::Text(text) => text.as_deref()))
+    }
+
+    pub fn names(&self, read: Read) -> Known<'a, &'a BTreeSet<String>> {
+        self.ask(read, unpack!(Fact::Names(names) => names))
+    }
+
+    pub fn resource(&self, key: &ResourceKey) -> Known<'a, Option<&'a Resource>> {
+        self.ask(Read::Resource(key.clone()), unpack!(Fact::Resource(resource) => resource.as_ref()))
+    }
+
+    pub fn protection(&self, key: &ResourceKey, which: Protection) -> Known<'a, bool> {
+        self.ask(Read::Protection(key.clone(), which), unpack!(Fact::Flag(on) => *on))
+    }
+
+    pub fn job_queues(&self, key: &ResourceKey) -> Known<'a, &'a BTreeSet<String>> {
+        self.names(Read::JobQueues(key.clone()))
+    }
+
+    pub fn claim(&self, key: &ResourceKey) -> Known<'a, Option<&'a Claim>> {
+        self.ask(Read::Claims, unpack!(Fact::Claims(claims) => claims.get(key)))
+    }
+}
+
+/// Instances, and their types.
+impl<'a> Lookup<'a> {
+    pub fn health(&self, key: &ResourceKey) -> Known<'a, &'a Health> {
+        self.ask(Read::Health(key.clone()), unpack!(Fact::Health(health) => health))
+    }
+
+    pub fn volumes(&self, key: &ResourceKey) -> Known<'a, &'a [Volume]> {
+        self.ask(Read::Volumes(key.clone()), unpack!(Fact::Volumes(volumes) => volumes.as_slice()))
+    }
+
+    pub fn cpu(&self, key: &ResourceKey) -> Known<'a, &'a CpuHistory> {
+        self.ask(Read::Cpu(key.clone()), unpack!(Fact::Cpu(history) => history))
+    }
+
+    pub fn catalogue(&self) -> Known<'a, &'a BTreeMap<String, TypeSpec>> {
+        self.ask(Read::Catalogue, unpack!(Fact::Types(types) => &**types))
+    }
+
+    /// `None` when the region has no such type. The catalogue may be older than the type, so only
+    /// a read by name can say that.
+    pub fn instance_type(&self, name: &str) -> Known<'a, Option<&'a TypeSpec>> {
+        if let Some(Ok(Fact::Types(types))) = self.peek(Read::Catalogue)
+            && let Some(spec) = types.get(name)
+        {
+            return Known::Is(Some(spec));
+        }
+        self.ask(Read::Type(name.to_owned()), unpack!(Fact::Types(types) => types.get(name)))
+    }
+
+    pub fn prices(&self, platform: &Platform) -> Known<'a, &'a BTreeMap<String, f64>> {
+        self.ask(Read::Prices(platform.clone()), unpack!(Fact::Prices(prices) => &**prices))
+    }
+
+    /// One price. The whole list is many pages, so it is used only if it is already here.
+    pub fn price(&self, platform: &Platform, name: &str) -> Option<f64> {
+        let read = match self.peek(Read::Prices(platform.clone())) {
+            Some(_) => Read::Prices(platform.clone()),
+            None => Read::Price(platform.clone(), name.to_owned()),
+        };
+        self.ask(read, unpack!(Fact::Prices(prices) => prices.get(name).copied())).value()?
+    }
+}
+
+/// Launches, and what they are made of.
+impl<'a> Lookup<'a> {
+    fn part<T>(&self, read: PartRead, unpack: impl FnOnce(&'a Part) -> Option<T>) -> Known<'a, T> {
+        self.ask(Read::Part(read), unpack!(Fact::Part(part) => unpack(part)?))
+    }
+
+    pub fn image(&self, id: &str) -> Known<'a, Option<&'a Image>> {
+        self.part(PartRead::Image(id.to_owned()), unpack!(Part::Image(image) => image.as_ref()))
+    }
+
+    pub fn subnet(&self, id: &str) -> Known<'a, Option<&'a Subnet>> {
+        self.part(PartRead::Subnet(id.to_owned()), unpack!(Part::Subnets(subnets) => subnets.first()))
+    }
+
+    pub fn default_subnets(&self) -> Known<'a, &'a [Subnet]> {
+        self.part(PartRead::DefaultSubnets, unpack!(Part::Subnets(subnets) => subnets.as_slice()))
+    }
+
+    pub fn security_groups(&self, vpc_id: &str) -> Known<'a, &'a [SecurityGroup]> {
+        self.part(PartRead::Groups(vpc_id.to_owned()), unpack!(Part::Groups(groups) => groups.as_slice()))
+    }
+
+    pub fn network_interface(&self, id: &str) -> Known<'a, Option<&'a NetworkInterface>> {
+        self.part(PartRead::Interface(id.to_owned()), unpack!(Part::Interface(found) => found.as_ref()))
+    }
+
+    pub fn interface_at(&self, vpc_id: &str, address: &str) -> Known<'a, Option<&'a NetworkInterface>> {
+        let read = PartRead::InterfaceAt { vpc_id: vpc_id.to_owned(), address: address.to_owned() };
+        self.part(read, unpack!(Part::Interface(found) => found.as_ref()))
+    }
+
+    pub fn launch_template(&self, choice: &TemplateChoice) -> Known<'a, Option<&'a TemplateVersion>> {
+        self.part(PartRead::Template(choice.clone()), unpack!(Part::Template(found) => found.as_ref()))
+    }
+
+    pub fn past_launches(&self) -> Known<'a, &'a [PastLaunch]> {
+        self.ask(Read::Launches, unpack!(Fact::Launches(launches) => launches.as_slice()))
+    }
+}
+
+/// Stacks.
+impl<'a> Lookup<'a> {
+    fn of_stack<T>(
+        &self,
+        key: &ResourceKey,
+        read: StackRead,
+        unpack: impl FnOnce(&'a StackFact) -> Option<T>,
+    ) -> Known<'a, T> {
+        self.ask(Read::Stack(key.clone(), read), unpack!(Fact::Stack(fact) => unpack(fact)?))
+    }
+
+    /// `None` also for one that has been deleted.
+    pub fn stack(&self, key: &ResourceKey) -> Known<'a, Option<&'a Stack>> {
+        self.resource(key).map(|found| found.and_then(Resource::stack).filter(|stack| !stack.is_gone()))
+    }
+
+    pub fn template(&self, key: &ResourceKey, change_set: Option<&str>) -> Known<'a, &'a str> {
+        let read = StackRead::Template(change_set.map(str::to_owned));
+        self.text(Read::Stack(key.clone(), read)).map(Option::unwrap_or_default)
+    }
+
+    pub fn summary(&self, key: &ResourceKey, template: Option<&Template>) -> Known<'a, &'a Summary> {
+        self.of_stack(
+            key,
+            StackRead::Summary(template.cloned()),
+            unpack!(StackFact::Summary(summary) => summary),
+        )
+    }
+
+    pub fn stack_resources(&self, key: &ResourceKey) -> Known<'a, &'a [StackResource]> {
+        self.of_stack(key, StackRead::Resources, unpack!(StackFact::Resources(all) => all.as_slice()))
+    }
+
+    pub fn stack_events(&self, key: &ResourceKey) -> Known<'a, &'a [StackEvent]> {
+        self.of_stack(key, StackRead::Events, unpack!(StackFact::Events(all) => all.as_slice()))
+    }
+
+    pub fn change_sets(&self, key: &ResourceKey) -> Known<'a, &'a [ChangeSet]> {
+        self.of_stack(key, StackRead::ChangeSets, unpack!(StackFact::ChangeSets(all) => all.as_slice()))
+    }
+
+    /// `None` unless it is waiting.
+    pub fn change_set(&self, key: &ResourceKey, name: &str) -> Known<'a, Option<&'a ChangeSet>> {
+        self.of_stack(
+            key,
+            StackRead::ChangeSet(name.to_owned()),
+            unpack!(StackFact::ChangeSet(set) => set.as_ref()),
+        )
+    }
+
+    pub fn drift(&self, key: &ResourceKey) -> Known<'a, &'a Drift> {
+        self.of_stack(key, StackRead::Drift, unpack!(StackFact::Drift(drift) => drift))
+    }
+
+    pub fn forecast(&self, key: &ResourceKey, deployment: &Deployment) -> Known<'a, Option<&'a Forecast>> {
+        let read = StackRead::Forecast(Arc::new(deployment.clone()));
+        self.of_stack(key, read, unpack!(StackFact::Forecast(forecast) => forecast.as_ref()))
+    }
+
+    /// The same, with its text.
+    pub fn withheld(&self, withheld: &Withheld) -> Known<'a, Withheld> {
+        if withheld.text().is_some() {
+            return Known::Is(withheld.clone());
+        }
+        self.ask(Read::Withheld(withheld.origin.clone()), unpack!(Fact::Withheld(read) => read.clone()))
+    }
+}

@@ -1,0 +1,164 @@
+//! The questions that refit can ask about an account, and their answers.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use crate::model::{
+    Claim, CpuHistory, Fault, Health, Origin, Part, PartRead, PastLaunch, Platform, Protection, Resource,
+    ResourceKey, Scope, StackFact, StackRead, TypeSpec, Volume, Withheld,
+};
+
+/// An EC2 filter. Its values are alternatives, and have EC2's wildcards.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+pub struct Filter {
+    pub name: String,
+    pub values: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Read {
+    /// Every instance that passes all the filters.
+    Instances(Vec<Filter>),
+    Stacks,
+    StackNamed(String),
+    Stack(ResourceKey, StackRead),
+    /// A template or a secret, from this machine.
+    Withheld(Origin),
+    /// The compute environments with these names; all of them if there is none.
+    Environments(Vec<String>),
+    /// The job queues that a compute environment is attached to.
+    JobQueues(ResourceKey),
+    Resource(ResourceKey),
+    Protection(ResourceKey, Protection),
+    Health(ResourceKey),
+    ElasticIps(ResourceKey),
+    ScalingGroup(ResourceKey),
+    Volumes(ResourceKey),
+    Credits(ResourceKey),
+    Cpu(ResourceKey),
+    ConsoleOutput(ResourceKey),
+    Type(String),
+    Catalogue,
+    /// The types that a zone offers.
+    Offerings(String),
+    PlacementStrategy(String),
+    Part(PartRead),
+    UserDataChecksum(ResourceKey),
+    /// The launches that reads may not show yet. The journal answers this one.
+    Launches,
+    Price(Platform, String),
+    Prices(Platform),
+    /// The regions that are enabled for the account.
+    Regions,
+    /// The resources that unfinished runs hold. The journal answers this one.
+    Claims,
+    /// A read that names no resource, asked of another account or region than the usual one.
+    In(Scope, Box<Read>),
+}
+
+impl Read {
+    /// The one resource that it is about.
+    pub fn key(&self) -> Option<&ResourceKey> {
+        match self {
+            Self::Resource(key)
+            | Self::Protection(key, _)
+            | Self::Health(key)
+            | Self::ElasticIps(key)
+            | Self::ScalingGroup(key)
+            | Self::Volumes(key)
+            | Self::Credits(key)
+            | Self::Cpu(key)
+            | Self::Stack(key, _)
+            | Self::ConsoleOutput(key)
+            | Self::UserDataChecksum(key)
+            | Self::JobQueues(key) => Some(key),
+            // Spelt out, since a read with a key that is missed here would go to the wrong region.
+            Self::Instances(_)
+            | Self::Stacks
+            | Self::StackNamed(_)
+            | Self::Environments(_)
+            | Self::Type(_)
+            | Self::Catalogue
+            | Self::Offerings(_)
+            | Self::PlacementStrategy(_)
+            | Self::Price(..)
+            | Self::Prices(_)
+            | Self::Regions
+            | Self::Claims
+            | Self::Withheld(_)
+            | Self::Part(_)
+            | Self::Launches
+            | Self::In(..) => None,
+        }
+    }
+
+    /// Where it must be asked. `None` for the usual account and region.
+    pub fn scope(&self) -> Option<&Scope> {
+        match self {
+            Self::In(scope, _) => Some(scope),
+            _ => self.key().map(|key| &key.scope),
+        }
+    }
+
+    /// As it is asked in its own region.
+    pub fn local(&self) -> &Self {
+        if let Self::In(_, read) = self { read } else { self }
+    }
+
+    /// Whether a run may go by the preview's answer. All else is asked again just before a resource is touched.
+    pub fn outlasts_a_preview(&self) -> bool {
+        match self.local() {
+            Self::Part(part) => !matches!(part, PartRead::Interface(_) | PartRead::InterfaceAt { .. }),
+            Self::Type(_)
+            | Self::Catalogue
+            | Self::Offerings(_)
+            | Self::PlacementStrategy(_)
+            | Self::Price(..)
+            | Self::Prices(_)
+            | Self::Withheld(_) => true,
+            // The instance itself shows both a new volume and a group's tag, so a call each is saved.
+            Self::Volumes(_) | Self::ScalingGroup(_) => true,
+            // The run's own entries would be taken for another's.
+            Self::Claims | Self::Launches => true,
+            _ => false,
+        }
+    }
+
+    /// Whether it is among those that a change most often moves.
+    pub fn is_volatile(&self) -> bool {
+        matches!(
+            self.local(),
+            Self::Resource(_)
+                | Self::Stack(..)
+                | Self::Protection(..)
+                | Self::Health(_)
+                | Self::JobQueues(_)
+                | Self::Credits(_)
+        )
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Fact {
+    Listing(Vec<Resource>),
+    /// `None` when it does not exist.
+    Resource(Option<Resource>),
+    Flag(bool),
+    Stack(Arc<StackFact>),
+    Withheld(Withheld),
+    Health(Health),
+    Text(Option<String>),
+    Names(BTreeSet<String>),
+    Volumes(Vec<Volume>),
+    Cpu(CpuHistory),
+    Part(Box<Part>),
+    Launches(Vec<PastLaunch>),
+    Types(Arc<BTreeMap<String, TypeSpec>>),
+    /// Dollars an hour, by type.
+    Prices(Arc<BTreeMap<String, f64>>),
+    Claims(BTreeMap<ResourceKey, Claim>),
+}
+
+pub type Reading = Result<Fact, Fault>;

@@ -1,0 +1,30 @@
+//! What may have been meant by a name that is mistyped.
+
+/// More slips than this, and a short name is another word.
+const MOST_SLIPS: usize = 2;
+
+/// Letters that are wrong, missing, extra or swapped. Case does not count.
+pub fn slips(typed: &str, known: &str) -> usize {
+    strsim::damerau_levenshtein(&typed.to_lowercase(), &known.to_lowercase())
+}
+
+/// The nearest of `known`, if any is near.
+pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let scored = known.into_iter().map(|name| (slips(typed, name), name));
+    scored.filter(|(slips, _)| *slips <= MOST_SLIPS).min().map(|(_, name)| name)
+}
+
+pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    nearest(typed, known).map(|name| format!("did you mean {name}?"))
+}
+
+/// For a fixed set of words, which are long and are more often misremembered than mistyped.
+pub fn which_of(typed: &str, known: &[&str]) -> String {
+    let plain = |text: &str| text.to_lowercase().replace(['_', '-', ' '], "");
+    let likeness = |name: &str| strsim::jaro_winkler(&plain(typed), &plain(name));
+    let likest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    match likest.filter(|name| likeness(name) >= 0.8) {
+        Some(name) => format!("did you mean {name}?"),
+        None => format!("use one of: {}", known.join(", ")),
+    }
+}

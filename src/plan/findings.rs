@@ -1,0 +1,62 @@
+//! Findings and errors that several kinds of resource share.
+
+use std::fmt::Display;
+
+use crate::model::ErrorCode;
+use crate::{
+    model::{Code, Fault, Field, Finding, Problem, Scope, Selector, Tags, owning_stack},
+    query,
+};
+
+pub(super) const LET_GO: &str = "`refit resume --abandon` lets go of it";
+/// The remedy for a check that refit could not make.
+pub(super) const BY_HAND: &str = "check it yourself before you confirm";
+
+/// For a safety check whose read failed: the work goes on, and the operator is told.
+pub(super) fn unchecked(what: &str, fault: &Fault) -> Finding {
+    let finding = Code::Unchecked.warning(format!("{what} could not be checked: {}", fault.brief()));
+    finding.remedy(fault.hint.as_deref().unwrap_or(BY_HAND))
+}
+
+/// For a value that the change itself depends on.
+pub(super) fn unknown(what: &str, fault: &Fault) -> Finding {
+    let finding = Code::Unknown.blocker(format!("{what} could not be read: {}", fault.brief()));
+    finding.remedy(fault.hint.as_deref().unwrap_or("preview the change again"))
+}
+
+pub(super) fn no_match(selector: &Selector, scope: &Scope) -> Problem {
+    Problem::failed(ErrorCode::NoMatch, format!("nothing matches {}", query::describe(selector)))
+        .cause(format!("looked in account {}, region {}", scope.account, scope.region))
+        .hint("names and tags match exactly, case included; `refit list` shows what is there")
+}
+
+pub(super) fn missing(what: &str) -> Finding {
+    Code::NotFound
+        .blocker(format!("there is no {what}"))
+        .remedy("check the spelling; ids differ from region to region")
+}
+
+pub(super) fn stale(what: impl Into<String>) -> Finding {
+    Code::Stale.blocker(what).remedy("preview the change again")
+}
+
+pub(super) fn moved(what: impl Display, was: impl Display, is: impl Display) -> String {
+    format!("{what} was {was} in the preview, and is now {is}")
+}
+
+pub fn stale_plan(cause: impl ToString) -> Problem {
+    Problem::refused(ErrorCode::Stale, "the saved plan is stale, so nothing was changed")
+        .cause(cause)
+        .hint("make a new plan, and review that")
+}
+
+pub(super) fn stack_owned(tags: &Tags) -> Option<Finding> {
+    let message = format!("stack {} owns it, and will drift from its template", owning_stack(tags)?);
+    Some(Code::StackOwned.warning(message).remedy("make the same change in the template"))
+}
+
+pub(super) fn not_shown(field: Field) -> Finding {
+    Code::Unknown
+        .blocker(format!("EC2 does not show its setting for {field}"))
+        .remedy("leave that setting out")
+}

@@ -1,0 +1,91 @@
+//! Settles where on the network a launch is: its subnet, its groups and its interfaces.
+
+use super::fit;
+use crate::{
+    model::{Code, Finding, Grade, Known, Launch, Lookup, Read, Scope, Subnet, Wiring},
+    plan::{
+        findings::{missing, unchecked, unknown},
+        instance::attributes::{interface_finding, resolve_groups},
+    },
+};
+
+/// `count` is how many instances are launched alike.
+pub(super) fn resolve(
+    launch: &mut Launch,
+    groups: &[&str],
+    count: usize,
+    scope: &Scope,
+    lookup: &Lookup<'_>,
+) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    if !launch.blueprint.interfaces.is_empty() {
+        launch.wiring = Wiring::ExistingInterfaces;
+    } else if launch.wiring == Wiring::Plain && launch.blueprint.assign_public_ip.is_some() {
+        launch.wiring = Wiring::NewInterface;
+    }
+    let subnet = subnet(launch, lookup).unwrap_or_else(|finding| {
+        findings.push(finding);
+        None
+    });
+    if let Some(subnet) = subnet {
+        findings.extend(fit::subnet(&launch.blueprint, subnet, count));
+        let address = launch.blueprint.private_ip_address.as_deref();
+        findings.extend(address.and_then(|address| fit::address(address, subnet, scope, lookup)));
+        launch.blueprint.subnet_id = Some(subnet.id.clone());
+        launch.blueprint.availability_zone = Some(subnet.zone.clone());
+        launch.vpc_id = Some(subnet.vpc_id.clone());
+    }
+    match (subnet, groups.is_empty()) {
+        (_, true) => {}
+        (Some(subnet), _) => match resolve_groups(groups, &subnet.vpc_id, lookup) {
+            Ok(groups) => launch.security_groups = groups.unwrap_or_default(),
+            Err(finding) => findings.push(finding),
+        },
+        // Launching into the default group instead would drop a requested setting.
+        (None, _) if findings.iter().any(|finding| finding.grade == Grade::Blocker) => {}
+        (None, _) => findings.push(
+            Code::Unknown
+                .blocker("its security groups cannot be looked up, since its subnet could not be read")
+                .remedy("mend what the other findings name, or leave out security_groups"),
+        ),
+    }
+    let zone = launch.blueprint.availability_zone.as_deref();
+    findings.extend(launch.blueprint.interfaces.iter().filter_map(|id| interface_finding(id, zone, lookup)));
+    findings
+}
+
+/// The plan always names a subnet: a client token holds only within one zone, so EC2 must not be
+/// left to choose another on a retry.
+fn subnet<'a>(launch: &Launch, lookup: &Lookup<'a>) -> Result<Option<&'a Subnet>, Finding> {
+    let blueprint = &launch.blueprint;
+    let id = match blueprint.interfaces.first().map(|id| lookup.network_interface(id)) {
+        Some(Known::Is(Some(interface))) => Some(&interface.subnet_id),
+        Some(_) => return Ok(None),
+        None => blueprint.subnet_id.as_ref(),
+    };
+    if let Some(id) = id {
+        return match lookup.subnet(id) {
+            Known::Is(None) => Err(missing(&format!("subnet {id}"))),
+            Known::Failed(fault) => Err(unchecked(&format!("subnet {id}"), fault)),
+            known => Ok(known.value().flatten()),
+        };
+    }
+    let zone = blueprint.availability_zone.as_ref();
+    let mut defaults: Vec<_> = match lookup.default_subnets() {
+        Known::Unread => return Ok(None),
+        Known::Failed(fault) => return Err(unknown("the default VPC", fault)),
+        Known::Is(subnets) => subnets.iter().filter(|it| zone.is_none_or(|zone| it.zone == *zone)).collect(),
+    };
+    defaults.sort_by_key(|subnet| &subnet.zone);
+    let offers = |subnet: &&Subnet| {
+        lookup
+            .names(Read::Offerings(subnet.zone.clone()))
+            .value()
+            .is_none_or(|types| types.contains(&launch.instance_type))
+    };
+    defaults.iter().copied().find(offers).or(defaults.first().copied()).map(Some).ok_or_else(|| {
+        let lacking =
+            zone.map_or("there is no default VPC".to_owned(), |zone| format!("{zone} has no default subnet"));
+        Code::NotFound.blocker(lacking).remedy("give vpc_subnet_id")
+    })
+}

@@ -1,0 +1,21 @@
+//! What one entry of a request comes to, before its resources are planned.
+
+use crate::model::{Change, Edit, Finding, Headcount, Resource, ResourceKey};
+
+#[derive(Default)]
+pub(super) struct Shape<'a> {
+    /// Each resource that the entry selects, with what it asks of that one.
+    pub members: Vec<(&'a Resource, Edit)>,
+    /// Ids and names that name nothing.
+    pub missing: Vec<ResourceKey>,
+    /// The changes for what does not exist yet.
+    pub creations: Vec<Change>,
+    pub headcount: Option<Headcount>,
+    pub warning: Option<Finding>,
+}
+
+impl<'a> Shape<'a> {
+    pub fn alike(found: impl IntoIterator<Item = &'a Resource>, edit: &Edit) -> Self {
+        Self { members: found.into_iter().map(|it| (it, edit.clone())).collect(), ..Self::default() }
+    }
+}

@@ -1,0 +1,115 @@
+//! What a scratch change set makes of a draft.
+
+use super::{
+    draft::{Draft, acknowledge, blocked, is_refusal, template_change},
+    fields::is_comparable,
+};
+use crate::model::{
+    Change, ChangeSet, Code, Fault, Field, FieldChange, Known, Lookup, ResourceChange, StackField,
+    is_reserved_tag, phrase::listed,
+};
+
+/// What the scratch change set made of the draft.
+pub(super) enum Verdict<'a> {
+    Changes(&'a ChangeSet),
+    Empty,
+    Uninspected,
+}
+
+/// `None` while it is unread, or after a blocker.
+pub(super) fn forecast<'a>(
+    change: &mut Change,
+    draft: &mut Draft,
+    lookup: &Lookup<'a>,
+) -> Option<Verdict<'a>> {
+    let forecast = match lookup.forecast(&change.key, &draft.deployment) {
+        Known::Is(Some(forecast)) => forecast,
+        Known::Unread => return None,
+        Known::Is(None) => {
+            change.stack_plan().note = Some("the review shows what this does to its resources".to_owned());
+            return Some(Verdict::Uninspected);
+        }
+        Known::Failed(fault) => return uninspected(change, &fault.message, fault),
+    };
+    if let Some((name, fault)) = &forecast.left_behind {
+        let finding = Code::ChangeSet
+            .warning(format!("the scratch change set {name} could not be deleted: {}", fault.brief()));
+        let remedy = format!("`refit discard --stack {} --change-set {name}` deletes it", change.label());
+        change.findings.push(finding.remedy(remedy));
+    }
+    if let (Some(text), Some(template)) = (&forecast.template, &draft.deployment.template) {
+        let stack = lookup.stack(&change.key).value().flatten();
+        draft.diff.retain(|it| it.field != Field::Stack(StackField::Template));
+        draft.diff.extend(template_change(change, stack, template, Some(text), lookup));
+    }
+    let reason = match &forecast.set {
+        Ok(set) if set.is_empty() => return Some(Verdict::Empty),
+        Ok(set) if set.status == "CREATE_COMPLETE" => {
+            let held = set.tags.as_ref().map(|tags| tags.iter().filter(|(key, _)| !is_reserved_tag(key)));
+            if held.is_some_and(|held| held.ne(&draft.deployment.tags)) {
+                let finding = Code::ChangeSet
+                    .blocker("CloudFormation's change set does not hold the tags that were asked for");
+                return blocked(change, finding.remedy("keep at least one tag on the stack"));
+            }
+            return Some(Verdict::Changes(set));
+        }
+        Ok(set) => set.reason.clone().unwrap_or_else(|| set.state()),
+        Err(fault) if is_refusal(fault) => fault.message.clone(),
+        Err(fault) => return uninspected(change, &fault.brief(), fault),
+    };
+    // A summary does not look into nested templates, so what those need shows only now.
+    let words = reason.split(|letter: char| !letter.is_ascii_uppercase() && letter != '_');
+    let needed = words.filter(|word| word.starts_with("CAPABILITY_")).map(str::to_owned).collect();
+    if acknowledge(change, &mut draft.deployment, &needed, None) {
+        return self::forecast(change, draft, lookup);
+    }
+    let nested = forecast.set.iter().flat_map(|set| ResourceChange::flattened(&set.changes));
+    let inner: String =
+        nested.filter_map(|(path, it)| Some(format!("; in {path}: {}", it.uninspected.as_ref()?))).collect();
+    let finding = Code::ChangeSet.blocker(format!("CloudFormation refuses the change: {reason}{inner}"));
+    blocked(change, finding.remedy("correct the template or the parameters, and preview again"))
+}
+
+fn uninspected<'a>(change: &mut Change, why: &str, fault: &Fault) -> Option<Verdict<'a>> {
+    let finding = Code::Unchecked.warning(format!("resources were not inspected: {why}"));
+    let safeguard = "apply refuses if its change set would replace or remove one";
+    change.findings.push(
+        finding
+            .remedy(fault.hint.as_ref().map_or(safeguard.to_owned(), |hint| format!("{hint}; {safeguard}"))),
+    );
+    Some(Verdict::Uninspected)
+}
+
+/// A secret that is the same, or a template that differs only in its comments, is no change. But
+/// CloudFormation also stores nothing else that no resource depends on, and that must be said.
+pub(super) fn found_empty(change: &mut Change, diff: Vec<FieldChange>) {
+    change.findings.retain(|finding| !matches!(finding.code, Code::Capabilities | Code::Secret));
+    let texts = change.stack.take().and_then(|plan| plan.texts.0);
+    let is_rewritten = texts.as_ref().is_some_and(|(old, new)| substance(old) != substance(new));
+    if is_rewritten {
+        change.stack_plan().texts.0 = texts;
+    } else if texts.is_some() {
+        let finding = Code::ChangeSet.warning(
+            "the template differs only in comments or layout, which CloudFormation does not store alone",
+        );
+        change.findings.push(finding.remedy("they are stored with the next change to a resource"));
+    }
+    let is_lost = |it: &FieldChange| {
+        is_comparable(it) || (is_rewritten && it.field == Field::Stack(StackField::Template))
+    };
+    let lost: Vec<_> = diff.into_iter().filter(is_lost).collect();
+    if !lost.is_empty() {
+        let names = listed(lost.iter().map(|it| it.field.to_string()));
+        let finding = Code::ChangeSet
+            .blocker(format!("CloudFormation finds nothing to change, and so would not store {names}"));
+        change.findings.push(finding.remedy("make it together with a change to a resource"));
+        change.fields.extend(lost);
+    }
+}
+
+/// Without comments and layout, or the letters outside ASCII that AWS can give back as `?`.
+fn substance(template: &str) -> String {
+    let lines = template.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let letters = lines.flat_map(|line| line.split(" #").next().unwrap_or(line).chars());
+    letters.filter(|letter| letter.is_ascii_graphic() && *letter != '?').collect()
+}

@@ -1,0 +1,78 @@
+//! Reading and replacing whole files.
+
+use std::{
+    fs::{self, File},
+    io::{self, Read, Write},
+    path::Path,
+};
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::model::Problem;
+
+/// `None` if it is longer than `limit`.
+pub(super) fn read_bytes(path: &Path, limit: usize) -> io::Result<Option<Vec<u8>>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    Ok((bytes.len() <= limit).then_some(bytes))
+}
+
+/// Without the byte order mark and the Windows line endings that an editor may add. `None` if it is
+/// longer than `limit`. `problem` says which file failed.
+pub(super) fn read_text(path: &Path, limit: usize, problem: &Problem) -> Result<Option<String>, Problem> {
+    let bytes =
+        read_bytes(path, limit).map_err(|error| problem.clone().cause(error).hint("check the path"))?;
+    let text = bytes.map(String::from_utf8).transpose();
+    let text = text.map_err(|_| problem.clone().cause("it is not valid UTF-8").hint("save it as UTF-8"))?;
+    Ok(text.map(|text| text.trim_start_matches('\u{feff}').replace("\r\n", "\n")))
+}
+
+/// In one move, so that another process never reads half of it.
+pub(super) fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+    let mut file = tempfile::NamedTempFile::new_in(folder.unwrap_or(Path::new(".")))?;
+    file.write_all(contents)?;
+    file.persist(path)?;
+    Ok(())
+}
+
+pub(super) fn save_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
+    path.parent().map_or(Ok(()), create_private)?;
+    replace(path, &serde_json::to_vec(value)?)
+}
+
+pub(super) fn load_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    serde_json::from_slice(&fs::read(path).ok()?).ok()
+}
+
+/// Names and tags of a fleet are nobody else's business on a shared machine.
+pub(super) fn create_private(folder: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)
+}
+
+/// A file in place of one of its folders counts too: nothing was ever saved there.
+pub(super) fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+}
+
+/// The one key that every format of a JSON file has.
+#[derive(Deserialize)]
+pub(super) struct Versioned {
+    pub format: u32,
+}
+
+/// The file's format, if a later refit wrote it. Such a file is never replaced.
+pub(super) fn newer_format(path: &Path, known: u32) -> Option<u32> {
+    load_json::<Versioned>(path).map(|file| file.format).filter(|format| *format > known)
+}
+
+/// The cause and the hint for a file of a format that this refit does not read.
+pub(super) fn other_format(found: impl Into<i128>, known: u32) -> (String, String) {
+    let found = found.into();
+    let hint =
+        if found > known.into() { "upgrade refit".to_owned() } else { format!("write format = {known}") };
+    (format!("it is format {found}, and this refit reads format {known}"), hint)
+}

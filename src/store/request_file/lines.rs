@@ -1,0 +1,124 @@
+//! Finds the line of each key in a file, which the parsers do not keep.
+
+use std::{
+    cell::Cell,
+    collections::{HashMap, HashSet},
+    fmt,
+    io::{self, Read},
+};
+
+use serde::de::{self, DeserializeSeed};
+use toml::de::{DeTable, DeValue};
+
+use super::flaw::Segment;
+
+pub(super) type Lines = HashMap<Vec<Segment>, usize>;
+
+pub(super) fn index(text: &str, is_json: bool) -> Lines {
+    let breaks: Vec<_> = text.match_indices('\n').map(|(offset, _)| offset).collect();
+    let mut lines = Lines::new();
+    let mut note = |path: &[Segment], offset: usize| {
+        lines.insert(path.to_vec(), breaks.partition_point(|at| *at < offset) + 1);
+    };
+    if is_json {
+        let _ = walk_json(text, &mut note);
+    } else if let Ok(table) = DeTable::parse(text) {
+        walk_toml(&DeValue::Table(table.into_inner()), &mut Vec::new(), &mut note);
+    }
+    lines
+}
+
+/// It fails on a key that is given twice.
+pub(super) fn walk_json(text: &str, note: Note<'_>) -> Result<(), serde_json::Error> {
+    let offset = Cell::new(0);
+    let reader = Counting { rest: text.as_bytes(), offset: &offset };
+    JsonWalk { path: &mut Vec::new(), offset: &offset, note }
+        .deserialize(&mut serde_json::Deserializer::from_reader(reader))
+}
+
+/// Hears the byte offset of each key and list item.
+type Note<'a> = &'a mut dyn FnMut(&[Segment], usize);
+
+fn walk_toml(value: &DeValue<'_>, path: &mut Vec<Segment>, note: Note<'_>) {
+    let keys = value.as_table().into_iter().flatten();
+    let keys = keys.map(|(key, inner)| (Segment::Key(key.get_ref().to_string()), key.span(), inner));
+    let items = value.as_array().into_iter().flat_map(|items| items.iter().enumerate());
+    for (segment, span, inner) in keys.chain(items.map(|(index, it)| (Segment::Index(index), it.span(), it)))
+    {
+        path.push(segment);
+        note(path, span.start);
+        walk_toml(inner.get_ref(), path, note);
+        path.pop();
+    }
+}
+
+/// serde_json has no spans, but it takes one byte at a time from a reader.
+struct Counting<'a> {
+    rest: &'a [u8],
+    offset: &'a Cell<usize>,
+}
+
+impl Read for Counting<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.rest.read(buffer).inspect(|count| self.offset.set(self.offset.get() + count))
+    }
+}
+
+struct JsonWalk<'a> {
+    path: &'a mut Vec<Segment>,
+    offset: &'a Cell<usize>,
+    note: Note<'a>,
+}
+
+impl JsonWalk<'_> {
+    fn enter<T>(&mut self, segment: Segment, walk: impl FnOnce(JsonWalk<'_>) -> T) -> T {
+        self.path.push(segment);
+        let walked = walk(JsonWalk { path: self.path, offset: self.offset, note: self.note });
+        self.path.pop();
+        walked
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for JsonWalk<'_> {
+    type Value = ();
+
+    fn deserialize<D: de::Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        (self.note)(self.path, self.offset.get().saturating_sub(1));
+        deserializer.deserialize_any(self)
+    }
+}
+
+macro_rules! pass_over {
+    ($($method:ident($($kind:ty)?))*) => {
+        $(fn $method<E>(self $(, _: $kind)?) -> Result<(), E> { Ok(()) })*
+    };
+}
+
+impl<'de> de::Visitor<'de> for JsonWalk<'_> {
+    type Value = ();
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("any value")
+    }
+
+    pass_over!(visit_unit() visit_bool(bool) visit_i64(i64) visit_u64(u64) visit_f64(f64) visit_str(&str));
+
+    fn visit_seq<A: de::SeqAccess<'de>>(mut self, mut items: A) -> Result<(), A::Error> {
+        let mut index = 0;
+        while self.enter(Segment::Index(index), |walk| items.next_element_seed(walk))?.is_some() {
+            index += 1;
+        }
+        Ok(())
+    }
+
+    fn visit_map<A: de::MapAccess<'de>>(mut self, mut pairs: A) -> Result<(), A::Error> {
+        let mut seen = HashSet::new();
+        while let Some(key) = pairs.next_key::<String>()? {
+            if !seen.insert(key.clone()) {
+                return Err(de::Error::custom(format!("the key {key} is given twice")));
+            }
+            self.enter(Segment::Key(key), |walk| pairs.next_value_seed(walk))?;
+        }
+        Ok(())
+    }
+}
