@@ -2,12 +2,11 @@
 
 use std::{fs, io, process::ExitCode, sync::Mutex};
 
-use crate::model::ErrorCode;
 use crate::{
     cli::{self, Args, Demo, Format, Output, Verb},
     console,
     engine::{CallLog, Keyring, Pacer, Reach, Setup, SignIn, Source},
-    model::{Identity, Problem},
+    model::{ErrorCode, Identity, Problem},
     query::Filter,
     signals::Signals,
     sim::{Fleet, FleetError, Sim},

@@ -1,7 +1,6 @@
 //! The regions that there are, and which failures belong to one of them.
 
-use crate::model::ErrorCode;
-use crate::model::{Problem, Scope};
+use crate::model::{ErrorCode, Problem, Scope};
 
 /// The commercial regions, by continent. A star marks one that an account must enable.
 const REGIONS: &str = "us-east-1 us-east-2 us-west-1 us-west-2 ca-central-1 ca-west-1* mx-central-1* sa-east-1 \

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use super::{Output, interrupt::Interrupts, json::Document, prompt};
-use crate::model::ErrorCode;
 use crate::{
     engine::{Reach, Session, Setup},
-    model::{Problem, Rollout},
+    model::{ErrorCode, Problem, Rollout},
     render,
 };
 

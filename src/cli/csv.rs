@@ -1,7 +1,9 @@
 //! CSV in which a spreadsheet takes people's text for text.
 
-use crate::model::ErrorCode;
-use crate::{model::Problem, render};
+use crate::{
+    model::{ErrorCode, Problem},
+    render,
+};
 
 /// The columns that hold what people have typed. The others are AWS's ids, words and numbers.
 const TYPED: [&str; 4] = ["name", "root", "queues", "reason"];

@@ -5,10 +5,9 @@ use std::{collections::BTreeSet, path::PathBuf};
 use serde_json::{Value, json};
 
 use super::Context;
-use crate::model::ErrorCode;
 use crate::{
     engine::{self, Setup},
-    model::{Access, Guard, Identity, Permission, Problem},
+    model::{Access, ErrorCode, Guard, Identity, Permission, Problem},
     render::{Line, Tone, words},
 };
 

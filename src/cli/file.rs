@@ -7,10 +7,9 @@ use super::{
     args::{Confirm, Rolling},
     review::review,
 };
-use crate::model::ErrorCode;
 use crate::{
     engine,
-    model::Problem,
+    model::{ErrorCode, Problem},
     render::{Line, Tone},
     store::{self, Opened, SavedPlan},
 };

@@ -13,11 +13,10 @@ use std::{
 use tokio::sync::mpsc;
 
 use super::{Format, Output, exit::Exit};
-use crate::model::ErrorCode;
 use crate::{
     engine,
     engine::Control,
-    model::Problem,
+    model::{ErrorCode, Problem},
     render::{Line, Place},
     signals::{Signal, Signals},
 };

@@ -7,11 +7,10 @@ use super::{
     rows::Columns,
     survey::{Gap, Survey, survey},
 };
-use crate::model::ErrorCode;
 use crate::{
     engine,
     engine::Reach,
-    model::{Kind, Lookup, Observation, Problem, Resource, Scope, Selector},
+    model::{ErrorCode, Kind, Lookup, Observation, Problem, Resource, Scope, Selector},
     render::{Line, Tone},
 };
 

@@ -40,10 +40,9 @@ use self::{
     interrupt::Interrupts,
     json::Document,
 };
-use crate::model::ErrorCode;
 use crate::{
     engine::{Reach, Setup},
-    model::{Problem, Rollout},
+    model::{ErrorCode, Problem, Rollout},
     signals::Signals,
 };
 

@@ -12,9 +12,8 @@ use anstream::AutoStream;
 use clap::builder::styling::{AnsiColor, Style};
 
 use super::Format;
-use crate::model::ErrorCode;
 use crate::{
-    model::Problem,
+    model::{ErrorCode, Problem},
     render::{self, Line, Place, Tone},
 };
 

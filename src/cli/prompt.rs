@@ -3,10 +3,9 @@
 use std::io::{self, IsTerminal};
 
 use super::{Output, args::Confirm, interrupt::Interrupts};
-use crate::model::ErrorCode;
 use crate::{
     engine::Keyring,
-    model::{Consent, Identity, Lapse, MfaCode, Plan, Problem, Renewal},
+    model::{Consent, ErrorCode, Identity, Lapse, MfaCode, Plan, Problem, Renewal},
     render::{Line, Tone, words},
 };
 

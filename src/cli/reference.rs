@@ -5,9 +5,8 @@ use std::{fs, process::ExitCode};
 use clap::CommandFactory;
 
 use super::{Args, Format, Output, args::Reference, fail, man};
-use crate::model::ErrorCode;
 use crate::{
-    model::Problem,
+    model::{ErrorCode, Problem},
     render::{Line, Tone},
     store::{self, request_file},
 };

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::args::{ChangeVerb, Deploy, EndState, OnChangeSet, Protect, Rolling, Select};
-use crate::model::ErrorCode;
 use crate::{
     model::{
-        Edit, Entry, Origin, Parameter, Power, Problem, Protection, Request, Rollout, Selector, StackEdit,
-        TagEdit, Target, Template, Waiting, Withheld,
+        Edit, Entry, ErrorCode, Origin, Parameter, Power, Problem, Protection, Request, Rollout, Selector,
+        StackEdit, TagEdit, Target, Template, Waiting, Withheld,
     },
     store::request_file::stack_inputs,
 };

@@ -6,10 +6,9 @@ use super::{
     prompt,
     review::{review, show},
 };
-use crate::model::ErrorCode;
 use crate::{
     engine::{self, Session},
-    model::{Direction, Problem},
+    model::{Direction, ErrorCode, Problem},
     render::{self, Line, Tone},
     store::DamagedRun,
 };

@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use super::{Context, Format, args::Confirm, follow::follow, prompt};
-use crate::model::ErrorCode;
 use crate::{
     engine::{self, Preview, Session, WhenBlocked},
-    model::{Consent, Identity, Plan, Problem},
+    model::{Consent, ErrorCode, Identity, Plan, Problem},
     render::{self, Line, Tone},
 };
 

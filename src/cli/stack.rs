@@ -7,9 +7,8 @@ use super::{
     args::Show,
     json::stack::{change_set, details},
 };
-use crate::model::ErrorCode;
 use crate::{
-    model::{Known, Lookup, Problem, Read, ResourceKey},
+    model::{ErrorCode, Known, Lookup, Problem, Read, ResourceKey},
     render::{self, Line, Tone, stack::Part},
 };
 

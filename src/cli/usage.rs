@@ -12,8 +12,10 @@ use super::{
     exit::{Exit, conclude, fail},
     json::Document,
 };
-use crate::model::ErrorCode;
-use crate::{model::Problem, render::Place};
+use crate::{
+    model::{ErrorCode, Problem},
+    render::Place,
+};
 
 /// An error has been printed already.
 pub fn parse() -> Result<Args, ExitCode> {

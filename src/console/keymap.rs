@@ -26,9 +26,9 @@ pub enum Place {
     Reading,
 }
 
-use crate::model::ErrorCode;
-use crate::model::spelling::slips;
 use Place::{Batch, History, Instances, Reading, Review, Run, Settings, Stack, Stacks, Tags};
+
+use crate::model::{ErrorCode, spelling::slips};
 
 impl Place {
     pub fn of(kind: Kind) -> Self {

@@ -5,9 +5,8 @@ use std::{io, process::Stdio};
 use tokio::process::Command;
 
 use super::message::{Loan, Message};
-use crate::model::ErrorCode;
 use crate::{
-    model::Problem,
+    model::{ErrorCode, Problem},
     signals::{Signal, Signals},
 };
 

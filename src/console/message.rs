@@ -4,12 +4,11 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
 
-use crate::model::ErrorCode;
 use crate::{
     engine::{Preview, Profile, Source},
     model::{
-        ApiCall, Consent, Direction, Fault, Identity, Kind, Lapse, MfaCode, Problem, Progress, Read, Reading,
-        Report, Request, Resource, ResourceKey, Run, Scope,
+        ApiCall, Consent, Direction, ErrorCode, Fault, Identity, Kind, Lapse, MfaCode, Problem, Progress,
+        Read, Reading, Report, Request, Resource, ResourceKey, Run, Scope,
     },
     store::{Runs, request_file::Staged},
 };

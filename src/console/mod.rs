@@ -35,10 +35,9 @@ use self::{
     message::crashed,
     terminal::{Screen, unusable},
 };
-use crate::model::ErrorCode;
 use crate::{
     engine::{Reach, Setup},
-    model::Problem,
+    model::{ErrorCode, Problem},
     render::Line,
     signals::{Signal, Signals},
     store::{Config, LastContext, ThemeName},

@@ -27,8 +27,7 @@ use ratatui::{Frame, Terminal, backend::CrosstermBackend};
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::message::{Message, crashed};
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 
 /// How soon the input thread notices that it should hand the keyboard over.
 const INPUT_POLL: Duration = Duration::from_millis(100);

@@ -10,10 +10,10 @@ use tokio::{
 };
 
 use super::message::{Message, Reply, Subject, Work, crashed};
-use crate::store;
 use crate::{
     engine::{self, Control, Preview, Session, Setup, Source, WhenBlocked},
     model::{Consent, Fault, FaultKind, Identity, Kind, Problem, Read, Report, Request, Scope},
+    store,
     store::{Runs, request_file, saved_filters},
 };
 

@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{Preview, Session};
-use crate::model::ErrorCode;
 use crate::{
     aws::Writer,
-    model::{Code, Consent, Grade, Plan, Problem, Purpose, Run, Scope},
+    model::{Code, Consent, ErrorCode, Grade, Plan, Problem, Purpose, Run, Scope},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

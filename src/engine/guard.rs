@@ -3,10 +3,9 @@
 use std::cell::LazyCell;
 
 use super::{Preview, Session};
-use crate::model::ErrorCode;
 use crate::{
     aws::WriteAccess,
-    model::{Consent, Fact, Plan, Problem, Read, ResourceKey},
+    model::{Consent, ErrorCode, Fact, Plan, Problem, Read, ResourceKey},
     plan,
 };
 

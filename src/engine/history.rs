@@ -5,9 +5,8 @@ use std::{sync::Arc, time::Duration};
 use jiff::Timestamp;
 
 use super::{Preview, Session, patience::DOUBT};
-use crate::model::ErrorCode;
 use crate::{
-    model::{Direction, Problem, Rollout, Run, RunState, StepState},
+    model::{Direction, ErrorCode, Problem, Rollout, Run, RunState, StepState},
     plan, store,
     store::{DamagedRun, Runs},
 };

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::model::Action;
-use crate::model::{Change, Fault, FaultKind, Timeouts};
+use crate::model::{Action, Change, Fault, FaultKind, Timeouts};
 
 /// Throttling says nothing about the change, so it is outlasted.
 const THROTTLING: Duration = Duration::from_mins(15);

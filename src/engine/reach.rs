@@ -3,10 +3,9 @@
 use std::sync::{Arc, PoisonError};
 
 use super::{Session, Setup, SignIn, Source};
-use crate::model::ErrorCode;
 use crate::{
     aws,
-    model::{Identity, Problem, Scope},
+    model::{ErrorCode, Identity, Problem, Scope},
 };
 
 /// After this many regions that do not answer, the trouble is taken to be the network's.

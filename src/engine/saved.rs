@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{Preview, Session};
-use crate::model::ErrorCode;
 use crate::{
-    model::Problem,
+    model::{ErrorCode, Problem},
     plan,
     store::{Opened, SavedPlan, request_file},
 };

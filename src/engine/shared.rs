@@ -18,12 +18,11 @@ use super::{
     gather::Gather,
     patience::{LOCKED_JOURNAL, Patience},
 };
-use crate::model::ErrorCode;
 use crate::{
     aws::{Urgency, Writer},
     model::{
-        Action, Event, Fault, Kind, Launch, Observation, Problem, Progress, Read, Reading, ResourceKey, Run,
-        Scope,
+        Action, ErrorCode, Event, Fault, Kind, Launch, Observation, Problem, Progress, Read, Reading,
+        ResourceKey, Run, Scope,
     },
     store::OpenRun,
 };

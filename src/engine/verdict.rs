@@ -1,9 +1,7 @@
 //! Sums a run up as the one problem that decides its exit status.
 
 use super::{Preview, shared::Shared};
-use crate::model::Code;
-use crate::model::ErrorCode;
-use crate::model::{Change, Finding, Grade, Outcome, Problem, Report, Status};
+use crate::model::{Change, Code, ErrorCode, Finding, Grade, Outcome, Problem, Report, Status};
 
 /// The gravest thing that kept the run from doing all that was confirmed.
 pub(super) fn verdict(shared: &Shared<'_>, preview: &Preview, report: &Report) -> Option<Problem> {

@@ -2,8 +2,7 @@
 
 use std::fmt;
 
-use super::ErrorCode;
-use super::Problem;
+use super::{ErrorCode, Problem};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FaultKind {

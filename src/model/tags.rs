@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::ErrorCode;
-use super::Problem;
+use super::{ErrorCode, Problem};
 
 /// CloudFormation puts these on what a stack makes.
 pub const STACK_ID_TAG: &str = "aws:cloudformation:stack-id";

@@ -1,8 +1,7 @@
 //! Checks that hold for every kind of resource.
 
-use crate::model::ErrorCode;
 use crate::model::{
-    Change, Claim, Code, Finding, Known, Lookup, MAX_INSTANCES, Problem, Request, Scope, Value,
+    Change, Claim, Code, ErrorCode, Finding, Known, Lookup, MAX_INSTANCES, Problem, Request, Scope, Value,
 };
 
 /// A request that names its account or region is refused anywhere else.

@@ -2,9 +2,8 @@
 
 use std::fmt::Display;
 
-use crate::model::ErrorCode;
 use crate::{
-    model::{Code, Fault, Field, Finding, Problem, Scope, Selector, Tags, owning_stack},
+    model::{Code, ErrorCode, Fault, Field, Finding, Problem, Scope, Selector, Tags, owning_stack},
     query,
 };
 

@@ -1,7 +1,6 @@
 //! What becomes of a resource that several entries select.
 
-use crate::model::ErrorCode;
-use crate::model::{Edit, Entry, Field, Kind, Problem, Resource, Value, Wait};
+use crate::model::{Edit, Entry, ErrorCode, Field, Kind, Problem, Resource, Value, Wait};
 
 /// One entry's wish for one resource.
 pub(super) struct Wish<'a> {

@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::request::plan;
-use crate::model::ErrorCode;
-use crate::model::{Change, Code, Entry, Finding, Lookup, Plan, Problem, Request, Scope, Target};
+use crate::model::{Change, Code, Entry, ErrorCode, Finding, Lookup, Plan, Problem, Request, Scope, Target};
 
 /// Selectors look in each of `scopes`, whose first is the plan's own. A resource that is named by
 /// its key is planned in its own region.

@@ -1,11 +1,10 @@
 //! Finds the resources that an entry is about.
 
 use super::{environment, findings::no_match, instance::fleet, shape::Shape, stack};
-use crate::model::ErrorCode;
 use crate::{
     model::{
-        Edit, Entry, Environment, Instance, Known, Lookup, Problem, Resource, ResourceKey, Scope, Selector,
-        Target,
+        Edit, Entry, Environment, ErrorCode, Instance, Known, Lookup, Problem, Resource, ResourceKey, Scope,
+        Selector, Target,
     },
     query,
 };

@@ -1,10 +1,9 @@
 //! The request that reverses a run.
 
 use super::{environment, instance, stack};
-use crate::model::ErrorCode;
 use crate::model::{
-    Change, ChangeLog, Edit, Entry, FieldChange, Kind, Power, Problem, Purpose, Request, Rollout, Run,
-    RunState, Target, Undoing,
+    Change, ChangeLog, Edit, Entry, ErrorCode, FieldChange, Kind, Power, Problem, Purpose, Request, Rollout,
+    Run, RunState, Target, Undoing,
 };
 
 pub fn undo(run: &Run, rollout: Rollout) -> Result<Request, Problem> {

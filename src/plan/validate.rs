@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 
 use super::overlap;
-use crate::model::ErrorCode;
 use crate::{
-    model::{Entry, Kind, Problem, Request, TagEdit, Target, validate_tag},
+    model::{Entry, ErrorCode, Kind, Problem, Request, TagEdit, Target, validate_tag},
     query,
 };
 

@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use crate::model::ErrorCode;
-use crate::model::{Filter, Instance, Kind, Known, Lookup, Problem, Read, Resource, Selector};
+use crate::model::{ErrorCode, Filter, Instance, Kind, Known, Lookup, Problem, Read, Resource, Selector};
 
 /// EC2 takes 200 filter values in a call; the other half is left for tags and filters.
 const VALUES_PER_SEARCH: usize = 100;

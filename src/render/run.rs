@@ -10,10 +10,9 @@ use super::{
     diff::{self, Detail},
     words,
 };
-use crate::model::ErrorCode;
 use crate::model::{
-    Change, ChangeLog, Field, Outcome, Problem, Run, RunState, Stack, StackField, Status, StepRecord,
-    StepState, Value,
+    Change, ChangeLog, ErrorCode, Field, Outcome, Problem, Run, RunState, Stack, StackField, Status,
+    StepRecord, StepState, Value,
 };
 
 const NOTES_SHOWN: usize = 8;

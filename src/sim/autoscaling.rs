@@ -1,7 +1,9 @@
 //! Auto Scaling: which instances belong to a group.
 
-use super::wire::{Answer, Paging, Refusal, Request, query_body};
-use super::{Fleet, State};
+use super::{
+    Fleet, State,
+    wire::{Answer, Paging, Refusal, Request, query_body},
+};
 
 const MOST_INSTANCES: usize = 50;
 const PAGING: Paging =

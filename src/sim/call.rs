@@ -1,7 +1,6 @@
 //! One entry in the log of what the simulator was asked.
 
-use std::collections::BTreeMap;
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use super::wire::Request;
 

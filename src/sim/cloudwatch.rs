@@ -5,9 +5,11 @@ use std::f64::consts::TAU;
 use ciborium::Value;
 use jiff::Timestamp;
 
-use super::fleet::fingerprint;
-use super::wire::{Answer, Refusal, Request, cbor_body, cbor_map};
-use super::{Fleet, Instance, State};
+use super::{
+    Fleet, Instance, State,
+    fleet::fingerprint,
+    wire::{Answer, Refusal, Request, cbor_body, cbor_map},
+};
 
 const MOST_QUERIES: usize = 500;
 const HOUR: i64 = 3600;

@@ -1,11 +1,12 @@
 //! The path of one request: latency, faults, throttling, the service's answer and the log.
 
-use std::io;
-use std::time::Duration;
+use std::{io, time::Duration};
 
-use super::wire::{Answer, Refusal, Reply, Request, Service};
-use super::{Access, Call, Cloud, Fault, Fleet, Sim};
-use super::{autoscaling, batch, cloudformation, cloudwatch, ec2, fault, pricing, sts};
+use super::{
+    Access, Call, Cloud, Fault, Fleet, Sim, autoscaling, batch, cloudformation, cloudwatch, ec2, fault,
+    pricing, sts,
+    wire::{Answer, Refusal, Reply, Request, Service},
+};
 
 impl Sim {
     /// An error stands for a broken connection.

@@ -21,20 +21,20 @@ mod tests;
 mod transport;
 mod wire;
 
-use std::fmt;
-use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-
-use jiff::Timestamp;
-use tokio::sync::watch;
+use std::{
+    fmt,
+    path::Path,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
 
 pub use call::Call;
+use clock::Clock;
 pub use fault::{Fault, Rule};
 pub use fleet::{Addressing, Environment, Fleet, FleetError, Instance, Stack, State};
-
-use clock::Clock;
 use fleet::{CpuOptions, Platform, Reservation, RootDevice};
+use jiff::Timestamp;
 use state_file::StateFile;
+use tokio::sync::watch;
 
 /// A handle to one simulated account. Clones share it.
 #[derive(Clone)]

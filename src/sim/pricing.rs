@@ -2,10 +2,12 @@
 
 use serde_json::{Map, Value, json};
 
-use super::catalogue::{self, InstanceType};
-use super::fleet::fingerprint;
-use super::wire::{Answer, Paging, Refusal, Request};
-use super::{Fleet, Platform};
+use super::{
+    Fleet, Platform,
+    catalogue::{self, InstanceType},
+    fleet::fingerprint,
+    wire::{Answer, Paging, Refusal, Request},
+};
 
 const PAGING: Paging = Paging { parameter: Some("MaxResults"), allowed: 1..=100, default: 100 };
 const TENANCIES: [&str; 2] = ["Dedicated", "Shared"];

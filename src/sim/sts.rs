@@ -1,7 +1,9 @@
 //! STS: who the caller is.
 
-use super::Fleet;
-use super::wire::{Answer, Refusal, Request, query_body};
+use super::{
+    Fleet,
+    wire::{Answer, Refusal, Request, query_body},
+};
 
 pub fn answer(request: &Request, fleet: &Fleet) -> Answer {
     if request.action != "GetCallerIdentity" {

@@ -11,8 +11,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{Mishaps, files};
-use crate::model::ErrorCode;
-use crate::model::{Fact, Identity, Problem, Read, TypeSpec};
+use crate::model::{ErrorCode, Fact, Identity, Problem, Read, TypeSpec};
 
 const FORMAT: u32 = 1;
 const CATALOGUE_LIFE: SignedDuration = SignedDuration::from_hours(24);

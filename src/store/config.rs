@@ -5,8 +5,7 @@ use std::{collections::BTreeMap, path::Path, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use super::{files, typing};
-use crate::model::ErrorCode;
-use crate::model::{Guard, Pacing, Problem, Rollout, Timeouts};
+use crate::model::{ErrorCode, Guard, Pacing, Problem, Rollout, Timeouts};
 
 const FORMAT: u32 = 1;
 const MAX_BYTES: usize = 1 << 20;

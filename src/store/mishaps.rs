@@ -7,8 +7,7 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 
 #[derive(Clone, Default)]
 pub struct Mishaps(Arc<Mutex<Noted>>);

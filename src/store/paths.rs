@@ -7,8 +7,7 @@ use std::{
 };
 
 use super::files::create_private;
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 
 /// Past this size the log starts again, and the one before it is kept.
 const MAX_LOG_BYTES: u64 = 5 << 20;

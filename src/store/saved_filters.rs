@@ -5,8 +5,7 @@ use std::{collections::BTreeMap, fs, path::Path};
 use serde::{Deserialize, Serialize};
 
 use super::files;
-use crate::model::ErrorCode;
-use crate::model::Problem;
+use crate::model::{ErrorCode, Problem};
 
 const FORMAT: u32 = 1;
 

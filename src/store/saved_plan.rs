@@ -6,8 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 
 use super::{files, files::Versioned};
-use crate::model::ErrorCode;
-use crate::model::{Consent, Identity, Plan, Problem, Request, ResourceKey};
+use crate::model::{Consent, ErrorCode, Identity, Plan, Problem, Request, ResourceKey};
 
 const FORMAT: u32 = 1;
 pub(super) const MAX_BYTES: usize = 64 << 20;

@@ -37,7 +37,7 @@ fn the_keys_are_the_same_whatever_the_outcome() {
         ("stop --name web-1 --check --exit-code", 4, true, None),
         ("stop --name web-1", 3, false, Some("not-confirmed")),
         ("stop --name web-1 --yes --read-only", 3, false, Some("read-only")),
-        ("resize --name web-1 --type t3.large --allow downtime --yes", 3, false, Some("not-permitted")),
+        ("resize --name web-1 --type t3.large --allow downtime --yes", 3, false, Some("blocked")),
         ("stop --name web-1 --yes", 0, true, None),
         ("stop --name web-1 --yes", 0, false, None),
         ("stop --name db --check", 3, false, Some("blocked")),

@@ -1,11 +1,10 @@
 //! docs/commands.md and docs/requests.md, held against what they describe.
 
 use clap::{CommandFactory, Parser};
-use refit::{cli::Args, store};
+use refit::{cli::Args, model::ErrorCode, store};
 use serde_json::Value;
 
 use super::{blocks, keys, sandbox, verbs};
-use refit::model::ErrorCode;
 
 const MANUAL: &str = include_str!("../../docs/commands.md");
 const REQUESTS: &str = include_str!("../../docs/requests.md");

@@ -1,14 +1,16 @@
 //! A home that cannot be written, and a journal or cache that cannot be read: in both front ends.
 
-use std::{fs, path::PathBuf};
+use std::{
+    fs,
+    path::PathBuf,
+    process::{Command, Stdio},
+};
 
 use refit::sim::{Fault, Rule};
 use rusqlite::Connection;
 
 use super::{WEB_1, apply, sandbox, texts};
-use crate::support::Process;
-use crate::support::{Finished, Sandbox, Signal};
-use std::process::{Command, Stdio};
+use crate::support::{Finished, Process, Sandbox, Signal};
 
 const PREVIEW: &str = "resize --name web-1 --type t3.large --allow downtime --check";
 

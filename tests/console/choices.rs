@@ -3,11 +3,11 @@
 use refit::{
     console::{Context, KeyMap},
     engine::{CallLog, Setup, SignIn, Source},
+    model::Draft,
     store::{Config, LastContext, Paths},
 };
 
 use super::{Desk, FLEET};
-use refit::model::Draft;
 
 #[tokio::test(start_paused = true)]
 async fn a_remapped_key_works_and_shows_in_hints_help_and_the_palette() {

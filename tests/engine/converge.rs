@@ -5,8 +5,7 @@ use refit::{
     sim::{Fault, Rule},
 };
 
-use super::account::message;
-use super::account::{Account, assert_has, blockers, finding, refusal, statuses, values};
+use super::account::{Account, assert_has, blockers, finding, message, refusal, statuses, values};
 
 const SETTINGS: [(&str, &str, &str); 12] = [
     ("security_groups = ['web', 'ssh']", "security_groups", "ssh, web"),

@@ -6,8 +6,12 @@ use refit::{
     store::Config,
 };
 
-use super::{account::*, file::web_fleet, requests::*};
-use super::{batch, file::request_at};
+use super::{
+    account::*,
+    batch,
+    file::{request_at, web_fleet},
+    requests::*,
+};
 
 const EVERYTHING: &str = "confirm = 'prod'; max_resources = 1; off_limits = ['Name']";
 
@@ -105,7 +109,7 @@ async fn a_tag_that_is_added_after_the_preview_still_counts() {
     account.guard("off_limits = ['hands-off']").await;
     let preview = account.preview(&web(power(Power::Stop))).await;
     account.edit("web-1", |instance| drop(instance.tags.insert("hands-off".into(), String::new())));
-    assert_eq!(problem(&account.apply(preview).await), "off-limits");
+    assert_eq!(problem(&account.apply(preview).await), "blocked");
     account.assert_no_writes();
 }
 

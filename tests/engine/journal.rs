@@ -4,13 +4,13 @@ use std::{fs, sync::Mutex};
 
 use refit::{
     engine::{Control, Source, WhenBlocked},
-    model::{Action, Code, Direction, Event, Power, Progress, RunState, Status, StepState},
+    model::{Action, Code, Direction, Event, Identity, Power, Progress, RunState, Status, StepState},
     render,
     sim::{Fault, Fleet, Rule, Sim},
+    store::Journal,
 };
 
 use super::{account::*, requests::*};
-use refit::{model::Identity, store::Journal};
 
 /// Permissions would not stop root, and a full disk cannot be had in a test.
 fn refuse_writes(account: &Account) {

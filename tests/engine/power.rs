@@ -3,11 +3,10 @@
 use refit::{
     engine::WhenBlocked,
     model::{Code, Consent, Edit, Power, Selector, Status},
-    sim::{Fault, Rule},
+    sim::{Addressing, Fault, Rule},
 };
 
 use super::{account::*, requests::*};
-use refit::sim::Addressing;
 
 #[tokio::test(start_paused = true)]
 async fn only_instances_in_another_state_are_touched_and_each_is_waited_for() {

@@ -30,7 +30,7 @@ async fn missing_permission_costs_no_downtime() {
         let account = Account::web(&[""]).await;
         account.sim.inject(Rule::on(action, Fault::Deny));
         let report = account.run(&web(full_refit())).await;
-        assert_eq!((statuses(&report), problem(&report)), (vec![Status::Blocked], "not-permitted"));
+        assert_eq!((statuses(&report), problem(&report)), (vec![Status::Blocked], "blocked"));
         assert_has(finding(&first(&report).findings, Code::NotPermitted).remedy.as_ref().unwrap(), action);
         account.assert_no_writes();
     }

@@ -12,14 +12,13 @@ use aws_config::{
 use aws_types::service_config::ServiceConfigKey;
 
 use super::{SignIn, Source, chain::Chain};
-use crate::model::ErrorCode;
 use crate::{
     aws::{
         faults::{Advice, KeyHolder},
         present,
         regions::partition,
     },
-    model::{Identity, Problem, Renewal, spelling::slips},
+    model::{ErrorCode, Identity, Problem, Renewal, spelling::slips},
 };
 
 const KEY_VARIABLES: [&str; 3] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];

@@ -30,8 +30,7 @@ use super::{
     calls::Caller,
     faults::{Advice, KeyHolder},
 };
-use crate::model::ErrorCode;
-use crate::model::{Identity, Lapse, Problem, Renewal, Scope};
+use crate::model::{ErrorCode, Identity, Lapse, Problem, Renewal, Scope};
 
 /// Covers a full page of instances on a slow line. The SDK's own limit is five minutes.
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(30);

@@ -3,7 +3,6 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{App, staging::Staging};
-use crate::model::ErrorCode;
 use crate::{
     console::{
         context::Context,
@@ -13,7 +12,7 @@ use crate::{
         message::{Effect, Loan, Work},
         pane::HistoryPane,
     },
-    model::{FaultKind, Identity, Kind, Lapse, MfaCode, Observation, Problem, Renewal},
+    model::{ErrorCode, FaultKind, Identity, Kind, Lapse, MfaCode, Observation, Problem, Renewal},
 };
 
 pub(super) const RETRY_WHEN_OFFLINE: SignedDuration = SignedDuration::from_secs(10);

@@ -1,10 +1,9 @@
 //! Looking into a stack, and going between it and its instances.
 
 use super::App;
-use crate::model::{STACK_ID_TAG, STACK_NAME_TAG};
 use crate::{
     console::{dialog::StackView, keymap::Command, pane::Focus},
-    model::{Kind, Read, Resource, ResourceKey, Stack, Waiting},
+    model::{Kind, Read, Resource, ResourceKey, STACK_ID_TAG, STACK_NAME_TAG, Stack, Waiting},
     render::stack::Part,
 };
 

@@ -12,14 +12,13 @@ use super::{
     editor::{Editor, WIDEST_KEY, blocked},
     resources,
 };
-use crate::model::validate_tag;
 use crate::{
     console::{
         keymap::{Command, Place},
         pane::Scene,
         widget::{Canvas, Heading, Hint, Row, complaint, take_rows},
     },
-    model::{Code, Grade, ResourceKey, TagEdit, Tags, is_reserved_tag},
+    model::{Code, Grade, ResourceKey, TagEdit, Tags, is_reserved_tag, validate_tag},
     render::{Line, Tone, diff::shift},
 };
 

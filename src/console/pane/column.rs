@@ -6,11 +6,10 @@ use super::{
     Scene,
     order::{Natural, SortKey},
 };
-use crate::model::ErrorCode;
 use crate::{
     model::{
-        Checks, Edit, HOURS_PER_MONTH, Instance, Kind, Known, Lookup, Problem, Protection, Read, Resource,
-        State,
+        Checks, Edit, ErrorCode, HOURS_PER_MONTH, Instance, Kind, Known, Lookup, Problem, Protection, Read,
+        Resource, State,
     },
     render::{Line, Tone, diff::shift, stack, words},
 };

@@ -16,7 +16,6 @@ use std::collections::BTreeSet;
 pub use column::Column;
 pub use history::HistoryPane;
 use jiff::Timestamp;
-
 pub use resources::{Count, ResourcePane};
 
 use super::{

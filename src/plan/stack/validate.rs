@@ -1,7 +1,6 @@
 //! Faults in a request for a stack that need no read to find.
 
-use crate::model::ErrorCode;
-use crate::model::{Edit, Problem, SCRATCH_PREFIX, Target, Template};
+use crate::model::{Edit, ErrorCode, Problem, SCRATCH_PREFIX, Target, Template};
 
 const CAPABILITIES: [&str; 3] = ["CAPABILITY_IAM", "CAPABILITY_NAMED_IAM", "CAPABILITY_AUTO_EXPAND"];
 const MAX_NAME_LENGTH: usize = 128;

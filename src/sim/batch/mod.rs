@@ -2,14 +2,18 @@
 
 mod writes;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Display;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Display,
+};
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::wire::{Answer, Paging, Refusal, Request, Service};
-use super::{Environment, Fleet};
+use super::{
+    Environment, Fleet,
+    wire::{Answer, Paging, Refusal, Request, Service},
+};
 
 const PAGING: Paging = Paging { parameter: Some("maxResults"), allowed: 1..=100, default: 100 };
 const MAX_NAMES: usize = 100;

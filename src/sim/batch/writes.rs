@@ -5,8 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::{Value, json};
 
 use super::{add_tags, forbid, locate, member};
-use crate::sim::wire::{Refusal, Request};
-use crate::sim::{Environment, Fleet, catalogue};
+use crate::sim::{
+    Environment, Fleet, catalogue,
+    wire::{Refusal, Request},
+};
 
 const MAX_ENVIRONMENTS: usize = 50;
 /// Any other member of `computeResources` makes an update replace the instances.

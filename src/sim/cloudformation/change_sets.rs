@@ -2,13 +2,16 @@
 
 use jiff::Timestamp;
 
-use super::change_xml::write_change;
-use super::difference::changes;
-use super::{PAGING, check_name, invalid, locate, named, operation, write_pairs, write_parameters};
-use crate::sim::clock::after_millis;
-use crate::sim::fleet::ChangeSet;
-use crate::sim::wire::{Answer, Refusal, Request, Xml, query_body};
-use crate::sim::{Fleet, Stack};
+use super::{
+    PAGING, change_xml::write_change, check_name, difference::changes, invalid, locate, named, operation,
+    write_pairs, write_parameters,
+};
+use crate::sim::{
+    Fleet, Stack,
+    clock::after_millis,
+    fleet::ChangeSet,
+    wire::{Answer, Refusal, Request, Xml, query_body},
+};
 
 /// Joins the id of a change set to the logical ids of the nested stacks on the way to a child's.
 const NESTING: char = '~';

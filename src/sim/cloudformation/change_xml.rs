@@ -1,8 +1,7 @@
 //! One resource's change, as DescribeChangeSet shows it.
 
 use super::difference::{Change, recreation};
-use crate::sim::fleet::Resource;
-use crate::sim::wire::Xml;
+use crate::sim::{fleet::Resource, wire::Xml};
 
 pub fn write_change(xml: &mut Xml, change: &Change, with_values: bool) {
     xml.text("LogicalResourceId", &change.resource.logical_id);

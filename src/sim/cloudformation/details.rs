@@ -1,9 +1,14 @@
 //! Reads about one stack: its template, policy, resources, events and exports.
 
-use super::template::{Template, text};
-use super::{PAGING, change_sets, given_template, invalid, named, write_resource};
-use crate::sim::Fleet;
-use crate::sim::wire::{Answer, Request, query_body};
+use super::{
+    PAGING, change_sets, given_template, invalid, named,
+    template::{Template, text},
+    write_resource,
+};
+use crate::sim::{
+    Fleet,
+    wire::{Answer, Request, query_body},
+};
 
 pub fn template(request: &Request, fleet: &Fleet) -> Answer {
     let body = match request.get("ChangeSetName") {

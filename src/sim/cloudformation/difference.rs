@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::sim::Fleet;
-use crate::sim::fleet::{Built, Resource};
+use crate::sim::{
+    Fleet,
+    fleet::{Built, Resource},
+};
 
 /// Properties whose change replaces the resource, whatever its type.
 const IMMUTABLE: [&str; 14] = [

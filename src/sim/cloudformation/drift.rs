@@ -1,10 +1,12 @@
 //! Drift: where a stack's resources are no longer as its template says.
 
 use super::{PAGING, invalid, locate, named, write_resource};
-use crate::sim::clock::after_millis;
-use crate::sim::fleet::{NESTED, Resource};
-use crate::sim::wire::{Answer, Request, query_body};
-use crate::sim::{Fleet, Stack, State};
+use crate::sim::{
+    Fleet, Stack, State,
+    clock::after_millis,
+    fleet::{NESTED, Resource},
+    wire::{Answer, Request, query_body},
+};
 
 const DETECTABLE: [&str; 4] =
     ["CREATE_COMPLETE", "UPDATE_COMPLETE", "UPDATE_ROLLBACK_COMPLETE", "UPDATE_ROLLBACK_FAILED"];

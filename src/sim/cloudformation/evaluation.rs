@@ -1,13 +1,17 @@
 //! The resources and outputs that a template comes to: its conditions and intrinsic functions.
 
-use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use serde_json::{Map, Value};
 
 use super::template::{Template, is_list, text};
-use crate::sim::Fleet;
-use crate::sim::fleet::{Built, NESTED, Output, Resource, fingerprint};
+use crate::sim::{
+    Fleet,
+    fleet::{Built, NESTED, Output, Resource, fingerprint},
+};
 
 /// Ends a circle of conditions, or of nested templates.
 const DEEPEST: usize = 32;

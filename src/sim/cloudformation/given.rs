@@ -5,12 +5,17 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 use serde_json::{Map, json};
 
-use super::operation::{BY_USER, Script};
-use super::template::Template;
-use super::{evaluation, outcome};
-use crate::sim::clock::{after, before, days};
-use crate::sim::fleet::{Built, Event, Proposal, Record};
-use crate::sim::{Fleet, Stack};
+use super::{
+    evaluation,
+    operation::{BY_USER, Script},
+    outcome,
+    template::Template,
+};
+use crate::sim::{
+    Fleet, Stack,
+    clock::{after, before, days},
+    fleet::{Built, Event, Proposal, Record},
+};
 
 const MILLIS_FOR_A_RESOURCE: u64 = 4000;
 

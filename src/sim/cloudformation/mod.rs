@@ -15,15 +15,19 @@ mod stacks;
 mod template;
 mod yaml;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fmt::Display;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Display,
+};
 
 use jiff::Timestamp;
 
 use self::template::Template;
-use super::fleet::Resource;
-use super::wire::{Answer, Paging, Refusal, Request, Service, Xml};
-use super::{Fleet, Stack};
+use super::{
+    Fleet, Stack,
+    fleet::Resource,
+    wire::{Answer, Paging, Refusal, Request, Service, Xml},
+};
 
 /// The real pages end at 1 MB, and no request can choose their length.
 const PAGING: Paging = Paging { parameter: None, allowed: 100..=100, default: 100 };

@@ -4,9 +4,11 @@
 use jiff::Timestamp;
 
 use super::difference::{Change, changes};
-use crate::sim::clock::after_millis;
-use crate::sim::fleet::{Event, NESTED, Operation, Proposal, Resource};
-use crate::sim::{Fleet, Stack};
+use crate::sim::{
+    Fleet, Stack,
+    clock::after_millis,
+    fleet::{Event, NESTED, Operation, Proposal, Resource},
+};
 
 pub const BY_USER: Option<&str> = Some("User Initiated");
 

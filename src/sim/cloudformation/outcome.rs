@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use crate::sim::clock::after_millis;
-use crate::sim::fleet::{Built, Event, INSTANCE, Proposal, Resource};
-use crate::sim::{Fleet, Instance, Stack, State};
+use crate::sim::{
+    Fleet, Instance, Stack, State,
+    clock::after_millis,
+    fleet::{Built, Event, INSTANCE, Proposal, Resource},
+};
 
 const LOGICAL_ID: &str = "aws:cloudformation:logical-id";
 

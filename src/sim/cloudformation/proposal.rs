@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::difference::changes;
-use super::template::Template;
-use super::{check_name, evaluation, given_template, invalid, locate};
-use crate::sim::clock::after_millis;
-use crate::sim::fleet::{Built, ChangeSet, Proposal};
-use crate::sim::wire::{Answer, Refusal, Request, query_body};
-use crate::sim::{Fleet, Stack};
+use super::{
+    check_name, difference::changes, evaluation, given_template, invalid, locate, template::Template,
+};
+use crate::sim::{
+    Fleet, Stack,
+    clock::after_millis,
+    fleet::{Built, ChangeSet, Proposal},
+    wire::{Answer, Refusal, Request, query_body},
+};
 
 const NO_CHANGES: &str =
     "The submitted information didn't contain changes. Submit different information to create a change set.";

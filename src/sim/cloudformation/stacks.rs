@@ -1,9 +1,11 @@
 //! Describing, protecting and deleting stacks.
 
 use super::{PAGING, invalid, locate, named, operation, write_pairs, write_parameters};
-use crate::sim::clock::after_millis;
-use crate::sim::wire::{Answer, Request, Xml, query_body};
-use crate::sim::{Fleet, Stack};
+use crate::sim::{
+    Fleet, Stack,
+    clock::after_millis,
+    wire::{Answer, Request, Xml, query_body},
+};
 
 pub fn describe(request: &Request, fleet: &Fleet) -> Answer {
     if request.get("StackName").is_none() {

@@ -1,8 +1,10 @@
 //! Reading and changing one attribute of one instance.
 
 use super::{compatibility, editable, interfaces, subject};
-use crate::sim::wire::{Refusal, Request, Xml};
-use crate::sim::{Fleet, Instance, RootDevice, State, catalogue};
+use crate::sim::{
+    Fleet, Instance, RootDevice, State, catalogue,
+    wire::{Refusal, Request, Xml},
+};
 
 #[derive(Clone, Copy)]
 enum Attribute {

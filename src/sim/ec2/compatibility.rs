@@ -1,9 +1,11 @@
 //! Why an instance cannot be a given type. EC2 notices some causes when the type is changed,
 //! and the rest only at the next start.
 
-use crate::sim::catalogue::{self, InstanceType};
-use crate::sim::wire::Refusal;
-use crate::sim::{Fleet, Instance, Reservation, State};
+use crate::sim::{
+    Fleet, Instance, Reservation, State,
+    catalogue::{self, InstanceType},
+    wire::Refusal,
+};
 
 pub fn check_type_change(instance: &Instance, spec: &InstanceType) -> Result<(), Refusal> {
     let (id, name) = (&instance.id, &spec.name);

@@ -3,8 +3,10 @@
 use aws_smithy_types::base64;
 
 use super::subject;
-use crate::sim::wire::{Refusal, Request, Xml};
-use crate::sim::{Fleet, Instance, Platform, State};
+use crate::sim::{
+    Fleet, Instance, Platform, State,
+    wire::{Refusal, Request, Xml},
+};
 
 const NO_ROOT_DEVICE: &str = "\
 [    1.204318] dracut-initqueue[312]: Waiting for /dev/xvda1

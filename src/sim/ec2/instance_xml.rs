@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use crate::sim::fleet::{derived_id, fingerprint, group_id, vpc_id};
-use crate::sim::wire::Xml;
-use crate::sim::{Addressing, CpuOptions, Fleet, Instance, Platform, Reservation, RootDevice, State};
+use crate::sim::{
+    Addressing, CpuOptions, Fleet, Instance, Platform, Reservation, RootDevice, State,
+    fleet::{derived_id, fingerprint, group_id, vpc_id},
+    wire::Xml,
+};
 
 pub fn write_instance(xml: &mut Xml, instance: &Instance, fleet: &Fleet) {
     xml.text("instanceId", &instance.id);

@@ -2,13 +2,18 @@
 
 use jiff::Timestamp;
 
-use super::filter::Filters;
-use super::instance_xml::{write_instance, write_state};
-use super::{PAGING, locate, write_page};
-use crate::sim::clock::{after, after_millis, days};
-use crate::sim::fleet::{derived_id, group_id, vpc_id};
-use crate::sim::wire::{Page, Refusal, Request, Xml};
-use crate::sim::{Addressing, Fleet, Instance, State};
+use super::{
+    PAGING,
+    filter::Filters,
+    instance_xml::{write_instance, write_state},
+    locate, write_page,
+};
+use crate::sim::{
+    Addressing, Fleet, Instance, State,
+    clock::{after, after_millis, days},
+    fleet::{derived_id, group_id, vpc_id},
+    wire::{Page, Refusal, Request, Xml},
+};
 
 const INSTANCE_FILTERS: [&str; 15] = [
     "architecture",

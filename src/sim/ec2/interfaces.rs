@@ -1,10 +1,11 @@
 //! Network interfaces: listing, attaching and detaching them, and the settings of a primary one.
 
-use super::filter::Filters;
-use super::{editable, ensure_editable, parts};
-use crate::sim::fleet::{NetworkInterface, Subnet, vpc_id};
-use crate::sim::wire::{Refusal, Request, Xml};
-use crate::sim::{Fleet, Instance, State};
+use super::{editable, ensure_editable, filter::Filters, parts};
+use crate::sim::{
+    Fleet, Instance, State,
+    fleet::{NetworkInterface, Subnet, vpc_id},
+    wire::{Refusal, Request, Xml},
+};
 
 pub fn subnet_of(fleet: &Fleet, id: &str) -> Result<Subnet, Refusal> {
     fleet.interface_subnet(id).ok_or_else(|| no_such_interface(id))

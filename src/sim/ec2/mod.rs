@@ -18,8 +18,10 @@ mod types;
 
 pub use throttle::Buckets;
 
-use super::wire::{Answer, Page, Paging, Refusal, Request, Xml};
-use super::{Fleet, Instance};
+use super::{
+    Fleet, Instance,
+    wire::{Answer, Page, Paging, Refusal, Request, Xml},
+};
 
 type Action = fn(&Request, &mut Fleet, &mut Xml) -> Result<(), Refusal>;
 

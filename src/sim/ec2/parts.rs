@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::filter::Filters;
-use super::instance_xml::write_tags;
-use super::{PAGING, write_page};
-use crate::sim::Fleet;
-use crate::sim::fleet::{Image, LaunchTemplate, derived_id, group_id, vpc_id};
-use crate::sim::wire::{Refusal, Request, Xml};
+use super::{PAGING, filter::Filters, instance_xml::write_tags, write_page};
+use crate::sim::{
+    Fleet,
+    fleet::{Image, LaunchTemplate, derived_id, group_id, vpc_id},
+    wire::{Refusal, Request, Xml},
+};
 
 pub fn image(fleet: &Fleet, id: &str) -> Result<Image, Refusal> {
     if !id.starts_with("ami-") {

@@ -1,10 +1,11 @@
 //! Starting, stopping, rebooting and terminating.
 
-use super::instance_xml::write_state;
-use super::{compatibility, ensure_self_managed, targets};
-use crate::sim::clock::after_millis;
-use crate::sim::wire::{Refusal, Request, Xml};
-use crate::sim::{Addressing, Fleet, Instance, RootDevice, State};
+use super::{compatibility, ensure_self_managed, instance_xml::write_state, targets};
+use crate::sim::{
+    Addressing, Fleet, Instance, RootDevice, State,
+    clock::after_millis,
+    wire::{Refusal, Request, Xml},
+};
 
 pub fn start(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
     let positions = targets(request, fleet, "InstanceId")?;

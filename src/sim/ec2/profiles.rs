@@ -1,10 +1,11 @@
 //! The association between an instance and its IAM instance profile.
 
-use super::filter::Filters;
-use super::{editable, ensure_self_managed, invalid_state};
-use crate::sim::fleet::derived_id;
-use crate::sim::wire::{Refusal, Request, Xml};
-use crate::sim::{Fleet, Instance, State};
+use super::{editable, ensure_self_managed, filter::Filters, invalid_state};
+use crate::sim::{
+    Fleet, Instance, State,
+    fleet::derived_id,
+    wire::{Refusal, Request, Xml},
+};
 
 pub fn describe(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
     let filters = Filters::parse(request, &["instance-id"])?;

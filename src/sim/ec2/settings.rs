@@ -1,8 +1,10 @@
 //! Changing an instance's monitoring, credits and metadata options.
 
 use super::{editable, ensure_editable, tags, targets};
-use crate::sim::wire::{Refusal, Request, Xml};
-use crate::sim::{Fleet, Instance};
+use crate::sim::{
+    Fleet, Instance,
+    wire::{Refusal, Request, Xml},
+};
 
 pub fn monitor(request: &Request, fleet: &mut Fleet, _: &mut Xml) -> Result<(), Refusal> {
     let positions = targets(request, fleet, "InstanceId")?;

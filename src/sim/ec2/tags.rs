@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 
 use super::targets;
-use crate::sim::wire::{Refusal, Request, Service, Xml};
-use crate::sim::{Fleet, Instance};
+use crate::sim::{
+    Fleet, Instance,
+    wire::{Refusal, Request, Service, Xml},
+};
 
 const MOST_TAGS: usize = 50;
 const LONGEST_KEY: usize = 128;

@@ -1,10 +1,11 @@
 //! The catalogue as EC2 shows it, and the zones in which each type is offered.
 
-use super::filter::Filters;
-use super::{PAGING, write_page};
-use crate::sim::Fleet;
-use crate::sim::catalogue::{self, InstanceType};
-use crate::sim::wire::{Paging, Refusal, Request, Xml};
+use super::{PAGING, filter::Filters, write_page};
+use crate::sim::{
+    Fleet,
+    catalogue::{self, InstanceType},
+    wire::{Paging, Refusal, Request, Xml},
+};
 
 const MOST_TYPES: usize = 100;
 const TYPE_PAGING: Paging = Paging { allowed: 5..=MOST_TYPES, default: MOST_TYPES, ..PAGING };

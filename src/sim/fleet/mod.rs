@@ -8,25 +8,25 @@ mod parts;
 mod stack;
 mod stack_record;
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::io;
-use std::path::PathBuf;
-
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    io,
+    path::PathBuf,
+};
 
 pub use environment::Environment;
 pub use ids::{derived_id, fingerprint, group_id, vpc_id};
 pub use instance::{Addressing, CpuOptions, Instance, Platform, Reservation, RootDevice};
+use jiff::Timestamp;
 pub use lifecycle::{Lifecycle, State};
 pub use parts::{Disk, Image, LaunchTemplate, NetworkInterface, Origin, Parts, Subnet};
+use serde::{Deserialize, Serialize};
 pub use stack::Stack;
 pub use stack_record::{
     Built, ChangeSet, Event, INSTANCE, NESTED, Operation, Output, Proposal, Record, Resource,
 };
 
-use super::catalogue;
-use super::clock::after_millis;
+use super::{catalogue, clock::after_millis};
 
 #[derive(Debug, thiserror::Error)]
 pub enum FleetError {

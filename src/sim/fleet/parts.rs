@@ -1,8 +1,10 @@
 //! What instances are built from: images, subnets, groups, keys, interfaces and launch templates.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::net::Ipv4Addr;
-use std::ops::Range;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    net::Ipv4Addr,
+    ops::Range,
+};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};

@@ -1,8 +1,10 @@
 //! CloudFormation's change sets: what is refused, and what becomes of one that is executed.
 
-use aws_sdk_cloudformation::Client;
-use aws_sdk_cloudformation::operation::create_change_set::builders::CreateChangeSetFluentBuilder;
-use aws_sdk_cloudformation::types::{Parameter, Tag};
+use aws_sdk_cloudformation::{
+    Client,
+    operation::create_change_set::builders::CreateChangeSetFluentBuilder,
+    types::{Parameter, Tag},
+};
 
 use super::*;
 

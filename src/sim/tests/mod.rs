@@ -7,13 +7,13 @@ mod faults;
 mod services;
 mod state;
 
-use std::fmt::Debug;
-use std::time::Duration;
+use std::{fmt::Debug, time::Duration};
 
-use aws_sdk_ec2::error::ProvideErrorMetadata;
-use aws_sdk_ec2::types::{AttributeValue, Filter};
-use aws_types::SdkConfig;
-use aws_types::sdk_config::RetryConfig;
+use aws_sdk_ec2::{
+    error::ProvideErrorMetadata,
+    types::{AttributeValue, Filter},
+};
+use aws_types::{SdkConfig, sdk_config::RetryConfig};
 
 use super::{Fleet, Sim};
 

@@ -12,8 +12,10 @@ use rusqlite::{
 };
 use serde::de::DeserializeOwned;
 
-use crate::model::ErrorCode;
-use crate::{model::Problem, store::files::create_private};
+use crate::{
+    model::{ErrorCode, Problem},
+    store::files::create_private,
+};
 
 /// Kept in `PRAGMA user_version`. It covers the JSON in the rows as well as the tables.
 const FORMAT: u32 = 1;

@@ -17,8 +17,7 @@ pub use open_run::{OpenRun, busy};
 use rusqlite::{Connection, Params, Row, params};
 
 use self::database::{Error, json};
-use crate::model::ErrorCode;
-use crate::model::{Claim, Identity, Problem, ResourceKey, Run};
+use crate::model::{Claim, ErrorCode, Identity, Problem, ResourceKey, Run};
 
 /// The part of the journal that belongs to one account at one endpoint.
 #[derive(Clone)]

@@ -15,9 +15,8 @@ use super::{
     database::{self, Error},
     replay,
 };
-use crate::model::ErrorCode;
 use crate::{
-    model::{Event, Problem, ResourceKey, Run},
+    model::{ErrorCode, Event, Problem, ResourceKey, Run},
     store::files::create_private,
 };
 

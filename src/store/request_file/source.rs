@@ -11,9 +11,8 @@ use super::{
     flaw::{Flaw, Segment},
     lines::{self, Lines},
 };
-use crate::model::ErrorCode;
 use crate::{
-    model::Problem,
+    model::{ErrorCode, Problem},
     store::{
         files, saved_plan,
         typing::{self, line_at},

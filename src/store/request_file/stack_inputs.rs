@@ -10,9 +10,8 @@ use super::{
     Flaw, Source, tree,
     values::{Texts, filled},
 };
-use crate::model::ErrorCode;
 use crate::{
-    model::{Origin, Parameter, Problem, Template, Withheld},
+    model::{ErrorCode, Origin, Parameter, Problem, Template, Withheld},
     store::files,
 };
 

@@ -5,10 +5,9 @@ use std::{fs::File, io::Write, path::Path};
 use serde_json::json;
 use toml::{Table, Value as Toml};
 
-use crate::model::ErrorCode;
 use crate::model::{
-    Attribute, BatchSetting, Code, Consent, Edit, Field, Kind, Power, Problem, Resource, Scope, StackField,
-    TemplateChoice, Value, group_names, is_reserved_tag,
+    Attribute, BatchSetting, Code, Consent, Edit, ErrorCode, Field, Kind, Power, Problem, Resource, Scope,
+    StackField, TemplateChoice, Value, group_names, is_reserved_tag,
 };
 
 #[derive(Clone)]

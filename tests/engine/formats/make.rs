@@ -1,11 +1,13 @@
-use super::every_kind;
-use crate::engine::{account::*, batch::NEEDED, file::*, requests::*};
+use std::fs;
+
 use refit::{
     model::*,
     sim::{Fault as F, Rule, Sim},
     store::SavedPlan,
 };
-use std::fs;
+
+use super::every_kind;
+use crate::engine::{account::*, batch::NEEDED, file::*, requests::*};
 fn req(text: &str) -> Request {
     request_at(std::path::Path::new("/tmp/gen/requests/r.toml"), text)
 }

@@ -1,13 +1,15 @@
 //! Change sets that are left for review, and protection beside them.
 
-use refit::model::{Code, Edit, Field, Protection, Request, StackEdit, Status, Waiting};
+use refit::{
+    model::{Code, Edit, Field, Protection, Request, StackEdit, Status, Waiting},
+    sim::{Fault, Rule},
+};
 
 use super::{NESTED, Shop};
 use crate::engine::{
     account::{assert_has, blockers, finding, problem, statuses},
     requests::stack,
 };
-use refit::sim::{Fault, Rule};
 
 const THEIRS: &str = "[[stack.change_set]]\nname = 'theirs'\nparameters = { QueueName = 'new' }\n";
 

@@ -165,9 +165,9 @@ async fn request_for_a_protected_stack_becomes_its_removal_with_one_word() {
 #[tokio::test(start_paused = true)]
 async fn stack_that_is_being_deleted_is_already_absent() {
     let shop = Shop::new("").await;
+    shop.sim.edit(|fleet| fleet.timing.read_lag = 0);
     let run = shop.crash_after(&shop.request("state = 'absent'"), "app DeleteStack").await;
     shop.session.abandon(&run).unwrap();
-    shop.sim.edit(|fleet| fleet.timing.read_lag = 0);
     assert_eq!(shop.app().status, "DELETE_IN_PROGRESS");
     assert!(shop.is_settled("state = 'absent'").await);
 }

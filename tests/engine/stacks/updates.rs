@@ -3,16 +3,13 @@
 use std::time::Duration;
 
 use refit::{
-    model::{Code, Event, Grade, Status},
+    model::{Code, Event, Grade, StackPlan, Status, Unstored},
+    render,
     sim::{Fault, Rule},
 };
 
 use super::{NESTED, PASSWORD, Shop, TEMPLATE};
 use crate::engine::account::{assert_has, blockers, finding, first, message, problem, statuses};
-use refit::{
-    model::{StackPlan, Unstored},
-    render,
-};
 
 const RESIZE: &str = "template_parameters = { Size = '2' }";
 
@@ -234,7 +231,7 @@ async fn bad_input_is_named_in_the_preview_and_leaves_nothing_behind() {
     shop.write("needy.yaml", &TEMPLATE.replace("Parameters:\n", "Parameters:\n  Extra:\n    Type: String\n"));
     shop.write("strict.yaml", &TEMPLATE.replace("Default: 5", "MaxValue: 0"));
     for (keys, code, words) in [
-        ("template = 'broken.yaml'", Code::Template, "YAML not well-formed. (line 2)"),
+        ("template = 'broken.yaml'", Code::Template, "YAML not well-formed. (line 3)"),
         ("template_url = 'https://templates.example/none'", Code::Template, "Access Denied"),
         ("template = 'needy.yaml'", Code::Parameter, "needs a value for Extra"),
         ("template = 'strict.yaml'", Code::ChangeSet, "not greater than 0"),

@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::{Item, Menu};
-use crate::engine::commercial_regions;
 use crate::{
     console::{context::Context, dialog::Intent, pane::Scene},
-    engine::{Profile, Reach},
+    engine::{Profile, Reach, commercial_regions},
 };
 
 /// `names` with `name` added or, if it is there, taken out.

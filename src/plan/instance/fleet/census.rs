@@ -1,11 +1,10 @@
 //! Counts a selector's instances, including those that were launched too recently for reads to show.
 
 use super::membership::{Traits, states_of};
-use crate::model::ErrorCode;
 use crate::{
     model::{
-        Finding, Headcount, Instance, Kind, Known, Launch, Lookup, Member, PastLaunch, Plan, Problem, Read,
-        Resource, Scope, Selector, State,
+        ErrorCode, Finding, Headcount, Instance, Kind, Known, Launch, Lookup, Member, PastLaunch, Plan,
+        Problem, Read, Resource, Scope, Selector, State,
     },
     plan::{checks, findings::stale_plan},
     query,

@@ -2,11 +2,10 @@
 //!
 //! One that escapes its own selector would be launched again by every run.
 
-use crate::model::ErrorCode;
 use crate::{
     model::{
-        Change, Edit, Entry, Field, Filter, Fleet, Launch, MAX_INSTANCES, Power, Problem, Selector, Size,
-        State, Target, Value,
+        Change, Edit, Entry, ErrorCode, Field, Filter, Fleet, Launch, MAX_INSTANCES, Power, Problem,
+        Selector, Size, State, Target, Value,
     },
     plan::overlap,
     query,

@@ -1,9 +1,10 @@
 //! Whether an instance that a table counts will still match it once it has been changed.
 
 use super::membership::{STATE_FILTER, condition, final_state, passes};
-use crate::model::ErrorCode;
 use crate::{
-    model::{Attribute, Edit, Field, Instance, Lookup, Problem, Resource, Size, Target, group_names},
+    model::{
+        Attribute, Edit, ErrorCode, Field, Instance, Lookup, Problem, Resource, Size, Target, group_names,
+    },
     plan::{
         instance::attributes::resolve_groups,
         overlap::{self, Wish},

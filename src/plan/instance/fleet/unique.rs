@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::model::ErrorCode;
 use crate::{
-    model::{Change, Edit, Entry, Field, Problem, Resource, ResourceKey},
+    model::{Change, Edit, Entry, ErrorCode, Field, Problem, Resource, ResourceKey},
     plan::overlap,
 };
 

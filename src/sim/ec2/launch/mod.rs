@@ -3,13 +3,14 @@
 mod network;
 mod volumes;
 
-use super::instance_xml::write_instance;
-use super::{compatibility, parts, profiles, settings, tags};
-use crate::sim::catalogue::{self, InstanceType};
-use crate::sim::clock::after_millis;
-use crate::sim::fleet::{LaunchTemplate, Origin, derived_id, fingerprint};
-use crate::sim::wire::{Refusal, Request, Xml};
-use crate::sim::{CpuOptions, Fleet, Instance, State};
+use super::{compatibility, instance_xml::write_instance, parts, profiles, settings, tags};
+use crate::sim::{
+    CpuOptions, Fleet, Instance, State,
+    catalogue::{self, InstanceType},
+    clock::after_millis,
+    fleet::{LaunchTemplate, Origin, derived_id, fingerprint},
+    wire::{Refusal, Request, Xml},
+};
 
 pub fn run(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
     if (request.require("MinCount")?, request.require("MaxCount")?) != ("1", "1") {

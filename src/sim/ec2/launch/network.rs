@@ -2,10 +2,12 @@
 
 use std::net::Ipv4Addr;
 
-use crate::sim::ec2::{interfaces, parts};
-use crate::sim::fleet::{LaunchTemplate, Subnet};
-use crate::sim::wire::{Refusal, Request, Service};
-use crate::sim::{Addressing, Fleet, Instance, State};
+use crate::sim::{
+    Addressing, Fleet, Instance, State,
+    ec2::{interfaces, parts},
+    fleet::{LaunchTemplate, Subnet},
+    wire::{Refusal, Request, Service},
+};
 
 const PRIMARY: &str = "NetworkInterface.1";
 const ZONE: &str = "Placement.AvailabilityZone";

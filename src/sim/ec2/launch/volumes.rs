@@ -1,8 +1,10 @@
 //! A new instance's volumes, within the limits of each volume type.
 
-use crate::sim::Instance;
-use crate::sim::fleet::{Disk, Image};
-use crate::sim::wire::{Refusal, Request};
+use crate::sim::{
+    Instance,
+    fleet::{Disk, Image},
+    wire::{Refusal, Request},
+};
 
 /// The root comes first, whether or not the call names it.
 pub fn attach(instance: &mut Instance, request: &Request) -> Result<(), Refusal> {

@@ -6,9 +6,8 @@ use super::{
     Flaw, InstanceTable, both, given,
     nested::{Ebs, Network, Placement, Volume, VolumeType},
 };
-use crate::model::ErrorCode;
 use crate::{
-    model::{Blueprint, Problem, Size, UserData, VolumeSpec, checksum},
+    model::{Blueprint, ErrorCode, Problem, Size, UserData, VolumeSpec, checksum},
     store::{
         files,
         request_file::{
