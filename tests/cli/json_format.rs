@@ -59,7 +59,6 @@ fn no_key_of_format_1_is_renamed_removed_or_given_another_type() {
     for line in lines.into_iter().chain(parts.iter().map(String::as_str)) {
         walk("", &sandbox.run(&format!("{line} -o json")).json(), &mut found);
     }
-    std::fs::write("/tmp/gen-json.txt", Vec::from_iter(found.clone()).join("\n")).unwrap();
     let pinned: Vec<_> = include_str!("../fixtures/json-format-1.txt").lines().collect();
     assert!(pinned.len() > 200, "the fixture is cut short");
     assert_eq!(Vec::from_iter(pinned.into_iter().filter(|line| !found.contains(*line))), [""; 0]);

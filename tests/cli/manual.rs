@@ -79,7 +79,8 @@ fn every_key_of_an_instance_table_is_in_the_manual() {
     for table in tables.map(|name| &schema["$defs"][name]).into_iter().chain([&schema]) {
         assert_eq!(table["additionalProperties"], false);
         for key in keys(&table["properties"]) {
-            assert!(REQUESTS.contains(&format!("{key}`")), "docs/requests.md lacks {key}");
+            let named = [format!("{key}`"), format!("`{key}.")].iter().any(|text| REQUESTS.contains(text));
+            assert!(named, "docs/requests.md lacks {key}");
         }
     }
 }

@@ -59,9 +59,9 @@ async fn with_every_kind() -> Account {
 #[tokio::test(start_paused = true)]
 async fn format_1_runs_of_every_kind_open_with_nothing_lost() {
     let account = with_every_kind().await;
-    assert_eq!(account.session.history(99).unwrap().len(), RUNS);
-    assert_read_whole::<Plan>(&account, "SELECT plan FROM runs", RUNS);
-    assert_read_whole::<Event>(&account, "SELECT event FROM events", EVENTS);
+    assert_eq!(account.session.history(99).unwrap().len(), 17);
+    assert_read_whole::<Plan>(&account, "SELECT plan FROM runs", 17);
+    assert_read_whole::<Event>(&account, "SELECT event FROM events", 83);
 }
 
 #[tokio::test(start_paused = true)]
@@ -72,6 +72,3 @@ async fn format_1_creations_of_every_kind_can_be_resumed() {
     assert_eq!(account.sim.stack("late").unwrap().status, "CREATE_COMPLETE");
     assert_eq!(account.sim.environment("late").unwrap().max, 8);
 }
-
-const RUNS: usize = 0;
-const EVENTS: usize = 0;

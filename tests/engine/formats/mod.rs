@@ -3,7 +3,6 @@
 
 mod files;
 mod journal;
-mod make;
 
 use serde_json::Value;
 
