@@ -24,8 +24,13 @@ pub fn undo(run: &Run, rollout: Rollout) -> Result<Request, Problem> {
 
 fn inverse(change: &Change, log: &ChangeLog) -> Option<Entry> {
     if change.launch().is_some() {
-        let edit =
-            Edit { power: Some(Power::Terminate), undoing: Some(Undoing::default()), ..Edit::default() };
+        let turned_on = change.edit.protection.iter().filter(|(_, on)| **on);
+        let edit = Edit {
+            power: Some(Power::Terminate),
+            protection: turned_on.map(|(which, _)| (*which, false)).collect(),
+            undoing: Some(Undoing::default()),
+            ..Edit::default()
+        };
         return Some(Entry::new(Target::Exactly(log.subject(change)?), edit));
     }
     let changed = match &log.outcome {

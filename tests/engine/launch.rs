@@ -305,6 +305,29 @@ async fn undoing_a_launch_terminates_only_what_it_launched() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn undoing_a_launch_lifts_only_the_protection_that_it_turned_on() {
+    let account = Account::with_parts(&[]).await;
+    let launch = account.converge(&format!("name = 'new'; {SMALL}; termination_protection = true")).await;
+    account.edit("new", |instance| instance.stop_protection = true);
+    assert_eq!(blockers(&account.preview_undo().await.plan.changes[0]), [Code::StopProtection]);
+
+    account.edit("new", |instance| instance.stop_protection = false);
+    assert_eq!(account.apply(account.preview_undo().await).await.problem, None);
+    assert_eq!(account.living_names(), [""; 0]);
+    let again = account.session.preview_undo(&launch.run.unwrap(), Default::default()).await.unwrap();
+    assert_eq!(again.plan.changes, []);
+}
+
+#[tokio::test(start_paused = true)]
+async fn lifting_protection_to_terminate_changes_nothing_the_second_time() {
+    let account = Account::with_parts(&["termination_protection = true"]).await;
+    let keys = "name = 'web-1'; state = 'absent'; termination_protection = false";
+    assert_eq!(account.apply(account.table(keys).await).await.problem, None);
+    assert_eq!(account.living_names(), [""; 0]);
+    assert_eq!(account.table(keys).await.plan.changes, []);
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_address_or_an_interface_goes_to_only_one_instance() {
     let account = Account::with_parts(&["zone = 'eu-west-1b'"; 2]).await;
     let at = |name: &str| {

@@ -25,11 +25,11 @@ pub(super) fn plan(
     lookup: &Lookup<'_>,
 ) {
     if instance.is_gone() {
-        let others = Edit {
-            power: edit.power.filter(|power| *power != Power::Terminate),
-            undoing: None,
-            ..edit.clone()
-        };
+        let mut others = Edit { undoing: None, ..edit.clone() };
+        if others.power.take_if(|power| *power == Power::Terminate).is_some() {
+            // Lifting protection was only the way there.
+            others.protection.retain(|_, on| *on);
+        }
         if !others.is_empty() {
             let finding = Code::Terminated.blocker(format!("it is {}", instance.state.name()));
             change.findings.push(finding.remedy("leave it out; if it was replaced, select the replacement"));
