@@ -69,9 +69,10 @@ async fn run_change(
         _ if change.resumed.is_some() => return runner.run().await,
         _ if change.steps.is_empty() => not_started("it was dropped from the run"),
         (Some(finding), ..) if finding.grade == Grade::Blocker => Outcome::blocked_by(finding.clone()),
-        (_, Some(halt), _) => halt,
-        (_, None, Some(reason)) => not_started(reason),
-        (_, None, None) => return runner.run().await,
+        // An interrupt rolls back what is in flight, which is no failure of that instance.
+        (_, Some(halt), reason) if halt.resumable || reason.is_none() => halt,
+        (_, _, Some(reason)) => not_started(reason),
+        (_, _, None) => return runner.run().await,
     };
     runner.end(outcome).await
 }

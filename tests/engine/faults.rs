@@ -55,6 +55,17 @@ async fn interrupt_cuts_the_wait_for_capacity_short() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn interrupt_is_named_as_the_reason_that_the_rest_did_not_start() {
+    let account = Account::web(&["", ""]).await;
+    let preview = account.preview(&web(resize(NEW))).await;
+    let report = account.apply_and(preview, wrote("web-1 stop"), async |control| control.interrupt()).await;
+    assert_eq!(statuses(&report), [Status::RolledBack, Status::Skipped]);
+    let skipped = report.outcomes.values().last().unwrap();
+    assert_eq!(skipped.message.as_deref(), Some("not started, since the run was interrupted"));
+    assert_eq!(account.writes(), ["web-1 stop", "web-1 start"]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn start_that_is_accepted_and_falls_back_is_rolled_back() {
     for (reason, retried) in [("Client.InternalError", false), ("Server.InsufficientInstanceCapacity", true)]
     {
