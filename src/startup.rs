@@ -120,16 +120,16 @@ fn demo_source(args: &Args, demo: Demo, paths: &Paths, mishaps: &Mishaps) -> Res
             Problem::failed(ErrorCode::Demo, format!("cannot open the demo in {}", paths.data.display()));
         problem.cause(cause.to_string()).hint("`refit --demo=fresh` starts it over")
     };
-    if demo == Demo::Fresh && paths.data.exists() {
-        if let Some(run) = Journal::any_live_run(&paths.data) {
-            return Err(Problem::refused(ErrorCode::Busy, "cannot start the demo over")
-                .cause(format!("run {run} is still running in another process"))
-                .hint("wait for it to end, or use --demo to keep the state"));
-        }
-        fs::remove_dir_all(&paths.data).map_err(|error| problem(&error))?;
+    let starts_over = demo == Demo::Fresh && paths.data.exists();
+    if starts_over && let Some(run) = Journal::any_live_run(&paths.data) {
+        return Err(Problem::refused(ErrorCode::Busy, "cannot start the demo over")
+            .cause(format!("run {run} is still running in another process"))
+            .hint("wait for it to end, or use --demo to keep the state"));
     }
+    let cleared = if starts_over { fs::remove_dir_all(&paths.data) } else { Ok(()) };
     let path = paths.data.join("cloud.json");
-    let created = paths.create_data().map_err(|source| FleetError::Io { path: path.clone(), source });
+    let created = cleared.and_then(|()| paths.create_data());
+    let created = created.map_err(|source| FleetError::Io { path: path.clone(), source });
     let sim = match created.and_then(|()| Sim::persistent(&path)) {
         Err(FleetError::Io { source, .. }) => {
             let mishap = store::cannot_write(ErrorCode::Data, "the demo's state", &path, &source);

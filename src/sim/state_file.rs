@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    io,
+    io::{self, Write},
     path::{Path, PathBuf},
 };
 
@@ -31,6 +31,8 @@ impl StateFile {
         let _lock = file.lock()?;
         let contents = file.read_or_create(now)?;
         let fleet = file.adopt(contents)?;
+        // So that a full disk is met here, and not as an error of AWS's at the first write.
+        file.save(&fleet)?;
         Ok((file, fleet))
     }
 
@@ -77,9 +79,9 @@ impl StateFile {
         let replace = || {
             let format = FORMAT;
             let contents = serde_json::to_vec(&Document { format, fleet })?;
-            let draft = self.path.with_added_extension("new");
-            fs::write(&draft, &contents)?;
-            fs::rename(&draft, &self.path)?;
+            let mut draft = tempfile::NamedTempFile::new_in(self.path.parent().unwrap_or(Path::new(".")))?;
+            draft.as_file_mut().write_all(&contents)?;
+            draft.persist(&self.path)?;
             Ok(contents)
         };
         replace().map_err(|source| self.unusable(source))

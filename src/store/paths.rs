@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    io,
+    io::{self, Write},
     path::PathBuf,
 };
 
@@ -57,6 +57,8 @@ impl Paths {
 
     pub fn open_log(&self) -> io::Result<File> {
         self.create_data()?;
+        // Opening succeeds on a full disk, and lines that are lost later are not reported.
+        tempfile::tempfile_in(&self.data)?.write_all(&[0; 4096])?;
         let path = self.log();
         if fs::metadata(&path).is_ok_and(|file| file.len() > MAX_LOG_BYTES) {
             fs::rename(&path, path.with_extension("log.1"))?;

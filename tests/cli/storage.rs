@@ -165,18 +165,39 @@ fn the_last_context_of_a_newer_refit_is_left_alone() {
     assert_eq!(fs::read_to_string(path).unwrap(), r#"{"format":2}"#);
 }
 
+/// Runs refit so that no file can grow.
+fn limited(sandbox: &Sandbox, line: &str) -> Finished {
+    let refit = sandbox.command(line);
+    let mut shell = Command::new("/bin/sh");
+    shell.args(["-c", "ulimit -f 0; exec \"$@\"", "sh"]).arg(refit.get_program()).args(refit.get_args());
+    shell.env_clear().envs(refit.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    shell.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    Process::spawn(shell).finish()
+}
+
 #[test]
 fn a_limit_on_file_sizes_is_met_like_a_full_disk() {
     let sandbox = sandbox();
-    let limited = |line: &str| {
-        let refit = sandbox.command(line);
-        let mut shell = Command::new("/bin/sh");
-        shell.args(["-c", "ulimit -f 0; exec \"$@\"", "sh"]).arg(refit.get_program()).args(refit.get_args());
-        shell.env_clear().envs(refit.get_envs().filter_map(|(name, value)| Some((name, value?))));
-        shell.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        Process::spawn(shell).finish()
-    };
-    limited("list").exits(0).prints("web-1");
-    limited("tag --name web-1 --set A=b --yes").exits(1).says("cannot write the journal");
+    limited(&sandbox, "list").exits(0).prints("web-1").says("cannot write the log").says("free space");
+    limited(&sandbox, "doctor").says("cannot write the log");
+    limited(&sandbox, "tag --name web-1 --set A=b --yes").exits(1).says("cannot write the journal");
     sandbox.assert_no_writes();
+}
+
+#[test]
+fn a_demo_that_cannot_be_saved_still_previews_a_stack_and_keeps_its_state() {
+    let sandbox = sandbox();
+    sandbox.run("--demo tag --name web-1 --set Kept=yes --yes").exits(0);
+    limited(&sandbox, "--demo deploy --stack billing --parameter DatabaseName=ledger --check")
+        .exits(3)
+        .prints("forces replacement")
+        .says("can be browsed but not changed");
+    sandbox.run("--demo list --tag Kept=yes").exits(0).prints("web-1");
+}
+
+#[test]
+fn a_demo_that_cannot_be_cleared_can_be_browsed_afresh() {
+    let sandbox = sandbox();
+    sandbox.write(sandbox.data().join("demo"), "a file, which cannot be removed as a folder");
+    sandbox.run("--demo=fresh list").exits(0).prints("web-1").says("can be browsed but not changed");
 }

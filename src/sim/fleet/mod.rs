@@ -34,7 +34,7 @@ pub enum FleetError {
     Syntax(#[from] toml::de::Error),
     #[error("the fleet is inconsistent: {0}")]
     Inconsistent(String),
-    #[error("cannot use {}", path.display())]
+    #[error("cannot use {}: {source}", path.display())]
     Io { path: PathBuf, source: io::Error },
     #[error("{} is damaged", path.display())]
     Damaged { path: PathBuf, source: serde_json::Error },
