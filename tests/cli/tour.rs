@@ -38,8 +38,7 @@ fn the_commands_of_the_tour_print_what_it_shows() {
 #[test]
 fn the_keys_of_the_tour_lead_to_what_it_shows() {
     let sandbox = sandbox();
-    let mut terminal =
-        sandbox.terminal(blocks(TOUR, "sh")[0].trim().strip_prefix("refit ").unwrap(), 120, 40);
+    let mut terminal = sandbox.terminal(blocks(TOUR, "sh")[0].trim().strip_prefix("refit ").unwrap(), 80, 24);
     terminal.wait_for("api-1");
     let rows: Vec<_> = TOUR.lines().filter(|line| line.starts_with("| `")).collect();
     assert!(rows.len() > 5);
