@@ -321,7 +321,8 @@ async fn undoing_a_launch_lifts_only_the_protection_that_it_turned_on() {
 #[tokio::test(start_paused = true)]
 async fn lifting_protection_to_terminate_changes_nothing_the_second_time() {
     let account = Account::with_parts(&["termination_protection = true"]).await;
-    let keys = "name = 'web-1'; state = 'absent'; termination_protection = false";
+    let id = account.instance("web-1").id;
+    let keys = &format!("instance_ids = ['{id}']; state = 'absent'; termination_protection = false");
     assert_eq!(account.apply(account.table(keys).await).await.problem, None);
     assert_eq!(account.living_names(), [""; 0]);
     assert_eq!(account.table(keys).await.plan.changes, []);
