@@ -1,10 +1,13 @@
 #!/usr/bin/env python3
 """Draws console.svg from the real console, running the demo in tmux: assets/picture.py [BINARY]"""
 
+import contextlib
 import html
 import itertools
+import os
 import re
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -44,7 +47,8 @@ def capture(binary: str) -> str:
             return subprocess.run(command, check=True, stdout=subprocess.PIPE, encoding="utf-8").stdout
 
         Path(home, "config.toml").write_text('console.theme = "dark"')
-        tmux("new-session", "-d", "-x", str(COLUMNS), "-y", str(ROWS),
+        tmux("set-option", "-g", "remain-on-exit", "on", ";",
+             "new-session", "-d", "-x", str(COLUMNS), "-y", str(ROWS),
              "env", "-i", f"HOME={home}", binary, "--demo", "--config", f"{home}/config.toml")
         try:
             for keys, shown in SCENE:
@@ -56,6 +60,9 @@ def capture(binary: str) -> str:
                     time.sleep(0.5)
             return tmux("capture-pane", "-p", "-e", "-N")
         finally:
+            # On a hangup refit saves its files, which would race with the removal of its home.
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(int(tmux("display-message", "-p", "#{pane_pid}")), signal.SIGKILL)
             tmux("kill-server")
 
 
