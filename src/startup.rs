@@ -115,11 +115,6 @@ fn demo_source(args: &Args, demo: Demo, paths: &Paths, mishaps: &Mishaps) -> Res
         )
         .hint("leave out one or the other"));
     }
-    let problem = |cause: &dyn ToString| {
-        let problem =
-            Problem::failed(ErrorCode::Demo, format!("cannot open the demo in {}", paths.data.display()));
-        problem.cause(cause.to_string()).hint("`refit --demo=fresh` starts it over")
-    };
     let starts_over = demo == Demo::Fresh && paths.data.exists();
     if starts_over && let Some(run) = Journal::any_live_run(&paths.data) {
         return Err(Problem::refused(ErrorCode::Busy, "cannot start the demo over")
@@ -140,7 +135,11 @@ fn demo_source(args: &Args, demo: Demo, paths: &Paths, mishaps: &Mishaps) -> Res
         }
         opened => opened,
     };
-    let config = sim.map_err(|error| problem(&error))?.sdk_config();
+    let config = sim.map(|sim| sim.sdk_config()).map_err(|error| {
+        Problem::failed(ErrorCode::Demo, format!("cannot open the demo in {}", paths.data.display()))
+            .cause(error)
+            .hint("`refit --demo=fresh` starts it over")
+    })?;
     let identity =
         Identity { profile: "demo".into(), prices: "illustrative prices".into(), ..Identity::default() };
     Ok(Source::Given { config: Box::new(config), identity, region: Reach::first_region(&args.region) })

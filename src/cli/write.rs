@@ -7,7 +7,7 @@ use super::{
     review::review,
 };
 use crate::{
-    engine::{self},
+    engine,
     model::{Code, Problem},
 };
 

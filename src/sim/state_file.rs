@@ -29,10 +29,13 @@ impl StateFile {
     pub fn open(path: &Path, now: Timestamp) -> Result<(StateFile, Fleet), FleetError> {
         let mut file = StateFile { path: path.to_owned(), contents: None };
         let _lock = file.lock()?;
+        let existed = path.exists();
         let contents = file.read_or_create(now)?;
         let fleet = file.adopt(contents)?;
         // So that a full disk is met here, and not as an error of AWS's at the first write.
-        file.save(&fleet)?;
+        if existed {
+            file.save(&fleet)?;
+        }
         Ok((file, fleet))
     }
 

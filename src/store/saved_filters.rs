@@ -29,7 +29,9 @@ pub fn load(folder: &Path) -> Result<BTreeMap<String, String>, Problem> {
         Err(error) if files::is_absent(&error) => return Ok(BTreeMap::new()),
         read => read.map_err(|error| problem(&error))?,
     };
-    if let Some(format) = files::newer_format(&path, FORMAT) {
+    if let Ok(files::Versioned { format }) = serde_json::from_slice(&bytes)
+        && format > FORMAT
+    {
         let (cause, hint) = files::other_format(format, FORMAT);
         return Err(problem(&cause).hint(hint));
     }

@@ -67,11 +67,7 @@ impl Account {
     }
 
     pub async fn open_in(&self, region: &str) -> Session {
-        self.open(|setup| {
-            let Source::Given { region: given, .. } = &mut setup.source else { unreachable!() };
-            *given = Some(region.into());
-        })
-        .await
+        self.open(|setup| setup.source = setup.source.clone().in_region(Some(region.into()))).await
     }
 
     pub async fn preview(&self, request: &Request) -> Preview {
