@@ -1,12 +1,10 @@
 //! Past runs: reading them, and previews that resume or undo one.
 
-use std::{sync::Arc, time::Duration};
-
-use jiff::Timestamp;
+use std::sync::Arc;
 
 use super::{Preview, Session};
 use crate::{
-    model::{ChangeLog, Direction, ErrorCode, Lookup, Problem, Rollout, Run, RunState, once_settled},
+    model::{Direction, ErrorCode, Problem, Rollout, Run, RunState},
     plan,
     store::{DamagedRun, Runs},
 };
@@ -56,22 +54,19 @@ impl Session {
 
     pub async fn preview_undo(&self, id: &str, rollout: Rollout) -> Result<Preview, Problem> {
         let run = self.local_run(id, "undo")?;
-        let request = plan::undo(&run, rollout)?;
-        let mut preview = self.preview(&request).await?;
-        // What seems to be back already may be an old read.
-        let wait = lag_to_wait_out(run.logs.values(), self.timeouts.lag, self.clock.now());
-        if !wait.is_zero() && !shows_outcomes(&run, &preview.observation.lookup()) {
-            tokio::time::sleep(wait).await;
-            preview = self.preview(&request).await?;
-        }
+        let mut preview = self.preview(&plan::undo(&run, rollout)?).await?;
         preview.plan.origin = Some(Arc::new(run));
         Ok(preview)
     }
 
     pub async fn preview_resume(&self, id: &str, direction: Direction) -> Result<Preview, Problem> {
         let run = self.unfinished(self.local_run(id, "resume")?)?;
-        let open = run.logs.values().filter(|log| log.is_open());
-        tokio::time::sleep(lag_to_wait_out(open, self.timeouts.lag, self.clock.now())).await;
+        // A write that reads do not show yet would pass for one that never arrived, and no rollback would reverse it.
+        let steps = run.logs.values().filter(|log| log.is_open()).flat_map(|log| &log.steps);
+        let writes = steps.filter(|step| step.action.writes());
+        if let Some(written) = writes.map(|step| step.ended.unwrap_or(step.began)).max() {
+            self.wait_for_reads(written).await;
+        }
         let (mut plan, observation) = self.observe(|lookup| plan::resume(&run, direction, lookup)).await;
         plan.origin = Some(Arc::new(run.clone()));
         let going_back = direction == Direction::Back;
@@ -127,28 +122,4 @@ impl Session {
         }
         Ok(run)
     }
-}
-
-/// A read can lag behind a write that was sent a moment ago. That write would pass for one that never
-/// arrived, and no rollback would reverse it.
-fn lag_to_wait_out<'a>(logs: impl Iterator<Item = &'a ChangeLog>, lag: Duration, now: Timestamp) -> Duration {
-    let steps = logs.flat_map(|log| &log.steps);
-    steps
-        .filter(|step| step.action.writes())
-        .map(|step| step.ended.unwrap_or(step.began))
-        .max()
-        .map_or(Duration::ZERO, |sent| {
-            lag.saturating_sub(now.duration_since(sent).try_into().unwrap_or_default())
-        })
-}
-
-fn shows_outcomes(run: &Run, lookup: &Lookup<'_>) -> bool {
-    run.changes().filter_map(|(change, log)| Some((log.subject(change)?, log.outcome.as_ref()?))).all(
-        |(key, outcome)| {
-            lookup
-                .values(&key, &outcome.now)
-                .value()
-                .is_none_or(|now| once_settled(&now) == once_settled(&outcome.now))
-        },
-    )
 }

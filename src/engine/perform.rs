@@ -211,14 +211,16 @@ impl Runner<'_> {
 
     async fn shows_write_in_time(&mut self, watch: &Watch, tries: &Tries) -> bool {
         let (began, lag) = (Instant::now(), self.shared.session.timeouts.lag);
-        while !self.shows_write(watch, tries).await {
-            if began.elapsed() >= lag {
-                return false;
+        loop {
+            // Judged before the read, which may be slow to return what it saw at once.
+            let has_waited = began.elapsed() >= lag;
+            let is_shown = self.shows_write(watch, tries).await;
+            if is_shown || has_waited {
+                return is_shown;
             }
             self.show_wait("an earlier try may have taken effect; waiting to be sure".into()).await;
             self.shared.control.pause(Duration::from_secs(1)).await;
         }
-        true
     }
 
     /// What somebody else has done, if that is why AWS refuses the action.

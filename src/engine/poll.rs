@@ -105,8 +105,7 @@ impl Runner<'_> {
     fn stuck(&self, action: &Action, waited: Duration) -> Setback {
         let unsettled = self.log.steps.iter().rev().take_while(|step| step.state != StepState::Settled);
         let first = unsettled.filter(|step| step.action == *action).last();
-        let since =
-            first.and_then(|step| self.shared.session.clock.now().duration_since(step.began).try_into().ok());
+        let since = first.map(|step| self.shared.session.clock.since(step.began));
         Setback::Stuck(action.clone(), waited.max(since.unwrap_or_default()))
     }
 }

@@ -1,5 +1,7 @@
 //! From a request to a preview.
 
+use jiff::Timestamp;
+
 use super::Session;
 use crate::{
     model::{Consent, Observation, Plan, Problem, Request, Run},
@@ -29,7 +31,22 @@ impl Preview {
 impl Session {
     pub async fn preview(&self, request: &Request) -> Result<Preview, Problem> {
         plan::validate(request)?;
-        let (plan, observation) = self.observe(|lookup| plan::across(request, &self.scopes, lookup)).await;
+        let observe = || self.observe(|lookup| plan::across(request, &self.scopes, lookup));
+        // Damage to the journal is the planner's to report.
+        let recent = self.journal.ended_since(self.clock.ago(self.timeouts.lag)).unwrap_or_default();
+        let (mut plan, mut observation) = observe().await;
+        // An old read would plan the last change again, or find nothing to do after it.
+        let unseen =
+            recent.iter().filter(|(key, (_, left))| plan::contradicts(key, left, &observation.lookup()));
+        if let Some(ended) = unseen.map(|(_, (ended, _))| *ended).max() {
+            self.wait_for_reads(ended).await;
+            (plan, observation) = observe().await;
+        }
         Ok(self.guarded(Preview::new(plan?, observation)))
+    }
+
+    /// Waits until no read can be older than `written`.
+    pub(super) async fn wait_for_reads(&self, written: Timestamp) {
+        tokio::time::sleep(self.timeouts.lag.saturating_sub(self.clock.since(written))).await;
     }
 }

@@ -46,16 +46,19 @@ async fn probe_region(
         if in_stage(&Action::Stop) && !understood {
             break;
         }
-        let mut writes = Vec::new();
+        let mut groups = BTreeMap::<&Action, Vec<String>>::new();
         for change in changes.iter().filter(|change| needs_probing(change)) {
             // Every modification, since a policy can allow one attribute or value and deny another.
-            let actions = change.steps.iter().map(|step| &step.action).chain([&Action::Start]);
-            let actions: BTreeSet<_> = actions.filter(|action| in_stage(action)).collect();
-            writes.extend(actions.into_iter().map(|action| (&change.key, action)));
+            let actions: BTreeSet<_> =
+                change.steps.iter().map(|step| &step.action).chain([&Action::Start]).collect();
+            for action in actions.into_iter().filter(|action| in_stage(action)) {
+                groups.entry(action).or_default().push(change.key.id.to_string());
+            }
         }
-        let calls = into_calls(writes.into_iter())
-            .into_iter()
-            .map(|(_, _, action, ids)| probe_each(writer, action, ids));
+        let calls = groups.iter().flat_map(|(action, ids)| {
+            ids.chunks(Writer::ids_per_call(Kind::Instance, action))
+                .map(|ids| probe_each(writer, action, ids.to_vec()))
+        });
         let mut performed = false;
         for (id, probe) in join_all(calls.collect::<Vec<_>>()).await.into_iter().flatten() {
             let unchecked = |why: String| {
@@ -151,21 +154,4 @@ async fn probe_patiently(writer: &Writer, action: &Action, ids: &[String]) -> Pr
         }
     }
     writer.probe(ids, action).await
-}
-
-/// Groups equal writes into as few calls as AWS allows.
-fn into_calls<'a>(
-    writes: impl Iterator<Item = (&'a ResourceKey, &'a Action)>,
-) -> Vec<(&'a Scope, Kind, &'a Action, Vec<String>)> {
-    let mut groups = BTreeMap::<_, Vec<String>>::new();
-    for (key, action) in writes {
-        groups.entry((&key.scope, key.kind, action)).or_default().push(key.id.to_string());
-    }
-    let mut calls = Vec::new();
-    for ((scope, kind, action), ids) in groups {
-        calls.extend(
-            ids.chunks(Writer::ids_per_call(kind, action)).map(|ids| (scope, kind, action, ids.to_vec())),
-        );
-    }
-    calls
 }

@@ -7,7 +7,7 @@
 use std::{mem::discriminant, time::Duration};
 
 use super::Settling;
-use crate::model::{Fact, Instance, Reading, phrase::span};
+use crate::model::{Fact, Instance, Lookup, Reading, ResourceKey, Values, once_settled, phrase::span};
 
 /// Enough that chance alone seldom gives them all from an old copy.
 const SEVERAL_READS: usize = 3;
@@ -94,6 +94,13 @@ fn instance(reading: &Reading) -> Option<&Instance> {
     if let Ok(Fact::Resource(Some(resource))) = reading { resource.instance() } else { None }
 }
 
+/// Whether what has been read differs from the values that a run left. Either is then out of date.
+pub fn contradicts(key: &ResourceKey, left: &Values, lookup: &Lookup<'_>) -> bool {
+    let read = left.keys().filter_map(|field| Some((field.clone(), lookup.value(key, field).value()?)));
+    let left = once_settled(left);
+    once_settled(&read.collect()).iter().any(|(field, value)| left.get(field) != Some(value))
+}
+
 /// Weighs the sightings of one wait, in order. Times count from the start of the wait.
 pub struct Evidence {
     /// How old a read may be.
@@ -162,5 +169,32 @@ impl Evidence {
             }
             _ => None,
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// When a failure that is seen at each of these seconds is first believed.
+    fn believed_at(trust: Trust, seconds: &[u64]) -> Option<u64> {
+        let mut evidence = Evidence::new(Duration::from_secs(15));
+        seconds.iter().copied().find(|second| {
+            let sighting = Sighting::new(Settling::Broken(String::new()), trust);
+            evidence.weigh(sighting, Duration::from_secs(*second), Freshness::default()) != Settling::NotYet
+        })
+    }
+
+    #[test]
+    fn bad_news_takes_two_reads_or_the_whole_lag_if_it_may_be_old() {
+        assert_eq!(believed_at(Trust::Fresh, &[0, 1, 2]), Some(1));
+        assert_eq!(believed_at(Trust::MayBeOld, &[0, 1, 2, 14, 15]), Some(15));
+        assert_eq!(believed_at(Trust::MayBeOld, &[0, 60, 61]), Some(61));
+    }
+
+    #[test]
+    fn time_without_reads_does_not_count_as_failing() {
+        let trust = Trust::MayPass(Duration::from_secs(60));
+        assert_eq!(believed_at(trust, &[0, 5, 3600, 3605, 3655, 3660]), Some(3660));
     }
 }

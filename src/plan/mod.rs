@@ -30,7 +30,7 @@ mod validate;
 mod watch;
 
 pub use environment::aftermath;
-pub use evidence::{Evidence, Freshness, Sighting, Trust};
+pub use evidence::{Evidence, Freshness, Sighting, Trust, contradicts};
 pub use findings::stale_plan;
 pub use guards::{enforce, last_stopped, off_limits};
 pub use instance::{

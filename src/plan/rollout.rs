@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::instance::settle::instance;
 use crate::model::{
     Action, Change, Checks, Field, Gate, Known, Lookup, Outcome, Plan, Purpose, ResourceKey, State, Step,
-    Value, once_settled, phrase::in_words,
+    Value, once_settled, phrase::first_of,
 };
 
 /// An instance that needs only a start may be the one that a killed run left stopped. It must be in
@@ -134,16 +134,12 @@ impl InService {
         wave.iter().take_while(fits).count()
     }
 
-    /// Such as `web-2 is stopped and web-3 is terminated`.
+    /// Such as `web-2 is stopped, web-3 is terminated`.
     pub fn describe(&self, downtime: &Downtime) -> String {
         let label = |key: &ResourceKey| self.members.get(key).map_or(&*key.id, String::as_str).to_owned();
         let down = downtime.down.iter().map(|(key, state)| format!("{} is {}", label(key), state.name()));
         let booting =
             downtime.booting.iter().map(|key| format!("{} has not passed its status checks", label(key)));
-        let mut all: Vec<_> = down.chain(booting).collect();
-        let others = all.len().saturating_sub(3);
-        all.truncate(3);
-        all.extend((others > 0).then(|| format!("{others} more are down")));
-        in_words(all.iter().map(String::as_str))
+        first_of(3, down.chain(booting))
     }
 }

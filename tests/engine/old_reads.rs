@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use refit::{
     engine::{self, Control},
-    model::{Code, Event, Fact, Gate, Grade, Protection, Read, Status},
+    model::{Code, Event, Fact, Gate, Grade, Power, Protection, Read, Status},
     sim::{Fault, Rule, Sim, State},
 };
 
@@ -144,6 +144,33 @@ async fn undo_does_not_take_an_old_read_for_nothing_to_undo() {
     account.sim.inject(Rule::on("DescribeInstances", old(5000, 5000)).times(1));
     assert_eq!(statuses(&account.apply(account.preview_undo().await).await), [Status::Applied]);
     assert!(!account.instance("web-1").tags.contains_key("Owner"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn next_command_does_not_plan_from_a_read_older_than_the_last_run() {
+    for (edits, writes) in [
+        ([power(Power::Stop), power(Power::Start)], &["web-1 stop", "web-1 start"][..]),
+        ([resize(NEW), resize(NEW)], &ONE_OUTAGE),
+    ] {
+        let account = slow(&[""]).await;
+        tokio::time::advance(Duration::from_secs(20)).await;
+        let [last, next] = edits.map(web);
+        account.run(&last).await;
+        let age = account.sim.elapsed().as_millis() as u64 - 19_000;
+        assert!(age < 15_000, "{age}");
+        account.sim.inject(Rule::on("DescribeInstances", old(age, age)).times(1));
+        assert_eq!(account.run(&next).await.problem, None);
+        assert_eq!(account.writes(), writes);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn next_command_does_not_wait_where_reads_show_the_last_run() {
+    let account = slow(&[""]).await;
+    account.run(&web(power(Power::Stop))).await;
+    let began = account.sim.elapsed();
+    account.change(&web(power(Power::Start))).await;
+    assert!(account.sim.elapsed() - began < Duration::from_secs(1));
 }
 
 #[tokio::test(start_paused = true)]

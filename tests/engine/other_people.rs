@@ -74,6 +74,16 @@ async fn instance_stopped_or_terminated_after_its_start_is_named_and_not_fought_
     }
 }
 
+#[tokio::test(start_paused = true)]
+async fn stop_by_somebody_else_during_the_start_is_left_even_if_it_sticks() {
+    let account = Account::web(&["", ""]).await;
+    let preview = account.preview(&web(resize(NEW))).await;
+    let stop =
+        async |_: &Control| account.edit("web-1", |it| (it.state, it.stuck_stop) = (State::Stopping, true));
+    let report = account.apply_and(preview, wrote("web-1 start"), stop).await;
+    assert_left_alone(&account, &report, "somebody else stopped it", 3);
+}
+
 /// Resizes four instances, while somebody stops these as the first is stopped.
 async fn while_stopping(others: &[&str], batch: usize) -> (Account, Report) {
     let account = Account::web(&[""; 4]).await;

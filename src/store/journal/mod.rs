@@ -7,6 +7,7 @@ mod database;
 mod launches;
 mod lock;
 mod open_run;
+mod outcomes;
 mod summaries;
 
 use std::{

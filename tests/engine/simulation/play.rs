@@ -11,7 +11,7 @@ use refit::{
 };
 
 use super::{
-    draw::{Ask, Job, Scenario, TEMPLATE, chance, pick},
+    draw::{Ask, Scenario, TEMPLATE, chance, pick},
     troubles::{self, Meddling, When},
 };
 use crate::engine::{account::Account, file::request_at};
@@ -78,10 +78,6 @@ pub async fn play(seed: u64) -> Played {
     player.run_request().await;
     // A job that failed is run again, and one that did not must find nothing to do.
     if player.scenario.converges && chance(&mut player.random, 35) {
-        // Only a count knows of the run before it. Any other preview may show what that run replaced.
-        if player.scenario.job != Job::Count {
-            tokio::time::sleep(player.scenario.timeouts.lag).await;
-        }
         player.run_request().await;
     }
     tokio::time::sleep(Duration::from_mins(2)).await;
