@@ -179,14 +179,27 @@ fn modifies(change: &sdk::ResourceChange) -> bool {
 fn resource_change(found: sdk::ResourceChange, valued: Vec<sdk::ResourceChangeDetail>) -> ResourceChange {
     // AWS can say that a new resource is replaced, though there is no old one to lose.
     let is_new = found.action == Some(sdk::ChangeAction::Add);
+    let replacement = if is_new { Replacement::No } else { resource_replacement(&found) };
     ResourceChange {
         logical_id: found.logical_resource_id.unwrap_or_default(),
         resource_type: found.resource_type.unwrap_or_default(),
         action: word(found.action),
-        replacement: if is_new { Replacement::No } else { replacement(&word(found.replacement)) },
+        replacement,
         policy: present(Some(word(found.policy_action))).filter(|_| !is_new),
         properties: if is_new { Vec::new() } else { with_values(found.details.unwrap_or_default(), valued) },
         ..ResourceChange::default()
+    }
+}
+
+/// AWS gives the flag only for a `Modify`. What a nested stack loses is in its own change set.
+fn resource_replacement(change: &sdk::ResourceChange) -> Replacement {
+    let is_open =
+        change.action == Some(sdk::ChangeAction::Dynamic) && change.resource_type() != Some(NESTED_STACK);
+    let has_policy = change.policy_action().is_some_and(|policy| policy.as_str().starts_with("ReplaceAnd"));
+    match &change.replacement {
+        Some(flag) => replacement(flag.as_str()),
+        None if is_open || has_policy => Replacement::Maybe,
+        None => Replacement::No,
     }
 }
 
@@ -238,5 +251,25 @@ fn replacement(word: &str) -> Replacement {
         "True" | "Always" => Replacement::Yes,
         "Conditional" | "Conditionally" => Replacement::Maybe,
         _ => Replacement::No,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn change_with_no_flag_may_replace_unless_its_action_rules_that_out() {
+        for (action, kind, policy, expected) in [
+            ("Dynamic", "AWS::SQS::Queue", None, Replacement::Maybe),
+            ("Modify", "AWS::SQS::Queue", Some("ReplaceAndDelete"), Replacement::Maybe),
+            ("Dynamic", NESTED_STACK, None, Replacement::No),
+            ("Modify", "AWS::SQS::Queue", None, Replacement::No),
+            ("Add", "AWS::SQS::Queue", Some("ReplaceAndDelete"), Replacement::No),
+        ] {
+            let found = sdk::ResourceChange::builder().action(action.into()).resource_type(kind);
+            let found = found.set_policy_action(policy.map(Into::into)).build();
+            assert_eq!(resource_change(found, Vec::new()).replacement, expected, "{action} {kind}");
+        }
     }
 }

@@ -175,6 +175,17 @@ async fn nested_stack_that_no_change_set_can_reach_into_is_a_replacement_risk() 
 }
 
 #[tokio::test(start_paused = true)]
+async fn nested_stack_that_only_the_run_finds_out_of_reach_is_not_updated() {
+    for fleet in unreachable_children() {
+        let shop = Shop::of(&fleet).await;
+        shop.sim.inject(Rule::on("CreateChangeSet", Fault::Deny).times(1));
+        let report = shop.runs_without_consent("tags = { Env = 'prod' }").await.unwrap();
+        assert!(report.problem.is_some());
+        assert_eq!((shop.calls("ExecuteChangeSet"), shop.change_sets()), (vec![], vec![]));
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn stack_whose_nested_stack_no_change_set_can_reach_into_can_be_created() {
     for fleet in unreachable_children() {
         let shop = Shop::of(&fleet).await;
