@@ -89,6 +89,8 @@ fn certificate_hint(message: &str) -> Option<&'static str> {
             "check this machine's clock; if it is right, the certificate of the server or proxy is out of date"
         } else if reason.starts_with("certificate not valid for name") {
             "check the endpoint and any proxy: the certificate is for another host"
+        } else if reason.contains("CaUsedAsEndEntity") {
+            "the server shows an authority's own certificate, which refit does not accept; give it one that the authority has signed"
         } else {
             "if a proxy inspects TLS, name a PEM file with its authority's certificate in AWS_CA_BUNDLE, or in the profile's ca_bundle"
         },

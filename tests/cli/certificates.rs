@@ -88,6 +88,13 @@ fn a_certificate_that_is_not_valid_yet_points_to_the_clock() {
 }
 
 #[test]
+fn a_server_that_shows_an_authoritys_certificate_is_told_apart() {
+    let as_authority = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+    let (_, sandbox) = inspected(&Inspector::with(|shown| shown.is_ca = as_authority));
+    sandbox.with("AWS_CA_BUNDLE", "ca.pem").run("list").exits(1).says("an authority's own certificate");
+}
+
+#[test]
 fn a_bundle_that_cannot_be_used_is_bad_input() {
     let sandbox = sandbox().with("AWS_CA_BUNDLE", "ca.pem");
     sandbox.run("list").exits(2).says("ca.pem").says("AWS_CA_BUNDLE names it");

@@ -29,13 +29,14 @@ fn a_long_key_above_many_others_is_placed_like_any_other() {
 }
 
 #[test]
-fn too_many_tags_or_volumes_are_refused_before_any_call() {
+fn too_many_tags_groups_or_volumes_are_refused_before_any_call() {
     let sandbox = sandbox();
     let list = |count, item: fn(usize) -> String| (0..count).map(item).collect::<Vec<_>>().join(", ");
     let tags = |count| format!("{WEB}tags = {{ {} }}", list(count, |n| format!("k{n} = 'v'")));
     for text in [
         tags(501),
         format!("{WEB}remove_tags = [{}]", list(501, |n| format!("'k{n}'"))),
+        format!("{WEB}security_groups = [{}]", list(501, |n| format!("'g{n}'"))),
         format!("{WEB}volumes = [{}]", list(129, |n| format!("{{ device_name = 'd{n}', ebs = {{}} }}"))),
     ] {
         sandbox.write("r.toml", text);

@@ -19,7 +19,7 @@ const LACKING: &[(&str, &[&str], &str)] = &[
     ),
     ("*", &["access_key", "aws_access_key", "aws_access_key_id"], FROM_PROFILE),
     ("*", &["secret_key", "aws_secret_key", "aws_secret_access_key"], FROM_PROFILE),
-    ("*", &["session_token", "aws_session_token"], FROM_PROFILE),
+    ("*", &["session_token", "aws_session_token", "security_token", "aws_security_token"], FROM_PROFILE),
     ("*", &["aws_config", "debug_botocore_endpoint_logs"], NOT_NEEDED),
     ("instance", &["instance_initiated_shutdown_behavior", "hibernation_options"], BY_TEMPLATE),
     ("instance", &["license_specifications"], BY_TEMPLATE),

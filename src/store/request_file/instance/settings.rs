@@ -3,6 +3,9 @@
 use super::{Flaw, InstanceTable, both, given, nested::Switch};
 use crate::model::{Attribute, Field, Value, Values, profile_name};
 
+/// Far above what EC2 lets an instance have.
+const MAX_GROUPS: usize = 500;
+
 impl InstanceTable {
     pub(super) fn settings(&self) -> Result<Values, Flaw> {
         let mut attributes = vec![
@@ -61,6 +64,9 @@ impl InstanceTable {
                 }
                 (_, Some(name)) => ("security_group", vec![name]),
             };
+        if names.len() > MAX_GROUPS {
+            return Err(Flaw::new(format!("it lists {}, and the limit is {MAX_GROUPS}", names.len())).at(key));
+        }
         if let Some(name) = names.iter().find(|name| name.contains(',')) {
             let flaw = Flaw::new(format!("\"{name}\" has a comma"));
             return Err(flaw
