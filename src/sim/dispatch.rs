@@ -35,6 +35,7 @@ impl Sim {
                 Ok(Reply::web_page(status))
             }
             Some(Fault::Spoil(Damage::Cut(thousandths))) => Ok(reply.cut(thousandths)),
+            Some(Fault::Spoil(Damage::Emptied)) => Ok(reply.emptied()),
             _ => Ok(reply),
         }
     }

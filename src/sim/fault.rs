@@ -41,6 +41,8 @@ pub enum Damage {
     Page(u16),
     /// Only this many thousandths of the body arrive.
     Cut(u16),
+    /// Only the root element of an XML reply arrives, with nothing in it.
+    Emptied,
 }
 
 impl Fault {

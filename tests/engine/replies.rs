@@ -96,6 +96,13 @@ async fn listing_that_is_cut_anywhere_plans_nothing() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn listing_with_no_list_in_it_is_not_an_empty_one() {
+    let account = Account::with_parts(&[""; 6]).await;
+    account.sim.inject(Rule::on("DescribeInstances", Fault::Spoil(Damage::Emptied)));
+    assert_has(account.try_table(&web_fleet(6)).await.unwrap_err().cause.unwrap(), "no list of instances");
+}
+
+#[tokio::test(start_paused = true)]
 async fn garbled_reply_is_an_error_for_every_service() {
     let account =
         Account::new("[[instance]]\n[[stack]]\nname = 'app'\n[[compute_environment]]\nname = 'render'").await;

@@ -48,6 +48,13 @@ impl Reply {
         self
     }
 
+    pub fn emptied(mut self) -> Reply {
+        let text = String::from_utf8_lossy(&self.body);
+        let end_tag = text.rsplit_once("</").map(|(_, end)| end).unwrap_or_default();
+        self.body = format!("<{end_tag}</{end_tag}").into();
+        self
+    }
+
     pub fn into_http<B: From<Vec<u8>>>(self) -> hyper::http::Result<hyper::Response<B>> {
         let mut response = hyper::Response::builder().status(self.status);
         for (name, value) in self.headers {
