@@ -99,6 +99,7 @@ pub struct Instance {
     pub platform_details: Option<String>,
     pub usage_operation: Option<String>,
     pub zone: Option<String>,
+    pub zone_id: Option<String>,
     pub tenancy: Option<String>,
     pub placement_group: Option<String>,
     pub placement_group_id: Option<String>,

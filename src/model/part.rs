@@ -26,7 +26,7 @@ pub enum Part {
     Subnets(Vec<Subnet>),
     Groups(Vec<SecurityGroup>),
     Interface(Option<NetworkInterface>),
-    Template(Option<TemplateVersion>),
+    Template(Option<Box<TemplateVersion>>),
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -71,6 +71,8 @@ pub struct TemplateVersion {
     pub instance_type: Option<String>,
     pub key_name: Option<String>,
     pub zone: Option<String>,
+    pub zone_id: Option<String>,
+    pub placement_group: Option<String>,
     pub tags: Tags,
     pub volume_tags: Tags,
     /// Whether it serves tags as instance metadata.
@@ -83,6 +85,8 @@ pub struct TemplateVersion {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TemplateInterface {
+    /// Set if it names one that exists already.
+    pub id: Option<String>,
     pub subnet_id: Option<String>,
     pub group_ids: Vec<String>,
     pub assign_public_ip: Option<bool>,

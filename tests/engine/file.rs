@@ -22,6 +22,9 @@ parts.interfaces = [{ id = "eni-1", subnet = "subnet-b" }, { id = "eni-2", subne
 parts.launch_templates = [
     { name = "base", image = "ami-1", type = "t3.micro", subnet = "subnet-b", security_groups = ["ssh"], tags = { Owner = "ops" } },
     { name = "base", image = "ami-1", type = "m5.large" },
+    { name = "zoned", zone = "eu-west-1b" },
+    { name = "grouped", placement_group = "tight" },
+    { name = "attached", interface = "eni-1" },
 ]
 "#;
 

@@ -85,6 +85,7 @@ fn instance(found: sdk::Instance, scope: &Scope) -> Option<Instance> {
         platform_details: present(found.platform_details),
         usage_operation: present(found.usage_operation),
         zone: present(placement.availability_zone),
+        zone_id: present(placement.availability_zone_id),
         tenancy: word(placement.tenancy),
         placement_group: present(placement.group_name),
         placement_group_id: present(placement.group_id),

@@ -25,7 +25,7 @@ pub async fn read(reader: &Reader, read: PartRead) -> Reading {
                 vec![filter("vpc-id", vec![vpc_id]), filter("addresses.private-ip-address", vec![address])];
             Part::Interface(interface(reader, None, Some(filters)).await?)
         }
-        PartRead::Template(choice) => Part::Template(or_none(template(reader, choice).await)?),
+        PartRead::Template(choice) => Part::Template(or_none(template(reader, choice).await)?.map(Box::new)),
         PartRead::KeyPairs => {
             let reply =
                 reader.caller.call("ec2:DescribeKeyPairs", reader.ec2.describe_key_pairs().send()).await?;
@@ -130,10 +130,13 @@ async fn template(reader: &Reader, choice: TemplateChoice) -> Result<Option<Temp
             group_ids: data.security_group_ids().to_vec(),
             group_names: data.security_groups().to_vec(),
             primary_interface: primary.map(|it| TemplateInterface {
+                id: present(it.network_interface_id.clone()),
                 subnet_id: present(it.subnet_id.clone()),
                 group_ids: it.groups().to_vec(),
                 assign_public_ip: it.associate_public_ip_address,
             }),
+            zone_id: present(data.placement().and_then(|it| it.availability_zone_id.clone())),
+            placement_group: present(data.placement().and_then(|it| it.group_name.clone())),
             image_id: present(data.image_id),
             instance_type: word(data.instance_type),
             key_name: present(data.key_name),

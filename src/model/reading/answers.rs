@@ -124,7 +124,7 @@ impl<'a> Lookup<'a> {
     }
 
     pub fn launch_template(&self, choice: &TemplateChoice) -> Known<'a, Option<&'a TemplateVersion>> {
-        self.part(PartRead::Template(choice.clone()), unpack!(Part::Template(found) => found.as_ref()))
+        self.part(PartRead::Template(choice.clone()), unpack!(Part::Template(found) => found.as_deref()))
     }
 
     pub fn past_launches(&self) -> Known<'a, &'a [PastLaunch]> {

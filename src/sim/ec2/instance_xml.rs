@@ -115,6 +115,7 @@ fn write_placement(xml: &mut Xml, instance: &Instance) {
     xml.element("placement", |xml| {
         let host = (instance.tenancy == "host").then(|| derived_id("h", &instance.id, 0));
         xml.text("availabilityZone", &instance.zone);
+        xml.text("availabilityZoneId", super::parts::zone_id(&instance.zone));
         xml.text("groupName", instance.placement_group.as_deref().unwrap_or(""));
         xml.optional("groupId", instance.placement_group.as_ref().map(|name| derived_id("pg", name, 0)));
         xml.text("tenancy", &instance.tenancy);

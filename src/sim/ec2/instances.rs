@@ -15,9 +15,10 @@ use crate::sim::{
     wire::{Page, Refusal, Request, Xml},
 };
 
-const INSTANCE_FILTERS: [&str; 15] = [
+const INSTANCE_FILTERS: [&str; 16] = [
     "architecture",
     "availability-zone",
+    "availability-zone-id",
     "client-token",
     "image-id",
     "instance-id",
@@ -174,6 +175,7 @@ fn filter_values(instance: &Instance, name: &str) -> Vec<String> {
     vec![match name {
         "architecture" => instance.architecture.clone(),
         "availability-zone" => instance.zone.clone(),
+        "availability-zone-id" => super::parts::zone_id(&instance.zone),
         "image-id" => instance.image_id(),
         "instance-id" | "attachment.instance-id" => instance.id.clone(),
         "instance-state-name" => instance.state.name().to_owned(),

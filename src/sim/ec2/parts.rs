@@ -85,6 +85,14 @@ pub fn describe_key_pairs(_: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Resu
     Ok(())
 }
 
+/// Such as `euw1-az2` for `eu-west-1b`. A real account has an order of its own.
+pub fn zone_id(zone: &str) -> String {
+    let (area, rest) = zone.split_once('-').unwrap_or((zone, ""));
+    let initial = rest.chars().take(1).chain(rest.chars().filter(char::is_ascii_digit));
+    let number = zone.chars().last().and_then(|letter| letter.to_digit(36)).unwrap_or(10).saturating_sub(9);
+    format!("{area}{}-az{number}", initial.collect::<String>())
+}
+
 /// A placement group exists for as long as an instance names it. One that is shared is known only by its id.
 fn placement_member<'a>(fleet: &'a Fleet, group: &str, by_id: bool) -> Result<&'a Instance, Refusal> {
     let is_in = |it: &&Instance| match &it.placement_group {
@@ -157,9 +165,14 @@ pub fn describe_template_versions(
         xml.element("launchTemplateData", |xml| {
             xml.optional("imageId", template.image.as_ref());
             xml.optional("instanceType", template.instance_type.as_ref());
-            xml.items("networkInterfaceSet", &template.subnet, |xml, subnet| {
+            xml.element("placement", |xml| {
+                xml.optional("availabilityZoneId", template.zone.as_deref().map(zone_id));
+                xml.optional("groupName", template.placement_group.as_ref());
+            });
+            xml.items("networkInterfaceSet", template.has_interface().then_some(()), |xml, ()| {
                 xml.text("deviceIndex", 0);
-                xml.text("subnetId", subnet);
+                xml.optional("subnetId", template.subnet.as_ref());
+                xml.optional("networkInterfaceId", template.interface.as_ref());
                 xml.element("groupSet", |xml| {
                     for name in &template.security_groups {
                         xml.text("groupId", group_id(name));

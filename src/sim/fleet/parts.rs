@@ -108,6 +108,11 @@ pub struct LaunchTemplate {
     /// Puts a network interface in the template, in this subnet and with these groups.
     pub subnet: Option<String>,
     pub security_groups: Vec<String>,
+    /// An existing interface, in place of a new one in `subnet`.
+    pub interface: Option<String>,
+    /// A zone, which the template holds by its id.
+    pub zone: Option<String>,
+    pub placement_group: Option<String>,
     /// Security groups outside any interface, which the template holds by id.
     pub groups_by_id: Vec<String>,
     /// The same, held by name.
@@ -120,6 +125,10 @@ pub struct LaunchTemplate {
 impl LaunchTemplate {
     pub(in crate::sim) fn id(&self) -> String {
         derived_id("lt", &self.name, 0)
+    }
+
+    pub(in crate::sim) fn has_interface(&self) -> bool {
+        self.subnet.is_some() || self.interface.is_some()
     }
 }
 

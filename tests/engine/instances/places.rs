@@ -25,6 +25,9 @@ async fn a_namesake_in_another_place_is_not_terminated() {
         ("network.private_ip_address = '10.0.64.9'", r#""private-ip-address" = "10.0.64.9""#),
         ("network.interfaces = 'eni-1'", r#""network-interface.network-interface-id" = "eni-1""#),
         ("launch_template.name = 'base'", r#""subnet-id" = "subnet-b""#),
+        ("launch_template.name = 'zoned'", r#""availability-zone-id" = "euw1-az2""#),
+        ("launch_template.name = 'grouped'", r#""placement-group-name" = "tight""#),
+        ("launch_template.name = 'attached'", r#""network-interface.network-interface-id" = "eni-1""#),
     ] {
         for end in ["state = 'absent'", "exact_count = 0"] {
             let preview = account.table(&format!("name = 'web-1'; {end}; {key}")).await;
@@ -59,9 +62,11 @@ async fn a_count_that_includes_a_namesake_elsewhere_terminates_nothing_whichever
 
 #[tokio::test(start_paused = true)]
 async fn a_count_within_its_place_scales_down() {
-    let account = Account::with_parts(&[IN_B, IN_B]).await;
-    account.converge(&format!("{WEB}; exact_count = 1; vpc_subnet_id = 'subnet-b'")).await;
-    assert_eq!(account.living_names(), ["web-1"]);
+    for place in ["vpc_subnet_id = 'subnet-b'", "launch_template.name = 'zoned'"] {
+        let account = Account::with_parts(&[IN_B, IN_B]).await;
+        account.converge(&format!("{WEB}; exact_count = 1; {place}")).await;
+        assert_eq!(account.living_names(), ["web-1"]);
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -4,7 +4,7 @@
 //! termination may rest on an instance that is somewhere else.
 
 use crate::{
-    model::{Blueprint, Code, Finding, Instance, Known, Lookup, Resource, ResourceKey},
+    model::{Blueprint, Code, Finding, Instance, Known, Lookup, Resource, ResourceKey, TemplateVersion},
     plan::findings::{missing, unknown},
 };
 
@@ -67,6 +67,40 @@ fn as_filters(places: &[&Place]) -> String {
     format!("add {} to filters", filters.join(", "))
 }
 
+fn names_a_network(blueprint: &Blueprint) -> bool {
+    blueprint.subnet_id.is_some() || blueprint.availability_zone.is_some() || !blueprint.interfaces.is_empty()
+}
+
+/// The table's places and its template's, with a blocker if the template's are unknown.
+fn with_template(
+    blueprint: &Blueprint,
+    template: Known<'_, Option<&TemplateVersion>>,
+) -> (Vec<Place>, Option<Finding>) {
+    let unread = match template {
+        Known::Is(Some(template)) => {
+            let interface = template.primary_interface.as_ref();
+            let mut places = places(&Blueprint {
+                subnet_id: interface.and_then(|it| it.subnet_id.clone()),
+                interfaces: interface.and_then(|it| it.id.clone()).into_iter().collect(),
+                availability_zone: template.zone.clone(),
+                placement_group: blueprint.placement_group.clone().or(template.placement_group.clone()),
+                ..blueprint.clone()
+            });
+            places.extend(template.zone_id.clone().map(|wanted| Place {
+                noun: "zone id",
+                filter: "availability-zone-id",
+                wanted,
+                shown: |it| Vec::from_iter(it.zone_id.clone()),
+            }));
+            return (places, None);
+        }
+        Known::Is(None) => Some(missing("such launch template, so the place that it names is unknown")),
+        Known::Failed(fault) => Some(unknown("the place that its launch template names", fault)),
+        Known::Unread => None,
+    };
+    (places(blueprint), unread)
+}
+
 /// Findings for the terminations of `doomed`. `kept` are the members that were counted and stay.
 pub(super) fn check_terminations(
     blueprint: &Blueprint,
@@ -77,25 +111,10 @@ pub(super) fn check_terminations(
     if doomed.is_empty() {
         return Vec::new();
     }
-    let (mut blueprint, mut unread) = (blueprint.clone(), None);
-    let placed = blueprint.subnet_id.is_some()
-        || blueprint.availability_zone.is_some()
-        || !blueprint.interfaces.is_empty();
-    match blueprint.launch_template.as_ref().filter(|_| !placed).map(|choice| lookup.launch_template(choice))
-    {
-        Some(Known::Is(Some(template))) => {
-            blueprint.subnet_id = template.primary_interface.as_ref().and_then(|it| it.subnet_id.clone());
-            blueprint.availability_zone.clone_from(&template.zone);
-        }
-        Some(Known::Is(None)) => {
-            unread = Some(missing("such launch template, so the place that it names is unknown"))
-        }
-        Some(Known::Failed(fault)) => {
-            unread = Some(unknown("the place that its launch template names", fault))
-        }
-        _ => {}
-    }
-    let places = places(&blueprint);
+    let (places, unread) = match blueprint.launch_template.as_ref().filter(|_| !names_a_network(blueprint)) {
+        Some(choice) => with_template(blueprint, lookup.launch_template(choice)),
+        None => (places(blueprint), None),
+    };
     let outside = |resource: &Resource, subject: &str| {
         let instance = resource.instance()?;
         let missed: Vec<_> = places.iter().filter(|place| !place.holds(instance)).collect();

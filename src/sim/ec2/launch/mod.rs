@@ -80,7 +80,7 @@ fn build(request: &Request, fleet: &Fleet) -> Result<Instance, Refusal> {
         ebs_optimized: request.flag("EbsOptimized"),
         monitoring: request.flag("Monitoring.Enabled"),
         tenancy: text("Placement.Tenancy").unwrap_or_else(|| "default".into()),
-        placement_group: text("Placement.GroupName"),
+        placement_group: text("Placement.GroupName").or(template.placement_group.clone()),
         metadata_tags: template.metadata_tags,
         tags: template.tags.clone(),
         origin: Origin {

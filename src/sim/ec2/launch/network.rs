@@ -25,7 +25,7 @@ pub fn connect(
     template: &LaunchTemplate,
 ) -> Result<(), Refusal> {
     let entries = request.entries("NetworkInterface");
-    let has_interface = !entries.is_empty() || template.subnet.is_some();
+    let has_interface = !entries.is_empty() || template.has_interface();
     let outside = ["SubnetId", "SecurityGroupId.1", "PrivateIpAddress"];
     let ids = [request.list("SecurityGroupId"), request.list(&format!("{PRIMARY}.SecurityGroupId"))].concat();
     // Groups in the call take the place of those that the template holds outside an interface.
@@ -48,6 +48,10 @@ pub fn connect(
             interfaces::check_attachable(fleet, id, &subnet.zone)?;
             instance.attached.insert(index, id.to_owned());
         }
+    }
+    if let Some(id) = template.interface.as_ref().filter(|_| entries.is_empty()) {
+        interfaces::check_attachable(fleet, id, &subnet.zone)?;
+        instance.attached.insert(0, id.clone());
     }
     if !ids.is_empty() {
         instance.security_groups = parts::group_names(fleet, &ids)?;
@@ -76,17 +80,18 @@ fn given<'a>(request: &'a Request, name: &str) -> Option<&'a str> {
 }
 
 fn subnet(request: &Request, fleet: &Fleet, template: &LaunchTemplate) -> Result<Subnet, Refusal> {
-    let zone = request.get(ZONE);
-    let subnet = if let Some(id) = request.field(PRIMARY, "NetworkInterfaceId") {
-        interfaces::subnet_of(fleet, id)?
-    } else if let Some(id) = given(request, "SubnetId").or(template.subnet.as_deref()) {
-        let message = format!("The subnet ID '{id}' does not exist");
-        fleet.subnet(id).ok_or_else(|| Refusal::new("InvalidSubnetID.NotFound", message))?
-    } else {
-        let mut defaults = fleet.subnets().into_iter().filter_map(|(it, default)| default.then_some(it));
-        let found = defaults.find(|it| zone.is_none_or(|zone| zone == it.zone));
-        found.ok_or_else(|| Refusal::new("VPCIdNotSpecified", "No default VPC for this user"))?
-    };
+    let zone = request.get(ZONE).or(template.zone.as_deref());
+    let subnet =
+        if let Some(id) = request.field(PRIMARY, "NetworkInterfaceId").or(template.interface.as_deref()) {
+            interfaces::subnet_of(fleet, id)?
+        } else if let Some(id) = given(request, "SubnetId").or(template.subnet.as_deref()) {
+            let message = format!("The subnet ID '{id}' does not exist");
+            fleet.subnet(id).ok_or_else(|| Refusal::new("InvalidSubnetID.NotFound", message))?
+        } else {
+            let mut defaults = fleet.subnets().into_iter().filter_map(|(it, default)| default.then_some(it));
+            let found = defaults.find(|it| zone.is_none_or(|zone| zone == it.zone));
+            found.ok_or_else(|| Refusal::new("VPCIdNotSpecified", "No default VPC for this user"))?
+        };
     if let Some(zone) = zone.filter(|zone| *zone != subnet.zone) {
         let message = format!(
             "Value ({zone}) for parameter availabilityZone is invalid. Subnet '{}' is in {}",
