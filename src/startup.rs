@@ -5,7 +5,7 @@ use std::{fs, io, process::ExitCode, sync::Mutex};
 use crate::{
     cli::{self, Args, Demo, Format, Output, Verb},
     console,
-    engine::{CallLog, Keyring, Pacer, Reach, Setup, SignIn, Source},
+    engine::{Accounts, CallLog, Keyring, Pacer, Setup, SignIn, Source},
     model::{ErrorCode, Identity, Problem},
     query::Filter,
     signals::Signals,
@@ -31,7 +31,7 @@ pub fn main() -> ExitCode {
             Ok(prepared) => prepared,
             Err(problem) => return cli::fail(&output, verb.as_ref(), problem),
         };
-        let reach = Reach::new(&args.profile, &args.region);
+        let reach = Accounts::new(&args.profile, &args.region);
         match verb {
             Some(verb) => cli::run(verb, output, setup, reach, config.rollout, signals).await,
             None if output.format != Format::Table => {
@@ -70,8 +70,11 @@ fn prepare(args: &Args, for_console: bool) -> Result<(Setup, Config, Signals), P
             (demo_source(args, demo, &paths, &mishaps)?, paths)
         }
         None => {
-            let (profile, region, endpoint_url) =
-                (args.profile.first().cloned(), Reach::first_region(&args.region), args.endpoint_url.clone());
+            let (profile, region, endpoint_url) = (
+                args.profile.first().cloned(),
+                Accounts::first_region(&args.region),
+                args.endpoint_url.clone(),
+            );
             (Source::Environment(SignIn { profile, region, endpoint_url }), paths)
         }
     };
@@ -142,7 +145,7 @@ fn demo_source(args: &Args, demo: Demo, paths: &Paths, mishaps: &Mishaps) -> Res
     })?;
     let identity =
         Identity { profile: "demo".into(), prices: "illustrative prices".into(), ..Identity::default() };
-    Ok(Source::Given { config: Box::new(config), identity, region: Reach::first_region(&args.region) })
+    Ok(Source::Given { config: Box::new(config), identity, region: Accounts::first_region(&args.region) })
 }
 
 /// Only refit's own events are kept: the SDK's can hold requests, and so credentials.

@@ -69,9 +69,10 @@ impl Writer {
         }
     }
 
-    /// About how long a start would have to wait for its share of EC2's rate limit.
-    pub fn start_delay(&self) -> std::time::Duration {
-        self.caller.pacer.delay(&self.caller.scope, "ec2:StartInstances")
+    /// For an action that EC2 allows few calls of: about how long its next call must wait. Meanwhile
+    /// other resources can join that call.
+    pub fn queue_delay(&self, action: &Action) -> Option<std::time::Duration> {
+        (*action == Action::Start).then(|| self.caller.pacer.delay(&self.caller.scope, "ec2:StartInstances"))
     }
 
     /// Gives the ids that, by the reply, needed no such write. Unlike a read, that cannot be out of date.

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use super::{Output, interrupt::Interrupts, json::Document, prompt};
 use crate::{
-    engine::{Reach, Session, Setup},
+    engine::{Accounts, Session, Setup},
     model::{ErrorCode, Problem, Rollout},
     render,
 };
 
 pub(super) struct Context {
     pub setup: Setup,
-    pub reach: Reach,
+    pub reach: Accounts,
     pub rollout: Rollout,
     pub output: Output,
     pub interrupts: Interrupts,

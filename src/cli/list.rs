@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     engine,
-    engine::Reach,
+    engine::Accounts,
     model::{ErrorCode, Kind, Lookup, Observation, Problem, Resource, Scope, Selector},
     render::{Line, Tone},
 };
@@ -108,7 +108,7 @@ fn nothing_read(context: &Context, gaps: &[Gap]) -> Problem {
     }
 }
 
-fn partial(gaps: &[Gap], scopes: &[Scope], reach: &Reach) -> Problem {
+fn partial(gaps: &[Gap], scopes: &[Scope], reach: &Accounts) -> Problem {
     let has_gap = |scope: &&Scope| gaps.iter().flat_map(|gap| &gap.scope).any(|it| it.region == scope.region);
     let (unread, read): (Vec<_>, Vec<_>) = scopes.iter().partition(has_gap);
     let way_round = match unread.is_empty() || read.is_empty() || reach.regions.is_empty() {

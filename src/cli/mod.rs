@@ -41,7 +41,7 @@ use self::{
     json::Document,
 };
 use crate::{
-    engine::{Reach, Setup},
+    engine::{Accounts, Setup},
     model::{ErrorCode, Problem, Rollout},
     signals::Signals,
 };
@@ -50,7 +50,7 @@ pub async fn run(
     verb: Verb,
     output: Output,
     setup: Setup,
-    reach: Reach,
+    reach: Accounts,
     rollout: Rollout,
     signals: Signals,
 ) -> ExitCode {

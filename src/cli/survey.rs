@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 
 use crate::{
-    engine::{Reach, Session, Setup, Source},
+    engine::{Accounts, Session, Setup, Source},
     model::{Kind, Observation, Problem, Resource, Scope, Selector},
 };
 
@@ -38,7 +38,7 @@ pub(super) struct Survey {
 
 pub(super) async fn survey(
     setup: &Setup,
-    reach: &Reach,
+    reach: &Accounts,
     kind: Kind,
     selector: &Selector,
     protection: bool,

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::{
-    engine::{Reach, Setup, SignIn, Source},
+    engine::{Accounts, Setup, SignIn, Source},
     model::Identity,
     render::Place,
     store::LastContext,
@@ -16,7 +16,7 @@ const CHOOSING_VARIABLES: [&str; 5] =
 #[derive(Clone)]
 pub struct Context {
     pub source: Source,
-    pub reach: Reach,
+    pub reach: Accounts,
     pub read_only: bool,
     pub log: PathBuf,
     /// Where the region came from, if that was the console and not a flag.
@@ -25,7 +25,7 @@ pub struct Context {
 
 impl Context {
     /// `is_set` tells whether an environment variable has a value.
-    pub fn new(setup: &Setup, reach: Reach, last: &LastContext, is_set: impl Fn(&str) -> bool) -> Self {
+    pub fn new(setup: &Setup, reach: Accounts, last: &LastContext, is_set: impl Fn(&str) -> bool) -> Self {
         let mut context = Self {
             source: setup.source.clone(),
             reach,
@@ -40,7 +40,7 @@ impl Context {
         {
             choice.profile.clone_from(&last.profile);
             choice.region.clone_from(&last.region);
-            context.reach = Reach::new(&last.profiles, &last.regions);
+            context.reach = Accounts::new(&last.profiles, &last.regions);
             context.region_source = last.region.as_ref().map(|_| "last used");
         }
         context
@@ -63,8 +63,8 @@ impl Context {
     pub fn in_regions(&self, names: &[String]) -> Self {
         let mut context = Self { region_source: Some("picked"), ..self.clone() };
         let (Source::Environment(SignIn { region, .. }) | Source::Given { region, .. }) = &mut context.source;
-        *region = Reach::first_region(names).or(region.take());
-        context.reach.regions = Reach::new(&[], names).regions;
+        *region = Accounts::first_region(names).or(region.take());
+        context.reach.regions = Accounts::new(&[], names).regions;
         context
     }
 
@@ -74,14 +74,14 @@ impl Context {
         let mut context = own.map_or_else(|| self.clone(), |region| self.in_regions(&[region.to_owned()]));
         if let Source::Environment(choice) = &mut context.source {
             choice.profile = names.first().cloned();
-            context.reach.profiles = Reach::new(names, &[]).profiles;
+            context.reach.profiles = Accounts::new(names, &[]).profiles;
         }
         context
     }
 
     /// A start that chose nothing leaves an earlier choice as it was.
     pub fn remembered_in(&self, last: LastContext) -> LastContext {
-        let Reach { profiles, regions } = self.reach.clone();
+        let Accounts { profiles, regions } = self.reach.clone();
         match self.sign_in().cloned() {
             Some(SignIn { profile, region, endpoint_url: None })
                 if profile.is_some() || region.is_some() || self.reach.is_wide() =>

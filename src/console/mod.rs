@@ -36,7 +36,7 @@ use self::{
     terminal::{Screen, unusable},
 };
 use crate::{
-    engine::{Reach, Setup},
+    engine::{Accounts, Setup},
     model::{ErrorCode, Problem},
     render::Line,
     signals::{Signal, Signals},
@@ -53,7 +53,7 @@ type Inbox = mpsc::UnboundedReceiver<Message>;
 /// Gives what to print once the terminal is restored.
 pub async fn run(
     setup: Setup,
-    reach: Reach,
+    reach: Accounts,
     mut config: Config,
     mut signals: Signals,
 ) -> Result<Vec<Line>, Problem> {

@@ -1,40 +1,14 @@
-//! The engine: observes, previews and applies, for the console and the command line alike.
-//!
-//! What a resource needs is the planner's to say. The engine knows of instances only that a stop is
-//! owed a start, and that a launch gives its resource's id.
+//! The engine: reads, previews and applies, for the console and the command line alike.
 
-mod apply;
+mod accounts;
+mod backoff;
 mod clock;
-mod conclude;
-mod confirm;
-mod control;
-mod gather;
-mod guard;
-mod history;
-mod launch;
-mod look;
-mod patience;
-mod perform;
-mod poll;
 mod preview;
-mod probe;
-mod reach;
-mod reading;
-mod runner;
-mod saved;
-mod scratch;
-mod session;
-mod setback;
-mod shared;
-mod verdict;
-mod waves;
-mod writes;
+mod run;
 
-pub use confirm::{Confirmed, WhenBlocked, refusal};
-pub use control::Control;
-pub use preview::Preview;
-pub use reach::Reach;
-pub use session::{Session, Setup};
+pub use accounts::{Accounts, Session, Setup};
+pub use preview::{Confirmed, Preview, WhenBlocked, refusal};
+pub use run::Control;
 
 // A front end asks the engine, and needs to know neither the planner nor the SDK.
 pub use crate::{

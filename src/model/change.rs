@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Action, Code, Consent, Edit, Environment, Field, FieldChange, Finding, Grade, HOURS_PER_MONTH, Kind,
-    Launch, ResourceKey, StackField, StackPlan, Step, Timeouts, Value, Values, Wait,
+    Launch, ResourceKey, Role, StackField, StackPlan, Step, Timeouts, Value, Values, Wait,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -14,6 +14,16 @@ use super::{
 pub enum Direction {
     Forward,
     Back,
+}
+
+/// How a change is scheduled among the others of its plan.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Group {
+    /// It runs beside all the others.
+    #[default]
+    Parallel,
+    /// It takes its turn in the rollout's batches.
+    Rolling,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,6 +38,8 @@ pub struct Change {
     pub before: Values,
     pub after: Values,
     pub steps: Vec<Step>,
+    #[serde(skip)]
+    pub group: Group,
     pub findings: Vec<Finding>,
     /// The ids of whatever else a termination destroys.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
@@ -132,9 +144,13 @@ impl Change {
         self.obstacles(consent).next().is_some()
     }
 
-    /// Whether it takes its turn in the rollout, instead of running beside all the others.
     pub fn is_rolling(&self) -> bool {
-        self.steps.iter().any(|step| step.action.needs_stopped())
+        self.group == Group::Rolling
+    }
+
+    /// Whether one of its steps takes the resource out of service.
+    pub fn has_debt(&self) -> bool {
+        self.steps.iter().any(|step| step.role == Role::Debt)
     }
 
     pub fn remaining_steps(&self) -> impl Iterator<Item = &Step> {
@@ -143,7 +159,7 @@ impl Change {
 
     /// Whether the rollout waits for it, and halts if it fails.
     pub fn gates_rollout(&self) -> bool {
-        self.is_rolling() || self.steps.iter().any(|step| step.action == Action::AwaitChecks)
+        self.is_rolling() || self.steps.iter().any(|step| step.role == Role::Gate)
     }
 
     /// How long `action` may take to settle.
@@ -151,7 +167,12 @@ impl Change {
         // A rollback stops the new type and starts the old one, so the slower of the two counts.
         let is_slow = (action.is_power() || !action.writes()) && self.types().into_iter().any(is_metal);
         let allowance = if is_slow { METAL_START } else { Duration::ZERO };
-        self.wait.timeout.unwrap_or_else(|| timeouts.to_settle(action).saturating_add(allowance))
+        self.wait.timeout.unwrap_or_else(|| (action.policy().timeout)(timeouts).saturating_add(allowance))
+    }
+
+    /// How long the resource may be busy with something else, and so refuse a write.
+    pub fn longest_transition(&self, timeouts: &Timeouts) -> Duration {
+        self.time_limit(&Action::Stop, timeouts).max(self.time_limit(&Action::Start, timeouts))
     }
 
     pub(super) fn usual_duration(&self) -> Duration {
@@ -159,7 +180,7 @@ impl Change {
         let usual = |step: &Step| match step.action {
             Action::Stop | Action::Terminate if old.starts_with("mac") => MAC_STOP,
             Action::Start | Action::Launch(_) if is_metal(new) => METAL_START,
-            _ => step.action.usual_duration(),
+            _ => Duration::from_secs(step.action.policy().usual_seconds),
         };
         self.remaining_steps().map(usual).sum()
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Change, Outcome, ResourceKey, Status};
+use super::{Action, Change, Effect, Outcome, ResourceKey, Status};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -60,6 +60,12 @@ pub struct StepRecord {
     pub in_rollback: bool,
     pub began: Timestamp,
     pub ended: Option<Timestamp>,
+}
+
+impl StepRecord {
+    fn effect(&self) -> Effect {
+        self.action.policy().effect
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -138,29 +144,25 @@ impl ChangeLog {
         self.steps.iter().any(|step| step.action == *action && step.state == StepState::Settled)
     }
 
-    /// When it was last seen running again, unless a stop has been sent since.
+    /// When it came back into service, unless it has been taken down since.
     fn up_again(&self) -> Option<Timestamp> {
-        let mut since_last_stop = self.steps.iter().rev().take_while(|step| step.action != Action::Stop);
-        since_last_stop.find(|step| step.action == Action::Start && step.state == StepState::Settled)?.ended
+        let mut latest = self.steps.iter().rev().take_while(|step| step.effect() != Effect::TakesDown);
+        latest.find(|step| step.effect() == Effect::BringsUp && step.state == StepState::Settled)?.ended
     }
 
-    fn first_stop(&self) -> Option<Timestamp> {
-        self.steps.iter().find(|step| step.action == Action::Stop).map(|step| step.began)
+    fn first_down(&self) -> Option<Timestamp> {
+        self.steps.iter().find(|step| step.effect() == Effect::TakesDown).map(|step| step.began)
     }
 
     pub fn downtime(&self) -> Option<Duration> {
-        Some(self.up_again()?.duration_since(self.first_stop()?).unsigned_abs())
+        Some(self.up_again()?.duration_since(self.first_down()?).unsigned_abs())
     }
 
-    /// Whether refit has stopped it and still owes it a start.
+    /// Whether the change has taken the resource out of service, and not yet put it back.
     pub fn is_down(&self, change: &Change) -> bool {
         match &self.outcome {
             Some(outcome) => outcome.left_stopped,
-            None => {
-                self.first_stop().is_some()
-                    && self.up_again().is_none()
-                    && change.steps.iter().any(|step| step.owes_a_start())
-            }
+            None => change.has_debt() && self.first_down().is_some() && self.up_again().is_none(),
         }
     }
 }

@@ -62,6 +62,11 @@ impl Fault {
         self.code.starts_with("ExpiredToken") || self.code == "RequestExpired"
     }
 
+    /// EC2's answer to a client token that has launched an instance with other parameters.
+    pub fn is_token_in_use(&self) -> bool {
+        self.code == "IdempotentParameterMismatch"
+    }
+
     /// The IAM action that a denial is about. It can be one that the call depends on, such as `iam:PassRole`.
     pub fn missing_permission(&self) -> &str {
         // EC2 reads the parameter behind `resolve:ssm:` with the caller's rights, and names no action.

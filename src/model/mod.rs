@@ -23,6 +23,7 @@ mod pace;
 mod part;
 pub mod phrase;
 mod plan;
+mod policy;
 mod problem;
 mod reading;
 mod renewal;
@@ -39,7 +40,7 @@ mod withheld;
 
 pub use attribute::{Adjustment, Attribute, group_names, groups_value, profile_name};
 pub use call::{Access, ApiCall, Permission};
-pub use change::{Change, Cost, Direction, Fate, is_metal};
+pub use change::{Change, Cost, Direction, Fate, Group, is_metal};
 pub use change_log::{ChangeLog, Event, StepRecord, StepState};
 pub use digest::{checksum, digest};
 pub use draft::Draft;
@@ -60,6 +61,7 @@ pub use outcome::{Outcome, Status};
 pub use pace::{Gate, Pacing, Rollout, Timeouts, Wait};
 pub use part::{Image, NetworkInterface, Part, PartRead, Subnet, TemplateInterface, TemplateVersion};
 pub use plan::{Consent, Plan, Purpose};
+pub use policy::{Effect, Overdue, Policy, Repeat};
 pub use problem::{ErrorCode, Problem, ProblemKind};
 pub use reading::{Fact, Filter, Known, Lookup, Observation, Read, Reading};
 pub use renewal::{Lapse, MfaCode, Renewal};
@@ -73,7 +75,7 @@ pub use stack::{
     Stack, StackAction, StackEdit, StackEvent, StackFact, StackField, StackOutput, StackPlan, StackRead,
     StackResource, Summary, Template, Waiting,
 };
-pub use step::{Action, Step};
+pub use step::{Action, Role, Step};
 pub use summary::{DownInstance, RunSummary};
 pub use tags::{STACK_ID_TAG, STACK_NAME_TAG, TagEdit, Tags, is_reserved_tag, owning_stack, validate_tag};
 pub use withheld::{MASK, Origin, Unstored, Withheld, without_secrets};

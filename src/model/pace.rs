@@ -5,8 +5,6 @@ use std::time::Duration;
 use jiff::fmt::serde::unsigned_duration::friendly::compact::required as friendly;
 use serde::{Deserialize, Serialize};
 
-use super::Action;
-
 /// What a resized instance must reach before the next one is stopped.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -91,20 +89,6 @@ impl Default for Timeouts {
             outage: Duration::from_mins(1),
             batch: Duration::from_hours(1),
             stack: Duration::from_hours(2),
-        }
-    }
-}
-
-impl Timeouts {
-    pub fn to_settle(&self, action: &Action) -> Duration {
-        match action {
-            Action::Stop | Action::ForceStop | Action::Terminate => self.stop,
-            Action::Start | Action::Launch(_) => self.start,
-            Action::AwaitChecks => self.checks,
-            Action::Batch(_) => self.batch,
-            Action::Stack(_) => self.stack,
-            // These take effect at once; only the read that shows them can lag.
-            _ => Duration::from_mins(1),
         }
     }
 }

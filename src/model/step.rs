@@ -1,10 +1,12 @@
 //! The units of work in a change: what to do, and what reverses it.
 
-use std::{collections::BTreeSet, fmt, time::Duration};
+use std::{collections::BTreeSet, fmt};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Adjustment, BatchWrite, Launch, Protection, StackAction, Tags, field::delimited};
+use super::{
+    Adjustment, BatchWrite, Effect, Launch, Policy, Protection, StackAction, Tags, field::delimited,
+};
 
 /// Each action implies one write, and the condition that means it has settled.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -43,17 +45,11 @@ impl Action {
         *self != Self::AwaitChecks
     }
 
-    /// Whether sending it twice does no more than sending it once.
-    pub fn is_repeatable(&self) -> bool {
-        *self != Self::Reboot
+    pub fn policy(&self) -> Policy {
+        Policy::of(self)
     }
 
-    /// Whether sending it twice leaves the same values, but can replace instances twice on the way.
-    pub fn is_costly_to_repeat(&self) -> bool {
-        matches!(self, Self::Batch(BatchWrite::Update(_)))
-    }
-
-    /// Whether it begins or ends an outage.
+    /// Whether it changes an instance's power state.
     pub fn is_power(&self) -> bool {
         matches!(
             self,
@@ -61,60 +57,8 @@ impl Action {
         )
     }
 
-    /// Whether AWS refuses it until whatever is under way has finished.
-    pub fn waits_its_turn(&self) -> bool {
-        self.is_power() || self.needs_stopped() || matches!(self, Self::Batch(_))
-    }
-
-    /// Whether it is over at once and takes nothing down, so that trying it again later costs little.
-    pub fn is_cheap(&self) -> bool {
-        matches!(self, Self::SetProtection(..) | Self::SetTags(_) | Self::RemoveTags(_))
-    }
-
-    /// If AWS may yet finish it once its time is up, the words before "not finished". Any other
-    /// action has failed by then.
-    pub fn when_overdue(&self) -> Option<String> {
-        match self {
-            Self::Stop | Self::ForceStop | Self::Terminate => Some(format!("the {self} is")),
-            Self::Batch(_) => Some("Batch is".into()),
-            Self::Stack(_) => Some("CloudFormation has".into()),
-            Self::Start
-            | Self::Reboot
-            | Self::SetType(_)
-            | Self::SetEbsOptimized(_)
-            | Self::SetProtection(..)
-            | Self::SetTags(_)
-            | Self::RemoveTags(_)
-            | Self::Adjust(_)
-            | Self::Launch(_)
-            | Self::AwaitChecks => None,
-        }
-    }
-
-    /// How long it is still waited for in an interrupted run, if AWS can be left to finish it.
-    pub fn grace(&self) -> Option<Duration> {
-        matches!(self, Self::Batch(_)).then_some(Duration::from_secs(30))
-    }
-
-    /// Whether AWS allows it only while the instance is stopped.
-    pub fn needs_stopped(&self) -> bool {
-        matches!(self, Self::SetType(_) | Self::SetEbsOptimized(_))
-    }
-
-    /// The harsher action to offer when this one is stuck.
-    pub fn forced(&self) -> Option<Self> {
-        (*self == Self::Stop).then_some(Self::ForceStop)
-    }
-
-    /// An assumption for the estimate, not a measurement.
-    pub fn usual_duration(&self) -> Duration {
-        Duration::from_secs(match self {
-            Self::Stop | Self::ForceStop | Self::Terminate => 45,
-            Self::Start | Self::Launch(_) => 20,
-            Self::Batch(_) => 30,
-            Self::AwaitChecks => 120,
-            _ => 1,
-        })
+    pub fn needs_outage(&self) -> bool {
+        self.policy().effect == Effect::NeedsOutage
     }
 }
 
@@ -147,11 +91,28 @@ impl fmt::Display for Action {
     }
 }
 
+/// What a step means to the runner.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Role {
+    /// A failure or an interrupt rolls it back.
+    #[default]
+    Reversible,
+    /// It takes the resource out of service. Its compensation is owed, whatever else happens.
+    Debt,
+    /// After it, an interrupted change is finished: going back is impossible, or needs a second outage.
+    PointOfNoReturn,
+    /// It writes nothing, and waits until the resource is in service. The rollout waits with it.
+    Gate,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     pub action: Action,
+    /// The action that reverses it.
     pub compensation: Option<Action>,
-    /// If this step fails, the steps before it stand.
+    #[serde(skip)]
+    pub role: Role,
+    /// If this step fails, the steps before it are not rolled back.
     pub keep_on_failure: bool,
     /// In a resumed change: the cloud already shows it, so only its compensation can still run.
     pub done: bool,
@@ -159,25 +120,23 @@ pub struct Step {
 
 impl Step {
     pub fn reversible(action: Action, compensation: Action) -> Self {
-        Self { compensation: Some(compensation), ..Self::one_way(action) }
+        Self { compensation: Some(compensation), role: Role::Reversible, ..Self::one_way(action) }
     }
 
     pub fn one_way(action: Action) -> Self {
-        Self { action, compensation: None, keep_on_failure: false, done: false }
+        Self { action, compensation: None, role: Role::PointOfNoReturn, keep_on_failure: false, done: false }
+    }
+
+    pub fn marked(self, role: Role) -> Self {
+        Self { role, ..self }
     }
 
     pub fn keeping(self, keep_on_failure: bool) -> Self {
         Self { keep_on_failure, ..self }
     }
 
-    /// Whether it takes down something that refit must see running again if the change fails.
-    pub fn owes_a_start(&self) -> bool {
-        self.compensation == Some(Action::Start)
-    }
-
-    /// Past this step, an interrupted change is finished, since going back would mean a second
-    /// outage or is impossible.
-    pub fn commits(&self) -> bool {
-        self.action.writes() && matches!(self.compensation, None | Some(Action::Stop))
+    /// The action that is owed once this step has begun, if it is a debt.
+    pub fn repayment(&self) -> Option<&Action> {
+        self.compensation.as_ref().filter(|_| self.role == Role::Debt)
     }
 }

@@ -35,7 +35,7 @@ pub(super) fn missing(what: &str) -> Finding {
         .remedy("check the spelling; ids differ from region to region")
 }
 
-pub(super) fn stale(what: impl Into<String>) -> Finding {
+pub fn stale(what: impl Into<String>) -> Finding {
     Code::Stale.blocker(what).remedy("preview the change again")
 }
 

@@ -71,11 +71,8 @@ fn is_restart(
         return refit_stopped(&change.key);
     }
     // An outage that is under way may be seen through, unless nothing may be changed at all.
-    let is_up = lookup.value(&change.key, &Field::State).value() == Some(State::Running.into());
-    change.resumed.is_some()
-        && change.steps.iter().any(|step| step.owes_a_start())
-        && !is_up
-        && !guard.read_only
+    let is_up = super::is_in_service(&change.key, lookup);
+    change.resumed.is_some() && change.has_debt() && !is_up && !guard.read_only
 }
 
 /// Whether the last that these logs, newest first, did to their resource's power was to stop it.

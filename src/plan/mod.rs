@@ -31,11 +31,13 @@ mod watch;
 
 pub use environment::aftermath;
 pub use evidence::{Evidence, Freshness, Sighting, Trust, contradicts};
-pub use findings::stale_plan;
+pub use findings::{stale, stale_plan};
 pub use guards::{enforce, last_stopped, off_limits};
 pub use instance::{
     fleet::{already_launched, launched_by, recount},
-    hints::{checks_hint, new_public_ip, restart_hint},
+    hints::{
+        checks_hint, force_hint, may_be_about_volume_tags, new_public_ip, restart_hint, untagged_volumes,
+    },
     type_findings, type_obstacle,
 };
 pub use recheck::recheck;
@@ -49,4 +51,7 @@ pub use settling::Settling;
 pub use stack::review_hint;
 pub use undo::undo;
 pub use validate::validate;
-pub use watch::{Watch, can_force, capacity_pool, in_transition, is_sent, obstacle, shows};
+pub use watch::{
+    ALREADY_DOWN, Watch, can_force, can_read_backwards, capacity_pool, in_transition, is_in_service,
+    is_left_down, is_sent, obstacle, shows,
+};

@@ -6,8 +6,8 @@ use super::{
     instance, watch,
 };
 use crate::model::{
-    Action, Change, ChangeLog, Code, Direction, Field, FieldChange, Finding, Known, Lookup, State, Step,
-    StepState, Values,
+    Action, Change, ChangeLog, Code, Direction, Effect, Field, FieldChange, Finding, Known, Lookup, Role,
+    State, Step, StepState, Values,
 };
 
 pub(super) fn touched(
@@ -118,10 +118,15 @@ fn outage(original: &Change, lookup: &Lookup<'_>) -> Vec<Finding> {
 /// The steps that reverse `forward`. Only the outage among them is itself reversed if it fails, so
 /// that what was running runs on one type or the other. Any other failure holds nothing up.
 fn way_back(forward: &[Step]) -> Vec<Step> {
-    let was_running = forward.iter().any(Step::owes_a_start);
+    let was_running = forward.iter().any(|step| step.role == Role::Debt);
     let mirrored = |step: &Step| match (&step.action, &step.compensation) {
-        (action, Some(back)) if was_running && (action.is_power() || action.needs_stopped()) => {
-            Some(Step::reversible(back.clone(), action.clone()))
+        (action, Some(back)) if was_running && (action.is_power() || action.needs_outage()) => {
+            let role = match back.policy().effect {
+                Effect::TakesDown => Role::Debt,
+                Effect::BringsUp => Role::PointOfNoReturn,
+                Effect::NeedsOutage | Effect::Unrelated => Role::Reversible,
+            };
+            Some(Step::reversible(back.clone(), action.clone()).marked(role))
         }
         (action, Some(back)) => Some(Step::one_way(back.clone()).keeping(!action.is_power())),
         (Action::Start, None) => Some(Step::one_way(Action::Stop)),
@@ -131,10 +136,10 @@ fn way_back(forward: &[Step]) -> Vec<Step> {
     let mut steps: Vec<_> = forward.iter().rev().filter_map(mirrored).collect();
     // A resize that was to end stopped has no start to mirror, yet its way back owes one all the same.
     if was_running
-        && !steps.iter().any(Step::owes_a_start)
-        && let Some(position) = steps.iter().position(|step| step.action.needs_stopped())
+        && !steps.iter().any(|step| step.role == Role::Debt)
+        && let Some(position) = steps.iter().position(|step| step.action.needs_outage())
     {
-        steps.insert(position, Step::reversible(Action::Stop, Action::Start));
+        steps.insert(position, instance::stop_for_outage());
     }
     steps
 }
@@ -147,7 +152,7 @@ fn mark_done(change: &mut Change, lookup: &Lookup<'_>) {
         step.done = watch::shows(&step.action, &change.key, lookup).value() == Some(true);
     }
     environment::reopen_after_create(&mut change.steps);
-    let must_stop = change.remaining_steps().any(|step| step.action.needs_stopped())
+    let must_stop = change.remaining_steps().any(|step| step.action.needs_outage())
         || !change.steps.iter().any(|step| step.action == Action::Start);
     let mut stops = false;
     for step in &mut change.steps {

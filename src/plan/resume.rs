@@ -2,8 +2,7 @@
 
 use super::{findings::LET_GO, instance, recheck, remainder, stack};
 use crate::model::{
-    Change, ChangeLog, Code, Direction, Field, Lookup, Outcome, Plan, Purpose, Rollout, Run, State, Status,
-    Step,
+    Change, ChangeLog, Code, Direction, Lookup, Outcome, Plan, Purpose, Rollout, Run, Status,
 };
 
 pub fn resume(run: &Run, direction: Direction, lookup: &Lookup<'_>) -> Plan {
@@ -58,8 +57,8 @@ fn hold_rollout(changes: &mut [Change], lookup: &Lookup<'_>) {
     let is_stranded = |change: &&Change| {
         change.resumed.is_some()
             && change.has_blocker()
-            && change.steps.iter().any(Step::owes_a_start)
-            && lookup.value(&change.key, &Field::State).value() != Some(State::Running.into())
+            && change.has_debt()
+            && !super::is_in_service(&change.key, lookup)
     };
     let Some(down) = changes.iter().find(is_stranded) else { return };
     let finding = Code::UnfinishedRun

@@ -1,10 +1,13 @@
 //! What a rollout must keep in service, and how many may go down next.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
-use super::instance::settle::instance;
+use super::instance::{settle::instance, status_checks};
 use crate::model::{
-    Action, Change, Checks, Field, Gate, Known, Lookup, Outcome, Plan, Purpose, ResourceKey, State, Step,
+    Action, Change, Checks, Field, Gate, Known, Lookup, Outcome, Plan, Purpose, ResourceKey, State, Timeouts,
     Value, once_settled, phrase::first_of,
 };
 
@@ -12,7 +15,7 @@ use crate::model::{
 /// service before the next is stopped, as it would have been in that run.
 pub(super) fn gate_starts(plan: &mut Plan) {
     if plan.rollout.gate != Gate::StatusChecks
-        || !plan.changes.iter().any(|it| takes_down(it) && !it.has_blocker())
+        || !plan.changes.iter().any(|it| it.has_debt() && !it.has_blocker())
     {
         return;
     }
@@ -22,13 +25,9 @@ pub(super) fn gate_starts(plan: &mut Plan) {
         .filter(|it| it.edit.instance_type.is_some() && !it.gates_rollout() && !it.has_blocker())
     {
         if let Some(start) = change.steps.iter().position(|step| step.action == Action::Start) {
-            change.steps.insert(start + 1, Step::one_way(Action::AwaitChecks).keeping(true));
+            change.steps.insert(start + 1, status_checks().keeping(true));
         }
     }
-}
-
-fn takes_down(change: &Change) -> bool {
-    change.steps.iter().any(Step::owes_a_start)
 }
 
 /// The instances of a rollout that should be running now, by their labels.
@@ -48,6 +47,21 @@ pub struct Downtime {
     pub booting: Vec<ResourceKey>,
 }
 
+impl Downtime {
+    /// Whether to wait for some to come into service, before `next` goes or the rollout halts.
+    pub fn is_worth_waiting_for(
+        &self,
+        is_room_short: bool,
+        waited: Duration,
+        next: &Change,
+        timeouts: &Timeouts,
+    ) -> bool {
+        let is_starting = self.down.values().any(|state| *state == State::Pending);
+        (!self.booting.is_empty() || (is_room_short && is_starting))
+            && waited < next.time_limit(&Action::AwaitChecks, timeouts)
+    }
+}
+
 impl InService {
     /// `lookup` is what the plan was made from.
     pub fn of(plan: &Plan, lookup: &Lookup<'_>) -> Self {
@@ -57,7 +71,7 @@ impl InService {
         let changes = resumed.map_or(&plan.changes, |run| &run.plan.changes);
         let rolling = || changes.iter().filter(|change| change.is_rolling());
         set.members
-            .extend(rolling().filter(|it| takes_down(it)).map(|it| (it.key.clone(), it.label().to_owned())));
+            .extend(rolling().filter(|it| it.has_debt()).map(|it| (it.key.clone(), it.label().to_owned())));
         let new_types: BTreeSet<_> = rolling()
             .filter_map(|change| change.after.get(&Field::InstanceType).and_then(Value::text))
             .collect();
@@ -97,7 +111,7 @@ impl InService {
     /// Whether stopping `wave` could put more out of service than the batch allows.
     pub fn is_at_stake(&self, wave: &[&Change]) -> bool {
         let inside = wave.iter().filter(|change| self.members.contains_key(&change.key)).count();
-        wave.iter().any(|change| takes_down(change)) && inside < self.members.len()
+        wave.iter().any(|change| change.has_debt()) && inside < self.members.len()
     }
 
     pub fn downtime<'a>(&self, lookup: &Lookup<'a>) -> Known<'a, Downtime> {
@@ -128,8 +142,8 @@ impl InService {
     pub fn room(&self, wave: &[&Change], downtime: &Downtime) -> usize {
         let mut down = downtime.down.len();
         let fits = |change: &&&Change| {
-            down += usize::from(takes_down(change) && !downtime.down.contains_key(&change.key));
-            !takes_down(change) || down <= self.batch
+            down += usize::from(change.has_debt() && !downtime.down.contains_key(&change.key));
+            !change.has_debt() || down <= self.batch
         };
         wave.iter().take_while(fits).count()
     }

@@ -10,7 +10,8 @@ use super::{
     stack::StackWatch,
 };
 use crate::model::{
-    Action, BatchWrite, Change, Known, Lookup, Resource, ResourceKey, StackAction, State, Timeouts,
+    Action, BatchWrite, Change, Field, Kind, Known, Lookup, Resource, ResourceKey, StackAction, State,
+    Timeouts, Values,
 };
 
 /// Follows one action from just before its write.
@@ -120,6 +121,25 @@ pub fn obstacle<'a>(key: &ResourceKey, action: &Action, lookup: &Lookup<'a>) -> 
         Some(instance) => settle::obstacle(action, instance),
         None => Sighting::fresh(Settling::NotYet),
     })
+}
+
+pub const ALREADY_DOWN: &str = "somebody else had already stopped it";
+
+pub fn is_in_service(key: &ResourceKey, lookup: &Lookup<'_>) -> bool {
+    lookup.value(key, &Field::State).value() == Some(State::Running.into())
+}
+
+/// Whether these values, read back after a debt, show that it is still owed. No values count as yes.
+pub fn is_left_down(now: &Values) -> bool {
+    [State::Running, State::Terminated].iter().all(|state| now.get(&Field::State) != Some(&(*state).into()))
+}
+
+/// A stack or an environment has just been polled to its end, or is still at work, so its next read is no surprise.
+pub fn can_read_backwards(kind: Kind) -> bool {
+    match kind {
+        Kind::Instance => true,
+        Kind::Stack | Kind::Environment => false,
+    }
 }
 
 /// Only a stop that is still under way is ever forced.

@@ -166,9 +166,12 @@ fn updates(wish: &Wish<'_>, environment: &Environment) -> Vec<Step> {
         let update = |settings: &Settings| Action::Batch(BatchWrite::Update(as_values(settings)));
         let back: Settings =
             settings.keys().filter(|it| **it != Desired).map(|it| (*it, wish.before(*it))).collect();
-        let compensation = (!back.is_empty()).then(|| update(&back));
+        let step = match back.is_empty() {
+            true => Step::one_way(update(&settings)),
+            false => Step::reversible(update(&settings), update(&back)),
+        };
         // Going back to settings that were INVALID would mend nothing.
-        Step { compensation, ..Step::one_way(update(&settings)) }.keeping(environment.is_invalid())
+        step.keeping(environment.is_invalid())
     };
     [rest, growth].into_iter().filter(|settings| !settings.is_empty()).map(step).collect()
 }

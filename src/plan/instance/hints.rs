@@ -1,7 +1,7 @@
 //! What to tell the operator about an instance once its change has ended.
 
 use super::settle::instance;
-use crate::model::{Change, Lookup};
+use crate::model::{Change, Code, Fault, FaultKind, Finding, Lookup};
 
 pub fn new_public_ip(change: &Change, lookup: &Lookup<'_>) -> Option<String> {
     let now = &instance(&change.key, lookup)?.public_ip;
@@ -23,4 +23,30 @@ pub fn checks_hint(change: &Change, kept: bool) -> String {
     format!(
         "its console output may say why: `l` in refit's console, or `aws ec2 get-console-output {target}`{keep}"
     )
+}
+
+pub fn force_hint(run: &str) -> String {
+    format!(
+        "`refit resume {run}` goes on waiting; with --allow force-stop it forces the stop, which can lose unsaved data"
+    )
+}
+
+/// Whether a launch could succeed without the volumes' tags, or has already done so.
+pub fn may_be_about_volume_tags(error: &Fault) -> bool {
+    match error.kind {
+        // A denial need not say which resource it is about.
+        FaultKind::Denied => matches!(error.missing_permission(), "ec2:CreateTags" | "ec2:RunInstances"),
+        FaultKind::Refused => error.is_token_in_use() || error.to_string().to_lowercase().contains("tag"),
+        _ => false,
+    }
+}
+
+pub fn untagged_volumes(refusal: &Fault) -> Finding {
+    let cause = match refusal.is_token_in_use() {
+        true => "an earlier try launched it without them".to_owned(),
+        false => refusal.to_string(),
+    };
+    Code::VolumeTags
+        .warning(format!("its volumes did not get its tags: {cause}"))
+        .remedy("tag them yourself; later launches need ec2:CreateTags on volumes")
 }

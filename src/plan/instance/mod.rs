@@ -12,6 +12,7 @@ mod suitability;
 mod undo;
 
 pub(super) use outage::of_stop;
+pub(super) use power::{status_checks, stop_for_outage};
 pub use resize::{type_findings, type_obstacle};
 pub(super) use undo::inverse;
 

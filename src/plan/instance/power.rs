@@ -3,8 +3,8 @@
 use super::outage;
 use crate::{
     model::{
-        Action, Change, Checks, Code, Edit, Field, FieldChange, Gate, Instance, Known, Lookup, Power,
-        Protection, Rollout, State, Step,
+        Action, Change, Checks, Code, Edit, Field, FieldChange, Gate, Group, Instance, Known, Lookup, Power,
+        Protection, Role, Rollout, State, Step,
     },
     plan::findings::unchecked,
 };
@@ -69,6 +69,15 @@ pub(super) fn plan(
     }
 }
 
+pub(in crate::plan) fn stop_for_outage() -> Step {
+    Step::reversible(Action::Stop, Action::Start).marked(Role::Debt)
+}
+
+pub(in crate::plan) fn status_checks() -> Step {
+    Step::one_way(Action::AwaitChecks).marked(Role::Gate)
+}
+
+/// Puts a stop before `work` and a start after it, as far as the instance's power state calls for them.
 fn around(
     change: &mut Change,
     instance: &Instance,
@@ -77,16 +86,17 @@ fn around(
     rollout: Rollout,
     lookup: &Lookup<'_>,
 ) {
+    change.group = Group::Rolling;
     let running = instance.state == State::Running;
     if running {
-        change.steps.push(Step::reversible(Action::Stop, Action::Start));
+        change.steps.push(stop_for_outage());
         stopping(change, instance, lookup);
     }
     change.steps.extend(work);
     if ends != State::Running {
         return;
     }
-    change.steps.push(Step::reversible(Action::Start, Action::Stop));
+    change.steps.push(Step::reversible(Action::Start, Action::Stop).marked(Role::PointOfNoReturn));
     if running {
         change.findings.push(
             Code::Downtime
@@ -96,7 +106,7 @@ fn around(
     }
     if rollout.gate == Gate::StatusChecks {
         let failing = running && already_failing(change, lookup);
-        change.steps.push(Step::one_way(Action::AwaitChecks).keeping(failing || !rollout.rollback));
+        change.steps.push(status_checks().keeping(failing || !rollout.rollback));
     }
 }
 

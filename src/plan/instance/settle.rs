@@ -180,7 +180,7 @@ pub(in crate::plan) fn checks<'a>(
 pub(in crate::plan) fn obstacle(action: &Action, now: &Instance) -> Sighting {
     match now.state.heading() {
         State::Terminated => terminated(),
-        State::Running if action.needs_stopped() => {
+        State::Running if action.needs_outage() => {
             Sighting::new(Settling::Overtaken(STARTED_AGAIN.into()), Trust::MayBeOld)
         }
         _ => Sighting::fresh(Settling::NotYet),

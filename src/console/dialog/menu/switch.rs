@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Item, Menu};
 use crate::{
     console::{context::Context, dialog::Intent, pane::Scene},
-    engine::{Profile, Reach, commercial_regions},
+    engine::{Accounts, Profile, commercial_regions},
 };
 
 /// `names` with `name` added or, if it is there, taken out.
@@ -44,11 +44,11 @@ pub fn switch(context: Context, profiles: Vec<Profile>) -> Menu {
             };
             items.extend(choices("profile", name, &open_profiles, &with));
         }
-        let everywhere = Intent::Switch(Box::new(context.in_regions(&[Reach::ALL.to_owned()])));
+        let everywhere = Intent::Switch(Box::new(context.in_regions(&[Accounts::ALL.to_owned()])));
         items.push(
             Item::new("all regions", everywhere)
-                .lead(if context.reach.regions == [Reach::ALL] { "✓" } else { " " })
-                .also_found_by(Reach::ALL),
+                .lead(if context.reach.regions == [Accounts::ALL] { "✓" } else { " " })
+                .also_found_by(Accounts::ALL),
         );
         let is_region = typed.split('-').count() >= 3
             && typed.ends_with(|letter: char| letter.is_ascii_digit())

@@ -15,7 +15,7 @@ impl Preview {
 }
 
 impl Session {
-    pub(super) fn guarded(&self, mut preview: Preview) -> Preview {
+    pub(in crate::engine) fn guarded(&self, mut preview: Preview) -> Preview {
         // Damage to the journal must not keep down an instance that the damaged part may have stopped.
         let refit_stopped =
             |key: &ResourceKey| self.journal.logs_of(key).map_or(true, |logs| plan::last_stopped(&logs));
@@ -24,7 +24,7 @@ impl Session {
     }
 
     /// For the one write that comes before a plan. What cannot be read counts as off limits.
-    pub(super) async fn is_off_limits(&self, key: &ResourceKey) -> bool {
+    pub(in crate::engine) async fn is_off_limits(&self, key: &ResourceKey) -> bool {
         let guard = &self.identity.guard;
         if guard.off_limits.is_empty() {
             return false;
@@ -47,7 +47,11 @@ impl Session {
         self.access_for(plan, consent).map(drop)
     }
 
-    pub(super) fn access_for(&self, plan: &Plan, consent: &Consent) -> Result<&WriteAccess, Problem> {
+    pub(in crate::engine) fn access_for(
+        &self,
+        plan: &Plan,
+        consent: &Consent,
+    ) -> Result<&WriteAccess, Problem> {
         let for_restarts =
             self.restart_access.as_ref().filter(|_| !self.identity.guard.forbids(plan, consent));
         self.write_access.as_ref().or(for_restarts).ok_or_else(|| self.read_only())

@@ -9,7 +9,7 @@ use crate::model::{Deployment, Fact, Fault, Read, Reading, ResourceKey, StackFac
 
 impl Session {
     /// As [`Self::read`], which leaves a forecast unanswered.
-    pub(super) async fn read_for_preview(
+    pub(in crate::engine) async fn read_for_preview(
         &self,
         reads: impl IntoIterator<Item = Read>,
     ) -> Vec<(Read, Reading)> {

@@ -2,16 +2,16 @@
 
 use std::{
     collections::{BTreeMap, VecDeque},
-    time::Duration,
+    sync::atomic::{AtomicBool, Ordering},
 };
 
 use futures_util::future::join_all;
 use tokio::{sync::oneshot, time::Instant};
 
-use super::shared::Shared;
+use super::batcher::Batcher;
 use crate::{
     aws::{Urgency, Writer},
-    model::{Action, Fault, FaultKind, ResourceKey},
+    model::{Action, Fault, FaultKind, Launch, ResourceKey, Scope},
 };
 
 /// The calls that it takes to try each eighth. If all fail, the cause is likely to be common to them.
@@ -50,7 +50,36 @@ enum Sent {
     Unclear(Call, Fault),
 }
 
-impl Shared<'_> {
+/// The only way in which a run changes anything.
+pub(super) struct Writes {
+    writers: BTreeMap<Scope, Writer>,
+    /// Writes that wait for their share of a rate limit have a queue of their own, and hold up no others.
+    queued: Batcher<Write, Reply>,
+    immediate: Batcher<Write, Reply>,
+    any_may_have_acted: AtomicBool,
+}
+
+impl Writes {
+    pub fn new(writers: BTreeMap<Scope, Writer>, is_resume: bool) -> Self {
+        let (queued, immediate) = Default::default();
+        Self { writers, queued, immediate, any_may_have_acted: is_resume.into() }
+    }
+
+    /// In this attempt at the run, or in an earlier one.
+    pub fn any_may_have_acted(&self) -> bool {
+        self.any_may_have_acted.load(Ordering::Relaxed)
+    }
+
+    /// Returns the new instance's id.
+    pub async fn launch(
+        &self,
+        scope: &Scope,
+        launch: &Launch,
+        user_data: Option<&[u8]>,
+    ) -> Result<String, Fault> {
+        self.note(Urgency::Apply.of(self.writer(scope)?.launch(launch, user_data)).await)
+    }
+
     pub async fn write(&self, write: Write) -> Reply {
         let serve = |writes: Call| async move {
             let mut groups = BTreeMap::<_, Call>::new();
@@ -69,13 +98,21 @@ impl Shared<'_> {
             }
             join_all(calls).await;
         };
-        // Starts that come one by one would queue for a call each. While one waits, the others join it.
-        let (gather, delay) = match self.writer(&write.key.scope) {
-            Ok(writer) if write.action == Action::Start => (&self.gathering.starts, writer.start_delay()),
-            _ => (&self.gathering.writes, Duration::ZERO),
-        };
-        let reply = gather.ask_each(write, delay, serve).await;
-        Reply { result: self.noting(reply.result), ..reply }
+        let delay = self.writer(&write.key.scope).ok().and_then(|writer| writer.queue_delay(&write.action));
+        let batcher = if delay.is_some() { &self.queued } else { &self.immediate };
+        let reply = batcher.ask_each(write, delay.unwrap_or_default(), serve).await;
+        Reply { result: self.note(reply.result), ..reply }
+    }
+
+    fn writer(&self, scope: &Scope) -> Result<&Writer, Fault> {
+        let unconfirmed = || Fault::local(format!("the plan was not confirmed for {}", scope.region));
+        self.writers.get(scope).ok_or_else(unconfirmed)
+    }
+
+    fn note<T>(&self, written: Result<T, Fault>) -> Result<T, Fault> {
+        let acted = written.as_ref().err().is_none_or(Fault::may_have_taken_effect);
+        self.any_may_have_acted.fetch_or(acted, Ordering::Relaxed);
+        written
     }
 
     /// One resource can get a call refused for all. Halving finds it in few calls, which matters

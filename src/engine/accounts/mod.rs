@@ -1,10 +1,14 @@
-//! Several profiles and regions at once.
+//! Connections to AWS: a session for each profile, and its other regions.
+
+mod reading;
+mod session;
 
 use std::sync::{Arc, PoisonError};
 
-use super::{Session, Setup, SignIn, Source};
+pub use session::{Session, Setup};
+
 use crate::{
-    aws,
+    aws::{self, SignIn, Source},
     model::{ErrorCode, Identity, Problem, Scope},
 };
 
@@ -13,12 +17,12 @@ const SILENT_REGIONS: usize = 2;
 
 /// The profiles and regions that were asked for, if that is more than one of each.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Reach {
+pub struct Accounts {
     pub profiles: Vec<String>,
     pub regions: Vec<String>,
 }
 
-impl Reach {
+impl Accounts {
     /// In place of a region: all that the account has enabled.
     pub const ALL: &str = "all";
 
@@ -65,7 +69,7 @@ impl Reach {
 impl Session {
     /// One sign-in whose selectors look in all of `regions`.
     pub async fn open_across(setup: &Setup, regions: &[String]) -> Result<Self, Problem> {
-        let everywhere = regions == [Reach::ALL];
+        let everywhere = regions == [Accounts::ALL];
         let mut session = Self::open_in_any(setup, regions).await?;
         for region in if everywhere { session.regions_from_any(setup).await? } else { regions.to_vec() } {
             let scope = Scope { region: region.into(), ..session.identity.scope.clone() };
@@ -83,7 +87,7 @@ impl Session {
             Ok(session) => return Ok(session),
             Err(problem) => problem,
         };
-        let everywhere = regions == [Reach::ALL];
+        let everywhere = regions == [Accounts::ALL];
         let has_no_region = everywhere && first.code == ErrorCode::Region;
         if !has_no_region && !aws::may_be_regional(&first) {
             return Err(first);

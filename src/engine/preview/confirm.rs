@@ -16,11 +16,11 @@ pub enum WhenBlocked {
 
 /// No step is sent but through the writers that this holds.
 pub struct Confirmed {
-    pub(super) preview: Preview,
-    pub(super) consent: Consent,
-    pub(super) when_blocked: WhenBlocked,
+    pub(in crate::engine) preview: Preview,
+    pub(in crate::engine) consent: Consent,
+    pub(in crate::engine) when_blocked: WhenBlocked,
     /// One for each region that the plan touches.
-    pub(super) writers: BTreeMap<Scope, Writer>,
+    pub(in crate::engine) writers: BTreeMap<Scope, Writer>,
 }
 
 impl Confirmed {

@@ -7,18 +7,18 @@ use tokio::sync::watch;
 use crate::model::ResourceKey;
 
 #[derive(Default)]
-struct Wishes {
+struct Commands {
     interrupted: bool,
     forced: BTreeSet<ResourceKey>,
 }
 
 #[derive(Clone, Default)]
-pub struct Control(watch::Sender<Wishes>);
+pub struct Control(watch::Sender<Commands>);
 
 impl Control {
     /// Brings what is in flight back to its power state, and starts nothing new.
     pub fn interrupt(&self) {
-        self.0.send_modify(|wishes| wishes.interrupted = true);
+        self.0.send_modify(|commands| commands.interrupted = true);
     }
 
     pub fn is_interrupted(&self) -> bool {
@@ -27,7 +27,7 @@ impl Control {
 
     /// Accepts the risk of forcing this resource's stuck step.
     pub fn force(&self, key: ResourceKey) {
-        self.0.send_modify(|wishes| wishes.forced.extend([key]));
+        self.0.send_modify(|commands| commands.forced.extend([key]));
     }
 
     pub(super) fn is_forced(&self, key: &ResourceKey) -> bool {

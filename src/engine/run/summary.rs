@@ -1,11 +1,14 @@
 //! Sums a run up as the one problem that decides its exit status.
 
-use super::{Preview, shared::Shared};
-use crate::model::{Change, Code, ErrorCode, Finding, Grade, Outcome, Problem, Report, Status};
+use super::context::RunContext;
+use crate::{
+    engine::Preview,
+    model::{Change, Code, ErrorCode, Finding, Grade, Outcome, Problem, Report, Status},
+};
 
-/// The gravest thing that kept the run from doing all that was confirmed.
-pub(super) fn verdict(
-    shared: &Shared<'_>,
+/// The worst thing that kept the run from doing all that was confirmed.
+pub(super) fn worst_problem(
+    run: &RunContext<'_>,
     preview: &Preview,
     report: &Report,
     halted: Option<Problem>,
@@ -24,20 +27,19 @@ pub(super) fn verdict(
     let only_starts = plan.changes.iter().all(|change| change.edit.is_plain_start());
     let blocked = ended.iter().find_map(|(change, outcome)| {
         // What a resume leaves out was not skipped by choice, so it counts as well.
-        let in_preview = change.obstacles(&shared.run.consent).filter(|_| preview.resuming.is_some());
+        let in_preview = change.obstacles(&run.record.consent).filter(|_| preview.resuming.is_some());
         let blockers = outcome.findings.iter().filter(|finding| finding.grade == Grade::Blocker);
         Some(left_alone(change, blockers.chain(in_preview).next()?))
     });
-    let gravest_first = [
+    let worst_first = [
         problem(ErrorCode::LeftStopped, "LEFT STOPPED", &|_, it| {
             it.left_stopped && it.status != Status::Unknown
         }),
         problem(ErrorCode::Unknown, "MAY BE LEFT STOPPED", &|_, it| it.left_stopped),
         problem(ErrorCode::Unknown, "the outcome is unknown", &|_, it| it.status == Status::Unknown),
-        shared.journal_trouble.get().filter(|_| !only_starts).cloned(),
+        run.journal_error.get().filter(|_| !only_starts).cloned(),
         problem(ErrorCode::Failed, "the change failed", &|_, it| it.status == Status::Failed),
-        shared
-            .control
+        run.control
             .is_interrupted()
             .then(|| Problem::failed(ErrorCode::Interrupted, "the run was interrupted")),
         // A resume that can only finish a rollback has not done what the run was for.
@@ -50,7 +52,7 @@ pub(super) fn verdict(
         halted,
         blocked,
     ];
-    gravest_first.into_iter().flatten().next()
+    worst_first.into_iter().flatten().next()
 }
 
 pub(super) fn left_alone(change: &Change, blocker: &Finding) -> Problem {

@@ -9,9 +9,10 @@ use futures_util::future::join_all;
 
 use tokio::time::Instant;
 
-use super::{Session, patience::Patience};
+use super::Session;
 use crate::{
     aws::Urgency,
+    engine::backoff::Backoff,
     model::{
         Fact, Fault, FaultKind, Kind, Lookup, Observation, Problem, Read, Reading, Resource, Scope, Selector,
     },
@@ -40,14 +41,14 @@ impl Session {
     /// Like [`Self::read`], but throttling is waited out for as long as some of the reads get through.
     pub async fn read_with_retry(&self, reads: impl IntoIterator<Item = Read>) -> Vec<(Read, Reading)> {
         let (mut readings, mut pending) = (Vec::new(), Vec::from_iter(reads));
-        let (mut progressed, mut patience) = (Instant::now(), Patience::new());
+        let (mut progressed, mut backoff) = (Instant::now(), Backoff::new());
         loop {
             let (throttled, answered): (Vec<_>, Vec<_>) =
                 (self.read(pending).await.into_iter()).partition(|(_, reading)| {
                     reading.as_ref().is_err_and(|fault| fault.kind == FaultKind::Throttled)
                 });
             if !answered.is_empty() {
-                (progressed, patience) = (Instant::now(), Patience::new());
+                (progressed, backoff) = (Instant::now(), Backoff::new());
             }
             readings.extend(answered);
             let only_prices =
@@ -58,7 +59,7 @@ impl Session {
                 return readings;
             }
             pending = throttled.into_iter().map(|(read, _)| read).collect();
-            tokio::time::sleep(patience.next_pause()).await;
+            tokio::time::sleep(backoff.next_pause()).await;
         }
     }
 

@@ -1,15 +1,33 @@
 //! Applies a confirmed plan: probes it, journals it, runs it, and reports on it.
 
-use std::sync::OnceLock;
+mod batcher;
+mod change;
+mod context;
+mod control;
+mod error;
+mod launch;
+mod limits;
+mod poll;
+mod probe;
+mod retry;
+mod rollout;
+mod runner;
+mod step;
+mod summary;
+mod verify;
+mod writes;
 
-use super::{
-    Confirmed, Control, Session, WhenBlocked,
+pub use control::Control;
+
+use self::{
+    change::ChangeContext,
+    context::RunContext,
     probe::{needs_probing, probe},
-    runner::Runner,
-    shared::Shared,
-    verdict::{left_alone, verdict},
-    waves::run_waves,
+    rollout::roll_out,
+    summary::{left_alone, worst_problem},
+    writes::Writes,
 };
+use super::{Confirmed, Session, WhenBlocked};
 use crate::{
     aws::Urgency,
     model::{Change, Grade, Outcome, Plan, Problem, ProblemKind, Progress, Read, Report, Run, Status},
@@ -67,18 +85,18 @@ impl Session {
         if let Some(id) = &report.run {
             tell(Progress::Started { run: id.clone() });
         }
-        let shared = Shared {
+        let context = RunContext {
             session: self,
-            run: &run,
-            earlier: &preview.observation,
-            writers: &writers,
-            journal: journal.into(),
-            journal_trouble: OnceLock::new(),
-            gathering: Default::default(),
-            freshness: Default::default(),
-            under_way: preview.resuming.is_some().into(),
+            record: &run,
+            previewed: &preview.observation,
             control,
             tell,
+            writes: Writes::new(writers, preview.resuming.is_some()),
+            journal: journal.into(),
+            journal_error: Default::default(),
+            freshness: Default::default(),
+            reads: Default::default(),
+            events: Default::default(),
         };
         // A resume has already stored the changes that it now leaves out, and must let go of them.
         for change in preview
@@ -87,14 +105,14 @@ impl Session {
             .filter(|change| preview.resuming.is_some() && change.resumed.is_none())
         {
             let findings = change.obstacles(&consent).cloned().collect();
-            Runner::new(&shared, change, Vec::new()).end(Outcome { findings, ..blocked.clone() }).await;
+            ChangeContext::new(&context, change).end(Outcome { findings, ..blocked.clone() }).await;
         }
         let in_service = plan::InService::of(&preview.plan, &preview.observation.lookup());
-        let halt = run_waves(&shared, in_service, &probed, &mut report).await;
+        let halt = roll_out(&context, in_service, &probed, &mut report).await;
         if !halt.as_ref().is_some_and(|halt| halt.outcome.resumable) {
             self.refresh_untouched(&preview.plan, &mut report).await;
         }
-        report.problem = verdict(&shared, &preview, &report, halt.and_then(|halt| halt.problem));
+        report.problem = worst_problem(&context, &preview, &report, halt.and_then(|halt| halt.problem));
         report
     }
 

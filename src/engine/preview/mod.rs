@@ -1,5 +1,12 @@
 //! From a request to a preview.
 
+mod confirm;
+mod guard;
+mod history;
+mod saved;
+mod scratch;
+
+pub use confirm::{Confirmed, WhenBlocked, refusal};
 use jiff::Timestamp;
 
 use super::Session;
@@ -16,14 +23,14 @@ pub struct Preview {
     /// The risks that the request's file accepts.
     pub allowed: Consent,
     /// The run that this plan carries on, as it was read.
-    pub(super) resuming: Option<Run>,
+    pub(in crate::engine) resuming: Option<Run>,
     /// Whether the operator asked for that run to go back.
-    pub(super) going_back: bool,
-    pub(super) typed: Option<String>,
+    pub(in crate::engine) going_back: bool,
+    pub(in crate::engine) typed: Option<String>,
 }
 
 impl Preview {
-    pub(super) fn new(plan: Plan, observation: Observation) -> Self {
+    pub(in crate::engine) fn new(plan: Plan, observation: Observation) -> Self {
         Self { plan, observation, allowed: Consent::new(), resuming: None, going_back: false, typed: None }
     }
 }
@@ -46,7 +53,7 @@ impl Session {
     }
 
     /// Waits until no read can be older than `written`.
-    pub(super) async fn wait_for_reads(&self, written: Timestamp) {
+    pub(in crate::engine) async fn wait_for_reads(&self, written: Timestamp) {
         tokio::time::sleep(self.timeouts.lag.saturating_sub(self.clock.since(written))).await;
     }
 }

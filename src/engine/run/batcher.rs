@@ -13,21 +13,21 @@ use tokio::sync::oneshot;
 /// Long enough for the other changes of a wave to catch up.
 const WINDOW: Duration = Duration::from_millis(2);
 
-pub(super) struct Gather<Q, A> {
+pub(super) struct Batcher<Q, A> {
     waiting: Mutex<Vec<(Q, oneshot::Sender<A>)>>,
 }
 
-impl<Q, A> Default for Gather<Q, A> {
+impl<Q, A> Default for Batcher<Q, A> {
     fn default() -> Self {
         Self { waiting: Mutex::default() }
     }
 }
 
-impl<Q, A> Gather<Q, A> {
+impl<Q, A> Batcher<Q, A> {
     /// The first to ask runs its `serve` for everyone, which gives the answers in order.
     pub async fn ask<F: Future<Output = Vec<A>>>(&self, question: Q, serve: impl FnOnce(Vec<Q>) -> F) -> A {
-        let answer_all = |gathered: Vec<(Q, oneshot::Sender<A>)>| async {
-            let (questions, senders): (Vec<_>, Vec<_>) = gathered.into_iter().unzip();
+        let answer_all = |batch: Vec<(Q, oneshot::Sender<A>)>| async {
+            let (questions, senders): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
             for (sender, answer) in senders.into_iter().zip(serve(questions).await) {
                 let _ = sender.send(answer);
             }
@@ -51,8 +51,8 @@ impl<Q, A> Gather<Q, A> {
         };
         if first {
             tokio::time::sleep(WINDOW.max(delay)).await;
-            let gathered = std::mem::take(&mut *self.waiting.lock().unwrap_or_else(PoisonError::into_inner));
-            serve(gathered).await;
+            let batch = std::mem::take(&mut *self.waiting.lock().unwrap_or_else(PoisonError::into_inner));
+            serve(batch).await;
         }
         match answer.await {
             Ok(answer) => answer,

@@ -4,16 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::future::join_all;
 
-use super::patience::Patience;
 use crate::{
     aws::{Probe, Writer},
-    model::{Action, Change, Code, Fault, FaultKind, Finding, Grade, Kind, Plan, ResourceKey, Scope},
+    engine::backoff::Backoff,
+    model::{
+        Action, Change, Code, Effect, Fault, FaultKind, Finding, Grade, Kind, Plan, ResourceKey, Scope, Step,
+    },
 };
 
 const TRIES_WHEN_THROTTLED: usize = 6;
 
 pub(super) fn needs_probing(change: &Change) -> bool {
-    change.resumed.is_none() && change.steps.iter().any(|step| step.owes_a_start())
+    change.resumed.is_none() && change.has_debt()
 }
 
 /// A blocker where a call is denied, a warning where that is unclear.
@@ -36,27 +38,30 @@ async fn probe_region(
     changes: &[&Change],
     needs_way_back: bool,
 ) -> BTreeMap<String, Finding> {
-    // Start goes first: should the endpoint not know dry runs, starting what runs does no harm.
-    // The stop would, so it is sent only to an endpoint that has shown it knows them.
-    let stages: [fn(&Action) -> bool; 3] =
-        [|it| *it == Action::Start, Action::needs_stopped, |it| *it == Action::Stop];
+    // An endpoint that ignores dry runs performs the call. So the harmless ones go first, and the one that
+    // takes a resource down goes only to an endpoint that has shown that it understands them.
+    let stages = [Effect::BringsUp, Effect::NeedsOutage, Effect::TakesDown];
     let mut findings = BTreeMap::<String, Finding>::new();
     let mut understood = false;
-    for in_stage in stages {
-        if in_stage(&Action::Stop) && !understood {
+    for stage in stages {
+        if stage == Effect::TakesDown && !understood {
             break;
         }
-        let mut groups = BTreeMap::<&Action, Vec<String>>::new();
+        let mut groups = BTreeMap::<(Kind, &Action), Vec<String>>::new();
         for change in changes.iter().filter(|change| needs_probing(change)) {
             // Every modification, since a policy can allow one attribute or value and deny another.
-            let actions: BTreeSet<_> =
-                change.steps.iter().map(|step| &step.action).chain([&Action::Start]).collect();
-            for action in actions.into_iter().filter(|action| in_stage(action)) {
-                groups.entry(action).or_default().push(change.key.id.to_string());
+            let actions: BTreeSet<_> = change
+                .steps
+                .iter()
+                .map(|step| &step.action)
+                .chain(change.steps.iter().filter_map(Step::repayment))
+                .collect();
+            for action in actions.into_iter().filter(|action| action.policy().effect == stage) {
+                groups.entry((change.key.kind, action)).or_default().push(change.key.id.to_string());
             }
         }
-        let calls = groups.iter().flat_map(|(action, ids)| {
-            ids.chunks(Writer::ids_per_call(Kind::Instance, action))
+        let calls = groups.iter().flat_map(|((kind, action), ids)| {
+            ids.chunks(Writer::ids_per_call(*kind, action))
                 .map(|ids| probe_each(writer, action, ids.to_vec()))
         });
         let mut performed = false;
@@ -102,7 +107,7 @@ async fn denied_ways_back<'a>(writer: &Writer, changes: &[&'a Change]) -> Vec<(S
     let mut ways_back = BTreeMap::<&Action, Vec<String>>::new();
     for change in changes.iter().filter(|change| needs_probing(change)) {
         for action in
-            change.steps.iter().filter_map(|step| step.compensation.as_ref()).filter(|it| it.needs_stopped())
+            change.steps.iter().filter_map(|step| step.compensation.as_ref()).filter(|it| it.needs_outage())
         {
             ways_back.entry(action).or_default().push(change.key.id.to_string());
         }
@@ -110,7 +115,7 @@ async fn denied_ways_back<'a>(writer: &Writer, changes: &[&'a Change]) -> Vec<(S
     let mut denied = Vec::new();
     for (action, ids) in ways_back {
         for (index, id) in ids.into_iter().enumerate() {
-            match probe_patiently(writer, action, std::slice::from_ref(&id)).await {
+            match probe_with_retry(writer, action, std::slice::from_ref(&id)).await {
                 Probe::Denied(fault) => denied.push((id, action, fault)),
                 _ if index == 0 => break,
                 _ => {}
@@ -131,11 +136,11 @@ fn way_back_denied(action: &Action, fault: &Fault, is_needed: bool) -> Finding {
 }
 
 async fn probe_each(writer: &Writer, action: &Action, ids: Vec<String>) -> Vec<(String, Probe)> {
-    let together = probe_patiently(writer, action, &ids).await;
+    let together = probe_with_retry(writer, action, &ids).await;
     // A policy can single out instances, and a denial does not say which.
     if ids.len() > 1 && matches!(together, Probe::Denied(_)) {
         let alone = |id: String| async move {
-            let probe = probe_patiently(writer, action, std::slice::from_ref(&id)).await;
+            let probe = probe_with_retry(writer, action, std::slice::from_ref(&id)).await;
             (id, probe)
         };
         return join_all(ids.into_iter().map(alone)).await;
@@ -143,12 +148,12 @@ async fn probe_each(writer: &Writer, action: &Action, ids: Vec<String>) -> Vec<(
     ids.into_iter().map(|id| (id, together.clone())).collect()
 }
 
-async fn probe_patiently(writer: &Writer, action: &Action, ids: &[String]) -> Probe {
-    let mut patience = Patience::new();
+async fn probe_with_retry(writer: &Writer, action: &Action, ids: &[String]) -> Probe {
+    let mut backoff = Backoff::new();
     for _ in 1..TRIES_WHEN_THROTTLED {
         match writer.probe(ids, action).await {
             Probe::Inconclusive(fault) if fault.kind == FaultKind::Throttled => {
-                tokio::time::sleep(patience.next_pause()).await
+                tokio::time::sleep(backoff.next_pause()).await
             }
             probe => return probe,
         }

@@ -5,11 +5,11 @@ use std::{collections::BTreeMap, time::Duration};
 use futures_util::future::join_all;
 use tokio::time::Instant;
 
-use super::{patience::Patience, runner::Runner, shared::Shared};
+use super::{change::ChangeContext, context::RunContext, runner::run_change};
 use crate::{
+    engine::backoff::Backoff,
     model::{
-        Action, Change, ErrorCode, Finding, Grade, Observation, Outcome, Problem, Read, Report, ResourceKey,
-        State, Status,
+        Change, ErrorCode, Finding, Grade, Observation, Outcome, Problem, Read, Report, ResourceKey, Status,
     },
     plan::{Evidence, InService, Settling, Sighting, Trust},
 };
@@ -26,59 +26,59 @@ pub(super) struct Halt {
 }
 
 /// What an earlier attempt touched goes first, then all that needs no rollout, then the rollout's batches.
-pub(super) async fn run_waves(
-    shared: &Shared<'_>,
+pub(super) async fn roll_out(
+    run: &RunContext<'_>,
     in_service: InService,
     probed: &BTreeMap<ResourceKey, Finding>,
     report: &mut Report,
 ) -> Option<Halt> {
-    let plan = &shared.run.plan;
+    let plan = &run.record.plan;
     let (touched, fresh): (Vec<_>, Vec<_>) = plan.changes.iter().partition(|change| change.resumed.is_some());
     let (rolling, at_once): (Vec<_>, Vec<_>) = fresh.into_iter().partition(|change| change.is_rolling());
     let mut waves = Waves {
-        shared,
+        run,
         in_service,
         probed,
         report,
         halt: None,
         failures: 0,
-        just_read: Observation::default(),
+        prefetched: Observation::default(),
     };
     for wave in touched.chunks(CHANGES_AT_ONCE).chain(at_once.chunks(CHANGES_AT_ONCE)) {
-        waves.run(wave).await;
+        waves.run_wave(wave).await;
     }
     let mut rest = rolling.as_slice();
     while !rest.is_empty() {
         let size = waves.admit(&rest[..rest.len().min(plan.rollout.batch.get())]).await;
         let wave;
         (wave, rest) = rest.split_at(size);
-        waves.run(wave).await;
+        waves.run_wave(wave).await;
     }
     waves.halt
 }
 
 struct Waves<'a> {
-    shared: &'a Shared<'a>,
+    run: &'a RunContext<'a>,
     in_service: InService,
     probed: &'a BTreeMap<ResourceKey, Finding>,
     report: &'a mut Report,
     halt: Option<Halt>,
     failures: usize,
     /// What the next wave was admitted on. It saves each change a read.
-    just_read: Observation,
+    prefetched: Observation,
 }
 
 impl<'a> Waves<'a> {
-    async fn run(&mut self, wave: &[&'a Change]) {
-        let just_read = std::mem::take(&mut self.just_read);
-        let run = |change: &&'a Change| {
+    async fn run_wave(&mut self, wave: &[&'a Change]) {
+        let prefetched = std::mem::take(&mut self.prefetched);
+        let start = |change: &&'a Change| {
             let probed = self.probed.get(&change.key);
-            let mut runner = Runner::new(self.shared, change, probed.cloned().into_iter().collect());
+            let mut cx = ChangeContext::new(self.run, change);
             let read = Read::Resource(change.key.clone());
-            runner.just_read.extend(just_read.get(&read).map(|reading| (read.clone(), reading.clone())));
-            run_change(runner, probed, self.halt.as_ref().map(|halt| halt.outcome.clone()))
+            cx.prefetched.extend(prefetched.get(&read).map(|reading| (read.clone(), reading.clone())));
+            run_or_skip(cx, probed, self.halt.as_ref().map(|halt| halt.outcome.clone()))
         };
-        let runs: Vec<_> = wave.iter().map(run).collect();
+        let runs: Vec<_> = wave.iter().map(start).collect();
         for (change, (outcome, seen)) in wave.iter().zip(join_all(runs).await) {
             let skipped = |why: &str| not_started(&format!("{} {why}", change.label()));
             if outcome.resumable && self.halt.as_ref().is_none_or(|halt| !halt.outcome.resumable) {
@@ -92,7 +92,7 @@ impl<'a> Waves<'a> {
                 self.failures += 1;
                 let clean = outcome.status == Status::RolledBack
                     || (outcome.now == change.before && outcome.downtime_seconds.is_none());
-                if !clean || self.failures > self.shared.run.plan.rollout.max_failures {
+                if !clean || self.failures > self.run.record.plan.rollout.max_failures {
                     self.halt.get_or_insert_with(|| Halt { outcome: skipped("failed"), problem: None });
                 }
             }
@@ -109,20 +109,20 @@ impl<'a> Waves<'a> {
         else {
             return batch.len();
         };
-        let timeouts = self.shared.session.timeouts;
-        let mut runner = Runner::new(self.shared, first, Vec::new());
-        let (began, mut patience, mut evidence) =
-            (Instant::now(), Patience::new(), Evidence::new(timeouts.lag));
-        while runner.reason_to_halt().is_none() {
-            let downtime = match runner.look_patiently(|lookup| self.in_service.downtime(lookup)).await {
+        let timeouts = self.run.session.timeouts;
+        let mut cx = ChangeContext::new(self.run, first);
+        let (began, mut backoff, mut evidence) =
+            (Instant::now(), Backoff::new(), Evidence::new(timeouts.lag));
+        while cx.halt_reason().is_none() {
+            let downtime = match cx.read_with_retry(|lookup| self.in_service.downtime(lookup)).await {
                 Ok(downtime) => downtime,
-                Err(_) if runner.reason_to_halt().is_some() => break,
-                Err(fault) => {
-                    let resumable = fault.is_loss_of_contact() && runner.is_worth_resuming();
+                Err(_) if cx.halt_reason().is_some() => break,
+                Err(error) => {
+                    let resumable = error.is_loss_of_contact() && cx.is_worth_resuming();
                     let mut problem =
-                        fault.problem("tell how many instances are down, so the rollout halted");
+                        error.problem("tell how many instances are down, so the rollout halted");
                     if resumable {
-                        problem.hint = Some(runner.resume_hint(problem.hint.take()));
+                        problem.hint = Some(cx.resume_hint(problem.hint.take()));
                     }
                     let outcome = Outcome { resumable, ..not_started("the others could not be read") };
                     self.halt = Some(Halt { outcome, problem: Some(problem) });
@@ -130,31 +130,29 @@ impl<'a> Waves<'a> {
                 }
             };
             let (waited, room) = (began.elapsed(), self.in_service.room(batch, &downtime));
-            let is_coming_up = !downtime.booting.is_empty()
-                || (room < batch.len() && downtime.down.values().any(|state| *state == State::Pending));
             let who = self.in_service.describe(&downtime);
-            if is_coming_up && waited < first.time_limit(&Action::AwaitChecks, &timeouts) {
+            if downtime.is_worth_waiting_for(room < batch.len(), waited, first, &timeouts) {
                 if waited > Duration::from_secs(2) || !downtime.booting.is_empty() {
-                    runner.show_wait(format!("waiting, since {who}")).await;
+                    cx.show_wait(Some(format!("waiting, since {who}"))).await;
                 }
             } else {
                 self.in_service.pass_gate();
                 if room == batch.len() {
-                    self.just_read = runner.seen;
+                    self.prefetched = cx.seen;
                     break;
                 }
                 let (sighting, freshness) =
-                    (Sighting::new(Settling::Overtaken(who), Trust::MayBeOld), *self.shared.freshness());
+                    (Sighting::new(Settling::Overtaken(who), Trust::MayBeOld), *self.run.freshness());
                 match evidence.weigh(sighting, waited, freshness) {
                     Settling::Overtaken(_) if room > 0 => return room,
                     Settling::Overtaken(who) => {
-                        self.halt = Some(too_many_down(&who, self.shared.run.plan.rollout.batch.get()));
+                        self.halt = Some(too_many_down(&who, self.run.record.plan.rollout.batch.get()));
                         break;
                     }
-                    _ => runner.show_doubt(&evidence).await,
+                    _ => cx.show_wait(evidence.doubt()).await,
                 }
             }
-            self.shared.control.pause(patience.next_pause().min(evidence.next_read_within())).await;
+            self.run.control.pause(backoff.next_pause().min(evidence.next_read_within())).await;
         }
         batch.len()
     }
@@ -174,20 +172,20 @@ fn not_started(why: &str) -> Outcome {
     Outcome::new(Status::Skipped, format!("not started, since {why}"))
 }
 
-async fn run_change(
-    runner: Runner<'_>,
+async fn run_or_skip(
+    cx: ChangeContext<'_>,
     probed: Option<&Finding>,
     halt: Option<Outcome>,
 ) -> (Outcome, Observation) {
-    let change = runner.change;
-    let outcome = match (probed, halt, runner.reason_to_halt()) {
-        _ if change.resumed.is_some() => return runner.run().await,
+    let (change, findings) = (cx.change, Vec::from_iter(probed.cloned()));
+    let outcome = match (probed, halt, cx.halt_reason()) {
+        _ if change.resumed.is_some() => return run_change(cx, findings).await,
         _ if change.steps.is_empty() => not_started("it was dropped from the run"),
         (Some(finding), ..) if finding.grade == Grade::Blocker => Outcome::blocked_by(finding.clone()),
         // An interrupt rolls back what is in flight, which is no failure of that instance.
         (_, Some(halt), reason) if halt.resumable || reason.is_none() => halt,
         (_, _, Some(reason)) => not_started(reason),
-        (_, _, None) => return runner.run().await,
+        (_, _, None) => return run_change(cx, findings).await,
     };
-    runner.end(outcome).await
+    cx.end(outcome).await
 }

@@ -5,9 +5,9 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use super::clock::Clock;
 use crate::{
     aws::{self, CallLog, Keyring, Pacer, Pages, Reader, SignedIn, Source, WriteAccess},
+    engine::clock::Clock,
     model::{Fact, Guard, Identity, Kind, Permission, Problem, Read, Scope, Timeouts},
     store::{Cache, Journal, Mishaps, Paths},
 };
@@ -27,18 +27,18 @@ pub struct Setup {
 }
 
 pub struct Session {
-    pub(super) identity: Identity,
-    pub(super) journal: Journal,
-    pub(super) timeouts: Timeouts,
-    pub(super) clock: Clock,
+    pub(in crate::engine) identity: Identity,
+    pub(in crate::engine) journal: Journal,
+    pub(in crate::engine) timeouts: Timeouts,
+    pub(in crate::engine) clock: Clock,
     /// `None` in read-only mode, so that no code path can write there.
-    pub(super) write_access: Option<WriteAccess>,
+    pub(in crate::engine) write_access: Option<WriteAccess>,
     /// Under a read-only guard, the way to start what refit stopped, and to do nothing else.
-    pub(super) restart_access: Option<WriteAccess>,
-    pub(super) scopes: Vec<Scope>,
-    pub(super) other_regions: Mutex<BTreeMap<Scope, Arc<Session>>>,
-    pub(super) reader: Reader,
-    pub(super) cache: Cache,
+    pub(in crate::engine) restart_access: Option<WriteAccess>,
+    pub(in crate::engine) scopes: Vec<Scope>,
+    pub(in crate::engine) other_regions: Mutex<BTreeMap<Scope, Arc<Session>>>,
+    pub(in crate::engine) reader: Reader,
+    pub(in crate::engine) cache: Cache,
     signed_in: SignedIn,
     setup: Setup,
 }

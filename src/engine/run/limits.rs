@@ -1,0 +1,53 @@
+//! How long each kind of error is retried.
+
+use std::time::Duration;
+
+use super::change::ChangeContext;
+use crate::{
+    engine::backoff::Backoff,
+    model::{Action, Fault, FaultKind, Timeouts},
+};
+
+/// Throttling says nothing about the change, so it is retried for a long time.
+const THROTTLING: Duration = Duration::from_mins(15);
+/// AWS usually catches up with its own writes in seconds.
+const CATCH_UP: Duration = Duration::from_mins(1);
+/// Enough for half a dozen tries.
+const CHEAP_CHANGE: Duration = Duration::from_secs(3);
+/// For an answer that is probably final, but would be costly to believe by mistake.
+pub(super) const DOUBLE_CHECK: Duration = Duration::from_secs(5);
+
+/// `None` for a plain refusal.
+pub(super) fn retry_limit(kind: FaultKind, timeouts: &Timeouts) -> Option<Duration> {
+    match kind {
+        FaultKind::Throttled => Some(THROTTLING),
+        FaultKind::Unreachable | FaultKind::Garbled | FaultKind::Unavailable => Some(timeouts.outage),
+        FaultKind::NoCapacity => Some(timeouts.capacity),
+        FaultKind::Lagging => Some(CATCH_UP),
+        FaultKind::SignIn | FaultKind::WrongState => Some(DOUBLE_CHECK),
+        FaultKind::Denied | FaultKind::NotFound | FaultKind::Refused => None,
+    }
+}
+
+/// For a write, whose limit also depends on what is at stake.
+pub(super) fn is_worth_retrying(
+    cx: &ChangeContext<'_>,
+    action: &Action,
+    error: &Fault,
+    backoff: &mut Backoff,
+) -> bool {
+    let timeouts = cx.timeouts();
+    let limit = match error.kind {
+        // That one read has shown a new resource does not mean that every call knows of it.
+        FaultKind::NotFound if cx.log.launched.is_some() => Some(CATCH_UP),
+        // For `lag`, no read can tell whether the state is one that will pass.
+        FaultKind::WrongState if action.policy().waits_its_turn => Some(DOUBLE_CHECK.max(timeouts.lag)),
+        // Nothing is down, so it is better to report a failing service promptly.
+        FaultKind::Unavailable if cx.change.steps.iter().all(|step| step.action.policy().is_cheap) => {
+            Some(timeouts.outage.min(CHEAP_CHANGE))
+        }
+        kind => retry_limit(kind, timeouts),
+    };
+    let elapsed = backoff.elapsed(error.kind);
+    limit.is_some_and(|limit| elapsed < limit)
+}

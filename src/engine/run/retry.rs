@@ -1,0 +1,240 @@
+//! Sends a step's write, and retries it until AWS has carried it out or it is given up.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::{
+    change::ChangeContext,
+    error::{FailedStep, StepError},
+    limits::{is_worth_retrying, retry_limit},
+    poll::poll,
+    writes::Write,
+};
+use crate::{
+    engine::backoff::Backoff,
+    model::{Action, Effect, Event, Fault, FaultKind, Repeat},
+    plan::{self, Evidence, Settling, Watch},
+};
+
+/// However short the `capacity` time-out is, a small batch gets this long to find which of it has none.
+const TIME_TO_SPLIT: Duration = Duration::from_secs(5);
+
+enum Next {
+    Send,
+    Poll,
+    /// Decide whether this error is worth another try.
+    Recover(Fault),
+    Fail(StepError),
+}
+
+/// All the tries at one action.
+pub(super) struct Attempt<'c, 'a> {
+    cx: &'c mut ChangeContext<'a>,
+    action: &'c Action,
+    must_finish: bool,
+    began: Instant,
+    backoff: Backoff,
+    watch: Watch,
+    /// That somebody else is the reason for AWS's refusals.
+    interference: Evidence,
+    /// When the first try was sent that failed and yet may have taken effect.
+    in_doubt_since: Option<Instant>,
+    /// Whether the latest try shared its call with other resources.
+    was_shared: bool,
+    /// Whether the next tries get a call of their own.
+    alone: bool,
+    /// Whether the one extra try after a refusal for the resource's state is still to come.
+    has_spare_try: bool,
+}
+
+impl<'c, 'a> Attempt<'c, 'a> {
+    pub fn new(cx: &'c mut ChangeContext<'a>, action: &'c Action, must_finish: bool) -> Self {
+        Self {
+            action,
+            must_finish,
+            began: Instant::now(),
+            backoff: Backoff::new(),
+            watch: cx.watch(action),
+            interference: Evidence::new(cx.timeouts().lag),
+            in_doubt_since: None,
+            was_shared: false,
+            alone: false,
+            has_spare_try: true,
+            cx,
+        }
+    }
+
+    /// With `expects_a_change`, a reply that there was nothing to do means that somebody else was faster.
+    pub async fn run(mut self, expects_a_change: bool) -> Result<(), FailedStep> {
+        let is_sent = !self.action.writes() || self.was_sent_before_resume().await;
+        let mut next = if is_sent { Next::Poll } else { Next::Send };
+        loop {
+            next = match next {
+                Next::Send => match self.send().await {
+                    // Going on would bring back what somebody has taken down on purpose.
+                    Ok(true) if expects_a_change && self.in_doubt_since.is_none() => {
+                        Next::Fail(StepError::Overtaken(plan::ALREADY_DOWN.into()))
+                    }
+                    Ok(_) => Next::Poll,
+                    Err(error) => Next::Recover(error),
+                },
+                Next::Poll => match poll(self.cx, self.action, &mut self.watch).await {
+                    Ok(None) => return Ok(()),
+                    Ok(Some(no_capacity)) => {
+                        self.watch = self.cx.watch(self.action);
+                        Next::Recover(Fault::new(FaultKind::NoCapacity, "", no_capacity))
+                    }
+                    Err(error) => return Err(error.after(true)),
+                },
+                Next::Recover(error) => self.recover(error).await,
+                Next::Fail(error) => return Err(error.after(self.in_doubt_since.is_some())),
+            };
+        }
+    }
+
+    /// `true` if AWS says that the resource was that way already.
+    async fn send(&mut self) -> Result<bool, Fault> {
+        let (key, sent, capacity) = (&self.cx.change.key, Instant::now(), self.cx.timeouts().capacity);
+        let capacity_until = match self.backoff.first_seen(FaultKind::NoCapacity) {
+            Some(since) => since.checked_add(capacity),
+            None => sent.checked_add(capacity.max(TIME_TO_SPLIT)),
+        };
+        let write = Write {
+            key: key.clone(),
+            action: self.action.clone(),
+            urgency: self.cx.urgency(),
+            alone: self.alone,
+            going_back: self.cx.log.rolling_back,
+            in_doubt: self.in_doubt_since.is_some(),
+            capacity_until: capacity_until.unwrap_or(sent),
+            pool: plan::capacity_pool(key, &self.cx.seen.lookup()),
+        };
+        let reply = self.cx.run.writes.write(write).await;
+        self.was_shared = reply.is_shared;
+        match &reply.result {
+            Ok(_) => self.cx.last_change = Some(Instant::now()),
+            Err(error) if error.may_have_taken_effect() => {
+                self.cx.last_change = Some(Instant::now());
+                self.in_doubt_since.get_or_insert(sent);
+            }
+            // The time that it took to split the call counts, since the resource was down for all of it.
+            Err(error) if error.kind == FaultKind::NoCapacity => {
+                _ = self.backoff.start_clock(error.kind, sent)
+            }
+            Err(_) => {}
+        }
+        reply.result
+    }
+
+    async fn recover(&mut self, error: Fault) -> Next {
+        let repeat = self.action.policy().repeat;
+        if error.kind == FaultKind::WrongState
+            && let Some(cause) = self.overtaken().await
+        {
+            return Next::Fail(StepError::Overtaken(cause));
+        }
+        if self.in_doubt_since.is_some() && repeat == Repeat::Never {
+            return Next::Fail(StepError::Lost(error));
+        }
+        let is_retryable = (error.kind == FaultKind::WrongState && self.interference.is_undecided())
+            || is_worth_retrying(self.cx, self.action, &error, &mut self.backoff)
+            || self.may_be_in_transition(&error).await;
+        // An interrupt ends a wait for capacity, unless this is the rollback already.
+        let insists = self.must_finish && (self.cx.log.rolling_back || error.kind != FaultKind::NoCapacity);
+        let halt = self.cx.halt_reason().filter(|_| is_retryable && !insists);
+        if is_retryable && halt.is_none() {
+            self.cx.retry_after(&error, &mut self.backoff).await;
+            let is_harmful = repeat == Repeat::AfterLag && error.may_have_taken_effect();
+            return if self.has_arrived(is_harmful).await { Next::Poll } else { Next::Send };
+        }
+        // Before a write in doubt is given up, reads get time to catch up in two cases. If it takes the
+        // resource down, that would go unreported. And a refusal may only be of the repeat.
+        let is_refusal = !error.may_have_taken_effect() && !error.is_loss_of_contact();
+        let waits = self.action.policy().effect == Effect::TakesDown || (is_refusal && !self.cx.is_down());
+        if self.has_arrived(waits).await {
+            return Next::Poll;
+        }
+        match halt {
+            Some(reason) => Next::Fail(StepError::Halted(reason)),
+            None if self.was_shared && self.needs_own_call(&error) => {
+                self.alone = true;
+                Next::Send
+            }
+            None if error.is_loss_of_contact() => Next::Fail(StepError::Lost(error)),
+            None => Next::Fail(StepError::Refused(self.action.clone(), error.to_string())),
+        }
+    }
+
+    /// What somebody else has done, if that is why AWS refuses the action.
+    async fn overtaken(&mut self) -> Option<String> {
+        let (key, action, waited) = (&self.cx.change.key, self.action, self.began.elapsed());
+        let sighting = self.cx.read(|lookup| plan::obstacle(key, action, lookup)).await.ok()?;
+        let verdict = self.interference.weigh(sighting, waited, *self.cx.run.freshness());
+        if let Settling::Overtaken(cause) = verdict { Some(cause) } else { None }
+    }
+
+    /// Whether the refusal may pass once the resource has finished what it is doing.
+    async fn may_be_in_transition(&mut self, error: &Fault) -> bool {
+        if error.kind != FaultKind::WrongState
+            || !self.action.policy().waits_its_turn
+            || self.backoff.elapsed(error.kind) >= self.cx.change.longest_transition(self.cx.timeouts())
+        {
+            return false;
+        }
+        let key = &self.cx.change.key;
+        let in_transition = self.cx.read(|lookup| plan::in_transition(key, lookup)).await;
+        // The transition may have ended between the refusal and this read, which is worth one more try.
+        in_transition.unwrap_or(true) || std::mem::take(&mut self.has_spare_try)
+    }
+
+    /// Whether a shared call's error may be another resource's. What is down for want of capacity is rolled
+    /// back without that test, since a call for each would keep a large batch down for minutes.
+    fn needs_own_call(&self, error: &Fault) -> bool {
+        let can_roll_back = self.cx.is_down() && !self.cx.log.rolling_back;
+        if error.kind == FaultKind::NoCapacity { !can_roll_back } else { !error.is_loss_of_contact() }
+    }
+
+    /// Whether the attempt before a resume got the write through, where sending it again would do harm.
+    async fn was_sent_before_resume(&mut self) -> bool {
+        let (change, action) = (self.cx.change, self.action);
+        change.resumed.is_some()
+            && change.steps.iter().any(|step| step.action == *action)
+            && self.cx.read(|lookup| plan::is_sent(&change.key, action, lookup)).await == Ok(true)
+    }
+
+    /// Whether reads show that a try in doubt took effect. With `waits`, they get `lag` to do so.
+    async fn has_arrived(&mut self, waits: bool) -> bool {
+        let Some(sent) = self.in_doubt_since else { return false };
+        let (began, lag) = (Instant::now(), self.cx.timeouts().lag);
+        loop {
+            // Timed before the read, which may be slow to return what it saw at once.
+            let (is_last, is_recent) = (!waits || began.elapsed() >= lag, sent.elapsed() < lag);
+            if self.cx.read(|lookup| self.watch.shows_write(lookup, is_recent)).await == Ok(true) {
+                self.was_shared = false;
+                return true;
+            }
+            if is_last {
+                return false;
+            }
+            self.cx.wait_in_doubt(Duration::from_secs(1)).await;
+        }
+    }
+}
+
+/// For when no read gets through. The write gets a call of its own, since another resource may be what fails the calls.
+pub(super) async fn send_unwatched(cx: &mut ChangeContext<'_>, action: &Action) {
+    cx.report(Event::Began(action.clone())).await;
+    let mut attempt = Attempt { alone: true, ..Attempt::new(cx, action, true) };
+    while let Err(error) = attempt.send().await {
+        let Attempt { cx, backoff, .. } = &mut attempt;
+        let limit = match error.kind {
+            FaultKind::WrongState => Some(cx.change.longest_transition(cx.timeouts())),
+            kind => retry_limit(kind, cx.timeouts()),
+        };
+        if limit.is_none_or(|limit| backoff.elapsed(error.kind) >= limit) {
+            return cx.report(Event::Failed(error.to_string())).await;
+        }
+        cx.retry_after(&error, backoff).await;
+    }
+}

@@ -1,0 +1,243 @@
+//! The state machine that takes one change through its steps, and rolls it back if one fails.
+//!
+//! It reads the marks that the planner put on the steps, and knows no kind's actions or states.
+//! `docs/architecture.md` has the diagram.
+
+use std::collections::VecDeque;
+
+use super::{
+    change::ChangeContext,
+    error::{FailedStep, StepError},
+    launch::launch,
+    poll::poll,
+    retry::send_unwatched,
+    step::perform,
+    verify::{StepResults, verify},
+};
+use crate::{
+    model::{Change, Code, Direction, Event, Finding, Observation, Outcome, Role, Status, Step},
+    plan,
+};
+
+enum State {
+    /// Read the resource again, to see that the confirmed change still stands.
+    Recheck,
+    /// Wait for the resource that the first step has just created.
+    AwaitLaunch,
+    /// Perform the first of these steps.
+    Forward(VecDeque<Step>),
+    /// A step has failed, so reverse those that were taken.
+    RollBack,
+    /// Wait until what was rolled back is in service again.
+    Regate,
+    /// Contact with AWS is lost, so send only what repays a debt.
+    Repay,
+    /// Read the resource back, and work out the outcome.
+    Verify,
+    Done(Outcome),
+}
+
+/// `findings` are what has come up since the plan was confirmed.
+pub(super) async fn run_change(mut cx: ChangeContext<'_>, findings: Vec<Finding>) -> (Outcome, Observation) {
+    let (change, results) = (cx.change, StepResults { findings, ..StepResults::default() });
+    let Some(request) = change.launch() else {
+        return Runner { cx, results }.run(State::Recheck).await;
+    };
+    // Until AWS has given the new resource an id, there is nothing to read.
+    match Box::pin(launch(&mut cx, request)).await {
+        Ok((id, warning)) => {
+            let change = Change { key: change.key.scope.key(change.key.kind, &id), ..change.clone() };
+            let mut runner = Runner { cx: ChangeContext { change: &change, ..cx }, results };
+            runner.results.findings.extend(warning);
+            Box::pin(runner.run(State::AwaitLaunch)).await
+        }
+        Err(outcome) => cx.end(*outcome).await,
+    }
+}
+
+struct Runner<'a> {
+    cx: ChangeContext<'a>,
+    results: StepResults,
+}
+
+impl Runner<'_> {
+    async fn run(mut self, mut state: State) -> (Outcome, Observation) {
+        loop {
+            state = match state {
+                State::Recheck => self.recheck().await,
+                State::AwaitLaunch => self.await_launch().await,
+                State::Forward(steps) => self.forward(steps).await,
+                State::RollBack => self.roll_back().await,
+                State::Regate => self.regate().await,
+                State::Repay => self.repay().await,
+                State::Verify => State::Done(verify(&mut self.cx, std::mem::take(&mut self.results)).await),
+                State::Done(outcome) => return self.cx.end(outcome).await,
+            };
+        }
+    }
+
+    async fn recheck(&mut self) -> State {
+        let (change, rollout) = (self.cx.change, self.cx.run.record.plan.rollout);
+        let verdict = self.cx.read_with_retry(|lookup| plan::recheck(change, rollout, lookup)).await;
+        // The tag that puts it off limits may be newer than the preview.
+        let off_limits =
+            plan::off_limits(change, &self.cx.run.session.identity.guard, &self.cx.seen.lookup());
+        let mut outcome = match verdict.map(|verdict| off_limits.map_or(verdict, Err)) {
+            Ok(Ok(steps)) => return self.start(steps).await,
+            Ok(Err(blocker)) => Outcome::blocked_by(blocker),
+            Err(error) => Outcome {
+                resumable: error.is_loss_of_contact() && self.cx.is_worth_resuming(),
+                hint: error.hint.clone(),
+                ..Outcome::new(
+                    Status::Failed,
+                    format!("it could not be read again, so it was left alone: {error}"),
+                )
+            },
+        };
+        // If an earlier attempt has touched the resource, the run goes on holding it.
+        outcome.resumable |= !self.cx.log.steps.is_empty();
+        if outcome.resumable {
+            outcome.hint = Some(self.cx.resume_hint(outcome.hint));
+        }
+        outcome.left_stopped = self.cx.is_down() && !plan::is_in_service(&change.key, &self.cx.seen.lookup());
+        State::Done(outcome)
+    }
+
+    async fn await_launch(&mut self) -> State {
+        let change = self.cx.change;
+        let mut steps = change.steps.clone();
+        let Some((first, rest)) = steps.split_first_mut() else { return State::Verify };
+        let mut watch = self.cx.watch(&first.action);
+        if let Err(error) = poll(&mut self.cx, &first.action, &mut watch).await {
+            self.cx.report(Event::Failed(error.cause())).await;
+            self.results.taken.push(first.clone());
+            self.results.errors.push(error);
+            return State::Verify;
+        }
+        self.cx.report(Event::Settled).await;
+        first.done = true;
+        for step in rest {
+            step.done =
+                self.cx.read(|lookup| plan::shows(&step.action, &change.key, lookup)).await == Ok(true);
+        }
+        self.start(steps).await
+    }
+
+    /// Takes over what an earlier attempt did, so that a failure reverses that too.
+    async fn start(&mut self, steps: Vec<Step>) -> State {
+        // A step that was stuck and has ended since must not make the next one look stuck.
+        self.cx.log.stuck &= self.cx.can_force();
+        let going_back = self.cx.change.resumed == Some(Direction::Back);
+        if going_back && !self.cx.log.rolling_back {
+            self.cx.report(Event::RollingBack).await;
+        }
+        // In a resumed rollback, a step that is done was mostly never needed, and reversing it would make the
+        // change after all. An open debt counts in both directions, even if its step has not finished.
+        let is_down = self.cx.is_down();
+        let was_taken = |step: &&Step| (step.done && !going_back) || (step.role == Role::Debt && is_down);
+        self.results.taken = steps.iter().filter(was_taken).cloned().collect();
+        State::Forward(steps.into_iter().filter(|step| !step.done).collect())
+    }
+
+    async fn forward(&mut self, mut steps: VecDeque<Step>) -> State {
+        let Some(step) = steps.pop_front() else { return State::Verify };
+        let must_finish = self.must_finish(&step);
+        match perform(&mut self.cx, &step.action, must_finish).await {
+            Ok(()) => self.mark_taken(step),
+            Err(FailedStep { error: error @ (StepError::Halted(_) | StepError::Unreadable(_)), .. })
+                if step.role == Role::Gate =>
+            {
+                let warning = Code::Unchecked.warning(format!("refit did not {}: {error}", step.action));
+                self.results.findings.push(warning.remedy("check that it is in service"));
+            }
+            Err(FailedStep { error: error @ StepError::Refused(..), .. }) if step.keep_on_failure => {
+                self.results.kept = true;
+                self.results.errors.push(error);
+            }
+            Err(FailedStep { error, may_have_acted }) => {
+                if may_have_acted {
+                    self.mark_taken(step);
+                }
+                self.results.gave_up = true;
+                self.results.errors.push(error);
+                return self.instead_of_rollback().unwrap_or(State::RollBack);
+            }
+        }
+        State::Forward(steps)
+    }
+
+    /// Whether the step goes ahead even after an interrupt: it repays a debt, or follows a point of no return.
+    fn must_finish(&self, step: &Step) -> bool {
+        let demands_it = |taken: &Step| match taken.role {
+            Role::Debt => taken.compensation.as_ref() == Some(&step.action),
+            Role::PointOfNoReturn => true,
+            Role::Reversible | Role::Gate => false,
+        };
+        step.role != Role::Gate && self.results.taken.iter().any(demands_it)
+    }
+
+    /// Keeps `taken` in the plan's order, since a rollback reverses that order.
+    fn mark_taken(&mut self, step: Step) {
+        let (planned, taken) = (&self.cx.change.steps, &mut self.results.taken);
+        taken.retain(|taken| taken.action != step.action);
+        taken.push(step);
+        taken.sort_by_key(|taken| planned.iter().position(|step| step.action == taken.action));
+    }
+
+    /// Nothing is reversed while the resource's state is in doubt, or after somebody else has changed it.
+    fn instead_of_rollback(&self) -> Option<State> {
+        let is_cut_off = |error: &StepError| matches!(error, StepError::Lost(_) | StepError::Unreadable(_));
+        if self.results.errors.iter().any(is_cut_off) && self.cx.is_down() {
+            Some(State::Repay)
+        } else {
+            (self.results.is_in_doubt() || self.results.is_overtaken()).then_some(State::Verify)
+        }
+    }
+
+    async fn roll_back(&mut self) -> State {
+        let compensations: Vec<_> =
+            self.results.taken.iter().rev().filter_map(|step| step.compensation.clone()).collect();
+        if compensations.is_empty() {
+            return State::Verify;
+        }
+        self.cx.report(Event::RollingBack).await;
+        // A compensation that fails does not hold up the next, which may repay a debt. But those that need
+        // the outage depend on each other, so after one of them has failed the others are skipped.
+        let mut outage_work_failed = false;
+        for action in compensations {
+            if outage_work_failed && action.needs_outage() {
+                continue;
+            }
+            if let Err(failed) = perform(&mut self.cx, &action, true).await {
+                outage_work_failed |= action.needs_outage();
+                self.results.errors.push(failed.error);
+            }
+            if let Some(state) = self.instead_of_rollback() {
+                return state;
+            }
+        }
+        // After a clean rollback the rollout may go on to take down the next resource.
+        let goes_on = self.results.errors.len() == 1 && self.cx.run.record.plan.rollout.max_failures > 0;
+        if goes_on && self.results.has_debt() { State::Regate } else { State::Verify }
+    }
+
+    async fn regate(&mut self) -> State {
+        let change = self.cx.change;
+        for gate in change.steps.iter().filter(|step| step.role == Role::Gate && !step.keep_on_failure) {
+            if let Err(FailedStep {
+                error: error @ (StepError::Refused(..) | StepError::Overtaken(_)), ..
+            }) = perform(&mut self.cx, &gate.action, false).await
+            {
+                self.results.errors.push(error);
+            }
+        }
+        State::Verify
+    }
+
+    async fn repay(&mut self) -> State {
+        for repayment in self.results.taken.iter().rev().filter_map(Step::repayment) {
+            send_unwatched(&mut self.cx, repayment).await;
+        }
+        State::Verify
+    }
+}

@@ -1,0 +1,59 @@
+//! One step from start to end: journal it, send it, force it if it is stuck and that is allowed, journal the result.
+
+use super::{
+    change::ChangeContext,
+    error::{FailedStep, StepError},
+    poll::poll,
+    retry::Attempt,
+};
+use crate::{
+    model::{Action, Event},
+    plan,
+};
+
+/// With `must_finish`, neither an interrupt nor a broken journal stops it.
+pub(super) async fn perform(
+    cx: &mut ChangeContext<'_>,
+    action: &Action,
+    must_finish: bool,
+) -> Result<(), FailedStep> {
+    let check_halted = |cx: &ChangeContext<'_>| match cx.halt_reason() {
+        Some(reason) if !must_finish => Err(StepError::Halted(reason).after(false)),
+        _ => Ok(()),
+    };
+    check_halted(cx)?;
+    let force = action.policy().force;
+    // What an earlier attempt found stuck is not sent again. It is only polled, to see that it still is.
+    let was_stuck = cx.log.stuck && force.is_some() && cx.may_force();
+    let mut result = if was_stuck {
+        let mut watch = cx.watch(action);
+        poll(cx, action, &mut watch).await.map(drop).map_err(|error| error.after(true))
+    } else {
+        let expects_a_change =
+            cx.change.is_rolling() && !cx.is_down() && plan::is_in_service(&cx.change.key, &cx.seen.lookup());
+        cx.report(Event::Began(action.clone())).await;
+        // Checked again, since the journal may have failed on that very event.
+        match check_halted(cx) {
+            Ok(()) => Attempt::new(cx, action, must_finish).run(expects_a_change).await,
+            halted => halted,
+        }
+    };
+    if let (Err(FailedStep { error: stuck @ StepError::Stuck(..), .. }), Some(force)) = (&result, force)
+        && cx.may_force()
+        && cx.can_force()
+    {
+        if !was_stuck {
+            cx.report(Event::Failed(stuck.cause())).await;
+        }
+        cx.report(Event::Began(force.clone())).await;
+        result = Attempt::new(cx, &force, true).run(false).await.map_err(|failed| match failed.error {
+            // If AWS refuses to force it, the action itself is still under way.
+            StepError::Refused(..) => stuck.clone().after(true),
+            error => error.after(true),
+        });
+    }
+    let event =
+        result.as_ref().map_or_else(|failed| Event::Failed(failed.error.cause()), |()| Event::Settled);
+    cx.report(event).await;
+    result
+}

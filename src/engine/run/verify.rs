@@ -1,0 +1,182 @@
+//! Reads a change's resource back, and says what really became of it.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::{change::ChangeContext, error::StepError, limits::DOUBLE_CHECK};
+use crate::{
+    engine::backoff::Backoff,
+    model::{Direction, Fault, FieldChange, Finding, Outcome, Role, Status, Step, Values, once_settled},
+    plan,
+};
+
+/// How the steps went, before anything is read back.
+#[derive(Default)]
+pub(super) struct StepResults {
+    /// The steps that have, or may have, taken effect.
+    pub taken: Vec<Step>,
+    /// The first error, then any that came up in the rollback.
+    pub errors: Vec<StepError>,
+    pub findings: Vec<Finding>,
+    /// A step failed, and the plan says to keep the steps before it.
+    pub kept: bool,
+    /// A step failed, and those after it were not tried.
+    pub gave_up: bool,
+}
+
+impl StepResults {
+    pub fn is_in_doubt(&self) -> bool {
+        self.errors.iter().any(StepError::leaves_doubt)
+    }
+
+    pub fn is_overtaken(&self) -> bool {
+        self.errors.iter().any(|error| matches!(error, StepError::Overtaken(_)))
+    }
+
+    pub fn has_debt(&self) -> bool {
+        self.taken.iter().any(|step| step.role == Role::Debt)
+    }
+}
+
+pub(super) async fn verify(cx: &mut ChangeContext<'_>, mut results: StepResults) -> Outcome {
+    let change = cx.change;
+    let untouched = results.taken.is_empty() && change.resumed.is_none();
+    let read = read_back(cx, &results, untouched).await.unwrap_or_else(|error| {
+        if !results.is_in_doubt() {
+            results.errors.push(StepError::of_read(error));
+        }
+        Values::new()
+    });
+    let now = once_settled(&read);
+    let (as_before, going_back) = (now == change.before, change.resumed == Some(Direction::Back));
+    let stale = |cause: &str| {
+        let findings = results.findings.iter().cloned().chain([plan::stale(cause)]).collect();
+        Outcome { status: Status::Blocked, findings, now: now.clone(), ..Outcome::default() }
+    };
+    let status = match results.errors.as_slice() {
+        [StepError::Halted(_), ..] if untouched => Status::Skipped,
+        [StepError::Overtaken(cause)] if untouched => return stale(cause),
+        [_, ..] if untouched => Status::Failed,
+        _ if results.is_overtaken() => Status::Failed,
+        _ if results.is_in_doubt() => Status::Unknown,
+        [] if now != change.after => Status::Failed,
+        [] if going_back => Status::RolledBack,
+        [] => Status::Applied,
+        [StepError::Stale(cause)] if as_before => return stale(cause),
+        [_] if as_before && !results.kept && cx.log.rolling_back => Status::RolledBack,
+        _ => Status::Failed,
+    };
+    let left_stopped = results.gave_up
+        && !results.is_overtaken()
+        && results.has_debt()
+        && cx.is_down()
+        && plan::is_left_down(&now);
+    let resumable = status == Status::Unknown
+        || results.errors.iter().any(|error| match error {
+            StepError::Lost(_) => cx.is_worth_resuming(),
+            // An interrupted rollback cannot itself be rolled back, so keep the run resumable.
+            StepError::Halted(_) => going_back && !as_before,
+            _ => false,
+        });
+    let hint = hint(cx, &results, resumable, left_stopped).or_else(|| match status {
+        Status::Failed => plan::aftermath(change, &now, &cx.run.record.id),
+        Status::Applied => plan::review_hint(change),
+        _ => None,
+    });
+    Outcome {
+        status,
+        message: Some(message(cx, &results, status, &now)).filter(|message| !message.is_empty()),
+        hint,
+        findings: results.findings,
+        downtime_seconds: cx.log.downtime().map(|downtime| downtime.as_secs_f64().round() as u64),
+        new_public_ip: plan::new_public_ip(change, &cx.seen.lookup()),
+        launched: cx.log.launched.clone(),
+        resumable,
+        left_stopped,
+        now: read,
+    }
+}
+
+/// Values that the steps should not have left are accepted only once no old read can explain them.
+async fn read_back(
+    cx: &mut ChangeContext<'_>,
+    results: &StepResults,
+    untouched: bool,
+) -> Result<Values, Fault> {
+    let (change, lag) = (cx.change, cx.timeouts().lag);
+    let expected = match results.errors.len() {
+        _ if results.is_in_doubt() || results.is_overtaken() => None,
+        0 => Some(&change.after),
+        _ if untouched => Some(&change.before),
+        1 if cx.log.rolling_back && !results.kept => Some(&change.before),
+        _ => None,
+    };
+    let (began, mut backoff) = (Instant::now(), Backoff::new());
+    loop {
+        // Timed before the read, which may be slow to return what it saw at once.
+        let has_waited = began.elapsed() >= lag;
+        let may_be_old = cx.last_change.is_some_and(|written| written.elapsed() < lag);
+        let now = if results.is_in_doubt() {
+            cx.read(|lookup| lookup.exact_values(&change.key, &change.before)).await?
+        } else {
+            cx.read_with_retry(|lookup| lookup.exact_values(&change.key, &change.before)).await?
+        };
+        let is_final = match expected {
+            Some(expected) => {
+                has_waited || *expected == now || (change.wait.skip && *expected == once_settled(&now))
+            }
+            None => !may_be_old || !plan::can_read_backwards(change.key.kind),
+        };
+        if is_final {
+            return Ok(now);
+        }
+        if began.elapsed() >= DOUBLE_CHECK / 2 {
+            cx.show_wait(Some("reading it back; AWS's reads can lag behind".into())).await;
+        }
+        cx.run.control.pause(backoff.next_pause().min(Duration::from_secs(2))).await;
+    }
+}
+
+fn message(cx: &ChangeContext<'_>, results: &StepResults, status: Status, now: &Values) -> String {
+    let mut causes: Vec<_> = results.errors.iter().map(StepError::to_string).collect();
+    if causes.is_empty() {
+        let misses = FieldChange::between(&cx.change.after, now).into_iter();
+        causes.extend(misses.map(|it| format!("{} reads back as {}, not {}", it.field, it.after, it.before)));
+    }
+    let causes = causes.join("; then ");
+    if status == Status::Unknown {
+        format!("submitted, outcome unknown: {causes}")
+    } else if results.is_overtaken() {
+        causes + ", so refit left it as it is"
+    } else if results.kept && cx.change.steps.len() > 1 {
+        causes + "; the steps before that stand"
+    } else if results.kept && *now != cx.change.before {
+        causes + "; the new values stand all the same"
+    } else {
+        causes
+    }
+}
+
+fn hint(
+    cx: &ChangeContext<'_>,
+    results: &StepResults,
+    resumable: bool,
+    left_stopped: bool,
+) -> Option<String> {
+    let for_aws_error = results.errors.iter().find_map(|error| match error {
+        StepError::Lost(error) | StepError::Unreadable(error) => error.hint.clone(),
+        _ => None,
+    });
+    let is_failed_gate =
+        |error: &StepError| matches!(error, StepError::Refused(action, _) if !action.writes());
+    match results.errors.last() {
+        Some(StepError::Stuck(action, _)) if resumable && action.policy().force.is_some() => {
+            Some(plan::force_hint(&cx.run.record.id))
+        }
+        _ if resumable => Some(cx.resume_hint(for_aws_error)),
+        _ if left_stopped => Some(plan::restart_hint(cx.change)),
+        _ if results.errors.iter().any(is_failed_gate) => Some(plan::checks_hint(cx.change, results.kept)),
+        _ => for_aws_error,
+    }
+}
