@@ -18,7 +18,7 @@ pub enum Direction {
 
 /// How a change is scheduled among the others of its plan.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Group {
+pub enum RolloutGroup {
     /// It runs beside all the others.
     #[default]
     Parallel,
@@ -39,7 +39,7 @@ pub struct Change {
     pub after: Values,
     pub steps: Vec<Step>,
     #[serde(skip)]
-    pub group: Group,
+    pub group: RolloutGroup,
     pub findings: Vec<Finding>,
     /// The ids of whatever else a termination destroys.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
@@ -145,7 +145,7 @@ impl Change {
     }
 
     pub fn is_rolling(&self) -> bool {
-        self.group == Group::Rolling
+        self.group == RolloutGroup::Rolling
     }
 
     /// Whether one of its steps takes the resource out of service.

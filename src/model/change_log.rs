@@ -8,7 +8,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Action, Change, Effect, Outcome, ResourceKey, Status};
+use super::{Action, Change, Outage, Outcome, ResourceKey, Status};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -63,8 +63,8 @@ pub struct StepRecord {
 }
 
 impl StepRecord {
-    fn effect(&self) -> Effect {
-        self.action.policy().effect
+    fn outage(&self) -> Outage {
+        self.action.policy().outage
     }
 }
 
@@ -146,12 +146,12 @@ impl ChangeLog {
 
     /// When it came back into service, unless it has been taken down since.
     fn up_again(&self) -> Option<Timestamp> {
-        let mut latest = self.steps.iter().rev().take_while(|step| step.effect() != Effect::TakesDown);
-        latest.find(|step| step.effect() == Effect::BringsUp && step.state == StepState::Settled)?.ended
+        let mut latest = self.steps.iter().rev().take_while(|step| step.outage() != Outage::Begins);
+        latest.find(|step| step.outage() == Outage::Ends && step.state == StepState::Settled)?.ended
     }
 
     fn first_down(&self) -> Option<Timestamp> {
-        self.steps.iter().find(|step| step.effect() == Effect::TakesDown).map(|step| step.began)
+        self.steps.iter().find(|step| step.outage() == Outage::Begins).map(|step| step.began)
     }
 
     pub fn downtime(&self) -> Option<Duration> {

@@ -40,7 +40,7 @@ mod withheld;
 
 pub use attribute::{Adjustment, Attribute, group_names, groups_value, profile_name};
 pub use call::{Access, ApiCall, Permission};
-pub use change::{Change, Cost, Direction, Fate, Group, is_metal};
+pub use change::{Change, Cost, Direction, Fate, RolloutGroup, is_metal};
 pub use change_log::{ChangeLog, Event, StepRecord, StepState};
 pub use digest::{checksum, digest};
 pub use draft::Draft;
@@ -61,7 +61,7 @@ pub use outcome::{Outcome, Status};
 pub use pace::{Gate, Pacing, Rollout, Timeouts, Wait};
 pub use part::{Image, NetworkInterface, Part, PartRead, Subnet, TemplateInterface, TemplateVersion};
 pub use plan::{Consent, Plan, Purpose};
-pub use policy::{Effect, Overdue, Policy, Repeat};
+pub use policy::{Outage, Overdue, Policy, Repeat};
 pub use problem::{ErrorCode, Problem, ProblemKind};
 pub use reading::{Fact, Filter, Known, Lookup, Observation, Read, Reading};
 pub use renewal::{Lapse, MfaCode, Renewal};

@@ -10,7 +10,7 @@ pub struct Policy {
     pub overdue: Overdue,
     /// For the estimate in a preview. It is an assumption, not a measurement.
     pub usual_seconds: u64,
-    pub effect: Effect,
+    pub outage: Outage,
     pub repeat: Repeat,
     /// AWS refuses it until whatever is under way has finished.
     pub waits_its_turn: bool,
@@ -32,12 +32,12 @@ pub enum Overdue {
 
 /// How an action relates to an outage that refit makes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Effect {
+pub enum Outage {
     Unrelated,
-    TakesDown,
+    Begins,
     /// AWS allows it only during one.
-    NeedsOutage,
-    BringsUp,
+    Required,
+    Ends,
 }
 
 /// When a write that may have taken effect can be sent again.
@@ -54,7 +54,7 @@ const SETTING: Policy = Policy {
     timeout: |_| Duration::from_mins(1),
     overdue: Overdue::Failed("AWS accepted it, but does not show it after"),
     usual_seconds: 1,
-    effect: Effect::Unrelated,
+    outage: Outage::Unrelated,
     repeat: Repeat::AtOnce,
     waits_its_turn: false,
     is_cheap: false,
@@ -73,17 +73,15 @@ impl Policy {
             ..in_turn()
         };
         match action {
-            Action::Start => Self { effect: Effect::BringsUp, ..starting() },
+            Action::Start => Self { outage: Outage::Ends, ..starting() },
             Action::Launch(_) => starting(),
             Action::Stop => {
-                Self { effect: Effect::TakesDown, force: Some(Action::ForceStop), ..stopping("the stop is") }
+                Self { outage: Outage::Begins, force: Some(Action::ForceStop), ..stopping("the stop is") }
             }
             Action::ForceStop => stopping("the force stop is"),
             Action::Terminate => stopping("the terminate is"),
             Action::Reboot => Self { repeat: Repeat::Never, ..in_turn() },
-            Action::SetType(_) | Action::SetEbsOptimized(_) => {
-                Self { effect: Effect::NeedsOutage, ..in_turn() }
-            }
+            Action::SetType(_) | Action::SetEbsOptimized(_) => Self { outage: Outage::Required, ..in_turn() },
             Action::SetProtection(..) | Action::SetTags(_) | Action::RemoveTags(_) => {
                 Self { is_cheap: true, ..SETTING }
             }

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fmt};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Adjustment, BatchWrite, Effect, Launch, Policy, Protection, StackAction, Tags, field::delimited,
+    Adjustment, BatchWrite, Launch, Outage, Policy, Protection, StackAction, Tags, field::delimited,
 };
 
 /// Each action implies one write, and the condition that means it has settled.
@@ -58,7 +58,7 @@ impl Action {
     }
 
     pub fn needs_outage(&self) -> bool {
-        self.policy().effect == Effect::NeedsOutage
+        self.policy().outage == Outage::Required
     }
 }
 

@@ -6,7 +6,7 @@ use super::{
     instance, watch,
 };
 use crate::model::{
-    Action, Change, ChangeLog, Code, Direction, Effect, Field, FieldChange, Finding, Known, Lookup, Role,
+    Action, Change, ChangeLog, Code, Direction, Field, FieldChange, Finding, Known, Lookup, Outage, Role,
     State, Step, StepState, Values,
 };
 
@@ -121,10 +121,10 @@ fn way_back(forward: &[Step]) -> Vec<Step> {
     let was_running = forward.iter().any(|step| step.role == Role::Debt);
     let mirrored = |step: &Step| match (&step.action, &step.compensation) {
         (action, Some(back)) if was_running && (action.is_power() || action.needs_outage()) => {
-            let role = match back.policy().effect {
-                Effect::TakesDown => Role::Debt,
-                Effect::BringsUp => Role::PointOfNoReturn,
-                Effect::NeedsOutage | Effect::Unrelated => Role::Reversible,
+            let role = match back.policy().outage {
+                Outage::Begins => Role::Debt,
+                Outage::Ends => Role::PointOfNoReturn,
+                Outage::Required | Outage::Unrelated => Role::Reversible,
             };
             Some(Step::reversible(back.clone(), action.clone()).marked(role))
         }

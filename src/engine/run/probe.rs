@@ -8,7 +8,7 @@ use crate::{
     aws::{Probe, Writer},
     engine::backoff::Backoff,
     model::{
-        Action, Change, Code, Effect, Fault, FaultKind, Finding, Grade, Kind, Plan, ResourceKey, Scope, Step,
+        Action, Change, Code, Fault, FaultKind, Finding, Grade, Kind, Outage, Plan, ResourceKey, Scope, Step,
     },
 };
 
@@ -40,11 +40,11 @@ async fn probe_region(
 ) -> BTreeMap<String, Finding> {
     // An endpoint that ignores dry runs performs the call. So the harmless ones go first, and the one that
     // takes a resource down goes only to an endpoint that has shown that it understands them.
-    let stages = [Effect::BringsUp, Effect::NeedsOutage, Effect::TakesDown];
+    let stages = [Outage::Ends, Outage::Required, Outage::Begins];
     let mut findings = BTreeMap::<String, Finding>::new();
     let mut understood = false;
     for stage in stages {
-        if stage == Effect::TakesDown && !understood {
+        if stage == Outage::Begins && !understood {
             break;
         }
         let mut groups = BTreeMap::<(Kind, &Action), Vec<String>>::new();
@@ -56,7 +56,7 @@ async fn probe_region(
                 .map(|step| &step.action)
                 .chain(change.steps.iter().filter_map(Step::repayment))
                 .collect();
-            for action in actions.into_iter().filter(|action| action.policy().effect == stage) {
+            for action in actions.into_iter().filter(|action| action.policy().outage == stage) {
                 groups.entry((change.key.kind, action)).or_default().push(change.key.id.to_string());
             }
         }

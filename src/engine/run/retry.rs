@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     engine::backoff::Backoff,
-    model::{Action, Effect, Event, Fault, FaultKind, Repeat},
+    model::{Action, Event, Fault, FaultKind, Outage, Repeat},
     plan::{self, Evidence, Settling, Watch},
 };
 
@@ -151,7 +151,7 @@ impl<'c, 'a> Attempt<'c, 'a> {
         // Before a write in doubt is given up, reads get time to catch up in two cases. If it takes the
         // resource down, that would go unreported. And a refusal may only be of the repeat.
         let is_refusal = !error.may_have_taken_effect() && !error.is_loss_of_contact();
-        let waits = self.action.policy().effect == Effect::TakesDown || (is_refusal && !self.cx.is_down());
+        let waits = self.action.policy().outage == Outage::Begins || (is_refusal && !self.cx.is_down());
         if self.has_arrived(waits).await {
             return Next::Poll;
         }

@@ -105,7 +105,7 @@ pub struct StackEdit {
 impl StackEdit {
     /// What stands in for no policy, since one that is set cannot be removed.
     pub const ALLOW_ALL: &str =
-        r#"{"Statement":[{"Effect":"Allow","Action":"Update:*","Principal":"*","Resource":"*"}]}"#;
+        r#"{"Statement":[{"Outage":"Allow","Action":"Update:*","Principal":"*","Resource":"*"}]}"#;
 
     pub fn is_empty(&self) -> bool {
         *self == Self::default()

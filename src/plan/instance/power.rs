@@ -3,8 +3,8 @@
 use super::outage;
 use crate::{
     model::{
-        Action, Change, Checks, Code, Edit, Field, FieldChange, Gate, Group, Instance, Known, Lookup, Power,
-        Protection, Role, Rollout, State, Step,
+        Action, Change, Checks, Code, Edit, Field, FieldChange, Gate, Instance, Known, Lookup, Power,
+        Protection, Role, Rollout, RolloutGroup, State, Step,
     },
     plan::findings::unchecked,
 };
@@ -86,7 +86,7 @@ fn around(
     rollout: Rollout,
     lookup: &Lookup<'_>,
 ) {
-    change.group = Group::Rolling;
+    change.group = RolloutGroup::Rolling;
     let running = instance.state == State::Running;
     if running {
         change.steps.push(stop_for_outage());
