@@ -6,7 +6,7 @@ use futures_util::{
     future::{BoxFuture, join_all},
 };
 
-use super::{Reader, cloudwatch};
+use super::{Reader, clients::ReadClients, cloudwatch};
 use crate::model::{Access, Fault, FaultKind, Kind, Permission};
 
 /// AWS checks permission before it looks for a thing, so a name that matches nothing will do.
@@ -20,7 +20,7 @@ impl Reader {
         // A policy can name resources, so a real one is the better subject.
         let (instance, stack) = tokio::join!(self.any(Kind::Instance), self.any(Kind::Stack));
         let tries = self.tries(instance.as_deref(), stack.as_deref().unwrap_or(NOTHING));
-        let has_prices = super::pricing::is_available(&self.scope.region);
+        let has_prices = super::pricing::is_available(&self.0.scope.region);
         let tries = tries.into_iter().filter(|(action, ..)| has_prices || !action.starts_with("pricing:"));
         let judged = tries.map(|(action, needed_for, reply)| async move {
             let access = match reply {
@@ -38,7 +38,7 @@ impl Reader {
 
     #[rustfmt::skip]
     fn tries<'a>(&'a self, instance: Option<&'a str>, stack: &'a str) -> Vec<Try<'a>> {
-        let Self { ec2, cloudformation: stacks, batch, autoscaling, quick_pricing, caller, .. } = self;
+        let ReadClients { ec2, cloudformation: stacks, batch, autoscaling, quick_pricing, caller, .. } = &self.0;
         macro_rules! read {
             ($action:literal, $needed_for:literal, $request:expr) => {
                 ($action, $needed_for, Some(caller.call($action, $request.send()).map(|it| it.map(drop)).boxed()))
@@ -71,7 +71,7 @@ impl Reader {
             dry!("ec2:DescribeNetworkInterfaces", "launches, settings", ec2.describe_network_interfaces()),
             read!("ec2:DescribeIamInstanceProfileAssociations", "instance profiles", ec2.describe_iam_instance_profile_associations().max_results(5)),
             read!("pricing:GetProducts", "prices", quick_pricing.get_products().service_code("AmazonEC2").max_results(1)),
-            ("cloudwatch:GetMetricData", "the CPU chart", Some(cloudwatch::cpu(self, id).map(|it| it.map(drop)).boxed())),
+            ("cloudwatch:GetMetricData", "the CPU chart", Some(cloudwatch::cpu(&self.0, id).map(|it| it.map(drop)).boxed())),
             read!("cloudformation:DescribeStacks", "stacks", stacks.describe_stacks()),
             read!("cloudformation:DescribeStackEvents", "stack events", stacks.describe_stack_events().stack_name(stack)),
             read!("cloudformation:ListStackResources", "stack resources", stacks.list_stack_resources().stack_name(stack)),

@@ -5,15 +5,15 @@ use std::time::SystemTime;
 use aws_sdk_cloudwatch::types::{Dimension, Metric, MetricDataQuery, MetricStat};
 use aws_smithy_types::DateTime;
 
-use super::Reader;
+use super::clients::ReadClients;
 use crate::model::{CpuHistory, Fault};
 
 const HOUR: i32 = 3600;
 const SLOTS: usize = CpuHistory::DAYS * 24;
 
-pub(super) async fn cpu(reader: &Reader, id: &str) -> Result<CpuHistory, Fault> {
+pub(super) async fn cpu(aws: &ReadClients, id: &str) -> Result<CpuHistory, Fault> {
     let hour = i64::from(HOUR);
-    let now = reader.cloudwatch.config().time_source().map_or_else(SystemTime::now, |time| time.now());
+    let now = aws.cloudwatch.config().time_source().map_or_else(SystemTime::now, |time| time.now());
     let end = (DateTime::from(now).secs() / hour + 1) * hour;
     let start = end - SLOTS as i64 * hour;
     let query = |stat: &str| {
@@ -26,13 +26,13 @@ pub(super) async fn cpu(reader: &Reader, id: &str) -> Result<CpuHistory, Fault> 
         let metric = MetricStat::builder().metric(metric).period(HOUR).stat(stat).build();
         MetricDataQuery::builder().id(stat.to_lowercase()).metric_stat(metric).build()
     };
-    let request = reader
+    let request = aws
         .cloudwatch
         .get_metric_data()
         .start_time(DateTime::from_secs(start))
         .end_time(DateTime::from_secs(end));
     let request = request.metric_data_queries(query("Average")).metric_data_queries(query("Maximum"));
-    let reply = reader.caller.call("cloudwatch:GetMetricData", request.send()).await?;
+    let reply = aws.caller.call("cloudwatch:GetMetricData", request.send()).await?;
     let series = |name: &str| {
         let mut slots = vec![None; SLOTS];
         let results = reply.metric_data_results().iter().filter(|result| result.id() == Some(name));

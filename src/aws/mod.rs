@@ -8,6 +8,7 @@ mod autoscaling;
 mod batch;
 mod calls;
 mod checkup;
+mod clients;
 mod cloudformation;
 mod cloudwatch;
 mod ec2;

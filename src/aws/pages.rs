@@ -37,9 +37,9 @@ impl Pages<'_> {
         let size = page_size(self.read);
         self.read += 1;
         let (resources, next) = match self.kind {
-            Kind::Instance => ec2::instances::page(self.reader, &[], size, token).await?,
-            Kind::Stack => cloudformation::page(self.reader, token).await?,
-            Kind::Environment => batch::page(self.reader, &[], token).await?,
+            Kind::Instance => ec2::instances::page(&self.reader.0, &[], size, token).await?,
+            Kind::Stack => cloudformation::page(&self.reader.0, token).await?,
+            Kind::Environment => batch::page(&self.reader.0, &[], token).await?,
         };
         self.token = super::present(next);
         self.finished = self.token.is_none();

@@ -2,22 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use aws_config::Region;
 use aws_sdk_pricing::types::{Filter, FilterType};
 use serde_json::Value;
 
-use super::{Reader, calls::all_pages};
+use super::{calls::all_pages, clients::ReadClients};
 use crate::model::{Fault, Platform};
-
-/// The API lives in a few regions, and prices all of them.
-pub(super) fn endpoint_region(priced: &str) -> Region {
-    Region::from_static(match priced.split('-').next() {
-        Some("cn") => "cn-northwest-1",
-        Some("eu") => "eu-central-1",
-        Some("ap") => "ap-south-1",
-        _ => "us-east-1",
-    })
-}
 
 /// GovCloud, and the partitions that are cut off like it, have no endpoint that knows their credentials.
 pub(super) fn is_available(region: &str) -> bool {
@@ -26,12 +15,12 @@ pub(super) fn is_available(region: &str) -> bool {
 
 /// Dollars an hour for one type, or for all.
 pub(super) async fn prices(
-    reader: &Reader,
+    aws: &ReadClients,
     platform: &Platform,
     name: Option<&str>,
 ) -> Result<BTreeMap<String, f64>, Fault> {
-    if !is_available(&reader.scope.region) {
-        return Err(Fault::local(format!("refit has no price list for {}", reader.scope.region)));
+    if !is_available(&aws.scope.region) {
+        return Err(Fault::local(format!("refit has no price list for {}", aws.scope.region)));
     }
     let tenancy = match platform.tenancy.as_str() {
         "dedicated" => "Dedicated",
@@ -39,7 +28,7 @@ pub(super) async fn prices(
         _ => "Shared",
     };
     let terms = [
-        ("regionCode", &*reader.scope.region),
+        ("regionCode", &*aws.scope.region),
         ("operation", &platform.operation),
         ("tenancy", tenancy),
         ("capacitystatus", "Used"),
@@ -49,11 +38,11 @@ pub(super) async fn prices(
     let filters = terms.filter_map(|(field, value)| {
         Filter::builder().r#type(FilterType::TermMatch).field(field).value(value).build().ok()
     });
-    let client = if name.is_some() { &reader.quick_pricing } else { &reader.pricing };
+    let client = if name.is_some() { &aws.quick_pricing } else { &aws.pricing };
     let request =
         client.get_products().service_code("AmazonEC2").set_filters(Some(filters.collect())).max_results(100);
     let page = |token| {
-        let reply = reader.caller.call("pricing:GetProducts", request.clone().set_next_token(token).send());
+        let reply = aws.caller.call("pricing:GetProducts", request.clone().set_next_token(token).send());
         async {
             reply.await.map(|reply| {
                 (reply.price_list().iter().filter_map(|product| rate(product)).collect(), reply.next_token)

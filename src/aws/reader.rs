@@ -1,44 +1,18 @@
 //! The read-only handle: answers reads, in as few calls as each service allows.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
-use aws_config::SdkConfig;
-use aws_smithy_types::{retry::RetryConfig, timeout::TimeoutConfig};
 use futures_util::{
     FutureExt,
     future::{BoxFuture, join_all},
 };
 
 use super::{
-    autoscaling, batch,
-    calls::{Caller, all_pages, client},
-    cloudformation, cloudwatch, ec2, pricing,
+    autoscaling, batch, calls::all_pages, clients::ReadClients, cloudformation, cloudwatch, ec2, pricing,
 };
-use crate::model::{Fact, Fault, FaultKind, Health, Kind, Read, Reading, ResourceKey, Scope};
+use crate::model::{Fact, Fault, FaultKind, Health, Kind, Read, Reading, ResourceKey};
 
-/// Reads that a change can do without get one short try, so that they delay nothing.
-const OPTIONAL_TIMEOUT: Duration = Duration::from_secs(3);
-const MEMBERSHIP_TIMEOUT: Duration = Duration::from_secs(8);
-const LARGE_REPLY_TIMEOUT: Duration = Duration::from_secs(30);
-
-pub struct Reader {
-    pub(super) scope: Scope,
-    pub(super) caller: Caller,
-    pub(super) ec2: aws_sdk_ec2::Client,
-    pub(super) cloudformation: aws_sdk_cloudformation::Client,
-    pub(super) batch: aws_sdk_batch::Client,
-    pub(super) autoscaling: aws_sdk_autoscaling::Client,
-    pub(super) cloudwatch: aws_sdk_cloudwatch::Client,
-    pub(super) quick_pricing: aws_sdk_pricing::Client,
-    pub(super) pricing: aws_sdk_pricing::Client,
-}
-
-/// Facts by resource id, from a call that covers many.
-pub(super) type ById = Result<HashMap<String, Fact>, Fault>;
+pub struct Reader(pub(super) ReadClients);
 
 /// The reads that one call can answer for many resources.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,8 +31,11 @@ enum Bulk {
 impl Bulk {
     fn of(read: &Read) -> Option<(Self, &ResourceKey)> {
         match read {
-            Read::Resource(key) if key.kind == Kind::Instance => Some((Self::Instances, key)),
-            Read::Resource(key) if key.kind == Kind::Environment => Some((Self::Environments, key)),
+            Read::Resource(key) => match key.kind {
+                Kind::Instance => Some((Self::Instances, key)),
+                Kind::Environment => Some((Self::Environments, key)),
+                Kind::Stack => None,
+            },
             Read::JobQueues(key) => Some((Self::JobQueues, key)),
             Read::Health(key) => Some((Self::Health, key)),
             Read::ElasticIps(key) => Some((Self::ElasticIps, key)),
@@ -92,31 +69,6 @@ impl Bulk {
 }
 
 impl Reader {
-    pub(super) fn new(config: &SdkConfig, caller: Caller) -> Self {
-        let scope = caller.scope.clone();
-        let within = |timeout: Duration| TimeoutConfig::builder().operation_timeout(timeout).build();
-        let optional = |timeout| {
-            config.to_builder().retry_config(RetryConfig::disabled()).timeout_config(within(timeout))
-        };
-        let pricing = |timeout| {
-            let config = optional(timeout).region(pricing::endpoint_region(&scope.region)).build();
-            client!(aws_sdk_pricing, &config, caller)
-        };
-        // A network that reaches only EC2 must not hold up a preview. Throttling is still retried.
-        let membership = config.to_builder().timeout_config(within(MEMBERSHIP_TIMEOUT)).build();
-        Self {
-            ec2: client!(aws_sdk_ec2, config, caller),
-            cloudformation: client!(aws_sdk_cloudformation, config, caller),
-            batch: client!(aws_sdk_batch, config, caller),
-            autoscaling: client!(aws_sdk_autoscaling, &membership, caller),
-            cloudwatch: client!(aws_sdk_cloudwatch, &optional(LARGE_REPLY_TIMEOUT).build(), caller),
-            quick_pricing: pricing(OPTIONAL_TIMEOUT),
-            pricing: pricing(LARGE_REPLY_TIMEOUT),
-            scope,
-            caller,
-        }
-    }
-
     /// One reading for each read, in no particular order.
     pub async fn read(&self, reads: Vec<Read>) -> Vec<(Read, Reading)> {
         let mut bulk = BTreeMap::<Bulk, Vec<(Read, String)>>::new();
@@ -136,17 +88,18 @@ impl Reader {
     }
 
     async fn read_bulk(&self, kind: Bulk, reads: Vec<(Read, String)>) -> Vec<(Read, Reading)> {
+        let aws = &self.0;
         let ids: Vec<_> = reads.iter().map(|(_, id)| id.clone()).collect();
         let facts = match kind {
-            Bulk::Instances => ec2::instances::by_id(self, ids).await,
-            Bulk::Health => ec2::details::health(self, ids).await,
-            Bulk::ElasticIps => ec2::details::elastic_ips(self, ids).await,
-            Bulk::ScalingGroups => autoscaling::groups(self, ids).await,
-            Bulk::ScalingStates => autoscaling::states(self, ids).await,
-            Bulk::Volumes => ec2::details::volumes(self, ids).await,
-            Bulk::Credits => ec2::details::credits(self, ids).await,
-            Bulk::Environments => batch::by_id(self, ids).await,
-            Bulk::JobQueues => batch::queues(self, ids).await,
+            Bulk::Instances => ec2::instances::by_id(aws, ids).await,
+            Bulk::Health => ec2::details::health(aws, ids).await,
+            Bulk::ElasticIps => ec2::details::elastic_ips(aws, ids).await,
+            Bulk::ScalingGroups => autoscaling::groups(aws, ids).await,
+            Bulk::ScalingStates => autoscaling::states(aws, ids).await,
+            Bulk::Volumes => ec2::details::volumes(aws, ids).await,
+            Bulk::Credits => ec2::details::credits(aws, ids).await,
+            Bulk::Environments => batch::by_id(aws, ids).await,
+            Bulk::JobQueues => batch::queues(aws, ids).await,
         };
         // One id that has vanished fails some calls for all the others too.
         if reads.len() > 1 && facts.as_ref().is_err_and(|fault| fault.kind == FaultKind::NotFound) {
@@ -171,46 +124,47 @@ impl Reader {
     }
 
     async fn read_one(&self, read: Read) -> Reading {
+        let aws = &self.0;
         match read {
             Read::Instances(filters) => {
-                all_pages(|token| ec2::instances::page(self, &filters, ec2::instances::FULL_PAGE, token))
+                all_pages(|token| ec2::instances::page(aws, &filters, ec2::instances::FULL_PAGE, token))
                     .await
                     .map(Fact::Listing)
             }
-            Read::Stacks => all_pages(|token| cloudformation::page(self, token)).await.map(Fact::Listing),
-            Read::Stack(key, read) => cloudformation::read(self, &key.id, read).await,
-            Read::StackNamed(name) => cloudformation::stack(self, &name)
+            Read::Stacks => all_pages(|token| cloudformation::page(aws, token)).await.map(Fact::Listing),
+            Read::Stack(key, read) => cloudformation::read(aws, &key.id, read).await,
+            Read::StackNamed(name) => cloudformation::stack(aws, &name)
                 .await
                 .map(|stack| Fact::Listing(stack.into_iter().collect())),
-            Read::Environments(names) => batch::named(self, &names).await.map(Fact::Listing),
-            Read::Resource(key) => cloudformation::stack(self, &key.id).await.map(Fact::Resource),
+            Read::Environments(names) => batch::named(aws, &names).await.map(Fact::Listing),
+            Read::Resource(key) if key.kind == Kind::Stack => {
+                cloudformation::stack(aws, &key.id).await.map(Fact::Resource)
+            }
             Read::Protection(key, which) => match key.kind {
-                Kind::Instance => ec2::details::protection(self, &key.id, which).await.map(Fact::Flag),
-                Kind::Stack => cloudformation::protection(self, &key.id).await.map(Fact::Flag),
+                Kind::Instance => ec2::details::protection(aws, &key.id, which).await.map(Fact::Flag),
+                Kind::Stack => cloudformation::protection(aws, &key.id).await.map(Fact::Flag),
                 Kind::Environment => Ok(Fact::Flag(false)),
             },
-            Read::Cpu(key) => cloudwatch::cpu(self, &key.id).await.map(Fact::Cpu),
-            Read::ConsoleOutput(key) => ec2::details::console_output(self, &key.id).await.map(Fact::Text),
+            Read::Cpu(key) => cloudwatch::cpu(aws, &key.id).await.map(Fact::Cpu),
+            Read::ConsoleOutput(key) => ec2::details::console_output(aws, &key.id).await.map(Fact::Text),
             Read::Type(name) => {
-                ec2::types::describe(self, Some(name)).await.map(|types| Fact::Types(Arc::new(types)))
+                ec2::types::describe(aws, Some(name)).await.map(|types| Fact::Types(Arc::new(types)))
             }
             Read::Catalogue => {
-                ec2::types::describe(self, None).await.map(|types| Fact::Types(Arc::new(types)))
+                ec2::types::describe(aws, None).await.map(|types| Fact::Types(Arc::new(types)))
             }
-            Read::Regions => ec2::regions(self).await.map(Fact::Names),
-            Read::Offerings(zone) => ec2::types::offerings(self, &zone).await.map(Fact::Names),
+            Read::Regions => ec2::regions(aws).await.map(Fact::Names),
+            Read::Offerings(zone) => ec2::types::offerings(aws, &zone).await.map(Fact::Names),
             Read::PlacementStrategy(group) => {
-                ec2::details::placement_strategy(self, &group).await.map(Fact::Text)
+                ec2::details::placement_strategy(aws, &group).await.map(Fact::Text)
             }
-            Read::Part(part) => Box::pin(ec2::parts::read(self, part)).await,
-            Read::UserDataChecksum(key) => {
-                ec2::parts::user_data_checksum(self, &key.id).await.map(Fact::Text)
-            }
+            Read::Part(part) => Box::pin(ec2::parts::read(aws, part)).await,
+            Read::UserDataChecksum(key) => ec2::parts::user_data_checksum(aws, &key.id).await.map(Fact::Text),
             Read::Price(platform, name) => {
-                pricing::prices(self, &platform, Some(&name)).await.map(|it| Fact::Prices(Arc::new(it)))
+                pricing::prices(aws, &platform, Some(&name)).await.map(|it| Fact::Prices(Arc::new(it)))
             }
             Read::Prices(platform) => {
-                pricing::prices(self, &platform, None).await.map(|it| Fact::Prices(Arc::new(it)))
+                pricing::prices(aws, &platform, None).await.map(|it| Fact::Prices(Arc::new(it)))
             }
             other => Err(Fault::local(format!("no single call answers {other:?}"))),
         }

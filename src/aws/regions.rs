@@ -1,5 +1,7 @@
 //! The regions that there are, and which failures belong to one of them.
 
+use aws_config::Region;
+
 use crate::model::{ErrorCode, Problem, Scope};
 
 /// The commercial regions, by continent. A star marks one that an account must enable.
@@ -37,4 +39,14 @@ pub fn may_be_regional(problem: &Problem) -> bool {
             matches!(code, ErrorCode::Unreachable | ErrorCode::Throttled | ErrorCode::Denied | ErrorCode::Aws)
         }
     }
+}
+
+/// The Price List API lives in a few regions, and prices all of them.
+pub(super) fn pricing_region(priced: &str) -> Region {
+    Region::from_static(match priced.split('-').next() {
+        Some("cn") => "cn-northwest-1",
+        Some("eu") => "eu-central-1",
+        Some("ap") => "ap-south-1",
+        _ => "us-east-1",
+    })
 }

@@ -9,21 +9,25 @@ use std::{
 
 use aws_sdk_batch::types as sdk;
 
-use super::{Reader, calls::all_pages, present, reader::ById, word};
+use super::{
+    calls::all_pages,
+    clients::{ById, ReadClients},
+    present, word,
+};
 use crate::model::{Compute, Environment, Fact, Fault, FaultKind, Kind, LaunchTemplate, Resource, Scope};
 
 /// Every environment if `names` is empty. Batch goes on listing deleted ones, which are left out.
 pub(super) async fn page(
-    reader: &Reader,
+    aws: &ReadClients,
     names: &[String],
     token: Option<String>,
 ) -> Result<(Vec<Resource>, Option<String>), Fault> {
-    let request = reader
+    let request = aws
         .batch
         .describe_compute_environments()
         .set_compute_environments((!names.is_empty()).then(|| names.to_vec()))
         .set_next_token(token);
-    let reply = reader.caller.call("batch:DescribeComputeEnvironments", request.send()).await?;
+    let reply = aws.caller.call("batch:DescribeComputeEnvironments", request.send()).await?;
     // JSON has no root element to tell Batch's answer from any other object, but Batch always sends the list.
     let found = reply.compute_environments.ok_or_else(|| {
         Fault::new(
@@ -33,25 +37,25 @@ pub(super) async fn page(
         )
     })?;
     let live = found.into_iter().filter(|it| it.status != Some(sdk::CeStatus::Deleted));
-    Ok((live.filter_map(|it| resource(it, &reader.scope)).collect(), reply.next_token))
+    Ok((live.filter_map(|it| resource(it, &aws.scope)).collect(), reply.next_token))
 }
 
-pub(super) async fn named(reader: &Reader, names: &[String]) -> Result<Vec<Resource>, Fault> {
-    all_pages(|token| page(reader, names, token)).await
+pub(super) async fn named(aws: &ReadClients, names: &[String]) -> Result<Vec<Resource>, Fault> {
+    all_pages(|token| page(aws, names, token)).await
 }
 
-pub(super) async fn by_id(reader: &Reader, ids: Vec<String>) -> ById {
+pub(super) async fn by_id(aws: &ReadClients, ids: Vec<String>) -> ById {
     let names: Vec<_> = ids.iter().map(|id| Environment::name_in(id).to_owned()).collect();
-    let found = named(reader, &names).await?;
+    let found = named(aws, &names).await?;
     let fact = |name: &String| Fact::Resource(found.iter().find(|it| it.label() == name).cloned());
     Ok(ids.into_iter().zip(names.iter().map(fact)).collect())
 }
 
 /// Only a queue knows its environments, so every queue is read.
-pub(super) async fn queues(reader: &Reader, ids: Vec<String>) -> ById {
+pub(super) async fn queues(aws: &ReadClients, ids: Vec<String>) -> ById {
     let queues = all_pages(|token| async {
-        let request = reader.batch.describe_job_queues().set_next_token(token);
-        let reply = reader.caller.call("batch:DescribeJobQueues", request.send()).await?;
+        let request = aws.batch.describe_job_queues().set_next_token(token);
+        let reply = aws.caller.call("batch:DescribeJobQueues", request.send()).await?;
         Ok((reply.job_queues.unwrap_or_default(), reply.next_token))
     })
     .await?;

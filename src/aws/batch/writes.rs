@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use aws_sdk_batch::types as sdk;
 
 use crate::{
-    aws::{Writer, writer::no_such_write},
+    aws::clients::{WriteClients, no_such_write},
     model::{Action, BatchSetting, BatchWrite, Environment, Fault, Field, TemplateChoice, Values},
 };
 
-pub(in crate::aws) async fn send(writer: &Writer, ids: &[String], action: &Action) -> Result<(), Fault> {
+pub(in crate::aws) async fn send(aws: &WriteClients, ids: &[String], action: &Action) -> Result<(), Fault> {
     let [arn] = ids else { return Err(no_such_write(action)) };
-    let (batch, caller, name) = (&writer.batch, &writer.caller, Environment::name_in(arn));
+    let (batch, caller, name) = (&aws.batch, &aws.caller, Environment::name_in(arn));
     match action {
         Action::Batch(BatchWrite::Create(values)) => {
             let given = Given(values);

@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use super::{change_sets::ChangeSets, word};
 use crate::{
-    aws::{Reader, calls::all_pages, present, timestamp},
+    aws::{calls::all_pages, clients::ReadClients, present, timestamp},
     model::{
         Declaration, Difference, Drift, DriftedResource, Fact, Fault, FaultKind, MASK, Reading, StackEvent,
         StackFact, StackRead, StackResource, Summary, Template,
@@ -19,35 +19,35 @@ const MOST_EVENTS: usize = 4000;
 const DRIFT_POLL: Duration = Duration::from_secs(1);
 const DRIFT_LIMIT: Duration = Duration::from_mins(15);
 
-pub(in crate::aws) async fn read(reader: &Reader, stack: &str, read: StackRead) -> Reading {
-    let sets = ChangeSets { client: &reader.cloudformation, caller: &reader.caller, stack };
+pub(in crate::aws) async fn read(aws: &ReadClients, stack: &str, read: StackRead) -> Reading {
+    let sets = ChangeSets { client: &aws.cloudformation, caller: &aws.caller, stack };
     let fact = match read {
         StackRead::Template(set) => return sets.template(set.as_deref()).await.map(Fact::Text),
         StackRead::Policy => {
-            let request = reader.cloudformation.get_stack_policy().stack_name(stack);
-            let reply = reader.caller.call("cloudformation:GetStackPolicy", request.send()).await?;
+            let request = aws.cloudformation.get_stack_policy().stack_name(stack);
+            let reply = aws.caller.call("cloudformation:GetStackPolicy", request.send()).await?;
             return Ok(Fact::Text(present(reply.stack_policy_body)));
         }
-        StackRead::Importers(export) => return importers(reader, &export).await.map(Fact::Names),
-        StackRead::Summary(template) => StackFact::Summary(summary(reader, stack, template).await?),
-        StackRead::Resources => StackFact::Resources(resources(reader, stack).await?),
-        StackRead::Events => StackFact::Events(events(reader, stack).await?),
+        StackRead::Importers(export) => return importers(aws, &export).await.map(Fact::Names),
+        StackRead::Summary(template) => StackFact::Summary(summary(aws, stack, template).await?),
+        StackRead::Resources => StackFact::Resources(resources(aws, stack).await?),
+        StackRead::Events => StackFact::Events(events(aws, stack).await?),
         StackRead::ChangeSets => StackFact::ChangeSets(sets.list().await?),
         StackRead::ChangeSet(name) => StackFact::ChangeSet(sets.describe(&name).await?),
-        StackRead::Drift => StackFact::Drift(drift(reader, stack).await?),
+        StackRead::Drift => StackFact::Drift(drift(aws, stack).await?),
         StackRead::Forecast(_) => StackFact::Forecast(None),
     };
     Ok(Fact::Stack(Arc::new(fact)))
 }
 
-async fn summary(reader: &Reader, stack: &str, template: Option<Template>) -> Result<Summary, Fault> {
-    let request = reader.cloudformation.get_template_summary();
+async fn summary(aws: &ReadClients, stack: &str, template: Option<Template>) -> Result<Summary, Fault> {
+    let request = aws.cloudformation.get_template_summary();
     let request = match &template {
         None => request.stack_name(stack),
         Some(Template::Url(url)) => request.template_url(url),
         Some(body) => request.template_body(body.text().unwrap_or_default()),
     };
-    let reply = reader.caller.call("cloudformation:GetTemplateSummary", request.send()).await?;
+    let reply = aws.caller.call("cloudformation:GetTemplateSummary", request.send()).await?;
     let declaration = |it: sdk::ParameterDeclaration| {
         let declaration = Declaration {
             kind: it.parameter_type.unwrap_or_default(),
@@ -67,10 +67,10 @@ async fn summary(reader: &Reader, stack: &str, template: Option<Template>) -> Re
     })
 }
 
-async fn resources(reader: &Reader, stack: &str) -> Result<Vec<StackResource>, Fault> {
+async fn resources(aws: &ReadClients, stack: &str) -> Result<Vec<StackResource>, Fault> {
     let found = all_pages(|token| async move {
-        let request = reader.cloudformation.list_stack_resources().stack_name(stack).set_next_token(token);
-        let reply = reader.caller.call("cloudformation:ListStackResources", request.send()).await?;
+        let request = aws.cloudformation.list_stack_resources().stack_name(stack).set_next_token(token);
+        let reply = aws.caller.call("cloudformation:ListStackResources", request.send()).await?;
         Ok((reply.stack_resource_summaries.unwrap_or_default(), reply.next_token))
     });
     let resource = |it: sdk::StackResourceSummary| StackResource {
@@ -83,7 +83,7 @@ async fn resources(reader: &Reader, stack: &str) -> Result<Vec<StackResource>, F
     Ok(found.await?.into_iter().map(resource).collect())
 }
 
-async fn events(reader: &Reader, stack: &str) -> Result<Vec<StackEvent>, Fault> {
+async fn events(aws: &ReadClients, stack: &str) -> Result<Vec<StackEvent>, Fault> {
     let event = |it: sdk::StackEvent| StackEvent {
         id: it.event_id.unwrap_or_default(),
         at: it.timestamp.as_ref().and_then(timestamp).unwrap_or_default(),
@@ -99,8 +99,8 @@ async fn events(reader: &Reader, stack: &str) -> Result<Vec<StackEvent>, Fault> 
     };
     let (mut events, mut token) = (Vec::new(), None);
     loop {
-        let request = reader.cloudformation.describe_stack_events().stack_name(stack).set_next_token(token);
-        let reply = reader.caller.call("cloudformation:DescribeStackEvents", request.send()).await?;
+        let request = aws.cloudformation.describe_stack_events().stack_name(stack).set_next_token(token);
+        let reply = aws.caller.call("cloudformation:DescribeStackEvents", request.send()).await?;
         events.extend(reply.stack_events.into_iter().flatten().map(event));
         token = present(reply.next_token);
         // The event before the start of the latest operation says how the previous one ended.
@@ -111,10 +111,10 @@ async fn events(reader: &Reader, stack: &str) -> Result<Vec<StackEvent>, Fault> 
     }
 }
 
-async fn importers(reader: &Reader, export: &str) -> Result<BTreeSet<String>, Fault> {
+async fn importers(aws: &ReadClients, export: &str) -> Result<BTreeSet<String>, Fault> {
     let found = all_pages(|token| async move {
-        let request = reader.cloudformation.list_imports().export_name(export).set_next_token(token);
-        let reply = reader.caller.call("cloudformation:ListImports", request.send()).await?;
+        let request = aws.cloudformation.list_imports().export_name(export).set_next_token(token);
+        let reply = aws.caller.call("cloudformation:ListImports", request.send()).await?;
         Ok((reply.imports.unwrap_or_default(), reply.next_token))
     });
     match found.await {
@@ -123,9 +123,9 @@ async fn importers(reader: &Reader, export: &str) -> Result<BTreeSet<String>, Fa
     }
 }
 
-async fn drift(reader: &Reader, stack: &str) -> Result<Drift, Fault> {
+async fn drift(aws: &ReadClients, stack: &str) -> Result<Drift, Fault> {
     const STATUS: &str = "cloudformation:DescribeStackDriftDetectionStatus";
-    let Reader { cloudformation: client, caller, .. } = reader;
+    let ReadClients { cloudformation: client, caller, .. } = aws;
     let request = client.detect_stack_drift().stack_name(stack);
     let id = caller.call("cloudformation:DetectStackDrift", request.send()).await?.stack_drift_detection_id;
     let began = Instant::now();

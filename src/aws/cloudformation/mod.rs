@@ -13,40 +13,35 @@ pub(super) use details::read;
 pub use scratch::{Scratch, scratch_sets, scratch_sets_deleted};
 pub(super) use writes::send;
 
-use super::{Reader, present, timestamp};
+use super::{clients::ReadClients, present, timestamp};
 use crate::model::{Fault, FaultKind, Kind, Resource, Scope, Stack, StackOutput, Tags};
 
 const DESCRIBE: &str = "cloudformation:DescribeStacks";
 
 pub(super) async fn page(
-    reader: &Reader,
+    aws: &ReadClients,
     token: Option<String>,
 ) -> Result<(Vec<Resource>, Option<String>), Fault> {
-    let reply = reader
-        .caller
-        .call(DESCRIBE, reader.cloudformation.describe_stacks().set_next_token(token).send())
-        .await?;
+    let reply =
+        aws.caller.call(DESCRIBE, aws.cloudformation.describe_stacks().set_next_token(token).send()).await?;
     Ok((
-        reply.stacks.into_iter().flatten().filter_map(|found| resource(found, &reader.scope)).collect(),
+        reply.stacks.into_iter().flatten().filter_map(|found| resource(found, &aws.scope)).collect(),
         reply.next_token,
     ))
 }
 
-pub(super) async fn stack(reader: &Reader, name_or_id: &str) -> Result<Option<Resource>, Fault> {
-    match reader
-        .caller
-        .call(DESCRIBE, reader.cloudformation.describe_stacks().stack_name(name_or_id).send())
-        .await
+pub(super) async fn stack(aws: &ReadClients, name_or_id: &str) -> Result<Option<Resource>, Fault> {
+    match aws.caller.call(DESCRIBE, aws.cloudformation.describe_stacks().stack_name(name_or_id).send()).await
     {
-        Ok(reply) => Ok(reply.stacks.into_iter().flatten().find_map(|found| resource(found, &reader.scope))),
+        Ok(reply) => Ok(reply.stacks.into_iter().flatten().find_map(|found| resource(found, &aws.scope))),
         Err(fault) if fault.kind == FaultKind::NotFound => Ok(None),
         Err(fault) => Err(fault),
     }
 }
 
 /// A listing leaves the flag out, so this describes the one stack.
-pub(super) async fn protection(reader: &Reader, id: &str) -> Result<bool, Fault> {
-    let flag = match stack(reader, id).await?.as_ref().and_then(Resource::stack) {
+pub(super) async fn protection(aws: &ReadClients, id: &str) -> Result<bool, Fault> {
+    let flag = match stack(aws, id).await?.as_ref().and_then(Resource::stack) {
         Some(stack) if stack.is_gone() || stack.is_in_review() => {
             stack.termination_protection.or(Some(false))
         }

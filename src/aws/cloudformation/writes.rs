@@ -4,12 +4,12 @@ use aws_sdk_cloudformation::types::StackStatus;
 
 use super::{DESCRIBE, change_sets::ChangeSets};
 use crate::{
-    aws::{Writer, writer::no_such_write},
+    aws::clients::{WriteClients, no_such_write},
     model::{Action, Execution, Fault, FaultKind, Protection, Stack, StackAction},
 };
 
-pub(in crate::aws) async fn send(writer: &Writer, ids: &[String], action: &Action) -> Result<(), Fault> {
-    let Writer { cloudformation: client, caller, .. } = writer;
+pub(in crate::aws) async fn send(aws: &WriteClients, ids: &[String], action: &Action) -> Result<(), Fault> {
+    let WriteClients { cloudformation: client, caller, .. } = aws;
     let (stack, action) = match (ids, action) {
         ([stack], Action::Stack(action)) => (stack, &**action),
         ([stack], Action::SetProtection(Protection::Termination, on)) => {
@@ -26,7 +26,7 @@ pub(in crate::aws) async fn send(writer: &Writer, ids: &[String], action: &Actio
             let nested = if deployment.creates { *for_review } else { !deployment.skips_nested };
             sets.create(name, deployment, nested).await
         }
-        StackAction::Execute(execution) => execute(writer, stack, execution).await,
+        StackAction::Execute(execution) => execute(aws, stack, execution).await,
         StackAction::Follow(_) => Ok(()),
         StackAction::Discard(set) => sets.delete(set.address()).await,
         StackAction::Withdraw(set) => {
@@ -40,7 +40,7 @@ pub(in crate::aws) async fn send(writer: &Writer, ids: &[String], action: &Actio
                 .filter(|it| it.stack_status == Some(StackStatus::ReviewInProgress))
                 .and_then(|it| it.stack_id)
             {
-                Some(id) if sets.list().await?.is_empty() => delete(writer, &id).await,
+                Some(id) if sets.list().await?.is_empty() => delete(aws, &id).await,
                 _ => Ok(()),
             }
         }
@@ -48,22 +48,22 @@ pub(in crate::aws) async fn send(writer: &Writer, ids: &[String], action: &Actio
             let request = client.set_stack_policy().stack_name(stack).stack_policy_body(policy);
             caller.call("cloudformation:SetStackPolicy", request.send()).await.map(drop)
         }
-        StackAction::Delete => delete(writer, stack).await,
+        StackAction::Delete => delete(aws, stack).await,
     }
 }
 
-async fn delete(writer: &Writer, stack: &str) -> Result<(), Fault> {
-    let request = writer.cloudformation.delete_stack().stack_name(stack);
-    writer.caller.call("cloudformation:DeleteStack", request.send()).await.map(drop)
+async fn delete(aws: &WriteClients, stack: &str) -> Result<(), Fault> {
+    let request = aws.cloudformation.delete_stack().stack_name(stack);
+    aws.caller.call("cloudformation:DeleteStack", request.send()).await.map(drop)
 }
 
-async fn execute(writer: &Writer, stack: &str, execution: &Execution) -> Result<(), Fault> {
-    let request = (writer.cloudformation.execute_change_set().stack_name(Stack::name_in(stack)))
+async fn execute(aws: &WriteClients, stack: &str, execution: &Execution) -> Result<(), Fault> {
+    let request = (aws.cloudformation.execute_change_set().stack_name(Stack::name_in(stack)))
         .change_set_name(execution.set.address())
         .client_request_token(execution.token(stack))
         // The API's stated default is not to roll back.
         .set_disable_rollback((!execution.has_failure_rule).then_some(false));
-    match writer.caller.call("cloudformation:ExecuteChangeSet", request.send()).await {
+    match aws.caller.call("cloudformation:ExecuteChangeSet", request.send()).await {
         // An earlier try got through, and its reply did not.
         Err(fault) if fault.code.starts_with("TokenAlreadyExists") => Ok(()),
         Err(fault)

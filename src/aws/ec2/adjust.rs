@@ -4,21 +4,21 @@ use aws_sdk_ec2::types as sdk;
 
 use super::filter;
 use crate::{
-    aws::Writer,
+    aws::clients::WriteClients,
     model::{Adjustment, Attribute, Fault, FaultKind, profile_name},
 };
 
-pub async fn send(writer: &Writer, id: &str, adjustment: &Adjustment) -> Result<(), Fault> {
-    let Writer { ec2, caller, .. } = writer;
+pub async fn send(aws: &WriteClients, id: &str, adjustment: &Adjustment) -> Result<(), Fault> {
+    let WriteClients { ec2, caller, .. } = aws;
     match adjustment {
         Adjustment::Groups { interface, groups } => {
             let ids = groups.iter().map(|group| group.id.clone()).collect();
-            modify(writer, id, interface.as_deref(), Some(ids), None).await
+            modify(aws, id, interface.as_deref(), Some(ids), None).await
         }
         Adjustment::SourceDestCheck { interface, on } => {
-            modify(writer, id, interface.as_deref(), None, Some(*on)).await
+            modify(aws, id, interface.as_deref(), None, Some(*on)).await
         }
-        Adjustment::Profile(name) => profile(writer, id, name.as_deref()).await,
+        Adjustment::Profile(name) => profile(aws, id, name.as_deref()).await,
         Adjustment::Monitoring(true) => caller
             .call("ec2:MonitorInstances", ec2.monitor_instances().instance_ids(id).send())
             .await
@@ -27,7 +27,7 @@ pub async fn send(writer: &Writer, id: &str, adjustment: &Adjustment) -> Result<
             .call("ec2:UnmonitorInstances", ec2.unmonitor_instances().instance_ids(id).send())
             .await
             .map(drop),
-        Adjustment::Credits(mode) => credits(writer, id, mode).await,
+        Adjustment::Credits(mode) => credits(aws, id, mode).await,
         Adjustment::Metadata(attribute, text) => {
             let given = |option| (*attribute == option).then_some(text.as_str());
             let request = ec2
@@ -43,7 +43,7 @@ pub async fn send(writer: &Writer, id: &str, adjustment: &Adjustment) -> Result<
             caller.call("ec2:ModifyInstanceMetadataOptions", request.send()).await.map(drop)
         }
         Adjustment::Attach { interface, device_index } => {
-            if attachment(writer, id, interface).await?.is_some() {
+            if attachment(aws, id, interface).await?.is_some() {
                 return Ok(());
             }
             let request = ec2.attach_network_interface().instance_id(id).network_interface_id(interface);
@@ -53,7 +53,7 @@ pub async fn send(writer: &Writer, id: &str, adjustment: &Adjustment) -> Result<
                 .map(drop)
         }
         Adjustment::Detach { interface } => {
-            let Some(attachment) = attachment(writer, id, interface).await? else { return Ok(()) };
+            let Some(attachment) = attachment(aws, id, interface).await? else { return Ok(()) };
             let request = ec2.detach_network_interface().attachment_id(attachment);
             caller.call("ec2:DetachNetworkInterface", request.send()).await.map(drop)
         }
@@ -61,7 +61,7 @@ pub async fn send(writer: &Writer, id: &str, adjustment: &Adjustment) -> Result<
 }
 
 async fn modify(
-    Writer { ec2, caller, .. }: &Writer,
+    WriteClients { ec2, caller, .. }: &WriteClients,
     id: &str,
     interface: Option<&str>,
     groups: Option<Vec<String>>,
@@ -79,19 +79,19 @@ async fn modify(
 }
 
 /// The id of the interface's attachment to this instance.
-async fn attachment(writer: &Writer, id: &str, interface: &str) -> Result<Option<String>, Fault> {
-    let request = writer.ec2.describe_network_interfaces().network_interface_ids(interface);
-    let reply = writer.caller.call("ec2:DescribeNetworkInterfaces", request.send()).await?;
+async fn attachment(aws: &WriteClients, id: &str, interface: &str) -> Result<Option<String>, Fault> {
+    let request = aws.ec2.describe_network_interfaces().network_interface_ids(interface);
+    let reply = aws.caller.call("ec2:DescribeNetworkInterfaces", request.send()).await?;
     let mut attachments = reply.network_interfaces.into_iter().flatten().filter_map(|it| it.attachment);
     Ok(attachments.find(|it| it.instance_id() == Some(id)).and_then(|it| it.attachment_id))
 }
 
 /// This call succeeds even when it has refused the instance.
-async fn credits(writer: &Writer, id: &str, mode: &str) -> Result<(), Fault> {
+async fn credits(aws: &WriteClients, id: &str, mode: &str) -> Result<(), Fault> {
     const ACTION: &str = "ec2:ModifyInstanceCreditSpecification";
     let wish = sdk::InstanceCreditSpecificationRequest::builder().instance_id(id).cpu_credits(mode).build();
-    let request = writer.ec2.modify_instance_credit_specification().instance_credit_specifications(wish);
-    let reply = writer.caller.call(ACTION, request.send()).await?;
+    let request = aws.ec2.modify_instance_credit_specification().instance_credit_specifications(wish);
+    let reply = aws.caller.call(ACTION, request.send()).await?;
     match reply.unsuccessful_instance_credit_specifications().iter().find_map(|it| it.error()) {
         Some(error) => Err(Fault {
             code: super::word(error.code()).unwrap_or_default(),
@@ -101,14 +101,14 @@ async fn credits(writer: &Writer, id: &str, mode: &str) -> Result<(), Fault> {
     }
 }
 
-async fn profile(writer: &Writer, id: &str, name: Option<&str>) -> Result<(), Fault> {
-    let Writer { ec2, caller, .. } = writer;
+async fn profile(aws: &WriteClients, id: &str, name: Option<&str>) -> Result<(), Fault> {
+    let WriteClients { ec2, caller, .. } = aws;
     let named = |name: &str| sdk::IamInstanceProfileSpecification::builder().name(name).build();
     let associate = async |name: &str| {
         let request = ec2.associate_iam_instance_profile().instance_id(id).iam_instance_profile(named(name));
         caller.call("ec2:AssociateIamInstanceProfile", request.send()).await.map(drop)
     };
-    let Some((association, present)) = association(writer, id).await? else {
+    let Some((association, present)) = association(aws, id).await? else {
         return if let Some(name) = name { associate(name).await } else { Ok(()) };
     };
     let disassociate = async || {
@@ -142,13 +142,11 @@ async fn profile(writer: &Writer, id: &str, name: Option<&str>) -> Result<(), Fa
 }
 
 /// The id of the instance's association, and its profile's name.
-async fn association(writer: &Writer, id: &str) -> Result<Option<(String, String)>, Fault> {
+async fn association(aws: &WriteClients, id: &str) -> Result<Option<(String, String)>, Fault> {
     use sdk::IamInstanceProfileAssociationState::{Associated, Associating};
-    let request = writer
-        .ec2
-        .describe_iam_instance_profile_associations()
-        .filters(filter("instance-id", vec![id.into()]));
-    let reply = writer.caller.call("ec2:DescribeIamInstanceProfileAssociations", request.send()).await?;
+    let request =
+        aws.ec2.describe_iam_instance_profile_associations().filters(filter("instance-id", vec![id.into()]));
+    let reply = aws.caller.call("ec2:DescribeIamInstanceProfileAssociations", request.send()).await?;
     let mut all = reply.iam_instance_profile_associations.into_iter().flatten();
     let current =
         all.find(|it| it.instance_id() == Some(id) && matches!(it.state, Some(Associated | Associating)));

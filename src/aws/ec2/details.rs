@@ -6,18 +6,22 @@ use aws_sdk_ec2::types::{InstanceAttributeName, InstanceStatus, InstanceStatusEv
 
 use super::{filter, word};
 use crate::{
-    aws::{Reader, calls::all_pages, reader::ById, timestamp},
+    aws::{
+        calls::all_pages,
+        clients::{ById, ReadClients},
+        timestamp,
+    },
     model::{Checks, Fact, Fault, FaultKind, Health, Protection, Volume},
 };
 
-pub async fn protection(reader: &Reader, id: &str, which: Protection) -> Result<bool, Fault> {
+pub async fn protection(aws: &ReadClients, id: &str, which: Protection) -> Result<bool, Fault> {
     const ACTION: &str = "ec2:DescribeInstanceAttribute";
     let attribute = match which {
         Protection::Termination => InstanceAttributeName::DisableApiTermination,
         Protection::Stop => InstanceAttributeName::DisableApiStop,
     };
-    let request = reader.ec2.describe_instance_attribute().instance_id(id).attribute(attribute);
-    let reply = reader.caller.call(ACTION, request.send()).await?;
+    let request = aws.ec2.describe_instance_attribute().instance_id(id).attribute(attribute);
+    let reply = aws.caller.call(ACTION, request.send()).await?;
     let flag = match which {
         Protection::Termination => reply.disable_api_termination,
         Protection::Stop => reply.disable_api_stop,
@@ -26,10 +30,9 @@ pub async fn protection(reader: &Reader, id: &str, which: Protection) -> Result<
         .ok_or_else(|| Fault::new(FaultKind::Refused, ACTION, "the reply leaves the flag out"))
 }
 
-pub async fn health(reader: &Reader, ids: Vec<String>) -> ById {
-    let request =
-        reader.ec2.describe_instance_status().set_instance_ids(Some(ids)).include_all_instances(true);
-    let reply = reader.caller.call("ec2:DescribeInstanceStatus", request.send()).await?;
+pub async fn health(aws: &ReadClients, ids: Vec<String>) -> ById {
+    let request = aws.ec2.describe_instance_status().set_instance_ids(Some(ids)).include_all_instances(true);
+    let reply = aws.caller.call("ec2:DescribeInstanceStatus", request.send()).await?;
     let health = |status: &InstanceStatus| Health {
         checks: checks(status),
         events: status.events().iter().filter_map(event).collect(),
@@ -75,9 +78,9 @@ fn event(event: &InstanceStatusEvent) -> Option<String> {
     Some(format!("{}{}", event.code()?, when.unwrap_or_default()))
 }
 
-pub async fn elastic_ips(reader: &Reader, ids: Vec<String>) -> ById {
-    let request = reader.ec2.describe_addresses().filters(filter("instance-id", ids));
-    let reply = reader.caller.call("ec2:DescribeAddresses", request.send()).await?;
+pub async fn elastic_ips(aws: &ReadClients, ids: Vec<String>) -> ById {
+    let request = aws.ec2.describe_addresses().filters(filter("instance-id", ids));
+    let reply = aws.caller.call("ec2:DescribeAddresses", request.send()).await?;
     let mut held = HashMap::<String, BTreeSet<String>>::new();
     for (id, address) in
         reply.addresses.into_iter().flatten().filter_map(|it| it.instance_id.zip(it.public_ip))
@@ -87,10 +90,10 @@ pub async fn elastic_ips(reader: &Reader, ids: Vec<String>) -> ById {
     Ok(held.into_iter().map(|(id, addresses)| (id, Fact::Names(addresses))).collect())
 }
 
-pub async fn volumes(reader: &Reader, ids: Vec<String>) -> ById {
-    let request = reader.ec2.describe_volumes().filters(filter("attachment.instance-id", ids));
+pub async fn volumes(aws: &ReadClients, ids: Vec<String>) -> ById {
+    let request = aws.ec2.describe_volumes().filters(filter("attachment.instance-id", ids));
     let page = |token| {
-        let reply = reader.caller.call("ec2:DescribeVolumes", request.clone().set_next_token(token).send());
+        let reply = aws.caller.call("ec2:DescribeVolumes", request.clone().set_next_token(token).send());
         async { reply.await.map(|reply| (reply.volumes.unwrap_or_default(), reply.next_token)) }
     };
     let mut attached = HashMap::<String, Vec<Volume>>::new();
@@ -112,29 +115,29 @@ pub async fn volumes(reader: &Reader, ids: Vec<String>) -> ById {
     Ok(attached.into_iter().map(|(id, volumes)| (id, Fact::Volumes(volumes))).collect())
 }
 
-pub async fn credits(reader: &Reader, ids: Vec<String>) -> ById {
-    let request = reader.ec2.describe_instance_credit_specifications().set_instance_ids(Some(ids));
-    let reply = reader.caller.call("ec2:DescribeInstanceCreditSpecifications", request.send()).await?;
+pub async fn credits(aws: &ReadClients, ids: Vec<String>) -> ById {
+    let request = aws.ec2.describe_instance_credit_specifications().set_instance_ids(Some(ids));
+    let reply = aws.caller.call("ec2:DescribeInstanceCreditSpecifications", request.send()).await?;
     let found = reply.instance_credit_specifications.into_iter().flatten();
     Ok(found.filter_map(|it| Some((it.instance_id?, Fact::Text(it.cpu_credits)))).collect())
 }
 
-pub async fn placement_strategy(reader: &Reader, group: &str) -> Result<Option<String>, Fault> {
-    let request = reader.ec2.describe_placement_groups();
+pub async fn placement_strategy(aws: &ReadClients, group: &str) -> Result<Option<String>, Fault> {
+    let request = aws.ec2.describe_placement_groups();
     let is_id = group
         .strip_prefix("pg-")
         .is_some_and(|id| id.len() == 17 && id.bytes().all(|it| it.is_ascii_hexdigit()));
     let request = if is_id { request.group_ids(group) } else { request.group_names(group) };
-    let reply = reader.caller.call("ec2:DescribePlacementGroups", request.send()).await?;
+    let reply = aws.caller.call("ec2:DescribePlacementGroups", request.send()).await?;
     Ok(word(reply.placement_groups().first().and_then(|group| group.strategy())))
 }
 
-pub async fn console_output(reader: &Reader, id: &str) -> Result<Option<String>, Fault> {
+pub async fn console_output(aws: &ReadClients, id: &str) -> Result<Option<String>, Fault> {
     const ACTION: &str = "ec2:GetConsoleOutput";
-    let request = reader.ec2.get_console_output().instance_id(id);
+    let request = aws.ec2.get_console_output().instance_id(id);
     // Only Nitro can give the latest output. Xen refuses to, and has what it saved at the last boot.
-    let reply = match reader.caller.call(ACTION, request.clone().latest(true).send()).await {
-        Err(fault) if fault.kind == FaultKind::Refused => reader.caller.call(ACTION, request.send()).await,
+    let reply = match aws.caller.call(ACTION, request.clone().latest(true).send()).await {
+        Err(fault) if fault.kind == FaultKind::Refused => aws.caller.call(ACTION, request.send()).await,
         reply => reply,
     };
     let Some(encoded) = crate::aws::present(reply?.output) else { return Ok(None) };

@@ -6,7 +6,11 @@ use aws_sdk_ec2::types as sdk;
 
 use super::{filter, word};
 use crate::{
-    aws::{Reader, calls::all_pages, present, reader::ById, timestamp},
+    aws::{
+        calls::all_pages,
+        clients::{ById, ReadClients},
+        present, timestamp,
+    },
     model::{
         Attachment, Attribute, Fact, Fault, FaultKind, Filter, Instance, Interface, Kind, Resource, Scope,
         SecurityGroup, State, StateReason,
@@ -17,29 +21,29 @@ pub const FIRST_PAGE: i32 = 100;
 pub const FULL_PAGE: i32 = 1000;
 
 pub async fn page(
-    reader: &Reader,
+    aws: &ReadClients,
     filters: &[Filter],
     size: i32,
     token: Option<String>,
 ) -> Result<(Vec<Resource>, Option<String>), Fault> {
     let filters = filters.iter().map(|it| filter(&it.name, it.values.clone())).collect();
     let request =
-        reader.ec2.describe_instances().set_filters(Some(filters)).max_results(size).set_next_token(token);
-    let reply = reader.caller.call("ec2:DescribeInstances", request.send()).await?;
+        aws.ec2.describe_instances().set_filters(Some(filters)).max_results(size).set_next_token(token);
+    let reply = aws.caller.call("ec2:DescribeInstances", request.send()).await?;
     // EC2 sends the list even when it is empty.
     let reservations = reply.reservations.ok_or_else(|| {
         Fault::new(FaultKind::Garbled, "ec2:DescribeInstances", "the reply has no list of instances")
     })?;
     let found = reservations.into_iter().flat_map(|reservation| reservation.instances.unwrap_or_default());
     let instances =
-        found.filter_map(|found| instance(found, &reader.scope)).map(|it| Resource::Instance(Arc::new(it)));
+        found.filter_map(|found| instance(found, &aws.scope)).map(|it| Resource::Instance(Arc::new(it)));
     Ok((instances.collect(), reply.next_token))
 }
 
 /// By filter, since one unknown id in `InstanceIds` fails the whole call.
-pub async fn by_id(reader: &Reader, ids: Vec<String>) -> ById {
+pub async fn by_id(aws: &ReadClients, ids: Vec<String>) -> ById {
     let filters = [Filter { name: "instance-id".into(), values: ids }];
-    let found = all_pages(|token| page(reader, &filters, FULL_PAGE, token)).await?;
+    let found = all_pages(|token| page(aws, &filters, FULL_PAGE, token)).await?;
     Ok(found
         .into_iter()
         .map(|resource| (resource.key().id.to_string(), Fact::Resource(Some(resource))))

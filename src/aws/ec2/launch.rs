@@ -3,14 +3,14 @@
 use aws_sdk_ec2::types as sdk;
 
 use crate::{
-    aws::Writer,
+    aws::clients::WriteClients,
     model::{Attribute, Fault, FaultKind, Launch, VolumeSpec, Wiring},
 };
 
 const ACTION: &str = "ec2:RunInstances";
 
 /// Gives the instance's id, which for a client token that was used before is the earlier one's.
-pub async fn send(writer: &Writer, launch: &Launch, user_data: Option<&[u8]>) -> Result<String, Fault> {
+pub async fn send(aws: &WriteClients, launch: &Launch, user_data: Option<&[u8]>) -> Result<String, Fault> {
     let Launch { blueprint, tags, .. } = launch;
     let template = blueprint.launch_template.as_ref().map(|it| {
         sdk::LaunchTemplateSpecification::builder()
@@ -36,7 +36,7 @@ pub async fn send(writer: &Writer, launch: &Launch, user_data: Option<&[u8]>) ->
         .set_tenancy(blueprint.tenancy.as_deref().map(Into::into))
         .set_host_id(blueprint.host_id.clone())
         .set_partition_number(blueprint.partition_number);
-    let request = writer
+    let request = aws
         .ec2
         .run_instances()
         .client_token(&launch.client_token)
@@ -93,8 +93,8 @@ pub async fn send(writer: &Writer, launch: &Launch, user_data: Option<&[u8]>) ->
             })
         }
     };
-    writer.caller.pace_instances(ACTION, 1).await;
-    let reply = writer.caller.call(ACTION, request.send()).await?;
+    aws.caller.pace_instances(ACTION, 1).await;
+    let reply = aws.caller.call(ACTION, request.send()).await?;
     let id = reply.instances.into_iter().flatten().find_map(|instance| instance.instance_id);
     id.ok_or_else(|| Fault::new(FaultKind::Unavailable, ACTION, "the reply names no instance"))
 }

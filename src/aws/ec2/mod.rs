@@ -11,10 +11,10 @@ pub(super) mod writes;
 use std::collections::BTreeSet;
 
 use super::word;
-use crate::{aws::Reader, model::Fault};
+use crate::{aws::clients::ReadClients, model::Fault};
 
-pub(super) async fn regions(reader: &Reader) -> Result<BTreeSet<String>, Fault> {
-    let reply = reader.caller.call("ec2:DescribeRegions", reader.ec2.describe_regions().send()).await?;
+pub(super) async fn regions(aws: &ReadClients) -> Result<BTreeSet<String>, Fault> {
+    let reply = aws.caller.call("ec2:DescribeRegions", aws.ec2.describe_regions().send()).await?;
     Ok(reply.regions.into_iter().flatten().filter_map(|region| region.region_name).collect())
 }
 

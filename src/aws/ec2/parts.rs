@@ -4,31 +4,30 @@ use aws_sdk_ec2::types as sdk;
 
 use super::{filter, word};
 use crate::{
-    aws::{Reader, calls::all_pages, present},
+    aws::{calls::all_pages, clients::ReadClients, present},
     model::{
         Fact, Fault, FaultKind, Image, NetworkInterface, Part, PartRead, Reading, SecurityGroup, Subnet,
         TemplateChoice, TemplateInterface, TemplateVersion, checksum,
     },
 };
 
-pub async fn read(reader: &Reader, read: PartRead) -> Reading {
+pub async fn read(aws: &ReadClients, read: PartRead) -> Reading {
     let part = match read {
-        PartRead::Image(id) => Part::Image(or_none(image(reader, id).await)?),
-        PartRead::Subnet(id) => Part::Subnets(subnets(reader, filter("subnet-id", vec![id])).await?),
+        PartRead::Image(id) => Part::Image(or_none(image(aws, id).await)?),
+        PartRead::Subnet(id) => Part::Subnets(subnets(aws, filter("subnet-id", vec![id])).await?),
         PartRead::DefaultSubnets => {
-            Part::Subnets(subnets(reader, filter("default-for-az", vec!["true".into()])).await?)
+            Part::Subnets(subnets(aws, filter("default-for-az", vec!["true".into()])).await?)
         }
-        PartRead::Groups(vpc_id) => Part::Groups(groups(reader, vpc_id).await?),
-        PartRead::Interface(id) => Part::Interface(or_none(interface(reader, Some(vec![id]), None).await)?),
+        PartRead::Groups(vpc_id) => Part::Groups(groups(aws, vpc_id).await?),
+        PartRead::Interface(id) => Part::Interface(or_none(interface(aws, Some(vec![id]), None).await)?),
         PartRead::InterfaceAt { vpc_id, address } => {
             let filters =
                 vec![filter("vpc-id", vec![vpc_id]), filter("addresses.private-ip-address", vec![address])];
-            Part::Interface(interface(reader, None, Some(filters)).await?)
+            Part::Interface(interface(aws, None, Some(filters)).await?)
         }
-        PartRead::Template(choice) => Part::Template(or_none(template(reader, choice).await)?.map(Box::new)),
+        PartRead::Template(choice) => Part::Template(or_none(template(aws, choice).await)?.map(Box::new)),
         PartRead::KeyPairs => {
-            let reply =
-                reader.caller.call("ec2:DescribeKeyPairs", reader.ec2.describe_key_pairs().send()).await?;
+            let reply = aws.caller.call("ec2:DescribeKeyPairs", aws.ec2.describe_key_pairs().send()).await?;
             return Ok(Fact::Names(
                 reply.key_pairs.into_iter().flatten().filter_map(|it| it.key_name).collect(),
             ));
@@ -45,9 +44,8 @@ fn or_none<T>(found: Result<Option<T>, Fault>) -> Result<Option<T>, Fault> {
     }
 }
 
-async fn image(reader: &Reader, id: String) -> Result<Option<Image>, Fault> {
-    let reply =
-        reader.caller.call("ec2:DescribeImages", reader.ec2.describe_images().image_ids(id).send()).await?;
+async fn image(aws: &ReadClients, id: String) -> Result<Option<Image>, Fault> {
+    let reply = aws.caller.call("ec2:DescribeImages", aws.ec2.describe_images().image_ids(id).send()).await?;
     let volume = |it: sdk::BlockDeviceMapping| it.device_name.zip(it.ebs?.volume_size);
     Ok(reply.images.into_iter().flatten().next().map(|found| Image {
         state: word(found.state),
@@ -60,9 +58,9 @@ async fn image(reader: &Reader, id: String) -> Result<Option<Image>, Fault> {
     }))
 }
 
-async fn subnets(reader: &Reader, filter: sdk::Filter) -> Result<Vec<Subnet>, Fault> {
-    let request = reader.ec2.describe_subnets().filters(filter);
-    let reply = reader.caller.call("ec2:DescribeSubnets", request.send()).await?;
+async fn subnets(aws: &ReadClients, filter: sdk::Filter) -> Result<Vec<Subnet>, Fault> {
+    let request = aws.ec2.describe_subnets().filters(filter);
+    let reply = aws.caller.call("ec2:DescribeSubnets", request.send()).await?;
     let subnet = |found: sdk::Subnet| {
         Some(Subnet {
             id: found.subnet_id?,
@@ -77,12 +75,12 @@ async fn subnets(reader: &Reader, filter: sdk::Filter) -> Result<Vec<Subnet>, Fa
     Ok(reply.subnets.into_iter().flatten().filter_map(subnet).collect())
 }
 
-async fn groups(reader: &Reader, vpc_id: String) -> Result<Vec<SecurityGroup>, Fault> {
+async fn groups(aws: &ReadClients, vpc_id: String) -> Result<Vec<SecurityGroup>, Fault> {
     let request =
-        reader.ec2.describe_security_groups().filters(filter("vpc-id", vec![vpc_id])).max_results(1000);
+        aws.ec2.describe_security_groups().filters(filter("vpc-id", vec![vpc_id])).max_results(1000);
     let page = |token| {
         let reply =
-            reader.caller.call("ec2:DescribeSecurityGroups", request.clone().set_next_token(token).send());
+            aws.caller.call("ec2:DescribeSecurityGroups", request.clone().set_next_token(token).send());
         async { reply.await.map(|reply| (reply.security_groups.unwrap_or_default(), reply.next_token)) }
     };
     let group =
@@ -91,13 +89,12 @@ async fn groups(reader: &Reader, vpc_id: String) -> Result<Vec<SecurityGroup>, F
 }
 
 async fn interface(
-    reader: &Reader,
+    aws: &ReadClients,
     ids: Option<Vec<String>>,
     filters: Option<Vec<sdk::Filter>>,
 ) -> Result<Option<NetworkInterface>, Fault> {
-    let request =
-        reader.ec2.describe_network_interfaces().set_network_interface_ids(ids).set_filters(filters);
-    let reply = reader.caller.call("ec2:DescribeNetworkInterfaces", request.send()).await?;
+    let request = aws.ec2.describe_network_interfaces().set_network_interface_ids(ids).set_filters(filters);
+    let reply = aws.caller.call("ec2:DescribeNetworkInterfaces", request.send()).await?;
     Ok(reply.network_interfaces.into_iter().flatten().next().map(|found| NetworkInterface {
         holder: (found.status == Some(sdk::NetworkInterfaceStatus::InUse)).then(|| {
             present(found.attachment.and_then(|it| it.instance_id)).unwrap_or_else(|| "an AWS service".into())
@@ -107,10 +104,10 @@ async fn interface(
     }))
 }
 
-async fn template(reader: &Reader, choice: TemplateChoice) -> Result<Option<TemplateVersion>, Fault> {
-    let request = reader.ec2.describe_launch_template_versions().versions(choice.version);
+async fn template(aws: &ReadClients, choice: TemplateChoice) -> Result<Option<TemplateVersion>, Fault> {
+    let request = aws.ec2.describe_launch_template_versions().versions(choice.version);
     let request = request.set_launch_template_id(choice.id).set_launch_template_name(choice.name);
-    let reply = reader.caller.call("ec2:DescribeLaunchTemplateVersions", request.send()).await?;
+    let reply = aws.caller.call("ec2:DescribeLaunchTemplateVersions", request.send()).await?;
     Ok(reply.launch_template_versions.into_iter().flatten().next().and_then(|found| {
         let data = found.launch_template_data?;
         let tags_for = |kind| {
@@ -146,14 +143,11 @@ async fn template(reader: &Reader, choice: TemplateChoice) -> Result<Option<Temp
 }
 
 /// The data itself goes no further than this function.
-pub async fn user_data_checksum(reader: &Reader, id: &str) -> Result<Option<String>, Fault> {
+pub async fn user_data_checksum(aws: &ReadClients, id: &str) -> Result<Option<String>, Fault> {
     const ACTION: &str = "ec2:DescribeInstanceAttribute";
-    let request = reader
-        .ec2
-        .describe_instance_attribute()
-        .instance_id(id)
-        .attribute(sdk::InstanceAttributeName::UserData);
-    let encoded = reader.caller.call(ACTION, request.send()).await?.user_data.and_then(|it| it.value);
+    let request =
+        aws.ec2.describe_instance_attribute().instance_id(id).attribute(sdk::InstanceAttributeName::UserData);
+    let encoded = aws.caller.call(ACTION, request.send()).await?.user_data.and_then(|it| it.value);
     let bytes = aws_smithy_types::base64::decode(encoded.unwrap_or_default().trim());
     bytes
         .map(|bytes| Some(checksum(&bytes)))

@@ -6,19 +6,19 @@ use aws_sdk_ec2::types as sdk;
 
 use super::{filter, word};
 use crate::{
-    aws::{Reader, calls::all_pages},
+    aws::{calls::all_pages, clients::ReadClients},
     model::{Fault, FaultKind, Support, TypeSpec},
 };
 
 /// One type, or all of the region's. One name a call, since an unknown one fails the call.
-pub async fn describe(reader: &Reader, name: Option<String>) -> Result<BTreeMap<String, TypeSpec>, Fault> {
+pub async fn describe(aws: &ReadClients, name: Option<String>) -> Result<BTreeMap<String, TypeSpec>, Fault> {
     let request = match &name {
-        Some(name) => reader.ec2.describe_instance_types().instance_types(name.as_str().into()),
-        None => reader.ec2.describe_instance_types().max_results(100),
+        Some(name) => aws.ec2.describe_instance_types().instance_types(name.as_str().into()),
+        None => aws.ec2.describe_instance_types().max_results(100),
     };
     let page = |token| {
         let reply =
-            reader.caller.call("ec2:DescribeInstanceTypes", request.clone().set_next_token(token).send());
+            aws.caller.call("ec2:DescribeInstanceTypes", request.clone().set_next_token(token).send());
         async {
             reply
                 .await
@@ -37,16 +37,16 @@ pub async fn describe(reader: &Reader, name: Option<String>) -> Result<BTreeMap<
     }
 }
 
-pub async fn offerings(reader: &Reader, location: &str) -> Result<BTreeSet<String>, Fault> {
+pub async fn offerings(aws: &ReadClients, location: &str) -> Result<BTreeSet<String>, Fault> {
     let kind = if location.starts_with("arn:") {
         sdk::LocationType::Outpost
     } else {
         sdk::LocationType::AvailabilityZone
     };
-    let request = reader.ec2.describe_instance_type_offerings().location_type(kind);
+    let request = aws.ec2.describe_instance_type_offerings().location_type(kind);
     let request = request.filters(filter("location", vec![location.to_owned()])).max_results(1000);
     let page = |token| {
-        let reply = reader
+        let reply = aws
             .caller
             .call("ec2:DescribeInstanceTypeOfferings", request.clone().set_next_token(token).send());
         async {

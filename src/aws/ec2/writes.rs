@@ -5,12 +5,12 @@ use aws_sdk_ec2::types::{
 };
 
 use crate::{
-    aws::{Writer, writer::no_such_write},
+    aws::clients::{WriteClients, no_such_write},
     model::{Action, Fault, Protection},
 };
 
-pub async fn send(writer: &Writer, ids: &[String], action: &Action, dry_run: bool) -> Result<(), Fault> {
-    let Writer { ec2, caller, .. } = writer;
+pub async fn send(aws: &WriteClients, ids: &[String], action: &Action, dry_run: bool) -> Result<(), Fault> {
+    let WriteClients { ec2, caller, .. } = aws;
     let affected = if dry_run { 0 } else { ids.len() };
     let dry_run = dry_run.then_some(true);
     let all = Some(ids.to_vec());
@@ -25,7 +25,7 @@ pub async fn send(writer: &Writer, ids: &[String], action: &Action, dry_run: boo
             return caller.call("ec2:StartInstances", request.send()).await.map(drop);
         }
         (Action::Stop | Action::ForceStop, _) => {
-            return stop(writer, ids, action, dry_run.is_some()).await.map(drop);
+            return stop(aws, ids, action, dry_run.is_some()).await.map(drop);
         }
         (Action::Reboot, _) => {
             let request = ec2.reboot_instances().set_instance_ids(all).set_dry_run(dry_run);
@@ -47,7 +47,7 @@ pub async fn send(writer: &Writer, ids: &[String], action: &Action, dry_run: boo
             return caller.call("ec2:DeleteTags", request.send()).await.map(drop);
         }
         (Action::Adjust(adjustment), [id]) if dry_run.is_none() => {
-            return super::adjust::send(writer, id, adjustment).await;
+            return super::adjust::send(aws, id, adjustment).await;
         }
         (Action::SetType(name), [id]) => {
             modify(id).instance_type(AttributeValue::builder().value(name).build())
@@ -64,19 +64,19 @@ pub async fn send(writer: &Writer, ids: &[String], action: &Action, dry_run: boo
 
 /// Gives the instances that were stopped already.
 pub async fn stop(
-    writer: &Writer,
+    aws: &WriteClients,
     ids: &[String],
     action: &Action,
     dry_run: bool,
 ) -> Result<Vec<String>, Fault> {
-    let request = writer
+    let request = aws
         .ec2
         .stop_instances()
         .set_instance_ids(Some(ids.to_vec()))
         .set_force((*action == Action::ForceStop).then_some(true))
         .set_dry_run(dry_run.then_some(true));
-    writer.caller.pace_instances("ec2:StopInstances", if dry_run { 0 } else { ids.len() }).await;
-    let reply = writer.caller.call("ec2:StopInstances", request.send()).await?;
+    aws.caller.pace_instances("ec2:StopInstances", if dry_run { 0 } else { ids.len() }).await;
+    let reply = aws.caller.call("ec2:StopInstances", request.send()).await?;
     let was_stopped = |it: &InstanceStateChange| {
         it.previous_state().and_then(|state| state.name()) == Some(&InstanceStateName::Stopped)
     };

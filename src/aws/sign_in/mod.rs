@@ -28,6 +28,7 @@ use super::{
     CallLog, Pacer, Reader, WriteAccess,
     advice::{Advice, KeyHolder},
     calls::Caller,
+    clients::ReadClients,
 };
 use crate::model::{ErrorCode, Identity, Lapse, Problem, Renewal, Scope};
 
@@ -76,7 +77,7 @@ impl SignedIn {
         let Self { config, identity, caller, writable } = self;
         Connection {
             identity: identity.clone(),
-            reader: Reader::new(config, caller.clone()),
+            reader: Reader(ReadClients::new(config, caller.clone())),
             write_access: writable.then(|| WriteAccess::new(config, Arc::new(caller.clone()))),
         }
     }

@@ -1,18 +1,9 @@
-//! The columns that a list of resources can have, and what each shows.
+//! The columns that a list of resources can have.
 
 use std::fmt;
 
-use super::{
-    Scene,
-    order::{Natural, SortKey},
-};
-use crate::{
-    model::{
-        Checks, Edit, ErrorCode, HOURS_PER_MONTH, Instance, Kind, Known, Lookup, Problem, Protection, Read,
-        Resource, State,
-    },
-    render::{Line, Tone, diff::shift, stack, words},
-};
+use super::order::{Natural, SortKey};
+use crate::model::{Checks, ErrorCode, HOURS_PER_MONTH, Instance, Kind, Lookup, Problem, Protection, Read, Resource, State};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Column {
@@ -178,53 +169,6 @@ impl Column {
         }
     }
 
-    pub fn cell(&self, resource: &Resource, scene: Scene<'_>) -> Line {
-        let edit = scene.draft.get(resource.key());
-        let text = self.text(resource);
-        let staged = |after: Option<&str>| {
-            after.filter(|after| Some(*after) != text).map(|after| shift(text.unwrap_or("–"), after))
-        };
-        let cell = match (self, resource) {
-            (column, Resource::Environment(it)) if !matches!(column, Self::Tag(_)) => {
-                super::environment::cell(self, it, scene)
-            }
-            (Self::Protected(which), _) => Some(protection(resource, *which, scene)),
-            (Self::State, Resource::Instance(instance)) => {
-                let after = edit.and_then(|edit| edit.power).map(|power| power.leads_to());
-                staged(after.as_ref().and_then(|after| after.text()))
-                    .or_else(|| Some(state(instance, scene.lookup)))
-            }
-            (Self::Type, _) => staged(edit.and_then(|edit| edit.instance_type.as_deref())),
-            // CloudFormation names a nested stack after its parent, so it sorts right below.
-            (Self::Name, Resource::Stack(stack)) => Some(
-                Line::of(Tone::Dim, if stack.parent_id.is_some() { "└ " } else { "" }).plain(&stack.name),
-            ),
-            (Self::Status, Resource::Stack(_)) if edit.is_some_and(|edit| edit.power.is_some()) => {
-                staged(Some("deleted"))
-            }
-            (Self::Name | Self::Tag(_), _) => edit.filter(|edit| !edit.tags.is_empty()).and_then(|edit| {
-                let key = if let Self::Tag(key) = self { key } else { "Name" };
-                let after = edit.tags.applied_to(resource.tags()).remove(key);
-                staged(after.as_deref().or(text.map(|_| "–")))
-            }),
-            (Self::Checks, Resource::Instance(instance)) => checks(instance, scene.lookup),
-            (Self::Monthly, Resource::Instance(instance)) => monthly(instance, edit, scene.lookup),
-            (Self::Age | Self::Updated, _) => time(resource).map(|at| {
-                let ago = words::ago(at, scene.now);
-                Line::of(
-                    Tone::Dim,
-                    if *self == Self::Age { ago.replace("just now", "new").replace(" ago", "") } else { ago },
-                )
-            }),
-            (Self::Status, _) => text.map(stack::status),
-            (Self::Id | Self::Vpc | Self::Subnet | Self::Image | Self::Description, _) => {
-                text.map(|text| Line::of(Tone::Dim, text))
-            }
-            _ => None,
-        };
-        cell.unwrap_or_else(|| text.map_or(Line::of(Tone::Dim, "–"), |text| Line::of(Tone::Plain, text)))
-    }
-
     pub fn sort_key(&self, resource: &Resource, lookup: &Lookup<'_>) -> SortKey {
         let number = |number: Option<i64>| number.map_or(SortKey::Missing, SortKey::Number);
         let instance = resource.instance();
@@ -279,7 +223,7 @@ impl fmt::Display for Column {
 }
 
 /// What the age of an instance, or the last update of a stack, counts from.
-fn time(resource: &Resource) -> Option<jiff::Timestamp> {
+pub(super) fn time(resource: &Resource) -> Option<jiff::Timestamp> {
     match resource {
         Resource::Instance(instance) => instance.created.or(instance.launch_time),
         Resource::Stack(stack) => stack.updated.or(stack.created),
@@ -292,62 +236,10 @@ fn short_zone<'a>(zone: &'a str, region: &str) -> &'a str {
     zone.strip_prefix(region.trim_end_matches(|letter: char| letter.is_ascii_digit())).unwrap_or(zone)
 }
 
-pub(super) fn protection(resource: &Resource, which: Protection, scene: Scene<'_>) -> Line {
-    if resource.instance().is_some_and(Instance::is_gone) {
-        return Line::of(Tone::Dim, "–");
-    }
-    let now = scene.lookup.protection(resource.key(), which).value();
-    match scene.draft.get(resource.key()).and_then(|edit| edit.protection.get(&which).copied()) {
-        Some(after) if Some(after) != now => shift(words::flag(now), words::flag(Some(after))),
-        _ => {
-            Line::of(now.map_or(Tone::Dim, |on| if on { Tone::Good } else { Tone::Plain }), words::flag(now))
-        }
-    }
-}
-
-pub(super) fn state(instance: &Instance, lookup: &Lookup<'_>) -> Line {
-    let name = instance.state.name();
-    let health = || lookup.health(&instance.key).value();
-    match instance.state {
-        State::Running if health().is_some_and(|it| it.checks == Checks::Failing) => {
-            Line::of(Tone::Bad, format!("{name} ✗"))
-        }
-        State::Running if health().is_some_and(|it| !it.events.is_empty()) => {
-            Line::of(Tone::Warn, format!("{name} !"))
-        }
-        State::Running => Line::of(Tone::Good, name),
-        State::Stopped | State::Terminated => Line::of(Tone::Dim, name),
-        _ => Line::of(Tone::Warn, name),
-    }
-}
-
-pub(super) fn checks(instance: &Instance, lookup: &Lookup<'_>) -> Option<Line> {
-    let Known::Is(health) = (!instance.is_gone()).then(|| lookup.health(&instance.key))? else {
-        return Some(Line::of(Tone::Dim, "unknown"));
-    };
-    match health.checks {
-        Checks::Failing if instance.state == State::Running => Some(Line::of(Tone::Bad, "failing")),
-        _ if !health.events.is_empty() => Some(Line::of(Tone::Warn, "event")),
-        _ if instance.state != State::Running => None,
-        Checks::Passing => Some(Line::of(Tone::Plain, "ok")),
-        _ => Some(Line::of(Tone::Warn, "booting")),
-    }
-}
-
 pub(super) fn price(instance: &Instance, name: &str, lookup: &Lookup<'_>) -> Option<f64> {
     // The list price says nothing about what a Spot instance costs.
     let prices = (!instance.is_spot())
         .then(|| lookup.within(&instance.key.scope, || lookup.prices(&instance.platform())))?
         .value()?;
     prices.get(name).map(|hourly| hourly * HOURS_PER_MONTH)
-}
-
-fn monthly(instance: &Instance, edit: Option<&Edit>, lookup: &Lookup<'_>) -> Option<Line> {
-    let sum = |name: &str| price(instance, name, lookup).map_or("?".to_owned(), |sum| format!("{sum:.0}"));
-    match edit.and_then(|edit| edit.instance_type.as_deref()) {
-        _ if instance.state.heading() != State::Running => None,
-        _ if instance.is_spot() => Some(Line::of(Tone::Dim, "spot")),
-        Some(after) => Some(shift(&sum(&instance.instance_type), &sum(after))),
-        None => Some(Line::of(Tone::Plain, sum(&instance.instance_type))),
-    }
 }

@@ -1,18 +1,16 @@
 //! Everything worth knowing about one resource, the most urgent first.
 
-use super::{Scene, column, environment};
+use super::{Scene, cell, column, environment};
 use crate::{
-    console::widget::dotted,
+    console::widget::{detail, text_detail},
     model::{Instance, Protection, Resource, Stack, State},
     render::{self, Line, Tone, words},
 };
 
-const LABEL_WIDTH: usize = 12;
-
 pub fn lines(resource: &Resource, scene: Scene<'_>) -> Vec<Line> {
     let tags = resource.tags().iter().filter(|(key, _)| *key != "Name");
     let tags = tags.enumerate().map(|(index, (key, value))| {
-        row(
+        detail(
             if index == 0 { "tags" } else { "" },
             Line::of(Tone::Accent, key).add(Tone::Dim, " = ").plain(value),
         )
@@ -21,25 +19,15 @@ pub fn lines(resource: &Resource, scene: Scene<'_>) -> Vec<Line> {
         Resource::Instance(instance) => (summary(resource, instance, scene), surroundings(instance)),
         Resource::Environment(it) => (environment::summary(it, scene), environment::surroundings(it)),
         Resource::Stack(stack) => {
-            (of_stack(resource, stack, scene), vec![text("id", [Some(&*stack.key.id)])])
+            (of_stack(resource, stack, scene), vec![text_detail("id", [Some(&*stack.key.id)])])
         }
     };
     first.into_iter().flatten().chain(tags).chain(rest.into_iter().flatten()).collect()
 }
 
-pub(super) fn row(label: &str, value: Line) -> Line {
-    Line::of(Tone::Dim, label).pad_to(LABEL_WIDTH).hang().join(value)
-}
-
-/// A row of the parts that are there, or none if none is.
-pub(super) fn text<S: AsRef<str>>(label: &str, parts: impl IntoIterator<Item = Option<S>>) -> Option<Line> {
-    let mut parts = parts.into_iter().flatten().map(|part| Line::of(Tone::Plain, part)).peekable();
-    parts.peek().is_some().then(|| row(label, dotted(parts)))
-}
-
 fn summary(resource: &Resource, instance: &Instance, scene: Scene<'_>) -> Vec<Option<Line>> {
     let lookup = scene.lookup;
-    let mut state = column::state(instance, lookup);
+    let mut state = cell::state(instance, lookup);
     if instance.state == State::Running {
         state = state.add(
             Tone::Dim,
@@ -51,7 +39,7 @@ fn summary(resource: &Resource, instance: &Instance, scene: Scene<'_>) -> Vec<Op
     }
     let health = (!instance.is_gone()).then(|| lookup.health(&instance.key).value()).flatten();
     let events = health.map(|health| health.events.join(", ")).filter(|events| !events.is_empty());
-    if let Some(checks) = column::checks(instance, lookup).filter(|checks| checks.text() != "event") {
+    if let Some(checks) = cell::checks(instance, lookup).filter(|checks| checks.text() != "event") {
         state = state.add(Tone::Dim, " · checks ").join(checks);
     }
     let reason = instance.state_reason.as_ref().filter(|_| instance.state != State::Running);
@@ -59,19 +47,18 @@ fn summary(resource: &Resource, instance: &Instance, scene: Scene<'_>) -> Vec<Op
     let size = spec.map(|spec| format!("{} vCPU, {} GiB", spec.vcpus, spec.memory_gib()));
     let price = column::price(instance, &instance.instance_type, lookup)
         .map(|sum| format!("{}/month", words::dollars(sum)));
-    let flag =
-        |label: &str, which| Line::of(Tone::Dim, label).join(column::protection(resource, which, scene));
+    let flag = |label: &str, which| Line::of(Tone::Dim, label).join(cell::protection(resource, which, scene));
     let owners = [
         instance.stack_name().map(|name| format!("stack {name}")),
         instance.scaling_group().map(|name| format!("Auto Scaling group {name}")),
         instance.managed_by.clone(),
     ];
     vec![
-        text("id", [Some(&*instance.key.id), instance.zone.as_deref()]),
-        Some(row("state", state)),
-        text("", [reason.map(|reason| &reason.message)]),
-        events.map(|events| row("scheduled", Line::of(Tone::Warn, events))),
-        text(
+        text_detail("id", [Some(&*instance.key.id), instance.zone.as_deref()]),
+        Some(detail("state", state)),
+        text_detail("", [reason.map(|reason| &reason.message)]),
+        events.map(|events| detail("scheduled", Line::of(Tone::Warn, events))),
+        text_detail(
             "type",
             [
                 Some(instance.instance_type.clone()),
@@ -80,18 +67,18 @@ fn summary(resource: &Resource, instance: &Instance, scene: Scene<'_>) -> Vec<Op
                 instance.is_spot().then(|| "Spot".to_owned()),
             ],
         ),
-        Some(row(
+        Some(detail(
             "protection",
             flag("termination ", Protection::Termination).join(flag(" · stop ", Protection::Stop)),
         )),
-        text(
+        text_detail(
             "addresses",
             [
                 instance.private_ip.clone(),
                 instance.public_ip.as_ref().map(|address| format!("public {address}")),
             ],
         ),
-        text("owned by", owners),
+        text_detail("owned by", owners),
     ]
 }
 
@@ -105,20 +92,20 @@ fn surroundings(instance: &Instance) -> Vec<Option<Line>> {
         .filter(|tenancy| *tenancy != "default")
         .map(|tenancy| format!("{tenancy} tenancy"));
     vec![
-        text(
+        text_detail(
             "image",
             [&instance.image_id, &instance.platform_details, &instance.architecture].map(Option::as_ref),
         ),
-        text("network", [&instance.vpc_id, &instance.subnet_id].map(Option::as_ref)),
-        text(
+        text_detail("network", [&instance.vpc_id, &instance.subnet_id].map(Option::as_ref)),
+        text_detail(
             "groups",
             instance.security_groups.iter().map(|group| Some(format!("{} {}", group.name, group.id))),
         ),
-        text("volumes", [root].into_iter().chain(volumes)),
-        text("placement", [instance.placement_group.clone(), tenancy]),
-        text("profile", [instance.profile_arn.as_deref().map(words::caller)]),
-        text("key pair", [instance.key_name.as_ref()]),
-        text("created", [instance.created.map(words::time)]),
+        text_detail("volumes", [root].into_iter().chain(volumes)),
+        text_detail("placement", [instance.placement_group.clone(), tenancy]),
+        text_detail("profile", [instance.profile_arn.as_deref().map(words::caller)]),
+        text_detail("key pair", [instance.key_name.as_ref()]),
+        text_detail("created", [instance.created.map(words::time)]),
     ]
 }
 
@@ -126,16 +113,16 @@ fn of_stack(resource: &Resource, stack: &Stack, scene: Scene<'_>) -> Vec<Option<
     let inherited = stack.root_name().map(|root| format!(", from its root stack {root}")).unwrap_or_default();
     let when = |at| format!("{} ({})", words::time(at), words::ago(at, scene.now));
     vec![
-        Some(row("status", render::stack::status(&stack.status))),
-        text("", [stack.status_reason.as_ref()]),
-        text("about", [stack.description.as_ref()]),
-        Some(row(
+        Some(detail("status", render::stack::status(&stack.status))),
+        text_detail("", [stack.status_reason.as_ref()]),
+        text_detail("about", [stack.description.as_ref()]),
+        Some(detail(
             "protection",
-            column::protection(resource, Protection::Termination, scene).add(Tone::Dim, inherited),
+            cell::protection(resource, Protection::Termination, scene).add(Tone::Dim, inherited),
         )),
-        text("created", [stack.created.map(when)]),
-        text("updated", [stack.updated.map(when)]),
-        text("drift", [stack.drift.as_ref()]),
-        text("role", [stack.role_arn.as_ref()]),
+        text_detail("created", [stack.created.map(when)]),
+        text_detail("updated", [stack.updated.map(when)]),
+        text_detail("drift", [stack.drift.as_ref()]),
+        text_detail("role", [stack.role_arn.as_ref()]),
     ]
 }

@@ -2,11 +2,9 @@
 
 use std::time::Duration;
 
-use super::{
-    Column, Scene,
-    details::{row, text},
-};
+use super::{Column, Scene};
 use crate::{
+    console::widget::{detail, text_detail},
     model::{BatchSetting, Environment, Field, Known, Read},
     render::{Line, Tone, diff::shift, words},
 };
@@ -99,9 +97,9 @@ pub(super) fn summary(environment: &Environment, scene: Scene<'_>) -> Vec<Option
     let unread = scene.lookup.names(Read::JobQueues(environment.key.clone())).fault();
     let why = unread.map(|fault| format!(": {}", fault.brief())).unwrap_or_default();
     vec![
-        Some(row("state", state(environment).add(Tone::Dim, " · ").join(status(environment)))),
-        cell(&Column::Reason, environment, scene).map(|reason| row("", reason)),
-        text(
+        Some(detail("state", state(environment).add(Tone::Dim, " · ").join(status(environment)))),
+        cell(&Column::Reason, environment, scene).map(|reason| detail("", reason)),
+        text_detail(
             "type",
             [
                 Some(environment.type_name().to_owned()),
@@ -110,12 +108,12 @@ pub(super) fn summary(environment: &Environment, scene: Scene<'_>) -> Vec<Option
                 environment.orchestrator.clone().filter(|name| name != "ECS"),
             ],
         ),
-        text(
+        text_detail(
             "vCPUs",
             [count("min", compute.min), count("desired", compute.desired), count("max", compute.max)],
         ),
-        cell(&Column::InstanceTypes, environment, scene).map(|types| row("instances", types)),
-        Some(row("queues", queues(environment, scene).add(Tone::Dim, why))),
+        cell(&Column::InstanceTypes, environment, scene).map(|types| detail("instances", types)),
+        Some(detail("queues", queues(environment, scene).add(Tone::Dim, why))),
     ]
 }
 
@@ -131,12 +129,12 @@ pub(super) fn surroundings(environment: &Environment) -> Vec<Option<Line>> {
             .map(|time| format!("running jobs get {time}")),
     };
     vec![
-        text("subnets", compute.subnets.iter().map(Some)),
-        text("groups", compute.security_groups.iter().map(Some)),
-        text("template", [compute.launch_template.as_ref().map(ToString::to_string)]),
-        text("image", [compute.image.as_ref()]),
-        text("key pair", [compute.key_pair.as_ref()]),
-        text(
+        text_detail("subnets", compute.subnets.iter().map(Some)),
+        text_detail("groups", compute.security_groups.iter().map(Some)),
+        text_detail("template", [compute.launch_template.as_ref().map(ToString::to_string)]),
+        text_detail("image", [compute.image.as_ref()]),
+        text_detail("key pair", [compute.key_pair.as_ref()]),
+        text_detail(
             "roles",
             [
                 role("service", &environment.service_role),
@@ -144,8 +142,8 @@ pub(super) fn surroundings(environment: &Environment) -> Vec<Option<Line>> {
                 role("Spot Fleet", &compute.spot_fleet_role),
             ],
         ),
-        text("on update", [on_update]),
-        text("cluster", [environment.cluster_arn.as_deref().map(words::caller)]),
-        text("id", [Some(&*environment.key.id)]),
+        text_detail("on update", [on_update]),
+        text_detail("cluster", [environment.cluster_arn.as_deref().map(words::caller)]),
+        text_detail("id", [Some(&*environment.key.id)]),
     ]
 }

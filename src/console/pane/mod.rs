@@ -1,5 +1,6 @@
 //! The panes: lists of resources, the history, and the details or diff beside them.
 
+mod cell;
 mod column;
 pub mod details;
 pub mod diff;
@@ -10,77 +11,19 @@ mod order;
 mod resource_view;
 mod resources;
 mod rows;
+mod scene;
 
 use std::collections::BTreeSet;
 
 pub use column::Column;
 pub use history::HistoryPane;
-use jiff::Timestamp;
 pub use resources::{Count, ResourcePane};
+pub use scene::{Focus, Scene};
 
-use super::{
-    facts::Facts,
-    keymap::{Command, KeyMap},
-};
 use crate::{
-    model::{Change, Draft, Identity, Kind, Lookup, Plan, Resource, ResourceKey},
+    model::{Kind, Resource, ResourceKey},
     render::words,
 };
-
-/// What panes and dialogs may look at. They change none of it.
-#[derive(Clone, Copy)]
-pub struct Scene<'a> {
-    /// Whatever this misses during a frame is read next.
-    pub lookup: &'a Lookup<'a>,
-    pub facts: &'a Facts,
-    pub keys: &'a KeyMap,
-    /// That of the row or dialog in hand.
-    pub identity: &'a Identity,
-    /// One for each account and region in view.
-    pub identities: &'a [Identity],
-    pub draft: &'a Draft,
-    /// The draft as planned from what the console has read so far.
-    pub staged: &'a Plan,
-    pub read_only: bool,
-    pub now: Timestamp,
-}
-
-impl<'a> Scene<'a> {
-    pub fn change(&self, key: &ResourceKey) -> Option<&'a Change> {
-        let changes = &self.staged.changes;
-        changes.get(changes.binary_search_by(|change| change.key.cmp(key)).ok()?)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Focus {
-    Resources(Kind),
-    History,
-}
-
-impl Focus {
-    pub const ALL: [Self; 4] = [
-        Self::Resources(Kind::Instance),
-        Self::Resources(Kind::Stack),
-        Self::Resources(Kind::Environment),
-        Self::History,
-    ];
-
-    /// The command that goes to it, and its title.
-    pub fn tab(self) -> (Command, &'static str) {
-        match self {
-            Self::Resources(Kind::Instance) => (Command::ShowInstances, "Instances"),
-            Self::Resources(Kind::Stack) => (Command::ShowStacks, "Stacks"),
-            Self::Resources(Kind::Environment) => (Command::ShowBatch, "Batch"),
-            Self::History => (Command::ShowHistory, "History"),
-        }
-    }
-
-    /// What it is remembered by.
-    pub fn name(self) -> String {
-        self.tab().1.to_lowercase()
-    }
-}
 
 pub struct Panes {
     pub instances: ResourcePane,

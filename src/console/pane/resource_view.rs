@@ -2,7 +2,7 @@
 
 use ratatui::layout::Rect;
 
-use super::{Column, Focus, ResourcePane, Scene};
+use super::{Column, Focus, ResourcePane, Scene, cell::cell};
 use crate::{
     console::{
         keymap::Command,
@@ -33,7 +33,7 @@ impl ResourcePane {
         let row = |index: usize| {
             let entry = &self.rows[self.shown[index]];
             let resource = &entry.resource;
-            let mut cells: Vec<_> = columns.iter().map(|column| column.cell(resource, scene)).collect();
+            let mut cells: Vec<_> = columns.iter().map(|column| cell(column, resource, scene)).collect();
             cells.push(unseen_edits(resource, &columns, scene));
             Row {
                 gutter: gutter(resource, entry.marked, scene),
@@ -116,7 +116,7 @@ impl ResourcePane {
             Column::Updated => "1000d ago".len(),
             _ => 0,
         };
-        let edited = measured.iter().map(|resource| column.cell(resource, scene).width()).max().unwrap_or(0);
+        let edited = measured.iter().map(|resource| cell(column, resource, scene).width()).max().unwrap_or(0);
         let natural = self.rows.width(column).max(usual).max(edited).min(WIDEST_COLUMN);
         let heading = Heading::new(&(column.title() + arrow), natural, *rank);
         match column {

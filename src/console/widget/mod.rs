@@ -50,3 +50,16 @@ pub fn trouble(problem: &Problem, next: &[Hint]) -> Vec<Line> {
     }
     lines
 }
+
+const LABEL_WIDTH: usize = 12;
+
+/// A labelled line of a resource's details.
+pub fn detail(label: &str, value: Line) -> Line {
+    Line::of(Tone::Dim, label).pad_to(LABEL_WIDTH).hang().join(value)
+}
+
+/// A line of the parts that are there, or none if none is.
+pub fn text_detail<S: AsRef<str>>(label: &str, parts: impl IntoIterator<Item = Option<S>>) -> Option<Line> {
+    let mut parts = parts.into_iter().flatten().map(|part| Line::of(Tone::Plain, part)).peekable();
+    parts.peek().is_some().then(|| detail(label, dotted(parts)))
+}

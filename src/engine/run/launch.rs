@@ -63,7 +63,7 @@ async fn send(
         if launch.volume_tags().is_some() && plan::may_be_about_volume_tags(&error) {
             launch.skip_volume_tags = true;
             tags_refused = Some(error);
-        } else if is_worth_retrying(cx, action, &error, &mut backoff) {
+        } else if is_worth_retrying(cx.change, cx.timeouts(), action, &error, &mut backoff) {
             cx.retry_after(&error, &mut backoff).await;
         } else if may_have_acted && error.kind == FaultKind::Refused && !reads_caught_up {
             // The refusal may only be of the repeat, so reads get time to show an earlier try.

@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use super::change::ChangeContext;
 use crate::{
     engine::backoff::Backoff,
-    model::{Action, Fault, FaultKind, Timeouts},
+    model::{Action, Change, Fault, FaultKind, Timeouts},
 };
 
 /// Throttling says nothing about the change, so it is retried for a long time.
@@ -31,19 +30,23 @@ pub(super) fn retry_limit(kind: FaultKind, timeouts: &Timeouts) -> Option<Durati
 
 /// For a write, whose limit also depends on what is at stake.
 pub(super) fn is_worth_retrying(
-    cx: &ChangeContext<'_>,
+    change: &Change,
+    timeouts: &Timeouts,
     action: &Action,
     error: &Fault,
     backoff: &mut Backoff,
 ) -> bool {
-    let timeouts = cx.timeouts();
     let limit = match error.kind {
         // That one read has shown a new resource does not mean that every call knows of it.
-        FaultKind::NotFound if cx.log.launched.is_some() => Some(CATCH_UP),
+        FaultKind::NotFound
+            if change.launch().is_some() && change.steps.first().is_some_and(|it| it.action != *action) =>
+        {
+            Some(CATCH_UP)
+        }
         // For `lag`, no read can tell whether the state is one that will pass.
         FaultKind::WrongState if action.policy().waits_its_turn => Some(DOUBLE_CHECK.max(timeouts.lag)),
         // Nothing is down, so it is better to report a failing service promptly.
-        FaultKind::Unavailable if cx.change.steps.iter().all(|step| step.action.policy().is_cheap) => {
+        FaultKind::Unavailable if change.steps.iter().all(|step| step.action.policy().is_cheap) => {
             Some(timeouts.outage.min(CHEAP_CHANGE))
         }
         kind => retry_limit(kind, timeouts),

@@ -138,7 +138,7 @@ impl<'c, 'a> Attempt<'c, 'a> {
             return Next::Fail(StepError::Lost(error));
         }
         let is_retryable = (error.kind == FaultKind::WrongState && self.interference.is_undecided())
-            || is_worth_retrying(self.cx, self.action, &error, &mut self.backoff)
+            || is_worth_retrying(self.cx.change, self.cx.timeouts(), self.action, &error, &mut self.backoff)
             || self.may_be_in_transition(&error).await;
         // An interrupt ends a wait for capacity, unless this is the rollback already.
         let insists = self.must_finish && (self.cx.log.rolling_back || error.kind != FaultKind::NoCapacity);
