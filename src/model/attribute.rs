@@ -101,8 +101,7 @@ pub fn group_names(value: &Value) -> Vec<&str> {
 }
 
 /// One write to a setting. `interface` is the primary one, named only where there are several.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Adjustment {
     Groups { interface: Option<String>, groups: Vec<SecurityGroup> },
     SourceDestCheck { interface: Option<String>, on: bool },

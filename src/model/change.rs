@@ -2,15 +2,12 @@
 
 use std::{collections::BTreeSet, time::Duration};
 
-use serde::{Deserialize, Serialize};
-
 use super::{
     Action, Code, Consent, Edit, Environment, Field, FieldChange, Finding, Grade, HOURS_PER_MONTH, Kind,
     Launch, ResourceKey, Role, StackField, StackPlan, Step, Timeouts, Value, Values, Wait,
 };
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
     Forward,
     Back,
@@ -26,7 +23,7 @@ pub enum RolloutGroup {
     Rolling,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Change {
     pub key: ResourceKey,
     pub name: Option<String>,
@@ -38,25 +35,20 @@ pub struct Change {
     pub before: Values,
     pub after: Values,
     pub steps: Vec<Step>,
-    #[serde(skip)]
     pub group: RolloutGroup,
     pub findings: Vec<Finding>,
     /// The ids of whatever else a termination destroys.
-    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub destroys: BTreeSet<String>,
     /// What the new type means, such as "memory 2 → 8 GiB".
     pub type_note: Option<String>,
     pub cost: Option<Cost>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stack: Option<Box<StackPlan>>,
     /// The address at the time of the preview, so that a resume too can tell when it has changed.
     pub public_ip: Option<String>,
     /// The type at the time of the preview, if it is bare metal, which is slow to stop and start.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub metal_type: Option<String>,
     /// Set when an earlier attempt has already touched the resource.
     pub resumed: Option<Direction>,
-    #[serde(default)]
     pub wait: Wait,
 }
 
@@ -212,7 +204,7 @@ pub enum Fate {
 }
 
 /// On-demand list prices of the old and the new type, in dollars an hour.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cost {
     pub before: Option<f64>,
     pub after: Option<f64>,

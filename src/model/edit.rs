@@ -2,12 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Field, FieldChange, Finding, Protection, StackEdit, State, TagEdit, Value};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Power {
     Start,
     Stop,
@@ -37,18 +34,15 @@ impl Power {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Edit {
     pub instance_type: Option<String>,
     pub ebs_optimized: Option<bool>,
     pub power: Option<Power>,
     pub protection: BTreeMap<Protection, bool>,
     pub tags: TagEdit,
-    #[serde(skip_serializing_if = "StackEdit::is_empty")]
     pub stack: StackEdit,
     /// Every field that has no place of its own above.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub settings: BTreeMap<Field, Value>,
     pub undoing: Option<Undoing>,
 }
@@ -132,7 +126,7 @@ impl Edit {
 }
 
 /// What an edit reverses, so that its plan can tell when somebody has been there since.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Undoing {
     pub changed: Vec<FieldChange>,
     /// What cannot come back.

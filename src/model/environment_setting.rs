@@ -4,8 +4,6 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
-
 use super::{Environment, Field, Power, Value, Values};
 
 macro_rules! settings {
@@ -142,8 +140,7 @@ impl Environment {
 }
 
 /// Batch accepts each of these at once, and shows only later whether it worked.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum BatchWrite {
     /// With its settings and its tags.
     Create(Values),

@@ -6,8 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Attribute, BatchSetting, StackField, State};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Protection {
     Termination,
     Stop,
@@ -106,7 +105,7 @@ impl TryFrom<String> for Field {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(untagged)]
 pub enum Value {
     /// A tag that is not there, as opposed to one that is empty.
@@ -193,7 +192,7 @@ pub fn once_settled(values: &Values) -> Values {
     values
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct FieldChange {
     pub field: Field,
     pub before: Value,

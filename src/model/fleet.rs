@@ -1,14 +1,12 @@
 //! Instances that a request describes and counts.
 
-use serde::{Deserialize, Serialize};
-
 use super::{Blueprint, Scope, Selector};
 
 /// The most instances that one request may count or launch.
 pub const MAX_INSTANCES: u32 = 1000;
 
 /// The instances that a selector finds, and how to make those that are missing.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Fleet {
     pub selector: Selector,
     pub size: Size,
@@ -24,8 +22,7 @@ impl Fleet {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Size {
     /// As many as there are, but at least one.
     #[default]
@@ -36,7 +33,7 @@ pub enum Size {
 }
 
 /// The instances that an entry counted, on which its launches and terminations rest.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Headcount {
     pub origin: Option<String>,
     pub scope: Scope,
@@ -46,7 +43,7 @@ pub struct Headcount {
     pub members: Vec<Member>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Member {
     /// Or the client token, for a launch that got no reply.
     pub id: String,

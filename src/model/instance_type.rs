@@ -1,14 +1,11 @@
 //! An entry of the instance type catalogue, and what a price depends on.
 
-use serde::{Deserialize, Serialize};
-
 use super::spelling;
 
 /// The month that AWS's own calculator uses.
 pub const HOURS_PER_MONTH: f64 = 730.0;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Support {
     #[default]
     Unknown,
@@ -18,7 +15,7 @@ pub enum Support {
 }
 
 /// An empty list or `None` means that the endpoint did not say, so it proves nothing.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct TypeSpec {
     pub name: String,
     pub vcpus: i32,
@@ -35,7 +32,6 @@ pub struct TypeSpec {
     pub burstable: bool,
     pub instance_store: bool,
     pub sev_snp: bool,
-    #[serde(default)]
     pub nested_virtualization: Support,
     pub ena: Support,
     pub ena_express: Support,

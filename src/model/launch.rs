@@ -2,13 +2,12 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 use super::{Attribute, Claim, Filter, SecurityGroup, Tags};
 
 /// What only a launch sets.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Blueprint {
     pub image_id: Option<String>,
     pub launch_template: Option<TemplateChoice>,
@@ -29,7 +28,7 @@ pub struct Blueprint {
     pub user_data: Option<UserData>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 pub struct TemplateChoice {
     pub id: Option<String>,
     pub name: Option<String>,
@@ -56,8 +55,7 @@ impl TemplateChoice {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct VolumeSpec {
     pub device_name: String,
     pub volume_type: Option<String>,
@@ -71,27 +69,24 @@ pub struct VolumeSpec {
 }
 
 /// Where user data is read from. The data itself is held only for the call that sends it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct UserData {
     pub file: PathBuf,
     /// The file is a request that holds the data, rather than the data itself.
     pub inline: bool,
     pub bytes: usize,
     pub checksum: String,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub byte_order_mark: bool,
 }
 
 /// One RunInstances call for one instance, with every choice made.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Launch {
     pub client_token: String,
     pub instance_type: String,
     pub blueprint: Blueprint,
     pub wiring: Wiring,
     pub vpc_id: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub outpost_arn: Option<String>,
     pub architecture: Option<String>,
     pub security_groups: Vec<SecurityGroup>,
@@ -103,10 +98,8 @@ pub struct Launch {
     pub termination_protection: Option<bool>,
     pub stop_protection: Option<bool>,
     pub tags: Tags,
-    #[serde(skip_serializing_if = "Tags::is_empty")]
     pub template_volume_tags: Tags,
     /// Set for a second try, once EC2 has refused the volumes' tags.
-    #[serde(skip)]
     pub skip_volume_tags: bool,
 }
 
@@ -130,8 +123,7 @@ impl Launch {
 }
 
 /// How the call says where the instance is on the network. EC2 refuses a mix of these.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Wiring {
     /// A subnet and groups, given to the instance.
     #[default]

@@ -31,8 +31,7 @@ impl Status {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Outcome {
     pub status: Status,
     pub message: Option<String>,
@@ -45,7 +44,6 @@ pub struct Outcome {
     pub downtime_seconds: Option<u64>,
     pub new_public_ip: Option<String>,
     /// The id of the instance that the change launched.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub launched: Option<String>,
     /// It was running, and refit did not see it running again.
     pub left_stopped: bool,

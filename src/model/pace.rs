@@ -33,8 +33,7 @@ impl Default for Rollout {
 }
 
 /// How long a change is followed once AWS has accepted it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Wait {
     /// Its last step need only be under way.
     pub skip: bool,

@@ -2,15 +2,12 @@
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
-use serde::{Deserialize, Serialize};
-
 use super::{Action, Change, Code, Finding, Headcount, ResourceKey, Rollout, Run, Scope, StackAction, Step};
 
 /// The risks that the operator has accepted.
 pub type Consent = BTreeSet<Code>;
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub enum Purpose {
     #[default]
     Change,
@@ -24,25 +21,20 @@ pub enum Purpose {
     },
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Plan {
     pub scope: Scope,
     pub purpose: Purpose,
     pub rollout: Rollout,
     pub changes: Vec<Change>,
     /// Resources that need no step but have a warning, such as a difference that cannot be changed.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub remarks: Vec<Change>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub headcounts: Vec<Headcount>,
     /// Every resource that the request matched, changed or not.
-    #[serde(skip)]
     pub matched: Vec<ResourceKey>,
     /// About the request as a whole, rather than any one resource.
-    #[serde(skip)]
     pub warnings: Vec<Finding>,
     /// The run that a preview undoes or carries on.
-    #[serde(skip)]
     pub origin: Option<Arc<Run>>,
 }
 

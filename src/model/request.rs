@@ -1,10 +1,8 @@
 //! What the operator asks for: edits, and the resources that each is for.
 
-use serde::{Deserialize, Serialize};
-
 use super::{Edit, Filter, Fleet, Problem, Purpose, ResourceKey, Rollout, Wait};
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Request {
     pub entries: Vec<Entry>,
     pub rollout: Rollout,
@@ -14,7 +12,7 @@ pub struct Request {
     pub region: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
     pub target: Target,
     pub edit: Edit,
@@ -37,8 +35,7 @@ impl Entry {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Target {
     Matching(Selector),
     Exactly(ResourceKey),
@@ -51,8 +48,7 @@ pub enum Target {
 }
 
 /// Ids, names, stacks and environments are alternatives. Tags and filters must all hold.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Selector {
     pub ids: Vec<String>,
     pub names: Vec<String>,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Environment, Instance, Protection, Stack, Tags};
 
 /// One region of one account.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Scope {
     pub account: Arc<str>,
     pub region: Arc<str>,
@@ -94,11 +94,10 @@ impl Kind {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ResourceKey {
     pub kind: Kind,
     pub id: Arc<str>,
-    #[serde(flatten)]
     pub scope: Scope,
 }
 

@@ -2,15 +2,12 @@
 
 use std::{collections::BTreeSet, fmt};
 
-use serde::{Deserialize, Serialize};
-
 use super::{
     Adjustment, BatchWrite, Launch, Outage, Policy, Protection, StackAction, Tags, field::delimited,
 };
 
 /// Each action implies one write, and the condition that means it has settled.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Action {
     Start,
     Stop,
@@ -105,12 +102,11 @@ pub enum Role {
     Gate,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Step {
     pub action: Action,
     /// The action that reverses it.
     pub compensation: Option<Action>,
-    #[serde(skip)]
     pub role: Role,
     /// If this step fails, the steps before it are not rolled back.
     pub keep_on_failure: bool,

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
 use super::{
     BatchSetting, Change, Fate, Field, FieldChange, Holder, Plan, Power, Purpose, Run, RunState, Scope,
@@ -11,7 +10,7 @@ use super::{
 };
 
 /// What a listing shows of a run. The journal caches it, so that a listing never reads a plan.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct RunSummary {
     pub id: String,
     pub started: Timestamp,
@@ -25,13 +24,12 @@ pub struct RunSummary {
     pub reversible: bool,
     pub launches: bool,
     /// The process that is working on it.
-    #[serde(skip)]
     pub holder: Option<Holder>,
     /// `Running` and `Unfinished` differ only in the holder, so read it through [`Self::state`].
-    state: RunState,
+    pub(crate) state: RunState,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct DownInstance {
     pub label: String,
     /// The label with the id.

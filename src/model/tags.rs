@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::{Deserialize, Serialize};
-
 use super::{ErrorCode, Problem};
 
 /// CloudFormation puts these on what a stack makes.
@@ -51,8 +49,7 @@ pub fn validate_tag(key: &str, value: &str) -> Result<(), Problem> {
     problem.map_or(Ok(()), Err)
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct TagEdit {
     pub set: Tags,
     pub remove: BTreeSet<String>,

@@ -2,8 +2,6 @@
 
 use std::{cmp::Ordering, fmt, hash, path::PathBuf, sync::Arc};
 
-use serde::{Deserialize, Serialize};
-
 /// How CloudFormation shows a NoEcho value, and how refit shows any secret.
 pub const MASK: &str = "****";
 
@@ -42,8 +40,7 @@ impl<T> hash::Hash for Unstored<T> {
 }
 
 /// Where a resume or a saved plan can read the text again.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Origin {
     /// In the console or on the command line, so it cannot be read again.
     Typed,
@@ -62,11 +59,10 @@ pub enum Origin {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Withheld {
     pub origin: Origin,
-    #[serde(skip)]
-    text: Unstored<Option<Arc<str>>>,
+    pub(crate) text: Unstored<Option<Arc<str>>>,
 }
 
 impl Withheld {

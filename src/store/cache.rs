@@ -10,10 +10,12 @@ use std::{
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Mishaps, files};
-use crate::model::{ErrorCode, Fact, Identity, Problem, Read, TypeSpec};
+use super::{
+    Mishaps, files,
+    record::{Format, Record, TypeSpec},
+};
+use crate::model::{ErrorCode, Fact, Identity, Problem, Read};
 
-const FORMAT: u32 = 1;
 const CATALOGUE_LIFE: SignedDuration = SignedDuration::from_hours(24);
 const PRICE_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24);
 
@@ -32,7 +34,7 @@ struct Entry {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Content {
-    Types(Arc<BTreeMap<String, TypeSpec>>),
+    Types(BTreeMap<String, TypeSpec>),
     Prices(Arc<BTreeMap<String, f64>>),
 }
 
@@ -50,8 +52,8 @@ impl Cache {
         let (path, life) = self.place(read)?;
         let entry = files::load_json::<Entry>(&path)?;
         let age = Timestamp::now().duration_since(entry.saved);
-        (entry.format == FORMAT && age.abs() < life).then_some(match entry.content {
-            Content::Types(types) => Fact::Types(types),
+        (age.abs() < life).then(|| match entry.content {
+            Content::Types(types) => Fact::Types(Arc::new(types.into_live())),
             Content::Prices(prices) => Fact::Prices(prices),
         })
     }
@@ -59,11 +61,12 @@ impl Cache {
     pub fn put(&self, read: &Read, fact: &Fact) {
         let Some((path, _)) = self.place(read) else { return };
         let content = match fact {
-            Fact::Types(types) if !types.is_empty() => Content::Types(types.clone()),
+            Fact::Types(types) if !types.is_empty() => Content::Types(Record::from_live(&**types)),
             Fact::Prices(prices) if !prices.is_empty() => Content::Prices(prices.clone()),
             _ => return,
         };
-        if let Err(problem) = replace(&path, &Entry { format: FORMAT, saved: Timestamp::now(), content }) {
+        let entry = Entry { format: Format::CURRENT as u32, saved: Timestamp::now(), content };
+        if let Err(problem) = replace(&path, &entry) {
             self.mishaps.note(problem);
         }
     }
@@ -86,10 +89,8 @@ impl Cache {
 /// Fails with whatever the operator should hear of, even if the entry was saved.
 fn replace(path: &Path, entry: &Entry) -> Result<(), Problem> {
     let problem = || Problem::failed(ErrorCode::Cache, format!("cannot read the cache {}", path.display()));
-    if let Some(format) = files::newer_format(path, FORMAT) {
-        return Err(problem()
-            .cause(files::other_format(format, FORMAT).0)
-            .hint("AWS was asked instead; upgrade refit, or delete the file"));
+    if let Some(newer) = files::newer_format(path) {
+        return Err(problem().cause(newer).hint("AWS was asked instead; upgrade refit, or delete the file"));
     }
     let was_damaged = path.exists() && files::load_json::<Entry>(path).is_none();
     files::save_json(path, entry)

@@ -6,8 +6,9 @@ use std::{
     path::Path,
 };
 
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Serialize, de::DeserializeOwned};
 
+use super::record::{Format, UnknownFormat};
 use crate::model::Problem;
 
 /// `None` if it is longer than `limit`.
@@ -41,8 +42,10 @@ pub(super) fn save_json(path: &Path, value: &impl Serialize) -> io::Result<()> {
     replace(path, &serde_json::to_vec(value)?)
 }
 
+/// `None` if it is missing, damaged or of an unknown format.
 pub(super) fn load_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
-    serde_json::from_slice(&fs::read(path).ok()?).ok()
+    let json = fs::read(path).ok()?;
+    Format::of_file(&json).ok()?.read(&json).ok()
 }
 
 /// Names and tags of a fleet are nobody else's business on a shared machine.
@@ -58,18 +61,12 @@ pub(super) fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }
 
-/// The one key that every format of a JSON file has.
-#[derive(Deserialize)]
-pub(super) struct Versioned {
-    pub format: u32,
+/// Set if a later refit wrote the file.
+pub(super) fn newer_format(path: &Path) -> Option<UnknownFormat> {
+    Format::of_file(&fs::read(path).ok()?).err().filter(UnknownFormat::is_newer)
 }
 
-/// The file's format, if a later refit wrote it. Such a file is never replaced.
-pub(super) fn newer_format(path: &Path, known: u32) -> Option<u32> {
-    load_json::<Versioned>(path).map(|file| file.format).filter(|format| *format > known)
-}
-
-/// The cause and the hint for a file of a format that this refit does not read.
+/// The cause and the hint for a typed file of a format that this refit does not read.
 pub(super) fn other_format(found: impl Into<i128>, known: u32) -> (String, String) {
     let found = found.into();
     let hint =

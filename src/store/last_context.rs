@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::files;
+use super::{files, record::Format};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -28,19 +28,17 @@ struct Stored {
     context: LastContext,
 }
 
-const FORMAT: u32 = 1;
-
 impl LastContext {
     pub fn load(folder: &Path) -> Self {
-        let stored = files::load_json::<Stored>(&file(folder)).filter(|stored| stored.format == FORMAT);
-        stored.map(|stored| stored.context).unwrap_or_default()
+        files::load_json::<Stored>(&file(folder)).map(|stored| stored.context).unwrap_or_default()
     }
 
     pub fn save(self, folder: &Path) {
-        if files::newer_format(&file(folder), FORMAT).is_some() {
+        if files::newer_format(&file(folder)).is_some() {
             return;
         }
-        if let Err(error) = files::save_json(&file(folder), &Stored { format: FORMAT, context: self }) {
+        let stored = Stored { format: Format::CURRENT as u32, context: self };
+        if let Err(error) = files::save_json(&file(folder), &stored) {
             tracing::warn!(%error, "the last context was not saved");
         }
     }

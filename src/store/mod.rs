@@ -9,6 +9,7 @@ mod mishaps;
 mod nesting;
 mod opened;
 mod paths;
+pub mod record;
 pub mod request_file;
 pub mod saved_filters;
 mod saved_plan;

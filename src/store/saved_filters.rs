@@ -4,10 +4,8 @@ use std::{collections::BTreeMap, fs, path::Path};
 
 use serde::{Deserialize, Serialize};
 
-use super::files;
+use super::{files, record::Format};
 use crate::model::{ErrorCode, Problem};
-
-const FORMAT: u32 = 1;
 
 #[derive(Serialize, Deserialize)]
 struct Stored {
@@ -29,13 +27,11 @@ pub fn load(folder: &Path) -> Result<BTreeMap<String, String>, Problem> {
         Err(error) if files::is_absent(&error) => return Ok(BTreeMap::new()),
         read => read.map_err(|error| problem(&error))?,
     };
-    if let Ok(files::Versioned { format }) = serde_json::from_slice(&bytes)
-        && format > FORMAT
-    {
-        let (cause, hint) = files::other_format(format, FORMAT);
-        return Err(problem(&cause).hint(hint));
-    }
-    serde_json::from_slice::<Stored>(&bytes).map(|stored| stored.filters).map_err(|error| problem(&error))
+    let format = match Format::of_file(&bytes) {
+        Err(unknown) if unknown.is_newer() => return Err(problem(&unknown).hint("upgrade refit")),
+        found => found.unwrap_or(Format::One),
+    };
+    format.read::<Stored>(&bytes).map(|stored| stored.filters).map_err(|error| problem(&error))
 }
 
 /// Saves a filter, or forgets it if `text` is `None`. The file is read first, since another
@@ -45,7 +41,7 @@ pub fn change(
     name: String,
     text: Option<String>,
 ) -> Result<BTreeMap<String, String>, Problem> {
-    let mut stored = Stored { format: FORMAT, filters: load(folder)? };
+    let mut stored = Stored { format: Format::CURRENT as u32, filters: load(folder)? };
     match text {
         Some(text) => stored.filters.insert(name, text),
         None => stored.filters.remove(&name),

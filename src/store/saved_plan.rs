@@ -3,32 +3,35 @@
 use std::{collections::BTreeMap, path::Path};
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde::de::IgnoredAny;
 
-use super::{files, files::Versioned};
+use super::{
+    files,
+    record::{self, Format, Record},
+};
 use crate::model::{Consent, ErrorCode, Identity, Plan, Problem, Request, ResourceKey};
 
-const FORMAT: u32 = 1;
 pub(super) const MAX_BYTES: usize = 64 << 20;
 
 /// The request comes along so that apply can plan it again, and go ahead only if that gives the
 /// same plan. Neither holds a secret or user data: only where to read them.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct SavedPlan {
-    format: u32,
+    pub(super) format: u32,
     pub saved: Timestamp,
     /// Empty for AWS itself.
     pub endpoint: String,
     pub allow: Consent,
     pub request: Request,
-    matched: Vec<ResourceKey>,
+    pub(super) matched: Vec<ResourceKey>,
     pub plan: Plan,
 }
 
 impl SavedPlan {
     pub fn new(identity: &Identity, request: Request, plan: Plan, allow: Consent) -> Self {
         let (endpoint, matched) = (identity.cloud().to_owned(), plan.matched.clone());
-        Self { format: FORMAT, saved: Timestamp::now(), endpoint, allow, request, matched, plan }
+        let format = Format::CURRENT as u32;
+        Self { format, saved: Timestamp::now(), endpoint, allow, request, matched, plan }
     }
 
     /// Whether this is meant for a plan, whole or not. `write` begins each with these keys, and a
@@ -47,16 +50,16 @@ impl SavedPlan {
     pub(super) fn parse(text: &str, path: &Path) -> Result<Self, Problem> {
         let problem =
             Problem::bad_input(ErrorCode::SavedPlan, format!("cannot read the plan {}", path.display()));
-        if let Ok(Versioned { format }) = serde_json::from_str(text)
-            && format != FORMAT
-        {
-            let (cause, _) = files::other_format(format, FORMAT);
-            return Err(problem.cause(cause).hint("apply it with the refit that saved it"));
-        }
-        let mut saved: Self = serde_json::from_str(text)
-            .map_err(|error| problem.cause(error).hint("save it again with `refit plan FILE --out PLAN`"))?;
-        saved.plan.matched.clone_from(&saved.matched);
-        Ok(saved)
+        let format = Format::of_file(text.as_bytes()).map_err(|unknown| {
+            problem.clone().cause(unknown).hint("apply it with the refit that saved it")
+        })?;
+        let saved = format.read(text.as_bytes()).map(record::SavedPlan::into_live);
+        saved.map_err(|error| problem.cause(error).hint("save it again with `refit plan FILE --out PLAN`"))
+    }
+
+    /// A plan's own record leaves them out, since the journal has no use for them.
+    pub(super) fn restore_matched(&mut self) {
+        self.plan.matched.clone_from(&self.matched);
     }
 
     /// It replaces an older plan in one move, and never a file of any other kind.
@@ -70,7 +73,7 @@ impl SavedPlan {
         if in_the_way && !(path.is_file() && holds_a_plan()) {
             return Err(problem.cause("something that is not a plan is there").hint("choose another name"));
         }
-        let write = || files::replace(path, &serde_json::to_vec_pretty(self)?);
+        let write = || files::replace(path, &serde_json::to_vec_pretty(&record::SavedPlan::from_live(self))?);
         write().map_err(|error| problem.cause(error).hint("check that the folder exists and is writable"))
     }
 }

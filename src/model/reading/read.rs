@@ -11,7 +11,7 @@ use crate::model::{
 };
 
 /// An EC2 filter. Its values are alternatives, and have EC2's wildcards.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Filter {
     pub name: String,
     pub values: Vec<String>,

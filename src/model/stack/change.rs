@@ -6,14 +6,13 @@ use std::{
     sync::Arc,
 };
 
-use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use super::{Parameter, ResourceChange, Template};
 use crate::model::{Action, Change, Tags, Unstored, Withheld, digest};
 
 /// Everything that goes into a change set.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Deployment {
     pub creates: bool,
     /// `None` keeps the stack's.
@@ -43,7 +42,7 @@ impl Deployment {
         })
     }
 
-    /// The same on every machine, wherever its files are.
+    /// The same on every machine, wherever its files are, and in every release: change sets are named by it.
     pub fn digest(&self) -> String {
         let template = self.template.as_ref().map(|template| match template {
             Template::Body { digest, .. } => digest.clone().unwrap_or_default(),
@@ -51,12 +50,13 @@ impl Deployment {
         });
         let parameters: Vec<_> = (self.parameters.iter())
             .map(|(key, value)| match value {
-                Parameter::Withheld(_) => (key, None),
-                other => (key, Some(other)),
+                Parameter::Withheld(_) => (key, json!(null)),
+                Parameter::Plain(text) => (key, json!({ "plain": text })),
+                Parameter::Previous => (key, json!("previous")),
             })
             .collect();
         let Self { tags, capabilities, role, topics, on_failure, .. } = self;
-        let whole = serde_json::json!([template, parameters, tags, capabilities, role, topics, on_failure]);
+        let whole = json!([template, parameters, tags, capabilities, role, topics, on_failure]);
         digest(&whole.to_string())
     }
 
@@ -66,7 +66,7 @@ impl Deployment {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SetName {
     pub name: String,
     /// Known for one that was there at the preview, so that no namesake is taken for it.
@@ -79,7 +79,7 @@ impl SetName {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Execution {
     pub set: SetName,
     /// The stack's revision before it. For a moment after the call, reads still show that one.
@@ -97,8 +97,7 @@ impl Execution {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum StackAction {
     /// Makes a change set. `expected` is what the preview's showed, if there was one.
     Propose {
@@ -140,8 +139,7 @@ impl fmt::Display for StackAction {
 }
 
 /// What a change to a stack shows and relies on, beyond its fields.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct StackPlan {
     /// `None` if the stack does not exist.
     pub revision: Option<String>,
@@ -151,7 +149,6 @@ pub struct StackPlan {
     /// The capabilities that a new stack may turn out to need, which its preview cannot tell.
     pub may_need: BTreeSet<String>,
     /// The template before and after.
-    #[serde(skip)]
     pub texts: Unstored<Option<(Arc<str>, Arc<str>)>>,
 }
 

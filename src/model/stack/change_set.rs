@@ -110,8 +110,7 @@ pub enum Replacement {
     Yes,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct ResourceChange {
     pub logical_id: String,
     pub resource_type: String,
@@ -126,8 +125,7 @@ pub struct ResourceChange {
     pub uninspected: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct PropertyChange {
     pub name: String,
     pub before: Option<String>,

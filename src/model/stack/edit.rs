@@ -3,13 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
 use super::StackField;
 use crate::model::{Origin, Value, Withheld, digest};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Parameter {
     /// Every supplied value begins as this. Only the template can tell that it is no secret.
     Withheld(Withheld),
@@ -29,8 +27,7 @@ impl Parameter {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Template {
     /// The digest is that of the text when it was first read.
     Body {
@@ -76,16 +73,14 @@ impl Template {
 }
 
 /// What to do with a change set that is waiting, by its name or id.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Waiting {
     Execute(String),
     Discard(String),
 }
 
 /// The part of an edit that only a stack can take.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct StackEdit {
     pub template: Option<Template>,
     pub parameters: BTreeMap<String, Parameter>,
@@ -105,7 +100,7 @@ pub struct StackEdit {
 impl StackEdit {
     /// What stands in for no policy, since one that is set cannot be removed.
     pub const ALLOW_ALL: &str =
-        r#"{"Statement":[{"Outage":"Allow","Action":"Update:*","Principal":"*","Resource":"*"}]}"#;
+        r#"{"Statement":[{"Effect":"Allow","Action":"Update:*","Principal":"*","Resource":"*"}]}"#;
 
     pub fn is_empty(&self) -> bool {
         *self == Self::default()

@@ -10,15 +10,15 @@ use rusqlite::{
     ErrorCode::{DatabaseBusy, DatabaseCorrupt, NotADatabase},
     Row, TransactionBehavior,
 };
-use serde::de::DeserializeOwned;
 
 use crate::{
     model::{ErrorCode, Problem},
-    store::files::create_private,
+    store::{
+        files::create_private,
+        record::{Format, Record, UnknownFormat},
+    },
 };
 
-/// Kept in `PRAGMA user_version`. It covers the JSON in the rows as well as the tables.
-const FORMAT: u32 = 1;
 pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
 const SCHEMA: &str = "
@@ -57,8 +57,8 @@ pub(super) enum Error {
     Json(#[from] serde_json::Error),
     #[error("an entry is damaged: {0}")]
     Time(#[from] jiff::Error),
-    #[error("it is format {0}, and this refit reads format {FORMAT}")]
-    Newer(u32),
+    #[error(transparent)]
+    Newer(#[from] UnknownFormat),
     #[error(transparent)]
     Refused(Problem),
 }
@@ -113,8 +113,10 @@ fn connect(folder: &Path) -> Result<Connection, Error> {
 fn has_schema(database: &Connection) -> Result<bool, Error> {
     match database.pragma_query_value(None, "user_version", |row| row.get(0))? {
         0 => Ok(false),
-        FORMAT => Ok(true),
-        other => Err(Error::Newer(other)),
+        // Rows are read as the current format, so a journal of an older one must be rewritten here.
+        number => match Format::numbered(number)? {
+            Format::One => Ok(true),
+        },
     }
 }
 
@@ -136,12 +138,12 @@ pub(super) fn open_or_create(folder: &Path) -> Result<Connection, Error> {
     // Another process may have got here first.
     if !has_schema(&transaction)? {
         transaction.execute_batch(SCHEMA)?;
-        transaction.pragma_update(None, "user_version", FORMAT)?;
+        transaction.pragma_update(None, "user_version", Format::CURRENT as u32)?;
     }
     transaction.commit()?;
     Ok(database)
 }
 
-pub(super) fn json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> Result<T, Error> {
-    Ok(serde_json::from_str(&row.get::<_, String>(column)?)?)
+pub(super) fn decode<R: Record>(row: &Row<'_>, column: usize) -> Result<R::Live, Error> {
+    Ok(R::decode(&row.get::<_, String>(column)?)?)
 }

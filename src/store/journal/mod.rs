@@ -20,7 +20,8 @@ pub use open_run::OpenRun;
 use rusqlite::{Connection, Params, Row, params};
 pub use summaries::{DamagedRun, Runs};
 
-use self::database::{Error, json};
+use self::database::{Error, decode};
+use super::record::{self, Record};
 use crate::model::{ChangeLog, Claim, ErrorCode, Identity, Problem, ResourceKey, Run};
 
 /// The part of the journal that belongs to one account at one endpoint.
@@ -55,10 +56,12 @@ impl Journal {
                 "SELECT runs.seq, at, event FROM events CROSS JOIN runs ON id = run
                  WHERE account = ?1 AND endpoint = ?2 AND resource = ?3 ORDER BY events.seq",
             )?;
-            let mut rows = query.query(params![self.account, self.endpoint, serde_json::to_string(key)?])?;
+            let key = record::ResourceKey::encode(key)?;
+            let mut rows = query.query(params![self.account, self.endpoint, key])?;
             let mut logs = BTreeMap::<i64, ChangeLog>::new();
             while let Some(row) = rows.next()? {
-                logs.entry(row.get(0)?).or_default().record(row.get::<_, String>(1)?.parse()?, json(row, 2)?);
+                let log = logs.entry(row.get(0)?).or_default();
+                log.record(row.get::<_, String>(1)?.parse()?, decode::<record::Event>(row, 2)?);
             }
             Ok(logs.into_values().rev().collect())
         })
@@ -92,7 +95,7 @@ impl Journal {
         while let Some(row) = rows.next()? {
             let run: String = row.get(0)?;
             let holder = *holders.entry(run.clone()).or_insert_with(|| lock::holder(&self.folder, &run));
-            let (key, claim) = (json(row, 1)?, Claim { run, holder });
+            let (key, claim) = (decode::<record::ResourceKey>(row, 1)?, Claim { run, holder });
             if claims.get(&key).is_none_or(|other| other.holder.is_none() || rank(other) < rank(&claim)) {
                 claims.insert(key, claim);
             }
@@ -109,8 +112,8 @@ impl Journal {
                 started: row.get::<_, String>(0)?.parse()?,
                 who: row.get(1)?,
                 endpoint: self.endpoint.clone(),
-                plan: json(row, 2)?,
-                consent: json(row, 3)?,
+                plan: decode::<record::Plan>(row, 2)?,
+                consent: decode::<record::Consent>(row, 3)?,
                 abandoned: row.get(4)?,
                 logs: BTreeMap::new(),
                 live,
@@ -147,7 +150,8 @@ fn ids(database: &Connection, condition: &str, parameters: impl Params) -> Resul
 fn damaged(database: &Connection, id: String, error: &Error) -> Result<DamagedRun, Error> {
     let mut query = database.prepare_cached("SELECT resource FROM claims WHERE run = ?1")?;
     let held = |row: &Row<'_>| {
-        Ok(json::<ResourceKey>(row, 0).map_or("an unknown resource".to_owned(), |key| key.id.to_string()))
+        Ok(decode::<record::ResourceKey>(row, 0)
+            .map_or("an unknown resource".to_owned(), |key| key.id.to_string()))
     };
     let holds = query.query_map([&id], held)?.collect::<Result<Vec<_>, _>>()?;
     let hint = if holds.is_empty() {
@@ -167,7 +171,8 @@ fn replay(database: &Connection, run: &mut Run) -> Result<(), Error> {
         database.prepare_cached("SELECT resource, at, event FROM events WHERE run = ?1 ORDER BY seq")?;
     let mut rows = query.query([&run.id])?;
     while let Some(row) = rows.next()? {
-        run.logs.entry(json(row, 0)?).or_default().record(row.get::<_, String>(1)?.parse()?, json(row, 2)?);
+        let log = run.logs.entry(decode::<record::ResourceKey>(row, 0)?).or_default();
+        log.record(row.get::<_, String>(1)?.parse()?, decode::<record::Event>(row, 2)?);
     }
     Ok(())
 }

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use rusqlite::{Connection, TransactionBehavior, params};
-use serde_json::to_string as json;
 
 use super::{
     DamagedRun, Journal,
@@ -12,7 +11,10 @@ use super::{
     lock::Lock,
     replay,
 };
-use crate::model::{ErrorCode, Event, Problem, ResourceKey, Run};
+use crate::{
+    model::{ErrorCode, Event, Problem, ResourceKey, Run},
+    store::record::{self, Record},
+};
 
 /// This wait blocks every change of the run, so a longer one is left to the engine.
 const RECORD_PATIENCE: Duration = Duration::from_millis(500);
@@ -30,12 +32,14 @@ impl Journal {
         self.write(&run.id, |database| {
             let transaction = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
             self.refuse_if_claimed(&transaction, run)?;
+            let (plan, consent) = (record::Plan::encode(&run.plan)?, record::Consent::encode(&run.consent)?);
             transaction.execute(
                 "INSERT INTO runs (id, account, endpoint, who, started, plan, consent) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
-                params![run.id, self.account, self.endpoint, run.who, run.started.to_string(), json(&run.plan)?, json(&run.consent)?],
+                params![run.id, self.account, self.endpoint, run.who, run.started.to_string(), plan, consent],
             )?;
             for change in &run.plan.changes {
-                transaction.prepare_cached("INSERT INTO claims VALUES (?1, ?2)")?.execute(params![run.id, json(&change.key)?])?;
+                let key = record::ResourceKey::encode(&change.key)?;
+                transaction.prepare_cached("INSERT INTO claims VALUES (?1, ?2)")?.execute(params![run.id, key])?;
             }
             Ok(transaction.commit()?)
         })
@@ -112,14 +116,15 @@ impl OpenRun {
     pub fn record(&mut self, events: &[(ResourceKey, Timestamp, Event)]) -> Result<(), Problem> {
         self.transact(|database, id| {
             for (key, at, event) in events {
+                let key = record::ResourceKey::encode(key)?;
                 let mut insert = database.prepare_cached(
                     "INSERT INTO events (run, resource, at, event) VALUES (?1, ?2, ?3, ?4)",
                 )?;
-                insert.execute(params![id, json(key)?, at.to_string(), json(event)?])?;
+                insert.execute(params![id, key, at.to_string(), record::Event::encode(event)?])?;
                 if matches!(event, Event::Ended(outcome) if !outcome.resumable) {
                     database
                         .prepare_cached("DELETE FROM claims WHERE run = ?1 AND resource = ?2")?
-                        .execute(params![id, json(key)?])?;
+                        .execute(params![id, key])?;
                 }
             }
             Ok(())

@@ -4,8 +4,11 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use super::{Journal, database::json};
-use crate::model::{Event, Problem, ResourceKey, Values};
+use super::{Journal, database::decode};
+use crate::{
+    model::{Event, Problem, ResourceKey, Values},
+    store::record,
+};
 
 impl Journal {
     /// For each resource whose change has ended since then: when, and the values that were read back.
@@ -28,10 +31,10 @@ impl Journal {
                 }
                 if text(1)? == self.account
                     && text(2)? == self.endpoint
-                    && let Event::Ended(outcome) = json(row, 4)?
+                    && let Event::Ended(outcome) = decode::<record::Event>(row, 4)?
                     && !outcome.now.is_empty()
                 {
-                    let key: ResourceKey = json(row, 3)?;
+                    let key = decode::<record::ResourceKey>(row, 3)?;
                     let key = key.scope.key(key.kind, outcome.launched.as_deref().unwrap_or(&key.id));
                     ended.entry(key).or_insert((at, outcome.now));
                 }

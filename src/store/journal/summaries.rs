@@ -9,7 +9,10 @@ use std::time::Duration;
 use rusqlite::{Connection, Params, Transaction, TransactionBehavior, params};
 
 use super::{Journal, database::Error, lock};
-use crate::model::{Problem, RunSummary};
+use crate::{
+    model::{Problem, RunSummary},
+    store::record::{self, Record},
+};
 
 const SCHEMA: &str = "
 CREATE TABLE IF NOT EXISTS summaries (run TEXT PRIMARY KEY, summary TEXT NOT NULL);
@@ -124,7 +127,7 @@ impl Journal {
 /// `None` too if there is no cache yet, or if another version of refit wrote it in another shape.
 pub(super) fn cached(database: &Connection, id: &str) -> Option<RunSummary> {
     let mut query = database.prepare_cached("SELECT summary FROM summaries WHERE run = ?1").ok()?;
-    serde_json::from_str(&query.query_row([id], |row| row.get::<_, String>(0)).ok()?).ok()
+    record::RunSummary::decode(&query.query_row([id], |row| row.get::<_, String>(0)).ok()?).ok()
 }
 
 /// It changes whenever another connection commits.
@@ -146,7 +149,7 @@ fn store(database: &Connection, summary: &RunSummary, read_at: i64) -> Result<()
 
 fn insert(transaction: Transaction<'_>, summary: &RunSummary) -> Result<(), Error> {
     transaction.execute_batch(SCHEMA)?;
-    let row = params![summary.id, serde_json::to_string(summary)?];
+    let row = params![summary.id, record::RunSummary::encode(summary)?];
     transaction.execute("INSERT OR REPLACE INTO summaries VALUES (?1, ?2)", row)?;
     Ok(transaction.commit()?)
 }

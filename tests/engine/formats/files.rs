@@ -5,7 +5,10 @@ use std::fs;
 use refit::{
     model::{BatchSetting, Field, Identity, Read, Rollout},
     sim::Sim,
-    store::{self, Cache, Config, LastContext, Opened},
+    store::{
+        self, Cache, Config, LastContext, Opened,
+        record::{self, Record},
+    },
 };
 use serde_json::{Value, json};
 
@@ -20,7 +23,7 @@ async fn format_1_plan_opens_whole_and_is_applied() {
     fs::write(path, PLAN).unwrap();
     let opened = store::open(path, Rollout::default()).unwrap();
     let Opened::Plan(saved) = &opened else { panic!("it was taken for a request") };
-    assert!(holds(&json!(saved), &serde_json::from_str(PLAN).unwrap()));
+    assert!(holds(&json!(record::SavedPlan::from_live(saved)), &serde_json::from_str(PLAN).unwrap()));
     assert_eq!(account.apply(account.session.preview_file(&opened).await.unwrap()).await.problem, None);
     assert_eq!(account.fleet(), ["m7i.large running"; 2]);
     assert_eq!(account.sim.stack("new").unwrap().tags["Env"], "prod");

@@ -1,7 +1,9 @@
 //! A journal that an earlier release wrote still opens whole, and its runs can be carried on.
 
-use refit::model::{Direction, Event, Plan, Rollout, RunState};
-use serde::{Serialize, de::DeserializeOwned};
+use refit::{
+    model::{Direction, Rollout, RunState},
+    store::record::{Event, Plan, Record},
+};
 
 use super::{every_kind, holds};
 use crate::engine::account::*;
@@ -18,13 +20,13 @@ async fn with_format_1() -> Account {
     account
 }
 
-fn assert_read_whole<T: Serialize + DeserializeOwned>(account: &Account, query: &str, rows: usize) {
+fn assert_read_whole<R: Record>(account: &Account, query: &str, rows: usize) {
     let journal = account.journal();
     let mut query = journal.prepare(query).unwrap();
     let stored: Vec<String> = query.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect();
     assert_eq!(stored.len(), rows);
     for text in stored {
-        let read = serde_json::to_value(serde_json::from_str::<T>(&text).unwrap()).unwrap();
+        let read = serde_json::to_value(R::from_live(&R::decode(&text).unwrap())).unwrap();
         assert!(holds(&read, &serde_json::from_str(&text).unwrap()), "{text} reads as {read}");
     }
 }

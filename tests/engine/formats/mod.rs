@@ -3,6 +3,7 @@
 
 mod files;
 mod journal;
+mod records;
 
 use serde_json::Value;
 

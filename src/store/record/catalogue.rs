@@ -1,0 +1,22 @@
+//! The record of an instance type in the cache.
+
+use super::convert::{Record, records};
+use crate::model;
+
+records! {
+    struct TypeSpec for model::TypeSpec {
+        name: String, vcpus: i32, memory_mib: i64, network: String, current_generation: Option<bool>,
+        architectures: Vec<String>, virtualization: Vec<String>, hypervisor: Option<String>,
+        boot_modes: Vec<String>, placement_strategies: Vec<String>, bandwidth_weightings: Vec<String>,
+        default_cpu_options: Option<(i32, i32)>, burstable: bool, instance_store: bool, sev_snp: bool,
+        #[serde(default)] nested_virtualization: Support,
+        ena: Support, ena_express: Support, efa: Support, nvme: Support,
+        ebs_optimized: Support, ebs_encryption: Support, tpm: Support, enclaves: Support, dedicated_hosts: Support,
+        max_interfaces: Option<i32>, max_network_cards: Option<i32>,
+        ipv4_per_interface: Option<i32>, ipv6_per_interface: Option<i32>,
+        max_volumes: Option<i32>, shared_attachments: bool,
+    };
+
+    #[derive(Default)]
+    enum Support for model::Support { #[default] Unknown, Unsupported, Supported, Required };
+}

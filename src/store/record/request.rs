@@ -1,0 +1,68 @@
+//! Records of a request, its targets and its edits.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    num::NonZeroUsize,
+    time::Duration,
+};
+
+use super::{
+    action::{FieldChange, Protection, Values},
+    convert::{Record, is_default, records},
+    launch::Blueprint,
+    plan::{Finding, Purpose, ResourceKey},
+    stack::StackEdit,
+};
+use crate::model::{self, Gate};
+
+records! {
+    struct Request for model::Request {
+        entries: Vec<Entry>, rollout: Rollout, purpose: Purpose, account: Option<String>, region: Option<String>,
+    };
+
+    #[serde(default, deny_unknown_fields)]
+    struct Rollout for model::Rollout { batch: NonZeroUsize, max_failures: usize, gate: Gate, rollback: bool };
+
+    struct Entry for model::Entry { target: Target, edit: Edit, wait: Wait, origin: Option<String> };
+
+    #[derive(Default)] #[serde(default)]
+    struct Wait for model::Wait { skip: bool, timeout: Option<Duration> };
+
+    enum Target for model::Target {
+        Matching(selector: Selector), Exactly(key: ResourceKey),
+        Environment(name: String), Stack(name: String), Fleet(fleet: Box<Fleet>),
+    };
+
+    #[derive(Default)] #[serde(default)]
+    struct Selector for model::Selector {
+        ids: Vec<String>, names: Vec<String>, tags: Vec<(String, String)>, filters: Vec<(String, String)>,
+        any_of: Vec<Filter>, stacks: Vec<String>, environments: Vec<String>,
+    };
+
+    struct Filter for model::Filter { name: String, values: Vec<String> };
+    struct Fleet for model::Fleet { selector: Selector, size: Size, blueprint: Blueprint, token: String };
+    enum Size for model::Size { Any, Exactly(count: u32), More(count: u32) };
+
+    #[derive(Default)] #[serde(default)]
+    struct Edit for model::Edit {
+        instance_type: Option<String>, ebs_optimized: Option<bool>, power: Option<Power>,
+        protection: BTreeMap<Protection, bool>, tags: TagEdit,
+        #[serde(skip_serializing_if = "is_default")] stack: StackEdit,
+        #[serde(skip_serializing_if = "is_default")] settings: Values,
+        undoing: Option<Undoing>,
+    };
+
+    #[derive(Default)] #[serde(default)]
+    struct TagEdit for model::TagEdit {
+        set: BTreeMap<String, String>, remove: BTreeSet<String>, rename: BTreeMap<String, String>, purge: bool,
+    };
+
+    enum Power for model::Power { Start, Stop, Reboot, Terminate };
+    struct Undoing for model::Undoing { changed: Vec<FieldChange>, lost: Vec<Finding> };
+}
+
+impl Default for Rollout {
+    fn default() -> Self {
+        Self { batch: NonZeroUsize::MIN, max_failures: 0, gate: Gate::StatusChecks, rollback: true }
+    }
+}

@@ -1,0 +1,30 @@
+//! Records of what happened in a run.
+
+use super::{
+    action::{Action, Values},
+    convert::{Record, is_default, records},
+    plan::{Finding, Scope},
+};
+use crate::model::{self, RunState, Status};
+
+records! {
+    enum Event for model::Event {
+        Began(action: Action), Launched(id: String), Waiting(reason: String), Note(text: String),
+        Stuck, Settled, Failed(cause: String), RollingBack, Ended(outcome: Outcome),
+    };
+
+    #[derive(Default)] #[serde(default)]
+    struct Outcome for model::Outcome {
+        status: Status, message: Option<String>, hint: Option<String>, now: Values, findings: Vec<Finding>,
+        downtime_seconds: Option<u64>, new_public_ip: Option<String>,
+        #[serde(skip_serializing_if = "is_default")] launched: Option<String>,
+        left_stopped: bool, resumable: bool,
+    };
+
+    struct RunSummary for model::RunSummary {
+        id: String, started: jiff::Timestamp, who: String, scope: Scope, regions: Vec<String>, what: String,
+        down: Vec<DownInstance>, reversible: bool, launches: bool, state: RunState,
+    } unstored { holder };
+
+    struct DownInstance for model::DownInstance { label: String, title: String };
+}
