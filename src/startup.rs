@@ -6,11 +6,11 @@ use crate::{
     cli::{self, Args, Demo, Format, Output, Verb},
     console,
     engine::{Accounts, CallLog, Keyring, Pacer, Setup, SignIn, Source},
-    model::{ErrorCode, Identity, Problem},
+    model::{Error, ErrorCode, Identity},
     query::Filter,
     signals::Signals,
     sim::{Fleet, FleetError, Sim},
-    store::{self, Config, Journal, Mishaps, Paths},
+    store::{self, Config, Journal, Paths, Warnings},
 };
 
 pub fn main() -> ExitCode {
@@ -24,27 +24,27 @@ pub fn main() -> ExitCode {
     }
     let runtime = match tokio::runtime::Runtime::new() {
         Ok(runtime) => runtime,
-        Err(error) => return cli::fail(&output, verb.as_ref(), cannot_start(error)),
+        Err(cause) => return cli::fail(&output, verb.as_ref(), cannot_start(cause)),
     };
     let status = runtime.block_on(async {
         let (setup, config, signals) = match prepare(&args, verb.is_none()) {
             Ok(prepared) => prepared,
-            Err(problem) => return cli::fail(&output, verb.as_ref(), problem),
+            Err(error) => return cli::fail(&output, verb.as_ref(), error),
         };
         let reach = Accounts::new(&args.profile, &args.region);
         match verb {
             Some(verb) => cli::run(verb, output, setup, reach, config.rollout, signals).await,
             None if output.format != Format::Table => {
-                let problem = Problem::bad_input(ErrorCode::Arguments, "-o needs a command")
+                let error = Error::bad_input(ErrorCode::Arguments, "-o needs a command")
                     .hint("try `refit list instances -o json`");
-                cli::fail(&output, None, problem)
+                cli::fail(&output, None, error)
             }
             None => match console::run(setup, reach, config, signals).await {
                 Ok(farewell) => {
                     output.say(&farewell);
                     ExitCode::SUCCESS
                 }
-                Err(problem) => cli::fail(&output, None, problem),
+                Err(error) => cli::fail(&output, None, error),
             },
         }
     });
@@ -54,7 +54,7 @@ pub fn main() -> ExitCode {
     status
 }
 
-fn prepare(args: &Args, for_console: bool) -> Result<(Setup, Config, Signals), Problem> {
+fn prepare(args: &Args, for_console: bool) -> Result<(Setup, Config, Signals), Error> {
     // First, so that no write is made while a limit on file sizes would still end the process.
     let signals = Signals::listen().map_err(cannot_start)?;
     let mut paths = Paths::locate()?;
@@ -63,11 +63,11 @@ fn prepare(args: &Args, for_console: bool) -> Result<(Setup, Config, Signals), P
     if for_console {
         check_filters(&config)?;
     }
-    let mishaps = Mishaps::default();
+    let warnings = Warnings::default();
     let (source, paths) = match args.demo {
         Some(demo) => {
             let paths = paths.apart("demo");
-            (demo_source(args, demo, &paths, &mishaps)?, paths)
+            (demo_source(args, demo, &paths, &warnings)?, paths)
         }
         None => {
             let (profile, region, endpoint_url) = (
@@ -79,7 +79,7 @@ fn prepare(args: &Args, for_console: bool) -> Result<(Setup, Config, Signals), P
         }
     };
     if let Err(error) = start_log(&paths) {
-        mishaps.note(store::cannot_write(ErrorCode::Data, "the log", &paths.log(), &error));
+        warnings.note(store::cannot_write(ErrorCode::Data, "the log", &paths.log(), &error));
     }
     let read_only = args.read_only || config.read_only;
     let setup = Setup {
@@ -88,7 +88,7 @@ fn prepare(args: &Args, for_console: bool) -> Result<(Setup, Config, Signals), P
         read_only,
         timeouts: config.timeouts,
         calls: CallLog::default(),
-        mishaps,
+        warnings,
         pacer: Pacer::new(config.pacing),
         keyring: Keyring::default(),
         guards: config.guards.clone(),
@@ -96,31 +96,28 @@ fn prepare(args: &Args, for_console: bool) -> Result<(Setup, Config, Signals), P
     Ok((setup, config, signals))
 }
 
-fn check_filters(config: &Config) -> Result<(), Problem> {
+fn check_filters(config: &Config) -> Result<(), Error> {
     for (name, text) in &config.filters {
-        if let Some(complaint) = Filter::parse(text).complaint() {
-            return Err(Problem::bad_input(
+        if let Some(error_text) = Filter::parse(text).error_text() {
+            return Err(Error::bad_input(
                 ErrorCode::Config,
                 format!("cannot use the filter {name} in the config"),
             )
-            .cause(complaint)
+            .cause(error_text)
             .hint("mend it under [filters]; it is written as in the console's filter bar"));
         }
     }
     Ok(())
 }
 
-fn demo_source(args: &Args, demo: Demo, paths: &Paths, mishaps: &Mishaps) -> Result<Source, Problem> {
+fn demo_source(args: &Args, demo: Demo, paths: &Paths, warnings: &Warnings) -> Result<Source, Error> {
     if !args.profile.is_empty() || args.endpoint_url.is_some() {
-        return Err(Problem::bad_input(
-            ErrorCode::Arguments,
-            "the demo takes no --profile or --endpoint-url",
-        )
-        .hint("leave out one or the other"));
+        return Err(Error::bad_input(ErrorCode::Arguments, "the demo takes no --profile or --endpoint-url")
+            .hint("leave out one or the other"));
     }
     let starts_over = demo == Demo::Fresh && paths.data.exists();
     if starts_over && let Some(run) = Journal::any_live_run(&paths.data) {
-        return Err(Problem::refused(ErrorCode::Busy, "cannot start the demo over")
+        return Err(Error::refused(ErrorCode::Busy, "cannot start the demo over")
             .cause(format!("run {run} is still running in another process"))
             .hint("wait for it to end, or use --demo to keep the state"));
     }
@@ -130,8 +127,8 @@ fn demo_source(args: &Args, demo: Demo, paths: &Paths, mishaps: &Mishaps) -> Res
     let created = created.map_err(|source| FleetError::Io { path: path.clone(), source });
     let sim = match created.and_then(|()| Sim::persistent(&path)) {
         Err(FleetError::Io { source, .. }) => {
-            let mishap = store::cannot_write(ErrorCode::Data, "the demo's state", &path, &source);
-            mishaps.note(mishap.hint(
+            let warning = store::cannot_write(ErrorCode::Data, "the demo's state", &path, &source);
+            warnings.note(warning.hint(
                 "the demo starts afresh, and can be browsed but not changed; check the disk's free space and the folder's permissions",
             ));
             Fleet::demo().map(Sim::new)
@@ -139,7 +136,7 @@ fn demo_source(args: &Args, demo: Demo, paths: &Paths, mishaps: &Mishaps) -> Res
         opened => opened,
     };
     let config = sim.map(|sim| sim.sdk_config()).map_err(|error| {
-        Problem::failed(ErrorCode::Demo, format!("cannot open the demo in {}", paths.data.display()))
+        Error::failed(ErrorCode::Demo, format!("cannot open the demo in {}", paths.data.display()))
             .cause(error)
             .hint("`refit --demo=fresh` starts it over")
     })?;
@@ -163,6 +160,6 @@ fn start_log(paths: &Paths) -> io::Result<()> {
     Ok(())
 }
 
-fn cannot_start(error: io::Error) -> Problem {
-    Problem::failed(ErrorCode::System, "cannot start").cause(error)
+fn cannot_start(error: io::Error) -> Error {
+    Error::failed(ErrorCode::System, "cannot start").cause(error)
 }

@@ -20,11 +20,11 @@ use jiff::Timestamp;
 use tokio::time::Instant;
 
 use super::{
-    advice::Advice,
-    faults,
+    errors,
+    hints::Hints,
     pacing::{Meter, Pacer},
 };
-use crate::model::{ApiCall, Fault, FaultKind, Scope};
+use crate::model::{ApiCall, AwsError, AwsErrorKind, Scope};
 
 const KEPT_CALLS: usize = 500;
 const PAGE_TRIES: usize = 6;
@@ -65,18 +65,18 @@ macro_rules! client {
 pub(super) use client;
 
 /// The keeper of some credentials, who must hear how each call that used them ended.
-pub(super) trait Witness: Send + Sync {
-    fn hear(&self, fault: Option<&Fault>);
+pub(super) trait ReplyObserver: Send + Sync {
+    fn on_reply(&self, error: Option<&AwsError>);
 }
 
 #[derive(Clone)]
 pub(super) struct Caller {
     pub log: CallLog,
-    pub advice: Advice,
+    pub hints: Hints,
     pub pacer: Pacer,
     pub scope: Scope,
     /// `None` for credentials that refit does not load itself.
-    pub witness: Option<Arc<dyn Witness>>,
+    pub observer: Option<Arc<dyn ReplyObserver>>,
 }
 
 impl Caller {
@@ -96,7 +96,7 @@ impl Caller {
         &'a self,
         action: &'static str,
         send: impl Future<Output = Result<T, SdkError<E, HttpResponse>>> + Send + 'a,
-    ) -> futures_util::future::BoxFuture<'a, Result<T, Fault>>
+    ) -> futures_util::future::BoxFuture<'a, Result<T, AwsError>>
     where
         T: RequestId + Send,
         E: ProvideErrorMetadata + std::error::Error + Send + 'static,
@@ -110,7 +110,7 @@ impl Caller {
         action: &'static str,
         send: impl Future<Output = Result<T, SdkError<E, HttpResponse>>> + Send + 'a,
         scrub: impl Fn(&str) -> String + Send + 'a,
-    ) -> futures_util::future::BoxFuture<'a, Result<T, Fault>>
+    ) -> futures_util::future::BoxFuture<'a, Result<T, AwsError>>
     where
         T: RequestId + Send,
         E: ProvideErrorMetadata + std::error::Error + Send + 'static,
@@ -121,18 +121,18 @@ impl Caller {
             let reply = send.await;
             let request_id = match &reply {
                 Ok(output) => output.request_id(),
-                Err(error) => error.request_id().or_else(|| error.meta().request_id()),
+                Err(cause) => cause.request_id().or_else(|| cause.meta().request_id()),
             };
             let request_id = request_id.map(str::to_owned);
-            let reply = reply.map_err(|error| faults::translate(action, &error, &self.advice));
-            let reply = reply.map_err(|fault| Fault { message: scrub(&fault.message), ..fault });
-            if reply.as_ref().is_err_and(|fault| fault.kind == FaultKind::Throttled) {
+            let reply = reply.map_err(|cause| errors::translate(action, &cause, &self.hints));
+            let reply = reply.map_err(|error| AwsError { message: scrub(&error.message), ..error });
+            if reply.as_ref().is_err_and(|error| error.kind == AwsErrorKind::Throttled) {
                 self.pacer.back_off(&self.scope, action);
             }
-            self.witness.iter().for_each(|witness| witness.hear(reply.as_ref().err()));
+            self.observer.iter().for_each(|observer| observer.on_reply(reply.as_ref().err()));
             // That error is how EC2 says yes to a dry run.
             let error =
-                reply.as_ref().err().filter(|fault| fault.code != "DryRunOperation").map(Fault::to_string);
+                reply.as_ref().err().filter(|error| error.code != "DryRunOperation").map(AwsError::to_string);
             self.log.push(ApiCall { at, action, took: started.elapsed(), request_id, error });
             reply
         })
@@ -157,7 +157,7 @@ impl Intercept for RetryWatch {
         _: &RuntimeComponents,
         config: &mut ConfigBag,
     ) -> Result<(), BoxError> {
-        if attempt.response().is_some_and(faults::is_throttling)
+        if attempt.response().is_some_and(errors::is_throttling)
             && let Some(call) = config.load::<Metadata>()
         {
             let service = call.service().to_lowercase().replace(' ', "");
@@ -169,16 +169,16 @@ impl Intercept for RetryWatch {
 
 /// Follows page tokens to the end. A page may be empty and still have a successor. The SDK's own
 /// paginators would go round [`Caller::call`], and so be neither paced nor logged.
-pub(super) async fn all_pages<T, F>(mut page: impl FnMut(Option<String>) -> F) -> Result<Vec<T>, Fault>
+pub(super) async fn all_pages<T, F>(mut page: impl FnMut(Option<String>) -> F) -> Result<Vec<T>, AwsError>
 where
-    F: Future<Output = Result<(Vec<T>, Option<String>), Fault>>,
+    F: Future<Output = Result<(Vec<T>, Option<String>), AwsError>>,
 {
     let (mut items, mut token, mut tries) = (Vec::new(), None, 0);
     loop {
         tries += 1;
         let (more, next) = match page(token.clone()).await {
             // Giving up would throw away the pages so far. The pacer spaces these tries.
-            Err(fault) if fault.kind == FaultKind::Throttled && token.is_some() && tries < PAGE_TRIES => {
+            Err(error) if error.kind == AwsErrorKind::Throttled && token.is_some() && tries < PAGE_TRIES => {
                 continue;
             }
             reply => reply?,

@@ -7,13 +7,13 @@ use futures_util::{
 };
 
 use super::{Reader, clients::ReadClients, cloudwatch};
-use crate::model::{Access, Fault, FaultKind, Kind, Permission};
+use crate::model::{Access, AwsError, AwsErrorKind, Kind, Permission};
 
 /// AWS checks permission before it looks for a thing, so a name that matches nothing will do.
 const NOTHING: &str = "refit-doctor";
 const NO_DETECTION: &str = "00000000-0000-0000-0000-000000000000";
 
-type Try<'a> = (&'static str, &'static str, Option<BoxFuture<'a, Result<(), Fault>>>);
+type Try<'a> = (&'static str, &'static str, Option<BoxFuture<'a, Result<(), AwsError>>>);
 
 impl Reader {
     pub async fn check_reads(&self) -> Vec<Permission> {
@@ -90,18 +90,18 @@ impl Reader {
     }
 }
 
-fn access(action: &str, reply: Result<(), Fault>) -> Access {
-    let Err(fault) = reply else { return Access::Allowed };
-    match fault.kind {
-        FaultKind::Denied => Access::Denied(fault.denied_by()),
-        _ if fault.code == "DryRunOperation" => Access::Allowed,
-        _ if fault.is_loss_of_contact() || fault.kind == FaultKind::Unavailable => {
-            Access::Failed(fault.to_string())
+fn access(action: &str, reply: Result<(), AwsError>) -> Access {
+    let Err(error) = reply else { return Access::Allowed };
+    match error.kind {
+        AwsErrorKind::Denied => Access::Denied(error.denied_by()),
+        _ if error.code == "DryRunOperation" => Access::Allowed,
+        _ if error.is_loss_of_contact() || error.kind == AwsErrorKind::Unavailable => {
+            Access::Failed(error.to_string())
         }
         // EC2 can find fault with a request before it checks permission, so only its dry run counts.
-        _ if action.starts_with("ec2:") => Access::Unknown(fault.to_string()),
-        FaultKind::NotFound => Access::Allowed,
-        FaultKind::Refused if fault.code == "ValidationError" => Access::Allowed,
-        _ => Access::Unknown(fault.to_string()),
+        _ if action.starts_with("ec2:") => Access::Unknown(error.to_string()),
+        AwsErrorKind::NotFound => Access::Allowed,
+        AwsErrorKind::Refused if error.code == "ValidationError" => Access::Allowed,
+        _ => Access::Unknown(error.to_string()),
     }
 }

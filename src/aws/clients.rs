@@ -9,7 +9,7 @@ use super::{
     calls::{Caller, client},
     regions::pricing_region,
 };
-use crate::model::{Action, Fact, Fault, Scope};
+use crate::model::{Action, AwsError, Fact, Scope};
 
 /// Reads that a change can do without get one short try, so that they delay nothing.
 const OPTIONAL_TIMEOUT: Duration = Duration::from_secs(3);
@@ -29,7 +29,7 @@ pub(super) struct ReadClients {
 }
 
 /// Facts by resource id, from a call that covers many.
-pub(super) type ById = Result<HashMap<String, Fact>, Fault>;
+pub(super) type ById = Result<HashMap<String, Fact>, AwsError>;
 
 impl ReadClients {
     pub fn new(config: &SdkConfig, caller: Caller) -> Self {
@@ -80,6 +80,6 @@ impl WriteClients {
     }
 }
 
-pub(super) fn no_such_write(action: &Action) -> Fault {
-    Fault::local(format!("there is no call to {action} for these resources"))
+pub(super) fn no_such_write(action: &Action) -> AwsError {
+    AwsError::local(format!("there is no call to {action} for these resources"))
 }

@@ -6,12 +6,12 @@ use aws_sdk_cloudwatch::types::{Dimension, Metric, MetricDataQuery, MetricStat};
 use aws_smithy_types::DateTime;
 
 use super::clients::ReadClients;
-use crate::model::{CpuHistory, Fault};
+use crate::model::{AwsError, CpuHistory};
 
 const HOUR: i32 = 3600;
 const SLOTS: usize = CpuHistory::DAYS * 24;
 
-pub(super) async fn cpu(aws: &ReadClients, id: &str) -> Result<CpuHistory, Fault> {
+pub(super) async fn cpu(aws: &ReadClients, id: &str) -> Result<CpuHistory, AwsError> {
     let hour = i64::from(HOUR);
     let now = aws.cloudwatch.config().time_source().map_or_else(SystemTime::now, |time| time.now());
     let end = (DateTime::from(now).secs() / hour + 1) * hour;

@@ -3,7 +3,6 @@
 //! A [`Reader`] changes no resource. A [`Writer`] comes only from a [`WriteAccess`], which a
 //! read-only session never keeps.
 
-mod advice;
 mod autoscaling;
 mod batch;
 mod calls;
@@ -12,7 +11,8 @@ mod clients;
 mod cloudformation;
 mod cloudwatch;
 mod ec2;
-mod faults;
+mod errors;
+mod hints;
 mod pacing;
 mod pages;
 mod pricing;

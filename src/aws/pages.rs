@@ -1,7 +1,7 @@
 //! A listing that is shown as it arrives.
 
 use super::{Reader, batch, cloudformation, ec2};
-use crate::model::{Fault, Kind, Resource};
+use crate::model::{AwsError, Kind, Resource};
 
 impl Reader {
     pub fn pages(&self, kind: Kind) -> Pages<'_> {
@@ -29,7 +29,7 @@ pub struct Pages<'a> {
 }
 
 impl Pages<'_> {
-    pub async fn next(&mut self) -> Result<Option<Vec<Resource>>, Fault> {
+    pub async fn next(&mut self) -> Result<Option<Vec<Resource>>, AwsError> {
         if self.finished {
             return Ok(None);
         }

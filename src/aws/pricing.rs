@@ -6,7 +6,7 @@ use aws_sdk_pricing::types::{Filter, FilterType};
 use serde_json::Value;
 
 use super::{calls::all_pages, clients::ReadClients};
-use crate::model::{Fault, Platform};
+use crate::model::{AwsError, Platform};
 
 /// GovCloud, and the partitions that are cut off like it, have no endpoint that knows their credentials.
 pub(super) fn is_available(region: &str) -> bool {
@@ -18,9 +18,9 @@ pub(super) async fn prices(
     aws: &ReadClients,
     platform: &Platform,
     name: Option<&str>,
-) -> Result<BTreeMap<String, f64>, Fault> {
+) -> Result<BTreeMap<String, f64>, AwsError> {
     if !is_available(&aws.scope.region) {
-        return Err(Fault::local(format!("refit has no price list for {}", aws.scope.region)));
+        return Err(AwsError::local(format!("refit has no price list for {}", aws.scope.region)));
     }
     let tenancy = match platform.tenancy.as_str() {
         "dedicated" => "Dedicated",

@@ -10,7 +10,7 @@ use futures_util::{
 use super::{
     autoscaling, batch, calls::all_pages, clients::ReadClients, cloudformation, cloudwatch, ec2, pricing,
 };
-use crate::model::{Fact, Fault, FaultKind, Health, Kind, Read, Reading, ResourceKey};
+use crate::model::{AwsError, AwsErrorKind, Fact, Health, Kind, Read, Reading, ResourceKey};
 
 pub struct Reader(pub(super) ReadClients);
 
@@ -102,7 +102,7 @@ impl Reader {
             Bulk::JobQueues => batch::queues(aws, ids).await,
         };
         // One id that has vanished fails some calls for all the others too.
-        if reads.len() > 1 && facts.as_ref().is_err_and(|fault| fault.kind == FaultKind::NotFound) {
+        if reads.len() > 1 && facts.as_ref().is_err_and(|error| error.kind == AwsErrorKind::NotFound) {
             let (left, right) = reads.split_at(reads.len() / 2);
             return self.read_halves(kind, [left.to_vec(), right.to_vec()]).await;
         }
@@ -110,7 +110,7 @@ impl Reader {
             facts
                 .as_ref()
                 .map(|facts| facts.get(id).cloned().unwrap_or_else(|| kind.absent()))
-                .map_err(Fault::clone)
+                .map_err(AwsError::clone)
         };
         reads.into_iter().map(|(read, id)| (read, reading(&id))).collect()
     }
@@ -166,7 +166,7 @@ impl Reader {
             Read::Prices(platform) => {
                 pricing::prices(aws, &platform, None).await.map(|it| Fact::Prices(Arc::new(it)))
             }
-            other => Err(Fault::local(format!("no single call answers {other:?}"))),
+            other => Err(AwsError::local(format!("no single call answers {other:?}"))),
         }
     }
 }

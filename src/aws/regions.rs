@@ -2,7 +2,7 @@
 
 use aws_config::Region;
 
-use crate::model::{ErrorCode, Problem, Scope};
+use crate::model::{Error, ErrorCode, Scope};
 
 /// The commercial regions, by continent. A star marks one that an account must enable.
 const REGIONS: &str = "us-east-1 us-east-2 us-west-1 us-west-2 ca-central-1 ca-west-1* mx-central-1* sa-east-1 \
@@ -28,11 +28,11 @@ pub(super) fn is_opt_in(region: &str) -> bool {
 }
 
 /// Whether the same credentials could fare better in another region.
-pub fn may_be_regional(problem: &Problem) -> bool {
-    match problem.code {
+pub fn may_be_regional(error: &Error) -> bool {
+    match error.code {
         // The SDK's providers call STS themselves, and pass on its code only as text.
         ErrorCode::Credentials => {
-            let cause = problem.cause.as_deref().unwrap_or_default();
+            let cause = error.cause.as_deref().unwrap_or_default();
             UNKNOWN_KEYS.iter().chain(&STS_TROUBLE).any(|code| cause.contains(code))
         }
         code => {

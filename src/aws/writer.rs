@@ -5,7 +5,7 @@ use std::sync::Arc;
 use aws_config::SdkConfig;
 
 use super::{batch, calls::Caller, clients::WriteClients, cloudformation, ec2};
-use crate::model::{Action, Fault, FaultKind, Kind, Launch};
+use crate::model::{Action, AwsError, AwsErrorKind, Kind, Launch};
 
 /// The right to make a [`Writer`].
 pub struct WriteAccess(Writer);
@@ -32,8 +32,8 @@ pub struct Writer(WriteClients);
 #[derive(Clone, Debug, PartialEq)]
 pub enum Probe {
     Permitted,
-    Denied(Fault),
-    Inconclusive(Fault),
+    Denied(AwsError),
+    Inconclusive(AwsError),
     /// The endpoint took the dry run for the real thing, so no more may be sent.
     Performed,
 }
@@ -59,7 +59,7 @@ impl Writer {
     }
 
     /// Gives the ids that, by the reply, needed no such write. Unlike a read, that cannot be out of date.
-    pub async fn send(&self, kind: Kind, ids: &[String], action: &Action) -> Result<Vec<String>, Fault> {
+    pub async fn send(&self, kind: Kind, ids: &[String], action: &Action) -> Result<Vec<String>, AwsError> {
         match kind {
             Kind::Instance if matches!(action, Action::Stop | Action::ForceStop) => {
                 return ec2::writes::stop(&self.0, ids, action, false).await;
@@ -72,7 +72,7 @@ impl Writer {
     }
 
     /// Gives the new instance's id.
-    pub async fn launch(&self, launch: &Launch, user_data: Option<&[u8]>) -> Result<String, Fault> {
+    pub async fn launch(&self, launch: &Launch, user_data: Option<&[u8]>) -> Result<String, AwsError> {
         ec2::launch::send(&self.0, launch, user_data).await
     }
 
@@ -80,9 +80,9 @@ impl Writer {
     pub async fn probe(&self, ids: &[String], action: &Action) -> Probe {
         match ec2::writes::send(&self.0, ids, action, true).await {
             Ok(()) => Probe::Performed,
-            Err(fault) if fault.code == "DryRunOperation" => Probe::Permitted,
-            Err(fault) if fault.kind == FaultKind::Denied => Probe::Denied(fault),
-            Err(fault) => Probe::Inconclusive(fault),
+            Err(error) if error.code == "DryRunOperation" => Probe::Permitted,
+            Err(error) if error.kind == AwsErrorKind::Denied => Probe::Denied(error),
+            Err(error) => Probe::Inconclusive(error),
         }
     }
 }

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use super::{Output, interrupt::Interrupts, json::Document, prompt};
 use crate::{
     engine::{Accounts, Session, Setup},
-    model::{ErrorCode, Problem, Rollout},
+    model::{Error, ErrorCode, Rollout},
     render,
 };
 
 pub(super) struct Context {
     pub setup: Setup,
-    pub reach: Accounts,
+    pub accounts: Accounts,
     pub rollout: Rollout,
     pub output: Output,
     pub interrupts: Interrupts,
@@ -23,28 +23,25 @@ pub(super) struct Context {
 
 impl Context {
     /// Signs in to one region, for a verb that has no meaning across several.
-    pub async fn connect(&mut self) -> Result<Arc<Session>, Problem> {
-        if !self.reach.regions.is_empty() {
-            return Err(Problem::bad_input(
-                ErrorCode::Arguments,
-                "this command works in one region at a time",
-            )
-            .hint("give --region once, with a region's name"));
+    pub async fn connect(&mut self) -> Result<Arc<Session>, Error> {
+        if !self.accounts.regions.is_empty() {
+            return Err(Error::bad_input(ErrorCode::Arguments, "this command works in one region at a time")
+                .hint("give --region once, with a region's name"));
         }
         self.connect_across().await
     }
 
     /// Signs in, and announces any run that did not finish.
-    pub async fn connect_across(&mut self) -> Result<Arc<Session>, Problem> {
+    pub async fn connect_across(&mut self) -> Result<Arc<Session>, Error> {
         let session = self.sign_in().await?;
         // A journal that cannot be read is reported by whatever goes on to need it.
         let _ = self.announce_unfinished(&session);
         Ok(session)
     }
 
-    pub async fn sign_in(&mut self) -> Result<Arc<Session>, Problem> {
-        if !self.reach.profiles.is_empty() {
-            return Err(Problem::bad_input(
+    pub async fn sign_in(&mut self) -> Result<Arc<Session>, Error> {
+        if !self.accounts.profiles.is_empty() {
+            return Err(Error::bad_input(
                 ErrorCode::Arguments,
                 "only `list` and the console take several profiles",
             )
@@ -52,8 +49,9 @@ impl Context {
             .hint("give --profile once"));
         }
         let session = loop {
-            match self.interrupts.cancelling(Session::open_across(&self.setup, &self.reach.regions)).await {
-                Err(problem) if problem.code == ErrorCode::Credentials && self.ask_for_mfa_code().await => {}
+            match self.interrupts.cancelling(Session::open_across(&self.setup, &self.accounts.regions)).await
+            {
+                Err(error) if error.code == ErrorCode::Credentials && self.ask_for_mfa_code().await => {}
                 opened => break opened?,
             }
         };
@@ -66,7 +64,7 @@ impl Context {
         prompt::mfa_code(&self.setup.keyring, &self.output, &mut self.interrupts).await
     }
 
-    pub fn announce_unfinished(&self, session: &Session) -> Result<(), Problem> {
+    pub fn announce_unfinished(&self, session: &Session) -> Result<(), Error> {
         let open = session.open_runs()?;
         for run in &open.sound {
             match run.holder {
@@ -75,7 +73,7 @@ impl Context {
                 Some(_) => {}
             }
         }
-        open.damaged.iter().for_each(|run| self.output.warn(&run.problem));
+        open.damaged.iter().for_each(|run| self.output.warn(&run.error));
         Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! CSV in which a spreadsheet takes people's text for text.
 
 use crate::{
-    model::{ErrorCode, Problem},
+    model::{Error, ErrorCode},
     render,
 };
 
@@ -22,9 +22,9 @@ const MONTHS: [&str; 12] = [
     "december",
 ];
 
-pub(super) fn table(headings: &[&str], rows: impl Iterator<Item = Vec<String>>) -> Result<String, Problem> {
+pub(super) fn table(headings: &[&str], rows: impl Iterator<Item = Vec<String>>) -> Result<String, Error> {
     let failed = |error: &dyn ToString| {
-        Problem::failed(ErrorCode::Output, "cannot write the CSV").cause(error.to_string())
+        Error::failed(ErrorCode::Output, "cannot write the CSV").cause(error.to_string())
     };
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(headings).map_err(|error| failed(&error))?;

@@ -7,16 +7,16 @@ use serde_json::{Value, json};
 use super::Context;
 use crate::{
     engine::{self, Setup},
-    model::{Access, ErrorCode, Guard, Identity, Permission, Problem},
+    model::{Access, Error, ErrorCode, Guard, Identity, Permission},
     render::{Line, Tone, words},
 };
 
 /// More reads than this with one cause are told in one line.
 const LISTED_ALIKE: usize = 3;
 
-pub(super) async fn run(context: &mut Context) -> Result<(), Problem> {
-    if context.reach.is_wide() {
-        return Err(Problem::bad_input(
+pub(super) async fn run(context: &mut Context) -> Result<(), Error> {
+    if context.accounts.is_wide() {
+        return Err(Error::bad_input(
             ErrorCode::Arguments,
             "doctor checks one profile and one region at a time",
         )
@@ -32,12 +32,12 @@ pub(super) async fn run(context: &mut Context) -> Result<(), Problem> {
         .collect();
     let unknown = unknown_profiles(&context.setup).await;
     for name in &unknown {
-        let problem = Problem::bad_input(
+        let error = Error::bad_input(
             ErrorCode::Config,
             format!("a guard names profile {name}, which the AWS files lack"),
         );
         context.output.warn(
-            &problem.hint(
+            &error.hint(
                 "if it is misspelt, the profile that you meant is unguarded; see [[guard]] in the config",
             ),
         );
@@ -65,7 +65,7 @@ pub(super) async fn run(context: &mut Context) -> Result<(), Problem> {
     verdict(&reads)
 }
 
-fn verdict(reads: &[Permission]) -> Result<(), Problem> {
+fn verdict(reads: &[Permission]) -> Result<(), Error> {
     let count = |is: fn(&Access) -> bool| reads.iter().filter(|read| is(&read.access)).count();
     let denied = count(|access| matches!(access, Access::Denied(_)));
     if denied > 0 {
@@ -73,11 +73,8 @@ fn verdict(reads: &[Permission]) -> Result<(), Problem> {
             0 => "all else works without them; refit's assets/iam-browse.json allows every one",
             _ => "where a policy is named, no grant can overrule it; ask whoever manages that policy",
         };
-        return Err(Problem::failed(
-            ErrorCode::Denied,
-            format!("IAM denies {}", words::count(denied, "read")),
-        )
-        .hint(hint));
+        return Err(Error::failed(ErrorCode::Denied, format!("IAM denies {}", words::count(denied, "read")))
+            .hint(hint));
     }
     let failed = match count(|access| *access == Access::Allowed) {
         0 => reads.len(),
@@ -86,7 +83,7 @@ fn verdict(reads: &[Permission]) -> Result<(), Problem> {
     if failed == 0 {
         return Ok(());
     }
-    Err(Problem::failed(ErrorCode::Aws, format!("{} could not be checked", words::count(failed, "read")))
+    Err(Error::failed(ErrorCode::Aws, format!("{} could not be checked", words::count(failed, "read")))
         .hint("mend the cause that is listed under Reads, or try again shortly"))
 }
 

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use super::{Format, Output, Verb, json::Document};
-use crate::model::{Problem, ProblemKind};
+use crate::model::{Error, ErrorKind};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Exit {
@@ -20,27 +20,24 @@ impl From<Exit> for ExitCode {
     }
 }
 
-/// For a problem that comes before any verb can run.
-pub fn fail(output: &Output, verb: Option<&Verb>, problem: Problem) -> ExitCode {
-    conclude(output, Document::for_verb(verb), Err(problem))
+/// For an error that comes before any verb can run.
+pub fn fail(output: &Output, verb: Option<&Verb>, error: Error) -> ExitCode {
+    conclude(output, Document::for_verb(verb), Err(error))
 }
 
-pub(super) fn conclude(output: &Output, mut document: Document, result: Result<Exit, Problem>) -> ExitCode {
+pub(super) fn conclude(output: &Output, mut document: Document, result: Result<Exit, Error>) -> ExitCode {
     if output.format == Format::Json {
-        document.set_problems(
-            result.as_ref().err().map(|problem| output.place.problem(problem)),
-            &output.warnings(),
-        );
+        document.set_errors(result.as_ref().err().map(|error| output.place.error(error)), &output.warnings());
         output.result_json(&document);
     }
     // The process is about to end, and freeing a large fleet piece by piece would only delay that.
     std::mem::forget(document);
-    let exit = result.and_then(|exit| output.failure().map_or(Ok(exit), Err)).unwrap_or_else(|problem| {
-        output.error(&problem);
-        match problem.kind {
-            ProblemKind::Failed => Exit::Failed,
-            ProblemKind::BadInput => Exit::BadInput,
-            ProblemKind::Refused => Exit::Refused,
+    let exit = result.and_then(|exit| output.failure().map_or(Ok(exit), Err)).unwrap_or_else(|error| {
+        output.error(&error);
+        match error.kind {
+            ErrorKind::Failed => Exit::Failed,
+            ErrorKind::BadInput => Exit::BadInput,
+            ErrorKind::Refused => Exit::Refused,
         }
     });
     exit.into()

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     engine,
-    model::{ErrorCode, Problem},
+    model::{Error, ErrorCode},
     render::{Line, Tone},
     store::{self, Opened, SavedPlan},
 };
@@ -21,12 +21,12 @@ pub(super) async fn run(
     out: Option<PathBuf>,
     rolling: &Rolling,
     mut confirm: Confirm,
-) -> Result<(), Problem> {
+) -> Result<(), Error> {
     let opened = store::open(file, rolling.over(context.rollout))?;
     let request = match &opened {
         Opened::Request(file) => &file.request,
         Opened::Plan(saved) if rolling.over(saved.request.rollout) != saved.request.rollout => {
-            return Err(Problem::bad_input(
+            return Err(Error::bad_input(
                 ErrorCode::Arguments,
                 "a saved plan keeps the rollout that it was made with",
             )

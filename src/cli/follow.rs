@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Context, Format, bar::Bar, interrupt::Wish};
+use super::{Context, Format, bar::Bar, interrupt::Interruption};
 use crate::{
     engine::{Confirmed, Session},
     model::{Change, Code, Event, Progress, Report, Run, StepState},
@@ -23,10 +23,10 @@ pub(super) async fn follow(context: &mut Context, session: Arc<Session>, confirm
     loop {
         tokio::select! {
             biased;
-            wish = context.interrupts.next() => match wish {
-                Wish::Exit if !task.is_finished() => break,
-                Wish::Exit => {}
-                Wish::WindDown => {
+            interruption = context.interrupts.next() => match interruption {
+                Interruption::Exit if !task.is_finished() => break,
+                Interruption::Exit => {}
+                Interruption::Halt => {
                     let message = "Interrupted: restoring what is in flight, and starting nothing new. Ctrl-C again exits at once.";
                     bar.above(|| context.output.say(&[Line::of(Tone::Warn, message)]));
                 }
@@ -65,8 +65,8 @@ fn without_repeat(mut report: Report, run: &Run) -> Report {
                 && log.steps.iter().any(|step| matches!(step.state, StepState::Failed(_)))
         })
     };
-    if let Some(problem) = &mut report.problem {
-        problem.cause.take_if(told);
+    if let Some(error) = &mut report.error {
+        error.cause.take_if(told);
     }
     report
 }
@@ -76,7 +76,7 @@ fn narrate(run: &Run, news: &Progress, place: &Place) -> Vec<Line> {
     let (key, event) = match news {
         Progress::CheckingPermissions => return vec![Line::of(Tone::Dim, "checking permissions")],
         Progress::Started { run } => return vec![Line::of(Tone::Dim, format!("run {run}"))],
-        Progress::Trouble(problem) => return render::warning(&place.problem(problem)),
+        Progress::Warning(error) => return render::warning(&place.error(error)),
         Progress::Change { key, event, .. } => (key, event),
     };
     let waiting = run.logs.get(key).and_then(|log| log.waiting.as_ref());

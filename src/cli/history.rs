@@ -4,12 +4,12 @@ use jiff::Timestamp;
 
 use super::{Context, Format, args::History};
 use crate::{
-    model::{Problem, RunSummary},
+    model::{Error, RunSummary},
     render::{self, Line, Tone, words},
     store::Runs,
 };
 
-pub(super) async fn run(context: &mut Context, history: History) -> Result<(), Problem> {
+pub(super) async fn run(context: &mut Context, history: History) -> Result<(), Error> {
     let session = context.connect_across().await?;
     let (place, is_json) = (context.output.place.clone(), context.output.format == Format::Json);
     if let Some(id) = &history.run {
@@ -26,7 +26,7 @@ pub(super) async fn run(context: &mut Context, history: History) -> Result<(), P
     let Runs { sound: runs, damaged } =
         if is_json { session.verified_runs(limit)? } else { session.recent_runs(limit)? };
     // Those that hold a resource have just been announced.
-    damaged.iter().filter(|run| run.holds.is_empty()).for_each(|run| context.output.warn(&run.problem));
+    damaged.iter().filter(|run| run.holds.is_empty()).for_each(|run| context.output.warn(&run.error));
     context.document.set_damaged_runs(&damaged);
     if is_json {
         context.document.set_runs(runs.into_iter().map(move |summary| {

@@ -16,7 +16,7 @@ use super::{Format, Output, exit::Exit};
 use crate::{
     engine,
     engine::Control,
-    model::{ErrorCode, Problem},
+    model::{Error, ErrorCode},
     render::{Line, Place},
     signals::{Signal, Signals},
 };
@@ -25,45 +25,42 @@ use crate::{
 const GRACE: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Wish {
+pub(super) enum Interruption {
     /// The run has been told to restore what is in flight.
-    WindDown,
+    Halt,
     Exit,
 }
 
 #[derive(Default)]
-struct Shared {
+struct InterruptState {
     control: Control,
     applying: AtomicBool,
 }
 
 pub(super) struct Interrupts {
-    shared: Arc<Shared>,
-    wishes: mpsc::UnboundedReceiver<Wish>,
+    shared: Arc<InterruptState>,
+    wishes: mpsc::UnboundedReceiver<Interruption>,
 }
 
 /// While this lives, only a second Ctrl-C ends the process.
-pub(super) struct Applying(Arc<Shared>);
+pub(super) struct Applying(Arc<InterruptState>);
 
 impl Interrupts {
     pub fn watch(signals: Signals) -> Self {
-        let (shared, (sender, wishes)) = (Arc::<Shared>::default(), mpsc::unbounded_channel());
+        let (shared, (sender, wishes)) = (Arc::<InterruptState>::default(), mpsc::unbounded_channel());
         tokio::spawn(listen(signals, shared.clone(), sender));
         Self { shared, wishes }
     }
 
-    pub async fn next(&mut self) -> Wish {
-        self.wishes.recv().await.unwrap_or(Wish::Exit)
+    pub async fn next(&mut self) -> Interruption {
+        self.wishes.recv().await.unwrap_or(Interruption::Exit)
     }
 
     /// For work that writes nothing, and so can be dropped at any point.
-    pub async fn cancelling<T>(
-        &mut self,
-        work: impl Future<Output = Result<T, Problem>>,
-    ) -> Result<T, Problem> {
+    pub async fn cancelling<T>(&mut self, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
         tokio::select! {
             result = work => result,
-            _ = self.next() => Err(Problem::failed(ErrorCode::Interrupted, "interrupted; nothing was changed")),
+            _ = self.next() => Err(Error::failed(ErrorCode::Interrupted, "interrupted; nothing was changed")),
         }
     }
 
@@ -85,7 +82,11 @@ impl Drop for Applying {
     }
 }
 
-async fn listen(mut signals: Signals, shared: Arc<Shared>, wishes: mpsc::UnboundedSender<Wish>) {
+async fn listen(
+    mut signals: Signals,
+    shared: Arc<InterruptState>,
+    wishes: mpsc::UnboundedSender<Interruption>,
+) {
     loop {
         let signal = signals.next().await;
         let again = shared.control.is_interrupted();
@@ -94,10 +95,10 @@ async fn listen(mut signals: Signals, shared: Arc<Shared>, wishes: mpsc::Unbound
             break;
         }
         if !again {
-            let _ = wishes.send(Wish::WindDown);
+            let _ = wishes.send(Interruption::Halt);
         }
     }
-    let _ = wishes.send(Wish::Exit);
+    let _ = wishes.send(Interruption::Exit);
     // Only another Ctrl-C is worth leaving a scratch change set behind for.
     let again = async { while signals.next().await != Signal::Interrupt {} };
     tokio::select! {

@@ -10,30 +10,30 @@ use super::{
 use crate::{
     engine,
     engine::Accounts,
-    model::{ErrorCode, Kind, Lookup, Observation, Problem, Resource, Scope, Selector},
+    model::{Error, ErrorCode, Kind, Lookup, Observation, Resource, Scope, Selector},
     render::{Line, Tone},
 };
 
-pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Problem> {
+pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Error> {
     let selector = Selector::from(list.select);
     let kind = kind_to_list(list.what, &selector)?;
     engine::validate_selector(&selector)?;
     let Survey { sessions, scopes, mut found, observation, gaps } = loop {
-        let surveying = survey(&context.setup, &context.reach, kind, &selector, list.protection);
+        let surveying = survey(&context.setup, &context.accounts, kind, &selector, list.protection);
         let survey = context.interrupts.cancelling(async { Ok(surveying.await) }).await?;
         let signed_out =
-            survey.gaps.iter().any(|gap| gap.scope.is_none() && gap.problem.code == ErrorCode::Credentials);
+            survey.gaps.iter().any(|gap| gap.scope.is_none() && gap.error.code == ErrorCode::Credentials);
         if !signed_out || !context.ask_for_mfa_code().await {
             break survey;
         }
     };
     context.document.set_scopes(&scopes);
-    if let Err(problem) = sessions.iter().try_for_each(|session| context.announce_unfinished(session)) {
-        context.output.warn(&problem);
+    if let Err(error) = sessions.iter().try_for_each(|session| context.announce_unfinished(session)) {
+        context.output.warn(&error);
     }
-    let wide = context.reach.is_wide();
+    let wide = context.accounts.is_wide();
     if let Some(gap) = gaps.first().filter(|_| !wide) {
-        return Err(gap.problem.clone());
+        return Err(gap.error.clone());
     }
     // Each scope is listed once, and has at most one gap.
     if !gaps.is_empty() && gaps.iter().filter(|gap| gap.scope.is_some()).count() == scopes.len() {
@@ -44,7 +44,7 @@ pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Problem
     let observation =
         if list.protection || kind == Kind::Environment { observation } else { Observation::default() };
     let lookup = observation.lookup().missing_at_most(0);
-    unread(&found, &lookup).for_each(|problem| context.output.warn(&problem));
+    unread(&found, &lookup).for_each(|error| context.output.warn(&error));
     found.sort_by(Resource::listing_order);
     let format = context.output.format;
     let columns = Columns { kind, place: wide, protection: list.protection, exact: format == Format::Csv };
@@ -59,19 +59,19 @@ pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Problem
     }
     context.document.set_gaps(&gaps);
     gaps.iter().for_each(|gap| context.output.warn(&gap.located()));
-    if gaps.is_empty() { Ok(()) } else { Err(partial(&gaps, &scopes, &context.reach)) }
+    if gaps.is_empty() { Ok(()) } else { Err(partial(&gaps, &scopes, &context.accounts)) }
 }
 
 /// Why some cells say "unknown".
-fn unread(found: &[Resource], lookup: &Lookup<'_>) -> impl Iterator<Item = Problem> {
+fn unread(found: &[Resource], lookup: &Lookup<'_>) -> impl Iterator<Item = Error> {
     let keys = || found.iter().map(Resource::key);
     let flag = keys().find_map(|key| {
-        key.kind.protections().iter().find_map(|which| lookup.protection(key, *which).fault())
+        key.kind.protections().iter().find_map(|which| lookup.protection(key, *which).error())
     });
     let queues =
-        keys().filter(|key| key.kind == Kind::Environment).find_map(|key| lookup.job_queues(key).fault());
-    let flag = flag.map(|fault| fault.problem("read every protection flag, so some are unknown"));
-    flag.into_iter().chain(queues.map(|fault| fault.problem("read the job queues, so they are unknown")))
+        keys().filter(|key| key.kind == Kind::Environment).find_map(|key| lookup.job_queues(key).error());
+    let flag = flag.map(|error| error.to_error("read every protection flag, so some are unknown"));
+    flag.into_iter().chain(queues.map(|error| error.to_error("read the job queues, so they are unknown")))
 }
 
 fn nothing_found(kind: Kind, selector: &Selector, scopes: &[Scope]) -> Line {
@@ -92,35 +92,35 @@ fn table(mut found: Vec<Resource>, columns: Columns, lookup: &Lookup<'_>) -> Vec
 }
 
 /// Gaps that have one remedy are told as one error.
-fn nothing_read(context: &Context, gaps: &[Gap]) -> Problem {
-    let problem = Problem::failed(ErrorCode::Partial, "none of the profiles and regions could be read");
-    let alike = |one: &Problem, other: &Problem| {
+fn nothing_read(context: &Context, gaps: &[Gap]) -> Error {
+    let error = Error::failed(ErrorCode::Partial, "none of the profiles and regions could be read");
+    let alike = |one: &Error, other: &Error| {
         one.code == other.code && one.hint == other.hint && (one.hint.is_some() || one.cause == other.cause)
     };
     match gaps {
-        [first, rest @ ..] if rest.iter().all(|gap| alike(&gap.problem, &first.problem)) => {
-            Problem { hint: first.problem.hint.clone(), ..problem.cause(first.located().brief()) }
+        [first, rest @ ..] if rest.iter().all(|gap| alike(&gap.error, &first.error)) => {
+            Error { hint: first.error.hint.clone(), ..error.cause(first.located().brief()) }
         }
         _ => {
             gaps.iter().for_each(|gap| context.output.warn(&gap.located()));
-            problem.hint("mend what each warning names")
+            error.hint("mend what each warning names")
         }
     }
 }
 
-fn partial(gaps: &[Gap], scopes: &[Scope], reach: &Accounts) -> Problem {
+fn partial(gaps: &[Gap], scopes: &[Scope], accounts: &Accounts) -> Error {
     let has_gap = |scope: &&Scope| gaps.iter().flat_map(|gap| &gap.scope).any(|it| it.region == scope.region);
     let (unread, read): (Vec<_>, Vec<_>) = scopes.iter().partition(has_gap);
-    let way_round = match unread.is_empty() || read.is_empty() || reach.regions.is_empty() {
+    let way_round = match unread.is_empty() || read.is_empty() || accounts.regions.is_empty() {
         true => String::new(),
         false => format!(" with {}", Scope::region_flags(read)),
     };
-    Problem::failed(ErrorCode::Partial, "the list is partial")
+    Error::failed(ErrorCode::Partial, "the list is partial")
         .cause(format!("{} of the profiles and regions could not be read", gaps.len()))
         .hint(format!("mend what each warning names, or leave those out{way_round}"))
 }
 
-fn kind_to_list(asked: Option<Listed>, selector: &Selector) -> Result<Kind, Problem> {
+fn kind_to_list(asked: Option<Listed>, selector: &Selector) -> Result<Kind, Error> {
     let selected = [
         (selector.selects_instances(), Kind::Instance, "--id, --name, --tag and --filter select"),
         (!selector.stacks.is_empty(), Kind::Stack, "--stack selects"),
@@ -139,6 +139,6 @@ fn kind_to_list(asked: Option<Listed>, selector: &Selector) -> Result<Kind, Prob
     } else {
         "a stack is --stack NAME; its instances are --tag aws:cloudformation:stack-name=NAME"
     };
-    Err(Problem::bad_input(ErrorCode::Selector, format!("{flags} {}s, not {}s", other.noun(), kind.noun()))
+    Err(Error::bad_input(ErrorCode::Selector, format!("{flags} {}s, not {}s", other.noun(), kind.noun()))
         .hint(hint))
 }

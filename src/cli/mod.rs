@@ -42,7 +42,7 @@ use self::{
 };
 use crate::{
     engine::{Accounts, Setup},
-    model::{ErrorCode, Problem, Rollout},
+    model::{Error, ErrorCode, Rollout},
     signals::Signals,
 };
 
@@ -50,13 +50,13 @@ pub async fn run(
     verb: Verb,
     output: Output,
     setup: Setup,
-    reach: Accounts,
+    accounts: Accounts,
     rollout: Rollout,
     signals: Signals,
 ) -> ExitCode {
     let mut context = Context {
         setup,
-        reach,
+        accounts,
         rollout,
         output,
         interrupts: Interrupts::watch(signals),
@@ -67,7 +67,7 @@ pub async fn run(
         Verb::Reference(verb) => return reference(&verb, context.output),
         Verb::List(list) => list::run(&mut context, list).await,
         _ if context.output.format == Format::Csv => {
-            Err(Problem::bad_input(ErrorCode::Arguments, "only `list` prints CSV")
+            Err(Error::bad_input(ErrorCode::Arguments, "only `list` prints CSV")
                 .hint("use -o table or -o json"))
         }
         Verb::Stack(show) => stack::show(&mut context, show).await,
@@ -75,7 +75,7 @@ pub async fn run(
         Verb::History(history) => history::run(&mut context, history).await,
         Verb::Write(verb) => write::run(&mut context, verb).await,
     };
-    context.setup.mishaps.take().iter().for_each(|problem| context.output.warn(problem));
+    context.setup.warnings.take().iter().for_each(|error| context.output.warn(error));
     let exit = if context.pending { Exit::Pending } else { Exit::Done };
     conclude(&context.output, context.document, result.map(|()| exit))
 }

@@ -13,7 +13,7 @@ use clap::builder::styling::{AnsiColor, Style};
 
 use super::Format;
 use crate::{
-    model::{ErrorCode, Problem},
+    model::{Error, ErrorCode},
     render::{self, Line, Place, Tone},
 };
 
@@ -21,7 +21,7 @@ pub struct Output {
     pub format: Format,
     pub(super) place: Place,
     failure: OnceLock<io::Error>,
-    warnings: RefCell<Vec<Problem>>,
+    warnings: RefCell<Vec<Error>>,
 }
 
 impl Output {
@@ -72,19 +72,19 @@ impl Output {
         say_raw(&format!("{} ", painted(std::slice::from_ref(question), false).trim_end()));
     }
 
-    pub fn warn(&self, problem: &Problem) {
-        let problem = self.place.problem(problem);
-        self.say(&render::warning(&problem));
-        self.warnings.borrow_mut().push(problem);
+    pub fn warn(&self, error: &Error) {
+        let error = self.place.error(error);
+        self.say(&render::warning(&error));
+        self.warnings.borrow_mut().push(error);
     }
 
     /// All that `warn` has told.
-    pub(super) fn warnings(&self) -> Vec<Problem> {
+    pub(super) fn warnings(&self) -> Vec<Error> {
         self.warnings.take()
     }
 
-    pub(super) fn error(&self, problem: &Problem) {
-        self.say(&render::error(&self.place.problem(problem)));
+    pub(super) fn error(&self, error: &Error) {
+        self.say(&render::error(&self.place.error(error)));
     }
 
     /// A reader that closes the pipe has seen what it wanted.
@@ -96,10 +96,10 @@ impl Output {
         }
     }
 
-    pub(super) fn failure(&self) -> Option<Problem> {
+    pub(super) fn failure(&self) -> Option<Error> {
         self.failure
             .get()
-            .map(|error| Problem::failed(ErrorCode::Output, "cannot print the result").cause(error))
+            .map(|error| Error::failed(ErrorCode::Output, "cannot print the result").cause(error))
     }
 }
 

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use super::{Output, args::Confirm, interrupt::Interrupts};
 use crate::{
     engine::Keyring,
-    model::{Consent, ErrorCode, Identity, Lapse, MfaCode, Plan, Problem, Renewal},
+    model::{Consent, Error, ErrorCode, Identity, MfaCode, Plan, Renewal, SignedOut},
     render::{Line, Tone, words},
 };
 
@@ -21,7 +21,7 @@ pub(super) async fn confirm_plan(
     identity: &Identity,
     plan: &Plan,
     consent: &Consent,
-) -> Result<Option<String>, Problem> {
+) -> Result<Option<String>, Error> {
     let question = match plan.confirmation_phrase(consent) {
         Some(_) => "This cannot be undone.".to_owned(),
         None => format!("Apply {}?", words::count(plan.ready(consent).count(), "change")),
@@ -38,10 +38,9 @@ pub(super) async fn confirm(
     confirm: &Confirm,
     question: &str,
     phrase: Option<String>,
-) -> Result<(), Problem> {
-    let refused = |message: &str| {
-        Problem::refused(ErrorCode::NotConfirmed, format!("{message}, so nothing was changed"))
-    };
+) -> Result<(), Error> {
+    let refused =
+        |message: &str| Error::refused(ErrorCode::NotConfirmed, format!("{message}, so nothing was changed"));
     if confirm.yes {
         return Ok(());
     }
@@ -68,9 +67,12 @@ pub(super) async fn confirm(
 
 /// Asks for the code that a sign-in is waiting for. True if it is now worth trying again.
 pub(super) async fn mfa_code(keyring: &Keyring, output: &Output, interrupts: &mut Interrupts) -> bool {
-    let lapses = keyring.lapses().borrow().clone();
-    let wanted = lapses.into_iter().find(|lapse| matches!(lapse.renewal, Renewal::MfaCode(_)));
-    let Some(Lapse { profile, renewal: Renewal::MfaCode(serial), wrong_code }) = wanted else { return false };
+    let signed_out_profiles = keyring.signed_out_profiles().borrow().clone();
+    let wanted =
+        signed_out_profiles.into_iter().find(|signed_out| matches!(signed_out.renewal, Renewal::MfaCode(_)));
+    let Some(SignedOut { profile, renewal: Renewal::MfaCode(serial), wrong_code }) = wanted else {
+        return false;
+    };
     if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
         return false;
     }

@@ -6,7 +6,7 @@ use clap::CommandFactory;
 
 use super::{Args, Format, Output, args::Reference, fail, man};
 use crate::{
-    model::{ErrorCode, Problem},
+    model::{Error, ErrorCode},
     render::{Line, Tone},
     store::{self, request_file},
 };
@@ -15,12 +15,12 @@ pub fn reference(verb: &Reference, mut output: Output) -> ExitCode {
     // Each has one form, whatever -o says.
     output.format = Format::Table;
     match print(verb, &output).err().or_else(|| output.failure()) {
-        Some(problem) => fail(&output, None, problem),
+        Some(error) => fail(&output, None, error),
         None => ExitCode::SUCCESS,
     }
 }
 
-fn print(verb: &Reference, output: &Output) -> Result<(), Problem> {
+fn print(verb: &Reference, output: &Output) -> Result<(), Error> {
     match verb {
         Reference::Schema => output.result_text(&request_file::schema()),
         Reference::Completions { shell } => {

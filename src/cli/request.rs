@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use super::args::{ChangeVerb, Deploy, EndState, OnChangeSet, Protect, Rolling, Select};
 use crate::{
     model::{
-        Edit, Entry, ErrorCode, Origin, Parameter, Power, Problem, Protection, Request, Rollout, Selector,
+        Edit, Entry, Error, ErrorCode, Origin, Parameter, Power, Protection, Request, Rollout, Selector,
         StackEdit, TagEdit, Target, Template, Waiting, Withheld,
     },
     store::request_file::stack_inputs,
 };
 
 impl ChangeVerb {
-    pub fn request(self, mut rollout: Rollout) -> Result<Request, Problem> {
+    pub fn request(self, mut rollout: Rollout) -> Result<Request, Error> {
         let power = |power| Edit { power: Some(power), ..Edit::default() };
         let protection = |stop, on| {
             let which = if stop { Protection::Stop } else { Protection::Termination };
@@ -39,7 +39,7 @@ impl ChangeVerb {
                     purge,
                 };
                 if tags.is_empty() {
-                    return Err(Problem::bad_input(ErrorCode::Arguments, "no tag edit was given")
+                    return Err(Error::bad_input(ErrorCode::Arguments, "no tag edit was given")
                         .hint("add --set, --remove, --rename or --purge"));
                 }
                 (on, Edit { tags, ..Edit::default() })
@@ -56,11 +56,11 @@ impl ChangeVerb {
     }
 }
 
-fn once_each(pairs: Vec<(String, String)>) -> Result<BTreeMap<String, String>, Problem> {
+fn once_each(pairs: Vec<(String, String)>) -> Result<BTreeMap<String, String>, Error> {
     let mut map = BTreeMap::new();
     for (key, value) in pairs {
         if let Some(other) = map.insert(key.clone(), value.clone()).filter(|other| *other != value) {
-            return Err(Problem::bad_input(
+            return Err(Error::bad_input(
                 ErrorCode::Tag,
                 format!("tag {key} is given as both \"{other}\" and \"{value}\""),
             )
@@ -96,13 +96,13 @@ impl Rolling {
 }
 
 impl Deploy {
-    fn entry(self) -> Result<Entry, Problem> {
-        let mut wish = StackEdit {
+    fn entry(self) -> Result<Entry, Error> {
+        let mut waiting = StackEdit {
             for_review: self.for_review,
             change_set_name: self.change_set,
             ..StackEdit::default()
         };
-        wish.template = match self.template {
+        waiting.template = match self.template {
             Some(url) if url.contains("://") && !url.starts_with("file://") => Some(Template::Url(url)),
             path => {
                 path.map(|path| stack_inputs::template(stack_inputs::local(path.as_ref()))).transpose()?
@@ -112,8 +112,7 @@ impl Deploy {
         for text in &self.parameter {
             // Not left to clap, whose message would quote what may be a secret.
             let no_key = || {
-                Problem::bad_input(ErrorCode::Arguments, "a --parameter has no =")
-                    .hint("write it as KEY=VALUE")
+                Error::bad_input(ErrorCode::Arguments, "a --parameter has no =").hint("write it as KEY=VALUE")
             };
             let (key, value) = text.split_once('=').ok_or_else(no_key)?;
             given.push((key.to_owned(), Withheld::new(Origin::Typed, value)));
@@ -121,7 +120,7 @@ impl Deploy {
         for text in &self.secret {
             // What stands for the variable is the secret itself after a slip such as KEY=$VARIABLE.
             let slip = |message: String| {
-                Problem::bad_input(ErrorCode::Secret, message)
+                Error::bad_input(ErrorCode::Secret, message)
                     .hint("write it as KEY=VARIABLE, with the name of an exported variable: no $, and not its value")
             };
             let (key, variable) = text.split_once('=').ok_or_else(|| slip("a --secret has no =".into()))?;
@@ -131,8 +130,8 @@ impl Deploy {
             given.push((key.to_owned(), value));
         }
         for (key, value) in given {
-            if wish.parameters.insert(key.clone(), Parameter::Withheld(value)).is_some() {
-                return Err(Problem::bad_input(
+            if waiting.parameters.insert(key.clone(), Parameter::Withheld(value)).is_some() {
+                return Err(Error::bad_input(
                     ErrorCode::Arguments,
                     format!("parameter {key} is given twice"),
                 )
@@ -148,19 +147,19 @@ impl Deploy {
             .into_iter()
             .flatten()
         {
-            wish.parameters.entry(key).or_insert(value);
+            waiting.parameters.entry(key).or_insert(value);
         }
-        if wish.template.is_none() && wish.parameters.is_empty() {
-            let problem = Problem::bad_input(ErrorCode::Arguments, "nothing to deploy was given");
-            return Err(problem.hint("add --template, --parameter, --secret or --parameters-file"));
+        if waiting.template.is_none() && waiting.parameters.is_empty() {
+            let error = Error::bad_input(ErrorCode::Arguments, "nothing to deploy was given");
+            return Err(error.hint("add --template, --parameter, --secret or --parameters-file"));
         }
-        Ok(Entry::new(Target::Stack(self.stack), Edit { stack: wish, ..Edit::default() }))
+        Ok(Entry::new(Target::Stack(self.stack), Edit { stack: waiting, ..Edit::default() }))
     }
 }
 
 impl OnChangeSet {
-    fn entry(self, wish: fn(String) -> Waiting) -> Entry {
-        let stack = StackEdit { waiting: Some(wish(self.change_set)), ..StackEdit::default() };
+    fn entry(self, waiting: fn(String) -> Waiting) -> Entry {
+        let stack = StackEdit { waiting: Some(waiting(self.change_set)), ..StackEdit::default() };
         let selector = Selector { stacks: vec![self.stack], ..Selector::default() };
         Entry::new(Target::Matching(selector), Edit { stack, ..Edit::default() })
     }

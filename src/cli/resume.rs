@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     engine::{self, Session},
-    model::{Direction, ErrorCode, Problem, RunSummary},
+    model::{Direction, Error, ErrorCode, RunSummary},
     render::{self, Line, Tone},
     store::{DamagedRun, Runs},
 };
@@ -19,23 +19,23 @@ pub(super) async fn run(
     rollback: bool,
     abandon: bool,
     confirm: &Confirm,
-) -> Result<(), Problem> {
+) -> Result<(), Error> {
     let session = context.sign_in().await?;
     let Runs { sound: open, damaged } = session.open_runs()?;
     let named = |it: &&DamagedRun| run.as_ref().is_some_and(|id| id.eq_ignore_ascii_case(&it.id));
     if let Some(run) = damaged.iter().find(named).filter(|_| abandon) {
-        return let_go_of_damaged(context, &session, run, confirm).await;
+        return abandon_damaged_run(context, &session, run, confirm).await;
     }
     let newest = open.iter().find(|run| run.holder.is_none()).map(|run| run.id.clone());
     let Some(id) = run.or(newest) else {
         if let Some(run) = damaged.into_iter().next() {
-            return Err(run.problem);
+            return Err(run.error);
         }
         nothing_to_resume(context, &open);
         return Ok(());
     };
     if abandon {
-        return let_go(context, &session, &id, confirm).await;
+        return abandon_run(context, &session, &id, confirm).await;
     }
     let direction = if rollback { Direction::Back } else { Direction::Forward };
     let preview = context.interrupts.cancelling(session.preview_resume(&id, direction)).await?;
@@ -50,12 +50,12 @@ fn nothing_to_resume(context: &Context, live: &[RunSummary]) {
     context.output.result(&[Line::of(Tone::Good, format!("No {other}run is unfinished."))]);
 }
 
-async fn let_go(
+async fn abandon_run(
     context: &mut Context,
     session: &Session,
     id: &str,
     confirm: &Confirm,
-) -> Result<(), Problem> {
+) -> Result<(), Error> {
     let run = session.preview_abandon(id)?;
     let mut shown = run.clone();
     context.output.place.complete_run(&mut shown);
@@ -65,19 +65,18 @@ async fn let_go(
     }
     abandon_if_confirmed(context, session, &run.id, confirm, || session.abandon(&run)).await?;
     for change in run.down() {
-        let problem =
-            Problem::failed(ErrorCode::LeftStopped, format!("{} may still be stopped", change.title()));
-        context.output.warn(&problem.hint(engine::restart_hint(change)));
+        let error = Error::failed(ErrorCode::LeftStopped, format!("{} may still be stopped", change.title()));
+        context.output.warn(&error.hint(engine::restart_hint(change)));
     }
     Ok(())
 }
 
-async fn let_go_of_damaged(
+async fn abandon_damaged_run(
     context: &mut Context,
     session: &Session,
     run: &DamagedRun,
     confirm: &Confirm,
-) -> Result<(), Problem> {
+) -> Result<(), Error> {
     let text = format!("Run {} cannot be read. It holds {}.", run.id, run.holds.join(", "));
     show(context, confirm, &[Line::of(Tone::Plain, text)]);
     if confirm.check {
@@ -91,8 +90,8 @@ async fn abandon_if_confirmed(
     session: &Session,
     id: &str,
     confirm: &Confirm,
-    abandon: impl FnOnce() -> Result<(), Problem>,
-) -> Result<(), Problem> {
+    abandon: impl FnOnce() -> Result<(), Error>,
+) -> Result<(), Error> {
     session.check_writable()?;
     let question = format!("Abandon run {id}, and leave its resources as they are?");
     prompt::confirm(&context.output, &mut context.interrupts, confirm, &question, None).await?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Context, Format, args::Confirm, follow::follow, prompt};
 use crate::{
     engine::{self, Preview, Session, WhenBlocked},
-    model::{Consent, ErrorCode, Identity, Plan, Problem},
+    model::{Consent, Error, ErrorCode, Identity, Plan},
     render::{self, Line, Tone},
 };
 
@@ -14,7 +14,7 @@ pub(super) async fn review(
     session: Arc<Session>,
     preview: Preview,
     confirm: &Confirm,
-) -> Result<(), Problem> {
+) -> Result<(), Error> {
     let mut plan = preview.plan.clone();
     context.output.place.complete_plan(&mut plan);
     let consent: Consent = confirm.allow.iter().copied().chain(plan.standing_consent()).collect();
@@ -23,19 +23,19 @@ pub(super) async fn review(
     let ready = plan.ready(&consent).count();
     context.document.set_plan(&plan, &consent, &preview.observation);
     show(context, confirm, &render::diff::plan(session.identity(), &plan, &consent));
-    if let Some(problem) = engine::refusal(&plan, &consent, when_blocked) {
-        return Err(problem);
+    if let Some(error) = engine::refusal(&plan, &consent, when_blocked) {
+        return Err(error);
     }
     if let Some(unmet) = render::diff::unmet(&plan).filter(|_| confirm.strict) {
-        let problem =
-            Problem::refused(ErrorCode::Unmet, "part of the request cannot be met, so nothing was changed");
-        return Err(problem
+        let error =
+            Error::refused(ErrorCode::Unmet, "part of the request cannot be met, so nothing was changed");
+        return Err(error
             .cause(unmet)
             .hint("see the warnings in the diff; without --strict, refit does the rest"));
     }
     if confirm.check || ready == 0 {
         if ready > 0 {
-            foretell_guards(context, &session, &plan, &consent, confirm);
+            warn_of_guards(context, &session, &plan, &consent, confirm);
         }
         context.pending = confirm.exit_code && ready > 0;
         return Ok(());
@@ -72,11 +72,11 @@ pub(super) async fn review(
     }
     lines.push(tally);
     context.output.result(&lines);
-    report.problem.map_or(Ok(()), Err)
+    report.error.map_or(Ok(()), Err)
 }
 
 /// A check that passes in silence would promise a run that a guard then refuses.
-fn foretell_guards(context: &Context, session: &Session, plan: &Plan, consent: &Consent, confirm: &Confirm) {
+fn warn_of_guards(context: &Context, session: &Session, plan: &Plan, consent: &Consent, confirm: &Confirm) {
     let Identity { guard, scope, .. } = session.identity();
     let would = if guard.forbids(plan, consent) {
         "makes it read-only, so this cannot be applied".to_owned()
@@ -90,7 +90,7 @@ fn foretell_guards(context: &Context, session: &Session, plan: &Plan, consent: &
     };
     context
         .output
-        .warn(&Problem::refused(ErrorCode::Guard, format!("a guard on account {} {would}", scope.account)));
+        .warn(&Error::refused(ErrorCode::Guard, format!("a guard on account {} {would}", scope.account)));
 }
 
 /// Whoever is asked must see what they are asked about, wherever the result is going.

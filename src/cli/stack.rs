@@ -8,11 +8,11 @@ use super::{
     json::stack::{change_set, details},
 };
 use crate::{
-    model::{ErrorCode, Known, Lookup, Problem, Read, ResourceKey, Template},
+    model::{Error, ErrorCode, Known, Lookup, Read, ResourceKey, Template},
     render::{self, Line, Tone, stack::Part},
 };
 
-pub(super) async fn show(context: &mut Context, show: Show) -> Result<(), Problem> {
+pub(super) async fn show(context: &mut Context, show: Show) -> Result<(), Error> {
     let session = context.connect().await?;
     let survey = async { Ok(session.observe(|lookup| survey(&show, lookup)).await) };
     let (found, observation) = context.interrupts.cancelling(survey).await?;
@@ -44,8 +44,8 @@ pub(super) async fn show(context: &mut Context, show: Show) -> Result<(), Proble
 }
 
 /// The lines to print, and the keys to add to the stack in JSON.
-fn survey(show: &Show, lookup: &Lookup<'_>) -> Result<(ResourceKey, Vec<Line>, Value), Problem> {
-    let missing = |what: String, hint: &str| Problem::failed(ErrorCode::NoMatch, what).hint(hint);
+fn survey(show: &Show, lookup: &Lookup<'_>) -> Result<(ResourceKey, Vec<Line>, Value), Error> {
+    let missing = |what: String, hint: &str| Error::failed(ErrorCode::NoMatch, what).hint(hint);
     let found = needed(lookup.listing(Read::StackNamed(show.name.clone())), &show.name)?;
     let no_stack =
         || missing(format!("there is no stack {}", show.name), "`refit list stacks` shows what is there");
@@ -62,9 +62,9 @@ fn survey(show: &Show, lookup: &Lookup<'_>) -> Result<(ResourceKey, Vec<Line>, V
     Ok((stack.key.clone(), lines, change_set(set, stack)))
 }
 
-fn needed<T>(known: Known<'_, T>, stack: &str) -> Result<Option<T>, Problem> {
+fn needed<T>(known: Known<'_, T>, stack: &str) -> Result<Option<T>, Error> {
     match known {
-        Known::Failed(fault) => Err(fault.problem(&format!("read stack {stack}"))),
+        Known::Failed(error) => Err(error.to_error(&format!("read stack {stack}"))),
         known => Ok(known.value()),
     }
 }

@@ -6,24 +6,24 @@ use futures_util::future::join_all;
 
 use crate::{
     engine::{Accounts, Session, Setup, Source},
-    model::{Kind, Observation, Problem, Resource, Scope, Selector},
+    model::{Error, Kind, Observation, Resource, Scope, Selector},
 };
 
 /// A profile that could not sign in, or a region that could not be read.
 pub(super) struct Gap {
     pub profile: Option<String>,
     pub scope: Option<Scope>,
-    pub problem: Problem,
+    pub error: Error,
 }
 
 impl Gap {
-    /// The problem, with where it was.
-    pub fn located(&self) -> Problem {
+    /// The error, with where it was.
+    pub fn located(&self) -> Error {
         let place = match &self.scope {
             Some(scope) => format!("account {}, {}", scope.account, scope.region),
             None => format!("profile {}", self.profile.as_deref().unwrap_or("default")),
         };
-        Problem { message: format!("{place}: {}", self.problem.message), ..self.problem.clone() }
+        Error { message: format!("{place}: {}", self.error.message), ..self.error.clone() }
     }
 }
 
@@ -38,7 +38,7 @@ pub(super) struct Survey {
 
 pub(super) async fn survey(
     setup: &Setup,
-    reach: &Accounts,
+    accounts: &Accounts,
     kind: Kind,
     selector: &Selector,
     protection: bool,
@@ -46,10 +46,10 @@ pub(super) async fn survey(
     let mut survey = Survey::default();
     let open = |source: Source| async {
         let profile = source.chosen_profile();
-        (profile, Session::open_across(&Setup { source, ..setup.clone() }, &reach.regions).await)
+        (profile, Session::open_across(&Setup { source, ..setup.clone() }, &accounts.regions).await)
     };
     let mut places = Vec::new();
-    for (profile, opened) in join_all(reach.sources(&setup.source).into_iter().map(open)).await {
+    for (profile, opened) in join_all(accounts.sources(&setup.source).into_iter().map(open)).await {
         match opened.map(Arc::new) {
             Ok(session) => {
                 // Two profiles can reach one account.
@@ -59,7 +59,7 @@ pub(super) async fn survey(
                 survey.scopes.extend(new);
                 survey.sessions.push(session);
             }
-            Err(problem) => survey.gaps.push(Gap { profile, scope: None, problem }),
+            Err(error) => survey.gaps.push(Gap { profile, scope: None, error }),
         }
     }
     let list = async |(_, scope, session): &(_, Scope, Arc<Session>)| {
@@ -72,7 +72,7 @@ pub(super) async fn survey(
                 survey.found.extend(found);
                 survey.observation.absorb(observation);
             }
-            Err(problem) => survey.gaps.push(Gap { profile, scope: Some(scope), problem }),
+            Err(error) => survey.gaps.push(Gap { profile, scope: Some(scope), error }),
         }
     }
     survey

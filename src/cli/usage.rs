@@ -13,7 +13,7 @@ use super::{
     json::Document,
 };
 use crate::{
-    model::{ErrorCode, Problem},
+    model::{Error, ErrorCode},
     render::Place,
 };
 
@@ -21,15 +21,13 @@ use crate::{
 pub fn parse() -> Result<Args, ExitCode> {
     let mut args = Args::try_parse().map_err(usage)?;
     let Some(flag) = on_both_sides(&args) else { return Ok(args) };
-    let problem = Problem::bad_input(
-        ErrorCode::Arguments,
-        format!("{flag} is given both before and after the command"),
-    );
+    let error =
+        Error::bad_input(ErrorCode::Arguments, format!("{flag} is given both before and after the command"));
     let verb = args.verb.take();
     Err(fail(
         &Output::new(args.output, Place::default()),
         verb.as_ref(),
-        problem.hint("put them all on one side"),
+        error.hint("put them all on one side"),
     ))
 }
 
@@ -47,29 +45,27 @@ fn on_both_sides(args: &Args) -> Option<&'static str> {
     kept.into_iter().find(|(flag, kept)| given(flag) > *kept).map(|(flag, _)| flag)
 }
 
-fn usage(mut error: clap::Error) -> ExitCode {
+fn usage(mut cause: clap::Error) -> ExitCode {
     let words: Vec<_> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
     let command = Args::command();
     let verb = words.iter().map(String::as_str).find(|word| command.find_subcommand(word).is_some());
-    let tip = tip(&error, verb);
-    if error.use_stderr() && wants_json(&words) {
-        let text = error.to_string();
+    let tip = tip(&cause, verb);
+    if cause.use_stderr() && wants_json(&words) {
+        let text = cause.to_string();
         let message = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
         let clap_tip = text.lines().find_map(|line| line.trim().strip_prefix("tip: "));
-        let problem = Problem::bad_input(
-            ErrorCode::Arguments,
-            message.split_whitespace().collect::<Vec<_>>().join(" "),
-        )
-        .hint(tip.or(clap_tip).unwrap_or("see `refit --help`"));
+        let error =
+            Error::bad_input(ErrorCode::Arguments, message.split_whitespace().collect::<Vec<_>>().join(" "))
+                .hint(tip.or(clap_tip).unwrap_or("see `refit --help`"));
         let document = Document::new(words.iter().any(|word| word == "--check") || verb == Some("plan"));
-        return conclude(&Output::new(Format::Json, Place::default()), document, Err(problem));
+        return conclude(&Output::new(Format::Json, Place::default()), document, Err(error));
     }
     if let Some(tip) = tip {
-        error.remove(ContextKind::SuggestedSubcommand);
-        error.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
+        cause.remove(ContextKind::SuggestedSubcommand);
+        cause.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
     }
-    let _ = error.print();
-    if error.use_stderr() { Exit::BadInput } else { Exit::Done }.into()
+    let _ = cause.print();
+    if cause.use_stderr() { Exit::BadInput } else { Exit::Done }.into()
 }
 
 /// A script that asked for JSON gets JSON, whatever else is wrong with its arguments.

@@ -8,10 +8,10 @@ use super::{
 };
 use crate::{
     engine,
-    model::{Code, Problem},
+    model::{Code, Error},
 };
 
-pub(super) async fn run(context: &mut Context, verb: WriteVerb) -> Result<(), Problem> {
+pub(super) async fn run(context: &mut Context, verb: WriteVerb) -> Result<(), Error> {
     let mut confirm = verb.confirm();
     match verb {
         WriteVerb::Change(verb) => {

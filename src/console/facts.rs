@@ -9,7 +9,7 @@ use std::{
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::model::{Fact, FaultKind, Lookup, Observation, Read, Reading, ResourceKey, Scope, StackRead};
+use crate::model::{AwsErrorKind, Fact, Lookup, Observation, Read, Reading, ResourceKey, Scope, StackRead};
 
 /// A protection flag costs a call, and the engine paces those. Few wait there at once.
 const FLAGS_AT_ONCE: usize = 6;
@@ -65,7 +65,7 @@ impl Facts {
 
     pub fn record(&mut self, read: Read, reading: Reading) {
         self.in_flight.remove(&read);
-        if reading.as_ref().is_err_and(|fault| fault.kind == FaultKind::Throttled) {
+        if reading.as_ref().is_err_and(|error| error.kind == AwsErrorKind::Throttled) {
             self.throttled.push(read.clone());
         }
         match (&read, &reading) {
@@ -111,7 +111,7 @@ impl Facts {
         let (kept, dropped): (HashSet<_>, HashSet<_>) =
             old.map(|(read, _)| read.clone()).partition(|read| filtered_on && read.is_volatile());
         self.forget(|read, reading| {
-            dropped.contains(read) || reading.as_ref().is_err_and(|fault| fault.is_loss_of_contact())
+            dropped.contains(read) || reading.as_ref().is_err_and(|error| error.is_loss_of_contact())
         });
         self.renew(kept);
     }

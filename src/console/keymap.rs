@@ -6,7 +6,7 @@ use crokey::{KeyCombination, OneToThree};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
 use crate::{
-    model::{Kind, Problem},
+    model::{Error, Kind},
     store::Keys,
 };
 
@@ -28,7 +28,7 @@ pub enum Place {
 
 use Place::{Batch, History, Instances, Reading, Review, Run, Settings, Stack, Stacks, Tags};
 
-use crate::model::{ErrorCode, spelling::slips};
+use crate::model::{ErrorCode, spelling::edit_distance};
 
 impl Place {
     pub fn of(kind: Kind) -> Self {
@@ -158,18 +158,18 @@ pub struct KeyMap {
 }
 
 impl KeyMap {
-    pub fn new(overrides: &BTreeMap<String, Keys>) -> Result<Self, Problem> {
-        let problem = |cause: String| {
-            Problem::bad_input(ErrorCode::Config, "cannot use [keys] in the config").cause(cause)
+    pub fn new(overrides: &BTreeMap<String, Keys>) -> Result<Self, Error> {
+        let error = |cause: String| {
+            Error::bad_input(ErrorCode::Config, "cannot use [keys] in the config").cause(cause)
         };
         if let Some(name) = overrides.keys().find(|name| COMMANDS.iter().all(|binding| binding.name != *name))
         {
-            let nearest = COMMANDS.iter().min_by_key(|binding| slips(name, binding.name));
+            let nearest = COMMANDS.iter().min_by_key(|binding| edit_distance(name, binding.name));
             let hint = format!(
                 "did you mean {}? config.example.toml lists them all",
                 nearest.map_or("", |binding| binding.name)
             );
-            return Err(problem(format!("there is no command {name}")).hint(hint));
+            return Err(error(format!("there is no command {name}")).hint(hint));
         }
         let mut map = Self { keys: BTreeMap::new() };
         for binding in COMMANDS {
@@ -177,14 +177,14 @@ impl KeyMap {
                 .get(binding.name)
                 .map_or(binding.defaults.to_vec(), |keys| keys.names().iter().map(String::as_str).collect());
             for name in names {
-                let unknown = || problem(format!("\"{name}\", given for {}, is not a key", binding.name));
+                let unknown = || error(format!("\"{name}\", given for {}, is not a key", binding.name));
                 let key = parse(name).ok_or_else(|| {
                     unknown().hint("write keys like \"r\", \"R\", \"ctrl-r\", \"space\" or \"f5\"")
                 })?;
-                if let Some(other) = map.rival(binding, key) {
+                if let Some(other) = map.conflict(binding, key) {
                     let hint = "give one of them another key, or [] for none";
                     return Err(
-                        problem(format!("{name} is the key of both {other} and {}", binding.name)).hint(hint)
+                        error(format!("{name} is the key of both {other} and {}", binding.name)).hint(hint)
                     );
                 }
                 map.keys.entry(binding.command).or_default().push(key);
@@ -194,7 +194,7 @@ impl KeyMap {
     }
 
     /// What else `key` already does in a place where `binding` works.
-    fn rival(&self, binding: &Binding, key: KeyCombination) -> Option<&'static str> {
+    fn conflict(&self, binding: &Binding, key: KeyCombination) -> Option<&'static str> {
         if is_interrupt(key) {
             return Some("interrupt, which is fixed,");
         }

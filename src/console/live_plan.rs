@@ -11,7 +11,7 @@ use std::{
 use super::{
     context::Context,
     facts::Facts,
-    pane::diff::{self, Group, Told},
+    pane::diff::{self, ChangeText, Group},
 };
 use crate::{
     engine,
@@ -27,7 +27,7 @@ pub(super) struct LivePlan {
     pub plan: Plan,
     pub groups: Vec<Group>,
     /// In the order of their names.
-    told: Vec<Rc<Told>>,
+    texts: Vec<Rc<ChangeText>>,
     /// What each resource's plan is still waiting for.
     waiting: BTreeMap<ResourceKey, BTreeSet<Read>>,
     outdated: BTreeSet<ResourceKey>,
@@ -39,7 +39,7 @@ impl LivePlan {
         Code::RISKS.into()
     }
 
-    pub fn outdate<'a>(&mut self, keys: impl IntoIterator<Item = &'a ResourceKey>) {
+    pub fn invalidate<'a>(&mut self, keys: impl IntoIterator<Item = &'a ResourceKey>) {
         self.outdated.extend(keys.into_iter().cloned());
     }
 
@@ -72,7 +72,7 @@ impl LivePlan {
             return false;
         }
         self.plan.changes.retain(|change| !due.contains(&change.key));
-        self.told.retain(|told| !due.contains(&told.key));
+        self.texts.retain(|texts| !due.contains(&texts.key));
         for key in due {
             self.waiting.remove(&key);
             let lookup = facts.lookup();
@@ -86,14 +86,14 @@ impl LivePlan {
             for mut change in planned.changes {
                 // Only the journal knows what refit stopped, so the guards' word on a start is left to the review.
                 change.findings.retain(|finding| finding.code != Code::Restart);
-                self.told.push(Told::of(&change, &Self::consent(), Detail::Brief, false));
+                self.texts.push(ChangeText::of(&change, &Self::consent(), Detail::Brief, false));
                 self.plan.changes.push(change);
             }
             self.waiting.extend(Some((key, lookup.needs())).filter(|(_, needs)| !needs.is_empty()));
         }
         self.plan.changes.sort_by(|a, b| a.key.cmp(&b.key));
-        diff::by_name(&mut self.told);
-        self.groups = diff::groups(self.told.iter().cloned());
+        diff::by_name(&mut self.texts);
+        self.groups = diff::groups(self.texts.iter().cloned());
         true
     }
 }

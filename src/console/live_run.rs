@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use crate::{
-    model::{Action, Draft, Problem, Progress, Report, ResourceKey, Run},
+    model::{Action, Draft, Error, Progress, Report, ResourceKey, Run},
     render::{self, Line, Tone},
 };
 
@@ -18,7 +18,7 @@ pub struct LiveRun {
     pub halting: bool,
     /// It went wrong while nobody was watching.
     pub unseen: bool,
-    pub problems: Vec<Problem>,
+    pub errors: Vec<Error>,
     pub began: Timestamp,
     pub ended: Option<Timestamp>,
 }
@@ -36,8 +36,8 @@ impl LiveRun {
     pub fn follow(&mut self, progress: &Progress) {
         self.probing = *progress == Progress::CheckingPermissions;
         self.run.follow(progress);
-        if let Progress::Trouble(problem) = progress {
-            self.problems.push(problem.clone());
+        if let Progress::Warning(error) = progress {
+            self.errors.push(error.clone());
         }
     }
 
@@ -47,13 +47,13 @@ impl LiveRun {
                 self.run.logs.entry(change.key.clone()).or_default().outcome = Some(outcome.clone());
             }
         }
-        self.problems.retain(|problem| Some(problem) != report.problem.as_ref());
-        self.problems.splice(0..0, report.problem.clone());
+        self.errors.retain(|error| Some(error) != report.error.as_ref());
+        self.errors.splice(0..0, report.error.clone());
         (self.run.live, self.probing, self.ended) = (false, false, Some(now));
     }
 
     /// The instance that it waits for, or else one that it failed on.
-    pub fn instance_in_question(&self) -> Option<&ResourceKey> {
+    pub fn current_instance(&self) -> Option<&ResourceKey> {
         let booted =
             self.run.changes().filter(|(_, log)| log.steps.iter().any(|step| step.action == Action::Start));
         let open = booted.filter(|(change, log)| {

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use crate::{
     engine::{Preview, Profile, Source},
     model::{
-        ApiCall, Consent, Direction, ErrorCode, Fault, Identity, Kind, Lapse, MfaCode, Problem, Progress,
-        Read, Reading, Report, Request, Resource, ResourceKey, Run, Scope,
+        ApiCall, AwsError, Consent, Direction, Error, ErrorCode, Identity, Kind, MfaCode, Progress, Read,
+        Reading, Report, Request, Resource, ResourceKey, Run, Scope, SignedOut,
     },
     store::{Runs, request_file::Staged},
 };
@@ -22,57 +22,57 @@ pub enum Message {
         reply: Reply,
     },
     /// The one on an instance, or the operator's own after a suspend.
-    ShellEnded(Result<(), Problem>),
-    LoginEnded(Result<(), Problem>),
+    ShellEnded(Result<(), Error>),
+    LoginEnded(Result<(), Error>),
     /// The console cannot go on.
-    Broken(Problem),
+    Broken(Error),
 }
 
-pub(super) fn crashed() -> Problem {
-    Problem::failed(ErrorCode::Bug, "refit hit a bug, described above")
+pub(super) fn crashed() -> Error {
+    Error::failed(ErrorCode::Bug, "refit hit a bug, described above")
         .hint("`refit history` shows whether a run needs resuming")
 }
 
 pub enum Reply {
     /// One for each profile, with an identity for each of its regions.
-    Connected(Option<String>, Result<Vec<Identity>, Problem>),
+    Connected(Option<String>, Result<Vec<Identity>, Error>),
     Profiles(Vec<Profile>),
-    Lapses(Vec<Lapse>),
+    SignedOut(Vec<SignedOut>),
     /// `None` ends the listing. A reply whose `ticket` is not the newest is dropped.
     Page {
         scope: Scope,
         kind: Kind,
         ticket: u64,
-        page: Result<Option<Vec<Resource>>, Fault>,
+        page: Result<Option<Vec<Resource>>, AwsError>,
     },
     Readings(Vec<(Read, Reading)>),
-    History(Result<Runs, Problem>),
+    History(Result<Runs, Error>),
     /// The run of that id, whole.
-    Record(String, Result<Box<Run>, Problem>),
+    Record(String, Result<Box<Run>, Error>),
     /// Trouble with a file, which stops nothing.
-    Mishap(Problem),
+    Warning(Error),
     Previewed {
         ticket: u64,
-        preview: Result<Box<Preview>, Problem>,
+        preview: Result<Box<Preview>, Error>,
     },
     RunBegan(Box<Run>),
     Progress(Progress),
     RunEnded(Box<Report>),
-    Abandoned(Result<String, Problem>),
+    Abandoned(Result<String, Error>),
     Calls(Vec<ApiCall>),
-    FileSaved(Result<String, Problem>),
-    SavedFilters(Result<BTreeMap<String, String>, Problem>),
+    FileSaved(Result<String, Error>),
+    SavedFilters(Result<BTreeMap<String, String>, Error>),
 }
 
 pub enum Effect {
     Work(Work),
     Copy(String),
-    Lend(Loan),
+    Lend(External),
     Quit,
 }
 
 /// What the terminal is handed over for.
-pub enum Loan {
+pub enum External {
     /// The arguments to `aws`.
     Shell(Vec<String>),
     Login(Vec<String>),

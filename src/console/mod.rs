@@ -4,11 +4,11 @@
 mod app;
 mod context;
 mod dialog;
+mod external;
 mod facts;
 mod keymap;
 mod live_plan;
 mod live_run;
-mod loan;
 mod message;
 mod pane;
 
@@ -27,7 +27,7 @@ pub use app::App;
 pub use context::Context;
 use futures_util::FutureExt;
 pub use keymap::{COMMANDS, KeyMap};
-pub use message::{Effect, Loan, Message, Reply, Work};
+pub use message::{Effect, External, Message, Reply, Work};
 use tokio::{sync::mpsc, time::Instant};
 pub use worker::Worker;
 
@@ -37,7 +37,7 @@ use self::{
 };
 use crate::{
     engine::{Accounts, Setup},
-    model::{ErrorCode, Problem},
+    model::{Error, ErrorCode},
     render::Line,
     signals::{Signal, Signals},
     store::{Config, LastContext, ThemeName},
@@ -56,7 +56,7 @@ pub async fn run(
     reach: Accounts,
     mut config: Config,
     mut signals: Signals,
-) -> Result<Vec<Line>, Problem> {
+) -> Result<Vec<Line>, Error> {
     if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
         config.console.theme = ThemeName::Plain;
     }
@@ -67,7 +67,7 @@ pub async fn run(
     let mouse = config.console.mouse;
     let mut app = App::new(config, context, last, jiff::Timestamp::now())?;
     if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
-        return Err(Problem::bad_input(ErrorCode::Terminal, "the console needs a terminal")
+        return Err(Error::bad_input(ErrorCode::Terminal, "the console needs a terminal")
             .hint("for scripts there are commands: see `refit --help`"));
     }
     let (outbox, mut inbox) = mpsc::unbounded_channel();
@@ -77,19 +77,19 @@ pub async fn run(
         .catch_unwind()
         .await;
     drop(screen);
-    let trouble = shown.unwrap_or_else(|_| Err(crashed())).err();
+    let error_lines = shown.unwrap_or_else(|_| Err(crashed())).err();
     // However the screen ended, a run in flight is seen through to a safe state.
-    let cut_short = wind_down(&mut app, &worker, &mut inbox, &mut signals).await;
+    let cut_short = halt_and_wait(&mut app, &worker, &mut inbox, &mut signals).await;
     if let Some(last) = app.last_context() {
         last.save(&setup.paths.data);
     }
-    let farewell = app.farewell();
-    match cut_short.or(trouble) {
-        Some(problem) => {
-            say(&farewell);
-            Err(problem)
+    let exit_summary = app.exit_summary();
+    match cut_short.or(error_lines) {
+        Some(error) => {
+            say(&exit_summary);
+            Err(error)
         }
-        None => Ok(farewell),
+        None => Ok(exit_summary),
     }
 }
 
@@ -99,7 +99,7 @@ async fn show(
     worker: &mut Worker,
     inbox: &mut Inbox,
     signals: &mut Signals,
-) -> Result<(), Problem> {
+) -> Result<(), Error> {
     let mut ticked = Instant::now();
     loop {
         screen.draw(|frame| app.draw(frame)).map_err(unusable)?;
@@ -107,10 +107,10 @@ async fn show(
             match effect {
                 Effect::Quit => return Ok(()),
                 Effect::Copy(text) => screen.copy(&text).map_err(unusable)?,
-                Effect::Lend(loan) => {
+                Effect::Lend(external) => {
                     screen.leave();
-                    let Some(ended) = loan::run(loan, signals).await else { return Ok(()) };
-                    screen.come_back().map_err(unusable)?;
+                    let Some(ended) = external::run(external, signals).await else { return Ok(()) };
+                    screen.reclaim().map_err(unusable)?;
                     worker.post(ended);
                 }
                 Effect::Work(work) => worker.start(work),
@@ -130,7 +130,7 @@ async fn show(
             first.into_iter().chain(std::iter::from_fn(|| inbox.try_recv().ok())).take(MESSAGES_PER_FRAME)
         {
             match message {
-                Message::Broken(problem) => return Err(problem),
+                Message::Broken(error) => return Err(error),
                 message => app.update(message),
             }
         }
@@ -138,12 +138,12 @@ async fn show(
 }
 
 /// Interrupts the run in flight, if there is one, and waits until it is safe to exit.
-async fn wind_down(
+async fn halt_and_wait(
     app: &mut App,
     worker: &Worker,
     inbox: &mut Inbox,
     signals: &mut Signals,
-) -> Option<Problem> {
+) -> Option<Error> {
     if !worker.interrupt() {
         return None;
     }
@@ -153,10 +153,10 @@ async fn wind_down(
         tokio::select! {
             Some(message) = inbox.recv() => {
                 let Message::Reply { reply, .. } = &message else { continue };
-                let ended = if let Reply::RunEnded(report) = reply { Some(report.problem.clone()) } else { None };
+                let ended = if let Reply::RunEnded(report) = reply { Some(report.error.clone()) } else { None };
                 app.update(message);
-                if let Some(problem) = ended {
-                    return problem;
+                if let Some(error) = ended {
+                    return error;
                 }
             }
             signal = signals.next() => if signal == Signal::Interrupt {

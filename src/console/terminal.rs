@@ -27,7 +27,7 @@ use ratatui::{Frame, Terminal, backend::CrosstermBackend};
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::message::{Message, crashed};
-use crate::model::{ErrorCode, Problem};
+use crate::model::{Error, ErrorCode};
 
 /// How soon the input thread notices that it should hand the keyboard over.
 const INPUT_POLL: Duration = Duration::from_millis(100);
@@ -93,7 +93,7 @@ impl Screen {
         restore();
     }
 
-    pub fn come_back(&mut self) -> io::Result<()> {
+    pub fn reclaim(&mut self) -> io::Result<()> {
         self.terminal = blank()?;
         self.take()
     }
@@ -109,8 +109,8 @@ impl Drop for Screen {
     }
 }
 
-pub(super) fn unusable(error: io::Error) -> Problem {
-    Problem::failed(ErrorCode::Terminal, "cannot use the terminal").cause(error)
+pub(super) fn unusable(error: io::Error) -> Error {
+    Error::failed(ErrorCode::Terminal, "cannot use the terminal").cause(error)
 }
 
 fn blank() -> io::Result<ManuallyDrop<Terminal<Backend>>> {

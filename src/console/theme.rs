@@ -7,7 +7,7 @@ use crate::{model::Colour, render::Tone, store::ThemeName};
 /// Entries of the 256-colour palette, which unlike the first 16 look the same everywhere.
 struct Palette {
     /// Text, background and the cursor's row. `None` leaves them to the terminal.
-    ground: Option<(u8, u8, u8)>,
+    background: Option<(u8, u8, u8)>,
     faint: u8,
     dim: u8,
     accent: u8,
@@ -18,10 +18,18 @@ struct Palette {
 }
 
 /// Mid-tones, which can be read on black and on white.
-const EITHER: Palette =
-    Palette { ground: None, faint: 244, dim: 244, accent: 32, changed: 134, good: 29, warn: 166, bad: 161 };
+const EITHER: Palette = Palette {
+    background: None,
+    faint: 244,
+    dim: 244,
+    accent: 32,
+    changed: 134,
+    good: 29,
+    warn: 166,
+    bad: 161,
+};
 const DARK: Palette = Palette {
-    ground: Some((252, 234, 238)),
+    background: Some((252, 234, 238)),
     faint: 240,
     dim: 246,
     accent: 75,
@@ -31,7 +39,7 @@ const DARK: Palette = Palette {
     bad: 203,
 };
 const LIGHT: Palette = Palette {
-    ground: Some((235, 231, 189)),
+    background: Some((235, 231, 189)),
     faint: 249,
     dim: 242,
     accent: 25,
@@ -54,9 +62,9 @@ impl Theme {
         })
     }
 
-    pub fn ground(self) -> Style {
-        let ground = self.0.and_then(|palette| palette.ground);
-        ground.map_or(Style::reset(), |(text, back, _)| {
+    pub fn background(self) -> Style {
+        let background = self.0.and_then(|palette| palette.background);
+        background.map_or(Style::reset(), |(text, back, _)| {
             Style::reset().fg(Color::Indexed(text)).bg(Color::Indexed(back))
         })
     }
@@ -90,7 +98,7 @@ impl Theme {
 
     /// Laid over the row under the cursor.
     pub fn selected(self) -> Style {
-        match self.0.and_then(|palette| palette.ground) {
+        match self.0.and_then(|palette| palette.background) {
             Some((_, _, row)) => Style::new().bg(Color::Indexed(row)),
             None => Style::new().fg(Color::Reset).remove_modifier(Modifier::DIM).reversed(),
         }
@@ -116,6 +124,6 @@ impl Theme {
 
     /// Laid over whatever is behind a dialog.
     pub fn behind(self) -> Style {
-        self.ground().patch(self.colour(|it| it.faint, Modifier::DIM))
+        self.background().patch(self.colour(|it| it.faint, Modifier::DIM))
     }
 }

@@ -12,7 +12,7 @@ use tokio::{
 use super::message::{Message, Reply, Subject, Work, crashed};
 use crate::{
     engine::{self, Control, Preview, Session, Setup, Source, WhenBlocked},
-    model::{Consent, Fault, FaultKind, Identity, Kind, Problem, Read, Report, Request, Scope},
+    model::{AwsError, AwsErrorKind, Consent, Error, Identity, Kind, Read, Report, Request, Scope},
     store,
     store::{Runs, request_file, saved_filters},
 };
@@ -21,7 +21,7 @@ const RUNS_SHOWN: usize = 100;
 
 pub struct Worker {
     setup: Setup,
-    post: Post,
+    post: Sender,
     /// One for each account, in the order that they signed in.
     sessions: Arc<Mutex<Vec<Arc<Session>>>>,
     /// Reads, which end when their connection does. A run is never among them.
@@ -31,12 +31,12 @@ pub struct Worker {
 }
 
 #[derive(Clone)]
-struct Post {
+struct Sender {
     outbox: UnboundedSender<Message>,
     connection: u64,
 }
 
-impl Post {
+impl Sender {
     fn reply(&self, reply: Reply) {
         let _ = self.outbox.send(Message::Reply { connection: self.connection, reply });
     }
@@ -44,7 +44,7 @@ impl Post {
 
 impl Worker {
     pub fn new(setup: Setup, outbox: UnboundedSender<Message>) -> Self {
-        let post = Post { outbox, connection: 0 };
+        let post = Sender { outbox, connection: 0 };
         Self { setup, post, sessions: Arc::default(), reads: JoinSet::new(), listings: Vec::new(), run: None }
     }
 
@@ -113,7 +113,7 @@ impl Worker {
         self.reads.abort_all();
         self.post.connection = connection;
         self.sessions = Arc::default();
-        self.watch_lapses();
+        self.watch_signed_out();
         for (place, source) in sources.into_iter().enumerate() {
             let (post, sessions, regions) = (self.post.clone(), self.sessions.clone(), regions.to_vec());
             let profile = source.chosen_profile();
@@ -125,17 +125,20 @@ impl Worker {
                 let opened = Session::open_across(&setup, &regions).await;
                 // Held until it is posted, so that the app hears of them in the same order.
                 let mut sessions = sessions.lock().unwrap_or_else(PoisonError::into_inner);
-                post.reply(Reply::Connected(profile, opened.map(|session| enrol(&mut sessions, session))));
+                post.reply(Reply::Connected(
+                    profile,
+                    opened.map(|session| add_session(&mut sessions, session)),
+                ));
             });
         }
     }
 
-    fn watch_lapses(&mut self) {
-        let (post, mut lapses) = (self.post.clone(), self.setup.keyring.lapses());
-        self.setup.keyring.forget_lapses();
+    fn watch_signed_out(&mut self) {
+        let (post, mut signed_out_profiles) = (self.post.clone(), self.setup.keyring.signed_out_profiles());
+        self.setup.keyring.forget_signed_out();
         self.reads.spawn(async move {
-            while lapses.changed().await.is_ok() {
-                post.reply(Reply::Lapses(lapses.borrow_and_update().clone()));
+            while signed_out_profiles.changed().await.is_ok() {
+                post.reply(Reply::SignedOut(signed_out_profiles.borrow_and_update().clone()));
             }
         });
     }
@@ -145,39 +148,40 @@ impl Worker {
     }
 
     /// With no account named, the first.
-    fn session(&self, account: Option<&str>) -> Result<Arc<Session>, Fault> {
+    fn session(&self, account: Option<&str>) -> Result<Arc<Session>, AwsError> {
         self.sessions()
             .into_iter()
             .find(|session| account.is_none_or(|account| *session.identity().scope.account == *account))
-            .ok_or_else(|| Fault::new(FaultKind::SignIn, "sign-in", "the account is not signed in"))
+            .ok_or_else(|| AwsError::new(AwsErrorKind::SignIn, "sign-in", "the account is not signed in"))
     }
 
     /// `doing` completes "cannot …".
-    fn session_to(&self, doing: &str, account: &str) -> Result<Arc<Session>, Problem> {
-        self.session(Some(account)).map_err(|fault| fault.problem(doing))
+    fn session_to(&self, doing: &str, account: &str) -> Result<Arc<Session>, Error> {
+        self.session(Some(account)).map_err(|error| error.to_error(doing))
     }
 
-    fn session_in(&self, scope: &Scope) -> Result<Arc<Session>, Fault> {
+    fn session_in(&self, scope: &Scope) -> Result<Arc<Session>, AwsError> {
         let home = self.session(Some(&scope.account))?;
-        let there =
-            home.elsewhere(scope).map_err(|it| Fault::new(FaultKind::Refused, "sign-in", it.brief()))?;
+        let there = home
+            .elsewhere(scope)
+            .map_err(|it| AwsError::new(AwsErrorKind::Refused, "sign-in", it.brief()))?;
         Ok(there.unwrap_or(home))
     }
 
     fn ask(&mut self, reply: impl Future<Output = Reply> + Send + 'static) {
-        let (post, mishaps) = (self.post.clone(), self.setup.mishaps.clone());
+        let (post, warnings) = (self.post.clone(), self.setup.warnings.clone());
         self.reads.spawn(async move {
             post.reply(reply.await);
-            mishaps.take().into_iter().for_each(|problem| post.reply(Reply::Mishap(problem)));
+            warnings.take().into_iter().for_each(|error| post.reply(Reply::Warning(error)));
         });
     }
 
     fn read(&mut self, reads: Vec<Read>) {
         match self.session(reads.first().and_then(Read::scope).map(|scope| &*scope.account)) {
             Ok(session) => self.ask(async move { Reply::Readings(session.read_with_retry(reads).await) }),
-            Err(fault) => self
+            Err(error) => self
                 .post
-                .reply(Reply::Readings(reads.into_iter().map(|read| (read, Err(fault.clone()))).collect())),
+                .reply(Reply::Readings(reads.into_iter().map(|read| (read, Err(error.clone()))).collect())),
         }
     }
 
@@ -193,19 +197,19 @@ impl Worker {
     fn list(&mut self, scope: Scope, kind: Kind, ticket: u64) {
         let session = match self.session_in(&scope) {
             Ok(session) => session,
-            Err(fault) => return self.post.reply(Reply::Page { scope, kind, ticket, page: Err(fault) }),
+            Err(error) => return self.post.reply(Reply::Page { scope, kind, ticket, page: Err(error) }),
         };
         let what = (scope.clone(), kind);
         self.listings.extract_if(.., |(listed, _)| *listed == what).for_each(|(_, task)| task.abort());
-        let (post, lapses) = (self.post.clone(), self.setup.keyring.lapses());
+        let (post, signed_out_profiles) = (self.post.clone(), self.setup.keyring.signed_out_profiles());
         let task = self.reads.spawn(async move {
             let mut pages = session.pages(kind);
             loop {
                 let page = pages.next().await;
                 let more = matches!(page, Ok(Some(_)));
                 // The lapse goes first, or the failure that it caused would be told as well.
-                if page.is_err() && lapses.has_changed().unwrap_or(false) {
-                    post.reply(Reply::Lapses(lapses.borrow().clone()));
+                if page.is_err() && signed_out_profiles.has_changed().unwrap_or(false) {
+                    post.reply(Reply::SignedOut(signed_out_profiles.borrow().clone()));
                 }
                 post.reply(Reply::Page { scope: scope.clone(), kind, ticket, page });
                 if !more {
@@ -223,7 +227,7 @@ impl Worker {
             .and_then(|session| Ok((session.confirm(preview, consent, WhenBlocked::ApplyTheRest)?, session)));
         let (confirmed, session) = match confirmed {
             Ok(both) => both,
-            Err(problem) => return post.reply(Reply::RunEnded(Box::new(failure(problem)))),
+            Err(error) => return post.reply(Reply::RunEnded(Box::new(failure(error)))),
         };
         post.reply(Reply::RunBegan(Box::new(confirmed.run())));
         let control = Control::default();
@@ -243,11 +247,11 @@ impl Worker {
     }
 }
 
-fn failure(problem: Problem) -> Report {
-    Report { problem: Some(problem), ..Report::default() }
+fn failure(error: Error) -> Report {
+    Report { error: Some(error), ..Report::default() }
 }
 
-async fn preview(session: &Session, subject: Subject, staged: &Request) -> Result<Preview, Problem> {
+async fn preview(session: &Session, subject: Subject, staged: &Request) -> Result<Preview, Error> {
     match subject {
         Subject::Staged => session.preview(staged).await,
         Subject::File(path) => session.preview_file(&store::open(&from_home(&path), staged.rollout)?).await,
@@ -264,7 +268,7 @@ fn from_home(path: &str) -> std::path::PathBuf {
 }
 
 /// Of two profiles that reach one account, the first to sign in serves both, and is the one named.
-fn enrol(sessions: &mut Vec<Arc<Session>>, new: Session) -> Vec<Identity> {
+fn add_session(sessions: &mut Vec<Arc<Session>>, new: Session) -> Vec<Identity> {
     let account = &new.identity().scope.account;
     let Some(serving) = sessions.iter().find(|session| session.identity().scope.account == *account) else {
         let identities = new.identities();
@@ -275,7 +279,7 @@ fn enrol(sessions: &mut Vec<Arc<Session>>, new: Session) -> Vec<Identity> {
 }
 
 /// The newest runs of each account, and any unfinished one however old.
-fn runs_of(sessions: &[Arc<Session>]) -> Result<Runs, Problem> {
+fn runs_of(sessions: &[Arc<Session>]) -> Result<Runs, Error> {
     let mut runs = Runs::default();
     for session in sessions {
         let (newest, mut older) = (session.recent_runs(RUNS_SHOWN)?, session.open_runs()?);

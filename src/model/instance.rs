@@ -185,7 +185,7 @@ impl Instance {
     }
 
     /// Sorts the oldest first. `launch_time` would reorder instances at every start.
-    pub fn seniority(&self) -> (Timestamp, &str) {
+    pub fn age_order(&self) -> (Timestamp, &str) {
         (self.created.unwrap_or(Timestamp::MAX), &self.key.id)
     }
 

@@ -73,8 +73,8 @@ impl TypeSpec {
     }
 
     /// How far `typed` is from its name, unless it is too far to be a slip.
-    pub fn slips_from(&self, typed: &str) -> Option<usize> {
-        Some(spelling::slips(typed.trim(), &self.name)).filter(|slips| *slips <= 3)
+    pub fn edit_distance_from(&self, typed: &str) -> Option<usize> {
+        Some(spelling::edit_distance(typed.trim(), &self.name)).filter(|edit_distance| *edit_distance <= 3)
     }
 
     /// How unlike `other` this type is, for putting sensible replacements first.

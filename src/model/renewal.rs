@@ -12,7 +12,7 @@ pub enum Renewal {
 
 /// A profile that cannot be used until the operator acts.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Lapse {
+pub struct SignedOut {
     pub profile: String,
     pub renewal: Renewal,
     /// Whether AWS refused the last code.

@@ -1,6 +1,6 @@
 //! What the operator asks for: edits, and the resources that each is for.
 
-use super::{Edit, Filter, Fleet, Problem, Purpose, ResourceKey, Rollout, Wait};
+use super::{Edit, Error, Filter, Fleet, Purpose, ResourceKey, Rollout, Wait};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Request {
@@ -26,11 +26,11 @@ impl Entry {
         Self { target, edit, wait: Wait::default(), origin: None }
     }
 
-    /// Says which entry of a file the problem is about.
-    pub fn locate(&self, problem: Problem) -> Problem {
+    /// Says which entry of a file the error is about.
+    pub fn locate(&self, error: Error) -> Error {
         match &self.origin {
-            Some(origin) => Problem { message: format!("{origin}: {}", problem.message), ..problem },
-            None => problem,
+            Some(origin) => Error { message: format!("{origin}: {}", error.message), ..error },
+            None => error,
         }
     }
 }

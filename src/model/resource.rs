@@ -133,7 +133,7 @@ impl Resource {
     /// Instances oldest first, then the rest by name.
     pub fn listing_order(&self, other: &Self) -> Ordering {
         match (self.instance(), other.instance()) {
-            (Some(one), Some(other)) => one.seniority().cmp(&other.seniority()),
+            (Some(one), Some(other)) => one.age_order().cmp(&other.age_order()),
             _ => (self.key().kind, self.label()).cmp(&(other.key().kind, other.label())),
         }
     }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Change, ChangeLog, Consent, Direction, Event, Observation, Outcome, Plan, Problem, ResourceKey, Status,
+    Change, ChangeLog, Consent, Direction, Error, Event, Observation, Outcome, Plan, ResourceKey, Status,
 };
 
 /// What the engine tells a front end while it applies a plan.
@@ -15,7 +15,7 @@ pub enum Progress {
     CheckingPermissions,
     Started { run: String },
     Change { key: ResourceKey, at: Timestamp, event: Event },
-    Trouble(Problem),
+    Warning(Error),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -91,7 +91,7 @@ impl Run {
             Progress::Change { key, at, event } => {
                 self.logs.entry(key.clone()).or_default().record(*at, event.clone())
             }
-            Progress::CheckingPermissions | Progress::Trouble(_) => {}
+            Progress::CheckingPermissions | Progress::Warning(_) => {}
         }
     }
 
@@ -122,7 +122,7 @@ pub struct Report {
     /// `None` when the run was cut short before it could read anything back.
     pub after: Option<Observation>,
     /// Why the run did not do all that was asked, if it did not.
-    pub problem: Option<Problem>,
+    pub error: Option<Error>,
 }
 
 impl Report {
@@ -145,12 +145,12 @@ impl Report {
     }
 
     /// What can be said of a run that is being left in the middle.
-    pub fn of_unfinished(run: &Run, problem: Problem) -> Self {
+    pub fn of_unfinished(run: &Run, error: Error) -> Self {
         let outcome = |(change, log): (&Change, &ChangeLog)| {
             (change.key.clone(), log.outcome_so_far(change, Status::Skipped))
         };
         let id = Some(run.id.clone()).filter(|id| !id.is_empty());
-        Self { run: id, outcomes: run.changes().map(outcome).collect(), after: None, problem: Some(problem) }
+        Self { run: id, outcomes: run.changes().map(outcome).collect(), after: None, error: Some(error) }
     }
 }
 

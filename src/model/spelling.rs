@@ -1,10 +1,10 @@
 //! What may have been meant by a name that is mistyped.
 
 /// More slips than this, and a short name is another word.
-const MOST_SLIPS: usize = 2;
+const MAX_EDIT_DISTANCE: usize = 2;
 
 /// Letters that are wrong, missing, extra or swapped. Case does not count.
-pub fn slips(typed: &str, known: &str) -> usize {
+pub fn edit_distance(typed: &str, known: &str) -> usize {
     strsim::damerau_levenshtein(&typed.to_lowercase(), &known.to_lowercase())
 }
 
@@ -12,9 +12,9 @@ pub fn slips(typed: &str, known: &str) -> usize {
 pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let length = typed.chars().count();
     // Counting slips is slow, and a difference in length is already that many.
-    let alike = known.into_iter().filter(|name| name.chars().count().abs_diff(length) <= MOST_SLIPS);
-    let scored = alike.map(|name| (slips(typed, name), name));
-    scored.filter(|(slips, _)| *slips <= MOST_SLIPS).min().map(|(_, name)| name)
+    let alike = known.into_iter().filter(|name| name.chars().count().abs_diff(length) <= MAX_EDIT_DISTANCE);
+    let scored = alike.map(|name| (edit_distance(typed, name), name));
+    scored.filter(|(edit_distance, _)| *edit_distance <= MAX_EDIT_DISTANCE).min().map(|(_, name)| name)
 }
 
 pub fn did_you_mean<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<String> {

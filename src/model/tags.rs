@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{ErrorCode, Problem};
+use super::{Error, ErrorCode};
 
 /// CloudFormation puts these on what a stack makes.
 pub const STACK_ID_TAG: &str = "aws:cloudformation:stack-id";
@@ -23,8 +23,8 @@ pub fn is_reserved_tag(key: &str) -> bool {
     key.get(..4).is_some_and(|prefix| prefix.eq_ignore_ascii_case("aws:"))
 }
 
-pub fn validate_tag(key: &str, value: &str) -> Result<(), Problem> {
-    let bad_tag = |message: String| Problem::bad_input(ErrorCode::Tag, message);
+pub fn validate_tag(key: &str, value: &str) -> Result<(), Error> {
+    let bad_tag = |message: String| Error::bad_input(ErrorCode::Tag, message);
     let too_long = |what: String, text: &str, limit: usize| {
         let length = text.chars().count();
         (length > limit).then(|| {
@@ -34,7 +34,7 @@ pub fn validate_tag(key: &str, value: &str) -> Result<(), Problem> {
         })
     };
     let start: String = key.chars().take(24).collect();
-    let problem = if key.trim().is_empty() {
+    let error = if key.trim().is_empty() {
         Some(bad_tag("a tag key is empty".into()).hint("write it as KEY=VALUE"))
     } else if is_reserved_tag(key) {
         Some(
@@ -46,7 +46,7 @@ pub fn validate_tag(key: &str, value: &str) -> Result<(), Problem> {
         too_long(format!("the tag key {start}…"), key, MAX_KEY_LENGTH)
             .or_else(|| too_long(format!("the value of tag {key}"), value, MAX_VALUE_LENGTH))
     };
-    problem.map_or(Ok(()), Err)
+    error.map_or(Ok(()), Err)
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -1,33 +1,30 @@
 //! Checks that hold for every kind of resource.
 
 use crate::model::{
-    Change, Claim, Code, ErrorCode, Finding, Known, Lookup, MAX_INSTANCES, Problem, Request, Scope, Value,
+    Change, Claim, Code, Error, ErrorCode, Finding, Known, Lookup, MAX_INSTANCES, Request, Scope, Value,
 };
 
 /// A request that names its account or region is refused anywhere else.
-pub(super) fn place(request: &Request, scope: &Scope) -> Result<(), Problem> {
+pub(super) fn place(request: &Request, scope: &Scope) -> Result<(), Error> {
     let parts = [
         ("account", &request.account, &scope.account, "--profile"),
         ("region", &request.region, &scope.region, "--region"),
     ];
     for (what, wanted, actual, flag) in parts {
         if let Some(wanted) = wanted.as_deref().filter(|wanted| **wanted != **actual) {
-            return Err(Problem::refused(
-                ErrorCode::WrongScope,
-                format!("the request is for {what} {wanted}"),
-            )
-            .cause(format!("this is {what} {actual}"))
-            .hint(format!("choose that one with {flag}")));
+            return Err(Error::refused(ErrorCode::WrongScope, format!("the request is for {what} {wanted}"))
+                .cause(format!("this is {what} {actual}"))
+                .hint(format!("choose that one with {flag}")));
         }
     }
     Ok(())
 }
 
-pub(super) fn launch_limit(launches: usize) -> Result<(), Problem> {
+pub(super) fn launch_limit(launches: usize) -> Result<(), Error> {
     if launches <= MAX_INSTANCES as usize {
         return Ok(());
     }
-    Err(Problem::bad_input(
+    Err(Error::bad_input(
         ErrorCode::Limit,
         format!("the request would launch more than {MAX_INSTANCES} instances"),
     )
@@ -44,11 +41,11 @@ pub(super) fn unfinished_run(change: &mut Change, lookup: &Lookup<'_>) {
                 "that run goes on when it is continued; `refit history {run}` shows how far it got"
             ))
         }
-        Known::Failed(fault) => Code::Unchecked
+        Known::Failed(error) => Code::Unchecked
             .warning(format!(
-                "unfinished runs could not be checked, and only a start can be applied: {fault}"
+                "unfinished runs could not be checked, and only a start can be applied: {error}"
             ))
-            .remedy(fault.hint.as_deref().unwrap_or("preview the change again")),
+            .remedy(error.hint.as_deref().unwrap_or("preview the change again")),
         Known::Is(_) | Known::Unread => return,
     };
     change.findings.push(finding);

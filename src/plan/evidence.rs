@@ -6,7 +6,7 @@
 
 use std::{mem::discriminant, time::Duration};
 
-use super::Settling;
+use super::Verdict;
 use crate::model::{Fact, Instance, Lookup, Reading, ResourceKey, Values, once_settled, phrase::span};
 
 /// Enough that chance alone seldom gives them all from an old copy.
@@ -36,23 +36,23 @@ pub enum Trust {
 /// What one reading shows.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Sighting {
-    pub shows: Settling,
+    pub shows: Verdict,
     pub trust: Trust,
     /// It shows the resource as it was before the write.
     pub is_behind: bool,
 }
 
 impl Sighting {
-    pub fn new(shows: Settling, trust: Trust) -> Self {
+    pub fn new(shows: Verdict, trust: Trust) -> Self {
         Self { shows, trust, is_behind: false }
     }
 
-    pub(super) fn fresh(shows: Settling) -> Self {
+    pub(super) fn fresh(shows: Verdict) -> Self {
         Self::new(shows, Trust::Fresh)
     }
 
     pub(super) fn behind() -> Self {
-        Self { is_behind: true, ..Self::fresh(Settling::NotYet) }
+        Self { is_behind: true, ..Self::fresh(Verdict::NotYet) }
     }
 }
 
@@ -67,7 +67,7 @@ pub struct Freshness {
 impl Freshness {
     pub fn note(&mut self, sighting: &Sighting, waited: Duration) {
         self.polls += 1;
-        self.has_waited |= sighting.is_behind || sighting.shows == Settling::NotYet;
+        self.has_waited |= sighting.is_behind || sighting.shows == Verdict::NotYet;
         self.has_lagged |= sighting.is_behind && waited >= USUAL_DELAY;
     }
 
@@ -122,17 +122,17 @@ impl Evidence {
     }
 
     /// What can be acted on, which is `NotYet` until there is enough.
-    pub fn weigh(&mut self, sighting: Sighting, waited: Duration, freshness: Freshness) -> Settling {
+    pub fn weigh(&mut self, sighting: Sighting, waited: Duration, freshness: Freshness) -> Verdict {
         let earlier = self.streak.take();
-        if sighting.shows == Settling::NotYet {
-            return Settling::NotYet;
+        if sighting.shows == Verdict::NotYet {
+            return Verdict::NotYet;
         }
         let earlier = earlier.filter(|it| discriminant(&it.sighting.shows) == discriminant(&sighting.shows));
         let earlier = earlier.filter(|it| waited.saturating_sub(it.since + it.lasted) <= LONGEST_GAP);
         let (since, reads) = earlier.map_or((waited, 1), |it| (it.since, it.reads + 1));
         let lasted = waited.saturating_sub(since);
         let is_enough = match sighting.trust {
-            Trust::Fresh => sighting.shows == Settling::Done || reads > 1,
+            Trust::Fresh => sighting.shows == Verdict::Done || reads > 1,
             Trust::Likely => waited >= self.lag || freshness.is_likely_fresh(reads),
             Trust::MayBeOld => reads >= SEVERAL_READS && lasted >= self.lag,
             Trust::MayPass(within) => reads >= SEVERAL_READS && lasted >= within,
@@ -141,7 +141,7 @@ impl Evidence {
             return sighting.shows;
         }
         self.streak = Some(Streak { sighting, since, lasted, reads });
-        Settling::NotYet
+        Verdict::NotYet
     }
 
     /// Whether the latest reading shows an outcome that is not yet believed.
@@ -180,8 +180,8 @@ mod tests {
     fn believed_at(trust: Trust, seconds: &[u64]) -> Option<u64> {
         let mut evidence = Evidence::new(Duration::from_secs(15));
         seconds.iter().copied().find(|second| {
-            let sighting = Sighting::new(Settling::Broken(String::new()), trust);
-            evidence.weigh(sighting, Duration::from_secs(*second), Freshness::default()) != Settling::NotYet
+            let sighting = Sighting::new(Verdict::Broken(String::new()), trust);
+            evidence.weigh(sighting, Duration::from_secs(*second), Freshness::default()) != Verdict::NotYet
         })
     }
 

@@ -3,28 +3,28 @@
 use std::fmt::Display;
 
 use crate::{
-    model::{Code, ErrorCode, Fault, Field, Finding, Problem, Scope, Selector, Tags, owning_stack},
+    model::{AwsError, Code, Error, ErrorCode, Field, Finding, Scope, Selector, Tags, owning_stack},
     query,
 };
 
-pub(super) const LET_GO: &str = "`refit resume --abandon` lets go of it";
+pub(super) const ABANDON: &str = "`refit resume --abandon` lets go of it";
 /// The remedy for a check that refit could not make.
 pub(super) const BY_HAND: &str = "check it yourself before you confirm";
 
 /// For a safety check whose read failed: the work goes on, and the operator is told.
-pub(super) fn unchecked(what: &str, fault: &Fault) -> Finding {
-    let finding = Code::Unchecked.warning(format!("{what} could not be checked: {}", fault.brief()));
-    finding.remedy(fault.hint.as_deref().unwrap_or(BY_HAND))
+pub(super) fn unchecked(what: &str, error: &AwsError) -> Finding {
+    let finding = Code::Unchecked.warning(format!("{what} could not be checked: {}", error.brief()));
+    finding.remedy(error.hint.as_deref().unwrap_or(BY_HAND))
 }
 
 /// For a value that the change itself depends on.
-pub(super) fn unknown(what: &str, fault: &Fault) -> Finding {
-    let finding = Code::Unknown.blocker(format!("{what} could not be read: {}", fault.brief()));
-    finding.remedy(fault.hint.as_deref().unwrap_or("preview the change again"))
+pub(super) fn unknown(what: &str, error: &AwsError) -> Finding {
+    let finding = Code::Unknown.blocker(format!("{what} could not be read: {}", error.brief()));
+    finding.remedy(error.hint.as_deref().unwrap_or("preview the change again"))
 }
 
-pub(super) fn no_match(selector: &Selector, scope: &Scope) -> Problem {
-    Problem::failed(ErrorCode::NoMatch, format!("nothing matches {}", query::describe(selector)))
+pub(super) fn no_match(selector: &Selector, scope: &Scope) -> Error {
+    Error::failed(ErrorCode::NoMatch, format!("nothing matches {}", query::describe(selector)))
         .cause(format!("looked in account {}, region {}", scope.account, scope.region))
         .hint("names and tags match exactly, case included; `refit list` shows what is there")
 }
@@ -43,8 +43,8 @@ pub(super) fn moved(what: impl Display, was: impl Display, is: impl Display) -> 
     format!("{what} was {was} in the preview, and is now {is}")
 }
 
-pub fn stale_plan(cause: impl ToString) -> Problem {
-    Problem::refused(ErrorCode::Stale, "the saved plan is stale, so nothing was changed")
+pub fn stale_plan(cause: impl ToString) -> Error {
+    Error::refused(ErrorCode::Stale, "the saved plan is stale, so nothing was changed")
         .cause(cause)
         .hint("make a new plan, and review that")
 }

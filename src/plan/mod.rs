@@ -19,17 +19,17 @@ mod request;
 mod resume;
 mod rollout;
 mod saved;
+mod selection;
 mod settings;
-mod settling;
-mod shape;
 mod stack;
 mod tags;
 mod targets;
 mod undo;
 mod validate;
+mod verdict;
 mod watch;
 
-pub use environment::aftermath;
+pub use environment::failure_hint;
 pub use evidence::{Evidence, Freshness, Sighting, Trust, contradicts};
 pub use findings::{stale, stale_plan};
 pub use guards::{enforce, last_stopped, off_limits};
@@ -47,10 +47,10 @@ pub use resume::resume;
 pub use rollout::{Downtime, InService};
 pub use saved::same_as_saved;
 pub use settings::settings;
-pub use settling::Settling;
 pub use stack::review_hint;
 pub use undo::undo;
 pub use validate::validate;
+pub use verdict::Verdict;
 pub use watch::{
     ALREADY_DOWN, Watch, can_force, can_read_backwards, capacity_pool, in_transition, is_in_service,
     is_left_down, is_sent, obstacle, shows,

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crate::model::{Edit, Entry, ErrorCode, Field, Kind, Problem, Resource, ResourceKey, Value, Wait};
+use crate::model::{Edit, Entry, Error, ErrorCode, Field, Kind, Resource, ResourceKey, Value, Wait};
 
 /// Of the settings that entries ask of resources which an earlier entry has selected too.
 const MAX_OVERLAP: usize = 1_000_000;
@@ -15,45 +15,43 @@ pub(super) struct Overlap<'a> {
 }
 
 impl<'a> Overlap<'a> {
-    pub fn add(&mut self, entry: &Entry, members: &[(&'a Resource, Edit)]) -> Result<(), Problem> {
+    pub fn add(&mut self, entry: &Entry, members: &[(&'a Resource, Edit)]) -> Result<(), Error> {
         let again = members.iter().filter(|(resource, _)| !self.selected.insert(resource.key())).count();
         // An entry costs about as much as ten settings, however few it has.
         self.settings += again * (10 + entry.edit.values().len());
         if self.settings > MAX_OVERLAP {
-            let problem = Problem::bad_input(ErrorCode::Limit, "too many tables select the same resources")
+            let error = Error::bad_input(ErrorCode::Limit, "too many tables select the same resources")
                 .cause(format!("they overlap in more than {MAX_OVERLAP} settings"));
-            return Err(
-                entry.locate(problem.hint("join tables that have one selector, or split the request"))
-            );
+            return Err(entry.locate(error.hint("join tables that have one selector, or split the request")));
         }
         Ok(())
     }
 }
 
 /// One entry's wish for one resource.
-pub(super) struct Wish<'a> {
+pub(super) struct EntryEdit<'a> {
     pub entry: &'a Entry,
     pub edit: Edit,
 }
 
 /// The edit that does what every one of them asks.
-pub(super) fn merge(resource: &Resource, wishes: &[Wish<'_>]) -> Result<Edit, Problem> {
-    let Some((first, others)) = wishes.split_first() else { return Ok(Edit::default()) };
+pub(super) fn merge(resource: &Resource, entry_edits: &[EntryEdit<'_>]) -> Result<Edit, Error> {
+    let Some((first, others)) = entry_edits.split_first() else { return Ok(Edit::default()) };
     let mut merged = first.edit.clone();
     if others.iter().all(|other| other.edit == merged) {
         return Ok(merged);
     }
     let check = |one: usize, other: usize| {
-        let (earlier, later) = (&wishes[one.min(other)], &wishes[one.max(other)]);
+        let (earlier, later) = (&entry_edits[one.min(other)], &entry_edits[one.max(other)]);
         let cause = disagreement(resource, earlier, later);
         cause.map_or(Ok(()), |cause| Err(conflict(resource.label(), earlier.entry, later.entry).cause(cause)))
     };
     // Comparing every pair is quadratic. So each field remembers who first asked for it, and a pair
     // is compared only once it is known to disagree.
     let mut asked = BTreeMap::new();
-    for (index, Wish { edit, .. }) in wishes.iter().enumerate() {
+    for (index, EntryEdit { edit, .. }) in entry_edits.iter().enumerate() {
         if resource.key().kind != Kind::Instance || !is_plain(edit) {
-            (0..wishes.len()).try_for_each(|other| check(index, other))?;
+            (0..entry_edits.len()).try_for_each(|other| check(index, other))?;
         }
         for (field, value) in edit.values() {
             merged.set(&field, &value);
@@ -64,7 +62,7 @@ pub(super) fn merge(resource: &Resource, wishes: &[Wish<'_>]) -> Result<Edit, Pr
         }
         merged.tags.purge |= edit.tags.purge;
     }
-    for (index, Wish { edit, .. }) in wishes.iter().enumerate() {
+    for (index, EntryEdit { edit, .. }) in entry_edits.iter().enumerate() {
         let lacks_a_tag = edit.tags.set.len() < merged.tags.set.len();
         if (edit.tags.purge && lacks_a_tag) || (edit.removes() && edit.values().len() < asked.len()) {
             asked.values().try_for_each(|(asker, _)| check(*asker, index))?;
@@ -73,21 +71,21 @@ pub(super) fn merge(resource: &Resource, wishes: &[Wish<'_>]) -> Result<Edit, Pr
     Ok(merged)
 }
 
-pub(super) fn longest_wait(wishes: &[Wish<'_>]) -> Wait {
-    let waits = || wishes.iter().map(|wish| wish.entry.wait);
+pub(super) fn longest_wait(entry_edits: &[EntryEdit<'_>]) -> Wait {
+    let waits = || entry_edits.iter().map(|asked| asked.entry.wait);
     Wait { skip: waits().all(|wait| wait.skip), timeout: waits().filter_map(|wait| wait.timeout).max() }
 }
 
-pub(super) fn conflict(label: &str, one: &Entry, other: &Entry) -> Problem {
+pub(super) fn conflict(label: &str, one: &Entry, other: &Entry) -> Error {
     let message = format!("{} and {} want different things of {label}", name(one), name(other));
-    Problem::bad_input(ErrorCode::Conflict, message).hint("make them agree, or narrow a selector")
+    Error::bad_input(ErrorCode::Conflict, message).hint("make them agree, or narrow a selector")
 }
 
 pub(super) fn name(entry: &Entry) -> &str {
     entry.origin.as_deref().unwrap_or("one entry")
 }
 
-fn disagreement(resource: &Resource, one: &Wish<'_>, other: &Wish<'_>) -> Option<String> {
+fn disagreement(resource: &Resource, one: &EntryEdit<'_>, other: &EntryEdit<'_>) -> Option<String> {
     if one.edit == other.edit {
         return None;
     }

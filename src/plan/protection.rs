@@ -9,8 +9,8 @@ pub(super) fn plan(change: &mut Change, which: Protection, on: bool, lookup: &Lo
         Known::Is(now) => change
             .want(Field::Protection(which), now.into(), on.into())
             .then(|| Step::reversible(Action::SetProtection(which, on), Action::SetProtection(which, now))),
-        Known::Failed(fault) => {
-            change.findings.push(unknown(which.label(), fault));
+        Known::Failed(error) => {
+            change.findings.push(unknown(which.label(), error));
             None
         }
         Known::Unread => None,

@@ -22,7 +22,7 @@ pub fn recheck<'a>(
     }
     let now = lookup.exact_values(&change.key, &change.before);
     let verdict = lookup.resource(&change.key).and_then(|resource| match resource {
-        None if !environment::comes_or_goes(change) => Known::Is(Err("it no longer exists".to_owned())),
+        None if !environment::creates_or_deletes(change) => Known::Is(Err("it no longer exists".to_owned())),
         _ if change.resumed.is_some() => now.map(|now| {
             remainder::still_remaining(change, &once_settled(&now), lookup)
                 .ok_or_else(|| "it has changed since the preview".to_owned())

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::request::plan;
-use crate::model::{Change, Code, Entry, ErrorCode, Finding, Lookup, Plan, Problem, Request, Scope, Target};
+use crate::model::{Change, Code, Entry, Error, ErrorCode, Finding, Lookup, Plan, Request, Scope, Target};
 
 /// Selectors look in each of `scopes`, whose first is the plan's own. A resource that is named by
 /// its key is planned in its own region.
-pub fn across(request: &Request, scopes: &[Scope], lookup: &Lookup<'_>) -> Result<Plan, Problem> {
+pub fn across(request: &Request, scopes: &[Scope], lookup: &Lookup<'_>) -> Result<Plan, Error> {
     let home = scopes.first().cloned().unwrap_or_default();
     let scopes = of_a_file(request, scopes)?;
     let mut parts = BTreeMap::<&Scope, Vec<Entry>>::new();
@@ -26,7 +26,7 @@ pub fn across(request: &Request, scopes: &[Scope], lookup: &Lookup<'_>) -> Resul
         let part = Request { entries, ..common.clone() };
         (scope, lookup.within(scope, || plan(&part, scope, lookup)))
     };
-    // Every region asks for its reads before any problem is looked at, so that all are read at once.
+    // Every region asks for its reads before any error is looked at, so that all are read at once.
     let planned: Vec<(&Scope, _)> = parts.into_iter().map(of_region).collect();
     let by_selector = request.entries.iter().any(|entry| !matches!(entry.target, Target::Exactly(_)));
     let sound =
@@ -38,18 +38,18 @@ pub fn across(request: &Request, scopes: &[Scope], lookup: &Lookup<'_>) -> Resul
     for (scope, result) in planned {
         match result {
             Ok(plan) => plans.push(plan),
-            Err(problem) if problem.code == ErrorCode::NoMatch => no_match = Some(problem),
-            Err(problem) => {
+            Err(error) if error.code == ErrorCode::NoMatch => no_match = Some(error),
+            Err(error) => {
                 let message =
-                    format!("{}: {}, so nothing is planned in any region", scope.region, problem.message);
+                    format!("{}: {}, so nothing is planned in any region", scope.region, error.message);
                 let hint =
-                    problem.hint.iter().cloned().chain(way_round).reduce(|own, way| format!("{own}; {way}"));
-                return Err(Problem { message, hint, ..problem });
+                    error.hint.iter().cloned().chain(way_round).reduce(|own, way| format!("{own}; {way}"));
+                return Err(Error { message, hint, ..error });
             }
         }
     }
-    if let Some(problem) = no_match.filter(|_| plans.is_empty()) {
-        return Err(problem.cause(format!("looked in {} regions of account {}", scopes.len(), home.account)));
+    if let Some(error) = no_match.filter(|_| plans.is_empty()) {
+        return Err(error.cause(format!("looked in {} regions of account {}", scopes.len(), home.account)));
     }
     if by_selector && scopes.len() > 1 {
         keep_what_is_missing_everywhere(&mut plans);
@@ -72,15 +72,13 @@ pub fn across(request: &Request, scopes: &[Scope], lookup: &Lookup<'_>) -> Resul
 }
 
 /// A file is for one region, or it would launch and create its resources in each.
-fn of_a_file<'a>(request: &Request, scopes: &'a [Scope]) -> Result<&'a [Scope], Problem> {
+fn of_a_file<'a>(request: &Request, scopes: &'a [Scope]) -> Result<&'a [Scope], Error> {
     if scopes.len() < 2 || request.entries.iter().all(|entry| entry.origin.is_none()) {
         return Ok(scopes);
     }
     let Some(region) = &request.region else {
         let message = format!("a request file is for one region, and {} are open", scopes.len());
-        return Err(
-            Problem::refused(ErrorCode::WrongScope, message).hint("name it with `region` in the file")
-        );
+        return Err(Error::refused(ErrorCode::WrongScope, message).hint("name it with `region` in the file"));
     };
     // A region that is not open is refused by the planner, like any other wrong place.
     let named = scopes.iter().position(|scope| *scope.region == **region).unwrap_or(0);

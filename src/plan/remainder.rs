@@ -2,7 +2,7 @@
 
 use super::{
     environment,
-    findings::{LET_GO, unknown},
+    findings::{ABANDON, unknown},
     instance, watch,
 };
 use crate::model::{
@@ -10,7 +10,7 @@ use crate::model::{
     State, Step, StepState, Values,
 };
 
-pub(super) fn touched(
+pub(super) fn resume_change(
     original: &Change,
     log: &ChangeLog,
     direction: Direction,
@@ -19,19 +19,19 @@ pub(super) fn touched(
     let mut change =
         Change { resumed: Some(direction), fields: Vec::new(), findings: Vec::new(), ..original.clone() };
     if direction == Direction::Back {
-        change.steps = way_back(&original.steps);
+        change.steps = rollback_steps(&original.steps);
         change.after = original.before.clone();
         (change.cost, change.type_note) = (None, None);
     }
-    if lookup.resource(&change.key) == Known::Is(None) && !environment::comes_or_goes(original) {
-        change.findings.push(Code::NotFound.blocker("it no longer exists").remedy(LET_GO));
+    if lookup.resource(&change.key) == Known::Is(None) && !environment::creates_or_deletes(original) {
+        change.findings.push(Code::NotFound.blocker("it no longer exists").remedy(ABANDON));
         return change;
     }
     let now = match lookup.values(&change.key, &original.before) {
         Known::Is(now) => now,
         Known::Unread => return change,
-        Known::Failed(fault) => {
-            change.findings.push(unknown("its present state", fault));
+        Known::Failed(error) => {
+            change.findings.push(unknown("its present state", error));
             return change;
         }
     };
@@ -47,10 +47,10 @@ pub(super) fn touched(
     let was_up =
         last_power.is_some_and(|step| step.action == Action::Start && step.state == StepState::Settled);
     if was_up
-        && instance::settle::instance(&change.key, lookup).is_some_and(instance::settle::was_stopped_by_hand)
+        && instance::watch::instance(&change.key, lookup).is_some_and(instance::watch::was_stopped_by_hand)
     {
         let finding = Code::Moved.blocker("somebody else has stopped it since this run started it");
-        change.findings.push(finding.remedy(format!("`refit start` still works on it, and {LET_GO}")));
+        change.findings.push(finding.remedy(format!("`refit start` still works on it, and {ABANDON}")));
     }
     let mut restarts = false;
     for step in &mut change.steps {
@@ -101,15 +101,15 @@ fn moved(original: &Change, goal: &Values, now: &Values) -> Option<Finding> {
     }
     let finding = Code::Moved.blocker(format!("{field} is now {value}, which this run did not set"));
     Some(match field {
-        Field::State => finding.remedy(LET_GO),
-        _ => finding.remedy(format!("`refit start` still works on it, and {LET_GO}")),
+        Field::State => finding.remedy(ABANDON),
+        _ => finding.remedy(format!("`refit start` still works on it, and {ABANDON}")),
     })
 }
 
 /// What it costs to stop an instance that is still running, or running again on another type.
 fn outage(original: &Change, lookup: &Lookup<'_>) -> Vec<Finding> {
     let running =
-        instance::settle::instance(&original.key, lookup).filter(|it| it.state.heading() == State::Running);
+        instance::watch::instance(&original.key, lookup).filter(|it| it.state.heading() == State::Running);
     let Some(running) = running else { return Vec::new() };
     let downtime = original.findings.iter().filter(|finding| finding.code == Code::Downtime).cloned();
     downtime.chain(instance::of_stop(running, lookup)).collect()
@@ -117,7 +117,7 @@ fn outage(original: &Change, lookup: &Lookup<'_>) -> Vec<Finding> {
 
 /// The steps that reverse `forward`. Only the outage among them is itself reversed if it fails, so
 /// that what was running runs on one type or the other. Any other failure holds nothing up.
-fn way_back(forward: &[Step]) -> Vec<Step> {
+fn rollback_steps(forward: &[Step]) -> Vec<Step> {
     let was_running = forward.iter().any(|step| step.role == Role::Debt);
     let mirrored = |step: &Step| match (&step.action, &step.compensation) {
         (action, Some(back)) if was_running && (action.is_power() || action.needs_outage()) => {
@@ -134,7 +134,7 @@ fn way_back(forward: &[Step]) -> Vec<Step> {
         _ => None,
     };
     let mut steps: Vec<_> = forward.iter().rev().filter_map(mirrored).collect();
-    // A resize that was to end stopped has no start to mirror, yet its way back owes one all the same.
+    // A resize that was to end stopped has no start to mirror, yet its rollback owes one all the same.
     if was_running
         && !steps.iter().any(|step| step.role == Role::Debt)
         && let Some(position) = steps.iter().position(|step| step.action.needs_outage())
@@ -147,7 +147,7 @@ fn way_back(forward: &[Step]) -> Vec<Step> {
 /// Marks the steps whose effect the cloud shows. The journal only says what was attempted.
 fn mark_done(change: &mut Change, lookup: &Lookup<'_>) {
     let state =
-        instance::settle::instance(&change.key, lookup).map_or(State::Unknown, |instance| instance.state);
+        instance::watch::instance(&change.key, lookup).map_or(State::Unknown, |instance| instance.state);
     for step in &mut change.steps {
         step.done = watch::shows(&step.action, &change.key, lookup).value() == Some(true);
     }

@@ -6,26 +6,26 @@ use super::{
     change::change_for,
     checks,
     instance::fleet,
-    overlap::{self, Overlap, Wish},
-    shape::Shape,
+    overlap::{self, EntryEdit, Overlap},
+    selection::Selection,
     tags, targets,
 };
 use crate::model::{
-    Change, Code, Edit, Entry, Finding, Lookup, Plan, Problem, Request, Resource, ResourceKey, Scope,
+    Change, Code, Edit, Entry, Error, Finding, Lookup, Plan, Request, Resource, ResourceKey, Scope,
 };
 
-pub fn plan(request: &Request, scope: &Scope, lookup: &Lookup<'_>) -> Result<Plan, Problem> {
+pub fn plan(request: &Request, scope: &Scope, lookup: &Lookup<'_>) -> Result<Plan, Error> {
     checks::place(request, scope)?;
-    // Every entry asks for its reads before any problem is looked at, so that all are made in one round.
-    let mut shapes = Vec::new();
+    // Every entry asks for its reads before any error is looked at, so that all are made in one round.
+    let mut selections = Vec::new();
     let mut launches = 0;
     let mut overlap = Overlap::default();
     for entry in &request.entries {
-        let shape = targets::shape(entry, scope, lookup).map_err(|problem| entry.locate(problem));
-        launches += shape.iter().flat_map(|it| &it.creations).filter(|it| it.launch().is_some()).count();
+        let selection = targets::selection(entry, scope, lookup).map_err(|error| entry.locate(error));
+        launches += selection.iter().flat_map(|it| &it.creations).filter(|it| it.launch().is_some()).count();
         checks::launch_limit(launches)?;
-        shape.iter().try_for_each(|shape| overlap.add(entry, &shape.members))?;
-        shapes.push(shape);
+        selection.iter().try_for_each(|selection| overlap.add(entry, &selection.members))?;
+        selections.push(selection);
     }
     let plan = Plan {
         scope: scope.clone(),
@@ -34,8 +34,8 @@ pub fn plan(request: &Request, scope: &Scope, lookup: &Lookup<'_>) -> Result<Pla
         ..Plan::default()
     };
     let mut gathered = Gathered { plan, ..Gathered::default() };
-    for (entry, shape) in request.entries.iter().zip(shapes) {
-        gathered.take(entry, shape?, &request.entries, lookup)?;
+    for (entry, selection) in request.entries.iter().zip(selections) {
+        gathered.take(entry, selection?, &request.entries, lookup)?;
     }
     gathered.into_plan(lookup)
 }
@@ -46,7 +46,7 @@ struct Gathered<'a> {
     plan: Plan,
     /// In the order in which they were first selected.
     resources: Vec<&'a Resource>,
-    wishes: HashMap<&'a ResourceKey, Vec<Wish<'a>>>,
+    entry_edits: HashMap<&'a ResourceKey, Vec<EntryEdit<'a>>>,
     /// A fleet's terminations and launches are listed after its other changes, in their own order.
     turns: HashMap<ResourceKey, usize>,
     findings: HashMap<ResourceKey, Vec<Finding>>,
@@ -57,32 +57,32 @@ impl<'a> Gathered<'a> {
     fn take(
         &mut self,
         entry: &'a Entry,
-        shape: Shape<'a>,
+        selection: Selection<'a>,
         all: &[Entry],
         lookup: &Lookup<'_>,
-    ) -> Result<(), Problem> {
+    ) -> Result<(), Error> {
         let edit = &entry.edit;
         // A file is run again and again, so a key that it has already removed is no news.
         if entry.origin.is_none() {
-            let found: Vec<_> = shape.members.iter().map(|(resource, _)| *resource).collect();
+            let found: Vec<_> = selection.members.iter().map(|(resource, _)| *resource).collect();
             self.plan.warnings.extend(tags::absent_keys(&edit.tags, &found));
         }
-        self.plan.changes.extend(shape.missing.into_iter().map(|key| not_found(key, edit)));
-        self.plan.warnings.extend(shape.warning);
-        self.plan.headcounts.extend(shape.headcount);
-        for (key, finding) in shape.findings {
+        self.plan.changes.extend(selection.missing.into_iter().map(|key| not_found(key, edit)));
+        self.plan.warnings.extend(selection.warning);
+        self.plan.headcounts.extend(selection.headcount);
+        for (key, finding) in selection.findings {
             self.findings.entry(key).or_default().push(finding);
         }
-        for (resource, own) in shape.members {
+        for (resource, own) in selection.members {
             self.unique.for_member(entry, resource, &own)?;
             if own.removes() && !edit.removes() {
                 self.turns.insert(resource.key().clone(), self.turns.len());
             }
-            let so_far = self.wishes.entry(resource.key()).or_default();
+            let so_far = self.entry_edits.entry(resource.key()).or_default();
             self.resources.extend(so_far.is_empty().then_some(resource));
-            so_far.push(Wish { entry, edit: own });
+            so_far.push(EntryEdit { entry, edit: own });
         }
-        for creation in shape.creations {
+        for creation in selection.creations {
             if creation.launch().is_some() {
                 fleet::check_overlap(entry, &creation, all)?;
                 self.unique.for_launch(entry, &creation)?;
@@ -95,16 +95,18 @@ impl<'a> Gathered<'a> {
         Ok(())
     }
 
-    fn into_plan(self, lookup: &Lookup<'_>) -> Result<Plan, Problem> {
-        let Self { mut plan, resources, mut wishes, turns, mut findings, .. } = self;
+    fn into_plan(self, lookup: &Lookup<'_>) -> Result<Plan, Error> {
+        let Self { mut plan, resources, mut entry_edits, turns, mut findings, .. } = self;
         for resource in resources {
-            let wishes = wishes.remove(resource.key()).unwrap_or_default();
+            let entry_edits = entry_edits.remove(resource.key()).unwrap_or_default();
             plan.matched.push(resource.key().clone());
-            let edit = overlap::merge(resource, &wishes)?;
-            fleet::check_stays(resource, &wishes, &edit, lookup)?;
+            let edit = overlap::merge(resource, &entry_edits)?;
+            fleet::check_stays(resource, &entry_edits, &edit, lookup)?;
             let mut change = change_for(resource, &edit, plan.rollout, lookup);
-            change.wait = overlap::longest_wait(&wishes);
-            change.findings.extend(wishes.iter().flat_map(|wish| fleet::differences(wish, resource, lookup)));
+            change.wait = overlap::longest_wait(&entry_edits);
+            change
+                .findings
+                .extend(entry_edits.iter().flat_map(|asked| fleet::differences(asked, resource, lookup)));
             change.findings.extend(findings.remove(resource.key()).into_iter().flatten());
             file(&mut plan, change, lookup);
         }

@@ -1,6 +1,6 @@
 //! What remains of an unfinished run, going by its journal and by what the cloud shows now.
 
-use super::{findings::LET_GO, instance, recheck, remainder, stack};
+use super::{findings::ABANDON, instance, recheck, remainder, stack};
 use crate::model::{
     Change, ChangeLog, Code, Direction, Lookup, Outcome, Plan, Purpose, Rollout, Run, Status,
 };
@@ -20,15 +20,16 @@ pub fn resume(run: &Run, direction: Direction, lookup: &Lookup<'_>) -> Plan {
         } else if !log.steps.is_empty() {
             // What had begun to roll back did so for a reason, and carries on that way.
             let direction = if log.rolling_back { Direction::Back } else { direction };
-            let touched = if change.stack.is_some() { stack::touched } else { remainder::touched };
-            touched(change, log, direction, lookup)
+            let resume_change =
+                if change.stack.is_some() { stack::resume_change } else { remainder::resume_change };
+            resume_change(change, log, direction, lookup)
         } else if direction == Direction::Back || (halted && change.is_rolling()) {
             Change { key: change.key.clone(), name: change.name.clone(), ..Change::default() }
         } else {
             let mut change = change.clone();
             let stale = recheck(&change, run.plan.rollout, lookup).value().and_then(Result::err);
             // A new preview is no remedy here: this run would block it.
-            change.findings.splice(..0, stale.map(|stale| stale.remedy(LET_GO)));
+            change.findings.splice(..0, stale.map(|stale| stale.remedy(ABANDON)));
             change
         }
     };

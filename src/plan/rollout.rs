@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use super::instance::{settle::instance, status_checks};
+use super::instance::{status_checks, watch::instance};
 use crate::model::{
     Action, Change, Checks, Field, Gate, Known, Lookup, Outcome, Plan, Purpose, ResourceKey, State, Timeouts,
     Value, once_settled, phrase::first_of,

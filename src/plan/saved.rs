@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{findings::stale_plan, recheck::what_moved};
-use crate::model::{Change, Lookup, Plan, Problem, ResourceKey};
+use crate::model::{Change, Error, Lookup, Plan, ResourceKey};
 
 const MOST_NAMED: usize = 5;
 
 /// Refuses unless `fresh` does exactly what `saved` does, from the same starting point.
-pub fn same_as_saved(saved: &Plan, fresh: &Plan, lookup: &Lookup<'_>) -> Result<(), Problem> {
+pub fn same_as_saved(saved: &Plan, fresh: &Plan, lookup: &Lookup<'_>) -> Result<(), Error> {
     let title = |key: &ResourceKey| match lookup.resource(key).value().flatten() {
         Some(resource) => resource.label().to_owned(),
         None => {

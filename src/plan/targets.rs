@@ -1,29 +1,35 @@
 //! Finds the resources that an entry is about.
 
-use super::{environment, findings::no_match, instance::fleet, shape::Shape, stack};
+use super::{environment, findings::no_match, instance::fleet, selection::Selection, stack};
 use crate::{
     model::{
-        Edit, Entry, Environment, ErrorCode, Instance, Known, Lookup, Problem, Resource, ResourceKey, Scope,
+        Edit, Entry, Environment, Error, ErrorCode, Instance, Known, Lookup, Resource, ResourceKey, Scope,
         Selector, Target,
     },
     query,
 };
 
-pub(super) fn shape<'a>(entry: &Entry, scope: &Scope, lookup: &Lookup<'a>) -> Result<Shape<'a>, Problem> {
+pub(super) fn selection<'a>(
+    entry: &Entry,
+    scope: &Scope,
+    lookup: &Lookup<'a>,
+) -> Result<Selection<'a>, Error> {
     let edit = &entry.edit;
-    let mut shape = match &entry.target {
+    let mut selection = match &entry.target {
         Target::Matching(selector) => matching(selector, edit, scope, lookup)?,
         Target::Exactly(key) => exactly(key, edit, scope, lookup)?,
-        Target::Fleet(described) => fleet::shape(entry, described, scope, lookup)?,
+        Target::Fleet(described) => fleet::selection(entry, described, scope, lookup)?,
         Target::Stack(name) => stack::named(name, edit, scope, lookup)?,
         Target::Environment(name) => {
-            let mut shape = exactly(&Environment::key_for(scope, name), edit, scope, lookup)?;
-            shape.creations.extend(shape.missing.pop().map(|key| environment::create(key, edit, lookup)));
-            shape
+            let mut selection = exactly(&Environment::key_for(scope, name), edit, scope, lookup)?;
+            selection
+                .creations
+                .extend(selection.missing.pop().map(|key| environment::create(key, edit, lookup)));
+            selection
         }
     };
-    shape.creations.iter_mut().for_each(|change| change.wait = entry.wait);
-    Ok(shape)
+    selection.creations.iter_mut().for_each(|change| change.wait = entry.wait);
+    Ok(selection)
 }
 
 fn matching<'a>(
@@ -31,7 +37,7 @@ fn matching<'a>(
     edit: &Edit,
     scope: &Scope,
     lookup: &Lookup<'a>,
-) -> Result<Shape<'a>, Problem> {
+) -> Result<Selection<'a>, Error> {
     let mut found = query::select(selector, lookup)?;
     // EC2 lists a terminated instance for an hour, often beside its replacement of the same name.
     if !edit.removes() {
@@ -42,7 +48,7 @@ fn matching<'a>(
         return Err(no_match(selector, scope));
     }
     let missing = query::unmatched(selector, &found).into_iter().map(|(kind, text)| scope.key(kind, &text));
-    Ok(Shape { missing: missing.collect(), ..Shape::alike(found, edit) })
+    Ok(Selection { missing: missing.collect(), ..Selection::alike(found, edit) })
 }
 
 fn exactly<'a>(
@@ -50,18 +56,18 @@ fn exactly<'a>(
     edit: &Edit,
     scope: &Scope,
     lookup: &Lookup<'a>,
-) -> Result<Shape<'a>, Problem> {
+) -> Result<Selection<'a>, Error> {
     if key.scope != *scope {
         let Scope { account, region } = &key.scope;
-        return Err(Problem::refused(
+        return Err(Error::refused(
             ErrorCode::WrongScope,
             format!("{} is in account {account}, region {region}", key.id),
         )
         .cause(format!("these credentials reach account {}, region {}", scope.account, scope.region)));
     }
     match lookup.resource(key) {
-        Known::Is(None) => Ok(Shape { missing: vec![key.clone()], ..Shape::default() }),
-        Known::Failed(fault) => Err(fault.problem(&format!("read {}", key.id))),
-        found => Ok(Shape::alike(found.value().flatten(), edit)),
+        Known::Is(None) => Ok(Selection { missing: vec![key.clone()], ..Selection::default() }),
+        Known::Failed(error) => Err(error.to_error(&format!("read {}", key.id))),
+        found => Ok(Selection::alike(found.value().flatten(), edit)),
     }
 }

@@ -2,17 +2,19 @@
 
 use super::{environment, instance, stack};
 use crate::model::{
-    Change, ChangeLog, Edit, Entry, ErrorCode, FieldChange, Kind, Power, Problem, Purpose, Request, Rollout,
+    Change, ChangeLog, Edit, Entry, Error, ErrorCode, FieldChange, Kind, Power, Purpose, Request, Rollout,
     Run, RunState, Target, Undoing,
 };
 
-pub fn undo(run: &Run, rollout: Rollout) -> Result<Request, Problem> {
+pub fn undo(run: &Run, rollout: Rollout) -> Result<Request, Error> {
     let id = &run.id;
     match run.state() {
-        RunState::Running => Err(Problem::refused(ErrorCode::Busy, format!("run {id} is still running"))
-            .hint("wait for it to end")),
+        RunState::Running => {
+            Err(Error::refused(ErrorCode::Busy, format!("run {id} is still running"))
+                .hint("wait for it to end"))
+        }
         RunState::Unfinished => {
-            Err(Problem::refused(ErrorCode::UnfinishedRun, format!("run {id} did not finish"))
+            Err(Error::refused(ErrorCode::UnfinishedRun, format!("run {id} did not finish"))
                 .hint(format!("`refit resume {id}` finishes it; with --rollback it goes back instead")))
         }
         _ => {

@@ -1,25 +1,25 @@
-//! Faults in a request that need no read to find.
+//! Errors in a request that need no read to find.
 
 use std::collections::{BTreeSet, HashMap};
 
 use super::overlap;
 use crate::{
-    model::{Entry, ErrorCode, Kind, Problem, Request, TagEdit, Target, validate_tag},
+    model::{Entry, Error, ErrorCode, Kind, Request, TagEdit, Target, validate_tag},
     query,
 };
 
-pub fn validate(request: &Request) -> Result<(), Problem> {
+pub fn validate(request: &Request) -> Result<(), Error> {
     named_once(request)?;
     request.entries.iter().try_for_each(|entry| validate_entry(entry).map_err(|it| entry.locate(it)))
 }
 
-fn validate_entry(entry: &Entry) -> Result<(), Problem> {
+fn validate_entry(entry: &Entry) -> Result<(), Error> {
     if let Target::Fleet(fleet) = &entry.target {
         super::instance::fleet::validate(fleet)?;
     }
     if let Target::Matching(selector) = &entry.target {
         if selector.is_empty() {
-            return Err(Problem::bad_input(
+            return Err(Error::bad_input(
                 ErrorCode::Selector,
                 "no selector was given, and refit never assumes everything",
             )
@@ -27,26 +27,26 @@ fn validate_entry(entry: &Entry) -> Result<(), Problem> {
         }
         query::validate_selector(selector)?;
         if !selector.environments.is_empty() && !super::environment::can_take(&entry.edit) {
-            return Err(Problem::bad_input(
+            return Err(Error::bad_input(
                 ErrorCode::Selector,
                 "this cannot be done to a compute environment",
             )
             .hint("--environment works with tag, start (enable), stop (disable) and terminate (delete)"));
         }
         if !selector.stacks.is_empty() && !super::stack::can_take(&entry.edit) {
-            return Err(Problem::bad_input(ErrorCode::Selector, super::stack::WHAT_IT_TAKES)
+            return Err(Error::bad_input(ErrorCode::Selector, super::stack::WHAT_IT_TAKES)
                 .hint("for the instances of a stack, use --tag aws:cloudformation:stack-name=NAME"));
         }
     }
     if entry.edit.instance_type.as_ref().is_some_and(|name| name.trim().is_empty()) {
-        return Err(Problem::bad_input(ErrorCode::Arguments, "the instance type is empty")
+        return Err(Error::bad_input(ErrorCode::Arguments, "the instance type is empty")
             .hint("name one, such as m7i.large"));
     }
     super::stack::validate(&entry.target, &entry.edit)?;
     validate_tag_edit(&entry.edit.tags)
 }
 
-fn validate_tag_edit(edit: &TagEdit) -> Result<(), Problem> {
+fn validate_tag_edit(edit: &TagEdit) -> Result<(), Error> {
     edit.set.iter().try_for_each(|(key, value)| validate_tag(key, value))?;
     // Several keys may merge into one.
     let renamed = edit.rename.keys().chain(BTreeSet::from_iter(edit.rename.values()));
@@ -56,7 +56,7 @@ fn validate_tag_edit(edit: &TagEdit) -> Result<(), Problem> {
     mentioned.sort();
     match mentioned.windows(2).find(|pair| pair[0] == pair[1]) {
         Some(pair) => {
-            Err(Problem::bad_input(ErrorCode::Tag, format!("tag {} is named more than once", pair[0]))
+            Err(Error::bad_input(ErrorCode::Tag, format!("tag {} is named more than once", pair[0]))
                 .hint("set, remove or rename each key once"))
         }
         None => Ok(()),
@@ -64,7 +64,7 @@ fn validate_tag_edit(edit: &TagEdit) -> Result<(), Problem> {
 }
 
 /// Two entries for one name could each create it.
-fn named_once(request: &Request) -> Result<(), Problem> {
+fn named_once(request: &Request) -> Result<(), Error> {
     let mut first = HashMap::new();
     for entry in &request.entries {
         let named = match &entry.target {

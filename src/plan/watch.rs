@@ -5,9 +5,9 @@ use std::time::Duration;
 use super::{
     environment::{self, BatchWatch},
     evidence::Sighting,
-    instance::settle::{self, PowerWatch},
-    settling::{Settling, shows_values},
+    instance::watch::{self, PowerWatch},
     stack::StackWatch,
+    verdict::{Verdict, shows_values},
 };
 use crate::model::{
     Action, BatchWrite, Change, Field, Kind, Known, Lookup, Resource, ResourceKey, StackAction, State,
@@ -17,7 +17,7 @@ use crate::model::{
 /// Follows one action from just before its write.
 pub struct Watch {
     key: ResourceKey,
-    going_back: bool,
+    rolling_back: bool,
     subject: Subject,
 }
 
@@ -35,7 +35,7 @@ impl Watch {
     pub fn new(
         change: &Change,
         action: &Action,
-        going_back: bool,
+        rolling_back: bool,
         timeouts: &Timeouts,
         before: &Lookup<'_>,
     ) -> Self {
@@ -49,11 +49,11 @@ impl Watch {
                 Subject::StatusChecks(timeouts.impaired.min(change.time_limit(action, timeouts)))
             }
             power if power.is_power() => {
-                Subject::Power(power, Box::new(PowerWatch::new(change, action, going_back, before)))
+                Subject::Power(power, Box::new(PowerWatch::new(change, action, rolling_back, before)))
             }
             other => Subject::Values(other),
         };
-        Self { key: key.clone(), going_back, subject }
+        Self { key: key.clone(), rolling_back, subject }
     }
 
     /// What AWS has reported of its work since this was last asked.
@@ -64,11 +64,11 @@ impl Watch {
     pub fn judge<'a>(&mut self, lookup: &Lookup<'a>, waited: Duration) -> Known<'a, Sighting> {
         match &mut self.subject {
             Subject::Power(action, watch) => watch.judge(&self.key, action, lookup, waited),
-            Subject::StatusChecks(impaired) => settle::checks(&self.key, *impaired, lookup),
+            Subject::StatusChecks(impaired) => watch::checks(&self.key, *impaired, lookup),
             Subject::Stack(action, watch) => watch.judge(action, lookup, waited),
             Subject::Batch(write, watch) => watch.judge(&self.key, write, lookup, waited),
             Subject::Values(action) => shows_values(action, &self.key, lookup)
-                .map(|shown| if shown { Sighting::fresh(Settling::Done) } else { Sighting::behind() }),
+                .map(|shown| if shown { Sighting::fresh(Verdict::Done) } else { Sighting::behind() }),
         }
     }
 
@@ -81,8 +81,8 @@ impl Watch {
                     .and_then(Resource::instance)
                     .is_some_and(|now| watch.shows_write(action, now, is_recent))
             }),
-            // On the way back, an old read shows the very values that are to be written.
-            _ if self.going_back && is_recent => Known::Is(false),
+            // On the rollback, an old read shows the very values that are to be written.
+            _ if self.rolling_back && is_recent => Known::Is(false),
             Subject::Batch(write, watch) => watch.shows_write(&self.key, write, lookup),
             Subject::Values(action) => shows_values(action, &self.key, lookup),
             Subject::StatusChecks(_) | Subject::Stack(..) => Known::Is(false),
@@ -118,8 +118,8 @@ pub fn in_transition<'a>(key: &ResourceKey, lookup: &Lookup<'a>) -> Known<'a, bo
 /// Whether somebody else is the reason that AWS refuses `action` for the resource's state.
 pub fn obstacle<'a>(key: &ResourceKey, action: &Action, lookup: &Lookup<'a>) -> Known<'a, Sighting> {
     lookup.resource(key).map(|found| match found.and_then(Resource::instance) {
-        Some(instance) => settle::obstacle(action, instance),
-        None => Sighting::fresh(Settling::NotYet),
+        Some(instance) => watch::obstacle(action, instance),
+        None => Sighting::fresh(Verdict::NotYet),
     })
 }
 
@@ -144,10 +144,10 @@ pub fn can_read_backwards(kind: Kind) -> bool {
 
 /// Only a stop that is still under way is ever forced.
 pub fn can_force(key: &ResourceKey, lookup: &Lookup<'_>) -> bool {
-    settle::instance(key, lookup).is_some_and(|instance| instance.state == State::Stopping)
+    watch::instance(key, lookup).is_some_and(|instance| instance.state == State::Stopping)
 }
 
 /// What instances that are refused a start together are likely to have in common.
 pub fn capacity_pool(key: &ResourceKey, lookup: &Lookup<'_>) -> Option<(String, Option<String>)> {
-    settle::instance(key, lookup).map(|instance| (instance.instance_type.clone(), instance.zone.clone()))
+    watch::instance(key, lookup).map(|instance| (instance.instance_type.clone(), instance.zone.clone()))
 }

@@ -137,7 +137,7 @@ struct Term {
 pub struct Filter {
     terms: Vec<Term>,
     /// Why a word cannot match, for showing beside the filter.
-    complaint: Option<String>,
+    error_text: Option<String>,
 }
 
 impl Filter {
@@ -150,7 +150,7 @@ impl Filter {
             let turned = word.split_once('=').is_some_and(|(key, _)| key.ends_with('!'));
             match Test::parse(&word.replacen("!=", "=", turned.into())) {
                 Ok(test) => filter.terms.push(Term { test, negated: negated != turned }),
-                Err(complaint) => filter.complaint = Some(complaint),
+                Err(error_text) => filter.error_text = Some(error_text),
             }
         }
         // Terms that cost a call go last, so that only rows which pass the others are read.
@@ -173,8 +173,8 @@ impl Filter {
         self.terms.iter().any(|term| matches!(term.test, Test::Is(_)))
     }
 
-    pub fn complaint(&self) -> Option<&str> {
-        self.complaint.as_deref()
+    pub fn error_text(&self) -> Option<&str> {
+        self.error_text.as_deref()
     }
 
     /// Whether some word is fuzzy text, so that [`Self::closeness`] tells rows apart.
@@ -215,7 +215,7 @@ impl Filter {
 
     pub fn judge(&self, row: Row<'_>, lookup: &Lookup<'_>) -> Verdict {
         // A mistyped term must not widen the selection that a bulk edit is about to use.
-        if self.complaint.is_some() {
+        if self.error_text.is_some() {
             return Verdict::No;
         }
         let mut overall = Verdict::Yes;

@@ -1,7 +1,7 @@
 //! The reads behind a list of resources.
 
 use super::select;
-use crate::model::{Kind, Known, Lookup, Problem, Read, Resource, Selector};
+use crate::model::{Error, Kind, Known, Lookup, Read, Resource, Selector};
 
 /// The resources of one kind that the selector matches; all of them if it is empty. It also asks
 /// for what their rows show: job queues, and protection flags if those are wanted.
@@ -10,14 +10,14 @@ pub fn list(
     selector: &Selector,
     protection: bool,
     lookup: &Lookup<'_>,
-) -> Result<Vec<Resource>, Problem> {
+) -> Result<Vec<Resource>, Error> {
     let everything = match kind {
         Kind::Instance => Read::Instances(Vec::new()),
         Kind::Stack => Read::Stacks,
         Kind::Environment => Read::Environments(Vec::new()),
     };
     let found = match selector.is_empty().then(|| lookup.listing(everything)) {
-        Some(Known::Failed(fault)) => return Err(fault.problem(&format!("list {}s", kind.noun()))),
+        Some(Known::Failed(error)) => return Err(error.to_error(&format!("list {}s", kind.noun()))),
         Some(all) => all.value().unwrap_or_default().to_vec(),
         None => select(selector, lookup)?.into_iter().cloned().collect(),
     };

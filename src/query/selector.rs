@@ -2,22 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use crate::model::{ErrorCode, Filter, Instance, Kind, Known, Lookup, Problem, Read, Resource, Selector};
+use crate::model::{Error, ErrorCode, Filter, Instance, Kind, Known, Lookup, Read, Resource, Selector};
 
 /// EC2 takes 200 filter values in a call; the other half is left for tags and filters.
 const VALUES_PER_SEARCH: usize = 100;
 
-pub fn validate_selector(selector: &Selector) -> Result<(), Problem> {
+pub fn validate_selector(selector: &Selector) -> Result<(), Error> {
     let named =
         selector.ids.iter().chain(&selector.names).chain(&selector.stacks).chain(&selector.environments);
     let keys = selector.tags.iter().chain(&selector.filters).map(|(key, _)| key);
     if named.chain(keys).any(|text| text.trim().is_empty()) {
-        return Err(Problem::bad_input(ErrorCode::Selector, "the selector has an empty id, name or key")
+        return Err(Error::bad_input(ErrorCode::Selector, "the selector has an empty id, name or key")
             .hint("if it comes from a shell variable, check that the variable is set"));
     }
     let alternatives: usize = selector.any_of.iter().map(|filter| filter.values.len()).sum();
     if selector.tags.len() + selector.filters.len() + alternatives > VALUES_PER_SEARCH {
-        return Err(Problem::bad_input(
+        return Err(Error::bad_input(
             ErrorCode::Selector,
             format!("a selector takes at most {VALUES_PER_SEARCH} tags and filters"),
         ));
@@ -46,11 +46,11 @@ pub fn describe(selector: &Selector) -> String {
 
 /// What the selector matches, as far as it has been read. A failed read is an error, since a
 /// partial list must never pass for the whole.
-pub fn select<'a>(selector: &Selector, lookup: &Lookup<'a>) -> Result<Vec<&'a Resource>, Problem> {
+pub fn select<'a>(selector: &Selector, lookup: &Lookup<'a>) -> Result<Vec<&'a Resource>, Error> {
     let listing = |read: Read, doing: &str| match lookup.listing(read) {
         Known::Is(resources) => Ok(resources),
         Known::Unread => Ok(&[][..]),
-        Known::Failed(fault) => Err(fault.problem(doing)),
+        Known::Failed(error) => Err(error.to_error(doing)),
     };
     let mut selection = Vec::new();
     if selector.selects_instances() {

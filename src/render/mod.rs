@@ -1,4 +1,4 @@
-//! Plans, runs and problems as styled lines and as commands to paste, for the console and the command
+//! Plans, runs and errors as styled lines and as commands to paste, for the console and the command
 //! line alike.
 
 pub mod command;
@@ -13,19 +13,19 @@ pub mod words;
 pub use place::Place;
 pub use text::{Detail, Line, Span, Tone, is_unsafe, visible};
 
-use crate::model::Problem;
+use crate::model::Error;
 
-pub fn error(problem: &Problem) -> Vec<Line> {
-    told(Line::of(Tone::Bad, "error: "), problem)
+pub fn error(error: &Error) -> Vec<Line> {
+    error_lines(Line::of(Tone::Bad, "error: "), error)
 }
 
-pub fn warning(problem: &Problem) -> Vec<Line> {
-    told(Line::of(Tone::Warn, "warning: "), problem)
+pub fn warning(error: &Error) -> Vec<Line> {
+    error_lines(Line::of(Tone::Warn, "warning: "), error)
 }
 
-fn told(heading: Line, problem: &Problem) -> Vec<Line> {
-    let mut lines = vec![heading.hang().add(Tone::Strong, &problem.message)];
-    for (label, text) in [("  cause: ", &problem.cause), ("  hint:  ", &problem.hint)] {
+fn error_lines(heading: Line, error: &Error) -> Vec<Line> {
+    let mut lines = vec![heading.hang().add(Tone::Strong, &error.message)];
+    for (label, text) in [("  cause: ", &error.cause), ("  hint:  ", &error.hint)] {
         lines.extend(text.as_ref().map(|text| Line::of(Tone::Dim, label).hang().plain(text)));
     }
     lines

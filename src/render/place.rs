@@ -3,7 +3,7 @@
 //! Without them a pasted `refit undo` or `aws ec2 …` would go to the default profile. A command is
 //! known by its backticks.
 
-use crate::model::{Finding, Outcome, Plan, Problem, Run};
+use crate::model::{Error, Finding, Outcome, Plan, Run};
 
 #[derive(Clone, Debug, Default)]
 pub struct Place(Vec<String>);
@@ -43,8 +43,8 @@ impl Place {
         text.split(opening).enumerate().map(complete).collect::<Vec<_>>().join(opening)
     }
 
-    pub fn problem(&self, problem: &Problem) -> Problem {
-        Problem { hint: problem.hint.as_deref().map(|hint| self.text(hint)), ..problem.clone() }
+    pub fn error(&self, error: &Error) -> Error {
+        Error { hint: error.hint.as_deref().map(|hint| self.text(hint)), ..error.clone() }
     }
 
     pub fn complete_plan(&self, plan: &mut Plan) {

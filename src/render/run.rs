@@ -10,7 +10,7 @@ use super::{
     words,
 };
 use crate::model::{
-    Change, ChangeLog, ErrorCode, Field, Holder, Outcome, Problem, Run, RunState, RunSummary, Stack,
+    Change, ChangeLog, Error, ErrorCode, Field, Holder, Outcome, Run, RunState, RunSummary, Stack,
     StackField, Status, StepRecord, StepState, Value,
 };
 
@@ -181,12 +181,12 @@ pub fn tally<'a>(outcomes: impl Iterator<Item = &'a Outcome>) -> Line {
 }
 
 /// The announcement of a run that did not finish.
-pub fn unfinished(run: &RunSummary, current_region: &str) -> Problem {
+pub fn unfinished(run: &RunSummary, current_region: &str) -> Error {
     let elsewhere = (run.regions.first())
         .filter(|_| run.regions.iter().all(|region| region != current_region))
         .map(|region| format!(" --region {region}"))
         .unwrap_or_default();
-    Problem::failed(
+    Error::failed(
         ErrorCode::UnfinishedRun,
         format!("run {} from {} did not finish", run.id, words::time(run.started)),
     )
@@ -195,13 +195,13 @@ pub fn unfinished(run: &RunSummary, current_region: &str) -> Problem {
 }
 
 /// The announcement of a run that a process is working on, or would be if it were not suspended.
-pub fn held(run: &RunSummary, holder: Holder) -> Problem {
+pub fn held(run: &RunSummary, holder: Holder) -> Error {
     let id = &run.id;
     if holder.suspended {
-        let problem = Problem::refused(ErrorCode::Busy, format!("run {id} is held up in {holder}"));
-        return problem.cause(at_stake(run)).hint(holder.remedy());
+        let error = Error::refused(ErrorCode::Busy, format!("run {id} is held up in {holder}"));
+        return error.cause(at_stake(run)).hint(holder.remedy());
     }
-    Problem::refused(ErrorCode::Busy, format!("run {id} is still running in another process"))
+    Error::refused(ErrorCode::Busy, format!("run {id} is still running in another process"))
         .cause(format!("{holder} is working on: {}", run.what))
         .hint(format!("`refit history {id}` shows how far it has got"))
 }
@@ -212,7 +212,7 @@ fn at_stake(run: &RunSummary) -> String {
 }
 
 /// What to say when refit exits in the middle of a run.
-pub fn cut_short(run: &Run) -> Problem {
+pub fn cut_short(run: &Run) -> Error {
     let down: Vec<_> = run.down().map(Change::title).collect();
     let cause = if down.is_empty() {
         "no instance is waiting to be started again".to_owned()
@@ -220,9 +220,9 @@ pub fn cut_short(run: &Run) -> Problem {
         format!("DOWN: {}", down.join(", "))
     };
     if run.id.is_empty() {
-        return Problem::failed(ErrorCode::Interrupted, "interrupted before a run was recorded").cause(cause);
+        return Error::failed(ErrorCode::Interrupted, "interrupted before a run was recorded").cause(cause);
     }
-    Problem::failed(ErrorCode::Interrupted, format!("run {} was cut short", run.id))
+    Error::failed(ErrorCode::Interrupted, format!("run {} was cut short", run.id))
         .cause(cause)
         .hint(format!("run `refit resume {}`", run.id))
 }

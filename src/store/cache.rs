@@ -11,17 +11,17 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Mishaps, files,
+    Warnings, files,
     record::{Format, Record, TypeSpec},
 };
-use crate::model::{ErrorCode, Fact, Identity, Problem, Read};
+use crate::model::{Error, ErrorCode, Fact, Identity, Read};
 
 const CATALOGUE_LIFE: SignedDuration = SignedDuration::from_hours(24);
 const PRICE_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 pub struct Cache {
     folder: PathBuf,
-    mishaps: Mishaps,
+    warnings: Warnings,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -39,8 +39,8 @@ enum Content {
 }
 
 impl Cache {
-    pub fn new(root: &Path, identity: &Identity, mishaps: Mishaps) -> Self {
-        Self { folder: root.join(file_name(&[&identity.scope.region, &identity.endpoint])), mishaps }
+    pub fn new(root: &Path, identity: &Identity, warnings: Warnings) -> Self {
+        Self { folder: root.join(file_name(&[&identity.scope.region, &identity.endpoint])), warnings }
     }
 
     pub fn get(&self, read: &Read) -> Option<Fact> {
@@ -66,8 +66,8 @@ impl Cache {
             _ => return,
         };
         let entry = Entry { format: Format::CURRENT as u32, saved: Timestamp::now(), content };
-        if let Err(problem) = replace(&path, &entry) {
-            self.mishaps.note(problem);
+        if let Err(error) = replace(&path, &entry) {
+            self.warnings.note(error);
         }
     }
 
@@ -87,16 +87,16 @@ impl Cache {
 }
 
 /// Fails with whatever the operator should hear of, even if the entry was saved.
-fn replace(path: &Path, entry: &Entry) -> Result<(), Problem> {
-    let problem = || Problem::failed(ErrorCode::Cache, format!("cannot read the cache {}", path.display()));
+fn replace(path: &Path, entry: &Entry) -> Result<(), Error> {
+    let error = || Error::failed(ErrorCode::Cache, format!("cannot read the cache {}", path.display()));
     if let Some(newer) = files::newer_format(path) {
-        return Err(problem().cause(newer).hint("AWS was asked instead; upgrade refit, or delete the file"));
+        return Err(error().cause(newer).hint("AWS was asked instead; upgrade refit, or delete the file"));
     }
     let was_damaged = path.exists() && files::load_json::<Entry>(path).is_none();
     files::save_json(path, entry)
-        .map_err(|error| super::cannot_write(ErrorCode::Cache, "the cache", path, &error))?;
+        .map_err(|cause| super::cannot_write(ErrorCode::Cache, "the cache", path, &cause))?;
     if was_damaged {
-        return Err(problem().cause("it was damaged").hint("it has been filled from AWS again"));
+        return Err(error().cause("it was damaged").hint("it has been filled from AWS again"));
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::Path, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use super::{files, nesting, typing};
-use crate::model::{ErrorCode, Guard, Pacing, Problem, Rollout, Timeouts};
+use crate::model::{Error, ErrorCode, Guard, Pacing, Rollout, Timeouts};
 
 const FORMAT: u32 = 1;
 const MAX_BYTES: usize = 1 << 20;
@@ -99,22 +99,21 @@ impl Keys {
 
 impl Config {
     /// A file that was asked for by name must exist. The usual one need not.
-    pub fn load(path: &Path, named: bool) -> Result<Self, Problem> {
-        if !named && path.metadata().is_err_and(|error| files::is_absent(&error)) {
+    pub fn load(path: &Path, named: bool) -> Result<Self, Error> {
+        if !named && path.metadata().is_err_and(|cause| files::is_absent(&cause)) {
             return Ok(Self::default());
         }
-        let problem =
-            Problem::bad_input(ErrorCode::Config, format!("cannot read the config {}", path.display()));
-        match files::read_text(path, MAX_BYTES, &problem)? {
-            Some(text) => Self::parse(&text).map_err(|found| Problem { message: problem.message, ..found }),
-            None => Err(problem.cause("it is larger than 1 MiB").hint("check that it is the right file")),
+        let error = Error::bad_input(ErrorCode::Config, format!("cannot read the config {}", path.display()));
+        match files::read_text(path, MAX_BYTES, &error)? {
+            Some(text) => Self::parse(&text).map_err(|found| Error { message: error.message, ..found }),
+            None => Err(error.cause("it is larger than 1 MiB").hint("check that it is the right file")),
         }
     }
 
-    pub fn parse(text: &str) -> Result<Self, Problem> {
-        let problem = Problem::bad_input(ErrorCode::Config, "cannot read the config");
+    pub fn parse(text: &str) -> Result<Self, Error> {
+        let error = Error::bad_input(ErrorCode::Config, "cannot read the config");
         if let Some(line) = nesting::line_too_deep(text) {
-            return Err(problem
+            return Err(error
                 .cause(format!("line {line}: {}", nesting::too_deep()))
                 .hint("check that it is the right file"));
         }
@@ -122,20 +121,20 @@ impl Config {
         let format = text.parse::<toml::Table>().ok().and_then(|table| table.get("format")?.as_integer());
         if let Some(format) = format.filter(|format| *format != i64::from(FORMAT)) {
             let (cause, hint) = files::other_format(format, FORMAT);
-            return Err(problem.cause(cause).hint(hint));
+            return Err(error.cause(cause).hint(hint));
         }
-        toml::from_str(text).map_err(|error| {
-            let number = error.span().map(|span| typing::line_at(text, span.start));
+        toml::from_str(text).map_err(|cause| {
+            let number = cause.span().map(|span| typing::line_at(text, span.start));
             let line = number.and_then(|number| text.lines().nth(number - 1)).unwrap_or_default();
             let place =
                 number.map(|number| format!("line {number}, `{}`: ", excerpt(line))).unwrap_or_default();
-            let message = match error.message().split_once(", expected ") {
+            let message = match cause.message().split_once(", expected ") {
                 Some((found, expected)) => format!("{found}, expected {}", typing::wanted(expected)),
-                None => error.message().to_owned(),
+                None => cause.message().to_owned(),
             };
             let hint =
                 typing::paste_hint(line).unwrap_or("mend that line; config.example.toml shows every key");
-            problem.cause(place + &message).hint(hint)
+            error.cause(place + &message).hint(hint)
         })
     }
 }

@@ -9,7 +9,7 @@ use std::{
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::record::{Format, UnknownFormat};
-use crate::model::Problem;
+use crate::model::Error;
 
 /// `None` if it is longer than `limit`.
 pub(super) fn read_bytes(path: &Path, limit: usize) -> io::Result<Option<Vec<u8>>> {
@@ -19,12 +19,11 @@ pub(super) fn read_bytes(path: &Path, limit: usize) -> io::Result<Option<Vec<u8>
 }
 
 /// Without the byte order mark and the Windows line endings that an editor may add. `None` if it is
-/// longer than `limit`. `problem` says which file failed.
-pub(super) fn read_text(path: &Path, limit: usize, problem: &Problem) -> Result<Option<String>, Problem> {
-    let bytes =
-        read_bytes(path, limit).map_err(|error| problem.clone().cause(error).hint("check the path"))?;
+/// longer than `limit`. `error` says which file failed.
+pub(super) fn read_text(path: &Path, limit: usize, error: &Error) -> Result<Option<String>, Error> {
+    let bytes = read_bytes(path, limit).map_err(|cause| error.clone().cause(cause).hint("check the path"))?;
     let text = bytes.map(String::from_utf8).transpose();
-    let text = text.map_err(|_| problem.clone().cause("it is not valid UTF-8").hint("save it as UTF-8"))?;
+    let text = text.map_err(|_| error.clone().cause("it is not valid UTF-8").hint("save it as UTF-8"))?;
     Ok(text.map(|text| text.trim_start_matches('\u{feff}').replace("\r\n", "\n")))
 }
 

@@ -6,7 +6,7 @@ use super::{
     SavedPlan,
     request_file::{self, RequestFile, Source},
 };
-use crate::model::{Problem, Rollout};
+use crate::model::{Error, Rollout};
 
 /// What `refit apply` can be given.
 pub enum Opened {
@@ -15,7 +15,7 @@ pub enum Opened {
 }
 
 /// Reads a request file or a saved plan, whichever `path` holds.
-pub fn open(path: &Path, rollout: Rollout) -> Result<Opened, Problem> {
+pub fn open(path: &Path, rollout: Rollout) -> Result<Opened, Error> {
     let source = Source::read(path)?;
     if SavedPlan::is_in(&source.text) {
         return SavedPlan::parse(&source.text, path).map(|saved| Opened::Plan(Box::new(saved)));

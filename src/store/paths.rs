@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::files::create_private;
-use crate::model::{ErrorCode, Problem};
+use crate::model::{Error, ErrorCode};
 
 /// Past this size the log starts again, and the one before it is kept.
 const MAX_LOG_BYTES: u64 = 5 << 20;
@@ -20,9 +20,9 @@ pub struct Paths {
 }
 
 impl Paths {
-    pub fn locate() -> Result<Self, Problem> {
+    pub fn locate() -> Result<Self, Error> {
         let folders = directories::ProjectDirs::from("", "", "refit").ok_or_else(|| {
-            Problem::failed(ErrorCode::Home, "cannot find a home directory for the journal").hint("set HOME")
+            Error::failed(ErrorCode::Home, "cannot find a home directory for the journal").hint("set HOME")
         })?;
         Ok(Self {
             config: folders.config_dir().join("config.toml"),

@@ -9,7 +9,7 @@ use super::{
     files,
     record::{self, Format, Record},
 };
-use crate::model::{Consent, ErrorCode, Identity, Plan, Problem, Request, ResourceKey};
+use crate::model::{Consent, Error, ErrorCode, Identity, Plan, Request, ResourceKey};
 
 pub(super) const MAX_BYTES: usize = 64 << 20;
 
@@ -47,14 +47,13 @@ impl SavedPlan {
         }
     }
 
-    pub(super) fn parse(text: &str, path: &Path) -> Result<Self, Problem> {
-        let problem =
-            Problem::bad_input(ErrorCode::SavedPlan, format!("cannot read the plan {}", path.display()));
-        let format = Format::of_file(text.as_bytes()).map_err(|unknown| {
-            problem.clone().cause(unknown).hint("apply it with the refit that saved it")
-        })?;
+    pub(super) fn parse(text: &str, path: &Path) -> Result<Self, Error> {
+        let error =
+            Error::bad_input(ErrorCode::SavedPlan, format!("cannot read the plan {}", path.display()));
+        let format = Format::of_file(text.as_bytes())
+            .map_err(|unknown| error.clone().cause(unknown).hint("apply it with the refit that saved it"))?;
         let saved = format.read(text.as_bytes()).map(record::SavedPlan::into_live);
-        saved.map_err(|error| problem.cause(error).hint("save it again with `refit plan FILE --out PLAN`"))
+        saved.map_err(|cause| error.cause(cause).hint("save it again with `refit plan FILE --out PLAN`"))
     }
 
     /// A plan's own record leaves them out, since the journal has no use for them.
@@ -63,17 +62,17 @@ impl SavedPlan {
     }
 
     /// It replaces an older plan in one move, and never a file of any other kind.
-    pub fn write(&self, path: &Path) -> Result<(), Problem> {
-        let problem =
-            Problem::failed(ErrorCode::SavedPlan, format!("cannot save the plan as {}", path.display()));
+    pub fn write(&self, path: &Path) -> Result<(), Error> {
+        let error =
+            Error::failed(ErrorCode::SavedPlan, format!("cannot save the plan as {}", path.display()));
         let in_the_way = path.metadata().is_ok_and(|file| file.len() > 0 || !file.is_file());
         let holds_a_plan = || {
-            files::read_text(path, MAX_BYTES, &problem).ok().flatten().is_some_and(|text| Self::is_in(&text))
+            files::read_text(path, MAX_BYTES, &error).ok().flatten().is_some_and(|text| Self::is_in(&text))
         };
         if in_the_way && !(path.is_file() && holds_a_plan()) {
-            return Err(problem.cause("something that is not a plan is there").hint("choose another name"));
+            return Err(error.cause("something that is not a plan is there").hint("choose another name"));
         }
         let write = || files::replace(path, &serde_json::to_vec_pretty(&record::SavedPlan::from_live(self))?);
-        write().map_err(|error| problem.cause(error).hint("check that the folder exists and is writable"))
+        write().map_err(|cause| error.cause(cause).hint("check that the folder exists and is writable"))
     }
 }

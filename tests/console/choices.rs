@@ -47,8 +47,8 @@ fn keys_that_conflict_or_do_not_exist_are_reported() {
         ("resise = 'e'", "there is no command resise"),
         ("resize = 'hyper-banana'", "is not a key"),
     ] {
-        let problem = KeyMap::new(&Config::parse(&format!("[keys]\n{keys}")).unwrap().keys).err().unwrap();
-        assert!(problem.brief().contains(cause), "{keys}: {problem:?}");
+        let error = KeyMap::new(&Config::parse(&format!("[keys]\n{keys}")).unwrap().keys).err().unwrap();
+        assert!(error.brief().contains(cause), "{keys}: {error:?}");
     }
     assert!(KeyMap::new(&Config::parse("[keys]\nresize = 't'\ntags = 'r'").unwrap().keys).is_ok());
 }
@@ -135,7 +135,7 @@ fn the_last_profile_and_region_apply_only_when_nothing_else_chooses() {
             read_only: false,
             timeouts: Default::default(),
             calls: CallLog::default(),
-            mishaps: Default::default(),
+            warnings: Default::default(),
             pacer: Default::default(),
             keyring: Default::default(),
             guards: Vec::new(),

@@ -6,7 +6,7 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseEvent, Mouse
 use jiff::Timestamp;
 use ratatui::{Terminal, backend::TestBackend, buffer::Buffer};
 use refit::{
-    console::{App, Context, Effect, Loan, Message, Reply, Work, Worker},
+    console::{App, Context, Effect, External, Message, Reply, Work, Worker},
     engine::{CallLog, Profile, Setup, SignIn, Source},
     model::{Identity, Timeouts},
     sim::{Fleet, Instance, Sim},
@@ -92,7 +92,7 @@ impl Desk {
             read_only: config.read_only,
             timeouts,
             calls: CallLog::default(),
-            mishaps: Default::default(),
+            warnings: Default::default(),
             pacer: Default::default(),
             keyring: Default::default(),
             guards: config.guards.clone(),
@@ -165,8 +165,10 @@ impl Desk {
                     self.worker.start(work);
                 }
                 Effect::Copy(text) => self.copied.push(text),
-                Effect::Lend(Loan::Shell(arguments) | Loan::Login(arguments)) => self.shells.push(arguments),
-                Effect::Lend(Loan::Suspend) => self.suspensions += 1,
+                Effect::Lend(External::Shell(arguments) | External::Login(arguments)) => {
+                    self.shells.push(arguments)
+                }
+                Effect::Lend(External::Suspend) => self.suspensions += 1,
                 Effect::Quit => self.has_quit = true,
             }
         }

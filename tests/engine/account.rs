@@ -47,7 +47,7 @@ impl Account {
             read_only: false,
             timeouts,
             calls: CallLog::default(),
-            mishaps: Default::default(),
+            warnings: Default::default(),
             pacer: Default::default(),
             keyring: Default::default(),
             guards: Vec::new(),
@@ -304,8 +304,8 @@ pub fn message(report: &Report) -> &str {
 }
 
 /// The code of the report's problem, or nothing.
-pub fn problem(report: &Report) -> &'static str {
-    report.problem.as_ref().map_or("", |problem| problem.code.name())
+pub fn error(report: &Report) -> &'static str {
+    report.error.as_ref().map_or("", |error| error.code.name())
 }
 
 #[track_caller]

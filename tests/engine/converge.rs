@@ -37,7 +37,7 @@ async fn each_setting_changes_alone_and_is_undone_on_any_kind_of_instance() {
                 (shown, others),
                 "{kind} {keys}"
             );
-            assert_eq!(account.apply(account.preview_undo().await).await.problem, None, "{kind} {keys}");
+            assert_eq!(account.apply(account.preview_undo().await).await.error, None, "{kind} {keys}");
             assert_eq!(values(&account.instance("web-1")), before, "{kind} {keys}");
         }
     }

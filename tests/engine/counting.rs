@@ -6,7 +6,7 @@ use refit::{
 };
 
 use super::{
-    account::{Account, assert_has, blockers, problem},
+    account::{Account, assert_has, blockers, error},
     file::{SMALL, web_fleet},
 };
 
@@ -62,7 +62,7 @@ async fn a_scale_down_stops_if_a_survivor_has_gone_since_the_preview() {
     let account = Account::with_parts(&["", ""]).await;
     let preview = account.table(&web_fleet(1)).await;
     account.edit("web-1", |it| it.state = State::Terminated);
-    assert_eq!(problem(&account.apply(preview).await), "stale");
+    assert_eq!(error(&account.apply(preview).await), "stale");
     account.assert_no_writes();
 }
 
@@ -91,7 +91,7 @@ async fn count_launches_on_every_run_and_leaves_the_others_alone() {
     let account = Account::with_parts(&["type = 'm5.large'"]).await;
     for _ in 0..2 {
         let report = account.apply(account.table(&web_fleet(2).replace("exact_count", "count")).await).await;
-        assert_eq!(report.problem, None);
+        assert_eq!(report.error, None);
     }
     assert_eq!(account.living_names(), ["web-1", "web-2", "web-3", "web-4", "web-5"]);
     assert_eq!(account.instance("web-1").instance_type, "m5.large");
@@ -171,9 +171,9 @@ async fn a_request_may_not_move_an_instance_out_of_its_count() {
         ("'tag:Role' = 'web'", "[[instance]]; name = 'web-1'; tags.Role = 'www'"),
     ];
     for (filter, keys) in cases {
-        let problem =
+        let error =
             account.try_table(&format!("filters.{filter}; exact_count = 1; {keys}")).await.unwrap_err();
-        assert_has(problem.message, "web-1 would no longer match");
+        assert_has(error.message, "web-1 would no longer match");
     }
     let ended = "filters.'tag:Role' = 'web'; exact_count = 2; [[instance]]; name = 'web-1'; state = 'absent'";
     assert_has(account.try_table(ended).await.unwrap_err().brief(), "terminates it");

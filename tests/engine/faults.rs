@@ -40,7 +40,7 @@ async fn capacity_that_returns_in_time_is_used() {
     account.sell_out(&[NEW]);
     let preview = account.preview(&web(resize(NEW))).await;
     let report = account.apply_and(preview, was_refused(NO_CAPACITY), async |_| account.sell_out(&[])).await;
-    assert_eq!((problem(&report), account.fleet()), ("", vec!["m7i.large running".into()]));
+    assert_eq!((error(&report), account.fleet()), ("", vec!["m7i.large running".into()]));
 }
 
 #[tokio::test(start_paused = true)]
@@ -104,9 +104,9 @@ async fn failed_rollback_says_left_stopped_and_what_to_run() {
         account.sell_out(if fleet.is_empty() { &[OLD, NEW] } else { &[] });
         let report = account.run(&web(resize(NEW))).await;
         assert_eq!((first(&report).left_stopped, account.fleet()), (true, vec!["t3.small stopped".into()]));
-        let problem = report.problem.unwrap();
-        assert_has(problem.message, "LEFT STOPPED");
-        assert_has(problem.hint.unwrap(), &format!("refit start --id {}", account.instance("web-1").id));
+        let error = report.error.unwrap();
+        assert_has(error.message, "LEFT STOPPED");
+        assert_has(error.hint.unwrap(), &format!("refit start --id {}", account.instance("web-1").id));
         assert!(!account.has_unfinished_run());
     }
 }
@@ -177,9 +177,9 @@ async fn lost_network_is_reported_as_unknown_and_resumes() {
     let report = account.apply_and(preview, wrote("web-1 stop"), cut).await;
     assert_eq!(statuses(&report), [Status::Unknown, Status::Skipped]);
     assert_has(message(&report), "submitted, outcome unknown");
-    assert_has(report.problem.unwrap().message, "MAY BE LEFT STOPPED");
+    assert_has(report.error.unwrap().message, "MAY BE LEFT STOPPED");
     account.sim.clear_faults();
-    assert_eq!(account.resume(Direction::Forward).await.problem, None);
+    assert_eq!(account.resume(Direction::Forward).await.error, None);
     assert_eq!(account.fleet(), ["m7i.large running"; 2]);
 }
 
@@ -189,7 +189,7 @@ async fn expired_credentials_say_how_to_sign_in_and_how_to_check() {
     let preview = account.preview(&web(resize(NEW))).await;
     let expire = async |_: &Control| account.sim.inject(Rule::any(Fault::Expired));
     let report = account.apply_and(preview, wrote("web-1 stop"), expire).await;
-    let hint = report.problem.unwrap().hint.unwrap();
+    let hint = report.error.unwrap().hint.unwrap();
     assert_has(&hint, "aws sso login");
     assert_has(&hint, &format!("refit resume {}", report.run.unwrap()));
 }
@@ -201,7 +201,7 @@ async fn instance_terminated_by_something_else_is_not_called_left_stopped() {
     let terminate = async |_: &Control| account.edit("web-1", |it| it.state = State::Terminated);
     let report = account.apply_and(preview, wrote("web-1 stop"), terminate).await;
     assert_has(message(&report), "something else terminated it");
-    assert_eq!((statuses(&report), problem(&report)), (vec![Status::Failed, Status::Skipped], "failed"));
+    assert_eq!((statuses(&report), error(&report)), (vec![Status::Failed, Status::Skipped], "failed"));
 }
 
 async fn stuck() -> Account {
@@ -222,7 +222,7 @@ async fn stuck_stop_is_forced_only_with_consent() {
     let account = stuck().await;
     let report = account.run(&web(resize(NEW))).await;
     assert_eq!(statuses(&report), [Status::Unknown, Status::Skipped]);
-    assert_has(report.problem.unwrap().hint.unwrap(), "--allow force-stop");
+    assert_has(report.error.unwrap().hint.unwrap(), "--allow force-stop");
     assert_eq!(account.writes(), ["web-1 stop"]);
     finding(&account.preview_resume(Direction::Forward).await.plan.changes[0].findings, Code::ForceStop);
 
@@ -247,7 +247,7 @@ async fn new_stop_is_not_forced_because_an_earlier_one_was_stuck() {
     account.run(&web(resize(NEW))).await;
     account.edit("web-1", |it| it.stuck_stop = false);
     account.run(&named("web-1", power(Power::Start))).await;
-    assert_eq!(resume_with_force(&account).await.problem, None);
+    assert_eq!(resume_with_force(&account).await.error, None);
     assert!(!wrote("web-1 force-stop")(&account.sim));
 }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use refit::{
     engine::Preview,
-    model::{Code, Problem, Report, Request, Rollout},
+    model::{Code, Error, Report, Request, Rollout},
     sim::{Instance, State},
     store::{self, Opened},
 };
@@ -39,7 +39,7 @@ pub fn web_fleet(count: usize) -> String {
 }
 
 /// Writes a request file with a line for each part of `text` between `; `, and opens it.
-fn open(path: &Path, text: &str) -> Result<Opened, Problem> {
+fn open(path: &Path, text: &str) -> Result<Opened, Error> {
     std::fs::write(path, text.replace("; ", "\n") + "\n").unwrap();
     store::open(path, Rollout::default())
 }
@@ -64,7 +64,7 @@ impl Account {
     }
 
     /// Previews a file of one `[[instance]]` table, with `; ` between its keys.
-    pub async fn try_table(&self, keys: &str) -> Result<Preview, Problem> {
+    pub async fn try_table(&self, keys: &str) -> Result<Preview, Error> {
         let path = self.setup.paths.config.with_file_name("request.toml");
         self.session.preview_file(&open(&path, &format!("[[instance]]; {keys}"))?).await
     }
@@ -76,7 +76,7 @@ impl Account {
     /// Applies the table, which must succeed and leave nothing for a second run.
     pub async fn converge(&self, keys: &str) -> Report {
         let report = self.apply(self.table(keys).await).await;
-        assert_eq!(report.problem, None, "{keys}");
+        assert_eq!(report.error, None, "{keys}");
         let mut again = self.table(keys).await.plan;
         // Every run names a stopped member of a table that leaves the state open.
         again.remarks.retain(|it| it.findings.iter().any(|finding| finding.code != Code::Stopped));

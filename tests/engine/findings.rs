@@ -170,7 +170,7 @@ async fn resize_needs_only_the_instance_and_type_reads() {
     for action in OPTIONAL_READS.into_iter().chain(["GetProducts"]) {
         account.sim.inject(Rule::on(action, Fault::Deny));
     }
-    assert_eq!(account.run(&web(resize("t3a.large"))).await.problem, None);
+    assert_eq!(account.run(&web(resize("t3a.large"))).await.error, None);
     assert_eq!(account.fleet(), ["t3a.large running"]);
 }
 

@@ -109,7 +109,7 @@ async fn a_tag_that_is_added_after_the_preview_still_counts() {
     account.guard("off_limits = ['hands-off']").await;
     let preview = account.preview(&web(power(Power::Stop))).await;
     account.edit("web-1", |instance| drop(instance.tags.insert("hands-off".into(), String::new())));
-    assert_eq!(problem(&account.apply(preview).await), "blocked");
+    assert_eq!(error(&account.apply(preview).await), "blocked");
     account.assert_no_writes();
 }
 

@@ -121,11 +121,11 @@ async fn second_session_keeps_off_what_a_live_run_holds() {
         }
         assert_eq!(other.preview_resume(&run.id, Direction::Back).await.unwrap_err().code.name(), "busy");
         assert_eq!(other.abandon(&run).unwrap_err().code.name(), "busy");
-        assert_eq!(problem(&apply(early).await), "busy");
-        assert_eq!(problem(&apply(other.preview(&named("web-2", tag("A", "1"))).await.unwrap()).await), "");
+        assert_eq!(error(&apply(early).await), "busy");
+        assert_eq!(error(&apply(other.preview(&named("web-2", tag("A", "1"))).await.unwrap()).await), "");
     };
     let preview = account.preview(&named("web-1", resize(NEW))).await;
-    assert_eq!(account.apply_and(preview, wrote("web-1 stop"), meanwhile).await.problem, None);
+    assert_eq!(account.apply_and(preview, wrote("web-1 stop"), meanwhile).await.error, None);
     assert!(!account.instance("web-1").tags.contains_key("A"));
 }
 
@@ -135,7 +135,7 @@ async fn run_is_resumed_once_however_many_have_previewed_that() {
     account.crash_after(&web(resize(NEW)), "web-1 stop").await;
     let late = account.preview_resume(Direction::Back).await;
     account.resume(Direction::Forward).await;
-    assert_eq!(problem(&account.apply(late).await), "stale");
+    assert_eq!(error(&account.apply(late).await), "stale");
     assert_eq!(account.fleet(), ["m7i.large running"]);
 }
 
@@ -163,9 +163,9 @@ async fn unusable_journal_lets_nothing_begin_but_a_start() {
         account.run(&web(power(Power::Stop))).await;
         spoil(&account);
         let report = account.run(&web(full_refit())).await;
-        assert_eq!((statuses(&report), problem(&report)), (vec![Status::Skipped], "journal"));
-        assert_has(report.problem.unwrap().hint.unwrap(), hint);
-        assert_eq!(account.run(&web(power(Power::Start))).await.problem, None);
+        assert_eq!((statuses(&report), error(&report)), (vec![Status::Skipped], "journal"));
+        assert_has(report.error.unwrap().hint.unwrap(), hint);
+        assert_eq!(account.run(&web(power(Power::Start))).await.error, None);
         assert_eq!(account.writes(), ["web-1 stop", "web-1 start"]);
     }
 }
@@ -179,10 +179,10 @@ async fn journal_that_fills_up_mid_run_still_starts_what_was_stopped() {
         let preview = account.preview(&web(resize(NEW))).await;
         let report = account.apply_and(preview, wrote(moment), async |_| refuse_writes(&account)).await;
         assert_eq!(
-            (problem(&report), account.fleet()),
+            (error(&report), account.fleet()),
             ("journal", vec![ends.into(), "t3.small running".into()])
         );
-        assert!(account.progress().iter().any(|news| matches!(news, Progress::Trouble(_))));
+        assert!(account.progress().iter().any(|news| matches!(news, Progress::Warning(_))));
         assert!(!wrote("web-2 stop")(&account.sim));
     }
 }
@@ -193,7 +193,7 @@ async fn resume_on_a_full_disk_starts_what_is_down() {
         let account = Account::web(&[""]).await;
         account.crash_after(&web(resize(NEW)), "web-1 InstanceType=m7i.large").await;
         refuse_writes(&account);
-        assert_eq!(problem(&account.resume(direction).await), "journal");
+        assert_eq!(error(&account.resume(direction).await), "journal");
         assert_eq!(account.instance("web-1").state.name(), "running");
     }
 }
@@ -204,7 +204,7 @@ async fn damaged_entry_is_named_as_such() {
     account.run(&web(tag("A", "1"))).await;
     account.journal().execute("UPDATE events SET event = '{'", []).unwrap();
     assert_has(account.session.history(10).unwrap_err().cause.unwrap(), "an entry is damaged");
-    assert_eq!(account.run(&web(tag("A", "2"))).await.problem, None);
+    assert_eq!(account.run(&web(tag("A", "2"))).await.error, None);
 }
 
 #[tokio::test(start_paused = true)]
@@ -232,7 +232,7 @@ async fn reader_that_holds_the_journal_delays_a_resize_and_does_not_roll_it_back
         assert_eq!(account.writes(), ["web-1 stop"], "a write went ahead of its intent");
     };
     let (report, ()) = tokio::join!(account.apply(preview), holding);
-    assert_eq!((problem(&report), account.fleet()), ("", vec![format!("{NEW} running")]));
+    assert_eq!((error(&report), account.fleet()), ("", vec![format!("{NEW} running")]));
 }
 
 #[tokio::test(start_paused = true)]

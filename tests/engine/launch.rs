@@ -6,7 +6,7 @@ use refit::{
 };
 
 use super::{
-    account::{Account, assert_has, blockers, finding, first, message, problem, statuses},
+    account::{Account, assert_has, blockers, error, finding, first, message, statuses},
     file::{SMALL, web_fleet},
 };
 
@@ -157,7 +157,7 @@ async fn the_plan_fixes_a_zone_that_offers_the_type_and_the_templates_version() 
     assert_eq!(account.instance("a").zone, "eu-west-1b");
     let preview = account.table("name = 'b'; launch_template = { name = 'base', version = '$Latest' }").await;
     account.sim.edit(|fleet| fleet.parts.launch_templates.push(fleet.parts.launch_templates[0].clone()));
-    assert_eq!(account.apply(preview).await.problem, None);
+    assert_eq!(account.apply(preview).await.error, None);
     assert_eq!(account.instance("b").tags["aws:ec2launchtemplate:version"], "2");
 }
 
@@ -265,10 +265,10 @@ async fn of_two_previews_of_one_launch_only_the_first_applied_launches() {
     let account = Account::with_parts(&[]).await;
     let (one, other) = (account.table(&web_fleet(1)).await, account.table(&web_fleet(1)).await);
     let (one, other) = tokio::join!(account.apply(one), account.apply(other));
-    assert!(one.problem.is_none() != other.problem.is_none(), "{one:?} {other:?}");
+    assert!(one.error.is_none() != other.error.is_none(), "{one:?} {other:?}");
     let (one, other) = (account.table(&web_fleet(2)).await, account.table(&web_fleet(2)).await);
     account.apply(one).await;
-    assert_eq!(problem(&account.apply(other).await), "stale");
+    assert_eq!(error(&account.apply(other).await), "stale");
     assert_eq!(account.living_names(), ["web-1", "web-2"]);
 }
 
@@ -299,7 +299,7 @@ async fn undoing_a_launch_terminates_only_what_it_launched() {
     account.converge(&web_fleet(3)).await;
     let undo = account.preview_undo().await;
     assert_eq!(undo.plan.risks(), [Code::Terminate].into());
-    assert_eq!(account.apply(undo).await.problem, None);
+    assert_eq!(account.apply(undo).await.error, None);
     assert_eq!(account.living_names(), ["web-1"]);
 }
 
@@ -311,7 +311,7 @@ async fn undoing_a_launch_lifts_only_the_protection_that_it_turned_on() {
     assert_eq!(blockers(&account.preview_undo().await.plan.changes[0]), [Code::StopProtection]);
 
     account.edit("new", |instance| instance.stop_protection = false);
-    assert_eq!(account.apply(account.preview_undo().await).await.problem, None);
+    assert_eq!(account.apply(account.preview_undo().await).await.error, None);
     assert_eq!(account.living_names(), [""; 0]);
     let again = account.session.preview_undo(&launch.run.unwrap(), Default::default()).await.unwrap();
     assert_eq!(again.plan.changes, []);
@@ -322,7 +322,7 @@ async fn lifting_protection_to_terminate_changes_nothing_the_second_time() {
     let account = Account::with_parts(&["termination_protection = true"]).await;
     let id = account.instance("web-1").id;
     let keys = &format!("instance_ids = ['{id}']; state = 'absent'; termination_protection = false");
-    assert_eq!(account.apply(account.table(keys).await).await.problem, None);
+    assert_eq!(account.apply(account.table(keys).await).await.error, None);
     assert_eq!(account.living_names(), [""; 0]);
     assert_eq!(account.table(keys).await.plan.changes, []);
 }

@@ -109,7 +109,7 @@ async fn what_was_stopped_just_before_an_old_read_is_not_started() {
     account.edit("web-1", |it| it.state = State::Stopped);
     account.sim.inject(Rule::on("DescribeInstances", old(5000, 5000)).times(1));
     let report = account.apply(preview).await;
-    assert_eq!((problem(&report), first(&report).left_stopped), ("stale", false));
+    assert_eq!((error(&report), first(&report).left_stopped), ("stale", false));
     assert_eq!(account.fleet(), ["t3.small stopped"]);
 }
 
@@ -122,7 +122,7 @@ async fn instance_left_stopped_is_not_called_running_on_an_old_read() {
     let start_refused = |sim: &Sim| sim.writes().iter().any(|call| call.action == "StartInstances");
     let go_back = async |_: &Control| account.sim.inject(Rule::any(old(8000, 8000)).times(3));
     let report = account.apply_and(preview, start_refused, go_back).await;
-    assert_eq!((problem(&report), account.fleet()), ("left-stopped", vec!["t3.small stopped".into()]));
+    assert_eq!((error(&report), account.fleet()), ("left-stopped", vec!["t3.small stopped".into()]));
 }
 
 #[tokio::test(start_paused = true)]
@@ -159,7 +159,7 @@ async fn next_command_does_not_plan_from_a_read_older_than_the_last_run() {
         let age = account.sim.elapsed().as_millis() as u64 - 19_000;
         assert!(age < 15_000, "{age}");
         account.sim.inject(Rule::on("DescribeInstances", old(age, age)).times(1));
-        assert_eq!(account.run(&next).await.problem, None);
+        assert_eq!(account.run(&next).await.error, None);
         assert_eq!(account.writes(), writes);
     }
 }

@@ -99,8 +99,8 @@ async fn while_stopping(others: &[&str], batch: usize) -> (Account, Report) {
 async fn rollout_halts_when_others_have_taken_down_all_that_the_batch_allows() {
     for others in [&["web-2", "web-3"][..], &["web-3"], &["web-2"]] {
         let (account, report) = while_stopping(others, 1).await;
-        assert_eq!((problem(&report), account.calls("StopInstances").len()), ("halted", 1), "{others:?}");
-        assert_has(report.problem.unwrap().cause.unwrap(), &format!("{} is stopped", others[0]));
+        assert_eq!((error(&report), account.calls("StopInstances").len()), ("halted", 1), "{others:?}");
+        assert_has(report.error.unwrap().cause.unwrap(), &format!("{} is stopped", others[0]));
         assert_eq!(account.fleet()[3], "t3.small running");
     }
 }
@@ -110,7 +110,7 @@ async fn batch_shrinks_by_what_others_have_taken_down() {
     let account = Account::web(&[""; 5]).await;
     let preview = account.preview(&rolling(|it| it.batch = 2.try_into().unwrap())).await;
     account.edit("web-5", |it| it.state = State::Stopped);
-    assert_eq!(problem(&account.apply(preview).await), "stale");
+    assert_eq!(error(&account.apply(preview).await), "stale");
     let stops: Vec<_> = account.writes().into_iter().filter(|it| it.ends_with("stop")).collect();
     assert_eq!(stops, ["web-1 stop", "web-2 stop", "web-3 stop", "web-4 stop"]);
 }
@@ -121,7 +121,7 @@ async fn instance_that_is_done_or_needed_no_change_counts_too() {
         let account = Account::web(&[first, "", ""]).await;
         let preview = account.preview(&web(resize(NEW))).await;
         let stop = async |_: &Control| account.edit("web-1", |it| it.state = State::Stopping);
-        assert_eq!(problem(&account.apply_and(preview, wrote("web-2 stop"), stop).await), "halted");
+        assert_eq!(error(&account.apply_and(preview, wrote("web-2 stop"), stop).await), "halted");
         account.assert_no_write_to("web-3");
     }
 }
@@ -142,7 +142,7 @@ async fn what_a_killed_job_left_behind_passes_the_gate_before_the_next_is_stoppe
     for state in ["stopped", "pending"] {
         let account = Account::web(&[&format!("type = '{NEW}'; state = '{state}'"), ""]).await;
         account.sim.edit(|fleet| fleet.timing.checks = 60_000);
-        assert_eq!(account.run(&web(to_running())).await.problem, None);
+        assert_eq!(account.run(&web(to_running())).await.error, None);
         assert!(account.calls("StopInstances")[0].at > Duration::from_secs(60), "{state}");
         assert_eq!(account.fleet(), ["m7i.large running"; 2]);
     }
@@ -162,7 +162,7 @@ async fn start_with_nothing_to_stop_after_it_or_no_gate_reads_no_checks() {
         let account = Account::web(&[&format!("type = '{NEW}'; state = 'stopped'"), next]).await;
         let mut request = web(to_running());
         request.rollout.gate = gate;
-        assert_eq!(account.run(&request).await.problem, None);
+        assert_eq!(account.run(&request).await.error, None);
         assert_eq!(account.calls("DescribeInstanceStatus"), []);
     }
 }

@@ -15,7 +15,7 @@ async fn only_instances_in_another_state_are_touched_and_each_is_waited_for() {
         [(Power::Start, "running"), (Power::Stop, "stopped"), (Power::Terminate, "terminated")]
     {
         let report = account.run(&web(power(verb))).await;
-        assert!(report.problem.is_none() && !first(&report).left_stopped);
+        assert!(report.error.is_none() && !first(&report).left_stopped);
         assert_eq!(account.fleet(), vec![format!("t3.small {state}"); 2]);
         assert_eq!(account.preview(&web(power(verb))).await.plan.changes, []);
     }
@@ -26,7 +26,7 @@ async fn only_instances_in_another_state_are_touched_and_each_is_waited_for() {
 async fn start_waits_for_a_stop_that_is_under_way() {
     let account = Account::web(&["state = 'stopping'"]).await;
     account.sim.edit(|fleet| fleet.timing.stop = 30_000);
-    assert_eq!(account.run(&web(power(Power::Start))).await.problem, None);
+    assert_eq!(account.run(&web(power(Power::Start))).await.error, None);
     assert_eq!(account.fleet(), ["t3.small running"]);
 }
 
@@ -42,7 +42,7 @@ async fn start_that_falls_back_is_a_failure() {
 async fn reboot_acts_every_time_but_not_on_a_stopped_instance() {
     let account = Account::web(&["", "state = 'stopped'"]).await;
     for _ in 0..2 {
-        assert_eq!(account.run(&named("web-1", power(Power::Reboot))).await.problem, None);
+        assert_eq!(account.run(&named("web-1", power(Power::Reboot))).await.error, None);
     }
     assert_eq!(account.writes(), ["web-1 reboot"; 2]);
     assert_eq!(blockers(&account.change(&named("web-2", power(Power::Reboot))).await), [Code::WrongState]);

@@ -47,7 +47,7 @@ async fn denied_prices_are_unknown_and_delay_nothing() {
         (began.elapsed(), preview.plan.changes[0].cost.unwrap().monthly_difference()),
         (Duration::ZERO, None)
     );
-    assert_eq!(account.apply(preview).await.problem, None);
+    assert_eq!(account.apply(preview).await.error, None);
     assert_eq!(account.calls("GetProducts").len(), 2);
 }
 

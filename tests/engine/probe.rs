@@ -30,7 +30,7 @@ async fn missing_permission_costs_no_downtime() {
         let account = Account::web(&[""]).await;
         account.sim.inject(Rule::on(action, Fault::Deny));
         let report = account.run(&web(full_refit())).await;
-        assert_eq!((statuses(&report), problem(&report)), (vec![Status::Blocked], "blocked"));
+        assert_eq!((statuses(&report), error(&report)), (vec![Status::Blocked], "blocked"));
         assert_has(finding(&first(&report).findings, Code::NotPermitted).remedy.as_ref().unwrap(), action);
         account.assert_no_writes();
     }
@@ -85,6 +85,6 @@ async fn denied_way_back_blocks_the_stop_unless_no_rollback_is_wanted() {
     account.assert_no_writes();
 
     let report = account.run(&rolling(|it| it.rollback = false)).await;
-    assert_eq!((problem(&report), account.fleet()), ("", vec!["m7i.large running".into(); 3]));
+    assert_eq!((error(&report), account.fleet()), ("", vec!["m7i.large running".into(); 3]));
     finding(&first(&report).findings, Code::NotPermitted);
 }

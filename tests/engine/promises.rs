@@ -53,7 +53,7 @@ async fn instance_that_moved_since_the_preview_is_left_alone() {
         let preview = account.preview(&web(full_refit())).await;
         account.edit("web-1", change);
         let report = account.apply(preview).await;
-        assert_eq!((statuses(&report), problem(&report)), (vec![Status::Blocked], "stale"), "move {index}");
+        assert_eq!((statuses(&report), error(&report)), (vec![Status::Blocked], "stale"), "move {index}");
         account.assert_no_writes();
     }
 }
@@ -63,7 +63,7 @@ async fn what_the_plan_did_not_rely_on_may_move() {
     let account = Account::web(&[""]).await;
     let preview = account.preview(&web(full_refit())).await;
     account.edit("web-1", |it| it.tags.extend([("Other".into(), "x".into())]));
-    assert_eq!(account.apply(preview).await.problem, None);
+    assert_eq!(account.apply(preview).await.error, None);
     assert_eq!(account.instance("web-1").tags["Other"], "x");
 }
 

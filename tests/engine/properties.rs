@@ -92,7 +92,7 @@ async fn apply_as_previewed(account: &Account, edit: Edit) -> usize {
     }
     let ready = preview.plan.ready(&consent()).count();
     let report = account.apply_with(preview, consent(), WhenBlocked::ApplyTheRest, &Control::default()).await;
-    assert_eq!(report.problem, None);
+    assert_eq!(report.error, None);
     assert_eq!(statuses(&report).into_iter().filter(|it| *it == Status::Applied).count(), ready);
     assert_eq!(account.settings(), expected);
     ready
@@ -122,7 +122,7 @@ fn undo_restores_every_setting() {
             return false;
         }
         let undo = account.preview_undo().await;
-        assert_eq!(account.apply(undo).await.problem, None);
+        assert_eq!(account.apply(undo).await.error, None);
         assert_eq!(account.settings(), before);
         true
     });
@@ -179,7 +179,7 @@ async fn preview_apply_and_repeat(fleet: &[String], table: &str) -> (usize, usiz
     let (plan, consent) = (preview.plan.clone(), consent());
     let report =
         account.apply_with(preview, consent.clone(), WhenBlocked::ApplyTheRest, &Control::default()).await;
-    assert_eq!(report.problem, None);
+    assert_eq!(report.error, None);
 
     let (launches, edits): (Vec<_>, Vec<_>) = plan.ready(&consent).partition(|it| it.launch().is_some());
     for old in &before {

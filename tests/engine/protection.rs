@@ -1,7 +1,7 @@
 //! Protection flags on instances and stacks.
 
 use refit::{
-    model::{Code, Edit, Grade, Kind, Power, ProblemKind, Protection, Selector, Status},
+    model::{Code, Edit, ErrorKind, Grade, Kind, Power, Protection, Selector, Status},
     sim::{Fault, Rule},
 };
 
@@ -98,7 +98,7 @@ async fn stack_that_is_going_missing_or_asked_for_more_is_refused() {
     );
     assert_eq!(
         account.session.preview(&stack("shop", super::requests::resize("m7i.large"))).await.unwrap_err().kind,
-        ProblemKind::BadInput
+        ErrorKind::BadInput
     );
     account.assert_no_writes();
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use refit::{
     engine::{Control, Session},
-    model::{Direction, ErrorCode, FaultKind, Kind, Platform, Power, Read, Status},
+    model::{AwsErrorKind, Direction, ErrorCode, Kind, Platform, Power, Read, Status},
     sim::{Damage, Fault, Rule},
 };
 
@@ -31,7 +31,7 @@ async fn write_whose_every_reply_is_garbled_is_seen_to_have_acted() {
             account.sim.inject(Rule::on(action, Fault::Spoil(damage)).real_only());
             let report = account.run(&web(resize(NEW))).await;
             assert_eq!(
-                (problem(&report), account.fleet()),
+                (error(&report), account.fleet()),
                 ("", vec!["m7i.large running".into()]),
                 "{action} {damage:?}"
             );
@@ -60,7 +60,7 @@ async fn stop_followed_by_nothing_but_web_pages_is_unknown_and_resumes() {
     let report = account.apply_and(preview, wrote("web-1 stop"), portal).await;
     assert_eq!((first(&report).status, first(&report).left_stopped), (Status::Unknown, true));
     account.sim.clear_faults();
-    assert_eq!(account.resume(Direction::Forward).await.problem, None);
+    assert_eq!(account.resume(Direction::Forward).await.error, None);
     assert_eq!(account.fleet(), ["m7i.large running"]);
 }
 
@@ -88,9 +88,9 @@ async fn listing_that_is_cut_anywhere_plans_nothing() {
     for thousandths in (0..1000).step_by(37).chain([999]) {
         account.sim.clear_faults();
         account.sim.inject(Rule::on("DescribeInstances", Fault::Spoil(Damage::Cut(thousandths))));
-        let problem = account.try_table(&web_fleet(6)).await.unwrap_err();
-        assert_eq!(problem.code, ErrorCode::Aws, "{thousandths}");
-        assert_has(problem.cause.unwrap(), "cut short");
+        let error = account.try_table(&web_fleet(6)).await.unwrap_err();
+        assert_eq!(error.code, ErrorCode::Aws, "{thousandths}");
+        assert_has(error.cause.unwrap(), "cut short");
     }
     account.assert_no_writes();
 }
@@ -121,7 +121,7 @@ async fn garbled_reply_is_an_error_for_every_service() {
         for (read, reading) in account.session.read(reads.clone()).await {
             assert_eq!(
                 reading.err().map(|fault| fault.kind),
-                Some(FaultKind::Garbled),
+                Some(AwsErrorKind::Garbled),
                 "{read:?} {damage:?}"
             );
         }

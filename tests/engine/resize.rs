@@ -24,7 +24,7 @@ async fn running_instance_meant_to_end_stopped_is_stopped_then_changed() {
     let preview = account.preview(&web(Edit { power: Some(Power::Stop), ..resize(NEW) })).await;
     assert!(preview.plan.risks().is_empty());
     let report = account.apply(preview).await;
-    assert_eq!((problem(&report), first(&report).left_stopped), ("", false));
+    assert_eq!((error(&report), first(&report).left_stopped), ("", false));
     assert_eq!(account.writes(), ["web-1 stop", "web-1 InstanceType=m7i.large"]);
 }
 
@@ -69,7 +69,7 @@ async fn refused_type_change_restarts_on_the_old_type() {
     let account = Account::web(&[""]).await;
     account.sim.inject(Rule::on("ModifyInstanceAttribute", refusal()).real_only());
     let report = account.run(&web(resize(NEW))).await;
-    assert_eq!((statuses(&report), problem(&report)), (vec![Status::RolledBack], "rolled-back"));
+    assert_eq!((statuses(&report), error(&report)), (vec![Status::RolledBack], "rolled-back"));
     assert_has(message(&report), "could not change type to m7i.large: OperationNotPermitted");
     assert_eq!(account.fleet(), ["t3.small running"]);
 }
@@ -165,7 +165,7 @@ async fn failing_to_set_stop_protection_does_not_cause_a_second_outage() {
     let report =
         account.run(&web(Edit { instance_type: Some(NEW.into()), ..protect(Protection::Stop, true) })).await;
     assert_has(message(&report), "the steps before that stand");
-    assert_eq!((problem(&report), account.fleet()), ("failed", vec!["m7i.large running".into()]));
+    assert_eq!((error(&report), account.fleet()), ("failed", vec!["m7i.large running".into()]));
 }
 
 #[tokio::test(start_paused = true)]

@@ -28,14 +28,14 @@ async fn same_command_after_a_kill_names_the_run_instead_of_calling_it_done() {
             &format!("refit resume {}", run.id),
         );
     }
-    assert_eq!(account.run(&named("web-2", tag("A", "1"))).await.problem, None);
+    assert_eq!(account.run(&named("web-2", tag("A", "1"))).await.error, None);
 }
 
 #[tokio::test(start_paused = true)]
 async fn plain_start_is_never_blocked_and_resume_then_causes_no_second_outage() {
     let account = Account::web(&[""]).await;
     account.crash_after(&web(resize(NEW)), RETYPED).await;
-    assert_eq!(account.run(&web(power(Power::Start))).await.problem, None);
+    assert_eq!(account.run(&web(power(Power::Start))).await.error, None);
     assert_eq!(statuses(&account.resume(Forward).await), [Applied]);
     // The start is repeated, since `running` may be an old read.
     assert_eq!(account.writes(), ["web-1 stop", RETYPED, "web-1 start", "web-1 start"]);
@@ -59,7 +59,7 @@ async fn rollback_reverses_what_was_in_flight_and_undo_what_had_finished() {
     let before = account.settings();
     account.crash_after(&web(full_refit()), "web-2 InstanceType=m7i.large").await;
     let report = account.resume(Back).await;
-    assert_eq!((statuses(&report), problem(&report)), (vec![RolledBack, Skipped], ""));
+    assert_eq!((statuses(&report), error(&report)), (vec![RolledBack, Skipped], ""));
     assert_eq!(account.fleet(), ["m7i.large running", "t3.small running", "t3.small running"]);
     account.apply(account.preview_undo().await).await;
     assert_eq!(account.settings(), before);
@@ -95,7 +95,7 @@ async fn rollback_that_was_cut_short_carries_on_back_and_is_no_success() {
     account.sell_out(&[NEW]);
     account.crash_after(&web(resize(NEW)), "web-1 InstanceType=t3.small").await;
     let report = account.resume(Forward).await;
-    assert_eq!((statuses(&report), problem(&report)), (vec![RolledBack, Skipped], "rolled-back"));
+    assert_eq!((statuses(&report), error(&report)), (vec![RolledBack, Skipped], "rolled-back"));
     assert_eq!(account.fleet(), ["t3.small running"; 2]);
 }
 
@@ -137,7 +137,7 @@ async fn failed_way_back_never_makes_a_change_that_was_not_yet_made() {
 async fn resize_that_was_to_end_stopped_goes_back_to_running() {
     let account = Account::web(&[""]).await;
     account.crash_after(&web(Edit { power: Some(Power::Stop), ..resize(NEW) }), RETYPED).await;
-    assert_eq!(account.resume(Back).await.problem, None);
+    assert_eq!(account.resume(Back).await.error, None);
     assert_eq!(account.fleet(), ["t3.small running"]);
 }
 
@@ -152,7 +152,7 @@ async fn way_back_asks_for_a_risk_that_the_run_did_not_accept() {
     }
     let report = account.resume(Back).await;
     assert_eq!(statuses(&report), [Blocked, Skipped]);
-    assert_has(report.problem.unwrap().hint.unwrap(), "--allow instance-store");
+    assert_has(report.error.unwrap().hint.unwrap(), "--allow instance-store");
     assert!(account.has_unfinished_run() && account.calls("StopInstances").len() == 1);
 }
 
@@ -174,7 +174,7 @@ async fn rollback_straight_after_a_crash_is_not_misled_by_a_lagging_read() {
         account.sim.edit(|fleet| fleet.timing.read_lag = 3000);
         let before = account.settings();
         account.crash_after(&web(full_refit()), write).await;
-        assert_eq!(account.resume(Back).await.problem, None);
+        assert_eq!(account.resume(Back).await.error, None);
         assert_eq!(account.settings(), before, "{write}");
     }
 }
@@ -231,7 +231,7 @@ async fn stale_instance_does_not_keep_another_one_down() {
     account.crash_after(&web(resize(NEW)), RETYPED).await;
     account.edit("web-2", |it| it.stop_protection = true);
     let report = account.resume(Forward).await;
-    assert_eq!((statuses(&report), problem(&report)), (vec![Applied, Blocked], "stale"));
+    assert_eq!((statuses(&report), error(&report)), (vec![Applied, Blocked], "stale"));
     assert!(!account.has_unfinished_run());
 }
 
@@ -259,7 +259,7 @@ async fn every_other_kind_of_change_resumes_both_ways() {
             let account = Account::web(&[fleet]).await;
             let before = account.settings();
             account.crash_after(&web(edit.clone()), write).await;
-            assert_eq!(account.resume(direction).await.problem, None, "{write} {direction:?}");
+            assert_eq!(account.resume(direction).await.error, None, "{write} {direction:?}");
             assert_eq!(account.settings() == before, direction == Back, "{write}");
             assert_eq!(
                 account.preview(&web(edit.clone())).await.plan.changes.is_empty(),

@@ -51,7 +51,7 @@ async fn one_refused_start_in_a_batch_does_not_fail_its_neighbour() {
 async fn failed_checks_roll_that_instance_back_and_halt_the_rest() {
     let account = Account::web(&["", WILL_NOT_BOOT, ""]).await;
     let report = account.run(&web(resize(NEW))).await;
-    assert_eq!((statuses(&report), problem(&report)), (vec![Applied, RolledBack, Skipped], "rolled-back"));
+    assert_eq!((statuses(&report), error(&report)), (vec![Applied, RolledBack, Skipped], "rolled-back"));
     assert_eq!(account.fleet(), ["m7i.large running", "m4.large running", "t3.small running"]);
     assert!(!account.has_unfinished_run());
     assert_has(report.outcomes.values().nth(1).unwrap().message.as_ref().unwrap(), "fails its status checks");
@@ -170,7 +170,7 @@ async fn stale_instance_is_passed_over_and_the_rollout_goes_on() {
     let preview = account.preview(&web(resize(NEW))).await;
     let meddle = async |_: &Control| account.edit("web-2", |it| it.stop_protection = true);
     let report = account.apply_and(preview, wrote("web-1 stop"), meddle).await;
-    assert_eq!(problem(&report), "stale");
+    assert_eq!(error(&report), "stale");
     assert_eq!(account.fleet(), ["m7i.large running", "t3.small running", "m7i.large running"]);
 }
 

@@ -9,7 +9,7 @@ use refit::{
 };
 
 use super::{
-    account::{Account, SIGN_IN, problem, refusal, statuses},
+    account::{Account, SIGN_IN, error, refusal, statuses},
     requests::{full_refit, web},
 };
 
@@ -83,7 +83,7 @@ impl Rehearsal {
         tokio::time::sleep(Duration::from_secs(1)).await;
         self.check(account, &report.outcomes);
         let all_applied = statuses(report) == [Status::Applied; 3];
-        assert!(all_applied || report.problem.is_some(), "{report:#?}");
+        assert!(all_applied || report.error.is_some(), "{report:#?}");
         if report.run.is_some() {
             assert_eq!(journalled(account), report.outcomes);
         }
@@ -98,7 +98,7 @@ impl Rehearsal {
                 return account.assert_no_writes();
             }
             let finished = journalled(account).len();
-            assert_eq!(account.resume(direction).await.problem, None);
+            assert_eq!(account.resume(direction).await.error, None);
             assert!(!account.has_unfinished_run());
             self.check(account, &journalled(account));
             for (position, (id, now)) in account.settings().iter().enumerate() {
@@ -138,7 +138,7 @@ async fn trouble_at_any_call_of_the_preview_writes_nothing_and_plans_nothing_els
                         assert!(change.has_blocker() || change.steps == usual.steps, "{fault:?} at {index}");
                     }
                 }
-                Err(problem) => assert_eq!(problem.message, "cannot list instances"),
+                Err(error) => assert_eq!(error.message, "cannot list instances"),
             }
             account.assert_no_writes();
         }
@@ -154,7 +154,7 @@ async fn refusal_of_any_one_call_is_outlasted_or_rolled_back() {
             let report = account.apply(rehearsal.preview.clone()).await;
             rehearsal.check_report(account, &report).await;
             assert!(report.outcomes.values().all(|it| !it.left_stopped && !it.resumable));
-            assert_eq!(report.problem.is_some(), rehearsal.calls[index].is_write(), "{report:#?}");
+            assert_eq!(report.error.is_some(), rehearsal.calls[index].is_write(), "{report:#?}");
         })
         .await;
 }
@@ -186,7 +186,7 @@ async fn throttling_at_any_call_only_delays_the_run() {
             account.sim.inject(Rule::any(Fault::Throttle).skip(index).times(5));
             let report = account.apply(rehearsal.preview.clone()).await;
             rehearsal.check_report(account, &report).await;
-            assert_eq!((problem(&report), account.settings()), ("", rehearsal.after.clone()));
+            assert_eq!((error(&report), account.settings()), ("", rehearsal.after.clone()));
         })
         .await;
 }
@@ -199,7 +199,7 @@ async fn reply_lost_at_any_call_only_delays_the_run() {
             account.sim.inject(Rule::any(Fault::LoseReply).skip(index).times(1));
             let report = account.apply(rehearsal.preview.clone()).await;
             rehearsal.check_report(account, &report).await;
-            assert_eq!((problem(&report), account.settings()), ("", rehearsal.after.clone()));
+            assert_eq!((error(&report), account.settings()), ("", rehearsal.after.clone()));
         })
         .await;
 }
@@ -235,7 +235,7 @@ async fn credentials_expiring_at_any_call_leave_a_run_that_resumes() {
             if account.writes().is_empty() {
                 return assert!(!account.has_unfinished_run());
             }
-            assert_eq!(account.resume(Direction::Forward).await.problem, None);
+            assert_eq!(account.resume(Direction::Forward).await.error, None);
             assert_eq!(account.settings(), rehearsal.after);
             assert_eq!(account.session.run("last").unwrap().state(), RunState::Applied);
         })
@@ -255,7 +255,7 @@ async fn interrupt_at_any_call_restores_power_and_starts_nothing_new() {
             let report =
                 account.apply_and(preview, reached(index), async |control| control.interrupt()).await;
             rehearsal.check_report(account, &report).await;
-            assert_eq!(problem(&report), "interrupted");
+            assert_eq!(error(&report), "interrupted");
             assert!(report.outcomes.values().all(|it| !it.left_stopped && !it.resumable));
             // At most the instance that the call was about has been touched since.
             let newest = rehearsal.calls[..=index]

@@ -1,7 +1,7 @@
 //! Tag edits, within EC2's limits.
 
 use refit::{
-    model::{Code, Edit, ProblemKind, Status, TagEdit},
+    model::{Code, Edit, ErrorKind, Status, TagEdit},
     sim::{Fault, Rule},
 };
 
@@ -39,7 +39,7 @@ async fn unmentioned_tags_stay_and_an_empty_value_is_a_value() {
 async fn removing_a_missing_tag_sends_nothing() {
     let account = Account::web(&[""]).await;
     let report = account.run(&web(edit(|tags| tags.remove.extend(["Gone".into()])))).await;
-    assert_eq!((report.run, report.problem), (None, None));
+    assert_eq!((report.run, report.error), (None, None));
     account.assert_no_writes();
 }
 
@@ -107,9 +107,9 @@ async fn bad_tags_are_refused_before_any_read() {
         (tag("k", &"v".repeat(257)), "too long"),
         (twice, "more than once"),
     ] {
-        let problem = account.session.preview(&web(edit)).await.unwrap_err();
-        assert_has(problem.message, expected);
-        assert!(problem.kind == ProblemKind::BadInput && problem.hint.is_some());
+        let error = account.session.preview(&web(edit)).await.unwrap_err();
+        assert_has(error.message, expected);
+        assert!(error.kind == ErrorKind::BadInput && error.hint.is_some());
     }
     assert_eq!(account.calls("DescribeInstances"), []);
 }

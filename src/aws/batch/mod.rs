@@ -14,14 +14,16 @@ use super::{
     clients::{ById, ReadClients},
     present, word,
 };
-use crate::model::{Compute, Environment, Fact, Fault, FaultKind, Kind, LaunchTemplate, Resource, Scope};
+use crate::model::{
+    AwsError, AwsErrorKind, Compute, Environment, Fact, Kind, LaunchTemplate, Resource, Scope,
+};
 
 /// Every environment if `names` is empty. Batch goes on listing deleted ones, which are left out.
 pub(super) async fn page(
     aws: &ReadClients,
     names: &[String],
     token: Option<String>,
-) -> Result<(Vec<Resource>, Option<String>), Fault> {
+) -> Result<(Vec<Resource>, Option<String>), AwsError> {
     let request = aws
         .batch
         .describe_compute_environments()
@@ -30,8 +32,8 @@ pub(super) async fn page(
     let reply = aws.caller.call("batch:DescribeComputeEnvironments", request.send()).await?;
     // JSON has no root element to tell Batch's answer from any other object, but Batch always sends the list.
     let found = reply.compute_environments.ok_or_else(|| {
-        Fault::new(
-            FaultKind::Garbled,
+        AwsError::new(
+            AwsErrorKind::Garbled,
             "batch:DescribeComputeEnvironments",
             "the reply has no list of environments",
         )
@@ -40,7 +42,7 @@ pub(super) async fn page(
     Ok((live.filter_map(|it| resource(it, &aws.scope)).collect(), reply.next_token))
 }
 
-pub(super) async fn named(aws: &ReadClients, names: &[String]) -> Result<Vec<Resource>, Fault> {
+pub(super) async fn named(aws: &ReadClients, names: &[String]) -> Result<Vec<Resource>, AwsError> {
     all_pages(|token| page(aws, names, token)).await
 }
 

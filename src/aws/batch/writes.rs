@@ -6,10 +6,14 @@ use aws_sdk_batch::types as sdk;
 
 use crate::{
     aws::clients::{WriteClients, no_such_write},
-    model::{Action, BatchSetting, BatchWrite, Environment, Fault, Field, TemplateChoice, Values},
+    model::{Action, AwsError, BatchSetting, BatchWrite, Environment, Field, TemplateChoice, Values},
 };
 
-pub(in crate::aws) async fn send(aws: &WriteClients, ids: &[String], action: &Action) -> Result<(), Fault> {
+pub(in crate::aws) async fn send(
+    aws: &WriteClients,
+    ids: &[String],
+    action: &Action,
+) -> Result<(), AwsError> {
     let [arn] = ids else { return Err(no_such_write(action)) };
     let (batch, caller, name) = (&aws.batch, &aws.caller, Environment::name_in(arn));
     match action {

@@ -8,7 +8,7 @@ use crate::{
         calls::{Caller, all_pages},
         present, timestamp,
     },
-    model::{ChangeSet, Deployment, Fault, FaultKind, Parameter, Stack, Template, without_secrets},
+    model::{AwsError, AwsErrorKind, ChangeSet, Deployment, Parameter, Stack, Template, without_secrets},
 };
 
 const CREATE: &str = "cloudformation:CreateChangeSet";
@@ -29,8 +29,9 @@ impl<'a> ChangeSets<'a> {
 
     /// One of that name that is there already counts, since a reply can be lost. The caller checks it.
     /// With `nested`, it reaches into nested stacks.
-    pub async fn create(self, name: &str, deployment: &Deployment, nested: bool) -> Result<(), Fault> {
-        let unread = || Fault::new(FaultKind::Refused, CREATE, "a secret or the template was not read again");
+    pub async fn create(self, name: &str, deployment: &Deployment, nested: bool) -> Result<(), AwsError> {
+        let unread =
+            || AwsError::new(AwsErrorKind::Refused, CREATE, "a secret or the template was not read again");
         let parameter = |(key, value): (&String, &Parameter)| {
             let parameter = sdk::Parameter::builder().parameter_key(key);
             Ok(match value {
@@ -40,7 +41,7 @@ impl<'a> ChangeSets<'a> {
             }
             .build())
         };
-        let parameters = deployment.parameters.iter().map(parameter).collect::<Result<Vec<_>, Fault>>()?;
+        let parameters = deployment.parameters.iter().map(parameter).collect::<Result<Vec<_>, AwsError>>()?;
         let tag = |(key, value): (&String, &String)| sdk::Tag::builder().key(key).value(value).build();
         let capabilities =
             deployment.capabilities.union(&deployment.allowed).map(|it| it.as_str().into()).collect();
@@ -65,28 +66,28 @@ impl<'a> ChangeSets<'a> {
         };
         let scrub = |text: &str| without_secrets(text, deployment.secrets());
         match self.caller.call_scrubbing(CREATE, request.send(), scrub).await {
-            Err(fault) if fault.code.starts_with("AlreadyExists") && !deployment.creates => Ok(()),
-            Err(fault) if fault.code.starts_with("AlreadyExists") && fault.message.contains(name) => Ok(()),
+            Err(error) if error.code.starts_with("AlreadyExists") && !deployment.creates => Ok(()),
+            Err(error) if error.code.starts_with("AlreadyExists") && error.message.contains(name) => Ok(()),
             reply => reply.map(drop),
         }
     }
 
-    pub async fn delete(self, name: &str) -> Result<(), Fault> {
+    pub async fn delete(self, name: &str) -> Result<(), AwsError> {
         let request = self.client.delete_change_set().stack_name(self.stack_name()).change_set_name(name);
         match self.caller.call("cloudformation:DeleteChangeSet", request.send()).await {
-            Err(fault) if fault.kind == FaultKind::NotFound => Ok(()),
+            Err(error) if error.kind == AwsErrorKind::NotFound => Ok(()),
             // It cannot be deleted until it has been made.
-            Err(fault)
-                if fault.code.starts_with("InvalidChangeSetStatus") && fault.message.contains("CREATE_") =>
+            Err(error)
+                if error.code.starts_with("InvalidChangeSetStatus") && error.message.contains("CREATE_") =>
             {
-                Err(Fault { kind: FaultKind::Lagging, ..fault })
+                Err(AwsError { kind: AwsErrorKind::Lagging, ..error })
             }
             reply => reply.map(drop),
         }
     }
 
     /// Those that are waiting, oldest first.
-    pub async fn list(self) -> Result<Vec<ChangeSet>, Fault> {
+    pub async fn list(self) -> Result<Vec<ChangeSet>, AwsError> {
         let found = all_pages(|token| async move {
             let request = self.client.list_change_sets().stack_name(self.stack_name()).set_next_token(token);
             let reply = self.caller.call("cloudformation:ListChangeSets", request.send()).await?;
@@ -108,15 +109,15 @@ impl<'a> ChangeSets<'a> {
     }
 
     /// With the changes inside its nested stacks. `None` unless it is waiting.
-    pub async fn describe(self, name: &str) -> Result<Option<ChangeSet>, Fault> {
+    pub async fn describe(self, name: &str) -> Result<Option<ChangeSet>, AwsError> {
         match self.expand(Some(self.stack_name()), name.to_owned(), 0).await {
-            Err(fault) if fault.kind == FaultKind::NotFound => Ok(None),
+            Err(error) if error.kind == AwsErrorKind::NotFound => Ok(None),
             found => found.map(|set| Some(set).filter(ChangeSet::is_waiting)),
         }
     }
 
     /// The stack's template as it was written, or that of one of its change sets.
-    pub async fn template(self, name: Option<&str>) -> Result<Option<String>, Fault> {
+    pub async fn template(self, name: Option<&str>) -> Result<Option<String>, AwsError> {
         let request = (self.client.get_template().stack_name(self.stack))
             .set_change_set_name(name.map(str::to_owned))
             .template_stage(sdk::TemplateStage::Original);

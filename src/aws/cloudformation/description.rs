@@ -11,7 +11,7 @@ use futures_util::{FutureExt, future::BoxFuture};
 use super::{change_sets::ChangeSets, parameters, tags, word};
 use crate::{
     aws::{calls::all_pages, present, timestamp},
-    model::{ChangeSet, Fault, MASK, NESTED_STACK, PropertyChange, Replacement, ResourceChange, Stack},
+    model::{AwsError, ChangeSet, MASK, NESTED_STACK, PropertyChange, Replacement, ResourceChange, Stack},
 };
 
 const MOST_VALIDATION_ERRORS: usize = 10;
@@ -23,7 +23,7 @@ impl<'a> ChangeSets<'a> {
         stack: Option<&'a str>,
         name: String,
         depth: usize,
-    ) -> BoxFuture<'a, Result<ChangeSet, Fault>> {
+    ) -> BoxFuture<'a, Result<ChangeSet, AwsError>> {
         async move {
             let (reply, listed) = self.pages(stack, &name, false).await?;
             let mut set = without_changes(reply);
@@ -45,7 +45,7 @@ impl<'a> ChangeSets<'a> {
                             change.uninspected = child.reason.or(Some(child.status))
                         }
                         Ok(child) => change.nested = child.changes,
-                        Err(fault) => change.uninspected = Some(fault.brief()),
+                        Err(error) => change.uninspected = Some(error.brief()),
                     },
                     None if change.resource_type == NESTED_STACK && is_modified => {
                         change.uninspected = Some("the change set does not reach into it".into())
@@ -72,7 +72,7 @@ impl<'a> ChangeSets<'a> {
         stack: Option<&str>,
         name: &str,
         with_values: bool,
-    ) -> Result<(DescribeChangeSetOutput, Vec<sdk::ResourceChange>), Fault> {
+    ) -> Result<(DescribeChangeSetOutput, Vec<sdk::ResourceChange>), AwsError> {
         let page = |token| {
             let request = (self.client.describe_change_set().change_set_name(name))
                 .set_stack_name(stack.map(str::to_owned))
@@ -91,7 +91,7 @@ impl<'a> ChangeSets<'a> {
     }
 
     /// The reason, with the details that AWS keeps elsewhere. They go when the change set is deleted.
-    async fn failure(self, set: &ChangeSet, depth: usize) -> Result<String, Fault> {
+    async fn failure(self, set: &ChangeSet, depth: usize) -> Result<String, AwsError> {
         let reason = set.reason.as_deref().unwrap_or("no reason was given");
         let nested = set.changes.iter().filter_map(|it| Some((&it.logical_id, it.uninspected.as_ref()?)));
         let mut details: Vec<_> = nested.map(|(name, why)| format!("in {name}: {why}")).collect();
@@ -106,7 +106,7 @@ impl<'a> ChangeSets<'a> {
         if set.failed_validation() {
             match optional(self.validation_errors(&set.id).await)? {
                 Ok(errors) => details.extend(errors),
-                Err(fault) => details.push(format!("the details could not be read: {}", fault.brief())),
+                Err(error) => details.push(format!("the details could not be read: {}", error.brief())),
             }
         }
         if details.is_empty() {
@@ -116,7 +116,7 @@ impl<'a> ChangeSets<'a> {
         Ok(format!("{summary}; {}", details.join("; ")))
     }
 
-    async fn validation_errors(self, id: &str) -> Result<Vec<String>, Fault> {
+    async fn validation_errors(self, id: &str) -> Result<Vec<String>, AwsError> {
         let events = all_pages(|token| async move {
             let failed = sdk::EventFilter::builder().failed_events(true).build();
             let request =
@@ -145,9 +145,9 @@ impl<'a> ChangeSets<'a> {
 }
 
 /// For a read that a description can do without. A lost connection still fails it, so that it is retried.
-fn optional<T>(reply: Result<T, Fault>) -> Result<Result<T, Fault>, Fault> {
+fn optional<T>(reply: Result<T, AwsError>) -> Result<Result<T, AwsError>, AwsError> {
     match reply {
-        Err(fault) if fault.is_loss_of_contact() => Err(fault),
+        Err(error) if error.is_loss_of_contact() => Err(error),
         reply => Ok(reply),
     }
 }

@@ -9,8 +9,8 @@ use super::{change_sets::ChangeSets, word};
 use crate::{
     aws::{calls::all_pages, clients::ReadClients, present, timestamp},
     model::{
-        Declaration, Difference, Drift, DriftedResource, Fact, Fault, FaultKind, MASK, Reading, StackEvent,
-        StackFact, StackRead, StackResource, Summary, Template,
+        AwsError, AwsErrorKind, Declaration, Difference, Drift, DriftedResource, Fact, MASK, Reading,
+        StackEvent, StackFact, StackRead, StackResource, Summary, Template,
     },
 };
 
@@ -40,7 +40,7 @@ pub(in crate::aws) async fn read(aws: &ReadClients, stack: &str, read: StackRead
     Ok(Fact::Stack(Arc::new(fact)))
 }
 
-async fn summary(aws: &ReadClients, stack: &str, template: Option<Template>) -> Result<Summary, Fault> {
+async fn summary(aws: &ReadClients, stack: &str, template: Option<Template>) -> Result<Summary, AwsError> {
     let request = aws.cloudformation.get_template_summary();
     let request = match &template {
         None => request.stack_name(stack),
@@ -67,7 +67,7 @@ async fn summary(aws: &ReadClients, stack: &str, template: Option<Template>) -> 
     })
 }
 
-async fn resources(aws: &ReadClients, stack: &str) -> Result<Vec<StackResource>, Fault> {
+async fn resources(aws: &ReadClients, stack: &str) -> Result<Vec<StackResource>, AwsError> {
     let found = all_pages(|token| async move {
         let request = aws.cloudformation.list_stack_resources().stack_name(stack).set_next_token(token);
         let reply = aws.caller.call("cloudformation:ListStackResources", request.send()).await?;
@@ -83,7 +83,7 @@ async fn resources(aws: &ReadClients, stack: &str) -> Result<Vec<StackResource>,
     Ok(found.await?.into_iter().map(resource).collect())
 }
 
-async fn events(aws: &ReadClients, stack: &str) -> Result<Vec<StackEvent>, Fault> {
+async fn events(aws: &ReadClients, stack: &str) -> Result<Vec<StackEvent>, AwsError> {
     let event = |it: sdk::StackEvent| StackEvent {
         id: it.event_id.unwrap_or_default(),
         at: it.timestamp.as_ref().and_then(timestamp).unwrap_or_default(),
@@ -111,19 +111,19 @@ async fn events(aws: &ReadClients, stack: &str) -> Result<Vec<StackEvent>, Fault
     }
 }
 
-async fn importers(aws: &ReadClients, export: &str) -> Result<BTreeSet<String>, Fault> {
+async fn importers(aws: &ReadClients, export: &str) -> Result<BTreeSet<String>, AwsError> {
     let found = all_pages(|token| async move {
         let request = aws.cloudformation.list_imports().export_name(export).set_next_token(token);
         let reply = aws.caller.call("cloudformation:ListImports", request.send()).await?;
         Ok((reply.imports.unwrap_or_default(), reply.next_token))
     });
     match found.await {
-        Err(fault) if fault.message.contains("is not imported by any stack") => Ok(BTreeSet::new()),
+        Err(error) if error.message.contains("is not imported by any stack") => Ok(BTreeSet::new()),
         found => found.map(BTreeSet::from_iter),
     }
 }
 
-async fn drift(aws: &ReadClients, stack: &str) -> Result<Drift, Fault> {
+async fn drift(aws: &ReadClients, stack: &str) -> Result<Drift, AwsError> {
     const STATUS: &str = "cloudformation:DescribeStackDriftDetectionStatus";
     let ReadClients { cloudformation: client, caller, .. } = aws;
     let request = client.detect_stack_drift().stack_name(stack);
@@ -136,7 +136,11 @@ async fn drift(aws: &ReadClients, stack: &str) -> Result<Drift, Fault> {
             break reply;
         }
         if began.elapsed() >= DRIFT_LIMIT {
-            return Err(Fault::new(FaultKind::Unavailable, STATUS, "the detection has not finished in 15m"));
+            return Err(AwsError::new(
+                AwsErrorKind::Unavailable,
+                STATUS,
+                "the detection has not finished in 15m",
+            ));
         }
         tokio::time::sleep(DRIFT_POLL + began.elapsed() / 10).await;
     };

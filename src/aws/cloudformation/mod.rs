@@ -14,14 +14,14 @@ pub use scratch::{Scratch, scratch_sets, scratch_sets_deleted};
 pub(super) use writes::send;
 
 use super::{clients::ReadClients, present, timestamp};
-use crate::model::{Fault, FaultKind, Kind, Resource, Scope, Stack, StackOutput, Tags};
+use crate::model::{AwsError, AwsErrorKind, Kind, Resource, Scope, Stack, StackOutput, Tags};
 
 const DESCRIBE: &str = "cloudformation:DescribeStacks";
 
 pub(super) async fn page(
     aws: &ReadClients,
     token: Option<String>,
-) -> Result<(Vec<Resource>, Option<String>), Fault> {
+) -> Result<(Vec<Resource>, Option<String>), AwsError> {
     let reply =
         aws.caller.call(DESCRIBE, aws.cloudformation.describe_stacks().set_next_token(token).send()).await?;
     Ok((
@@ -30,17 +30,17 @@ pub(super) async fn page(
     ))
 }
 
-pub(super) async fn stack(aws: &ReadClients, name_or_id: &str) -> Result<Option<Resource>, Fault> {
+pub(super) async fn stack(aws: &ReadClients, name_or_id: &str) -> Result<Option<Resource>, AwsError> {
     match aws.caller.call(DESCRIBE, aws.cloudformation.describe_stacks().stack_name(name_or_id).send()).await
     {
         Ok(reply) => Ok(reply.stacks.into_iter().flatten().find_map(|found| resource(found, &aws.scope))),
-        Err(fault) if fault.kind == FaultKind::NotFound => Ok(None),
-        Err(fault) => Err(fault),
+        Err(error) if error.kind == AwsErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error),
     }
 }
 
 /// A listing leaves the flag out, so this describes the one stack.
-pub(super) async fn protection(aws: &ReadClients, id: &str) -> Result<bool, Fault> {
+pub(super) async fn protection(aws: &ReadClients, id: &str) -> Result<bool, AwsError> {
     let flag = match stack(aws, id).await?.as_ref().and_then(Resource::stack) {
         Some(stack) if stack.is_gone() || stack.is_in_review() => {
             stack.termination_protection.or(Some(false))
@@ -48,7 +48,7 @@ pub(super) async fn protection(aws: &ReadClients, id: &str) -> Result<bool, Faul
         Some(stack) => stack.termination_protection,
         None => Some(false),
     };
-    flag.ok_or_else(|| Fault::new(FaultKind::Refused, DESCRIBE, "the reply leaves the flag out"))
+    flag.ok_or_else(|| AwsError::new(AwsErrorKind::Refused, DESCRIBE, "the reply leaves the flag out"))
 }
 
 fn resource(found: sdk::Stack, scope: &Scope) -> Option<Resource> {

@@ -19,8 +19,8 @@ use super::change_sets::ChangeSets;
 use crate::{
     aws::{Urgency, calls::Caller},
     model::{
-        ChangeSet, Deployment, Fault, FaultKind, Forecast, ResourceChange, SCRATCH_PREFIX, Stack, Template,
-        without_secrets,
+        AwsError, AwsErrorKind, ChangeSet, Deployment, Forecast, ResourceChange, SCRATCH_PREFIX, Stack,
+        Template, without_secrets,
     },
 };
 
@@ -64,12 +64,12 @@ impl Scratch {
             UNDELETED.send_modify(|sets| _ = sets.remove(&label));
             let _ = sender.send(forecast);
         }));
-        answer.await.unwrap_or_else(|_| failed(Fault::local("the preview was cut short")))
+        answer.await.unwrap_or_else(|_| failed(AwsError::local("the preview was cut short")))
     }
 }
 
-fn failed(fault: Fault) -> Forecast {
-    Forecast { set: Err(fault), template: None, left_behind: None }
+fn failed(error: AwsError) -> Forecast {
+    Forecast { set: Err(error), template: None, left_behind: None }
 }
 
 async fn make_and_delete(
@@ -79,13 +79,13 @@ async fn make_and_delete(
     cancelled: impl Fn() -> bool,
 ) -> Forecast {
     let mut may_exist = false;
-    let created = patiently(
+    let created = call_with_retry(
         || sets.create(&name, deployment, !deployment.skips_nested),
-        |fault| may_exist |= fault.may_have_taken_effect(),
+        |error| may_exist |= error.may_have_taken_effect(),
     );
     let mut forecast = match created.await {
-        Err(fault) if !may_exist => return failed(fault),
-        Err(fault) => failed(fault),
+        Err(error) if !may_exist => return failed(error),
+        Err(error) => failed(error),
         Ok(()) => Forecast {
             set: made(sets, &name, deployment, &cancelled).await,
             template: None,
@@ -97,8 +97,8 @@ async fn make_and_delete(
     {
         forecast.template = sets.template(Some(&name)).await.ok().flatten().map(Arc::from);
     }
-    let deleted = patiently(|| sets.delete(&name), |_| ()).await;
-    forecast.left_behind = deleted.err().map(|fault| (name, fault));
+    let deleted = call_with_retry(|| sets.delete(&name), |_| ()).await;
+    forecast.left_behind = deleted.err().map(|error| (name, error));
     if forecast.left_behind.is_none() && !cancelled() {
         sweep(sets).await;
     }
@@ -110,10 +110,10 @@ async fn made(
     name: &str,
     deployment: &Deployment,
     cancelled: impl Fn() -> bool,
-) -> Result<ChangeSet, Fault> {
+) -> Result<ChangeSet, AwsError> {
     let began = Instant::now();
     loop {
-        match patiently(|| sets.describe(name), |_| ()).await? {
+        match call_with_retry(|| sets.describe(name), |_| ()).await? {
             Some(mut set) if !set.is_being_made() => {
                 ResourceChange::conceal(
                     &mut set.changes,
@@ -129,11 +129,15 @@ async fn made(
             }
             None if began.elapsed() >= RETRY_LIMIT => {
                 let action = "cloudformation:DescribeChangeSet";
-                return Err(Fault::new(FaultKind::NotFound, action, "the change set is not there"));
+                return Err(AwsError::new(AwsErrorKind::NotFound, action, "the change set is not there"));
             }
             _ if cancelled() || began.elapsed() >= MAKING_LIMIT => {
                 let action = "cloudformation:CreateChangeSet";
-                return Err(Fault::new(FaultKind::Unavailable, action, "the change set was not ready in 5m"));
+                return Err(AwsError::new(
+                    AwsErrorKind::Unavailable,
+                    action,
+                    "the change set was not ready in 5m",
+                ));
             }
             _ => pause(began).await,
         }
@@ -141,26 +145,27 @@ async fn made(
 }
 
 /// The client does not retry, since it must be known whether a call may have taken effect.
-async fn patiently<T, F: Future<Output = Result<T, Fault>>>(
+async fn call_with_retry<T, F: Future<Output = Result<T, AwsError>>>(
     call: impl Fn() -> F,
-    mut note: impl FnMut(&Fault),
-) -> Result<T, Fault> {
+    mut note: impl FnMut(&AwsError),
+) -> Result<T, AwsError> {
     let began = Instant::now();
     loop {
-        let fault = match call().await {
-            Err(fault) => fault,
+        let error = match call().await {
+            Err(error) => error,
             done => return done,
         };
-        note(&fault);
-        let limit = match fault.kind {
-            FaultKind::Lagging => MAKING_LIMIT,
-            FaultKind::Throttled | FaultKind::Unreachable | FaultKind::Garbled | FaultKind::Unavailable => {
-                RETRY_LIMIT
-            }
+        note(&error);
+        let limit = match error.kind {
+            AwsErrorKind::Lagging => MAKING_LIMIT,
+            AwsErrorKind::Throttled
+            | AwsErrorKind::Unreachable
+            | AwsErrorKind::Garbled
+            | AwsErrorKind::Unavailable => RETRY_LIMIT,
             _ => Duration::ZERO,
         };
         if began.elapsed() >= limit {
-            return Err(fault);
+            return Err(error);
         }
         pause(began).await;
     }

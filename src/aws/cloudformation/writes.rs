@@ -5,10 +5,14 @@ use aws_sdk_cloudformation::types::StackStatus;
 use super::{DESCRIBE, change_sets::ChangeSets};
 use crate::{
     aws::clients::{WriteClients, no_such_write},
-    model::{Action, Execution, Fault, FaultKind, Protection, Stack, StackAction},
+    model::{Action, AwsError, AwsErrorKind, Execution, Protection, Stack, StackAction},
 };
 
-pub(in crate::aws) async fn send(aws: &WriteClients, ids: &[String], action: &Action) -> Result<(), Fault> {
+pub(in crate::aws) async fn send(
+    aws: &WriteClients,
+    ids: &[String],
+    action: &Action,
+) -> Result<(), AwsError> {
     let WriteClients { cloudformation: client, caller, .. } = aws;
     let (stack, action) = match (ids, action) {
         ([stack], Action::Stack(action)) => (stack, &**action),
@@ -32,7 +36,7 @@ pub(in crate::aws) async fn send(aws: &WriteClients, ids: &[String], action: &Ac
         StackAction::Withdraw(set) => {
             sets.delete(set.address()).await?;
             let found = match caller.call(DESCRIBE, client.describe_stacks().stack_name(stack).send()).await {
-                Err(fault) if fault.kind == FaultKind::NotFound => return Ok(()),
+                Err(error) if error.kind == AwsErrorKind::NotFound => return Ok(()),
                 reply => reply?.stacks.into_iter().flatten().next(),
             };
             // Anything more than an empty shell stays, and so does one that holds somebody's change set.
@@ -52,12 +56,12 @@ pub(in crate::aws) async fn send(aws: &WriteClients, ids: &[String], action: &Ac
     }
 }
 
-async fn delete(aws: &WriteClients, stack: &str) -> Result<(), Fault> {
+async fn delete(aws: &WriteClients, stack: &str) -> Result<(), AwsError> {
     let request = aws.cloudformation.delete_stack().stack_name(stack);
     aws.caller.call("cloudformation:DeleteStack", request.send()).await.map(drop)
 }
 
-async fn execute(aws: &WriteClients, stack: &str, execution: &Execution) -> Result<(), Fault> {
+async fn execute(aws: &WriteClients, stack: &str, execution: &Execution) -> Result<(), AwsError> {
     let request = (aws.cloudformation.execute_change_set().stack_name(Stack::name_in(stack)))
         .change_set_name(execution.set.address())
         .client_request_token(execution.token(stack))
@@ -65,9 +69,9 @@ async fn execute(aws: &WriteClients, stack: &str, execution: &Execution) -> Resu
         .set_disable_rollback((!execution.has_failure_rule).then_some(false));
     match aws.caller.call("cloudformation:ExecuteChangeSet", request.send()).await {
         // An earlier try got through, and its reply did not.
-        Err(fault) if fault.code.starts_with("TokenAlreadyExists") => Ok(()),
-        Err(fault)
-            if fault.code.starts_with("InvalidChangeSetStatus") && fault.message.contains("EXECUTE_") =>
+        Err(error) if error.code.starts_with("TokenAlreadyExists") => Ok(()),
+        Err(error)
+            if error.code.starts_with("InvalidChangeSetStatus") && error.message.contains("EXECUTE_") =>
         {
             Ok(())
         }

@@ -5,10 +5,10 @@ use aws_sdk_ec2::types as sdk;
 use super::filter;
 use crate::{
     aws::clients::WriteClients,
-    model::{Adjustment, Attribute, Fault, FaultKind, profile_name},
+    model::{Adjustment, Attribute, AwsError, AwsErrorKind, profile_name},
 };
 
-pub async fn send(aws: &WriteClients, id: &str, adjustment: &Adjustment) -> Result<(), Fault> {
+pub async fn send(aws: &WriteClients, id: &str, adjustment: &Adjustment) -> Result<(), AwsError> {
     let WriteClients { ec2, caller, .. } = aws;
     match adjustment {
         Adjustment::Groups { interface, groups } => {
@@ -66,7 +66,7 @@ async fn modify(
     interface: Option<&str>,
     groups: Option<Vec<String>>,
     check: Option<bool>,
-) -> Result<(), Fault> {
+) -> Result<(), AwsError> {
     let check = check.map(|on| sdk::AttributeBooleanValue::builder().value(on).build());
     let Some(interface) = interface else {
         let request =
@@ -79,7 +79,7 @@ async fn modify(
 }
 
 /// The id of the interface's attachment to this instance.
-async fn attachment(aws: &WriteClients, id: &str, interface: &str) -> Result<Option<String>, Fault> {
+async fn attachment(aws: &WriteClients, id: &str, interface: &str) -> Result<Option<String>, AwsError> {
     let request = aws.ec2.describe_network_interfaces().network_interface_ids(interface);
     let reply = aws.caller.call("ec2:DescribeNetworkInterfaces", request.send()).await?;
     let mut attachments = reply.network_interfaces.into_iter().flatten().filter_map(|it| it.attachment);
@@ -87,21 +87,22 @@ async fn attachment(aws: &WriteClients, id: &str, interface: &str) -> Result<Opt
 }
 
 /// This call succeeds even when it has refused the instance.
-async fn credits(aws: &WriteClients, id: &str, mode: &str) -> Result<(), Fault> {
+async fn credits(aws: &WriteClients, id: &str, mode: &str) -> Result<(), AwsError> {
     const ACTION: &str = "ec2:ModifyInstanceCreditSpecification";
-    let wish = sdk::InstanceCreditSpecificationRequest::builder().instance_id(id).cpu_credits(mode).build();
-    let request = aws.ec2.modify_instance_credit_specification().instance_credit_specifications(wish);
+    let desired =
+        sdk::InstanceCreditSpecificationRequest::builder().instance_id(id).cpu_credits(mode).build();
+    let request = aws.ec2.modify_instance_credit_specification().instance_credit_specifications(desired);
     let reply = aws.caller.call(ACTION, request.send()).await?;
     match reply.unsuccessful_instance_credit_specifications().iter().find_map(|it| it.error()) {
-        Some(error) => Err(Fault {
+        Some(error) => Err(AwsError {
             code: super::word(error.code()).unwrap_or_default(),
-            ..Fault::new(FaultKind::Refused, ACTION, error.message().unwrap_or("EC2 gave no reason"))
+            ..AwsError::new(AwsErrorKind::Refused, ACTION, error.message().unwrap_or("EC2 gave no reason"))
         }),
         None => Ok(()),
     }
 }
 
-async fn profile(aws: &WriteClients, id: &str, name: Option<&str>) -> Result<(), Fault> {
+async fn profile(aws: &WriteClients, id: &str, name: Option<&str>) -> Result<(), AwsError> {
     let WriteClients { ec2, caller, .. } = aws;
     let named = |name: &str| sdk::IamInstanceProfileSpecification::builder().name(name).build();
     let associate = async |name: &str| {
@@ -125,14 +126,14 @@ async fn profile(aws: &WriteClients, id: &str, name: Option<&str>) -> Result<(),
         .iam_instance_profile(named(name));
     match caller.call("ec2:ReplaceIamInstanceProfileAssociation", request.send()).await {
         // EC2 replaces a profile only on a running instance.
-        Err(fault) if fault.kind == FaultKind::WrongState => {
+        Err(error) if error.kind == AwsErrorKind::WrongState => {
             disassociate().await?;
             let associated = associate(name).await;
             match associated {
-                Err(fault) if !fault.may_have_taken_effect() && associate(&present).await.is_err() => {
+                Err(error) if !error.may_have_taken_effect() && associate(&present).await.is_err() => {
                     let message =
-                        format!("{fault}; {present} was taken off first, and could not be put back");
-                    Err(Fault { hint: fault.hint, ..Fault::local(message) })
+                        format!("{error}; {present} was taken off first, and could not be put back");
+                    Err(AwsError { hint: error.hint, ..AwsError::local(message) })
                 }
                 associated => associated,
             }
@@ -142,7 +143,7 @@ async fn profile(aws: &WriteClients, id: &str, name: Option<&str>) -> Result<(),
 }
 
 /// The id of the instance's association, and its profile's name.
-async fn association(aws: &WriteClients, id: &str) -> Result<Option<(String, String)>, Fault> {
+async fn association(aws: &WriteClients, id: &str) -> Result<Option<(String, String)>, AwsError> {
     use sdk::IamInstanceProfileAssociationState::{Associated, Associating};
     let request =
         aws.ec2.describe_iam_instance_profile_associations().filters(filter("instance-id", vec![id.into()]));

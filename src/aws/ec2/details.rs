@@ -11,10 +11,10 @@ use crate::{
         clients::{ById, ReadClients},
         timestamp,
     },
-    model::{Checks, Fact, Fault, FaultKind, Health, Protection, Volume},
+    model::{AwsError, AwsErrorKind, Checks, Fact, Health, Protection, Volume},
 };
 
-pub async fn protection(aws: &ReadClients, id: &str, which: Protection) -> Result<bool, Fault> {
+pub async fn protection(aws: &ReadClients, id: &str, which: Protection) -> Result<bool, AwsError> {
     const ACTION: &str = "ec2:DescribeInstanceAttribute";
     let attribute = match which {
         Protection::Termination => InstanceAttributeName::DisableApiTermination,
@@ -27,7 +27,7 @@ pub async fn protection(aws: &ReadClients, id: &str, which: Protection) -> Resul
         Protection::Stop => reply.disable_api_stop,
     };
     flag.and_then(|flag| flag.value)
-        .ok_or_else(|| Fault::new(FaultKind::Refused, ACTION, "the reply leaves the flag out"))
+        .ok_or_else(|| AwsError::new(AwsErrorKind::Refused, ACTION, "the reply leaves the flag out"))
 }
 
 pub async fn health(aws: &ReadClients, ids: Vec<String>) -> ById {
@@ -122,7 +122,7 @@ pub async fn credits(aws: &ReadClients, ids: Vec<String>) -> ById {
     Ok(found.filter_map(|it| Some((it.instance_id?, Fact::Text(it.cpu_credits)))).collect())
 }
 
-pub async fn placement_strategy(aws: &ReadClients, group: &str) -> Result<Option<String>, Fault> {
+pub async fn placement_strategy(aws: &ReadClients, group: &str) -> Result<Option<String>, AwsError> {
     let request = aws.ec2.describe_placement_groups();
     let is_id = group
         .strip_prefix("pg-")
@@ -132,16 +132,16 @@ pub async fn placement_strategy(aws: &ReadClients, group: &str) -> Result<Option
     Ok(word(reply.placement_groups().first().and_then(|group| group.strategy())))
 }
 
-pub async fn console_output(aws: &ReadClients, id: &str) -> Result<Option<String>, Fault> {
+pub async fn console_output(aws: &ReadClients, id: &str) -> Result<Option<String>, AwsError> {
     const ACTION: &str = "ec2:GetConsoleOutput";
     let request = aws.ec2.get_console_output().instance_id(id);
     // Only Nitro can give the latest output. Xen refuses to, and has what it saved at the last boot.
     let reply = match aws.caller.call(ACTION, request.clone().latest(true).send()).await {
-        Err(fault) if fault.kind == FaultKind::Refused => aws.caller.call(ACTION, request.send()).await,
+        Err(error) if error.kind == AwsErrorKind::Refused => aws.caller.call(ACTION, request.send()).await,
         reply => reply,
     };
     let Some(encoded) = crate::aws::present(reply?.output) else { return Ok(None) };
     let bytes = aws_smithy_types::base64::decode(encoded.trim())
-        .map_err(|error| Fault::new(FaultKind::Refused, ACTION, error.to_string()))?;
+        .map_err(|cause| AwsError::new(AwsErrorKind::Refused, ACTION, cause.to_string()))?;
     Ok(Some(String::from_utf8_lossy(&bytes).into_owned()))
 }

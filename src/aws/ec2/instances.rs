@@ -12,8 +12,8 @@ use crate::{
         present, timestamp,
     },
     model::{
-        Attachment, Attribute, Fact, Fault, FaultKind, Filter, Instance, Interface, Kind, Resource, Scope,
-        SecurityGroup, State, StateReason,
+        Attachment, Attribute, AwsError, AwsErrorKind, Fact, Filter, Instance, Interface, Kind, Resource,
+        Scope, SecurityGroup, State, StateReason,
     },
 };
 
@@ -25,14 +25,14 @@ pub async fn page(
     filters: &[Filter],
     size: i32,
     token: Option<String>,
-) -> Result<(Vec<Resource>, Option<String>), Fault> {
+) -> Result<(Vec<Resource>, Option<String>), AwsError> {
     let filters = filters.iter().map(|it| filter(&it.name, it.values.clone())).collect();
     let request =
         aws.ec2.describe_instances().set_filters(Some(filters)).max_results(size).set_next_token(token);
     let reply = aws.caller.call("ec2:DescribeInstances", request.send()).await?;
     // EC2 sends the list even when it is empty.
     let reservations = reply.reservations.ok_or_else(|| {
-        Fault::new(FaultKind::Garbled, "ec2:DescribeInstances", "the reply has no list of instances")
+        AwsError::new(AwsErrorKind::Garbled, "ec2:DescribeInstances", "the reply has no list of instances")
     })?;
     let found = reservations.into_iter().flat_map(|reservation| reservation.instances.unwrap_or_default());
     let instances =

@@ -4,13 +4,13 @@ use aws_sdk_ec2::types as sdk;
 
 use crate::{
     aws::clients::WriteClients,
-    model::{Attribute, Fault, FaultKind, Launch, VolumeSpec, Wiring},
+    model::{Attribute, AwsError, AwsErrorKind, Launch, VolumeSpec, Wiring},
 };
 
 const ACTION: &str = "ec2:RunInstances";
 
 /// Gives the instance's id, which for a client token that was used before is the earlier one's.
-pub async fn send(aws: &WriteClients, launch: &Launch, user_data: Option<&[u8]>) -> Result<String, Fault> {
+pub async fn send(aws: &WriteClients, launch: &Launch, user_data: Option<&[u8]>) -> Result<String, AwsError> {
     let Launch { blueprint, tags, .. } = launch;
     let template = blueprint.launch_template.as_ref().map(|it| {
         sdk::LaunchTemplateSpecification::builder()
@@ -96,7 +96,7 @@ pub async fn send(aws: &WriteClients, launch: &Launch, user_data: Option<&[u8]>)
     aws.caller.pace_instances(ACTION, 1).await;
     let reply = aws.caller.call(ACTION, request.send()).await?;
     let id = reply.instances.into_iter().flatten().find_map(|instance| instance.instance_id);
-    id.ok_or_else(|| Fault::new(FaultKind::Unavailable, ACTION, "the reply names no instance"))
+    id.ok_or_else(|| AwsError::new(AwsErrorKind::Unavailable, ACTION, "the reply names no instance"))
 }
 
 fn mapping(volume: &VolumeSpec) -> sdk::BlockDeviceMapping {

@@ -11,9 +11,9 @@ pub(super) mod writes;
 use std::collections::BTreeSet;
 
 use super::word;
-use crate::{aws::clients::ReadClients, model::Fault};
+use crate::{aws::clients::ReadClients, model::AwsError};
 
-pub(super) async fn regions(aws: &ReadClients) -> Result<BTreeSet<String>, Fault> {
+pub(super) async fn regions(aws: &ReadClients) -> Result<BTreeSet<String>, AwsError> {
     let reply = aws.caller.call("ec2:DescribeRegions", aws.ec2.describe_regions().send()).await?;
     Ok(reply.regions.into_iter().flatten().filter_map(|region| region.region_name).collect())
 }

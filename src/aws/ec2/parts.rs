@@ -6,8 +6,8 @@ use super::{filter, word};
 use crate::{
     aws::{calls::all_pages, clients::ReadClients, present},
     model::{
-        Fact, Fault, FaultKind, Image, NetworkInterface, Part, PartRead, Reading, SecurityGroup, Subnet,
-        TemplateChoice, TemplateInterface, TemplateVersion, checksum,
+        AwsError, AwsErrorKind, Fact, Image, NetworkInterface, Part, PartRead, Reading, SecurityGroup,
+        Subnet, TemplateChoice, TemplateInterface, TemplateVersion, checksum,
     },
 };
 
@@ -37,14 +37,14 @@ pub async fn read(aws: &ReadClients, read: PartRead) -> Reading {
 }
 
 /// An id that names nothing, or could name nothing, is an answer and not a failure.
-fn or_none<T>(found: Result<Option<T>, Fault>) -> Result<Option<T>, Fault> {
+fn or_none<T>(found: Result<Option<T>, AwsError>) -> Result<Option<T>, AwsError> {
     match found {
-        Err(fault) if fault.kind == FaultKind::NotFound || fault.code.contains("Malformed") => Ok(None),
+        Err(error) if error.kind == AwsErrorKind::NotFound || error.code.contains("Malformed") => Ok(None),
         found => found,
     }
 }
 
-async fn image(aws: &ReadClients, id: String) -> Result<Option<Image>, Fault> {
+async fn image(aws: &ReadClients, id: String) -> Result<Option<Image>, AwsError> {
     let reply = aws.caller.call("ec2:DescribeImages", aws.ec2.describe_images().image_ids(id).send()).await?;
     let volume = |it: sdk::BlockDeviceMapping| it.device_name.zip(it.ebs?.volume_size);
     Ok(reply.images.into_iter().flatten().next().map(|found| Image {
@@ -58,7 +58,7 @@ async fn image(aws: &ReadClients, id: String) -> Result<Option<Image>, Fault> {
     }))
 }
 
-async fn subnets(aws: &ReadClients, filter: sdk::Filter) -> Result<Vec<Subnet>, Fault> {
+async fn subnets(aws: &ReadClients, filter: sdk::Filter) -> Result<Vec<Subnet>, AwsError> {
     let request = aws.ec2.describe_subnets().filters(filter);
     let reply = aws.caller.call("ec2:DescribeSubnets", request.send()).await?;
     let subnet = |found: sdk::Subnet| {
@@ -75,7 +75,7 @@ async fn subnets(aws: &ReadClients, filter: sdk::Filter) -> Result<Vec<Subnet>, 
     Ok(reply.subnets.into_iter().flatten().filter_map(subnet).collect())
 }
 
-async fn groups(aws: &ReadClients, vpc_id: String) -> Result<Vec<SecurityGroup>, Fault> {
+async fn groups(aws: &ReadClients, vpc_id: String) -> Result<Vec<SecurityGroup>, AwsError> {
     let request =
         aws.ec2.describe_security_groups().filters(filter("vpc-id", vec![vpc_id])).max_results(1000);
     let page = |token| {
@@ -92,7 +92,7 @@ async fn interface(
     aws: &ReadClients,
     ids: Option<Vec<String>>,
     filters: Option<Vec<sdk::Filter>>,
-) -> Result<Option<NetworkInterface>, Fault> {
+) -> Result<Option<NetworkInterface>, AwsError> {
     let request = aws.ec2.describe_network_interfaces().set_network_interface_ids(ids).set_filters(filters);
     let reply = aws.caller.call("ec2:DescribeNetworkInterfaces", request.send()).await?;
     Ok(reply.network_interfaces.into_iter().flatten().next().map(|found| NetworkInterface {
@@ -104,7 +104,7 @@ async fn interface(
     }))
 }
 
-async fn template(aws: &ReadClients, choice: TemplateChoice) -> Result<Option<TemplateVersion>, Fault> {
+async fn template(aws: &ReadClients, choice: TemplateChoice) -> Result<Option<TemplateVersion>, AwsError> {
     let request = aws.ec2.describe_launch_template_versions().versions(choice.version);
     let request = request.set_launch_template_id(choice.id).set_launch_template_name(choice.name);
     let reply = aws.caller.call("ec2:DescribeLaunchTemplateVersions", request.send()).await?;
@@ -143,7 +143,7 @@ async fn template(aws: &ReadClients, choice: TemplateChoice) -> Result<Option<Te
 }
 
 /// The data itself goes no further than this function.
-pub async fn user_data_checksum(aws: &ReadClients, id: &str) -> Result<Option<String>, Fault> {
+pub async fn user_data_checksum(aws: &ReadClients, id: &str) -> Result<Option<String>, AwsError> {
     const ACTION: &str = "ec2:DescribeInstanceAttribute";
     let request =
         aws.ec2.describe_instance_attribute().instance_id(id).attribute(sdk::InstanceAttributeName::UserData);
@@ -151,5 +151,5 @@ pub async fn user_data_checksum(aws: &ReadClients, id: &str) -> Result<Option<St
     let bytes = aws_smithy_types::base64::decode(encoded.unwrap_or_default().trim());
     bytes
         .map(|bytes| Some(checksum(&bytes)))
-        .map_err(|error| Fault::new(FaultKind::Refused, ACTION, error.to_string()))
+        .map_err(|error| AwsError::new(AwsErrorKind::Refused, ACTION, error.to_string()))
 }

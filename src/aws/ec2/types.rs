@@ -7,11 +7,14 @@ use aws_sdk_ec2::types as sdk;
 use super::{filter, word};
 use crate::{
     aws::{calls::all_pages, clients::ReadClients},
-    model::{Fault, FaultKind, Support, TypeSpec},
+    model::{AwsError, AwsErrorKind, Support, TypeSpec},
 };
 
 /// One type, or all of the region's. One name a call, since an unknown one fails the call.
-pub async fn describe(aws: &ReadClients, name: Option<String>) -> Result<BTreeMap<String, TypeSpec>, Fault> {
+pub async fn describe(
+    aws: &ReadClients,
+    name: Option<String>,
+) -> Result<BTreeMap<String, TypeSpec>, AwsError> {
     let request = match &name {
         Some(name) => aws.ec2.describe_instance_types().instance_types(name.as_str().into()),
         None => aws.ec2.describe_instance_types().max_results(100),
@@ -27,17 +30,17 @@ pub async fn describe(aws: &ReadClients, name: Option<String>) -> Result<BTreeMa
     };
     match all_pages(page).await {
         Ok(specs) => Ok(specs.into_iter().map(|spec: TypeSpec| (spec.name.clone(), spec)).collect()),
-        Err(fault)
+        Err(error)
             if name.is_some()
-                && (fault.kind == FaultKind::NotFound || fault.code == "InvalidParameterValue") =>
+                && (error.kind == AwsErrorKind::NotFound || error.code == "InvalidParameterValue") =>
         {
             Ok(BTreeMap::new())
         }
-        Err(fault) => Err(fault),
+        Err(error) => Err(error),
     }
 }
 
-pub async fn offerings(aws: &ReadClients, location: &str) -> Result<BTreeSet<String>, Fault> {
+pub async fn offerings(aws: &ReadClients, location: &str) -> Result<BTreeSet<String>, AwsError> {
     let kind = if location.starts_with("arn:") {
         sdk::LocationType::Outpost
     } else {

@@ -6,10 +6,15 @@ use aws_sdk_ec2::types::{
 
 use crate::{
     aws::clients::{WriteClients, no_such_write},
-    model::{Action, Fault, Protection},
+    model::{Action, AwsError, Protection},
 };
 
-pub async fn send(aws: &WriteClients, ids: &[String], action: &Action, dry_run: bool) -> Result<(), Fault> {
+pub async fn send(
+    aws: &WriteClients,
+    ids: &[String],
+    action: &Action,
+    dry_run: bool,
+) -> Result<(), AwsError> {
     let WriteClients { ec2, caller, .. } = aws;
     let affected = if dry_run { 0 } else { ids.len() };
     let dry_run = dry_run.then_some(true);
@@ -68,7 +73,7 @@ pub async fn stop(
     ids: &[String],
     action: &Action,
     dry_run: bool,
-) -> Result<Vec<String>, Fault> {
+) -> Result<Vec<String>, AwsError> {
     let request = aws
         .ec2
         .stop_instances()

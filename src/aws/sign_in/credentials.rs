@@ -4,7 +4,6 @@
 //! once, so a sign-in that was renewed in another window would never be noticed.
 
 use std::{
-    error::Error,
     fmt,
     sync::{
         Arc, OnceLock,
@@ -33,26 +32,27 @@ use super::{
     files::{AwsFiles, Section},
     mfa,
 };
-use crate::{
-    aws::{
-        advice::blames_the_clock,
-        calls::{Caller, Witness},
-        faults::{Trouble, without_request},
-        regions::UNKNOWN_KEYS,
-    },
-    model::{Fault, FaultKind, Lapse, Renewal},
+use crate::aws::{
+    calls::{Caller, ReplyObserver},
+    errors::{SignInError, without_request},
+    hints::blames_the_clock,
+    regions::UNKNOWN_KEYS,
 };
+use crate::model::{AwsError, AwsErrorKind, Renewal, SignedOut};
 
 /// Credentials are renewed this long before they expire.
 const MARGIN: Duration = Duration::from_mins(1);
 /// Calls that fail together share one attempt to load them.
 const REST: Duration = Duration::from_secs(1);
 
-impl Trouble {
+impl SignInError {
     /// `login` is offered unless the cause is one that no login mends.
     fn of_provider(error: &CredentialsError, login: Option<Renewal>) -> Self {
-        let causes =
-            || std::iter::successors(Some(error as &(dyn Error + 'static)), |error| (*error).source());
+        let causes = || {
+            std::iter::successors(Some(error as &(dyn std::error::Error + 'static)), |error| {
+                (*error).source()
+            })
+        };
         let root_cause = causes().last().map(ToString::to_string).unwrap_or_default();
         let reply = causes().find_map(|cause| cause.downcast_ref::<ErrorMetadata>());
         let cause =
@@ -61,16 +61,16 @@ impl Trouble {
         let cause = cause
             .replace("exited with code exit status: ", "exited with status ")
             .replace("exited with code signal: ", "ended on signal ");
-        let trouble = Self::new(format!("the credentials could not be loaded: {}", without_request(&cause)));
+        let sign_in = Self::new(format!("the credentials could not be loaded: {}", without_request(&cause)));
         match error {
             CredentialsError::CredentialsNotLoaded(_) if login.is_none() => Self::new(String::new()),
             _ if causes().any(|cause| cause.is::<ConnectorError>()) => {
-                Self { kind: FaultKind::Unreachable, ..trouble }
+                Self { kind: AwsErrorKind::Unreachable, ..sign_in }
             }
-            CredentialsError::InvalidConfiguration(_) => trouble,
-            _ if blames_the_clock(&cause) => trouble,
-            _ if cause.contains("not authorized to perform") || cause.starts_with("Forbidden") => trouble,
-            _ if login.is_none() || UNKNOWN_KEYS.iter().any(|code| cause.starts_with(code)) => trouble,
+            CredentialsError::InvalidConfiguration(_) => sign_in,
+            _ if blames_the_clock(&cause) => sign_in,
+            _ if cause.contains("not authorized to perform") || cause.starts_with("Forbidden") => sign_in,
+            _ if login.is_none() || UNKNOWN_KEYS.iter().any(|code| cause.starts_with(code)) => sign_in,
             _ => Self {
                 renewal: login,
                 ..Self::new(format!("the sign-in has expired, or was never made ({cause})"))
@@ -86,8 +86,8 @@ pub(super) struct Keys {
     config: SdkConfig,
     origin: Origin,
     /// What to call the profile, and how it is renewed when AWS says that it has expired.
-    on_expiry: Lapse,
-    held: Mutex<Option<(Instant, Result<Credentials, Trouble>)>>,
+    on_expiry: SignedOut,
+    held: Mutex<Option<(Instant, Result<Credentials, SignInError>)>>,
     refused: AtomicBool,
     expired: AtomicBool,
     /// The account that the first credentials reached, and all later ones must.
@@ -97,7 +97,7 @@ pub(super) struct Keys {
 impl Keys {
     pub fn new(
         origin: Origin,
-        on_expiry: Lapse,
+        on_expiry: SignedOut,
         config: SdkConfig,
         caller: Caller,
         keyring: Keyring,
@@ -115,7 +115,7 @@ impl Keys {
         aws_sdk_sts::Client::from_conf(config.interceptor(crate::aws::replies::ReplyCheck).build())
     }
 
-    async fn get(&self) -> Result<Credentials, Trouble> {
+    async fn get(&self) -> Result<Credentials, SignInError> {
         let mut held = self.held.lock().await;
         let mut old = None;
         if let Some((loaded, result)) = &*held {
@@ -133,34 +133,34 @@ impl Keys {
             Ok(new) => Box::pin(self.check_account(new)).await,
             failed => failed,
         };
-        if let Err(Trouble { renewal: Some(renewal), wrong_code, .. }) = result.clone() {
-            self.keyring.note_lapse(Lapse { renewal, wrong_code, ..self.on_expiry.clone() });
+        if let Err(SignInError { renewal: Some(renewal), wrong_code, .. }) = result.clone() {
+            self.keyring.note_signed_out(SignedOut { renewal, wrong_code, ..self.on_expiry.clone() });
         }
         // What has a few seconds left is better than nothing.
         let usable = old.filter(|old| old.expiry().is_none_or(|expiry| expiry > SystemTime::now()));
-        let result = result.or_else(|trouble| usable.ok_or(trouble));
+        let result = result.or_else(|sign_in| usable.ok_or(sign_in));
         [&self.refused, &self.expired].into_iter().for_each(|flag| flag.store(false, Ordering::Relaxed));
         held.insert((Instant::now(), result)).1.clone()
     }
 
     /// A plan that was confirmed for one account must never go on in another.
-    async fn check_account(&self, new: Credentials) -> Result<Credentials, Trouble> {
+    async fn check_account(&self, new: Credentials) -> Result<Credentials, SignInError> {
         let Some(account) = self.account.get() else { return Ok(new) };
         let request = self.sts(new.clone()).get_caller_identity();
         match self.caller.call("sts:GetCallerIdentity", request.send()).await?.account {
             Some(reached) if reached == *account => Ok(new),
-            other => Err(Trouble::new(format!(
+            other => Err(SignInError::new(format!(
                 "the renewed credentials reach account {}, not {account}",
                 other.unwrap_or_default()
             ))),
         }
     }
 
-    async fn load(&self) -> Result<Credentials, Trouble> {
+    async fn load(&self) -> Result<Credentials, SignInError> {
         let (Origin::Profile(name) | Origin::Search(name)) = &self.origin else {
             return provided(EnvironmentVariableCredentialsProvider::new(), None).await;
         };
-        let files = AwsFiles::read().map_err(|problem| Trouble::new(problem.brief()))?;
+        let files = AwsFiles::read().map_err(|error| SignInError::new(error.brief()))?;
         let chain = Chain::of(&files.profiles, name);
         let Some(innermost) = chain.through_mfa().last() else {
             let context = self.context();
@@ -194,12 +194,12 @@ impl Keys {
         role: &Section,
         files: &AwsFiles,
         login: Option<Renewal>,
-    ) -> Result<Credentials, Trouble> {
+    ) -> Result<Credentials, SignInError> {
         match (role.get("source_profile"), role.get("credential_source")) {
             (Some(source), None) => match files.profiles.get(source).map(stored_keys) {
                 Some(Some(keys)) => Ok(keys),
                 Some(None) => provided(files.credentials_provider(source, &self.context()), login).await,
-                None => Err(Trouble::new(format!("its source_profile, {source}, does not exist"))),
+                None => Err(SignInError::new(format!("its source_profile, {source}, does not exist"))),
             },
             (None, Some("Environment")) => {
                 provided(EnvironmentVariableCredentialsProvider::new(), None).await
@@ -208,7 +208,7 @@ impl Keys {
             (None, Some("Ec2InstanceMetadata")) => {
                 provided(ImdsCredentialsProvider::builder().build(), None).await
             }
-            _ => Err(Trouble::new(format!(
+            _ => Err(SignInError::new(format!(
                 "profile {} needs either a source_profile or a credential_source that AWS knows",
                 role.name()
             ))),
@@ -222,19 +222,22 @@ impl Keys {
     }
 }
 
-impl Witness for Keys {
-    fn hear(&self, fault: Option<&Fault>) {
-        let Some(fault) = fault else { return self.keyring.note_success(&self.on_expiry.profile) };
-        self.refused.fetch_or(fault.kind == FaultKind::SignIn, Ordering::Relaxed);
-        if fault.is_expiry() {
+impl ReplyObserver for Keys {
+    fn on_reply(&self, error: Option<&AwsError>) {
+        let Some(error) = error else { return self.keyring.note_success(&self.on_expiry.profile) };
+        self.refused.fetch_or(error.kind == AwsErrorKind::SignIn, Ordering::Relaxed);
+        if error.is_expiry() {
             self.expired.store(true, Ordering::Relaxed);
-            self.keyring.note_lapse(self.on_expiry.clone());
+            self.keyring.note_signed_out(self.on_expiry.clone());
         }
     }
 }
 
-async fn provided(provider: impl ProvideCredentials, login: Option<Renewal>) -> Result<Credentials, Trouble> {
-    provider.provide_credentials().await.map_err(|error| Trouble::of_provider(&error, login))
+async fn provided(
+    provider: impl ProvideCredentials,
+    login: Option<Renewal>,
+) -> Result<Credentials, SignInError> {
+    provider.provide_credentials().await.map_err(|error| SignInError::of_provider(&error, login))
 }
 
 pub(super) fn lasts(credentials: &Credentials) -> bool {

@@ -15,11 +15,11 @@ use super::{
 };
 use crate::{
     aws::{
-        advice::{Advice, KeyHolder, quoted},
+        hints::{Hints, KeyHolder, quoted},
         present,
         regions::partition,
     },
-    model::{ErrorCode, Identity, Problem, Renewal, spelling::slips},
+    model::{Error, ErrorCode, Identity, Renewal, spelling::edit_distance},
 };
 
 const KEY_VARIABLES: [&str; 3] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
@@ -42,10 +42,10 @@ pub(super) struct Found {
     pub config: SdkConfig,
     pub origin: Origin,
     pub identity: Identity,
-    pub advice: Advice,
+    pub hints: Hints,
 }
 
-pub(super) async fn load(choice: &SignIn) -> Result<Found, Problem> {
+pub(super) async fn load(choice: &SignIn) -> Result<Found, Error> {
     let chosen = chosen_profile(choice).map(|(name, _)| name);
     let named = chosen.clone().filter(|name| choice.profile.is_some() || name != "default");
     let profile = named.as_deref().unwrap_or("default");
@@ -53,8 +53,8 @@ pub(super) async fn load(choice: &SignIn) -> Result<Found, Problem> {
     let (files, unreadable) = match AwsFiles::read() {
         Ok(files) => (files, None),
         // Keys in the environment can do without the files.
-        Err(problem) if from_keys && named.is_none() => (AwsFiles::default(), Some(problem)),
-        Err(problem) => return Err(problem),
+        Err(error) if from_keys && named.is_none() => (AwsFiles::default(), Some(error)),
+        Err(error) => return Err(error),
     };
     if named.is_some() && !files.profiles.contains_key(profile) {
         return Err(unknown_profile(profile, choice, &files.profiles));
@@ -101,8 +101,8 @@ pub(super) async fn load(choice: &SignIn) -> Result<Found, Problem> {
         (Some(name), None) => KeyHolder::Profile(name.clone()),
         (None, None) => KeyHolder::Searched,
     };
-    let advice = Advice { profile: profile.to_owned(), credentials, renewal, ..Advice::default() };
-    Ok(Found { config: loader.load().await, origin, identity, advice })
+    let hints = Hints { profile: profile.to_owned(), credentials, renewal, ..Hints::default() };
+    Ok(Found { config: loader.load().await, origin, identity, hints })
 }
 
 /// With the flag or variable that names it.
@@ -127,7 +127,7 @@ pub(super) fn ec2_endpoint(config: &SdkConfig) -> Option<String> {
     configured.and_then(|it| it.load_config(key.build().ok()?)).or(config.endpoint_url().map(str::to_owned))
 }
 
-fn has_keys() -> Result<bool, Problem> {
+fn has_keys() -> Result<bool, Error> {
     let [id, secret, _] = KEY_VARIABLES.map(variable);
     if id.is_none() || secret.is_none() {
         return Ok(false);
@@ -137,7 +137,7 @@ fn has_keys() -> Result<bool, Problem> {
         .find(|name| variable(name).is_some_and(|it| it.contains(char::is_control)))
     {
         Some(name) => {
-            Err(Problem::bad_input(ErrorCode::Credentials, format!("{name} holds a control character"))
+            Err(Error::bad_input(ErrorCode::Credentials, format!("{name} holds a control character"))
                 .hint("set it again; a file with Windows line ends is the usual cause"))
         }
         None => Ok(true),
@@ -168,17 +168,17 @@ async fn find_region(choice: &SignIn, profile: &str, files: &AwsFiles) -> Option
     }
 }
 
-fn no_region(profile: &str) -> Problem {
-    Problem::bad_input(ErrorCode::Region, "no region is set, and refit does not guess one")
+fn no_region(profile: &str) -> Error {
+    Error::bad_input(ErrorCode::Region, "no region is set, and refit does not guess one")
         .cause(format!("neither the environment nor profile {profile} names one"))
         .hint(
             "pass --region, set AWS_REGION, or put a region in the profile; `refit --demo` needs no account",
         )
 }
 
-fn unknown_profile(name: &str, choice: &SignIn, profiles: &Sections) -> Problem {
+fn unknown_profile(name: &str, choice: &SignIn, profiles: &Sections) -> Error {
     let typed = name.to_lowercase();
-    let distance = |other: &str| slips(name, other);
+    let distance = |other: &str| edit_distance(name, other);
     let is_near =
         |other: &&str| distance(other) <= typed.len().div_ceil(4) || other.to_lowercase().contains(&typed);
     let mut known: Vec<_> = profiles.keys().map(String::as_str).filter(is_near).collect();
@@ -192,7 +192,7 @@ fn unknown_profile(name: &str, choice: &SignIn, profiles: &Sections) -> Problem 
         [] => "`aws configure list-profiles` lists those that there are".to_owned(),
         known => format!("did you mean {}?", known.join(" or ")),
     };
-    Problem::bad_input(ErrorCode::Profile, format!("there is no profile {name}"))
+    Error::bad_input(ErrorCode::Profile, format!("there is no profile {name}"))
         .cause(format!("{source} names it, but the AWS config and credentials files do not"))
         .hint(hint)
 }

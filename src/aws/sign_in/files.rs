@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, fs, path::PathBuf};
 
 use configparser::ini::{Ini, IniDefault};
 
-use crate::model::{ErrorCode, Problem};
+use crate::model::{Error, ErrorCode};
 
 /// Where the parser files what comes before the first heading. No heading can have this name.
 const NO_SECTION: &str = "\n";
@@ -40,11 +40,11 @@ impl Section {
 }
 
 impl AwsFiles {
-    pub fn read() -> Result<Self, Problem> {
+    pub fn read() -> Result<Self, Error> {
         let [config, credentials] = paths().map(|path| {
             // Like the AWS CLI, this takes a file that cannot be opened for an empty one.
             sections(&String::from_utf8_lossy(&fs::read(&path).unwrap_or_default())).map_err(|cause| {
-                Problem::bad_input(ErrorCode::Profile, "cannot read the AWS profiles")
+                Error::bad_input(ErrorCode::Profile, "cannot read the AWS profiles")
                     .cause(format!("in {} {cause}", path.display()))
                     .hint("mend that file")
             })

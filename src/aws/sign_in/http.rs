@@ -19,20 +19,19 @@ use rustls::{
 };
 
 use super::files::expand_home;
-use crate::model::{ErrorCode, Problem};
+use crate::model::{Error, ErrorCode};
 
 /// `ca_bundle` is a file of authorities to trust beside the system's, and the setting that names it.
-pub(super) fn client(ca_bundle: Option<(String, String)>) -> Result<SharedHttpClient, Problem> {
-    let problem = Problem::bad_input(ErrorCode::Profile, "cannot use the CA bundle");
+pub(super) fn client(ca_bundle: Option<(String, String)>) -> Result<SharedHttpClient, Error> {
+    let error = Error::bad_input(ErrorCode::Profile, "cannot use the CA bundle");
     let mut trusted = TrustStore::default();
     if let Some((path, setting)) = ca_bundle {
-        trusted.add_pem_certificate(read_bundle(&path).map_err(|error| {
+        trusted.add_pem_certificate(read_bundle(&path).map_err(|cause| {
             let hint = format!("{setting} names it, and must name a file of PEM certificates");
-            problem.clone().cause(format!("{path}: {error}")).hint(hint)
+            error.clone().cause(format!("{path}: {cause}")).hint(hint)
         })?);
     }
-    let tls =
-        TlsContext::builder().with_trust_store(trusted).build().map_err(|error| problem.cause(error))?;
+    let tls = TlsContext::builder().with_trust_store(trusted).build().map_err(|cause| error.cause(cause))?;
     // `build_https` would ignore the proxy variables.
     let client = Builder::new().build_with_connector_fn(move |settings, components| {
         let mut connector = Connector::builder()

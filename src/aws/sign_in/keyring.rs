@@ -9,53 +9,58 @@ use std::{
 use aws_credential_types::Credentials;
 use tokio::sync::watch;
 
-use crate::model::{Lapse, MfaCode, Renewal};
+use crate::model::{MfaCode, Renewal, SignedOut};
 
 #[derive(Clone, Default)]
 pub struct Keyring {
     /// By the device's serial, until they are used.
     codes: Arc<Mutex<HashMap<String, MfaCode>>>,
-    lapses: watch::Sender<Vec<Lapse>>,
+    signed_out_profiles: watch::Sender<Vec<SignedOut>>,
     /// Held while STS is asked, since a code works only once.
     pub(super) sessions: Arc<tokio::sync::Mutex<Sessions>>,
 }
 
 impl Keyring {
     /// The profiles that wait for the operator, now and whenever that changes.
-    pub fn lapses(&self) -> watch::Receiver<Vec<Lapse>> {
-        self.lapses.subscribe()
+    pub fn signed_out_profiles(&self) -> watch::Receiver<Vec<SignedOut>> {
+        self.signed_out_profiles.subscribe()
     }
 
     /// Before signing in afresh. A profile that still needs something will say so again.
-    pub fn forget_lapses(&self) {
-        self.lapses.send_replace(Vec::new());
+    pub fn forget_signed_out(&self) {
+        self.signed_out_profiles.send_replace(Vec::new());
     }
 
     /// For the next sign-in to any profile that uses this device.
     pub fn give_code(&self, serial: &str, code: MfaCode) {
         self.codes.lock().unwrap_or_else(PoisonError::into_inner).insert(serial.to_owned(), code);
         let answered = Renewal::MfaCode(serial.to_owned());
-        self.lapses.send_modify(|lapses| lapses.retain(|lapse| lapse.renewal != answered));
+        self.signed_out_profiles.send_modify(|signed_out_profiles| {
+            signed_out_profiles.retain(|signed_out| signed_out.renewal != answered)
+        });
     }
 
     pub(super) fn take_code(&self, serial: &str) -> Option<MfaCode> {
         self.codes.lock().unwrap_or_else(PoisonError::into_inner).remove(serial)
     }
 
-    pub(super) fn note_lapse(&self, lapse: Lapse) {
-        self.lapses.send_if_modified(|lapses| {
-            let is_known =
-                lapses.iter().any(|it| (&it.profile, &it.renewal) == (&lapse.profile, &lapse.renewal));
+    pub(super) fn note_signed_out(&self, signed_out: SignedOut) {
+        self.signed_out_profiles.send_if_modified(|signed_out_profiles| {
+            let is_known = signed_out_profiles
+                .iter()
+                .any(|it| (&it.profile, &it.renewal) == (&signed_out.profile, &signed_out.renewal));
             if !is_known {
-                lapses.retain(|it| it.profile != lapse.profile);
-                lapses.push(lapse);
+                signed_out_profiles.retain(|it| it.profile != signed_out.profile);
+                signed_out_profiles.push(signed_out);
             }
             !is_known
         });
     }
 
     pub(super) fn note_success(&self, profile: &str) {
-        self.lapses.send_if_modified(|lapses| lapses.extract_if(.., |it| it.profile == profile).count() > 0);
+        self.signed_out_profiles.send_if_modified(|signed_out_profiles| {
+            signed_out_profiles.extract_if(.., |it| it.profile == profile).count() > 0
+        });
     }
 }
 

@@ -12,30 +12,34 @@ use super::{
     files::Section,
 };
 use crate::{
-    aws::{faults::Trouble, may_be_regional},
-    model::{Fault, FaultKind, MfaCode, Renewal},
+    aws::{errors::SignInError, may_be_regional},
+    model::{AwsError, AwsErrorKind, MfaCode, Renewal},
 };
 
-pub(super) async fn assume(keys: &Keys, role: &Section, source: Credentials) -> Result<Credentials, Trouble> {
+pub(super) async fn assume(
+    keys: &Keys,
+    role: &Section,
+    source: Credentials,
+) -> Result<Credentials, SignInError> {
     let Some(serial) = role.get("mfa_serial") else {
         return Ok(assume_role(keys, role, source, None).await?);
     };
-    let wanted = |message: String, wrong_code| Trouble {
+    let wanted = |message: String, wrong_code| SignInError {
         renewal: Some(Renewal::MfaCode(serial.to_owned())),
         wrong_code,
-        ..Trouble::new(message)
+        ..SignInError::new(message)
     };
     let ask = || wanted(format!("profile {} needs a code from the MFA device {serial}", role.name()), false);
-    let refused = |fault: Fault| match fault.message.contains("MultiFactorAuthentication") {
-        true => wanted(format!("AWS refused the MFA code: {}", fault.message), true),
-        false => fault.into(),
+    let refused = |error: AwsError| match error.message.contains("MultiFactorAuthentication") {
+        true => wanted(format!("AWS refused the MFA code: {}", error.message), true),
+        false => error.into(),
     };
-    let unspent = |fault: Fault, code: MfaCode| {
+    let unspent = |error: AwsError, code: MfaCode| {
         // This region never judged the code, so the next one that is tried can have it.
-        if fault.kind != FaultKind::Denied && may_be_regional(&fault.problem("sign in")) {
+        if error.kind != AwsErrorKind::Denied && may_be_regional(&error.to_error("sign in")) {
             keys.keyring.give_code(serial, code);
         }
-        refused(fault)
+        refused(error)
     };
     let mut sessions = keys.keyring.sessions.lock().await;
     if source.session_token().is_some() {
@@ -45,7 +49,7 @@ pub(super) async fn assume(keys: &Keys, role: &Section, source: Credentials) -> 
         let code = keys.keyring.take_code(serial).ok_or_else(ask)?;
         let assumed = assume_role(keys, role, source, Some(code.clone()))
             .await
-            .map_err(|fault| unspent(fault, code))?;
+            .map_err(|error| unspent(error, code))?;
         sessions.of_roles.insert(role.name().to_owned(), assumed.clone());
         return Ok(assumed);
     }
@@ -53,9 +57,9 @@ pub(super) async fn assume(keys: &Keys, role: &Section, source: Credentials) -> 
     if let Some((session, opened)) = sessions.of_users.get_mut(&user).filter(|(session, _)| lasts(session)) {
         match assume_role(keys, role, session.clone(), None).await {
             // A role that this session has opened before can be asking for a more recent code.
-            Err(fault)
-                if fault.is_expiry() || (fault.kind == FaultKind::Denied && opened.contains(role.name())) => {
-            }
+            Err(error)
+                if error.is_expiry()
+                    || (error.kind == AwsErrorKind::Denied && opened.contains(role.name())) => {}
             assumed => {
                 opened.extend(assumed.is_ok().then(|| role.name().to_owned()));
                 return Ok(assumed?);
@@ -68,7 +72,7 @@ pub(super) async fn assume(keys: &Keys, role: &Section, source: Credentials) -> 
         .caller
         .call("sts:GetSessionToken", request.send())
         .await
-        .map_err(|fault| unspent(fault, code))?;
+        .map_err(|error| unspent(error, code))?;
     let session = issued("sts:GetSessionToken", reply.credentials)?;
     let assumed = assume_role(keys, role, session.clone(), None).await;
     let opened = assumed.is_ok().then(|| role.name().to_owned());
@@ -81,7 +85,7 @@ async fn assume_role(
     role: &Section,
     source: Credentials,
     code: Option<MfaCode>,
-) -> Result<Credentials, Fault> {
+) -> Result<Credentials, AwsError> {
     let setting = |key| role.get(key).map(str::to_owned);
     let name = setting("role_session_name")
         .unwrap_or_else(|| format!("refit-{}", jiff::Timestamp::now().as_second()));
@@ -101,8 +105,9 @@ async fn assume_role(
 fn issued(
     action: &'static str,
     found: Option<aws_sdk_sts::types::Credentials>,
-) -> Result<Credentials, Fault> {
-    let found = found.ok_or_else(|| Fault::new(FaultKind::Refused, action, "STS gave no credentials"))?;
+) -> Result<Credentials, AwsError> {
+    let found =
+        found.ok_or_else(|| AwsError::new(AwsErrorKind::Refused, action, "STS gave no credentials"))?;
     let expiry = SystemTime::try_from(found.expiration).ok();
     Ok(Credentials::new(
         found.access_key_id,

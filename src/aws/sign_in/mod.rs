@@ -26,11 +26,11 @@ pub use self::{
 };
 use super::{
     CallLog, Pacer, Reader, WriteAccess,
-    advice::{Advice, KeyHolder},
     calls::Caller,
     clients::ReadClients,
+    hints::{Hints, KeyHolder},
 };
-use crate::model::{ErrorCode, Identity, Lapse, Problem, Renewal, Scope};
+use crate::model::{Error, ErrorCode, Identity, Renewal, Scope, SignedOut};
 
 /// Covers a full page of instances on a slow line. The SDK's own limit is five minutes.
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -60,13 +60,13 @@ impl SignedIn {
         Self { writable: false, ..self }
     }
 
-    pub fn in_region(&self, region: &str) -> Result<Self, Problem> {
+    pub fn in_region(&self, region: &str) -> Result<Self, Error> {
         let mut moved = self.clone();
         if *self.identity.scope.region != *region {
             moved.identity.scope.region = check_region(region.to_owned())?.into();
             moved.identity.region_source = "--region".into();
-            moved.caller.advice =
-                Advice { region: region.to_owned(), accepted_elsewhere: true, ..moved.caller.advice };
+            moved.caller.hints =
+                Hints { region: region.to_owned(), accepted_elsewhere: true, ..moved.caller.hints };
             moved.caller.scope = moved.identity.scope.clone();
             moved.config = moved.config.into_builder().region(Region::new(region.to_owned())).build();
         }
@@ -88,39 +88,39 @@ pub async fn sign_in(
     log: &CallLog,
     pacer: &Pacer,
     keyring: &Keyring,
-) -> Result<SignedIn, Problem> {
+) -> Result<SignedIn, Error> {
     let mut origin = None;
-    let (config, mut identity, advice) = match source {
+    let (config, mut identity, hints) = match source {
         Source::Given { config, identity, region: None } => {
-            (config.as_ref().clone(), identity.clone(), Advice::default())
+            (config.as_ref().clone(), identity.clone(), Hints::default())
         }
         Source::Given { config, identity, region: Some(region) } => {
             let config = config.to_builder().region(Region::new(region.clone())).build();
-            (config, Identity { region_source: "--region".into(), ..identity.clone() }, Advice::default())
+            (config, Identity { region_source: "--region".into(), ..identity.clone() }, Hints::default())
         }
         Source::Environment(choice) => {
             let found = discovery::load(choice).await?;
             origin = Some(found.origin);
-            (found.config, found.identity, found.advice)
+            (found.config, found.identity, found.hints)
         }
     };
     let region = check_region(config.region().map(Region::to_string).unwrap_or_default())?;
     identity.endpoint = check_endpoint(discovery::ec2_endpoint(&config).unwrap_or_default())?;
-    let advice = Advice { endpoint: identity.endpoint.clone(), region: region.clone(), ..advice };
+    let hints = Hints { endpoint: identity.endpoint.clone(), region: region.clone(), ..hints };
     let timeouts = TimeoutConfig::builder()
         .connect_timeout(Duration::from_secs(4))
         .operation_attempt_timeout(ATTEMPT_TIMEOUT);
     let mut config = config.into_builder().timeout_config(timeouts.build()).build();
 
     let attended =
-        matches!(advice.credentials, KeyHolder::ProfileWithProcess(_)) && std::io::stdin().is_terminal();
+        matches!(hints.credentials, KeyHolder::ProfileWithProcess(_)) && std::io::stdin().is_terminal();
     // Until the account is known there is no bucket to share, and one profile must not slow another.
     let mut own_keys = None;
     let mut caller =
-        Caller { log: log.clone(), advice, pacer: Pacer::default(), scope: Scope::default(), witness: None };
+        Caller { log: log.clone(), hints, pacer: Pacer::default(), scope: Scope::default(), observer: None };
     if let Some(origin) = origin {
-        let renewal = caller.advice.renewal.clone().unwrap_or(Renewal::Elsewhere);
-        let on_expiry = Lapse { profile: identity.profile.clone(), renewal, wrong_code: false };
+        let renewal = caller.hints.renewal.clone().unwrap_or(Renewal::Elsewhere);
+        let on_expiry = SignedOut { profile: identity.profile.clone(), renewal, wrong_code: false };
         let keys = Arc::new(Keys::new(origin, on_expiry, config.clone(), caller.clone(), keyring.clone()));
         let provider = SharedCredentialsProvider::new(Provider(keys.clone()));
         config = config
@@ -128,7 +128,7 @@ pub async fn sign_in(
             .credentials_provider(provider)
             .identity_cache(IdentityCache::no_cache())
             .build();
-        caller.witness = Some(keys.clone());
+        caller.observer = Some(keys.clone());
         own_keys = Some(keys);
     }
 
@@ -139,15 +139,15 @@ pub async fn sign_in(
     let sts = aws_sdk_sts::Client::from_conf(sts.interceptor(super::replies::ReplyCheck).build());
     let reply = caller.call("sts:GetCallerIdentity", sts.get_caller_identity().send()).await;
     let not_aws = "check that the endpoint is an AWS API";
-    let reply = reply.map_err(|fault| {
-        let mut problem = fault.problem("sign in to AWS");
+    let reply = reply.map_err(|aws_error| {
+        let mut error = aws_error.to_error("sign in to AWS");
         if !identity.endpoint.is_empty() {
-            problem.hint.get_or_insert_with(|| not_aws.to_owned());
+            error.hint.get_or_insert_with(|| not_aws.to_owned());
         }
-        problem
+        error
     })?;
     let account = super::present(reply.account).ok_or_else(|| {
-        Problem::failed(ErrorCode::Aws, "cannot sign in to AWS").cause("STS named no account").hint(not_aws)
+        Error::failed(ErrorCode::Aws, "cannot sign in to AWS").cause("STS named no account").hint(not_aws)
     })?;
     own_keys.iter().for_each(|keys| keys.bind_to(&account));
     identity.scope = Scope { account: account.into(), region: region.into() };
@@ -156,19 +156,19 @@ pub async fn sign_in(
     Ok(SignedIn { config, identity, caller, writable: true })
 }
 
-fn check_region(region: String) -> Result<String, Problem> {
+fn check_region(region: String) -> Result<String, Error> {
     if !region.is_empty() && region.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '-') {
         return Ok(region);
     }
-    Err(Problem::bad_input(ErrorCode::Region, format!("\"{region}\" is not a region name"))
+    Err(Error::bad_input(ErrorCode::Region, format!("\"{region}\" is not a region name"))
         .hint("regions look like eu-west-1"))
 }
 
 /// Empty for AWS itself.
-fn check_endpoint(url: String) -> Result<String, Problem> {
+fn check_endpoint(url: String) -> Result<String, Error> {
     // The endpoint is shown and journalled, so it must not be repeated even here.
     if url.split('/').take(3).any(|part| part.contains('@')) {
-        return Err(Problem::bad_input(ErrorCode::Endpoint, "the endpoint holds a user name or password")
+        return Err(Error::bad_input(ErrorCode::Endpoint, "the endpoint holds a user name or password")
             .hint("take that out of --endpoint-url or AWS_ENDPOINT_URL; requests are signed with AWS keys"));
     }
     let parsed =
@@ -182,5 +182,5 @@ fn check_endpoint(url: String) -> Result<String, Problem> {
         }
         _ => return Ok(url.trim_end_matches('/').to_owned()),
     };
-    Err(Problem::bad_input(ErrorCode::Endpoint, format!("the endpoint \"{url}\" is not a URL")).hint(hint))
+    Err(Error::bad_input(ErrorCode::Endpoint, format!("the endpoint \"{url}\" is not a URL")).hint(hint))
 }

@@ -17,7 +17,7 @@ use self::{change::change, instance::InstanceEntry, runs::RunStream, stack::stac
 use super::{Verb, survey::Gap};
 use crate::{
     model::{
-        Change, Consent, Finding, Lookup, Member, Observation, Outcome, Plan, Problem, Protection, Report,
+        Change, Consent, Error, Finding, Lookup, Member, Observation, Outcome, Plan, Protection, Report,
         Resource, ResourceKey, Run, Scope, Status,
     },
     store::DamagedRun,
@@ -70,9 +70,9 @@ impl Document {
     }
 
     pub fn set_gaps(&mut self, gaps: &[Gap]) {
-        let gap = |Gap { profile, scope, problem }: &Gap| {
+        let gap = |Gap { profile, scope, error }: &Gap| {
             let (account, region) = scope.as_ref().map(|scope| (&scope.account, &scope.region)).unzip();
-            json!({ "profile": profile, "account": account, "region": region, "error": error(problem) })
+            json!({ "profile": profile, "account": account, "region": region, "error": error_json(error) })
         };
         (self.partial, self.unread) = (!gaps.is_empty(), gaps.iter().map(gap).collect());
     }
@@ -85,9 +85,9 @@ impl Document {
         self.run = Some(id.to_owned());
     }
 
-    pub fn set_problems(&mut self, problem: Option<Problem>, warnings: &[Problem]) {
-        self.error = problem.as_ref().map(error);
-        self.notices = warnings.iter().map(error).collect();
+    pub fn set_errors(&mut self, error: Option<Error>, warnings: &[Error]) {
+        self.error = error.as_ref().map(error_json);
+        self.notices = warnings.iter().map(error_json).collect();
     }
 
     pub fn set_plan(&mut self, plan: &Plan, consent: &Consent, observation: &Observation) {
@@ -184,15 +184,15 @@ impl Document {
     }
 
     pub fn set_damaged_runs(&mut self, runs: &[DamagedRun]) {
-        let gap = |problem| json!({ "profile": null, "account": self.account, "region": null, "error": error(problem) });
-        (self.partial, self.unread) = (!runs.is_empty(), runs.iter().map(|run| gap(&run.problem)).collect());
+        let gap = |error| json!({ "profile": null, "account": self.account, "region": null, "error": error_json(error) });
+        (self.partial, self.unread) = (!runs.is_empty(), runs.iter().map(|run| gap(&run.error)).collect());
     }
 
-    pub fn set_runs(&mut self, runs: impl Iterator<Item = Result<Run, Problem>> + 'static) {
+    pub fn set_runs(&mut self, runs: impl Iterator<Item = Result<Run, Error>> + 'static) {
         self.runs = RunStream::new(Box::new(runs));
     }
 }
 
-fn error(problem: &Problem) -> Value {
-    json!({ "code": problem.code, "message": problem.message, "cause": problem.cause, "hint": problem.hint })
+fn error_json(error: &Error) -> Value {
+    json!({ "code": error.code, "message": error.message, "cause": error.cause, "hint": error.hint })
 }

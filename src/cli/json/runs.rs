@@ -4,12 +4,12 @@ use std::cell::Cell;
 
 use serde::{
     Serialize, Serializer,
-    ser::{Error, SerializeSeq},
+    ser::{Error as _, SerializeSeq},
 };
 
-use crate::model::{Problem, Run};
+use crate::model::{Error, Run};
 
-type Source = Box<dyn Iterator<Item = Result<Run, Problem>>>;
+type Source = Box<dyn Iterator<Item = Result<Run, Error>>>;
 
 #[derive(Default)]
 pub(super) struct RunStream(Cell<Option<Source>>);
@@ -24,7 +24,7 @@ impl Serialize for RunStream {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut list = serializer.serialize_seq(None)?;
         for run in self.0.take().into_iter().flatten() {
-            let run = run.map_err(|problem| S::Error::custom(problem.brief()))?;
+            let run = run.map_err(|error| S::Error::custom(error.brief()))?;
             list.serialize_element(&super::change::run(&run))?;
         }
         list.end()

@@ -8,7 +8,7 @@ use crate::{
             FilePrompt, FilterBar, Intent, Question, SettingsEditor, TagEditor, TypePicker, menu, page,
         },
         keymap::{COMMANDS, Command, Place},
-        message::{Effect, Loan, Work},
+        message::{Effect, External, Work},
         pane::{Column, Focus},
     },
     model::{Direction, Kind, Protection, Read, Resource, ResourceKey, State},
@@ -81,7 +81,7 @@ impl App {
         }
     }
 
-    pub(super) fn carry_out(&mut self, intent: Intent) {
+    pub(super) fn perform(&mut self, intent: Intent) {
         match intent {
             Intent::Command(command) => self.command_from_anywhere(command),
             Intent::Resize(targets, name) => self.stage_resize(&targets, &name),
@@ -107,7 +107,7 @@ impl App {
             Intent::RereadStacks => self.reread_stacks(),
             Intent::ShowStack(key) => self.show_stack(key, Part::Resources),
             Intent::GoTo(key) => self.go_to(&key),
-            Intent::ChangeSet(key, wish) => self.stage_change_set(&key, wish),
+            Intent::ChangeSet(key, waiting) => self.stage_change_set(&key, waiting),
             Intent::OpenFile(path) => self.open_file(path),
             Intent::SaveFile(path) => self.save_file(path),
             Intent::Review(subject) => self.review(subject),
@@ -208,8 +208,7 @@ impl App {
         if let Some(key) = self.current_stack().filter(|_| self.dialogs.is_empty()) {
             return self.show_stack(key, Part::Events);
         }
-        let of_run =
-            self.run.as_ref().and_then(|live| self.panes.instances.get(live.instance_in_question()?));
+        let of_run = self.run.as_ref().and_then(|live| self.panes.instances.get(live.current_instance()?));
         let instance = if self.dialogs.is_empty() { self.panes.list().current() } else { of_run };
         if let Some(page) = instance.map(page::console_output) {
             self.known.facts.forget(|read, _| matches!(read, Read::ConsoleOutput(_)));
@@ -242,7 +241,7 @@ impl App {
                     .into_iter()
                     .chain(self.context.flags(self.known.identity_of(&instance.key.scope)))
                     .collect();
-                return self.effects.push(Effect::Lend(Loan::Shell(arguments)));
+                return self.effects.push(Effect::Lend(External::Shell(arguments)));
             }
         };
         self.warn(refusal);
@@ -282,7 +281,7 @@ impl App {
         if self.running().is_some() {
             self.warn("A run is in progress, and suspending refit would freeze it part-way.");
         } else {
-            self.effects.push(Effect::Lend(Loan::Suspend));
+            self.effects.push(Effect::Lend(External::Suspend));
         }
     }
 

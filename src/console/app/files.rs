@@ -7,7 +7,7 @@ use crate::{
         message::{Subject, Work},
     },
     engine,
-    model::{Edit, Form, Problem, ResourceKey},
+    model::{Edit, Error, Form, ResourceKey},
     render::words,
     store::request_file::Staged,
 };
@@ -49,13 +49,13 @@ impl App {
         });
     }
 
-    pub(super) fn on_file_saved(&mut self, saved: Result<String, Problem>) {
+    pub(super) fn on_file_saved(&mut self, saved: Result<String, Error>) {
         match saved {
             Ok(path) => {
                 self.tell(format!("Saved {path}. `refit apply` repeats it."));
                 self.last_file = path;
             }
-            Err(problem) => self.complain(&problem),
+            Err(error) => self.show_error(&error),
         }
     }
 }

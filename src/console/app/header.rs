@@ -8,7 +8,7 @@ use crate::{
         keymap::{Command, Place},
         widget::{dotted, spinner},
     },
-    model::{FaultKind, Guard, Identity, Lapse, Renewal},
+    model::{AwsErrorKind, Guard, Identity, Renewal, SignedOut},
     render::{Line, Tone, words},
 };
 
@@ -16,7 +16,7 @@ impl App {
     /// The left and the right of the header. A long profile name gives way to account and region.
     pub(super) fn header(&self, width: usize) -> (Line, Line) {
         let identity = &self.known.identity;
-        let guard = self.guard_in_hand();
+        let guard = self.current_guard();
         let mode =
             Line::of(Tone::Warn, if self.known.read_only || guard.read_only { "  READ-ONLY" } else { "" });
         let label = guard.label.as_deref().map(|label| format!("{label}  ")).unwrap_or_default();
@@ -56,8 +56,8 @@ impl App {
     }
 
     /// That of the account which the next key would act on. Another's label there would mislead.
-    pub(super) fn guard_in_hand(&self) -> &Guard {
-        let scope = if self.dialogs.is_empty() { self.scope_in_hand() } else { self.dialog_scope.clone() };
+    pub(super) fn current_guard(&self) -> &Guard {
+        let scope = if self.dialogs.is_empty() { self.current_scope() } else { self.dialog_scope.clone() };
         &self.known.identity_of(&scope).guard
     }
 
@@ -66,10 +66,10 @@ impl App {
         let (now, staging) = (self.known.now, &self.known.staging);
         let listing = &self.panes.list().listing;
         let freshness = match (listing.total_failure(), listing.completed()) {
-            (Some(fault), Some(at)) if fault.is_loss_of_contact() => {
-                let state = match fault.kind {
-                    FaultKind::SignIn => "not signed in",
-                    FaultKind::Throttled => "throttled",
+            (Some(error), Some(at)) if error.is_loss_of_contact() => {
+                let state = match error.kind {
+                    AwsErrorKind::SignIn => "not signed in",
+                    AwsErrorKind::Throttled => "throttled",
                     _ => "offline",
                 };
                 Some(Line::of(Tone::Bad, format!("{state}, read {}", words::ago(at, now))))
@@ -93,8 +93,8 @@ impl App {
         .collect()
     }
 
-    pub(super) fn lapse_banner(&self) -> Option<Line> {
-        let Lapse { profile, renewal, .. } = self.lapses.first()?;
+    pub(super) fn signed_out_banner(&self) -> Option<Line> {
+        let SignedOut { profile, renewal, .. } = self.signed_out_profiles.first()?;
         let key = self.known.keys.label(Command::SignIn);
         let (news, offer) = match renewal {
             Renewal::Login(arguments) => {
@@ -110,14 +110,14 @@ impl App {
 
     pub(super) fn banner(&self) -> Option<Line> {
         // The line above already tells of this one, and has the better offer.
-        let lapsed = self.lapses.first().map(|lapse| &lapse.profile);
+        let lapsed = self.signed_out_profiles.first().map(|signed_out| &signed_out.profile);
         let untold: Vec<_> = self
             .link
             .failures
             .iter()
             .filter(|(profile, _)| lapsed.is_none() || profile.as_ref() != lapsed)
             .collect();
-        let failure = untold.first().filter(|_| self.link.is_up()).map(|(profile, problem)| {
+        let failure = untold.first().filter(|_| self.link.is_up()).map(|(profile, error)| {
             let others =
                 if untold.len() > 1 { format!(" and {} more", untold.len() - 1) } else { String::new() };
             let line = Line::of(Tone::Bad, "✗ ").hang().add(
@@ -126,7 +126,7 @@ impl App {
             );
             line.plain(format!(
                 "{}. {} tries again.",
-                problem.cause.as_ref().unwrap_or(&problem.message),
+                error.cause.as_ref().unwrap_or(&error.message),
                 self.known.keys.label(Command::Refresh)
             ))
         });

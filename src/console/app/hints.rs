@@ -34,7 +34,7 @@ impl App {
         ];
         match self.panes.focus {
             _ if !self.link.is_up() => hints.extend([
-                (!self.lapses.is_empty(), Command::SignIn, "sign in"),
+                (!self.signed_out_profiles.is_empty(), Command::SignIn, "sign in"),
                 (true, Command::Refresh, "try again"),
                 (true, Command::Switch, "profile or region"),
                 (true, Command::Quit, "quit"),

@@ -77,7 +77,7 @@ impl App {
             self.review_waits &= !self.dialogs.is_empty();
         }
         if let Some(Response::Do(intent) | Response::CloseAnd(intent)) = response {
-            self.carry_out(intent);
+            self.perform(intent);
         }
     }
 

@@ -10,7 +10,9 @@ use crate::{
         message::Work,
         pane::{Focus, ResourcePane, name_of},
     },
-    model::{Checks, Fact, Fault, FaultKind, Kind, Protection, Read, Reading, Resource, ResourceKey, Scope},
+    model::{
+        AwsError, AwsErrorKind, Checks, Fact, Kind, Protection, Read, Reading, Resource, ResourceKey, Scope,
+    },
 };
 
 const POLL_IN_TRANSITION: SignedDuration = SignedDuration::from_secs(3);
@@ -35,8 +37,9 @@ impl App {
     }
 
     pub(super) fn refresh_everything(&mut self) {
-        let expired =
-            |pane: &ResourcePane| pane.listing.failures().any(|(_, fault)| fault.kind == FaultKind::SignIn);
+        let expired = |pane: &ResourcePane| {
+            pane.listing.failures().any(|(_, error)| error.kind == AwsErrorKind::SignIn)
+        };
         // Signing in again picks up credentials that were renewed outside, and keeps what is staged.
         if self.running().is_none()
             && (!self.link.failures.is_empty() || self.panes.lists().into_iter().any(expired))
@@ -45,31 +48,39 @@ impl App {
         }
         if self.link.is_up() {
             self.known.facts.start_afresh();
-            self.known.staging.reconsider(None);
-            self.panes.reconsider();
+            self.known.staging.invalidate(None);
+            self.panes.invalidate();
             self.list_everything();
         }
     }
 
-    pub(super) fn on_page(&mut self, scope: &Scope, kind: Kind, page: Result<Option<Vec<Resource>>, Fault>) {
+    pub(super) fn on_page(
+        &mut self,
+        scope: &Scope,
+        kind: Kind,
+        page: Result<Option<Vec<Resource>>, AwsError>,
+    ) {
         if let Ok(Some(resources)) = page {
             return resources.into_iter().for_each(|resource| self.put(resource));
         }
-        let fault = page.err();
+        let aws_error = page.err();
         let pane = self.panes.of_mut(kind);
         // An empty pane tells its own trouble, and a region that never worked is marked under its pane.
         let is_news = pane.len() > 0
             && pane.listing.part(scope).is_some_and(|part| {
                 part.completed.is_some()
-                    && part.fault.as_ref().map(|it| it.kind) != fault.as_ref().map(|it| it.kind)
+                    && part.error.as_ref().map(|it| it.kind) != aws_error.as_ref().map(|it| it.kind)
             });
-        let gone = pane.end_listing(scope, fault.clone(), self.known.now);
+        let gone = pane.end_listing(scope, aws_error.clone(), self.known.now);
         self.on_gone(gone);
         // The banner says it once for all the panes.
-        let fault = fault.filter(|it| it.kind != FaultKind::SignIn || self.lapses.is_empty());
-        match fault.map(|fault| fault.problem(&format!("list {}s in {}", kind.noun(), scope.region))) {
-            Some(problem) if is_news => self.complain(&problem),
-            Some(problem) if self.known.identities.len() > 1 => self.notices.log(self.known.now, &problem),
+        let aws_error =
+            aws_error.filter(|it| it.kind != AwsErrorKind::SignIn || self.signed_out_profiles.is_empty());
+        match aws_error
+            .map(|aws_error| aws_error.to_error(&format!("list {}s in {}", kind.noun(), scope.region)))
+        {
+            Some(error) if is_news => self.show_error(&error),
+            Some(error) if self.known.identities.len() > 1 => self.notices.log(self.known.now, &error),
             _ => {}
         }
     }
@@ -83,7 +94,7 @@ impl App {
         }
         // What has not changed is not kept twice.
         if pane.put(&resource) || !self.known.facts.has_resource(key) {
-            self.known.staging.reconsider(Some(key));
+            self.known.staging.invalidate(Some(key));
             self.known.facts.observation.record_resource(resource);
         }
     }
@@ -112,13 +123,13 @@ impl App {
             (Read::Protection(key, which), Ok(Fact::Flag(on)))
                 if self.known.facts.observation.get(&read).is_none() =>
             {
-                self.drop_moot_protection(key, *which, *on);
+                self.drop_needless_protection(key, *which, *on);
             }
             (_, Ok(Fact::Resource(Some(resource)))) => self.put(resource.clone()),
             _ => {}
         }
-        self.known.staging.reconsider(read.key());
-        self.panes.reconsider();
+        self.known.staging.invalidate(read.key());
+        self.panes.invalidate();
         self.known.facts.record(read, reading);
     }
 
@@ -127,7 +138,7 @@ impl App {
         self.known.facts.tick(now);
         self.notices.expire(now);
         if let Some(intent) = self.dialogs.last().and_then(|dialog| dialog.poll()) {
-            self.carry_out(intent);
+            self.perform(intent);
         }
         if !self.link.is_up() {
             if self.link.is_due_another_try(now) {
@@ -154,7 +165,7 @@ impl App {
             .max(SignedDuration::from_secs((pane.len() / ROWS_PER_SECOND).try_into().unwrap_or(i64::MAX)));
         let is_due = |scope: &Scope| {
             let Some(part) = pane.listing.part(scope).filter(|part| !part.loading) else { return false };
-            let offline = part.fault.as_ref().is_some_and(|fault| fault.kind == FaultKind::Unreachable);
+            let offline = part.error.as_ref().is_some_and(|error| error.kind == AwsErrorKind::Unreachable);
             let interval = if offline { RETRY_WHEN_OFFLINE } else { usual };
             (offline || !configured.is_zero())
                 && part.ended.is_some_and(|ended| self.known.now.duration_since(ended) >= interval)
@@ -177,8 +188,8 @@ impl App {
                 .flat_map(|row| of_row(row.key())),
         );
         self.known.facts.age(self.panes.lists().into_iter().any(ResourcePane::is_lazy));
-        self.known.staging.reconsider(None);
-        self.panes.reconsider();
+        self.known.staging.invalidate(None);
+        self.panes.invalidate();
         due.iter().for_each(|scope| self.list(scope, kind));
         if kind == Kind::Instance {
             self.work(Work::History);

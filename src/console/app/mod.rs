@@ -33,14 +33,14 @@ use super::{
 };
 use crate::{
     engine::Profile,
-    model::{ApiCall, Identity, Kind, Lapse, Lookup, Problem, Read, Scope},
+    model::{ApiCall, Error, Identity, Kind, Lookup, Read, Scope, SignedOut},
     store::{Config, LastContext},
 };
 
 const MOST_READS_WANTED: usize = 3000;
 
 /// What a [`Scene`] is a view of.
-struct Knowledge {
+struct AppState {
     keys: KeyMap,
     /// The first to sign in. Empty until one has.
     identity: Identity,
@@ -51,7 +51,7 @@ struct Knowledge {
     now: Timestamp,
 }
 
-impl Knowledge {
+impl AppState {
     fn scene<'a>(&'a self, lookup: &'a Lookup<'a>, scope: &Scope) -> Scene<'a> {
         let Self { keys, identities, facts, staging, read_only, now, .. } = self;
         let (draft, staged) = (&staging.draft, &staging.live.plan);
@@ -83,7 +83,7 @@ pub struct App {
     link: Link,
     /// When the rows in transition were last read again.
     polled: Timestamp,
-    known: Knowledge,
+    known: AppState,
     panes: Panes,
     dialogs: Vec<Box<dyn Dialog>>,
     /// The account and region that the open dialogs are about.
@@ -104,7 +104,7 @@ pub struct App {
     last_file: String,
     profiles: Vec<Profile>,
     /// The profiles that wait for the operator to sign in again.
-    lapses: Vec<Lapse>,
+    signed_out_profiles: Vec<SignedOut>,
     saved_filters: BTreeMap<String, String>,
     calls: Vec<ApiCall>,
     /// What the last frame could not show, for want of a read.
@@ -114,14 +114,14 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(config: Config, context: Context, last: LastContext, now: Timestamp) -> Result<Self, Problem> {
+    pub fn new(config: Config, context: Context, last: LastContext, now: Timestamp) -> Result<Self, Error> {
         let pane = |kind, configured: &[String], picked: &[String]| {
             let parse = |names: &[String]| {
                 names.iter().map(|name| Column::parse(kind, name)).collect::<Result<Vec<_>, _>>()
             };
             let configured = parse(configured)?;
             // The config has the last word, or an edit to it would seem to do nothing.
-            Ok::<_, Problem>(ResourcePane::new(
+            Ok::<_, Error>(ResourcePane::new(
                 kind,
                 if configured.is_empty() { parse(picked).unwrap_or_default() } else { configured },
             ))
@@ -140,7 +140,7 @@ impl App {
             focus: remembered.unwrap_or(Focus::Resources(Kind::Instance)),
         };
         panes.go_to(panes.focus);
-        let known = Knowledge {
+        let known = AppState {
             keys: KeyMap::new(&config.keys)?,
             identity: Identity::default(),
             identities: Vec::new(),
@@ -169,7 +169,7 @@ impl App {
             reviews_staged: false,
             last_file: String::new(),
             profiles: Vec::new(),
-            lapses: Vec::new(),
+            signed_out_profiles: Vec::new(),
             saved_filters: BTreeMap::new(),
             calls: Vec::new(),
             missed: BTreeSet::new(),
@@ -184,7 +184,7 @@ impl App {
     pub fn update(&mut self, message: Message) {
         match message {
             Message::Terminal(event) => {
-                self.settle();
+                self.recompute();
                 self.on_event(event);
             }
             Message::LoginEnded(result) => self.on_login_ended(result),
@@ -193,35 +193,35 @@ impl App {
                 self.on_reply(reply)
             }
             Message::Reply { .. } | Message::ShellEnded(Ok(())) => {}
-            Message::ShellEnded(Err(problem)) | Message::Broken(problem) => self.complain(&problem),
+            Message::ShellEnded(Err(error)) | Message::Broken(error) => self.show_error(&error),
         }
     }
 
     /// Brings what is derived up to date. It is put off until input or a frame needs it, so that
     /// a burst of replies costs one pass.
-    fn settle(&mut self) {
-        self.settle_panes();
-        self.settle_toggles();
+    fn recompute(&mut self) {
+        self.recompute_panes();
+        self.resolve_toggles();
         if self.review_waits && self.known.staging.toggles.is_empty() {
             self.preview(Subject::Staged);
         }
-        let Knowledge { facts, staging, identities, .. } = &mut self.known;
+        let AppState { facts, staging, identities, .. } = &mut self.known;
         if staging.live.catch_up(&staging.draft, self.config.rollout, facts, identities, &self.context) {
-            self.panes.reconsider();
-            self.settle_panes();
+            self.panes.invalidate();
+            self.recompute_panes();
         }
     }
 
-    fn settle_panes(&mut self) {
+    fn recompute_panes(&mut self) {
         for pane in self.panes.lists_mut() {
-            pane.settle(&self.known.facts, &self.known.staging.draft);
+            pane.recompute(&self.known.facts, &self.known.staging.draft);
         }
     }
 
     /// Call it after [`Self::draw`], which decides what to read next.
     pub fn take_effects(&mut self) -> Vec<Effect> {
         if self.link.is_up() {
-            let Knowledge { facts, staging, .. } = &mut self.known;
+            let AppState { facts, staging, .. } = &mut self.known;
             let of_dialogs = self.dialogs.iter().filter_map(|dialog| dialog.needs()).flatten();
             let of_panes = self.panes.lists().into_iter().flat_map(|pane| &pane.needs);
             let wanted = staging
@@ -266,13 +266,13 @@ impl App {
     fn open(&mut self, dialog: impl Dialog + 'static) {
         if self.dialogs.is_empty() {
             self.dialog_scope =
-                dialog.targets().first().map_or_else(|| self.scope_in_hand(), |key| key.scope.clone());
+                dialog.targets().first().map_or_else(|| self.current_scope(), |key| key.scope.clone());
         }
         self.dialogs.push(Box::new(dialog));
     }
 
     /// That of the row under the cursor.
-    fn scope_in_hand(&self) -> Scope {
+    fn current_scope(&self) -> Scope {
         self.panes.list().current().map_or(&self.known.identity.scope, |row| &row.key().scope).clone()
     }
 

@@ -6,8 +6,8 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::App;
 use crate::{
-    console::widget::{complaint, warning},
-    model::Problem,
+    console::widget::{error_text, warning},
+    model::Error,
     render::{Line, Tone},
 };
 
@@ -26,11 +26,11 @@ impl Notices {
         self.current.take_if(|(_, until)| until.is_some_and(|until| until <= now));
     }
 
-    pub fn log(&mut self, now: Timestamp, problem: &Problem) {
+    pub fn log(&mut self, now: Timestamp, error: &Error) {
         if self.errors.len() == ERRORS_KEPT {
             self.errors.pop_front();
         }
-        self.errors.push_back((now, problem.brief()));
+        self.errors.push_back((now, error.brief()));
     }
 }
 
@@ -44,9 +44,9 @@ impl App {
         self.notices.current = Some((warning(text), None));
     }
 
-    pub(super) fn complain(&mut self, problem: &Problem) {
-        let hint = problem.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
-        self.notices.current = Some((complaint(problem.brief()).add(Tone::Dim, hint), None));
-        self.notices.log(self.known.now, problem);
+    pub(super) fn show_error(&mut self, error: &Error) {
+        let hint = error.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
+        self.notices.current = Some((error_text(error.brief()).add(Tone::Dim, hint), None));
+        self.notices.log(self.known.now, error);
     }
 }

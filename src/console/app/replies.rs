@@ -3,7 +3,7 @@
 use super::App;
 use crate::{
     console::message::{Reply, Work},
-    model::{Event, Problem, Progress, Read, Scope},
+    model::{Error, Event, Progress, Read, Scope},
     store::Runs,
 };
 
@@ -14,12 +14,12 @@ impl App {
         match reply {
             Reply::History(Ok(runs)) => {
                 for run in &mut runs.damaged {
-                    run.problem = place(&self.known.identity.scope).problem(&run.problem);
+                    run.error = place(&self.known.identity.scope).error(&run.error);
                 }
             }
             Reply::Record(_, Ok(run)) => place(&run.plan.scope).complete_run(run),
-            Reply::Previewed { preview: Err(problem), .. } | Reply::Abandoned(Err(problem)) => {
-                *problem = place(&self.dialog_scope).problem(problem)
+            Reply::Previewed { preview: Err(error), .. } | Reply::Abandoned(Err(error)) => {
+                *error = place(&self.dialog_scope).error(error)
             }
             Reply::Progress(Progress::Change { key, event: Event::Ended(outcome), .. }) => {
                 place(&key.scope).complete_outcome(outcome)
@@ -29,13 +29,13 @@ impl App {
                     .outcomes
                     .iter_mut()
                     .for_each(|(key, outcome)| place(&key.scope).complete_outcome(outcome));
-                // The problem repeats the hint of the change that it is about.
+                // The error repeats the hint of the change that it is about.
                 let scope = report
                     .outcomes
                     .iter()
                     .find(|(_, outcome)| outcome.hint.is_some())
                     .map_or(&self.dialog_scope, |(key, _)| &key.scope);
-                report.problem = report.problem.as_ref().map(|problem| place(scope).problem(problem));
+                report.error = report.error.as_ref().map(|error| place(scope).error(error));
             }
             _ => {}
         }
@@ -45,7 +45,7 @@ impl App {
         self.complete_commands(&mut reply);
         match reply {
             Reply::Connected(profile, result) => self.on_connected(profile, result),
-            Reply::Lapses(lapses) => self.on_lapses(lapses),
+            Reply::SignedOut(signed_out_profiles) => self.on_signed_out(signed_out_profiles),
             Reply::Profiles(profiles) => self.profiles = profiles,
             Reply::Page { scope, kind, ticket, page }
                 if self.panes.of(kind).listing.part(&scope).is_some_and(|part| part.ticket == ticket) =>
@@ -70,23 +70,23 @@ impl App {
             }
             Reply::FileSaved(saved) => self.on_file_saved(saved),
             // The first is the gravest, since the cache is written last.
-            Reply::Mishap(problem) if self.notices.current.is_some() => {
-                self.notices.log(self.known.now, &problem)
+            Reply::Warning(error) if self.notices.current.is_some() => {
+                self.notices.log(self.known.now, &error)
             }
-            Reply::Mishap(problem) => self.complain(&problem),
+            Reply::Warning(error) => self.show_error(&error),
             Reply::Calls(calls) => self.calls = calls,
             Reply::SavedFilters(Ok(filters)) => self.saved_filters = filters,
-            Reply::Abandoned(Err(problem)) | Reply::SavedFilters(Err(problem)) => self.complain(&problem),
+            Reply::Abandoned(Err(error)) | Reply::SavedFilters(Err(error)) => self.show_error(&error),
         }
     }
 
-    fn on_history(&mut self, runs: Result<Runs, Problem>) {
+    fn on_history(&mut self, runs: Result<Runs, Error>) {
         let before = self.panes.history.alarm().cloned();
         self.panes.history.set(runs);
-        if let Some(problem) = self.panes.history.alarm().cloned()
-            && Some(&problem) != before.as_ref()
+        if let Some(error) = self.panes.history.alarm().cloned()
+            && Some(&error) != before.as_ref()
         {
-            self.complain(&problem);
+            self.show_error(&error);
         }
         let elsewhere =
             self.known.identities.iter().map(|it| Read::In(it.scope.clone(), Box::new(Read::Claims)));

@@ -13,7 +13,7 @@ use crate::{
     },
     engine::Preview,
     model::{
-        Change, Consent, Direction, Event, Fact, Field, Problem, Progress, Read, Report, Run, RunState,
+        Change, Consent, Direction, Error, Event, Fact, Field, Progress, Read, Report, Run, RunState,
         RunSummary, Scope, Status,
     },
     render::{self, Line, Tone},
@@ -37,7 +37,7 @@ impl App {
             ));
         } else {
             // A plan is of one account: that of the row in hand, if anything is staged there.
-            let (staged, in_hand) = (self.known.staging.keys(), self.scope_in_hand());
+            let (staged, in_hand) = (self.known.staging.keys(), self.current_scope());
             let key = staged.iter().find(|key| key.scope.account == in_hand.account).or(staged.first());
             self.review_in(Subject::Staged, key.map_or(in_hand, |key| key.scope.clone()));
         }
@@ -58,7 +58,7 @@ impl App {
                 self.warn(format!("That run did not finish. In History ({history}), {resume} resumes it and {back} takes it back."));
             }
             (Some(id), run) => self
-                .review_in(Subject::Undo(id), run.map_or_else(|| self.scope_in_hand(), |(_, scope)| scope)),
+                .review_in(Subject::Undo(id), run.map_or_else(|| self.current_scope(), |(_, scope)| scope)),
             (None, _) => self.warn("There is no run to undo."),
         }
     }
@@ -124,9 +124,9 @@ impl App {
         }
     }
 
-    pub(super) fn on_previewed(&mut self, preview: Result<Box<Preview>, Problem>) {
-        if let Err(problem) = &preview {
-            self.notices.log(self.known.now, problem);
+    pub(super) fn on_previewed(&mut self, preview: Result<Box<Preview>, Error>) {
+        if let Err(error) = &preview {
+            self.notices.log(self.known.now, error);
         }
         let preview = preview.map(Arc::from);
         self.dialogs.iter_mut().for_each(|dialog| dialog.previewed(preview.clone()));
@@ -220,11 +220,11 @@ impl App {
             }
         }
         let watched = self.dialogs.iter().any(|dialog| dialog.shows_the_run());
-        match &report.problem {
-            Some(problem) if watched => self.notices.log(self.known.now, problem),
-            Some(problem) => {
+        match &report.error {
+            Some(error) if watched => self.notices.log(self.known.now, error),
+            Some(error) => {
                 let hint = format!("{} shows the run", self.known.keys.label(Command::Review));
-                self.complain(&Problem { cause: None, ..problem.clone() }.hint(hint));
+                self.show_error(&Error { cause: None, ..error.clone() }.hint(hint));
                 live.unseen = true;
             }
             None if watched => {}
@@ -236,15 +236,13 @@ impl App {
     }
 
     /// What to say on leaving in the middle of the run.
-    pub fn cut_short(&self) -> Option<Problem> {
+    pub fn cut_short(&self) -> Option<Error> {
         let run = self.running()?;
-        Some(
-            self.context.place(self.known.identity_of(&run.plan.scope)).problem(&render::run::cut_short(run)),
-        )
+        Some(self.context.place(self.known.identity_of(&run.plan.scope)).error(&render::run::cut_short(run)))
     }
 
     /// What became of the last run, for the terminal that the console leaves behind.
-    pub fn farewell(&self) -> Vec<Line> {
+    pub fn exit_summary(&self) -> Vec<Line> {
         let Some(live) = self.run.as_ref().filter(|live| live.is_recorded()) else { return Vec::new() };
         let heading = Line::of(Tone::Strong, format!("run {}: ", live.run.id)).join(live.tally());
         let troubled = live.run.changes().filter_map(|(change, log)| Some((change, log.outcome.as_ref()?)));

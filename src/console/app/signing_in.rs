@@ -9,10 +9,10 @@ use crate::{
         dialog::MfaPrompt,
         facts::Facts,
         keymap::Command,
-        message::{Effect, Loan, Work},
+        message::{Effect, External, Work},
         pane::HistoryPane,
     },
-    model::{ErrorCode, FaultKind, Identity, Kind, Lapse, MfaCode, Observation, Problem, Renewal},
+    model::{AwsErrorKind, Error, ErrorCode, Identity, Kind, MfaCode, Observation, Renewal, SignedOut},
 };
 
 pub(super) const RETRY_WHEN_OFFLINE: SignedDuration = SignedDuration::from_secs(10);
@@ -24,16 +24,16 @@ pub(super) struct Link {
     signing_in: usize,
     up: bool,
     /// The profiles that could not sign in, and why.
-    pub failures: Vec<(Option<String>, Problem)>,
+    pub failures: Vec<(Option<String>, Error)>,
     /// Why the last try got no profile signed in.
-    pub problem: Option<Problem>,
+    pub error: Option<Error>,
     /// When a profile last answered.
     tried: Timestamp,
 }
 
 impl Link {
     pub fn new(now: Timestamp) -> Self {
-        Self { connection: 0, signing_in: 0, up: false, failures: Vec::new(), problem: None, tried: now }
+        Self { connection: 0, signing_in: 0, up: false, failures: Vec::new(), error: None, tried: now }
     }
 
     pub fn is_signing_in(&self) -> bool {
@@ -48,7 +48,7 @@ impl Link {
     pub fn is_due_another_try(&self, now: Timestamp) -> bool {
         !self.is_signing_in()
             && now.duration_since(self.tried) >= RETRY_WHEN_OFFLINE
-            && self.problem.as_ref().is_some_and(|it| it.code == ErrorCode::Unreachable)
+            && self.error.as_ref().is_some_and(|it| it.code == ErrorCode::Unreachable)
     }
 }
 
@@ -61,13 +61,13 @@ impl App {
         self.known.facts = Facts::new(self.known.now);
         // A preview that is still being made ends with the old connection.
         self.review_waits = false;
-        let cut_off = Problem::failed(ErrorCode::Credentials, "the preview was cut off by a new sign-in");
+        let cut_off = Error::failed(ErrorCode::Credentials, "the preview was cut off by a new sign-in");
         self.dialogs.iter_mut().for_each(|dialog| dialog.previewed(Err(cut_off.clone())));
         self.work(Work::Connect { connection: self.link.connection, sources, regions });
     }
 
     pub(super) fn switch(&mut self, context: Context) {
-        (self.context, self.link.problem) = (context, None);
+        (self.context, self.link.error) = (context, None);
         (self.known.identity, self.known.identities) = Default::default();
         self.known.staging = Staging::default();
         self.panes.lists_mut().into_iter().for_each(|pane| *pane = pane.emptied());
@@ -76,13 +76,13 @@ impl App {
         self.connect();
     }
 
-    pub(super) fn on_connected(&mut self, profile: Option<String>, result: Result<Vec<Identity>, Problem>) {
+    pub(super) fn on_connected(&mut self, profile: Option<String>, result: Result<Vec<Identity>, Error>) {
         (self.link.signing_in, self.link.tried) = (self.link.signing_in.saturating_sub(1), self.known.now);
         let identities = match result {
             Ok(identities) => identities,
-            Err(problem) => {
-                self.link.problem = (!self.link.up).then(|| problem.clone());
-                return self.link.failures.push((profile, problem));
+            Err(error) => {
+                self.link.error = (!self.link.up).then(|| error.clone());
+                return self.link.failures.push((profile, error));
             }
         };
         // New credentials under the same name can belong to another account.
@@ -100,7 +100,7 @@ impl App {
         for identity in identities {
             let identity = self.context.describe(&identity);
             if !std::mem::replace(&mut self.link.up, true) {
-                (self.known.identity, self.link.problem) = (identity.clone(), None);
+                (self.known.identity, self.link.error) = (identity.clone(), None);
                 self.known.facts.observation = Observation::at(&identity.scope);
             }
             Kind::ALL.into_iter().for_each(|kind| self.list(&identity.scope, kind));
@@ -108,19 +108,21 @@ impl App {
             self.known.identities.push(identity);
         }
         // Its rows may have been asked about while another profile was already signed in.
-        self.known.facts.forget(|_, reading| reading.as_ref().is_err_and(|it| it.kind == FaultKind::SignIn));
-        self.known.staging.reconsider(None);
+        self.known
+            .facts
+            .forget(|_, reading| reading.as_ref().is_err_and(|it| it.kind == AwsErrorKind::SignIn));
+        self.known.staging.invalidate(None);
         self.work(Work::History);
     }
 
-    pub(super) fn on_lapses(&mut self, lapses: Vec<Lapse>) {
-        self.lapses = lapses;
+    pub(super) fn on_signed_out(&mut self, signed_out_profiles: Vec<SignedOut>) {
+        self.signed_out_profiles = signed_out_profiles;
         // Later on, a dialog that opened by itself would catch keys that were meant for the rows.
-        let is_expected = |lapse: &Lapse| {
-            matches!(lapse.renewal, Renewal::MfaCode(_))
-                && (lapse.wrong_code || self.panes.instances.len() == 0)
+        let is_expected = |signed_out: &SignedOut| {
+            matches!(signed_out.renewal, Renewal::MfaCode(_))
+                && (signed_out.wrong_code || self.panes.instances.len() == 0)
         };
-        if self.dialogs.is_empty() && self.lapses.first().is_some_and(is_expected) {
+        if self.dialogs.is_empty() && self.signed_out_profiles.first().is_some_and(is_expected) {
             self.renew();
         }
     }
@@ -131,11 +133,11 @@ impl App {
     }
 
     pub(super) fn renew(&mut self) {
-        match self.lapses.first().cloned() {
-            Some(Lapse { renewal: Renewal::Login(arguments), .. }) => {
-                self.effects.push(Effect::Lend(Loan::Login(arguments)))
+        match self.signed_out_profiles.first().cloned() {
+            Some(SignedOut { renewal: Renewal::Login(arguments), .. }) => {
+                self.effects.push(Effect::Lend(External::Login(arguments)))
             }
-            Some(Lapse { renewal: Renewal::MfaCode(serial), profile, wrong_code }) => {
+            Some(SignedOut { renewal: Renewal::MfaCode(serial), profile, wrong_code }) => {
                 self.open(MfaPrompt::new(profile, serial, wrong_code))
             }
             _ => self.sign_in_again(),
@@ -147,10 +149,10 @@ impl App {
         self.sign_in_again();
     }
 
-    pub(super) fn on_login_ended(&mut self, result: Result<(), Problem>) {
+    pub(super) fn on_login_ended(&mut self, result: Result<(), Error>) {
         match result {
             Ok(()) => self.sign_in_again(),
-            Err(problem) => self.complain(&problem),
+            Err(error) => self.show_error(&error),
         }
     }
 
@@ -159,7 +161,7 @@ impl App {
         if self.running().is_some() {
             return self.refresh_everything();
         }
-        self.lapses.clear();
+        self.signed_out_profiles.clear();
         self.connect();
     }
 }

@@ -16,15 +16,15 @@ impl App {
     /// With the templates and secrets that were read for them.
     pub(super) fn reread_stacks(&mut self) {
         self.known.facts.forget(|read, _| matches!(read.local(), Read::Stack(..) | Read::Withheld(_)));
-        self.known.staging.reconsider(None);
+        self.known.staging.invalidate(None);
     }
 
-    pub(super) fn stage_change_set(&mut self, key: &ResourceKey, wish: Waiting) {
-        let (Waiting::Execute(name) | Waiting::Discard(name)) = &wish;
-        let verb = if matches!(wish, Waiting::Execute(_)) { "execute" } else { "discard" };
+    pub(super) fn stage_change_set(&mut self, key: &ResourceKey, waiting: Waiting) {
+        let (Waiting::Execute(name) | Waiting::Discard(name)) = &waiting;
+        let verb = if matches!(waiting, Waiting::Execute(_)) { "execute" } else { "discard" };
         let (stack, review) = (Stack::name_in(&key.id), self.known.keys.label(Command::Review));
         self.tell(format!("Staged: {verb} change set {name} of {stack}. {review} reviews it."));
-        self.known.staging.edit(key, |edit| edit.stack.waiting = Some(wish));
+        self.known.staging.edit(key, |edit| edit.stack.waiting = Some(waiting));
         self.dialogs.clear();
     }
 

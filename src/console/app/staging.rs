@@ -28,14 +28,14 @@ pub(super) struct Staging {
 impl Staging {
     pub fn edit(&mut self, key: &ResourceKey, change: impl FnOnce(&mut Edit)) {
         self.draft.stage(key, change);
-        self.live.outdate([key]);
+        self.live.invalidate([key]);
     }
 
     /// After news of one resource or, with `None`, news that may concern any.
-    pub fn reconsider(&mut self, key: Option<&ResourceKey>) {
+    pub fn invalidate(&mut self, key: Option<&ResourceKey>) {
         match key {
-            Some(key) => self.live.outdate(self.draft.get(key).map(|_| key)),
-            None => self.live.outdate(self.draft.iter().map(|(key, _)| key)),
+            Some(key) => self.live.invalidate(self.draft.get(key).map(|_| key)),
+            None => self.live.invalidate(self.draft.iter().map(|(key, _)| key)),
         }
     }
 
@@ -50,7 +50,7 @@ impl Staging {
             .iter_mut()
             .map(|toggle| toggle.targets.extract_if(.., |target| target == key).count())
             .sum::<usize>();
-        self.reconsider(Some(key));
+        self.invalidate(Some(key));
         self.draft.unstage(key) || toggled > 0
     }
 

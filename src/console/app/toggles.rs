@@ -29,7 +29,7 @@ impl App {
     }
 
     /// In the order that they were pressed.
-    pub(super) fn settle_toggles(&mut self) {
+    pub(super) fn resolve_toggles(&mut self) {
         self.known.staging.awaited.clear();
         while !self.known.staging.toggles.is_empty() {
             let mut toggle = self.known.staging.toggles.remove(0);
@@ -38,22 +38,22 @@ impl App {
                 // With its marks cleared, the toggle is for no row.
                 toggle.targets = if pane.has_marks() { pane.take_targets() } else { Vec::new() };
             }
-            if toggle.follows.is_some() || !self.settle_toggle(&toggle) {
+            if toggle.follows.is_some() || !self.resolve_toggle(&toggle) {
                 return self.known.staging.toggles.insert(0, toggle);
             }
         }
     }
 
     /// Protection goes off only if it is known to be on everywhere. False while that is open.
-    fn settle_toggle(&mut self, Toggle { targets, which, .. }: &Toggle) -> bool {
+    fn resolve_toggle(&mut self, Toggle { targets, which, .. }: &Toggle) -> bool {
         let lookup = self.known.facts.observation.lookup();
         let (mut flags, mut failure) = (Vec::new(), None);
         for key in targets {
             let staged =
                 self.known.staging.draft.get(key).and_then(|edit| edit.protection.get(which).copied());
             match lookup.protection(key, *which) {
-                Known::Failed(fault) if staged.is_none() => {
-                    failure = Some(fault.problem(&format!("read {}", which.label())))
+                Known::Failed(aws_error) if staged.is_none() => {
+                    failure = Some(aws_error.to_error(&format!("read {}", which.label())))
                 }
                 actual => flags.push((key.clone(), actual.value(), staged.or(actual.value()))),
             }
@@ -74,11 +74,11 @@ impl App {
         }
         let names = self.panes.describe(targets);
         let in_hand = self.panes.list().current().map(Resource::key);
-        if let Some(mut problem) = failure {
+        if let Some(mut error) = failure {
             let (rows, there) =
                 (words::count(targets.len() - flags.len(), "row"), if wanted { " there" } else { "" });
-            problem.message += &format!(" of {rows}, so nothing is staged{there}");
-            self.complain(&problem);
+            error.message += &format!(" of {rows}, so nothing is staged{there}");
+            self.show_error(&error);
         } else if wanted && on > 0 {
             self.warn(format!("The selection is mixed, so {label} goes on for {names}; {on} had it."));
         } else if targets.iter().any(|key| Some(key) != in_hand) {
@@ -93,7 +93,7 @@ impl App {
     }
 
     /// A flag that was staged before it was read may turn out to need no change.
-    pub(super) fn drop_moot_protection(&mut self, key: &ResourceKey, which: Protection, actual: bool) {
+    pub(super) fn drop_needless_protection(&mut self, key: &ResourceKey, which: Protection, actual: bool) {
         if self.known.staging.draft.get(key).is_some_and(|edit| edit.protection.get(&which) == Some(&actual))
         {
             self.known.staging.edit(key, |edit| _ = edit.protection.remove(&which));

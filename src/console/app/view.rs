@@ -14,9 +14,9 @@ use crate::{
         keymap::{Command, KeyMap},
         live_plan::LivePlan,
         pane::{Focus, Panes, Scene, details},
-        widget::{Canvas, dotted, hint, hint_line, spinner, trouble},
+        widget::{Canvas, dotted, error_lines, hint, hint_line, spinner},
     },
-    model::{Kind, Problem, Renewal},
+    model::{Error, Kind, Renewal},
     render::{self, Line, Tone},
 };
 
@@ -38,7 +38,7 @@ struct Areas {
 
 impl App {
     pub fn draw(&mut self, frame: &mut Frame<'_>) {
-        self.settle();
+        self.recompute();
         self.missed.clear();
         let area = frame.area();
         let mut canvas = Canvas::new(frame.buffer_mut(), self.theme);
@@ -79,7 +79,7 @@ impl App {
             rows
         };
         let (banner, notice) = (
-            [wrapped(self.lapse_banner()), wrapped(self.banner())].concat(),
+            [wrapped(self.signed_out_banner()), wrapped(self.banner())].concat(),
             wrapped(self.notices.current.clone().map(|(line, _)| line)),
         );
         let bar = self.dialogs.iter().any(|dialog| dialog.is_bar());
@@ -97,7 +97,7 @@ impl App {
         let (left, right) = self.header(width);
         canvas.line(padded(header), left);
         canvas.line_right(padded(header), right);
-        if let Some(colour) = self.guard_in_hand().colour {
+        if let Some(colour) = self.current_guard().colour {
             canvas.paint(header, canvas.theme.header(colour));
         }
         canvas.lines(padded(banner_area), banner);
@@ -158,7 +158,7 @@ impl App {
             return self.draw_sign_in(canvas, body);
         }
         let areas = self.areas(body, window);
-        let (lookup, scope) = (self.known.facts.lookup(), self.scope_in_hand());
+        let (lookup, scope) = (self.known.facts.lookup(), self.current_scope());
         let scene = self.known.scene(&lookup, &scope);
         let focus = self.panes.focus;
         let main = if areas.lower.is_empty() { focus } else { Focus::Resources(Kind::Instance) };
@@ -187,10 +187,10 @@ impl App {
     fn draw_sign_in(&self, canvas: &mut Canvas<'_>, body: Rect) {
         let inner = canvas.frame(body, Line::of(Tone::Strong, "Sign in"), true).inner(Margin::new(0, 1));
         // The banner has a better offer than a hint that is meant for the command line.
-        let offered = self.lapses.iter().any(|lapse| lapse.renewal != Renewal::Elsewhere);
-        let problem =
-            self.link.problem.clone().map(|it| Problem { hint: it.hint.filter(|_| !offered), ..it });
-        let mut lines = problem.map(|problem| trouble(&problem, &[])).unwrap_or_default();
+        let offered =
+            self.signed_out_profiles.iter().any(|signed_out| signed_out.renewal != Renewal::Elsewhere);
+        let error = self.link.error.clone().map(|it| Error { hint: it.hint.filter(|_| !offered), ..it });
+        let mut lines = error.map(|error| error_lines(&error, &[])).unwrap_or_default();
         lines.extend((!lines.is_empty()).then(Line::default));
         lines.push(match self.link.is_signing_in() {
             true => Line::of(Tone::Accent, spinner(self.known.now))

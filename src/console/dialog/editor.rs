@@ -32,12 +32,12 @@ pub struct Editor<Asking> {
     pub cursor: Cursor,
     pub entry: Option<(Asking, TextField)>,
     /// Lasts until the next key.
-    pub complaint: Option<String>,
+    pub error_text: Option<String>,
 }
 
 impl<Asking> Editor<Asking> {
     pub fn new(targets: Vec<ResourceKey>) -> Self {
-        Self { targets, cursor: Cursor::default(), entry: None, complaint: None }
+        Self { targets, cursor: Cursor::default(), entry: None, error_text: None }
     }
 
     pub fn ask(&mut self, asking: Asking, text: &str) {
@@ -46,7 +46,7 @@ impl<Asking> Editor<Asking> {
 
     /// Moves, types and closes. Any other command is handed back, Enter included.
     pub fn input(&mut self, input: Input, rows: usize) -> ControlFlow<Response, Command> {
-        self.complaint = None;
+        self.error_text = None;
         match (input, &mut self.entry) {
             (Input::Command(Command::Open), _) => return ControlFlow::Continue(Command::Open),
             (Input::Command(Command::Back), Some(_)) => self.entry = None,

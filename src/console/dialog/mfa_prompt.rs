@@ -18,13 +18,13 @@ pub struct MfaPrompt {
     profile: String,
     serial: String,
     field: TextField,
-    complaint: &'static str,
+    error_text: &'static str,
 }
 
 impl MfaPrompt {
     pub fn new(profile: String, serial: String, wrong_code: bool) -> Self {
-        let complaint = if wrong_code { "AWS refused that code. Wait for the next one." } else { "" };
-        Self { profile, serial, field: TextField::default(), complaint }
+        let error_text = if wrong_code { "AWS refused that code. Wait for the next one." } else { "" };
+        Self { profile, serial, field: TextField::default(), error_text }
     }
 }
 
@@ -38,7 +38,7 @@ impl Dialog for MfaPrompt {
             Input::Command(Command::Back) => return Response::Close,
             Input::Command(Command::Open) => match MfaCode::parse(self.field.text()) {
                 Some(code) => return Response::CloseAnd(Intent::GiveCode(self.serial.clone(), code)),
-                None => self.complaint = "A code has six digits.",
+                None => self.error_text = "A code has six digits.",
             },
             _ => _ = input.type_into(&mut self.field),
         }
@@ -52,7 +52,7 @@ impl Dialog for MfaPrompt {
         let mut inner = canvas.frame(centred(area, WIDTH, device.len() + 5), title, true);
         canvas.lines(take_rows(&mut inner, device.len() + 1), device);
         self.field.draw(canvas, take_rows(&mut inner, 1), Line::of(Tone::Accent, "› "), "six digits");
-        canvas.line(inner, Line::of(Tone::Bad, self.complaint));
+        canvas.line(inner, Line::of(Tone::Bad, self.error_text));
     }
 
     fn hints(&self, _: Backdrop<'_>) -> Vec<Hint> {

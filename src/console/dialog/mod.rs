@@ -41,7 +41,7 @@ use super::{
 };
 use crate::{
     engine::Preview,
-    model::{ApiCall, Consent, Field, MfaCode, Power, Problem, Read, Resource, ResourceKey, Value, Waiting},
+    model::{ApiCall, Consent, Error, Field, MfaCode, Power, Read, Resource, ResourceKey, Value, Waiting},
 };
 
 pub enum Input {
@@ -171,7 +171,7 @@ pub trait Dialog {
         None
     }
 
-    fn previewed(&mut self, _preview: Result<Arc<Preview>, Problem>) {}
+    fn previewed(&mut self, _preview: Result<Arc<Preview>, Error>) {}
 }
 
 fn resources<'a>(keys: &[ResourceKey], scene: Scene<'a>) -> Vec<&'a Resource> {

@@ -9,13 +9,13 @@ use crate::{
     console::{
         keymap::{Command, Place},
         message::Subject,
-        pane::{self, ResourcePane, diff::Told},
+        pane::{self, ResourcePane, diff::ChangeText},
         widget::{
-            Canvas, Hint, Scroller, TextField, fixed_hint, hint, scroll_hint, spinner, take_rows, trouble,
+            Canvas, Hint, Scroller, TextField, error_lines, fixed_hint, hint, scroll_hint, spinner, take_rows,
         },
     },
     engine::Preview,
-    model::{Change, Code, Consent, Direction, Kind, Plan, Problem, ResourceKey},
+    model::{Change, Code, Consent, Direction, Error, Kind, Plan, ResourceKey},
     render::{
         Line, Tone,
         diff::{self, Detail},
@@ -28,7 +28,7 @@ const NAMES_BESIDE_A_RISK: usize = 3;
 pub struct Review {
     subject: Subject,
     /// `None` while it is being made.
-    preview: Option<Result<Arc<Preview>, Problem>>,
+    preview: Option<Result<Arc<Preview>, Error>>,
     accepted: Consent,
     /// Open while a guard's word, or the name or count of what will be terminated, is typed.
     phrase: Option<TextField>,
@@ -173,10 +173,10 @@ impl Review {
         }
         let finding =
             hit.first().and_then(|change| change.findings.iter().find(|finding| finding.code == code));
-        let told = |change: &&Change| change.findings.iter().any(|it| Some(it) == finding);
+        let texts = |change: &&Change| change.findings.iter().any(|it| Some(it) == finding);
         let example = hit
             .first()
-            .filter(|_| !hit.iter().all(told))
+            .filter(|_| !hit.iter().all(texts))
             .map(|first| format!("for {}, ", first.label()))
             .unwrap_or_default();
         let (tone, tick, state) = match self.accepted.contains(&code) {
@@ -197,11 +197,11 @@ impl Review {
             .collect();
         lines.extend(plan.headcounts.iter().map(crate::render::launch::headcount));
         let consent = self.consent(plan);
-        let told = plan
+        let texts = plan
             .changes
             .iter()
-            .map(|change| Told::of(change, &consent, Detail::Full, self.hidden.contains(&change.key)));
-        for group in pane::diff::groups(told) {
+            .map(|change| ChangeText::of(change, &consent, Detail::Full, self.hidden.contains(&change.key)));
+        for group in pane::diff::groups(texts) {
             lines.extend((!lines.is_empty()).then(Line::default));
             lines.extend(group.lines(width));
         }
@@ -219,7 +219,7 @@ impl Review {
         }
     }
 
-    fn put_into_words(&mut self, plan: &Plan, width: usize, behind: Backdrop<'_>) {
+    fn render_plan(&mut self, plan: &Plan, width: usize, behind: Backdrop<'_>) {
         if self.subject == Subject::Staged {
             self.hidden = behind.panes.hidden(plan.changes.iter().map(|change| &change.key));
         }
@@ -325,11 +325,11 @@ impl Dialog for Review {
                     _ => " Reading the targets and checking the plan…".to_owned(),
                 }),
             ]),
-            Some(Err(problem)) => top.extend([Line::default()].into_iter().chain(trouble(&problem, &[]))),
+            Some(Err(error)) => top.extend([Line::default()].into_iter().chain(error_lines(&error, &[]))),
             Some(Ok(preview)) => {
                 let plan = &preview.plan;
                 if self.drawn_at.replace(inner.width) != Some(inner.width) {
-                    self.put_into_words(plan, inner.width.into(), behind);
+                    self.render_plan(plan, inner.width.into(), behind);
                 }
                 top.extend(self.summary(plan, behind));
                 top.push(Line::of(Tone::Dim, "─".repeat(inner.width.into())));
@@ -373,7 +373,7 @@ impl Dialog for Review {
         self.preview.is_none()
     }
 
-    fn previewed(&mut self, preview: Result<Arc<Preview>, Problem>) {
+    fn previewed(&mut self, preview: Result<Arc<Preview>, Error>) {
         if let (None, Ok(preview)) = (&self.preview, &preview) {
             self.accepted.clone_from(&preview.allowed);
         }

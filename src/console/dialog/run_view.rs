@@ -9,7 +9,7 @@ use crate::{
         live_run::LiveRun,
         message::Subject,
         pane::{Focus, Scene},
-        widget::{Canvas, Hint, Scroller, hint, scroll_hint, spinner, trouble},
+        widget::{Canvas, Hint, Scroller, error_lines, hint, scroll_hint, spinner},
     },
     model::{RunState, Status},
     render::{self, Line, Tone, words},
@@ -44,7 +44,7 @@ fn status(live: &LiveRun, scene: Scene<'_>) -> Line {
             .join(bar)
             .plain("  ")
             .join(live.tally())
-    } else if live.problems.is_empty() {
+    } else if live.errors.is_empty() {
         Line::of(Tone::Good, "✓ ").add(Tone::Strong, "Done: ").join(live.tally())
     } else if live.run.outcomes().next().is_none() {
         Line::of(Tone::Strong, "Nothing was applied")
@@ -58,11 +58,11 @@ fn status(live: &LiveRun, scene: Scene<'_>) -> Line {
 /// What stays in view above the changes.
 fn overview(live: &LiveRun, scene: Scene<'_>) -> Vec<Line> {
     let mut top = vec![status(live, scene)];
-    for problem in &live.problems {
+    for error in &live.errors {
         // The cause and the hint of a change that failed are told below, with that change.
-        let told =
-            live.run.outcomes().any(|outcome| outcome.message.is_some() && outcome.message == problem.cause);
-        top.extend(trouble(problem, &[]).into_iter().take(if told { 1 } else { usize::MAX }));
+        let texts =
+            live.run.outcomes().any(|outcome| outcome.message.is_some() && outcome.message == error.cause);
+        top.extend(error_lines(error, &[]).into_iter().take(if texts { 1 } else { usize::MAX }));
     }
     if !live.stuck().is_empty() {
         top.push(Line::of(
@@ -86,16 +86,16 @@ fn changes(live: &LiveRun, scene: Scene<'_>) -> (Vec<Line>, usize) {
     let (mut lines, mut attention, mut spaced) = (Vec::new(), None, false);
     for (change, log) in live.run.changes() {
         let went_well = log.outcome.as_ref().filter(|outcome| outcome.is_as_planned(change));
-        let mut told = match went_well.filter(|_| brief) {
+        let mut texts = match went_well.filter(|_| brief) {
             Some(outcome) => render::run::outcome(change, outcome),
             None => {
                 render::run::progress(change, log, live.is_going().then(|| spinner(scene.now)), scene.now)
             }
         };
         if went_well.is_some() && !brief && change.resumed.is_none() {
-            told.splice(1..1, render::diff::fields(change));
+            texts.splice(1..1, render::diff::fields(change));
         }
-        if !lines.is_empty() && (spaced || told.len() > 1) {
+        if !lines.is_empty() && (spaced || texts.len() > 1) {
             lines.push(Line::default());
         }
         let wanted = if live.is_going() {
@@ -104,8 +104,8 @@ fn changes(live: &LiveRun, scene: Scene<'_>) -> (Vec<Line>, usize) {
             went_well.is_none()
         };
         attention = attention.or(wanted.then_some(lines.len()));
-        spaced = told.len() > 1;
-        lines.extend(told);
+        spaced = texts.len() > 1;
+        lines.extend(texts);
     }
     (lines, attention.unwrap_or(0))
 }
@@ -174,7 +174,7 @@ impl Dialog for RunView {
             (!live.stuck().is_empty()).then(|| hint(keys, Command::Force, "force the stop")),
             (going && !live.halting).then(|| hint(keys, Command::Halt, "halt")),
             (!going && can_be_undone(live)).then(|| hint(keys, Command::Undo, "undo")),
-            live.instance_in_question().map(|_| hint(keys, Command::Output, "boot log")),
+            live.current_instance().map(|_| hint(keys, Command::Output, "boot log")),
             Some(scroll_hint(keys)),
             Some(hint(keys, Command::Back, if going { "browse while it runs" } else { "close" })),
         ]

@@ -13,7 +13,7 @@ use crate::{
     console::{
         keymap::{Command, Place},
         pane::Scene,
-        widget::{Canvas, Heading, Hint, Row, complaint, take_rows, warning},
+        widget::{Canvas, Heading, Hint, Row, error_text, take_rows, warning},
     },
     engine,
     model::{Form, Grade, Known, MASK, ResourceKey, Setting, Value},
@@ -95,7 +95,7 @@ impl SettingsEditor {
         let text = value.and_then(Value::text);
         match &setting.form {
             Form::Flag if shown == Common::Unknown => {
-                self.editor.complaint =
+                self.editor.error_text =
                     Some(format!("{} has not been read, so it cannot be toggled.", setting.field))
             }
             Form::Flag => {
@@ -130,7 +130,8 @@ impl SettingsEditor {
             }
             (Form::Number, Ok(number)) => return self.stage(&setting, Some(Value::Text(number.to_string()))),
             (Form::Number, Err(_)) => {
-                self.editor.complaint = Some(format!("{} takes a whole number, zero or more.", setting.field))
+                self.editor.error_text =
+                    Some(format!("{} takes a whole number, zero or more.", setting.field))
             }
             _ => return self.stage(&setting, Some(text.into())),
         }
@@ -158,9 +159,9 @@ impl SettingsEditor {
     fn remark(&self, setting: Option<&Setting>, scene: Scene<'_>) -> Option<Line> {
         let findings = self.editor.findings(scene).filter(|(_, finding)| finding.grade != Grade::Warning);
         let worst = findings.min_by_key(|(_, finding)| finding.grade);
-        match (&self.editor.complaint, worst, setting.map(|setting| &setting.form)) {
-            (Some(text), ..) => Some(complaint(text)),
-            (_, Some((change, it)), _) if it.grade == Grade::Blocker => Some(complaint(blocked(change, it))),
+        match (&self.editor.error_text, worst, setting.map(|setting| &setting.form)) {
+            (Some(text), ..) => Some(error_text(text)),
+            (_, Some((change, it)), _) if it.grade == Grade::Blocker => Some(error_text(blocked(change, it))),
             (.., Some(Form::Choice(choices))) => {
                 Some(Line::of(Tone::Dim, format!("one of {}", choices.join(", "))))
             }

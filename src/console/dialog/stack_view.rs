@@ -8,8 +8,8 @@ use crate::{
         keymap::{Command, Place},
         pane::Scene,
         widget::{
-            Canvas, Cursor, Heading, Hint, Row, Scroller, fixed_hint, hint, rows, scroll_hint, spinner,
-            take_rows, trouble,
+            Canvas, Cursor, Heading, Hint, Row, Scroller, error_lines, fixed_hint, hint, rows, scroll_hint,
+            spinner, take_rows,
         },
     },
     model::{Kind, Known, Protection, Read, ResourceKey, Stack, StackRead, Waiting},
@@ -84,8 +84,8 @@ impl StackView {
                 Err(say(format!("{} Detecting drift…", spinner(scene.now))))
             }
             Known::Unread => Err(say("Reading…".into())),
-            Known::Failed(fault) => Err(trouble(
-                &fault.problem(&format!("read its {name}")),
+            Known::Failed(error) => Err(error_lines(
+                &error.to_error(&format!("read its {name}")),
                 &[hint(scene.keys, Command::Refresh, "try again")],
             )),
             Known::Is(rows) if rows.is_empty() && self.change_set.is_some() => {
@@ -120,10 +120,10 @@ impl StackView {
         Response::Stay
     }
 
-    fn stage(&self, wish: fn(String) -> Waiting, scene: Scene<'_>) -> Response {
+    fn stage(&self, waiting: fn(String) -> Waiting, scene: Scene<'_>) -> Response {
         match self.link(scene) {
             Some(Link::ChangeSet(name)) => {
-                Response::CloseAnd(Intent::ChangeSet(self.key.clone(), wish(name)))
+                Response::CloseAnd(Intent::ChangeSet(self.key.clone(), waiting(name)))
             }
             _ => Response::Stay,
         }

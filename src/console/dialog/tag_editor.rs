@@ -16,7 +16,7 @@ use crate::{
     console::{
         keymap::{Command, Place},
         pane::Scene,
-        widget::{Canvas, Heading, Hint, Row, complaint, take_rows},
+        widget::{Canvas, Heading, Hint, Row, error_text, take_rows},
     },
     model::{Code, Grade, ResourceKey, TagEdit, Tags, is_reserved_tag, validate_tag},
     render::{Line, Tone, diff::shift},
@@ -122,8 +122,8 @@ impl TagEditor {
             TagChange::Set(key, value) => (key, value.as_str()),
             TagChange::Remove(key) | TagChange::Revert(key) | TagChange::Rename(_, key) => (key, ""),
         };
-        if let Err(problem) = validate_tag(key, value) {
-            self.editor.complaint = Some(problem.brief());
+        if let Err(error) = validate_tag(key, value) {
+            self.editor.error_text = Some(error.brief());
             return Response::Stay;
         }
         (self.editor.entry, self.follow) = (None, Some(key.clone()));
@@ -131,12 +131,16 @@ impl TagEditor {
     }
 
     fn rename(&mut self, old: String, new: String, scene: Scene<'_>) -> Response {
-        self.editor.complaint = resources(&self.editor.targets, scene).into_iter().find_map(|resource| {
+        self.editor.error_text = resources(&self.editor.targets, scene).into_iter().find_map(|resource| {
             let mut edit = scene.draft.get(resource.key())?.tags.clone();
             let conflict = edit.then_rename(resource.tags(), &old, &new).err()?;
             Some(format!("{}: {conflict}", resource.label()))
         });
-        if self.editor.complaint.is_some() { Response::Stay } else { self.stage(TagChange::Rename(old, new)) }
+        if self.editor.error_text.is_some() {
+            Response::Stay
+        } else {
+            self.stage(TagChange::Rename(old, new))
+        }
     }
 
     fn submit(&mut self, scene: Scene<'_>) -> Response {
@@ -148,7 +152,7 @@ impl TagEditor {
             }
             (Asking::NewTag, None) => match validate_tag(&text, "") {
                 Ok(()) => self.editor.ask(Asking::ValueOf { key: text, mixed: false }, ""),
-                Err(problem) => self.editor.complaint = Some(problem.brief()),
+                Err(error) => self.editor.error_text = Some(error.brief()),
             },
             // A stray Enter must not blank many different values.
             (Asking::ValueOf { mixed: true, .. }, _) if text.is_empty() => self.editor.entry = None,
@@ -164,7 +168,7 @@ impl TagEditor {
             (Command::Open, _) if self.editor.entry.is_some() => return self.submit(scene),
             (Command::AddTag, _) => self.editor.ask(Asking::NewTag, ""),
             (Command::Open | Command::RenameTag, Some((key, _))) if is_reserved_tag(key) => {
-                self.editor.complaint = validate_tag(key, "").err().map(|problem| problem.brief());
+                self.editor.error_text = validate_tag(key, "").err().map(|error| error.brief());
             }
             (Command::Open, Some((key, tag))) => {
                 let value = tag.after.only();
@@ -254,8 +258,8 @@ impl Dialog for TagEditor {
             };
             field.draw(canvas, take_rows(&mut inner, 1), Line::of(Tone::Accent, prompt), placeholder);
         }
-        let fault = self.editor.complaint.clone().or_else(|| self.blocker(behind.scene));
-        canvas.lines(inner, fault.map(complaint));
+        let error = self.editor.error_text.clone().or_else(|| self.blocker(behind.scene));
+        canvas.lines(inner, error.map(error_text));
     }
 
     fn hints(&self, behind: Backdrop<'_>) -> Vec<Hint> {

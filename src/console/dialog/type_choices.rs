@@ -109,8 +109,10 @@ pub fn search(choices: &[Choice], text: &str) -> Found {
     if !rows.is_empty() {
         return Found { rows, are_guesses: false };
     }
-    let slips =
-        choices.iter().enumerate().filter_map(|(row, choice)| Some((choice.spec.slips_from(&text)?, row)));
-    let near: BTreeSet<_> = slips.collect();
+    let edit_distance = choices
+        .iter()
+        .enumerate()
+        .filter_map(|(row, choice)| Some((choice.spec.edit_distance_from(&text)?, row)));
+    let near: BTreeSet<_> = edit_distance.collect();
     Found { rows: near.into_iter().take(MOST_SUGGESTED).map(|(_, row)| row).collect(), are_guesses: true }
 }

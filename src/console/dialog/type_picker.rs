@@ -13,8 +13,8 @@ use crate::{
         keymap::{Command, Place},
         pane::Scene,
         widget::{
-            Canvas, Cursor, Heading, Hint, Row, TextField, below_heading, centred, cpu_chart, fit,
-            fixed_hint, spinner, table, take_rows, trouble, warning,
+            Canvas, Cursor, Heading, Hint, Row, TextField, below_heading, centred, cpu_chart, error_lines,
+            fit, fixed_hint, spinner, table, take_rows, warning,
         },
     },
     engine::type_findings,
@@ -119,7 +119,7 @@ impl TypePicker {
             let by_name =
                 Line::of(Tone::Dim, "  A whole name, such as m7i.large, can be staged without the list.");
             let state = match scene.lookup.catalogue() {
-                Known::Failed(fault) => trouble(&fault.problem("list the instance types"), &[]),
+                Known::Failed(error) => error_lines(&error.to_error("list the instance types"), &[]),
                 Known::Is(_) => vec![Line::of(Tone::Plain, "  EC2 lists no instance types here.")],
                 Known::Unread => {
                     vec![Line::of(Tone::Accent, spinner(scene.now)).plain(" Loading the instance types…")]
@@ -156,16 +156,16 @@ impl TypePicker {
     /// What there is to say about the row under the cursor.
     fn remark(&self, scene: Scene<'_>) -> Line {
         let (typed, region) = (self.search.text().trim(), &scene.identity.scope.region);
-        let complain = |text: String| {
+        let show_error = |text: String| {
             Line::of(Tone::Bad, "✗ ").hang().add(if self.refused { Tone::Bad } else { Tone::Plain }, text)
         };
         match self.selected() {
-            None if self.found.rows.is_empty() => complain(format!("{region} has no type like {typed}.")),
-            None => {
-                complain(format!("{region} has no type {typed}. Did you mean one of these? Press ↓ to pick."))
-            }
+            None if self.found.rows.is_empty() => show_error(format!("{region} has no type like {typed}.")),
+            None => show_error(format!(
+                "{region} has no type {typed}. Did you mean one of these? Press ↓ to pick."
+            )),
             Some(Choice { obstacle: Some(obstacle), spec, fits_any: false, .. }) => {
-                complain(format!("{} does not fit: {}", spec.name, obstacle.message))
+                show_error(format!("{} does not fit: {}", spec.name, obstacle.message))
             }
             Some(Choice { obstacle: Some(obstacle), .. }) => {
                 warning(format!("It fits some, but {}", obstacle.message))
@@ -211,7 +211,7 @@ impl TypePicker {
         let Some((instance, history, peak)) = peaks.max_by(|a, b| a.2.total_cmp(&b.2)) else {
             let why = match read.first().map(|(_, cpu)| *cpu) {
                 Some(Known::Unread) => "reading…".to_owned(),
-                Some(Known::Failed(fault)) => format!("unknown, {}", fault.brief()),
+                Some(Known::Failed(error)) => format!("unknown, {}", error.brief()),
                 _ => "no data".to_owned(),
             };
             return vec![title.add(Tone::Dim, why)];
@@ -229,7 +229,7 @@ impl TypePicker {
     fn price_note(&self, scene: Scene<'_>) -> Line {
         let prices = self.instances(scene).first().map(|first| scene.lookup.prices(&first.platform()));
         let note = match prices {
-            Some(Known::Failed(fault)) => format!("prices unknown: {}", fault.brief()),
+            Some(Known::Failed(error)) => format!("prices unknown: {}", error.brief()),
             Some(Known::Is(_)) if self.targets.len() > 1 => {
                 format!("{}; change is for all {}", scene.identity.prices, self.targets.len())
             }

@@ -3,7 +3,9 @@
 use std::fmt;
 
 use super::order::{Natural, SortKey};
-use crate::model::{Checks, ErrorCode, HOURS_PER_MONTH, Instance, Kind, Lookup, Problem, Protection, Read, Resource, State};
+use crate::model::{
+    Checks, Error, ErrorCode, HOURS_PER_MONTH, Instance, Kind, Lookup, Protection, Read, Resource, State,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Column {
@@ -103,14 +105,14 @@ impl Column {
         Self::table(kind).iter().filter_map(|(column, _, rank)| Some((column.clone(), (*rank)?))).collect()
     }
 
-    pub fn parse(kind: Kind, name: &str) -> Result<Self, Problem> {
+    pub fn parse(kind: Kind, name: &str) -> Result<Self, Error> {
         if let Some(key) = name.strip_prefix("tag:").filter(|key| !key.is_empty()) {
             return Ok(Self::Tag(key.to_owned()));
         }
         Self::all(kind).find(|column| column.to_string().eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
             let names: Vec<_> = Self::all(kind).map(|column| column.to_string()).collect();
             let list = kind.noun().trim_start_matches("compute ");
-            Problem::bad_input(ErrorCode::Config, format!("cannot use {list}_columns in the config"))
+            Error::bad_input(ErrorCode::Config, format!("cannot use {list}_columns in the config"))
                 .cause(format!("there is no column \"{name}\""))
                 .hint(format!("choose from {}, or tag:KEY", names.join(", ")))
         })

@@ -16,8 +16,8 @@ pub fn lines(resource: &Resource, scene: Scene<'_>) -> Vec<Line> {
         )
     });
     let (first, rest) = match resource {
-        Resource::Instance(instance) => (summary(resource, instance, scene), surroundings(instance)),
-        Resource::Environment(it) => (environment::summary(it, scene), environment::surroundings(it)),
+        Resource::Instance(instance) => (summary(resource, instance, scene), context_details(instance)),
+        Resource::Environment(it) => (environment::summary(it, scene), environment::context_details(it)),
         Resource::Stack(stack) => {
             (of_stack(resource, stack, scene), vec![text_detail("id", [Some(&*stack.key.id)])])
         }
@@ -82,7 +82,7 @@ fn summary(resource: &Resource, instance: &Instance, scene: Scene<'_>) -> Vec<Op
     ]
 }
 
-fn surroundings(instance: &Instance) -> Vec<Option<Line>> {
+fn context_details(instance: &Instance) -> Vec<Option<Line>> {
     let volumes =
         instance.volumes.iter().map(|volume| Some(format!("{} {}", volume.device, volume.volume_id)));
     let root = instance.has_instance_store_root().then(|| "instance-store root".to_owned());

@@ -21,7 +21,7 @@ const GAP: usize = 3;
 const MOST_NAMED_IN_HEADING: usize = 3;
 
 /// One change in words. It is kept, so that a large draft is not put into words at every frame.
-pub struct Told {
+pub struct ChangeText {
     pub key: ResourceKey,
     name: Natural,
     heading: Line,
@@ -38,7 +38,7 @@ pub struct Told {
     likeness: u64,
 }
 
-impl Told {
+impl ChangeText {
     /// `hidden` says that a filter keeps its row off the screen.
     pub fn of(change: &Change, consent: &Consent, detail: Detail, hidden: bool) -> Rc<Self> {
         let mut body = diff::change(change, consent, detail);
@@ -78,7 +78,7 @@ impl Told {
 
 pub struct Group {
     /// Never empty.
-    members: Vec<Rc<Told>>,
+    members: Vec<Rc<ChangeText>>,
     /// Of the labels, and of what follows them.
     widest: (usize, usize),
     /// Above the first group of each region, if there are several.
@@ -86,16 +86,16 @@ pub struct Group {
 }
 
 /// By region; in each, what cannot be done, and then the rest in the order given.
-pub fn groups(changes: impl Iterator<Item = Rc<Told>>) -> Vec<Group> {
+pub fn groups(changes: impl Iterator<Item = Rc<ChangeText>>) -> Vec<Group> {
     let (mut groups, mut places) = (Vec::<Group>::new(), HashMap::new());
-    for told in changes {
-        let place = *places.entry(told.likeness).or_insert(groups.len());
+    for texts in changes {
+        let place = *places.entry(texts.likeness).or_insert(groups.len());
         if place == groups.len() {
             groups.push(Group { members: Vec::new(), widest: (0, 0), place: None });
         }
         let (label, aside) = groups[place].widest;
-        groups[place].widest = (label.max(told.widths.0), aside.max(told.widths.1));
-        groups[place].members.push(told);
+        groups[place].widest = (label.max(texts.widths.0), aside.max(texts.widths.1));
+        groups[place].members.push(texts);
     }
     groups.sort_by_cached_key(|group| (group.members[0].key.scope.clone(), !group.members[0].has_blocker));
     let scopes = || groups.iter().map(|group| &group.members[0].key.scope);
@@ -111,7 +111,7 @@ pub fn groups(changes: impl Iterator<Item = Rc<Told>>) -> Vec<Group> {
 }
 
 /// The stable sort takes one pass over what is in order already.
-pub fn by_name(changes: &mut [Rc<Told>]) {
+pub fn by_name(changes: &mut [Rc<ChangeText>]) {
     changes.sort_by(|a, b| (a.key.kind, &a.name, &a.key).cmp(&(b.key.kind, &b.name, &b.key)));
 }
 
@@ -129,7 +129,7 @@ impl Group {
                     .members
                     .iter()
                     .take(MOST_NAMED_IN_HEADING + 1)
-                    .map(|told| told.label.text())
+                    .map(|texts| texts.label.text())
                     .collect();
                 let name = if count > MOST_NAMED_IN_HEADING {
                     words::count(count, first.key.kind.noun())
@@ -144,13 +144,13 @@ impl Group {
         let cell = label + 2 + aside + GAP;
         let across = ((width + GAP).saturating_sub(INDENT) / cell).max(1);
         let targets = listed.chunks(across).map(move |row| {
-            let place = |line: Line, (column, told): (usize, &Rc<Told>)| {
-                let name = told.label.clone().toned(Tone::Plain).pad_to((label + 2).min(width / 2));
+            let place = |line: Line, (column, texts): (usize, &Rc<ChangeText>)| {
+                let name = texts.label.clone().toned(Tone::Plain).pad_to((label + 2).min(width / 2));
                 line.pad_to(INDENT + column * cell)
                     .hang()
                     .join(name)
                     .plain(if label + 2 > width / 2 { " " } else { "" })
-                    .join(told.aside.clone())
+                    .join(texts.aside.clone())
             };
             row.iter().enumerate().fold(Line::default(), place)
         });

@@ -94,8 +94,8 @@ fn queues(environment: &Environment, scene: Scene<'_>) -> Line {
 pub(super) fn summary(environment: &Environment, scene: Scene<'_>) -> Vec<Option<Line>> {
     let compute = &environment.compute;
     let count = |label: &str, number: Option<i64>| number.map(|number| format!("{label} {number}"));
-    let unread = scene.lookup.names(Read::JobQueues(environment.key.clone())).fault();
-    let why = unread.map(|fault| format!(": {}", fault.brief())).unwrap_or_default();
+    let unread = scene.lookup.names(Read::JobQueues(environment.key.clone())).error();
+    let why = unread.map(|error| format!(": {}", error.brief())).unwrap_or_default();
     vec![
         Some(detail("state", state(environment).add(Tone::Dim, " · ").join(status(environment)))),
         cell(&Column::Reason, environment, scene).map(|reason| detail("", reason)),
@@ -117,7 +117,7 @@ pub(super) fn summary(environment: &Environment, scene: Scene<'_>) -> Vec<Option
     ]
 }
 
-pub(super) fn surroundings(environment: &Environment) -> Vec<Option<Line>> {
+pub(super) fn context_details(environment: &Environment) -> Vec<Option<Line>> {
     let compute = &environment.compute;
     let role = |label: &str, role: &Option<String>| {
         role.as_deref().map(|role| format!("{label} {}", role.rsplit('/').next().unwrap_or(role)))

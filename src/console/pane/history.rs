@@ -6,9 +6,9 @@ use super::Scene;
 use crate::{
     console::{
         keymap::Command,
-        widget::{Canvas, Cursor, Heading, Row, below_heading, fit, hint, spinner, table, trouble},
+        widget::{Canvas, Cursor, Heading, Row, below_heading, error_lines, fit, hint, spinner, table},
     },
-    model::{Problem, Run, RunState, RunSummary},
+    model::{Error, Run, RunState, RunSummary},
     render::{self, Line, Tone, words},
     store::Runs,
 };
@@ -16,7 +16,7 @@ use crate::{
 #[derive(Default)]
 pub struct HistoryPane {
     /// `None` until the journal has been read.
-    runs: Option<Result<Runs, Problem>>,
+    runs: Option<Result<Runs, Error>>,
     /// The one run that is held whole, to be shown beside the list.
     record: Option<Record>,
     /// One read at a time, so that scrolling over large runs does not queue them all.
@@ -27,13 +27,13 @@ pub struct HistoryPane {
 
 struct Record {
     id: String,
-    run: Result<Box<Run>, Problem>,
+    run: Result<Box<Run>, Error>,
     is_stale: bool,
 }
 
 impl HistoryPane {
     /// The cursor stays on its run. Until the pane has been seen, it is on what most needs attention.
-    pub fn set(&mut self, runs: Result<Runs, Problem>) {
+    pub fn set(&mut self, runs: Result<Runs, Error>) {
         let current = self.current().filter(|_| !self.area.is_empty()).map(|run| run.id.clone());
         self.runs = Some(runs);
         self.record.iter_mut().for_each(|record| record.is_stale = true);
@@ -52,14 +52,14 @@ impl HistoryPane {
         Some(wanted)
     }
 
-    pub fn set_record(&mut self, id: String, run: Result<Box<Run>, Problem>) {
+    pub fn set_record(&mut self, id: String, run: Result<Box<Run>, Error>) {
         (self.record, self.is_reading_record) = (Some(Record { id, run, is_stale: false }), false);
     }
 
     pub fn record(&self, id: &str, scene: Scene<'_>) -> Vec<Line> {
         match self.record.as_ref().filter(|record| record.id == id).map(|record| &record.run) {
             Some(Ok(run)) => render::run::record(run, scene.now),
-            Some(Err(problem)) => trouble(problem, &[]),
+            Some(Err(error)) => error_lines(error, &[]),
             None => vec![Line::of(Tone::Dim, "Reading…")],
         }
     }
@@ -72,10 +72,10 @@ impl HistoryPane {
     }
 
     /// What may be hiding an unfinished run, and so cannot wait until this pane is opened.
-    pub fn alarm(&self) -> Option<&Problem> {
+    pub fn alarm(&self) -> Option<&Error> {
         match self.runs.as_ref()? {
-            Ok(runs) => runs.damaged.iter().find(|run| !run.holds.is_empty()).map(|run| &run.problem),
-            Err(problem) => Some(problem),
+            Ok(runs) => runs.damaged.iter().find(|run| !run.holds.is_empty()).map(|run| &run.error),
+            Err(error) => Some(error),
         }
     }
 
@@ -84,7 +84,7 @@ impl HistoryPane {
         let Some(Ok(Runs { damaged, .. })) = &self.runs else { return area };
         let lines: Vec<_> = damaged
             .iter()
-            .flat_map(|run| trouble(&run.problem, &[]))
+            .flat_map(|run| error_lines(&run.error, &[]))
             .flat_map(|line| line.wrapped(area.width.into()))
             .take(usize::from(area.height / 2))
             .collect();
@@ -128,7 +128,7 @@ impl HistoryPane {
 
         let message = match &self.runs {
             None => vec![Line::of(Tone::Accent, spinner(scene.now)).plain(" Reading the journal…")],
-            Some(Err(problem)) => trouble(problem, &[hint(scene.keys, Command::Refresh, "try again")]),
+            Some(Err(error)) => error_lines(error, &[hint(scene.keys, Command::Refresh, "try again")]),
             Some(Ok(runs)) if runs.sound.is_empty() && runs.damaged.is_empty() => vec![
                 Line::of(Tone::Plain, format!("No runs yet in account {}.", scene.identity.scope.account)),
                 Line::of(Tone::Dim, "Whatever you apply is recorded here, and can be undone from here."),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
-use crate::model::{Fault, Scope};
+use crate::model::{AwsError, Scope};
 
 #[derive(Default)]
 pub struct Part {
@@ -13,7 +13,7 @@ pub struct Part {
     pub ended: Option<Timestamp>,
     /// When it last reached its end.
     pub completed: Option<Timestamp>,
-    pub fault: Option<Fault>,
+    pub error: Option<AwsError>,
 }
 
 #[derive(Default)]
@@ -28,10 +28,10 @@ impl Listing {
         part.ticket
     }
 
-    pub fn end(&mut self, scope: &Scope, fault: Option<Fault>, now: Timestamp) {
+    pub fn end(&mut self, scope: &Scope, error: Option<AwsError>, now: Timestamp) {
         let part = self.parts.entry(scope.clone()).or_default();
-        part.completed = if fault.is_none() { Some(now) } else { part.completed };
-        (part.loading, part.ended, part.fault) = (false, Some(now), fault);
+        part.completed = if error.is_none() { Some(now) } else { part.completed };
+        (part.loading, part.ended, part.error) = (false, Some(now), error);
     }
 
     pub fn part(&self, scope: &Scope) -> Option<&Part> {
@@ -57,13 +57,13 @@ impl Listing {
         self.parts.values().filter_map(|part| part.completed).min().filter(|_| !self.is_arriving())
     }
 
-    pub fn failures(&self) -> impl Iterator<Item = (&Scope, &Fault)> {
-        self.parts.iter().filter_map(|(scope, part)| Some((scope, part.fault.as_ref()?)))
+    pub fn failures(&self) -> impl Iterator<Item = (&Scope, &AwsError)> {
+        self.parts.iter().filter_map(|(scope, part)| Some((scope, part.error.as_ref()?)))
     }
 
-    /// A fault, if no region is without one.
-    pub fn total_failure(&self) -> Option<&Fault> {
-        self.failures().next().filter(|_| self.failures().count() == self.parts.len()).map(|(_, fault)| fault)
+    /// An error, if no region is without one.
+    pub fn total_failure(&self) -> Option<&AwsError> {
+        self.failures().next().filter(|_| self.failures().count() == self.parts.len()).map(|(_, error)| error)
     }
 
     pub fn accounts_and_regions(&self) -> (usize, usize) {

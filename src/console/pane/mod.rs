@@ -96,8 +96,8 @@ impl Panes {
     }
 
     /// After anything that a lazy filter or order may depend on has changed.
-    pub fn reconsider(&mut self) {
-        self.lists_mut().into_iter().for_each(ResourcePane::reconsider);
+    pub fn invalidate(&mut self) {
+        self.lists_mut().into_iter().for_each(ResourcePane::invalidate);
     }
 
     fn kind(&self) -> Kind {

@@ -6,7 +6,7 @@ use super::{Column, Focus, ResourcePane, Scene, cell::cell};
 use crate::{
     console::{
         keymap::Command,
-        widget::{Canvas, Heading, Row, below_heading, dotted, fit, hint, spinner, table, trouble},
+        widget::{Canvas, Heading, Row, below_heading, dotted, error_lines, fit, hint, spinner, table},
     },
     model::{Edit, Field, Kind, Protection, Resource},
     render::{Line, Tone, words},
@@ -73,7 +73,7 @@ impl ResourcePane {
         // Without permission the built-in choice would have a column of question marks.
         let no_prices = || {
             rows.iter().filter_map(Resource::instance).all(|it| {
-                scene.lookup.within(&it.key.scope, || scene.lookup.prices(&it.platform())).fault().is_some()
+                scene.lookup.within(&it.key.scope, || scene.lookup.prices(&it.platform())).error().is_some()
             })
         };
         columns.retain(|(column, _)| *column != Column::Monthly || !self.chosen.is_empty() || !no_prices());
@@ -165,7 +165,7 @@ impl ResourcePane {
     fn footnote(&self) -> Line {
         let mut notes = Vec::new();
         let mut failures = self.listing.failures();
-        if let Some((scope, fault)) =
+        if let Some((scope, error)) =
             failures.next().filter(|_| self.len() > 0 || self.listing.total_failure().is_none())
         {
             let state = if self.listing.is_whole() { "out of date" } else { "incomplete" };
@@ -175,7 +175,7 @@ impl ResourcePane {
                 (_, 0) => format!(" in {} {}", scope.account, scope.region),
                 (_, more) => format!(" in {} and {more} more", scope.region),
             };
-            notes.push(Line::of(Tone::Bad, format!("{state}{place}: {}", fault.brief())));
+            notes.push(Line::of(Tone::Bad, format!("{state}{place}: {}", error.brief())));
         }
         if self.has_marks() {
             let (marked, hidden) = self.marks();
@@ -200,13 +200,13 @@ impl ResourcePane {
             [only] => format!("{} of account {}", only.scope.region, only.scope.account),
             all => words::count(all.len(), "region"),
         };
-        match (self.listing.total_failure(), self.complaint()) {
-            (Some(fault), _) if self.len() == 0 => {
+        match (self.listing.total_failure(), self.error_text()) {
+            (Some(error), _) if self.len() == 0 => {
                 let next = [
                     hint(scene.keys, Command::Refresh, "try again"),
                     hint(scene.keys, Command::NextPane, "other panes"),
                 ];
-                trouble(&fault.problem(&format!("list {noun}s")), &next)
+                error_lines(&error.to_error(&format!("list {noun}s")), &next)
             }
             _ if self.listing.is_arriving() && self.len() == 0 => {
                 waiting(format!("Loading {noun}s from {place}…"))
@@ -219,8 +219,8 @@ impl ResourcePane {
                     key(Command::Refresh)
                 ),
             ),
-            (_, Some(complaint)) => advice(
-                format!("The filter is not understood: {complaint}."),
+            (_, Some(error_text)) => advice(
+                format!("The filter is not understood: {error_text}."),
                 format!("Press {} to clear it.", key(Command::Back)),
             ),
             _ if self.count.unread > 0 => {

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     console::{facts::Facts, keymap::Command, widget::Cursor},
-    model::{Draft, Fault, Instance, Kind, Lookup, Read, Resource, ResourceKey, Scope, is_reserved_tag},
+    model::{AwsError, Draft, Instance, Kind, Lookup, Read, Resource, ResourceKey, Scope, is_reserved_tag},
     query::{Filter, Row, Verdict},
 };
 
@@ -103,10 +103,10 @@ impl ResourcePane {
     }
 
     /// Gives the rows that have gone. A listing that failed proves nothing gone.
-    pub fn end_listing(&mut self, scope: &Scope, fault: Option<Fault>, now: Timestamp) -> Vec<Resource> {
-        self.listing.end(scope, fault, now);
+    pub fn end_listing(&mut self, scope: &Scope, error: Option<AwsError>, now: Timestamp) -> Vec<Resource> {
+        self.listing.end(scope, error, now);
         let Some(ticket) =
-            self.listing.part(scope).filter(|part| part.fault.is_none()).map(|part| part.ticket)
+            self.listing.part(scope).filter(|part| part.error.is_none()).map(|part| part.ticket)
         else {
             return Vec::new();
         };
@@ -136,8 +136,8 @@ impl ResourcePane {
         (self.needs_filtering, self.filter_changed, self.marking) = (true, true, false);
     }
 
-    pub(super) fn complaint(&self) -> Option<&str> {
-        self.filter.complaint()
+    pub(super) fn error_text(&self) -> Option<&str> {
+        self.filter.error_text()
     }
 
     /// Sorting again by the same column reverses the order.
@@ -154,13 +154,13 @@ impl ResourcePane {
         self.filter.is_lazy() || self.sort.0.is_lazy()
     }
 
-    pub(super) fn reconsider(&mut self) {
+    pub(super) fn invalidate(&mut self) {
         self.needs_sorting |= self.sort.0.is_lazy();
         self.needs_filtering |= self.filter.is_lazy();
     }
 
     /// Brings the rows that show up to date. Everything that reads them comes after this.
-    pub fn settle(&mut self, facts: &Facts, draft: &Draft) {
+    pub fn recompute(&mut self, facts: &Facts, draft: &Draft) {
         if self.needs_sorting || self.needs_filtering {
             self.rebuild(facts, draft);
         }

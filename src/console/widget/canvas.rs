@@ -66,7 +66,7 @@ impl<'a> Canvas<'a> {
             }
         }
         Clear.render(area, self.buffer);
-        self.paint(area, self.theme.ground());
+        self.paint(area, self.theme.background());
     }
 
     /// Gives the space inside, less a column of padding on each side.
@@ -99,7 +99,7 @@ impl<'a> Canvas<'a> {
         let width = u16::try_from(line.width()).unwrap_or(u16::MAX);
         let [area] =
             Layout::horizontal([width]).flex(side).areas(Rect { height: edge.height.min(1), ..edge });
-        self.paint(area, self.theme.ground());
+        self.paint(area, self.theme.background());
         self.line(area, line);
     }
 }

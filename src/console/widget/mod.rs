@@ -19,7 +19,7 @@ pub use scroller::Scroller;
 pub use table::{Heading, Row, fit, rows, table};
 
 use crate::{
-    model::Problem,
+    model::Error,
     render::{Line, Tone},
 };
 
@@ -32,7 +32,7 @@ pub fn spinner(now: jiff::Timestamp) -> &'static str {
     FRAMES[(now.as_millisecond() / 120).rem_euclid(8) as usize]
 }
 
-pub fn complaint(text: impl AsRef<str>) -> Line {
+pub fn error_text(text: impl AsRef<str>) -> Line {
     Line::of(Tone::Bad, "✗ ").hang().plain(text)
 }
 
@@ -40,11 +40,11 @@ pub fn warning(text: impl AsRef<str>) -> Line {
     Line::of(Tone::Warn, "! ").hang().plain(text)
 }
 
-/// A problem in a pane or dialog, with what to press about it.
-pub fn trouble(problem: &Problem, next: &[Hint]) -> Vec<Line> {
-    let mut lines = vec![Line::of(Tone::Bad, "✗ ").hang().add(Tone::Strong, &problem.message)];
-    lines.extend(problem.cause.as_ref().map(|cause| Line::of(Tone::Plain, "  ").hang().plain(cause)));
-    lines.extend(problem.hint.as_ref().map(|hint| Line::of(Tone::Accent, "  ↳ ").hang().plain(hint)));
+/// An error in a pane or dialog, with what to press about it.
+pub fn error_lines(error: &Error, next: &[Hint]) -> Vec<Line> {
+    let mut lines = vec![Line::of(Tone::Bad, "✗ ").hang().add(Tone::Strong, &error.message)];
+    lines.extend(error.cause.as_ref().map(|cause| Line::of(Tone::Plain, "  ").hang().plain(cause)));
+    lines.extend(error.hint.as_ref().map(|hint| Line::of(Tone::Accent, "  ↳ ").hang().plain(hint)));
     if !next.is_empty() {
         lines.extend([Line::default(), Line::of(Tone::Plain, "  ").join(hint_line(next, usize::MAX))]);
     }

@@ -9,7 +9,7 @@ pub use session::{Session, Setup};
 
 use crate::{
     aws::{self, SignIn, Source},
-    model::{ErrorCode, Identity, Problem, Scope},
+    model::{Error, ErrorCode, Identity, Scope},
 };
 
 /// After this many regions that do not answer, the trouble is taken to be the network's.
@@ -68,7 +68,7 @@ impl Accounts {
 
 impl Session {
     /// One sign-in whose selectors look in all of `regions`.
-    pub async fn open_across(setup: &Setup, regions: &[String]) -> Result<Self, Problem> {
+    pub async fn open_across(setup: &Setup, regions: &[String]) -> Result<Self, Error> {
         let everywhere = regions == [Accounts::ALL];
         let mut session = Self::open_in_any(setup, regions).await?;
         for region in if everywhere { session.regions_from_any(setup).await? } else { regions.to_vec() } {
@@ -82,10 +82,10 @@ impl Session {
     }
 
     /// Signs in through the source's own region or, if that one fails, through another.
-    async fn open_in_any(setup: &Setup, regions: &[String]) -> Result<Self, Problem> {
+    async fn open_in_any(setup: &Setup, regions: &[String]) -> Result<Self, Error> {
         let first = match Self::open(setup).await {
             Ok(session) => return Ok(session),
-            Err(problem) => problem,
+            Err(error) => error,
         };
         let everywhere = regions == [Accounts::ALL];
         let has_no_region = everywhere && first.code == ErrorCode::Region;
@@ -96,22 +96,22 @@ impl Session {
             true => aws::spare_regions(&setup.source).await,
             false => regions.iter().skip(1).cloned().collect(),
         };
-        let mut problems = Vec::from_iter((!has_no_region).then(|| first.clone()));
+        let mut errors = Vec::from_iter((!has_no_region).then(|| first.clone()));
         for other in others {
-            if problems.iter().filter(|it| it.code == ErrorCode::Unreachable).count() == SILENT_REGIONS {
+            if errors.iter().filter(|it| it.code == ErrorCode::Unreachable).count() == SILENT_REGIONS {
                 break;
             }
             let setup = Setup { source: setup.source.clone().in_region(Some(other)), ..setup.clone() };
             match Self::open(&setup).await {
-                Err(problem) if aws::may_be_regional(&problem) => problems.push(problem),
+                Err(error) if aws::may_be_regional(&error) => errors.push(error),
                 settled => return settled,
             }
         }
-        Err(problems.into_iter().next().unwrap_or(first))
+        Err(errors.into_iter().next().unwrap_or(first))
     }
 
     /// Any region can say which the others are.
-    async fn regions_from_any(&self, setup: &Setup) -> Result<Vec<String>, Problem> {
+    async fn regions_from_any(&self, setup: &Setup) -> Result<Vec<String>, Error> {
         let listed = self.regions().await;
         if listed.as_ref().is_err_and(aws::may_be_regional) {
             for spare in aws::spare_regions(&setup.source).await {
@@ -134,12 +134,12 @@ impl Session {
     }
 
     /// This sign-in in another region of its account. `None` for the session's own.
-    pub fn elsewhere(&self, scope: &Scope) -> Result<Option<Arc<Self>>, Problem> {
+    pub fn elsewhere(&self, scope: &Scope) -> Result<Option<Arc<Self>>, Error> {
         if *scope == self.identity.scope {
             return Ok(None);
         }
         if scope.account != self.identity.scope.account {
-            return Err(Problem::refused(
+            return Err(Error::refused(
                 ErrorCode::WrongScope,
                 format!("these credentials do not reach account {}", scope.account),
             ));

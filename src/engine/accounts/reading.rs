@@ -14,7 +14,8 @@ use crate::{
     aws::Urgency,
     engine::backoff::Backoff,
     model::{
-        Fact, Fault, FaultKind, Kind, Lookup, Observation, Problem, Read, Reading, Resource, Scope, Selector,
+        AwsError, AwsErrorKind, Error, Fact, Kind, Lookup, Observation, Read, Reading, Resource, Scope,
+        Selector,
     },
     query,
     store::request_file::stack_inputs,
@@ -45,7 +46,7 @@ impl Session {
         loop {
             let (throttled, answered): (Vec<_>, Vec<_>) =
                 (self.read(pending).await.into_iter()).partition(|(_, reading)| {
-                    reading.as_ref().is_err_and(|fault| fault.kind == FaultKind::Throttled)
+                    reading.as_ref().is_err_and(|error| error.kind == AwsErrorKind::Throttled)
                 });
             if !answered.is_empty() {
                 (progressed, backoff) = (Instant::now(), Backoff::new());
@@ -66,9 +67,9 @@ impl Session {
     async fn read_in(&self, scope: Scope, reads: Vec<Read>) -> Vec<(Read, Reading)> {
         let there = match self.elsewhere(&scope) {
             Ok(there) => there,
-            Err(problem) => {
-                let fault = Fault::from(problem);
-                return reads.into_iter().map(|read| (read, Err(fault.clone()))).collect();
+            Err(error) => {
+                let aws_error = AwsError::from(error);
+                return reads.into_iter().map(|read| (read, Err(aws_error.clone()))).collect();
             }
         };
         let session = there.as_deref().unwrap_or(self);
@@ -110,7 +111,7 @@ impl Session {
             }
             _ => return self.cache.get(read).map(Ok),
         };
-        Some(found.map_err(Fault::from))
+        Some(found.map_err(AwsError::from))
     }
 
     /// Calls `work`, reads what it missed, and calls it again until it misses nothing.
@@ -137,7 +138,7 @@ impl Session {
         kind: Kind,
         selector: &Selector,
         protection: bool,
-    ) -> Result<(Vec<Resource>, Observation), Problem> {
+    ) -> Result<(Vec<Resource>, Observation), Error> {
         let (found, observation) =
             self.observe(|lookup| query::list(kind, selector, protection, lookup)).await;
         Ok((found?, observation))

@@ -8,8 +8,8 @@ use std::{
 use crate::{
     aws::{self, CallLog, Keyring, Pacer, Pages, Reader, SignedIn, Source, WriteAccess},
     engine::clock::Clock,
-    model::{Fact, Guard, Identity, Kind, Permission, Problem, Read, Scope, Timeouts},
-    store::{Cache, Journal, Mishaps, Paths},
+    model::{Error, Fact, Guard, Identity, Kind, Permission, Read, Scope, Timeouts},
+    store::{Cache, Journal, Paths, Warnings},
 };
 
 /// Everything that it takes to open a session.
@@ -20,7 +20,7 @@ pub struct Setup {
     pub read_only: bool,
     pub timeouts: Timeouts,
     pub calls: CallLog,
-    pub mishaps: Mishaps,
+    pub warnings: Warnings,
     pub pacer: Pacer,
     pub keyring: Keyring,
     pub guards: Vec<Guard>,
@@ -44,13 +44,13 @@ pub struct Session {
 }
 
 impl Session {
-    pub async fn open(setup: &Setup) -> Result<Self, Problem> {
+    pub async fn open(setup: &Setup) -> Result<Self, Error> {
         let signed_in = aws::sign_in(&setup.source, &setup.calls, &setup.pacer, &setup.keyring).await?;
         Ok(Self::new(if setup.read_only { signed_in.read_only() } else { signed_in }, setup))
     }
 
     /// The same sign-in in another region. It makes no call, and fails only on a malformed name.
-    pub fn in_region(&self, region: &str) -> Result<Self, Problem> {
+    pub fn in_region(&self, region: &str) -> Result<Self, Error> {
         Ok(Self::new(self.signed_in.in_region(region)?, &self.setup))
     }
 
@@ -59,7 +59,7 @@ impl Session {
         identity.guard = Guard::on(&identity, &setup.guards).into();
         Self {
             journal: Journal::new(&setup.paths.data, &identity),
-            cache: Cache::new(&setup.paths.cache, &identity, setup.mishaps.clone()),
+            cache: Cache::new(&setup.paths.cache, &identity, setup.warnings.clone()),
             timeouts: setup.timeouts,
             clock: Clock::start(),
             setup: setup.clone(),
@@ -74,10 +74,10 @@ impl Session {
     }
 
     /// The regions that are enabled for the account, by name.
-    pub async fn regions(&self) -> Result<Vec<String>, Problem> {
+    pub async fn regions(&self) -> Result<Vec<String>, Error> {
         match self.read([Read::Regions]).await.pop() {
             Some((_, Ok(Fact::Names(names)))) => Ok(names.into_iter().collect()),
-            Some((_, Err(fault))) => Err(fault.problem("list the account's regions")),
+            Some((_, Err(error))) => Err(error.to_error("list the account's regions")),
             _ => Ok(Vec::new()),
         }
     }

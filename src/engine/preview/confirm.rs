@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Preview, Session};
 use crate::{
     aws::Writer,
-    model::{Change, Code, Consent, ErrorCode, Grade, Plan, Problem, Purpose, Run, Scope},
+    model::{Change, Code, Consent, Error, ErrorCode, Grade, Plan, Purpose, Run, Scope},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,7 +54,7 @@ impl Session {
         preview: Preview,
         mut consent: Consent,
         when_blocked: WhenBlocked,
-    ) -> Result<Confirmed, Problem> {
+    ) -> Result<Confirmed, Error> {
         // Again, since the plan may have been edited, or made under another config.
         let mut preview = self.guarded(preview);
         if consent.contains(&Code::Capabilities) && preview.resuming.is_none() {
@@ -63,7 +63,7 @@ impl Session {
         consent.extend(preview.plan.standing_consent());
         self.check_applicable(&preview.plan, &consent)?;
         if preview.plan.scope != self.identity.scope {
-            return Err(Problem::refused(
+            return Err(Error::refused(
                 ErrorCode::WrongScope,
                 "the plan was made for another account or region",
             )
@@ -77,8 +77,8 @@ impl Session {
                 writers.insert(scope.clone(), access.writer());
             }
         }
-        if let Some(problem) = refusal(&preview.plan, &consent, when_blocked) {
-            return Err(problem);
+        if let Some(error) = refusal(&preview.plan, &consent, when_blocked) {
+            return Err(error);
         }
         self.check_typed(&preview.plan, &consent, preview.typed.as_deref())?;
         Ok(Confirmed { preview, consent, when_blocked, writers })
@@ -86,7 +86,7 @@ impl Session {
 }
 
 /// Why the plan may not be applied as it stands.
-pub fn refusal(plan: &Plan, consent: &Consent, when_blocked: WhenBlocked) -> Option<Problem> {
+pub fn refusal(plan: &Plan, consent: &Consent, when_blocked: WhenBlocked) -> Option<Error> {
     let blocked: Vec<_> = plan.blocked(consent).collect();
     let first = blocked.first()?;
     let others_ready = blocked.len() < plan.changes.len();
@@ -119,8 +119,8 @@ pub fn refusal(plan: &Plan, consent: &Consent, when_blocked: WhenBlocked) -> Opt
     } else {
         format!("{}: {}", change.label(), worst.message)
     };
-    Some(Problem {
+    Some(Error {
         hint: (!hints.is_empty()).then(|| hints.join("; ")),
-        ..Problem::refused(ErrorCode::Blocked, message).cause(cause)
+        ..Error::refused(ErrorCode::Blocked, message).cause(cause)
     })
 }

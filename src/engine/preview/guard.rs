@@ -3,7 +3,7 @@
 use super::{Preview, Session};
 use crate::{
     aws::WriteAccess,
-    model::{Consent, ErrorCode, Fact, Plan, Problem, Read, ResourceKey},
+    model::{Consent, Error, ErrorCode, Fact, Plan, Read, ResourceKey},
     plan,
 };
 
@@ -38,12 +38,12 @@ impl Session {
     }
 
     /// Fails in read-only mode, so that a front end can say so before it asks anything.
-    pub fn check_writable(&self) -> Result<(), Problem> {
+    pub fn check_writable(&self) -> Result<(), Error> {
         self.write_access.as_ref().map(drop).ok_or_else(|| self.read_only())
     }
 
     /// Like [`Self::check_writable`], but a read-only guard lets a restart through.
-    pub fn check_applicable(&self, plan: &Plan, consent: &Consent) -> Result<(), Problem> {
+    pub fn check_applicable(&self, plan: &Plan, consent: &Consent) -> Result<(), Error> {
         self.access_for(plan, consent).map(drop)
     }
 
@@ -51,42 +51,38 @@ impl Session {
         &self,
         plan: &Plan,
         consent: &Consent,
-    ) -> Result<&WriteAccess, Problem> {
+    ) -> Result<&WriteAccess, Error> {
         let for_restarts =
             self.restart_access.as_ref().filter(|_| !self.identity.guard.forbids(plan, consent));
         self.write_access.as_ref().or(for_restarts).ok_or_else(|| self.read_only())
     }
 
     /// `typed` may be the guard's word alone, as a script gives it, or the whole phrase.
-    pub fn check_typed(&self, plan: &Plan, consent: &Consent, typed: Option<&str>) -> Result<(), Problem> {
+    pub fn check_typed(&self, plan: &Plan, consent: &Consent, typed: Option<&str>) -> Result<(), Error> {
         let guard = &self.identity.guard;
         let Some(word) = guard.word_for(plan, consent) else { return Ok(()) };
         if typed.is_some_and(|typed| typed == word || Some(typed) == guard.phrase(plan, consent).as_deref()) {
             return Ok(());
         }
         let account = &self.identity.scope.account;
-        let problem =
-            Problem::refused(ErrorCode::NotConfirmed, "it was not confirmed, so nothing was changed");
+        let error = Error::refused(ErrorCode::NotConfirmed, "it was not confirmed, so nothing was changed");
         let quoted = shlex::try_quote(word).unwrap_or_default();
         Err(match typed {
             Some(typed) => {
-                problem.cause(format!("a guard on account {account} asks for \"{word}\", not \"{typed}\""))
+                error.cause(format!("a guard on account {account} asks for \"{word}\", not \"{typed}\""))
             }
-            None => problem.cause(format!("a guard on account {account} asks for \"{word}\" to be typed")),
+            None => error.cause(format!("a guard on account {account} asks for \"{word}\" to be typed")),
         }
         .hint(format!("if this is the account that you mean, add --confirm {quoted}")))
     }
 
-    fn read_only(&self) -> Problem {
+    fn read_only(&self) -> Error {
         if !self.identity.guard.read_only {
-            return Problem::refused(
-                ErrorCode::ReadOnly,
-                "refit is in read-only mode, so nothing was changed",
-            )
-            .hint("leave out --read-only, and see `read_only` in the config");
+            return Error::refused(ErrorCode::ReadOnly, "refit is in read-only mode, so nothing was changed")
+                .hint("leave out --read-only, and see `read_only` in the config");
         }
         let account = &self.identity.scope.account;
-        Problem::refused(
+        Error::refused(
             ErrorCode::ReadOnly,
             format!("a guard makes account {account} read-only, so nothing was changed"),
         )

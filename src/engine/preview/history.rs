@@ -4,47 +4,47 @@ use std::sync::Arc;
 
 use super::{Preview, Session};
 use crate::{
-    model::{Direction, ErrorCode, Problem, Rollout, Run, RunState},
+    model::{Direction, Error, ErrorCode, Rollout, Run, RunState},
     plan,
     store::{DamagedRun, Runs},
 };
 
 impl Session {
     /// This account's runs in every region, whole and newest first. It fails if any is damaged.
-    pub fn history(&self, limit: usize) -> Result<Vec<Run>, Problem> {
+    pub fn history(&self, limit: usize) -> Result<Vec<Run>, Error> {
         self.journal.recent(limit)?.whole()?.iter().map(|run| self.run(&run.id)).collect()
     }
 
     /// Summaries of this account's runs in every region, newest first.
-    pub fn recent_runs(&self, limit: usize) -> Result<Runs, Problem> {
+    pub fn recent_runs(&self, limit: usize) -> Result<Runs, Error> {
         self.journal.recent(limit)
     }
 
     /// Like [`Self::recent_runs`], for a caller that will go on to read each one and must not fail then.
-    pub fn verified_runs(&self, limit: usize) -> Result<Runs, Problem> {
+    pub fn verified_runs(&self, limit: usize) -> Result<Runs, Error> {
         self.journal.recent_verified(limit)
     }
 
     /// Summaries of the runs that hold a resource, live or not.
-    pub fn open_runs(&self) -> Result<Runs, Problem> {
+    pub fn open_runs(&self) -> Result<Runs, Error> {
         self.journal.unfinished()
     }
 
     /// The runs that stopped part-way and that nobody is working on, whole and newest first.
-    pub fn unfinished_runs(&self) -> Result<Vec<Run>, Problem> {
+    pub fn unfinished_runs(&self) -> Result<Vec<Run>, Error> {
         let open = self.open_runs()?.sound;
         open.iter().filter(|run| run.holder.is_none()).map(|run| self.run(&run.id)).collect()
     }
 
     /// `last` names the newest run.
-    pub fn run(&self, id: &str) -> Result<Run, Problem> {
+    pub fn run(&self, id: &str) -> Result<Run, Error> {
         let found =
             if id == "last" { self.history(1)?.pop() } else { self.journal.find(&id.to_lowercase())? };
         found.ok_or_else(|| {
             let account = &self.identity.scope.account;
             let what = if id == "last" { "runs".to_owned() } else { format!("run {id}") };
             let lists = if id == "last" { "" } else { "`refit history` lists them; " };
-            Problem::failed(
+            Error::failed(
                 ErrorCode::NoRun,
                 format!("the journal has no {what} for account {account} at this endpoint"),
             )
@@ -52,14 +52,14 @@ impl Session {
         })
     }
 
-    pub async fn preview_undo(&self, id: &str, rollout: Rollout) -> Result<Preview, Problem> {
+    pub async fn preview_undo(&self, id: &str, rollout: Rollout) -> Result<Preview, Error> {
         let run = self.local_run(id, "undo")?;
         let mut preview = self.preview(&plan::undo(&run, rollout)?).await?;
         preview.plan.origin = Some(Arc::new(run));
         Ok(preview)
     }
 
-    pub async fn preview_resume(&self, id: &str, direction: Direction) -> Result<Preview, Problem> {
+    pub async fn preview_resume(&self, id: &str, direction: Direction) -> Result<Preview, Error> {
         let run = self.unfinished(self.local_run(id, "resume")?)?;
         // A write that reads do not show yet would pass for one that never arrived, and no rollback would reverse it.
         let steps = run.logs.values().filter(|log| log.is_open()).flat_map(|log| &log.steps);
@@ -69,33 +69,33 @@ impl Session {
         }
         let (mut plan, observation) = self.observe(|lookup| plan::resume(&run, direction, lookup)).await;
         plan.origin = Some(Arc::new(run.clone()));
-        let going_back = direction == Direction::Back;
-        Ok(self.guarded(Preview { resuming: Some(run), going_back, ..Preview::new(plan, observation) }))
+        let rolling_back = direction == Direction::Back;
+        Ok(self.guarded(Preview { resuming: Some(run), rolling_back, ..Preview::new(plan, observation) }))
     }
 
     /// The run, if it can be abandoned.
-    pub fn preview_abandon(&self, id: &str) -> Result<Run, Problem> {
+    pub fn preview_abandon(&self, id: &str) -> Result<Run, Error> {
         self.unfinished(self.run(id)?)
     }
 
     /// Lets go of the run's resources, and leaves them as they are.
-    pub fn abandon(&self, run: &Run) -> Result<(), Problem> {
+    pub fn abandon(&self, run: &Run) -> Result<(), Error> {
         self.check_writable()?;
         self.journal.take_over(run)?.abandon()
     }
 
     /// The only way on from an unfinished run that cannot be read.
-    pub fn abandon_damaged(&self, run: &DamagedRun) -> Result<(), Problem> {
+    pub fn abandon_damaged(&self, run: &DamagedRun) -> Result<(), Error> {
         self.check_writable()?;
         self.journal.release(run)
     }
 
-    fn unfinished(&self, run: Run) -> Result<Run, Problem> {
+    fn unfinished(&self, run: Run) -> Result<Run, Error> {
         let id = &run.id;
         match run.state() {
             RunState::Unfinished => Ok(run),
             RunState::Running => Err(self.journal.busy(id)),
-            state => Err(Problem::refused(
+            state => Err(Error::refused(
                 ErrorCode::Finished,
                 format!("run {id} has ended: it is {}", state.label()),
             )
@@ -103,13 +103,13 @@ impl Session {
         }
     }
 
-    fn local_run(&self, id: &str, verb: &str) -> Result<Run, Problem> {
+    fn local_run(&self, id: &str, verb: &str) -> Result<Run, Error> {
         let run = self.run(id)?;
         let regions = run.plan.regions();
         if let Some(region) =
             regions.first().filter(|_| self.scopes.iter().all(|scope| !regions.contains(&*scope.region)))
         {
-            return Err(Problem::refused(
+            return Err(Error::refused(
                 ErrorCode::WrongScope,
                 format!(
                     "run {} was in {}, not {}",

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 
 use super::Session;
 use crate::{
-    model::{Consent, Observation, Plan, Problem, Request, Run},
+    model::{Consent, Error, Observation, Plan, Request, Run},
     plan,
 };
 
@@ -25,18 +25,18 @@ pub struct Preview {
     /// The run that this plan carries on, as it was read.
     pub(in crate::engine) resuming: Option<Run>,
     /// Whether the operator asked for that run to go back.
-    pub(in crate::engine) going_back: bool,
+    pub(in crate::engine) rolling_back: bool,
     pub(in crate::engine) typed: Option<String>,
 }
 
 impl Preview {
     pub(in crate::engine) fn new(plan: Plan, observation: Observation) -> Self {
-        Self { plan, observation, allowed: Consent::new(), resuming: None, going_back: false, typed: None }
+        Self { plan, observation, allowed: Consent::new(), resuming: None, rolling_back: false, typed: None }
     }
 }
 
 impl Session {
-    pub async fn preview(&self, request: &Request) -> Result<Preview, Problem> {
+    pub async fn preview(&self, request: &Request) -> Result<Preview, Error> {
         plan::validate(request)?;
         let observe = || self.observe(|lookup| plan::across(request, &self.scopes, lookup));
         // Damage to the journal is the planner's to report.

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use super::{Preview, Session};
 use crate::{
-    model::{ErrorCode, Problem},
+    model::{Error, ErrorCode},
     plan,
     store::{Opened, SavedPlan, request_file},
 };
 
 impl Session {
-    pub async fn preview_file(&self, opened: &Opened) -> Result<Preview, Problem> {
+    pub async fn preview_file(&self, opened: &Opened) -> Result<Preview, Error> {
         let (preview, allowed) = match opened {
             Opened::Request(file) => (self.preview(&file.request).await?, file.allow.clone()),
             Opened::Plan(saved) => (self.preview_saved(saved).await?, saved.allow.clone()),
@@ -19,7 +19,7 @@ impl Session {
     }
 
     /// The saved plan with fresh readings, provided that nothing it rests on has moved.
-    async fn preview_saved(&self, saved: &SavedPlan) -> Result<Preview, Problem> {
+    async fn preview_saved(&self, saved: &SavedPlan) -> Result<Preview, Error> {
         let (there, here) = (&saved.plan.scope, &self.identity.scope);
         if there != here || saved.endpoint != self.identity.cloud() {
             let at =
@@ -36,7 +36,7 @@ impl Session {
                 here.region,
                 at(&self.identity.endpoint)
             );
-            return Err(Problem::refused(ErrorCode::WrongScope, message)
+            return Err(Error::refused(ErrorCode::WrongScope, message)
                 .cause(cause)
                 .hint("check --profile and --region"));
         }
@@ -45,11 +45,9 @@ impl Session {
         for source in launches.filter_map(|it| it.blueprint.user_data.as_ref()).collect::<BTreeSet<_>>() {
             request_file::user_data(source)?;
         }
-        let preview = self.preview(&saved.request).await.map_err(|problem| match problem.code {
-            ErrorCode::NoMatch | ErrorCode::Conflict | ErrorCode::Selector => {
-                plan::stale_plan(problem.message)
-            }
-            _ => problem,
+        let preview = self.preview(&saved.request).await.map_err(|error| match error.code {
+            ErrorCode::NoMatch | ErrorCode::Conflict | ErrorCode::Selector => plan::stale_plan(error.message),
+            _ => error,
         })?;
         plan::same_as_saved(&saved.plan, &preview.plan, &preview.observation.lookup())?;
         Ok(preview)

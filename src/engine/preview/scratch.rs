@@ -5,7 +5,7 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 
 use super::Session;
-use crate::model::{Deployment, Fact, Fault, Read, Reading, ResourceKey, StackFact, StackRead};
+use crate::model::{AwsError, Deployment, Fact, Read, Reading, ResourceKey, StackFact, StackRead};
 
 impl Session {
     /// As [`Self::read`], which leaves a forecast unanswered.
@@ -28,11 +28,11 @@ impl Session {
 
     async fn forecast(&self, key: &ResourceKey, deployment: &Deployment) -> Reading {
         if self.is_off_limits(key).await {
-            return Err(Fault::local("no change set is made for what is off limits"));
+            return Err(AwsError::local("no change set is made for what is off limits"));
         }
         let there = self.elsewhere(&key.scope)?;
         let access = there.as_deref().unwrap_or(self).write_access.as_ref();
-        let scratch = access.ok_or_else(|| Fault::local("read-only mode makes no change set"))?.scratch();
+        let scratch = access.ok_or_else(|| AwsError::local("read-only mode makes no change set"))?.scratch();
         let forecast = scratch.forecast(&key.id, deployment).await;
         Ok(Fact::Stack(Arc::new(StackFact::Forecast(Some(forecast)))))
     }

@@ -12,7 +12,7 @@ use crate::{
     aws::Urgency,
     engine::backoff::Backoff,
     model::{
-        Action, Change, ChangeLog, Code, Event, Fault, Known, Lookup, Observation, Outcome, Progress,
+        Action, AwsError, Change, ChangeLog, Code, Event, Known, Lookup, Observation, Outcome, Progress,
         ResourceKey, Timeouts,
     },
     plan::{self, Watch},
@@ -53,7 +53,7 @@ impl<'a> ChangeContext<'a> {
     pub async fn read<T>(
         &mut self,
         mut ask: impl for<'l> FnMut(&Lookup<'l>) -> Known<'l, T>,
-    ) -> Result<T, Fault> {
+    ) -> Result<T, AwsError> {
         let mut fresh = std::mem::take(&mut self.prefetched);
         let answer = loop {
             let needs = {
@@ -61,7 +61,7 @@ impl<'a> ChangeContext<'a> {
                 let answer = match lookup.within(&self.change.key.scope, || ask(&lookup)) {
                     Known::Is(value) => Ok(value),
                     Known::Failed(error) => Err(error.clone()),
-                    Known::Unread => Err(Fault::local("AWS's reply did not answer the question")),
+                    Known::Unread => Err(AwsError::local("AWS's reply did not answer the question")),
                 };
                 let needs = lookup.needs();
                 if needs.is_empty() {
@@ -82,7 +82,7 @@ impl<'a> ChangeContext<'a> {
     pub async fn read_with_retry<T>(
         &mut self,
         mut ask: impl for<'l> FnMut(&Lookup<'l>) -> Known<'l, T>,
-    ) -> Result<T, Fault> {
+    ) -> Result<T, AwsError> {
         let mut backoff = Backoff::new();
         loop {
             let error = match self.read(&mut ask).await {
@@ -104,7 +104,7 @@ impl<'a> ChangeContext<'a> {
     }
 
     /// Shows the error, and pauses until the next try.
-    pub async fn retry_after(&mut self, error: &Fault, backoff: &mut Backoff) {
+    pub async fn retry_after(&mut self, error: &AwsError, backoff: &mut Backoff) {
         self.show_wait(Some(format!("retrying: {error}"))).await;
         // The last try comes at the limit and no later, since the resource may be down all this time.
         let left = retry_limit(error.kind, self.timeouts())

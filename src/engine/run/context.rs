@@ -13,7 +13,7 @@ use super::{Control, batcher::Batcher, writes::Writes};
 use crate::{
     aws::Urgency,
     engine::{Session, backoff::Backoff},
-    model::{ErrorCode, Event, Observation, Problem, Progress, Read, Reading, ResourceKey, Run},
+    model::{Error, ErrorCode, Event, Observation, Progress, Read, Reading, ResourceKey, Run},
     plan::Freshness,
     store::OpenRun,
 };
@@ -33,7 +33,7 @@ pub(super) struct RunContext<'a> {
     pub tell: &'a (dyn Fn(Progress) + Sync),
     pub writes: Writes,
     pub journal: Mutex<Option<OpenRun>>,
-    pub journal_error: OnceLock<Problem>,
+    pub journal_error: OnceLock<Error>,
     pub freshness: Mutex<Freshness>,
     pub reads: Batcher<(BTreeSet<Read>, Urgency), Readings>,
     pub events: Batcher<(ResourceKey, Timestamp, Event), ()>,
@@ -59,10 +59,10 @@ impl RunContext<'_> {
     /// Puts the event on disk. An error is remembered and not returned, since a debt is repaid regardless.
     pub async fn journal(&self, key: &ResourceKey, at: Timestamp, event: Event) {
         let serve = |events: Vec<_>| async move {
-            if let Err(problem) = self.commit(&events).await
-                && self.journal_error.set(problem.clone()).is_ok()
+            if let Err(error) = self.commit(&events).await
+                && self.journal_error.set(error.clone()).is_ok()
             {
-                (self.tell)(Progress::Trouble(problem));
+                (self.tell)(Progress::Warning(error));
             }
             vec![(); events.len()]
         };
@@ -70,14 +70,14 @@ impl RunContext<'_> {
     }
 
     /// Waits for whoever else has the journal open, since giving up would roll the run back.
-    async fn commit(&self, events: &[(ResourceKey, Timestamp, Event)]) -> Result<(), Problem> {
+    async fn commit(&self, events: &[(ResourceKey, Timestamp, Event)]) -> Result<(), Error> {
         let (began, mut backoff) = (Instant::now(), Backoff::new());
         loop {
             let result = {
                 let mut journal = self.journal.lock().unwrap_or_else(PoisonError::into_inner);
                 journal.as_mut().map_or(Ok(()), |journal| journal.record(events))
             };
-            let is_locked = result.as_ref().is_err_and(|problem| problem.code == ErrorCode::JournalLocked);
+            let is_locked = result.as_ref().is_err_and(|error| error.code == ErrorCode::JournalLocked);
             if !is_locked || self.journal_error.get().is_some() || began.elapsed() >= LOCKED_JOURNAL {
                 return result;
             }

@@ -2,7 +2,7 @@
 
 use std::{fmt, time::Duration};
 
-use crate::model::{Action, Fault, Overdue, phrase::span};
+use crate::model::{Action, AwsError, Overdue, phrase::span};
 
 #[derive(Clone, Debug)]
 pub(super) enum StepError {
@@ -15,9 +15,9 @@ pub(super) enum StepError {
     /// The run was interrupted, or its journal cannot be written.
     Halted(&'static str),
     /// refit cannot get through to AWS.
-    Lost(Fault),
+    Lost(AwsError),
     /// AWS answers, but will not show how the action went.
-    Unreadable(Fault),
+    Unreadable(AwsError),
     /// It was accepted, and is still not finished after this long.
     Stuck(Action, Duration),
 }
@@ -29,7 +29,7 @@ pub(super) struct FailedStep {
 }
 
 impl StepError {
-    pub fn of_read(error: Fault) -> Self {
+    pub fn of_read(error: AwsError) -> Self {
         if error.is_loss_of_contact() { Self::Lost(error) } else { Self::Unreadable(error) }
     }
 

@@ -3,7 +3,7 @@
 use super::{change::ChangeContext, error::StepError, limits::is_worth_retrying};
 use crate::{
     engine::backoff::Backoff,
-    model::{Action, Event, Fault, FaultKind, Finding, Launch, Outcome, Status},
+    model::{Action, AwsError, AwsErrorKind, Event, Finding, Launch, Outcome, Status},
     plan,
     store::request_file,
 };
@@ -33,7 +33,7 @@ async fn send(
     mut may_have_acted: bool,
 ) -> Launched {
     let (mut backoff, mut hint) = (Backoff::new(), None);
-    let mut tags_refused: Option<Fault> = None;
+    let mut tags_refused: Option<AwsError> = None;
     let (mut token_used, mut reads_caught_up) = (false, false);
     let error = loop {
         let warning = tags_refused.as_ref().map(plan::untagged_volumes);
@@ -65,17 +65,19 @@ async fn send(
             tags_refused = Some(error);
         } else if is_worth_retrying(cx.change, cx.timeouts(), action, &error, &mut backoff) {
             cx.retry_after(&error, &mut backoff).await;
-        } else if may_have_acted && error.kind == FaultKind::Refused && !reads_caught_up {
+        } else if may_have_acted && error.kind == AwsErrorKind::Refused && !reads_caught_up {
             // The refusal may only be of the repeat, so reads get time to show an earlier try.
             reads_caught_up = true;
             cx.wait_in_doubt(cx.timeouts().lag).await;
         } else {
             // If an earlier try had launched it, EC2 would have named that instance and not refused.
-            let is_refusal =
-                matches!(error.kind, FaultKind::NoCapacity | FaultKind::Refused | FaultKind::NotFound);
+            let is_refusal = matches!(
+                error.kind,
+                AwsErrorKind::NoCapacity | AwsErrorKind::Refused | AwsErrorKind::NotFound
+            );
             may_have_acted &= token_used || !is_refusal;
             // Where a policy also demands the volumes' tags, the first denial is the one to mend.
-            let is_denial = |error: &Fault| error.kind == FaultKind::Denied;
+            let is_denial = |error: &AwsError| error.kind == AwsErrorKind::Denied;
             let error = tags_refused.filter(|first| is_denial(first) && is_denial(&error)).unwrap_or(error);
             hint.clone_from(&error.hint);
             break StepError::Refused(action.clone(), error.to_string());

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::{
     engine::backoff::Backoff,
-    model::{Action, Change, Fault, FaultKind, Timeouts},
+    model::{Action, AwsError, AwsErrorKind, Change, Timeouts},
 };
 
 /// Throttling says nothing about the change, so it is retried for a long time.
@@ -17,14 +17,16 @@ const CHEAP_CHANGE: Duration = Duration::from_secs(3);
 pub(super) const DOUBLE_CHECK: Duration = Duration::from_secs(5);
 
 /// `None` for a plain refusal.
-pub(super) fn retry_limit(kind: FaultKind, timeouts: &Timeouts) -> Option<Duration> {
+pub(super) fn retry_limit(kind: AwsErrorKind, timeouts: &Timeouts) -> Option<Duration> {
     match kind {
-        FaultKind::Throttled => Some(THROTTLING),
-        FaultKind::Unreachable | FaultKind::Garbled | FaultKind::Unavailable => Some(timeouts.outage),
-        FaultKind::NoCapacity => Some(timeouts.capacity),
-        FaultKind::Lagging => Some(CATCH_UP),
-        FaultKind::SignIn | FaultKind::WrongState => Some(DOUBLE_CHECK),
-        FaultKind::Denied | FaultKind::NotFound | FaultKind::Refused => None,
+        AwsErrorKind::Throttled => Some(THROTTLING),
+        AwsErrorKind::Unreachable | AwsErrorKind::Garbled | AwsErrorKind::Unavailable => {
+            Some(timeouts.outage)
+        }
+        AwsErrorKind::NoCapacity => Some(timeouts.capacity),
+        AwsErrorKind::Lagging => Some(CATCH_UP),
+        AwsErrorKind::SignIn | AwsErrorKind::WrongState => Some(DOUBLE_CHECK),
+        AwsErrorKind::Denied | AwsErrorKind::NotFound | AwsErrorKind::Refused => None,
     }
 }
 
@@ -33,20 +35,20 @@ pub(super) fn is_worth_retrying(
     change: &Change,
     timeouts: &Timeouts,
     action: &Action,
-    error: &Fault,
+    error: &AwsError,
     backoff: &mut Backoff,
 ) -> bool {
     let limit = match error.kind {
         // That one read has shown a new resource does not mean that every call knows of it.
-        FaultKind::NotFound
+        AwsErrorKind::NotFound
             if change.launch().is_some() && change.steps.first().is_some_and(|it| it.action != *action) =>
         {
             Some(CATCH_UP)
         }
         // For `lag`, no read can tell whether the state is one that will pass.
-        FaultKind::WrongState if action.policy().waits_its_turn => Some(DOUBLE_CHECK.max(timeouts.lag)),
+        AwsErrorKind::WrongState if action.policy().waits_its_turn => Some(DOUBLE_CHECK.max(timeouts.lag)),
         // Nothing is down, so it is better to report a failing service promptly.
-        FaultKind::Unavailable if change.steps.iter().all(|step| step.action.policy().is_cheap) => {
+        AwsErrorKind::Unavailable if change.steps.iter().all(|step| step.action.policy().is_cheap) => {
             Some(timeouts.outage.min(CHEAP_CHANGE))
         }
         kind => retry_limit(kind, timeouts),

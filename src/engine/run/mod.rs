@@ -24,13 +24,13 @@ use self::{
     context::RunContext,
     probe::{needs_probing, probe},
     rollout::roll_out,
-    summary::{left_alone, worst_problem},
+    summary::{left_alone, worst_error},
     writes::Writes,
 };
 use super::{Confirmed, Session, WhenBlocked};
 use crate::{
     aws::Urgency,
-    model::{Change, Grade, Outcome, Plan, Problem, ProblemKind, Progress, Read, Report, Run, Status},
+    model::{Change, Error, ErrorKind, Grade, Outcome, Plan, Progress, Read, Report, Run, Status},
     plan,
     store::OpenRun,
 };
@@ -69,7 +69,7 @@ impl Session {
         };
         let journal = match opened {
             Ok(journal) => journal,
-            Err(problem) => {
+            Err(error) => {
                 let outcome = |change| {
                     denial(change)
                         .cloned()
@@ -78,7 +78,7 @@ impl Session {
                 report
                     .outcomes
                     .extend(run.plan.changes.iter().map(|change| (change.key.clone(), outcome(change))));
-                return Report { problem: Some(problem), ..report };
+                return Report { error: Some(error), ..report };
             }
         };
         report.run = journal.is_some().then(|| run.id.clone());
@@ -112,7 +112,7 @@ impl Session {
         if !halt.as_ref().is_some_and(|halt| halt.outcome.resumable) {
             self.refresh_untouched(&preview.plan, &mut report).await;
         }
-        report.problem = worst_problem(&context, &preview, &report, halt.and_then(|halt| halt.problem));
+        report.error = worst_error(&context, &preview, &report, halt.and_then(|halt| halt.error));
         report
     }
 
@@ -122,7 +122,7 @@ impl Session {
         run: &mut Run,
         resuming: Option<&Run>,
         tell: &dyn Fn(Progress),
-    ) -> Result<Option<OpenRun>, Problem> {
+    ) -> Result<Option<OpenRun>, Error> {
         if let Some(earlier) = resuming {
             return self.journal.take_over(earlier).map(Some);
         }
@@ -133,11 +133,11 @@ impl Session {
             .map(char::from)
             .collect();
         match self.journal.begin(run) {
-            Err(problem)
-                if problem.kind == ProblemKind::Failed
+            Err(error)
+                if error.kind == ErrorKind::Failed
                     && run.plan.changes.iter().all(|it| it.edit.is_plain_start()) =>
             {
-                tell(Progress::Trouble(problem.hint("the start goes ahead, and will not be in the history")));
+                tell(Progress::Warning(error.hint("the start goes ahead, and will not be in the history")));
                 Ok(None)
             }
             opened => opened.map(Some),

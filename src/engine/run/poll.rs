@@ -8,7 +8,7 @@ use super::{change::ChangeContext, error::StepError, limits::DOUBLE_CHECK};
 use crate::{
     engine::backoff::Backoff,
     model::{Action, Event, Overdue, StepState, phrase::span},
-    plan::{Evidence, Settling, Watch},
+    plan::{Evidence, Verdict, Watch},
 };
 
 /// So many reads in a row must show the action still under way before it is forced.
@@ -37,19 +37,19 @@ pub(super) async fn poll(
         cx.run.freshness().note(&sighting, waited);
         let (had_doubt, freshness) = (evidence.doubt().is_some(), *cx.run.freshness());
         let verdict = evidence.weigh(sighting, waited, freshness);
-        if action.writes() && !matches!(verdict, Settling::NotYet | Settling::Overtaken(_)) {
+        if action.writes() && !matches!(verdict, Verdict::NotYet | Verdict::Overtaken(_)) {
             cx.last_change = Some(Instant::now());
         }
         match verdict {
-            Settling::Done => return Ok(None),
-            Settling::NoCapacity(cause) => return Ok(Some(cause)),
-            Settling::Stale(cause) => return Err(StepError::Stale(cause)),
-            Settling::Overtaken(cause) => return Err(StepError::Overtaken(cause)),
-            Settling::Broken(cause) => return Err(StepError::Refused(action.clone(), cause)),
-            Settling::NotYet if had_doubt && evidence.doubt().is_none() => {
+            Verdict::Done => return Ok(None),
+            Verdict::NoCapacity(cause) => return Ok(Some(cause)),
+            Verdict::Stale(cause) => return Err(StepError::Stale(cause)),
+            Verdict::Overtaken(cause) => return Err(StepError::Overtaken(cause)),
+            Verdict::Broken(cause) => return Err(StepError::Refused(action.clone(), cause)),
+            Verdict::NotYet if had_doubt && evidence.doubt().is_none() => {
                 cx.report(Event::Note("that did not last".into())).await;
             }
-            Settling::NotYet => cx.show_wait(evidence.doubt()).await,
+            Verdict::NotYet => cx.show_wait(evidence.doubt()).await,
         }
 
         if let Some(reason) = cx.halt_reason().filter(|_| !action.writes()) {

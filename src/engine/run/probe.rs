@@ -8,7 +8,8 @@ use crate::{
     aws::{Probe, Writer},
     engine::backoff::Backoff,
     model::{
-        Action, Change, Code, Fault, FaultKind, Finding, Grade, Kind, Outage, Plan, ResourceKey, Scope, Step,
+        Action, AwsError, AwsErrorKind, Change, Code, Finding, Grade, Kind, Outage, Plan, ResourceKey, Scope,
+        Step,
     },
 };
 
@@ -36,7 +37,7 @@ pub(super) async fn probe(writers: &BTreeMap<Scope, Writer>, plan: &Plan) -> BTr
 async fn probe_region(
     writer: &Writer,
     changes: &[&Change],
-    needs_way_back: bool,
+    needs_rollback: bool,
 ) -> BTreeMap<String, Finding> {
     // An endpoint that ignores dry runs performs the call. So the harmless ones go first, and the one that
     // takes a resource down goes only to an endpoint that has shown that it understands them.
@@ -73,13 +74,13 @@ async fn probe_region(
             };
             match probe {
                 Probe::Permitted => understood = true,
-                Probe::Denied(fault) => {
+                Probe::Denied(error) => {
                     let finding = Code::NotPermitted
-                        .blocker(format!("a dry run shows that {}, so it was not stopped", fault.brief()));
-                    findings.insert(id, Finding { remedy: fault.hint, ..finding });
+                        .blocker(format!("a dry run shows that {}, so it was not stopped", error.brief()));
+                    findings.insert(id, Finding { remedy: error.hint, ..finding });
                 }
-                Probe::Inconclusive(fault) => {
-                    findings.entry(id).or_insert_with(|| unchecked(fault.brief()));
+                Probe::Inconclusive(error) => {
+                    findings.entry(id).or_insert_with(|| unchecked(error.brief()));
                 }
                 Probe::Performed => {
                     performed = true;
@@ -92,9 +93,9 @@ async fn probe_region(
         }
     }
     if understood {
-        for (id, action, fault) in denied_ways_back(writer, changes).await {
+        for (id, action, error) in denied_rollbacks(writer, changes).await {
             if findings.get(&id).is_none_or(|found| found.grade != Grade::Blocker) {
-                findings.insert(id, way_back_denied(action, &fault, needs_way_back));
+                findings.insert(id, rollback_denied(action, &error, needs_rollback));
             }
         }
     }
@@ -103,20 +104,23 @@ async fn probe_region(
 
 /// A policy that lists the allowed types may leave the old one out. Each value is tried on one instance,
 /// since the way forward has shown that all may be modified.
-async fn denied_ways_back<'a>(writer: &Writer, changes: &[&'a Change]) -> Vec<(String, &'a Action, Fault)> {
-    let mut ways_back = BTreeMap::<&Action, Vec<String>>::new();
+async fn denied_rollbacks<'a>(
+    writer: &Writer,
+    changes: &[&'a Change],
+) -> Vec<(String, &'a Action, AwsError)> {
+    let mut rollbacks = BTreeMap::<&Action, Vec<String>>::new();
     for change in changes.iter().filter(|change| needs_probing(change)) {
         for action in
             change.steps.iter().filter_map(|step| step.compensation.as_ref()).filter(|it| it.needs_outage())
         {
-            ways_back.entry(action).or_default().push(change.key.id.to_string());
+            rollbacks.entry(action).or_default().push(change.key.id.to_string());
         }
     }
     let mut denied = Vec::new();
-    for (action, ids) in ways_back {
+    for (action, ids) in rollbacks {
         for (index, id) in ids.into_iter().enumerate() {
             match probe_with_retry(writer, action, std::slice::from_ref(&id)).await {
-                Probe::Denied(fault) => denied.push((id, action, fault)),
+                Probe::Denied(error) => denied.push((id, action, error)),
                 _ if index == 0 => break,
                 _ => {}
             }
@@ -125,8 +129,8 @@ async fn denied_ways_back<'a>(writer: &Writer, changes: &[&'a Change]) -> Vec<(S
     denied
 }
 
-fn way_back_denied(action: &Action, fault: &Fault, is_needed: bool) -> Finding {
-    let cause = format!("a dry run shows that a rollback could not {action}: {}", fault.brief());
+fn rollback_denied(action: &Action, error: &AwsError, is_needed: bool) -> Finding {
+    let cause = format!("a dry run shows that a rollback could not {action}: {}", error.brief());
     if is_needed {
         let remedy = "have that allowed; or add --no-rollback, and risk that it is left stopped if the new type does not start";
         Code::NotPermitted.blocker(format!("{cause}, so it was not stopped")).remedy(remedy)
@@ -152,7 +156,7 @@ async fn probe_with_retry(writer: &Writer, action: &Action, ids: &[String]) -> P
     let mut backoff = Backoff::new();
     for _ in 1..TRIES_WHEN_THROTTLED {
         match writer.probe(ids, action).await {
-            Probe::Inconclusive(fault) if fault.kind == FaultKind::Throttled => {
+            Probe::Inconclusive(error) if error.kind == AwsErrorKind::Throttled => {
                 tokio::time::sleep(backoff.next_pause()).await
             }
             probe => return probe,

@@ -13,8 +13,8 @@ use super::{
 };
 use crate::{
     engine::backoff::Backoff,
-    model::{Action, Event, Fault, FaultKind, Outage, Repeat},
-    plan::{self, Evidence, Settling, Watch},
+    model::{Action, AwsError, AwsErrorKind, Event, Outage, Repeat},
+    plan::{self, Evidence, Verdict, Watch},
 };
 
 /// However short the `capacity` time-out is, a small batch gets this long to find which of it has none.
@@ -24,7 +24,7 @@ enum Next {
     Send,
     Poll,
     /// Decide whether this error is worth another try.
-    Recover(Fault),
+    Recover(AwsError),
     Fail(StepError),
 }
 
@@ -83,7 +83,7 @@ impl<'c, 'a> Attempt<'c, 'a> {
                     Ok(None) => return Ok(()),
                     Ok(Some(no_capacity)) => {
                         self.watch = self.cx.watch(self.action);
-                        Next::Recover(Fault::new(FaultKind::NoCapacity, "", no_capacity))
+                        Next::Recover(AwsError::new(AwsErrorKind::NoCapacity, "", no_capacity))
                     }
                     Err(error) => return Err(error.after(true)),
                 },
@@ -94,9 +94,9 @@ impl<'c, 'a> Attempt<'c, 'a> {
     }
 
     /// `true` if AWS says that the resource was that way already.
-    async fn send(&mut self) -> Result<bool, Fault> {
+    async fn send(&mut self) -> Result<bool, AwsError> {
         let (key, sent, capacity) = (&self.cx.change.key, Instant::now(), self.cx.timeouts().capacity);
-        let capacity_until = match self.backoff.first_seen(FaultKind::NoCapacity) {
+        let capacity_until = match self.backoff.first_seen(AwsErrorKind::NoCapacity) {
             Some(since) => since.checked_add(capacity),
             None => sent.checked_add(capacity.max(TIME_TO_SPLIT)),
         };
@@ -105,7 +105,7 @@ impl<'c, 'a> Attempt<'c, 'a> {
             action: self.action.clone(),
             urgency: self.cx.urgency(),
             alone: self.alone,
-            going_back: self.cx.log.rolling_back,
+            rolling_back: self.cx.log.rolling_back,
             in_doubt: self.in_doubt_since.is_some(),
             capacity_until: capacity_until.unwrap_or(sent),
             pool: plan::capacity_pool(key, &self.cx.seen.lookup()),
@@ -119,7 +119,7 @@ impl<'c, 'a> Attempt<'c, 'a> {
                 self.in_doubt_since.get_or_insert(sent);
             }
             // The time that it took to split the call counts, since the resource was down for all of it.
-            Err(error) if error.kind == FaultKind::NoCapacity => {
+            Err(error) if error.kind == AwsErrorKind::NoCapacity => {
                 _ = self.backoff.start_clock(error.kind, sent)
             }
             Err(_) => {}
@@ -127,9 +127,9 @@ impl<'c, 'a> Attempt<'c, 'a> {
         reply.result
     }
 
-    async fn recover(&mut self, error: Fault) -> Next {
+    async fn recover(&mut self, error: AwsError) -> Next {
         let repeat = self.action.policy().repeat;
-        if error.kind == FaultKind::WrongState
+        if error.kind == AwsErrorKind::WrongState
             && let Some(cause) = self.overtaken().await
         {
             return Next::Fail(StepError::Overtaken(cause));
@@ -137,11 +137,12 @@ impl<'c, 'a> Attempt<'c, 'a> {
         if self.in_doubt_since.is_some() && repeat == Repeat::Never {
             return Next::Fail(StepError::Lost(error));
         }
-        let is_retryable = (error.kind == FaultKind::WrongState && self.interference.is_undecided())
+        let is_retryable = (error.kind == AwsErrorKind::WrongState && self.interference.is_undecided())
             || is_worth_retrying(self.cx.change, self.cx.timeouts(), self.action, &error, &mut self.backoff)
             || self.may_be_in_transition(&error).await;
         // An interrupt ends a wait for capacity, unless this is the rollback already.
-        let insists = self.must_finish && (self.cx.log.rolling_back || error.kind != FaultKind::NoCapacity);
+        let insists =
+            self.must_finish && (self.cx.log.rolling_back || error.kind != AwsErrorKind::NoCapacity);
         let halt = self.cx.halt_reason().filter(|_| is_retryable && !insists);
         if is_retryable && halt.is_none() {
             self.cx.retry_after(&error, &mut self.backoff).await;
@@ -171,12 +172,12 @@ impl<'c, 'a> Attempt<'c, 'a> {
         let (key, action, waited) = (&self.cx.change.key, self.action, self.began.elapsed());
         let sighting = self.cx.read(|lookup| plan::obstacle(key, action, lookup)).await.ok()?;
         let verdict = self.interference.weigh(sighting, waited, *self.cx.run.freshness());
-        if let Settling::Overtaken(cause) = verdict { Some(cause) } else { None }
+        if let Verdict::Overtaken(cause) = verdict { Some(cause) } else { None }
     }
 
     /// Whether the refusal may pass once the resource has finished what it is doing.
-    async fn may_be_in_transition(&mut self, error: &Fault) -> bool {
-        if error.kind != FaultKind::WrongState
+    async fn may_be_in_transition(&mut self, error: &AwsError) -> bool {
+        if error.kind != AwsErrorKind::WrongState
             || !self.action.policy().waits_its_turn
             || self.backoff.elapsed(error.kind) >= self.cx.change.longest_transition(self.cx.timeouts())
         {
@@ -190,9 +191,9 @@ impl<'c, 'a> Attempt<'c, 'a> {
 
     /// Whether a shared call's error may be another resource's. What is down for want of capacity is rolled
     /// back without that test, since a call for each would keep a large batch down for minutes.
-    fn needs_own_call(&self, error: &Fault) -> bool {
+    fn needs_own_call(&self, error: &AwsError) -> bool {
         let can_roll_back = self.cx.is_down() && !self.cx.log.rolling_back;
-        if error.kind == FaultKind::NoCapacity { !can_roll_back } else { !error.is_loss_of_contact() }
+        if error.kind == AwsErrorKind::NoCapacity { !can_roll_back } else { !error.is_loss_of_contact() }
     }
 
     /// Whether the attempt before a resume got the write through, where sending it again would do harm.
@@ -229,7 +230,7 @@ pub(super) async fn send_unwatched(cx: &mut ChangeContext<'_>, action: &Action) 
     while let Err(error) = attempt.send().await {
         let Attempt { cx, backoff, .. } = &mut attempt;
         let limit = match error.kind {
-            FaultKind::WrongState => Some(cx.change.longest_transition(cx.timeouts())),
+            AwsErrorKind::WrongState => Some(cx.change.longest_transition(cx.timeouts())),
             kind => retry_limit(kind, cx.timeouts()),
         };
         if limit.is_none_or(|limit| backoff.elapsed(error.kind) >= limit) {

@@ -9,9 +9,9 @@ use super::{change::ChangeContext, context::RunContext, runner::run_change};
 use crate::{
     engine::backoff::Backoff,
     model::{
-        Change, ErrorCode, Finding, Grade, Observation, Outcome, Problem, Read, Report, ResourceKey, Status,
+        Change, Error, ErrorCode, Finding, Grade, Observation, Outcome, Read, Report, ResourceKey, Status,
     },
-    plan::{Evidence, InService, Settling, Sighting, Trust},
+    plan::{Evidence, InService, Sighting, Trust, Verdict},
 };
 
 /// As many as one poll can cover.
@@ -22,7 +22,7 @@ pub(super) struct Halt {
     /// What each remaining change gets.
     pub outcome: Outcome,
     /// Set if no change's own outcome accounts for it.
-    pub problem: Option<Problem>,
+    pub error: Option<Error>,
 }
 
 /// What an earlier attempt touched goes first, then all that needs no rollout, then the rollout's batches.
@@ -83,8 +83,7 @@ impl<'a> Waves<'a> {
             let skipped = |why: &str| not_started(&format!("{} {why}", change.label()));
             if outcome.resumable && self.halt.as_ref().is_none_or(|halt| !halt.outcome.resumable) {
                 let why = if outcome.status == Status::Unknown { "is in doubt" } else { "did not finish" };
-                self.halt =
-                    Some(Halt { outcome: Outcome { resumable: true, ..skipped(why) }, problem: None });
+                self.halt = Some(Halt { outcome: Outcome { resumable: true, ..skipped(why) }, error: None });
             } else if change.gates_rollout()
                 && matches!(outcome.status, Status::Failed | Status::RolledBack)
                 && !outcome.is_as_planned(change)
@@ -93,7 +92,7 @@ impl<'a> Waves<'a> {
                 let clean = outcome.status == Status::RolledBack
                     || (outcome.now == change.before && outcome.downtime_seconds.is_none());
                 if !clean || self.failures > self.run.record.plan.rollout.max_failures {
-                    self.halt.get_or_insert_with(|| Halt { outcome: skipped("failed"), problem: None });
+                    self.halt.get_or_insert_with(|| Halt { outcome: skipped("failed"), error: None });
                 }
             }
             self.in_service.update(change, &outcome);
@@ -117,15 +116,14 @@ impl<'a> Waves<'a> {
             let downtime = match cx.read_with_retry(|lookup| self.in_service.downtime(lookup)).await {
                 Ok(downtime) => downtime,
                 Err(_) if cx.halt_reason().is_some() => break,
-                Err(error) => {
-                    let resumable = error.is_loss_of_contact() && cx.is_worth_resuming();
-                    let mut problem =
-                        error.problem("tell how many instances are down, so the rollout halted");
+                Err(cause) => {
+                    let resumable = cause.is_loss_of_contact() && cx.is_worth_resuming();
+                    let mut error = cause.to_error("tell how many instances are down, so the rollout halted");
                     if resumable {
-                        problem.hint = Some(cx.resume_hint(problem.hint.take()));
+                        error.hint = Some(cx.resume_hint(error.hint.take()));
                     }
                     let outcome = Outcome { resumable, ..not_started("the others could not be read") };
-                    self.halt = Some(Halt { outcome, problem: Some(problem) });
+                    self.halt = Some(Halt { outcome, error: Some(error) });
                     break;
                 }
             };
@@ -142,10 +140,10 @@ impl<'a> Waves<'a> {
                     break;
                 }
                 let (sighting, freshness) =
-                    (Sighting::new(Settling::Overtaken(who), Trust::MayBeOld), *self.run.freshness());
+                    (Sighting::new(Verdict::Overtaken(who), Trust::MayBeOld), *self.run.freshness());
                 match evidence.weigh(sighting, waited, freshness) {
-                    Settling::Overtaken(_) if room > 0 => return room,
-                    Settling::Overtaken(who) => {
+                    Verdict::Overtaken(_) if room > 0 => return room,
+                    Verdict::Overtaken(who) => {
                         self.halt = Some(too_many_down(&who, self.run.record.plan.rollout.batch.get()));
                         break;
                     }
@@ -159,13 +157,13 @@ impl<'a> Waves<'a> {
 }
 
 fn too_many_down(who: &str, batch: usize) -> Halt {
-    let problem =
-        Problem::failed(ErrorCode::Halted, "the rollout halted, since others of its instances are down")
+    let error =
+        Error::failed(ErrorCode::Halted, "the rollout halted, since others of its instances are down")
             .cause(format!("{who}, and the batch allows {batch} down at once"))
             .hint(
                 "find out why; then repeat the command, which does not count what is stopped when it begins",
             );
-    Halt { outcome: not_started(who), problem: Some(problem) }
+    Halt { outcome: not_started(who), error: Some(error) }
 }
 
 fn not_started(why: &str) -> Outcome {

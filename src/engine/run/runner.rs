@@ -127,14 +127,14 @@ impl Runner<'_> {
     async fn start(&mut self, steps: Vec<Step>) -> State {
         // A step that was stuck and has ended since must not make the next one look stuck.
         self.cx.log.stuck &= self.cx.can_force();
-        let going_back = self.cx.change.resumed == Some(Direction::Back);
-        if going_back && !self.cx.log.rolling_back {
+        let rolling_back = self.cx.change.resumed == Some(Direction::Back);
+        if rolling_back && !self.cx.log.rolling_back {
             self.cx.report(Event::RollingBack).await;
         }
         // In a resumed rollback, a step that is done was mostly never needed, and reversing it would make the
         // change after all. An open debt counts in both directions, even if its step has not finished.
         let is_down = self.cx.is_down();
-        let was_taken = |step: &&Step| (step.done && !going_back) || (step.role == Role::Debt && is_down);
+        let was_taken = |step: &&Step| (step.done && !rolling_back) || (step.role == Role::Debt && is_down);
         self.results.taken = steps.iter().filter(was_taken).cloned().collect();
         State::Forward(steps.into_iter().filter(|step| !step.done).collect())
     }

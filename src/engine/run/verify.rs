@@ -7,7 +7,7 @@ use tokio::time::Instant;
 use super::{change::ChangeContext, error::StepError, limits::DOUBLE_CHECK};
 use crate::{
     engine::backoff::Backoff,
-    model::{Direction, Fault, FieldChange, Finding, Outcome, Role, Status, Step, Values, once_settled},
+    model::{AwsError, Direction, FieldChange, Finding, Outcome, Role, Status, Step, Values, once_settled},
     plan,
 };
 
@@ -49,7 +49,7 @@ pub(super) async fn verify(cx: &mut ChangeContext<'_>, mut results: StepResults)
         Values::new()
     });
     let now = once_settled(&read);
-    let (as_before, going_back) = (now == change.before, change.resumed == Some(Direction::Back));
+    let (as_before, rolling_back) = (now == change.before, change.resumed == Some(Direction::Back));
     let stale = |cause: &str| {
         let findings = results.findings.iter().cloned().chain([plan::stale(cause)]).collect();
         Outcome { status: Status::Blocked, findings, now: now.clone(), ..Outcome::default() }
@@ -61,7 +61,7 @@ pub(super) async fn verify(cx: &mut ChangeContext<'_>, mut results: StepResults)
         _ if results.is_overtaken() => Status::Failed,
         _ if results.is_in_doubt() => Status::Unknown,
         [] if now != change.after => Status::Failed,
-        [] if going_back => Status::RolledBack,
+        [] if rolling_back => Status::RolledBack,
         [] => Status::Applied,
         [StepError::Stale(cause)] if as_before => return stale(cause),
         [_] if as_before && !results.kept && cx.log.rolling_back => Status::RolledBack,
@@ -76,11 +76,11 @@ pub(super) async fn verify(cx: &mut ChangeContext<'_>, mut results: StepResults)
         || results.errors.iter().any(|error| match error {
             StepError::Lost(_) => cx.is_worth_resuming(),
             // An interrupted rollback cannot itself be rolled back, so keep the run resumable.
-            StepError::Halted(_) => going_back && !as_before,
+            StepError::Halted(_) => rolling_back && !as_before,
             _ => false,
         });
     let hint = hint(cx, &results, resumable, left_stopped).or_else(|| match status {
-        Status::Failed => plan::aftermath(change, &now, &cx.run.record.id),
+        Status::Failed => plan::failure_hint(change, &now, &cx.run.record.id),
         Status::Applied => plan::review_hint(change),
         _ => None,
     });
@@ -103,7 +103,7 @@ async fn read_back(
     cx: &mut ChangeContext<'_>,
     results: &StepResults,
     untouched: bool,
-) -> Result<Values, Fault> {
+) -> Result<Values, AwsError> {
     let (change, lag) = (cx.change, cx.timeouts().lag);
     let expected = match results.errors.len() {
         _ if results.is_in_doubt() || results.is_overtaken() => None,

@@ -11,7 +11,7 @@ use tokio::{sync::oneshot, time::Instant};
 use super::batcher::Batcher;
 use crate::{
     aws::{Urgency, Writer},
-    model::{Action, Fault, FaultKind, Launch, ResourceKey, Scope},
+    model::{Action, AwsError, AwsErrorKind, Launch, ResourceKey, Scope},
 };
 
 /// The calls that it takes to try each eighth. If all fail, the cause is likely to be common to them.
@@ -25,7 +25,7 @@ pub(super) struct Write {
     /// It gets a call, and so an answer, of its own.
     pub alone: bool,
     /// A rollback shares no call with what may fail as it did.
-    pub going_back: bool,
+    pub rolling_back: bool,
     /// Whether an earlier try may have taken effect.
     pub in_doubt: bool,
     /// When its wait for capacity ends.
@@ -36,7 +36,7 @@ pub(super) struct Write {
 
 pub(super) struct Reply {
     /// `true` if AWS says that the resource was that way already.
-    pub result: Result<bool, Fault>,
+    pub result: Result<bool, AwsError>,
     /// Whether the call named other resources, one of which may be the cause of its failure.
     pub is_shared: bool,
 }
@@ -47,7 +47,7 @@ enum Sent {
     Passed,
     Failed,
     /// It failed, perhaps because of only one of its writes, and none has been answered.
-    Unclear(Call, Fault),
+    Unclear(Call, AwsError),
 }
 
 /// The only way in which a run changes anything.
@@ -76,7 +76,7 @@ impl Writes {
         scope: &Scope,
         launch: &Launch,
         user_data: Option<&[u8]>,
-    ) -> Result<String, Fault> {
+    ) -> Result<String, AwsError> {
         self.note(Urgency::Apply.of(self.writer(scope)?.launch(launch, user_data)).await)
     }
 
@@ -84,9 +84,14 @@ impl Writes {
         let serve = |writes: Call| async move {
             let mut groups = BTreeMap::<_, Call>::new();
             for (write, sender) in writes {
-                let Write { key, action, alone, going_back, .. } = &write;
-                let group =
-                    (key.scope.clone(), key.kind, action.clone(), *going_back, alone.then(|| key.id.clone()));
+                let Write { key, action, alone, rolling_back, .. } = &write;
+                let group = (
+                    key.scope.clone(),
+                    key.kind,
+                    action.clone(),
+                    *rolling_back,
+                    alone.then(|| key.id.clone()),
+                );
                 groups.entry(group).or_default().push((write, sender));
             }
             let mut calls = Vec::new();
@@ -104,13 +109,13 @@ impl Writes {
         Reply { result: self.note(reply.result), ..reply }
     }
 
-    fn writer(&self, scope: &Scope) -> Result<&Writer, Fault> {
-        let unconfirmed = || Fault::local(format!("the plan was not confirmed for {}", scope.region));
+    fn writer(&self, scope: &Scope) -> Result<&Writer, AwsError> {
+        let unconfirmed = || AwsError::local(format!("the plan was not confirmed for {}", scope.region));
         self.writers.get(scope).ok_or_else(unconfirmed)
     }
 
-    fn note<T>(&self, written: Result<T, Fault>) -> Result<T, Fault> {
-        let acted = written.as_ref().err().is_none_or(Fault::may_have_taken_effect);
+    fn note<T>(&self, written: Result<T, AwsError>) -> Result<T, AwsError> {
+        let acted = written.as_ref().err().is_none_or(AwsError::may_have_taken_effect);
         self.any_may_have_acted.fetch_or(acted, Ordering::Relaxed);
         written
     }
@@ -118,25 +123,25 @@ impl Writes {
     /// One resource can get a call refused for all. Halving finds it in few calls, which matters
     /// since EC2 allows only two starts a second.
     async fn send_splitting(&self, call: Call) {
-        let (mut parts, mut calls, mut any_passed) = (VecDeque::from([(call, None::<Fault>)]), 0, false);
-        while let Some((part, fault)) = parts.pop_front() {
-            let is_late = |fault: &Fault| {
-                fault.kind == FaultKind::NoCapacity
+        let (mut parts, mut calls, mut any_passed) = (VecDeque::from([(call, None::<AwsError>)]), 0, false);
+        while let Some((part, error)) = parts.pop_front() {
+            let is_late = |error: &AwsError| {
+                error.kind == AwsErrorKind::NoCapacity
                     && part.iter().all(|(write, _)| Instant::now() >= write.capacity_until)
             };
-            let is_hopeless = |fault: &Fault| calls >= COMMON_CAUSE || is_late(fault);
-            if let Some(fault) = fault.filter(|fault| !any_passed && is_hopeless(fault)) {
-                answer(part, &Err(fault), true);
+            let is_hopeless = |error: &AwsError| calls >= COMMON_CAUSE || is_late(error);
+            if let Some(error) = error.filter(|error| !any_passed && is_hopeless(error)) {
+                answer(part, &Err(error), true);
                 continue;
             }
             calls += 1;
             match self.send(part).await {
                 Sent::Passed => any_passed = true,
                 Sent::Failed => {}
-                Sent::Unclear(mut part, fault) => {
+                Sent::Unclear(mut part, error) => {
                     part.sort_by(|(a, _), (b, _)| a.pool.cmp(&b.pool));
                     let second = part.split_off(part.len() / 2);
-                    parts.extend([(part, Some(fault.clone())), (second, Some(fault))]);
+                    parts.extend([(part, Some(error.clone())), (second, Some(error))]);
                 }
             }
         }
@@ -149,17 +154,17 @@ impl Writes {
         let ids: Vec<_> = call.iter().map(|(write, _)| write.key.id.to_string()).collect();
         let result = match self.writer(&key.scope) {
             Ok(writer) => urgency.of(writer.send(key.kind, &ids, action)).await,
-            Err(fault) => Err(fault),
+            Err(error) => Err(error),
         };
-        let may_be_about_one = |fault: &Fault| match fault.kind {
-            FaultKind::Throttled | FaultKind::SignIn | FaultKind::Unreachable => false,
+        let may_be_about_one = |error: &AwsError| match error.kind {
+            AwsErrorKind::Throttled | AwsErrorKind::SignIn | AwsErrorKind::Unreachable => false,
             // The first such failure is taken for a blip, and each write must hear that it may have acted.
-            FaultKind::Garbled | FaultKind::Unavailable => call.iter().all(|(write, _)| write.in_doubt),
+            AwsErrorKind::Garbled | AwsErrorKind::Unavailable => call.iter().all(|(write, _)| write.in_doubt),
             _ => true,
         };
         let is_shared = call.len() > 1;
         match result {
-            Err(fault) if is_shared && may_be_about_one(&fault) => Sent::Unclear(call, fault),
+            Err(error) if is_shared && may_be_about_one(&error) => Sent::Unclear(call, error),
             result => {
                 answer(call, &result, is_shared);
                 if result.is_ok() { Sent::Passed } else { Sent::Failed }
@@ -168,9 +173,9 @@ impl Writes {
     }
 }
 
-fn answer(call: Call, result: &Result<Vec<String>, Fault>, is_shared: bool) {
+fn answer(call: Call, result: &Result<Vec<String>, AwsError>, is_shared: bool) {
     for (write, sender) in call {
         let result = result.as_ref().map(|needless| needless.iter().any(|id| *id == *write.key.id));
-        let _ = sender.send(Reply { result: result.map_err(Fault::clone), is_shared });
+        let _ = sender.send(Reply { result: result.map_err(AwsError::clone), is_shared });
     }
 }

@@ -1,11 +1,11 @@
 //! An answer that may not have been read yet, or may have failed to be.
 
-use crate::model::Fault;
+use crate::model::AwsError;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Known<'a, T> {
     Unread,
-    Failed(&'a Fault),
+    Failed(&'a AwsError),
     Is(T),
 }
 
@@ -17,9 +17,9 @@ impl<'a, T> Known<'a, T> {
         }
     }
 
-    pub fn fault(self) -> Option<&'a Fault> {
+    pub fn error(self) -> Option<&'a AwsError> {
         match self {
-            Self::Failed(fault) => Some(fault),
+            Self::Failed(error) => Some(error),
             Self::Unread | Self::Is(_) => None,
         }
     }
@@ -27,7 +27,7 @@ impl<'a, T> Known<'a, T> {
     pub fn and_then<U>(self, next: impl FnOnce(T) -> Known<'a, U>) -> Known<'a, U> {
         match self {
             Self::Unread => Known::Unread,
-            Self::Failed(fault) => Known::Failed(fault),
+            Self::Failed(error) => Known::Failed(error),
             Self::Is(value) => next(value),
         }
     }

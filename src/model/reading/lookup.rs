@@ -9,9 +9,9 @@ use std::{
     sync::LazyLock,
 };
 
-use crate::model::{Fact, Fault, Known, Observation, Read, Reading, Scope};
+use crate::model::{AwsError, Fact, Known, Observation, Read, Reading, Scope};
 
-static MISMATCH: LazyLock<Fault> = LazyLock::new(|| Fault::local("the answer is to another question"));
+static MISMATCH: LazyLock<AwsError> = LazyLock::new(|| AwsError::local("the answer is to another question"));
 
 pub struct Lookup<'a> {
     fresh: &'a Observation,
@@ -99,7 +99,7 @@ impl<'a> Lookup<'a> {
                 },
                 Known::Is,
             ),
-            Some(Err(fault)) => Known::Failed(fault),
+            Some(Err(error)) => Known::Failed(error),
             None => {
                 let mut missed = self.missed.borrow_mut();
                 if missed.len() < self.most_missed {

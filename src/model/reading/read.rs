@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::model::{
-    Claim, CpuHistory, Fault, Health, Origin, Part, PartRead, PastLaunch, Platform, Protection, Resource,
+    AwsError, Claim, CpuHistory, Health, Origin, Part, PartRead, PastLaunch, Platform, Protection, Resource,
     ResourceKey, Scope, StackFact, StackRead, TypeSpec, Volume, Withheld,
 };
 
@@ -165,4 +165,4 @@ pub enum Fact {
     Claims(BTreeMap<ResourceKey, Claim>),
 }
 
-pub type Reading = Result<Fact, Fault>;
+pub type Reading = Result<Fact, AwsError>;

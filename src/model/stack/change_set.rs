@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Stack, StackField};
-use crate::model::{Fault, Field, FieldChange, MASK, Tags, Withheld, without_secrets};
+use crate::model::{AwsError, Field, FieldChange, MASK, Tags, Withheld, without_secrets};
 
 /// Begins the name of a change set that lives only as long as a preview.
 pub const SCRATCH_PREFIX: &str = "refit-preview-";
@@ -218,9 +218,9 @@ impl ResourceChange {
 /// What a scratch change set showed.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Forecast {
-    pub set: Result<ChangeSet, Fault>,
+    pub set: Result<ChangeSet, AwsError>,
     /// The text of a template that was given by its URL.
     pub template: Option<Arc<str>>,
     /// Its name, and why, if it could not be deleted.
-    pub left_behind: Option<(String, Fault)>,
+    pub left_behind: Option<(String, AwsError)>,
 }

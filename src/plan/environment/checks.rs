@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::wish::{self, Wish};
+use super::desired::{self, DesiredEnvironment};
 use crate::{
     model::{
         BatchSetting::{self, *},
@@ -15,7 +15,7 @@ use crate::{
 const ANEW: &str =
     "create another environment with that setting, move the job queues to it, and delete this one";
 
-type Check = fn(&Wish<'_>) -> Option<Finding>;
+type Check = fn(&DesiredEnvironment<'_>) -> Option<Finding>;
 
 const CHECKS: [Check; 16] = [
     inapplicable,
@@ -36,52 +36,53 @@ const CHECKS: [Check; 16] = [
     idle_capacity,
 ];
 
-pub(super) fn all(wish: &Wish<'_>, lookup: &Lookup<'_>) -> Vec<Finding> {
-    CHECKS.iter().filter_map(|check| check(wish)).chain(instance_types(wish, lookup)).collect()
+pub(super) fn all(desired: &DesiredEnvironment<'_>, lookup: &Lookup<'_>) -> Vec<Finding> {
+    CHECKS.iter().filter_map(|check| check(desired)).chain(instance_types(desired, lookup)).collect()
 }
 
-fn inapplicable(wish: &Wish<'_>) -> Option<Finding> {
-    let name = wish.type_name();
+fn inapplicable(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
+    let name = desired.type_name();
     // An undo takes the bid back to its default together with the type.
     let resets_bid =
-        |setting: BatchSetting| setting == Bid && wish.number(Bid) == Some(100) && wish.now.is_some();
-    let strays = wish.changed.keys().filter(|it| !wish::applies(**it, &name) && !resets_bid(**it));
+        |setting: BatchSetting| setting == Bid && desired.number(Bid) == Some(100) && desired.now.is_some();
+    let strays = desired.changed.keys().filter(|it| !desired::applies(**it, &name) && !resets_bid(**it));
     let strays = in_words(strays.map(|setting| setting.name()));
     let finding = Code::BadSetting.blocker(format!("an environment of type {name} takes no {strays}"));
     (!strays.is_empty()).then(|| finding.remedy("leave that out"))
 }
 
-fn malformed_ids(wish: &Wish<'_>) -> Option<Finding> {
+fn malformed_ids(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
     let kinds = [(Subnets, "subnet-"), (SecurityGroups, "sg-"), (Image, "ami-")];
-    kinds.into_iter().filter(|(setting, _)| wish.changes(*setting)).find_map(|(setting, prefix)| {
+    kinds.into_iter().filter(|(setting, _)| desired.changes(*setting)).find_map(|(setting, prefix)| {
         let is_id = |item: &&str| {
             let digits = item.strip_prefix(prefix).unwrap_or_default();
             !digits.is_empty() && digits.chars().all(|digit| matches!(digit, '0'..='9' | 'a'..='f'))
         };
-        let strays = in_words(BatchSetting::items(&wish.text(setting)).filter(|item| !is_id(item)));
+        let strays = in_words(BatchSetting::items(&desired.text(setting)).filter(|item| !is_id(item)));
         let finding = Code::BadSetting.blocker(format!("{} cannot have {strays}", setting.name()));
         (!strays.is_empty()).then(|| finding.remedy(format!("give an id, such as {prefix}0123456789abcdef0")))
     })
 }
 
-fn missing(wish: &Wish<'_>) -> Option<Finding> {
-    let name = wish.type_name();
+fn missing(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
+    let name = desired.type_name();
     let is_needed = |setting: BatchSetting| match setting {
-        Max | Subnets | InstanceTypes | InstanceRole => wish::applies(setting, &name),
-        SecurityGroups => wish::applies(setting, &name) && wish.after(LaunchTemplate) == Value::Absent,
-        SpotFleetRole => name == "SPOT" && wish.text(Strategy) == "BEST_FIT",
-        ServiceRole => name == "UNMANAGED" || wish.changes(ServiceRole),
+        Max | Subnets | InstanceTypes | InstanceRole => desired::applies(setting, &name),
+        SecurityGroups => desired::applies(setting, &name) && desired.after(LaunchTemplate) == Value::Absent,
+        SpotFleetRole => name == "SPOT" && desired.text(Strategy) == "BEST_FIT",
+        ServiceRole => name == "UNMANAGED" || desired.changes(ServiceRole),
         _ => false,
     };
     let is_at_issue = |setting: BatchSetting| {
-        wish.now.is_none()
-            || wish.changes(setting)
-            || (setting == SecurityGroups && wish.changes(LaunchTemplate))
+        desired.now.is_none()
+            || desired.changes(setting)
+            || (setting == SecurityGroups && desired.changes(LaunchTemplate))
     };
     let lacking = BatchSetting::ALL.iter().copied();
-    let lacking = lacking.filter(|it| is_needed(*it) && is_at_issue(*it) && wish.after(*it) == Value::Absent);
+    let lacking =
+        lacking.filter(|it| is_needed(*it) && is_at_issue(*it) && desired.after(*it) == Value::Absent);
     let lacking = Some(in_words(lacking.map(BatchSetting::name))).filter(|names| !names.is_empty())?;
-    Some(match wish.now {
+    Some(match desired.now {
         Some(_) => Code::MissingSetting
             .blocker(format!("it cannot be left without {lacking}"))
             .remedy("give a value"),
@@ -91,9 +92,9 @@ fn missing(wish: &Wish<'_>) -> Option<Finding> {
     })
 }
 
-fn range(wish: &Wish<'_>) -> Option<Finding> {
-    let (min, max) = (wish.number(Min).unwrap_or(0), wish.number(Max)?);
-    let desired = wish.number(Desired).filter(|_| wish.changes(Desired));
+fn range(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
+    let (min, max) = (desired.number(Min).unwrap_or(0), desired.number(Max)?);
+    let desired = desired.number(Desired).filter(|_| desired.changes(Desired));
     let message = match desired {
         _ if min > max => format!("the minimum of {min} vCPUs is above the maximum of {max}"),
         Some(desired) if !(min..=max).contains(&desired) => {
@@ -104,36 +105,35 @@ fn range(wish: &Wish<'_>) -> Option<Finding> {
     Some(Code::VcpuRange.blocker(message).remedy("keep minv_cpus ≤ desiredv_cpus ≤ maxv_cpus"))
 }
 
-fn below_desired(wish: &Wish<'_>) -> Option<Finding> {
-    let (desired, max) = (wish.now?.compute.desired?, wish.number(Max)?);
-    let message =
-        format!("Batch has scaled it to {desired} vCPUs, and refuses a maximum of {max} below that");
-    let floor = wish.now?.compute.min.filter(|min| *min > max);
+fn below_desired(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
+    let (scaled, max) = (desired.now?.compute.desired?, desired.number(Max)?);
+    let message = format!("Batch has scaled it to {scaled} vCPUs, and refuses a maximum of {max} below that");
+    let floor = desired.now?.compute.min.filter(|min| *min > max);
     let remedy = match floor {
         Some(min) => format!(
             "its minimum of {min} holds it there: lower minv_cpus alone, and the maximum once Batch has scaled it down"
         ),
         None => format!(
-            "keep at least {desired}, or try again once Batch has scaled it down, which disabling it hastens"
+            "keep at least {scaled}, or try again once Batch has scaled it down, which disabling it hastens"
         ),
     };
-    (wish.changes(Max) && max < desired).then(|| Code::VcpuRange.blocker(message).remedy(remedy))
+    (desired.changes(Max) && max < scaled).then(|| Code::VcpuRange.blocker(message).remedy(remedy))
 }
 
-fn strategy(wish: &Wish<'_>) -> Option<Finding> {
-    let (strategy, name) = (wish.text(Strategy), wish.type_name());
-    let only_for = wish::type_for_strategy(&strategy)?;
-    (only_for != name && wish::applies(Strategy, &name)).then(|| {
+fn strategy(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
+    let (strategy, name) = (desired.text(Strategy), desired.type_name());
+    let only_for = desired::type_for_strategy(&strategy)?;
+    (only_for != name && desired::applies(Strategy, &name)).then(|| {
         Code::BadSetting
             .blocker(format!("the strategy {strategy} is only for type {only_for}, not {name}"))
             .remedy("BEST_FIT_PROGRESSIVE suits both")
     })
 }
 
-fn fargate_limits(wish: &Wish<'_>) -> Option<Finding> {
-    [(Subnets, 16), (SecurityGroups, 5)].into_iter().filter(|_| wish.is_fargate()).find_map(
+fn fargate_limits(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
+    [(Subnets, 16), (SecurityGroups, 5)].into_iter().filter(|_| desired.is_fargate()).find_map(
         |(setting, most)| {
-            let count = BatchSetting::items(&wish.text(setting)).count();
+            let count = BatchSetting::items(&desired.text(setting)).count();
             let finding =
                 Code::BadSetting.blocker(format!("Fargate takes {most} {}, not {count}", setting.label()));
             (count > most).then(|| finding.remedy(format!("leave out {}", count - most)))
@@ -141,36 +141,37 @@ fn fargate_limits(wish: &Wish<'_>) -> Option<Finding> {
     )
 }
 
-fn fixed_at_creation(wish: &Wish<'_>) -> Option<Finding> {
-    let fixed = [Management, SpotFleetRole].into_iter().filter(|it| wish.now.is_some() && wish.changes(*it));
+fn fixed_at_creation(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
+    let fixed =
+        [Management, SpotFleetRole].into_iter().filter(|it| desired.now.is_some() && desired.changes(*it));
     let fixed = Some(in_words(fixed.map(BatchSetting::name))).filter(|names| !names.is_empty())?;
     Some(Code::FixedSetting.blocker(format!("Batch cannot update {fixed}")).remedy(ANEW))
 }
 
-fn resource_type(wish: &Wish<'_>) -> Option<Finding> {
-    let (from, to) = (wish.now?.type_name(), wish.text(ResourceType));
+fn resource_type(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
+    let (from, to) = (desired.now?.type_name(), desired.text(ResourceType));
     let is_possible = [from, &to].iter().all(|name| matches!(*name, "EC2" | "SPOT"));
-    (wish.changes(ResourceType) && !is_possible)
+    (desired.changes(ResourceType) && !is_possible)
         .then(|| Code::FixedSetting.blocker(format!("Batch cannot turn {from} into {to}")).remedy(ANEW))
 }
 
-fn service_role(wish: &Wish<'_>) -> Option<Finding> {
+fn service_role(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
     let [before, after] =
-        [wish.now?.value(ServiceRole), wish.after(ServiceRole)].map(|it| wish::is_linked_role(&it));
+        [desired.now?.value(ServiceRole), desired.after(ServiceRole)].map(|it| desired::is_linked_role(&it));
     let message = "Batch cannot switch between its service-linked role and a role of your own";
     (before != after).then(|| Code::FixedSetting.blocker(message).remedy(ANEW))
 }
 
-fn back_to_best_fit(wish: &Wish<'_>) -> Option<Finding> {
-    (wish.now.is_some() && wish.changes(Strategy) && wish.text(Strategy) == "BEST_FIT").then(|| {
+fn back_to_best_fit(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
+    (desired.now.is_some() && desired.changes(Strategy) && desired.text(Strategy) == "BEST_FIT").then(|| {
         Code::FixedSetting
             .blocker("Batch cannot update a strategy to BEST_FIT")
             .remedy("use BEST_FIT_PROGRESSIVE")
     })
 }
 
-fn desired_on_eks(wish: &Wish<'_>) -> Option<Finding> {
-    (wish.changes(Desired) && wish.now?.orchestrator.as_deref() == Some("EKS")).then(|| {
+fn desired_on_eks(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
+    (desired.changes(Desired) && desired.now?.orchestrator.as_deref() == Some("EKS")).then(|| {
         Code::BadSetting
             .blocker("an environment on EKS takes no desiredv_cpus")
             .remedy("raise minv_cpus instead")
@@ -178,9 +179,9 @@ fn desired_on_eks(wish: &Wish<'_>) -> Option<Finding> {
 }
 
 /// An update of the template unsets every override that it does not repeat.
-fn template_overrides(wish: &Wish<'_>) -> Option<Finding> {
-    let template = wish.now?.compute.launch_template.as_ref()?;
-    (wish.changes(LaunchTemplate) && template.overrides > 0).then(|| {
+fn template_overrides(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
+    let template = desired.now?.compute.launch_template.as_ref()?;
+    (desired.changes(LaunchTemplate) && template.overrides > 0).then(|| {
         Code::Unsupported
             .blocker("its launch template has overrides, which changing the template would remove")
             .remedy("change both together with `aws batch update-compute-environment`")
@@ -191,15 +192,15 @@ fn template_overrides(wish: &Wish<'_>) -> Option<Finding> {
 pub(super) fn frozen_by(service_role: &Value, strategy: &Value) -> Option<String> {
     let causes = [
         (strategy.text() == Some("BEST_FIT")).then_some("the strategy BEST_FIT"),
-        (!wish::is_linked_role(service_role)).then_some("a service role of your own"),
+        (!desired::is_linked_role(service_role)).then_some("a service role of your own"),
     ];
     Some(in_words(causes.into_iter().flatten())).filter(|causes| !causes.is_empty())
 }
 
-fn replacement(wish: &Wish<'_>) -> Option<Finding> {
-    let now = wish.now?;
-    let settings =
-        Some(in_words(wish.replacing().into_iter().map(BatchSetting::label))).filter(|it| !it.is_empty())?;
+fn replacement(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
+    let now = desired.now?;
+    let settings = Some(in_words(desired.replacing().into_iter().map(BatchSetting::label)))
+        .filter(|it| !it.is_empty())?;
     Some(match frozen_by(&now.value(ServiceRole), &now.value(Strategy)) {
         Some(cause) => Code::FixedSetting
             .blocker(format!("Batch cannot change the {settings} of an environment with {cause}"))
@@ -218,18 +219,18 @@ pub(super) fn replacing(now: &Environment, settings: &str) -> Finding {
         .remedy("apply it when the queues are quiet, or give the jobs a retry strategy")
 }
 
-fn hard_to_change(wish: &Wish<'_>) -> Option<Finding> {
-    let cause = frozen_by(&wish.after(ServiceRole), &wish.after(Strategy))?;
-    (wish.now.is_none() && wish::applies(InstanceTypes, &wish.type_name())).then(|| {
+fn hard_to_change(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
+    let cause = frozen_by(&desired.after(ServiceRole), &desired.after(Strategy))?;
+    (desired.now.is_none() && desired::applies(InstanceTypes, &desired.type_name())).then(|| {
         Code::FixedSetting
             .warning(format!("with {cause}, little but its vCPUs and state can be changed later"))
             .remedy("leave out service_role and allocation_strategy")
     })
 }
 
-fn idle_capacity(wish: &Wish<'_>) -> Option<Finding> {
-    let min = wish.number(Min).filter(|min| *min > 0)?;
-    (wish.text(State) == "DISABLED" && (wish.changes(State) || wish.changes(Min))).then(|| {
+fn idle_capacity(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
+    let min = desired.number(Min).filter(|min| *min > 0)?;
+    (desired.text(State) == "DISABLED" && (desired.changes(State) || desired.changes(Min))).then(|| {
         Code::IdleCapacity
             .warning(format!("while disabled it still keeps, and bills, its minimum of {min} vCPUs"))
             .remedy("set the minimum to 0 as well")
@@ -237,11 +238,11 @@ fn idle_capacity(wish: &Wish<'_>) -> Option<Finding> {
 }
 
 /// Each is a size, a family or one of Batch's bundles, and all must share one architecture.
-fn instance_types(wish: &Wish<'_>, lookup: &Lookup<'_>) -> Vec<Finding> {
-    if !wish.changes(InstanceTypes) || !wish::applies(InstanceTypes, &wish.type_name()) {
+fn instance_types(desired: &DesiredEnvironment<'_>, lookup: &Lookup<'_>) -> Vec<Finding> {
+    if !desired.changes(InstanceTypes) || !desired::applies(InstanceTypes, &desired.type_name()) {
         return Vec::new();
     }
-    let (before, after) = (wish.before(InstanceTypes), wish.text(InstanceTypes));
+    let (before, after) = (desired.before(InstanceTypes), desired.text(InstanceTypes));
     let (mut findings, mut by_architecture) = (Vec::new(), BTreeMap::new());
     for name in BatchSetting::items(&after) {
         match is_arm(name, lookup) {
@@ -254,7 +255,7 @@ fn instance_types(wish: &Wish<'_>, lookup: &Lookup<'_>) -> Vec<Finding> {
                     .blocker(format!("the region has no instance type or family {name}"))
                     .remedy("use a size, a family such as m7i, optimal, default_x86_64 or default_arm64"),
             ),
-            Known::Failed(fault) => findings.push(unchecked("the instance types", fault)),
+            Known::Failed(error) => findings.push(unchecked("the instance types", error)),
             Known::Unread => {}
         }
     }

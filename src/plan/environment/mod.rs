@@ -1,15 +1,15 @@
 //! Plans the creation, update or deletion of a Batch compute environment.
 
 mod checks;
+mod desired;
 mod recovery;
-mod settle;
-mod wish;
+mod watch;
 
-pub use recovery::aftermath;
-pub(super) use recovery::{comes_or_goes, inverse, on_resume, reopen_after_create};
-pub(super) use settle::{BatchWatch, has_settled, is_sent};
+pub use recovery::failure_hint;
+pub(super) use recovery::{creates_or_deletes, inverse, on_resume, reopen_after_create};
+pub(super) use watch::{BatchWatch, has_settled, is_sent};
 
-use self::wish::{Settings, Wish};
+use self::desired::{DesiredEnvironment, Settings};
 use super::{
     findings::{stack_owned, unchecked},
     tags,
@@ -30,24 +30,25 @@ pub(super) fn settings(environment: &Environment) -> Vec<Setting> {
     let is_open = |setting: BatchSetting| match setting {
         // The state is for enable and disable.
         State | Management | SpotFleetRole => false,
-        ServiceRole => !wish::is_linked_role(&role),
+        ServiceRole => !desired::is_linked_role(&role),
         Desired => environment.orchestrator.as_deref() != Some("EKS"),
         ResourceType => !is_frozen && matches!(name, "EC2" | "SPOT"),
-        _ => !(is_frozen && wish::is_infrastructure(setting)) || wish::is_fargate(name),
+        _ => !(is_frozen && desired::is_infrastructure(setting)) || desired::is_fargate(name),
     };
     let form = |setting: BatchSetting| match setting.choices() {
         [] if setting.is_number() => Form::Number,
         [] => Form::Text,
         choices => {
-            let open = choices.iter().filter(|choice| **choice != "BEST_FIT" && !wish::is_fargate(choice));
-            let open = open.filter(|choice| wish::type_for_strategy(choice).is_none_or(|only| only == name));
+            let open = choices.iter().filter(|choice| **choice != "BEST_FIT" && !desired::is_fargate(choice));
+            let open =
+                open.filter(|choice| desired::type_for_strategy(choice).is_none_or(|only| only == name));
             Form::Choice(open.map(|choice| (*choice).to_owned()).collect())
         }
     };
     // Those that replace no instances come first, where the cursor starts.
     let mut open: Vec<_> =
-        BatchSetting::ALL.iter().filter(|it| wish::applies(**it, name) && is_open(**it)).collect();
-    open.sort_by_key(|setting| wish::is_infrastructure(**setting));
+        BatchSetting::ALL.iter().filter(|it| desired::applies(**it, name) && is_open(**it)).collect();
+    open.sort_by_key(|setting| desired::is_infrastructure(**setting));
     open.into_iter().map(|setting| Setting { field: Field::Batch(*setting), form: form(*setting) }).collect()
 }
 
@@ -82,16 +83,16 @@ fn plan_steps(change: &mut Change, environment: &Environment, edit: &Edit, looku
             .push(finding.remedy("wait until it is gone; a request file can then create it again"));
     }
     retag(change, &environment.tags, edit);
-    let (mut wish, findings) = Wish::new(Some(environment), edit, &environment.key.scope);
+    let (mut desired, findings) = DesiredEnvironment::new(Some(environment), edit, &environment.key.scope);
     change.findings.extend(findings);
-    change.findings.extend(drop_lower_desired(&mut wish));
+    change.findings.extend(drop_lower_desired(&mut desired));
     // An undo takes no values, so it restores what it can. With nothing else to restore it is blocked.
-    if edit.undoing.is_some() && (wish.changed.len() > 1 || !change.steps.is_empty()) {
-        change.findings.extend(put_off_lower_maximum(&mut wish));
+    if edit.undoing.is_some() && (desired.changed.len() > 1 || !change.steps.is_empty()) {
+        change.findings.extend(put_off_lower_maximum(&mut desired));
     }
-    change.findings.extend(checks::all(&wish, lookup));
-    for (setting, after) in wish.met.iter().chain(&wish.changed) {
-        let (field, before) = (Field::Batch(*setting), wish.before(*setting));
+    change.findings.extend(checks::all(&desired, lookup));
+    for (setting, after) in desired.met.iter().chain(&desired.changed) {
+        let (field, before) = (Field::Batch(*setting), desired.before(*setting));
         if *setting != Desired {
             change.want(field, before, after.clone());
         } else if before != *after {
@@ -99,11 +100,11 @@ fn plan_steps(change: &mut Change, environment: &Environment, edit: &Edit, looku
             change.fields.push(FieldChange { field, before, after: after.clone() });
         }
     }
-    change.steps.extend(updates(&wish, environment));
-    change.findings.extend(invalid(&wish, environment));
+    change.steps.extend(updates(&desired, environment));
+    change.findings.extend(invalid(&desired, environment));
     if let Known::Is(queues) = queues
         && !queues.is_empty()
-        && wish.changed.get(&State) == Some(&"DISABLED".into())
+        && desired.changed.get(&State) == Some(&"DISABLED".into())
     {
         let queues = in_words(queues.iter().map(String::as_str));
         let finding =
@@ -117,10 +118,10 @@ fn retag(change: &mut Change, before: &Tags, edit: &Edit) {
     change.findings.extend(tags::reserved_values(&edit.tags, "Batch"));
 }
 
-fn drop_lower_desired(wish: &mut Wish<'_>) -> Option<Finding> {
-    let (now, asked) = (wish.now?.compute.desired?, wish.number(Desired)?);
+fn drop_lower_desired(desired: &mut DesiredEnvironment<'_>) -> Option<Finding> {
+    let (now, asked) = (desired.now?.compute.desired?, desired.number(Desired)?);
     (asked < now).then(|| {
-        wish.changed.remove(&Desired);
+        desired.changed.remove(&Desired);
         Code::DesiredVcpus
             .warning(format!(
                 "{asked} desired vCPUs is not sent: Batch has scaled it to {now}, and only Batch lowers that"
@@ -129,21 +130,21 @@ fn drop_lower_desired(wish: &mut Wish<'_>) -> Option<Finding> {
     })
 }
 
-fn put_off_lower_maximum(wish: &mut Wish<'_>) -> Option<Finding> {
-    let (desired, max) = (wish.now?.compute.desired?, wish.number(Max)?);
-    (max < desired && wish.changed.remove(&Max).is_some()).then(|| {
+fn put_off_lower_maximum(desired: &mut DesiredEnvironment<'_>) -> Option<Finding> {
+    let (scaled, max) = (desired.now?.compute.desired?, desired.number(Max)?);
+    (max < scaled && desired.changed.remove(&Max).is_some()).then(|| {
         Code::VcpuRange
             .warning(format!(
-                "the maximum does not go back to {max} yet: Batch has scaled it to {desired} vCPUs"
+                "the maximum does not go back to {max} yet: Batch has scaled it to {scaled} vCPUs"
             ))
             .remedy("undo the same run again once Batch has scaled it down")
     })
 }
 
-fn invalid(wish: &Wish<'_>, environment: &Environment) -> Option<Finding> {
+fn invalid(desired: &DesiredEnvironment<'_>, environment: &Environment) -> Option<Finding> {
     let reason = environment.status_reason.as_deref().unwrap_or("no reason given");
-    let only_disables = BatchWrite::Update(as_values(&wish.changed)) == BatchWrite::state(false);
-    let remedy = if wish.changed.is_empty() || only_disables {
+    let only_disables = BatchWrite::Update(as_values(&desired.changed)) == BatchWrite::state(false);
+    let remedy = if desired.changed.is_empty() || only_disables {
         "it runs no jobs until that is mended"
     } else {
         "the run fails unless the update mends that, and the update then stays"
@@ -153,11 +154,11 @@ fn invalid(wish: &Wish<'_>, environment: &Environment) -> Option<Finding> {
         .then(|| Code::InvalidEnvironment.warning(format!("it is INVALID: {reason}")).remedy(remedy))
 }
 
-fn updates(wish: &Wish<'_>, environment: &Environment) -> Vec<Step> {
-    // Once it has grown past the old maximum there is no way back to that, so whatever else could
+fn updates(desired: &DesiredEnvironment<'_>, environment: &Environment) -> Vec<Step> {
+    // Once it has grown past the old maximum there is no rollback to that, so whatever else could
     // turn it INVALID is tried first.
-    let outgrows = [Min, Desired].iter().any(|it| wish.number(*it) > environment.compute.max);
-    let (rest, growth): (Settings, Settings) = wish
+    let outgrows = [Min, Desired].iter().any(|it| desired.number(*it) > environment.compute.max);
+    let (rest, growth): (Settings, Settings) = desired
         .changed
         .clone()
         .into_iter()
@@ -165,7 +166,7 @@ fn updates(wish: &Wish<'_>, environment: &Environment) -> Vec<Step> {
     let step = |settings: Settings| {
         let update = |settings: &Settings| Action::Batch(BatchWrite::Update(as_values(settings)));
         let back: Settings =
-            settings.keys().filter(|it| **it != Desired).map(|it| (*it, wish.before(*it))).collect();
+            settings.keys().filter(|it| **it != Desired).map(|it| (*it, desired.before(*it))).collect();
         let step = match back.is_empty() {
             true => Step::one_way(update(&settings)),
             false => Step::reversible(update(&settings), update(&back)),
@@ -197,7 +198,7 @@ fn delete(change: &mut Change, environment: &Environment, queues: Known<'_, Vec<
                 Code::JobQueues.blocker(format!("it is attached to job queue{plural} {}", in_words(queues)));
             change.findings.push(finding.remedy("detach it first, with `aws batch update-job-queue`"));
         }
-        Known::Failed(fault) => change.findings.push(unchecked("its job queues", fault)),
+        Known::Failed(error) => change.findings.push(unchecked("its job queues", error)),
         Known::Is(_) | Known::Unread => {}
     }
     if environment.state != "DISABLED" {
@@ -214,7 +215,7 @@ pub(super) fn create(key: ResourceKey, edit: &Edit, lookup: &Lookup<'_>) -> Chan
     if edit.removes() {
         return change;
     }
-    let (mut wish, findings) = Wish::new(None, edit, &change.key.scope);
+    let (mut desired, findings) = DesiredEnvironment::new(None, edit, &change.key.scope);
     lookup.job_queues(&change.key);
     // Batch's own default strategy, BEST_FIT, would rule out most later updates.
     let defaults = [
@@ -225,22 +226,22 @@ pub(super) fn create(key: ResourceKey, edit: &Edit, lookup: &Lookup<'_>) -> Chan
         (Strategy, "BEST_FIT_PROGRESSIVE"),
     ];
     for (setting, default) in defaults {
-        if wish::applies(setting, &wish.type_name()) {
-            wish.changed.entry(setting).or_insert_with(|| default.into());
+        if desired::applies(setting, &desired.type_name()) {
+            desired.changed.entry(setting).or_insert_with(|| default.into());
         }
     }
     // The tags go with the create, and need no steps or read-back of their own.
     retag(&mut change, &Tags::new(), edit);
     (change.steps, change.before, change.after) = Default::default();
-    change.findings.extend(findings.into_iter().chain(checks::all(&wish, lookup)));
+    change.findings.extend(findings.into_iter().chain(checks::all(&desired, lookup)));
     let added = |(field, after)| FieldChange { field, before: Value::Absent, after };
-    change.fields.extend(as_values(&wish.changed).into_iter().map(added));
+    change.fields.extend(as_values(&desired.changed).into_iter().map(added));
     let mut values: Values = change.fields.iter().map(|it| (it.field.clone(), it.after.clone())).collect();
     values.remove(&Field::Batch(State));
     change.want(Field::State, Environment::presence(false), Environment::presence(true));
     change.fields.sort_by(|a, b| a.field.cmp(&b.field));
     // Batch creates nothing disabled.
-    let disable = (wish.text(State) == "DISABLED").then(|| BatchWrite::state(false));
+    let disable = (desired.text(State) == "DISABLED").then(|| BatchWrite::state(false));
     let writes = [BatchWrite::Create(values)].into_iter().chain(disable);
     change.steps.extend(writes.map(|write| Step::one_way(Action::Batch(write))));
     change

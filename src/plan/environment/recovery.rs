@@ -1,13 +1,13 @@
 //! What a resume and an undo must know about compute environments.
 
-use super::{checks, settle, wish};
+use super::{checks, desired, watch};
 use crate::model::{
     Action, BatchSetting, BatchWrite, Change, Code, Direction, Edit, Environment, Field, FieldChange,
     Finding, Kind, Lookup, Power, Step, Undoing, Values,
 };
 
 /// Whether the change creates or deletes an environment, which may therefore rightly be missing.
-pub(in crate::plan) fn comes_or_goes(change: &Change) -> bool {
+pub(in crate::plan) fn creates_or_deletes(change: &Change) -> bool {
     change.key.kind == Kind::Environment && change.before.contains_key(&Field::State)
 }
 
@@ -31,11 +31,11 @@ pub(in crate::plan) fn on_resume(original: &Change, remaining: &Change, lookup: 
         _ => None,
     });
     let unsent: Vec<_> =
-        writes.filter(|it| settle::is_sent(&original.key, it, lookup).value() != Some(true)).collect();
+        writes.filter(|it| watch::is_sent(&original.key, it, lookup).value() != Some(true)).collect();
     if remaining.resumed == Some(Direction::Forward) {
         return original.findings.iter().filter(|_| !unsent.is_empty()).cloned().collect();
     }
-    let now = settle::environment(&original.key, lookup).value().flatten();
+    let now = watch::environment(&original.key, lookup).value().flatten();
     let irreversible = |message: &str, remedy: &str| vec![Code::Irreversible.blocker(message).remedy(remedy)];
     match now {
         _ if original.key.kind != Kind::Environment => Vec::new(),
@@ -49,7 +49,7 @@ pub(in crate::plan) fn on_resume(original: &Change, remaining: &Change, lookup: 
             let replaces = |write: &&BatchWrite| match write {
                 BatchWrite::Update(values) if original.has_risk(Code::Replacement) => values
                     .keys()
-                    .any(|field| matches!(field, Field::Batch(it) if wish::is_infrastructure(*it))),
+                    .any(|field| matches!(field, Field::Batch(it) if desired::is_infrastructure(*it))),
                 _ => false,
             };
             let again = unsent.iter().any(replaces).then(|| checks::replacing(now, "settings back"));
@@ -65,7 +65,7 @@ fn desired_stays(change: &Change) -> Option<Finding> {
 }
 
 /// What to do about an environment that a failed change has left altered.
-pub fn aftermath(change: &Change, now: &Values, run: &str) -> Option<String> {
+pub fn failure_hint(change: &Change, now: &Values, run: &str) -> Option<String> {
     (change.key.kind == Kind::Environment && *now != change.before)
         .then(|| format!("it stays as it now is: mend the cause and apply again, or run `refit undo {run}`"))
 }

@@ -209,7 +209,7 @@ pub(super) fn resolve_groups(
 ) -> Result<Option<Vec<SecurityGroup>>, Finding> {
     match lookup.security_groups(vpc_id) {
         Known::Unread => Ok(None),
-        Known::Failed(fault) => Err(unknown("the security groups", fault)),
+        Known::Failed(error) => Err(unknown("the security groups", error)),
         Known::Is(known) => find_groups(names, known).map(Some).map_err(|name| {
             let remedy = did_you_mean(name, known.iter().map(|group| group.name.as_str()));
             Code::NotFound
@@ -242,7 +242,7 @@ fn credits(
     }
     Ok(match lookup.value(&instance.key, &field) {
         Known::Unread => None,
-        Known::Failed(fault) => return Err(unknown("its CPU credits", fault)),
+        Known::Failed(error) => return Err(unknown("its CPU credits", error)),
         Known::Is(Value::Text(now)) => shift(change, Adjustment::Credits(now), to),
         Known::Is(now) => change.want(field, now, wanted.clone()).then(|| Step::one_way(Action::Adjust(to))),
     })

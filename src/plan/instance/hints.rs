@@ -1,7 +1,7 @@
 //! What to tell the operator about an instance once its change has ended.
 
-use super::settle::instance;
-use crate::model::{Change, Code, Fault, FaultKind, Finding, Lookup};
+use super::watch::instance;
+use crate::model::{AwsError, AwsErrorKind, Change, Code, Finding, Lookup};
 
 pub fn new_public_ip(change: &Change, lookup: &Lookup<'_>) -> Option<String> {
     let now = &instance(&change.key, lookup)?.public_ip;
@@ -32,16 +32,16 @@ pub fn force_hint(run: &str) -> String {
 }
 
 /// Whether a launch could succeed without the volumes' tags, or has already done so.
-pub fn may_be_about_volume_tags(error: &Fault) -> bool {
+pub fn may_be_about_volume_tags(error: &AwsError) -> bool {
     match error.kind {
         // A denial need not say which resource it is about.
-        FaultKind::Denied => matches!(error.missing_permission(), "ec2:CreateTags" | "ec2:RunInstances"),
-        FaultKind::Refused => error.is_token_in_use() || error.to_string().to_lowercase().contains("tag"),
+        AwsErrorKind::Denied => matches!(error.missing_permission(), "ec2:CreateTags" | "ec2:RunInstances"),
+        AwsErrorKind::Refused => error.is_token_in_use() || error.to_string().to_lowercase().contains("tag"),
         _ => false,
     }
 }
 
-pub fn untagged_volumes(refusal: &Fault) -> Finding {
+pub fn untagged_volumes(refusal: &AwsError) -> Finding {
     let cause = match refusal.is_token_in_use() {
         true => "an earlier try launched it without them".to_owned(),
         false => refusal.to_string(),

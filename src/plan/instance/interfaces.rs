@@ -76,7 +76,7 @@ pub(super) fn plan(change: &mut Change, instance: &Instance, edit: &Edit, lookup
 pub(super) fn interface_finding(id: &str, zone: Option<&str>, lookup: &Lookup<'_>) -> Option<Finding> {
     let found = match lookup.network_interface(id) {
         Known::Unread => return None,
-        Known::Failed(fault) => return Some(unchecked(&format!("network interface {id}"), fault)),
+        Known::Failed(error) => return Some(unchecked(&format!("network interface {id}"), error)),
         Known::Is(None) => {
             let finding = Code::NotFound.blocker(format!("there is no network interface {id}"));
             return Some(finding.remedy("check the id and the region"));
@@ -95,8 +95,8 @@ pub(super) fn interface_finding(id: &str, zone: Option<&str>, lookup: &Lookup<'_
 
 pub(super) fn too_many(interfaces: usize, type_name: &str, lookup: &Lookup<'_>) -> Option<Finding> {
     let most = match lookup.instance_type(type_name) {
-        Known::Failed(fault) => {
-            return Some(unchecked(&format!("how many interfaces {type_name} takes"), fault));
+        Known::Failed(error) => {
+            return Some(unchecked(&format!("how many interfaces {type_name} takes"), error));
         }
         known => known.value()??.max_interfaces?,
     };

@@ -7,9 +7,9 @@ mod interfaces;
 mod outage;
 mod power;
 mod resize;
-pub(super) mod settle;
 mod suitability;
 mod undo;
+pub(super) mod watch;
 
 pub(super) use outage::of_stop;
 pub(super) use power::{status_checks, stop_for_outage};

@@ -13,14 +13,14 @@ pub(in crate::plan) fn of_stop(instance: &Instance, lookup: &Lookup<'_>) -> Vec<
     STOP_CHECKS.iter().filter_map(|check| check(instance, lookup)).collect()
 }
 
-pub(super) fn doomed(instance: &Instance) -> impl Iterator<Item = &Attachment> {
+pub(super) fn deleted_volumes(instance: &Instance) -> impl Iterator<Item = &Attachment> {
     instance.volumes.iter().filter(|volume| volume.delete_on_termination == Some(true))
 }
 
 pub(super) fn of_termination(instance: &Instance, lookup: &Lookup<'_>) -> Vec<Finding> {
-    let doomed: Vec<_> =
-        doomed(instance).map(|volume| format!("{} ({})", volume.volume_id, volume.device)).collect();
-    let message = match doomed.as_slice() {
+    let deleted_volumes: Vec<_> =
+        deleted_volumes(instance).map(|volume| format!("{} ({})", volume.volume_id, volume.device)).collect();
+    let message = match deleted_volumes.as_slice() {
         [] => "it will be gone for good".to_owned(),
         volumes => format!("it will be gone for good, with {}", volumes.join(", ")),
     };
@@ -65,7 +65,7 @@ fn instance_store(instance: &Instance, lookup: &Lookup<'_>) -> Option<Finding> {
                 ))
                 .remedy(BY_HAND),
         ),
-        Known::Failed(fault) => Some(unchecked("local disks", fault)),
+        Known::Failed(error) => Some(unchecked("local disks", error)),
         Known::Is(Some(_)) | Known::Unread => None,
     }
 }
@@ -84,7 +84,7 @@ fn auto_scaling(instance: &Instance, lookup: &Lookup<'_>) -> Option<Finding> {
     let group = match instance.scaling_group() {
         Some(group) => group,
         None => match lookup.text(Read::ScalingGroup(instance.key.clone())) {
-            Known::Failed(fault) => return Some(unchecked("Auto Scaling membership", fault)),
+            Known::Failed(error) => return Some(unchecked("Auto Scaling membership", error)),
             known => known.value()??,
         },
     };
@@ -111,8 +111,8 @@ fn public_ip(instance: &Instance, lookup: &Lookup<'_>) -> Option<Finding> {
     let address = instance.public_ip.as_ref()?;
     let message = match lookup.names(Read::ElasticIps(instance.key.clone())) {
         Known::Unread => return None,
-        Known::Failed(fault) => {
-            return Some(unchecked(&format!("whether public IP {address} will change"), fault));
+        Known::Failed(error) => {
+            return Some(unchecked(&format!("whether public IP {address} will change"), error));
         }
         Known::Is(elastic) if elastic.contains(address) => return None,
         Known::Is(elastic) if instance.interfaces.len() > 1 || !elastic.is_empty() => {
@@ -128,7 +128,7 @@ fn encrypted_volumes(instance: &Instance, lookup: &Lookup<'_>) -> Option<Finding
         return None;
     }
     let volumes = match lookup.volumes(&instance.key) {
-        Known::Failed(fault) => return Some(unchecked("volume encryption", fault)),
+        Known::Failed(error) => return Some(unchecked("volume encryption", error)),
         known => known.value()?,
     };
     let volume = volumes.iter().find(|volume| volume.encrypted)?;

@@ -121,8 +121,8 @@ fn already_failing(change: &mut Change, lookup: &Lookup<'_>) -> bool {
                 .push(Code::FailingChecks.warning(message).remedy("its console output may say why"));
             true
         }
-        Known::Failed(fault) => {
-            change.findings.push(unchecked("status checks", fault));
+        Known::Failed(error) => {
+            change.findings.push(unchecked("status checks", error));
             false
         }
         Known::Is(_) | Known::Unread => false,
@@ -158,7 +158,7 @@ fn terminate(change: &mut Change, instance: &Instance, also_resized: bool, looku
         }
     }
     change.steps.push(Step::one_way(Action::Terminate));
-    change.destroys = outage::doomed(instance).map(|volume| volume.volume_id.clone()).collect();
+    change.destroys = outage::deleted_volumes(instance).map(|volume| volume.volume_id.clone()).collect();
     change.findings.extend(outage::of_termination(instance, lookup));
 }
 
@@ -173,7 +173,7 @@ fn protected(change: &mut Change, which: Protection, lookup: &Lookup<'_>) {
                 format!("lift it as a change of its own: `refit unprotect{flag} --id {}`", change.key.id);
             change.findings.push(code.blocker(format!("it has {}", which.label())).remedy(remedy));
         }
-        Known::Failed(fault) => change.findings.push(unchecked(which.label(), fault)),
+        Known::Failed(error) => change.findings.push(unchecked(which.label(), error)),
         Known::Is(false) | Known::Unread => {}
     }
 }

@@ -22,7 +22,7 @@ pub(super) fn zone_offering(
         Known::Is(offered) if !offered.contains(name) => {
             Some(Code::ZoneOffering.blocker(format!("{zone} does not offer {name}")))
         }
-        known => known.fault().map(|fault| unchecked(&format!("whether {zone} offers {name}"), fault)),
+        known => known.error().map(|error| unchecked(&format!("whether {zone} offers {name}"), error)),
     }
 }
 
@@ -38,7 +38,7 @@ pub(super) fn placement(
             Code::Placement
                 .blocker(format!("{} cannot run in the {strategy} placement group {group}", spec.name)),
         ),
-        known => known.fault().map(|fault| unchecked(&format!("placement group {group}"), fault)),
+        known => known.error().map(|error| unchecked(&format!("placement group {group}"), error)),
     }
 }
 
@@ -50,7 +50,7 @@ pub(super) fn ebs_optimized(name: &str, lookup: &Lookup<'_>) -> Option<Finding> 
                 .blocker(format!("{name} has no EBS optimisation, and would not start with it"));
             Some(finding.remedy("leave out ebs_optimized"))
         }
-        known => known.fault().map(|fault| unchecked(&format!("whether {name} has EBS optimisation"), fault)),
+        known => known.error().map(|error| unchecked(&format!("whether {name} has EBS optimisation"), error)),
     }
 }
 

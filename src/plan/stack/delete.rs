@@ -13,8 +13,8 @@ use crate::{
 
 pub(super) fn plan(change: &mut Change, stack: &Stack, edit: &Edit, lookup: &Lookup<'_>) {
     change.want(Field::Stack(StackField::State), stack.state(), Value::Absent);
-    let wish = StackEdit { created_by: None, ..edit.stack.clone() };
-    if !wish.is_empty() || !edit.tags.is_empty() {
+    let desired = StackEdit { created_by: None, ..edit.stack.clone() };
+    if !desired.is_empty() || !edit.tags.is_empty() {
         let finding = Code::Unsupported.blocker("it cannot be both changed and deleted");
         change.findings.push(finding.remedy("ask for one or the other"));
     }
@@ -31,7 +31,7 @@ pub(super) fn plan(change: &mut Change, stack: &Stack, edit: &Edit, lookup: &Loo
                 .blocker("it has termination protection")
                 .remedy(format!("lift that first, with `refit unprotect --stack {}`", stack.name)),
         ),
-        Known::Failed(fault) => change.findings.push(unchecked("termination protection", fault)),
+        Known::Failed(error) => change.findings.push(unchecked("termination protection", error)),
         Known::Is(false) | Known::Unread => {}
     }
     let mut family = vec![stack];
@@ -43,7 +43,7 @@ pub(super) fn plan(change: &mut Change, stack: &Stack, edit: &Edit, lookup: &Loo
     exports(change, &family, lookup);
     change.findings.push(
         Code::Terminate
-            .risk(toll(&resources))
+            .risk(describe_deletion(&resources))
             .remedy("to keep a resource, first deploy it with DeletionPolicy: Retain"),
     );
     let plan = change.stack_plan();
@@ -52,7 +52,7 @@ pub(super) fn plan(change: &mut Change, stack: &Stack, edit: &Edit, lookup: &Loo
 }
 
 /// How many resources go, and which do not.
-fn toll(resources: &[ResourceChange]) -> String {
+fn describe_deletion(resources: &[ResourceChange]) -> String {
     let all = ResourceChange::flattened(resources);
     let under = |policy: &str| -> Vec<&String> {
         all.iter().filter(|(_, it)| it.policy.as_deref() == Some(policy)).map(|(path, _)| path).collect()
@@ -99,9 +99,9 @@ fn contents<'a>(
     lookup: &Lookup<'a>,
 ) -> Vec<ResourceChange> {
     let resources = lookup.stack_resources(key);
-    change.findings.extend(resources.fault().map(|fault| unchecked("what goes with it", fault)));
+    change.findings.extend(resources.error().map(|error| unchecked("what goes with it", error)));
     let template = lookup.template(key, None);
-    change.findings.extend(template.fault().map(|fault| unchecked("which resources are retained", fault)));
+    change.findings.extend(template.error().map(|error| unchecked("which resources are retained", error)));
     let outline = template.value().and_then(Outline::of).unwrap_or_default();
     let mut going = Vec::new();
     for resource in resources.value().unwrap_or_default().iter().filter(|it| it.status != "DELETE_COMPLETE") {
@@ -114,7 +114,7 @@ fn contents<'a>(
             let found = lookup.stack(child);
             change
                 .findings
-                .extend(found.fault().map(|fault| unchecked("the exports of a nested stack", fault)));
+                .extend(found.error().map(|error| unchecked("the exports of a nested stack", error)));
             family.extend(found.value().flatten());
         }
         let passed_on = Some(fate).filter(|fate| *fate != "Delete");
@@ -136,7 +136,7 @@ fn exports(change: &mut Change, family: &[&Stack], lookup: &Lookup<'_>) {
     let own: BTreeSet<_> = family.iter().map(|stack| &stack.name).collect();
     for export in family.iter().flat_map(|stack| &stack.outputs).filter_map(|output| output.export.as_ref()) {
         let importers = lookup.names(Read::Stack(change.key.clone(), StackRead::Importers(export.clone())));
-        change.findings.extend(importers.fault().map(|fault| unchecked("exports in use", fault)));
+        change.findings.extend(importers.error().map(|error| unchecked("exports in use", error)));
         let users: Vec<_> =
             importers.value().into_iter().flatten().filter(|name| !own.contains(name)).collect();
         if !users.is_empty() {

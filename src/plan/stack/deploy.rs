@@ -21,18 +21,18 @@ pub(super) fn plan(
     edit: &Edit,
     lookup: &Lookup<'_>,
 ) -> Vec<Step> {
-    let wish = &edit.stack;
-    let asks = wish.template.is_some()
-        || !wish.parameters.is_empty()
-        || wish.role.is_some()
-        || wish.topics.is_some();
+    let desired = &edit.stack;
+    let asks = desired.template.is_some()
+        || !desired.parameters.is_empty()
+        || desired.role.is_some()
+        || desired.topics.is_some();
     if !asks && edit.tags.is_empty() {
         return Vec::new();
     }
     let deployed = stack.filter(|stack| !stack.is_in_review());
     let draft = draft(change, deployed, edit, lookup);
     // The same text can mean something new, through a nested template or anything else that it refers to.
-    let Some(mut draft) = draft.filter(|draft| wish.template.is_some() || !draft.looks_unchanged()) else {
+    let Some(mut draft) = draft.filter(|draft| desired.template.is_some() || !draft.looks_unchanged()) else {
         // On paper a stack matches the request that it failed on, or may yet fail on.
         change.findings.extend(stack.filter(|it| it.is_busy() || asks).and_then(not_updatable));
         return Vec::new();
@@ -58,24 +58,24 @@ pub(super) fn plan(
             return Vec::new();
         }
     };
-    if let Some(template) = wish.template.as_ref().filter(|_| draft.diff.is_empty()) {
+    if let Some(template) = desired.template.as_ref().filter(|_| draft.diff.is_empty()) {
         draft.diff.push(template_row(true, template));
     }
-    steps(change, stack, wish, draft, expected, lookup)
+    steps(change, stack, desired, draft, expected, lookup)
 }
 
 /// `expected` is what the preview's change set showed, if there was one, and why it left out nested stacks.
 fn steps(
     change: &mut Change,
     stack: Option<&Stack>,
-    wish: &StackEdit,
+    desired: &StackEdit,
     Draft { deployment, diff, opaque }: Draft,
     expected: Option<(Vec<ResourceChange>, Option<String>)>,
     lookup: &Lookup<'_>,
 ) -> Vec<Step> {
     let (expected, refused) = expected.unzip();
     let from = stack.map_or_else(|| "REVIEW_IN_PROGRESS".to_owned(), Stack::revision);
-    let name = wish.change_set_name.clone().unwrap_or_else(|| match wish.for_review {
+    let name = desired.change_set_name.clone().unwrap_or_else(|| match desired.for_review {
         true => format!("refit-{}", deployment.digest()),
         false => format!("refit-apply-{}", digest(&format!("{} {from}", deployment.digest()))),
     });
@@ -83,10 +83,10 @@ fn steps(
     let others = stack.map_or(Known::Is(&[][..]), |stack| lookup.change_sets(&stack.key));
     change
         .findings
-        .extend(others.fault().filter(|_| wish.for_review).map(|fault| unknown("its change sets", fault)));
+        .extend(others.error().filter(|_| desired.for_review).map(|error| unknown("its change sets", error)));
     let namesake = others.value().unwrap_or_default().iter().find(|set| set.name == name);
     if let Some(set) = namesake {
-        if wish.for_review
+        if desired.for_review
             && !opaque
             && set.can_execute()
             && set.description == Some(deployment.description())
@@ -102,7 +102,7 @@ fn steps(
         ));
     }
     if let Some(changes) = &expected {
-        waiting::consequences(change, changes, wish.for_review, refused.flatten().as_deref());
+        waiting::consequences(change, changes, desired.for_review, refused.flatten().as_deref());
     }
     let set = SetName { name: name.clone(), id: None };
     let (state, before) = (Field::Stack(StackField::State), stack.map_or(Value::Absent, Stack::state));
@@ -117,10 +117,10 @@ fn steps(
         name: name.clone(),
         deployment: Box::new(deployment),
         expected,
-        for_review: wish.for_review,
+        for_review: desired.for_review,
     };
     steps.push(Step::reversible(propose.into(), back.into()));
-    if wish.for_review {
+    if desired.for_review {
         change.want(
             state,
             before,

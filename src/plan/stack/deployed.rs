@@ -24,8 +24,8 @@ pub(super) fn resend(
     });
     match text {
         Known::Unread => return None,
-        Known::Failed(fault) if sets_parameters => return blocked(change, unknown("its template", fault)),
-        Known::Failed(fault) => change.findings.push(unchecked("its template's transforms", fault)),
+        Known::Failed(error) if sets_parameters => return blocked(change, unknown("its template", error)),
+        Known::Failed(error) => change.findings.push(unchecked("its template's transforms", error)),
         Known::Is(None) => {}
         Known::Is(Some(text)) => match unfit(text) {
             Some(finding) => return blocked(change, finding),

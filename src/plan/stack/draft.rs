@@ -3,8 +3,8 @@
 use super::{capabilities, create, deployed, inputs, parameters};
 use crate::{
     model::{
-        Change, Code, Deployment, Edit, Fault, FaultKind, Field, FieldChange, Finding, Known, Lookup, Origin,
-        Parameter, Stack, StackField, Summary, TagEdit, Tags, Template, Value, is_reserved_tag,
+        AwsError, AwsErrorKind, Change, Code, Deployment, Edit, Field, FieldChange, Finding, Known, Lookup,
+        Origin, Parameter, Stack, StackField, Summary, TagEdit, Tags, Template, Value, is_reserved_tag,
     },
     plan::{
         findings::{unchecked, unknown},
@@ -34,8 +34,8 @@ pub(super) fn draft(
     edit: &Edit,
     lookup: &Lookup<'_>,
 ) -> Option<Draft> {
-    let wish = &edit.stack;
-    let (mut template, mut supplied) = (wish.template.clone(), wish.parameters.clone());
+    let desired = &edit.stack;
+    let (mut template, mut supplied) = (desired.template.clone(), desired.parameters.clone());
     match inputs::fetch(&change.key, &mut template, &mut supplied, lookup) {
         Ok(complete) => complete.then_some(())?,
         Err(finding) => return blocked(change, finding),
@@ -56,10 +56,10 @@ pub(super) fn draft(
         creates: stack.is_none(),
         template,
         tags: edit.tags.applied_to(&now.tags),
-        capabilities: &now.capabilities | &wish.capabilities,
-        role: wish.role.clone(),
-        topics: wish.topics.clone(),
-        on_failure: wish.on_create_failure.clone().filter(|_| stack.is_none()),
+        capabilities: &now.capabilities | &desired.capabilities,
+        role: desired.role.clone(),
+        topics: desired.topics.clone(),
+        on_failure: desired.on_create_failure.clone().filter(|_| stack.is_none()),
         ..Deployment::default()
     };
     let mut diff = retag(change, &edit.tags, &now.tags, &deployment.tags);
@@ -73,12 +73,12 @@ pub(super) fn draft(
         let summary = match lookup.summary(&change.key, deployment.template.as_ref()) {
             Known::Is(summary) => summary,
             Known::Unread => return None,
-            Known::Failed(fault) if is_refusal(fault) && deployment.template.is_some() => {
+            Known::Failed(error) if is_refusal(error) && deployment.template.is_some() => {
                 let finding =
-                    Code::Template.blocker(format!("CloudFormation rejects the template: {}", fault.message));
+                    Code::Template.blocker(format!("CloudFormation rejects the template: {}", error.message));
                 return blocked(change, finding.remedy("correct it and preview again"));
             }
-            Known::Failed(fault) => return blocked(change, unknown("the template's parameters", fault)),
+            Known::Failed(error) => return blocked(change, unknown("the template's parameters", error)),
         };
         diff.extend(parameters::plan(change, &mut deployment, &supplied, &now.parameters, summary));
         summary
@@ -90,8 +90,12 @@ pub(super) fn draft(
             after,
         }));
     };
-    differ(StackField::Role, now.role_arn.as_ref().into(), wish.role.as_deref().map(Value::from));
-    differ(StackField::Topics, StackField::topics(&now.topics), wish.topics.as_ref().map(StackField::topics));
+    differ(StackField::Role, now.role_arn.as_ref().into(), desired.role.as_deref().map(Value::from));
+    differ(
+        StackField::Topics,
+        StackField::topics(&now.topics),
+        desired.topics.as_ref().map(StackField::topics),
+    );
     capabilities::acknowledge(
         change,
         &mut deployment,
@@ -126,8 +130,8 @@ pub(super) fn blocked<T>(change: &mut Change, finding: Finding) -> Option<T> {
 }
 
 /// AWS read the request and said no.
-pub(super) fn is_refusal(fault: &Fault) -> bool {
-    matches!(fault.kind, FaultKind::Refused | FaultKind::NotFound) && !fault.code.is_empty()
+pub(super) fn is_refusal(error: &AwsError) -> bool {
+    matches!(error.kind, AwsErrorKind::Refused | AwsErrorKind::NotFound) && !error.code.is_empty()
 }
 
 pub(super) fn template_change(
@@ -145,7 +149,7 @@ pub(super) fn template_change(
         }
         change.stack_plan().texts.0 = Some((old.into(), new.into()));
     }
-    change.findings.extend(old.and_then(Known::fault).map(|fault| unchecked("the template's text", fault)));
+    change.findings.extend(old.and_then(Known::error).map(|error| unchecked("the template's text", error)));
     Some(template_row(stack.is_some(), template))
 }
 

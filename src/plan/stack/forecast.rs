@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     model::{
-        Change, ChangeSet, Code, Fault, FaultKind, Field, FieldChange, Known, Lookup, NESTED_STACK,
+        AwsError, AwsErrorKind, Change, ChangeSet, Code, Field, FieldChange, Known, Lookup, NESTED_STACK,
         StackField, is_reserved_tag, phrase::listed,
     },
     plan::findings::{BY_HAND, unknown},
@@ -44,11 +44,11 @@ fn attempt<'a>(
             change.stack_plan().note = Some("the review shows what this does to its resources".to_owned());
             return Some(Verdict::Uninspected);
         }
-        Known::Failed(fault) => return uninspected(change, draft, &fault.message, fault),
+        Known::Failed(error) => return uninspected(change, draft, &error.message, error),
     };
-    if let Some((name, fault)) = &forecast.left_behind {
+    if let Some((name, error)) = &forecast.left_behind {
         let finding = Code::ChangeSet
-            .warning(format!("the scratch change set {name} could not be deleted: {}", fault.brief()));
+            .warning(format!("the scratch change set {name} could not be deleted: {}", error.brief()));
         let remedy = format!("`refit discard --stack {} --change-set {name}` deletes it", change.label());
         change.findings.push(finding.remedy(remedy));
     }
@@ -75,10 +75,10 @@ fn attempt<'a>(
             return Some(Verdict::Changes(set, refused));
         }
         Ok(set) => set.reason.clone().unwrap_or_else(|| set.state()),
-        Err(fault) if ChangeSet::says_no_changes(&fault.message) => return Some(Verdict::Empty),
-        Err(fault) if is_refusal(fault) => fault.message.clone(),
-        Err(fault) if refused.is_some() => return blocked(change, unknown("its change set", fault)),
-        Err(fault) => return uninspected(change, draft, &fault.brief(), fault),
+        Err(error) if ChangeSet::says_no_changes(&error.message) => return Some(Verdict::Empty),
+        Err(error) if is_refusal(error) => error.message.clone(),
+        Err(error) if refused.is_some() => return blocked(change, unknown("its change set", error)),
+        Err(error) => return uninspected(change, draft, &error.brief(), error),
     };
     // A summary does not look into nested templates, so what those need shows only now.
     let words = reason.split(|letter: char| !letter.is_ascii_uppercase() && letter != '_');
@@ -107,11 +107,11 @@ fn may_nest(change: &Change, draft: &Draft, lookup: &Lookup<'_>) -> bool {
     })
 }
 
-fn uninspected<'a>(change: &mut Change, draft: &Draft, why: &str, fault: &Fault) -> Option<Verdict<'a>> {
+fn uninspected<'a>(change: &mut Change, draft: &Draft, why: &str, error: &AwsError) -> Option<Verdict<'a>> {
     if draft.looks_unchanged() {
         // Asking again helps unless refit may not ask.
-        if fault.kind != FaultKind::Denied && !fault.action.is_empty() {
-            return blocked(change, unknown("whether its template changes anything", fault));
+        if error.kind != AwsErrorKind::Denied && !error.action.is_empty() {
+            return blocked(change, unknown("whether its template changes anything", error));
         }
         let finding = Code::Unchecked.warning(format!(
             "the template reads as deployed, but what it refers to, such as a nested template, \
@@ -124,7 +124,7 @@ fn uninspected<'a>(change: &mut Change, draft: &Draft, why: &str, fault: &Fault)
     let safeguard = "apply refuses if its change set would replace or remove one";
     change.findings.push(
         finding
-            .remedy(fault.hint.as_ref().map_or(safeguard.to_owned(), |hint| format!("{hint}; {safeguard}"))),
+            .remedy(error.hint.as_ref().map_or(safeguard.to_owned(), |hint| format!("{hint}; {safeguard}"))),
     );
     Some(Verdict::Uninspected)
 }
@@ -134,7 +134,7 @@ fn uninspected<'a>(change: &mut Change, draft: &Draft, why: &str, fault: &Fault)
 pub(super) fn found_empty(change: &mut Change, diff: Vec<FieldChange>) {
     change.findings.retain(|finding| !matches!(finding.code, Code::Capabilities | Code::Secret));
     let texts = change.stack.take().and_then(|plan| plan.texts.0);
-    let is_rewritten = texts.as_ref().is_some_and(|(old, new)| substance(old) != substance(new));
+    let is_rewritten = texts.as_ref().is_some_and(|(old, new)| normalised(old) != normalised(new));
     if is_rewritten {
         change.stack_plan().texts.0 = texts;
     } else if texts.is_some() {
@@ -157,7 +157,7 @@ pub(super) fn found_empty(change: &mut Change, diff: Vec<FieldChange>) {
 }
 
 /// Without comments and layout, or the letters outside ASCII that AWS can give back as `?`.
-fn substance(template: &str) -> String {
+fn normalised(template: &str) -> String {
     let lines = template.lines().filter(|line| !line.trim_start().starts_with('#'));
     let letters = lines.flat_map(|line| line.split(" #").next().unwrap_or(line).chars());
     letters.filter(|letter| letter.is_ascii_graphic() && *letter != '?').collect()

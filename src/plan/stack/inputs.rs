@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::deployed::unfit;
 use crate::{
-    model::{Code, Fault, Finding, Known, Lookup, Origin, Parameter, ResourceKey, Template, Withheld},
+    model::{AwsError, Code, Finding, Known, Lookup, Origin, Parameter, ResourceKey, Template, Withheld},
     plan::findings::stale,
 };
 
@@ -15,9 +15,9 @@ pub(super) fn fetch(
     parameters: &mut BTreeMap<String, Parameter>,
     lookup: &Lookup<'_>,
 ) -> Result<bool, Finding> {
-    let unreadable = |code: Code, what: &str, fault: &Fault| Finding {
-        remedy: fault.hint.clone(),
-        ..code.blocker(format!("{what} cannot be read: {}", fault.message))
+    let unreadable = |code: Code, what: &str, error: &AwsError| Finding {
+        remedy: error.hint.clone(),
+        ..code.blocker(format!("{what} cannot be read: {}", error.message))
     };
     let mut complete = true;
     if let Some(Template::Body { text, digest }) = template {
@@ -27,7 +27,7 @@ pub(super) fn fetch(
         };
         match read {
             Known::Unread => complete = false,
-            Known::Failed(fault) => return Err(unreadable(Code::Template, "the template", fault)),
+            Known::Failed(error) => return Err(unreadable(Code::Template, "the template", error)),
             Known::Is(read) => {
                 if let Some(finding) = read.text().filter(|_| read.origin == Origin::Deployed).and_then(unfit)
                 {
@@ -44,8 +44,8 @@ pub(super) fn fetch(
     for (name, secret) in secrets(parameters) {
         match lookup.withheld(secret) {
             Known::Unread => complete = false,
-            Known::Failed(fault) => {
-                return Err(unreadable(Code::Secret, &format!("parameter {name}"), fault));
+            Known::Failed(error) => {
+                return Err(unreadable(Code::Secret, &format!("parameter {name}"), error));
             }
             Known::Is(read) => *secret = read,
         }

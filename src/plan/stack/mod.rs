@@ -13,28 +13,28 @@ mod operation;
 mod owner;
 mod parameters;
 mod resume;
-mod settle;
 mod status;
 mod undo;
 mod validate;
 mod waiting;
+mod watch;
 
 use std::collections::BTreeSet;
 
-pub(super) use resume::{other_proposal, recheck, touched};
-pub(super) use settle::StackWatch;
+pub(super) use resume::{other_proposal, recheck, resume_change};
 pub(super) use undo::inverse;
 pub(super) use validate::validate;
 pub use waiting::review_hint;
+pub(super) use watch::StackWatch;
 
 use super::{checks, findings::unknown, protection};
 use crate::{
     model::{
-        Action, Change, Code, Edit, Field, Form, Kind, Known, Lookup, Power, Problem, Protection, Read,
+        Action, Change, Code, Edit, Error, Field, Form, Kind, Known, Lookup, Power, Protection, Read,
         ResourceKey, Scope, Setting, Stack, StackAction, StackEdit, StackField, Step, TagEdit, Template,
         Value,
     },
-    plan::shape::Shape,
+    plan::selection::Selection,
 };
 
 pub(super) const WHAT_IT_TAKES: &str =
@@ -54,12 +54,12 @@ pub(super) fn named<'a>(
     edit: &Edit,
     scope: &Scope,
     lookup: &Lookup<'a>,
-) -> Result<Shape<'a>, Problem> {
+) -> Result<Selection<'a>, Error> {
     match lookup.listing(Read::StackNamed(name.to_owned())) {
-        Known::Unread => return Ok(Shape::default()),
-        Known::Failed(fault) => return Err(fault.problem(&format!("read stack {name}"))),
+        Known::Unread => return Ok(Selection::default()),
+        Known::Failed(error) => return Err(error.to_error(&format!("read stack {name}"))),
         Known::Is([found, ..]) if !found.stack().is_some_and(Stack::is_gone) => {
-            return Ok(Shape::alike([found], edit));
+            return Ok(Selection::alike([found], edit));
         }
         Known::Is(_) => {}
     }
@@ -74,7 +74,7 @@ pub(super) fn named<'a>(
             .findings
             .push(finding.remedy("check the name and the region, or give a template to create it"));
     }
-    Ok(Shape { creations: vec![change], ..Shape::default() })
+    Ok(Selection { creations: vec![change], ..Selection::default() })
 }
 
 /// What `e` offers: each parameter in the form that the template gives it, and the template itself.
@@ -152,7 +152,7 @@ fn alter(change: &mut Change, stack: Option<&Stack>, edit: &Edit, lookup: &Looku
             change.findings.push(finding.remedy("apply one, then the other"));
             Vec::new()
         }
-        (Some(wish), Some(stack)) => waiting::plan(change, stack, wish, lookup),
+        (Some(desired), Some(stack)) => waiting::plan(change, stack, desired, lookup),
         _ => deploy::plan(change, stack, edit, lookup),
     };
     // On a new stack they come last, or one that failed to come up could not be cleared away.
@@ -184,8 +184,8 @@ fn policy(change: &mut Change, stack: Option<&Stack>, edit: &Edit, lookup: &Look
     let now = match stack.map_or(Known::Is(Value::Absent), |stack| lookup.value(&stack.key, &field)) {
         Known::Is(now) => now,
         Known::Unread => return None,
-        Known::Failed(fault) => {
-            change.findings.push(unknown("the stack policy", fault));
+        Known::Failed(error) => {
+            change.findings.push(unknown("the stack policy", error));
             return None;
         }
     };

@@ -9,7 +9,7 @@ use crate::{
     model::{Execution, Kind, Known, Lookup, ResourceKey, Stack, StackEvent, without_secrets},
     plan::{
         evidence::{Sighting, Trust},
-        settling::{MUST_SHOW_WITHIN, Settling},
+        verdict::{MUST_SHOW_WITHIN, Verdict},
     },
 };
 
@@ -51,8 +51,8 @@ impl OperationWatch {
     ) -> Known<'a, Sighting> {
         let Some(stack) = stack else {
             return Known::Is(match self.execution {
-                None => Sighting::fresh(Settling::Done),
-                Some(_) => Sighting::new(Settling::Broken("the stack is gone".into()), Trust::MayBeOld),
+                None => Sighting::fresh(Verdict::Done),
+                Some(_) => Sighting::new(Verdict::Broken("the stack is gone".into()), Trust::MayBeOld),
             });
         };
         let is_unmoved = self.is_unmoved(stack);
@@ -63,7 +63,7 @@ impl OperationWatch {
                 format!("CloudFormation has not begun on it, and the stack is still {}", stack.status);
             let is_overdue = waited > MUST_SHOW_WITHIN;
             return Known::Is(if is_overdue {
-                Sighting::fresh(Settling::Broken(cause))
+                Sighting::fresh(Verdict::Broken(cause))
             } else {
                 Sighting::behind()
             });
@@ -77,7 +77,7 @@ impl OperationWatch {
         })
     }
 
-    fn outcome(&mut self, stack: &Stack, events: &[StackEvent], lookup: &Lookup<'_>) -> Settling {
+    fn outcome(&mut self, stack: &Stack, events: &[StackEvent], lookup: &Lookup<'_>) -> Verdict {
         let (events, successor) = self.own_events(stack, events);
         self.tell(events);
         let status = match (successor, last_status(events)) {
@@ -93,16 +93,16 @@ impl OperationWatch {
             false => "somebody else has begun another update",
         });
         match (others, status.ends_with("_IN_PROGRESS")) {
-            (None, true) => Settling::NotYet,
-            (Some(others), true) => Settling::Overtaken(others.to_owned()),
+            (None, true) => Verdict::NotYet,
+            (Some(others), true) => Verdict::Overtaken(others.to_owned()),
             _ if succeeded => {
                 self.news.extend(others.map(str::to_owned));
-                Settling::Done
+                Verdict::Done
             }
             _ => {
                 let cause = self.without_secrets(&self.cause(stack, events, lookup));
                 let since = others.map(|others| format!(", since {others}")).unwrap_or_default();
-                Settling::Broken(format!(
+                Verdict::Broken(format!(
                     "{}; the stack is {}{since}",
                     cause.trim_end_matches('.'),
                     stack.status

@@ -7,19 +7,19 @@ use crate::{
         ResourceChange, Stack, StackAction, Step, phrase::listed,
     },
     plan::{
-        findings::{self, LET_GO, moved, unknown},
-        settling::shows_values,
+        findings::{self, ABANDON, moved, unknown},
+        verdict::shows_values,
     },
 };
 
-type Verdict = Result<Vec<Step>, Finding>;
+type Rechecked = Result<Vec<Step>, Finding>;
 
 /// `None` leaves the question to the rule for all resources, which plans the change again. That will
 /// not do where it takes a change set: the run makes its own, and holds that against the confirmed one.
-pub(in crate::plan) fn recheck<'a>(change: &Change, lookup: &Lookup<'a>) -> Option<Known<'a, Verdict>> {
-    let wish = &change.edit.stack;
+pub(in crate::plan) fn recheck<'a>(change: &Change, lookup: &Lookup<'a>) -> Option<Known<'a, Rechecked>> {
+    let desired = &change.edit.stack;
     let took_a_change_set =
-        proposal(change).is_some() || wish.template.is_some() || !wish.parameters.is_empty();
+        proposal(change).is_some() || desired.template.is_some() || !desired.parameters.is_empty();
     if change.stack.is_none() && (!took_a_change_set || change.resumed.is_some()) {
         return None;
     }
@@ -91,7 +91,7 @@ fn has_begun(change: &Change, action: &StackAction, stack: Option<&Stack>, looku
 }
 
 /// The steps, with the template and the secrets that a stored plan leaves out.
-fn fetched<'a>(change: &Change, lookup: &Lookup<'a>) -> Known<'a, Verdict> {
+fn fetched<'a>(change: &Change, lookup: &Lookup<'a>) -> Known<'a, Rechecked> {
     let mut steps = change.steps.clone();
     for step in steps.iter_mut().filter(|step| !step.done) {
         let Action::Stack(action) = &mut step.action else { continue };
@@ -116,7 +116,7 @@ fn fetched<'a>(change: &Change, lookup: &Lookup<'a>) -> Known<'a, Verdict> {
     Known::Is(Ok(steps))
 }
 
-pub(in crate::plan) fn touched(
+pub(in crate::plan) fn resume_change(
     original: &Change,
     log: &ChangeLog,
     direction: Direction,
@@ -125,8 +125,8 @@ pub(in crate::plan) fn touched(
     let mut change = Change { resumed: Some(direction), findings: Vec::new(), ..original.clone() };
     let (stack, now) = match (lookup.stack(&change.key), lookup.values(&change.key, &change.before)) {
         (Known::Is(stack), Known::Is(now)) => (stack, now),
-        (Known::Failed(fault), _) | (_, Known::Failed(fault)) => {
-            change.findings.push(unknown("its present state", fault));
+        (Known::Failed(error), _) | (_, Known::Failed(error)) => {
+            change.findings.push(unknown("its present state", error));
             return change;
         }
         _ => return change,
@@ -156,7 +156,7 @@ pub(in crate::plan) fn touched(
     } else if has_moved && under_way.is_none() {
         let status = stack.map_or("gone", |stack| &stack.status);
         let finding = Code::Moved.blocker(format!("it is now {status}, which this run did not bring about"));
-        change.findings.push(finding.remedy(LET_GO));
+        change.findings.push(finding.remedy(ABANDON));
         return change;
     }
     for (place, step) in change.steps.iter_mut().enumerate() {

@@ -10,22 +10,22 @@ use crate::{
     plan::findings::{unchecked, unknown},
 };
 
-pub(super) fn plan(change: &mut Change, stack: &Stack, wish: &Waiting, lookup: &Lookup<'_>) -> Vec<Step> {
-    let (Waiting::Execute(name) | Waiting::Discard(name)) = wish;
+pub(super) fn plan(change: &mut Change, stack: &Stack, desired: &Waiting, lookup: &Lookup<'_>) -> Vec<Step> {
+    let (Waiting::Execute(name) | Waiting::Discard(name)) = desired;
     let listing = lookup.change_sets(&stack.key);
     let others = listing.value().unwrap_or_default();
     let set = match lookup.change_set(&stack.key, name) {
         Known::Is(Some(set)) => set,
         Known::Unread => return Vec::new(),
-        Known::Failed(fault) => {
-            change.findings.push(unknown(&format!("change set {name}"), fault));
+        Known::Failed(error) => {
+            change.findings.push(unknown(&format!("change set {name}"), error));
             return Vec::new();
         }
         // An undo that finds it gone has nothing left to do.
         Known::Is(None) if change.edit.undoing.is_some() => return Vec::new(),
         Known::Is(None) => {
             let remedy = match others {
-                [] if listing.fault().is_some() => {
+                [] if listing.error().is_some() => {
                     "check the name; its change sets could not be listed".to_owned()
                 }
                 [] => "it has none; one that was executed or discarded is gone".to_owned(),
@@ -39,7 +39,7 @@ pub(super) fn plan(change: &mut Change, stack: &Stack, wish: &Waiting, lookup: &
     };
     let address = SetName { name: set.name.clone(), id: Some(set.id.clone()) };
     let field = Field::Stack(StackField::ChangeSet(set.name.clone()));
-    if matches!(wish, Waiting::Discard(_)) {
+    if matches!(desired, Waiting::Discard(_)) {
         change.want(field, StackField::WAITING.into(), Value::Absent);
         change.stack_plan().note = Some("only the change set goes: the stack stays as it is".to_owned());
         return vec![Step::one_way(StackAction::Discard(address).into())];
@@ -81,8 +81,8 @@ fn contents(change: &mut Change, stack: &Stack, set: &ChangeSet, lookup: &Lookup
             });
             change.stack_plan().texts.0 = (!old.is_empty()).then(|| (old.into(), new.into()));
         }
-        (Known::Failed(fault), _) | (_, Known::Failed(fault)) => {
-            change.findings.push(unchecked("the template's text", fault))
+        (Known::Failed(error), _) | (_, Known::Failed(error)) => {
+            change.findings.push(unchecked("the template's text", error))
         }
         _ => {}
     }
@@ -162,7 +162,7 @@ fn losses(changes: &[ResourceChange]) -> Option<String> {
 }
 
 pub(super) fn others_go(change: &mut Change, sets: Known<'_, &[ChangeSet]>, own: &str) {
-    change.findings.extend(sets.fault().map(|fault| unchecked("waiting change sets", fault)));
+    change.findings.extend(sets.error().map(|error| unchecked("waiting change sets", error)));
     let sets = sets.value().unwrap_or_default();
     let others: Vec<_> = sets
         .iter()

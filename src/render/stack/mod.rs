@@ -201,8 +201,8 @@ fn resources<'a>(
                 .map(|child| resources(&child, &trunk, lookup))
             {
                 Some(Known::Is(inner)) => rows.extend(inner),
-                Some(Known::Failed(fault)) => rows.push((
-                    vec![Line::of(Tone::Dim, format!("{trunk}└ ")), Line::of(Tone::Warn, fault.brief())],
+                Some(Known::Failed(error)) => rows.push((
+                    vec![Line::of(Tone::Dim, format!("{trunk}└ ")), Line::of(Tone::Warn, error.brief())],
                     None,
                 )),
                 Some(Known::Unread) | None => {}

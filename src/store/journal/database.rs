@@ -11,12 +11,10 @@ use rusqlite::{
     Row, TransactionBehavior,
 };
 
-use crate::{
-    model::{ErrorCode, Problem},
-    store::{
-        files::create_private,
-        record::{Format, Record, UnknownFormat},
-    },
+use crate::model::{Error, ErrorCode};
+use crate::store::{
+    files::create_private,
+    record::{Format, Record, UnknownFormat},
 };
 
 pub(super) const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
@@ -48,7 +46,7 @@ CREATE TABLE claims (
 );";
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Error {
+pub(super) enum DatabaseError {
     #[error(transparent)]
     Sqlite(#[from] rusqlite::Error),
     #[error(transparent)]
@@ -60,10 +58,10 @@ pub(super) enum Error {
     #[error(transparent)]
     Newer(#[from] UnknownFormat),
     #[error(transparent)]
-    Refused(Problem),
+    Refused(Error),
 }
 
-impl Error {
+impl DatabaseError {
     /// Whether it is about one value in a file that is otherwise sound.
     pub fn is_of_an_entry(&self) -> bool {
         use rusqlite::Error::{FromSqlConversionFailure, InvalidColumnType, Utf8Error};
@@ -75,24 +73,24 @@ impl Error {
         )
     }
 
-    pub fn problem(self, verb: &str, folder: &Path) -> Problem {
+    pub fn into_error(self, verb: &str, folder: &Path) -> Error {
         let message = format!("cannot {verb} the journal {}", file(folder).display());
         let hint = match &self {
-            Self::Sqlite(error) if error.sqlite_error_code() == Some(DatabaseBusy) => {
+            Self::Sqlite(cause) if cause.sqlite_error_code() == Some(DatabaseBusy) => {
                 let hint = "close the program that has it open, or end a refit that is suspended";
-                return Problem::failed(ErrorCode::JournalLocked, message).cause(self).hint(hint);
+                return Error::failed(ErrorCode::JournalLocked, message).cause(self).hint(hint);
             }
-            Self::Refused(problem) => return problem.clone(),
+            Self::Refused(error) => return error.clone(),
             Self::Newer(_) => "upgrade refit",
             Self::Json(_) | Self::Time(_) => "move the file aside to start a new journal",
-            Self::Sqlite(error)
-                if matches!(error.sqlite_error_code(), Some(NotADatabase | DatabaseCorrupt)) =>
+            Self::Sqlite(cause)
+                if matches!(cause.sqlite_error_code(), Some(NotADatabase | DatabaseCorrupt)) =>
             {
                 "it is damaged; move it aside to start a new journal"
             }
             Self::Sqlite(_) | Self::Io(_) => "check the disk's free space and the folder's permissions",
         };
-        Problem::failed(ErrorCode::Journal, message).cause(self).hint(hint)
+        Error::failed(ErrorCode::Journal, message).cause(self).hint(hint)
     }
 }
 
@@ -102,7 +100,7 @@ pub fn file(folder: &Path) -> PathBuf {
 
 /// SQLite's defaults are the point: each commit is synced, and unlike with a write-ahead log, a
 /// full disk can still be read.
-fn connect(folder: &Path) -> Result<Connection, Error> {
+fn connect(folder: &Path) -> Result<Connection, DatabaseError> {
     let database = Connection::open(file(folder))?;
     database.busy_timeout(BUSY_TIMEOUT)?;
     // Without it, a sync on macOS stops at the drive's cache.
@@ -110,7 +108,7 @@ fn connect(folder: &Path) -> Result<Connection, Error> {
     Ok(database)
 }
 
-fn has_schema(database: &Connection) -> Result<bool, Error> {
+fn has_schema(database: &Connection) -> Result<bool, DatabaseError> {
     match database.pragma_query_value(None, "user_version", |row| row.get(0))? {
         0 => Ok(false),
         // Rows are read as the current format, so a journal of an older one must be rewritten here.
@@ -120,7 +118,7 @@ fn has_schema(database: &Connection) -> Result<bool, Error> {
     }
 }
 
-pub(super) fn open_existing(folder: &Path) -> Result<Option<Connection>, Error> {
+pub(super) fn open_existing(folder: &Path) -> Result<Option<Connection>, DatabaseError> {
     if !file(folder).try_exists()? {
         return Ok(None);
     }
@@ -128,7 +126,7 @@ pub(super) fn open_existing(folder: &Path) -> Result<Option<Connection>, Error> 
     Ok(has_schema(&database)?.then_some(database))
 }
 
-pub(super) fn open_or_create(folder: &Path) -> Result<Connection, Error> {
+pub(super) fn open_or_create(folder: &Path) -> Result<Connection, DatabaseError> {
     if let Some(database) = open_existing(folder)? {
         return Ok(database);
     }
@@ -144,6 +142,6 @@ pub(super) fn open_or_create(folder: &Path) -> Result<Connection, Error> {
     Ok(database)
 }
 
-pub(super) fn decode<R: Record>(row: &Row<'_>, column: usize) -> Result<R::Live, Error> {
+pub(super) fn decode<R: Record>(row: &Row<'_>, column: usize) -> Result<R::Live, DatabaseError> {
     Ok(R::decode(&row.get::<_, String>(column)?)?)
 }

@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use rusqlite::params;
 
 use super::{Journal, ids, lock, summaries};
-use crate::model::{Change, ChangeLog, Claim, Holder, PastLaunch, Problem, Run, StepState};
+use crate::model::{Change, ChangeLog, Claim, Error, Holder, PastLaunch, Run, StepState};
 
 /// AWS puts the lag of its reads at up to a few minutes.
 const MAY_BE_UNSEEN: SignedDuration = SignedDuration::from_mins(10);
@@ -14,7 +14,7 @@ const MAY_VANISH_AGAIN: SignedDuration = SignedDuration::from_mins(2);
 const LONGEST_RUN: SignedDuration = SignedDuration::from_hours(24 * 30);
 
 impl Journal {
-    pub fn launches(&self, region: &str, now: Timestamp) -> Result<Vec<PastLaunch>, Problem> {
+    pub fn launches(&self, region: &str, now: Timestamp) -> Result<Vec<PastLaunch>, Error> {
         let since = |span| now.checked_sub(span).unwrap_or(now).to_string();
         self.read(|database| {
             let open_or_recent = ids(

@@ -20,9 +20,9 @@ pub use open_run::OpenRun;
 use rusqlite::{Connection, Params, Row, params};
 pub use summaries::{DamagedRun, Runs};
 
-use self::database::{Error, decode};
+use self::database::{DatabaseError, decode};
 use super::record::{self, Record};
-use crate::model::{ChangeLog, Claim, ErrorCode, Identity, Problem, ResourceKey, Run};
+use crate::model::{ChangeLog, Claim, Error, ErrorCode, Identity, ResourceKey, Run};
 
 /// The part of the journal that belongs to one account at one endpoint.
 #[derive(Clone)]
@@ -42,7 +42,7 @@ impl Journal {
     }
 
     /// The whole run, which can be large. Listings take [`Self::recent`].
-    pub fn find(&self, id: &str) -> Result<Option<Run>, Problem> {
+    pub fn find(&self, id: &str) -> Result<Option<Run>, Error> {
         self.read(|database| {
             let found = ids(database, "AND id = ?3", params![self.account, self.endpoint, id])?;
             found.first().map(|id| self.load_or_name_damage(database, id)).transpose()
@@ -50,7 +50,7 @@ impl Journal {
     }
 
     /// What each run did to one resource, newest run first.
-    pub fn logs_of(&self, key: &ResourceKey) -> Result<Vec<ChangeLog>, Problem> {
+    pub fn logs_of(&self, key: &ResourceKey) -> Result<Vec<ChangeLog>, Error> {
         self.read(|database| {
             let mut query = database.prepare(
                 "SELECT runs.seq, at, event FROM events CROSS JOIN runs ON id = run
@@ -73,18 +73,18 @@ impl Journal {
     }
 
     /// The refusal to touch a run that is live.
-    pub fn busy(&self, run: &str) -> Problem {
+    pub fn busy(&self, run: &str) -> Error {
         let holder = lock::holder(&self.folder, run).unwrap_or_default();
-        Problem::refused(ErrorCode::Busy, format!("another refit is working on run {run}"))
+        Error::refused(ErrorCode::Busy, format!("another refit is working on run {run}"))
             .cause(format!("{holder} holds its lock"))
             .hint(holder.remedy())
     }
 
-    pub fn claims(&self) -> Result<BTreeMap<ResourceKey, Claim>, Problem> {
+    pub fn claims(&self) -> Result<BTreeMap<ResourceKey, Claim>, Error> {
         self.read(|database| self.claims_in(database))
     }
 
-    fn claims_in(&self, database: &Connection) -> Result<BTreeMap<ResourceKey, Claim>, Error> {
+    fn claims_in(&self, database: &Connection) -> Result<BTreeMap<ResourceKey, Claim>, DatabaseError> {
         let mut query = database
             .prepare("SELECT run, resource FROM claims JOIN runs ON id = run WHERE account = ?1 AND endpoint = ?2 ORDER BY seq DESC")?;
         let mut rows = query.query(params![self.account, self.endpoint])?;
@@ -103,10 +103,10 @@ impl Journal {
         Ok(claims)
     }
 
-    fn load(&self, database: &Connection, id: &str) -> Result<Run, Error> {
+    fn load(&self, database: &Connection, id: &str) -> Result<Run, DatabaseError> {
         let live = lock::holder(&self.folder, id).is_some();
         let columns = "SELECT started, who, plan, consent, abandoned FROM runs WHERE id = ?1";
-        let mut run = database.query_row_and_then(columns, [id], |row| -> Result<_, Error> {
+        let mut run = database.query_row_and_then(columns, [id], |row| -> Result<_, DatabaseError> {
             Ok(Run {
                 id: id.to_owned(),
                 started: row.get::<_, String>(0)?.parse()?,
@@ -123,31 +123,38 @@ impl Journal {
         Ok(run)
     }
 
-    fn load_or_name_damage(&self, database: &Connection, id: &str) -> Result<Run, Error> {
+    fn load_or_name_damage(&self, database: &Connection, id: &str) -> Result<Run, DatabaseError> {
         match self.load(database, id) {
             Err(error) if error.is_of_an_entry() => {
-                Err(Error::Refused(damaged(database, id.to_owned(), &error)?.problem))
+                Err(DatabaseError::Refused(damaged(database, id.to_owned(), &error)?.error))
             }
             loaded => loaded,
         }
     }
 
     /// Reading never creates the journal.
-    fn read<T: Default>(&self, query: impl FnOnce(&Connection) -> Result<T, Error>) -> Result<T, Problem> {
+    fn read<T: Default>(
+        &self,
+        query: impl FnOnce(&Connection) -> Result<T, DatabaseError>,
+    ) -> Result<T, Error> {
         let found = database::open_existing(&self.folder)
             .and_then(|database| database.as_ref().map(query).transpose());
-        found.map(Option::unwrap_or_default).map_err(|error| error.problem("read", &self.folder))
+        found.map(Option::unwrap_or_default).map_err(|error| error.into_error("read", &self.folder))
     }
 }
 
 /// The first two parameters are the account and the endpoint.
-fn ids(database: &Connection, condition: &str, parameters: impl Params) -> Result<Vec<String>, Error> {
+fn ids(
+    database: &Connection,
+    condition: &str,
+    parameters: impl Params,
+) -> Result<Vec<String>, DatabaseError> {
     let mut query =
         database.prepare(&format!("SELECT id FROM runs WHERE account = ?1 AND endpoint = ?2 {condition}"))?;
     Ok(query.query_map(parameters, |row| row.get(0))?.collect::<Result<_, _>>()?)
 }
 
-fn damaged(database: &Connection, id: String, error: &Error) -> Result<DamagedRun, Error> {
+fn damaged(database: &Connection, id: String, cause: &DatabaseError) -> Result<DamagedRun, DatabaseError> {
     let mut query = database.prepare_cached("SELECT resource FROM claims WHERE run = ?1")?;
     let held = |row: &Row<'_>| {
         Ok(decode::<record::ResourceKey>(row, 0)
@@ -162,11 +169,11 @@ fn damaged(database: &Connection, id: String, error: &Error) -> Result<DamagedRu
             holds.join(", ")
         )
     };
-    let problem = Problem::failed(ErrorCode::Journal, format!("cannot read run {id} in the journal"));
-    Ok(DamagedRun { problem: problem.cause(error).hint(hint), id, holds })
+    let error = Error::failed(ErrorCode::Journal, format!("cannot read run {id} in the journal"));
+    Ok(DamagedRun { error: error.cause(cause).hint(hint), id, holds })
 }
 
-fn replay(database: &Connection, run: &mut Run) -> Result<(), Error> {
+fn replay(database: &Connection, run: &mut Run) -> Result<(), DatabaseError> {
     let mut query =
         database.prepare_cached("SELECT resource, at, event FROM events WHERE run = ?1 ORDER BY seq")?;
     let mut rows = query.query([&run.id])?;

@@ -7,12 +7,12 @@ use rusqlite::{Connection, TransactionBehavior, params};
 
 use super::{
     DamagedRun, Journal,
-    database::{self, Error},
+    database::{self, DatabaseError},
     lock::Lock,
     replay,
 };
 use crate::{
-    model::{ErrorCode, Event, Problem, ResourceKey, Run},
+    model::{Error, ErrorCode, Event, ResourceKey, Run},
     store::record::{self, Record},
 };
 
@@ -28,7 +28,7 @@ pub struct OpenRun {
 
 impl Journal {
     /// Stores the run and claims its resources, unless another run has got to one of them first.
-    pub fn begin(&self, run: &Run) -> Result<OpenRun, Problem> {
+    pub fn begin(&self, run: &Run) -> Result<OpenRun, Error> {
         self.write(&run.id, |database| {
             let transaction = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
             self.refuse_if_claimed(&transaction, run)?;
@@ -47,18 +47,18 @@ impl Journal {
 
     /// Takes an unfinished run over, provided that it is still as it was read. It writes nothing,
     /// so it works on a full disk.
-    pub fn take_over(&self, run: &Run) -> Result<OpenRun, Problem> {
+    pub fn take_over(&self, run: &Run) -> Result<OpenRun, Error> {
         self.write(&run.id, |database| {
             // A plain start that saw this run dead may be committing its claim. This waits for it.
             drop(database.transaction_with_behavior(TransactionBehavior::Immediate));
             let mut stored = Run { id: run.id.clone(), ..Run::default() };
             replay(database, &mut stored)?;
             if stored.logs != run.logs || !holds_claims(database, &run.id)? {
-                let problem = Problem::refused(
+                let error = Error::refused(
                     ErrorCode::Stale,
                     format!("run {} has moved on since the preview", run.id),
                 );
-                return Err(Error::Refused(problem.hint(format!("see `refit history {}`", run.id))));
+                return Err(DatabaseError::Refused(error.hint(format!("see `refit history {}`", run.id))));
             }
             let claims = self.claims_in(database)?;
             let rival = run
@@ -67,28 +67,30 @@ impl Journal {
                 .iter()
                 .filter_map(|change| claims.get(&change.key))
                 .find(|claim| claim.holder.is_some() && claim.run != run.id);
-            rival.map_or(Ok(()), |claim| Err(Error::Refused(self.busy(&claim.run))))
+            rival.map_or(Ok(()), |claim| Err(DatabaseError::Refused(self.busy(&claim.run))))
         })
     }
 
     /// Gives up the claims of a run that nobody is working on, without reading its entries.
-    pub fn release(&self, run: &DamagedRun) -> Result<(), Problem> {
+    pub fn release(&self, run: &DamagedRun) -> Result<(), Error> {
         self.write(&run.id, |_| Ok(()))?.abandon()
     }
 
-    fn refuse_if_claimed(&self, database: &Connection, run: &Run) -> Result<(), Error> {
+    fn refuse_if_claimed(&self, database: &Connection, run: &Run) -> Result<(), DatabaseError> {
         let claims = self.claims_in(database)?;
         for change in &run.plan.changes {
             if let Some(claim) = claims
                 .get(&change.key)
                 .filter(|claim| !claim.allows_a_start() || !change.edit.is_plain_start())
             {
-                let mut problem = Problem::refused(
+                let mut error = Error::refused(
                     ErrorCode::Busy,
                     format!("run {} has taken {} since the preview", claim.run, change.title()),
                 );
-                problem.cause = claim.holder.map(|holder| format!("{holder} holds its lock"));
-                return Err(Error::Refused(problem.hint("preview the change again once that run has ended")));
+                error.cause = claim.holder.map(|holder| format!("{holder} holds its lock"));
+                return Err(DatabaseError::Refused(
+                    error.hint("preview the change again once that run has ended"),
+                ));
             }
         }
         Ok(())
@@ -97,23 +99,23 @@ impl Journal {
     fn write(
         &self,
         id: &str,
-        start: impl FnOnce(&mut Connection) -> Result<(), Error>,
-    ) -> Result<OpenRun, Problem> {
+        start: impl FnOnce(&mut Connection) -> Result<(), DatabaseError>,
+    ) -> Result<OpenRun, Error> {
         let open = || {
             let database = database::open_or_create(&self.folder)?;
-            let lock = Lock::take(&self.folder, id)?.ok_or_else(|| Error::Refused(self.busy(id)))?;
+            let lock = Lock::take(&self.folder, id)?.ok_or_else(|| DatabaseError::Refused(self.busy(id)))?;
             let mut open = OpenRun { id: id.to_owned(), journal: self.clone(), database, lock };
             start(&mut open.database)?;
             open.database.busy_timeout(RECORD_PATIENCE)?;
             Ok(open)
         };
-        open().map_err(|error: Error| error.problem("write", &self.folder))
+        open().map_err(|error: DatabaseError| error.into_error("write", &self.folder))
     }
 }
 
 impl OpenRun {
     /// On disk when this returns. A change that has ended for good gives up its claim.
-    pub fn record(&mut self, events: &[(ResourceKey, Timestamp, Event)]) -> Result<(), Problem> {
+    pub fn record(&mut self, events: &[(ResourceKey, Timestamp, Event)]) -> Result<(), Error> {
         self.transact(|database, id| {
             for (key, at, event) in events {
                 let key = record::ResourceKey::encode(key)?;
@@ -131,7 +133,7 @@ impl OpenRun {
         })
     }
 
-    pub fn abandon(mut self) -> Result<(), Problem> {
+    pub fn abandon(mut self) -> Result<(), Error> {
         self.transact(|database, id| {
             database.execute("UPDATE runs SET abandoned = 1 WHERE id = ?1", [id])?;
             database.execute("DELETE FROM claims WHERE run = ?1", [id])?;
@@ -139,13 +141,16 @@ impl OpenRun {
         })
     }
 
-    fn transact(&mut self, work: impl FnOnce(&Connection, &str) -> Result<(), Error>) -> Result<(), Problem> {
+    fn transact(
+        &mut self,
+        work: impl FnOnce(&Connection, &str) -> Result<(), DatabaseError>,
+    ) -> Result<(), Error> {
         let commit = || {
             let transaction = self.database.transaction_with_behavior(TransactionBehavior::Immediate)?;
             work(&transaction, &self.id)?;
             Ok(transaction.commit()?)
         };
-        commit().map_err(|error: Error| error.problem("write", &self.journal.folder))
+        commit().map_err(|error: DatabaseError| error.into_error("write", &self.journal.folder))
     }
 }
 
@@ -159,6 +164,6 @@ impl Drop for OpenRun {
     }
 }
 
-fn holds_claims(database: &Connection, id: &str) -> Result<bool, Error> {
+fn holds_claims(database: &Connection, id: &str) -> Result<bool, DatabaseError> {
     Ok(database.prepare("SELECT 1 FROM claims WHERE run = ?1")?.exists([id])?)
 }

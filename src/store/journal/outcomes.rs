@@ -6,16 +6,13 @@ use jiff::Timestamp;
 
 use super::{Journal, database::decode};
 use crate::{
-    model::{Event, Problem, ResourceKey, Values},
+    model::{Error, Event, ResourceKey, Values},
     store::record,
 };
 
 impl Journal {
     /// For each resource whose change has ended since then: when, and the values that were read back.
-    pub fn ended_since(
-        &self,
-        since: Timestamp,
-    ) -> Result<BTreeMap<ResourceKey, (Timestamp, Values)>, Problem> {
+    pub fn ended_since(&self, since: Timestamp) -> Result<BTreeMap<ResourceKey, (Timestamp, Values)>, Error> {
         self.read(|database| {
             // Other accounts are skipped here and not by SQLite, which would search all their events.
             let mut query = database.prepare(

@@ -8,9 +8,9 @@ use std::time::Duration;
 
 use rusqlite::{Connection, Params, Transaction, TransactionBehavior, params};
 
-use super::{Journal, database::Error, lock};
+use super::{Journal, database::DatabaseError, lock};
 use crate::{
-    model::{Problem, RunSummary},
+    model::{Error, RunSummary},
     store::record::{self, Record},
 };
 
@@ -41,13 +41,13 @@ pub struct DamagedRun {
     pub id: String,
     /// The ids of the resources that it holds.
     pub holds: Vec<String>,
-    pub problem: Problem,
+    pub error: Error,
 }
 
 impl Runs {
     /// For a caller that would draw a wrong conclusion from a gap.
-    pub fn whole(self) -> Result<Vec<RunSummary>, Problem> {
-        self.damaged.into_iter().next().map_or(Ok(self.sound), |run| Err(run.problem))
+    pub fn whole(self) -> Result<Vec<RunSummary>, Error> {
+        self.damaged.into_iter().next().map_or(Ok(self.sound), |run| Err(run.error))
     }
 }
 
@@ -55,19 +55,19 @@ const NEWEST: &str = "ORDER BY seq DESC LIMIT ?3";
 
 impl Journal {
     /// Newest first.
-    pub fn recent(&self, limit: usize) -> Result<Runs, Problem> {
+    pub fn recent(&self, limit: usize) -> Result<Runs, Error> {
         self.list(NEWEST, self.limited_to(limit), Self::summary)
     }
 
     /// Like [`Self::recent`], but it reads each run whole, and so finds any damage.
-    pub fn recent_verified(&self, limit: usize) -> Result<Runs, Problem> {
+    pub fn recent_verified(&self, limit: usize) -> Result<Runs, Error> {
         self.list(NEWEST, self.limited_to(limit), |journal, database, id| {
             Ok(journal.load(database, id)?.summary())
         })
     }
 
     /// The runs that hold claims, live or not. Newest first.
-    pub fn unfinished(&self) -> Result<Runs, Problem> {
+    pub fn unfinished(&self) -> Result<Runs, Error> {
         let condition = "AND id IN (SELECT run FROM claims) ORDER BY seq DESC";
         self.list(condition, params![self.account, self.endpoint], Self::summary)
     }
@@ -80,8 +80,8 @@ impl Journal {
         &self,
         condition: &str,
         parameters: impl Params,
-        summary: fn(&Self, &Connection, &str) -> Result<RunSummary, Error>,
-    ) -> Result<Runs, Problem> {
+        summary: fn(&Self, &Connection, &str) -> Result<RunSummary, DatabaseError>,
+    ) -> Result<Runs, Error> {
         self.read(|database| {
             let mut runs = Runs::default();
             for id in super::ids(database, condition, parameters)? {
@@ -102,7 +102,7 @@ impl Journal {
         })
     }
 
-    fn summary(&self, database: &Connection, id: &str) -> Result<RunSummary, Error> {
+    fn summary(&self, database: &Connection, id: &str) -> Result<RunSummary, DatabaseError> {
         if let Some(summary) = cached(database, id) {
             return Ok(summary);
         }
@@ -117,7 +117,7 @@ impl Journal {
     }
 
     /// For the process that has the run's lock, so that no listing has to.
-    pub(super) fn cache_summary(&self, database: &Connection, id: &str) -> Result<(), Error> {
+    pub(super) fn cache_summary(&self, database: &Connection, id: &str) -> Result<(), DatabaseError> {
         let summary = self.load(database, id)?.summary();
         let transaction = Transaction::new_unchecked(database, TransactionBehavior::Immediate)?;
         insert(transaction, &summary)
@@ -131,12 +131,12 @@ pub(super) fn cached(database: &Connection, id: &str) -> Option<RunSummary> {
 }
 
 /// It changes whenever another connection commits.
-fn data_version(database: &Connection) -> Result<i64, Error> {
+fn data_version(database: &Connection) -> Result<i64, DatabaseError> {
     Ok(database.pragma_query_value(None, "data_version", |row| row.get(0))?)
 }
 
 /// A listing never waits for a writer in order to fill the cache.
-fn store(database: &Connection, summary: &RunSummary, read_at: i64) -> Result<(), Error> {
+fn store(database: &Connection, summary: &RunSummary, read_at: i64) -> Result<(), DatabaseError> {
     let write = || {
         let transaction = Transaction::new_unchecked(database, TransactionBehavior::Immediate)?;
         if data_version(&transaction)? == read_at { insert(transaction, summary) } else { Ok(()) }
@@ -147,7 +147,7 @@ fn store(database: &Connection, summary: &RunSummary, read_at: i64) -> Result<()
     written
 }
 
-fn insert(transaction: Transaction<'_>, summary: &RunSummary) -> Result<(), Error> {
+fn insert(transaction: Transaction<'_>, summary: &RunSummary) -> Result<(), DatabaseError> {
     transaction.execute_batch(SCHEMA)?;
     let row = params![summary.id, record::RunSummary::encode(summary)?];
     transaction.execute("INSERT OR REPLACE INTO summaries VALUES (?1, ?2)", row)?;

@@ -1,6 +1,6 @@
 //! The keys of Ansible's modules that refit lacks. Such a key is no typo, so it gets no guess.
 
-use super::flaw::Flaw;
+use super::key_error::KeyError;
 
 const BY_TEMPLATE: &str = "set it in a launch template, and name that in launch_template";
 const BY_INTERFACE: &str = "make the interface beforehand, and give its id in network.interfaces";
@@ -40,16 +40,16 @@ const LACKING: &[(&str, &[&str], &str)] = &[
 
 const INTERFACE_KEYS: &[&str] = &["description", "ipv6_addresses", "private_ip_addresses"];
 
-/// Rewords the flaw of an unknown key, if Ansible has that key there.
-pub(super) fn explain(flaw: Flaw) -> Flaw {
-    let path = flaw.key();
-    let Some((table, key)) = path.rsplit_once('.').filter(|_| flaw.is_unknown_key()) else { return flaw };
+/// Rewords the error of an unknown key, if Ansible has that key there.
+pub(super) fn explain(error: KeyError) -> KeyError {
+    let path = error.key();
+    let Some((table, key)) = path.rsplit_once('.').filter(|_| error.is_unknown_key()) else { return error };
     let is_here = |place: &str| place == table || (place == "*" && !table.contains('.'));
     match LACKING.iter().find(|(place, keys, _)| is_here(place) && keys.contains(&key)) {
         Some((.., hint)) => {
-            Flaw { message: "Ansible has this key, and refit does not".into(), ..flaw }.hint(*hint)
+            KeyError { message: "Ansible has this key, and refit does not".into(), ..error }.hint(*hint)
         }
-        None => flaw,
+        None => error,
     }
 }
 

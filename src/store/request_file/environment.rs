@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    Flaw, Table,
+    KeyError, Table,
     values::{self, LaunchTemplate, Texts, filled},
 };
 use crate::model::{
@@ -72,7 +72,7 @@ enum State {
 }
 
 /// The setting is text, in which the form alone tells an id from a name.
-fn template_text(template: LaunchTemplate) -> Result<String, Flaw> {
+fn template_text(template: LaunchTemplate) -> Result<String, KeyError> {
     if let LaunchTemplate { id: None, name: None, version: None } = template {
         return Ok(String::new());
     }
@@ -80,17 +80,17 @@ fn template_text(template: LaunchTemplate) -> Result<String, Flaw> {
     let text = format!("{}:{}", choice.label(), choice.version);
     match (TemplateChoice::parse(&text) == choice, choice.id) {
         (true, _) => Ok(text),
-        (false, Some(_)) => Err(Flaw::new("it is not an id")
+        (false, Some(_)) => Err(KeyError::new("it is not an id")
             .hint("an id looks like lt-0123456789abcdef0; give a name as name")
             .at("id")),
-        (false, None) => {
-            Err(Flaw::new("it is not a name").hint("give an id as id, and a version as version").at("name"))
-        }
+        (false, None) => Err(KeyError::new("it is not a name")
+            .hint("give an id as id, and a version as version")
+            .at("name")),
     }
 }
 
 impl Table for EnvironmentTable {
-    fn entry(self, _: &Path) -> Result<Entry, Flaw> {
+    fn entry(self, _: &Path) -> Result<Entry, KeyError> {
         use BatchSetting as Key;
         let name =
             checked_name(self.compute_environment_name).map_err(|it| it.at("compute_environment_name"))?;
@@ -130,27 +130,28 @@ impl Table for EnvironmentTable {
     }
 }
 
-fn checked_name(name: String) -> Result<String, Flaw> {
+fn checked_name(name: String) -> Result<String, KeyError> {
     let name = filled(name)?;
-    let flaw = match name.chars().find(|it| !it.is_ascii_alphanumeric() && !"-_".contains(*it)) {
+    let error = match name.chars().find(|it| !it.is_ascii_alphanumeric() && !"-_".contains(*it)) {
         Some(letter) => format!("a name cannot hold {letter:?}"),
         None if name.len() > MAX_NAME_LENGTH => format!("it has {} characters", name.len()),
         None => return Ok(name),
     };
-    Err(Flaw::new(flaw).hint(format!("Batch takes up to {MAX_NAME_LENGTH} letters, digits, - and _")))
+    Err(KeyError::new(error).hint(format!("Batch takes up to {MAX_NAME_LENGTH} letters, digits, - and _")))
 }
 
-fn choice(setting: BatchSetting, text: &str) -> Result<String, Flaw> {
+fn choice(setting: BatchSetting, text: &str) -> Result<String, KeyError> {
     let word = text.trim().to_ascii_uppercase();
     if setting.choices().contains(&word.as_str()) {
         return Ok(word);
     }
-    Err(Flaw::new(format!("\"{text}\" is not one of its values")).hint(which_of(&word, setting.choices())))
+    Err(KeyError::new(format!("\"{text}\" is not one of its values"))
+        .hint(which_of(&word, setting.choices())))
 }
 
-fn joined(Texts(items): Texts) -> Result<String, Flaw> {
+fn joined(Texts(items): Texts) -> Result<String, KeyError> {
     if items.len() > MAX_LIST_LENGTH {
-        return Err(Flaw::new(format!("it has {} items", items.len()))
+        return Err(KeyError::new(format!("it has {} items", items.len()))
             .hint(format!("give at most {MAX_LIST_LENGTH}")));
     }
     Ok(items.into_iter().map(filled).collect::<Result<Vec<_>, _>>()?.join(", "))

@@ -10,7 +10,7 @@ use std::{
 use serde::de::{self, DeserializeSeed};
 use toml::de::{DeTable, DeValue};
 
-use super::flaw::Segment;
+use super::key_error::Segment;
 use crate::store::nesting;
 
 /// For a segment inside the value of that number, its own number and its line. The whole file is

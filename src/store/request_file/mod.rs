@@ -5,8 +5,8 @@
 
 mod ansible;
 mod environment;
-mod flaw;
 mod instance;
+mod key_error;
 mod lines;
 mod source;
 mod stack;
@@ -22,13 +22,13 @@ use serde::Deserialize;
 use serde_json::Value;
 
 pub(super) use self::source::Source;
-use self::{flaw::Flaw, values::Risk};
 pub use self::{
     instance::user_data,
     staged::{Staged, save},
 };
+use self::{key_error::KeyError, values::Risk};
 use super::files;
-use crate::model::{Consent, Entry, Problem, Purpose, Request, Rollout};
+use crate::model::{Consent, Entry, Error, Purpose, Request, Rollout};
 
 const FORMAT: u32 = 1;
 
@@ -71,13 +71,13 @@ struct Document {
 
 /// One `[[kind]]` table.
 trait Table {
-    /// A flaw's path starts inside the table. `file` is absolute, so that a journal or a saved plan
+    /// An error's path starts inside the table. `file` is absolute, so that a journal or a saved plan
     /// can name it from anywhere.
-    fn entry(self, file: &Path) -> Result<Entry, Flaw>;
+    fn entry(self, file: &Path) -> Result<Entry, KeyError>;
 }
 
 impl Document {
-    fn entries(self, source: &Source) -> Result<Vec<Entry>, Flaw> {
+    fn entries(self, source: &Source) -> Result<Vec<Entry>, KeyError> {
         let mut entries = Vec::new();
         entries.extend(entries_of("instance", self.instance, source)?);
         entries.extend(entries_of("compute_environment", self.compute_environment, source)?);
@@ -86,34 +86,34 @@ impl Document {
     }
 }
 
-fn entries_of(kind: &str, tables: Vec<impl Table>, source: &Source) -> Result<Vec<Entry>, Flaw> {
+fn entries_of(kind: &str, tables: Vec<impl Table>, source: &Source) -> Result<Vec<Entry>, KeyError> {
     let entry = |(index, table)| {
         let entry = Table::entry(table, &source.absolute);
-        let entry = entry.map_err(|flaw| flaw.at_index(index).at(kind))?;
+        let entry = entry.map_err(|error| error.at_index(index).at(kind))?;
         Ok(Entry { origin: Some(source.origin(kind, index)), ..entry })
     };
     tables.into_iter().enumerate().map(entry).collect()
 }
 
-pub(super) fn parse(source: &Source, rollout: Rollout) -> Result<RequestFile, Problem> {
+pub(super) fn parse(source: &Source, rollout: Rollout) -> Result<RequestFile, Error> {
     let read = || {
         let tree = source.tree()?;
         // Checked first: a newer file's unknown keys are not the real cause.
         if let Some(format) = tree["format"].as_u64().filter(|format| *format != u64::from(FORMAT)) {
             let (cause, hint) = files::other_format(format, FORMAT);
-            return Err(Flaw::new(cause).hint(hint).at("format"));
+            return Err(KeyError::new(cause).hint(hint).at("format"));
         }
         let mut document: Document = tree::read(&tree).map_err(ansible::explain)?;
         let (account, region) = (document.account.take(), document.region.take());
         let allow = document.allow.iter().map(|risk| risk.0).collect();
         let entries = document.entries(source)?;
         if entries.is_empty() {
-            return Err(Flaw::new("it asks for nothing").hint("add a table such as [[instance]]"));
+            return Err(KeyError::new("it asks for nothing").hint("add a table such as [[instance]]"));
         }
         let request = Request { entries, rollout, purpose: Purpose::Change, account, region };
         Ok(RequestFile { request, allow })
     };
-    read().map_err(|flaw| source.problem(flaw))
+    read().map_err(|error| source.error(error))
 }
 
 /// The JSON Schema of a request file.

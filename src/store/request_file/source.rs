@@ -1,4 +1,4 @@
-//! The text of a request file: reading it, parsing it, and saying where a flaw is.
+//! The text of a request file: reading it, parsing it, and saying where an error is.
 
 use std::{
     cell::OnceCell,
@@ -8,11 +8,11 @@ use std::{
 use serde_json::Value;
 
 use super::{
-    flaw::{Flaw, Segment},
+    key_error::{KeyError, Segment},
     lines::{self, Lines},
 };
 use crate::{
-    model::{ErrorCode, Problem},
+    model::{Error, ErrorCode},
     store::{
         files, nesting, saved_plan,
         typing::{self, line_at},
@@ -27,21 +27,21 @@ pub(in crate::store) struct Source {
     /// The path as it was typed.
     name: String,
     is_json: bool,
-    /// For a flaw that has no hint of its own.
+    /// For an error that has no hint of its own.
     guidance: &'static str,
     lines: OnceCell<Lines>,
 }
 
 impl Source {
-    pub fn read(path: &Path) -> Result<Self, Problem> {
+    pub fn read(path: &Path) -> Result<Self, Error> {
         let name = path.display().to_string();
-        let problem = Problem::bad_input(ErrorCode::RequestFile, format!("cannot read {name}"));
-        let Some(text) = files::read_text(path, saved_plan::MAX_BYTES, &problem)? else {
-            return Err(problem.cause("it is larger than 64 MiB").hint("check that it is the right file"));
+        let error = Error::bad_input(ErrorCode::RequestFile, format!("cannot read {name}"));
+        let Some(text) = files::read_text(path, saved_plan::MAX_BYTES, &error)? else {
+            return Err(error.cause("it is larger than 64 MiB").hint("check that it is the right file"));
         };
         let is_json = text.trim_start().starts_with('{')
             || path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
-        let absolute = std::path::absolute(path).map_err(|error| problem.cause(error))?;
+        let absolute = std::path::absolute(path).map_err(|cause| error.cause(cause))?;
         let guidance = "`refit schema` describes every key";
         Ok(Self { text, absolute, name, is_json, guidance, lines: OnceCell::new() })
     }
@@ -51,12 +51,12 @@ impl Source {
         Self { is_json: true, guidance, ..self }
     }
 
-    pub(super) fn tree(&self) -> Result<Value, Flaw> {
+    pub(super) fn tree(&self) -> Result<Value, KeyError> {
         if self.text.len() > MAX_REQUEST_BYTES {
-            return Err(Flaw::new("it is larger than 1 MiB").hint("split it into several files"));
+            return Err(KeyError::new("it is larger than 1 MiB").hint("split it into several files"));
         }
         if self.is_json && self.text.trim().is_empty() {
-            return Err(Flaw::new("it is empty"));
+            return Err(KeyError::new("it is empty"));
         }
         if self.is_json {
             // serde_json alone would keep the last of two equal keys.
@@ -65,7 +65,7 @@ impl Source {
             return parsed.map_err(|error| self.syntax(Some(error.line().max(1)), &error.to_string()));
         }
         if let Some(line) = nesting::line_too_deep(&self.text) {
-            return Err(Flaw { line: Some(line), ..Flaw::new(nesting::too_deep()) });
+            return Err(KeyError { line: Some(line), ..KeyError::new(nesting::too_deep()) });
         }
         toml::from_str(&self.text).map_err(|error| {
             let line = error.span().map(|span| line_at(&self.text, span.start));
@@ -74,7 +74,7 @@ impl Source {
     }
 
     /// The line itself is not shown, since it may hold a secret or user data.
-    fn syntax(&self, line: Option<usize>, message: &str) -> Flaw {
+    fn syntax(&self, line: Option<usize>, message: &str) -> KeyError {
         let text = line.and_then(|line| self.text.lines().nth(line - 1)).unwrap_or_default();
         let language = if self.is_json { "JSON" } else { "TOML" };
         let hint = if self.name.ends_with(".yml") || self.name.ends_with(".yaml") {
@@ -84,7 +84,7 @@ impl Source {
         } else {
             typing::paste_hint(text).unwrap_or("mend that line")
         };
-        Flaw { line, ..Flaw::new(format!("it is not valid {language}: {message}")).hint(hint) }
+        KeyError { line, ..KeyError::new(format!("it is not valid {language}: {message}")).hint(hint) }
     }
 
     /// `web.toml:12`.
@@ -96,16 +96,17 @@ impl Source {
         line.map_or_else(|| self.name.clone(), |line| format!("{}:{line}", self.name))
     }
 
-    pub(super) fn problem(&self, flaw: Flaw) -> Problem {
-        let place = self.place(flaw.line.or_else(|| self.line_of(&flaw.path)));
-        let key = Some(flaw.key()).filter(|key| !key.is_empty()).map(|key| key + ": ").unwrap_or_default();
-        let problem = Problem::bad_input(ErrorCode::RequestFile, format!("{place}: {key}{}", flaw.message));
-        problem.hint(flaw.hint.unwrap_or_else(|| self.guidance.into()))
+    pub(super) fn error(&self, key_error: KeyError) -> Error {
+        let place = self.place(key_error.line.or_else(|| self.line_of(&key_error.path)));
+        let key =
+            Some(key_error.key()).filter(|key| !key.is_empty()).map(|key| key + ": ").unwrap_or_default();
+        let error = Error::bad_input(ErrorCode::RequestFile, format!("{place}: {key}{}", key_error.message));
+        error.hint(key_error.hint.unwrap_or_else(|| self.guidance.into()))
     }
 
     /// The line of the key, or of the nearest table around it that is in the file.
     fn line_of(&self, path: &[Segment]) -> Option<usize> {
-        // A flaw with no path may be that the text cannot be walked.
+        // An error with no path may be that the text cannot be walked.
         path.first()?;
         self.lines.get_or_init(|| Lines::of(&self.text, self.is_json)).nearest(path)
     }

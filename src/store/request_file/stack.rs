@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    Flaw, Table,
+    KeyError, Table,
     stack_inputs::{self as inputs, Given},
     values::{self, Texts, filled},
 };
@@ -70,8 +70,8 @@ enum OnFailure {
 }
 
 impl Table for StackTable {
-    fn entry(self, file: &Path) -> Result<Entry, Flaw> {
-        let name = filled(self.stack_name.clone()).map_err(|flaw| flaw.at("stack_name"))?;
+    fn entry(self, file: &Path) -> Result<Entry, KeyError> {
+        let name = filled(self.stack_name.clone()).map_err(|error| error.at("stack_name"))?;
         let mut edit = Edit {
             protection: self
                 .termination_protection
@@ -84,28 +84,30 @@ impl Table for StackTable {
         // The rest describes a stack that is present, so one word turns a request into its removal.
         if self.state == Some(State::Absent) {
             if self.create_changeset == Some(true) {
-                let flaw = Flaw::new("a deletion cannot be left for review");
-                return Err(flaw.hint("`refit plan` previews it").at("create_changeset"));
+                let error = KeyError::new("a deletion cannot be left for review");
+                return Err(error.hint("`refit plan` previews it").at("create_changeset"));
             }
             edit = edit.into_removal();
         } else {
             edit.tags = values::tag_edit(self.tags.clone(), self.purge_tags)?;
-            edit.stack = self.wish(&name, file)?;
+            edit.stack = self.stack_edit(&name, file)?;
         }
         Ok(Entry { wait, ..Entry::new(Target::Stack(name), edit) })
     }
 }
 
 impl StackTable {
-    fn wish(self, stack: &str, file: &Path) -> Result<StackEdit, Flaw> {
+    fn stack_edit(self, stack: &str, file: &Path) -> Result<StackEdit, KeyError> {
         let beside = |path: &Path| file.parent().unwrap_or(file).join(inputs::local(path));
-        let within = |key: &'static str| move |problem| Flaw::from(problem).at(key);
+        let within = |key: &'static str| move |error| KeyError::from(error).at(key);
         let template = match (self.template, self.template_url) {
             (Some(_), Some(_)) => {
-                return Err(Flaw::new("template is given too").hint("keep one").at("template_url"));
+                return Err(KeyError::new("template is given too").hint("keep one").at("template_url"));
             }
             (Some(path), None) if inputs::local(&path).to_string_lossy().contains("://") => {
-                return Err(Flaw::new("it takes a file, not a URL").hint("use template_url").at("template"));
+                return Err(KeyError::new("it takes a file, not a URL")
+                    .hint("use template_url")
+                    .at("template"));
             }
             (Some(path), None) => Some(inputs::template(&beside(&path)).map_err(within("template"))?),
             (None, url) => url.map(Template::Url),
@@ -116,7 +118,7 @@ impl StackTable {
             let origin =
                 Origin::RequestFile { path: file.to_owned(), stack: stack.to_owned(), key: key.clone() };
             let parameter =
-                given.parameter(origin).map_err(|flaw| flaw.at(&key).at("template_parameters"))?;
+                given.parameter(origin).map_err(|key_error| key_error.at(&key).at("template_parameters"))?;
             parameters.insert(key, parameter);
         }
         let policy = self.stack_policy.map(|path| inputs::policy(&beside(&path)));

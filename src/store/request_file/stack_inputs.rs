@@ -7,11 +7,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Flaw, Source, tree,
+    KeyError, Source, tree,
     values::{Texts, filled},
 };
 use crate::{
-    model::{ErrorCode, Origin, Parameter, Problem, Template, Withheld},
+    model::{Error, ErrorCode, Origin, Parameter, Template, Withheld},
     store::files,
 };
 
@@ -23,26 +23,26 @@ pub fn local(path: &Path) -> &Path {
     path.to_str().and_then(|text| text.strip_prefix("file://")).map_or(path, Path::new)
 }
 
-pub fn template(path: &Path) -> Result<Template, Problem> {
+pub fn template(path: &Path) -> Result<Template, Error> {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
     let text = text_of(&path, "put it in S3 and give its URL, which allows 1 MB")?;
     Ok(Template::body(Origin::TemplateFile(path), &text))
 }
 
-pub(super) fn policy(path: &Path) -> Result<String, Problem> {
+pub(super) fn policy(path: &Path) -> Result<String, Error> {
     text_of(path, "check that it is the right file")
 }
 
-fn text_of(path: &Path, if_too_long: &str) -> Result<String, Problem> {
+fn text_of(path: &Path, if_too_long: &str) -> Result<String, Error> {
     const LIMIT: usize = Template::MAX_BODY;
-    let problem = Problem::bad_input(ErrorCode::Template, format!("cannot use {}", path.display()));
+    let error = Error::bad_input(ErrorCode::Template, format!("cannot use {}", path.display()));
     // There is room for a byte order mark, and for a carriage return on every line.
-    match files::read_text(path, 2 * LIMIT + 3, &problem)?.filter(|text| text.len() <= LIMIT) {
-        None => Err(problem
+    match files::read_text(path, 2 * LIMIT + 3, &error)?.filter(|text| text.len() <= LIMIT) {
+        None => Err(error
             .cause(format!("it is longer than the {LIMIT} bytes that CloudFormation takes"))
             .hint(if_too_long)),
         Some(text) if text.trim().is_empty() => {
-            Err(problem.cause("it is empty").hint("check that it is the right file"))
+            Err(error.cause("it is empty").hint("check that it is the right file"))
         }
         Some(text) => Ok(text),
     }
@@ -66,7 +66,7 @@ struct Configuration {
     parameters: BTreeMap<String, String>,
 }
 
-pub fn parameters(path: &Path) -> Result<BTreeMap<String, Parameter>, Problem> {
+pub fn parameters(path: &Path) -> Result<BTreeMap<String, Parameter>, Error> {
     let source = Source::read(path)?.into_json(SHAPES);
     let read = || {
         let mut parameters = BTreeMap::new();
@@ -75,32 +75,32 @@ pub fn parameters(path: &Path) -> Result<BTreeMap<String, Parameter>, Problem> {
             let parameter =
                 value.map_or(Parameter::Previous, |text| Parameter::Withheld(Withheld::new(origin, text)));
             if parameters.insert(key.clone(), parameter).is_some() {
-                return Err(Flaw::new(format!("{key} is given twice")).hint("keep one"));
+                return Err(KeyError::new(format!("{key} is given twice")).hint("keep one"));
             }
         }
         Ok(parameters)
     };
-    read().map_err(|flaw: Flaw| source.problem(flaw))
+    read().map_err(|error: KeyError| source.error(error))
 }
 
 /// `None` is the previous value.
-fn pairs(whole: &Value) -> Result<Vec<(String, Option<String>)>, Flaw> {
+fn pairs(whole: &Value) -> Result<Vec<(String, Option<String>)>, KeyError> {
     let items = match whole {
         Value::Array(items) => items,
         Value::Object(keys) if keys.contains_key("Parameters") => {
             if let Some(key) = ["Tags", "StackPolicy"].into_iter().find(|key| keys.contains_key(*key)) {
-                let flaw = Flaw::new("only parameters are taken from this file");
-                return Err(flaw.hint("move it to `tags` or `stack_policy` in a request").at(key));
+                let error = KeyError::new("only parameters are taken from this file");
+                return Err(error.hint("move it to `tags` or `stack_policy` in a request").at(key));
             }
             let Configuration { parameters } = tree::read(whole)?;
             return Ok(parameters.into_iter().map(|(key, text)| (key, Some(text))).collect());
         }
-        _ => return Err(Flaw::new("it has none of the shapes of a parameters file").hint(SHAPES)),
+        _ => return Err(KeyError::new("it has none of the shapes of a parameters file").hint(SHAPES)),
     };
     let pair = |item: &Value| match item {
         Value::String(text) => {
             (text.split_once('=').map(|(key, value)| (key.to_owned(), Some(value.to_owned()))))
-                .ok_or_else(|| Flaw::new("an entry has no =").hint("write it as \"Key=Value\""))
+                .ok_or_else(|| KeyError::new("an entry has no =").hint("write it as \"Key=Value\""))
         }
         _ => match tree::read(item)? {
             Listed { parameter_key: key, parameter_value: value, use_previous_value: keeps, .. }
@@ -109,12 +109,12 @@ fn pairs(whole: &Value) -> Result<Vec<(String, Option<String>)>, Flaw> {
                 Ok((key, value))
             }
             Listed { parameter_key: key, .. } => {
-                Err(Flaw::new(format!("{key} needs either ParameterValue or UsePreviousValue"))
+                Err(KeyError::new(format!("{key} needs either ParameterValue or UsePreviousValue"))
                     .hint("give exactly one"))
             }
         },
     };
-    items.iter().enumerate().map(|(index, item)| pair(item).map_err(|flaw| flaw.at_index(index))).collect()
+    items.iter().enumerate().map(|(index, item)| pair(item).map_err(|error| error.at_index(index))).collect()
 }
 
 /// A parameter as the file has it. No message may quote it.
@@ -149,7 +149,7 @@ impl JsonSchema for Given {
 }
 
 impl Given {
-    pub fn parameter(&self, origin: Origin) -> Result<Parameter, Flaw> {
+    pub fn parameter(&self, origin: Origin) -> Result<Parameter, KeyError> {
         let spelled = match &self.0 {
             Value::Object(pairs) if pairs.keys().all(|key| !key.starts_with('$')) => tree::read(&self.0)?,
             plain => Spelled { value: Some(tree::read(plain)?), env: None, use_previous_value: None },
@@ -160,15 +160,15 @@ impl Given {
             }
             (None, Some(name), false) => Ok(Parameter::Withheld(reread(&Origin::Variable(filled(name)?))?)),
             (None, None, true) => Ok(Parameter::Previous),
-            _ => Err(Flaw::new("it needs exactly one of value, env and use_previous_value = true")
+            _ => Err(KeyError::new("it needs exactly one of value, env and use_previous_value = true")
                 .hint("keep one")),
         }
     }
 }
 
 /// Reads a template or a secret from where a plan says that it is.
-pub fn reread(origin: &Origin) -> Result<Withheld, Problem> {
-    let gone = |what: String| Problem::bad_input(ErrorCode::Secret, what);
+pub fn reread(origin: &Origin) -> Result<Withheld, Error> {
+    let gone = |what: String| Error::bad_input(ErrorCode::Secret, what);
     let found = match origin {
         Origin::Typed | Origin::Deployed => {
             return Err(gone("it was typed, and refit does not store it".into()));
@@ -187,7 +187,7 @@ pub fn reread(origin: &Origin) -> Result<Withheld, Problem> {
         Origin::ParametersFile { path, key } => parameters(path)?.remove(key),
         Origin::RequestFile { path, stack, key } => {
             let source = Source::read(path)?;
-            let whole = source.tree().map_err(|flaw| source.problem(flaw))?;
+            let whole = source.tree().map_err(|error| source.error(error))?;
             let mut tables = whole["stack"].as_array().into_iter().flatten();
             let given = tables
                 .find(|table| table["stack_name"] == **stack)

@@ -6,7 +6,7 @@ use serde_json::json;
 use toml::{Table, Value as Toml};
 
 use crate::model::{
-    Attribute, BatchSetting, Code, Consent, Edit, ErrorCode, Field, Kind, Power, Problem, Resource, Scope,
+    Attribute, BatchSetting, Code, Consent, Edit, Error, ErrorCode, Field, Kind, Power, Resource, Scope,
     StackField, TemplateChoice, Value, group_names, is_reserved_tag,
 };
 
@@ -19,41 +19,40 @@ pub struct Staged {
 }
 
 /// Never replaces a file. `risks` are those that the edits run.
-pub fn save(path: &Path, edits: &[Staged], risks: &Consent) -> Result<(), Problem> {
-    let problem = Problem::failed(ErrorCode::RequestFile, format!("cannot save {}", path.display()));
+pub fn save(path: &Path, edits: &[Staged], risks: &Consent) -> Result<(), Error> {
+    let error = Error::failed(ErrorCode::RequestFile, format!("cannot save {}", path.display()));
     let Some(Staged { resource: first, .. }) = edits.first() else {
-        return Err(problem.cause("nothing is staged"));
+        return Err(error.cause("nothing is staged"));
     };
     let scope = &first.key().scope;
     if edits.iter().any(|it| it.resource.key().scope != *scope) {
-        let problem =
-            problem.cause("a request is for one account and region, and these changes span several");
-        return Err(problem.hint("unstage the others, and save each on its own"));
+        let error = error.cause("a request is for one account and region, and these changes span several");
+        return Err(error.hint("unstage the others, and save each on its own"));
     }
     if edits.iter().any(|it| it.edit.stack.waiting.is_some()) {
-        let problem = problem.cause("a request cannot execute or discard a change set");
-        return Err(problem.hint("unstage that, and save the rest"));
+        let error = error.cause("a request cannot execute or discard a change set");
+        return Err(error.hint("unstage that, and save the rest"));
     }
     // A rename is saved as the value that it comes to, so the file would hide the conflict.
     for Staged { resource, edit, .. } in edits {
         if let Some(conflict) = edit.tags.conflicts(resource.tags()).pop() {
-            let problem = problem.cause(format!("{}: {conflict}", resource.label()));
-            return Err(problem.hint("remove the one that is wrong first"));
+            let error = error.cause(format!("{}: {conflict}", resource.label()));
+            return Err(error.hint("remove the one that is wrong first"));
         }
     }
     let is_json = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
     let document = document(scope, edits, risks);
     let text = match is_json {
         true => {
-            serde_json::to_string_pretty(&document).map(|text| text + "\n").map_err(|error| error.to_string())
+            serde_json::to_string_pretty(&document).map(|text| text + "\n").map_err(|cause| cause.to_string())
         }
-        false => toml::to_string(&document).map_err(|error| error.to_string()),
+        false => toml::to_string(&document).map_err(|cause| cause.to_string()),
     };
-    let text = text.map_err(|error| problem.clone().cause(error))?;
-    File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes())).map_err(|error| {
-        let taken = error.kind() == std::io::ErrorKind::AlreadyExists;
+    let text = text.map_err(|cause| error.clone().cause(cause))?;
+    File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes())).map_err(|cause| {
+        let taken = cause.kind() == std::io::ErrorKind::AlreadyExists;
         let hint = if taken { "choose another name" } else { "check that the folder exists and is writable" };
-        problem.cause(error).hint(hint)
+        error.cause(cause).hint(hint)
     })
 }
 

@@ -4,21 +4,21 @@
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Error as _, IntoDeserializer, Unexpected, Visitor};
 use serde_json::Value;
 
-use super::flaw::{Flaw, Segment};
+use super::key_error::{KeyError, Segment};
 
 /// How the `toml` crate passes a date through serde.
 const TOML_DATE: &str = "$__toml_private_datetime";
 
-pub(super) fn read<T: DeserializeOwned>(tree: &Value) -> Result<T, Flaw> {
+pub(super) fn read<T: DeserializeOwned>(tree: &Value) -> Result<T, KeyError> {
     T::deserialize(Node(tree))
 }
 
 struct Node<'a>(&'a Value);
 
 impl<'de> de::Deserializer<'de> for Node<'de> {
-    type Error = Flaw;
+    type Error = KeyError;
 
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Flaw> {
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, KeyError> {
         match self.0 {
             Value::Null => visitor.visit_unit(),
             Value::Bool(on) => visitor.visit_bool(*on),
@@ -30,28 +30,33 @@ impl<'de> de::Deserializer<'de> for Node<'de> {
             Value::String(text) => visitor.visit_borrowed_str(text),
             Value::Array(items) => visitor.visit_seq(Items(items.iter().enumerate())),
             Value::Object(pairs) if pairs.contains_key(TOML_DATE) => {
-                Err(Flaw::invalid_type(Unexpected::Other("date"), &visitor))
+                Err(KeyError::invalid_type(Unexpected::Other("date"), &visitor))
             }
             Value::Object(pairs) => visitor.visit_map(Pairs { rest: pairs.iter(), current: None }),
         }
     }
 
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Flaw> {
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, KeyError> {
         // A script's unset value would otherwise drop a count, a selector or the account without a word.
         if self.0.is_null() {
-            return Err(Flaw::new("it is null").hint("give a value, or leave the key out"));
+            return Err(KeyError::new("it is null").hint("give a value, or leave the key out"));
         }
         visitor.visit_some(self)
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Result<V::Value, Flaw> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &str, visitor: V) -> Result<V::Value, KeyError> {
         visitor.visit_newtype_struct(self)
     }
 
     /// serde would fill a struct from a list, by position.
-    fn deserialize_struct<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Flaw> {
+    fn deserialize_struct<V: Visitor<'de>>(
+        self,
+        _: &str,
+        _: &[&str],
+        visitor: V,
+    ) -> Result<V::Value, KeyError> {
         match self.0 {
-            Value::Array(_) => Err(Flaw::invalid_type(Unexpected::Seq, &visitor)),
+            Value::Array(_) => Err(KeyError::invalid_type(Unexpected::Seq, &visitor)),
             _ => self.deserialize_any(visitor),
         }
     }
@@ -61,10 +66,10 @@ impl<'de> de::Deserializer<'de> for Node<'de> {
         _: &str,
         variants: &[&str],
         visitor: V,
-    ) -> Result<V::Value, Flaw> {
+    ) -> Result<V::Value, KeyError> {
         match self.0 {
             Value::String(name) => visitor.visit_enum(name.as_str().into_deserializer()),
-            _ => Err(Flaw::new("it must be text").hint(format!("use one of: {}", variants.join(", ")))),
+            _ => Err(KeyError::new("it must be text").hint(format!("use one of: {}", variants.join(", ")))),
         }
     }
 
@@ -77,11 +82,11 @@ impl<'de> de::Deserializer<'de> for Node<'de> {
 struct Items<'a>(std::iter::Enumerate<std::slice::Iter<'a, Value>>);
 
 impl<'de> de::SeqAccess<'de> for Items<'de> {
-    type Error = Flaw;
+    type Error = KeyError;
 
-    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Flaw> {
+    fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, KeyError> {
         let Some((index, item)) = self.0.next() else { return Ok(None) };
-        seed.deserialize(Node(item)).map(Some).map_err(|flaw| flaw.inside(Segment::Index(index)))
+        seed.deserialize(Node(item)).map(Some).map_err(|error| error.inside(Segment::Index(index)))
     }
 }
 
@@ -91,16 +96,16 @@ struct Pairs<'a> {
 }
 
 impl<'de> de::MapAccess<'de> for Pairs<'de> {
-    type Error = Flaw;
+    type Error = KeyError;
 
-    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, Flaw> {
+    fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, KeyError> {
         self.current = self.rest.next();
         let Some((key, _)) = self.current else { return Ok(None) };
-        seed.deserialize(key.as_str().into_deserializer()).map(Some).map_err(|flaw: Flaw| flaw.at(key))
+        seed.deserialize(key.as_str().into_deserializer()).map(Some).map_err(|error: KeyError| error.at(key))
     }
 
-    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, Flaw> {
-        let (key, value) = self.current.ok_or_else(|| Flaw::new("a value has no key"))?;
-        seed.deserialize(Node(value)).map_err(|flaw| flaw.at(key))
+    fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, KeyError> {
+        let (key, value) = self.current.ok_or_else(|| KeyError::new("a value has no key"))?;
+        seed.deserialize(Node(value)).map_err(|error| error.at(key))
     }
 }

@@ -8,7 +8,7 @@ use serde::{
     de::{self, Error as _, value::SeqAccessDeserializer},
 };
 
-use super::flaw::Flaw;
+use super::key_error::KeyError;
 use crate::model::{Code, TagEdit, Tags, TemplateChoice, Wait, spelling::which_of, validate_tag};
 
 /// Far above what AWS allows on a resource, so that a few too many still get the preview's finding.
@@ -77,40 +77,42 @@ impl JsonSchema for Texts {
 
 impl Texts {
     /// An empty list would select everything or nothing, and is usually a template's mistake.
-    pub fn filled(self) -> Result<Vec<String>, Flaw> {
+    pub fn filled(self) -> Result<Vec<String>, KeyError> {
         if self.0.is_empty() {
-            return Err(Flaw::new("the list is empty").hint("give at least one value, or leave the key out"));
+            return Err(
+                KeyError::new("the list is empty").hint("give at least one value, or leave the key out")
+            );
         }
         self.0.into_iter().map(filled).collect()
     }
 }
 
 /// A name or an id, which cannot be blank.
-pub(super) fn filled(text: String) -> Result<String, Flaw> {
+pub(super) fn filled(text: String) -> Result<String, KeyError> {
     if text.trim().is_empty() {
-        return Err(Flaw::new("it is empty").hint("give a value, or leave the key out"));
+        return Err(KeyError::new("it is empty").hint("give a value, or leave the key out"));
     }
     Ok(text)
 }
 
-pub(super) fn check_tag_count(keys: usize) -> Result<(), Flaw> {
+pub(super) fn check_tag_count(keys: usize) -> Result<(), KeyError> {
     if keys > MAX_TAG_KEYS {
-        let flaw = Flaw::new(format!("it names {keys} tags, and the limit is {MAX_TAG_KEYS}"));
-        return Err(flaw.hint("AWS allows 50 on a resource; purge_tags removes all that tags does not name"));
+        let error = KeyError::new(format!("it names {keys} tags, and the limit is {MAX_TAG_KEYS}"));
+        return Err(error.hint("AWS allows 50 on a resource; purge_tags removes all that tags does not name"));
     }
     Ok(())
 }
 
 /// The keys `tags` and `purge_tags`.
-pub(super) fn tag_edit(tags: Option<Tags>, purge: Option<bool>) -> Result<TagEdit, Flaw> {
+pub(super) fn tag_edit(tags: Option<Tags>, purge: Option<bool>) -> Result<TagEdit, KeyError> {
     if purge == Some(true) && tags.is_none() {
-        let flaw = Flaw::new("it needs tags, to say which ones stay");
-        return Err(flaw.hint("to remove them all, add tags = {}").at("purge_tags"));
+        let key_error = KeyError::new("it needs tags, to say which ones stay");
+        return Err(key_error.hint("to remove them all, add tags = {}").at("purge_tags"));
     }
     let set = tags.unwrap_or_default();
-    check_tag_count(set.len()).map_err(|flaw| flaw.at("tags"))?;
+    check_tag_count(set.len()).map_err(|key_error| key_error.at("tags"))?;
     for (key, value) in &set {
-        validate_tag(key, value).map_err(|problem| Flaw::from(problem).at(key).at("tags"))?;
+        validate_tag(key, value).map_err(|error| KeyError::from(error).at(key).at("tags"))?;
     }
     Ok(TagEdit { set, purge: purge.unwrap_or(false), ..TagEdit::default() })
 }
@@ -145,9 +147,9 @@ fn version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>,
 }
 
 impl LaunchTemplate {
-    pub fn choice(&self) -> Result<TemplateChoice, Flaw> {
+    pub fn choice(&self) -> Result<TemplateChoice, KeyError> {
         if self.id.is_some() == self.name.is_some() {
-            return Err(Flaw::new("it needs exactly one of id and name")
+            return Err(KeyError::new("it needs exactly one of id and name")
                 .hint("write it as { name = \"…\", version = 2 }"));
         }
         Ok(TemplateChoice {
@@ -159,9 +161,9 @@ impl LaunchTemplate {
 }
 
 /// An optional name or id under `key`.
-pub(super) fn given(text: &Option<String>, key: &str) -> Result<Option<String>, Flaw> {
+pub(super) fn given(text: &Option<String>, key: &str) -> Result<Option<String>, KeyError> {
     if text.as_ref().is_some_and(|text| text.trim() != text && !text.trim().is_empty()) {
-        return Err(Flaw::new("it begins or ends with a space").hint("remove the space").at(key));
+        return Err(KeyError::new("it begins or ends with a space").hint("remove the space").at(key));
     }
-    text.clone().map(filled).transpose().map_err(|flaw| flaw.at(key))
+    text.clone().map(filled).transpose().map_err(|error| error.at(key))
 }

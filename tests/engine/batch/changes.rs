@@ -9,7 +9,7 @@ use refit::{
 
 use super::{NEEDED, account, table};
 use crate::engine::account::{
-    Account, assert_has, blockers, finding, first, message, problem, refusal, statuses,
+    Account, assert_has, blockers, error, finding, first, message, refusal, statuses,
 };
 
 const OWN_ROLE: &str = "service_role = 'service-role/AWSBatchServiceRole'";
@@ -223,7 +223,7 @@ async fn environment_that_appears_after_the_preview_is_left_alone() {
     let account = account("").await;
     let preview = account.preview(&table("new", NEEDED)).await;
     account.sim.edit(|fleet| fleet.environment_mut("render").unwrap().name = "new".into());
-    assert_eq!(problem(&account.apply(preview).await), "stale");
+    assert_eq!(error(&account.apply(preview).await), "stale");
     account.assert_no_writes();
 }
 
@@ -335,7 +335,7 @@ async fn slow_update_is_left_to_a_resume_and_the_next_one_waits_its_turn() {
     let account = account("").await;
     account.sim.edit(|fleet| fleet.timing.batch = 240_000);
     let report = account.run(&table("render", "instance_types = 'm7i'; wait_timeout = 60")).await;
-    assert_eq!((problem(&report), first(&report).resumable), ("unknown", true));
+    assert_eq!((error(&report), first(&report).resumable), ("unknown", true));
     assert_eq!(statuses(&account.resume(Direction::Forward).await), [Status::Unknown]);
     assert_eq!((sent(&account).len(), render(&account).status.as_str()), (1, "UPDATING"));
     account.session.abandon(&account.session.run("last").unwrap()).unwrap();
@@ -352,7 +352,7 @@ async fn interrupt_does_not_sit_out_a_long_update() {
     let preview = account.preview(&table("render", "instance_types = 'm7i'")).await;
     let report =
         account.apply_and(preview, |sim| !sim.writes().is_empty(), async |control| control.interrupt()).await;
-    assert_eq!((problem(&report), render(&account).status.as_str()), ("unknown", "UPDATING"));
+    assert_eq!((error(&report), render(&account).status.as_str()), ("unknown", "UPDATING"));
     assert_eq!(statuses(&account.resume(Direction::Forward).await), [Status::Applied]);
     assert_eq!(render(&account).replacements, 1);
 }

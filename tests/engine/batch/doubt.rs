@@ -26,7 +26,7 @@ async fn refused_repeat_of_a_create_that_acted_is_no_failure() {
     account.sim.inject(Rule::on("CreateComputeEnvironment", Fault::LoseReply).times(1));
     let old = std::time::Duration::from_secs(5);
     account.sim.inject(Rule::any(Fault::OldRead(old..old)));
-    assert_eq!(account.apply(preview).await.problem, None);
+    assert_eq!(account.apply(preview).await.error, None);
     let refusals: Vec<_> = account.sim.writes().into_iter().map(|call| call.error.is_some()).collect();
     assert_eq!((refusals, account.sim.environment("new").unwrap().max), (vec![false, true], 8));
 }
@@ -36,6 +36,6 @@ async fn update_in_doubt_is_not_repeated_while_reads_lag() {
     let account = account("").await;
     account.sim.edit(|fleet| fleet.timing.read_lag = 5000);
     account.sim.inject(Rule::on("UpdateComputeEnvironment", Fault::FailAfter).times(1));
-    assert_eq!(account.run(&table("render", "instance_types = 'm7i'")).await.problem, None);
+    assert_eq!(account.run(&table("render", "instance_types = 'm7i'")).await.error, None);
     assert_eq!(account.sim.environment("render").unwrap().replacements, 1);
 }

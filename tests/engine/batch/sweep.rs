@@ -9,7 +9,7 @@ use refit::{
 };
 
 use super::{NEEDED, account, table};
-use crate::engine::account::{Account, SIGN_IN, problem, refusal, statuses};
+use crate::engine::account::{Account, SIGN_IN, error, refusal, statuses};
 
 const HAS: &str = "desired = 8; tags = { Old = 'x' }";
 const UPDATE: &str = "maxv_cpus = 64; instance_types = 'm7i'; tags = { New = 'y' }; purge_tags = true";
@@ -100,7 +100,7 @@ impl Rehearsal {
             Status::Failed => assert!(self.is_as_before(account).await || !outcome.now.is_empty(), "{story}"),
             _ => assert!(self.is_as_before(account).await, "{story}"),
         }
-        assert_eq!(outcome.status == Status::Applied, report.problem.is_none(), "{story}");
+        assert_eq!(outcome.status == Status::Applied, report.error.is_none(), "{story}");
         assert_eq!(account.has_unfinished_run(), outcome.resumable, "{story}");
     }
 
@@ -108,7 +108,7 @@ impl Rehearsal {
         self.at_each(async |account, index| {
             let rule = Rule::any(fault.clone()).skip(index);
             account.crash(self.preview.clone(), rule, |sim| sim.calls().len() > SIGN_IN + index).await;
-            assert_eq!(account.resume(direction).await.problem, None);
+            assert_eq!(account.resume(direction).await.error, None);
             assert!(!account.has_unfinished_run());
             match direction {
                 Direction::Forward => assert_eq!(self.now(account).await, self.after),
@@ -126,7 +126,7 @@ async fn refusal_of_any_one_call_is_outlasted_or_rolled_back() {
             account.sim.inject(Rule::any(refusal()).skip(index).times(1));
             let report = account.apply(rehearsal.preview.clone()).await;
             rehearsal.check(account, &report).await;
-            assert_eq!(report.problem.is_some(), rehearsal.calls[index].is_write(), "{report:#?}");
+            assert_eq!(report.error.is_some(), rehearsal.calls[index].is_write(), "{report:#?}");
         };
         rehearsal.at_each(trial).await;
     }
@@ -151,7 +151,7 @@ async fn throttling_or_a_lost_reply_at_any_call_only_delays_the_run() {
             let trial = async |account: &Account, index| {
                 account.sim.inject(Rule::any(fault.clone()).skip(index).times(times));
                 let report = account.apply(rehearsal.preview.clone()).await;
-                assert_eq!(problem(&report), "", "{fault:?}: {report:#?}");
+                assert_eq!(error(&report), "", "{fault:?}: {report:#?}");
                 rehearsal.check(account, &report).await;
             };
             rehearsal.at_each(trial).await;
@@ -184,7 +184,7 @@ async fn credentials_expiring_at_any_call_leave_a_run_that_resumes() {
             if account.sim.writes().iter().all(|call| call.error.is_some()) {
                 return assert!(!account.has_unfinished_run());
             }
-            assert_eq!(account.resume(Direction::Forward).await.problem, None);
+            assert_eq!(account.resume(Direction::Forward).await.error, None);
             assert_eq!(rehearsal.now(account).await, rehearsal.after);
         };
         rehearsal.at_each(trial).await;

@@ -24,7 +24,7 @@ async fn format_1_plan_opens_whole_and_is_applied() {
     let opened = store::open(path, Rollout::default()).unwrap();
     let Opened::Plan(saved) = &opened else { panic!("it was taken for a request") };
     assert!(holds(&json!(record::SavedPlan::from_live(saved)), &serde_json::from_str(PLAN).unwrap()));
-    assert_eq!(account.apply(account.session.preview_file(&opened).await.unwrap()).await.problem, None);
+    assert_eq!(account.apply(account.session.preview_file(&opened).await.unwrap()).await.error, None);
     assert_eq!(account.fleet(), ["m7i.large running"; 2]);
     assert_eq!(account.sim.stack("new").unwrap().tags["Env"], "prod");
     assert_eq!(account.sim.environment("render").unwrap().max, 99);

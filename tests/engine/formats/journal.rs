@@ -44,7 +44,7 @@ async fn format_1_opens_with_nothing_lost() {
 #[tokio::test(start_paused = true)]
 async fn format_1_runs_can_be_resumed_and_undone() {
     let account = with_format_1().await;
-    assert_eq!(account.resume(Direction::Forward).await.problem, None);
+    assert_eq!(account.resume(Direction::Forward).await.error, None);
     let oldest = account.session.history(99).unwrap().pop().unwrap();
     account.apply(account.session.preview_undo(&oldest.id, Rollout::default()).await.unwrap()).await;
     assert_eq!(account.fleet(), ["t3.small running", "c7i.large running"]);
@@ -69,7 +69,7 @@ async fn format_1_runs_of_every_kind_open_with_nothing_lost() {
 #[tokio::test(start_paused = true)]
 async fn format_1_creations_of_every_kind_can_be_resumed() {
     let account = with_every_kind().await;
-    assert_eq!(account.resume(Direction::Forward).await.problem, None);
+    assert_eq!(account.resume(Direction::Forward).await.error, None);
     assert_eq!(account.instance("late").instance_type, "t3.small");
     assert_eq!(account.sim.stack("late").unwrap().status, "CREATE_COMPLETE");
     assert_eq!(account.sim.environment("late").unwrap().max, 8);

@@ -65,7 +65,7 @@ async fn a_count_within_its_place_scales_down() {
     for place in ["vpc_subnet_id = 'subnet-b'", "launch_template.name = 'zoned'"] {
         let account = Account::with_parts(&[IN_B, IN_B]).await;
         let preview = account.table(&format!("{WEB}; exact_count = 1; {place}")).await;
-        assert_eq!(account.apply(preview).await.problem, None);
+        assert_eq!(account.apply(preview).await.error, None);
         assert_eq!(account.living_names(), ["web-1"]);
     }
 }

@@ -241,7 +241,7 @@ impl Played {
                 writeln!(story, "{id}: {event:?}").unwrap();
             }
             if let End::Reported(report) = &attempt.end {
-                writeln!(story, "problem: {:?}", report.problem).unwrap();
+                writeln!(story, "problem: {:?}", report.error).unwrap();
             }
         }
         story

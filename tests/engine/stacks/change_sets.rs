@@ -7,7 +7,7 @@ use refit::{
 
 use super::{NESTED, Shop};
 use crate::engine::{
-    account::{assert_has, blockers, finding, problem, statuses},
+    account::{assert_has, blockers, error, finding, statuses},
     requests::stack,
 };
 
@@ -45,7 +45,7 @@ async fn request_for_review_run_twice_leaves_one_change_set_even_with_a_secret()
     let shop = Shop::new("").await;
     for _ in 0..2 {
         assert_eq!(
-            problem(
+            error(
                 &shop
                     .runs("create_changeset = true; template_parameters = { Password = 'new-secret' }")
                     .await
@@ -120,14 +120,14 @@ async fn change_set_that_was_swapped_for_a_namesake_is_not_executed() {
     shop.runs(&leave(2)).await;
     let preview = shop.preview(&waiting(Waiting::Execute("ours".into()))).await;
     shop.runs(&leave(3)).await;
-    assert_eq!((problem(&shop.apply(preview).await), shop.parameter("Size").as_str()), ("stale", "1"));
+    assert_eq!((error(&shop.apply(preview).await), shop.parameter("Size").as_str()), ("stale", "1"));
 }
 
 #[tokio::test(start_paused = true)]
 async fn undo_of_a_request_for_review_discards_its_change_set() {
     let shop = Shop::new("").await;
     shop.runs("create_changeset = true; termination_protection = true; tags = { Env = 'prod' }").await;
-    assert_eq!(problem(&shop.apply(shop.preview_undo().await).await), "");
+    assert_eq!(error(&shop.apply(shop.preview_undo().await).await), "");
     assert_eq!((shop.change_sets(), shop.app().termination_protection), (vec![], false));
 }
 

@@ -8,7 +8,7 @@ use refit::{
 
 use super::{NESTED, Shop, TEMPLATE};
 use crate::engine::{
-    account::{assert_has, blockers, finding, first, message, problem, refusal, statuses},
+    account::{assert_has, blockers, error, finding, first, message, refusal, statuses},
     requests::stack,
 };
 
@@ -43,7 +43,7 @@ async fn resource_that_is_left_out_of_the_reply_with_values_is_still_a_replaceme
         assert_has(&diff, "DisplayName orders → new");
         assert!(shop.runs_without_consent(RENAME).await.is_none());
         assert_eq!((shop.parameter("Name").as_str(), shop.calls("ExecuteChangeSet")), ("orders", vec![]));
-        assert_eq!((problem(&shop.runs(RENAME).await), shop.parameter("Name").as_str()), ("", "new"));
+        assert_eq!((error(&shop.runs(RENAME).await), shop.parameter("Name").as_str()), ("", "new"));
     }
 }
 
@@ -71,7 +71,7 @@ async fn values_that_only_the_preview_or_only_the_run_can_read_hold_nothing_up()
         shop.sim.inject(Rule::on("DescribeChangeSet", refusal()).skip(skip).times(1));
         let preview = shop.preview(&shop.request("template_parameters = { QueueName = 'new' }")).await;
         assert!(preview.plan.changes[0].has_risk(Code::Replacement));
-        assert_eq!((problem(&shop.apply(preview).await), shop.parameter("QueueName").as_str()), ("", "new"));
+        assert_eq!((error(&shop.apply(preview).await), shop.parameter("QueueName").as_str()), ("", "new"));
         assert_eq!(shop.calls("DescribeChangeSet")[skip].params["IncludePropertyValues"], "true");
     }
 }
@@ -82,7 +82,7 @@ async fn value_that_has_moved_since_the_preview_makes_it_stale() {
     shop.edit_nested("{QueueName", "{DelaySeconds: 1, QueueName");
     let preview = shop.preview(&shop.request("tags = { Env = 'prod' }")).await;
     shop.edit_nested("DelaySeconds: 1", "DelaySeconds: 2");
-    assert_eq!((problem(&shop.apply(preview).await), shop.calls("ExecuteChangeSet")), ("stale", vec![]));
+    assert_eq!((error(&shop.apply(preview).await), shop.calls("ExecuteChangeSet")), ("stale", vec![]));
 }
 
 #[tokio::test(start_paused = true)]
@@ -164,11 +164,11 @@ async fn nested_stack_that_no_change_set_can_reach_into_is_a_replacement_risk() 
         assert_has(&risk.message, why);
         assert_eq!((risk.grade, shop.change_sets()), (Grade::Risk, vec![]));
         assert!(shop.runs_without_consent(keys).await.is_none());
-        assert_eq!(problem(&shop.runs(keys).await), "");
+        assert_eq!(error(&shop.runs(keys).await), "");
         assert_eq!(shop.sim.stack("app-child").unwrap().tags["Env"], "prod");
 
         let for_review = format!("{RENAME}; create_changeset = true; changeset_name = 'ours'");
-        assert_eq!(problem(&shop.runs_without_consent(&for_review).await.unwrap()), "");
+        assert_eq!(error(&shop.runs_without_consent(&for_review).await.unwrap()), "");
         assert!(shop.is_settled(&for_review).await);
         assert!(shop.change(&execute("ours")).await.has_risk(Code::Replacement));
     }
@@ -180,7 +180,7 @@ async fn nested_stack_that_only_the_run_finds_out_of_reach_is_not_updated() {
         let shop = Shop::of(&fleet).await;
         shop.sim.inject(Rule::on("CreateChangeSet", Fault::Deny).times(1));
         let report = shop.runs_without_consent("tags = { Env = 'prod' }").await.unwrap();
-        assert!(report.problem.is_some());
+        assert!(report.error.is_some());
         assert_eq!((shop.calls("ExecuteChangeSet"), shop.change_sets()), (vec![], vec![]));
     }
 }
@@ -192,7 +192,7 @@ async fn stack_whose_nested_stack_no_change_set_can_reach_into_can_be_created() 
         shop.write("app.yaml", &shop.app().template);
         let report = shop.run(&shop.request_for("twin", &format!("template = 'app.yaml'; {RENAME}"))).await;
         assert_eq!(
-            (problem(&report), shop.sim.stack("twin").unwrap().status.as_str()),
+            (error(&report), shop.sim.stack("twin").unwrap().status.as_str()),
             ("", "CREATE_COMPLETE")
         );
     }

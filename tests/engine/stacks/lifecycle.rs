@@ -6,7 +6,7 @@ use refit::{
 };
 
 use super::{NESTED, Shop};
-use crate::engine::account::{assert_has, blockers, finding, message, problem, statuses};
+use crate::engine::account::{assert_has, blockers, error, finding, message, statuses};
 
 const NEW: &str = "template = 'app.yaml'; template_parameters = { Password = 'first-secret' }; termination_protection = true";
 
@@ -31,7 +31,7 @@ async fn new_stack_gets_its_protection_and_undo_deletes_it() {
     assert!(shop.is_settled(NEW).await);
     let undo = shop.preview_undo().await;
     assert!(undo.plan.changes[0].has_risk(Code::Terminate));
-    assert_eq!(problem(&shop.apply(undo).await), "");
+    assert_eq!(error(&shop.apply(undo).await), "");
     assert!(shop.app().is_deleted());
 }
 
@@ -39,14 +39,14 @@ async fn new_stack_gets_its_protection_and_undo_deletes_it() {
 async fn new_stack_can_be_left_for_review_protected_and_created_later() {
     let shop = Shop::of("").await;
     for _ in 0..2 {
-        assert_eq!(problem(&shop.runs(&format!("{NEW}; create_changeset = true")).await), "");
+        assert_eq!(error(&shop.runs(&format!("{NEW}; create_changeset = true")).await), "");
     }
     let app = shop.app();
     assert_eq!(
         (app.status.as_str(), app.termination_protection, app.change_sets.len()),
         ("REVIEW_IN_PROGRESS", true, 1)
     );
-    assert_eq!((problem(&shop.runs(NEW).await), shop.app().status.as_str()), ("", "CREATE_COMPLETE"));
+    assert_eq!((error(&shop.runs(NEW).await), shop.app().status.as_str()), ("", "CREATE_COMPLETE"));
 }
 
 #[tokio::test(start_paused = true)]
@@ -59,7 +59,7 @@ async fn failed_creation_ends_as_on_create_failure_says_and_names_the_cause() {
         let report = shop.runs(&format!("{NEW}; on_create_failure = '{rule}'")).await;
         assert_has(message(&report), "Queue (AWS::SQS::Queue) failed: that queue exists");
         assert_eq!((shop.app().status.as_str(), shop.app().termination_protection), (status, false));
-        assert!(report.problem.is_some());
+        assert!(report.error.is_some());
     }
 }
 
@@ -67,7 +67,7 @@ async fn failed_creation_ends_as_on_create_failure_says_and_names_the_cause() {
 async fn creation_that_may_not_be_executed_leaves_no_empty_stack() {
     let shop = Shop::of("").await;
     shop.sim.inject(Rule::on("ExecuteChangeSet", Fault::Deny));
-    assert_eq!(problem(&shop.runs(NEW).await), "rolled-back");
+    assert_eq!(error(&shop.runs(NEW).await), "rolled-back");
     assert!(shop.app().is_deleted());
 }
 
@@ -87,7 +87,7 @@ async fn deletion_lists_what_goes_and_cannot_be_undone() {
 async fn protection_blocks_a_deletion_unless_the_request_lifts_it() {
     let shop = Shop::new("termination_protection = true").await;
     assert_eq!(blockers(&shop.plans("state = 'absent'").await), [Code::TerminationProtection]);
-    assert_eq!(problem(&shop.runs("state = 'absent'; termination_protection = false").await), "");
+    assert_eq!(error(&shop.runs("state = 'absent'; termination_protection = false").await), "");
     assert_eq!(shop.writes(), ["app UpdateTerminationProtection", "app DeleteStack"]);
 }
 
@@ -112,7 +112,7 @@ async fn failed_deletion_names_the_resource_and_can_be_tried_again() {
     let report = shop.runs("state = 'absent'").await;
     assert_has(message(&report), "Queue (AWS::SQS::Queue) failed: it is in use; the stack is DELETE_FAILED");
     shop.sim.edit(|fleet| fleet.rejected.clear());
-    assert_eq!(problem(&shop.runs("state = 'absent'").await), "");
+    assert_eq!(error(&shop.runs("state = 'absent'").await), "");
     assert!(shop.app().is_deleted());
 }
 
@@ -157,7 +157,7 @@ async fn new_stack_has_its_ranges_checked_and_says_that_patterns_are_not() {
 #[tokio::test(start_paused = true)]
 async fn request_for_a_protected_stack_becomes_its_removal_with_one_word() {
     let shop = Shop::new("").await;
-    assert_eq!(problem(&shop.runs("state = 'absent'; termination_protection = true").await), "");
+    assert_eq!(error(&shop.runs("state = 'absent'; termination_protection = true").await), "");
     assert!(shop.app().is_deleted());
     assert_eq!(shop.writes(), ["app DeleteStack"]);
 }

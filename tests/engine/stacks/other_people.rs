@@ -10,7 +10,7 @@ use refit::{
 use tokio::time::Instant;
 
 use super::Shop;
-use crate::engine::account::{assert_has, blockers, finding, first, message, problem, statuses};
+use crate::engine::account::{assert_has, blockers, error, finding, first, message, statuses};
 
 const RESIZE: &str = "template_parameters = { Size = '2' }";
 const PROMPTLY: Duration = Duration::from_secs(30);
@@ -88,7 +88,7 @@ async fn old_reads_change_the_outcome_of_no_operation() {
         let preview = shop.preview(&shop.request(keys)).await;
         shop.sim.inject(old_reads(seed));
         let report = shop.apply(preview).await;
-        assert_eq!((problem(&report), shop.app().status.as_str()), (expected, end), "{seed}: {report:#?}");
+        assert_eq!((error(&report), shop.app().status.as_str()), (expected, end), "{seed}: {report:#?}");
         assert_eq!(message(&report).contains("too long"), keys == bad, "{seed}: {report:#?}");
         assert_eq!(shop.change_sets(), [""; 0]);
     }
@@ -118,7 +118,7 @@ async fn update_that_somebody_cancels_is_said_to_be_cancelled() {
     })
     .await;
     assert_has(message(&report), "somebody else cancelled the update; the stack is UPDATE_ROLLBACK_COMPLETE");
-    assert_eq!((problem(&report), shop.parameter("Size").as_str()), ("rolled-back", "1"));
+    assert_eq!((error(&report), shop.parameter("Size").as_str()), ("rolled-back", "1"));
 }
 
 #[tokio::test(start_paused = true)]
@@ -175,7 +175,7 @@ async fn update_or_deletion_that_begins_while_the_change_set_is_made_ends_the_ru
         )
         .await;
         assert_has(format!("{:?}", first(&report)), "somebody else is changing the stack");
-        assert_eq!(problem(&report), if deletes { "failed" } else { "stale" });
+        assert_eq!(error(&report), if deletes { "failed" } else { "stale" });
         assert_eq!(shop.calls("ExecuteChangeSet").len(), usize::from(!deletes));
     }
 }
@@ -219,7 +219,7 @@ async fn resume_does_not_take_somebody_elses_update_for_a_call_that_never_arrive
         their_update(&shop, "large").await;
         assert_eq!(blockers(&shop.preview_resume(Direction::Forward).await.plan.changes[0]), [Code::Moved]);
         let writes = shop.writes();
-        assert_eq!((problem(&shop.apply(early).await), shop.writes()), ("stale", writes));
+        assert_eq!((error(&shop.apply(early).await), shop.writes()), ("stale", writes));
     }
 }
 
@@ -235,6 +235,6 @@ async fn resume_follows_an_execution_that_the_stack_does_not_show_yet() {
     assert_eq!(shop.app().status, "CREATE_COMPLETE");
     assert_eq!(blockers(&shop.preview_resume(Direction::Back).await.plan.changes[0]), [Code::Irreversible]);
     let writes = shop.writes();
-    assert_eq!((problem(&shop.resume(Direction::Forward).await), shop.writes()), ("", writes));
+    assert_eq!((error(&shop.resume(Direction::Forward).await), shop.writes()), ("", writes));
     assert_eq!((shop.parameter("Size").as_str(), shop.app().termination_protection), ("2", true));
 }

@@ -9,7 +9,7 @@ use refit::{
 };
 
 use super::{PASSWORD, Shop, TEMPLATE};
-use crate::engine::account::{assert_has, blockers, finding, first, message, problem, refusal, statuses};
+use crate::engine::account::{assert_has, blockers, error, finding, first, message, refusal, statuses};
 
 const UPDATE: &str = "template = 'app.yaml'; template_parameters = { Size = '2', Password = 'the-new-password' }; \
                       tags = { Env = 'prod' }; termination_protection = true";
@@ -48,7 +48,7 @@ async fn check(shop: &Shop, report: &Report) {
     }
     assert!(outcome.resumable || shop.change_sets().is_empty(), "{outcome:#?}");
     assert_eq!(
-        (report.problem.is_none(), shop.has_unfinished_run()),
+        (report.error.is_none(), shop.has_unfinished_run()),
         (outcome.status == Status::Applied, outcome.resumable)
     );
 }
@@ -79,7 +79,7 @@ async fn refusal_of_any_one_call_is_outlasted_or_rolled_back() {
         shop.sim.inject(Rule::any(refusal()).skip(index).times(1));
         let report = shop.apply(preview).await;
         check(shop, &report).await;
-        assert_eq!(report.problem.is_some(), call.is_write(), "{report:#?}");
+        assert_eq!(report.error.is_some(), call.is_write(), "{report:#?}");
     })
     .await;
 }
@@ -91,7 +91,7 @@ async fn throttling_or_a_lost_reply_at_any_call_only_delays_the_update() {
             shop.sim.inject(Rule::any(fault.clone()).skip(index).times(times));
             let report = shop.apply(preview).await;
             check(shop, &report).await;
-            assert_eq!(problem(&report), "", "{report:#?}");
+            assert_eq!(error(&report), "", "{report:#?}");
         })
         .await;
     }
@@ -105,7 +105,7 @@ async fn credentials_expiring_at_any_call_leave_an_update_that_resumes() {
         shop.sim.clear_faults();
         if shop.has_unfinished_run() {
             assert_has(message(&report), "submitted, outcome unknown");
-            assert_eq!(shop.resume(Direction::Forward).await.problem, None);
+            assert_eq!(shop.resume(Direction::Forward).await.error, None);
             assert_eq!((made(shop), shop.change_sets()), ([true; 2], vec![]));
         } else {
             check(shop, &report).await;
@@ -133,7 +133,7 @@ async fn crash_at_any_call_resumes_to_the_end_or_goes_back() {
                     [Code::Irreversible]
                 );
             }
-            assert_eq!(shop.resume(direction).await.problem, None);
+            assert_eq!(shop.resume(direction).await.error, None);
             assert_eq!((made(shop), shop.change_sets()), ([direction == Direction::Forward; 2], vec![]));
             assert!(!shop.has_unfinished_run());
         })
@@ -148,7 +148,7 @@ async fn interrupt_takes_back_what_is_not_executed_yet() {
     let report = shop
         .apply_and(preview, |_| !shop.change_sets().is_empty(), async |control| control.interrupt())
         .await;
-    assert_eq!((problem(&report), made(&shop), shop.change_sets()), ("interrupted", [false; 2], vec![]));
+    assert_eq!((error(&report), made(&shop), shop.change_sets()), ("interrupted", [false; 2], vec![]));
 }
 
 #[tokio::test(start_paused = true)]
@@ -161,7 +161,7 @@ async fn update_that_outlasts_its_time_is_unknown_and_resumes_to_its_real_end() 
     assert_eq!(blockers(&shop.plans("termination_protection = true").await), [Code::UnfinishedRun]);
     tokio::time::sleep(Duration::from_mins(5)).await;
     let report = shop.resume(Direction::Forward).await;
-    assert_eq!(problem(&report), "rolled-back");
+    assert_eq!(error(&report), "rolled-back");
     assert_has(message(&report), "failed: too long");
 }
 
@@ -186,7 +186,7 @@ async fn undo_restores_what_it_can_and_names_the_secret_and_the_template_that_st
     let warnings = format!("{:?}", undo.plan.changes[0].findings);
     assert_has(&warnings, "parameter Password stays");
     assert_has(&warnings, "the template stays");
-    assert_eq!(problem(&shop.apply(undo).await), "");
+    assert_eq!(error(&shop.apply(undo).await), "");
     let app = shop.app();
     assert_eq!(
         (app.parameters["Size"].as_str(), app.tags.len(), app.termination_protection),

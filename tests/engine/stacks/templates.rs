@@ -6,7 +6,7 @@ use refit::{
 };
 
 use super::{NESTED, Shop, TEMPLATE};
-use crate::engine::account::{assert_has, blockers, finding, message, problem, statuses};
+use crate::engine::account::{assert_has, blockers, error, finding, message, statuses};
 
 const LOOP: &str = "Transform: AWS::LanguageExtensions
 Parameters: {Names: {Type: CommaDelimitedList}}
@@ -79,14 +79,14 @@ async fn protection_is_set_beside_a_secret_that_turns_out_to_be_the_same() {
         "template_parameters = {{ Password = '{}' }}; termination_protection = true",
         super::PASSWORD
     );
-    assert_eq!((problem(&shop.runs(&keys).await), shop.app().termination_protection), ("", true));
+    assert_eq!((error(&shop.runs(&keys).await), shop.app().termination_protection), ("", true));
 }
 
 #[tokio::test(start_paused = true)]
 async fn language_extensions_are_expanded_afresh_for_a_tag_and_for_a_parameter() {
     let shop = deployed(LOOP).await;
     for keys in [TAG, ADD_NAME] {
-        assert_eq!((problem(&shop.runs(keys).await), shop.app().template.as_str()), ("", LOOP));
+        assert_eq!((error(&shop.runs(keys).await), shop.app().template.as_str()), ("", LOOP));
     }
     assert_eq!(shop.app().logical_ids(), ["TopicA", "TopicB"]);
 }
@@ -97,7 +97,7 @@ async fn preview_of_a_new_stack_names_the_loop_that_it_cannot_expand() {
     shop.write("app.yaml", LOOP);
     let keys = format!("{GIVEN}; {ADD_NAME}");
     assert_has(shop.diff(&keys).await, "the resources of Fn::ForEach::Topics are not listed");
-    assert_eq!(problem(&shop.runs_without_consent(&keys).await.unwrap()), "");
+    assert_eq!(error(&shop.runs_without_consent(&keys).await.unwrap()), "");
     assert_eq!(shop.app().logical_ids(), ["TopicA", "TopicB"]);
 }
 
@@ -116,7 +116,7 @@ async fn template_that_may_be_damaged_or_is_too_long_is_asked_for_and_never_sent
         shop.assert_no_writes();
     }
     let shop = deployed(&greeting).await;
-    assert_eq!(problem(&shop.runs(&format!("{GIVEN}; {ADD_NAME}")).await), "");
+    assert_eq!(error(&shop.runs(&format!("{GIVEN}; {ADD_NAME}")).await), "");
     assert_eq!((shop.app().template, shop.app().logical_ids().len()), (greeting, 2));
 }
 
@@ -126,7 +126,7 @@ async fn tag_needs_no_permission_to_read_the_template() {
         let shop = deployed(LOOP).await;
         shop.sim.inject(Rule::on(read, Fault::Deny));
         assert_has(&finding(&shop.plans(TAG).await.findings, Code::Unchecked).message, read);
-        assert_eq!((problem(&shop.runs(TAG).await), shop.app().tags.len()), ("", 1));
+        assert_eq!((error(&shop.runs(TAG).await), shop.app().tags.len()), ("", 1));
     }
 }
 
@@ -139,7 +139,7 @@ async fn letters_that_aws_cannot_give_back_are_no_difference_but_a_change_to_the
     assert_eq!((plan.changes, plan.remarks), (vec![], vec![]));
     shop.write("app.yaml", &template.replace("Grüße", "Größe"));
     assert_has(shop.diff(GIVEN).await, "DisplayName Grüße → Größe");
-    assert_eq!(problem(&shop.runs(GIVEN).await), "");
+    assert_eq!(error(&shop.runs(GIVEN).await), "");
     assert_has(shop.app().template, "Größe");
 }
 
@@ -151,7 +151,7 @@ async fn list_is_compared_without_the_spaces_that_aws_trims_and_other_text_keeps
     let keys = format!("{GIVEN}; template_parameters = {{ Names = ' a, b c ,d', Note = 'a, b' }}");
     for shop in [deployed(template).await, Shop::of("").await] {
         shop.write("app.yaml", template);
-        assert_eq!(problem(&shop.runs(&keys).await), "");
+        assert_eq!(error(&shop.runs(&keys).await), "");
         assert_eq!(["Names", "Ports", "Note"].map(|key| shop.parameter(key)), ["a,b c,d", "1,2", "a, b"]);
         assert!(shop.is_settled(&keys).await);
         assert!(shop.is_settled("template_parameters = { Ports = '1 , 2' }").await);
@@ -165,7 +165,7 @@ async fn role_that_sam_adds_is_a_capability_risk_in_a_new_stack_as_in_an_update(
     assert_has(&finding(&shop.plans(GIVEN).await.findings, Code::Capabilities).message, "role for Api");
     assert!(shop.runs_without_consent(GIVEN).await.is_none());
     shop.assert_no_writes();
-    assert_eq!(problem(&shop.runs(GIVEN).await), "");
+    assert_eq!(error(&shop.runs(GIVEN).await), "");
     assert_eq!(
         (shop.app().logical_ids(), shop.app().capabilities),
         (vec!["Api", "ApiRole"], vec!["CAPABILITY_IAM".into()])
@@ -177,7 +177,7 @@ async fn role_that_sam_adds_is_a_capability_risk_in_a_new_stack_as_in_an_update(
 
     let shop = Shop::of("").await;
     shop.write("app.yaml", &FUNCTION.replace("Handler", "Role: 'arn:role', Handler"));
-    assert_eq!(problem(&shop.runs_without_consent(GIVEN).await.unwrap()), "");
+    assert_eq!(error(&shop.runs_without_consent(GIVEN).await.unwrap()), "");
     assert_eq!(shop.app().capabilities, [""; 0]);
 }
 
@@ -195,7 +195,7 @@ async fn capability_that_only_the_run_can_find_is_granted_by_consent_and_not_wit
         assert_has(shop.diff(&keys).await, "--allow capabilities");
         assert_has(message(&shop.runs_without_consent(&keys).await.unwrap()), "Requires capabilities");
         assert!(shop.sim.stack("app").is_none_or(|app| app.is_deleted()));
-        assert_eq!((problem(&shop.runs(&keys).await), shop.app().status.as_str()), ("", "CREATE_COMPLETE"));
+        assert_eq!((error(&shop.runs(&keys).await), shop.app().status.as_str()), ("", "CREATE_COMPLETE"));
     }
 }
 
@@ -218,7 +218,7 @@ async fn stack_that_something_else_deploys_gets_a_warning_that_names_it() {
             let warning =
                 change.findings.iter().find(|it| (it.code, it.grade) == (Code::Managed, Grade::Warning));
             assert_eq!(warning.and_then(|it| it.message.split(" manages").next()), owner, "{name} {keys}");
-            assert_eq!(problem(&shop.run(&shop.request_for(name, keys)).await), "");
+            assert_eq!(error(&shop.run(&shop.request_for(name, keys)).await), "");
         }
     }
 }

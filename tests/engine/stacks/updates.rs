@@ -9,7 +9,7 @@ use refit::{
 };
 
 use super::{NESTED, PASSWORD, Shop, TEMPLATE};
-use crate::engine::account::{assert_has, blockers, finding, first, message, problem, statuses};
+use crate::engine::account::{assert_has, blockers, error, finding, first, message, statuses};
 
 const RESIZE: &str = "template_parameters = { Size = '2' }";
 
@@ -39,7 +39,7 @@ async fn tags_are_merged_and_go_only_when_purged() {
     shop.runs("tags = { Env = 'prod' }").await;
     assert_eq!(Vec::from_iter(shop.app().tags.keys()), ["CostCentre", "Env", "Owner"]);
     assert_has(shop.diff("tags = {}; purge_tags = true").await, "- tag Owner payments");
-    assert_eq!(problem(&shop.runs("tags = {}; purge_tags = true").await), "");
+    assert_eq!(error(&shop.runs("tags = {}; purge_tags = true").await), "");
     assert!(shop.app().tags.is_empty());
 }
 
@@ -87,9 +87,9 @@ async fn capability_is_a_risk_until_the_request_or_the_stack_has_it() {
             .await
             .has_risk(Code::Capabilities)
     );
-    assert_eq!(problem(&shop.runs("template = 'app.yaml'").await), "");
+    assert_eq!(error(&shop.runs("template = 'app.yaml'").await), "");
     assert_eq!(shop.plans(RESIZE).await.findings, []);
-    assert_eq!(problem(&shop.runs("tags = { Env = 'prod' }").await), "");
+    assert_eq!(error(&shop.runs("tags = { Env = 'prod' }").await), "");
 }
 
 #[tokio::test(start_paused = true)]
@@ -111,7 +111,7 @@ async fn replacement_inside_a_nested_stack_is_shown_and_the_child_points_to_its_
     assert_has(&diff, "it replaces Child/Queue");
     let direct = shop.change(&shop.request_for("app-child", keys)).await;
     assert_has(&finding(&direct.findings, Code::NestedStack).message, "root stack app");
-    assert_eq!(problem(&shop.runs(keys).await), "");
+    assert_eq!(error(&shop.runs(keys).await), "");
     assert_eq!(shop.sim.stack("app-child").unwrap().parameters["Name"], "new");
 
     shop.reject("taken", "that name is taken");
@@ -142,7 +142,7 @@ async fn matching_stack_stays_unchanged_twenty_times_and_keeps_the_change_sets_o
         format!("template = 'app.yaml'; template_parameters = {{ Size = '1', Password = '{PASSWORD}' }}");
     for _ in 0..20 {
         let report = shop.runs(&keys).await;
-        assert_eq!((report.outcomes.len(), report.problem), (0, None));
+        assert_eq!((report.outcomes.len(), report.error), (0, None));
     }
     assert_eq!((shop.calls("CreateChangeSet").len(), shop.change_sets()), (20, vec!["theirs".to_owned()]));
 }
@@ -176,7 +176,7 @@ async fn role_topics_policy_and_template_url_are_applied_once() {
         "template_url = '{url}'; role_arn = 'arn:role'; notification_arns = ['arn:topic']; stack_policy = 'policy.json'"
     );
     assert_has(shop.diff(&keys).await, "+ Topic: {Type: AWS::SNS::Topic}");
-    assert_eq!(problem(&shop.runs(&keys).await), "");
+    assert_eq!(error(&shop.runs(&keys).await), "");
     let app = shop.app();
     assert_eq!(
         (app.role.as_deref(), &app.topics[..], app.logical_ids().len()),
@@ -194,10 +194,7 @@ async fn rollback_names_the_first_failure_and_its_status_holds_up_nothing_later(
     shop.reject("901", "DelaySeconds must be at most 900");
     for _ in 0..2 {
         let report = shop.runs("template_parameters = { Size = '901' }").await;
-        assert_eq!(
-            (problem(&report), shop.app().status.as_str()),
-            ("rolled-back", "UPDATE_ROLLBACK_COMPLETE")
-        );
+        assert_eq!((error(&report), shop.app().status.as_str()), ("rolled-back", "UPDATE_ROLLBACK_COMPLETE"));
         assert_has(message(&report), "Queue (AWS::SQS::Queue) failed: DelaySeconds must be at most 900");
     }
     assert!(shop.is_settled("template_parameters = { Size = '1' }").await);
@@ -288,7 +285,7 @@ async fn apply_refuses_a_change_set_that_differs_from_the_confirmed_one() {
         fleet.templates.values_mut().for_each(|text| text.push_str("  Topic: {Type: AWS::SNS::Topic}\n"))
     });
     let report = shop.apply(preview).await;
-    assert_eq!((problem(&report), statuses(&report)), ("stale", vec![Status::Blocked]));
+    assert_eq!((error(&report), statuses(&report)), ("stale", vec![Status::Blocked]));
     assert!(
         shop.calls("ExecuteChangeSet").is_empty()
             && shop.change_sets().is_empty()
@@ -301,7 +298,7 @@ async fn update_by_somebody_else_since_the_preview_makes_it_stale() {
     let shop = Shop::new("").await;
     let preview = shop.preview(&shop.request("tags = { Env = 'prod' }")).await;
     shop.runs("tags = { Team = 'search' }").await;
-    assert_eq!(problem(&shop.apply(preview).await), "stale");
+    assert_eq!(error(&shop.apply(preview).await), "stale");
     assert!(shop.app().tags.contains_key("Team"));
 }
 
@@ -406,7 +403,7 @@ async fn stack_with_a_tag_of_aws_can_be_updated() {
     shop.sim.edit(|fleet| {
         _ = fleet.stacks[0].tags.insert("aws:servicecatalog:productArn".into(), "arn:x".into())
     });
-    assert_eq!(problem(&shop.runs("tags = { Env = 'prod' }").await), "");
+    assert_eq!(error(&shop.runs("tags = { Env = 'prod' }").await), "");
     assert_eq!([&shop.app().tags["Env"], &shop.app().tags["Owner"]], ["prod", "payments"]);
 }
 

@@ -1,13 +1,13 @@
 //! Tables that use the keys of Ansible's modules.
 
 use refit::{
-    model::{Problem, Target},
+    model::{Error, Target},
     store,
 };
 
 use crate::engine::{account::*, file::*};
 
-fn refusal(text: &str) -> Problem {
+fn refusal(text: &str) -> Error {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, text.replace("; ", "\n")).unwrap();
     store::open(file.path(), Default::default()).err().expect(text)
@@ -105,9 +105,9 @@ fn a_key_that_only_ansible_has_is_named_as_such_and_gets_no_guess() {
         "[[stack]]; disable_rollback = true",
         "[[compute_environment]]; aws_secret_key = 'hunter2'",
     ] {
-        let problem = refusal(table);
-        assert_has(&problem.message, "Ansible has this key, and refit does not");
-        let told = format!("{problem:?}");
+        let error = refusal(table);
+        assert_has(&error.message, "Ansible has this key, and refit does not");
+        let told = format!("{error:?}");
         assert!(!told.contains("did you mean") && !told.contains("hunter2"), "{told}");
     }
     assert_has(refusal("[[stack]]; hibernation_options = true").message, "no such key");

@@ -24,6 +24,6 @@ async fn holder_whose_heartbeat_has_stopped_blocks_all_but_a_start() {
     let change = account.change(&web(tag("A", "1"))).await;
     assert_eq!(blockers(&change), [Code::Busy]);
     assert_has(&finding(&change.findings, Code::Busy).message, "suspended process");
-    assert_eq!(account.run(&web(power(Power::Start))).await.problem, None);
+    assert_eq!(account.run(&web(power(Power::Start))).await.error, None);
     assert_eq!(account.fleet(), [format!("{NEW} running")]);
 }

@@ -24,7 +24,7 @@ async fn launch_counts_in_its_own_region_and_not_in_the_plans() {
     let preview = session.preview(&request_at(&folder.path().join("web.toml"), &text)).await.unwrap();
     assert_eq!(&*preview.plan.scope.region, "eu-west-1");
     let confirmed = session.confirm(preview, consent(), WhenBlocked::ApplyNothing).unwrap();
-    assert_eq!(session.apply(confirmed, &Control::default(), &drop).await.problem, None);
+    assert_eq!(session.apply(confirmed, &Control::default(), &drop).await.error, None);
     assert!(account.sim.writes().iter().all(|call| call.region.as_deref() == Some("us-east-1")));
 
     let journal = Journal::new(&account.setup.paths.data, session.identity());

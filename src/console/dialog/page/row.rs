@@ -6,7 +6,7 @@ use crate::{
         dialog::{Backdrop, Intent},
         keymap::Command,
         pane,
-        widget::{hint, trouble},
+        widget::{error_lines, hint},
     },
     model::{Known, Read, Resource},
     render::{Line, Tone},
@@ -32,8 +32,8 @@ pub fn console_output(resource: &Resource) -> Page {
     let refresh = Intent::Reread(read.clone());
     let text = move |behind: Backdrop<'_>, _| match behind.scene.lookup.text(read.clone()) {
         Known::Unread => vec![Line::of(Tone::Dim, "Reading…")],
-        Known::Failed(fault) => trouble(
-            &fault.problem("read the console output"),
+        Known::Failed(error) => error_lines(
+            &error.to_error("read the console output"),
             &[hint(behind.scene.keys, Command::Refresh, "try again")],
         ),
         Known::Is(None) => vec![Line::of(

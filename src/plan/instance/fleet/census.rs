@@ -3,8 +3,8 @@
 use super::membership::{Traits, states_of};
 use crate::{
     model::{
-        ErrorCode, Finding, Headcount, Instance, Kind, Known, Launch, Lookup, Member, PastLaunch, Plan,
-        Problem, Read, Resource, Scope, Selector, State,
+        Error, ErrorCode, Finding, Headcount, Instance, Kind, Known, Launch, Lookup, Member, PastLaunch,
+        Plan, Read, Resource, Scope, Selector, State,
     },
     plan::{checks, findings::stale_plan},
     query,
@@ -22,7 +22,7 @@ pub(super) struct Census<'a> {
 
 impl<'a> Census<'a> {
     /// `None` until everything has been read.
-    pub fn take(selector: &Selector, scope: &Scope, lookup: &Lookup<'a>) -> Result<Option<Self>, Problem> {
+    pub fn take(selector: &Selector, scope: &Scope, lookup: &Lookup<'a>) -> Result<Option<Self>, Error> {
         if selector.is_empty() {
             return Ok(Some(Self::default()));
         }
@@ -50,7 +50,7 @@ impl<'a> Census<'a> {
                 None => launched_by(&past.launch, lookup),
             };
             match found {
-                Known::Failed(fault) => return Err(fault.problem("read a recent launch")),
+                Known::Failed(error) => return Err(error.to_error("read a recent launch")),
                 Known::Is(None) if admits(State::Pending) => census.unseen.push(past),
                 // A search can lag further behind than a read by id.
                 Known::Is(Some(found)) if still_matches(found, past, &any_state) => listed.push(found),
@@ -58,7 +58,7 @@ impl<'a> Census<'a> {
             }
         }
         listed.retain(|it| it.instance().is_some_and(|instance| admits(instance.state)));
-        listed.sort_by_key(|it| it.instance().map(Instance::seniority));
+        listed.sort_by_key(|it| it.instance().map(Instance::age_order));
         (census.gone, census.living) =
             listed.into_iter().partition(|it| it.instance().is_some_and(Instance::is_gone));
         Ok((lookup.misses() == missed).then_some(census))
@@ -69,12 +69,12 @@ impl<'a> Census<'a> {
     }
 
     /// Nothing is terminated while the newest instances cannot be seen.
-    pub fn all_shown(&self) -> Result<(), Problem> {
+    pub fn all_shown(&self) -> Result<(), Error> {
         let Some(member) = self.members().into_iter().find(|member| member.state.is_none()) else {
             return Ok(());
         };
         let message = format!("{} was just launched, and EC2 does not show it yet", member.label());
-        Err(Problem::refused(ErrorCode::Lagging, message).hint("try again in a minute"))
+        Err(Error::refused(ErrorCode::Lagging, message).hint("try again in a minute"))
     }
 
     /// The blocker for new launches while another run has some of its own left to do.
@@ -116,7 +116,7 @@ pub fn launched_by<'a>(launch: &Launch, lookup: &Lookup<'a>) -> Known<'a, Option
 }
 
 /// Refuses a plan whose launches or terminations rest on a count that has moved since.
-pub fn recount(plan: &Plan, lookup: &Lookup<'_>) -> Result<(), Problem> {
+pub fn recount(plan: &Plan, lookup: &Lookup<'_>) -> Result<(), Error> {
     for headcount in plan.headcounts.iter().filter(|it| it.members.len() != it.wanted as usize) {
         let Headcount { selector, scope, .. } = headcount;
         let Some(census) = lookup.within(scope, || Census::take(selector, scope, lookup))? else { continue };
@@ -129,7 +129,7 @@ pub fn recount(plan: &Plan, lookup: &Lookup<'_>) -> Result<(), Problem> {
             only_in(now, then, "now matches too").or_else(|| only_in(then, now, "no longer matches"))
         {
             let message = "the count has moved since the preview, so nothing was changed";
-            return Err(Problem::refused(ErrorCode::Stale, message).cause(cause).hint("preview it again"));
+            return Err(Error::refused(ErrorCode::Stale, message).cause(cause).hint("preview it again"));
         }
     }
     Ok(())
@@ -137,7 +137,7 @@ pub fn recount(plan: &Plan, lookup: &Lookup<'_>) -> Result<(), Problem> {
 
 /// Refuses a saved plan that has launched before. Where neither a read nor the journal can tell,
 /// the client token still keeps EC2 from launching again.
-pub fn already_launched(plan: &Plan, lookup: &Lookup<'_>) -> Result<(), Problem> {
+pub fn already_launched(plan: &Plan, lookup: &Lookup<'_>) -> Result<(), Error> {
     let launched = |launch: &Launch| {
         let journal = lookup.past_launches().value().unwrap_or_default();
         let noted = journal.iter().find(|past| past.launch.client_token == launch.client_token);

@@ -51,7 +51,7 @@ pub(super) fn launch(launch: &Launch, lookup: &Lookup<'_>) -> Vec<Finding> {
                 Code::UnknownType.blocker(format!("this region has no instance type {name}")).remedy(remedy),
             );
         }
-        Known::Failed(fault) => findings.push(unchecked(&format!("type {name}"), fault)),
+        Known::Failed(error) => findings.push(unchecked(&format!("type {name}"), error)),
         Known::Unread => {}
     }
     findings
@@ -109,7 +109,7 @@ pub(super) fn address(address: &str, subnet: &Subnet, scope: &Scope, lookup: &Lo
         }
     }
     let interface = match lookup.interface_at(&subnet.vpc_id, address) {
-        Known::Failed(fault) => return Some(unchecked(&format!("whether {address} is free"), fault)),
+        Known::Failed(error) => return Some(unchecked(&format!("whether {address} is free"), error)),
         known => known.value()??,
     };
     let holder = match interface.holder.as_deref() {
@@ -133,7 +133,7 @@ fn place_in(cidr: &str, address: &str) -> Option<(u64, u64)> {
 fn key_pair(launch: &Launch, lookup: &Lookup<'_>) -> Option<Finding> {
     let name = launch.blueprint.key_name.as_ref()?;
     let known = match lookup.names(Read::Part(PartRead::KeyPairs)) {
-        Known::Failed(fault) => return Some(unchecked(&format!("key pair {name}"), fault)),
+        Known::Failed(error) => return Some(unchecked(&format!("key pair {name}"), error)),
         known => known.value().filter(|known| !known.contains(name))?,
     };
     let remedy = did_you_mean(name, known.iter().map(String::as_str));
@@ -150,7 +150,7 @@ fn image<'a>(launch: &Launch, lookup: &Lookup<'a>) -> Result<Option<&'a Image>, 
     }
     match lookup.image(id) {
         Known::Unread => Ok(None),
-        Known::Failed(fault) => Err(unchecked(&format!("image {id}"), fault)),
+        Known::Failed(error) => Err(unchecked(&format!("image {id}"), error)),
         Known::Is(None) => Err(missing(&format!("image {id}"))),
         Known::Is(Some(image)) => match image.state.as_deref().filter(|state| *state != "available") {
             Some(state) => Err(Code::WrongState
@@ -198,8 +198,8 @@ fn zone_offering(Fit { launch, spec, lookup, .. }: &Fit<'_>) -> Option<Finding> 
 
 fn placement(Fit { launch, spec, lookup, .. }: &Fit<'_>) -> Option<Finding> {
     let group = launch.blueprint.placement_group.as_ref()?;
-    match lookup.text(Read::PlacementStrategy(group.clone())).fault() {
-        Some(fault) if fault.code == "InvalidPlacementGroup.Unknown" => {
+    match lookup.text(Read::PlacementStrategy(group.clone())).error() {
+        Some(error) if error.code == "InvalidPlacementGroup.Unknown" => {
             Some(missing(&format!("placement group {group}")).remedy(
                 "check the spelling; a group that is shared with you needs a launch template that has its id",
             ))

@@ -9,19 +9,19 @@ use crate::{
     },
     plan::{
         findings::{BY_HAND, unchecked},
-        overlap::Wish,
+        overlap::EntryEdit,
     },
 };
 
 const REMEDY: &str = "refit sets that only at launch and never replaces an instance: change the request, or replace it yourself";
 
 pub(in crate::plan) fn differences(
-    wish: &Wish<'_>,
+    asked: &EntryEdit<'_>,
     resource: &Resource,
     lookup: &Lookup<'_>,
 ) -> Vec<Finding> {
-    let stays = |instance: &&Instance| !instance.is_gone() && !wish.edit.removes();
-    match (&wish.entry.target, resource.instance().filter(stays)) {
+    let stays = |instance: &&Instance| !instance.is_gone() && !asked.edit.removes();
+    match (&asked.entry.target, resource.instance().filter(stays)) {
         (Target::Fleet(fleet), Some(instance)) if !matches!(fleet.size, Size::More(_)) => {
             compare(&fleet.blueprint, instance, lookup)
         }
@@ -67,7 +67,7 @@ fn compare(blueprint: &Blueprint, instance: &Instance, lookup: &Lookup<'_>) -> V
             Known::Is(checksum) if checksum != Some(&wanted.checksum) => {
                 messages.push(Some("its user data is not what is requested".to_owned()))
             }
-            known => findings.extend(known.fault().map(|fault| unchecked("its user data", fault))),
+            known => findings.extend(known.error().map(|error| unchecked("its user data", error))),
         }
     }
     let messages: Vec<_> = messages.into_iter().flatten().collect();
@@ -94,8 +94,8 @@ fn template(blueprint: &Blueprint, instance: &Instance, lookup: &Lookup<'_>) -> 
     let choice = blueprint.launch_template.as_ref()?;
     let wanted = match lookup.launch_template(choice) {
         Known::Unread => return None,
-        Known::Failed(fault) => {
-            return Some(format!("its launch template could not be compared: {}", fault.brief()));
+        Known::Failed(error) => {
+            return Some(format!("its launch template could not be compared: {}", error.brief()));
         }
         Known::Is(None) => {
             return Some(format!("launch template {} has no version {}", choice.label(), choice.version));
@@ -119,7 +119,7 @@ fn volume(
     };
     let has = match lookup.volumes(&instance.key) {
         Known::Unread => return Ok(Vec::new()),
-        Known::Failed(fault) => return Err(unchecked("its volumes", fault)),
+        Known::Failed(error) => return Err(unchecked("its volumes", error)),
         Known::Is(volumes) => volumes.iter().find(|it| it.id == attachment.volume_id).ok_or_else(|| {
             Code::Unchecked.warning(format!("EC2 did not describe its volume at {device}")).remedy(BY_HAND)
         })?,

@@ -152,7 +152,7 @@ fn resolve(
                 inherited = Some(template);
             }
             other => {
-                findings.extend(other.fault().map(|fault| unknown(&what, fault)));
+                findings.extend(other.error().map(|error| unknown(&what, error)));
                 findings.extend(other.value().map(|_| missing(&what)));
                 return (launch, findings);
             }

@@ -4,8 +4,8 @@
 
 use crate::{
     model::{
-        Change, Edit, Entry, ErrorCode, Field, Filter, Fleet, Launch, MAX_INSTANCES, Power, Problem,
-        Selector, Size, State, Target, Value,
+        Change, Edit, Entry, Error, ErrorCode, Field, Filter, Fleet, Launch, MAX_INSTANCES, Power, Selector,
+        Size, State, Target, Value,
     },
     plan::overlap,
     query,
@@ -126,21 +126,21 @@ pub(super) fn final_state(edit: &Edit) -> State {
     if edit.power == Some(Power::Stop) { State::Stopped } else { State::Running }
 }
 
-/// Faults that show without any read.
-pub(in crate::plan) fn validate(fleet: &Fleet) -> Result<(), Problem> {
+/// Errors that show without any read.
+pub(in crate::plan) fn validate(fleet: &Fleet) -> Result<(), Error> {
     if let Size::Exactly(count) | Size::More(count) = fleet.size
         && count > MAX_INSTANCES
     {
         let message =
             format!("{count} instances are more than the {MAX_INSTANCES} that refit counts or launches");
-        return Err(Problem::bad_input(ErrorCode::Limit, message).hint("split them over several requests"));
+        return Err(Error::bad_input(ErrorCode::Limit, message).hint("split them over several requests"));
     }
     query::validate_selector(&fleet.selector)
 }
 
 /// Refuses a launch that another entry would go on to count or change, since the next run would
 /// then not be a no-op.
-pub(in crate::plan) fn check_overlap(own: &Entry, change: &Change, entries: &[Entry]) -> Result<(), Problem> {
+pub(in crate::plan) fn check_overlap(own: &Entry, change: &Change, entries: &[Entry]) -> Result<(), Error> {
     let Some(launch) = change.launch() else { return Ok(()) };
     let traits = Traits::of_launch(launch, Some(final_state(&change.edit)));
     for other in entries.iter().filter(|other| !std::ptr::eq(*other, own)) {

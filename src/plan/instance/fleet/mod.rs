@@ -21,19 +21,19 @@ pub(in crate::plan) use unique::Unique;
 
 use self::{census::Census, numbers::Numbers};
 use crate::{
-    model::{Edit, Entry, Fleet, Headcount, Kind, Known, Lookup, Power, Problem, Scope, Size},
-    plan::{findings::unknown, shape::Shape},
+    model::{Edit, Entry, Error, Fleet, Headcount, Kind, Known, Lookup, Power, Scope, Size},
+    plan::{findings::unknown, selection::Selection},
     query,
 };
 
-pub(in crate::plan) fn shape<'a>(
+pub(in crate::plan) fn selection<'a>(
     entry: &Entry,
     fleet: &Fleet,
     scope: &Scope,
     lookup: &Lookup<'a>,
-) -> Result<Shape<'a>, Problem> {
+) -> Result<Selection<'a>, Error> {
     let edit = &entry.edit;
-    let Some(census) = Census::take(&fleet.selector, scope, lookup)? else { return Ok(Shape::default()) };
+    let Some(census) = Census::take(&fleet.selector, scope, lookup)? else { return Ok(Selection::default()) };
     let terminate = Edit { power: Some(Power::Terminate), ..Edit::default() };
     if edit.removes() {
         let living = census.living.iter().map(|it| (*it, edit.clone()));
@@ -41,7 +41,7 @@ pub(in crate::plan) fn shape<'a>(
         census.all_shown()?;
         let warning = members.is_empty().then(|| unmatched::warning(entry, &fleet.selector, lookup));
         let findings = place::check_terminations(&fleet.blueprint, &[], &census.living, lookup);
-        return Ok(Shape { members, findings, warning, ..Shape::default() });
+        return Ok(Selection { members, findings, warning, ..Selection::default() });
     }
     let (kept, lacking) = match fleet.size {
         Size::More(count) => (census.living.len(), count as usize),
@@ -60,41 +60,43 @@ pub(in crate::plan) fn shape<'a>(
     } else {
         Default::default()
     };
-    let Some(holders) = Census::take(&holders, scope, lookup)? else { return Ok(Shape::default()) };
+    let Some(holders) = Census::take(&holders, scope, lookup)? else { return Ok(Selection::default()) };
     let unseen_tags = census.unseen.iter().chain(&holders.unseen).map(|past| &past.launch.tags);
     let mut numbers = Numbers::new(
         &edit.tags.set,
         survivors.iter().chain(&holders.living).map(|it| it.tags()).chain(unseen_tags),
     );
     let findings = place::check_terminations(&fleet.blueprint, survivors, surplus, lookup);
-    let mut shape = Shape { findings, ..Shape::default() };
+    let mut selection = Selection { findings, ..Selection::default() };
     for (place, member) in survivors.iter().enumerate() {
         let adding = matches!(fleet.size, Size::More(_));
-        shape.members.push((*member, if adding { Edit::default() } else { numbers.for_member(place, edit) }));
+        selection
+            .members
+            .push((*member, if adding { Edit::default() } else { numbers.for_member(place, edit) }));
     }
-    shape.members.extend(surplus.iter().rev().map(|member| (*member, terminate.clone())));
+    selection.members.extend(surplus.iter().rev().map(|member| (*member, terminate.clone())));
 
     // One that was asked for by id is not passed over in silence.
     let named = census.gone.iter().filter(|it| fleet.selector.ids.iter().any(|id| **id == *it.key().id));
-    shape.members.extend(named.map(|member| (*member, edit.clone())));
-    let found: Vec<_> = shape.members.iter().map(|(member, _)| *member).collect();
+    selection.members.extend(named.map(|member| (*member, edit.clone())));
+    let found: Vec<_> = selection.members.iter().map(|(member, _)| *member).collect();
     if fleet.size == Size::Any && found.is_empty() && census.len() + lacking == 0 {
-        return Err(unmatched::problem(&fleet.selector, scope, lookup));
+        return Err(unmatched::error(&fleet.selector, scope, lookup));
     }
     if !fleet.selector.ids.is_empty() {
         let absent = query::unmatched(&fleet.selector, &found);
-        shape.missing = absent.into_iter().map(|(_, id)| scope.key(Kind::Instance, &id)).collect();
+        selection.missing = absent.into_iter().map(|(_, id)| scope.key(Kind::Instance, &id)).collect();
     }
 
     if lacking > 0 {
         let edits = (0..lacking).map(|_| numbers.for_newcomer(edit)).collect();
-        shape.creations = launch::plan(entry, fleet, edits, census.len(), scope, lookup);
+        selection.creations = launch::plan(entry, fleet, edits, census.len(), scope, lookup);
         let held = census.held_by(&fleet.selector);
         let unread = match lookup.past_launches() {
-            Known::Failed(fault) => Some(unknown("the journal's recent launches", fault)),
+            Known::Failed(error) => Some(unknown("the journal's recent launches", error)),
             _ => None,
         };
-        for change in &mut shape.creations {
+        for change in &mut selection.creations {
             change
                 .findings
                 .extend(held.iter().chain(&unread).cloned().chain(unmatched::literal_name(&fleet.selector)));
@@ -105,12 +107,12 @@ pub(in crate::plan) fn shape<'a>(
         Size::Any if lacking > 0 || !census.unseen.is_empty() => Some(census.len().max(1) as u32),
         Size::Any | Size::More(_) => None,
     };
-    shape.headcount = wanted.map(|wanted| Headcount {
+    selection.headcount = wanted.map(|wanted| Headcount {
         origin: entry.origin.clone(),
         scope: scope.clone(),
         selector: fleet.selector.clone(),
         wanted,
         members: census.members(),
     });
-    Ok(shape)
+    Ok(selection)
 }

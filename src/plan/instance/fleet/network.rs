@@ -133,14 +133,14 @@ fn subnet<'a>(launch: &Launch, lookup: &Lookup<'a>) -> Result<Option<&'a Subnet>
     if let Some(id) = id {
         return match lookup.subnet(id) {
             Known::Is(None) => Err(missing(&format!("subnet {id}"))),
-            Known::Failed(fault) => Err(unchecked(&format!("subnet {id}"), fault)),
+            Known::Failed(error) => Err(unchecked(&format!("subnet {id}"), error)),
             known => Ok(known.value().flatten()),
         };
     }
     let zone = blueprint.availability_zone.as_ref();
     let mut defaults: Vec<_> = match lookup.default_subnets() {
         Known::Unread => return Ok(None),
-        Known::Failed(fault) => return Err(unknown("the default VPC", fault)),
+        Known::Failed(error) => return Err(unknown("the default VPC", error)),
         Known::Is(subnets) => subnets.iter().filter(|it| zone.is_none_or(|zone| it.zone == *zone)).collect(),
     };
     defaults.sort_by_key(|subnet| &subnet.zone);

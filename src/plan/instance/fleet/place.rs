@@ -95,20 +95,20 @@ fn with_template(
             return (places, None);
         }
         Known::Is(None) => Some(missing("such launch template, so the place that it names is unknown")),
-        Known::Failed(fault) => Some(unknown("the place that its launch template names", fault)),
+        Known::Failed(error) => Some(unknown("the place that its launch template names", error)),
         Known::Unread => None,
     };
     (places(blueprint), unread)
 }
 
-/// Findings for the terminations of `doomed`. `kept` are the members that were counted and stay.
+/// Findings for the terminations of `deleted_volumes`. `kept` are the members that were counted and stay.
 pub(super) fn check_terminations(
     blueprint: &Blueprint,
     kept: &[&Resource],
-    doomed: &[&Resource],
+    deleted_volumes: &[&Resource],
     lookup: &Lookup<'_>,
 ) -> Vec<(ResourceKey, Finding)> {
-    if doomed.is_empty() {
+    if deleted_volumes.is_empty() {
         return Vec::new();
     }
     let (places, unread) = match blueprint.launch_template.as_ref().filter(|_| !names_a_network(blueprint)) {
@@ -134,5 +134,5 @@ pub(super) fn check_terminations(
         let finding = outside(it, "it").or_else(|| miscounted.clone()).or_else(|| unread.clone())?;
         Some((it.key().clone(), finding))
     };
-    doomed.iter().filter_map(finding).collect()
+    deleted_volumes.iter().filter_map(finding).collect()
 }

@@ -3,39 +3,38 @@
 use super::membership::{STATE_FILTER, condition, final_state, passes};
 use crate::{
     model::{
-        Attribute, Edit, ErrorCode, Field, Instance, Lookup, Problem, Resource, Size, Tags, Target,
-        group_names,
+        Attribute, Edit, Error, ErrorCode, Field, Instance, Lookup, Resource, Size, Tags, Target, group_names,
     },
     plan::{
         instance::attributes::resolve_groups,
-        overlap::{self, Wish},
+        overlap::{self, EntryEdit},
     },
     query,
 };
 
 /// Refuses to move an instance out of a table that the next run would then launch for.
-/// `merged` is what all the `wishes` come to.
+/// `merged` is what all the `entry_edits` come to.
 pub(in crate::plan) fn check_stays(
     resource: &Resource,
-    wishes: &[Wish<'_>],
+    entry_edits: &[EntryEdit<'_>],
     merged: &Edit,
     lookup: &Lookup<'_>,
-) -> Result<(), Problem> {
+) -> Result<(), Error> {
     let Some(instance) = resource.instance() else { return Ok(()) };
-    let remover = wishes.iter().find(|other| other.edit.removes());
+    let remover = entry_edits.iter().find(|other| other.edit.removes());
     let merged_tags = merged.tags.applied_to(&instance.tags);
-    for wish in wishes.iter().filter(|wish| !wish.edit.removes()) {
-        let Target::Fleet(fleet) = &wish.entry.target else { continue };
+    for asked in entry_edits.iter().filter(|asked| !asked.edit.removes()) {
+        let Target::Fleet(fleet) = &asked.entry.target else { continue };
         if !(matches!(fleet.size, Size::Exactly(_)) || (fleet.size == Size::Any && fleet.can_launch())) {
             continue;
         }
         if let Some(other) = remover {
             let cause = format!(
                 "{} counts it, and {} terminates it",
-                overlap::name(wish.entry),
+                overlap::name(asked.entry),
                 overlap::name(other.entry)
             );
-            return Err(overlap::conflict(resource.label(), wish.entry, other.entry).cause(cause));
+            return Err(overlap::conflict(resource.label(), asked.entry, other.entry).cause(cause));
         }
         for filter in query::as_filters(&fleet.selector) {
             let fails = |edit: &Edit, tags: &Tags| {
@@ -43,19 +42,19 @@ pub(in crate::plan) fn check_stays(
                     .is_some_and(|values| !values.iter().any(|value| passes(&filter, value)))
             };
             if fails(merged, &merged_tags) {
-                let mover = wishes
+                let mover = entry_edits
                     .iter()
                     .find(|other| fails(&other.edit, &other.edit.tags.applied_to(&instance.tags)))
-                    .unwrap_or(wish);
+                    .unwrap_or(asked);
                 let message = format!("{} would no longer match {}", resource.label(), condition(&filter));
                 let cause = format!(
                     "{} changes that, so the next run would launch another",
                     overlap::name(mover.entry)
                 );
                 let hint = "select by something that stays, or make this change in a request with no count and no image";
-                return Err(wish
+                return Err(asked
                     .entry
-                    .locate(Problem::bad_input(ErrorCode::Selector, message).cause(cause).hint(hint)));
+                    .locate(Error::bad_input(ErrorCode::Selector, message).cause(cause).hint(hint)));
             }
         }
     }

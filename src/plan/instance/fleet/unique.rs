@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::{
-    model::{Change, Edit, Entry, ErrorCode, Field, Problem, Resource, ResourceKey},
+    model::{Change, Edit, Entry, Error, ErrorCode, Field, Resource, ResourceKey},
     plan::overlap,
 };
 
@@ -18,7 +18,7 @@ struct Claimant<'a> {
 pub(in crate::plan) struct Unique<'a>(HashMap<String, Claimant<'a>>);
 
 impl<'a> Unique<'a> {
-    pub fn for_member(&mut self, entry: &'a Entry, member: &Resource, edit: &Edit) -> Result<(), Problem> {
+    pub fn for_member(&mut self, entry: &'a Entry, member: &Resource, edit: &Edit) -> Result<(), Error> {
         let mut interfaces = edit.settings.iter().filter_map(|(field, value)| match field {
             Field::Interface(id) if value.flag() == Some(true) => Some(id.clone()),
             _ => None,
@@ -28,7 +28,7 @@ impl<'a> Unique<'a> {
         })
     }
 
-    pub fn for_launch(&mut self, entry: &'a Entry, change: &Change) -> Result<(), Problem> {
+    pub fn for_launch(&mut self, entry: &'a Entry, change: &Change) -> Result<(), Error> {
         let Some(launch) = change.launch() else { return Ok(()) };
         let address = launch.blueprint.private_ip_address.as_ref().zip(launch.vpc_id.as_ref());
         let address = address.map(|(address, vpc)| format!("{address} in {vpc}"));
@@ -37,7 +37,7 @@ impl<'a> Unique<'a> {
         wanted.try_for_each(|thing| self.take(thing, claimant.clone()))
     }
 
-    fn take(&mut self, thing: String, later: Claimant<'a>) -> Result<(), Problem> {
+    fn take(&mut self, thing: String, later: Claimant<'a>) -> Result<(), Error> {
         let first = self.0.entry(thing.clone()).or_insert_with(|| later.clone());
         if first.key == later.key {
             return Ok(());
@@ -47,7 +47,7 @@ impl<'a> Unique<'a> {
             true => format!("{one} gives {thing} to several instances"),
             false => format!("{one} and {other} both claim {thing}"),
         };
-        Err(Problem::bad_input(ErrorCode::Conflict, message)
+        Err(Error::bad_input(ErrorCode::Conflict, message)
             .cause(format!("{} and {} cannot share it", first.label, later.label))
             .hint("give each instance its own"))
     }

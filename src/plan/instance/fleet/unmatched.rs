@@ -4,17 +4,17 @@ use std::collections::BTreeSet;
 
 use super::membership::condition;
 use crate::{
-    model::{Code, Entry, Finding, Lookup, Problem, Read, Scope, Selector, spelling::did_you_mean},
+    model::{Code, Entry, Error, Finding, Lookup, Read, Scope, Selector, spelling::did_you_mean},
     plan::{findings::no_match, overlap},
 };
 
 const WILDCARDS: &str = "name has no wildcards; for a pattern, use \"tag:Name\" in filters";
 
-pub(super) fn problem(selector: &Selector, scope: &Scope, lookup: &Lookup<'_>) -> Problem {
+pub(super) fn error(selector: &Selector, scope: &Scope, lookup: &Lookup<'_>) -> Error {
     let hint = suggestion(selector, lookup, |_, _| true).unwrap_or_else(|| {
         "`refit list` shows what is there; to launch one, select by name or filters and give image_id or launch_template".into()
     });
-    Problem { message: format!("nothing matches {}", describe(selector)), ..no_match(selector, scope) }
+    Error { message: format!("nothing matches {}", describe(selector)), ..no_match(selector, scope) }
         .hint(hint)
 }
 

@@ -56,7 +56,7 @@ pub(super) fn volume_encryption(Resize { instance, new, lookup, .. }: &Resize<'_
         return None;
     }
     let volume = match lookup.volumes(&instance.key) {
-        Known::Failed(fault) => return Some(unchecked("volume encryption", fault)),
+        Known::Failed(error) => return Some(unchecked("volume encryption", error)),
         known => known.value()?.iter().find(|volume| volume.encrypted)?,
     };
     Some(

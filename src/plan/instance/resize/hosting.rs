@@ -79,7 +79,7 @@ pub(super) fn credits(Resize { instance, old, new, edit, lookup }: &Resize<'_>) 
                 ))
                 .remedy(remedy),
         ),
-        Known::Failed(fault) => Some(unchecked("CPU credits", fault)),
+        Known::Failed(error) => Some(unchecked("CPU credits", error)),
         Known::Is(_) | Known::Unread => None,
     }
 }

@@ -149,7 +149,7 @@ fn check<'a>(
     let new = match lookup.instance_type(new_name) {
         Known::Is(Some(new)) => Ok(new),
         Known::Is(None) => Err(suggest::for_unknown_type(instance, edit, new_name, lookup)),
-        Known::Failed(fault) => Err(unknown(&format!("type {new_name}"), fault)),
+        Known::Failed(error) => Err(unknown(&format!("type {new_name}"), error)),
         Known::Unread => return None,
     };
     let new = new.map_err(|finding| change.findings.push(finding)).ok()?;

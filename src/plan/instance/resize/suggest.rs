@@ -12,8 +12,9 @@ pub(super) fn for_unknown_type(
     lookup: &Lookup<'_>,
 ) -> Finding {
     let catalogue = lookup.catalogue().value().into_iter().flat_map(|catalogue| catalogue.values());
-    let mut near: Vec<_> = catalogue.filter_map(|spec| Some((spec.slips_from(typed)?, spec))).collect();
-    near.sort_by_key(|(slips, _)| *slips);
+    let mut near: Vec<_> =
+        catalogue.filter_map(|spec| Some((spec.edit_distance_from(typed)?, spec))).collect();
+    near.sort_by_key(|(edit_distance, _)| *edit_distance);
     // A type that takes more slips to reach is no guess at all beside one that takes fewer.
     let likeliest = near.chunk_by(|a, b| a.0 == b.0).find_map(|equally_near| {
         best_that_fit(

@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Flaw, InstanceTable, Texts, nested::Network};
-use crate::store::request_file::flaw::Segment;
+use super::{InstanceTable, KeyError, Texts, nested::Network};
+use crate::store::request_file::key_error::Segment;
 
 const MAKE_IT_FIRST: &str = "make the interfaces beforehand, and give their ids in network.interfaces";
 
@@ -34,26 +34,26 @@ impl Aliases {
         value: Option<T>,
         key: &'static str,
         slot: &mut Option<T>,
-    ) -> Result<(), Flaw> {
+    ) -> Result<(), KeyError> {
         let Some(value) = value else { return Ok(()) };
         if slot.replace(value).is_some() {
             let other = self.0.iter().find(|(_, known)| *known == key).map_or(key, |(alias, _)| alias);
-            let flaw =
-                Flaw::new(format!("it cannot be given together with {other}")).hint("keep one of the two");
-            return Err(self.as_typed(Flaw { path: path(alias), ..flaw }));
+            let error = KeyError::new(format!("it cannot be given together with {other}"))
+                .hint("keep one of the two");
+            return Err(self.as_typed(KeyError { path: path(alias), ..error }));
         }
         self.0.push((alias, key));
         Ok(())
     }
 
-    /// Names the flaw's place as the file does.
-    pub fn as_typed(&self, mut flaw: Flaw) -> Flaw {
+    /// Names the error's place as the file does.
+    pub fn as_typed(&self, mut error: KeyError) -> KeyError {
         for (alias, key) in self.0.iter().rev() {
-            if let Some(rest) = flaw.path.strip_prefix(path(key).as_slice()) {
-                flaw.path = [&path(alias), rest].concat();
+            if let Some(rest) = error.path.strip_prefix(path(key).as_slice()) {
+                error.path = [&path(alias), rest].concat();
             }
         }
-        flaw
+        error
     }
 }
 
@@ -63,12 +63,12 @@ fn path(dotted: &str) -> Vec<Segment> {
 
 impl InstanceTable {
     /// Moves each alias's value to the key that it stands for.
-    pub(super) fn resolve_aliases(&mut self) -> Result<Aliases, Flaw> {
+    pub(super) fn resolve_aliases(&mut self) -> Result<Aliases, KeyError> {
         let mut used = Aliases::default();
         let primary = only_one(self.network_interfaces.take().unwrap_or_default())?;
         used.take("network_interfaces", primary, "network", &mut self.network)?;
         let network = self.network.get_or_insert_default();
-        check_primary(network).map_err(|flaw| used.as_typed(flaw.at("network")))?;
+        check_primary(network).map_err(|error| used.as_typed(error.at("network")))?;
         let ids = interface_ids(self.network_interfaces_ids.take().unwrap_or_default())?;
         used.take("network_interfaces_ids", ids, "network.interfaces", &mut network.interfaces)?;
         let check = self.source_dest_check.take();
@@ -88,29 +88,29 @@ impl InstanceTable {
     }
 }
 
-fn only_one(mut interfaces: Vec<Network>) -> Result<Option<Network>, Flaw> {
+fn only_one(mut interfaces: Vec<Network>) -> Result<Option<Network>, KeyError> {
     if interfaces.len() > 1 {
-        let flaw = Flaw::new("Ansible makes several interfaces, and refit only the primary one");
-        return Err(flaw.hint(MAKE_IT_FIRST).at_index(1).at("network_interfaces"));
+        let error = KeyError::new("Ansible makes several interfaces, and refit only the primary one");
+        return Err(error.hint(MAKE_IT_FIRST).at_index(1).at("network_interfaces"));
     }
     Ok(interfaces.pop())
 }
 
-fn check_primary(network: &Network) -> Result<(), Flaw> {
+fn check_primary(network: &Network) -> Result<(), KeyError> {
     let (key, only) = match network {
         Network { device_index: Some(1..), .. } => ("device_index", "0"),
         Network { delete_on_termination: Some(false), .. } => ("delete_on_termination", "true"),
         _ => return Ok(()),
     };
-    Err(Flaw::new(format!("Ansible takes that value, and refit only {only}")).hint(MAKE_IT_FIRST).at(key))
+    Err(KeyError::new(format!("Ansible takes that value, and refit only {only}")).hint(MAKE_IT_FIRST).at(key))
 }
 
-fn interface_ids(mut interfaces: Vec<InterfaceId>) -> Result<Option<Texts>, Flaw> {
+fn interface_ids(mut interfaces: Vec<InterfaceId>) -> Result<Option<Texts>, KeyError> {
     interfaces.sort_by_key(|interface| interface.device_index);
     if interfaces.iter().enumerate().any(|(place, interface)| interface.device_index != place) {
-        let flaw = Flaw::new("refit needs the values of device_index to be 0, 1, 2 and so on")
+        let error = KeyError::new("refit needs the values of device_index to be 0, 1, 2 and so on")
             .hint("to attach to an existing instance at the next free index, use network.interfaces");
-        return Err(flaw.at("network_interfaces_ids"));
+        return Err(error.at("network_interfaces_ids"));
     }
     Ok((!interfaces.is_empty()).then(|| Texts(interfaces.into_iter().map(|it| it.id).collect())))
 }

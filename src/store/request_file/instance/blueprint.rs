@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use super::{
-    Flaw, InstanceTable, both, given,
+    InstanceTable, KeyError, both, given,
     nested::{Ebs, Network, Placement, Volume, VolumeType},
 };
 use crate::{
-    model::{Blueprint, ErrorCode, Problem, Size, UserData, VolumeSpec, checksum},
+    model::{Blueprint, Error, ErrorCode, Size, UserData, VolumeSpec, checksum},
     store::{
         files,
         request_file::{
@@ -24,11 +24,11 @@ const BYTE_ORDER_MARKS: [&[u8]; 3] = [b"\xEF\xBB\xBF", b"\xFF\xFE", b"\xFE\xFF"]
 const MAX_VOLUMES: usize = 128;
 
 impl InstanceTable {
-    pub(super) fn blueprint(&self, file: &Path, size: Size) -> Result<Blueprint, Flaw> {
+    pub(super) fn blueprint(&self, file: &Path, size: Size) -> Result<Blueprint, KeyError> {
         let defaults = (Network::default(), Placement::default());
         let network = self.network.as_ref().unwrap_or(&defaults.0);
         let placement = self.placement.as_ref().unwrap_or(&defaults.1);
-        let placed = |text, key| given(text, key).map_err(|flaw| flaw.at("placement"));
+        let placed = |text, key| given(text, key).map_err(|error| error.at("placement"));
         if self.availability_zone.is_some() && placement.availability_zone.is_some() {
             return Err(both("availability_zone", "placement.availability_zone"));
         }
@@ -39,7 +39,7 @@ impl InstanceTable {
                 .as_ref()
                 .map(LaunchTemplate::choice)
                 .transpose()
-                .map_err(|flaw| flaw.at("launch_template"))?,
+                .map_err(|error| error.at("launch_template"))?,
             key_name: given(&self.key_name, "key_name")?,
             subnet_id: given(&self.vpc_subnet_id, "vpc_subnet_id")?,
             availability_zone: given(&self.availability_zone, "availability_zone")?
@@ -47,7 +47,7 @@ impl InstanceTable {
             assign_public_ip: network.assign_public_ip,
             private_ip_address: network.private_ip_address.map(|address| address.to_string()),
             interfaces: network.interfaces.clone().unwrap_or_default().0,
-            volumes: volumes(&self.volumes).map_err(|flaw| flaw.at("volumes"))?,
+            volumes: volumes(&self.volumes).map_err(|error| error.at("volumes"))?,
             core_count: self.cpu_options.as_ref().map(|cpu| cpu.core_count.get().into()),
             threads_per_core: self.cpu_options.as_ref().map(|cpu| cpu.threads_per_core.get().into()),
             placement_group: placed(&placement.group_name, "group_name")?,
@@ -56,24 +56,24 @@ impl InstanceTable {
             partition_number: placement.partition_number.map(|number| number.get().into()),
             user_data: self.user_data(file)?,
         };
-        check_network(&blueprint, size).map_err(|flaw| flaw.at("network"))?;
+        check_network(&blueprint, size).map_err(|error| error.at("network"))?;
         Ok(blueprint)
     }
 
-    fn user_data(&self, file: &Path) -> Result<Option<UserData>, Flaw> {
+    fn user_data(&self, file: &Path) -> Result<Option<UserData>, KeyError> {
         let (key, file, bytes) = match (&self.user_data, &self.user_data_file) {
             (None, None) => return Ok(None),
             (Some(_), Some(_)) => return Err(both("user_data_file", "user_data")),
             (Some(text), _) => ("user_data", file.to_owned(), Some(text.clone().into_bytes())),
             (_, Some(path)) => {
                 let file = file.parent().unwrap_or(file).join(path);
-                let bytes = read_bytes(&file).map_err(|problem| Flaw::from(problem).at("user_data_file"))?;
+                let bytes = read_bytes(&file).map_err(|error| KeyError::from(error).at("user_data_file"))?;
                 ("user_data_file", file, bytes)
             }
         };
         let Some(bytes) = bytes.filter(|bytes| bytes.len() <= MAX_USER_DATA) else {
-            let flaw = Flaw::new("it is larger than the 16 KiB that EC2 takes");
-            return Err(flaw.hint("compress it with gzip, or have it fetch the rest").at(key));
+            let key_error = KeyError::new("it is larger than the 16 KiB that EC2 takes");
+            return Err(key_error.hint("compress it with gzip, or have it fetch the rest").at(key));
         };
         Ok(Some(UserData {
             file,
@@ -85,12 +85,14 @@ impl InstanceTable {
     }
 }
 
-fn check_network(blueprint: &Blueprint, size: Size) -> Result<(), Flaw> {
+fn check_network(blueprint: &Blueprint, size: Size) -> Result<(), KeyError> {
     let (has_interfaces, has_address) =
         (!blueprint.interfaces.is_empty(), blueprint.private_ip_address.is_some());
     if matches!(size, Size::Exactly(2..) | Size::More(2..)) && (has_interfaces || has_address) {
         let key = if has_interfaces { "interfaces" } else { "private_ip_address" };
-        return Err(Flaw::new("several instances cannot share it").hint("give each its own table").at(key));
+        return Err(KeyError::new("several instances cannot share it")
+            .hint("give each its own table")
+            .at(key));
     }
     if has_interfaces && (has_address || blueprint.assign_public_ip.is_some()) {
         let key = if has_address { "private_ip_address" } else { "assign_public_ip" };
@@ -99,24 +101,25 @@ fn check_network(blueprint: &Blueprint, size: Size) -> Result<(), Flaw> {
     Ok(())
 }
 
-fn volumes(volumes: &[Volume]) -> Result<Vec<VolumeSpec>, Flaw> {
+fn volumes(volumes: &[Volume]) -> Result<Vec<VolumeSpec>, KeyError> {
     if volumes.len() > MAX_VOLUMES {
-        let flaw = Flaw::new(format!("it lists {}, and the limit is {MAX_VOLUMES}", volumes.len()));
-        return Err(flaw.hint("no instance type takes more"));
+        let error = KeyError::new(format!("it lists {}, and the limit is {MAX_VOLUMES}", volumes.len()));
+        return Err(error.hint("no instance type takes more"));
     }
     let spec = |(index, it): (usize, &Volume)| {
         if volumes[..index].iter().any(|earlier| earlier.device_name == it.device_name) {
-            let flaw = Flaw::new(format!("{} is given twice", it.device_name));
-            return Err(flaw.hint("give each volume its own device").at("device_name").at_index(index));
+            let error = KeyError::new(format!("{} is given twice", it.device_name));
+            return Err(error.hint("give each volume its own device").at("device_name").at_index(index));
         }
-        volume(it).map_err(|flaw| flaw.at_index(index))
+        volume(it).map_err(|error| error.at_index(index))
     };
     volumes.iter().enumerate().map(spec).collect()
 }
 
-fn volume(Volume { device_name, ebs }: &Volume) -> Result<VolumeSpec, Flaw> {
+fn volume(Volume { device_name, ebs }: &Volume) -> Result<VolumeSpec, KeyError> {
     use VolumeType::{Gp3, Io1, Io2};
-    let wrong = |key: &str, message: &str, hint: &str| Err(Flaw::new(message).hint(hint).at(key).at("ebs"));
+    let wrong =
+        |key: &str, message: &str, hint: &str| Err(KeyError::new(message).hint(hint).at(key).at("ebs"));
     let numbers = [("volume_size", ebs.volume_size), ("iops", ebs.iops), ("throughput", ebs.throughput)];
     if let Some((key, _)) = numbers.iter().find(|(_, number)| number.is_some_and(|number| number < 1)) {
         return wrong(key, "it must be one or more", "leave it out for the default");
@@ -132,22 +135,22 @@ fn volume(Volume { device_name, ebs }: &Volume) -> Result<VolumeSpec, Flaw> {
         _ if ebs.kms_key_id.is_some() && ebs.encrypted != Some(true) => {
             wrong("kms_key_id", "a key needs encryption", "add encrypted = true")
         }
-        _ => check_ranges(ebs).map_err(|flaw| flaw.at("ebs")).and(Ok(VolumeSpec {
-            device_name: filled(device_name.clone()).map_err(|flaw| flaw.at("device_name"))?,
+        _ => check_ranges(ebs).map_err(|error| error.at("ebs")).and(Ok(VolumeSpec {
+            device_name: filled(device_name.clone()).map_err(|error| error.at("device_name"))?,
             volume_type: ebs.volume_type.map(VolumeType::word),
             volume_size: ebs.volume_size,
             iops: ebs.iops,
             throughput: ebs.throughput,
             encrypted: ebs.encrypted,
-            kms_key_id: given(&ebs.kms_key_id, "kms_key_id").map_err(|flaw| flaw.at("ebs"))?,
-            snapshot_id: given(&ebs.snapshot_id, "snapshot_id").map_err(|flaw| flaw.at("ebs"))?,
+            kms_key_id: given(&ebs.kms_key_id, "kms_key_id").map_err(|error| error.at("ebs"))?,
+            snapshot_id: given(&ebs.snapshot_id, "snapshot_id").map_err(|error| error.at("ebs"))?,
             delete_on_termination: ebs.delete_on_termination,
         })),
     }
 }
 
 /// EBS's limits. With no type, which the image or the account then chooses, the widest hold.
-fn check_ranges(ebs: &Ebs) -> Result<(), Flaw> {
+fn check_ranges(ebs: &Ebs) -> Result<(), KeyError> {
     use VolumeType::{Gp2, Gp3, Io1, Io2, Sc1, St1, Standard};
     let sizes = match ebs.volume_type {
         None | Some(Gp3) => (1, 65_536),
@@ -174,37 +177,37 @@ fn check_ranges(ebs: &Ebs) -> Result<(), Flaw> {
     for (key, given, (least, most), unit) in limits {
         if let Some(given) = given.filter(|given| !(least..=most).contains(given)) {
             let hint = format!("{kind} takes {least} to {most} {unit}");
-            return Err(Flaw::new(format!("{given} is out of range")).hint(hint).at(key));
+            return Err(KeyError::new(format!("{given} is out of range")).hint(hint).at(key));
         }
     }
     Ok(())
 }
 
 /// `None` if it is too long.
-fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>, Problem> {
-    files::read_bytes(path, MAX_USER_DATA).map_err(|error| {
-        let problem = Problem::bad_input(ErrorCode::RequestFile, format!("cannot read {}", path.display()));
-        problem.cause(error).hint("a path is relative to the request file")
+fn read_bytes(path: &Path) -> Result<Option<Vec<u8>>, Error> {
+    files::read_bytes(path, MAX_USER_DATA).map_err(|cause| {
+        let error = Error::bad_input(ErrorCode::RequestFile, format!("cannot read {}", path.display()));
+        error.cause(cause).hint("a path is relative to the request file")
     })
 }
 
 /// Reads user data again, provided that it is still what was previewed.
-pub fn user_data(data: &UserData) -> Result<Vec<u8>, Problem> {
-    let unreadable = |problem: Problem| {
-        problem.hint("it holds the user data, which refit never stores: put it back, or make a new plan")
+pub fn user_data(data: &UserData) -> Result<Vec<u8>, Error> {
+    let unreadable = |error: Error| {
+        error.hint("it holds the user data, which refit never stores: put it back, or make a new plan")
     };
     let candidates = match data.inline {
         false => Vec::from_iter(read_bytes(&data.file).map_err(unreadable)?),
         // Any table will do, since tables may have been added or moved.
         true => {
             let source = Source::read(&data.file).map_err(unreadable)?;
-            let tree = source.tree().map_err(|flaw| source.problem(flaw))?;
+            let tree = source.tree().map_err(|key_error| source.error(key_error))?;
             let tables = tree["instance"].as_array().into_iter().flatten();
             tables.filter_map(|table| table["user_data"].as_str().map(Vec::from)).collect()
         }
     };
     candidates.into_iter().find(|bytes| checksum(bytes) == data.checksum).ok_or_else(|| {
-        Problem::refused(
+        Error::refused(
             ErrorCode::Stale,
             format!("the user data in {} has changed since the preview", data.file.display()),
         )

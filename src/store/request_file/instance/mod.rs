@@ -21,7 +21,7 @@ use self::{
     nested::{CpuOptions, Credits, MetadataOptions, Network, Placement, Tenancy, Volume},
 };
 use super::{
-    Flaw, Table,
+    KeyError, Table,
     values::{self, LaunchTemplate, Texts, filled, given},
 };
 use crate::model::{
@@ -143,19 +143,19 @@ impl State {
     }
 }
 
-fn both(one: &str, other: &str) -> Flaw {
-    Flaw::new(format!("it cannot be given together with {other}")).hint("keep one of the two").at(one)
+fn both(one: &str, other: &str) -> KeyError {
+    KeyError::new(format!("it cannot be given together with {other}")).hint("keep one of the two").at(one)
 }
 
 impl Table for InstanceTable {
-    fn entry(mut self, file: &Path) -> Result<Entry, Flaw> {
+    fn entry(mut self, file: &Path) -> Result<Entry, KeyError> {
         let aliases = self.resolve_aliases()?;
-        self.resolved_entry(file).map_err(|flaw| aliases.as_typed(flaw))
+        self.resolved_entry(file).map_err(|error| aliases.as_typed(error))
     }
 }
 
 impl InstanceTable {
-    fn resolved_entry(&self, file: &Path) -> Result<Entry, Flaw> {
+    fn resolved_entry(&self, file: &Path) -> Result<Entry, KeyError> {
         let size = self.size()?;
         let fleet = Fleet {
             selector: self.selector(size)?,
@@ -171,7 +171,7 @@ impl InstanceTable {
         Ok(Entry { wait, ..Entry::new(Target::Fleet(Box::new(fleet)), edit) })
     }
 
-    fn size(&self) -> Result<Size, Flaw> {
+    fn size(&self) -> Result<Size, KeyError> {
         let (key, count, size) = match (self.exact_count, self.count) {
             (None, None) => return Ok(Size::Any),
             (Some(_), Some(_)) => return Err(both("count", "exact_count")),
@@ -179,8 +179,8 @@ impl InstanceTable {
             (_, Some(count)) => ("count", count, Size::More(count)),
         };
         if count > MAX_INSTANCES {
-            let flaw = Flaw::new(format!("{count} is more than the limit of {MAX_INSTANCES}"));
-            return Err(flaw.hint("split the instances over several requests").at(key));
+            let error = KeyError::new(format!("{count} is more than the limit of {MAX_INSTANCES}"));
+            return Err(error.hint("split the instances over several requests").at(key));
         }
         if self.instance_ids.is_some() {
             return Err(
@@ -193,12 +193,12 @@ impl InstanceTable {
         Ok(size)
     }
 
-    fn selector(&self, size: Size) -> Result<Selector, Flaw> {
+    fn selector(&self, size: Size) -> Result<Selector, KeyError> {
         let mut selector =
             Selector { names: Vec::from_iter(given(&self.name, "name")?), ..Selector::default() };
         if self.name.as_ref().is_some_and(|name| name.contains("{n}")) {
-            let flaw = Flaw::new("it selects one exact name, so it cannot hold {n}");
-            return Err(flaw.hint("select with filters, and put the numbered Name in tags").at("name"));
+            let error = KeyError::new("it selects one exact name, so it cannot hold {n}");
+            return Err(error.hint("select with filters, and put the numbered Name in tags").at("name"));
         }
         if let Some(ids) = self.instance_ids.clone() {
             selector.ids = ids.filled().map_err(|it| it.at("instance_ids"))?;
@@ -209,7 +209,7 @@ impl InstanceTable {
             }
         }
         for (name, values) in &self.filters {
-            let at = |flaw: Flaw| flaw.at(name).at("filters");
+            let at = |error: KeyError| error.at(name).at("filters");
             filled(name.clone()).map_err(at)?;
             filters::check_name(name).map_err(at)?;
             match (name.strip_prefix("tag:"), values.0.as_slice()) {
@@ -222,16 +222,16 @@ impl InstanceTable {
             }
         }
         if selector.is_empty() && !matches!(size, Size::More(_)) {
-            let flaw = Flaw::new("it selects nothing, and refit never assumes everything");
-            return Err(flaw.hint("add name, instance_ids or filters"));
+            let error = KeyError::new("it selects nothing, and refit never assumes everything");
+            return Err(error.hint("add name, instance_ids or filters"));
         }
         Ok(selector)
     }
 
-    fn edit(&self, fleet: &Fleet) -> Result<Edit, Flaw> {
+    fn edit(&self, fleet: &Fleet) -> Result<Edit, KeyError> {
         let mut tags = values::tag_edit(self.tags.clone(), self.purge_tags)?;
         tags.remove.extend(self.remove_tags.clone().unwrap_or_default().0);
-        values::check_tag_count(tags.remove.len()).map_err(|flaw| flaw.at("remove_tags"))?;
+        values::check_tag_count(tags.remove.len()).map_err(|error| error.at("remove_tags"))?;
         if let Some(name) = self.name.as_ref().filter(|_| tags.purge || fleet.can_launch()) {
             tags.set.entry("Name".into()).or_insert_with(|| name.clone());
         }
@@ -240,8 +240,8 @@ impl InstanceTable {
                 tags.purge && !tags.set.contains_key(key) && !crate::model::is_reserved_tag(key)
             })
         {
-            let flaw = Flaw::new(format!("it would remove the tag {key}, by which the table selects"));
-            return Err(flaw.hint(format!("add {key} to tags")).at("purge_tags"));
+            let error = KeyError::new(format!("it would remove the tag {key}, by which the table selects"));
+            return Err(error.hint(format!("add {key} to tags")).at("purge_tags"));
         }
         let protection = [
             (Protection::Termination, self.termination_protection),

@@ -1,13 +1,13 @@
 //! The keys of an `[[instance]]` table that change in place.
 
-use super::{Flaw, InstanceTable, both, given, nested::Switch};
+use super::{InstanceTable, KeyError, both, given, nested::Switch};
 use crate::model::{Attribute, Field, Value, Values, profile_name};
 
 /// Far above what EC2 lets an instance have.
 const MAX_GROUPS: usize = 500;
 
 impl InstanceTable {
-    pub(super) fn settings(&self) -> Result<Values, Flaw> {
+    pub(super) fn settings(&self) -> Result<Values, KeyError> {
         let mut attributes = vec![
             (Attribute::SecurityGroups, self.groups()?),
             (Attribute::Profile, self.profile()?),
@@ -17,9 +17,9 @@ impl InstanceTable {
         if let Some(options) = &self.metadata_options {
             let hops = options.http_put_response_hop_limit;
             if hops.is_some_and(|hops| !(1..=64).contains(&hops)) {
-                let flaw = Flaw::new("it must be from 1 to 64")
+                let error = KeyError::new("it must be from 1 to 64")
                     .hint("containers usually need 2, and anything else 1");
-                return Err(flaw.at("http_put_response_hop_limit").at("metadata_options"));
+                return Err(error.at("http_put_response_hop_limit").at("metadata_options"));
             }
             let words = [
                 (Attribute::HttpTokens, options.http_tokens.map(|it| it.word())),
@@ -38,10 +38,10 @@ impl InstanceTable {
                 ("detach_interfaces", &network.detach_interfaces, false),
             ];
             for (key, list, attached) in lists {
-                let at = |flaw: Flaw| flaw.at(key).at("network");
+                let at = |error: KeyError| error.at(key).at("network");
                 for id in list.clone().map(|ids| ids.filled()).transpose().map_err(at)?.unwrap_or_default() {
                     if values.insert(Field::Interface(id.clone()), attached.into()).is_some() {
-                        return Err(at(Flaw::new(format!("{id} is named twice")).hint("name it once")));
+                        return Err(at(KeyError::new(format!("{id} is named twice")).hint("name it once")));
                     }
                 }
             }
@@ -54,7 +54,7 @@ impl InstanceTable {
         Ok(values)
     }
 
-    fn groups(&self) -> Result<Option<Value>, Flaw> {
+    fn groups(&self) -> Result<Option<Value>, KeyError> {
         let (key, mut names) =
             match (self.security_groups.clone(), given(&self.security_group, "security_group")?) {
                 (None, None) => return Ok(None),
@@ -65,11 +65,13 @@ impl InstanceTable {
                 (_, Some(name)) => ("security_group", vec![name]),
             };
         if names.len() > MAX_GROUPS {
-            return Err(Flaw::new(format!("it lists {}, and the limit is {MAX_GROUPS}", names.len())).at(key));
+            return Err(
+                KeyError::new(format!("it lists {}, and the limit is {MAX_GROUPS}", names.len())).at(key)
+            );
         }
         if let Some(name) = names.iter().find(|name| name.contains(',')) {
-            let flaw = Flaw::new(format!("\"{name}\" has a comma"));
-            return Err(flaw
+            let error = KeyError::new(format!("\"{name}\" has a comma"));
+            return Err(error
                 .hint("give several groups as a list, and one with a comma in its name by its id")
                 .at(key));
         }
@@ -77,7 +79,7 @@ impl InstanceTable {
         Ok(Some(Value::Text(names.join(", "))))
     }
 
-    fn profile(&self) -> Result<Option<Value>, Flaw> {
+    fn profile(&self) -> Result<Option<Value>, KeyError> {
         let (key, name) = match (&self.iam_instance_profile, &self.instance_role) {
             (None, None) => return Ok(None),
             (Some(_), Some(_)) => return Err(both("instance_role", "iam_instance_profile")),
@@ -90,8 +92,8 @@ impl InstanceTable {
         let name = profile_name(name);
         if name.is_empty() || name.contains(|it: char| !it.is_ascii_alphanumeric() && !"+=,.@_-".contains(it))
         {
-            let flaw = Flaw::new(format!("\"{name}\" cannot be the name of an instance profile"));
-            return Err(flaw.hint("IAM takes ASCII letters, digits and +=,.@_-").at(key));
+            let error = KeyError::new(format!("\"{name}\" cannot be the name of an instance profile"));
+            return Err(error.hint("IAM takes ASCII letters, digits and +=,.@_-").at(key));
         }
         Ok(Some(name.into()))
     }

@@ -7,36 +7,36 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use crate::model::{ErrorCode, Problem};
+use crate::model::{Error, ErrorCode};
 
 #[derive(Clone, Default)]
-pub struct Mishaps(Arc<Mutex<Noted>>);
+pub struct Warnings(Arc<Mutex<Noted>>);
 
 #[derive(Default)]
 struct Noted {
     codes: BTreeSet<ErrorCode>,
-    untold: Vec<Problem>,
+    untold: Vec<Error>,
 }
 
-impl Mishaps {
+impl Warnings {
     /// Only the first of each code is kept: a full disk fails every file of the cache alike.
-    pub fn note(&self, problem: Problem) {
+    pub fn note(&self, error: Error) {
         let mut noted = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if noted.codes.insert(problem.code) {
-            tracing::warn!("{}", problem.brief());
-            noted.untold.push(problem);
+        if noted.codes.insert(error.code) {
+            tracing::warn!("{}", error.brief());
+            noted.untold.push(error);
         }
     }
 
     /// Those that have not been taken before.
-    pub fn take(&self) -> Vec<Problem> {
+    pub fn take(&self) -> Vec<Error> {
         std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner).untold)
     }
 }
 
 /// `what` names the file, as in "the cache".
-pub fn cannot_write(code: ErrorCode, what: &str, path: &Path, error: &io::Error) -> Problem {
-    Problem::failed(code, format!("cannot write {what} {}", path.display()))
+pub fn cannot_write(code: ErrorCode, what: &str, path: &Path, error: &io::Error) -> Error {
+    Error::failed(code, format!("cannot write {what} {}", path.display()))
         .cause(error)
         .hint("check the disk's free space and the folder's permissions")
 }

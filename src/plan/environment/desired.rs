@@ -12,7 +12,7 @@ const LINKED_ROLE: &str = "AWSServiceRoleForBatch";
 pub(super) type Settings = BTreeMap<BatchSetting, Value>;
 
 /// An environment as it is, and what is to become of it.
-pub(super) struct Wish<'a> {
+pub(super) struct DesiredEnvironment<'a> {
     /// `None` for one that is to be created.
     pub now: Option<&'a Environment>,
     /// Only what differs from now.
@@ -21,10 +21,10 @@ pub(super) struct Wish<'a> {
     pub met: Settings,
 }
 
-impl<'a> Wish<'a> {
+impl<'a> DesiredEnvironment<'a> {
     /// With a blocker for each value that means nothing.
     pub fn new(now: Option<&'a Environment>, edit: &Edit, scope: &Scope) -> (Self, Vec<Finding>) {
-        let mut wish = Self { now, changed: Settings::new(), met: Settings::new() };
+        let mut desired = Self { now, changed: Settings::new(), met: Settings::new() };
         let mut asked: Settings = BatchSetting::ALL
             .iter()
             .filter_map(|setting| Some((*setting, edit.settings.get(&Field::Batch(*setting))?.clone())))
@@ -33,9 +33,9 @@ impl<'a> Wish<'a> {
         let mut findings = Vec::new();
         // The strategy decides how a list of instance types is spelled.
         for (setting, value) in asked.remove_entry(&Strategy).into_iter().chain(asked) {
-            match wish.spell(setting, value.text().unwrap_or_default().trim(), scope) {
-                Ok(value) if value == wish.before(setting) => _ = wish.met.insert(setting, value),
-                Ok(value) => _ = wish.changed.insert(setting, value),
+            match desired.spell(setting, value.text().unwrap_or_default().trim(), scope) {
+                Ok(value) if value == desired.before(setting) => _ = desired.met.insert(setting, value),
+                Ok(value) => _ = desired.changed.insert(setting, value),
                 Err(takes) => findings.push(
                     Code::BadSetting
                         .blocker(format!("{} cannot be {value}", setting.label()))
@@ -43,7 +43,7 @@ impl<'a> Wish<'a> {
                 ),
             }
         }
-        (wish, findings)
+        (desired, findings)
     }
 
     fn spell(&self, setting: BatchSetting, text: &str, scope: &Scope) -> Result<Value, String> {

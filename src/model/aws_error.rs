@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use super::{ErrorCode, Problem};
+use super::{Error, ErrorCode};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FaultKind {
+pub enum AwsErrorKind {
     Denied,
     Throttled,
     /// Credentials are missing, wrong or expired.
@@ -26,8 +26,8 @@ pub enum FaultKind {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Fault {
-    pub kind: FaultKind,
+pub struct AwsError {
+    pub kind: AwsErrorKind,
     /// The IAM action, such as `ec2:StopInstances`. Empty if there was no call.
     pub action: &'static str,
     /// AWS's error code. Empty when there was no reply.
@@ -36,25 +36,28 @@ pub struct Fault {
     pub hint: Option<String>,
 }
 
-impl Fault {
-    pub fn new(kind: FaultKind, action: &'static str, message: impl Into<String>) -> Self {
+impl AwsError {
+    pub fn new(kind: AwsErrorKind, action: &'static str, message: impl Into<String>) -> Self {
         Self { kind, action, code: String::new(), message: message.into(), hint: None }
     }
 
     /// For a question that refit did not put to AWS, or could not answer from the reply.
     pub fn local(message: impl Into<String>) -> Self {
-        Self::new(FaultKind::Refused, "", message)
+        Self::new(AwsErrorKind::Refused, "", message)
     }
 
     pub fn may_have_taken_effect(&self) -> bool {
-        matches!(self.kind, FaultKind::Unreachable | FaultKind::Garbled | FaultKind::Unavailable)
+        matches!(self.kind, AwsErrorKind::Unreachable | AwsErrorKind::Garbled | AwsErrorKind::Unavailable)
     }
 
     /// Whether this says nothing about the request, only that refit cannot get through.
     pub fn is_loss_of_contact(&self) -> bool {
         matches!(
             self.kind,
-            FaultKind::Unreachable | FaultKind::Garbled | FaultKind::Throttled | FaultKind::SignIn
+            AwsErrorKind::Unreachable
+                | AwsErrorKind::Garbled
+                | AwsErrorKind::Throttled
+                | AwsErrorKind::SignIn
         )
     }
 
@@ -89,18 +92,18 @@ impl Fault {
             ("explicit deny", "an explicit deny"),
         ];
         let blamed = policies.into_iter().find(|(words, _)| self.message.contains(words));
-        blamed.filter(|_| self.kind == FaultKind::Denied).map(|(_, policy)| policy)
+        blamed.filter(|_| self.kind == AwsErrorKind::Denied).map(|(_, policy)| policy)
     }
 
     /// A few words, for a line that has other things to say.
     pub fn brief(&self) -> String {
         match self.kind {
-            FaultKind::Denied => match self.denied_by() {
+            AwsErrorKind::Denied => match self.denied_by() {
                 Some(policy) => format!("{} is denied by {policy}", self.missing_permission()),
                 None => format!("{} is denied", self.missing_permission()),
             },
-            FaultKind::Unreachable => format!("{} got no reply", self.action),
-            FaultKind::Garbled => format!("{} got a garbled reply", self.action),
+            AwsErrorKind::Unreachable => format!("{} got no reply", self.action),
+            AwsErrorKind::Garbled => format!("{} got a garbled reply", self.action),
             _ if self.action.is_empty() => self.message.clone(),
             _ if self.code.is_empty() => format!("{} failed", self.action),
             _ => format!("{} failed with {}", self.action, self.code),
@@ -108,33 +111,33 @@ impl Fault {
     }
 
     /// `doing` completes "cannot …".
-    pub fn problem(&self, doing: &str) -> Problem {
+    pub fn to_error(&self, doing: &str) -> Error {
         let code = match self.kind {
-            FaultKind::Denied => ErrorCode::Denied,
-            FaultKind::Throttled => ErrorCode::Throttled,
-            FaultKind::SignIn => ErrorCode::Credentials,
-            FaultKind::Unreachable => ErrorCode::Unreachable,
+            AwsErrorKind::Denied => ErrorCode::Denied,
+            AwsErrorKind::Throttled => ErrorCode::Throttled,
+            AwsErrorKind::SignIn => ErrorCode::Credentials,
+            AwsErrorKind::Unreachable => ErrorCode::Unreachable,
             _ => ErrorCode::Aws,
         };
-        let mut problem = Problem::failed(code, format!("cannot {doing}")).cause(self.to_string());
-        problem.hint.clone_from(&self.hint);
-        problem
+        let mut error = Error::failed(code, format!("cannot {doing}")).cause(self.to_string());
+        error.hint.clone_from(&self.hint);
+        error
     }
 }
 
-impl fmt::Display for Fault {
+impl fmt::Display for AwsError {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.kind {
             // AWS's own text ends in a long encoded message that helps nobody here.
-            FaultKind::Denied => write!(out, "{} ({})", self.brief(), self.code),
+            AwsErrorKind::Denied => write!(out, "{} ({})", self.brief(), self.code),
             _ if self.code.is_empty() => out.write_str(&self.message),
             _ => write!(out, "{}: {}", self.code, self.message),
         }
     }
 }
 
-impl From<Problem> for Fault {
-    fn from(problem: Problem) -> Self {
-        Self { hint: problem.hint.clone(), ..Self::local(problem.brief()) }
+impl From<Error> for AwsError {
+    fn from(error: Error) -> Self {
+        Self { hint: error.hint.clone(), ..Self::local(error.brief()) }
     }
 }

@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 
 use super::regions::{UNKNOWN_KEYS, is_opt_in};
-use crate::model::{Fault, FaultKind, Renewal};
+use crate::model::{AwsError, AwsErrorKind, Renewal};
 
 /// What a hint needs to know about this connection.
 #[derive(Clone, Default)]
-pub(super) struct Advice {
+pub(super) struct Hints {
     pub profile: String,
     pub credentials: KeyHolder,
     /// What refit can offer to do when the credentials lapse.
@@ -105,20 +105,20 @@ fn export_hint(profile: &str) -> String {
     )
 }
 
-impl Advice {
-    pub fn hint(&self, fault: &Fault, renewal: Option<&Renewal>) -> Option<String> {
-        let error = format!("{}: {}", fault.code, fault.message);
-        if blames_the_clock(&error) {
+impl Hints {
+    pub fn hint(&self, error: &AwsError, renewal: Option<&Renewal>) -> Option<String> {
+        let cause = format!("{}: {}", error.code, error.message);
+        if blames_the_clock(&cause) {
             return Some(
                 "this machine's clock is wrong: set it to within 5 minutes of the true time".to_owned(),
             );
         }
-        if let Some(hint) = certificate_hint(&fault.message) {
+        if let Some(hint) = certificate_hint(&error.message) {
             return Some(hint.to_owned());
         }
-        let hint = self.regional_hint(fault, renewal)?;
+        let hint = self.regional_hint(error, renewal)?;
         // EC2 words a wrong clock exactly as it does keys that are wrong or have expired.
-        let may_be_the_clock = ["AuthFailure", "RequestExpired"].contains(&fault.code.as_str());
+        let may_be_the_clock = ["AuthFailure", "RequestExpired"].contains(&error.code.as_str());
         Some(if may_be_the_clock {
             format!("{hint}; EC2 also says this when this machine's clock is wrong")
         } else {
@@ -126,30 +126,30 @@ impl Advice {
         })
     }
 
-    fn regional_hint(&self, fault: &Fault, renewal: Option<&Renewal>) -> Option<String> {
+    fn regional_hint(&self, error: &AwsError, renewal: Option<&Renewal>) -> Option<String> {
         let Self { region, accepted_elsewhere, .. } = self;
         let unknown_keys =
-            UNKNOWN_KEYS.iter().any(|code| fault.code.starts_with(code) || fault.message.contains(code));
+            UNKNOWN_KEYS.iter().any(|code| error.code.starts_with(code) || error.message.contains(code));
         if !unknown_keys || !is_opt_in(region) {
-            return self.remedy(fault, renewal);
+            return self.remedy(error, renewal);
         }
         let doubt = format!("{region} may not be enabled for this account");
-        Some(match self.remedy(fault, renewal).filter(|_| !accepted_elsewhere) {
+        Some(match self.remedy(error, renewal).filter(|_| !accepted_elsewhere) {
             Some(remedy) => format!("{doubt}; if it is, {remedy}"),
             None => doubt,
         })
     }
 
-    fn remedy(&self, fault: &Fault, renewal: Option<&Renewal>) -> Option<String> {
-        Some(match fault.kind {
-            FaultKind::Denied => match (fault.denied_by(), fault.missing_permission()) {
+    fn remedy(&self, error: &AwsError, renewal: Option<&Renewal>) -> Option<String> {
+        Some(match error.kind {
+            AwsErrorKind::Denied => match (error.denied_by(), error.missing_permission()) {
                 (Some(policy), action) => format!(
                     "allowing {action} in IAM cannot lift {policy}; ask whoever manages that, or use another profile or region"
                 ),
                 (None, action) => format!("ask for {action} in your IAM policy, or use another profile"),
             },
-            FaultKind::Throttled => "the account's rate limit is used up; try again shortly".to_owned(),
-            FaultKind::SignIn => match renewal {
+            AwsErrorKind::Throttled => "the account's rate limit is used up; try again shortly".to_owned(),
+            AwsErrorKind::SignIn => match renewal {
                 Some(Renewal::Login(arguments)) => format!("sign in with `{}`", Renewal::command(arguments)),
                 Some(Renewal::MfaCode(_)) => {
                     format!(
@@ -157,25 +157,25 @@ impl Advice {
                         export_hint(&self.profile)
                     )
                 }
-                _ if fault.message.contains("sts:AssumeRole") => {
+                _ if error.message.contains("sts:AssumeRole") => {
                     "check the role's trust policy, and that its source may call sts:AssumeRole".to_owned()
                 }
                 _ => self.credentials.renewal(),
             },
-            FaultKind::Unreachable if self.endpoint.is_empty() => {
+            AwsErrorKind::Unreachable if self.endpoint.is_empty() => {
                 "check the network, any proxy, and the region's name".to_owned()
             }
-            FaultKind::Unreachable => format!(
+            AwsErrorKind::Unreachable => format!(
                 "check that {} is up; it comes from --endpoint-url or AWS_ENDPOINT_URL",
                 self.endpoint
             ),
-            FaultKind::Garbled if self.endpoint.is_empty() => {
+            AwsErrorKind::Garbled if self.endpoint.is_empty() => {
                 "a proxy or a sign-in page may be answering in AWS's place; check the network".to_owned()
             }
-            FaultKind::Garbled => {
+            AwsErrorKind::Garbled => {
                 "check that the endpoint is an AWS API, and any proxy in front of it".to_owned()
             }
-            FaultKind::Refused if fault.message.starts_with("The filter ") => {
+            AwsErrorKind::Refused if error.message.starts_with("The filter ") => {
                 "a filter takes EC2's names, such as instance-type or tag:Env; \
                  `aws ec2 describe-instances help` lists them"
                     .to_owned()

@@ -6,7 +6,7 @@ use crate::{
     model::{Action, Change, Checks, Field, Instance, Known, Lookup, ResourceKey, State},
     plan::{
         evidence::{Sighting, Trust},
-        settling::{MUST_SHOW_WITHIN, Settling},
+        verdict::{MUST_SHOW_WITHIN, Verdict},
     },
 };
 
@@ -19,22 +19,28 @@ pub(in crate::plan) struct PowerWatch {
     /// The type that it cannot have run on before this start.
     new_type: Option<String>,
     /// An old read can then show the very state that the write is to bring back.
-    going_back: bool,
+    rolling_back: bool,
     /// Whether any reading has shown the write at work.
     has_moved: bool,
     /// Whether being on the way counts as having arrived.
-    hasty: bool,
+    skips_wait: bool,
 }
 
 impl PowerWatch {
-    pub fn new(change: &Change, action: &Action, going_back: bool, before: &Lookup<'_>) -> Self {
+    pub fn new(change: &Change, action: &Action, rolling_back: bool, before: &Lookup<'_>) -> Self {
         let last = change.steps.iter().rfind(|step| step.action.is_power());
         // A rollout is always seen through, since its gate and its rollback depend on that.
-        let hasty =
+        let skips_wait =
             change.wait.skip && !change.gates_rollout() && last.is_some_and(|last| last.action == *action);
-        let resize = change.field(&Field::InstanceType).filter(|_| !going_back);
+        let resize = change.field(&Field::InstanceType).filter(|_| !rolling_back);
         let new_type = resize.and_then(|resize| resize.after.text()).map(str::to_owned);
-        Self { before: instance(&change.key, before).cloned(), new_type, going_back, has_moved: false, hasty }
+        Self {
+            before: instance(&change.key, before).cloned(),
+            new_type,
+            rolling_back,
+            has_moved: false,
+            skips_wait,
+        }
     }
 
     pub fn judge<'a>(
@@ -46,21 +52,21 @@ impl PowerWatch {
     ) -> Known<'a, Sighting> {
         // No read shows a reboot: the state stays `running` throughout.
         if *action == Action::Reboot {
-            return Known::Is(Sighting::fresh(Settling::Done));
+            return Known::Is(Sighting::fresh(Verdict::Done));
         }
         lookup.resource(key).map(|resource| {
             let Some(now) = resource.and_then(|it| it.instance()) else {
-                return Sighting::fresh(Settling::NotYet);
+                return Sighting::fresh(Verdict::NotYet);
             };
-            let state = if self.hasty { now.state.heading() } else { now.state };
+            let state = if self.skips_wait { now.state.heading() } else { now.state };
             match (action, state) {
-                (Action::Terminate, _) => Sighting::fresh(Settling::done_if(state == State::Terminated)),
+                (Action::Terminate, _) => Sighting::fresh(Verdict::done_if(state == State::Terminated)),
                 (Action::Launch(_), _) if now.is_gone() => {
-                    Sighting::fresh(Settling::Broken(format!("it was terminated ({})", reason(now))))
+                    Sighting::fresh(Verdict::Broken(format!("it was terminated ({})", reason(now))))
                 }
                 // A launch that is resumed may have got as far as its stop.
                 (Action::Launch(_), _) => {
-                    Sighting::fresh(Settling::done_if(!matches!(state, State::Pending | State::Unknown)))
+                    Sighting::fresh(Verdict::done_if(!matches!(state, State::Pending | State::Unknown)))
                 }
                 _ if now.is_gone() => terminated(),
                 (Action::Start, _) => self.judge_start(now, state, waited),
@@ -75,7 +81,7 @@ impl PowerWatch {
         match (action, now.state.heading()) {
             (Action::Terminate, State::Terminated) => true,
             (Action::Start, State::Running) => !is_recent || self.is_this_start(now),
-            (Action::Stop, State::Stopped) => !is_recent || !self.going_back,
+            (Action::Stop, State::Stopped) => !is_recent || !self.rolling_back,
             _ => false,
         }
     }
@@ -84,15 +90,15 @@ impl PowerWatch {
         self.has_moved |= now.state == State::Pending || self.has_started_since(now);
         let differs = |from: &dyn Fn(&Instance) -> bool| self.before.as_ref().is_some_and(from);
         match state {
-            State::Running if self.is_this_start(now) => Sighting::fresh(Settling::Done),
+            State::Running if self.is_this_start(now) => Sighting::fresh(Verdict::Done),
             State::Running
                 if self.new_type.is_some() || differs(&|then| then.instance_type != now.instance_type) =>
             {
-                Sighting { is_behind: true, ..Sighting::new(Settling::Done, Trust::MayBeOld) }
+                Sighting { is_behind: true, ..Sighting::new(Verdict::Done, Trust::MayBeOld) }
             }
-            State::Running => Sighting::new(Settling::Done, Trust::Likely),
+            State::Running => Sighting::new(Verdict::Done, Trust::Likely),
             State::Stopping if self.has_started_since(now) && is_by_hand(now) => {
-                Sighting::new(Settling::Overtaken(STOPPED.into()), Trust::MayBeOld)
+                Sighting::new(Verdict::Overtaken(STOPPED.into()), Trust::MayBeOld)
             }
             // A start can be accepted and then fall back. But `stopped` may also be an old read.
             State::Stopped => {
@@ -102,18 +108,18 @@ impl PowerWatch {
                 if !self.has_moved && !has_new_reason && waited <= MUST_SHOW_WITHIN {
                     return Sighting::behind();
                 }
-                let is_fresh = self.has_started_since(now) || (has_new_reason && !self.going_back);
+                let is_fresh = self.has_started_since(now) || (has_new_reason && !self.rolling_back);
                 let fell_back = format!("it fell back to stopped ({})", reason(now));
                 let shows = match &now.state_reason {
                     Some(reason) if reason.code.contains("InsufficientInstanceCapacity") => {
-                        Settling::NoCapacity(fell_back)
+                        Verdict::NoCapacity(fell_back)
                     }
-                    _ if self.has_moved && is_by_hand(now) => Settling::Overtaken(STOPPED.into()),
-                    _ => Settling::Broken(fell_back),
+                    _ if self.has_moved && is_by_hand(now) => Verdict::Overtaken(STOPPED.into()),
+                    _ => Verdict::Broken(fell_back),
                 };
                 Sighting::new(shows, if is_fresh { Trust::Fresh } else { Trust::MayBeOld })
             }
-            _ => Sighting::fresh(Settling::NotYet),
+            _ => Sighting::fresh(Verdict::NotYet),
         }
     }
 
@@ -122,19 +128,19 @@ impl PowerWatch {
         let was_pending = self.before.as_ref().is_some_and(|then| then.state == State::Pending);
         match state {
             State::Stopped => {
-                Sighting::new(Settling::Done, if self.going_back { Trust::Likely } else { Trust::Fresh })
+                Sighting::new(Verdict::Done, if self.rolling_back { Trust::Likely } else { Trust::Fresh })
             }
-            State::Pending if was_pending && !self.has_moved => Sighting::fresh(Settling::NotYet),
+            State::Pending if was_pending && !self.has_moved => Sighting::fresh(Verdict::NotYet),
             State::Pending | State::Running if self.has_moved => Sighting {
                 is_behind: true,
-                ..Sighting::new(Settling::Overtaken(STARTED_AGAIN.into()), Trust::MayBeOld)
+                ..Sighting::new(Verdict::Overtaken(STARTED_AGAIN.into()), Trust::MayBeOld)
             },
             State::Pending | State::Running if waited <= MUST_SHOW_WITHIN => Sighting::behind(),
             State::Pending | State::Running => {
                 let cause = "AWS accepted it, but it still runs; somebody may have started it again";
-                Sighting::new(Settling::Broken(cause.into()), Trust::MayBeOld)
+                Sighting::new(Verdict::Broken(cause.into()), Trust::MayBeOld)
             }
-            _ => Sighting::fresh(Settling::NotYet),
+            _ => Sighting::fresh(Verdict::NotYet),
         }
     }
 
@@ -156,22 +162,22 @@ pub(in crate::plan) fn checks<'a>(
 ) -> Known<'a, Sighting> {
     lookup.health(key).and_then(|health| match health.checks {
         // Nothing in a status tells whether it is from before the stop.
-        Checks::Passing => Known::Is(Sighting::new(Settling::Done, Trust::Likely)),
+        Checks::Passing => Known::Is(Sighting::new(Verdict::Done, Trust::Likely)),
         Checks::Failing => Known::Is(Sighting::new(
-            Settling::Broken("it fails its status checks".into()),
+            Verdict::Broken("it fails its status checks".into()),
             Trust::MayPass(impaired),
         )),
-        Checks::Initializing => Known::Is(Sighting::fresh(Settling::NotYet)),
+        Checks::Initializing => Known::Is(Sighting::fresh(Verdict::NotYet)),
         Checks::Absent => lookup.resource(key).map(|found| match found.and_then(|it| it.instance()) {
             Some(now) if now.is_gone() => terminated(),
             Some(now) if now.state.heading() == State::Stopped => {
                 let shows = match was_stopped_by_hand(now) {
-                    true => Settling::Overtaken(STOPPED.into()),
-                    false => Settling::Broken(format!("it stopped again ({})", reason(now))),
+                    true => Verdict::Overtaken(STOPPED.into()),
+                    false => Verdict::Broken(format!("it stopped again ({})", reason(now))),
                 };
                 Sighting::new(shows, Trust::MayBeOld)
             }
-            _ => Sighting::fresh(Settling::NotYet),
+            _ => Sighting::fresh(Verdict::NotYet),
         }),
     })
 }
@@ -181,14 +187,14 @@ pub(in crate::plan) fn obstacle(action: &Action, now: &Instance) -> Sighting {
     match now.state.heading() {
         State::Terminated => terminated(),
         State::Running if action.needs_outage() => {
-            Sighting::new(Settling::Overtaken(STARTED_AGAIN.into()), Trust::MayBeOld)
+            Sighting::new(Verdict::Overtaken(STARTED_AGAIN.into()), Trust::MayBeOld)
         }
-        _ => Sighting::fresh(Settling::NotYet),
+        _ => Sighting::fresh(Verdict::NotYet),
     }
 }
 
 fn terminated() -> Sighting {
-    Sighting::fresh(Settling::Overtaken("something else terminated it".into()))
+    Sighting::fresh(Verdict::Overtaken("something else terminated it".into()))
 }
 
 /// For an instance that has been seen running. A guest that cannot boot shuts itself down, which is a

@@ -3,7 +3,7 @@
 use crate::model::{Change, Edit, Finding, Headcount, Resource, ResourceKey};
 
 #[derive(Default)]
-pub(super) struct Shape<'a> {
+pub(super) struct Selection<'a> {
     /// Each resource that the entry selects, with what it asks of that one.
     pub members: Vec<(&'a Resource, Edit)>,
     /// About members, from how the entry came to select them.
@@ -16,7 +16,7 @@ pub(super) struct Shape<'a> {
     pub warning: Option<Finding>,
 }
 
-impl<'a> Shape<'a> {
+impl<'a> Selection<'a> {
     pub fn alike(found: impl IntoIterator<Item = &'a Resource>, edit: &Edit) -> Self {
         Self { members: found.into_iter().map(|it| (it, edit.clone())).collect(), ..Self::default() }
     }

@@ -3,7 +3,7 @@
 use super::codes::codes;
 
 codes! {
-    /// What a problem is about.
+    /// What an error is about.
     ErrorCode {
         Arguments "arguments",
         Config "config",
@@ -60,7 +60,7 @@ codes! {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ProblemKind {
+pub enum ErrorKind {
     Failed,
     BadInput,
     Refused,
@@ -68,29 +68,29 @@ pub enum ProblemKind {
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{message}")]
-pub struct Problem {
-    pub kind: ProblemKind,
+pub struct Error {
+    pub kind: ErrorKind,
     pub code: ErrorCode,
     pub message: String,
     pub cause: Option<String>,
     pub hint: Option<String>,
 }
 
-impl Problem {
-    fn new(kind: ProblemKind, code: ErrorCode, message: String) -> Self {
+impl Error {
+    fn new(kind: ErrorKind, code: ErrorCode, message: String) -> Self {
         Self { kind, code, message, cause: None, hint: None }
     }
 
     pub fn failed(code: ErrorCode, message: impl Into<String>) -> Self {
-        Self::new(ProblemKind::Failed, code, message.into())
+        Self::new(ErrorKind::Failed, code, message.into())
     }
 
     pub fn bad_input(code: ErrorCode, message: impl Into<String>) -> Self {
-        Self::new(ProblemKind::BadInput, code, message.into())
+        Self::new(ErrorKind::BadInput, code, message.into())
     }
 
     pub fn refused(code: ErrorCode, message: impl Into<String>) -> Self {
-        Self::new(ProblemKind::Refused, code, message.into())
+        Self::new(ErrorKind::Refused, code, message.into())
     }
 
     pub fn cause(mut self, cause: impl ToString) -> Self {

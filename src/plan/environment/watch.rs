@@ -6,7 +6,7 @@ use crate::{
     model::{BatchSetting, BatchWrite, Environment, Field, Known, Lookup, ResourceKey, Value},
     plan::{
         evidence::{Sighting, Trust},
-        settling::{MUST_SHOW_WITHIN, Settling},
+        verdict::{MUST_SHOW_WITHIN, Verdict},
     },
 };
 
@@ -62,13 +62,13 @@ impl BatchWatch {
             });
             if is_deleted && *write != BatchWrite::Delete {
                 return Sighting::new(
-                    Settling::Overtaken("something else deleted it".into()),
+                    Verdict::Overtaken("something else deleted it".into()),
                     Trust::MayBeOld,
                 );
             }
             if now.is_some_and(Environment::in_transition) {
                 self.seen_busy = true;
-                return Sighting::fresh(Settling::NotYet);
+                return Sighting::fresh(Verdict::NotYet);
             }
             // Batch may have lowered the desired vCPUs again by the time that it is at rest.
             let shown = shows(write, now, !self.seen_busy);
@@ -77,25 +77,25 @@ impl BatchWatch {
                 Some(it)
                     if it.is_invalid() && shown && !self.was_valid && *write == BatchWrite::state(false) =>
                 {
-                    Sighting::fresh(Settling::Done)
+                    Sighting::fresh(Verdict::Done)
                 }
                 Some(it) if it.is_invalid() && (shown || self.was_valid || self.seen_busy) => {
                     let reason = it.status_reason.as_deref().unwrap_or("no reason given");
                     let cause = format!("Batch accepted it, then found the environment INVALID: {reason}");
                     let trust = if shown || self.was_valid { Trust::Fresh } else { Trust::MayBeOld };
-                    Sighting::new(Settling::Broken(cause), trust)
+                    Sighting::new(Verdict::Broken(cause), trust)
                 }
-                _ if shown => Sighting::fresh(Settling::Done),
+                _ if shown => Sighting::fresh(Verdict::Done),
                 Some(_)
                     if (self.seen_busy && matches!(write, BatchWrite::Update(_)))
                         || self.shows_part(write, now) =>
                 {
                     let cause =
                         "Batch accepted it, but now shows other values; somebody else may have changed them";
-                    Sighting::new(Settling::Overtaken(cause.into()), Trust::MayBeOld)
+                    Sighting::new(Verdict::Overtaken(cause.into()), Trust::MayBeOld)
                 }
                 _ if waited < MUST_SHOW_WITHIN => Sighting::behind(),
-                _ => Sighting::fresh(Settling::Broken("Batch accepted it, but does not show it".into())),
+                _ => Sighting::fresh(Verdict::Broken("Batch accepted it, but does not show it".into())),
             }
         })
     }

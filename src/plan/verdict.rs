@@ -8,7 +8,7 @@ use crate::model::{Action, Field, Known, Lookup, ResourceKey, Value, Values};
 pub(super) const MUST_SHOW_WITHIN: Duration = Duration::from_mins(1);
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Settling {
+pub enum Verdict {
     Done,
     NotYet,
     Broken(String),
@@ -20,7 +20,7 @@ pub enum Settling {
     Overtaken(String),
 }
 
-impl Settling {
+impl Verdict {
     pub(super) fn cause(&self) -> Option<&str> {
         match self {
             Self::Done | Self::NotYet => None,

@@ -10,7 +10,7 @@ use crate::{
     },
     plan::{
         evidence::{Sighting, Trust},
-        settling::{MUST_SHOW_WITHIN, Settling},
+        verdict::{MUST_SHOW_WITHIN, Verdict},
     },
 };
 
@@ -57,11 +57,11 @@ impl StackWatch {
             StackAction::Propose { name, deployment, expected, for_review } => {
                 // The stack is read as well, so that the next step knows the id of a new one.
                 if let Some(cause) = stack().value().flatten().and_then(|stack| self.taken_over(stack)) {
-                    return Known::Is(Sighting::fresh(Settling::Stale(cause)));
+                    return Known::Is(Sighting::fresh(Verdict::Stale(cause)));
                 }
                 lookup.change_set(key, name).map(|set| match set {
-                    None => Sighting::new(Settling::Stale(DELETED.into()), Trust::MayBeOld),
-                    Some(set) if set.is_being_made() => Sighting::fresh(Settling::NotYet),
+                    None => Sighting::new(Verdict::Stale(DELETED.into()), Trust::MayBeOld),
+                    Some(set) if set.is_being_made() => Sighting::fresh(Verdict::NotYet),
                     Some(set) => Sighting::fresh(proposed(set, deployment, expected.as_deref(), *for_review)),
                 })
             }
@@ -79,11 +79,11 @@ impl StackWatch {
 
     fn policy_set(&self, wanted: &str, now: &Value, waited: Duration) -> Sighting {
         if *now == StackField::policy(wanted) {
-            Sighting::fresh(Settling::Done)
+            Sighting::fresh(Verdict::Done)
         } else if self.policy.as_ref().is_some_and(|before| before != now) {
-            Sighting::new(Settling::Overtaken("somebody else has set another policy".into()), Trust::MayBeOld)
+            Sighting::new(Verdict::Overtaken("somebody else has set another policy".into()), Trust::MayBeOld)
         } else if waited > MUST_SHOW_WITHIN {
-            Sighting::fresh(Settling::Broken("AWS accepted it, but does not show it".into()))
+            Sighting::fresh(Verdict::Broken("AWS accepted it, but does not show it".into()))
         } else {
             Sighting::behind()
         }
@@ -99,16 +99,16 @@ impl StackWatch {
     }
 }
 
-fn discarded(set: Option<&ChangeSet>, waited: Duration) -> Settling {
+fn discarded(set: Option<&ChangeSet>, waited: Duration) -> Verdict {
     match set {
-        None => Settling::Done,
+        None => Verdict::Done,
         Some(set) if set.status == "DELETE_FAILED" => {
-            Settling::Broken(set.reason.clone().unwrap_or_else(|| set.status.clone()))
+            Verdict::Broken(set.reason.clone().unwrap_or_else(|| set.status.clone()))
         }
         Some(set) if !set.status.starts_with("DELETE") && waited > MUST_SHOW_WITHIN => {
-            Settling::Broken("AWS accepted it, but a change set of that name is still there".into())
+            Verdict::Broken("AWS accepted it, but a change set of that name is still there".into())
         }
-        Some(_) => Settling::NotYet,
+        Some(_) => Verdict::NotYet,
     }
 }
 
@@ -118,21 +118,21 @@ fn proposed(
     deployment: &Deployment,
     expected: Option<&[ResourceChange]>,
     for_review: bool,
-) -> Settling {
+) -> Verdict {
     if set.description.as_ref().is_some_and(|it| *it != deployment.description()) {
-        return Settling::Stale(format!("change set {} is not the one that this run asked for", set.name));
+        return Verdict::Stale(format!("change set {} is not the one that this run asked for", set.name));
     }
     if set.is_empty() {
-        return Settling::Stale("CloudFormation now finds nothing to change".into());
+        return Verdict::Stale("CloudFormation now finds nothing to change".into());
     }
     if set.status.starts_with("DELETE") {
-        return Settling::Stale(DELETED.into());
+        return Verdict::Stale(DELETED.into());
     }
     if set.execution == "OBSOLETE" {
-        return Settling::Stale("somebody else has updated the stack since the change set was made".into());
+        return Verdict::Stale("somebody else has updated the stack since the change set was made".into());
     }
     if set.status != "CREATE_COMPLETE" {
-        return Settling::Broken(without_secrets(
+        return Verdict::Broken(without_secrets(
             set.reason.as_ref().unwrap_or(&set.status),
             deployment.secrets(),
         ));
@@ -147,5 +147,5 @@ fn proposed(
             .map(|losses| format!("the change set {losses}, which the preview could not show")),
         None => None,
     };
-    moved.map_or(Settling::Done, Settling::Stale)
+    moved.map_or(Verdict::Done, Verdict::Stale)
 }

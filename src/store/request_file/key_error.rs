@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::{Expected, Unexpected};
 
 use crate::{
-    model::{Problem, spelling::which_of},
+    model::{Error, spelling::which_of},
     store::typing::wanted,
 };
 
@@ -20,7 +20,7 @@ pub(super) enum Segment {
 
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
-pub(super) struct Flaw {
+pub(super) struct KeyError {
     pub message: String,
     pub hint: Option<String>,
     /// Outermost first.
@@ -29,7 +29,7 @@ pub(super) struct Flaw {
     pub line: Option<usize>,
 }
 
-impl Flaw {
+impl KeyError {
     pub fn new(message: impl Into<String>) -> Self {
         Self { message: message.into(), hint: None, path: Vec::new(), line: None }
     }
@@ -69,9 +69,9 @@ impl Flaw {
     }
 }
 
-impl From<Problem> for Flaw {
-    fn from(problem: Problem) -> Self {
-        Self { hint: problem.hint.clone(), ..Self::new(problem.brief()) }
+impl From<Error> for KeyError {
+    fn from(error: Error) -> Self {
+        Self { hint: error.hint.clone(), ..Self::new(error.brief()) }
     }
 }
 
@@ -91,7 +91,7 @@ fn table_with(field: &str, keys: &[&str]) -> Option<String> {
     keys.iter().find(refers).map(|key| (*key).to_owned())
 }
 
-impl serde::de::Error for Flaw {
+impl serde::de::Error for KeyError {
     fn custom<T: fmt::Display>(message: T) -> Self {
         Self::new(message.to_string())
     }
@@ -110,17 +110,17 @@ impl serde::de::Error for Flaw {
             Unexpected::Map => ("a table", false),
             _ => ("null", false),
         };
-        let flaw = Self::new(format!("it must be {wanted}, not {found}"));
+        let error = Self::new(format!("it must be {wanted}, not {found}"));
         match (wanted, found) {
             (wanted, _) if bare && wanted.starts_with("text") => {
-                flaw.hint("put the value in quotes, so that it stays exactly as typed")
+                error.hint("put the value in quotes, so that it stays exactly as typed")
             }
-            ("a list", "a table") => flaw.hint("in TOML, head each table with double brackets: [[name]]"),
-            ("a list", _) => flaw.hint("put it in square brackets"),
+            ("a list", "a table") => error.hint("in TOML, head each table with double brackets: [[name]]"),
+            ("a list", _) => error.hint("put it in square brackets"),
             (wanted, "text") if wanted.contains("number") || wanted.contains("true") => {
-                flaw.hint(format!("write {wanted}, with no quotes"))
+                error.hint(format!("write {wanted}, with no quotes"))
             }
-            _ => flaw,
+            _ => error,
         }
     }
 

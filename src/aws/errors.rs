@@ -1,0 +1,134 @@
+//! Sorts the SDK's errors by what can be done about them.
+
+use aws_smithy_runtime_api::client::{orchestrator::HttpResponse, result::SdkError};
+use aws_smithy_types::error::metadata::ProvideErrorMetadata;
+
+use super::{
+    hints::{Hints, KeyHolder},
+    replies::Garbled,
+};
+use crate::model::{AwsError, AwsErrorKind, Renewal};
+
+pub(super) fn translate<E>(
+    action: &'static str,
+    sdk_error: &SdkError<E, HttpResponse>,
+    hints: &Hints,
+) -> AwsError
+where
+    E: ProvideErrorMetadata + std::error::Error + 'static,
+{
+    let causes = || {
+        std::iter::successors(Some(sdk_error as &(dyn std::error::Error + 'static)), |sdk_error| {
+            (*sdk_error).source()
+        })
+    };
+    let root_cause = causes().last().map(ToString::to_string).unwrap_or_default();
+    let code = sdk_error.code().unwrap_or_default();
+    let endpoint = if hints.endpoint.is_empty() { "AWS" } else { &hints.endpoint };
+    let sign_in = causes().find_map(|cause| cause.downcast_ref::<SignInError>());
+    let status = sdk_error.raw_response().map_or(0, |reply| reply.status().as_u16());
+    let (kind, message) = match (sdk_error, sign_in) {
+        (_, Some(sign_in)) if sign_in.message.is_empty() => (sign_in.kind, hints.credentials.absence()),
+        (_, Some(sign_in)) => (sign_in.kind, sign_in.message.clone()),
+        (SdkError::ServiceError(_), _) if !code.is_empty() => {
+            let message = sdk_error
+                .message()
+                .map_or_else(|| format!("{endpoint} answered {action} with HTTP {status}"), without_request);
+            (classify(code, &message, status), message)
+        }
+        _ if matches!(sdk_error, SdkError::ServiceError(_))
+            || causes().any(|cause| cause.is::<Garbled>()) =>
+        {
+            (AwsErrorKind::Garbled, format!("{endpoint} answered {action} with HTTP {status}, but {Garbled}"))
+        }
+        (SdkError::ConstructionFailure(_), _) => (AwsErrorKind::Refused, root_cause),
+        // The first call's time limit covers fetching the credentials too.
+        (SdkError::TimeoutError(_), _)
+            if action.starts_with("sts:")
+                && matches!(hints.credentials, KeyHolder::ProfileWithProcess(_)) =>
+        {
+            (
+                AwsErrorKind::SignIn,
+                format!("the profile's credential_process, or {endpoint}, did not answer in time"),
+            )
+        }
+        (SdkError::TimeoutError(_), _) => {
+            (AwsErrorKind::Unreachable, format!("{endpoint} did not answer in time"))
+        }
+        _ => (AwsErrorKind::Unreachable, format!("no reply from {endpoint}: {root_cause}")),
+    };
+    let error = AwsError { code: code.to_owned(), ..AwsError::new(kind, action, message) };
+    let renewal = sign_in.map_or(&hints.renewal, |sign_in| &sign_in.renewal);
+    AwsError { hint: hints.hint(&error, renewal.as_ref()), ..error }
+}
+
+/// A signature error goes on to quote the request as AWS saw it, session token included.
+pub(super) fn without_request(message: &str) -> String {
+    message.split("The Canonical String").next().unwrap_or_default().trim_end().to_owned()
+}
+
+/// The status does not tell: CloudFormation throttles with 400, and EC2 with 503.
+const THROTTLING: [&str; 4] = ["RequestLimitExceeded", "Throttling", "TooManyRequests", "RequestThrottled"];
+
+/// For a reply that the SDK is about to retry, and so will not show.
+pub(super) fn is_throttling(reply: &HttpResponse) -> bool {
+    let status = reply.status();
+    let body = || String::from_utf8_lossy(reply.body().bytes().unwrap_or_default());
+    status.as_u16() == 429 || (!status.is_success() && THROTTLING.iter().any(|code| body().contains(code)))
+}
+
+fn classify(code: &str, message: &str, status: u16) -> AwsErrorKind {
+    match code.trim_end_matches("Exception") {
+        "UnauthorizedOperation" | "AccessDenied" | "SsmAccessDenied" => AwsErrorKind::Denied,
+        code if THROTTLING.contains(&code) => AwsErrorKind::Throttled,
+        "AuthFailure"
+        | "RequestExpired"
+        | "ExpiredToken"
+        | "InvalidClientTokenId"
+        | "InvalidSignature"
+        | "SignatureDoesNotMatch"
+        | "UnrecognizedClient" => AwsErrorKind::SignIn,
+        // Sent as HTTP 500, yet a plain refusal.
+        code if code.starts_with("Insufficient") && code.ends_with("Capacity") => AwsErrorKind::NoCapacity,
+        "IncorrectInstanceState" | "IncorrectState" => AwsErrorKind::WrongState,
+        "Client" if message.contains("is being modified") => AwsErrorKind::WrongState,
+        "ConcurrentTagAccess" => AwsErrorKind::Lagging,
+        "InvalidParameterValue" if message.contains("LaunchPlan instance type does not match") => {
+            AwsErrorKind::Lagging
+        }
+        // So it says for a while of one that has just been made.
+        "InvalidParameterValue" if message.contains("Invalid IAM Instance Profile") => AwsErrorKind::Lagging,
+        "ValidationError" if message.contains("does not exist") => AwsErrorKind::NotFound,
+        "InvalidAMIID.Unavailable" => AwsErrorKind::NotFound,
+        code if code.ends_with("NotFound") || code.starts_with("InvalidInstanceType") => {
+            AwsErrorKind::NotFound
+        }
+        _ if status == 429 => AwsErrorKind::Throttled,
+        _ if status >= 500 || status == 408 => AwsErrorKind::Unavailable,
+        _ => AwsErrorKind::Refused,
+    }
+}
+
+/// Why there are no credentials.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub(super) struct SignInError {
+    pub kind: AwsErrorKind,
+    /// Empty if none are configured at all.
+    pub message: String,
+    pub renewal: Option<Renewal>,
+    pub wrong_code: bool,
+}
+
+impl From<AwsError> for SignInError {
+    fn from(error: AwsError) -> Self {
+        let kind = if error.is_loss_of_contact() { error.kind } else { AwsErrorKind::SignIn };
+        Self { kind, ..Self::new(format!("the credentials could not be loaded: {error}")) }
+    }
+}
+
+impl SignInError {
+    pub fn new(message: String) -> Self {
+        Self { kind: AwsErrorKind::SignIn, message, renewal: None, wrong_code: false }
+    }
+}
