@@ -5,6 +5,7 @@ pub mod aws;
 pub mod cli;
 pub mod console;
 pub mod engine;
+pub mod kinds;
 pub mod model;
 pub mod plan;
 pub mod query;

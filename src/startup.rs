@@ -2,16 +2,14 @@
 
 use std::{fs, io, process::ExitCode, sync::Mutex};
 
-use crate::{
-    cli::{self, Args, Demo, Format, Output, Verb},
-    console,
-    engine::{Accounts, CallLog, Keyring, Pacer, Setup, SignIn, Source},
-    model::{Error, ErrorCode, Identity},
-    query::Filter,
-    signals::Signals,
-    sim::{Fleet, FleetError, Sim},
-    store::{self, Config, Journal, Paths, Warnings},
-};
+use crate::cli::{Args, Demo, Format, Output, Verb};
+use crate::engine::{Accounts, CallLog, Keyring, Pacer, Setup, SignIn, Source};
+use crate::model::{Error, ErrorCode, Identity};
+use crate::query::Filter;
+use crate::signals::Signals;
+use crate::sim::{Fleet, FleetError, Sim};
+use crate::store::{Config, Journal, Paths, Warnings};
+use crate::{cli, console, store};
 
 pub fn main() -> ExitCode {
     let mut args = match cli::parse() {

@@ -6,8 +6,12 @@ use futures_util::{
     future::{BoxFuture, join_all},
 };
 
-use super::{Reader, clients::ReadClients, cloudwatch};
-use crate::model::{Access, AwsError, AwsErrorKind, Kind, Permission};
+use super::{
+    Reader,
+    services::{ReadClients, cloudwatch},
+};
+use crate::kinds::Kind;
+use crate::model::{Access, AwsError, AwsErrorKind, Permission};
 
 /// AWS checks permission before it looks for a thing, so a name that matches nothing will do.
 const NOTHING: &str = "refit-doctor";
@@ -20,7 +24,7 @@ impl Reader {
         // A policy can name resources, so a real one is the better subject.
         let (instance, stack) = tokio::join!(self.any(Kind::Instance), self.any(Kind::Stack));
         let tries = self.tries(instance.as_deref(), stack.as_deref().unwrap_or(NOTHING));
-        let has_prices = super::pricing::is_available(&self.0.scope.region);
+        let has_prices = super::services::pricing::is_available(&self.0.scope.region);
         let tries = tries.into_iter().filter(|(action, ..)| has_prices || !action.starts_with("pricing:"));
         let judged = tries.map(|(action, needed_for, reply)| async move {
             let access = match reply {

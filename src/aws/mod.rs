@@ -3,31 +3,25 @@
 //! A [`Reader`] changes no resource. A [`Writer`] comes only from a [`WriteAccess`], which a
 //! read-only session never keeps.
 
-mod autoscaling;
-mod batch;
 mod calls;
 mod checkup;
-mod clients;
-mod cloudformation;
-mod cloudwatch;
-mod ec2;
 mod errors;
 mod hints;
 mod pacing;
 mod pages;
-mod pricing;
 mod reader;
 mod regions;
 mod replies;
+mod services;
 mod sign_in;
 mod writer;
 
 pub use calls::CallLog;
-pub use cloudformation::{Scratch, scratch_sets, scratch_sets_deleted};
 pub use pacing::{Pacer, Urgency};
 pub use pages::Pages;
 pub use reader::Reader;
 pub use regions::{commercial_regions, may_be_regional};
+pub use services::cloudformation::{Scratch, scratch_sets, scratch_sets_deleted};
 pub use sign_in::{
     Connection, ENVIRONMENT_KEYS, Keyring, Profile, SignIn, SignedIn, Source, aws_files, profiles, sign_in,
     spare_regions,

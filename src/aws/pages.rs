@@ -1,7 +1,11 @@
 //! A listing that is shown as it arrives.
 
-use super::{Reader, batch, cloudformation, ec2};
-use crate::model::{AwsError, Kind, Resource};
+use super::{
+    Reader,
+    services::{batch, cloudformation, ec2},
+};
+use crate::kinds::{Kind, Resource};
+use crate::model::AwsError;
 
 impl Reader {
     pub fn pages(&self, kind: Kind) -> Pages<'_> {

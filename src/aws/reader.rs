@@ -8,9 +8,11 @@ use futures_util::{
 };
 
 use super::{
-    autoscaling, batch, calls::all_pages, clients::ReadClients, cloudformation, cloudwatch, ec2, pricing,
+    calls::all_pages,
+    services::{ReadClients, autoscaling, batch, cloudformation, cloudwatch, ec2, pricing},
 };
-use crate::model::{AwsError, AwsErrorKind, Fact, Health, Kind, Read, Reading, ResourceKey};
+use crate::kinds::{Kind, instance::Health};
+use crate::model::{AwsError, AwsErrorKind, Fact, Read, Reading, ResourceKey};
 
 pub struct Reader(pub(super) ReadClients);
 

@@ -4,8 +4,12 @@ use std::sync::Arc;
 
 use aws_config::SdkConfig;
 
-use super::{batch, calls::Caller, clients::WriteClients, cloudformation, ec2};
-use crate::model::{Action, AwsError, AwsErrorKind, Kind, Launch};
+use super::{
+    calls::Caller,
+    services::{WriteClients, batch, cloudformation, ec2},
+};
+use crate::kinds::{Kind, instance::Launch};
+use crate::model::{Action, AwsError, AwsErrorKind};
 
 /// The right to make a [`Writer`].
 pub struct WriteAccess(Writer);

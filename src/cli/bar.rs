@@ -5,10 +5,8 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use tokio::time::{Interval, MissedTickBehavior};
 
-use crate::{
-    model::{Run, StepState},
-    render,
-};
+use crate::model::{Run, StepState};
+use crate::render;
 
 const REDRAW: Duration = Duration::from_millis(120);
 

@@ -3,11 +3,9 @@
 use std::sync::Arc;
 
 use super::{Output, interrupt::Interrupts, json::Document, prompt};
-use crate::{
-    engine::{Accounts, Session, Setup},
-    model::{Error, ErrorCode, Rollout},
-    render,
-};
+use crate::engine::{Accounts, Session, Setup};
+use crate::model::{Error, ErrorCode, Rollout};
+use crate::render;
 
 pub(super) struct Context {
     pub setup: Setup,

@@ -1,9 +1,7 @@
 //! CSV in which a spreadsheet takes people's text for text.
 
-use crate::{
-    model::{Error, ErrorCode},
-    render,
-};
+use crate::model::{Error, ErrorCode};
+use crate::render;
 
 /// The columns that hold what people have typed. The others are AWS's ids, words and numbers.
 const TYPED: [&str; 4] = ["name", "root", "queues", "reason"];

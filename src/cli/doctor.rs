@@ -5,11 +5,10 @@ use std::{collections::BTreeSet, path::PathBuf};
 use serde_json::{Value, json};
 
 use super::Context;
-use crate::{
-    engine::{self, Setup},
-    model::{Access, Error, ErrorCode, Guard, Identity, Permission},
-    render::{Line, Tone, words},
-};
+use crate::engine;
+use crate::engine::Setup;
+use crate::model::{Access, Error, ErrorCode, Guard, Identity, Permission};
+use crate::render::{Line, Tone, words};
 
 /// More reads than this with one cause are told in one line.
 const LISTED_ALIKE: usize = 3;

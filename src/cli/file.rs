@@ -7,12 +7,10 @@ use super::{
     args::{Confirm, Rolling},
     review::review,
 };
-use crate::{
-    engine,
-    model::{Error, ErrorCode},
-    render::{Line, Tone},
-    store::{self, Opened, SavedPlan},
-};
+use crate::model::{Error, ErrorCode};
+use crate::render::{Line, Tone};
+use crate::store::{Opened, SavedPlan};
+use crate::{engine, store};
 
 /// With `out`, a preview that could be applied is saved there.
 pub(super) async fn run(

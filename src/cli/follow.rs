@@ -3,12 +3,10 @@
 use std::sync::Arc;
 
 use super::{Context, Format, bar::Bar, interrupt::Interruption};
-use crate::{
-    engine::{Confirmed, Session},
-    model::{Change, Code, Event, Progress, Report, Run, StepState},
-    render::{self, Line, Place, Tone},
-    signals,
-};
+use crate::engine::{Confirmed, Session};
+use crate::model::{Change, Code, Event, Progress, Report, Run, StepState};
+use crate::render::{Line, Place, Tone};
+use crate::{render, signals};
 
 /// The run has a task of its own, so that output which blocks or fails cannot hold up a step.
 pub(super) async fn follow(context: &mut Context, session: Arc<Session>, confirmed: Confirmed) -> Report {

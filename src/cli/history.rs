@@ -3,11 +3,10 @@
 use jiff::Timestamp;
 
 use super::{Context, Format, args::History};
-use crate::{
-    model::{Error, RunSummary},
-    render::{self, Line, Tone, words},
-    store::Runs,
-};
+use crate::model::{Error, RunSummary};
+use crate::render;
+use crate::render::{Line, Tone, words};
+use crate::store::Runs;
 
 pub(super) async fn run(context: &mut Context, history: History) -> Result<(), Error> {
     let session = context.connect_across().await?;

@@ -13,13 +13,11 @@ use std::{
 use tokio::sync::mpsc;
 
 use super::{Format, Output, exit::Exit};
-use crate::{
-    engine,
-    engine::Control,
-    model::{Error, ErrorCode},
-    render::{Line, Place},
-    signals::{Signal, Signals},
-};
+use crate::engine;
+use crate::engine::Control;
+use crate::model::{Error, ErrorCode};
+use crate::render::{Line, Place};
+use crate::signals::{Signal, Signals};
 
 /// How long a verb has for its last words.
 const GRACE: Duration = Duration::from_secs(3);

@@ -7,12 +7,11 @@ use super::{
     rows::Columns,
     survey::{Gap, Survey, survey},
 };
-use crate::{
-    engine,
-    engine::Accounts,
-    model::{Error, ErrorCode, Kind, Lookup, Observation, Resource, Scope, Selector},
-    render::{Line, Tone},
-};
+use crate::engine;
+use crate::engine::Accounts;
+use crate::kinds::{Kind, Resource};
+use crate::model::{Error, ErrorCode, Lookup, Observation, Scope, Selector};
+use crate::render::{Line, Tone};
 
 pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Error> {
     let selector = Selector::from(list.select);

@@ -27,24 +27,21 @@ mod write;
 
 use std::process::ExitCode;
 
-pub use args::{Args, Demo, Format, Verb};
-pub use exit::fail;
-pub use interrupt::clear_up;
-pub use output::Output;
-pub use reference::reference;
-pub use usage::parse;
-
 use self::{
     context::Context,
     exit::{Exit, conclude},
     interrupt::Interrupts,
     json::Document,
 };
-use crate::{
-    engine::{Accounts, Setup},
-    model::{Error, ErrorCode, Rollout},
-    signals::Signals,
-};
+use crate::engine::{Accounts, Setup};
+use crate::model::{Error, ErrorCode, Rollout};
+use crate::signals::Signals;
+pub use args::{Args, Demo, Format, Verb};
+pub use exit::fail;
+pub use interrupt::clear_up;
+pub use output::Output;
+pub use reference::reference;
+pub use usage::parse;
 
 pub async fn run(
     verb: Verb,

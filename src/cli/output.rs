@@ -12,10 +12,9 @@ use anstream::AutoStream;
 use clap::builder::styling::{AnsiColor, Style};
 
 use super::Format;
-use crate::{
-    model::{Error, ErrorCode},
-    render::{self, Line, Place, Tone},
-};
+use crate::model::{Error, ErrorCode};
+use crate::render;
+use crate::render::{Line, Place, Tone};
 
 pub struct Output {
     pub format: Format,

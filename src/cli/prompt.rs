@@ -3,11 +3,9 @@
 use std::io::{self, IsTerminal};
 
 use super::{Output, args::Confirm, interrupt::Interrupts};
-use crate::{
-    engine::Keyring,
-    model::{Consent, Error, ErrorCode, Identity, MfaCode, Plan, Renewal, SignedOut},
-    render::{Line, Tone, words},
-};
+use crate::engine::Keyring;
+use crate::model::{Consent, Error, ErrorCode, Identity, MfaCode, Plan, Renewal, SignedOut};
+use crate::render::{Line, Tone, words};
 
 pub(super) fn will_ask(confirm: &Confirm) -> bool {
     !confirm.yes && !confirm.check && io::stdin().is_terminal()

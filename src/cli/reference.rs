@@ -5,11 +5,10 @@ use std::{fs, process::ExitCode};
 use clap::CommandFactory;
 
 use super::{Args, Format, Output, args::Reference, fail, man};
-use crate::{
-    model::{Error, ErrorCode},
-    render::{Line, Tone},
-    store::{self, request_file},
-};
+use crate::model::{Error, ErrorCode};
+use crate::render::{Line, Tone};
+use crate::store;
+use crate::store::request_file;
 
 pub fn reference(verb: &Reference, mut output: Output) -> ExitCode {
     // Each has one form, whatever -o says.

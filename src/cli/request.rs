@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::args::{ChangeVerb, Deploy, EndState, OnChangeSet, Protect, Rolling, Select};
-use crate::{
-    model::{
-        Edit, Entry, Error, ErrorCode, Origin, Parameter, Power, Protection, Request, Rollout, Selector,
-        StackEdit, TagEdit, Target, Template, Waiting, Withheld,
-    },
-    store::request_file::stack_inputs,
+use crate::kinds::stack::{Parameter, StackEdit, Template, Waiting};
+use crate::model::{
+    Edit, Entry, Error, ErrorCode, Origin, Power, Protection, Request, Rollout, Selector, TagEdit, Target,
+    Withheld,
 };
+use crate::store::request_file::stack_inputs;
 
 impl ChangeVerb {
     pub fn request(self, mut rollout: Rollout) -> Result<Request, Error> {

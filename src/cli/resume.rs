@@ -6,12 +6,11 @@ use super::{
     prompt,
     review::{review, show},
 };
-use crate::{
-    engine::{self, Session},
-    model::{Direction, Error, ErrorCode, RunSummary},
-    render::{self, Line, Tone},
-    store::{DamagedRun, Runs},
-};
+use crate::engine::Session;
+use crate::model::{Direction, Error, ErrorCode, RunSummary};
+use crate::render::{Line, Tone};
+use crate::store::{DamagedRun, Runs};
+use crate::{engine, render};
 
 pub(super) async fn run(
     context: &mut Context,

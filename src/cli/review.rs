@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use super::{Context, Format, args::Confirm, follow::follow, prompt};
-use crate::{
-    engine::{self, Preview, Session, WhenBlocked},
-    model::{Consent, Error, ErrorCode, Identity, Plan},
-    render::{self, Line, Tone},
-};
+use crate::engine::{Preview, Session, WhenBlocked};
+use crate::model::{Consent, Error, ErrorCode, Identity, Plan};
+use crate::render::{Line, Tone};
+use crate::{engine, render};
 
 pub(super) async fn review(
     context: &mut Context,

@@ -2,10 +2,9 @@
 
 use jiff::Timestamp;
 
-use crate::{
-    model::{Environment, Kind, Lookup, Resource},
-    render::words,
-};
+use crate::kinds::{Kind, Resource, batch::Environment};
+use crate::model::Lookup;
+use crate::render::words;
 
 #[derive(Clone, Copy)]
 pub(super) struct Columns {

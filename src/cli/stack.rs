@@ -7,10 +7,10 @@ use super::{
     args::Show,
     json::stack::{change_set, details},
 };
-use crate::{
-    model::{Error, ErrorCode, Known, Lookup, Read, ResourceKey, Template},
-    render::{self, Line, Tone, stack::Part},
-};
+use crate::kinds::stack::Template;
+use crate::model::{Error, ErrorCode, Known, Lookup, Read, ResourceKey};
+use crate::render;
+use crate::render::{Line, Tone, stack::Part};
 
 pub(super) async fn show(context: &mut Context, show: Show) -> Result<(), Error> {
     let session = context.connect().await?;

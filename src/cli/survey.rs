@@ -4,10 +4,9 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 
-use crate::{
-    engine::{Accounts, Session, Setup, Source},
-    model::{Error, Kind, Observation, Resource, Scope, Selector},
-};
+use crate::engine::{Accounts, Session, Setup, Source};
+use crate::kinds::{Kind, Resource};
+use crate::model::{Error, Observation, Scope, Selector};
 
 /// A profile that could not sign in, or a region that could not be read.
 pub(super) struct Gap {

@@ -12,10 +12,8 @@ use super::{
     exit::{Exit, conclude, fail},
     json::Document,
 };
-use crate::{
-    model::{Error, ErrorCode},
-    render::Place,
-};
+use crate::model::{Error, ErrorCode};
+use crate::render::Place;
 
 /// An error has been printed already.
 pub fn parse() -> Result<Args, ExitCode> {

@@ -6,10 +6,8 @@ use super::{
     file, resume,
     review::review,
 };
-use crate::{
-    engine,
-    model::{Code, Error},
-};
+use crate::engine;
+use crate::model::{Code, Error};
 
 pub(super) async fn run(context: &mut Context, verb: WriteVerb) -> Result<(), Error> {
     let mut confirm = verb.confirm();

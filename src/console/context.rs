@@ -2,12 +2,10 @@
 
 use std::path::PathBuf;
 
-use crate::{
-    engine::{Accounts, Setup, SignIn, Source},
-    model::Identity,
-    render::Place,
-    store::LastContext,
-};
+use crate::engine::{Accounts, Setup, SignIn, Source};
+use crate::model::Identity;
+use crate::render::Place;
+use crate::store::LastContext;
 
 /// Any of these means that the operator has chosen for this start, so nothing is recalled.
 const CHOOSING_VARIABLES: [&str; 5] =

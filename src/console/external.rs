@@ -5,10 +5,8 @@ use std::{io, process::Stdio};
 use tokio::process::Command;
 
 use super::message::{External, Message};
-use crate::{
-    model::{Error, ErrorCode},
-    signals::{Signal, Signals},
-};
+use crate::model::{Error, ErrorCode};
+use crate::signals::{Signal, Signals};
 
 /// Gives word of how it ended. `None` if refit itself was told to end meanwhile.
 pub(super) async fn run(external: External, signals: &mut Signals) -> Option<Message> {

@@ -9,7 +9,8 @@ use std::{
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::model::{AwsErrorKind, Fact, Lookup, Observation, Read, Reading, ResourceKey, Scope, StackRead};
+use crate::kinds::stack::StackRead;
+use crate::model::{AwsErrorKind, Fact, Lookup, Observation, Read, Reading, ResourceKey, Scope};
 
 /// A protection flag costs a call, and the engine paces those. Few wait there at once.
 const FLAGS_AT_ONCE: usize = 6;

@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use crokey::{KeyCombination, OneToThree};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
-use crate::{
-    model::{Error, Kind},
-    store::Keys,
-};
+use crate::kinds::Kind;
+use crate::model::{Error, ErrorCode, spelling::edit_distance};
+use crate::store::Keys;
 
 /// Where a key is pressed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,8 +26,6 @@ pub enum Place {
 }
 
 use Place::{Batch, History, Instances, Reading, Review, Run, Settings, Stack, Stacks, Tags};
-
-use crate::model::{ErrorCode, spelling::edit_distance};
 
 impl Place {
     pub fn of(kind: Kind) -> Self {

@@ -13,11 +13,9 @@ use super::{
     facts::Facts,
     pane::diff::{self, ChangeText, Group},
 };
-use crate::{
-    engine,
-    model::{Code, Consent, Draft, Identity, Plan, Read, ResourceKey, Rollout},
-    render::diff::Detail,
-};
+use crate::engine;
+use crate::model::{Code, Consent, Draft, Identity, Plan, Read, ResourceKey, Rollout};
+use crate::render::diff::Detail;
 
 const PLANNED_PER_FRAME: usize = 400;
 

@@ -2,10 +2,9 @@
 
 use jiff::Timestamp;
 
-use crate::{
-    model::{Action, Draft, Error, Progress, Report, ResourceKey, Run},
-    render::{self, Line, Tone},
-};
+use crate::model::{Action, Draft, Error, Progress, Report, ResourceKey, Run};
+use crate::render;
+use crate::render::{Line, Tone};
 
 #[derive(Default)]
 pub struct LiveRun {

@@ -4,14 +4,13 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
 
-use crate::{
-    engine::{Preview, Profile, Source},
-    model::{
-        ApiCall, AwsError, Consent, Direction, Error, ErrorCode, Identity, Kind, MfaCode, Progress, Read,
-        Reading, Report, Request, Resource, ResourceKey, Run, Scope, SignedOut,
-    },
-    store::{Runs, request_file::Staged},
+use crate::engine::{Preview, Profile, Source};
+use crate::kinds::{Kind, Resource};
+use crate::model::{
+    ApiCall, AwsError, Consent, Direction, Error, ErrorCode, Identity, MfaCode, Progress, Read, Reading,
+    Report, Request, ResourceKey, Run, Scope, SignedOut,
 };
+use crate::store::{Runs, request_file::Staged};
 
 pub enum Message {
     Terminal(crossterm::event::Event),

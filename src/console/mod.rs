@@ -23,25 +23,23 @@ use std::{
     time::Duration,
 };
 
-pub use app::App;
-pub use context::Context;
 use futures_util::FutureExt;
-pub use keymap::{COMMANDS, KeyMap};
-pub use message::{Effect, External, Message, Reply, Work};
 use tokio::{sync::mpsc, time::Instant};
-pub use worker::Worker;
 
 use self::{
     message::crashed,
     terminal::{Screen, unusable},
 };
-use crate::{
-    engine::{Accounts, Setup},
-    model::{Error, ErrorCode},
-    render::Line,
-    signals::{Signal, Signals},
-    store::{Config, LastContext, ThemeName},
-};
+use crate::engine::{Accounts, Setup};
+use crate::model::{Error, ErrorCode};
+use crate::render::Line;
+use crate::signals::{Signal, Signals};
+use crate::store::{Config, LastContext, ThemeName};
+pub use app::App;
+pub use context::Context;
+pub use keymap::{COMMANDS, KeyMap};
+pub use message::{Effect, External, Message, Reply, Work};
+pub use worker::Worker;
 
 const ANIMATED_TICK: Duration = Duration::from_millis(120);
 const IDLE_TICK: Duration = Duration::from_secs(1);

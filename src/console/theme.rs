@@ -2,7 +2,9 @@
 
 use ratatui::style::{Color, Modifier, Style};
 
-use crate::{model::Colour, render::Tone, store::ThemeName};
+use crate::model::Colour;
+use crate::render::Tone;
+use crate::store::ThemeName;
 
 /// Entries of the 256-colour palette, which unlike the first 16 look the same everywhere.
 struct Palette {

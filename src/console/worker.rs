@@ -10,12 +10,11 @@ use tokio::{
 };
 
 use super::message::{Message, Reply, Subject, Work, crashed};
-use crate::{
-    engine::{self, Control, Preview, Session, Setup, Source, WhenBlocked},
-    model::{AwsError, AwsErrorKind, Consent, Error, Identity, Kind, Read, Report, Request, Scope},
-    store,
-    store::{Runs, request_file, saved_filters},
-};
+use crate::engine::{Control, Preview, Session, Setup, Source, WhenBlocked};
+use crate::kinds::Kind;
+use crate::model::{AwsError, AwsErrorKind, Consent, Error, Identity, Read, Report, Request, Scope};
+use crate::store::{Runs, request_file, saved_filters};
+use crate::{engine, store};
 
 const RUNS_SHOWN: usize = 100;
 

@@ -6,16 +6,14 @@ mod clock;
 mod preview;
 mod run;
 
+pub use crate::aws::{
+    CallLog, ENVIRONMENT_KEYS, Keyring, Pacer, Profile, SignIn, Source, aws_files, commercial_regions,
+    profiles, scratch_sets, scratch_sets_deleted,
+};
+pub use crate::plan::{enforce, plan, restart_hint, settings, type_findings, type_obstacle, validate};
+pub use crate::query::validate_selector;
 pub use accounts::{Accounts, Session, Setup};
 pub use preview::{Confirmed, Preview, WhenBlocked, refusal};
 pub use run::Control;
 
 // A front end asks the engine, and needs to know neither the planner nor the SDK.
-pub use crate::{
-    aws::{
-        CallLog, ENVIRONMENT_KEYS, Keyring, Pacer, Profile, SignIn, Source, aws_files, commercial_regions,
-        profiles, scratch_sets, scratch_sets_deleted,
-    },
-    plan::{enforce, plan, restart_hint, settings, type_findings, type_obstacle, validate},
-    query::validate_selector,
-};

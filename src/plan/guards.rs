@@ -1,9 +1,10 @@
 //! Holds a plan to the config's guards. They ask nothing of a resource but its tags, so they hold
 //! for every kind.
 
+use crate::kinds::instance::State;
 use crate::model::{
-    Action, Change, ChangeLog, Code, Fate, Field, Finding, Guard, Lookup, Outcome, Plan, ResourceKey, State,
-    Status, StepState, once_settled,
+    Action, Change, ChangeLog, Code, Fate, Field, Finding, Guard, Lookup, Outcome, Plan, ResourceKey, Status,
+    StepState, once_settled,
 };
 
 const FROM_GUARDS: [Code; 3] = [Code::OffLimits, Code::TooMany, Code::Restart];

@@ -2,17 +2,19 @@
 
 use std::collections::HashMap;
 
-use super::{
-    change::change_for,
-    checks,
+use super::targets;
+use crate::kinds::{
+    Resource,
+    common::{
+        change::change_for,
+        checks,
+        overlap::{self, EntryEdit, Overlap},
+        selection::Selection,
+        tags,
+    },
     instance::fleet,
-    overlap::{self, EntryEdit, Overlap},
-    selection::Selection,
-    tags, targets,
 };
-use crate::model::{
-    Change, Code, Edit, Entry, Error, Finding, Lookup, Plan, Request, Resource, ResourceKey, Scope,
-};
+use crate::model::{Change, Code, Edit, Entry, Error, Finding, Lookup, Plan, Request, ResourceKey, Scope};
 
 pub fn plan(request: &Request, scope: &Scope, lookup: &Lookup<'_>) -> Result<Plan, Error> {
     checks::place(request, scope)?;

@@ -1,6 +1,10 @@
 //! What remains of an unfinished run, going by its journal and by what the cloud shows now.
 
-use super::{findings::ABANDON, instance, recheck, remainder, stack};
+use super::recheck;
+use crate::kinds::{
+    common::{findings::ABANDON, remainder},
+    instance, stack,
+};
 use crate::model::{
     Change, ChangeLog, Code, Direction, Lookup, Outcome, Plan, Purpose, Rollout, Run, Status,
 };

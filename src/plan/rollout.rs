@@ -5,10 +5,10 @@ use std::{
     time::Duration,
 };
 
-use super::instance::{status_checks, watch::instance};
+use crate::kinds::instance::{Checks, State, status_checks, watch::instance};
 use crate::model::{
-    Action, Change, Checks, Field, Gate, Known, Lookup, Outcome, Plan, Purpose, ResourceKey, State, Timeouts,
-    Value, once_settled, phrase::first_of,
+    Action, Change, Field, Gate, Known, Lookup, Outcome, Plan, Purpose, ResourceKey, Timeouts, Value,
+    once_settled, phrase::first_of,
 };
 
 /// An instance that needs only a start may be the one that a killed run left stopped. It must be in

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{findings::stale_plan, recheck::what_moved};
+use crate::kinds::common::{findings::stale_plan, recheck::what_moved};
 use crate::model::{Change, Error, Lookup, Plan, ResourceKey};
 
 const MOST_NAMED: usize = 5;

@@ -1,6 +1,7 @@
 //! What can be edited in place on each kind of resource.
 
-use crate::model::{Edit, Field, Form, Lookup, Resource, Setting};
+use crate::kinds::{Resource, batch, instance, stack};
+use crate::model::{Edit, Field, Form, Lookup, Setting};
 
 /// In the order in which an editor lists them.
 pub fn settings(resource: &Resource, staged: Option<&Edit>, lookup: &Lookup<'_>) -> Vec<Setting> {
@@ -9,12 +10,12 @@ pub fn settings(resource: &Resource, staged: Option<&Edit>, lookup: &Lookup<'_>)
     let own = match resource {
         Resource::Instance(instance) => {
             let ebs_optimized = instance.ebs_optimized.map(|_| flag(Field::EbsOptimized));
-            super::instance::attributes::settings(instance, lookup).into_iter().chain(ebs_optimized).collect()
+            instance::attributes::settings(instance, lookup).into_iter().chain(ebs_optimized).collect()
         }
         Resource::Stack(stack) => {
-            super::stack::settings(stack, staged.and_then(|edit| edit.stack.template.as_ref()), lookup)
+            stack::settings(stack, staged.and_then(|edit| edit.stack.template.as_ref()), lookup)
         }
-        Resource::Environment(environment) => super::environment::settings(environment),
+        Resource::Environment(environment) => batch::settings(environment),
     };
     own.into_iter().chain(protections).collect()
 }

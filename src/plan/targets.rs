@@ -1,13 +1,14 @@
 //! Finds the resources that an entry is about.
 
-use super::{environment, findings::no_match, instance::fleet, selection::Selection, stack};
-use crate::{
-    model::{
-        Edit, Entry, Environment, Error, ErrorCode, Instance, Known, Lookup, Resource, ResourceKey, Scope,
-        Selector, Target,
-    },
-    query,
+use crate::kinds::{
+    Resource,
+    batch::{self, Environment},
+    common::{findings::no_match, selection::Selection},
+    instance::{Instance, fleet},
+    stack,
 };
+use crate::model::{Edit, Entry, Error, ErrorCode, Known, Lookup, ResourceKey, Scope, Selector, Target};
+use crate::query;
 
 pub(super) fn selection<'a>(
     entry: &Entry,
@@ -22,9 +23,7 @@ pub(super) fn selection<'a>(
         Target::Stack(name) => stack::named(name, edit, scope, lookup)?,
         Target::Environment(name) => {
             let mut selection = exactly(&Environment::key_for(scope, name), edit, scope, lookup)?;
-            selection
-                .creations
-                .extend(selection.missing.pop().map(|key| environment::create(key, edit, lookup)));
+            selection.creations.extend(selection.missing.pop().map(|key| batch::create(key, edit, lookup)));
             selection
         }
     };

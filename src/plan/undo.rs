@@ -1,9 +1,9 @@
 //! The request that reverses a run.
 
-use super::{environment, instance, stack};
+use crate::kinds::{Kind, batch, instance, stack};
 use crate::model::{
-    Change, ChangeLog, Edit, Entry, Error, ErrorCode, FieldChange, Kind, Power, Purpose, Request, Rollout,
-    Run, RunState, Target, Undoing,
+    Change, ChangeLog, Edit, Entry, Error, ErrorCode, FieldChange, Power, Purpose, Request, Rollout, Run,
+    RunState, Target, Undoing,
 };
 
 pub fn undo(run: &Run, rollout: Rollout) -> Result<Request, Error> {
@@ -44,7 +44,7 @@ fn inverse(change: &Change, log: &ChangeLog) -> Option<Entry> {
     let edit = match change.key.kind {
         Kind::Instance => instance::inverse(change, log, changed),
         Kind::Stack => stack::inverse(change, log, changed),
-        Kind::Environment => environment::inverse(change, changed),
+        Kind::Environment => batch::inverse(change, changed),
     };
     Some(Entry::new(Target::Exactly(change.key.clone()), edit))
 }

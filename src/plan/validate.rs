@@ -2,11 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::overlap;
-use crate::{
-    model::{Entry, Error, ErrorCode, Kind, Request, TagEdit, Target, validate_tag},
-    query,
-};
+use crate::kinds::{Kind, batch, common::overlap, instance, stack};
+use crate::model::{Entry, Error, ErrorCode, Request, TagEdit, Target, validate_tag};
+use crate::query;
 
 pub fn validate(request: &Request) -> Result<(), Error> {
     named_once(request)?;
@@ -15,7 +13,7 @@ pub fn validate(request: &Request) -> Result<(), Error> {
 
 fn validate_entry(entry: &Entry) -> Result<(), Error> {
     if let Target::Fleet(fleet) = &entry.target {
-        super::instance::fleet::validate(fleet)?;
+        instance::fleet::validate(fleet)?;
     }
     if let Target::Matching(selector) = &entry.target {
         if selector.is_empty() {
@@ -26,15 +24,15 @@ fn validate_entry(entry: &Entry) -> Result<(), Error> {
             .hint("choose with --id, --name, --tag KEY=VALUE or --filter NAME=VALUE"));
         }
         query::validate_selector(selector)?;
-        if !selector.environments.is_empty() && !super::environment::can_take(&entry.edit) {
+        if !selector.environments.is_empty() && !batch::can_take(&entry.edit) {
             return Err(Error::bad_input(
                 ErrorCode::Selector,
                 "this cannot be done to a compute environment",
             )
             .hint("--environment works with tag, start (enable), stop (disable) and terminate (delete)"));
         }
-        if !selector.stacks.is_empty() && !super::stack::can_take(&entry.edit) {
-            return Err(Error::bad_input(ErrorCode::Selector, super::stack::WHAT_IT_TAKES)
+        if !selector.stacks.is_empty() && !stack::can_take(&entry.edit) {
+            return Err(Error::bad_input(ErrorCode::Selector, stack::WHAT_IT_TAKES)
                 .hint("for the instances of a stack, use --tag aws:cloudformation:stack-name=NAME"));
         }
     }
@@ -42,7 +40,7 @@ fn validate_entry(entry: &Entry) -> Result<(), Error> {
         return Err(Error::bad_input(ErrorCode::Arguments, "the instance type is empty")
             .hint("name one, such as m7i.large"));
     }
-    super::stack::validate(&entry.target, &entry.edit)?;
+    stack::validate(&entry.target, &entry.edit)?;
     validate_tag_edit(&entry.edit.tags)
 }
 

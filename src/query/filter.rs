@@ -3,7 +3,11 @@
 use std::cell::Cell;
 
 use super::words::{Word, Words, folded};
-use crate::model::{Checks, Instance, Known, Lookup, Protection, Resource, State};
+use crate::kinds::{
+    Resource,
+    instance::{Checks, Instance, State},
+};
+use crate::model::{Known, Lookup, Protection};
 
 /// A resource, with what the operator has done to its row.
 #[derive(Clone, Copy)]

@@ -1,7 +1,8 @@
 //! The reads behind a list of resources.
 
 use super::select;
-use crate::model::{Error, Kind, Known, Lookup, Read, Resource, Selector};
+use crate::kinds::{Kind, Resource};
+use crate::model::{Error, Known, Lookup, Read, Selector};
 
 /// The resources of one kind that the selector matches; all of them if it is empty. It also asks
 /// for what their rows show: job queues, and protection flags if those are wanted.

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use crate::model::{Error, ErrorCode, Filter, Instance, Kind, Known, Lookup, Read, Resource, Selector};
+use crate::kinds::{Kind, Resource, instance::Instance};
+use crate::model::{Error, ErrorCode, Filter, Known, Lookup, Read, Selector};
 
 /// EC2 takes 200 filter values in a call; the other half is left for tags and filters.
 const VALUES_PER_SEARCH: usize = 100;

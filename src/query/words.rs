@@ -1,6 +1,6 @@
 //! What plain text in a filter is looked for in, gathered once for each row.
 
-use crate::model::Resource;
+use crate::kinds::Resource;
 
 /// These come before each value, and before each tag's key. Neither is let into the text itself.
 const SEPARATOR: char = '\0';

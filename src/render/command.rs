@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{
-    Change, Consent, Draft, Edit, Field, Kind, MASK, Plan, Power, Protection, ResourceKey, StackField, Value,
-    Waiting,
+use crate::kinds::{
+    Kind,
+    stack::{StackField, Waiting},
 };
+use crate::model::{Change, Consent, Draft, Edit, Field, MASK, Plan, Power, Protection, ResourceKey, Value};
 
 /// One command a line. `context` is the flags that choose the account and region.
 pub fn commands(draft: &Draft, plan: &Plan, context: &[String]) -> String {

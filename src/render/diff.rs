@@ -4,9 +4,13 @@ use std::{collections::HashSet, time::Duration};
 
 pub use super::{Detail, text::shift};
 use super::{Line, Tone, launch, words};
+use crate::kinds::{
+    Kind,
+    stack::{Stack, StackField},
+};
 use crate::model::{
-    Action, Change, Code, Consent, Direction, Fate, Field, FieldChange, Finding, Grade, Identity, Kind, Plan,
-    Purpose, Run, Scope, Stack, StackField, Value,
+    Action, Change, Code, Consent, Direction, Fate, Field, FieldChange, Finding, Grade, Identity, Plan,
+    Purpose, Run, Scope, Value,
 };
 
 /// A longer tag key pushes its value along, rather than every other row's.

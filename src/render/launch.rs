@@ -1,10 +1,8 @@
 //! The parts of a launch that are no field of a diff, and the count that it rests on.
 
 use super::{Line, Tone};
-use crate::model::{
-    Headcount, Launch, Member, VolumeSpec,
-    phrase::{cpu_layout, first_of},
-};
+use crate::kinds::instance::{Headcount, Launch, Member, VolumeSpec};
+use crate::model::phrase::{cpu_layout, first_of};
 
 const MOST_NAMED: usize = 12;
 

@@ -10,10 +10,9 @@ pub mod stack;
 mod text;
 pub mod words;
 
+use crate::model::Error;
 pub use place::Place;
 pub use text::{Detail, Line, Span, Tone, is_unsafe, visible};
-
-use crate::model::Error;
 
 pub fn error(error: &Error) -> Vec<Line> {
     error_lines(Line::of(Tone::Bad, "error: "), error)

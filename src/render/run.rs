@@ -9,9 +9,10 @@ use super::{
     diff::{self, Detail},
     words,
 };
+use crate::kinds::stack::{Stack, StackField};
 use crate::model::{
-    Change, ChangeLog, Error, ErrorCode, Field, Holder, Outcome, Run, RunState, RunSummary, Stack,
-    StackField, Status, StepRecord, StepState, Value,
+    Change, ChangeLog, Error, ErrorCode, Field, Holder, Outcome, Run, RunState, RunSummary, Status,
+    StepRecord, StepState, Value,
 };
 
 const NOTES_SHOWN: usize = 8;

@@ -2,15 +2,14 @@
 
 use std::{collections::BTreeMap, sync::Mutex};
 
-use refit::{
-    engine::{CallLog, Control, Preview, Session, Setup, Source, WhenBlocked},
-    model::{
-        Attribute, Change, Code, Consent, Direction, Event, Field, Finding, Identity, Outcome, Progress,
-        Protection, Report, Request, Rollout, Run, Status, Timeouts, Value, Values,
-    },
-    sim::{Call, Fault, Fleet, Instance, Rule, Sim},
-    store::Paths,
+use refit::engine::{CallLog, Control, Preview, Session, Setup, Source, WhenBlocked};
+use refit::kinds::instance::Attribute;
+use refit::model::{
+    Change, Code, Consent, Direction, Event, Field, Finding, Identity, Outcome, Progress, Protection, Report,
+    Request, Rollout, Run, Status, Timeouts, Value, Values,
 };
+use refit::sim::{Call, Fault, Fleet, Instance, Rule, Sim};
+use refit::store::Paths;
 use tempfile::TempDir;
 
 use super::requests::consent;

@@ -2,15 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use refit::{
-    engine::type_obstacle,
-    model::{
-        Code, Fact,
-        Grade::{self, Blocker, Risk, Warning},
-        Instance, Observation, Read, Status, Support, TypeSpec,
-    },
-    sim::{Fault, Rule},
+use refit::engine::type_obstacle;
+use refit::kinds::instance::{Instance, Support, TypeSpec};
+use refit::model::{
+    Code, Fact,
+    Grade::{self, Blocker, Risk, Warning},
+    Observation, Read, Status,
 };
+use refit::sim::{Fault, Rule};
 
 use super::{account::*, requests::*};
 
@@ -198,7 +197,14 @@ fn missing_field_is_no_evidence_for_a_blocker() {
         tenancy: Some("host".into()),
         tpm: true,
         enclave: true,
-        interfaces: vec![refit::model::Interface { efa: true, ena_express: true, ..Default::default() }; 9],
+        interfaces: vec![
+            refit::kinds::instance::Interface {
+                efa: true,
+                ena_express: true,
+                ..Default::default()
+            };
+            9
+        ],
         ..Instance::default()
     };
     assert_eq!(obstacle(&demanding, &TypeSpec::default(), Observation::default()), None);
@@ -213,8 +219,12 @@ fn missing_field_is_no_evidence_for_a_blocker() {
 #[test]
 fn encrypted_volume_rules_out_a_type_without_encryption() {
     let (instance, mut observation) = (Instance::default(), Observation::default());
-    let volume =
-        refit::model::Volume { id: "vol-1".into(), encrypted: true, kms_key: None, ..Default::default() };
+    let volume = refit::kinds::instance::Volume {
+        id: "vol-1".into(),
+        encrypted: true,
+        kms_key: None,
+        ..Default::default()
+    };
     observation.record(Read::Volumes(instance.key.clone()), Ok(Fact::Volumes(vec![volume])));
     let new = TypeSpec { ebs_encryption: Support::Unsupported, ..TypeSpec::default() };
     assert_eq!(obstacle(&instance, &new, observation), Some(Code::EncryptedVolumes));

@@ -3,12 +3,11 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use refit::{
-    engine::{Pacer, Session},
-    model::{Kind, Pacing, Protection, Read, Selector, Status},
-    sim::{Call, Fault, Rule},
-    store::Config,
-};
+use refit::engine::{Pacer, Session};
+use refit::kinds::Kind;
+use refit::model::{Pacing, Protection, Read, Selector, Status};
+use refit::sim::{Call, Fault, Rule};
+use refit::store::Config;
 use tokio::time::Instant;
 
 use super::{account::*, requests::*};

@@ -1,11 +1,10 @@
 //! What holds for every change: honest previews, fresh reads, and the right target.
 
-use refit::{
-    engine::WhenBlocked,
-    model::{Code, Draft, Edit, Kind, Power, Protection, Rollout, Selector, Status},
-    render,
-    sim::{Fault, Instance, Rule, State},
-};
+use refit::engine::WhenBlocked;
+use refit::kinds::Kind;
+use refit::model::{Code, Draft, Edit, Power, Protection, Rollout, Selector, Status};
+use refit::render;
+use refit::sim::{Fault, Instance, Rule, State};
 
 use super::{account::*, requests::*};
 

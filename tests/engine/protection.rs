@@ -1,9 +1,8 @@
 //! Protection flags on instances and stacks.
 
-use refit::{
-    model::{Code, Edit, ErrorKind, Grade, Kind, Power, Protection, Selector, Status},
-    sim::{Fault, Rule},
-};
+use refit::kinds::Kind;
+use refit::model::{Code, Edit, ErrorKind, Grade, Power, Protection, Selector, Status};
+use refit::sim::{Fault, Rule};
 
 use super::{account::*, requests::*};
 

@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use refit::{
-    engine::{Control, Session},
-    model::{AwsErrorKind, Direction, ErrorCode, Kind, Platform, Power, Read, Status},
-    sim::{Damage, Fault, Rule},
-};
+use refit::engine::{Control, Session};
+use refit::kinds::{Kind, instance::Platform};
+use refit::model::{AwsErrorKind, Direction, ErrorCode, Power, Read, Status};
+use refit::sim::{Damage, Fault, Rule};
 
 use super::{
     account::*,

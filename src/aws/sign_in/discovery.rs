@@ -13,14 +13,12 @@ use super::{
     http,
     sdk_files::sdk_name,
 };
-use crate::{
-    aws::{
-        hints::{Hints, KeyHolder, quoted},
-        present,
-        regions::partition,
-    },
-    model::{Error, ErrorCode, Identity, Renewal, spelling::edit_distance},
+use crate::aws::{
+    hints::{Hints, KeyHolder, quoted},
+    present,
+    regions::partition,
 };
+use crate::model::{Error, ErrorCode, Identity, Renewal, spelling::edit_distance};
 
 const KEY_VARIABLES: [&str; 3] = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
 /// In the order of the AWS CLI, version 2. The SDK knows only the first.

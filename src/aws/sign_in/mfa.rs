@@ -11,10 +11,8 @@ use super::{
     credentials::{Keys, lasts},
     files::Section,
 };
-use crate::{
-    aws::{errors::SignInError, may_be_regional},
-    model::{AwsError, AwsErrorKind, MfaCode, Renewal},
-};
+use crate::aws::{errors::SignInError, may_be_regional};
+use crate::model::{AwsError, AwsErrorKind, MfaCode, Renewal};
 
 pub(super) async fn assume(
     keys: &Keys,

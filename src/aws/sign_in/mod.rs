@@ -18,19 +18,17 @@ use aws_credential_types::provider::SharedCredentialsProvider;
 use aws_smithy_types::timeout::TimeoutConfig;
 
 use self::credentials::{Keys, Provider};
-pub use self::{
-    discovery::{ENVIRONMENT_KEYS, spare_regions},
-    keyring::Keyring,
-    profiles::{Profile, aws_files, profiles},
-    source::{SignIn, Source},
-};
 use super::{
     CallLog, Pacer, Reader, WriteAccess,
     calls::Caller,
-    clients::ReadClients,
     hints::{Hints, KeyHolder},
+    services::ReadClients,
 };
 use crate::model::{Error, ErrorCode, Identity, Renewal, Scope, SignedOut};
+pub use discovery::{ENVIRONMENT_KEYS, spare_regions};
+pub use keyring::Keyring;
+pub use profiles::{Profile, aws_files, profiles};
+pub use source::{SignIn, Source};
 
 /// Covers a full page of instances on a slow line. The SDK's own limit is five minutes.
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(30);

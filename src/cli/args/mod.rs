@@ -9,11 +9,10 @@ use clap::{Parser, Subcommand, ValueEnum, builder::NonEmptyStringValueParser};
 use clap_complete::Shell;
 
 use self::shared::{at_least_one, pair, risk};
-pub use self::{
-    shared::{Confirm, On, Rolling, Select},
-    stack::{Deploy, OnChangeSet, Show},
-};
-use crate::{model::Code, render::Place};
+use crate::model::Code;
+use crate::render::Place;
+pub use shared::{Confirm, On, Rolling, Select};
+pub use stack::{Deploy, OnChangeSet, Show};
 
 pub(super) const EXIT_STATUS: &str = "  0  done, or a clean preview
   1  failed, rolled back or unknown

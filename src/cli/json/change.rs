@@ -2,9 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::model::{
-    BatchSetting, Change, ChangeLog, Field, FieldChange, Outcome, Purpose, Run, Status, StepState,
-};
+use crate::kinds::batch::BatchSetting;
+use crate::model::{Change, ChangeLog, Field, FieldChange, Outcome, Purpose, Run, Status, StepState};
 
 pub(super) fn change(change: &Change, outcome: &Outcome) -> Value {
     let later = outcome.findings.iter().filter(|it| !change.findings.contains(it));

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::model::{Environment, Lookup};
+use crate::kinds::batch::Environment;
+use crate::model::Lookup;
 
 pub(super) fn json(environment: &Environment, lookup: &Lookup<'_>) -> Value {
     let it = &environment.compute;

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde::{Serialize, Serializer};
 
 use super::{object::object, spec};
-use crate::model::Instance;
+use crate::kinds::instance::Instance;
 
 /// Turned into JSON only as it is written, since a fleet can be very large.
 pub(super) struct InstanceEntry {

@@ -15,13 +15,12 @@ use serde_json::{Value, json};
 
 use self::{change::change, instance::InstanceEntry, runs::RunStream, stack::stack};
 use super::{Verb, survey::Gap};
-use crate::{
-    model::{
-        Change, Consent, Error, Finding, Lookup, Member, Observation, Outcome, Plan, Protection, Report,
-        Resource, ResourceKey, Run, Scope, Status,
-    },
-    store::DamagedRun,
+use crate::kinds::{Resource, instance::Member};
+use crate::model::{
+    Change, Consent, Error, Finding, Lookup, Observation, Outcome, Plan, Protection, Report, ResourceKey,
+    Run, Scope, Status,
 };
+use crate::store::DamagedRun;
 
 #[derive(Default, Serialize)]
 pub(super) struct Document {

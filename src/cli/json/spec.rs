@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::model::{Attribute, Change, Field, Protection, VolumeSpec};
+use crate::kinds::instance::{Attribute, VolumeSpec};
+use crate::model::{Change, Field, Protection};
 
 pub(super) fn of(change: &Change) -> Option<Value> {
     let launch = change.launch()?;

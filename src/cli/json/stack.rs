@@ -2,10 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::{
-    model::{ChangeSet, Lookup, Stack, StackResource},
-    render::stack::Part,
-};
+use crate::kinds::stack::{ChangeSet, Stack, StackResource};
+use crate::model::Lookup;
+use crate::render::stack::Part;
 
 pub(super) fn stack(stack: &Stack, protection: Option<bool>) -> Value {
     json!({

@@ -1,19 +1,16 @@
 //! What each command does in the panes, and what dialogs ask for.
 
 use super::App;
-use crate::{
-    console::{
-        context::Context,
-        dialog::{
-            FilePrompt, FilterBar, Intent, Question, SettingsEditor, TagEditor, TypePicker, menu, page,
-        },
-        keymap::{COMMANDS, Command, Place},
-        message::{Effect, External, Work},
-        pane::{Column, Focus},
-    },
-    model::{Direction, Kind, Protection, Read, Resource, ResourceKey, State},
-    render::{stack::Part, words},
+use crate::console::{
+    context::Context,
+    dialog::{FilePrompt, FilterBar, Intent, Question, SettingsEditor, TagEditor, TypePicker, menu, page},
+    keymap::{COMMANDS, Command, Place},
+    message::{Effect, External, Work},
+    pane::{Column, Focus},
 };
+use crate::kinds::{Kind, Resource, instance::State};
+use crate::model::{Direction, Protection, Read, ResourceKey};
+use crate::render::{stack::Part, words};
 
 impl App {
     pub(super) fn command(&mut self, command: Command) {

@@ -1,16 +1,14 @@
 //! Opening a request file into the review, and saving what is staged as one.
 
 use super::App;
-use crate::{
-    console::{
-        dialog::FilePrompt,
-        message::{Subject, Work},
-    },
-    engine,
-    model::{Edit, Error, Form, ResourceKey},
-    render::words,
-    store::request_file::Staged,
+use crate::console::{
+    dialog::FilePrompt,
+    message::{Subject, Work},
 };
+use crate::engine;
+use crate::model::{Edit, Error, Form, ResourceKey};
+use crate::render::words;
+use crate::store::request_file::Staged;
 
 impl App {
     pub(super) fn open_file(&mut self, path: String) {

@@ -3,14 +3,12 @@
 use std::collections::BTreeSet;
 
 use super::App;
-use crate::{
-    console::{
-        keymap::{Command, Place},
-        widget::{dotted, spinner},
-    },
-    model::{AwsErrorKind, Guard, Identity, Renewal, SignedOut},
-    render::{Line, Tone, words},
+use crate::console::{
+    keymap::{Command, Place},
+    widget::{dotted, spinner},
 };
+use crate::model::{AwsErrorKind, Guard, Identity, Renewal, SignedOut};
+use crate::render::{Line, Tone, words};
 
 impl App {
     /// The left and the right of the header. A long profile name gives way to account and region.

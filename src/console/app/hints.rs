@@ -1,14 +1,13 @@
 //! The keys that the footer offers.
 
 use super::App;
-use crate::{
-    console::{
-        keymap::Command,
-        pane::Focus,
-        widget::{Hint, hint},
-    },
-    model::{Kind, RunState},
+use crate::console::{
+    keymap::Command,
+    pane::Focus,
+    widget::{Hint, hint},
 };
+use crate::kinds::Kind;
+use crate::model::RunState;
 
 impl App {
     pub(super) fn hints(&mut self) -> Vec<Hint> {

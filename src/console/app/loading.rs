@@ -5,15 +5,12 @@ use std::collections::BTreeSet;
 use jiff::{SignedDuration, Timestamp};
 
 use super::{App, signing_in::RETRY_WHEN_OFFLINE};
-use crate::{
-    console::{
-        message::Work,
-        pane::{Focus, ResourcePane, name_of},
-    },
-    model::{
-        AwsError, AwsErrorKind, Checks, Fact, Kind, Protection, Read, Reading, Resource, ResourceKey, Scope,
-    },
+use crate::console::{
+    message::Work,
+    pane::{Focus, ResourcePane, name_of},
 };
+use crate::kinds::{Kind, Resource, instance::Checks};
+use crate::model::{AwsError, AwsErrorKind, Fact, Protection, Read, Reading, ResourceKey, Scope};
 
 const POLL_IN_TRANSITION: SignedDuration = SignedDuration::from_secs(3);
 /// The refresh interval is at least a second for this many rows.

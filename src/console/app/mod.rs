@@ -31,11 +31,10 @@ use super::{
     pane::{Column, Focus, HistoryPane, Panes, ResourcePane, Scene},
     theme::Theme,
 };
-use crate::{
-    engine::Profile,
-    model::{ApiCall, Error, Identity, Kind, Lookup, Read, Scope, SignedOut},
-    store::{Config, LastContext},
-};
+use crate::engine::Profile;
+use crate::kinds::Kind;
+use crate::model::{ApiCall, Error, Identity, Lookup, Read, Scope, SignedOut};
+use crate::store::{Config, LastContext};
 
 const MOST_READS_WANTED: usize = 3000;
 

@@ -5,11 +5,9 @@ use std::collections::VecDeque;
 use jiff::{SignedDuration, Timestamp};
 
 use super::App;
-use crate::{
-    console::widget::{error_text, warning},
-    model::Error,
-    render::{Line, Tone},
-};
+use crate::console::widget::{error_text, warning};
+use crate::model::Error;
+use crate::render::{Line, Tone};
 
 const NEWS_LASTS: SignedDuration = SignedDuration::from_secs(8);
 const ERRORS_KEPT: usize = 50;

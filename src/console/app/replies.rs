@@ -1,11 +1,9 @@
 //! Routes each reply of the worker to the part of the app that waits for it.
 
 use super::App;
-use crate::{
-    console::message::{Reply, Work},
-    model::{Error, Event, Progress, Read, Scope},
-    store::Runs,
-};
+use crate::console::message::{Reply, Work};
+use crate::model::{Error, Event, Progress, Read, Scope};
+use crate::store::Runs;
 
 impl App {
     /// Any command in a reply must name the account that it is about.

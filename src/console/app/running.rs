@@ -3,21 +3,20 @@
 use std::sync::Arc;
 
 use super::App;
-use crate::{
-    console::{
-        dialog::{Intent, Question, Review, RunView},
-        keymap::Command,
-        live_run::LiveRun,
-        message::{Subject, Work},
-        pane::Focus,
-    },
-    engine::Preview,
-    model::{
-        Change, Consent, Direction, Error, Event, Fact, Field, Progress, Read, Report, Run, RunState,
-        RunSummary, Scope, Status,
-    },
-    render::{self, Line, Tone},
+use crate::console::{
+    dialog::{Intent, Question, Review, RunView},
+    keymap::Command,
+    live_run::LiveRun,
+    message::{Subject, Work},
+    pane::Focus,
 };
+use crate::engine::Preview;
+use crate::model::{
+    Change, Consent, Direction, Error, Event, Fact, Field, Progress, Read, Report, Run, RunState, RunSummary,
+    Scope, Status,
+};
+use crate::render;
+use crate::render::{Line, Tone};
 
 impl App {
     pub fn running(&self) -> Option<&Run> {

@@ -3,17 +3,16 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{App, staging::Staging};
-use crate::{
-    console::{
-        context::Context,
-        dialog::MfaPrompt,
-        facts::Facts,
-        keymap::Command,
-        message::{Effect, External, Work},
-        pane::HistoryPane,
-    },
-    model::{AwsErrorKind, Error, ErrorCode, Identity, Kind, MfaCode, Observation, Renewal, SignedOut},
+use crate::console::{
+    context::Context,
+    dialog::MfaPrompt,
+    facts::Facts,
+    keymap::Command,
+    message::{Effect, External, Work},
+    pane::HistoryPane,
 };
+use crate::kinds::Kind;
+use crate::model::{AwsErrorKind, Error, ErrorCode, Identity, MfaCode, Observation, Renewal, SignedOut};
 
 pub(super) const RETRY_WHEN_OFFLINE: SignedDuration = SignedDuration::from_secs(10);
 

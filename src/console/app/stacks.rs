@@ -1,11 +1,13 @@
 //! Looking into a stack, and going between it and its instances.
 
 use super::App;
-use crate::{
-    console::{dialog::StackView, keymap::Command, pane::Focus},
-    model::{Kind, Read, Resource, ResourceKey, STACK_ID_TAG, STACK_NAME_TAG, Stack, Waiting},
-    render::stack::Part,
+use crate::console::{dialog::StackView, keymap::Command, pane::Focus};
+use crate::kinds::{
+    Kind, Resource,
+    stack::{Stack, Waiting},
 };
+use crate::model::{Read, ResourceKey, STACK_ID_TAG, STACK_NAME_TAG};
+use crate::render::stack::Part;
 
 impl App {
     pub(super) fn show_stack(&mut self, key: ResourceKey, part: Part) {

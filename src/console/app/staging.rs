@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::App;
-use crate::{
-    console::{dialog::menu::is_already, keymap::Command, live_plan::LivePlan},
-    model::{Draft, Edit, Environment, Field, Kind, Power, Protection, Read, Resource, ResourceKey, Value},
-};
+use crate::console::{dialog::menu::is_already, keymap::Command, live_plan::LivePlan};
+use crate::kinds::{Kind, Resource, batch::Environment};
+use crate::model::{Draft, Edit, Field, Power, Protection, Read, ResourceKey, Value};
 
 /// A press of a protection key whose direction depends on flags that are still unread.
 pub(super) struct Toggle {

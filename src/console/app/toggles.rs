@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::{App, staging::Toggle};
-use crate::{
-    model::{Known, Protection, Read, Resource, ResourceKey},
-    render::words,
-};
+use crate::kinds::Resource;
+use crate::model::{Known, Protection, Read, ResourceKey};
+use crate::render::words;
 
 impl App {
     pub(super) fn toggle(&mut self, which: Protection) {

@@ -9,16 +9,16 @@ use ratatui::{
 };
 
 use super::{App, staging::Staging};
-use crate::{
-    console::{
-        keymap::{Command, KeyMap},
-        live_plan::LivePlan,
-        pane::{Focus, Panes, Scene, details},
-        widget::{Canvas, dotted, error_lines, hint, hint_line, spinner},
-    },
-    model::{Error, Kind, Renewal},
-    render::{self, Line, Tone},
+use crate::console::{
+    keymap::{Command, KeyMap},
+    live_plan::LivePlan,
+    pane::{Focus, Panes, Scene, details},
+    widget::{Canvas, dotted, error_lines, hint, hint_line, spinner},
 };
+use crate::kinds::Kind;
+use crate::model::{Error, Renewal};
+use crate::render;
+use crate::render::{Line, Tone};
 
 const SMALLEST: (u16, u16) = (60, 16);
 /// From this size on, all the panes show at once.

@@ -6,18 +6,16 @@ use std::ops::ControlFlow;
 use ratatui::layout::Rect;
 
 use super::{Backdrop, Input, Intent, Response};
-use crate::{
-    console::{
-        keymap::Command,
-        pane::Scene,
-        widget::{
-            Canvas, Cursor, Heading, Hint, Row, TextField, below_heading, centred, fit, fixed_hint, hint,
-            table, take_rows,
-        },
+use crate::console::{
+    keymap::Command,
+    pane::Scene,
+    widget::{
+        Canvas, Cursor, Heading, Hint, Row, TextField, below_heading, centred, fit, fixed_hint, hint, table,
+        take_rows,
     },
-    model::{Change, Finding, ResourceKey},
-    render::{Line, Tone},
 };
+use crate::model::{Change, Finding, ResourceKey};
+use crate::render::{Line, Tone};
 
 pub const WIDTH: usize = 92;
 pub const WIDEST_KEY: usize = 36;

@@ -3,13 +3,11 @@
 use ratatui::layout::Rect;
 
 use super::{Backdrop, Dialog, Input, Intent, Response};
-use crate::{
-    console::{
-        keymap::{Command, Place},
-        widget::{Canvas, Hint, TextField, centred, fixed_hint, take_rows},
-    },
-    render::{Line, Tone},
+use crate::console::{
+    keymap::{Command, Place},
+    widget::{Canvas, Hint, TextField, centred, fixed_hint, take_rows},
 };
+use crate::render::{Line, Tone};
 
 const WIDTH: usize = 66;
 

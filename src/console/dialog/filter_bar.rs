@@ -4,14 +4,12 @@ use crossterm::event::{KeyCode, KeyModifiers};
 use ratatui::layout::Rect;
 
 use super::{Backdrop, Dialog, Input, Intent, Response};
-use crate::{
-    console::{
-        keymap::{Command, Place},
-        widget::{Canvas, Hint, TextField, fixed_hint},
-    },
-    model::Kind,
-    render::{Line, Tone},
+use crate::console::{
+    keymap::{Command, Place},
+    widget::{Canvas, Hint, TextField, fixed_hint},
 };
+use crate::kinds::Kind;
+use crate::render::{Line, Tone};
 
 pub struct FilterBar {
     field: TextField,

@@ -3,14 +3,12 @@
 use ratatui::layout::Rect;
 
 use super::{Backdrop, Dialog, Input, Intent, Response};
-use crate::{
-    console::{
-        keymap::{Command, Place},
-        widget::{Canvas, Hint, TextField, centred, fixed_hint, take_rows},
-    },
-    model::MfaCode,
-    render::{Line, Tone},
+use crate::console::{
+    keymap::{Command, Place},
+    widget::{Canvas, Hint, TextField, centred, fixed_hint, take_rows},
 };
+use crate::model::MfaCode;
+use crate::render::{Line, Tone};
 
 const WIDTH: usize = 64;
 

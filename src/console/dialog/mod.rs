@@ -19,17 +19,7 @@ mod type_picker;
 use std::{collections::BTreeSet, sync::Arc};
 
 use crossterm::event::KeyEvent;
-pub use file_prompt::FilePrompt;
-pub use filter_bar::FilterBar;
-pub use mfa_prompt::MfaPrompt;
-pub use question::Question;
 use ratatui::layout::{Position, Rect};
-pub use review::Review;
-pub use run_view::RunView;
-pub use settings_editor::SettingsEditor;
-pub use stack_view::StackView;
-pub use tag_editor::{TagChange, TagEditor};
-pub use type_picker::TypePicker;
 
 use super::{
     context::Context,
@@ -39,10 +29,19 @@ use super::{
     pane::{Column, Panes, Scene},
     widget::{Canvas, Hint, TextField},
 };
-use crate::{
-    engine::Preview,
-    model::{ApiCall, Consent, Error, Field, MfaCode, Power, Read, Resource, ResourceKey, Value, Waiting},
-};
+use crate::engine::Preview;
+use crate::kinds::{Resource, stack::Waiting};
+use crate::model::{ApiCall, Consent, Error, Field, MfaCode, Power, Read, ResourceKey, Value};
+pub use file_prompt::FilePrompt;
+pub use filter_bar::FilterBar;
+pub use mfa_prompt::MfaPrompt;
+pub use question::Question;
+pub use review::Review;
+pub use run_view::RunView;
+pub use settings_editor::SettingsEditor;
+pub use stack_view::StackView;
+pub use tag_editor::{TagChange, TagEditor};
+pub use type_picker::TypePicker;
 
 pub enum Input {
     Command(Command),

@@ -4,13 +4,11 @@ use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::layout::Rect;
 
 use super::{Backdrop, Dialog, Input, Intent, Response};
-use crate::{
-    console::{
-        keymap::{Command, Place},
-        widget::{Canvas, Hint, centred, fixed_hint, hint_line},
-    },
-    render::{Line, Tone},
+use crate::console::{
+    keymap::{Command, Place},
+    widget::{Canvas, Hint, centred, fixed_hint, hint_line},
 };
+use crate::render::{Line, Tone};
 
 const WIDTH: usize = 66;
 

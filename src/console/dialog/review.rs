@@ -5,22 +5,21 @@ use std::{collections::BTreeSet, num::NonZeroUsize, sync::Arc};
 use ratatui::layout::Rect;
 
 use super::{Backdrop, Dialog, Input, Intent, Response};
-use crate::{
-    console::{
-        keymap::{Command, Place},
-        message::Subject,
-        pane::{self, ResourcePane, diff::ChangeText},
-        widget::{
-            Canvas, Hint, Scroller, TextField, error_lines, fixed_hint, hint, scroll_hint, spinner, take_rows,
-        },
+use crate::console::{
+    keymap::{Command, Place},
+    message::Subject,
+    pane::{self, ResourcePane, diff::ChangeText},
+    widget::{
+        Canvas, Hint, Scroller, TextField, error_lines, fixed_hint, hint, scroll_hint, spinner, take_rows,
     },
-    engine::Preview,
-    model::{Change, Code, Consent, Direction, Error, Kind, Plan, ResourceKey},
-    render::{
-        Line, Tone,
-        diff::{self, Detail},
-        words,
-    },
+};
+use crate::engine::Preview;
+use crate::kinds::Kind;
+use crate::model::{Change, Code, Consent, Direction, Error, Plan, ResourceKey};
+use crate::render::{
+    Line, Tone,
+    diff::{self, Detail},
+    words,
 };
 
 const NAMES_BESIDE_A_RISK: usize = 3;

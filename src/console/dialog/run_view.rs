@@ -3,17 +3,16 @@
 use ratatui::layout::Rect;
 
 use super::{Backdrop, Dialog, Input, Intent, Response};
-use crate::{
-    console::{
-        keymap::{Command, Place},
-        live_run::LiveRun,
-        message::Subject,
-        pane::{Focus, Scene},
-        widget::{Canvas, Hint, Scroller, error_lines, hint, scroll_hint, spinner},
-    },
-    model::{RunState, Status},
-    render::{self, Line, Tone, words},
+use crate::console::{
+    keymap::{Command, Place},
+    live_run::LiveRun,
+    message::Subject,
+    pane::{Focus, Scene},
+    widget::{Canvas, Hint, Scroller, error_lines, hint, scroll_hint, spinner},
 };
+use crate::model::{RunState, Status};
+use crate::render;
+use crate::render::{Line, Tone, words};
 
 /// Past this many changes, one that went well takes a single line.
 const TOLD_IN_FULL: usize = 3;

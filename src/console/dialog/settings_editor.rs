@@ -9,16 +9,14 @@ use super::{
     editor::{Editor, WIDEST_KEY, WIDTH, blocked},
     resources,
 };
-use crate::{
-    console::{
-        keymap::{Command, Place},
-        pane::Scene,
-        widget::{Canvas, Heading, Hint, Row, error_text, take_rows, warning},
-    },
-    engine,
-    model::{Form, Grade, Known, MASK, ResourceKey, Setting, Value},
-    render::{Line, Tone, diff::shift},
+use crate::console::{
+    keymap::{Command, Place},
+    pane::Scene,
+    widget::{Canvas, Heading, Hint, Row, error_text, take_rows, warning},
 };
+use crate::engine;
+use crate::model::{Form, Grade, Known, MASK, ResourceKey, Setting, Value};
+use crate::render::{Line, Tone, diff::shift};
 
 /// What the targets have in one field.
 #[derive(Clone, PartialEq)]

@@ -3,20 +3,23 @@
 use ratatui::layout::Rect;
 
 use super::{Backdrop, Dialog, Input, Intent, Response};
-use crate::{
-    console::{
-        keymap::{Command, Place},
-        pane::Scene,
-        widget::{
-            Canvas, Cursor, Heading, Hint, Row, Scroller, error_lines, fixed_hint, hint, rows, scroll_hint,
-            spinner, take_rows,
-        },
+use crate::console::{
+    keymap::{Command, Place},
+    pane::Scene,
+    widget::{
+        Canvas, Cursor, Heading, Hint, Row, Scroller, error_lines, fixed_hint, hint, rows, scroll_hint,
+        spinner, take_rows,
     },
-    model::{Kind, Known, Protection, Read, ResourceKey, Stack, StackRead, Waiting},
-    render::{
-        self, Line, Tone,
-        stack::{Link, Part, Rows},
-    },
+};
+use crate::kinds::{
+    Kind,
+    stack::{Stack, StackRead, Waiting},
+};
+use crate::model::{Known, Protection, Read, ResourceKey};
+use crate::render;
+use crate::render::{
+    Line, Tone,
+    stack::{Link, Part, Rows},
 };
 
 pub struct StackView {

@@ -12,15 +12,13 @@ use super::{
     editor::{Editor, WIDEST_KEY, blocked},
     resources,
 };
-use crate::{
-    console::{
-        keymap::{Command, Place},
-        pane::Scene,
-        widget::{Canvas, Heading, Hint, Row, error_text, take_rows},
-    },
-    model::{Code, Grade, ResourceKey, TagEdit, Tags, is_reserved_tag, validate_tag},
-    render::{Line, Tone, diff::shift},
+use crate::console::{
+    keymap::{Command, Place},
+    pane::Scene,
+    widget::{Canvas, Heading, Hint, Row, error_text, take_rows},
 };
+use crate::model::{Code, Grade, ResourceKey, TagEdit, Tags, is_reserved_tag, validate_tag};
+use crate::render::{Line, Tone, diff::shift};
 
 #[derive(Clone, Debug)]
 pub enum TagChange {

@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::{
-    engine::type_obstacle,
-    model::{Draft, Edit, Finding, HOURS_PER_MONTH, Instance, Lookup, Platform, Scope, TypeSpec},
-};
+use crate::engine::type_obstacle;
+use crate::kinds::instance::{HOURS_PER_MONTH, Instance, Platform, TypeSpec};
+use crate::model::{Draft, Edit, Finding, Lookup, Scope};
 
 /// Unlike instances that each type is tried on. The review checks every one.
 const MOST_TRIED: usize = 40;

@@ -8,19 +8,21 @@ use super::{
     Backdrop, Dialog, Input, Intent, Response, resources,
     type_choices::{self, Choice, Found},
 };
-use crate::{
-    console::{
-        keymap::{Command, Place},
-        pane::Scene,
-        widget::{
-            Canvas, Cursor, Heading, Hint, Row, TextField, below_heading, centred, cpu_chart, error_lines,
-            fit, fixed_hint, spinner, table, take_rows, warning,
-        },
+use crate::console::{
+    keymap::{Command, Place},
+    pane::Scene,
+    widget::{
+        Canvas, Cursor, Heading, Hint, Row, TextField, below_heading, centred, cpu_chart, error_lines, fit,
+        fixed_hint, spinner, table, take_rows, warning,
     },
-    engine::type_findings,
-    model::{CpuHistory, HOURS_PER_MONTH, Instance, Known, Read, Resource, ResourceKey, TypeSpec},
-    render::{Line, Tone},
 };
+use crate::engine::type_findings;
+use crate::kinds::{
+    Resource,
+    instance::{CpuHistory, HOURS_PER_MONTH, Instance, TypeSpec},
+};
+use crate::model::{Known, Read, ResourceKey};
+use crate::render::{Line, Tone};
 
 const SIZE: (usize, usize) = (140, 42);
 const LIST_WIDTH: u16 = 80;

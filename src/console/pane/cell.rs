@@ -5,10 +5,12 @@ use super::{
     column::{price, time},
     environment,
 };
-use crate::{
-    model::{Checks, Edit, Instance, Known, Lookup, Protection, Resource, State},
-    render::{Line, Tone, diff::shift, stack, words},
+use crate::kinds::{
+    Resource,
+    instance::{Checks, Instance, State},
 };
+use crate::model::{Edit, Known, Lookup, Protection};
+use crate::render::{Line, Tone, diff::shift, stack, words};
 
 pub(super) fn cell(column: &Column, resource: &Resource, scene: Scene<'_>) -> Line {
     let edit = scene.draft.get(resource.key());

@@ -3,9 +3,11 @@
 use std::fmt;
 
 use super::order::{Natural, SortKey};
-use crate::model::{
-    Checks, Error, ErrorCode, HOURS_PER_MONTH, Instance, Kind, Lookup, Protection, Read, Resource, State,
+use crate::kinds::{
+    Kind, Resource,
+    instance::{Checks, HOURS_PER_MONTH, Instance, State},
 };
+use crate::model::{Error, ErrorCode, Lookup, Protection, Read};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Column {

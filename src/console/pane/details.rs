@@ -1,11 +1,15 @@
 //! Everything worth knowing about one resource, the most urgent first.
 
 use super::{Scene, cell, column, environment};
-use crate::{
-    console::widget::{detail, text_detail},
-    model::{Instance, Protection, Resource, Stack, State},
-    render::{self, Line, Tone, words},
+use crate::console::widget::{detail, text_detail};
+use crate::kinds::{
+    Resource,
+    instance::{Instance, State},
+    stack::Stack,
 };
+use crate::model::Protection;
+use crate::render;
+use crate::render::{Line, Tone, words};
 
 pub fn lines(resource: &Resource, scene: Scene<'_>) -> Vec<Line> {
     let tags = resource.tags().iter().filter(|(key, _)| *key != "Name");

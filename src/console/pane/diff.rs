@@ -7,13 +7,11 @@ use std::{
 };
 
 use super::order::Natural;
-use crate::{
-    model::{Change, Consent, Direction, ResourceKey},
-    render::{
-        Line, Tone,
-        diff::{self, Detail},
-        words,
-    },
+use crate::model::{Change, Consent, Direction, ResourceKey};
+use crate::render::{
+    Line, Tone,
+    diff::{self, Detail},
+    words,
 };
 
 const INDENT: usize = 4;

@@ -3,11 +3,10 @@
 use std::time::Duration;
 
 use super::{Column, Scene};
-use crate::{
-    console::widget::{detail, text_detail},
-    model::{BatchSetting, Environment, Field, Known, Read},
-    render::{Line, Tone, diff::shift, words},
-};
+use crate::console::widget::{detail, text_detail};
+use crate::kinds::batch::{BatchSetting, Environment};
+use crate::model::{Field, Known, Read};
+use crate::render::{Line, Tone, diff::shift, words};
 
 /// `None` where the column's plain text will do.
 pub(super) fn cell(column: &Column, environment: &Environment, scene: Scene<'_>) -> Option<Line> {

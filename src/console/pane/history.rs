@@ -3,15 +3,14 @@
 use ratatui::layout::{Constraint, Layout, Position, Rect};
 
 use super::Scene;
-use crate::{
-    console::{
-        keymap::Command,
-        widget::{Canvas, Cursor, Heading, Row, below_heading, error_lines, fit, hint, spinner, table},
-    },
-    model::{Error, Run, RunState, RunSummary},
-    render::{self, Line, Tone, words},
-    store::Runs,
+use crate::console::{
+    keymap::Command,
+    widget::{Canvas, Cursor, Heading, Row, below_heading, error_lines, fit, hint, spinner, table},
 };
+use crate::model::{Error, Run, RunState, RunSummary};
+use crate::render;
+use crate::render::{Line, Tone, words};
+use crate::store::Runs;
 
 #[derive(Default)]
 pub struct HistoryPane {

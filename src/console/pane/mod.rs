@@ -15,15 +15,13 @@ mod scene;
 
 use std::collections::BTreeSet;
 
+use crate::kinds::{Kind, Resource};
+use crate::model::ResourceKey;
+use crate::render::words;
 pub use column::Column;
 pub use history::HistoryPane;
 pub use resources::{Count, ResourcePane};
 pub use scene::{Focus, Scene};
-
-use crate::{
-    model::{Kind, Resource, ResourceKey},
-    render::words,
-};
 
 pub struct Panes {
     pub instances: ResourcePane,

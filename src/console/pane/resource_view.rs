@@ -3,14 +3,13 @@
 use ratatui::layout::Rect;
 
 use super::{Column, Focus, ResourcePane, Scene, cell::cell};
-use crate::{
-    console::{
-        keymap::Command,
-        widget::{Canvas, Heading, Row, below_heading, dotted, error_lines, fit, hint, spinner, table},
-    },
-    model::{Edit, Field, Kind, Protection, Resource},
-    render::{Line, Tone, words},
+use crate::console::{
+    keymap::Command,
+    widget::{Canvas, Heading, Row, below_heading, dotted, error_lines, fit, hint, spinner, table},
 };
+use crate::kinds::{Kind, Resource};
+use crate::model::{Edit, Field, Protection};
+use crate::render::{Line, Tone, words};
 
 const GUTTER: usize = 3;
 const WIDEST_COLUMN: usize = 48;

@@ -10,11 +10,10 @@ use super::{
     listing::Listing,
     rows::{Rows, Slot},
 };
-use crate::{
-    console::{facts::Facts, keymap::Command, widget::Cursor},
-    model::{AwsError, Draft, Instance, Kind, Lookup, Read, Resource, ResourceKey, Scope, is_reserved_tag},
-    query::{Filter, Row, Verdict},
-};
+use crate::console::{facts::Facts, keymap::Command, widget::Cursor};
+use crate::kinds::{Kind, Resource, instance::Instance};
+use crate::model::{AwsError, Draft, Lookup, Read, ResourceKey, Scope, is_reserved_tag};
+use crate::query::{Filter, Row, Verdict};
 
 const MOST_TAG_COLUMNS: usize = 5;
 

@@ -8,10 +8,9 @@ use super::{
     Column,
     order::{Natural, SortKey},
 };
-use crate::{
-    model::{Lookup, Resource, ResourceKey},
-    query::Words,
-};
+use crate::kinds::Resource;
+use crate::model::{Lookup, ResourceKey};
+use crate::query::Words;
 
 /// A row's place in [`Rows`]. It holds until rows are removed.
 pub(super) type Slot = usize;

@@ -2,13 +2,12 @@
 
 use jiff::Timestamp;
 
-use crate::{
-    console::{
-        facts::Facts,
-        keymap::{Command, KeyMap},
-    },
-    model::{Change, Draft, Identity, Kind, Lookup, Plan, ResourceKey},
+use crate::console::{
+    facts::Facts,
+    keymap::{Command, KeyMap},
 };
+use crate::kinds::Kind;
+use crate::model::{Change, Draft, Identity, Lookup, Plan, ResourceKey};
 
 /// What panes and dialogs may look at. They change none of it.
 #[derive(Clone, Copy)]

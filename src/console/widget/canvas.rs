@@ -8,7 +8,8 @@ use ratatui::{
 };
 
 use super::take_rows;
-use crate::{console::theme::Theme, render::Line};
+use crate::console::theme::Theme;
+use crate::render::Line;
 
 pub struct Canvas<'a> {
     buffer: &'a mut Buffer,

@@ -1,9 +1,7 @@
 //! The CPU chart: hourly averages as solid bars, with the peaks shaded above them.
 
-use crate::{
-    model::CpuHistory,
-    render::{Line, Tone},
-};
+use crate::kinds::instance::CpuHistory;
+use crate::render::{Line, Tone};
 
 const BARS: [&str; 9] = [" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"];
 const AXIS: usize = 5;

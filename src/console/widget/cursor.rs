@@ -4,10 +4,8 @@ use std::ops::Range;
 
 use ratatui::layout::{Position, Rect};
 
-use crate::{
-    console::keymap::Command,
-    render::{Line, Tone},
-};
+use crate::console::keymap::Command;
+use crate::render::{Line, Tone};
 
 #[derive(Clone, Debug, Default)]
 pub struct Cursor {

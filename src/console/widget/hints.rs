@@ -1,9 +1,7 @@
 //! Keys, and what they do here.
 
-use crate::{
-    console::keymap::{Command, KeyMap},
-    render::{Line, Tone},
-};
+use crate::console::keymap::{Command, KeyMap};
+use crate::render::{Line, Tone};
 
 /// The key, and what it does.
 pub type Hint = (String, String);

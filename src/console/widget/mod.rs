@@ -9,6 +9,8 @@ mod hints;
 mod scroller;
 mod table;
 
+use crate::model::Error;
+use crate::render::{Line, Tone};
 pub use area::{below_heading, centred, take_rows};
 pub use canvas::Canvas;
 pub use chart::cpu_chart;
@@ -17,11 +19,6 @@ pub use field::TextField;
 pub use hints::{Hint, fixed_hint, hint, hint_line, scroll_hint};
 pub use scroller::Scroller;
 pub use table::{Heading, Row, fit, rows, table};
-
-use crate::{
-    model::Error,
-    render::{Line, Tone},
-};
 
 pub fn dotted(parts: impl IntoIterator<Item = Line>) -> Line {
     parts.into_iter().reduce(|line, part| line.add(Tone::Dim, " · ").join(part)).unwrap_or_default()

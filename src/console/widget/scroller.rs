@@ -3,10 +3,8 @@
 use ratatui::layout::Rect;
 
 use super::{Canvas, cursor::moved};
-use crate::{
-    console::keymap::Command,
-    render::{Line, Tone},
-};
+use crate::console::keymap::Command;
+use crate::render::{Line, Tone};
 
 #[derive(Clone, Debug, Default)]
 pub struct Scroller {

@@ -5,12 +5,10 @@ mod session;
 
 use std::sync::{Arc, PoisonError};
 
+use crate::aws;
+use crate::aws::{SignIn, Source};
+use crate::model::{Error, ErrorCode, Identity, Scope};
 pub use session::{Session, Setup};
-
-use crate::{
-    aws::{self, SignIn, Source},
-    model::{Error, ErrorCode, Identity, Scope},
-};
 
 /// After this many regions that do not answer, the trouble is taken to be the network's.
 const SILENT_REGIONS: usize = 2;

@@ -6,20 +6,17 @@ use std::{
 };
 
 use futures_util::future::join_all;
-
 use tokio::time::Instant;
 
 use super::Session;
-use crate::{
-    aws::Urgency,
-    engine::backoff::Backoff,
-    model::{
-        AwsError, AwsErrorKind, Error, Fact, Kind, Lookup, Observation, Read, Reading, Resource, Scope,
-        Selector,
-    },
-    query,
-    store::request_file::stack_inputs,
+use crate::aws::Urgency;
+use crate::engine::backoff::Backoff;
+use crate::kinds::{Kind, Resource};
+use crate::model::{
+    AwsError, AwsErrorKind, Error, Fact, Lookup, Observation, Read, Reading, Scope, Selector,
 };
+use crate::query;
+use crate::store::request_file::stack_inputs;
 
 /// How long a preview waits while every read is throttled. It can do without prices.
 const ALL_THROTTLED: Duration = Duration::from_secs(30);

@@ -5,12 +5,12 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use crate::{
-    aws::{self, CallLog, Keyring, Pacer, Pages, Reader, SignedIn, Source, WriteAccess},
-    engine::clock::Clock,
-    model::{Error, Fact, Guard, Identity, Kind, Permission, Read, Scope, Timeouts},
-    store::{Cache, Journal, Paths, Warnings},
-};
+use crate::aws;
+use crate::aws::{CallLog, Keyring, Pacer, Pages, Reader, SignedIn, Source, WriteAccess};
+use crate::engine::clock::Clock;
+use crate::kinds::Kind;
+use crate::model::{Error, Fact, Guard, Identity, Permission, Read, Scope, Timeouts};
+use crate::store::{Cache, Journal, Paths, Warnings};
 
 /// Everything that it takes to open a session.
 #[derive(Clone)]

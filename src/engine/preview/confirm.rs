@@ -3,10 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{Preview, Session};
-use crate::{
-    aws::Writer,
-    model::{Change, Code, Consent, Error, ErrorCode, Grade, Plan, Purpose, Run, Scope},
-};
+use crate::aws::Writer;
+use crate::model::{Change, Code, Consent, Error, ErrorCode, Grade, Plan, Purpose, Run, Scope};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WhenBlocked {

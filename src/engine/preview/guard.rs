@@ -1,11 +1,9 @@
 //! Where the config's guards bite: on every preview, and again before any plan may write.
 
 use super::{Preview, Session};
-use crate::{
-    aws::WriteAccess,
-    model::{Consent, Error, ErrorCode, Fact, Plan, Read, ResourceKey},
-    plan,
-};
+use crate::aws::WriteAccess;
+use crate::model::{Consent, Error, ErrorCode, Fact, Plan, Read, ResourceKey};
+use crate::plan;
 
 impl Preview {
     /// Passes on what the operator typed, for a guard that asks for a word.

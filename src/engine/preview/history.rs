@@ -3,11 +3,9 @@
 use std::sync::Arc;
 
 use super::{Preview, Session};
-use crate::{
-    model::{Direction, Error, ErrorCode, Rollout, Run, RunState},
-    plan,
-    store::{DamagedRun, Runs},
-};
+use crate::model::{Direction, Error, ErrorCode, Rollout, Run, RunState};
+use crate::plan;
+use crate::store::{DamagedRun, Runs};
 
 impl Session {
     /// This account's runs in every region, whole and newest first. It fails if any is damaged.

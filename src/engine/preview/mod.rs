@@ -6,14 +6,12 @@ mod history;
 mod saved;
 mod scratch;
 
-pub use confirm::{Confirmed, WhenBlocked, refusal};
 use jiff::Timestamp;
 
 use super::Session;
-use crate::{
-    model::{Consent, Error, Observation, Plan, Request, Run},
-    plan,
-};
+use crate::model::{Consent, Error, Observation, Plan, Request, Run};
+use crate::plan;
+pub use confirm::{Confirmed, WhenBlocked, refusal};
 
 /// A plan, with what it was made from.
 #[derive(Clone, Debug)]

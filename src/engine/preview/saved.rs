@@ -3,11 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::{Preview, Session};
-use crate::{
-    model::{Error, ErrorCode},
-    plan,
-    store::{Opened, SavedPlan, request_file},
-};
+use crate::model::{Error, ErrorCode};
+use crate::plan;
+use crate::store::{Opened, SavedPlan, request_file};
 
 impl Session {
     pub async fn preview_file(&self, opened: &Opened) -> Result<Preview, Error> {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 
 use super::Session;
-use crate::model::{AwsError, Deployment, Fact, Read, Reading, ResourceKey, StackFact, StackRead};
+use crate::kinds::stack::{Deployment, StackFact, StackRead};
+use crate::model::{AwsError, Fact, Read, Reading, ResourceKey};
 
 impl Session {
     /// As [`Self::read`], which leaves a forecast unanswered.

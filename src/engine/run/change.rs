@@ -8,15 +8,14 @@ use super::{
     context::RunContext,
     limits::{DOUBLE_CHECK, retry_limit},
 };
-use crate::{
-    aws::Urgency,
-    engine::backoff::Backoff,
-    model::{
-        Action, AwsError, Change, ChangeLog, Code, Event, Known, Lookup, Observation, Outcome, Progress,
-        ResourceKey, Timeouts,
-    },
-    plan::{self, Watch},
+use crate::aws::Urgency;
+use crate::engine::backoff::Backoff;
+use crate::model::{
+    Action, AwsError, Change, ChangeLog, Code, Event, Known, Lookup, Observation, Outcome, Progress,
+    ResourceKey, Timeouts,
 };
+use crate::plan;
+use crate::plan::Watch;
 
 pub(super) struct ChangeContext<'a> {
     pub run: &'a RunContext<'a>,

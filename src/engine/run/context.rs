@@ -10,13 +10,11 @@ use jiff::Timestamp;
 use tokio::time::Instant;
 
 use super::{Control, batcher::Batcher, writes::Writes};
-use crate::{
-    aws::Urgency,
-    engine::{Session, backoff::Backoff},
-    model::{Error, ErrorCode, Event, Observation, Progress, Read, Reading, ResourceKey, Run},
-    plan::Freshness,
-    store::OpenRun,
-};
+use crate::aws::Urgency;
+use crate::engine::{Session, backoff::Backoff};
+use crate::model::{Error, ErrorCode, Event, Observation, Progress, Read, Reading, ResourceKey, Run};
+use crate::plan::Freshness;
+use crate::store::OpenRun;
 
 /// How long to wait for a locked journal. It is short, since a resource may be down meanwhile.
 const LOCKED_JOURNAL: Duration = Duration::from_secs(30);

@@ -1,12 +1,11 @@
 //! Sends a launch until AWS names the new resource. Every try carries the same client token.
 
 use super::{change::ChangeContext, error::StepError, limits::is_worth_retrying};
-use crate::{
-    engine::backoff::Backoff,
-    model::{Action, AwsError, AwsErrorKind, Event, Finding, Launch, Outcome, Status},
-    plan,
-    store::request_file,
-};
+use crate::engine::backoff::Backoff;
+use crate::kinds::instance::Launch;
+use crate::model::{Action, AwsError, AwsErrorKind, Event, Finding, Outcome, Status};
+use crate::plan;
+use crate::store::request_file;
 
 /// The new id, with a warning if part of the launch had to be left out.
 type Launched = Result<(String, Option<Finding>), Box<Outcome>>;

@@ -2,10 +2,8 @@
 
 use std::time::Duration;
 
-use crate::{
-    engine::backoff::Backoff,
-    model::{Action, AwsError, AwsErrorKind, Change, Timeouts},
-};
+use crate::engine::backoff::Backoff;
+use crate::model::{Action, AwsError, AwsErrorKind, Change, Timeouts};
 
 /// Throttling says nothing about the change, so it is retried for a long time.
 const THROTTLING: Duration = Duration::from_mins(15);

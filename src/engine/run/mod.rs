@@ -17,8 +17,6 @@ mod summary;
 mod verify;
 mod writes;
 
-pub use control::Control;
-
 use self::{
     change::ChangeContext,
     context::RunContext,
@@ -28,12 +26,11 @@ use self::{
     writes::Writes,
 };
 use super::{Confirmed, Session, WhenBlocked};
-use crate::{
-    aws::Urgency,
-    model::{Change, Error, ErrorKind, Grade, Outcome, Plan, Progress, Read, Report, Run, Status},
-    plan,
-    store::OpenRun,
-};
+use crate::aws::Urgency;
+use crate::model::{Change, Error, ErrorKind, Grade, Outcome, Plan, Progress, Read, Report, Run, Status};
+use crate::plan;
+use crate::store::OpenRun;
+pub use control::Control;
 
 impl Session {
     /// `tell` must not block: no step ever waits for a front end.

@@ -5,11 +5,9 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::{change::ChangeContext, error::StepError, limits::DOUBLE_CHECK};
-use crate::{
-    engine::backoff::Backoff,
-    model::{Action, Event, Overdue, StepState, phrase::span},
-    plan::{Evidence, Verdict, Watch},
-};
+use crate::engine::backoff::Backoff;
+use crate::model::{Action, Event, Overdue, StepState, phrase::span};
+use crate::plan::{Evidence, Verdict, Watch};
 
 /// So many reads in a row must show the action still under way before it is forced.
 const READS_TO_FORCE: usize = 3;

@@ -4,13 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::future::join_all;
 
-use crate::{
-    aws::{Probe, Writer},
-    engine::backoff::Backoff,
-    model::{
-        Action, AwsError, AwsErrorKind, Change, Code, Finding, Grade, Kind, Outage, Plan, ResourceKey, Scope,
-        Step,
-    },
+use crate::aws::{Probe, Writer};
+use crate::engine::backoff::Backoff;
+use crate::kinds::Kind;
+use crate::model::{
+    Action, AwsError, AwsErrorKind, Change, Code, Finding, Grade, Outage, Plan, ResourceKey, Scope, Step,
 };
 
 const TRIES_WHEN_THROTTLED: usize = 6;

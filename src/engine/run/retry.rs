@@ -11,11 +11,10 @@ use super::{
     poll::poll,
     writes::Write,
 };
-use crate::{
-    engine::backoff::Backoff,
-    model::{Action, AwsError, AwsErrorKind, Event, Outage, Repeat},
-    plan::{self, Evidence, Verdict, Watch},
-};
+use crate::engine::backoff::Backoff;
+use crate::model::{Action, AwsError, AwsErrorKind, Event, Outage, Repeat};
+use crate::plan;
+use crate::plan::{Evidence, Verdict, Watch};
 
 /// However short the `capacity` time-out is, a small batch gets this long to find which of it has none.
 const TIME_TO_SPLIT: Duration = Duration::from_secs(5);

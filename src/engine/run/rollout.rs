@@ -6,13 +6,11 @@ use futures_util::future::join_all;
 use tokio::time::Instant;
 
 use super::{change::ChangeContext, context::RunContext, runner::run_change};
-use crate::{
-    engine::backoff::Backoff,
-    model::{
-        Change, Error, ErrorCode, Finding, Grade, Observation, Outcome, Read, Report, ResourceKey, Status,
-    },
-    plan::{Evidence, InService, Sighting, Trust, Verdict},
+use crate::engine::backoff::Backoff;
+use crate::model::{
+    Change, Error, ErrorCode, Finding, Grade, Observation, Outcome, Read, Report, ResourceKey, Status,
 };
+use crate::plan::{Evidence, InService, Sighting, Trust, Verdict};
 
 /// As many as one poll can cover.
 const CHANGES_AT_ONCE: usize = 200;

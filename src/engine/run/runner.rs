@@ -14,10 +14,8 @@ use super::{
     step::perform,
     verify::{StepResults, verify},
 };
-use crate::{
-    model::{Change, Code, Direction, Event, Finding, Observation, Outcome, Role, Status, Step},
-    plan,
-};
+use crate::model::{Change, Code, Direction, Event, Finding, Observation, Outcome, Role, Status, Step};
+use crate::plan;
 
 enum State {
     /// Read the resource again, to see that the confirmed change still stands.

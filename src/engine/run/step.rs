@@ -6,10 +6,8 @@ use super::{
     poll::poll,
     retry::Attempt,
 };
-use crate::{
-    model::{Action, Event},
-    plan,
-};
+use crate::model::{Action, Event};
+use crate::plan;
 
 /// With `must_finish`, neither an interrupt nor a broken journal stops it.
 pub(super) async fn perform(

@@ -1,10 +1,8 @@
 //! Sums a run up as the one error that decides its exit status.
 
 use super::context::RunContext;
-use crate::{
-    engine::Preview,
-    model::{Change, Code, Error, ErrorCode, Finding, Grade, Outcome, Report, Status},
-};
+use crate::engine::Preview;
+use crate::model::{Change, Code, Error, ErrorCode, Finding, Grade, Outcome, Report, Status};
 
 /// The worst thing that kept the run from doing all that was confirmed.
 pub(super) fn worst_error(

@@ -5,11 +5,11 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::{change::ChangeContext, error::StepError, limits::DOUBLE_CHECK};
-use crate::{
-    engine::backoff::Backoff,
-    model::{AwsError, Direction, FieldChange, Finding, Outcome, Role, Status, Step, Values, once_settled},
-    plan,
+use crate::engine::backoff::Backoff;
+use crate::model::{
+    AwsError, Direction, FieldChange, Finding, Outcome, Role, Status, Step, Values, once_settled,
 };
+use crate::plan;
 
 /// How the steps went, before anything is read back.
 #[derive(Default)]

@@ -9,10 +9,9 @@ use futures_util::future::join_all;
 use tokio::{sync::oneshot, time::Instant};
 
 use super::batcher::Batcher;
-use crate::{
-    aws::{Urgency, Writer},
-    model::{Action, AwsError, AwsErrorKind, Launch, ResourceKey, Scope},
-};
+use crate::aws::{Urgency, Writer};
+use crate::kinds::instance::Launch;
+use crate::model::{Action, AwsError, AwsErrorKind, ResourceKey, Scope};
 
 /// The calls that it takes to try each eighth. If all fail, the cause is likely to be common to them.
 const COMMON_CAUSE: usize = 15;

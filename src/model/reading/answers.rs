@@ -5,12 +5,18 @@ use std::{
     sync::Arc,
 };
 
-use crate::model::{
-    ChangeSet, Claim, CpuHistory, Deployment, Drift, Fact, Forecast, Health, Image, Known, Lookup,
-    NetworkInterface, Part, PartRead, PastLaunch, Platform, Protection, Read, Resource, ResourceKey,
-    SecurityGroup, Stack, StackEvent, StackFact, StackRead, StackResource, Subnet, Summary, Template,
-    TemplateChoice, TemplateVersion, TypeSpec, Volume, Withheld,
+use crate::kinds::{
+    Resource,
+    instance::{
+        CpuHistory, Health, Image, NetworkInterface, Part, PartRead, PastLaunch, Platform, SecurityGroup,
+        Subnet, TemplateChoice, TemplateVersion, TypeSpec, Volume,
+    },
+    stack::{
+        ChangeSet, Deployment, Drift, Forecast, Stack, StackEvent, StackFact, StackRead, StackResource,
+        Summary, Template,
+    },
 };
+use crate::model::{Claim, Fact, Known, Lookup, Protection, Read, ResourceKey, Withheld};
 
 /// A closure that gives the value if its argument fits the pattern.
 macro_rules! unpack {

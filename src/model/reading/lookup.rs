@@ -80,7 +80,7 @@ impl<'a> Lookup<'a> {
     }
 
     /// The reading, if it is here. It is not asked for.
-    pub(super) fn peek(&self, read: Read) -> Option<&'a Reading> {
+    pub(crate) fn peek(&self, read: Read) -> Option<&'a Reading> {
         self.find(&self.placed(read))
     }
 
@@ -89,7 +89,7 @@ impl<'a> Lookup<'a> {
     }
 
     /// `unpack` takes the answer out of the one kind of fact that answers this read.
-    pub(super) fn ask<T>(&self, read: Read, unpack: impl FnOnce(&'a Fact) -> Option<T>) -> Known<'a, T> {
+    pub(crate) fn ask<T>(&self, read: Read, unpack: impl FnOnce(&'a Fact) -> Option<T>) -> Known<'a, T> {
         let read = self.placed(read);
         match self.find(&read) {
             Some(Ok(fact)) => unpack(fact).map_or_else(

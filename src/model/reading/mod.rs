@@ -7,7 +7,7 @@ mod observation;
 mod read;
 mod values;
 
-pub use known::Known;
-pub use lookup::Lookup;
-pub use observation::Observation;
-pub use read::{Fact, Filter, Read, Reading};
+pub use known::*;
+pub use lookup::*;
+pub use observation::*;
+pub use read::*;

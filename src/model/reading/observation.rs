@@ -2,13 +2,14 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use crate::model::{Fact, Protection, Read, Reading, Resource, Scope};
+use crate::kinds::Resource;
+use crate::model::{Fact, Protection, Read, Reading, Scope};
 
 #[derive(Clone, Debug, Default)]
 pub struct Observation {
     readings: HashMap<Read, Reading>,
     /// The usual account and region, if reads may also be asked of others.
-    pub(super) home: Option<Scope>,
+    pub(crate) home: Option<Scope>,
 }
 
 impl Observation {

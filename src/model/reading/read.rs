@@ -5,10 +5,12 @@ use std::{
     sync::Arc,
 };
 
-use crate::model::{
-    AwsError, Claim, CpuHistory, Health, Origin, Part, PartRead, PastLaunch, Platform, Protection, Resource,
-    ResourceKey, Scope, StackFact, StackRead, TypeSpec, Volume, Withheld,
+use crate::kinds::{
+    Resource,
+    instance::{CpuHistory, Health, Part, PartRead, PastLaunch, Platform, TypeSpec, Volume},
+    stack::{StackFact, StackRead},
 };
+use crate::model::{AwsError, Claim, Origin, Protection, ResourceKey, Scope, Withheld};
 
 /// An EC2 filter. Its values are alternatives, and have EC2's wildcards.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

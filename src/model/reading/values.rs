@@ -1,9 +1,12 @@
 //! The present value of each field that refit can change.
 
-use crate::model::{
-    Attribute, Environment, Field, Kind, Known, Lookup, Read, Resource, ResourceKey, StackField, StackRead,
-    Value, Values,
+use crate::kinds::{
+    Kind, Resource,
+    batch::Environment,
+    instance::Attribute,
+    stack::{StackField, StackRead},
 };
+use crate::model::{Field, Known, Lookup, Read, ResourceKey, Value, Values};
 
 impl<'a> Lookup<'a> {
     /// The present value of a field. A power state counts as the one that it is heading for.

@@ -4,10 +4,9 @@ use std::{cmp::Reverse, collections::BTreeSet, time::Duration};
 
 use similar::{ChangeTag, TextDiff};
 
-use crate::{
-    model::{MASK, Outline, PropertyChange, Replacement, ResourceChange, StackPlan},
-    render::{Detail, Line, Tone, words},
-};
+use crate::kinds::stack::{Outline, PropertyChange, Replacement, ResourceChange, StackPlan};
+use crate::model::MASK;
+use crate::render::{Detail, Line, Tone, words};
 
 const CONTEXT_LINES: usize = 2;
 const LONGEST_VALUE: usize = 240;

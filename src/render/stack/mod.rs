@@ -5,7 +5,11 @@ pub mod changes;
 use std::collections::BTreeSet;
 
 use super::{Line, Tone, text::shift, words};
-use crate::model::{FieldChange, Kind, Known, Lookup, MASK, ResourceKey, Stack, StackEvent, Template, Value};
+use crate::kinds::{
+    Kind,
+    stack::{Stack, StackEvent, Template},
+};
+use crate::model::{FieldChange, Known, Lookup, MASK, ResourceKey, Value};
 
 const WIDEST_COLUMN: usize = 40;
 

@@ -4,7 +4,8 @@ use jiff::{SignedDuration, Timestamp};
 use rusqlite::params;
 
 use super::{Journal, ids, lock, summaries};
-use crate::model::{Change, ChangeLog, Claim, Error, Holder, PastLaunch, Run, StepState};
+use crate::kinds::instance::PastLaunch;
+use crate::model::{Change, ChangeLog, Claim, Error, Holder, Run, StepState};
 
 /// AWS puts the lag of its reads at up to a few minutes.
 const MAY_BE_UNSEEN: SignedDuration = SignedDuration::from_mins(10);

@@ -14,7 +14,8 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use crate::{model::Holder, store::files::create_private};
+use crate::model::Holder;
+use crate::store::files::create_private;
 
 const TRIES: usize = 4;
 const PAUSE: Duration = Duration::from_millis(5);

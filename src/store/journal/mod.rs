@@ -15,14 +15,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub(super) use database::file;
-pub use open_run::OpenRun;
 use rusqlite::{Connection, Params, Row, params};
-pub use summaries::{DamagedRun, Runs};
 
 use self::database::{DatabaseError, decode};
 use super::record::{self, Record};
 use crate::model::{ChangeLog, Claim, Error, ErrorCode, Identity, ResourceKey, Run};
+pub(super) use database::file;
+pub use open_run::OpenRun;
+pub use summaries::{DamagedRun, Runs};
 
 /// The part of the journal that belongs to one account at one endpoint.
 #[derive(Clone)]

@@ -11,10 +11,8 @@ use super::{
     lock::Lock,
     replay,
 };
-use crate::{
-    model::{Error, ErrorCode, Event, ResourceKey, Run},
-    store::record::{self, Record},
-};
+use crate::model::{Error, ErrorCode, Event, ResourceKey, Run};
+use crate::store::record::{self, Record};
 
 /// This wait blocks every change of the run, so a longer one is left to the engine.
 const RECORD_PATIENCE: Duration = Duration::from_millis(500);

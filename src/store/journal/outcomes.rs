@@ -5,10 +5,8 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::{Journal, database::decode};
-use crate::{
-    model::{Error, Event, ResourceKey, Values},
-    store::record,
-};
+use crate::model::{Error, Event, ResourceKey, Values};
+use crate::store::record;
 
 impl Journal {
     /// For each resource whose change has ended since then: when, and the values that were read back.

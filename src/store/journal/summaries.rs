@@ -9,10 +9,8 @@ use std::time::Duration;
 use rusqlite::{Connection, Params, Transaction, TransactionBehavior, params};
 
 use super::{Journal, database::DatabaseError, lock};
-use crate::{
-    model::{Error, RunSummary},
-    store::record::{self, Record},
-};
+use crate::model::{Error, RunSummary};
+use crate::store::record::{self, Record};
 
 const SCHEMA: &str = "
 CREATE TABLE IF NOT EXISTS summaries (run TEXT PRIMARY KEY, summary TEXT NOT NULL);

@@ -7,7 +7,12 @@ use super::{
     launch::{Launch, SecurityGroup},
     stack::StackAction,
 };
-use crate::model::{self, Attribute, Field};
+use crate::kinds::{
+    batch,
+    instance::{self, Attribute},
+};
+use crate::model;
+use crate::model::Field;
 
 pub type Values = BTreeMap<Field, Value>;
 
@@ -35,9 +40,9 @@ records! {
         AwaitChecks,
     };
 
-    enum BatchWrite for model::BatchWrite { Create(values: Values), Update(values: Values), Delete };
+    enum BatchWrite for batch::BatchWrite { Create(values: Values), Update(values: Values), Delete };
 
-    enum Adjustment for model::Adjustment {
+    enum Adjustment for instance::Adjustment {
         Groups { interface: Option<String>, groups: Vec<SecurityGroup> },
         SourceDestCheck { interface: Option<String>, on: bool },
         Profile(name: Option<String>), Monitoring(on: bool), Credits(mode: String),

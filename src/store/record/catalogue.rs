@@ -1,10 +1,10 @@
 //! The record of an instance type in the cache.
 
 use super::convert::{Record, records};
-use crate::model;
+use crate::kinds::instance;
 
 records! {
-    struct TypeSpec for model::TypeSpec {
+    struct TypeSpec for instance::TypeSpec {
         name: String, vcpus: i32, memory_mib: i64, network: String, current_generation: Option<bool>,
         architectures: Vec<String>, virtualization: Vec<String>, hypervisor: Option<String>,
         boot_modes: Vec<String>, placement_strategies: Vec<String>, bandwidth_weightings: Vec<String>,
@@ -18,5 +18,5 @@ records! {
     };
 
     #[derive(Default)]
-    enum Support for model::Support { #[default] Unknown, Unsupported, Supported, Required };
+    enum Support for instance::Support { #[default] Unknown, Unsupported, Supported, Required };
 }

@@ -11,7 +11,8 @@ use std::{
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::Format;
-use crate::model::{Attribute, Code, Field, Gate, Grade, Kind, Replacement, RunState, Status};
+use crate::kinds::{Kind, instance::Attribute, stack::Replacement};
+use crate::model::{Code, Field, Gate, Grade, RunState, Status};
 
 pub trait Record: Serialize + DeserializeOwned {
     type Live;

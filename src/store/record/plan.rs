@@ -8,10 +8,9 @@ use super::{
     request::{Edit, Request, Rollout, Selector, Wait},
     stack::StackPlan,
 };
-use crate::{
-    model::{self, Code, Grade, Kind},
-    store,
-};
+use crate::kinds::{Kind, instance};
+use crate::model::{Code, Grade};
+use crate::{model, store};
 
 pub type Consent = BTreeSet<Code>;
 
@@ -51,11 +50,11 @@ records! {
     struct Cost for model::Cost { before: Option<f64>, after: Option<f64>, billed: bool };
     enum Direction for model::Direction { Forward, Back };
 
-    struct Headcount for model::Headcount {
+    struct Headcount for instance::Headcount {
         origin: Option<String>, scope: Scope, selector: Selector, wanted: u32, members: Vec<Member>,
     };
 
-    struct Member for model::Member { id: String, name: Option<String>, state: Option<String> };
+    struct Member for instance::Member { id: String, name: Option<String>, state: Option<String> };
 }
 
 /// Format 1 stores no rollout group. Only what needed a stopped instance was rolling.

@@ -13,7 +13,9 @@ use super::{
     plan::{Finding, Purpose, ResourceKey},
     stack::StackEdit,
 };
-use crate::model::{self, Gate};
+use crate::kinds::instance;
+use crate::model;
+use crate::model::Gate;
 
 records! {
     struct Request for model::Request {
@@ -40,8 +42,8 @@ records! {
     };
 
     struct Filter for model::Filter { name: String, values: Vec<String> };
-    struct Fleet for model::Fleet { selector: Selector, size: Size, blueprint: Blueprint, token: String };
-    enum Size for model::Size { Any, Exactly(count: u32), More(count: u32) };
+    struct Fleet for instance::Fleet { selector: Selector, size: Size, blueprint: Blueprint, token: String };
+    enum Size for instance::Size { Any, Exactly(count: u32), More(count: u32) };
 
     #[derive(Default)] #[serde(default)]
     struct Edit for model::Edit {

@@ -5,7 +5,8 @@ use super::{
     convert::{Record, is_default, records},
     plan::{Finding, Scope},
 };
-use crate::model::{self, RunState, Status};
+use crate::model;
+use crate::model::{RunState, Status};
 
 records! {
     enum Event for model::Event {

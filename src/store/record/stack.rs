@@ -6,33 +6,34 @@ use std::{
 };
 
 use super::convert::{Record, records};
-use crate::model::{self, Replacement};
+use crate::kinds::stack::{self, Replacement};
+use crate::model;
 
 records! {
     #[derive(Default)] #[serde(default)]
-    struct StackEdit for model::StackEdit {
+    struct StackEdit for stack::StackEdit {
         template: Option<Template>, parameters: BTreeMap<String, Parameter>, capabilities: BTreeSet<String>,
         role: Option<String>, topics: Option<BTreeSet<String>>, policy: Option<String>,
         on_create_failure: Option<String>, for_review: bool, change_set_name: Option<String>,
         waiting: Option<Waiting>, created_by: Option<jiff::Timestamp>,
     };
 
-    enum Template for model::Template { Body { text: Withheld, digest: Option<String> }, Url(url: String) };
-    enum Parameter for model::Parameter { Withheld(secret: Withheld), Plain(text: String), Previous };
-    enum Waiting for model::Waiting { Execute(set: String), Discard(set: String) };
+    enum Template for stack::Template { Body { text: Withheld, digest: Option<String> }, Url(url: String) };
+    enum Parameter for stack::Parameter { Withheld(secret: Withheld), Plain(text: String), Previous };
+    enum Waiting for stack::Waiting { Execute(set: String), Discard(set: String) };
 
-    enum StackAction for model::StackAction {
+    enum StackAction for stack::StackAction {
         Propose { name: String, deployment: Box<Deployment>, expected: Option<Vec<ResourceChange>>, for_review: bool },
         Execute(execution: Execution), Follow(execution: Execution),
         Discard(set: SetName), Withdraw(set: SetName),
         SetPolicy(policy: String), Delete,
     };
 
-    struct SetName for model::SetName { name: String, id: Option<String> };
-    struct Execution for model::Execution { set: SetName, from: String, has_failure_rule: bool, secrets: Vec<Withheld> };
+    struct SetName for stack::SetName { name: String, id: Option<String> };
+    struct Execution for stack::Execution { set: SetName, from: String, has_failure_rule: bool, secrets: Vec<Withheld> };
 
     #[derive(Default)] #[serde(default)]
-    struct Deployment for model::Deployment {
+    struct Deployment for stack::Deployment {
         creates: bool, template: Option<Template>, parameters: BTreeMap<String, Parameter>,
         secret: BTreeSet<String>, tags: BTreeMap<String, String>, capabilities: BTreeSet<String>,
         role: Option<String>, topics: Option<BTreeSet<String>>, on_failure: Option<String>,
@@ -40,18 +41,18 @@ records! {
     };
 
     #[derive(Default)] #[serde(default)]
-    struct StackPlan for model::StackPlan {
+    struct StackPlan for stack::StackPlan {
         revision: Option<String>, resources: Vec<ResourceChange>, note: Option<String>, may_need: BTreeSet<String>,
     } unstored { texts };
 
     #[derive(Default)] #[serde(default)]
-    struct ResourceChange for model::ResourceChange {
+    struct ResourceChange for stack::ResourceChange {
         logical_id: String, resource_type: String, action: String, replacement: Replacement, policy: Option<String>,
         properties: Vec<PropertyChange>, nested: Vec<ResourceChange>, uninspected: Option<String>,
     };
 
     #[derive(Default)] #[serde(default)]
-    struct PropertyChange for model::PropertyChange {
+    struct PropertyChange for stack::PropertyChange {
         name: String, before: Option<String>, after: Option<String>, replacement: Replacement, causes: BTreeSet<String>,
     };
 

@@ -9,9 +9,8 @@ use super::{
     KeyError, Table,
     values::{self, LaunchTemplate, Texts, filled},
 };
-use crate::model::{
-    BatchSetting, Edit, Entry, Field, Tags, Target, TemplateChoice, Value, spelling::which_of,
-};
+use crate::kinds::{batch::BatchSetting, instance::TemplateChoice};
+use crate::model::{Edit, Entry, Field, Tags, Target, Value, spelling::which_of};
 
 const MAX_NAME_LENGTH: usize = 128;
 const MAX_LIST_LENGTH: usize = 1000;

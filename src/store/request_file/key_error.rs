@@ -4,10 +4,8 @@ use std::fmt;
 
 use serde::de::{Expected, Unexpected};
 
-use crate::{
-    model::{Error, spelling::which_of},
-    store::typing::wanted,
-};
+use crate::model::{Error, spelling::which_of};
+use crate::store::typing::wanted;
 
 const LONGEST_KEY_SHOWN: usize = 128;
 const UNKNOWN_KEY: &str = "there is no such key";

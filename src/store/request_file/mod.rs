@@ -21,14 +21,12 @@ use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::Recursiv
 use serde::Deserialize;
 use serde_json::Value;
 
-pub(super) use self::source::Source;
-pub use self::{
-    instance::user_data,
-    staged::{Staged, save},
-};
 use self::{key_error::KeyError, values::Risk};
 use super::files;
 use crate::model::{Consent, Entry, Error, Purpose, Request, Rollout};
+pub use instance::user_data;
+pub(super) use source::Source;
+pub use staged::{Staged, save};
 
 const FORMAT: u32 = 1;
 

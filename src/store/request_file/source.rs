@@ -11,12 +11,10 @@ use super::{
     key_error::{KeyError, Segment},
     lines::{self, Lines},
 };
-use crate::{
-    model::{Error, ErrorCode},
-    store::{
-        files, nesting, saved_plan,
-        typing::{self, line_at},
-    },
+use crate::model::{Error, ErrorCode};
+use crate::store::{
+    files, nesting, saved_plan,
+    typing::{self, line_at},
 };
 
 const MAX_REQUEST_BYTES: usize = 1 << 20;

@@ -14,7 +14,8 @@ use super::{
     stack_inputs::{self as inputs, Given},
     values::{self, Texts, filled},
 };
-use crate::model::{Edit, Entry, Origin, Protection, StackEdit, Tags, Target, Template};
+use crate::kinds::stack::{StackEdit, Template};
+use crate::model::{Edit, Entry, Origin, Protection, Tags, Target};
 
 /// What should be true of one CloudFormation stack.
 #[derive(Deserialize, JsonSchema)]

@@ -10,10 +10,9 @@ use super::{
     KeyError, Source, tree,
     values::{Texts, filled},
 };
-use crate::{
-    model::{Error, ErrorCode, Origin, Parameter, Template, Withheld},
-    store::files,
-};
+use crate::kinds::stack::{Parameter, Template};
+use crate::model::{Error, ErrorCode, Origin, Withheld};
+use crate::store::files;
 
 const SHAPES: &str =
     "give a list of ParameterKey and ParameterValue, an object with Parameters, or a list of \"Key=Value\"";

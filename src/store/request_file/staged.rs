@@ -5,10 +5,13 @@ use std::{fs::File, io::Write, path::Path};
 use serde_json::json;
 use toml::{Table, Value as Toml};
 
-use crate::model::{
-    Attribute, BatchSetting, Code, Consent, Edit, Error, ErrorCode, Field, Kind, Power, Resource, Scope,
-    StackField, TemplateChoice, Value, group_names, is_reserved_tag,
+use crate::kinds::{
+    Kind, Resource,
+    batch::BatchSetting,
+    instance::{Attribute, TemplateChoice, group_names},
+    stack::StackField,
 };
+use crate::model::{Code, Consent, Edit, Error, ErrorCode, Field, Power, Scope, Value, is_reserved_tag};
 
 #[derive(Clone)]
 pub struct Staged {

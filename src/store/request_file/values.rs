@@ -9,7 +9,8 @@ use serde::{
 };
 
 use super::key_error::KeyError;
-use crate::model::{Code, TagEdit, Tags, TemplateChoice, Wait, spelling::which_of, validate_tag};
+use crate::kinds::instance::TemplateChoice;
+use crate::model::{Code, TagEdit, Tags, Wait, spelling::which_of, validate_tag};
 
 /// Far above what AWS allows on a resource, so that a few too many still get the preview's finding.
 const MAX_TAG_KEYS: usize = 500;

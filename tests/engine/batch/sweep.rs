@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use refit::{
-    engine::Preview,
-    model::{BatchSetting, Direction, Field, Report, Status, Value},
-    sim::{Call, Environment, Fault, Rule},
-};
+use refit::engine::Preview;
+use refit::kinds::batch::BatchSetting;
+use refit::model::{Direction, Field, Report, Status, Value};
+use refit::sim::{Call, Environment, Fault, Rule};
 
 use super::{NEEDED, account, table};
 use crate::engine::account::{Account, SIGN_IN, error, refusal, statuses};

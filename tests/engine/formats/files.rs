@@ -2,13 +2,13 @@
 
 use std::fs;
 
-use refit::{
-    model::{BatchSetting, Field, Identity, Read, Rollout},
-    sim::Sim,
-    store::{
-        self, Cache, Config, LastContext, Opened,
-        record::{self, Record},
-    },
+use refit::kinds::batch::BatchSetting;
+use refit::model::{Field, Identity, Read, Rollout};
+use refit::sim::Sim;
+use refit::store;
+use refit::store::{
+    Cache, Config, LastContext, Opened,
+    record::{self, Record},
 };
 use serde_json::{Value, json};
 

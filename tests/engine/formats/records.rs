@@ -1,9 +1,8 @@
 //! Every stored type reads into the model, and is written again byte for byte.
 
-use refit::{
-    model::{Deployment, Origin, Parameter, Template, Withheld},
-    store::record::{self, Record},
-};
+use refit::kinds::stack::{Deployment, Parameter, Template};
+use refit::model::{Origin, Withheld};
+use refit::store::record::{self, Record};
 
 fn rewritten<R: Record>(json: &str) -> String {
     match R::decode(json) {

@@ -1,9 +1,8 @@
 //! Templates, images and user data as people really make them.
 
-use refit::{
-    model::{Attribute, Code, Field, Grade},
-    sim::{Fault, Rule},
-};
+use refit::kinds::instance::Attribute;
+use refit::model::{Code, Field, Grade};
+use refit::sim::{Fault, Rule};
 
 use crate::engine::{account::*, file::SMALL};
 

@@ -2,13 +2,11 @@
 
 use std::time::Duration;
 
-use refit::{
-    model::{
-        BatchSetting, Change, Code, Direction, Event, Field, Outcome, Power, Protection, StackField, Status,
-        Value, once_settled,
-    },
-    sim::{Fleet, Instance, Moment, State},
+use refit::kinds::{batch::BatchSetting, stack::StackField};
+use refit::model::{
+    Change, Code, Direction, Event, Field, Outcome, Power, Protection, Status, Value, once_settled,
 };
+use refit::sim::{Fleet, Instance, Moment, State};
 
 use super::{
     draw::{BYSTANDER, Job},

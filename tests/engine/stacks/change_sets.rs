@@ -1,9 +1,8 @@
 //! Change sets that are left for review, and protection beside them.
 
-use refit::{
-    model::{Code, Edit, Field, Protection, Request, StackEdit, Status, Waiting},
-    sim::{Fault, Rule},
-};
+use refit::kinds::stack::{StackEdit, Waiting};
+use refit::model::{Code, Edit, Field, Protection, Request, Status};
+use refit::sim::{Fault, Rule};
 
 use super::{NESTED, Shop};
 use crate::engine::{

@@ -1,10 +1,9 @@
 //! What a change set is found to do, where CloudFormation tells only part of it.
 
-use refit::{
-    model::{Code, Edit, Grade, Request, StackEdit, Status, Waiting},
-    render::stack::{Part, part},
-    sim::{Fault, Rule},
-};
+use refit::kinds::stack::{StackEdit, Waiting};
+use refit::model::{Code, Edit, Grade, Request, Status};
+use refit::render::stack::{Part, part};
+use refit::sim::{Fault, Rule};
 
 use super::{NESTED, Shop, TEMPLATE};
 use crate::engine::{

@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use refit::{
-    model::{Code, Event, Grade, StackPlan, Status, Unstored},
-    render,
-    sim::{Fault, Rule},
-};
+use refit::kinds::stack::StackPlan;
+use refit::model::{Code, Event, Grade, Status, Unstored};
+use refit::render;
+use refit::sim::{Fault, Rule};
 
 use super::{NESTED, PASSWORD, Shop, TEMPLATE};
 use crate::engine::account::{assert_has, blockers, error, finding, first, message, statuses};

@@ -3,15 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::{Item, Menu};
-use crate::{
-    console::{
-        dialog::Intent,
-        pane::{Count, ResourcePane},
-    },
-    model::Kind,
-    query::Filter,
-    render::{Line, Tone},
+use crate::console::{
+    dialog::Intent,
+    pane::{Count, ResourcePane},
 };
+use crate::kinds::Kind;
+use crate::query::Filter;
+use crate::render::{Line, Tone};
 
 const INSTANCE_AUDITS: &[(&str, &str)] = &[
     ("unprotected", "is:unprotected"),

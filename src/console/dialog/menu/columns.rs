@@ -1,13 +1,11 @@
 //! Choosing a list's columns, and the one that it is sorted by.
 
 use super::{Item, Menu};
-use crate::{
-    console::{
-        dialog::{Backdrop, Intent},
-        pane::{Column, ResourcePane},
-    },
-    render::{Line, Tone},
+use crate::console::{
+    dialog::{Backdrop, Intent},
+    pane::{Column, ResourcePane},
 };
+use crate::render::{Line, Tone};
 
 fn every_column(pane: &ResourcePane) -> impl Iterator<Item = Column> {
     let tags = pane.tag_keys().map(|key| Column::Tag(key.to_owned()));

@@ -1,14 +1,14 @@
 //! What can be copied: facts about the targets, a run's id, and the draft as commands.
 
 use super::{Item, Menu};
-use crate::{
-    console::{
-        dialog::{Backdrop, Intent},
-        pane::Focus,
-    },
-    model::{Identity, Kind, Resource, ResourceKey},
-    render::{self, Line, Tone, words},
+use crate::console::{
+    dialog::{Backdrop, Intent},
+    pane::Focus,
 };
+use crate::kinds::{Kind, Resource};
+use crate::model::{Identity, ResourceKey};
+use crate::render;
+use crate::render::{Line, Tone, words};
 
 pub fn copy(behind: Backdrop<'_>) -> Menu {
     let (targets, run) = match behind.panes.focus {

@@ -7,29 +7,27 @@ mod palette;
 mod power;
 mod switch;
 
-pub use audits::audits;
-pub use columns::{columns, sort};
-pub use copy::copy;
 use nucleo_matcher::{
     Config, Matcher, Utf32Str,
     pattern::{AtomKind, CaseMatching, Normalization, Pattern},
 };
-pub use palette::palette;
-pub use power::{is_already, power};
 use ratatui::layout::Rect;
-pub use switch::switch;
 
 use super::{Backdrop, Dialog, Input, Intent, Response};
-use crate::{
-    console::{
-        keymap::{Command, Place},
-        widget::{
-            Canvas, Cursor, Heading, Hint, Row, TextField, centred, fit, fixed_hint, hint, rows, take_rows,
-        },
+use crate::console::{
+    keymap::{Command, Place},
+    widget::{
+        Canvas, Cursor, Heading, Hint, Row, TextField, centred, fit, fixed_hint, hint, rows, take_rows,
     },
-    model::ResourceKey,
-    render::{Line, Tone},
 };
+use crate::model::ResourceKey;
+use crate::render::{Line, Tone};
+pub use audits::audits;
+pub use columns::{columns, sort};
+pub use copy::copy;
+pub use palette::palette;
+pub use power::{is_already, power};
+pub use switch::switch;
 
 const WIDTH: usize = 74;
 const MOST_ROWS: usize = 22;

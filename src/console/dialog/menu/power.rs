@@ -1,11 +1,10 @@
 //! Starting, stopping and ending resources, in the words of each kind.
 
 use super::{Item, Menu};
-use crate::{
-    console::dialog::{Backdrop, Intent, resources},
-    model::{Environment, Kind, Power, Resource, ResourceKey},
-    render::{Line, Tone},
-};
+use crate::console::dialog::{Backdrop, Intent, resources};
+use crate::kinds::{Kind, Resource, batch::Environment};
+use crate::model::{Power, ResourceKey};
+use crate::render::{Line, Tone};
 
 /// Each with its verb, and what it comes to.
 fn choices(kind: Kind) -> &'static [(Power, &'static str, &'static str)] {

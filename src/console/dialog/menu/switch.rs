@@ -3,10 +3,8 @@
 use std::collections::BTreeSet;
 
 use super::{Item, Menu};
-use crate::{
-    console::{context::Context, dialog::Intent, pane::Scene},
-    engine::{Accounts, Profile, commercial_regions},
-};
+use crate::console::{context::Context, dialog::Intent, pane::Scene};
+use crate::engine::{Accounts, Profile, commercial_regions};
 
 /// `names` with `name` added or, if it is there, taken out.
 fn toggled(names: &[String], name: &str) -> Vec<String> {

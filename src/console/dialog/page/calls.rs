@@ -5,11 +5,9 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 
 use super::{Page, READING_WIDTH};
-use crate::{
-    console::{dialog::Intent, message::Work},
-    model::ApiCall,
-    render::{Line, Tone},
-};
+use crate::console::{dialog::Intent, message::Work};
+use crate::model::ApiCall;
+use crate::render::{Line, Tone};
 
 const ERRORS_SHOWN: usize = 8;
 

@@ -1,10 +1,8 @@
 //! The help: every key in force, the filter language, and the signs in the lists.
 
 use super::Page;
-use crate::{
-    console::keymap::{Binding, COMMANDS, Command, Place},
-    render::{Line, Tone},
-};
+use crate::console::keymap::{Binding, COMMANDS, Command, Place};
+use crate::render::{Line, Tone};
 
 const HELP_COLUMN: usize = 62;
 

@@ -4,20 +4,19 @@ mod calls;
 mod help;
 mod row;
 
-pub use calls::calls;
-pub use help::help;
 use ratatui::layout::Rect;
-pub use row::{console_output, details, run};
 
 use super::{Backdrop, Dialog, Input, Intent, Response};
-use crate::{
-    console::{
-        keymap::{COMMANDS, Command, Place},
-        widget::{Canvas, Hint, Scroller, centred, hint, scroll_hint},
-    },
-    model::{Resource, ResourceKey},
-    render::{Line, Tone},
+use crate::console::{
+    keymap::{COMMANDS, Command, Place},
+    widget::{Canvas, Hint, Scroller, centred, hint, scroll_hint},
 };
+use crate::kinds::Resource;
+use crate::model::ResourceKey;
+use crate::render::{Line, Tone};
+pub use calls::calls;
+pub use help::help;
+pub use row::{console_output, details, run};
 
 const READING_WIDTH: usize = 100;
 

@@ -1,16 +1,15 @@
 //! More about the row under the cursor: its details, its boot log, or a run's record.
 
 use super::{Page, READING_WIDTH};
-use crate::{
-    console::{
-        dialog::{Backdrop, Intent},
-        keymap::Command,
-        pane,
-        widget::{error_lines, hint},
-    },
-    model::{Known, Read, Resource},
-    render::{Line, Tone},
+use crate::console::{
+    dialog::{Backdrop, Intent},
+    keymap::Command,
+    pane,
+    widget::{error_lines, hint},
 };
+use crate::kinds::Resource;
+use crate::model::{Known, Read};
+use crate::render::{Line, Tone};
 
 pub fn details(resource: &Resource) -> Page {
     let key = resource.key().clone();

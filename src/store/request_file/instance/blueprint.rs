@@ -6,14 +6,13 @@ use super::{
     InstanceTable, KeyError, both, given,
     nested::{Ebs, Network, Placement, Volume, VolumeType},
 };
-use crate::{
-    model::{Blueprint, Error, ErrorCode, Size, UserData, VolumeSpec, checksum},
-    store::{
-        files,
-        request_file::{
-            source::Source,
-            values::{LaunchTemplate, filled},
-        },
+use crate::kinds::instance::{Blueprint, Size, UserData, VolumeSpec};
+use crate::model::{Error, ErrorCode, checksum};
+use crate::store::{
+    files,
+    request_file::{
+        source::Source,
+        values::{LaunchTemplate, filled},
     },
 };
 

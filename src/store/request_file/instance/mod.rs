@@ -12,7 +12,6 @@ use std::{
     path::{Path, PathBuf},
 };
 
-pub use blueprint::user_data;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -24,9 +23,9 @@ use super::{
     KeyError, Table,
     values::{self, LaunchTemplate, Texts, filled, given},
 };
-use crate::model::{
-    Edit, Entry, Filter, Fleet, MAX_INSTANCES, Power, Protection, Selector, Size, Tags, Target,
-};
+use crate::kinds::instance::{Fleet, MAX_INSTANCES, Size};
+use crate::model::{Edit, Entry, Filter, Power, Protection, Selector, Tags, Target};
+pub use blueprint::user_data;
 
 /// What should be true of the instances that `name`, `instance_ids` and `filters` select.
 #[derive(Deserialize, JsonSchema)]

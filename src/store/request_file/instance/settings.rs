@@ -1,7 +1,8 @@
 //! The keys of an `[[instance]]` table that change in place.
 
 use super::{InstanceTable, KeyError, both, given, nested::Switch};
-use crate::model::{Attribute, Field, Value, Values, profile_name};
+use crate::kinds::instance::{Attribute, profile_name};
+use crate::model::{Field, Value, Values};
 
 /// Far above what EC2 lets an instance have.
 const MAX_GROUPS: usize = 500;

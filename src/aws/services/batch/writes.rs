@@ -1,0 +1,126 @@
+//! Batch's writes. Each sends only the settings that its action holds.
+
+use std::collections::HashMap;
+
+use aws_sdk_batch::types as sdk;
+
+use crate::aws::services::{WriteClients, no_such_write};
+use crate::kinds::{
+    batch::{BatchSetting, BatchWrite, Environment},
+    instance::TemplateChoice,
+};
+use crate::model::{Action, AwsError, Field, Values};
+
+pub async fn send(aws: &WriteClients, ids: &[String], action: &Action) -> Result<(), AwsError> {
+    let [arn] = ids else { return Err(no_such_write(action)) };
+    let (batch, caller, name) = (&aws.batch, &aws.caller, Environment::name_in(arn));
+    match action {
+        Action::Batch(BatchWrite::Create(values)) => {
+            let given = Given(values);
+            let request = batch
+                .create_compute_environment()
+                .compute_environment_name(name)
+                .state(sdk::CeState::Enabled)
+                .set_type(given.word(BatchSetting::Management))
+                .set_service_role(given.word(BatchSetting::ServiceRole))
+                .set_compute_resources(given.resources())
+                .set_tags(given.tags());
+            caller.call("batch:CreateComputeEnvironment", request.send()).await.map(drop)
+        }
+        Action::Batch(BatchWrite::Update(values)) => {
+            let given = Given(values);
+            let request = batch
+                .update_compute_environment()
+                .compute_environment(name)
+                .set_state(given.word(BatchSetting::State))
+                .set_service_role(given.word(BatchSetting::ServiceRole))
+                .set_compute_resources(given.changed_resources());
+            caller.call("batch:UpdateComputeEnvironment", request.send()).await.map(drop)
+        }
+        Action::Batch(BatchWrite::Delete) => {
+            let request = batch.delete_compute_environment().compute_environment(name);
+            caller.call("batch:DeleteComputeEnvironment", request.send()).await.map(drop)
+        }
+        Action::SetTags(tags) => {
+            let request =
+                batch.tag_resource().resource_arn(arn).set_tags(Some(tags.clone().into_iter().collect()));
+            caller.call("batch:TagResource", request.send()).await.map(drop)
+        }
+        Action::RemoveTags(keys) => {
+            let request =
+                batch.untag_resource().resource_arn(arn).set_tag_keys(Some(keys.iter().cloned().collect()));
+            caller.call("batch:UntagResource", request.send()).await.map(drop)
+        }
+        _ => Err(no_such_write(action)),
+    }
+}
+
+struct Given<'a>(&'a Values);
+
+/// The SDK has one builder for a create and another for an update, alike in these members.
+macro_rules! with_members {
+    ($builder:expr, $given:ident) => {
+        $builder
+            .set_type($given.word(BatchSetting::ResourceType))
+            .set_minv_cpus($given.number(BatchSetting::Min))
+            .set_desiredv_cpus($given.number(BatchSetting::Desired))
+            .set_maxv_cpus($given.number(BatchSetting::Max))
+            .set_instance_types($given.list(BatchSetting::InstanceTypes))
+            .set_allocation_strategy($given.word(BatchSetting::Strategy))
+            .set_bid_percentage($given.number(BatchSetting::Bid))
+            .set_subnets($given.list(BatchSetting::Subnets))
+            .set_security_group_ids($given.list(BatchSetting::SecurityGroups))
+            .set_image_id($given.word(BatchSetting::Image))
+            .set_ec2_key_pair($given.word(BatchSetting::KeyPair))
+            .set_launch_template($given.launch_template())
+            .set_instance_role($given.word(BatchSetting::InstanceRole))
+    };
+}
+
+impl<'a> Given<'a> {
+    /// Empty for a setting that is to be removed, which is how Batch wants that said.
+    fn text(&self, setting: BatchSetting) -> Option<&'a str> {
+        self.0.get(&Field::Batch(setting)).map(|value| value.text().unwrap_or_default())
+    }
+
+    fn word<T: From<&'a str>>(&self, setting: BatchSetting) -> Option<T> {
+        self.text(setting).map(T::from)
+    }
+
+    fn number(&self, setting: BatchSetting) -> Option<i32> {
+        self.text(setting)?.parse().ok()
+    }
+
+    fn list(&self, setting: BatchSetting) -> Option<Vec<String>> {
+        Some(BatchSetting::items(self.text(setting)?).map(str::to_owned).collect())
+    }
+
+    fn launch_template(&self) -> Option<sdk::LaunchTemplateSpecification> {
+        let text = self.text(BatchSetting::LaunchTemplate)?;
+        let TemplateChoice { id, name, version } = TemplateChoice::parse(text);
+        let builder = sdk::LaunchTemplateSpecification::builder()
+            .set_launch_template_id(id)
+            .set_launch_template_name(name);
+        Some(builder.set_version((!text.is_empty()).then_some(version)).build())
+    }
+
+    fn tags(&self) -> Option<HashMap<String, String>> {
+        let tags = self.0.iter().filter_map(|(field, value)| match field {
+            Field::Tag(key) => Some((key.clone(), value.text()?.to_owned())),
+            _ => None,
+        });
+        Some(tags.collect::<HashMap<_, _>>()).filter(|tags| !tags.is_empty())
+    }
+
+    #[expect(deprecated, reason = "Batch still takes and returns imageId")]
+    fn resources(&self) -> Option<sdk::ComputeResource> {
+        let builder = with_members!(sdk::ComputeResource::builder(), self);
+        let resources = builder.set_spot_iam_fleet_role(self.word(BatchSetting::SpotFleetRole)).build();
+        resources.r#type.is_some().then_some(resources)
+    }
+
+    fn changed_resources(&self) -> Option<sdk::ComputeResourceUpdate> {
+        let changed = with_members!(sdk::ComputeResourceUpdate::builder(), self).build();
+        (changed != sdk::ComputeResourceUpdate::builder().build()).then_some(changed)
+    }
+}

@@ -1,0 +1,105 @@
+//! CloudFormation's calls.
+
+mod change_sets;
+mod description;
+mod details;
+mod scratch;
+mod writes;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use aws_sdk_cloudformation::types as sdk;
+
+use super::ReadClients;
+use crate::aws::{present, timestamp};
+use crate::kinds::{
+    Kind, Resource,
+    stack::{Stack, StackOutput},
+};
+use crate::model::{AwsError, AwsErrorKind, Scope, Tags};
+pub use details::read;
+pub use scratch::{Scratch, scratch_sets, scratch_sets_deleted};
+pub use writes::send;
+
+const DESCRIBE: &str = "cloudformation:DescribeStacks";
+
+pub async fn page(
+    aws: &ReadClients,
+    token: Option<String>,
+) -> Result<(Vec<Resource>, Option<String>), AwsError> {
+    let reply =
+        aws.caller.call(DESCRIBE, aws.cloudformation.describe_stacks().set_next_token(token).send()).await?;
+    Ok((
+        reply.stacks.into_iter().flatten().filter_map(|found| resource(found, &aws.scope)).collect(),
+        reply.next_token,
+    ))
+}
+
+pub async fn stack(aws: &ReadClients, name_or_id: &str) -> Result<Option<Resource>, AwsError> {
+    match aws.caller.call(DESCRIBE, aws.cloudformation.describe_stacks().stack_name(name_or_id).send()).await
+    {
+        Ok(reply) => Ok(reply.stacks.into_iter().flatten().find_map(|found| resource(found, &aws.scope))),
+        Err(error) if error.kind == AwsErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+/// A listing leaves the flag out, so this describes the one stack.
+pub async fn protection(aws: &ReadClients, id: &str) -> Result<bool, AwsError> {
+    let flag = match stack(aws, id).await?.as_ref().and_then(Resource::stack) {
+        Some(stack) if stack.is_gone() || stack.is_in_review() => {
+            stack.termination_protection.or(Some(false))
+        }
+        Some(stack) => stack.termination_protection,
+        None => Some(false),
+    };
+    flag.ok_or_else(|| AwsError::new(AwsErrorKind::Refused, DESCRIBE, "the reply leaves the flag out"))
+}
+
+fn resource(found: sdk::Stack, scope: &Scope) -> Option<Resource> {
+    Some(Resource::Stack(Arc::new(Stack {
+        key: scope.key(Kind::Stack, &found.stack_id?),
+        name: found.stack_name?,
+        status: word(found.stack_status),
+        status_reason: present(found.stack_status_reason),
+        description: present(found.description),
+        created: found.creation_time.as_ref().and_then(timestamp),
+        updated: found.last_updated_time.as_ref().and_then(timestamp),
+        tags: tags(found.tags.unwrap_or_default()),
+        termination_protection: found.enable_termination_protection,
+        parent_id: present(found.parent_id),
+        root_id: present(found.root_id),
+        role_arn: present(found.role_arn),
+        drift: found
+            .drift_information
+            .and_then(|drift| drift.stack_drift_status)
+            .map(|status| status.as_str().to_owned()),
+        parameters: parameters(found.parameters),
+        outputs: found.outputs.into_iter().flatten().filter_map(output).collect(),
+        capabilities: found.capabilities.into_iter().flatten().map(|it| word(Some(it))).collect(),
+        topics: found.notification_arns.into_iter().flatten().collect(),
+    })))
+}
+
+fn output(found: sdk::Output) -> Option<StackOutput> {
+    Some(StackOutput {
+        key: found.output_key?,
+        value: found.output_value.unwrap_or_default(),
+        description: present(found.description),
+        export: present(found.export_name),
+    })
+}
+
+fn parameters(found: Option<Vec<sdk::Parameter>>) -> BTreeMap<String, String> {
+    let pair = |it: sdk::Parameter| Some((it.parameter_key?, it.parameter_value.unwrap_or_default()));
+    found.into_iter().flatten().filter_map(pair).collect()
+}
+
+fn tags(found: Vec<sdk::Tag>) -> Tags {
+    found.into_iter().filter_map(|tag| tag.key.zip(tag.value)).collect()
+}
+
+/// Empty if it was left out.
+fn word(value: Option<impl AsRef<str>>) -> String {
+    crate::aws::word(value).unwrap_or_default()
+}

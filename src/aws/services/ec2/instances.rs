@@ -1,0 +1,198 @@
+//! DescribeInstances.
+
+use std::sync::Arc;
+
+use aws_sdk_ec2::types as sdk;
+
+use super::{filter, word};
+use crate::aws::{
+    calls::all_pages,
+    present,
+    services::{ById, ReadClients},
+    timestamp,
+};
+use crate::kinds::{
+    Kind, Resource,
+    instance::{Attachment, Attribute, Instance, Interface, SecurityGroup, State, StateReason},
+};
+use crate::model::{AwsError, AwsErrorKind, Fact, Filter, Scope};
+
+pub const FIRST_PAGE: i32 = 100;
+pub const FULL_PAGE: i32 = 1000;
+
+pub async fn page(
+    aws: &ReadClients,
+    filters: &[Filter],
+    size: i32,
+    token: Option<String>,
+) -> Result<(Vec<Resource>, Option<String>), AwsError> {
+    let filters = filters.iter().map(|it| filter(&it.name, it.values.clone())).collect();
+    let request =
+        aws.ec2.describe_instances().set_filters(Some(filters)).max_results(size).set_next_token(token);
+    let reply = aws.caller.call("ec2:DescribeInstances", request.send()).await?;
+    // EC2 sends the list even when it is empty.
+    let reservations = reply.reservations.ok_or_else(|| {
+        AwsError::new(AwsErrorKind::Garbled, "ec2:DescribeInstances", "the reply has no list of instances")
+    })?;
+    let found = reservations.into_iter().flat_map(|reservation| reservation.instances.unwrap_or_default());
+    let instances =
+        found.filter_map(|found| instance(found, &aws.scope)).map(|it| Resource::Instance(Arc::new(it)));
+    Ok((instances.collect(), reply.next_token))
+}
+
+/// By filter, since one unknown id in `InstanceIds` fails the whole call.
+pub async fn by_id(aws: &ReadClients, ids: Vec<String>) -> ById {
+    let filters = [Filter { name: "instance-id".into(), values: ids }];
+    let found = all_pages(|token| page(aws, &filters, FULL_PAGE, token)).await?;
+    Ok(found
+        .into_iter()
+        .map(|resource| (resource.key().id.to_string(), Fact::Resource(Some(resource))))
+        .collect())
+}
+
+fn instance(found: sdk::Instance, scope: &Scope) -> Option<Instance> {
+    let placement = found.placement.unwrap_or_else(|| sdk::Placement::builder().build());
+    let interfaces = found.network_interfaces.unwrap_or_default();
+    let primary =
+        interfaces.iter().filter_map(|it| it.attachment()).find(|it| it.device_index().unwrap_or(0) == 0);
+    let reservation = found.capacity_reservation_specification.as_ref();
+    // With several interfaces, an instance's groups and its check are its primary one's.
+    let primary_of_several = interfaces
+        .iter()
+        .find(|it| interfaces.len() > 1 && it.attachment().and_then(|it| it.device_index) == Some(0));
+    let groups = primary_of_several.map_or(found.security_groups, |it| it.groups.clone());
+    let cpu = found.cpu_options.as_ref();
+    Some(Instance {
+        key: scope.key(Kind::Instance, &found.instance_id?),
+        instance_type: word(found.instance_type).unwrap_or_default(),
+        state: found
+            .state
+            .and_then(|state| state.name)
+            .map_or(State::Unknown, |name| State::named(name.as_str())),
+        state_reason: found.state_reason.and_then(|reason| {
+            let code = present(reason.code)?;
+            Some(StateReason { message: present(reason.message).unwrap_or_else(|| code.clone()), code })
+        }),
+        launch_time: found.launch_time.as_ref().and_then(timestamp),
+        created: primary.and_then(|attachment| attachment.attach_time()).and_then(timestamp),
+        tags: found
+            .tags
+            .into_iter()
+            .flatten()
+            .filter_map(|tag| Some((tag.key?, tag.value.unwrap_or_default())))
+            .collect(),
+        image_id: present(found.image_id),
+        key_name: present(found.key_name),
+        profile_arn: found.iam_instance_profile.and_then(|profile| profile.arn),
+        architecture: word(found.architecture),
+        windows: found.platform.is_some_and(|platform| platform.as_str().eq_ignore_ascii_case("windows")),
+        platform_details: present(found.platform_details),
+        usage_operation: present(found.usage_operation),
+        zone: present(placement.availability_zone),
+        zone_id: present(placement.availability_zone_id),
+        tenancy: word(placement.tenancy),
+        placement_group: present(placement.group_name),
+        placement_group_id: present(placement.group_id),
+        outpost_arn: present(found.outpost_arn),
+        vpc_id: present(found.vpc_id),
+        subnet_id: present(found.subnet_id),
+        private_ip: present(found.private_ip_address),
+        public_ip: present(found.public_ip_address),
+        security_groups: snug(groups.into_iter().flatten().filter_map(security_group)),
+        interfaces: interfaces.iter().map(interface).collect(),
+        volumes: snug(found.block_device_mappings.into_iter().flatten().filter_map(attachment)),
+        lifecycle: word(found.instance_lifecycle),
+        root_device_type: word(found.root_device_type),
+        virtualization: word(found.virtualization_type),
+        ena_support: found.ena_support,
+        ebs_optimized: found.ebs_optimized,
+        boot_mode: word(found.boot_mode),
+        current_boot_mode: word(found.current_instance_boot_mode),
+        tpm: present(found.tpm_support).is_some(),
+        hibernation: found.hibernation_options.and_then(|options| options.configured) == Some(true),
+        enclave: found.enclave_options.and_then(|options| options.enabled) == Some(true),
+        sev_snp: cpu.and_then(|cpu| cpu.amd_sev_snp()) == Some(&sdk::AmdSevSnpSpecification::Enabled),
+        nested_virtualization: cpu.and_then(|cpu| cpu.nested_virtualization())
+            == Some(&sdk::NestedVirtualizationSpecification::Enabled),
+        cpu_options: cpu.and_then(|cpu| cpu.core_count.zip(cpu.threads_per_core)),
+        product_codes: found
+            .product_codes
+            .into_iter()
+            .flatten()
+            .filter_map(|code| code.product_code_id)
+            .collect(),
+        reservation_id: present(found.capacity_reservation_id),
+        reservation_bound: reservation.is_some_and(|it| {
+            it.capacity_reservation_preference()
+                == Some(&sdk::CapacityReservationPreference::CapacityReservationsOnly)
+                || it.capacity_reservation_target().is_some_and(|target| {
+                    target
+                        .capacity_reservation_id()
+                        .or(target.capacity_reservation_resource_group_arn())
+                        .is_some_and(|id| !id.is_empty())
+                })
+        }),
+        bandwidth_weighting: word(
+            found.network_performance_options.and_then(|options| options.bandwidth_weighting),
+        ),
+        managed_by: found
+            .operator
+            .filter(|operator| operator.managed == Some(true))
+            .map(|operator| operator.principal.unwrap_or_else(|| "an AWS service".into())),
+        metadata: found.metadata_options.as_ref().map(metadata).unwrap_or_default(),
+        source_dest_check: primary_of_several.map_or(found.source_dest_check, |it| it.source_dest_check),
+        detailed_monitoring: found
+            .monitoring
+            .and_then(|it| it.state)
+            .map(|state| matches!(state, sdk::MonitoringState::Enabled | sdk::MonitoringState::Pending)),
+        host_id: present(placement.host_id),
+        partition_number: placement.partition_number,
+        client_token: present(found.client_token),
+    })
+}
+
+fn metadata(options: &sdk::InstanceMetadataOptionsResponse) -> Vec<(Attribute, String)> {
+    let shown = [
+        (Attribute::HttpTokens, word(options.http_tokens())),
+        (Attribute::HttpEndpoint, word(options.http_endpoint())),
+        (
+            Attribute::HttpPutResponseHopLimit,
+            options.http_put_response_hop_limit.map(|hops| hops.to_string()),
+        ),
+        (Attribute::HttpProtocolIpv6, word(options.http_protocol_ipv6())),
+        (Attribute::InstanceMetadataTags, word(options.instance_metadata_tags())),
+    ];
+    snug(shown.into_iter().filter_map(|(option, text)| Some((option, text?))))
+}
+
+/// With no room to grow, which a large fleet would pay for many thousand times.
+fn snug<T>(items: impl Iterator<Item = T>) -> Vec<T> {
+    items.collect::<Box<[T]>>().into()
+}
+
+fn security_group(group: sdk::GroupIdentifier) -> Option<SecurityGroup> {
+    Some(SecurityGroup { id: group.group_id?, name: group.group_name.unwrap_or_default() })
+}
+
+fn interface(found: &sdk::InstanceNetworkInterface) -> Interface {
+    let attachment = found.attachment();
+    Interface {
+        id: found.network_interface_id().unwrap_or_default().to_owned(),
+        device_index: attachment.and_then(|it| it.device_index).unwrap_or(0),
+        network_card: attachment.and_then(|it| it.network_card_index).unwrap_or(0),
+        // A delegated prefix takes the slot of one address.
+        ipv4_addresses: found.private_ip_addresses().len() + found.ipv4_prefixes().len(),
+        ipv6_addresses: found.ipv6_addresses().len() + found.ipv6_prefixes().len(),
+        efa: found.interface_type().is_some_and(|kind| kind.starts_with("efa")),
+        ena_express: attachment.and_then(|it| it.ena_srd_specification()?.ena_srd_enabled) == Some(true),
+    }
+}
+
+fn attachment(mapping: sdk::InstanceBlockDeviceMapping) -> Option<Attachment> {
+    let ebs = mapping.ebs?;
+    Some(Attachment {
+        device: mapping.device_name?,
+        volume_id: ebs.volume_id?,
+        delete_on_termination: ebs.delete_on_termination,
+    })
+}

@@ -1,0 +1,92 @@
+//! A folder or file for each service, and the SDK's clients for one region.
+
+pub mod autoscaling;
+pub mod batch;
+pub mod cloudformation;
+pub mod cloudwatch;
+pub mod ec2;
+pub mod pricing;
+
+use std::{collections::HashMap, sync::Arc, time::Duration};
+
+use aws_config::SdkConfig;
+use aws_smithy_types::{retry::RetryConfig, timeout::TimeoutConfig};
+
+use super::{
+    calls::{Caller, client},
+    regions::pricing_region,
+};
+use crate::model::{Action, AwsError, Fact, Scope};
+
+/// Reads that a change can do without get one short try, so that they delay nothing.
+const OPTIONAL_TIMEOUT: Duration = Duration::from_secs(3);
+const MEMBERSHIP_TIMEOUT: Duration = Duration::from_secs(8);
+const LARGE_REPLY_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub(super) struct ReadClients {
+    pub scope: Scope,
+    pub caller: Caller,
+    pub ec2: aws_sdk_ec2::Client,
+    pub cloudformation: aws_sdk_cloudformation::Client,
+    pub batch: aws_sdk_batch::Client,
+    pub autoscaling: aws_sdk_autoscaling::Client,
+    pub cloudwatch: aws_sdk_cloudwatch::Client,
+    pub quick_pricing: aws_sdk_pricing::Client,
+    pub pricing: aws_sdk_pricing::Client,
+}
+
+/// Facts by resource id, from a call that covers many.
+pub(super) type ById = Result<HashMap<String, Fact>, AwsError>;
+
+impl ReadClients {
+    pub fn new(config: &SdkConfig, caller: Caller) -> Self {
+        let scope = caller.scope.clone();
+        let within = |timeout: Duration| TimeoutConfig::builder().operation_timeout(timeout).build();
+        let optional = |timeout| {
+            config.to_builder().retry_config(RetryConfig::disabled()).timeout_config(within(timeout))
+        };
+        let pricing = |timeout| {
+            let config = optional(timeout).region(pricing_region(&scope.region)).build();
+            client!(aws_sdk_pricing, &config, caller)
+        };
+        // A network that reaches only EC2 must not hold up a preview. Throttling is still retried.
+        let membership = config.to_builder().timeout_config(within(MEMBERSHIP_TIMEOUT)).build();
+        Self {
+            ec2: client!(aws_sdk_ec2, config, caller),
+            cloudformation: client!(aws_sdk_cloudformation, config, caller),
+            batch: client!(aws_sdk_batch, config, caller),
+            autoscaling: client!(aws_sdk_autoscaling, &membership, caller),
+            cloudwatch: client!(aws_sdk_cloudwatch, &optional(LARGE_REPLY_TIMEOUT).build(), caller),
+            quick_pricing: pricing(OPTIONAL_TIMEOUT),
+            pricing: pricing(LARGE_REPLY_TIMEOUT),
+            scope,
+            caller,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct WriteClients {
+    pub ec2: aws_sdk_ec2::Client,
+    pub cloudformation: aws_sdk_cloudformation::Client,
+    pub batch: aws_sdk_batch::Client,
+    pub caller: Arc<Caller>,
+}
+
+impl WriteClients {
+    pub fn new(config: &SdkConfig, caller: Arc<Caller>) -> Self {
+        // The engine retries writes itself. The SDK would hide from it that an attempt got no
+        // reply and may have taken effect, and would sit on a capacity error without a word.
+        let config = config.to_builder().retry_config(RetryConfig::disabled()).build();
+        Self {
+            ec2: client!(aws_sdk_ec2, &config, caller),
+            cloudformation: client!(aws_sdk_cloudformation, &config, caller),
+            batch: client!(aws_sdk_batch, &config, caller),
+            caller,
+        }
+    }
+}
+
+pub(super) fn no_such_write(action: &Action) -> AwsError {
+    AwsError::local(format!("there is no call to {action} for these resources"))
+}

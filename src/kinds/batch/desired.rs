@@ -1,0 +1,157 @@
+//! What an edit asks of a compute environment, in the spelling that a read would give.
+
+use std::collections::BTreeMap;
+
+use super::{
+    BatchSetting::{self, *},
+    Environment,
+};
+use crate::model::{Code, Edit, Field, Finding, Scope, Value};
+
+const LINKED_ROLE: &str = "AWSServiceRoleForBatch";
+
+pub(super) type Settings = BTreeMap<BatchSetting, Value>;
+
+/// An environment as it is, and what is to become of it.
+pub(super) struct DesiredEnvironment<'a> {
+    /// `None` for one that is to be created.
+    pub now: Option<&'a Environment>,
+    /// Only what differs from now.
+    pub changed: Settings,
+    /// What was asked for and is so already.
+    pub met: Settings,
+}
+
+impl<'a> DesiredEnvironment<'a> {
+    /// With a blocker for each value that means nothing.
+    pub fn new(now: Option<&'a Environment>, edit: &Edit, scope: &Scope) -> (Self, Vec<Finding>) {
+        let mut desired = Self { now, changed: Settings::new(), met: Settings::new() };
+        let mut asked: Settings = BatchSetting::ALL
+            .iter()
+            .filter_map(|setting| Some((*setting, edit.settings.get(&Field::Batch(*setting))?.clone())))
+            .collect();
+        asked.extend(edit.power.and_then(Environment::state_after).map(|state| (State, state.into())));
+        let mut findings = Vec::new();
+        // The strategy decides how a list of instance types is spelled.
+        for (setting, value) in asked.remove_entry(&Strategy).into_iter().chain(asked) {
+            match desired.spell(setting, value.text().unwrap_or_default().trim(), scope) {
+                Ok(value) if value == desired.before(setting) => _ = desired.met.insert(setting, value),
+                Ok(value) => _ = desired.changed.insert(setting, value),
+                Err(takes) => findings.push(
+                    Code::BadSetting
+                        .blocker(format!("{} cannot be {value}", setting.label()))
+                        .remedy(format!("{} takes {takes}", setting.name())),
+                ),
+            }
+        }
+        (desired, findings)
+    }
+
+    fn spell(&self, setting: BatchSetting, text: &str, scope: &Scope) -> Result<Value, String> {
+        let before = self.before(setting);
+        let number = |range: std::ops::RangeInclusive<i32>| match text.parse::<i32>() {
+            Ok(number) if range.contains(&number) => Ok(Value::Text(number.to_string())),
+            _ => Err(format!("a whole number from {} to {}", range.start(), range.end())),
+        };
+        match setting {
+            Bid => number(1..=100),
+            Min | Desired | Max => number(0..=i32::MAX),
+            _ if !setting.choices().is_empty() => {
+                let choice = setting.choices().iter().find(|choice| choice.eq_ignore_ascii_case(text));
+                choice.map(|choice| (*choice).into()).ok_or_else(|| setting.choices().join(", "))
+            }
+            _ if setting.is_list() => Ok(setting.list(BatchSetting::items(text), &self.text(Strategy))),
+            _ if text.is_empty() => Ok(Value::Absent),
+            LaunchTemplate => Ok(text.trim_end_matches(":$Default").into()),
+            InstanceRole | ServiceRole | SpotFleetRole
+                if before.text().is_some_and(|it| same_role(it, text)) =>
+            {
+                Ok(before)
+            }
+            // Batch answers with the ARN that it makes of a name.
+            ServiceRole | SpotFleetRole if !text.starts_with("arn:") => {
+                let path = if text == LINKED_ROLE { "aws-service-role/batch.amazonaws.com/" } else { "" };
+                let (partition, name) = (scope.partition(), text.trim_start_matches('/'));
+                Ok(Value::Text(format!("arn:{partition}:iam::{}:role/{path}{name}", scope.account)))
+            }
+            _ => Ok(text.into()),
+        }
+    }
+
+    pub fn before(&self, setting: BatchSetting) -> Value {
+        self.now.map_or(Value::Absent, |now| now.value(setting))
+    }
+
+    pub fn after(&self, setting: BatchSetting) -> Value {
+        self.changed.get(&setting).cloned().unwrap_or_else(|| self.before(setting))
+    }
+
+    /// As it will be. Empty if it will have none.
+    pub fn text(&self, setting: BatchSetting) -> String {
+        self.after(setting).text().unwrap_or_default().to_owned()
+    }
+
+    pub fn number(&self, setting: BatchSetting) -> Option<i64> {
+        self.text(setting).parse().ok()
+    }
+
+    pub fn changes(&self, setting: BatchSetting) -> bool {
+        self.changed.contains_key(&setting)
+    }
+
+    /// `UNMANAGED`, or the resource type that it will have.
+    pub fn type_name(&self) -> String {
+        self.text(if self.text(Management) == "UNMANAGED" { Management } else { ResourceType })
+    }
+
+    pub fn is_fargate(&self) -> bool {
+        is_fargate(&self.text(ResourceType))
+    }
+
+    /// The changed settings for which Batch replaces an existing environment's instances.
+    pub fn replacing(&self) -> Vec<BatchSetting> {
+        let has_instances = self.now.is_some_and(|now| matches!(now.type_name(), "EC2" | "SPOT"));
+        self.changed.keys().copied().filter(|setting| has_instances && is_infrastructure(*setting)).collect()
+    }
+}
+
+pub(super) fn is_infrastructure(setting: BatchSetting) -> bool {
+    !matches!(setting, State | Min | Desired | Max | ServiceRole | Management | SpotFleetRole)
+}
+
+pub(super) fn is_fargate(resource_type: &str) -> bool {
+    resource_type.starts_with("FARGATE")
+}
+
+/// Batch uses its service-linked role where none is named.
+pub(super) fn is_linked_role(role: &Value) -> bool {
+    role.text().is_none_or(|role| role.rsplit('/').next() == Some(LINKED_ROLE))
+}
+
+/// A name stands for an ARN that ends in it.
+fn same_role(one: &str, other: &str) -> bool {
+    let names = |arn: &str, name: &str| {
+        !name.starts_with("arn:") && arn.ends_with(&format!("/{}", name.trim_start_matches('/')))
+    };
+    one == other || names(one, other) || names(other, one)
+}
+
+/// Whether the setting means anything for that type, which is `UNMANAGED` or a resource type.
+pub(super) fn applies(setting: BatchSetting, type_name: &str) -> bool {
+    match setting {
+        State | Management | ServiceRole => true,
+        _ if type_name == "UNMANAGED" => false,
+        ResourceType | Max => true,
+        Subnets | SecurityGroups if is_fargate(type_name) => true,
+        Bid | SpotFleetRole => type_name == "SPOT",
+        _ => matches!(type_name, "EC2" | "SPOT"),
+    }
+}
+
+/// The one resource type that takes this strategy, unless both do.
+pub(super) fn type_for_strategy(strategy: &str) -> Option<&'static str> {
+    match strategy {
+        "BEST_FIT_PROGRESSIVE_ORDERED" => Some("EC2"),
+        _ => strategy.starts_with("SPOT_").then_some("SPOT"),
+    }
+}

@@ -1,0 +1,88 @@
+//! What a resume and an undo must know about compute environments.
+
+use super::{BatchSetting, BatchWrite, Environment, checks, desired, watch};
+use crate::kinds::Kind;
+use crate::model::{
+    Action, Change, Code, Direction, Edit, Field, FieldChange, Finding, Lookup, Power, Step, Undoing, Values,
+};
+
+/// Whether the change creates or deletes an environment, which may therefore rightly be missing.
+pub(crate) fn creates_or_deletes(change: &Change) -> bool {
+    change.key.kind == Kind::Environment && change.before.contains_key(&Field::State)
+}
+
+fn creates(change: &Change) -> bool {
+    change.before.get(&Field::State) == Some(&Environment::presence(false))
+}
+
+/// A missing environment needs no disabling before a delete, but still does after a create.
+pub(crate) fn reopen_after_create(steps: &mut [Step]) {
+    if let [create, rest @ ..] = steps
+        && matches!(create.action, Action::Batch(BatchWrite::Create(_)))
+    {
+        rest.iter_mut().for_each(|step| step.done &= create.done);
+    }
+}
+
+/// The findings of what remains of `original`.
+pub(crate) fn on_resume(original: &Change, remaining: &Change, lookup: &Lookup<'_>) -> Vec<Finding> {
+    let writes = remaining.remaining_steps().filter_map(|step| match &step.action {
+        Action::Batch(write) => Some(write),
+        _ => None,
+    });
+    let unsent: Vec<_> =
+        writes.filter(|it| watch::is_sent(&original.key, it, lookup).value() != Some(true)).collect();
+    if remaining.resumed == Some(Direction::Forward) {
+        return original.findings.iter().filter(|_| !unsent.is_empty()).cloned().collect();
+    }
+    let now = watch::environment(&original.key, lookup).value().flatten();
+    let irreversible = |message: &str, remedy: &str| vec![Code::Irreversible.blocker(message).remedy(remedy)];
+    match now {
+        _ if original.key.kind != Kind::Environment => Vec::new(),
+        Some(_) if creates(original) => {
+            irreversible("it has been created", "resume without --rollback; an undo then deletes it")
+        }
+        _ if !creates(original) && now.is_none_or(|it| it.status == "DELETING") => {
+            irreversible(GONE, "resume without --rollback to close the run")
+        }
+        Some(now) => {
+            let replaces = |write: &&BatchWrite| match write {
+                BatchWrite::Update(values) if original.has_risk(Code::Replacement) => values
+                    .keys()
+                    .any(|field| matches!(field, Field::Batch(it) if desired::is_infrastructure(*it))),
+                _ => false,
+            };
+            let again = unsent.iter().any(replaces).then(|| checks::replacing(now, "settings back"));
+            again.into_iter().chain(desired_stays(original)).collect()
+        }
+        None => Vec::new(),
+    }
+}
+
+fn desired_stays(change: &Change) -> Option<Finding> {
+    let message = "its desired vCPUs stay as they are, since only Batch lowers them";
+    change.field(&Field::Batch(BatchSetting::Desired)).map(|_| Code::Irreversible.warning(message))
+}
+
+/// What to do about an environment that a failed change has left altered.
+pub fn failure_hint(change: &Change, now: &Values, run: &str) -> Option<String> {
+    (change.key.kind == Kind::Environment && *now != change.before)
+        .then(|| format!("it stays as it now is: mend the cause and apply again, or run `refit undo {run}`"))
+}
+
+const GONE: &str = "a deleted compute environment cannot come back";
+
+/// The edit that reverses the fields that a run `changed`.
+pub(crate) fn inverse(change: &Change, mut changed: Vec<FieldChange>) -> Edit {
+    let (mut edit, mut lost) = (Edit::default(), Vec::new());
+    if !changed.iter().any(|it| it.field == Field::State) {
+        changed.iter().for_each(|it| edit.set(&it.field, &it.before));
+        lost.extend(desired_stays(change));
+    } else if creates(change) {
+        edit.power = Some(Power::Terminate);
+    } else {
+        changed.clear();
+        lost.push(Code::Irreversible.blocker(GONE).remedy("create it again from a request file"));
+    }
+    Edit { undoing: Some(Undoing { changed, lost }), ..edit }
+}

@@ -1,0 +1,86 @@
+//! Checks that hold for every kind of resource.
+
+use crate::kinds::instance::MAX_INSTANCES;
+use crate::model::{Change, Claim, Code, Error, ErrorCode, Finding, Known, Lookup, Request, Scope, Value};
+
+/// A request that names its account or region is refused anywhere else.
+pub(crate) fn place(request: &Request, scope: &Scope) -> Result<(), Error> {
+    let parts = [
+        ("account", &request.account, &scope.account, "--profile"),
+        ("region", &request.region, &scope.region, "--region"),
+    ];
+    for (what, wanted, actual, flag) in parts {
+        if let Some(wanted) = wanted.as_deref().filter(|wanted| **wanted != **actual) {
+            return Err(Error::refused(ErrorCode::WrongScope, format!("the request is for {what} {wanted}"))
+                .cause(format!("this is {what} {actual}"))
+                .hint(format!("choose that one with {flag}")));
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn launch_limit(launches: usize) -> Result<(), Error> {
+    if launches <= MAX_INSTANCES as usize {
+        return Ok(());
+    }
+    Err(Error::bad_input(
+        ErrorCode::Limit,
+        format!("the request would launch more than {MAX_INSTANCES} instances"),
+    )
+    .hint("split them over several requests"))
+}
+
+/// Holds even where nothing would change: a resize that died after its type change looks done,
+/// while its instance is down.
+pub(crate) fn unfinished_run(change: &mut Change, lookup: &Lookup<'_>) {
+    let finding = match lookup.claim(&change.key) {
+        Known::Is(Some(claim)) if !claim.allows_a_start() || !change.edit.is_plain_start() => claimed(claim),
+        Known::Is(Some(Claim { run, holder: Some(holder) })) => {
+            Code::Busy.warning(format!("run {run} holds it, but {holder} cannot start it")).remedy(format!(
+                "that run goes on when it is continued; `refit history {run}` shows how far it got"
+            ))
+        }
+        Known::Failed(error) => Code::Unchecked
+            .warning(format!(
+                "unfinished runs could not be checked, and only a start can be applied: {error}"
+            ))
+            .remedy(error.hint.as_deref().unwrap_or("preview the change again")),
+        Known::Is(_) | Known::Unread => return,
+    };
+    change.findings.push(finding);
+}
+
+pub(crate) fn claimed(Claim { run, holder }: &Claim) -> Finding {
+    if let Some(holder) = holder {
+        return Code::Busy
+            .blocker(format!("run {run} is working on it now, in {holder}"))
+            .remedy(holder.remedy());
+    }
+    Code::UnfinishedRun.blocker(format!("run {run} did not finish, and still holds it")).remedy(format!(
+        "run `refit resume {run}` to finish it, with --rollback to go back or --abandon to let go"
+    ))
+}
+
+/// An undo must not overwrite what somebody set after the run.
+pub(crate) fn moved_since(change: &mut Change, lookup: &Lookup<'_>) {
+    let Some(undoing) = &change.edit.undoing else { return };
+    for left in &undoing.changed {
+        if let Known::Is(now) = lookup.value(&change.key, &left.field)
+            && now != left.after
+            && now != left.before
+        {
+            let field = &left.field;
+            let message = match (lookup.exact(&change.key, field, now), &left.after) {
+                (Value::Absent, after) => format!("{field} is gone, but the run left it {after}"),
+                (now, Value::Absent) => format!("{field} is now {now}, but the run removed it"),
+                (now, after) => format!("{field} is now {now}, but the run left it {after}"),
+            };
+            let remedy = match &left.before {
+                Value::Absent => "if it should still go, remove it directly".to_owned(),
+                before => format!("if {before} is still right, set it directly"),
+            };
+            change.findings.push(Code::Moved.blocker(message).remedy(remedy));
+        }
+    }
+    change.findings.extend(undoing.lost.iter().cloned());
+}

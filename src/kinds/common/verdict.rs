@@ -1,0 +1,62 @@
+//! How far an action has got, as reads show it.
+
+use std::time::Duration;
+
+use crate::model::{Action, Field, Known, Lookup, ResourceKey, Value, Values};
+
+/// A read can lag behind a write, but not for this long.
+pub(crate) const MUST_SHOW_WITHIN: Duration = Duration::from_mins(1);
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    Done,
+    NotYet,
+    Broken(String),
+    /// Broken for want of capacity, which is worth another try.
+    NoCapacity(String),
+    /// It worked, and shows that the plan is out of date.
+    Stale(String),
+    /// Somebody else has changed the resource, and reversing that would be a fight.
+    Overtaken(String),
+}
+
+impl Verdict {
+    pub(crate) fn cause(&self) -> Option<&str> {
+        match self {
+            Self::Done | Self::NotYet => None,
+            Self::Broken(cause) | Self::NoCapacity(cause) | Self::Stale(cause) | Self::Overtaken(cause) => {
+                Some(cause)
+            }
+        }
+    }
+
+    pub(crate) fn done_if(done: bool) -> Self {
+        if done { Self::Done } else { Self::NotYet }
+    }
+}
+
+/// Whether the settings that `action` writes have its values. False for one that does more than set values.
+pub(crate) fn shows_values<'a>(action: &Action, key: &ResourceKey, lookup: &Lookup<'a>) -> Known<'a, bool> {
+    let wanted: Values = match action {
+        Action::SetType(name) => [(Field::InstanceType, name.as_str().into())].into(),
+        Action::SetEbsOptimized(on) => [(Field::EbsOptimized, (*on).into())].into(),
+        Action::SetProtection(which, on) => [(Field::Protection(*which), (*on).into())].into(),
+        Action::SetTags(tags) => {
+            tags.iter().map(|(key, value)| (Field::Tag(key.clone()), value.as_str().into())).collect()
+        }
+        Action::Adjust(adjustment) => [adjustment.outcome()].into(),
+        Action::RemoveTags(keys) => keys.iter().map(|key| (Field::Tag(key.clone()), Value::Absent)).collect(),
+        Action::Start
+        | Action::Stop
+        | Action::ForceStop
+        | Action::Reboot
+        | Action::Terminate
+        | Action::Batch(_)
+        | Action::Stack(_)
+        | Action::Launch(_)
+        | Action::AwaitChecks => {
+            return Known::Is(false);
+        }
+    };
+    lookup.values(key, &wanted).map(|now| now == wanted)
+}

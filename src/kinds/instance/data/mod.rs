@@ -1,0 +1,256 @@
+//! An EC2 instance, and the facts about it that come from other calls.
+
+mod attribute;
+mod fleet;
+mod instance_type;
+mod launch;
+mod part;
+
+use jiff::Timestamp;
+
+use crate::model::{ResourceKey, Tags};
+pub use attribute::*;
+pub use fleet::*;
+pub use instance_type::*;
+pub use launch::*;
+pub use part::*;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum State {
+    Running,
+    Pending,
+    Stopping,
+    Stopped,
+    ShuttingDown,
+    Terminated,
+    #[default]
+    Unknown,
+}
+
+impl State {
+    pub const NAMES: [(Self, &str); 6] = [
+        (Self::Running, "running"),
+        (Self::Pending, "pending"),
+        (Self::Stopping, "stopping"),
+        (Self::Stopped, "stopped"),
+        (Self::ShuttingDown, "shutting-down"),
+        (Self::Terminated, "terminated"),
+    ];
+
+    pub fn named(name: &str) -> Self {
+        Self::NAMES.iter().find(|(_, known)| *known == name).map_or(Self::Unknown, |(state, _)| *state)
+    }
+
+    pub fn name(self) -> &'static str {
+        Self::NAMES.iter().find(|(state, _)| *state == self).map_or("unknown", |(_, name)| name)
+    }
+
+    /// The state that this one ends in if nobody intervenes.
+    pub fn heading(self) -> Self {
+        match self {
+            Self::Pending => Self::Running,
+            Self::Stopping => Self::Stopped,
+            Self::ShuttingDown => Self::Terminated,
+            settled => settled,
+        }
+    }
+
+    pub fn in_transition(self) -> bool {
+        self.heading() != self
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct StateReason {
+    pub code: String,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct SecurityGroup {
+    pub id: String,
+    pub name: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Interface {
+    pub id: String,
+    pub device_index: i32,
+    pub network_card: i32,
+    pub ipv4_addresses: usize,
+    pub ipv6_addresses: usize,
+    pub efa: bool,
+    pub ena_express: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Attachment {
+    pub device: String,
+    pub volume_id: String,
+    pub delete_on_termination: Option<bool>,
+}
+
+/// A field that the endpoint left out is `None`, never a guess.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Instance {
+    pub key: ResourceKey,
+    pub instance_type: String,
+    pub state: State,
+    pub state_reason: Option<StateReason>,
+    /// The latest start.
+    pub launch_time: Option<Timestamp>,
+    /// When the primary interface was attached, which is the first launch.
+    pub created: Option<Timestamp>,
+    pub tags: Tags,
+    pub image_id: Option<String>,
+    pub key_name: Option<String>,
+    pub profile_arn: Option<String>,
+    pub architecture: Option<String>,
+    pub windows: bool,
+    pub platform_details: Option<String>,
+    pub usage_operation: Option<String>,
+    pub zone: Option<String>,
+    pub zone_id: Option<String>,
+    pub tenancy: Option<String>,
+    pub placement_group: Option<String>,
+    pub placement_group_id: Option<String>,
+    pub outpost_arn: Option<String>,
+    pub vpc_id: Option<String>,
+    pub subnet_id: Option<String>,
+    pub private_ip: Option<String>,
+    pub public_ip: Option<String>,
+    pub security_groups: Vec<SecurityGroup>,
+    pub interfaces: Vec<Interface>,
+    pub volumes: Vec<Attachment>,
+    pub lifecycle: Option<String>,
+    pub root_device_type: Option<String>,
+    pub virtualization: Option<String>,
+    pub ena_support: Option<bool>,
+    pub ebs_optimized: Option<bool>,
+    pub boot_mode: Option<String>,
+    pub current_boot_mode: Option<String>,
+    pub tpm: bool,
+    pub hibernation: bool,
+    pub enclave: bool,
+    pub sev_snp: bool,
+    pub nested_virtualization: bool,
+    /// Cores, and threads per core.
+    pub cpu_options: Option<(i32, i32)>,
+    pub product_codes: Vec<String>,
+    pub reservation_id: Option<String>,
+    /// It may start only inside a capacity reservation.
+    pub reservation_bound: bool,
+    pub bandwidth_weighting: Option<String>,
+    pub managed_by: Option<String>,
+    /// The metadata options that were shown, each with its value.
+    pub metadata: Vec<(Attribute, String)>,
+    pub source_dest_check: Option<bool>,
+    pub detailed_monitoring: Option<bool>,
+    pub host_id: Option<String>,
+    pub partition_number: Option<i32>,
+    pub client_token: Option<String>,
+}
+
+impl Instance {
+    pub fn name(&self) -> Option<&str> {
+        self.tag("Name").filter(|name| !name.is_empty())
+    }
+
+    pub fn tag(&self, key: &str) -> Option<&str> {
+        self.tags.get(key).map(String::as_str)
+    }
+
+    pub fn is_spot(&self) -> bool {
+        self.lifecycle.as_deref() == Some("spot")
+    }
+
+    pub fn is_in_capacity_block(&self) -> bool {
+        self.lifecycle.as_deref() == Some("capacity-block")
+    }
+
+    pub fn has_instance_store_root(&self) -> bool {
+        self.root_device_type.as_deref() == Some("instance-store")
+    }
+
+    pub fn is_gone(&self) -> bool {
+        self.state.heading() == State::Terminated
+    }
+
+    /// Whether this reading shows a later start than `other` does.
+    pub fn started_after(&self, other: &Self) -> bool {
+        self.launch_time.zip(other.launch_time).is_some_and(|(ours, theirs)| ours > theirs)
+    }
+
+    pub fn scaling_group(&self) -> Option<&str> {
+        self.tag("aws:autoscaling:groupName")
+    }
+
+    pub fn stack_name(&self) -> Option<&str> {
+        crate::model::owning_stack(&self.tags)
+    }
+
+    /// What, beside the type, decides its list price.
+    pub fn platform(&self) -> Platform {
+        let assumed = self.windows.then_some("RunInstances:0002");
+        Platform::new(self.usage_operation.as_deref().or(assumed), self.tenancy.as_deref())
+    }
+
+    /// Sorts the oldest first. `launch_time` would reorder instances at every start.
+    pub fn age_order(&self) -> (Timestamp, &str) {
+        (self.created.unwrap_or(Timestamp::MAX), &self.key.id)
+    }
+
+    pub fn metadata_option(&self, option: Attribute) -> Option<&String> {
+        self.metadata.iter().find(|(shown, _)| *shown == option).map(|(_, text)| text)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Checks {
+    Passing,
+    Initializing,
+    Failing,
+    /// Not running, or not reported yet.
+    #[default]
+    Absent,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Health {
+    pub checks: Checks,
+    /// Scheduled events that are still to come, such as a retirement.
+    pub events: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Volume {
+    pub id: String,
+    pub encrypted: bool,
+    pub kms_key: Option<String>,
+    pub volume_type: Option<String>,
+    /// In GiB.
+    pub size: Option<i32>,
+    pub iops: Option<i32>,
+    pub throughput: Option<i32>,
+    pub snapshot_id: Option<String>,
+}
+
+/// CPU use in percent, an hour a slot and oldest first. A slot with no data is `None`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CpuHistory {
+    pub average: Vec<Option<f64>>,
+    pub maximum: Vec<Option<f64>>,
+}
+
+impl CpuHistory {
+    pub const DAYS: usize = 14;
+
+    pub fn peak(&self) -> Option<f64> {
+        self.maximum.iter().flatten().copied().reduce(f64::max)
+    }
+
+    pub fn mean(&self) -> Option<f64> {
+        let known: Vec<_> = self.average.iter().flatten().collect();
+        (!known.is_empty()).then(|| known.iter().copied().sum::<f64>() / known.len() as f64)
+    }
+}

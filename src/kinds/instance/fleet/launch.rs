@@ -1,0 +1,248 @@
+//! Turns a blueprint into launches that leave no choice open.
+
+use std::collections::BTreeSet;
+
+use super::{
+    fit,
+    membership::{Traits, final_state},
+    network,
+};
+use crate::kinds::{
+    Kind,
+    common::findings::{missing, unknown},
+    instance::{
+        Adjustment, Attribute, Fleet, Launch, Platform, Size, State, TemplateChoice, TemplateVersion, Wiring,
+        group_names, groups_value, profile_name,
+    },
+};
+use crate::model::{
+    Action, Change, ChangeLog, Code, Cost, Direction, Edit, Entry, Field, Finding, Known, Lookup, Protection,
+    Scope, Step, Value, Values, checksum,
+};
+use crate::query;
+
+/// One change for each of `edits`, which differ only in their tags. `present` members exist already.
+pub(super) fn plan(
+    entry: &Entry,
+    fleet: &Fleet,
+    edits: Vec<Edit>,
+    present: usize,
+    scope: &Scope,
+    lookup: &Lookup<'_>,
+) -> Vec<Change> {
+    let (shared, findings) = resolve(fleet, &entry.edit, edits.len(), scope, lookup);
+    let price = if shared.outpost_arn.is_some() { None } else { price(&shared, lookup) };
+    let template =
+        fleet.blueprint.launch_template.as_ref().and_then(|it| lookup.launch_template(it).value()?);
+    // Two runs that would fill the same place claim the same key, so the journal admits only one.
+    let places = match fleet.size {
+        Size::More(_) => checksum(fleet.token.as_bytes()),
+        _ => checksum(query::describe(&fleet.selector).as_bytes()),
+    };
+    let change = |(index, edit): (usize, Edit)| {
+        let mut launch = Launch { client_token: format!("{}-{}", fleet.token, index + 1), ..shared.clone() };
+        launch.tags = edit.tags.applied_to(&shared.tags);
+        let unwanted = shared.tags.keys().filter(|key| !launch.tags.contains_key(*key)).cloned().collect();
+        let ends = final_state(&edit);
+        let mut change = Change {
+            key: scope.key(Kind::Instance, &format!("new-{}-{:04}", &places[8..], present + index + 1)),
+            name: launch.tags.get("Name").filter(|name| !name.is_empty()).cloned(),
+            findings: findings.iter().cloned().chain(fit::tags(&launch, template)).collect(),
+            cost: Some(Cost { before: Some(0.0), after: price, billed: ends == State::Running }),
+            edit,
+            ..Change::default()
+        };
+        // What is unresolved would only fail the selector for a second reason.
+        if let Some(escape) =
+            Traits::of_launch(&launch, Some(ends)).escape(&fleet.selector).filter(|_| !change.has_blocker())
+        {
+            let (message, remedy) = escape.describe();
+            change.findings.push(Code::Selector.blocker(message).remedy(remedy));
+        }
+        let named = Some(&launch.instance_type).filter(|name| !name.is_empty());
+        let spec = named.and_then(|name| lookup.instance_type(name).value()?);
+        change.type_note = spec.map(|spec| format!("{} vCPU, {} GiB", spec.vcpus, spec.memory_gib()));
+        expect(&mut change, &launch, ends);
+        change.steps = steps(launch, &change.edit, unwanted);
+        change
+    };
+    edits.into_iter().enumerate().map(change).collect()
+}
+
+/// Records the values that the new instance is read back against.
+fn expect(change: &mut Change, launch: &Launch, ends: State) {
+    let mut values: Values = change.edit.values().into_iter().collect();
+    values.insert(Field::State, ends.into());
+    values.extend(
+        (!launch.instance_type.is_empty())
+            .then(|| (Field::InstanceType, launch.instance_type.as_str().into())),
+    );
+    // The groups may come from a template. They read back by name, so bare ids cannot be compared.
+    if launch.security_groups.first().is_some_and(|group| !group.name.is_empty()) {
+        values.insert(Field::Attribute(Attribute::SecurityGroups), groups_value(&launch.security_groups));
+    }
+    values.extend(launch.tags.iter().map(|(key, value)| (Field::Tag(key.clone()), value.as_str().into())));
+    for (field, mut value) in values {
+        if field == Field::Attribute(Attribute::Profile) {
+            value = launch.profile.as_ref().into();
+        }
+        change.want(field, Value::Absent, value);
+    }
+}
+
+/// The launch, then what it cannot say or EC2 may not have taken from it. A later step is passed
+/// over if the new instance already shows its effect.
+fn steps(mut launch: Launch, edit: &Edit, unwanted_tags: BTreeSet<String>) -> Vec<Step> {
+    let interfaces = &launch.blueprint.interfaces;
+    let interface = interfaces.first().filter(|_| interfaces.len() > 1).cloned();
+    let mut later = Vec::from_iter((!unwanted_tags.is_empty()).then_some(Action::RemoveTags(unwanted_tags)));
+    if launch.wiring == Wiring::ExistingInterfaces && !launch.security_groups.is_empty() {
+        let groups = launch.security_groups.clone();
+        later.push(Action::Adjust(Adjustment::Groups { interface: interface.clone(), groups }));
+    }
+    let setting = |attribute| edit.get(&Field::Attribute(attribute));
+    if let Some(on) = setting(Attribute::SourceDestCheck).and_then(|value| value.flag()) {
+        later.push(Action::Adjust(Adjustment::SourceDestCheck { interface, on }));
+    }
+    if setting(Attribute::Profile).is_some()
+        && launch.profile.is_none()
+        && launch.blueprint.launch_template.is_some()
+    {
+        later.push(Action::Adjust(Adjustment::Profile(None)));
+    }
+    let protect = |which, on: Option<bool>| on.filter(|on| *on).map(|on| Action::SetProtection(which, on));
+    later.extend(protect(Protection::Termination, launch.termination_protection));
+    let stop_protection = protect(Protection::Stop, launch.stop_protection);
+    if final_state(edit) == State::Stopped {
+        launch.stop_protection = launch.stop_protection.map(|_| false);
+        later.push(Action::Stop);
+    }
+    later.extend(stop_protection);
+    let later = later.into_iter().map(|action| Step::one_way(action).keeping(true));
+    [Step::one_way(Action::Launch(Box::new(launch)))].into_iter().chain(later).collect()
+}
+
+fn resolve(
+    fleet: &Fleet,
+    edit: &Edit,
+    count: usize,
+    scope: &Scope,
+    lookup: &Lookup<'_>,
+) -> (Launch, Vec<Finding>) {
+    let mut findings = Vec::new();
+    let setting = |attribute| edit.get(&Field::Attribute(attribute));
+    let text = |attribute| setting(attribute)?.text().filter(|text| !text.is_empty()).map(str::to_owned);
+    let metadata = Attribute::ALL.into_iter().filter(|it| it.is_metadata());
+    let mut launch = Launch {
+        instance_type: edit.instance_type.clone().unwrap_or_default(),
+        blueprint: fleet.blueprint.clone(),
+        ebs_optimized: edit.ebs_optimized,
+        profile: text(Attribute::Profile).map(|given| profile_name(&given).to_owned()),
+        monitoring: setting(Attribute::Monitoring).and_then(|value| value.flag()),
+        credits: text(Attribute::Credits),
+        metadata: metadata.filter_map(|option| Some((option, text(option)?))).collect(),
+        termination_protection: edit.protection.get(&Protection::Termination).copied(),
+        stop_protection: edit.protection.get(&Protection::Stop).copied(),
+        ..Launch::default()
+    };
+    let asked = setting(Attribute::SecurityGroups).unwrap_or(Value::Absent);
+    let mut groups = group_names(&asked);
+    let mut inherited = None;
+    if let Some(choice) = &fleet.blueprint.launch_template {
+        let what = format!("version {} of launch template {}", choice.version, choice.label());
+        match lookup.launch_template(choice) {
+            Known::Is(Some(template)) => {
+                inherit(&mut launch, &mut groups, template);
+                inherited = Some(template);
+            }
+            other => {
+                findings.extend(other.error().map(|error| unknown(&what, error)));
+                findings.extend(other.value().map(|_| missing(&what)));
+                return (launch, findings);
+            }
+        }
+    }
+    for (key, absent) in [
+        ("image_id", launch.blueprint.image_id.is_none()),
+        ("instance_type", launch.instance_type.is_empty()),
+    ] {
+        findings.extend(absent.then(|| {
+            Code::Incomplete
+                .blocker(format!("there is no {key} to launch it with"))
+                .remedy(format!("add {key}, or a launch_template that has one"))
+        }));
+    }
+    if !findings.is_empty() {
+        return (launch, findings);
+    }
+    findings.extend(network::resolve(&mut launch, &groups, count, scope, lookup));
+    if let Some(template) = inherited {
+        findings.extend(network::template_groups(
+            &mut launch,
+            &fleet.blueprint,
+            template,
+            groups.is_empty(),
+            lookup,
+        ));
+    }
+    let image = launch.blueprint.image_id.as_deref().filter(|id| id.starts_with("ami-"));
+    launch.architecture = image.and_then(|id| lookup.image(id).value()??.architecture.clone());
+    findings.extend(fit::launch(&launch, lookup));
+    (launch, findings)
+}
+
+/// Fills in what the request leaves to the template, so that it is checked and shown like the rest.
+fn inherit<'a>(launch: &mut Launch, groups: &mut Vec<&'a str>, template: &'a TemplateVersion) {
+    let blueprint = &mut launch.blueprint;
+    blueprint.launch_template = Some(TemplateChoice {
+        id: Some(template.id.clone()),
+        name: Some(template.name.clone()),
+        version: template.version.to_string(),
+    });
+    blueprint.image_id = blueprint.image_id.take().or(template.image_id.clone());
+    blueprint.key_name = blueprint.key_name.take().or(template.key_name.clone());
+    let placed = blueprint.subnet_id.is_some()
+        || blueprint.availability_zone.is_some()
+        || !blueprint.interfaces.is_empty();
+    if let Some(interface) = template.primary_interface.as_ref().filter(|_| blueprint.interfaces.is_empty()) {
+        let overridden = placed
+            || !groups.is_empty()
+            || blueprint.assign_public_ip.is_some()
+            || blueprint.private_ip_address.is_some();
+        launch.wiring =
+            if overridden || interface.subnet_id.is_none() { Wiring::NewInterface } else { Wiring::Template };
+        blueprint.subnet_id = blueprint.subnet_id.take().or(interface.subnet_id.clone());
+        blueprint.assign_public_ip = blueprint.assign_public_ip.or(interface.assign_public_ip);
+        if groups.is_empty() {
+            groups.extend(interface.group_ids.iter().map(String::as_str));
+        }
+    }
+    if !placed {
+        blueprint.availability_zone.clone_from(&template.zone);
+    }
+    if launch.instance_type.is_empty() {
+        launch.instance_type = template.instance_type.clone().unwrap_or_default();
+    }
+    launch.tags.clone_from(&template.tags);
+    launch.template_volume_tags.clone_from(&template.volume_tags);
+}
+
+fn price(launch: &Launch, lookup: &Lookup<'_>) -> Option<f64> {
+    let image =
+        lookup.image(launch.blueprint.image_id.as_deref().filter(|id| id.starts_with("ami-"))?).value()??;
+    let platform = Platform::new(image.usage_operation.as_deref(), launch.blueprint.tenancy.as_deref());
+    lookup.price(&platform, Some(&*launch.instance_type).filter(|name| !name.is_empty())?)
+}
+
+/// A launch that was begun is carried on with the same client token, which launches nothing new.
+pub(crate) fn resumed(original: &Change, log: &ChangeLog, direction: Direction) -> Change {
+    let mut change = Change { resumed: Some(Direction::Forward), findings: Vec::new(), ..original.clone() };
+    if let Some(launch) = change.steps.first_mut() {
+        launch.done = log.launched.is_some();
+    }
+    if direction == Direction::Back {
+        let finding = Code::Irreversible.blocker("a launch that was sent cannot be taken back");
+        change.findings.push(finding.remedy("resume without --rollback, then `refit undo` terminates it"));
+    }
+    change
+}

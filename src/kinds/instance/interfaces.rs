@@ -1,0 +1,105 @@
+//! Attaches and detaches network interfaces, within the limits of the type at each moment.
+
+use std::borrow::Cow;
+
+use super::{Adjustment, Instance, Interface};
+use crate::kinds::common::findings::unchecked;
+use crate::model::{Action, Change, Code, Edit, Field, Finding, Known, Lookup, Step};
+
+/// The interfaces that the edit wants attached, or else detached.
+fn asked(edit: &Edit, attached: bool) -> impl Iterator<Item = &String> {
+    edit.settings.iter().filter_map(move |(field, value)| match field {
+        Field::Interface(id) if (value.flag() == Some(true)) == attached => Some(id),
+        _ => None,
+    })
+}
+
+/// The instance with the interfaces that it will have after the edit.
+pub(super) fn rewired<'a>(instance: &'a Instance, edit: &Edit) -> Cow<'a, Instance> {
+    let mut after = Cow::Borrowed(instance);
+    for id in asked(edit, false) {
+        after.to_mut().interfaces.retain(|it| it.id != *id || it.device_index == 0);
+    }
+    for id in asked(edit, true).filter(|id| instance.interfaces.iter().all(|it| it.id != **id)) {
+        let is_free = |index: &i32| {
+            instance.interfaces.iter().chain(&after.interfaces).all(|it| it.device_index != *index)
+        };
+        let device_index = (1..).find(is_free).unwrap_or(1);
+        after.to_mut().interfaces.push(Interface { id: id.clone(), device_index, ..Interface::default() });
+    }
+    after
+}
+
+/// Adds the steps to the change, except those that need the new type's room, which it returns.
+pub(super) fn plan(change: &mut Change, instance: &Instance, edit: &Edit, lookup: &Lookup<'_>) -> Vec<Step> {
+    let attach = |it: &Interface| {
+        Action::Adjust(Adjustment::Attach { interface: it.id.clone(), device_index: it.device_index })
+    };
+    let detach = |it: &Interface| Action::Adjust(Adjustment::Detach { interface: it.id.clone() });
+    let present = |id: &str| instance.interfaces.iter().find(|it| it.id == id);
+    // Detaching comes first, since it makes room.
+    for id in asked(edit, false) {
+        if present(id).is_some_and(|it| it.device_index == 0) {
+            let finding = Code::Unsupported.blocker(format!("{id} is its primary interface"));
+            change.findings.push(finding.remedy("leave it attached"));
+            continue;
+        }
+        change.want(Field::Interface(id.clone()), present(id).is_some().into(), false.into());
+        change.steps.extend(present(id).map(|it| Step::reversible(detach(it), attach(it))));
+    }
+    let after = rewired(instance, edit);
+    let mut steps = Vec::new();
+    for id in asked(edit, true) {
+        if change.want(Field::Interface(id.clone()), present(id).is_some().into(), true.into()) {
+            change.findings.extend(interface_finding(id, instance.zone.as_deref(), lookup));
+            let added = after.interfaces.iter().find(|it| it.id == *id);
+            steps.extend(added.map(|it| Step::reversible(attach(it), detach(it))));
+        }
+    }
+    if steps.is_empty() {
+        return steps;
+    }
+    // The resize checks the new type's limit.
+    let is_resized = edit.instance_type.as_ref().is_some_and(|name| *name != instance.instance_type);
+    match too_many(after.interfaces.len(), &instance.instance_type, lookup) {
+        Some(_) if is_resized => return steps.into_iter().map(|step| step.keeping(true)).collect(),
+        limit => change.findings.extend(limit),
+    }
+    change.steps.extend(steps);
+    Vec::new()
+}
+
+/// Why an instance in `zone` cannot take this interface.
+pub(super) fn interface_finding(id: &str, zone: Option<&str>, lookup: &Lookup<'_>) -> Option<Finding> {
+    let found = match lookup.network_interface(id) {
+        Known::Unread => return None,
+        Known::Failed(error) => return Some(unchecked(&format!("network interface {id}"), error)),
+        Known::Is(None) => {
+            let finding = Code::NotFound.blocker(format!("there is no network interface {id}"));
+            return Some(finding.remedy("check the id and the region"));
+        }
+        Known::Is(Some(found)) => found,
+    };
+    if let Some(holder) = &found.holder {
+        return Some(
+            Code::Mismatch.blocker(format!("{id} is attached to {holder}")).remedy("detach it first"),
+        );
+    }
+    let (theirs, ours) = found.zone.as_deref().zip(zone).filter(|(theirs, ours)| theirs != ours)?;
+    let finding = Code::Mismatch.blocker(format!("{id} is in {theirs}, and the instance in {ours}"));
+    Some(finding.remedy("an interface attaches only within its zone"))
+}
+
+pub(super) fn too_many(interfaces: usize, type_name: &str, lookup: &Lookup<'_>) -> Option<Finding> {
+    let most = match lookup.instance_type(type_name) {
+        Known::Failed(error) => {
+            return Some(unchecked(&format!("how many interfaces {type_name} takes"), error));
+        }
+        known => known.value()??.max_interfaces?,
+    };
+    usize::try_from(most).is_ok_and(|most| interfaces > most).then(|| {
+        Code::InterfaceLimit
+            .blocker(format!("it would have {interfaces} network interfaces, and {type_name} takes {most}"))
+            .remedy("choose a larger type")
+    })
+}

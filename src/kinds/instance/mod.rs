@@ -1,0 +1,118 @@
+//! Plans a change to an instance, and puts its steps in order.
+
+pub(crate) mod attributes;
+mod data;
+pub(crate) mod fleet;
+pub(crate) mod hints;
+mod interfaces;
+mod outage;
+mod power;
+mod resize;
+mod suitability;
+mod undo;
+pub(crate) mod watch;
+
+use super::common::{findings::stack_owned, protection, tags};
+use crate::model::{Action, Change, Code, Edit, Lookup, Power, Protection, Rollout, Step};
+pub use data::*;
+pub(crate) use outage::of_stop;
+pub(crate) use power::{status_checks, stop_for_outage};
+pub use resize::{type_findings, type_obstacle};
+pub(crate) use undo::inverse;
+
+pub(crate) fn plan(
+    change: &mut Change,
+    instance: &Instance,
+    edit: &Edit,
+    rollout: Rollout,
+    lookup: &Lookup<'_>,
+) {
+    if instance.is_gone() {
+        let mut others = Edit { undoing: None, ..edit.clone() };
+        if others.power.take_if(|power| *power == Power::Terminate).is_some() {
+            // Lifting protection was only the way there.
+            others.protection.retain(|_, on| *on);
+        }
+        if !others.is_empty() {
+            let finding = Code::Terminated.blocker(format!("it is {}", instance.state.name()));
+            change.findings.push(finding.remedy("leave it out; if it was replaced, select the replacement"));
+        }
+        return;
+    }
+    // What is cheap to reverse comes first, so that its failure costs no downtime.
+    let added = tags::retag(change, &instance.tags, &edit.tags, "EC2");
+    let mut after_resize = Vec::from_iter(attributes::plan(change, instance, edit, lookup));
+    if instance.metadata_option(Attribute::InstanceMetadataTags).is_some_and(|it| it == "enabled")
+        && let Some(unfit) = attributes::unfit_for_metadata(added.keys())
+    {
+        // The key is fine once this same change has stopped serving tags.
+        let stop_serving =
+            Action::Adjust(Adjustment::Metadata(Attribute::InstanceMetadataTags, "disabled".into()));
+        match change.steps.iter().position(|step| step.action == stop_serving) {
+            Some(position) => change.steps[..=position].rotate_right(1),
+            None => change.findings.push(unfit),
+        }
+    }
+    after_resize.extend(interfaces::plan(change, instance, edit, lookup));
+    let mut last = None;
+    for (which, on) in &edit.protection {
+        let step = protect(change, instance, *which, *on, lookup);
+        if (*which, *on) == (Protection::Stop, true) {
+            last = step;
+        } else {
+            change.steps.extend(step);
+        }
+    }
+    let while_stopped = resize::plan(change, instance, edit, lookup);
+    power::plan(change, instance, edit, while_stopped, rollout, lookup);
+    change.steps.extend(after_resize);
+    // Stop protection would block the stop that a rollback needs, so it goes on at the very end.
+    let after_outage = change.steps.iter().any(|step| step.action.is_power());
+    change.steps.extend(last.map(|step| step.keeping(after_outage)));
+    if !change.steps.is_empty() {
+        owners(change, instance);
+    }
+}
+
+fn protect(
+    change: &mut Change,
+    instance: &Instance,
+    which: Protection,
+    on: bool,
+    lookup: &Lookup<'_>,
+) -> Option<Step> {
+    let step = protection::plan(change, which, on, lookup)?;
+    if on && instance.is_spot() {
+        let finding = Code::Spot.blocker(format!("a Spot instance cannot have {}", which.label()));
+        change.findings.push(finding.remedy("run what must not be interrupted on demand"));
+    } else if on && which == Protection::Stop && instance.has_instance_store_root() {
+        change.findings.push(
+            Code::InstanceStoreRoot
+                .blocker("it boots from instance store, so it can never be stopped anyway")
+                .remedy("use termination protection instead"),
+        );
+    } else if on && let Some(group) = instance.scaling_group() {
+        let finding = Code::AutoScaling.warning(format!("Auto Scaling group {group} can still terminate it"));
+        change.findings.push(finding.remedy("use the group's scale-in protection as well"));
+    }
+    Some(step)
+}
+
+/// Other things that believe the instance is theirs.
+fn owners(change: &mut Change, instance: &Instance) {
+    const SERVICES: [(&str, &str); 5] = [
+        ("aws:ec2:fleet-id", "an EC2 Fleet"),
+        ("aws:ec2spot:fleet-request-id", "a Spot Fleet"),
+        ("aws:eks:cluster-name", "EKS"),
+        ("aws:elasticmapreduce:job-flow-id", "EMR"),
+        ("AWSBatchServiceTag", "AWS Batch"),
+    ];
+    let lasting = change.steps.iter().any(|step| !step.action.is_power()) || change.edit.removes();
+    change.findings.extend(stack_owned(&instance.tags).filter(|_| lasting));
+    let tagged = SERVICES.iter().find(|(tag, _)| instance.tag(tag).is_some()).map(|(_, service)| *service);
+    if let Some(service) = instance.managed_by.as_deref().or(tagged) {
+        let finding =
+            Code::Managed.warning(format!("{service} manages it, and may refuse the change or replace it"));
+        change.findings.push(finding.remedy("make the change through that service"));
+    }
+}

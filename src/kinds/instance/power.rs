@@ -1,0 +1,177 @@
+//! Plans power changes, and the stop and start around work that needs a stopped instance.
+
+use super::{Checks, Instance, State, outage};
+use crate::kinds::common::findings::unchecked;
+use crate::model::{
+    Action, Change, Code, Edit, Field, FieldChange, Gate, Known, Lookup, Power, Protection, Role, Rollout,
+    RolloutGroup, Step,
+};
+
+pub(super) fn plan(
+    change: &mut Change,
+    instance: &Instance,
+    edit: &Edit,
+    while_stopped: Vec<Step>,
+    rollout: Rollout,
+    lookup: &Lookup<'_>,
+) {
+    if edit.power.is_none() && while_stopped.is_empty() {
+        return;
+    }
+    let heading = instance.state.heading();
+    let ends = match edit.power {
+        None | Some(Power::Reboot) => heading,
+        Some(Power::Start) => State::Running,
+        Some(Power::Stop) => State::Stopped,
+        Some(Power::Terminate) => State::Terminated,
+    };
+    change.before.insert(Field::State, heading.into());
+    change.after.insert(Field::State, ends.into());
+    // A stop that is under way is planned again, so that it can be waited for or forced.
+    let acts =
+        |power: &Power| *power == Power::Reboot || ends != heading || instance.state == State::Stopping;
+    let power = edit.power.filter(acts);
+    change.fields.extend(power.map(|power| FieldChange {
+        field: Field::State,
+        before: instance.state.into(),
+        after: power.leads_to(),
+    }));
+
+    let needs_settled = !while_stopped.is_empty() && instance.state.in_transition();
+    if instance.state == State::Unknown
+        || needs_settled
+        || (power == Some(Power::Reboot) && instance.state != State::Running)
+    {
+        let remedy = if instance.state == State::Stopped {
+            "start it instead"
+        } else {
+            "try again once it has settled"
+        };
+        change
+            .findings
+            .push(Code::WrongState.blocker(format!("it is {}", instance.state.name())).remedy(remedy));
+        return;
+    }
+    match power {
+        Some(Power::Terminate) => terminate(change, instance, !while_stopped.is_empty(), lookup),
+        _ if !while_stopped.is_empty() => around(change, instance, while_stopped, ends, rollout, lookup),
+        Some(Power::Start) => change.steps.push(Step::one_way(Action::Start)),
+        Some(Power::Reboot) => change.steps.push(Step::one_way(Action::Reboot)),
+        Some(Power::Stop) => {
+            change.steps.push(Step::one_way(Action::Stop));
+            if heading == State::Running {
+                stopping(change, instance, lookup);
+            }
+        }
+        None => {}
+    }
+}
+
+pub(crate) fn stop_for_outage() -> Step {
+    Step::reversible(Action::Stop, Action::Start).marked(Role::Debt)
+}
+
+pub(crate) fn status_checks() -> Step {
+    Step::one_way(Action::AwaitChecks).marked(Role::Gate)
+}
+
+/// Puts a stop before `work` and a start after it, as far as the instance's power state calls for them.
+fn around(
+    change: &mut Change,
+    instance: &Instance,
+    work: Vec<Step>,
+    ends: State,
+    rollout: Rollout,
+    lookup: &Lookup<'_>,
+) {
+    change.group = RolloutGroup::Rolling;
+    let running = instance.state == State::Running;
+    if running {
+        change.steps.push(stop_for_outage());
+        stopping(change, instance, lookup);
+    }
+    change.steps.extend(work);
+    if ends != State::Running {
+        return;
+    }
+    change.steps.push(Step::reversible(Action::Start, Action::Stop).marked(Role::PointOfNoReturn));
+    if running {
+        change.findings.push(
+            Code::Downtime
+                .risk("it is running, and must be stopped, changed and started again")
+                .remedy("take it out of service first, or choose a quiet moment"),
+        );
+    }
+    if rollout.gate == Gate::StatusChecks {
+        let failing = running && already_failing(change, lookup);
+        change.steps.push(status_checks().keeping(failing || !rollout.rollback));
+    }
+}
+
+/// An emergency upsize of a sick instance must not undo itself because the instance is still sick.
+fn already_failing(change: &mut Change, lookup: &Lookup<'_>) -> bool {
+    match lookup.health(&change.key) {
+        Known::Is(health) if health.checks == Checks::Failing => {
+            let message =
+                "it already fails its status checks, so it keeps the new type even if they still fail";
+            change
+                .findings
+                .push(Code::FailingChecks.warning(message).remedy("its console output may say why"));
+            true
+        }
+        Known::Failed(error) => {
+            change.findings.push(unchecked("status checks", error));
+            false
+        }
+        Known::Is(_) | Known::Unread => false,
+    }
+}
+
+fn stopping(change: &mut Change, instance: &Instance, lookup: &Lookup<'_>) {
+    // Protection that this same change turns on comes after the stop.
+    if change.edit.protection.get(&Protection::Stop) != Some(&false) {
+        protected(change, Protection::Stop, lookup);
+    }
+    change.findings.extend(outage::of_stop(&super::interfaces::rewired(instance, &change.edit), lookup));
+}
+
+fn terminate(change: &mut Change, instance: &Instance, also_resized: bool, lookup: &Lookup<'_>) {
+    if also_resized {
+        change.findings.push(
+            Code::Unsupported
+                .blocker("it cannot be both resized and terminated")
+                .remedy("ask for one of the two"),
+        );
+    }
+    // Stop protection blocks termination too.
+    for which in Protection::BOTH {
+        match change.edit.protection.get(&which) {
+            Some(false) => {}
+            Some(true) => change.findings.push(
+                Code::Unsupported
+                    .blocker("it cannot be both protected and terminated")
+                    .remedy("ask for one of the two"),
+            ),
+            None => protected(change, which, lookup),
+        }
+    }
+    change.steps.push(Step::one_way(Action::Terminate));
+    change.destroys = outage::deleted_volumes(instance).map(|volume| volume.volume_id.clone()).collect();
+    change.findings.extend(outage::of_termination(instance, lookup));
+}
+
+fn protected(change: &mut Change, which: Protection, lookup: &Lookup<'_>) {
+    let (code, flag) = match which {
+        Protection::Termination => (Code::TerminationProtection, ""),
+        Protection::Stop => (Code::StopProtection, " --stop"),
+    };
+    match lookup.protection(&change.key, which) {
+        Known::Is(true) => {
+            let remedy =
+                format!("lift it as a change of its own: `refit unprotect{flag} --id {}`", change.key.id);
+            change.findings.push(code.blocker(format!("it has {}", which.label())).remedy(remedy));
+        }
+        Known::Failed(error) => change.findings.push(unchecked(which.label(), error)),
+        Known::Is(false) | Known::Unread => {}
+    }
+}

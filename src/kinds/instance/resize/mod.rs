@@ -1,0 +1,190 @@
+//! Plans a change of type: the checks, the work to do while stopped, and the price.
+
+mod attachments;
+mod hardware;
+mod hosting;
+mod suggest;
+
+use super::{Instance, State, Support, TypeSpec, interfaces, suitability};
+use crate::kinds::common::findings::{BY_HAND, not_shown, unknown};
+use crate::model::{Action, Change, Code, Cost, Edit, Field, Finding, Grade, Known, Lookup, Power, Step};
+
+/// One instance, set against one type that it might become.
+struct Resize<'a> {
+    /// With the interfaces that the edit leaves it.
+    instance: &'a Instance,
+    edit: &'a Edit,
+    /// `None` if EC2 did not describe the present type.
+    old: Option<&'a TypeSpec>,
+    new: &'a TypeSpec,
+    lookup: &'a Lookup<'a>,
+}
+
+type Check = fn(&Resize<'_>) -> Option<Finding>;
+
+/// The most fundamental first, since the type picker has room for one reason.
+const CHECKS: &[Check] = &[
+    hosting::spot,
+    hardware::architecture,
+    hardware::virtualization,
+    hardware::hibernation,
+    hardware::ena,
+    hardware::boot_mode,
+    hardware::tpm,
+    hardware::sev_snp,
+    hardware::enclave,
+    hardware::nested_virtualization,
+    hardware::downsize,
+    hardware::nvme,
+    hardware::network_adapter,
+    hardware::cpu_options,
+    hosting::zone_offering,
+    hosting::placement,
+    hosting::tenancy,
+    hosting::credits,
+    hosting::marketplace,
+    hosting::reservation,
+    attachments::ena_express,
+    attachments::efa,
+    attachments::interface_limit,
+    attachments::address_limit,
+    attachments::volume_limit,
+    attachments::volume_encryption,
+    attachments::bandwidth_weighting,
+];
+
+/// Lazy, so that a caller who stops early asks for no more reads than it needs.
+fn findings_for<'a>(
+    instance: &'a Instance,
+    edit: &'a Edit,
+    new: &'a TypeSpec,
+    lookup: &'a Lookup<'a>,
+) -> impl Iterator<Item = Finding> {
+    let old = lookup.instance_type(&instance.instance_type).value().flatten();
+    let instance = interfaces::rewired(instance, edit);
+    CHECKS.iter().filter_map(move |check| check(&Resize { instance: &instance, edit, old, new, lookup }))
+}
+
+/// Why `instance` cannot become `new` along with the rest of `edit`, if it cannot.
+pub fn type_obstacle(
+    instance: &Instance,
+    edit: &Edit,
+    new: &TypeSpec,
+    lookup: &Lookup<'_>,
+) -> Option<Finding> {
+    findings_for(instance, edit, new, lookup).find(|finding| finding.grade == Grade::Blocker)
+}
+
+/// What stands in the way, or is to be checked or expected, if `instance` becomes `new`.
+pub fn type_findings(instance: &Instance, edit: &Edit, new: &TypeSpec, lookup: &Lookup<'_>) -> Vec<Finding> {
+    findings_for(instance, edit, new, lookup).filter(|finding| finding.code != Code::Unchecked).collect()
+}
+
+/// The steps to take while the instance is stopped.
+pub(super) fn plan(change: &mut Change, instance: &Instance, edit: &Edit, lookup: &Lookup<'_>) -> Vec<Step> {
+    let old_name = &instance.instance_type;
+    let new_name = edit
+        .instance_type
+        .as_ref()
+        .filter(|name| change.want(Field::InstanceType, old_name.as_str().into(), name.as_str().into()));
+    change.findings.extend(stays_stopped(instance, edit));
+    let mut steps = Vec::new();
+    let mut ebs_optimized = edit.ebs_optimized;
+    if let Some(new_name) = new_name {
+        let Some(new) = check(change, instance, edit, new_name, lookup) else { return steps };
+        steps.push(Step::reversible(Action::SetType(new_name.clone()), Action::SetType(old_name.clone())));
+        if new.ebs_optimized == Support::Unsupported
+            && ebs_optimized.is_none()
+            && instance.ebs_optimized == Some(true)
+        {
+            let message = format!("{new_name} would not start with EBS optimisation, so it is turned off");
+            change.findings.push(Code::EbsOptimized.warning(message).remedy("expect less disk throughput"));
+            ebs_optimized = Some(false);
+        }
+        price(change, instance, new_name, lookup);
+    }
+    let Some(on) = ebs_optimized else { return steps };
+    let Some(now) = instance.ebs_optimized else {
+        change.findings.push(not_shown(Field::EbsOptimized));
+        return steps;
+    };
+    if on && (!now || new_name.is_some()) {
+        change.findings.extend(suitability::ebs_optimized(new_name.unwrap_or(old_name), lookup));
+    }
+    if change.want(Field::EbsOptimized, now.into(), on.into()) {
+        // The flag is never on while the type lacks it.
+        let position = if on { steps.len() } else { 0 };
+        steps.insert(position, Step::reversible(Action::SetEbsOptimized(on), Action::SetEbsOptimized(now)));
+    }
+    steps
+}
+
+/// A resize that was killed, and whose journal was lost, leaves an instance just like this one.
+fn stays_stopped(instance: &Instance, edit: &Edit) -> Option<Finding> {
+    let is_resize = edit.instance_type.is_some() || edit.ebs_optimized.is_some();
+    let is_left_alone = edit.power.is_none() && edit.undoing.is_none();
+    (is_resize && is_left_alone && instance.state.heading() == State::Stopped).then(|| {
+        Code::Stopped
+            .warning(format!("it is {}, and will not be started", instance.state.name()))
+            .remedy("if it should run, as after an interrupted resize, start it too: --state running, or state = \"running\" in a file")
+    })
+}
+
+/// Runs every check. Gives the new type unless one of them rules it out.
+fn check<'a>(
+    change: &mut Change,
+    instance: &Instance,
+    edit: &Edit,
+    new_name: &str,
+    lookup: &Lookup<'a>,
+) -> Option<&'a TypeSpec> {
+    let old = lookup.instance_type(&instance.instance_type);
+    let new = match lookup.instance_type(new_name) {
+        Known::Is(Some(new)) => Ok(new),
+        Known::Is(None) => Err(suggest::for_unknown_type(instance, edit, new_name, lookup)),
+        Known::Failed(error) => Err(unknown(&format!("type {new_name}"), error)),
+        Known::Unread => return None,
+    };
+    let new = new.map_err(|finding| change.findings.push(finding)).ok()?;
+    let old = old.value().flatten();
+    if old.is_none() {
+        let message = format!(
+            "EC2 did not describe {}, so drivers and CPU options could not be compared",
+            instance.instance_type
+        );
+        change.findings.push(Code::Unchecked.warning(message).remedy(BY_HAND));
+    }
+    let mut findings: Vec<_> = findings_for(instance, edit, new, lookup).collect();
+    change.type_note = old.map(|old| note(old, new));
+    // Once the move is impossible, what it would have entailed is noise.
+    let blocked = findings.iter().any(|finding| finding.grade == Grade::Blocker);
+    findings.retain(|finding| !blocked || finding.grade == Grade::Blocker);
+    if findings.iter().any(|finding| finding.remedy.is_none()) {
+        let alternatives = suggest::alternatives(instance, edit, new, lookup);
+        for finding in findings.iter_mut().filter(|finding| finding.remedy.is_none()) {
+            finding.remedy.clone_from(&alternatives);
+        }
+    }
+    change.findings.extend(findings);
+    (!blocked).then_some(new)
+}
+
+fn note(old: &TypeSpec, new: &TypeSpec) -> String {
+    let shift = |old: String, new: String| if old == new { new } else { format!("{old} → {new}") };
+    let vcpus = shift(old.vcpus.to_string(), new.vcpus.to_string());
+    format!("{vcpus} vCPU, {} GiB", shift(old.memory_gib().to_string(), new.memory_gib().to_string()))
+}
+
+fn price(change: &mut Change, instance: &Instance, new_name: &str, lookup: &Lookup<'_>) {
+    let platform = instance.platform();
+    let billed = match change.edit.power {
+        Some(Power::Start) => true,
+        Some(Power::Stop | Power::Terminate) => false,
+        Some(Power::Reboot) | None => instance.state == State::Running,
+    };
+    // An Outpost and a Capacity Block are paid for as a whole, so list prices say nothing.
+    let is_prepaid = instance.outpost_arn.is_some() || instance.is_in_capacity_block();
+    let price = |name| if is_prepaid { None } else { lookup.price(&platform, name) };
+    let (before, after) = (price(&instance.instance_type), price(new_name));
+    change.cost = Some(Cost { before, after, billed });
+}

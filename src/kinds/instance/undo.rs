@@ -1,0 +1,49 @@
+//! The edit that reverses what a run did to an instance.
+
+use super::State;
+use crate::model::{Action, Change, ChangeLog, Code, Edit, Field, FieldChange, Finding, Undoing};
+
+pub(crate) fn inverse(change: &Change, log: &ChangeLog, mut changed: Vec<FieldChange>) -> Edit {
+    // A resize that was abandoned half-way has also left the instance stopped.
+    if log.is_open() && log.is_down(change) && change.field(&Field::State).is_none() {
+        changed.push(FieldChange {
+            field: Field::State,
+            before: State::Running.into(),
+            after: State::Stopped.into(),
+        });
+    }
+    let mut edit = Edit::default();
+    let terminated =
+        changed.iter().any(|it| it.field == Field::State && it.after == State::Terminated.into());
+    let lost = if terminated {
+        changed.clear();
+        vec![
+            Code::Irreversible
+                .blocker("a terminated instance cannot come back")
+                .remedy("launch a new one from its image or a snapshot"),
+        ]
+    } else {
+        lost_to_the_stop(change, log)
+    };
+    for field in &changed {
+        edit.set(&field.field, &field.before);
+    }
+    Edit { undoing: Some(Undoing { changed, lost }), ..edit }
+}
+
+fn lost_to_the_stop(change: &Change, log: &ChangeLog) -> Vec<Finding> {
+    let stopped = log.steps.iter().any(|step| step.action == Action::Stop);
+    let loss = |finding: &Finding| match finding.code {
+        Code::PublicIp => Some("the public IP that it had before the run cannot come back"),
+        Code::InstanceStore => Some("what was on its local disks before the run cannot come back"),
+        Code::CpuOptions => Some("the custom CPU options that it had before the run are not restored"),
+        _ => None,
+    };
+    change
+        .findings
+        .iter()
+        .filter(|_| stopped)
+        .filter_map(loss)
+        .map(|message| Code::Irreversible.warning(message))
+        .collect()
+}

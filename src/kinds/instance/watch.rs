@@ -1,0 +1,211 @@
+//! What a reading of an instance says about a write to it: done, failed, or overtaken by somebody else.
+
+use std::time::Duration;
+
+use super::{Checks, Instance, State};
+use crate::kinds::common::{
+    evidence::{Sighting, Trust},
+    verdict::{MUST_SHOW_WITHIN, Verdict},
+};
+use crate::model::{Action, Change, Field, Known, Lookup, ResourceKey};
+
+const STARTED_AGAIN: &str = "somebody else started it again";
+const STOPPED: &str = "somebody else stopped it";
+
+pub(crate) struct PowerWatch {
+    /// The latest reading ahead of the write.
+    before: Option<Instance>,
+    /// The type that it cannot have run on before this start.
+    new_type: Option<String>,
+    /// An old read can then show the very state that the write is to bring back.
+    rolling_back: bool,
+    /// Whether any reading has shown the write at work.
+    has_moved: bool,
+    /// Whether being on the way counts as having arrived.
+    skips_wait: bool,
+}
+
+impl PowerWatch {
+    pub fn new(change: &Change, action: &Action, rolling_back: bool, before: &Lookup<'_>) -> Self {
+        let last = change.steps.iter().rfind(|step| step.action.is_power());
+        // A rollout is always seen through, since its gate and its rollback depend on that.
+        let skips_wait =
+            change.wait.skip && !change.gates_rollout() && last.is_some_and(|last| last.action == *action);
+        let resize = change.field(&Field::InstanceType).filter(|_| !rolling_back);
+        let new_type = resize.and_then(|resize| resize.after.text()).map(str::to_owned);
+        Self {
+            before: instance(&change.key, before).cloned(),
+            new_type,
+            rolling_back,
+            has_moved: false,
+            skips_wait,
+        }
+    }
+
+    pub fn judge<'a>(
+        &mut self,
+        key: &ResourceKey,
+        action: &Action,
+        lookup: &Lookup<'a>,
+        waited: Duration,
+    ) -> Known<'a, Sighting> {
+        // No read shows a reboot: the state stays `running` throughout.
+        if *action == Action::Reboot {
+            return Known::Is(Sighting::fresh(Verdict::Done));
+        }
+        lookup.resource(key).map(|resource| {
+            let Some(now) = resource.and_then(|it| it.instance()) else {
+                return Sighting::fresh(Verdict::NotYet);
+            };
+            let state = if self.skips_wait { now.state.heading() } else { now.state };
+            match (action, state) {
+                (Action::Terminate, _) => Sighting::fresh(Verdict::done_if(state == State::Terminated)),
+                (Action::Launch(_), _) if now.is_gone() => {
+                    Sighting::fresh(Verdict::Broken(format!("it was terminated ({})", reason(now))))
+                }
+                // A launch that is resumed may have got as far as its stop.
+                (Action::Launch(_), _) => {
+                    Sighting::fresh(Verdict::done_if(!matches!(state, State::Pending | State::Unknown)))
+                }
+                _ if now.is_gone() => terminated(),
+                (Action::Start, _) => self.judge_start(now, state, waited),
+                _ => self.judge_stop(now, state, waited),
+            }
+        })
+    }
+
+    /// Whether a write whose reply told nothing is seen to have arrived. `is_recent` is whether the
+    /// reading may be from before it.
+    pub fn shows_write(&self, action: &Action, now: &Instance, is_recent: bool) -> bool {
+        match (action, now.state.heading()) {
+            (Action::Terminate, State::Terminated) => true,
+            (Action::Start, State::Running) => !is_recent || self.is_this_start(now),
+            (Action::Stop, State::Stopped) => !is_recent || !self.rolling_back,
+            _ => false,
+        }
+    }
+
+    fn judge_start(&mut self, now: &Instance, state: State, waited: Duration) -> Sighting {
+        self.has_moved |= now.state == State::Pending || self.has_started_since(now);
+        let differs = |from: &dyn Fn(&Instance) -> bool| self.before.as_ref().is_some_and(from);
+        match state {
+            State::Running if self.is_this_start(now) => Sighting::fresh(Verdict::Done),
+            State::Running
+                if self.new_type.is_some() || differs(&|then| then.instance_type != now.instance_type) =>
+            {
+                Sighting { is_behind: true, ..Sighting::new(Verdict::Done, Trust::MayBeOld) }
+            }
+            State::Running => Sighting::new(Verdict::Done, Trust::Likely),
+            State::Stopping if self.has_started_since(now) && is_by_hand(now) => {
+                Sighting::new(Verdict::Overtaken(STOPPED.into()), Trust::MayBeOld)
+            }
+            // A start can be accepted and then fall back. But `stopped` may also be an old read.
+            State::Stopped => {
+                let has_new_reason = !is_by_hand(now)
+                    && now.state_reason.is_some()
+                    && differs(&|then| then.state_reason != now.state_reason);
+                if !self.has_moved && !has_new_reason && waited <= MUST_SHOW_WITHIN {
+                    return Sighting::behind();
+                }
+                let is_fresh = self.has_started_since(now) || (has_new_reason && !self.rolling_back);
+                let fell_back = format!("it fell back to stopped ({})", reason(now));
+                let shows = match &now.state_reason {
+                    Some(reason) if reason.code.contains("InsufficientInstanceCapacity") => {
+                        Verdict::NoCapacity(fell_back)
+                    }
+                    _ if self.has_moved && is_by_hand(now) => Verdict::Overtaken(STOPPED.into()),
+                    _ => Verdict::Broken(fell_back),
+                };
+                Sighting::new(shows, if is_fresh { Trust::Fresh } else { Trust::MayBeOld })
+            }
+            _ => Sighting::fresh(Verdict::NotYet),
+        }
+    }
+
+    fn judge_stop(&mut self, now: &Instance, state: State, waited: Duration) -> Sighting {
+        self.has_moved |= now.state == State::Stopping || self.has_started_since(now);
+        let was_pending = self.before.as_ref().is_some_and(|then| then.state == State::Pending);
+        match state {
+            State::Stopped => {
+                Sighting::new(Verdict::Done, if self.rolling_back { Trust::Likely } else { Trust::Fresh })
+            }
+            State::Pending if was_pending && !self.has_moved => Sighting::fresh(Verdict::NotYet),
+            State::Pending | State::Running if self.has_moved => Sighting {
+                is_behind: true,
+                ..Sighting::new(Verdict::Overtaken(STARTED_AGAIN.into()), Trust::MayBeOld)
+            },
+            State::Pending | State::Running if waited <= MUST_SHOW_WITHIN => Sighting::behind(),
+            State::Pending | State::Running => {
+                let cause = "AWS accepted it, but it still runs; somebody may have started it again";
+                Sighting::new(Verdict::Broken(cause.into()), Trust::MayBeOld)
+            }
+            _ => Sighting::fresh(Verdict::NotYet),
+        }
+    }
+
+    /// The launch time is that of the latest start, so an old read cannot show a later one.
+    fn has_started_since(&self, now: &Instance) -> bool {
+        self.before.as_ref().is_some_and(|then| now.started_after(then))
+    }
+
+    fn is_this_start(&self, now: &Instance) -> bool {
+        self.has_started_since(now) || self.new_type.as_ref() == Some(&now.instance_type)
+    }
+}
+
+/// `impaired` is how long a failure must last.
+pub(crate) fn checks<'a>(key: &ResourceKey, impaired: Duration, lookup: &Lookup<'a>) -> Known<'a, Sighting> {
+    lookup.health(key).and_then(|health| match health.checks {
+        // Nothing in a status tells whether it is from before the stop.
+        Checks::Passing => Known::Is(Sighting::new(Verdict::Done, Trust::Likely)),
+        Checks::Failing => Known::Is(Sighting::new(
+            Verdict::Broken("it fails its status checks".into()),
+            Trust::MayPass(impaired),
+        )),
+        Checks::Initializing => Known::Is(Sighting::fresh(Verdict::NotYet)),
+        Checks::Absent => lookup.resource(key).map(|found| match found.and_then(|it| it.instance()) {
+            Some(now) if now.is_gone() => terminated(),
+            Some(now) if now.state.heading() == State::Stopped => {
+                let shows = match was_stopped_by_hand(now) {
+                    true => Verdict::Overtaken(STOPPED.into()),
+                    false => Verdict::Broken(format!("it stopped again ({})", reason(now))),
+                };
+                Sighting::new(shows, Trust::MayBeOld)
+            }
+            _ => Sighting::fresh(Verdict::NotYet),
+        }),
+    })
+}
+
+/// Whether somebody else is the reason that AWS refuses `action` for the instance's state.
+pub(crate) fn obstacle(action: &Action, now: &Instance) -> Sighting {
+    match now.state.heading() {
+        State::Terminated => terminated(),
+        State::Running if action.needs_outage() => {
+            Sighting::new(Verdict::Overtaken(STARTED_AGAIN.into()), Trust::MayBeOld)
+        }
+        _ => Sighting::fresh(Verdict::NotYet),
+    }
+}
+
+fn terminated() -> Sighting {
+    Sighting::fresh(Verdict::Overtaken("something else terminated it".into()))
+}
+
+/// For an instance that has been seen running. A guest that cannot boot shuts itself down, which is a
+/// failure and nobody's wish.
+pub(crate) fn was_stopped_by_hand(instance: &Instance) -> bool {
+    instance.state.heading() == State::Stopped && (instance.state_reason.is_none() || is_by_hand(instance))
+}
+
+fn is_by_hand(instance: &Instance) -> bool {
+    instance.state_reason.as_ref().is_some_and(|reason| reason.code.starts_with("Client.UserInitiated"))
+}
+
+fn reason(instance: &Instance) -> &str {
+    instance.state_reason.as_ref().map_or("no reason given", |reason| &reason.message)
+}
+
+pub(crate) fn instance<'a>(key: &ResourceKey, lookup: &Lookup<'a>) -> Option<&'a Instance> {
+    lookup.resource(key).value()??.instance()
+}

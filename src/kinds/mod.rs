@@ -1,0 +1,110 @@
+//! The kinds of resource that refit knows. Each has a folder, with its data and its rules. Nothing here does I/O.
+
+pub mod batch;
+pub(crate) mod common;
+pub mod instance;
+pub mod stack;
+
+use std::{cmp::Ordering, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use self::{batch::Environment, instance::Instance, stack::Stack};
+use crate::model::{Protection, ResourceKey, Tags};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    #[default]
+    Instance,
+    Stack,
+    #[serde(rename = "compute_environment")]
+    Environment,
+}
+
+impl Kind {
+    pub const ALL: [Self; 3] = [Self::Instance, Self::Stack, Self::Environment];
+
+    pub fn protections(self) -> &'static [Protection] {
+        match self {
+            Self::Instance => &Protection::BOTH,
+            Self::Stack => &[Protection::Termination],
+            Self::Environment => &[],
+        }
+    }
+
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Instance => "instance",
+            Self::Stack => "stack",
+            Self::Environment => "compute environment",
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Resource {
+    Instance(Arc<Instance>),
+    Stack(Arc<Stack>),
+    Environment(Arc<Environment>),
+}
+
+impl Resource {
+    pub fn key(&self) -> &ResourceKey {
+        match self {
+            Self::Instance(instance) => &instance.key,
+            Self::Stack(stack) => &stack.key,
+            Self::Environment(environment) => &environment.key,
+        }
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        match self {
+            Self::Instance(instance) => instance.name(),
+            Self::Stack(stack) => Some(&stack.name),
+            Self::Environment(environment) => Some(&environment.name),
+        }
+    }
+
+    /// The name, or the id of a resource that has none.
+    pub fn label(&self) -> &str {
+        self.name().unwrap_or(&self.key().id)
+    }
+
+    /// Instances oldest first, then the rest by name.
+    pub fn listing_order(&self, other: &Self) -> Ordering {
+        match (self.instance(), other.instance()) {
+            (Some(one), Some(other)) => one.age_order().cmp(&other.age_order()),
+            _ => (self.key().kind, self.label()).cmp(&(other.key().kind, other.label())),
+        }
+    }
+
+    pub fn tags(&self) -> &Tags {
+        match self {
+            Self::Instance(instance) => &instance.tags,
+            Self::Stack(stack) => &stack.tags,
+            Self::Environment(environment) => &environment.tags,
+        }
+    }
+
+    pub fn instance(&self) -> Option<&Instance> {
+        match self {
+            Self::Instance(instance) => Some(instance),
+            _ => None,
+        }
+    }
+
+    pub fn stack(&self) -> Option<&Stack> {
+        match self {
+            Self::Stack(stack) => Some(stack),
+            _ => None,
+        }
+    }
+
+    pub fn environment(&self) -> Option<&Environment> {
+        match self {
+            Self::Environment(environment) => Some(environment),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! The capabilities that a template needs, and that the stack does not have yet.
+
+use std::collections::BTreeSet;
+
+use super::{Deployment, NESTED_STACK, Outline, Summary, Template, deployed::LANGUAGE_EXTENSIONS};
+use crate::model::{Change, Code, phrase::listed};
+
+const IAM: &str = "CAPABILITY_IAM";
+const NAMED_IAM: &str = "CAPABILITY_NAMED_IAM";
+const AUTO_EXPAND: &str = "CAPABILITY_AUTO_EXPAND";
+
+fn is_covered(capability: &str, granted: &BTreeSet<String>) -> bool {
+    granted.contains(capability) || (capability == IAM && granted.contains(NAMED_IAM))
+}
+
+/// Gives those of `needed` that `granted` does not cover, and makes a risk of them.
+pub(super) fn missing(
+    change: &mut Change,
+    granted: &BTreeSet<String>,
+    needed: &BTreeSet<String>,
+    why: Option<&str>,
+) -> Vec<String> {
+    let missing: Vec<_> = needed.iter().filter(|it| !is_covered(it, granted)).cloned().collect();
+    if !missing.is_empty() {
+        let why = why.map(|why| format!(" ({why})")).unwrap_or_default();
+        let finding = Code::Capabilities
+            .risk(format!("it needs {}, which the stack does not have{why}", listed(&missing)));
+        change.findings.push(
+            finding.remedy("read what the template grants; `capabilities` in a request accepts it for good"),
+        );
+    }
+    missing
+}
+
+/// Adds the capabilities that neither the stack nor the request has, as a risk. False if there are none.
+pub(super) fn acknowledge(
+    change: &mut Change,
+    deployment: &mut Deployment,
+    needed: &BTreeSet<String>,
+    why: Option<&str>,
+) -> bool {
+    let missing = missing(change, &deployment.capabilities, needed, why);
+    deployment.capabilities.extend(missing.iter().cloned());
+    !missing.is_empty()
+}
+
+/// A summary looks through neither transforms nor nested templates, and a new stack's preview has
+/// no change set that would.
+pub(super) fn of_new_stack(change: &mut Change, deployment: &mut Deployment, summary: &Summary) {
+    let text = deployment.template.as_ref().and_then(Template::text);
+    let outline = text.and_then(Outline::of).unwrap_or_default();
+    let may_have_iam = text.is_none_or(|text| text.contains("AWS::IAM::"));
+    let resources = outline.section("Resources");
+    let with_roles: Vec<_> =
+        resources.iter().filter(|(_, it)| gets_a_role(it)).map(|(name, _)| name).collect();
+    if !with_roles.is_empty() {
+        let why = format!("SAM makes a role for {}", listed(with_roles));
+        acknowledge(change, deployment, &[IAM.to_owned()].into(), Some(&why));
+    }
+    let mut types = summary
+        .resource_types
+        .iter()
+        .map(String::as_str)
+        .chain(resources.iter().filter_map(|(_, it)| it.word("Type")));
+    let nests = types.any(|it| it == NESTED_STACK || it == "AWS::Serverless::Application");
+    let of_transforms = summary.transforms.iter().filter_map(|transform| match transform.as_str() {
+        LANGUAGE_EXTENSIONS if !may_have_iam => None,
+        sam if sam.starts_with("AWS::Serverless") => Some(IAM),
+        _ => Some(NAMED_IAM),
+    });
+    let possible = of_transforms.chain([NAMED_IAM, AUTO_EXPAND].into_iter().filter(|_| nests));
+    let may_need: BTreeSet<_> =
+        possible.filter(|it| !is_covered(it, &deployment.capabilities)).map(str::to_owned).collect();
+    if !may_need.is_empty() {
+        let source = if nests { "nested stacks" } else { "transforms" };
+        let finding = Code::Unchecked
+            .warning(format!("its {source} may need {}, which only the run can tell", listed(&may_need)));
+        change
+            .findings
+            .push(finding.remedy("--allow capabilities grants that; without it, such a run fails"));
+        change.stack_plan().may_need = may_need;
+    }
+}
+
+fn gets_a_role(resource: &Outline) -> bool {
+    matches!(resource.word("Type"), Some("AWS::Serverless::Function" | "AWS::Serverless::StateMachine"))
+        && resource.get("Properties").and_then(|it| it.get("Role")).is_none()
+}

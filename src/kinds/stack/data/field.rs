@@ -1,0 +1,78 @@
+//! The settings of a stack, as fields.
+
+use std::{collections::BTreeSet, fmt};
+
+use crate::kinds::stack::StackEdit;
+use crate::model::Value;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum StackField {
+    State,
+    Template,
+    Parameter(String),
+    Role,
+    Topics,
+    Policy,
+    ChangeSet(String),
+}
+
+impl StackField {
+    /// The value of a change set that is there.
+    pub const WAITING: &str = "waiting";
+    /// The value of the template that a stack has.
+    pub const DEPLOYED: &str = "as deployed";
+    pub fn topics(topics: &BTreeSet<String>) -> Value {
+        let joined = topics.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
+        if joined.is_empty() { Value::Absent } else { Value::Text(joined) }
+    }
+
+    /// Layout and the order of keys make no other policy.
+    pub fn policy(text: &str) -> Value {
+        let sorted = |text: &str| {
+            let mut policy: serde_json::Value = serde_json::from_str(text).ok()?;
+            policy.sort_all_objects();
+            Some(policy.to_string())
+        };
+        match sorted(text) {
+            policy if policy == sorted(StackEdit::ALLOW_ALL) => Value::Absent,
+            policy => Value::Text(policy.unwrap_or_else(|| text.to_owned())),
+        }
+    }
+
+    /// The name in JSON and in the journal.
+    pub fn name(&self) -> String {
+        match self {
+            Self::State => "stack_state".into(),
+            Self::Template => "template".into(),
+            Self::Parameter(key) => format!("parameters.{key}"),
+            Self::Role => "role_arn".into(),
+            Self::Topics => "notification_arns".into(),
+            Self::Policy => "stack_policy".into(),
+            Self::ChangeSet(name) => format!("change_sets.{name}"),
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        match name.split_once('.') {
+            Some(("parameters", key)) => Some(Self::Parameter(key.to_owned())),
+            Some(("change_sets", name)) => Some(Self::ChangeSet(name.to_owned())),
+            _ => [Self::State, Self::Template, Self::Role, Self::Topics, Self::Policy]
+                .into_iter()
+                .find(|field| field.name() == name),
+        }
+    }
+}
+
+impl fmt::Display for StackField {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::State => out.write_str("stack"),
+            Self::Template => out.write_str("template"),
+            Self::Parameter(key) => write!(out, "parameter {key}"),
+            Self::Role => out.write_str("role"),
+            Self::Topics => out.write_str("notifications"),
+            Self::Policy => out.write_str("stack policy"),
+            Self::ChangeSet(name) => write!(out, "change set {name}"),
+        }
+    }
+}

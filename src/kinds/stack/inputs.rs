@@ -1,0 +1,59 @@
+//! Fetches the template and the secrets that a plan names, and does not hold.
+
+use std::collections::BTreeMap;
+
+use super::{Parameter, Template, deployed::unfit};
+use crate::kinds::common::findings::stale;
+use crate::model::{AwsError, Code, Finding, Known, Lookup, Origin, ResourceKey, Withheld};
+
+/// `Ok(false)` while something is still unread.
+pub(super) fn fetch(
+    key: &ResourceKey,
+    template: &mut Option<Template>,
+    parameters: &mut BTreeMap<String, Parameter>,
+    lookup: &Lookup<'_>,
+) -> Result<bool, Finding> {
+    let unreadable = |code: Code, what: &str, error: &AwsError| Finding {
+        remedy: error.hint.clone(),
+        ..code.blocker(format!("{what} cannot be read: {}", error.message))
+    };
+    let mut complete = true;
+    if let Some(Template::Body { text, digest }) = template {
+        let read = match text.origin {
+            Origin::Deployed => lookup.template(key, None).map(|body| Withheld::new(Origin::Deployed, body)),
+            _ => lookup.withheld(text),
+        };
+        match read {
+            Known::Unread => complete = false,
+            Known::Failed(error) => return Err(unreadable(Code::Template, "the template", error)),
+            Known::Is(read) => {
+                if let Some(finding) = read.text().filter(|_| read.origin == Origin::Deployed).and_then(unfit)
+                {
+                    return Err(finding);
+                }
+                let now = Template::digest(read.text().unwrap_or_default());
+                if *digest.get_or_insert_with(|| now.clone()) != now {
+                    return Err(stale("the template has been edited since the preview"));
+                }
+                *text = read;
+            }
+        }
+    }
+    for (name, secret) in secrets(parameters) {
+        match lookup.withheld(secret) {
+            Known::Unread => complete = false,
+            Known::Failed(error) => {
+                return Err(unreadable(Code::Secret, &format!("parameter {name}"), error));
+            }
+            Known::Is(read) => *secret = read,
+        }
+    }
+    Ok(complete)
+}
+
+fn secrets(parameters: &mut BTreeMap<String, Parameter>) -> impl Iterator<Item = (&String, &mut Withheld)> {
+    parameters.iter_mut().filter_map(|(key, parameter)| match parameter {
+        Parameter::Withheld(secret) => Some((key, secret)),
+        Parameter::Plain(_) | Parameter::Previous => None,
+    })
+}

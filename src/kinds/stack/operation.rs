@@ -1,0 +1,220 @@
+//! Follows the execution of a change set, or a deletion, to its end.
+//!
+//! A read of the stack may be older than the call, and somebody else's operation may follow this one
+//! between two reads. The stack's revision tells the first, and its events the second.
+
+use std::{collections::HashSet, time::Duration};
+
+use super::{Execution, Stack, StackEvent};
+use crate::kinds::{
+    Kind,
+    common::{
+        evidence::{Sighting, Trust},
+        verdict::{MUST_SHOW_WITHIN, Verdict},
+    },
+};
+use crate::model::{Known, Lookup, ResourceKey, without_secrets};
+
+/// The reason that CloudFormation gives for what a call began.
+const BY_USER: &str = "User Initiated";
+
+#[derive(Default)]
+pub(super) struct OperationWatch {
+    /// `None` for a deletion.
+    execution: Option<Execution>,
+    token: Option<String>,
+    /// The stack's revision and status reason before the call.
+    from: String,
+    from_reason: Option<String>,
+    seen_busy: bool,
+    cancelled: bool,
+    /// The ids of this operation's events.
+    told: HashSet<String>,
+    pub news: Vec<String>,
+}
+
+impl OperationWatch {
+    /// `key` is the one that the call was sent with.
+    pub fn new(key: &ResourceKey, execution: Option<&Execution>, before: Option<&Stack>) -> Self {
+        Self {
+            token: execution.map(|it| it.token(&key.id)),
+            from: execution.map(|it| it.from.clone()).or(before.map(Stack::revision)).unwrap_or_default(),
+            from_reason: before.and_then(|stack| stack.status_reason.clone()),
+            execution: execution.cloned(),
+            ..Self::default()
+        }
+    }
+
+    pub fn judge<'a>(
+        &mut self,
+        stack: Option<&Stack>,
+        lookup: &Lookup<'a>,
+        waited: Duration,
+    ) -> Known<'a, Sighting> {
+        let Some(stack) = stack else {
+            return Known::Is(match self.execution {
+                None => Sighting::fresh(Verdict::Done),
+                Some(_) => Sighting::new(Verdict::Broken("the stack is gone".into()), Trust::MayBeOld),
+            });
+        };
+        let is_unmoved = self.is_unmoved(stack);
+        self.seen_busy |= stack.is_busy();
+        self.cancelled |= !is_unmoved && is_cancellation(&stack.status, stack.status_reason.as_deref());
+        if is_unmoved && !self.seen_busy {
+            let cause =
+                format!("CloudFormation has not begun on it, and the stack is still {}", stack.status);
+            let is_overdue = waited > MUST_SHOW_WITHIN;
+            return Known::Is(if is_overdue {
+                Sighting::fresh(Verdict::Broken(cause))
+            } else {
+                Sighting::behind()
+            });
+        }
+        // A deletion that is called off does end in the status that it began with.
+        let trust = if is_unmoved { Trust::MayBeOld } else { Trust::Fresh };
+        // Read after the status, so that they hold the cause of a failure. The run can do without them.
+        Known::Is(match lookup.stack_events(&stack.key) {
+            Known::Unread => return Known::Unread,
+            events => Sighting::new(self.outcome(stack, events.value().unwrap_or_default(), lookup), trust),
+        })
+    }
+
+    fn outcome(&mut self, stack: &Stack, events: &[StackEvent], lookup: &Lookup<'_>) -> Verdict {
+        let (events, successor) = self.own_events(stack, events);
+        self.tell(events);
+        let status = match (successor, last_status(events)) {
+            (Some(_), Some(status)) => status,
+            _ => &stack.status,
+        };
+        let succeeded = match self.execution {
+            None => status == "DELETE_COMPLETE",
+            Some(_) => matches!(status, "CREATE_COMPLETE" | "UPDATE_COMPLETE" | "IMPORT_COMPLETE"),
+        };
+        let others = successor.map(|it| match it.resource.status.starts_with("DELETE") {
+            true => "somebody else has begun to delete the stack",
+            false => "somebody else has begun another update",
+        });
+        match (others, status.ends_with("_IN_PROGRESS")) {
+            (None, true) => Verdict::NotYet,
+            (Some(others), true) => Verdict::Overtaken(others.to_owned()),
+            _ if succeeded => {
+                self.news.extend(others.map(str::to_owned));
+                Verdict::Done
+            }
+            _ => {
+                let cause = self.without_secrets(&self.cause(stack, events, lookup));
+                let since = others.map(|others| format!(", since {others}")).unwrap_or_default();
+                Verdict::Broken(format!(
+                    "{}; the stack is {}{since}",
+                    cause.trim_end_matches('.'),
+                    stack.status
+                ))
+            }
+        }
+    }
+
+    /// Whether the read shows only what an earlier operation left.
+    fn is_unmoved(&self, stack: &Stack) -> bool {
+        let is_same = stack.revision() == self.from
+            && (self.execution.is_some() || stack.status_reason == self.from_reason);
+        is_same || (stack.predates(&self.from) && !stack.is_gone())
+    }
+
+    /// This operation's events, and the first of somebody else's that has followed it.
+    fn own_events<'e>(
+        &self,
+        stack: &Stack,
+        all: &'e [StackEvent],
+    ) -> (&'e [StackEvent], Option<&'e StackEvent>) {
+        let is_own =
+            |it: &StackEvent| self.told.contains(&it.id) || (it.token.is_some() && it.token == self.token);
+        let operations: Vec<_> = all.split_inclusive(StackEvent::begins_operation).collect();
+        let place = operations.iter().position(|events| events.iter().any(is_own));
+        let successor = place
+            .and_then(|place| operations.get(place.checked_sub(1)?)?.last())
+            .filter(|start| self.execution.is_some() && start.resource.reason.as_deref() == Some(BY_USER));
+        let latest = operations.first().copied().unwrap_or_default();
+        // The events can lag behind the status, and then the latest are the previous operation's.
+        let is_behind =
+            stack.is_busy() && last_status(latest).is_some_and(|it| !it.ends_with("_IN_PROGRESS"));
+        match place {
+            Some(place) if successor.is_some() => (operations[place], successor),
+            None if is_behind => (&[], None),
+            _ => (latest, None),
+        }
+    }
+
+    fn tell(&mut self, events: &[StackEvent]) {
+        for event in events.iter().rev() {
+            let (status, reason) = (&event.resource.status, event.resource.reason.as_deref());
+            self.cancelled |= event.of_stack && is_cancellation(status, reason);
+            if self.told.insert(event.id.clone()) {
+                let reason = reason.map(|it| format!(": {it}")).unwrap_or_default();
+                self.news
+                    .push(self.without_secrets(&format!("{} {status}{reason}", event.resource.logical_id)));
+            }
+        }
+    }
+
+    fn cause(&self, stack: &Stack, events: &[StackEvent], lookup: &Lookup<'_>) -> String {
+        if self.cancelled {
+            return "somebody else cancelled the update".to_owned();
+        }
+        let in_events = || {
+            events
+                .iter()
+                .rev()
+                .skip(1)
+                .find_map(|event| event.resource.reason.clone().filter(|_| event.of_stack))
+        };
+        first_failure(&stack.key, events, lookup, 0)
+            .or_else(in_events)
+            .or_else(|| stack.status_reason.clone())
+            .unwrap_or_else(|| "no reason was given".to_owned())
+    }
+
+    fn without_secrets(&self, text: &str) -> String {
+        without_secrets(text, self.execution.iter().flat_map(|it| &it.secrets))
+    }
+}
+
+fn is_cancellation(status: &str, reason: Option<&str>) -> bool {
+    status == "UPDATE_ROLLBACK_IN_PROGRESS" && reason == Some(BY_USER)
+}
+
+fn last_status(events: &[StackEvent]) -> Option<&str> {
+    events.iter().find(|event| event.of_stack).map(|event| event.resource.status.as_str())
+}
+
+/// The others that fail were only cancelled. A nested stack fails because something in it did.
+fn first_failure(
+    key: &ResourceKey,
+    events: &[StackEvent],
+    lookup: &Lookup<'_>,
+    depth: usize,
+) -> Option<String> {
+    let failed =
+        events.iter().rev().filter(|event| !event.of_stack && event.resource.status.ends_with("_FAILED"));
+    let cancelled =
+        |event: &&StackEvent| event.resource.reason.as_ref().is_some_and(|it| it.ends_with("cancelled"));
+    let resource = &failed.min_by_key(cancelled)?.resource;
+    let inner = resource.nested_stack().filter(|_| depth < Stack::MAX_NESTING).and_then(|id| {
+        let child = key.scope.key(Kind::Stack, id);
+        // Its parent's rollback or cleanup may have begun another operation on it since.
+        let since = events.last()?.at;
+        let all = lookup.stack_events(&child).value()?;
+        first_failure(
+            &child,
+            &all[..all.iter().take_while(|event| event.at >= since).count()],
+            lookup,
+            depth + 1,
+        )
+    });
+    Some(match inner {
+        Some(inner) => format!("{}/{inner}", resource.logical_id),
+        None => {
+            let reason = resource.reason.as_deref().unwrap_or("no reason was given");
+            format!("{} ({}) failed: {reason}", resource.logical_id, resource.resource_type)
+        }
+    })
+}

@@ -1,0 +1,186 @@
+//! What a change set would do, and executing or discarding one that is waiting.
+
+use super::{
+    ChangeSet, Declaration, Deployment, Execution, Outline, Replacement, ResourceChange, SCRATCH_PREFIX,
+    SetName, Stack, StackAction, StackField, Template, Waiting, capabilities, fields, status::not_updatable,
+};
+use crate::kinds::common::findings::{unchecked, unknown};
+use crate::model::{Change, Code, Field, FieldChange, Known, Lookup, Step, Value, phrase::listed};
+
+pub(super) fn plan(change: &mut Change, stack: &Stack, desired: &Waiting, lookup: &Lookup<'_>) -> Vec<Step> {
+    let (Waiting::Execute(name) | Waiting::Discard(name)) = desired;
+    let listing = lookup.change_sets(&stack.key);
+    let others = listing.value().unwrap_or_default();
+    let set = match lookup.change_set(&stack.key, name) {
+        Known::Is(Some(set)) => set,
+        Known::Unread => return Vec::new(),
+        Known::Failed(error) => {
+            change.findings.push(unknown(&format!("change set {name}"), error));
+            return Vec::new();
+        }
+        // An undo that finds it gone has nothing left to do.
+        Known::Is(None) if change.edit.undoing.is_some() => return Vec::new(),
+        Known::Is(None) => {
+            let remedy = match others {
+                [] if listing.error().is_some() => {
+                    "check the name; its change sets could not be listed".to_owned()
+                }
+                [] => "it has none; one that was executed or discarded is gone".to_owned(),
+                _ => format!("it has {}", listed(others.iter().map(|set| &set.name))),
+            };
+            change
+                .findings
+                .push(Code::NotFound.blocker(format!("no change set {name} is waiting")).remedy(remedy));
+            return Vec::new();
+        }
+    };
+    let address = SetName { name: set.name.clone(), id: Some(set.id.clone()) };
+    let field = Field::Stack(StackField::ChangeSet(set.name.clone()));
+    if matches!(desired, Waiting::Discard(_)) {
+        change.want(field, StackField::WAITING.into(), Value::Absent);
+        change.stack_plan().note = Some("only the change set goes: the stack stays as it is".to_owned());
+        return vec![Step::one_way(StackAction::Discard(address).into())];
+    }
+    change.fields.push(FieldChange { field, before: StackField::WAITING.into(), after: "executed".into() });
+    change.findings.extend(not_updatable(stack));
+    if !set.can_execute() {
+        let reason = set.reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default();
+        let finding = Code::ChangeSet.blocker(format!("change set {} is {}{reason}", set.name, set.state()));
+        let remedy =
+            if set.is_being_made() { "wait until it is ready" } else { "discard it, and make a new one" };
+        change.findings.push(finding.remedy(remedy));
+        return Vec::new();
+    }
+    contents(change, stack, set, lookup);
+    others_go(change, listing, &set.name);
+    let execution = Execution {
+        set: address,
+        from: stack.revision(),
+        has_failure_rule: set.has_failure_rule,
+        secrets: Vec::new(),
+    };
+    vec![Step::one_way(StackAction::Execute(execution).into())]
+}
+
+fn contents(change: &mut Change, stack: &Stack, set: &ChangeSet, lookup: &Lookup<'_>) {
+    change.want(Field::Stack(StackField::State), stack.state(), Stack::READY.into());
+    let mut diff = set.against(stack);
+    let old = if stack.is_in_review() { Known::Is("") } else { lookup.template(&stack.key, None) };
+    let new = lookup.template(&stack.key, Some(&set.id));
+    as_stored(&mut diff, &new.value().and_then(Outline::of).unwrap_or_default());
+    match (old, new) {
+        (Known::Is(old), Known::Is(new)) if Template::digest(old) != Template::digest(new) => {
+            let before = if old.is_empty() { Value::Absent } else { StackField::DEPLOYED.into() };
+            diff.push(FieldChange {
+                field: Field::Stack(StackField::Template),
+                before,
+                after: "the change set's".into(),
+            });
+            change.stack_plan().texts.0 = (!old.is_empty()).then(|| (old.into(), new.into()));
+        }
+        (Known::Failed(error), _) | (_, Known::Failed(error)) => {
+            change.findings.push(unchecked("the template's text", error))
+        }
+        _ => {}
+    }
+    fields::rely_on(change, diff);
+    let is_ours = set.description.as_ref().is_some_and(|it| it.starts_with(Deployment::DESCRIBED_AS));
+    let refused = (is_ours && set.skips_nested).then_some("CloudFormation could not look inside");
+    consequences(change, &set.changes_to(stack), false, refused);
+    capabilities::missing(change, &stack.capabilities, &set.capabilities, None);
+}
+
+/// A change set can hold a list as it was typed, which is not how the stack will.
+fn as_stored(diff: &mut Vec<FieldChange>, template: &Outline) {
+    diff.retain_mut(|it| {
+        let Field::Stack(StackField::Parameter(key)) = &it.field else { return true };
+        let kind = template.get("Parameters").and_then(|all| all.get(key)?.word("Type")).unwrap_or_default();
+        let declared = Declaration { kind: kind.to_owned(), ..Declaration::default() };
+        let stored =
+            |value: &Value| value.text().map_or(Value::Absent, |text| Value::Text(declared.as_stored(text)));
+        it.after = stored(&it.after);
+        stored(&it.before) != it.after
+    });
+}
+
+/// Shows the resource changes. One that is only left for review destroys nothing yet. `refused` is
+/// why the change set had to be made without reaching into the nested stacks.
+pub(super) fn consequences(
+    change: &mut Change,
+    changes: &[ResourceChange],
+    for_review: bool,
+    refused: Option<&str>,
+) {
+    let all = ResourceChange::flattened(changes);
+    if let Some(losses) = losses(changes) {
+        change.findings.push(match for_review {
+            true => Code::Replacement
+                .warning(format!("once executed, it {losses}"))
+                .remedy("tell whoever reviews it"),
+            false => Code::Replacement.risk(format!("it {losses}")).remedy(
+                "what such a resource holds is lost, unless its policy retains it or takes a snapshot",
+            ),
+        });
+    }
+    for (path, why) in all.iter().filter_map(|(path, it)| Some((path, it.uninspected.as_ref()?))) {
+        let grade = if for_review { Code::warning } else { Code::risk };
+        let why = refused.unwrap_or(why);
+        let message =
+            format!("nested stack {path} was not inspected, so anything in it may be replaced: {why}");
+        let finding = grade(Code::Replacement, message);
+        change.findings.push(finding.remedy("check for yourself what it would replace"));
+    }
+    let plan = change.stack_plan();
+    plan.note = changes.is_empty().then(|| "no resource changes".to_owned());
+    plan.resources = changes.to_vec();
+}
+
+/// What a change set that the preview could not show must not do.
+pub(super) fn hazards(changes: &[ResourceChange]) -> Option<String> {
+    let all = ResourceChange::flattened(changes);
+    let hidden = all.iter().find(|(_, it)| it.uninspected.is_some());
+    losses(changes).or_else(|| Some(format!("may replace anything in nested stack {}", hidden?.0)))
+}
+
+/// Such as "replaces Queue; removes Topic".
+fn losses(changes: &[ResourceChange]) -> Option<String> {
+    let all = ResourceChange::flattened(changes);
+    let verb = |it: &ResourceChange| match it.replacement {
+        _ if it.is_removal() => "removes",
+        Replacement::Maybe => "may replace",
+        _ => "replaces",
+    };
+    let clause = |wanted: &str| {
+        let paths: Vec<_> =
+            all.iter().filter(|(_, it)| it.destroys() && verb(it) == wanted).map(|(path, _)| path).collect();
+        (!paths.is_empty()).then(|| format!("{wanted} {}", listed(paths)))
+    };
+    ["replaces", "may replace", "removes"].into_iter().filter_map(clause).reduce(|a, b| format!("{a}; {b}"))
+}
+
+pub(super) fn others_go(change: &mut Change, sets: Known<'_, &[ChangeSet]>, own: &str) {
+    change.findings.extend(sets.error().map(|error| unchecked("waiting change sets", error)));
+    let sets = sets.value().unwrap_or_default();
+    let others: Vec<_> = sets
+        .iter()
+        .filter(|set| set.name != own && set.can_execute() && !set.name.starts_with(SCRATCH_PREFIX))
+        .collect();
+    if !others.is_empty() {
+        let names = listed(others.iter().map(|set| &set.name));
+        let finding = Code::ChangeSet
+            .warning(format!("CloudFormation will delete the other waiting change sets: {names}"));
+        change.findings.push(finding.remedy("execute one of those first if it matters"));
+    }
+}
+
+/// How to go on with the change set that a change has left for review.
+pub fn review_hint(change: &Change) -> Option<String> {
+    change.steps.iter().find_map(|step| match step.action.of_stack()? {
+        StackAction::Propose { name, for_review: true, .. } => Some(format!(
+            "left for review: `refit stack {stack} --change-set {name}` shows it, and \
+             `refit execute --stack {stack} --change-set {name}` executes it",
+            stack = change.label()
+        )),
+        _ => None,
+    })
+}

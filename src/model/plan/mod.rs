@@ -1,0 +1,140 @@
+//! A plan: everything that apply will do, with no choice left open.
+
+mod change;
+mod field;
+mod finding;
+mod policy;
+mod step;
+
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
+
+use super::{ResourceKey, Rollout, Run, Scope};
+use crate::kinds::{instance::Headcount, stack::StackAction};
+pub use change::*;
+pub use field::*;
+pub use finding::*;
+pub use policy::*;
+pub use step::*;
+
+/// The risks that the operator has accepted.
+pub type Consent = BTreeSet<Code>;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Purpose {
+    #[default]
+    Change,
+    Undo {
+        run: String,
+    },
+    /// Carries on in the same run, which is why it is never stored as a run's own purpose.
+    Resume {
+        run: String,
+        accepted: Consent,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Plan {
+    pub scope: Scope,
+    pub purpose: Purpose,
+    pub rollout: Rollout,
+    pub changes: Vec<Change>,
+    /// Resources that need no step but have a warning, such as a difference that cannot be changed.
+    pub remarks: Vec<Change>,
+    pub headcounts: Vec<Headcount>,
+    /// Every resource that the request matched, changed or not.
+    pub matched: Vec<ResourceKey>,
+    /// About the request as a whole, rather than any one resource.
+    pub warnings: Vec<Finding>,
+    /// The run that a preview undoes or carries on.
+    pub origin: Option<Arc<Run>>,
+}
+
+impl Plan {
+    /// Those that its changes are in.
+    pub fn regions(&self) -> BTreeSet<&str> {
+        let scopes = self.changes.iter().map(|change| &change.key.scope);
+        scopes.chain(self.changes.is_empty().then_some(&self.scope)).map(|scope| &*scope.region).collect()
+    }
+
+    pub fn region_names(&self) -> String {
+        Vec::from_iter(self.regions()).join(", ")
+    }
+
+    pub fn ready<'a>(&'a self, consent: &'a Consent) -> impl Iterator<Item = &'a Change> {
+        self.changes.iter().filter(|change| !change.is_blocked(consent))
+    }
+
+    pub fn blocked<'a>(&'a self, consent: &'a Consent) -> impl Iterator<Item = &'a Change> {
+        self.changes.iter().filter(|change| change.is_blocked(consent))
+    }
+
+    /// What will still differ from the request once the plan is applied. A finding with no change is
+    /// about the request as a whole.
+    pub fn unmet(&self) -> Vec<(Option<&Change>, &Finding)> {
+        // A resume only finishes what was accepted, and nothing may hold up its restarts.
+        if matches!(self.purpose, Purpose::Resume { .. }) {
+            return Vec::new();
+        }
+        let resources = self.changes.iter().filter(|change| !change.has_blocker()).chain(&self.remarks);
+        let findings = resources.flat_map(|change| change.findings.iter().map(move |it| (Some(change), it)));
+        let is_unmet = |(change, finding): &(Option<&Change>, &Finding)| match finding.code {
+            Code::NotInPlace
+            | Code::DesiredVcpus
+            | Code::VcpuRange
+            | Code::TagMissing
+            | Code::Irreversible => true,
+            // With no step to check, it was a requested value that could not be compared.
+            Code::Unchecked => change.is_some_and(|change| change.steps.is_empty()),
+            _ => false,
+        };
+        findings.chain(self.warnings.iter().map(|it| (None, it))).filter(is_unmet).collect()
+    }
+
+    /// The risks that consent could still make a difference to.
+    pub fn risks(&self) -> BTreeSet<Code> {
+        let open = self.changes.iter().filter(|change| !change.has_blocker());
+        open.flat_map(Change::risks).collect()
+    }
+
+    /// Whether an undo would have anything to reverse.
+    pub fn is_reversible(&self) -> bool {
+        let reversible = |step: &Step| {
+            !matches!(step.action, Action::Reboot | Action::Terminate)
+                && !matches!(step.action.of_stack(), Some(StackAction::Discard(_)))
+        };
+        self.changes
+            .iter()
+            .any(|change| !change.has_risk(Code::Terminate) && change.steps.iter().any(reversible))
+    }
+
+    /// Consent that was given before this plan was made.
+    pub fn standing_consent(&self) -> Consent {
+        match &self.purpose {
+            Purpose::Resume { accepted, .. } => accepted.clone(),
+            Purpose::Change | Purpose::Undo { .. } => Consent::new(),
+        }
+    }
+
+    /// What must be typed to go ahead: the name of the one resource that ends, or their count.
+    pub fn confirmation_phrase(&self, consent: &Consent) -> Option<String> {
+        let ending: Vec<_> = self.ready(consent).filter(|change| change.has_risk(Code::Terminate)).collect();
+        match ending.as_slice() {
+            [] => None,
+            // A name that cannot be typed must not make an instance impossible to end.
+            [only] if only.label().chars().all(|letter| letter.is_ascii_graphic()) => {
+                Some(only.label().to_owned())
+            }
+            [only] => Some(only.key.id.to_string()),
+            many => Some(many.len().to_string()),
+        }
+    }
+
+    pub fn estimate(&self, consent: &Consent) -> Duration {
+        let (rolling, at_once): (Vec<_>, Vec<_>) =
+            self.ready(consent).partition(|change| change.is_rolling());
+        let longest =
+            |wave: &[&Change]| wave.iter().map(|change| change.usual_duration()).max().unwrap_or_default();
+        longest(&at_once) + rolling.chunks(self.rollout.batch.get()).map(longest).sum::<Duration>()
+    }
+}

@@ -1,0 +1,89 @@
+//! What the operator asks for: edits, and the resources that each is for.
+
+mod draft;
+mod edit;
+mod pace;
+mod setting;
+mod tags;
+mod withheld;
+
+use super::{Error, Filter, Purpose, ResourceKey};
+use crate::kinds::instance::Fleet;
+pub use draft::*;
+pub use edit::*;
+pub use pace::*;
+pub use setting::*;
+pub use tags::*;
+pub use withheld::*;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Request {
+    pub entries: Vec<Entry>,
+    pub rollout: Rollout,
+    pub purpose: Purpose,
+    /// Where it may run; anywhere if `None`.
+    pub account: Option<String>,
+    pub region: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub target: Target,
+    pub edit: Edit,
+    pub wait: Wait,
+    /// The file and line that it came from.
+    pub origin: Option<String>,
+}
+
+impl Entry {
+    pub fn new(target: Target, edit: Edit) -> Self {
+        Self { target, edit, wait: Wait::default(), origin: None }
+    }
+
+    /// Says which entry of a file the error is about.
+    pub fn locate(&self, error: Error) -> Error {
+        match &self.origin {
+            Some(origin) => Error { message: format!("{origin}: {}", error.message), ..error },
+            None => error,
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Target {
+    Matching(Selector),
+    Exactly(ResourceKey),
+    /// The compute environment of this name, which is created if there is none.
+    Environment(String),
+    /// The stack of this name, which need not exist.
+    Stack(String),
+    /// Instances that may have to be launched first.
+    Fleet(Box<Fleet>),
+}
+
+/// Ids, names, stacks and environments are alternatives. Tags and filters must all hold.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Selector {
+    pub ids: Vec<String>,
+    pub names: Vec<String>,
+    pub tags: Vec<(String, String)>,
+    pub filters: Vec<(String, String)>,
+    /// More filters, each with values that are alternatives.
+    pub any_of: Vec<Filter>,
+    pub stacks: Vec<String>,
+    pub environments: Vec<String>,
+}
+
+impl Selector {
+    pub fn selects_instances(&self) -> bool {
+        !(self.ids.is_empty()
+            && self.names.is_empty()
+            && self.tags.is_empty()
+            && self.filters.is_empty()
+            && self.any_of.is_empty())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        !self.selects_instances() && self.stacks.is_empty() && self.environments.is_empty()
+    }
+}

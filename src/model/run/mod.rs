@@ -1,0 +1,205 @@
+//! A run: a confirmed plan and what became of it.
+
+mod change_log;
+mod outcome;
+mod summary;
+
+use std::{collections::BTreeMap, fmt};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Change, Consent, Direction, Error, Observation, Plan, ResourceKey};
+pub use change_log::*;
+pub use outcome::*;
+pub use summary::*;
+
+/// What the engine tells a front end while it applies a plan.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Progress {
+    CheckingPermissions,
+    Started { run: String },
+    Change { key: ResourceKey, at: Timestamp, event: Event },
+    Warning(Error),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RunState {
+    Running,
+    Unfinished,
+    Abandoned,
+    Applied,
+    RolledBack,
+    Failed,
+    /// Nothing failed, but something was left alone.
+    Partial,
+}
+
+impl RunState {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Unfinished => "unfinished",
+            Self::Abandoned => "abandoned",
+            Self::Applied => "applied",
+            Self::RolledBack => "rolled back",
+            Self::Failed => "failed",
+            Self::Partial => "partial",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Run {
+    pub id: String,
+    pub started: Timestamp,
+    /// The caller's ARN.
+    pub who: String,
+    pub endpoint: String,
+    pub plan: Plan,
+    pub consent: Consent,
+    pub logs: BTreeMap<ResourceKey, ChangeLog>,
+    pub abandoned: bool,
+    pub live: bool,
+}
+
+impl Run {
+    pub fn log(&self, change: &Change) -> &ChangeLog {
+        static UNTOUCHED: ChangeLog = ChangeLog {
+            steps: Vec::new(),
+            waiting: None,
+            notes: Vec::new(),
+            stuck: false,
+            rolling_back: false,
+            launched: None,
+            outcome: None,
+        };
+        self.logs.get(&change.key).unwrap_or(&UNTOUCHED)
+    }
+
+    pub fn changes(&self) -> impl Iterator<Item = (&Change, &ChangeLog)> {
+        self.plan.changes.iter().map(|change| (change, self.log(change)))
+    }
+
+    pub fn outcomes(&self) -> impl Iterator<Item = &Outcome> {
+        self.logs.values().filter_map(|log| log.outcome.as_ref())
+    }
+
+    pub fn down(&self) -> impl Iterator<Item = &Change> {
+        self.changes().filter(|(change, log)| log.is_down(change)).map(|(change, _)| change)
+    }
+
+    pub fn follow(&mut self, progress: &Progress) {
+        match progress {
+            Progress::Started { run } => self.id.clone_from(run),
+            Progress::Change { key, at, event } => {
+                self.logs.entry(key.clone()).or_default().record(*at, event.clone())
+            }
+            Progress::CheckingPermissions | Progress::Warning(_) => {}
+        }
+    }
+
+    pub fn state(&self) -> RunState {
+        let any = |status| self.outcomes().any(|outcome| outcome.status == status);
+        if self.abandoned {
+            RunState::Abandoned
+        } else if self.changes().any(|(_, log)| log.is_open()) {
+            if self.live { RunState::Running } else { RunState::Unfinished }
+        } else if any(Status::Failed) || any(Status::Unknown) {
+            RunState::Failed
+        } else if any(Status::RolledBack) && !any(Status::Applied) {
+            RunState::RolledBack
+        } else if self.outcomes().all(|outcome| outcome.status == Status::Applied) {
+            RunState::Applied
+        } else {
+            RunState::Partial
+        }
+    }
+}
+
+/// What an apply did, and the resources as they were read afterwards.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    /// `None` when nothing was written to the journal.
+    pub run: Option<String>,
+    pub outcomes: BTreeMap<ResourceKey, Outcome>,
+    /// `None` when the run was cut short before it could read anything back.
+    pub after: Option<Observation>,
+    /// Why the run did not do all that was asked, if it did not.
+    pub error: Option<Error>,
+}
+
+impl Report {
+    /// Whether anything changed, or may have.
+    pub fn changed(&self, plan: &Plan) -> bool {
+        plan.changes.iter().any(|change| {
+            self.outcomes.get(&change.key).is_some_and(|outcome| match outcome.status {
+                Status::Applied | Status::Unknown => true,
+                Status::RolledBack => change.resumed == Some(Direction::Back),
+                _ => !outcome.changed(change).is_empty(),
+            })
+        })
+    }
+
+    /// Whether the run has ended, and left something that an undo can reverse.
+    pub fn is_undoable(&self, plan: &Plan) -> bool {
+        self.outcomes.values().any(|outcome| outcome.status == Status::Applied)
+            && self.outcomes.values().all(|outcome| !outcome.resumable)
+            && plan.is_reversible()
+    }
+
+    /// What can be said of a run that is being left in the middle.
+    pub fn of_unfinished(run: &Run, error: Error) -> Self {
+        let outcome = |(change, log): (&Change, &ChangeLog)| {
+            (change.key.clone(), log.outcome_so_far(change, Status::Skipped))
+        };
+        let id = Some(run.id.clone()).filter(|id| !id.is_empty());
+        Self { run: id, outcomes: run.changes().map(outcome).collect(), after: None, error: Some(error) }
+    }
+}
+
+/// An unfinished run's hold on a resource.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Claim {
+    pub run: String,
+    /// The process that is still working on that run, if one is.
+    pub holder: Option<Holder>,
+}
+
+impl Claim {
+    /// A run that is dead or suspended cannot start what it stopped, so anyone else may.
+    pub fn allows_a_start(&self) -> bool {
+        self.holder.is_none_or(|holder| holder.suspended)
+    }
+}
+
+/// The process that has a run's lock.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Holder {
+    pub pid: Option<u32>,
+    /// As by Ctrl-Z. It keeps the lock, and does nothing until it is continued.
+    pub suspended: bool,
+}
+
+impl Holder {
+    pub fn remedy(self) -> String {
+        let by_pid = self.pid.map(|pid| format!(" or `kill -CONT {pid}`")).unwrap_or_default();
+        match self.suspended {
+            true => {
+                format!("continue it with `fg`{by_pid}; meanwhile the verb start works on what it stopped")
+            }
+            false => "wait for that run to end".to_owned(),
+        }
+    }
+}
+
+impl fmt::Display for Holder {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let suspended = if self.suspended { "suspended " } else { "" };
+        match self.pid {
+            Some(pid) => write!(out, "{suspended}process {pid}"),
+            None => write!(out, "another {suspended}process"),
+        }
+    }
+}

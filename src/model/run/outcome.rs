@@ -1,0 +1,73 @@
+//! How one change ended.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Change, Direction, FieldChange, Finding, Values, once_settled};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    #[default]
+    Planned,
+    Applied,
+    RolledBack,
+    Failed,
+    Unknown,
+    Blocked,
+    Skipped,
+}
+
+impl Status {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Planned => "planned",
+            Self::Applied => "applied",
+            Self::RolledBack => "rolled back",
+            Self::Failed => "failed",
+            Self::Unknown => "unknown",
+            Self::Blocked => "blocked",
+            Self::Skipped => "skipped",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Outcome {
+    pub status: Status,
+    pub message: Option<String>,
+    pub hint: Option<String>,
+    /// The values that the change relied on, as read back at its end. Empty if they could not be.
+    pub now: Values,
+    /// Findings that came up after confirmation.
+    pub findings: Vec<Finding>,
+    /// From asking for the stop until it was running again.
+    pub downtime_seconds: Option<u64>,
+    pub new_public_ip: Option<String>,
+    /// The id of the instance that the change launched.
+    pub launched: Option<String>,
+    /// It was running, and refit did not see it running again.
+    pub left_stopped: bool,
+    /// The run still holds this resource, and `resume` can carry on with it.
+    pub resumable: bool,
+}
+
+impl Outcome {
+    pub fn new(status: Status, message: impl Into<String>) -> Self {
+        Self { status, message: Some(message.into()), ..Self::default() }
+    }
+
+    /// What differs from before the run.
+    pub fn changed(&self, change: &Change) -> Vec<FieldChange> {
+        FieldChange::between(&change.before, &once_settled(&self.now))
+    }
+
+    /// Whether it is what the operator asked for, which for `resume --rollback` is a rollback.
+    pub fn is_as_planned(&self, change: &Change) -> bool {
+        self.status
+            == if change.resumed == Some(Direction::Back) { Status::RolledBack } else { Status::Applied }
+    }
+
+    pub fn blocked_by(finding: Finding) -> Self {
+        Self { status: Status::Blocked, findings: vec![finding], ..Self::default() }
+    }
+}

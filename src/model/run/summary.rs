@@ -1,0 +1,110 @@
+//! Plans and runs in a few words, for listings.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use crate::kinds::{batch::BatchSetting, stack::StackField};
+use crate::model::{
+    Change, Fate, Field, FieldChange, Holder, Plan, Power, Purpose, Run, RunState, Scope, Value,
+};
+
+/// What a listing shows of a run. The journal caches it, so that a listing never reads a plan.
+#[derive(Clone, Debug, PartialEq)]
+pub struct RunSummary {
+    pub id: String,
+    pub started: Timestamp,
+    /// The caller's ARN.
+    pub who: String,
+    pub scope: Scope,
+    pub regions: Vec<String>,
+    pub what: String,
+    /// The instances that it stopped and has not started again.
+    pub down: Vec<DownInstance>,
+    pub reversible: bool,
+    pub launches: bool,
+    /// The process that is working on it.
+    pub holder: Option<Holder>,
+    /// `Running` and `Unfinished` differ only in the holder, so read it through [`Self::state`].
+    pub(crate) state: RunState,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct DownInstance {
+    pub label: String,
+    /// The label with the id.
+    pub title: String,
+}
+
+impl RunSummary {
+    pub fn state(&self) -> RunState {
+        match self.state {
+            RunState::Running | RunState::Unfinished if self.holder.is_some() => RunState::Running,
+            RunState::Running => RunState::Unfinished,
+            state => state,
+        }
+    }
+}
+
+impl Run {
+    pub fn summary(&self) -> RunSummary {
+        let down = |change: &Change| DownInstance { label: change.label().to_owned(), title: change.title() };
+        RunSummary {
+            id: self.id.clone(),
+            started: self.started,
+            who: self.who.clone(),
+            scope: self.plan.scope.clone(),
+            regions: self.plan.regions().into_iter().map(str::to_owned).collect(),
+            what: self.plan.summary(),
+            down: self.down().map(down).collect(),
+            reversible: self.plan.is_reversible(),
+            launches: self.plan.changes.iter().any(|change| change.launch().is_some()),
+            holder: self.live.then(Holder::default),
+            state: self.state(),
+        }
+    }
+}
+
+impl Plan {
+    /// Such as "resize, tag web-1 and 2 more".
+    pub fn summary(&self) -> String {
+        if let (Purpose::Resume { .. }, Some(run)) = (&self.purpose, &self.origin) {
+            return run.plan.summary();
+        }
+        let verb = |field: &FieldChange| match &field.field {
+            Field::InstanceType | Field::EbsOptimized => "resize",
+            Field::Batch(BatchSetting::State) if field.after.text() == Some("ENABLED") => "enable",
+            Field::Batch(BatchSetting::State) => "disable",
+            Field::Batch(_) => "update",
+            Field::Tag(_) => "tag",
+            Field::Stack(StackField::ChangeSet(_)) if field.after == Value::Absent => {
+                "discard a change set of"
+            }
+            Field::Stack(StackField::ChangeSet(_)) if field.after == StackField::WAITING.into() => "propose",
+            Field::Stack(_) => "update",
+            Field::Attribute(_) | Field::Interface(_) => "configure",
+            Field::Protection(_) if field.after.flag() == Some(true) => "protect",
+            Field::Protection(_) => "unprotect",
+            Field::State => Power::ALL
+                .into_iter()
+                .find(|it| it.leads_to() == field.after)
+                .map_or("change", |it| it.verb()),
+        };
+        let verbs = |change: &Change| match change.fate() {
+            Some(Fate::Launched) => vec!["launch"],
+            Some(Fate::Created) => vec!["create"],
+            Some(Fate::Deleted) => vec!["delete"],
+            None => change.fields.iter().map(verb).collect(),
+        };
+        let verbs: BTreeSet<_> = self.changes.iter().flat_map(verbs).collect();
+        let targets = match self.changes.as_slice() {
+            [] => String::new(),
+            [only] => only.label().to_owned(),
+            [first, second] => format!("{} and {}", first.label(), second.label()),
+            [first, rest @ ..] => format!("{} and {} more", first.label(), rest.len()),
+        };
+        let undo =
+            if let Purpose::Undo { run } = &self.purpose { format!("undo {run}: ") } else { String::new() };
+        format!("{undo}{} {targets}", Vec::from_iter(verbs).join(", "))
+    }
+}
