@@ -8,7 +8,10 @@ use super::{
     calls::Caller,
     services::{WriteClients, batch, cloudformation, ec2},
 };
-use crate::kinds::{Kind, instance::Launch};
+use crate::kinds::{
+    Kind,
+    instance::{InstanceAction, Launch},
+};
 use crate::model::{Action, AwsError, AwsErrorKind};
 
 /// The right to make a [`Writer`].
@@ -45,30 +48,26 @@ pub enum Probe {
 impl Writer {
     /// How many resources one call for `action` can cover.
     pub fn ids_per_call(kind: Kind, action: &Action) -> usize {
-        match (kind, action) {
-            (
-                Kind::Instance,
-                Action::SetTags(_) | Action::RemoveTags(_) | Action::Start | Action::Stop | Action::Reboot,
-            ) => 200,
-            // One protected instance fails a terminate call while those in other zones still go.
-            _ => 1,
-        }
+        use InstanceAction::{Reboot, Start, Stop};
+        // Not a terminate: one protected instance fails that call, while those in other zones still go.
+        let takes_many = matches!(
+            action,
+            Action::SetTags(_) | Action::RemoveTags(_) | Action::Instance(Start | Stop | Reboot)
+        );
+        if kind == Kind::Instance && takes_many { 200 } else { 1 }
     }
 
     /// For an action that EC2 allows few calls of: about how long its next call must wait. Meanwhile
     /// other resources can join that call.
     pub fn queue_delay(&self, action: &Action) -> Option<std::time::Duration> {
-        (*action == Action::Start)
+        (*action == InstanceAction::Start)
             .then(|| self.0.caller.pacer.delay(&self.0.caller.scope, "ec2:StartInstances"))
     }
 
     /// Gives the ids that, by the reply, needed no such write. Unlike a read, that cannot be out of date.
     pub async fn send(&self, kind: Kind, ids: &[String], action: &Action) -> Result<Vec<String>, AwsError> {
         match kind {
-            Kind::Instance if matches!(action, Action::Stop | Action::ForceStop) => {
-                return ec2::writes::stop(&self.0, ids, action, false).await;
-            }
-            Kind::Instance => ec2::writes::send(&self.0, ids, action, false).await?,
+            Kind::Instance => return ec2::writes::send(&self.0, ids, action, false).await,
             Kind::Stack => cloudformation::send(&self.0, ids, action).await?,
             Kind::Environment => batch::writes::send(&self.0, ids, action).await?,
         }
@@ -83,7 +82,7 @@ impl Writer {
     /// Only EC2 has dry runs.
     pub async fn probe(&self, ids: &[String], action: &Action) -> Probe {
         match ec2::writes::send(&self.0, ids, action, true).await {
-            Ok(()) => Probe::Performed,
+            Ok(_) => Probe::Performed,
             Err(error) if error.code == "DryRunOperation" => Probe::Permitted,
             Err(error) if error.kind == AwsErrorKind::Denied => Probe::Denied(error),
             Err(error) => Probe::Inconclusive(error),

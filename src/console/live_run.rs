@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 
+use crate::kinds::instance::InstanceAction;
 use crate::model::{Action, Draft, Error, Progress, Report, ResourceKey, Run};
 use crate::render;
 use crate::render::{Line, Tone};
@@ -53,8 +54,10 @@ impl LiveRun {
 
     /// The instance that it waits for, or else one that it failed on.
     pub fn current_instance(&self) -> Option<&ResourceKey> {
-        let booted =
-            self.run.changes().filter(|(_, log)| log.steps.iter().any(|step| step.action == Action::Start));
+        let booted = self
+            .run
+            .changes()
+            .filter(|(_, log)| log.steps.iter().any(|step| step.action == InstanceAction::Start));
         let open = booted.filter(|(change, log)| {
             log.outcome.as_ref().is_none_or(|outcome| !outcome.is_as_planned(change))
         });

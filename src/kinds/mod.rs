@@ -3,6 +3,7 @@
 pub mod batch;
 pub(crate) mod common;
 pub mod instance;
+mod rules;
 pub mod stack;
 
 use std::{cmp::Ordering, sync::Arc};
@@ -11,6 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use self::{batch::Environment, instance::Instance, stack::Stack};
 use crate::model::{Protection, ResourceKey, Tags};
+pub(crate) use rules::Rules;
+pub use rules::{Rechecked, Watch, WatchStart};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -24,6 +27,14 @@ pub enum Kind {
 
 impl Kind {
     pub const ALL: [Self; 3] = [Self::Instance, Self::Stack, Self::Environment];
+
+    pub(crate) fn rules(self) -> &'static dyn Rules {
+        match self {
+            Self::Instance => &instance::InstanceRules,
+            Self::Stack => &stack::StackRules,
+            Self::Environment => &batch::BatchRules,
+        }
+    }
 
     pub fn protections(self) -> &'static [Protection] {
         match self {
@@ -87,24 +98,24 @@ impl Resource {
         }
     }
 
-    pub fn instance(&self) -> Option<&Instance> {
+    /// Whether AWS is moving it from one state to another.
+    pub fn in_transition(&self) -> bool {
         match self {
-            Self::Instance(instance) => Some(instance),
-            _ => None,
+            Self::Instance(instance) => instance.state.in_transition(),
+            Self::Stack(stack) => stack.is_busy(),
+            Self::Environment(environment) => environment.in_transition(),
         }
+    }
+
+    pub fn instance(&self) -> Option<&Instance> {
+        if let Self::Instance(instance) = self { Some(instance) } else { None }
     }
 
     pub fn stack(&self) -> Option<&Stack> {
-        match self {
-            Self::Stack(stack) => Some(stack),
-            _ => None,
-        }
+        if let Self::Stack(stack) = self { Some(stack) } else { None }
     }
 
     pub fn environment(&self) -> Option<&Environment> {
-        match self {
-            Self::Environment(environment) => Some(environment),
-            _ => None,
-        }
+        if let Self::Environment(environment) = self { Some(environment) } else { None }
     }
 }

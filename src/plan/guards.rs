@@ -1,7 +1,7 @@
 //! Holds a plan to the config's guards. They ask nothing of a resource but its tags, so they hold
 //! for every kind.
 
-use crate::kinds::instance::State;
+use crate::kinds::instance::{InstanceAction, State};
 use crate::model::{
     Action, Change, ChangeLog, Code, Fate, Field, Finding, Guard, Lookup, Outcome, Plan, ResourceKey, Status,
     StepState, once_settled,
@@ -65,10 +65,10 @@ fn is_restart(
     refit_stopped: impl Fn(&ResourceKey) -> bool,
 ) -> bool {
     let writes = || change.remaining_steps().map(|step| &step.action).filter(|action| action.writes());
-    if !writes().any(|action| *action == Action::Start) {
+    if !writes().any(|action| *action == InstanceAction::Start) {
         return false;
     }
-    if writes().all(|action| *action == Action::Start) {
+    if writes().all(|action| *action == InstanceAction::Start) {
         return refit_stopped(&change.key);
     }
     // An outage that is under way may be seen through, unless nothing may be changed at all.
@@ -79,12 +79,14 @@ fn is_restart(
 /// Whether the last that these logs, newest first, did to their resource's power was to stop it.
 pub fn last_stopped(logs: &[ChangeLog]) -> bool {
     let mut steps = logs.iter().flat_map(|log| log.steps.iter().rev().map(move |step| (log, step)));
-    let stopped = steps.find_map(|(log, step)| match (&step.action, &step.state) {
-        (Action::Stop | Action::ForceStop, StepState::Failed(_)) if !log.has_settled(&Action::Stop) => {
+    let stopped = steps.find_map(|(log, step)| match (step.action.of_instance()?, &step.state) {
+        (InstanceAction::Stop | InstanceAction::ForceStop, StepState::Failed(_))
+            if !log.has_settled(&InstanceAction::Stop.into()) =>
+        {
             log.outcome.as_ref().map_or(Some(true), failed_stop_acted)
         }
-        (Action::Stop | Action::ForceStop, _) => Some(true),
-        (Action::Start, StepState::Settled) => Some(false),
+        (InstanceAction::Stop | InstanceAction::ForceStop, _) => Some(true),
+        (InstanceAction::Start, StepState::Settled) => Some(false),
         _ => None,
     });
     stopped == Some(true)

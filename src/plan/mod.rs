@@ -15,16 +15,11 @@ mod undo;
 mod validate;
 
 pub use crate::kinds::{
-    batch::failure_hint,
     common::{
         evidence::{Evidence, Freshness, Sighting, Trust, contradicts},
         findings::{stale, stale_plan},
-        recheck::recheck,
-        verdict::Verdict,
-        watch::{
-            ALREADY_DOWN, Watch, can_force, can_read_backwards, capacity_pool, in_transition, is_in_service,
-            is_left_down, is_sent, obstacle, shows,
-        },
+        verdict::{Verdict, shows_values},
+        watch::watch,
     },
     instance::{
         fleet::{already_launched, launched_by, recount},
@@ -32,8 +27,8 @@ pub use crate::kinds::{
             checks_hint, force_hint, may_be_about_volume_tags, new_public_ip, restart_hint, untagged_volumes,
         },
         type_findings, type_obstacle,
+        watch::{ALREADY_DOWN, can_force, capacity_pool, interference, is_in_service, is_left_down},
     },
-    stack::review_hint,
 };
 pub use guards::{enforce, last_stopped, off_limits};
 pub use regions::across;

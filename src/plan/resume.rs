@@ -1,10 +1,6 @@
 //! What remains of an unfinished run, going by its journal and by what the cloud shows now.
 
-use super::recheck;
-use crate::kinds::{
-    common::{findings::ABANDON, remainder},
-    instance, stack,
-};
+use crate::kinds::common::findings::ABANDON;
 use crate::model::{
     Change, ChangeLog, Code, Direction, Lookup, Outcome, Plan, Purpose, Rollout, Run, Status,
 };
@@ -19,19 +15,21 @@ pub fn resume(run: &Run, direction: Direction, lookup: &Lookup<'_>) -> Plan {
     let halted = failures > run.plan.rollout.max_failures
         || run.outcomes().any(|outcome| outcome.left_stopped && !outcome.resumable);
     let remaining = |(change, log): (&Change, &ChangeLog)| {
-        if !log.steps.is_empty() && change.launch().is_some() {
-            instance::fleet::resumed(change, log, direction)
-        } else if !log.steps.is_empty() {
-            // What had begun to roll back did so for a reason, and carries on that way.
+        if !log.steps.is_empty() {
+            // A change that had begun to roll back carries on rolling back.
             let direction = if log.rolling_back { Direction::Back } else { direction };
-            let resume_change =
-                if change.stack.is_some() { stack::resume_change } else { remainder::resume_change };
-            resume_change(change, log, direction, lookup)
+            change.key.kind.rules().resume(change, log, direction, lookup)
         } else if direction == Direction::Back || (halted && change.is_rolling()) {
             Change { key: change.key.clone(), name: change.name.clone(), ..Change::default() }
         } else {
             let mut change = change.clone();
-            let stale = recheck(&change, run.plan.rollout, lookup).value().and_then(Result::err);
+            let stale = change
+                .key
+                .kind
+                .rules()
+                .recheck(&change, run.plan.rollout, lookup)
+                .value()
+                .and_then(Result::err);
             // A new preview is no remedy here: this run would block it.
             change.findings.splice(..0, stale.map(|stale| stale.remedy(ABANDON)));
             change

@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use crate::kinds::instance::{Checks, State, status_checks, watch::instance};
+use crate::kinds::instance::{Checks, InstanceAction, State, status_checks, watch::instance};
 use crate::model::{
     Action, Change, Field, Gate, Known, Lookup, Outcome, Plan, Purpose, ResourceKey, Timeouts, Value,
     once_settled, phrase::first_of,
@@ -24,7 +24,7 @@ pub(super) fn gate_starts(plan: &mut Plan) {
         .iter_mut()
         .filter(|it| it.edit.instance_type.is_some() && !it.gates_rollout() && !it.has_blocker())
     {
-        if let Some(start) = change.steps.iter().position(|step| step.action == Action::Start) {
+        if let Some(start) = change.steps.iter().position(|step| step.action == InstanceAction::Start) {
             change.steps.insert(start + 1, status_checks().keeping(true));
         }
     }
@@ -58,7 +58,7 @@ impl Downtime {
     ) -> bool {
         let is_starting = self.down.values().any(|state| *state == State::Pending);
         (!self.booting.is_empty() || (is_room_short && is_starting))
-            && waited < next.time_limit(&Action::AwaitChecks, timeouts)
+            && waited < next.time_limit(&InstanceAction::AwaitChecks.into(), timeouts)
     }
 }
 

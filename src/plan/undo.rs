@@ -41,10 +41,6 @@ fn inverse(change: &Change, log: &ChangeLog) -> Option<Entry> {
         _ if !log.steps.is_empty() => FieldChange::between(&change.before, &change.after),
         _ => return None,
     };
-    let edit = match change.key.kind {
-        Kind::Instance => instance::inverse(change, log, changed),
-        Kind::Stack => stack::inverse(change, log, changed),
-        Kind::Environment => batch::inverse(change, changed),
-    };
+    let edit = change.key.kind.rules().invert(change, log, changed);
     Some(Entry::new(Target::Exactly(change.key.clone()), edit))
 }

@@ -12,9 +12,6 @@ pub fn validate(request: &Request) -> Result<(), Error> {
 }
 
 fn validate_entry(entry: &Entry) -> Result<(), Error> {
-    if let Target::Fleet(fleet) = &entry.target {
-        instance::fleet::validate(fleet)?;
-    }
     if let Target::Matching(selector) = &entry.target {
         if selector.is_empty() {
             return Err(Error::bad_input(
@@ -24,23 +21,8 @@ fn validate_entry(entry: &Entry) -> Result<(), Error> {
             .hint("choose with --id, --name, --tag KEY=VALUE or --filter NAME=VALUE"));
         }
         query::validate_selector(selector)?;
-        if !selector.environments.is_empty() && !batch::can_take(&entry.edit) {
-            return Err(Error::bad_input(
-                ErrorCode::Selector,
-                "this cannot be done to a compute environment",
-            )
-            .hint("--environment works with tag, start (enable), stop (disable) and terminate (delete)"));
-        }
-        if !selector.stacks.is_empty() && !stack::can_take(&entry.edit) {
-            return Err(Error::bad_input(ErrorCode::Selector, stack::WHAT_IT_TAKES)
-                .hint("for the instances of a stack, use --tag aws:cloudformation:stack-name=NAME"));
-        }
     }
-    if entry.edit.instance_type.as_ref().is_some_and(|name| name.trim().is_empty()) {
-        return Err(Error::bad_input(ErrorCode::Arguments, "the instance type is empty")
-            .hint("name one, such as m7i.large"));
-    }
-    stack::validate(&entry.target, &entry.edit)?;
+    Kind::ALL.iter().try_for_each(|kind| kind.rules().validate(entry))?;
     validate_tag_edit(&entry.edit.tags)
 }
 

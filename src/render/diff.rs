@@ -6,6 +6,7 @@ pub use super::{Detail, text::shift};
 use super::{Line, Tone, launch, words};
 use crate::kinds::{
     Kind,
+    instance::InstanceAction,
     stack::{Stack, StackField},
 };
 use crate::model::{
@@ -137,7 +138,9 @@ fn change_but(change: &Change, consent: &Consent, detail: Detail, told_later: Op
     if detail == Detail::Full && !change.has_blocker() {
         // A launch usually brings its settings with it, and their steps are then passed over.
         let name = |action: &Action| match (change.launch(), action) {
-            (None, _) | (_, Action::Launch(_) | Action::Stop) => action.to_string(),
+            (None, _) | (_, Action::Instance(InstanceAction::Launch(_) | InstanceAction::Stop)) => {
+                action.to_string()
+            }
             _ => format!("{action} if needed"),
         };
         let steps: Vec<_> = change.remaining_steps().map(|step| name(&step.action)).collect();

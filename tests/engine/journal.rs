@@ -2,13 +2,12 @@
 
 use std::{fs, sync::Mutex};
 
-use refit::{
-    engine::{Control, Source, WhenBlocked},
-    model::{Action, Code, Direction, Event, Identity, Power, Progress, RunState, Status, StepState},
-    render,
-    sim::{Fault, Fleet, Rule, Sim},
-    store::Journal,
-};
+use refit::engine::{Control, Source, WhenBlocked};
+use refit::kinds::instance::InstanceAction;
+use refit::model::{Action, Code, Direction, Event, Identity, Power, Progress, RunState, Status, StepState};
+use refit::render;
+use refit::sim::{Fault, Fleet, Rule, Sim};
+use refit::store::Journal;
 
 use super::{account::*, requests::*};
 
@@ -217,7 +216,10 @@ async fn write_that_never_arrived_is_in_the_journal_as_begun() {
     let run = account.session.run("last").unwrap();
     let steps: Vec<_> =
         run.logs.values().flat_map(|log| &log.steps).map(|it| (&it.action, &it.state)).collect();
-    assert_eq!((run.state(), steps), (RunState::Unfinished, vec![(&Action::Stop, &StepState::Begun)]));
+    assert_eq!(
+        (run.state(), steps),
+        (RunState::Unfinished, vec![(&Action::Instance(InstanceAction::Stop), &StepState::Begun)])
+    );
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,9 +1,8 @@
 //! Launching: what the preview checks, what the new instance gets, and what it never does twice.
 
-use refit::{
-    model::{Code, Direction, Status},
-    sim::{Fault, Instance, Rule, Sim, State},
-};
+use refit::kinds::instance::InstanceAction;
+use refit::model::{Action, Code, Direction, Status};
+use refit::sim::{Fault, Instance, Rule, Sim, State};
 
 use super::{
     account::{Account, assert_has, blockers, error, finding, first, message, statuses},
@@ -357,7 +356,10 @@ async fn the_simulator_refuses_a_launch_with_an_impossible_volume() {
     let table =
         format!("name = 'a'; {SMALL}; volumes = [{{ device_name = '/dev/sdf', ebs.volume_size = 1 }}]");
     let mut preview = account.table(&table).await;
-    let refit::model::Action::Launch(launch) = &mut preview.plan.changes[0].steps[0].action else { panic!() };
+    let Action::Instance(InstanceAction::Launch(launch)) = &mut preview.plan.changes[0].steps[0].action
+    else {
+        panic!()
+    };
     launch.blueprint.volumes[0].volume_size = Some(999_999);
     assert_has(message(&account.apply(preview).await), "out of range");
     assert_eq!(account.living().len(), 0);

@@ -201,12 +201,8 @@ impl App {
             lookup.health(key).value().is_some_and(|it| it.checks == Checks::Initializing)
         };
         for row in self.panes.lists().into_iter().flat_map(ResourcePane::on_screen) {
-            let (key, in_transition) = match &row {
-                Resource::Instance(it) => (&it.key, it.state.in_transition()),
-                Resource::Stack(it) => (&it.key, it.is_busy()),
-                Resource::Environment(it) => (&it.key, it.in_transition()),
-            };
-            if in_transition {
+            let key = row.key();
+            if row.in_transition() {
                 reads.push(Read::Resource(key.clone()));
             } else if is_booting(key) {
                 reads.push(Read::Health(key.clone()));

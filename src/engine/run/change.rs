@@ -10,12 +10,12 @@ use super::{
 };
 use crate::aws::Urgency;
 use crate::engine::backoff::Backoff;
+use crate::kinds::{Watch, WatchStart};
 use crate::model::{
     Action, AwsError, Change, ChangeLog, Code, Event, Known, Lookup, Observation, Outcome, Progress,
     ResourceKey, Timeouts,
 };
 use crate::plan;
-use crate::plan::Watch;
 
 pub(super) struct ChangeContext<'a> {
     pub run: &'a RunContext<'a>,
@@ -98,8 +98,9 @@ impl<'a> ChangeContext<'a> {
     }
 
     /// Must be made just before the action's write.
-    pub fn watch(&self, action: &Action) -> Watch {
-        Watch::new(self.change, action, self.log.rolling_back, self.timeouts(), &self.seen.lookup())
+    pub fn watch(&self, action: &Action) -> Box<dyn Watch> {
+        let (change, rolling_back, timeouts) = (self.change, self.log.rolling_back, self.timeouts());
+        plan::watch(&WatchStart { change, action, rolling_back, timeouts, before: &self.seen.lookup() })
     }
 
     /// Shows the error, and pauses until the next try.

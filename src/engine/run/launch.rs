@@ -2,7 +2,7 @@
 
 use super::{change::ChangeContext, error::StepError, limits::is_worth_retrying};
 use crate::engine::backoff::Backoff;
-use crate::kinds::instance::Launch;
+use crate::kinds::instance::{InstanceAction, Launch};
 use crate::model::{Action, AwsError, AwsErrorKind, Event, Finding, Outcome, Status};
 use crate::plan;
 use crate::store::request_file;
@@ -11,7 +11,8 @@ use crate::store::request_file;
 type Launched = Result<(String, Option<Finding>), Box<Outcome>>;
 
 pub(super) async fn launch(cx: &mut ChangeContext<'_>, launch: &Launch) -> Launched {
-    let (action, was_sent) = (Action::Launch(Box::new(launch.clone())), !cx.log.steps.is_empty());
+    let (action, was_sent) =
+        (Action::from(InstanceAction::Launch(Box::new(launch.clone()))), !cx.log.steps.is_empty());
     cx.report(Event::Began(action.clone())).await;
     if let Some(id) = cx.log.launched.clone() {
         return Ok((id, None));

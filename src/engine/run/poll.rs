@@ -6,8 +6,9 @@ use tokio::time::Instant;
 
 use super::{change::ChangeContext, error::StepError, limits::DOUBLE_CHECK};
 use crate::engine::backoff::Backoff;
+use crate::kinds::Watch;
 use crate::model::{Action, Event, Overdue, StepState, phrase::span};
-use crate::plan::{Evidence, Verdict, Watch};
+use crate::plan::{Evidence, Verdict};
 
 /// So many reads in a row must show the action still under way before it is forced.
 const READS_TO_FORCE: usize = 3;
@@ -16,7 +17,7 @@ const READS_TO_FORCE: usize = 3;
 pub(super) async fn poll(
     cx: &mut ChangeContext<'_>,
     action: &Action,
-    watch: &mut Watch,
+    watch: &mut Box<dyn Watch>,
 ) -> Result<Option<String>, StepError> {
     let (policy, lag) = (action.policy(), cx.timeouts().lag);
     let limit = cx.change.time_limit(action, cx.timeouts());

@@ -12,9 +12,10 @@ use super::{
     writes::Write,
 };
 use crate::engine::backoff::Backoff;
+use crate::kinds::{Resource, Watch};
 use crate::model::{Action, AwsError, AwsErrorKind, Event, Outage, Repeat};
 use crate::plan;
-use crate::plan::{Evidence, Verdict, Watch};
+use crate::plan::{Evidence, Verdict};
 
 /// However short the `capacity` time-out is, a small batch gets this long to find which of it has none.
 const TIME_TO_SPLIT: Duration = Duration::from_secs(5);
@@ -34,7 +35,7 @@ pub(super) struct Attempt<'c, 'a> {
     must_finish: bool,
     began: Instant,
     backoff: Backoff,
-    watch: Watch,
+    watch: Box<dyn Watch>,
     /// That somebody else is the reason for AWS's refusals.
     interference: Evidence,
     /// When the first try was sent that failed and yet may have taken effect.
@@ -169,7 +170,7 @@ impl<'c, 'a> Attempt<'c, 'a> {
     /// What somebody else has done, if that is why AWS refuses the action.
     async fn overtaken(&mut self) -> Option<String> {
         let (key, action, waited) = (&self.cx.change.key, self.action, self.began.elapsed());
-        let sighting = self.cx.read(|lookup| plan::obstacle(key, action, lookup)).await.ok()?;
+        let sighting = self.cx.read(|lookup| plan::interference(key, action, lookup)).await.ok()?;
         let verdict = self.interference.weigh(sighting, waited, *self.cx.run.freshness());
         if let Verdict::Overtaken(cause) = verdict { Some(cause) } else { None }
     }
@@ -183,7 +184,10 @@ impl<'c, 'a> Attempt<'c, 'a> {
             return false;
         }
         let key = &self.cx.change.key;
-        let in_transition = self.cx.read(|lookup| plan::in_transition(key, lookup)).await;
+        let in_transition = self
+            .cx
+            .read(|lookup| lookup.resource(key).map(|it| it.is_some_and(Resource::in_transition)))
+            .await;
         // The transition may have ended between the refusal and this read, which is worth one more try.
         in_transition.unwrap_or(true) || std::mem::take(&mut self.has_spare_try)
     }
@@ -200,7 +204,7 @@ impl<'c, 'a> Attempt<'c, 'a> {
         let (change, action) = (self.cx.change, self.action);
         change.resumed.is_some()
             && change.steps.iter().any(|step| step.action == *action)
-            && self.cx.read(|lookup| plan::is_sent(&change.key, action, lookup)).await == Ok(true)
+            && self.cx.read(|lookup| self.watch.is_sent(lookup)).await == Ok(true)
     }
 
     /// Whether reads show that a try in doubt took effect. With `waits`, they get `lag` to do so.

@@ -76,7 +76,8 @@ impl Runner<'_> {
 
     async fn recheck(&mut self) -> State {
         let (change, rollout) = (self.cx.change, self.cx.run.record.plan.rollout);
-        let verdict = self.cx.read_with_retry(|lookup| plan::recheck(change, rollout, lookup)).await;
+        let verdict =
+            self.cx.read_with_retry(|lookup| change.key.kind.rules().recheck(change, rollout, lookup)).await;
         // The tag that puts it off limits may be newer than the preview.
         let off_limits =
             plan::off_limits(change, &self.cx.run.session.identity.guard, &self.cx.seen.lookup());
@@ -115,8 +116,8 @@ impl Runner<'_> {
         self.cx.report(Event::Settled).await;
         first.done = true;
         for step in rest {
-            step.done =
-                self.cx.read(|lookup| plan::shows(&step.action, &change.key, lookup)).await == Ok(true);
+            step.done = self.cx.read(|lookup| plan::shows_values(&step.action, &change.key, lookup)).await
+                == Ok(true);
         }
         self.start(steps).await
     }

@@ -6,6 +6,7 @@ use tokio::time::Instant;
 
 use super::{change::ChangeContext, error::StepError, limits::DOUBLE_CHECK};
 use crate::engine::backoff::Backoff;
+use crate::kinds::Kind;
 use crate::model::{
     AwsError, Direction, FieldChange, Finding, Outcome, Role, Status, Step, Values, once_settled,
 };
@@ -79,11 +80,8 @@ pub(super) async fn verify(cx: &mut ChangeContext<'_>, mut results: StepResults)
             StepError::Halted(_) => rolling_back && !as_before,
             _ => false,
         });
-    let hint = hint(cx, &results, resumable, left_stopped).or_else(|| match status {
-        Status::Failed => plan::failure_hint(change, &now, &cx.run.record.id),
-        Status::Applied => plan::review_hint(change),
-        _ => None,
-    });
+    let hint = hint(cx, &results, resumable, left_stopped)
+        .or_else(|| change.key.kind.rules().hint(change, status, &now, &cx.run.record.id));
     Outcome {
         status,
         message: Some(message(cx, &results, status, &now)).filter(|message| !message.is_empty()),
@@ -126,7 +124,8 @@ async fn read_back(
             Some(expected) => {
                 has_waited || *expected == now || (change.wait.skip && *expected == once_settled(&now))
             }
-            None => !may_be_old || !plan::can_read_backwards(change.key.kind),
+            // The other kinds have just been polled to their end, so their next read is no surprise.
+            None => !may_be_old || change.key.kind != Kind::Instance,
         };
         if is_final {
             return Ok(now);

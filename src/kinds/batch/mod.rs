@@ -4,6 +4,7 @@ mod checks;
 mod data;
 mod desired;
 mod recovery;
+mod rules;
 mod watch;
 
 use self::{
@@ -19,9 +20,7 @@ use crate::model::{
     Setting, Step, Tags, Value, Values, phrase::in_words,
 };
 pub use data::{LaunchTemplate, *};
-pub use recovery::failure_hint;
-pub(crate) use recovery::{creates_or_deletes, inverse, on_resume, reopen_after_create};
-pub(crate) use watch::{BatchWatch, has_settled, is_sent};
+pub(super) use rules::BatchRules;
 
 /// What Batch lets an editor change on this environment.
 pub(crate) fn settings(environment: &Environment) -> Vec<Setting> {
@@ -144,7 +143,7 @@ fn put_off_lower_maximum(desired: &mut DesiredEnvironment<'_>) -> Option<Finding
 
 fn invalid(desired: &DesiredEnvironment<'_>, environment: &Environment) -> Option<Finding> {
     let reason = environment.status_reason.as_deref().unwrap_or("no reason given");
-    let only_disables = BatchWrite::Update(as_values(&desired.changed)) == BatchWrite::state(false);
+    let only_disables = BatchAction::Update(as_values(&desired.changed)) == BatchAction::state(false);
     let remedy = if desired.changed.is_empty() || only_disables {
         "it runs no jobs until that is mended"
     } else {
@@ -165,7 +164,7 @@ fn updates(desired: &DesiredEnvironment<'_>, environment: &Environment) -> Vec<S
         .into_iter()
         .partition(|(it, _)| !(outgrows && matches!(it, Min | Desired | Max)));
     let step = |settings: Settings| {
-        let update = |settings: &Settings| Action::Batch(BatchWrite::Update(as_values(settings)));
+        let update = |settings: &Settings| Action::Batch(BatchAction::Update(as_values(settings)));
         let back: Settings =
             settings.keys().filter(|it| **it != Desired).map(|it| (*it, desired.before(*it))).collect();
         let step = match back.is_empty() {
@@ -203,10 +202,10 @@ fn delete(change: &mut Change, environment: &Environment, queues: Known<'_, Vec<
         Known::Is(_) | Known::Unread => {}
     }
     if environment.state != "DISABLED" {
-        let [disable, enable] = [false, true].map(|on| Action::Batch(BatchWrite::state(on)));
+        let [disable, enable] = [false, true].map(|on| Action::Batch(BatchAction::state(on)));
         change.steps.push(Step::reversible(disable, enable));
     }
-    change.steps.push(Step::one_way(Action::Batch(BatchWrite::Delete)));
+    change.steps.push(Step::one_way(Action::Batch(BatchAction::Delete)));
 }
 
 /// The change for an environment that does not exist. It has no steps if that is as requested.
@@ -242,8 +241,8 @@ pub(crate) fn create(key: ResourceKey, edit: &Edit, lookup: &Lookup<'_>) -> Chan
     change.want(Field::State, Environment::presence(false), Environment::presence(true));
     change.fields.sort_by(|a, b| a.field.cmp(&b.field));
     // Batch creates nothing disabled.
-    let disable = (desired.text(State) == "DISABLED").then(|| BatchWrite::state(false));
-    let writes = [BatchWrite::Create(values)].into_iter().chain(disable);
+    let disable = (desired.text(State) == "DISABLED").then(|| BatchAction::state(false));
+    let writes = [BatchAction::Create(values)].into_iter().chain(disable);
     change.steps.extend(writes.map(|write| Step::one_way(Action::Batch(write))));
     change
 }

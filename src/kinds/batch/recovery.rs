@@ -1,15 +1,10 @@
 //! What a resume and an undo must know about compute environments.
 
-use super::{BatchSetting, BatchWrite, Environment, checks, desired, watch};
+use super::{BatchAction, BatchSetting, Environment, checks, desired, watch};
 use crate::kinds::Kind;
 use crate::model::{
     Action, Change, Code, Direction, Edit, Field, FieldChange, Finding, Lookup, Power, Step, Undoing, Values,
 };
-
-/// Whether the change creates or deletes an environment, which may therefore rightly be missing.
-pub(crate) fn creates_or_deletes(change: &Change) -> bool {
-    change.key.kind == Kind::Environment && change.before.contains_key(&Field::State)
-}
 
 fn creates(change: &Change) -> bool {
     change.before.get(&Field::State) == Some(&Environment::presence(false))
@@ -18,7 +13,7 @@ fn creates(change: &Change) -> bool {
 /// A missing environment needs no disabling before a delete, but still does after a create.
 pub(crate) fn reopen_after_create(steps: &mut [Step]) {
     if let [create, rest @ ..] = steps
-        && matches!(create.action, Action::Batch(BatchWrite::Create(_)))
+        && matches!(create.action, Action::Batch(BatchAction::Create(_)))
     {
         rest.iter_mut().for_each(|step| step.done &= create.done);
     }
@@ -38,7 +33,6 @@ pub(crate) fn on_resume(original: &Change, remaining: &Change, lookup: &Lookup<'
     let now = watch::environment(&original.key, lookup).value().flatten();
     let irreversible = |message: &str, remedy: &str| vec![Code::Irreversible.blocker(message).remedy(remedy)];
     match now {
-        _ if original.key.kind != Kind::Environment => Vec::new(),
         Some(_) if creates(original) => {
             irreversible("it has been created", "resume without --rollback; an undo then deletes it")
         }
@@ -46,8 +40,8 @@ pub(crate) fn on_resume(original: &Change, remaining: &Change, lookup: &Lookup<'
             irreversible(GONE, "resume without --rollback to close the run")
         }
         Some(now) => {
-            let replaces = |write: &&BatchWrite| match write {
-                BatchWrite::Update(values) if original.has_risk(Code::Replacement) => values
+            let replaces = |write: &&BatchAction| match write {
+                BatchAction::Update(values) if original.has_risk(Code::Replacement) => values
                     .keys()
                     .any(|field| matches!(field, Field::Batch(it) if desired::is_infrastructure(*it))),
                 _ => false,
@@ -62,12 +56,6 @@ pub(crate) fn on_resume(original: &Change, remaining: &Change, lookup: &Lookup<'
 fn desired_stays(change: &Change) -> Option<Finding> {
     let message = "its desired vCPUs stay as they are, since only Batch lowers them";
     change.field(&Field::Batch(BatchSetting::Desired)).map(|_| Code::Irreversible.warning(message))
-}
-
-/// What to do about an environment that a failed change has left altered.
-pub fn failure_hint(change: &Change, now: &Values, run: &str) -> Option<String> {
-    (change.key.kind == Kind::Environment && *now != change.before)
-        .then(|| format!("it stays as it now is: mend the cause and apply again, or run `refit undo {run}`"))
 }
 
 const GONE: &str = "a deleted compute environment cannot come back";

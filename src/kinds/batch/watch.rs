@@ -2,14 +2,20 @@
 
 use std::time::Duration;
 
-use super::{BatchSetting, BatchWrite, Environment};
-use crate::kinds::common::{
-    evidence::{Sighting, Trust},
-    verdict::{MUST_SHOW_WITHIN, Verdict},
+use super::{BatchAction, BatchSetting, Environment};
+use crate::kinds::{
+    Watch, WatchStart,
+    common::{
+        evidence::{Sighting, Trust},
+        verdict::{MUST_SHOW_WITHIN, Verdict},
+    },
 };
 use crate::model::{Field, Known, Lookup, ResourceKey, Value};
 
-pub(crate) struct BatchWatch {
+pub(super) struct BatchWatch {
+    key: ResourceKey,
+    write: BatchAction,
+    rolling_back: bool,
     /// The latest reading ahead of the write.
     before: Option<Environment>,
     was_valid: bool,
@@ -17,28 +23,17 @@ pub(crate) struct BatchWatch {
 }
 
 impl BatchWatch {
-    pub fn new(key: &ResourceKey, before: &Lookup<'_>) -> Self {
-        let before = environment(key, before).value().flatten().cloned();
-        Self { was_valid: before.as_ref().is_some_and(|it| it.status == "VALID"), before, seen_busy: false }
-    }
-
-    pub fn shows_write<'a>(
-        &self,
-        key: &ResourceKey,
-        write: &BatchWrite,
-        lookup: &Lookup<'a>,
-    ) -> Known<'a, bool> {
-        let now = environment(key, lookup).value().flatten();
-        is_sent(key, write, lookup).map(|is_sent| {
-            let was_created = matches!(write, BatchWrite::Create(_)) && now.is_some();
-            is_sent || was_created || self.shows_part(write, now)
-        })
+    pub fn new(write: BatchAction, start: &WatchStart<'_>) -> Self {
+        let (key, rolling_back) = (start.change.key.clone(), start.rolling_back);
+        let before = environment(&key, start.before).value().flatten().cloned();
+        let was_valid = before.as_ref().is_some_and(|it| it.status == "VALID");
+        Self { key, write, rolling_back, before, was_valid, seen_busy: false }
     }
 
     /// An update is taken whole, so one of its new values shows that it arrived, whatever somebody has
     /// made of the others since.
-    fn shows_part(&self, write: &BatchWrite, now: Option<&Environment>) -> bool {
-        let (BatchWrite::Update(values), Some(before), Some(now)) = (write, &self.before, now) else {
+    fn shows_part(&self, write: &BatchAction, now: Option<&Environment>) -> bool {
+        let (BatchAction::Update(values), Some(before), Some(now)) = (write, &self.before, now) else {
             return false;
         };
         values.iter().any(|(field, value)| match field {
@@ -47,19 +42,30 @@ impl BatchWatch {
             _ => false,
         })
     }
+}
 
-    pub fn judge<'a>(
-        &mut self,
-        key: &ResourceKey,
-        write: &BatchWrite,
-        lookup: &Lookup<'a>,
-        waited: Duration,
-    ) -> Known<'a, Sighting> {
-        environment(key, lookup).map(|now| {
-            let is_deleted = now.map_or(!matches!(write, BatchWrite::Create(_)) || self.seen_busy, |it| {
+impl Watch for BatchWatch {
+    fn is_sent<'a>(&self, lookup: &Lookup<'a>) -> Known<'a, bool> {
+        is_sent(&self.key, &self.write, lookup)
+    }
+
+    fn shows_write<'a>(&self, lookup: &Lookup<'a>, is_recent: bool) -> Known<'a, bool> {
+        // In a rollback, an old read shows the very values that are to be written.
+        if self.rolling_back && is_recent {
+            return Known::Is(false);
+        }
+        let now = environment(&self.key, lookup).value().flatten();
+        let was_created = matches!(self.write, BatchAction::Create(_)) && now.is_some();
+        self.is_sent(lookup).map(|is_sent| is_sent || was_created || self.shows_part(&self.write, now))
+    }
+
+    fn judge<'a>(&mut self, lookup: &Lookup<'a>, waited: Duration) -> Known<'a, Sighting> {
+        let write = &self.write.clone();
+        environment(&self.key, lookup).map(|now| {
+            let is_deleted = now.map_or(!matches!(write, BatchAction::Create(_)) || self.seen_busy, |it| {
                 it.status == "DELETING"
             });
-            if is_deleted && *write != BatchWrite::Delete {
+            if is_deleted && *write != BatchAction::Delete {
                 return Sighting::new(
                     Verdict::Overtaken("something else deleted it".into()),
                     Trust::MayBeOld,
@@ -74,7 +80,7 @@ impl BatchWatch {
             match now {
                 // What was INVALID before can still be disabled, and must be for a delete.
                 Some(it)
-                    if it.is_invalid() && shown && !self.was_valid && *write == BatchWrite::state(false) =>
+                    if it.is_invalid() && shown && !self.was_valid && *write == BatchAction::state(false) =>
                 {
                     Sighting::fresh(Verdict::Done)
                 }
@@ -86,7 +92,7 @@ impl BatchWatch {
                 }
                 _ if shown => Sighting::fresh(Verdict::Done),
                 Some(_)
-                    if (self.seen_busy && matches!(write, BatchWrite::Update(_)))
+                    if (self.seen_busy && matches!(write, BatchAction::Update(_)))
                         || self.shows_part(write, now) =>
                 {
                     let cause =
@@ -101,28 +107,32 @@ impl BatchWatch {
 }
 
 /// Whether Batch has the write already. Sending it again would be refused, or replace instances twice.
-pub(crate) fn is_sent<'a>(key: &ResourceKey, write: &BatchWrite, lookup: &Lookup<'a>) -> Known<'a, bool> {
+pub(crate) fn is_sent<'a>(key: &ResourceKey, write: &BatchAction, lookup: &Lookup<'a>) -> Known<'a, bool> {
     environment(key, lookup).map(|now| match write {
-        BatchWrite::Delete => now.is_none_or(|it| it.status == "DELETING"),
-        BatchWrite::Create(_) => shows(write, now, false),
-        BatchWrite::Update(_) => shows(write, now, true),
+        BatchAction::Delete => now.is_none_or(|it| it.status == "DELETING"),
+        BatchAction::Create(_) => shows(write, now, false),
+        BatchAction::Update(_) => shows(write, now, true),
     })
 }
 
-pub(crate) fn has_settled<'a>(key: &ResourceKey, write: &BatchWrite, lookup: &Lookup<'a>) -> Known<'a, bool> {
-    let disables = *write == BatchWrite::state(false);
+pub(crate) fn has_settled<'a>(
+    key: &ResourceKey,
+    write: &BatchAction,
+    lookup: &Lookup<'a>,
+) -> Known<'a, bool> {
+    let disables = *write == BatchAction::state(false);
     environment(key, lookup).map(|now| match now {
         Some(it) if it.status == "DELETING" => disables,
         Some(it) => {
             (it.status == "VALID" || (disables && it.is_invalid()))
-                && shows(write, now, matches!(write, BatchWrite::Update(_)))
+                && shows(write, now, matches!(write, BatchAction::Update(_)))
         }
-        None => disables || *write == BatchWrite::Delete,
+        None => disables || *write == BatchAction::Delete,
     })
 }
 
-fn shows(write: &BatchWrite, now: Option<&Environment>, with_desired: bool) -> bool {
-    let (BatchWrite::Create(values) | BatchWrite::Update(values)) = write else { return now.is_none() };
+fn shows(write: &BatchAction, now: Option<&Environment>, with_desired: bool) -> bool {
+    let (BatchAction::Create(values) | BatchAction::Update(values)) = write else { return now.is_none() };
     let holds = |now: &Environment, field: &Field, value: &Value| match field {
         Field::Batch(BatchSetting::Desired) => {
             !with_desired || now.compute.desired >= value.text().and_then(|text| text.parse().ok())

@@ -14,11 +14,7 @@ pub(crate) fn change_for(resource: &Resource, edit: &Edit, rollout: Rollout, loo
         ..Change::default()
     };
     let mismatches = lookup.mismatches();
-    match resource {
-        Resource::Instance(instance) => instance::plan(&mut change, instance, edit, rollout, lookup),
-        Resource::Stack(stack) => stack::plan(&mut change, stack, edit, lookup),
-        Resource::Environment(it) => batch::plan(&mut change, it, edit, lookup),
-    }
+    change.key.kind.rules().plan(&mut change, resource, edit, rollout, lookup);
     checks::moved_since(&mut change, lookup);
     if lookup.mismatches() > mismatches {
         let finding = Code::Unknown.blocker("a check got the answer to another question, so it was not made");

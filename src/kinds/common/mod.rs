@@ -7,7 +7,7 @@ pub mod findings;
 pub mod overlap;
 pub mod protection;
 pub mod recheck;
-pub mod remainder;
+pub mod resume;
 pub mod selection;
 pub mod tags;
 pub mod verdict;

@@ -3,28 +3,23 @@
 use super::{
     change::change_for,
     findings::{moved, stale},
-    remainder,
+    resume,
 };
-use crate::kinds::{batch, stack};
+use crate::kinds::{Rechecked, batch, stack};
 use crate::model::{Change, Code, Finding, Known, Lookup, Rollout, Step, Values, once_settled};
 
-/// The steps to take, or why the resource must be left alone. It never adds a step.
-pub fn recheck<'a>(
+pub(crate) fn by_planning_again<'a>(
     change: &Change,
     rollout: Rollout,
     lookup: &Lookup<'a>,
-) -> Known<'a, Result<Vec<Step>, Finding>> {
-    if let Some(verdict) = stack::recheck(change, lookup) {
-        return verdict;
-    }
-    if change.launch().is_some() {
-        return Known::Is(Ok(change.steps.clone()));
-    }
+) -> Known<'a, Rechecked> {
     let now = lookup.exact_values(&change.key, &change.before);
     let verdict = lookup.resource(&change.key).and_then(|resource| match resource {
-        None if !batch::creates_or_deletes(change) => Known::Is(Err("it no longer exists".to_owned())),
+        None if !change.key.kind.rules().may_be_missing(change) => {
+            Known::Is(Err("it no longer exists".to_owned()))
+        }
         _ if change.resumed.is_some() => now.map(|now| {
-            remainder::still_remaining(change, &once_settled(&now), lookup)
+            resume::still_remaining(change, &once_settled(&now), lookup)
                 .ok_or_else(|| "it has changed since the preview".to_owned())
         }),
         None => now.map(|now| what_moved(change, change, &now).map_or_else(|| Ok(change.steps.clone()), Err)),

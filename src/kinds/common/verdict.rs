@@ -36,27 +36,7 @@ impl Verdict {
 }
 
 /// Whether the settings that `action` writes have its values. False for one that does more than set values.
-pub(crate) fn shows_values<'a>(action: &Action, key: &ResourceKey, lookup: &Lookup<'a>) -> Known<'a, bool> {
-    let wanted: Values = match action {
-        Action::SetType(name) => [(Field::InstanceType, name.as_str().into())].into(),
-        Action::SetEbsOptimized(on) => [(Field::EbsOptimized, (*on).into())].into(),
-        Action::SetProtection(which, on) => [(Field::Protection(*which), (*on).into())].into(),
-        Action::SetTags(tags) => {
-            tags.iter().map(|(key, value)| (Field::Tag(key.clone()), value.as_str().into())).collect()
-        }
-        Action::Adjust(adjustment) => [adjustment.outcome()].into(),
-        Action::RemoveTags(keys) => keys.iter().map(|key| (Field::Tag(key.clone()), Value::Absent)).collect(),
-        Action::Start
-        | Action::Stop
-        | Action::ForceStop
-        | Action::Reboot
-        | Action::Terminate
-        | Action::Batch(_)
-        | Action::Stack(_)
-        | Action::Launch(_)
-        | Action::AwaitChecks => {
-            return Known::Is(false);
-        }
-    };
+pub fn shows_values<'a>(action: &Action, key: &ResourceKey, lookup: &Lookup<'a>) -> Known<'a, bool> {
+    let Some(wanted) = action.values() else { return Known::Is(false) };
     lookup.values(key, &wanted).map(|now| now == wanted)
 }

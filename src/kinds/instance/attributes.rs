@@ -3,7 +3,7 @@
 use super::{Adjustment, Attribute, Instance, SecurityGroup, State, group_names, groups_value, profile_name};
 use crate::kinds::common::findings::{not_shown, unknown};
 use crate::model::{
-    Action, Change, Code, Edit, Field, Finding, Form, Known, Lookup, Setting, Step, Value,
+    Action, Change, Code, Edit, Field, Finding, Form, Known, Lookup, Read, Setting, Step, Value,
     spelling::did_you_mean,
 };
 
@@ -31,7 +31,21 @@ pub(crate) fn settings(instance: &Instance, lookup: &Lookup<'_>) -> Vec<Setting>
     let secondary = instance.interfaces.iter().filter(|interface| interface.device_index != 0);
     attributes
         .chain(secondary.map(|it| Setting { field: Field::Interface(it.id.clone()), form: Form::Flag }))
+        .chain(instance.ebs_optimized.map(|_| Setting { field: Field::EbsOptimized, form: Form::Flag }))
         .collect()
+}
+
+pub(super) fn value<'a>(instance: &Instance, attribute: Attribute, lookup: &Lookup<'a>) -> Known<'a, Value> {
+    if attribute != Attribute::Credits {
+        return Known::Is(attribute.of(instance));
+    }
+    // A type that is not burstable has no credits, whatever EC2 says of it.
+    is_burstable(&instance.instance_type, lookup).and_then(|burstable| match burstable {
+        true => lookup
+            .text(Read::Credits(instance.key.clone()))
+            .map(|mode| mode.map_or(Value::Absent, Value::from)),
+        false => Known::Is(Value::Absent),
+    })
 }
 
 fn is_burstable<'a>(name: &str, lookup: &Lookup<'a>) -> Known<'a, bool> {
@@ -74,8 +88,8 @@ type Planned = Result<Option<Step>, Finding>;
 
 /// The step, unless both adjustments come to the same.
 fn shift(change: &mut Change, from: Adjustment, to: Adjustment) -> Option<Step> {
-    let ((field, before), (_, after)) = (from.outcome(), to.outcome());
-    change.want(field, before, after).then(|| Step::reversible(Action::Adjust(to), Action::Adjust(from)))
+    let ((field, before), (_, after)) = (from.value(), to.value());
+    change.want(field, before, after).then(|| Step::reversible(to, from))
 }
 
 /// EC2 takes some settings on the instance only while it has one interface.
@@ -242,7 +256,7 @@ fn credits(
         Known::Unread => None,
         Known::Failed(error) => return Err(unknown("its CPU credits", error)),
         Known::Is(Value::Text(now)) => shift(change, Adjustment::Credits(now), to),
-        Known::Is(now) => change.want(field, now, wanted.clone()).then(|| Step::one_way(Action::Adjust(to))),
+        Known::Is(now) => change.want(field, now, wanted.clone()).then(|| Step::one_way(to)),
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::{Adjustment, Instance, Interface};
+use super::{Adjustment, Instance, InstanceAction, Interface};
 use crate::kinds::common::findings::unchecked;
 use crate::model::{Action, Change, Code, Edit, Field, Finding, Known, Lookup, Step};
 
@@ -33,9 +33,9 @@ pub(super) fn rewired<'a>(instance: &'a Instance, edit: &Edit) -> Cow<'a, Instan
 /// Adds the steps to the change, except those that need the new type's room, which it returns.
 pub(super) fn plan(change: &mut Change, instance: &Instance, edit: &Edit, lookup: &Lookup<'_>) -> Vec<Step> {
     let attach = |it: &Interface| {
-        Action::Adjust(Adjustment::Attach { interface: it.id.clone(), device_index: it.device_index })
+        InstanceAction::Adjust(Adjustment::Attach { interface: it.id.clone(), device_index: it.device_index })
     };
-    let detach = |it: &Interface| Action::Adjust(Adjustment::Detach { interface: it.id.clone() });
+    let detach = |it: &Interface| InstanceAction::Adjust(Adjustment::Detach { interface: it.id.clone() });
     let present = |id: &str| instance.interfaces.iter().find(|it| it.id == id);
     // Detaching comes first, since it makes room.
     for id in asked(edit, false) {

@@ -8,6 +8,8 @@ mod interfaces;
 mod outage;
 mod power;
 mod resize;
+mod resume;
+mod rules;
 mod suitability;
 mod undo;
 pub(crate) mod watch;
@@ -15,10 +17,9 @@ pub(crate) mod watch;
 use super::common::{findings::stack_owned, protection, tags};
 use crate::model::{Action, Change, Code, Edit, Lookup, Power, Protection, Rollout, Step};
 pub use data::*;
-pub(crate) use outage::of_stop;
 pub(crate) use power::{status_checks, stop_for_outage};
 pub use resize::{type_findings, type_obstacle};
-pub(crate) use undo::inverse;
+pub(super) use rules::InstanceRules;
 
 pub(crate) fn plan(
     change: &mut Change,
@@ -47,7 +48,7 @@ pub(crate) fn plan(
     {
         // The key is fine once this same change has stopped serving tags.
         let stop_serving =
-            Action::Adjust(Adjustment::Metadata(Attribute::InstanceMetadataTags, "disabled".into()));
+            InstanceAction::Adjust(Adjustment::Metadata(Attribute::InstanceMetadataTags, "disabled".into()));
         match change.steps.iter().position(|step| step.action == stop_serving) {
             Some(position) => change.steps[..=position].rotate_right(1),
             None => change.findings.push(unfit),

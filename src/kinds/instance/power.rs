@@ -1,6 +1,6 @@
 //! Plans power changes, and the stop and start around work that needs a stopped instance.
 
-use super::{Checks, Instance, State, outage};
+use super::{Checks, Instance, InstanceAction, State, outage};
 use crate::kinds::common::findings::unchecked;
 use crate::model::{
     Action, Change, Code, Edit, Field, FieldChange, Gate, Known, Lookup, Power, Protection, Role, Rollout,
@@ -55,10 +55,10 @@ pub(super) fn plan(
     match power {
         Some(Power::Terminate) => terminate(change, instance, !while_stopped.is_empty(), lookup),
         _ if !while_stopped.is_empty() => around(change, instance, while_stopped, ends, rollout, lookup),
-        Some(Power::Start) => change.steps.push(Step::one_way(Action::Start)),
-        Some(Power::Reboot) => change.steps.push(Step::one_way(Action::Reboot)),
+        Some(Power::Start) => change.steps.push(Step::one_way(InstanceAction::Start)),
+        Some(Power::Reboot) => change.steps.push(Step::one_way(InstanceAction::Reboot)),
         Some(Power::Stop) => {
-            change.steps.push(Step::one_way(Action::Stop));
+            change.steps.push(Step::one_way(InstanceAction::Stop));
             if heading == State::Running {
                 stopping(change, instance, lookup);
             }
@@ -68,11 +68,11 @@ pub(super) fn plan(
 }
 
 pub(crate) fn stop_for_outage() -> Step {
-    Step::reversible(Action::Stop, Action::Start).marked(Role::Debt)
+    Step::reversible(InstanceAction::Stop, InstanceAction::Start).marked(Role::Debt)
 }
 
 pub(crate) fn status_checks() -> Step {
-    Step::one_way(Action::AwaitChecks).marked(Role::Gate)
+    Step::one_way(InstanceAction::AwaitChecks).marked(Role::Gate)
 }
 
 /// Puts a stop before `work` and a start after it, as far as the instance's power state calls for them.
@@ -94,7 +94,9 @@ fn around(
     if ends != State::Running {
         return;
     }
-    change.steps.push(Step::reversible(Action::Start, Action::Stop).marked(Role::PointOfNoReturn));
+    change
+        .steps
+        .push(Step::reversible(InstanceAction::Start, InstanceAction::Stop).marked(Role::PointOfNoReturn));
     if running {
         change.findings.push(
             Code::Downtime
@@ -155,7 +157,7 @@ fn terminate(change: &mut Change, instance: &Instance, also_resized: bool, looku
             None => protected(change, which, lookup),
         }
     }
-    change.steps.push(Step::one_way(Action::Terminate));
+    change.steps.push(Step::one_way(InstanceAction::Terminate));
     change.destroys = outage::deleted_volumes(instance).map(|volume| volume.volume_id.clone()).collect();
     change.findings.extend(outage::of_termination(instance, lookup));
 }

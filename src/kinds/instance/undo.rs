@@ -1,6 +1,6 @@
 //! The edit that reverses what a run did to an instance.
 
-use super::State;
+use super::{InstanceAction, State};
 use crate::model::{Action, Change, ChangeLog, Code, Edit, Field, FieldChange, Finding, Undoing};
 
 pub(crate) fn inverse(change: &Change, log: &ChangeLog, mut changed: Vec<FieldChange>) -> Edit {
@@ -32,7 +32,7 @@ pub(crate) fn inverse(change: &Change, log: &ChangeLog, mut changed: Vec<FieldCh
 }
 
 fn lost_to_the_stop(change: &Change, log: &ChangeLog) -> Vec<Finding> {
-    let stopped = log.steps.iter().any(|step| step.action == Action::Stop);
+    let stopped = log.steps.iter().any(|step| step.action == InstanceAction::Stop);
     let loss = |finding: &Finding| match finding.code {
         Code::PublicIp => Some("the public IP that it had before the run cannot come back"),
         Code::InstanceStore => Some("what was on its local disks before the run cannot come back"),

@@ -2,17 +2,43 @@
 
 use std::time::Duration;
 
-use super::{Checks, Instance, State};
-use crate::kinds::common::{
-    evidence::{Sighting, Trust},
-    verdict::{MUST_SHOW_WITHIN, Verdict},
+use super::{Checks, Instance, InstanceAction, State};
+use crate::kinds::{
+    Resource, Watch, WatchStart,
+    common::{
+        evidence::{Sighting, Trust},
+        verdict::{MUST_SHOW_WITHIN, Verdict},
+    },
 };
-use crate::model::{Action, Change, Field, Known, Lookup, ResourceKey};
+use crate::model::{Action, Change, Field, Known, Lookup, ResourceKey, Values};
 
+pub const ALREADY_DOWN: &str = "somebody else had already stopped it";
 const STARTED_AGAIN: &str = "somebody else started it again";
 const STOPPED: &str = "somebody else stopped it";
 
-pub(crate) struct PowerWatch {
+pub(super) fn start(start: &WatchStart<'_>) -> Option<Box<dyn Watch>> {
+    let &WatchStart { change, rolling_back, timeouts, .. } = start;
+    let (key, action) = (change.key.clone(), start.action.of_instance()?.clone());
+    if action == InstanceAction::AwaitChecks {
+        let impaired = timeouts.impaired.min(change.time_limit(start.action, timeouts));
+        return Some(Box::new(ChecksWatch { key, impaired }));
+    }
+    if !action.is_power() {
+        return None;
+    }
+    let last = change.steps.iter().rfind(|step| step.action.is_power());
+    // A rollout always waits, since its gate and its rollback depend on that.
+    let skips_wait =
+        change.wait.skip && !change.gates_rollout() && last.is_some_and(|last| last.action == action);
+    let resize = change.field(&Field::InstanceType).filter(|_| !rolling_back);
+    let new_type = resize.and_then(|resize| resize.after.text()).map(str::to_owned);
+    let before = instance(&key, start.before).cloned();
+    Some(Box::new(PowerWatch { key, action, before, new_type, rolling_back, has_moved: false, skips_wait }))
+}
+
+struct PowerWatch {
+    key: ResourceKey,
+    action: InstanceAction,
     /// The latest reading ahead of the write.
     before: Option<Instance>,
     /// The type that it cannot have run on before this start.
@@ -25,66 +51,47 @@ pub(crate) struct PowerWatch {
     skips_wait: bool,
 }
 
-impl PowerWatch {
-    pub fn new(change: &Change, action: &Action, rolling_back: bool, before: &Lookup<'_>) -> Self {
-        let last = change.steps.iter().rfind(|step| step.action.is_power());
-        // A rollout is always seen through, since its gate and its rollback depend on that.
-        let skips_wait =
-            change.wait.skip && !change.gates_rollout() && last.is_some_and(|last| last.action == *action);
-        let resize = change.field(&Field::InstanceType).filter(|_| !rolling_back);
-        let new_type = resize.and_then(|resize| resize.after.text()).map(str::to_owned);
-        Self {
-            before: instance(&change.key, before).cloned(),
-            new_type,
-            rolling_back,
-            has_moved: false,
-            skips_wait,
-        }
-    }
-
-    pub fn judge<'a>(
-        &mut self,
-        key: &ResourceKey,
-        action: &Action,
-        lookup: &Lookup<'a>,
-        waited: Duration,
-    ) -> Known<'a, Sighting> {
+impl Watch for PowerWatch {
+    fn judge<'a>(&mut self, lookup: &Lookup<'a>, waited: Duration) -> Known<'a, Sighting> {
         // No read shows a reboot: the state stays `running` throughout.
-        if *action == Action::Reboot {
+        if self.action == InstanceAction::Reboot {
             return Known::Is(Sighting::fresh(Verdict::Done));
         }
-        lookup.resource(key).map(|resource| {
+        lookup.resource(&self.key).map(|resource| {
             let Some(now) = resource.and_then(|it| it.instance()) else {
                 return Sighting::fresh(Verdict::NotYet);
             };
             let state = if self.skips_wait { now.state.heading() } else { now.state };
-            match (action, state) {
-                (Action::Terminate, _) => Sighting::fresh(Verdict::done_if(state == State::Terminated)),
-                (Action::Launch(_), _) if now.is_gone() => {
+            match (&self.action, state) {
+                (InstanceAction::Terminate, _) => {
+                    Sighting::fresh(Verdict::done_if(state == State::Terminated))
+                }
+                (InstanceAction::Launch(_), _) if now.is_gone() => {
                     Sighting::fresh(Verdict::Broken(format!("it was terminated ({})", reason(now))))
                 }
                 // A launch that is resumed may have got as far as its stop.
-                (Action::Launch(_), _) => {
+                (InstanceAction::Launch(_), _) => {
                     Sighting::fresh(Verdict::done_if(!matches!(state, State::Pending | State::Unknown)))
                 }
                 _ if now.is_gone() => terminated(),
-                (Action::Start, _) => self.judge_start(now, state, waited),
+                (InstanceAction::Start, _) => self.judge_start(now, state, waited),
                 _ => self.judge_stop(now, state, waited),
             }
         })
     }
 
-    /// Whether a write whose reply told nothing is seen to have arrived. `is_recent` is whether the
-    /// reading may be from before it.
-    pub fn shows_write(&self, action: &Action, now: &Instance, is_recent: bool) -> bool {
-        match (action, now.state.heading()) {
-            (Action::Terminate, State::Terminated) => true,
-            (Action::Start, State::Running) => !is_recent || self.is_this_start(now),
-            (Action::Stop, State::Stopped) => !is_recent || !self.rolling_back,
+    fn shows_write<'a>(&self, lookup: &Lookup<'a>, is_recent: bool) -> Known<'a, bool> {
+        let shows = |now: &Instance| match (&self.action, now.state.heading()) {
+            (InstanceAction::Terminate, State::Terminated) => true,
+            (InstanceAction::Start, State::Running) => !is_recent || self.is_this_start(now),
+            (InstanceAction::Stop, State::Stopped) => !is_recent || !self.rolling_back,
             _ => false,
-        }
+        };
+        lookup.resource(&self.key).map(|found| found.and_then(Resource::instance).is_some_and(shows))
     }
+}
 
+impl PowerWatch {
     fn judge_start(&mut self, now: &Instance, state: State, waited: Duration) -> Sighting {
         self.has_moved |= now.state == State::Pending || self.has_started_since(now);
         let differs = |from: &dyn Fn(&Instance) -> bool| self.before.as_ref().is_some_and(from);
@@ -153,39 +160,47 @@ impl PowerWatch {
     }
 }
 
-/// `impaired` is how long a failure must last.
-pub(crate) fn checks<'a>(key: &ResourceKey, impaired: Duration, lookup: &Lookup<'a>) -> Known<'a, Sighting> {
-    lookup.health(key).and_then(|health| match health.checks {
-        // Nothing in a status tells whether it is from before the stop.
-        Checks::Passing => Known::Is(Sighting::new(Verdict::Done, Trust::Likely)),
-        Checks::Failing => Known::Is(Sighting::new(
-            Verdict::Broken("it fails its status checks".into()),
-            Trust::MayPass(impaired),
-        )),
-        Checks::Initializing => Known::Is(Sighting::fresh(Verdict::NotYet)),
-        Checks::Absent => lookup.resource(key).map(|found| match found.and_then(|it| it.instance()) {
-            Some(now) if now.is_gone() => terminated(),
-            Some(now) if now.state.heading() == State::Stopped => {
-                let shows = match was_stopped_by_hand(now) {
-                    true => Verdict::Overtaken(STOPPED.into()),
-                    false => Verdict::Broken(format!("it stopped again ({})", reason(now))),
-                };
-                Sighting::new(shows, Trust::MayBeOld)
-            }
-            _ => Sighting::fresh(Verdict::NotYet),
-        }),
-    })
+struct ChecksWatch {
+    key: ResourceKey,
+    /// How long a failure must last.
+    impaired: Duration,
 }
 
-/// Whether somebody else is the reason that AWS refuses `action` for the instance's state.
-pub(crate) fn obstacle(action: &Action, now: &Instance) -> Sighting {
-    match now.state.heading() {
-        State::Terminated => terminated(),
-        State::Running if action.needs_outage() => {
+impl Watch for ChecksWatch {
+    fn judge<'a>(&mut self, lookup: &Lookup<'a>, _: Duration) -> Known<'a, Sighting> {
+        let Self { key, impaired } = self;
+        lookup.health(key).and_then(|health| match health.checks {
+            // Nothing in a status tells whether it is from before the stop.
+            Checks::Passing => Known::Is(Sighting::new(Verdict::Done, Trust::Likely)),
+            Checks::Failing => Known::Is(Sighting::new(
+                Verdict::Broken("it fails its status checks".into()),
+                Trust::MayPass(*impaired),
+            )),
+            Checks::Initializing => Known::Is(Sighting::fresh(Verdict::NotYet)),
+            Checks::Absent => lookup.resource(key).map(|found| match found.and_then(|it| it.instance()) {
+                Some(now) if now.is_gone() => terminated(),
+                Some(now) if now.state.heading() == State::Stopped => {
+                    let shows = match was_stopped_by_hand(now) {
+                        true => Verdict::Overtaken(STOPPED.into()),
+                        false => Verdict::Broken(format!("it stopped again ({})", reason(now))),
+                    };
+                    Sighting::new(shows, Trust::MayBeOld)
+                }
+                _ => Sighting::fresh(Verdict::NotYet),
+            }),
+        })
+    }
+}
+
+/// Whether somebody else is the reason that AWS refuses `action` for the resource's state.
+pub fn interference<'a>(key: &ResourceKey, action: &Action, lookup: &Lookup<'a>) -> Known<'a, Sighting> {
+    lookup.resource(key).map(|found| match found.and_then(Resource::instance).map(|it| it.state.heading()) {
+        Some(State::Terminated) => terminated(),
+        Some(State::Running) if action.needs_outage() => {
             Sighting::new(Verdict::Overtaken(STARTED_AGAIN.into()), Trust::MayBeOld)
         }
         _ => Sighting::fresh(Verdict::NotYet),
-    }
+    })
 }
 
 fn terminated() -> Sighting {
@@ -208,4 +223,23 @@ fn reason(instance: &Instance) -> &str {
 
 pub(crate) fn instance<'a>(key: &ResourceKey, lookup: &Lookup<'a>) -> Option<&'a Instance> {
     lookup.resource(key).value()??.instance()
+}
+
+pub fn is_in_service(key: &ResourceKey, lookup: &Lookup<'_>) -> bool {
+    lookup.value(key, &Field::State).value() == Some(State::Running.into())
+}
+
+/// Whether these values, read back after a debt, show that it is still owed. No values count as yes.
+pub fn is_left_down(now: &Values) -> bool {
+    [State::Running, State::Terminated].iter().all(|state| now.get(&Field::State) != Some(&(*state).into()))
+}
+
+/// Only a stop that is still under way is ever forced.
+pub fn can_force(key: &ResourceKey, lookup: &Lookup<'_>) -> bool {
+    instance(key, lookup).is_some_and(|instance| instance.state == State::Stopping)
+}
+
+/// What instances that are refused a start together are likely to have in common.
+pub fn capacity_pool(key: &ResourceKey, lookup: &Lookup<'_>) -> Option<(String, Option<String>)> {
+    instance(key, lookup).map(|instance| (instance.instance_type.clone(), instance.zone.clone()))
 }

@@ -47,7 +47,7 @@ pub(super) fn plan(change: &mut Change, stack: &Stack, edit: &Edit, lookup: &Loo
     );
     let plan = change.stack_plan();
     (plan.revision, plan.resources) = (Some(stack.revision()), resources);
-    change.steps.push(Step::one_way(StackAction::Delete.into()));
+    change.steps.push(Step::one_way(StackAction::Delete));
 }
 
 /// How many resources go, and which do not.

@@ -93,9 +93,10 @@ fn steps(
             return steps;
         }
         change.findings.push(replacing(set));
-        steps.push(Step::one_way(
-            StackAction::Discard(SetName { name: name.clone(), id: Some(set.id.clone()) }).into(),
-        ));
+        steps.push(Step::one_way(StackAction::Discard(SetName {
+            name: name.clone(),
+            id: Some(set.id.clone()),
+        })));
     }
     if let Some(changes) = &expected {
         waiting::consequences(change, changes, desired.for_review, refused.flatten().as_deref());
@@ -115,7 +116,7 @@ fn steps(
         expected,
         for_review: desired.for_review,
     };
-    steps.push(Step::reversible(propose.into(), back.into()));
+    steps.push(Step::reversible(propose, back));
     if desired.for_review {
         change.want(
             state,
@@ -131,7 +132,7 @@ fn steps(
         change.want(state, before, Stack::READY.into());
         rely_on(change, diff);
         waiting::others_go(change, others, &name);
-        steps.push(Step::one_way(StackAction::Execute(execution).into()));
+        steps.push(Step::one_way(StackAction::Execute(execution)));
     }
     steps
 }

@@ -1,7 +1,7 @@
-//! Which fields of a stack a run can read back.
+//! The present value of each field of a stack, and which of them a run can read back.
 
-use super::{StackField, parameters};
-use crate::model::{Change, Field, FieldChange, MASK, Value};
+use super::{StackField, StackRead, parameters};
+use crate::model::{Change, Field, FieldChange, Known, Lookup, MASK, Read, ResourceKey, Value};
 
 /// Shows the diff, and has the run read back what can be read.
 pub(super) fn rely_on(change: &mut Change, diff: Vec<FieldChange>) {
@@ -22,4 +22,23 @@ pub(super) fn is_comparable(it: &FieldChange) -> bool {
         Field::Stack(StackField::Parameter(_)) => !is_masked(&it.before) && !is_masked(&it.after),
         _ => true,
     }
+}
+
+pub(super) fn value<'a>(key: &ResourceKey, field: &StackField, lookup: &Lookup<'a>) -> Known<'a, Value> {
+    lookup.stack(key).and_then(|stack| {
+        let Some(stack) = stack else { return Known::Is(Value::Absent) };
+        match field {
+            StackField::State => Known::Is(stack.state()),
+            StackField::Parameter(name) => Known::Is(stack.parameters.get(name).into()),
+            StackField::Role => Known::Is(stack.role_arn.as_ref().into()),
+            StackField::Topics => Known::Is(StackField::topics(&stack.topics)),
+            StackField::Template => Known::Is(StackField::DEPLOYED.into()),
+            StackField::Policy => lookup
+                .text(Read::Stack(key.clone(), StackRead::Policy))
+                .map(|policy| policy.map_or(Value::Absent, StackField::policy)),
+            StackField::ChangeSet(name) => lookup
+                .change_set(key, name)
+                .map(|set| set.map_or(Value::Absent, |_| StackField::WAITING.into())),
+        }
+    })
 }

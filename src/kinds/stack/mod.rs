@@ -14,6 +14,7 @@ mod operation;
 mod owner;
 mod parameters;
 mod resume;
+mod rules;
 mod status;
 mod undo;
 mod validate;
@@ -31,11 +32,8 @@ use crate::model::{
     Scope, Setting, Step, TagEdit, Value,
 };
 pub use data::*;
-pub(crate) use resume::{other_proposal, recheck, resume_change};
-pub(crate) use undo::inverse;
-pub(crate) use validate::validate;
-pub use waiting::review_hint;
-pub(crate) use watch::StackWatch;
+pub(crate) use resume::other_proposal;
+pub(super) use rules::StackRules;
 
 pub(crate) const WHAT_IT_TAKES: &str =
     "a stack takes tags, parameters, a template, termination protection and deletion";
@@ -192,5 +190,5 @@ fn policy(change: &mut Change, stack: Option<&Stack>, edit: &Edit, lookup: &Look
     let back = StackAction::SetPolicy(now.text().unwrap_or(StackEdit::ALLOW_ALL).to_owned());
     change
         .want(field, now, StackField::policy(wanted))
-        .then(|| Step::reversible(StackAction::SetPolicy(wanted.clone()).into(), back.into()))
+        .then(|| Step::reversible(StackAction::SetPolicy(wanted.clone()), back))
 }

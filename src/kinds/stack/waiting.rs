@@ -39,7 +39,7 @@ pub(super) fn plan(change: &mut Change, stack: &Stack, desired: &Waiting, lookup
     if matches!(desired, Waiting::Discard(_)) {
         change.want(field, StackField::WAITING.into(), Value::Absent);
         change.stack_plan().note = Some("only the change set goes: the stack stays as it is".to_owned());
-        return vec![Step::one_way(StackAction::Discard(address).into())];
+        return vec![Step::one_way(StackAction::Discard(address))];
     }
     change.fields.push(FieldChange { field, before: StackField::WAITING.into(), after: "executed".into() });
     change.findings.extend(not_updatable(stack));
@@ -59,7 +59,7 @@ pub(super) fn plan(change: &mut Change, stack: &Stack, desired: &Waiting, lookup
         has_failure_rule: set.has_failure_rule,
         secrets: Vec::new(),
     };
-    vec![Step::one_way(StackAction::Execute(execution).into())]
+    vec![Step::one_way(StackAction::Execute(execution))]
 }
 
 fn contents(change: &mut Change, stack: &Stack, set: &ChangeSet, lookup: &Lookup<'_>) {

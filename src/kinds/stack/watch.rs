@@ -6,7 +6,7 @@ use super::{
     ChangeSet, Deployment, ResourceChange, Stack, StackAction, StackField, operation::OperationWatch, waiting,
 };
 use crate::kinds::{
-    Resource,
+    Resource, Watch,
     common::{
         evidence::{Sighting, Trust},
         verdict::{MUST_SHOW_WITHIN, Verdict},
@@ -19,41 +19,22 @@ const DELETED: &str = "the change set is gone: somebody else has deleted it";
 pub(crate) struct StackWatch {
     /// By id once that is known, since a stack that is deleted answers to nothing else.
     key: ResourceKey,
+    action: StackAction,
     /// The stack's revision and policy before the call, where they were read.
     revision: Option<String>,
     policy: Option<Value>,
     operation: OperationWatch,
 }
 
-impl StackWatch {
-    pub fn new(key: &ResourceKey, action: &StackAction, before: &Lookup<'_>) -> Self {
-        let stack = before.stack(key).value().flatten();
-        let execution = match action {
-            StackAction::Execute(execution) | StackAction::Follow(execution) => Some(execution),
-            _ => None,
-        };
-        Self {
-            key: stack.map_or(key, |stack| &stack.key).clone(),
-            revision: stack.map(Stack::revision),
-            policy: before.value(key, &Field::Stack(StackField::Policy)).value(),
-            operation: OperationWatch::new(key, execution, stack),
-        }
-    }
-
-    /// The stack's events since this was last asked, oldest first.
-    pub fn news(&mut self) -> Vec<String> {
+impl Watch for StackWatch {
+    fn news(&mut self) -> Vec<String> {
         std::mem::take(&mut self.operation.news)
     }
 
-    pub fn judge<'a>(
-        &mut self,
-        action: &StackAction,
-        lookup: &Lookup<'a>,
-        waited: Duration,
-    ) -> Known<'a, Sighting> {
+    fn judge<'a>(&mut self, lookup: &Lookup<'a>, waited: Duration) -> Known<'a, Sighting> {
         let key = &self.key;
         let stack = || lookup.resource(key).map(|found| found.and_then(Resource::stack));
-        match action {
+        match &self.action {
             StackAction::Propose { name, deployment, expected, for_review } => {
                 // The stack is read as well, so that the next step knows the id of a new one.
                 if let Some(cause) = stack().value().flatten().and_then(|stack| self.taken_over(stack)) {
@@ -74,6 +55,23 @@ impl StackWatch {
             StackAction::Execute(_) | StackAction::Follow(_) | StackAction::Delete => {
                 stack().and_then(|stack| self.operation.judge(stack, lookup, waited))
             }
+        }
+    }
+}
+
+impl StackWatch {
+    pub fn new(key: &ResourceKey, action: &StackAction, before: &Lookup<'_>) -> Self {
+        let stack = before.stack(key).value().flatten();
+        let execution = match action {
+            StackAction::Execute(execution) | StackAction::Follow(execution) => Some(execution),
+            _ => None,
+        };
+        Self {
+            key: stack.map_or(key, |stack| &stack.key).clone(),
+            action: action.clone(),
+            revision: stack.map(Stack::revision),
+            policy: before.value(key, &Field::Stack(StackField::Policy)).value(),
+            operation: OperationWatch::new(key, execution, stack),
         }
     }
 

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, time::Duration};
 use crate::kinds::{
     Kind,
     batch::Environment,
-    instance::{HOURS_PER_MONTH, Launch},
+    instance::{HOURS_PER_MONTH, InstanceAction, Launch},
     stack::{StackField, StackPlan},
 };
 use crate::model::{
@@ -80,8 +80,8 @@ impl Change {
 
     /// Set if the instance does not exist yet. The change's key is then only a stand-in.
     pub fn launch(&self) -> Option<&Launch> {
-        match &self.steps.first()?.action {
-            Action::Launch(launch) => Some(launch),
+        match self.steps.first()?.action.of_instance()? {
+            InstanceAction::Launch(launch) => Some(launch),
             _ => None,
         }
     }
@@ -96,10 +96,10 @@ impl Change {
 
     /// `web-1 (i-0a1b…)`, for messages.
     pub fn title(&self) -> String {
-        match (self.key.kind, self.extra_id()) {
-            (kind @ (Kind::Stack | Kind::Environment), _) => format!("{} {}", kind.noun(), self.label()),
-            (_, Some(id)) => format!("{} ({id})", self.label()),
-            (_, None) => self.label().to_owned(),
+        match self.extra_id() {
+            _ if self.key.kind != Kind::Instance => format!("{} {}", self.key.kind.noun(), self.label()),
+            Some(id) => format!("{} ({id})", self.label()),
+            None => self.label().to_owned(),
         }
     }
 
@@ -109,12 +109,7 @@ impl Change {
 
     /// `None` if the resource is there both before and after. The end of an instance is a change of its state.
     pub fn fate(&self) -> Option<Fate> {
-        let exists_after = match self.key.kind {
-            Kind::Instance => return self.launch().map(|_| Fate::Launched),
-            Kind::Stack => self.field(&Field::Stack(StackField::State))?.after != Value::Absent,
-            Kind::Environment => self.field(&Field::State)?.after == Environment::presence(true),
-        };
-        Some(if exists_after { Fate::Created } else { Fate::Deleted })
+        self.key.kind.rules().fate(self)
     }
 
     pub fn has_blocker(&self) -> bool {
@@ -170,14 +165,15 @@ impl Change {
 
     /// How long the resource may be busy with something else, and so refuse a write.
     pub fn longest_transition(&self, timeouts: &Timeouts) -> Duration {
-        self.time_limit(&Action::Stop, timeouts).max(self.time_limit(&Action::Start, timeouts))
+        let limit = |action: InstanceAction| self.time_limit(&action.into(), timeouts);
+        limit(InstanceAction::Stop).max(limit(InstanceAction::Start))
     }
 
     pub(crate) fn usual_duration(&self) -> Duration {
         let [old, new] = self.types();
-        let usual = |step: &Step| match step.action {
-            Action::Stop | Action::Terminate if old.starts_with("mac") => MAC_STOP,
-            Action::Start | Action::Launch(_) if is_metal(new) => METAL_START,
+        let usual = |step: &Step| match step.action.of_instance() {
+            Some(InstanceAction::Stop | InstanceAction::Terminate) if old.starts_with("mac") => MAC_STOP,
+            Some(InstanceAction::Start | InstanceAction::Launch(_)) if is_metal(new) => METAL_START,
             _ => Duration::from_secs(step.action.policy().usual_seconds),
         };
         self.remaining_steps().map(usual).sum()

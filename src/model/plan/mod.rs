@@ -1,5 +1,6 @@
 //! A plan: everything that apply will do, with no choice left open.
 
+mod action;
 mod change;
 mod field;
 mod finding;
@@ -10,6 +11,7 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use super::{ResourceKey, Rollout, Run, Scope};
 use crate::kinds::{instance::Headcount, stack::StackAction};
+pub use action::*;
 pub use change::*;
 pub use field::*;
 pub use finding::*;
@@ -99,10 +101,7 @@ impl Plan {
 
     /// Whether an undo would have anything to reverse.
     pub fn is_reversible(&self) -> bool {
-        let reversible = |step: &Step| {
-            !matches!(step.action, Action::Reboot | Action::Terminate)
-                && !matches!(step.action.of_stack(), Some(StackAction::Discard(_)))
-        };
+        let reversible = |step: &Step| step.action.policy().is_undoable;
         self.changes
             .iter()
             .any(|change| !change.has_risk(Code::Terminate) && change.steps.iter().any(reversible))

@@ -1,8 +1,8 @@
-//! The rules for sending an action and waiting for it, as one row for each action.
+//! How the runner sends an action and waits for it. Each action states its own policy.
 
 use std::time::Duration;
 
-use crate::kinds::batch::BatchWrite;
+use crate::kinds::batch::BatchAction;
 use crate::model::{Action, Timeouts};
 
 pub struct Policy {
@@ -13,6 +13,9 @@ pub struct Policy {
     pub usual_seconds: u64,
     pub outage: Outage,
     pub repeat: Repeat,
+    /// False for an action that only waits.
+    pub writes: bool,
+    pub is_undoable: bool,
     /// AWS refuses it until whatever is under way has finished.
     pub waits_its_turn: bool,
     /// It is over at once and takes nothing down, so running the command again costs little.
@@ -50,65 +53,19 @@ pub enum Repeat {
     Never,
 }
 
-/// A setting takes effect at once, and only the read that shows it can lag.
-const SETTING: Policy = Policy {
-    timeout: |_| Duration::from_mins(1),
-    overdue: Overdue::Failed("AWS accepted it, but does not show it after"),
-    usual_seconds: 1,
-    outage: Outage::Unrelated,
-    repeat: Repeat::AtOnce,
-    waits_its_turn: false,
-    is_cheap: false,
-    grace: None,
-    force: None,
-};
-
 impl Policy {
-    pub(crate) fn of(action: &Action) -> Self {
-        let in_turn = || Self { waits_its_turn: true, ..SETTING };
-        let starting = || Self { timeout: |it| it.start, usual_seconds: 20, ..in_turn() };
-        let stopping = |words| Self {
-            timeout: |it| it.stop,
-            overdue: Overdue::MayFinish(words),
-            usual_seconds: 45,
-            ..in_turn()
-        };
-        match action {
-            Action::Start => Self { outage: Outage::Ends, ..starting() },
-            Action::Launch(_) => starting(),
-            Action::Stop => {
-                Self { outage: Outage::Begins, force: Some(Action::ForceStop), ..stopping("the stop is") }
-            }
-            Action::ForceStop => stopping("the force stop is"),
-            Action::Terminate => stopping("the terminate is"),
-            Action::Reboot => Self { repeat: Repeat::Never, ..in_turn() },
-            Action::SetType(_) | Action::SetEbsOptimized(_) => Self { outage: Outage::Required, ..in_turn() },
-            Action::SetProtection(..) | Action::SetTags(_) | Action::RemoveTags(_) => {
-                Self { is_cheap: true, ..SETTING }
-            }
-            Action::Adjust(_) => SETTING,
-            Action::AwaitChecks => Self {
-                timeout: |it| it.checks,
-                overdue: Overdue::Failed("its status checks did not pass in"),
-                usual_seconds: 120,
-                ..SETTING
-            },
-            Action::Stack(_) => {
-                Self { timeout: |it| it.stack, overdue: Overdue::MayFinish("CloudFormation has"), ..SETTING }
-            }
-            Action::Batch(write) => Self {
-                timeout: |it| it.batch,
-                overdue: Overdue::MayFinish("Batch is"),
-                usual_seconds: 30,
-                // A second update can replace the environment's instances a second time.
-                repeat: if matches!(write, BatchWrite::Update(_)) {
-                    Repeat::AfterLag
-                } else {
-                    Repeat::AtOnce
-                },
-                grace: Some(Duration::from_secs(30)),
-                ..in_turn()
-            },
-        }
-    }
+    /// A setting takes effect at once, and only the read that shows it can lag.
+    pub const SETTING: Self = Self {
+        timeout: |_| Duration::from_mins(1),
+        overdue: Overdue::Failed("AWS accepted it, but does not show it after"),
+        usual_seconds: 1,
+        outage: Outage::Unrelated,
+        repeat: Repeat::AtOnce,
+        writes: true,
+        is_undoable: true,
+        waits_its_turn: false,
+        is_cheap: false,
+        grace: None,
+        force: None,
+    };
 }

@@ -1,95 +1,13 @@
-//! The units of work in a change: what to do, and what reverses it.
+//! A step of a change: an action, what reverses it, and what it means to the runner.
 
 use std::{collections::BTreeSet, fmt};
 
 use crate::kinds::{
-    batch::BatchWrite,
+    batch::BatchAction,
     instance::{Adjustment, Launch},
     stack::StackAction,
 };
-use crate::model::{Outage, Policy, Protection, Tags, delimited};
-
-/// Each action implies one write, and the condition that means it has settled.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Action {
-    Start,
-    Stop,
-    ForceStop,
-    Reboot,
-    Terminate,
-    SetType(String),
-    SetEbsOptimized(bool),
-    SetProtection(Protection, bool),
-    SetTags(Tags),
-    RemoveTags(BTreeSet<String>),
-    Batch(BatchWrite),
-    Stack(Box<StackAction>),
-    Adjust(Adjustment),
-    Launch(Box<Launch>),
-    /// The one action that writes nothing.
-    AwaitChecks,
-}
-
-impl From<StackAction> for Action {
-    fn from(action: StackAction) -> Self {
-        Self::Stack(Box::new(action))
-    }
-}
-
-impl Action {
-    pub fn of_stack(&self) -> Option<&StackAction> {
-        if let Self::Stack(action) = self { Some(action) } else { None }
-    }
-
-    pub fn writes(&self) -> bool {
-        *self != Self::AwaitChecks
-    }
-
-    pub fn policy(&self) -> Policy {
-        Policy::of(self)
-    }
-
-    /// Whether it changes an instance's power state.
-    pub fn is_power(&self) -> bool {
-        matches!(
-            self,
-            Self::Start | Self::Stop | Self::ForceStop | Self::Reboot | Self::Terminate | Self::Launch(_)
-        )
-    }
-
-    pub fn needs_outage(&self) -> bool {
-        self.policy().outage == Outage::Required
-    }
-}
-
-impl fmt::Display for Action {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let switch = |on: &bool| if *on { "on" } else { "off" };
-        let keys = |keys: Vec<&str>| match keys.as_slice() {
-            [key] => format!("tag {}", delimited(key)),
-            _ => format!("{} tags", keys.len()),
-        };
-        match self {
-            Self::Start => out.write_str("start"),
-            Self::Stop => out.write_str("stop"),
-            Self::ForceStop => out.write_str("force stop"),
-            Self::Reboot => out.write_str("reboot"),
-            Self::Terminate => out.write_str("terminate"),
-            Self::SetType(name) => write!(out, "change type to {name}"),
-            Self::SetEbsOptimized(on) => write!(out, "turn EBS optimisation {}", switch(on)),
-            Self::SetProtection(which, on) => write!(out, "turn {} {}", which.label(), switch(on)),
-            Self::SetTags(tags) => write!(out, "set {}", keys(tags.keys().map(String::as_str).collect())),
-            Self::RemoveTags(tags) => {
-                write!(out, "remove {}", keys(tags.iter().map(String::as_str).collect()))
-            }
-            Self::Batch(write) => write.fmt(out),
-            Self::Stack(action) => action.fmt(out),
-            Self::Adjust(adjustment) => adjustment.fmt(out),
-            Self::Launch(_) => out.write_str("launch"),
-            Self::AwaitChecks => out.write_str("await status checks"),
-        }
-    }
-}
+use crate::model::{Action, Outage, Policy, Protection, Tags, delimited};
 
 /// What a step means to the runner.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -118,11 +36,12 @@ pub struct Step {
 }
 
 impl Step {
-    pub fn reversible(action: Action, compensation: Action) -> Self {
-        Self { compensation: Some(compensation), role: Role::Reversible, ..Self::one_way(action) }
+    pub fn reversible(action: impl Into<Action>, compensation: impl Into<Action>) -> Self {
+        Self { compensation: Some(compensation.into()), role: Role::Reversible, ..Self::one_way(action) }
     }
 
-    pub fn one_way(action: Action) -> Self {
+    pub fn one_way(action: impl Into<Action>) -> Self {
+        let action = action.into();
         Self { action, compensation: None, role: Role::PointOfNoReturn, keep_on_failure: false, done: false }
     }
 

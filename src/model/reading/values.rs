@@ -1,40 +1,27 @@
 //! The present value of each field that refit can change.
 
+use std::sync::LazyLock;
+
 use crate::kinds::{
     Kind, Resource,
     batch::Environment,
     instance::Attribute,
     stack::{StackField, StackRead},
 };
-use crate::model::{Field, Known, Lookup, Read, ResourceKey, Value, Values};
+use crate::model::{AwsError, Field, Known, Lookup, Read, ResourceKey, Value, Values};
+
+static NO_SUCH_FIELD: LazyLock<AwsError> = LazyLock::new(|| AwsError::local("it has no such field"));
 
 impl<'a> Lookup<'a> {
     /// The present value of a field. A power state counts as the one that it is heading for.
     pub fn value(&self, key: &ResourceKey, field: &Field) -> Known<'a, Value> {
-        if let Field::Stack(field) = field {
-            return self.stack_value(key, field);
-        }
-        if let Field::Protection(which) = field {
-            return self.protection(key, *which).map(Value::Flag);
-        }
-        if *field == Field::Attribute(Attribute::Credits) {
-            return self.credits(key);
-        }
-        self.resource(key).map(|resource| match (field, resource, resource.and_then(Resource::instance)) {
-            (Field::Tag(name), Some(resource), _) => resource.tags().get(name).into(),
-            (Field::Batch(setting), Some(Resource::Environment(it)), _) => it.value(*setting),
-            (Field::State, ..) if key.kind == Kind::Environment => Environment::presence(resource.is_some()),
-            (Field::InstanceType, _, Some(instance)) => instance.instance_type.as_str().into(),
-            (Field::EbsOptimized, _, Some(instance)) => {
-                instance.ebs_optimized.map_or(Value::Absent, Value::Flag)
+        match field {
+            Field::Protection(which) => self.protection(key, *which).map(Value::Flag),
+            Field::Tag(name) => {
+                self.resource(key).map(|found| found.and_then(|it| it.tags().get(name)).into())
             }
-            (Field::Attribute(attribute), _, Some(instance)) => attribute.of(instance),
-            (Field::Interface(id), _, Some(instance)) => {
-                instance.interfaces.iter().any(|it| it.id == *id).into()
-            }
-            (Field::State, _, Some(instance)) => instance.state.heading().into(),
-            _ => Value::Absent,
-        })
+            _ => key.kind.rules().value(key, field, self).unwrap_or(Known::Failed(&NO_SUCH_FIELD)),
+        }
     }
 
     /// For showing: `value` as [`Self::value`] gave it, but `stopping` where that is not yet `stopped`.
@@ -49,21 +36,6 @@ impl<'a> Lookup<'a> {
         self.values(key, like).map(|values| values.into_iter().map(exact).collect())
     }
 
-    /// Absent on a type that is not burstable, whatever EC2 says of it.
-    fn credits(&self, key: &ResourceKey) -> Known<'a, Value> {
-        self.resource(key).and_then(|resource| {
-            let Some(instance) = resource.and_then(Resource::instance) else {
-                return Known::Is(Value::Absent);
-            };
-            self.instance_type(&instance.instance_type).and_then(|spec| match spec {
-                Some(spec) if spec.burstable => {
-                    self.text(Read::Credits(key.clone())).map(|mode| mode.map_or(Value::Absent, Value::from))
-                }
-                _ => Known::Is(Value::Absent),
-            })
-        })
-    }
-
     /// The present values of the same fields as `like`.
     pub fn values(&self, key: &ResourceKey, like: &Values) -> Known<'a, Values> {
         // Asked for together first, so that they are read in one round.
@@ -75,25 +47,6 @@ impl<'a> Lookup<'a> {
                     values
                 })
             })
-        })
-    }
-
-    fn stack_value(&self, key: &ResourceKey, field: &StackField) -> Known<'a, Value> {
-        self.stack(key).and_then(|stack| {
-            let Some(stack) = stack else { return Known::Is(Value::Absent) };
-            match field {
-                StackField::State => Known::Is(stack.state()),
-                StackField::Parameter(name) => Known::Is(stack.parameters.get(name).into()),
-                StackField::Role => Known::Is(stack.role_arn.as_ref().into()),
-                StackField::Topics => Known::Is(StackField::topics(&stack.topics)),
-                StackField::Template => Known::Is(StackField::DEPLOYED.into()),
-                StackField::Policy => self
-                    .text(Read::Stack(key.clone(), StackRead::Policy))
-                    .map(|policy| policy.map_or(Value::Absent, StackField::policy)),
-                StackField::ChangeSet(name) => self
-                    .change_set(key, name)
-                    .map(|set| set.map_or(Value::Absent, |_| StackField::WAITING.into())),
-            }
         })
     }
 }

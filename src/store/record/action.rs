@@ -30,17 +30,19 @@ records! {
     } unstored { role } then infer_role;
 
     enum Action for model::Action {
-        Start, Stop, ForceStop, Reboot, Terminate,
-        SetType(name: String), SetEbsOptimized(on: bool), SetProtection(which: Protection, on: bool),
+        SetProtection(which: Protection, on: bool),
         SetTags(tags: BTreeMap<String, String>), RemoveTags(keys: BTreeSet<String>),
-        Batch(write: BatchWrite),
+        Batch(action: BatchAction),
         Stack(action: Box<StackAction>),
-        Adjust(adjustment: Adjustment),
-        Launch(launch: Box<Launch>),
-        AwaitChecks,
+        #[serde(untagged)] Instance(action: InstanceAction),
     };
 
-    enum BatchWrite for batch::BatchWrite { Create(values: Values), Update(values: Values), Delete };
+    enum InstanceAction for instance::InstanceAction {
+        Start, Stop, ForceStop, Reboot, Terminate, SetType(name: String), SetEbsOptimized(on: bool),
+        Adjust(adjustment: Adjustment), Launch(launch: Box<Launch>), AwaitChecks,
+    };
+
+    enum BatchAction for batch::BatchAction { Create(values: Values), Update(values: Values), Delete };
 
     enum Adjustment for instance::Adjustment {
         Groups { interface: Option<String>, groups: Vec<SecurityGroup> },
@@ -53,11 +55,11 @@ records! {
 
 /// Format 1 stores no marks. For its actions they follow from the compensation.
 fn infer_role(step: &mut model::Step) {
-    use model::{Action, Role};
-    step.role = match (&step.action, &step.compensation) {
-        (Action::AwaitChecks, _) => Role::Gate,
-        (_, Some(Action::Start)) => Role::Debt,
-        (_, None | Some(Action::Stop)) => Role::PointOfNoReturn,
-        (_, Some(_)) => Role::Reversible,
+    use instance::InstanceAction::{Start, Stop};
+    step.role = match &step.compensation {
+        _ if !step.action.writes() => model::Role::Gate,
+        Some(action) if *action == Start => model::Role::Debt,
+        Some(action) if *action != Stop => model::Role::Reversible,
+        _ => model::Role::PointOfNoReturn,
     };
 }

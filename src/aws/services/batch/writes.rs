@@ -6,7 +6,7 @@ use aws_sdk_batch::types as sdk;
 
 use crate::aws::services::{WriteClients, no_such_write};
 use crate::kinds::{
-    batch::{BatchSetting, BatchWrite, Environment},
+    batch::{BatchAction, BatchSetting, Environment},
     instance::TemplateChoice,
 };
 use crate::model::{Action, AwsError, Field, Values};
@@ -15,7 +15,7 @@ pub async fn send(aws: &WriteClients, ids: &[String], action: &Action) -> Result
     let [arn] = ids else { return Err(no_such_write(action)) };
     let (batch, caller, name) = (&aws.batch, &aws.caller, Environment::name_in(arn));
     match action {
-        Action::Batch(BatchWrite::Create(values)) => {
+        Action::Batch(BatchAction::Create(values)) => {
             let given = Given(values);
             let request = batch
                 .create_compute_environment()
@@ -27,7 +27,7 @@ pub async fn send(aws: &WriteClients, ids: &[String], action: &Action) -> Result
                 .set_tags(given.tags());
             caller.call("batch:CreateComputeEnvironment", request.send()).await.map(drop)
         }
-        Action::Batch(BatchWrite::Update(values)) => {
+        Action::Batch(BatchAction::Update(values)) => {
             let given = Given(values);
             let request = batch
                 .update_compute_environment()
@@ -37,7 +37,7 @@ pub async fn send(aws: &WriteClients, ids: &[String], action: &Action) -> Result
                 .set_compute_resources(given.changed_resources());
             caller.call("batch:UpdateComputeEnvironment", request.send()).await.map(drop)
         }
-        Action::Batch(BatchWrite::Delete) => {
+        Action::Batch(BatchAction::Delete) => {
             let request = batch.delete_compute_environment().compute_environment(name);
             caller.call("batch:DeleteComputeEnvironment", request.send()).await.map(drop)
         }

@@ -1,9 +1,11 @@
 //! A Batch compute environment. Its key holds its ARN, which follows from its name.
 
+mod action;
 mod setting;
 
 use crate::kinds::Kind;
 use crate::model::{ResourceKey, Scope, Tags};
+pub use action::*;
 pub use setting::*;
 
 const IN_ARN: &str = ":compute-environment/";

@@ -139,36 +139,3 @@ impl Environment {
         }
     }
 }
-
-/// Batch accepts each of these at once, and shows only later whether it worked.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum BatchWrite {
-    /// With its settings and its tags.
-    Create(Values),
-    /// Only the settings that change.
-    Update(Values),
-    Delete,
-}
-
-impl BatchWrite {
-    pub fn state(enabled: bool) -> Self {
-        Self::Update(
-            [(Field::Batch(BatchSetting::State), if enabled { "ENABLED" } else { "DISABLED" }.into())].into(),
-        )
-    }
-}
-
-impl fmt::Display for BatchWrite {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Create(_) => out.write_str("create"),
-            Self::Delete => out.write_str("delete"),
-            _ if *self == Self::state(true) => out.write_str("enable"),
-            _ if *self == Self::state(false) => out.write_str("disable"),
-            Self::Update(values) => match Vec::from_iter(values.keys()).as_slice() {
-                [only] => write!(out, "update {only}"),
-                several => write!(out, "update {} settings", several.len()),
-            },
-        }
-    }
-}

@@ -1,4 +1,4 @@
-//! The settings of an instance that change in place, and the writes that change them.
+//! The table of the settings that change while an instance runs.
 
 use std::fmt;
 
@@ -99,46 +99,4 @@ pub fn groups_value<'a>(groups: impl IntoIterator<Item = &'a SecurityGroup>) -> 
 /// The names and ids in a value of [`Attribute::SecurityGroups`].
 pub fn group_names(value: &Value) -> Vec<&str> {
     value.text().unwrap_or_default().split(',').map(str::trim).filter(|name| !name.is_empty()).collect()
-}
-
-/// One write to a setting. `interface` is the primary one, named only where there are several.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Adjustment {
-    Groups { interface: Option<String>, groups: Vec<SecurityGroup> },
-    SourceDestCheck { interface: Option<String>, on: bool },
-    Profile(Option<String>),
-    Monitoring(bool),
-    Credits(String),
-    Metadata(Attribute, String),
-    Attach { interface: String, device_index: i32 },
-    Detach { interface: String },
-}
-
-impl Adjustment {
-    /// What a read shows once it has taken effect.
-    pub fn outcome(&self) -> (Field, Value) {
-        let (attribute, value) = match self {
-            Self::Attach { interface, .. } => return (Field::Interface(interface.clone()), true.into()),
-            Self::Detach { interface } => return (Field::Interface(interface.clone()), false.into()),
-            Self::Groups { groups, .. } => (Attribute::SecurityGroups, groups_value(groups)),
-            Self::SourceDestCheck { on, .. } => (Attribute::SourceDestCheck, (*on).into()),
-            Self::Profile(name) => (Attribute::Profile, name.as_ref().into()),
-            Self::Monitoring(on) => (Attribute::Monitoring, (*on).into()),
-            Self::Credits(mode) => (Attribute::Credits, mode.as_str().into()),
-            Self::Metadata(option, text) => (*option, text.as_str().into()),
-        };
-        (Field::Attribute(attribute), value)
-    }
-}
-
-impl fmt::Display for Adjustment {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self, self.outcome()) {
-            (Self::Attach { interface, .. }, _) => write!(out, "attach {interface}"),
-            (Self::Detach { interface }, _) => write!(out, "detach {interface}"),
-            (_, (field, Value::Flag(on))) => write!(out, "turn {field} {}", if on { "on" } else { "off" }),
-            (_, (field, Value::Absent)) => write!(out, "remove {field}"),
-            (_, (field, _)) => write!(out, "set {field}"),
-        }
-    }
 }

@@ -1,5 +1,6 @@
 //! An EC2 instance, and the facts about it that come from other calls.
 
+mod action;
 mod attribute;
 mod fleet;
 mod instance_type;
@@ -9,6 +10,7 @@ mod part;
 use jiff::Timestamp;
 
 use crate::model::{ResourceKey, Tags};
+pub use action::*;
 pub use attribute::*;
 pub use fleet::*;
 pub use instance_type::*;

@@ -11,8 +11,8 @@ use crate::kinds::{
     Kind,
     common::findings::{missing, unknown},
     instance::{
-        Adjustment, Attribute, Fleet, Launch, Platform, Size, State, TemplateChoice, TemplateVersion, Wiring,
-        group_names, groups_value, profile_name,
+        Adjustment, Attribute, Fleet, InstanceAction, Launch, Platform, Size, State, TemplateChoice,
+        TemplateVersion, Wiring, group_names, groups_value, profile_name,
     },
 };
 use crate::model::{
@@ -98,28 +98,28 @@ fn steps(mut launch: Launch, edit: &Edit, unwanted_tags: BTreeSet<String>) -> Ve
     let mut later = Vec::from_iter((!unwanted_tags.is_empty()).then_some(Action::RemoveTags(unwanted_tags)));
     if launch.wiring == Wiring::ExistingInterfaces && !launch.security_groups.is_empty() {
         let groups = launch.security_groups.clone();
-        later.push(Action::Adjust(Adjustment::Groups { interface: interface.clone(), groups }));
+        later.push(Adjustment::Groups { interface: interface.clone(), groups }.into());
     }
     let setting = |attribute| edit.get(&Field::Attribute(attribute));
     if let Some(on) = setting(Attribute::SourceDestCheck).and_then(|value| value.flag()) {
-        later.push(Action::Adjust(Adjustment::SourceDestCheck { interface, on }));
+        later.push(Adjustment::SourceDestCheck { interface, on }.into());
     }
     if setting(Attribute::Profile).is_some()
         && launch.profile.is_none()
         && launch.blueprint.launch_template.is_some()
     {
-        later.push(Action::Adjust(Adjustment::Profile(None)));
+        later.push(Adjustment::Profile(None).into());
     }
     let protect = |which, on: Option<bool>| on.filter(|on| *on).map(|on| Action::SetProtection(which, on));
     later.extend(protect(Protection::Termination, launch.termination_protection));
     let stop_protection = protect(Protection::Stop, launch.stop_protection);
     if final_state(edit) == State::Stopped {
         launch.stop_protection = launch.stop_protection.map(|_| false);
-        later.push(Action::Stop);
+        later.push(InstanceAction::Stop.into());
     }
     later.extend(stop_protection);
     let later = later.into_iter().map(|action| Step::one_way(action).keeping(true));
-    [Step::one_way(Action::Launch(Box::new(launch)))].into_iter().chain(later).collect()
+    [Step::one_way(InstanceAction::Launch(Box::new(launch)))].into_iter().chain(later).collect()
 }
 
 fn resolve(

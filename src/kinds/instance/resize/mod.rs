@@ -5,7 +5,7 @@ mod hardware;
 mod hosting;
 mod suggest;
 
-use super::{Instance, State, Support, TypeSpec, interfaces, suitability};
+use super::{Instance, InstanceAction, State, Support, TypeSpec, interfaces, suitability};
 use crate::kinds::common::findings::{BY_HAND, not_shown, unknown};
 use crate::model::{Action, Change, Code, Cost, Edit, Field, Finding, Grade, Known, Lookup, Power, Step};
 
@@ -92,7 +92,10 @@ pub(super) fn plan(change: &mut Change, instance: &Instance, edit: &Edit, lookup
     let mut ebs_optimized = edit.ebs_optimized;
     if let Some(new_name) = new_name {
         let Some(new) = check(change, instance, edit, new_name, lookup) else { return steps };
-        steps.push(Step::reversible(Action::SetType(new_name.clone()), Action::SetType(old_name.clone())));
+        steps.push(Step::reversible(
+            InstanceAction::SetType(new_name.clone()),
+            InstanceAction::SetType(old_name.clone()),
+        ));
         if new.ebs_optimized == Support::Unsupported
             && ebs_optimized.is_none()
             && instance.ebs_optimized == Some(true)
@@ -114,7 +117,10 @@ pub(super) fn plan(change: &mut Change, instance: &Instance, edit: &Edit, lookup
     if change.want(Field::EbsOptimized, now.into(), on.into()) {
         // The flag is never on while the type lacks it.
         let position = if on { steps.len() } else { 0 };
-        steps.insert(position, Step::reversible(Action::SetEbsOptimized(on), Action::SetEbsOptimized(now)));
+        steps.insert(
+            position,
+            Step::reversible(InstanceAction::SetEbsOptimized(on), InstanceAction::SetEbsOptimized(now)),
+        );
     }
     steps
 }

@@ -9,7 +9,7 @@ use std::{
 use serde_json::json;
 
 use crate::kinds::stack::{Parameter, ResourceChange, Template};
-use crate::model::{Action, Change, Tags, Unstored, Withheld, digest};
+use crate::model::{Action, Change, Overdue, Policy, Tags, Unstored, Withheld, digest};
 
 /// Everything that goes into a change set.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -116,7 +116,19 @@ pub enum StackAction {
     Delete,
 }
 
+impl From<StackAction> for Action {
+    fn from(action: StackAction) -> Self {
+        Self::Stack(Box::new(action))
+    }
+}
+
 impl StackAction {
+    pub fn policy(&self) -> Policy {
+        let (overdue, is_undoable) =
+            (Overdue::MayFinish("CloudFormation has"), !matches!(self, Self::Discard(_)));
+        Policy { timeout: |it| it.stack, overdue, is_undoable, ..Policy::SETTING }
+    }
+
     /// Whether CloudFormation works through the stack's resources for it.
     pub fn is_operation(&self) -> bool {
         matches!(self, Self::Execute(_) | Self::Follow(_) | Self::Delete)

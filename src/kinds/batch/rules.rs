@@ -1,0 +1,92 @@
+//! Where each of a compute environment's rules is.
+
+use super::{
+    Environment, can_take, recovery,
+    watch::{self, BatchWatch},
+};
+use crate::kinds::{
+    Resource, Rules, Watch, WatchStart,
+    common::resume::{mark_set_values, remaining},
+};
+use crate::model::{
+    Action, Change, ChangeLog, Direction, Edit, Entry, Error, ErrorCode, Fate, Field, FieldChange, Known,
+    Lookup, ResourceKey, Rollout, Setting, Status, Target, Value, Values,
+};
+
+pub struct BatchRules;
+
+impl Rules for BatchRules {
+    fn validate(&self, entry: &Entry) -> Result<(), Error> {
+        if let Target::Matching(selector) = &entry.target
+            && !selector.environments.is_empty()
+            && !can_take(&entry.edit)
+        {
+            return Err(Error::bad_input(
+                ErrorCode::Selector,
+                "this cannot be done to a compute environment",
+            )
+            .hint("--environment works with tag, start (enable), stop (disable) and terminate (delete)"));
+        }
+        Ok(())
+    }
+
+    fn value<'a>(&self, key: &ResourceKey, field: &Field, lookup: &Lookup<'a>) -> Option<Known<'a, Value>> {
+        let found = watch::environment(key, lookup);
+        match field {
+            Field::State => Some(found.map(|found| Environment::presence(found.is_some()))),
+            Field::Batch(setting) => {
+                Some(found.map(|found| found.map_or(Value::Absent, |it| it.value(*setting))))
+            }
+            _ => None,
+        }
+    }
+
+    fn settings(&self, resource: &Resource, _: Option<&Edit>, _: &Lookup<'_>) -> Vec<Setting> {
+        resource.environment().map(super::settings).unwrap_or_default()
+    }
+
+    fn plan(&self, change: &mut Change, resource: &Resource, edit: &Edit, _: Rollout, lookup: &Lookup<'_>) {
+        resource.environment().into_iter().for_each(|it| super::plan(change, it, edit, lookup));
+    }
+
+    fn watch(&self, start: &WatchStart<'_>) -> Option<Box<dyn Watch>> {
+        let Action::Batch(action) = start.action else { return None };
+        Some(Box::new(BatchWatch::new(action.clone(), start)))
+    }
+
+    fn resume(&self, original: &Change, _: &ChangeLog, direction: Direction, lookup: &Lookup<'_>) -> Change {
+        remaining(original, direction, lookup, |change| {
+            let findings = recovery::on_resume(original, change, lookup);
+            change.findings.extend(findings);
+        })
+    }
+
+    fn invert(&self, change: &Change, _: &ChangeLog, changed: Vec<FieldChange>) -> Edit {
+        recovery::inverse(change, changed)
+    }
+
+    fn fate(&self, change: &Change) -> Option<Fate> {
+        let exists_after = change.field(&Field::State)?.after == Environment::presence(true);
+        Some(if exists_after { Fate::Created } else { Fate::Deleted })
+    }
+
+    fn may_be_missing(&self, change: &Change) -> bool {
+        change.before.contains_key(&Field::State)
+    }
+
+    fn mark_done(&self, change: &mut Change, lookup: &Lookup<'_>) {
+        mark_set_values(change, lookup);
+        for step in &mut change.steps {
+            if let Action::Batch(action) = &step.action {
+                step.done = watch::has_settled(&change.key, action, lookup).value() == Some(true);
+            }
+        }
+        recovery::reopen_after_create(&mut change.steps);
+    }
+
+    fn hint(&self, change: &Change, status: Status, now: &Values, run: &str) -> Option<String> {
+        (status == Status::Failed && *now != change.before).then(|| {
+            format!("it stays as it now is: mend the cause and apply again, or run `refit undo {run}`")
+        })
+    }
+}

@@ -1,0 +1,123 @@
+//! What remains of a change that was cut short, as far as all kinds have that in common.
+
+use super::{
+    findings::{ABANDON, unknown},
+    verdict::shows_values,
+};
+use crate::kinds::instance::{self, InstanceAction, State};
+use crate::model::{
+    Action, Change, ChangeLog, Code, Direction, Field, FieldChange, Finding, Known, Lookup, Outage, Role,
+    Step, StepState, Values,
+};
+
+/// Compares the change with the resource as it is now. `finish` then adds what only its kind knows.
+pub(crate) fn remaining(
+    original: &Change,
+    direction: Direction,
+    lookup: &Lookup<'_>,
+    finish: impl FnOnce(&mut Change),
+) -> Change {
+    let rules = original.key.kind.rules();
+    let mut change =
+        Change { resumed: Some(direction), fields: Vec::new(), findings: Vec::new(), ..original.clone() };
+    if direction == Direction::Back {
+        change.steps = rollback_steps(&original.steps);
+        change.after = original.before.clone();
+        (change.cost, change.type_note) = (None, None);
+    }
+    if lookup.resource(&change.key) == Known::Is(None) && !rules.may_be_missing(original) {
+        change.findings.push(Code::NotFound.blocker("it no longer exists").remedy(ABANDON));
+        return change;
+    }
+    let now = match lookup.values(&change.key, &original.before) {
+        Known::Is(now) => now,
+        Known::Unread => return change,
+        Known::Failed(error) => {
+            change.findings.push(unknown("its present state", error));
+            return change;
+        }
+    };
+    let exact = lookup.exact_values(&change.key, &original.before).value().unwrap_or_default();
+    change.fields = FieldChange::between(&exact, &change.after);
+    if change.field(&Field::InstanceType).is_none() {
+        (change.cost, change.type_note) = (None, None);
+    }
+    change.findings.extend(moved(original, &change.after, &now));
+    rules.mark_done(&mut change, lookup);
+    finish(&mut change);
+    change
+}
+
+/// A value that is neither what the run found nor what it was to leave.
+fn moved(original: &Change, goal: &Values, now: &Values) -> Option<Finding> {
+    let (field, value) = now.iter().find(|(field, value)| match field {
+        Field::State => **value == State::Terminated.into() && goal.get(field) != Some(value),
+        _ => original.before.get(field) != Some(value) && original.after.get(field) != Some(value),
+    })?;
+    if original.after.get(field) == Some(value) {
+        let finding = Code::Irreversible.blocker("a terminated instance cannot come back");
+        return Some(finding.remedy("resume without --rollback to close the run"));
+    }
+    let finding = Code::Moved.blocker(format!("{field} is now {value}, which this run did not set"));
+    Some(match field {
+        Field::State => finding.remedy(ABANDON),
+        _ => finding.remedy(format!("`refit start` still works on it, and {ABANDON}")),
+    })
+}
+
+/// The steps that reverse `forward`. Only the outage among them is itself reversed if it fails, so
+/// that what was running runs on one type or the other. Any other failure holds nothing up.
+fn rollback_steps(forward: &[Step]) -> Vec<Step> {
+    let was_running = forward.iter().any(|step| step.role == Role::Debt);
+    let mirrored = |step: &Step| match (&step.action, &step.compensation) {
+        (action, Some(back)) if was_running && (action.is_power() || action.needs_outage()) => {
+            let role = match back.policy().outage {
+                Outage::Begins => Role::Debt,
+                Outage::Ends => Role::PointOfNoReturn,
+                Outage::Required | Outage::Unrelated => Role::Reversible,
+            };
+            Some(Step::reversible(back.clone(), action.clone()).marked(role))
+        }
+        (action, Some(back)) => Some(Step::one_way(back.clone()).keeping(!action.is_power())),
+        (Action::Instance(InstanceAction::Start), None) => Some(Step::one_way(InstanceAction::Stop)),
+        (Action::Instance(InstanceAction::Stop), None) => Some(Step::one_way(InstanceAction::Start)),
+        (_, None) => None,
+    };
+    let mut steps: Vec<_> = forward.iter().rev().filter_map(mirrored).collect();
+    // A resize that was to end stopped has no start to mirror, yet its rollback owes one all the same.
+    if was_running
+        && !steps.iter().any(|step| step.role == Role::Debt)
+        && let Some(position) = steps.iter().position(|step| step.action.needs_outage())
+    {
+        steps.insert(position, instance::stop_for_outage());
+    }
+    steps
+}
+
+pub(crate) fn mark_set_values(change: &mut Change, lookup: &Lookup<'_>) {
+    for step in &mut change.steps {
+        step.done = shows_values(&step.action, &change.key, lookup).value() == Some(true);
+    }
+}
+
+/// The confirmed steps less any that have been done since. `None` if more has become necessary, or
+/// if somebody has set a value that the preview did not show.
+pub(crate) fn still_remaining(confirmed: &Change, values: &Values, lookup: &Lookup<'_>) -> Option<Vec<Step>> {
+    let unforeseen = |short: &FieldChange| match short.field {
+        Field::State => short.before == State::Terminated.into(),
+        _ => !confirmed.fields.contains(short),
+    };
+    if FieldChange::between(values, &confirmed.after).iter().any(unforeseen) {
+        return None;
+    }
+    let mut now = confirmed.clone();
+    confirmed.key.kind.rules().mark_done(&mut now, lookup);
+    let merge = |(confirmed, now): (&Step, Step)| match now.action.of_instance() {
+        // No read shows these two.
+        Some(InstanceAction::AwaitChecks | InstanceAction::Reboot) => Some(confirmed.clone()),
+        _ if confirmed.done && !now.done => None,
+        Some(InstanceAction::Start) => Some(confirmed.clone()),
+        _ => Some(now),
+    };
+    confirmed.steps.iter().zip(now.steps).map(merge).collect()
+}

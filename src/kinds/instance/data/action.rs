@@ -1,0 +1,150 @@
+//! What can be done to an instance, and how the runner treats each action.
+#![deny(clippy::wildcard_enum_match_arm)]
+
+use std::fmt;
+
+use crate::kinds::instance::{Attribute, Launch, SecurityGroup, groups_value};
+use crate::model::{Action, Field, Outage, Overdue, Policy, Repeat, Value};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum InstanceAction {
+    Start,
+    Stop,
+    ForceStop,
+    Reboot,
+    Terminate,
+    SetType(String),
+    SetEbsOptimized(bool),
+    Adjust(Adjustment),
+    Launch(Box<Launch>),
+    AwaitChecks,
+}
+
+impl InstanceAction {
+    pub fn policy(&self) -> Policy {
+        let in_turn = || Policy { waits_its_turn: true, ..Policy::SETTING };
+        let starting = || Policy { timeout: |it| it.start, usual_seconds: 20, ..in_turn() };
+        let stopping = |words| Policy {
+            timeout: |it| it.stop,
+            overdue: Overdue::MayFinish(words),
+            usual_seconds: 45,
+            ..in_turn()
+        };
+        match self {
+            Self::Start => Policy { outage: Outage::Ends, ..starting() },
+            Self::Launch(_) => starting(),
+            Self::Stop => Policy {
+                outage: Outage::Begins,
+                force: Some(Self::ForceStop.into()),
+                ..stopping("the stop is")
+            },
+            Self::ForceStop => stopping("the force stop is"),
+            Self::Terminate => Policy { is_undoable: false, ..stopping("the terminate is") },
+            Self::Reboot => Policy { repeat: Repeat::Never, is_undoable: false, ..in_turn() },
+            Self::SetType(_) | Self::SetEbsOptimized(_) => Policy { outage: Outage::Required, ..in_turn() },
+            Self::Adjust(_) => Policy::SETTING,
+            Self::AwaitChecks => Policy {
+                timeout: |it| it.checks,
+                overdue: Overdue::Failed("its status checks did not pass in"),
+                usual_seconds: 120,
+                writes: false,
+                ..Policy::SETTING
+            },
+        }
+    }
+
+    /// The one value that it sets, if that is all that it does.
+    pub fn value(&self) -> Option<(Field, Value)> {
+        match self {
+            Self::SetType(name) => Some((Field::InstanceType, name.as_str().into())),
+            Self::SetEbsOptimized(on) => Some((Field::EbsOptimized, (*on).into())),
+            Self::Adjust(adjustment) => Some(adjustment.value()),
+            Self::Start | Self::Stop | Self::ForceStop | Self::Reboot | Self::Terminate => None,
+            Self::Launch(_) | Self::AwaitChecks => None,
+        }
+    }
+
+    /// Whether it changes the power state.
+    pub fn is_power(&self) -> bool {
+        self.value().is_none() && *self != Self::AwaitChecks
+    }
+}
+
+impl From<InstanceAction> for Action {
+    fn from(action: InstanceAction) -> Self {
+        Self::Instance(action)
+    }
+}
+
+impl PartialEq<InstanceAction> for Action {
+    fn eq(&self, other: &InstanceAction) -> bool {
+        self.of_instance() == Some(other)
+    }
+}
+
+impl fmt::Display for InstanceAction {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Start => out.write_str("start"),
+            Self::Stop => out.write_str("stop"),
+            Self::ForceStop => out.write_str("force stop"),
+            Self::Reboot => out.write_str("reboot"),
+            Self::Terminate => out.write_str("terminate"),
+            Self::SetType(name) => write!(out, "change type to {name}"),
+            Self::SetEbsOptimized(on) => {
+                write!(out, "turn EBS optimisation {}", if *on { "on" } else { "off" })
+            }
+            Self::Adjust(adjustment) => adjustment.fmt(out),
+            Self::Launch(_) => out.write_str("launch"),
+            Self::AwaitChecks => out.write_str("await status checks"),
+        }
+    }
+}
+
+/// One write to a setting. `interface` is the primary one, named only where there are several.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Adjustment {
+    Groups { interface: Option<String>, groups: Vec<SecurityGroup> },
+    SourceDestCheck { interface: Option<String>, on: bool },
+    Profile(Option<String>),
+    Monitoring(bool),
+    Credits(String),
+    Metadata(Attribute, String),
+    Attach { interface: String, device_index: i32 },
+    Detach { interface: String },
+}
+
+impl Adjustment {
+    /// What a read shows once it has taken effect.
+    pub fn value(&self) -> (Field, Value) {
+        let (attribute, value) = match self {
+            Self::Attach { interface, .. } => return (Field::Interface(interface.clone()), true.into()),
+            Self::Detach { interface } => return (Field::Interface(interface.clone()), false.into()),
+            Self::Groups { groups, .. } => (Attribute::SecurityGroups, groups_value(groups)),
+            Self::SourceDestCheck { on, .. } => (Attribute::SourceDestCheck, (*on).into()),
+            Self::Profile(name) => (Attribute::Profile, name.as_ref().into()),
+            Self::Monitoring(on) => (Attribute::Monitoring, (*on).into()),
+            Self::Credits(mode) => (Attribute::Credits, mode.as_str().into()),
+            Self::Metadata(option, text) => (*option, text.as_str().into()),
+        };
+        (Field::Attribute(attribute), value)
+    }
+}
+
+impl fmt::Display for Adjustment {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self, self.value()) {
+            (Self::Attach { interface, .. }, _) => write!(out, "attach {interface}"),
+            (Self::Detach { interface }, _) => write!(out, "detach {interface}"),
+            (_, (field, Value::Flag(on))) => write!(out, "turn {field} {}", if on { "on" } else { "off" }),
+            (_, (field, Value::Absent)) => write!(out, "remove {field}"),
+            (_, (field, _)) => write!(out, "set {field}"),
+        }
+    }
+}
+
+impl From<Adjustment> for Action {
+    fn from(adjustment: Adjustment) -> Self {
+        InstanceAction::Adjust(adjustment).into()
+    }
+}

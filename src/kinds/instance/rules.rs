@@ -1,0 +1,97 @@
+//! Where each of an instance's rules is.
+
+use super::{Instance, attributes, fleet, resume, undo, watch};
+use crate::kinds::{
+    Rechecked, Resource, Rules, Watch, WatchStart,
+    common::{recheck::by_planning_again, resume::remaining},
+};
+use crate::model::{
+    Change, ChangeLog, Direction, Edit, Entry, Error, ErrorCode, Fate, Field, FieldChange, Known, Lookup,
+    ResourceKey, Rollout, Setting, Target, Value,
+};
+
+pub struct InstanceRules;
+
+impl Rules for InstanceRules {
+    fn validate(&self, entry: &Entry) -> Result<(), Error> {
+        if let Target::Fleet(fleet) = &entry.target {
+            fleet::validate(fleet)?;
+        }
+        if entry.edit.instance_type.as_ref().is_some_and(|name| name.trim().is_empty()) {
+            return Err(Error::bad_input(ErrorCode::Arguments, "the instance type is empty")
+                .hint("name one, such as m7i.large"));
+        }
+        Ok(())
+    }
+
+    fn value<'a>(&self, key: &ResourceKey, field: &Field, lookup: &Lookup<'a>) -> Option<Known<'a, Value>> {
+        let of =
+            |read: &dyn Fn(&Instance) -> Known<'a, Value>| {
+                Some(lookup.resource(key).and_then(|found| {
+                    found.and_then(Resource::instance).map_or(Known::Is(Value::Absent), read)
+                }))
+            };
+        match field {
+            Field::State => of(&|it| Known::Is(it.state.heading().into())),
+            Field::InstanceType => of(&|it| Known::Is(it.instance_type.as_str().into())),
+            Field::EbsOptimized => of(&|it| Known::Is(it.ebs_optimized.map_or(Value::Absent, Value::Flag))),
+            Field::Interface(id) => of(&|it| Known::Is(it.interfaces.iter().any(|it| it.id == *id).into())),
+            Field::Attribute(attribute) => of(&|it| attributes::value(it, *attribute, lookup)),
+            _ => None,
+        }
+    }
+
+    fn settings(&self, resource: &Resource, _: Option<&Edit>, lookup: &Lookup<'_>) -> Vec<Setting> {
+        resource.instance().map(|instance| attributes::settings(instance, lookup)).unwrap_or_default()
+    }
+
+    fn plan(
+        &self,
+        change: &mut Change,
+        resource: &Resource,
+        edit: &Edit,
+        rollout: Rollout,
+        lookup: &Lookup<'_>,
+    ) {
+        resource.instance().into_iter().for_each(|it| super::plan(change, it, edit, rollout, lookup));
+    }
+
+    fn recheck<'a>(&self, change: &Change, rollout: Rollout, lookup: &Lookup<'a>) -> Known<'a, Rechecked> {
+        match change.launch() {
+            Some(_) => Known::Is(Ok(change.steps.clone())),
+            None => by_planning_again(change, rollout, lookup),
+        }
+    }
+
+    fn watch(&self, start: &WatchStart<'_>) -> Option<Box<dyn Watch>> {
+        watch::start(start)
+    }
+
+    fn resume(
+        &self,
+        original: &Change,
+        log: &ChangeLog,
+        direction: Direction,
+        lookup: &Lookup<'_>,
+    ) -> Change {
+        match original.launch() {
+            Some(_) => fleet::resumed(original, log, direction),
+            None => {
+                remaining(original, direction, lookup, |change| resume::finish(change, original, log, lookup))
+            }
+        }
+    }
+
+    fn invert(&self, change: &Change, log: &ChangeLog, changed: Vec<FieldChange>) -> Edit {
+        undo::inverse(change, log, changed)
+    }
+
+    /// A termination is not among them: it is a change of state.
+    fn fate(&self, change: &Change) -> Option<Fate> {
+        change.launch().map(|_| Fate::Launched)
+    }
+
+    fn mark_done(&self, change: &mut Change, lookup: &Lookup<'_>) {
+        resume::mark_done(change, lookup);
+    }
+}

@@ -1,0 +1,75 @@
+//! Where each of a stack's rules is.
+
+use super::{
+    StackField, WHAT_IT_TAKES, can_take, fields, resume, undo, validate, waiting, watch::StackWatch,
+};
+use crate::kinds::{
+    Rechecked, Resource, Rules, Watch, WatchStart,
+    common::{recheck::by_planning_again, resume::remaining},
+};
+use crate::model::{
+    Change, ChangeLog, Direction, Edit, Entry, Error, ErrorCode, Fate, Field, FieldChange, Known, Lookup,
+    ResourceKey, Rollout, Setting, Status, Target, Value, Values,
+};
+
+pub struct StackRules;
+
+impl Rules for StackRules {
+    fn validate(&self, entry: &Entry) -> Result<(), Error> {
+        if let Target::Matching(selector) = &entry.target
+            && !selector.stacks.is_empty()
+            && !can_take(&entry.edit)
+        {
+            return Err(Error::bad_input(ErrorCode::Selector, WHAT_IT_TAKES)
+                .hint("for the instances of a stack, use --tag aws:cloudformation:stack-name=NAME"));
+        }
+        validate::validate(&entry.target, &entry.edit)
+    }
+
+    fn value<'a>(&self, key: &ResourceKey, field: &Field, lookup: &Lookup<'a>) -> Option<Known<'a, Value>> {
+        if let Field::Stack(field) = field { Some(fields::value(key, field, lookup)) } else { None }
+    }
+
+    fn settings(&self, resource: &Resource, staged: Option<&Edit>, lookup: &Lookup<'_>) -> Vec<Setting> {
+        let template = staged.and_then(|edit| edit.stack.template.as_ref());
+        resource.stack().map(|stack| super::settings(stack, template, lookup)).unwrap_or_default()
+    }
+
+    fn plan(&self, change: &mut Change, resource: &Resource, edit: &Edit, _: Rollout, lookup: &Lookup<'_>) {
+        resource.stack().into_iter().for_each(|stack| super::plan(change, stack, edit, lookup));
+    }
+
+    fn recheck<'a>(&self, change: &Change, rollout: Rollout, lookup: &Lookup<'a>) -> Known<'a, Rechecked> {
+        resume::recheck(change, lookup).unwrap_or_else(|| by_planning_again(change, rollout, lookup))
+    }
+
+    fn watch(&self, start: &WatchStart<'_>) -> Option<Box<dyn Watch>> {
+        Some(Box::new(StackWatch::new(&start.change.key, start.action.of_stack()?, start.before)))
+    }
+
+    fn resume(
+        &self,
+        original: &Change,
+        log: &ChangeLog,
+        direction: Direction,
+        lookup: &Lookup<'_>,
+    ) -> Change {
+        match original.stack {
+            Some(_) => resume::resume_change(original, log, direction, lookup),
+            None => remaining(original, direction, lookup, |_| {}),
+        }
+    }
+
+    fn invert(&self, change: &Change, log: &ChangeLog, changed: Vec<FieldChange>) -> Edit {
+        undo::inverse(change, log, changed)
+    }
+
+    fn fate(&self, change: &Change) -> Option<Fate> {
+        let state = change.field(&Field::Stack(StackField::State))?;
+        Some(if state.after == Value::Absent { Fate::Deleted } else { Fate::Created })
+    }
+
+    fn hint(&self, change: &Change, status: Status, _: &Values, _: &str) -> Option<String> {
+        waiting::review_hint(change).filter(|_| status == Status::Applied)
+    }
+}
