@@ -11,8 +11,11 @@ use super::{
     calls::all_pages,
     services::{ReadClients, autoscaling, batch, cloudformation, cloudwatch, ec2, pricing},
 };
-use crate::kinds::{Kind, instance::Health};
-use crate::model::{AwsError, AwsErrorKind, Fact, Read, Reading, ResourceKey};
+use crate::kinds::{
+    Kind,
+    instance::{Attribute, Health},
+};
+use crate::model::{AwsError, AwsErrorKind, Fact, Read, Reading, ResourceKey, Value};
 
 pub struct Reader(pub(super) ReadClients);
 
@@ -44,7 +47,7 @@ impl Bulk {
             Read::ScalingGroup(key) => Some((Self::ScalingGroups, key)),
             Read::ScalingState(key) => Some((Self::ScalingStates, key)),
             Read::Volumes(key) => Some((Self::Volumes, key)),
-            Read::Credits(key) => Some((Self::Credits, key)),
+            Read::Attribute(key, Attribute::Credits) => Some((Self::Credits, key)),
             _ => None,
         }
     }
@@ -64,7 +67,8 @@ impl Bulk {
             Self::Instances | Self::Environments => Fact::Resource(None),
             Self::Health => Fact::Health(Health::default()),
             Self::ElasticIps | Self::JobQueues => Fact::Names(Default::default()),
-            Self::ScalingGroups | Self::ScalingStates | Self::Credits => Fact::Text(None),
+            Self::ScalingGroups | Self::ScalingStates => Fact::Text(None),
+            Self::Credits => Fact::Value(Value::Absent),
             Self::Volumes => Fact::Volumes(Vec::new()),
         }
     }
@@ -147,6 +151,7 @@ impl Reader {
                 Kind::Stack => cloudformation::protection(aws, &key.id).await.map(Fact::Flag),
                 Kind::Environment => Ok(Fact::Flag(false)),
             },
+            Read::Attribute(key, attribute) => ec2::attributes::read(aws, &key.id, attribute).await,
             Read::Cpu(key) => cloudwatch::cpu(aws, &key.id).await.map(Fact::Cpu),
             Read::ConsoleOutput(key) => ec2::details::console_output(aws, &key.id).await.map(Fact::Text),
             Read::Type(name) => {

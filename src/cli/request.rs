@@ -3,7 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::args::{ChangeVerb, Deploy, EndState, OnChangeSet, Protect, Rolling, Select};
-use crate::kinds::stack::{Parameter, StackEdit, Template, Waiting};
+use crate::kinds::{
+    instance::InstanceEdit,
+    stack::{Parameter, StackEdit, Template, Waiting},
+};
 use crate::model::{
     Edit, Entry, Error, ErrorCode, Origin, Power, Protection, Request, Rollout, Selector, TagEdit, Target,
     Withheld,
@@ -28,7 +31,7 @@ impl ChangeVerb {
                     EndState::Running => Power::Start,
                     EndState::Stopped => Power::Stop,
                 });
-                (on, Edit { instance_type: Some(instance_type), power, ..Edit::default() })
+                (on, Edit { instance: InstanceEdit::resize(instance_type), power, ..Edit::default() })
             }
             Self::Tag { set, remove, rename, purge, on } => {
                 let tags = TagEdit {

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use crate::kinds::instance::InstanceAction;
-use crate::model::{Action, Draft, Error, Progress, Report, ResourceKey, Run};
+use crate::model::{Draft, Error, Progress, Report, ResourceKey, Run};
 use crate::render;
 use crate::render::{Line, Tone};
 

@@ -15,7 +15,9 @@ use crate::model::{Protection, ResourceKey, Tags};
 pub(crate) use rules::Rules;
 pub use rules::{Rechecked, Watch, WatchStart};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, strum::EnumIter,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     #[default]
@@ -26,8 +28,6 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub const ALL: [Self; 3] = [Self::Instance, Self::Stack, Self::Environment];
-
     pub(crate) fn rules(self) -> &'static dyn Rules {
         match self {
             Self::Instance => &instance::InstanceRules,

@@ -1,7 +1,6 @@
 //! The words that all kinds of resource share. Nothing here does I/O.
 
 mod account;
-mod codes;
 mod error;
 mod plan;
 mod reading;

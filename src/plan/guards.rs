@@ -3,7 +3,7 @@
 
 use crate::kinds::instance::{InstanceAction, State};
 use crate::model::{
-    Action, Change, ChangeLog, Code, Fate, Field, Finding, Guard, Lookup, Outcome, Plan, ResourceKey, Status,
+    Change, ChangeLog, Code, Fate, Field, Finding, Guard, Lookup, Outcome, Plan, ResourceKey, Status,
     StepState, once_settled,
 };
 

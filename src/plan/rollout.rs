@@ -7,8 +7,8 @@ use std::{
 
 use crate::kinds::instance::{Checks, InstanceAction, State, status_checks, watch::instance};
 use crate::model::{
-    Action, Change, Field, Gate, Known, Lookup, Outcome, Plan, Purpose, ResourceKey, Timeouts, Value,
-    once_settled, phrase::first_of,
+    Change, Field, Gate, Known, Lookup, Outcome, Plan, Purpose, ResourceKey, Timeouts, Value, once_settled,
+    phrase::first_of,
 };
 
 /// An instance that needs only a start may be the one that a killed run left stopped. It must be in
@@ -22,7 +22,7 @@ pub(super) fn gate_starts(plan: &mut Plan) {
     for change in plan
         .changes
         .iter_mut()
-        .filter(|it| it.edit.instance_type.is_some() && !it.gates_rollout() && !it.has_blocker())
+        .filter(|it| it.edit.instance.instance_type.is_some() && !it.gates_rollout() && !it.has_blocker())
     {
         if let Some(start) = change.steps.iter().position(|step| step.action == InstanceAction::Start) {
             change.steps.insert(start + 1, status_checks().keeping(true));

@@ -1,6 +1,5 @@
 //! The request that reverses a run.
 
-use crate::kinds::{Kind, batch, instance, stack};
 use crate::model::{
     Change, ChangeLog, Edit, Entry, Error, ErrorCode, FieldChange, Power, Purpose, Request, Rollout, Run,
     RunState, Target, Undoing,

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::kinds::{Kind, batch, common::overlap, instance, stack};
+use strum::IntoEnumIterator;
+
+use crate::kinds::{Kind, common::overlap};
 use crate::model::{Entry, Error, ErrorCode, Request, TagEdit, Target, validate_tag};
 use crate::query;
 
@@ -22,7 +24,7 @@ fn validate_entry(entry: &Entry) -> Result<(), Error> {
         }
         query::validate_selector(selector)?;
     }
-    Kind::ALL.iter().try_for_each(|kind| kind.rules().validate(entry))?;
+    Kind::iter().try_for_each(|kind| kind.rules().validate(entry))?;
     validate_tag_edit(&entry.edit.tags)
 }
 

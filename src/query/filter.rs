@@ -298,14 +298,13 @@ impl Test {
         let lowercase = value.to_lowercase();
         let alternatives =
             || lowercase.split(',').filter(|part| !part.is_empty()).map(str::to_owned).collect();
-        let is_state = |part: &str| {
-            State::NAMES.iter().any(|(_, name)| name.starts_with(part)) || OTHER_STATES.contains(part)
-        };
+        let is_state =
+            |part: &str| State::names().any(|name| name.starts_with(part)) || OTHER_STATES.contains(part);
         let test = match field.to_ascii_lowercase().as_str() {
             "state" | "status" if value.is_empty() || !lowercase.split(',').all(is_state) => {
                 return Err(format!(
                     "state: takes {}, or part of a status",
-                    State::NAMES.map(|(_, name)| name).join(", ")
+                    Vec::from_iter(State::names()).join(", ")
                 ));
             }
             "tag" if value.is_empty() => return Err("tag: takes KEY, KEY=VALUE or KEY=PREFIX*".to_owned()),

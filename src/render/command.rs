@@ -106,7 +106,7 @@ fn verbs(edit: &Edit) -> [Vec<String>; 7] {
     let protection = |which, on, verb: &[&str]| {
         if edit.protection.get(&which) == Some(&on) { words(verb) } else { Vec::new() }
     };
-    let power = match (&edit.instance_type, edit.power) {
+    let power = match (&edit.instance.instance_type, edit.power) {
         (Some(name), Some(Power::Start)) => words(&["resize", "--type", name, "--state", "running"]),
         (Some(name), Some(Power::Stop)) => words(&["resize", "--type", name, "--state", "stopped"]),
         (Some(name), None | Some(Power::Reboot)) => words(&["resize", "--type", name]),

@@ -1,8 +1,11 @@
 //! docs/commands.md and docs/requests.md, held against what they describe.
 
 use clap::{CommandFactory, Parser};
-use refit::{cli::Args, model::ErrorCode, store};
+use refit::cli::Args;
+use refit::model::ErrorCode;
+use refit::store;
 use serde_json::Value;
+use strum::IntoEnumIterator;
 
 use super::{blocks, keys, sandbox, verbs};
 
@@ -98,5 +101,5 @@ fn every_request_file_in_the_manual_is_valid() {
 fn the_manual_lists_exactly_the_error_codes() {
     let section = MANUAL.split("\n## ").find(|section| section.starts_with("Error codes")).unwrap();
     let listed = section.lines().filter_map(|row| row.strip_prefix("| `")?.split('`').next());
-    assert_eq!(Vec::from_iter(listed), Vec::from_iter(ErrorCode::ALL.iter().map(|code| code.name())));
+    assert_eq!(Vec::from_iter(listed), Vec::from_iter(ErrorCode::iter().map(|code| code.name())));
 }

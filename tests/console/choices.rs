@@ -193,7 +193,7 @@ async fn console_output_is_read_on_request_and_never_stored() {
 #[test]
 fn copied_command_says_that_it_leaves_out_ebs_optimisation() {
     let mut draft = Draft::default();
-    draft.stage(&Default::default(), |edit| edit.ebs_optimized = Some(true));
+    draft.stage(&Default::default(), |edit| edit.instance.ebs_optimized = Some(true));
     let text = refit::render::command::commands(&draft, &Default::default(), &[]);
     assert_eq!(text, "# Left out, since only a request file sets them: ebs_optimized");
 }

@@ -236,14 +236,14 @@ pub fn values(it: &Instance) -> Values {
     let mut groups = it.security_groups.clone();
     groups.sort();
     let attributes = [
-        (Attribute::SecurityGroups, Value::Text(groups.join(", "))),
+        (Attribute::SecurityGroups, groups.into_iter().collect()),
         (Attribute::Profile, it.profile.as_ref().into()),
         (Attribute::SourceDestCheck, it.source_dest_check.into()),
         (Attribute::Monitoring, it.monitoring.into()),
         (Attribute::Credits, it.credits.as_str().into()),
         (Attribute::HttpTokens, if it.metadata_tokens { "required" } else { "optional" }.into()),
         (Attribute::HttpEndpoint, switch(it.metadata_endpoint)),
-        (Attribute::HttpPutResponseHopLimit, Value::Text(it.metadata_hops.to_string())),
+        (Attribute::HttpPutResponseHopLimit, Value::Number(it.metadata_hops.into())),
         (Attribute::HttpProtocolIpv6, switch(it.metadata_ipv6)),
         (Attribute::InstanceMetadataTags, switch(it.metadata_tags)),
     ];

@@ -10,6 +10,7 @@ use refit::model::{
     Observation, Read, Status,
 };
 use refit::sim::{Fault, Rule};
+use strum::IntoEnumIterator;
 
 use super::{account::*, requests::*};
 
@@ -238,7 +239,7 @@ fn manual_lists_every_code_with_its_grades_and_no_other() {
         .map(|line| line.split('|').map(|cell| cell.trim().trim_matches('`')).collect())
         .collect();
     let documented: BTreeSet<_> = rows.iter().map(|row| row[1]).collect();
-    assert_eq!(documented, Code::ALL.iter().map(|code| code.name()).collect());
+    assert_eq!(documented, Code::iter().map(|code| code.name()).collect());
     for (_, _, code, grade, _) in CAUSES {
         let grade = format!("{grade:?}").to_lowercase();
         assert!(rows.iter().any(|row| row[1] == code.name() && row[2] == grade), "{code} as a {grade}");

@@ -8,10 +8,9 @@ use proptest::{
     sample::{select, subsequence},
     test_runner::{Config, RngAlgorithm, TestRng, TestRunner},
 };
-use refit::{
-    engine::{Control, WhenBlocked},
-    model::{Edit, Power, Protection, Status, Value},
-};
+use refit::engine::{Control, WhenBlocked};
+use refit::kinds::instance::InstanceEdit;
+use refit::model::{Edit, Power, Protection, Status, Value};
 
 use super::{
     account::{Account, on_a_paused_clock, statuses, values},
@@ -47,7 +46,12 @@ fn edit() -> impl Strategy<Value = Edit> {
     let protection = btree_map(select(&Protection::BOTH[..]), any::<bool>(), 0..3);
     (option::weighted(0.7, select(&TYPES[..5])), power, protection, tags).prop_map(
         |(kind, power, protection, (keys, value, [remove, rename], purge))| {
-            let mut edit = Edit { instance_type: kind.map(Into::into), power, protection, ..Edit::default() };
+            let mut edit = Edit {
+                instance: kind.map(InstanceEdit::resize).unwrap_or_default(),
+                power,
+                protection,
+                ..Edit::default()
+            };
             edit.tags.set.extend(value.map(|value| (keys[0].into(), value.into())));
             edit.tags.remove.extend(remove.then(|| keys[1].into()));
             edit.tags.rename.extend(rename.then(|| (keys[2].into(), keys[3].into())));

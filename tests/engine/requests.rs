@@ -1,12 +1,13 @@
 //! Short ways to write edits and requests.
 
+use refit::kinds::instance::InstanceEdit;
 use refit::model::{Code, Consent, Edit, Entry, Power, Protection, Request, Rollout, Selector, Target};
 
 pub const OLD: &str = "t3.small";
 pub const NEW: &str = "m7i.large";
 
 pub fn resize(to: &str) -> Edit {
-    Edit { instance_type: Some(to.into()), ..Edit::default() }
+    Edit { instance: InstanceEdit::resize(to), ..Edit::default() }
 }
 
 pub fn power(power: Power) -> Edit {
@@ -33,7 +34,7 @@ pub fn rename(old: &str, new: &str) -> Edit {
 pub fn full_refit() -> Edit {
     Edit {
         tags: tag("Owner", "payments").tags,
-        instance_type: Some(NEW.into()),
+        instance: InstanceEdit::resize(NEW),
         ..protect(Protection::Termination, true)
     }
 }

@@ -1,10 +1,9 @@
 //! Resizing one instance: its power state, its consent, and the way back when a step fails.
 
-use refit::{
-    engine::WhenBlocked,
-    model::{Code, Consent, Edit, Field, Power, Protection, Status},
-    sim::{Fault, Rule},
-};
+use refit::engine::WhenBlocked;
+use refit::kinds::instance::InstanceEdit;
+use refit::model::{Code, Consent, Edit, Field, Power, Protection, Status};
+use refit::sim::{Fault, Rule};
 
 use super::{account::*, requests::*};
 
@@ -53,7 +52,7 @@ async fn running_instance_is_left_alone_unless_downtime_is_allowed() {
 async fn naming_no_type_or_the_present_one_causes_no_outage() {
     let account = Account::web(&[""]).await;
     account.run(&web(tag("Env", "prod"))).await;
-    account.run(&web(Edit { instance_type: Some(OLD.into()), ..tag("Env", "test") })).await;
+    account.run(&web(Edit { instance: InstanceEdit::resize(OLD), ..tag("Env", "test") })).await;
     assert_eq!(account.writes(), ["web-1 CreateTags"; 2]);
 }
 
@@ -151,7 +150,8 @@ async fn ebs_optimisation_stays_off_when_the_old_type_cannot_be_restored() {
 #[tokio::test(start_paused = true)]
 async fn stop_protection_is_lifted_first_and_set_last() {
     let account = Account::web(&["stop_protection = true"]).await;
-    let with = |on, to: &str| web(Edit { instance_type: Some(to.into()), ..protect(Protection::Stop, on) });
+    let with =
+        |on, to: &str| web(Edit { instance: InstanceEdit::resize(to), ..protect(Protection::Stop, on) });
     account.run(&with(false, NEW)).await;
     account.run(&with(true, OLD)).await;
     let writes = account.writes();
@@ -162,8 +162,9 @@ async fn stop_protection_is_lifted_first_and_set_last() {
 async fn failing_to_set_stop_protection_does_not_cause_a_second_outage() {
     let account = Account::web(&[""]).await;
     account.sim.inject(Rule::on("ModifyInstanceAttribute", Fault::Deny).real_only().skip(1));
-    let report =
-        account.run(&web(Edit { instance_type: Some(NEW.into()), ..protect(Protection::Stop, true) })).await;
+    let report = account
+        .run(&web(Edit { instance: InstanceEdit::resize(NEW), ..protect(Protection::Stop, true) }))
+        .await;
     assert_has(message(&report), "the steps before that stand");
     assert_eq!((error(&report), account.fleet()), ("failed", vec!["m7i.large running".into()]));
 }
@@ -174,8 +175,14 @@ async fn ebs_optimisation_is_refused_for_a_type_without_it_whether_or_not_the_ty
         [("type = 'm5.large'; ebs_optimized = true", Some("t2.small")), ("type = 't2.small'", None)]
     {
         let account = Account::web(&[keys]).await;
-        let edit =
-            Edit { instance_type: new_type.map(str::to_owned), ebs_optimized: Some(true), ..Edit::default() };
+        let edit = Edit {
+            instance: InstanceEdit {
+                instance_type: new_type.map(str::to_owned),
+                ebs_optimized: Some(true),
+                ..InstanceEdit::default()
+            },
+            ..Edit::default()
+        };
         let preview = account.preview(&web(edit)).await;
         assert_eq!(blockers(&preview.plan.changes[0]), [Code::EbsOptimized], "{keys}");
         account.apply_with(preview, consent(), WhenBlocked::ApplyTheRest, &Default::default()).await;

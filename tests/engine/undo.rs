@@ -1,5 +1,6 @@
 //! Undo: the inverse request, through the same preview and apply.
 
+use refit::kinds::instance::InstanceEdit;
 use refit::model::{Code, Edit, Grade, Power, Protection, Purpose, Rollout, Status};
 
 use super::{account::*, requests::*};
@@ -88,7 +89,7 @@ async fn undo_lifts_the_stop_protection_that_the_run_set_and_restores_ebs_optimi
     let account = Account::web(&["ebs_optimized = true"]).await;
     let before = account.settings();
     account
-        .run(&web(Edit { instance_type: Some("t2.large".into()), ..protect(Protection::Stop, true) }))
+        .run(&web(Edit { instance: InstanceEdit::resize("t2.large"), ..protect(Protection::Stop, true) }))
         .await;
     assert_eq!(statuses(&account.apply(account.preview_undo().await).await), [Status::Applied]);
     assert_eq!(account.settings(), before);

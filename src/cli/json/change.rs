@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 
-use crate::kinds::batch::BatchSetting;
 use crate::model::{Change, ChangeLog, Field, FieldChange, Outcome, Purpose, Run, Status, StepState};
 
 pub(super) fn change(change: &Change, outcome: &Outcome) -> Value {
@@ -62,11 +61,11 @@ pub(super) fn run(run: &Run) -> Value {
     })
 }
 
-/// A number or a list has the JSON type that it has in a request file.
+/// Batch's numbers and lists have the JSON type that they have in a request file.
 fn field(change: &FieldChange) -> Value {
-    let typed = |value: &crate::model::Value| match (&change.field, value.text()) {
-        (Field::Batch(setting), Some(text)) if setting.is_number() => json!(text.parse::<i64>().ok()),
-        (Field::Batch(setting), Some(text)) if setting.is_list() => BatchSetting::items(text).collect(),
+    let typed = |value: &crate::model::Value| match (&change.field, value) {
+        (Field::Batch(_), crate::model::Value::Number(number)) => json!(number),
+        (Field::Batch(_), crate::model::Value::List(items)) => json!(items),
         _ => json!(value),
     };
     json!({ "field": change.field, "before": typed(&change.before), "after": typed(&change.after) })

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde::{Serialize, Serializer};
 
 use super::{object::object, spec};
-use crate::kinds::instance::Instance;
+use crate::kinds::instance::{Attribute, Instance};
 
 /// Turned into JSON only as it is written, since a fleet can be very large.
 pub(super) struct InstanceEntry {
@@ -29,8 +29,13 @@ impl Serialize for InstanceEntry {
             let attachment = object!({ "device_index": it.device_index });
             object!({ "network_interface_id": &it.id, "attachment": attachment })
         });
-        let monitoring = it.detailed_monitoring.map(|on| if on { "enabled" } else { "disabled" });
-        let metadata = it.metadata.iter().map(|(option, text)| (option, spec::option(text)));
+        let monitoring =
+            it.attribute(Attribute::Monitoring).flag().map(|on| if on { "enabled" } else { "disabled" });
+        let metadata = it
+            .attributes
+            .iter()
+            .filter(|(it, _)| it.is_metadata())
+            .filter_map(|(option, value)| Some((option, spec::option(&value.as_typed()?))));
         let cpu = it
             .cpu_options
             .map(|(cores, threads)| object!({ "core_count": cores, "threads_per_core": threads }));
@@ -62,7 +67,7 @@ impl Serialize for InstanceEntry {
             "block_device_mappings": volumes.collect::<Vec<_>>(),
             "ebs_optimized": &it.ebs_optimized,
             "ena_support": &it.ena_support,
-            "source_dest_check": it.source_dest_check,
+            "source_dest_check": it.attribute(Attribute::SourceDestCheck).flag(),
             "monitoring": monitoring.map(|state| object!({ "state": state })),
             "metadata_options": metadata.collect::<BTreeMap<_, _>>(),
             "cpu_options": cpu,

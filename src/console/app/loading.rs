@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
+use strum::IntoEnumIterator;
 
 use super::{App, signing_in::RETRY_WHEN_OFFLINE};
 use crate::console::{
@@ -23,7 +24,7 @@ impl App {
 
     pub(super) fn list_everything(&mut self) {
         for scope in self.scopes() {
-            Kind::ALL.into_iter().for_each(|kind| self.list(&scope, kind));
+            Kind::iter().for_each(|kind| self.list(&scope, kind));
         }
         self.work(Work::History);
     }
@@ -143,7 +144,7 @@ impl App {
             }
             return;
         }
-        Kind::ALL.into_iter().for_each(|kind| self.refresh_if_due(kind));
+        Kind::iter().for_each(|kind| self.refresh_if_due(kind));
         if now.duration_since(self.polled) >= POLL_IN_TRANSITION {
             self.polled = now;
             self.poll_transitions();

@@ -1,6 +1,7 @@
 //! Signing in: at the start, on a switch, and again after a lapse with all that is staged left in place.
 
 use jiff::{SignedDuration, Timestamp};
+use strum::IntoEnumIterator;
 
 use super::{App, staging::Staging};
 use crate::console::{
@@ -102,7 +103,7 @@ impl App {
                 (self.known.identity, self.link.error) = (identity.clone(), None);
                 self.known.facts.observation = Observation::at(&identity.scope);
             }
-            Kind::ALL.into_iter().for_each(|kind| self.list(&identity.scope, kind));
+            Kind::iter().for_each(|kind| self.list(&identity.scope, kind));
             self.known.identities.retain(|old| old.scope != identity.scope);
             self.known.identities.push(identity);
         }

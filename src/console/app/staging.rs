@@ -73,7 +73,7 @@ impl App {
 
     pub(super) fn stage_resize(&mut self, targets: &[ResourceKey], name: &str) {
         self.stage_each(targets, |edit, resource| {
-            edit.instance_type =
+            edit.instance.instance_type =
                 resource.instance().filter(|it| it.instance_type != name).map(|_| name.to_owned());
         });
     }

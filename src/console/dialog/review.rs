@@ -3,6 +3,7 @@
 use std::{collections::BTreeSet, num::NonZeroUsize, sync::Arc};
 
 use ratatui::layout::Rect;
+use strum::IntoEnumIterator;
 
 use super::{Backdrop, Dialog, Input, Intent, Response};
 use crate::console::{
@@ -237,7 +238,7 @@ impl Review {
             let verb = if kind == Kind::Instance { "terminates" } else { "deletes" };
             (count > 0).then(|| format!("{verb} {}", words::count(count, kind.noun())))
         };
-        let ending: Vec<_> = Kind::ALL.into_iter().filter_map(ending).collect();
+        let ending: Vec<_> = Kind::iter().filter_map(ending).collect();
         let ask = Line::of(Tone::Bad, format!("This {} for good. ", ending.join(" and ")));
         let ask = if ending.is_empty() { Line::of(Tone::Warn, "This account is guarded. ") } else { ask };
         let ask = ask

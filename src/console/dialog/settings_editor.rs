@@ -84,13 +84,15 @@ impl SettingsEditor {
 
     fn stage(&mut self, setting: &Setting, value: Option<Value>) -> Response {
         self.editor.entry = None;
+        let value = value.map(|value| setting.field.value_type().convert(value));
         Response::Do(Intent::Set(self.editor.targets.clone(), setting.field.clone(), value))
     }
 
     fn change(&mut self, setting: &Setting, scene: Scene<'_>) -> Response {
         let (now, shown) = self.values(setting, scene);
         let value = if let Common::Is(value) = &shown { Some(value) } else { None };
-        let text = value.and_then(Value::text);
+        let text = value.and_then(Value::as_typed);
+        let text = text.as_deref();
         match &setting.form {
             Form::Flag if shown == Common::Unknown => {
                 self.editor.error_text =
@@ -123,10 +125,12 @@ impl SettingsEditor {
             (Form::Secret | Form::Path, _) if text.is_empty() => self.editor.entry = None,
             (Form::Secret, _) => return self.stage(&setting, Some(field.text().into())),
             // A stray Enter must not blank values that were never shown.
-            _ if text.is_empty() && !matches!(self.values(&setting, scene).1, Common::Is(Value::Text(_))) => {
+            _ if text.is_empty()
+                && !matches!(self.values(&setting, scene).1, Common::Is(shown) if shown.as_typed().is_some()) =>
+            {
                 self.editor.entry = None
             }
-            (Form::Number, Ok(number)) => return self.stage(&setting, Some(Value::Text(number.to_string()))),
+            (Form::Number, Ok(number)) => return self.stage(&setting, Some(Value::Number(number.into()))),
             (Form::Number, Err(_)) => {
                 self.editor.error_text =
                     Some(format!("{} takes a whole number, zero or more.", setting.field))

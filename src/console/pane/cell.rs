@@ -28,7 +28,7 @@ pub(super) fn cell(column: &Column, resource: &Resource, scene: Scene<'_>) -> Li
             staged(after.as_ref().and_then(|after| after.text()))
                 .or_else(|| Some(state(instance, scene.lookup)))
         }
-        (Column::Type, _) => staged(edit.and_then(|edit| edit.instance_type.as_deref())),
+        (Column::Type, _) => staged(edit.and_then(|edit| edit.instance.instance_type.as_deref())),
         // CloudFormation names a nested stack after its parent, so it sorts right below.
         (Column::Name, Resource::Stack(stack)) => {
             Some(Line::of(Tone::Dim, if stack.parent_id.is_some() { "└ " } else { "" }).plain(&stack.name))
@@ -103,7 +103,7 @@ pub(super) fn checks(instance: &Instance, lookup: &Lookup<'_>) -> Option<Line> {
 
 fn monthly(instance: &Instance, edit: Option<&Edit>, lookup: &Lookup<'_>) -> Option<Line> {
     let sum = |name: &str| price(instance, name, lookup).map_or("?".to_owned(), |sum| format!("{sum:.0}"));
-    match edit.and_then(|edit| edit.instance_type.as_deref()) {
+    match edit.and_then(|edit| edit.instance.instance_type.as_deref()) {
         _ if instance.state.heading() != State::Running => None,
         _ if instance.is_spot() => Some(Line::of(Tone::Dim, "spot")),
         Some(after) => Some(shift(&sum(&instance.instance_type), &sum(after))),

@@ -70,7 +70,7 @@ fn vcpus(environment: &Environment, scene: Scene<'_>) -> Option<Line> {
         Some((before, after)) => {
             Some(Line::of(Tone::Plain, before).add(Tone::Dim, "→").add(Tone::Changed, after))
         }
-        None => Some(Line::of(Tone::Plain, environment.value(setting).text()?)),
+        None => Some(Line::of(Tone::Plain, environment.value(setting).as_typed()?)),
     };
     let lower = [BatchSetting::Min, BatchSetting::Desired].into_iter().filter_map(number);
     let line = match lower.reduce(|line, next| line.add(Tone::Dim, " ≤ ").join(next)) {

@@ -257,7 +257,7 @@ fn gutter(resource: &Resource, marked: bool, scene: Scene<'_>) -> Line {
 
 /// The staged edits that none of `columns` shows.
 fn unseen_edits(resource: &Resource, columns: &[Column], scene: Scene<'_>) -> Line {
-    let Some(Edit { tags, protection, settings, .. }) = scene.draft.get(resource.key()) else {
+    let Some(edit @ Edit { tags, protection, .. }) = scene.draft.get(resource.key()) else {
         return Line::default();
     };
     let change = scene.change(resource.key());
@@ -283,7 +283,7 @@ fn unseen_edits(resource: &Resource, columns: &[Column], scene: Scene<'_>) -> Li
         .then(|| words::count(unseen, "tag"))
         .into_iter()
         .chain(protection.iter().filter_map(flag))
-        .chain(settings.keys().filter_map(setting))
+        .chain(edit.settings().keys().filter_map(setting))
         .collect();
     Line::of(Tone::Changed, parts.join(", "))
 }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use strum::IntoEnumIterator;
+
 use super::{
     BatchSetting::{self, *},
     Environment,
@@ -56,7 +58,8 @@ fn malformed_ids(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
             let digits = item.strip_prefix(prefix).unwrap_or_default();
             !digits.is_empty() && digits.chars().all(|digit| matches!(digit, '0'..='9' | 'a'..='f'))
         };
-        let strays = in_words(BatchSetting::items(&desired.text(setting)).filter(|item| !is_id(item)));
+        let strays =
+            in_words(desired.after(setting).items().iter().map(String::as_str).filter(|item| !is_id(item)));
         let finding = Code::BadSetting.blocker(format!("{} cannot have {strays}", setting.name()));
         (!strays.is_empty()).then(|| finding.remedy(format!("give an id, such as {prefix}0123456789abcdef0")))
     })
@@ -76,7 +79,7 @@ fn missing(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
             || desired.changes(setting)
             || (setting == SecurityGroups && desired.changes(LaunchTemplate))
     };
-    let lacking = BatchSetting::ALL.iter().copied();
+    let lacking = BatchSetting::iter();
     let lacking =
         lacking.filter(|it| is_needed(*it) && is_at_issue(*it) && desired.after(*it) == Value::Absent);
     let lacking = Some(in_words(lacking.map(BatchSetting::name))).filter(|names| !names.is_empty())?;
@@ -131,7 +134,7 @@ fn strategy(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
 fn fargate_limits(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
     [(Subnets, 16), (SecurityGroups, 5)].into_iter().filter(|_| desired.is_fargate()).find_map(
         |(setting, most)| {
-            let count = BatchSetting::items(&desired.text(setting)).count();
+            let count = desired.after(setting).items().len();
             let finding =
                 Code::BadSetting.blocker(format!("Fargate takes {most} {}, not {count}", setting.label()));
             (count > most).then(|| finding.remedy(format!("leave out {}", count - most)))
@@ -240,14 +243,13 @@ fn instance_types(desired: &DesiredEnvironment<'_>, lookup: &Lookup<'_>) -> Vec<
     if !desired.changes(InstanceTypes) || !desired::applies(InstanceTypes, &desired.type_name()) {
         return Vec::new();
     }
-    let (before, after) = (desired.before(InstanceTypes), desired.text(InstanceTypes));
+    let (before, after) = (desired.before(InstanceTypes), desired.after(InstanceTypes));
     let (mut findings, mut by_architecture) = (Vec::new(), BTreeMap::new());
-    for name in BatchSetting::items(&after) {
+    for name in after.items().iter().map(String::as_str) {
         match is_arm(name, lookup) {
             Known::Is(Some(arm)) => _ = by_architecture.entry(arm).or_insert(name),
             // What it has already, Batch has accepted.
-            Known::Is(None)
-                if BatchSetting::items(before.text().unwrap_or_default()).any(|it| it == name) => {}
+            Known::Is(None) if before.items().iter().any(|it| it == name) => {}
             Known::Is(None) => findings.push(
                 Code::UnknownType
                     .blocker(format!("the region has no instance type or family {name}"))

@@ -1,40 +1,34 @@
 //! What an edit asks of a compute environment, in the spelling that a read would give.
 
-use std::collections::BTreeMap;
-
 use super::{
+    BatchEdit,
     BatchSetting::{self, *},
     Environment,
 };
-use crate::model::{Code, Edit, Field, Finding, Scope, Value};
+use crate::model::{Code, Edit, Finding, Scope, Value};
 
 const LINKED_ROLE: &str = "AWSServiceRoleForBatch";
-
-pub(super) type Settings = BTreeMap<BatchSetting, Value>;
 
 /// An environment as it is, and what is to become of it.
 pub(super) struct DesiredEnvironment<'a> {
     /// `None` for one that is to be created.
     pub now: Option<&'a Environment>,
     /// Only what differs from now.
-    pub changed: Settings,
+    pub changed: BatchEdit,
     /// What was asked for and is so already.
-    pub met: Settings,
+    pub met: BatchEdit,
 }
 
 impl<'a> DesiredEnvironment<'a> {
     /// With a blocker for each value that means nothing.
     pub fn new(now: Option<&'a Environment>, edit: &Edit, scope: &Scope) -> (Self, Vec<Finding>) {
-        let mut desired = Self { now, changed: Settings::new(), met: Settings::new() };
-        let mut asked: Settings = BatchSetting::ALL
-            .iter()
-            .filter_map(|setting| Some((*setting, edit.settings.get(&Field::Batch(*setting))?.clone())))
-            .collect();
+        let mut desired = Self { now, changed: BatchEdit::new(), met: BatchEdit::new() };
+        let mut asked = edit.batch.clone();
         asked.extend(edit.power.and_then(Environment::state_after).map(|state| (State, state.into())));
         let mut findings = Vec::new();
         // The strategy decides how a list of instance types is spelled.
         for (setting, value) in asked.remove_entry(&Strategy).into_iter().chain(asked) {
-            match desired.spell(setting, value.text().unwrap_or_default().trim(), scope) {
+            match desired.normalise(setting, &value, scope) {
                 Ok(value) if value == desired.before(setting) => _ = desired.met.insert(setting, value),
                 Ok(value) => _ = desired.changed.insert(setting, value),
                 Err(takes) => findings.push(
@@ -47,20 +41,21 @@ impl<'a> DesiredEnvironment<'a> {
         (desired, findings)
     }
 
-    fn spell(&self, setting: BatchSetting, text: &str, scope: &Scope) -> Result<Value, String> {
-        let before = self.before(setting);
-        let number = |range: std::ops::RangeInclusive<i32>| match text.parse::<i32>() {
-            Ok(number) if range.contains(&number) => Ok(Value::Text(number.to_string())),
+    /// The value as a read would give it, or else what the setting takes.
+    fn normalise(&self, setting: BatchSetting, value: &Value, scope: &Scope) -> Result<Value, String> {
+        let (before, text) = (self.before(setting), value.text().unwrap_or_default().trim());
+        let number = |range: std::ops::RangeInclusive<i64>| match value.number() {
+            Some(number) if range.contains(&number) => Ok(value.clone()),
             _ => Err(format!("a whole number from {} to {}", range.start(), range.end())),
         };
         match setting {
             Bid => number(1..=100),
-            Min | Desired | Max => number(0..=i32::MAX),
+            Min | Desired | Max => number(0..=i32::MAX.into()),
             _ if !setting.choices().is_empty() => {
                 let choice = setting.choices().iter().find(|choice| choice.eq_ignore_ascii_case(text));
                 choice.map(|choice| (*choice).into()).ok_or_else(|| setting.choices().join(", "))
             }
-            _ if setting.is_list() => Ok(setting.list(BatchSetting::items(text), &self.text(Strategy))),
+            InstanceTypes | Subnets | SecurityGroups => Ok(setting.list(value.items(), &self.text(Strategy))),
             _ if text.is_empty() => Ok(Value::Absent),
             LaunchTemplate => Ok(text.trim_end_matches(":$Default").into()),
             InstanceRole | ServiceRole | SpotFleetRole
@@ -88,11 +83,11 @@ impl<'a> DesiredEnvironment<'a> {
 
     /// As it will be. Empty if it will have none.
     pub fn text(&self, setting: BatchSetting) -> String {
-        self.after(setting).text().unwrap_or_default().to_owned()
+        self.after(setting).as_typed().unwrap_or_default().into_owned()
     }
 
     pub fn number(&self, setting: BatchSetting) -> Option<i64> {
-        self.text(setting).parse().ok()
+        self.after(setting).number()
     }
 
     pub fn changes(&self, setting: BatchSetting) -> bool {

@@ -7,17 +7,16 @@ mod recovery;
 mod rules;
 mod watch;
 
-use self::{
-    BatchSetting::*,
-    desired::{DesiredEnvironment, Settings},
-};
+use strum::IntoEnumIterator;
+
+use self::{BatchSetting::*, desired::DesiredEnvironment};
 use super::common::{
     findings::{stack_owned, unchecked},
     tags,
 };
 use crate::model::{
     Action, Change, Code, Edit, Field, FieldChange, Finding, Form, Known, Lookup, Power, ResourceKey,
-    Setting, Step, Tags, Value, Values, phrase::in_words,
+    Setting, Step, Tags, Value, ValueType, Values, phrase::in_words,
 };
 pub use data::{LaunchTemplate, *};
 pub(super) use rules::BatchRules;
@@ -36,7 +35,7 @@ pub(crate) fn settings(environment: &Environment) -> Vec<Setting> {
         _ => !(is_frozen && desired::is_infrastructure(setting)) || desired::is_fargate(name),
     };
     let form = |setting: BatchSetting| match setting.choices() {
-        [] if setting.is_number() => Form::Number,
+        [] if setting.value_type() == ValueType::Number => Form::Number,
         [] => Form::Text,
         choices => {
             let open = choices.iter().filter(|choice| **choice != "BEST_FIT" && !desired::is_fargate(choice));
@@ -47,15 +46,15 @@ pub(crate) fn settings(environment: &Environment) -> Vec<Setting> {
     };
     // Those that replace no instances come first, where the cursor starts.
     let mut open: Vec<_> =
-        BatchSetting::ALL.iter().filter(|it| desired::applies(**it, name) && is_open(**it)).collect();
-    open.sort_by_key(|setting| desired::is_infrastructure(**setting));
-    open.into_iter().map(|setting| Setting { field: Field::Batch(*setting), form: form(*setting) }).collect()
+        BatchSetting::iter().filter(|it| desired::applies(*it, name) && is_open(*it)).collect();
+    open.sort_by_key(|setting| desired::is_infrastructure(*setting));
+    open.into_iter().map(|setting| Setting { field: Field::Batch(setting), form: form(setting) }).collect()
 }
 
 pub(crate) fn can_take(edit: &Edit) -> bool {
     let mut rest = Edit { tags: Default::default(), undoing: None, ..edit.clone() };
     rest.power.take_if(|power| *power != Power::Reboot);
-    rest.settings.retain(|field, _| !matches!(field, Field::Batch(_)));
+    rest.batch.clear();
     rest.is_empty()
 }
 
@@ -158,14 +157,14 @@ fn updates(desired: &DesiredEnvironment<'_>, environment: &Environment) -> Vec<S
     // Once it has grown past the old maximum there is no rollback to that, so whatever else could
     // turn it INVALID is tried first.
     let outgrows = [Min, Desired].iter().any(|it| desired.number(*it) > environment.compute.max);
-    let (rest, growth): (Settings, Settings) = desired
+    let (rest, growth): (BatchEdit, BatchEdit) = desired
         .changed
         .clone()
         .into_iter()
         .partition(|(it, _)| !(outgrows && matches!(it, Min | Desired | Max)));
-    let step = |settings: Settings| {
-        let update = |settings: &Settings| Action::Batch(BatchAction::Update(as_values(settings)));
-        let back: Settings =
+    let step = |settings: BatchEdit| {
+        let update = |settings: &BatchEdit| Action::Batch(BatchAction::Update(as_values(settings)));
+        let back: BatchEdit =
             settings.keys().filter(|it| **it != Desired).map(|it| (*it, desired.before(*it))).collect();
         let step = match back.is_empty() {
             true => Step::one_way(update(&settings)),
@@ -177,7 +176,7 @@ fn updates(desired: &DesiredEnvironment<'_>, environment: &Environment) -> Vec<S
     [rest, growth].into_iter().filter(|settings| !settings.is_empty()).map(step).collect()
 }
 
-fn as_values(settings: &Settings) -> Values {
+fn as_values(settings: &BatchEdit) -> Values {
     settings.iter().map(|(setting, value)| (Field::Batch(*setting), value.clone())).collect()
 }
 

@@ -1,9 +1,8 @@
 //! What a resume and an undo must know about compute environments.
 
 use super::{BatchAction, BatchSetting, Environment, checks, desired, watch};
-use crate::kinds::Kind;
 use crate::model::{
-    Action, Change, Code, Direction, Edit, Field, FieldChange, Finding, Lookup, Power, Step, Undoing, Values,
+    Action, Change, Code, Direction, Edit, Field, FieldChange, Finding, Lookup, Power, Step, Undoing,
 };
 
 fn creates(change: &Change) -> bool {

@@ -134,9 +134,7 @@ pub(crate) fn has_settled<'a>(
 fn shows(write: &BatchAction, now: Option<&Environment>, with_desired: bool) -> bool {
     let (BatchAction::Create(values) | BatchAction::Update(values)) = write else { return now.is_none() };
     let holds = |now: &Environment, field: &Field, value: &Value| match field {
-        Field::Batch(BatchSetting::Desired) => {
-            !with_desired || now.compute.desired >= value.text().and_then(|text| text.parse().ok())
-        }
+        Field::Batch(BatchSetting::Desired) => !with_desired || now.compute.desired >= value.number(),
         Field::Batch(setting) => now.value(*setting) == *value,
         Field::Tag(key) => Value::from(now.tags.get(key)) == *value,
         _ => false,

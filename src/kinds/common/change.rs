@@ -1,7 +1,7 @@
 //! Hands a resource and its edit to the planner of its kind.
 
 use super::checks;
-use crate::kinds::{Resource, batch, instance, stack};
+use crate::kinds::Resource;
 use crate::model::{Change, Code, Edit, Lookup, Rollout, is_metal};
 
 pub(crate) fn change_for(resource: &Resource, edit: &Edit, rollout: Rollout, lookup: &Lookup<'_>) -> Change {

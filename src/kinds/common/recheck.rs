@@ -5,8 +5,8 @@ use super::{
     findings::{moved, stale},
     resume,
 };
-use crate::kinds::{Rechecked, batch, stack};
-use crate::model::{Change, Code, Finding, Known, Lookup, Rollout, Step, Values, once_settled};
+use crate::kinds::{Rechecked, stack};
+use crate::model::{Change, Code, Finding, Known, Lookup, Rollout, Values, once_settled};
 
 pub(crate) fn by_planning_again<'a>(
     change: &Change,

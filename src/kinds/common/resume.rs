@@ -6,8 +6,7 @@ use super::{
 };
 use crate::kinds::instance::{self, InstanceAction, State};
 use crate::model::{
-    Action, Change, ChangeLog, Code, Direction, Field, FieldChange, Finding, Known, Lookup, Outage, Role,
-    Step, StepState, Values,
+    Action, Change, Code, Direction, Field, FieldChange, Finding, Known, Lookup, Outage, Role, Step, Values,
 };
 
 /// Compares the change with the resource as it is now. `finish` then adds what only its kind knows.

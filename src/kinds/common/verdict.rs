@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::model::{Action, Field, Known, Lookup, ResourceKey, Value, Values};
+use crate::model::{Action, Known, Lookup, ResourceKey};
 
 /// A read can lag behind a write, but not for this long.
 pub(crate) const MUST_SHOW_WITHIN: Duration = Duration::from_mins(1);

@@ -1,51 +1,40 @@
 //! Plans the settings that change while an instance runs: groups, profile, metadata and the like.
 
-use super::{Adjustment, Attribute, Instance, SecurityGroup, State, group_names, groups_value, profile_name};
+use strum::IntoEnumIterator;
+
+use super::{
+    Adjustment, Attribute, AttributeSource, Instance, SecurityGroup, State, group_names, groups_value,
+    profile_name,
+};
 use crate::kinds::common::findings::{not_shown, unknown};
 use crate::model::{
-    Action, Change, Code, Edit, Field, Finding, Form, Known, Lookup, Read, Setting, Step, Value,
-    spelling::did_you_mean,
+    Change, Code, Edit, Field, Finding, Known, Lookup, Setting, Step, Value, spelling::did_you_mean,
 };
 
 const HOP_LIMITS: std::ops::RangeInclusive<u32> = 1..=64;
 
-fn form(attribute: Attribute) -> Form {
-    let choice = |words: [&str; 2]| Form::Choice(words.map(str::to_owned).into());
-    match attribute {
-        Attribute::SecurityGroups | Attribute::Profile => Form::Text,
-        Attribute::SourceDestCheck | Attribute::Monitoring => Form::Flag,
-        Attribute::Credits => choice(["standard", "unlimited"]),
-        Attribute::HttpTokens => choice(["required", "optional"]),
-        Attribute::HttpPutResponseHopLimit => Form::Number,
-        Attribute::HttpEndpoint | Attribute::HttpProtocolIpv6 | Attribute::InstanceMetadataTags => {
-            choice(["enabled", "disabled"])
-        }
-    }
-}
-
 /// What an editor offers for this instance.
 pub(crate) fn settings(instance: &Instance, lookup: &Lookup<'_>) -> Vec<Setting> {
     let burstable = is_burstable(&instance.instance_type, lookup) == Known::Is(true);
-    let offered = Attribute::ALL.into_iter().filter(|it| *it != Attribute::Credits || burstable);
-    let attributes = offered.map(|it| Setting { field: Field::Attribute(it), form: form(it) });
+    let offered = Attribute::iter().filter(|it| *it != Attribute::Credits || burstable);
     let secondary = instance.interfaces.iter().filter(|interface| interface.device_index != 0);
-    attributes
-        .chain(secondary.map(|it| Setting { field: Field::Interface(it.id.clone()), form: Form::Flag }))
-        .chain(instance.ebs_optimized.map(|_| Setting { field: Field::EbsOptimized, form: Form::Flag }))
-        .collect()
+    let interfaces = secondary.map(|it| Field::Interface(it.id.clone()));
+    let ebs_optimized = instance.ebs_optimized.map(|_| Field::EbsOptimized);
+    offered.map(Field::Attribute).chain(interfaces).chain(ebs_optimized).map(Setting::from).collect()
 }
 
 pub(super) fn value<'a>(instance: &Instance, attribute: Attribute, lookup: &Lookup<'a>) -> Known<'a, Value> {
-    if attribute != Attribute::Credits {
-        return Known::Is(attribute.of(instance));
+    let read = || lookup.attribute(&instance.key, attribute).map(Value::clone);
+    match attribute.row().source {
+        AttributeSource::Listing => Known::Is(instance.attribute(attribute).clone()),
+        AttributeSource::Derived(derive) => Known::Is(derive(instance)),
+        // A type that is not burstable has no credits, whatever EC2 says of it.
+        AttributeSource::OwnCall if attribute == Attribute::Credits => {
+            is_burstable(&instance.instance_type, lookup)
+                .and_then(|burstable| if burstable { read() } else { Known::Is(Value::Absent) })
+        }
+        AttributeSource::OwnCall => read(),
     }
-    // A type that is not burstable has no credits, whatever EC2 says of it.
-    is_burstable(&instance.instance_type, lookup).and_then(|burstable| match burstable {
-        true => lookup
-            .text(Read::Credits(instance.key.clone()))
-            .map(|mode| mode.map_or(Value::Absent, Value::from)),
-        false => Known::Is(Value::Absent),
-    })
 }
 
 fn is_burstable<'a>(name: &str, lookup: &Lookup<'a>) -> Known<'a, bool> {
@@ -60,21 +49,20 @@ pub(super) fn plan(
     lookup: &Lookup<'_>,
 ) -> Option<Step> {
     let mut after_resize = None;
-    for (field, wanted) in &edit.settings {
-        let planned = match field {
-            Field::Attribute(Attribute::SecurityGroups) => groups(change, instance, wanted, lookup),
-            Field::Attribute(Attribute::Credits) => credits(change, instance, edit, wanted, lookup),
-            Field::Attribute(attribute) => plain(change, instance, *attribute, wanted, lookup),
-            Field::Interface(_) => continue,
-            other => {
-                Err(Code::Unsupported.blocker(format!("an instance has no {other}")).remedy("leave it out"))
-            }
+    for setting in edit.batch.keys() {
+        let finding = Code::Unsupported.blocker(format!("an instance has no {}", setting.label()));
+        change.findings.push(finding.remedy("leave it out"));
+    }
+    for (&attribute, wanted) in &edit.instance.attributes {
+        let planned = match attribute {
+            Attribute::SecurityGroups => groups(change, instance, wanted, lookup),
+            Attribute::Credits => credits(change, instance, edit, wanted, lookup),
+            // The others need only their row.
+            _ => plain(change, instance, attribute, wanted, lookup),
         };
         match planned {
             // A type that is not burstable has no mode to go back to, and takes none until it is resized.
-            Ok(Some(step))
-                if *field == Field::Attribute(Attribute::Credits) && step.compensation.is_none() =>
-            {
+            Ok(Some(step)) if attribute == Attribute::Credits && step.compensation.is_none() => {
                 after_resize = Some(step.keeping(true))
             }
             Ok(step) => change.steps.extend(step),
@@ -105,30 +93,31 @@ fn plain(
     wanted: &Value,
     lookup: &Lookup<'_>,
 ) -> Planned {
-    let adjustment = |value: &Value| match attribute {
-        Attribute::Profile => Some(Adjustment::Profile(
-            value.text().filter(|it| !it.is_empty()).map(|it| profile_name(it).into()),
-        )),
-        Attribute::SourceDestCheck => {
-            Some(Adjustment::SourceDestCheck { interface: primary_of_several(instance), on: value.flag()? })
+    let field = Field::Attribute(attribute);
+    let now = match lookup.value(&instance.key, &field) {
+        Known::Unread => return Ok(None),
+        Known::Failed(error) => return Err(unknown(&format!("its {field}"), error)),
+        Known::Is(now) => now,
+    };
+    let wanted = &match (attribute, wanted.text()) {
+        (Attribute::Profile, None | Some("")) => Value::Absent,
+        // IAM does not tell two names apart by their case.
+        (Attribute::Profile, Some(name)) if now.text().is_some_and(|it| it.eq_ignore_ascii_case(name)) => {
+            now.clone()
         }
-        Attribute::Monitoring => value.flag().map(Adjustment::Monitoring),
-        _ => Some(Adjustment::Metadata(attribute, value.text()?.to_owned())),
+        (Attribute::Profile, Some(name)) => profile_name(name).into(),
+        _ if now == Value::Absent || *wanted == Value::Absent => return Err(not_shown(field)),
+        _ => wanted.clone(),
     };
-    let now = lookup.value(&instance.key, &Field::Attribute(attribute)).value();
-    // IAM does not tell two names apart by their case.
-    let is_respelt = |now: &&Value| {
-        attribute == Attribute::Profile
-            && now.text().zip(wanted.text()).is_some_and(|(a, b)| a.eq_ignore_ascii_case(b))
-    };
-    let wanted = now.as_ref().filter(is_respelt).unwrap_or(wanted);
-    let (Some(from), Some(to)) = (now.as_ref().and_then(adjustment), adjustment(wanted)) else {
-        return Err(not_shown(Field::Attribute(attribute)));
-    };
-    let step = shift(change, from, to);
+    let adjustment = |value| Adjustment::of(attribute, value, primary_of_several(instance));
+    let step = shift(change, adjustment(now), adjustment(wanted.clone()));
     if step.is_some() {
         let tags = change.edit.tags.applied_to(&instance.tags);
-        change.findings.extend(metadata_finding(attribute, wanted.text().unwrap_or_default(), tags.keys()));
+        change.findings.extend(metadata_finding(
+            attribute,
+            &wanted.as_typed().unwrap_or_default(),
+            tags.keys(),
+        ));
         change.findings.extend(consequence(attribute, wanted));
         let swaps = attribute == Attribute::Profile
             && instance.profile_arn.is_some()
@@ -247,15 +236,16 @@ fn credits(
 ) -> Planned {
     // An undo that leaves a burstable type has no mode to go back to.
     let Some(mode) = wanted.text() else { return Ok(None) };
-    let (field, to) = (Field::Attribute(Attribute::Credits), Adjustment::Credits(mode.to_owned()));
-    let type_name = edit.instance_type.as_ref().unwrap_or(&instance.instance_type);
+    let (field, to) =
+        (Field::Attribute(Attribute::Credits), Adjustment::Set(Attribute::Credits, mode.into()));
+    let type_name = edit.instance.instance_type.as_ref().unwrap_or(&instance.instance_type);
     if is_burstable(type_name, lookup) == Known::Is(false) {
         return Err(no_credits(type_name));
     }
     Ok(match lookup.value(&instance.key, &field) {
         Known::Unread => None,
         Known::Failed(error) => return Err(unknown("its CPU credits", error)),
-        Known::Is(Value::Text(now)) => shift(change, Adjustment::Credits(now), to),
+        Known::Is(now @ Value::Text(_)) => shift(change, Adjustment::Set(Attribute::Credits, now), to),
         Known::Is(now) => change.want(field, now, wanted.clone()).then(|| Step::one_way(to)),
     })
 }

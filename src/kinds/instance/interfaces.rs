@@ -4,14 +4,11 @@ use std::borrow::Cow;
 
 use super::{Adjustment, Instance, InstanceAction, Interface};
 use crate::kinds::common::findings::unchecked;
-use crate::model::{Action, Change, Code, Edit, Field, Finding, Known, Lookup, Step};
+use crate::model::{Change, Code, Edit, Field, Finding, Known, Lookup, Step};
 
 /// The interfaces that the edit wants attached, or else detached.
 fn asked(edit: &Edit, attached: bool) -> impl Iterator<Item = &String> {
-    edit.settings.iter().filter_map(move |(field, value)| match field {
-        Field::Interface(id) if (value.flag() == Some(true)) == attached => Some(id),
-        _ => None,
-    })
+    edit.instance.interfaces.iter().filter(move |(_, on)| **on == attached).map(|(id, _)| id)
 }
 
 /// The instance with the interfaces that it will have after the edit.
@@ -60,7 +57,7 @@ pub(super) fn plan(change: &mut Change, instance: &Instance, edit: &Edit, lookup
         return steps;
     }
     // The resize checks the new type's limit.
-    let is_resized = edit.instance_type.as_ref().is_some_and(|name| *name != instance.instance_type);
+    let is_resized = edit.instance.instance_type.as_ref().is_some_and(|name| *name != instance.instance_type);
     match too_many(after.interfaces.len(), &instance.instance_type, lookup) {
         Some(_) if is_resized => return steps.into_iter().map(|step| step.keeping(true)).collect(),
         limit => change.findings.extend(limit),

@@ -15,7 +15,7 @@ mod undo;
 pub(crate) mod watch;
 
 use super::common::{findings::stack_owned, protection, tags};
-use crate::model::{Action, Change, Code, Edit, Lookup, Power, Protection, Rollout, Step};
+use crate::model::{Change, Code, Edit, Lookup, Power, Protection, Rollout, Step};
 pub use data::*;
 pub(crate) use power::{status_checks, stop_for_outage};
 pub use resize::{type_findings, type_obstacle};
@@ -43,12 +43,12 @@ pub(crate) fn plan(
     // What is cheap to reverse comes first, so that its failure costs no downtime.
     let added = tags::retag(change, &instance.tags, &edit.tags, "EC2");
     let mut after_resize = Vec::from_iter(attributes::plan(change, instance, edit, lookup));
-    if instance.metadata_option(Attribute::InstanceMetadataTags).is_some_and(|it| it == "enabled")
+    if instance.attribute(Attribute::InstanceMetadataTags).text() == Some("enabled")
         && let Some(unfit) = attributes::unfit_for_metadata(added.keys())
     {
         // The key is fine once this same change has stopped serving tags.
         let stop_serving =
-            InstanceAction::Adjust(Adjustment::Metadata(Attribute::InstanceMetadataTags, "disabled".into()));
+            InstanceAction::Adjust(Adjustment::Set(Attribute::InstanceMetadataTags, "disabled".into()));
         match change.steps.iter().position(|step| step.action == stop_serving) {
             Some(position) => change.steps[..=position].rotate_right(1),
             None => change.findings.push(unfit),

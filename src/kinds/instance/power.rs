@@ -3,7 +3,7 @@
 use super::{Checks, Instance, InstanceAction, State, outage};
 use crate::kinds::common::findings::unchecked;
 use crate::model::{
-    Action, Change, Code, Edit, Field, FieldChange, Gate, Known, Lookup, Power, Protection, Role, Rollout,
+    Change, Code, Edit, Field, FieldChange, Gate, Known, Lookup, Power, Protection, Role, Rollout,
     RolloutGroup, Step,
 };
 

@@ -17,7 +17,7 @@ impl Rules for InstanceRules {
         if let Target::Fleet(fleet) = &entry.target {
             fleet::validate(fleet)?;
         }
-        if entry.edit.instance_type.as_ref().is_some_and(|name| name.trim().is_empty()) {
+        if entry.edit.instance.instance_type.as_ref().is_some_and(|name| name.trim().is_empty()) {
             return Err(Error::bad_input(ErrorCode::Arguments, "the instance type is empty")
                 .hint("name one, such as m7i.large"));
         }

@@ -1,7 +1,7 @@
 //! The edit that reverses what a run did to an instance.
 
 use super::{InstanceAction, State};
-use crate::model::{Action, Change, ChangeLog, Code, Edit, Field, FieldChange, Finding, Undoing};
+use crate::model::{Change, ChangeLog, Code, Edit, Field, FieldChange, Finding, Undoing};
 
 pub(crate) fn inverse(change: &Change, log: &ChangeLog, mut changed: Vec<FieldChange>) -> Edit {
     // A resize that was abandoned half-way has also left the instance stopped.

@@ -10,7 +10,7 @@ use crate::kinds::{
         verdict::{MUST_SHOW_WITHIN, Verdict},
     },
 };
-use crate::model::{Action, Change, Field, Known, Lookup, ResourceKey, Values};
+use crate::model::{Action, Field, Known, Lookup, ResourceKey, Values};
 
 pub const ALREADY_DOWN: &str = "somebody else had already stopped it";
 const STARTED_AGAIN: &str = "somebody else started it again";

@@ -4,9 +4,8 @@ use std::{collections::BTreeSet, time::Duration};
 
 use crate::kinds::{
     Kind,
-    batch::Environment,
     instance::{HOURS_PER_MONTH, InstanceAction, Launch},
-    stack::{StackField, StackPlan},
+    stack::StackPlan,
 };
 use crate::model::{
     Action, Code, Consent, Edit, Field, FieldChange, Finding, Grade, ResourceKey, Role, Step, Timeouts,

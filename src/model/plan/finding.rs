@@ -1,10 +1,6 @@
 //! What a preview has to say about a change, beyond its fields.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
-
-use crate::model::codes::codes;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -16,94 +12,108 @@ pub enum Grade {
     Warning,
 }
 
-codes! {
-    /// What a finding is about.
-    Code {
-        Terminate "terminate",
-        InstanceStore "instance-store",
-        AutoScaling "auto-scaling",
-        ForceStop "force-stop",
-        Downtime "downtime",
-        Replacement "replacement",
-        Capabilities "capabilities",
-        NotFound "not-found",
-        Terminated "terminated",
-        WrongState "wrong-state",
-        Stopped "stopped",
-        Unknown "unknown",
-        Unchecked "unchecked",
-        Unsupported "unsupported",
-        Stale "stale",
-        Moved "moved",
-        Irreversible "irreversible",
-        UnfinishedRun "unfinished-run",
-        Busy "busy",
-        NotPermitted "not-permitted",
-        OffLimits "off-limits",
-        TooMany "too-many",
-        Restart "restart",
-        TerminationProtection "termination-protection",
-        StopProtection "stop-protection",
-        NestedStack "nested-stack",
-        Template "template",
-        Parameter "parameter",
-        Secret "secret",
-        ChangeSet "change-set",
-        ExportInUse "export-in-use",
-        TagLimit "tag-limit",
-        TagConflict "tag-conflict",
-        TagKey "tag-key",
-        TagMissing "tag-missing",
-        UnknownType "unknown-type",
-        BadSetting "bad-setting",
-        MissingSetting "missing-setting",
-        FixedSetting "fixed-setting",
-        VcpuRange "vcpu-range",
-        DesiredVcpus "desired-vcpus",
-        JobQueues "job-queues",
-        InvalidEnvironment "invalid-environment",
-        IdleCapacity "idle-capacity",
-        Architecture "architecture",
-        Virtualization "virtualization",
-        Ena "ena",
-        EnaExpress "ena-express",
-        Efa "efa",
-        Nvme "nvme",
-        NetworkAdapter "network-adapter",
-        BootMode "boot-mode",
-        Tpm "tpm",
-        Hibernation "hibernation",
-        SevSnp "sev-snp",
-        Enclave "enclave",
-        ZoneOffering "zone-offering",
-        Spot "spot",
-        InstanceStoreRoot "instance-store-root",
-        PublicIp "public-ip",
-        StackOwned "stack-owned",
-        Managed "managed",
-        Placement "placement",
-        Tenancy "tenancy",
-        InterfaceLimit "interface-limit",
-        AddressLimit "address-limit",
-        VolumeLimit "volume-limit",
-        EbsOptimized "ebs-optimized",
-        EncryptedVolumes "encrypted-volumes",
-        CpuOptions "cpu-options",
-        Downsize "downsize",
-        NestedVirtualization "nested-virtualization",
-        Credits "credits",
-        BandwidthWeighting "bandwidth-weighting",
-        Marketplace "marketplace",
-        Reservation "reservation",
-        FailingChecks "failing-checks",
-        Incomplete "incomplete",
-        Mismatch "mismatch",
-        Selector "selector",
-        NotInPlace "not-in-place",
-        Metadata "metadata",
-        UserData "user-data",
-        VolumeTags "volume-tags",
-    }
+/// What a finding is about. Scripts and journals depend on the names: add to them, and never rename one.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    serde::Serialize,
+    serde::Deserialize,
+    strum::Display,
+    strum::EnumIter,
+    strum::IntoStaticStr,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Code {
+    Terminate,
+    InstanceStore,
+    AutoScaling,
+    ForceStop,
+    Downtime,
+    Replacement,
+    Capabilities,
+    NotFound,
+    Terminated,
+    WrongState,
+    Stopped,
+    Unknown,
+    Unchecked,
+    Unsupported,
+    Stale,
+    Moved,
+    Irreversible,
+    UnfinishedRun,
+    Busy,
+    NotPermitted,
+    OffLimits,
+    TooMany,
+    Restart,
+    TerminationProtection,
+    StopProtection,
+    NestedStack,
+    Template,
+    Parameter,
+    Secret,
+    ChangeSet,
+    ExportInUse,
+    TagLimit,
+    TagConflict,
+    TagKey,
+    TagMissing,
+    UnknownType,
+    BadSetting,
+    MissingSetting,
+    FixedSetting,
+    VcpuRange,
+    DesiredVcpus,
+    JobQueues,
+    InvalidEnvironment,
+    IdleCapacity,
+    Architecture,
+    Virtualization,
+    Ena,
+    EnaExpress,
+    Efa,
+    Nvme,
+    NetworkAdapter,
+    BootMode,
+    Tpm,
+    Hibernation,
+    SevSnp,
+    Enclave,
+    ZoneOffering,
+    Spot,
+    InstanceStoreRoot,
+    PublicIp,
+    StackOwned,
+    Managed,
+    Placement,
+    Tenancy,
+    InterfaceLimit,
+    AddressLimit,
+    VolumeLimit,
+    EbsOptimized,
+    EncryptedVolumes,
+    CpuOptions,
+    Downsize,
+    NestedVirtualization,
+    Credits,
+    BandwidthWeighting,
+    Marketplace,
+    Reservation,
+    FailingChecks,
+    Incomplete,
+    Mismatch,
+    Selector,
+    NotInPlace,
+    Metadata,
+    UserData,
+    VolumeTags,
 }
 
 impl Code {
@@ -117,6 +127,10 @@ impl Code {
         Self::Replacement,
         Self::Capabilities,
     ];
+
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
 
     /// Whether it only comments on values that a recheck compares anyway, and so makes no plan stale.
     pub fn is_advice(self) -> bool {
@@ -137,12 +151,6 @@ impl Code {
 
     fn graded(self, grade: Grade, message: String) -> Finding {
         Finding { grade, code: self, message, remedy: None }
-    }
-}
-
-impl fmt::Display for Code {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(self.name())
     }
 }
 

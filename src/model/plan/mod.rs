@@ -6,17 +6,19 @@ mod field;
 mod finding;
 mod policy;
 mod step;
+mod value;
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use super::{ResourceKey, Rollout, Run, Scope};
-use crate::kinds::{instance::Headcount, stack::StackAction};
+use crate::kinds::instance::Headcount;
 pub use action::*;
 pub use change::*;
 pub use field::*;
 pub use finding::*;
 pub use policy::*;
 pub use step::*;
+pub use value::*;
 
 /// The risks that the operator has accepted.
 pub type Consent = BTreeSet<Code>;

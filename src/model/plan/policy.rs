@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use crate::kinds::batch::BatchAction;
 use crate::model::{Action, Timeouts};
 
 pub struct Policy {

@@ -1,13 +1,6 @@
 //! A step of a change: an action, what reverses it, and what it means to the runner.
 
-use std::{collections::BTreeSet, fmt};
-
-use crate::kinds::{
-    batch::BatchAction,
-    instance::{Adjustment, Launch},
-    stack::StackAction,
-};
-use crate::model::{Action, Outage, Policy, Protection, Tags, delimited};
+use crate::model::Action;
 
 /// What a step means to the runner.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -8,15 +8,15 @@ use std::{
 use crate::kinds::{
     Resource,
     instance::{
-        CpuHistory, Health, Image, NetworkInterface, Part, PartRead, PastLaunch, Platform, SecurityGroup,
-        Subnet, TemplateChoice, TemplateVersion, TypeSpec, Volume,
+        Attribute, CpuHistory, Health, Image, NetworkInterface, Part, PartRead, PastLaunch, Platform,
+        SecurityGroup, Subnet, TemplateChoice, TemplateVersion, TypeSpec, Volume,
     },
     stack::{
         ChangeSet, Deployment, Drift, Forecast, Stack, StackEvent, StackFact, StackRead, StackResource,
         Summary, Template,
     },
 };
-use crate::model::{Claim, Fact, Known, Lookup, Protection, Read, ResourceKey, Withheld};
+use crate::model::{Claim, Fact, Known, Lookup, Protection, Read, ResourceKey, Value, Withheld};
 
 /// A closure that gives the value if its argument fits the pattern.
 macro_rules! unpack {
@@ -59,6 +59,10 @@ impl<'a> Lookup<'a> {
 impl<'a> Lookup<'a> {
     pub fn health(&self, key: &ResourceKey) -> Known<'a, &'a Health> {
         self.ask(Read::Health(key.clone()), unpack!(Fact::Health(health) => health))
+    }
+
+    pub fn attribute(&self, key: &ResourceKey, attribute: Attribute) -> Known<'a, &'a Value> {
+        self.ask(Read::Attribute(key.clone(), attribute), unpack!(Fact::Value(value) => value))
     }
 
     pub fn volumes(&self, key: &ResourceKey) -> Known<'a, &'a [Volume]> {

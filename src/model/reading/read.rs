@@ -7,10 +7,10 @@ use std::{
 
 use crate::kinds::{
     Resource,
-    instance::{CpuHistory, Health, Part, PartRead, PastLaunch, Platform, TypeSpec, Volume},
+    instance::{Attribute, CpuHistory, Health, Part, PartRead, PastLaunch, Platform, TypeSpec, Volume},
     stack::{StackFact, StackRead},
 };
-use crate::model::{AwsError, Claim, Origin, Protection, ResourceKey, Scope, Withheld};
+use crate::model::{AwsError, Claim, Origin, Protection, ResourceKey, Scope, Value, Withheld};
 
 /// An EC2 filter. Its values are alternatives, and have EC2's wildcards.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -40,7 +40,8 @@ pub enum Read {
     /// Its lifecycle state in that group, such as `InService` or `Standby`.
     ScalingState(ResourceKey),
     Volumes(ResourceKey),
-    Credits(ResourceKey),
+    /// One that takes a call of its own.
+    Attribute(ResourceKey, Attribute),
     Cpu(ResourceKey),
     ConsoleOutput(ResourceKey),
     Type(String),
@@ -74,7 +75,7 @@ impl Read {
             | Self::ScalingGroup(key)
             | Self::ScalingState(key)
             | Self::Volumes(key)
-            | Self::Credits(key)
+            | Self::Attribute(key, _)
             | Self::Cpu(key)
             | Self::Stack(key, _)
             | Self::ConsoleOutput(key)
@@ -141,7 +142,7 @@ impl Read {
                 | Self::Protection(..)
                 | Self::Health(_)
                 | Self::JobQueues(_)
-                | Self::Credits(_)
+                | Self::Attribute(..)
         )
     }
 }
@@ -152,6 +153,7 @@ pub enum Fact {
     /// `None` when it does not exist.
     Resource(Option<Resource>),
     Flag(bool),
+    Value(Value),
     Stack(Arc<StackFact>),
     Withheld(Withheld),
     Health(Health),

@@ -2,13 +2,8 @@
 
 use std::sync::LazyLock;
 
-use crate::kinds::{
-    Kind, Resource,
-    batch::Environment,
-    instance::Attribute,
-    stack::{StackField, StackRead},
-};
-use crate::model::{AwsError, Field, Known, Lookup, Read, ResourceKey, Value, Values};
+use crate::kinds::Resource;
+use crate::model::{AwsError, Field, Known, Lookup, ResourceKey, Value, Values};
 
 static NO_SUCH_FIELD: LazyLock<AwsError> = LazyLock::new(|| AwsError::local("it has no such field"));
 

@@ -1,11 +1,19 @@
 //! What is asked of one resource. A setting that is `None` is left untouched.
+#![deny(clippy::wildcard_enum_match_arm)]
 
 use std::collections::BTreeMap;
 
-use crate::kinds::{instance::State, stack::StackEdit};
-use crate::model::{Field, FieldChange, Finding, Protection, TagEdit, Value};
+use strum::IntoEnumIterator;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+use crate::kinds::{
+    batch::BatchEdit,
+    instance::{InstanceEdit, State},
+    stack::StackEdit,
+};
+use crate::model::{Field, FieldChange, Finding, Protection, TagEdit, Value, Values};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::EnumIter, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Power {
     Start,
     Stop,
@@ -14,15 +22,12 @@ pub enum Power {
 }
 
 impl Power {
-    pub const ALL: [Self; 4] = [Self::Start, Self::Stop, Self::Reboot, Self::Terminate];
-
     pub fn verb(self) -> &'static str {
-        match self {
-            Self::Start => "start",
-            Self::Stop => "stop",
-            Self::Reboot => "reboot",
-            Self::Terminate => "terminate",
-        }
+        self.into()
+    }
+
+    pub fn leading_to(state: &Value) -> Option<Self> {
+        Self::iter().find(|power| power.leads_to() == *state)
     }
 
     pub fn leads_to(self) -> Value {
@@ -37,14 +42,12 @@ impl Power {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Edit {
-    pub instance_type: Option<String>,
-    pub ebs_optimized: Option<bool>,
     pub power: Option<Power>,
     pub protection: BTreeMap<Protection, bool>,
     pub tags: TagEdit,
+    pub instance: InstanceEdit,
     pub stack: StackEdit,
-    /// Every field that has no place of its own above.
-    pub settings: BTreeMap<Field, Value>,
+    pub batch: BatchEdit,
     pub undoing: Option<Undoing>,
 }
 
@@ -70,59 +73,76 @@ impl Edit {
 
     /// Asks for `field` to have `value`.
     pub fn set(&mut self, field: &Field, value: &Value) {
+        let value = field.value_type().convert(value.clone());
         match field {
-            Field::InstanceType => self.instance_type = value.text().map(str::to_owned),
-            Field::EbsOptimized => self.ebs_optimized = value.flag(),
-            Field::State => self.power = Power::ALL.into_iter().find(|power| power.leads_to() == *value),
+            Field::InstanceType => self.instance.instance_type = value.text().map(str::to_owned),
+            Field::EbsOptimized => self.instance.ebs_optimized = value.flag(),
+            Field::Attribute(attribute) => _ = self.instance.attributes.insert(*attribute, value),
+            Field::Interface(id) => {
+                _ = self.instance.interfaces.insert(id.clone(), value.flag() == Some(true))
+            }
+            Field::State => self.power = Power::leading_to(&value),
             Field::Protection(which) => self.protection.extend(value.flag().map(|on| (*which, on))),
-            Field::Stack(field) => self.stack.set(field, value),
+            Field::Stack(field) => self.stack.set(field, &value),
+            Field::Batch(setting) => _ = self.batch.insert(*setting, value),
             Field::Tag(key) => match value.text() {
-                Some(text) => self.tags.set.extend([(key.clone(), text.to_owned())]),
-                None => self.tags.remove.extend([key.clone()]),
+                Some(text) => _ = self.tags.set.insert(key.clone(), text.to_owned()),
+                None => _ = self.tags.remove.insert(key.clone()),
             },
-            _ => self.settings.extend([(field.clone(), value.clone())]),
         }
     }
 
     /// What [`Self::set`] asked for.
     pub fn get(&self, field: &Field) -> Option<Value> {
         match field {
-            Field::InstanceType => self.instance_type.as_deref().map(Value::from),
-            Field::EbsOptimized => self.ebs_optimized.map(Value::from),
+            Field::InstanceType => self.instance.instance_type.as_deref().map(Value::from),
+            Field::EbsOptimized => self.instance.ebs_optimized.map(Value::from),
+            Field::Attribute(attribute) => self.instance.attributes.get(attribute).cloned(),
+            Field::Interface(id) => self.instance.interfaces.get(id).copied().map(Value::from),
             Field::State => self.power.map(Power::leads_to),
             Field::Protection(which) => self.protection.get(which).copied().map(Value::from),
             Field::Stack(field) => self.stack.get(field),
+            Field::Batch(setting) => self.batch.get(setting).cloned(),
             Field::Tag(key) if self.tags.remove.contains(key) => Some(Value::Absent),
             Field::Tag(key) => self.tags.set.get(key).map(|text| text.as_str().into()),
-            _ => self.settings.get(field).cloned(),
         }
-    }
-
-    /// Each field that [`Self::get`] has a value for, but those of a stack.
-    pub fn values(&self) -> Vec<(Field, Value)> {
-        let mut values = Vec::new();
-        values.extend(self.instance_type.as_deref().map(|name| (Field::InstanceType, name.into())));
-        values.extend(self.ebs_optimized.map(|on| (Field::EbsOptimized, on.into())));
-        values.extend(self.power.map(|power| (Field::State, power.leads_to())));
-        values.extend(self.protection.iter().map(|(which, on)| (Field::Protection(*which), (*on).into())));
-        values
-            .extend(self.tags.set.iter().map(|(key, text)| (Field::Tag(key.clone()), text.as_str().into())));
-        values.extend(self.tags.remove.iter().map(|key| (Field::Tag(key.clone()), Value::Absent)));
-        values.extend(self.settings.clone());
-        values
     }
 
     /// Leaves `field` untouched again.
     pub fn unset(&mut self, field: &Field) {
         match field {
-            Field::InstanceType => self.instance_type = None,
-            Field::EbsOptimized => self.ebs_optimized = None,
+            Field::InstanceType => self.instance.instance_type = None,
+            Field::EbsOptimized => self.instance.ebs_optimized = None,
+            Field::Attribute(attribute) => _ = self.instance.attributes.remove(attribute),
+            Field::Interface(id) => _ = self.instance.interfaces.remove(id),
             Field::State => self.power = None,
             Field::Protection(which) => _ = self.protection.remove(which),
             Field::Stack(field) => self.stack.unset(field),
+            Field::Batch(setting) => _ = self.batch.remove(setting),
             Field::Tag(key) => _ = (self.tags.set.remove(key), self.tags.remove.remove(key)),
-            _ => _ = self.settings.remove(field),
         }
+    }
+
+    /// Each field that [`Self::get`] has a value for, except those of a stack.
+    pub fn values(&self) -> Vec<(Field, Value)> {
+        let own = Field::iter().chain(self.protection.keys().copied().map(Field::Protection));
+        let mut values: Vec<_> =
+            own.filter_map(|field| self.get(&field).map(|value| (field, value))).collect();
+        values
+            .extend(self.tags.set.iter().map(|(key, text)| (Field::Tag(key.clone()), text.as_str().into())));
+        values.extend(self.tags.remove.iter().map(|key| (Field::Tag(key.clone()), Value::Absent)));
+        values.extend(self.settings());
+        values
+    }
+
+    /// The values that it has for rows of the kinds' tables, and for network interfaces.
+    pub fn settings(&self) -> Values {
+        let Self { instance, batch, power: _, protection: _, tags: _, stack: _, undoing: _ } = self;
+        let batch = batch.iter().map(|(setting, value)| (Field::Batch(*setting), value.clone()));
+        let attributes = instance.attributes.iter().map(|(it, value)| (Field::Attribute(*it), value.clone()));
+        let interfaces =
+            instance.interfaces.iter().map(|(id, on)| (Field::Interface(id.clone()), (*on).into()));
+        batch.chain(attributes).chain(interfaces).collect()
     }
 }
 

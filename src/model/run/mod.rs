@@ -23,13 +23,15 @@ pub enum Progress {
     Warning(Error),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "lowercase")]
 pub enum RunState {
     Running,
     Unfinished,
     Abandoned,
     Applied,
+    #[strum(serialize = "rolled back")]
     RolledBack,
     Failed,
     /// Nothing failed, but something was left alone.
@@ -38,15 +40,7 @@ pub enum RunState {
 
 impl RunState {
     pub fn label(self) -> &'static str {
-        match self {
-            Self::Running => "running",
-            Self::Unfinished => "unfinished",
-            Self::Abandoned => "abandoned",
-            Self::Applied => "applied",
-            Self::RolledBack => "rolled back",
-            Self::Failed => "failed",
-            Self::Partial => "partial",
-        }
+        self.into()
     }
 }
 

@@ -4,12 +4,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{Change, Direction, FieldChange, Finding, Values, once_settled};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "lowercase")]
 pub enum Status {
     #[default]
     Planned,
     Applied,
+    #[strum(serialize = "rolled back")]
     RolledBack,
     Failed,
     Unknown,
@@ -19,15 +23,7 @@ pub enum Status {
 
 impl Status {
     pub fn label(self) -> &'static str {
-        match self {
-            Self::Planned => "planned",
-            Self::Applied => "applied",
-            Self::RolledBack => "rolled back",
-            Self::Failed => "failed",
-            Self::Unknown => "unknown",
-            Self::Blocked => "blocked",
-            Self::Skipped => "skipped",
-        }
+        self.into()
     }
 }
 

@@ -4,10 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use crate::kinds::{batch::BatchSetting, stack::StackField};
-use crate::model::{
-    Change, Fate, Field, FieldChange, Holder, Plan, Power, Purpose, Run, RunState, Scope, Value,
-};
+use crate::model::{Change, Fate, Holder, Plan, Purpose, Run, RunState, Scope};
 
 /// What a listing shows of a run. The journal caches it, so that a listing never reads a plan.
 #[derive(Clone, Debug, PartialEq)]
@@ -71,30 +68,11 @@ impl Plan {
         if let (Purpose::Resume { .. }, Some(run)) = (&self.purpose, &self.origin) {
             return run.plan.summary();
         }
-        let verb = |field: &FieldChange| match &field.field {
-            Field::InstanceType | Field::EbsOptimized => "resize",
-            Field::Batch(BatchSetting::State) if field.after.text() == Some("ENABLED") => "enable",
-            Field::Batch(BatchSetting::State) => "disable",
-            Field::Batch(_) => "update",
-            Field::Tag(_) => "tag",
-            Field::Stack(StackField::ChangeSet(_)) if field.after == Value::Absent => {
-                "discard a change set of"
-            }
-            Field::Stack(StackField::ChangeSet(_)) if field.after == StackField::WAITING.into() => "propose",
-            Field::Stack(_) => "update",
-            Field::Attribute(_) | Field::Interface(_) => "configure",
-            Field::Protection(_) if field.after.flag() == Some(true) => "protect",
-            Field::Protection(_) => "unprotect",
-            Field::State => Power::ALL
-                .into_iter()
-                .find(|it| it.leads_to() == field.after)
-                .map_or("change", |it| it.verb()),
-        };
         let verbs = |change: &Change| match change.fate() {
             Some(Fate::Launched) => vec!["launch"],
             Some(Fate::Created) => vec!["create"],
             Some(Fate::Deleted) => vec!["delete"],
-            None => change.fields.iter().map(verb).collect(),
+            None => change.fields.iter().map(|it| it.field.verb(&it.after)).collect(),
         };
         let verbs: BTreeSet<_> = self.changes.iter().flat_map(verbs).collect();
         let targets = match self.changes.as_slice() {

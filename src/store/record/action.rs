@@ -1,27 +1,22 @@
-//! Records of steps, their actions and the values that they set.
+//! Records of steps and their actions.
 
 use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
 
 use super::{
     convert::{Record, records},
     launch::{Launch, SecurityGroup},
     stack::StackAction,
+    value::{Value, Values},
 };
 use crate::kinds::{
     batch,
     instance::{self, Attribute},
 };
 use crate::model;
-use crate::model::Field;
-
-pub type Values = BTreeMap<Field, Value>;
 
 records! {
-    #[serde(untagged)]
-    enum Value for model::Value { Absent, Flag(on: bool), Text(text: String) };
-
-    struct FieldChange for model::FieldChange { field: Field, before: Value, after: Value };
-
     #[derive(Eq, PartialOrd, Ord)]
     enum Protection for model::Protection { Termination, Stop };
 
@@ -44,13 +39,6 @@ records! {
 
     enum BatchAction for batch::BatchAction { Create(values: Values), Update(values: Values), Delete };
 
-    enum Adjustment for instance::Adjustment {
-        Groups { interface: Option<String>, groups: Vec<SecurityGroup> },
-        SourceDestCheck { interface: Option<String>, on: bool },
-        Profile(name: Option<String>), Monitoring(on: bool), Credits(mode: String),
-        Metadata(attribute: Attribute, text: String),
-        Attach { interface: String, device_index: i32 }, Detach { interface: String },
-    };
 }
 
 /// Format 1 stores no marks. For its actions they follow from the compensation.
@@ -62,4 +50,59 @@ fn infer_role(step: &mut model::Step) {
         Some(action) if *action != Stop => model::Role::Reversible,
         _ => model::Role::PointOfNoReturn,
     };
+}
+
+/// Format 1 has a variant for each of the first attributes. Later ones are stored as `Set`.
+#[derive(PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Adjustment {
+    Groups { interface: Option<String>, groups: Vec<SecurityGroup> },
+    SourceDestCheck { interface: Option<String>, on: bool },
+    Profile(Value),
+    Monitoring(Value),
+    Credits(Value),
+    Metadata(Attribute, Value),
+    Set(Attribute, Value),
+    Attach { interface: String, device_index: i32 },
+    Detach { interface: String },
+}
+
+impl Record for Adjustment {
+    type Live = instance::Adjustment;
+
+    fn from_live(live: &Self::Live) -> Self {
+        use instance::Adjustment as Live;
+        match live.clone() {
+            Live::Groups { interface, groups } => {
+                Self::Groups { interface, groups: Record::from_live(&groups) }
+            }
+            Live::SourceDestCheck { interface, on } => Self::SourceDestCheck { interface, on },
+            Live::Attach { interface, device_index } => Self::Attach { interface, device_index },
+            Live::Detach { interface } => Self::Detach { interface },
+            Live::Set(attribute, value) => match (attribute, Value::from_live(&value)) {
+                (Attribute::Profile, value) => Self::Profile(value),
+                (Attribute::Monitoring, value) => Self::Monitoring(value),
+                (Attribute::Credits, value) => Self::Credits(value),
+                (_, value) if attribute.is_metadata() => Self::Metadata(attribute, value),
+                (_, value) => Self::Set(attribute, value),
+            },
+        }
+    }
+
+    fn into_live(self) -> Self::Live {
+        use instance::Adjustment as Live;
+        let set = |attribute: Attribute, value: Value| {
+            Live::Set(attribute, attribute.row().value_type.convert(value.into_live()))
+        };
+        match self {
+            Self::Groups { interface, groups } => Live::Groups { interface, groups: groups.into_live() },
+            Self::SourceDestCheck { interface, on } => Live::SourceDestCheck { interface, on },
+            Self::Attach { interface, device_index } => Live::Attach { interface, device_index },
+            Self::Detach { interface } => Live::Detach { interface },
+            Self::Profile(value) => set(Attribute::Profile, value),
+            Self::Monitoring(value) => set(Attribute::Monitoring, value),
+            Self::Credits(value) => set(Attribute::Credits, value),
+            Self::Metadata(attribute, value) | Self::Set(attribute, value) => set(attribute, value),
+        }
+    }
 }

@@ -12,6 +12,7 @@ mod plan;
 mod request;
 mod run;
 mod stack;
+mod value;
 
 pub use catalogue::TypeSpec;
 pub use convert::Record;

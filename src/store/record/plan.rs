@@ -3,10 +3,11 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use super::{
-    action::{FieldChange, Step, Values},
+    action::Step,
     convert::{Record, is_default, records},
     request::{Edit, Request, Rollout, Selector, Wait},
     stack::StackPlan,
+    value::{FieldChange, Values},
 };
 use crate::kinds::{Kind, instance};
 use crate::model::{Code, Grade};

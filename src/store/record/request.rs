@@ -6,12 +6,15 @@ use std::{
     time::Duration,
 };
 
+use serde::{Deserialize, Serialize};
+
 use super::{
-    action::{FieldChange, Protection, Values},
+    action::Protection,
     convert::{Record, is_default, records},
     launch::Blueprint,
     plan::{Finding, Purpose, ResourceKey},
     stack::StackEdit,
+    value::{FieldChange, Values},
 };
 use crate::kinds::instance;
 use crate::model;
@@ -46,15 +49,6 @@ records! {
     enum Size for instance::Size { Any, Exactly(count: u32), More(count: u32) };
 
     #[derive(Default)] #[serde(default)]
-    struct Edit for model::Edit {
-        instance_type: Option<String>, ebs_optimized: Option<bool>, power: Option<Power>,
-        protection: BTreeMap<Protection, bool>, tags: TagEdit,
-        #[serde(skip_serializing_if = "is_default")] stack: StackEdit,
-        #[serde(skip_serializing_if = "is_default")] settings: Values,
-        undoing: Option<Undoing>,
-    };
-
-    #[derive(Default)] #[serde(default)]
     struct TagEdit for model::TagEdit {
         set: BTreeMap<String, String>, remove: BTreeSet<String>, rename: BTreeMap<String, String>, purge: bool,
     };
@@ -66,5 +60,52 @@ records! {
 impl Default for Rollout {
     fn default() -> Self {
         Self { batch: NonZeroUsize::MIN, max_failures: 0, gate: Gate::StatusChecks, rollback: true }
+    }
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Edit {
+    instance_type: Option<String>,
+    ebs_optimized: Option<bool>,
+    power: Option<Power>,
+    protection: BTreeMap<Protection, bool>,
+    tags: TagEdit,
+    #[serde(skip_serializing_if = "is_default")]
+    stack: StackEdit,
+    #[serde(skip_serializing_if = "is_default")]
+    settings: Values,
+    undoing: Option<Undoing>,
+}
+
+impl Record for Edit {
+    type Live = model::Edit;
+
+    fn from_live(live: &Self::Live) -> Self {
+        Self {
+            instance_type: live.instance.instance_type.clone(),
+            ebs_optimized: live.instance.ebs_optimized,
+            power: Record::from_live(&live.power),
+            protection: Record::from_live(&live.protection),
+            tags: Record::from_live(&live.tags),
+            stack: Record::from_live(&live.stack),
+            settings: Record::from_live(&live.settings()),
+            undoing: Record::from_live(&live.undoing),
+        }
+    }
+
+    fn into_live(self) -> Self::Live {
+        let Self { instance_type, ebs_optimized, .. } = self;
+        let mut live = model::Edit {
+            instance: instance::InstanceEdit { instance_type, ebs_optimized, ..Default::default() },
+            power: self.power.into_live(),
+            protection: self.protection.into_live(),
+            tags: self.tags.into_live(),
+            stack: self.stack.into_live(),
+            undoing: self.undoing.into_live(),
+            ..Default::default()
+        };
+        self.settings.into_live().iter().for_each(|(field, value)| live.set(field, value));
+        live
     }
 }

@@ -1,9 +1,10 @@
 //! Records of what happened in a run.
 
 use super::{
-    action::{Action, Values},
+    action::Action,
     convert::{Record, is_default, records},
     plan::{Finding, Scope},
+    value::Values,
 };
 use crate::model;
 use crate::model::{RunState, Status};

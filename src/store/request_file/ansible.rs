@@ -2,13 +2,13 @@
 
 use super::key_error::KeyError;
 
-const BY_TEMPLATE: &str = "set it in a launch template, and name that in launch_template";
-const BY_INTERFACE: &str = "make the interface beforehand, and give its id in network.interfaces";
 const FROM_PROFILE: &str = "refit signs in as the AWS CLI does: use --profile, or the AWS_ variables";
-const NOT_NEEDED: &str = "refit needs no such setting; remove it";
+pub(super) const NOT_NEEDED: &str = "refit needs no such setting; remove it";
 
 /// The table, its keys, and what to do in their place. Every module has those of the table `*`.
-const LACKING: &[(&str, &[&str], &str)] = &[
+pub(super) type Lacking = &'static [(&'static str, &'static [&'static str], &'static str)];
+
+const LACKING: Lacking = &[
     ("*", &["profile", "aws_profile"], "use --profile"),
     ("*", &["region", "aws_region"], "use --region; region at the top of the file refuses any other"),
     ("*", &["endpoint_url", "aws_endpoint_url"], "use --endpoint-url"),
@@ -21,15 +21,6 @@ const LACKING: &[(&str, &[&str], &str)] = &[
     ("*", &["secret_key", "aws_secret_key", "aws_secret_access_key"], FROM_PROFILE),
     ("*", &["session_token", "aws_session_token", "security_token", "aws_security_token"], FROM_PROFILE),
     ("*", &["aws_config", "debug_botocore_endpoint_logs"], NOT_NEEDED),
-    ("instance", &["instance_initiated_shutdown_behavior", "hibernation_options"], BY_TEMPLATE),
-    ("instance", &["license_specifications"], BY_TEMPLATE),
-    ("instance", &["aap_callback", "tower_callback"], "put the callback's script in user_data"),
-    ("instance", &["additional_info"], NOT_NEEDED),
-    ("instance.image", &["kernel", "ramdisk"], BY_TEMPLATE),
-    ("instance.placement", &["affinity", "host_resource_group_arn"], BY_TEMPLATE),
-    ("instance.volumes", &["virtual_name", "no_device"], BY_TEMPLATE),
-    ("instance.network", INTERFACE_KEYS, BY_INTERFACE),
-    ("instance.network_interfaces", INTERFACE_KEYS, BY_INTERFACE),
     ("stack", &["template_body"], "put the template in a file, and name that in template"),
     ("stack", &["stack_policy_body"], "put the policy in a file, and name that in stack_policy"),
     ("stack", &["stack_policy_on_update_body"], "change stack_policy first, and change it back afterwards"),
@@ -38,14 +29,16 @@ const LACKING: &[(&str, &[&str], &str)] = &[
     ("stack", &["events_limit", "backoff_retries", "backoff_delay", "backoff_max_delay"], NOT_NEEDED),
 ];
 
-const INTERFACE_KEYS: &[&str] = &["description", "ipv6_addresses", "private_ip_addresses"];
-
 /// Rewords the error of an unknown key, if Ansible has that key there.
 pub(super) fn explain(error: KeyError) -> KeyError {
     let path = error.key();
     let Some((table, key)) = path.rsplit_once('.').filter(|_| error.is_unknown_key()) else { return error };
     let is_here = |place: &str| place == table || (place == "*" && !table.contains('.'));
-    match LACKING.iter().find(|(place, keys, _)| is_here(place) && keys.contains(&key)) {
+    match LACKING
+        .iter()
+        .chain(super::instance::LACKING)
+        .find(|(place, keys, _)| is_here(place) && keys.contains(&key))
+    {
         Some((.., hint)) => {
             KeyError { message: "Ansible has this key, and refit does not".into(), ..error }.hint(*hint)
         }
@@ -59,7 +52,11 @@ mod tests {
     fn every_key_that_refit_lacks_is_in_the_manual() {
         let (_, section) =
             include_str!("../../../docs/requests.md").split_once("## Coming from Ansible").unwrap();
-        for key in super::LACKING.iter().flat_map(|(_, keys, _)| *keys) {
+        for key in super::LACKING
+            .iter()
+            .chain(crate::store::request_file::instance::LACKING)
+            .flat_map(|(_, keys, _)| *keys)
+        {
             assert!(
                 section.contains(&format!("`{}`", key.trim_start_matches("aws_"))) || section.contains(key),
                 "{key}"

@@ -5,12 +5,7 @@ use std::{fs::File, io::Write, path::Path};
 use serde_json::json;
 use toml::{Table, Value as Toml};
 
-use crate::kinds::{
-    Kind, Resource,
-    batch::BatchSetting,
-    instance::{Attribute, TemplateChoice, group_names},
-    stack::StackField,
-};
+use crate::kinds::{Kind, Resource, batch::BatchSetting, instance::TemplateChoice, stack::StackField};
 use crate::model::{Code, Consent, Edit, Error, ErrorCode, Field, Power, Scope, Value, is_reserved_tag};
 
 #[derive(Clone)]
@@ -126,20 +121,13 @@ fn table(Staged { resource, edit, shown }: &Staged) -> Table {
                     .into_iter()
                     .for_each(|network| push(network, key, id.as_str().into()));
             }
-            (Field::Attribute(Attribute::SecurityGroups), _) => {
-                put(&mut table, field, group_names(&value).into())
-            }
-            (Field::Batch(setting), _) if setting.is_list() => {
-                put(&mut table, field, Vec::from_iter(BatchSetting::items(text)).into())
-            }
             (Field::Batch(BatchSetting::LaunchTemplate), _) => {
                 put(&mut table, field, launch_template(text).into())
             }
             (_, Value::Flag(on)) => put(&mut table, field, (*on).into()),
-            _ => {
-                let number = text.parse::<i64>().ok().filter(|_| is_number(&field));
-                put(&mut table, field, number.map_or_else(|| text.into(), Toml::from))
-            }
+            (_, Value::Number(number)) => put(&mut table, field, (*number).into()),
+            (_, Value::List(items)) => put(&mut table, field, items.clone().into()),
+            (_, Value::Text(_) | Value::Absent) => put(&mut table, field, text.into()),
         }
     }
     table
@@ -164,13 +152,6 @@ fn stack_keys(table: &mut Table, edit: &Edit, shown: &[Field]) {
         inner(table, "template_parameters")
             .into_iter()
             .for_each(|it| _ = it.insert(key.clone(), value.clone()));
-    }
-}
-
-fn is_number(field: &Field) -> bool {
-    match field {
-        Field::Batch(setting) => setting.is_number(),
-        _ => *field == Field::Attribute(Attribute::HttpPutResponseHopLimit),
     }
 }
 

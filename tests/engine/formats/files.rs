@@ -11,6 +11,7 @@ use refit::store::{
     record::{self, Record},
 };
 use serde_json::{Value, json};
+use strum::IntoEnumIterator;
 
 use super::{every_kind, holds};
 
@@ -80,7 +81,7 @@ async fn format_1_demo_opens_in_the_middle_of_its_work() {
 
 #[test]
 fn every_batch_setting_has_a_name_of_its_own_among_the_fields() {
-    for field in BatchSetting::ALL.iter().copied().map(Field::Batch) {
+    for field in BatchSetting::iter().map(Field::Batch) {
         assert_eq!(Field::try_from(String::from(field.clone())), Ok(field));
     }
 }

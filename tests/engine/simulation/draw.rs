@@ -138,7 +138,7 @@ fn draw_resize(random: &mut Rng) -> Request {
     let mut edit = if chance(random, 30) { full_refit() } else { resize(NEW) };
     // This one cannot be EBS-optimised, which adds a step for an instance that is.
     if chance(random, 15) {
-        edit.instance_type = Some("t2.large".into());
+        edit.instance.instance_type = Some("t2.large".into());
     }
     edit.power = pick(
         random,

@@ -88,11 +88,11 @@ impl<'a> Given<'a> {
     }
 
     fn number(&self, setting: BatchSetting) -> Option<i32> {
-        self.text(setting)?.parse().ok()
+        self.0.get(&Field::Batch(setting))?.number()?.try_into().ok()
     }
 
     fn list(&self, setting: BatchSetting) -> Option<Vec<String>> {
-        Some(BatchSetting::items(self.text(setting)?).map(str::to_owned).collect())
+        Some(self.0.get(&Field::Batch(setting))?.items().to_vec())
     }
 
     fn launch_template(&self) -> Option<sdk::LaunchTemplateSpecification> {

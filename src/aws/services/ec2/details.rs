@@ -118,7 +118,7 @@ pub async fn credits(aws: &ReadClients, ids: Vec<String>) -> ById {
     let request = aws.ec2.describe_instance_credit_specifications().set_instance_ids(Some(ids));
     let reply = aws.caller.call("ec2:DescribeInstanceCreditSpecifications", request.send()).await?;
     let found = reply.instance_credit_specifications.into_iter().flatten();
-    Ok(found.filter_map(|it| Some((it.instance_id?, Fact::Text(it.cpu_credits)))).collect())
+    Ok(found.filter_map(|it| Some((it.instance_id?, Fact::Value(it.cpu_credits.as_ref().into())))).collect())
 }
 
 pub async fn placement_strategy(aws: &ReadClients, group: &str) -> Result<Option<String>, AwsError> {

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use aws_sdk_ec2::types as sdk;
+use strum::IntoEnumIterator;
 
-use super::{filter, word};
+use super::{attributes, filter, word};
 use crate::aws::{
     calls::all_pages,
     present,
@@ -51,16 +52,14 @@ pub async fn by_id(aws: &ReadClients, ids: Vec<String>) -> ById {
 }
 
 fn instance(found: sdk::Instance, scope: &Scope) -> Option<Instance> {
+    let attributes = Attribute::iter().filter_map(|it| Some((it, attributes::listed(it, &found)?))).collect();
+    let primary_groups = attributes::primary_of_several(&found).map(|it| it.groups.clone());
     let placement = found.placement.unwrap_or_else(|| sdk::Placement::builder().build());
     let interfaces = found.network_interfaces.unwrap_or_default();
     let primary =
         interfaces.iter().filter_map(|it| it.attachment()).find(|it| it.device_index().unwrap_or(0) == 0);
     let reservation = found.capacity_reservation_specification.as_ref();
-    // With several interfaces, an instance's groups and its check are its primary one's.
-    let primary_of_several = interfaces
-        .iter()
-        .find(|it| interfaces.len() > 1 && it.attachment().and_then(|it| it.device_index) == Some(0));
-    let groups = primary_of_several.map_or(found.security_groups, |it| it.groups.clone());
+    let groups = primary_groups.unwrap_or(found.security_groups);
     let cpu = found.cpu_options.as_ref();
     Some(Instance {
         key: scope.key(Kind::Instance, &found.instance_id?),
@@ -139,30 +138,11 @@ fn instance(found: sdk::Instance, scope: &Scope) -> Option<Instance> {
             .operator
             .filter(|operator| operator.managed == Some(true))
             .map(|operator| operator.principal.unwrap_or_else(|| "an AWS service".into())),
-        metadata: found.metadata_options.as_ref().map(metadata).unwrap_or_default(),
-        source_dest_check: primary_of_several.map_or(found.source_dest_check, |it| it.source_dest_check),
-        detailed_monitoring: found
-            .monitoring
-            .and_then(|it| it.state)
-            .map(|state| matches!(state, sdk::MonitoringState::Enabled | sdk::MonitoringState::Pending)),
+        attributes,
         host_id: present(placement.host_id),
         partition_number: placement.partition_number,
         client_token: present(found.client_token),
     })
-}
-
-fn metadata(options: &sdk::InstanceMetadataOptionsResponse) -> Vec<(Attribute, String)> {
-    let shown = [
-        (Attribute::HttpTokens, word(options.http_tokens())),
-        (Attribute::HttpEndpoint, word(options.http_endpoint())),
-        (
-            Attribute::HttpPutResponseHopLimit,
-            options.http_put_response_hop_limit.map(|hops| hops.to_string()),
-        ),
-        (Attribute::HttpProtocolIpv6, word(options.http_protocol_ipv6())),
-        (Attribute::InstanceMetadataTags, word(options.instance_metadata_tags())),
-    ];
-    snug(shown.into_iter().filter_map(|(option, text)| Some((option, text?))))
 }
 
 /// With no room to grow, which a large fleet would pay for many thousand times.

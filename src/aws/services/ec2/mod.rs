@@ -1,6 +1,6 @@
 //! EC2's calls, and its types turned into the model's.
 
-mod adjust;
+pub mod attributes;
 pub mod details;
 pub mod instances;
 pub mod launch;

@@ -77,7 +77,7 @@ pub async fn send(
                 _ = caller.call(MODIFY, modify()?.ebs_optimized(flag(on)).send()).await?
             }
             InstanceAction::Adjust(adjustment) if dry_run.is_none() => {
-                super::adjust::send(aws, one()?, adjustment).await?
+                super::attributes::send(aws, one()?, adjustment).await?
             }
             InstanceAction::Adjust(_) | InstanceAction::Launch(_) | InstanceAction::AwaitChecks => {
                 return Err(no_such_write(action));

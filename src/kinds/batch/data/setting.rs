@@ -1,95 +1,83 @@
-//! The settings of a compute environment as fields, and the writes that change them.
+//! The table of a compute environment's settings.
 //!
-//! Every value is text, in one spelling for each meaning, so that equal values mean no change.
-
-use std::fmt;
+//! Each meaning has one value, so that equal values mean no change.
 
 use crate::kinds::batch::Environment;
-use crate::model::{Field, Power, Value, Values};
+use crate::model::{Power, Value, ValueType};
 
-macro_rules! settings {
-    ($($variant:ident $name:literal $label:literal,)*) => {
-        /// In the order in which a diff lists them.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-        pub enum BatchSetting { $($variant,)* }
+pub type BatchEdit = std::collections::BTreeMap<BatchSetting, Value>;
 
-        impl BatchSetting {
-            pub const ALL: &[Self] = &[$(Self::$variant,)*];
-
-            /// Its key in request files, in JSON and in the journal.
-            pub fn name(self) -> &'static str {
-                match self { $(Self::$variant => $name,)* }
-            }
-
-            pub fn label(self) -> &'static str {
-                match self { $(Self::$variant => $label,)* }
-            }
-        }
-    };
+/// In the order in which a diff lists them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::EnumIter)]
+#[rustfmt::skip]
+pub enum BatchSetting {
+    State, Management, ResourceType, Min, Desired, Max, InstanceTypes, Strategy, Bid, Subnets, SecurityGroups,
+    Image, KeyPair, LaunchTemplate, InstanceRole, ServiceRole, SpotFleetRole,
 }
 
-settings! {
-    State "compute_environment_state" "Batch state",
-    Management "type" "management",
-    ResourceType "compute_resource_type" "resource type",
-    Min "minv_cpus" "min vCPUs",
-    Desired "desiredv_cpus" "desired vCPUs",
-    Max "maxv_cpus" "max vCPUs",
-    InstanceTypes "instance_types" "instance types",
-    Strategy "allocation_strategy" "allocation strategy",
-    Bid "bid_percentage" "bid percentage",
-    Subnets "subnets" "subnets",
-    SecurityGroups "security_group_ids" "security groups",
-    Image "image_id" "image",
-    KeyPair "ec2_key_pair" "key pair",
-    LaunchTemplate "launch_template" "launch template",
-    InstanceRole "instance_role" "instance role",
-    ServiceRole "service_role" "service role",
-    SpotFleetRole "spot_iam_fleet_role" "Spot Fleet role",
-}
+const STRATEGIES: &[&str] = &[
+    "BEST_FIT",
+    "BEST_FIT_PROGRESSIVE",
+    "BEST_FIT_PROGRESSIVE_ORDERED",
+    "SPOT_CAPACITY_OPTIMIZED",
+    "SPOT_PRICE_CAPACITY_OPTIMIZED",
+    "SPOT_CAPACITY_OPTIMIZED_PRIORITIZED",
+];
 
 impl BatchSetting {
-    /// Empty for a setting that is not one of a few words.
-    pub fn choices(self) -> &'static [&'static str] {
+    /// Its key in request files, in JSON and in the journal; its label; and its type.
+    #[rustfmt::skip]
+    fn row(self) -> (&'static str, &'static str, ValueType) {
+        use ValueType::{Choice, Number, Text};
+        let list = ValueType::List(&[',', ' ', '\t', '\n']);
         match self {
-            Self::State => &["ENABLED", "DISABLED"],
-            Self::Management => &["MANAGED", "UNMANAGED"],
-            Self::ResourceType => &["EC2", "SPOT", "FARGATE", "FARGATE_SPOT"],
-            Self::Strategy => &[
-                "BEST_FIT",
-                "BEST_FIT_PROGRESSIVE",
-                "BEST_FIT_PROGRESSIVE_ORDERED",
-                "SPOT_CAPACITY_OPTIMIZED",
-                "SPOT_PRICE_CAPACITY_OPTIMIZED",
-                "SPOT_CAPACITY_OPTIMIZED_PRIORITIZED",
-            ],
-            _ => &[],
+            Self::State => ("compute_environment_state", "Batch state", Choice(&["ENABLED", "DISABLED"])),
+            Self::Management => ("type", "management", Choice(&["MANAGED", "UNMANAGED"])),
+            Self::ResourceType => ("compute_resource_type", "resource type", Choice(&["EC2", "SPOT", "FARGATE", "FARGATE_SPOT"])),
+            Self::Min => ("minv_cpus", "min vCPUs", Number),
+            Self::Desired => ("desiredv_cpus", "desired vCPUs", Number),
+            Self::Max => ("maxv_cpus", "max vCPUs", Number),
+            Self::InstanceTypes => ("instance_types", "instance types", list),
+            Self::Strategy => ("allocation_strategy", "allocation strategy", Choice(STRATEGIES)),
+            Self::Bid => ("bid_percentage", "bid percentage", Number),
+            Self::Subnets => ("subnets", "subnets", list),
+            Self::SecurityGroups => ("security_group_ids", "security groups", list),
+            Self::Image => ("image_id", "image", Text),
+            Self::KeyPair => ("ec2_key_pair", "key pair", Text),
+            Self::LaunchTemplate => ("launch_template", "launch template", Text),
+            Self::InstanceRole => ("instance_role", "instance role", Text),
+            Self::ServiceRole => ("service_role", "service role", Text),
+            Self::SpotFleetRole => ("spot_iam_fleet_role", "Spot Fleet role", Text),
         }
     }
 
-    pub fn is_number(self) -> bool {
-        matches!(self, Self::Min | Self::Desired | Self::Max | Self::Bid)
+    pub fn name(self) -> &'static str {
+        self.row().0
     }
 
-    pub fn is_list(self) -> bool {
-        matches!(self, Self::InstanceTypes | Self::Subnets | Self::SecurityGroups)
+    pub fn label(self) -> &'static str {
+        self.row().1
     }
 
-    /// The items of a list, as typed or as spelled by [`Self::list`].
-    pub fn items(text: &str) -> impl Iterator<Item = &str> {
-        text.split(|letter: char| letter == ',' || letter.is_whitespace()).filter(|item| !item.is_empty())
+    pub fn value_type(self) -> ValueType {
+        self.row().2
+    }
+
+    /// Empty for a setting that is not one of a few words.
+    pub fn choices(self) -> &'static [&'static str] {
+        if let ValueType::Choice(words) = self.value_type() { words } else { &[] }
     }
 
     /// Order is part of the value only for instance types under a `strategy` that goes by it.
-    pub fn list<'a>(self, items: impl IntoIterator<Item = &'a str>, strategy: &str) -> Value {
+    pub fn list(self, items: &[String], strategy: &str) -> Value {
         let mut seen = std::collections::BTreeSet::new();
-        let mut items: Vec<_> = items.into_iter().filter(|item| seen.insert(*item)).collect();
+        let mut items: Vec<_> = items.iter().filter(|item| seen.insert(*item)).collect();
         if self != Self::InstanceTypes
             || !(strategy.ends_with("ORDERED") || strategy.ends_with("PRIORITIZED"))
         {
             items.sort_unstable();
         }
-        if items.is_empty() { Value::Absent } else { Value::Text(items.join(", ")) }
+        if items.is_empty() { Value::Absent } else { items.into_iter().collect() }
     }
 }
 
@@ -113,9 +101,8 @@ impl Environment {
         let it = &self.compute;
         let on_ec2 = matches!(self.type_name(), "EC2" | "SPOT");
         let strategy = it.strategy.as_deref().or(on_ec2.then_some("BEST_FIT"));
-        let number = |number: Option<i64>| number.map(|number| number.to_string()).as_ref().into();
-        let list =
-            |items: &[String]| setting.list(items.iter().map(String::as_str), strategy.unwrap_or_default());
+        let number = |number: Option<i64>| number.map_or(Value::Absent, Value::Number);
+        let list = |items: &[String]| setting.list(items, strategy.unwrap_or_default());
         match setting {
             BatchSetting::State => self.state.as_str().into(),
             BatchSetting::Management => self.management.as_str().into(),

@@ -104,17 +104,34 @@ impl fmt::Display for InstanceAction {
 /// One write to a setting. `interface` is the primary one, named only where there are several.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Adjustment {
-    Groups { interface: Option<String>, groups: Vec<SecurityGroup> },
-    SourceDestCheck { interface: Option<String>, on: bool },
-    Profile(Option<String>),
-    Monitoring(bool),
-    Credits(String),
-    Metadata(Attribute, String),
-    Attach { interface: String, device_index: i32 },
-    Detach { interface: String },
+    Groups {
+        interface: Option<String>,
+        groups: Vec<SecurityGroup>,
+    },
+    SourceDestCheck {
+        interface: Option<String>,
+        on: bool,
+    },
+    /// For any other attribute.
+    Set(Attribute, Value),
+    Attach {
+        interface: String,
+        device_index: i32,
+    },
+    Detach {
+        interface: String,
+    },
 }
 
 impl Adjustment {
+    /// For any attribute but the groups, whose names must be resolved first.
+    pub fn of(attribute: Attribute, value: Value, interface: Option<String>) -> Self {
+        match (attribute, value) {
+            (Attribute::SourceDestCheck, Value::Flag(on)) => Self::SourceDestCheck { interface, on },
+            (attribute, value) => Self::Set(attribute, value),
+        }
+    }
+
     /// What a read shows once it has taken effect.
     pub fn value(&self) -> (Field, Value) {
         let (attribute, value) = match self {
@@ -122,10 +139,7 @@ impl Adjustment {
             Self::Detach { interface } => return (Field::Interface(interface.clone()), false.into()),
             Self::Groups { groups, .. } => (Attribute::SecurityGroups, groups_value(groups)),
             Self::SourceDestCheck { on, .. } => (Attribute::SourceDestCheck, (*on).into()),
-            Self::Profile(name) => (Attribute::Profile, name.as_ref().into()),
-            Self::Monitoring(on) => (Attribute::Monitoring, (*on).into()),
-            Self::Credits(mode) => (Attribute::Credits, mode.as_str().into()),
-            Self::Metadata(option, text) => (*option, text.as_str().into()),
+            Self::Set(attribute, value) => (*attribute, value.clone()),
         };
         (Field::Attribute(attribute), value)
     }

@@ -1,13 +1,34 @@
-//! The table of the settings that change while an instance runs.
+//! The table of an instance's settings that change while it runs, and an edit of them.
+//!
+//! A new setting is a variant and a row here. The compiler then asks for its calls in
+//! `aws/services/ec2/attributes.rs`, and for its key in `store/request_file/instance/table.rs`.
+#![deny(clippy::wildcard_enum_match_arm)]
 
-use std::fmt;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use crate::kinds::instance::{Instance, SecurityGroup};
-use crate::model::{Field, Value};
+use crate::model::{Value, ValueType};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct InstanceEdit {
+    pub instance_type: Option<String>,
+    pub ebs_optimized: Option<bool>,
+    pub attributes: BTreeMap<Attribute, Value>,
+    /// Whether each of these network interfaces is to be attached.
+    pub interfaces: BTreeMap<String, bool>,
+}
+
+impl InstanceEdit {
+    pub fn resize(to: impl Into<String>) -> Self {
+        Self { instance_type: Some(to.into()), ..Self::default() }
+    }
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, strum::EnumIter,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Attribute {
     SecurityGroups,
@@ -22,62 +43,58 @@ pub enum Attribute {
     InstanceMetadataTags,
 }
 
+pub struct AttributeRow {
+    /// Its key in a request file, which is also its name in JSON and the journal.
+    pub key: &'static str,
+    pub label: &'static str,
+    pub value_type: ValueType,
+    pub source: AttributeSource,
+    pub at_launch: AtLaunch,
+}
+
+/// Where its present value comes from.
+pub enum AttributeSource {
+    /// DescribeInstances, by way of [`Instance::attributes`].
+    Listing,
+    /// Other members of the instance.
+    Derived(fn(&Instance) -> Value),
+    OwnCall,
+}
+
+/// How a new instance gets it.
+#[derive(PartialEq)]
+pub enum AtLaunch {
+    /// As a member of [`super::Launch`].
+    InTheCall,
+    /// By a step after the launch.
+    Afterwards,
+}
+
 impl Attribute {
-    pub const ALL: [Self; 10] = [
-        Self::SecurityGroups,
-        Self::Profile,
-        Self::SourceDestCheck,
-        Self::Monitoring,
-        Self::Credits,
-        Self::HttpTokens,
-        Self::HttpEndpoint,
-        Self::HttpPutResponseHopLimit,
-        Self::HttpProtocolIpv6,
-        Self::InstanceMetadataTags,
-    ];
-
-    /// Its key in a request file, which is also its name in JSON and the journal, and its label.
-    fn names(self) -> (&'static str, &'static str) {
-        match self {
-            Self::SecurityGroups => ("security_groups", "security groups"),
-            Self::Profile => ("iam_instance_profile", "instance profile"),
-            Self::SourceDestCheck => ("network.source_dest_check", "source/dest check"),
-            Self::Monitoring => ("detailed_monitoring", "detailed monitoring"),
-            Self::Credits => ("cpu_credit_specification", "CPU credits"),
-            Self::HttpTokens => ("metadata_options.http_tokens", "metadata tokens"),
-            Self::HttpEndpoint => ("metadata_options.http_endpoint", "metadata service"),
-            Self::HttpPutResponseHopLimit => {
-                ("metadata_options.http_put_response_hop_limit", "metadata hop limit")
-            }
-            Self::HttpProtocolIpv6 => ("metadata_options.http_protocol_ipv6", "metadata over IPv6"),
-            Self::InstanceMetadataTags => ("metadata_options.instance_metadata_tags", "tags in metadata"),
-        }
-    }
-
-    pub fn key(self) -> &'static str {
-        self.names().0
-    }
-
-    pub fn label(self) -> &'static str {
-        self.names().1
+    #[rustfmt::skip]
+    pub fn row(self) -> AttributeRow {
+        use self::{AtLaunch::*, AttributeSource::*};
+        use ValueType::*;
+        let switch = Choice(&["enabled", "disabled"]);
+        let groups = Derived(|it| groups_value(&it.security_groups));
+        let profile = Derived(|it| it.profile_arn.as_deref().map_or(Value::Absent, |arn| profile_name(arn).into()));
+        let (key, label, value_type, source, at_launch) = match self {
+            Self::SecurityGroups => ("security_groups", "security groups", List(&[',']), groups, InTheCall),
+            Self::Profile => ("iam_instance_profile", "instance profile", Text, profile, InTheCall),
+            Self::SourceDestCheck => ("network.source_dest_check", "source/dest check", Flag, Listing, Afterwards),
+            Self::Monitoring => ("detailed_monitoring", "detailed monitoring", Flag, Listing, InTheCall),
+            Self::Credits => ("cpu_credit_specification", "CPU credits", Choice(&["standard", "unlimited"]), OwnCall, InTheCall),
+            Self::HttpTokens => ("metadata_options.http_tokens", "IMDSv2", Choice(&["required", "optional"]), Listing, InTheCall),
+            Self::HttpEndpoint => ("metadata_options.http_endpoint", "metadata service", switch, Listing, InTheCall),
+            Self::HttpPutResponseHopLimit => ("metadata_options.http_put_response_hop_limit", "metadata hop limit", Number, Listing, InTheCall),
+            Self::HttpProtocolIpv6 => ("metadata_options.http_protocol_ipv6", "metadata over IPv6", switch, Listing, InTheCall),
+            Self::InstanceMetadataTags => ("metadata_options.instance_metadata_tags", "tags in metadata", switch, Listing, InTheCall),
+        };
+        AttributeRow { key, label, value_type, source, at_launch }
     }
 
     pub fn is_metadata(self) -> bool {
-        self.key().starts_with("metadata_options.")
-    }
-
-    /// What DescribeInstances shows of it, which is nothing of the credits.
-    pub(crate) fn of(self, instance: &Instance) -> Value {
-        let flag = |on: Option<bool>| on.map_or(Value::Absent, Value::Flag);
-        match self {
-            Self::SecurityGroups => groups_value(&instance.security_groups),
-            Self::Profile => {
-                instance.profile_arn.as_deref().map_or(Value::Absent, |arn| profile_name(arn).into())
-            }
-            Self::SourceDestCheck => flag(instance.source_dest_check),
-            Self::Monitoring => flag(instance.detailed_monitoring),
-            _ => instance.metadata_option(self).into(),
-        }
+        self.row().key.starts_with("metadata_options.")
     }
 }
 
@@ -86,17 +103,15 @@ pub fn profile_name(name_or_arn: &str) -> &str {
     name_or_arn.rsplit('/').next().unwrap_or_default()
 }
 
-/// Groups as one value: their names in order, parted by commas. A name that holds a comma could not
-/// be told from two, so its id stands in for it.
+/// The groups' names, sorted. A name with a comma would be stored as two, so the group's id is used.
 pub fn groups_value<'a>(groups: impl IntoIterator<Item = &'a SecurityGroup>) -> Value {
     let label = |group: &'a SecurityGroup| {
         if group.name.is_empty() || group.name.contains(',') { &*group.id } else { &*group.name }
     };
-    let labels: std::collections::BTreeSet<_> = groups.into_iter().map(label).collect();
-    Value::Text(Vec::from_iter(labels).join(", "))
+    groups.into_iter().map(label).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 /// The names and ids in a value of [`Attribute::SecurityGroups`].
 pub fn group_names(value: &Value) -> Vec<&str> {
-    value.text().unwrap_or_default().split(',').map(str::trim).filter(|name| !name.is_empty()).collect()
+    value.items().iter().map(String::as_str).collect()
 }

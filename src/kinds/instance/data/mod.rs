@@ -8,8 +8,9 @@ mod launch;
 mod part;
 
 use jiff::Timestamp;
+use strum::IntoEnumIterator;
 
-use crate::model::{ResourceKey, Tags};
+use crate::model::{ResourceKey, Tags, Value};
 pub use action::*;
 pub use attribute::*;
 pub use fleet::*;
@@ -17,7 +18,20 @@ pub use instance_type::*;
 pub use launch::*;
 pub use part::*;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    strum::EnumIter,
+    strum::EnumString,
+    strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "kebab-case")]
 pub enum State {
     Running,
     Pending,
@@ -30,21 +44,17 @@ pub enum State {
 }
 
 impl State {
-    pub const NAMES: [(Self, &str); 6] = [
-        (Self::Running, "running"),
-        (Self::Pending, "pending"),
-        (Self::Stopping, "stopping"),
-        (Self::Stopped, "stopped"),
-        (Self::ShuttingDown, "shutting-down"),
-        (Self::Terminated, "terminated"),
-    ];
+    /// The names that EC2 uses.
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        Self::iter().filter(|state| *state != Self::Unknown).map(Self::name)
+    }
 
     pub fn named(name: &str) -> Self {
-        Self::NAMES.iter().find(|(_, known)| *known == name).map_or(Self::Unknown, |(state, _)| *state)
+        name.parse().unwrap_or_default()
     }
 
     pub fn name(self) -> &'static str {
-        Self::NAMES.iter().find(|(state, _)| *state == self).map_or("unknown", |(_, name)| name)
+        self.into()
     }
 
     /// The state that this one ends in if nobody intervenes.
@@ -144,10 +154,8 @@ pub struct Instance {
     pub reservation_bound: bool,
     pub bandwidth_weighting: Option<String>,
     pub managed_by: Option<String>,
-    /// The metadata options that were shown, each with its value.
-    pub metadata: Vec<(Attribute, String)>,
-    pub source_dest_check: Option<bool>,
-    pub detailed_monitoring: Option<bool>,
+    /// Those that DescribeInstances showed.
+    pub attributes: Box<[(Attribute, Value)]>,
     pub host_id: Option<String>,
     pub partition_number: Option<i32>,
     pub client_token: Option<String>,
@@ -202,8 +210,11 @@ impl Instance {
         (self.created.unwrap_or(Timestamp::MAX), &self.key.id)
     }
 
-    pub fn metadata_option(&self, option: Attribute) -> Option<&String> {
-        self.metadata.iter().find(|(shown, _)| *shown == option).map(|(_, text)| text)
+    pub fn attribute(&self, attribute: Attribute) -> &Value {
+        self.attributes
+            .iter()
+            .find(|(shown, _)| *shown == attribute)
+            .map_or(&Value::Absent, |(_, value)| value)
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use strum::IntoEnumIterator;
+
 use super::{
     fit,
     membership::{Traits, final_state},
@@ -11,8 +13,8 @@ use crate::kinds::{
     Kind,
     common::findings::{missing, unknown},
     instance::{
-        Adjustment, Attribute, Fleet, InstanceAction, Launch, Platform, Size, State, TemplateChoice,
-        TemplateVersion, Wiring, group_names, groups_value, profile_name,
+        Adjustment, AtLaunch, Attribute, Fleet, InstanceAction, Launch, Platform, Size, State,
+        TemplateChoice, TemplateVersion, Wiring, group_names, groups_value, profile_name,
     },
 };
 use crate::model::{
@@ -100,15 +102,14 @@ fn steps(mut launch: Launch, edit: &Edit, unwanted_tags: BTreeSet<String>) -> Ve
         let groups = launch.security_groups.clone();
         later.push(Adjustment::Groups { interface: interface.clone(), groups }.into());
     }
-    let setting = |attribute| edit.get(&Field::Attribute(attribute));
-    if let Some(on) = setting(Attribute::SourceDestCheck).and_then(|value| value.flag()) {
-        later.push(Adjustment::SourceDestCheck { interface, on }.into());
-    }
-    if setting(Attribute::Profile).is_some()
+    let afterwards =
+        edit.instance.attributes.iter().filter(|(it, _)| it.row().at_launch == AtLaunch::Afterwards);
+    later.extend(afterwards.map(|(it, value)| Adjustment::of(*it, value.clone(), interface.clone()).into()));
+    if edit.instance.attributes.contains_key(&Attribute::Profile)
         && launch.profile.is_none()
         && launch.blueprint.launch_template.is_some()
     {
-        later.push(Adjustment::Profile(None).into());
+        later.push(Adjustment::Set(Attribute::Profile, Value::Absent).into());
     }
     let protect = |which, on: Option<bool>| on.filter(|on| *on).map(|on| Action::SetProtection(which, on));
     later.extend(protect(Protection::Termination, launch.termination_protection));
@@ -131,12 +132,12 @@ fn resolve(
 ) -> (Launch, Vec<Finding>) {
     let mut findings = Vec::new();
     let setting = |attribute| edit.get(&Field::Attribute(attribute));
-    let text = |attribute| setting(attribute)?.text().filter(|text| !text.is_empty()).map(str::to_owned);
-    let metadata = Attribute::ALL.into_iter().filter(|it| it.is_metadata());
+    let text = |attribute| setting(attribute)?.as_typed().filter(|text| !text.is_empty()).map(String::from);
+    let metadata = Attribute::iter().filter(|it| it.is_metadata());
     let mut launch = Launch {
-        instance_type: edit.instance_type.clone().unwrap_or_default(),
+        instance_type: edit.instance.instance_type.clone().unwrap_or_default(),
         blueprint: fleet.blueprint.clone(),
-        ebs_optimized: edit.ebs_optimized,
+        ebs_optimized: edit.instance.ebs_optimized,
         profile: text(Attribute::Profile).map(|given| profile_name(&given).to_owned()),
         monitoring: setting(Attribute::Monitoring).and_then(|value| value.flag()),
         credits: text(Attribute::Credits),

@@ -83,14 +83,14 @@ fn values_after(
             return (ids.len() < instance.interfaces.len()).then_some(ids);
         }
         STATE_FILTER => edit.power.map(|_| final_state(edit).name().to_owned())?,
-        "instance-type" => edit.instance_type.clone()?,
-        "ebs-optimized" => edit.ebs_optimized?.to_string(),
+        "instance-type" => edit.instance.instance_type.clone()?,
+        "ebs-optimized" => edit.instance.ebs_optimized?.to_string(),
         "source-dest-check" => setting(Attribute::SourceDestCheck)?.flag()?.to_string(),
         "monitoring-state" => {
             if setting(Attribute::Monitoring)?.flag()? { "enabled" } else { "disabled" }.to_owned()
         }
         _ if filter.starts_with("metadata-options.") => {
-            edit.get(&Field::try_from(filter.replace('-', "_")).ok()?)?.text()?.to_owned()
+            edit.get(&Field::try_from(filter.replace('-', "_")).ok()?)?.as_typed()?.into_owned()
         }
         _ => {
             let key = filter.strip_prefix("tag:")?;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::kinds::{Resource, common::overlap};
-use crate::model::{Change, Edit, Entry, Error, ErrorCode, Field, ResourceKey};
+use crate::model::{Change, Edit, Entry, Error, ErrorCode, ResourceKey};
 
 #[derive(Clone)]
 struct Claimant<'a> {
@@ -17,10 +17,7 @@ pub(crate) struct Unique<'a>(HashMap<String, Claimant<'a>>);
 
 impl<'a> Unique<'a> {
     pub fn for_member(&mut self, entry: &'a Entry, member: &Resource, edit: &Edit) -> Result<(), Error> {
-        let mut interfaces = edit.settings.iter().filter_map(|(field, value)| match field {
-            Field::Interface(id) if value.flag() == Some(true) => Some(id.clone()),
-            _ => None,
-        });
+        let mut interfaces = edit.instance.interfaces.iter().filter(|(_, on)| **on).map(|(id, _)| id.clone());
         interfaces.try_for_each(|id| {
             self.take(id, Claimant { entry, key: member.key().clone(), label: member.label().to_owned() })
         })

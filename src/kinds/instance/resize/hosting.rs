@@ -5,7 +5,7 @@ use crate::kinds::{
     common::findings::unchecked,
     instance::{Attribute, Support, suitability},
 };
-use crate::model::{Code, Field, Finding, Known, Read, Value};
+use crate::model::{Code, Finding, Known, Read, Value};
 
 pub(super) fn spot(Resize { instance, .. }: &Resize<'_>) -> Option<Finding> {
     instance.is_spot().then(|| {
@@ -64,9 +64,10 @@ pub(super) fn credits(Resize { instance, old, new, edit, lookup }: &Resize<'_>) 
     if old.family() == new.family() && !on_host {
         return None;
     }
-    let wanted = edit.settings.get(&Field::Attribute(Attribute::Credits)).and_then(Value::text);
+    let wanted = edit.instance.attributes.get(&Attribute::Credits).filter(|mode| mode.text().is_some());
     match wanted
-        .map_or_else(|| lookup.text(Read::Credits(instance.key.clone())), |mode| Known::Is(Some(mode)))
+        .map_or_else(|| lookup.attribute(&instance.key, Attribute::Credits), Known::Is)
+        .map(Value::text)
     {
         Known::Is(Some("unlimited")) if on_host => Some(
             Code::Credits

@@ -7,7 +7,7 @@ mod suggest;
 
 use super::{Instance, InstanceAction, State, Support, TypeSpec, interfaces, suitability};
 use crate::kinds::common::findings::{BY_HAND, not_shown, unknown};
-use crate::model::{Action, Change, Code, Cost, Edit, Field, Finding, Grade, Known, Lookup, Power, Step};
+use crate::model::{Change, Code, Cost, Edit, Field, Finding, Grade, Known, Lookup, Power, Step};
 
 /// One instance, set against one type that it might become.
 struct Resize<'a> {
@@ -84,12 +84,13 @@ pub fn type_findings(instance: &Instance, edit: &Edit, new: &TypeSpec, lookup: &
 pub(super) fn plan(change: &mut Change, instance: &Instance, edit: &Edit, lookup: &Lookup<'_>) -> Vec<Step> {
     let old_name = &instance.instance_type;
     let new_name = edit
+        .instance
         .instance_type
         .as_ref()
         .filter(|name| change.want(Field::InstanceType, old_name.as_str().into(), name.as_str().into()));
     change.findings.extend(stays_stopped(instance, edit));
     let mut steps = Vec::new();
-    let mut ebs_optimized = edit.ebs_optimized;
+    let mut ebs_optimized = edit.instance.ebs_optimized;
     if let Some(new_name) = new_name {
         let Some(new) = check(change, instance, edit, new_name, lookup) else { return steps };
         steps.push(Step::reversible(
@@ -127,7 +128,7 @@ pub(super) fn plan(change: &mut Change, instance: &Instance, edit: &Edit, lookup
 
 /// A resize that was killed, and whose journal was lost, leaves an instance just like this one.
 fn stays_stopped(instance: &Instance, edit: &Edit) -> Option<Finding> {
-    let is_resize = edit.instance_type.is_some() || edit.ebs_optimized.is_some();
+    let is_resize = edit.instance.instance_type.is_some() || edit.instance.ebs_optimized.is_some();
     let is_left_alone = edit.power.is_none() && edit.undoing.is_none();
     (is_resize && is_left_alone && instance.state.heading() == State::Stopped).then(|| {
         Code::Stopped

@@ -113,9 +113,7 @@ impl StackEdit {
                 text.map(|text| (key.clone(), Parameter::Withheld(Withheld::new(Origin::Typed, text)))),
             ),
             StackField::Role => self.role = text,
-            StackField::Topics => {
-                self.topics = Some(text.iter().flat_map(|text| text.split(", ")).map(str::to_owned).collect())
-            }
+            StackField::Topics => self.topics = Some(value.items().iter().cloned().collect()),
             StackField::Policy => self.policy = Some(text.unwrap_or_else(|| Self::ALLOW_ALL.to_owned())),
             StackField::Template => {
                 self.template = text.map(|place| match place.starts_with("https://") {

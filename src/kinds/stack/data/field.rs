@@ -2,10 +2,12 @@
 
 use std::{collections::BTreeSet, fmt};
 
-use crate::kinds::stack::StackEdit;
-use crate::model::Value;
+use strum::IntoEnumIterator;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+use crate::kinds::stack::StackEdit;
+use crate::model::{Value, ValueType};
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, strum::EnumIter)]
 pub enum StackField {
     State,
     Template,
@@ -21,9 +23,13 @@ impl StackField {
     pub const WAITING: &str = "waiting";
     /// The value of the template that a stack has.
     pub const DEPLOYED: &str = "as deployed";
+
     pub fn topics(topics: &BTreeSet<String>) -> Value {
-        let joined = topics.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
-        if joined.is_empty() { Value::Absent } else { Value::Text(joined) }
+        if topics.is_empty() { Value::Absent } else { topics.iter().collect() }
+    }
+
+    pub fn value_type(&self) -> ValueType {
+        if *self == Self::Topics { ValueType::List(&[',']) } else { ValueType::Text }
     }
 
     /// Layout and the order of keys make no other policy.
@@ -56,9 +62,7 @@ impl StackField {
         match name.split_once('.') {
             Some(("parameters", key)) => Some(Self::Parameter(key.to_owned())),
             Some(("change_sets", name)) => Some(Self::ChangeSet(name.to_owned())),
-            _ => [Self::State, Self::Template, Self::Role, Self::Topics, Self::Policy]
-                .into_iter()
-                .find(|field| field.name() == name),
+            _ => Self::iter().find(|field| field.name() == name),
         }
     }
 }

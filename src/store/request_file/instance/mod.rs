@@ -5,121 +5,25 @@ mod blueprint;
 mod filters;
 mod nested;
 mod settings;
+mod table;
 
-use std::{
-    collections::BTreeMap,
-    num::NonZeroU32,
-    path::{Path, PathBuf},
-};
+use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use self::{
-    aliases::{Image, InterfaceId},
-    nested::{CpuOptions, Credits, MetadataOptions, Network, Placement, Tenancy, Volume},
-};
 use super::{
     KeyError, Table,
-    values::{self, LaunchTemplate, Texts, filled, given},
+    values::{self, Texts, filled, given},
 };
-use crate::kinds::instance::{Fleet, MAX_INSTANCES, Size};
-use crate::model::{Edit, Entry, Filter, Power, Protection, Selector, Tags, Target};
+use crate::kinds::instance::{Fleet, InstanceEdit, MAX_INSTANCES, Size};
+use crate::model::{Edit, Entry, Filter, Power, Protection, Selector, Target};
 pub use blueprint::user_data;
-
-/// What should be true of the instances that `name`, `instance_ids` and `filters` select.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub(super) struct InstanceTable {
-    /// Selects by the Name tag, exactly. A new instance gets that tag.
-    name: Option<String>,
-    /// Selects by id.
-    instance_ids: Option<Texts>,
-    /// Selects by EC2 filters, which must all hold. A list gives alternatives; * and ? are wildcards.
-    #[serde(default)]
-    filters: BTreeMap<String, Texts>,
-    /// The power state. `present`, the default, leaves it untouched.
-    state: Option<State>,
-    /// Launch or terminate until this many match.
-    #[schemars(range(max = MAX_INSTANCES))]
-    exact_count: Option<u32>,
-    /// Launch this many on every run, and leave those that exist alone.
-    #[schemars(range(max = MAX_INSTANCES))]
-    count: Option<u32>,
-    /// Whether to wait until the last change of power state is complete. The default is true.
-    wait: Option<bool>,
-    /// Seconds to wait for each step, in place of the config's time-outs.
-    wait_timeout: Option<NonZeroU32>,
-    /// Changing it on a running instance needs the risk `downtime` allowed.
-    instance_type: Option<String>,
-    /// Changes only while the instance is stopped, like the type.
-    ebs_optimized: Option<bool>,
-    termination_protection: Option<bool>,
-    /// It blocks termination too.
-    stop_protection: Option<bool>,
-    /// {n} in a value is the instance's number: each keeps its own, and a new one takes the lowest free.
-    tags: Option<Tags>,
-    /// Remove the tags that `tags` does not name. The default is false.
-    purge_tags: Option<bool>,
-    /// Keys of tags to remove.
-    remove_tags: Option<Texts>,
-    /// The whole set of security groups, by name or id.
-    security_groups: Option<Texts>,
-    /// The one security group, by name or id.
-    security_group: Option<String>,
-    /// An instance profile's name or ARN; empty for none.
-    iam_instance_profile: Option<String>,
-    /// Another name for `iam_instance_profile`.
-    instance_role: Option<String>,
-    /// CloudWatch metrics every minute, at a charge.
-    detailed_monitoring: Option<bool>,
-    /// For burstable types.
-    cpu_credit_specification: Option<Credits>,
-    metadata_options: Option<MetadataOptions>,
-    network: Option<Network>,
-    /// Only at launch.
-    image_id: Option<String>,
-    /// Only at launch. The table's other keys override the template.
-    launch_template: Option<LaunchTemplate>,
-    /// Only at launch.
-    key_name: Option<String>,
-    /// Only at launch. Left out, a subnet of the default VPC is used.
-    vpc_subnet_id: Option<String>,
-    /// Only at launch.
-    availability_zone: Option<String>,
-    /// Only at launch.
-    #[serde(default)]
-    volumes: Vec<Volume>,
-    /// Only at launch.
-    cpu_options: Option<CpuOptions>,
-    /// Only at launch.
-    placement: Option<Placement>,
-    /// Only at launch. Plain text, not base64.
-    user_data: Option<String>,
-    /// Only at launch. A file that is sent byte for byte as the user data.
-    user_data_file: Option<PathBuf>,
-    /// Another name for `tags`.
-    resource_tags: Option<Tags>,
-    /// Another name for `vpc_subnet_id`.
-    subnet_id: Option<String>,
-    /// Another name for `network.source_dest_check`.
-    source_dest_check: Option<bool>,
-    /// Another name for `placement.tenancy`.
-    tenancy: Option<Tenancy>,
-    /// Another name for `placement.group_name`.
-    placement_group: Option<String>,
-    /// Another form of `image_id`.
-    image: Option<Image>,
-    /// Another form of `network`: a list of that one table.
-    #[schemars(length(max = 1))]
-    network_interfaces: Option<Vec<Network>>,
-    /// Another form of `network.interfaces`.
-    network_interfaces_ids: Option<Vec<InterfaceId>>,
-}
+pub(super) use table::{InstanceTable, LACKING};
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-enum State {
+pub(super) enum State {
     Present,
     Running,
     Started,
@@ -247,11 +151,14 @@ impl InstanceTable {
             (Protection::Stop, self.stop_protection),
         ];
         Ok(Edit {
-            instance_type: given(&self.instance_type, "instance_type")?,
-            ebs_optimized: self.ebs_optimized,
+            instance: InstanceEdit {
+                instance_type: given(&self.instance_type, "instance_type")?,
+                ebs_optimized: self.ebs_optimized,
+                attributes: self.attributes()?,
+                interfaces: self.interfaces_to_change()?,
+            },
             power: self.state.and_then(State::power),
             protection: protection.into_iter().filter_map(|(which, on)| Some((which, on?))).collect(),
-            settings: self.settings()?,
             tags,
             ..Edit::default()
         })

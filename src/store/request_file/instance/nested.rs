@@ -10,7 +10,7 @@ use crate::store::request_file::values::Texts;
 macro_rules! choices {
     ($($name:ident { $($variant:ident $word:literal),* })*) => {$(
         #[derive(Clone, Copy, Deserialize, JsonSchema)]
-        pub(super) enum $name { $(#[serde(rename = $word)] $variant),* }
+        pub enum $name { $(#[serde(rename = $word)] $variant),* }
 
         impl $name {
             pub fn word(self) -> String {
@@ -19,9 +19,9 @@ macro_rules! choices {
         }
     )*};
 }
+pub(super) use choices;
 
 choices! {
-    Credits { Standard "standard", Unlimited "unlimited" }
     Switch { Enabled "enabled", Disabled "disabled" }
     Tokens { Optional "optional", Required "required" }
     Tenancy { Default "default", Dedicated "dedicated", Host "host" }

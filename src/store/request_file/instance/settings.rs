@@ -1,61 +1,51 @@
-//! The keys of an `[[instance]]` table that change in place.
+//! Checks the keys of an `[[instance]]` table that change in place.
 
-use super::{InstanceTable, KeyError, both, given, nested::Switch};
+use std::collections::BTreeMap;
+
+use strum::IntoEnumIterator;
+
+use super::{InstanceTable, KeyError, both, given};
 use crate::kinds::instance::{Attribute, profile_name};
-use crate::model::{Field, Value, Values};
+use crate::model::Value;
 
 /// Far above what EC2 lets an instance have.
 const MAX_GROUPS: usize = 500;
 
 impl InstanceTable {
-    pub(super) fn settings(&self) -> Result<Values, KeyError> {
-        let mut attributes = vec![
-            (Attribute::SecurityGroups, self.groups()?),
-            (Attribute::Profile, self.profile()?),
-            (Attribute::Monitoring, self.detailed_monitoring.map(Value::Flag)),
-            (Attribute::Credits, self.cpu_credit_specification.map(|mode| Value::Text(mode.word()))),
+    pub(super) fn attributes(&self) -> Result<BTreeMap<Attribute, Value>, KeyError> {
+        let given = |attribute| Some(self.attribute(attribute).transpose()?.map(|value| (attribute, value)));
+        Attribute::iter().filter_map(given).collect()
+    }
+
+    pub(super) fn interfaces_to_change(&self) -> Result<BTreeMap<String, bool>, KeyError> {
+        let mut interfaces = BTreeMap::new();
+        let Some(network) = &self.network else { return Ok(interfaces) };
+        let lists = [
+            ("interfaces", &network.interfaces, true),
+            ("detach_interfaces", &network.detach_interfaces, false),
         ];
-        if let Some(options) = &self.metadata_options {
-            let hops = options.http_put_response_hop_limit;
-            if hops.is_some_and(|hops| !(1..=64).contains(&hops)) {
-                let error = KeyError::new("it must be from 1 to 64")
-                    .hint("containers usually need 2, and anything else 1");
-                return Err(error.at("http_put_response_hop_limit").at("metadata_options"));
-            }
-            let words = [
-                (Attribute::HttpTokens, options.http_tokens.map(|it| it.word())),
-                (Attribute::HttpEndpoint, options.http_endpoint.map(Switch::word)),
-                (Attribute::HttpPutResponseHopLimit, hops.map(|hops| hops.to_string())),
-                (Attribute::HttpProtocolIpv6, options.http_protocol_ipv6.map(Switch::word)),
-                (Attribute::InstanceMetadataTags, options.instance_metadata_tags.map(Switch::word)),
-            ];
-            attributes.extend(words.map(|(option, word)| (option, word.map(Value::Text))));
-        }
-        let mut values = Values::new();
-        if let Some(network) = &self.network {
-            attributes.push((Attribute::SourceDestCheck, network.source_dest_check.map(Value::Flag)));
-            let lists = [
-                ("interfaces", &network.interfaces, true),
-                ("detach_interfaces", &network.detach_interfaces, false),
-            ];
-            for (key, list, attached) in lists {
-                let at = |error: KeyError| error.at(key).at("network");
-                for id in list.clone().map(|ids| ids.filled()).transpose().map_err(at)?.unwrap_or_default() {
-                    if values.insert(Field::Interface(id.clone()), attached.into()).is_some() {
-                        return Err(at(KeyError::new(format!("{id} is named twice")).hint("name it once")));
-                    }
+        for (key, list, attached) in lists {
+            let at = |error: KeyError| error.at(key).at("network");
+            for id in list.clone().map(|ids| ids.filled()).transpose().map_err(at)?.unwrap_or_default() {
+                if interfaces.insert(id.clone(), attached).is_some() {
+                    return Err(at(KeyError::new(format!("{id} is named twice")).hint("name it once")));
                 }
             }
         }
-        values.extend(
-            attributes
-                .into_iter()
-                .filter_map(|(attribute, value)| Some((Field::Attribute(attribute), value?))),
-        );
-        Ok(values)
+        Ok(interfaces)
     }
 
-    fn groups(&self) -> Result<Option<Value>, KeyError> {
+    pub(super) fn hop_limit(&self) -> Result<Option<Value>, KeyError> {
+        let hops = self.metadata_options.as_ref().and_then(|it| it.http_put_response_hop_limit);
+        if hops.is_some_and(|hops| !(1..=64).contains(&hops)) {
+            let error = KeyError::new("it must be from 1 to 64")
+                .hint("containers usually need 2, and anything else 1");
+            return Err(error.at("http_put_response_hop_limit").at("metadata_options"));
+        }
+        Ok(hops.map(|hops| Value::Number(hops.into())))
+    }
+
+    pub(super) fn groups(&self) -> Result<Option<Value>, KeyError> {
         let (key, mut names) =
             match (self.security_groups.clone(), given(&self.security_group, "security_group")?) {
                 (None, None) => return Ok(None),
@@ -77,10 +67,10 @@ impl InstanceTable {
                 .at(key));
         }
         names.sort();
-        Ok(Some(Value::Text(names.join(", "))))
+        Ok(Some(names.iter().map(|name| name.trim()).collect()))
     }
 
-    fn profile(&self) -> Result<Option<Value>, KeyError> {
+    pub(super) fn profile(&self) -> Result<Option<Value>, KeyError> {
         let (key, name) = match (&self.iam_instance_profile, &self.instance_role) {
             (None, None) => return Ok(None),
             (Some(_), Some(_)) => return Err(both("instance_role", "iam_instance_profile")),

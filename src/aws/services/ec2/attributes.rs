@@ -1,11 +1,91 @@
-//! The calls that change a setting of an instance in place. Each can be sent again after a lost reply.
+//! Reads and writes each attribute of an instance. Every write can be sent again after a lost reply.
+#![deny(clippy::wildcard_enum_match_arm)]
 
 use aws_sdk_ec2::types as sdk;
 
 use super::filter;
-use crate::aws::services::WriteClients;
+use crate::aws::{
+    services::{ReadClients, WriteClients},
+    word,
+};
 use crate::kinds::instance::{Adjustment, Attribute, profile_name};
-use crate::model::{AwsError, AwsErrorKind};
+use crate::model::{AwsError, AwsErrorKind, Fact, Reading, Value};
+
+/// `None` if DescribeInstances does not show it.
+pub(super) fn listed(attribute: Attribute, found: &sdk::Instance) -> Option<Value> {
+    let metadata = found.metadata_options();
+    match attribute {
+        Attribute::SourceDestCheck => primary_of_several(found)
+            .map_or(found.source_dest_check, |it| it.source_dest_check)
+            .map(Value::Flag),
+        Attribute::Monitoring => {
+            let state = found.monitoring()?.state()?;
+            Some(matches!(state, sdk::MonitoringState::Enabled | sdk::MonitoringState::Pending).into())
+        }
+        Attribute::HttpTokens => word(metadata?.http_tokens()).map(Value::Text),
+        Attribute::HttpEndpoint => word(metadata?.http_endpoint()).map(Value::Text),
+        Attribute::HttpPutResponseHopLimit => {
+            Some(Value::Number(metadata?.http_put_response_hop_limit?.into()))
+        }
+        Attribute::HttpProtocolIpv6 => word(metadata?.http_protocol_ipv6()).map(Value::Text),
+        Attribute::InstanceMetadataTags => word(metadata?.instance_metadata_tags()).map(Value::Text),
+        Attribute::SecurityGroups | Attribute::Profile | Attribute::Credits => None,
+    }
+}
+
+/// With several interfaces, an instance's groups and its source check are those of the primary one.
+pub(super) fn primary_of_several(found: &sdk::Instance) -> Option<&sdk::InstanceNetworkInterface> {
+    let all = found.network_interfaces();
+    all.iter().find(|it| all.len() > 1 && it.attachment().and_then(|it| it.device_index) == Some(0))
+}
+
+/// For an attribute that takes a call of its own.
+pub async fn read(aws: &ReadClients, id: &str, attribute: Attribute) -> Reading {
+    match attribute {
+        Attribute::Credits => Ok(super::details::credits(aws, vec![id.into()])
+            .await?
+            .remove(id)
+            .unwrap_or(Fact::Value(Value::Absent))),
+        Attribute::SecurityGroups
+        | Attribute::Profile
+        | Attribute::SourceDestCheck
+        | Attribute::Monitoring
+        | Attribute::HttpTokens
+        | Attribute::HttpEndpoint
+        | Attribute::HttpPutResponseHopLimit
+        | Attribute::HttpProtocolIpv6
+        | Attribute::InstanceMetadataTags => Err(AwsError::local("only a listing shows it")),
+    }
+}
+
+async fn set(aws: &WriteClients, id: &str, attribute: Attribute, value: &Value) -> Result<(), AwsError> {
+    let WriteClients { ec2, caller, .. } = aws;
+    let unfit = || AwsError::local(format!("{} cannot be set to {value}", attribute.row().label));
+    let text = || value.text().ok_or_else(unfit);
+    let options = ec2.modify_instance_metadata_options().instance_id(id);
+    let options = match attribute {
+        Attribute::SecurityGroups | Attribute::SourceDestCheck => return Err(unfit()),
+        Attribute::Profile => return profile(aws, id, value.text()).await,
+        Attribute::Credits => return credits(aws, id, text()?).await,
+        Attribute::Monitoring if value.flag().ok_or_else(unfit)? => {
+            return caller
+                .call("ec2:MonitorInstances", ec2.monitor_instances().instance_ids(id).send())
+                .await
+                .map(drop);
+        }
+        Attribute::Monitoring => {
+            let request = ec2.unmonitor_instances().instance_ids(id);
+            return caller.call("ec2:UnmonitorInstances", request.send()).await.map(drop);
+        }
+        Attribute::HttpTokens => options.http_tokens(text()?.into()),
+        Attribute::HttpEndpoint => options.http_endpoint(text()?.into()),
+        Attribute::HttpPutResponseHopLimit => options
+            .http_put_response_hop_limit(value.number().and_then(|it| it.try_into().ok()).ok_or_else(unfit)?),
+        Attribute::HttpProtocolIpv6 => options.http_protocol_ipv6(text()?.into()),
+        Attribute::InstanceMetadataTags => options.instance_metadata_tags(text()?.into()),
+    };
+    caller.call("ec2:ModifyInstanceMetadataOptions", options.send()).await.map(drop)
+}
 
 pub async fn send(aws: &WriteClients, id: &str, adjustment: &Adjustment) -> Result<(), AwsError> {
     let WriteClients { ec2, caller, .. } = aws;
@@ -17,30 +97,7 @@ pub async fn send(aws: &WriteClients, id: &str, adjustment: &Adjustment) -> Resu
         Adjustment::SourceDestCheck { interface, on } => {
             modify(aws, id, interface.as_deref(), None, Some(*on)).await
         }
-        Adjustment::Profile(name) => profile(aws, id, name.as_deref()).await,
-        Adjustment::Monitoring(true) => caller
-            .call("ec2:MonitorInstances", ec2.monitor_instances().instance_ids(id).send())
-            .await
-            .map(drop),
-        Adjustment::Monitoring(false) => caller
-            .call("ec2:UnmonitorInstances", ec2.unmonitor_instances().instance_ids(id).send())
-            .await
-            .map(drop),
-        Adjustment::Credits(mode) => credits(aws, id, mode).await,
-        Adjustment::Metadata(attribute, text) => {
-            let given = |option| (*attribute == option).then_some(text.as_str());
-            let request = ec2
-                .modify_instance_metadata_options()
-                .instance_id(id)
-                .set_http_tokens(given(Attribute::HttpTokens).map(Into::into))
-                .set_http_endpoint(given(Attribute::HttpEndpoint).map(Into::into))
-                .set_http_put_response_hop_limit(
-                    given(Attribute::HttpPutResponseHopLimit).and_then(|it| it.parse().ok()),
-                )
-                .set_http_protocol_ipv6(given(Attribute::HttpProtocolIpv6).map(Into::into))
-                .set_instance_metadata_tags(given(Attribute::InstanceMetadataTags).map(Into::into));
-            caller.call("ec2:ModifyInstanceMetadataOptions", request.send()).await.map(drop)
-        }
+        Adjustment::Set(attribute, value) => set(aws, id, *attribute, value).await,
         Adjustment::Attach { interface, device_index } => {
             if attachment(aws, id, interface).await?.is_some() {
                 return Ok(());
