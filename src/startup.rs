@@ -4,7 +4,7 @@ use std::{fs, io, process::ExitCode, sync::Mutex};
 
 use crate::cli::{Args, Demo, Format, Output, Verb};
 use crate::engine::{Accounts, CallLog, Keyring, Pacer, Setup, SignIn, Source};
-use crate::model::{Error, ErrorCode, Identity};
+use crate::model::{Error, ErrorCode, Identity, Suggestion, remedy};
 use crate::query::Filter;
 use crate::signals::Signals;
 use crate::sim::{Fleet, FleetError, Sim};
@@ -16,7 +16,7 @@ pub fn main() -> ExitCode {
         Ok(args) => args,
         Err(status) => return status,
     };
-    let (output, verb) = (Output::new(args.output, args.place()), args.verb.take());
+    let (output, verb) = (Output::new(args.output, args.flags()), args.verb.take());
     if let Some(Verb::Reference(verb)) = &verb {
         return cli::reference(verb, output);
     }
@@ -34,7 +34,7 @@ pub fn main() -> ExitCode {
             Some(verb) => cli::run(verb, output, setup, reach, config.rollout, signals).await,
             None if output.format != Format::Table => {
                 let error = Error::bad_input(ErrorCode::Arguments, "-o needs a command")
-                    .hint("try `refit list instances -o json`");
+                    .hint(remedy!["try ", Suggestion::Refit("list instances -o json".into())]);
                 cli::fail(&output, None, error)
             }
             None => match console::run(setup, reach, config, signals).await {

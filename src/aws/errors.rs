@@ -7,7 +7,7 @@ use super::{
     hints::{Hints, KeyHolder},
     replies::Garbled,
 };
-use crate::model::{AwsError, AwsErrorKind, Renewal};
+use crate::model::{AwsError, AwsErrorKind, Remedy, Renewal};
 
 pub(super) fn translate<E>(
     action: &'static str,
@@ -59,7 +59,7 @@ where
     };
     let error = AwsError { code: code.to_owned(), ..AwsError::new(kind, action, message) };
     let renewal = sign_in.map_or(&hints.renewal, |sign_in| &sign_in.renewal);
-    AwsError { hint: hints.hint(&error, renewal.as_ref()), ..error }
+    AwsError { hint: hints.hint(&error, renewal.as_ref()).map(Remedy::from), ..error }
 }
 
 /// A signature error goes on to quote the request as AWS saw it, session token included.

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use super::{Format, Output, Verb, json::Document};
 use crate::model::{Error, ErrorKind};
+use crate::render::Wording;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Exit {
@@ -27,7 +28,7 @@ pub fn fail(output: &Output, verb: Option<&Verb>, error: Error) -> ExitCode {
 
 pub(super) fn conclude(output: &Output, mut document: Document, result: Result<Exit, Error>) -> ExitCode {
     if output.format == Format::Json {
-        document.set_errors(result.as_ref().err().map(|error| output.place.error(error)), &output.warnings());
+        document.set_errors(result.as_ref().err().map(|error| output.flags.error(error)), &output.warnings());
         output.result_json(&document);
     }
     // The process is about to end, and freeing a large fleet piece by piece would only delay that.

@@ -7,8 +7,8 @@ use super::{
     args::{Confirm, Rolling},
     review::review,
 };
-use crate::model::{Error, ErrorCode};
-use crate::render::{Line, Tone};
+use crate::model::{Error, ErrorCode, Suggestion, remedy};
+use crate::render::{Line, Tone, Wording};
 use crate::store::{Opened, SavedPlan};
 use crate::{engine, store};
 
@@ -28,7 +28,10 @@ pub(super) async fn run(
                 ErrorCode::Arguments,
                 "a saved plan keeps the rollout that it was made with",
             )
-            .hint("give --batch, --gate, --max-failures and --no-rollback to `refit plan`"));
+            .hint(remedy![
+                "give --batch, --gate, --max-failures and --no-rollback to ",
+                Suggestion::Refit("plan".into())
+            ]));
         }
         Opened::Plan(saved) => &saved.request,
     };
@@ -43,9 +46,9 @@ pub(super) async fn run(
     if let Some((saved, out)) = saving {
         saved.write(&out)?;
         let name = out.display().to_string();
-        let command = format!("`refit apply {}`", shlex::try_quote(&name).unwrap_or_default());
+        let command = Suggestion::Refit(format!("apply {}", shlex::try_quote(&name).unwrap_or_default()));
         let line = Line::of(Tone::Strong, "Saved. ").add(Tone::Dim, "To apply exactly this: ");
-        context.output.result(&[line.plain(context.output.place.text(&command))]);
+        context.output.result(&[line.plain(context.output.flags.suggestion(&command))]);
     }
     Ok(())
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::{Context, Format, bar::Bar, interrupt::Interruption};
 use crate::engine::{Confirmed, Session};
-use crate::model::{Change, Code, Event, Progress, Report, Run, StepState};
-use crate::render::{Line, Place, Tone};
+use crate::model::{Change, Code, Event, Progress, Report, Run, StepState, Suggestion};
+use crate::render::{Flags, Line, Tone, Wording};
 use crate::{render, signals};
 
 /// The run has a task of its own, so that output which blocks or fails cannot hold up a step.
@@ -30,7 +30,7 @@ pub(super) async fn follow(context: &mut Context, session: Arc<Session>, confirm
                 }
             },
             Some(news) = progress.recv() => {
-                bar.above(|| context.output.say(&narrate(&run, &news, &context.output.place)));
+                bar.above(|| context.output.say(&narrate(&run, &news, &context.output.flags)));
                 run.follow(&news);
             }
             Some(_notice) = suspensions.recv() => bar.above(|| context.output.say(&[suspended(&run)])),
@@ -70,17 +70,19 @@ fn without_repeat(mut report: Report, run: &Run) -> Report {
 }
 
 /// `run` is as it was before the news.
-fn narrate(run: &Run, news: &Progress, place: &Place) -> Vec<Line> {
+fn narrate(run: &Run, news: &Progress, flags: &Flags) -> Vec<Line> {
     let (key, event) = match news {
         Progress::CheckingPermissions => return vec![Line::of(Tone::Dim, "checking permissions")],
         Progress::Started { run } => return vec![Line::of(Tone::Dim, format!("run {run}"))],
-        Progress::Warning(error) => return render::warning(&place.error(error)),
+        Progress::Warning(error) => return render::warning(&flags.error(error)),
         Progress::Change { key, event, .. } => (key, event),
     };
     let waiting = run.logs.get(key).and_then(|log| log.waiting.as_ref());
     let (tone, text) = match event {
         Event::Began(action) => (Tone::Plain, action.to_string()),
-        Event::Note(note) => (if note.contains("_FAILED") { Tone::Bad } else { Tone::Dim }, format!("  {note}")),
+        Event::Note(note) => {
+            (if note.contains("_FAILED") { Tone::Bad } else { Tone::Dim }, format!("  {note}"))
+        }
         Event::Launched(id) => (Tone::Plain, format!("it is {id}")),
         Event::Waiting(reason) => (Tone::Warn, reason.clone()),
         Event::Stuck if run.consent.contains(&Code::ForceStop) => {
@@ -88,7 +90,10 @@ fn narrate(run: &Run, news: &Progress, place: &Place) -> Vec<Line> {
         }
         Event::Stuck => (
             Tone::Warn,
-            place.text("the stop is stuck; still waiting. To force it: Ctrl-C, then `refit resume --allow force-stop`"),
+            format!(
+                "the stop is stuck; still waiting. To force it: Ctrl-C, then {}",
+                flags.suggestion(&Suggestion::Refit("resume --allow force-stop".into()))
+            ),
         ),
         Event::Failed(cause) if waiting.is_some_and(|reason| reason.ends_with(cause)) => {
             (Tone::Bad, "failed: gave up retrying".to_owned())

@@ -5,15 +5,15 @@ use jiff::Timestamp;
 use super::{Context, Format, args::History};
 use crate::model::{Error, RunSummary};
 use crate::render;
-use crate::render::{Line, Tone, words};
+use crate::render::{Line, Tone, Wording, words};
 use crate::store::Runs;
 
 pub(super) async fn run(context: &mut Context, history: History) -> Result<(), Error> {
     let session = context.connect_across().await?;
-    let (place, is_json) = (context.output.place.clone(), context.output.format == Format::Json);
+    let (flags, is_json) = (context.output.flags.clone(), context.output.format == Format::Json);
     if let Some(id) = &history.run {
         let mut run = session.run(id)?;
-        place.complete_run(&mut run);
+        flags.word_run(&mut run);
         if is_json {
             context.document.set_runs([Ok(run)].into_iter());
         } else {
@@ -30,7 +30,7 @@ pub(super) async fn run(context: &mut Context, history: History) -> Result<(), E
     if is_json {
         context.document.set_runs(runs.into_iter().map(move |summary| {
             let mut run = session.run(&summary.id)?;
-            place.complete_run(&mut run);
+            flags.word_run(&mut run);
             Ok(run)
         }));
     } else if !runs.is_empty() {

@@ -16,7 +16,7 @@ use super::{Format, Output, exit::Exit};
 use crate::engine;
 use crate::engine::Control;
 use crate::model::{Error, ErrorCode};
-use crate::render::{Line, Place};
+use crate::render::{Flags, Line};
 use crate::signals::{Signal, Signals};
 
 /// How long a verb has for its last words.
@@ -112,7 +112,7 @@ pub async fn clear_up() {
     if tokio::time::timeout(Duration::from_millis(500), &mut deleted).await.is_ok() {
         return;
     }
-    let output = Output::new(Format::Table, Place::default());
+    let output = Output::new(Format::Table, Flags::default());
     for set in engine::scratch_sets() {
         output.say(&[
             Line::default().plain(format!("Deleting the scratch change set {set}. Ctrl-C leaves it."))

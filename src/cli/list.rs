@@ -10,7 +10,7 @@ use super::{
 use crate::engine;
 use crate::engine::Accounts;
 use crate::kinds::{Kind, Resource};
-use crate::model::{Error, ErrorCode, Lookup, Observation, Scope, Selector};
+use crate::model::{Error, ErrorCode, Lookup, Observation, Remedy, Scope, Selector, Suggestion, remedy};
 use crate::render::{Line, Tone};
 
 pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Error> {
@@ -111,12 +111,15 @@ fn partial(gaps: &[Gap], scopes: &[Scope], accounts: &Accounts) -> Error {
     let has_gap = |scope: &&Scope| gaps.iter().flat_map(|gap| &gap.scope).any(|it| it.region == scope.region);
     let (unread, read): (Vec<_>, Vec<_>) = scopes.iter().partition(has_gap);
     let way_round = match unread.is_empty() || read.is_empty() || accounts.regions.is_empty() {
-        true => String::new(),
-        false => format!(" with {}", Scope::region_flags(read)),
+        true => Remedy::default(),
+        false => remedy![
+            " with ",
+            Suggestion::ChooseRegions(read.iter().map(|it| it.region.to_string()).collect())
+        ],
     };
     Error::failed(ErrorCode::Partial, "the list is partial")
         .cause(format!("{} of the profiles and regions could not be read", gaps.len()))
-        .hint(format!("mend what each warning names, or leave those out{way_round}"))
+        .hint(remedy!["mend what each warning names, or leave those out", way_round])
 }
 
 fn kind_to_list(asked: Option<Listed>, selector: &Selector) -> Result<Kind, Error> {

@@ -14,18 +14,18 @@ use clap::builder::styling::{AnsiColor, Style};
 use super::Format;
 use crate::model::{Error, ErrorCode};
 use crate::render;
-use crate::render::{Line, Place, Tone};
+use crate::render::{Flags, Line, Tone, Wording};
 
 pub struct Output {
     pub format: Format,
-    pub(super) place: Place,
+    pub(super) flags: Flags,
     failure: OnceLock<io::Error>,
     warnings: RefCell<Vec<Error>>,
 }
 
 impl Output {
-    pub fn new(format: Format, place: Place) -> Self {
-        Self { format, place, failure: OnceLock::new(), warnings: RefCell::default() }
+    pub fn new(format: Format, flags: Flags) -> Self {
+        Self { format, flags, failure: OnceLock::new(), warnings: RefCell::default() }
     }
 
     /// Part of the result, unless that is to be JSON.
@@ -72,7 +72,7 @@ impl Output {
     }
 
     pub fn warn(&self, error: &Error) {
-        let error = self.place.error(error);
+        let error = self.flags.error(error);
         self.say(&render::warning(&error));
         self.warnings.borrow_mut().push(error);
     }
@@ -83,7 +83,7 @@ impl Output {
     }
 
     pub(super) fn error(&self, error: &Error) {
-        self.say(&render::error(&self.place.error(error)));
+        self.say(&render::error(&self.flags.error(error)));
     }
 
     /// A reader that closes the pipe has seen what it wanted.

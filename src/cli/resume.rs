@@ -8,7 +8,7 @@ use super::{
 };
 use crate::engine::Session;
 use crate::model::{Direction, Error, ErrorCode, RunSummary};
-use crate::render::{Line, Tone};
+use crate::render::{Line, Tone, Wording};
 use crate::store::{DamagedRun, Runs};
 use crate::{engine, render};
 
@@ -57,7 +57,7 @@ async fn abandon_run(
 ) -> Result<(), Error> {
     let run = session.preview_abandon(id)?;
     let mut shown = run.clone();
-    context.output.place.complete_run(&mut shown);
+    context.output.flags.word_run(&mut shown);
     show(context, confirm, &render::run::record(&shown, jiff::Timestamp::now()));
     if confirm.check {
         return Ok(());

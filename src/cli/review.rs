@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::{Context, Format, args::Confirm, follow::follow, prompt};
 use crate::engine::{Preview, Session, WhenBlocked};
-use crate::model::{Consent, Error, ErrorCode, Identity, Plan};
-use crate::render::{Line, Tone};
+use crate::model::{Consent, Error, ErrorCode, Identity, Plan, Suggestion};
+use crate::render::{Line, Tone, Wording};
 use crate::{engine, render};
 
 pub(super) async fn review(
@@ -15,7 +15,7 @@ pub(super) async fn review(
     confirm: &Confirm,
 ) -> Result<(), Error> {
     let mut plan = preview.plan.clone();
-    context.output.place.complete_plan(&mut plan);
+    context.output.flags.word_plan(&mut plan);
     let consent: Consent = confirm.allow.iter().copied().chain(plan.standing_consent()).collect();
     let when_blocked =
         if confirm.skip_blocked { WhenBlocked::ApplyTheRest } else { WhenBlocked::ApplyNothing };
@@ -51,7 +51,7 @@ pub(super) async fn review(
     .await?;
     let confirmed = session.confirm(preview.with_typed(typed), consent, when_blocked)?;
     let mut report = follow(context, session, confirmed).await;
-    report.outcomes.values_mut().for_each(|outcome| context.output.place.complete_outcome(outcome));
+    report.outcomes.values_mut().for_each(|outcome| context.output.flags.word_outcome(outcome));
     context.document.set_report(&plan, &report);
     let mut lines = vec![Line::default()];
     for change in &plan.changes {
@@ -65,8 +65,8 @@ pub(super) async fn review(
     }
     let mut tally = render::run::tally(report.outcomes.values());
     if let Some(run) = &report.run {
-        let verb = if report.is_undoable(&plan) { "undo" } else { "history" };
-        let command = context.output.place.text(&format!("`refit {verb} {run}`"));
+        let verb = if report.is_undoable(&plan) { Suggestion::Undo } else { Suggestion::History };
+        let command = context.output.flags.suggestion(&verb(run.clone()));
         tally = tally.add(Tone::Dim, format!(" · run {run} · {command}"));
     }
     lines.push(tally);

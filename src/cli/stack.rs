@@ -8,7 +8,7 @@ use super::{
     json::stack::{change_set, details},
 };
 use crate::kinds::stack::Template;
-use crate::model::{Error, ErrorCode, Known, Lookup, Read, ResourceKey};
+use crate::model::{Error, ErrorCode, Known, Lookup, Read, Remedy, ResourceKey, Suggestion, remedy};
 use crate::render;
 use crate::render::{Line, Tone, stack::Part};
 
@@ -45,10 +45,14 @@ pub(super) async fn show(context: &mut Context, show: Show) -> Result<(), Error>
 
 /// The lines to print, and the keys to add to the stack in JSON.
 fn survey(show: &Show, lookup: &Lookup<'_>) -> Result<(ResourceKey, Vec<Line>, Value), Error> {
-    let missing = |what: String, hint: &str| Error::failed(ErrorCode::NoMatch, what).hint(hint);
+    let missing = |what: String, hint: Remedy| Error::failed(ErrorCode::NoMatch, what).hint(hint);
     let found = needed(lookup.listing(Read::StackNamed(show.name.clone())), &show.name)?;
-    let no_stack =
-        || missing(format!("there is no stack {}", show.name), "`refit list stacks` shows what is there");
+    let no_stack = || {
+        missing(
+            format!("there is no stack {}", show.name),
+            remedy![Suggestion::Refit("list stacks".into()), " shows what is there"],
+        )
+    };
     let stack = found.and_then(|found| found.first()?.stack()).ok_or_else(no_stack)?;
     let Some(name) = &show.change_set else {
         let rows = needed(render::stack::part(show.part, stack, lookup), &show.name)?.unwrap_or_default();
@@ -56,9 +60,10 @@ fn survey(show: &Show, lookup: &Lookup<'_>) -> Result<(ResourceKey, Vec<Line>, V
         return Ok((stack.key.clone(), lines, details(show.part, stack, lookup).unwrap_or_default()));
     };
     let lines = needed(render::stack::change_set(stack, name, lookup), &show.name)?.flatten();
-    let hint = format!("`refit stack {} change-sets` lists those that are", stack.name);
+    let hint =
+        remedy![Suggestion::Refit(format!("stack {} change-sets", stack.name)), " lists those that are"];
     let (lines, set) = (lines.zip(lookup.change_set(&stack.key, name).value().flatten()))
-        .ok_or_else(|| missing(format!("no change set {name} is waiting"), &hint))?;
+        .ok_or_else(|| missing(format!("no change set {name} is waiting"), hint))?;
     Ok((stack.key.clone(), lines, change_set(set, stack)))
 }
 

@@ -13,7 +13,7 @@ use super::{
     json::Document,
 };
 use crate::model::{Error, ErrorCode};
-use crate::render::Place;
+use crate::render::Flags;
 
 /// An error has been printed already.
 pub fn parse() -> Result<Args, ExitCode> {
@@ -23,7 +23,7 @@ pub fn parse() -> Result<Args, ExitCode> {
         Error::bad_input(ErrorCode::Arguments, format!("{flag} is given both before and after the command"));
     let verb = args.verb.take();
     Err(fail(
-        &Output::new(args.output, Place::default()),
+        &Output::new(args.output, Flags::default()),
         verb.as_ref(),
         error.hint("put them all on one side"),
     ))
@@ -56,7 +56,7 @@ fn usage(mut cause: clap::Error) -> ExitCode {
             Error::bad_input(ErrorCode::Arguments, message.split_whitespace().collect::<Vec<_>>().join(" "))
                 .hint(tip.or(clap_tip).unwrap_or("see `refit --help`"));
         let document = Document::new(words.iter().any(|word| word == "--check") || verb == Some("plan"));
-        return conclude(&Output::new(Format::Json, Place::default()), document, Err(error));
+        return conclude(&Output::new(Format::Json, Flags::default()), document, Err(error));
     }
     if let Some(tip) = tip {
         cause.remove(ContextKind::SuggestedSubcommand);

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
+use super::{keymap::KeyMap, wording::KeyWording};
 use crate::engine::{Accounts, Setup, SignIn, Source};
 use crate::model::Identity;
-use crate::render::Place;
+use crate::render::Flags;
 use crate::store::LastContext;
 
 /// Any of these means that the operator has chosen for this start, so nothing is recalled.
@@ -95,9 +96,13 @@ impl Context {
         Identity { region_source, ..identity.clone() }
     }
 
-    /// Completes the commands that refit suggests, so that a pasted one goes to the same account.
-    pub fn place(&self, identity: &Identity) -> Place {
-        Place::new(if identity.scope.account.is_empty() { Vec::new() } else { self.flags(identity) })
+    /// For what is printed once the console has closed.
+    pub fn command_wording(&self, identity: &Identity) -> Flags {
+        Flags(if identity.scope.account.is_empty() { Vec::new() } else { self.flags(identity) })
+    }
+
+    pub fn wording<'a>(&self, identity: &Identity, keys: &'a KeyMap) -> KeyWording<'a> {
+        KeyWording { keys, flags: self.command_wording(identity) }
     }
 
     /// The flags that point refit, or the AWS CLI, at the same place.

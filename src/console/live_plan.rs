@@ -11,11 +11,12 @@ use std::{
 use super::{
     context::Context,
     facts::Facts,
+    keymap::KeyMap,
     pane::diff::{self, ChangeText, Group},
 };
 use crate::engine;
 use crate::model::{Code, Consent, Draft, Identity, Plan, Read, ResourceKey, Rollout};
-use crate::render::diff::Detail;
+use crate::render::{Wording, diff::Detail};
 
 const PLANNED_PER_FRAME: usize = 400;
 
@@ -62,6 +63,7 @@ impl LivePlan {
         facts: &Facts,
         identities: &[Identity],
         context: &Context,
+        keys: &KeyMap,
     ) -> bool {
         // Dropping is cheap, and what is no longer staged must never show as staged.
         let mut due: BTreeSet<_> = self.outdated.extract_if(.., |key| draft.get(key).is_none()).collect();
@@ -79,7 +81,7 @@ impl LivePlan {
             let mut planned = planned.unwrap_or_default();
             if let Some(identity) = identities.iter().find(|identity| identity.scope == key.scope) {
                 engine::enforce(&mut planned, &identity.guard, &facts.lookup(), |_| true);
-                context.place(identity).complete_plan(&mut planned);
+                context.wording(identity, keys).word_plan(&mut planned);
             }
             for mut change in planned.changes {
                 // Only the journal knows what refit stopped, so the guards' word on a start is left to the review.

@@ -8,7 +8,7 @@ use crate::engine::{Preview, Profile, Source};
 use crate::kinds::{Kind, Resource};
 use crate::model::{
     ApiCall, AwsError, Consent, Direction, Error, ErrorCode, Identity, MfaCode, Progress, Read, Reading,
-    Report, Request, ResourceKey, Run, Scope, SignedOut,
+    Report, Request, ResourceKey, Run, Scope, SignedOut, Suggestion, remedy,
 };
 use crate::store::{Runs, request_file::Staged};
 
@@ -29,7 +29,7 @@ pub enum Message {
 
 pub(super) fn crashed() -> Error {
     Error::failed(ErrorCode::Bug, "refit hit a bug, described above")
-        .hint("`refit history` shows whether a run needs resuming")
+        .hint(remedy![Suggestion::History(String::new()), " shows whether a run needs resuming"])
 }
 
 pub enum Reply {

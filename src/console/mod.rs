@@ -15,6 +15,7 @@ mod pane;
 pub mod terminal;
 mod theme;
 mod widget;
+mod wording;
 mod worker;
 
 use std::{

@@ -44,6 +44,15 @@ impl Kind {
         }
     }
 
+    /// The flag that selects one.
+    pub fn flag(self) -> &'static str {
+        match self {
+            Self::Instance => "--id",
+            Self::Stack => "--stack",
+            Self::Environment => "--environment",
+        }
+    }
+
     pub fn noun(self) -> &'static str {
         match self {
             Self::Instance => "instance",

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::model::{
     Action, Change, ChangeLog, Direction, Edit, Entry, Error, Fate, Field, FieldChange, Finding, Known,
-    Lookup, ResourceKey, Rollout, Setting, Status, Step, Timeouts, Value, Values,
+    Lookup, Remedy, ResourceKey, Rollout, Setting, Status, Step, Timeouts, Value, Values,
 };
 
 /// The steps to take, or why the resource must be left alone.
@@ -63,7 +63,7 @@ pub(crate) trait Rules {
     }
 
     /// What to advise once a change has ended with `status`, and left these values.
-    fn hint(&self, _: &Change, _status: Status, _now: &Values, _run: &str) -> Option<String> {
+    fn hint(&self, _: &Change, _status: Status, _now: &Values, _run: &str) -> Option<Remedy> {
         None
     }
 }

@@ -3,7 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::request::plan;
-use crate::model::{Change, Code, Entry, Error, ErrorCode, Finding, Lookup, Plan, Request, Scope, Target};
+use crate::model::{
+    Change, Code, Entry, Error, ErrorCode, Finding, Lookup, Plan, Remedy, Request, Scope, Suggestion, Target,
+    remedy,
+};
 
 /// Selectors look in each of `scopes`, whose first is the plan's own. A resource that is named by
 /// its key is planned in its own region.
@@ -31,9 +34,9 @@ pub fn across(request: &Request, scopes: &[Scope], lookup: &Lookup<'_>) -> Resul
     let by_selector = request.entries.iter().any(|entry| !matches!(entry.target, Target::Exactly(_)));
     let sound =
         planned.iter().filter(|(_, result)| !result.as_ref().is_err_and(|it| it.code != ErrorCode::NoMatch));
-    let flags = Scope::region_flags(sound.map(|(scope, _)| *scope));
-    let way_round =
-        (by_selector && !flags.is_empty()).then(|| format!("to go on in the others, use {flags}"));
+    let others: BTreeSet<_> = sound.map(|(scope, _)| *scope).map(|scope| scope.region.to_string()).collect();
+    let way_round = (by_selector && !others.is_empty())
+        .then(|| remedy!["to go on in the others, use ", Suggestion::ChooseRegions(others)]);
     let (mut plans, mut no_match) = (Vec::new(), None);
     for (scope, result) in planned {
         match result {
@@ -42,8 +45,7 @@ pub fn across(request: &Request, scopes: &[Scope], lookup: &Lookup<'_>) -> Resul
             Err(error) => {
                 let message =
                     format!("{}: {}, so nothing is planned in any region", scope.region, error.message);
-                let hint =
-                    error.hint.iter().cloned().chain(way_round).reduce(|own, way| format!("{own}; {way}"));
+                let hint = Remedy::joined(error.hint.iter().cloned().chain(way_round));
                 return Err(Error { message, hint, ..error });
             }
         }

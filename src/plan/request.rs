@@ -14,7 +14,9 @@ use crate::kinds::{
     },
     instance::fleet,
 };
-use crate::model::{Change, Code, Edit, Entry, Error, Finding, Lookup, Plan, Request, ResourceKey, Scope};
+use crate::model::{
+    Change, Code, Edit, Entry, Error, Finding, Lookup, Plan, Request, ResourceKey, Scope, Suggestion, remedy,
+};
 
 pub fn plan(request: &Request, scope: &Scope, lookup: &Lookup<'_>) -> Result<Plan, Error> {
     checks::place(request, scope)?;
@@ -139,9 +141,9 @@ fn not_found(key: ResourceKey, edit: &Edit) -> Change {
         Code::NotFound.blocker(format!("there is no such {} in {}", key.kind.noun(), key.scope.region));
     let mut findings = edit.undoing.as_ref().map(|undoing| undoing.lost.clone()).unwrap_or_default();
     let remedy = if edit.undoing.is_some() {
-        "--skip-blocked undoes the rest"
+        remedy![Suggestion::SkipBlocked, " undoes the rest"]
     } else {
-        "check the spelling and the region"
+        "check the spelling and the region".into()
     };
     findings.insert(0, finding.remedy(remedy));
     Change { key, findings, ..Change::default() }

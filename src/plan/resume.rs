@@ -1,6 +1,6 @@
 //! What remains of an unfinished run, going by its journal and by what the cloud shows now.
 
-use crate::kinds::common::findings::ABANDON;
+use crate::kinds::common::findings::abandon;
 use crate::model::{
     Change, ChangeLog, Code, Direction, Lookup, Outcome, Plan, Purpose, Rollout, Run, Status,
 };
@@ -31,7 +31,7 @@ pub fn resume(run: &Run, direction: Direction, lookup: &Lookup<'_>) -> Plan {
                 .value()
                 .and_then(Result::err);
             // A new preview is no remedy here: this run would block it.
-            change.findings.splice(..0, stale.map(|stale| stale.remedy(ABANDON)));
+            change.findings.splice(..0, stale.map(|stale| stale.remedy(abandon())));
             change
         }
     };

@@ -2,7 +2,7 @@
 
 use crate::model::{
     Change, ChangeLog, Edit, Entry, Error, ErrorCode, FieldChange, Power, Purpose, Request, Rollout, Run,
-    RunState, Target, Undoing,
+    RunState, Suggestion, Target, Undoing, remedy,
 };
 
 pub fn undo(run: &Run, rollout: Rollout) -> Result<Request, Error> {
@@ -13,8 +13,12 @@ pub fn undo(run: &Run, rollout: Rollout) -> Result<Request, Error> {
                 .hint("wait for it to end"))
         }
         RunState::Unfinished => {
-            Err(Error::refused(ErrorCode::UnfinishedRun, format!("run {id} did not finish"))
-                .hint(format!("`refit resume {id}` finishes it; with --rollback it goes back instead")))
+            Err(Error::refused(ErrorCode::UnfinishedRun, format!("run {id} did not finish")).hint(remedy![
+                Suggestion::Resume(id.clone()),
+                " finishes it, and ",
+                Suggestion::RollBack(id.clone()),
+                " rolls it back"
+            ]))
         }
         _ => {
             let entries = run.changes().filter_map(|(change, log)| inverse(change, log)).collect();

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use strum::IntoEnumIterator;
 
 use crate::kinds::{Kind, common::overlap};
-use crate::model::{Entry, Error, ErrorCode, Request, TagEdit, Target, validate_tag};
+use crate::model::{Entry, Error, ErrorCode, Request, Suggestion, TagEdit, Target, remedy, validate_tag};
 use crate::query;
 
 pub fn validate(request: &Request) -> Result<(), Error> {
@@ -20,7 +20,7 @@ fn validate_entry(entry: &Entry) -> Result<(), Error> {
                 ErrorCode::Selector,
                 "no selector was given, and refit never assumes everything",
             )
-            .hint("choose with --id, --name, --tag KEY=VALUE or --filter NAME=VALUE"));
+            .hint(remedy!["choose with ", Suggestion::Select(Kind::Instance)]));
         }
         query::validate_selector(selector)?;
     }

@@ -63,11 +63,8 @@ fn quote(word: &str) -> String {
 }
 
 fn select(key: &ResourceKey, name: Option<&str>) -> [String; 2] {
-    match key.kind {
-        Kind::Instance => ["--id".to_owned(), key.id.to_string()],
-        Kind::Stack => ["--stack".to_owned(), name.unwrap_or(&key.id).to_owned()],
-        Kind::Environment => ["--environment".to_owned(), name.unwrap_or(&key.id).to_owned()],
-    }
+    let name = name.filter(|_| key.kind != Kind::Instance).unwrap_or(&key.id);
+    [key.kind.flag(), name].map(str::to_owned)
 }
 
 /// A value is written out only once the plan has shown that it is no secret.

@@ -229,7 +229,8 @@ pub fn finding(finding: &Finding, detail: Detail) -> Vec<Line> {
     ];
     let remedy =
         finding.remedy.as_ref().filter(|_| detail == Detail::Full || finding.grade == Grade::Blocker);
-    lines.extend(remedy.map(|remedy| Line::of(Tone::Dim, "    ↳ ").hang().add(Tone::Dim, remedy)));
+    lines
+        .extend(remedy.map(|remedy| Line::of(Tone::Dim, "    ↳ ").hang().add(Tone::Dim, remedy.to_string())));
     lines
 }
 

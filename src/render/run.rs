@@ -12,7 +12,7 @@ use super::{
 use crate::kinds::stack::{Stack, StackField};
 use crate::model::{
     Change, ChangeLog, Error, ErrorCode, Field, Holder, Outcome, Run, RunState, RunSummary, Status,
-    StepRecord, StepState, Value,
+    StepRecord, StepState, Suggestion, Value, remedy,
 };
 
 const NOTES_SHOWN: usize = 8;
@@ -81,7 +81,10 @@ pub fn outcome(change: &Change, outcome: &Outcome) -> Vec<Line> {
     }
     lines.extend(outcome.findings.iter().flat_map(|finding| diff::finding(finding, Detail::Full)));
     lines.extend(
-        outcome.hint.as_deref().map(|hint| Line::of(Tone::Accent, "    ↳ ").hang().add(Tone::Accent, hint)),
+        outcome
+            .hint
+            .as_ref()
+            .map(|hint| Line::of(Tone::Accent, "    ↳ ").hang().add(Tone::Accent, hint.to_string())),
     );
     lines
 }
@@ -183,16 +186,18 @@ pub fn tally<'a>(outcomes: impl Iterator<Item = &'a Outcome>) -> Line {
 
 /// The announcement of a run that did not finish.
 pub fn unfinished(run: &RunSummary, current_region: &str) -> Error {
-    let elsewhere = (run.regions.first())
-        .filter(|_| run.regions.iter().all(|region| region != current_region))
-        .map(|region| format!(" --region {region}"))
-        .unwrap_or_default();
+    let resume = Suggestion::Resume(run.id.clone());
+    let resume =
+        match run.regions.first().filter(|_| run.regions.iter().all(|region| region != current_region)) {
+            Some(region) => Suggestion::InRegion(resume.into(), region.clone()),
+            None => resume,
+        };
     Error::failed(
         ErrorCode::UnfinishedRun,
         format!("run {} from {} did not finish", run.id, words::time(run.started)),
     )
     .cause(at_stake(run))
-    .hint(format!("`refit resume {}{elsewhere}` shows what remains", run.id))
+    .hint(remedy![resume, " shows what remains"])
 }
 
 /// The announcement of a run that a process is working on, or would be if it were not suspended.
@@ -204,7 +209,7 @@ pub fn held(run: &RunSummary, holder: Holder) -> Error {
     }
     Error::refused(ErrorCode::Busy, format!("run {id} is still running in another process"))
         .cause(format!("{holder} is working on: {}", run.what))
-        .hint(format!("`refit history {id}` shows how far it has got"))
+        .hint(remedy![Suggestion::History(id.clone()), " shows how far it has got"])
 }
 
 fn at_stake(run: &RunSummary) -> String {
@@ -225,5 +230,5 @@ pub fn cut_short(run: &Run) -> Error {
     }
     Error::failed(ErrorCode::Interrupted, format!("run {} was cut short", run.id))
         .cause(cause)
-        .hint(format!("run `refit resume {}`", run.id))
+        .hint(remedy!["run ", Suggestion::Resume(run.id.clone())])
 }

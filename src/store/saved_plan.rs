@@ -9,7 +9,7 @@ use super::{
     files,
     record::{self, Format, Record},
 };
-use crate::model::{Consent, Error, ErrorCode, Identity, Plan, Request, ResourceKey};
+use crate::model::{Consent, Error, ErrorCode, Identity, Plan, Request, ResourceKey, Suggestion, remedy};
 
 pub(super) const MAX_BYTES: usize = 64 << 20;
 
@@ -53,7 +53,11 @@ impl SavedPlan {
         let format = Format::of_file(text.as_bytes())
             .map_err(|unknown| error.clone().cause(unknown).hint("apply it with the refit that saved it"))?;
         let saved = format.read(text.as_bytes()).map(record::SavedPlan::into_live);
-        saved.map_err(|cause| error.cause(cause).hint("save it again with `refit plan FILE --out PLAN`"))
+        saved.map_err(|cause| {
+            error
+                .cause(cause)
+                .hint(remedy!["save it again with ", Suggestion::Refit("plan FILE --out PLAN".into())])
+        })
     }
 
     /// A plan's own record leaves them out, since the journal has no use for them.

@@ -2,44 +2,39 @@
 
 use std::{fs, path::Path};
 
-use refit::{
-    render::Place,
-    sim::{Fault, Rule},
-};
+use refit::model::Suggestion;
+use refit::render::{Flags, Wording};
+use refit::sim::{Fault, Rule};
+use refit::store::record::{self, Record};
 
 use super::{sandbox, verbs};
 
-/// Each line under `folder` that names a command and does not put it in backticks.
-fn bare_commands(folder: &Path, verbs: &[String]) -> Vec<String> {
+/// Each line of code under `folder` that spells out one of `commands`.
+fn lines_with(folder: &Path, commands: &[String]) -> Vec<String> {
     let mut found = Vec::new();
     for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-        if path.ends_with("cli/args") {
-            continue;
-        } else if path.is_dir() {
-            found.extend(bare_commands(&path, verbs));
+        if path.is_dir() {
+            found.extend(lines_with(&path, commands));
         } else {
             let text = fs::read_to_string(&path).unwrap();
-            let bare = text.lines().filter(|line| has_bare_command(line, verbs));
-            found.extend(bare.map(|line| format!("{}: {}", path.display(), line.trim())));
+            let code = text.lines().filter(|line| !line.trim().starts_with("//"));
+            let spelt = code.filter(|line| commands.iter().any(|command| line.contains(command)));
+            found.extend(spelt.map(|line| format!("{}: {}", path.display(), line.trim())));
         }
     }
     found
 }
 
-fn has_bare_command(line: &str, verbs: &[String]) -> bool {
-    let is_bare = |(at, name): (usize, &str)| {
-        let after = &line[at + name.len()..];
-        let word = after.split(|letter: char| !letter.is_alphanumeric()).next().unwrap();
-        !line[..at].ends_with('`') && (after.starts_with("{verb") || verbs.iter().any(|verb| verb == word))
-    };
-    !line.trim().starts_with("//") && !line.contains("Example") && line.match_indices("refit ").any(is_bare)
-}
-
+/// A command in prose would get neither the account's flags nor, in the console, its key.
 #[test]
-fn every_suggested_command_is_in_backticks() {
-    let verbs = verbs();
-    assert!(has_bare_command("lift it: refit unprotect{flag} --id {}", &verbs));
-    assert_eq!(bare_commands(Path::new("src"), &verbs), [""; 0]);
+fn the_core_suggests_commands_only_as_values() {
+    let refit = verbs().into_iter().flat_map(|verb| [format!("`refit {verb}"), format!("refit {verb} --")]);
+    let others = ["`aws ec2", "`aws batch", "`aws cloudformation", "--allow", "--rollback"].map(String::from);
+    let commands: Vec<_> = refit.chain(others).collect();
+    assert!(!lines_with(Path::new("src/cli/args"), &commands).is_empty());
+    for folder in ["src/kinds", "src/plan", "src/engine", "src/store/journal"] {
+        assert_eq!(lines_with(Path::new(folder), &commands), [""; 0]);
+    }
 }
 
 #[test]
@@ -79,17 +74,21 @@ fn a_hint_in_the_history_repeats_the_flags_too() {
 }
 
 #[test]
-fn only_commands_with_a_verb_are_completed_and_only_with_what_they_lack() {
-    let place = Place::new(["--profile", "my prod", "--region", "eu-west-1"].map(String::from).to_vec());
+fn a_stored_remedy_has_its_commands_completed_and_only_with_what_they_lack() {
+    let flags = Flags(["--profile", "my prod", "--region", "eu-west-1"].map(String::from).to_vec());
+    let stored = r#""`refit undo x --region us-east-1`, `refit --help`, `aws login`: a`b""#;
+    let mut remedy = record::Remedy::decode(stored).ok();
+    flags.word(&mut remedy);
     assert_eq!(
-        place.text("a`b: `refit undo x --region us-east-1`, `refit --help`, `aws login`"),
-        "a`b: `refit undo x --region us-east-1 --profile 'my prod'`, `refit --help`, `aws login`"
+        remedy.unwrap().to_string(),
+        "`refit undo x --region us-east-1 --profile 'my prod'`, `refit --help`, `aws login`: a`b"
     );
 }
 
 #[test]
 fn a_suggested_aws_command_gets_the_one_profile_and_region_and_no_flag_of_refit() {
-    let complete = |flags: &str| Place::new(shlex::split(flags).unwrap()).text("`aws ec2 describe-hosts`");
+    let hosts = Suggestion::Aws("ec2 describe-hosts".into());
+    let complete = |flags: &str| Flags(shlex::split(flags).unwrap()).suggestion(&hosts);
     assert_eq!(
         complete("--profile p --config c --region r"),
         "`aws ec2 describe-hosts --profile p --region r`"

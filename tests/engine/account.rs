@@ -320,8 +320,9 @@ pub fn blockers(change: &Change) -> Vec<Code> {
 }
 
 #[track_caller]
-pub fn assert_has(text: impl AsRef<str>, part: &str) {
-    assert!(text.as_ref().contains(part), "{part:?} is not in {:?}", text.as_ref());
+pub fn assert_has(text: impl ToString, part: &str) {
+    let text = text.to_string();
+    assert!(text.contains(part), "{part:?} is not in {text:?}");
 }
 
 /// For tests with many cases, each of which wants a runtime of its own.

@@ -85,7 +85,8 @@ async fn each_cause_gives_its_finding_with_a_remedy() {
         let selector = refit::model::Selector { ids: vec![instance.id], ..Default::default() };
         let change = account.change(&selecting(selector, resize(to))).await;
         let found = change.findings.iter().any(|it| {
-            (it.code, it.grade) == (*code, *grade) && it.remedy.as_ref().is_some_and(|it| it.contains(remedy))
+            (it.code, it.grade) == (*code, *grade)
+                && it.remedy.as_ref().is_some_and(|it| it.to_string().contains(remedy))
         });
         let all_have_remedies = change.findings.iter().all(|it| it.remedy.is_some());
         if !found || !all_have_remedies || change.has_blocker() != (*grade == Blocker) {

@@ -13,7 +13,7 @@ use super::{account::*, requests::*};
 async fn preview_shows_the_change_and_writes_and_waits_for_nothing() {
     let account = Account::web(&["", "state = 'stopped'"]).await;
     let began = tokio::time::Instant::now();
-    for edit in Power::iter().map(power).into_iter().chain([full_refit(), tag("Foo", "bar")]) {
+    for edit in Power::iter().map(power).chain([full_refit(), tag("Foo", "bar")]) {
         assert_ne!(account.preview(&web(edit)).await.plan.changes, []);
     }
     assert!(account.sim.calls().iter().all(|call| !call.is_write() && !call.dry_run));

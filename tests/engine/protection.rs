@@ -84,7 +84,7 @@ async fn earlier_failed_update_does_not_block_protecting_a_stack() {
 #[tokio::test(start_paused = true)]
 async fn nested_stack_is_refused_and_its_root_named() {
     let change = Account::new(STACKS).await.change(&stack("shop-db", termination(false))).await;
-    assert_eq!(finding(&change.findings, Code::NestedStack).remedy.as_deref(), Some("change shop instead"));
+    assert_eq!(finding(&change.findings, Code::NestedStack).remedy, Some("change shop instead".into()));
 }
 
 #[tokio::test(start_paused = true)]

@@ -140,7 +140,7 @@ pub async fn sign_in(
     let reply = reply.map_err(|aws_error| {
         let mut error = aws_error.to_error("sign in to AWS");
         if !identity.endpoint.is_empty() {
-            error.hint.get_or_insert_with(|| not_aws.to_owned());
+            error.hint.get_or_insert_with(|| not_aws.into());
         }
         error
     })?;

@@ -10,7 +10,7 @@ use clap_complete::Shell;
 
 use self::shared::{at_least_one, pair, risk};
 use crate::model::Code;
-use crate::render::Place;
+use crate::render::Flags;
 pub use shared::{Confirm, On, Rolling, Select};
 pub use stack::{Deploy, OnChangeSet, Show};
 
@@ -70,7 +70,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn place(&self) -> Place {
+    pub fn flags(&self) -> Flags {
         let config = self.config.as_ref().map(|path| path.display().to_string());
         let named = [
             ("--profile", &self.profile[..]),
@@ -81,7 +81,7 @@ impl Args {
         let named = named
             .into_iter()
             .flat_map(|(flag, values)| values.iter().flat_map(|value| [flag.to_owned(), value.clone()]));
-        Place::new(self.demo.map(|_| "--demo".to_owned()).into_iter().chain(named).collect())
+        Flags(self.demo.map(|_| "--demo".to_owned()).into_iter().chain(named).collect())
     }
 }
 

@@ -204,8 +204,9 @@ impl App {
         if self.review_waits && self.known.staging.toggles.is_empty() {
             self.preview(Subject::Staged);
         }
-        let AppState { facts, staging, identities, .. } = &mut self.known;
-        if staging.live.catch_up(&staging.draft, self.config.rollout, facts, identities, &self.context) {
+        let AppState { facts, staging, identities, keys, .. } = &mut self.known;
+        if staging.live.catch_up(&staging.draft, self.config.rollout, facts, identities, &self.context, keys)
+        {
             self.panes.invalidate();
             self.recompute_panes();
         }

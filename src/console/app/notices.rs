@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::App;
 use crate::console::widget::{error_text, warning};
 use crate::model::Error;
-use crate::render::{Line, Tone};
+use crate::render::{Line, Tone, Wording};
 
 const NEWS_LASTS: SignedDuration = SignedDuration::from_secs(8);
 const ERRORS_KEPT: usize = 50;
@@ -43,6 +43,7 @@ impl App {
     }
 
     pub(super) fn show_error(&mut self, error: &Error) {
+        let error = &self.context.wording(&self.known.identity, &self.known.keys).error(error);
         let hint = error.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
         self.notices.current = Some((error_text(error.brief()).add(Tone::Dim, hint), None));
         self.notices.log(self.known.now, error);

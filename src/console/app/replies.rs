@@ -3,44 +3,45 @@
 use super::App;
 use crate::console::message::{Reply, Work};
 use crate::model::{Error, Event, Progress, Read, Scope};
+use crate::render::Wording;
 use crate::store::Runs;
 
 impl App {
-    /// Any command in a reply must name the account that it is about.
-    fn complete_commands(&self, reply: &mut Reply) {
-        let place = |scope: &Scope| self.context.place(self.known.identity_of(scope));
+    /// Remedies advise keys, and any command that is left names the account that it is about.
+    fn word_remedies(&self, reply: &mut Reply) {
+        let wording = |scope: &Scope| self.context.wording(self.known.identity_of(scope), &self.known.keys);
         match reply {
             Reply::History(Ok(runs)) => {
                 for run in &mut runs.damaged {
-                    run.error = place(&self.known.identity.scope).error(&run.error);
+                    run.error = wording(&self.known.identity.scope).error(&run.error);
                 }
             }
-            Reply::Record(_, Ok(run)) => place(&run.plan.scope).complete_run(run),
+            Reply::Record(_, Ok(run)) => wording(&run.plan.scope).word_run(run),
             Reply::Previewed { preview: Err(error), .. } | Reply::Abandoned(Err(error)) => {
-                *error = place(&self.dialog_scope).error(error)
+                *error = wording(&self.dialog_scope).error(error)
             }
             Reply::Progress(Progress::Change { key, event: Event::Ended(outcome), .. }) => {
-                place(&key.scope).complete_outcome(outcome)
+                wording(&key.scope).word_outcome(outcome)
             }
             Reply::RunEnded(report) => {
                 report
                     .outcomes
                     .iter_mut()
-                    .for_each(|(key, outcome)| place(&key.scope).complete_outcome(outcome));
+                    .for_each(|(key, outcome)| wording(&key.scope).word_outcome(outcome));
                 // The error repeats the hint of the change that it is about.
                 let scope = report
                     .outcomes
                     .iter()
                     .find(|(_, outcome)| outcome.hint.is_some())
                     .map_or(&self.dialog_scope, |(key, _)| &key.scope);
-                report.error = report.error.as_ref().map(|error| place(scope).error(error));
+                report.error = report.error.as_ref().map(|error| wording(scope).error(error));
             }
             _ => {}
         }
     }
 
     pub(super) fn on_reply(&mut self, mut reply: Reply) {
-        self.complete_commands(&mut reply);
+        self.word_remedies(&mut reply);
         match reply {
             Reply::Connected(profile, result) => self.on_connected(profile, result),
             Reply::SignedOut(signed_out_profiles) => self.on_signed_out(signed_out_profiles),

@@ -16,7 +16,7 @@ use crate::model::{
     Scope, Status,
 };
 use crate::render;
-use crate::render::{Line, Tone};
+use crate::render::{Line, Tone, Wording};
 
 impl App {
     pub fn running(&self) -> Option<&Run> {
@@ -237,7 +237,11 @@ impl App {
     /// What to say on leaving in the middle of the run.
     pub fn cut_short(&self) -> Option<Error> {
         let run = self.running()?;
-        Some(self.context.place(self.known.identity_of(&run.plan.scope)).error(&render::run::cut_short(run)))
+        Some(
+            self.context
+                .command_wording(self.known.identity_of(&run.plan.scope))
+                .error(&render::run::cut_short(run)),
+        )
     }
 
     /// What became of the last run, for the terminal that the console leaves behind.
@@ -248,7 +252,13 @@ impl App {
         let troubled = troubled.filter(|(change, outcome)| !outcome.is_as_planned(change));
         [heading]
             .into_iter()
-            .chain(troubled.flat_map(|(change, outcome)| render::run::outcome(change, outcome)))
+            .chain(troubled.flat_map(|(change, outcome)| {
+                let mut outcome = outcome.clone();
+                self.context
+                    .command_wording(self.known.identity_of(&change.key.scope))
+                    .word_outcome(&mut outcome);
+                render::run::outcome(change, &outcome)
+            }))
             .collect()
     }
 }

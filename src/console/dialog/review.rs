@@ -18,7 +18,7 @@ use crate::engine::Preview;
 use crate::kinds::Kind;
 use crate::model::{Change, Code, Consent, Direction, Error, Plan, ResourceKey};
 use crate::render::{
-    Line, Tone,
+    Line, Tone, Wording,
     diff::{self, Detail},
     words,
 };
@@ -224,7 +224,7 @@ impl Review {
             self.hidden = behind.panes.hidden(plan.changes.iter().map(|change| &change.key));
         }
         let mut worded = plan.clone();
-        behind.context.place(behind.scene.identity).complete_plan(&mut worded);
+        behind.context.wording(behind.scene.identity, behind.scene.keys).word_plan(&mut worded);
         self.scroller.set(self.body(&worded, width));
     }
 

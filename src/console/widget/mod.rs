@@ -41,7 +41,9 @@ pub fn warning(text: impl AsRef<str>) -> Line {
 pub fn error_lines(error: &Error, next: &[Hint]) -> Vec<Line> {
     let mut lines = vec![Line::of(Tone::Bad, "✗ ").hang().add(Tone::Strong, &error.message)];
     lines.extend(error.cause.as_ref().map(|cause| Line::of(Tone::Plain, "  ").hang().plain(cause)));
-    lines.extend(error.hint.as_ref().map(|hint| Line::of(Tone::Accent, "  ↳ ").hang().plain(hint)));
+    lines.extend(
+        error.hint.as_ref().map(|hint| Line::of(Tone::Accent, "  ↳ ").hang().plain(hint.to_string())),
+    );
     if !next.is_empty() {
         lines.extend([Line::default(), Line::of(Tone::Plain, "  ").join(hint_line(next, usize::MAX))]);
     }

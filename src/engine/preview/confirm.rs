@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use super::{Preview, Session};
 use crate::aws::Writer;
-use crate::model::{Change, Code, Consent, Error, ErrorCode, Grade, Plan, Purpose, Run, Scope};
+use crate::model::{
+    Change, Code, Consent, Error, ErrorCode, Grade, Plan, Purpose, Remedy, Run, Scope, Suggestion, remedy,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum WhenBlocked {
@@ -105,20 +107,18 @@ pub fn refusal(plan: &Plan, consent: &Consent, when_blocked: WhenBlocked) -> Opt
     let (change, worst) = *obstacles.first()?;
     let hint = if worst.grade == Grade::Risk {
         let risks: Consent = obstacles.iter().map(|(_, risk)| risk.code).collect();
-        let flags: Vec<_> = risks.iter().map(|code| format!("--allow {code}")).collect();
-        Some(format!("to accept that, add {}", flags.join(" ")))
+        Some(remedy!["to accept that, use ", Suggestion::Allow(risks)])
     } else {
         worst.remedy.clone()
     };
-    let skip = others_ready.then(|| "--skip-blocked applies the other changes".to_owned());
-    let hints: Vec<_> = hint.into_iter().chain(skip).collect();
+    let skip = others_ready.then(|| remedy![Suggestion::SkipBlocked, " applies the other changes"]);
     let cause = if blocked.len() == 1 {
         worst.message.clone()
     } else {
         format!("{}: {}", change.label(), worst.message)
     };
     Some(Error {
-        hint: (!hints.is_empty()).then(|| hints.join("; ")),
+        hint: Remedy::joined(hint.into_iter().chain(skip)),
         ..Error::refused(ErrorCode::Blocked, message).cause(cause)
     })
 }

@@ -2,8 +2,9 @@
 
 use super::{Preview, Session};
 use crate::aws::WriteAccess;
-use crate::model::{Consent, Error, ErrorCode, Fact, Plan, Read, ResourceKey};
+use crate::model::{Consent, Error, ErrorCode, Fact, Plan, Read, ResourceKey, Suggestion, remedy};
 use crate::plan;
+use crate::render::Wording;
 
 impl Preview {
     /// Passes on what the operator typed, for a guard that asks for a word.
@@ -64,14 +65,13 @@ impl Session {
         }
         let account = &self.identity.scope.account;
         let error = Error::refused(ErrorCode::NotConfirmed, "it was not confirmed, so nothing was changed");
-        let quoted = shlex::try_quote(word).unwrap_or_default();
         Err(match typed {
             Some(typed) => {
                 error.cause(format!("a guard on account {account} asks for \"{word}\", not \"{typed}\""))
             }
             None => error.cause(format!("a guard on account {account} asks for \"{word}\" to be typed")),
         }
-        .hint(format!("if this is the account that you mean, add --confirm {quoted}")))
+        .hint(remedy!["if this is the account that you mean, add ", Suggestion::Confirm(word.into())]))
     }
 
     fn read_only(&self) -> Error {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Preview, Session};
-use crate::model::{Direction, Error, ErrorCode, Rollout, Run, RunState};
+use crate::model::{Direction, Error, ErrorCode, Remedy, Rollout, Run, RunState, Suggestion, remedy};
 use crate::plan;
 use crate::store::{DamagedRun, Runs};
 
@@ -41,24 +41,28 @@ impl Session {
         found.ok_or_else(|| {
             let account = &self.identity.scope.account;
             let what = if id == "last" { "runs".to_owned() } else { format!("run {id}") };
-            let lists = if id == "last" { "" } else { "`refit history` lists them; " };
+            let lists = if id == "last" {
+                Remedy::default()
+            } else {
+                remedy![Suggestion::History(String::new()), " lists them; "]
+            };
             Error::failed(
                 ErrorCode::NoRun,
                 format!("the journal has no {what} for account {account} at this endpoint"),
             )
-            .hint(format!("{lists}the demo and each account have a history of their own"))
+            .hint(lists.then("the demo and each account have a history of their own"))
         })
     }
 
     pub async fn preview_undo(&self, id: &str, rollout: Rollout) -> Result<Preview, Error> {
-        let run = self.local_run(id, "undo")?;
+        let run = self.local_run(id, Suggestion::Undo)?;
         let mut preview = self.preview(&plan::undo(&run, rollout)?).await?;
         preview.plan.origin = Some(Arc::new(run));
         Ok(preview)
     }
 
     pub async fn preview_resume(&self, id: &str, direction: Direction) -> Result<Preview, Error> {
-        let run = self.unfinished(self.local_run(id, "resume")?)?;
+        let run = self.unfinished(self.local_run(id, Suggestion::Resume)?)?;
         // A write that reads do not show yet would pass for one that never arrived, and no rollback would reverse it.
         let steps = run.logs.values().filter(|log| log.is_open()).flat_map(|log| &log.steps);
         let writes = steps.filter(|step| step.action.writes());
@@ -97,11 +101,11 @@ impl Session {
                 ErrorCode::Finished,
                 format!("run {id} has ended: it is {}", state.label()),
             )
-            .hint(format!("`refit undo {id}` reverses what it changed"))),
+            .hint(remedy![Suggestion::Undo(id.clone()), " reverses what it changed"])),
         }
     }
 
-    fn local_run(&self, id: &str, verb: &str) -> Result<Run, Error> {
+    fn local_run(&self, id: &str, verb: fn(String) -> Suggestion) -> Result<Run, Error> {
         let run = self.run(id)?;
         let regions = run.plan.regions();
         if let Some(region) =
@@ -116,7 +120,7 @@ impl Session {
                     self.identity.scope.region
                 ),
             )
-            .hint(format!("run `refit {verb} {} --region {region}`", run.id)));
+            .hint(remedy!["use ", Suggestion::InRegion(verb(run.id.clone()).into(), region.to_string())]));
         }
         Ok(run)
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Preview, Session};
-use crate::model::{Error, ErrorCode};
+use crate::model::{Error, ErrorCode, Suggestion, remedy};
 use crate::plan;
 use crate::store::{Opened, SavedPlan, request_file};
 
@@ -34,9 +34,12 @@ impl Session {
                 here.region,
                 at(&self.identity.endpoint)
             );
-            return Err(Error::refused(ErrorCode::WrongScope, message)
-                .cause(cause)
-                .hint("check --profile and --region"));
+            return Err(Error::refused(ErrorCode::WrongScope, message).cause(cause).hint(remedy![
+                "check ",
+                Suggestion::ChooseProfile,
+                " and ",
+                Suggestion::ChooseRegion
+            ]));
         }
         self.observe(|lookup| plan::already_launched(&saved.plan, lookup)).await.0?;
         let launches = saved.plan.changes.iter().filter_map(|change| change.launch());

@@ -12,8 +12,8 @@ use crate::aws::Urgency;
 use crate::engine::backoff::Backoff;
 use crate::kinds::{Watch, WatchStart};
 use crate::model::{
-    Action, AwsError, Change, ChangeLog, Code, Event, Known, Lookup, Observation, Outcome, Progress,
-    ResourceKey, Timeouts,
+    Action, AwsError, Change, ChangeLog, Code, Event, Known, Lookup, Observation, Outcome, Progress, Remedy,
+    ResourceKey, Suggestion, Timeouts, remedy,
 };
 use crate::plan;
 
@@ -174,8 +174,8 @@ impl<'a> ChangeContext<'a> {
     }
 
     /// `first` is what must be done before the resume.
-    pub fn resume_hint(&self, first: Option<String>) -> String {
-        let first = first.map(|it| it + "; then ").unwrap_or_default();
-        format!("{first}`refit resume {}` reads it again and finishes", self.run.record.id)
+    pub fn resume_hint(&self, first: Option<Remedy>) -> Remedy {
+        let first = first.map(|it| it.then("; then ")).unwrap_or_default();
+        remedy![first, Suggestion::Resume(self.run.record.id.clone()), " reads it again and finishes"]
     }
 }

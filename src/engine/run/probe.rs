@@ -9,6 +9,7 @@ use crate::engine::backoff::Backoff;
 use crate::kinds::Kind;
 use crate::model::{
     Action, AwsError, AwsErrorKind, Change, Code, Finding, Grade, Outage, Plan, ResourceKey, Scope, Step,
+    Suggestion, remedy,
 };
 
 const TRIES_WHEN_THROTTLED: usize = 6;
@@ -130,7 +131,11 @@ async fn denied_rollbacks<'a>(
 fn rollback_denied(action: &Action, error: &AwsError, is_needed: bool) -> Finding {
     let cause = format!("a dry run shows that a rollback could not {action}: {}", error.brief());
     if is_needed {
-        let remedy = "have that allowed; or add --no-rollback, and risk that it is left stopped if the new type does not start";
+        let remedy = remedy![
+            "have that allowed; or use ",
+            Suggestion::NoRollback,
+            ", and risk that it is left stopped if the new type does not start"
+        ];
         Code::NotPermitted.blocker(format!("{cause}, so it was not stopped")).remedy(remedy)
     } else {
         Code::NotPermitted.warning(cause).remedy("it is left stopped if the new type does not start")

@@ -2,7 +2,9 @@
 
 use super::context::RunContext;
 use crate::engine::Preview;
-use crate::model::{Change, Code, Error, ErrorCode, Finding, Grade, Outcome, Report, Status};
+use crate::model::{
+    Change, Code, Error, ErrorCode, Finding, Grade, Outcome, Report, Status, Suggestion, remedy,
+};
 
 /// The worst thing that kept the run from doing all that was confirmed.
 pub(super) fn worst_error(
@@ -57,7 +59,7 @@ pub(super) fn left_alone(change: &Change, blocker: &Finding) -> Error {
     let code = if blocker.code == Code::Stale { ErrorCode::Stale } else { ErrorCode::Blocked };
     let error = Error::refused(code, format!("{} was left alone", change.title())).cause(&blocker.message);
     match blocker.grade {
-        Grade::Risk => error.hint(format!("to accept that, add --allow {}", blocker.code)),
+        Grade::Risk => error.hint(remedy!["to accept that, use ", Suggestion::Allow([blocker.code].into())]),
         _ => Error { hint: blocker.remedy.clone(), ..error },
     }
 }

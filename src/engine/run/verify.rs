@@ -8,7 +8,7 @@ use super::{change::ChangeContext, error::StepError, limits::DOUBLE_CHECK};
 use crate::engine::backoff::Backoff;
 use crate::kinds::Kind;
 use crate::model::{
-    AwsError, Direction, FieldChange, Finding, Outcome, Role, Status, Step, Values, once_settled,
+    AwsError, Direction, FieldChange, Finding, Outcome, Remedy, Role, Status, Step, Values, once_settled,
 };
 use crate::plan;
 
@@ -162,7 +162,7 @@ fn hint(
     results: &StepResults,
     resumable: bool,
     left_stopped: bool,
-) -> Option<String> {
+) -> Option<Remedy> {
     let for_aws_error = results.errors.iter().find_map(|error| match error {
         StepError::Lost(error) | StepError::Unreadable(error) => error.hint.clone(),
         _ => None,

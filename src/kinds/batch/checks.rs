@@ -10,7 +10,7 @@ use super::{
     desired::{self, DesiredEnvironment},
 };
 use crate::kinds::common::findings::unchecked;
-use crate::model::{Code, Finding, Known, Lookup, Value, phrase::in_words};
+use crate::model::{Code, Finding, Known, Lookup, Suggestion, Value, phrase::in_words, remedy};
 
 const ANEW: &str =
     "create another environment with that setting, move the job queues to it, and delete this one";
@@ -185,7 +185,10 @@ fn template_overrides(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
     (desired.changes(LaunchTemplate) && template.overrides > 0).then(|| {
         Code::Unsupported
             .blocker("its launch template has overrides, which changing the template would remove")
-            .remedy("change both together with `aws batch update-compute-environment`")
+            .remedy(remedy![
+                "change both together with ",
+                Suggestion::Aws("batch update-compute-environment".into())
+            ])
     })
 }
 

@@ -16,7 +16,7 @@ use super::common::{
 };
 use crate::model::{
     Action, Change, Code, Edit, Field, FieldChange, Finding, Form, Known, Lookup, Power, ResourceKey,
-    Setting, Step, Tags, Value, ValueType, Values, phrase::in_words,
+    Setting, Step, Suggestion, Tags, Value, ValueType, Values, phrase::in_words, remedy,
 };
 pub use data::{LaunchTemplate, *};
 pub(super) use rules::BatchRules;
@@ -195,7 +195,12 @@ fn delete(change: &mut Change, environment: &Environment, queues: Known<'_, Vec<
             let plural = if queues.len() == 1 { "" } else { "s" };
             let finding =
                 Code::JobQueues.blocker(format!("it is attached to job queue{plural} {}", in_words(queues)));
-            change.findings.push(finding.remedy("detach it first, with `aws batch update-job-queue`"));
+            change.findings.push(
+                finding.remedy(remedy![
+                    "detach it first, with ",
+                    Suggestion::Aws("batch update-job-queue".into())
+                ]),
+            );
         }
         Known::Failed(error) => change.findings.push(unchecked("its job queues", error)),
         Known::Is(_) | Known::Unread => {}

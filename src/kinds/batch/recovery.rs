@@ -1,8 +1,9 @@
 //! What a resume and an undo must know about compute environments.
 
 use super::{BatchAction, BatchSetting, Environment, checks, desired, watch};
+use crate::kinds::common::findings::resume_instead;
 use crate::model::{
-    Action, Change, Code, Direction, Edit, Field, FieldChange, Finding, Lookup, Power, Step, Undoing,
+    Action, Change, Code, Direction, Edit, Field, FieldChange, Finding, Lookup, Power, Remedy, Step, Undoing,
 };
 
 fn creates(change: &Change) -> bool {
@@ -30,13 +31,14 @@ pub(crate) fn on_resume(original: &Change, remaining: &Change, lookup: &Lookup<'
         return original.findings.iter().filter(|_| !unsent.is_empty()).cloned().collect();
     }
     let now = watch::environment(&original.key, lookup).value().flatten();
-    let irreversible = |message: &str, remedy: &str| vec![Code::Irreversible.blocker(message).remedy(remedy)];
+    let irreversible =
+        |message: &str, remedy: Remedy| vec![Code::Irreversible.blocker(message).remedy(remedy)];
     match now {
         Some(_) if creates(original) => {
-            irreversible("it has been created", "resume without --rollback; an undo then deletes it")
+            irreversible("it has been created", resume_instead("; an undo then deletes it"))
         }
         _ if !creates(original) && now.is_none_or(|it| it.status == "DELETING") => {
-            irreversible(GONE, "resume without --rollback to close the run")
+            irreversible(GONE, resume_instead(""))
         }
         Some(now) => {
             let replaces = |write: &&BatchAction| match write {

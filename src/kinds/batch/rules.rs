@@ -5,12 +5,12 @@ use super::{
     watch::{self, BatchWatch},
 };
 use crate::kinds::{
-    Resource, Rules, Watch, WatchStart,
+    Kind, Resource, Rules, Watch, WatchStart,
     common::resume::{mark_set_values, remaining},
 };
 use crate::model::{
     Action, Change, ChangeLog, Direction, Edit, Entry, Error, ErrorCode, Fate, Field, FieldChange, Known,
-    Lookup, ResourceKey, Rollout, Setting, Status, Target, Value, Values,
+    Lookup, Remedy, ResourceKey, Rollout, Setting, Status, Suggestion, Target, Value, Values, remedy,
 };
 
 pub struct BatchRules;
@@ -25,7 +25,10 @@ impl Rules for BatchRules {
                 ErrorCode::Selector,
                 "this cannot be done to a compute environment",
             )
-            .hint("--environment works with tag, start (enable), stop (disable) and terminate (delete)"));
+            .hint(remedy![
+                Suggestion::Select(Kind::Environment),
+                " works with tag, start (enable), stop (disable) and terminate (delete)"
+            ]));
         }
         Ok(())
     }
@@ -84,9 +87,12 @@ impl Rules for BatchRules {
         recovery::reopen_after_create(&mut change.steps);
     }
 
-    fn hint(&self, change: &Change, status: Status, now: &Values, run: &str) -> Option<String> {
+    fn hint(&self, change: &Change, status: Status, now: &Values, run: &str) -> Option<Remedy> {
         (status == Status::Failed && *now != change.before).then(|| {
-            format!("it stays as it now is: mend the cause and apply again, or run `refit undo {run}`")
+            remedy![
+                "it stays as it now is: mend the cause and apply again, or use ",
+                Suggestion::Undo(run.into())
+            ]
         })
     }
 }

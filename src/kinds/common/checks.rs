@@ -1,19 +1,21 @@
 //! Checks that hold for every kind of resource.
 
 use crate::kinds::instance::MAX_INSTANCES;
-use crate::model::{Change, Claim, Code, Error, ErrorCode, Finding, Known, Lookup, Request, Scope, Value};
+use crate::model::{
+    Change, Claim, Code, Error, ErrorCode, Finding, Known, Lookup, Request, Scope, Suggestion, Value, remedy,
+};
 
 /// A request that names its account or region is refused anywhere else.
 pub(crate) fn place(request: &Request, scope: &Scope) -> Result<(), Error> {
     let parts = [
-        ("account", &request.account, &scope.account, "--profile"),
-        ("region", &request.region, &scope.region, "--region"),
+        ("account", &request.account, &scope.account, Suggestion::ChooseProfile),
+        ("region", &request.region, &scope.region, Suggestion::ChooseRegion),
     ];
-    for (what, wanted, actual, flag) in parts {
+    for (what, wanted, actual, choose) in parts {
         if let Some(wanted) = wanted.as_deref().filter(|wanted| **wanted != **actual) {
             return Err(Error::refused(ErrorCode::WrongScope, format!("the request is for {what} {wanted}"))
                 .cause(format!("this is {what} {actual}"))
-                .hint(format!("choose that one with {flag}")));
+                .hint(remedy!["choose that one with ", choose]));
         }
     }
     Ok(())
@@ -36,15 +38,17 @@ pub(crate) fn unfinished_run(change: &mut Change, lookup: &Lookup<'_>) {
     let finding = match lookup.claim(&change.key) {
         Known::Is(Some(claim)) if !claim.allows_a_start() || !change.edit.is_plain_start() => claimed(claim),
         Known::Is(Some(Claim { run, holder: Some(holder) })) => {
-            Code::Busy.warning(format!("run {run} holds it, but {holder} cannot start it")).remedy(format!(
-                "that run goes on when it is continued; `refit history {run}` shows how far it got"
-            ))
+            Code::Busy.warning(format!("run {run} holds it, but {holder} cannot start it")).remedy(remedy![
+                "that run goes on when it is continued; ",
+                Suggestion::History(run.clone()),
+                " shows how far it got"
+            ])
         }
         Known::Failed(error) => Code::Unchecked
             .warning(format!(
                 "unfinished runs could not be checked, and only a start can be applied: {error}"
             ))
-            .remedy(error.hint.as_deref().unwrap_or("preview the change again")),
+            .remedy(error.hint.clone().unwrap_or_else(|| "preview the change again".into())),
         Known::Is(_) | Known::Unread => return,
     };
     change.findings.push(finding);
@@ -56,9 +60,14 @@ pub(crate) fn claimed(Claim { run, holder }: &Claim) -> Finding {
             .blocker(format!("run {run} is working on it now, in {holder}"))
             .remedy(holder.remedy());
     }
-    Code::UnfinishedRun.blocker(format!("run {run} did not finish, and still holds it")).remedy(format!(
-        "run `refit resume {run}` to finish it, with --rollback to go back or --abandon to let go"
-    ))
+    Code::UnfinishedRun.blocker(format!("run {run} did not finish, and still holds it")).remedy(remedy![
+        Suggestion::Resume(run.clone()),
+        " finishes it, ",
+        Suggestion::RollBack(run.clone()),
+        " rolls it back, and ",
+        Suggestion::Abandon(run.clone()),
+        " releases it"
+    ])
 }
 
 /// An undo must not overwrite what somebody set after the run.

@@ -2,29 +2,48 @@
 
 use std::fmt::Display;
 
-use crate::model::{AwsError, Code, Error, ErrorCode, Field, Finding, Scope, Selector, Tags, owning_stack};
+use crate::model::{
+    AwsError, Code, Error, ErrorCode, Field, Finding, Remedy, ResourceKey, Scope, Selector, Suggestion, Tags,
+    owning_stack, remedy,
+};
 use crate::query;
 
-pub(crate) const ABANDON: &str = "`refit resume --abandon` lets go of it";
 /// The remedy for a check that refit could not make.
 pub(crate) const BY_HAND: &str = "check it yourself before you confirm";
+
+pub(crate) fn abandon() -> Remedy {
+    remedy![Suggestion::Abandon(String::new()), " releases it"]
+}
+
+pub(crate) fn start_or_abandon(key: &ResourceKey) -> Remedy {
+    remedy![Suggestion::Start(key.clone()), " still starts it, and ", abandon()]
+}
+
+/// For what cannot be rolled back. `then` continues the sentence.
+pub(crate) fn resume_instead(then: &str) -> Remedy {
+    remedy![Suggestion::Resume(String::new()), " finishes the run", then]
+}
 
 /// For a safety check whose read failed: the work goes on, and the operator is told.
 pub(crate) fn unchecked(what: &str, error: &AwsError) -> Finding {
     let finding = Code::Unchecked.warning(format!("{what} could not be checked: {}", error.brief()));
-    finding.remedy(error.hint.as_deref().unwrap_or(BY_HAND))
+    finding.remedy(error.hint.clone().unwrap_or_else(|| BY_HAND.into()))
 }
 
 /// For a value that the change itself depends on.
 pub(crate) fn unknown(what: &str, error: &AwsError) -> Finding {
     let finding = Code::Unknown.blocker(format!("{what} could not be read: {}", error.brief()));
-    finding.remedy(error.hint.as_deref().unwrap_or("preview the change again"))
+    finding.remedy(error.hint.clone().unwrap_or_else(|| "preview the change again".into()))
 }
 
 pub(crate) fn no_match(selector: &Selector, scope: &Scope) -> Error {
     Error::failed(ErrorCode::NoMatch, format!("nothing matches {}", query::describe(selector)))
         .cause(format!("looked in account {}, region {}", scope.account, scope.region))
-        .hint("names and tags match exactly, case included; `refit list` shows what is there")
+        .hint(remedy![
+            "names and tags match exactly, case included; ",
+            Suggestion::List,
+            " shows what is there"
+        ])
 }
 
 pub(crate) fn missing(what: &str) -> Finding {

@@ -1,10 +1,13 @@
 //! What remains of a change that was cut short, as far as all kinds have that in common.
 
 use super::{
-    findings::{ABANDON, unknown},
+    findings::{abandon, resume_instead, start_or_abandon, unknown},
     verdict::shows_values,
 };
-use crate::kinds::instance::{self, InstanceAction, State};
+use crate::kinds::{
+    Kind,
+    instance::{self, InstanceAction, State},
+};
 use crate::model::{
     Action, Change, Code, Direction, Field, FieldChange, Finding, Known, Lookup, Outage, Role, Step, Values,
 };
@@ -25,7 +28,7 @@ pub(crate) fn remaining(
         (change.cost, change.type_note) = (None, None);
     }
     if lookup.resource(&change.key) == Known::Is(None) && !rules.may_be_missing(original) {
-        change.findings.push(Code::NotFound.blocker("it no longer exists").remedy(ABANDON));
+        change.findings.push(Code::NotFound.blocker("it no longer exists").remedy(abandon()));
         return change;
     }
     let now = match lookup.values(&change.key, &original.before) {
@@ -55,13 +58,11 @@ fn moved(original: &Change, goal: &Values, now: &Values) -> Option<Finding> {
     })?;
     if original.after.get(field) == Some(value) {
         let finding = Code::Irreversible.blocker("a terminated instance cannot come back");
-        return Some(finding.remedy("resume without --rollback to close the run"));
+        return Some(finding.remedy(resume_instead("")));
     }
     let finding = Code::Moved.blocker(format!("{field} is now {value}, which this run did not set"));
-    Some(match field {
-        Field::State => finding.remedy(ABANDON),
-        _ => finding.remedy(format!("`refit start` still works on it, and {ABANDON}")),
-    })
+    let can_start = *field != Field::State && original.key.kind == Kind::Instance;
+    Some(finding.remedy(if can_start { start_or_abandon(&original.key) } else { abandon() }))
 }
 
 /// The steps that reverse `forward`. Only the outage among them is itself reversed if it fails, so

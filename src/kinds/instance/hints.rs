@@ -1,34 +1,36 @@
 //! What to tell the operator about an instance once its change has ended.
 
 use super::watch::instance;
-use crate::model::{AwsError, AwsErrorKind, Change, Code, Finding, Lookup};
+use crate::model::{AwsError, AwsErrorKind, Change, Code, Finding, Lookup, Remedy, Suggestion, remedy};
 
 pub fn new_public_ip(change: &Change, lookup: &Lookup<'_>) -> Option<String> {
     let now = &instance(&change.key, lookup)?.public_ip;
     now.clone().filter(|_| *now != change.public_ip)
 }
 
-/// What to run for an instance that a failed rollback left stopped.
-pub fn restart_hint(change: &Change) -> String {
-    let target = format!("--id {} --region {}", change.key.id, change.key.scope.region);
-    format!(
-        "run `refit start {target}`, or for another type `refit resize {target} --type TYPE --state running`"
-    )
+/// For an instance that a failed rollback left stopped.
+pub fn restart_hint(Change { key, .. }: &Change) -> Remedy {
+    remedy![
+        "start it with ",
+        Suggestion::Start(key.clone()),
+        ", or on another type with ",
+        Suggestion::StartOnAnotherType(key.clone())
+    ]
 }
 
-/// Where to look when an instance fails its status checks. `kept` is whether the change stands.
-pub fn checks_hint(change: &Change, kept: bool) -> String {
-    let target = format!("--instance-id {} --region {}", change.key.id, change.key.scope.region);
-    let keep = if kept { "" } else { "; --no-rollback keeps the new type, so that you can see it fail" };
-    format!(
-        "its console output may say why: `l` in refit's console, or `aws ec2 get-console-output {target}`{keep}"
-    )
+/// For an instance that fails its status checks. `kept` is whether the change stands.
+pub fn checks_hint(change: &Change, kept: bool) -> Remedy {
+    let output = remedy!["its console output may say why: ", Suggestion::ConsoleOutput(change.key.clone())];
+    if kept {
+        output
+    } else {
+        remedy![output, "; ", Suggestion::NoRollback, " keeps the new type, so that you can see it fail"]
+    }
 }
 
-pub fn force_hint(run: &str) -> String {
-    format!(
-        "`refit resume {run}` goes on waiting; with --allow force-stop it forces the stop, which can lose unsaved data"
-    )
+pub fn force_hint(run: &str) -> Remedy {
+    let (resume, force) = (Suggestion::Resume(run.into()), Suggestion::Allow([Code::ForceStop].into()));
+    remedy![resume, " goes on waiting; with ", force, " it forces the stop, which can lose unsaved data"]
 }
 
 /// Whether a launch could succeed without the volumes' tags, or has already done so.

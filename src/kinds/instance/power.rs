@@ -1,10 +1,10 @@
 //! Plans power changes, and the stop and start around work that needs a stopped instance.
 
 use super::{Checks, Instance, InstanceAction, State, outage};
-use crate::kinds::common::findings::unchecked;
+use crate::kinds::{Kind, common::findings::unchecked};
 use crate::model::{
     Change, Code, Edit, Field, FieldChange, Gate, Known, Lookup, Power, Protection, Role, Rollout,
-    RolloutGroup, Step,
+    RolloutGroup, Step, Suggestion, remedy,
 };
 
 pub(super) fn plan(
@@ -163,14 +163,14 @@ fn terminate(change: &mut Change, instance: &Instance, also_resized: bool, looku
 }
 
 fn protected(change: &mut Change, which: Protection, lookup: &Lookup<'_>) {
-    let (code, flag) = match which {
-        Protection::Termination => (Code::TerminationProtection, ""),
-        Protection::Stop => (Code::StopProtection, " --stop"),
+    let code = match which {
+        Protection::Termination => Code::TerminationProtection,
+        Protection::Stop => Code::StopProtection,
     };
     match lookup.protection(&change.key, which) {
         Known::Is(true) => {
-            let remedy =
-                format!("lift it as a change of its own: `refit unprotect{flag} --id {}`", change.key.id);
+            let unprotect = Suggestion::Unprotect(Kind::Instance, change.key.id.to_string(), which);
+            let remedy = remedy!["lift it as a change of its own: ", unprotect];
             change.findings.push(code.blocker(format!("it has {}", which.label())).remedy(remedy));
         }
         Known::Failed(error) => change.findings.push(unchecked(which.label(), error)),

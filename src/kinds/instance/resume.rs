@@ -6,8 +6,8 @@ use super::{
     outage::of_stop,
     watch,
 };
-use crate::kinds::common::{findings::ABANDON, resume::mark_set_values};
-use crate::model::{Change, ChangeLog, Code, Direction, Finding, Lookup, StepState};
+use crate::kinds::common::{findings::start_or_abandon, resume::mark_set_values};
+use crate::model::{Change, ChangeLog, Code, Direction, Finding, Lookup, StepState, Suggestion, remedy};
 
 /// Finishes `change`, which is what remains of `original`.
 pub(super) fn finish(change: &mut Change, original: &Change, log: &ChangeLog, lookup: &Lookup<'_>) {
@@ -16,7 +16,7 @@ pub(super) fn finish(change: &mut Change, original: &Change, log: &ChangeLog, lo
     let was_up = last_power.is_some_and(|step| step.action == Start && step.state == StepState::Settled);
     if was_up && watch::instance(&change.key, lookup).is_some_and(watch::was_stopped_by_hand) {
         let finding = Code::Moved.blocker("somebody else has stopped it since this run started it");
-        change.findings.push(finding.remedy(format!("`refit start` still works on it, and {ABANDON}")));
+        change.findings.push(finding.remedy(start_or_abandon(&change.key)));
     }
     let mut restarts = false;
     for step in &mut change.steps {
@@ -48,7 +48,10 @@ pub(super) fn finish(change: &mut Change, original: &Change, log: &ChangeLog, lo
     if log.stuck && watch::can_force(&change.key, lookup) {
         let finding =
             Code::ForceStop.warning("its stop is stuck, and refit goes on waiting unless you force it");
-        change.findings.push(finding.remedy("--allow force-stop forces it, which can lose unsaved data"));
+        change.findings.push(finding.remedy(remedy![
+            Suggestion::Allow([Code::ForceStop].into()),
+            " forces it, which can lose unsaved data"
+        ]));
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Deployment, NESTED_STACK, Outline, Summary, Template, deployed::LANGUAGE_EXTENSIONS};
-use crate::model::{Change, Code, phrase::listed};
+use crate::model::{Change, Code, Suggestion, phrase::listed, remedy};
 
 const IAM: &str = "CAPABILITY_IAM";
 const NAMED_IAM: &str = "CAPABILITY_NAMED_IAM";
@@ -75,9 +75,10 @@ pub(super) fn of_new_stack(change: &mut Change, deployment: &mut Deployment, sum
         let source = if nests { "nested stacks" } else { "transforms" };
         let finding = Code::Unchecked
             .warning(format!("its {source} may need {}, which only the run can tell", listed(&may_need)));
-        change
-            .findings
-            .push(finding.remedy("--allow capabilities grants that; without it, such a run fails"));
+        change.findings.push(finding.remedy(remedy![
+            Suggestion::Allow([Code::Capabilities].into()),
+            " grants that; without it, such a run fails"
+        ]));
         change.stack_plan().may_need = may_need;
     }
 }

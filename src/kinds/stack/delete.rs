@@ -7,7 +7,8 @@ use super::{
 };
 use crate::kinds::{Kind, common::findings::unchecked};
 use crate::model::{
-    Change, Code, Edit, Field, Known, Lookup, Protection, Read, ResourceKey, Step, Value, phrase::listed,
+    Change, Code, Edit, Field, Known, Lookup, Protection, Read, ResourceKey, Step, Suggestion, Value,
+    phrase::listed, remedy,
 };
 
 pub(super) fn plan(change: &mut Change, stack: &Stack, edit: &Edit, lookup: &Lookup<'_>) {
@@ -26,9 +27,10 @@ pub(super) fn plan(change: &mut Change, stack: &Stack, edit: &Edit, lookup: &Loo
     let wanted = edit.protection.get(&Protection::Termination).copied();
     match wanted.map_or_else(|| lookup.protection(&stack.key, Protection::Termination), Known::Is) {
         Known::Is(true) => change.findings.push(
-            Code::TerminationProtection
-                .blocker("it has termination protection")
-                .remedy(format!("lift that first, with `refit unprotect --stack {}`", stack.name)),
+            Code::TerminationProtection.blocker("it has termination protection").remedy(remedy![
+                "lift that first, with ",
+                Suggestion::Unprotect(Kind::Stack, stack.name.clone(), Protection::Termination)
+            ]),
         ),
         Known::Failed(error) => change.findings.push(unchecked("termination protection", error)),
         Known::Is(false) | Known::Unread => {}

@@ -2,7 +2,7 @@
 
 use super::{Deployment, Template, draft::blocked};
 use crate::kinds::common::findings::{unchecked, unknown};
-use crate::model::{Change, Code, Finding, Known, Lookup, Origin};
+use crate::model::{Change, Code, Finding, Known, Lookup, Origin, Suggestion, remedy};
 
 pub(super) const LANGUAGE_EXTENSIONS: &str = "AWS::LanguageExtensions";
 
@@ -38,12 +38,15 @@ pub(super) fn unfit(text: &str) -> Option<Finding> {
     let (why, remedy) = if text.len() > Template::MAX_BODY {
         (
             format!("it has {} bytes, of which a request takes {}", text.len(), Template::MAX_BODY),
-            "give the original's address in S3: template_url in a request, or deploy's --template URL",
+            remedy![
+                "give the original's address in S3: template_url in a request, or ",
+                Suggestion::Template
+            ],
         )
     } else if Template::may_be_damaged(text) {
         (
             "AWS's copy has a ?, which may stand for a letter outside ASCII".to_owned(),
-            "give the original file: template in a request, or deploy's --template FILE",
+            remedy!["give the original file: template in a request, or ", Suggestion::Template],
         )
     } else {
         return None;

@@ -8,7 +8,8 @@ use super::{
 };
 use crate::kinds::common::findings::{BY_HAND, unknown};
 use crate::model::{
-    AwsError, AwsErrorKind, Change, Code, Field, FieldChange, Known, Lookup, is_reserved_tag, phrase::listed,
+    AwsError, AwsErrorKind, Change, Code, Field, FieldChange, Known, Lookup, Suggestion, is_reserved_tag,
+    phrase::listed, remedy,
 };
 
 /// What the scratch change set made of the draft.
@@ -47,7 +48,8 @@ fn attempt<'a>(
     if let Some((name, error)) = &forecast.left_behind {
         let finding = Code::ChangeSet
             .warning(format!("the scratch change set {name} could not be deleted: {}", error.brief()));
-        let remedy = format!("`refit discard --stack {} --change-set {name}` deletes it", change.label());
+        let remedy =
+            remedy![Suggestion::DiscardChangeSet(change.label().into(), name.clone()), " deletes it"];
         change.findings.push(finding.remedy(remedy));
     }
     if let (Some(text), Some(template)) = (&forecast.template, &draft.deployment.template) {
@@ -121,8 +123,7 @@ fn uninspected<'a>(change: &mut Change, draft: &Draft, why: &str, error: &AwsErr
     let finding = Code::Unchecked.warning(format!("resources were not inspected: {why}"));
     let safeguard = "apply refuses if its change set would replace or remove one";
     change.findings.push(
-        finding
-            .remedy(error.hint.as_ref().map_or(safeguard.to_owned(), |hint| format!("{hint}; {safeguard}"))),
+        finding.remedy(error.hint.clone().map_or(safeguard.into(), |hint| remedy![hint, "; ", safeguard])),
     );
     Some(Verdict::Uninspected)
 }

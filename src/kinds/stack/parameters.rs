@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use super::{Declaration, Deployment, Parameter, StackField, Summary, Template};
 use crate::model::{
-    Change, Code, Field, FieldChange, Finding, MASK, Origin, Value, phrase::listed, spelling::did_you_mean,
+    Change, Code, Field, FieldChange, Finding, MASK, Origin, Suggestion, Value, phrase::listed, remedy,
+    spelling::did_you_mean,
 };
 
 const MAX_VALUE_BYTES: usize = 4096;
@@ -80,7 +81,9 @@ pub(super) fn plan(
     }
     if !missing.is_empty() {
         let finding = Code::Parameter.blocker(format!("the template needs a value for {}", listed(missing)));
-        change.findings.push(finding.remedy("give each one in template_parameters, or with --parameter"));
+        change.findings.push(
+            finding.remedy(remedy!["give each one in template_parameters, or with ", Suggestion::Parameter]),
+        );
     }
     diff
 }

@@ -2,11 +2,12 @@
 
 use super::{Deployment, ResourceChange, Stack, StackAction, inputs};
 use crate::kinds::common::{
-    findings::{self, ABANDON, moved, unknown},
+    findings::{self, abandon, moved, resume_instead, unknown},
     verdict::shows_values,
 };
 use crate::model::{
-    Action, Change, ChangeLog, Code, Direction, FieldChange, Finding, Known, Lookup, Step, phrase::listed,
+    Action, Change, ChangeLog, Code, Direction, FieldChange, Finding, Known, Lookup, Step, Suggestion,
+    phrase::listed, remedy,
 };
 
 type Rechecked = Result<Vec<Step>, Finding>;
@@ -137,7 +138,7 @@ pub(crate) fn resume_change(
         if under_way.is_some() && !log.rolling_back {
             let finding =
                 Code::Irreversible.blocker("CloudFormation has begun on it, and sees that through by itself");
-            change.findings.push(finding.remedy("resume without --rollback, then undo the run"));
+            change.findings.push(finding.remedy(resume_instead("; then undo it")));
             return change;
         }
         let back = original
@@ -153,7 +154,7 @@ pub(crate) fn resume_change(
     } else if has_moved && under_way.is_none() {
         let status = stack.map_or("gone", |stack| &stack.status);
         let finding = Code::Moved.blocker(format!("it is now {status}, which this run did not bring about"));
-        change.findings.push(finding.remedy(ABANDON));
+        change.findings.push(finding.remedy(abandon()));
         return change;
     }
     for (place, step) in change.steps.iter_mut().enumerate() {
@@ -179,7 +180,10 @@ pub(crate) fn resume_change(
     if let Known::Is(Err(finding)) = fetched(&change, lookup) {
         change.findings.insert(
             0,
-            finding.remedy("`refit resume --rollback` closes the run; then make the change again"),
+            finding.remedy(remedy![
+                Suggestion::RollBack(String::new()),
+                " closes the run; then make the change again"
+            ]),
         );
     }
     change

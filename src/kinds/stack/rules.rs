@@ -9,7 +9,7 @@ use crate::kinds::{
 };
 use crate::model::{
     Change, ChangeLog, Direction, Edit, Entry, Error, ErrorCode, Fate, Field, FieldChange, Known, Lookup,
-    ResourceKey, Rollout, Setting, Status, Target, Value, Values,
+    Remedy, ResourceKey, Rollout, Setting, Status, Suggestion, Target, Value, Values, remedy,
 };
 
 pub struct StackRules;
@@ -21,7 +21,7 @@ impl Rules for StackRules {
             && !can_take(&entry.edit)
         {
             return Err(Error::bad_input(ErrorCode::Selector, WHAT_IT_TAKES)
-                .hint("for the instances of a stack, use --tag aws:cloudformation:stack-name=NAME"));
+                .hint(remedy!["for the instances of a stack, use ", Suggestion::SelectInstancesOfStack]));
         }
         validate::validate(&entry.target, &entry.edit)
     }
@@ -69,7 +69,7 @@ impl Rules for StackRules {
         Some(if state.after == Value::Absent { Fate::Deleted } else { Fate::Created })
     }
 
-    fn hint(&self, change: &Change, status: Status, _: &Values, _: &str) -> Option<String> {
+    fn hint(&self, change: &Change, status: Status, _: &Values, _: &str) -> Option<Remedy> {
         waiting::review_hint(change).filter(|_| status == Status::Applied)
     }
 }

@@ -1,7 +1,8 @@
 //! Errors in a request for a stack that need no read to find.
 
 use super::{SCRATCH_PREFIX, Template};
-use crate::model::{Edit, Error, ErrorCode, Target};
+use crate::kinds::Kind;
+use crate::model::{Edit, Error, ErrorCode, Suggestion, Target, remedy};
 
 const CAPABILITIES: [&str; 3] = ["CAPABILITY_IAM", "CAPABILITY_NAMED_IAM", "CAPABILITY_AUTO_EXPAND"];
 const MAX_NAME_LENGTH: usize = 128;
@@ -14,10 +15,9 @@ pub(crate) fn validate(target: &Target, edit: &Edit) -> Result<(), Error> {
     match target {
         Target::Stack(name) if !name.starts_with("arn:") => name_of("stack", name)?,
         Target::Matching(selector) if selector.selects_instances() && !desired.is_empty() => {
-            return bad(
-                "only a stack has a template, parameters or change sets".into(),
-                "choose with --stack NAME",
-            );
+            let error =
+                Error::bad_input(ErrorCode::Stack, "only a stack has a template, parameters or change sets");
+            return Err(error.hint(remedy!["choose with ", Suggestion::Select(Kind::Stack)]));
         }
         _ => {}
     }

@@ -5,7 +5,9 @@ use super::{
     SetName, Stack, StackAction, StackField, Template, Waiting, capabilities, fields, status::not_updatable,
 };
 use crate::kinds::common::findings::{unchecked, unknown};
-use crate::model::{Change, Code, Field, FieldChange, Known, Lookup, Step, Value, phrase::listed};
+use crate::model::{
+    Change, Code, Field, FieldChange, Known, Lookup, Remedy, Step, Suggestion, Value, phrase::listed, remedy,
+};
 
 pub(super) fn plan(change: &mut Change, stack: &Stack, desired: &Waiting, lookup: &Lookup<'_>) -> Vec<Step> {
     let (Waiting::Execute(name) | Waiting::Discard(name)) = desired;
@@ -174,13 +176,13 @@ pub(super) fn others_go(change: &mut Change, sets: Known<'_, &[ChangeSet]>, own:
 }
 
 /// How to go on with the change set that a change has left for review.
-pub fn review_hint(change: &Change) -> Option<String> {
-    change.steps.iter().find_map(|step| match step.action.of_stack()? {
-        StackAction::Propose { name, for_review: true, .. } => Some(format!(
-            "left for review: `refit stack {stack} --change-set {name}` shows it, and \
-             `refit execute --stack {stack} --change-set {name}` executes it",
-            stack = change.label()
-        )),
-        _ => None,
+pub fn review_hint(change: &Change) -> Option<Remedy> {
+    change.steps.iter().find_map(|step| {
+        let StackAction::Propose { name, for_review: true, .. } = step.action.of_stack()? else {
+            return None;
+        };
+        let [show, execute] = [Suggestion::ShowChangeSet, Suggestion::ExecuteChangeSet]
+            .map(|it| it(change.label().into(), name.clone()));
+        Some(remedy!["left for review: ", show, " shows it, and ", execute, " executes it"])
     })
 }

@@ -23,12 +23,6 @@ impl Scope {
         ResourceKey { kind, id: id.into(), scope: self.clone() }
     }
 
-    /// The flags that choose these scopes' regions.
-    pub fn region_flags<'a>(scopes: impl IntoIterator<Item = &'a Self>) -> String {
-        let regions: std::collections::BTreeSet<_> = scopes.into_iter().map(|scope| &scope.region).collect();
-        regions.iter().map(|region| format!("--region {region}")).collect::<Vec<_>>().join(" ")
-    }
-
     /// The second part of an ARN.
     pub fn partition(&self) -> &'static str {
         match &*self.region {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::model::{Error, ErrorCode};
+use crate::model::{Error, ErrorCode, Remedy};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AwsErrorKind {
@@ -33,7 +33,7 @@ pub struct AwsError {
     /// AWS's error code. Empty when there was no reply.
     pub code: String,
     pub message: String,
-    pub hint: Option<String>,
+    pub hint: Option<Remedy>,
 }
 
 impl AwsError {

@@ -2,6 +2,7 @@
 
 mod aws;
 
+use super::Remedy;
 pub use aws::*;
 
 /// What an error is about. Scripts and journals depend on the names: add to them, and never rename one.
@@ -95,7 +96,7 @@ pub struct Error {
     pub code: ErrorCode,
     pub message: String,
     pub cause: Option<String>,
-    pub hint: Option<String>,
+    pub hint: Option<Remedy>,
 }
 
 impl Error {
@@ -120,7 +121,7 @@ impl Error {
         self
     }
 
-    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+    pub fn hint(mut self, hint: impl Into<Remedy>) -> Self {
         self.hint = Some(hint.into());
         self
     }

@@ -5,7 +5,9 @@ mod change;
 mod field;
 mod finding;
 mod policy;
+mod remedy;
 mod step;
+mod suggestion;
 mod value;
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
@@ -17,7 +19,9 @@ pub use change::*;
 pub use field::*;
 pub use finding::*;
 pub use policy::*;
+pub use remedy::*;
 pub use step::*;
+pub use suggestion::*;
 pub use value::*;
 
 /// The risks that the operator has accepted.

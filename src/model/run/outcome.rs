@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Change, Direction, FieldChange, Finding, Values, once_settled};
+use crate::model::{Change, Direction, FieldChange, Finding, Remedy, Values, once_settled};
 
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::IntoStaticStr,
@@ -31,7 +31,7 @@ impl Status {
 pub struct Outcome {
     pub status: Status,
     pub message: Option<String>,
-    pub hint: Option<String>,
+    pub hint: Option<Remedy>,
     /// The values that the change relied on, as read back at its end. Empty if they could not be.
     pub now: Values,
     /// Findings that came up after confirmation.

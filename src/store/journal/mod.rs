@@ -19,7 +19,7 @@ use rusqlite::{Connection, Params, Row, params};
 
 use self::database::{DatabaseError, decode};
 use super::record::{self, Record};
-use crate::model::{ChangeLog, Claim, Error, ErrorCode, Identity, ResourceKey, Run};
+use crate::model::{ChangeLog, Claim, Error, ErrorCode, Identity, ResourceKey, Run, Suggestion, remedy};
 pub(super) use database::file;
 pub use open_run::OpenRun;
 pub use summaries::{DamagedRun, Runs};
@@ -162,12 +162,15 @@ fn damaged(database: &Connection, id: String, cause: &DatabaseError) -> Result<D
     };
     let holds = query.query_map([&id], held)?.collect::<Result<Vec<_>, _>>()?;
     let hint = if holds.is_empty() {
-        "it cannot be shown or undone; the other runs are not affected".to_owned()
+        "it cannot be shown or undone; the other runs are not affected".into()
     } else {
-        format!(
-            "it did not finish, and still holds {}: check that nothing is left stopped, then let go with `refit resume {id} --abandon`",
-            holds.join(", ")
-        )
+        remedy![
+            format!(
+                "it did not finish, and still holds {}: check that nothing is left stopped, then use ",
+                holds.join(", ")
+            ),
+            Suggestion::Abandon(id.clone())
+        ]
     };
     let error = Error::failed(ErrorCode::Journal, format!("cannot read run {id} in the journal"));
     Ok(DamagedRun { error: error.cause(cause).hint(hint), id, holds })

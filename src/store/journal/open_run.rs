@@ -11,7 +11,7 @@ use super::{
     lock::Lock,
     replay,
 };
-use crate::model::{Error, ErrorCode, Event, ResourceKey, Run};
+use crate::model::{Error, ErrorCode, Event, ResourceKey, Run, Suggestion, remedy};
 use crate::store::record::{self, Record};
 
 /// This wait blocks every change of the run, so a longer one is left to the engine.
@@ -56,7 +56,9 @@ impl Journal {
                     ErrorCode::Stale,
                     format!("run {} has moved on since the preview", run.id),
                 );
-                return Err(DatabaseError::Refused(error.hint(format!("see `refit history {}`", run.id))));
+                return Err(DatabaseError::Refused(
+                    error.hint(remedy!["see ", Suggestion::History(run.id.clone())]),
+                ));
             }
             let claims = self.claims_in(database)?;
             let rival = run

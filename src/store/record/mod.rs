@@ -19,3 +19,4 @@ pub use convert::Record;
 pub(super) use format::{Format, UnknownFormat};
 pub use plan::{Consent, Plan, ResourceKey, SavedPlan};
 pub use run::{Event, RunSummary};
+pub use value::Remedy;

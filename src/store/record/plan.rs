@@ -7,7 +7,7 @@ use super::{
     convert::{Record, is_default, records},
     request::{Edit, Request, Rollout, Selector, Wait},
     stack::StackPlan,
-    value::{FieldChange, Values},
+    value::{FieldChange, Remedy, Values},
 };
 use crate::kinds::{Kind, instance};
 use crate::model::{Code, Grade};
@@ -47,7 +47,7 @@ records! {
     struct ResourceKey for model::ResourceKey { kind: Kind, id: Arc<str>, #[serde(flatten)] scope: Scope };
     struct Scope for model::Scope { account: Arc<str>, region: Arc<str> };
 
-    struct Finding for model::Finding { grade: Grade, code: Code, message: String, remedy: Option<String> };
+    struct Finding for model::Finding { grade: Grade, code: Code, message: String, remedy: Option<Remedy> };
     struct Cost for model::Cost { before: Option<f64>, after: Option<f64>, billed: bool };
     enum Direction for model::Direction { Forward, Back };
 

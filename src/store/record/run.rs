@@ -4,7 +4,7 @@ use super::{
     action::Action,
     convert::{Record, is_default, records},
     plan::{Finding, Scope},
-    value::Values,
+    value::{Remedy, Values},
 };
 use crate::model;
 use crate::model::{RunState, Status};
@@ -17,7 +17,7 @@ records! {
 
     #[derive(Default)] #[serde(default)]
     struct Outcome for model::Outcome {
-        status: Status, message: Option<String>, hint: Option<String>, now: Values, findings: Vec<Finding>,
+        status: Status, message: Option<String>, hint: Option<Remedy>, now: Values, findings: Vec<Finding>,
         downtime_seconds: Option<u64>, new_public_ip: Option<String>,
         #[serde(skip_serializing_if = "is_default")] launched: Option<String>,
         left_stopped: bool, resumable: bool,

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::de::{Expected, Unexpected};
 
-use crate::model::{Error, spelling::which_of};
+use crate::model::{Error, Remedy, spelling::which_of};
 use crate::store::typing::wanted;
 
 const LONGEST_KEY_SHOWN: usize = 128;
@@ -20,7 +20,7 @@ pub(super) enum Segment {
 #[error("{message}")]
 pub(super) struct KeyError {
     pub message: String,
-    pub hint: Option<String>,
+    pub hint: Option<Remedy>,
     /// Outermost first.
     pub path: Vec<Segment>,
     /// Known beforehand only for an error of syntax, which has no path.
@@ -32,7 +32,7 @@ impl KeyError {
         Self { message: message.into(), hint: None, path: Vec::new(), line: None }
     }
 
-    pub fn hint(self, hint: impl Into<String>) -> Self {
+    pub fn hint(self, hint: impl Into<Remedy>) -> Self {
         Self { hint: Some(hint.into()), ..self }
     }
 

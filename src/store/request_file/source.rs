@@ -11,7 +11,7 @@ use super::{
     key_error::{KeyError, Segment},
     lines::{self, Lines},
 };
-use crate::model::{Error, ErrorCode};
+use crate::model::{Error, ErrorCode, Remedy, Suggestion, remedy};
 use crate::store::{
     files, nesting, saved_plan,
     typing::{self, line_at},
@@ -26,7 +26,7 @@ pub(in crate::store) struct Source {
     name: String,
     is_json: bool,
     /// For an error that has no hint of its own.
-    guidance: &'static str,
+    guidance: Remedy,
     lines: OnceCell<Lines>,
 }
 
@@ -40,13 +40,13 @@ impl Source {
         let is_json = text.trim_start().starts_with('{')
             || path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
         let absolute = std::path::absolute(path).map_err(|cause| error.cause(cause))?;
-        let guidance = "`refit schema` describes every key";
+        let guidance = remedy![Suggestion::Refit("schema".into()), " describes every key"];
         Ok(Self { text, absolute, name, is_json, guidance, lines: OnceCell::new() })
     }
 
     /// For a file that can be nothing else, whatever it is called.
-    pub(super) fn into_json(self, guidance: &'static str) -> Self {
-        Self { is_json: true, guidance, ..self }
+    pub(super) fn into_json(self, guidance: &str) -> Self {
+        Self { is_json: true, guidance: guidance.into(), ..self }
     }
 
     pub(super) fn tree(&self) -> Result<Value, KeyError> {
@@ -99,7 +99,7 @@ impl Source {
         let key =
             Some(key_error.key()).filter(|key| !key.is_empty()).map(|key| key + ": ").unwrap_or_default();
         let error = Error::bad_input(ErrorCode::RequestFile, format!("{place}: {key}{}", key_error.message));
-        error.hint(key_error.hint.unwrap_or_else(|| self.guidance.into()))
+        error.hint(key_error.hint.unwrap_or_else(|| self.guidance.clone()))
     }
 
     /// The line of the key, or of the nearest table around it that is in the file.

@@ -15,7 +15,7 @@ use super::{
     values::{self, Texts, filled},
 };
 use crate::kinds::stack::{StackEdit, Template};
-use crate::model::{Edit, Entry, Origin, Protection, Tags, Target};
+use crate::model::{Edit, Entry, Origin, Protection, Suggestion, Tags, Target, remedy};
 
 /// What should be true of one CloudFormation stack.
 #[derive(Deserialize, JsonSchema)]
@@ -86,7 +86,9 @@ impl Table for StackTable {
         if self.state == Some(State::Absent) {
             if self.create_changeset == Some(true) {
                 let error = KeyError::new("a deletion cannot be left for review");
-                return Err(error.hint("`refit plan` previews it").at("create_changeset"));
+                return Err(error
+                    .hint(remedy![Suggestion::Refit("plan".into()), " previews it"])
+                    .at("create_changeset"));
             }
             edit = edit.into_removal();
         } else {

@@ -233,7 +233,8 @@ async fn remedy_for_a_failed_stack_says_what_it_deletes_and_never_deletes_one_th
         ("ROLLBACK_COMPLETE", "lists what would go, then deletes it", "rollback-stack"),
     ] {
         let shop = Shop::new(&format!("status = '{status}'")).await;
-        let remedy = finding(&shop.plans(TAG).await.findings, Code::WrongState).remedy.clone().unwrap();
+        let remedy =
+            finding(&shop.plans(TAG).await.findings, Code::WrongState).remedy.clone().unwrap().to_string();
         assert!(remedy.contains(says) && !remedy.contains(never), "{status}: {remedy}");
     }
 }

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::kinds::{
     Kind,
-    common::findings::{missing, unknown},
+    common::findings::{missing, resume_instead, unknown},
     instance::{
         Adjustment, AtLaunch, Attribute, Fleet, InstanceAction, Launch, Platform, Size, State,
         TemplateChoice, TemplateVersion, Wiring, group_names, groups_value, profile_name,
@@ -243,7 +243,7 @@ pub(crate) fn resumed(original: &Change, log: &ChangeLog, direction: Direction) 
     }
     if direction == Direction::Back {
         let finding = Code::Irreversible.blocker("a launch that was sent cannot be taken back");
-        change.findings.push(finding.remedy("resume without --rollback, then `refit undo` terminates it"));
+        change.findings.push(finding.remedy(resume_instead("; an undo then terminates it")));
     }
     change
 }

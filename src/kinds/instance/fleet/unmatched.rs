@@ -4,14 +4,15 @@ use std::collections::BTreeSet;
 
 use super::membership::condition;
 use crate::kinds::common::{findings::no_match, overlap};
-use crate::model::{Code, Entry, Error, Finding, Lookup, Read, Scope, Selector, spelling::did_you_mean};
+use crate::model::{
+    Code, Entry, Error, Finding, Lookup, Read, Remedy, Scope, Selector, Suggestion, remedy,
+    spelling::did_you_mean,
+};
 
 const WILDCARDS: &str = "name has no wildcards; for a pattern, use \"tag:Name\" in filters";
 
 pub(super) fn error(selector: &Selector, scope: &Scope, lookup: &Lookup<'_>) -> Error {
-    let hint = suggestion(selector, lookup, |_, _| true).unwrap_or_else(|| {
-        "`refit list` shows what is there; to launch one, select by name or filters and give image_id or launch_template".into()
-    });
+    let hint = suggestion(selector, lookup, |_, _| true).map_or_else(|| remedy![Suggestion::List, " shows what is there; to launch one, select by name or filters and give image_id or launch_template"], Remedy::from);
     Error { message: format!("nothing matches {}", describe(selector)), ..no_match(selector, scope) }
         .hint(hint)
 }

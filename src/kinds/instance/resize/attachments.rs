@@ -5,7 +5,7 @@ use crate::kinds::{
     common::findings::unchecked,
     instance::{Interface, Support},
 };
-use crate::model::{Code, Finding, Known};
+use crate::model::{Code, Finding, Known, Suggestion, remedy};
 
 pub(super) fn ena_express(Resize { instance, new, .. }: &Resize<'_>) -> Option<Finding> {
     let interface = instance.interfaces.iter().find(|interface| interface.ena_express)?;
@@ -71,7 +71,10 @@ pub(super) fn bandwidth_weighting(Resize { instance, new, .. }: &Resize<'_>) -> 
     (!new.bandwidth_weightings.contains(weighting)).then(|| {
         Code::BandwidthWeighting
             .blocker(format!("it has the bandwidth weighting {weighting}, which {} lacks", new.name))
-            .remedy("set it to default with `aws ec2 modify-instance-network-performance-options`")
+            .remedy(remedy![
+                "set it to default with ",
+                Suggestion::Aws("ec2 modify-instance-network-performance-options".into())
+            ])
     })
 }
 

@@ -4,7 +4,7 @@
 
 use super::Resize;
 use crate::kinds::instance::{Support, suitability::excludes};
-use crate::model::{Code, Finding, phrase::cpu_layout};
+use crate::model::{Code, Finding, Suggestion, phrase::cpu_layout, remedy};
 
 pub(super) fn architecture(Resize { instance, old, new, .. }: &Resize<'_>) -> Option<Finding> {
     let stated = instance.architecture.as_deref()?;
@@ -44,7 +44,7 @@ pub(super) fn ena(Resize { instance, old, new, .. }: &Resize<'_>) -> Option<Find
     }
     let check = if instance.windows { "Get-WindowsDriver -Online | findstr /i ena" } else { "modinfo ena" };
     let enable = format!(
-        "aws ec2 modify-instance-attribute --instance-id {} --ena-support --region {}",
+        "ec2 modify-instance-attribute --instance-id {} --ena-support --region {}",
         instance.key.id, instance.key.scope.region
     );
     let name = &new.name;
@@ -55,7 +55,10 @@ pub(super) fn ena(Resize { instance, old, new, .. }: &Resize<'_>) -> Option<Find
     Some(match instance.ena_support.or(complete.then_some(false)) {
         Some(false) if old.is_some() => Code::Ena
             .blocker(format!("{name} requires ENA networking, which is off for this instance"))
-            .remedy(format!("check the driver with `{check}`, stop the instance, then `{enable}`")),
+            .remedy(remedy![
+                format!("check the driver with `{check}`, stop the instance, then "),
+                Suggestion::Aws(enable)
+            ]),
         Some(true) => Code::Ena
             .warning(format!("{name} requires the ENA driver, and only the guest can tell if it is there"))
             .remedy(format!("in the guest: {check}")),
@@ -100,7 +103,7 @@ pub(super) fn nested_virtualization(Resize { instance, new, .. }: &Resize<'_>) -
     (instance.nested_virtualization && new.nested_virtualization == Support::Unsupported).then(|| {
         Code::NestedVirtualization
             .warning(format!("it uses nested virtualization, which {} lacks: EC2 may refuse the change, and its own virtual machines cannot run", new.name))
-            .remedy("choose a type that has it, or turn it off with `aws ec2 modify-instance-cpu-options`")
+            .remedy(remedy!["choose a type that has it, or turn it off with ", Suggestion::Aws("ec2 modify-instance-cpu-options".into())])
     })
 }
 
@@ -167,6 +170,9 @@ pub(super) fn cpu_options(Resize { instance, old, new, .. }: &Resize<'_>) -> Opt
                 cpu_layout(cores, threads),
                 new.name
             ))
-            .remedy("set them again while it is stopped, with `aws ec2 modify-instance-cpu-options`")
+            .remedy(remedy![
+                "set them again while it is stopped, with ",
+                Suggestion::Aws("ec2 modify-instance-cpu-options".into())
+            ])
     })
 }

@@ -5,7 +5,7 @@ use crate::kinds::{
     common::findings::unchecked,
     instance::{Attribute, Support, suitability},
 };
-use crate::model::{Code, Finding, Known, Read, Value};
+use crate::model::{Code, Finding, Known, Read, Suggestion, Value, remedy};
 
 pub(super) fn spot(Resize { instance, .. }: &Resize<'_>) -> Option<Finding> {
     instance.is_spot().then(|| {
@@ -41,7 +41,7 @@ pub(super) fn tenancy(Resize { instance, new, .. }: &Resize<'_>) -> Option<Findi
         "host" => Some(
             Code::Tenancy
                 .warning(format!("it starts only if a Dedicated Host has room for {name}"))
-                .remedy("see `aws ec2 describe-hosts`"),
+                .remedy(remedy!["see ", Suggestion::Aws("ec2 describe-hosts".into())]),
         ),
         "dedicated" => Some(
             Code::Tenancy
@@ -72,7 +72,10 @@ pub(super) fn credits(Resize { instance, old, new, edit, lookup }: &Resize<'_>) 
         Known::Is(Some("unlimited")) if on_host => Some(
             Code::Credits
                 .blocker(format!("{name} cannot start on a Dedicated Host with unlimited CPU credits"))
-                .remedy("switch to standard with `aws ec2 modify-instance-credit-specification`"),
+                .remedy(remedy![
+                    "switch to standard with ",
+                    Suggestion::Aws("ec2 modify-instance-credit-specification".into())
+                ]),
         ),
         Known::Is(Some("standard")) if !on_host => Some(
             Code::Credits
@@ -108,11 +111,10 @@ pub(super) fn reservation(Resize { instance, new, .. }: &Resize<'_>) -> Option<F
     if instance.reservation_bound {
         let message =
             format!("it starts only inside a capacity reservation, which must be one for {}", new.name);
-        return Some(
-            Code::Reservation
-                .warning(message)
-                .remedy("see `aws ec2 modify-instance-capacity-reservation-attributes`"),
-        );
+        return Some(Code::Reservation.warning(message).remedy(remedy![
+            "see ",
+            Suggestion::Aws("ec2 modify-instance-capacity-reservation-attributes".into())
+        ]));
     }
     let id = instance.reservation_id.as_ref()?;
     let finding =

@@ -7,7 +7,9 @@ mod suggest;
 
 use super::{Instance, InstanceAction, State, Support, TypeSpec, interfaces, suitability};
 use crate::kinds::common::findings::{BY_HAND, not_shown, unknown};
-use crate::model::{Change, Code, Cost, Edit, Field, Finding, Grade, Known, Lookup, Power, Step};
+use crate::model::{
+    Change, Code, Cost, Edit, Field, Finding, Grade, Known, Lookup, Power, Remedy, Step, Suggestion, remedy,
+};
 
 /// One instance, set against one type that it might become.
 struct Resize<'a> {
@@ -131,9 +133,12 @@ fn stays_stopped(instance: &Instance, edit: &Edit) -> Option<Finding> {
     let is_resize = edit.instance.instance_type.is_some() || edit.instance.ebs_optimized.is_some();
     let is_left_alone = edit.power.is_none() && edit.undoing.is_none();
     (is_resize && is_left_alone && instance.state.heading() == State::Stopped).then(|| {
-        Code::Stopped
-            .warning(format!("it is {}, and will not be started", instance.state.name()))
-            .remedy("if it should run, as after an interrupted resize, start it too: --state running, or state = \"running\" in a file")
+        Code::Stopped.warning(format!("it is {}, and will not be started", instance.state.name())).remedy(
+            remedy![
+                "if it should run, as after an interrupted resize, start it too: ",
+                Suggestion::AlsoStart
+            ],
+        )
     })
 }
 
@@ -167,7 +172,7 @@ fn check<'a>(
     let blocked = findings.iter().any(|finding| finding.grade == Grade::Blocker);
     findings.retain(|finding| !blocked || finding.grade == Grade::Blocker);
     if findings.iter().any(|finding| finding.remedy.is_none()) {
-        let alternatives = suggest::alternatives(instance, edit, new, lookup);
+        let alternatives = suggest::alternatives(instance, edit, new, lookup).map(Remedy::from);
         for finding in findings.iter_mut().filter(|finding| finding.remedy.is_none()) {
             finding.remedy.clone_from(&alternatives);
         }
