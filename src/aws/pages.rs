@@ -1,9 +1,6 @@
 //! A listing that is shown as it arrives.
 
-use super::{
-    Reader,
-    services::{batch, cloudformation, ec2},
-};
+use super::{Reader, services::ec2};
 use crate::kinds::{Kind, Resource};
 use crate::model::AwsError;
 
@@ -40,11 +37,7 @@ impl Pages<'_> {
         let token = self.token.take();
         let size = page_size(self.read);
         self.read += 1;
-        let (resources, next) = match self.kind {
-            Kind::Instance => ec2::instances::page(&self.reader.0, &[], size, token).await?,
-            Kind::Stack => cloudformation::page(&self.reader.0, token).await?,
-            Kind::Environment => batch::page(&self.reader.0, &[], token).await?,
-        };
+        let (resources, next) = self.reader.0.page(self.kind, size, token).await?;
         self.token = super::present(next);
         self.finished = self.token.is_none();
         Ok(Some(resources))

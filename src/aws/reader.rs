@@ -143,9 +143,10 @@ impl Reader {
                 .await
                 .map(|stack| Fact::Listing(stack.into_iter().collect())),
             Read::Environments(names) => batch::named(aws, &names).await.map(Fact::Listing),
-            Read::Resource(key) if key.kind == Kind::Stack => {
-                cloudformation::stack(aws, &key.id).await.map(Fact::Resource)
-            }
+            Read::Resource(key) => match key.kind {
+                Kind::Stack => cloudformation::stack(aws, &key.id).await.map(Fact::Resource),
+                Kind::Instance | Kind::Environment => Err(AwsError::local("it is read in bulk")),
+            },
             Read::Protection(key, which) => match key.kind {
                 Kind::Instance => ec2::details::protection(aws, &key.id, which).await.map(Fact::Flag),
                 Kind::Stack => cloudformation::protection(aws, &key.id).await.map(Fact::Flag),
@@ -173,7 +174,15 @@ impl Reader {
             Read::Prices(platform) => {
                 pricing::prices(aws, &platform, None).await.map(|it| Fact::Prices(Arc::new(it)))
             }
-            other => Err(AwsError::local(format!("no single call answers {other:?}"))),
+            Read::JobQueues(_)
+            | Read::Health(_)
+            | Read::ElasticIps(_)
+            | Read::ScalingGroup(_)
+            | Read::ScalingState(_)
+            | Read::Volumes(_) => Err(AwsError::local("it is read in bulk")),
+            Read::Withheld(_) | Read::Launches | Read::Claims | Read::In(..) => {
+                Err(AwsError::local("it is no question for AWS"))
+            }
         }
     }
 }

@@ -6,7 +6,7 @@ use aws_config::SdkConfig;
 
 use super::{
     calls::Caller,
-    services::{WriteClients, batch, cloudformation, ec2},
+    services::{WriteClients, ec2},
 };
 use crate::kinds::{
     Kind,
@@ -66,12 +66,7 @@ impl Writer {
 
     /// Gives the ids that, by the reply, needed no such write. Unlike a read, that cannot be out of date.
     pub async fn send(&self, kind: Kind, ids: &[String], action: &Action) -> Result<Vec<String>, AwsError> {
-        match kind {
-            Kind::Instance => return ec2::writes::send(&self.0, ids, action, false).await,
-            Kind::Stack => cloudformation::send(&self.0, ids, action).await?,
-            Kind::Environment => batch::writes::send(&self.0, ids, action).await?,
-        }
-        Ok(Vec::new())
+        self.0.send(kind, ids, action).await
     }
 
     /// Gives the new instance's id.

@@ -2,8 +2,9 @@
 
 use super::{
     Context, Format,
-    args::{List, Listed},
+    args::List,
     csv,
+    kinds::kind_to_list,
     rows::Columns,
     survey::{Gap, Survey, survey},
 };
@@ -65,7 +66,7 @@ pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Error> 
 fn unread(found: &[Resource], lookup: &Lookup<'_>) -> impl Iterator<Item = Error> {
     let keys = || found.iter().map(Resource::key);
     let flag = keys().find_map(|key| {
-        key.kind.protections().iter().find_map(|which| lookup.protection(key, *which).error())
+        key.kind.row().protections.iter().find_map(|which| lookup.protection(key, *which).error())
     });
     let queues =
         keys().filter(|key| key.kind == Kind::Environment).find_map(|key| lookup.job_queues(key).error());
@@ -120,27 +121,4 @@ fn partial(gaps: &[Gap], scopes: &[Scope], accounts: &Accounts) -> Error {
     Error::failed(ErrorCode::Partial, "the list is partial")
         .cause(format!("{} of the profiles and regions could not be read", gaps.len()))
         .hint(remedy!["mend what each warning names, or leave those out", way_round])
-}
-
-fn kind_to_list(asked: Option<Listed>, selector: &Selector) -> Result<Kind, Error> {
-    let selected = [
-        (selector.selects_instances(), Kind::Instance, "--id, --name, --tag and --filter select"),
-        (!selector.stacks.is_empty(), Kind::Stack, "--stack selects"),
-        (!selector.environments.is_empty(), Kind::Environment, "--environment selects"),
-    ];
-    let mut selected = selected.into_iter().filter(|(given, ..)| *given).peekable();
-    let kind = match asked {
-        Some(Listed::Instances) => Kind::Instance,
-        Some(Listed::Stacks) => Kind::Stack,
-        Some(Listed::Environments) => Kind::Environment,
-        None => selected.peek().map_or(Kind::Instance, |(_, kind, _)| *kind),
-    };
-    let Some((_, other, flags)) = selected.find(|(_, other, _)| *other != kind) else { return Ok(kind) };
-    let hint = if [kind, other].contains(&Kind::Environment) {
-        "a compute environment is --environment NAME, and `list` shows one kind at a time"
-    } else {
-        "a stack is --stack NAME; its instances are --tag aws:cloudformation:stack-name=NAME"
-    };
-    Err(Error::bad_input(ErrorCode::Selector, format!("{flags} {}s, not {}s", other.noun(), kind.noun()))
-        .hint(hint))
 }

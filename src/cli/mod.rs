@@ -11,6 +11,7 @@ mod follow;
 mod history;
 mod interrupt;
 mod json;
+mod kinds;
 mod list;
 mod man;
 mod output;

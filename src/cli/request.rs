@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::args::{ChangeVerb, Deploy, EndState, OnChangeSet, Protect, Rolling, Select};
+use super::args::{ChangeVerb, Deploy, EndState, OnChangeSet, Protect, Rolling};
 use crate::kinds::{
     instance::InstanceEdit,
     stack::{Parameter, StackEdit, Template, Waiting},
@@ -70,20 +70,6 @@ fn once_each(pairs: Vec<(String, String)>) -> Result<BTreeMap<String, String>, E
         }
     }
     Ok(map)
-}
-
-impl From<Select> for Selector {
-    fn from(select: Select) -> Self {
-        Self {
-            ids: select.id,
-            names: select.name,
-            tags: select.tag,
-            filters: select.filter,
-            stacks: select.stack,
-            environments: select.environment,
-            ..Self::default()
-        }
-    }
 }
 
 impl Rolling {

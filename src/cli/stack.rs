@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{
     Context, Format,
     args::Show,
-    json::stack::{change_set, details},
+    kinds::stack::{change_set, details},
 };
 use crate::kinds::stack::Template;
 use crate::model::{Error, ErrorCode, Known, Lookup, Read, Remedy, ResourceKey, Suggestion, remedy};

@@ -58,11 +58,13 @@ impl Binding {
 }
 
 macro_rules! commands {
-    ($($group:literal { $($variant:ident $name:literal $defaults:tt $places:expr => $help:literal,)* })*) => {
+    ($($group:literal $([$($kind:ident $kind_name:literal $key:tt => $kind_help:literal,)*])? { $($variant:ident $name:literal $defaults:tt $places:expr => $help:literal,)* })*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-        pub enum Command { $($($variant,)*)* }
+        pub enum Command { Show(Kind), $($($variant,)*)* }
 
-        pub const COMMANDS: &[Binding] = &[$($(
+        pub const COMMANDS: &[Binding] = &[$($($(
+            Binding { command: Command::Show(Kind::$kind), name: $kind_name, defaults: &$key, places: PANES, group: $group, help: $kind_help },
+        )*)? $(
             Binding { command: Command::$variant, name: $name, defaults: &$defaults, places: $places, group: $group, help: $help },
         )*)*];
     };
@@ -105,10 +107,11 @@ commands! {
         RollBack "roll-back" ["b"] &[History] => "take an unfinished run back",
         Abandon "abandon" ["A"] &[History] => "abandon an unfinished run",
     }
-    "Go" {
-        ShowInstances "instances" ["1"] PANES => "go to instances",
-        ShowStacks "stacks" ["2"] PANES => "go to stacks",
-        ShowBatch "batch" ["3"] PANES => "go to Batch compute environments",
+    "Go" [
+        Instance "instances" ["1"] => "go to instances",
+        Stack "stacks" ["2"] => "go to stacks",
+        Environment "batch" ["3"] => "go to Batch compute environments",
+    ] {
         ShowHistory "history" ["4"] PANES => "go to history",
         NextPane "next-pane" ["tab"] PANES => "go to the next pane",
         PreviousPane "previous-pane" ["backtab"] PANES => "go to the previous pane",

@@ -27,38 +27,50 @@ pub enum Kind {
     Environment,
 }
 
+pub struct KindRow {
+    pub noun: &'static str,
+    /// The flag that selects one on the command line.
+    pub flag: &'static str,
+    /// Its table in a request file, and the key there that selects.
+    pub table: (&'static str, &'static str),
+    pub protections: &'static [Protection],
+    rules: &'static dyn Rules,
+}
+
+#[deny(clippy::wildcard_enum_match_arm)]
 impl Kind {
+    pub fn row(self) -> KindRow {
+        match self {
+            Self::Instance => KindRow {
+                noun: "instance",
+                flag: "--id",
+                table: ("instance", "instance_ids"),
+                protections: &Protection::BOTH,
+                rules: &instance::InstanceRules,
+            },
+            Self::Stack => KindRow {
+                noun: "stack",
+                flag: "--stack",
+                table: ("stack", "stack_name"),
+                protections: &[Protection::Termination],
+                rules: &stack::StackRules,
+            },
+            Self::Environment => KindRow {
+                noun: "compute environment",
+                flag: "--environment",
+                table: ("compute_environment", "compute_environment_name"),
+                protections: &[],
+                rules: &batch::BatchRules,
+            },
+        }
+    }
+
     pub(crate) fn rules(self) -> &'static dyn Rules {
-        match self {
-            Self::Instance => &instance::InstanceRules,
-            Self::Stack => &stack::StackRules,
-            Self::Environment => &batch::BatchRules,
-        }
-    }
-
-    pub fn protections(self) -> &'static [Protection] {
-        match self {
-            Self::Instance => &Protection::BOTH,
-            Self::Stack => &[Protection::Termination],
-            Self::Environment => &[],
-        }
-    }
-
-    /// The flag that selects one.
-    pub fn flag(self) -> &'static str {
-        match self {
-            Self::Instance => "--id",
-            Self::Stack => "--stack",
-            Self::Environment => "--environment",
-        }
+        self.row().rules
     }
 
     pub fn noun(self) -> &'static str {
-        match self {
-            Self::Instance => "instance",
-            Self::Stack => "stack",
-            Self::Environment => "compute environment",
-        }
+        self.row().noun
     }
 }
 
@@ -69,6 +81,7 @@ pub enum Resource {
     Environment(Arc<Environment>),
 }
 
+#[deny(clippy::wildcard_enum_match_arm)]
 impl Resource {
     pub fn key(&self) -> &ResourceKey {
         match self {
@@ -104,6 +117,30 @@ impl Resource {
             Self::Instance(instance) => &instance.tags,
             Self::Stack(stack) => &stack.tags,
             Self::Environment(environment) => &environment.tags,
+        }
+    }
+
+    /// Its state and its status, as far as it has them.
+    pub fn states(&self) -> [&str; 2] {
+        match self {
+            Self::Instance(instance) => [instance.state.name(), ""],
+            Self::Stack(stack) => ["", &stack.status],
+            Self::Environment(environment) => [&environment.state, &environment.status],
+        }
+    }
+
+    /// What plain text in a filter finds it by, beside its name and its tags.
+    pub fn search_words(&self) -> Vec<&str> {
+        match self {
+            Self::Instance(it) => {
+                let addresses = [&it.private_ip, &it.public_ip].into_iter().flatten().map(String::as_str);
+                [&it.instance_type, it.state.name()].into_iter().chain(addresses).collect()
+            }
+            Self::Stack(stack) => stack.status.split('_').chain([stack.status.as_str()]).collect(),
+            Self::Environment(it) => [&it.state, &it.status, it.type_name()]
+                .into_iter()
+                .chain(it.compute.instance_types.iter().map(String::as_str))
+                .collect(),
         }
     }
 

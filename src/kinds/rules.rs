@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use super::{
     Resource,
-    common::{evidence::Sighting, recheck, resume},
+    common::{evidence::Sighting, recheck, resume, selection::Selection},
 };
 use crate::model::{
     Action, Change, ChangeLog, Direction, Edit, Entry, Error, Fate, Field, FieldChange, Finding, Known,
-    Lookup, Remedy, ResourceKey, Rollout, Setting, Status, Step, Timeouts, Value, Values,
+    Lookup, Remedy, ResourceKey, Rollout, Scope, Setting, Status, Step, Timeouts, Value, Values,
 };
 
 /// The steps to take, or why the resource must be left alone.
@@ -17,6 +17,9 @@ pub type Rechecked = Result<Vec<Step>, Finding>;
 pub(crate) trait Rules {
     /// Checks what needs no read. Every kind sees every entry.
     fn validate(&self, entry: &Entry) -> Result<(), Error>;
+
+    /// What an entry with the kind's own sort of target selects, and what it must create first.
+    fn select<'a>(&self, entry: &Entry, scope: &Scope, lookup: &Lookup<'a>) -> Result<Selection<'a>, Error>;
 
     /// The present value of one of the kind's own fields. `None` for a field that it does not have.
     fn value<'a>(&self, key: &ResourceKey, field: &Field, lookup: &Lookup<'a>) -> Option<Known<'a, Value>>;

@@ -1,13 +1,14 @@
 //! Finds the resources that an entry is about.
 
 use crate::kinds::{
-    Resource,
-    batch::{self, Environment},
-    common::{findings::no_match, selection::Selection},
-    instance::{Instance, fleet},
-    stack,
+    Kind, Resource, batch,
+    common::{
+        findings::no_match,
+        selection::{Selection, exactly},
+    },
+    instance::Instance,
 };
-use crate::model::{Edit, Entry, Error, ErrorCode, Known, Lookup, ResourceKey, Scope, Selector, Target};
+use crate::model::{Edit, Entry, Error, Lookup, Scope, Selector, Target};
 use crate::query;
 
 pub(super) fn selection<'a>(
@@ -19,13 +20,7 @@ pub(super) fn selection<'a>(
     let mut selection = match &entry.target {
         Target::Matching(selector) => matching(selector, edit, scope, lookup)?,
         Target::Exactly(key) => exactly(key, edit, scope, lookup)?,
-        Target::Fleet(described) => fleet::selection(entry, described, scope, lookup)?,
-        Target::Stack(name) => stack::named(name, edit, scope, lookup)?,
-        Target::Environment(name) => {
-            let mut selection = exactly(&Environment::key_for(scope, name), edit, scope, lookup)?;
-            selection.creations.extend(selection.missing.pop().map(|key| batch::create(key, edit, lookup)));
-            selection
-        }
+        own => own.named().map_or(Kind::Instance, |(kind, _)| kind).rules().select(entry, scope, lookup)?,
     };
     selection.creations.iter_mut().for_each(|change| change.wait = entry.wait);
     Ok(selection)
@@ -48,25 +43,4 @@ fn matching<'a>(
     }
     let missing = query::unmatched(selector, &found).into_iter().map(|(kind, text)| scope.key(kind, &text));
     Ok(Selection { missing: missing.collect(), ..Selection::alike(found, edit) })
-}
-
-fn exactly<'a>(
-    key: &ResourceKey,
-    edit: &Edit,
-    scope: &Scope,
-    lookup: &Lookup<'a>,
-) -> Result<Selection<'a>, Error> {
-    if key.scope != *scope {
-        let Scope { account, region } = &key.scope;
-        return Err(Error::refused(
-            ErrorCode::WrongScope,
-            format!("{} is in account {account}, region {region}", key.id),
-        )
-        .cause(format!("these credentials reach account {}, region {}", scope.account, scope.region)));
-    }
-    match lookup.resource(key) {
-        Known::Is(None) => Ok(Selection { missing: vec![key.clone()], ..Selection::default() }),
-        Known::Failed(error) => Err(error.to_error(&format!("read {}", key.id))),
-        found => Ok(Selection::alike(found.value().flatten(), edit)),
-    }
 }

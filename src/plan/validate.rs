@@ -49,11 +49,7 @@ fn validate_tag_edit(edit: &TagEdit) -> Result<(), Error> {
 fn named_once(request: &Request) -> Result<(), Error> {
     let mut first = HashMap::new();
     for entry in &request.entries {
-        let named = match &entry.target {
-            Target::Stack(name) => (Kind::Stack, name),
-            Target::Environment(name) => (Kind::Environment, name),
-            Target::Matching(_) | Target::Exactly(_) | Target::Fleet(_) => continue,
-        };
+        let Some(named) = entry.target.named() else { continue };
         if let Some(earlier) = first.insert(named, entry) {
             return Err(overlap::conflict(named.1, earlier, entry).hint("put all its settings in one table"));
         }

@@ -78,7 +78,7 @@ impl Audit {
             (Self::Marked, _) => row.marked.into(),
             (Self::Staged, _) => row.staged.into(),
             (_, Some(instance)) if instance.is_gone() => Verdict::No,
-            _ if key.kind.protections().is_empty() => Verdict::No,
+            _ if key.kind.row().protections.is_empty() => Verdict::No,
             (Self::Unprotected, _) => lookup.protection(key, Protection::Termination).map(|on| !on).into(),
             (Self::Protected, _) => lookup.protection(key, Protection::Termination).into(),
             (_, None) => Verdict::No,
@@ -244,13 +244,11 @@ impl Filter {
                 Looseness::Anywhere => row.words.contain(&text.word),
                 Looseness::Fuzzy => row.words.resemble(&text.word),
             }),
-            Test::State(wanted) => wanted.iter().any(|wanted| match resource {
-                Resource::Instance(instance) => instance.state.name().starts_with(wanted),
-                Resource::Stack(stack) => contains(&stack.status, wanted),
-                Resource::Environment(it) => {
-                    starts_with(&it.state, wanted) || starts_with(&it.status, wanted)
-                }
-            }),
+            Test::State(wanted) => {
+                // A stack's status has several words.
+                let fits = if resource.stack().is_some() { contains } else { starts_with };
+                wanted.iter().any(|wanted| resource.states().into_iter().any(|state| fits(state, wanted)))
+            }
             Test::Type(wanted) => wanted.iter().any(|wanted| match resource {
                 Resource::Environment(it) => {
                     contains(it.type_name(), wanted)

@@ -12,12 +12,7 @@ pub fn list(
     protection: bool,
     lookup: &Lookup<'_>,
 ) -> Result<Vec<Resource>, Error> {
-    let everything = match kind {
-        Kind::Instance => Read::Instances(Vec::new()),
-        Kind::Stack => Read::Stacks,
-        Kind::Environment => Read::Environments(Vec::new()),
-    };
-    let found = match selector.is_empty().then(|| lookup.listing(everything)) {
+    let found = match selector.is_empty().then(|| lookup.listing(Read::all(kind))) {
         Some(Known::Failed(error)) => return Err(error.to_error(&format!("list {}s", kind.noun()))),
         Some(all) => all.value().unwrap_or_default().to_vec(),
         None => select(selector, lookup)?.into_iter().cloned().collect(),
@@ -26,7 +21,7 @@ pub fn list(
         lookup.job_queues(&environment.key);
     }
     for resource in found.iter().filter(|_| protection) {
-        for which in kind.protections() {
+        for which in kind.row().protections {
             lookup.protection(resource.key(), *which);
         }
     }

@@ -10,7 +10,7 @@ const VALUES_PER_SEARCH: usize = 100;
 
 pub fn validate_selector(selector: &Selector) -> Result<(), Error> {
     let named =
-        selector.ids.iter().chain(&selector.names).chain(&selector.stacks).chain(&selector.environments);
+        selector.ids.iter().chain(&selector.names).chain(selector.named().flat_map(|(_, names)| names));
     let keys = selector.tags.iter().chain(&selector.filters).map(|(key, _)| key);
     if named.chain(keys).any(|text| text.trim().is_empty()) {
         return Err(Error::bad_input(ErrorCode::Selector, "the selector has an empty id, name or key")
@@ -28,16 +28,10 @@ pub fn validate_selector(selector: &Selector) -> Result<(), Error> {
 
 /// The selector as it would be typed.
 pub fn describe(selector: &Selector) -> String {
-    let plain = [
-        ("id", &selector.ids),
-        ("name", &selector.names),
-        ("stack", &selector.stacks),
-        ("environment", &selector.environments),
-    ];
+    let named = selector.named().map(|(kind, names)| (kind.row().flag, names));
+    let plain = [("--id", &selector.ids), ("--name", &selector.names)].into_iter().chain(named);
     let pairs = [("tag", &selector.tags), ("filter", &selector.filters)];
-    let plain = plain
-        .into_iter()
-        .flat_map(|(flag, values)| values.iter().map(move |value| format!("--{flag} {value}")));
+    let plain = plain.flat_map(|(flag, values)| values.iter().map(move |value| format!("{flag} {value}")));
     let pairs = pairs
         .into_iter()
         .flat_map(|(flag, pairs)| pairs.iter().map(move |(key, value)| format!("--{flag} {key}={value}")));
@@ -68,13 +62,10 @@ pub fn select<'a>(selector: &Selector, lookup: &Lookup<'a>) -> Result<Vec<&'a Re
             selection.retain(|resource| passing.contains(resource.key()));
         }
     }
-    for name in selector.stacks.iter().collect::<BTreeSet<_>>() {
-        selection.extend(listing(Read::StackNamed(name.clone()), &format!("read stack {name}"))?);
-    }
-    for names in selector.environments.chunks(VALUES_PER_SEARCH) {
-        let found = listing(Read::Environments(names.to_vec()), "list compute environments")?;
-        let is_named = |it: &&Resource| names.iter().any(|name| name == it.label() || **name == *it.key().id);
-        selection.extend(found.iter().filter(is_named));
+    for (kind, names) in selector.named() {
+        for (read, what) in Read::named(kind, names) {
+            selection.extend(listing(read, &what)?);
+        }
     }
     let mut seen = HashSet::new();
     selection.retain(|resource| seen.insert(resource.key()));
@@ -157,8 +148,7 @@ pub fn unmatched(selector: &Selector, found: &[&Resource]) -> Vec<(Kind, String)
         missing.extend(selector.ids.iter().map(of(Kind::Instance)).filter(|it| lacks(&ids, it)));
         missing.extend(selector.names.iter().map(of(Kind::Instance)).filter(|it| lacks(&names, it)));
     }
-    let stacks = selector.stacks.iter().map(of(Kind::Stack));
-    let environments = selector.environments.iter().map(of(Kind::Environment));
-    missing.extend(stacks.chain(environments).filter(|it| lacks(&names, it) && lacks(&ids, it)));
+    let named = selector.named().flat_map(|(kind, names)| names.iter().map(of(kind)));
+    missing.extend(named.filter(|it| lacks(&names, it) && lacks(&ids, it)));
     missing.into_iter().collect()
 }

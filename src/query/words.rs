@@ -24,18 +24,7 @@ impl Words {
             text.len()
         };
         let id_end = add(SEPARATOR, resource.instance().map_or("", |instance| &instance.key.id));
-        let own: Vec<&str> = match resource {
-            Resource::Instance(it) => {
-                let addresses = [&it.private_ip, &it.public_ip].into_iter().flatten().map(String::as_str);
-                [&it.instance_type, it.state.name()].into_iter().chain(addresses).collect()
-            }
-            Resource::Stack(stack) => stack.status.split('_').chain([stack.status.as_str()]).collect(),
-            Resource::Environment(it) => [&it.state, &it.status, it.type_name()]
-                .into_iter()
-                .chain(it.compute.instance_types.iter().map(String::as_str))
-                .collect(),
-        };
-        own.into_iter().for_each(|value| _ = add(SEPARATOR, value));
+        resource.search_words().into_iter().for_each(|value| _ = add(SEPARATOR, value));
         for (key, value) in resource.tags() {
             add(KEY_SEPARATOR, key);
             add(SEPARATOR, value);

@@ -64,7 +64,7 @@ fn quote(word: &str) -> String {
 
 fn select(key: &ResourceKey, name: Option<&str>) -> [String; 2] {
     let name = name.filter(|_| key.kind != Kind::Instance).unwrap_or(&key.id);
-    [key.kind.flag(), name].map(str::to_owned)
+    [key.kind.row().flag, name].map(str::to_owned)
 }
 
 /// A value is written out only once the plan has shown that it is no secret.

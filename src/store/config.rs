@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, path::Path, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use super::{files, nesting, typing};
+use crate::kinds::Kind;
 use crate::model::{Error, ErrorCode, Guard, Pacing, Rollout, Timeouts};
 
 const FORMAT: u32 = 1;
@@ -55,6 +56,35 @@ pub struct ConsoleConfig {
     pub instance_columns: Vec<String>,
     pub stack_columns: Vec<String>,
     pub environment_columns: Vec<String>,
+}
+
+/// The columns that were picked in the console. A list is empty if none were.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PickedColumns {
+    instance_columns: Vec<String>,
+    stack_columns: Vec<String>,
+    environment_columns: Vec<String>,
+}
+
+impl PickedColumns {
+    pub fn of(&mut self, kind: Kind) -> &mut Vec<String> {
+        match kind {
+            Kind::Instance => &mut self.instance_columns,
+            Kind::Stack => &mut self.stack_columns,
+            Kind::Environment => &mut self.environment_columns,
+        }
+    }
+}
+
+impl ConsoleConfig {
+    pub fn columns(&self, kind: Kind) -> &[String] {
+        match kind {
+            Kind::Instance => &self.instance_columns,
+            Kind::Stack => &self.stack_columns,
+            Kind::Environment => &self.environment_columns,
+        }
+    }
 }
 
 impl Default for ConsoleConfig {

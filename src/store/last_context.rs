@@ -15,10 +15,8 @@ pub struct LastContext {
     pub profiles: Vec<String>,
     pub regions: Vec<String>,
     pub pane: Option<String>,
-    /// Columns that were picked in the console. Empty if none were.
-    pub instance_columns: Vec<String>,
-    pub stack_columns: Vec<String>,
-    pub environment_columns: Vec<String>,
+    #[serde(flatten)]
+    pub columns: super::config::PickedColumns,
 }
 
 #[derive(Serialize, Deserialize)]

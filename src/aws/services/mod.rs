@@ -1,5 +1,16 @@
 //! A folder or file for each service, and the SDK's clients for one region.
 
+/// A [`Check`] that sends this request.
+macro_rules! check {
+    ($aws:ident, $action:literal, $needed_for:literal, $request:expr) => {
+        (
+            $action,
+            $needed_for,
+            Some(Box::pin(async move { $aws.caller.call($action, $request.send()).await.map(drop) }) as _),
+        )
+    };
+}
+
 pub mod autoscaling;
 pub mod batch;
 pub mod cloudformation;
@@ -11,11 +22,13 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use aws_config::SdkConfig;
 use aws_smithy_types::{retry::RetryConfig, timeout::TimeoutConfig};
+use futures_util::future::BoxFuture;
 
 use super::{
     calls::{Caller, client},
     regions::pricing_region,
 };
+use crate::kinds::{Kind, Resource};
 use crate::model::{Action, AwsError, Fact, Scope};
 
 /// Reads that a change can do without get one short try, so that they delay nothing.
@@ -39,6 +52,29 @@ pub(super) struct ReadClients {
 pub(super) type ById = Result<HashMap<String, Fact>, AwsError>;
 
 impl ReadClients {
+    /// One page of a listing, and the token for the next. Only EC2 takes a `size`.
+    pub async fn page(
+        &self,
+        kind: Kind,
+        size: i32,
+        token: Option<String>,
+    ) -> Result<(Vec<Resource>, Option<String>), AwsError> {
+        match kind {
+            Kind::Instance => ec2::instances::page(self, &[], size, token).await,
+            Kind::Stack => cloudformation::page(self, token).await,
+            Kind::Environment => batch::page(self, &[], token).await,
+        }
+    }
+
+    /// One try at each read that the kind needs. `subject` is a resource to try them on, if there is one.
+    pub fn checks<'a>(&'a self, kind: Kind, subject: Option<&'a str>) -> Vec<Check<'a>> {
+        match kind {
+            Kind::Instance => ec2::checks(self, subject),
+            Kind::Stack => cloudformation::checks(self, subject),
+            Kind::Environment => batch::checks(self),
+        }
+    }
+
     pub fn new(config: &SdkConfig, caller: Caller) -> Self {
         let scope = caller.scope.clone();
         let within = |timeout: Duration| TimeoutConfig::builder().operation_timeout(timeout).build();
@@ -74,6 +110,14 @@ pub(super) struct WriteClients {
 }
 
 impl WriteClients {
+    pub async fn send(&self, kind: Kind, ids: &[String], action: &Action) -> Result<Vec<String>, AwsError> {
+        match kind {
+            Kind::Instance => ec2::writes::send(self, ids, action, false).await,
+            Kind::Stack => cloudformation::send(self, ids, action).await.map(|()| Vec::new()),
+            Kind::Environment => batch::writes::send(self, ids, action).await.map(|()| Vec::new()),
+        }
+    }
+
     pub fn new(config: &SdkConfig, caller: Arc<Caller>) -> Self {
         // The engine retries writes itself. The SDK would hide from it that an attempt got no
         // reply and may have taken effect, and would sit on a capacity error without a word.
@@ -90,3 +134,6 @@ impl WriteClients {
 pub(super) fn no_such_write(action: &Action) -> AwsError {
     AwsError::local(format!("there is no call to {action} for these resources"))
 }
+
+/// An IAM action, what it is needed for, and a call that tries it, if one can be made.
+pub(super) type Check<'a> = (&'static str, &'static str, Option<BoxFuture<'a, Result<(), AwsError>>>);

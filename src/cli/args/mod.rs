@@ -8,10 +8,12 @@ use std::{num::NonZeroUsize, path::PathBuf};
 use clap::{Parser, Subcommand, ValueEnum, builder::NonEmptyStringValueParser};
 use clap_complete::Shell;
 
-use self::shared::{at_least_one, pair, risk};
+use self::shared::{at_least_one, risk};
+use super::kinds::{Listed, Select};
 use crate::model::Code;
 use crate::render::Flags;
-pub use shared::{Confirm, On, Rolling, Select};
+pub(super) use shared::pair;
+pub use shared::{Confirm, On, Rolling};
 pub use stack::{Deploy, OnChangeSet, Show};
 
 pub(super) const EXIT_STATUS: &str = "  0  done, or a clean preview
@@ -277,14 +279,6 @@ pub enum ChangeVerb {
     /// Delete a change set that is waiting, and nothing else
     #[command(after_help = "Example: refit discard --stack checkout --change-set spring-sale")]
     Discard(OnChangeSet),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Listed {
-    Instances,
-    Stacks,
-    #[value(alias = "compute-environments")]
-    Environments,
 }
 
 #[derive(Debug, clap::Args)]

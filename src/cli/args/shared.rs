@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
+use crate::cli::kinds::Select;
 use crate::model::{Code, Gate};
 
 #[derive(Debug, clap::Args)]
@@ -12,31 +13,6 @@ pub struct On {
     pub select: Select,
     #[command(flatten)]
     pub confirm: Confirm,
-}
-
-#[derive(Debug, clap::Args)]
-#[command(
-    next_help_heading = "Selector (each repeats; tags and filters must all hold, the rest are alternatives)"
-)]
-pub struct Select {
-    /// An instance id
-    #[arg(long, value_name = "ID")]
-    pub id: Vec<String>,
-    /// An instance's Name tag, matched exactly
-    #[arg(long, value_name = "NAME")]
-    pub name: Vec<String>,
-    /// An instance tag, matched exactly
-    #[arg(long, value_name = "KEY=VALUE", value_parser = pair)]
-    pub tag: Vec<(String, String)>,
-    /// An EC2 filter, with EC2's wildcards: instance-type=t3.*
-    #[arg(long, value_name = "NAME=VALUE", value_parser = pair)]
-    pub filter: Vec<(String, String)>,
-    /// A stack's name or id
-    #[arg(long, value_name = "NAME")]
-    pub stack: Vec<String>,
-    /// A Batch compute environment's name or ARN
-    #[arg(long, value_name = "NAME")]
-    pub environment: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -82,7 +58,7 @@ pub struct Rolling {
     pub gate: Option<Gate>,
 }
 
-pub(super) fn pair(text: &str) -> Result<(String, String), &'static str> {
+pub fn pair(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=')
         .map(|(key, value)| (key.to_owned(), value.to_owned()))
         .ok_or("it needs an = between the two parts")

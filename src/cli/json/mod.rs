@@ -1,24 +1,21 @@
 //! The document that `-o json` prints. Scripts depend on it: add keys, and never change one.
 
 mod change;
-mod environment;
-mod instance;
-mod object;
+pub(super) mod object;
 mod runs;
-mod spec;
-pub(super) mod stack;
+pub(super) mod spec;
 
 use std::sync::Arc;
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use self::{change::change, instance::InstanceEntry, runs::RunStream, stack::stack};
-use super::{Verb, survey::Gap};
+use self::{change::change, runs::RunStream};
+use super::{Verb, kinds, survey::Gap};
 use crate::kinds::{Resource, instance::Member};
 use crate::model::{
-    Change, Consent, Error, Finding, Lookup, Observation, Outcome, Plan, Protection, Report, ResourceKey,
-    Run, Scope, Status,
+    Change, Consent, Error, Finding, Lookup, Observation, Outcome, Plan, Report, ResourceKey, Run, Scope,
+    Status,
 };
 use crate::store::DamagedRun;
 
@@ -36,9 +33,8 @@ pub(super) struct Document {
     unread: Vec<Value>,
     changes: Vec<Value>,
     instance_ids: Vec<Arc<str>>,
-    instances: Vec<InstanceEntry>,
-    stacks: Vec<Value>,
-    compute_environments: Vec<Value>,
+    #[serde(flatten)]
+    resources: kinds::Resources,
     /// Resources that need no change, and have a finding all the same.
     warnings: Vec<Value>,
     /// What will still differ from the request after the changes.
@@ -158,26 +154,15 @@ impl Document {
     }
 
     pub fn set_resources(&mut self, resources: Vec<Resource>, flags: &Lookup<'_>) {
-        (self.instances, self.stacks, self.compute_environments) = Default::default();
-        for resource in resources {
-            let [termination, stop] =
-                Protection::BOTH.map(|which| flags.protection(resource.key(), which).value());
-            match resource {
-                Resource::Instance(instance) => {
-                    self.instances.push(InstanceEntry { instance, termination, stop })
-                }
-                Resource::Stack(found) => self.stacks.push(stack(&found, termination)),
-                Resource::Environment(found) => {
-                    self.compute_environments.push(environment::json(&found, flags))
-                }
-            }
-        }
-        self.instance_ids = self.instances.iter().map(|entry| entry.instance.key.id.clone()).collect();
+        self.instance_ids = resources.iter().filter_map(|it| Some(it.instance()?.key.id.clone())).collect();
+        self.resources = kinds::Resources::new(resources, flags);
     }
 
     /// Adds the keys of `details` to the one stack.
     pub fn set_stack_details(&mut self, details: Value) {
-        if let (Some(Value::Object(stack)), Value::Object(details)) = (self.stacks.first_mut(), details) {
+        if let (Some(Value::Object(stack)), Value::Object(details)) =
+            (self.resources.stacks.first_mut(), details)
+        {
             stack.extend(details);
         }
     }

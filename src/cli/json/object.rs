@@ -9,11 +9,11 @@ macro_rules! object {
     (@) => { () };
     (@ $key:literal $value:expr, $($rest:tt)*) => { ($key, $value, object!(@ $($rest)*)) };
 }
-pub(super) use object;
+pub(in crate::cli) use object;
 
-pub(super) struct Object<T>(pub T);
+pub(in crate::cli) struct Object<T>(pub T);
 
-pub(super) trait Entries {
+pub(in crate::cli) trait Entries {
     fn add_to<M: SerializeMap>(&self, map: &mut M) -> Result<(), M::Error>;
 }
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::kinds::instance::{Attribute, VolumeSpec};
 use crate::model::{Change, Field, Protection};
 
-pub(super) fn of(change: &Change) -> Option<Value> {
+pub(in crate::cli) fn of(change: &Change) -> Option<Value> {
     let launch = change.launch()?;
     let it = &launch.blueprint;
     let flag = |field| change.after.get(&field).and_then(|value| value.flag());
@@ -49,6 +49,6 @@ pub(super) fn of(change: &Change) -> Option<Value> {
 }
 
 /// A metadata option, of which the hop limit is a number.
-pub(super) fn option(text: &str) -> Value {
+pub(in crate::cli) fn option(text: &str) -> Value {
     text.parse::<u32>().map_or_else(|_| text.into(), Value::from)
 }

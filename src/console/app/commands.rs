@@ -61,12 +61,10 @@ impl App {
             Command::Abandon => self.ask_to_abandon(),
             Command::Halt => self.halt(),
             Command::Force => self.ask_to_force(),
-            Command::ShowInstances => self.focus(Focus::Resources(Kind::Instance)),
-            Command::ShowStacks => self.focus(Focus::Resources(Kind::Stack)),
-            Command::ShowBatch => self.focus(Focus::Resources(Kind::Environment)),
+            Command::Show(kind) => self.focus(Focus::Resources(kind)),
             Command::ShowHistory => self.focus(Focus::History),
             Command::NextPane => self.cycle(1),
-            Command::PreviousPane => self.cycle(Focus::ALL.len() - 1),
+            Command::PreviousPane => self.cycle(Focus::all().len() - 1),
             Command::Switch => self.open(menu::switch(self.context.clone(), self.profiles.clone())),
             Command::SignIn => self.renew(),
             Command::Palette => self.open(menu::palette()),
@@ -159,8 +157,8 @@ impl App {
     }
 
     fn cycle(&mut self, by: usize) {
-        let place = Focus::ALL.iter().position(|focus| *focus == self.panes.focus).unwrap_or(0);
-        self.focus(Focus::ALL[(place + by) % Focus::ALL.len()]);
+        let place = Focus::all().iter().position(|focus| *focus == self.panes.focus).unwrap_or(0);
+        self.focus(Focus::all()[(place + by) % Focus::all().len()]);
     }
 
     fn back(&mut self) {
@@ -174,12 +172,7 @@ impl App {
     }
 
     fn choose_columns(&mut self, columns: Vec<Column>) {
-        let names = columns.iter().map(Column::to_string).collect();
-        match self.panes.list().kind {
-            Kind::Instance => self.last.instance_columns = names,
-            Kind::Stack => self.last.stack_columns = names,
-            Kind::Environment => self.last.environment_columns = names,
-        }
+        *self.last.columns.of(self.panes.list().kind) = columns.iter().map(Column::to_string).collect();
         self.panes.list_mut().choose_columns(columns);
     }
 
@@ -205,7 +198,8 @@ impl App {
         if let Some(key) = self.current_stack().filter(|_| self.dialogs.is_empty()) {
             return self.show_stack(key, Part::Events);
         }
-        let of_run = self.run.as_ref().and_then(|live| self.panes.instances.get(live.current_instance()?));
+        let of_run =
+            self.run.as_ref().and_then(|live| self.panes.of(Kind::Instance).get(live.current_instance()?));
         let instance = if self.dialogs.is_empty() { self.panes.list().current() } else { of_run };
         if let Some(page) = instance.map(page::console_output) {
             self.known.facts.forget(|read, _| matches!(read, Read::ConsoleOutput(_)));

@@ -47,7 +47,7 @@ impl App {
                     (open, Command::Abandon, "abandon"),
                     (state.is_some() && !open && self.running().is_none(), Command::Undo, "undo"),
                     (state.is_some(), Command::Open, "details"),
-                    (true, Command::ShowInstances, "instances"),
+                    (true, Command::Show(Kind::Instance), "instances"),
                     (true, Command::Quit, "quit"),
                 ]);
             }
@@ -63,7 +63,7 @@ impl App {
                 (batch, Command::EditSettings, "edit"),
                 (true, Command::EditTags, "tags"),
                 (batch, Command::Power, "enable, disable, delete"),
-                (!list.kind.protections().is_empty(), Command::Protect, "protect"),
+                (!list.kind.row().protections.is_empty(), Command::Protect, "protect"),
                 (staged, Command::Unstage, "unstage"),
                 (undoable && !staged, Command::Undo, "undo"),
                 (instances, Command::Power, "power"),

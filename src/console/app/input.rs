@@ -103,8 +103,8 @@ impl App {
         }
         let list = self
             .panes
-            .lists()
-            .into_iter()
+            .lists
+            .iter()
             .find(|pane| pane.contains(position))
             .map(|pane| Focus::Resources(pane.kind));
         let Some(focus) = list.or(self.panes.history.contains(position).then_some(Focus::History)) else {

@@ -40,7 +40,7 @@ impl App {
         };
         // Signing in again picks up credentials that were renewed outside, and keeps what is staged.
         if self.running().is_none()
-            && (!self.link.failures.is_empty() || self.panes.lists().into_iter().any(expired))
+            && (!self.link.failures.is_empty() || self.panes.lists.iter().any(expired))
         {
             return self.connect();
         }
@@ -185,7 +185,7 @@ impl App {
                 .filter(|row| due.contains(&row.key().scope))
                 .flat_map(|row| of_row(row.key())),
         );
-        self.known.facts.age(self.panes.lists().into_iter().any(ResourcePane::is_lazy));
+        self.known.facts.age(self.panes.lists.iter().any(ResourcePane::is_lazy));
         self.known.staging.invalidate(None);
         self.panes.invalidate();
         due.iter().for_each(|scope| self.list(scope, kind));
@@ -201,7 +201,7 @@ impl App {
         let is_booting = |key: &ResourceKey| {
             lookup.health(key).value().is_some_and(|it| it.checks == Checks::Initializing)
         };
-        for row in self.panes.lists().into_iter().flat_map(ResourcePane::on_screen) {
+        for row in self.panes.lists.iter().flat_map(ResourcePane::on_screen) {
             let key = row.key();
             if row.in_transition() {
                 reads.push(Read::Resource(key.clone()));

@@ -19,6 +19,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use ratatui::layout::Rect;
+use strum::IntoEnumIterator;
 
 use self::{notices::Notices, signing_in::Link, staging::Staging};
 use super::{
@@ -114,7 +115,8 @@ pub struct App {
 
 impl App {
     pub fn new(config: Config, context: Context, last: LastContext, now: Timestamp) -> Result<Self, Error> {
-        let pane = |kind, configured: &[String], picked: &[String]| {
+        let pane = |kind| {
+            let (configured, mut picked) = (config.console.columns(kind), last.columns.clone());
             let parse = |names: &[String]| {
                 names.iter().map(|name| Column::parse(kind, name)).collect::<Result<Vec<_>, _>>()
             };
@@ -122,18 +124,12 @@ impl App {
             // The config has the last word, or an edit to it would seem to do nothing.
             Ok::<_, Error>(ResourcePane::new(
                 kind,
-                if configured.is_empty() { parse(picked).unwrap_or_default() } else { configured },
+                if configured.is_empty() { parse(picked.of(kind)).unwrap_or_default() } else { configured },
             ))
         };
-        let remembered = Focus::ALL.into_iter().find(|focus| Some(focus.name()) == last.pane);
+        let remembered = Focus::all().into_iter().find(|focus| Some(focus.name()) == last.pane);
         let mut panes = Panes {
-            instances: pane(Kind::Instance, &config.console.instance_columns, &last.instance_columns)?,
-            stacks: pane(Kind::Stack, &config.console.stack_columns, &last.stack_columns)?,
-            environments: pane(
-                Kind::Environment,
-                &config.console.environment_columns,
-                &last.environment_columns,
-            )?,
+            lists: Kind::iter().map(pane).collect::<Result<_, _>>()?,
             lower: Kind::Stack,
             history: HistoryPane::default(),
             focus: remembered.unwrap_or(Focus::Resources(Kind::Instance)),
@@ -213,7 +209,7 @@ impl App {
     }
 
     fn recompute_panes(&mut self) {
-        for pane in self.panes.lists_mut() {
+        for pane in self.panes.lists.iter_mut() {
             pane.recompute(&self.known.facts, &self.known.staging.draft);
         }
     }
@@ -223,7 +219,7 @@ impl App {
         if self.link.is_up() {
             let AppState { facts, staging, .. } = &mut self.known;
             let of_dialogs = self.dialogs.iter().filter_map(|dialog| dialog.needs()).flatten();
-            let of_panes = self.panes.lists().into_iter().flat_map(|pane| &pane.needs);
+            let of_panes = self.panes.lists.iter().flat_map(|pane| &pane.needs);
             let wanted = staging
                 .awaited
                 .iter()
@@ -249,7 +245,7 @@ impl App {
             || self.running().is_some()
             || self.known.staging.live.is_behind()
             || self.known.facts.is_busy()
-            || self.panes.lists().into_iter().any(loading)
+            || self.panes.lists.iter().any(loading)
             || self.dialogs.last().is_some_and(|dialog| dialog.is_waiting())
     }
 

@@ -144,7 +144,7 @@ impl App {
                     *edit = live.edits.get(&change.key).cloned().unwrap_or_default()
                 });
             }
-            self.panes.lists_mut().into_iter().for_each(|pane| pane.clear_marks());
+            self.panes.lists.iter_mut().for_each(|pane| pane.clear_marks());
         }
         self.run = Some(live);
         let scope = preview.plan.scope.clone();

@@ -70,7 +70,7 @@ impl App {
         (self.context, self.link.error) = (context, None);
         (self.known.identity, self.known.identities) = Default::default();
         self.known.staging = Staging::default();
-        self.panes.lists_mut().into_iter().for_each(|pane| *pane = pane.emptied());
+        self.panes.lists.iter_mut().for_each(|pane| *pane = pane.emptied());
         (self.panes.history, self.run) = (HistoryPane::default(), None);
         self.dialogs.clear();
         self.connect();
@@ -120,7 +120,7 @@ impl App {
         // Later on, a dialog that opened by itself would catch keys that were meant for the rows.
         let is_expected = |signed_out: &SignedOut| {
             matches!(signed_out.renewal, Renewal::MfaCode(_))
-                && (signed_out.wrong_code || self.panes.instances.len() == 0)
+                && (signed_out.wrong_code || self.panes.of(Kind::Instance).len() == 0)
         };
         if self.dialogs.is_empty() && self.signed_out_profiles.first().is_some_and(is_expected) {
             self.renew();

@@ -151,7 +151,7 @@ impl App {
     }
 
     fn draw_panes(&mut self, canvas: &mut Canvas<'_>, body: Rect, window: Rect) {
-        self.panes.lists_mut().into_iter().for_each(|pane| pane.hide());
+        self.panes.lists.iter_mut().for_each(|pane| pane.hide());
         self.panes.history.hide();
         self.tabs.clear();
         if !self.link.is_up() {
@@ -164,7 +164,7 @@ impl App {
         let main = if areas.lower.is_empty() { focus } else { Focus::Resources(Kind::Instance) };
         let lower = (!areas.lower.is_empty()).then_some(Focus::Resources(self.panes.lower));
         // A pane that is out of sight is named where it would open.
-        let unseen = Focus::ALL.into_iter().filter(|pane| *pane != main && Some(*pane) != lower);
+        let unseen = Focus::all().into_iter().filter(|pane| *pane != main && Some(*pane) != lower);
         let (below, above): (Vec<_>, Vec<_>) =
             unseen.partition(|pane| lower.is_some() && *pane != Focus::History);
         let above = tabs(&above, areas.main, scene.keys, &mut self.tabs);

@@ -6,9 +6,9 @@ use ratatui::layout::Rect;
 use super::{Backdrop, Dialog, Input, Intent, Response};
 use crate::console::{
     keymap::{Command, Place},
+    pane::view,
     widget::{Canvas, Hint, TextField, fixed_hint},
 };
-use crate::kinds::Kind;
 use crate::render::{Line, Tone};
 
 pub struct FilterBar {
@@ -55,11 +55,7 @@ impl Dialog for FilterBar {
     }
 
     fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, behind: Backdrop<'_>) {
-        let example = match behind.panes.list().kind {
-            Kind::Instance => "a name, or state:running type:t3 tag:Env=prod !tag:Owner is:unprotected",
-            Kind::Stack => "a name, or state:rollback tag:Env=prod is:unprotected",
-            Kind::Environment => "a name, or state:disabled state:invalid type:spot type:m7i tag:Env=prod",
-        };
+        let example = view(behind.panes.list().kind).filter_example;
         self.field.draw(
             canvas,
             area,

@@ -150,7 +150,7 @@ impl Review {
             )));
         }
         if self.subject == Subject::Staged {
-            lines.extend(behind.panes.lists().into_iter().flat_map(gaps).map(note));
+            lines.extend(behind.panes.lists.iter().flat_map(gaps).map(note));
             match behind.scene.draft.iter().filter(|(key, _)| key.scope.account != plan.scope.account).count()
             {
                 0 => {}

@@ -138,7 +138,7 @@ impl Dialog for RunView {
             // Once it has ended, a pane's key needs no Esc first.
             Input::Key(key) if !going => {
                 let goes_to_a_pane =
-                    |command: &Command| Focus::ALL.iter().any(|pane| pane.tab().0 == *command);
+                    |command: &Command| Focus::all().iter().any(|pane| pane.tab().0 == *command);
                 let command = behind.scene.keys.command(Place::Instances, key).filter(goes_to_a_pane);
                 command.map_or(Response::Stay, |command| Response::CloseAnd(Intent::Command(command)))
             }

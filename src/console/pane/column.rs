@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use strum::IntoEnumIterator;
+
 use super::order::{Natural, SortKey};
 use crate::kinds::{
     Kind, Resource,
@@ -41,48 +43,6 @@ pub enum Column {
     Tag(String),
 }
 
-/// Each with its name in the config, and its rank in the built-in choice if it is part of that.
-const INSTANCE_COLUMNS: &[(Column, &str, Option<usize>)] = &[
-    (Column::Name, "name", Some(0)),
-    (Column::Id, "id", Some(4)),
-    (Column::State, "state", Some(1)),
-    (Column::Checks, "checks", Some(7)),
-    (Column::Type, "type", Some(2)),
-    (Column::Zone, "zone", Some(5)),
-    (Column::Protected(Protection::Termination), "protected", Some(3)),
-    (Column::Protected(Protection::Stop), "stop-protected", None),
-    (Column::Monthly, "monthly", Some(6)),
-    (Column::PrivateIp, "private-ip", Some(8)),
-    (Column::PublicIp, "public-ip", Some(9)),
-    (Column::Age, "age", Some(20)),
-    (Column::Architecture, "architecture", Some(21)),
-    (Column::Platform, "platform", Some(22)),
-    (Column::Vpc, "vpc", None),
-    (Column::Subnet, "subnet", Some(23)),
-    (Column::Image, "image", Some(24)),
-];
-
-const STACK_COLUMNS: &[(Column, &str, Option<usize>)] = &[
-    (Column::Name, "name", Some(0)),
-    (Column::Status, "status", Some(1)),
-    (Column::Protected(Protection::Termination), "protected", Some(2)),
-    (Column::Updated, "updated", Some(3)),
-    (Column::Drift, "drift", Some(5)),
-    (Column::Description, "description", Some(4)),
-];
-
-const ENVIRONMENT_COLUMNS: &[(Column, &str, Option<usize>)] = &[
-    (Column::Name, "name", Some(0)),
-    (Column::State, "state", Some(1)),
-    (Column::Status, "status", Some(2)),
-    (Column::Type, "type", Some(4)),
-    (Column::Vcpus, "vcpus", Some(3)),
-    (Column::InstanceTypes, "instance-types", Some(6)),
-    (Column::Queues, "queues", Some(5)),
-    (Column::Strategy, "strategy", Some(20)),
-    (Column::Reason, "reason", Some(7)),
-];
-
 /// Every kind has these, and shows them when there are several.
 const PLACE_COLUMNS: &[(Column, &str, Option<usize>)] =
     &[(Column::Account, "account", None), (Column::Region, "region", None)];
@@ -91,20 +51,16 @@ impl Column {
     /// Common tags come after the columns that every operator wants, and before the rest.
     pub const TAG_RANK: usize = 10;
 
-    fn table(kind: Kind) -> &'static [(Self, &'static str, Option<usize>)] {
-        match kind {
-            Kind::Instance => INSTANCE_COLUMNS,
-            Kind::Stack => STACK_COLUMNS,
-            Kind::Environment => ENVIRONMENT_COLUMNS,
-        }
-    }
-
     pub fn all(kind: Kind) -> impl Iterator<Item = Self> {
-        Self::table(kind).iter().chain(PLACE_COLUMNS).map(|(column, ..)| column.clone())
+        super::view(kind).columns.iter().chain(PLACE_COLUMNS).map(|(column, ..)| column.clone())
     }
 
     pub fn built_in(kind: Kind) -> Vec<(Self, usize)> {
-        Self::table(kind).iter().filter_map(|(column, _, rank)| Some((column.clone(), (*rank)?))).collect()
+        super::view(kind)
+            .columns
+            .iter()
+            .filter_map(|(column, _, rank)| Some((column.clone(), (*rank)?)))
+            .collect()
     }
 
     pub fn parse(kind: Kind, name: &str) -> Result<Self, Error> {
@@ -213,11 +169,9 @@ impl Column {
 /// Its name in the config.
 impl fmt::Display for Column {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let named = INSTANCE_COLUMNS
-            .iter()
-            .chain(STACK_COLUMNS)
+        let named = Kind::iter()
+            .flat_map(|kind| super::view(kind).columns)
             .chain(PLACE_COLUMNS)
-            .chain(ENVIRONMENT_COLUMNS)
             .find(|(column, ..)| column == self);
         match self {
             Self::Tag(key) => write!(out, "tag:{key}"),

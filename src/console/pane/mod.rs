@@ -4,8 +4,8 @@ mod cell;
 mod column;
 pub mod details;
 pub mod diff;
-mod environment;
 mod history;
+mod kinds;
 mod listing;
 mod order;
 mod resource_view;
@@ -20,14 +20,14 @@ use crate::model::ResourceKey;
 use crate::render::words;
 pub use column::Column;
 pub use history::HistoryPane;
+pub use kinds::view;
 pub use resources::{Count, ResourcePane};
 pub use scene::{Focus, Scene};
 
 pub struct Panes {
-    pub instances: ResourcePane,
-    pub stacks: ResourcePane,
-    pub environments: ResourcePane,
-    /// Which of stacks and environments has the place that they share under the instances.
+    /// One for each kind, in their order.
+    pub lists: Vec<ResourcePane>,
+    /// The kind that has the place under the instances, which all the others share.
     pub lower: Kind,
     pub history: HistoryPane,
     pub focus: Focus,
@@ -36,33 +36,19 @@ pub struct Panes {
 impl Panes {
     pub fn go_to(&mut self, focus: Focus) {
         self.focus = focus;
-        if let Focus::Resources(kind @ (Kind::Stack | Kind::Environment)) = focus {
+        if let Focus::Resources(kind) = focus
+            && kind != Kind::Instance
+        {
             self.lower = kind;
         }
     }
 
     pub fn of(&self, kind: Kind) -> &ResourcePane {
-        match kind {
-            Kind::Instance => &self.instances,
-            Kind::Stack => &self.stacks,
-            Kind::Environment => &self.environments,
-        }
+        &self.lists[kind as usize]
     }
 
     pub fn of_mut(&mut self, kind: Kind) -> &mut ResourcePane {
-        match kind {
-            Kind::Instance => &mut self.instances,
-            Kind::Stack => &mut self.stacks,
-            Kind::Environment => &mut self.environments,
-        }
-    }
-
-    pub fn lists(&self) -> [&ResourcePane; 3] {
-        [&self.instances, &self.stacks, &self.environments]
-    }
-
-    pub fn lists_mut(&mut self) -> [&mut ResourcePane; 3] {
-        [&mut self.instances, &mut self.stacks, &mut self.environments]
+        &mut self.lists[kind as usize]
     }
 
     /// The list that commands about resources go to.
@@ -95,7 +81,7 @@ impl Panes {
 
     /// After anything that a lazy filter or order may depend on has changed.
     pub fn invalidate(&mut self) {
-        self.lists_mut().into_iter().for_each(ResourcePane::invalidate);
+        self.lists.iter_mut().for_each(ResourcePane::invalidate);
     }
 
     fn kind(&self) -> Kind {

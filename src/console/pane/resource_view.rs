@@ -274,7 +274,7 @@ fn unseen_edits(resource: &Resource, columns: &[Column], scene: Scene<'_>) -> Li
             .then(|| format!("{}{name}", if *on { '+' } else { '-' }))
     };
     let setting = |field: &Field| match field {
-        Field::Batch(it) if super::environment::column_of(*it).is_some_and(|it| columns.contains(&it)) => {
+        Field::Batch(it) if super::kinds::batch::column_of(*it).is_some_and(|it| columns.contains(&it)) => {
             None
         }
         _ => Some(field.to_string()),

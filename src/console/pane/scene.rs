@@ -1,6 +1,7 @@
 //! What panes and dialogs are drawn from, and which pane has the focus.
 
 use jiff::Timestamp;
+use strum::IntoEnumIterator;
 
 use crate::console::{
     facts::Facts,
@@ -41,19 +42,14 @@ pub enum Focus {
 }
 
 impl Focus {
-    pub const ALL: [Self; 4] = [
-        Self::Resources(Kind::Instance),
-        Self::Resources(Kind::Stack),
-        Self::Resources(Kind::Environment),
-        Self::History,
-    ];
+    pub fn all() -> Vec<Self> {
+        Kind::iter().map(Self::Resources).chain([Self::History]).collect()
+    }
 
     /// The command that goes to it, and its title.
     pub fn tab(self) -> (Command, &'static str) {
         match self {
-            Self::Resources(Kind::Instance) => (Command::ShowInstances, "Instances"),
-            Self::Resources(Kind::Stack) => (Command::ShowStacks, "Stacks"),
-            Self::Resources(Kind::Environment) => (Command::ShowBatch, "Batch"),
+            Self::Resources(kind) => (Command::Show(kind), super::view(kind).title),
             Self::History => (Command::ShowHistory, "History"),
         }
     }

@@ -4,7 +4,6 @@ use super::{Preview, Session};
 use crate::aws::WriteAccess;
 use crate::model::{Consent, Error, ErrorCode, Fact, Plan, Read, ResourceKey, Suggestion, remedy};
 use crate::plan;
-use crate::render::Wording;
 
 impl Preview {
     /// Passes on what the operator typed, for a guard that asks for a word.

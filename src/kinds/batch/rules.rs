@@ -6,11 +6,14 @@ use super::{
 };
 use crate::kinds::{
     Kind, Resource, Rules, Watch, WatchStart,
-    common::resume::{mark_set_values, remaining},
+    common::{
+        resume::{mark_set_values, remaining},
+        selection::{Selection, exactly},
+    },
 };
 use crate::model::{
     Action, Change, ChangeLog, Direction, Edit, Entry, Error, ErrorCode, Fate, Field, FieldChange, Known,
-    Lookup, Remedy, ResourceKey, Rollout, Setting, Status, Suggestion, Target, Value, Values, remedy,
+    Lookup, Remedy, ResourceKey, Rollout, Scope, Setting, Status, Suggestion, Target, Value, Values, remedy,
 };
 
 pub struct BatchRules;
@@ -31,6 +34,13 @@ impl Rules for BatchRules {
             ]));
         }
         Ok(())
+    }
+
+    fn select<'a>(&self, entry: &Entry, scope: &Scope, lookup: &Lookup<'a>) -> Result<Selection<'a>, Error> {
+        let Target::Environment(name) = &entry.target else { return Ok(Selection::default()) };
+        let mut found = exactly(&Environment::key_for(scope, name), &entry.edit, scope, lookup)?;
+        found.creations.extend(found.missing.pop().map(|key| super::create(key, &entry.edit, lookup)));
+        Ok(found)
     }
 
     fn value<'a>(&self, key: &ResourceKey, field: &Field, lookup: &Lookup<'a>) -> Option<Known<'a, Value>> {

@@ -1,7 +1,7 @@
 //! What one entry of a request comes to, before its resources are planned.
 
 use crate::kinds::{Resource, instance::Headcount};
-use crate::model::{Change, Edit, Finding, ResourceKey};
+use crate::model::{Change, Edit, Error, ErrorCode, Finding, Known, Lookup, ResourceKey, Scope};
 
 #[derive(Default)]
 pub(crate) struct Selection<'a> {
@@ -20,5 +20,27 @@ pub(crate) struct Selection<'a> {
 impl<'a> Selection<'a> {
     pub fn alike(found: impl IntoIterator<Item = &'a Resource>, edit: &Edit) -> Self {
         Self { members: found.into_iter().map(|it| (it, edit.clone())).collect(), ..Self::default() }
+    }
+}
+
+/// The resource that has this key.
+pub(crate) fn exactly<'a>(
+    key: &ResourceKey,
+    edit: &Edit,
+    scope: &Scope,
+    lookup: &Lookup<'a>,
+) -> Result<Selection<'a>, Error> {
+    if key.scope != *scope {
+        let Scope { account, region } = &key.scope;
+        return Err(Error::refused(
+            ErrorCode::WrongScope,
+            format!("{} is in account {account}, region {region}", key.id),
+        )
+        .cause(format!("these credentials reach account {}, region {}", scope.account, scope.region)));
+    }
+    match lookup.resource(key) {
+        Known::Is(None) => Ok(Selection { missing: vec![key.clone()], ..Selection::default() }),
+        Known::Failed(error) => Err(error.to_error(&format!("read {}", key.id))),
+        found => Ok(Selection::alike(found.value().flatten(), edit)),
     }
 }

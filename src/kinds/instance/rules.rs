@@ -3,11 +3,11 @@
 use super::{Instance, attributes, fleet, resume, undo, watch};
 use crate::kinds::{
     Rechecked, Resource, Rules, Watch, WatchStart,
-    common::{recheck::by_planning_again, resume::remaining},
+    common::{recheck::by_planning_again, resume::remaining, selection::Selection},
 };
 use crate::model::{
     Change, ChangeLog, Direction, Edit, Entry, Error, ErrorCode, Fate, Field, FieldChange, Known, Lookup,
-    ResourceKey, Rollout, Setting, Target, Value,
+    ResourceKey, Rollout, Scope, Setting, Target, Value,
 };
 
 pub struct InstanceRules;
@@ -22,6 +22,11 @@ impl Rules for InstanceRules {
                 .hint("name one, such as m7i.large"));
         }
         Ok(())
+    }
+
+    fn select<'a>(&self, entry: &Entry, scope: &Scope, lookup: &Lookup<'a>) -> Result<Selection<'a>, Error> {
+        let Target::Fleet(described) = &entry.target else { return Ok(Selection::default()) };
+        fleet::selection(entry, described, scope, lookup)
     }
 
     fn value<'a>(&self, key: &ResourceKey, field: &Field, lookup: &Lookup<'a>) -> Option<Known<'a, Value>> {

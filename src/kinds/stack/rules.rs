@@ -5,11 +5,11 @@ use super::{
 };
 use crate::kinds::{
     Rechecked, Resource, Rules, Watch, WatchStart,
-    common::{recheck::by_planning_again, resume::remaining},
+    common::{recheck::by_planning_again, resume::remaining, selection::Selection},
 };
 use crate::model::{
     Change, ChangeLog, Direction, Edit, Entry, Error, ErrorCode, Fate, Field, FieldChange, Known, Lookup,
-    Remedy, ResourceKey, Rollout, Setting, Status, Suggestion, Target, Value, Values, remedy,
+    Remedy, ResourceKey, Rollout, Scope, Setting, Status, Suggestion, Target, Value, Values, remedy,
 };
 
 pub struct StackRules;
@@ -24,6 +24,11 @@ impl Rules for StackRules {
                 .hint(remedy!["for the instances of a stack, use ", Suggestion::SelectInstancesOfStack]));
         }
         validate::validate(&entry.target, &entry.edit)
+    }
+
+    fn select<'a>(&self, entry: &Entry, scope: &Scope, lookup: &Lookup<'a>) -> Result<Selection<'a>, Error> {
+        let Target::Stack(name) = &entry.target else { return Ok(Selection::default()) };
+        super::named(name, &entry.edit, scope, lookup)
     }
 
     fn value<'a>(&self, key: &ResourceKey, field: &Field, lookup: &Lookup<'a>) -> Option<Known<'a, Value>> {

@@ -5,7 +5,6 @@ use std::{fmt, num::NonZeroUsize};
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Code, Consent, Identity, Plan, Purpose, Tags};
-use crate::render::Wording;
 
 /// One `[[guard]]` table, or all those that apply to a sign-in taken together.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -71,8 +71,12 @@ impl Suggestion {
             Self::StartOnAnotherType(key) => refit(&["resize --id", &at(key), "--type TYPE --state running"]),
             Self::AlsoStart => flags("--state running, or state = \"running\" in a file"),
             Self::ConsoleOutput(key) => Ok(format!("aws ec2 get-console-output --instance-id {}", at(key))),
-            Self::Unprotect(kind, name, Protection::Termination) => refit(&["unprotect", kind.flag(), name]),
-            Self::Unprotect(kind, name, Protection::Stop) => refit(&["unprotect --stop", kind.flag(), name]),
+            Self::Unprotect(kind, name, Protection::Termination) => {
+                refit(&["unprotect", kind.row().flag, name])
+            }
+            Self::Unprotect(kind, name, Protection::Stop) => {
+                refit(&["unprotect --stop", kind.row().flag, name])
+            }
             Self::DeleteStack(stack) => refit(&["terminate --stack", stack]),
             Self::StackEvents(stack) => refit(&["stack", stack, "events"]),
             Self::ShowChangeSet(stack, set) => refit(&["stack", stack, "--change-set", set]),
@@ -92,7 +96,7 @@ impl Suggestion {
                 Err(names.iter().map(|name| format!("--region {name}")).collect::<Vec<_>>().join(" "))
             }
             Self::Select(Kind::Instance) => flags("--id, --name, --tag KEY=VALUE or --filter NAME=VALUE"),
-            Self::Select(kind) => Err(format!("{} NAME", kind.flag())),
+            Self::Select(kind) => Err(format!("{} NAME", kind.row().flag)),
             Self::SelectInstancesOfStack => flags("--tag aws:cloudformation:stack-name=NAME"),
             Self::Refit(arguments) => Ok(format!("refit {arguments}")),
             Self::Aws(arguments) => Ok(format!("aws {arguments}")),

@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::kinds::{
-    Resource,
+    Kind, Resource,
     instance::{Attribute, CpuHistory, Health, Part, PartRead, PastLaunch, Platform, TypeSpec, Volume},
     stack::{StackFact, StackRead},
 };
@@ -65,6 +65,28 @@ pub enum Read {
 }
 
 impl Read {
+    /// Every resource of a kind.
+    pub fn all(kind: Kind) -> Self {
+        match kind {
+            Kind::Instance => Self::Instances(Vec::new()),
+            Kind::Stack => Self::Stacks,
+            Kind::Environment => Self::Environments(Vec::new()),
+        }
+    }
+
+    /// The reads that find these names, each with the words that follow "cannot" if it fails.
+    pub fn named(kind: Kind, names: &[String]) -> Vec<(Self, String)> {
+        let stack = |name: &String| (Self::StackNamed(name.clone()), format!("read stack {name}"));
+        let environments =
+            |names: &[String]| (Self::Environments(names.to_vec()), "list compute environments".into());
+        match kind {
+            // Instances are found by filters.
+            Kind::Instance => Vec::new(),
+            Kind::Stack => BTreeSet::from_iter(names).into_iter().map(stack).collect(),
+            Kind::Environment => names.chunks(100).map(environments).collect(),
+        }
+    }
+
     /// The one resource that it is about.
     pub fn key(&self) -> Option<&ResourceKey> {
         match self {

@@ -7,8 +7,10 @@ mod setting;
 mod tags;
 mod withheld;
 
+use strum::IntoEnumIterator;
+
 use super::{Error, Filter, Purpose, ResourceKey};
-use crate::kinds::instance::Fleet;
+use crate::kinds::{Kind, instance::Fleet};
 pub use draft::*;
 pub use edit::*;
 pub use pace::*;
@@ -61,6 +63,17 @@ pub enum Target {
     Fleet(Box<Fleet>),
 }
 
+impl Target {
+    /// The one name that it gives, of a resource that need not exist yet.
+    pub fn named(&self) -> Option<(Kind, &str)> {
+        match self {
+            Self::Stack(name) => Some((Kind::Stack, name)),
+            Self::Environment(name) => Some((Kind::Environment, name)),
+            Self::Matching(_) | Self::Exactly(_) | Self::Fleet(_) => None,
+        }
+    }
+}
+
 /// Ids, names, stacks and environments are alternatives. Tags and filters must all hold.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Selector {
@@ -84,6 +97,15 @@ impl Selector {
     }
 
     pub fn is_empty(&self) -> bool {
-        !self.selects_instances() && self.stacks.is_empty() && self.environments.is_empty()
+        !self.selects_instances() && self.named().all(|(_, names)| names.is_empty())
+    }
+
+    /// The names or ids that it gives for each kind but instances.
+    pub fn named(&self) -> impl Iterator<Item = (Kind, &Vec<String>)> {
+        Kind::iter().filter_map(|kind| match kind {
+            Kind::Instance => None,
+            Kind::Stack => Some((kind, &self.stacks)),
+            Kind::Environment => Some((kind, &self.environments)),
+        })
     }
 }

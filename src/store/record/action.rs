@@ -1,13 +1,11 @@
 //! Records of steps and their actions.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use serde::{Deserialize, Serialize};
 
 use super::{
     convert::{Record, records},
+    kinds::Action,
     launch::{Launch, SecurityGroup},
-    stack::StackAction,
     value::{Value, Values},
 };
 use crate::kinds::{
@@ -23,14 +21,6 @@ records! {
     struct Step for model::Step {
         action: Action, compensation: Option<Action>, keep_on_failure: bool, done: bool,
     } unstored { role } then infer_role;
-
-    enum Action for model::Action {
-        SetProtection(which: Protection, on: bool),
-        SetTags(tags: BTreeMap<String, String>), RemoveTags(keys: BTreeSet<String>),
-        Batch(action: BatchAction),
-        Stack(action: Box<StackAction>),
-        #[serde(untagged)] Instance(action: InstanceAction),
-    };
 
     enum InstanceAction for instance::InstanceAction {
         Start, Stop, ForceStop, Reboot, Terminate, SetType(name: String), SetEbsOptimized(on: bool),

@@ -7,6 +7,7 @@ mod action;
 mod catalogue;
 mod convert;
 mod format;
+mod kinds;
 mod launch;
 mod plan;
 mod request;

@@ -5,7 +5,8 @@ use std::{collections::BTreeSet, sync::Arc};
 use super::{
     action::Step,
     convert::{Record, is_default, records},
-    request::{Edit, Request, Rollout, Selector, Wait},
+    kinds::Selector,
+    request::{Edit, Request, Rollout, Wait},
     stack::StackPlan,
     value::{FieldChange, Remedy, Values},
 };

@@ -11,8 +11,9 @@ use serde::{Deserialize, Serialize};
 use super::{
     action::Protection,
     convert::{Record, is_default, records},
+    kinds::{Selector, Target},
     launch::Blueprint,
-    plan::{Finding, Purpose, ResourceKey},
+    plan::{Finding, Purpose},
     stack::StackEdit,
     value::{FieldChange, Values},
 };
@@ -32,17 +33,6 @@ records! {
 
     #[derive(Default)] #[serde(default)]
     struct Wait for model::Wait { skip: bool, timeout: Option<Duration> };
-
-    enum Target for model::Target {
-        Matching(selector: Selector), Exactly(key: ResourceKey),
-        Environment(name: String), Stack(name: String), Fleet(fleet: Box<Fleet>),
-    };
-
-    #[derive(Default)] #[serde(default)]
-    struct Selector for model::Selector {
-        ids: Vec<String>, names: Vec<String>, tags: Vec<(String, String)>, filters: Vec<(String, String)>,
-        any_of: Vec<Filter>, stacks: Vec<String>, environments: Vec<String>,
-    };
 
     struct Filter for model::Filter { name: String, values: Vec<String> };
     struct Fleet for instance::Fleet { selector: Selector, size: Size, blueprint: Blueprint, token: String };

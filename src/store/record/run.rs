@@ -1,8 +1,8 @@
 //! Records of what happened in a run.
 
 use super::{
-    action::Action,
     convert::{Record, is_default, records},
+    kinds::Action,
     plan::{Finding, Scope},
     value::{Remedy, Values},
 };

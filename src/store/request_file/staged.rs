@@ -75,11 +75,8 @@ fn document(scope: &Scope, edits: &[Staged], risks: &Consent) -> serde_json::Val
         }
     }
     for (kind, table, names) in groups {
-        let (heading, key, selected) = match kind {
-            Kind::Instance => ("instance", "instance_ids", Toml::from(names)),
-            Kind::Stack => ("stack", "stack_name", names.concat().into()),
-            Kind::Environment => ("compute_environment", "compute_environment_name", names.concat().into()),
-        };
+        let (heading, key) = kind.row().table;
+        let selected = if kind == Kind::Instance { Toml::from(names) } else { names.concat().into() };
         let mut keys = json!({ key: selected });
         table.into_iter().for_each(|(key, value)| keys[key] = json!(value));
         match document[heading].as_array_mut() {

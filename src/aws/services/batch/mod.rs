@@ -9,7 +9,7 @@ use std::{
 
 use aws_sdk_batch::types as sdk;
 
-use super::{ById, ReadClients};
+use super::{ById, Check, ReadClients};
 use crate::aws::{calls::all_pages, present, word};
 use crate::kinds::{
     Kind, Resource,
@@ -42,7 +42,12 @@ pub async fn page(
 }
 
 pub async fn named(aws: &ReadClients, names: &[String]) -> Result<Vec<Resource>, AwsError> {
-    all_pages(|token| page(aws, names, token)).await
+    let mut found = all_pages(|token| page(aws, names, token)).await?;
+    // What gets changed must not rest on the server's filter alone.
+    found.retain(|it| {
+        names.is_empty() || names.iter().any(|name| name == it.label() || **name == *it.key().id)
+    });
+    Ok(found)
 }
 
 pub async fn by_id(aws: &ReadClients, ids: Vec<String>) -> ById {
@@ -120,4 +125,12 @@ fn compute(found: sdk::ComputeResource) -> Compute {
         bid_percentage: found.bid_percentage.map(i64::from),
         spot_fleet_role: present(found.spot_iam_fleet_role),
     }
+}
+
+#[rustfmt::skip]
+pub fn checks(aws: &ReadClients) -> Vec<Check<'_>> {
+    vec![
+        check!(aws, "batch:DescribeComputeEnvironments", "Batch", aws.batch.describe_compute_environments().max_results(1)),
+        check!(aws, "batch:DescribeJobQueues", "Batch", aws.batch.describe_job_queues().max_results(1)),
+    ]
 }

@@ -10,7 +10,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use aws_sdk_cloudformation::types as sdk;
 
-use super::ReadClients;
+use super::{Check, ReadClients};
 use crate::aws::{present, timestamp};
 use crate::kinds::{
     Kind, Resource,
@@ -102,4 +102,26 @@ fn tags(found: Vec<sdk::Tag>) -> Tags {
 /// Empty if it was left out.
 fn word(value: Option<impl AsRef<str>>) -> String {
     crate::aws::word(value).unwrap_or_default()
+}
+
+#[rustfmt::skip]
+pub fn checks<'a>(aws: &'a ReadClients, stack: Option<&'a str>) -> Vec<Check<'a>> {
+    // AWS checks permission before it looks for a thing, so a name that matches nothing will do.
+    const NOTHING: &str = "refit-doctor";
+    const NO_DETECTION: &str = "00000000-0000-0000-0000-000000000000";
+    let (stacks, stack) = (&aws.cloudformation, stack.unwrap_or(NOTHING));
+    vec![
+        check!(aws, "cloudformation:DescribeStacks", "stacks", stacks.describe_stacks()),
+        check!(aws, "cloudformation:DescribeStackEvents", "stack events", stacks.describe_stack_events().stack_name(stack)),
+        check!(aws, "cloudformation:ListStackResources", "stack resources", stacks.list_stack_resources().stack_name(stack)),
+        check!(aws, "cloudformation:GetTemplate", "templates", stacks.get_template().stack_name(stack)),
+        check!(aws, "cloudformation:GetTemplateSummary", "stack updates", stacks.get_template_summary().stack_name(stack)),
+        check!(aws, "cloudformation:GetStackPolicy", "stack policies", stacks.get_stack_policy().stack_name(stack)),
+        check!(aws, "cloudformation:ListChangeSets", "change sets", stacks.list_change_sets().stack_name(stack)),
+        check!(aws, "cloudformation:DescribeChangeSet", "change sets", stacks.describe_change_set().stack_name(stack).change_set_name(NOTHING)),
+        check!(aws, "cloudformation:DescribeEvents", "validation errors", stacks.describe_events().stack_name(stack)),
+        check!(aws, "cloudformation:ListImports", "stack deletions", stacks.list_imports().export_name(NOTHING)),
+        check!(aws, "cloudformation:DescribeStackResourceDrifts", "drift", stacks.describe_stack_resource_drifts().stack_name(stack)),
+        check!(aws, "cloudformation:DescribeStackDriftDetectionStatus", "drift", stacks.describe_stack_drift_detection_status().stack_drift_detection_id(NO_DETECTION)),
+    ]
 }

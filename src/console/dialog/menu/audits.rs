@@ -5,27 +5,10 @@ use std::collections::BTreeMap;
 use super::{Item, Menu};
 use crate::console::{
     dialog::Intent,
-    pane::{Count, ResourcePane},
+    pane::{Count, ResourcePane, view},
 };
-use crate::kinds::Kind;
 use crate::query::Filter;
 use crate::render::{Line, Tone};
-
-const INSTANCE_AUDITS: &[(&str, &str)] = &[
-    ("unprotected", "is:unprotected"),
-    ("stopped", "state:stopped"),
-    ("failing a status check", "is:failing"),
-    ("with a scheduled event", "is:scheduled"),
-    ("with a public address", "is:public"),
-    ("with staged changes", "is:staged"),
-];
-const STACK_AUDITS: &[(&str, &str)] = &[
-    ("unprotected", "is:unprotected"),
-    ("failed or rolled back", "state:failed,rollback"),
-    ("with staged changes", "is:staged"),
-];
-const ENVIRONMENT_AUDITS: &[(&str, &str)] =
-    &[("invalid", "state:invalid"), ("disabled", "state:disabled"), ("with staged changes", "is:staged")];
 
 /// An audit narrows the filter in force, and takes the place of any audit that is part of it.
 pub fn audits(
@@ -33,11 +16,7 @@ pub fn audits(
     from_config: BTreeMap<String, String>,
     saved: BTreeMap<String, String>,
 ) -> Menu {
-    let audits = match pane.kind {
-        Kind::Instance => INSTANCE_AUDITS,
-        Kind::Stack => STACK_AUDITS,
-        Kind::Environment => ENVIRONMENT_AUDITS,
-    };
+    let audits = view(pane.kind).audits;
     let standing = pane.filter_text().trim().to_owned();
     let is_audit = |word: &str| {
         word.trim_start_matches('"').starts_with("!tag:") && !word.contains('=')

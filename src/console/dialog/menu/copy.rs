@@ -3,9 +3,9 @@
 use super::{Item, Menu};
 use crate::console::{
     dialog::{Backdrop, Intent},
-    pane::Focus,
+    pane::{Focus, view},
 };
-use crate::kinds::{Kind, Resource};
+use crate::kinds::Resource;
 use crate::model::{Identity, ResourceKey};
 use crate::render;
 use crate::render::{Line, Tone, words};
@@ -60,13 +60,6 @@ fn web_link(key: &ResourceKey) -> String {
         _ => format!("{region}.console.aws.amazon.com"),
     };
     let id: String = form_urlencoded::byte_serialize(key.id.as_bytes()).collect();
-    match key.kind {
-        Kind::Instance => format!("https://{site}/ec2/home?region={region}#InstanceDetails:instanceId={id}"),
-        Kind::Stack => {
-            format!("https://{site}/cloudformation/home?region={region}#/stacks/stackinfo?stackId={id}")
-        }
-        Kind::Environment => {
-            format!("https://{site}/batch/home?region={region}#compute-environments/detail/{}", key.id)
-        }
-    }
+    let (service, page) = (view(key.kind).web_page)(&key.id, &id);
+    format!("https://{site}/{service}/home?region={region}#{page}")
 }

@@ -1,36 +1,17 @@
 //! Starting, stopping and ending resources, in the words of each kind.
 
 use super::{Item, Menu};
-use crate::console::dialog::{Backdrop, Intent, resources};
-use crate::kinds::{Kind, Resource, batch::Environment};
+use crate::console::{
+    dialog::{Backdrop, Intent, resources},
+    pane::view,
+};
+use crate::kinds::{Kind, Resource};
 use crate::model::{Power, ResourceKey};
 use crate::render::{Line, Tone};
 
-/// Each with its verb, and what it comes to.
-fn choices(kind: Kind) -> &'static [(Power, &'static str, &'static str)] {
-    match kind {
-        Kind::Instance => &[
-            (Power::Start, "start", "boot it again"),
-            (Power::Stop, "stop", "shut down, and keep the EBS volumes"),
-            (Power::Reboot, "reboot", "restart, keeping the host and the addresses"),
-            (Power::Terminate, "terminate", "delete for good, after a typed confirmation"),
-        ],
-        Kind::Stack => &[(Power::Terminate, "delete", "with its resources, after a typed confirmation")],
-        Kind::Environment => &[
-            (Power::Start, "enable", "take jobs from its queues"),
-            (Power::Stop, "disable", "let running jobs finish, and start no more"),
-            (Power::Terminate, "delete", "for good, after a typed confirmation"),
-        ],
-    }
-}
-
 /// Whether it is where `power` would take it, or on its way there.
 pub fn is_already(resource: &Resource, power: Power) -> bool {
-    match resource {
-        Resource::Instance(it) => power.leads_to() == it.state.heading().into(),
-        Resource::Environment(it) => Environment::state_after(power) == Some(&it.state),
-        Resource::Stack(_) => false,
-    }
+    (view(resource.key().kind).is_already)(resource, power)
 }
 
 fn count_already(keys: &[ResourceKey], power: Power, behind: Backdrop<'_>) -> usize {
@@ -41,7 +22,7 @@ fn count_already(keys: &[ResourceKey], power: Power, behind: Backdrop<'_>) -> us
 pub fn power(targets: Vec<ResourceKey>, behind: Backdrop<'_>) -> Menu {
     let kind = behind.panes.list().kind;
     let all_stopped = count_already(&targets, Power::Stop, behind) == targets.len();
-    let first = choices(kind).iter().position(|(power, ..)| *power == Power::Stop && !all_stopped);
+    let first = view(kind).power.iter().position(|(power, ..)| *power == Power::Stop && !all_stopped);
     let keys = targets.clone();
     let items = move |_: &str, behind: Backdrop<'_>| {
         let item = |&(power, verb, effect): &(Power, &str, &str)| {
@@ -53,7 +34,7 @@ pub fn power(targets: Vec<ResourceKey>, behind: Backdrop<'_>) -> Menu {
             };
             Item::new(verb, Intent::Power(keys.clone(), power)).note(note)
         };
-        choices(kind).iter().map(item).collect()
+        view(kind).power.iter().map(item).collect()
     };
     let title = format!("Stage for {}", behind.panes.describe(&targets));
     Menu::numbered(title, items).about(targets).starting_at(first.unwrap_or(0))

@@ -1,10 +1,10 @@
-//! An instance as JSON.
+//! An instance as JSON, and as a row.
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use serde::{Serialize, Serializer};
 
-use super::{object::object, spec};
+use crate::cli::json::{object::object, spec};
 use crate::kinds::instance::{Attribute, Instance};
 
 /// Turned into JSON only as it is written, since a fleet can be very large.
@@ -78,4 +78,17 @@ impl Serialize for InstanceEntry {
         })
         .serialize(serializer)
     }
+}
+
+pub(super) const HEADINGS: &[&str] = &["name", "id", "state", "type", "zone", "private_ip", "public_ip"];
+
+pub(super) fn row(it: &Instance) -> Vec<String> {
+    let known = [&*it.key.id, it.state.name(), &it.instance_type].map(Some);
+    let places = [&it.zone, &it.private_ip, &it.public_ip].map(Option::as_deref);
+    [it.name()]
+        .into_iter()
+        .chain(known)
+        .chain(places)
+        .map(|text| text.unwrap_or_default().to_owned())
+        .collect()
 }

@@ -1,4 +1,4 @@
-//! A Batch compute environment as JSON.
+//! A compute environment as JSON, and as a row.
 
 use serde_json::{Value, json};
 
@@ -42,4 +42,28 @@ pub(super) fn json(environment: &Environment, lookup: &Lookup<'_>) -> Value {
         "job_queues": lookup.job_queues(&environment.key).value(),
         "tags": environment.tags,
     })
+}
+
+pub(super) const HEADINGS: &[&str] =
+    &["name", "state", "status", "type", "min", "desired", "max", "instance_types", "queues", "reason"];
+
+pub(super) fn row(environment: &Environment, lookup: &Lookup<'_>) -> Vec<String> {
+    let compute = &environment.compute;
+    let number = |number: Option<i64>| number.map(|number| number.to_string()).unwrap_or_default();
+    let queues = lookup
+        .job_queues(&environment.key)
+        .value()
+        .map(|names| Vec::from_iter(names.iter().cloned()).join(","));
+    vec![
+        environment.name.clone(),
+        environment.state.clone(),
+        environment.status.clone(),
+        environment.type_name().to_owned(),
+        number(compute.min),
+        number(compute.desired),
+        number(compute.max),
+        compute.instance_types.join(","),
+        queues.unwrap_or_else(|| "unknown".to_owned()),
+        environment.status_reason.clone().filter(|_| environment.status != "VALID").unwrap_or_default(),
+    ]
 }

@@ -1,21 +1,56 @@
-//! What the rows and the details say about a Batch compute environment.
+//! How the console shows a compute environment.
 
 use std::time::Duration;
 
-use super::{Column, Scene};
-use crate::console::widget::{detail, text_detail};
+use super::View;
+use crate::console::{
+    pane::{Column, Scene},
+    widget::{detail, text_detail},
+};
 use crate::kinds::batch::{BatchSetting, Environment};
-use crate::model::{Field, Known, Read};
+use crate::model::{Field, Known, Power, Read};
 use crate::render::{Line, Tone, diff::shift, words};
 
-/// `None` where the column's plain text will do.
-pub(super) fn cell(column: &Column, environment: &Environment, scene: Scene<'_>) -> Option<Line> {
+pub(super) static VIEW: View = View {
+    title: "Batch",
+    columns: &[
+        (Column::Name, "name", Some(0)),
+        (Column::State, "state", Some(1)),
+        (Column::Status, "status", Some(2)),
+        (Column::Type, "type", Some(4)),
+        (Column::Vcpus, "vcpus", Some(3)),
+        (Column::InstanceTypes, "instance-types", Some(6)),
+        (Column::Queues, "queues", Some(5)),
+        (Column::Strategy, "strategy", Some(20)),
+        (Column::Reason, "reason", Some(7)),
+    ],
+    cell: |column, it, scene| cell(column, it.environment()?, scene),
+    details: |it, scene| Some([summary(it.environment()?, scene), context_details(it.environment()?)]),
+    audits: &[
+        ("invalid", "state:invalid"),
+        ("disabled", "state:disabled"),
+        ("with staged changes", "is:staged"),
+    ],
+    filter_example: "a name, or state:disabled state:invalid type:spot type:m7i tag:Env=prod",
+    power: &[
+        (Power::Start, "enable", "take jobs from its queues"),
+        (Power::Stop, "disable", "let running jobs finish, and start no more"),
+        (Power::Terminate, "delete", "for good, after a typed confirmation"),
+    ],
+    is_already: |it, power| {
+        it.environment().is_some_and(|it| Environment::state_after(power) == Some(&it.state))
+    },
+    web_page: |arn, _| ("batch", format!("compute-environments/detail/{arn}")),
+};
+
+fn cell(column: &Column, environment: &Environment, scene: Scene<'_>) -> Option<Line> {
     let shifted = |setting| staged(environment, setting, scene).map(|(before, after)| shift(&before, &after));
     match column {
         Column::State => Some(match scene.draft.get(&environment.key).and_then(|edit| edit.power) {
             Some(power) => shift(&environment.state, Environment::state_after(power).unwrap_or("deleted")),
             None => state(environment),
         }),
+        Column::Name => Some(Line::of(Tone::Plain, &environment.name)),
         Column::Type => shifted(BatchSetting::ResourceType),
         Column::Strategy => shifted(BatchSetting::Strategy),
         Column::Status => Some(status(environment)),
@@ -41,7 +76,7 @@ fn staged(environment: &Environment, setting: BatchSetting, scene: Scene<'_>) ->
 }
 
 /// The column that shows a staged edit of this setting.
-pub(super) fn column_of(setting: BatchSetting) -> Option<Column> {
+pub fn column_of(setting: BatchSetting) -> Option<Column> {
     match setting {
         BatchSetting::Min | BatchSetting::Desired | BatchSetting::Max => Some(Column::Vcpus),
         BatchSetting::ResourceType => Some(Column::Type),
@@ -90,7 +125,7 @@ fn queues(environment: &Environment, scene: Scene<'_>) -> Line {
     }
 }
 
-pub(super) fn summary(environment: &Environment, scene: Scene<'_>) -> Vec<Option<Line>> {
+fn summary(environment: &Environment, scene: Scene<'_>) -> Vec<Option<Line>> {
     let compute = &environment.compute;
     let count = |label: &str, number: Option<i64>| number.map(|number| format!("{label} {number}"));
     let unread = scene.lookup.names(Read::JobQueues(environment.key.clone())).error();
@@ -116,7 +151,7 @@ pub(super) fn summary(environment: &Environment, scene: Scene<'_>) -> Vec<Option
     ]
 }
 
-pub(super) fn context_details(environment: &Environment) -> Vec<Option<Line>> {
+fn context_details(environment: &Environment) -> Vec<Option<Line>> {
     let compute = &environment.compute;
     let role = |label: &str, role: &Option<String>| {
         role.as_deref().map(|role| format!("{label} {}", role.rsplit('/').next().unwrap_or(role)))

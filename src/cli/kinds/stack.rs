@@ -1,10 +1,10 @@
-//! A stack, and its parts, as JSON.
+//! A stack as JSON, and as a row.
 
 use serde_json::{Value, json};
 
 use crate::kinds::stack::{ChangeSet, Stack, StackResource};
 use crate::model::Lookup;
-use crate::render::stack::Part;
+use crate::render::{stack::Part, words};
 
 pub(super) fn stack(stack: &Stack, protection: Option<bool>) -> Value {
     json!({
@@ -85,4 +85,19 @@ pub(in crate::cli) fn details(part: Part, stack: &Stack, lookup: &Lookup<'_>) ->
             json!({ "drift": { "status": drift.status, "incomplete": drift.incomplete, "resources": Value::from_iter(resources) } })
         }
     })
+}
+
+pub(super) fn headings(exact: bool) -> &'static [&'static str] {
+    &["name", "status", "updated", "root", "id"][..if exact { 5 } else { 4 }]
+}
+
+pub(super) fn row(stack: &Stack, exact: bool) -> Vec<String> {
+    let updated =
+        stack.updated.or(stack.created).map(|at| if exact { at.to_string() } else { words::time(at) });
+    let root = stack.root_name().unwrap_or_default().to_owned();
+    let id = exact.then(|| stack.key.id.to_string());
+    [stack.name.clone(), stack.status.clone(), updated.unwrap_or_default(), root]
+        .into_iter()
+        .chain(id)
+        .collect()
 }

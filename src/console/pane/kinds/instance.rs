@@ -1,0 +1,197 @@
+//! How the console shows an instance.
+
+use super::View;
+use crate::console::{
+    pane::{
+        Column, Scene,
+        cell::{protection, staged},
+        column::price,
+    },
+    widget::{detail, text_detail},
+};
+use crate::kinds::{
+    Resource,
+    instance::{Checks, Instance, State},
+};
+use crate::model::{Edit, Known, Lookup, Power, Protection, Value};
+use crate::render::{Line, Tone, diff::shift, words};
+
+pub(super) static VIEW: View = View {
+    title: "Instances",
+    columns: &[
+        (Column::Name, "name", Some(0)),
+        (Column::Id, "id", Some(4)),
+        (Column::State, "state", Some(1)),
+        (Column::Checks, "checks", Some(7)),
+        (Column::Type, "type", Some(2)),
+        (Column::Zone, "zone", Some(5)),
+        (Column::Protected(Protection::Termination), "protected", Some(3)),
+        (Column::Protected(Protection::Stop), "stop-protected", None),
+        (Column::Monthly, "monthly", Some(6)),
+        (Column::PrivateIp, "private-ip", Some(8)),
+        (Column::PublicIp, "public-ip", Some(9)),
+        (Column::Age, "age", Some(20)),
+        (Column::Architecture, "architecture", Some(21)),
+        (Column::Platform, "platform", Some(22)),
+        (Column::Vpc, "vpc", None),
+        (Column::Subnet, "subnet", Some(23)),
+        (Column::Image, "image", Some(24)),
+    ],
+    cell,
+    details: |it, scene| Some([summary(it, it.instance()?, scene), context_details(it.instance()?)]),
+    audits: &[
+        ("unprotected", "is:unprotected"),
+        ("stopped", "state:stopped"),
+        ("failing a status check", "is:failing"),
+        ("with a scheduled event", "is:scheduled"),
+        ("with a public address", "is:public"),
+        ("with staged changes", "is:staged"),
+    ],
+    filter_example: "a name, or state:running type:t3 tag:Env=prod !tag:Owner is:unprotected",
+    power: &[
+        (Power::Start, "start", "boot it again"),
+        (Power::Stop, "stop", "shut down, and keep the EBS volumes"),
+        (Power::Reboot, "reboot", "restart, keeping the host and the addresses"),
+        (Power::Terminate, "terminate", "delete for good, after a typed confirmation"),
+    ],
+    is_already: |it, power| it.instance().is_some_and(|it| power.leads_to() == it.state.heading().into()),
+    web_page: |_, encoded| ("ec2", format!("InstanceDetails:instanceId={encoded}")),
+};
+
+fn cell(column: &Column, resource: &Resource, scene: Scene<'_>) -> Option<Line> {
+    let (instance, edit) = (resource.instance()?, scene.draft.get(resource.key()));
+    match column {
+        Column::State => {
+            let after = edit.and_then(|edit| edit.power).map(Power::leads_to);
+            staged(column.text(resource), after.as_ref().and_then(Value::text))
+                .or_else(|| Some(state(instance, scene.lookup)))
+        }
+        Column::Type => staged(column.text(resource), edit?.instance.instance_type.as_deref()),
+        Column::Checks => checks(instance, scene.lookup),
+        Column::Monthly => monthly(instance, edit, scene.lookup),
+        _ => None,
+    }
+}
+
+fn state(instance: &Instance, lookup: &Lookup<'_>) -> Line {
+    let name = instance.state.name();
+    let health = || lookup.health(&instance.key).value();
+    match instance.state {
+        State::Running if health().is_some_and(|it| it.checks == Checks::Failing) => {
+            Line::of(Tone::Bad, format!("{name} ✗"))
+        }
+        State::Running if health().is_some_and(|it| !it.events.is_empty()) => {
+            Line::of(Tone::Warn, format!("{name} !"))
+        }
+        State::Running => Line::of(Tone::Good, name),
+        State::Stopped | State::Terminated => Line::of(Tone::Dim, name),
+        _ => Line::of(Tone::Warn, name),
+    }
+}
+
+fn checks(instance: &Instance, lookup: &Lookup<'_>) -> Option<Line> {
+    let Known::Is(health) = (!instance.is_gone()).then(|| lookup.health(&instance.key))? else {
+        return Some(Line::of(Tone::Dim, "unknown"));
+    };
+    match health.checks {
+        Checks::Failing if instance.state == State::Running => Some(Line::of(Tone::Bad, "failing")),
+        _ if !health.events.is_empty() => Some(Line::of(Tone::Warn, "event")),
+        _ if instance.state != State::Running => None,
+        Checks::Passing => Some(Line::of(Tone::Plain, "ok")),
+        _ => Some(Line::of(Tone::Warn, "booting")),
+    }
+}
+
+fn monthly(instance: &Instance, edit: Option<&Edit>, lookup: &Lookup<'_>) -> Option<Line> {
+    let sum = |name: &str| price(instance, name, lookup).map_or("?".to_owned(), |sum| format!("{sum:.0}"));
+    match edit.and_then(|edit| edit.instance.instance_type.as_deref()) {
+        _ if instance.state.heading() != State::Running => None,
+        _ if instance.is_spot() => Some(Line::of(Tone::Dim, "spot")),
+        Some(after) => Some(shift(&sum(&instance.instance_type), &sum(after))),
+        None => Some(Line::of(Tone::Plain, sum(&instance.instance_type))),
+    }
+}
+
+fn summary(resource: &Resource, instance: &Instance, scene: Scene<'_>) -> Vec<Option<Line>> {
+    let lookup = scene.lookup;
+    let mut state = state(instance, lookup);
+    if instance.state == State::Running {
+        state = state.add(
+            Tone::Dim,
+            instance
+                .launch_time
+                .map(|at| format!(", started {}", words::ago(at, scene.now)))
+                .unwrap_or_default(),
+        );
+    }
+    let health = (!instance.is_gone()).then(|| lookup.health(&instance.key).value()).flatten();
+    let events = health.map(|health| health.events.join(", ")).filter(|events| !events.is_empty());
+    if let Some(checks) = checks(instance, lookup).filter(|checks| checks.text() != "event") {
+        state = state.add(Tone::Dim, " · checks ").join(checks);
+    }
+    let reason = instance.state_reason.as_ref().filter(|_| instance.state != State::Running);
+    let spec = lookup.instance_type(&instance.instance_type).value().flatten();
+    let size = spec.map(|spec| format!("{} vCPU, {} GiB", spec.vcpus, spec.memory_gib()));
+    let price =
+        price(instance, &instance.instance_type, lookup).map(|sum| format!("{}/month", words::dollars(sum)));
+    let flag = |label: &str, which| Line::of(Tone::Dim, label).join(protection(resource, which, scene));
+    let owners = [
+        instance.stack_name().map(|name| format!("stack {name}")),
+        instance.scaling_group().map(|name| format!("Auto Scaling group {name}")),
+        instance.managed_by.clone(),
+    ];
+    vec![
+        text_detail("id", [Some(&*instance.key.id), instance.zone.as_deref()]),
+        Some(detail("state", state)),
+        text_detail("", [reason.map(|reason| &reason.message)]),
+        events.map(|events| detail("scheduled", Line::of(Tone::Warn, events))),
+        text_detail(
+            "type",
+            [
+                Some(instance.instance_type.clone()),
+                size,
+                price,
+                instance.is_spot().then(|| "Spot".to_owned()),
+            ],
+        ),
+        Some(detail(
+            "protection",
+            flag("termination ", Protection::Termination).join(flag(" · stop ", Protection::Stop)),
+        )),
+        text_detail(
+            "addresses",
+            [
+                instance.private_ip.clone(),
+                instance.public_ip.as_ref().map(|address| format!("public {address}")),
+            ],
+        ),
+        text_detail("owned by", owners),
+    ]
+}
+
+fn context_details(instance: &Instance) -> Vec<Option<Line>> {
+    let volumes =
+        instance.volumes.iter().map(|volume| Some(format!("{} {}", volume.device, volume.volume_id)));
+    let root = instance.has_instance_store_root().then(|| "instance-store root".to_owned());
+    let tenancy = instance
+        .tenancy
+        .as_ref()
+        .filter(|tenancy| *tenancy != "default")
+        .map(|tenancy| format!("{tenancy} tenancy"));
+    vec![
+        text_detail(
+            "image",
+            [&instance.image_id, &instance.platform_details, &instance.architecture].map(Option::as_ref),
+        ),
+        text_detail("network", [&instance.vpc_id, &instance.subnet_id].map(Option::as_ref)),
+        text_detail(
+            "groups",
+            instance.security_groups.iter().map(|group| Some(format!("{} {}", group.name, group.id))),
+        ),
+        text_detail("volumes", [root].into_iter().chain(volumes)),
+        text_detail("placement", [instance.placement_group.clone(), tenancy]),
+        text_detail("profile", [instance.profile_arn.as_deref().map(words::caller)]),
+        text_detail("key pair", [instance.key_name.as_ref()]),
+        text_detail("created", [instance.created.map(words::time)]),
+    ]
+}

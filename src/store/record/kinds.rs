@@ -1,0 +1,32 @@
+//! The records that have a variant or a field for each kind of resource.
+
+use super::{
+    action::{BatchAction, InstanceAction, Protection},
+    convert::{Record, records},
+    plan::ResourceKey,
+    request::{Filter, Fleet},
+    stack::StackAction,
+};
+use crate::model;
+use std::collections::{BTreeMap, BTreeSet};
+
+records! {
+    enum Action for model::Action {
+        SetProtection(which: Protection, on: bool),
+        SetTags(tags: BTreeMap<String, String>), RemoveTags(keys: BTreeSet<String>),
+        Batch(action: BatchAction),
+        Stack(action: Box<StackAction>),
+        #[serde(untagged)] Instance(action: InstanceAction),
+    };
+
+    enum Target for model::Target {
+        Matching(selector: Selector), Exactly(key: ResourceKey),
+        Environment(name: String), Stack(name: String), Fleet(fleet: Box<Fleet>),
+    };
+
+    #[derive(Default)] #[serde(default)]
+    struct Selector for model::Selector {
+        ids: Vec<String>, names: Vec<String>, tags: Vec<(String, String)>, filters: Vec<(String, String)>,
+        any_of: Vec<Filter>, stacks: Vec<String>, environments: Vec<String>,
+    };
+}
