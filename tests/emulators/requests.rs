@@ -101,6 +101,14 @@ fn each_kind_of_launch_is_checked_and_then_done() {
         (Some(false), "Name=router Team=a".into())
     );
 
+    let worker = launch("worker", "instance_initiated_shutdown_behavior = 'terminate'");
+    let name = InstanceAttributeName::InstanceInitiatedShutdownBehavior;
+    let behavior = account.ec2.describe_instance_attribute().instance_id(worker).attribute(name);
+    assert_eq!(
+        account.granted(behavior.send()).instance_initiated_shutdown_behavior.unwrap().value(),
+        Some("terminate")
+    );
+
     let guarded = launch("guarded", "termination_protection = true");
     assert_eq!(account.protection(&guarded), [true, false]);
     let absent = run(&account, "name = 'guarded'; state = 'absent'", "--yes --allow terminate", 3);

@@ -246,6 +246,7 @@ pub fn values(it: &Instance) -> Values {
         (Attribute::HttpPutResponseHopLimit, Value::Number(it.metadata_hops.into())),
         (Attribute::HttpProtocolIpv6, switch(it.metadata_ipv6)),
         (Attribute::InstanceMetadataTags, switch(it.metadata_tags)),
+        (Attribute::ShutdownBehavior, if it.shutdown_terminates { "terminate" } else { "stop" }.into()),
     ];
     let mut values = Values::from([
         (Field::InstanceType, it.instance_type.as_str().into()),

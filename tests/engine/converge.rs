@@ -1,13 +1,15 @@
 //! Settings that change in place, and those that cannot.
 
 use refit::{
+    kinds::instance::Attribute,
     model::{Code, Field, Status, Value},
     sim::{Fault, Rule},
 };
+use strum::IntoEnumIterator;
 
 use super::account::{Account, assert_has, blockers, finding, message, refusal, statuses, values};
 
-const SETTINGS: [(&str, &str, &str); 12] = [
+const SETTINGS: [(&str, &str, &str); 14] = [
     ("security_groups = ['web', 'ssh']", "security_groups", "ssh, web"),
     ("iam_instance_profile = 'new'", "iam_instance_profile", "new"),
     ("iam_instance_profile = ''", "iam_instance_profile", "(none)"),
@@ -19,8 +21,25 @@ const SETTINGS: [(&str, &str, &str); 12] = [
     ("metadata_options.http_endpoint = 'disabled'", "metadata_options.http_endpoint", "disabled"),
     ("metadata_options.http_put_response_hop_limit = 1", "metadata_options.http_put_response_hop_limit", "1"),
     ("metadata_options.http_protocol_ipv6 = 'enabled'", "metadata_options.http_protocol_ipv6", "enabled"),
+    (
+        "metadata_options.instance_metadata_tags = 'enabled'",
+        "metadata_options.instance_metadata_tags",
+        "enabled",
+    ),
+    (
+        "instance_initiated_shutdown_behavior = 'terminate'",
+        "instance_initiated_shutdown_behavior",
+        "terminate",
+    ),
     ("remove_tags = 'Role'", "tags.Role", "(none)"),
 ];
+
+#[test]
+fn every_attribute_is_among_the_settings_that_are_tried() {
+    for key in Attribute::iter().map(|it| it.row().key) {
+        assert!(SETTINGS.iter().any(|(_, field, _)| *field == key), "{key}");
+    }
+}
 
 #[tokio::test(start_paused = true)]
 async fn each_setting_changes_alone_and_is_undone_on_any_kind_of_instance() {

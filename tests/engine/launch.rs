@@ -42,6 +42,7 @@ const OPTIONS: &[(&str, Holds)] = &[
             && !it.source_dest_check
     }),
     ("termination_protection = true", |it| it.termination_protection),
+    ("instance_initiated_shutdown_behavior = 'terminate'", |it| it.shutdown_terminates),
     ("state = 'stopped'; stop_protection = true", |it| it.stop_protection && it.state == State::Stopped),
     ("vpc_subnet_id = 'subnet-b'; network.assign_public_ip = true; security_groups = ['web', 'ssh']", |it| {
         it.zone == "eu-west-1b" && it.public_ip.is_some() && it.security_groups.len() == 2

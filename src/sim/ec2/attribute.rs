@@ -12,16 +12,18 @@ enum Attribute {
     EbsOptimized,
     TerminationProtection,
     StopProtection,
+    ShutdownBehavior,
     /// The groups or the source and destination check, which really belong to an interface.
     Network,
 }
 
 /// Each with the parameter that sets it.
-const ATTRIBUTES: [(Attribute, &str); 6] = [
+const ATTRIBUTES: [(Attribute, &str); 7] = [
     (Attribute::Type, "InstanceType.Value"),
     (Attribute::EbsOptimized, "EbsOptimized.Value"),
     (Attribute::TerminationProtection, "DisableApiTermination.Value"),
     (Attribute::StopProtection, "DisableApiStop.Value"),
+    (Attribute::ShutdownBehavior, "InstanceInitiatedShutdownBehavior.Value"),
     (Attribute::Network, "GroupId.1"),
     (Attribute::Network, "SourceDestCheck.Value"),
 ];
@@ -34,8 +36,13 @@ pub fn describe(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(
             xml.element(name, |xml| xml.optional("value", instance.origin.user_data.as_ref()));
             return Ok(());
         }
-        "disableApiTermination" => instance.termination_protection,
-        "disableApiStop" => instance.stop_protection,
+        "disableApiTermination" => instance.termination_protection.to_string(),
+        "disableApiStop" => instance.stop_protection.to_string(),
+        "instanceInitiatedShutdownBehavior" => {
+            let can_stop =
+                instance.root_device == RootDevice::Ebs && (!instance.spot || instance.spot_persistent);
+            if can_stop && !instance.shutdown_terminates { "stop" } else { "terminate" }.to_owned()
+        }
         _ => {
             let message = format!("Value ({name}) for parameter attribute is invalid.");
             return Err(Refusal::invalid_value(request.service, message));
@@ -62,6 +69,9 @@ pub fn modify(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(),
         Attribute::EbsOptimized => fleet.write_instance(position, now).ebs_optimized = on,
         Attribute::TerminationProtection => fleet.write_instance(position, now).termination_protection = on,
         Attribute::StopProtection => fleet.write_instance(position, now).stop_protection = on,
+        Attribute::ShutdownBehavior => {
+            fleet.write_instance(position, now).shutdown_terminates = value == "terminate"
+        }
         Attribute::Network => interfaces::modify_primary(request, fleet, position, "GroupId")?,
     }
     xml.text("return", true);
@@ -105,7 +115,13 @@ fn check(instance: &Instance, attribute: Attribute, value: &str) -> Result<(), R
             );
             Err(Refusal::new("InvalidInstanceID", message))
         }
-        Attribute::EbsOptimized | Attribute::Network => Ok(()),
+        Attribute::ShutdownBehavior if instance.spot => unsupported("Spot"),
+        Attribute::ShutdownBehavior if instance.root_device == RootDevice::InstanceStore => {
+            let message =
+                "The attribute instanceInitiatedShutdownBehavior can only be used for elastic images.";
+            Err(Refusal::new("InvalidParameterCombination", message))
+        }
+        Attribute::EbsOptimized | Attribute::Network | Attribute::ShutdownBehavior => Ok(()),
         _ if value != "true" => Ok(()),
         _ if instance.spot => unsupported("Spot"),
         Attribute::StopProtection if instance.root_device == RootDevice::InstanceStore => {

@@ -27,6 +27,8 @@ pub struct Instance {
     pub age_days: u32,
     pub termination_protection: bool,
     pub stop_protection: bool,
+    /// Whether a shutdown from inside terminates it. For one that cannot stop, it always does.
+    pub shutdown_terminates: bool,
     /// Whether tags are served as instance metadata, which restricts their keys.
     pub metadata_tags: bool,
     /// Whether IMDSv2 is required; true by default.
@@ -192,6 +194,7 @@ impl Default for Instance {
             age_days: 90,
             termination_protection: false,
             stop_protection: false,
+            shutdown_terminates: false,
             metadata_tags: false,
             metadata_tokens: true,
             metadata_endpoint: true,

@@ -96,7 +96,7 @@ fn a_flaw_is_placed_under_the_name_that_was_typed() {
 #[test]
 fn a_key_that_only_ansible_has_is_named_as_such_and_gets_no_guess() {
     for table in [
-        "[[instance]]; instance_initiated_shutdown_behavior = 'stop'",
+        "[[instance]]; license_specifications = []",
         "[[instance]]; hibernation_options = true",
         "[[instance]]; network_interfaces = [{ private_ip_addresses = [] }]",
         "[[instance]]; placement.affinity = 'host'",

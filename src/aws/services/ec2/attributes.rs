@@ -29,7 +29,9 @@ pub(super) fn listed(attribute: Attribute, found: &sdk::Instance) -> Option<Valu
         }
         Attribute::HttpProtocolIpv6 => word(metadata?.http_protocol_ipv6()).map(Value::Text),
         Attribute::InstanceMetadataTags => word(metadata?.instance_metadata_tags()).map(Value::Text),
-        Attribute::SecurityGroups | Attribute::Profile | Attribute::Credits => None,
+        Attribute::SecurityGroups | Attribute::Profile | Attribute::Credits | Attribute::ShutdownBehavior => {
+            None
+        }
     }
 }
 
@@ -46,6 +48,14 @@ pub async fn read(aws: &ReadClients, id: &str, attribute: Attribute) -> Reading 
             .await?
             .remove(id)
             .unwrap_or(Fact::Value(Value::Absent))),
+        Attribute::ShutdownBehavior => {
+            let name = sdk::InstanceAttributeName::InstanceInitiatedShutdownBehavior;
+            let request = aws.ec2.describe_instance_attribute().instance_id(id).attribute(name);
+            let reply = aws.caller.call("ec2:DescribeInstanceAttribute", request.send()).await?;
+            Ok(Fact::Value(
+                reply.instance_initiated_shutdown_behavior.and_then(|it| it.value).as_ref().into(),
+            ))
+        }
         Attribute::SecurityGroups
         | Attribute::Profile
         | Attribute::SourceDestCheck
@@ -76,6 +86,14 @@ async fn set(aws: &WriteClients, id: &str, attribute: Attribute, value: &Value) 
         Attribute::Monitoring => {
             let request = ec2.unmonitor_instances().instance_ids(id);
             return caller.call("ec2:UnmonitorInstances", request.send()).await.map(drop);
+        }
+        Attribute::ShutdownBehavior => {
+            let behavior = sdk::AttributeValue::builder().value(text()?).build();
+            let request = ec2
+                .modify_instance_attribute()
+                .instance_id(id)
+                .instance_initiated_shutdown_behavior(behavior);
+            return caller.call("ec2:ModifyInstanceAttribute", request.send()).await.map(drop);
         }
         Attribute::HttpTokens => options.http_tokens(text()?.into()),
         Attribute::HttpEndpoint => options.http_endpoint(text()?.into()),

@@ -41,6 +41,7 @@ pub enum Attribute {
     HttpPutResponseHopLimit,
     HttpProtocolIpv6,
     InstanceMetadataTags,
+    ShutdownBehavior,
 }
 
 pub struct AttributeRow {
@@ -89,6 +90,7 @@ impl Attribute {
             Self::HttpPutResponseHopLimit => ("metadata_options.http_put_response_hop_limit", "metadata hop limit", Number, Listing, InTheCall),
             Self::HttpProtocolIpv6 => ("metadata_options.http_protocol_ipv6", "metadata over IPv6", switch, Listing, InTheCall),
             Self::InstanceMetadataTags => ("metadata_options.instance_metadata_tags", "tags in metadata", switch, Listing, InTheCall),
+            Self::ShutdownBehavior => ("instance_initiated_shutdown_behavior", "on OS shutdown", Choice(&["stop", "terminate"]), OwnCall, Afterwards),
         };
         AttributeRow { key, label, value_type, source, at_launch }
     }

@@ -66,6 +66,8 @@ pub struct InstanceTable {
     pub(super) detailed_monitoring: Option<bool>,
     /// For burstable types.
     pub(super) cpu_credit_specification: Option<Credits>,
+    /// What a shutdown from inside the instance does.
+    pub(super) instance_initiated_shutdown_behavior: Option<ShutdownBehavior>,
     pub(super) metadata_options: Option<MetadataOptions>,
     pub(super) network: Option<Network>,
     /// Only at launch.
@@ -110,6 +112,7 @@ pub struct InstanceTable {
 
 choices! {
     Credits { Standard "standard", Unlimited "unlimited" }
+    ShutdownBehavior { Stop "stop", Terminate "terminate" }
 }
 
 impl InstanceTable {
@@ -126,6 +129,9 @@ impl InstanceTable {
             Attribute::Credits => self.cpu_credit_specification.map(|it| Value::Text(it.word())),
             Attribute::HttpTokens => metadata.and_then(|it| Some(Value::Text(it.http_tokens?.word()))),
             Attribute::HttpEndpoint => metadata.and_then(|it| Some(Value::Text(it.http_endpoint?.word()))),
+            Attribute::ShutdownBehavior => {
+                self.instance_initiated_shutdown_behavior.map(|it| Value::Text(it.word()))
+            }
             Attribute::HttpPutResponseHopLimit => self.hop_limit()?,
             Attribute::HttpProtocolIpv6 => {
                 metadata.and_then(|it| Some(Value::Text(it.http_protocol_ipv6?.word())))
@@ -142,8 +148,7 @@ const BY_INTERFACE: &str = "make the interface beforehand, and give its id in ne
 const INTERFACE_KEYS: &[&str] = &["description", "ipv6_addresses", "private_ip_addresses"];
 
 pub const LACKING: Lacking = &[
-    ("instance", &["instance_initiated_shutdown_behavior", "hibernation_options"], BY_TEMPLATE),
-    ("instance", &["license_specifications"], BY_TEMPLATE),
+    ("instance", &["hibernation_options", "license_specifications"], BY_TEMPLATE),
     ("instance", &["aap_callback", "tower_callback"], "put the callback's script in user_data"),
     ("instance", &["additional_info"], NOT_NEEDED),
     ("instance.image", &["kernel", "ramdisk"], BY_TEMPLATE),
