@@ -6,14 +6,13 @@ mod clock;
 mod preview;
 mod run;
 
+// Re-exported, so that a front end imports neither the planner nor `aws`.
 pub use crate::aws::{
     CallLog, ENVIRONMENT_KEYS, Keyring, Pacer, Profile, SignIn, Source, aws_files, commercial_regions,
     profiles, scratch_sets, scratch_sets_deleted,
 };
-pub use crate::plan::{enforce, plan, restart_hint, settings, type_findings, type_obstacle, validate};
+pub use crate::plan::{enforce, plan, restart_hint, type_findings, type_obstacle, validate};
 pub use crate::query::validate_selector;
 pub use accounts::{Accounts, Session, Setup};
 pub use preview::{Confirmed, Preview, WhenBlocked, refusal};
 pub use run::Control;
-
-// A front end asks the engine, and needs to know neither the planner nor the SDK.

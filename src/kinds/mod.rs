@@ -11,7 +11,7 @@ use std::{cmp::Ordering, sync::Arc};
 use serde::{Deserialize, Serialize};
 
 use self::{batch::Environment, instance::Instance, stack::Stack};
-use crate::model::{Protection, ResourceKey, Tags};
+use crate::model::{Edit, Field, Lookup, Protection, ResourceKey, Setting, Tags};
 pub(crate) use rules::Rules;
 pub use rules::{Rechecked, Watch, WatchStart};
 
@@ -142,6 +142,13 @@ impl Resource {
                 .chain(it.compute.instance_types.iter().map(String::as_str))
                 .collect(),
         }
+    }
+
+    /// What can be edited in place, in the order in which an editor lists it.
+    pub fn settings(&self, staged: Option<&Edit>, lookup: &Lookup<'_>) -> Vec<Setting> {
+        let KindRow { rules, protections, .. } = self.key().kind.row();
+        let protections = protections.iter().map(|which| Field::Protection(*which).into());
+        rules.settings(self, staged, lookup).into_iter().chain(protections).collect()
     }
 
     /// Whether AWS is moving it from one state to another.

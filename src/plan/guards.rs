@@ -25,9 +25,8 @@ pub fn enforce(
     for change in plan.changes.iter_mut().filter(|change| !change.steps.is_empty()) {
         let excluded = off_limits(change, guard, lookup);
         if (guards_all || excluded.is_some()) && is_restart(change, guard, lookup, &refit_stopped) {
-            change
-                .findings
-                .push(Code::Restart.warning("refit stopped it, so no guard keeps it from starting"));
+            let finding = Code::Restart.warning("refit stopped it, so no guard keeps it from starting");
+            change.findings.push(finding);
             continue;
         }
         change.findings.splice(..0, excluded);

@@ -9,7 +9,7 @@ mod request;
 mod resume;
 mod rollout;
 mod saved;
-mod settings;
+
 mod targets;
 mod undo;
 mod validate;
@@ -36,6 +36,6 @@ pub use request::plan;
 pub use resume::resume;
 pub use rollout::{Downtime, InService};
 pub use saved::same_as_saved;
-pub use settings::settings;
+
 pub use undo::undo;
 pub use validate::validate;

@@ -12,7 +12,7 @@ use crate::model::{
 /// its key is planned in its own region.
 pub fn across(request: &Request, scopes: &[Scope], lookup: &Lookup<'_>) -> Result<Plan, Error> {
     let home = scopes.first().cloned().unwrap_or_default();
-    let scopes = of_a_file(request, scopes)?;
+    let scopes = scopes_for_file(request, scopes)?;
     let mut parts = BTreeMap::<&Scope, Vec<Entry>>::new();
     for entry in &request.entries {
         let places = match &entry.target {
@@ -35,7 +35,7 @@ pub fn across(request: &Request, scopes: &[Scope], lookup: &Lookup<'_>) -> Resul
     let sound =
         planned.iter().filter(|(_, result)| !result.as_ref().is_err_and(|it| it.code != ErrorCode::NoMatch));
     let others: BTreeSet<_> = sound.map(|(scope, _)| *scope).map(|scope| scope.region.to_string()).collect();
-    let way_round = (by_selector && !others.is_empty())
+    let workaround = (by_selector && !others.is_empty())
         .then(|| remedy!["to go on in the others, use ", Suggestion::ChooseRegions(others)]);
     let (mut plans, mut no_match) = (Vec::new(), None);
     for (scope, result) in planned {
@@ -45,7 +45,7 @@ pub fn across(request: &Request, scopes: &[Scope], lookup: &Lookup<'_>) -> Resul
             Err(error) => {
                 let message =
                     format!("{}: {}, so nothing is planned in any region", scope.region, error.message);
-                let hint = Remedy::joined(error.hint.iter().cloned().chain(way_round));
+                let hint = Remedy::joined(error.hint.iter().cloned().chain(workaround));
                 return Err(Error { message, hint, ..error });
             }
         }
@@ -74,7 +74,7 @@ pub fn across(request: &Request, scopes: &[Scope], lookup: &Lookup<'_>) -> Resul
 }
 
 /// A file is for one region, or it would launch and create its resources in each.
-fn of_a_file<'a>(request: &Request, scopes: &'a [Scope]) -> Result<&'a [Scope], Error> {
+fn scopes_for_file<'a>(request: &Request, scopes: &'a [Scope]) -> Result<&'a [Scope], Error> {
     if scopes.len() < 2 || request.entries.iter().all(|entry| entry.origin.is_none()) {
         return Ok(scopes);
     }

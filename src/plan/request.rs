@@ -37,28 +37,28 @@ pub fn plan(request: &Request, scope: &Scope, lookup: &Lookup<'_>) -> Result<Pla
         rollout: request.rollout,
         ..Plan::default()
     };
-    let mut gathered = Gathered { plan, ..Gathered::default() };
+    let mut builder = PlanBuilder { plan, ..PlanBuilder::default() };
     for (entry, selection) in request.entries.iter().zip(selections) {
-        gathered.take(entry, selection?, &request.entries, lookup)?;
+        builder.add(entry, selection?, &request.entries, lookup)?;
     }
-    gathered.into_plan(lookup)
+    builder.into_plan(lookup)
 }
 
 /// What the entries ask for, by resource, since several can select the same one.
 #[derive(Default)]
-struct Gathered<'a> {
+struct PlanBuilder<'a> {
     plan: Plan,
     /// In the order in which they were first selected.
     resources: Vec<&'a Resource>,
     entry_edits: HashMap<&'a ResourceKey, Vec<EntryEdit<'a>>>,
     /// A fleet's terminations and launches are listed after its other changes, in their own order.
-    turns: HashMap<ResourceKey, usize>,
+    fleet_order: HashMap<ResourceKey, usize>,
     findings: HashMap<ResourceKey, Vec<Finding>>,
     unique: fleet::Unique<'a>,
 }
 
-impl<'a> Gathered<'a> {
-    fn take(
+impl<'a> PlanBuilder<'a> {
+    fn add(
         &mut self,
         entry: &'a Entry,
         selection: Selection<'a>,
@@ -66,7 +66,7 @@ impl<'a> Gathered<'a> {
         lookup: &Lookup<'_>,
     ) -> Result<(), Error> {
         let edit = &entry.edit;
-        // A file is run again and again, so a key that it has already removed is no news.
+        // A file is run again and again, so a key that it has already removed needs no warning.
         if entry.origin.is_none() {
             let found: Vec<_> = selection.members.iter().map(|(resource, _)| *resource).collect();
             self.plan.warnings.extend(tags::absent_keys(&edit.tags, &found));
@@ -80,7 +80,7 @@ impl<'a> Gathered<'a> {
         for (resource, own) in selection.members {
             self.unique.for_member(entry, resource, &own)?;
             if own.removes() && !edit.removes() {
-                self.turns.insert(resource.key().clone(), self.turns.len());
+                self.fleet_order.insert(resource.key().clone(), self.fleet_order.len());
             }
             let so_far = self.entry_edits.entry(resource.key()).or_default();
             self.resources.extend(so_far.is_empty().then_some(resource));
@@ -90,17 +90,17 @@ impl<'a> Gathered<'a> {
             if creation.launch().is_some() {
                 fleet::check_overlap(entry, &creation, all)?;
                 self.unique.for_launch(entry, &creation)?;
-                self.turns.insert(creation.key.clone(), self.turns.len());
+                self.fleet_order.insert(creation.key.clone(), self.fleet_order.len());
             } else if !creation.steps.is_empty() {
                 self.plan.matched.push(creation.key.clone());
             }
-            file(&mut self.plan, creation, lookup);
+            add_change(&mut self.plan, creation, lookup);
         }
         Ok(())
     }
 
     fn into_plan(self, lookup: &Lookup<'_>) -> Result<Plan, Error> {
-        let Self { mut plan, resources, mut entry_edits, turns, mut findings, .. } = self;
+        let Self { mut plan, resources, mut entry_edits, fleet_order, mut findings, .. } = self;
         for resource in resources {
             let entry_edits = entry_edits.remove(resource.key()).unwrap_or_default();
             plan.matched.push(resource.key().clone());
@@ -112,26 +112,26 @@ impl<'a> Gathered<'a> {
                 .findings
                 .extend(entry_edits.iter().flat_map(|asked| fleet::differences(asked, resource, lookup)));
             change.findings.extend(findings.remove(resource.key()).into_iter().flatten());
-            file(&mut plan, change, lookup);
+            add_change(&mut plan, change, lookup);
         }
         super::rollout::gate_starts(&mut plan);
         plan.changes.sort_by_cached_key(|it| {
-            (it.key.kind, turns.get(&it.key).copied(), it.label().to_owned(), it.key.id.clone())
+            (it.key.kind, fleet_order.get(&it.key).copied(), it.label().to_owned(), it.key.id.clone())
         });
         Ok(plan)
     }
 }
 
-/// Files the change under those to make or those only to remark on, or drops it.
-fn file(plan: &mut Plan, mut change: Change, lookup: &Lookup<'_>) {
-    let remarkable = !change.findings.is_empty() && change.edit.undoing.is_none();
+/// Adds it to the changes if it has steps or is blocked, or else to the remarks if it has findings.
+fn add_change(plan: &mut Plan, mut change: Change, lookup: &Lookup<'_>) {
+    let has_remarks = !change.findings.is_empty() && change.edit.undoing.is_none();
     checks::unfinished_run(&mut change, lookup);
     change.findings.sort_by(|a, b| (a.grade, a.code, &a.message).cmp(&(b.grade, b.code, &b.message)));
     // Two checks can share a read, and so its failure.
     change.findings.dedup();
     if !change.steps.is_empty() || change.has_blocker() {
         plan.changes.push(change);
-    } else if remarkable {
+    } else if has_remarks {
         plan.remarks.push(change);
     }
 }

@@ -7,9 +7,9 @@ use crate::model::{
 
 pub fn resume(run: &Run, direction: Direction, lookup: &Lookup<'_>) -> Plan {
     let failed = |log: &ChangeLog| {
-        let for_good =
+        let is_final =
             |it: &Outcome| !it.resumable && matches!(it.status, Status::Failed | Status::RolledBack);
-        log.rolling_back || log.outcome.as_ref().is_some_and(for_good)
+        log.rolling_back || log.outcome.as_ref().is_some_and(is_final)
     };
     let failures = run.changes().filter(|(change, log)| change.gates_rollout() && failed(log)).count();
     let halted = failures > run.plan.rollout.max_failures
@@ -23,13 +23,8 @@ pub fn resume(run: &Run, direction: Direction, lookup: &Lookup<'_>) -> Plan {
             Change { key: change.key.clone(), name: change.name.clone(), ..Change::default() }
         } else {
             let mut change = change.clone();
-            let stale = change
-                .key
-                .kind
-                .rules()
-                .recheck(&change, run.plan.rollout, lookup)
-                .value()
-                .and_then(Result::err);
+            let rechecked = change.key.kind.rules().recheck(&change, run.plan.rollout, lookup);
+            let stale = rechecked.value().and_then(Result::err);
             // A new preview is no remedy here: this run would block it.
             change.findings.splice(..0, stale.map(|stale| stale.remedy(abandon())));
             change

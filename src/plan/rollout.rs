@@ -5,25 +5,22 @@ use std::{
     time::Duration,
 };
 
+use crate::kinds::Resource;
 use crate::kinds::instance::{Checks, InstanceAction, State, status_checks, watch::instance};
 use crate::model::{
-    Change, Field, Gate, Known, Lookup, Outcome, Plan, Purpose, ResourceKey, Timeouts, Value, once_settled,
+    Change, Field, Gate, Known, Lookup, Outcome, Plan, Purpose, ResourceKey, Timeouts, once_settled,
     phrase::first_of,
 };
 
 /// An instance that needs only a start may be the one that a killed run left stopped. It must be in
 /// service before the next is stopped, as it would have been in that run.
 pub(super) fn gate_starts(plan: &mut Plan) {
-    if plan.rollout.gate != Gate::StatusChecks
-        || !plan.changes.iter().any(|it| it.has_debt() && !it.has_blocker())
-    {
+    let stops_any = plan.changes.iter().any(|it| it.has_debt() && !it.has_blocker());
+    if plan.rollout.gate != Gate::StatusChecks || !stops_any {
         return;
     }
-    for change in plan
-        .changes
-        .iter_mut()
-        .filter(|it| it.edit.instance.instance_type.is_some() && !it.gates_rollout() && !it.has_blocker())
-    {
+    let ungated = plan.changes.iter_mut().filter(|it| !it.gates_rollout() && !it.has_blocker());
+    for change in ungated.filter(|it| it.edit.instance.instance_type.is_some()) {
         if let Some(start) = change.steps.iter().position(|step| step.action == InstanceAction::Start) {
             change.steps.insert(start + 1, status_checks().keeping(true));
         }
@@ -72,9 +69,8 @@ impl InService {
         let rolling = || changes.iter().filter(|change| change.is_rolling());
         set.members
             .extend(rolling().filter(|it| it.has_debt()).map(|it| (it.key.clone(), it.label().to_owned())));
-        let new_types: BTreeSet<_> = rolling()
-            .filter_map(|change| change.after.get(&Field::InstanceType).and_then(Value::text))
-            .collect();
+        let new_types =
+            BTreeSet::from_iter(rolling().filter_map(|it| it.after.get(&Field::InstanceType)?.text()));
         for peer in plan.matched.iter().filter_map(|key| instance(key, lookup)).filter(|_| resumed.is_none())
         {
             if peer.state.heading() == State::Running
@@ -94,17 +90,13 @@ impl InService {
     /// Takes in what the run itself has started, or stopped on purpose.
     pub fn update(&mut self, change: &Change, outcome: &Outcome) {
         let now = once_settled(&outcome.now);
-        match now.get(&Field::State) {
-            Some(state) if *state == State::Running.into() && change.gates_rollout() => {
-                self.members.insert(change.key.clone(), change.label().to_owned());
-            }
-            Some(state)
-                if *state != State::Running.into() && change.after.get(&Field::State) == Some(state) =>
-            {
-                self.members.remove(&change.key);
-                self.ungated.remove(&change.key);
-            }
-            _ => {}
+        let Some(state) = now.get(&Field::State) else { return };
+        let is_running = *state == State::Running.into();
+        if is_running && change.gates_rollout() {
+            self.members.insert(change.key.clone(), change.label().to_owned());
+        } else if !is_running && change.after.get(&Field::State) == Some(state) {
+            self.members.remove(&change.key);
+            self.ungated.remove(&change.key);
         }
     }
 
@@ -115,22 +107,18 @@ impl InService {
     }
 
     pub fn downtime<'a>(&self, lookup: &Lookup<'a>) -> Known<'a, Downtime> {
-        // All are asked for first, so that they are read in one round.
-        let found: Vec<_> = self.members.keys().map(|key| (key, lookup.resource(key))).collect();
+        let state = |found: Option<&Resource>| {
+            found.and_then(Resource::instance).map_or(State::Terminated, |it| it.state)
+        };
+        let states: Known<'a, Vec<_>> =
+            self.members.keys().map(|key| lookup.resource(key).map(|it| (key.clone(), state(it)))).collect();
         // Checks that cannot be read hold nothing up, as at the gate.
         let is_booting = |key: &&ResourceKey| {
             lookup.health(key).value().is_some_and(|it| it.checks == Checks::Initializing)
         };
         let booting = self.ungated.iter().filter(is_booting).cloned().collect();
-        found.into_iter().fold(Known::Is(Downtime { booting, ..Downtime::default() }), |all, (key, found)| {
-            all.and_then(|mut all| {
-                found.map(|found| {
-                    let state = found.and_then(|it| it.instance()).map_or(State::Terminated, |it| it.state);
-                    all.down.extend((state != State::Running).then(|| (key.clone(), state)));
-                    all
-                })
-            })
-        })
+        let down = |all: Vec<_>| all.into_iter().filter(|(_, state)| *state != State::Running).collect();
+        states.map(|all| Downtime { down: down(all), booting })
     }
 
     /// Stops waiting for the status checks of those that the run does not touch.
@@ -155,5 +143,29 @@ impl InService {
         let booting =
             downtime.booting.iter().map(|key| format!("{} has not passed its status checks", label(key)));
         first_of(3, down.chain(booting))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kinds::Kind;
+    use crate::model::{Role, Scope, Step};
+
+    #[test]
+    fn what_somebody_else_took_down_counts_against_the_batch() {
+        let key = |id| Scope::default().key(Kind::Instance, id);
+        let stop = Step::one_way(InstanceAction::Stop).marked(Role::Debt);
+        let wave =
+            ["a", "b"].map(|id| Change { key: key(id), steps: vec![stop.clone()], ..Change::default() });
+        let in_service = InService { members: BTreeMap::new(), ungated: BTreeSet::new(), batch: 2 };
+        for (stopped, room) in [(&[][..], 2), (&["a"], 2), (&["c"], 1), (&["c", "d"], 0)] {
+            let down = stopped.iter().map(|id| (key(id), State::Stopped)).collect();
+            assert_eq!(
+                in_service.room(&wave.each_ref(), &Downtime { down, booting: Vec::new() }),
+                room,
+                "{stopped:?}"
+            );
+        }
     }
 }

@@ -13,10 +13,11 @@ pub fn undo(run: &Run, rollout: Rollout) -> Result<Request, Error> {
                 .hint("wait for it to end"))
         }
         RunState::Unfinished => {
+            let (resume, roll_back) = (Suggestion::Resume(id.clone()), Suggestion::RollBack(id.clone()));
             Err(Error::refused(ErrorCode::UnfinishedRun, format!("run {id} did not finish")).hint(remedy![
-                Suggestion::Resume(id.clone()),
+                resume,
                 " finishes it, and ",
-                Suggestion::RollBack(id.clone()),
+                roll_back,
                 " rolls it back"
             ]))
         }

@@ -16,11 +16,9 @@ pub fn validate(request: &Request) -> Result<(), Error> {
 fn validate_entry(entry: &Entry) -> Result<(), Error> {
     if let Target::Matching(selector) = &entry.target {
         if selector.is_empty() {
-            return Err(Error::bad_input(
-                ErrorCode::Selector,
-                "no selector was given, and refit never assumes everything",
-            )
-            .hint(remedy!["choose with ", Suggestion::Select(Kind::Instance)]));
+            let message = "no selector was given, and refit never assumes everything";
+            let hint = remedy!["choose with ", Suggestion::Select(Kind::Instance)];
+            return Err(Error::bad_input(ErrorCode::Selector, message).hint(hint));
         }
         query::validate_selector(selector)?;
     }
@@ -34,7 +32,7 @@ fn validate_tag_edit(edit: &TagEdit) -> Result<(), Error> {
     let renamed = edit.rename.keys().chain(BTreeSet::from_iter(edit.rename.values()));
     let mut mentioned: Vec<_> = edit.set.keys().chain(&edit.remove).chain(renamed).collect();
     mentioned.iter().try_for_each(|key| validate_tag(key, ""))?;
-    // One wish a key keeps the result independent of order, and a second run a no-op.
+    // One edit for each key keeps the result independent of order, and a second run a no-op.
     mentioned.sort();
     match mentioned.windows(2).find(|pair| pair[0] == pair[1]) {
         Some(pair) => {

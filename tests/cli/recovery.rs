@@ -134,13 +134,11 @@ fn after_a_crash_the_same_command_names_the_run_and_resume() {
 fn every_mention_of_resume_repeats_the_flags_that_chose_the_account() {
     let (sandbox, run) = crashed();
     let ran = sandbox.run(&format!("{RESIZE} --region eu-west-1")).exits(3).to_string();
-    let mentions = |text: &str| ran.matches(text).count();
-    assert!(mentions("`refit resume") >= 3, "{ran}");
-    assert_eq!(
-        mentions(&format!("`refit resume {run} --region eu-west-1`")),
-        mentions("`refit resume"),
-        "{ran}"
-    );
+    let mentions: Vec<_> = ran.split('`').filter(|it| it.starts_with("refit resume")).collect();
+    assert!(mentions.len() >= 3, "{ran}");
+    for mention in mentions {
+        assert!(mention.contains(&*run) && mention.ends_with(" --region eu-west-1"), "{ran}");
+    }
 }
 
 #[test]

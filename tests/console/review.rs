@@ -206,11 +206,28 @@ async fn a_run_that_failed_out_of_sight_reopens_and_leads_to_the_boot_log() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_remedy_names_the_key_that_the_operator_has_bound() {
+    for (config, remedy) in [("", "[p] on its row"), ("keys.protect = 'f5'", "[f5] on its row")] {
+        let mut desk = Desk::configured(FLEET, config).await;
+        desk.keys("s 4")
+            .await
+            .shows(remedy)
+            .keys("a")
+            .await
+            .until("left out")
+            .await
+            .shows(remedy)
+            .lacks("refit unprotect");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_suggested_command_names_the_account_and_region() {
-    let mut desk = Desk::open(FLEET).await;
-    let command =
-        format!("`refit unprotect --id {} --profile prod --region eu-west-1`", desk.instance("db").id);
-    desk.keys("s 4").await.shows(&command).keys("a").await.until("left out").await.shows(&command);
+    let mut desk =
+        Desk::open("instance = [{ name = 'a', type = 't2.small', ena = false }, { name = 'b' }]").await;
+    desk.resize(240, 40);
+    desk.keys("* r 'm7i.large' enter a").await.until("y apply").await;
+    desk.shows("`aws ec2 modify-instance-attribute").shows("--profile prod --region eu-west-1`");
 }
 
 #[tokio::test(start_paused = true)]

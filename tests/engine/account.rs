@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, sync::Mutex};
 use refit::engine::{CallLog, Control, Preview, Session, Setup, Source, WhenBlocked};
 use refit::kinds::instance::Attribute;
 use refit::model::{
-    Change, Code, Consent, Direction, Event, Field, Finding, Identity, Outcome, Progress, Protection, Report,
-    Request, Rollout, Run, Status, Timeouts, Value, Values,
+    Change, Code, Consent, Direction, Error, Event, Field, Finding, Identity, Outcome, Progress, Protection,
+    Report, Request, Rollout, Run, Status, Timeouts, Value, Values,
 };
 use refit::sim::{Call, Fault, Fleet, Instance, Rule, Sim};
 use refit::store::Paths;
@@ -330,4 +330,23 @@ pub fn assert_has(text: impl ToString, part: &str) {
 pub fn on_a_paused_clock<T>(work: impl Future<Output = T>) -> T {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build();
     runtime.unwrap().block_on(work)
+}
+
+/// Whole runs, newest first, where the product lists only their summaries.
+pub trait WholeRuns {
+    /// It fails if any is damaged.
+    fn history(&self, limit: usize) -> Result<Vec<Run>, Error>;
+    /// Those that stopped part-way and that nobody is working on.
+    fn unfinished_runs(&self) -> Result<Vec<Run>, Error>;
+}
+
+impl WholeRuns for Session {
+    fn history(&self, limit: usize) -> Result<Vec<Run>, Error> {
+        self.recent_runs(limit)?.whole()?.iter().map(|run| self.run(&run.id)).collect()
+    }
+
+    fn unfinished_runs(&self) -> Result<Vec<Run>, Error> {
+        let open = self.open_runs()?.sound;
+        open.iter().filter(|run| run.holder.is_none()).map(|run| self.run(&run.id)).collect()
+    }
 }

@@ -32,7 +32,7 @@ impl App {
         let staged = |(key, edit): (&ResourceKey, &Edit)| {
             // Just after a new sign-in, only the pane has it.
             let resource = lookup.resource(key).value().flatten().or(self.panes.get(key))?.clone();
-            let settings = engine::settings(&resource, Some(edit), &lookup).into_iter();
+            let settings = resource.settings(Some(edit), &lookup).into_iter();
             let shown = settings.filter(|it| it.form != Form::Secret).map(|it| it.field).collect();
             Some(Staged { resource, edit: edit.clone(), shown })
         };

@@ -14,7 +14,6 @@ use crate::console::{
     pane::Scene,
     widget::{Canvas, Heading, Hint, Row, error_text, take_rows, warning},
 };
-use crate::engine;
 use crate::model::{Form, Grade, Known, MASK, ResourceKey, Setting, Value};
 use crate::render::{Line, Tone, diff::shift};
 
@@ -58,7 +57,7 @@ impl SettingsEditor {
     fn settings(&self, scene: Scene<'_>) -> Vec<Setting> {
         let each = resources(&self.editor.targets, scene)
             .into_iter()
-            .map(|it| engine::settings(it, scene.draft.get(it.key()), scene.lookup));
+            .map(|it| it.settings(scene.draft.get(it.key()), scene.lookup));
         each.reduce(|shared, next| shared.into_iter().filter(|it| next.contains(it)).collect())
             .unwrap_or_default()
     }

@@ -5,12 +5,11 @@ mod session;
 
 use std::sync::{Arc, PoisonError};
 
-use crate::aws;
-use crate::aws::{SignIn, Source};
+use crate::aws::{self, SignIn, Source};
 use crate::model::{Error, ErrorCode, Identity, Scope};
 pub use session::{Session, Setup};
 
-/// After this many regions that do not answer, the trouble is taken to be the network's.
+/// After this many regions that do not answer, the network is assumed to be down.
 const SILENT_REGIONS: usize = 2;
 
 /// The profiles and regions that were asked for, if that is more than one of each.
@@ -102,7 +101,7 @@ impl Session {
             let setup = Setup { source: setup.source.clone().in_region(Some(other)), ..setup.clone() };
             match Self::open(&setup).await {
                 Err(error) if aws::may_be_regional(&error) => errors.push(error),
-                settled => return settled,
+                result => return result,
             }
         }
         Err(errors.into_iter().next().unwrap_or(first))
@@ -137,10 +136,8 @@ impl Session {
             return Ok(None);
         }
         if scope.account != self.identity.scope.account {
-            return Err(Error::refused(
-                ErrorCode::WrongScope,
-                format!("these credentials do not reach account {}", scope.account),
-            ));
+            let message = format!("these credentials do not reach account {}", scope.account);
+            return Err(Error::refused(ErrorCode::WrongScope, message));
         }
         let mut others = self.other_regions.lock().unwrap_or_else(PoisonError::into_inner);
         if !others.contains_key(scope) {

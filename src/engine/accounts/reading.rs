@@ -29,11 +29,8 @@ impl Session {
         for read in reads {
             regions.entry(read.scope().unwrap_or(&self.identity.scope).clone()).or_default().push(read);
         }
-        join_all(regions.into_iter().map(|(scope, reads)| self.read_in(scope, reads)))
-            .await
-            .into_iter()
-            .flatten()
-            .collect()
+        let readings = join_all(regions.into_iter().map(|(scope, reads)| self.read_in(scope, reads))).await;
+        readings.into_iter().flatten().collect()
     }
 
     /// Like [`Self::read`], but throttling is waited out for as long as some of the reads get through.
@@ -75,10 +72,8 @@ impl Session {
         }
         let asked: BTreeSet<_> = reads.iter().map(|read| read.local().clone()).collect();
         let answers: BTreeMap<_, _> = session.read_here(asked).await.into_iter().collect();
-        reads
-            .into_iter()
-            .filter_map(|read| Some((read.clone(), answers.get(read.local())?.clone())))
-            .collect()
+        let answer = |read: Read| answers.get(read.local()).map(|reading| (read, reading.clone()));
+        reads.into_iter().filter_map(answer).collect()
     }
 
     /// Answers each read from the journal, the cache or AWS.

@@ -5,8 +5,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use crate::aws;
-use crate::aws::{CallLog, Keyring, Pacer, Pages, Reader, SignedIn, Source, WriteAccess};
+use crate::aws::{self, CallLog, Keyring, Pacer, Pages, Reader, SignedIn, Source, WriteAccess};
 use crate::engine::clock::Clock;
 use crate::kinds::Kind;
 use crate::model::{Error, Fact, Guard, Identity, Permission, Read, Scope, Timeouts};

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use super::{Preview, Session};
 use crate::aws::Writer;
 use crate::model::{
-    Change, Code, Consent, Error, ErrorCode, Grade, Plan, Purpose, Remedy, Run, Scope, Suggestion, remedy,
+    Change, ChangeLog, Code, Consent, Error, ErrorCode, Grade, Plan, Purpose, Remedy, Run, Scope, Suggestion,
+    remedy,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,13 +37,8 @@ impl Confirmed {
         };
         if let Some(earlier) = resuming {
             run.id.clone_from(&earlier.id);
-            run.logs = run
-                .plan
-                .changes
-                .iter()
-                .map(|change| (change.key.clone(), earlier.log(change).clone()))
-                .collect();
-            run.logs.values_mut().for_each(|log| log.outcome = None);
+            let reopened = |change| ChangeLog { outcome: None, ..earlier.log(change).clone() };
+            run.logs = run.plan.changes.iter().map(|change| (change.key.clone(), reopened(change))).collect();
         }
         run
     }
@@ -63,11 +59,8 @@ impl Session {
         consent.extend(preview.plan.standing_consent());
         self.check_applicable(&preview.plan, &consent)?;
         if preview.plan.scope != self.identity.scope {
-            return Err(Error::refused(
-                ErrorCode::WrongScope,
-                "the plan was made for another account or region",
-            )
-            .hint("preview it again"));
+            let message = "the plan was made for another account or region";
+            return Err(Error::refused(ErrorCode::WrongScope, message).hint("preview it again"));
         }
         let mut writers = BTreeMap::new();
         for scope in preview.plan.changes.iter().map(|change| &change.key.scope) {

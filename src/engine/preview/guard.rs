@@ -1,4 +1,4 @@
-//! Where the config's guards bite: on every preview, and again before any plan may write.
+//! Applies the config's guards to every preview, and again before any plan may write.
 
 use super::{Preview, Session};
 use crate::aws::WriteAccess;
@@ -45,11 +45,7 @@ impl Session {
         self.access_for(plan, consent).map(drop)
     }
 
-    pub(in crate::engine) fn access_for(
-        &self,
-        plan: &Plan,
-        consent: &Consent,
-    ) -> Result<&WriteAccess, Error> {
+    pub(super) fn access_for(&self, plan: &Plan, consent: &Consent) -> Result<&WriteAccess, Error> {
         let for_restarts =
             self.restart_access.as_ref().filter(|_| !self.identity.guard.forbids(plan, consent));
         self.write_access.as_ref().or(for_restarts).ok_or_else(|| self.read_only())
@@ -64,13 +60,10 @@ impl Session {
         }
         let account = &self.identity.scope.account;
         let error = Error::refused(ErrorCode::NotConfirmed, "it was not confirmed, so nothing was changed");
-        Err(match typed {
-            Some(typed) => {
-                error.cause(format!("a guard on account {account} asks for \"{word}\", not \"{typed}\""))
-            }
-            None => error.cause(format!("a guard on account {account} asks for \"{word}\" to be typed")),
-        }
-        .hint(remedy!["if this is the account that you mean, add ", Suggestion::Confirm(word.into())]))
+        let given = typed.map_or(" to be typed".into(), |typed| format!(", not \"{typed}\""));
+        Err(error
+            .cause(format!("a guard on account {account} asks for \"{word}\"{given}"))
+            .hint(remedy!["if this is the account that you mean, add ", Suggestion::Confirm(word.into())]))
     }
 
     fn read_only(&self) -> Error {
@@ -79,10 +72,8 @@ impl Session {
                 .hint("leave out --read-only, and see `read_only` in the config");
         }
         let account = &self.identity.scope.account;
-        Error::refused(
-            ErrorCode::ReadOnly,
-            format!("a guard makes account {account} read-only, so nothing was changed"),
-        )
-        .hint("see [[guard]] in the config; the verb start still works on what refit stopped")
+        let message = format!("a guard makes account {account} read-only, so nothing was changed");
+        Error::refused(ErrorCode::ReadOnly, message)
+            .hint("see [[guard]] in the config; the verb start still works on what refit stopped")
     }
 }

@@ -8,11 +8,6 @@ use crate::plan;
 use crate::store::{DamagedRun, Runs};
 
 impl Session {
-    /// This account's runs in every region, whole and newest first. It fails if any is damaged.
-    pub fn history(&self, limit: usize) -> Result<Vec<Run>, Error> {
-        self.journal.recent(limit)?.whole()?.iter().map(|run| self.run(&run.id)).collect()
-    }
-
     /// Summaries of this account's runs in every region, newest first.
     pub fn recent_runs(&self, limit: usize) -> Result<Runs, Error> {
         self.journal.recent(limit)
@@ -28,29 +23,21 @@ impl Session {
         self.journal.unfinished()
     }
 
-    /// The runs that stopped part-way and that nobody is working on, whole and newest first.
-    pub fn unfinished_runs(&self) -> Result<Vec<Run>, Error> {
-        let open = self.open_runs()?.sound;
-        open.iter().filter(|run| run.holder.is_none()).map(|run| self.run(&run.id)).collect()
-    }
-
     /// `last` names the newest run.
     pub fn run(&self, id: &str) -> Result<Run, Error> {
-        let found =
-            if id == "last" { self.history(1)?.pop() } else { self.journal.find(&id.to_lowercase())? };
+        let found = match id {
+            "last" => self.recent_runs(1)?.whole()?.pop().map(|run| self.run(&run.id)).transpose()?,
+            _ => self.journal.find(&id.to_lowercase())?,
+        };
         found.ok_or_else(|| {
             let account = &self.identity.scope.account;
-            let what = if id == "last" { "runs".to_owned() } else { format!("run {id}") };
-            let lists = if id == "last" {
-                Remedy::default()
-            } else {
-                remedy![Suggestion::History(String::new()), " lists them; "]
+            let (what, hint) = match id {
+                "last" => ("runs".to_owned(), Remedy::default()),
+                _ => (format!("run {id}"), remedy![Suggestion::History(String::new()), " lists them; "]),
             };
-            Error::failed(
-                ErrorCode::NoRun,
-                format!("the journal has no {what} for account {account} at this endpoint"),
-            )
-            .hint(lists.then("the demo and each account have a history of their own"))
+            let message = format!("the journal has no {what} for account {account} at this endpoint");
+            Error::failed(ErrorCode::NoRun, message)
+                .hint(hint.then("the demo and each account have a history of their own"))
         })
     }
 
@@ -108,20 +95,11 @@ impl Session {
     fn local_run(&self, id: &str, verb: fn(String) -> Suggestion) -> Result<Run, Error> {
         let run = self.run(id)?;
         let regions = run.plan.regions();
-        if let Some(region) =
-            regions.first().filter(|_| self.scopes.iter().all(|scope| !regions.contains(&*scope.region)))
-        {
-            return Err(Error::refused(
-                ErrorCode::WrongScope,
-                format!(
-                    "run {} was in {}, not {}",
-                    run.id,
-                    run.plan.region_names(),
-                    self.identity.scope.region
-                ),
-            )
-            .hint(remedy!["use ", Suggestion::InRegion(verb(run.id.clone()).into(), region.to_string())]));
-        }
-        Ok(run)
+        let is_open = self.scopes.iter().any(|scope| regions.contains(&*scope.region));
+        let Some(region) = regions.first().filter(|_| !is_open) else { return Ok(run) };
+        let message =
+            format!("run {} was in {}, not {}", run.id, run.plan.region_names(), self.identity.scope.region);
+        let hint = remedy!["use ", Suggestion::InRegion(verb(run.id.clone()).into(), region.to_string())];
+        Err(Error::refused(ErrorCode::WrongScope, message).hint(hint))
     }
 }

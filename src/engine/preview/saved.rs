@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Preview, Session};
-use crate::model::{Error, ErrorCode, Suggestion, remedy};
+use crate::model::{Error, ErrorCode, Scope, Suggestion, remedy};
 use crate::plan;
 use crate::store::{Opened, SavedPlan, request_file};
 
@@ -20,26 +20,14 @@ impl Session {
     async fn preview_saved(&self, saved: &SavedPlan) -> Result<Preview, Error> {
         let (there, here) = (&saved.plan.scope, &self.identity.scope);
         if there != here || saved.endpoint != self.identity.cloud() {
-            let at =
-                |endpoint: &str| if endpoint.is_empty() { String::new() } else { format!(" at {endpoint}") };
-            let message = format!(
-                "the plan is for account {}, region {}{}",
-                there.account,
-                there.region,
-                at(&saved.endpoint)
-            );
-            let cause = format!(
-                "this is account {}, region {}{}",
-                here.account,
-                here.region,
-                at(&self.identity.endpoint)
-            );
-            return Err(Error::refused(ErrorCode::WrongScope, message).cause(cause).hint(remedy![
-                "check ",
-                Suggestion::ChooseProfile,
-                " and ",
-                Suggestion::ChooseRegion
-            ]));
+            let place = |Scope { account, region }: &Scope, endpoint: &str| {
+                let at = if endpoint.is_empty() { "" } else { " at " };
+                format!("account {account}, region {region}{at}{endpoint}")
+            };
+            let message = format!("the plan is for {}", place(there, &saved.endpoint));
+            return Err(Error::refused(ErrorCode::WrongScope, message)
+                .cause(format!("this is {}", place(here, &self.identity.endpoint)))
+                .hint(remedy!["check ", Suggestion::ChooseProfile, " and ", Suggestion::ChooseRegion]));
         }
         self.observe(|lookup| plan::already_launched(&saved.plan, lookup)).await.0?;
         let launches = saved.plan.changes.iter().filter_map(|change| change.launch());

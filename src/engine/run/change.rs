@@ -132,7 +132,7 @@ impl<'a> ChangeContext<'a> {
         }
         tracing::info!(run = self.run.record.id, resource = &*key.id, event = event.brief());
         self.log.record(at, event.clone());
-        (self.run.tell)(Progress::Change { key: key.clone(), at, event });
+        (self.run.notify)(Progress::Change { key: key.clone(), at, event });
     }
 
     pub async fn end(mut self, outcome: Outcome) -> (Outcome, Observation) {

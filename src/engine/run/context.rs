@@ -28,7 +28,7 @@ pub(super) struct RunContext<'a> {
     /// What the plan was made from.
     pub previewed: &'a Observation,
     pub control: &'a Control,
-    pub tell: &'a (dyn Fn(Progress) + Sync),
+    pub notify: &'a (dyn Fn(Progress) + Sync),
     pub writes: Writes,
     pub journal: Mutex<Option<OpenRun>>,
     pub journal_error: OnceLock<Error>,
@@ -60,7 +60,7 @@ impl RunContext<'_> {
             if let Err(error) = self.commit(&events).await
                 && self.journal_error.set(error.clone()).is_ok()
             {
-                (self.tell)(Progress::Warning(error));
+                (self.notify)(Progress::Warning(error));
             }
             vec![(); events.len()]
         };

@@ -71,11 +71,8 @@ async fn send(
             cx.wait_in_doubt(cx.timeouts().lag).await;
         } else {
             // If an earlier try had launched it, EC2 would have named that instance and not refused.
-            let is_refusal = matches!(
-                error.kind,
-                AwsErrorKind::NoCapacity | AwsErrorKind::Refused | AwsErrorKind::NotFound
-            );
-            may_have_acted &= token_used || !is_refusal;
+            use AwsErrorKind::{NoCapacity, NotFound, Refused};
+            may_have_acted &= token_used || !matches!(error.kind, NoCapacity | Refused | NotFound);
             // Where a policy also demands the volumes' tags, the first denial is the one to mend.
             let is_denial = |error: &AwsError| error.kind == AwsErrorKind::Denied;
             let error = tags_refused.filter(|first| is_denial(first) && is_denial(&error)).unwrap_or(error);

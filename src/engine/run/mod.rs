@@ -27,29 +27,29 @@ use self::{
 };
 use super::{Confirmed, Session, WhenBlocked};
 use crate::aws::Urgency;
-use crate::model::{Change, Error, ErrorKind, Grade, Outcome, Plan, Progress, Read, Report, Run, Status};
+use crate::model::{
+    Change, Error, ErrorKind, Grade, Outcome, Plan, Progress, Read, Report, ResourceKey, Run, Status,
+};
 use crate::plan;
 use crate::store::OpenRun;
 pub use control::Control;
 
 impl Session {
-    /// `tell` must not block: no step ever waits for a front end.
+    /// `notify` must not block: no step ever waits for a front end.
     pub async fn apply(
         &self,
         confirmed: Confirmed,
         control: &Control,
-        tell: &(dyn Fn(Progress) + Sync),
+        notify: &(dyn Fn(Progress) + Sync),
     ) -> Report {
         let mut run = Run { started: self.clock.now(), who: self.identity.arn.clone(), ..confirmed.run() };
         let Confirmed { preview, consent, when_blocked, writers } = confirmed;
         let mut report = Report { after: Some(preview.observation.clone()), ..Report::default() };
         let blocked = Outcome { status: Status::Blocked, ..Outcome::default() };
-        report
-            .outcomes
-            .extend(preview.plan.blocked(&consent).map(|change| (change.key.clone(), blocked.clone())));
+        report.outcomes.extend(preview.plan.blocked(&consent).map(|it| (it.key.clone(), blocked.clone())));
 
         if run.plan.changes.iter().any(needs_probing) {
-            tell(Progress::CheckingPermissions);
+            notify(Progress::CheckingPermissions);
         }
         let probed = Urgency::Apply.of(probe(&writers, &run.plan)).await;
         let denial =
@@ -61,33 +61,28 @@ impl Session {
             _ if run.plan.changes.is_empty() => return report,
             _ => {
                 let (counted, _) = self.observe(|lookup| plan::recount(&preview.plan, lookup)).await;
-                counted.and_then(|()| self.open_journal(&mut run, preview.resuming.as_ref(), tell))
+                counted.and_then(|()| self.open_journal(&mut run, preview.resuming.as_ref(), notify))
             }
         };
         let journal = match opened {
             Ok(journal) => journal,
             Err(error) => {
-                let outcome = |change| {
-                    denial(change)
-                        .cloned()
-                        .map_or(Outcome::new(Status::Skipped, "nothing was applied"), Outcome::blocked_by)
-                };
-                report
-                    .outcomes
-                    .extend(run.plan.changes.iter().map(|change| (change.key.clone(), outcome(change))));
+                let skipped = || Outcome::new(Status::Skipped, "nothing was applied");
+                let outcome = |change| denial(change).cloned().map_or_else(skipped, Outcome::blocked_by);
+                report.outcomes.extend(run.plan.changes.iter().map(|it| (it.key.clone(), outcome(it))));
                 return Report { error: Some(error), ..report };
             }
         };
         report.run = journal.is_some().then(|| run.id.clone());
         if let Some(id) = &report.run {
-            tell(Progress::Started { run: id.clone() });
+            notify(Progress::Started { run: id.clone() });
         }
         let context = RunContext {
             session: self,
             record: &run,
             previewed: &preview.observation,
             control,
-            tell,
+            notify,
             writes: Writes::new(writers, preview.resuming.is_some()),
             journal: journal.into(),
             journal_error: Default::default(),
@@ -96,11 +91,8 @@ impl Session {
             events: Default::default(),
         };
         // A resume has already stored the changes that it now leaves out, and must let go of them.
-        for change in preview
-            .plan
-            .blocked(&consent)
-            .filter(|change| preview.resuming.is_some() && change.resumed.is_none())
-        {
+        let is_left_out = |change: &&Change| preview.resuming.is_some() && change.resumed.is_none();
+        for change in preview.plan.blocked(&consent).filter(is_left_out) {
             let findings = change.obstacles(&consent).cloned().collect();
             ChangeContext::new(&context, change).end(Outcome { findings, ..blocked.clone() }).await;
         }
@@ -118,23 +110,20 @@ impl Session {
         &self,
         run: &mut Run,
         resuming: Option<&Run>,
-        tell: &dyn Fn(Progress),
+        notify: &dyn Fn(Progress),
     ) -> Result<Option<OpenRun>, Error> {
         if let Some(earlier) = resuming {
             return self.journal.take_over(earlier).map(Some);
         }
         // No vowels and no look-alikes, so that it is easy to copy by eye and never a word.
-        run.id = std::iter::repeat_with(|| fastrand::choice(*b"23456789bcdfghjkmnpqrstvwxz"))
-            .take(6)
-            .flatten()
+        run.id = (0..6)
+            .filter_map(|_| fastrand::choice(*b"23456789bcdfghjkmnpqrstvwxz"))
             .map(char::from)
             .collect();
+        let only_starts = run.plan.changes.iter().all(|it| it.edit.is_plain_start());
         match self.journal.begin(run) {
-            Err(error)
-                if error.kind == ErrorKind::Failed
-                    && run.plan.changes.iter().all(|it| it.edit.is_plain_start()) =>
-            {
-                tell(Progress::Warning(error.hint("the start goes ahead, and will not be in the history")));
+            Err(error) if error.kind == ErrorKind::Failed && only_starts => {
+                notify(Progress::Warning(error.hint("the start goes ahead, and will not be in the history")));
                 Ok(None)
             }
             opened => opened.map(Some),
@@ -143,15 +132,9 @@ impl Session {
 
     /// A long run outlives its preview's reads of the resources that it did not touch.
     async fn refresh_untouched(&self, plan: &Plan, report: &mut Report) {
-        let untouched = plan
-            .matched
-            .iter()
-            .filter(|key| report.outcomes.get(key).is_none_or(|outcome| outcome.now.is_empty()));
-        let reads: Vec<_> = untouched.cloned().map(Read::Resource).collect();
+        let is_untouched = |key: &&ResourceKey| report.outcomes.get(key).is_none_or(|it| it.now.is_empty());
+        let reads: Vec<_> = plan.matched.iter().filter(is_untouched).cloned().map(Read::Resource).collect();
         let readings = Urgency::Apply.of(self.read(reads)).await;
-        report
-            .after
-            .get_or_insert_default()
-            .extend(readings.into_iter().filter(|(_, reading)| reading.is_ok()));
+        report.after.get_or_insert_default().extend(readings.into_iter().filter(|(_, it)| it.is_ok()));
     }
 }

@@ -22,12 +22,10 @@ pub(super) fn needs_probing(change: &Change) -> bool {
 pub(super) async fn probe(writers: &BTreeMap<Scope, Writer>, plan: &Plan) -> BTreeMap<ResourceKey, Finding> {
     let of_region = |(scope, writer)| async move {
         let scope: &Scope = scope;
-        let local: Vec<_> = plan.changes.iter().filter(|change| change.key.scope == *scope).collect();
+        let local =
+            Vec::from_iter(plan.changes.iter().filter(|it| it.key.scope == *scope && needs_probing(it)));
         let mut findings = probe_region(writer, &local, plan.rollout.rollback).await;
-        local
-            .iter()
-            .filter_map(|it| Some((it.key.clone(), findings.remove(&*it.key.id)?)))
-            .collect::<Vec<_>>()
+        Vec::from_iter(local.iter().filter_map(|it| Some((it.key.clone(), findings.remove(&*it.key.id)?))))
     };
     join_all(writers.iter().map(of_region).collect::<Vec<_>>()).await.into_iter().flatten().collect()
 }
@@ -48,14 +46,11 @@ async fn probe_region(
             break;
         }
         let mut groups = BTreeMap::<(Kind, &Action), Vec<String>>::new();
-        for change in changes.iter().filter(|change| needs_probing(change)) {
+        for change in changes {
             // Every modification, since a policy can allow one attribute or value and deny another.
-            let actions: BTreeSet<_> = change
-                .steps
-                .iter()
-                .map(|step| &step.action)
-                .chain(change.steps.iter().filter_map(Step::repayment))
-                .collect();
+            let repayments = change.steps.iter().filter_map(Step::repayment);
+            let actions: BTreeSet<_> =
+                change.steps.iter().map(|step| &step.action).chain(repayments).collect();
             for action in actions.into_iter().filter(|action| action.policy().outage == stage) {
                 groups.entry((change.key.kind, action)).or_default().push(change.key.id.to_string());
             }
@@ -102,16 +97,14 @@ async fn probe_region(
 }
 
 /// A policy that lists the allowed types may leave the old one out. Each value is tried on one instance,
-/// since the way forward has shown that all may be modified.
+/// since the dry runs of the steps have shown that all may be modified.
 async fn denied_rollbacks<'a>(
     writer: &Writer,
     changes: &[&'a Change],
 ) -> Vec<(String, &'a Action, AwsError)> {
     let mut rollbacks = BTreeMap::<&Action, Vec<String>>::new();
-    for change in changes.iter().filter(|change| needs_probing(change)) {
-        for action in
-            change.steps.iter().filter_map(|step| step.compensation.as_ref()).filter(|it| it.needs_outage())
-        {
+    for change in changes {
+        for action in change.steps.iter().flat_map(|step| &step.compensation).filter(|it| it.needs_outage()) {
             rollbacks.entry(action).or_default().push(change.key.id.to_string());
         }
     }

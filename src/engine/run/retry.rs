@@ -14,8 +14,7 @@ use super::{
 use crate::engine::backoff::Backoff;
 use crate::kinds::{Resource, Watch};
 use crate::model::{Action, AwsError, AwsErrorKind, Event, Outage, Repeat};
-use crate::plan;
-use crate::plan::{Evidence, Verdict};
+use crate::plan::{self, Evidence, Verdict};
 
 /// However short the `capacity` time-out is, a small batch gets this long to find which of it has none.
 const TIME_TO_SPLIT: Duration = Duration::from_secs(5);
@@ -141,19 +140,19 @@ impl<'c, 'a> Attempt<'c, 'a> {
             || is_worth_retrying(self.cx.change, self.cx.timeouts(), self.action, &error, &mut self.backoff)
             || self.may_be_in_transition(&error).await;
         // An interrupt ends a wait for capacity, unless this is the rollback already.
-        let insists =
+        let ignores_interrupt =
             self.must_finish && (self.cx.log.rolling_back || error.kind != AwsErrorKind::NoCapacity);
-        let halt = self.cx.halt_reason().filter(|_| is_retryable && !insists);
+        let halt = self.cx.halt_reason().filter(|_| is_retryable && !ignores_interrupt);
         if is_retryable && halt.is_none() {
             self.cx.retry_after(&error, &mut self.backoff).await;
             let is_harmful = repeat == Repeat::AfterLag && error.may_have_taken_effect();
-            return if self.has_arrived(is_harmful).await { Next::Poll } else { Next::Send };
+            return if self.took_effect(is_harmful).await { Next::Poll } else { Next::Send };
         }
         // Before a write in doubt is given up, reads get time to catch up in two cases. If it takes the
         // resource down, that would go unreported. And a refusal may only be of the repeat.
         let is_refusal = !error.may_have_taken_effect() && !error.is_loss_of_contact();
         let waits = self.action.policy().outage == Outage::Begins || (is_refusal && !self.cx.is_down());
-        if self.has_arrived(waits).await {
+        if self.took_effect(waits).await {
             return Next::Poll;
         }
         match halt {
@@ -208,7 +207,7 @@ impl<'c, 'a> Attempt<'c, 'a> {
     }
 
     /// Whether reads show that a try in doubt took effect. With `waits`, they get `lag` to do so.
-    async fn has_arrived(&mut self, waits: bool) -> bool {
+    async fn took_effect(&mut self, waits: bool) -> bool {
         let Some(sent) = self.in_doubt_since else { return false };
         let (began, lag) = (Instant::now(), self.cx.timeouts().lag);
         loop {

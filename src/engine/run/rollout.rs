@@ -33,15 +33,8 @@ pub(super) async fn roll_out(
     let plan = &run.record.plan;
     let (touched, fresh): (Vec<_>, Vec<_>) = plan.changes.iter().partition(|change| change.resumed.is_some());
     let (rolling, at_once): (Vec<_>, Vec<_>) = fresh.into_iter().partition(|change| change.is_rolling());
-    let mut waves = Waves {
-        run,
-        in_service,
-        probed,
-        report,
-        halt: None,
-        failures: 0,
-        prefetched: Observation::default(),
-    };
+    let prefetched = Observation::default();
+    let mut waves = Waves { run, in_service, probed, report, halt: None, failures: 0, prefetched };
     for wave in touched.chunks(CHANGES_AT_ONCE).chain(at_once.chunks(CHANGES_AT_ONCE)) {
         waves.run_wave(wave).await;
     }
@@ -155,12 +148,10 @@ impl<'a> Waves<'a> {
 }
 
 fn too_many_down(who: &str, batch: usize) -> Halt {
-    let error =
-        Error::failed(ErrorCode::Halted, "the rollout halted, since others of its instances are down")
-            .cause(format!("{who}, and the batch allows {batch} down at once"))
-            .hint(
-                "find out why; then repeat the command, which does not count what is stopped when it begins",
-            );
+    let message = "the rollout halted, since others of its instances are down";
+    let error = Error::failed(ErrorCode::Halted, message)
+        .cause(format!("{who}, and the batch allows {batch} down at once"))
+        .hint("find out why; then repeat the command, which does not count what is stopped when it begins");
     Halt { outcome: not_started(who), error: Some(error) }
 }
 

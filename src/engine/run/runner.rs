@@ -27,7 +27,7 @@ enum State {
     /// A step has failed, so reverse those that were taken.
     RollBack,
     /// Wait until what was rolled back is in service again.
-    Regate,
+    AwaitService,
     /// Contact with AWS is lost, so send only what repays a debt.
     Repay,
     /// Read the resource back, and work out the outcome.
@@ -66,7 +66,7 @@ impl Runner<'_> {
                 State::AwaitLaunch => self.await_launch().await,
                 State::Forward(steps) => self.forward(steps).await,
                 State::RollBack => self.roll_back().await,
-                State::Regate => self.regate().await,
+                State::AwaitService => self.await_service().await,
                 State::Repay => self.repay().await,
                 State::Verify => State::Done(verify(&mut self.cx, std::mem::take(&mut self.results)).await),
                 State::Done(outcome) => return self.cx.end(outcome).await,
@@ -84,14 +84,11 @@ impl Runner<'_> {
         let mut outcome = match verdict.map(|verdict| off_limits.map_or(verdict, Err)) {
             Ok(Ok(steps)) => return self.start(steps).await,
             Ok(Err(blocker)) => Outcome::blocked_by(blocker),
-            Err(error) => Outcome {
-                resumable: error.is_loss_of_contact() && self.cx.is_worth_resuming(),
-                hint: error.hint.clone(),
-                ..Outcome::new(
-                    Status::Failed,
-                    format!("it could not be read again, so it was left alone: {error}"),
-                )
-            },
+            Err(error) => {
+                let message = format!("it could not be read again, so it was left alone: {error}");
+                let resumable = error.is_loss_of_contact() && self.cx.is_worth_resuming();
+                Outcome { resumable, hint: error.hint, ..Outcome::new(Status::Failed, message) }
+            }
         };
         // If an earlier attempt has touched the resource, the run goes on holding it.
         outcome.resumable |= !self.cx.log.steps.is_empty();
@@ -130,8 +127,8 @@ impl Runner<'_> {
         if rolling_back && !self.cx.log.rolling_back {
             self.cx.report(Event::RollingBack).await;
         }
-        // In a resumed rollback, a step that is done was mostly never needed, and reversing it would make the
-        // change after all. An open debt counts in both directions, even if its step has not finished.
+        // A resumed rollback does not take over its done steps: reversing them would redo the original change.
+        // An open debt is taken over in both directions, even if its step has not finished.
         let is_down = self.cx.is_down();
         let was_taken = |step: &&Step| (step.done && !rolling_back) || (step.role == Role::Debt && is_down);
         self.results.taken = steps.iter().filter(was_taken).cloned().collect();
@@ -217,18 +214,16 @@ impl Runner<'_> {
         }
         // After a clean rollback the rollout may go on to take down the next resource.
         let goes_on = self.results.errors.len() == 1 && self.cx.run.record.plan.rollout.max_failures > 0;
-        if goes_on && self.results.has_debt() { State::Regate } else { State::Verify }
+        if goes_on && self.results.has_debt() { State::AwaitService } else { State::Verify }
     }
 
-    async fn regate(&mut self) -> State {
+    async fn await_service(&mut self) -> State {
         let change = self.cx.change;
         for gate in change.steps.iter().filter(|step| step.role == Role::Gate && !step.keep_on_failure) {
-            if let Err(FailedStep {
-                error: error @ (StepError::Refused(..) | StepError::Overtaken(_)), ..
-            }) = perform(&mut self.cx, &gate.action, false).await
-            {
-                self.results.errors.push(error);
-            }
+            let error = perform(&mut self.cx, &gate.action, false).await.err().map(|failed| failed.error);
+            self.results
+                .errors
+                .extend(error.filter(|it| matches!(it, StepError::Refused(..) | StepError::Overtaken(_))));
         }
         State::Verify
     }

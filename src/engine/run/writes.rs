@@ -84,13 +84,8 @@ impl Writes {
             let mut groups = BTreeMap::<_, Call>::new();
             for (write, sender) in writes {
                 let Write { key, action, alone, rolling_back, .. } = &write;
-                let group = (
-                    key.scope.clone(),
-                    key.kind,
-                    action.clone(),
-                    *rolling_back,
-                    alone.then(|| key.id.clone()),
-                );
+                let own_id = alone.then(|| key.id.clone());
+                let group = (key.scope.clone(), key.kind, action.clone(), *rolling_back, own_id);
                 groups.entry(group).or_default().push((write, sender));
             }
             let mut calls = Vec::new();

@@ -6,9 +6,9 @@
 
 use std::{mem::discriminant, time::Duration};
 
+use super::verdict::Verdict;
 use crate::kinds::instance::Instance;
 use crate::model::{Fact, Lookup, Reading, ResourceKey, Values, once_settled, phrase::span};
-use crate::plan::Verdict;
 
 /// Enough that chance alone seldom gives them all from an old copy.
 const SEVERAL_READS: usize = 3;

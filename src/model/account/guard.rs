@@ -94,7 +94,7 @@ pub enum Colour {
     Purple,
 }
 
-/// Twelve digits. A mistyped id would match nothing and so guard nothing, without a word.
+/// Twelve digits. A mistyped id would silently guard nothing.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "WrittenId")]
 pub struct AccountId(String);
@@ -186,5 +186,20 @@ impl fmt::Display for TagPattern {
             Some(value) => write!(out, "{}={value}", self.key),
             None => out.write_str(&self.key),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_strictest_limit_of_the_tables_that_apply_holds() {
+        let tables = ["max_resources = 2", "max_resources = 9", "profiles = ['prod']\nread_only = true"];
+        let tables = tables.map(|table| toml::from_str(table).unwrap());
+        let guard =
+            |profile: &str| Guard::on(&Identity { profile: profile.into(), ..Identity::default() }, &tables);
+        assert_eq!(guard("prod").max_resources, NonZeroUsize::new(2));
+        assert_eq!([guard("prod").read_only, guard("test").read_only], [true, false]);
     }
 }

@@ -52,13 +52,8 @@ impl AwsError {
 
     /// Whether this says nothing about the request, only that refit cannot get through.
     pub fn is_loss_of_contact(&self) -> bool {
-        matches!(
-            self.kind,
-            AwsErrorKind::Unreachable
-                | AwsErrorKind::Garbled
-                | AwsErrorKind::Throttled
-                | AwsErrorKind::SignIn
-        )
+        use AwsErrorKind::{Garbled, SignIn, Throttled, Unreachable};
+        matches!(self.kind, Unreachable | Garbled | Throttled | SignIn)
     }
 
     pub fn is_expiry(&self) -> bool {

@@ -77,7 +77,7 @@ impl Change {
         self.name.as_deref().unwrap_or(if self.launch().is_some() { "unnamed" } else { &self.key.id })
     }
 
-    /// Set if the instance does not exist yet. The change's key is then only a stand-in.
+    /// Set if the instance does not exist yet. The change's key is then only a placeholder.
     pub fn launch(&self) -> Option<&Launch> {
         match self.steps.first()?.action.of_instance()? {
             InstanceAction::Launch(launch) => Some(launch),

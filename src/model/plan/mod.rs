@@ -59,7 +59,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// Those that its changes are in.
+    /// The regions of its changes, or its own if it has none.
     pub fn regions(&self) -> BTreeSet<&str> {
         let scopes = self.changes.iter().map(|change| &change.key.scope);
         scopes.chain(self.changes.is_empty().then_some(&self.scope)).map(|scope| &*scope.region).collect()

@@ -71,11 +71,9 @@ impl Suggestion {
             Self::StartOnAnotherType(key) => refit(&["resize --id", &at(key), "--type TYPE --state running"]),
             Self::AlsoStart => flags("--state running, or state = \"running\" in a file"),
             Self::ConsoleOutput(key) => Ok(format!("aws ec2 get-console-output --instance-id {}", at(key))),
-            Self::Unprotect(kind, name, Protection::Termination) => {
-                refit(&["unprotect", kind.row().flag, name])
-            }
-            Self::Unprotect(kind, name, Protection::Stop) => {
-                refit(&["unprotect --stop", kind.row().flag, name])
+            Self::Unprotect(kind, name, which) => {
+                let stop = if *which == Protection::Stop { "--stop" } else { "" };
+                refit(&["unprotect", stop, kind.row().flag, name])
             }
             Self::DeleteStack(stack) => refit(&["terminate --stack", stack]),
             Self::StackEvents(stack) => refit(&["stack", stack, "events"]),

@@ -17,7 +17,7 @@ pub enum ValueType {
     Number,
     Text,
     Choice(&'static [&'static str]),
-    /// With the characters that part its items when it is typed as text.
+    /// With the characters that separate its items when it is typed as text.
     List(&'static [char]),
 }
 
@@ -88,7 +88,7 @@ impl fmt::Display for Value {
     }
 }
 
-/// The JSON output has always given numbers and lists as text.
+/// Format 1 of the JSON output gives numbers and lists as text.
 impl Serialize for Value {
     fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         match self.flag() {

@@ -164,11 +164,7 @@ impl<'a> Lookup<'a> {
     }
 
     pub fn summary(&self, key: &ResourceKey, template: Option<&Template>) -> Known<'a, &'a Summary> {
-        self.of_stack(
-            key,
-            StackRead::Summary(template.cloned()),
-            unpack!(StackFact::Summary(summary) => summary),
-        )
+        self.of_stack(key, StackRead::Summary(template.cloned()), unpack!(StackFact::Summary(it) => it))
     }
 
     pub fn stack_resources(&self, key: &ResourceKey) -> Known<'a, &'a [StackResource]> {
@@ -185,11 +181,8 @@ impl<'a> Lookup<'a> {
 
     /// `None` unless it is waiting.
     pub fn change_set(&self, key: &ResourceKey, name: &str) -> Known<'a, Option<&'a ChangeSet>> {
-        self.of_stack(
-            key,
-            StackRead::ChangeSet(name.to_owned()),
-            unpack!(StackFact::ChangeSet(set) => set.as_ref()),
-        )
+        let read = StackRead::ChangeSet(name.to_owned());
+        self.of_stack(key, read, unpack!(StackFact::ChangeSet(set) => set.as_ref()))
     }
 
     pub fn drift(&self, key: &ResourceKey) -> Known<'a, &'a Drift> {

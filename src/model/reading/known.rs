@@ -36,3 +36,18 @@ impl<'a, T> Known<'a, T> {
         self.and_then(|value| Known::Is(change(value)))
     }
 }
+
+/// The first that is unread or failed, or else all the values. Every item is evaluated, so that all are read in one round.
+impl<'a, T, C: FromIterator<T>> FromIterator<Known<'a, T>> for Known<'a, C> {
+    fn from_iter<I: IntoIterator<Item = Known<'a, T>>>(items: I) -> Self {
+        let gather = |all: Known<'a, Vec<T>>, item: Known<'a, T>| {
+            all.and_then(|mut all| {
+                item.map(|it| {
+                    all.push(it);
+                    all
+                })
+            })
+        };
+        items.into_iter().fold(Known::Is(Vec::new()), gather).map(C::from_iter)
+    }
+}

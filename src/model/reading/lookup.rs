@@ -92,20 +92,17 @@ impl<'a> Lookup<'a> {
     pub(crate) fn ask<T>(&self, read: Read, unpack: impl FnOnce(&'a Fact) -> Option<T>) -> Known<'a, T> {
         let read = self.placed(read);
         match self.find(&read) {
-            Some(Ok(fact)) => unpack(fact).map_or_else(
-                || {
-                    self.mismatches.set(self.mismatches.get() + 1);
-                    Known::Failed(&MISMATCH)
-                },
-                Known::Is,
-            ),
+            Some(Ok(fact)) => unpack(fact).map(Known::Is).unwrap_or_else(|| {
+                self.mismatches.update(|count| count + 1);
+                Known::Failed(&MISMATCH)
+            }),
             Some(Err(error)) => Known::Failed(error),
             None => {
                 let mut missed = self.missed.borrow_mut();
                 if missed.len() < self.most_missed {
                     missed.insert(read);
                 }
-                self.misses.set(self.misses.get() + 1);
+                self.misses.update(|count| count + 1);
                 Known::Unread
             }
         }

@@ -34,10 +34,8 @@ impl Observation {
             }
             Ok(Fact::Resource(Some(Resource::Stack(stack)))) => {
                 if let Some(on) = stack.termination_protection {
-                    self.readings.insert(
-                        Read::Protection(stack.key.clone(), Protection::Termination),
-                        Ok(Fact::Flag(on)),
-                    );
+                    let read = Read::Protection(stack.key.clone(), Protection::Termination);
+                    self.readings.insert(read, Ok(Fact::Flag(on)));
                 }
             }
             // A stack carries its own flag, and the two must not disagree.

@@ -33,15 +33,6 @@ impl<'a> Lookup<'a> {
 
     /// The present values of the same fields as `like`.
     pub fn values(&self, key: &ResourceKey, like: &Values) -> Known<'a, Values> {
-        // Asked for together first, so that they are read in one round.
-        let asked: Vec<_> = like.keys().map(|field| (field, self.value(key, field))).collect();
-        asked.into_iter().fold(Known::Is(Values::new()), |values, (field, value)| {
-            values.and_then(|mut values| {
-                value.map(|value| {
-                    values.insert(field.clone(), value);
-                    values
-                })
-            })
-        })
+        like.keys().map(|field| self.value(key, field).map(|value| (field.clone(), value))).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! Tags, and a wish for how they should change.
+//! Tags, and an edit of them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -25,28 +25,20 @@ pub fn is_reserved_tag(key: &str) -> bool {
 
 pub fn validate_tag(key: &str, value: &str) -> Result<(), Error> {
     let bad_tag = |message: String| Error::bad_input(ErrorCode::Tag, message);
-    let too_long = |what: String, text: &str, limit: usize| {
-        let length = text.chars().count();
-        (length > limit).then(|| {
-            bad_tag(format!("{what} is too long"))
-                .cause(format!("it has {length} characters, and AWS allows {limit}"))
-                .hint(format!("shorten it by {}", length - limit))
-        })
+    let check_length = |what: String, text: &str, limit: usize| match text.chars().count() {
+        length if length > limit => Err(bad_tag(format!("{what} is too long"))
+            .cause(format!("it has {length} characters, and AWS allows {limit}"))
+            .hint(format!("shorten it by {}", length - limit))),
+        _ => Ok(()),
     };
-    let start: String = key.chars().take(24).collect();
-    let error = if key.trim().is_empty() {
-        Some(bad_tag("a tag key is empty".into()).hint("write it as KEY=VALUE"))
+    if key.trim().is_empty() {
+        return Err(bad_tag("a tag key is empty".into()).hint("write it as KEY=VALUE"));
     } else if is_reserved_tag(key) {
-        Some(
-            bad_tag(format!("tag {key} cannot be edited"))
-                .cause("AWS reserves keys that begin with aws:")
-                .hint("use another prefix"),
-        )
-    } else {
-        too_long(format!("the tag key {start}…"), key, MAX_KEY_LENGTH)
-            .or_else(|| too_long(format!("the value of tag {key}"), value, MAX_VALUE_LENGTH))
-    };
-    error.map_or(Ok(()), Err)
+        let error = bad_tag(format!("tag {key} cannot be edited"));
+        return Err(error.cause("AWS reserves keys that begin with aws:").hint("use another prefix"));
+    }
+    check_length(format!("the tag key {key:.24}…"), key, MAX_KEY_LENGTH)?;
+    check_length(format!("the value of tag {key}"), value, MAX_VALUE_LENGTH)
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -162,4 +154,27 @@ fn conflict(new: &str, sources: &[(&String, &String)]) -> Option<String> {
             format!("{first} is \"{value}\" and {other} is \"{theirs}\", so they cannot merge into {new}")
         }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn tags(pairs: &[(&str, &str)]) -> Tags {
+        pairs.iter().map(|&(key, value)| (key.into(), value.into())).collect()
+    }
+
+    #[test]
+    fn a_purge_keeps_reserved_and_renamed_keys() {
+        let edit = TagEdit { purge: true, rename: tags(&[("env", "Env")]), ..TagEdit::default() };
+        let after = edit.applied_to(&tags(&[("AWS:x", "1"), ("env", "prod"), ("old", "")]));
+        assert_eq!(after, tags(&[("AWS:x", "1"), ("Env", "prod")]));
+    }
+
+    #[test]
+    fn a_rename_conflicts_only_where_it_would_lose_a_value() {
+        let edit = TagEdit { rename: tags(&[("env", "Env")]), ..TagEdit::default() };
+        let conflicts = |value| edit.conflicts(&tags(&[("env", "prod"), ("Env", value)])).len();
+        assert_eq!(["prod", "test", ""].map(conflicts), [0, 1, 1]);
+    }
 }

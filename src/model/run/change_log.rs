@@ -83,14 +83,8 @@ impl ChangeLog {
         match event {
             Event::Began(action) => {
                 self.outcome = None;
-                let in_rollback = self.rolling_back;
-                self.steps.push(StepRecord {
-                    action,
-                    state: StepState::Begun,
-                    in_rollback,
-                    began: at,
-                    ended: None,
-                });
+                let (state, in_rollback) = (StepState::Begun, self.rolling_back);
+                self.steps.push(StepRecord { action, state, in_rollback, began: at, ended: None });
             }
             Event::Launched(id) => self.launched = Some(id),
             Event::Waiting(reason) => self.waiting = Some(reason),
@@ -161,6 +155,26 @@ impl ChangeLog {
         match &self.outcome {
             Some(outcome) => outcome.left_stopped,
             None => change.has_debt() && self.first_down().is_some() && self.up_again().is_none(),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kinds::instance::InstanceAction::{Start, Stop};
+
+    #[test]
+    fn downtime_lasts_from_the_first_stop_until_the_last_start_has_settled() {
+        let mut log = ChangeLog::default();
+        let mut record = |second, event| {
+            log.record(Timestamp::constant(second, 0), event);
+            log.downtime().map(|it| it.as_secs())
+        };
+        for (began, downtime) in [(0, 30), (100, 130)] {
+            assert_eq!(record(began, Event::Began(Stop.into())), None);
+            assert_eq!(record(began + 20, Event::Began(Start.into())), None);
+            assert_eq!(record(began + 30, Event::Settled), Some(downtime));
         }
     }
 }

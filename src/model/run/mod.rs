@@ -4,7 +4,7 @@ mod change_log;
 mod outcome;
 mod summary;
 
-use std::{collections::BTreeMap, fmt};
+use std::{collections::BTreeMap, fmt, sync::LazyLock};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -60,15 +60,7 @@ pub struct Run {
 
 impl Run {
     pub fn log(&self, change: &Change) -> &ChangeLog {
-        static UNTOUCHED: ChangeLog = ChangeLog {
-            steps: Vec::new(),
-            waiting: None,
-            notes: Vec::new(),
-            stuck: false,
-            rolling_back: false,
-            launched: None,
-            outcome: None,
-        };
+        static UNTOUCHED: LazyLock<ChangeLog> = LazyLock::new(ChangeLog::default);
         self.logs.get(&change.key).unwrap_or(&UNTOUCHED)
     }
 

@@ -14,7 +14,10 @@ use super::{
     draw::{Ask, Scenario, TEMPLATE, chance, pick},
     troubles::{self, Meddling, When},
 };
-use crate::engine::{account::Account, file::request_at};
+use crate::engine::{
+    account::{Account, WholeRuns},
+    file::request_at,
+};
 
 /// No history has faults that last, or waits that add up to, anything like this.
 const TIME_LIMIT: Duration = Duration::from_mins(60);
