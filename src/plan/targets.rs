@@ -1,7 +1,7 @@
 //! Finds the resources that an entry is about.
 
 use crate::kinds::{
-    Kind, Resource, batch,
+    Kind, Resource,
     common::{
         findings::no_match,
         selection::{Selection, exactly},

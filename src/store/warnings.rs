@@ -1,7 +1,7 @@
 //! Trouble with files that refit can do without. Work goes on, and the front end tells of it once.
 
 use std::{
-    collections::BTreeSet,
+    collections::HashSet,
     io,
     path::Path,
     sync::{Arc, Mutex, PoisonError},
@@ -14,7 +14,7 @@ pub struct Warnings(Arc<Mutex<Noted>>);
 
 #[derive(Default)]
 struct Noted {
-    codes: BTreeSet<ErrorCode>,
+    codes: HashSet<ErrorCode>,
     untold: Vec<Error>,
 }
 
