@@ -227,7 +227,7 @@ async fn a_suggested_command_names_the_account_and_region() {
         Desk::open("instance = [{ name = 'a', type = 't2.small', ena = false }, { name = 'b' }]").await;
     desk.resize(240, 40);
     desk.keys("* r 'm7i.large' enter a").await.until("y apply").await;
-    desk.shows("`aws ec2 modify-instance-attribute").shows("--profile prod --region eu-west-1`");
+    desk.shows("`aws ec2 modify-instance-attribute").shows("--region eu-west-1 --profile prod`");
 }
 
 #[tokio::test(start_paused = true)]

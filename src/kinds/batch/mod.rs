@@ -231,7 +231,7 @@ pub(crate) fn create(key: ResourceKey, edit: &Edit, lookup: &Lookup<'_>) -> Chan
     ];
     for (setting, default) in defaults {
         if desired::applies(setting, &desired.type_name()) {
-            desired.changed.entry(setting).or_insert_with(|| default.into());
+            desired.changed.entry(setting).or_insert_with(|| setting.value_type().convert(default.into()));
         }
     }
     // The tags go with the create, and need no steps or read-back of their own.

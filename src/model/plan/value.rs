@@ -62,9 +62,13 @@ impl Value {
         if let Self::Number(number) = self { Some(*number) } else { None }
     }
 
-    /// Empty unless it is a list.
+    /// A text counts as a list of one.
     pub fn items(&self) -> &[String] {
-        if let Self::List(items) = self { items } else { &[] }
+        match self {
+            Self::List(items) => items,
+            Self::Text(text) => std::slice::from_ref(text),
+            Self::Absent | Self::Flag(_) | Self::Number(_) => &[],
+        }
     }
 
     /// As it would be typed. `None` for a flag, and if it is absent.

@@ -11,6 +11,7 @@ use crate::model;
 use std::collections::{BTreeMap, BTreeSet};
 
 records! {
+    #[serde(expecting = "unknown action")]
     enum Action for model::Action {
         SetProtection(which: Protection, on: bool),
         SetTags(tags: BTreeMap<String, String>), RemoveTags(keys: BTreeSet<String>),
