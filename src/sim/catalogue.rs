@@ -60,12 +60,8 @@ impl InstanceType {
 /// In order of family and size. A test proves that no row fails to parse.
 pub fn all() -> &'static [InstanceType] {
     static TYPES: LazyLock<Vec<InstanceType>> = LazyLock::new(|| {
-        csv::ReaderBuilder::new()
-            .comment(Some(b'#'))
-            .from_reader(TYPES_CSV.as_bytes())
-            .deserialize()
-            .flatten()
-            .collect()
+        let mut reader = csv::ReaderBuilder::new().comment(Some(b'#')).from_reader(TYPES_CSV.as_bytes());
+        reader.deserialize().flatten().collect()
     });
     &TYPES
 }

@@ -10,17 +10,17 @@ use tokio::time::Instant;
 pub struct Clock {
     start: Timestamp,
     started: Instant,
-    keeps_up_with_wall: bool,
+    follows_wall_clock: bool,
 }
 
 impl Clock {
     pub fn starting_at(start: Timestamp) -> Clock {
-        Clock { start, started: Instant::now(), keeps_up_with_wall: false }
+        Clock { start, started: Instant::now(), follows_wall_clock: false }
     }
 
     /// For state shared between processes, whose clocks must still agree after the machine slept.
     pub fn wall() -> Clock {
-        Clock { keeps_up_with_wall: true, ..Clock::starting_at(Timestamp::now()) }
+        Clock { follows_wall_clock: true, ..Clock::starting_at(Timestamp::now()) }
     }
 
     pub fn elapsed(&self) -> Duration {
@@ -29,7 +29,7 @@ impl Clock {
 
     pub fn now(&self) -> Timestamp {
         let now = after(self.start, self.elapsed());
-        if self.keeps_up_with_wall { now.max(Timestamp::now()) } else { now }
+        if self.follows_wall_clock { now.max(Timestamp::now()) } else { now }
     }
 }
 

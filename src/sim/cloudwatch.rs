@@ -11,48 +11,31 @@ use super::{
     wire::{Answer, Refusal, Request, cbor_body, cbor_map},
 };
 
-const MOST_QUERIES: usize = 500;
+const MAX_QUERIES: usize = 500;
 const HOUR: i64 = 3600;
 const DAY: i64 = 24 * HOUR;
 /// Basic monitoring reports every five minutes.
 const SAMPLE_INTERVAL: i64 = 300;
 const CBOR_TIMESTAMP_TAG: u64 = 1;
 
-pub fn answer(request: &Request, fleet: &Fleet) -> Answer {
-    if request.action != "GetMetricData" {
-        return Err(Refusal::unknown_action(request));
-    }
+pub fn get_metric_data(request: &Request, fleet: &Fleet) -> Answer {
     let (start, end) = (seconds(request, "StartTime")?, seconds(request, "EndTime")?);
-    if start >= end {
-        let message = "The parameter StartTime must be less than parameter EndTime.";
-        return Err(Refusal::invalid_value(request.service, message));
-    }
+    request.invalid_if(start >= end, "The parameter StartTime must be less than parameter EndTime.")?;
     let queries = request.entries("MetricDataQueries");
-    if !(1..=MOST_QUERIES).contains(&queries.len()) {
-        let message = format!("MetricDataQueries must have from 1 to {MOST_QUERIES} members.");
-        return Err(Refusal::invalid_value(request.service, message));
-    }
-    let results = queries
-        .iter()
-        .map(|query| result(request, fleet, query, start - start % 60, end))
-        .collect::<Result<Vec<Value>, Refusal>>()?;
-    cbor_body(&cbor_map([("MetricDataResults", results.into())]))
+    let message = format!("MetricDataQueries must have from 1 to {MAX_QUERIES} members.");
+    request.invalid_if(!(1..=MAX_QUERIES).contains(&queries.len()), message)?;
+    let results = queries.iter().map(|query| result(request, fleet, query, start - start % 60, end));
+    cbor_body(&cbor_map([("MetricDataResults", Value::Array(results.collect::<Result<_, _>>()?))]))
 }
 
 fn result(request: &Request, fleet: &Fleet, query: &str, start: i64, end: i64) -> Result<Value, Refusal> {
     let part = |name: &str| request.require(&format!("{query}.{name}"));
     let period = seconds(request, &format!("{query}.MetricStat.Period"))?;
-    if period <= 0 || period % 60 != 0 {
-        let message = "The parameter Period must be a multiple of 60.";
-        return Err(Refusal::invalid_value(request.service, message));
-    }
+    request.invalid_if(period <= 0 || period % 60 != 0, "The parameter Period must be a multiple of 60.")?;
     let statistic: fn(&[f64]) -> f64 = match part("MetricStat.Stat")? {
         "Average" => |samples| samples.iter().sum::<f64>() / samples.len() as f64,
         "Maximum" => |samples| samples.iter().copied().fold(0.0, f64::max),
-        other => {
-            let message = format!("The simulator has no statistic {other}");
-            return Err(Refusal::invalid_value(request.service, message));
-        }
+        other => return Err(request.invalid(format!("The simulator has no statistic {other}"))),
     };
     let samples = measured_instance(request, fleet, query)
         .map_or_else(Vec::new, |instance| samples(instance, start, end, request.time.as_second()));
@@ -62,8 +45,7 @@ fn result(request: &Request, fleet: &Fleet, query: &str, start: i64, end: i64) -
         .map(|chunk| {
             let time = Box::new(period_start(chunk[0].0).into());
             let levels: Vec<f64> = chunk.iter().map(|sample| sample.1).collect();
-            let value = Value::Float(statistic(&levels));
-            (Value::Tag(CBOR_TIMESTAMP_TAG, time), value)
+            (Value::Tag(CBOR_TIMESTAMP_TAG, time), Value::Float(statistic(&levels)))
         })
         .unzip();
     if request.get("ScanBy") != Some("TimestampAscending") {
@@ -92,21 +74,14 @@ fn measured_instance<'a>(request: &Request, fleet: &'a Fleet, query: &str) -> Op
 /// A time or a period. The bound keeps sums of them from overflowing.
 fn seconds(request: &Request, name: &str) -> Result<i64, Refusal> {
     let parsed = request.require(name)?.parse::<f64>().ok();
-    parsed
-        .and_then(|number| Timestamp::from_second(number as i64).ok())
-        .map(|time| time.as_second())
-        .ok_or_else(|| Refusal::invalid_value(request.service, format!("The parameter {name} is invalid.")))
+    let time = parsed.and_then(|number| Timestamp::from_second(number as i64).ok());
+    Ok(time.ok_or_else(|| request.invalid(format!("The parameter {name} is invalid.")))?.as_second())
 }
 
 /// Times and levels, for the part of `start..end` during which the instance ran.
 fn samples(instance: &Instance, start: i64, end: i64, now: i64) -> Vec<(i64, f64)> {
-    let Some(first_ran) = instance.lifecycle.first_ran else {
-        return Vec::new();
-    };
-    let last_ran = match instance.state {
-        State::Running => now,
-        _ => instance.lifecycle.since.as_second(),
-    };
+    let Some(first_ran) = instance.lifecycle.first_ran else { return Vec::new() };
+    let last_ran = if instance.state == State::Running { now } else { instance.lifecycle.since.as_second() };
     let (from, until) = (start.max(first_ran.as_second()), end.min(last_ran));
     let seed = fingerprint(&instance.id, 0);
     (from / SAMPLE_INTERVAL..=until / SAMPLE_INTERVAL)

@@ -61,20 +61,18 @@ impl Cloud {
                 Some(fleet) => route(request, fleet, false),
                 None => self.perform(request, &call),
             },
-            Some(Fault::Refuse { status, code, message }) => {
-                Err(Refusal::with_status(*status, code, message))
-            }
+            Some(Fault::Refuse(refusal)) => Err(refusal.clone()),
             Some(Fault::Deny) => Err(Refusal::denied(request, &self.fleet.caller_arn())),
             Some(Fault::Throttle) => Err(Refusal::throttled(request.service)),
             Some(Fault::Expired) => Err(Refusal::expired(request.service)),
-            // These two reach the log only.
+            // The caller never sees these two codes; they are for the log.
             Some(Fault::Offline | Fault::Intercept(_)) => Err(Refusal::new("Offline", "")),
             Some(Fault::Hang) => Err(Refusal::new("Hang", "")),
         };
         if self.file.is_none() {
             call.error = answer.as_ref().err().map(|refusal| refusal.code.clone());
             call.was_disturbed = !matches!(fault, None | Some(Fault::OldRead(_)));
-            self.remember(before, Some(call.clone()), at, request.time);
+            self.record(before, Some(call.clone()), at, request.time);
             self.calls.push(call);
         }
         if fault == Some(Fault::FailAfter) {
@@ -106,13 +104,18 @@ fn route(request: &Request, fleet: &mut Fleet, writes: bool) -> Answer {
         }
         _ => fleet,
     };
-    match request.service {
-        Service::AutoScaling => autoscaling::answer(request, regional),
-        Service::Batch => batch::answer(request, regional),
-        Service::CloudFormation => cloudformation::answer(request, regional),
-        Service::CloudWatch => cloudwatch::answer(request, regional),
-        Service::Ec2 => ec2::answer(request, regional),
-        Service::Pricing => pricing::answer(request, regional),
-        Service::Sts => sts::answer(request, regional),
+    match (request.service, request.action.as_str()) {
+        (Service::AutoScaling, "DescribeAutoScalingInstances") => {
+            autoscaling::describe_instances(request, regional)
+        }
+        (Service::Batch, _) => batch::answer(request, regional),
+        (Service::CloudFormation, _) => cloudformation::answer(request, regional),
+        (Service::CloudWatch, "GetMetricData") => cloudwatch::get_metric_data(request, regional),
+        (Service::Ec2, _) => ec2::answer(request, regional),
+        (Service::Pricing, "GetProducts") => pricing::get_products(request, regional),
+        (Service::Sts, "GetCallerIdentity") => sts::get_caller_identity(request, regional),
+        (Service::AutoScaling | Service::CloudWatch | Service::Pricing | Service::Sts, _) => {
+            Err(Refusal::unknown_action(request))
+        }
     }
 }

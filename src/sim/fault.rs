@@ -1,16 +1,12 @@
-//! Failures on command: what goes wrong, and for which calls.
+//! Fault injection: what goes wrong, and for which calls.
 
 use std::{ops::Range, time::Duration};
 
-use super::Call;
+use super::{Call, wire::Refusal};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Fault {
-    Refuse {
-        status: u16,
-        code: String,
-        message: String,
-    },
+    Refuse(Refusal),
     /// The service's own denial, naming the IAM action.
     Deny,
     /// The service's own throttling error.
@@ -47,7 +43,7 @@ pub enum Damage {
 
 impl Fault {
     pub fn refuse(status: u16, code: impl Into<String>, message: impl Into<String>) -> Fault {
-        Fault::Refuse { status, code: code.into(), message: message.into() }
+        Fault::Refuse(Refusal { status, code: code.into(), message: message.into() })
     }
 }
 
@@ -90,38 +86,32 @@ impl Rule {
     }
 
     /// Matches only calls that have this among their [`Call::ids`].
-    pub fn id(mut self, id: impl Into<String>) -> Rule {
-        self.id = Some(id.into());
-        self
+    pub fn id(self, id: impl Into<String>) -> Rule {
+        Rule { id: Some(id.into()), ..self }
     }
 
-    pub fn region(mut self, region: impl Into<String>) -> Rule {
-        self.region = Some(region.into());
-        self
+    pub fn region(self, region: impl Into<String>) -> Rule {
+        Rule { region: Some(region.into()), ..self }
     }
 
     /// Matches only calls that have this among their [`Call::params`], as a policy's condition does.
-    pub fn param(mut self, name: impl Into<String>, value: impl Into<String>) -> Rule {
-        self.param = Some((name.into(), value.into()));
-        self
+    pub fn param(self, name: impl Into<String>, value: impl Into<String>) -> Rule {
+        Rule { param: Some((name.into(), value.into())), ..self }
     }
 
     /// Matches only calls whose [`Call::at`] is in this range.
-    pub fn during(mut self, spell: Range<Duration>) -> Rule {
-        self.during = spell;
-        self
+    pub fn during(self, during: Range<Duration>) -> Rule {
+        Rule { during, ..self }
     }
 
     /// Fires for this share of the matching calls.
-    pub fn sometimes(mut self, chance: f64) -> Rule {
-        self.chance = chance;
-        self
+    pub fn sometimes(self, chance: f64) -> Rule {
+        Rule { chance, ..self }
     }
 
     /// The seed picks those calls, and the age of each old read.
-    pub fn seeded(mut self, seed: u64) -> Rule {
-        self.random.seed(seed);
-        self
+    pub fn seeded(self, seed: u64) -> Rule {
+        Rule { random: fastrand::Rng::with_seed(seed), ..self }
     }
 
     pub(super) fn needs_history(&self) -> bool {
@@ -129,21 +119,18 @@ impl Rule {
     }
 
     /// Lets this many matching calls pass first.
-    pub fn skip(mut self, calls: usize) -> Rule {
-        self.skip = calls;
-        self
+    pub fn skip(self, calls: usize) -> Rule {
+        Rule { skip: calls, ..self }
     }
 
     /// Fires this many times, instead of always.
-    pub fn times(mut self, calls: usize) -> Rule {
-        self.times = Some(calls);
-        self
+    pub fn times(self, calls: usize) -> Rule {
+        Rule { times: Some(calls), ..self }
     }
 
     /// Ignores dry runs.
-    pub fn real_only(mut self) -> Rule {
-        self.real_only = true;
-        self
+    pub fn real_only(self) -> Rule {
+        Rule { real_only: true, ..self }
     }
 
     fn matches(&self, call: &Call) -> bool {

@@ -1,10 +1,8 @@
 //! A simulated AWS that answers the real SDK at the HTTP level: the demo, and the tests' cloud.
 //! It behaves as AWS does, refusals included, and knows nothing about the rest of the crate.
 
-mod advance;
 mod autoscaling;
 mod batch;
-mod call;
 mod catalogue;
 mod clock;
 mod cloudformation;
@@ -29,12 +27,11 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-pub use call::Call;
 use clock::Clock;
 pub use fault::{Damage, Fault, Rule};
 pub use fleet::{Addressing, Environment, Fleet, FleetError, Instance, Stack, State};
 use fleet::{CpuOptions, Platform, Reservation, RootDevice};
-pub use history::Moment;
+pub use history::{Call, Moment};
 use jiff::Timestamp;
 use state_file::StateFile;
 use tokio::sync::watch;
@@ -47,6 +44,7 @@ pub struct Sim {
     activity: watch::Sender<()>,
 }
 
+#[derive(Default)]
 struct Cloud {
     fleet: Fleet,
     file: Option<StateFile>,
@@ -79,15 +77,7 @@ impl Sim {
 
     fn assemble(mut fleet: Fleet, clock: Clock, file: Option<StateFile>) -> Sim {
         fleet.advance(clock.now());
-        let cloud = Cloud {
-            fleet,
-            file,
-            rules: Vec::new(),
-            buckets: throttle::Buckets::default(),
-            calls: Vec::new(),
-            history: None,
-            requests_seen: 0,
-        };
+        let cloud = Cloud { fleet, file, ..Cloud::default() };
         Sim { cloud: Arc::new(Mutex::new(cloud)), clock, activity: watch::Sender::new(()) }
     }
 
@@ -98,9 +88,7 @@ impl Sim {
 
     /// The calls that asked for a change, whether or not it was granted.
     pub fn writes(&self) -> Vec<Call> {
-        let cloud = self.cloud();
-        let writes = cloud.calls.iter().filter(|call| call.is_write());
-        writes.cloned().collect()
+        self.cloud().calls.iter().filter(|call| call.is_write()).cloned().collect()
     }
 
     /// Time since the simulator started.
@@ -144,7 +132,7 @@ impl Sim {
             change(fleet);
             fleet.advance(now);
         });
-        cloud.remember(before, None, self.clock.elapsed(), now);
+        cloud.record(before, None, self.clock.elapsed(), now);
         drop(cloud);
         if let Err(error) = edited {
             tracing::warn!(%error, "the simulated account was not edited");
@@ -165,11 +153,10 @@ impl Sim {
     }
 
     /// Falls back on the last state seen if the state file cannot be read.
-    fn inspect<T>(&self, look: impl Fn(&Fleet) -> T) -> T {
+    fn inspect<T>(&self, read: impl Fn(&Fleet) -> T) -> T {
         let mut cloud = self.cloud();
-        cloud
-            .with_fleet(self.clock.now(), Access::Read, |fleet| look(fleet))
-            .unwrap_or_else(|_| look(&cloud.fleet))
+        let current = cloud.with_fleet(self.clock.now(), Access::Read, |fleet| read(fleet));
+        current.unwrap_or_else(|_| read(&cloud.fleet))
     }
 
     fn cloud(&self) -> MutexGuard<'_, Cloud> {
@@ -206,5 +193,21 @@ impl Cloud {
             file.save(&self.fleet)?;
         }
         Ok(result)
+    }
+}
+
+impl Fleet {
+    /// Brings the fleet up to `now`. Nothing runs in the background, so each call does this first.
+    /// Stacks come between the two steps for instances, since they adopt new ones and terminate old ones.
+    fn advance(&mut self, now: Timestamp) {
+        for region in &mut self.other_regions {
+            region.account.clone_from(&self.account);
+            region.advance(now);
+        }
+        self.identify_new_stacks(now);
+        self.launch_new_instances(now);
+        cloudformation::advance(self, now);
+        self.advance_instances(now);
+        self.advance_environments(now);
     }
 }

@@ -6,7 +6,7 @@ use super::{
     Fleet, Platform,
     catalogue::{self, InstanceType},
     fleet::fingerprint,
-    wire::{Answer, Paging, Refusal, Request},
+    wire::{Answer, Paging, Refusal, Request, refuse_if},
 };
 
 const PAGING: Paging = Paging { parameter: Some("MaxResults"), allowed: 1..=100, default: 100 };
@@ -23,28 +23,16 @@ struct Product<'a> {
     region: &'a str,
 }
 
-pub fn answer(request: &Request, fleet: &Fleet) -> Answer {
-    if request.action != "GetProducts" {
-        return Err(Refusal::unknown_action(request));
-    }
+pub fn get_products(request: &Request, fleet: &Fleet) -> Answer {
     // GovCloud has no endpoint of its own, and the others do not know its credentials.
-    if fleet.region.starts_with("us-gov-") {
-        return Err(Refusal::new(
-            "UnrecognizedClientException",
-            "The security token included in the request is invalid.",
-        ));
-    }
-    let on_sale = match request.require("ServiceCode")? {
-        "AmazonEC2" => catalogue::all(),
-        _ => &[],
-    };
+    let message = "The security token included in the request is invalid.";
+    refuse_if(fleet.region.starts_with("us-gov-"), "UnrecognizedClientException", message)?;
+    let on_sale = if request.require("ServiceCode")? == "AmazonEC2" { catalogue::all() } else { &[] };
     let terms = terms(request)?;
     let region =
         terms.iter().find(|(field, _)| *field == "regionCode").map_or(&*fleet.region, |(_, value)| value);
-    let matching = on_sale
-        .iter()
-        .flat_map(|spec| products(spec, region))
-        .filter(|product| terms.iter().all(|term| product.matches(term)));
+    let all = on_sale.iter().flat_map(|spec| products(spec, region));
+    let matching = all.filter(|product| terms.iter().all(|term| product.matches(term)));
     let page = PAGING.page(request, fleet, matching)?;
     let price_list: Vec<String> = page.items.iter().map(Product::document).collect();
     let mut body = json!({ "FormatVersion": "aws_v1", "PriceList": price_list });
@@ -62,32 +50,20 @@ fn terms(request: &Request) -> Result<Vec<Term<'_>>, Refusal> {
         let part = |name| request.require(&format!("{entry}.{name}"));
         match part("Type")? {
             "TERM_MATCH" | "EQUALS" => Ok((part("Field")?, part("Value")?)),
-            other => Err(Refusal::invalid_value(
-                request.service,
-                format!("The simulator has no filter type {other}"),
-            )),
+            other => Err(request.invalid(format!("The simulator has no filter type {other}"))),
         }
     };
     request.entries("Filters").iter().map(term).collect()
 }
 
-fn products<'a>(spec: &'static InstanceType, region: &'a str) -> Vec<Product<'a>> {
-    let mut products = Vec::new();
-    for platform in Platform::ALL {
-        if platform == Platform::Windows && spec.architectures.has("arm64") {
-            continue;
-        }
-        for tenancy in TENANCIES {
-            products.extend(CAPACITY_STATUSES.map(|capacity_status| Product {
-                spec,
-                platform,
-                tenancy,
-                capacity_status,
-                region,
-            }));
-        }
-    }
-    products
+fn products<'a>(spec: &'static InstanceType, region: &'a str) -> impl Iterator<Item = Product<'a>> {
+    let is_sold =
+        move |platform: &Platform| *platform != Platform::Windows || !spec.architectures.has("arm64");
+    let platforms = Platform::ALL.into_iter().filter(is_sold);
+    let offers = platforms.flat_map(|platform| TENANCIES.map(|tenancy| (platform, tenancy)));
+    offers.flat_map(move |(platform, tenancy)| {
+        CAPACITY_STATUSES.map(|capacity_status| Product { spec, platform, tenancy, capacity_status, region })
+    })
 }
 
 impl Product<'_> {

@@ -30,16 +30,15 @@ impl StateFile {
         let mut file = StateFile { path: path.to_owned(), contents: None };
         let _lock = file.lock()?;
         let existed = path.exists();
-        let contents = file.read_or_create(now)?;
-        let fleet = file.adopt(contents)?;
-        // So that a full disk is met here, and not as an error of AWS's at the first write.
+        let fleet = file.parse(file.read_or_create(now)?)?;
+        // Saving now reports a full disk at startup, and not as an AWS error at the first write.
         if existed {
             file.save(&fleet)?;
         }
         Ok((file, fleet))
     }
 
-    /// Held until dropped. It is on a file of its own, since saving replaces the state file.
+    /// Held until dropped. The lock is a separate file, since saving replaces the state file.
     pub fn lock(&self) -> Result<File, FleetError> {
         let acquire = || {
             if let Some(directory) = self.path.parent() {
@@ -57,7 +56,7 @@ impl StateFile {
         if self.contents.as_ref() == Some(&contents) {
             return Ok(None);
         }
-        self.adopt(contents).map(Some)
+        self.parse(contents).map(Some)
     }
 
     pub fn save(&mut self, fleet: &Fleet) -> Result<(), FleetError> {
@@ -80,8 +79,7 @@ impl StateFile {
 
     fn write(&self, fleet: &Fleet) -> Result<Vec<u8>, FleetError> {
         let replace = || {
-            let format = FORMAT;
-            let contents = serde_json::to_vec(&Document { format, fleet })?;
+            let contents = serde_json::to_vec(&Document { format: FORMAT, fleet })?;
             let mut draft = tempfile::NamedTempFile::new_in(self.path.parent().unwrap_or(Path::new(".")))?;
             draft.as_file_mut().write_all(&contents)?;
             draft.persist(&self.path)?;
@@ -90,7 +88,7 @@ impl StateFile {
         replace().map_err(|source| self.unusable(source))
     }
 
-    fn adopt(&mut self, contents: Vec<u8>) -> Result<Fleet, FleetError> {
+    fn parse(&mut self, contents: Vec<u8>) -> Result<Fleet, FleetError> {
         let path = || self.path.clone();
         let damaged = |source| FleetError::Damaged { path: path(), source };
         let Document { format, fleet } =

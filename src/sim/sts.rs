@@ -2,13 +2,10 @@
 
 use super::{
     Fleet,
-    wire::{Answer, Refusal, Request, query_body},
+    wire::{Answer, Request, query_body},
 };
 
-pub fn answer(request: &Request, fleet: &Fleet) -> Answer {
-    if request.action != "GetCallerIdentity" {
-        return Err(Refusal::unknown_action(request));
-    }
+pub fn get_caller_identity(request: &Request, fleet: &Fleet) -> Answer {
     Ok(query_body(request, |xml| {
         xml.text("Arn", fleet.caller_arn());
         xml.text("UserId", "AROASIMULATEDOPERATOR:demo");

@@ -1,4 +1,4 @@
-//! The two ways in: as the SDK's HTTP client in this process, or as a server on loopback.
+//! The two transports: the SDK's HTTP client in this process, and a server on loopback.
 
 use std::{
     io,
@@ -21,6 +21,7 @@ use aws_types::{
 };
 use http_body_util::{BodyExt, Full};
 use hyper::{
+    Request, Response,
     body::{Bytes, Incoming},
     server::conn::http1,
     service::service_fn,
@@ -66,10 +67,7 @@ impl Sim {
         http1::Builder::new().serve_connection(TokioIo::new(stream), service).await
     }
 
-    async fn serve_request(
-        &self,
-        request: hyper::Request<Incoming>,
-    ) -> io::Result<hyper::Response<Full<Bytes>>> {
+    async fn serve_request(&self, request: Request<Incoming>) -> io::Result<Response<Full<Bytes>>> {
         let (head, body) = request.into_parts();
         let body = body.collect().await.map_err(io::Error::other)?.to_bytes();
         let header = |name: &str| Some(head.headers.get(name)?.to_str().ok()?.to_owned());

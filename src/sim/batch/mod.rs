@@ -35,10 +35,8 @@ pub fn answer(request: &Request, fleet: &mut Fleet) -> Answer {
 /// An unknown name is no error, and what was deleted is still listed.
 fn describe(request: &Request, fleet: &Fleet) -> Result<Value, Refusal> {
     let names = request.list("computeEnvironments");
-    forbid(
-        names.len() > MAX_NAMES,
-        format!("computeEnvironments cannot have more than {MAX_NAMES} entries"),
-    )?;
+    let message = format!("computeEnvironments cannot have more than {MAX_NAMES} entries");
+    forbid(names.len() > MAX_NAMES, message)?;
     let wanted = |it: &&Environment| names.is_empty() || names.iter().any(|name| name_in(name) == it.name);
     let listed = fleet.environments.iter().map(Environment::visible).filter(wanted);
     let page = PAGING.page(request, fleet, listed)?;
@@ -117,10 +115,8 @@ fn retag(request: &Request, fleet: &mut Fleet) -> Result<Value, Refusal> {
     let mut environment = locate(fleet, arn)?;
     let added: BTreeMap<String, String> = member(&request.input, "tags")?.unwrap_or_default();
     let removed = request.list("tagKeys");
-    forbid(
-        !(1..=MAX_TAGS).contains(&(added.len() + removed.len())),
-        format!("Give from 1 to {MAX_TAGS} tags"),
-    )?;
+    let count = added.len() + removed.len();
+    forbid(!(1..=MAX_TAGS).contains(&count), format!("Give from 1 to {MAX_TAGS} tags"))?;
     environment.tags.retain(|key, _| !removed.contains(&key.as_str()));
     add_tags(&mut environment, added)?;
     fleet.write_environment(environment, None, request.time);

@@ -40,21 +40,18 @@ pub fn create(request: &Request, fleet: &mut Fleet) -> Result<Value, Refusal> {
         forbid(!resources.is_null(), "computeResources is not applicable to an UNMANAGED environment")?;
         request.require("serviceRole")?;
     } else {
-        for required in ["type", "maxvCpus", "subnets.1"] {
-            request.require(&format!("computeResources.{required}"))?;
-        }
-        take_resources(&mut new, resources)?;
+        let require = |name: &str| request.require(&format!("computeResources.{name}")).map(drop);
+        ["type", "maxvCpus", "subnets.1"].into_iter().try_for_each(require)?;
+        apply_resources(&mut new, resources)?;
         if new.is_fargate() {
-            request.require("computeResources.securityGroupIds.1")?;
+            require("securityGroupIds.1")?;
         } else {
-            for required in ["minvCpus", "instanceRole", "instanceTypes.1"] {
-                request.require(&format!("computeResources.{required}"))?;
-            }
+            ["minvCpus", "instanceRole", "instanceTypes.1"].into_iter().try_for_each(require)?;
             let has_groups = !new.security_groups.is_empty() || !new.launch_template.is_empty();
             forbid(!has_groups, "Security groups are required, here or in a launch template")?;
         }
         if new.resource_type == "SPOT" && new.is_best_fit() {
-            request.require("computeResources.spotIamFleetRole")?;
+            require("spotIamFleetRole")?;
         }
     }
     fleet.write_environment(new, Some("CREATING"), request.time);
@@ -62,23 +59,19 @@ pub fn create(request: &Request, fleet: &mut Fleet) -> Result<Value, Refusal> {
 }
 
 pub fn update(request: &Request, fleet: &mut Fleet) -> Result<Value, Refusal> {
-    let old = at_rest(request, fleet, "update")?;
+    let old = locate_idle(request, fleet, "update")?;
     let mut new = old.clone();
     new.state = member(&request.input, "state")?.unwrap_or(new.state);
     new.service_role = member(&request.input, "serviceRole")?.or(new.service_role);
-    forbid(
-        new.has_linked_role() != old.has_linked_role(),
-        "The service role cannot be changed to or from the Batch Service Linked Role",
-    )?;
+    let swaps_role = new.has_linked_role() != old.has_linked_role();
+    forbid(swaps_role, "The service role cannot be changed to or from the Batch Service Linked Role")?;
     let resources = &request.input["computeResources"];
     if let Some(members) = resources.as_object() {
         forbid(!old.is_managed(), "computeResources is not applicable to an UNMANAGED environment")?;
-        take_resources(&mut new, resources)?;
+        apply_resources(&mut new, resources)?;
         let retyped = new.resource_type != old.resource_type;
-        forbid(
-            retyped && (old.is_fargate() || new.is_fargate()),
-            "The type cannot be changed to or from Fargate",
-        )?;
+        let involves_fargate = old.is_fargate() || new.is_fargate();
+        forbid(retyped && involves_fargate, "The type cannot be changed to or from Fargate")?;
         forbid(resources["allocationStrategy"] == "BEST_FIT", "BEST_FIT is not supported in an update")?;
         forbid(
             new.desired < old.desired,
@@ -99,14 +92,14 @@ pub fn update(request: &Request, fleet: &mut Fleet) -> Result<Value, Refusal> {
 }
 
 pub fn delete(request: &Request, fleet: &mut Fleet) -> Result<Value, Refusal> {
-    let environment = at_rest(request, fleet, "delete")?;
+    let environment = locate_idle(request, fleet, "delete")?;
     forbid(!environment.queues.is_empty(), "Cannot delete, found existing JobQueue relationship")?;
     forbid(environment.state != "DISABLED", "Cannot delete, the compute environment is not DISABLED")?;
     fleet.write_environment(environment, Some("DELETING"), request.time);
     Ok(json!({}))
 }
 
-fn at_rest(request: &Request, fleet: &Fleet, verb: &str) -> Result<Environment, Refusal> {
+fn locate_idle(request: &Request, fleet: &Fleet, verb: &str) -> Result<Environment, Refusal> {
     let found = locate(fleet, request.require("computeEnvironment")?)?;
     let busy = found.status.ends_with("ING");
     forbid(busy, format!("Cannot {verb}, compute environment {} is being modified.", found.name))?;
@@ -117,9 +110,9 @@ fn named(name: &str, fleet: &Fleet) -> Value {
     json!({ "computeEnvironmentName": name, "computeEnvironmentArn": fleet.batch_arn("compute-environment", name) })
 }
 
-/// Takes the members that are given, and checks the result.
-fn take_resources(it: &mut Environment, given: &Value) -> Result<(), Refusal> {
-    fn take<T>(slot: &mut T, given: Option<T>) {
+/// Applies the members that the request gives, and checks the result.
+fn apply_resources(it: &mut Environment, given: &Value) -> Result<(), Refusal> {
+    fn set_if_given<T>(slot: &mut T, given: Option<T>) {
         if let Some(value) = given {
             *slot = value;
         }
@@ -127,28 +120,28 @@ fn take_resources(it: &mut Environment, given: &Value) -> Result<(), Refusal> {
     // An empty text removes the setting.
     let text =
         |name| member::<String>(given, name).map(|text| text.map(|it| Some(it).filter(|it| !it.is_empty())));
-    take(&mut it.resource_type, member(given, "type")?);
-    take(&mut it.min, member(given, "minvCpus")?);
-    take(&mut it.max, member(given, "maxvCpus")?);
-    take(&mut it.desired, member(given, "desiredvCpus")?);
-    take(&mut it.instance_types, member(given, "instanceTypes")?);
-    take(&mut it.strategy, member(given, "allocationStrategy")?);
-    take(&mut it.instance_role, text("instanceRole")?);
-    take(&mut it.image, text("imageId")?);
-    take(&mut it.key_pair, text("ec2KeyPair")?);
-    take(&mut it.spot_fleet_role, text("spotIamFleetRole")?);
-    take(&mut it.bid_percentage, member(given, "bidPercentage")?.map(Some));
+    set_if_given(&mut it.resource_type, member(given, "type")?);
+    set_if_given(&mut it.min, member(given, "minvCpus")?);
+    set_if_given(&mut it.max, member(given, "maxvCpus")?);
+    set_if_given(&mut it.desired, member(given, "desiredvCpus")?);
+    set_if_given(&mut it.instance_types, member(given, "instanceTypes")?);
+    set_if_given(&mut it.strategy, member(given, "allocationStrategy")?);
+    set_if_given(&mut it.instance_role, text("instanceRole")?);
+    set_if_given(&mut it.image, text("imageId")?);
+    set_if_given(&mut it.key_pair, text("ec2KeyPair")?);
+    set_if_given(&mut it.spot_fleet_role, text("spotIamFleetRole")?);
+    set_if_given(&mut it.bid_percentage, member(given, "bidPercentage")?.map(Some));
     let template: Option<BTreeMap<String, String>> = member(given, "launchTemplate")?;
-    take(&mut it.template_overrides, template.is_some().then(Vec::new));
+    set_if_given(&mut it.template_overrides, template.is_some().then(Vec::new));
     let kept =
         |template: BTreeMap<_, String>| template.into_iter().filter(|(_, it)| !it.is_empty()).collect();
-    take(&mut it.launch_template, template.map(kept));
+    set_if_given(&mut it.launch_template, template.map(kept));
     // An empty list clears it on EC2, and is ignored on Fargate.
     let fargate = it.is_fargate();
     let list =
         |name| member::<Vec<String>>(given, name).map(|list| list.filter(|it| !fargate || !it.is_empty()));
-    take(&mut it.subnets, list("subnets")?);
-    take(&mut it.security_groups, list("securityGroupIds")?);
+    set_if_given(&mut it.subnets, list("subnets")?);
+    set_if_given(&mut it.security_groups, list("securityGroupIds")?);
     check_vcpus(it, given)?;
     if fargate { check_fargate(it, given) } else { check_ec2(it) }
 }
@@ -170,10 +163,8 @@ fn check_fargate(it: &Environment, given: &Value) -> Result<(), Refusal> {
 }
 
 fn check_ec2(it: &Environment) -> Result<(), Refusal> {
-    forbid(
-        it.strategy.starts_with("SPOT_") && it.resource_type != "SPOT",
-        format!("{} is only available for Spot compute resources", it.strategy),
-    )?;
+    let needs_spot = it.strategy.starts_with("SPOT_") && it.resource_type != "SPOT";
+    forbid(needs_spot, format!("{} is only available for Spot compute resources", it.strategy))?;
     forbid(it.bid_percentage.is_some_and(|bid| !(0..=100).contains(&bid)), "bidPercentage is not valid")?;
     let mut architectures = BTreeSet::new();
     for name in &it.instance_types {

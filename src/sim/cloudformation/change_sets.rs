@@ -3,20 +3,20 @@
 use jiff::Timestamp;
 
 use super::{
-    PAGING, change_xml::write_change, check_name, difference::listed, invalid, locate, named, operation,
-    validation, write_pairs, write_parameters,
+    PAGING, change_xml::write_change, check_name, difference::listed, locate, named, operation, validation,
+    write_pairs, write_parameters,
 };
 use crate::sim::{
     Fleet, Stack,
     clock::after_millis,
     fleet::ChangeSet,
-    wire::{Answer, Refusal, Request, Xml, query_body},
+    wire::{Answer, Refusal, Request, Xml, query_body, refuse_if},
 };
 
 /// Joins the id of a change set to the logical ids of the nested stacks on the way to a child's.
 pub const NESTING: char = '~';
 
-/// With the position of its stack. One that was executed keeps its name only until that has ended.
+/// Also returns the position of its stack. An executed change set is found by name only while it runs.
 pub fn find<'a>(request: &Request, fleet: &'a Fleet) -> Result<(usize, &'a ChangeSet), Refusal> {
     let asked = request.require("ChangeSetName")?;
     let root = asked.split(NESTING).next().unwrap_or(asked);
@@ -38,7 +38,7 @@ pub fn find<'a>(request: &Request, fleet: &'a Fleet) -> Result<(usize, &'a Chang
 fn status(set: &ChangeSet, now: Timestamp) -> &'static str {
     match () {
         () if now < set.ready => "CREATE_IN_PROGRESS",
-        () if set.failure.is_some() || !set.objections.is_empty() => "FAILED",
+        () if set.failure.is_some() || !set.errors.is_empty() => "FAILED",
         () => "CREATE_COMPLETE",
     }
 }
@@ -79,12 +79,8 @@ pub fn execute(request: &Request, fleet: &mut Fleet) -> Answer {
     let token = request.get("ClientRequestToken");
     if let Some(token) = token {
         check_name("clientRequestToken", token, |first| first.is_ascii_alphanumeric())?;
-        if named(request, fleet).is_ok_and(|stack| stack.record.tokens.contains(token)) {
-            return Err(Refusal::new(
-                "TokenAlreadyExistsException",
-                "The client request token has been used",
-            ));
-        }
+        let is_used = named(request, fleet).is_ok_and(|stack| stack.record.tokens.contains(token));
+        refuse_if(is_used, "TokenAlreadyExistsException", "The client request token has been used")?;
     }
     let (position, set) = find(request, fleet)?;
     match execution_status(set, &fleet.stacks[position], request.time) {
@@ -94,13 +90,12 @@ pub fn execute(request: &Request, fleet: &mut Fleet) -> Answer {
     }
     let set = set.clone();
     let mut proposal = set.proposal.clone();
-    match (&proposal.on_failure, request.get("DisableRollback")) {
-        (Some(_), Some(_)) => {
-            return Err(invalid("Either DisableRollback or OnStackFailure can be specified, not both."));
-        }
-        // The API's stated default is not to roll back.
-        (None, None | Some("true")) => proposal.on_failure = Some("DO_NOTHING".into()),
-        _ => {}
+    let (has_rule, disable_rollback) = (proposal.on_failure.is_some(), request.get("DisableRollback"));
+    let message = "Either DisableRollback or OnStackFailure can be specified, not both.";
+    request.invalid_if(has_rule && disable_rollback.is_some(), message)?;
+    // The API's stated default is not to roll back.
+    if !has_rule && matches!(disable_rollback, None | Some("true")) {
+        proposal.on_failure = Some("DO_NOTHING".into());
     }
     let begins = after_millis(request.time, fleet.timing.read_lag);
     operation::deploy(fleet, position, proposal, begins);
@@ -115,25 +110,20 @@ pub fn execute(request: &Request, fleet: &mut Fleet) -> Answer {
 
 pub fn list(request: &Request, fleet: &Fleet) -> Answer {
     let stack = named(request, fleet)?;
-    let page = PAGING.page(request, fleet, &stack.change_sets)?;
-    Ok(query_body(request, |xml| {
-        xml.members("Summaries", page.items, |xml, set| {
-            write_summary(xml, &set.id, set, stack, request.time);
-            xml.optional("StatusReason", reason(&set.id, set, request.time));
-        });
-        xml.optional("NextToken", page.next_token);
-    }))
+    PAGING.page(request, fleet, &stack.change_sets)?.query_body(request, "Summaries", |xml, set| {
+        write_summary(xml, &set.id, set, stack, request.time);
+        xml.optional("StatusReason", reason(&set.id, set, request.time));
+    })
 }
 
 fn write_summary(xml: &mut Xml, id: &str, set: &ChangeSet, stack: &Stack, now: Timestamp) {
-    let status = status(set, now);
     xml.text("StackId", &stack.id);
     xml.text("StackName", &stack.name);
     xml.text("ChangeSetId", id);
     xml.text("ChangeSetName", &set.name);
     xml.optional("Description", set.description.as_ref());
     xml.time("CreationTime", set.created);
-    xml.text("Status", status);
+    xml.text("Status", status(set, now));
     xml.text("ExecutionStatus", execution_status(set, stack, now));
     xml.text("IncludeNestedStacks", set.includes_nested);
 }
@@ -155,9 +145,10 @@ pub fn describe(request: &Request, fleet: &Fleet) -> Answer {
         (built, all) = child.and_then(|it| Some((*it.after?.nested?, it.nested))).unwrap_or_default();
         id = format!("{id}{NESTING}{name}");
     }
-    // With property values, AWS leaves out what it cannot work them out for, and any failure's reason.
+    // With IncludePropertyValues, AWS omits changes whose values it cannot resolve, and the failure reason.
     let with_values = request.flag("IncludePropertyValues");
-    let (dropped, all): (Vec<_>, Vec<_>) = all.into_iter().partition(|it| with_values && it.defies_values());
+    let (dropped, all): (Vec<_>, Vec<_>) =
+        all.into_iter().partition(|it| with_values && it.has_opaque_values());
     let warning = dropped.first().map(|change| {
         format!(
             "[WARN] --include-property-values option can return incomplete ChangeSet data because: \

@@ -7,6 +7,7 @@ use super::{
 };
 use crate::sim::{
     Fleet,
+    fleet::Event,
     wire::{Answer, Request, query_body},
 };
 
@@ -15,7 +16,7 @@ pub fn template(request: &Request, fleet: &Fleet) -> Answer {
         Some(_) => &change_sets::find(request, fleet)?.1.proposal.built.template,
         None => &named(request, fleet)?.template,
     };
-    // AWS keeps such letters, and cannot give them back.
+    // AWS stores non-ASCII characters, but returns each as a question mark.
     let body = body.replace(|letter: char| !letter.is_ascii(), "?");
     Ok(query_body(request, |xml| xml.text("TemplateBody", body)))
 }
@@ -43,10 +44,8 @@ pub fn summary(request: &Request, fleet: &Fleet) -> Answer {
         if let Some((needed, types)) = template.capability() {
             xml.strings("Capabilities", [needed]);
             let types = Vec::from_iter(types).join(", ");
-            xml.text(
-                "CapabilitiesReason",
-                format!("The following resource(s) require capabilities: [{types}]"),
-            );
+            let reason = format!("The following resource(s) require capabilities: [{types}]");
+            xml.text("CapabilitiesReason", reason);
         }
         xml.strings("DeclaredTransforms", template.transforms());
         xml.strings("ResourceTypes", template.section("Resources").filter_map(|(_, it)| it["Type"].as_str()));
@@ -61,51 +60,39 @@ pub fn policy(request: &Request, fleet: &Fleet) -> Answer {
 pub fn resources(request: &Request, fleet: &Fleet) -> Answer {
     let stack = named(request, fleet)?;
     let page = PAGING.page(request, fleet, &stack.record.built.resources)?;
-    Ok(query_body(request, |xml| {
-        xml.members("StackResourceSummaries", page.items, |xml, resource| {
-            // What is deleted after a replacement is the old resource, not this one.
-            let mut events = stack
-                .record
-                .events
-                .iter()
-                .rev()
-                .filter(|it| stack.status.starts_with("DELETE") || !it.status.starts_with("DELETE"));
-            let latest = events.find(|event| event.logical_id == resource.logical_id);
-            write_resource(xml, resource);
-            xml.time("LastUpdatedTimestamp", latest.map_or(request.time, |event| event.at));
-            xml.text("ResourceStatus", latest.map_or("CREATE_COMPLETE", |event| &event.status));
-            xml.optional("ResourceStatusReason", latest.and_then(|event| event.reason.as_ref()));
-        });
-        xml.optional("NextToken", page.next_token);
-    }))
+    // A deletion after a replacement is of the old resource, so it counts only if the stack is being deleted.
+    let counts = |event: &&Event| stack.status.starts_with("DELETE") || !event.status.starts_with("DELETE");
+    page.query_body(request, "StackResourceSummaries", |xml, resource| {
+        let latest =
+            stack.record.events.iter().filter(counts).rfind(|it| it.logical_id == resource.logical_id);
+        write_resource(xml, resource);
+        xml.time("LastUpdatedTimestamp", latest.map_or(request.time, |event| event.at));
+        xml.text("ResourceStatus", latest.map_or("CREATE_COMPLETE", |event| &event.status));
+        xml.optional("ResourceStatusReason", latest.and_then(|event| event.reason.as_ref()));
+    })
 }
 
 pub fn events(request: &Request, fleet: &Fleet) -> Answer {
     let stack = named(request, fleet)?;
     let page = PAGING.page(request, fleet, stack.record.events.iter().enumerate().rev())?;
-    Ok(query_body(request, |xml| {
-        xml.members("StackEvents", page.items, |xml, (number, event)| {
-            xml.text("StackId", &stack.id);
-            xml.text("StackName", &stack.name);
-            xml.text("EventId", format!("{}-{number}", event.logical_id));
-            xml.text("Timestamp", format!("{:.3}", event.at));
-            xml.text("LogicalResourceId", &event.logical_id);
-            xml.text("PhysicalResourceId", &event.physical_id);
-            xml.text("ResourceType", &event.kind);
-            xml.text("ResourceStatus", &event.status);
-            xml.optional("ResourceStatusReason", event.reason.as_ref());
-            xml.optional("ClientRequestToken", event.token.as_ref());
-        });
-        xml.optional("NextToken", page.next_token);
-    }))
+    page.query_body(request, "StackEvents", |xml, (number, event)| {
+        xml.text("StackId", &stack.id);
+        xml.text("StackName", &stack.name);
+        xml.text("EventId", format!("{}-{number}", event.logical_id));
+        xml.text("Timestamp", format!("{:.3}", event.at));
+        xml.text("LogicalResourceId", &event.logical_id);
+        xml.text("PhysicalResourceId", &event.physical_id);
+        xml.text("ResourceType", &event.kind);
+        xml.text("ResourceStatus", &event.status);
+        xml.optional("ResourceStatusReason", event.reason.as_ref());
+        xml.optional("ClientRequestToken", event.token.as_ref());
+    })
 }
 
 pub fn imports(request: &Request, fleet: &Fleet) -> Answer {
     let export = request.require("ExportName")?;
     let page = PAGING.page(request, fleet, fleet.importers(export))?;
-    if page.items.is_empty() {
-        return Err(invalid(format!("Export '{export}' is not imported by any stack.")));
-    }
+    request.invalid_if(page.items.is_empty(), format!("Export '{export}' is not imported by any stack."))?;
     Ok(query_body(request, |xml| {
         xml.strings("Imports", page.items);
         xml.optional("NextToken", page.next_token);

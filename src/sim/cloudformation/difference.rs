@@ -1,7 +1,8 @@
-//! What it takes to get from a stack's resources to those of another template.
+//! The resource changes between a stack and another template.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
+use super::Pairs;
 use crate::sim::{
     Fleet,
     fleet::{Built, Proposal, Resource},
@@ -47,8 +48,8 @@ impl Change {
         if self.before.is_some() { "UPDATE" } else { "CREATE" }
     }
 
-    /// AWS cannot work out the values of a property that holds free-form JSON.
-    pub fn defies_values(&self) -> bool {
+    /// AWS cannot resolve the values of a property that holds free-form JSON.
+    pub fn has_opaque_values(&self) -> bool {
         self.properties.contains("Configuration")
     }
 
@@ -65,33 +66,19 @@ pub fn recreation(property: &str) -> &'static str {
     }
 }
 
-/// The changes as a change set lists them. Unless it reaches into nested stacks, it lists each as modified.
-pub fn listed(
-    fleet: &Fleet,
-    stack: Option<usize>,
-    proposal: &Proposal,
-    includes_nested: bool,
-) -> Vec<Change> {
+/// The changes as a change set lists them. Without `with_nested`, every nested stack is listed as modified.
+pub fn listed(fleet: &Fleet, stack: Option<usize>, proposal: &Proposal, with_nested: bool) -> Vec<Change> {
     let mut all = changes(fleet, stack, &proposal.built, &proposal.tags);
-    for resource in proposal.built.resources.iter().filter(|it| it.nested.is_some() && !includes_nested) {
+    for resource in proposal.built.resources.iter().filter(|it| it.nested.is_some() && !with_nested) {
         if all.iter().all(|change| change.resource.logical_id != resource.logical_id) {
-            all.push(Change {
-                before: Some(resource.clone()),
-                after: Some(resource.clone()),
-                resource: resource.clone(),
-                ..Change::default()
-            });
+            let (before, after) = (Some(resource.clone()), Some(resource.clone()));
+            all.push(Change { before, after, resource: resource.clone(), ..Change::default() });
         }
     }
     all
 }
 
-pub fn changes(
-    fleet: &Fleet,
-    stack: Option<usize>,
-    built: &Built,
-    tags: &BTreeMap<String, String>,
-) -> Vec<Change> {
+pub fn changes(fleet: &Fleet, stack: Option<usize>, built: &Built, tags: &Pairs) -> Vec<Change> {
     let stack = stack.map(|position| &fleet.stacks[position]);
     let old = stack.map_or(&[][..], |stack| &stack.record.built.resources);
     let change = |before: Option<&Resource>, after: Option<&Resource>| {
@@ -99,30 +86,21 @@ pub fn changes(
         let (mut properties, mut retagged) = (BTreeSet::new(), false);
         if let (Some(before), Some(after)) = (before, after) {
             let keys = before.properties.keys().chain(after.properties.keys());
-            properties = keys
-                .filter(|key| before.properties.get(*key) != after.properties.get(*key))
-                .cloned()
-                .collect();
+            let differs = |key: &&String| before.properties.get(*key) != after.properties.get(*key);
+            properties = keys.filter(differs).cloned().collect();
             retagged =
                 stack.is_some_and(|stack| stack.tags != *tags) && !UNTAGGABLE.contains(&after.kind.as_str());
         }
         let child = stack.and_then(|stack| fleet.child(&stack.name, &resource.logical_id));
-        let nested = after
-            .and_then(|it| it.nested.as_ref())
-            .map(|inner| changes(fleet, child, inner, tags))
-            .unwrap_or_default();
+        let inner = after.and_then(|it| it.nested.as_ref());
+        let nested = inner.map(|inner| changes(fleet, child, inner, tags)).unwrap_or_default();
         let after = after.map(|it| Resource { physical_id: resource.physical_id.clone(), ..it.clone() });
         let differs =
             before.is_none() || after.is_none() || retagged || !properties.is_empty() || !nested.is_empty();
         differs.then(|| Change { before: before.cloned(), after, properties, retagged, nested, resource })
     };
-    let kept = built
-        .resources
-        .iter()
-        .filter_map(|new| change(old.iter().find(|it| it.logical_id == new.logical_id), Some(new)));
-    let removed = old
-        .iter()
-        .filter(|it| built.resource(&it.logical_id).is_none())
-        .filter_map(|it| change(Some(it), None));
-    kept.chain(removed).collect()
+    let old_version = |new: &Resource| old.iter().find(|it| it.logical_id == new.logical_id);
+    let kept = built.resources.iter().filter_map(|new| change(old_version(new), Some(new)));
+    let removed = old.iter().filter(|it| built.resource(&it.logical_id).is_none());
+    kept.chain(removed.filter_map(|it| change(Some(it), None))).collect()
 }

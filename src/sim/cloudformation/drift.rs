@@ -20,12 +20,9 @@ struct Difference<'a> {
 pub fn detect(request: &Request, fleet: &mut Fleet) -> Answer {
     let position = locate(fleet, request.require("StackName")?)?;
     let stack = &fleet.stacks[position];
-    if !DETECTABLE.contains(&stack.status.as_str()) {
-        return Err(invalid(format!(
-            "Stack [{}] is in {} state, which does not allow drift detection",
-            stack.name, stack.status
-        )));
-    }
+    let Stack { name, status, .. } = stack;
+    let message = format!("Stack [{name}] is in {status} state, which does not allow drift detection");
+    request.invalid_if(!DETECTABLE.contains(&status.as_str()), message)?;
     let any = |statuses: &[&str]| checked(stack).any(|it| statuses.contains(&drift_of(fleet, stack, it).0));
     let drift = match () {
         () if any(&["MODIFIED", "DELETED"]) => "DRIFTED",
@@ -55,25 +52,21 @@ pub fn status(request: &Request, fleet: &Fleet) -> Answer {
 
 pub fn resources(request: &Request, fleet: &Fleet) -> Answer {
     let stack = named(request, fleet)?;
-    let page =
-        PAGING.page(request, fleet, checked(stack).filter(|_| stack.record.detection_ends.is_some()))?;
-    Ok(query_body(request, |xml| {
-        xml.members("StackResourceDrifts", page.items, |xml, resource| {
-            let (status, differences) = drift_of(fleet, stack, resource);
-            write_resource(xml, resource);
-            xml.text("StackId", &stack.id);
-            xml.time("Timestamp", request.time);
-            xml.text("StackResourceDriftStatus", status);
-            xml.optional("DriftStatusReason", stack.undetectable.get(&resource.logical_id));
-            xml.members("PropertyDifferences", differences, |xml, it| {
-                xml.text("PropertyPath", format_args!("/{}", it.property));
-                xml.text("ExpectedValue", it.expected);
-                xml.text("ActualValue", it.actual);
-                xml.text("DifferenceType", "NOT_EQUAL");
-            });
+    let detected = checked(stack).filter(|_| stack.record.detection_ends.is_some());
+    PAGING.page(request, fleet, detected)?.query_body(request, "StackResourceDrifts", |xml, resource| {
+        let (status, differences) = drift_of(fleet, stack, resource);
+        write_resource(xml, resource);
+        xml.text("StackId", &stack.id);
+        xml.time("Timestamp", request.time);
+        xml.text("StackResourceDriftStatus", status);
+        xml.optional("DriftStatusReason", stack.undetectable.get(&resource.logical_id));
+        xml.members("PropertyDifferences", differences, |xml, it| {
+            xml.text("PropertyPath", format_args!("/{}", it.property));
+            xml.text("ExpectedValue", it.expected);
+            xml.text("ActualValue", it.actual);
+            xml.text("DifferenceType", "NOT_EQUAL");
         });
-        xml.optional("NextToken", page.next_token);
-    }))
+    })
 }
 
 fn detection_id(stack: &Stack) -> &str {

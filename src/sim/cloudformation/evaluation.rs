@@ -1,13 +1,11 @@
-//! The resources and outputs that a template comes to: its conditions and intrinsic functions.
+//! Evaluates a template's conditions and intrinsic functions into resources and outputs.
 
-use std::{
-    cell::RefCell,
-    collections::{BTreeMap, BTreeSet},
-};
+use std::{cell::RefCell, collections::BTreeSet};
 
 use serde_json::{Map, Value};
 
 use super::{
+    Pairs,
     template::{Template, is_list, text},
     transforms::expand,
 };
@@ -16,15 +14,10 @@ use crate::sim::{
     fleet::{Built, NESTED, Output, Resource, fingerprint},
 };
 
-/// Ends a circle of conditions, or of nested templates.
-const DEEPEST: usize = 32;
+/// Stops a cycle of conditions, or of nested templates.
+const MAX_DEPTH: usize = 32;
 
-pub fn build(
-    template: &Template,
-    fleet: &Fleet,
-    stack: &str,
-    parameters: BTreeMap<String, String>,
-) -> Result<Built, String> {
+pub fn build(template: &Template, fleet: &Fleet, stack: &str, parameters: Pairs) -> Result<Built, String> {
     Scope::new(&expand(template, &parameters)?, fleet, stack, parameters).build()
 }
 
@@ -32,7 +25,7 @@ struct Scope<'a> {
     template: &'a Template,
     fleet: &'a Fleet,
     stack: &'a str,
-    parameters: BTreeMap<String, String>,
+    parameters: Pairs,
     /// The parameters that have been referred to.
     used: RefCell<BTreeSet<String>>,
     imports: RefCell<BTreeSet<String>>,
@@ -41,12 +34,7 @@ struct Scope<'a> {
 }
 
 impl<'a> Scope<'a> {
-    fn new(
-        template: &'a Template,
-        fleet: &'a Fleet,
-        stack: &'a str,
-        parameters: BTreeMap<String, String>,
-    ) -> Self {
+    fn new(template: &'a Template, fleet: &'a Fleet, stack: &'a str, parameters: Pairs) -> Self {
         let (used, imports) = Default::default();
         Scope { template, fleet, stack, parameters, used, imports, nesting: 0 }
     }
@@ -111,7 +99,7 @@ impl<'a> Scope<'a> {
 
     fn nested(&self, resource: &Resource, declared: &Value) -> Result<Built, String> {
         let url = resource.properties.get("TemplateURL");
-        let body = url.and_then(|url| self.fleet.templates.get(url)).filter(|_| self.nesting < DEEPEST);
+        let body = url.and_then(|url| self.fleet.templates.get(url)).filter(|_| self.nesting < MAX_DEPTH);
         let template = Template::parse(body.ok_or("S3 error: Access Denied")?)?;
         let given = self.evaluate(&declared["Properties"]["Parameters"], 0)?;
         let given = given.as_object().into_iter().flatten().map(|(key, value)| (key.clone(), text(value)));
@@ -159,7 +147,7 @@ impl<'a> Scope<'a> {
     fn evaluate(&self, value: &Value, depth: usize) -> Result<Value, String> {
         let inner = |value| self.evaluate(value, depth + 1);
         let map = match value {
-            _ if depth > DEEPEST => return Err("Template format error: Circular dependency".into()),
+            _ if depth > MAX_DEPTH => return Err("Template format error: Circular dependency".into()),
             Value::Array(items) => {
                 return items.iter().map(inner).filter(|it| *it != Ok(Value::Null)).collect();
             }
@@ -167,10 +155,8 @@ impl<'a> Scope<'a> {
             scalar => return Ok(scalar.clone()),
         };
         let is_call = |(name, argument): &(&String, &Value)| {
-            map.len() == 1
-                && (name.starts_with("Fn::")
-                    || *name == "Ref"
-                    || (*name == "Condition" && argument.is_string()))
+            let is_condition = *name == "Condition" && argument.is_string();
+            map.len() == 1 && (name.starts_with("Fn::") || *name == "Ref" || is_condition)
         };
         let Some((function, argument)) = map.iter().find(is_call) else {
             let entries = map.iter().map(|(key, value)| Ok((key.clone(), inner(value)?)));
@@ -202,13 +188,11 @@ impl<'a> Scope<'a> {
             "Fn::And" => texts(&it).iter().all(|it| it == "true").into(),
             "Fn::Or" => texts(&it).iter().any(|it| it == "true").into(),
             "Fn::ImportValue" => {
-                self.imports.borrow_mut().insert(text(&it));
-                self.fleet
-                    .export(&text(&it))
-                    .ok_or_else(|| format!("No export named {} found.", text(&it)))?
-                    .into()
+                let name = text(&it);
+                self.imports.borrow_mut().insert(name.clone());
+                self.fleet.export(&name).ok_or_else(|| format!("No export named {name} found."))?.into()
             }
-            // The others only ever have to differ when their arguments do.
+            // The result of any other function only has to change when its argument does.
             _ => it,
         })
     }

@@ -7,10 +7,10 @@ mod details;
 mod difference;
 mod drift;
 mod evaluation;
-mod given;
 mod operation;
 mod outcome;
 mod proposal;
+mod seed;
 mod stacks;
 mod template;
 mod transforms;
@@ -34,7 +34,10 @@ use super::{
 /// The real pages end at 1 MB, and no request can choose their length.
 const PAGING: Paging = Paging { parameter: None, allowed: 100..=100, default: 100 };
 const MAX_TEMPLATE_BYTES: usize = 51_200;
-const LONGEST_NAME: usize = 128;
+const MAX_NAME_LEN: usize = 128;
+
+/// Parameters or tags, by key.
+type Pairs = BTreeMap<String, String>;
 
 pub fn answer(request: &Request, fleet: &mut Fleet) -> Answer {
     match request.action.as_str() {
@@ -62,11 +65,11 @@ pub fn answer(request: &Request, fleet: &mut Fleet) -> Answer {
     }
 }
 
-/// Builds the stacks of a fleet file, and lets the events that are due come to pass.
+/// Builds the stacks of a fleet file, and applies the events that are due.
 pub fn advance(fleet: &mut Fleet, now: Timestamp) {
     for stack in 0..fleet.stacks.len() {
         if !fleet.stacks[stack].record.is_built {
-            given::build(fleet, stack, now);
+            seed::build(fleet, stack, now);
         }
         outcome::advance(fleet, stack, now);
     }
@@ -86,12 +89,11 @@ fn given_template(request: &Request, fleet: &Fleet) -> Result<Option<Template>, 
     Template::parse(body).map(Some).map_err(invalid)
 }
 
-/// A deleted stack answers only to its id.
+/// A deleted stack is found only by its id.
 fn locate(fleet: &Fleet, name_or_id: &str) -> Result<usize, Refusal> {
-    let mut stacks = fleet.stacks.iter();
-    stacks
-        .position(|it| it.id == name_or_id || (it.name == name_or_id && !it.is_deleted()))
-        .ok_or_else(|| invalid(format!("Stack with id {name_or_id} does not exist")))
+    let matches = |it: &Stack| it.id == name_or_id || (it.name == name_or_id && !it.is_deleted());
+    let missing = || invalid(format!("Stack with id {name_or_id} does not exist"));
+    fleet.stacks.iter().position(matches).ok_or_else(missing)
 }
 
 fn named<'a>(request: &Request, fleet: &'a Fleet) -> Result<&'a Stack, Refusal> {
@@ -101,7 +103,7 @@ fn named<'a>(request: &Request, fleet: &'a Fleet) -> Result<&'a Stack, Refusal> 
 /// For the names of stacks and change sets, and for request tokens.
 fn check_name(parameter: &str, name: &str, first: fn(char) -> bool) -> Result<(), Refusal> {
     let is_plain = name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '-');
-    if is_plain && name.starts_with(first) && name.len() <= LONGEST_NAME {
+    if is_plain && name.starts_with(first) && name.len() <= MAX_NAME_LEN {
         return Ok(());
     }
     Err(invalid(format!("Value '{name}' at '{parameter}' failed to satisfy constraint")))
@@ -111,14 +113,14 @@ fn invalid(message: impl Display) -> Refusal {
     Refusal::invalid_value(Service::CloudFormation, message)
 }
 
-fn write_parameters(xml: &mut Xml, parameters: &BTreeMap<String, String>, no_echo: &BTreeSet<String>) {
+fn write_parameters(xml: &mut Xml, parameters: &Pairs, no_echo: &BTreeSet<String>) {
     let shown = |(key, value): (&String, &String)| {
         (key.clone(), if no_echo.contains(key) { "****".into() } else { value.clone() })
     };
     write_pairs(xml, "Parameters", "Parameter", &parameters.iter().map(shown).collect());
 }
 
-fn write_pairs(xml: &mut Xml, list: &str, prefix: &str, pairs: &BTreeMap<String, String>) {
+fn write_pairs(xml: &mut Xml, list: &str, prefix: &str, pairs: &Pairs) {
     xml.members(list, pairs, |xml, (key, value)| {
         xml.text(&format!("{prefix}Key"), key);
         xml.text(&format!("{prefix}Value"), value);

@@ -1,9 +1,8 @@
-//! What an operation does to its stack as its events fall due, and to the stack's instances.
-
-use std::collections::BTreeMap;
+//! Applies an operation's events and outcome to its stack, and to the stack's instances.
 
 use jiff::Timestamp;
 
+use super::Pairs;
 use crate::sim::{
     Fleet, Instance, Stack, State,
     clock::after_millis,
@@ -16,19 +15,19 @@ pub fn advance(fleet: &mut Fleet, position: usize, now: Timestamp) {
     let stack = &mut fleet.stacks[position];
     let Some(mut operation) = stack.record.operation.take() else { return };
     while let Some(event) = operation.events.pop_front_if(|event| event.at <= now) {
-        undergo(stack, event);
+        apply_event(stack, event);
     }
     if !operation.events.is_empty() {
         stack.record.operation = Some(operation);
     } else if let Some(outcome) = operation.outcome {
-        adopt(fleet, position, outcome, now);
+        apply_outcome(fleet, position, outcome, now);
     }
 }
 
-fn undergo(stack: &mut Stack, event: Event) {
+fn apply_event(stack: &mut Stack, event: Event) {
     if event.physical_id == stack.id {
         if event.status == "UPDATE_IN_PROGRESS" {
-            // Never the same twice, however fast the simulator is told to be.
+            // Each update gets a later time than the last, even when all timings are zero.
             let earliest = after_millis(stack.record.updated.or(stack.created).unwrap_or_default(), 1);
             stack.record.updated = Some(event.at.max(earliest));
         }
@@ -38,7 +37,7 @@ fn undergo(stack: &mut Stack, event: Event) {
     stack.record.events.push(event);
 }
 
-fn adopt(fleet: &mut Fleet, position: usize, outcome: Proposal, now: Timestamp) {
+fn apply_outcome(fleet: &mut Fleet, position: usize, outcome: Proposal, now: Timestamp) {
     let Proposal { mut built, tags, capabilities, role, topics, .. } = outcome;
     let old = fleet.stacks[position].clone();
     link(fleet, position, &mut built, now);
@@ -53,7 +52,7 @@ fn adopt(fleet: &mut Fleet, position: usize, outcome: Proposal, now: Timestamp) 
     stack.record.built = built;
 }
 
-fn update_instances(fleet: &mut Fleet, old: &Stack, built: &Built, tags: &BTreeMap<String, String>) {
+fn update_instances(fleet: &mut Fleet, old: &Stack, built: &Built, tags: &Pairs) {
     for resource in &old.record.built.resources {
         let stays = resource.deletion_policy.as_deref() == Some("Retain")
             || built.resources.iter().any(|it| it.physical_id == resource.physical_id);
@@ -64,7 +63,7 @@ fn update_instances(fleet: &mut Fleet, old: &Stack, built: &Built, tags: &BTreeM
     let type_of = |resource: &Resource| resource.properties.get("InstanceType").cloned();
     for resource in &built.resources {
         let Some(instance) = fleet.instance_mut(&resource.physical_id) else { continue };
-        // An update that leaves the template's type alone does not mend drift.
+        // An update that does not change the template's type leaves a drifted type as it is.
         let was = old.record.built.resource(&resource.logical_id).and_then(type_of);
         if let Some(wanted) = type_of(resource).filter(|wanted| was.as_ref() != Some(wanted)) {
             instance.instance_type = wanted;
@@ -78,25 +77,21 @@ fn update_instances(fleet: &mut Fleet, old: &Stack, built: &Built, tags: &BTreeM
 pub fn link(fleet: &mut Fleet, stack: usize, built: &mut Built, now: Timestamp) {
     let name = fleet.stacks[stack].name.clone();
     let logical_ids: Vec<_> = built.resources.iter().map(|it| it.logical_id.clone()).collect();
-    let is_given = !fleet.stacks[stack].record.is_built;
+    let is_seeded = !fleet.stacks[stack].record.is_built;
     for resource in &mut built.resources {
         if let Some(child) = fleet.child(&name, &resource.logical_id) {
             resource.physical_id.clone_from(&fleet.stacks[child].id);
         } else if resource.kind == INSTANCE {
-            let stands_for = |it: &Instance| {
+            let is_this_resource = |it: &Instance| {
                 let tag = it.tags.get(LOGICAL_ID);
                 // A fleet file names an instance's stack, but not which of its resources it is.
-                let is_spare = is_given && tag.is_none_or(|tag| !logical_ids.contains(tag));
-                it.stack.as_ref() == Some(&name)
-                    && !it.state.is_ended()
-                    && (is_spare || tag == Some(&resource.logical_id))
+                let is_unassigned = is_seeded && tag.is_none_or(|tag| !logical_ids.contains(tag));
+                let is_member = it.stack.as_ref() == Some(&name) && !it.state.is_ended();
+                is_member && (is_unassigned || tag == Some(&resource.logical_id))
             };
-            let position = fleet.instances.iter().position(stands_for).unwrap_or_else(|| {
-                fleet.add_instance(
-                    Instance { stack: Some(name.clone()), age_days: 0, ..Instance::default() },
-                    now,
-                )
-            });
+            let new = || Instance { stack: Some(name.clone()), age_days: 0, ..Instance::default() };
+            let found = fleet.instances.iter().position(is_this_resource);
+            let position = found.unwrap_or_else(|| fleet.add_instance(new(), now));
             let instance = &mut fleet.instances[position];
             instance.tags.insert(LOGICAL_ID.into(), resource.logical_id.clone());
             resource.physical_id.clone_from(&instance.id);

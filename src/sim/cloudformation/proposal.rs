@@ -1,21 +1,20 @@
 //! CreateChangeSet: what a request proposes for a stack, and why it may be refused.
 
-use std::collections::BTreeMap;
-
 use super::{
-    check_name, difference::listed, evaluation, given_template, invalid, locate, transforms, validation,
+    Pairs, check_name, difference::listed, evaluation, given_template, invalid, locate, transforms,
+    validation,
 };
 use crate::sim::{
     Fleet, Stack,
     clock::after_millis,
     fleet::{Built, ChangeSet, Proposal},
-    wire::{Answer, Refusal, Request, query_body},
+    wire::{Answer, Refusal, Request, query_body, refuse_if},
 };
 
 const NO_CHANGES: &str =
     "The submitted information didn't contain changes. Submit different information to create a change set.";
 const NO_CHANGES_WITH_TRANSFORM: &str = "No updates are to be performed.";
-const MOST_TAGS: usize = 50;
+const MAX_TAGS: usize = 50;
 
 pub fn create_change_set(request: &Request, fleet: &mut Fleet) -> Answer {
     let (stack_name, name) = (request.require("StackName")?, request.require("ChangeSetName")?);
@@ -25,7 +24,7 @@ pub fn create_change_set(request: &Request, fleet: &mut Fleet) -> Answer {
     let blank = Stack { name: stack_name.into(), ..Stack::default() };
     let stack = found.map_or(&blank, |position| &fleet.stacks[position]);
     match found {
-        Some(_) => check_ready(stack, name, creates)?,
+        Some(_) => check_ready(request, stack, name, creates)?,
         None if creates => check_name("stackName", stack_name, |first| first.is_ascii_alphabetic())?,
         None => return Err(invalid(format!("Stack [{stack_name}] does not exist"))),
     }
@@ -35,27 +34,24 @@ pub fn create_change_set(request: &Request, fleet: &mut Fleet) -> Answer {
             transforms::previous(&stack.template, &stack.parameters).map_err(invalid)?
         }
         _ => {
-            return Err(invalid(
-                "Exactly one of TemplateBody, TemplateURL and UsePreviousTemplate must be specified.",
-            ));
+            let message =
+                "Exactly one of TemplateBody, TemplateURL and UsePreviousTemplate must be specified.";
+            return Err(invalid(message));
         }
     };
     let values = template.bind(&parameters(request, stack)?).map_err(invalid)?;
     let includes_nested = request.flag("IncludeNestedStacks");
-    let mut objections =
-        if includes_nested { validation::placeholders(fleet, &template)? } else { Vec::new() };
+    let mut errors = if includes_nested { validation::placeholders(fleet, &template)? } else { Vec::new() };
     let built = evaluation::build(&template, fleet, &stack.name, values);
     let mut failure = built.as_ref().err().cloned();
     let proposal = propose(request, stack, built.unwrap_or_default())?;
     if let Some(message) = lacking_capability(&proposal) {
-        // A transform runs after the call has returned, so what follows from it fails only the change set.
-        if template.transforms().is_empty() {
-            return Err(Refusal::new("InsufficientCapabilitiesException", message));
-        }
+        // A transform runs after the call has returned, so then the change set fails and not the call.
+        refuse_if(template.transforms().is_empty(), "InsufficientCapabilitiesException", &message)?;
         failure = Some(message);
     }
     let changes = listed(fleet, found, &proposal, includes_nested);
-    objections.extend(validation::name_conflicts(fleet, &changes, includes_nested));
+    errors.extend(validation::name_conflicts(fleet, &changes, includes_nested));
     let is_empty = !creates
         && changes.is_empty()
         && (&proposal.tags, &proposal.topics) == (&stack.tags, &stack.topics)
@@ -68,7 +64,7 @@ pub fn create_change_set(request: &Request, fleet: &mut Fleet) -> Answer {
         created: request.time,
         ready: after_millis(request.time, fleet.timing.change_set),
         failure: failure.or_else(|| is_empty.then(|| no_changes.to_owned())),
-        objections,
+        errors,
         includes_nested,
         proposal,
         ..ChangeSet::default()
@@ -83,22 +79,18 @@ pub fn create_change_set(request: &Request, fleet: &mut Fleet) -> Answer {
     Ok(body)
 }
 
-fn check_ready(stack: &Stack, set_name: &str, creates: bool) -> Result<(), Refusal> {
+fn check_ready(request: &Request, stack: &Stack, set_name: &str, creates: bool) -> Result<(), Refusal> {
     let Stack { name, id, status, .. } = stack;
     let is_stable = status.ends_with("_COMPLETE")
         && !matches!(status.as_str(), "ROLLBACK_COMPLETE" | "DELETE_COMPLETE")
         && stack.record.operation.is_none();
-    if creates && status != "REVIEW_IN_PROGRESS" {
-        Err(invalid(format!(
-            "Stack [{name}] already exists and cannot be created again with the changeSet [{set_name}]."
-        )))
-    } else if !creates && !is_stable {
-        Err(invalid(format!("Stack:{id} is in {status} state and can not be updated.")))
-    } else if stack.change_sets.iter().any(|set| set.name == set_name) {
-        Err(Refusal::new("AlreadyExistsException", format!("ChangeSet {set_name} already exists")))
-    } else {
-        Ok(())
-    }
+    let message =
+        format!("Stack [{name}] already exists and cannot be created again with the changeSet [{set_name}].");
+    request.invalid_if(creates && status != "REVIEW_IN_PROGRESS", message)?;
+    let message = format!("Stack:{id} is in {status} state and can not be updated.");
+    request.invalid_if(!creates && !is_stable, message)?;
+    let exists = stack.change_sets.iter().any(|set| set.name == set_name);
+    refuse_if(exists, "AlreadyExistsException", format!("ChangeSet {set_name} already exists"))
 }
 
 fn lacking_capability(proposal: &Proposal) -> Option<String> {
@@ -110,23 +102,22 @@ fn lacking_capability(proposal: &Proposal) -> Option<String> {
 
 /// Tags, topics and the role stay if they are left out. An empty list removes them.
 fn propose(request: &Request, stack: &Stack, built: Built) -> Result<Proposal, Refusal> {
-    let capabilities = request.owned_list("Capabilities.member");
     let (mut tags, topics) = (tags(request)?, request.owned_list("NotificationARNs.member"));
     let keeps_tags = tags.is_empty() && request.get("Tags").is_none();
-    // No request can remove AWS's own.
+    // No request can remove the tags that AWS reserves.
     tags.extend(stack.tags.clone().into_iter().filter(|(key, _)| key.starts_with("aws:")));
     let keeps_topics = topics.is_empty() && request.get("NotificationARNs").is_none();
     Ok(Proposal {
         built,
         tags: if keeps_tags { stack.tags.clone() } else { tags },
         topics: if keeps_topics { stack.topics.clone() } else { topics },
-        capabilities,
+        capabilities: request.owned_list("Capabilities.member"),
         role: request.get("RoleARN").map(str::to_owned).or(stack.role.clone()),
         on_failure: request.get("OnStackFailure").map(str::to_owned),
     })
 }
 
-fn parameters(request: &Request, stack: &Stack) -> Result<BTreeMap<String, String>, Refusal> {
+fn parameters(request: &Request, stack: &Stack) -> Result<Pairs, Refusal> {
     let parameter = |entry: String| {
         let key = request.field(&entry, "ParameterKey").unwrap_or_default();
         let keeps = request.field(&entry, "UsePreviousValue") == Some("true");
@@ -142,21 +133,17 @@ fn parameters(request: &Request, stack: &Stack) -> Result<BTreeMap<String, Strin
     request.entries("Parameters.member").into_iter().map(parameter).collect()
 }
 
-fn tags(request: &Request) -> Result<BTreeMap<String, String>, Refusal> {
+fn tags(request: &Request) -> Result<Pairs, Refusal> {
     let fits = |text: &str, longest| {
         (1..=longest).contains(&text.chars().count()) && !text.to_lowercase().starts_with("aws:")
     };
     let tag = |entry: &String| {
         let [key, value] = ["Key", "Value"].map(|name| request.field(entry, name).unwrap_or_default());
-        if fits(key, 128) && fits(value, 256) {
-            Ok((key.to_owned(), value.to_owned()))
-        } else {
-            Err(invalid(format!("Tag [{key}] is not valid")))
-        }
+        request.invalid_if(!fits(key, 128) || !fits(value, 256), format!("Tag [{key}] is not valid"))?;
+        Ok((key.to_owned(), value.to_owned()))
     };
     let entries = request.entries("Tags.member");
-    if entries.len() > MOST_TAGS {
-        return Err(invalid(format!("Value at 'tags' must have length less than or equal to {MOST_TAGS}")));
-    }
+    let message = format!("Value at 'tags' must have length less than or equal to {MAX_TAGS}");
+    request.invalid_if(entries.len() > MAX_TAGS, message)?;
     entries.iter().map(tag).collect()
 }

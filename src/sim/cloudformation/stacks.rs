@@ -12,10 +12,7 @@ pub fn describe(request: &Request, fleet: &Fleet) -> Answer {
         let live = fleet.stacks.iter().filter(|stack| !stack.is_deleted());
         let page = PAGING.page(request, fleet, live)?;
         // AWS leaves the protection flag out of this form.
-        return Ok(query_body(request, |xml| {
-            xml.members("Stacks", page.items, |xml, it| write_stack(xml, it, fleet));
-            xml.optional("NextToken", page.next_token);
-        }));
+        return page.query_body(request, "Stacks", |xml, stack| write_stack(xml, stack, fleet));
     }
     let stack = named(request, fleet)?;
     Ok(query_body(request, |xml| {
@@ -30,19 +27,14 @@ pub fn update_protection(request: &Request, fleet: &mut Fleet) -> Answer {
     let enable = request.require("EnableTerminationProtection")? == "true";
     let position = locate(fleet, request.require("StackName")?)?;
     let stack = &mut fleet.stacks[position];
-    if stack.parent.is_some() {
-        return Err(invalid(format!(
-            "Termination protection cannot be updated on nested stack [{}]. \
-             Update it on the root stack instead.",
-            stack.name
-        )));
-    }
-    if stack.is_deleted() || stack.status == "DELETE_IN_PROGRESS" {
-        return Err(invalid(format!(
-            "Termination protection cannot be updated on stack [{}] in the {} state.",
-            stack.name, stack.status
-        )));
-    }
+    let Stack { name, status, .. } = &*stack;
+    let message = format!(
+        "Termination protection cannot be updated on nested stack [{name}]. Update it on the root stack instead."
+    );
+    request.invalid_if(stack.parent.is_some(), message)?;
+    let message =
+        format!("Termination protection cannot be updated on stack [{name}] in the {status} state.");
+    request.invalid_if(stack.is_deleted() || status == "DELETE_IN_PROGRESS", message)?;
     stack.termination_protection = enable;
     Ok(query_body(request, |xml| xml.text("StackId", &stack.id)))
 }
@@ -55,9 +47,8 @@ pub fn set_policy(request: &Request, fleet: &mut Fleet) -> Answer {
 
 pub fn cancel_update(request: &Request, fleet: &mut Fleet) -> Answer {
     let position = locate(fleet, request.require("StackName")?)?;
-    if fleet.stacks[position].status != "UPDATE_IN_PROGRESS" {
-        return Err(invalid("CancelUpdateStack cannot be called from current stack status"));
-    }
+    let message = "CancelUpdateStack cannot be called from current stack status";
+    request.invalid_if(fleet.stacks[position].status != "UPDATE_IN_PROGRESS", message)?;
     operation::cancel(fleet, position, request.time);
     Ok(query_body(request, |_| {}))
 }
@@ -65,9 +56,7 @@ pub fn cancel_update(request: &Request, fleet: &mut Fleet) -> Answer {
 /// Deleting what is not there succeeds.
 pub fn delete(request: &Request, fleet: &mut Fleet) -> Answer {
     let done = Ok(query_body(request, |_| {}));
-    let Ok(position) = locate(fleet, request.require("StackName")?) else {
-        return done;
-    };
+    let Ok(position) = locate(fleet, request.require("StackName")?) else { return done };
     let stack = &fleet.stacks[position];
     let refuse =
         |condition: &str| Err(invalid(format!("Stack [{}] cannot be deleted while {condition}", stack.name)));
@@ -94,8 +83,7 @@ fn write_stack(xml: &mut Xml, stack: &Stack, fleet: &Fleet) {
     xml.optional("Description", stack.description.as_ref());
     xml.text("StackStatus", &stack.status);
     xml.optional("StackStatusReason", stack.status_reason.as_ref());
-    let created = stack.created.unwrap_or_default();
-    xml.time("CreationTime", created);
+    xml.time("CreationTime", stack.created.unwrap_or_default());
     xml.optional("LastUpdatedTime", stack.record.updated.map(|at| format!("{at:.3}")));
     xml.optional("RoleARN", stack.role.as_ref());
     xml.strings("Capabilities", &stack.capabilities);
@@ -103,9 +91,7 @@ fn write_stack(xml: &mut Xml, stack: &Stack, fleet: &Fleet) {
     xml.text("DisableRollback", false);
     xml.optional("ParentId", fleet.ancestors(stack).next().map(|it| &it.id));
     xml.optional("RootId", fleet.ancestors(stack).last().map(|it| &it.id));
-    xml.element("DriftInformation", |xml| {
-        xml.text("StackDriftStatus", &stack.drift);
-    });
+    xml.element("DriftInformation", |xml| xml.text("StackDriftStatus", &stack.drift));
     write_parameters(xml, &stack.parameters, &stack.record.built.no_echo);
     xml.members("Outputs", &stack.record.built.outputs, |xml, output| {
         xml.text("OutputKey", &output.key);

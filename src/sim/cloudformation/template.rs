@@ -1,15 +1,16 @@
 //! A template as it is written: its form, its parameters and the capabilities it needs.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use serde_json::Value;
 
 use super::{
+    Pairs,
     transforms::{FOR_EACH, LANGUAGE_EXTENSIONS},
     yaml,
 };
 
-const MOST_IN_SECTION: [(&str, usize); 3] = [("Resources", 500), ("Parameters", 200), ("Outputs", 200)];
+const MAX_IN_SECTION: [(&str, usize); 3] = [("Resources", 500), ("Parameters", 200), ("Outputs", 200)];
 const MAX_VALUE_BYTES: usize = 4096;
 
 pub struct Template {
@@ -30,41 +31,41 @@ impl Template {
         } else {
             yaml::parse(text).map_err(|line| format!("YAML not well-formed. (line {line})"))
         };
-        let malformed = |cause: String| format!("Template format error: {cause}");
-        let template = Template { text: text.to_owned(), tree: tree.map_err(malformed)? };
-        if template.section("Resources").next().is_none() {
-            return Err(malformed("At least one Resources member must be defined.".into()));
+        let template = tree.and_then(|tree| Template { text: text.to_owned(), tree }.checked());
+        template.map_err(|cause| format!("Template format error: {cause}"))
+    }
+
+    fn checked(self) -> Result<Template, String> {
+        if self.section("Resources").next().is_none() {
+            return Err("At least one Resources member must be defined.".into());
         }
-        for (section, most) in MOST_IN_SECTION {
-            if template.section(section).count() > most {
-                return Err(malformed(format!(
-                    "Number of {section} is greater than maximum allowed, {most}"
-                )));
+        for (section, max) in MAX_IN_SECTION {
+            if self.section(section).count() > max {
+                return Err(format!("Number of {section} is greater than maximum allowed, {max}"));
             }
         }
-        let transforms = template.transforms();
+        let transforms = self.transforms();
         let is_loop =
             |name: &str| name.starts_with(FOR_EACH) && transforms.iter().any(|it| it == LANGUAGE_EXTENSIONS);
         for section in ["Resources", "Parameters"] {
-            let mut entries = template.section(section);
+            let mut entries = self.section(section);
             if let Some((name, _)) = entries.find(|(name, it)| !it["Type"].is_string() && !is_loop(name)) {
-                return Err(malformed(format!(
+                return Err(format!(
                     "[/{section}/{name}] Every {section} object must contain a Type member."
-                )));
+                ));
             }
         }
         let is_declared = |name: &&str| {
             // A transform may yet declare it.
             !transforms.is_empty()
                 || name.starts_with("AWS::")
-                || ["Resources", "Parameters"].iter().any(|it| template.tree[it].get(name).is_some())
+                || ["Resources", "Parameters"].iter().any(|it| self.tree[it].get(name).is_some())
         };
-        match references(&template.tree["Resources"]).into_iter().find(|name| !is_declared(name)) {
-            Some(name) => Err(malformed(format!(
-                "Unresolved resource dependencies [{name}] in the Resources block of the template"
-            ))),
-            None => Ok(template),
-        }
+        let Some(name) = references(&self.tree["Resources"]).into_iter().find(|name| !is_declared(name))
+        else {
+            return Ok(self);
+        };
+        Err(format!("Unresolved resource dependencies [{name}] in the Resources block of the template"))
     }
 
     pub fn section(&self, name: &str) -> impl Iterator<Item = (&String, &Value)> {
@@ -72,31 +73,24 @@ impl Template {
     }
 
     pub fn transforms(&self) -> Vec<String> {
-        let declared = &self.tree["Transform"];
-        declared.as_array().map_or_else(
-            || Vec::from_iter(declared.as_str().map(str::to_owned)),
-            |all| all.iter().map(text).collect(),
-        )
+        match &self.tree["Transform"] {
+            Value::Array(all) => all.iter().map(text).collect(),
+            declared => Vec::from_iter(declared.as_str().map(str::to_owned)),
+        }
     }
 
     /// The capability that its own resources need, and their types.
     pub fn capability(&self) -> Option<(&'static str, BTreeSet<String>)> {
-        let iam: Vec<_> = self
-            .section("Resources")
-            .map(|(_, it)| it)
-            .filter(|it| text(&it["Type"]).starts_with("AWS::IAM::"))
-            .collect();
-        let is_named = |it: &&Value| {
-            ["RoleName", "UserName", "GroupName", "ManagedPolicyName"]
-                .iter()
-                .any(|key| !it["Properties"][key].is_null())
-        };
+        let declared = self.section("Resources").map(|(_, it)| it);
+        let iam: Vec<_> = declared.filter(|it| text(&it["Type"]).starts_with("AWS::IAM::")).collect();
+        let name_keys = ["RoleName", "UserName", "GroupName", "ManagedPolicyName"];
+        let is_named = |it: &&Value| name_keys.iter().any(|key| !it["Properties"][key].is_null());
         let needed = if iam.iter().any(is_named) { "CAPABILITY_NAMED_IAM" } else { "CAPABILITY_IAM" };
         (!iam.is_empty()).then(|| (needed, iam.iter().map(|it| text(&it["Type"])).collect()))
     }
 
     /// Every parameter's value: one that is not given has its default.
-    pub fn bind(&self, given: &BTreeMap<String, String>) -> Result<BTreeMap<String, String>, String> {
+    pub fn bind(&self, given: &Pairs) -> Result<Pairs, String> {
         if let Some(key) = given.keys().find(|key| self.tree["Parameters"].get(key).is_none()) {
             return Err(format!("Parameters: [{key}] do not exist in the template"));
         }
@@ -140,12 +134,9 @@ fn broken_constraint(declared: &Value, value: &str) -> Option<String> {
 
 fn references(value: &Value) -> Vec<&str> {
     match value {
-        Value::Object(map) => map
-            .get("Ref")
-            .and_then(Value::as_str)
-            .into_iter()
-            .chain(map.values().flat_map(references))
-            .collect(),
+        Value::Object(map) => {
+            value["Ref"].as_str().into_iter().chain(map.values().flat_map(references)).collect()
+        }
         Value::Array(items) => items.iter().flat_map(references).collect(),
         _ => Vec::new(),
     }

@@ -1,18 +1,17 @@
-//! What the transforms AWS::LanguageExtensions and AWS::Serverless make of a template.
-
-use std::collections::BTreeMap;
+//! The transforms AWS::LanguageExtensions and AWS::Serverless.
 
 use serde_json::{Map, Value, json};
 
-use super::template::{Template, is_list, text};
+use super::{
+    Pairs,
+    template::{Template, is_list, text},
+};
 
 pub const LANGUAGE_EXTENSIONS: &str = "AWS::LanguageExtensions";
 pub const FOR_EACH: &str = "Fn::ForEach::";
 
-type Parameters = BTreeMap<String, String>;
-
-/// It keeps the text as it was written.
-pub fn expand(template: &Template, parameters: &Parameters) -> Result<Template, String> {
+/// Expands the tree, and keeps the text as it was written.
+pub fn expand(template: &Template, parameters: &Pairs) -> Result<Template, String> {
     let mut tree = template.tree.clone();
     for transform in template.transforms() {
         if transform == LANGUAGE_EXTENSIONS {
@@ -26,7 +25,7 @@ pub fn expand(template: &Template, parameters: &Parameters) -> Result<Template, 
 
 /// What UsePreviousTemplate means. After AWS::LanguageExtensions it is the expanded template, in which
 /// the values that the parameters had then are fixed.
-pub fn previous(body: &str, parameters: &Parameters) -> Result<Template, String> {
+pub fn previous(body: &str, parameters: &Pairs) -> Result<Template, String> {
     let template = Template::parse(body)?;
     if !template.transforms().iter().any(|it| it == LANGUAGE_EXTENSIONS) {
         return Ok(template);
@@ -37,7 +36,7 @@ pub fn previous(body: &str, parameters: &Parameters) -> Result<Template, String>
 }
 
 /// Replaces each Ref to a parameter that is not NoEcho.
-fn with_values(value: &Value, template: &Template, parameters: &Parameters) -> Value {
+fn with_values(value: &Value, template: &Template, parameters: &Pairs) -> Value {
     let inner = |value| with_values(value, template, parameters);
     let declared = |name: &str| &template.tree["Parameters"][name];
     let name = value["Ref"].as_str().filter(|name| text(&declared(name)["NoEcho"]) != "true");

@@ -1,4 +1,4 @@
-//! What CloudFormation objects to while it makes a change set, and DescribeEvents, which tells of it.
+//! The validation errors of a change set, and DescribeEvents, which reports them.
 
 use super::{
     PAGING,
@@ -9,8 +9,8 @@ use super::{
 };
 use crate::sim::{
     Fleet,
-    fleet::{ChangeSet, NESTED, Objection},
-    wire::{Answer, Refusal, Request, query_body},
+    fleet::{ChangeSet, ChangeSetError, NESTED, Resource},
+    wire::{Answer, Refusal, Request},
 };
 
 const FAILED_VALIDATION: &str = "The following hook(s)/validation failed: \
@@ -18,34 +18,30 @@ const FAILED_VALIDATION: &str = "The following hook(s)/validation failed: \
     DescribeEvents API for detailed failure information.";
 
 /// Early validation: a new resource cannot have the name of one that exists.
-pub fn name_conflicts(fleet: &Fleet, changes: &[Change], includes_nested: bool) -> Vec<Objection> {
-    let mut objections = Vec::new();
+pub fn name_conflicts(fleet: &Fleet, changes: &[Change], includes_nested: bool) -> Vec<ChangeSetError> {
+    let mut errors = Vec::new();
     for change in changes {
         let Some(resource) = &change.after else { continue };
-        let names =
-            resource.properties.iter().filter(|(key, _)| key.ends_with("Name") && change.touches(key));
-        objections.extend(names.filter(|(_, name)| fleet.taken_names.contains(name)).map(|(_, name)| {
-            Objection {
-                nesting: Vec::new(),
-                resource: Some((resource.logical_id.clone(), resource.kind.clone())),
-                reason: format!(
-                    "Resource of type '{}' with identifier '{name}' already exists.",
-                    resource.kind
-                ),
+        let Resource { logical_id, kind, properties, .. } = resource;
+        for (key, name) in properties {
+            if key.ends_with("Name") && change.touches(key) && fleet.taken_names.contains(name) {
+                let reason = format!("Resource of type '{kind}' with identifier '{name}' already exists.");
+                let resource = Some((logical_id.clone(), kind.clone()));
+                errors.push(ChangeSetError { nesting: Vec::new(), resource, reason });
             }
-        }));
+        }
         for mut inner in name_conflicts(fleet, &change.nested, true).into_iter().filter(|_| includes_nested) {
-            inner.nesting.insert(0, resource.logical_id.clone());
-            objections.push(inner);
+            inner.nesting.insert(0, logical_id.clone());
+            errors.push(inner);
         }
     }
-    objections
+    errors
 }
 
-/// On the way into a nested stack, an import or an output is only a placeholder, and what depends on
-/// its value fails. The same change set succeeds if it does not reach into nested stacks.
-pub fn placeholders(fleet: &Fleet, template: &Template) -> Result<Vec<Objection>, Refusal> {
-    let mut objections = Vec::new();
+/// With IncludeNestedStacks, an import or output that is passed to a nested stack is only a placeholder,
+/// so whatever depends on its value fails. The same change set succeeds without that flag.
+pub fn placeholders(fleet: &Fleet, template: &Template) -> Result<Vec<ChangeSetError>, Refusal> {
+    let mut errors = Vec::new();
     for (name, declared) in template.section("Resources").filter(|(_, it)| it["Type"] == NESTED) {
         let [url, parameters] = ["TemplateURL", "Parameters"].map(|key| text(&declared["Properties"][key]));
         if url.contains("Fn::ImportValue") {
@@ -55,10 +51,10 @@ pub fn placeholders(fleet: &Fleet, template: &Template) -> Result<Vec<Objection>
         if parameters.contains("Fn::GetAtt") && child.is_some_and(|it| text(&it.tree).contains("Fn::Select"))
         {
             let reason = "Template error: Fn::Select cannot select nonexistent value at index 1".into();
-            objections.push(Objection { nesting: vec![name.clone()], resource: None, reason });
+            errors.push(ChangeSetError { nesting: vec![name.clone()], resource: None, reason });
         }
     }
-    Ok(objections)
+    Ok(errors)
 }
 
 /// The logical ids of the nested stacks on the way to the change set with this id.
@@ -69,38 +65,33 @@ fn nesting(id: &str) -> Vec<String> {
 /// The status reason of the change set with this id, which is `root` or one nested in it.
 pub fn reason(id: &str, root: &ChangeSet) -> Option<String> {
     let nesting = nesting(id);
-    let objection = root.objections.iter().find(|it| it.nesting.starts_with(&nesting))?;
-    Some(match objection.nesting.get(nesting.len()) {
-        Some(child) => {
-            format!(
-                "Nested change set {id}{NESTING}{child} was not successfully created: Currently in FAILED."
-            )
-        }
-        None if objection.resource.is_some() => FAILED_VALIDATION.to_owned(),
-        None => objection.reason.clone(),
+    let error = root.errors.iter().find(|it| it.nesting.starts_with(&nesting))?;
+    Some(match error.nesting.get(nesting.len()) {
+        Some(child) => format!(
+            "Nested change set {id}{NESTING}{child} was not successfully created: Currently in FAILED."
+        ),
+        None if error.resource.is_some() => FAILED_VALIDATION.to_owned(),
+        None => error.reason.clone(),
     })
 }
 
-/// Only validation errors are kept, and those go with their change set.
+/// Only validation errors are kept, and they are deleted with their change set.
 pub fn events(request: &Request, fleet: &Fleet) -> Answer {
-    let objections = match request.get("ChangeSetName") {
-        Some(_) => &find(request, fleet)?.1.objections[..],
+    let errors = match request.get("ChangeSetName") {
+        Some(_) => &find(request, fleet)?.1.errors[..],
         None => named(request, fleet).map(|_| &[][..])?,
     };
     let nesting = nesting(request.get("ChangeSetName").unwrap_or_default());
-    let own = objections.iter().filter(|it| it.nesting == nesting);
+    let own = errors.iter().filter(|it| it.nesting == nesting);
     let page = PAGING.page(request, fleet, own.filter_map(|it| Some((it.resource.as_ref()?, &it.reason))))?;
-    Ok(query_body(request, |xml| {
-        xml.members("OperationEvents", page.items, |xml, ((logical_id, kind), reason)| {
-            xml.text("EventType", "VALIDATION_ERROR");
-            xml.text("LogicalResourceId", logical_id);
-            xml.text("ResourceType", kind);
-            xml.text("ValidationFailureMode", "FAIL");
-            xml.text("ValidationName", "NAME_CONFLICT_VALIDATION");
-            xml.text("ValidationStatus", "FAILED");
-            xml.text("ValidationStatusReason", reason);
-            xml.text("ValidationPath", format_args!("/Resources/{logical_id}"));
-        });
-        xml.optional("NextToken", page.next_token);
-    }))
+    page.query_body(request, "OperationEvents", |xml, ((logical_id, kind), reason)| {
+        xml.text("EventType", "VALIDATION_ERROR");
+        xml.text("LogicalResourceId", logical_id);
+        xml.text("ResourceType", kind);
+        xml.text("ValidationFailureMode", "FAIL");
+        xml.text("ValidationName", "NAME_CONFLICT_VALIDATION");
+        xml.text("ValidationStatus", "FAILED");
+        xml.text("ValidationStatusReason", reason);
+        xml.text("ValidationPath", format_args!("/Resources/{logical_id}"));
+    })
 }

@@ -4,16 +4,16 @@ use saphyr_parser::{Event, Parser, Tag};
 use serde_json::{Map, Value, json};
 
 /// As deep as serde_json goes.
-const DEEPEST: usize = 128;
+const MAX_DEPTH: usize = 128;
 
-/// An error is the number of the line at fault.
+/// The error is the number of the offending line.
 pub fn parse(text: &str) -> Result<Value, usize> {
     let (mut items, mut outer) = (Vec::new(), Vec::new());
     for event in Parser::new_from_str(text) {
         let (event, place) = event.map_err(|error| error.marker().line())?;
         let line = place.start.line();
         let (tag, value) = match event {
-            Event::MappingStart(_, tag) | Event::SequenceStart(_, tag) if outer.len() < DEEPEST => {
+            Event::MappingStart(_, tag) | Event::SequenceStart(_, tag) if outer.len() < MAX_DEPTH => {
                 outer.push((tag, std::mem::take(&mut items)));
                 continue;
             }

@@ -4,32 +4,20 @@
 use crate::sim::{
     Fleet, Instance, Reservation, State,
     catalogue::{self, InstanceType},
-    wire::Refusal,
+    wire::{Refusal, refuse_if},
 };
 
 pub fn check_type_change(instance: &Instance, spec: &InstanceType) -> Result<(), Refusal> {
     let (id, name) = (&instance.id, &spec.name);
-    refuse_if(
-        !spec.architectures.has(&instance.architecture),
-        "InvalidInstanceAttributeValue",
-        format!(
-            "'{name}' is not a valid instance type for instance '{id}' of architecture '{}'.",
-            instance.architecture
-        ),
-    )?;
-    refuse_if(
-        !spec.virtualization.has(&instance.virtualization),
-        "InvalidParameterCombination",
-        format!(
-            "The instance type '{name}' does not support the virtualization type '{}'.",
-            instance.virtualization
-        ),
-    )?;
-    refuse_if(
-        instance.hibernation,
-        "UnsupportedOperation",
-        format!("The type of instance '{id}' cannot be changed: it is enabled for hibernation."),
-    )?;
+    let (architecture, virtualization) = (&instance.architecture, &instance.virtualization);
+    let message = format!(
+        "'{name}' is not a valid instance type for instance '{id}' of architecture '{architecture}'."
+    );
+    refuse_if(!spec.architectures.has(architecture), "InvalidInstanceAttributeValue", message)?;
+    let message = unsupported(spec, &format!("the virtualization type '{virtualization}'"));
+    refuse_if(!spec.virtualization.has(virtualization), "InvalidParameterCombination", message)?;
+    let message = format!("The type of instance '{id}' cannot be changed: it is enabled for hibernation.");
+    refuse_if(instance.hibernation, "UnsupportedOperation", message)?;
     let features = [
         (instance.tpm, "tpm", "NitroTPM"),
         (instance.sev_snp, "sev-snp", "AMD SEV-SNP"),
@@ -38,24 +26,16 @@ pub fn check_type_change(instance: &Instance, spec: &InstanceType) -> Result<(),
         (instance.efa, "efa", "Elastic Fabric Adapter"),
     ];
     for (in_use, feature, title) in features {
-        refuse_if(
-            in_use && !spec.features.has(feature),
-            "UnsupportedOperation",
-            format!("The instance type '{name}' does not support {title}."),
-        )?;
+        refuse_if(in_use && !spec.features.has(feature), "UnsupportedOperation", unsupported(spec, title))?;
     }
     let weighting = &instance.bandwidth_weighting;
-    refuse_if(
-        weighting != "default" && !spec.bandwidth_weightings.has(weighting),
-        "InvalidParameterCombination",
-        format!("The instance type '{name}' does not support the bandwidth weighting '{weighting}'."),
-    )
+    let lacks_weighting = weighting != "default" && !spec.bandwidth_weightings.has(weighting);
+    let message = unsupported(spec, &format!("the bandwidth weighting '{weighting}'"));
+    refuse_if(lacks_weighting, "InvalidParameterCombination", message)
 }
 
 pub fn check_start(instance: &Instance, fleet: &Fleet) -> Result<(), Refusal> {
-    let Some(spec) = instance.spec() else {
-        return Ok(());
-    };
+    let Some(spec) = instance.spec() else { return Ok(()) };
     check_image(instance, spec)?;
     check_storage(instance, spec)?;
     check_network(instance, spec)?;
@@ -64,112 +44,75 @@ pub fn check_start(instance: &Instance, fleet: &Fleet) -> Result<(), Refusal> {
 }
 
 fn check_image(instance: &Instance, spec: &InstanceType) -> Result<(), Refusal> {
-    let name = &spec.name;
+    let (id, name) = (&instance.id, &spec.name);
     // Having been launched on a type that requires ENA proves it, whatever the flag says.
     let original = catalogue::find(&instance.lifecycle.original_type);
     let has_ena = instance.ena || original.is_some_and(|it| it.ena == "required");
-    refuse_if(
-        spec.ena == "required" && !has_ena,
-        "InvalidParameterCombination",
-        format!(
-            "Enhanced networking with the Elastic Network Adapter (ENA) is required for the \
-             '{name}' instance type. Ensure that your instance '{}' is enabled for ENA.",
-            instance.id
-        ),
-    )?;
+    let message = format!(
+        "Enhanced networking with the Elastic Network Adapter (ENA) is required for the \
+         '{name}' instance type. Ensure that your instance '{id}' is enabled for ENA."
+    );
+    refuse_if(spec.ena == "required" && !has_ena, "InvalidParameterCombination", message)?;
     let firmware = instance.firmware_on(spec);
-    refuse_if(
-        !spec.boot_modes.has(firmware),
-        "InvalidParameterValue",
-        format!("The instance type '{name}' does not support the boot mode '{firmware}'."),
-    )?;
-    refuse_if(
-        !instance.product_types.is_empty() && !instance.product_types.contains(name),
-        "UnsupportedOperation",
-        format!("The instance type '{name}' is not supported for this AWS Marketplace product."),
-    )
+    let message = unsupported(spec, &format!("the boot mode '{firmware}'"));
+    refuse_if(!spec.boot_modes.has(firmware), "InvalidParameterValue", message)?;
+    let product_allows = instance.product_types.is_empty() || instance.product_types.contains(name);
+    let message = format!("The instance type '{name}' is not supported for this AWS Marketplace product.");
+    refuse_if(!product_allows, "UnsupportedOperation", message)
 }
 
 fn check_storage(instance: &Instance, spec: &InstanceType) -> Result<(), Refusal> {
-    let name = &spec.name;
-    refuse_if(
-        instance.ebs_optimized && spec.ebs_optimized == "unsupported",
-        "Unsupported",
-        "The requested configuration is currently not supported. \
-         Please check the documentation for supported configurations.",
-    )?;
-    refuse_if(
-        instance.encrypted && !spec.features.has("encryption"),
-        "EncryptedVolumesNotSupported",
-        format!("The instance type '{name}' does not support encrypted volumes."),
-    )?;
+    let message = "The requested configuration is currently not supported. \
+                   Please check the documentation for supported configurations.";
+    refuse_if(instance.ebs_optimized && spec.ebs_optimized == "unsupported", "Unsupported", message)?;
+    let lacks_encryption = instance.encrypted && !spec.features.has("encryption");
+    refuse_if(lacks_encryption, "EncryptedVolumesNotSupported", unsupported(spec, "encrypted volumes"))?;
     let slots_for_interfaces = match spec.volume_limit.as_str() {
         "shared" => instance.interface_count().saturating_sub(1),
         _ => 0,
     };
-    refuse_if(
-        instance.volumes.saturating_add(slots_for_interfaces) > spec.max_volumes,
-        "AttachmentLimitExceeded",
-        format!("Volume count {} exceeds the limit for {name}", instance.volumes),
-    )
+    let slots = instance.volumes.saturating_add(slots_for_interfaces);
+    let message = format!("Volume count {} exceeds the limit for {}", instance.volumes, spec.name);
+    refuse_if(slots > spec.max_volumes, "AttachmentLimitExceeded", message)
 }
 
 fn check_network(instance: &Instance, spec: &InstanceType) -> Result<(), Refusal> {
-    let name = &spec.name;
-    refuse_if(
-        instance.interface_count() > spec.max_interfaces,
-        "AttachmentLimitExceeded",
-        format!("Interface count {} exceeds the limit for {name}", instance.interface_count()),
-    )?;
-    refuse_if(
-        instance.ipv4_addresses > spec.ipv4_per_interface
-            || instance.ipv6_addresses > spec.ipv6_per_interface,
-        "PrivateIpAddressLimitExceeded",
-        format!("Number of addresses on an interface exceeds the limit for {name}"),
-    )
+    let (name, interfaces) = (&spec.name, instance.interface_count());
+    let message = format!("Interface count {interfaces} exceeds the limit for {name}");
+    refuse_if(interfaces > spec.max_interfaces, "AttachmentLimitExceeded", message)?;
+    let too_many_addresses = instance.ipv4_addresses > spec.ipv4_per_interface
+        || instance.ipv6_addresses > spec.ipv6_per_interface;
+    let message = format!("Number of addresses on an interface exceeds the limit for {name}");
+    refuse_if(too_many_addresses, "PrivateIpAddressLimitExceeded", message)
 }
 
 fn check_placement(instance: &Instance, spec: &InstanceType, fleet: &Fleet) -> Result<(), Refusal> {
     let (name, zone, strategy) = (&spec.name, &instance.zone, &instance.placement_strategy);
-    refuse_if(
-        instance.outpost && !fleet.parts.outpost_types.contains(name),
-        "InsufficientCapacityOnOutpost",
-        "There is not enough capacity on the Outpost to launch or start the instance.",
-    )?;
-    refuse_if(
-        !instance.outpost && !fleet.offers(name, zone),
-        "Unsupported",
-        format!(
-            "Your requested instance type ({name}) is not supported in your requested \
-             Availability Zone ({zone})."
-        ),
-    )?;
-    refuse_if(
-        instance.placement_group.is_some() && !spec.placement_strategies.has(strategy),
-        "InvalidParameterCombination",
-        format!("The instance type '{name}' is not supported in {strategy} placement groups."),
-    )?;
+    let outpost_lacks_type = instance.outpost && !fleet.parts.outpost_types.contains(name);
+    let message = "There is not enough capacity on the Outpost to launch or start the instance.";
+    refuse_if(outpost_lacks_type, "InsufficientCapacityOnOutpost", message)?;
+    let message = format!(
+        "Your requested instance type ({name}) is not supported in your requested Availability Zone ({zone})."
+    );
+    refuse_if(!instance.outpost && !fleet.offers(name, zone), "Unsupported", message)?;
+    let lacks_strategy = instance.placement_group.is_some() && !spec.placement_strategies.has(strategy);
+    let message = format!("The instance type '{name}' is not supported in {strategy} placement groups.");
+    refuse_if(lacks_strategy, "InvalidParameterCombination", message)?;
     let is_unlimited = spec.features.has("burstable") && instance.credits == "unlimited";
-    refuse_if(
-        instance.tenancy == "host" && (!spec.features.has("hosts") || is_unlimited),
-        "UnsupportedInstanceTypeOnHost",
-        format!("This configuration of '{name}' is not supported on Dedicated Hosts."),
-    )
+    let fits_host = spec.features.has("hosts") && !is_unlimited;
+    let message = format!("This configuration of '{name}' is not supported on Dedicated Hosts.");
+    refuse_if(instance.tenancy == "host" && !fits_host, "UnsupportedInstanceTypeOnHost", message)
 }
 
 fn check_capacity(instance: &Instance, spec: &InstanceType, fleet: &Fleet) -> Result<(), Refusal> {
-    let name = &spec.name;
-    refuse_if(
-        instance.capacity_reservation == Some(Reservation::Targeted)
-            && *name != instance.lifecycle.original_type,
-        "ReservationCapacityExceeded",
-        format!("The targeted Capacity Reservation has no capacity for '{name}'."),
-    )?;
+    let (name, zone) = (&spec.name, &instance.zone);
+    let is_targeted = instance.capacity_reservation == Some(Reservation::Targeted);
+    let is_retyped = *name != instance.lifecycle.original_type;
+    let message = format!("The targeted Capacity Reservation has no capacity for '{name}'.");
+    refuse_if(is_targeted && is_retyped, "ReservationCapacityExceeded", message)?;
     if fleet.sold_out.contains(name) {
         let message = format!(
-            "We currently do not have sufficient {name} capacity in the Availability Zone you \
-             requested ({}).",
-            instance.zone
+            "We currently do not have sufficient {name} capacity in the Availability Zone you requested ({zone})."
         );
         return Err(Refusal::with_status(500, "InsufficientInstanceCapacity", message));
     }
@@ -181,25 +124,17 @@ pub fn check_quota<'a>(
     starting: impl IntoIterator<Item = &'a Instance>,
     fleet: &Fleet,
 ) -> Result<(), Refusal> {
-    let Some(limit) = fleet.vcpu_limit else {
-        return Ok(());
-    };
+    let Some(limit) = fleet.vcpu_limit else { return Ok(()) };
     let vcpus = |instance: &Instance| instance.spec().map_or(0, InstanceType::vcpus);
     let wanted: u32 = starting.into_iter().map(vcpus).sum();
     let running = fleet.instances.iter().filter(|it| matches!(it.state, State::Pending | State::Running));
-    refuse_if(
-        wanted > limit.saturating_sub(running.map(vcpus).sum()),
-        "VcpuLimitExceeded",
-        format!(
-            "You have requested more vCPU capacity than your current vCPU limit of {limit} \
-             allows for the instance bucket that the specified instance type belongs to."
-        ),
-    )
+    let message = format!(
+        "You have requested more vCPU capacity than your current vCPU limit of {limit} \
+         allows for the instance bucket that the specified instance type belongs to."
+    );
+    refuse_if(wanted > limit.saturating_sub(running.map(vcpus).sum()), "VcpuLimitExceeded", message)
 }
 
-fn refuse_if(condition: bool, code: &str, message: impl AsRef<str>) -> Result<(), Refusal> {
-    if condition {
-        return Err(Refusal::new(code, message.as_ref()));
-    }
-    Ok(())
+fn unsupported(spec: &InstanceType, feature: &str) -> String {
+    format!("The instance type '{}' does not support {feature}.", spec.name)
 }

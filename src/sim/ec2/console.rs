@@ -26,10 +26,8 @@ pub fn output(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(),
     xml.text("instanceId", &instance.id);
     xml.time("timestamp", request.time);
     if instance.lifecycle.first_ran.is_some() && instance.state != State::Pending {
-        let log = match instance.platform {
-            Platform::Windows => windows_log(instance),
-            _ => linux_log(instance),
-        };
+        let log =
+            if instance.platform == Platform::Windows { windows_log(instance) } else { linux_log(instance) };
         xml.text("output", base64::encode(log));
     }
     Ok(())

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use crate::sim::wire::{Refusal, Request};
+use crate::sim::wire::{Refusal, Request, refuse_if};
 
-const MOST_VALUES: usize = 200;
+const MAX_VALUES: usize = 200;
 
 pub struct Filters<'a>(Vec<Filter<'a>>);
 
 struct Filter<'a> {
     name: &'a str,
-    /// Values with no special character, apart so that long lists of ids stay quick.
+    /// Values with no wildcard are kept in a set, so that long lists of ids stay quick.
     literals: BTreeSet<&'a str>,
     patterns: Vec<Vec<Token>>,
 }
@@ -31,31 +31,28 @@ impl<'a> Filters<'a> {
             let name = request.field(&entry, "Name").unwrap_or_default();
             let covers = |it: &&str| *it == name || (it.ends_with(':') && name.starts_with(it));
             let values = request.list(&format!("{entry}.Value"));
-            if !known.iter().any(covers) || values.is_empty() {
-                let message = format!("The filter '{name}' is invalid");
-                return Err(Refusal::invalid_value(request.service, message));
-            }
+            let is_valid = known.iter().any(covers) && !values.is_empty();
+            request.invalid_if(!is_valid, format!("The filter '{name}' is invalid"))?;
             value_count += values.len();
             let (patterns, literals): (BTreeSet<&str>, _) =
                 values.into_iter().partition(|value| value.contains(['*', '?', '\\']));
             filters.push(Filter { name, literals, patterns: patterns.into_iter().map(tokens).collect() });
         }
-        if value_count > MOST_VALUES {
-            let message =
-                format!("The maximum number of filter values specified on a single call is {MOST_VALUES}");
-            return Err(Refusal::new("FilterLimitExceeded", message));
-        }
+        let message =
+            format!("The maximum number of filter values specified on a single call is {MAX_VALUES}");
+        refuse_if(value_count > MAX_VALUES, "FilterLimitExceeded", message)?;
         Ok(Filters(filters))
     }
 
     /// Whether every filter matches one of the values that a resource has for its name.
     pub fn admit(&self, values_of: impl Fn(&str) -> Vec<String>) -> bool {
-        self.0.iter().all(|filter| {
-            values_of(filter.name).iter().any(|value| {
-                filter.literals.contains(value.as_str())
-                    || filter.patterns.iter().any(|it| matches(it, value))
-            })
-        })
+        self.0.iter().all(|filter| values_of(filter.name).iter().any(|value| filter.accepts(value)))
+    }
+}
+
+impl Filter<'_> {
+    fn accepts(&self, value: &str) -> bool {
+        self.literals.contains(value) || self.patterns.iter().any(|pattern| matches(pattern, value))
     }
 }
 

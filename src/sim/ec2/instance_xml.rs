@@ -44,15 +44,13 @@ fn switch(on: bool) -> &'static str {
 
 pub fn write_state(xml: &mut Xml, name: &str, state: State) {
     xml.element(name, |xml| {
-        xml.text("code", state.code());
+        xml.text("code", state as u8);
         xml.text("name", state.name());
     });
 }
 
 fn write_state_reason(xml: &mut Xml, instance: &Instance) {
-    let Some(code) = &instance.state_reason else {
-        return xml.text("reason", "");
-    };
+    let Some(code) = &instance.state_reason else { return xml.text("reason", "") };
     let explanation = match code.as_str() {
         "Client.InternalError" => "Client error on launch",
         "Client.UserInitiatedHibernate" => "User initiated hibernate",
@@ -74,19 +72,17 @@ fn write_state_reason(xml: &mut Xml, instance: &Instance) {
 }
 
 fn write_image(xml: &mut Xml, instance: &Instance) {
-    let is_windows = instance.platform == Platform::Windows;
     xml.text("imageId", instance.image_id());
     xml.text("architecture", &instance.architecture);
     xml.text("virtualizationType", &instance.virtualization);
     // Nitro instances say this too.
     xml.text("hypervisor", "xen");
-    xml.optional("platform", is_windows.then_some("windows"));
+    xml.optional("platform", (instance.platform == Platform::Windows).then_some("windows"));
     xml.text("platformDetails", instance.platform.details());
     xml.text("usageOperation", instance.platform.usage_operation());
     xml.optional("enaSupport", instance.ena.then_some(true));
     xml.optional("bootMode", instance.boot_mode.as_ref());
-    let firmware = instance.spec().map(|spec| instance.firmware_on(spec));
-    xml.optional("currentInstanceBootMode", firmware);
+    xml.optional("currentInstanceBootMode", instance.spec().map(|spec| instance.firmware_on(spec)));
     xml.optional("tpmSupport", instance.tpm.then_some("v2.0"));
     xml.items("productCodes", &instance.product_code, |xml, code| {
         xml.text("productCode", code);
@@ -105,21 +101,18 @@ fn write_processor(xml: &mut Xml, instance: &Instance) {
             xml.optional("amdSevSnp", instance.sev_snp.then_some("enabled"));
         });
     }
-    xml.element("hibernationOptions", |xml| {
-        xml.text("configured", instance.hibernation);
-    });
+    xml.element("hibernationOptions", |xml| xml.text("configured", instance.hibernation));
     xml.element("enclaveOptions", |xml| xml.text("enabled", instance.enclave));
 }
 
 fn write_placement(xml: &mut Xml, instance: &Instance) {
     xml.element("placement", |xml| {
-        let host = (instance.tenancy == "host").then(|| derived_id("h", &instance.id, 0));
         xml.text("availabilityZone", &instance.zone);
         xml.text("availabilityZoneId", super::parts::zone_id(&instance.zone));
         xml.text("groupName", instance.placement_group.as_deref().unwrap_or(""));
         xml.optional("groupId", instance.placement_group.as_ref().map(|name| derived_id("pg", name, 0)));
         xml.text("tenancy", &instance.tenancy);
-        xml.optional("hostId", host);
+        xml.optional("hostId", (instance.tenancy == "host").then(|| derived_id("h", &instance.id, 0)));
     });
     if instance.spot {
         xml.text("instanceLifecycle", "spot");
@@ -136,9 +129,7 @@ fn write_placement(xml: &mut Xml, instance: &Instance) {
     xml.optional("capacityReservationId", occupies_reservation.then(reservation));
     xml.element("capacityReservationSpecification", |xml| {
         if instance.capacity_reservation == Some(Reservation::Targeted) {
-            xml.element("capacityReservationTarget", |xml| {
-                xml.text("capacityReservationId", reservation());
-            });
+            xml.element("capacityReservationTarget", |xml| xml.text("capacityReservationId", reservation()));
         } else {
             xml.text("capacityReservationPreference", "open");
         }
@@ -168,34 +159,33 @@ fn write_access(xml: &mut Xml, instance: &Instance, fleet: &Fleet) {
 
 fn write_storage(xml: &mut Xml, instance: &Instance) {
     xml.text("ebsOptimized", instance.ebs_optimized);
-    match instance.root_device {
-        RootDevice::InstanceStore => xml.text("rootDeviceType", "instance-store"),
-        RootDevice::Ebs => {
-            xml.text("rootDeviceType", "ebs");
-            xml.text("rootDeviceName", instance.root_device_name());
-        }
-    }
+    let has_ebs_root = instance.root_device == RootDevice::Ebs;
+    xml.text("rootDeviceType", if has_ebs_root { "ebs" } else { "instance-store" });
+    xml.optional("rootDeviceName", has_ebs_root.then(|| instance.root_device_name()));
     let volumes = instance.attached_volumes().filter(|_| instance.state != State::Terminated);
     xml.items("blockDeviceMapping", volumes, |xml, volume| {
         xml.text("deviceName", &volume.disk.device);
         xml.element("ebs", |xml| {
             xml.text("volumeId", &volume.id);
-            xml.text("status", "attached");
-            xml.time("attachTime", instance.lifecycle.created);
-            xml.text("deleteOnTermination", volume.disk.delete_on_termination);
+            write_attachment_state(xml, instance, volume.disk.delete_on_termination);
         });
     });
+}
+
+/// The members that end the attachment of a volume or an interface.
+pub fn write_attachment_state(xml: &mut Xml, instance: &Instance, delete_on_termination: bool) {
+    xml.text("status", "attached");
+    xml.time("attachTime", instance.lifecycle.created);
+    xml.text("deleteOnTermination", delete_on_termination);
 }
 
 fn write_network(xml: &mut Xml, instance: &Instance, fleet: &Fleet) {
     write_subnet(xml, instance);
     write_private_address(xml, &instance.private_ip(0, 0), fleet);
     xml.optional("ipAddress", instance.public_ip.as_ref());
-    let public_name = instance.public_ip.as_ref().map(|ip| public_dns(ip, fleet));
-    xml.text("dnsName", public_name.unwrap_or_default());
-    xml.element("networkPerformanceOptions", |xml| {
-        xml.text("bandwidthWeighting", &instance.bandwidth_weighting);
-    });
+    xml.text("dnsName", instance.public_ip.as_ref().map(|ip| public_dns(ip, fleet)).unwrap_or_default());
+    let weighting = &instance.bandwidth_weighting;
+    xml.element("networkPerformanceOptions", |xml| xml.text("bandwidthWeighting", weighting));
     xml.items("networkInterfaceSet", instance.device_indexes(), |xml, index| {
         write_interface(xml, instance, index, fleet);
     });
@@ -213,13 +203,10 @@ fn write_subnet(xml: &mut Xml, instance: &Instance) {
 
 fn write_interface(xml: &mut Xml, instance: &Instance, index: u32, fleet: &Fleet) {
     let is_primary = index == 0;
-    let (ipv4_count, ipv6_count) = match index {
-        0 => (instance.ipv4_addresses, instance.ipv6_addresses),
-        _ => (1, 0),
-    };
-    let kind = if is_primary && instance.efa { "efa" } else { "interface" };
+    let (ipv4_count, ipv6_count) =
+        if is_primary { (instance.ipv4_addresses, instance.ipv6_addresses) } else { (1, 0) };
     xml.text("networkInterfaceId", instance.interface_id(index));
-    xml.text("interfaceType", kind);
+    xml.text("interfaceType", if is_primary && instance.efa { "efa" } else { "interface" });
     xml.text("ownerId", &fleet.account);
     xml.text("status", "in-use");
     write_subnet(xml, instance);
@@ -228,9 +215,7 @@ fn write_interface(xml: &mut Xml, instance: &Instance, index: u32, fleet: &Fleet
         xml.text("attachmentId", instance.attachment_id(index));
         xml.text("deviceIndex", index);
         xml.text("networkCardIndex", 0);
-        xml.text("status", "attached");
-        xml.time("attachTime", instance.lifecycle.created);
-        xml.text("deleteOnTermination", is_primary);
+        write_attachment_state(xml, instance, is_primary);
         if instance.ena_express {
             xml.element("enaSrdSpecification", |xml| xml.text("enaSrdEnabled", true));
         }
@@ -252,19 +237,13 @@ fn write_interface(xml: &mut Xml, instance: &Instance, index: u32, fleet: &Fleet
 }
 
 fn write_private_address(xml: &mut Xml, ip: &str, fleet: &Fleet) {
-    let name = format!("ip-{}.{}.compute.internal", ip.replace('.', "-"), fleet.region);
     xml.text("privateIpAddress", ip);
-    xml.text("privateDnsName", name);
+    xml.text("privateDnsName", format!("ip-{}.{}.compute.internal", ip.replace('.', "-"), fleet.region));
 }
 
 fn write_association(xml: &mut Xml, instance: &Instance, fleet: &Fleet) {
-    let Some(ip) = &instance.public_ip else {
-        return;
-    };
-    let owner = match instance.addressing {
-        Addressing::Elastic => &fleet.account,
-        _ => "amazon",
-    };
+    let Some(ip) = &instance.public_ip else { return };
+    let owner = if instance.addressing == Addressing::Elastic { fleet.account.as_str() } else { "amazon" };
     xml.element("association", |xml| {
         xml.text("publicIp", ip);
         xml.text("publicDnsName", public_dns(ip, fleet));

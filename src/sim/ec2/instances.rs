@@ -5,14 +5,14 @@ use jiff::Timestamp;
 use super::{
     PAGING,
     filter::Filters,
-    instance_xml::{write_instance, write_state, write_tags},
+    instance_xml::{write_attachment_state, write_instance, write_state, write_tags},
     locate, write_page,
 };
 use crate::sim::{
     Addressing, Fleet, Instance, State,
     clock::{after, after_millis, days},
     fleet::{derived_id, group_id, vpc_id},
-    wire::{Page, Refusal, Request, Xml},
+    wire::{Page, Refusal, Request, Xml, refuse_if},
 };
 
 const INSTANCE_FILTERS: [&str; 16] = [
@@ -33,29 +33,24 @@ const INSTANCE_FILTERS: [&str; 16] = [
     "tag:",
     "vpc-id",
 ];
-const MOST_STATUS_IDS: usize = 100;
+const MAX_STATUS_IDS: usize = 100;
 
 pub fn describe(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
     let page = select(request, fleet, &INSTANCE_FILTERS, |_| true)?;
     write_page(xml, "reservationSet", page, |xml, instance| {
         xml.text("reservationId", derived_id("r", &instance.id, 0));
         xml.text("ownerId", &fleet.account);
-        xml.items("instancesSet", [instance], |xml, instance| {
-            write_instance(xml, instance, fleet);
-        });
+        xml.items("instancesSet", [instance], |xml, instance| write_instance(xml, instance, fleet));
     });
     Ok(())
 }
 
 pub fn describe_status(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
-    let id_count = request.list("InstanceId").len();
-    if id_count > MOST_STATUS_IDS {
-        let message = format!(
-            "{id_count} exceeds the maximum number of instance IDs that can be specified \
-             ({MOST_STATUS_IDS})."
-        );
-        return Err(Refusal::invalid_value(request.service, message));
-    }
+    let count = request.list("InstanceId").len();
+    let message = format!(
+        "{count} exceeds the maximum number of instance IDs that can be specified ({MAX_STATUS_IDS})."
+    );
+    request.invalid_if(count > MAX_STATUS_IDS, message)?;
     let include_all = request.flag("IncludeAllInstances");
     let filters = ["availability-zone", "instance-state-name"];
     let page = select(request, fleet, &filters, |instance| include_all || instance.state == State::Running)?;
@@ -100,27 +95,23 @@ pub fn describe_volumes(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> 
     let key =
         format!("arn:aws:kms:{}:{}:key/1234abcd-12ab-34cd-56ef-1234567890ab", fleet.region, fleet.account);
     write_page(xml, "volumeSet", page, |xml, (instance, volume)| {
+        let disk = &volume.disk;
         xml.text("volumeId", &volume.id);
-        xml.text("size", volume.disk.size);
-        xml.text("volumeType", &volume.disk.volume_type);
-        xml.text("iops", volume.disk.iops);
-        xml.optional("throughput", volume.disk.throughput);
+        xml.text("size", disk.size);
+        xml.text("volumeType", &disk.volume_type);
+        xml.text("iops", disk.iops);
+        xml.optional("throughput", disk.throughput);
         xml.text("availabilityZone", &instance.zone);
         xml.text("status", "in-use");
         xml.time("createTime", instance.lifecycle.created);
-        xml.text("encrypted", volume.disk.encrypted);
-        xml.optional(
-            "kmsKeyId",
-            volume.disk.encrypted.then_some(volume.disk.kms_key.as_ref().unwrap_or(&key)),
-        );
+        xml.text("encrypted", disk.encrypted);
+        xml.optional("kmsKeyId", disk.encrypted.then_some(disk.kms_key.as_ref().unwrap_or(&key)));
         write_tags(xml, &instance.origin.volume_tags);
-        xml.items("attachmentSet", [volume], |xml, volume| {
+        xml.items("attachmentSet", [disk], |xml, disk| {
             xml.text("volumeId", &volume.id);
             xml.text("instanceId", &instance.id);
-            xml.text("device", &volume.disk.device);
-            xml.text("status", "attached");
-            xml.time("attachTime", instance.lifecycle.created);
-            xml.text("deleteOnTermination", volume.disk.delete_on_termination);
+            xml.text("device", &disk.device);
+            write_attachment_state(xml, instance, disk.delete_on_termination);
         });
     });
     Ok(())
@@ -153,10 +144,8 @@ fn select<'a>(
     if ids.is_empty() {
         return PAGING.page(request, fleet, matching);
     }
-    if request.get("MaxResults").is_some() {
-        let message = "The parameter instancesSet cannot be used with the parameter maxResults";
-        return Err(Refusal::new("InvalidParameterCombination", message));
-    }
+    let message = "The parameter instancesSet cannot be used with the parameter maxResults";
+    refuse_if(request.get("MaxResults").is_some(), "InvalidParameterCombination", message)?;
     locate(request, fleet, &ids)?;
     Ok(Page { items: matching.filter(|it| ids.contains(&&*it.id)).collect(), next_token: None })
 }
@@ -186,13 +175,10 @@ fn filter_values(instance: &Instance, name: &str) -> Vec<String> {
         "client-token" => instance.origin.client_token.clone(),
         "key-name" => return instance.key_name.iter().cloned().collect(),
         "instance.group-name" => return instance.security_groups.clone(),
-        "instance.group-id" => {
-            return instance.security_groups.iter().map(|name| group_id(name)).collect();
-        }
+        "instance.group-id" => return instance.security_groups.iter().map(|name| group_id(name)).collect(),
         "tag-key" => return instance.tags.keys().cloned().collect(),
         _ => {
-            let value = name.strip_prefix("tag:").and_then(|key| instance.tags.get(key));
-            return value.into_iter().cloned().collect();
+            return Vec::from_iter(name.strip_prefix("tag:").and_then(|key| instance.tags.get(key)).cloned());
         }
     }]
 }

@@ -4,7 +4,7 @@ use super::{editable, ensure_editable, filter::Filters, parts};
 use crate::sim::{
     Fleet, Instance, State,
     fleet::{NetworkInterface, Subnet, vpc_id},
-    wire::{Refusal, Request, Xml},
+    wire::{Refusal, Request, Xml, refuse_if},
 };
 
 pub fn subnet_of(fleet: &Fleet, id: &str) -> Result<Subnet, Refusal> {
@@ -53,70 +53,54 @@ fn matching_primaries(request: &Request, fleet: &Fleet) -> Result<Vec<String>, R
 /// Only a primary interface has settings of its own here.
 pub fn modify(request: &Request, fleet: &mut Fleet, _: &mut Xml) -> Result<(), Refusal> {
     let id = request.require("NetworkInterfaceId")?;
-    let Some((position, 0)) = fleet.holder_of(id) else {
-        return Err(no_such_interface(id));
-    };
+    let Some((position, 0)) = fleet.holder_of(id) else { return Err(no_such_interface(id)) };
     ensure_editable(&fleet.instances[position])?;
     modify_primary(request, fleet, position, "SecurityGroupId")
 }
 
-/// Sets the source and destination check, or the groups in the parameter `group_list`.
+/// Sets the source and destination check, or the security groups in the parameter `list`.
 pub fn modify_primary(
     request: &Request,
     fleet: &mut Fleet,
     position: usize,
-    group_list: &str,
+    list: &str,
 ) -> Result<(), Refusal> {
-    let groups = parts::group_names(fleet, &request.list(group_list))?;
-    match (request.get("SourceDestCheck.Value"), groups.is_empty()) {
-        (Some(on), true) => fleet.write_instance(position, request.time).source_dest_check = on == "true",
-        (None, false) => {
-            let left =
-                std::mem::replace(&mut fleet.write_instance(position, request.time).security_groups, groups);
-            // A group outlives its last member.
-            fleet.parts.security_groups.extend(left);
-        }
-        _ => {
-            return Err(Refusal::new(
-                "InvalidParameterCombination",
-                "Exactly one attribute must be specified.",
-            ));
-        }
+    let groups = parts::group_names(fleet, &request.list(list))?;
+    let check = request.get("SourceDestCheck.Value");
+    let has_groups = !groups.is_empty();
+    let message = "Exactly one attribute must be specified.";
+    refuse_if(check.is_some() == has_groups, "InvalidParameterCombination", message)?;
+    let instance = fleet.write_instance(position, request.time);
+    if let Some(on) = check {
+        instance.source_dest_check = on == "true";
+    } else {
+        // A group still exists after its last member has left.
+        let previous = std::mem::replace(&mut instance.security_groups, groups);
+        fleet.parts.security_groups.extend(previous);
     }
     Ok(())
 }
 
 pub fn check_attachable(fleet: &Fleet, id: &str, zone: &str) -> Result<(), Refusal> {
     let subnet = subnet_of(fleet, id)?;
-    if fleet.holder_of(id).is_some() {
-        return Err(Refusal::new("InvalidNetworkInterface.InUse", format!("Interface: [{id}] in use.")));
-    }
-    if subnet.zone != zone {
-        let message = "You may not attach a network interface to an instance if they are not \
-                       in the same availability zone";
-        return Err(Refusal::new("InvalidParameterCombination", message));
-    }
-    Ok(())
+    let in_use = fleet.holder_of(id).is_some();
+    refuse_if(in_use, "InvalidNetworkInterface.InUse", format!("Interface: [{id}] in use."))?;
+    let message = "You may not attach a network interface to an instance if they are not \
+                   in the same availability zone";
+    refuse_if(subnet.zone != zone, "InvalidParameterCombination", message)
 }
 
 pub fn attach(request: &Request, fleet: &mut Fleet, _: &mut Xml) -> Result<(), Refusal> {
     let position = editable(request, fleet, request.require("InstanceId")?)?;
     let (id, instance) = (request.require("NetworkInterfaceId")?, &fleet.instances[position]);
     check_attachable(fleet, id, &instance.zone)?;
-    let index = request.require("DeviceIndex")?.parse();
-    let index = index.map_err(|_| Refusal::invalid_value(request.service, "The device index is invalid."))?;
-    if instance.device_indexes().any(|taken| taken == index) {
-        return Err(Refusal::invalid_value(
-            request.service,
-            format!("Instance already has an interface attached at device index '{index}'."),
-        ));
-    }
-    if instance.spec().is_some_and(|spec| instance.interface_count() >= spec.max_interfaces) {
-        return Err(Refusal::new(
-            "AttachmentLimitExceeded",
-            format!("Interface count exceeds the limit for {}", instance.instance_type),
-        ));
-    }
+    let index = request.require("DeviceIndex")?.parse::<u32>();
+    let index = index.map_err(|_| request.invalid("The device index is invalid."))?;
+    let message = format!("Instance already has an interface attached at device index '{index}'.");
+    request.invalid_if(instance.device_indexes().any(|taken| taken == index), message)?;
+    let is_full = instance.spec().is_some_and(|spec| instance.interface_count() >= spec.max_interfaces);
+    let message = format!("Interface count exceeds the limit for {}", instance.instance_type);
+    refuse_if(is_full, "AttachmentLimitExceeded", message)?;
     fleet.write_instance(position, request.time).attached.insert(index, id.to_owned());
     Ok(())
 }
@@ -125,21 +109,15 @@ pub fn detach(request: &Request, fleet: &mut Fleet, _: &mut Xml) -> Result<(), R
     let id = request.require("AttachmentId")?;
     let index_in = |it: &Instance| it.device_indexes().find(|index| it.attachment_id(*index) == id);
     let found = fleet.instances.iter().enumerate().find_map(|(position, it)| Some((position, index_in(it)?)));
-    let Some((position, index)) = found else {
-        return Err(Refusal::new(
-            "InvalidAttachmentID.NotFound",
-            format!("Attachment '{id}' does not exist"),
-        ));
-    };
-    if index == 0 {
-        let message = "The network interface at device index 0 cannot be detached.";
-        return Err(Refusal::new("OperationNotPermitted", message));
-    }
+    let message = format!("Attachment '{id}' does not exist");
+    let (position, index) = found.ok_or_else(|| Refusal::new("InvalidAttachmentID.NotFound", message))?;
+    let message = "The network interface at device index 0 cannot be detached.";
+    refuse_if(index == 0, "OperationNotPermitted", message)?;
     let instance = fleet.write_instance(position, request.time);
     if instance.attached.remove(&index).is_some() {
         return Ok(());
     }
-    // Those that were made with the instance become ones that can be without it.
+    // Interfaces made with the instance exist only as a count, so list them before one is detached.
     let mut freed = Vec::new();
     for made_with_it in 1..std::mem::replace(&mut instance.interfaces, 1) {
         let id = instance.interface_id(made_with_it);

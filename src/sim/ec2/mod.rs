@@ -41,7 +41,7 @@ pub fn answer(request: &Request, fleet: &mut Fleet) -> Answer {
         "DescribeInstanceTypeOfferings" => types::describe_offerings,
         "DescribeInstanceTypes" => types::describe,
         "DescribeKeyPairs" => parts::describe_key_pairs,
-        "DescribeLaunchTemplateVersions" => parts::describe_template_versions,
+        "DescribeLaunchTemplateVersions" => parts::describe_templates,
         "DescribeNetworkInterfaces" => interfaces::describe,
         "DescribePlacementGroups" => parts::describe_placement_groups,
         "DescribeRegions" => describe_regions,
@@ -99,21 +99,13 @@ fn targets(request: &Request, fleet: &Fleet, parameter: &str) -> Result<Vec<usiz
 fn locate(request: &Request, fleet: &Fleet, ids: &[&str]) -> Result<Vec<usize>, Refusal> {
     let (mut positions, mut missing) = (Vec::new(), Vec::new());
     for &id in ids {
-        match position_of(request, fleet, id) {
+        match fleet.instances.iter().position(|it| it.id == id && it.is_listed(request.time)) {
             Some(position) if positions.contains(&position) => {}
             Some(position) => positions.push(position),
             None => missing.push(id),
         }
     }
     if missing.is_empty() { Ok(positions) } else { Err(no_such_instances(&missing)) }
-}
-
-fn locate_one(request: &Request, fleet: &Fleet, id: &str) -> Result<usize, Refusal> {
-    position_of(request, fleet, id).ok_or_else(|| no_such_instances(&[id]))
-}
-
-fn position_of(request: &Request, fleet: &Fleet, id: &str) -> Option<usize> {
-    fleet.instances.iter().position(|it| it.id == id && it.is_listed(request.time))
 }
 
 fn no_such_instances(ids: &[&str]) -> Refusal {
@@ -136,9 +128,8 @@ fn is_well_formed(id: &str) -> bool {
 /// The one instance that a read names, as reads show it.
 fn subject<'a>(request: &Request, fleet: &'a Fleet) -> Result<&'a Instance, Refusal> {
     let id = request.require("InstanceId")?;
-    let current = &fleet.instances[locate_one(request, fleet, id)?];
-    let mut visible = fleet.visible_instances(request.time);
-    Ok(visible.find(|it| it.id == id).unwrap_or(current))
+    let current = &fleet.instances[locate(request, fleet, &[id])?[0]];
+    Ok(fleet.visible_instances(request.time).find(|it| it.id == id).unwrap_or(current))
 }
 
 fn write_page<T>(xml: &mut Xml, name: &str, page: Page<T>, each: impl FnMut(&mut Xml, T)) {
@@ -147,11 +138,8 @@ fn write_page<T>(xml: &mut Xml, name: &str, page: Page<T>, each: impl FnMut(&mut
 }
 
 fn ensure_self_managed(instance: &Instance) -> Result<(), Refusal> {
-    let Some(operator) = &instance.operator else {
-        return Ok(());
-    };
-    let id = &instance.id;
-    let message = format!("The instance '{id}' is managed by {operator} and cannot be changed.");
+    let Some(operator) = &instance.operator else { return Ok(()) };
+    let message = format!("The instance '{}' is managed by {operator} and cannot be changed.", instance.id);
     Err(Refusal::new("OperationNotPermitted", message))
 }
 
@@ -162,7 +150,7 @@ fn ensure_editable(instance: &Instance) -> Result<(), Refusal> {
 
 /// The position of an instance that can take a change of setting.
 fn editable(request: &Request, fleet: &Fleet, id: &str) -> Result<usize, Refusal> {
-    let position = locate_one(request, fleet, id)?;
+    let position = locate(request, fleet, &[id])?[0];
     ensure_editable(&fleet.instances[position])?;
     Ok(position)
 }

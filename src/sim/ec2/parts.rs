@@ -6,19 +6,14 @@ use super::{PAGING, filter::Filters, instance_xml::write_tags, write_page};
 use crate::sim::{
     Fleet, Instance,
     fleet::{Image, LaunchTemplate, derived_id, group_id, vpc_id},
-    wire::{Refusal, Request, Xml},
+    wire::{Refusal, Request, Xml, refuse_if},
 };
 
 pub fn image(fleet: &Fleet, id: &str) -> Result<Image, Refusal> {
-    if !id.starts_with("ami-") {
-        return Err(Refusal::new(
-            "InvalidAMIID.Malformed",
-            format!("Invalid id: \"{id}\" (expecting \"ami-...\")"),
-        ));
-    }
-    let found = fleet.images().into_iter().find(|image| image.id == id);
-    found
-        .ok_or_else(|| Refusal::new("InvalidAMIID.NotFound", format!("The image id '[{id}]' does not exist")))
+    let message = format!("Invalid id: \"{id}\" (expecting \"ami-...\")");
+    refuse_if(!id.starts_with("ami-"), "InvalidAMIID.Malformed", message)?;
+    let missing = || Refusal::new("InvalidAMIID.NotFound", format!("The image id '[{id}]' does not exist"));
+    fleet.images().into_iter().find(|image| image.id == id).ok_or_else(missing)
 }
 
 pub fn describe_images(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
@@ -94,7 +89,7 @@ pub fn zone_id(zone: &str) -> String {
 }
 
 /// A placement group exists for as long as an instance names it. One that is shared is known only by its id.
-fn placement_member<'a>(fleet: &'a Fleet, group: &str, by_id: bool) -> Result<&'a Instance, Refusal> {
+pub fn placement_member<'a>(fleet: &'a Fleet, group: &str, by_id: bool) -> Result<&'a Instance, Refusal> {
     let is_in = |it: &&Instance| match &it.placement_group {
         Some(name) if by_id => derived_id("pg", name, 0) == group,
         name => name.as_deref() == Some(group) && !it.placement_shared,
@@ -104,10 +99,6 @@ fn placement_member<'a>(fleet: &'a Fleet, group: &str, by_id: bool) -> Result<&'
     })
 }
 
-pub fn placement_strategy<'a>(fleet: &'a Fleet, group: &str) -> Result<&'a str, Refusal> {
-    placement_member(fleet, group, false).map(|it| it.placement_strategy.as_str())
-}
-
 pub fn describe_placement_groups(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
     let named = request.list("GroupName").into_iter().map(|name| placement_member(fleet, name, false));
     let by_id = request.list("GroupId").into_iter().map(|id| placement_member(fleet, id, true));
@@ -115,11 +106,8 @@ pub fn describe_placement_groups(request: &Request, fleet: &mut Fleet, xml: &mut
     if members.is_empty() {
         members.extend(&fleet.instances);
     }
-    let groups: BTreeMap<_, _> = members
-        .iter()
-        .filter_map(|it| Some((it.placement_group.as_ref()?, &it.placement_strategy)))
-        .collect();
-    xml.items("placementGroupSet", groups, |xml, (name, strategy)| {
+    let groups = members.iter().filter_map(|it| Some((it.placement_group.as_ref()?, &it.placement_strategy)));
+    xml.items("placementGroupSet", BTreeMap::from_iter(groups), |xml, (name, strategy)| {
         xml.text("groupName", name);
         xml.text("groupId", derived_id("pg", name, 0));
         xml.text("state", "available");
@@ -151,11 +139,7 @@ pub fn template<'a>(
     Err(Refusal::new(code, "The specified launch template or version does not exist."))
 }
 
-pub fn describe_template_versions(
-    request: &Request,
-    fleet: &mut Fleet,
-    xml: &mut Xml,
-) -> Result<(), Refusal> {
+pub fn describe_templates(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
     let (id, name) = (request.get("LaunchTemplateId"), request.get("LaunchTemplateName"));
     let found = template(fleet, id, name, request.require("LaunchTemplateVersion.1")?)?;
     xml.items("launchTemplateVersionSet", [found], |xml, (version, template)| {
@@ -179,9 +163,8 @@ pub fn describe_template_versions(
                     }
                 });
             });
-            let ids: Vec<_> = template.groups_by_id.iter().map(|name| group_id(name)).collect();
-            xml.words("securityGroupIdSet", ids.iter().map(String::as_str));
-            xml.words("securityGroupSet", template.groups_by_name.iter().map(String::as_str));
+            xml.words("securityGroupIdSet", template.groups_by_id.iter().map(|name| group_id(name)));
+            xml.words("securityGroupSet", &template.groups_by_name);
             if template.metadata_tags {
                 xml.element("metadataOptions", |xml| xml.text("instanceMetadataTags", "enabled"));
             }

@@ -9,10 +9,8 @@ use crate::sim::{
 
 pub fn start(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
     let positions = targets(request, fleet, "InstanceId")?;
-    for &position in &positions {
-        check_start(request, fleet, &fleet.instances[position])?;
-    }
     let named = positions.iter().map(|&position| &fleet.instances[position]);
+    named.clone().try_for_each(|instance| check_start(request, fleet, instance))?;
     compatibility::check_quota(named.filter(|it| it.state == State::Stopped), fleet)?;
     change_states(xml, fleet, &positions, |fleet, position| {
         let instance = &fleet.instances[position];
@@ -33,9 +31,7 @@ pub fn start(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), 
 
 pub fn stop(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
     let positions = targets(request, fleet, "InstanceId")?;
-    for &position in &positions {
-        check_stop(&fleet.instances[position])?;
-    }
+    positions.iter().try_for_each(|&position| check_stop(&fleet.instances[position]))?;
     let force = request.flag("Force");
     change_states(xml, fleet, &positions, |fleet, position| {
         let instance = &fleet.instances[position];
@@ -66,7 +62,7 @@ pub fn reboot(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(),
     Ok(())
 }
 
-/// A protected instance fails the call but saves only its own zone: the others are terminated.
+/// A protected instance fails the call, but only its zone is spared: the rest are terminated.
 pub fn terminate(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
     let mut positions = targets(request, fleet, "InstanceId")?;
     let (mut refusal, mut spared_zones) = (None, Vec::new());
@@ -80,8 +76,7 @@ pub fn terminate(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<
     positions.retain(|&position| !spared_zones.contains(&&fleet.instances[position].zone));
     change_states(xml, fleet, &positions, |fleet, position| {
         if !fleet.instances[position].state.is_ended() {
-            let instance = fleet.write_instance(position, request.time);
-            instance.enter(State::ShuttingDown, request.time);
+            fleet.write_instance(position, request.time).enter(State::ShuttingDown, request.time);
         }
     });
     refusal.map_or(Ok(()), Err)
@@ -95,14 +90,12 @@ fn check_start(request: &Request, fleet: &Fleet, instance: &Instance) -> Result<
         _ => return Err(wrong_state(instance, "started")),
     }
     let changed = instance.lifecycle.type_changed;
-    if changed.is_some_and(|time| request.time < after_millis(time, fleet.timing.type_lag)) {
-        let message = format!(
-            "Invalid value '{}' for instanceType. \
-             LaunchPlan instance type does not match attribute value",
-            instance.instance_type
-        );
-        return Err(Refusal::invalid_value(request.service, message));
-    }
+    let is_lagging = changed.is_some_and(|time| request.time < after_millis(time, fleet.timing.type_lag));
+    let message = format!(
+        "Invalid value '{}' for instanceType. LaunchPlan instance type does not match attribute value",
+        instance.instance_type
+    );
+    request.invalid_if(is_lagging, message)?;
     compatibility::check_start(instance, fleet)
 }
 

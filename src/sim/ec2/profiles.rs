@@ -4,7 +4,7 @@ use super::{editable, ensure_self_managed, filter::Filters, invalid_state};
 use crate::sim::{
     Fleet, Instance, State,
     fleet::derived_id,
-    wire::{Refusal, Request, Xml},
+    wire::{Refusal, Request, Xml, refuse_if},
 };
 
 pub fn describe(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
@@ -24,10 +24,8 @@ pub fn associate(request: &Request, fleet: &mut Fleet, _: &mut Xml) -> Result<()
     let profile = requested(request, fleet)?;
     let position = editable(request, fleet, request.require("InstanceId")?)?;
     let instance = &fleet.instances[position];
-    if instance.profile.is_some() {
-        let message = format!("There is an existing association for instance {}", instance.id);
-        return Err(Refusal::new("IncorrectState", message));
-    }
+    let message = format!("There is an existing association for instance {}", instance.id);
+    refuse_if(instance.profile.is_some(), "IncorrectState", message)?;
     set(request, fleet, position, profile, &[State::Running, State::Stopped])
 }
 
@@ -43,16 +41,12 @@ pub fn disassociate(request: &Request, fleet: &mut Fleet, _: &mut Xml) -> Result
 
 /// The profile that the request names, if it names one.
 pub fn requested(request: &Request, fleet: &Fleet) -> Result<Option<String>, Refusal> {
-    match request.get("IamInstanceProfile.Name").map(str::to_owned) {
-        Some(name) if fleet.missing_roles.contains(&name) => {
-            let message = format!(
-                "Value ({name}) for parameter iamInstanceProfile.name is invalid. \
-                 Invalid IAM Instance Profile name"
-            );
-            Err(Refusal::invalid_value(request.service, message))
-        }
-        name => Ok(name),
-    }
+    let Some(name) = request.get("IamInstanceProfile.Name").map(str::to_owned) else { return Ok(None) };
+    let message = format!(
+        "Value ({name}) for parameter iamInstanceProfile.name is invalid. Invalid IAM Instance Profile name"
+    );
+    request.invalid_if(fleet.missing_roles.contains(&name), message)?;
+    Ok(Some(name))
 }
 
 fn set(

@@ -1,16 +1,16 @@
 //! Setting and removing instance tags, within EC2's limits.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::targets;
 use crate::sim::{
     Fleet, Instance,
-    wire::{Refusal, Request, Service, Xml},
+    wire::{Refusal, Request, Service, Xml, refuse_if},
 };
 
-const MOST_TAGS: usize = 50;
-const LONGEST_KEY: usize = 128;
-const LONGEST_VALUE: usize = 256;
+const MAX_TAGS: usize = 50;
+const MAX_KEY_LEN: usize = 128;
+const MAX_VALUE_LEN: usize = 256;
 
 pub type Tag<'a> = (&'a str, Option<&'a str>);
 
@@ -20,11 +20,9 @@ pub fn create(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(),
     if tags.is_empty() {
         return Err(Refusal::missing_parameter(request.service, "tagSet"));
     }
-    for &position in &positions {
-        check_fit(&fleet.instances[position], &tags)?;
-    }
+    positions.iter().try_for_each(|&position| check_fit(&fleet.instances[position], &tags))?;
     for position in positions {
-        put(fleet.write_instance(position, request.time), &tags);
+        put(&mut fleet.write_instance(position, request.time).tags, &tags);
     }
     xml.text("return", true);
     Ok(())
@@ -54,14 +52,14 @@ pub fn requested_tags<'a>(request: &'a Request, list: &str) -> Result<Vec<Tag<'a
             "Tag key cannot be empty".to_owned()
         } else if is_reserved(key) {
             "Tag keys starting with 'aws:' are reserved for internal use".to_owned()
-        } else if key.chars().count() > LONGEST_KEY {
-            format!("Tag key exceeds the maximum length of {LONGEST_KEY} characters")
-        } else if value.is_some_and(|value| value.chars().count() > LONGEST_VALUE) {
-            format!("Tag value exceeds the maximum length of {LONGEST_VALUE} characters")
+        } else if key.chars().count() > MAX_KEY_LEN {
+            format!("Tag key exceeds the maximum length of {MAX_KEY_LEN} characters")
+        } else if value.is_some_and(|value| value.chars().count() > MAX_VALUE_LEN) {
+            format!("Tag value exceeds the maximum length of {MAX_VALUE_LEN} characters")
         } else {
             return Ok((key, value));
         };
-        Err(Refusal::invalid_value(request.service, problem))
+        Err(request.invalid(problem))
     };
     request.entries(list).iter().map(tag).collect()
 }
@@ -73,17 +71,13 @@ pub fn check_fit(instance: &Instance, tags: &[Tag]) -> Result<(), Refusal> {
     }
     let present = instance.tags.keys().map(String::as_str);
     let keys: BTreeSet<&str> = present.chain(added()).filter(|key| !is_reserved(key)).collect();
-    if keys.len() > MOST_TAGS {
-        let message = "The maximum number of Tags for a resource has been reached.";
-        return Err(Refusal::new("TagLimitExceeded", message));
-    }
-    Ok(())
+    let message = "The maximum number of Tags for a resource has been reached.";
+    refuse_if(keys.len() > MAX_TAGS, "TagLimitExceeded", message)
 }
 
 pub fn check_keys_for_metadata<'a>(mut keys: impl Iterator<Item = &'a str>) -> Result<(), Refusal> {
-    let matches_pattern = |key: &str| {
-        key.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' | b'-' | b'_' | b'+' | b'=' | b',' | b'.' | b'@' | b':'))
-    };
+    let matches_pattern =
+        |key: &str| key.chars().all(|it| it.is_ascii_alphanumeric() || "-_+=,.@:".contains(it));
     let Some(key) = keys.find(|key| !matches_pattern(key) || matches!(*key, "." | ".." | "_index")) else {
         return Ok(());
     };
@@ -94,9 +88,8 @@ pub fn check_keys_for_metadata<'a>(mut keys: impl Iterator<Item = &'a str>) -> R
     Err(Refusal::invalid_value(Service::Ec2, message))
 }
 
-pub fn put(instance: &mut Instance, tags: &[Tag]) {
-    let owned = tags.iter().map(|&(key, value)| (key.to_owned(), value.unwrap_or_default().to_owned()));
-    instance.tags.extend(owned);
+pub fn put(current: &mut BTreeMap<String, String>, tags: &[Tag]) {
+    current.extend(tags.iter().map(|&(key, value)| (key.to_owned(), value.unwrap_or_default().to_owned())));
 }
 
 fn is_reserved(key: &str) -> bool {

@@ -4,25 +4,19 @@ use super::{PAGING, filter::Filters, write_page};
 use crate::sim::{
     Fleet,
     catalogue::{self, InstanceType},
-    wire::{Paging, Refusal, Request, Xml},
+    wire::{Paging, Refusal, Request, Xml, refuse_if},
 };
 
-const MOST_TYPES: usize = 100;
-const TYPE_PAGING: Paging = Paging { allowed: 5..=MOST_TYPES, default: MOST_TYPES, ..PAGING };
+const MAX_TYPES: usize = 100;
+const TYPE_PAGING: Paging = Paging { allowed: 5..=MAX_TYPES, default: MAX_TYPES, ..PAGING };
 
 pub fn describe(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
     let names = request.list("InstanceType");
-    if names.len() > MOST_TYPES {
-        let message = format!("At most {MOST_TYPES} instance types can be specified.");
-        return Err(Refusal::invalid_value(request.service, message));
-    }
-    let mut unknown = names.clone();
-    unknown.retain(|name| catalogue::find(name).is_none());
-    if !unknown.is_empty() {
-        let list = unknown.join(", ");
-        let message = format!("The following supplied instance types do not exist: [{list}]");
-        return Err(Refusal::new("InvalidInstanceType", message));
-    }
+    let message = format!("At most {MAX_TYPES} instance types can be specified.");
+    request.invalid_if(names.len() > MAX_TYPES, message)?;
+    let unknown: Vec<_> = names.iter().copied().filter(|name| catalogue::find(name).is_none()).collect();
+    let message = format!("The following supplied instance types do not exist: [{}]", unknown.join(", "));
+    refuse_if(!unknown.is_empty(), "InvalidInstanceType", message)?;
     let filters = Filters::parse(request, &["instance-type"])?;
     let matching = catalogue::all()
         .iter()
@@ -39,10 +33,7 @@ pub fn describe_offerings(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -
         "region" => vec![fleet.region.clone()],
         "availability-zone" => fleet.zones().into(),
         "outpost" => vec![fleet.outpost_arn()],
-        other => {
-            let message = format!("The simulator has no location type {other}");
-            return Err(Refusal::invalid_value(request.service, message));
-        }
+        other => return Err(request.invalid(format!("The simulator has no location type {other}"))),
     };
     let filters = Filters::parse(request, &["instance-type", "location"])?;
     let offerings = locations
@@ -116,9 +107,7 @@ fn write_storage(xml: &mut Xml, spec: &InstanceType) {
     xml.words("supportedRootDeviceTypes", ["ebs"].into_iter().chain(store_root));
     xml.text("instanceStorageSupported", spec.instance_store_gb > 0);
     if spec.instance_store_gb > 0 {
-        xml.element("instanceStorageInfo", |xml| {
-            xml.text("totalSizeInGB", spec.instance_store_gb);
-        });
+        xml.element("instanceStorageInfo", |xml| xml.text("totalSizeInGB", spec.instance_store_gb));
     }
     xml.element("ebsInfo", |xml| {
         xml.text("ebsOptimizedSupport", &spec.ebs_optimized);

@@ -48,6 +48,7 @@ pub struct Environment {
     pub queues: Vec<String>,
     /// How many updates have replaced its instances.
     pub replacements: u32,
+    /// When its transitional status ends.
     pub(in crate::sim) settles: Option<Timestamp>,
     /// What reads still show, and until when.
     pub(in crate::sim) earlier: Option<(Timestamp, Box<Environment>)>,
@@ -140,7 +141,7 @@ impl Environment {
 }
 
 impl Fleet {
-    /// One that is deleted is not found.
+    /// Skips deleted environments.
     pub fn environment(&self, name: &str) -> Option<&Environment> {
         self.environments.iter().find(|it| it.name == name && it.status != "DELETED")
     }
@@ -155,7 +156,7 @@ impl Fleet {
         }
     }
 
-    /// Stores the result of a write. With a `status`, it keeps that for a while before it settles.
+    /// Stores the result of a write. A `status` is transitional, and settles after `timing.batch`.
     pub(in crate::sim) fn write_environment(
         &mut self,
         mut written: Environment,

@@ -279,7 +279,7 @@ impl Platform {
 }
 
 impl Instance {
-    pub(super) fn answers_to(&self, name_or_id: &str) -> bool {
+    pub(super) fn has_name_or_id(&self, name_or_id: &str) -> bool {
         self.id == name_or_id
             || self.name == name_or_id
             || self.tags.get("Name").is_some_and(|tag| tag == name_or_id)

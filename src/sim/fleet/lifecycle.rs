@@ -12,43 +12,27 @@ const FIRST_ID: u64 = 0xa1b2_c3d4_e5f6_0000;
 const STOPPED_BY_USER: &str = "Client.UserInitiatedShutdown";
 const TERMINATED_STAYS_LISTED: Duration = Duration::from_hours(1);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// Each has EC2's code for it as its value.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum State {
-    Pending,
+    Pending = 0,
     #[default]
-    Running,
-    Stopping,
-    Stopped,
-    ShuttingDown,
-    Terminated,
+    Running = 16,
+    Stopping = 64,
+    Stopped = 80,
+    ShuttingDown = 32,
+    Terminated = 48,
 }
 
 impl State {
     pub fn name(self) -> &'static str {
-        match self {
-            State::Pending => "pending",
-            State::Running => "running",
-            State::Stopping => "stopping",
-            State::Stopped => "stopped",
-            State::ShuttingDown => "shutting-down",
-            State::Terminated => "terminated",
-        }
+        self.into()
     }
 
     pub(in crate::sim) fn is_ended(self) -> bool {
         matches!(self, State::ShuttingDown | State::Terminated)
-    }
-
-    pub(in crate::sim) fn code(self) -> u8 {
-        match self {
-            State::Pending => 0,
-            State::Running => 16,
-            State::ShuttingDown => 32,
-            State::Terminated => 48,
-            State::Stopping => 64,
-            State::Stopped => 80,
-        }
     }
 }
 
@@ -65,12 +49,12 @@ pub struct Lifecycle {
     pub(in crate::sim) stop_forced: bool,
     /// When the present state began.
     pub(in crate::sim) since: Timestamp,
-    /// The state that `since` refers to, by which an edit of the state is noticed.
+    /// The state that `since` refers to. If `state` differs, it was edited from outside.
     entered: State,
 }
 
 impl Fleet {
-    /// Gives its position.
+    /// Returns its position.
     pub(in crate::sim) fn add_instance(&mut self, instance: Instance, now: Timestamp) -> usize {
         self.instances.push(instance);
         self.launch_new_instances(now);
@@ -98,16 +82,14 @@ impl Fleet {
                 default.clone_into(field);
             }
         }
-        let id = format!("i-{:017x}", FIRST_ID + u64::from(serial));
-        fill(&mut instance.id, &id);
+        fill(&mut instance.id, &format!("i-{:017x}", FIRST_ID + u64::from(serial)));
         fill(&mut instance.zone, &self.zones()[0]);
         if let Some(spec) = instance.spec() {
-            let pick = |usual: bool, word, otherwise| if usual { word } else { otherwise };
             let (intel, hvm) = (spec.architectures.has("x86_64"), spec.virtualization.has("hvm"));
             let unlimited = spec.features.has("burstable") && !spec.name.starts_with("t2.");
-            fill(&mut instance.architecture, pick(intel, "x86_64", "arm64"));
-            fill(&mut instance.virtualization, pick(hvm, "hvm", "paravirtual"));
-            fill(&mut instance.credits, pick(unlimited, "unlimited", "standard"));
+            fill(&mut instance.architecture, if intel { "x86_64" } else { "arm64" });
+            fill(&mut instance.virtualization, if hvm { "hvm" } else { "paravirtual" });
+            fill(&mut instance.credits, if unlimited { "unlimited" } else { "standard" });
         }
         if instance.public_ip.is_none() {
             instance.public_ip = match instance.addressing {
@@ -119,9 +101,7 @@ impl Fleet {
     }
 
     fn add_owner_tags(&self, instance: &mut Instance) {
-        let mut tag = |key: &str, value: &str| {
-            instance.tags.entry(key.into()).or_insert(value.into());
-        };
+        let mut tag = |key: &str, value: &str| _ = instance.tags.entry(key.into()).or_insert(value.into());
         if !instance.name.is_empty() {
             tag("Name", &instance.name);
         }
@@ -159,10 +139,8 @@ impl Instance {
         self.state = state;
         self.lifecycle.entered = state;
         self.lifecycle.since = time;
-        self.state_reason = match state {
-            State::Pending | State::Running => None,
-            _ => Some(STOPPED_BY_USER.into()),
-        };
+        let is_up = matches!(state, State::Pending | State::Running);
+        self.state_reason = if is_up { None } else { Some(STOPPED_BY_USER.into()) };
         match state {
             State::Pending => self.lifecycle.last_started = time,
             State::Running => self.lifecycle.first_ran = self.lifecycle.first_ran.or(Some(time)),

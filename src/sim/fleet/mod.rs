@@ -23,7 +23,7 @@ pub use parts::{Disk, Image, LaunchTemplate, NetworkInterface, Origin, Parts, Su
 use serde::{Deserialize, Serialize};
 pub use stack::Stack;
 pub use stack_record::{
-    Built, ChangeSet, Event, INSTANCE, NESTED, Objection, Operation, Output, Proposal, Record, Resource,
+    Built, ChangeSet, ChangeSetError, Event, INSTANCE, NESTED, Operation, Output, Proposal, Record, Resource,
 };
 
 use super::{catalogue, clock::after_millis};
@@ -170,20 +170,19 @@ impl Fleet {
     /// Finds an instance by its id, its `name` key or its present Name tag.
     pub fn instance(&self, name_or_id: &str) -> Option<&Instance> {
         let elsewhere = self.other_regions.iter().flat_map(|region| &region.instances);
-        self.instances.iter().chain(elsewhere).find(|it| it.answers_to(name_or_id))
+        self.instances.iter().chain(elsewhere).find(|it| it.has_name_or_id(name_or_id))
     }
 
     pub fn instance_mut(&mut self, name_or_id: &str) -> Option<&mut Instance> {
-        let mut instances = self.instances.iter_mut();
-        instances.find(|it| it.answers_to(name_or_id))
+        self.instances.iter_mut().find(|it| it.has_name_or_id(name_or_id))
     }
 
     pub fn stack(&self, name_or_id: &str) -> Option<&Stack> {
-        self.stacks.iter().rfind(|it| it.answers_to(name_or_id))
+        self.stacks.iter().rfind(|it| it.has_name_or_id(name_or_id))
     }
 
     pub fn stack_mut(&mut self, name_or_id: &str) -> Option<&mut Stack> {
-        self.stacks.iter_mut().rfind(|it| it.answers_to(name_or_id))
+        self.stacks.iter_mut().rfind(|it| it.has_name_or_id(name_or_id))
     }
 
     fn check(&self) -> Result<(), String> {
@@ -202,10 +201,8 @@ impl Fleet {
         }
         let mut seen = BTreeSet::new();
         let mut ids = self.instances.iter().map(|it| &it.id);
-        match ids.find(|id| !id.is_empty() && !seen.insert(*id)) {
-            Some(id) => Err(format!("two instances have the id {id}")),
-            None => Ok(()),
-        }
+        let repeated = ids.find(|id| !id.is_empty() && !seen.insert(*id));
+        repeated.map_or(Ok(()), |id| Err(format!("two instances have the id {id}")))
     }
 
     pub(super) fn advance_instances(&mut self, now: Timestamp) {
@@ -239,8 +236,7 @@ impl Fleet {
     }
 
     pub(super) fn offers(&self, instance_type: &str, zone: &str) -> bool {
-        let missing = self.not_offered.get(zone);
-        missing.is_none_or(|types| types.iter().all(|name| name != instance_type))
+        self.not_offered.get(zone).is_none_or(|missing| missing.iter().all(|name| name != instance_type))
     }
 
     /// The instances as reads show them: lagging behind writes, and without the long terminated.
@@ -252,14 +248,12 @@ impl Fleet {
         })
     }
 
-    /// Hands out the instance at `position` for a write, which reads will be slow to show.
+    /// Returns the instance at `position` for a write, and keeps its old state for lagging reads.
     pub(super) fn write_instance(&mut self, position: usize, now: Timestamp) -> &mut Instance {
         let instance = &mut self.instances[position];
         if self.timing.read_lag > 0 {
-            self.stale_views.push(StaleView {
-                until: after_millis(now, self.timing.read_lag),
-                instance: instance.clone(),
-            });
+            let until = after_millis(now, self.timing.read_lag);
+            self.stale_views.push(StaleView { until, instance: instance.clone() });
         }
         instance
     }

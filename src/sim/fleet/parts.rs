@@ -18,9 +18,9 @@ pub struct Parts {
     pub security_groups: BTreeSet<String>,
     pub key_pairs: BTreeSet<String>,
     pub no_default_vpc: bool,
-    /// Beside the default subnet of each zone.
+    /// In addition to the default subnet of each zone.
     pub subnets: Vec<Subnet>,
-    /// Beside one for each platform and architecture.
+    /// In addition to one for each platform and architecture.
     pub images: Vec<Image>,
     /// Those that were not made with an instance.
     pub interfaces: Vec<NetworkInterface>,
@@ -150,7 +150,7 @@ pub struct Disk {
 #[serde(default)]
 pub struct Origin {
     pub client_token: String,
-    /// Of the call's parameters, which must be the same when its token is used again.
+    /// A hash of the call's parameters, which must be the same when its token is used again.
     pub fingerprint: u64,
     /// In base64.
     pub user_data: Option<String>,
@@ -178,10 +178,9 @@ impl Fleet {
     pub(in crate::sim) fn subnets(&self) -> Vec<(Subnet, bool)> {
         let defaults = self.zones().into_iter().zip(0..).map(|(zone, index)| {
             let cidr = format!("10.0.{}.0/18", index * 64);
-            (
-                Subnet { id: derived_id("subnet", &zone, 0), zone, cidr, public: true, outpost: false },
-                !self.parts.no_default_vpc,
-            )
+            let subnet =
+                Subnet { id: derived_id("subnet", &zone, 0), zone, cidr, public: true, outpost: false };
+            (subnet, !self.parts.no_default_vpc)
         });
         defaults.chain(self.parts.subnets.iter().map(|subnet| (subnet.clone(), false))).collect()
     }
@@ -191,12 +190,8 @@ impl Fleet {
     }
 
     pub(in crate::sim) fn outpost_arn(&self) -> String {
-        format!(
-            "arn:aws:outposts:{}:{}:outpost/{}",
-            self.region,
-            self.account,
-            derived_id("op", &self.region, 0)
-        )
+        let id = derived_id("op", &self.region, 0);
+        format!("arn:aws:outposts:{}:{}:outpost/{id}", self.region, self.account)
     }
 
     /// Names by id.

@@ -37,7 +37,7 @@ pub struct Stack {
     pub role: Option<String>,
     pub topics: Vec<String>,
     pub policy: Option<String>,
-    /// Properties that were changed behind its back: `{ "Queue/DelaySeconds" = "5" }`.
+    /// Properties that were changed outside CloudFormation: `{ "Queue/DelaySeconds" = "5" }`.
     pub drifted: BTreeMap<String, String>,
     /// Why a resource's drift cannot be detected, by its logical id.
     pub undetectable: BTreeMap<String, String>,
@@ -89,7 +89,7 @@ impl Stack {
         self.record.built.resources.iter().map(|resource| resource.logical_id.as_str()).collect()
     }
 
-    pub(super) fn answers_to(&self, name_or_id: &str) -> bool {
+    pub(super) fn has_name_or_id(&self, name_or_id: &str) -> bool {
         self.name == name_or_id || self.id == name_or_id
     }
 }
@@ -106,38 +106,27 @@ impl Fleet {
     }
 
     pub(super) fn stack_arn(&self, name: &str) -> String {
-        if let Some(stack) = self.stack(name).filter(|stack| !stack.id.is_empty()) {
-            return stack.id.clone();
-        }
-        self.cloudformation_arn("stack", name, name)
+        let known = self.stack(name).filter(|stack| !stack.id.is_empty());
+        known.map_or_else(|| self.cloudformation_arn("stack", name, name), |stack| stack.id.clone())
     }
 
     pub(in crate::sim) fn change_set_arn(&self, name: &str, seed: &str) -> String {
         self.cloudformation_arn("changeSet", name, &format!("{name} {seed}"))
     }
 
-    /// An empty one, as a change set of type CREATE brings into being. Gives its place.
+    /// Adds an empty stack, as a change set of type CREATE does. Returns its position.
     pub(in crate::sim) fn add_stack(&mut self, name: &str, now: Timestamp) -> usize {
         let id = self.cloudformation_arn("stack", name, &format!("{name} {}", self.stacks.len()));
         let (status, record) = ("REVIEW_IN_PROGRESS".into(), Record { is_built: true, ..Record::default() });
-        self.stacks.push(Stack {
-            name: name.into(),
-            id,
-            status,
-            created: Some(now),
-            age_days: 0,
-            record,
-            ..Stack::default()
-        });
+        let (name, created) = (name.into(), Some(now));
+        self.stacks.push(Stack { name, id, status, created, age_days: 0, record, ..Stack::default() });
         self.stacks.len() - 1
     }
 
-    /// The place of the nested stack that `parent` calls `logical_id`.
+    /// The position of the nested stack that `parent` calls `logical_id`.
     pub(in crate::sim) fn child(&self, parent: &str, logical_id: &str) -> Option<usize> {
-        let is_it = |it: &Stack| {
-            it.parent.as_deref() == Some(parent) && it.logical_id == logical_id && !it.is_deleted()
-        };
-        self.stacks.iter().position(is_it)
+        let is_child = |it: &Stack| it.parent.as_deref() == Some(parent) && it.logical_id == logical_id;
+        self.stacks.iter().position(|it| is_child(it) && !it.is_deleted())
     }
 
     pub(in crate::sim) fn export(&self, name: &str) -> Option<&str> {
@@ -146,23 +135,14 @@ impl Fleet {
     }
 
     pub(in crate::sim) fn importers<'a>(&'a self, export: &'a str) -> impl Iterator<Item = &'a String> {
-        self.stacks
-            .iter()
-            .filter(move |stack| stack.record.built.imports.contains(export))
-            .map(|stack| &stack.name)
+        self.stacks.iter().filter(move |it| it.record.built.imports.contains(export)).map(|it| &it.name)
     }
 
     fn cloudformation_arn(&self, kind: &str, name: &str, seed: &str) -> String {
         let part = |salt, digits: u32| fingerprint(seed, salt) >> (64 - 4 * digits);
-        format!(
-            "arn:aws:cloudformation:{}:{}:{kind}/{name}/{:08x}-{:04x}-11ee-a{:03x}-{:012x}",
-            self.region,
-            self.account,
-            part(0, 8),
-            part(1, 4),
-            part(2, 3),
-            part(3, 12),
-        )
+        let uuid =
+            format!("{:08x}-{:04x}-11ee-a{:03x}-{:012x}", part(0, 8), part(1, 4), part(2, 3), part(3, 12));
+        format!("arn:aws:cloudformation:{}:{}:{kind}/{name}/{uuid}", self.region, self.account)
     }
 
     /// `stack` itself, unless it is nested.

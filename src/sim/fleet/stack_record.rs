@@ -23,7 +23,7 @@ pub struct Record {
     pub detection_ends: Option<Timestamp>,
 }
 
-/// The events that are still to come, and what the stack is once they have.
+/// The events that are still to come, and what the stack becomes after the last of them.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Operation {
     pub events: VecDeque<Event>,
@@ -54,7 +54,7 @@ pub struct Proposal {
     pub on_failure: Option<String>,
 }
 
-/// What a template comes to with its parameters.
+/// A template, evaluated with its parameters.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Built {
     pub template: String,
@@ -64,7 +64,7 @@ pub struct Built {
     pub resources: Vec<Resource>,
     pub outputs: Vec<Output>,
     pub imports: BTreeSet<String>,
-    /// Capabilities, those of nested stacks too.
+    /// The capabilities that it and its nested stacks require.
     pub needs: BTreeSet<String>,
 }
 
@@ -115,15 +115,16 @@ pub struct ChangeSet {
     pub created: Timestamp,
     pub(in crate::sim) ready: Timestamp,
     pub(in crate::sim) failure: Option<String>,
-    pub(in crate::sim) objections: Vec<Objection>,
+    #[serde(rename = "objections")]
+    pub(in crate::sim) errors: Vec<ChangeSetError>,
     pub(in crate::sim) includes_nested: bool,
     pub(in crate::sim) proposal: Proposal,
 }
 
 /// Why a change set, or that of one of its nested stacks, could not be made.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Objection {
-    /// The logical ids of the nested stacks on the way to it.
+pub struct ChangeSetError {
+    /// The logical ids of the nested stacks that lead to it, outermost first.
     pub nesting: Vec<String>,
     /// The logical id and type of the resource, if early validation found it.
     pub resource: Option<(String, String)>,

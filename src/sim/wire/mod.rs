@@ -4,11 +4,10 @@ mod page;
 mod refusal;
 mod reply;
 mod request;
-mod rest;
 mod xml;
 
 pub use page::{Page, Paging};
-pub use refusal::Refusal;
+pub use refusal::{Refusal, refuse_if};
 pub use reply::{Reply, cbor_body, cbor_map, query_body};
 pub use request::{Request, Service};
 pub use xml::Xml;

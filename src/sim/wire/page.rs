@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Refusal, Request, Service};
+use super::{Answer, Refusal, Request, Service, Xml, query_body};
 use crate::sim::Fleet;
 
 const TOKEN_PREFIX: &str = "from-";
@@ -18,6 +18,16 @@ pub struct Paging {
 pub struct Page<T> {
     pub items: Vec<T>,
     pub next_token: Option<String>,
+}
+
+impl<T> Page<T> {
+    /// The reply of a query service other than EC2 that holds only this page, as the list `name`.
+    pub fn query_body(self, request: &Request, name: &str, each: impl FnMut(&mut Xml, T)) -> Answer {
+        Ok(query_body(request, |xml| {
+            xml.members(name, self.items, each);
+            xml.optional("NextToken", self.next_token);
+        }))
+    }
 }
 
 impl Paging {
@@ -37,26 +47,19 @@ impl Paging {
     }
 
     fn length(&self, request: &Request) -> Result<usize, Refusal> {
-        let asked = self.parameter.and_then(|name| request.get(name));
-        let Some((name, asked)) = self.parameter.zip(asked) else {
-            return Ok(self.default);
-        };
-        let length = asked.parse().ok();
-        length.filter(|n| self.allowed.contains(n)).ok_or_else(|| {
-            let message = format!(
-                "Value ( {asked} ) for parameter {name} is invalid. Expecting a value from {} to {}.",
-                self.allowed.start(),
-                self.allowed.end(),
-            );
-            Refusal::invalid_value(request.service, message)
+        let Some(name) = self.parameter else { return Ok(self.default) };
+        let Some(asked) = request.get(name) else { return Ok(self.default) };
+        asked.parse().ok().filter(|length| self.allowed.contains(length)).ok_or_else(|| {
+            let (min, max) = (self.allowed.start(), self.allowed.end());
+            request.invalid(format!(
+                "Value ( {asked} ) for parameter {name} is invalid. Expecting a value from {min} to {max}."
+            ))
         })
     }
 }
 
 fn start(request: &Request) -> Result<usize, Refusal> {
-    let Some(token) = request.get("NextToken").or(request.get("nextToken")) else {
-        return Ok(0);
-    };
+    let Some(token) = request.get("NextToken").or(request.get("nextToken")) else { return Ok(0) };
     let code = match request.service {
         Service::Batch => "ClientException",
         Service::Ec2 => "InvalidPaginationToken",
@@ -64,8 +67,6 @@ fn start(request: &Request) -> Result<usize, Refusal> {
         Service::CloudFormation => "ValidationError",
         _ => "InvalidNextToken",
     };
-    token
-        .strip_prefix(TOKEN_PREFIX)
-        .and_then(|offset| offset.parse().ok())
-        .ok_or_else(|| Refusal::new(code, format!("The token '{token}' is invalid.")))
+    let offset = token.strip_prefix(TOKEN_PREFIX).and_then(|offset| offset.parse().ok());
+    offset.ok_or_else(|| Refusal::new(code, format!("The token '{token}' is invalid.")))
 }

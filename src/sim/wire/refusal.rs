@@ -4,11 +4,15 @@ use std::fmt::Display;
 
 use super::{Request, Service};
 
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Refusal {
     pub status: u16,
     pub code: String,
     pub message: String,
+}
+
+pub fn refuse_if(condition: bool, code: &str, message: impl Display) -> Result<(), Refusal> {
+    if condition { Err(Refusal::new(code, message)) } else { Ok(()) }
 }
 
 impl Refusal {
@@ -25,8 +29,7 @@ impl Refusal {
     }
 
     pub fn unknown_action(request: &Request) -> Refusal {
-        let action = &request.action;
-        let message = format!("The action {action} is not valid for this web service.");
+        let message = format!("The action {} is not valid for this web service.", request.action);
         Refusal::new("InvalidAction", message)
     }
 
@@ -49,17 +52,16 @@ impl Refusal {
     }
 
     pub fn denied(request: &Request, caller: &str) -> Refusal {
-        let action = format!("{}:{}", request.service.iam_prefix(), request.action);
+        let action = format!("{}:{}", request.service, request.action);
         let reason = format!(
             "User: {caller} is not authorized to perform: {action} \
              because no identity-based policy allows the {action} action"
         );
         match request.service {
-            Service::Ec2 => Refusal::with_status(
-                403,
-                "UnauthorizedOperation",
-                format!("You are not authorized to perform this operation. {reason}"),
-            ),
+            Service::Ec2 => {
+                let message = format!("You are not authorized to perform this operation. {reason}");
+                Refusal::with_status(403, "UnauthorizedOperation", message)
+            }
             Service::Batch => Refusal::with_status(403, "AccessDeniedException", reason),
             Service::Pricing => Refusal::new("AccessDeniedException", reason),
             _ => Refusal::with_status(403, "AccessDenied", reason),

@@ -1,6 +1,7 @@
 //! The envelope around a result or an error, in each service's protocol.
 
 use ciborium::Value;
+use serde_json::json;
 
 use super::{Answer, Refusal, Request, Service, Xml};
 
@@ -22,17 +23,18 @@ impl Reply {
             vec![("content-type", content_type.to_owned()), ("x-amzn-requestid", request.id.clone())];
         if request.service == Service::CloudWatch {
             headers.push(("smithy-protocol", "rpc-v2-cbor".to_owned()));
-            if let Err(refusal) = &answer {
-                let error = format!("{};{}", refusal.code, culprit(refusal));
-                headers.push(("x-amzn-query-error", error));
-            }
-        }
-        if let (Service::Batch, Err(refusal)) = (request.service, &answer) {
-            headers.push(("x-amzn-errortype", refusal.code.clone()));
         }
         let (status, body) = match answer {
             Ok(body) => (200, body),
-            Err(refusal) => (refusal.status, error_body(request, &refusal)),
+            Err(refusal) => {
+                if request.service == Service::CloudWatch {
+                    let error = format!("{};{}", refusal.code, error_type(&refusal));
+                    headers.push(("x-amzn-query-error", error));
+                } else if request.service == Service::Batch {
+                    headers.push(("x-amzn-errortype", refusal.code.clone()));
+                }
+                (refusal.status, error_body(request, &refusal))
+            }
         };
         Reply { status, headers, body }
     }
@@ -42,7 +44,7 @@ impl Reply {
         Reply { status, headers: vec![("content-type", "text/html".to_owned())], body: body.into() }
     }
 
-    /// At least the last byte goes.
+    /// Truncates the body, by one byte at least.
     pub fn cut(mut self, thousandths: u16) -> Reply {
         self.body.truncate(self.body.len() * usize::from(thousandths.min(999)) / 1000);
         self
@@ -96,18 +98,15 @@ fn error_body(request: &Request, refusal: &Refusal) -> Vec<u8> {
             let error = cbor_map([("__type", code.into()), ("message", message.into())]);
             return cbor_body(&error).unwrap_or_default();
         }
-        Service::Batch => return serde_json::json!({ "message": message }).to_string().into_bytes(),
-        Service::Pricing => {
-            let error = serde_json::json!({ "__type": code, "Message": message });
-            return error.to_string().into_bytes();
-        }
+        Service::Batch => return json!({ "message": message }).to_string().into_bytes(),
+        Service::Pricing => return json!({ "__type": code, "Message": message }).to_string().into_bytes(),
         Service::Ec2 => xml.element("Response", |xml| {
             xml.element("Errors", |xml| xml.element("Error", describe));
             xml.text("RequestID", &request.id);
         }),
         _ => xml.element("ErrorResponse", |xml| {
             xml.element("Error", |xml| {
-                xml.text("Type", culprit(refusal));
+                xml.text("Type", error_type(refusal));
                 describe(xml);
             });
             xml.text("RequestId", &request.id);
@@ -116,6 +115,6 @@ fn error_body(request: &Request, refusal: &Refusal) -> Vec<u8> {
     xml.into_bytes()
 }
 
-fn culprit(refusal: &Refusal) -> &'static str {
+fn error_type(refusal: &Refusal) -> &'static str {
     if refusal.status < 500 { "Sender" } else { "Receiver" }
 }

@@ -1,47 +1,34 @@
 //! A request in any of the protocols, reduced to an action and flat parameters.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt::Display};
 
 use ciborium::Value;
 use jiff::Timestamp;
+use serde_json::json;
 
 use super::Refusal;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Batch's REST paths are these names in lower case.
+const BATCH_ACTIONS: [&str; 5] = [
+    "CreateComputeEnvironment",
+    "DeleteComputeEnvironment",
+    "DescribeComputeEnvironments",
+    "DescribeJobQueues",
+    "UpdateComputeEnvironment",
+];
+
+/// Parses from its signing name, and displays as its IAM prefix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
 pub enum Service {
     AutoScaling,
     Batch,
     CloudFormation,
+    #[strum(serialize = "monitoring", to_string = "cloudwatch")]
     CloudWatch,
     Ec2,
     Pricing,
     Sts,
-}
-
-impl Service {
-    fn from_signing_name(name: &str) -> Service {
-        match name {
-            "autoscaling" => Service::AutoScaling,
-            "batch" => Service::Batch,
-            "cloudformation" => Service::CloudFormation,
-            "monitoring" => Service::CloudWatch,
-            "pricing" => Service::Pricing,
-            "sts" => Service::Sts,
-            _ => Service::Ec2,
-        }
-    }
-
-    pub fn iam_prefix(self) -> &'static str {
-        match self {
-            Service::AutoScaling => "autoscaling",
-            Service::Batch => "batch",
-            Service::CloudFormation => "cloudformation",
-            Service::CloudWatch => "cloudwatch",
-            Service::Ec2 => "ec2",
-            Service::Pricing => "pricing",
-            Service::Sts => "sts",
-        }
-    }
 }
 
 pub struct Request {
@@ -69,7 +56,7 @@ impl Request {
         let authorization = header("authorization").unwrap_or_default();
         let mut scope = authorization.split('/').skip(2);
         let region = scope.next().map(str::to_owned);
-        let service = Service::from_signing_name(scope.next().unwrap_or_default());
+        let service = scope.next().and_then(|name| name.parse().ok()).unwrap_or(Service::Ec2);
 
         let last_part = |text: &str, separator| text.rsplit(separator).next().map(str::to_owned);
         let mut params = BTreeMap::new();
@@ -77,7 +64,7 @@ impl Request {
         let (action, document) = match service {
             Service::Batch => {
                 let action;
-                (action, input) = super::rest::parse(path, body);
+                (action, input) = parse_rest(path, body);
                 (Some(action), Value::serialized(&input).ok())
             }
             Service::CloudWatch => (last_part(path, '/'), ciborium::from_reader(body).ok()),
@@ -94,15 +81,17 @@ impl Request {
         if let Some(document) = document {
             flatten("", document, &mut params);
         }
-        Request {
-            id: format!("5f0c7a1e-93b4-4d62-8a07-{serial:012x}"),
-            time,
-            service,
-            region,
-            action: action.unwrap_or_default(),
-            params,
-            input,
-        }
+        let id = format!("5f0c7a1e-93b4-4d62-8a07-{serial:012x}");
+        Request { id, time, service, region, action: action.unwrap_or_default(), params, input }
+    }
+
+    /// The service's own error for a parameter with a bad value.
+    pub fn invalid(&self, message: impl Display) -> Refusal {
+        Refusal::invalid_value(self.service, message)
+    }
+
+    pub fn invalid_if(&self, condition: bool, message: impl Display) -> Result<(), Refusal> {
+        if condition { Err(self.invalid(message)) } else { Ok(()) }
     }
 
     pub fn get(&self, name: &str) -> Option<&str> {
@@ -141,9 +130,7 @@ impl Request {
     }
 
     pub fn resource_ids(&self) -> Vec<String> {
-        let mut ids = Vec::new();
-        ids.extend(self.get("InstanceId"));
-        ids.extend(self.get("StackName"));
+        let mut ids: Vec<_> = ["InstanceId", "StackName"].iter().filter_map(|name| self.get(name)).collect();
         let environments =
             ["computeEnvironment", "computeEnvironmentName", "resourceArn"].map(|name| self.get(name));
         let environments = environments.into_iter().flatten().chain(self.list("computeEnvironments"));
@@ -152,13 +139,9 @@ impl Request {
             ids.extend(self.list(list));
         }
         for (key, value) in &self.params {
-            let Some(entry) = key.strip_suffix(".Name") else {
-                continue;
-            };
+            let Some(entry) = key.strip_suffix(".Name") else { continue };
             match value.as_str() {
-                "instance-id" | "attachment.instance-id" => {
-                    ids.extend(self.list(&format!("{entry}.Value")));
-                }
+                "instance-id" | "attachment.instance-id" => ids.extend(self.list(&format!("{entry}.Value"))),
                 "InstanceId" => ids.extend(self.field(entry, "Value")),
                 _ => {}
             }
@@ -169,10 +152,7 @@ impl Request {
 
 /// Names each leaf as a query string would. A timestamp becomes seconds since the epoch.
 fn flatten(path: &str, value: Value, params: &mut BTreeMap<String, String>) {
-    let child = |name: &str| match path {
-        "" => name.to_owned(),
-        _ => format!("{path}.{name}"),
-    };
+    let child = |name: &str| if path.is_empty() { name.to_owned() } else { format!("{path}.{name}") };
     let leaf = match value {
         Value::Map(members) => {
             for (name, member) in members {
@@ -194,4 +174,22 @@ fn flatten(path: &str, value: Value, params: &mut BTreeMap<String, String>) {
         _ => return,
     };
     params.insert(path.to_owned(), leaf);
+}
+
+/// For Batch: the action that the path names, and its input with the members from the URI put back in.
+fn parse_rest(uri: &str, body: &[u8]) -> (String, serde_json::Value) {
+    let route = uri.split_once("/v1/").map_or(uri, |(_, route)| route);
+    let (path, query) = route.split_once('?').unwrap_or((route, ""));
+    let input: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
+    let Some(arn) = path.strip_prefix("tags/") else {
+        let action = BATCH_ACTIONS.into_iter().find(|action| action.eq_ignore_ascii_case(path));
+        return (action.unwrap_or(path).to_owned(), input);
+    };
+    let arn: String = form_urlencoded::parse(arn.as_bytes()).map(|(text, _)| text).collect();
+    let keys: Vec<_> = form_urlencoded::parse(query.as_bytes()).map(|(_, key)| key).collect();
+    if keys.is_empty() {
+        ("TagResource".to_owned(), json!({ "resourceArn": arn, "tags": input["tags"] }))
+    } else {
+        ("UntagResource".to_owned(), json!({ "resourceArn": arn, "tagKeys": keys }))
+    }
 }

@@ -36,8 +36,8 @@ impl Xml {
     }
 
     /// A list of strings, as EC2 writes it.
-    pub fn words<'a>(&mut self, name: &str, words: impl IntoIterator<Item = &'a str>) {
-        self.items(name, words, Xml::characters);
+    pub fn words(&mut self, name: &str, words: impl IntoIterator<Item = impl AsRef<str>>) {
+        self.items(name, words, |xml, text| xml.characters(text.as_ref()));
     }
 
     /// A list of structures, as the other query services write it.

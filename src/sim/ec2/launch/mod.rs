@@ -9,18 +9,18 @@ use crate::sim::{
     catalogue::{self, InstanceType},
     clock::after_millis,
     fleet::{LaunchTemplate, Origin, derived_id, fingerprint},
-    wire::{Refusal, Request, Xml},
+    wire::{Refusal, Request, Xml, refuse_if},
 };
 
 pub fn run(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
-    if (request.require("MinCount")?, request.require("MaxCount")?) != ("1", "1") {
-        return Err(Refusal::invalid_value(request.service, "The simulator launches one instance a call."));
-    }
-    let volume_tags = volumes::authorized_tags(request, fleet, &launch_template(request, fleet)?)?;
+    let counts = (request.require("MinCount")?, request.require("MaxCount")?);
+    request.invalid_if(counts != ("1", "1"), "The simulator launches one instance a call.")?;
+    let template = launch_template(request, fleet)?;
+    let volume_tags = volumes::authorized_tags(request, fleet, &template)?;
     let position = match launched_before(request, fleet)? {
         Some(position) => position,
         None => {
-            let mut instance = build(request, fleet)?;
+            let mut instance = build(request, fleet, &template)?;
             instance.origin.volume_tags = volume_tags;
             fleet.add_instance(instance, request.time)
         }
@@ -33,20 +33,15 @@ pub fn run(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Re
 
 /// A client token holds for the region, or only for the zone if the call chooses one.
 fn launched_before(request: &Request, fleet: &Fleet) -> Result<Option<usize>, Refusal> {
-    let Some(token) = request.get("ClientToken").filter(|token| !token.is_empty()) else {
-        return Ok(None);
-    };
+    let Some(token) = request.get("ClientToken").filter(|token| !token.is_empty()) else { return Ok(None) };
     let zone = network::chosen_zone(request, fleet);
-    let is_it =
-        |it: &Instance| it.origin.client_token == token && zone.as_ref().is_none_or(|zone| *zone == it.zone);
-    match fleet.instances.iter().position(is_it) {
-        Some(position) if fleet.instances[position].origin.fingerprint != fingerprint_of(request) => {
-            let message = "Arguments on this idempotent request are inconsistent with arguments used in \
-                           previous request(s).";
-            Err(Refusal::new("IdempotentParameterMismatch", message))
-        }
-        found => Ok(found),
-    }
+    let in_zone = |it: &Instance| zone.as_ref().is_none_or(|zone| *zone == it.zone);
+    let found = fleet.instances.iter().position(|it| it.origin.client_token == token && in_zone(it));
+    let differs = found.is_some_and(|it| fleet.instances[it].origin.fingerprint != fingerprint_of(request));
+    let message =
+        "Arguments on this idempotent request are inconsistent with arguments used in previous request(s).";
+    refuse_if(differs, "IdempotentParameterMismatch", message)?;
+    Ok(found)
 }
 
 fn tags_for<'a>(request: &'a Request, resource_type: &str) -> Result<Vec<tags::Tag<'a>>, Refusal> {
@@ -59,21 +54,23 @@ fn fingerprint_of(request: &Request) -> u64 {
     fingerprint(&format!("{:?}", request.params), 0)
 }
 
-fn build(request: &Request, fleet: &Fleet) -> Result<Instance, Refusal> {
-    let template = launch_template(request, fleet)?;
+fn build(request: &Request, fleet: &Fleet, template: &LaunchTemplate) -> Result<Instance, Refusal> {
     let image = request.get("ImageId").or(template.image.as_deref());
     let image = image.ok_or_else(|| Refusal::missing_parameter(request.service, "ImageId"))?;
     let image = parts::image(fleet, image)?;
     let type_name = request.get("InstanceType").or(template.instance_type.as_deref()).unwrap_or("m1.small");
-    let spec = catalogue::find(type_name).ok_or_else(|| {
-        Refusal::invalid_value(request.service, format!("Invalid value '{type_name}' for InstanceType."))
-    })?;
+    let unknown_type = || request.invalid(format!("Invalid value '{type_name}' for InstanceType."));
+    let spec = catalogue::find(type_name).ok_or_else(unknown_type)?;
     let text = |name| request.get(name).map(str::to_owned);
+    let key_name = text("KeyName");
+    if let Some(name) = key_name.as_ref().filter(|name| !fleet.key_pairs().contains(name)) {
+        return Err(Refusal::new("InvalidKeyPair.NotFound", format!("The key pair '{name}' does not exist")));
+    }
     let mut instance = Instance {
         instance_type: type_name.to_owned(),
         state: State::Pending,
         age_days: 0,
-        key_name: key_pair(request, fleet)?,
+        key_name,
         profile: profiles::requested(request, fleet)?,
         termination_protection: request.flag("DisableApiTermination"),
         stop_protection: request.flag("DisableApiStop"),
@@ -95,12 +92,13 @@ fn build(request: &Request, fleet: &Fleet) -> Result<Instance, Refusal> {
     settings::set_metadata(&mut instance, request, "MetadataOptions.");
     let given = tags_for(request, "instance")?;
     tags::check_fit(&instance, &given)?;
-    tags::put(&mut instance, &given);
+    tags::put(&mut instance.tags, &given);
     if let Some(group) = &instance.placement_group {
-        instance.placement_strategy = parts::placement_strategy(fleet, group)?.to_owned();
+        instance.placement_strategy =
+            parts::placement_member(fleet, group, false)?.placement_strategy.clone();
     }
     set_processor(&mut instance, request, spec)?;
-    network::connect(&mut instance, request, fleet, &template)?;
+    network::connect(&mut instance, request, fleet, template)?;
     volumes::attach(&mut instance, request)?;
     compatibility::check_type_change(&instance, spec)?;
     compatibility::check_start(&instance, fleet)?;
@@ -122,25 +120,15 @@ fn launch_template(request: &Request, fleet: &Fleet) -> Result<LaunchTemplate, R
     Ok(template)
 }
 
-fn key_pair(request: &Request, fleet: &Fleet) -> Result<Option<String>, Refusal> {
-    match request.get("KeyName").map(str::to_owned) {
-        Some(name) if !fleet.key_pairs().contains(&name) => {
-            Err(Refusal::new("InvalidKeyPair.NotFound", format!("The key pair '{name}' does not exist")))
-        }
-        name => Ok(name),
-    }
-}
-
 fn set_processor(instance: &mut Instance, request: &Request, spec: &InstanceType) -> Result<(), Refusal> {
     let number = |name| request.field("CpuOptions", name)?.parse().ok();
     let options = number("CoreCount").zip(number("ThreadsPerCore"));
     let credits = request.get("CreditSpecification.CpuCredits");
     let too_many =
         options.is_some_and(|(cores, threads)| cores > spec.cores || threads > spec.threads_per_core);
-    if too_many || (credits.is_some() && !spec.features.has("burstable")) {
-        let message = format!("{} does not take these CPU settings.", spec.name);
-        return Err(Refusal::new("InvalidParameterCombination", message));
-    }
+    let is_unfit = too_many || (credits.is_some() && !spec.features.has("burstable"));
+    let message = format!("{} does not take these CPU settings.", spec.name);
+    refuse_if(is_unfit, "InvalidParameterCombination", message)?;
     instance.cpu_options = options.map(|(cores, threads_per_core)| CpuOptions { cores, threads_per_core });
     instance.credits = credits.unwrap_or_default().to_owned();
     Ok(())

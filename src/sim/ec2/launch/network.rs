@@ -6,7 +6,7 @@ use crate::sim::{
     Addressing, Fleet, Instance, State,
     ec2::{interfaces, parts},
     fleet::{LaunchTemplate, Subnet},
-    wire::{Refusal, Request, Service},
+    wire::{Refusal, Request, refuse_if},
 };
 
 const PRIMARY: &str = "NetworkInterface.1";
@@ -33,15 +33,13 @@ pub fn connect(
         true => [&template.groups_by_id[..], &template.groups_by_name[..]].concat(),
         false => Vec::new(),
     };
-    if has_interface && (!inherited.is_empty() || outside.iter().any(|name| request.get(name).is_some())) {
-        let message = "Network interfaces and an instance-level subnet, address or security groups may not \
-                       be specified on the same request";
-        return Err(Refusal::new("InvalidParameterCombination", message));
-    }
-    if ids.is_empty() && !template.groups_by_name.is_empty() && request.get("SubnetId").is_some() {
-        let message = "The parameter groupName cannot be used with the parameter subnet";
-        return Err(Refusal::new("InvalidParameterCombination", message));
-    }
+    let has_outside = !inherited.is_empty() || outside.iter().any(|name| request.get(name).is_some());
+    let message = "Network interfaces and an instance-level subnet, address or security groups may not \
+                   be specified on the same request";
+    refuse_if(has_interface && has_outside, "InvalidParameterCombination", message)?;
+    let names_groups = ids.is_empty() && !template.groups_by_name.is_empty();
+    let message = "The parameter groupName cannot be used with the parameter subnet";
+    refuse_if(names_groups && request.get("SubnetId").is_some(), "InvalidParameterCombination", message)?;
     let subnet = subnet(request, fleet, template)?;
     for (index, entry) in (0..).zip(&entries) {
         if let Some(id) = request.field(entry, "NetworkInterfaceId") {
@@ -61,7 +59,7 @@ pub fn connect(
         instance.security_groups.clone_from(&template.security_groups);
     }
     if let Some(address) = given(request, "PrivateIpAddress") {
-        check_address(address, &subnet, fleet)?;
+        check_address(request, fleet, &subnet, address)?;
         instance.origin.private_ip = Some(address.to_owned());
     }
     let is_public = match request.field(PRIMARY, "AssociatePublicIpAddress") {
@@ -93,23 +91,20 @@ fn subnet(request: &Request, fleet: &Fleet, template: &LaunchTemplate) -> Result
             found.ok_or_else(|| Refusal::new("VPCIdNotSpecified", "No default VPC for this user"))?
         };
     if let Some(zone) = zone.filter(|zone| *zone != subnet.zone) {
-        let message = format!(
+        return Err(request.invalid(format!(
             "Value ({zone}) for parameter availabilityZone is invalid. Subnet '{}' is in {}",
             subnet.id, subnet.zone
-        );
-        return Err(Refusal::invalid_value(request.service, message));
+        )));
     }
     Ok(subnet)
 }
 
-fn check_address(address: &str, subnet: &Subnet, fleet: &Fleet) -> Result<(), Refusal> {
+fn check_address(request: &Request, fleet: &Fleet, subnet: &Subnet, address: &str) -> Result<(), Refusal> {
     let number = address.parse::<Ipv4Addr>().ok().map(|it| u64::from(it.to_bits()));
-    if !subnet.usable_addresses().zip(number).is_some_and(|(usable, number)| usable.contains(&number)) {
-        let message = format!("Address {address} is outside the subnet's address range, or reserved.");
-        return Err(Refusal::invalid_value(Service::Ec2, message));
-    }
-    if fleet.instances.iter().any(|it| it.state != State::Terminated && it.private_ip(0, 0) == address) {
-        return Err(Refusal::new("InvalidIPAddress.InUse", format!("Address {address} is in use.")));
-    }
-    Ok(())
+    let is_usable = subnet.usable_addresses().zip(number).is_some_and(|(usable, it)| usable.contains(&it));
+    let message = format!("Address {address} is outside the subnet's address range, or reserved.");
+    request.invalid_if(!is_usable, message)?;
+    let has_it = |it: &Instance| it.state != State::Terminated && it.private_ip(0, 0) == address;
+    let message = format!("Address {address} is in use.");
+    refuse_if(fleet.instances.iter().any(has_it), "InvalidIPAddress.InUse", message)
 }

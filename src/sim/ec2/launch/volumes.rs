@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::tags_for;
+use super::{tags, tags_for};
 use crate::sim::{
     Fleet, Instance,
     fleet::{Disk, Image, LaunchTemplate},
@@ -16,8 +16,7 @@ pub fn authorized_tags(
     template: &LaunchTemplate,
 ) -> Result<BTreeMap<String, String>, Refusal> {
     let mut tags = template.volume_tags.clone();
-    let given = tags_for(request, "volume")?.into_iter();
-    tags.extend(given.map(|(key, value)| (key.to_owned(), value.unwrap_or_default().to_owned())));
+    tags::put(&mut tags, &tags_for(request, "volume")?);
     let (action, reason) = if fleet.parts.volume_tags_denied && !tags.is_empty() {
         ("CreateTags", "because no identity-based policy allows the ec2:CreateTags action")
     } else if fleet.parts.required_volume_tags.iter().any(|key| !tags.contains_key(key)) {
@@ -63,10 +62,9 @@ fn disk(request: &Request, entry: &str, root: &str) -> Result<Disk, Refusal> {
         _ => (1..=1024, 0..=0),
     };
     for (name, range) in [("VolumeSize", sizes), ("Iops", iops), ("Throughput", 125..=2000)] {
-        if ebs(name).is_some() && !number(name).is_some_and(|it| range.contains(&it)) {
-            let message = format!("{name} of {device} is out of range for {volume_type}.");
-            return Err(Refusal::invalid_value(request.service, message));
-        }
+        let is_out_of_range = ebs(name).is_some() && !number(name).is_some_and(|it| range.contains(&it));
+        let message = format!("{name} of {device} is out of range for {volume_type}.");
+        request.invalid_if(is_out_of_range, message)?;
     }
     let snapshot_size = (device == root).then_some(Image::ROOT_GIB);
     let least = snapshot_size.unwrap_or(1);

@@ -1,13 +1,11 @@
-//! Gives a stack from a fleet file its resources, its change sets and a past.
-
-use std::collections::BTreeMap;
+//! Seeds a stack from a fleet file with its resources, change sets and past events.
 
 use jiff::Timestamp;
 use serde_json::{Map, json};
 
 use super::{
-    evaluation,
-    operation::{BY_USER, Script},
+    Pairs, evaluation,
+    operation::{BY_USER, Timeline},
     outcome,
     template::Template,
 };
@@ -17,9 +15,7 @@ use crate::sim::{
     fleet::{Built, Event, Proposal, Record},
 };
 
-const MILLIS_FOR_A_RESOURCE: u64 = 4000;
-
-type Parameters = BTreeMap<String, String>;
+const MILLIS_PER_RESOURCE: u64 = 4000;
 
 pub fn build(fleet: &mut Fleet, position: usize, now: Timestamp) {
     let mut stack = fleet.stacks[position].clone();
@@ -48,13 +44,13 @@ pub fn build(fleet: &mut Fleet, position: usize, now: Timestamp) {
     fleet.stacks[position] = stack;
 }
 
-fn evaluate(fleet: &Fleet, stack: &str, text: &str, given: &Parameters) -> Result<Built, String> {
+fn evaluate(fleet: &Fleet, stack: &str, text: &str, given: &Pairs) -> Result<Built, String> {
     let template = Template::parse(text)?;
     evaluation::build(&template, fleet, stack, template.bind(given)?)
 }
 
 /// The template and parameters that a nested stack gets from its parent, which comes first in the file.
-fn passed_to(fleet: &Fleet, child: &Stack) -> Option<(String, Parameters)> {
+fn passed_to(fleet: &Fleet, child: &Stack) -> Option<(String, Pairs)> {
     let properties = &fleet.ancestors(child).next()?.record.built.resource(&child.logical_id)?.properties;
     let given = properties.get("Parameters").and_then(|text| serde_json::from_str(text).ok());
     Some((fleet.templates.get(properties.get("TemplateURL")?)?.clone(), given.unwrap_or_default()))
@@ -97,18 +93,18 @@ fn complete_change_sets(fleet: &Fleet, stack: &mut Stack, now: Timestamp) {
 
 fn history(stack: &Stack, built: &Built, created: Timestamp, updated: Option<Timestamp>) -> Vec<Event> {
     let failure = was_rolled_back(stack).then_some("Resource creation was refused by the service.");
-    let mut script = Script::new(stack, created, MILLIS_FOR_A_RESOURCE);
-    script.status("CREATE_IN_PROGRESS", BY_USER);
+    let mut timeline = Timeline::new(stack, created, MILLIS_PER_RESOURCE);
+    timeline.status("CREATE_IN_PROGRESS", BY_USER);
     for resource in &built.resources {
-        script.work(resource, "CREATE", failure);
+        timeline.change(resource, "CREATE", failure);
     }
     if let Some(updated) = updated {
-        script.status("CREATE_COMPLETE", None);
-        script.at = updated;
-        script.status("UPDATE_IN_PROGRESS", BY_USER);
+        timeline.status("CREATE_COMPLETE", None);
+        timeline.at = updated;
+        timeline.status("UPDATE_IN_PROGRESS", BY_USER);
     }
-    script.status(&stack.status, stack.status_reason.as_deref());
-    script.events
+    timeline.status(&stack.status, stack.status_reason.as_deref());
+    timeline.events
 }
 
 fn was_rolled_back(stack: &Stack) -> bool {
