@@ -16,11 +16,12 @@ use aws_smithy_runtime_api::{
 };
 use aws_smithy_types::{config_bag::ConfigBag, error::metadata::ProvideErrorMetadata};
 use aws_types::request_id::RequestId;
+use futures_util::{TryFutureExt, future::BoxFuture};
 use jiff::Timestamp;
 use tokio::time::Instant;
 
 use super::{
-    errors,
+    errors::{self, ServiceError},
     hints::Hints,
     pacing::{Meter, Pacer},
 };
@@ -28,6 +29,9 @@ use crate::model::{ApiCall, AwsError, AwsErrorKind, Scope};
 
 const KEPT_CALLS: usize = 500;
 const PAGE_TRIES: usize = 6;
+
+/// Takes a reply apart into its items and its next token.
+type Split<R, T> = fn(R) -> (Option<Vec<T>>, Option<String>);
 
 /// The latest calls, oldest first.
 #[derive(Clone, Default)]
@@ -64,7 +68,7 @@ macro_rules! client {
 }
 pub(super) use client;
 
-/// The keeper of some credentials, who must hear how each call that used them ended.
+/// Is told how each call ended, so that it can reload credentials that AWS has refused.
 pub(super) trait ReplyObserver: Send + Sync {
     fn on_reply(&self, error: Option<&AwsError>);
 }
@@ -86,37 +90,29 @@ impl Caller {
 
     /// Waits until the action's bucket of instances, if it has one, holds this many.
     pub async fn pace_instances(&self, action: &str, count: usize) {
-        self.pacer.turn(&self.scope, action, Meter::Instances, count).await;
+        self.pacer.acquire(&self.scope, action, Meter::Instances, count).await;
     }
 
     /// `action` is the IAM action that the call needs.
     ///
     /// The SDK's futures are tens of kilobytes each, so they are boxed before anything holds them.
-    pub fn call<'a, T, E>(
+    pub fn call<'a, T: RequestId + Send, E: ServiceError>(
         &'a self,
         action: &'static str,
         send: impl Future<Output = Result<T, SdkError<E, HttpResponse>>> + Send + 'a,
-    ) -> futures_util::future::BoxFuture<'a, Result<T, AwsError>>
-    where
-        T: RequestId + Send,
-        E: ProvideErrorMetadata + std::error::Error + Send + 'static,
-    {
+    ) -> BoxFuture<'a, Result<T, AwsError>> {
         self.call_scrubbing(action, send, str::to_owned)
     }
 
     /// For a call that carries a secret, which AWS's refusal may quote.
-    pub fn call_scrubbing<'a, T, E>(
+    pub fn call_scrubbing<'a, T: RequestId + Send, E: ServiceError>(
         &'a self,
         action: &'static str,
         send: impl Future<Output = Result<T, SdkError<E, HttpResponse>>> + Send + 'a,
         scrub: impl Fn(&str) -> String + Send + 'a,
-    ) -> futures_util::future::BoxFuture<'a, Result<T, AwsError>>
-    where
-        T: RequestId + Send,
-        E: ProvideErrorMetadata + std::error::Error + Send + 'static,
-    {
+    ) -> BoxFuture<'a, Result<T, AwsError>> {
         Box::pin(async move {
-            let _turn = self.pacer.turn(&self.scope, action, Meter::Requests, 1).await;
+            let _permit = self.pacer.acquire(&self.scope, action, Meter::Requests, 1).await;
             let (at, started) = (Timestamp::now(), Instant::now());
             let reply = send.await;
             let request_id = match &reply {
@@ -130,12 +126,26 @@ impl Caller {
                 self.pacer.back_off(&self.scope, action);
             }
             self.observer.iter().for_each(|observer| observer.on_reply(reply.as_ref().err()));
-            // That error is how EC2 says yes to a dry run.
+            // EC2 reports a permitted dry run as this error.
             let error =
                 reply.as_ref().err().filter(|error| error.code != "DryRunOperation").map(AwsError::to_string);
             self.log.push(ApiCall { at, action, took: started.elapsed(), request_id, error });
             reply
         })
+    }
+
+    /// Sends the request for each page, and returns the items of them all.
+    pub async fn paginate<T, R: RequestId + Send, E: ServiceError, F>(
+        &self,
+        action: &'static str,
+        send: impl Fn(Option<String>) -> F,
+        split: Split<R, T>,
+    ) -> Result<Vec<T>, AwsError>
+    where
+        F: Future<Output = Result<R, SdkError<E, HttpResponse>>> + Send,
+    {
+        let page = |token| self.call(action, send(token)).map_ok(split);
+        all_pages(|token| page(token).map_ok(|(items, next)| (items.unwrap_or_default(), next))).await
     }
 }
 
@@ -168,7 +178,7 @@ impl Intercept for RetryWatch {
 }
 
 /// Follows page tokens to the end. A page may be empty and still have a successor. The SDK's own
-/// paginators would go round [`Caller::call`], and so be neither paced nor logged.
+/// paginators would bypass [`Caller::call`], and so be neither paced nor logged.
 pub(super) async fn all_pages<T, F>(mut page: impl FnMut(Option<String>) -> F) -> Result<Vec<T>, AwsError>
 where
     F: Future<Output = Result<(Vec<T>, Option<String>), AwsError>>,

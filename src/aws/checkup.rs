@@ -9,7 +9,7 @@ use crate::model::{Access, AwsError, AwsErrorKind, Permission};
 
 impl Reader {
     pub async fn check_reads(&self) -> Vec<Permission> {
-        // A policy can name resources, so a real one is the better subject.
+        // A policy can name resources, so try a real one where there is one.
         let subjects = join_all(Kind::iter().map(|kind| self.any(kind))).await;
         let tries =
             Kind::iter().zip(&subjects).flat_map(|(kind, subject)| self.0.checks(kind, subject.as_deref()));
@@ -38,7 +38,7 @@ fn access(action: &str, reply: Result<(), AwsError>) -> Access {
         _ if error.is_loss_of_contact() || error.kind == AwsErrorKind::Unavailable => {
             Access::Failed(error.to_string())
         }
-        // EC2 can find fault with a request before it checks permission, so only its dry run counts.
+        // EC2 can reject a request before it checks permission, so only its dry run counts.
         _ if action.starts_with("ec2:") => Access::Unknown(error.to_string()),
         AwsErrorKind::NotFound => Access::Allowed,
         AwsErrorKind::Refused if error.code == "ValidationError" => Access::Allowed,

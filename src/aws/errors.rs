@@ -1,65 +1,68 @@
 //! Sorts the SDK's errors by what can be done about them.
 
+use std::error::Error;
+
 use aws_smithy_runtime_api::client::{orchestrator::HttpResponse, result::SdkError};
 use aws_smithy_types::error::metadata::ProvideErrorMetadata;
 
 use super::{
-    hints::{Hints, KeyHolder},
+    hints::{CredentialSource, Hints},
     replies::Garbled,
 };
 use crate::model::{AwsError, AwsErrorKind, Remedy, Renewal};
 
-pub(super) fn translate<E>(
+/// The error type of any of the SDK's operations.
+pub(super) trait ServiceError: ProvideErrorMetadata + Error + Send + 'static {}
+
+impl<E: ProvideErrorMetadata + Error + Send + 'static> ServiceError for E {}
+
+pub(super) fn translate<E: ServiceError>(
     action: &'static str,
     sdk_error: &SdkError<E, HttpResponse>,
     hints: &Hints,
-) -> AwsError
-where
-    E: ProvideErrorMetadata + std::error::Error + 'static,
-{
-    let causes = || {
-        std::iter::successors(Some(sdk_error as &(dyn std::error::Error + 'static)), |sdk_error| {
-            (*sdk_error).source()
-        })
-    };
-    let root_cause = causes().last().map(ToString::to_string).unwrap_or_default();
+) -> AwsError {
     let code = sdk_error.code().unwrap_or_default();
     let endpoint = if hints.endpoint.is_empty() { "AWS" } else { &hints.endpoint };
-    let sign_in = causes().find_map(|cause| cause.downcast_ref::<SignInError>());
+    let sign_in = find_cause::<SignInError>(sdk_error);
     let status = sdk_error.raw_response().map_or(0, |reply| reply.status().as_u16());
+    let answered = format!("{endpoint} answered {action} with HTTP {status}");
+    let runs_process =
+        action.starts_with("sts:") && matches!(hints.credentials, CredentialSource::ProfileWithProcess(_));
     let (kind, message) = match (sdk_error, sign_in) {
-        (_, Some(sign_in)) if sign_in.message.is_empty() => (sign_in.kind, hints.credentials.absence()),
+        (_, Some(sign_in)) if sign_in.message.is_empty() => {
+            (sign_in.kind, hints.credentials.missing_message())
+        }
         (_, Some(sign_in)) => (sign_in.kind, sign_in.message.clone()),
         (SdkError::ServiceError(_), _) if !code.is_empty() => {
-            let message = sdk_error
-                .message()
-                .map_or_else(|| format!("{endpoint} answered {action} with HTTP {status}"), without_request);
+            let message = sdk_error.message().map_or(answered, without_request);
             (classify(code, &message, status), message)
         }
-        _ if matches!(sdk_error, SdkError::ServiceError(_))
-            || causes().any(|cause| cause.is::<Garbled>()) =>
-        {
-            (AwsErrorKind::Garbled, format!("{endpoint} answered {action} with HTTP {status}, but {Garbled}"))
+        _ if matches!(sdk_error, SdkError::ServiceError(_)) || find_cause::<Garbled>(sdk_error).is_some() => {
+            (AwsErrorKind::Garbled, format!("{answered}, but {Garbled}"))
         }
-        (SdkError::ConstructionFailure(_), _) => (AwsErrorKind::Refused, root_cause),
+        (SdkError::ConstructionFailure(_), _) => (AwsErrorKind::Refused, root_cause(sdk_error)),
         // The first call's time limit covers fetching the credentials too.
-        (SdkError::TimeoutError(_), _)
-            if action.starts_with("sts:")
-                && matches!(hints.credentials, KeyHolder::ProfileWithProcess(_)) =>
-        {
-            (
-                AwsErrorKind::SignIn,
-                format!("the profile's credential_process, or {endpoint}, did not answer in time"),
-            )
+        (SdkError::TimeoutError(_), _) if runs_process => {
+            let message = format!("the profile's credential_process, or {endpoint}, did not answer in time");
+            (AwsErrorKind::SignIn, message)
         }
         (SdkError::TimeoutError(_), _) => {
             (AwsErrorKind::Unreachable, format!("{endpoint} did not answer in time"))
         }
-        _ => (AwsErrorKind::Unreachable, format!("no reply from {endpoint}: {root_cause}")),
+        _ => (AwsErrorKind::Unreachable, format!("no reply from {endpoint}: {}", root_cause(sdk_error))),
     };
     let error = AwsError { code: code.to_owned(), ..AwsError::new(kind, action, message) };
     let renewal = sign_in.map_or(&hints.renewal, |sign_in| &sign_in.renewal);
     AwsError { hint: hints.hint(&error, renewal.as_ref()).map(Remedy::from), ..error }
+}
+
+/// The first error of this type in the chain of sources.
+pub(super) fn find_cause<'a, T: Error + 'static>(error: &'a (dyn Error + 'static)) -> Option<&'a T> {
+    error.downcast_ref().or_else(|| find_cause(error.source()?))
+}
+
+pub(super) fn root_cause(error: &dyn Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
 }
 
 /// A signature error goes on to quote the request as AWS saw it, session token included.
@@ -67,7 +70,7 @@ pub(super) fn without_request(message: &str) -> String {
     message.split("The Canonical String").next().unwrap_or_default().trim_end().to_owned()
 }
 
-/// The status does not tell: CloudFormation throttles with 400, and EC2 with 503.
+/// Throttling is known by its code: CloudFormation sends it with status 400, and EC2 with 503.
 const THROTTLING: [&str; 4] = ["RequestLimitExceeded", "Throttling", "TooManyRequests", "RequestThrottled"];
 
 /// For a reply that the SDK is about to retry, and so will not show.
@@ -88,7 +91,7 @@ fn classify(code: &str, message: &str, status: u16) -> AwsErrorKind {
         | "InvalidSignature"
         | "SignatureDoesNotMatch"
         | "UnrecognizedClient" => AwsErrorKind::SignIn,
-        // Sent as HTTP 500, yet a plain refusal.
+        // EC2 sends it as HTTP 500, but the call had no effect.
         code if code.starts_with("Insufficient") && code.ends_with("Capacity") => AwsErrorKind::NoCapacity,
         "IncorrectInstanceState" | "IncorrectState" => AwsErrorKind::WrongState,
         "Client" if message.contains("is being modified") => AwsErrorKind::WrongState,
@@ -96,7 +99,7 @@ fn classify(code: &str, message: &str, status: u16) -> AwsErrorKind {
         "InvalidParameterValue" if message.contains("LaunchPlan instance type does not match") => {
             AwsErrorKind::Lagging
         }
-        // So it says for a while of one that has just been made.
+        // EC2 says this for a while about a profile that has just been created.
         "InvalidParameterValue" if message.contains("Invalid IAM Instance Profile") => AwsErrorKind::Lagging,
         "ValidationError" if message.contains("does not exist") => AwsErrorKind::NotFound,
         "InvalidAMIID.Unavailable" => AwsErrorKind::NotFound,

@@ -9,8 +9,8 @@ use crate::model::{AwsError, AwsErrorKind, Renewal};
 #[derive(Clone, Default)]
 pub(super) struct Hints {
     pub profile: String,
-    pub credentials: KeyHolder,
-    /// What refit can offer to do when the credentials lapse.
+    pub credentials: CredentialSource,
+    /// What refit can offer to do when the credentials expire.
     pub renewal: Option<Renewal>,
     /// Empty for AWS itself.
     pub endpoint: String,
@@ -21,7 +21,7 @@ pub(super) struct Hints {
 
 /// Where the credentials come from, which decides how they are renewed.
 #[derive(Clone, Default)]
-pub(super) enum KeyHolder {
+pub(super) enum CredentialSource {
     EnvironmentKeys,
     Profile(String),
     /// Keys in the AWS files under this profile, which no login renews.
@@ -33,8 +33,8 @@ pub(super) enum KeyHolder {
     Searched,
 }
 
-impl KeyHolder {
-    pub fn absence(&self) -> String {
+impl CredentialSource {
+    pub fn missing_message(&self) -> String {
         match self {
             Self::Profile(name) | Self::StoredKeys(name) | Self::ProfileWithProcess(name) => {
                 format!("profile {name} has no credentials")
@@ -74,7 +74,7 @@ pub(super) fn quoted(word: &str) -> Cow<'_, str> {
 
 /// Whether an error's text says that the clock is wrong. The code alone does not: the services
 /// share theirs with a wrong secret key.
-pub(super) fn blames_the_clock(error: &str) -> bool {
+pub(super) fn is_clock_skew(error: &str) -> bool {
     ["Signature expired", "Signature not yet current", "RequestTimeTooSkewed", "RequestInTheFuture"]
         .iter()
         .any(|words| error.contains(words))
@@ -83,18 +83,17 @@ pub(super) fn blames_the_clock(error: &str) -> bool {
 /// For a certificate that was refused.
 fn certificate_hint(message: &str) -> Option<&'static str> {
     let (_, reason) = message.split_once("invalid peer certificate: ")?;
-    Some(
-        if ["certificate expired", "certificate not valid yet"].iter().any(|words| reason.starts_with(words))
-        {
-            "check this machine's clock; if it is right, the certificate of the server or proxy is out of date"
-        } else if reason.starts_with("certificate not valid for name") {
-            "check the endpoint and any proxy: the certificate is for another host"
-        } else if reason.contains("CaUsedAsEndEntity") {
-            "the server shows an authority's own certificate, which refit does not accept; give it one that the authority has signed"
-        } else {
-            "if a proxy inspects TLS, name a PEM file with its authority's certificate in AWS_CA_BUNDLE, or in the profile's ca_bundle"
-        },
-    )
+    let is_out_of_date =
+        reason.starts_with("certificate expired") || reason.starts_with("certificate not valid yet");
+    Some(if is_out_of_date {
+        "check this machine's clock; if it is right, the certificate of the server or proxy is out of date"
+    } else if reason.starts_with("certificate not valid for name") {
+        "check the endpoint and any proxy: the certificate is for another host"
+    } else if reason.contains("CaUsedAsEndEntity") {
+        "the server shows an authority's own certificate, which refit does not accept; give it one that the authority has signed"
+    } else {
+        "if a proxy inspects TLS, name a PEM file with its authority's certificate in AWS_CA_BUNDLE, or in the profile's ca_bundle"
+    })
 }
 
 fn export_hint(profile: &str) -> String {
@@ -108,22 +107,18 @@ fn export_hint(profile: &str) -> String {
 impl Hints {
     pub fn hint(&self, error: &AwsError, renewal: Option<&Renewal>) -> Option<String> {
         let cause = format!("{}: {}", error.code, error.message);
-        if blames_the_clock(&cause) {
-            return Some(
-                "this machine's clock is wrong: set it to within 5 minutes of the true time".to_owned(),
-            );
+        if is_clock_skew(&cause) {
+            return Some("this machine's clock is wrong: set it to within 5 minutes of the true time".into());
         }
         if let Some(hint) = certificate_hint(&error.message) {
             return Some(hint.to_owned());
         }
-        let hint = self.regional_hint(error, renewal)?;
-        // EC2 words a wrong clock exactly as it does keys that are wrong or have expired.
-        let may_be_the_clock = ["AuthFailure", "RequestExpired"].contains(&error.code.as_str());
-        Some(if may_be_the_clock {
-            format!("{hint}; EC2 also says this when this machine's clock is wrong")
-        } else {
-            hint
-        })
+        let mut hint = self.regional_hint(error, renewal)?;
+        // EC2 gives the same error for a wrong clock as for keys that are wrong or have expired.
+        if ["AuthFailure", "RequestExpired"].contains(&error.code.as_str()) {
+            hint += "; EC2 also says this when this machine's clock is wrong";
+        }
+        Some(hint)
     }
 
     fn regional_hint(&self, error: &AwsError, renewal: Option<&Renewal>) -> Option<String> {
@@ -141,6 +136,7 @@ impl Hints {
     }
 
     fn remedy(&self, error: &AwsError, renewal: Option<&Renewal>) -> Option<String> {
+        let Self { profile, endpoint, .. } = self;
         Some(match error.kind {
             AwsErrorKind::Denied => match (error.denied_by(), error.missing_permission()) {
                 (Some(policy), action) => format!(
@@ -154,7 +150,7 @@ impl Hints {
                 Some(Renewal::MfaCode(_)) => {
                     format!(
                         "refit asks for the code on a terminal; for a script, first {}",
-                        export_hint(&self.profile)
+                        export_hint(profile)
                     )
                 }
                 _ if error.message.contains("sts:AssumeRole") => {
@@ -162,14 +158,13 @@ impl Hints {
                 }
                 _ => self.credentials.renewal(),
             },
-            AwsErrorKind::Unreachable if self.endpoint.is_empty() => {
+            AwsErrorKind::Unreachable if endpoint.is_empty() => {
                 "check the network, any proxy, and the region's name".to_owned()
             }
-            AwsErrorKind::Unreachable => format!(
-                "check that {} is up; it comes from --endpoint-url or AWS_ENDPOINT_URL",
-                self.endpoint
-            ),
-            AwsErrorKind::Garbled if self.endpoint.is_empty() => {
+            AwsErrorKind::Unreachable => {
+                format!("check that {endpoint} is up; it comes from --endpoint-url or AWS_ENDPOINT_URL")
+            }
+            AwsErrorKind::Garbled if endpoint.is_empty() => {
                 "a proxy or a sign-in page may be answering in AWS's place; check the network".to_owned()
             }
             AwsErrorKind::Garbled => {

@@ -8,7 +8,6 @@ mod checkup;
 mod errors;
 mod hints;
 mod pacing;
-mod pages;
 mod reader;
 mod regions;
 mod replies;
@@ -18,8 +17,7 @@ mod writer;
 
 pub use calls::CallLog;
 pub use pacing::{Pacer, Urgency};
-pub use pages::Pages;
-pub use reader::Reader;
+pub use reader::{Pages, Reader};
 pub use regions::{commercial_regions, may_be_regional};
 pub use services::cloudformation::{Scratch, scratch_sets, scratch_sets_deleted};
 pub use sign_in::{
@@ -37,7 +35,7 @@ fn present(text: Option<String>) -> Option<String> {
     text.filter(|text| !text.is_empty())
 }
 
-/// One of the SDK's enums, as it was on the wire.
+/// The text of one of the SDK's enums, or `None` if it is absent or empty.
 fn word(value: Option<impl AsRef<str>>) -> Option<String> {
     present(value.map(|value| value.as_ref().to_owned()))
 }

@@ -14,11 +14,11 @@ use tokio::{sync::Notify, time::Instant};
 use crate::model::{Pacing, Scope};
 
 /// How much slower than its share a throttled action can get.
-const WORST_SLOWDOWN: f64 = 8.0;
-/// The slowdown halves for each such spell without throttling.
-const RECOVERY: Duration = Duration::from_secs(10);
-/// Calls in flight together are refused together, which is one sign and not many.
-const SAME_SPELL: Duration = Duration::from_secs(1);
+const MAX_SLOWDOWN: f64 = 8.0;
+/// The slowdown halves for each such period without throttling.
+const SLOWDOWN_HALF_LIFE: Duration = Duration::from_secs(10);
+/// Calls in flight together are throttled together, so refusals this close count as one.
+const THROTTLE_DEBOUNCE: Duration = Duration::from_secs(1);
 
 tokio::task_local! {
     static URGENCY: Urgency;
@@ -41,7 +41,7 @@ impl Urgency {
         URGENCY.scope(self, work)
     }
 
-    /// Each has room that the less urgent cannot fill, even with calls that hang.
+    /// Each level has slots that less urgent calls cannot fill, even if they hang.
     fn calls_at_once(self) -> usize {
         match self {
             Self::Restart => 24,
@@ -59,7 +59,7 @@ pub(super) enum Meter {
 }
 
 /// The size of AWS's bucket, and the tokens it gains each second.
-fn documented(action: &str, meter: Meter) -> Option<(f64, f64)> {
+fn rate_limit(action: &str, meter: Meter) -> Option<(f64, f64)> {
     let (service, name) = action.split_once(':')?;
     Some(match (meter, name) {
         (Meter::Instances, "StartInstances" | "RunInstances") => (1000.0, 2.0),
@@ -97,31 +97,37 @@ impl Pacer {
         Self { pacing, buckets: Arc::default() }
     }
 
-    /// Waits until `cost` tokens are free. The call counts as in flight until the turn is dropped.
-    pub(super) async fn turn(&self, scope: &Scope, action: &str, meter: Meter, cost: usize) -> Option<Turn> {
+    /// Waits until `cost` tokens are free. The call counts as in flight until the permit is dropped.
+    pub(super) async fn acquire(
+        &self,
+        scope: &Scope,
+        action: &str,
+        meter: Meter,
+        cost: usize,
+    ) -> Option<Permit> {
         let urgency = URGENCY.try_with(|urgency| *urgency).unwrap_or_default();
-        Some(self.bucket(scope, action, meter)?.turn(urgency, cost as f64).await)
+        Some(self.bucket(scope, action, meter)?.acquire(urgency, cost as f64).await)
     }
 
-    /// About how long one more urgent call would wait for its turn.
+    /// About how long one more urgent call would wait for a permit.
     pub(super) fn delay(&self, scope: &Scope, action: &str) -> Duration {
         self.bucket(scope, action, Meter::Requests).map_or(Duration::ZERO, |bucket| {
-            let mut level = bucket.level();
-            level.fill();
-            let missing = level.queue.len() as f64 + 1.0 - level.tokens;
-            Duration::from_secs_f64(missing.max(0.0) / level.per_second)
+            let mut state = bucket.state();
+            state.fill();
+            let missing = state.queue.len() as f64 + 1.0 - state.tokens;
+            Duration::from_secs_f64(missing.max(0.0) / state.per_second)
         })
     }
 
-    /// AWS's bucket is empty although refit kept to its share, so others are drawing on it.
+    /// Slows the action: AWS throttled it although refit kept to its share, so others use the bucket too.
     pub(super) fn back_off(&self, scope: &Scope, action: &str) {
         if let Some(bucket) = self.bucket(scope, action, Meter::Requests) {
-            bucket.level().back_off();
+            bucket.state().back_off();
         }
     }
 
     fn bucket(&self, scope: &Scope, action: &str, meter: Meter) -> Option<Arc<Bucket>> {
-        let (size, per_second) = documented(action, meter)?;
+        let (size, per_second) = rate_limit(action, meter)?;
         let share = self.pacing.share.get();
         let mut buckets = self.buckets.lock().unwrap_or_else(PoisonError::into_inner);
         let bucket = buckets.entry((scope.clone(), action.to_owned(), meter));
@@ -130,10 +136,10 @@ impl Pacer {
 }
 
 #[derive(Debug)]
-struct Bucket(Mutex<Level>);
+struct Bucket(Mutex<BucketState>);
 
 #[derive(Debug)]
-struct Level {
+struct BucketState {
     size: f64,
     per_second: f64,
     tokens: f64,
@@ -148,7 +154,7 @@ struct Level {
 
 impl Bucket {
     fn full(size: f64, per_second: f64) -> Arc<Self> {
-        Arc::new(Self(Mutex::new(Level {
+        Arc::new(Self(Mutex::new(BucketState {
             size,
             per_second,
             tokens: size,
@@ -160,33 +166,33 @@ impl Bucket {
         })))
     }
 
-    fn level(&self) -> MutexGuard<'_, Level> {
+    fn state(&self) -> MutexGuard<'_, BucketState> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    async fn turn(self: Arc<Self>, urgency: Urgency, cost: f64) -> Turn {
-        let bell = Arc::new(Notify::new());
+    async fn acquire(self: Arc<Self>, urgency: Urgency, cost: f64) -> Permit {
+        let wakeup = Arc::new(Notify::new());
         let place = {
-            let mut level = self.level();
-            level.arrivals += 1;
-            let place = (urgency, level.arrivals);
-            level.queue.insert(place, bell.clone());
+            let mut state = self.state();
+            state.arrivals += 1;
+            let place = (urgency, state.arrivals);
+            state.queue.insert(place, wakeup.clone());
             place
         };
-        let turn = Turn { bucket: self, place };
+        let permit = Permit { bucket: self, place };
         loop {
-            let admitted = turn.bucket.level().admit(place, cost);
+            let admitted = permit.bucket.state().admit(place, cost);
             match admitted {
-                Ok(()) => return turn,
-                Err(Some(wait)) => _ = tokio::time::timeout(wait, bell.notified()).await,
-                Err(None) => bell.notified().await,
+                Ok(()) => return permit,
+                Err(Some(wait)) => _ = tokio::time::timeout(wait, wakeup.notified()).await,
+                Err(None) => wakeup.notified().await,
             }
         }
     }
 }
 
-impl Level {
-    /// Otherwise how long to wait, if time is what it waits for.
+impl BucketState {
+    /// The error is how long to wait for tokens, or `None` to wait until woken.
     fn admit(&mut self, place: (Urgency, u64), cost: f64) -> Result<(), Option<Duration>> {
         let (urgency, _) = place;
         if self.queue.keys().next() != Some(&place) || self.in_flight >= urgency.calls_at_once() {
@@ -213,38 +219,39 @@ impl Level {
     }
 
     fn slowdown(&self) -> f64 {
-        let faded =
-            |(at, slowdown): (Instant, f64)| slowdown / at.elapsed().div_duration_f64(RECOVERY).exp2();
+        let faded = |(at, slowdown): (Instant, f64)| {
+            slowdown / at.elapsed().div_duration_f64(SLOWDOWN_HALF_LIFE).exp2()
+        };
         self.throttled.map_or(1.0, faded).max(1.0)
     }
 
     fn back_off(&mut self) {
         self.fill();
         self.tokens = self.tokens.min(0.0);
-        if self.throttled.is_none_or(|(at, _)| at.elapsed() >= SAME_SPELL) {
-            self.throttled = Some((Instant::now(), (self.slowdown() * 2.0).min(WORST_SLOWDOWN)));
+        if self.throttled.is_none_or(|(at, _)| at.elapsed() >= THROTTLE_DEBOUNCE) {
+            self.throttled = Some((Instant::now(), (self.slowdown() * 2.0).min(MAX_SLOWDOWN)));
         }
     }
 
     fn wake_next(&self) {
-        if let Some(bell) = self.queue.values().next() {
-            bell.notify_one();
+        if let Some(wakeup) = self.queue.values().next() {
+            wakeup.notify_one();
         }
     }
 }
 
-/// A place in the queue, and then in flight. Dropping it gives up either.
-pub(super) struct Turn {
+/// A call's place in the queue, and then its slot in flight. Dropping it releases either.
+pub(super) struct Permit {
     bucket: Arc<Bucket>,
     place: (Urgency, u64),
 }
 
-impl Drop for Turn {
+impl Drop for Permit {
     fn drop(&mut self) {
-        let mut level = self.bucket.level();
-        if level.queue.remove(&self.place).is_none() {
-            level.in_flight -= 1;
+        let mut state = self.bucket.state();
+        if state.queue.remove(&self.place).is_none() {
+            state.in_flight -= 1;
         }
-        level.wake_next();
+        state.wake_next();
     }
 }

@@ -1,6 +1,6 @@
 //! The read-only handle: answers reads, in as few calls as each service allows.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
 use futures_util::{
     FutureExt,
@@ -12,12 +12,48 @@ use super::{
     services::{ReadClients, autoscaling, batch, cloudformation, cloudwatch, ec2, pricing},
 };
 use crate::kinds::{
-    Kind,
+    Kind, Resource,
     instance::{Attribute, Health},
 };
 use crate::model::{AwsError, AwsErrorKind, Fact, Read, Reading, ResourceKey, Value};
 
+/// Every resource of one kind, a page at a time.
+pub struct Pages<'a> {
+    reader: &'a Reader,
+    kind: Kind,
+    token: Option<String>,
+    read: usize,
+    finished: bool,
+}
+
+impl Pages<'_> {
+    pub async fn next(&mut self) -> Result<Option<Vec<Resource>>, AwsError> {
+        if self.finished {
+            return Ok(None);
+        }
+        let token = self.token.take();
+        let size = page_size(self.read);
+        self.read += 1;
+        let (resources, next) = self.reader.0.page(self.kind, size, token).await?;
+        self.token = super::present(next);
+        self.finished = self.token.is_none();
+        Ok(Some(resources))
+    }
+}
+
+/// A short first page puts rows on the screen sooner. A page is held both as XML and as the SDK's
+/// types while it is read, so full ones come only once the rate limit's burst is running out.
+fn page_size(pages_read: usize) -> i32 {
+    match pages_read {
+        0 => ec2::instances::FIRST_PAGE,
+        1..30 => ec2::instances::FULL_PAGE / 2,
+        _ => ec2::instances::FULL_PAGE,
+    }
+}
+
 pub struct Reader(pub(super) ReadClients);
+
+type Readings = Vec<(Read, Reading)>;
 
 /// The reads that one call can answer for many resources.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -75,10 +111,14 @@ impl Bulk {
 }
 
 impl Reader {
+    pub fn pages(&self, kind: Kind) -> Pages<'_> {
+        Pages { reader: self, kind, token: None, read: 0, finished: false }
+    }
+
     /// One reading for each read, in no particular order.
-    pub async fn read(&self, reads: Vec<Read>) -> Vec<(Read, Reading)> {
+    pub async fn read(&self, reads: Vec<Read>) -> Readings {
         let mut bulk = BTreeMap::<Bulk, Vec<(Read, String)>>::new();
-        let mut calls: Vec<BoxFuture<'_, Vec<(Read, Reading)>>> = Vec::new();
+        let mut calls: Vec<BoxFuture<'_, Readings>> = Vec::new();
         for read in reads {
             match Bulk::of(&read).map(|(kind, key)| (kind, key.id.to_string())) {
                 Some((kind, id)) => bulk.entry(kind).or_default().push((read, id)),
@@ -86,14 +126,13 @@ impl Reader {
             }
         }
         for (kind, reads) in bulk {
-            calls.extend(
-                reads.chunks(kind.ids_per_call()).map(|chunk| self.read_bulk(kind, chunk.to_vec()).boxed()),
-            );
+            let chunks = reads.chunks(kind.ids_per_call());
+            calls.extend(chunks.map(|chunk| self.read_bulk(kind, chunk.to_vec()).boxed()));
         }
         join_all(calls).await.into_iter().flatten().collect()
     }
 
-    async fn read_bulk(&self, kind: Bulk, reads: Vec<(Read, String)>) -> Vec<(Read, Reading)> {
+    async fn read_bulk(&self, kind: Bulk, reads: Vec<(Read, String)>) -> Readings {
         let aws = &self.0;
         let ids: Vec<_> = reads.iter().map(|(_, id)| id.clone()).collect();
         let facts = match kind {
@@ -112,36 +151,25 @@ impl Reader {
             let (left, right) = reads.split_at(reads.len() / 2);
             return self.read_halves(kind, [left.to_vec(), right.to_vec()]).await;
         }
-        let reading = |id: &str| {
-            facts
-                .as_ref()
-                .map(|facts| facts.get(id).cloned().unwrap_or_else(|| kind.absent()))
-                .map_err(AwsError::clone)
-        };
+        let reading =
+            |id: &str| Ok(facts.as_ref().map_err(AwsError::clone)?.get(id).cloned().unwrap_or(kind.absent()));
         reads.into_iter().map(|(read, id)| (read, reading(&id))).collect()
     }
 
-    fn read_halves(
-        &self,
-        kind: Bulk,
-        halves: [Vec<(Read, String)>; 2],
-    ) -> BoxFuture<'_, Vec<(Read, Reading)>> {
+    /// A function of its own, since recursion needs a boxed future.
+    fn read_halves(&self, kind: Bulk, halves: [Vec<(Read, String)>; 2]) -> BoxFuture<'_, Readings> {
         async move { join_all(halves.map(|half| self.read_bulk(kind, half))).await.concat() }.boxed()
     }
 
     async fn read_one(&self, read: Read) -> Reading {
         let aws = &self.0;
         match read {
-            Read::Instances(filters) => {
-                all_pages(|token| ec2::instances::page(aws, &filters, ec2::instances::FULL_PAGE, token))
-                    .await
-                    .map(Fact::Listing)
-            }
+            Read::Instances(filters) => ec2::instances::matching(aws, &filters).await.map(Fact::Listing),
             Read::Stacks => all_pages(|token| cloudformation::page(aws, token)).await.map(Fact::Listing),
             Read::Stack(key, read) => cloudformation::read(aws, &key.id, read).await,
-            Read::StackNamed(name) => cloudformation::stack(aws, &name)
-                .await
-                .map(|stack| Fact::Listing(stack.into_iter().collect())),
+            Read::StackNamed(name) => {
+                Ok(Fact::Listing(Vec::from_iter(cloudformation::stack(aws, &name).await?)))
+            }
             Read::Environments(names) => batch::named(aws, &names).await.map(Fact::Listing),
             Read::Resource(key) => match key.kind {
                 Kind::Stack => cloudformation::stack(aws, &key.id).await.map(Fact::Resource),
@@ -155,12 +183,8 @@ impl Reader {
             Read::Attribute(key, attribute) => ec2::attributes::read(aws, &key.id, attribute).await,
             Read::Cpu(key) => cloudwatch::cpu(aws, &key.id).await.map(Fact::Cpu),
             Read::ConsoleOutput(key) => ec2::details::console_output(aws, &key.id).await.map(Fact::Text),
-            Read::Type(name) => {
-                ec2::types::describe(aws, Some(name)).await.map(|types| Fact::Types(Arc::new(types)))
-            }
-            Read::Catalogue => {
-                ec2::types::describe(aws, None).await.map(|types| Fact::Types(Arc::new(types)))
-            }
+            Read::Type(name) => Ok(Fact::Types(ec2::types::describe(aws, Some(name)).await?.into())),
+            Read::Catalogue => Ok(Fact::Types(ec2::types::describe(aws, None).await?.into())),
             Read::Regions => ec2::regions(aws).await.map(Fact::Names),
             Read::Offerings(zone) => ec2::types::offerings(aws, &zone).await.map(Fact::Names),
             Read::PlacementStrategy(group) => {
@@ -169,11 +193,9 @@ impl Reader {
             Read::Part(part) => Box::pin(ec2::parts::read(aws, part)).await,
             Read::UserDataChecksum(key) => ec2::parts::user_data_checksum(aws, &key.id).await.map(Fact::Text),
             Read::Price(platform, name) => {
-                pricing::prices(aws, &platform, Some(&name)).await.map(|it| Fact::Prices(Arc::new(it)))
+                Ok(Fact::Prices(pricing::prices(aws, &platform, Some(&name)).await?.into()))
             }
-            Read::Prices(platform) => {
-                pricing::prices(aws, &platform, None).await.map(|it| Fact::Prices(Arc::new(it)))
-            }
+            Read::Prices(platform) => Ok(Fact::Prices(pricing::prices(aws, &platform, None).await?.into())),
             Read::JobQueues(_)
             | Read::Health(_)
             | Read::ElasticIps(_)

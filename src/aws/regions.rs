@@ -1,4 +1,4 @@
-//! The regions that there are, and which failures belong to one of them.
+//! The list of regions, and which failures may be specific to one of them.
 
 use aws_config::Region;
 
@@ -10,9 +10,9 @@ const REGIONS: &str = "us-east-1 us-east-2 us-west-1 us-west-2 ca-central-1 ca-w
     me-central-1* me-south-1* af-south-1* ap-east-1* ap-east-2* ap-northeast-1 ap-northeast-2 ap-northeast-3 ap-south-1 \
     ap-south-2* ap-southeast-1 ap-southeast-2 ap-southeast-3* ap-southeast-4* ap-southeast-5* ap-southeast-6* ap-southeast-7*";
 
-/// A region that is not enabled does not know the account's keys, and says so as if they were wrong.
+/// A region that is not enabled does not know the account's keys, and gives these same codes.
 pub(super) const UNKNOWN_KEYS: [&str; 3] = ["InvalidClientTokenId", "AuthFailure", "UnrecognizedClient"];
-const STS_TROUBLE: [&str; 3] = ["RegionDisabled", "InternalFailure", "ServiceUnavailable"];
+const STS_FAILURES: [&str; 3] = ["RegionDisabled", "InternalFailure", "ServiceUnavailable"];
 
 pub(super) fn partition(region: &str) -> &'static str {
     Scope { region: region.into(), ..Scope::default() }.partition()
@@ -22,7 +22,7 @@ pub fn commercial_regions<'a>() -> impl Iterator<Item = &'a str> {
     REGIONS.split(' ').map(|name| name.trim_end_matches('*'))
 }
 
-/// Every region that is newer than this list must be enabled too.
+/// A region that is missing from the list is newer than it, and all new regions are opt-in.
 pub(super) fn is_opt_in(region: &str) -> bool {
     !region.is_empty() && partition(region) == "aws" && REGIONS.split(' ').all(|name| name != region)
 }
@@ -33,7 +33,7 @@ pub fn may_be_regional(error: &Error) -> bool {
         // The SDK's providers call STS themselves, and pass on its code only as text.
         ErrorCode::Credentials => {
             let cause = error.cause.as_deref().unwrap_or_default();
-            UNKNOWN_KEYS.iter().chain(&STS_TROUBLE).any(|code| cause.contains(code))
+            UNKNOWN_KEYS.iter().chain(&STS_FAILURES).any(|code| cause.contains(code))
         }
         code => {
             matches!(code, ErrorCode::Unreachable | ErrorCode::Throttled | ErrorCode::Denied | ErrorCode::Aws)

@@ -35,13 +35,13 @@ impl WriteAccess {
 #[derive(Clone)]
 pub struct Writer(WriteClients);
 
-/// What a dry run shows. It speaks of permission only, never of state or capacity.
+/// The result of a dry run, which checks permission only, never state or capacity.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Probe {
     Permitted,
     Denied(AwsError),
     Inconclusive(AwsError),
-    /// The endpoint took the dry run for the real thing, so no more may be sent.
+    /// The endpoint ignored the dry-run flag and made the change, so no more may be sent.
     Performed,
 }
 
@@ -57,19 +57,19 @@ impl Writer {
         if kind == Kind::Instance && takes_many { 200 } else { 1 }
     }
 
-    /// For an action that EC2 allows few calls of: about how long its next call must wait. Meanwhile
-    /// other resources can join that call.
+    /// For an action with a low rate limit: about how long its next call must wait. Meanwhile other
+    /// resources can join that call.
     pub fn queue_delay(&self, action: &Action) -> Option<std::time::Duration> {
         (*action == InstanceAction::Start)
             .then(|| self.0.caller.pacer.delay(&self.0.caller.scope, "ec2:StartInstances"))
     }
 
-    /// Gives the ids that, by the reply, needed no such write. Unlike a read, that cannot be out of date.
+    /// Returns the ids that the reply shows were already in that state. Unlike a read, it cannot be stale.
     pub async fn send(&self, kind: Kind, ids: &[String], action: &Action) -> Result<Vec<String>, AwsError> {
         self.0.send(kind, ids, action).await
     }
 
-    /// Gives the new instance's id.
+    /// Returns the new instance's id.
     pub async fn launch(&self, launch: &Launch, user_data: Option<&[u8]>) -> Result<String, AwsError> {
         ec2::launch::send(&self.0, launch, user_data).await
     }

@@ -19,28 +19,20 @@ pub async fn cpu(aws: &ReadClients, id: &str) -> Result<CpuHistory, AwsError> {
     let start = end - SLOTS as i64 * hour;
     let query = |stat: &str| {
         let dimension = Dimension::builder().name("InstanceId").value(id).build();
-        let metric = Metric::builder()
-            .namespace("AWS/EC2")
-            .metric_name("CPUUtilization")
-            .dimensions(dimension)
-            .build();
-        let metric = MetricStat::builder().metric(metric).period(HOUR).stat(stat).build();
+        let cpu = Metric::builder().namespace("AWS/EC2").metric_name("CPUUtilization").dimensions(dimension);
+        let metric = MetricStat::builder().metric(cpu.build()).period(HOUR).stat(stat).build();
         MetricDataQuery::builder().id(stat.to_lowercase()).metric_stat(metric).build()
     };
-    let request = aws
-        .cloudwatch
-        .get_metric_data()
-        .start_time(DateTime::from_secs(start))
-        .end_time(DateTime::from_secs(end));
+    let (from, until) = (DateTime::from_secs(start), DateTime::from_secs(end));
+    let request = aws.cloudwatch.get_metric_data().start_time(from).end_time(until);
     let request = request.metric_data_queries(query("Average")).metric_data_queries(query("Maximum"));
     let reply = aws.caller.call("cloudwatch:GetMetricData", request.send()).await?;
     let series = |name: &str| {
         let mut slots = vec![None; SLOTS];
         let results = reply.metric_data_results().iter().filter(|result| result.id() == Some(name));
         for (time, value) in results.flat_map(|result| result.timestamps().iter().zip(result.values())) {
-            if let Some(slot) =
-                usize::try_from((time.secs() - start) / hour).ok().and_then(|index| slots.get_mut(index))
-            {
+            let index = usize::try_from((time.secs() - start) / hour).ok();
+            if let Some(slot) = index.and_then(|index| slots.get_mut(index)) {
                 *slot = Some(*value);
             }
         }

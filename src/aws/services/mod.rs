@@ -51,14 +51,12 @@ pub(super) struct ReadClients {
 /// Facts by resource id, from a call that covers many.
 pub(super) type ById = Result<HashMap<String, Fact>, AwsError>;
 
+/// One page of a listing, and the token for the next.
+pub(super) type Page = Result<(Vec<Resource>, Option<String>), AwsError>;
+
 impl ReadClients {
-    /// One page of a listing, and the token for the next. Only EC2 takes a `size`.
-    pub async fn page(
-        &self,
-        kind: Kind,
-        size: i32,
-        token: Option<String>,
-    ) -> Result<(Vec<Resource>, Option<String>), AwsError> {
+    /// Only EC2 takes a `size`.
+    pub async fn page(&self, kind: Kind, size: i32, token: Option<String>) -> Page {
         match kind {
             Kind::Instance => ec2::instances::page(self, &[], size, token).await,
             Kind::Stack => cloudformation::page(self, token).await,
@@ -120,7 +118,7 @@ impl WriteClients {
 
     pub fn new(config: &SdkConfig, caller: Arc<Caller>) -> Self {
         // The engine retries writes itself. The SDK would hide from it that an attempt got no
-        // reply and may have taken effect, and would sit on a capacity error without a word.
+        // reply and may have taken effect, and would retry a capacity error silently.
         let config = config.to_builder().retry_config(RetryConfig::disabled()).build();
         Self {
             ec2: client!(aws_sdk_ec2, &config, caller),

@@ -6,7 +6,6 @@ use aws_sdk_pricing::types::{Filter, FilterType};
 use serde_json::Value;
 
 use super::ReadClients;
-use crate::aws::calls::all_pages;
 use crate::kinds::instance::Platform;
 use crate::model::AwsError;
 
@@ -43,15 +42,11 @@ pub async fn prices(
     let client = if name.is_some() { &aws.quick_pricing } else { &aws.pricing };
     let request =
         client.get_products().service_code("AmazonEC2").set_filters(Some(filters.collect())).max_results(100);
-    let page = |token| {
-        let reply = aws.caller.call("pricing:GetProducts", request.clone().set_next_token(token).send());
-        async {
-            reply.await.map(|reply| {
-                (reply.price_list().iter().filter_map(|product| rate(product)).collect(), reply.next_token)
-            })
-        }
-    };
-    Ok(all_pages(page).await?.into_iter().collect())
+    let send = |token| request.clone().set_next_token(token).send();
+    let rates = aws.caller.paginate("pricing:GetProducts", send, |reply| {
+        (Some(reply.price_list().iter().filter_map(|product| rate(product)).collect()), reply.next_token)
+    });
+    Ok(rates.await?.into_iter().collect())
 }
 
 fn rate(product: &str) -> Option<(String, f64)> {

@@ -23,12 +23,12 @@ impl<'a> Chain<'a> {
             if !is_role || (!roles.is_empty() && stored_keys(profile).is_some()) {
                 break;
             }
-            if roles.iter().any(|role| role.name() == profile.name()) {
+            if roles.iter().any(|role| role.name == profile.name) {
                 return Self { roles, base: None };
             }
             roles.push(profile);
             match profile.get("source_profile") {
-                Some(source) if source != profile.name() => next = profiles.get(source),
+                Some(source) if source != profile.name => next = profiles.get(source),
                 _ => break,
             }
         }
@@ -55,7 +55,7 @@ impl<'a> Chain<'a> {
 
     /// The profile whose stored keys are the first credentials, if they are.
     pub fn key_holder(&self) -> Option<&'a str> {
-        self.base.filter(|base| self.login().is_none() && stored_keys(base).is_some()).map(Section::name)
+        Some(&self.base.filter(|base| self.login().is_none() && stored_keys(base).is_some())?.name)
     }
 
     /// The command that renews the first credentials, if there is one.
@@ -65,7 +65,7 @@ impl<'a> Chain<'a> {
             () if self.has("login_session") => &["login"],
             () => return None,
         };
-        let words = command.iter().copied().chain(["--profile", self.base?.name()]);
+        let words = command.iter().copied().chain(["--profile", self.base?.name.as_str()]);
         Some(Renewal::Login(words.map(str::to_owned).collect()))
     }
 

@@ -1,4 +1,4 @@
-//! One profile's credentials: loaded once for all regions, and again when they lapse.
+//! One profile's credentials: loaded once for all regions, and again when they expire.
 //!
 //! The SDK's own cache would go on offering what AWS has refused, and reads the AWS files only
 //! once, so a sign-in that was renewed in another window would never be noticed.
@@ -23,6 +23,7 @@ use aws_credential_types::{
 };
 use aws_smithy_runtime_api::client::result::ConnectorError;
 use aws_smithy_types::error::ErrorMetadata;
+use futures_util::TryFutureExt;
 use tokio::{sync::Mutex, time::Instant};
 
 use super::{
@@ -34,41 +35,35 @@ use super::{
 };
 use crate::aws::{
     calls::{Caller, ReplyObserver},
-    errors::{SignInError, without_request},
-    hints::blames_the_clock,
+    errors::{SignInError, find_cause, root_cause, without_request},
+    hints::is_clock_skew,
     regions::UNKNOWN_KEYS,
 };
 use crate::model::{AwsError, AwsErrorKind, Renewal, SignedOut};
 
 /// Credentials are renewed this long before they expire.
-const MARGIN: Duration = Duration::from_mins(1);
+const EXPIRY_MARGIN: Duration = Duration::from_mins(1);
 /// Calls that fail together share one attempt to load them.
-const REST: Duration = Duration::from_secs(1);
+const RELOAD_INTERVAL: Duration = Duration::from_secs(1);
 
 impl SignInError {
-    /// `login` is offered unless the cause is one that no login mends.
+    /// Offers `login` only for a cause that a login can fix.
     fn of_provider(error: &CredentialsError, login: Option<Renewal>) -> Self {
-        let causes = || {
-            std::iter::successors(Some(error as &(dyn std::error::Error + 'static)), |error| {
-                (*error).source()
-            })
-        };
-        let root_cause = causes().last().map(ToString::to_string).unwrap_or_default();
-        let reply = causes().find_map(|cause| cause.downcast_ref::<ErrorMetadata>());
-        let cause =
-            reply.and_then(|it| Some(format!("{}: {}", it.code()?, it.message()?))).unwrap_or(root_cause);
+        let reply = find_cause::<ErrorMetadata>(error);
+        let cause = reply.and_then(|it| Some(format!("{}: {}", it.code()?, it.message()?)));
         // The SDK prints a helper's whole status where it means the number.
         let cause = cause
+            .unwrap_or_else(|| root_cause(error))
             .replace("exited with code exit status: ", "exited with status ")
             .replace("exited with code signal: ", "ended on signal ");
         let sign_in = Self::new(format!("the credentials could not be loaded: {}", without_request(&cause)));
         match error {
             CredentialsError::CredentialsNotLoaded(_) if login.is_none() => Self::new(String::new()),
-            _ if causes().any(|cause| cause.is::<ConnectorError>()) => {
+            _ if find_cause::<ConnectorError>(error).is_some() => {
                 Self { kind: AwsErrorKind::Unreachable, ..sign_in }
             }
             CredentialsError::InvalidConfiguration(_) => sign_in,
-            _ if blames_the_clock(&cause) => sign_in,
+            _ if is_clock_skew(&cause) => sign_in,
             _ if cause.contains("not authorized to perform") || cause.starts_with("Forbidden") => sign_in,
             _ if login.is_none() || UNKNOWN_KEYS.iter().any(|code| cause.starts_with(code)) => sign_in,
             _ => Self {
@@ -79,7 +74,7 @@ impl SignInError {
     }
 }
 
-pub(super) struct Keys {
+pub(super) struct KeyCache {
     pub keyring: Keyring,
     /// For the calls that get credentials.
     pub caller: Caller,
@@ -94,7 +89,7 @@ pub(super) struct Keys {
     account: OnceLock<String>,
 }
 
-impl Keys {
+impl KeyCache {
     pub fn new(
         origin: Origin,
         on_expiry: SignedOut,
@@ -119,8 +114,8 @@ impl Keys {
         let mut held = self.held.lock().await;
         let mut old = None;
         if let Some((loaded, result)) = &*held {
-            let is_good = result.as_ref().is_ok_and(lasts) && !self.refused.load(Ordering::Relaxed);
-            if is_good || loaded.elapsed() < REST {
+            let is_good = result.as_ref().is_ok_and(is_fresh) && !self.refused.load(Ordering::Relaxed);
+            if is_good || loaded.elapsed() < RELOAD_INTERVAL {
                 return result.clone();
             }
             old = result.clone().ok();
@@ -136,7 +131,7 @@ impl Keys {
         if let Err(SignInError { renewal: Some(renewal), wrong_code, .. }) = result.clone() {
             self.keyring.note_signed_out(SignedOut { renewal, wrong_code, ..self.on_expiry.clone() });
         }
-        // What has a few seconds left is better than nothing.
+        // If the reload failed, keep using old credentials that have not expired yet.
         let usable = old.filter(|old| old.expiry().is_none_or(|expiry| expiry > SystemTime::now()));
         let result = result.or_else(|sign_in| usable.ok_or(sign_in));
         [&self.refused, &self.expired].into_iter().for_each(|flag| flag.store(false, Ordering::Relaxed));
@@ -169,15 +164,13 @@ impl Keys {
                 return provided(profile, chain.login()).await;
             }
             // The SDK's default chain, which cannot be given other files.
+            let web_identity = WebIdentityTokenCredentialsProvider::builder().configure(&context).build();
             let search = CredentialsProviderChain::first_try(
                 "environment",
                 EnvironmentVariableCredentialsProvider::new(),
             )
             .or_else("profile", profile)
-            .or_else(
-                "web identity",
-                WebIdentityTokenCredentialsProvider::builder().configure(&context).build(),
-            )
+            .or_else("web identity", web_identity)
             .or_else("container", EcsCredentialsProvider::builder().build())
             .or_else("instance", ImdsCredentialsProvider::builder().build());
             return provided(search, chain.login()).await;
@@ -210,7 +203,7 @@ impl Keys {
             }
             _ => Err(SignInError::new(format!(
                 "profile {} needs either a source_profile or a credential_source that AWS knows",
-                role.name()
+                role.name
             ))),
         }
     }
@@ -222,7 +215,7 @@ impl Keys {
     }
 }
 
-impl ReplyObserver for Keys {
+impl ReplyObserver for KeyCache {
     fn on_reply(&self, error: Option<&AwsError>) {
         let Some(error) = error else { return self.keyring.note_success(&self.on_expiry.profile) };
         self.refused.fetch_or(error.kind == AwsErrorKind::SignIn, Ordering::Relaxed);
@@ -240,21 +233,19 @@ async fn provided(
     provider.provide_credentials().await.map_err(|error| SignInError::of_provider(&error, login))
 }
 
-pub(super) fn lasts(credentials: &Credentials) -> bool {
-    credentials.expiry().is_none_or(|expiry| expiry > SystemTime::now() + MARGIN)
+pub(super) fn is_fresh(credentials: &Credentials) -> bool {
+    credentials.expiry().is_none_or(|expiry| expiry > SystemTime::now() + EXPIRY_MARGIN)
 }
 
-/// The keys, as the SDK asks for them.
-pub(super) struct Provider(pub Arc<Keys>);
+/// Gives the SDK the cached credentials.
+pub(super) struct Provider(pub Arc<KeyCache>);
 
 impl ProvideCredentials for Provider {
     fn provide_credentials<'a>(&'a self) -> future::ProvideCredentials<'a>
     where
         Self: 'a,
     {
-        future::ProvideCredentials::new(async {
-            self.0.get().await.map_err(CredentialsError::provider_error)
-        })
+        future::ProvideCredentials::new(self.0.get().map_err(CredentialsError::provider_error))
     }
 }
 

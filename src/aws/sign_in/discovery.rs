@@ -2,7 +2,7 @@
 
 use aws_config::{
     BehaviorVersion, Region, SdkConfig, imds::region::ImdsRegionProvider, meta::region::ProvideRegion,
-    retry::RetryConfig,
+    profile::ProfileFileRegionProvider, retry::RetryConfig,
 };
 use aws_types::service_config::ServiceConfigKey;
 
@@ -14,7 +14,7 @@ use super::{
     sdk_files::sdk_name,
 };
 use crate::aws::{
-    hints::{Hints, KeyHolder, quoted},
+    hints::{CredentialSource, Hints, quoted},
     present,
     regions::partition,
 };
@@ -93,11 +93,11 @@ pub(super) async fn load(choice: &SignIn) -> Result<Found, Error> {
         ..Identity::default()
     };
     let credentials = match (&named, key_holder) {
-        _ if from_keys => KeyHolder::EnvironmentKeys,
-        _ if has_process => KeyHolder::ProfileWithProcess(profile.to_owned()),
-        (_, Some(holder)) => KeyHolder::StoredKeys(holder),
-        (Some(name), None) => KeyHolder::Profile(name.clone()),
-        (None, None) => KeyHolder::Searched,
+        _ if from_keys => CredentialSource::EnvironmentKeys,
+        _ if has_process => CredentialSource::ProfileWithProcess(profile.to_owned()),
+        (_, Some(holder)) => CredentialSource::StoredKeys(holder),
+        (Some(name), None) => CredentialSource::Profile(name.clone()),
+        (None, None) => CredentialSource::Searched,
     };
     let hints = Hints { profile: profile.to_owned(), credentials, renewal, ..Hints::default() };
     Ok(Found { config: loader.load().await, origin, identity, hints })
@@ -108,13 +108,6 @@ fn chosen_profile(choice: &SignIn) -> Option<(String, &'static str)> {
     let variables = PROFILE_VARIABLES.map(|name| (variable(name), name));
     let mut given = [(choice.profile.clone(), "--profile")].into_iter().chain(variables);
     given.find_map(|(name, source)| Some((name?, source)))
-}
-
-async fn region(choice: &SignIn) -> Option<String> {
-    let profile = chosen_profile(choice).map_or_else(|| "default".to_owned(), |(name, _)| name);
-    find_region(choice, &profile, &AwsFiles::read().unwrap_or_default())
-        .await
-        .map(|(region, _)| region.to_string())
 }
 
 /// As the EC2 client will choose it. A variable or the profile can set one for that service alone.
@@ -130,16 +123,10 @@ fn has_keys() -> Result<bool, Error> {
     if id.is_none() || secret.is_none() {
         return Ok(false);
     }
-    match KEY_VARIABLES
-        .into_iter()
-        .find(|name| variable(name).is_some_and(|it| it.contains(char::is_control)))
-    {
-        Some(name) => {
-            Err(Error::bad_input(ErrorCode::Credentials, format!("{name} holds a control character"))
-                .hint("set it again; a file with Windows line ends is the usual cause"))
-        }
-        None => Ok(true),
-    }
+    let has_control = |name: &&str| variable(name).is_some_and(|it| it.contains(char::is_control));
+    let Some(name) = KEY_VARIABLES.into_iter().find(has_control) else { return Ok(true) };
+    Err(Error::bad_input(ErrorCode::Credentials, format!("{name} holds a control character"))
+        .hint("set it again; a file with Windows line ends is the usual cause"))
 }
 
 /// With the setting that names it.
@@ -157,13 +144,12 @@ async fn find_region(choice: &SignIn, profile: &str, files: &AwsFiles) -> Option
     if let Some(found) = given.find_map(|(name, source)| Some((Region::new(name?), source.to_owned()))) {
         return Some(found);
     }
-    match files.region_provider(profile).region().await {
-        Some(region) => Some((region, format!("profile {profile}"))),
-        None => {
-            let metadata = ImdsRegionProvider::builder().build();
-            Some((ProvideRegion::region(&metadata).await?, "instance metadata".to_owned()))
-        }
+    let in_files = ProfileFileRegionProvider::builder().profile_files(files.for_sdk(None));
+    if let Some(region) = in_files.profile_name(sdk_name(profile)).build().region().await {
+        return Some((region, format!("profile {profile}")));
     }
+    let metadata = ImdsRegionProvider::builder().build();
+    Some((ProvideRegion::region(&metadata).await?, "instance metadata".to_owned()))
 }
 
 fn no_region(profile: &str) -> Error {
@@ -184,9 +170,7 @@ fn unknown_profile(name: &str, choice: &SignIn, profiles: &Sections) -> Error {
     known.truncate(PROFILES_LISTED);
     let source = chosen_profile(choice).map_or("--profile", |(_, source)| source);
     let hint = match known.as_slice() {
-        [] if profiles.is_empty() => {
-            format!("create it with `aws configure --profile {}`", quoted(name))
-        }
+        [] if profiles.is_empty() => format!("create it with `aws configure --profile {}`", quoted(name)),
         [] => "`aws configure list-profiles` lists those that there are".to_owned(),
         known => format!("did you mean {}?", known.join(" or ")),
     };
@@ -199,10 +183,14 @@ fn variable(name: &str) -> Option<String> {
     present(std::env::var(name).ok())
 }
 
-/// Regions that every account has, in the partition of the source's own but for that one.
+/// Fallback regions that every account has: those of the source's partition, except its own region.
 pub async fn spare_regions(source: &Source) -> Vec<String> {
     let own = match source {
-        Source::Environment(choice) => region(choice).await,
+        Source::Environment(choice) => {
+            let profile = chosen_profile(choice).map_or_else(|| "default".to_owned(), |(name, _)| name);
+            let files = AwsFiles::read().unwrap_or_default();
+            find_region(choice, &profile, &files).await.map(|(region, _)| region.to_string())
+        }
         Source::Given { config, region, .. } => region.clone().or(config.region().map(ToString::to_string)),
     };
     let own = own.unwrap_or_default();

@@ -9,7 +9,7 @@ use configparser::ini::{Ini, IniDefault};
 
 use crate::model::{Error, ErrorCode};
 
-/// Where the parser files what comes before the first heading. No heading can have this name.
+/// The section for lines before the first heading. No heading can have this name.
 const NO_SECTION: &str = "\n";
 
 /// By name.
@@ -24,16 +24,12 @@ pub(super) struct AwsFiles {
 
 #[derive(Default)]
 pub(super) struct Section {
-    name: String,
+    pub name: String,
     /// Keys are in lower case. A value's continuation lines have lost their indentation.
     pub values: BTreeMap<String, String>,
 }
 
 impl Section {
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
     pub fn get(&self, key: &str) -> Option<&str> {
         self.values.get(key).map(String::as_str)
     }
@@ -51,7 +47,7 @@ impl AwsFiles {
         });
         let mut files = Self::default();
         for section in config? {
-            // A # in a name begins no comment, so it is hidden from the splitter.
+            // The splitter would take a # in a name for a comment, so hide it.
             let words = shlex::split(&section.name.replace('#', "\0")).unwrap_or_default();
             let words: Vec<_> = words.iter().map(|word| word.replace('\0', "#")).collect();
             let (kind, name) = match words.as_slice() {
@@ -72,7 +68,7 @@ impl AwsFiles {
     }
 }
 
-/// Of the config, then of the credentials.
+/// The paths of the config file and the credentials file.
 pub(super) fn paths() -> [PathBuf; 2] {
     [("AWS_CONFIG_FILE", "~/.aws/config"), ("AWS_SHARED_CREDENTIALS_FILE", "~/.aws/credentials")]
         .map(|(variable, usual)| expand_home(std::env::var_os(variable).map_or(usual.into(), PathBuf::from)))

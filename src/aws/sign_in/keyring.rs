@@ -1,5 +1,5 @@
-//! What the sign-ins of one process share: MFA codes and sessions, and which profiles have lapsed.
-//! None of it is ever written down.
+//! What the sign-ins of one process share: MFA codes and sessions, and which profiles are signed out.
+//! None of it is stored on disk.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -15,7 +15,7 @@ use crate::model::{MfaCode, Renewal, SignedOut};
 pub struct Keyring {
     /// By the device's serial, until they are used.
     codes: Arc<Mutex<HashMap<String, MfaCode>>>,
-    signed_out_profiles: watch::Sender<Vec<SignedOut>>,
+    signed_out: watch::Sender<Vec<SignedOut>>,
     /// Held while STS is asked, since a code works only once.
     pub(super) sessions: Arc<tokio::sync::Mutex<Sessions>>,
 }
@@ -23,52 +23,46 @@ pub struct Keyring {
 impl Keyring {
     /// The profiles that wait for the operator, now and whenever that changes.
     pub fn signed_out_profiles(&self) -> watch::Receiver<Vec<SignedOut>> {
-        self.signed_out_profiles.subscribe()
+        self.signed_out.subscribe()
     }
 
-    /// Before signing in afresh. A profile that still needs something will say so again.
+    /// Call it before a new sign-in. A profile that is still signed out is added again.
     pub fn forget_signed_out(&self) {
-        self.signed_out_profiles.send_replace(Vec::new());
+        self.signed_out.send_replace(Vec::new());
     }
 
     /// For the next sign-in to any profile that uses this device.
     pub fn give_code(&self, serial: &str, code: MfaCode) {
         self.codes.lock().unwrap_or_else(PoisonError::into_inner).insert(serial.to_owned(), code);
         let answered = Renewal::MfaCode(serial.to_owned());
-        self.signed_out_profiles.send_modify(|signed_out_profiles| {
-            signed_out_profiles.retain(|signed_out| signed_out.renewal != answered)
-        });
+        self.signed_out.send_modify(|all| all.retain(|it| it.renewal != answered));
     }
 
     pub(super) fn take_code(&self, serial: &str) -> Option<MfaCode> {
         self.codes.lock().unwrap_or_else(PoisonError::into_inner).remove(serial)
     }
 
-    pub(super) fn note_signed_out(&self, signed_out: SignedOut) {
-        self.signed_out_profiles.send_if_modified(|signed_out_profiles| {
-            let is_known = signed_out_profiles
-                .iter()
-                .any(|it| (&it.profile, &it.renewal) == (&signed_out.profile, &signed_out.renewal));
+    pub(super) fn note_signed_out(&self, new: SignedOut) {
+        self.signed_out.send_if_modified(|all| {
+            let is_known = all.iter().any(|it| it.profile == new.profile && it.renewal == new.renewal);
             if !is_known {
-                signed_out_profiles.retain(|it| it.profile != signed_out.profile);
-                signed_out_profiles.push(signed_out);
+                all.retain(|it| it.profile != new.profile);
+                all.push(new);
             }
             !is_known
         });
     }
 
     pub(super) fn note_success(&self, profile: &str) {
-        self.signed_out_profiles.send_if_modified(|signed_out_profiles| {
-            signed_out_profiles.extract_if(.., |it| it.profile == profile).count() > 0
-        });
+        self.signed_out.send_if_modified(|all| all.extract_if(.., |it| it.profile == profile).count() > 0);
     }
 }
 
 #[derive(Default)]
 pub(super) struct Sessions {
-    /// By device and the user's key, each with the roles that it has opened.
+    /// By device and the user's key, each with the roles that it has assumed.
     pub of_users: HashMap<(String, String), (Credentials, HashSet<String>)>,
-    /// By profile. Temporary credentials cannot buy a session, so there the code buys the role.
+    /// By profile. Temporary credentials cannot get a session token, so the code goes to AssumeRole.
     pub of_roles: HashMap<String, Credentials>,
 }
 

@@ -7,7 +7,6 @@ mod files;
 mod http;
 mod keyring;
 mod mfa;
-mod profiles;
 mod sdk_files;
 mod source;
 
@@ -17,24 +16,24 @@ use aws_config::{Region, SdkConfig, identity::IdentityCache};
 use aws_credential_types::provider::SharedCredentialsProvider;
 use aws_smithy_types::timeout::TimeoutConfig;
 
-use self::credentials::{Keys, Provider};
+use self::credentials::{KeyCache, Provider};
 use super::{
     CallLog, Pacer, Reader, WriteAccess,
     calls::Caller,
-    hints::{Hints, KeyHolder},
+    hints::{CredentialSource, Hints},
     services::ReadClients,
 };
 use crate::model::{Error, ErrorCode, Identity, Renewal, Scope, SignedOut};
 pub use discovery::{ENVIRONMENT_KEYS, spare_regions};
 pub use keyring::Keyring;
-pub use profiles::{Profile, aws_files, profiles};
-pub use source::{SignIn, Source};
+pub use source::{Profile, SignIn, Source, aws_files, profiles};
 
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
 /// Covers a full page of instances on a slow line. The SDK's own limit is five minutes.
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(30);
-/// The first call has a short leash, so that a dead endpoint is named promptly.
+/// The first call has a short timeout, so that a dead endpoint is reported promptly.
 const IDENTITY_TIMEOUT: Duration = Duration::from_secs(12);
-/// A `credential_process` may wait for somebody to approve it in a browser, if somebody is there.
+/// On a terminal, a `credential_process` may wait for the operator's approval in a browser.
 const APPROVAL_TIMEOUT: Duration = Duration::from_mins(1);
 
 pub struct Connection {
@@ -105,35 +104,30 @@ pub async fn sign_in(
     let region = check_region(config.region().map(Region::to_string).unwrap_or_default())?;
     identity.endpoint = check_endpoint(discovery::ec2_endpoint(&config).unwrap_or_default())?;
     let hints = Hints { endpoint: identity.endpoint.clone(), region: region.clone(), ..hints };
-    let timeouts = TimeoutConfig::builder()
-        .connect_timeout(Duration::from_secs(4))
-        .operation_attempt_timeout(ATTEMPT_TIMEOUT);
-    let mut config = config.into_builder().timeout_config(timeouts.build()).build();
+    let timeouts = || TimeoutConfig::builder().connect_timeout(CONNECT_TIMEOUT);
+    let usual = timeouts().operation_attempt_timeout(ATTEMPT_TIMEOUT);
+    let mut config = config.into_builder().timeout_config(usual.build()).build();
 
-    let attended =
-        matches!(hints.credentials, KeyHolder::ProfileWithProcess(_)) && std::io::stdin().is_terminal();
-    // Until the account is known there is no bucket to share, and one profile must not slow another.
+    let attended = matches!(hints.credentials, CredentialSource::ProfileWithProcess(_))
+        && std::io::stdin().is_terminal();
     let mut own_keys = None;
+    // Until the account is known there is no bucket to share, and one profile must not slow another.
     let mut caller =
         Caller { log: log.clone(), hints, pacer: Pacer::default(), scope: Scope::default(), observer: None };
     if let Some(origin) = origin {
         let renewal = caller.hints.renewal.clone().unwrap_or(Renewal::Elsewhere);
         let on_expiry = SignedOut { profile: identity.profile.clone(), renewal, wrong_code: false };
-        let keys = Arc::new(Keys::new(origin, on_expiry, config.clone(), caller.clone(), keyring.clone()));
+        let keys =
+            Arc::new(KeyCache::new(origin, on_expiry, config.clone(), caller.clone(), keyring.clone()));
         let provider = SharedCredentialsProvider::new(Provider(keys.clone()));
-        config = config
-            .into_builder()
-            .credentials_provider(provider)
-            .identity_cache(IdentityCache::no_cache())
-            .build();
+        let uncached = config.into_builder().identity_cache(IdentityCache::no_cache());
+        config = uncached.credentials_provider(provider).build();
         caller.observer = Some(keys.clone());
         own_keys = Some(keys);
     }
 
-    let leash = TimeoutConfig::builder()
-        .connect_timeout(Duration::from_secs(4))
-        .operation_timeout(if attended { APPROVAL_TIMEOUT } else { IDENTITY_TIMEOUT });
-    let sts = aws_sdk_sts::config::Builder::from(&config).timeout_config(leash.build());
+    let first = timeouts().operation_timeout(if attended { APPROVAL_TIMEOUT } else { IDENTITY_TIMEOUT });
+    let sts = aws_sdk_sts::config::Builder::from(&config).timeout_config(first.build());
     let sts = aws_sdk_sts::Client::from_conf(sts.interceptor(super::replies::ReplyCheck).build());
     let reply = caller.call("sts:GetCallerIdentity", sts.get_caller_identity().send()).await;
     let not_aws = "check that the endpoint is an AWS API";
@@ -164,7 +158,7 @@ fn check_region(region: String) -> Result<String, Error> {
 
 /// Empty for AWS itself.
 fn check_endpoint(url: String) -> Result<String, Error> {
-    // The endpoint is shown and journalled, so it must not be repeated even here.
+    // The endpoint is shown and journalled, so refuse one with a password, and do not quote it.
     if url.split('/').take(3).any(|part| part.contains('@')) {
         return Err(Error::bad_input(ErrorCode::Endpoint, "the endpoint holds a user name or password")
             .hint("take that out of --endpoint-url or AWS_ENDPOINT_URL; requests are signed with AWS keys"));

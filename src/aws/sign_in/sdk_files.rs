@@ -1,11 +1,8 @@
 //! Hands the AWS files to the SDK, rewritten so that its stricter parser finds the same settings.
 
 use aws_config::{
-    Region,
-    credential_process::CredentialProcessProvider,
-    profile::{ProfileFileCredentialsProvider, ProfileFileRegionProvider},
-    provider_config::ProviderConfig,
-    sso::SsoCredentialsProvider,
+    Region, credential_process::CredentialProcessProvider, profile::ProfileFileCredentialsProvider,
+    provider_config::ProviderConfig, sso::SsoCredentialsProvider,
 };
 use aws_credential_types::provider::SharedCredentialsProvider;
 use aws_runtime::env_config::file::{EnvConfigFileKind, EnvConfigFiles};
@@ -35,13 +32,6 @@ pub(super) fn sdk_name(name: &str) -> String {
 }
 
 impl AwsFiles {
-    pub fn region_provider(&self, profile: &str) -> ProfileFileRegionProvider {
-        ProfileFileRegionProvider::builder()
-            .profile_files(self.for_sdk(None))
-            .profile_name(sdk_name(profile))
-            .build()
-    }
-
     pub fn credentials_provider(
         &self,
         profile: &str,
@@ -52,7 +42,7 @@ impl AwsFiles {
         if let Some(base) = Chain::of(&self.profiles, profile).base
             && let Some(provider) = self.own_provider(base, context)
         {
-            (builder, replaced) = (builder.with_custom_provider(OWN_PROVIDER, provider), Some(base.name()));
+            (builder, replaced) = (builder.with_custom_provider(OWN_PROVIDER, provider), Some(&*base.name));
         }
         builder.profile_files(self.for_sdk(replaced)).profile_name(sdk_name(profile)).build()
     }

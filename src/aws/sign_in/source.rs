@@ -1,7 +1,10 @@
-//! Where a sign-in comes from.
+//! Where a sign-in comes from, and the profiles that it can choose among.
+
+use std::path::PathBuf;
 
 use aws_config::SdkConfig;
 
+use super::files::{self, AwsFiles};
 use crate::model::Identity;
 
 /// The operator's choices. Whatever is `None` is left to the SDK's usual search.
@@ -37,4 +40,23 @@ impl Source {
             Self::Given { .. } => None,
         }
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Profile {
+    pub name: String,
+    pub region: Option<String>,
+}
+
+/// Sorted by name. Unreadable files give none, since signing in reports that error.
+pub async fn profiles(source: &Source) -> Vec<Profile> {
+    let Source::Environment(_) = source else { return Vec::new() };
+    let all = AwsFiles::read().unwrap_or_default().profiles.into_iter();
+    all.map(|(name, it)| Profile { name, region: it.get("region").map(str::to_owned) }).collect()
+}
+
+/// Where the profiles are read from.
+pub fn aws_files(source: &Source) -> Vec<(&'static str, PathBuf)> {
+    let Source::Environment(_) = source else { return Vec::new() };
+    ["AWS config", "AWS credentials"].into_iter().zip(files::paths()).collect()
 }

@@ -2,14 +2,11 @@
 
 pub mod writes;
 
-use std::{
-    collections::{BTreeSet, HashMap},
-    sync::Arc,
-};
+use std::sync::Arc;
 
 use aws_sdk_batch::types as sdk;
 
-use super::{ById, Check, ReadClients};
+use super::{ById, Check, Page, ReadClients};
 use crate::aws::{calls::all_pages, present, word};
 use crate::kinds::{
     Kind, Resource,
@@ -18,32 +15,21 @@ use crate::kinds::{
 use crate::model::{AwsError, AwsErrorKind, Fact, Scope};
 
 /// Every environment if `names` is empty. Batch goes on listing deleted ones, which are left out.
-pub async fn page(
-    aws: &ReadClients,
-    names: &[String],
-    token: Option<String>,
-) -> Result<(Vec<Resource>, Option<String>), AwsError> {
-    let request = aws
-        .batch
-        .describe_compute_environments()
-        .set_compute_environments((!names.is_empty()).then(|| names.to_vec()))
-        .set_next_token(token);
-    let reply = aws.caller.call("batch:DescribeComputeEnvironments", request.send()).await?;
+pub async fn page(aws: &ReadClients, names: &[String], token: Option<String>) -> Page {
+    const ACTION: &str = "batch:DescribeComputeEnvironments";
+    let names = (!names.is_empty()).then(|| names.to_vec());
+    let request = aws.batch.describe_compute_environments().set_compute_environments(names);
+    let reply = aws.caller.call(ACTION, request.set_next_token(token).send()).await?;
     // JSON has no root element to tell Batch's answer from any other object, but Batch always sends the list.
-    let found = reply.compute_environments.ok_or_else(|| {
-        AwsError::new(
-            AwsErrorKind::Garbled,
-            "batch:DescribeComputeEnvironments",
-            "the reply has no list of environments",
-        )
-    })?;
+    let garbled = || AwsError::new(AwsErrorKind::Garbled, ACTION, "the reply has no list of environments");
+    let found = reply.compute_environments.ok_or_else(garbled)?;
     let live = found.into_iter().filter(|it| it.status != Some(sdk::CeStatus::Deleted));
     Ok((live.filter_map(|it| resource(it, &aws.scope)).collect(), reply.next_token))
 }
 
 pub async fn named(aws: &ReadClients, names: &[String]) -> Result<Vec<Resource>, AwsError> {
     let mut found = all_pages(|token| page(aws, names, token)).await?;
-    // What gets changed must not rest on the server's filter alone.
+    // Filter again, so that what gets changed does not depend on the server's filter alone.
     found.retain(|it| {
         names.is_empty() || names.iter().any(|name| name == it.label() || **name == *it.key().id)
     });
@@ -59,27 +45,19 @@ pub async fn by_id(aws: &ReadClients, ids: Vec<String>) -> ById {
 
 /// Only a queue knows its environments, so every queue is read.
 pub async fn queues(aws: &ReadClients, ids: Vec<String>) -> ById {
-    let queues = all_pages(|token| async {
-        let request = aws.batch.describe_job_queues().set_next_token(token);
-        let reply = aws.caller.call("batch:DescribeJobQueues", request.send()).await?;
-        Ok((reply.job_queues.unwrap_or_default(), reply.next_token))
-    })
-    .await?;
-    let mut attached = HashMap::<&str, BTreeSet<String>>::new();
-    for queue in queues.iter().filter(|queue| queue.status != Some(sdk::JqStatus::Deleted)) {
-        for environment in queue.compute_environment_order().iter().filter_map(|it| it.compute_environment())
-        {
-            attached
-                .entry(Environment::name_in(environment))
-                .or_default()
-                .extend(queue.job_queue_name.clone());
-        }
-    }
-    let fact = |id: String| {
-        let names = attached.get(Environment::name_in(&id)).cloned().unwrap_or_default();
-        (id, Fact::Names(names))
+    let send = |token| aws.batch.describe_job_queues().set_next_token(token).send();
+    let queues =
+        aws.caller.paginate("batch:DescribeJobQueues", send, |it| (it.job_queues, it.next_token)).await?;
+    let live = queues.iter().filter(|queue| queue.status != Some(sdk::JqStatus::Deleted));
+    let fact = |id: &String| {
+        let attached = live.clone().filter(|queue| {
+            let mut environments =
+                queue.compute_environment_order().iter().filter_map(|it| it.compute_environment());
+            environments.any(|it| Environment::name_in(it) == Environment::name_in(id))
+        });
+        Fact::Names(attached.filter_map(|queue| queue.job_queue_name.clone()).collect())
     };
-    Ok(ids.into_iter().map(fact).collect())
+    Ok(ids.iter().map(|id| (id.clone(), fact(id))).collect())
 }
 
 fn resource(found: sdk::ComputeEnvironmentDetail, scope: &Scope) -> Option<Resource> {

@@ -16,25 +16,25 @@ pub async fn send(aws: &WriteClients, ids: &[String], action: &Action) -> Result
     let (batch, caller, name) = (&aws.batch, &aws.caller, Environment::name_in(arn));
     match action {
         Action::Batch(BatchAction::Create(values)) => {
-            let given = Given(values);
+            let settings = Settings(values);
             let request = batch
                 .create_compute_environment()
                 .compute_environment_name(name)
                 .state(sdk::CeState::Enabled)
-                .set_type(given.word(BatchSetting::Management))
-                .set_service_role(given.word(BatchSetting::ServiceRole))
-                .set_compute_resources(given.resources())
-                .set_tags(given.tags());
+                .set_type(settings.word(BatchSetting::Management))
+                .set_service_role(settings.word(BatchSetting::ServiceRole))
+                .set_compute_resources(settings.resources())
+                .set_tags(settings.tags());
             caller.call("batch:CreateComputeEnvironment", request.send()).await.map(drop)
         }
         Action::Batch(BatchAction::Update(values)) => {
-            let given = Given(values);
+            let settings = Settings(values);
             let request = batch
                 .update_compute_environment()
                 .compute_environment(name)
-                .set_state(given.word(BatchSetting::State))
-                .set_service_role(given.word(BatchSetting::ServiceRole))
-                .set_compute_resources(given.changed_resources());
+                .set_state(settings.word(BatchSetting::State))
+                .set_service_role(settings.word(BatchSetting::ServiceRole))
+                .set_compute_resources(settings.changed_resources());
             caller.call("batch:UpdateComputeEnvironment", request.send()).await.map(drop)
         }
         Action::Batch(BatchAction::Delete) => {
@@ -55,30 +55,30 @@ pub async fn send(aws: &WriteClients, ids: &[String], action: &Action) -> Result
     }
 }
 
-struct Given<'a>(&'a Values);
+struct Settings<'a>(&'a Values);
 
 /// The SDK has one builder for a create and another for an update, alike in these members.
 macro_rules! with_members {
-    ($builder:expr, $given:ident) => {
+    ($builder:expr, $settings:ident) => {
         $builder
-            .set_type($given.word(BatchSetting::ResourceType))
-            .set_minv_cpus($given.number(BatchSetting::Min))
-            .set_desiredv_cpus($given.number(BatchSetting::Desired))
-            .set_maxv_cpus($given.number(BatchSetting::Max))
-            .set_instance_types($given.list(BatchSetting::InstanceTypes))
-            .set_allocation_strategy($given.word(BatchSetting::Strategy))
-            .set_bid_percentage($given.number(BatchSetting::Bid))
-            .set_subnets($given.list(BatchSetting::Subnets))
-            .set_security_group_ids($given.list(BatchSetting::SecurityGroups))
-            .set_image_id($given.word(BatchSetting::Image))
-            .set_ec2_key_pair($given.word(BatchSetting::KeyPair))
-            .set_launch_template($given.launch_template())
-            .set_instance_role($given.word(BatchSetting::InstanceRole))
+            .set_type($settings.word(BatchSetting::ResourceType))
+            .set_minv_cpus($settings.number(BatchSetting::Min))
+            .set_desiredv_cpus($settings.number(BatchSetting::Desired))
+            .set_maxv_cpus($settings.number(BatchSetting::Max))
+            .set_instance_types($settings.list(BatchSetting::InstanceTypes))
+            .set_allocation_strategy($settings.word(BatchSetting::Strategy))
+            .set_bid_percentage($settings.number(BatchSetting::Bid))
+            .set_subnets($settings.list(BatchSetting::Subnets))
+            .set_security_group_ids($settings.list(BatchSetting::SecurityGroups))
+            .set_image_id($settings.word(BatchSetting::Image))
+            .set_ec2_key_pair($settings.word(BatchSetting::KeyPair))
+            .set_launch_template($settings.launch_template())
+            .set_instance_role($settings.word(BatchSetting::InstanceRole))
     };
 }
 
-impl<'a> Given<'a> {
-    /// Empty for a setting that is to be removed, which is how Batch wants that said.
+impl<'a> Settings<'a> {
+    /// Batch removes a setting that is given as an empty string.
     fn text(&self, setting: BatchSetting) -> Option<&'a str> {
         self.0.get(&Field::Batch(setting)).map(|value| value.text().unwrap_or_default())
     }
@@ -98,10 +98,13 @@ impl<'a> Given<'a> {
     fn launch_template(&self) -> Option<sdk::LaunchTemplateSpecification> {
         let text = self.text(BatchSetting::LaunchTemplate)?;
         let TemplateChoice { id, name, version } = TemplateChoice::parse(text);
-        let builder = sdk::LaunchTemplateSpecification::builder()
-            .set_launch_template_id(id)
-            .set_launch_template_name(name);
-        Some(builder.set_version((!text.is_empty()).then_some(version)).build())
+        let template = sdk::LaunchTemplateSpecification::builder().set_launch_template_id(id);
+        Some(
+            template
+                .set_launch_template_name(name)
+                .set_version((!text.is_empty()).then_some(version))
+                .build(),
+        )
     }
 
     fn tags(&self) -> Option<HashMap<String, String>> {

@@ -3,14 +3,11 @@
 use aws_sdk_cloudformation::{Client, types as sdk};
 
 use super::word;
-use crate::aws::{
-    calls::{Caller, all_pages},
-    present, timestamp,
-};
+use crate::aws::{calls::Caller, present, timestamp};
 use crate::kinds::stack::{ChangeSet, Deployment, Parameter, Stack, Template};
 use crate::model::{AwsError, AwsErrorKind, without_secrets};
 
-const CREATE: &str = "cloudformation:CreateChangeSet";
+pub(super) const CREATE: &str = "cloudformation:CreateChangeSet";
 
 /// The change sets of one stack.
 #[derive(Clone, Copy)]
@@ -26,8 +23,8 @@ impl<'a> ChangeSets<'a> {
         Stack::name_in(self.stack)
     }
 
-    /// One of that name that is there already counts, since a reply can be lost. The caller checks it.
-    /// With `nested`, it reaches into nested stacks.
+    /// Succeeds if one of that name exists already, since a reply can be lost; the caller checks it.
+    /// `nested` is IncludeNestedStacks.
     pub async fn create(self, name: &str, deployment: &Deployment, nested: bool) -> Result<(), AwsError> {
         let unread =
             || AwsError::new(AwsErrorKind::Refused, CREATE, "a secret or the template was not read again");
@@ -44,12 +41,9 @@ impl<'a> ChangeSets<'a> {
         let tag = |(key, value): (&String, &String)| sdk::Tag::builder().key(key).value(value).build();
         let capabilities =
             deployment.capabilities.union(&deployment.allowed).map(|it| it.as_str().into()).collect();
+        let kind = if deployment.creates { sdk::ChangeSetType::Create } else { sdk::ChangeSetType::Update };
         let request = (self.client.create_change_set().stack_name(self.stack).change_set_name(name))
-            .change_set_type(if deployment.creates {
-                sdk::ChangeSetType::Create
-            } else {
-                sdk::ChangeSetType::Update
-            })
+            .change_set_type(kind)
             .description(deployment.description())
             .include_nested_stacks(nested)
             .set_parameters(Some(parameters))
@@ -75,10 +69,8 @@ impl<'a> ChangeSets<'a> {
         let request = self.client.delete_change_set().stack_name(self.stack_name()).change_set_name(name);
         match self.caller.call("cloudformation:DeleteChangeSet", request.send()).await {
             Err(error) if error.kind == AwsErrorKind::NotFound => Ok(()),
-            // It cannot be deleted until it has been made.
-            Err(error)
-                if error.code.starts_with("InvalidChangeSetStatus") && error.message.contains("CREATE_") =>
-            {
+            // It cannot be deleted while it is being created.
+            Err(error) if has_wrong_status(&error, "CREATE_") => {
                 Err(AwsError { kind: AwsErrorKind::Lagging, ..error })
             }
             reply => reply.map(drop),
@@ -87,11 +79,10 @@ impl<'a> ChangeSets<'a> {
 
     /// Those that are waiting, oldest first.
     pub async fn list(self) -> Result<Vec<ChangeSet>, AwsError> {
-        let found = all_pages(|token| async move {
-            let request = self.client.list_change_sets().stack_name(self.stack_name()).set_next_token(token);
-            let reply = self.caller.call("cloudformation:ListChangeSets", request.send()).await?;
-            Ok((reply.summaries.unwrap_or_default(), reply.next_token))
-        });
+        let send =
+            |token| self.client.list_change_sets().stack_name(self.stack_name()).set_next_token(token).send();
+        let found =
+            self.caller.paginate("cloudformation:ListChangeSets", send, |it| (it.summaries, it.next_token));
         let summary = |it: sdk::ChangeSetSummary| ChangeSet {
             id: it.change_set_id.unwrap_or_default(),
             name: it.change_set_name.unwrap_or_default(),
@@ -122,4 +113,9 @@ impl<'a> ChangeSets<'a> {
             .template_stage(sdk::TemplateStage::Original);
         Ok(self.caller.call("cloudformation:GetTemplate", request.send()).await?.template_body)
     }
+}
+
+/// Whether AWS refused the call because the change set has a status that begins with `prefix`.
+pub(super) fn has_wrong_status(error: &AwsError, prefix: &str) -> bool {
+    error.code.starts_with("InvalidChangeSetStatus") && error.message.contains(prefix)
 }

@@ -8,15 +8,15 @@ use std::collections::BTreeMap;
 use aws_sdk_cloudformation::{operation::describe_change_set::DescribeChangeSetOutput, types as sdk};
 use futures_util::{FutureExt, future::BoxFuture};
 
-use super::{change_sets::ChangeSets, parameters, tags, word};
-use crate::aws::{calls::all_pages, present, timestamp};
+use super::{capabilities, change_sets::ChangeSets, parameters, tags, word};
+use crate::aws::{present, timestamp};
 use crate::kinds::stack::{ChangeSet, NESTED_STACK, PropertyChange, Replacement, ResourceChange, Stack};
 use crate::model::{AwsError, MASK};
 
-const MOST_VALIDATION_ERRORS: usize = 10;
+const MAX_VALIDATION_ERRORS: usize = 10;
 
 impl<'a> ChangeSets<'a> {
-    /// A nested change set goes by its id alone, with no `stack`.
+    /// A nested change set is found by its id alone, with no `stack`.
     pub(super) fn expand(
         self,
         stack: Option<&'a str>,
@@ -89,7 +89,7 @@ impl<'a> ChangeSets<'a> {
         Ok((first, changes.into_iter().filter_map(|change| change.resource_change).collect()))
     }
 
-    /// The reason, with the details that AWS keeps elsewhere. They go when the change set is deleted.
+    /// The reason, with the details that AWS keeps elsewhere and deletes with the change set.
     async fn failure(self, set: &ChangeSet, depth: usize) -> Result<String, AwsError> {
         let reason = set.reason.as_deref().unwrap_or("no reason was given");
         let nested = set.changes.iter().filter_map(|it| Some((&it.logical_id, it.uninspected.as_ref()?)));
@@ -116,13 +116,12 @@ impl<'a> ChangeSets<'a> {
     }
 
     async fn validation_errors(self, id: &str) -> Result<Vec<String>, AwsError> {
-        let events = all_pages(|token| async move {
-            let failed = sdk::EventFilter::builder().failed_events(true).build();
-            let request =
-                (self.client.describe_events().change_set_name(id).filters(failed)).set_next_token(token);
-            let reply = self.caller.call("cloudformation:DescribeEvents", request.send()).await?;
-            Ok((reply.operation_events.unwrap_or_default(), reply.next_token))
-        });
+        let failed = sdk::EventFilter::builder().failed_events(true).build();
+        let request = self.client.describe_events().change_set_name(id).filters(failed);
+        let send = |token| request.clone().set_next_token(token).send();
+        let events = self
+            .caller
+            .paginate("cloudformation:DescribeEvents", send, |it| (it.operation_events, it.next_token));
         let error = |event: sdk::OperationEvent| {
             let cause = present(event.validation_status_reason).or(present(event.hook_status_reason))?;
             let resource = match (present(event.logical_resource_id), present(event.resource_type)) {
@@ -136,8 +135,8 @@ impl<'a> ChangeSets<'a> {
         let fails =
             |event: &sdk::OperationEvent| event.validation_failure_mode != Some(sdk::HookFailureMode::Warn);
         let mut errors: Vec<_> = events.await?.into_iter().filter(fails).filter_map(error).collect();
-        let more = errors.len().saturating_sub(MOST_VALIDATION_ERRORS);
-        errors.truncate(MOST_VALIDATION_ERRORS);
+        let more = errors.len().saturating_sub(MAX_VALIDATION_ERRORS);
+        errors.truncate(MAX_VALIDATION_ERRORS);
         errors.extend((more > 0).then(|| format!("and {more} more")));
         Ok(errors)
     }
@@ -162,7 +161,7 @@ fn without_changes(reply: DescribeChangeSetOutput) -> ChangeSet {
         reason: present(reply.status_reason),
         parameters: parameters(reply.parameters),
         tags: reply.tags.map(tags),
-        capabilities: reply.capabilities.into_iter().flatten().map(|it| word(Some(it))).collect(),
+        capabilities: capabilities(reply.capabilities).collect(),
         has_failure_rule: reply.on_stack_failure.is_some(),
         skips_nested: reply.include_nested_stacks == Some(false),
         changes: Vec::new(),
@@ -184,7 +183,7 @@ fn resource_change(found: sdk::ResourceChange, valued: Vec<sdk::ResourceChangeDe
         resource_type: found.resource_type.unwrap_or_default(),
         action: word(found.action),
         replacement,
-        policy: present(Some(word(found.policy_action))).filter(|_| !is_new),
+        policy: crate::aws::word(found.policy_action).filter(|_| !is_new),
         properties: if is_new { Vec::new() } else { with_values(found.details.unwrap_or_default(), valued) },
         ..ResourceChange::default()
     }
@@ -234,9 +233,8 @@ fn properties(details: Vec<sdk::ResourceChangeDetail>) -> Vec<PropertyChange> {
         let path = present(target.path)
             .map(|path| path.trim_start_matches("/Properties").trim_matches('/').to_owned());
         let name = path.or(present(target.name)).unwrap_or_else(|| word(target.attribute));
-        let property = properties
-            .entry(name.clone())
-            .or_insert_with(|| PropertyChange { name, ..PropertyChange::default() });
+        let property = properties.entry(name.clone()).or_default();
+        property.name = name;
         property.before = property.before.take().or(target.before_value);
         property.after = property.after.take().or(target.after_value);
         property.replacement = property.replacement.max(replacement(&word(target.requires_recreation)));

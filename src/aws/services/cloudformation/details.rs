@@ -5,16 +5,16 @@ use std::{collections::BTreeSet, sync::Arc, time::Duration};
 use aws_sdk_cloudformation::types as sdk;
 use tokio::time::Instant;
 
-use super::{change_sets::ChangeSets, word};
-use crate::aws::{calls::all_pages, present, services::ReadClients, timestamp};
+use super::{capabilities, change_sets::ChangeSets, word};
+use crate::aws::{present, services::ReadClients, timestamp};
 use crate::kinds::stack::{
     Declaration, Difference, Drift, DriftedResource, StackEvent, StackFact, StackRead, StackResource,
     Summary, Template,
 };
 use crate::model::{AwsError, AwsErrorKind, Fact, MASK, Reading};
 
-/// Five hundred resources, each with a few events on the way there and back.
-const MOST_EVENTS: usize = 4000;
+/// Enough for five hundred resources, each with a few events for an update and its rollback.
+const MAX_EVENTS: usize = 4000;
 const DRIFT_POLL: Duration = Duration::from_secs(1);
 const DRIFT_LIMIT: Duration = Duration::from_mins(15);
 
@@ -59,7 +59,7 @@ async fn summary(aws: &ReadClients, stack: &str, template: Option<Template>) -> 
     };
     Ok(Summary {
         parameters: reply.parameters.into_iter().flatten().filter_map(declaration).collect(),
-        capabilities: reply.capabilities.into_iter().flatten().map(|it| word(Some(it))).collect(),
+        capabilities: capabilities(reply.capabilities).collect(),
         capabilities_reason: present(reply.capabilities_reason),
         transforms: reply.declared_transforms.unwrap_or_default(),
         resource_types: reply.resource_types.unwrap_or_default(),
@@ -67,10 +67,10 @@ async fn summary(aws: &ReadClients, stack: &str, template: Option<Template>) -> 
 }
 
 async fn resources(aws: &ReadClients, stack: &str) -> Result<Vec<StackResource>, AwsError> {
-    let found = all_pages(|token| async move {
-        let request = aws.cloudformation.list_stack_resources().stack_name(stack).set_next_token(token);
-        let reply = aws.caller.call("cloudformation:ListStackResources", request.send()).await?;
-        Ok((reply.stack_resource_summaries.unwrap_or_default(), reply.next_token))
+    let send =
+        |token| aws.cloudformation.list_stack_resources().stack_name(stack).set_next_token(token).send();
+    let found = aws.caller.paginate("cloudformation:ListStackResources", send, |it| {
+        (it.stack_resource_summaries, it.next_token)
     });
     let resource = |it: sdk::StackResourceSummary| StackResource {
         logical_id: it.logical_resource_id.unwrap_or_default(),
@@ -104,18 +104,15 @@ async fn events(aws: &ReadClients, stack: &str) -> Result<Vec<StackEvent>, AwsEr
         token = present(reply.next_token);
         // The event before the start of the latest operation says how the previous one ended.
         let is_enough = events.iter().rev().skip(1).any(StackEvent::begins_operation);
-        if token.is_none() || events.len() >= MOST_EVENTS || is_enough {
+        if token.is_none() || events.len() >= MAX_EVENTS || is_enough {
             return Ok(events);
         }
     }
 }
 
 async fn importers(aws: &ReadClients, export: &str) -> Result<BTreeSet<String>, AwsError> {
-    let found = all_pages(|token| async move {
-        let request = aws.cloudformation.list_imports().export_name(export).set_next_token(token);
-        let reply = aws.caller.call("cloudformation:ListImports", request.send()).await?;
-        Ok((reply.imports.unwrap_or_default(), reply.next_token))
-    });
+    let send = |token| aws.cloudformation.list_imports().export_name(export).set_next_token(token).send();
+    let found = aws.caller.paginate("cloudformation:ListImports", send, |it| (it.imports, it.next_token));
     match found.await {
         Err(error) if error.message.contains("is not imported by any stack") => Ok(BTreeSet::new()),
         found => found.map(BTreeSet::from_iter),
@@ -135,18 +132,14 @@ async fn drift(aws: &ReadClients, stack: &str) -> Result<Drift, AwsError> {
             break reply;
         }
         if began.elapsed() >= DRIFT_LIMIT {
-            return Err(AwsError::new(
-                AwsErrorKind::Unavailable,
-                STATUS,
-                "the detection has not finished in 15m",
-            ));
+            let message = "the detection has not finished in 15m";
+            return Err(AwsError::new(AwsErrorKind::Unavailable, STATUS, message));
         }
         tokio::time::sleep(DRIFT_POLL + began.elapsed() / 10).await;
     };
-    let found = all_pages(|token| async move {
-        let request = client.describe_stack_resource_drifts().stack_name(stack).set_next_token(token);
-        let reply = caller.call("cloudformation:DescribeStackResourceDrifts", request.send()).await?;
-        Ok((reply.stack_resource_drifts.unwrap_or_default(), reply.next_token))
+    let send = |token| client.describe_stack_resource_drifts().stack_name(stack).set_next_token(token).send();
+    let found = caller.paginate("cloudformation:DescribeStackResourceDrifts", send, |it| {
+        (it.stack_resource_drifts, it.next_token)
     });
     let difference = |it: sdk::PropertyDifference| {
         let path = it.property_path.unwrap_or_default().trim_start_matches('/').to_owned();

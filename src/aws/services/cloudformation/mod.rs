@@ -10,7 +10,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use aws_sdk_cloudformation::types as sdk;
 
-use super::{Check, ReadClients};
+use super::{Check, Page, ReadClients};
 use crate::aws::{present, timestamp};
 use crate::kinds::{
     Kind, Resource,
@@ -23,21 +23,16 @@ pub use writes::send;
 
 const DESCRIBE: &str = "cloudformation:DescribeStacks";
 
-pub async fn page(
-    aws: &ReadClients,
-    token: Option<String>,
-) -> Result<(Vec<Resource>, Option<String>), AwsError> {
-    let reply =
-        aws.caller.call(DESCRIBE, aws.cloudformation.describe_stacks().set_next_token(token).send()).await?;
-    Ok((
-        reply.stacks.into_iter().flatten().filter_map(|found| resource(found, &aws.scope)).collect(),
-        reply.next_token,
-    ))
+pub async fn page(aws: &ReadClients, token: Option<String>) -> Page {
+    let request = aws.cloudformation.describe_stacks().set_next_token(token);
+    let reply = aws.caller.call(DESCRIBE, request.send()).await?;
+    let stacks = reply.stacks.into_iter().flatten().filter_map(|found| resource(found, &aws.scope));
+    Ok((stacks.collect(), reply.next_token))
 }
 
 pub async fn stack(aws: &ReadClients, name_or_id: &str) -> Result<Option<Resource>, AwsError> {
-    match aws.caller.call(DESCRIBE, aws.cloudformation.describe_stacks().stack_name(name_or_id).send()).await
-    {
+    let request = aws.cloudformation.describe_stacks().stack_name(name_or_id);
+    match aws.caller.call(DESCRIBE, request.send()).await {
         Ok(reply) => Ok(reply.stacks.into_iter().flatten().find_map(|found| resource(found, &aws.scope))),
         Err(error) if error.kind == AwsErrorKind::NotFound => Ok(None),
         Err(error) => Err(error),
@@ -46,13 +41,9 @@ pub async fn stack(aws: &ReadClients, name_or_id: &str) -> Result<Option<Resourc
 
 /// A listing leaves the flag out, so this describes the one stack.
 pub async fn protection(aws: &ReadClients, id: &str) -> Result<bool, AwsError> {
-    let flag = match stack(aws, id).await?.as_ref().and_then(Resource::stack) {
-        Some(stack) if stack.is_gone() || stack.is_in_review() => {
-            stack.termination_protection.or(Some(false))
-        }
-        Some(stack) => stack.termination_protection,
-        None => Some(false),
-    };
+    let found = stack(aws, id).await?;
+    let Some(stack) = found.as_ref().and_then(Resource::stack) else { return Ok(false) };
+    let flag = stack.termination_protection.or((stack.is_gone() || stack.is_in_review()).then_some(false));
     flag.ok_or_else(|| AwsError::new(AwsErrorKind::Refused, DESCRIBE, "the reply leaves the flag out"))
 }
 
@@ -70,13 +61,10 @@ fn resource(found: sdk::Stack, scope: &Scope) -> Option<Resource> {
         parent_id: present(found.parent_id),
         root_id: present(found.root_id),
         role_arn: present(found.role_arn),
-        drift: found
-            .drift_information
-            .and_then(|drift| drift.stack_drift_status)
-            .map(|status| status.as_str().to_owned()),
+        drift: found.drift_information.and_then(|it| Some(it.stack_drift_status?.as_str().to_owned())),
         parameters: parameters(found.parameters),
         outputs: found.outputs.into_iter().flatten().filter_map(output).collect(),
-        capabilities: found.capabilities.into_iter().flatten().map(|it| word(Some(it))).collect(),
+        capabilities: capabilities(found.capabilities).collect(),
         topics: found.notification_arns.into_iter().flatten().collect(),
     })))
 }
@@ -97,6 +85,10 @@ fn parameters(found: Option<Vec<sdk::Parameter>>) -> BTreeMap<String, String> {
 
 fn tags(found: Vec<sdk::Tag>) -> Tags {
     found.into_iter().filter_map(|tag| tag.key.zip(tag.value)).collect()
+}
+
+fn capabilities(found: Option<Vec<sdk::Capability>>) -> impl Iterator<Item = String> {
+    found.into_iter().flatten().map(|it| it.as_str().to_owned())
 }
 
 /// Empty if it was left out.

@@ -15,12 +15,12 @@ use tokio::{
     time::Instant,
 };
 
-use super::change_sets::ChangeSets;
+use super::change_sets::{CREATE, ChangeSets};
 use crate::aws::{Urgency, calls::Caller};
 use crate::kinds::stack::{ChangeSet, Deployment, Forecast, ResourceChange, SCRATCH_PREFIX, Stack, Template};
 use crate::model::{AwsError, AwsErrorKind, without_secrets};
 
-const MAKING_LIMIT: Duration = Duration::from_mins(5);
+const CREATE_TIMEOUT: Duration = Duration::from_mins(5);
 const RETRY_LIMIT: Duration = Duration::from_secs(20);
 /// Longer than any preview lasts, so only a process that was killed leaves one this old.
 const ORPHANED_AFTER: SignedDuration = SignedDuration::from_mins(30);
@@ -33,7 +33,7 @@ pub fn scratch_sets() -> BTreeSet<String> {
     UNDELETED.borrow().clone()
 }
 
-/// The process must not end before this does.
+/// Waits until all are deleted. The process must not exit before then.
 pub async fn scratch_sets_deleted() {
     let _ = UNDELETED.subscribe().wait_for(BTreeSet::is_empty).await;
 }
@@ -50,25 +50,25 @@ impl Scratch {
         let name = format!("{SCRATCH_PREFIX}{:012x}", fastrand::u64(..1 << 48));
         let label = format!("{name} of stack {}", Stack::name_in(stack));
         UNDELETED.send_modify(|sets| sets.extend([label.clone()]));
-        // Only a change set of the other type can bring a stack into being.
+        // A change set of type CREATE would create a stack, which a preview must never do.
         let deployment = Deployment { creates: false, ..deployment.clone() };
         let (Self { client, caller }, stack) = (self.clone(), stack.to_owned());
         let (sender, answer) = oneshot::channel();
         tokio::spawn(Urgency::Apply.of(async move {
             let sets = ChangeSets { client: &client, caller: &caller, stack: &stack };
-            let forecast = make_and_delete(sets, name, &deployment, || sender.is_closed()).await;
+            let forecast = create_and_delete(sets, name, &deployment, || sender.is_closed()).await;
             UNDELETED.send_modify(|sets| _ = sets.remove(&label));
             let _ = sender.send(forecast);
         }));
-        answer.await.unwrap_or_else(|_| failed(AwsError::local("the preview was cut short")))
+        answer.await.unwrap_or_else(|_| forecast_of(Err(AwsError::local("the preview was cut short"))))
     }
 }
 
-fn failed(error: AwsError) -> Forecast {
-    Forecast { set: Err(error), template: None, left_behind: None }
+fn forecast_of(set: Result<ChangeSet, AwsError>) -> Forecast {
+    Forecast { set, template: None, left_behind: None }
 }
 
-async fn make_and_delete(
+async fn create_and_delete(
     sets: ChangeSets<'_>,
     name: String,
     deployment: &Deployment,
@@ -79,15 +79,11 @@ async fn make_and_delete(
         || sets.create(&name, deployment, !deployment.skips_nested),
         |error| may_exist |= error.may_have_taken_effect(),
     );
-    let mut forecast = match created.await {
-        Err(error) if !may_exist => return failed(error),
-        Err(error) => failed(error),
-        Ok(()) => Forecast {
-            set: made(sets, &name, deployment, &cancelled).await,
-            template: None,
-            left_behind: None,
-        },
-    };
+    let mut forecast = forecast_of(match created.await {
+        Err(error) if !may_exist => return forecast_of(Err(error)),
+        Err(error) => Err(error),
+        Ok(()) => wait_until_created(sets, &name, deployment, &cancelled).await,
+    });
     if forecast.set.as_ref().is_ok_and(|set| set.can_execute() || set.is_empty())
         && matches!(deployment.template, Some(Template::Url(_)))
     {
@@ -96,12 +92,12 @@ async fn make_and_delete(
     let deleted = call_with_retry(|| sets.delete(&name), |_| ()).await;
     forecast.left_behind = deleted.err().map(|error| (name, error));
     if forecast.left_behind.is_none() && !cancelled() {
-        sweep(sets).await;
+        delete_orphans(sets).await;
     }
     forecast
 }
 
-async fn made(
+async fn wait_until_created(
     sets: ChangeSets<'_>,
     name: &str,
     deployment: &Deployment,
@@ -111,12 +107,9 @@ async fn made(
     loop {
         match call_with_retry(|| sets.describe(name), |_| ()).await? {
             Some(mut set) if !set.is_being_made() => {
-                ResourceChange::conceal(
-                    &mut set.changes,
-                    &deployment.secret,
-                    &Vec::from_iter(deployment.secrets()),
-                );
-                // A short secret could be part of the words that say it is empty.
+                let secrets = Vec::from_iter(deployment.secrets());
+                ResourceChange::conceal(&mut set.changes, &deployment.secret, &secrets);
+                // Masking a short secret could damage the reason by which an empty change set is known.
                 if !set.is_empty() {
                     set.reason = set.reason.map(|reason| without_secrets(&reason, deployment.secrets()));
                 }
@@ -127,13 +120,9 @@ async fn made(
                 let action = "cloudformation:DescribeChangeSet";
                 return Err(AwsError::new(AwsErrorKind::NotFound, action, "the change set is not there"));
             }
-            _ if cancelled() || began.elapsed() >= MAKING_LIMIT => {
-                let action = "cloudformation:CreateChangeSet";
-                return Err(AwsError::new(
-                    AwsErrorKind::Unavailable,
-                    action,
-                    "the change set was not ready in 5m",
-                ));
+            _ if cancelled() || began.elapsed() >= CREATE_TIMEOUT => {
+                let message = "the change set was not ready in 5m";
+                return Err(AwsError::new(AwsErrorKind::Unavailable, CREATE, message));
             }
             _ => pause(began).await,
         }
@@ -153,11 +142,9 @@ async fn call_with_retry<T, F: Future<Output = Result<T, AwsError>>>(
         };
         note(&error);
         let limit = match error.kind {
-            AwsErrorKind::Lagging => MAKING_LIMIT,
-            AwsErrorKind::Throttled
-            | AwsErrorKind::Unreachable
-            | AwsErrorKind::Garbled
-            | AwsErrorKind::Unavailable => RETRY_LIMIT,
+            AwsErrorKind::Lagging => CREATE_TIMEOUT,
+            AwsErrorKind::Throttled => RETRY_LIMIT,
+            _ if error.may_have_taken_effect() => RETRY_LIMIT,
             _ => Duration::ZERO,
         };
         if began.elapsed() >= limit {
@@ -171,8 +158,8 @@ async fn pause(began: Instant) {
     tokio::time::sleep((began.elapsed() / 4).clamp(Duration::from_millis(250), Duration::from_secs(3))).await;
 }
 
-/// Deletes what previews that were killed have left on this stack.
-async fn sweep(sets: ChangeSets<'_>) {
+/// Deletes the scratch change sets that killed previews have left on this stack.
+async fn delete_orphans(sets: ChangeSets<'_>) {
     let is_orphan = |set: &ChangeSet| {
         set.name.starts_with(SCRATCH_PREFIX)
             && set.description.as_ref().is_some_and(|it| it.starts_with(Deployment::DESCRIBED_AS))

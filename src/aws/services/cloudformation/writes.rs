@@ -2,7 +2,10 @@
 
 use aws_sdk_cloudformation::types::StackStatus;
 
-use super::{DESCRIBE, change_sets::ChangeSets};
+use super::{
+    DESCRIBE,
+    change_sets::{ChangeSets, has_wrong_status},
+};
 use crate::aws::services::{WriteClients, no_such_write};
 use crate::kinds::stack::{Execution, Stack, StackAction};
 use crate::model::{Action, AwsError, AwsErrorKind, Protection};
@@ -34,11 +37,9 @@ pub async fn send(aws: &WriteClients, ids: &[String], action: &Action) -> Result
                 Err(error) if error.kind == AwsErrorKind::NotFound => return Ok(()),
                 reply => reply?.stacks.into_iter().flatten().next(),
             };
-            // Anything more than an empty shell stays, and so does one that holds somebody's change set.
-            match found
-                .filter(|it| it.stack_status == Some(StackStatus::ReviewInProgress))
-                .and_then(|it| it.stack_id)
-            {
+            // Delete the stack only if it has never had resources, and holds nobody else's change set.
+            let empty = found.filter(|it| it.stack_status == Some(StackStatus::ReviewInProgress));
+            match empty.and_then(|it| it.stack_id) {
                 Some(id) if sets.list().await?.is_empty() => delete(aws, &id).await,
                 _ => Ok(()),
             }
@@ -65,11 +66,7 @@ async fn execute(aws: &WriteClients, stack: &str, execution: &Execution) -> Resu
     match aws.caller.call("cloudformation:ExecuteChangeSet", request.send()).await {
         // An earlier try got through, and its reply did not.
         Err(error) if error.code.starts_with("TokenAlreadyExists") => Ok(()),
-        Err(error)
-            if error.code.starts_with("InvalidChangeSetStatus") && error.message.contains("EXECUTE_") =>
-        {
-            Ok(())
-        }
+        Err(error) if has_wrong_status(&error, "EXECUTE_") => Ok(()),
         reply => reply.map(drop),
     }
 }

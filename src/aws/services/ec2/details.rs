@@ -6,7 +6,7 @@ use aws_sdk_ec2::types::{InstanceAttributeName, InstanceStatus, InstanceStatusEv
 
 use super::{filter, word};
 use crate::aws::{
-    calls::all_pages,
+    present,
     services::{ById, ReadClients},
     timestamp,
 };
@@ -32,15 +32,11 @@ pub async fn protection(aws: &ReadClients, id: &str, which: Protection) -> Resul
 pub async fn health(aws: &ReadClients, ids: Vec<String>) -> ById {
     let request = aws.ec2.describe_instance_status().set_instance_ids(Some(ids)).include_all_instances(true);
     let reply = aws.caller.call("ec2:DescribeInstanceStatus", request.send()).await?;
-    let health = |status: &InstanceStatus| Health {
-        checks: checks(status),
-        events: status.events().iter().filter_map(event).collect(),
+    let health = |status: &InstanceStatus| {
+        let events = status.events().iter().filter_map(event).collect();
+        Some((status.instance_id.clone()?, Fact::Health(Health { checks: checks(status), events })))
     };
-    Ok(reply
-        .instance_statuses()
-        .iter()
-        .filter_map(|status| Some((status.instance_id.clone()?, Fact::Health(health(status)))))
-        .collect())
+    Ok(reply.instance_statuses().iter().filter_map(health).collect())
 }
 
 fn checks(status: &InstanceStatus) -> Checks {
@@ -63,17 +59,13 @@ fn checks(status: &InstanceStatus) -> Checks {
 }
 
 fn event(event: &InstanceStatusEvent) -> Option<String> {
-    // EC2 goes on listing a past event for a while, with its fate in front of the description.
-    if event
-        .description()
-        .is_some_and(|text| text.starts_with("[Completed]") || text.starts_with("[Canceled]"))
-    {
+    // EC2 lists a past event for a while, with its outcome in front of the description.
+    let description = event.description().unwrap_or_default();
+    if description.starts_with("[Completed]") || description.starts_with("[Canceled]") {
         return None;
     }
-    let when = event
-        .not_before()
-        .and_then(timestamp)
-        .map(|time| time.strftime(" from %Y-%m-%d %H:%M UTC").to_string());
+    let time = event.not_before().and_then(timestamp);
+    let when = time.map(|time| time.strftime(" from %Y-%m-%d %H:%M UTC").to_string());
     Some(format!("{}{}", event.code()?, when.unwrap_or_default()))
 }
 
@@ -81,9 +73,8 @@ pub async fn elastic_ips(aws: &ReadClients, ids: Vec<String>) -> ById {
     let request = aws.ec2.describe_addresses().filters(filter("instance-id", ids));
     let reply = aws.caller.call("ec2:DescribeAddresses", request.send()).await?;
     let mut held = HashMap::<String, BTreeSet<String>>::new();
-    for (id, address) in
-        reply.addresses.into_iter().flatten().filter_map(|it| it.instance_id.zip(it.public_ip))
-    {
+    let addresses = reply.addresses.into_iter().flatten();
+    for (id, address) in addresses.filter_map(|it| it.instance_id.zip(it.public_ip)) {
         held.entry(id).or_default().insert(address);
     }
     Ok(held.into_iter().map(|(id, addresses)| (id, Fact::Names(addresses))).collect())
@@ -91,21 +82,18 @@ pub async fn elastic_ips(aws: &ReadClients, ids: Vec<String>) -> ById {
 
 pub async fn volumes(aws: &ReadClients, ids: Vec<String>) -> ById {
     let request = aws.ec2.describe_volumes().filters(filter("attachment.instance-id", ids));
-    let page = |token| {
-        let reply = aws.caller.call("ec2:DescribeVolumes", request.clone().set_next_token(token).send());
-        async { reply.await.map(|reply| (reply.volumes.unwrap_or_default(), reply.next_token)) }
-    };
+    let send = |token| request.clone().set_next_token(token).send();
     let mut attached = HashMap::<String, Vec<Volume>>::new();
-    for found in all_pages(page).await? {
+    for found in aws.caller.paginate("ec2:DescribeVolumes", send, |it| (it.volumes, it.next_token)).await? {
         let volume = Volume {
             id: found.volume_id.unwrap_or_default(),
             encrypted: found.encrypted == Some(true),
-            kms_key: crate::aws::present(found.kms_key_id),
+            kms_key: present(found.kms_key_id),
             volume_type: word(found.volume_type),
             size: found.size,
             iops: found.iops,
             throughput: found.throughput,
-            snapshot_id: crate::aws::present(found.snapshot_id),
+            snapshot_id: present(found.snapshot_id),
         };
         for id in found.attachments.into_iter().flatten().filter_map(|attachment| attachment.instance_id) {
             attached.entry(id).or_default().push(volume.clone());
@@ -123,9 +111,8 @@ pub async fn credits(aws: &ReadClients, ids: Vec<String>) -> ById {
 
 pub async fn placement_strategy(aws: &ReadClients, group: &str) -> Result<Option<String>, AwsError> {
     let request = aws.ec2.describe_placement_groups();
-    let is_id = group
-        .strip_prefix("pg-")
-        .is_some_and(|id| id.len() == 17 && id.bytes().all(|it| it.is_ascii_hexdigit()));
+    let digits = group.strip_prefix("pg-").unwrap_or_default();
+    let is_id = digits.len() == 17 && digits.bytes().all(|it| it.is_ascii_hexdigit());
     let request = if is_id { request.group_ids(group) } else { request.group_names(group) };
     let reply = aws.caller.call("ec2:DescribePlacementGroups", request.send()).await?;
     Ok(word(reply.placement_groups().first().and_then(|group| group.strategy())))
@@ -139,7 +126,7 @@ pub async fn console_output(aws: &ReadClients, id: &str) -> Result<Option<String
         Err(error) if error.kind == AwsErrorKind::Refused => aws.caller.call(ACTION, request.send()).await,
         reply => reply,
     };
-    let Some(encoded) = crate::aws::present(reply?.output) else { return Ok(None) };
+    let Some(encoded) = present(reply?.output) else { return Ok(None) };
     let bytes = aws_smithy_types::base64::decode(encoded.trim())
         .map_err(|cause| AwsError::new(AwsErrorKind::Refused, ACTION, cause.to_string()))?;
     Ok(Some(String::from_utf8_lossy(&bytes).into_owned()))

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use aws_sdk_ec2::types as sdk;
 use strum::IntoEnumIterator;
 
-use super::{attributes, filter, word};
+use super::{attributes, filter, tag, word};
 use crate::aws::{
     calls::all_pages,
     present,
-    services::{ById, ReadClients},
+    services::{ById, Page, ReadClients},
     timestamp,
 };
 use crate::kinds::{
@@ -21,12 +21,7 @@ use crate::model::{AwsError, AwsErrorKind, Fact, Filter, Scope};
 pub const FIRST_PAGE: i32 = 100;
 pub const FULL_PAGE: i32 = 1000;
 
-pub async fn page(
-    aws: &ReadClients,
-    filters: &[Filter],
-    size: i32,
-    token: Option<String>,
-) -> Result<(Vec<Resource>, Option<String>), AwsError> {
+pub async fn page(aws: &ReadClients, filters: &[Filter], size: i32, token: Option<String>) -> Page {
     let filters = filters.iter().map(|it| filter(&it.name, it.values.clone())).collect();
     let request =
         aws.ec2.describe_instances().set_filters(Some(filters)).max_results(size).set_next_token(token);
@@ -41,14 +36,14 @@ pub async fn page(
     Ok((instances.collect(), reply.next_token))
 }
 
+pub async fn matching(aws: &ReadClients, filters: &[Filter]) -> Result<Vec<Resource>, AwsError> {
+    all_pages(|token| page(aws, filters, FULL_PAGE, token)).await
+}
+
 /// By filter, since one unknown id in `InstanceIds` fails the whole call.
 pub async fn by_id(aws: &ReadClients, ids: Vec<String>) -> ById {
-    let filters = [Filter { name: "instance-id".into(), values: ids }];
-    let found = all_pages(|token| page(aws, &filters, FULL_PAGE, token)).await?;
-    Ok(found
-        .into_iter()
-        .map(|resource| (resource.key().id.to_string(), Fact::Resource(Some(resource))))
-        .collect())
+    let found = matching(aws, &[Filter { name: "instance-id".into(), values: ids }]).await?;
+    Ok(found.into_iter().map(|it| (it.key().id.to_string(), Fact::Resource(Some(it)))).collect())
 }
 
 fn instance(found: sdk::Instance, scope: &Scope) -> Option<Instance> {
@@ -58,28 +53,19 @@ fn instance(found: sdk::Instance, scope: &Scope) -> Option<Instance> {
     let interfaces = found.network_interfaces.unwrap_or_default();
     let primary =
         interfaces.iter().filter_map(|it| it.attachment()).find(|it| it.device_index().unwrap_or(0) == 0);
-    let reservation = found.capacity_reservation_specification.as_ref();
     let groups = primary_groups.unwrap_or(found.security_groups);
     let cpu = found.cpu_options.as_ref();
     Some(Instance {
         key: scope.key(Kind::Instance, &found.instance_id?),
         instance_type: word(found.instance_type).unwrap_or_default(),
-        state: found
-            .state
-            .and_then(|state| state.name)
-            .map_or(State::Unknown, |name| State::named(name.as_str())),
+        state: found.state.and_then(|it| it.name).map_or(State::Unknown, |it| State::named(it.as_str())),
         state_reason: found.state_reason.and_then(|reason| {
             let code = present(reason.code)?;
             Some(StateReason { message: present(reason.message).unwrap_or_else(|| code.clone()), code })
         }),
         launch_time: found.launch_time.as_ref().and_then(timestamp),
         created: primary.and_then(|attachment| attachment.attach_time()).and_then(timestamp),
-        tags: found
-            .tags
-            .into_iter()
-            .flatten()
-            .filter_map(|tag| Some((tag.key?, tag.value.unwrap_or_default())))
-            .collect(),
+        tags: found.tags.into_iter().flatten().filter_map(tag).collect(),
         image_id: present(found.image_id),
         key_name: present(found.key_name),
         profile_arn: found.iam_instance_profile.and_then(|profile| profile.arn),
@@ -97,9 +83,9 @@ fn instance(found: sdk::Instance, scope: &Scope) -> Option<Instance> {
         subnet_id: present(found.subnet_id),
         private_ip: present(found.private_ip_address),
         public_ip: present(found.public_ip_address),
-        security_groups: snug(groups.into_iter().flatten().filter_map(security_group)),
+        security_groups: collect_exact(groups.into_iter().flatten().filter_map(security_group)),
         interfaces: interfaces.iter().map(interface).collect(),
-        volumes: snug(found.block_device_mappings.into_iter().flatten().filter_map(attachment)),
+        volumes: collect_exact(found.block_device_mappings.into_iter().flatten().filter_map(attachment)),
         lifecycle: word(found.instance_lifecycle),
         root_device_type: word(found.root_device_type),
         virtualization: word(found.virtualization_type),
@@ -114,26 +100,10 @@ fn instance(found: sdk::Instance, scope: &Scope) -> Option<Instance> {
         nested_virtualization: cpu.and_then(|cpu| cpu.nested_virtualization())
             == Some(&sdk::NestedVirtualizationSpecification::Enabled),
         cpu_options: cpu.and_then(|cpu| cpu.core_count.zip(cpu.threads_per_core)),
-        product_codes: found
-            .product_codes
-            .into_iter()
-            .flatten()
-            .filter_map(|code| code.product_code_id)
-            .collect(),
+        product_codes: found.product_codes.into_iter().flatten().flat_map(|it| it.product_code_id).collect(),
         reservation_id: present(found.capacity_reservation_id),
-        reservation_bound: reservation.is_some_and(|it| {
-            it.capacity_reservation_preference()
-                == Some(&sdk::CapacityReservationPreference::CapacityReservationsOnly)
-                || it.capacity_reservation_target().is_some_and(|target| {
-                    target
-                        .capacity_reservation_id()
-                        .or(target.capacity_reservation_resource_group_arn())
-                        .is_some_and(|id| !id.is_empty())
-                })
-        }),
-        bandwidth_weighting: word(
-            found.network_performance_options.and_then(|options| options.bandwidth_weighting),
-        ),
+        reservation_bound: found.capacity_reservation_specification.as_ref().is_some_and(needs_reservation),
+        bandwidth_weighting: word(found.network_performance_options.and_then(|it| it.bandwidth_weighting)),
         managed_by: found
             .operator
             .filter(|operator| operator.managed == Some(true))
@@ -145,8 +115,18 @@ fn instance(found: sdk::Instance, scope: &Scope) -> Option<Instance> {
     })
 }
 
-/// With no room to grow, which a large fleet would pay for many thousand times.
-fn snug<T>(items: impl Iterator<Item = T>) -> Vec<T> {
+/// Whether the instance can start only in a capacity reservation.
+fn needs_reservation(spec: &sdk::CapacityReservationSpecificationResponse) -> bool {
+    let target = spec.capacity_reservation_target();
+    let id =
+        target.and_then(|it| it.capacity_reservation_id().or(it.capacity_reservation_resource_group_arn()));
+    id.is_some_and(|id| !id.is_empty())
+        || spec.capacity_reservation_preference
+            == Some(sdk::CapacityReservationPreference::CapacityReservationsOnly)
+}
+
+/// Collects with no spare capacity, which would add up over a large fleet.
+fn collect_exact<T>(items: impl Iterator<Item = T>) -> Vec<T> {
     items.collect::<Box<[T]>>().into()
 }
 

@@ -8,14 +8,12 @@ use crate::model::{AwsError, AwsErrorKind};
 
 const ACTION: &str = "ec2:RunInstances";
 
-/// Gives the instance's id, which for a client token that was used before is the earlier one's.
+/// Returns the instance's id. For a client token that was used before, that is the earlier instance's.
 pub async fn send(aws: &WriteClients, launch: &Launch, user_data: Option<&[u8]>) -> Result<String, AwsError> {
     let Launch { blueprint, tags, .. } = launch;
     let template = blueprint.launch_template.as_ref().map(|it| {
-        sdk::LaunchTemplateSpecification::builder()
-            .set_launch_template_id(it.id.clone())
-            .version(&it.version)
-            .build()
+        let template = sdk::LaunchTemplateSpecification::builder().set_launch_template_id(it.id.clone());
+        template.version(&it.version).build()
     });
     let cpu = blueprint.core_count.or(blueprint.threads_per_core).map(|_| {
         let options = sdk::CpuOptionsRequest::builder().set_core_count(blueprint.core_count);
@@ -35,6 +33,9 @@ pub async fn send(aws: &WriteClients, launch: &Launch, user_data: Option<&[u8]>)
         .set_tenancy(blueprint.tenancy.as_deref().map(Into::into))
         .set_host_id(blueprint.host_id.clone())
         .set_partition_number(blueprint.partition_number);
+    let credits = |mode| sdk::CreditSpecificationRequest::builder().cpu_credits(mode).build();
+    let profile = |name| sdk::IamInstanceProfileSpecification::builder().name(name).build();
+    let monitoring = |on| sdk::RunInstancesMonitoringEnabled::builder().enabled(on).build();
     let request = aws
         .ec2
         .run_instances()
@@ -48,24 +49,12 @@ pub async fn send(aws: &WriteClients, launch: &Launch, user_data: Option<&[u8]>)
         .placement(placement.build())
         .set_block_device_mappings(Some(blueprint.volumes.iter().map(mapping).collect()))
         .set_cpu_options(cpu)
-        .set_credit_specification(
-            launch
-                .credits
-                .as_ref()
-                .map(|it| sdk::CreditSpecificationRequest::builder().cpu_credits(it).build()),
-        )
-        .set_iam_instance_profile(
-            launch
-                .profile
-                .as_ref()
-                .map(|it| sdk::IamInstanceProfileSpecification::builder().name(it).build()),
-        )
+        .set_credit_specification(launch.credits.as_ref().map(credits))
+        .set_iam_instance_profile(launch.profile.as_ref().map(profile))
         .set_user_data(user_data.map(aws_smithy_types::base64::encode))
         .set_ebs_optimized(launch.ebs_optimized)
         .set_metadata_options((!launch.metadata.is_empty()).then(|| metadata(launch)))
-        .set_monitoring(
-            launch.monitoring.map(|on| sdk::RunInstancesMonitoringEnabled::builder().enabled(on).build()),
-        )
+        .set_monitoring(launch.monitoring.map(monitoring))
         .set_disable_api_termination(launch.termination_protection)
         .set_disable_api_stop(launch.stop_protection)
         .set_tag_specifications(Some(tags.collect()));

@@ -23,6 +23,10 @@ fn filter(name: &str, values: Vec<String>) -> aws_sdk_ec2::types::Filter {
     aws_sdk_ec2::types::Filter::builder().name(name).set_values(Some(values)).build()
 }
 
+fn tag(found: aws_sdk_ec2::types::Tag) -> Option<(String, String)> {
+    Some((found.key?, found.value.unwrap_or_default()))
+}
+
 /// The reads for instances, those of other services included.
 #[rustfmt::skip]
 pub fn checks<'a>(aws: &'a ReadClients, instance: Option<&'a str>) -> Vec<Check<'a>> {

@@ -2,8 +2,8 @@
 
 use aws_sdk_ec2::types as sdk;
 
-use super::{filter, word};
-use crate::aws::{calls::all_pages, present, services::ReadClients};
+use super::{filter, tag, word};
+use crate::aws::{present, services::ReadClients};
 use crate::kinds::instance::{
     Image, NetworkInterface, Part, PartRead, SecurityGroup, Subnet, TemplateChoice, TemplateInterface,
     TemplateVersion,
@@ -27,15 +27,14 @@ pub async fn read(aws: &ReadClients, read: PartRead) -> Reading {
         PartRead::Template(choice) => Part::Template(or_none(template(aws, choice).await)?.map(Box::new)),
         PartRead::KeyPairs => {
             let reply = aws.caller.call("ec2:DescribeKeyPairs", aws.ec2.describe_key_pairs().send()).await?;
-            return Ok(Fact::Names(
-                reply.key_pairs.into_iter().flatten().filter_map(|it| it.key_name).collect(),
-            ));
+            let names = reply.key_pairs.into_iter().flatten().filter_map(|it| it.key_name);
+            return Ok(Fact::Names(names.collect()));
         }
     };
     Ok(Fact::Part(Box::new(part)))
 }
 
-/// An id that names nothing, or could name nothing, is an answer and not a failure.
+/// An unknown or malformed id means that the thing does not exist, which is not a failure.
 fn or_none<T>(found: Result<Option<T>, AwsError>) -> Result<Option<T>, AwsError> {
     match found {
         Err(error) if error.kind == AwsErrorKind::NotFound || error.code.contains("Malformed") => Ok(None),
@@ -75,16 +74,12 @@ async fn subnets(aws: &ReadClients, filter: sdk::Filter) -> Result<Vec<Subnet>, 
 }
 
 async fn groups(aws: &ReadClients, vpc_id: String) -> Result<Vec<SecurityGroup>, AwsError> {
-    let request =
-        aws.ec2.describe_security_groups().filters(filter("vpc-id", vec![vpc_id])).max_results(1000);
-    let page = |token| {
-        let reply =
-            aws.caller.call("ec2:DescribeSecurityGroups", request.clone().set_next_token(token).send());
-        async { reply.await.map(|reply| (reply.security_groups.unwrap_or_default(), reply.next_token)) }
-    };
-    let group =
-        |found: sdk::SecurityGroup| Some(SecurityGroup { id: found.group_id?, name: found.group_name? });
-    Ok(all_pages(page).await?.into_iter().filter_map(group).collect())
+    let request = aws.ec2.describe_security_groups().filters(filter("vpc-id", vec![vpc_id]));
+    let send = |token| request.clone().max_results(1000).set_next_token(token).send();
+    let found =
+        aws.caller.paginate("ec2:DescribeSecurityGroups", send, |it| (it.security_groups, it.next_token));
+    let group = |it: sdk::SecurityGroup| Some(SecurityGroup { id: it.group_id?, name: it.group_name? });
+    Ok(found.await?.into_iter().filter_map(group).collect())
 }
 
 async fn interface(
@@ -111,8 +106,7 @@ async fn template(aws: &ReadClients, choice: TemplateChoice) -> Result<Option<Te
         let data = found.launch_template_data?;
         let tags_for = |kind| {
             let lists = data.tag_specifications().iter().filter(|it| it.resource_type() == Some(&kind));
-            let pair = |tag: &sdk::Tag| Some((tag.key.clone()?, tag.value.clone().unwrap_or_default()));
-            lists.flat_map(|it| it.tags()).filter_map(pair).collect()
+            lists.flat_map(|it| it.tags()).cloned().filter_map(tag).collect()
         };
         let primary = data.network_interfaces().iter().find(|it| it.device_index.unwrap_or(0) == 0);
         Some(TemplateVersion {
@@ -141,14 +135,13 @@ async fn template(aws: &ReadClients, choice: TemplateChoice) -> Result<Option<Te
     }))
 }
 
-/// The data itself goes no further than this function.
+/// Only a checksum is returned, since user data may hold secrets.
 pub async fn user_data_checksum(aws: &ReadClients, id: &str) -> Result<Option<String>, AwsError> {
     const ACTION: &str = "ec2:DescribeInstanceAttribute";
     let request =
         aws.ec2.describe_instance_attribute().instance_id(id).attribute(sdk::InstanceAttributeName::UserData);
     let encoded = aws.caller.call(ACTION, request.send()).await?.user_data.and_then(|it| it.value);
-    let bytes = aws_smithy_types::base64::decode(encoded.unwrap_or_default().trim());
-    bytes
-        .map(|bytes| Some(checksum(&bytes)))
-        .map_err(|error| AwsError::new(AwsErrorKind::Refused, ACTION, error.to_string()))
+    let bytes = aws_smithy_types::base64::decode(encoded.unwrap_or_default().trim())
+        .map_err(|error| AwsError::new(AwsErrorKind::Refused, ACTION, error.to_string()))?;
+    Ok(Some(checksum(&bytes)))
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use aws_sdk_ec2::types as sdk;
 
 use super::{filter, word};
-use crate::aws::{calls::all_pages, services::ReadClients};
+use crate::aws::services::ReadClients;
 use crate::kinds::instance::{Support, TypeSpec};
 use crate::model::{AwsError, AwsErrorKind};
 
@@ -18,47 +18,32 @@ pub async fn describe(
         Some(name) => aws.ec2.describe_instance_types().instance_types(name.as_str().into()),
         None => aws.ec2.describe_instance_types().max_results(100),
     };
-    let page = |token| {
-        let reply =
-            aws.caller.call("ec2:DescribeInstanceTypes", request.clone().set_next_token(token).send());
-        async {
-            reply
-                .await
-                .map(|reply| (reply.instance_types().iter().filter_map(spec).collect(), reply.next_token))
-        }
-    };
-    match all_pages(page).await {
-        Ok(specs) => Ok(specs.into_iter().map(|spec: TypeSpec| (spec.name.clone(), spec)).collect()),
-        Err(error)
-            if name.is_some()
-                && (error.kind == AwsErrorKind::NotFound || error.code == "InvalidParameterValue") =>
-        {
-            Ok(BTreeMap::new())
-        }
-        Err(error) => Err(error),
+    let send = |token| request.clone().set_next_token(token).send();
+    let specs = aws.caller.paginate("ec2:DescribeInstanceTypes", send, |reply| {
+        (Some(reply.instance_types().iter().filter_map(spec).collect()), reply.next_token)
+    });
+    let is_unknown =
+        |error: &AwsError| error.kind == AwsErrorKind::NotFound || error.code == "InvalidParameterValue";
+    match specs.await {
+        Err(error) if name.is_some() && is_unknown(&error) => Ok(BTreeMap::new()),
+        specs => Ok(specs?.into_iter().map(|spec: TypeSpec| (spec.name.clone(), spec)).collect()),
     }
 }
 
 pub async fn offerings(aws: &ReadClients, location: &str) -> Result<BTreeSet<String>, AwsError> {
-    let kind = if location.starts_with("arn:") {
-        sdk::LocationType::Outpost
-    } else {
-        sdk::LocationType::AvailabilityZone
-    };
+    use sdk::LocationType::{AvailabilityZone, Outpost};
+    let kind = if location.starts_with("arn:") { Outpost } else { AvailabilityZone };
     let request = aws.ec2.describe_instance_type_offerings().location_type(kind);
     let request = request.filters(filter("location", vec![location.to_owned()])).max_results(1000);
-    let page = |token| {
-        let reply = aws
-            .caller
-            .call("ec2:DescribeInstanceTypeOfferings", request.clone().set_next_token(token).send());
-        async {
-            reply.await.map(|reply| (reply.instance_type_offerings.unwrap_or_default(), reply.next_token))
-        }
-    };
-    Ok(all_pages(page).await?.into_iter().filter_map(|offering| word(offering.instance_type)).collect())
+    let send = |token| request.clone().set_next_token(token).send();
+    let found = aws.caller.paginate("ec2:DescribeInstanceTypeOfferings", send, |it| {
+        (it.instance_type_offerings, it.next_token)
+    });
+    Ok(found.await?.into_iter().filter_map(|offering| word(offering.instance_type)).collect())
 }
 
 fn spec(info: &sdk::InstanceTypeInfo) -> Option<TypeSpec> {
+    use sdk::SupportedAdditionalProcessorFeature::{AmdSevSnp, NestedVirtualization};
     let (cpu, network, ebs, processor) =
         (info.v_cpu_info(), info.network_info(), info.ebs_info(), info.processor_info());
     Some(TypeSpec {
@@ -76,12 +61,10 @@ fn spec(info: &sdk::InstanceTypeInfo) -> Option<TypeSpec> {
         default_cpu_options: cpu.and_then(|cpu| cpu.default_cores.zip(cpu.default_threads_per_core)),
         burstable: info.burstable_performance_supported == Some(true),
         instance_store: info.instance_storage_supported == Some(true),
-        sev_snp: processor.is_some_and(|it| {
-            it.supported_features().contains(&sdk::SupportedAdditionalProcessorFeature::AmdSevSnp)
-        }),
-        nested_virtualization: flag(processor.map(|it| {
-            it.supported_features().contains(&sdk::SupportedAdditionalProcessorFeature::NestedVirtualization)
-        })),
+        sev_snp: processor.is_some_and(|it| it.supported_features().contains(&AmdSevSnp)),
+        nested_virtualization: flag(
+            processor.map(|it| it.supported_features().contains(&NestedVirtualization)),
+        ),
         ena: level(network.and_then(|it| it.ena_support())),
         ena_express: flag(network.and_then(|it| it.ena_srd_supported)),
         efa: flag(network.and_then(|it| it.efa_supported)),

@@ -8,7 +8,7 @@ use crate::aws::services::{WriteClients, no_such_write};
 use crate::kinds::instance::InstanceAction;
 use crate::model::{Action, AwsError, Protection};
 
-/// Gives the instances that were stopped already, if the action is a stop.
+/// For a stop, returns the instances that were stopped already.
 pub async fn send(
     aws: &WriteClients,
     ids: &[String],
@@ -53,12 +53,7 @@ pub async fn send(
                     ec2.stop_instances().set_instance_ids(all).set_force(force).set_dry_run(dry_run);
                 caller.pace_instances("ec2:StopInstances", affected).await;
                 let reply = caller.call("ec2:StopInstances", request.send()).await?;
-                return Ok(reply
-                    .stopping_instances
-                    .into_iter()
-                    .flatten()
-                    .filter_map(already_stopped)
-                    .collect());
+                return Ok(reply.stopping_instances().iter().filter_map(already_stopped).collect());
             }
             InstanceAction::Reboot => {
                 let request = ec2.reboot_instances().set_instance_ids(all).set_dry_run(dry_run);
@@ -87,8 +82,7 @@ pub async fn send(
     Ok(Vec::new())
 }
 
-fn already_stopped(change: InstanceStateChange) -> Option<String> {
-    change
-        .instance_id
-        .filter(|_| change.previous_state.and_then(|it| it.name) == Some(InstanceStateName::Stopped))
+fn already_stopped(change: &InstanceStateChange) -> Option<String> {
+    let was_stopped = *change.previous_state()?.name()? == InstanceStateName::Stopped;
+    change.instance_id.clone().filter(|_| was_stopped)
 }
