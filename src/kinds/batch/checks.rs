@@ -1,4 +1,4 @@
-//! What Batch would refuse or do in passing. Each check is one small function in one list.
+//! Checks for what Batch would refuse, and for side effects of an update.
 
 use std::collections::BTreeMap;
 
@@ -9,10 +9,10 @@ use super::{
     Environment,
     desired::{self, DesiredEnvironment},
 };
-use crate::kinds::common::findings::unchecked;
-use crate::model::{Code, Finding, Known, Lookup, Suggestion, Value, phrase::in_words, remedy};
+use crate::kinds::common::findings::{aws_cli, unchecked};
+use crate::model::{Code, Finding, Known, Lookup, Value, phrase::in_words};
 
-const ANEW: &str =
+const RECREATE: &str =
     "create another environment with that setting, move the job queues to it, and delete this one";
 
 type Check = fn(&DesiredEnvironment<'_>) -> Option<Finding>;
@@ -40,15 +40,20 @@ pub(super) fn all(desired: &DesiredEnvironment<'_>, lookup: &Lookup<'_>) -> Vec<
     CHECKS.iter().filter_map(|check| check(desired)).chain(instance_types(desired, lookup)).collect()
 }
 
+/// The items as a phrase. `None` if there are none.
+fn list<'a>(items: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    Some(in_words(items)).filter(|text| !text.is_empty())
+}
+
 fn inapplicable(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
     let name = desired.type_name();
     // An undo takes the bid back to its default together with the type.
     let resets_bid =
         |setting: BatchSetting| setting == Bid && desired.number(Bid) == Some(100) && desired.now.is_some();
-    let strays = desired.changed.keys().filter(|it| !desired::applies(**it, &name) && !resets_bid(**it));
-    let strays = in_words(strays.map(|setting| setting.name()));
-    let finding = Code::BadSetting.blocker(format!("an environment of type {name} takes no {strays}"));
-    (!strays.is_empty()).then(|| finding.remedy("leave that out"))
+    let extra = desired.changed.keys().filter(|it| !desired::applies(**it, &name) && !resets_bid(**it));
+    let extra = list(extra.map(|setting| setting.name()))?;
+    let finding = Code::BadSetting.blocker(format!("an environment of type {name} takes no {extra}"));
+    Some(finding.remedy("leave that out"))
 }
 
 fn malformed_ids(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
@@ -58,10 +63,10 @@ fn malformed_ids(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
             let digits = item.strip_prefix(prefix).unwrap_or_default();
             !digits.is_empty() && digits.chars().all(|digit| matches!(digit, '0'..='9' | 'a'..='f'))
         };
-        let strays =
-            in_words(desired.after(setting).items().iter().map(String::as_str).filter(|item| !is_id(item)));
-        let finding = Code::BadSetting.blocker(format!("{} cannot have {strays}", setting.name()));
-        (!strays.is_empty()).then(|| finding.remedy(format!("give an id, such as {prefix}0123456789abcdef0")))
+        let bad =
+            list(desired.after(setting).items().iter().map(String::as_str).filter(|item| !is_id(item)))?;
+        let finding = Code::BadSetting.blocker(format!("{} cannot have {bad}", setting.name()));
+        Some(finding.remedy(format!("give an id, such as {prefix}0123456789abcdef0")))
     })
 }
 
@@ -74,15 +79,14 @@ fn missing(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
         ServiceRole => name == "UNMANAGED" || desired.changes(ServiceRole),
         _ => false,
     };
-    let is_at_issue = |setting: BatchSetting| {
+    let is_affected = |setting: BatchSetting| {
         desired.now.is_none()
             || desired.changes(setting)
             || (setting == SecurityGroups && desired.changes(LaunchTemplate))
     };
-    let lacking = BatchSetting::iter();
-    let lacking =
-        lacking.filter(|it| is_needed(*it) && is_at_issue(*it) && desired.after(*it) == Value::Absent);
-    let lacking = Some(in_words(lacking.map(BatchSetting::name))).filter(|names| !names.is_empty())?;
+    let is_lacking =
+        |it: &BatchSetting| is_needed(*it) && is_affected(*it) && desired.after(*it) == Value::Absent;
+    let lacking = list(BatchSetting::iter().filter(is_lacking).map(BatchSetting::name))?;
     Some(match desired.now {
         Some(_) => Code::MissingSetting
             .blocker(format!("it cannot be left without {lacking}"))
@@ -124,96 +128,88 @@ fn below_desired(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
 fn strategy(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
     let (strategy, name) = (desired.text(Strategy), desired.type_name());
     let only_for = desired::type_for_strategy(&strategy)?;
-    (only_for != name && desired::applies(Strategy, &name)).then(|| {
-        Code::BadSetting
-            .blocker(format!("the strategy {strategy} is only for type {only_for}, not {name}"))
-            .remedy("BEST_FIT_PROGRESSIVE suits both")
-    })
+    let message = format!("the strategy {strategy} is only for type {only_for}, not {name}");
+    (only_for != name && desired::applies(Strategy, &name))
+        .then(|| Code::BadSetting.blocker(message).remedy("BEST_FIT_PROGRESSIVE suits both"))
 }
 
 fn fargate_limits(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
-    [(Subnets, 16), (SecurityGroups, 5)].into_iter().filter(|_| desired.is_fargate()).find_map(
+    let limits = [(Subnets, 16), (SecurityGroups, 5)];
+    limits.into_iter().filter(|_| desired::is_fargate(&desired.text(ResourceType))).find_map(
         |(setting, most)| {
             let count = desired.after(setting).items().len();
-            let finding =
-                Code::BadSetting.blocker(format!("Fargate takes {most} {}, not {count}", setting.label()));
-            (count > most).then(|| finding.remedy(format!("leave out {}", count - most)))
+            let message = format!("Fargate takes {most} {}, not {count}", setting.label());
+            (count > most)
+                .then(|| Code::BadSetting.blocker(message).remedy(format!("leave out {}", count - most)))
         },
     )
 }
 
 fn fixed_at_creation(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
-    let fixed =
-        [Management, SpotFleetRole].into_iter().filter(|it| desired.now.is_some() && desired.changes(*it));
-    let fixed = Some(in_words(fixed.map(BatchSetting::name))).filter(|names| !names.is_empty())?;
-    Some(Code::FixedSetting.blocker(format!("Batch cannot update {fixed}")).remedy(ANEW))
+    desired.now?;
+    let changed = [Management, SpotFleetRole].into_iter().filter(|it| desired.changes(*it));
+    let fixed = list(changed.map(BatchSetting::name))?;
+    Some(Code::FixedSetting.blocker(format!("Batch cannot update {fixed}")).remedy(RECREATE))
 }
 
 fn resource_type(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
     let (from, to) = (desired.now?.type_name(), desired.text(ResourceType));
     let is_possible = [from, &to].iter().all(|name| matches!(*name, "EC2" | "SPOT"));
     (desired.changes(ResourceType) && !is_possible)
-        .then(|| Code::FixedSetting.blocker(format!("Batch cannot turn {from} into {to}")).remedy(ANEW))
+        .then(|| Code::FixedSetting.blocker(format!("Batch cannot turn {from} into {to}")).remedy(RECREATE))
 }
 
 fn service_role(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
     let [before, after] =
         [desired.now?.value(ServiceRole), desired.after(ServiceRole)].map(|it| desired::is_linked_role(&it));
     let message = "Batch cannot switch between its service-linked role and a role of your own";
-    (before != after).then(|| Code::FixedSetting.blocker(message).remedy(ANEW))
+    (before != after).then(|| Code::FixedSetting.blocker(message).remedy(RECREATE))
 }
 
 fn back_to_best_fit(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
-    (desired.now.is_some() && desired.changes(Strategy) && desired.text(Strategy) == "BEST_FIT").then(|| {
-        Code::FixedSetting
-            .blocker("Batch cannot update a strategy to BEST_FIT")
-            .remedy("use BEST_FIT_PROGRESSIVE")
-    })
+    let finding = Code::FixedSetting.blocker("Batch cannot update a strategy to BEST_FIT");
+    (desired.now.is_some() && desired.changes(Strategy) && desired.text(Strategy) == "BEST_FIT")
+        .then(|| finding.remedy("use BEST_FIT_PROGRESSIVE"))
 }
 
 fn desired_on_eks(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
-    (desired.changes(Desired) && desired.now?.orchestrator.as_deref() == Some("EKS")).then(|| {
-        Code::BadSetting
-            .blocker("an environment on EKS takes no desiredv_cpus")
-            .remedy("raise minv_cpus instead")
-    })
+    let is_on_eks = desired.now?.orchestrator.as_deref() == Some("EKS");
+    let finding = Code::BadSetting.blocker("an environment on EKS takes no desiredv_cpus");
+    (is_on_eks && desired.changes(Desired)).then(|| finding.remedy("raise minv_cpus instead"))
 }
 
 /// An update of the template unsets every override that it does not repeat.
 fn template_overrides(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
-    let template = desired.now?.compute.launch_template.as_ref()?;
-    (desired.changes(LaunchTemplate) && template.overrides > 0).then(|| {
-        Code::Unsupported
-            .blocker("its launch template has overrides, which changing the template would remove")
-            .remedy(remedy![
-                "change both together with ",
-                Suggestion::Aws("batch update-compute-environment".into())
-            ])
-    })
+    let has_overrides = desired.now?.compute.launch_template.as_ref()?.overrides > 0;
+    let message = "its launch template has overrides, which changing the template would remove";
+    let remedy = aws_cli("change both together with ", "batch update-compute-environment");
+    (has_overrides && desired.changes(LaunchTemplate))
+        .then(|| Code::Unsupported.blocker(message).remedy(remedy))
 }
 
 /// Why Batch will never replace the instances of an environment with this role and strategy.
-pub(super) fn frozen_by(service_role: &Value, strategy: &Value) -> Option<String> {
+pub(super) fn why_no_replacement(service_role: &Value, strategy: &Value) -> Option<String> {
     let causes = [
         (strategy.text() == Some("BEST_FIT")).then_some("the strategy BEST_FIT"),
         (!desired::is_linked_role(service_role)).then_some("a service role of your own"),
     ];
-    Some(in_words(causes.into_iter().flatten())).filter(|causes| !causes.is_empty())
+    list(causes.into_iter().flatten())
 }
 
 fn replacement(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
     let now = desired.now?;
-    let settings = Some(in_words(desired.replacing().into_iter().map(BatchSetting::label)))
-        .filter(|it| !it.is_empty())?;
-    Some(match frozen_by(&now.value(ServiceRole), &now.value(Strategy)) {
+    let has_instances = matches!(now.type_name(), "EC2" | "SPOT");
+    let replacing = desired.changed.keys().filter(|it| has_instances && desired::is_infrastructure(**it));
+    let settings = list(replacing.map(|it| it.label()))?;
+    Some(match why_no_replacement(&now.value(ServiceRole), &now.value(Strategy)) {
         Some(cause) => Code::FixedSetting
             .blocker(format!("Batch cannot change the {settings} of an environment with {cause}"))
-            .remedy(ANEW),
-        None => replacing(now, &settings),
+            .remedy(RECREATE),
+        None => replacement_risk(now, &settings),
     })
 }
 
-pub(super) fn replacing(now: &Environment, settings: &str) -> Finding {
+pub(super) fn replacement_risk(now: &Environment, settings: &str) -> Finding {
     let jobs = match (now.ends_jobs_on_update, now.job_timeout_minutes.unwrap_or(30)) {
         (Some(true), _) => "running jobs end at once".to_owned(),
         (_, minutes) => format!("running jobs get {minutes} minutes to finish"),
@@ -224,21 +220,17 @@ pub(super) fn replacing(now: &Environment, settings: &str) -> Finding {
 }
 
 fn hard_to_change(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
-    let cause = frozen_by(&desired.after(ServiceRole), &desired.after(Strategy))?;
-    (desired.now.is_none() && desired::applies(InstanceTypes, &desired.type_name())).then(|| {
-        Code::FixedSetting
-            .warning(format!("with {cause}, little but its vCPUs and state can be changed later"))
-            .remedy("leave out service_role and allocation_strategy")
-    })
+    let cause = why_no_replacement(&desired.after(ServiceRole), &desired.after(Strategy))?;
+    let message = format!("with {cause}, little but its vCPUs and state can be changed later");
+    (desired.now.is_none() && desired::applies(InstanceTypes, &desired.type_name()))
+        .then(|| Code::FixedSetting.warning(message).remedy("leave out service_role and allocation_strategy"))
 }
 
 fn idle_capacity(desired: &DesiredEnvironment<'_>) -> Option<Finding> {
     let min = desired.number(Min).filter(|min| *min > 0)?;
-    (desired.text(State) == "DISABLED" && (desired.changes(State) || desired.changes(Min))).then(|| {
-        Code::IdleCapacity
-            .warning(format!("while disabled it still keeps, and bills, its minimum of {min} vCPUs"))
-            .remedy("set the minimum to 0 as well")
-    })
+    let message = format!("while disabled it still keeps, and bills, its minimum of {min} vCPUs");
+    (desired.text(State) == "DISABLED" && (desired.changes(State) || desired.changes(Min)))
+        .then(|| Code::IdleCapacity.warning(message).remedy("set the minimum to 0 as well"))
 }
 
 /// Each is a size, a family or one of Batch's bundles, and all must share one architecture.
@@ -251,7 +243,7 @@ fn instance_types(desired: &DesiredEnvironment<'_>, lookup: &Lookup<'_>) -> Vec<
     for name in after.items().iter().map(String::as_str) {
         match is_arm(name, lookup) {
             Known::Is(Some(arm)) => _ = by_architecture.entry(arm).or_insert(name),
-            // What it has already, Batch has accepted.
+            // Batch has already accepted a name that the environment has.
             Known::Is(None) if before.items().iter().any(|it| it == name) => {}
             Known::Is(None) => findings.push(
                 Code::UnknownType

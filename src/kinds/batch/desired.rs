@@ -1,4 +1,4 @@
-//! What an edit asks of a compute environment, in the spelling that a read would give.
+//! What an edit asks of a compute environment, normalised to the form that a read gives.
 
 use super::{
     BatchEdit,
@@ -15,21 +15,21 @@ pub(super) struct DesiredEnvironment<'a> {
     pub now: Option<&'a Environment>,
     /// Only what differs from now.
     pub changed: BatchEdit,
-    /// What was asked for and is so already.
-    pub met: BatchEdit,
+    /// What was asked for and already holds.
+    pub unchanged: BatchEdit,
 }
 
 impl<'a> DesiredEnvironment<'a> {
-    /// With a blocker for each value that means nothing.
+    /// Also returns a blocker for each invalid value.
     pub fn new(now: Option<&'a Environment>, edit: &Edit, scope: &Scope) -> (Self, Vec<Finding>) {
-        let mut desired = Self { now, changed: BatchEdit::new(), met: BatchEdit::new() };
+        let mut desired = Self { now, changed: BatchEdit::new(), unchanged: BatchEdit::new() };
         let mut asked = edit.batch.clone();
         asked.extend(edit.power.and_then(Environment::state_after).map(|state| (State, state.into())));
         let mut findings = Vec::new();
-        // The strategy decides how a list of instance types is spelled.
+        // The strategy comes first, since it decides whether the order of instance types matters.
         for (setting, value) in asked.remove_entry(&Strategy).into_iter().chain(asked) {
             match desired.normalise(setting, &value, scope) {
-                Ok(value) if value == desired.before(setting) => _ = desired.met.insert(setting, value),
+                Ok(value) if value == desired.before(setting) => _ = desired.unchanged.insert(setting, value),
                 Ok(value) => _ = desired.changed.insert(setting, value),
                 Err(takes) => findings.push(
                     Code::BadSetting
@@ -41,7 +41,7 @@ impl<'a> DesiredEnvironment<'a> {
         (desired, findings)
     }
 
-    /// The value as a read would give it, or else what the setting takes.
+    /// The value as a read would give it, or else a description of the valid values.
     fn normalise(&self, setting: BatchSetting, value: &Value, scope: &Scope) -> Result<Value, String> {
         let (before, text) = (self.before(setting), value.text().unwrap_or_default().trim());
         let number = |range: std::ops::RangeInclusive<i64>| match value.number() {
@@ -98,18 +98,9 @@ impl<'a> DesiredEnvironment<'a> {
     pub fn type_name(&self) -> String {
         self.text(if self.text(Management) == "UNMANAGED" { Management } else { ResourceType })
     }
-
-    pub fn is_fargate(&self) -> bool {
-        is_fargate(&self.text(ResourceType))
-    }
-
-    /// The changed settings for which Batch replaces an existing environment's instances.
-    pub fn replacing(&self) -> Vec<BatchSetting> {
-        let has_instances = self.now.is_some_and(|now| matches!(now.type_name(), "EC2" | "SPOT"));
-        self.changed.keys().copied().filter(|setting| has_instances && is_infrastructure(*setting)).collect()
-    }
 }
 
+/// Whether Batch replaces the instances of an environment to change this setting.
 pub(super) fn is_infrastructure(setting: BatchSetting) -> bool {
     !matches!(setting, State | Min | Desired | Max | ServiceRole | Management | SpotFleetRole)
 }

@@ -7,27 +7,29 @@ mod recovery;
 mod rules;
 mod watch;
 
+use std::collections::BTreeSet;
+
 use strum::IntoEnumIterator;
 
 use self::{BatchSetting::*, desired::DesiredEnvironment};
 use super::common::{
-    findings::{stack_owned, unchecked},
+    findings::{aws_cli, stack_owned},
     tags,
 };
 use crate::model::{
-    Action, Change, Code, Edit, Field, FieldChange, Finding, Form, Known, Lookup, Power, ResourceKey,
-    Setting, Step, Suggestion, Tags, Value, ValueType, Values, phrase::in_words, remedy,
+    Change, Code, Edit, Field, FieldChange, Finding, Form, Known, Lookup, Power, ResourceKey, Setting, Step,
+    Tags, Value, ValueType, Values, phrase::in_words,
 };
 pub use data::{LaunchTemplate, *};
 pub(super) use rules::BatchRules;
 
 /// What Batch lets an editor change on this environment.
-pub(crate) fn settings(environment: &Environment) -> Vec<Setting> {
+fn settings(environment: &Environment) -> Vec<Setting> {
     let name = environment.type_name();
     let role = environment.value(ServiceRole);
-    let is_frozen = checks::frozen_by(&role, &environment.value(Strategy)).is_some();
-    let is_open = |setting: BatchSetting| match setting {
-        // The state is for enable and disable.
+    let is_frozen = checks::why_no_replacement(&role, &environment.value(Strategy)).is_some();
+    let is_editable = |setting: BatchSetting| match setting {
+        // The state is changed by the enable and disable commands instead.
         State | Management | SpotFleetRole => false,
         ServiceRole => !desired::is_linked_role(&role),
         Desired => environment.orchestrator.as_deref() != Some("EKS"),
@@ -46,56 +48,49 @@ pub(crate) fn settings(environment: &Environment) -> Vec<Setting> {
     };
     // Those that replace no instances come first, where the cursor starts.
     let mut open: Vec<_> =
-        BatchSetting::iter().filter(|it| desired::applies(*it, name) && is_open(*it)).collect();
+        BatchSetting::iter().filter(|it| desired::applies(*it, name) && is_editable(*it)).collect();
     open.sort_by_key(|setting| desired::is_infrastructure(*setting));
     open.into_iter().map(|setting| Setting { field: Field::Batch(setting), form: form(setting) }).collect()
 }
 
-pub(crate) fn can_take(edit: &Edit) -> bool {
+fn supports(edit: &Edit) -> bool {
     let mut rest = Edit { tags: Default::default(), undoing: None, ..edit.clone() };
     rest.power.take_if(|power| *power != Power::Reboot);
     rest.batch.clear();
     rest.is_empty()
 }
 
-pub(crate) fn plan(change: &mut Change, environment: &Environment, edit: &Edit, lookup: &Lookup<'_>) {
-    plan_steps(change, environment, edit, lookup);
-    change.findings.extend(stack_owned(&environment.tags).filter(|_| !change.steps.is_empty()));
-}
-
-fn plan_steps(change: &mut Change, environment: &Environment, edit: &Edit, lookup: &Lookup<'_>) {
-    // Asked for even where no rule needs them, since the result names them.
+fn plan(change: &mut Change, environment: &Environment, edit: &Edit, lookup: &Lookup<'_>) {
+    // Always read, since the result of a run lists them.
     let queues = lookup.job_queues(&environment.key);
-    if !can_take(edit) {
+    if !supports(edit) {
         let finding = Code::Unsupported.blocker("a compute environment has no such setting or action");
-        return change
-            .findings
-            .push(finding.remedy("tag, start, stop or terminate it, or use a request file"));
+        return change.report(finding.remedy("tag, start, stop or terminate it, or use a request file"));
     }
     if edit.removes() {
-        return delete(change, environment, queues.map(|names| names.iter().map(String::as_str).collect()));
+        return delete(change, environment, queues);
     }
     if environment.status == "DELETING" {
         let finding = Code::WrongState.blocker("it is being deleted");
         return change
-            .findings
-            .push(finding.remedy("wait until it is gone; a request file can then create it again"));
+            .report(finding.remedy("wait until it is gone; a request file can then create it again"));
     }
     retag(change, &environment.tags, edit);
     let (mut desired, findings) = DesiredEnvironment::new(Some(environment), edit, &environment.key.scope);
     change.findings.extend(findings);
     change.findings.extend(drop_lower_desired(&mut desired));
-    // An undo takes no values, so it restores what it can. With nothing else to restore it is blocked.
+    // An undo cannot be given another maximum, so it restores the rest. With nothing else to restore, it is
+    // blocked.
     if edit.undoing.is_some() && (desired.changed.len() > 1 || !change.steps.is_empty()) {
-        change.findings.extend(put_off_lower_maximum(&mut desired));
+        change.findings.extend(defer_lower_maximum(&mut desired));
     }
     change.findings.extend(checks::all(&desired, lookup));
-    for (setting, after) in desired.met.iter().chain(&desired.changed) {
+    for (setting, after) in desired.unchanged.iter().chain(&desired.changed) {
         let (field, before) = (Field::Batch(*setting), desired.before(*setting));
         if *setting != Desired {
             change.want(field, before, after.clone());
         } else if before != *after {
-            // Batch moves it, so the plan can neither rely on it nor promise it.
+            // Batch changes this value by itself, so it is shown but neither rechecked nor read back.
             change.fields.push(FieldChange { field, before, after: after.clone() });
         }
     }
@@ -108,7 +103,7 @@ fn plan_steps(change: &mut Change, environment: &Environment, edit: &Edit, looku
         let queues = in_words(queues.iter().map(String::as_str));
         let finding =
             Code::JobQueues.warning(format!("running jobs finish, but it starts no more from {queues}"));
-        change.findings.push(finding.remedy("jobs wait unless their queue has another environment"));
+        change.report(finding.remedy("jobs wait unless their queue has another environment"));
     }
 }
 
@@ -121,23 +116,19 @@ fn drop_lower_desired(desired: &mut DesiredEnvironment<'_>) -> Option<Finding> {
     let (now, asked) = (desired.now?.compute.desired?, desired.number(Desired)?);
     (asked < now).then(|| {
         desired.changed.remove(&Desired);
-        Code::DesiredVcpus
-            .warning(format!(
-                "{asked} desired vCPUs is not sent: Batch has scaled it to {now}, and only Batch lowers that"
-            ))
-            .remedy("it scales down to the minimum as jobs finish")
+        let message = format!(
+            "{asked} desired vCPUs is not sent: Batch has scaled it to {now}, and only Batch lowers that"
+        );
+        Code::DesiredVcpus.warning(message).remedy("it scales down to the minimum as jobs finish")
     })
 }
 
-fn put_off_lower_maximum(desired: &mut DesiredEnvironment<'_>) -> Option<Finding> {
+fn defer_lower_maximum(desired: &mut DesiredEnvironment<'_>) -> Option<Finding> {
     let (scaled, max) = (desired.now?.compute.desired?, desired.number(Max)?);
-    (max < scaled && desired.changed.remove(&Max).is_some()).then(|| {
-        Code::VcpuRange
-            .warning(format!(
-                "the maximum does not go back to {max} yet: Batch has scaled it to {scaled} vCPUs"
-            ))
-            .remedy("undo the same run again once Batch has scaled it down")
-    })
+    let message = format!("the maximum does not go back to {max} yet: Batch has scaled it to {scaled} vCPUs");
+    let remedy = "undo the same run again once Batch has scaled it down";
+    (max < scaled && desired.changed.remove(&Max).is_some())
+        .then(|| Code::VcpuRange.warning(message).remedy(remedy))
 }
 
 fn invalid(desired: &DesiredEnvironment<'_>, environment: &Environment) -> Option<Finding> {
@@ -148,29 +139,25 @@ fn invalid(desired: &DesiredEnvironment<'_>, environment: &Environment) -> Optio
     } else {
         "the run fails unless the update mends that, and the update then stays"
     };
-    environment
-        .is_invalid()
-        .then(|| Code::InvalidEnvironment.warning(format!("it is INVALID: {reason}")).remedy(remedy))
+    let message = format!("it is INVALID: {reason}");
+    environment.is_invalid().then(|| Code::InvalidEnvironment.warning(message).remedy(remedy))
 }
 
 fn updates(desired: &DesiredEnvironment<'_>, environment: &Environment) -> Vec<Step> {
-    // Once it has grown past the old maximum there is no rollback to that, so whatever else could
-    // turn it INVALID is tried first.
+    // Growth past the old maximum cannot be rolled back, so the other settings, which could make the
+    // environment INVALID, go first.
     let outgrows = [Min, Desired].iter().any(|it| desired.number(*it) > environment.compute.max);
-    let (rest, growth): (BatchEdit, BatchEdit) = desired
-        .changed
-        .clone()
-        .into_iter()
-        .partition(|(it, _)| !(outgrows && matches!(it, Min | Desired | Max)));
+    let is_growth = |(it, _): &(BatchSetting, Value)| outgrows && matches!(it, Min | Desired | Max);
+    let (growth, rest): (BatchEdit, BatchEdit) = desired.changed.clone().into_iter().partition(is_growth);
     let step = |settings: BatchEdit| {
-        let update = |settings: &BatchEdit| Action::Batch(BatchAction::Update(as_values(settings)));
+        let update = |settings: &BatchEdit| BatchAction::Update(as_values(settings));
         let back: BatchEdit =
             settings.keys().filter(|it| **it != Desired).map(|it| (*it, desired.before(*it))).collect();
         let step = match back.is_empty() {
             true => Step::one_way(update(&settings)),
             false => Step::reversible(update(&settings), update(&back)),
         };
-        // Going back to settings that were INVALID would mend nothing.
+        // Rolling back to settings that were INVALID would fix nothing.
         step.keeping(environment.is_invalid())
     };
     [rest, growth].into_iter().filter(|settings| !settings.is_empty()).map(step).collect()
@@ -180,40 +167,28 @@ fn as_values(settings: &BatchEdit) -> Values {
     settings.iter().map(|(setting, value)| (Field::Batch(*setting), value.clone())).collect()
 }
 
-fn delete(change: &mut Change, environment: &Environment, queues: Known<'_, Vec<&str>>) {
+fn delete(change: &mut Change, environment: &Environment, queues: Known<'_, &BTreeSet<String>>) {
     if environment.status == "DELETING" {
         return;
     }
     change.want(Field::State, Environment::presence(true), Environment::presence(false));
-    change.findings.push(
-        Code::Terminate
-            .risk("it is deleted for good, with its instances and any job that still runs on them")
-            .remedy("first leave it disabled until its jobs have finished"),
-    );
-    match queues {
-        Known::Is(queues) if !queues.is_empty() => {
-            let plural = if queues.len() == 1 { "" } else { "s" };
-            let finding =
-                Code::JobQueues.blocker(format!("it is attached to job queue{plural} {}", in_words(queues)));
-            change.findings.push(
-                finding.remedy(remedy![
-                    "detach it first, with ",
-                    Suggestion::Aws("batch update-job-queue".into())
-                ]),
-            );
-        }
-        Known::Failed(error) => change.findings.push(unchecked("its job queues", error)),
-        Known::Is(_) | Known::Unread => {}
+    let message = "it is deleted for good, with its instances and any job that still runs on them";
+    change
+        .report(Code::Terminate.risk(message).remedy("first leave it disabled until its jobs have finished"));
+    if let Some(queues) = change.optional_read("its job queues", queues).filter(|it| !it.is_empty()) {
+        let plural = if queues.len() == 1 { "" } else { "s" };
+        let names = in_words(queues.iter().map(String::as_str));
+        let finding = Code::JobQueues.blocker(format!("it is attached to job queue{plural} {names}"));
+        change.report(finding.remedy(aws_cli("detach it first, with ", "batch update-job-queue")));
     }
     if environment.state != "DISABLED" {
-        let [disable, enable] = [false, true].map(|on| Action::Batch(BatchAction::state(on)));
-        change.steps.push(Step::reversible(disable, enable));
+        change.steps.push(Step::reversible(BatchAction::state(false), BatchAction::state(true)));
     }
-    change.steps.push(Step::one_way(Action::Batch(BatchAction::Delete)));
+    change.steps.push(Step::one_way(BatchAction::Delete));
 }
 
 /// The change for an environment that does not exist. It has no steps if that is as requested.
-pub(crate) fn create(key: ResourceKey, edit: &Edit, lookup: &Lookup<'_>) -> Change {
+fn create(key: ResourceKey, edit: &Edit, lookup: &Lookup<'_>) -> Change {
     let name = Some(Environment::name_in(&key.id).to_owned());
     let mut change = Change { key, name, edit: edit.clone(), ..Change::default() };
     if edit.removes() {
@@ -244,9 +219,9 @@ pub(crate) fn create(key: ResourceKey, edit: &Edit, lookup: &Lookup<'_>) -> Chan
     values.remove(&Field::Batch(State));
     change.want(Field::State, Environment::presence(false), Environment::presence(true));
     change.fields.sort_by(|a, b| a.field.cmp(&b.field));
-    // Batch creates nothing disabled.
+    // Batch cannot create a disabled environment.
     let disable = (desired.text(State) == "DISABLED").then(|| BatchAction::state(false));
     let writes = [BatchAction::Create(values)].into_iter().chain(disable);
-    change.steps.extend(writes.map(|write| Step::one_way(Action::Batch(write))));
+    change.steps.extend(writes.map(Step::one_way));
     change
 }

@@ -1,22 +1,13 @@
-//! What a resume and an undo must know about compute environments.
+//! Resumes, rolls back and undoes a change to a compute environment.
 
 use super::{BatchAction, BatchSetting, Environment, checks, desired, watch};
 use crate::kinds::common::findings::resume_instead;
 use crate::model::{
-    Action, Change, Code, Direction, Edit, Field, FieldChange, Finding, Lookup, Power, Remedy, Step, Undoing,
+    Action, Change, Code, Direction, Edit, Field, FieldChange, Finding, Lookup, Power, Undoing,
 };
 
 fn creates(change: &Change) -> bool {
     change.before.get(&Field::State) == Some(&Environment::presence(false))
-}
-
-/// A missing environment needs no disabling before a delete, but still does after a create.
-pub(crate) fn reopen_after_create(steps: &mut [Step]) {
-    if let [create, rest @ ..] = steps
-        && matches!(create.action, Action::Batch(BatchAction::Create(_)))
-    {
-        rest.iter_mut().for_each(|step| step.done &= create.done);
-    }
 }
 
 /// The findings of what remains of `original`.
@@ -31,15 +22,10 @@ pub(crate) fn on_resume(original: &Change, remaining: &Change, lookup: &Lookup<'
         return original.findings.iter().filter(|_| !unsent.is_empty()).cloned().collect();
     }
     let now = watch::environment(&original.key, lookup).value().flatten();
-    let irreversible =
-        |message: &str, remedy: Remedy| vec![Code::Irreversible.blocker(message).remedy(remedy)];
+    let irreversible = |message, then| vec![Code::Irreversible.blocker(message).remedy(resume_instead(then))];
     match now {
-        Some(_) if creates(original) => {
-            irreversible("it has been created", resume_instead("; an undo then deletes it"))
-        }
-        _ if !creates(original) && now.is_none_or(|it| it.status == "DELETING") => {
-            irreversible(GONE, resume_instead(""))
-        }
+        Some(_) if creates(original) => irreversible("it has been created", "; an undo then deletes it"),
+        _ if !creates(original) && now.is_none_or(|it| it.status == "DELETING") => irreversible(GONE, ""),
         Some(now) => {
             let replaces = |write: &&BatchAction| match write {
                 BatchAction::Update(values) if original.has_risk(Code::Replacement) => values
@@ -47,7 +33,7 @@ pub(crate) fn on_resume(original: &Change, remaining: &Change, lookup: &Lookup<'
                     .any(|field| matches!(field, Field::Batch(it) if desired::is_infrastructure(*it))),
                 _ => false,
             };
-            let again = unsent.iter().any(replaces).then(|| checks::replacing(now, "settings back"));
+            let again = unsent.iter().any(replaces).then(|| checks::replacement_risk(now, "settings back"));
             again.into_iter().chain(desired_stays(original)).collect()
         }
         None => Vec::new(),

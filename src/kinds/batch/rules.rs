@@ -1,12 +1,13 @@
-//! Where each of a compute environment's rules is.
+//! Implements [`Rules`] for compute environments.
 
 use super::{
-    Environment, can_take, recovery,
+    BatchAction, Environment, recovery, supports,
     watch::{self, BatchWatch},
 };
 use crate::kinds::{
     Kind, Resource, Rules, Watch, WatchStart,
     common::{
+        findings::stack_owned,
         resume::{mark_set_values, remaining},
         selection::{Selection, exactly},
     },
@@ -22,16 +23,14 @@ impl Rules for BatchRules {
     fn validate(&self, entry: &Entry) -> Result<(), Error> {
         if let Target::Matching(selector) = &entry.target
             && !selector.environments.is_empty()
-            && !can_take(&entry.edit)
+            && !supports(&entry.edit)
         {
-            return Err(Error::bad_input(
-                ErrorCode::Selector,
-                "this cannot be done to a compute environment",
-            )
-            .hint(remedy![
+            let hint = remedy![
                 Suggestion::Select(Kind::Environment),
                 " works with tag, start (enable), stop (disable) and terminate (delete)"
-            ]));
+            ];
+            let message = "this cannot be done to a compute environment";
+            return Err(Error::bad_input(ErrorCode::Selector, message).hint(hint));
         }
         Ok(())
     }
@@ -47,9 +46,7 @@ impl Rules for BatchRules {
         let found = watch::environment(key, lookup);
         match field {
             Field::State => Some(found.map(|found| Environment::presence(found.is_some()))),
-            Field::Batch(setting) => {
-                Some(found.map(|found| found.map_or(Value::Absent, |it| it.value(*setting))))
-            }
+            Field::Batch(setting) => Some(found.map(|it| it.map_or(Value::Absent, |it| it.value(*setting)))),
             _ => None,
         }
     }
@@ -59,7 +56,9 @@ impl Rules for BatchRules {
     }
 
     fn plan(&self, change: &mut Change, resource: &Resource, edit: &Edit, _: Rollout, lookup: &Lookup<'_>) {
-        resource.environment().into_iter().for_each(|it| super::plan(change, it, edit, lookup));
+        let Some(environment) = resource.environment() else { return };
+        super::plan(change, environment, edit, lookup);
+        change.findings.extend(stack_owned(&environment.tags).filter(|_| !change.steps.is_empty()));
     }
 
     fn watch(&self, start: &WatchStart<'_>) -> Option<Box<dyn Watch>> {
@@ -91,18 +90,20 @@ impl Rules for BatchRules {
         mark_set_values(change, lookup);
         for step in &mut change.steps {
             if let Action::Batch(action) = &step.action {
-                step.done = watch::has_settled(&change.key, action, lookup).value() == Some(true);
+                step.done = watch::has_settled(&change.key, action, lookup);
             }
         }
-        recovery::reopen_after_create(&mut change.steps);
+        // A missing environment counts as disabled, but not if it is still to be created.
+        if let [create, rest @ ..] = change.steps.as_mut_slice()
+            && matches!(create.action, Action::Batch(BatchAction::Create(_)))
+        {
+            rest.iter_mut().for_each(|step| step.done &= create.done);
+        }
     }
 
     fn hint(&self, change: &Change, status: Status, now: &Values, run: &str) -> Option<Remedy> {
-        (status == Status::Failed && *now != change.before).then(|| {
-            remedy![
-                "it stays as it now is: mend the cause and apply again, or use ",
-                Suggestion::Undo(run.into())
-            ]
-        })
+        let advice = "it stays as it now is: mend the cause and apply again, or use ";
+        (status == Status::Failed && *now != change.before)
+            .then(|| remedy![advice, Suggestion::Undo(run.into())])
     }
 }

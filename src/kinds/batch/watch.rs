@@ -18,7 +18,7 @@ pub(super) struct BatchWatch {
     rolling_back: bool,
     /// The latest reading ahead of the write.
     before: Option<Environment>,
-    was_valid: bool,
+
     seen_busy: bool,
 }
 
@@ -26,14 +26,14 @@ impl BatchWatch {
     pub fn new(write: BatchAction, start: &WatchStart<'_>) -> Self {
         let (key, rolling_back) = (start.change.key.clone(), start.rolling_back);
         let before = environment(&key, start.before).value().flatten().cloned();
-        let was_valid = before.as_ref().is_some_and(|it| it.status == "VALID");
-        Self { key, write, rolling_back, before, was_valid, seen_busy: false }
+
+        Self { key, write, rolling_back, before, seen_busy: false }
     }
 
-    /// An update is taken whole, so one of its new values shows that it arrived, whatever somebody has
-    /// made of the others since.
-    fn shows_part(&self, write: &BatchAction, now: Option<&Environment>) -> bool {
-        let (BatchAction::Update(values), Some(before), Some(now)) = (write, &self.before, now) else {
+    /// Batch applies an update as a whole, so one new value shows that it arrived, even if somebody has
+    /// changed the others since.
+    fn shows_part(&self, now: Option<&Environment>) -> bool {
+        let (BatchAction::Update(values), Some(before), Some(now)) = (&self.write, &self.before, now) else {
             return false;
         };
         values.iter().any(|(field, value)| match field {
@@ -56,49 +56,37 @@ impl Watch for BatchWatch {
         }
         let now = environment(&self.key, lookup).value().flatten();
         let was_created = matches!(self.write, BatchAction::Create(_)) && now.is_some();
-        self.is_sent(lookup).map(|is_sent| is_sent || was_created || self.shows_part(&self.write, now))
+        self.is_sent(lookup).map(|is_sent| is_sent || was_created || self.shows_part(now))
     }
 
     fn judge<'a>(&mut self, lookup: &Lookup<'a>, waited: Duration) -> Known<'a, Sighting> {
-        let write = &self.write.clone();
+        let (write, was_valid) = (&self.write, self.before.as_ref().is_some_and(|it| it.status == "VALID"));
         environment(&self.key, lookup).map(|now| {
-            let is_deleted = now.map_or(!matches!(write, BatchAction::Create(_)) || self.seen_busy, |it| {
-                it.status == "DELETING"
-            });
-            if is_deleted && *write != BatchAction::Delete {
-                return Sighting::new(
-                    Verdict::Overtaken("something else deleted it".into()),
-                    Trust::MayBeOld,
-                );
+            let should_exist = !matches!(write, BatchAction::Create(_)) || self.seen_busy;
+            if now.map_or(should_exist, |it| it.status == "DELETING") && *write != BatchAction::Delete {
+                return Sighting::overtaken("something else deleted it");
             }
             if now.is_some_and(Environment::in_transition) {
                 self.seen_busy = true;
-                return Sighting::fresh(Verdict::NotYet);
+                return Sighting::not_yet();
             }
-            // Batch may have lowered the desired vCPUs again by the time that it is at rest.
+            // Batch may have lowered the desired vCPUs again by the time that the update has ended.
             let shown = shows(write, now, !self.seen_busy);
+            let has_updated = self.seen_busy && matches!(write, BatchAction::Update(_));
+            // An environment that was INVALID before can still be disabled, and must be for a delete.
+            let may_stay_invalid = !was_valid && *write == BatchAction::state(false);
             match now {
-                // What was INVALID before can still be disabled, and must be for a delete.
-                Some(it)
-                    if it.is_invalid() && shown && !self.was_valid && *write == BatchAction::state(false) =>
-                {
-                    Sighting::fresh(Verdict::Done)
-                }
-                Some(it) if it.is_invalid() && (shown || self.was_valid || self.seen_busy) => {
+                _ if shown && may_stay_invalid => Sighting::done(),
+                Some(it) if it.is_invalid() && (shown || was_valid || self.seen_busy) => {
                     let reason = it.status_reason.as_deref().unwrap_or("no reason given");
                     let cause = format!("Batch accepted it, then found the environment INVALID: {reason}");
-                    let trust = if shown || self.was_valid { Trust::Fresh } else { Trust::MayBeOld };
+                    let trust = if shown || was_valid { Trust::Fresh } else { Trust::MayBeOld };
                     Sighting::new(Verdict::Broken(cause), trust)
                 }
-                _ if shown => Sighting::fresh(Verdict::Done),
-                Some(_)
-                    if (self.seen_busy && matches!(write, BatchAction::Update(_)))
-                        || self.shows_part(write, now) =>
-                {
-                    let cause =
-                        "Batch accepted it, but now shows other values; somebody else may have changed them";
-                    Sighting::new(Verdict::Overtaken(cause.into()), Trust::MayBeOld)
-                }
+                _ if shown => Sighting::done(),
+                Some(_) if has_updated || self.shows_part(now) => Sighting::overtaken(
+                    "Batch accepted it, but now shows other values; somebody else may have changed them",
+                ),
                 _ if waited < MUST_SHOW_WITHIN => Sighting::behind(),
                 _ => Sighting::fresh(Verdict::Broken("Batch accepted it, but does not show it".into())),
             }
@@ -115,20 +103,17 @@ pub(crate) fn is_sent<'a>(key: &ResourceKey, write: &BatchAction, lookup: &Looku
     })
 }
 
-pub(crate) fn has_settled<'a>(
-    key: &ResourceKey,
-    write: &BatchAction,
-    lookup: &Lookup<'a>,
-) -> Known<'a, bool> {
+pub(super) fn has_settled(key: &ResourceKey, write: &BatchAction, lookup: &Lookup<'_>) -> bool {
     let disables = *write == BatchAction::state(false);
-    environment(key, lookup).map(|now| match now {
+    let Some(now) = environment(key, lookup).value() else { return false };
+    match now {
         Some(it) if it.status == "DELETING" => disables,
         Some(it) => {
             (it.status == "VALID" || (disables && it.is_invalid()))
                 && shows(write, now, matches!(write, BatchAction::Update(_)))
         }
         None => disables || *write == BatchAction::Delete,
-    })
+    }
 }
 
 fn shows(write: &BatchAction, now: Option<&Environment>, with_desired: bool) -> bool {

@@ -18,7 +18,7 @@ pub(crate) fn change_for(resource: &Resource, edit: &Edit, rollout: Rollout, loo
     checks::moved_since(&mut change, lookup);
     if lookup.mismatches() > mismatches {
         let finding = Code::Unknown.blocker("a check got the answer to another question, so it was not made");
-        change.findings.push(finding.remedy("this is a fault in refit; please report it"));
+        change.report(finding.remedy("this is a fault in refit; please report it"));
     }
     change.fields.sort_by(|a, b| a.field.cmp(&b.field));
     change

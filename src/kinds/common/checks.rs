@@ -25,15 +25,12 @@ pub(crate) fn launch_limit(launches: usize) -> Result<(), Error> {
     if launches <= MAX_INSTANCES as usize {
         return Ok(());
     }
-    Err(Error::bad_input(
-        ErrorCode::Limit,
-        format!("the request would launch more than {MAX_INSTANCES} instances"),
-    )
-    .hint("split them over several requests"))
+    let message = format!("the request would launch more than {MAX_INSTANCES} instances");
+    Err(Error::bad_input(ErrorCode::Limit, message).hint("split them over several requests"))
 }
 
-/// Holds even where nothing would change: a resize that died after its type change looks done,
-/// while its instance is down.
+/// Applies even to an empty change: a resize that died after setting the type looks done, but its instance is
+/// still stopped.
 pub(crate) fn unfinished_run(change: &mut Change, lookup: &Lookup<'_>) {
     let finding = match lookup.claim(&change.key) {
         Known::Is(Some(claim)) if !claim.allows_a_start() || !change.edit.is_plain_start() => claimed(claim),
@@ -56,9 +53,8 @@ pub(crate) fn unfinished_run(change: &mut Change, lookup: &Lookup<'_>) {
 
 pub(crate) fn claimed(Claim { run, holder }: &Claim) -> Finding {
     if let Some(holder) = holder {
-        return Code::Busy
-            .blocker(format!("run {run} is working on it now, in {holder}"))
-            .remedy(holder.remedy());
+        let finding = Code::Busy.blocker(format!("run {run} is working on it now, in {holder}"));
+        return finding.remedy(holder.remedy());
     }
     Code::UnfinishedRun.blocker(format!("run {run} did not finish, and still holds it")).remedy(remedy![
         Suggestion::Resume(run.clone()),

@@ -1,4 +1,4 @@
-//! Decides when readings are enough to act on.
+//! Decides when eventually consistent reads are enough to act on.
 //!
 //! AWS answers each read from one of many copies, so a read can be older than the one before it. A
 //! watch says what one reading shows and whether an old read could show that too. This is the one
@@ -6,31 +6,31 @@
 
 use std::{mem::discriminant, time::Duration};
 
+use super::verdict::{MUST_SHOW_WITHIN, Verdict};
 use crate::kinds::instance::Instance;
 use crate::model::{Fact, Lookup, Reading, ResourceKey, Values, once_settled, phrase::span};
-use crate::plan::Verdict;
 
-/// Enough that chance alone seldom gives them all from an old copy.
+/// This many reads are unlikely to come all from an outdated replica.
 const SEVERAL_READS: usize = 3;
 /// If this many polls have each shown their write done at once, reads are taken to be up to date.
 const MANY_POLLS: usize = 8;
 /// Any read may trail a write by a moment. One that trails it by more shows that reads lag.
 const USUAL_DELAY: Duration = Duration::from_secs(1);
-/// After a longer gap between reads, as in a suspended run, nothing is known to have lasted.
+/// After a longer gap between reads, as in a suspended run, the count of agreeing reads starts again.
 const LONGEST_GAP: Duration = Duration::from_mins(2);
-/// A shorter doubt is only a late read, and not worth a line on the screen.
-const WORTH_SHOWING: Duration = Duration::from_secs(2);
+/// An unconfirmed failure is shown only after this long, since it is usually just a late read.
+const SHOW_DOUBT_AFTER: Duration = Duration::from_secs(2);
 
-/// What one reading is worth.
+/// How far one reading can be trusted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Trust {
     /// No read from before the write could show this.
     Fresh,
     /// It is what the write should lead to, but things also looked like this before it.
     Likely,
-    /// It is a surprise, and an old read would look just the same.
+    /// It is unexpected, but an old read would look the same.
     MayBeOld,
-    /// It is true, but often passes by itself within this time.
+    /// It is current, but often clears by itself within this time.
     MayPass(Duration),
 }
 
@@ -52,8 +52,26 @@ impl Sighting {
         Self::new(shows, Trust::Fresh)
     }
 
+    pub(crate) fn done() -> Self {
+        Self::fresh(Verdict::Done)
+    }
+
+    pub(crate) fn not_yet() -> Self {
+        Self::fresh(Verdict::NotYet)
+    }
+
     pub(crate) fn behind() -> Self {
-        Self { is_behind: true, ..Self::fresh(Verdict::NotYet) }
+        Self { is_behind: true, ..Self::not_yet() }
+    }
+
+    /// The read does not show the write yet, which counts as a failure after [`MUST_SHOW_WITHIN`].
+    pub(crate) fn not_shown(waited: Duration, cause: String) -> Self {
+        if waited > MUST_SHOW_WITHIN { Self::fresh(Verdict::Broken(cause)) } else { Self::behind() }
+    }
+
+    /// Somebody else seems to have changed the resource, though an old read would look the same.
+    pub(crate) fn overtaken(cause: &str) -> Self {
+        Self::new(Verdict::Overtaken(cause.into()), Trust::MayBeOld)
     }
 }
 
@@ -102,7 +120,7 @@ pub fn contradicts(key: &ResourceKey, left: &Values, lookup: &Lookup<'_>) -> boo
     once_settled(&read.collect()).iter().any(|(field, value)| left.get(field) != Some(value))
 }
 
-/// Weighs the sightings of one wait, in order. Times count from the start of the wait.
+/// Accumulates the readings of one wait, in order. Times count from the start of the wait.
 pub struct Evidence {
     /// How old a read may be.
     lag: Duration,
@@ -145,7 +163,7 @@ impl Evidence {
         Verdict::NotYet
     }
 
-    /// Whether the latest reading shows an outcome that is not yet believed.
+    /// Whether the latest reading shows an outcome that is not confirmed yet.
     pub fn is_undecided(&self) -> bool {
         self.streak.is_some()
     }
@@ -159,13 +177,13 @@ impl Evidence {
         }
     }
 
-    /// Bad news that is not yet believed, in words, if the operator should hear of it.
+    /// A message about a failure that is not confirmed yet, if the operator should see one.
     pub fn doubt(&self) -> Option<String> {
         let Streak { sighting, lasted, .. } = self.streak.as_ref()?;
         let cause = sighting.shows.cause()?;
         match sighting.trust {
             Trust::MayPass(within) => Some(format!("{cause}; waiting {} in case that passes", span(within))),
-            Trust::MayBeOld if *lasted >= WORTH_SHOWING => {
+            Trust::MayBeOld if *lasted >= SHOW_DOUBT_AFTER => {
                 Some(format!("it looks as if {cause}; waiting {} to be sure", span(self.lag)))
             }
             _ => None,

@@ -3,13 +3,49 @@
 use std::fmt::Display;
 
 use crate::model::{
-    AwsError, Code, Error, ErrorCode, Field, Finding, Remedy, ResourceKey, Scope, Selector, Suggestion, Tags,
-    owning_stack, remedy,
+    AwsError, Change, Code, Error, ErrorCode, Field, Finding, Known, Remedy, ResourceKey, Scope, Selector,
+    Suggestion, Tags, owning_stack, remedy,
 };
 use crate::query;
 
 /// The remedy for a check that refit could not make.
 pub(crate) const BY_HAND: &str = "check it yourself before you confirm";
+
+impl Change {
+    pub(crate) fn report(&mut self, finding: Finding) {
+        self.findings.push(finding);
+    }
+
+    /// Reports a finding and returns `None`, for a planning function that cannot go on.
+    pub(crate) fn give_up<T>(&mut self, finding: Finding) -> Option<T> {
+        self.report(finding);
+        None
+    }
+
+    /// The value of a read that only a safety check needs. A failed read is reported as a warning.
+    pub(crate) fn optional_read<T>(&mut self, what: &str, read: Known<'_, T>) -> Option<T> {
+        if let Known::Failed(error) = read { self.give_up(unchecked(what, error)) } else { read.value() }
+    }
+
+    /// The value of a read that the change depends on. A failed read is reported as a blocker.
+    pub(crate) fn required_read<T>(&mut self, what: &str, read: Known<'_, T>) -> Option<T> {
+        if let Known::Failed(error) = read { self.give_up(unknown(what, error)) } else { read.value() }
+    }
+}
+
+/// Runs a safety check on the value of a read. A failed read gives a warning instead.
+pub(crate) fn check_read<T>(
+    what: impl Display,
+    read: Known<'_, T>,
+    check: impl FnOnce(T) -> Option<Finding>,
+) -> Option<Finding> {
+    if let Known::Failed(error) = read { Some(unchecked(what, error)) } else { check(read.value()?) }
+}
+
+/// A remedy that ends in an AWS CLI command.
+pub(crate) fn aws_cli(text: &str, command: &str) -> Remedy {
+    remedy![text, Suggestion::Aws(command.into())]
+}
 
 pub(crate) fn abandon() -> Remedy {
     remedy![Suggestion::Abandon(String::new()), " releases it"]
@@ -25,7 +61,7 @@ pub(crate) fn resume_instead(then: &str) -> Remedy {
 }
 
 /// For a safety check whose read failed: the work goes on, and the operator is told.
-pub(crate) fn unchecked(what: &str, error: &AwsError) -> Finding {
+pub(crate) fn unchecked(what: impl Display, error: &AwsError) -> Finding {
     let finding = Code::Unchecked.warning(format!("{what} could not be checked: {}", error.brief()));
     finding.remedy(error.hint.clone().unwrap_or_else(|| BY_HAND.into()))
 }
@@ -37,19 +73,16 @@ pub(crate) fn unknown(what: &str, error: &AwsError) -> Finding {
 }
 
 pub(crate) fn no_match(selector: &Selector, scope: &Scope) -> Error {
+    let hint =
+        remedy!["names and tags match exactly, case included; ", Suggestion::List, " shows what is there"];
     Error::failed(ErrorCode::NoMatch, format!("nothing matches {}", query::describe(selector)))
         .cause(format!("looked in account {}, region {}", scope.account, scope.region))
-        .hint(remedy![
-            "names and tags match exactly, case included; ",
-            Suggestion::List,
-            " shows what is there"
-        ])
+        .hint(hint)
 }
 
 pub(crate) fn missing(what: &str) -> Finding {
-    Code::NotFound
-        .blocker(format!("there is no {what}"))
-        .remedy("check the spelling; ids differ from region to region")
+    let finding = Code::NotFound.blocker(format!("there is no {what}"));
+    finding.remedy("check the spelling; ids differ from region to region")
 }
 
 pub fn stale(what: impl Into<String>) -> Finding {
@@ -72,7 +105,6 @@ pub(crate) fn stack_owned(tags: &Tags) -> Option<Finding> {
 }
 
 pub(crate) fn not_shown(field: Field) -> Finding {
-    Code::Unknown
-        .blocker(format!("EC2 does not show its setting for {field}"))
-        .remedy("leave that setting out")
+    let finding = Code::Unknown.blocker(format!("EC2 does not show its setting for {field}"));
+    finding.remedy("leave that setting out")
 }

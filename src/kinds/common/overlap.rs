@@ -1,11 +1,11 @@
-//! What becomes of a resource that several entries select.
+//! Merges the edits of several entries that select the same resource, and finds their conflicts.
 
 use std::collections::{BTreeMap, HashSet};
 
 use crate::kinds::{Kind, Resource};
 use crate::model::{Edit, Entry, Error, ErrorCode, Field, ResourceKey, Value, Wait};
 
-/// Of the settings that entries ask of resources which an earlier entry has selected too.
+/// The most settings that entries may ask of resources which an earlier entry has selected too.
 const MAX_OVERLAP: usize = 1_000_000;
 
 /// Counts the overlap, which is the one way for a small request to need a great deal of memory.
@@ -29,7 +29,7 @@ impl<'a> Overlap<'a> {
     }
 }
 
-/// One entry's wish for one resource.
+/// What one entry asks of one resource.
 pub(crate) struct EntryEdit<'a> {
     pub entry: &'a Entry,
     pub edit: Edit,

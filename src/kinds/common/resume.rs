@@ -1,7 +1,7 @@
-//! What remains of a change that was cut short, as far as all kinds have that in common.
+//! Works out what remains of an interrupted change. These are the parts that all kinds share.
 
 use super::{
-    findings::{abandon, resume_instead, start_or_abandon, unknown},
+    findings::{abandon, resume_instead, start_or_abandon},
     verdict::shows_values,
 };
 use crate::kinds::{
@@ -28,17 +28,11 @@ pub(crate) fn remaining(
         (change.cost, change.type_note) = (None, None);
     }
     if lookup.resource(&change.key) == Known::Is(None) && !rules.may_be_missing(original) {
-        change.findings.push(Code::NotFound.blocker("it no longer exists").remedy(abandon()));
+        change.report(Code::NotFound.blocker("it no longer exists").remedy(abandon()));
         return change;
     }
-    let now = match lookup.values(&change.key, &original.before) {
-        Known::Is(now) => now,
-        Known::Unread => return change,
-        Known::Failed(error) => {
-            change.findings.push(unknown("its present state", error));
-            return change;
-        }
-    };
+    let now = lookup.values(&change.key, &original.before);
+    let Some(now) = change.required_read("its present state", now) else { return change };
     let exact = lookup.exact_values(&change.key, &original.before).value().unwrap_or_default();
     change.fields = FieldChange::between(&exact, &change.after);
     if change.field(&Field::InstanceType).is_none() {
@@ -50,7 +44,7 @@ pub(crate) fn remaining(
     change
 }
 
-/// A value that is neither what the run found nor what it was to leave.
+/// A blocker for a value that is neither what the run found nor what it was to leave.
 fn moved(original: &Change, goal: &Values, now: &Values) -> Option<Finding> {
     let (field, value) = now.iter().find(|(field, value)| match field {
         Field::State => **value == State::Terminated.into() && goal.get(field) != Some(value),
@@ -65,8 +59,9 @@ fn moved(original: &Change, goal: &Values, now: &Values) -> Option<Finding> {
     Some(finding.remedy(if can_start { start_or_abandon(&original.key) } else { abandon() }))
 }
 
-/// The steps that reverse `forward`. Only the outage among them is itself reversed if it fails, so
-/// that what was running runs on one type or the other. Any other failure holds nothing up.
+/// The steps that reverse `forward`. Only those of the outage are themselves reversed on failure, so that an
+/// instance that was running ends up running on one of the two types. The failure of any other step rolls
+/// nothing back.
 fn rollback_steps(forward: &[Step]) -> Vec<Step> {
     let was_running = forward.iter().any(|step| step.role == Role::Debt);
     let mirrored = |step: &Step| match (&step.action, &step.compensation) {
@@ -84,7 +79,7 @@ fn rollback_steps(forward: &[Step]) -> Vec<Step> {
         (_, None) => None,
     };
     let mut steps: Vec<_> = forward.iter().rev().filter_map(mirrored).collect();
-    // A resize that was to end stopped has no start to mirror, yet its rollback owes one all the same.
+    // A resize that was to end stopped has no start to mirror, but its rollback still needs a stop.
     if was_running
         && !steps.iter().any(|step| step.role == Role::Debt)
         && let Some(position) = steps.iter().position(|step| step.action.needs_outage())
@@ -103,11 +98,11 @@ pub(crate) fn mark_set_values(change: &mut Change, lookup: &Lookup<'_>) {
 /// The confirmed steps less any that have been done since. `None` if more has become necessary, or
 /// if somebody has set a value that the preview did not show.
 pub(crate) fn still_remaining(confirmed: &Change, values: &Values, lookup: &Lookup<'_>) -> Option<Vec<Step>> {
-    let unforeseen = |short: &FieldChange| match short.field {
-        Field::State => short.before == State::Terminated.into(),
-        _ => !confirmed.fields.contains(short),
+    let is_unexpected = |difference: &FieldChange| match difference.field {
+        Field::State => difference.before == State::Terminated.into(),
+        _ => !confirmed.fields.contains(difference),
     };
-    if FieldChange::between(values, &confirmed.after).iter().any(unforeseen) {
+    if FieldChange::between(values, &confirmed.after).iter().any(is_unexpected) {
         return None;
     }
     let mut now = confirmed.clone();

@@ -1,4 +1,4 @@
-//! What one entry of a request comes to, before its resources are planned.
+//! The resources that one entry of a request selects or must create, before they are planned.
 
 use crate::kinds::{Resource, instance::Headcount};
 use crate::model::{Change, Edit, Error, ErrorCode, Finding, Known, Lookup, ResourceKey, Scope};
@@ -7,9 +7,9 @@ use crate::model::{Change, Edit, Error, ErrorCode, Finding, Known, Lookup, Resou
 pub(crate) struct Selection<'a> {
     /// Each resource that the entry selects, with what it asks of that one.
     pub members: Vec<(&'a Resource, Edit)>,
-    /// About members, from how the entry came to select them.
+    /// Findings about members that arise from the selection itself.
     pub findings: Vec<(ResourceKey, Finding)>,
-    /// Ids and names that name nothing.
+    /// Ids and names that match no resource.
     pub missing: Vec<ResourceKey>,
     /// The changes for what does not exist yet.
     pub creations: Vec<Change>,
@@ -32,11 +32,9 @@ pub(crate) fn exactly<'a>(
 ) -> Result<Selection<'a>, Error> {
     if key.scope != *scope {
         let Scope { account, region } = &key.scope;
-        return Err(Error::refused(
-            ErrorCode::WrongScope,
-            format!("{} is in account {account}, region {region}", key.id),
-        )
-        .cause(format!("these credentials reach account {}, region {}", scope.account, scope.region)));
+        let message = format!("{} is in account {account}, region {region}", key.id);
+        let cause = format!("these credentials reach account {}, region {}", scope.account, scope.region);
+        return Err(Error::refused(ErrorCode::WrongScope, message).cause(cause));
     }
     match lookup.resource(key) {
         Known::Is(None) => Ok(Selection { missing: vec![key.clone()], ..Selection::default() }),

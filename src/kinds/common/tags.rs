@@ -5,7 +5,7 @@ use crate::model::{Action, Change, Code, Field, Finding, Step, TagEdit, Tags, is
 
 const MAX_TAGS: usize = 50;
 
-/// For any `service` that sets and removes tags key by key. It gives the tags that are new.
+/// Plans a tag edit for a `service` that sets and removes tags key by key. Returns the added tags.
 pub(crate) fn retag(change: &mut Change, before: &Tags, edit: &TagEdit, service: &str) -> Tags {
     if edit.is_empty() {
         return Tags::new();
@@ -31,14 +31,14 @@ pub(crate) fn retag(change: &mut Change, before: &Tags, edit: &TagEdit, service:
     let alter = step(&altered, Action::SetTags(altered.clone()), Action::SetTags(overwritten));
     let add = step(&added, Action::SetTags(added.clone()), removal(&added));
     let remove = step(&removed, removal(&removed), Action::SetTags(removed.clone()));
-    // Adding first means that a renamed value is always somewhere, but it needs the room.
+    // Adding first means that a renamed value is never lost, but it needs room under the limit.
     let ordered =
         if count(before) + added.len() <= MAX_TAGS { [alter, add, remove] } else { [alter, remove, add] };
     change.steps.extend(ordered.into_iter().flatten());
     added
 }
 
-/// A rename that finds neither of its keys anywhere is probably a slip, and not one already made.
+/// A rename that finds neither its old nor its new key on any resource is probably a typo.
 pub(crate) fn absent_keys(edit: &TagEdit, matched: &[&Resource]) -> Vec<Finding> {
     let keys = || matched.iter().flat_map(|resource| resource.tags().keys());
     let absent = edit.rename.iter().filter(|(old, new)| !keys().any(|key| key == *old || key == *new));
@@ -54,10 +54,8 @@ pub(crate) fn absent_keys(edit: &TagEdit, matched: &[&Resource]) -> Vec<Finding>
 }
 
 fn select(tags: &Tags, keep: impl Fn(&String, &String) -> bool) -> Tags {
-    tags.iter()
-        .filter(|(key, value)| keep(key, value))
-        .map(|(key, value)| (key.clone(), value.clone()))
-        .collect()
+    let kept = tags.iter().filter(|(key, value)| keep(key, value));
+    kept.map(|(key, value)| (key.clone(), value.clone())).collect()
 }
 
 /// A rename must not overwrite another value.

@@ -12,11 +12,11 @@ pub enum Verdict {
     Done,
     NotYet,
     Broken(String),
-    /// Broken for want of capacity, which is worth another try.
+    /// Failed for lack of capacity, which is worth a retry.
     NoCapacity(String),
     /// It worked, and shows that the plan is out of date.
     Stale(String),
-    /// Somebody else has changed the resource, and reversing that would be a fight.
+    /// Somebody else has changed the resource, so a rollback would overwrite their work.
     Overtaken(String),
 }
 
@@ -28,10 +28,6 @@ impl Verdict {
                 Some(cause)
             }
         }
-    }
-
-    pub(crate) fn done_if(done: bool) -> Self {
-        if done { Self::Done } else { Self::NotYet }
     }
 }
 

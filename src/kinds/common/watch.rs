@@ -2,10 +2,7 @@
 
 use std::time::Duration;
 
-use super::{
-    evidence::Sighting,
-    verdict::{Verdict, shows_values},
-};
+use super::{evidence::Sighting, verdict::shows_values};
 use crate::kinds::{Watch, WatchStart};
 use crate::model::{Action, Known, Lookup, ResourceKey};
 
@@ -23,16 +20,15 @@ struct ValueWatch {
 
 impl Watch for ValueWatch {
     fn judge<'a>(&mut self, lookup: &Lookup<'a>, _: Duration) -> Known<'a, Sighting> {
-        shows_values(&self.action, &self.key, lookup)
-            .map(|shown| if shown { Sighting::fresh(Verdict::Done) } else { Sighting::behind() })
+        let shown = shows_values(&self.action, &self.key, lookup);
+        shown.map(|shown| if shown { Sighting::done() } else { Sighting::behind() })
     }
 
     fn shows_write<'a>(&self, lookup: &Lookup<'a>, is_recent: bool) -> Known<'a, bool> {
         // In a rollback, an old read shows the very values that are to be written.
         if self.rolling_back && is_recent {
-            Known::Is(false)
-        } else {
-            shows_values(&self.action, &self.key, lookup)
+            return Known::Is(false);
         }
+        shows_values(&self.action, &self.key, lookup)
     }
 }

@@ -51,54 +51,47 @@ pub(super) fn plan(
     let mut after_resize = None;
     for setting in edit.batch.keys() {
         let finding = Code::Unsupported.blocker(format!("an instance has no {}", setting.label()));
-        change.findings.push(finding.remedy("leave it out"));
+        change.report(finding.remedy("leave it out"));
     }
     for (&attribute, wanted) in &edit.instance.attributes {
         let planned = match attribute {
             Attribute::SecurityGroups => groups(change, instance, wanted, lookup),
-            Attribute::Credits => credits(change, instance, edit, wanted, lookup),
+            Attribute::Credits => credits(change, instance, wanted, lookup),
             // The others need only their row.
-            _ => plain(change, instance, attribute, wanted, lookup),
+            _ => simple(change, instance, attribute, wanted, lookup),
         };
         match planned {
             // A type that is not burstable has no mode to go back to, and takes none until it is resized.
-            Ok(Some(step)) if attribute == Attribute::Credits && step.compensation.is_none() => {
+            Some(step) if attribute == Attribute::Credits && step.compensation.is_none() => {
                 after_resize = Some(step.keeping(true))
             }
-            Ok(step) => change.steps.extend(step),
-            Err(finding) => change.findings.push(finding),
+            step => change.steps.extend(step),
         }
     }
     after_resize
 }
 
-type Planned = Result<Option<Step>, Finding>;
-
-/// The step, unless both adjustments come to the same.
-fn shift(change: &mut Change, from: Adjustment, to: Adjustment) -> Option<Step> {
+/// The step from one value to the other. `None` if they are the same.
+fn adjust(change: &mut Change, from: Adjustment, to: Adjustment) -> Option<Step> {
     let ((field, before), (_, after)) = (from.value(), to.value());
     change.want(field, before, after).then(|| Step::reversible(to, from))
 }
 
-/// EC2 takes some settings on the instance only while it has one interface.
+/// The primary interface, if there are several: EC2 then takes some settings only on the interface.
 fn primary_of_several(instance: &Instance) -> Option<String> {
     let primary = instance.interfaces.iter().find(|interface| interface.device_index == 0);
     primary.filter(|_| instance.interfaces.len() > 1).map(|interface| interface.id.clone())
 }
 
-fn plain(
+fn simple(
     change: &mut Change,
     instance: &Instance,
     attribute: Attribute,
     wanted: &Value,
     lookup: &Lookup<'_>,
-) -> Planned {
+) -> Option<Step> {
     let field = Field::Attribute(attribute);
-    let now = match lookup.value(&instance.key, &field) {
-        Known::Unread => return Ok(None),
-        Known::Failed(error) => return Err(unknown(&format!("its {field}"), error)),
-        Known::Is(now) => now,
-    };
+    let now = change.required_read(&format!("its {field}"), lookup.value(&instance.key, &field))?;
     let wanted = &match (attribute, wanted.text()) {
         (Attribute::Profile, None | Some("")) => Value::Absent,
         // IAM does not tell two names apart by their case.
@@ -106,29 +99,21 @@ fn plain(
             now.clone()
         }
         (Attribute::Profile, Some(name)) => profile_name(name).into(),
-        _ if now == Value::Absent || *wanted == Value::Absent => return Err(not_shown(field)),
+        _ if now == Value::Absent || *wanted == Value::Absent => return change.give_up(not_shown(field)),
         _ => wanted.clone(),
     };
     let adjustment = |value| Adjustment::of(attribute, value, primary_of_several(instance));
-    let step = shift(change, adjustment(now), adjustment(wanted.clone()));
-    if step.is_some() {
-        let tags = change.edit.tags.applied_to(&instance.tags);
-        change.findings.extend(metadata_finding(
-            attribute,
-            &wanted.as_typed().unwrap_or_default(),
-            tags.keys(),
-        ));
-        change.findings.extend(consequence(attribute, wanted));
-        let swaps = attribute == Attribute::Profile
-            && instance.profile_arn.is_some()
-            && wanted.text().is_some_and(|it| !it.is_empty());
-        if swaps && instance.state != State::Running {
-            let message = "EC2 swaps a profile only on a running instance, so the old one is taken off first";
-            let remedy = "it takes ec2:AssociateIamInstanceProfile and iam:PassRole to put either one on";
-            change.findings.push(Code::WrongState.warning(message).remedy(remedy));
-        }
+    let step = adjust(change, adjustment(now), adjustment(wanted.clone()))?;
+    let (text, tags) = (wanted.as_typed().unwrap_or_default(), change.edit.tags.applied_to(&instance.tags));
+    change.findings.extend(metadata_finding(attribute, &text, tags.keys()));
+    change.findings.extend(metadata_warning(attribute, wanted));
+    let swaps = attribute == Attribute::Profile && instance.profile_arn.is_some() && !text.is_empty();
+    if swaps && instance.state != State::Running {
+        let message = "EC2 swaps a profile only on a running instance, so the old one is taken off first";
+        let remedy = "it takes ec2:AssociateIamInstanceProfile and iam:PassRole to put either one on";
+        change.report(Code::WrongState.warning(message).remedy(remedy));
     }
-    Ok(step)
+    Some(step)
 }
 
 /// Why EC2 would refuse this metadata option for an instance with these tag keys.
@@ -142,23 +127,23 @@ pub(super) fn metadata_finding<'a>(
             let finding = Code::Unsupported.blocker(format!("a hop limit of {text} is not from 1 to 64"));
             Some(finding.remedy("containers usually need 2, and anything else 1"))
         }
-        Attribute::InstanceMetadataTags if text == "enabled" => unfit_for_metadata(keys),
+        Attribute::InstanceMetadataTags if text == "enabled" => check_metadata_keys(keys),
         _ => None,
     }
 }
 
-pub(super) fn unfit_for_metadata<'a>(mut keys: impl Iterator<Item = &'a String>) -> Option<Finding> {
+pub(super) fn check_metadata_keys<'a>(mut keys: impl Iterator<Item = &'a String>) -> Option<Finding> {
     let key = keys.find(|key| {
         let fits = |letter: char| letter.is_ascii_alphanumeric() || "+-=.,_:@".contains(letter);
         !key.chars().all(fits) || [".", "..", "_index"].contains(&key.as_str())
     })?;
     let message = format!("the tag key \"{key}\" is not allowed where tags are served in instance metadata");
-    Some(Code::TagKey.blocker(message).remedy(
-        "such a key has only A-Z, a-z, 0-9 and + - = . , _ : @, and is not \".\", \"..\" or \"_index\"",
-    ))
+    let remedy =
+        "such a key has only A-Z, a-z, 0-9 and + - = . , _ : @, and is not \".\", \"..\" or \"_index\"";
+    Some(Code::TagKey.blocker(message).remedy(remedy))
 }
 
-fn consequence(attribute: Attribute, wanted: &Value) -> Option<Finding> {
+fn metadata_warning(attribute: Attribute, wanted: &Value) -> Option<Finding> {
     let (message, remedy) = match (attribute, wanted.text()?) {
         (Attribute::HttpTokens, "required") => (
             "software that still uses IMDSv1 loses its metadata and its role's credentials",
@@ -173,33 +158,19 @@ fn consequence(attribute: Attribute, wanted: &Value) -> Option<Finding> {
     Some(Code::Metadata.warning(message).remedy(remedy))
 }
 
-fn groups(change: &mut Change, instance: &Instance, wanted: &Value, lookup: &Lookup<'_>) -> Planned {
-    let names = group_names(wanted);
+fn groups(change: &mut Change, instance: &Instance, wanted: &Value, lookup: &Lookup<'_>) -> Option<Step> {
+    let (names, vpc_id) = (group_names(wanted), instance.vpc_id.as_deref().unwrap_or_default());
     // Groups that it has already need no read.
     let groups = match find_groups(&names, &instance.security_groups) {
         Ok(groups) => groups,
-        Err(_) => {
-            let Some(groups) =
-                resolve_groups(&names, instance.vpc_id.as_deref().unwrap_or_default(), lookup)?
-            else {
-                return Ok(None);
-            };
-            groups
-        }
+        Err(_) => resolve_groups(&names, vpc_id, lookup).unwrap_or_else(|finding| change.give_up(finding))?,
     };
     if groups.is_empty() {
-        return Err(Code::Unsupported.blocker("it needs at least one security group").remedy("name one"));
+        let finding = Code::Unsupported.blocker("it needs at least one security group");
+        return change.give_up(finding.remedy("name one"));
     }
     let adjustment = |groups| Adjustment::Groups { interface: primary_of_several(instance), groups };
-    if groups_value(&groups) == groups_value(&instance.security_groups) {
-        change.want(
-            Field::Attribute(Attribute::SecurityGroups),
-            groups_value(&groups),
-            groups_value(&groups),
-        );
-        return Ok(None);
-    }
-    Ok(shift(change, adjustment(instance.security_groups.clone()), adjustment(groups)))
+    adjust(change, adjustment(instance.security_groups.clone()), adjustment(groups))
 }
 
 /// `None` until the VPC's groups have been read.
@@ -227,31 +198,21 @@ fn find_groups<'a>(names: &[&'a str], known: &[SecurityGroup]) -> Result<Vec<Sec
     Ok(names.iter().map(find).collect::<Result<std::collections::BTreeSet<_>, _>>()?.into_iter().collect())
 }
 
-fn credits(
-    change: &mut Change,
-    instance: &Instance,
-    edit: &Edit,
-    wanted: &Value,
-    lookup: &Lookup<'_>,
-) -> Planned {
+fn credits(change: &mut Change, instance: &Instance, wanted: &Value, lookup: &Lookup<'_>) -> Option<Step> {
     // An undo that leaves a burstable type has no mode to go back to.
-    let Some(mode) = wanted.text() else { return Ok(None) };
-    let (field, to) =
-        (Field::Attribute(Attribute::Credits), Adjustment::Set(Attribute::Credits, mode.into()));
-    let type_name = edit.instance.instance_type.as_ref().unwrap_or(&instance.instance_type);
+    let to = Adjustment::Set(Attribute::Credits, wanted.text()?.into());
+    let type_name = change.edit.instance.instance_type.as_ref().unwrap_or(&instance.instance_type);
     if is_burstable(type_name, lookup) == Known::Is(false) {
-        return Err(no_credits(type_name));
+        return change.give_up(no_credits(type_name));
     }
-    Ok(match lookup.value(&instance.key, &field) {
-        Known::Unread => None,
-        Known::Failed(error) => return Err(unknown("its CPU credits", error)),
-        Known::Is(now @ Value::Text(_)) => shift(change, Adjustment::Set(Attribute::Credits, now), to),
-        Known::Is(now) => change.want(field, now, wanted.clone()).then(|| Step::one_way(to)),
-    })
+    let field = Field::Attribute(Attribute::Credits);
+    match change.required_read("its CPU credits", lookup.value(&instance.key, &field))? {
+        now @ Value::Text(_) => adjust(change, Adjustment::Set(Attribute::Credits, now), to),
+        now => change.want(field, now, wanted.clone()).then(|| Step::one_way(to)),
+    }
 }
 
 pub(super) fn no_credits(type_name: &str) -> Finding {
-    Code::Credits
-        .blocker(format!("{type_name} is not burstable, so it has no CPU credits"))
-        .remedy("leave out cpu_credit_specification")
+    let finding = Code::Credits.blocker(format!("{type_name} is not burstable, so it has no CPU credits"));
+    finding.remedy("leave out cpu_credit_specification")
 }

@@ -1,4 +1,4 @@
-//! What to tell the operator about an instance once its change has ended.
+//! Hints and findings about an instance whose change has ended or failed.
 
 use super::watch::instance;
 use crate::model::{AwsError, AwsErrorKind, Change, Code, Finding, Lookup, Remedy, Suggestion, remedy};

@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::{Adjustment, Instance, InstanceAction, Interface};
-use crate::kinds::common::findings::unchecked;
-use crate::model::{Change, Code, Edit, Field, Finding, Known, Lookup, Step};
+use super::{Adjustment, Instance, Interface};
+use crate::kinds::common::findings::check_read;
+use crate::model::{Change, Code, Edit, Field, Finding, Lookup, Step};
 
 /// The interfaces that the edit wants attached, or else detached.
 fn asked(edit: &Edit, attached: bool) -> impl Iterator<Item = &String> {
@@ -12,7 +12,7 @@ fn asked(edit: &Edit, attached: bool) -> impl Iterator<Item = &String> {
 }
 
 /// The instance with the interfaces that it will have after the edit.
-pub(super) fn rewired<'a>(instance: &'a Instance, edit: &Edit) -> Cow<'a, Instance> {
+pub(super) fn after_edit<'a>(instance: &'a Instance, edit: &Edit) -> Cow<'a, Instance> {
     let mut after = Cow::Borrowed(instance);
     for id in asked(edit, false) {
         after.to_mut().interfaces.retain(|it| it.id != *id || it.device_index == 0);
@@ -27,24 +27,23 @@ pub(super) fn rewired<'a>(instance: &'a Instance, edit: &Edit) -> Cow<'a, Instan
     after
 }
 
-/// Adds the steps to the change, except those that need the new type's room, which it returns.
+/// Adds the steps to the change, except attachments that fit only on the new type, which it returns.
 pub(super) fn plan(change: &mut Change, instance: &Instance, edit: &Edit, lookup: &Lookup<'_>) -> Vec<Step> {
-    let attach = |it: &Interface| {
-        InstanceAction::Adjust(Adjustment::Attach { interface: it.id.clone(), device_index: it.device_index })
-    };
-    let detach = |it: &Interface| InstanceAction::Adjust(Adjustment::Detach { interface: it.id.clone() });
+    let attach =
+        |it: &Interface| Adjustment::Attach { interface: it.id.clone(), device_index: it.device_index };
+    let detach = |it: &Interface| Adjustment::Detach { interface: it.id.clone() };
     let present = |id: &str| instance.interfaces.iter().find(|it| it.id == id);
     // Detaching comes first, since it makes room.
     for id in asked(edit, false) {
         if present(id).is_some_and(|it| it.device_index == 0) {
             let finding = Code::Unsupported.blocker(format!("{id} is its primary interface"));
-            change.findings.push(finding.remedy("leave it attached"));
+            change.report(finding.remedy("leave it attached"));
             continue;
         }
         change.want(Field::Interface(id.clone()), present(id).is_some().into(), false.into());
         change.steps.extend(present(id).map(|it| Step::reversible(detach(it), attach(it))));
     }
-    let after = rewired(instance, edit);
+    let after = after_edit(instance, edit);
     let mut steps = Vec::new();
     for id in asked(edit, true) {
         if change.want(Field::Interface(id.clone()), present(id).is_some().into(), true.into()) {
@@ -68,35 +67,30 @@ pub(super) fn plan(change: &mut Change, instance: &Instance, edit: &Edit, lookup
 
 /// Why an instance in `zone` cannot take this interface.
 pub(super) fn interface_finding(id: &str, zone: Option<&str>, lookup: &Lookup<'_>) -> Option<Finding> {
-    let found = match lookup.network_interface(id) {
-        Known::Unread => return None,
-        Known::Failed(error) => return Some(unchecked(&format!("network interface {id}"), error)),
-        Known::Is(None) => {
+    check_read(format_args!("network interface {id}"), lookup.network_interface(id), |found| {
+        let Some(found) = found else {
             let finding = Code::NotFound.blocker(format!("there is no network interface {id}"));
             return Some(finding.remedy("check the id and the region"));
+        };
+        if let Some(holder) = &found.holder {
+            let finding = Code::Mismatch.blocker(format!("{id} is attached to {holder}"));
+            return Some(finding.remedy("detach it first"));
         }
-        Known::Is(Some(found)) => found,
-    };
-    if let Some(holder) = &found.holder {
-        return Some(
-            Code::Mismatch.blocker(format!("{id} is attached to {holder}")).remedy("detach it first"),
-        );
-    }
-    let (theirs, ours) = found.zone.as_deref().zip(zone).filter(|(theirs, ours)| theirs != ours)?;
-    let finding = Code::Mismatch.blocker(format!("{id} is in {theirs}, and the instance in {ours}"));
-    Some(finding.remedy("an interface attaches only within its zone"))
+        let (theirs, ours) = found.zone.as_deref().zip(zone).filter(|(theirs, ours)| theirs != ours)?;
+        let finding = Code::Mismatch.blocker(format!("{id} is in {theirs}, and the instance in {ours}"));
+        Some(finding.remedy("an interface attaches only within its zone"))
+    })
 }
 
 pub(super) fn too_many(interfaces: usize, type_name: &str, lookup: &Lookup<'_>) -> Option<Finding> {
-    let most = match lookup.instance_type(type_name) {
-        Known::Failed(error) => {
-            return Some(unchecked(&format!("how many interfaces {type_name} takes"), error));
-        }
-        known => known.value()??.max_interfaces?,
-    };
-    usize::try_from(most).is_ok_and(|most| interfaces > most).then(|| {
-        Code::InterfaceLimit
-            .blocker(format!("it would have {interfaces} network interfaces, and {type_name} takes {most}"))
-            .remedy("choose a larger type")
-    })
+    check_read(
+        format_args!("how many interfaces {type_name} takes"),
+        lookup.instance_type(type_name),
+        |spec| {
+            let most = usize::try_from(spec?.max_interfaces?).ok().filter(|most| interfaces > *most)?;
+            let message =
+                format!("it would have {interfaces} network interfaces, and {type_name} takes {most}");
+            Some(Code::InterfaceLimit.blocker(message).remedy("choose a larger type"))
+        },
+    )
 }

@@ -1,42 +1,36 @@
 //! Plans a change to an instance, and puts its steps in order.
 
-pub(crate) mod attributes;
+mod attributes;
 mod data;
 pub(crate) mod fleet;
 pub(crate) mod hints;
 mod interfaces;
-mod outage;
 mod power;
 mod resize;
 mod resume;
 mod rules;
-mod suitability;
+mod stop_checks;
+mod type_checks;
 mod undo;
 pub(crate) mod watch;
 
 use super::common::{findings::stack_owned, protection, tags};
-use crate::model::{Change, Code, Edit, Lookup, Power, Protection, Rollout, Step};
+use crate::model::{Change, Code, Edit, Finding, Lookup, Power, Protection, Rollout, Step};
 pub use data::*;
 pub(crate) use power::{status_checks, stop_for_outage};
 pub use resize::{type_findings, type_obstacle};
 pub(super) use rules::InstanceRules;
 
-pub(crate) fn plan(
-    change: &mut Change,
-    instance: &Instance,
-    edit: &Edit,
-    rollout: Rollout,
-    lookup: &Lookup<'_>,
-) {
+fn plan(change: &mut Change, instance: &Instance, edit: &Edit, rollout: Rollout, lookup: &Lookup<'_>) {
     if instance.is_gone() {
         let mut others = Edit { undoing: None, ..edit.clone() };
         if others.power.take_if(|power| *power == Power::Terminate).is_some() {
-            // Lifting protection was only the way there.
+            // Protection was lifted only to allow the termination.
             others.protection.retain(|_, on| *on);
         }
         if !others.is_empty() {
             let finding = Code::Terminated.blocker(format!("it is {}", instance.state.name()));
-            change.findings.push(finding.remedy("leave it out; if it was replaced, select the replacement"));
+            change.report(finding.remedy("leave it out; if it was replaced, select the replacement"));
         }
         return;
     }
@@ -44,22 +38,25 @@ pub(crate) fn plan(
     let added = tags::retag(change, &instance.tags, &edit.tags, "EC2");
     let mut after_resize = Vec::from_iter(attributes::plan(change, instance, edit, lookup));
     if instance.attribute(Attribute::InstanceMetadataTags).text() == Some("enabled")
-        && let Some(unfit) = attributes::unfit_for_metadata(added.keys())
+        && let Some(unfit) = attributes::check_metadata_keys(added.keys())
     {
         // The key is fine once this same change has stopped serving tags.
         let stop_serving =
             InstanceAction::Adjust(Adjustment::Set(Attribute::InstanceMetadataTags, "disabled".into()));
         match change.steps.iter().position(|step| step.action == stop_serving) {
             Some(position) => change.steps[..=position].rotate_right(1),
-            None => change.findings.push(unfit),
+            None => change.report(unfit),
         }
     }
     after_resize.extend(interfaces::plan(change, instance, edit, lookup));
-    let mut last = None;
+    let mut stop_protection = None;
     for (which, on) in &edit.protection {
-        let step = protect(change, instance, *which, *on, lookup);
+        let step = protection::plan(change, *which, *on, lookup);
+        if step.is_some() && *on {
+            change.findings.extend(check_protection(instance, *which));
+        }
         if (*which, *on) == (Protection::Stop, true) {
-            last = step;
+            stop_protection = step;
         } else {
             change.steps.extend(step);
         }
@@ -69,38 +66,29 @@ pub(crate) fn plan(
     change.steps.extend(after_resize);
     // Stop protection would block the stop that a rollback needs, so it goes on at the very end.
     let after_outage = change.steps.iter().any(|step| step.action.is_power());
-    change.steps.extend(last.map(|step| step.keeping(after_outage)));
+    change.steps.extend(stop_protection.map(|step| step.keeping(after_outage)));
     if !change.steps.is_empty() {
-        owners(change, instance);
+        check_owners(change, instance);
     }
 }
 
-fn protect(
-    change: &mut Change,
-    instance: &Instance,
-    which: Protection,
-    on: bool,
-    lookup: &Lookup<'_>,
-) -> Option<Step> {
-    let step = protection::plan(change, which, on, lookup)?;
-    if on && instance.is_spot() {
+/// Why turning this protection on would fail, or would not protect the instance.
+fn check_protection(instance: &Instance, which: Protection) -> Option<Finding> {
+    if instance.is_spot() {
         let finding = Code::Spot.blocker(format!("a Spot instance cannot have {}", which.label()));
-        change.findings.push(finding.remedy("run what must not be interrupted on demand"));
-    } else if on && which == Protection::Stop && instance.has_instance_store_root() {
-        change.findings.push(
-            Code::InstanceStoreRoot
-                .blocker("it boots from instance store, so it can never be stopped anyway")
-                .remedy("use termination protection instead"),
-        );
-    } else if on && let Some(group) = instance.scaling_group() {
-        let finding = Code::AutoScaling.warning(format!("Auto Scaling group {group} can still terminate it"));
-        change.findings.push(finding.remedy("use the group's scale-in protection as well"));
+        return Some(finding.remedy("run what must not be interrupted on demand"));
     }
-    Some(step)
+    if which == Protection::Stop && instance.has_instance_store_root() {
+        let message = "it boots from instance store, so it can never be stopped anyway";
+        return Some(Code::InstanceStoreRoot.blocker(message).remedy("use termination protection instead"));
+    }
+    let group = instance.scaling_group()?;
+    let finding = Code::AutoScaling.warning(format!("Auto Scaling group {group} can still terminate it"));
+    Some(finding.remedy("use the group's scale-in protection as well"))
 }
 
-/// Other things that believe the instance is theirs.
-fn owners(change: &mut Change, instance: &Instance) {
+/// Warns if a stack or another service manages the instance.
+fn check_owners(change: &mut Change, instance: &Instance) {
     const SERVICES: [(&str, &str); 5] = [
         ("aws:ec2:fleet-id", "an EC2 Fleet"),
         ("aws:ec2spot:fleet-request-id", "a Spot Fleet"),
@@ -114,6 +102,6 @@ fn owners(change: &mut Change, instance: &Instance) {
     if let Some(service) = instance.managed_by.as_deref().or(tagged) {
         let finding =
             Code::Managed.warning(format!("{service} manages it, and may refuse the change or replace it"));
-        change.findings.push(finding.remedy("make the change through that service"));
+        change.report(finding.remedy("make the change through that service"));
     }
 }

@@ -1,10 +1,10 @@
 //! Plans power changes, and the stop and start around work that needs a stopped instance.
 
-use super::{Checks, Instance, InstanceAction, State, outage};
-use crate::kinds::{Kind, common::findings::unchecked};
+use super::{Checks, Instance, InstanceAction, State, stop_checks};
+use crate::kinds::Kind;
 use crate::model::{
-    Change, Code, Edit, Field, FieldChange, Gate, Known, Lookup, Power, Protection, Role, Rollout,
-    RolloutGroup, Step, Suggestion, remedy,
+    Change, Code, Edit, Field, FieldChange, Gate, Lookup, Power, Protection, Role, Rollout, RolloutGroup,
+    Step, Suggestion, remedy,
 };
 
 pub(super) fn plan(
@@ -42,25 +42,20 @@ pub(super) fn plan(
         || needs_settled
         || (power == Some(Power::Reboot) && instance.state != State::Running)
     {
-        let remedy = if instance.state == State::Stopped {
-            "start it instead"
-        } else {
-            "try again once it has settled"
-        };
-        change
-            .findings
-            .push(Code::WrongState.blocker(format!("it is {}", instance.state.name())).remedy(remedy));
-        return;
+        let is_stopped = instance.state == State::Stopped;
+        let remedy = if is_stopped { "start it instead" } else { "try again once it has settled" };
+        let finding = Code::WrongState.blocker(format!("it is {}", instance.state.name()));
+        return change.report(finding.remedy(remedy));
     }
     match power {
         Some(Power::Terminate) => terminate(change, instance, !while_stopped.is_empty(), lookup),
-        _ if !while_stopped.is_empty() => around(change, instance, while_stopped, ends, rollout, lookup),
+        _ if !while_stopped.is_empty() => with_outage(change, instance, while_stopped, ends, rollout, lookup),
         Some(Power::Start) => change.steps.push(Step::one_way(InstanceAction::Start)),
         Some(Power::Reboot) => change.steps.push(Step::one_way(InstanceAction::Reboot)),
         Some(Power::Stop) => {
             change.steps.push(Step::one_way(InstanceAction::Stop));
             if heading == State::Running {
-                stopping(change, instance, lookup);
+                check_stop(change, instance, lookup);
             }
         }
         None => {}
@@ -76,7 +71,7 @@ pub(crate) fn status_checks() -> Step {
 }
 
 /// Puts a stop before `work` and a start after it, as far as the instance's power state calls for them.
-fn around(
+fn with_outage(
     change: &mut Change,
     instance: &Instance,
     work: Vec<Step>,
@@ -88,21 +83,17 @@ fn around(
     let running = instance.state == State::Running;
     if running {
         change.steps.push(stop_for_outage());
-        stopping(change, instance, lookup);
+        check_stop(change, instance, lookup);
     }
     change.steps.extend(work);
     if ends != State::Running {
         return;
     }
-    change
-        .steps
-        .push(Step::reversible(InstanceAction::Start, InstanceAction::Stop).marked(Role::PointOfNoReturn));
+    let start = Step::reversible(InstanceAction::Start, InstanceAction::Stop);
+    change.steps.push(start.marked(Role::PointOfNoReturn));
     if running {
-        change.findings.push(
-            Code::Downtime
-                .risk("it is running, and must be stopped, changed and started again")
-                .remedy("take it out of service first, or choose a quiet moment"),
-        );
+        let finding = Code::Downtime.risk("it is running, and must be stopped, changed and started again");
+        change.report(finding.remedy("take it out of service first, or choose a quiet moment"));
     }
     if rollout.gate == Gate::StatusChecks {
         let failing = running && already_failing(change, lookup);
@@ -110,70 +101,53 @@ fn around(
     }
 }
 
-/// An emergency upsize of a sick instance must not undo itself because the instance is still sick.
+/// A resize of an instance that already fails its checks must not be rolled back because they still fail.
 fn already_failing(change: &mut Change, lookup: &Lookup<'_>) -> bool {
-    match lookup.health(&change.key) {
-        Known::Is(health) if health.checks == Checks::Failing => {
-            let message =
-                "it already fails its status checks, so it keeps the new type even if they still fail";
-            change
-                .findings
-                .push(Code::FailingChecks.warning(message).remedy("its console output may say why"));
-            true
-        }
-        Known::Failed(error) => {
-            change.findings.push(unchecked("status checks", error));
-            false
-        }
-        Known::Is(_) | Known::Unread => false,
+    let health = change.optional_read("status checks", lookup.health(&change.key));
+    let is_failing = health.is_some_and(|health| health.checks == Checks::Failing);
+    if is_failing {
+        let message = "it already fails its status checks, so it keeps the new type even if they still fail";
+        change.report(Code::FailingChecks.warning(message).remedy("its console output may say why"));
     }
+    is_failing
 }
 
-fn stopping(change: &mut Change, instance: &Instance, lookup: &Lookup<'_>) {
+fn check_stop(change: &mut Change, instance: &Instance, lookup: &Lookup<'_>) {
     // Protection that this same change turns on comes after the stop.
     if change.edit.protection.get(&Protection::Stop) != Some(&false) {
-        protected(change, Protection::Stop, lookup);
+        check_unprotected(change, Protection::Stop, lookup);
     }
-    change.findings.extend(outage::of_stop(&super::interfaces::rewired(instance, &change.edit), lookup));
+    change
+        .findings
+        .extend(stop_checks::of_stop(&super::interfaces::after_edit(instance, &change.edit), lookup));
 }
 
 fn terminate(change: &mut Change, instance: &Instance, also_resized: bool, lookup: &Lookup<'_>) {
+    let conflict = |message| Code::Unsupported.blocker(message).remedy("ask for one of the two");
     if also_resized {
-        change.findings.push(
-            Code::Unsupported
-                .blocker("it cannot be both resized and terminated")
-                .remedy("ask for one of the two"),
-        );
+        change.report(conflict("it cannot be both resized and terminated"));
     }
     // Stop protection blocks termination too.
     for which in Protection::BOTH {
         match change.edit.protection.get(&which) {
             Some(false) => {}
-            Some(true) => change.findings.push(
-                Code::Unsupported
-                    .blocker("it cannot be both protected and terminated")
-                    .remedy("ask for one of the two"),
-            ),
-            None => protected(change, which, lookup),
+            Some(true) => change.report(conflict("it cannot be both protected and terminated")),
+            None => check_unprotected(change, which, lookup),
         }
     }
     change.steps.push(Step::one_way(InstanceAction::Terminate));
-    change.destroys = outage::deleted_volumes(instance).map(|volume| volume.volume_id.clone()).collect();
-    change.findings.extend(outage::of_termination(instance, lookup));
+    change.destroys = stop_checks::deleted_volumes(instance).map(|volume| volume.volume_id.clone()).collect();
+    change.findings.extend(stop_checks::of_termination(instance, lookup));
 }
 
-fn protected(change: &mut Change, which: Protection, lookup: &Lookup<'_>) {
+fn check_unprotected(change: &mut Change, which: Protection, lookup: &Lookup<'_>) {
     let code = match which {
         Protection::Termination => Code::TerminationProtection,
         Protection::Stop => Code::StopProtection,
     };
-    match lookup.protection(&change.key, which) {
-        Known::Is(true) => {
-            let unprotect = Suggestion::Unprotect(Kind::Instance, change.key.id.to_string(), which);
-            let remedy = remedy!["lift it as a change of its own: ", unprotect];
-            change.findings.push(code.blocker(format!("it has {}", which.label())).remedy(remedy));
-        }
-        Known::Failed(error) => change.findings.push(unchecked(which.label(), error)),
-        Known::Is(false) | Known::Unread => {}
+    if change.optional_read(which.label(), lookup.protection(&change.key, which)) == Some(true) {
+        let unprotect = Suggestion::Unprotect(Kind::Instance, change.key.id.to_string(), which);
+        let remedy = remedy!["lift it as a change of its own: ", unprotect];
+        change.report(code.blocker(format!("it has {}", which.label())).remedy(remedy));
     }
 }

@@ -1,22 +1,22 @@
-//! What a resume must know about an instance: its power state, and what a stop would now cost.
+//! Resumes a change to an instance: which power steps remain, and what a stop would now lose.
 
 use super::{
     InstanceAction::{AwaitChecks, Reboot, Start, Stop, Terminate},
     State,
-    outage::of_stop,
+    stop_checks::of_stop,
     watch,
 };
 use crate::kinds::common::{findings::start_or_abandon, resume::mark_set_values};
 use crate::model::{Change, ChangeLog, Code, Direction, Finding, Lookup, StepState, Suggestion, remedy};
 
-/// Finishes `change`, which is what remains of `original`.
+/// Adds what is specific to instances to `change`, which is what remains of `original`.
 pub(super) fn finish(change: &mut Change, original: &Change, log: &ChangeLog, lookup: &Lookup<'_>) {
     let last_power = log.steps.iter().rev().find(|step| step.action.is_power());
     let may_be_stopping = last_power.is_some_and(|step| step.action != Start);
     let was_up = last_power.is_some_and(|step| step.action == Start && step.state == StepState::Settled);
     if was_up && watch::instance(&change.key, lookup).is_some_and(watch::was_stopped_by_hand) {
         let finding = Code::Moved.blocker("somebody else has stopped it since this run started it");
-        change.findings.push(finding.remedy(start_or_abandon(&change.key)));
+        change.report(finding.remedy(start_or_abandon(&change.key)));
     }
     let mut restarts = false;
     for step in &mut change.steps {
@@ -48,10 +48,8 @@ pub(super) fn finish(change: &mut Change, original: &Change, log: &ChangeLog, lo
     if log.stuck && watch::can_force(&change.key, lookup) {
         let finding =
             Code::ForceStop.warning("its stop is stuck, and refit goes on waiting unless you force it");
-        change.findings.push(finding.remedy(remedy![
-            Suggestion::Allow([Code::ForceStop].into()),
-            " forces it, which can lose unsaved data"
-        ]));
+        let allow = Suggestion::Allow([Code::ForceStop].into());
+        change.report(finding.remedy(remedy![allow, " forces it, which can lose unsaved data"]));
     }
 }
 

@@ -1,4 +1,4 @@
-//! Where each of an instance's rules is.
+//! Implements [`Rules`] for instances.
 
 use super::{Instance, attributes, fleet, resume, undo, watch};
 use crate::kinds::{
@@ -30,12 +30,10 @@ impl Rules for InstanceRules {
     }
 
     fn value<'a>(&self, key: &ResourceKey, field: &Field, lookup: &Lookup<'a>) -> Option<Known<'a, Value>> {
-        let of =
-            |read: &dyn Fn(&Instance) -> Known<'a, Value>| {
-                Some(lookup.resource(key).and_then(|found| {
-                    found.and_then(Resource::instance).map_or(Known::Is(Value::Absent), read)
-                }))
-            };
+        let of = |read: &dyn Fn(&Instance) -> Known<'a, Value>| {
+            let found = lookup.resource(key).map(|found| found?.instance());
+            Some(found.and_then(|found| found.map_or(Known::Is(Value::Absent), read)))
+        };
         match field {
             Field::State => of(&|it| Known::Is(it.state.heading().into())),
             Field::InstanceType => of(&|it| Known::Is(it.instance_type.as_str().into())),
@@ -79,19 +77,17 @@ impl Rules for InstanceRules {
         direction: Direction,
         lookup: &Lookup<'_>,
     ) -> Change {
-        match original.launch() {
-            Some(_) => fleet::resumed(original, log, direction),
-            None => {
-                remaining(original, direction, lookup, |change| resume::finish(change, original, log, lookup))
-            }
+        if original.launch().is_some() {
+            return fleet::resumed(original, log, direction);
         }
+        remaining(original, direction, lookup, |change| resume::finish(change, original, log, lookup))
     }
 
     fn invert(&self, change: &Change, log: &ChangeLog, changed: Vec<FieldChange>) -> Edit {
         undo::inverse(change, log, changed)
     }
 
-    /// A termination is not among them: it is a change of state.
+    /// A termination has no fate: it is a change of state.
     fn fate(&self, change: &Change) -> Option<Fate> {
         change.launch().map(|_| Fate::Launched)
     }

@@ -6,22 +6,16 @@ use crate::model::{Change, ChangeLog, Code, Edit, Field, FieldChange, Finding, U
 pub(crate) fn inverse(change: &Change, log: &ChangeLog, mut changed: Vec<FieldChange>) -> Edit {
     // A resize that was abandoned half-way has also left the instance stopped.
     if log.is_open() && log.is_down(change) && change.field(&Field::State).is_none() {
-        changed.push(FieldChange {
-            field: Field::State,
-            before: State::Running.into(),
-            after: State::Stopped.into(),
-        });
+        let (before, after) = (State::Running.into(), State::Stopped.into());
+        changed.push(FieldChange { field: Field::State, before, after });
     }
     let mut edit = Edit::default();
     let terminated =
         changed.iter().any(|it| it.field == Field::State && it.after == State::Terminated.into());
     let lost = if terminated {
         changed.clear();
-        vec![
-            Code::Irreversible
-                .blocker("a terminated instance cannot come back")
-                .remedy("launch a new one from its image or a snapshot"),
-        ]
+        let finding = Code::Irreversible.blocker("a terminated instance cannot come back");
+        vec![finding.remedy("launch a new one from its image or a snapshot")]
     } else {
         lost_to_the_stop(change, log)
     };
@@ -39,11 +33,6 @@ fn lost_to_the_stop(change: &Change, log: &ChangeLog) -> Vec<Finding> {
         Code::CpuOptions => Some("the custom CPU options that it had before the run are not restored"),
         _ => None,
     };
-    change
-        .findings
-        .iter()
-        .filter(|_| stopped)
-        .filter_map(loss)
-        .map(|message| Code::Irreversible.warning(message))
-        .collect()
+    let losses = change.findings.iter().filter(|_| stopped).filter_map(loss);
+    losses.map(|message| Code::Irreversible.warning(message)).collect()
 }

@@ -41,13 +41,13 @@ struct PowerWatch {
     action: InstanceAction,
     /// The latest reading ahead of the write.
     before: Option<Instance>,
-    /// The type that it cannot have run on before this start.
+    /// The type that a resize has set. No read from before this start shows it running on that type.
     new_type: Option<String>,
     /// An old read can then show the very state that the write is to bring back.
     rolling_back: bool,
     /// Whether any reading has shown the write at work.
     has_moved: bool,
-    /// Whether being on the way counts as having arrived.
+    /// Whether `pending` counts as `running`, and `stopping` as `stopped`.
     skips_wait: bool,
 }
 
@@ -55,24 +55,20 @@ impl Watch for PowerWatch {
     fn judge<'a>(&mut self, lookup: &Lookup<'a>, waited: Duration) -> Known<'a, Sighting> {
         // No read shows a reboot: the state stays `running` throughout.
         if self.action == InstanceAction::Reboot {
-            return Known::Is(Sighting::fresh(Verdict::Done));
+            return Known::Is(Sighting::done());
         }
         lookup.resource(&self.key).map(|resource| {
-            let Some(now) = resource.and_then(|it| it.instance()) else {
-                return Sighting::fresh(Verdict::NotYet);
-            };
+            let Some(now) = resource.and_then(Resource::instance) else { return Sighting::not_yet() };
             let state = if self.skips_wait { now.state.heading() } else { now.state };
             match (&self.action, state) {
-                (InstanceAction::Terminate, _) => {
-                    Sighting::fresh(Verdict::done_if(state == State::Terminated))
-                }
+                (InstanceAction::Terminate, State::Terminated) => Sighting::done(),
+                (InstanceAction::Terminate, _) => Sighting::not_yet(),
                 (InstanceAction::Launch(_), _) if now.is_gone() => {
                     Sighting::fresh(Verdict::Broken(format!("it was terminated ({})", reason(now))))
                 }
+                (InstanceAction::Launch(_), State::Pending | State::Unknown) => Sighting::not_yet(),
                 // A launch that is resumed may have got as far as its stop.
-                (InstanceAction::Launch(_), _) => {
-                    Sighting::fresh(Verdict::done_if(!matches!(state, State::Pending | State::Unknown)))
-                }
+                (InstanceAction::Launch(_), _) => Sighting::done(),
                 _ if now.is_gone() => terminated(),
                 (InstanceAction::Start, _) => self.judge_start(now, state, waited),
                 _ => self.judge_stop(now, state, waited),
@@ -96,19 +92,19 @@ impl PowerWatch {
         self.has_moved |= now.state == State::Pending || self.has_started_since(now);
         let differs = |from: &dyn Fn(&Instance) -> bool| self.before.as_ref().is_some_and(from);
         match state {
-            State::Running if self.is_this_start(now) => Sighting::fresh(Verdict::Done),
+            State::Running if self.is_this_start(now) => Sighting::done(),
             State::Running
                 if self.new_type.is_some() || differs(&|then| then.instance_type != now.instance_type) =>
             {
                 Sighting { is_behind: true, ..Sighting::new(Verdict::Done, Trust::MayBeOld) }
             }
             State::Running => Sighting::new(Verdict::Done, Trust::Likely),
-            State::Stopping if self.has_started_since(now) && is_by_hand(now) => {
-                Sighting::new(Verdict::Overtaken(STOPPED.into()), Trust::MayBeOld)
+            State::Stopping if self.has_started_since(now) && is_user_initiated(now) => {
+                Sighting::overtaken(STOPPED)
             }
             // A start can be accepted and then fall back. But `stopped` may also be an old read.
             State::Stopped => {
-                let has_new_reason = !is_by_hand(now)
+                let has_new_reason = !is_user_initiated(now)
                     && now.state_reason.is_some()
                     && differs(&|then| then.state_reason != now.state_reason);
                 if !self.has_moved && !has_new_reason && waited <= MUST_SHOW_WITHIN {
@@ -120,12 +116,12 @@ impl PowerWatch {
                     Some(reason) if reason.code.contains("InsufficientInstanceCapacity") => {
                         Verdict::NoCapacity(fell_back)
                     }
-                    _ if self.has_moved && is_by_hand(now) => Verdict::Overtaken(STOPPED.into()),
+                    _ if self.has_moved && is_user_initiated(now) => Verdict::Overtaken(STOPPED.into()),
                     _ => Verdict::Broken(fell_back),
                 };
                 Sighting::new(shows, if is_fresh { Trust::Fresh } else { Trust::MayBeOld })
             }
-            _ => Sighting::fresh(Verdict::NotYet),
+            _ => Sighting::not_yet(),
         }
     }
 
@@ -133,20 +129,18 @@ impl PowerWatch {
         self.has_moved |= now.state == State::Stopping || self.has_started_since(now);
         let was_pending = self.before.as_ref().is_some_and(|then| then.state == State::Pending);
         match state {
-            State::Stopped => {
-                Sighting::new(Verdict::Done, if self.rolling_back { Trust::Likely } else { Trust::Fresh })
+            State::Stopped if self.rolling_back => Sighting::new(Verdict::Done, Trust::Likely),
+            State::Stopped => Sighting::done(),
+            State::Pending if was_pending && !self.has_moved => Sighting::not_yet(),
+            State::Pending | State::Running if self.has_moved => {
+                Sighting { is_behind: true, ..Sighting::overtaken(STARTED_AGAIN) }
             }
-            State::Pending if was_pending && !self.has_moved => Sighting::fresh(Verdict::NotYet),
-            State::Pending | State::Running if self.has_moved => Sighting {
-                is_behind: true,
-                ..Sighting::new(Verdict::Overtaken(STARTED_AGAIN.into()), Trust::MayBeOld)
-            },
             State::Pending | State::Running if waited <= MUST_SHOW_WITHIN => Sighting::behind(),
             State::Pending | State::Running => {
                 let cause = "AWS accepted it, but it still runs; somebody may have started it again";
                 Sighting::new(Verdict::Broken(cause.into()), Trust::MayBeOld)
             }
-            _ => Sighting::fresh(Verdict::NotYet),
+            _ => Sighting::not_yet(),
         }
     }
 
@@ -176,17 +170,15 @@ impl Watch for ChecksWatch {
                 Verdict::Broken("it fails its status checks".into()),
                 Trust::MayPass(*impaired),
             )),
-            Checks::Initializing => Known::Is(Sighting::fresh(Verdict::NotYet)),
+            Checks::Initializing => Known::Is(Sighting::not_yet()),
             Checks::Absent => lookup.resource(key).map(|found| match found.and_then(|it| it.instance()) {
                 Some(now) if now.is_gone() => terminated(),
-                Some(now) if now.state.heading() == State::Stopped => {
-                    let shows = match was_stopped_by_hand(now) {
-                        true => Verdict::Overtaken(STOPPED.into()),
-                        false => Verdict::Broken(format!("it stopped again ({})", reason(now))),
-                    };
-                    Sighting::new(shows, Trust::MayBeOld)
-                }
-                _ => Sighting::fresh(Verdict::NotYet),
+                Some(now) if was_stopped_by_hand(now) => Sighting::overtaken(STOPPED),
+                Some(now) if now.state.heading() == State::Stopped => Sighting::new(
+                    Verdict::Broken(format!("it stopped again ({})", reason(now))),
+                    Trust::MayBeOld,
+                ),
+                _ => Sighting::not_yet(),
             }),
         })
     }
@@ -196,10 +188,8 @@ impl Watch for ChecksWatch {
 pub fn interference<'a>(key: &ResourceKey, action: &Action, lookup: &Lookup<'a>) -> Known<'a, Sighting> {
     lookup.resource(key).map(|found| match found.and_then(Resource::instance).map(|it| it.state.heading()) {
         Some(State::Terminated) => terminated(),
-        Some(State::Running) if action.needs_outage() => {
-            Sighting::new(Verdict::Overtaken(STARTED_AGAIN.into()), Trust::MayBeOld)
-        }
-        _ => Sighting::fresh(Verdict::NotYet),
+        Some(State::Running) if action.needs_outage() => Sighting::overtaken(STARTED_AGAIN),
+        _ => Sighting::not_yet(),
     })
 }
 
@@ -207,13 +197,14 @@ fn terminated() -> Sighting {
     Sighting::fresh(Verdict::Overtaken("something else terminated it".into()))
 }
 
-/// For an instance that has been seen running. A guest that cannot boot shuts itself down, which is a
-/// failure and nobody's wish.
+/// For an instance that has been seen running. A guest that cannot boot shuts itself down, which counts as a
+/// failure and not as a manual stop.
 pub(crate) fn was_stopped_by_hand(instance: &Instance) -> bool {
-    instance.state.heading() == State::Stopped && (instance.state_reason.is_none() || is_by_hand(instance))
+    instance.state.heading() == State::Stopped
+        && (instance.state_reason.is_none() || is_user_initiated(instance))
 }
 
-fn is_by_hand(instance: &Instance) -> bool {
+fn is_user_initiated(instance: &Instance) -> bool {
     instance.state_reason.as_ref().is_some_and(|reason| reason.code.starts_with("Client.UserInitiated"))
 }
 
@@ -229,7 +220,7 @@ pub fn is_in_service(key: &ResourceKey, lookup: &Lookup<'_>) -> bool {
     lookup.value(key, &Field::State).value() == Some(State::Running.into())
 }
 
-/// Whether these values, read back after a debt, show that it is still owed. No values count as yes.
+/// Whether these values show that an instance which refit stopped is still down. True if they hold no state.
 pub fn is_left_down(now: &Values) -> bool {
     [State::Running, State::Terminated].iter().all(|state| now.get(&Field::State) != Some(&(*state).into()))
 }
@@ -239,7 +230,7 @@ pub fn can_force(key: &ResourceKey, lookup: &Lookup<'_>) -> bool {
     instance(key, lookup).is_some_and(|instance| instance.state == State::Stopping)
 }
 
-/// What instances that are refused a start together are likely to have in common.
+/// The type and zone, which instances that lack capacity at the same time are likely to share.
 pub fn capacity_pool(key: &ResourceKey, lookup: &Lookup<'_>) -> Option<(String, Option<String>)> {
     instance(key, lookup).map(|instance| (instance.instance_type.clone(), instance.zone.clone()))
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Deployment, NESTED_STACK, Outline, Summary, Template, deployed::LANGUAGE_EXTENSIONS};
+use super::{Deployment, NESTED_STACK, Outline, Summary, resend_template::LANGUAGE_EXTENSIONS};
 use crate::model::{Change, Code, Suggestion, phrase::listed, remedy};
 
 const IAM: &str = "CAPABILITY_IAM";
@@ -13,7 +13,7 @@ fn is_covered(capability: &str, granted: &BTreeSet<String>) -> bool {
     granted.contains(capability) || (capability == IAM && granted.contains(NAMED_IAM))
 }
 
-/// Gives those of `needed` that `granted` does not cover, and makes a risk of them.
+/// Returns those of `needed` that `granted` does not cover, and reports them as a risk.
 pub(super) fn missing(
     change: &mut Change,
     granted: &BTreeSet<String>,
@@ -25,7 +25,7 @@ pub(super) fn missing(
         let why = why.map(|why| format!(" ({why})")).unwrap_or_default();
         let finding = Code::Capabilities
             .risk(format!("it needs {}, which the stack does not have{why}", listed(&missing)));
-        change.findings.push(
+        change.report(
             finding.remedy("read what the template grants; `capabilities` in a request accepts it for good"),
         );
     }
@@ -44,10 +44,10 @@ pub(super) fn acknowledge(
     !missing.is_empty()
 }
 
-/// A summary looks through neither transforms nor nested templates, and a new stack's preview has
-/// no change set that would.
+/// GetTemplateSummary expands neither transforms nor nested templates, and the preview of a new stack has no
+/// change set that would.
 pub(super) fn of_new_stack(change: &mut Change, deployment: &mut Deployment, summary: &Summary) {
-    let text = deployment.template.as_ref().and_then(Template::text);
+    let text = deployment.template_text();
     let outline = text.and_then(Outline::of).unwrap_or_default();
     let may_have_iam = text.is_none_or(|text| text.contains("AWS::IAM::"));
     let resources = outline.section("Resources");
@@ -57,11 +57,8 @@ pub(super) fn of_new_stack(change: &mut Change, deployment: &mut Deployment, sum
         let why = format!("SAM makes a role for {}", listed(with_roles));
         acknowledge(change, deployment, &[IAM.to_owned()].into(), Some(&why));
     }
-    let mut types = summary
-        .resource_types
-        .iter()
-        .map(String::as_str)
-        .chain(resources.iter().filter_map(|(_, it)| it.word("Type")));
+    let declared = resources.iter().filter_map(|(_, it)| it.word("Type"));
+    let mut types = summary.resource_types.iter().map(String::as_str).chain(declared);
     let nests = types.any(|it| it == NESTED_STACK || it == "AWS::Serverless::Application");
     let of_transforms = summary.transforms.iter().filter_map(|transform| match transform.as_str() {
         LANGUAGE_EXTENSIONS if !may_have_iam => None,
@@ -75,10 +72,8 @@ pub(super) fn of_new_stack(change: &mut Change, deployment: &mut Deployment, sum
         let source = if nests { "nested stacks" } else { "transforms" };
         let finding = Code::Unchecked
             .warning(format!("its {source} may need {}, which only the run can tell", listed(&may_need)));
-        change.findings.push(finding.remedy(remedy![
-            Suggestion::Allow([Code::Capabilities].into()),
-            " grants that; without it, such a run fails"
-        ]));
+        let allow = Suggestion::Allow([Code::Capabilities].into());
+        change.report(finding.remedy(remedy![allow, " grants that; without it, such a run fails"]));
         change.stack_plan().may_need = may_need;
     }
 }

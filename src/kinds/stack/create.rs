@@ -1,13 +1,12 @@
-//! What a new stack's template shows. Its preview can have no change set to tell it.
+//! Previews a new stack from its template, since there is no stack to make a change set for.
 
 use std::collections::BTreeSet;
 
-use super::{Deployment, Outline, Parameter, ResourceChange, Summary, Template};
+use super::{Deployment, Outline, Parameter, ResourceChange, Summary};
 use crate::model::{Change, Code, Finding, phrase::listed};
 
 pub(super) fn describe(change: &mut Change, deployment: &Deployment, summary: &Summary) {
-    let text = deployment.template.as_ref().and_then(Template::text);
-    let outline = text.and_then(Outline::of);
+    let outline = deployment.template_text().and_then(Outline::of);
     let is_read = outline.is_some();
     let template = outline.unwrap_or_default();
     let declared = template.section("Resources");
@@ -46,7 +45,7 @@ pub(super) fn describe(change: &mut Change, deployment: &Deployment, summary: &S
     };
     let finding =
         Code::Unchecked.warning(format!("the template's {skipped} for parameters were not checked"));
-    change.findings.push(finding.remedy("CloudFormation checks them in the run, before it creates anything"));
+    change.report(finding.remedy("CloudFormation checks them in the run, before it creates anything"));
 }
 
 /// The message leaves the value out, since it may be a secret.

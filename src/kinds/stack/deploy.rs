@@ -1,14 +1,13 @@
 //! Plans the steps that create or update a stack through a change set.
 
 use super::{
-    ChangeSet, Deployment, Execution, ResourceChange, SetName, Stack, StackAction, StackEdit, StackField,
-    draft::{Draft, draft, template_row},
-    fields::rely_on,
-    forecast::{Verdict, forecast, found_empty},
+    ChangeSet, Execution, ResourceChange, SetName, Stack, StackAction, StackEdit, StackField, change_sets,
+    desired::{DesiredStack, desired, template_diff},
+    fields::add_diff,
+    scratch_change_set::{Preview, report_empty, scratch_change_set},
     status::not_updatable,
-    waiting,
 };
-use crate::kinds::common::findings::unknown;
+
 use crate::model::{Change, Code, Edit, Field, Finding, Known, Lookup, Step, Value, digest};
 
 pub(super) fn plan(
@@ -18,35 +17,32 @@ pub(super) fn plan(
     lookup: &Lookup<'_>,
 ) -> Vec<Step> {
     let desired = &edit.stack;
-    let asks = desired.template.is_some()
+    let changes_settings = desired.template.is_some()
         || !desired.parameters.is_empty()
         || desired.role.is_some()
         || desired.topics.is_some();
-    if !asks && edit.tags.is_empty() {
+    if !changes_settings && edit.tags.is_empty() {
         return Vec::new();
     }
     let deployed = stack.filter(|stack| !stack.is_in_review());
     let draft = draft(change, deployed, edit, lookup);
-    // The same text can mean something new, through a nested template or anything else that it refers to.
+    // An unchanged template can still change the stack, through a nested template or another reference.
     let Some(mut draft) = draft.filter(|draft| desired.template.is_some() || !draft.looks_unchanged()) else {
-        // On paper a stack matches the request that it failed on, or may yet fail on.
-        change.findings.extend(stack.filter(|it| it.is_busy() || asks).and_then(not_updatable));
+        // A stack shows the requested values even while that update is running or after it has failed.
+        change.findings.extend(stack.filter(|it| it.is_busy() || changes_settings).and_then(not_updatable));
         return Vec::new();
     };
     change.findings.extend(stack.and_then(not_updatable));
-    if change.has_blocker() {
-        change.fields.extend(draft.diff);
-        return Vec::new();
-    }
-    let verdict = match deployed {
-        Some(_) => forecast(change, &mut draft, lookup),
-        None => Some(Verdict::Uninspected),
+    let previewed = match deployed {
+        _ if change.has_blocker() => None,
+        Some(_) => preview(change, &mut draft, None, lookup),
+        None => Some(Preview::Uninspected),
     };
-    let expected = match verdict {
-        Some(Verdict::Uninspected) => None,
-        Some(Verdict::Changes(set, refused)) => Some((set.changes.clone(), refused)),
-        Some(Verdict::Empty) => {
-            found_empty(change, draft.diff);
+    let expected = match previewed {
+        Some(Preview::Uninspected) => None,
+        Some(Preview::Changes(set, refused)) => Some((set.changes.clone(), refused)),
+        Some(Preview::Empty) => {
+            report_empty(change, draft.diff);
             return Vec::new();
         }
         None => {
@@ -55,7 +51,7 @@ pub(super) fn plan(
         }
     };
     if let Some(template) = desired.template.as_ref().filter(|_| draft.diff.is_empty()) {
-        draft.diff.push(template_row(true, template));
+        draft.diff.push(template_diff(true, template));
     }
     steps(change, stack, desired, draft, expected, lookup)
 }
@@ -65,7 +61,7 @@ fn steps(
     change: &mut Change,
     stack: Option<&Stack>,
     desired: &StackEdit,
-    Draft { deployment, diff, opaque }: Draft,
+    DesiredStack { deployment, diff, needs_change_set }: DesiredStack,
     expected: Option<(Vec<ResourceChange>, Option<String>)>,
     lookup: &Lookup<'_>,
 ) -> Vec<Step> {
@@ -77,13 +73,13 @@ fn steps(
     });
     let mut steps = Vec::new();
     let others = stack.map_or(Known::Is(&[][..]), |stack| lookup.change_sets(&stack.key));
-    change
-        .findings
-        .extend(others.error().filter(|_| desired.for_review).map(|error| unknown("its change sets", error)));
-    let namesake = others.value().unwrap_or_default().iter().find(|set| set.name == name);
-    if let Some(set) = namesake {
+    if desired.for_review {
+        change.required_read("its change sets", others);
+    }
+    let same_name = others.value().unwrap_or_default().iter().find(|set| set.name == name);
+    if let Some(set) = same_name {
         if desired.for_review
-            && !opaque
+            && !needs_change_set
             && set.can_execute()
             && set.description == Some(deployment.description())
             && expected.as_ref().is_none_or(|expected| still_holds(change, set, expected, lookup))
@@ -92,14 +88,16 @@ fn steps(
             change.stack = None;
             return steps;
         }
-        change.findings.push(replacing(set));
-        steps.push(Step::one_way(StackAction::Discard(SetName {
-            name: name.clone(),
-            id: Some(set.id.clone()),
-        })));
+        change.report(name_taken(set));
+        steps.push(Step::one_way(StackAction::Discard(set.name_and_id())));
     }
     if let Some(changes) = &expected {
-        waiting::consequences(change, changes, desired.for_review, refused.flatten().as_deref());
+        change_sets::report_resource_changes(
+            change,
+            changes,
+            desired.for_review,
+            refused.flatten().as_deref(),
+        );
     }
     let set = SetName { name: name.clone(), id: None };
     let (state, before) = (Field::Stack(StackField::State), stack.map_or(Value::Absent, Stack::state));
@@ -118,20 +116,17 @@ fn steps(
     };
     steps.push(Step::reversible(propose, back));
     if desired.for_review {
-        change.want(
-            state,
-            before,
-            if stack.is_none_or(Stack::is_in_review) { Stack::IN_REVIEW } else { Stack::READY }.into(),
-        );
-        let was = namesake.map_or(Value::Absent, |_| StackField::WAITING.into());
+        let after = if stack.is_none_or(Stack::is_in_review) { Stack::IN_REVIEW } else { Stack::READY };
+        change.want(state, before, after.into());
+        let was = same_name.map_or(Value::Absent, |_| StackField::WAITING.into());
         change.want(Field::Stack(StackField::ChangeSet(name)), was, StackField::WAITING.into());
         change.fields.extend(diff);
         let note = "left for review: the stack changes only once the change set is executed";
         change.stack_plan().note = Some(note.to_owned());
     } else {
         change.want(state, before, Stack::READY.into());
-        rely_on(change, diff);
-        waiting::others_go(change, others, &name);
+        add_diff(change, diff);
+        change_sets::warn_of_deleted_sets(change, others, &name);
         steps.push(Step::one_way(StackAction::Execute(execution)));
     }
     steps
@@ -143,13 +138,13 @@ fn still_holds(change: &Change, set: &ChangeSet, expected: &[ResourceChange], lo
     waiting.is_some_and(|waiting| ResourceChange::differing(&waiting.changes, expected).is_empty())
 }
 
-fn replacing(set: &ChangeSet) -> Finding {
-    if set.description.as_ref().is_some_and(|it| it.starts_with(Deployment::DESCRIBED_AS)) {
-        let finding =
-            Code::ChangeSet.warning(format!("change set {} from an earlier run is replaced", set.name));
+fn name_taken(set: &ChangeSet) -> Finding {
+    let name = &set.name;
+    if set.is_from_refit() {
+        let finding = Code::ChangeSet.warning(format!("change set {name} from an earlier run is replaced"));
         return finding.remedy("give another changeset_name to keep both");
     }
     let finding =
-        Code::ChangeSet.blocker(format!("a change set {} is waiting, and refit did not make it", set.name));
+        Code::ChangeSet.blocker(format!("a change set {name} is waiting, and refit did not make it"));
     finding.remedy("choose another name, or discard that one first")
 }

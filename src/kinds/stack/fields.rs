@@ -3,8 +3,8 @@
 use super::{StackField, StackRead, parameters};
 use crate::model::{Change, Field, FieldChange, Known, Lookup, MASK, Read, ResourceKey, Value};
 
-/// Shows the diff, and has the run read back what can be read.
-pub(super) fn rely_on(change: &mut Change, diff: Vec<FieldChange>) {
+/// Adds the diff to the change. The run rechecks and reads back the values that can be compared.
+pub(super) fn add_diff(change: &mut Change, diff: Vec<FieldChange>) {
     for it in diff {
         if is_comparable(&it) {
             change.want(it.field, it.before, it.after);

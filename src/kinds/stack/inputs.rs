@@ -1,8 +1,8 @@
-//! Fetches the template and the secrets that a plan names, and does not hold.
+//! Reads the template and the secrets of a plan, which stores only where to find them.
 
 use std::collections::BTreeMap;
 
-use super::{Parameter, Template, deployed::unfit};
+use super::{Parameter, Template, resend_template::cannot_resend};
 use crate::kinds::common::findings::stale;
 use crate::model::{AwsError, Code, Finding, Known, Lookup, Origin, ResourceKey, Withheld};
 
@@ -27,11 +27,13 @@ pub(super) fn fetch(
             Known::Unread => complete = false,
             Known::Failed(error) => return Err(unreadable(Code::Template, "the template", error)),
             Known::Is(read) => {
-                if let Some(finding) = read.text().filter(|_| read.origin == Origin::Deployed).and_then(unfit)
+                let body = read.text().unwrap_or_default();
+                if read.origin == Origin::Deployed
+                    && let Some(finding) = cannot_resend(body)
                 {
                     return Err(finding);
                 }
-                let now = Template::digest(read.text().unwrap_or_default());
+                let now = Template::digest(body);
                 if *digest.get_or_insert_with(|| now.clone()) != now {
                     return Err(stale("the template has been edited since the preview"));
                 }
@@ -39,7 +41,8 @@ pub(super) fn fetch(
             }
         }
     }
-    for (name, secret) in secrets(parameters) {
+    for (name, parameter) in parameters {
+        let Parameter::Withheld(secret) = parameter else { continue };
         match lookup.withheld(secret) {
             Known::Unread => complete = false,
             Known::Failed(error) => {
@@ -49,11 +52,4 @@ pub(super) fn fetch(
         }
     }
     Ok(complete)
-}
-
-fn secrets(parameters: &mut BTreeMap<String, Parameter>) -> impl Iterator<Item = (&String, &mut Withheld)> {
-    parameters.iter_mut().filter_map(|(key, parameter)| match parameter {
-        Parameter::Withheld(secret) => Some((key, secret)),
-        Parameter::Plain(_) | Parameter::Previous => None,
-    })
 }

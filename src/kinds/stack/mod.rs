@@ -1,44 +1,44 @@
 //! Plans a change to a stack, and puts its steps in order.
 
 mod capabilities;
+mod change_sets;
 mod create;
 mod data;
 mod delete;
 mod deploy;
-mod deployed;
-mod draft;
+mod desired;
 mod fields;
-mod forecast;
 mod inputs;
+mod managed_by;
 mod operation;
-mod owner;
 mod parameters;
+mod resend_template;
 mod resume;
 mod rules;
+mod scratch_change_set;
 mod status;
 mod undo;
 mod validate;
-mod waiting;
 mod watch;
 
 use std::collections::BTreeSet;
 
 use super::{
     Kind,
-    common::{checks, findings::unknown, protection, selection::Selection},
+    common::{checks, protection, selection::Selection},
 };
 use crate::model::{
-    Action, Change, Code, Edit, Error, Field, Form, Known, Lookup, Power, Protection, Read, ResourceKey,
-    Scope, Setting, Step, TagEdit, Value,
+    Change, Code, Edit, Error, Field, Form, Known, Lookup, Power, Protection, Read, ResourceKey, Scope,
+    Setting, Step, TagEdit, Value,
 };
 pub use data::*;
 pub(crate) use resume::other_proposal;
 pub(super) use rules::StackRules;
 
-pub(crate) const WHAT_IT_TAKES: &str =
+const SUPPORTED_EDITS: &str =
     "a stack takes tags, parameters, a template, termination protection and deletion";
 
-pub(crate) fn can_take(edit: &Edit) -> bool {
+fn supports(edit: &Edit) -> bool {
     let mut rest =
         Edit { undoing: None, tags: TagEdit::default(), stack: StackEdit::default(), ..edit.clone() };
     rest.protection.remove(&Protection::Termination);
@@ -47,12 +47,7 @@ pub(crate) fn can_take(edit: &Edit) -> bool {
 }
 
 /// The stack of that name, or else the change that creates it.
-pub(crate) fn named<'a>(
-    name: &str,
-    edit: &Edit,
-    scope: &Scope,
-    lookup: &Lookup<'a>,
-) -> Result<Selection<'a>, Error> {
+fn named<'a>(name: &str, edit: &Edit, scope: &Scope, lookup: &Lookup<'a>) -> Result<Selection<'a>, Error> {
     match lookup.listing(Read::StackNamed(name.to_owned())) {
         Known::Unread => return Ok(Selection::default()),
         Known::Failed(error) => return Err(error.to_error(&format!("read stack {name}"))),
@@ -64,20 +59,18 @@ pub(crate) fn named<'a>(
     let key = scope.key(Kind::Stack, name);
     let mut change = Change { key, name: Some(name.to_owned()), edit: edit.clone(), ..Change::default() };
     if edit.stack.template.is_some() && !name.starts_with("arn:") {
-        alter(&mut change, None, edit, lookup);
+        create_or_update(&mut change, None, edit, lookup);
         change.fields.sort_by(|a, b| a.field.cmp(&b.field));
     } else if !edit.removes() {
         let finding = Code::NotFound.blocker(format!("there is no such stack in {}", scope.region));
-        change
-            .findings
-            .push(finding.remedy("check the name and the region, or give a template to create it"));
+        change.report(finding.remedy("check the name and the region, or give a template to create it"));
     }
     Ok(Selection { creations: vec![change], ..Selection::default() })
 }
 
-/// What `e` offers: each parameter in the form that the template gives it, and the template itself.
-/// A template that is staged brings its own parameters.
-pub(crate) fn settings(stack: &Stack, staged: Option<&Template>, lookup: &Lookup<'_>) -> Vec<Setting> {
+/// What an editor offers: each parameter, in the form that the template declares, and the template itself. A
+/// staged template adds its own parameters.
+fn settings(stack: &Stack, staged: Option<&Template>, lookup: &Lookup<'_>) -> Vec<Setting> {
     let mut staged = staged.cloned();
     let is_read = inputs::fetch(&stack.key, &mut staged, &mut Default::default(), lookup) == Ok(true);
     let summary =
@@ -97,69 +90,60 @@ pub(crate) fn settings(stack: &Stack, staged: Option<&Template>, lookup: &Lookup
     keys.into_iter().map(parameter).chain([template]).collect()
 }
 
-pub(crate) fn plan(change: &mut Change, stack: &Stack, edit: &Edit, lookup: &Lookup<'_>) {
+fn plan(change: &mut Change, stack: &Stack, edit: &Edit, lookup: &Lookup<'_>) {
     let deletes = edit.removes();
-    let is_going = stack.is_gone() || stack.status == "DELETE_IN_PROGRESS";
+    let is_deleted = stack.is_gone() || stack.status == "DELETE_IN_PROGRESS";
     let asks_nothing = Edit { undoing: None, ..edit.clone() }.is_empty();
-    if asks_nothing || (deletes && is_going) {
+    if asks_nothing || (deletes && is_deleted) {
         return;
     }
-    if !can_take(edit) {
-        change
-            .findings
-            .push(Code::Unsupported.blocker(WHAT_IT_TAKES).remedy("change its instances, or its template"));
+    if !supports(edit) {
+        change.report(
+            Code::Unsupported.blocker(SUPPORTED_EDITS).remedy("change its instances, or its template"),
+        );
     } else if let Some(root) = stack.root_name() {
         let finding = Code::NestedStack
             .blocker(format!("it is nested, and changes only through the root stack {root}"));
-        change.findings.push(finding.remedy(format!("change {root} instead")));
-    } else if is_going {
-        change
-            .findings
-            .push(Code::WrongState.blocker(format!("it is {}", stack.status)).remedy("leave it out"));
+        change.report(finding.remedy(format!("change {root} instead")));
+    } else if is_deleted {
+        change.report(Code::WrongState.blocker(format!("it is {}", stack.status)).remedy("leave it out"));
     } else if deletes {
         let step = protect(change, Some(stack), edit, lookup);
         change.steps.extend(step);
         delete::plan(change, stack, edit, lookup);
     } else {
-        alter(change, Some(stack), edit, lookup);
+        create_or_update(change, Some(stack), edit, lookup);
     }
     if !change.steps.is_empty() {
-        change.findings.extend(owner::warning(change, stack, lookup));
+        change.findings.extend(managed_by::warning(change, stack, lookup));
     }
     // The run that creates a stack holds it by its name.
-    let mut by_name = Change {
-        key: ResourceKey { id: stack.name.as_str().into(), ..stack.key.clone() },
-        ..Change::default()
-    };
-    checks::unfinished_run(&mut by_name, lookup);
-    change.findings.extend(by_name.findings.into_iter().filter(|finding| finding.code != Code::Unchecked));
+    let by_name = ResourceKey { id: stack.name.as_str().into(), ..stack.key.clone() };
+    change.findings.extend(lookup.claim(&by_name).value().flatten().map(checks::claimed));
 }
 
-/// Protection and the policy are steps of their own, whatever becomes of the change set.
-fn alter(change: &mut Change, stack: Option<&Stack>, edit: &Edit, lookup: &Lookup<'_>) {
+/// Plans a creation or an update. Protection and the policy are separate steps from the change set.
+fn create_or_update(change: &mut Change, stack: Option<&Stack>, edit: &Edit, lookup: &Lookup<'_>) {
     let settings = [protect(change, stack, edit, lookup), policy(change, stack, edit, lookup)];
+    let only_waiting = StackEdit { waiting: edit.stack.waiting.clone(), ..StackEdit::default() };
+    let has_other_edits = !edit.tags.is_empty() || (edit.stack != only_waiting && edit.undoing.is_none());
     let mut steps = match (&edit.stack.waiting, stack) {
-        (Some(_), _)
-            if !edit.tags.is_empty()
-                || edit.stack
-                    != (StackEdit { waiting: edit.stack.waiting.clone(), ..StackEdit::default() })
-                    && edit.undoing.is_none() =>
-        {
+        (Some(_), _) if has_other_edits => {
             let finding =
                 Code::Unsupported.blocker("a waiting change set cannot be handled together with other edits");
-            change.findings.push(finding.remedy("apply one, then the other"));
+            change.report(finding.remedy("apply one, then the other"));
             Vec::new()
         }
-        (Some(desired), Some(stack)) => waiting::plan(change, stack, desired, lookup),
+        (Some(desired), Some(stack)) => Vec::from_iter(change_sets::plan(change, stack, desired, lookup)),
         _ => deploy::plan(change, stack, edit, lookup),
     };
-    // On a new stack they come last, or one that failed to come up could not be cleared away.
+    // On a new stack these settings come last, or a failed creation could not be deleted.
     let is_new = stack.is_none_or(Stack::is_in_review);
     let execution =
         steps.iter().position(|step| step.action.of_stack().is_some_and(StackAction::is_operation));
-    let place = execution.filter(|_| !is_new).unwrap_or(steps.len());
+    let position = execution.filter(|_| !is_new).unwrap_or(steps.len());
     let keep = is_new && execution.is_some();
-    steps.splice(place..place, settings.into_iter().flatten().map(|step| step.keeping(keep)));
+    steps.splice(position..position, settings.into_iter().flatten().map(|step| step.keeping(keep)));
     change.steps = steps;
     if change.steps.iter().any(|step| step.action.of_stack().is_some()) {
         change.stack_plan().revision = stack.map(Stack::revision);
@@ -169,24 +153,16 @@ fn alter(change: &mut Change, stack: Option<&Stack>, edit: &Edit, lookup: &Looku
 fn protect(change: &mut Change, stack: Option<&Stack>, edit: &Edit, lookup: &Lookup<'_>) -> Option<Step> {
     let which = Protection::Termination;
     let on = *edit.protection.get(&which)?;
-    if stack.is_some() {
-        return protection::plan(change, which, on, lookup);
+    match stack {
+        Some(_) => protection::plan(change, which, on, lookup),
+        None => protection::step(change, which, false, on),
     }
-    change
-        .want(Field::Protection(which), false.into(), on.into())
-        .then(|| Step::reversible(Action::SetProtection(which, true), Action::SetProtection(which, false)))
 }
 
 fn policy(change: &mut Change, stack: Option<&Stack>, edit: &Edit, lookup: &Lookup<'_>) -> Option<Step> {
     let (wanted, field) = (edit.stack.policy.as_ref()?, Field::Stack(StackField::Policy));
-    let now = match stack.map_or(Known::Is(Value::Absent), |stack| lookup.value(&stack.key, &field)) {
-        Known::Is(now) => now,
-        Known::Unread => return None,
-        Known::Failed(error) => {
-            change.findings.push(unknown("the stack policy", error));
-            return None;
-        }
-    };
+    let now = stack.map_or(Known::Is(Value::Absent), |stack| lookup.value(&stack.key, &field));
+    let now = change.required_read("the stack policy", now)?;
     let back = StackAction::SetPolicy(now.text().unwrap_or(StackEdit::ALLOW_ALL).to_owned());
     change
         .want(field, now, StackField::policy(wanted))

@@ -1,7 +1,7 @@
 //! Follows the execution of a change set, or a deletion, to its end.
 //!
-//! A read of the stack may be older than the call, and somebody else's operation may follow this one
-//! between two reads. The stack's revision tells the first, and its events the second.
+//! A read of the stack may be older than the call, which the stack's revision reveals. Somebody else's
+//! operation may also begin between two reads, which its events reveal.
 
 use std::{collections::HashSet, time::Duration};
 
@@ -10,12 +10,12 @@ use crate::kinds::{
     Kind,
     common::{
         evidence::{Sighting, Trust},
-        verdict::{MUST_SHOW_WITHIN, Verdict},
+        verdict::Verdict,
     },
 };
 use crate::model::{Known, Lookup, ResourceKey, without_secrets};
 
-/// The reason that CloudFormation gives for what a call began.
+/// The status reason of an operation that an API call began.
 const BY_USER: &str = "User Initiated";
 
 #[derive(Default)]
@@ -29,7 +29,7 @@ pub(super) struct OperationWatch {
     seen_busy: bool,
     cancelled: bool,
     /// The ids of this operation's events.
-    told: HashSet<String>,
+    seen_events: HashSet<String>,
     pub news: Vec<String>,
 }
 
@@ -53,25 +53,21 @@ impl OperationWatch {
     ) -> Known<'a, Sighting> {
         let Some(stack) = stack else {
             return Known::Is(match self.execution {
-                None => Sighting::fresh(Verdict::Done),
+                None => Sighting::done(),
                 Some(_) => Sighting::new(Verdict::Broken("the stack is gone".into()), Trust::MayBeOld),
             });
         };
-        let is_unmoved = self.is_unmoved(stack);
+        let is_unchanged = self.is_unchanged(stack);
         self.seen_busy |= stack.is_busy();
-        self.cancelled |= !is_unmoved && is_cancellation(&stack.status, stack.status_reason.as_deref());
-        if is_unmoved && !self.seen_busy {
+        self.cancelled |= !is_unchanged && is_cancellation(&stack.status, stack.status_reason.as_deref());
+        if is_unchanged && !self.seen_busy {
             let cause =
                 format!("CloudFormation has not begun on it, and the stack is still {}", stack.status);
-            let is_overdue = waited > MUST_SHOW_WITHIN;
-            return Known::Is(if is_overdue {
-                Sighting::fresh(Verdict::Broken(cause))
-            } else {
-                Sighting::behind()
-            });
+            return Known::Is(Sighting::not_shown(waited, cause));
         }
-        // A deletion that is called off does end in the status that it began with.
-        let trust = if is_unmoved { Trust::MayBeOld } else { Trust::Fresh };
+        // A cancelled deletion ends in the status that it began with, so an unchanged stack may be the
+        // result.
+        let trust = if is_unchanged { Trust::MayBeOld } else { Trust::Fresh };
         // Read after the status, so that they hold the cause of a failure. The run can do without them.
         Known::Is(match lookup.stack_events(&stack.key) {
             Known::Unread => return Known::Unread,
@@ -81,7 +77,7 @@ impl OperationWatch {
 
     fn outcome(&mut self, stack: &Stack, events: &[StackEvent], lookup: &Lookup<'_>) -> Verdict {
         let (events, successor) = self.own_events(stack, events);
-        self.tell(events);
+        self.note_events(events);
         let status = match (successor, last_status(events)) {
             (Some(_), Some(status)) => status,
             _ => &stack.status,
@@ -104,17 +100,14 @@ impl OperationWatch {
             _ => {
                 let cause = self.without_secrets(&self.cause(stack, events, lookup));
                 let since = others.map(|others| format!(", since {others}")).unwrap_or_default();
-                Verdict::Broken(format!(
-                    "{}; the stack is {}{since}",
-                    cause.trim_end_matches('.'),
-                    stack.status
-                ))
+                let cause = cause.trim_end_matches('.');
+                Verdict::Broken(format!("{cause}; the stack is {}{since}", stack.status))
             }
         }
     }
 
     /// Whether the read shows only what an earlier operation left.
-    fn is_unmoved(&self, stack: &Stack) -> bool {
+    fn is_unchanged(&self, stack: &Stack) -> bool {
         let is_same = stack.revision() == self.from
             && (self.execution.is_some() || stack.status_reason == self.from_reason);
         is_same || (stack.predates(&self.from) && !stack.is_gone())
@@ -126,32 +119,33 @@ impl OperationWatch {
         stack: &Stack,
         all: &'e [StackEvent],
     ) -> (&'e [StackEvent], Option<&'e StackEvent>) {
-        let is_own =
-            |it: &StackEvent| self.told.contains(&it.id) || (it.token.is_some() && it.token == self.token);
+        let is_own = |it: &StackEvent| {
+            self.seen_events.contains(&it.id) || (it.token.is_some() && it.token == self.token)
+        };
         let operations: Vec<_> = all.split_inclusive(StackEvent::begins_operation).collect();
-        let place = operations.iter().position(|events| events.iter().any(is_own));
-        let successor = place
-            .and_then(|place| operations.get(place.checked_sub(1)?)?.last())
+        let position = operations.iter().position(|events| events.iter().any(is_own));
+        let successor = position
+            .and_then(|position| operations.get(position.checked_sub(1)?)?.last())
             .filter(|start| self.execution.is_some() && start.resource.reason.as_deref() == Some(BY_USER));
         let latest = operations.first().copied().unwrap_or_default();
         // The events can lag behind the status, and then the latest are the previous operation's.
         let is_behind =
             stack.is_busy() && last_status(latest).is_some_and(|it| !it.ends_with("_IN_PROGRESS"));
-        match place {
-            Some(place) if successor.is_some() => (operations[place], successor),
+        match position {
+            Some(position) if successor.is_some() => (operations[position], successor),
             None if is_behind => (&[], None),
             _ => (latest, None),
         }
     }
 
-    fn tell(&mut self, events: &[StackEvent]) {
+    fn note_events(&mut self, events: &[StackEvent]) {
         for event in events.iter().rev() {
             let (status, reason) = (&event.resource.status, event.resource.reason.as_deref());
             self.cancelled |= event.of_stack && is_cancellation(status, reason);
-            if self.told.insert(event.id.clone()) {
+            if self.seen_events.insert(event.id.clone()) {
                 let reason = reason.map(|it| format!(": {it}")).unwrap_or_default();
-                self.news
-                    .push(self.without_secrets(&format!("{} {status}{reason}", event.resource.logical_id)));
+                let line = format!("{} {status}{reason}", event.resource.logical_id);
+                self.news.push(self.without_secrets(&line));
             }
         }
     }
@@ -160,15 +154,9 @@ impl OperationWatch {
         if self.cancelled {
             return "somebody else cancelled the update".to_owned();
         }
-        let in_events = || {
-            events
-                .iter()
-                .rev()
-                .skip(1)
-                .find_map(|event| event.resource.reason.clone().filter(|_| event.of_stack))
-        };
+        let mut of_stack = events.iter().rev().skip(1).filter(|event| event.of_stack);
         first_failure(&stack.key, events, lookup, 0)
-            .or_else(in_events)
+            .or_else(|| of_stack.find_map(|event| event.resource.reason.clone()))
             .or_else(|| stack.status_reason.clone())
             .unwrap_or_else(|| "no reason was given".to_owned())
     }
@@ -186,7 +174,7 @@ fn last_status(events: &[StackEvent]) -> Option<&str> {
     events.iter().find(|event| event.of_stack).map(|event| event.resource.status.as_str())
 }
 
-/// The others that fail were only cancelled. A nested stack fails because something in it did.
+/// The root cause: the first failed resource that was not merely cancelled, followed into nested stacks.
 fn first_failure(
     key: &ResourceKey,
     events: &[StackEvent],
@@ -203,18 +191,12 @@ fn first_failure(
         // Its parent's rollback or cleanup may have begun another operation on it since.
         let since = events.last()?.at;
         let all = lookup.stack_events(&child).value()?;
-        first_failure(
-            &child,
-            &all[..all.iter().take_while(|event| event.at >= since).count()],
-            lookup,
-            depth + 1,
-        )
+        let recent = all.iter().take_while(|event| event.at >= since).count();
+        first_failure(&child, &all[..recent], lookup, depth + 1)
     });
+    let (name, reason) = (&resource.logical_id, resource.reason.as_deref().unwrap_or("no reason was given"));
     Some(match inner {
-        Some(inner) => format!("{}/{inner}", resource.logical_id),
-        None => {
-            let reason = resource.reason.as_deref().unwrap_or("no reason was given");
-            format!("{} ({}) failed: {reason}", resource.logical_id, resource.resource_type)
-        }
+        Some(inner) => format!("{name}/{inner}"),
+        None => format!("{name} ({}) failed: {reason}", resource.resource_type),
     })
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Declaration, Deployment, Parameter, StackField, Summary, Template};
 use crate::model::{
-    Change, Code, Field, FieldChange, Finding, MASK, Origin, Suggestion, Value, phrase::listed, remedy,
+    Change, Code, FieldChange, Finding, MASK, Origin, Suggestion, Value, phrase::listed, remedy,
     spelling::did_you_mean,
 };
 
@@ -22,25 +22,22 @@ pub(super) fn plan(
     change.findings.extend(supplied.keys().filter_map(|key| undeclared(key, summary)));
     let was_secret = |key: &String| current.get(key).is_some_and(|value| value == MASK);
     let (mut diff, mut missing) = (Vec::new(), Vec::new());
-    let mut show = |key: &String, before: Value, after: Value| {
-        if before != after {
-            diff.push(FieldChange { field: Field::Stack(StackField::Parameter(key.clone())), before, after });
-        }
-    };
+    let mut show =
+        |key: &String, before, after| diff.push(StackField::Parameter(key.clone()).change(before, after));
     for (key, declared) in &summary.parameters {
         let now = current.get(key);
         let from_variable = matches!(supplied.get(key), Some(Parameter::Withheld(it)) if matches!(it.origin, Origin::Variable(_)));
         let is_secret = declared.no_echo || from_variable || was_secret(key);
         deployment.secret.extend(is_secret.then(|| key.clone()));
         let text = supplied.get(key).and_then(Parameter::text);
-        change.findings.extend(text.and_then(|text| fault_in(key, text, declared, is_secret)));
+        change.findings.extend(text.and_then(|text| check_value(key, text, declared, is_secret)));
         let sent = match (text, supplied.get(key), now) {
             (Some(_), Some(secret @ Parameter::Withheld(_)), _) if is_secret => {
                 show(key, now.map_or(Value::Absent, |_| MASK.into()), SUPPLIED_SECRET.into());
                 if !declared.no_echo {
                     let finding = Code::Secret
                         .warning(format!("{key} is not NoEcho, so CloudFormation will show its value"));
-                    change.findings.push(finding.remedy("add NoEcho: true to it in the template"));
+                    change.report(finding.remedy("add NoEcho: true to it in the template"));
                 }
                 secret.clone()
             }
@@ -57,7 +54,7 @@ pub(super) fn plan(
             (None, _, Some(_)) => Parameter::Previous,
             (None, Some(_), None) => {
                 let finding = Code::Parameter.blocker(format!("{key} has no previous value to keep"));
-                change.findings.push(finding.remedy("give it a value"));
+                change.report(finding.remedy("give it a value"));
                 continue;
             }
             (None, None, None) => {
@@ -81,10 +78,11 @@ pub(super) fn plan(
     }
     if !missing.is_empty() {
         let finding = Code::Parameter.blocker(format!("the template needs a value for {}", listed(missing)));
-        change.findings.push(
+        change.report(
             finding.remedy(remedy!["give each one in template_parameters, or with ", Suggestion::Parameter]),
         );
     }
+    diff.retain(|it| it.before != it.after);
     diff
 }
 
@@ -100,30 +98,26 @@ fn undeclared(key: &str, summary: &Summary) -> Option<Finding> {
     Some(Code::Parameter.blocker(format!("the template has no parameter {key}")).remedy(remedy))
 }
 
-fn fault_in(key: &str, text: &str, declared: &Declaration, is_secret: bool) -> Option<Finding> {
+fn check_value(key: &str, text: &str, declared: &Declaration, is_secret: bool) -> Option<Finding> {
     let shown = if is_secret { "the value given".to_owned() } else { format!("\"{text}\"") };
     let items: Vec<_> =
         if declared.is_list() { text.split(',').map(str::trim).collect() } else { vec![text] };
     let is_number = |item: &&str| item.trim().parse::<f64>().is_ok_and(f64::is_finite);
-    let (message, remedy) = if text.len() > MAX_VALUE_BYTES {
-        (
-            format!("{key} has {} bytes, and CloudFormation allows {MAX_VALUE_BYTES}", text.len()),
-            "shorten it".to_owned(),
-        )
+    let is_allowed =
+        |item: &&str| declared.allowed.is_empty() || declared.allowed.iter().any(|it| it == item);
+    let blocker = |message: String, remedy: &str| Some(Code::Parameter.blocker(message).remedy(remedy));
+    if text.len() > MAX_VALUE_BYTES {
+        let message = format!("{key} has {} bytes, and CloudFormation allows {MAX_VALUE_BYTES}", text.len());
+        blocker(message, "shorten it")
     } else if is_secret && text == MASK {
-        (
-            format!("{key} is given as {MASK}, which is the mask and not the secret"),
-            "leave it out to keep its value".to_owned(),
-        )
-    } else if !declared.allowed.is_empty()
-        && !items.iter().all(|item| declared.allowed.iter().any(|it| it == item))
-    {
+        let message = format!("{key} is given as {MASK}, which is the mask and not the secret");
+        blocker(message, "leave it out to keep its value")
+    } else if !items.iter().all(is_allowed) {
         let choices = if is_secret { "its AllowedValues".to_owned() } else { listed(&declared.allowed) };
-        (format!("{key} cannot be {shown}"), format!("choose from {choices}"))
+        blocker(format!("{key} cannot be {shown}"), &format!("choose from {choices}"))
     } else if matches!(declared.kind.as_str(), "Number" | "List<Number>") && !items.iter().all(is_number) {
-        (format!("{key} is a number, and {shown} is not"), "give digits only, with no unit".to_owned())
+        blocker(format!("{key} is a number, and {shown} is not"), "give digits only, with no unit")
     } else {
-        return None;
-    };
-    Some(Code::Parameter.blocker(message).remedy(remedy))
+        None
+    }
 }

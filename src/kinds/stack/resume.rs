@@ -1,19 +1,18 @@
-//! Whether a confirmed change to a stack still stands, and what remains of one that was cut short.
+//! Rechecks a confirmed change to a stack, and works out what remains of an interrupted one.
 
 use super::{Deployment, ResourceChange, Stack, StackAction, inputs};
+use crate::kinds::Rechecked;
 use crate::kinds::common::{
     findings::{self, abandon, moved, resume_instead, unknown},
     verdict::shows_values,
 };
 use crate::model::{
-    Action, Change, ChangeLog, Code, Direction, FieldChange, Finding, Known, Lookup, Step, Suggestion,
-    phrase::listed, remedy,
+    Action, Change, ChangeLog, Code, Direction, FieldChange, Known, Lookup, Step, Suggestion, phrase::listed,
+    remedy,
 };
 
-type Rechecked = Result<Vec<Step>, Finding>;
-
-/// `None` leaves the question to the rule for all resources, which plans the change again. That will
-/// not do where it takes a change set: the run makes its own, and holds that against the confirmed one.
+/// `None` falls back to the shared recheck, which plans the change again. That cannot work for a change that
+/// needs a change set, so the run makes its own and compares it with the confirmed one.
 pub(crate) fn recheck<'a>(change: &Change, lookup: &Lookup<'a>) -> Option<Known<'a, Rechecked>> {
     let desired = &change.edit.stack;
     let took_a_change_set =
@@ -21,7 +20,7 @@ pub(crate) fn recheck<'a>(change: &Change, lookup: &Lookup<'a>) -> Option<Known<
     if change.stack.is_none() && (!took_a_change_set || change.resumed.is_some()) {
         return None;
     }
-    let stale = |what: String| Known::Is(Err(findings::stale(what)));
+    let stale = |what: &str| Known::Is(Err(findings::stale(what)));
     let values = lookup.values(&change.key, &change.before);
     let stack = match lookup.stack(&change.key) {
         Known::Is(stack) => stack,
@@ -29,18 +28,16 @@ pub(crate) fn recheck<'a>(change: &Change, lookup: &Lookup<'a>) -> Option<Known<
     };
     match (change.stack.as_ref().map(|plan| &plan.revision), stack.map(Stack::revision)) {
         _ if change.resumed == Some(Direction::Forward) && is_overtaken(change, stack) => {
-            Some(stale("somebody else has changed it since the preview".into()))
+            Some(stale("somebody else has changed it since the preview"))
         }
-        _ if change.resumed.is_some() => Some(fetched(change, lookup)),
-        (Some(None), Some(_)) => {
-            Some(stale("a stack of that name has been created since the preview".into()))
-        }
-        (None | Some(Some(_)), None) => Some(stale("it no longer exists".into())),
-        (Some(Some(was)), Some(is)) if *was != is => Some(stale(moved("it", was, is))),
+        _ if change.resumed.is_some() => Some(steps_with_inputs(change, lookup)),
+        (Some(None), Some(_)) => Some(stale("a stack of that name has been created since the preview")),
+        (None | Some(Some(_)), None) => Some(stale("it no longer exists")),
+        (Some(Some(was)), Some(is)) if *was != is => Some(stale(&moved("it", was, is))),
         _ if !took_a_change_set => None,
         _ => Some(values.and_then(|now| match FieldChange::between(&change.before, &now).first() {
-            Some(it) => stale(moved(&it.field, &it.before, &it.after)),
-            None => fetched(change, lookup),
+            Some(it) => stale(&moved(&it.field, &it.before, &it.after)),
+            None => steps_with_inputs(change, lookup),
         })),
     }
 }
@@ -54,7 +51,7 @@ fn has_moved(change: &Change, stack: Option<&Stack>) -> bool {
     }
 }
 
-fn is_going(stack: Option<&Stack>) -> bool {
+fn is_deleted(stack: Option<&Stack>) -> bool {
     stack.is_none_or(|stack| stack.status.starts_with("DELETE"))
 }
 
@@ -62,7 +59,7 @@ fn is_going(stack: Option<&Stack>) -> bool {
 fn is_overtaken(change: &Change, stack: Option<&Stack>) -> bool {
     let is_unsent = |step: &Step| match step.action.of_stack() {
         Some(StackAction::Propose { .. } | StackAction::Execute(_)) => true,
-        Some(StackAction::Delete) => !is_going(stack),
+        Some(StackAction::Delete) => !is_deleted(stack),
         _ => false,
     };
     has_moved(change, stack) && change.remaining_steps().any(is_unsent)
@@ -72,7 +69,7 @@ fn is_overtaken(change: &Change, stack: Option<&Stack>) -> bool {
 fn has_begun(change: &Change, action: &StackAction, stack: Option<&Stack>, lookup: &Lookup<'_>) -> bool {
     let has_moved = has_moved(change, stack);
     match action {
-        StackAction::Delete => has_moved && is_going(stack),
+        StackAction::Delete => has_moved && is_deleted(stack),
         StackAction::Execute(execution) => {
             let set = lookup.change_set(&change.key, execution.set.address()).value();
             let events = stack.and_then(|it| lookup.stack_events(&it.key).value()).unwrap_or_default();
@@ -89,20 +86,20 @@ fn has_begun(change: &Change, action: &StackAction, stack: Option<&Stack>, looku
 }
 
 /// The steps, with the template and the secrets that a stored plan leaves out.
-fn fetched<'a>(change: &Change, lookup: &Lookup<'a>) -> Known<'a, Rechecked> {
+fn steps_with_inputs<'a>(change: &Change, lookup: &Lookup<'a>) -> Known<'a, Rechecked> {
     let mut steps = change.steps.clone();
     for step in steps.iter_mut().filter(|step| !step.done) {
         let Action::Stack(action) = &mut step.action else { continue };
         match &mut **action {
             StackAction::Propose { deployment, .. } => {
-                match inputs::fetch(&change.key, &mut deployment.template, &mut deployment.parameters, lookup)
-                {
+                let Deployment { template, parameters, .. } = &mut **deployment;
+                match inputs::fetch(&change.key, template, parameters, lookup) {
                     Ok(true) => {}
                     Ok(false) => return Known::Unread,
                     Err(finding) => return Known::Is(Err(finding)),
                 }
             }
-            // These only mask what AWS quotes back, so one that is out of reach stops nothing.
+            // These are needed only to mask what AWS quotes back, so an unreadable one blocks nothing.
             StackAction::Execute(execution) | StackAction::Follow(execution) => {
                 for secret in &mut execution.secrets {
                     *secret = lookup.withheld(secret).value().unwrap_or_else(|| secret.clone());
@@ -114,7 +111,7 @@ fn fetched<'a>(change: &Change, lookup: &Lookup<'a>) -> Known<'a, Rechecked> {
     Known::Is(Ok(steps))
 }
 
-pub(crate) fn resume_change(
+pub(super) fn remaining(
     original: &Change,
     log: &ChangeLog,
     direction: Direction,
@@ -124,7 +121,7 @@ pub(crate) fn resume_change(
     let (stack, now) = match (lookup.stack(&change.key), lookup.values(&change.key, &change.before)) {
         (Known::Is(stack), Known::Is(now)) => (stack, now),
         (Known::Failed(error), _) | (_, Known::Failed(error)) => {
-            change.findings.push(unknown("its present state", error));
+            change.report(unknown("its present state", error));
             return change;
         }
         _ => return change,
@@ -138,15 +135,11 @@ pub(crate) fn resume_change(
         if under_way.is_some() && !log.rolling_back {
             let finding =
                 Code::Irreversible.blocker("CloudFormation has begun on it, and sees that through by itself");
-            change.findings.push(finding.remedy(resume_instead("; then undo it")));
+            change.report(finding.remedy(resume_instead("; then undo it")));
             return change;
         }
-        let back = original
-            .steps
-            .iter()
-            .rev()
-            .filter(|step| was_sent(step))
-            .filter_map(|step| step.compensation.clone());
+        let sent = original.steps.iter().rev().filter(|step| was_sent(step));
+        let back = sent.filter_map(|step| step.compensation.clone());
         change.steps = back.map(|action| Step::one_way(action).keeping(true)).collect();
         change.after = original.before.clone();
         change.fields = FieldChange::between(&now, &change.after);
@@ -154,12 +147,13 @@ pub(crate) fn resume_change(
     } else if has_moved && under_way.is_none() {
         let status = stack.map_or("gone", |stack| &stack.status);
         let finding = Code::Moved.blocker(format!("it is now {status}, which this run did not bring about"));
-        change.findings.push(finding.remedy(abandon()));
+        change.report(finding.remedy(abandon()));
         return change;
     }
-    for (place, step) in change.steps.iter_mut().enumerate() {
-        let behind = direction == Direction::Forward && under_way.is_some_and(|operation| place < operation);
-        step.done = behind
+    for (position, step) in change.steps.iter_mut().enumerate() {
+        let is_before_operation =
+            direction == Direction::Forward && under_way.is_some_and(|operation| position < operation);
+        step.done = is_before_operation
             || match step.action.of_stack() {
                 None => shows_values(&step.action, &original.key, lookup).value() == Some(true),
                 Some(StackAction::Propose { name, .. }) => {
@@ -177,14 +171,10 @@ pub(crate) fn resume_change(
     if direction == Direction::Forward && under_way.is_none() {
         change.findings.clone_from(&original.findings);
     }
-    if let Known::Is(Err(finding)) = fetched(&change, lookup) {
-        change.findings.insert(
-            0,
-            finding.remedy(remedy![
-                Suggestion::RollBack(String::new()),
-                " closes the run; then make the change again"
-            ]),
-        );
+    if let Known::Is(Err(finding)) = steps_with_inputs(&change, lookup) {
+        let remedy =
+            remedy![Suggestion::RollBack(String::new()), " closes the run; then make the change again"];
+        change.findings.insert(0, finding.remedy(remedy));
     }
     change
 }

@@ -1,7 +1,7 @@
-//! Where each of a stack's rules is.
+//! Implements [`Rules`] for stacks.
 
 use super::{
-    StackField, WHAT_IT_TAKES, can_take, fields, resume, undo, validate, waiting, watch::StackWatch,
+    SUPPORTED_EDITS, StackField, change_sets, fields, resume, supports, undo, validate, watch::StackWatch,
 };
 use crate::kinds::{
     Rechecked, Resource, Rules, Watch, WatchStart,
@@ -18,9 +18,9 @@ impl Rules for StackRules {
     fn validate(&self, entry: &Entry) -> Result<(), Error> {
         if let Target::Matching(selector) = &entry.target
             && !selector.stacks.is_empty()
-            && !can_take(&entry.edit)
+            && !supports(&entry.edit)
         {
-            return Err(Error::bad_input(ErrorCode::Selector, WHAT_IT_TAKES)
+            return Err(Error::bad_input(ErrorCode::Selector, SUPPORTED_EDITS)
                 .hint(remedy!["for the instances of a stack, use ", Suggestion::SelectInstancesOfStack]));
         }
         validate::validate(&entry.target, &entry.edit)
@@ -60,7 +60,7 @@ impl Rules for StackRules {
         lookup: &Lookup<'_>,
     ) -> Change {
         match original.stack {
-            Some(_) => resume::resume_change(original, log, direction, lookup),
+            Some(_) => resume::remaining(original, log, direction, lookup),
             None => remaining(original, direction, lookup, |_| {}),
         }
     }
@@ -75,6 +75,6 @@ impl Rules for StackRules {
     }
 
     fn hint(&self, change: &Change, status: Status, _: &Values, _: &str) -> Option<Remedy> {
-        waiting::review_hint(change).filter(|_| status == Status::Applied)
+        change_sets::review_hint(change).filter(|_| status == Status::Applied)
     }
 }

@@ -5,13 +5,9 @@ use crate::model::{Code, Finding, Suggestion, remedy};
 
 /// Why its status allows no update, if that is so.
 pub(super) fn not_updatable(stack: &Stack) -> Option<Finding> {
-    // By its id, since the AWS CLI may be signed in to an account that has a namesake.
-    let aws = |verb| {
-        Suggestion::Aws(format!(
-            "cloudformation {verb} --stack-name {} --region {}",
-            stack.key.id, stack.key.scope.region
-        ))
-    };
+    // By id, since the AWS CLI may be signed in to another account that has a stack of the same name.
+    let (id, region) = (&stack.key.id, &stack.key.scope.region);
+    let aws = |verb| Suggestion::Aws(format!("cloudformation {verb} --stack-name {id} --region {region}"));
     let delete =
         remedy![Suggestion::DeleteStack(stack.name.clone()), " lists what would go, then deletes it"];
     let retry = "mend the cause and choose Retry in the CloudFormation console";

@@ -46,10 +46,8 @@ pub(crate) fn inverse(change: &Change, log: &ChangeLog, mut changed: Vec<FieldCh
                     false
                 }
                 (Field::Stack(StackField::Role), Value::Absent, _) => {
-                    lost.push((
-                        "a stack that has a role cannot be left without one".to_owned(),
-                        "give it another role",
-                    ));
+                    let what = "a stack that has a role cannot be left without one";
+                    lost.push((what.to_owned(), "give it another role"));
                     false
                 }
                 // These came or went with the template.

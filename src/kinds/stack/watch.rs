@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use super::{
-    ChangeSet, Deployment, ResourceChange, Stack, StackAction, StackField, operation::OperationWatch, waiting,
+    ChangeSet, Deployment, ResourceChange, Stack, StackAction, StackField, change_sets,
+    operation::OperationWatch,
 };
 use crate::kinds::{
     Resource, Watch,
@@ -17,7 +18,7 @@ use crate::model::{Field, Known, Lookup, ResourceKey, Value, phrase::listed, wit
 const DELETED: &str = "the change set is gone: somebody else has deleted it";
 
 pub(crate) struct StackWatch {
-    /// By id once that is known, since a stack that is deleted answers to nothing else.
+    /// By id once that is known, since a deleted stack cannot be read by name.
     key: ResourceKey,
     action: StackAction,
     /// The stack's revision and policy before the call, where they were read.
@@ -37,21 +38,24 @@ impl Watch for StackWatch {
         match &self.action {
             StackAction::Propose { name, deployment, expected, for_review } => {
                 // The stack is read as well, so that the next step knows the id of a new one.
-                if let Some(cause) = stack().value().flatten().and_then(|stack| self.taken_over(stack)) {
+                if let Some(cause) = stack().value().flatten().and_then(|stack| self.changed_by_others(stack))
+                {
                     return Known::Is(Sighting::fresh(Verdict::Stale(cause)));
                 }
                 lookup.change_set(key, name).map(|set| match set {
                     None => Sighting::new(Verdict::Stale(DELETED.into()), Trust::MayBeOld),
-                    Some(set) if set.is_being_made() => Sighting::fresh(Verdict::NotYet),
-                    Some(set) => Sighting::fresh(proposed(set, deployment, expected.as_deref(), *for_review)),
+                    Some(set) if set.is_being_made() => Sighting::not_yet(),
+                    Some(set) => {
+                        Sighting::fresh(judge_proposal(set, deployment, expected.as_deref(), *for_review))
+                    }
                 })
             }
             StackAction::Discard(set) | StackAction::Withdraw(set) => {
-                lookup.change_set(key, set.address()).map(|set| Sighting::fresh(discarded(set, waited)))
+                lookup.change_set(key, set.address()).map(|set| Sighting::fresh(judge_discard(set, waited)))
             }
             StackAction::SetPolicy(policy) => lookup
                 .value(key, &Field::Stack(StackField::Policy))
-                .map(|now| self.policy_set(policy, &now, waited)),
+                .map(|now| self.judge_policy(policy, &now, waited)),
             StackAction::Execute(_) | StackAction::Follow(_) | StackAction::Delete => {
                 stack().and_then(|stack| self.operation.judge(stack, lookup, waited))
             }
@@ -75,20 +79,18 @@ impl StackWatch {
         }
     }
 
-    fn policy_set(&self, wanted: &str, now: &Value, waited: Duration) -> Sighting {
+    fn judge_policy(&self, wanted: &str, now: &Value, waited: Duration) -> Sighting {
         if *now == StackField::policy(wanted) {
-            Sighting::fresh(Verdict::Done)
+            Sighting::done()
         } else if self.policy.as_ref().is_some_and(|before| before != now) {
-            Sighting::new(Verdict::Overtaken("somebody else has set another policy".into()), Trust::MayBeOld)
-        } else if waited > MUST_SHOW_WITHIN {
-            Sighting::fresh(Verdict::Broken("AWS accepted it, but does not show it".into()))
+            Sighting::overtaken("somebody else has set another policy")
         } else {
-            Sighting::behind()
+            Sighting::not_shown(waited, "AWS accepted it, but does not show it".into())
         }
     }
 
     /// Making a change set leaves the stack as it is, so anything newer is somebody else's doing.
-    fn taken_over(&self, stack: &Stack) -> Option<String> {
+    fn changed_by_others(&self, stack: &Stack) -> Option<String> {
         let has_moved = match &self.revision {
             Some(before) => stack.revision() != *before && !stack.predates(before),
             None => !stack.is_in_review() && !stack.is_gone(),
@@ -97,7 +99,7 @@ impl StackWatch {
     }
 }
 
-fn discarded(set: Option<&ChangeSet>, waited: Duration) -> Verdict {
+fn judge_discard(set: Option<&ChangeSet>, waited: Duration) -> Verdict {
     match set {
         None => Verdict::Done,
         Some(set) if set.status == "DELETE_FAILED" => {
@@ -110,8 +112,8 @@ fn discarded(set: Option<&ChangeSet>, waited: Duration) -> Verdict {
     }
 }
 
-/// Holds the run's own change set against the one that was confirmed.
-fn proposed(
+/// Compares the run's own change set with the one that was confirmed.
+fn judge_proposal(
     set: &ChangeSet,
     deployment: &Deployment,
     expected: Option<&[ResourceChange]>,
@@ -130,10 +132,8 @@ fn proposed(
         return Verdict::Stale("somebody else has updated the stack since the change set was made".into());
     }
     if set.status != "CREATE_COMPLETE" {
-        return Verdict::Broken(without_secrets(
-            set.reason.as_ref().unwrap_or(&set.status),
-            deployment.secrets(),
-        ));
+        let reason = set.reason.as_ref().unwrap_or(&set.status);
+        return Verdict::Broken(without_secrets(reason, deployment.secrets()));
     }
     let mut changes = set.changes.clone();
     ResourceChange::conceal(&mut changes, &deployment.secret, &Vec::from_iter(deployment.secrets()));
@@ -141,7 +141,7 @@ fn proposed(
         Some(expected) => Some(ResourceChange::differing(&changes, expected))
             .filter(|names| !names.is_empty())
             .map(|names| format!("the change set differs from the confirmed one in {}", listed(names))),
-        None if !for_review => waiting::hazards(&changes)
+        None if !for_review => change_sets::hazards(&changes)
             .map(|losses| format!("the change set {losses}, which the preview could not show")),
         None => None,
     };

@@ -3,7 +3,7 @@
 use std::{fmt, time::Duration};
 
 use crate::kinds::batch::BatchSetting;
-use crate::model::{Field, Overdue, Policy, Repeat, Values};
+use crate::model::{Action, Field, Overdue, Policy, Repeat, Values};
 
 /// Batch accepts each of these at once, and shows only later whether it worked.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,9 +30,14 @@ impl BatchAction {
     }
 
     pub fn state(enabled: bool) -> Self {
-        Self::Update(
-            [(Field::Batch(BatchSetting::State), if enabled { "ENABLED" } else { "DISABLED" }.into())].into(),
-        )
+        let state = if enabled { "ENABLED" } else { "DISABLED" };
+        Self::Update([(Field::Batch(BatchSetting::State), state.into())].into())
+    }
+}
+
+impl From<BatchAction> for Action {
+    fn from(action: BatchAction) -> Self {
+        Self::Batch(action)
     }
 }
 

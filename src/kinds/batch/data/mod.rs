@@ -16,9 +16,9 @@ pub struct Environment {
     pub name: String,
     /// `MANAGED` or `UNMANAGED`.
     pub management: String,
-    /// The wish: `ENABLED` or `DISABLED`.
+    /// `ENABLED` or `DISABLED`.
     pub state: String,
-    /// The progress: `CREATING`, `UPDATING`, `VALID`, `INVALID` or `DELETING`.
+    /// `CREATING`, `UPDATING`, `VALID`, `INVALID` or `DELETING`.
     pub status: String,
     pub status_reason: Option<String>,
     pub service_role: Option<String>,
@@ -66,10 +66,8 @@ impl Environment {
     /// The key that an environment has, or will have once it is created.
     pub fn key_for(scope: &Scope, name: &str) -> ResourceKey {
         let Scope { account, region } = scope;
-        scope.key(
-            Kind::Environment,
-            &format!("arn:{}:batch:{region}:{account}{IN_ARN}{name}", scope.partition()),
-        )
+        let arn = format!("arn:{}:batch:{region}:{account}{IN_ARN}{name}", scope.partition());
+        scope.key(Kind::Environment, &arn)
     }
 
     pub fn name_in(name_or_arn: &str) -> &str {

@@ -1,6 +1,6 @@
 //! The table of a compute environment's settings.
 //!
-//! Each meaning has one value, so that equal values mean no change.
+//! Values are normalised, so that equal values mean no change.
 
 use crate::kinds::batch::Environment;
 use crate::model::{Power, Value, ValueType};
@@ -82,7 +82,7 @@ impl BatchSetting {
 }
 
 impl Environment {
-    /// The value of [`Field::State`], which for an environment says whether it exists.
+    /// The value of `Field::State`, which for an environment says whether it exists.
     pub fn presence(exists: bool) -> Value {
         if exists { "present" } else { "absent" }.into()
     }

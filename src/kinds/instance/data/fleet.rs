@@ -1,4 +1,4 @@
-//! Instances that a request describes and counts.
+//! A set of instances that a request describes and counts. It is unrelated to EC2 Fleet.
 
 use crate::kinds::instance::Blueprint;
 use crate::model::{Scope, Selector};
@@ -33,7 +33,7 @@ pub enum Size {
     More(u32),
 }
 
-/// The instances that an entry counted, on which its launches and terminations rest.
+/// The instances that an entry counted. Its launches and terminations depend on this count.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Headcount {
     pub origin: Option<String>,

@@ -72,7 +72,7 @@ impl TypeSpec {
         wide.or(self.architectures.first()).map_or("", String::as_str)
     }
 
-    /// How far `typed` is from its name, unless it is too far to be a slip.
+    /// The edit distance from `typed` to its name, unless that is too large for a typo.
     pub fn edit_distance_from(&self, typed: &str) -> Option<usize> {
         Some(spelling::edit_distance(typed.trim(), &self.name)).filter(|edit_distance| *edit_distance <= 3)
     }
@@ -82,15 +82,15 @@ impl TypeSpec {
         let doublings = |a: f64, b: f64| (a.max(0.1) / b.max(0.1)).log2().abs();
         let size = doublings(self.vcpus.into(), other.vcpus.into())
             + doublings(self.memory_gib(), other.memory_gib());
-        let everyday = self.name.starts_with(['t', 'm', 'c', 'r']);
+        let is_mainstream = self.name.starts_with(['t', 'm', 'c', 'r']);
         let family = match (self.family() == other.family(), self.name.get(..1) == other.name.get(..1)) {
             (true, _) => 0.0,
             (false, true) => 1.2,
-            (false, false) if everyday => 1.4,
+            (false, false) if is_mainstream => 1.4,
             (false, false) => 4.0,
         };
-        let dated = if self.current_generation == Some(false) { 3.0 } else { 0.0 };
-        size + family + dated - f64::from(self.generation()) / 100.0
+        let old_generation = if self.current_generation == Some(false) { 3.0 } else { 0.0 };
+        size + family + old_generation - f64::from(self.generation()) / 100.0
     }
 }
 

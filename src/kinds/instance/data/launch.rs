@@ -29,6 +29,17 @@ pub struct Blueprint {
     pub user_data: Option<UserData>,
 }
 
+impl Blueprint {
+    /// The image's id, unless it is a reference that EC2 resolves only at the launch.
+    pub(crate) fn ami(&self) -> Option<&str> {
+        self.image_id.as_deref().filter(|id| id.starts_with("ami-"))
+    }
+
+    pub(crate) fn names_a_network(&self) -> bool {
+        self.subnet_id.is_some() || self.availability_zone.is_some() || !self.interfaces.is_empty()
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 pub struct TemplateChoice {
     pub id: Option<String>,
@@ -41,9 +52,8 @@ impl TemplateChoice {
     /// From `NAME` or `ID`, with or without `:VERSION`.
     pub fn parse(text: &str) -> Self {
         let (label, version) = text.split_once(':').unwrap_or((text, "$Default"));
-        let is_id = label
-            .strip_prefix("lt-")
-            .is_some_and(|id| id.len() >= 8 && id.chars().all(|it| it.is_ascii_hexdigit()));
+        let digits = label.strip_prefix("lt-").unwrap_or_default();
+        let is_id = digits.len() >= 8 && digits.chars().all(|it| it.is_ascii_hexdigit());
         Self {
             id: is_id.then(|| label.to_owned()),
             name: (!is_id).then(|| label.to_owned()),
@@ -131,7 +141,7 @@ pub enum Wiring {
     Plain,
     NewInterface,
     ExistingInterfaces,
-    /// The launch template says it all.
+    /// The call says nothing, and the launch template decides.
     Template,
 }
 

@@ -5,10 +5,10 @@ mod attribute;
 mod fleet;
 mod instance_type;
 mod launch;
-mod part;
+mod launch_inputs;
 
 use jiff::Timestamp;
-use strum::IntoEnumIterator;
+use strum::{EnumIter, EnumString, IntoEnumIterator, IntoStaticStr};
 
 use crate::model::{ResourceKey, Tags, Value};
 pub use action::*;
@@ -16,20 +16,10 @@ pub use attribute::*;
 pub use fleet::*;
 pub use instance_type::*;
 pub use launch::*;
-pub use part::*;
+pub use launch_inputs::*;
 
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    strum::EnumIter,
-    strum::EnumString,
-    strum::IntoStaticStr,
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, EnumIter, EnumString, IntoStaticStr,
 )]
 #[strum(serialize_all = "kebab-case")]
 pub enum State {
@@ -211,10 +201,8 @@ impl Instance {
     }
 
     pub fn attribute(&self, attribute: Attribute) -> &Value {
-        self.attributes
-            .iter()
-            .find(|(shown, _)| *shown == attribute)
-            .map_or(&Value::Absent, |(_, value)| value)
+        let found = self.attributes.iter().find(|(shown, _)| *shown == attribute);
+        found.map_or(&Value::Absent, |(_, value)| value)
     }
 }
 

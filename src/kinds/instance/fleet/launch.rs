@@ -1,14 +1,11 @@
-//! Turns a blueprint into launches that leave no choice open.
+//! Plans launches: resolves a blueprint and its launch template into complete RunInstances calls.
 
 use std::collections::BTreeSet;
 
 use strum::IntoEnumIterator;
 
-use super::{
-    fit,
-    membership::{Traits, final_state},
-    network,
-};
+use super::match_at_launch::{final_state, mismatch};
+use super::{launch_checks, network};
 use crate::kinds::{
     Kind,
     common::findings::{missing, resume_instead, unknown},
@@ -36,8 +33,8 @@ pub(super) fn plan(
     let price = if shared.outpost_arn.is_some() { None } else { price(&shared, lookup) };
     let template =
         fleet.blueprint.launch_template.as_ref().and_then(|it| lookup.launch_template(it).value()?);
-    // Two runs that would fill the same place claim the same key, so the journal admits only one.
-    let places = match fleet.size {
+    // Two runs that would launch the same member get the same key, so the journal admits only one.
+    let digest = match fleet.size {
         Size::More(_) => checksum(fleet.token.as_bytes()),
         _ => checksum(query::describe(&fleet.selector).as_bytes()),
     };
@@ -47,24 +44,21 @@ pub(super) fn plan(
         let unwanted = shared.tags.keys().filter(|key| !launch.tags.contains_key(*key)).cloned().collect();
         let ends = final_state(&edit);
         let mut change = Change {
-            key: scope.key(Kind::Instance, &format!("new-{}-{:04}", &places[8..], present + index + 1)),
+            key: scope.key(Kind::Instance, &format!("new-{}-{:04}", &digest[8..], present + index + 1)),
             name: launch.tags.get("Name").filter(|name| !name.is_empty()).cloned(),
-            findings: findings.iter().cloned().chain(fit::tags(&launch, template)).collect(),
+            findings: findings.iter().cloned().chain(launch_checks::tags(&launch, template)).collect(),
             cost: Some(Cost { before: Some(0.0), after: price, billed: ends == State::Running }),
             edit,
             ..Change::default()
         };
-        // What is unresolved would only fail the selector for a second reason.
-        if let Some(escape) =
-            Traits::of_launch(&launch, Some(ends)).escape(&fleet.selector).filter(|_| !change.has_blocker())
-        {
-            let (message, remedy) = escape.describe();
-            change.findings.push(Code::Selector.blocker(message).remedy(remedy));
+        // A blocked launch has unresolved settings, which would fail the selector as well.
+        if !change.has_blocker() {
+            change.findings.extend(mismatch(&launch, Some(ends), &fleet.selector).map(|it| it.blocker()));
         }
         let named = Some(&launch.instance_type).filter(|name| !name.is_empty());
         let spec = named.and_then(|name| lookup.instance_type(name).value()?);
         change.type_note = spec.map(|spec| format!("{} vCPU, {} GiB", spec.vcpus, spec.memory_gib()));
-        expect(&mut change, &launch, ends);
+        record_expected(&mut change, &launch, ends);
         change.steps = steps(launch, &change.edit, unwanted);
         change
     };
@@ -72,28 +66,27 @@ pub(super) fn plan(
 }
 
 /// Records the values that the new instance is read back against.
-fn expect(change: &mut Change, launch: &Launch, ends: State) {
+fn record_expected(change: &mut Change, launch: &Launch, ends: State) {
     let mut values: Values = change.edit.values().into_iter().collect();
     values.insert(Field::State, ends.into());
-    values.extend(
-        (!launch.instance_type.is_empty())
-            .then(|| (Field::InstanceType, launch.instance_type.as_str().into())),
-    );
+    if !launch.instance_type.is_empty() {
+        values.insert(Field::InstanceType, launch.instance_type.as_str().into());
+    }
     // The groups may come from a template. They read back by name, so bare ids cannot be compared.
     if launch.security_groups.first().is_some_and(|group| !group.name.is_empty()) {
         values.insert(Field::Attribute(Attribute::SecurityGroups), groups_value(&launch.security_groups));
     }
     values.extend(launch.tags.iter().map(|(key, value)| (Field::Tag(key.clone()), value.as_str().into())));
-    for (field, mut value) in values {
-        if field == Field::Attribute(Attribute::Profile) {
-            value = launch.profile.as_ref().into();
-        }
+    if let Some(profile) = values.get_mut(&Field::Attribute(Attribute::Profile)) {
+        *profile = launch.profile.as_ref().into();
+    }
+    for (field, value) in values {
         change.want(field, Value::Absent, value);
     }
 }
 
-/// The launch, then what it cannot say or EC2 may not have taken from it. A later step is passed
-/// over if the new instance already shows its effect.
+/// The launch, then the settings that RunInstances cannot set or may not have applied. A later step is
+/// skipped if the new instance already shows its effect.
 fn steps(mut launch: Launch, edit: &Edit, unwanted_tags: BTreeSet<String>) -> Vec<Step> {
     let interfaces = &launch.blueprint.interfaces;
     let interface = interfaces.first().filter(|_| interfaces.len() > 1).cloned();
@@ -130,7 +123,6 @@ fn resolve(
     scope: &Scope,
     lookup: &Lookup<'_>,
 ) -> (Launch, Vec<Finding>) {
-    let mut findings = Vec::new();
     let setting = |attribute| edit.get(&Field::Attribute(attribute));
     let text = |attribute| setting(attribute)?.as_typed().filter(|text| !text.is_empty()).map(String::from);
     let metadata = Attribute::iter().filter(|it| it.is_metadata());
@@ -148,47 +140,34 @@ fn resolve(
     };
     let asked = setting(Attribute::SecurityGroups).unwrap_or(Value::Absent);
     let mut groups = group_names(&asked);
-    let mut inherited = None;
+    let mut template = None;
     if let Some(choice) = &fleet.blueprint.launch_template {
         let what = format!("version {} of launch template {}", choice.version, choice.label());
         match lookup.launch_template(choice) {
-            Known::Is(Some(template)) => {
-                inherit(&mut launch, &mut groups, template);
-                inherited = Some(template);
-            }
-            other => {
-                findings.extend(other.error().map(|error| unknown(&what, error)));
-                findings.extend(other.value().map(|_| missing(&what)));
-                return (launch, findings);
-            }
+            Known::Is(Some(found)) => inherit(&mut launch, &mut groups, template.insert(found)),
+            Known::Is(None) => return (launch, vec![missing(&what)]),
+            Known::Failed(error) => return (launch, vec![unknown(&what, error)]),
+            Known::Unread => return (launch, Vec::new()),
         }
     }
-    for (key, absent) in [
-        ("image_id", launch.blueprint.image_id.is_none()),
-        ("instance_type", launch.instance_type.is_empty()),
-    ] {
-        findings.extend(absent.then(|| {
-            Code::Incomplete
-                .blocker(format!("there is no {key} to launch it with"))
-                .remedy(format!("add {key}, or a launch_template that has one"))
-        }));
-    }
+    let incomplete = |key| {
+        let finding = Code::Incomplete.blocker(format!("there is no {key} to launch it with"));
+        finding.remedy(format!("add {key}, or a launch_template that has one"))
+    };
+    let mut findings = Vec::from_iter(launch.blueprint.image_id.is_none().then(|| incomplete("image_id")));
+    findings.extend(launch.instance_type.is_empty().then(|| incomplete("instance_type")));
     if !findings.is_empty() {
         return (launch, findings);
     }
     findings.extend(network::resolve(&mut launch, &groups, count, scope, lookup));
-    if let Some(template) = inherited {
-        findings.extend(network::template_groups(
-            &mut launch,
-            &fleet.blueprint,
-            template,
-            groups.is_empty(),
-            lookup,
-        ));
+    if let Some(template) = template {
+        let inherits = groups.is_empty();
+        findings.extend(network::template_groups(&mut launch, &fleet.blueprint, template, inherits, lookup));
     }
-    let image = launch.blueprint.image_id.as_deref().filter(|id| id.starts_with("ami-"));
-    launch.architecture = image.and_then(|id| lookup.image(id).value()??.architecture.clone());
-    findings.extend(fit::launch(&launch, lookup));
+
+    launch.architecture =
+        launch.blueprint.ami().and_then(|id| lookup.image(id).value()??.architecture.clone());
+    findings.extend(launch_checks::launch(&launch, lookup));
     (launch, findings)
 }
 
@@ -202,9 +181,7 @@ fn inherit<'a>(launch: &mut Launch, groups: &mut Vec<&'a str>, template: &'a Tem
     });
     blueprint.image_id = blueprint.image_id.take().or(template.image_id.clone());
     blueprint.key_name = blueprint.key_name.take().or(template.key_name.clone());
-    let placed = blueprint.subnet_id.is_some()
-        || blueprint.availability_zone.is_some()
-        || !blueprint.interfaces.is_empty();
+    let placed = blueprint.names_a_network();
     if let Some(interface) = template.primary_interface.as_ref().filter(|_| blueprint.interfaces.is_empty()) {
         let overridden = placed
             || !groups.is_empty()
@@ -229,8 +206,7 @@ fn inherit<'a>(launch: &mut Launch, groups: &mut Vec<&'a str>, template: &'a Tem
 }
 
 fn price(launch: &Launch, lookup: &Lookup<'_>) -> Option<f64> {
-    let image =
-        lookup.image(launch.blueprint.image_id.as_deref().filter(|id| id.starts_with("ami-"))?).value()??;
+    let image = lookup.image(launch.blueprint.ami()?).value()??;
     let platform = Platform::new(image.usage_operation.as_deref(), launch.blueprint.tenancy.as_deref());
     lookup.price(&platform, Some(&*launch.instance_type).filter(|name| !name.is_empty())?)
 }
@@ -243,7 +219,7 @@ pub(crate) fn resumed(original: &Change, log: &ChangeLog, direction: Direction) 
     }
     if direction == Direction::Back {
         let finding = Code::Irreversible.blocker("a launch that was sent cannot be taken back");
-        change.findings.push(finding.remedy(resume_instead("; an undo then terminates it")));
+        change.report(finding.remedy(resume_instead("; an undo then terminates it")));
     }
     change
 }

@@ -1,31 +1,31 @@
 //! Plans an entry that describes instances: which there are, which to launch, which are too many.
 
-mod census;
-mod fit;
-mod fixed;
+mod count;
 mod launch;
-mod membership;
+mod launch_checks;
+mod launch_only;
+mod location;
+mod match_after_edit;
+mod match_at_launch;
 mod network;
-mod numbers;
-mod place;
-mod staying;
-mod unique;
+mod numbered_tags;
+mod unique_addresses;
 mod unmatched;
 
-use self::{census::Census, numbers::Numbers};
+use self::{count::Matches, numbered_tags::Numbers};
 use super::{Fleet, Headcount, Size};
 use crate::kinds::{
     Kind,
     common::{findings::unknown, selection::Selection},
 };
-use crate::model::{Edit, Entry, Error, Known, Lookup, Power, Scope};
+use crate::model::{Edit, Entry, Error, Lookup, Power, Scope, Selector};
 use crate::query;
-pub use census::{already_launched, launched_by, recount};
-pub(crate) use fixed::differences;
+pub use count::{already_launched, launched_by, recount};
 pub(crate) use launch::resumed;
-pub(crate) use membership::{check_overlap, validate};
-pub(crate) use staying::check_stays;
-pub(crate) use unique::Unique;
+pub(crate) use launch_only::differences;
+pub(crate) use match_after_edit::check_stays;
+pub(crate) use match_at_launch::{check_overlap, validate};
+pub(crate) use unique_addresses::Unique;
 
 pub(crate) fn selection<'a>(
     entry: &Entry,
@@ -34,54 +34,52 @@ pub(crate) fn selection<'a>(
     lookup: &Lookup<'a>,
 ) -> Result<Selection<'a>, Error> {
     let edit = &entry.edit;
-    let Some(census) = Census::take(&fleet.selector, scope, lookup)? else { return Ok(Selection::default()) };
+    let Some(matches) = Matches::find(&fleet.selector, scope, lookup)? else {
+        return Ok(Selection::default());
+    };
     let terminate = Edit { power: Some(Power::Terminate), ..Edit::default() };
     if edit.removes() {
-        let living = census.living.iter().map(|it| (*it, edit.clone()));
-        let members: Vec<_> = living.chain(census.gone.iter().map(|it| (*it, terminate.clone()))).collect();
-        census.all_shown()?;
+        let live = matches.live.iter().map(|it| (*it, edit.clone()));
+        let members: Vec<_> = live.chain(matches.gone.iter().map(|it| (*it, terminate.clone()))).collect();
+        matches.require_all_listed()?;
         let warning = members.is_empty().then(|| unmatched::warning(entry, &fleet.selector, lookup));
-        let findings = place::check_terminations(&fleet.blueprint, &[], &census.living, lookup);
+        let findings = location::check_terminations(&fleet.blueprint, &[], &matches.live, lookup);
         return Ok(Selection { members, findings, warning, ..Selection::default() });
     }
     let (kept, lacking) = match fleet.size {
-        Size::More(count) => (census.living.len(), count as usize),
+        Size::More(count) => (matches.live.len(), count as usize),
         Size::Exactly(count) => {
-            (census.living.len().min(count as usize), (count as usize).saturating_sub(census.len()))
+            (matches.live.len().min(count as usize), (count as usize).saturating_sub(matches.len()))
         }
-        Size::Any => (census.living.len(), usize::from(census.len() == 0 && fleet.can_launch())),
+        Size::Any => (matches.live.len(), usize::from(matches.len() == 0 && fleet.can_launch())),
     };
-    if matches!(fleet.size, Size::Exactly(count) if census.len() > count as usize) {
-        census.all_shown()?;
+    if matches!(fleet.size, Size::Exactly(count) if matches.len() > count as usize) {
+        matches.require_all_listed()?;
     }
-    let (survivors, surplus) = census.living.split_at(kept);
+    let (remaining, surplus) = matches.live.split_at(kept);
     // A `count` with no selector has no members, and must still not give out a number twice.
-    let holders = if fleet.selector.is_empty() {
-        numbers::possible_holders(&edit.tags.set)
-    } else {
-        Default::default()
+    let holders = match fleet.selector.is_empty() {
+        true => numbered_tags::possible_holders(&edit.tags.set),
+        false => Selector::default(),
     };
-    let Some(holders) = Census::take(&holders, scope, lookup)? else { return Ok(Selection::default()) };
-    let unseen_tags = census.unseen.iter().chain(&holders.unseen).map(|past| &past.launch.tags);
-    let mut numbers = Numbers::new(
-        &edit.tags.set,
-        survivors.iter().chain(&holders.living).map(|it| it.tags()).chain(unseen_tags),
-    );
-    let findings = place::check_terminations(&fleet.blueprint, survivors, surplus, lookup);
+    let Some(holders) = Matches::find(&holders, scope, lookup)? else { return Ok(Selection::default()) };
+    let unlisted_tags = matches.unlisted.iter().chain(&holders.unlisted).map(|past| &past.launch.tags);
+    let tags = remaining.iter().chain(&holders.live).map(|it| it.tags()).chain(unlisted_tags);
+    let mut numbers = Numbers::new(&edit.tags.set, tags);
+    let findings = location::check_terminations(&fleet.blueprint, remaining, surplus, lookup);
     let mut selection = Selection { findings, ..Selection::default() };
-    for (place, member) in survivors.iter().enumerate() {
-        let adding = matches!(fleet.size, Size::More(_));
-        selection
-            .members
-            .push((*member, if adding { Edit::default() } else { numbers.for_member(place, edit) }));
+    let only_adds = matches!(fleet.size, Size::More(_));
+    for (index, member) in remaining.iter().enumerate() {
+        let edit = if only_adds { Edit::default() } else { numbers.for_member(index, edit) };
+        selection.members.push((*member, edit));
     }
     selection.members.extend(surplus.iter().rev().map(|member| (*member, terminate.clone())));
 
-    // One that was asked for by id is not passed over in silence.
-    let named = census.gone.iter().filter(|it| fleet.selector.ids.iter().any(|id| **id == *it.key().id));
+    // A terminated instance that was named by its id is kept, so that the plan reports it.
+    let named = matches.gone.iter().filter(|it| fleet.selector.ids.iter().any(|id| **id == *it.key().id));
     selection.members.extend(named.map(|member| (*member, edit.clone())));
     let found: Vec<_> = selection.members.iter().map(|(member, _)| *member).collect();
-    if fleet.size == Size::Any && found.is_empty() && census.len() + lacking == 0 {
+    if fleet.size == Size::Any && found.is_empty() && matches.len() + lacking == 0 {
         return Err(unmatched::error(&fleet.selector, scope, lookup));
     }
     if !fleet.selector.ids.is_empty() {
@@ -90,22 +88,19 @@ pub(crate) fn selection<'a>(
     }
 
     if lacking > 0 {
-        let edits = (0..lacking).map(|_| numbers.for_newcomer(edit)).collect();
-        selection.creations = launch::plan(entry, fleet, edits, census.len(), scope, lookup);
-        let held = census.held_by(&fleet.selector);
-        let unread = match lookup.past_launches() {
-            Known::Failed(error) => Some(unknown("the journal's recent launches", error)),
-            _ => None,
-        };
+        let edits = (0..lacking).map(|_| numbers.for_new_member(edit)).collect();
+        selection.creations = launch::plan(entry, fleet, edits, matches.len(), scope, lookup);
+        let held = matches.held_by(&fleet.selector);
+        let unread =
+            lookup.past_launches().error().map(|error| unknown("the journal's recent launches", error));
+        let findings = [held, unread, unmatched::literal_name(&fleet.selector)];
         for change in &mut selection.creations {
-            change
-                .findings
-                .extend(held.iter().chain(&unread).cloned().chain(unmatched::literal_name(&fleet.selector)));
+            change.findings.extend(findings.iter().flatten().cloned());
         }
     }
     let wanted = match fleet.size {
         Size::Exactly(count) => Some(count),
-        Size::Any if lacking > 0 || !census.unseen.is_empty() => Some(census.len().max(1) as u32),
+        Size::Any if lacking > 0 || !matches.unlisted.is_empty() => Some(matches.len().max(1) as u32),
         Size::Any | Size::More(_) => None,
     };
     selection.headcount = wanted.map(|wanted| Headcount {
@@ -113,7 +108,7 @@ pub(crate) fn selection<'a>(
         scope: scope.clone(),
         selector: fleet.selector.clone(),
         wanted,
-        members: census.members(),
+        members: matches.members(),
     });
     Ok(selection)
 }

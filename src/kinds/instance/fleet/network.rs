@@ -1,6 +1,6 @@
-//! Settles where on the network a launch is: its subnet, its groups and its interfaces.
+//! Resolves the network settings of a launch: its subnet, its security groups and its interfaces.
 
-use super::fit;
+use super::launch_checks;
 use crate::kinds::{
     common::findings::{missing, unchecked, unknown},
     instance::{
@@ -29,9 +29,9 @@ pub(super) fn resolve(
         None
     });
     if let Some(subnet) = subnet {
-        findings.extend(fit::subnet(&launch.blueprint, subnet, count));
+        findings.extend(launch_checks::subnet(&launch.blueprint, subnet, count));
         let address = launch.blueprint.private_ip_address.as_deref();
-        findings.extend(address.and_then(|address| fit::address(address, subnet, scope, lookup)));
+        findings.extend(address.and_then(|address| launch_checks::address(address, subnet, scope, lookup)));
         launch.blueprint.subnet_id = Some(subnet.id.clone());
         launch.blueprint.availability_zone = Some(subnet.zone.clone());
         launch.vpc_id = Some(subnet.vpc_id.clone());
@@ -92,7 +92,7 @@ pub(super) fn template_groups(
     let mut findings = Vec::new();
     if inherit {
         let found = launch.vpc_id.as_ref().map_or(Ok(None), |vpc| resolve_groups(&groups, vpc, lookup));
-        // EC2 judges the template's groups. They may be unreadable, or shared from another VPC.
+        // Only a warning, since the groups may be unreadable or shared from another VPC, and EC2 checks them.
         let found = found.unwrap_or_else(|finding| {
             let code = if finding.code == Code::Unknown { Code::Unchecked } else { finding.code };
             findings.push(Finding { grade: Grade::Warning, code, ..finding });
@@ -109,13 +109,11 @@ pub(super) fn template_groups(
         }
         _ => None,
     };
-    findings.extend(clash.map(|clash| {
-        Code::Mismatch
-            .warning(format!(
-                "template {name} has {clash}: refit sends them that way, but EC2 may refuse the mix"
-            ))
-            .remedy(format!("if it does, {REMEDY}"))
-    }));
+    if let Some(clash) = clash {
+        let message =
+            format!("template {name} has {clash}: refit sends them that way, but EC2 may refuse the mix");
+        findings.push(Code::Mismatch.warning(message).remedy(format!("if it does, {REMEDY}")));
+    }
     findings
 }
 
@@ -143,10 +141,8 @@ fn subnet<'a>(launch: &Launch, lookup: &Lookup<'a>) -> Result<Option<&'a Subnet>
     };
     defaults.sort_by_key(|subnet| &subnet.zone);
     let offers = |subnet: &&Subnet| {
-        lookup
-            .names(Read::Offerings(subnet.zone.clone()))
-            .value()
-            .is_none_or(|types| types.contains(&launch.instance_type))
+        let offered = lookup.names(Read::Offerings(subnet.zone.clone())).value();
+        offered.is_none_or(|types| types.contains(&launch.instance_type))
     };
     defaults.iter().copied().find(offers).or(defaults.first().copied()).map(Some).ok_or_else(|| {
         let lacking =

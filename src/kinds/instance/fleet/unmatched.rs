@@ -1,8 +1,8 @@
-//! What to say of a table that matches no instance, in the file's own terms.
+//! The error or warning for an entry that matches no instance, worded with the keys of a request file.
 
 use std::collections::BTreeSet;
 
-use super::membership::condition;
+use super::match_at_launch::condition;
 use crate::kinds::common::{findings::no_match, overlap};
 use crate::model::{
     Code, Entry, Error, Finding, Lookup, Read, Remedy, Scope, Selector, Suggestion, remedy,
@@ -12,20 +12,21 @@ use crate::model::{
 const WILDCARDS: &str = "name has no wildcards; for a pattern, use \"tag:Name\" in filters";
 
 pub(super) fn error(selector: &Selector, scope: &Scope, lookup: &Lookup<'_>) -> Error {
-    let hint = suggestion(selector, lookup, |_, _| true).map_or_else(|| remedy![Suggestion::List, " shows what is there; to launch one, select by name or filters and give image_id or launch_template"], Remedy::from);
-    Error { message: format!("nothing matches {}", describe(selector)), ..no_match(selector, scope) }
-        .hint(hint)
+    let advice =
+        " shows what is there; to launch one, select by name or filters and give image_id or launch_template";
+    let hint = suggestion(selector, lookup, |_, _| true)
+        .map_or_else(|| remedy![Suggestion::List, advice], Remedy::from);
+    let message = format!("nothing matches {}", describe(selector));
+    Error { message, ..no_match(selector, scope) }.hint(hint)
 }
 
 /// For a table that wants its instances absent, where a mistyped selector looks like a finished teardown.
 pub(super) fn warning(entry: &Entry, selector: &Selector, lookup: &Lookup<'_>) -> Finding {
-    // Once web-1 is gone, nobody should be pointed at web-2.
+    // Only a difference in case is suggested: once web-1 is gone, nobody should be pointed at web-2.
     let remedy = suggestion(selector, lookup, str::eq_ignore_ascii_case);
-    Code::Selector
-        .warning(format!("{}: nothing matches {}", overlap::name(entry), describe(selector)))
-        .remedy(remedy.unwrap_or_else(|| {
-            "if something should still be there, check the spelling and the region".into()
-        }))
+    let fallback = "if something should still be there, check the spelling and the region";
+    let message = format!("{}: nothing matches {}", overlap::name(entry), describe(selector));
+    Code::Selector.warning(message).remedy(remedy.as_deref().unwrap_or(fallback))
 }
 
 /// For a launch under a name that was probably meant as a pattern.
@@ -52,10 +53,10 @@ fn suggestion(selector: &Selector, lookup: &Lookup<'_>, may_mean: fn(&str, &str)
         return None;
     }
     let all = lookup.listing(Read::Instances(Vec::new())).value()?;
-    let living = || all.iter().filter_map(|it| it.instance()).filter(|it| !it.is_gone());
+    let live = || all.iter().filter_map(|it| it.instance()).filter(|it| !it.is_gone());
     let pair = |key: &str, value: &str| format!("tag:{key}={value}");
-    let names: BTreeSet<_> = living().filter_map(|it| it.name()).map(str::to_owned).collect();
-    let tags: BTreeSet<_> = living().flat_map(|it| &it.tags).map(|(key, value)| pair(key, value)).collect();
+    let names: BTreeSet<_> = live().filter_map(|it| it.name()).map(str::to_owned).collect();
+    let tags: BTreeSet<_> = live().flat_map(|it| &it.tags).map(|(key, value)| pair(key, value)).collect();
     let typed = selector.names.iter().map(|name| (name.clone(), &names));
     let typed = typed.chain(selector.tags.iter().map(|(key, value)| (pair(key, value), &tags)));
     typed.filter(|(typed, known)| !known.contains(typed)).find_map(|(typed, known)| {

@@ -3,20 +3,18 @@
 //! A blocker without a remedy gets a list of types that would work.
 
 use super::Resize;
-use crate::kinds::instance::{Support, suitability::excludes};
-use crate::model::{Code, Finding, Suggestion, phrase::cpu_layout, remedy};
+use crate::kinds::common::findings::aws_cli;
+use crate::kinds::instance::{Support, type_checks::excludes};
+use crate::model::{Code, Finding, phrase::cpu_layout};
 
 pub(super) fn architecture(Resize { instance, old, new, .. }: &Resize<'_>) -> Option<Finding> {
     let stated = instance.architecture.as_deref()?;
-    // The type that it is on is better evidence than a field which contradicts it.
+    // If the reported architecture contradicts the current type, the type is believed.
     let architecture =
         old.filter(|old| excludes(&old.architectures, stated)).map_or(stated, |old| old.architecture());
     excludes(&new.architectures, architecture).then(|| {
-        Code::Architecture.blocker(format!(
-            "the instance is {architecture} and {} is {}",
-            new.name,
-            new.architecture()
-        ))
+        let (name, needed) = (&new.name, new.architecture());
+        Code::Architecture.blocker(format!("the instance is {architecture} and {name} is {needed}"))
     })
 }
 
@@ -30,11 +28,9 @@ pub(super) fn virtualization(Resize { instance, old, new, .. }: &Resize<'_>) -> 
 }
 
 pub(super) fn hibernation(Resize { instance, .. }: &Resize<'_>) -> Option<Finding> {
-    instance.hibernation.then(|| {
-        Code::Hibernation
-            .blocker("it is set up for hibernation, which ties it to its type")
-            .remedy("make an image of it, and launch that on the new type")
-    })
+    let message = "it is set up for hibernation, which ties it to its type";
+    let remedy = "make an image of it, and launch that on the new type";
+    instance.hibernation.then(|| Code::Hibernation.blocker(message).remedy(remedy))
 }
 
 pub(super) fn ena(Resize { instance, old, new, .. }: &Resize<'_>) -> Option<Finding> {
@@ -48,17 +44,14 @@ pub(super) fn ena(Resize { instance, old, new, .. }: &Resize<'_>) -> Option<Find
         instance.key.id, instance.key.scope.region
     );
     let name = &new.name;
-    // EC2 leaves out a flag that was never set. So does an endpoint that leaves out much else.
+    // EC2 omits a flag that was never set. That means false only if the reply is otherwise complete.
     let complete = instance.cpu_options.is_some()
         && instance.platform_details.is_some()
         && instance.usage_operation.is_some();
     Some(match instance.ena_support.or(complete.then_some(false)) {
         Some(false) if old.is_some() => Code::Ena
             .blocker(format!("{name} requires ENA networking, which is off for this instance"))
-            .remedy(remedy![
-                format!("check the driver with `{check}`, stop the instance, then "),
-                Suggestion::Aws(enable)
-            ]),
+            .remedy(aws_cli(&format!("check the driver with `{check}`, stop the instance, then "), &enable)),
         Some(true) => Code::Ena
             .warning(format!("{name} requires the ENA driver, and only the guest can tell if it is there"))
             .remedy(format!("in the guest: {check}")),
@@ -101,19 +94,18 @@ pub(super) fn enclave(Resize { instance, new, .. }: &Resize<'_>) -> Option<Findi
 
 pub(super) fn nested_virtualization(Resize { instance, new, .. }: &Resize<'_>) -> Option<Finding> {
     (instance.nested_virtualization && new.nested_virtualization == Support::Unsupported).then(|| {
-        Code::NestedVirtualization
-            .warning(format!("it uses nested virtualization, which {} lacks: EC2 may refuse the change, and its own virtual machines cannot run", new.name))
-            .remedy(remedy!["choose a type that has it, or turn it off with ", Suggestion::Aws("ec2 modify-instance-cpu-options".into())])
+        let message = format!("it uses nested virtualization, which {} lacks: EC2 may refuse the change, and its own virtual machines cannot run", new.name);
+let remedy = aws_cli("choose a type that has it, or turn it off with ", "ec2 modify-instance-cpu-options");
+Code::NestedVirtualization.warning(message).remedy(remedy)
     })
 }
 
-/// Halving is the usual step down, so only a deeper cut is remarked on.
+/// Halving is the usual step down, so only a deeper cut gets a warning.
 pub(super) fn downsize(Resize { instance, old, new, .. }: &Resize<'_>) -> Option<Finding> {
     let old = (*old)?;
     let is_steep = |from: i64, to: i64| to > 0 && to.saturating_mul(2) < from;
-    let vcpus = instance
-        .cpu_options
-        .map_or(old.vcpus, |(cores, threads)| cores.saturating_mul(threads).min(old.vcpus));
+    let active = instance.cpu_options.map(|(cores, threads)| cores.saturating_mul(threads));
+    let vcpus = active.map_or(old.vcpus, |active| active.min(old.vcpus));
     let memory = is_steep(old.memory_mib, new.memory_mib)
         .then(|| format!("its memory from {} to {} GiB", old.memory_gib(), new.memory_gib()));
     let cpu =
@@ -153,26 +145,19 @@ pub(super) fn network_adapter(Resize { instance, old, new, .. }: &Resize<'_>) ->
         "grep -rs eth0 /etc/netplan /etc/network /etc/sysconfig"
     };
     (from != to).then(|| {
-        Code::NetworkAdapter
-            .warning(format!(
-                "moving from {from} to {to} replaces the network adapter, and resets settings tied to it"
-            ))
-            .remedy(format!("in the guest: {check}"))
+        let message = format!(
+            "moving from {from} to {to} replaces the network adapter, and resets settings tied to it"
+        );
+        Code::NetworkAdapter.warning(message).remedy(format!("in the guest: {check}"))
     })
 }
 
 pub(super) fn cpu_options(Resize { instance, old, new, .. }: &Resize<'_>) -> Option<Finding> {
     let (cores, threads) = instance.cpu_options?;
     ((*old)?.default_cpu_options? != (cores, threads)).then(|| {
-        Code::CpuOptions
-            .warning(format!(
-                "its custom {} reset to the defaults of {}, also on a rollback; licence costs can follow",
-                cpu_layout(cores, threads),
-                new.name
-            ))
-            .remedy(remedy![
-                "set them again while it is stopped, with ",
-                Suggestion::Aws("ec2 modify-instance-cpu-options".into())
-            ])
+        let (layout, name) = (cpu_layout(cores, threads), &new.name);
+let message = format!("its custom {layout} reset to the defaults of {name}, also on a rollback; licence costs can follow");
+let remedy = aws_cli("set them again while it is stopped, with ", "ec2 modify-instance-cpu-options");
+Code::CpuOptions.warning(message).remedy(remedy)
     })
 }

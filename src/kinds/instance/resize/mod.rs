@@ -5,13 +5,13 @@ mod hardware;
 mod hosting;
 mod suggest;
 
-use super::{Instance, InstanceAction, State, Support, TypeSpec, interfaces, suitability};
-use crate::kinds::common::findings::{BY_HAND, not_shown, unknown};
+use super::{Instance, InstanceAction, State, Support, TypeSpec, interfaces, type_checks};
+use crate::kinds::common::findings::{BY_HAND, not_shown};
 use crate::model::{
-    Change, Code, Cost, Edit, Field, Finding, Grade, Known, Lookup, Power, Remedy, Step, Suggestion, remedy,
+    Change, Code, Cost, Edit, Field, Finding, Grade, Lookup, Power, Step, Suggestion, remedy,
 };
 
-/// One instance, set against one type that it might become.
+/// An instance and a type that it might become.
 struct Resize<'a> {
     /// With the interfaces that the edit leaves it.
     instance: &'a Instance,
@@ -63,7 +63,7 @@ fn findings_for<'a>(
     lookup: &'a Lookup<'a>,
 ) -> impl Iterator<Item = Finding> {
     let old = lookup.instance_type(&instance.instance_type).value().flatten();
-    let instance = interfaces::rewired(instance, edit);
+    let instance = interfaces::after_edit(instance, edit);
     CHECKS.iter().filter_map(move |check| check(&Resize { instance: &instance, edit, old, new, lookup }))
 }
 
@@ -77,7 +77,7 @@ pub fn type_obstacle(
     findings_for(instance, edit, new, lookup).find(|finding| finding.grade == Grade::Blocker)
 }
 
-/// What stands in the way, or is to be checked or expected, if `instance` becomes `new`.
+/// The blockers and warnings that apply if `instance` becomes `new`.
 pub fn type_findings(instance: &Instance, edit: &Edit, new: &TypeSpec, lookup: &Lookup<'_>) -> Vec<Finding> {
     findings_for(instance, edit, new, lookup).filter(|finding| finding.code != Code::Unchecked).collect()
 }
@@ -85,60 +85,51 @@ pub fn type_findings(instance: &Instance, edit: &Edit, new: &TypeSpec, lookup: &
 /// The steps to take while the instance is stopped.
 pub(super) fn plan(change: &mut Change, instance: &Instance, edit: &Edit, lookup: &Lookup<'_>) -> Vec<Step> {
     let old_name = &instance.instance_type;
-    let new_name = edit
-        .instance
-        .instance_type
-        .as_ref()
-        .filter(|name| change.want(Field::InstanceType, old_name.as_str().into(), name.as_str().into()));
+    let asked = edit.instance.instance_type.as_ref();
+    let new_name =
+        asked.filter(|name| change.want(Field::InstanceType, old_name.as_str().into(), name.as_str().into()));
     change.findings.extend(stays_stopped(instance, edit));
     let mut steps = Vec::new();
     let mut ebs_optimized = edit.instance.ebs_optimized;
     if let Some(new_name) = new_name {
         let Some(new) = check(change, instance, edit, new_name, lookup) else { return steps };
-        steps.push(Step::reversible(
-            InstanceAction::SetType(new_name.clone()),
-            InstanceAction::SetType(old_name.clone()),
-        ));
+        let [set, restore] = [new_name, old_name].map(|name| InstanceAction::SetType(name.clone()));
+        steps.push(Step::reversible(set, restore));
         if new.ebs_optimized == Support::Unsupported
             && ebs_optimized.is_none()
             && instance.ebs_optimized == Some(true)
         {
             let message = format!("{new_name} would not start with EBS optimisation, so it is turned off");
-            change.findings.push(Code::EbsOptimized.warning(message).remedy("expect less disk throughput"));
+            change.report(Code::EbsOptimized.warning(message).remedy("expect less disk throughput"));
             ebs_optimized = Some(false);
         }
         price(change, instance, new_name, lookup);
     }
     let Some(on) = ebs_optimized else { return steps };
     let Some(now) = instance.ebs_optimized else {
-        change.findings.push(not_shown(Field::EbsOptimized));
+        change.report(not_shown(Field::EbsOptimized));
         return steps;
     };
     if on && (!now || new_name.is_some()) {
-        change.findings.extend(suitability::ebs_optimized(new_name.unwrap_or(old_name), lookup));
+        change.findings.extend(type_checks::ebs_optimized(new_name.unwrap_or(old_name), lookup));
     }
     if change.want(Field::EbsOptimized, now.into(), on.into()) {
-        // The flag is never on while the type lacks it.
-        let position = if on { steps.len() } else { 0 };
-        steps.insert(
-            position,
-            Step::reversible(InstanceAction::SetEbsOptimized(on), InstanceAction::SetEbsOptimized(now)),
-        );
+        // The order keeps the flag off while the instance has a type that lacks it.
+        let [set, restore] = [on, now].map(InstanceAction::SetEbsOptimized);
+        steps.insert(if on { steps.len() } else { 0 }, Step::reversible(set, restore));
     }
     steps
 }
 
-/// A resize that was killed, and whose journal was lost, leaves an instance just like this one.
+/// Warns that the instance stays stopped, since a killed resize whose journal was lost leaves it so.
 fn stays_stopped(instance: &Instance, edit: &Edit) -> Option<Finding> {
     let is_resize = edit.instance.instance_type.is_some() || edit.instance.ebs_optimized.is_some();
     let is_left_alone = edit.power.is_none() && edit.undoing.is_none();
     (is_resize && is_left_alone && instance.state.heading() == State::Stopped).then(|| {
-        Code::Stopped.warning(format!("it is {}, and will not be started", instance.state.name())).remedy(
-            remedy![
-                "if it should run, as after an interrupted resize, start it too: ",
-                Suggestion::AlsoStart
-            ],
-        )
+        let finding =
+            Code::Stopped.warning(format!("it is {}, and will not be started", instance.state.name()));
+        let advice = "if it should run, as after an interrupted resize, start it too: ";
+        finding.remedy(remedy![advice, Suggestion::AlsoStart])
     })
 }
 
@@ -150,32 +141,26 @@ fn check<'a>(
     new_name: &str,
     lookup: &Lookup<'a>,
 ) -> Option<&'a TypeSpec> {
-    let old = lookup.instance_type(&instance.instance_type);
-    let new = match lookup.instance_type(new_name) {
-        Known::Is(Some(new)) => Ok(new),
-        Known::Is(None) => Err(suggest::for_unknown_type(instance, edit, new_name, lookup)),
-        Known::Failed(error) => Err(unknown(&format!("type {new_name}"), error)),
-        Known::Unread => return None,
+    let old_name = &instance.instance_type;
+    let old = lookup.instance_type(old_name).value().flatten();
+    let fits = |spec: &TypeSpec| type_obstacle(instance, edit, spec, lookup).is_none();
+    let Some(new) = change.required_read(&format!("type {new_name}"), lookup.instance_type(new_name))? else {
+        return change.give_up(suggest::for_unknown_type(instance, new_name, fits, lookup));
     };
-    let new = new.map_err(|finding| change.findings.push(finding)).ok()?;
-    let old = old.value().flatten();
     if old.is_none() {
-        let message = format!(
-            "EC2 did not describe {}, so drivers and CPU options could not be compared",
-            instance.instance_type
-        );
-        change.findings.push(Code::Unchecked.warning(message).remedy(BY_HAND));
+        let message =
+            format!("EC2 did not describe {old_name}, so drivers and CPU options could not be compared");
+        change.report(Code::Unchecked.warning(message).remedy(BY_HAND));
     }
     let mut findings: Vec<_> = findings_for(instance, edit, new, lookup).collect();
     change.type_note = old.map(|old| note(old, new));
-    // Once the move is impossible, what it would have entailed is noise.
+    // If the resize is blocked, its warnings are only noise.
     let blocked = findings.iter().any(|finding| finding.grade == Grade::Blocker);
     findings.retain(|finding| !blocked || finding.grade == Grade::Blocker);
-    if findings.iter().any(|finding| finding.remedy.is_none()) {
-        let alternatives = suggest::alternatives(instance, edit, new, lookup).map(Remedy::from);
-        for finding in findings.iter_mut().filter(|finding| finding.remedy.is_none()) {
-            finding.remedy.clone_from(&alternatives);
-        }
+    let mut alternatives = None;
+    for finding in findings.iter_mut().filter(|finding| finding.remedy.is_none()) {
+        let remedy = alternatives.get_or_insert_with(|| suggest::alternatives(instance, new, fits, lookup));
+        finding.remedy = Some(remedy.as_str().into());
     }
     change.findings.extend(findings);
     (!blocked).then_some(new)

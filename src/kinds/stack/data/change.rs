@@ -35,6 +35,10 @@ pub struct Deployment {
 impl Deployment {
     pub const DESCRIBED_AS: &str = "Made by refit for request";
 
+    pub fn template_text(&self) -> Option<&str> {
+        self.template.as_ref()?.text()
+    }
+
     pub fn secrets(&self) -> impl Iterator<Item = &Withheld> + Clone {
         self.parameters.values().filter_map(|parameter| match parameter {
             Parameter::Withheld(secret) => Some(secret),
@@ -56,11 +60,10 @@ impl Deployment {
             })
             .collect();
         let Self { tags, capabilities, role, topics, on_failure, .. } = self;
-        let whole = json!([template, parameters, tags, capabilities, role, topics, on_failure]);
-        digest(&whole.to_string())
+        digest(&json!([template, parameters, tags, capabilities, role, topics, on_failure]).to_string())
     }
 
-    /// By this a later run knows the change set as its own.
+    /// A later run recognises its own change set by this description.
     pub fn description(&self) -> String {
         format!("{} {}", Self::DESCRIBED_AS, self.digest())
     }
@@ -69,7 +72,8 @@ impl Deployment {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SetName {
     pub name: String,
-    /// Known for one that was there at the preview, so that no namesake is taken for it.
+    /// Known for one that existed at the preview, so that a newer one of the same name is not mistaken for
+    /// it.
     pub id: Option<String>,
 }
 
@@ -82,11 +86,11 @@ impl SetName {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Execution {
     pub set: SetName,
-    /// The stack's revision before it. For a moment after the call, reads still show that one.
+    /// The stack's revision before the call. Reads still show it for a moment afterwards.
     pub from: String,
-    /// The change set says what to do on failure, and then the call may not.
+    /// The change set has `OnStackFailure`, so the call must not set a failure option too.
     pub has_failure_rule: bool,
-    /// To be kept out of the events.
+    /// Values to mask in the events.
     pub secrets: Vec<Withheld>,
 }
 
@@ -156,7 +160,7 @@ pub struct StackPlan {
     /// `None` if the stack does not exist.
     pub revision: Option<String>,
     pub resources: Vec<ResourceChange>,
-    /// Said in place of the resources, or above them.
+    /// Shown in place of the resources, or above them.
     pub note: Option<String>,
     /// The capabilities that a new stack may turn out to need, which its preview cannot tell.
     pub may_need: BTreeSet<String>,

@@ -8,10 +8,10 @@ use std::{
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::kinds::stack::{Stack, StackField};
+use crate::kinds::stack::{Deployment, SetName, Stack, StackField};
 use crate::model::{AwsError, Field, FieldChange, MASK, Tags, Withheld, without_secrets};
 
-/// Begins the name of a change set that lives only as long as a preview.
+/// The prefix of a scratch change set, which lives only as long as a preview.
 pub const SCRATCH_PREFIX: &str = "refit-preview-";
 
 /// In a listing it has no parameters, tags or changes.
@@ -34,6 +34,14 @@ pub struct ChangeSet {
 }
 
 impl ChangeSet {
+    pub(crate) fn name_and_id(&self) -> SetName {
+        SetName { name: self.name.clone(), id: Some(self.id.clone()) }
+    }
+
+    pub(crate) fn is_from_refit(&self) -> bool {
+        self.description.as_ref().is_some_and(|it| it.starts_with(Deployment::DESCRIBED_AS))
+    }
+
     pub fn is_being_made(&self) -> bool {
         matches!(self.status.as_str(), "CREATE_PENDING" | "CREATE_IN_PROGRESS")
     }
@@ -42,7 +50,7 @@ impl ChangeSet {
         self.status == "CREATE_COMPLETE" && self.execution == "AVAILABLE"
     }
 
-    /// The list of changes cannot tell: one that changes only outputs or tags has none either.
+    /// Goes by the reason, since a change set that changes only outputs or tags also lists no changes.
     pub fn is_empty(&self) -> bool {
         self.status == "FAILED" && self.reason.as_deref().is_some_and(Self::says_no_changes)
     }
@@ -69,15 +77,10 @@ impl ChangeSet {
     /// How its parameters and tags differ from the stack's. Secrets cannot be compared.
     pub fn against(&self, stack: &Stack) -> Vec<FieldChange> {
         let mut parameters = self.parameters.clone();
-        parameters.extend(
-            stack
-                .no_echo()
-                .filter(|key| self.parameters.contains_key(*key))
-                .map(|key| (key.clone(), MASK.into())),
-        );
-        let mut diff = FieldChange::of_maps(&stack.parameters, &parameters, |key| {
-            Field::Stack(StackField::Parameter(key))
-        });
+        let secret = stack.no_echo().filter(|key| self.parameters.contains_key(*key));
+        parameters.extend(secret.map(|key| (key.clone(), MASK.into())));
+        let field = |key| Field::Stack(StackField::Parameter(key));
+        let mut diff = FieldChange::of_maps(&stack.parameters, &parameters, field);
         diff.extend(self.tags.iter().flat_map(|tags| FieldChange::of_maps(&stack.tags, tags, Field::Tag)));
         diff
     }
@@ -165,20 +168,20 @@ impl ResourceChange {
     /// The resources that two change sets treat differently.
     pub fn differing<'a>(one: &'a [Self], other: &'a [Self]) -> BTreeSet<&'a str> {
         let unmatched = |these: &'a [Self], those: &'a [Self]| {
-            these.iter().filter(move |it| !those.iter().any(|twin| it.agrees_with(twin)))
+            these.iter().filter(move |it| !those.iter().any(|theirs| it.agrees_with(theirs)))
         };
         unmatched(one, other).chain(unmatched(other, one)).map(|it| it.logical_id.as_str()).collect()
     }
 
     /// AWS does not always give property values, so one that is missing on either side is no difference.
     fn agrees_with<'a>(&'a self, other: &'a Self) -> bool {
-        let fate =
+        let effect =
             |it: &'a Self| (&it.resource_type, &it.action, it.replacement, &it.policy, &it.uninspected);
         let roots = |it: &'a Self| it.properties.iter().map(PropertyChange::root).collect::<BTreeSet<_>>();
         self.logical_id == other.logical_id
-            && fate(self) == fate(other)
+            && effect(self) == effect(other)
             && roots(self) == roots(other)
-            && !self.properties.iter().any(|it| other.properties.iter().any(|twin| it.contradicts(twin)))
+            && !self.properties.iter().any(|it| other.properties.iter().any(|theirs| it.contradicts(theirs)))
             && Self::differing(&self.nested, &other.nested).is_empty()
     }
 
@@ -195,21 +198,18 @@ impl ResourceChange {
 
     /// Masks user data, what follows from a secret parameter, and a supplied secret wherever it is.
     pub fn conceal(changes: &mut [Self], parameters: &BTreeSet<String>, secrets: &[&Withheld]) {
+        let scrubbed = |text: &String| without_secrets(text, secrets.iter().copied());
         for change in changes {
             for property in &mut change.properties {
-                let scrubbed = |text: &String| without_secrets(text, secrets.iter().copied());
                 // Where the new value holds a secret, the old value holds the old one.
                 let secret = property.name.contains("UserData")
                     || !property.causes.is_disjoint(parameters)
                     || property.after.iter().chain(&property.before).any(|text| scrubbed(text) != *text);
-                for value in
-                    [&mut property.before, &mut property.after].into_iter().flatten().filter(|_| secret)
-                {
-                    MASK.clone_into(value);
+                if secret {
+                    property.before.iter_mut().chain(&mut property.after).for_each(|it| MASK.clone_into(it));
                 }
             }
-            change.uninspected =
-                change.uninspected.take().map(|why| without_secrets(&why, secrets.iter().copied()));
+            change.uninspected = change.uninspected.as_ref().map(scrubbed);
             Self::conceal(&mut change.nested, parameters, secrets);
         }
     }
@@ -221,6 +221,6 @@ pub struct Forecast {
     pub set: Result<ChangeSet, AwsError>,
     /// The text of a template that was given by its URL.
     pub template: Option<Arc<str>>,
-    /// Its name, and why, if it could not be deleted.
+    /// The change set's name and the error, if it could not be deleted.
     pub left_behind: Option<(String, AwsError)>,
 }

@@ -56,7 +56,7 @@ pub struct Declaration {
     pub default: Option<String>,
     pub description: Option<String>,
     pub no_echo: bool,
-    /// Empty if any value is.
+    /// `AllowedValues`. Empty if any value is allowed.
     pub allowed: Vec<String>,
 }
 

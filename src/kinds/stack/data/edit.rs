@@ -9,7 +9,7 @@ use crate::model::{Origin, Value, Withheld, digest};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Parameter {
-    /// Every supplied value begins as this. Only the template can tell that it is no secret.
+    /// Every supplied value is treated as a secret until the template shows that it is not one.
     Withheld(Withheld),
     Plain(String),
     /// `UsePreviousValue`.
@@ -45,7 +45,16 @@ impl Template {
         Self::Body { digest: Some(Self::digest(text)), text: Withheld::new(origin, text) }
     }
 
-    /// Line endings, and blank space at the end, make no other template.
+    /// The template at a URL or in a file, which is not read yet.
+    fn at(location: String) -> Self {
+        if location.starts_with("https://") {
+            return Self::Url(location);
+        }
+        let origin = Origin::TemplateFile(location.trim_start_matches("file://").into());
+        Self::Body { text: Withheld::unread(origin), digest: None }
+    }
+
+    /// Ignores line endings and trailing white space.
     pub fn digest(text: &str) -> String {
         digest(&text.trim_end().replace("\r\n", "\n"))
     }
@@ -98,7 +107,7 @@ pub struct StackEdit {
 }
 
 impl StackEdit {
-    /// What stands in for no policy, since one that is set cannot be removed.
+    /// Stands for no policy, since a stack policy cannot be removed.
     pub const ALLOW_ALL: &str =
         r#"{"Statement":[{"Effect":"Allow","Action":"Update:*","Principal":"*","Resource":"*"}]}"#;
 
@@ -115,17 +124,7 @@ impl StackEdit {
             StackField::Role => self.role = text,
             StackField::Topics => self.topics = Some(value.items().iter().cloned().collect()),
             StackField::Policy => self.policy = Some(text.unwrap_or_else(|| Self::ALLOW_ALL.to_owned())),
-            StackField::Template => {
-                self.template = text.map(|place| match place.starts_with("https://") {
-                    true => Template::Url(place),
-                    false => Template::Body {
-                        text: Withheld::unread(Origin::TemplateFile(
-                            place.trim_start_matches("file://").into(),
-                        )),
-                        digest: None,
-                    },
-                })
-            }
+            StackField::Template => self.template = text.map(Template::at),
             StackField::ChangeSet(name) if text.is_none() => {
                 self.waiting = Some(Waiting::Discard(name.clone()))
             }

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fmt};
 use strum::IntoEnumIterator;
 
 use crate::kinds::stack::StackEdit;
-use crate::model::{Value, ValueType};
+use crate::model::{Field, FieldChange, Value, ValueType};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, strum::EnumIter)]
 pub enum StackField {
@@ -28,11 +28,15 @@ impl StackField {
         if topics.is_empty() { Value::Absent } else { topics.iter().collect() }
     }
 
+    pub(crate) fn change(self, before: Value, after: Value) -> FieldChange {
+        FieldChange { field: Field::Stack(self), before, after }
+    }
+
     pub fn value_type(&self) -> ValueType {
         if *self == Self::Topics { ValueType::List(&[',']) } else { ValueType::Text }
     }
 
-    /// Layout and the order of keys make no other policy.
+    /// Normalises a policy, so that layout and the order of keys do not count as a change.
     pub fn policy(text: &str) -> Value {
         let sorted = |text: &str| {
             let mut policy: serde_json::Value = serde_json::from_str(text).ok()?;

@@ -7,7 +7,7 @@ mod change_set;
 mod detail;
 mod edit;
 mod field;
-mod outline;
+mod template_outline;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,7 +19,7 @@ pub use change_set::*;
 pub use detail::*;
 pub use edit::*;
 pub use field::*;
-pub use outline::*;
+pub use template_outline::*;
 
 pub const NESTED_STACK: &str = "AWS::CloudFormation::Stack";
 
@@ -106,7 +106,7 @@ impl Stack {
         }
     }
 
-    /// Whether this reading is older than the one that gave `revision`, which no operation was under way in.
+    /// Whether this reading is older than the one that gave `revision`, at which the stack was idle.
     pub fn predates(&self, revision: &str) -> bool {
         let then = revision.split_once(" at ").and_then(|(_, at)| at.parse::<Timestamp>().ok());
         // A deletion is the one operation that leaves the time as it is.

@@ -1,30 +1,27 @@
 //! Works out what a change set must hold for a stack to be as requested.
 
 use super::{
-    Deployment, Parameter, Stack, StackField, Summary, Template, capabilities, create, deployed, inputs,
-    parameters,
+    Deployment, Parameter, Stack, StackField, Summary, Template, capabilities, create, inputs, parameters,
+    resend_template,
 };
-use crate::kinds::common::{
-    findings::{unchecked, unknown},
-    tags,
-};
+use crate::kinds::common::tags;
 use crate::model::{
-    AwsError, AwsErrorKind, Change, Code, Edit, Field, FieldChange, Finding, Known, Lookup, Origin, TagEdit,
-    Tags, Value, is_reserved_tag,
+    AwsError, AwsErrorKind, Change, Code, Edit, Field, FieldChange, Known, Lookup, Origin, TagEdit, Tags,
+    Value, is_reserved_tag,
 };
 
 /// What is to be sent, and how it differs from the stack.
-pub(super) struct Draft {
+pub(super) struct DesiredStack {
     pub deployment: Deployment,
     pub diff: Vec<FieldChange>,
     /// Part of it cannot be compared with the stack, so only a change set can show that it is no change.
-    pub opaque: bool,
+    pub needs_change_set: bool,
 }
 
-impl Draft {
+impl DesiredStack {
     /// Whether the stack is as requested, so far as that shows without a change set.
     pub fn looks_unchanged(&self) -> bool {
-        self.diff.is_empty() && !self.opaque && !self.deployment.creates
+        self.diff.is_empty() && !self.needs_change_set && !self.deployment.creates
     }
 }
 
@@ -34,19 +31,19 @@ pub(super) fn draft(
     stack: Option<&Stack>,
     edit: &Edit,
     lookup: &Lookup<'_>,
-) -> Option<Draft> {
+) -> Option<DesiredStack> {
     let desired = &edit.stack;
     let (mut template, mut supplied) = (desired.template.clone(), desired.parameters.clone());
     match inputs::fetch(&change.key, &mut template, &mut supplied, lookup) {
         Ok(complete) => complete.then_some(())?,
-        Err(finding) => return blocked(change, finding),
+        Err(finding) => return change.give_up(finding),
     }
     if stack.is_none() && template.is_none() {
         let finding =
             Code::WrongState.blocker("it is REVIEW_IN_PROGRESS, and has no template of its own yet");
-        return blocked(change, finding.remedy("execute its change set first, or give a template"));
+        return change.give_up(finding.remedy("execute its change set first, or give a template"));
     }
-    // Without it the template would pass for changed, and get a needless change set.
+    // Without the deployed text, the template would look changed and get a needless change set.
     if template.is_some() && stack.is_some() && lookup.template(&change.key, None) == Known::Unread {
         lookup.summary(&change.key, template.as_ref());
         return None;
@@ -71,43 +68,31 @@ pub(super) fn draft(
         deployment.secret = now.no_echo().cloned().collect();
         &no_summary
     } else {
-        let summary = match lookup.summary(&change.key, deployment.template.as_ref()) {
-            Known::Is(summary) => summary,
-            Known::Unread => return None,
-            Known::Failed(error) if is_refusal(error) && deployment.template.is_some() => {
-                let finding =
-                    Code::Template.blocker(format!("CloudFormation rejects the template: {}", error.message));
-                return blocked(change, finding.remedy("correct it and preview again"));
-            }
-            Known::Failed(error) => return blocked(change, unknown("the template's parameters", error)),
-        };
+        let summary = lookup.summary(&change.key, deployment.template.as_ref());
+        if let Some(error) =
+            summary.error().filter(|error| is_refusal(error) && deployment.template.is_some())
+        {
+            let message = format!("CloudFormation rejects the template: {}", error.message);
+            return change.give_up(Code::Template.blocker(message).remedy("correct it and preview again"));
+        }
+        let summary = change.required_read("the template's parameters", summary)?;
         diff.extend(parameters::plan(change, &mut deployment, &supplied, &now.parameters, summary));
         summary
     };
-    let mut differ = |field, before: Value, after: Option<Value>| {
-        diff.extend(after.filter(|after| *after != before).map(|after| FieldChange {
-            field: Field::Stack(field),
-            before,
-            after,
-        }));
-    };
-    differ(StackField::Role, now.role_arn.as_ref().into(), desired.role.as_deref().map(Value::from));
-    differ(
-        StackField::Topics,
-        StackField::topics(&now.topics),
-        desired.topics.as_ref().map(StackField::topics),
-    );
-    capabilities::acknowledge(
-        change,
-        &mut deployment,
-        &summary.capabilities,
-        summary.capabilities_reason.as_deref(),
-    );
-    let follows_others =
+    let role = desired
+        .role
+        .as_deref()
+        .map(|role| StackField::Role.change(now.role_arn.as_ref().into(), role.into()));
+    let topics = desired.topics.as_ref().map(StackField::topics);
+    let topics = topics.map(|after| StackField::Topics.change(StackField::topics(&now.topics), after));
+    diff.extend(role.into_iter().chain(topics).filter(|it| it.before != it.after));
+    let why = summary.capabilities_reason.as_deref();
+    capabilities::acknowledge(change, &mut deployment, &summary.capabilities, why);
+    let has_outside_inputs =
         !summary.transforms.is_empty() || summary.parameters.values().any(|it| it.is_looked_up());
-    let opaque = deployment.secrets().next().is_some()
+    let needs_change_set = deployment.secrets().next().is_some()
         || matches!(deployment.template, Some(Template::Url(_)))
-        || (deployment.template.is_some() && follows_others && stack.is_some());
+        || (deployment.template.is_some() && has_outside_inputs && stack.is_some());
     if stack.is_none() {
         create::describe(change, &deployment, summary);
         capabilities::of_new_stack(change, &mut deployment, summary);
@@ -115,9 +100,9 @@ pub(super) fn draft(
     if let Some(template) = &deployment.template {
         diff.extend(template_change(change, stack, template, template.text(), lookup));
     }
-    let mut draft = Draft { deployment, diff, opaque };
+    let mut draft = DesiredStack { deployment, diff, needs_change_set };
     if draft.deployment.template.is_none() && !draft.looks_unchanged() && now.is_ready() {
-        let resent = deployed::resend(change, &mut draft.deployment, !supplied.is_empty(), lookup);
+        let resent = resend_template::resend(change, &mut draft.deployment, !supplied.is_empty(), lookup);
         if resent.is_none() && !change.has_blocker() {
             return None;
         }
@@ -125,12 +110,7 @@ pub(super) fn draft(
     Some(draft)
 }
 
-pub(super) fn blocked<T>(change: &mut Change, finding: Finding) -> Option<T> {
-    change.findings.push(finding);
-    None
-}
-
-/// AWS read the request and said no.
+/// Whether AWS received the request and rejected it.
 pub(super) fn is_refusal(error: &AwsError) -> bool {
     matches!(error.kind, AwsErrorKind::Refused | AwsErrorKind::NotFound) && !error.code.is_empty()
 }
@@ -142,19 +122,20 @@ pub(super) fn template_change(
     text: Option<&str>,
     lookup: &Lookup<'_>,
 ) -> Option<FieldChange> {
-    let old = stack.map(|stack| lookup.template(&stack.key, None));
-    if let (Some(Known::Is(old)), Some(new)) = (old, text) {
+    let old =
+        stack.and_then(|it| change.optional_read("the template's text", lookup.template(&it.key, None)));
+    if let (Some(old), Some(new)) = (old, text) {
         let old = Template::restored(old, new);
         if Template::digest(&old) == Template::digest(new) {
             return None;
         }
         change.stack_plan().texts.0 = Some((old.into(), new.into()));
     }
-    change.findings.extend(old.and_then(Known::error).map(|error| unchecked("the template's text", error)));
-    Some(template_row(stack.is_some(), template))
+
+    Some(template_diff(stack.is_some(), template))
 }
 
-pub(super) fn template_row(is_deployed: bool, template: &Template) -> FieldChange {
+pub(super) fn template_diff(is_deployed: bool, template: &Template) -> FieldChange {
     let after = match template {
         Template::Url(url) => url.split('?').next().unwrap_or(url).to_owned(),
         Template::Body { text, .. } => match &text.origin {
@@ -163,7 +144,7 @@ pub(super) fn template_row(is_deployed: bool, template: &Template) -> FieldChang
         },
     };
     let before = if is_deployed { StackField::DEPLOYED.into() } else { Value::Absent };
-    FieldChange { field: Field::Stack(StackField::Template), before, after: Value::Text(after) }
+    StackField::Template.change(before, Value::Text(after))
 }
 
 fn retag(change: &mut Change, edit: &TagEdit, before: &Tags, after: &Tags) -> Vec<FieldChange> {
@@ -171,7 +152,7 @@ fn retag(change: &mut Change, edit: &TagEdit, before: &Tags, after: &Tags) -> Ve
     change.findings.extend(tags::reserved_values(edit, "CloudFormation"));
     for (key, _) in edit.set.iter().filter(|(_, value)| value.is_empty()) {
         let finding = Code::TagKey.blocker(format!("on a stack, the value of tag {key} may not be empty"));
-        change.findings.push(finding.remedy("give another value, or remove the tag"));
+        change.report(finding.remedy("give another value, or remove the tag"));
     }
     change.findings.extend(tags::rename_conflicts(edit, before));
     FieldChange::of_maps(before, after, Field::Tag)

@@ -1,6 +1,6 @@
 //! Whether an instance that a table counts will still match it once it has been changed.
 
-use super::membership::{STATE_FILTER, condition, final_state, passes};
+use super::match_at_launch::{STATE_FILTER, condition, final_state, passes};
 use crate::kinds::{
     Resource,
     common::overlap::{self, EntryEdit},
@@ -9,8 +9,8 @@ use crate::kinds::{
 use crate::model::{Edit, Error, ErrorCode, Field, Lookup, Tags, Target};
 use crate::query;
 
-/// Refuses to move an instance out of a table that the next run would then launch for.
-/// `merged` is what all the `entry_edits` come to.
+/// Refuses an edit after which an instance no longer matches the entry that counts it, since the next run
+/// would launch a replacement. `merged` combines all the `entry_edits`.
 pub(crate) fn check_stays(
     resource: &Resource,
     entry_edits: &[EntryEdit<'_>],
@@ -26,11 +26,8 @@ pub(crate) fn check_stays(
             continue;
         }
         if let Some(other) = remover {
-            let cause = format!(
-                "{} counts it, and {} terminates it",
-                overlap::name(asked.entry),
-                overlap::name(other.entry)
-            );
+            let [counter, terminator] = [asked.entry, other.entry].map(overlap::name);
+            let cause = format!("{counter} counts it, and {terminator} terminates it");
             return Err(overlap::conflict(resource.label(), asked.entry, other.entry).cause(cause));
         }
         for filter in query::as_filters(&fleet.selector) {
@@ -39,19 +36,14 @@ pub(crate) fn check_stays(
                     .is_some_and(|values| !values.iter().any(|value| passes(&filter, value)))
             };
             if fails(merged, &merged_tags) {
-                let mover = entry_edits
-                    .iter()
-                    .find(|other| fails(&other.edit, &other.edit.tags.applied_to(&instance.tags)))
-                    .unwrap_or(asked);
+                let is_cause =
+                    |it: &&EntryEdit<'_>| fails(&it.edit, &it.edit.tags.applied_to(&instance.tags));
+                let name = overlap::name(entry_edits.iter().find(is_cause).unwrap_or(asked).entry);
                 let message = format!("{} would no longer match {}", resource.label(), condition(&filter));
-                let cause = format!(
-                    "{} changes that, so the next run would launch another",
-                    overlap::name(mover.entry)
-                );
+                let error = Error::bad_input(ErrorCode::Selector, message)
+                    .cause(format!("{name} changes that, so the next run would launch another"));
                 let hint = "select by something that stays, or make this change in a request with no count and no image";
-                return Err(asked
-                    .entry
-                    .locate(Error::bad_input(ErrorCode::Selector, message).cause(cause).hint(hint)));
+                return Err(asked.entry.locate(error.hint(hint)));
             }
         }
     }
@@ -92,10 +84,7 @@ fn values_after(
         _ if filter.starts_with("metadata-options.") => {
             edit.get(&Field::try_from(filter.replace('-', "_")).ok()?)?.as_typed()?.into_owned()
         }
-        _ => {
-            let key = filter.strip_prefix("tag:")?;
-            return Some(Vec::from_iter(tags()?.get(key).cloned()));
-        }
+        _ => return Some(Vec::from_iter(tags()?.get(filter.strip_prefix("tag:")?).cloned())),
     };
     Some(vec![value])
 }

@@ -5,27 +5,36 @@ use std::net::Ipv4Addr;
 use crate::kinds::{
     Kind,
     common::{
-        findings::{BY_HAND, missing, unchecked},
+        findings::{BY_HAND, check_read, missing, unchecked},
         tags::over_the_limit,
     },
     instance::{
         Attribute, Blueprint, Image, Launch, PartRead, Subnet, Support, TemplateVersion, TypeSpec,
         attributes::{metadata_finding, no_credits},
         interfaces::too_many,
-        suitability::{self, excludes},
+        type_checks::{self, excludes},
     },
 };
 use crate::model::{Code, Finding, Known, Lookup, Read, Scope, phrase::cpu_layout, spelling::did_you_mean};
 
-struct Fit<'a> {
+/// A launch, with its type and its image.
+struct LaunchParts<'a> {
     launch: &'a Launch,
     spec: &'a TypeSpec,
     image: Option<&'a Image>,
     lookup: &'a Lookup<'a>,
 }
 
-const CHECKS: &[fn(&Fit<'_>) -> Option<Finding>] =
-    &[image_runs, zone_offering, placement, cpu_options, credits, ebs_optimized, interfaces, volume_sizes];
+const CHECKS: &[fn(&LaunchParts<'_>) -> Option<Finding>] = &[
+    image_supported,
+    zone_offering,
+    placement,
+    cpu_options,
+    credits,
+    ebs_optimized,
+    interfaces,
+    volume_sizes,
+];
 
 pub(super) fn launch(launch: &Launch, lookup: &Lookup<'_>) -> Vec<Finding> {
     let mut findings = Vec::from_iter(key_pair(launch, lookup).into_iter().chain(user_data(launch)));
@@ -36,7 +45,7 @@ pub(super) fn launch(launch: &Launch, lookup: &Lookup<'_>) -> Vec<Finding> {
     let name = &launch.instance_type;
     match lookup.instance_type(name) {
         Known::Is(Some(spec)) => {
-            let found = CHECKS.iter().filter_map(|check| check(&Fit { launch, spec, image, lookup }));
+            let found = CHECKS.iter().filter_map(|check| check(&LaunchParts { launch, spec, image, lookup }));
             findings.extend(found.map(|it| {
                 if it.remedy.is_some() { it } else { it.remedy("choose another type, or another place") }
             }));
@@ -45,9 +54,8 @@ pub(super) fn launch(launch: &Launch, lookup: &Lookup<'_>) -> Vec<Finding> {
             let known =
                 lookup.catalogue().value().into_iter().flat_map(|types| types.keys().map(String::as_str));
             let remedy = did_you_mean(name, known).unwrap_or_else(|| "types look like m7i.large".into());
-            findings.push(
-                Code::UnknownType.blocker(format!("this region has no instance type {name}")).remedy(remedy),
-            );
+            let finding = Code::UnknownType.blocker(format!("this region has no instance type {name}"));
+            findings.push(finding.remedy(remedy));
         }
         Known::Failed(error) => findings.push(unchecked(&format!("type {name}"), error)),
         Known::Unread => {}
@@ -72,9 +80,13 @@ fn user_data(launch: &Launch) -> Option<Finding> {
     Some(Code::UserData.warning(message).remedy("save it as UTF-8 without a byte order mark (BOM)"))
 }
 
+fn mismatch(message: String, remedy: &str) -> Option<Finding> {
+    Some(Code::Mismatch.blocker(message).remedy(remedy))
+}
+
 pub(super) fn subnet(blueprint: &Blueprint, subnet: &Subnet, count: usize) -> Option<Finding> {
     let Subnet { id, zone, .. } = subnet;
-    let mismatch = |message: String, remedy: &str| Some(Code::Mismatch.blocker(message).remedy(remedy));
+
     if let Some(asked) = blueprint.subnet_id.as_ref().filter(|asked| *asked != id) {
         return mismatch(format!("its first interface is in {id}, not {asked}"), "leave out vpc_subnet_id");
     }
@@ -89,43 +101,36 @@ pub(super) fn subnet(blueprint: &Blueprint, subnet: &Subnet, count: usize) -> Op
 
 /// Why a new instance in `subnet` cannot have this private address.
 pub(super) fn address(address: &str, subnet: &Subnet, scope: &Scope, lookup: &Lookup<'_>) -> Option<Finding> {
-    let mismatch = |message: String, remedy: &str| Some(Code::Mismatch.blocker(message).remedy(remedy));
     if let Some(cidr) = &subnet.cidr
-        && let Some((place, size)) = place_in(cidr, address)
+        && let Some((offset, size)) = offset_in(cidr, address)
     {
-        if place >= size {
-            return mismatch(
-                format!("{address} is outside {}, which is {cidr}", subnet.id),
-                "choose an address inside it",
-            );
+        if offset >= size {
+            let message = format!("{address} is outside {}, which is {cidr}", subnet.id);
+            return mismatch(message, "choose an address inside it");
         }
-        if place < 4 || place == size - 1 {
-            return mismatch(
-                format!("{address} is reserved in {cidr}"),
-                "AWS keeps a subnet's first four addresses and its last",
-            );
+        if offset < 4 || offset == size - 1 {
+            let remedy = "AWS keeps a subnet's first four addresses and its last";
+            return mismatch(format!("{address} is reserved in {cidr}"), remedy);
         }
     }
-    let interface = match lookup.interface_at(&subnet.vpc_id, address) {
-        Known::Failed(error) => return Some(unchecked(&format!("whether {address} is free"), error)),
-        known => known.value()??,
-    };
-    let holder = match interface.holder.as_deref() {
-        Some(id) if id.starts_with("i-") => {
-            let name =
-                lookup.resource(&scope.key(Kind::Instance, id)).value().flatten().and_then(|it| it.name());
-            name.map_or(id.to_owned(), |name| format!("{name} ({id})"))
-        }
-        other => other.unwrap_or("a detached network interface").to_owned(),
-    };
-    mismatch(format!("{address} is in use by {holder}"), "choose another address, or leave it out")
+    check_read(
+        format_args!("whether {address} is free"),
+        lookup.interface_at(&subnet.vpc_id, address),
+        |found| {
+            let holder = found?.holder.as_deref().unwrap_or("a detached network interface");
+            let instance = holder.starts_with("i-").then(|| scope.key(Kind::Instance, holder));
+            let name = instance.and_then(|key| lookup.resource(&key).value()??.name());
+            let holder = name.map_or(holder.to_owned(), |name| format!("{name} ({holder})"));
+            mismatch(format!("{address} is in use by {holder}"), "choose another address, or leave it out")
+        },
+    )
 }
 
 /// How far the address is from the start of the block, and the block's size.
-fn place_in(cidr: &str, address: &str) -> Option<(u64, u64)> {
+fn offset_in(cidr: &str, address: &str) -> Option<(u64, u64)> {
     let (network, length) = cidr.split_once('/')?;
-    let place = network.parse::<Ipv4Addr>().ok()?.to_bits() ^ address.parse::<Ipv4Addr>().ok()?.to_bits();
-    Some((place.into(), 1 << 32_u32.checked_sub(length.parse().ok()?)?))
+    let offset = network.parse::<Ipv4Addr>().ok()?.to_bits() ^ address.parse::<Ipv4Addr>().ok()?.to_bits();
+    Some((offset.into(), 1 << 32_u32.checked_sub(length.parse().ok()?)?))
 }
 
 fn key_pair(launch: &Launch, lookup: &Lookup<'_>) -> Option<Finding> {
@@ -142,24 +147,21 @@ fn key_pair(launch: &Launch, lookup: &Lookup<'_>) -> Option<Finding> {
 fn image<'a>(launch: &Launch, lookup: &Lookup<'a>) -> Result<Option<&'a Image>, Finding> {
     let id = launch.blueprint.image_id.as_deref().unwrap_or_default();
     if id.starts_with("resolve:ssm:") {
-        return Err(Code::Unchecked
-            .warning(format!("EC2 picks the image for {id} only at the launch"))
-            .remedy(BY_HAND));
+        let finding = Code::Unchecked.warning(format!("EC2 picks the image for {id} only at the launch"));
+        return Err(finding.remedy(BY_HAND));
     }
     match lookup.image(id) {
         Known::Unread => Ok(None),
         Known::Failed(error) => Err(unchecked(&format!("image {id}"), error)),
         Known::Is(None) => Err(missing(&format!("image {id}"))),
-        Known::Is(Some(image)) => match image.state.as_deref().filter(|state| *state != "available") {
-            Some(state) => Err(Code::WrongState
-                .blocker(format!("image {id} is {state}"))
-                .remedy("use one that is available")),
-            None => Ok(Some(image)),
-        },
+        Known::Is(Some(Image { state: Some(state), .. })) if state != "available" => Err(Code::WrongState
+            .blocker(format!("image {id} is {state}"))
+            .remedy("use one that is available")),
+        Known::Is(image) => Ok(image),
     }
 }
 
-fn image_runs(Fit { spec, image, .. }: &Fit<'_>) -> Option<Finding> {
+fn image_supported(LaunchParts { spec, image, .. }: &LaunchParts<'_>) -> Option<Finding> {
     let (image, name) = ((*image)?, &spec.name);
     let ruled_out =
         |list: &[String], value: &'_ Option<String>| value.clone().filter(|value| excludes(list, value));
@@ -185,68 +187,56 @@ fn image_runs(Fit { spec, image, .. }: &Fit<'_>) -> Option<Finding> {
     Some(finding.remedy("choose another image or another type"))
 }
 
-fn zone_offering(Fit { launch, spec, lookup, .. }: &Fit<'_>) -> Option<Finding> {
-    suitability::zone_offering(
-        launch.blueprint.availability_zone.as_deref(),
-        launch.outpost_arn.as_deref(),
-        spec,
-        lookup,
-    )
+fn zone_offering(LaunchParts { launch, spec, lookup, .. }: &LaunchParts<'_>) -> Option<Finding> {
+    let zone = launch.blueprint.availability_zone.as_deref();
+    type_checks::zone_offering(zone, launch.outpost_arn.as_deref(), spec, lookup)
 }
 
-fn placement(Fit { launch, spec, lookup, .. }: &Fit<'_>) -> Option<Finding> {
+fn placement(LaunchParts { launch, spec, lookup, .. }: &LaunchParts<'_>) -> Option<Finding> {
     let group = launch.blueprint.placement_group.as_ref()?;
-    match lookup.text(Read::PlacementStrategy(group.clone())).error() {
-        Some(error) if error.code == "InvalidPlacementGroup.Unknown" => {
-            Some(missing(&format!("placement group {group}")).remedy(
-                "check the spelling; a group that is shared with you needs a launch template that has its id",
-            ))
-        }
-        _ => suitability::placement(group, None, spec, lookup),
+    let error = lookup.text(Read::PlacementStrategy(group.clone())).error();
+    if error.is_some_and(|error| error.code == "InvalidPlacementGroup.Unknown") {
+        let remedy =
+            "check the spelling; a group that is shared with you needs a launch template that has its id";
+        return Some(missing(&format!("placement group {group}")).remedy(remedy));
     }
+    type_checks::placement(group, None, spec, lookup)
 }
 
-fn cpu_options(Fit { launch, spec, .. }: &Fit<'_>) -> Option<Finding> {
+fn cpu_options(LaunchParts { launch, spec, .. }: &LaunchParts<'_>) -> Option<Finding> {
     let (cores, threads) = spec.default_cpu_options?;
-    (launch.blueprint.core_count > Some(cores) || launch.blueprint.threads_per_core > Some(threads)).then(
-        || {
-            Code::CpuOptions
-                .blocker(format!("{} has at most {}", spec.name, cpu_layout(cores, threads)))
-                .remedy("lower cpu_options, or choose a larger type")
-        },
-    )
+    let message = format!("{} has at most {}", spec.name, cpu_layout(cores, threads));
+    (launch.blueprint.core_count > Some(cores) || launch.blueprint.threads_per_core > Some(threads))
+        .then(|| Code::CpuOptions.blocker(message).remedy("lower cpu_options, or choose a larger type"))
 }
 
-fn credits(Fit { launch, spec, .. }: &Fit<'_>) -> Option<Finding> {
+fn credits(LaunchParts { launch, spec, .. }: &LaunchParts<'_>) -> Option<Finding> {
     (launch.credits.is_some() && !spec.burstable).then(|| no_credits(&spec.name))
 }
 
-fn ebs_optimized(Fit { launch, spec, lookup, .. }: &Fit<'_>) -> Option<Finding> {
-    suitability::ebs_optimized(&spec.name, lookup).filter(|_| launch.ebs_optimized == Some(true))
+fn ebs_optimized(LaunchParts { launch, spec, lookup, .. }: &LaunchParts<'_>) -> Option<Finding> {
+    type_checks::ebs_optimized(&spec.name, lookup).filter(|_| launch.ebs_optimized == Some(true))
 }
 
-fn interfaces(Fit { launch, spec, lookup, .. }: &Fit<'_>) -> Option<Finding> {
+fn interfaces(LaunchParts { launch, spec, lookup, .. }: &LaunchParts<'_>) -> Option<Finding> {
     too_many(launch.blueprint.interfaces.len(), &spec.name, lookup)
 }
 
-fn volume_sizes(Fit { launch, image, .. }: &Fit<'_>) -> Option<Finding> {
+fn volume_sizes(LaunchParts { launch, image, .. }: &LaunchParts<'_>) -> Option<Finding> {
     let image = (*image)?;
     launch.blueprint.volumes.iter().find_map(|volume| {
         let device = &volume.device_name;
         let least = image.volumes.iter().find(|(name, _)| name == device).map(|(_, size)| *size);
         match (volume.volume_size, least) {
-            (Some(size), Some(least)) if size < least => Some(
-                Code::Mismatch
-                    .blocker(format!(
-                        "{device} is to be {size} GiB, and the image's snapshot of it is {least}"
-                    ))
-                    .remedy(format!("give it at least {least}")),
-            ),
-            (None, None) if volume.snapshot_id.is_none() => Some(
-                Code::Incomplete
-                    .blocker(format!("{device} is not in the image, and has no size"))
-                    .remedy("add volume_size"),
-            ),
+            (Some(size), Some(least)) if size < least => {
+                let message =
+                    format!("{device} is to be {size} GiB, and the image's snapshot of it is {least}");
+                mismatch(message, &format!("give it at least {least}"))
+            }
+            (None, None) if volume.snapshot_id.is_none() => {
+                let message = format!("{device} is not in the image, and has no size");
+                Some(Code::Incomplete.blocker(message).remedy("add volume_size"))
+            }
             _ => None,
         }
     })

@@ -1,9 +1,9 @@
-//! What a scratch change set makes of a draft.
+//! Previews an update by making a scratch change set, and reads its result.
 
 use super::{
     ChangeSet, NESTED_STACK, StackField,
     capabilities::acknowledge,
-    draft::{Draft, blocked, is_refusal, template_change},
+    desired::{DesiredStack, is_refusal, template_change},
     fields::is_comparable,
 };
 use crate::kinds::common::findings::{BY_HAND, unknown};
@@ -12,94 +12,85 @@ use crate::model::{
     phrase::listed, remedy,
 };
 
-/// What the scratch change set made of the draft.
-pub(super) enum Verdict<'a> {
+pub(super) enum Preview<'a> {
     /// With the reason, if it could be made only without reaching into the nested stacks.
     Changes(&'a ChangeSet, Option<String>),
     Empty,
     Uninspected,
 }
 
-/// `None` while it is unread, or after a blocker.
-pub(super) fn forecast<'a>(
+/// `None` while it is unread, or after a blocker. `refused` is set on a retry, and says why the change set
+/// that included the nested stacks failed.
+pub(super) fn preview<'a>(
     change: &mut Change,
-    draft: &mut Draft,
-    lookup: &Lookup<'a>,
-) -> Option<Verdict<'a>> {
-    attempt(change, draft, None, lookup)
-}
-
-/// `refused` is why the attempt that reached into the nested stacks failed.
-fn attempt<'a>(
-    change: &mut Change,
-    draft: &mut Draft,
+    draft: &mut DesiredStack,
     refused: Option<String>,
     lookup: &Lookup<'a>,
-) -> Option<Verdict<'a>> {
-    let forecast = match lookup.forecast(&change.key, &draft.deployment) {
-        Known::Is(Some(forecast)) => forecast,
+) -> Option<Preview<'a>> {
+    let scratch = match lookup.forecast(&change.key, &draft.deployment) {
+        Known::Is(Some(scratch)) => scratch,
         Known::Unread => return None,
         Known::Is(None) => {
             change.stack_plan().note = Some("the review shows what this does to its resources".to_owned());
-            return Some(Verdict::Uninspected);
+            return Some(Preview::Uninspected);
         }
         Known::Failed(error) => return uninspected(change, draft, &error.message, error),
     };
-    if let Some((name, error)) = &forecast.left_behind {
+    if let Some((name, error)) = &scratch.left_behind {
         let finding = Code::ChangeSet
             .warning(format!("the scratch change set {name} could not be deleted: {}", error.brief()));
         let remedy =
             remedy![Suggestion::DiscardChangeSet(change.label().into(), name.clone()), " deletes it"];
-        change.findings.push(finding.remedy(remedy));
+        change.report(finding.remedy(remedy));
     }
-    if let (Some(text), Some(template)) = (&forecast.template, &draft.deployment.template) {
+    if let (Some(text), Some(template)) = (&scratch.template, &draft.deployment.template) {
         let stack = lookup.stack(&change.key).value().flatten();
         draft.diff.retain(|it| it.field != Field::Stack(StackField::Template));
         draft.diff.extend(template_change(change, stack, template, Some(text), lookup));
     }
-    let reason = match &forecast.set {
+    let reason = match &scratch.set {
         Ok(set) if set.is_empty() => {
             if let Some(why) = refused {
                 let finding = Code::Unchecked.warning(format!("its nested stacks were not inspected: {why}"));
-                change.findings.push(finding.remedy(BY_HAND));
+                change.report(finding.remedy(BY_HAND));
             }
-            return Some(Verdict::Empty);
+            return Some(Preview::Empty);
         }
         Ok(set) if set.status == "CREATE_COMPLETE" => {
             let held = set.tags.as_ref().map(|tags| tags.iter().filter(|(key, _)| !is_reserved_tag(key)));
             if held.is_some_and(|held| held.ne(&draft.deployment.tags)) {
                 let finding = Code::ChangeSet
                     .blocker("CloudFormation's change set does not hold the tags that were asked for");
-                return blocked(change, finding.remedy("keep at least one tag on the stack"));
+                return change.give_up(finding.remedy("keep at least one tag on the stack"));
             }
-            return Some(Verdict::Changes(set, refused));
+            return Some(Preview::Changes(set, refused));
         }
         Ok(set) => set.reason.clone().unwrap_or_else(|| set.state()),
-        Err(error) if ChangeSet::says_no_changes(&error.message) => return Some(Verdict::Empty),
+        Err(error) if ChangeSet::says_no_changes(&error.message) => return Some(Preview::Empty),
         Err(error) if is_refusal(error) => error.message.clone(),
-        Err(error) if refused.is_some() => return blocked(change, unknown("its change set", error)),
+        Err(error) if refused.is_some() => return change.give_up(unknown("its change set", error)),
         Err(error) => return uninspected(change, draft, &error.brief(), error),
     };
     // A summary does not look into nested templates, so what those need shows only now.
     let words = reason.split(|letter: char| !letter.is_ascii_uppercase() && letter != '_');
     let needed = words.filter(|word| word.starts_with("CAPABILITY_")).map(str::to_owned).collect();
     if acknowledge(change, &mut draft.deployment, &needed, None) {
-        return attempt(change, draft, refused, lookup);
+        return preview(change, draft, refused, lookup);
     }
     // CloudFormation cannot work out imports and outputs on the way into a nested stack, and fails on them.
     if refused.is_none()
-        && !forecast.set.as_ref().is_ok_and(ChangeSet::failed_validation)
+        && !scratch.set.as_ref().is_ok_and(ChangeSet::failed_validation)
         && may_nest(change, draft, lookup)
     {
         draft.deployment.skips_nested = true;
-        return attempt(change, draft, Some(reason), lookup);
+        return preview(change, draft, Some(reason), lookup);
     }
     let finding = Code::ChangeSet.blocker(format!("CloudFormation refuses the change: {reason}"));
-    blocked(change, finding.remedy("correct the template or the parameters, and preview again"))
+    change.give_up(finding.remedy("correct the template or the parameters, and preview again"))
 }
 
 /// Only the summary of a template with no transforms can rule nested stacks out.
-fn may_nest(change: &Change, draft: &Draft, lookup: &Lookup<'_>) -> bool {
+fn may_nest(change: &Change, draft: &DesiredStack, lookup: &Lookup<'_>) -> bool {
     let given = draft.deployment.template.as_ref().filter(|_| change.edit.stack.template.is_some());
     lookup.summary(&change.key, given).value().is_none_or(|summary| {
         let types = &summary.resource_types;
@@ -107,40 +98,45 @@ fn may_nest(change: &Change, draft: &Draft, lookup: &Lookup<'_>) -> bool {
     })
 }
 
-fn uninspected<'a>(change: &mut Change, draft: &Draft, why: &str, error: &AwsError) -> Option<Verdict<'a>> {
+fn uninspected<'a>(
+    change: &mut Change,
+    draft: &DesiredStack,
+    why: &str,
+    error: &AwsError,
+) -> Option<Preview<'a>> {
     if draft.looks_unchanged() {
-        // Asking again helps unless refit may not ask.
+        // A retry may succeed, unless the call is denied or is not made at all.
         if error.kind != AwsErrorKind::Denied && !error.action.is_empty() {
-            return blocked(change, unknown("whether its template changes anything", error));
+            return change.give_up(unknown("whether its template changes anything", error));
         }
         let finding = Code::Unchecked.warning(format!(
             "the template reads as deployed, but what it refers to, such as a nested template, \
              was not checked: {why}"
         ));
-        change.findings.push(finding.remedy("preview it where refit may make a change set"));
-        return Some(Verdict::Empty);
+        change.report(finding.remedy("preview it where refit may make a change set"));
+        return Some(Preview::Empty);
     }
     let finding = Code::Unchecked.warning(format!("resources were not inspected: {why}"));
     let safeguard = "apply refuses if its change set would replace or remove one";
-    change.findings.push(
-        finding.remedy(error.hint.clone().map_or(safeguard.into(), |hint| remedy![hint, "; ", safeguard])),
-    );
-    Some(Verdict::Uninspected)
+    let remedy = error.hint.clone().map_or(safeguard.into(), |hint| remedy![hint, "; ", safeguard]);
+    change.report(finding.remedy(remedy));
+    Some(Preview::Uninspected)
 }
 
-/// A secret that is the same, or a template that differs only in its comments, is no change. But
-/// CloudFormation also stores nothing else that no resource depends on, and that must be said.
-pub(super) fn found_empty(change: &mut Change, diff: Vec<FieldChange>) {
+/// Handles an empty change set. An unchanged secret or an edited comment is no change. Any other difference
+/// is a blocker, since CloudFormation stores nothing unless a resource changes.
+pub(super) fn report_empty(change: &mut Change, diff: Vec<FieldChange>) {
     change.findings.retain(|finding| !matches!(finding.code, Code::Capabilities | Code::Secret));
     let texts = change.stack.take().and_then(|plan| plan.texts.0);
     let is_rewritten = texts.as_ref().is_some_and(|(old, new)| normalised(old) != normalised(new));
     if is_rewritten {
         change.stack_plan().texts.0 = texts;
     } else if texts.is_some() {
-        let finding = Code::ChangeSet.warning(
-            "the template differs only in comments or layout, which CloudFormation does not store alone",
+        let message =
+            "the template differs only in comments or layout, which CloudFormation does not store alone";
+        change.report(
+            Code::ChangeSet.warning(message).remedy("they are stored with the next change to a resource"),
         );
-        change.findings.push(finding.remedy("they are stored with the next change to a resource"));
     }
     let is_lost = |it: &FieldChange| {
         is_comparable(it) || (is_rewritten && it.field == Field::Stack(StackField::Template))
@@ -150,7 +146,7 @@ pub(super) fn found_empty(change: &mut Change, diff: Vec<FieldChange>) {
         let names = listed(lost.iter().map(|it| it.field.to_string()));
         let finding = Code::ChangeSet
             .blocker(format!("CloudFormation finds nothing to change, and so would not store {names}"));
-        change.findings.push(finding.remedy("make it together with a change to a resource"));
+        change.report(finding.remedy("make it together with a change to a resource"));
         change.fields.extend(lost);
     }
 }

@@ -1,13 +1,13 @@
-//! The entries of a template, for what no CloudFormation call tells, such as a DeletionPolicy.
+//! Parses a template into a tree, for what no CloudFormation call tells, such as a DeletionPolicy.
 //!
-//! It works out no value, and keeps each entry's place in the text so that one can be masked.
+//! It evaluates nothing, and keeps each entry's position in the text so that an entry can be masked.
 
 use std::ops::Range;
 
 use saphyr_parser::{Event, Parser};
 
 /// Dropping a deeper tree could overflow the stack.
-const DEEPEST: usize = 200;
+const MAX_DEPTH: usize = 200;
 
 /// A template in JSON or YAML, or one value in it.
 #[derive(Clone, Debug, Default)]
@@ -20,19 +20,19 @@ pub struct Outline {
 impl Outline {
     /// `None` if it is not well-formed, or has an alias, which CloudFormation does not take either.
     pub fn of(template: &str) -> Option<Self> {
-        // The parser counts characters.
+        // The parser counts characters, and spans are in bytes.
         let offsets: Vec<_> = template.char_indices().map(|(at, _)| at).chain([template.len()]).collect();
         let mut open = vec![Vec::new()];
         for event in Parser::new_from_iter(template.chars()) {
             let (event, place) = event.ok()?;
             let value = match event {
-                Event::MappingStart(..) | Event::SequenceStart(..) if open.len() < DEEPEST => {
+                Event::MappingStart(..) | Event::SequenceStart(..) if open.len() < MAX_DEPTH => {
                     open.push(Vec::new());
                     continue;
                 }
                 Event::MappingStart(..) | Event::SequenceStart(..) | Event::Alias(_) => return None,
                 Event::MappingEnd => Self::mapping(open.pop()?),
-                Event::SequenceEnd => Self::around(&open.pop()?),
+                Event::SequenceEnd => Self::spanning(&open.pop()?),
                 Event::Scalar(text, _, _, tag) => {
                     let start = *offsets.get(place.start.index())?;
                     let written = template.get(start..*offsets.get(place.end.index())?)?.trim_end();
@@ -49,13 +49,13 @@ impl Outline {
         Some(open.pop()?.into_iter().next().unwrap_or_default())
     }
 
-    fn around(items: &[Self]) -> Self {
+    fn spanning(items: &[Self]) -> Self {
         let span = items.iter().filter_map(Self::span).reduce(|first, last| first.start..last.end);
         Self { span, ..Self::default() }
     }
 
     fn mapping(keys_and_values: Vec<Self>) -> Self {
-        let mut mapping = Self::around(&keys_and_values);
+        let mut mapping = Self::spanning(&keys_and_values);
         let mut items = keys_and_values.into_iter();
         while let Some((key, value)) = items.next().zip(items.next()) {
             mapping.entries.extend(key.word.map(|key| (key, value)));

@@ -1,4 +1,4 @@
-//! Interfaces and private addresses, which only one instance can have.
+//! Refuses a request that gives one network interface or private address to several instances.
 
 use std::collections::HashMap;
 

@@ -1,4 +1,4 @@
-//! Stacks that another service or tool deploys, and will deploy again its own way.
+//! Warns of a stack that another service or tool manages, and may overwrite.
 
 use super::Stack;
 use crate::model::{Change, Code, Finding, Lookup};
@@ -24,10 +24,9 @@ pub(super) fn warning(change: &Change, stack: &Stack, lookup: &Lookup<'_>) -> Op
 
 fn is_from_the_cdk(change: &Change, stack: &Stack, lookup: &Lookup<'_>) -> bool {
     // Protection alone is often set on many stacks at once, and is not worth a read for each.
-    let summary = || (change.stack.is_some() && stack.is_ready()).then(|| lookup.summary(&stack.key, None));
+    let is_worth_reading = change.stack.is_some() && stack.is_ready();
+    let summary = || is_worth_reading.then(|| lookup.summary(&stack.key, None))?.value();
     stack.name == "CDKToolkit"
         || stack.parameters.get("BootstrapVersion").is_some_and(|it| it.starts_with("/cdk-bootstrap/"))
-        || summary()
-            .and_then(|summary| summary.value())
-            .is_some_and(|summary| summary.resource_types.iter().any(|it| it == "AWS::CDK::Metadata"))
+        || summary().is_some_and(|it| it.resource_types.iter().any(|it| it == "AWS::CDK::Metadata"))
 }

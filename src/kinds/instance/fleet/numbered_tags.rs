@@ -9,7 +9,7 @@ pub(super) struct Numbers {
     held: Vec<Option<u32>>,
     taken: BTreeSet<u32>,
     /// No number up to this one is free.
-    given: u32,
+    highest_given: u32,
 }
 
 impl Numbers {
@@ -17,19 +17,20 @@ impl Numbers {
         let mut taken = BTreeSet::new();
         let held =
             members.map(|tags| number_in(patterns, tags).filter(|number| taken.insert(*number))).collect();
-        Self { held, taken, given: 0 }
+        Self { held, taken, highest_given: 0 }
     }
 
-    pub fn for_member(&mut self, place: usize, edit: &Edit) -> Edit {
-        match self.held.get(place).copied().flatten() {
+    pub fn for_member(&mut self, index: usize, edit: &Edit) -> Edit {
+        match self.held.get(index).copied().flatten() {
             Some(number) => numbered(edit, number),
-            None => self.for_newcomer(edit),
+            None => self.for_new_member(edit),
         }
     }
 
-    pub fn for_newcomer(&mut self, edit: &Edit) -> Edit {
-        self.given = (self.given + 1..).find(|number| !self.taken.contains(number)).unwrap_or_default();
-        numbered(edit, self.given)
+    pub fn for_new_member(&mut self, edit: &Edit) -> Edit {
+        self.highest_given =
+            (self.highest_given + 1..).find(|number| !self.taken.contains(number)).unwrap_or_default();
+        numbered(edit, self.highest_given)
     }
 }
 

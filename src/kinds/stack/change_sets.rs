@@ -1,47 +1,42 @@
-//! What a change set would do, and executing or discarding one that is waiting.
+//! Plans executing or discarding an existing change set, and reports what any change set would destroy.
 
 use super::{
-    ChangeSet, Declaration, Deployment, Execution, Outline, Replacement, ResourceChange, SCRATCH_PREFIX,
-    SetName, Stack, StackAction, StackField, Template, Waiting, capabilities, fields, status::not_updatable,
+    ChangeSet, Declaration, Execution, Outline, Replacement, ResourceChange, SCRATCH_PREFIX, Stack,
+    StackAction, StackField, Template, Waiting, capabilities, fields, status::not_updatable,
 };
-use crate::kinds::common::findings::{unchecked, unknown};
+use crate::kinds::common::findings::unchecked;
 use crate::model::{
     Change, Code, Field, FieldChange, Known, Lookup, Remedy, Step, Suggestion, Value, phrase::listed, remedy,
 };
 
-pub(super) fn plan(change: &mut Change, stack: &Stack, desired: &Waiting, lookup: &Lookup<'_>) -> Vec<Step> {
+pub(super) fn plan(
+    change: &mut Change,
+    stack: &Stack,
+    desired: &Waiting,
+    lookup: &Lookup<'_>,
+) -> Option<Step> {
     let (Waiting::Execute(name) | Waiting::Discard(name)) = desired;
     let listing = lookup.change_sets(&stack.key);
-    let others = listing.value().unwrap_or_default();
-    let set = match lookup.change_set(&stack.key, name) {
-        Known::Is(Some(set)) => set,
-        Known::Unread => return Vec::new(),
-        Known::Failed(error) => {
-            change.findings.push(unknown(&format!("change set {name}"), error));
-            return Vec::new();
-        }
+    let Some(set) =
+        change.required_read(&format!("change set {name}"), lookup.change_set(&stack.key, name))?
+    else {
         // An undo that finds it gone has nothing left to do.
-        Known::Is(None) if change.edit.undoing.is_some() => return Vec::new(),
-        Known::Is(None) => {
-            let remedy = match others {
-                [] if listing.error().is_some() => {
-                    "check the name; its change sets could not be listed".to_owned()
-                }
-                [] => "it has none; one that was executed or discarded is gone".to_owned(),
-                _ => format!("it has {}", listed(others.iter().map(|set| &set.name))),
-            };
-            change
-                .findings
-                .push(Code::NotFound.blocker(format!("no change set {name} is waiting")).remedy(remedy));
-            return Vec::new();
+        if change.edit.undoing.is_some() {
+            return None;
         }
+        let remedy = match listing.value().unwrap_or_default() {
+            [] if listing.error().is_some() => "check the name; its change sets could not be listed".into(),
+            [] => "it has none; one that was executed or discarded is gone".into(),
+            others => format!("it has {}", listed(others.iter().map(|set| &set.name))),
+        };
+        return change
+            .give_up(Code::NotFound.blocker(format!("no change set {name} is waiting")).remedy(remedy));
     };
-    let address = SetName { name: set.name.clone(), id: Some(set.id.clone()) };
     let field = Field::Stack(StackField::ChangeSet(set.name.clone()));
     if matches!(desired, Waiting::Discard(_)) {
         change.want(field, StackField::WAITING.into(), Value::Absent);
         change.stack_plan().note = Some("only the change set goes: the stack stays as it is".to_owned());
-        return vec![Step::one_way(StackAction::Discard(address))];
+        return Some(Step::one_way(StackAction::Discard(set.name_and_id())));
     }
     change.fields.push(FieldChange { field, before: StackField::WAITING.into(), after: "executed".into() });
     change.findings.extend(not_updatable(stack));
@@ -50,21 +45,20 @@ pub(super) fn plan(change: &mut Change, stack: &Stack, desired: &Waiting, lookup
         let finding = Code::ChangeSet.blocker(format!("change set {} is {}{reason}", set.name, set.state()));
         let remedy =
             if set.is_being_made() { "wait until it is ready" } else { "discard it, and make a new one" };
-        change.findings.push(finding.remedy(remedy));
-        return Vec::new();
+        return change.give_up(finding.remedy(remedy));
     }
-    contents(change, stack, set, lookup);
-    others_go(change, listing, &set.name);
+    describe(change, stack, set, lookup);
+    warn_of_deleted_sets(change, listing, &set.name);
     let execution = Execution {
-        set: address,
+        set: set.name_and_id(),
         from: stack.revision(),
         has_failure_rule: set.has_failure_rule,
         secrets: Vec::new(),
     };
-    vec![Step::one_way(StackAction::Execute(execution))]
+    Some(Step::one_way(StackAction::Execute(execution)))
 }
 
-fn contents(change: &mut Change, stack: &Stack, set: &ChangeSet, lookup: &Lookup<'_>) {
+fn describe(change: &mut Change, stack: &Stack, set: &ChangeSet, lookup: &Lookup<'_>) {
     change.want(Field::Stack(StackField::State), stack.state(), Stack::READY.into());
     let mut diff = set.against(stack);
     let old = if stack.is_in_review() { Known::Is("") } else { lookup.template(&stack.key, None) };
@@ -73,26 +67,21 @@ fn contents(change: &mut Change, stack: &Stack, set: &ChangeSet, lookup: &Lookup
     match (old, new) {
         (Known::Is(old), Known::Is(new)) if Template::digest(old) != Template::digest(new) => {
             let before = if old.is_empty() { Value::Absent } else { StackField::DEPLOYED.into() };
-            diff.push(FieldChange {
-                field: Field::Stack(StackField::Template),
-                before,
-                after: "the change set's".into(),
-            });
+            diff.push(StackField::Template.change(before, "the change set's".into()));
             change.stack_plan().texts.0 = (!old.is_empty()).then(|| (old.into(), new.into()));
         }
         (Known::Failed(error), _) | (_, Known::Failed(error)) => {
-            change.findings.push(unchecked("the template's text", error))
+            change.report(unchecked("the template's text", error))
         }
         _ => {}
     }
-    fields::rely_on(change, diff);
-    let is_ours = set.description.as_ref().is_some_and(|it| it.starts_with(Deployment::DESCRIBED_AS));
-    let refused = (is_ours && set.skips_nested).then_some("CloudFormation could not look inside");
-    consequences(change, &set.changes_to(stack), false, refused);
+    fields::add_diff(change, diff);
+    let refused = (set.is_from_refit() && set.skips_nested).then_some("CloudFormation could not look inside");
+    report_resource_changes(change, &set.changes_to(stack), false, refused);
     capabilities::missing(change, &stack.capabilities, &set.capabilities, None);
 }
 
-/// A change set can hold a list as it was typed, which is not how the stack will.
+/// A change set can hold a list as it was typed, but the stack will store it without spaces.
 fn as_stored(diff: &mut Vec<FieldChange>, template: &Outline) {
     diff.retain_mut(|it| {
         let Field::Stack(StackField::Parameter(key)) = &it.field else { return true };
@@ -107,7 +96,7 @@ fn as_stored(diff: &mut Vec<FieldChange>, template: &Outline) {
 
 /// Shows the resource changes. One that is only left for review destroys nothing yet. `refused` is
 /// why the change set had to be made without reaching into the nested stacks.
-pub(super) fn consequences(
+pub(super) fn report_resource_changes(
     change: &mut Change,
     changes: &[ResourceChange],
     for_review: bool,
@@ -115,13 +104,12 @@ pub(super) fn consequences(
 ) {
     let all = ResourceChange::flattened(changes);
     if let Some(losses) = losses(changes) {
-        change.findings.push(match for_review {
+        let remedy = "what such a resource holds is lost, unless its policy retains it or takes a snapshot";
+        change.report(match for_review {
             true => Code::Replacement
                 .warning(format!("once executed, it {losses}"))
                 .remedy("tell whoever reviews it"),
-            false => Code::Replacement.risk(format!("it {losses}")).remedy(
-                "what such a resource holds is lost, unless its policy retains it or takes a snapshot",
-            ),
+            false => Code::Replacement.risk(format!("it {losses}")).remedy(remedy),
         });
     }
     for (path, why) in all.iter().filter_map(|(path, it)| Some((path, it.uninspected.as_ref()?))) {
@@ -129,15 +117,14 @@ pub(super) fn consequences(
         let why = refused.unwrap_or(why);
         let message =
             format!("nested stack {path} was not inspected, so anything in it may be replaced: {why}");
-        let finding = grade(Code::Replacement, message);
-        change.findings.push(finding.remedy("check for yourself what it would replace"));
+        change.report(grade(Code::Replacement, message).remedy("check for yourself what it would replace"));
     }
     let plan = change.stack_plan();
     plan.note = changes.is_empty().then(|| "no resource changes".to_owned());
     plan.resources = changes.to_vec();
 }
 
-/// What a change set that the preview could not show must not do.
+/// What the change set would destroy, or might. A run refuses these if its preview could not show them.
 pub(super) fn hazards(changes: &[ResourceChange]) -> Option<String> {
     let all = ResourceChange::flattened(changes);
     let hidden = all.iter().find(|(_, it)| it.uninspected.is_some());
@@ -160,18 +147,16 @@ fn losses(changes: &[ResourceChange]) -> Option<String> {
     ["replaces", "may replace", "removes"].into_iter().filter_map(clause).reduce(|a, b| format!("{a}; {b}"))
 }
 
-pub(super) fn others_go(change: &mut Change, sets: Known<'_, &[ChangeSet]>, own: &str) {
-    change.findings.extend(sets.error().map(|error| unchecked("waiting change sets", error)));
-    let sets = sets.value().unwrap_or_default();
-    let others: Vec<_> = sets
-        .iter()
-        .filter(|set| set.name != own && set.can_execute() && !set.name.starts_with(SCRATCH_PREFIX))
-        .collect();
+pub(super) fn warn_of_deleted_sets(change: &mut Change, sets: Known<'_, &[ChangeSet]>, own: &str) {
+    let sets = change.optional_read("waiting change sets", sets).unwrap_or_default();
+    let is_other =
+        |set: &&ChangeSet| set.name != own && set.can_execute() && !set.name.starts_with(SCRATCH_PREFIX);
+    let others: Vec<_> = sets.iter().filter(is_other).map(|set| &set.name).collect();
     if !others.is_empty() {
-        let names = listed(others.iter().map(|set| &set.name));
+        let names = listed(others);
         let finding = Code::ChangeSet
             .warning(format!("CloudFormation will delete the other waiting change sets: {names}"));
-        change.findings.push(finding.remedy("execute one of those first if it matters"));
+        change.report(finding.remedy("execute one of those first if it matters"));
     }
 }
 

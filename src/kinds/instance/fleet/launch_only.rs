@@ -1,8 +1,8 @@
-//! Where an instance differs from a blueprint in something that only a launch sets.
+//! Warns where an existing instance differs from the request in a setting that only a launch can set.
 
 use std::fmt::Display;
 
-use super::place;
+use super::location;
 use crate::kinds::{
     Resource,
     common::{
@@ -28,11 +28,11 @@ pub(crate) fn differences(asked: &EntryEdit<'_>, resource: &Resource, lookup: &L
 fn compare(blueprint: &Blueprint, instance: &Instance, lookup: &Lookup<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
     let (cores, threads) = instance.cpu_options.unzip();
-    let image = blueprint.image_id.as_ref().filter(|id| id.starts_with("ami-"));
-    // A stopped instance has given its address back, so it shows nothing either way.
+
+    // A stopped instance has released its public address, so it cannot be compared.
     let public = blueprint.assign_public_ip.filter(|_| instance.state == State::Running);
     let mut messages = vec![
-        differs("image", image, instance.image_id.as_ref()),
+        differs("image", blueprint.ami(), instance.image_id.as_deref()),
         differs("key pair", blueprint.key_name.as_ref(), instance.key_name.as_ref()),
         differs("subnet", blueprint.subnet_id.as_ref(), instance.subnet_id.as_ref()),
         differs("zone", blueprint.availability_zone.as_ref(), instance.zone.as_ref()),
@@ -68,7 +68,7 @@ fn compare(blueprint: &Blueprint, instance: &Instance, lookup: &Lookup<'_>) -> V
     }
     let messages: Vec<_> = messages.into_iter().flatten().collect();
     if !messages.is_empty() {
-        let remedy = match place::filters_against(blueprint, instance) {
+        let remedy = match location::filters_against(blueprint, instance) {
             Some(filters) => format!("{REMEDY}; if it is only a namesake, {filters}"),
             None => REMEDY.to_owned(),
         };
@@ -88,15 +88,12 @@ fn differs<T: PartialEq + Display>(what: &str, wanted: Option<T>, has: Option<T>
 /// EC2 tags an instance with the template and version that launched it.
 fn template(blueprint: &Blueprint, instance: &Instance, lookup: &Lookup<'_>) -> Option<String> {
     let choice = blueprint.launch_template.as_ref()?;
-    let wanted = match lookup.launch_template(choice) {
-        Known::Unread => return None,
-        Known::Failed(error) => {
-            return Some(format!("its launch template could not be compared: {}", error.brief()));
-        }
-        Known::Is(None) => {
-            return Some(format!("launch template {} has no version {}", choice.label(), choice.version));
-        }
-        Known::Is(Some(wanted)) => wanted,
+    let read = lookup.launch_template(choice);
+    if let Some(error) = read.error() {
+        return Some(format!("its launch template could not be compared: {}", error.brief()));
+    }
+    let Some(wanted) = read.value()? else {
+        return Some(format!("launch template {} has no version {}", choice.label(), choice.version));
     };
     let version = wanted.version.to_string();
     differs("launch template", Some(&*wanted.id), instance.tag("aws:ec2launchtemplate:id")).or_else(|| {
@@ -121,6 +118,7 @@ fn volume(
         })?,
     };
     let of = |what: &str| format!("{device} {what}");
+    let is_deleted = attachment.delete_on_termination;
     let gib = |size| format!("{size} GiB");
     // An alias cannot be compared with the key's ARN without KMS.
     let key = wanted.kms_key_id.as_ref().filter(|key| {
@@ -134,10 +132,6 @@ fn volume(
         differs(&of("encryption"), wanted.encrypted, Some(has.encrypted)),
         differs(&of("key"), key, has.kms_key.as_ref()),
         differs(&of("snapshot"), wanted.snapshot_id.as_ref(), has.snapshot_id.as_ref()),
-        differs(
-            &of("deletion on termination"),
-            wanted.delete_on_termination,
-            attachment.delete_on_termination,
-        ),
+        differs(&of("deletion on termination"), wanted.delete_on_termination, is_deleted),
     ])
 }

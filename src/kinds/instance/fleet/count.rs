@@ -1,47 +1,49 @@
 //! Counts a selector's instances, including those that were launched too recently for reads to show.
 
-use super::membership::{Traits, states_of};
+use super::match_at_launch::{may_match, mismatch, split_state_filter};
 use crate::kinds::{
     Kind, Resource,
     common::{checks, findings::stale_plan},
     instance::{Headcount, Instance, Launch, Member, PastLaunch, State},
 };
-use crate::model::{Error, ErrorCode, Finding, Known, Lookup, Plan, Read, Scope, Selector};
+use crate::model::{Change, Error, ErrorCode, Finding, Known, Lookup, Plan, Read, Scope, Selector};
 use crate::query;
 
 #[derive(Default)]
-pub(super) struct Census<'a> {
+/// The instances that match a selector.
+pub(super) struct Matches<'a> {
     /// Oldest first.
-    pub living: Vec<&'a Resource>,
+    pub live: Vec<&'a Resource>,
     pub gone: Vec<&'a Resource>,
     /// Launched, and not in any read yet.
-    pub unseen: Vec<&'a PastLaunch>,
+    pub unlisted: Vec<&'a PastLaunch>,
     journal: &'a [PastLaunch],
 }
 
-impl<'a> Census<'a> {
+impl<'a> Matches<'a> {
     /// `None` until everything has been read.
-    pub fn take(selector: &Selector, scope: &Scope, lookup: &Lookup<'a>) -> Result<Option<Self>, Error> {
+    pub fn find(selector: &Selector, scope: &Scope, lookup: &Lookup<'a>) -> Result<Option<Self>, Error> {
         if selector.is_empty() {
             return Ok(Some(Self::default()));
         }
         let missed = lookup.misses();
-        // States are judged here, since a filter for `running` must not miss one that is still pending.
-        let (any_state, admits) = states_of(selector);
+        // The state filter is applied here and not by EC2, since a filter for `running` must count a pending
+        // one.
+        let (any_state, admits) = split_state_filter(selector);
         let mut listed = query::select(&any_state, lookup)?;
-        let mut census =
+        let mut matches =
             Self { journal: lookup.past_launches().value().unwrap_or_default(), ..Self::default() };
         if lookup.misses() > missed {
             return Ok(None);
         }
-        for past in census.journal {
+        for past in matches.journal {
             let token = Some(past.launch.client_token.as_str());
             let is_listed = listed.iter().filter_map(|it| it.instance()).any(|it| {
                 it.client_token.as_deref() == token || Some(&*it.key.id) == past.instance_id.as_deref()
             });
             // A launch with no reply may never have happened. While its run holds it, a resume finds out.
             let in_doubt = past.instance_id.is_none() && past.claim.is_some();
-            if is_listed || in_doubt || !Traits::of_launch(&past.launch, None).may_match(&any_state) {
+            if is_listed || in_doubt || !may_match(&past.launch, &any_state) {
                 continue;
             }
             let found = match &past.instance_id {
@@ -50,7 +52,7 @@ impl<'a> Census<'a> {
             };
             match found {
                 Known::Failed(error) => return Err(error.to_error("read a recent launch")),
-                Known::Is(None) if admits(State::Pending) => census.unseen.push(past),
+                Known::Is(None) if admits(State::Pending) => matches.unlisted.push(past),
                 // A search can lag further behind than a read by id.
                 Known::Is(Some(found)) if still_matches(found, past, &any_state) => listed.push(found),
                 Known::Is(_) | Known::Unread => {}
@@ -58,17 +60,17 @@ impl<'a> Census<'a> {
         }
         listed.retain(|it| it.instance().is_some_and(|instance| admits(instance.state)));
         listed.sort_by_key(|it| it.instance().map(Instance::age_order));
-        (census.gone, census.living) =
+        (matches.gone, matches.live) =
             listed.into_iter().partition(|it| it.instance().is_some_and(Instance::is_gone));
-        Ok((lookup.misses() == missed).then_some(census))
+        Ok((lookup.misses() == missed).then_some(matches))
     }
 
     pub fn len(&self) -> usize {
-        self.living.len() + self.unseen.len()
+        self.live.len() + self.unlisted.len()
     }
 
-    /// Nothing is terminated while the newest instances cannot be seen.
-    pub fn all_shown(&self) -> Result<(), Error> {
+    /// Refuses while a launch is not listed yet, since nothing may be terminated on an incomplete count.
+    pub fn require_all_listed(&self) -> Result<(), Error> {
         let Some(member) = self.members().into_iter().find(|member| member.state.is_none()) else {
             return Ok(());
         };
@@ -78,24 +80,23 @@ impl<'a> Census<'a> {
 
     /// The blocker for new launches while another run has some of its own left to do.
     pub fn held_by(&self, selector: &Selector) -> Option<Finding> {
-        let selector = states_of(selector).0;
-        let mut ours =
-            self.journal.iter().filter(|past| Traits::of_launch(&past.launch, None).may_match(&selector));
+        let selector = split_state_filter(selector).0;
+        let mut ours = self.journal.iter().filter(|past| may_match(&past.launch, &selector));
         ours.find_map(|past| past.claim.as_ref()).map(checks::claimed)
     }
 
     pub fn members(&self) -> Vec<Member> {
-        let living = self.living.iter().filter_map(|it| it.instance()).map(|it| Member {
+        let live = self.live.iter().filter_map(|it| it.instance()).map(|it| Member {
             id: it.key.id.to_string(),
             name: it.name().map(str::to_owned),
             state: Some(it.state.name().to_owned()),
         });
-        let unseen = self.unseen.iter().map(|past| Member {
+        let unlisted = self.unlisted.iter().map(|past| Member {
             id: past.instance_id.clone().unwrap_or_else(|| past.launch.client_token.clone()),
             name: past.launch.tags.get("Name").cloned(),
             state: None,
         });
-        living.chain(unseen).collect()
+        live.chain(unlisted).collect()
     }
 }
 
@@ -103,7 +104,7 @@ impl<'a> Census<'a> {
 fn still_matches(found: &Resource, past: &PastLaunch, selector: &Selector) -> bool {
     let instance_type = found.instance().map(|it| it.instance_type.clone()).unwrap_or_default();
     let now = Launch { instance_type, tags: found.tags().clone(), ..past.launch.clone() };
-    Traits::of_launch(&now, None).escape(selector).is_none()
+    mismatch(&now, None, selector).is_none()
 }
 
 /// The instance that a launch made, if reads show one.
@@ -114,19 +115,20 @@ pub fn launched_by<'a>(launch: &Launch, lookup: &Lookup<'a>) -> Known<'a, Option
     lookup.listing(Read::Instances(vec![launch.search()])).map(|found| found.iter().find(has_token))
 }
 
-/// Refuses a plan whose launches or terminations rest on a count that has moved since.
+/// Refuses a plan whose launches or terminations depend on a count that has changed since.
 pub fn recount(plan: &Plan, lookup: &Lookup<'_>) -> Result<(), Error> {
     for headcount in plan.headcounts.iter().filter(|it| it.members.len() != it.wanted as usize) {
         let Headcount { selector, scope, .. } = headcount;
-        let Some(census) = lookup.within(scope, || Census::take(selector, scope, lookup))? else { continue };
-        let (then, now) = (&headcount.members, &census.members());
+        let Some(matches) = lookup.within(scope, || Matches::find(selector, scope, lookup))? else {
+            continue;
+        };
+        let (then, now) = (&headcount.members, &matches.members());
         let only_in = |these: &[Member], others: &[Member], what: &str| {
             let member = these.iter().find(|member| others.iter().all(|other| other.id != member.id))?;
             Some(format!("{} {what}", member.label()))
         };
-        if let Some(cause) =
-            only_in(now, then, "now matches too").or_else(|| only_in(then, now, "no longer matches"))
-        {
+        let cause = only_in(now, then, "now matches too").or_else(|| only_in(then, now, "no longer matches"));
+        if let Some(cause) = cause {
             let message = "the count has moved since the preview, so nothing was changed";
             return Err(Error::refused(ErrorCode::Stale, message).cause(cause).hint("preview it again"));
         }
@@ -143,11 +145,8 @@ pub fn already_launched(plan: &Plan, lookup: &Lookup<'_>) -> Result<(), Error> {
         let shown = launched_by(launch, lookup).value().flatten().map(|found| found.key().id.to_string());
         shown.or_else(|| noted?.instance_id.clone())
     };
-    let ids: Vec<_> = plan
-        .changes
-        .iter()
-        .filter_map(|change| lookup.within(&change.key.scope, || launched(change.launch()?)))
-        .collect();
+    let in_its_scope = |change: &Change| lookup.within(&change.key.scope, || launched(change.launch()?));
+    let ids: Vec<_> = plan.changes.iter().filter_map(in_its_scope).collect();
     if ids.is_empty() {
         return Ok(());
     }

@@ -1,6 +1,6 @@
-//! When the template that a stack has must be sent again, and whether it can be.
+//! Sends a stack's own template again where `UsePreviousTemplate` would be wrong.
 
-use super::{Deployment, Template, draft::blocked};
+use super::{Deployment, Template};
 use crate::kinds::common::findings::{unchecked, unknown};
 use crate::model::{Change, Code, Finding, Known, Lookup, Origin, Suggestion, remedy};
 
@@ -22,11 +22,11 @@ pub(super) fn resend(
     });
     match text {
         Known::Unread => return None,
-        Known::Failed(error) if sets_parameters => return blocked(change, unknown("its template", error)),
-        Known::Failed(error) => change.findings.push(unchecked("its template's transforms", error)),
+        Known::Failed(error) if sets_parameters => return change.give_up(unknown("its template", error)),
+        Known::Failed(error) => change.report(unchecked("its template's transforms", error)),
         Known::Is(None) => {}
-        Known::Is(Some(text)) => match unfit(text) {
-            Some(finding) => return blocked(change, finding),
+        Known::Is(Some(text)) => match cannot_resend(text) {
+            Some(finding) => return change.give_up(finding),
             None => deployment.template = Some(Template::body(Origin::Deployed, text)),
         },
     }
@@ -34,23 +34,16 @@ pub(super) fn resend(
 }
 
 /// Why text from GetTemplate cannot be sent back, if that is so.
-pub(super) fn unfit(text: &str) -> Option<Finding> {
+pub(super) fn cannot_resend(text: &str) -> Option<Finding> {
     let (why, remedy) = if text.len() > Template::MAX_BODY {
-        (
-            format!("it has {} bytes, of which a request takes {}", text.len(), Template::MAX_BODY),
-            remedy![
-                "give the original's address in S3: template_url in a request, or ",
-                Suggestion::Template
-            ],
-        )
+        let why = format!("it has {} bytes, of which a request takes {}", text.len(), Template::MAX_BODY);
+        (why, "give the original's address in S3: template_url in a request, or ")
     } else if Template::may_be_damaged(text) {
-        (
-            "AWS's copy has a ?, which may stand for a letter outside ASCII".to_owned(),
-            remedy!["give the original file: template in a request, or ", Suggestion::Template],
-        )
+        let why = "AWS's copy has a ?, which may stand for a letter outside ASCII";
+        (why.to_owned(), "give the original file: template in a request, or ")
     } else {
         return None;
     };
     let message = format!("its template uses {LANGUAGE_EXTENSIONS} and must be sent again, but {why}");
-    Some(Code::Template.blocker(message).remedy(remedy))
+    Some(Code::Template.blocker(message).remedy(remedy![remedy, Suggestion::Template]))
 }
