@@ -12,10 +12,7 @@ use std::collections::BTreeSet;
 use strum::IntoEnumIterator;
 
 use self::{BatchSetting::*, desired::DesiredEnvironment};
-use super::common::{
-    findings::{aws_cli, stack_owned},
-    tags,
-};
+use super::common::{findings::aws_cli, tags};
 use crate::model::{
     Change, Code, Edit, Field, FieldChange, Finding, Form, Known, Lookup, Power, ResourceKey, Setting, Step,
     Tags, Value, ValueType, Values, phrase::in_words,

@@ -7,7 +7,7 @@ use crate::kinds::{
     Watch, WatchStart,
     common::{
         evidence::{Sighting, Trust},
-        verdict::{MUST_SHOW_WITHIN, Verdict},
+        verdict::MUST_SHOW_WITHIN,
     },
 };
 use crate::model::{Field, Known, Lookup, ResourceKey, Value};
@@ -26,7 +26,6 @@ impl BatchWatch {
     pub fn new(write: BatchAction, start: &WatchStart<'_>) -> Self {
         let (key, rolling_back) = (start.change.key.clone(), start.rolling_back);
         let before = environment(&key, start.before).value().flatten().cloned();
-
         Self { key, write, rolling_back, before, seen_busy: false }
     }
 
@@ -60,7 +59,8 @@ impl Watch for BatchWatch {
     }
 
     fn judge<'a>(&mut self, lookup: &Lookup<'a>, waited: Duration) -> Known<'a, Sighting> {
-        let (write, was_valid) = (&self.write, self.before.as_ref().is_some_and(|it| it.status == "VALID"));
+        let (write, was_valid) =
+            (&self.write.clone(), self.before.as_ref().is_some_and(|it| it.status == "VALID"));
         environment(&self.key, lookup).map(|now| {
             let should_exist = !matches!(write, BatchAction::Create(_)) || self.seen_busy;
             if now.map_or(should_exist, |it| it.status == "DELETING") && *write != BatchAction::Delete {
@@ -80,15 +80,14 @@ impl Watch for BatchWatch {
                 Some(it) if it.is_invalid() && (shown || was_valid || self.seen_busy) => {
                     let reason = it.status_reason.as_deref().unwrap_or("no reason given");
                     let cause = format!("Batch accepted it, then found the environment INVALID: {reason}");
-                    let trust = if shown || was_valid { Trust::Fresh } else { Trust::MayBeOld };
-                    Sighting::new(Verdict::Broken(cause), trust)
+                    Sighting::broken(cause, if shown || was_valid { Trust::Fresh } else { Trust::MayBeOld })
                 }
                 _ if shown => Sighting::done(),
                 Some(_) if has_updated || self.shows_part(now) => Sighting::overtaken(
                     "Batch accepted it, but now shows other values; somebody else may have changed them",
                 ),
                 _ if waited < MUST_SHOW_WITHIN => Sighting::behind(),
-                _ => Sighting::fresh(Verdict::Broken("Batch accepted it, but does not show it".into())),
+                _ => Sighting::broken("Batch accepted it, but does not show it", Trust::Fresh),
             }
         })
     }

@@ -64,9 +64,13 @@ impl Sighting {
         Self { is_behind: true, ..Self::not_yet() }
     }
 
+    pub(crate) fn broken(cause: impl Into<String>, trust: Trust) -> Self {
+        Self::new(Verdict::Broken(cause.into()), trust)
+    }
+
     /// The read does not show the write yet, which counts as a failure after [`MUST_SHOW_WITHIN`].
     pub(crate) fn not_shown(waited: Duration, cause: String) -> Self {
-        if waited > MUST_SHOW_WITHIN { Self::fresh(Verdict::Broken(cause)) } else { Self::behind() }
+        if waited > MUST_SHOW_WITHIN { Self::broken(cause, Trust::Fresh) } else { Self::behind() }
     }
 
     /// Somebody else seems to have changed the resource, though an old read would look the same.

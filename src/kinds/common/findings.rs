@@ -9,7 +9,7 @@ use crate::model::{
 use crate::query;
 
 /// The remedy for a check that refit could not make.
-pub(crate) const BY_HAND: &str = "check it yourself before you confirm";
+const BY_HAND: &str = "check it yourself before you confirm";
 
 impl Change {
     pub(crate) fn report(&mut self, finding: Finding) {
@@ -64,6 +64,11 @@ pub(crate) fn resume_instead(then: &str) -> Remedy {
 pub(crate) fn unchecked(what: impl Display, error: &AwsError) -> Finding {
     let finding = Code::Unchecked.warning(format!("{what} could not be checked: {}", error.brief()));
     finding.remedy(error.hint.clone().unwrap_or_else(|| BY_HAND.into()))
+}
+
+/// For a safety check that refit has no way to make.
+pub(crate) fn cannot_check(message: String) -> Finding {
+    Code::Unchecked.warning(message).remedy(BY_HAND)
 }
 
 /// For a value that the change itself depends on.

@@ -40,11 +40,8 @@ pub(crate) fn what_moved(confirmed: &Change, fresh: &Change, now: &Values) -> Op
     let was_seen = |finding: &Finding| {
         confirmed.findings.iter().any(|seen| (seen.grade, seen.code) == (finding.grade, finding.code))
     };
-    if let Some(finding) = fresh
-        .findings
-        .iter()
-        .find(|finding| finding.code != Code::Unchecked && !finding.code.is_advice() && !was_seen(finding))
-    {
+    let is_new = |it: &&Finding| it.code != Code::Unchecked && !it.code.is_advice() && !was_seen(it);
+    if let Some(finding) = fresh.findings.iter().find(is_new) {
         return Some(format!("since the preview: {}", finding.message));
     }
     if let Some(id) = fresh.destroys.difference(&confirmed.destroys).next() {

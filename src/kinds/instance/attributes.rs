@@ -3,8 +3,7 @@
 use strum::IntoEnumIterator;
 
 use super::{
-    Adjustment, Attribute, AttributeSource, Instance, SecurityGroup, State, group_names, groups_value,
-    profile_name,
+    Adjustment, Attribute, AttributeSource, Instance, SecurityGroup, State, group_names, profile_name,
 };
 use crate::kinds::common::findings::{not_shown, unknown};
 use crate::model::{

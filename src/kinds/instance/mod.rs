@@ -15,7 +15,7 @@ mod undo;
 pub(crate) mod watch;
 
 use super::common::{findings::stack_owned, protection, tags};
-use crate::model::{Change, Code, Edit, Finding, Lookup, Power, Protection, Rollout, Step};
+use crate::model::{Change, Code, Edit, Finding, Lookup, Power, Protection, Rollout};
 pub use data::*;
 pub(crate) use power::{status_checks, stop_for_outage};
 pub use resize::{type_findings, type_obstacle};

@@ -31,8 +31,7 @@ impl Rules for InstanceRules {
 
     fn value<'a>(&self, key: &ResourceKey, field: &Field, lookup: &Lookup<'a>) -> Option<Known<'a, Value>> {
         let of = |read: &dyn Fn(&Instance) -> Known<'a, Value>| {
-            let found = lookup.resource(key).map(|found| found?.instance());
-            Some(found.and_then(|found| found.map_or(Known::Is(Value::Absent), read)))
+            Some(watch::read_instance(key, lookup).and_then(|it| it.map_or(Known::Is(Value::Absent), read)))
         };
         match field {
             Field::State => of(&|it| Known::Is(it.state.heading().into())),

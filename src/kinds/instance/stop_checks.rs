@@ -1,7 +1,7 @@
 //! Checks for what is lost when an instance is stopped or terminated.
 
 use super::{Attachment, Instance, Volume};
-use crate::kinds::common::findings::{BY_HAND, check_read, unchecked};
+use crate::kinds::common::findings::{cannot_check, check_read, unchecked};
 use crate::model::{Code, Finding, Known, Lookup, Read};
 
 type Check = fn(&Instance, &Lookup<'_>) -> Option<Finding>;
@@ -23,21 +23,17 @@ pub(super) fn of_termination(instance: &Instance, lookup: &Lookup<'_>) -> Vec<Fi
         [] => "it will be gone for good".to_owned(),
         volumes => format!("it will be gone for good, with {}", volumes.join(", ")),
     };
-    let mut findings =
-        vec![Code::Terminate.risk(message).remedy("to keep its disks, make an image of it first")];
-    if let Some(group) = instance.scaling_group() {
-        findings.push(match scaling_state(instance, lookup) {
-            Some("Standby") => Code::AutoScaling
-                .warning(format!(
-                    "it is on standby in Auto Scaling group {group}, which cannot then take it back"
-                ))
-                .remedy("check the group's desired capacity afterwards"),
-            _ => Code::AutoScaling
-                .warning(format!("Auto Scaling group {group} will launch a replacement"))
-                .remedy("to shrink the group, lower its desired capacity instead"),
-        });
-    }
-    findings
+    let risk = Code::Terminate.risk(message).remedy("to keep its disks, make an image of it first");
+    let Some(group) = instance.scaling_group() else { return vec![risk] };
+    let warning = if scaling_state(instance, lookup) == Some("Standby") {
+        let message =
+            format!("it is on standby in Auto Scaling group {group}, which cannot then take it back");
+        Code::AutoScaling.warning(message).remedy("check the group's desired capacity afterwards")
+    } else {
+        let message = format!("Auto Scaling group {group} will launch a replacement");
+        Code::AutoScaling.warning(message).remedy("to shrink the group, lower its desired capacity instead")
+    };
+    vec![risk, warning]
 }
 
 fn instance_store(instance: &Instance, lookup: &Lookup<'_>) -> Option<Finding> {
@@ -46,11 +42,10 @@ fn instance_store(instance: &Instance, lookup: &Lookup<'_>) -> Option<Finding> {
             Code::InstanceStoreRoot.blocker("it boots from instance store, so it cannot be stopped");
         return Some(finding.remedy("launch a replacement from an EBS-backed image"));
     }
-    check_read("local disks", lookup.instance_type(&instance.instance_type), |spec| {
+    let name = &instance.instance_type;
+    check_read("local disks", lookup.instance_type(name), |spec| {
         let Some(spec) = spec else {
-            let message =
-                format!("EC2 no longer describes {}; any local disks are erased", instance.instance_type);
-            return Some(Code::Unchecked.warning(message).remedy(BY_HAND));
+            return Some(cannot_check(format!("EC2 no longer describes {name}; any local disks are erased")));
         };
         let name = spec.instance_store.then_some(&spec.name)?;
         let message =

@@ -1,7 +1,7 @@
 //! Checks of a type that a resize and a launch share.
 
 use super::{Support, TypeSpec};
-use crate::kinds::common::findings::{BY_HAND, check_read};
+use crate::kinds::common::findings::{cannot_check, check_read};
 use crate::model::{Code, Finding, Lookup, Read};
 
 /// An Outpost has only the types that were ordered for it, whatever its zone offers.
@@ -17,9 +17,7 @@ pub(super) fn zone_offering(
     let offered = lookup.names(Read::Offerings(location.to_owned()));
     check_read(format_args!("whether {zone} offers {name}"), offered, |offered| {
         if offered.is_empty() {
-            return Some(
-                Code::Unchecked.warning(format!("EC2 listed no types at all for {zone}")).remedy(BY_HAND),
-            );
+            return Some(cannot_check(format!("EC2 listed no types at all for {zone}")));
         }
         (!offered.contains(name)).then(|| Code::ZoneOffering.blocker(format!("{zone} does not offer {name}")))
     })

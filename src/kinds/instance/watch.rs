@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::{Checks, Instance, InstanceAction, State};
 use crate::kinds::{
-    Resource, Watch, WatchStart,
+    Watch, WatchStart,
     common::{
         evidence::{Sighting, Trust},
         verdict::{MUST_SHOW_WITHIN, Verdict},
@@ -57,14 +57,14 @@ impl Watch for PowerWatch {
         if self.action == InstanceAction::Reboot {
             return Known::Is(Sighting::done());
         }
-        lookup.resource(&self.key).map(|resource| {
-            let Some(now) = resource.and_then(Resource::instance) else { return Sighting::not_yet() };
+        read_instance(&self.key, lookup).map(|now| {
+            let Some(now) = now else { return Sighting::not_yet() };
             let state = if self.skips_wait { now.state.heading() } else { now.state };
             match (&self.action, state) {
                 (InstanceAction::Terminate, State::Terminated) => Sighting::done(),
                 (InstanceAction::Terminate, _) => Sighting::not_yet(),
                 (InstanceAction::Launch(_), _) if now.is_gone() => {
-                    Sighting::fresh(Verdict::Broken(format!("it was terminated ({})", reason(now))))
+                    Sighting::broken(format!("it was terminated ({})", reason(now)), Trust::Fresh)
                 }
                 (InstanceAction::Launch(_), State::Pending | State::Unknown) => Sighting::not_yet(),
                 // A launch that is resumed may have got as far as its stop.
@@ -83,7 +83,7 @@ impl Watch for PowerWatch {
             (InstanceAction::Stop, State::Stopped) => !is_recent || !self.rolling_back,
             _ => false,
         };
-        lookup.resource(&self.key).map(|found| found.and_then(Resource::instance).is_some_and(shows))
+        read_instance(&self.key, lookup).map(|now| now.is_some_and(shows))
     }
 }
 
@@ -99,12 +99,10 @@ impl PowerWatch {
                 Sighting { is_behind: true, ..Sighting::new(Verdict::Done, Trust::MayBeOld) }
             }
             State::Running => Sighting::new(Verdict::Done, Trust::Likely),
-            State::Stopping if self.has_started_since(now) && is_user_initiated(now) => {
-                Sighting::overtaken(STOPPED)
-            }
+            State::Stopping if self.has_started_since(now) && is_manual(now) => Sighting::overtaken(STOPPED),
             // A start can be accepted and then fall back. But `stopped` may also be an old read.
             State::Stopped => {
-                let has_new_reason = !is_user_initiated(now)
+                let has_new_reason = !is_manual(now)
                     && now.state_reason.is_some()
                     && differs(&|then| then.state_reason != now.state_reason);
                 if !self.has_moved && !has_new_reason && waited <= MUST_SHOW_WITHIN {
@@ -116,7 +114,7 @@ impl PowerWatch {
                     Some(reason) if reason.code.contains("InsufficientInstanceCapacity") => {
                         Verdict::NoCapacity(fell_back)
                     }
-                    _ if self.has_moved && is_user_initiated(now) => Verdict::Overtaken(STOPPED.into()),
+                    _ if self.has_moved && is_manual(now) => Verdict::Overtaken(STOPPED.into()),
                     _ => Verdict::Broken(fell_back),
                 };
                 Sighting::new(shows, if is_fresh { Trust::Fresh } else { Trust::MayBeOld })
@@ -138,7 +136,7 @@ impl PowerWatch {
             State::Pending | State::Running if waited <= MUST_SHOW_WITHIN => Sighting::behind(),
             State::Pending | State::Running => {
                 let cause = "AWS accepted it, but it still runs; somebody may have started it again";
-                Sighting::new(Verdict::Broken(cause.into()), Trust::MayBeOld)
+                Sighting::broken(cause, Trust::MayBeOld)
             }
             _ => Sighting::not_yet(),
         }
@@ -166,18 +164,16 @@ impl Watch for ChecksWatch {
         lookup.health(key).and_then(|health| match health.checks {
             // Nothing in a status tells whether it is from before the stop.
             Checks::Passing => Known::Is(Sighting::new(Verdict::Done, Trust::Likely)),
-            Checks::Failing => Known::Is(Sighting::new(
-                Verdict::Broken("it fails its status checks".into()),
-                Trust::MayPass(*impaired),
-            )),
+            Checks::Failing => {
+                Known::Is(Sighting::broken("it fails its status checks", Trust::MayPass(*impaired)))
+            }
             Checks::Initializing => Known::Is(Sighting::not_yet()),
-            Checks::Absent => lookup.resource(key).map(|found| match found.and_then(|it| it.instance()) {
+            Checks::Absent => read_instance(key, lookup).map(|now| match now {
                 Some(now) if now.is_gone() => terminated(),
                 Some(now) if was_stopped_by_hand(now) => Sighting::overtaken(STOPPED),
-                Some(now) if now.state.heading() == State::Stopped => Sighting::new(
-                    Verdict::Broken(format!("it stopped again ({})", reason(now))),
-                    Trust::MayBeOld,
-                ),
+                Some(now) if now.state.heading() == State::Stopped => {
+                    Sighting::broken(format!("it stopped again ({})", reason(now)), Trust::MayBeOld)
+                }
                 _ => Sighting::not_yet(),
             }),
         })
@@ -186,7 +182,7 @@ impl Watch for ChecksWatch {
 
 /// Whether somebody else is the reason that AWS refuses `action` for the resource's state.
 pub fn interference<'a>(key: &ResourceKey, action: &Action, lookup: &Lookup<'a>) -> Known<'a, Sighting> {
-    lookup.resource(key).map(|found| match found.and_then(Resource::instance).map(|it| it.state.heading()) {
+    read_instance(key, lookup).map(|now| match now.map(|it| it.state.heading()) {
         Some(State::Terminated) => terminated(),
         Some(State::Running) if action.needs_outage() => Sighting::overtaken(STARTED_AGAIN),
         _ => Sighting::not_yet(),
@@ -200,11 +196,10 @@ fn terminated() -> Sighting {
 /// For an instance that has been seen running. A guest that cannot boot shuts itself down, which counts as a
 /// failure and not as a manual stop.
 pub(crate) fn was_stopped_by_hand(instance: &Instance) -> bool {
-    instance.state.heading() == State::Stopped
-        && (instance.state_reason.is_none() || is_user_initiated(instance))
+    instance.state.heading() == State::Stopped && (instance.state_reason.is_none() || is_manual(instance))
 }
 
-fn is_user_initiated(instance: &Instance) -> bool {
+fn is_manual(instance: &Instance) -> bool {
     instance.state_reason.as_ref().is_some_and(|reason| reason.code.starts_with("Client.UserInitiated"))
 }
 
@@ -213,7 +208,11 @@ fn reason(instance: &Instance) -> &str {
 }
 
 pub(crate) fn instance<'a>(key: &ResourceKey, lookup: &Lookup<'a>) -> Option<&'a Instance> {
-    lookup.resource(key).value()??.instance()
+    read_instance(key, lookup).value()?
+}
+
+pub(super) fn read_instance<'a>(key: &ResourceKey, lookup: &Lookup<'a>) -> Known<'a, Option<&'a Instance>> {
+    lookup.resource(key).map(|found| found?.instance())
 }
 
 pub fn is_in_service(key: &ResourceKey, lookup: &Lookup<'_>) -> bool {

@@ -13,35 +13,23 @@ fn is_covered(capability: &str, granted: &BTreeSet<String>) -> bool {
     granted.contains(capability) || (capability == IAM && granted.contains(NAMED_IAM))
 }
 
-/// Returns those of `needed` that `granted` does not cover, and reports them as a risk.
-pub(super) fn missing(
-    change: &mut Change,
-    granted: &BTreeSet<String>,
-    needed: &BTreeSet<String>,
-    why: Option<&str>,
-) -> Vec<String> {
-    let missing: Vec<_> = needed.iter().filter(|it| !is_covered(it, granted)).cloned().collect();
-    if !missing.is_empty() {
-        let why = why.map(|why| format!(" ({why})")).unwrap_or_default();
-        let finding = Code::Capabilities
-            .risk(format!("it needs {}, which the stack does not have{why}", listed(&missing)));
-        change.report(
-            finding.remedy("read what the template grants; `capabilities` in a request accepts it for good"),
-        );
-    }
-    missing
-}
-
-/// Adds the capabilities that neither the stack nor the request has, as a risk. False if there are none.
+/// Adds what `granted` lacks of `needed`, and reports that as a risk. False if nothing was lacking.
 pub(super) fn acknowledge(
     change: &mut Change,
-    deployment: &mut Deployment,
+    granted: &mut BTreeSet<String>,
     needed: &BTreeSet<String>,
     why: Option<&str>,
 ) -> bool {
-    let missing = missing(change, &deployment.capabilities, needed, why);
-    deployment.capabilities.extend(missing.iter().cloned());
-    !missing.is_empty()
+    let missing: Vec<_> = needed.iter().filter(|it| !is_covered(it, granted)).cloned().collect();
+    if missing.is_empty() {
+        return false;
+    }
+    let why = why.map(|why| format!(" ({why})")).unwrap_or_default();
+    let message = format!("it needs {}, which the stack does not have{why}", listed(&missing));
+    let remedy = "read what the template grants; `capabilities` in a request accepts it for good";
+    change.report(Code::Capabilities.risk(message).remedy(remedy));
+    granted.extend(missing);
+    true
 }
 
 /// GetTemplateSummary expands neither transforms nor nested templates, and the preview of a new stack has no
@@ -55,7 +43,7 @@ pub(super) fn of_new_stack(change: &mut Change, deployment: &mut Deployment, sum
         resources.iter().filter(|(_, it)| gets_a_role(it)).map(|(name, _)| name).collect();
     if !with_roles.is_empty() {
         let why = format!("SAM makes a role for {}", listed(with_roles));
-        acknowledge(change, deployment, &[IAM.to_owned()].into(), Some(&why));
+        acknowledge(change, &mut deployment.capabilities, &[IAM.to_owned()].into(), Some(&why));
     }
     let declared = resources.iter().filter_map(|(_, it)| it.word("Type"));
     let mut types = summary.resource_types.iter().map(String::as_str).chain(declared);

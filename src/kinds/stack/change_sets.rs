@@ -17,9 +17,8 @@ pub(super) fn plan(
 ) -> Option<Step> {
     let (Waiting::Execute(name) | Waiting::Discard(name)) = desired;
     let listing = lookup.change_sets(&stack.key);
-    let Some(set) =
-        change.required_read(&format!("change set {name}"), lookup.change_set(&stack.key, name))?
-    else {
+    let set = lookup.change_set(&stack.key, name);
+    let Some(set) = change.required_read(&format!("change set {name}"), set)? else {
         // An undo that finds it gone has nothing left to do.
         if change.edit.undoing.is_some() {
             return None;
@@ -29,8 +28,8 @@ pub(super) fn plan(
             [] => "it has none; one that was executed or discarded is gone".into(),
             others => format!("it has {}", listed(others.iter().map(|set| &set.name))),
         };
-        return change
-            .give_up(Code::NotFound.blocker(format!("no change set {name} is waiting")).remedy(remedy));
+        let finding = Code::NotFound.blocker(format!("no change set {name} is waiting"));
+        return change.give_up(finding.remedy(remedy));
     };
     let field = Field::Stack(StackField::ChangeSet(set.name.clone()));
     if matches!(desired, Waiting::Discard(_)) {
@@ -76,9 +75,10 @@ fn describe(change: &mut Change, stack: &Stack, set: &ChangeSet, lookup: &Lookup
         _ => {}
     }
     fields::add_diff(change, diff);
-    let refused = (set.is_from_refit() && set.skips_nested).then_some("CloudFormation could not look inside");
-    report_resource_changes(change, &set.changes_to(stack), false, refused);
-    capabilities::missing(change, &stack.capabilities, &set.capabilities, None);
+    let nested_error =
+        (set.is_from_refit() && set.skips_nested).then_some("CloudFormation could not look inside");
+    report_resources(change, &set.changes_to(stack), false, nested_error);
+    capabilities::acknowledge(change, &mut stack.capabilities.clone(), &set.capabilities, None);
 }
 
 /// A change set can hold a list as it was typed, but the stack will store it without spaces.
@@ -94,27 +94,26 @@ fn as_stored(diff: &mut Vec<FieldChange>, template: &Outline) {
     });
 }
 
-/// Shows the resource changes. One that is only left for review destroys nothing yet. `refused` is
+/// Shows the resource changes. One that is only left for review destroys nothing yet. `nested_error` is
 /// why the change set had to be made without reaching into the nested stacks.
-pub(super) fn report_resource_changes(
+pub(super) fn report_resources(
     change: &mut Change,
     changes: &[ResourceChange],
     for_review: bool,
-    refused: Option<&str>,
+    nested_error: Option<&str>,
 ) {
-    let all = ResourceChange::flattened(changes);
+    let grade = if for_review { Code::warning } else { Code::risk };
     if let Some(losses) = losses(changes) {
         let remedy = "what such a resource holds is lost, unless its policy retains it or takes a snapshot";
-        change.report(match for_review {
-            true => Code::Replacement
-                .warning(format!("once executed, it {losses}"))
-                .remedy("tell whoever reviews it"),
-            false => Code::Replacement.risk(format!("it {losses}")).remedy(remedy),
-        });
+        let (message, remedy) = match for_review {
+            true => (format!("once executed, it {losses}"), "tell whoever reviews it"),
+            false => (format!("it {losses}"), remedy),
+        };
+        change.report(grade(Code::Replacement, message).remedy(remedy));
     }
-    for (path, why) in all.iter().filter_map(|(path, it)| Some((path, it.uninspected.as_ref()?))) {
-        let grade = if for_review { Code::warning } else { Code::risk };
-        let why = refused.unwrap_or(why);
+    for (path, resource) in ResourceChange::flattened(changes) {
+        let Some(why) = &resource.uninspected else { continue };
+        let why = nested_error.unwrap_or(why);
         let message =
             format!("nested stack {path} was not inspected, so anything in it may be replaced: {why}");
         change.report(grade(Code::Replacement, message).remedy("check for yourself what it would replace"));

@@ -2,12 +2,11 @@
 
 use super::{
     ChangeSet, Execution, ResourceChange, SetName, Stack, StackAction, StackEdit, StackField, change_sets,
-    desired::{DesiredStack, desired, template_diff},
+    desired::{DesiredStack, resolve, template_diff},
     fields::add_diff,
-    scratch_change_set::{Preview, report_empty, scratch_change_set},
+    scratch_change_set::{Preview, preview, report_empty},
     status::not_updatable,
 };
-
 use crate::model::{Change, Code, Edit, Field, Finding, Known, Lookup, Step, Value, digest};
 
 pub(super) fn plan(
@@ -25,7 +24,7 @@ pub(super) fn plan(
         return Vec::new();
     }
     let deployed = stack.filter(|stack| !stack.is_in_review());
-    let draft = draft(change, deployed, edit, lookup);
+    let draft = resolve(change, deployed, edit, lookup);
     // An unchanged template can still change the stack, through a nested template or another reference.
     let Some(mut draft) = draft.filter(|draft| desired.template.is_some() || !draft.looks_unchanged()) else {
         // A stack shows the requested values even while that update is running or after it has failed.
@@ -35,12 +34,12 @@ pub(super) fn plan(
     change.findings.extend(stack.and_then(not_updatable));
     let previewed = match deployed {
         _ if change.has_blocker() => None,
-        Some(_) => preview(change, &mut draft, None, lookup),
+        Some(_) => preview(change, &mut draft, lookup),
         None => Some(Preview::Uninspected),
     };
     let expected = match previewed {
         Some(Preview::Uninspected) => None,
-        Some(Preview::Changes(set, refused)) => Some((set.changes.clone(), refused)),
+        Some(Preview::Changes(set)) => Some(set.changes.clone()),
         Some(Preview::Empty) => {
             report_empty(change, draft.diff);
             return Vec::new();
@@ -56,16 +55,15 @@ pub(super) fn plan(
     steps(change, stack, desired, draft, expected, lookup)
 }
 
-/// `expected` is what the preview's change set showed, if there was one, and why it left out nested stacks.
+/// `expected` is what the preview's change set showed, if there was one.
 fn steps(
     change: &mut Change,
     stack: Option<&Stack>,
     desired: &StackEdit,
-    DesiredStack { deployment, diff, needs_change_set }: DesiredStack,
-    expected: Option<(Vec<ResourceChange>, Option<String>)>,
+    DesiredStack { deployment, diff, needs_change_set, nested_error }: DesiredStack,
+    expected: Option<Vec<ResourceChange>>,
     lookup: &Lookup<'_>,
 ) -> Vec<Step> {
-    let (expected, refused) = expected.unzip();
     let from = stack.map_or_else(|| "REVIEW_IN_PROGRESS".to_owned(), Stack::revision);
     let name = desired.change_set_name.clone().unwrap_or_else(|| match desired.for_review {
         true => format!("refit-{}", deployment.digest()),
@@ -92,12 +90,7 @@ fn steps(
         steps.push(Step::one_way(StackAction::Discard(set.name_and_id())));
     }
     if let Some(changes) = &expected {
-        change_sets::report_resource_changes(
-            change,
-            changes,
-            desired.for_review,
-            refused.flatten().as_deref(),
-        );
+        change_sets::report_resources(change, changes, desired.for_review, nested_error.as_deref());
     }
     let set = SetName { name: name.clone(), id: None };
     let (state, before) = (Field::Stack(StackField::State), stack.map_or(Value::Absent, Stack::state));

@@ -16,6 +16,8 @@ pub(super) struct DesiredStack {
     pub diff: Vec<FieldChange>,
     /// Part of it cannot be compared with the stack, so only a change set can show that it is no change.
     pub needs_change_set: bool,
+    /// Why a change set that included the nested stacks failed, once the preview has fallen back to one without.
+    pub nested_error: Option<String>,
 }
 
 impl DesiredStack {
@@ -26,7 +28,7 @@ impl DesiredStack {
 }
 
 /// `None` while something is unread, or after a blocker that leaves nothing to show.
-pub(super) fn draft(
+pub(super) fn resolve(
     change: &mut Change,
     stack: Option<&Stack>,
     edit: &Edit,
@@ -34,9 +36,9 @@ pub(super) fn draft(
 ) -> Option<DesiredStack> {
     let desired = &edit.stack;
     let (mut template, mut supplied) = (desired.template.clone(), desired.parameters.clone());
-    match inputs::fetch(&change.key, &mut template, &mut supplied, lookup) {
-        Ok(complete) => complete.then_some(())?,
-        Err(finding) => return change.give_up(finding),
+    let is_read = inputs::fetch(&change.key, &mut template, &mut supplied, lookup);
+    if !is_read.map_err(|finding| change.report(finding)).ok()? {
+        return None;
     }
     if stack.is_none() && template.is_none() {
         let finding =
@@ -69,9 +71,8 @@ pub(super) fn draft(
         &no_summary
     } else {
         let summary = lookup.summary(&change.key, deployment.template.as_ref());
-        if let Some(error) =
-            summary.error().filter(|error| is_refusal(error) && deployment.template.is_some())
-        {
+        let rejection = summary.error().filter(|error| is_refusal(error) && deployment.template.is_some());
+        if let Some(error) = rejection {
             let message = format!("CloudFormation rejects the template: {}", error.message);
             return change.give_up(Code::Template.blocker(message).remedy("correct it and preview again"));
         }
@@ -79,15 +80,13 @@ pub(super) fn draft(
         diff.extend(parameters::plan(change, &mut deployment, &supplied, &now.parameters, summary));
         summary
     };
-    let role = desired
-        .role
-        .as_deref()
-        .map(|role| StackField::Role.change(now.role_arn.as_ref().into(), role.into()));
+    let role = desired.role.as_deref().map(Value::from);
+    let role = role.map(|after| StackField::Role.change(now.role_arn.as_ref().into(), after));
     let topics = desired.topics.as_ref().map(StackField::topics);
     let topics = topics.map(|after| StackField::Topics.change(StackField::topics(&now.topics), after));
     diff.extend(role.into_iter().chain(topics).filter(|it| it.before != it.after));
     let why = summary.capabilities_reason.as_deref();
-    capabilities::acknowledge(change, &mut deployment, &summary.capabilities, why);
+    capabilities::acknowledge(change, &mut deployment.capabilities, &summary.capabilities, why);
     let has_outside_inputs =
         !summary.transforms.is_empty() || summary.parameters.values().any(|it| it.is_looked_up());
     let needs_change_set = deployment.secrets().next().is_some()
@@ -100,7 +99,7 @@ pub(super) fn draft(
     if let Some(template) = &deployment.template {
         diff.extend(template_change(change, stack, template, template.text(), lookup));
     }
-    let mut draft = DesiredStack { deployment, diff, needs_change_set };
+    let mut draft = DesiredStack { deployment, diff, needs_change_set, nested_error: None };
     if draft.deployment.template.is_none() && !draft.looks_unchanged() && now.is_ready() {
         let resent = resend_template::resend(change, &mut draft.deployment, !supplied.is_empty(), lookup);
         if resent.is_none() && !change.has_blocker() {
@@ -131,7 +130,6 @@ pub(super) fn template_change(
         }
         change.stack_plan().texts.0 = Some((old.into(), new.into()));
     }
-
     Some(template_diff(stack.is_some(), template))
 }
 

@@ -13,9 +13,9 @@ pub(super) fn fetch(
     parameters: &mut BTreeMap<String, Parameter>,
     lookup: &Lookup<'_>,
 ) -> Result<bool, Finding> {
-    let unreadable = |code: Code, what: &str, error: &AwsError| Finding {
-        remedy: error.hint.clone(),
-        ..code.blocker(format!("{what} cannot be read: {}", error.message))
+    let unreadable = |code: Code, what: &str, error: &AwsError| {
+        let finding = code.blocker(format!("{what} cannot be read: {}", error.message));
+        Err(Finding { remedy: error.hint.clone(), ..finding })
     };
     let mut complete = true;
     if let Some(Template::Body { text, digest }) = template {
@@ -25,7 +25,7 @@ pub(super) fn fetch(
         };
         match read {
             Known::Unread => complete = false,
-            Known::Failed(error) => return Err(unreadable(Code::Template, "the template", error)),
+            Known::Failed(error) => return unreadable(Code::Template, "the template", error),
             Known::Is(read) => {
                 let body = read.text().unwrap_or_default();
                 if read.origin == Origin::Deployed
@@ -45,9 +45,7 @@ pub(super) fn fetch(
         let Parameter::Withheld(secret) = parameter else { continue };
         match lookup.withheld(secret) {
             Known::Unread => complete = false,
-            Known::Failed(error) => {
-                return Err(unreadable(Code::Secret, &format!("parameter {name}"), error));
-            }
+            Known::Failed(error) => return unreadable(Code::Secret, &format!("parameter {name}"), error),
             Known::Is(read) => *secret = read,
         }
     }

@@ -98,9 +98,8 @@ fn plan(change: &mut Change, stack: &Stack, edit: &Edit, lookup: &Lookup<'_>) {
         return;
     }
     if !supports(edit) {
-        change.report(
-            Code::Unsupported.blocker(SUPPORTED_EDITS).remedy("change its instances, or its template"),
-        );
+        let finding = Code::Unsupported.blocker(SUPPORTED_EDITS);
+        change.report(finding.remedy("change its instances, or its template"));
     } else if let Some(root) = stack.root_name() {
         let finding = Code::NestedStack
             .blocker(format!("it is nested, and changes only through the root stack {root}"));
@@ -164,7 +163,6 @@ fn policy(change: &mut Change, stack: Option<&Stack>, edit: &Edit, lookup: &Look
     let now = stack.map_or(Known::Is(Value::Absent), |stack| lookup.value(&stack.key, &field));
     let now = change.required_read("the stack policy", now)?;
     let back = StackAction::SetPolicy(now.text().unwrap_or(StackEdit::ALLOW_ALL).to_owned());
-    change
-        .want(field, now, StackField::policy(wanted))
-        .then(|| Step::reversible(StackAction::SetPolicy(wanted.clone()), back))
+    let step = Step::reversible(StackAction::SetPolicy(wanted.clone()), back);
+    change.want(field, now, StackField::policy(wanted)).then_some(step)
 }

@@ -54,7 +54,7 @@ impl OperationWatch {
         let Some(stack) = stack else {
             return Known::Is(match self.execution {
                 None => Sighting::done(),
-                Some(_) => Sighting::new(Verdict::Broken("the stack is gone".into()), Trust::MayBeOld),
+                Some(_) => Sighting::broken("the stack is gone", Trust::MayBeOld),
             });
         };
         let is_unchanged = self.is_unchanged(stack);

@@ -6,25 +6,24 @@ use super::{
     desired::{DesiredStack, is_refusal, template_change},
     fields::is_comparable,
 };
-use crate::kinds::common::findings::{BY_HAND, unknown};
+use crate::kinds::common::findings::{cannot_check, unknown};
 use crate::model::{
     AwsError, AwsErrorKind, Change, Code, Field, FieldChange, Known, Lookup, Suggestion, is_reserved_tag,
     phrase::listed, remedy,
 };
 
 pub(super) enum Preview<'a> {
-    /// With the reason, if it could be made only without reaching into the nested stacks.
-    Changes(&'a ChangeSet, Option<String>),
+    Changes(&'a ChangeSet),
     Empty,
     Uninspected,
 }
 
-/// `None` while it is unread, or after a blocker. `refused` is set on a retry, and says why the change set
-/// that included the nested stacks failed.
+/// `None` while it is unread, or after a blocker. It retries with more capabilities, or without the nested
+/// stacks, where that may help.
 pub(super) fn preview<'a>(
     change: &mut Change,
     draft: &mut DesiredStack,
-    refused: Option<String>,
+
     lookup: &Lookup<'a>,
 ) -> Option<Preview<'a>> {
     let scratch = match lookup.forecast(&change.key, &draft.deployment) {
@@ -50,9 +49,8 @@ pub(super) fn preview<'a>(
     }
     let reason = match &scratch.set {
         Ok(set) if set.is_empty() => {
-            if let Some(why) = refused {
-                let finding = Code::Unchecked.warning(format!("its nested stacks were not inspected: {why}"));
-                change.report(finding.remedy(BY_HAND));
+            if let Some(why) = &draft.nested_error {
+                change.report(cannot_check(format!("its nested stacks were not inspected: {why}")));
             }
             return Some(Preview::Empty);
         }
@@ -63,27 +61,30 @@ pub(super) fn preview<'a>(
                     .blocker("CloudFormation's change set does not hold the tags that were asked for");
                 return change.give_up(finding.remedy("keep at least one tag on the stack"));
             }
-            return Some(Preview::Changes(set, refused));
+            return Some(Preview::Changes(set));
         }
         Ok(set) => set.reason.clone().unwrap_or_else(|| set.state()),
         Err(error) if ChangeSet::says_no_changes(&error.message) => return Some(Preview::Empty),
         Err(error) if is_refusal(error) => error.message.clone(),
-        Err(error) if refused.is_some() => return change.give_up(unknown("its change set", error)),
+        Err(error) if draft.nested_error.is_some() => {
+            return change.give_up(unknown("its change set", error));
+        }
         Err(error) => return uninspected(change, draft, &error.brief(), error),
     };
     // A summary does not look into nested templates, so what those need shows only now.
     let words = reason.split(|letter: char| !letter.is_ascii_uppercase() && letter != '_');
     let needed = words.filter(|word| word.starts_with("CAPABILITY_")).map(str::to_owned).collect();
-    if acknowledge(change, &mut draft.deployment, &needed, None) {
-        return preview(change, draft, refused, lookup);
+    if acknowledge(change, &mut draft.deployment.capabilities, &needed, None) {
+        return preview(change, draft, lookup);
     }
     // CloudFormation cannot work out imports and outputs on the way into a nested stack, and fails on them.
-    if refused.is_none()
+    if draft.nested_error.is_none()
         && !scratch.set.as_ref().is_ok_and(ChangeSet::failed_validation)
         && may_nest(change, draft, lookup)
     {
         draft.deployment.skips_nested = true;
-        return preview(change, draft, Some(reason), lookup);
+        draft.nested_error = Some(reason);
+        return preview(change, draft, lookup);
     }
     let finding = Code::ChangeSet.blocker(format!("CloudFormation refuses the change: {reason}"));
     change.give_up(finding.remedy("correct the template or the parameters, and preview again"))
@@ -134,9 +135,8 @@ pub(super) fn report_empty(change: &mut Change, diff: Vec<FieldChange>) {
     } else if texts.is_some() {
         let message =
             "the template differs only in comments or layout, which CloudFormation does not store alone";
-        change.report(
-            Code::ChangeSet.warning(message).remedy("they are stored with the next change to a resource"),
-        );
+        let remedy = "they are stored with the next change to a resource";
+        change.report(Code::ChangeSet.warning(message).remedy(remedy));
     }
     let is_lost = |it: &FieldChange| {
         is_comparable(it) || (is_rewritten && it.field == Field::Stack(StackField::Template))

@@ -11,7 +11,6 @@ const MAX_POLICY_BYTES: usize = 16_384;
 
 pub(crate) fn validate(target: &Target, edit: &Edit) -> Result<(), Error> {
     let desired = &edit.stack;
-
     match target {
         Target::Stack(name) if !name.starts_with("arn:") => validate_name("stack", name)?,
         Target::Matching(selector) if selector.selects_instances() && !desired.is_empty() => {
@@ -33,20 +32,16 @@ pub(crate) fn validate(target: &Target, edit: &Edit) -> Result<(), Error> {
     }
     let mut arns = desired.role.iter().chain(desired.topics.iter().flatten());
     if let Some(arn) = arns.find(|arn| !arn.starts_with("arn:")) {
-        return invalid(
-            format!("\"{arn}\" is not an ARN"),
-            "give the role or topic in full, beginning with arn:",
-        );
+        let hint = "give the role or topic in full, beginning with arn:";
+        return invalid(format!("\"{arn}\" is not an ARN"), hint);
     }
     if desired.topics.as_ref().is_some_and(|topics| topics.len() > MAX_TOPICS) {
         return invalid(format!("a stack takes at most {MAX_TOPICS} notification ARNs"), "leave some out");
     }
     if let Some(policy) = &desired.policy {
         if policy.len() > MAX_POLICY_BYTES {
-            return invalid(
-                format!("the stack policy is longer than {MAX_POLICY_BYTES} bytes"),
-                "shorten it",
-            );
+            let message = format!("the stack policy is longer than {MAX_POLICY_BYTES} bytes");
+            return invalid(message, "shorten it");
         }
         serde_json::from_str::<serde_json::Map<_, _>>(policy).map_err(|error| {
             Error::bad_input(ErrorCode::Stack, "the stack policy is not a JSON object").cause(error)

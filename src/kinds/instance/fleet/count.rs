@@ -9,8 +9,8 @@ use crate::kinds::{
 use crate::model::{Change, Error, ErrorCode, Finding, Known, Lookup, Plan, Read, Scope, Selector};
 use crate::query;
 
-#[derive(Default)]
 /// The instances that match a selector.
+#[derive(Default)]
 pub(super) struct Matches<'a> {
     /// Oldest first.
     pub live: Vec<&'a Resource>,
@@ -27,16 +27,15 @@ impl<'a> Matches<'a> {
             return Ok(Some(Self::default()));
         }
         let missed = lookup.misses();
-        // The state filter is applied here and not by EC2, since a filter for `running` must count a pending
-        // one.
+        // States are filtered here and not by EC2, since `running` must also count a pending instance.
         let (any_state, admits) = split_state_filter(selector);
         let mut listed = query::select(&any_state, lookup)?;
-        let mut matches =
+        let mut matched =
             Self { journal: lookup.past_launches().value().unwrap_or_default(), ..Self::default() };
         if lookup.misses() > missed {
             return Ok(None);
         }
-        for past in matches.journal {
+        for past in matched.journal {
             let token = Some(past.launch.client_token.as_str());
             let is_listed = listed.iter().filter_map(|it| it.instance()).any(|it| {
                 it.client_token.as_deref() == token || Some(&*it.key.id) == past.instance_id.as_deref()
@@ -52,7 +51,7 @@ impl<'a> Matches<'a> {
             };
             match found {
                 Known::Failed(error) => return Err(error.to_error("read a recent launch")),
-                Known::Is(None) if admits(State::Pending) => matches.unlisted.push(past),
+                Known::Is(None) if admits(State::Pending) => matched.unlisted.push(past),
                 // A search can lag further behind than a read by id.
                 Known::Is(Some(found)) if still_matches(found, past, &any_state) => listed.push(found),
                 Known::Is(_) | Known::Unread => {}
@@ -60,9 +59,9 @@ impl<'a> Matches<'a> {
         }
         listed.retain(|it| it.instance().is_some_and(|instance| admits(instance.state)));
         listed.sort_by_key(|it| it.instance().map(Instance::age_order));
-        (matches.gone, matches.live) =
+        (matched.gone, matched.live) =
             listed.into_iter().partition(|it| it.instance().is_some_and(Instance::is_gone));
-        Ok((lookup.misses() == missed).then_some(matches))
+        Ok((lookup.misses() == missed).then_some(matched))
     }
 
     pub fn len(&self) -> usize {
@@ -119,10 +118,10 @@ pub fn launched_by<'a>(launch: &Launch, lookup: &Lookup<'a>) -> Known<'a, Option
 pub fn recount(plan: &Plan, lookup: &Lookup<'_>) -> Result<(), Error> {
     for headcount in plan.headcounts.iter().filter(|it| it.members.len() != it.wanted as usize) {
         let Headcount { selector, scope, .. } = headcount;
-        let Some(matches) = lookup.within(scope, || Matches::find(selector, scope, lookup))? else {
+        let Some(matched) = lookup.within(scope, || Matches::find(selector, scope, lookup))? else {
             continue;
         };
-        let (then, now) = (&headcount.members, &matches.members());
+        let (then, now) = (&headcount.members, &matched.members());
         let only_in = |these: &[Member], others: &[Member], what: &str| {
             let member = these.iter().find(|member| others.iter().all(|other| other.id != member.id))?;
             Some(format!("{} {what}", member.label()))

@@ -164,7 +164,6 @@ fn resolve(
         let inherits = groups.is_empty();
         findings.extend(network::template_groups(&mut launch, &fleet.blueprint, template, inherits, lookup));
     }
-
     launch.architecture =
         launch.blueprint.ami().and_then(|id| lookup.image(id).value()??.architecture.clone());
     findings.extend(launch_checks::launch(&launch, lookup));

@@ -5,7 +5,7 @@ use std::net::Ipv4Addr;
 use crate::kinds::{
     Kind,
     common::{
-        findings::{BY_HAND, check_read, missing, unchecked},
+        findings::{cannot_check, check_read, missing, unchecked},
         tags::over_the_limit,
     },
     instance::{
@@ -25,16 +25,8 @@ struct LaunchParts<'a> {
     lookup: &'a Lookup<'a>,
 }
 
-const CHECKS: &[fn(&LaunchParts<'_>) -> Option<Finding>] = &[
-    image_supported,
-    zone_offering,
-    placement,
-    cpu_options,
-    credits,
-    ebs_optimized,
-    interfaces,
-    volume_sizes,
-];
+const CHECKS: &[fn(&LaunchParts<'_>) -> Option<Finding>] =
+    &[image_runs, zone_offering, placement, cpu_options, credits, ebs_optimized, interfaces, volume_sizes];
 
 pub(super) fn launch(launch: &Launch, lookup: &Lookup<'_>) -> Vec<Finding> {
     let mut findings = Vec::from_iter(key_pair(launch, lookup).into_iter().chain(user_data(launch)));
@@ -86,7 +78,6 @@ fn mismatch(message: String, remedy: &str) -> Option<Finding> {
 
 pub(super) fn subnet(blueprint: &Blueprint, subnet: &Subnet, count: usize) -> Option<Finding> {
     let Subnet { id, zone, .. } = subnet;
-
     if let Some(asked) = blueprint.subnet_id.as_ref().filter(|asked| *asked != id) {
         return mismatch(format!("its first interface is in {id}, not {asked}"), "leave out vpc_subnet_id");
     }
@@ -113,17 +104,14 @@ pub(super) fn address(address: &str, subnet: &Subnet, scope: &Scope, lookup: &Lo
             return mismatch(format!("{address} is reserved in {cidr}"), remedy);
         }
     }
-    check_read(
-        format_args!("whether {address} is free"),
-        lookup.interface_at(&subnet.vpc_id, address),
-        |found| {
-            let holder = found?.holder.as_deref().unwrap_or("a detached network interface");
-            let instance = holder.starts_with("i-").then(|| scope.key(Kind::Instance, holder));
-            let name = instance.and_then(|key| lookup.resource(&key).value()??.name());
-            let holder = name.map_or(holder.to_owned(), |name| format!("{name} ({holder})"));
-            mismatch(format!("{address} is in use by {holder}"), "choose another address, or leave it out")
-        },
-    )
+    let found = lookup.interface_at(&subnet.vpc_id, address);
+    check_read(format_args!("whether {address} is free"), found, |found| {
+        let holder = found?.holder.as_deref().unwrap_or("a detached network interface");
+        let instance = holder.starts_with("i-").then(|| scope.key(Kind::Instance, holder));
+        let name = instance.and_then(|key| lookup.resource(&key).value()??.name());
+        let holder = name.map_or(holder.to_owned(), |name| format!("{name} ({holder})"));
+        mismatch(format!("{address} is in use by {holder}"), "choose another address, or leave it out")
+    })
 }
 
 /// How far the address is from the start of the block, and the block's size.
@@ -147,8 +135,7 @@ fn key_pair(launch: &Launch, lookup: &Lookup<'_>) -> Option<Finding> {
 fn image<'a>(launch: &Launch, lookup: &Lookup<'a>) -> Result<Option<&'a Image>, Finding> {
     let id = launch.blueprint.image_id.as_deref().unwrap_or_default();
     if id.starts_with("resolve:ssm:") {
-        let finding = Code::Unchecked.warning(format!("EC2 picks the image for {id} only at the launch"));
-        return Err(finding.remedy(BY_HAND));
+        return Err(cannot_check(format!("EC2 picks the image for {id} only at the launch")));
     }
     match lookup.image(id) {
         Known::Unread => Ok(None),
@@ -161,7 +148,7 @@ fn image<'a>(launch: &Launch, lookup: &Lookup<'a>) -> Result<Option<&'a Image>, 
     }
 }
 
-fn image_supported(LaunchParts { spec, image, .. }: &LaunchParts<'_>) -> Option<Finding> {
+fn image_runs(LaunchParts { spec, image, .. }: &LaunchParts<'_>) -> Option<Finding> {
     let (image, name) = ((*image)?, &spec.name);
     let ruled_out =
         |list: &[String], value: &'_ Option<String>| value.clone().filter(|value| excludes(list, value));

@@ -6,7 +6,7 @@ use super::location;
 use crate::kinds::{
     Resource,
     common::{
-        findings::{BY_HAND, unchecked},
+        findings::{cannot_check, unchecked},
         overlap::EntryEdit,
     },
     instance::{Blueprint, Instance, Size, State, VolumeSpec},
@@ -28,7 +28,6 @@ pub(crate) fn differences(asked: &EntryEdit<'_>, resource: &Resource, lookup: &L
 fn compare(blueprint: &Blueprint, instance: &Instance, lookup: &Lookup<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
     let (cores, threads) = instance.cpu_options.unzip();
-
     // A stopped instance has released its public address, so it cannot be compared.
     let public = blueprint.assign_public_ip.filter(|_| instance.state == State::Running);
     let mut messages = vec![
@@ -113,10 +112,9 @@ fn volume(
     let has = match lookup.volumes(&instance.key) {
         Known::Unread => return Ok(Vec::new()),
         Known::Failed(error) => return Err(unchecked("its volumes", error)),
-        Known::Is(volumes) => volumes.iter().find(|it| it.id == attachment.volume_id).ok_or_else(|| {
-            Code::Unchecked.warning(format!("EC2 did not describe its volume at {device}")).remedy(BY_HAND)
-        })?,
+        Known::Is(volumes) => volumes.iter().find(|it| it.id == attachment.volume_id),
     };
+    let has = has.ok_or_else(|| cannot_check(format!("EC2 did not describe its volume at {device}")))?;
     let of = |what: &str| format!("{device} {what}");
     let is_deleted = attachment.delete_on_termination;
     let gib = |size| format!("{size} GiB");

@@ -124,7 +124,6 @@ pub(crate) fn validate(fleet: &Fleet) -> Result<(), Error> {
 /// then not be a no-op.
 pub(crate) fn check_overlap(own: &Entry, change: &Change, entries: &[Entry]) -> Result<(), Error> {
     let Some(launch) = change.launch() else { return Ok(()) };
-
     for other in entries.iter().filter(|other| !std::ptr::eq(*other, own)) {
         let Target::Fleet(fleet) = &other.target else { continue };
         if matches!(fleet.size, Size::More(_))

@@ -34,36 +34,35 @@ pub(crate) fn selection<'a>(
     lookup: &Lookup<'a>,
 ) -> Result<Selection<'a>, Error> {
     let edit = &entry.edit;
-    let Some(matches) = Matches::find(&fleet.selector, scope, lookup)? else {
+    let Some(matched) = Matches::find(&fleet.selector, scope, lookup)? else {
         return Ok(Selection::default());
     };
     let terminate = Edit { power: Some(Power::Terminate), ..Edit::default() };
     if edit.removes() {
-        let live = matches.live.iter().map(|it| (*it, edit.clone()));
-        let members: Vec<_> = live.chain(matches.gone.iter().map(|it| (*it, terminate.clone()))).collect();
-        matches.require_all_listed()?;
+        let live = matched.live.iter().map(|it| (*it, edit.clone()));
+        let members: Vec<_> = live.chain(matched.gone.iter().map(|it| (*it, terminate.clone()))).collect();
+        matched.require_all_listed()?;
         let warning = members.is_empty().then(|| unmatched::warning(entry, &fleet.selector, lookup));
-        let findings = location::check_terminations(&fleet.blueprint, &[], &matches.live, lookup);
+        let findings = location::check_terminations(&fleet.blueprint, &[], &matched.live, lookup);
         return Ok(Selection { members, findings, warning, ..Selection::default() });
     }
+    let (live, total) = (matched.live.len(), matched.len());
     let (kept, lacking) = match fleet.size {
-        Size::More(count) => (matches.live.len(), count as usize),
-        Size::Exactly(count) => {
-            (matches.live.len().min(count as usize), (count as usize).saturating_sub(matches.len()))
-        }
-        Size::Any => (matches.live.len(), usize::from(matches.len() == 0 && fleet.can_launch())),
+        Size::More(count) => (live, count as usize),
+        Size::Exactly(count) => (live.min(count as usize), (count as usize).saturating_sub(total)),
+        Size::Any => (live, usize::from(total == 0 && fleet.can_launch())),
     };
-    if matches!(fleet.size, Size::Exactly(count) if matches.len() > count as usize) {
-        matches.require_all_listed()?;
+    if matches!(fleet.size, Size::Exactly(count) if total > count as usize) {
+        matched.require_all_listed()?;
     }
-    let (remaining, surplus) = matches.live.split_at(kept);
+    let (remaining, surplus) = matched.live.split_at(kept);
     // A `count` with no selector has no members, and must still not give out a number twice.
     let holders = match fleet.selector.is_empty() {
         true => numbered_tags::possible_holders(&edit.tags.set),
         false => Selector::default(),
     };
     let Some(holders) = Matches::find(&holders, scope, lookup)? else { return Ok(Selection::default()) };
-    let unlisted_tags = matches.unlisted.iter().chain(&holders.unlisted).map(|past| &past.launch.tags);
+    let unlisted_tags = matched.unlisted.iter().chain(&holders.unlisted).map(|past| &past.launch.tags);
     let tags = remaining.iter().chain(&holders.live).map(|it| it.tags()).chain(unlisted_tags);
     let mut numbers = Numbers::new(&edit.tags.set, tags);
     let findings = location::check_terminations(&fleet.blueprint, remaining, surplus, lookup);
@@ -76,10 +75,10 @@ pub(crate) fn selection<'a>(
     selection.members.extend(surplus.iter().rev().map(|member| (*member, terminate.clone())));
 
     // A terminated instance that was named by its id is kept, so that the plan reports it.
-    let named = matches.gone.iter().filter(|it| fleet.selector.ids.iter().any(|id| **id == *it.key().id));
+    let named = matched.gone.iter().filter(|it| fleet.selector.ids.iter().any(|id| **id == *it.key().id));
     selection.members.extend(named.map(|member| (*member, edit.clone())));
     let found: Vec<_> = selection.members.iter().map(|(member, _)| *member).collect();
-    if fleet.size == Size::Any && found.is_empty() && matches.len() + lacking == 0 {
+    if fleet.size == Size::Any && found.is_empty() && total + lacking == 0 {
         return Err(unmatched::error(&fleet.selector, scope, lookup));
     }
     if !fleet.selector.ids.is_empty() {
@@ -89,8 +88,8 @@ pub(crate) fn selection<'a>(
 
     if lacking > 0 {
         let edits = (0..lacking).map(|_| numbers.for_new_member(edit)).collect();
-        selection.creations = launch::plan(entry, fleet, edits, matches.len(), scope, lookup);
-        let held = matches.held_by(&fleet.selector);
+        selection.creations = launch::plan(entry, fleet, edits, total, scope, lookup);
+        let held = matched.held_by(&fleet.selector);
         let unread =
             lookup.past_launches().error().map(|error| unknown("the journal's recent launches", error));
         let findings = [held, unread, unmatched::literal_name(&fleet.selector)];
@@ -100,7 +99,7 @@ pub(crate) fn selection<'a>(
     }
     let wanted = match fleet.size {
         Size::Exactly(count) => Some(count),
-        Size::Any if lacking > 0 || !matches.unlisted.is_empty() => Some(matches.len().max(1) as u32),
+        Size::Any if lacking > 0 || !matched.unlisted.is_empty() => Some(total.max(1) as u32),
         Size::Any | Size::More(_) => None,
     };
     selection.headcount = wanted.map(|wanted| Headcount {
@@ -108,7 +107,7 @@ pub(crate) fn selection<'a>(
         scope: scope.clone(),
         selector: fleet.selector.clone(),
         wanted,
-        members: matches.members(),
+        members: matched.members(),
     });
     Ok(selection)
 }

@@ -37,15 +37,15 @@ pub(super) fn resolve(
         launch.vpc_id = Some(subnet.vpc_id.clone());
         launch.outpost_arn.clone_from(&subnet.outpost_arn);
     }
-    match (subnet, groups.is_empty()) {
-        (_, true) => {}
-        (Some(subnet), _) => match resolve_groups(groups, &subnet.vpc_id, lookup) {
+    match subnet {
+        _ if groups.is_empty() => {}
+        Some(subnet) => match resolve_groups(groups, &subnet.vpc_id, lookup) {
             Ok(groups) => launch.security_groups = groups.unwrap_or_default(),
             Err(finding) => findings.push(finding),
         },
+        None if findings.iter().any(|finding| finding.grade == Grade::Blocker) => {}
         // Launching into the default group instead would drop a requested setting.
-        (None, _) if findings.iter().any(|finding| finding.grade == Grade::Blocker) => {}
-        (None, _) => findings.push(
+        None => findings.push(
             Code::Unknown
                 .blocker("its security groups cannot be looked up, since its subnet could not be read")
                 .remedy("mend what the other findings name, or leave out security_groups"),

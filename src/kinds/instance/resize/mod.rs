@@ -6,7 +6,7 @@ mod hosting;
 mod suggest;
 
 use super::{Instance, InstanceAction, State, Support, TypeSpec, interfaces, type_checks};
-use crate::kinds::common::findings::{BY_HAND, not_shown};
+use crate::kinds::common::findings::{cannot_check, not_shown};
 use crate::model::{
     Change, Code, Cost, Edit, Field, Finding, Grade, Lookup, Power, Step, Suggestion, remedy,
 };
@@ -150,7 +150,7 @@ fn check<'a>(
     if old.is_none() {
         let message =
             format!("EC2 did not describe {old_name}, so drivers and CPU options could not be compared");
-        change.report(Code::Unchecked.warning(message).remedy(BY_HAND));
+        change.report(cannot_check(message));
     }
     let mut findings: Vec<_> = findings_for(instance, edit, new, lookup).collect();
     change.type_note = old.map(|old| note(old, new));
