@@ -49,7 +49,7 @@ pub(super) fn launch(launch: &Launch, lookup: &Lookup<'_>) -> Vec<Finding> {
             let finding = Code::UnknownType.blocker(format!("this region has no instance type {name}"));
             findings.push(finding.remedy(remedy));
         }
-        Known::Failed(error) => findings.push(unchecked(&format!("type {name}"), error)),
+        Known::Failed(error) => findings.push(unchecked(format!("type {name}"), error)),
         Known::Unread => {}
     }
     findings
@@ -124,7 +124,7 @@ fn offset_in(cidr: &str, address: &str) -> Option<(u64, u64)> {
 fn key_pair(launch: &Launch, lookup: &Lookup<'_>) -> Option<Finding> {
     let name = launch.blueprint.key_name.as_ref()?;
     let known = match lookup.names(Read::Part(PartRead::KeyPairs)) {
-        Known::Failed(error) => return Some(unchecked(&format!("key pair {name}"), error)),
+        Known::Failed(error) => return Some(unchecked(format!("key pair {name}"), error)),
         known => known.value().filter(|known| !known.contains(name))?,
     };
     let remedy = did_you_mean(name, known.iter().map(String::as_str));
@@ -139,7 +139,7 @@ fn image<'a>(launch: &Launch, lookup: &Lookup<'a>) -> Result<Option<&'a Image>, 
     }
     match lookup.image(id) {
         Known::Unread => Ok(None),
-        Known::Failed(error) => Err(unchecked(&format!("image {id}"), error)),
+        Known::Failed(error) => Err(unchecked(format!("image {id}"), error)),
         Known::Is(None) => Err(missing(&format!("image {id}"))),
         Known::Is(Some(Image { state: Some(state), .. })) if state != "available" => Err(Code::WrongState
             .blocker(format!("image {id} is {state}"))

@@ -129,7 +129,7 @@ fn subnet<'a>(launch: &Launch, lookup: &Lookup<'a>) -> Result<Option<&'a Subnet>
     if let Some(id) = id {
         return match lookup.subnet(id) {
             Known::Is(None) => Err(missing(&format!("subnet {id}"))),
-            Known::Failed(error) => Err(unchecked(&format!("subnet {id}"), error)),
+            Known::Failed(error) => Err(unchecked(format!("subnet {id}"), error)),
             known => Ok(known.value().flatten()),
         };
     }
