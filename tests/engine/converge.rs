@@ -2,7 +2,7 @@
 
 use refit::{
     kinds::instance::Attribute,
-    model::{Code, Field, Status, Value},
+    model::{Code, Field, Grade, Status, Value},
     sim::{Fault, Rule},
 };
 use strum::IntoEnumIterator;
@@ -101,6 +101,24 @@ async fn credits_wait_for_the_type_that_has_them() {
     assert_eq!(blockers(&account.table(table).await.plan.changes[0]), [Code::Credits]);
     account.converge(&format!("{table}; instance_type = 't3.large'")).await;
     assert_eq!(account.instance("web-1").credits, "unlimited");
+}
+
+#[tokio::test(start_paused = true)]
+async fn shutdown_behavior_is_blocked_where_ec2_fixes_it_and_terminate_is_a_warning() {
+    for (kind, wanted, code, grade) in [
+        ("spot = true", "stop", Code::Spot, Grade::Blocker),
+        (
+            "type = 'm5d.large'; root_device = 'instance-store'",
+            "stop",
+            Code::InstanceStoreRoot,
+            Grade::Blocker,
+        ),
+        ("", "terminate", Code::TerminationProtection, Grade::Warning),
+    ] {
+        let table = format!("name = 'web-1'; instance_initiated_shutdown_behavior = '{wanted}'");
+        let plan = Account::with_parts(&[kind]).await.table(&table).await.plan;
+        assert_eq!(finding(&plan.changes[0].findings, code).grade, grade, "{kind}");
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -106,6 +106,9 @@ fn simple(
     let (text, tags) = (wanted.as_typed().unwrap_or_default(), change.edit.tags.applied_to(&instance.tags));
     change.findings.extend(metadata_finding(attribute, &text, tags.keys()));
     change.findings.extend(metadata_warning(attribute, wanted));
+    if attribute == Attribute::ShutdownBehavior {
+        change.findings.extend(shutdown_finding(instance, &text));
+    }
     let swaps = attribute == Attribute::Profile && instance.profile_arn.is_some() && !text.is_empty();
     if swaps && instance.state != State::Running {
         let message = "EC2 swaps a profile only on a running instance, so the old one is taken off first";
@@ -113,6 +116,21 @@ fn simple(
         change.report(Code::WrongState.warning(message).remedy(remedy));
     }
     Some(step)
+}
+
+fn shutdown_finding(instance: &Instance, behavior: &str) -> Option<Finding> {
+    let fixed = |code: Code, which| {
+        let finding = code.blocker(format!("EC2 does not change what a shutdown does on {which} instance"));
+        Some(finding.remedy("leave out instance_initiated_shutdown_behavior"))
+    };
+    if instance.is_spot() {
+        return fixed(Code::Spot, "a Spot");
+    } else if instance.has_instance_store_root() {
+        return fixed(Code::InstanceStoreRoot, "an instance-store");
+    }
+    let message = "a shutdown from inside will terminate it, even with termination protection";
+    (behavior == "terminate")
+        .then(|| Code::TerminationProtection.warning(message).remedy("keep stop for a server"))
 }
 
 /// Why EC2 would refuse this metadata option for an instance with these tag keys.

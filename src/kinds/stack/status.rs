@@ -39,3 +39,16 @@ pub(super) fn not_updatable(stack: &Stack) -> Option<Finding> {
     };
     Some(Code::WrongState.blocker(format!("it is {}, which allows no update", stack.status)).remedy(remedy))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_stack_at_rest_in_a_sound_status_can_be_updated() {
+        let is_blocked =
+            |status: &str| not_updatable(&Stack { status: status.into(), ..Stack::default() }).is_some();
+        assert_eq!(["CREATE_COMPLETE", "UPDATE_ROLLBACK_COMPLETE"].map(is_blocked), [false; 2]);
+        assert_eq!(["UPDATE_IN_PROGRESS", "ROLLBACK_COMPLETE", "A_NEW_STATUS"].map(is_blocked), [true; 3]);
+    }
+}

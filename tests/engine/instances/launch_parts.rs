@@ -34,7 +34,10 @@ async fn a_templates_groups_are_shown_and_reach_the_instance() {
     ] {
         let (account, table) = (with_template_groups(by_name).await, format!("{FROM_TEMPLATE}; {keys}"));
         let change = account.table(&table).await.plan.changes.remove(0);
-        assert_eq!(change.field(&Field::Attribute(Attribute::SecurityGroups)).unwrap().after, "web".into());
+        assert_eq!(
+            change.field(&Field::Attribute(Attribute::SecurityGroups)).unwrap().after,
+            ["web"].into_iter().collect()
+        );
         assert_eq!(change.findings.len(), usize::from(warned), "{by_name} {keys}");
         account.converge(&table).await;
         let new = account.instance("new");

@@ -188,6 +188,18 @@ async fn role_topics_policy_and_template_url_are_applied_once() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn undoing_a_first_policy_sets_one_that_allows_every_update() {
+    let shop = Shop::new("").await;
+    shop.write("policy.json", r#"{ "Statement": [{ "Effect": "Deny", "Action": "Update:Replace" }] }"#);
+    shop.runs("stack_policy = 'policy.json'").await;
+    assert_eq!(shop.apply(shop.preview_undo().await).await.error, None);
+    let policy: serde_json::Value = serde_json::from_str(&shop.app().policy.unwrap()).unwrap();
+    let statement =
+        serde_json::json!({ "Effect": "Allow", "Action": "Update:*", "Principal": "*", "Resource": "*" });
+    assert_eq!(policy["Statement"], serde_json::json!([statement]));
+}
+
+#[tokio::test(start_paused = true)]
 async fn rollback_names_the_first_failure_and_its_status_holds_up_nothing_later() {
     let shop = Shop::new("").await;
     shop.reject("901", "DelaySeconds must be at most 900");

@@ -126,3 +126,17 @@ impl Environment {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn order_counts_only_for_instance_types_under_an_ordered_strategy() {
+        let items = ["r7i", "c7i", "r7i"].map(String::from);
+        let list = |setting: BatchSetting, strategy| setting.list(&items, strategy).to_string();
+        assert_eq!(list(BatchSetting::InstanceTypes, "BEST_FIT_PROGRESSIVE_ORDERED"), "r7i, c7i");
+        assert_eq!(list(BatchSetting::InstanceTypes, "BEST_FIT_PROGRESSIVE"), "c7i, r7i");
+        assert_eq!(list(BatchSetting::Subnets, "BEST_FIT_PROGRESSIVE_ORDERED"), "c7i, r7i");
+    }
+}

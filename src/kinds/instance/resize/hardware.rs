@@ -161,3 +161,25 @@ let remedy = aws_cli("set them again while it is stopped, with ", "ec2 modify-in
 Code::CpuOptions.warning(message).remedy(remedy)
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::kinds::instance::{Instance, TypeSpec};
+    use crate::model::{Edit, Observation};
+
+    fn check_architecture(stated: &str, old: &str, new: &str) -> Option<Code> {
+        let instance = &Instance { architecture: Some(stated.into()), ..Instance::default() };
+        let [old, new] =
+            &[old, new].map(|it| TypeSpec { architectures: vec![it.into()], ..TypeSpec::default() });
+        let (edit, nothing) = (&Edit::default(), Observation::default());
+        architecture(&Resize { instance, edit, old: Some(old), new, lookup: &nothing.lookup() })
+            .map(|it| it.code)
+    }
+
+    #[test]
+    fn another_architecture_blocks_and_the_present_type_outweighs_the_instance() {
+        assert_eq!(check_architecture("x86_64", "x86_64", "arm64"), Some(Code::Architecture));
+        assert_eq!(check_architecture("x86_64", "arm64", "arm64"), None);
+    }
+}
