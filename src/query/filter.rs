@@ -1,15 +1,15 @@
 //! The console's filter language: words that must all hold, each fuzzy text or a `field:value` term.
 
-use std::cell::Cell;
+use strum::{IntoEnumIterator, VariantNames};
 
-use super::words::{Word, Words, folded};
+use super::words::{MatchMode, Word, Words, folded};
 use crate::kinds::{
     Resource,
-    instance::{Checks, Instance, State},
+    instance::{Checks, State},
 };
 use crate::model::{Known, Lookup, Protection};
 
-/// A resource, with what the operator has done to its row.
+/// A resource, with the state of its row in the console.
 #[derive(Clone, Copy)]
 pub struct Row<'a> {
     pub resource: &'a Resource,
@@ -45,7 +45,8 @@ impl From<Known<'_, bool>> for Verdict {
 }
 
 /// The `is:` terms.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, strum::AsRefStr, strum::EnumIter, strum::VariantNames)]
+#[strum(serialize_all = "kebab-case")]
 enum Audit {
     Unprotected,
     Protected,
@@ -59,18 +60,6 @@ enum Audit {
 }
 
 impl Audit {
-    const NAMES: [(&str, Self); 9] = [
-        ("unprotected", Self::Unprotected),
-        ("protected", Self::Protected),
-        ("stop-protected", Self::StopProtected),
-        ("failing", Self::Failing),
-        ("scheduled", Self::Scheduled),
-        ("public", Self::Public),
-        ("spot", Self::Spot),
-        ("marked", Self::Marked),
-        ("staged", Self::Staged),
-    ];
-
     fn holds(self, row: Row<'_>, lookup: &Lookup<'_>) -> Verdict {
         let key = row.resource.key();
         let instance = row.resource.instance();
@@ -100,35 +89,14 @@ const OTHER_STATES: &str = "create_complete create_failed create_in_progress del
     import_complete import_in_progress import_rollback_complete import_rollback_failed import_rollback_in_progress \
     enabled disabled invalid creating updating deleting deleted";
 
-/// How freely a word is matched. It is only as free as it must be to find something, so that
-/// `db` does not bring `sandbox` into a bulk edit.
-#[derive(Clone, Copy)]
-enum Looseness {
-    WordStart,
-    Anywhere,
-    Fuzzy,
-}
+/// Whether a field of the resource matches a value, which is in lower case.
+type FieldMatcher = fn(&Resource, &str) -> bool;
 
-struct Text {
-    word: Word,
-    looseness: Cell<Looseness>,
-}
-
+/// Where a test has a list, any one item may match.
 enum Test {
-    /// Any one of these.
-    Text(Vec<Text>),
-    State(Vec<String>),
-    Type(Vec<String>),
-    Zone(Vec<String>),
-    Region(Vec<String>),
-    Account(Vec<String>),
-    Name(String),
-    Id(String),
-    Ip(String),
-    Tag {
-        key: String,
-        value: Option<String>,
-    },
+    Text(Vec<Word>),
+    Field(FieldMatcher, Vec<String>),
+    Tag { key: String, value: Option<String> },
     Is(Audit),
 }
 
@@ -151,9 +119,9 @@ impl Filter {
         for word in Self::words(text).map(|word| word.replace('"', "")) {
             let (negated, word) = word.strip_prefix('!').map_or((false, word.as_str()), |rest| (true, rest));
             // `Env!=prod` is `!tag:Env=prod`.
-            let turned = word.split_once('=').is_some_and(|(key, _)| key.ends_with('!'));
-            match Test::parse(&word.replacen("!=", "=", turned.into())) {
-                Ok(test) => filter.terms.push(Term { test, negated: negated != turned }),
+            let is_not_equal = word.split_once('=').is_some_and(|(key, _)| key.ends_with('!'));
+            match Test::parse(&word.replacen("!=", "=", is_not_equal.into())) {
+                Ok(test) => filter.terms.push(Term { test, negated: negated != is_not_equal }),
                 Err(error_text) => filter.error_text = Some(error_text),
             }
         }
@@ -162,7 +130,7 @@ impl Filter {
         filter
     }
 
-    /// With their quotes.
+    /// Splits at spaces outside double quotes, and keeps the quotes.
     pub fn words(text: &str) -> impl Iterator<Item = &str> {
         let mut quoted = false;
         let words = text.split(move |letter: char| {
@@ -186,23 +154,19 @@ impl Filter {
         self.texts().next().is_some()
     }
 
-    fn texts(&self) -> impl Iterator<Item = &Text> {
+    fn texts(&self) -> impl Iterator<Item = &Word> {
         self.terms.iter().filter(|term| !term.negated).flat_map(|term| match &term.test {
             Test::Text(texts) => texts.as_slice(),
             _ => &[],
         })
     }
 
-    /// Decides how freely each word is matched among these rows.
+    /// Picks the strictest mode in which each word matches one of these rows.
     pub fn fit_to<'a>(&self, rows: impl Iterator<Item = &'a Words> + Clone) {
-        for text in self.texts() {
-            text.looseness.set(if rows.clone().any(|words| words.begin_with(&text.word)) {
-                Looseness::WordStart
-            } else if rows.clone().any(|words| words.contain(&text.word)) {
-                Looseness::Anywhere
-            } else {
-                Looseness::Fuzzy
-            });
+        for word in self.texts() {
+            let finds_a_row = |mode: &MatchMode| rows.clone().any(|words| words.matches(word, *mode));
+            let mode = [MatchMode::WordStart, MatchMode::Substring].into_iter().find(finds_a_row);
+            word.mode.set(mode.unwrap_or(MatchMode::Fuzzy));
         }
     }
 
@@ -214,7 +178,7 @@ impl Filter {
             name if name.contains(text) => 2,
             _ => 3,
         };
-        self.texts().map(|text| rank(text.word.text())).fold(0, u8::saturating_add)
+        self.texts().map(|word| rank(word.text())).fold(0, u8::saturating_add)
     }
 
     pub fn judge(&self, row: Row<'_>, lookup: &Lookup<'_>) -> Verdict {
@@ -224,7 +188,7 @@ impl Filter {
         }
         let mut overall = Verdict::Yes;
         for term in &self.terms {
-            let verdict = match (self.holds(term, row, lookup), term.negated) {
+            let verdict = match (term.test.holds(row, lookup), term.negated) {
                 (Verdict::Yes, true) | (Verdict::No, false) => return Verdict::No,
                 (Verdict::No, true) => Verdict::Yes,
                 (verdict, _) => verdict,
@@ -233,102 +197,62 @@ impl Filter {
         }
         overall
     }
-
-    fn holds(&self, term: &Term, row: Row<'_>, lookup: &Lookup<'_>) -> Verdict {
-        let resource = row.resource;
-        let instance = resource.instance();
-        let holds = match &term.test {
-            Test::Is(audit) => return audit.holds(row, lookup),
-            Test::Text(texts) => texts.iter().any(|text| match text.looseness.get() {
-                Looseness::WordStart => row.words.begin_with(&text.word),
-                Looseness::Anywhere => row.words.contain(&text.word),
-                Looseness::Fuzzy => row.words.resemble(&text.word),
-            }),
-            Test::State(wanted) => {
-                // A stack's status has several words.
-                let fits = if resource.stack().is_some() { contains } else { starts_with };
-                wanted.iter().any(|wanted| resource.states().into_iter().any(|state| fits(state, wanted)))
-            }
-            Test::Type(wanted) => wanted.iter().any(|wanted| match resource {
-                Resource::Environment(it) => {
-                    contains(it.type_name(), wanted)
-                        || it.compute.instance_types.iter().any(|name| is_of_type(name, wanted))
-                }
-                _ => instance.is_some_and(|it| is_of_type(&it.instance_type, wanted)),
-            }),
-            Test::Zone(wanted) => instance
-                .and_then(|instance| instance.zone.as_deref())
-                .is_some_and(|zone| wanted.iter().any(|wanted| zone.ends_with(wanted))),
-            Test::Region(wanted) => {
-                wanted.iter().any(|wanted| resource.key().scope.region.starts_with(wanted))
-            }
-            Test::Account(wanted) => {
-                wanted.iter().any(|wanted| resource.key().scope.account.starts_with(wanted))
-            }
-            Test::Name(wanted) => resource.name().is_some_and(|name| contains(name, wanted)),
-            Test::Id(wanted) => contains(&resource.key().id, wanted),
-            Test::Ip(wanted) => {
-                instance.is_some_and(|it| addresses(it).any(|address| address.starts_with(wanted)))
-            }
-            Test::Tag { key, value } => row
-                .words
-                .tag_values(key)
-                .any(|text| value.as_ref().is_none_or(|value| tag_value_matches(text, value))),
-        };
-        holds.into()
-    }
 }
 
 impl Test {
-    /// A word that says nothing yet, such as `state:`, is not understood either.
+    fn holds(&self, row: Row<'_>, lookup: &Lookup<'_>) -> Verdict {
+        match self {
+            Self::Is(audit) => audit.holds(row, lookup),
+            Self::Text(words) => words.iter().any(|word| row.words.matches(word, word.mode.get())).into(),
+            Self::Field(matches, values) => values.iter().any(|value| matches(row.resource, value)).into(),
+            Self::Tag { key, value } => {
+                let matches = |text| value.as_ref().is_none_or(|value| tag_value_matches(text, value));
+                row.words.tag_values(key).any(matches).into()
+            }
+        }
+    }
+
+    /// An incomplete term, such as `state:`, is an error too.
     fn parse(word: &str) -> Result<Self, String> {
         let named = word.split_once(':').filter(|(field, _)| field.chars().all(|c| c.is_ascii_alphabetic()));
         let Some((field, value)) = named.or_else(|| word.contains('=').then_some(("tag", word))) else {
-            let text =
-                |part: &str| Text { word: Word::new(part), looseness: Cell::new(Looseness::WordStart) };
-            let texts: Vec<_> = word.split('|').filter(|part| !part.is_empty()).map(text).collect();
-            return if texts.is_empty() {
-                Err("a word must follow, as in !web or !tag:Owner".to_owned())
-            } else {
-                Ok(Self::Text(texts))
-            };
+            let words: Vec<_> = word.split('|').filter(|part| !part.is_empty()).map(Word::new).collect();
+            if words.is_empty() {
+                return Err("a word must follow, as in !web or !tag:Owner".to_owned());
+            }
+            return Ok(Self::Text(words));
         };
         let lowercase = value.to_lowercase();
-        let alternatives =
-            || lowercase.split(',').filter(|part| !part.is_empty()).map(str::to_owned).collect();
+        let values = lowercase.split(',').filter(|part| !part.is_empty()).map(str::to_owned).collect();
         let is_state =
             |part: &str| State::names().any(|name| name.starts_with(part)) || OTHER_STATES.contains(part);
         let test = match field.to_ascii_lowercase().as_str() {
             "state" | "status" if value.is_empty() || !lowercase.split(',').all(is_state) => {
-                return Err(format!(
-                    "state: takes {}, or part of a status",
-                    Vec::from_iter(State::names()).join(", ")
-                ));
+                let names = Vec::from_iter(State::names()).join(", ");
+                return Err(format!("state: takes {names}, or part of a status"));
             }
             "tag" if value.is_empty() => return Err("tag: takes KEY, KEY=VALUE or KEY=PREFIX*".to_owned()),
             "type" | "zone" | "name" | "id" | "ip" | "region" | "account" if value.is_empty() => {
                 return Err(format!("{field}: needs a value"));
             }
-            "state" | "status" => Self::State(alternatives()),
-            "region" => Self::Region(alternatives()),
-            "account" => Self::Account(alternatives()),
-            "type" => Self::Type(alternatives()),
-            "zone" => Self::Zone(alternatives()),
-            "name" => Self::Name(lowercase),
-            "id" => Self::Id(lowercase),
-            "ip" => Self::Ip(lowercase),
-            "tag" => {
-                let (key, value) =
-                    value.split_once('=').map_or((value, None), |(key, value)| (key, Some(folded(value))));
-                Self::Tag { key: folded(key), value }
+            "state" | "status" => Self::Field(has_state, values),
+            "region" => Self::Field(|it, wanted| it.key().scope.region.starts_with(wanted), values),
+            "account" => Self::Field(|it, wanted| it.key().scope.account.starts_with(wanted), values),
+            "type" => Self::Field(has_type, values),
+            "zone" => Self::Field(is_in_zone, values),
+            "name" => {
+                Self::Field(|it, wanted| it.name().is_some_and(|it| contains(it, wanted)), vec![lowercase])
             }
-            "is" if State::named(&lowercase) != State::Unknown => Self::State(vec![lowercase]),
-            "is" => match Audit::NAMES
-                .iter()
-                .find(|(name, _)| !value.is_empty() && name.starts_with(&lowercase))
-            {
-                Some((_, audit)) => Self::Is(*audit),
-                None => return Err(format!("is: takes {}", Audit::NAMES.map(|(name, _)| name).join(", "))),
+            "id" => Self::Field(|it, wanted| contains(&it.key().id, wanted), vec![lowercase]),
+            "ip" => Self::Field(has_address, vec![lowercase]),
+            "tag" => match value.split_once('=') {
+                Some((key, value)) => Self::Tag { key: folded(key), value: Some(folded(value)) },
+                None => Self::Tag { key: folded(value), value: None },
+            },
+            "is" if State::named(&lowercase) != State::Unknown => Self::Field(has_state, vec![lowercase]),
+            "is" => match Audit::iter().find(|it| !value.is_empty() && it.as_ref().starts_with(&lowercase)) {
+                Some(audit) => Self::Is(audit),
+                None => return Err(format!("is: takes {}", Audit::VARIANTS.join(", "))),
             },
             _ => return Err(format!("no field {field}: try {FIELDS}")),
         };
@@ -336,7 +260,29 @@ impl Test {
     }
 }
 
-/// `t3` takes in `t3a` too, `t3.` does not, and `.large` is that size of any family.
+fn has_state(resource: &Resource, wanted: &str) -> bool {
+    // A stack's status has several words.
+    let matches = if resource.stack().is_some() { contains } else { starts_with };
+    resource.states().into_iter().any(|state| matches(state, wanted))
+}
+
+fn has_type(resource: &Resource, wanted: &str) -> bool {
+    let Some(it) = resource.environment() else {
+        return resource.instance().is_some_and(|it| is_of_type(&it.instance_type, wanted));
+    };
+    contains(it.type_name(), wanted) || it.compute.instance_types.iter().any(|name| is_of_type(name, wanted))
+}
+
+fn is_in_zone(resource: &Resource, wanted: &str) -> bool {
+    resource.instance().and_then(|it| it.zone.as_deref()).is_some_and(|zone| zone.ends_with(wanted))
+}
+
+fn has_address(resource: &Resource, wanted: &str) -> bool {
+    let addresses = resource.instance().into_iter().flat_map(|it| [&it.private_ip, &it.public_ip]);
+    addresses.flatten().any(|address| address.starts_with(wanted))
+}
+
+/// `t3` matches `t3a` too, `t3.` does not, and `.large` is that size of any family.
 fn is_of_type(name: &str, wanted: &str) -> bool {
     let (family, size) = name.split_once('.').unwrap_or((name, ""));
     match wanted.split_once('.') {
@@ -347,8 +293,8 @@ fn is_of_type(name: &str, wanted: &str) -> bool {
     }
 }
 
-/// Whole values only, so that `prod` never takes in `production-test`. A final `*` makes it a prefix,
-/// and commas part alternatives.
+/// Whole values only, so that `prod` never matches `production-test`. A final `*` makes it a prefix,
+/// and commas separate alternatives.
 fn tag_value_matches(text: &str, wanted: &str) -> bool {
     let matches = |wanted: &str| {
         text.eq_ignore_ascii_case(wanted)
@@ -357,22 +303,14 @@ fn tag_value_matches(text: &str, wanted: &str) -> bool {
     matches(wanted) || wanted.split(',').any(|part| !part.is_empty() && matches(part))
 }
 
-fn addresses(instance: &Instance) -> impl Iterator<Item = &str> {
-    [&instance.private_ip, &instance.public_ip].into_iter().flatten().map(String::as_str)
-}
-
 fn starts_with(text: &str, prefix: &str) -> bool {
     text.as_bytes().get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix.as_bytes()))
 }
 
 fn contains(text: &str, lowercase: &str) -> bool {
-    if text.is_ascii() {
-        lowercase.is_empty()
-            || text
-                .as_bytes()
-                .windows(lowercase.len())
-                .any(|part| part.eq_ignore_ascii_case(lowercase.as_bytes()))
-    } else {
-        text.to_lowercase().contains(lowercase)
+    if !text.is_ascii() {
+        return text.to_lowercase().contains(lowercase);
     }
+    let wanted = lowercase.as_bytes();
+    wanted.is_empty() || text.as_bytes().windows(wanted.len()).any(|part| part.eq_ignore_ascii_case(wanted))
 }

@@ -18,10 +18,8 @@ pub fn validate_selector(selector: &Selector) -> Result<(), Error> {
     }
     let alternatives: usize = selector.any_of.iter().map(|filter| filter.values.len()).sum();
     if selector.tags.len() + selector.filters.len() + alternatives > VALUES_PER_SEARCH {
-        return Err(Error::bad_input(
-            ErrorCode::Selector,
-            format!("a selector takes at most {VALUES_PER_SEARCH} tags and filters"),
-        ));
+        let message = format!("a selector takes at most {VALUES_PER_SEARCH} tags and filters");
+        return Err(Error::bad_input(ErrorCode::Selector, message));
     }
     Ok(())
 }
@@ -39,8 +37,32 @@ pub fn describe(selector: &Selector) -> String {
     plain.chain(pairs).chain(any_of).collect::<Vec<_>>().join(" ")
 }
 
+/// The resources of one kind that the selector matches; all of them if it is empty. It also asks
+/// for what their rows show: job queues, and protection flags if those are wanted.
+pub fn list(
+    kind: Kind,
+    selector: &Selector,
+    protection: bool,
+    lookup: &Lookup<'_>,
+) -> Result<Vec<Resource>, Error> {
+    let found = match selector.is_empty().then(|| lookup.listing(Read::all(kind))) {
+        Some(Known::Failed(error)) => return Err(error.to_error(&format!("list {}s", kind.noun()))),
+        Some(all) => all.value().unwrap_or_default().to_vec(),
+        None => select(selector, lookup)?.into_iter().cloned().collect(),
+    };
+    for environment in found.iter().filter_map(Resource::environment) {
+        lookup.job_queues(&environment.key);
+    }
+    for resource in found.iter().filter(|_| protection) {
+        for which in kind.row().protections {
+            lookup.protection(resource.key(), *which);
+        }
+    }
+    Ok(found)
+}
+
 /// What the selector matches, as far as it has been read. A failed read is an error, since a
-/// partial list must never pass for the whole.
+/// partial list must never be taken for a complete one.
 pub fn select<'a>(selector: &Selector, lookup: &Lookup<'a>) -> Result<Vec<&'a Resource>, Error> {
     let listing = |read: Read, doing: &str| match lookup.listing(read) {
         Known::Is(resources) => Ok(resources),
@@ -51,10 +73,8 @@ pub fn select<'a>(selector: &Selector, lookup: &Lookup<'a>) -> Result<Vec<&'a Re
     if selector.selects_instances() {
         let (conditions, repeated) = conditions(selector);
         for search in searches(selector, &conditions) {
-            let found = listing(Read::Instances(search), "list instances")?;
-            selection.extend(
-                found.iter().filter(|found| found.instance().is_some_and(|it| matches(selector, it))),
-            );
+            let found = listing(Read::Instances(search), "list instances")?.iter();
+            selection.extend(found.filter(|it| it.instance().is_some_and(|it| matches(selector, it))));
         }
         for filter in repeated {
             let passing: HashSet<_> =
@@ -77,10 +97,9 @@ pub fn select<'a>(selector: &Selector, lookup: &Lookup<'a>) -> Result<Vec<&'a Re
 fn conditions(selector: &Selector) -> (Vec<Filter>, Vec<Filter>) {
     let mut first = BTreeMap::new();
     let mut repeated = Vec::new();
-    let tags = selector.tags.iter().map(|(key, value)| (format!("tag:{key}"), literal(value)));
-    let single = tags
-        .chain(selector.filters.iter().cloned())
-        .map(|(name, value)| Filter { name, values: vec![value] });
+    let tags = selector.tags.iter().map(|(key, value)| (format!("tag:{key}"), escape_wildcards(value)));
+    let single = tags.chain(selector.filters.iter().cloned());
+    let single = single.map(|(name, value)| Filter { name, values: vec![value] });
     for filter in single.chain(selector.any_of.iter().cloned()) {
         let name = filter.name.clone();
         let taken = (name == "tag:Name" && !selector.names.is_empty())
@@ -119,11 +138,11 @@ fn by_id_and_name(selector: &Selector) -> impl Iterator<Item = Filter> {
     let given = named.into_iter().filter(|(_, values)| !values.is_empty());
     given.map(|(name, values)| Filter {
         name: name.to_owned(),
-        values: values.iter().map(|it| literal(it)).collect(),
+        values: values.iter().map(|it| escape_wildcards(it)).collect(),
     })
 }
 
-fn literal(text: &str) -> String {
+fn escape_wildcards(text: &str) -> String {
     text.replace('\\', r"\\").replace('*', r"\*").replace('?', r"\?")
 }
 
@@ -135,7 +154,7 @@ fn matches(selector: &Selector, instance: &Instance) -> bool {
     (unnamed || by_id || by_name) && selector.tags.iter().all(|(key, value)| instance.tag(key) == Some(value))
 }
 
-/// The ids and names in the selector that none of `found` answers to.
+/// The ids and names in the selector that match none of `found`.
 pub fn unmatched(selector: &Selector, found: &[&Resource]) -> Vec<(Kind, String)> {
     let ids: HashSet<_> = found.iter().map(|it| (it.key().kind, &*it.key().id)).collect();
     let names: HashSet<_> = found.iter().filter_map(|it| Some((it.key().kind, it.name()?))).collect();

@@ -1,4 +1,4 @@
-//! EC2's wildcards, for judging an instance that EC2 cannot be asked about yet.
+//! EC2's wildcards, for matching an instance that EC2 does not list yet.
 
 /// `*` is any run of characters, `?` any one, and a backslash makes the next one literal.
 pub fn wildcard_matches(pattern: &str, text: &str) -> bool {

@@ -1,12 +1,14 @@
-//! What plain text in a filter is looked for in, gathered once for each row.
+//! The searchable text of a row, and how a filter's plain words match it.
+
+use std::cell::Cell;
 
 use crate::kinds::Resource;
 
-/// These come before each value, and before each tag's key. Neither is let into the text itself.
+/// These come before each value, and before each tag's key. [`folded`] keeps both out of the text.
 const SEPARATOR: char = '\0';
 const KEY_SEPARATOR: char = '\u{1}';
 
-/// In lower case and in one piece of memory, since each key searches all of a fleet.
+/// One lower-case string, since every key press searches the whole fleet.
 pub struct Words {
     /// The label, the id, other values, and then the tags.
     text: Box<str>,
@@ -40,39 +42,32 @@ impl Words {
         &self.text[self.label_end + 1..self.id_end]
     }
 
-    /// At the start of a word of the label, or of another value.
-    pub(super) fn begin_with(&self, word: &Word) -> bool {
-        let label = self.label();
-        let starts_a_word = |(at, _)| !label[..at].ends_with(char::is_alphanumeric);
-        // Most rows have the word nowhere, and that search is much the quickest.
-        self.text.contains(word.text())
-            && (label.starts_with(word.text())
-                || self.text.contains(&word.0)
-                || label.match_indices(word.text()).any(starts_a_word))
+    pub(super) fn matches(&self, word: &Word, mode: MatchMode) -> bool {
+        let (label, wanted) = (self.label(), word.text());
+        let starts_a_value = || self.text.contains(&word.after_separator);
+        let is_boundary = |(at, _)| !label[..at].ends_with(char::is_alphanumeric);
+        let starts_a_word = || label.starts_with(wanted) || label.match_indices(wanted).any(is_boundary);
+        // A short word would be found in almost any id.
+        let is_in_id = || wanted.len() >= 4 && self.id().contains(wanted);
+        match mode {
+            // Most rows have the word nowhere, and that search is much the quickest.
+            MatchMode::WordStart => self.text.contains(wanted) && (starts_a_word() || starts_a_value()),
+            MatchMode::Substring => label.contains(wanted) || starts_a_value() || is_in_id(),
+            MatchMode::Fuzzy => {
+                let mut letters = label.chars();
+                wanted.chars().all(|wanted| letters.any(|letter| letter == wanted))
+            }
+        }
     }
 
-    /// The values of the tags whose key is `key` in some case.
+    /// The values of the tags with this key, ignoring case.
     pub(super) fn tag_values(&self, key: &str) -> impl Iterator<Item = &str> {
-        self.text
-            .split(KEY_SEPARATOR)
-            .skip(1)
-            .filter_map(move |tag| tag.strip_prefix(key)?.strip_prefix(SEPARATOR))
-    }
-
-    /// The label has its letters, in order.
-    pub(super) fn resemble(&self, word: &Word) -> bool {
-        let mut letters = self.label().chars();
-        word.text().chars().all(|wanted| letters.any(|letter| letter == wanted))
-    }
-
-    /// A short word would be found in almost any id.
-    pub(super) fn contain(&self, word: &Word) -> bool {
-        self.label().contains(word.text())
-            || self.text.contains(&word.0)
-            || (word.text().len() >= 4 && self.id().contains(word.text()))
+        let tags = self.text.split(KEY_SEPARATOR).skip(1);
+        tags.filter_map(move |tag| tag.strip_prefix(key)?.strip_prefix(SEPARATOR))
     }
 }
 
+/// In lower case, and without the separators.
 pub(super) fn folded(text: &str) -> String {
     let lowercase = text.to_lowercase();
     if lowercase.contains([SEPARATOR, KEY_SEPARATOR]) {
@@ -82,15 +77,30 @@ pub(super) fn folded(text: &str) -> String {
     }
 }
 
-/// A word to look for, held after a separator so that the start of a value is one search.
-pub(super) struct Word(String);
+/// Each word uses the strictest mode that finds a row, so that `db` does not bring `sandbox` into a bulk edit.
+#[derive(Clone, Copy)]
+pub(super) enum MatchMode {
+    /// At the start of a word of the label, or of another value.
+    WordStart,
+    /// Also anywhere in the label or the id.
+    Substring,
+    /// The label has its letters, in order.
+    Fuzzy,
+}
+
+/// A word to look for.
+pub(super) struct Word {
+    /// With a separator in front, so that one search finds it at the start of any value.
+    after_separator: String,
+    pub mode: Cell<MatchMode>,
+}
 
 impl Word {
     pub fn new(text: &str) -> Self {
-        Self(format!("{SEPARATOR}{}", folded(text)))
+        Self { after_separator: format!("{SEPARATOR}{}", folded(text)), mode: MatchMode::WordStart.into() }
     }
 
     pub fn text(&self) -> &str {
-        &self.0[1..]
+        &self.after_separator[1..]
     }
 }

@@ -26,23 +26,16 @@ pub fn commands(draft: &Draft, plan: &Plan, context: &[String]) -> String {
             risks.extend(change.into_iter().flat_map(|change| change.risks()).filter(|_| takes_down));
         }
     }
-    let command = |verb: Vec<String>, selector: Vec<String>, risks: Consent| {
-        let allow = risks.into_iter().flat_map(|risk| ["--allow".to_owned(), risk.to_string()]);
-        let words = ["refit".to_owned()]
-            .into_iter()
-            .chain(verb)
-            .chain(selector)
-            .chain(allow)
-            .chain(context.iter().cloned());
+    let commands = groups.into_iter().map(|((_, verb, _), (selector, risks))| {
+        let allow = risks.into_iter().flat_map(|risk| ["--allow".to_owned(), risk.to_string()]).collect();
+        let words = [vec!["refit".to_owned()], verb, selector, allow, context.to_vec()].concat();
         // Only a NUL cannot be quoted, and no shell could pass one on.
-        let quoted: Vec<_> = words.map(|word| quote(&word.replace('\0', ""))).collect();
-        quoted.join(" ")
-    };
-    let commands = groups.into_iter().map(|((_, verb, _), (selector, risks))| command(verb, selector, risks));
+        words.iter().map(|word| quote(&word.replace('\0', ""))).collect::<Vec<_>>().join(" ")
+    });
     commands.chain(left_out(draft)).collect::<Vec<_>>().join("\n")
 }
 
-/// A comment, so that the commands do not pass for the whole of what is staged.
+/// A shell comment that lists the staged fields which no command sets.
 fn left_out(draft: &Draft) -> Option<String> {
     let has_no_verb = |field: &Field| {
         !matches!(field, Field::InstanceType | Field::State | Field::Protection(_) | Field::Tag(_))
@@ -55,11 +48,7 @@ fn left_out(draft: &Draft) -> Option<String> {
 
 fn quote(word: &str) -> String {
     let plain = |letter: char| letter.is_ascii_alphanumeric() || "-_.:/=@".contains(letter);
-    if word.chars().all(plain) {
-        word.to_owned()
-    } else {
-        shlex::try_quote(word).unwrap_or_default().into_owned()
-    }
+    if word.chars().all(plain) { word.into() } else { shlex::try_quote(word).unwrap_or_default().into() }
 }
 
 fn select(key: &ResourceKey, name: Option<&str>) -> [String; 2] {
@@ -67,7 +56,7 @@ fn select(key: &ResourceKey, name: Option<&str>) -> [String; 2] {
     [key.kind.row().flag, name].map(str::to_owned)
 }
 
-/// A value is written out only once the plan has shown that it is no secret.
+/// A parameter's value is written out only if the plan shows that it is not a secret.
 fn stack_verbs(edit: &Edit, change: Option<&Change>) -> [Vec<String>; 2] {
     let parameter = |key: &String| {
         let field = Field::Stack(StackField::Parameter(key.clone()));
@@ -95,11 +84,7 @@ fn verbs(edit: &Edit) -> [Vec<String>; 7] {
     let set = tags.set.iter().map(|(key, value)| format!("--set={key}={value}"));
     let remove = tags.remove.iter().map(|key| format!("--remove={key}"));
     let rename = tags.rename.iter().map(|(old, new)| format!("--rename={old}={new}"));
-    let tag = if tags.is_empty() {
-        Vec::new()
-    } else {
-        words(&["tag"]).into_iter().chain(set).chain(remove).chain(rename).collect()
-    };
+    let tag = words(&["tag"]).into_iter().chain(set).chain(remove).chain(rename).collect();
     let protection = |which, on, verb: &[&str]| {
         if edit.protection.get(&which) == Some(&on) { words(verb) } else { Vec::new() }
     };
@@ -111,7 +96,7 @@ fn verbs(edit: &Edit) -> [Vec<String>; 7] {
         _ => Vec::new(),
     };
     [
-        tag,
+        if tags.is_empty() { Vec::new() } else { tag },
         protection(Protection::Termination, true, &["protect"]),
         protection(Protection::Termination, false, &["unprotect"]),
         protection(Protection::Stop, false, &["unprotect", "--stop"]),

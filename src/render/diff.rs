@@ -10,17 +10,17 @@ use crate::kinds::{
     stack::{Stack, StackField},
 };
 use crate::model::{
-    Action, Change, Code, Consent, Direction, Fate, Field, FieldChange, Finding, Grade, Identity, Plan,
-    Purpose, Run, Scope, Value,
+    Action, Change, Code, Consent, Cost, Direction, Fate, Field, FieldChange, Finding, Grade, Identity, Plan,
+    Purpose, Remedy, Run, Scope, Value,
 };
 
-/// A longer tag key pushes its value along, rather than every other row's.
+/// A longer label overflows in its own row, and does not widen the others.
 const MAX_LABEL_WIDTH: usize = 22;
 
 /// The heading of one region's changes, in a plan that has several.
 pub fn place(scope: &Scope, with_account: bool) -> Line {
     let account = if with_account { format!("{} · ", scope.account) } else { String::new() };
-    Line::of(Tone::Dim, "── ").add(Tone::Accent, format!("{account}{}", scope.region)).add(Tone::Dim, " ──")
+    Line::of(Tone::Dim, "── ").add(Tone::Accent, format!("{account}{}", scope.region)).dim(" ──")
 }
 
 /// The account, and the regions that the plan changes.
@@ -37,20 +37,13 @@ pub fn target_of(identity: &Identity, plan: &Plan) -> Line {
 
 pub fn target(identity: &Identity) -> Line {
     let Identity { scope, profile, region_source, endpoint, .. } = identity;
-    let aside = |text: &str| if text.is_empty() { String::new() } else { format!(" ({text})") };
     let label = identity.guard.label.as_deref().map(|label| format!("{label} · ")).unwrap_or_default();
-    let line = Line::of(Tone::Warn, label)
-        .add(Tone::Dim, "account ")
-        .add(Tone::Strong, &*scope.account)
-        .add(Tone::Dim, aside(profile));
-    let line = line
-        .add(Tone::Dim, " · region ")
-        .add(Tone::Strong, &*scope.region)
-        .add(Tone::Dim, aside(region_source));
-    if endpoint.is_empty() { line } else { line.add(Tone::Dim, " · ").plain(endpoint) }
+    let line = Line::of(Tone::Warn, label).dim("account ").add(Tone::Strong, &*scope.account).aside(profile);
+    let line = line.dim(" · region ").add(Tone::Strong, &*scope.region).aside(region_source);
+    line.detail(Some(endpoint).filter(|endpoint| !endpoint.is_empty()))
 }
 
-/// The whole preview, for a front end that has nothing to put between the changes.
+/// The whole preview, as the command line prints it.
 pub fn plan(identity: &Identity, plan: &Plan, consent: &Consent) -> Vec<Line> {
     let mut lines = vec![target_of(identity, plan)];
     let (spans_regions, mut region) = (plan.regions().len() > 1, None);
@@ -58,13 +51,13 @@ pub fn plan(identity: &Identity, plan: &Plan, consent: &Consent) -> Vec<Line> {
     lines.extend(plan.headcounts.iter().map(launch::headcount));
     let mut last_launch: Option<(&Change, Vec<String>)> = None;
     for each in &plan.changes {
-        let mut told = change_but(each, consent, Detail::Full, Some(Code::TooMany));
-        let body: Vec<_> = told.iter().skip(1).map(Line::text).collect();
+        let mut own_lines = change_without(each, consent, Detail::Full, Some(Code::TooMany));
+        let body: Vec<_> = own_lines.iter().skip(1).map(Line::text).collect();
         if let Some((first, same)) = &last_launch
             && each.launch().is_some()
             && (&first.key.scope, same) == (&each.key.scope, &body)
         {
-            lines.push(told.swap_remove(0).add(Tone::Dim, format!(", the same as {}", first.label())));
+            lines.push(own_lines.swap_remove(0).dim(format!(", the same as {}", first.label())));
             continue;
         }
         last_launch = each.launch().map(|_| (each, body));
@@ -72,11 +65,11 @@ pub fn plan(identity: &Identity, plan: &Plan, consent: &Consent) -> Vec<Line> {
         if spans_regions && region.replace(&each.key.scope) != Some(&each.key.scope) {
             lines.push(place(&each.key.scope, false));
         }
-        lines.extend(told);
+        lines.extend(own_lines);
     }
     lines.extend(remarks(plan));
     lines.push(Line::default());
-    // It blocks every change, but is about the plan.
+    // Every change carries this blocker, but it is about the plan, so it is shown once.
     let too_many = plan.changes.iter().flat_map(|each| &each.findings).find(|it| it.code == Code::TooMany);
     lines.extend(too_many.into_iter().flat_map(|it| finding(it, Detail::Full)));
     lines.extend(totals(plan, consent, &identity.prices));
@@ -87,8 +80,7 @@ pub fn plan(identity: &Identity, plan: &Plan, consent: &Consent) -> Vec<Line> {
 pub fn remarks(plan: &Plan) -> Vec<Line> {
     let mut lines = Vec::new();
     for remark in &plan.remarks {
-        let heading = Line::of(Tone::Dim, "= ").hang().join(title(remark)).add(Tone::Dim, "  unchanged");
-        lines.extend([Line::default(), heading]);
+        lines.extend([Line::default(), heading(Tone::Dim, "=", remark).dim("  unchanged")]);
         lines.extend(remark.findings.iter().flat_map(|it| finding(it, Detail::Full)));
     }
     lines
@@ -113,35 +105,34 @@ pub fn title(change: &Change) -> Line {
         kind => kind.noun(),
     };
     let name = Line::of(Tone::Strong, change.label());
-    if kind.is_empty() { name } else { name.add(Tone::Dim, format!("  {kind}")) }
+    if kind.is_empty() { name } else { name.dim(format!("  {kind}")) }
+}
+
+pub(super) fn heading(tone: Tone, mark: &str, change: &Change) -> Line {
+    Line::of(tone, format!("{mark} ")).hang().join(title(change))
 }
 
 pub fn change(change: &Change, consent: &Consent, detail: Detail) -> Vec<Line> {
-    change_but(change, consent, detail, None)
+    change_without(change, consent, detail, None)
 }
 
-fn change_but(change: &Change, consent: &Consent, detail: Detail, told_later: Option<Code>) -> Vec<Line> {
+fn change_without(change: &Change, consent: &Consent, detail: Detail, omitted: Option<Code>) -> Vec<Line> {
+    let is_new = matches!(change.fate(), Some(Fate::Created | Fate::Launched));
     let heading = match change.is_blocked(consent) {
-        true => Line::of(Tone::Bad, "✗ ").hang().join(title(change)).add(Tone::Bad, "  blocked"),
-        false if change.has_risk(Code::Terminate) => Line::of(Tone::Bad, "- ").hang().join(title(change)),
-        false if matches!(change.fate(), Some(Fate::Created | Fate::Launched)) => {
-            Line::of(Tone::Good, "+ ").hang().join(title(change))
-        }
-        false => Line::of(Tone::Changed, "~ ").hang().join(title(change)),
+        true => heading(Tone::Bad, "✗", change).add(Tone::Bad, "  blocked"),
+        false if change.has_risk(Code::Terminate) => heading(Tone::Bad, "-", change),
+        false if is_new => heading(Tone::Good, "+", change),
+        false => heading(Tone::Changed, "~", change),
     };
-    let mut lines = vec![match change.resumed {
-        Some(Direction::Back) => heading.add(Tone::Warn, "  going back"),
-        _ => heading,
-    }];
+    let direction = if change.resumed == Some(Direction::Back) { "  going back" } else { "" };
+    let mut lines = vec![heading.add(Tone::Warn, direction)];
     lines.extend(fields(change));
     lines.extend(change.stack.iter().flat_map(|plan| super::stack::changes::plan(plan, detail)));
     if detail == Detail::Full && !change.has_blocker() {
-        // A launch usually brings its settings with it, and their steps are then passed over.
-        let name = |action: &Action| match (change.launch(), action) {
-            (None, _) | (_, Action::Instance(InstanceAction::Launch(_) | InstanceAction::Stop)) => {
-                action.to_string()
-            }
-            _ => format!("{action} if needed"),
+        // A launch usually applies its settings itself, and their steps are then skipped.
+        let name = |action: &Action| match action {
+            Action::Instance(InstanceAction::Launch(_) | InstanceAction::Stop) => action.to_string(),
+            _ => format!("{action}{}", if change.launch().is_some() { " if needed" } else { "" }),
         };
         let steps: Vec<_> = change.remaining_steps().map(|step| name(&step.action)).collect();
         let steps = match (steps.is_empty(), change.resumed) {
@@ -149,38 +140,37 @@ fn change_but(change: &Change, consent: &Consent, detail: Detail, told_later: Op
             (true, Some(_)) => "none are left; it is read back and released".to_owned(),
             (true, None) => "none: it was never started, and is dropped from the run".to_owned(),
         };
-        lines.push(rows_of(change)("  ", Tone::Dim, "steps").add(Tone::Dim, steps));
+        lines.push(row_starter(change)("  ", Tone::Dim, "steps").dim(steps));
     }
-    // Beside a blocker, what the change would have risked is beside the point.
-    let relevant =
-        change.findings.iter().filter(|it| Some(it.code) != told_later).filter(|it| {
-            !change.has_blocker() || it.grade == Grade::Blocker || it.code == Code::Irreversible
-        });
-    lines.extend(relevant.flat_map(|it| finding(it, detail)));
+    // A blocked change will not run, so its risks and warnings are left out.
+    let matters =
+        |it: &&Finding| !change.has_blocker() || it.grade == Grade::Blocker || it.code == Code::Irreversible;
+    let findings = change.findings.iter().filter(|it| Some(it.code) != omitted).filter(matters);
+    lines.extend(findings.flat_map(|it| finding(it, detail)));
     lines
 }
 
 /// Begins a row with a mark and a label, padded to the width that all of the change's rows share.
-fn rows_of(change: &Change) -> impl Fn(&str, Tone, &str) -> Line {
+fn row_starter(change: &Change) -> impl Fn(&str, Tone, &str) -> Line {
     let labels = change.fields.iter().map(|field| Line::of(Tone::Plain, field.field.to_string()).width());
-    let least = if change.launch().is_some() { "private IP" } else { "steps" };
+    let shortest = if change.launch().is_some() { "private IP" } else { "steps" };
     let has_long_labels =
         change.stack.is_some() || change.fields.iter().any(|it| matches!(it.field, Field::Interface(_)));
-    let most = if has_long_labels { MAX_LABEL_WIDTH + "parameter ".len() } else { MAX_LABEL_WIDTH };
-    let width = labels.max().unwrap_or(0).clamp(least.len(), most);
+    let max_width = if has_long_labels { MAX_LABEL_WIDTH + "parameter ".len() } else { MAX_LABEL_WIDTH };
+    let width = labels.max().unwrap_or(0).clamp(shortest.len(), max_width);
     move |mark, tone, label| {
-        Line::of(tone, format!("  {mark}")).add(Tone::Dim, label).pad_to(4 + width).plain("  ").hang()
+        Line::of(tone, format!("  {mark}")).dim(label).pad_to(4 + width).plain("  ").hang()
     }
 }
 
 pub fn fields(change: &Change) -> Vec<Line> {
     let mut lines = Vec::new();
-    let row = rows_of(change);
+    let row = row_starter(change);
     let mut fields: Vec<_> = change.fields.iter().collect();
-    // The template's diff follows these rows, and belongs under its own.
+    // The template's row goes last, since the template's diff follows these rows.
     fields.sort_by_key(|it| it.field == Field::Stack(StackField::Template));
     for FieldChange { field, before, after } in fields {
-        // The heading has a new instance's name, and without it a screen can tell like launches once.
+        // The heading already shows the name. Without this row, identical launches can be shown once.
         if change.launch().is_some() && *field == Field::Tag("Name".into()) && change.name.is_some() {
             continue;
         }
@@ -194,23 +184,18 @@ pub fn fields(change: &Change) -> Vec<Line> {
             _ => row("  ", Tone::Plain, &label).join(shift(&before.to_string(), &after.to_string())),
         });
         if *field == Field::InstanceType {
-            let price = change.cost.map(|cost| match cost.monthly_difference() {
-                Some(sum) => format!(
-                    "{}/month{}",
-                    words::dollar_difference(sum),
-                    if cost.billed { "" } else { " once running" }
-                ),
-                None => "price unknown".to_owned(),
-            });
-            let notes: Vec<_> = change.type_note.iter().cloned().chain(price).collect();
-            lines.extend(
-                (!notes.is_empty()).then(|| row("  ", Tone::Plain, "").add(Tone::Dim, notes.join(", "))),
-            );
+            let notes: Vec<_> = change.type_note.iter().cloned().chain(change.cost.map(price)).collect();
+            lines.extend((!notes.is_empty()).then(|| row("  ", Tone::Plain, "").dim(notes.join(", "))));
             let parts = change.launch().into_iter().flat_map(launch::rows);
             lines.extend(parts.map(|(label, text)| row("+ ", Tone::Good, label).add(Tone::Good, text)));
         }
     }
     lines
+}
+
+fn price(cost: Cost) -> String {
+    let Some(sum) = cost.monthly_difference() else { return "price unknown".to_owned() };
+    format!("{}/month{}", words::dollar_difference(sum), if cost.billed { "" } else { " once running" })
 }
 
 /// A stack's state, in the words of a request file.
@@ -224,21 +209,23 @@ pub fn finding(finding: &Finding, detail: Detail) -> Vec<Line> {
         Grade::Risk => ("!", Tone::Warn, format!("{} risk", finding.code)),
         Grade::Warning => ("·", Tone::Accent, finding.code.to_string()),
     };
-    let mut lines = vec![
-        Line::of(tone, format!("  {mark} ")).hang().add(tone, format!("{label}: ")).plain(&finding.message),
-    ];
-    let remedy =
-        finding.remedy.as_ref().filter(|_| detail == Detail::Full || finding.grade == Grade::Blocker);
+    let line = Line::of(tone, format!("  {mark} ")).hang().add(tone, format!("{label}: "));
+    let mut lines = vec![line.plain(&finding.message)];
+    if detail == Detail::Full || finding.grade == Grade::Blocker {
+        lines.extend(finding.remedy.iter().map(|remedy| remedy_line(Tone::Dim, remedy)));
+    }
     lines
-        .extend(remedy.map(|remedy| Line::of(Tone::Dim, "    ↳ ").hang().add(Tone::Dim, remedy.to_string())));
-    lines
+}
+
+pub(super) fn remedy_line(tone: Tone, remedy: &Remedy) -> Line {
+    Line::of(tone, "    ↳ ").hang().add(tone, remedy.to_string())
 }
 
 /// How much will change, how long it should take, and what it will cost.
 pub fn totals(plan: &Plan, consent: &Consent, price_basis: &str) -> Vec<Line> {
     let warnings = plan.warnings.iter().flat_map(|it| finding(it, Detail::Full));
     let unmet = unmet(plan).map(|text| Line::of(Tone::Warn, "Not met: ").hang().plain(text));
-    warnings.chain(sums(plan, consent, price_basis)).chain(unmet).collect()
+    warnings.chain(summary(plan, consent, price_basis)).chain(unmet).collect()
 }
 
 /// The first way in which the request will not be met, and how many others there are.
@@ -261,33 +248,30 @@ fn nothing_to_undo(run: &Run) -> String {
     }
 }
 
-fn sums(plan: &Plan, consent: &Consent, price_basis: &str) -> Vec<Line> {
+fn summary(plan: &Plan, consent: &Consent, price_basis: &str) -> Vec<Line> {
     if let (Purpose::Undo { .. }, Some(run), []) = (&plan.purpose, &plan.origin, plan.changes.as_slice()) {
         return vec![Line::of(Tone::Good, "No changes: ").plain(nothing_to_undo(run))];
     }
     if plan.changes.is_empty() {
+        let matched = format!("{} matched", words::count(plan.matched.len(), "resource"));
         let matched = match plan.matched.len() {
             0 if !plan.warnings.is_empty() => "nothing matched".to_owned(),
             0 => "there is nothing left to do".to_owned(),
-            count if !plan.remarks.is_empty() => {
-                format!("{} matched, {} with a warning", words::count(count, "resource"), plan.remarks.len())
-            }
-            count if !plan.warnings.is_empty() => format!("{} matched", words::count(count, "resource")),
-            count => format!("{} matched, already as requested", words::count(count, "resource")),
+            _ if !plan.remarks.is_empty() => format!("{matched}, {} with a warning", plan.remarks.len()),
+            _ if !plan.warnings.is_empty() => matched,
+            _ => format!("{matched}, already as requested"),
         };
         let tone = if plan.unmet().is_empty() { Tone::Good } else { Tone::Strong };
         return vec![Line::of(tone, "No changes: ").plain(matched)];
     }
     let (ready, blocked) = (plan.ready(consent).count(), plan.blocked(consent).count());
     let launching = plan.ready(consent).filter(|change| change.launch().is_some()).count();
-    let mut line = Line::of(
-        Tone::Strong,
-        match (launching, ready - launching) {
-            (0, others) => format!("{others} to change"),
-            (_, 0) => format!("{launching} to launch"),
-            (_, others) => format!("{launching} to launch, {others} to change"),
-        },
-    );
+    let counts = match (launching, ready - launching) {
+        (0, others) => format!("{others} to change"),
+        (_, 0) => format!("{launching} to launch"),
+        (_, others) => format!("{launching} to launch, {others} to change"),
+    };
+    let mut line = Line::of(Tone::Strong, counts);
     if blocked > 0 {
         line = line.plain(", ").add(Tone::Bad, format!("{blocked} blocked"));
     }
@@ -296,15 +280,11 @@ fn sums(plan: &Plan, consent: &Consent, price_basis: &str) -> Vec<Line> {
     if unchanged > 0 {
         line = line.plain(format!(", {unchanged} unchanged"));
     }
-    if plan.ready(consent).filter(|change| change.is_rolling()).count() > 1 {
-        line = line.add(Tone::Dim, " · ").plain(format!("resizing {} at a time", plan.rollout.batch));
-    }
-    let estimate = plan.estimate(consent).as_secs();
-    if estimate >= 15 {
-        line = line
-            .add(Tone::Dim, " · ")
-            .plain(format!("allow about {}", words::duration(Duration::from_mins(estimate.div_ceil(60)))));
-    }
+    let rolling = plan.ready(consent).filter(|change| change.is_rolling()).count();
+    line = line.detail((rolling > 1).then(|| format!("resizing {} at a time", plan.rollout.batch)));
+    let seconds = plan.estimate(consent).as_secs();
+    let estimate = words::duration(Duration::from_mins(seconds.div_ceil(60)));
+    line = line.detail((seconds >= 15).then(|| format!("allow about {estimate}")));
     [line].into_iter().chain(cost(plan, consent, price_basis)).collect()
 }
 
@@ -318,7 +298,6 @@ pub fn cost(plan: &Plan, consent: &Consent, basis: &str) -> Option<Line> {
     };
     let storage = if plan.ready(consent).any(|it| it.launch().is_some()) { ", without storage" } else { "" };
     let total = words::dollar_difference(known.iter().sum());
-    (!known.is_empty()).then(|| {
-        Line::of(Tone::Strong, format!("{total}/month")).add(Tone::Dim, format!(" at {basis}{storage}{gaps}"))
-    })
+    let line = Line::of(Tone::Strong, format!("{total}/month")).dim(format!(" at {basis}{storage}{gaps}"));
+    (!known.is_empty()).then_some(line)
 }

@@ -1,4 +1,4 @@
-//! The parts of a launch that are no field of a diff, and the count that it rests on.
+//! The settings of a launch that are not fields of the diff, and the instance count behind it.
 
 use super::{Line, Tone};
 use crate::kinds::instance::{Headcount, Launch, Member, VolumeSpec};
@@ -12,6 +12,15 @@ pub fn rows(launch: &Launch) -> Vec<(&'static str, String)> {
     let list = |parts: Vec<Option<String>>| {
         Some(parts.into_iter().flatten().collect::<Vec<_>>().join(", ")).filter(|text| !text.is_empty())
     };
+    let placement = list(vec![
+        it.placement_group.clone(),
+        it.partition_number.map(|number| format!("partition {number}")),
+        it.tenancy.as_ref().map(|tenancy| format!("{tenancy} tenancy")),
+        it.host_id.clone(),
+    ]);
+    let user_data = it.user_data.as_ref().map(|data| {
+        format!("{} bytes from {}", data.bytes, data.file.file_name().unwrap_or_default().display())
+    });
     let rows = [
         ("template", it.launch_template.as_ref().map(|it| format!("{} version {}", it.label(), it.version))),
         ("image", it.image_id.clone()),
@@ -20,21 +29,8 @@ pub fn rows(launch: &Launch) -> Vec<(&'static str, String)> {
         ("public IP", it.assign_public_ip.map(|on| if on { "yes" } else { "no" }.to_owned())),
         ("private IP", it.private_ip_address.clone()),
         ("CPU", it.core_count.zip(it.threads_per_core).map(|(cores, threads)| cpu_layout(cores, threads))),
-        (
-            "placement",
-            list(vec![
-                it.placement_group.clone(),
-                it.partition_number.map(|number| format!("partition {number}")),
-                it.tenancy.as_ref().map(|tenancy| format!("{tenancy} tenancy")),
-                it.host_id.clone(),
-            ]),
-        ),
-        (
-            "user data",
-            it.user_data.as_ref().map(|data| {
-                format!("{} bytes from {}", data.bytes, data.file.file_name().unwrap_or_default().display())
-            }),
-        ),
+        ("placement", placement),
+        ("user data", user_data),
     ];
     let volumes = it.volumes.iter().map(|spec| ("volume", list(volume(spec))));
     let tagged = ("volumes", launch.volume_tags().map(|_| "tagged like the instance".to_owned()));
@@ -64,5 +60,5 @@ pub fn headcount(Headcount { origin, wanted, members, .. }: &Headcount) -> Line 
     let names = first_of(MOST_NAMED, members.iter().map(name));
     let line = Line::of(Tone::Dim, format!("{} ", origin.as_deref().unwrap_or("the request")))
         .plain(format!("wants {wanted} and counts {}", members.len()));
-    if names.is_empty() { line } else { line.add(Tone::Dim, format!(": {names}")) }
+    if names.is_empty() { line } else { line.dim(format!(": {names}")) }
 }

@@ -10,8 +10,8 @@ mod text;
 mod wording;
 pub mod words;
 
-use crate::model::{Error, Remedy};
-pub use text::{Detail, Line, Span, Tone, is_unsafe, visible};
+use crate::model::Error;
+pub use text::{Detail, Line, Span, Tone, column_widths, is_unsafe, visible};
 pub use wording::{Flags, Wording};
 
 pub fn error(error: &Error) -> Vec<Line> {
@@ -23,11 +23,9 @@ pub fn warning(error: &Error) -> Vec<Line> {
 }
 
 fn error_lines(heading: Line, error: &Error) -> Vec<Line> {
+    let row = |label, text: String| Line::of(Tone::Dim, label).hang().plain(text);
     let mut lines = vec![heading.hang().add(Tone::Strong, &error.message)];
-    for (label, text) in
-        [("  cause: ", error.cause.clone()), ("  hint:  ", error.hint.as_ref().map(Remedy::to_string))]
-    {
-        lines.extend(text.as_ref().map(|text| Line::of(Tone::Dim, label).hang().plain(text)));
-    }
+    lines.extend(error.cause.clone().map(|cause| row("  cause: ", cause)));
+    lines.extend(error.hint.as_ref().map(|hint| row("  hint:  ", hint.to_string())));
     lines
 }

@@ -4,11 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{
-    Line, Tone,
-    diff::{self, Detail},
-    words,
-};
+use super::{Detail, Line, Tone, diff, words};
 use crate::kinds::stack::{Stack, StackField};
 use crate::model::{
     Change, ChangeLog, Error, ErrorCode, Field, Holder, Outcome, Run, RunState, RunSummary, Status,
@@ -41,32 +37,19 @@ fn mark(status: Status) -> (Tone, &'static str) {
 /// The result for one resource.
 pub fn outcome(change: &Change, outcome: &Outcome) -> Vec<Line> {
     let (tone, symbol) = mark(outcome.status);
-    let heading = Line::of(tone, format!("{symbol} ")).hang().join(diff::title(change));
-    let mut heading = heading.add(tone, format!("  {}", outcome.status.label()));
-    if let Some(id) = &outcome.launched {
-        heading = heading.add(Tone::Dim, " · ").plain(id);
-    }
-    if outcome.left_stopped {
-        heading = heading.add(
-            Tone::Bad,
-            if outcome.status == Status::Unknown { " · MAY BE LEFT STOPPED" } else { " · LEFT STOPPED" },
-        );
-    }
-    if let Some(seconds) = outcome.downtime_seconds {
-        heading = heading
-            .add(Tone::Dim, " · ")
-            .plain(format!("down {}", words::duration(Duration::from_secs(seconds))));
-    }
-    if let Some(address) = &outcome.new_public_ip {
-        heading = heading.add(Tone::Dim, " · ").plain(if outcome.launched.is_some() {
-            address.clone()
-        } else {
-            format!("new IP {address}")
-        });
-    }
-    let indented = |tone, text: &str| Line::of(Tone::Plain, "    ").hang().add(tone, text);
-    let mut lines = vec![heading];
-    lines.extend(outcome.message.as_deref().map(|message| indented(Tone::Plain, message)));
+    let heading = diff::heading(tone, symbol, change).add(tone, format!("  {}", outcome.status.label()));
+    let stopped = match (outcome.left_stopped, outcome.status) {
+        (false, _) => "",
+        (true, Status::Unknown) => " · MAY BE LEFT STOPPED",
+        (true, _) => " · LEFT STOPPED",
+    };
+    let downtime =
+        outcome.downtime_seconds.map(|it| format!("down {}", words::duration(Duration::from_secs(it))));
+    let new = if outcome.launched.is_some() { "" } else { "new IP " };
+    let address = outcome.new_public_ip.as_ref().map(|address| format!("{new}{address}"));
+    let heading = heading.detail(outcome.launched.as_ref()).add(Tone::Bad, stopped);
+    let mut lines = vec![heading.detail(downtime).detail(address)];
+    lines.extend(outcome.message.iter().map(|message| Line::indent(4).plain(message)));
     let state = Field::Stack(StackField::State);
     let values: Vec<_> = match outcome.now.get(&state) {
         Some(Value::Absent) => vec!["the stack does not exist".to_owned()],
@@ -77,15 +60,10 @@ pub fn outcome(change: &Change, outcome: &Outcome) -> Vec<Line> {
             .collect(),
     };
     if outcome.status != Status::Applied && !values.is_empty() {
-        lines.push(indented(Tone::Dim, "now: ").plain(values.join(", ")));
+        lines.push(Line::indent(4).dim("now: ").plain(values.join(", ")));
     }
     lines.extend(outcome.findings.iter().flat_map(|finding| diff::finding(finding, Detail::Full)));
-    lines.extend(
-        outcome
-            .hint
-            .as_ref()
-            .map(|hint| Line::of(Tone::Accent, "    ↳ ").hang().add(Tone::Accent, hint.to_string())),
-    );
+    lines.extend(outcome.hint.iter().map(|hint| diff::remedy_line(Tone::Accent, hint)));
     lines
 }
 
@@ -95,9 +73,8 @@ pub fn progress(change: &Change, log: &ChangeLog, working: Option<&str>, now: Ti
         (Some(ended), _) => outcome(change, ended),
         (None, _) if log.steps.is_empty() => {
             let word = if working.is_some() { "  waiting" } else { "  not started" };
-            let heading = Line::of(Tone::Dim, "· ").join(diff::title(change)).add(Tone::Dim, word);
-            let reason =
-                log.waiting.iter().map(|reason| Line::of(Tone::Plain, "    ").hang().add(Tone::Warn, reason));
+            let heading = Line::of(Tone::Dim, "· ").join(diff::title(change)).dim(word);
+            let reason = log.waiting.iter().map(|reason| Line::indent(4).add(Tone::Warn, reason));
             return std::iter::once(heading).chain(reason).collect();
         }
         (None, Some(symbol)) => {
@@ -107,7 +84,7 @@ pub fn progress(change: &Change, log: &ChangeLog, working: Option<&str>, now: Ti
         (None, None) => {
             let word =
                 if log.is_down(change) { "  unfinished · MAY BE LEFT STOPPED" } else { "  unfinished" };
-            vec![Line::of(Tone::Bad, "? ").hang().join(diff::title(change)).add(Tone::Bad, word)]
+            vec![diff::heading(Tone::Bad, "?", change).add(Tone::Bad, word)]
         }
     };
     let last = log.steps.len().saturating_sub(1);
@@ -115,10 +92,8 @@ pub fn progress(change: &Change, log: &ChangeLog, working: Option<&str>, now: Ti
     lines.extend(log.steps.iter().enumerate().map(|(index, record)| step(record, live(index), now)));
     if log.outcome.is_none() {
         let latest = &log.notes[log.notes.len().saturating_sub(NOTES_SHOWN)..];
-        lines.extend(latest.iter().map(|note| Line::of(Tone::Plain, "      ").hang().add(Tone::Dim, note)));
-        lines.extend(
-            log.waiting.as_ref().map(|reason| Line::of(Tone::Plain, "      ").hang().add(Tone::Warn, reason)),
-        );
+        lines.extend(latest.iter().map(|note| Line::indent(6).dim(note)));
+        lines.extend(log.waiting.as_ref().map(|reason| Line::indent(6).add(Tone::Warn, reason)));
         let begun = |action: &_| log.steps.iter().any(|record| record.action == *action);
         let to_come = change.remaining_steps().filter(|step| !log.rolling_back && !begun(&step.action));
         lines.extend(to_come.map(|step| Line::of(Tone::Dim, format!("    · {}", step.action))));
@@ -133,21 +108,15 @@ fn step(record: &StepRecord, working: Option<&str>, now: Timestamp) -> Line {
         (StepState::Begun, Some(symbol)) => (Tone::Accent, symbol),
         (StepState::Begun, None) => (Tone::Warn, "?"),
     };
-    let line = Line::of(tone, format!("    {symbol} "))
-        .hang()
-        .add(Tone::Warn, if record.in_rollback { "back: " } else { "" });
-    let line = line.plain(record.action.to_string());
-    let took = record
-        .ended
-        .or(working.map(|_| now))
-        .map(|end| end.duration_since(record.began))
-        .filter(|took| took.as_secs() > 0);
-    let line = line.add(
-        Tone::Dim,
-        took.map(|took| format!("  {}", words::duration(took.unsigned_abs()))).unwrap_or_default(),
-    );
+    let direction = if record.in_rollback { "back: " } else { "" };
+    let line = Line::of(tone, format!("    {symbol} ")).hang().add(Tone::Warn, direction);
+    let mut line = line.plain(record.action.to_string());
+    let took = record.ended.or(working.map(|_| now)).map(|end| end.duration_since(record.began));
+    if let Some(took) = took.filter(|took| took.as_secs() > 0) {
+        line = line.dim(format!("  {}", words::duration(took.unsigned_abs())));
+    }
     match &record.state {
-        StepState::Failed(cause) => line.add(Tone::Dim, format!("  {cause}")),
+        StepState::Failed(cause) => line.dim(format!("  {cause}")),
         StepState::Begun | StepState::Settled => line,
     }
 }
@@ -165,11 +134,12 @@ pub fn record(run: &Run, now: Timestamp) -> Vec<Line> {
         fact("where", &format!("{} · {}{endpoint}", scope.account, run.plan.region_names())),
     ];
     for (change, log) in run.changes() {
-        let mut told = progress(change, log, run.live.then_some("…"), now);
-        let inside = change.stack.iter().flat_map(|plan| super::stack::changes::plan(plan, Detail::Brief));
-        told.splice(1..1, diff::fields(change).into_iter().chain(inside));
+        let mut own_lines = progress(change, log, run.live.then_some("…"), now);
+        let stack_lines =
+            change.stack.iter().flat_map(|plan| super::stack::changes::plan(plan, Detail::Brief));
+        own_lines.splice(1..1, diff::fields(change).into_iter().chain(stack_lines));
         lines.push(Line::default());
-        lines.extend(told);
+        lines.extend(own_lines);
     }
     lines
 }
@@ -184,46 +154,40 @@ pub fn tally<'a>(outcomes: impl Iterator<Item = &'a Outcome>) -> Line {
     })
 }
 
-/// The announcement of a run that did not finish.
+/// The warning about a run that did not finish.
 pub fn unfinished(run: &RunSummary, current_region: &str) -> Error {
-    let resume = Suggestion::Resume(run.id.clone());
-    let resume =
-        match run.regions.first().filter(|_| run.regions.iter().all(|region| region != current_region)) {
-            Some(region) => Suggestion::InRegion(resume.into(), region.clone()),
-            None => resume,
-        };
-    Error::failed(
-        ErrorCode::UnfinishedRun,
-        format!("run {} from {} did not finish", run.id, words::time(run.started)),
-    )
-    .cause(at_stake(run))
-    .hint(remedy![resume, " shows what remains"])
+    let mut resume = Suggestion::Resume(run.id.clone());
+    if let Some(region) = run.regions.first().filter(|_| run.regions.iter().all(|it| it != current_region)) {
+        resume = Suggestion::InRegion(resume.into(), region.clone());
+    }
+    let message = format!("run {} from {} did not finish", run.id, words::time(run.started));
+    let error = Error::failed(ErrorCode::UnfinishedRun, message).cause(impact(run));
+    error.hint(remedy![resume, " shows what remains"])
 }
 
-/// The announcement of a run that a process is working on, or would be if it were not suspended.
+/// The warning about a run that another process holds, whether running or suspended.
 pub fn held(run: &RunSummary, holder: Holder) -> Error {
     let id = &run.id;
     if holder.suspended {
         let error = Error::refused(ErrorCode::Busy, format!("run {id} is held up in {holder}"));
-        return error.cause(at_stake(run)).hint(holder.remedy());
+        return error.cause(impact(run)).hint(holder.remedy());
     }
     Error::refused(ErrorCode::Busy, format!("run {id} is still running in another process"))
         .cause(format!("{holder} is working on: {}", run.what))
         .hint(remedy![Suggestion::History(id.clone()), " shows how far it has got"])
 }
 
-fn at_stake(run: &RunSummary) -> String {
+fn impact(run: &RunSummary) -> String {
     let down: Vec<_> = run.down.iter().map(|instance| instance.title.as_str()).collect();
     if down.is_empty() { run.what.clone() } else { format!("it may have left {} stopped", down.join(", ")) }
 }
 
-/// What to say when refit exits in the middle of a run.
+/// The error for when refit exits in the middle of a run.
 pub fn cut_short(run: &Run) -> Error {
     let down: Vec<_> = run.down().map(Change::title).collect();
-    let cause = if down.is_empty() {
-        "no instance is waiting to be started again".to_owned()
-    } else {
-        format!("DOWN: {}", down.join(", "))
+    let cause = match down.is_empty() {
+        true => "no instance is waiting to be started again".to_owned(),
+        false => format!("DOWN: {}", down.join(", ")),
     };
     if run.id.is_empty() {
         return Error::failed(ErrorCode::Interrupted, "interrupted before a run was recorded").cause(cause);

@@ -19,7 +19,7 @@ pub enum Tone {
     Bad,
 }
 
-/// How much of a change is told.
+/// How much of a change is shown.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
     /// Fields and findings.
@@ -28,7 +28,7 @@ pub enum Detail {
     Full,
 }
 
-/// Characters that steer a terminal, reorder what is around them, or hide.
+/// Control characters, bidirectional overrides and invisible characters.
 pub fn is_unsafe(letter: char) -> bool {
     letter.is_control()
         || matches!(letter, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
@@ -65,13 +65,18 @@ impl Span {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Line {
     spans: Vec<Span>,
-    /// The column at which it carries on when wrapped.
+    /// The hanging indent: the column at which wrapped lines start.
     hang: usize,
 }
 
 impl Line {
     pub fn of(tone: Tone, text: impl AsRef<str>) -> Self {
         Self::default().add(tone, text)
+    }
+
+    /// A line that starts at this column, and wraps to it.
+    pub fn indent(columns: usize) -> Self {
+        Self::default().pad_to(columns).hang()
     }
 
     pub fn add(mut self, tone: Tone, text: impl AsRef<str>) -> Self {
@@ -83,6 +88,20 @@ impl Line {
 
     pub fn plain(self, text: impl AsRef<str>) -> Self {
         self.add(Tone::Plain, text)
+    }
+
+    pub fn dim(self, text: impl AsRef<str>) -> Self {
+        self.add(Tone::Dim, text)
+    }
+
+    /// Adds the text in dim brackets, unless it is empty.
+    pub fn aside(self, text: &str) -> Self {
+        if text.is_empty() { self } else { self.dim(format!(" ({text})")) }
+    }
+
+    /// Adds the text after a separating dot, if there is any.
+    pub fn detail(self, text: Option<impl AsRef<str>>) -> Self {
+        text.into_iter().fold(self, |line, text| line.dim(" · ").plain(text))
     }
 
     pub fn join(mut self, other: Self) -> Self {
@@ -172,6 +191,14 @@ impl Line {
     }
 }
 
+/// The width of the widest cell in each column.
+pub fn column_widths(rows: &[Vec<Line>]) -> Vec<usize> {
+    let width =
+        |index: usize| rows.iter().filter_map(|row| row.get(index)).map(Line::width).max().unwrap_or(0);
+    (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect()
+}
+
+/// `before → after`
 pub fn shift(before: &str, after: &str) -> Line {
-    Line::of(Tone::Plain, before).add(Tone::Dim, " → ").add(Tone::Changed, after)
+    Line::of(Tone::Plain, before).dim(" → ").add(Tone::Changed, after)
 }

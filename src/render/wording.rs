@@ -1,4 +1,4 @@
-//! Puts the suggestions in plans, runs and errors in the words of a front end.
+//! Rewords the suggestions in plans, runs and errors for a front end: as commands, or as keys.
 
 use crate::model::{Error, Outcome, Plan, Remedy, Run, Suggestion};
 
@@ -49,10 +49,8 @@ impl Wording for Flags {
         let missing = flags
             .filter(|flag| !command.starts_with("aws ") || suits_aws(flag))
             .filter(|flag| !command.split(' ').any(|word| word == flag[0]));
-        let missing: String = missing
-            .flatten()
-            .map(|word| format!(" {}", shlex::try_quote(word).unwrap_or_default()))
-            .collect();
+        let quoted = missing.flatten().map(|word| shlex::try_quote(word).unwrap_or_default());
+        let missing: String = quoted.map(|word| format!(" {word}")).collect();
         format!("`{command}{missing}`")
     }
 }

@@ -1,4 +1,4 @@
-//! Numbers, sums and times as people say them.
+//! Formats counts, prices and times for people.
 
 use std::time::Duration;
 

@@ -10,7 +10,7 @@ use crate::render::{Detail, Line, Tone, words};
 
 const CONTEXT_LINES: usize = 2;
 const LONGEST_VALUE: usize = 240;
-/// Past this the diff is coarser, and still right.
+/// After this long, the diff is less precise but still correct.
 const DIFF_TIME: Duration = Duration::from_millis(200);
 const NOT_YET_KNOWN: &str = "{{changeSet:KNOWN_AFTER_APPLY}}";
 
@@ -19,19 +19,18 @@ pub fn plan(plan: &StackPlan, detail: Detail) -> Vec<Line> {
     if let Some((old, new)) = &plan.texts.0 {
         let diff = template(old, new, 6);
         let changed = diff.iter().filter(|line| line.text().trim_start().starts_with(['+', '-'])).count();
-        match detail {
-            Detail::Brief if changed > 0 => lines.push(
-                indented(6)
-                    .add(Tone::Dim, format!("{} in the template's diff", words::count(changed, "line"))),
-            ),
-            Detail::Brief | Detail::Full => lines.extend(diff),
+        if detail == Detail::Brief && changed > 0 {
+            lines.push(indented(6).dim(format!("{} in the template's diff", words::count(changed, "line"))));
+        } else {
+            lines.extend(diff);
         }
     }
-    lines.extend(plan.note.as_ref().map(|note| indented(4).hang().add(Tone::Dim, note)));
+    lines.extend(plan.note.as_ref().map(|note| Line::indent(4).dim(note)));
     lines.extend(resources(&plan.resources, 4));
     lines
 }
 
+/// Unlike [`Line::indent`], it wraps to the left margin.
 fn indented(columns: usize) -> Line {
     Line::default().pad_to(columns)
 }
@@ -56,7 +55,7 @@ fn masked(texts: [&str; 2]) -> Option<[String; 2]> {
         for (key, part) in secret.iter().flat_map(|key| [(key, "Default"), (key, "AllowedValues")]) {
             let Some(place) = span(side, key, part) else { continue };
             let differs = span(0, key, part).is_some_and(|old| texts[0][old] != texts[side][place.clone()]);
-            // It keeps its lines, so that the line numbers hold.
+            // The mask spans as many lines as the value, so that line numbers stay right.
             let lines = "\n".repeat(texts[side][place.clone()].matches('\n').count());
             masks.push((place, format!("{MASK}{}{lines}", if differs { " (changed)" } else { "" })));
         }
@@ -70,7 +69,7 @@ fn masked(texts: [&str; 2]) -> Option<[String; 2]> {
 pub(super) fn template(old: &str, new: &str, indent: usize) -> Vec<Line> {
     let Some(texts) = masked([old, new]) else {
         let why = "the diff is not shown: refit cannot parse the template to mask its NoEcho defaults";
-        return vec![indented(indent).hang().add(Tone::Warn, why)];
+        return vec![Line::indent(indent).add(Tone::Warn, why)];
     };
     let [old, new] = texts.map(|text| text.trim_end().replace("\r\n", "\n").replace('\t', "    ") + "\n");
     let diff = TextDiff::configure().timeout(DIFF_TIME).diff_lines(&old, &new);
@@ -84,9 +83,8 @@ pub(super) fn template(old: &str, new: &str, indent: usize) -> Vec<Line> {
                 ChangeTag::Insert => (Tone::Good, "+ "),
                 ChangeTag::Equal => (Tone::Dim, "  "),
             };
-            lines.push(
-                indented(indent).add(tone, sign).hang().add(tone, change.value().trim_end_matches('\n')),
-            );
+            let text = change.value().trim_end_matches('\n');
+            lines.push(indented(indent).add(tone, sign).hang().add(tone, text));
         }
     }
     lines
@@ -118,9 +116,8 @@ pub(super) fn resources(changes: &[ResourceChange], indent: usize) -> Vec<Line> 
             change.properties.iter().partition(|it| it.name == "Tags" && it.after.is_none());
         let name =
             indented(indent).add(tone, sign).hang().plain(&change.logical_id).pad_to(indent + 2 + width);
-        let line =
-            name.add(Tone::Dim, format!("  {}", change.resource_type)).add(tone, fate).add(Tone::Dim, old);
-        lines.push(line.add(Tone::Dim, if tags.is_empty() { "" } else { "  tags" }));
+        let line = name.dim(format!("  {}", change.resource_type)).add(tone, fate).dim(old);
+        lines.push(line.dim(if tags.is_empty() { "" } else { "  tags" }));
         lines.extend(properties.into_iter().map(|it| property(it, indent + 4)));
         lines.extend(resources(&change.nested, indent + 4));
     }
@@ -134,15 +131,13 @@ fn property(property: &PropertyChange, indent: usize) -> Line {
             Line::of(tone, text.replace(NOT_YET_KNOWN, "(known after apply)")).truncated(LONGEST_VALUE)
         }
     };
-    let line = indented(indent).hang().add(Tone::Dim, &property.name);
+    let line = Line::indent(indent).dim(&property.name);
     let line = match (&property.before, &property.after) {
         (None, None) => line,
         (_, Some(after)) if after == MASK => line.plain("  ").add(Tone::Changed, MASK),
-        (before, after) => line
-            .plain("  ")
-            .join(shown(before, Tone::Plain))
-            .add(Tone::Dim, " → ")
-            .join(shown(after, Tone::Changed)),
+        (old, new) => {
+            line.plain("  ").join(shown(old, Tone::Plain)).dim(" → ").join(shown(new, Tone::Changed))
+        }
     };
     line.add(Tone::Bad, if property.replacement == Replacement::Yes { "  forces replacement" } else { "" })
 }

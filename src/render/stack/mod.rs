@@ -4,14 +4,14 @@ pub mod changes;
 
 use std::collections::BTreeSet;
 
-use super::{Line, Tone, text::shift, words};
+use super::{Line, Tone, column_widths, text::shift, words};
 use crate::kinds::{
     Kind,
-    stack::{Stack, StackEvent, Template},
+    stack::{ChangeSet, Stack, StackEvent, Template},
 };
 use crate::model::{FieldChange, Known, Lookup, MASK, ResourceKey, Value};
 
-const WIDEST_COLUMN: usize = 40;
+const MAX_COLUMN_WIDTH: usize = 40;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Part {
@@ -58,45 +58,46 @@ pub fn status(status: &str) -> Line {
     Line::of(tone, status)
 }
 
-/// No rows if there is nothing of the kind.
+/// Empty if the stack has nothing to show in that part.
 pub fn part<'a>(part: Part, stack: &Stack, lookup: &Lookup<'a>) -> Known<'a, Rows> {
     let unlinked = |lines: Vec<Line>| lines.into_iter().map(|line| (line, None)).collect();
     match part {
         Part::Overview => Known::Is(unlinked(overview(stack))),
         Part::Parameters => Known::Is(unlinked(parameters(stack, lookup))),
         Part::Outputs => Known::Is(unlinked(outputs(stack))),
-        Part::Resources => resources(&stack.key, "", lookup).map(|rows| {
-            let (cells, links): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
-            aligned(cells).into_iter().zip(links).collect()
-        }),
+        Part::Resources => resources(&stack.key, "", lookup).map(linked),
         Part::Events => lookup.stack_events(&stack.key).map(events).map(unlinked),
         Part::Template => lookup.template(&stack.key, None).map(|text| {
             unlinked(text.lines().map(|line| Line::of(Tone::Plain, line.replace('\t', "    "))).collect())
         }),
-        Part::ChangeSets => lookup.change_sets(&stack.key).map(|sets| {
-            let cells = sets.iter().map(|set| {
-                vec![
-                    Line::of(Tone::Strong, &set.name),
-                    Line::of(if set.can_execute() { Tone::Good } else { Tone::Warn }, set.state()),
-                    Line::of(Tone::Dim, set.created.map(words::time).unwrap_or_default()),
-                    Line::of(Tone::Plain, set.description.as_deref().unwrap_or_default()),
-                ]
-            });
-            aligned(cells.collect())
-                .into_iter()
-                .zip(sets.iter().map(|set| Some(Link::ChangeSet(set.name.clone()))))
-                .collect()
-        }),
+        Part::ChangeSets => {
+            lookup.change_sets(&stack.key).map(|sets| linked(sets.iter().map(change_set_row)))
+        }
         Part::Drift => drift(&stack.key, lookup).map(unlinked),
     }
 }
 
-/// The last cell of each row is free to wrap.
+/// A row's cells, before they are aligned.
+type LinkedCells = (Vec<Line>, Option<Link>);
+
+fn linked(rows: impl IntoIterator<Item = LinkedCells>) -> Rows {
+    let (cells, links): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
+    aligned(cells).into_iter().zip(links).collect()
+}
+
+fn change_set_row(set: &ChangeSet) -> LinkedCells {
+    let cells = vec![
+        Line::of(Tone::Strong, &set.name),
+        Line::of(if set.can_execute() { Tone::Good } else { Tone::Warn }, set.state()),
+        Line::of(Tone::Dim, set.created.map(words::time).unwrap_or_default()),
+        Line::of(Tone::Plain, set.description.as_deref().unwrap_or_default()),
+    ];
+    (cells, Some(Link::ChangeSet(set.name.clone())))
+}
+
+/// Pads the cells into columns. The last cell of each row is free to wrap.
 fn aligned(rows: Vec<Vec<Line>>) -> Vec<Line> {
-    let width =
-        |column: usize| rows.iter().filter_map(|row| row.get(column)).map(Line::width).max().unwrap_or(0);
-    let widths: Vec<_> =
-        (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(|it| width(it).min(WIDEST_COLUMN)).collect();
+    let widths: Vec<_> = column_widths(&rows).into_iter().map(|width| width.min(MAX_COLUMN_WIDTH)).collect();
     let join = |mut row: Vec<Line>| {
         let last = row.pop().unwrap_or_default();
         let padded = row.into_iter().zip(&widths).map(|(cell, width)| cell.pad_to(*width).plain("  "));
@@ -122,13 +123,9 @@ fn overview(stack: &Stack) -> Vec<Line> {
         ("notifies", joined(&stack.topics).as_deref().map(text)),
         ("id", Some(text(&stack.key.id))),
     ];
-    let tag = |(index, (key, value)): (usize, (&String, &String))| {
-        (
-            if index == 0 { "tags" } else { "" },
-            Some(Line::of(Tone::Accent, key).add(Tone::Dim, " = ").plain(value)),
-        )
-    };
-    let rows = facts.into_iter().chain(stack.tags.iter().enumerate().map(tag));
+    let tags = stack.tags.iter().map(|(key, value)| Line::of(Tone::Accent, key).dim(" = ").plain(value));
+    let tags = tags.enumerate().map(|(index, tag)| (if index == 0 { "tags" } else { "" }, Some(tag)));
+    let rows = facts.into_iter().chain(tags);
     aligned(rows.filter_map(|(label, value)| Some(vec![Line::of(Tone::Dim, label), value?])).collect())
 }
 
@@ -139,45 +136,29 @@ fn parameters(stack: &Stack, lookup: &Lookup<'_>) -> Vec<Line> {
         let allowed = declared
             .filter(|it| !it.allowed.is_empty() && !it.no_echo)
             .map(|it| format!("one of {}", it.allowed.join(", ")));
-        let notes = [
-            declared.and_then(|it| it.description.clone()),
-            allowed,
-            (value == MASK).then(|| "NoEcho".to_owned()),
-        ];
-        let notes: Vec<_> = notes.into_iter().flatten().collect();
-        vec![
-            Line::of(Tone::Accent, key),
-            Line::of(Tone::Plain, Value::from(Some(value)).to_string()),
-            Line::of(Tone::Dim, notes.join(" · ")),
-        ]
+        let description = declared.and_then(|it| it.description.as_deref());
+        let notes = [description, allowed.as_deref(), (value == MASK).then_some("NoEcho")];
+        annotated(key, &Value::from(Some(value)).to_string(), &notes)
     };
     aligned(stack.parameters.iter().map(row).collect())
 }
 
 fn outputs(stack: &Stack) -> Vec<Line> {
     let rows = stack.outputs.iter().map(|output| {
-        let notes: Vec<_> = output
-            .description
-            .iter()
-            .cloned()
-            .chain(output.export.iter().map(|it| format!("exported as {it}")))
-            .collect();
-        vec![
-            Line::of(Tone::Accent, &output.key),
-            Line::of(Tone::Plain, &output.value),
-            Line::of(Tone::Dim, notes.join(" · ")),
-        ]
+        let export = output.export.as_ref().map(|name| format!("exported as {name}"));
+        annotated(&output.key, &output.value, &[output.description.as_deref(), export.as_deref()])
     });
     aligned(rows.collect())
 }
 
-/// Nested stacks are opened out into a tree. `trunk` is what stands left of this level's branches.
-fn resources<'a>(
-    key: &ResourceKey,
-    trunk: &str,
-    lookup: &Lookup<'a>,
-) -> Known<'a, Vec<(Vec<Line>, Option<Link>)>> {
-    const DEEPEST: usize = 30;
+fn annotated(key: &str, value: &str, notes: &[Option<&str>]) -> Vec<Line> {
+    let notes: Vec<_> = notes.iter().flatten().copied().collect();
+    vec![Line::of(Tone::Accent, key), Line::of(Tone::Plain, value), Line::of(Tone::Dim, notes.join(" · "))]
+}
+
+/// Nested stacks are expanded into a tree. `trunk` is the prefix of this level's rows.
+fn resources<'a>(key: &ResourceKey, trunk: &str, lookup: &Lookup<'a>) -> Known<'a, Vec<LinkedCells>> {
+    const MAX_TRUNK_WIDTH: usize = 30;
     lookup.stack_resources(key).map(|all| {
         let mut rows = Vec::new();
         for (index, resource) in all.iter().enumerate() {
@@ -186,29 +167,23 @@ fn resources<'a>(
             let instance =
                 resource.physical_id.as_deref().filter(|_| resource.resource_type == "AWS::EC2::Instance");
             let id = resource.nested_stack().map(Stack::name_in).or(resource.physical_id.as_deref());
+            let reason = resource.reason.as_ref().map(|it| format!("  {it}")).unwrap_or_default();
             let cells = vec![
                 Line::of(Tone::Dim, format!("{trunk}{branch}")).plain(&resource.logical_id),
                 Line::of(Tone::Dim, resource.resource_type.trim_start_matches("AWS::")),
                 status(&resource.status),
-                Line::of(Tone::Plain, id.unwrap_or_default()).add(
-                    Tone::Warn,
-                    resource.reason.as_ref().map(|it| format!("  {it}")).unwrap_or_default(),
-                ),
+                Line::of(Tone::Plain, id.unwrap_or_default()).add(Tone::Warn, reason),
             ];
-            rows.push((
-                cells,
-                child.clone().or(instance.map(|id| key.scope.key(Kind::Instance, id))).map(Link::Resource),
-            ));
+            let target = child.clone().or(instance.map(|id| key.scope.key(Kind::Instance, id)));
+            rows.push((cells, target.map(Link::Resource)));
             let trunk = format!("{trunk}{below}");
-            match child
-                .filter(|_| trunk.chars().count() < DEEPEST)
-                .map(|child| resources(&child, &trunk, lookup))
-            {
+            let child = child.filter(|_| trunk.chars().count() < MAX_TRUNK_WIDTH);
+            match child.map(|child| resources(&child, &trunk, lookup)) {
                 Some(Known::Is(inner)) => rows.extend(inner),
-                Some(Known::Failed(error)) => rows.push((
-                    vec![Line::of(Tone::Dim, format!("{trunk}└ ")), Line::of(Tone::Warn, error.brief())],
-                    None,
-                )),
+                Some(Known::Failed(error)) => {
+                    let branch = Line::of(Tone::Dim, format!("{trunk}└ "));
+                    rows.push((vec![branch, Line::of(Tone::Warn, error.brief())], None));
+                }
                 Some(Known::Unread) | None => {}
             }
         }
@@ -219,50 +194,37 @@ fn resources<'a>(
 /// Newest first. A reason gets a line of its own, since it is what the reader came for.
 fn events(events: &[StackEvent]) -> Vec<Line> {
     let row = |event: &StackEvent| {
-        let name =
-            Line::of(if event.of_stack { Tone::Strong } else { Tone::Plain }, &event.resource.logical_id);
-        vec![
-            Line::of(Tone::Dim, event.at.strftime("%Y-%m-%d %H:%M:%S").to_string()),
-            name,
-            status(&event.resource.status),
-        ]
+        let time = Line::of(Tone::Dim, event.at.strftime("%Y-%m-%d %H:%M:%S").to_string());
+        let tone = if event.of_stack { Tone::Strong } else { Tone::Plain };
+        vec![time, Line::of(tone, &event.resource.logical_id), status(&event.resource.status)]
     };
     let with_reason = |(line, event): (Line, &StackEvent)| {
         let reason = event.resource.reason.as_ref().filter(|reason| *reason != "User Initiated");
-        [line]
-            .into_iter()
-            .chain(reason.map(|reason| Line::default().pad_to(23).hang().add(Tone::Dim, reason)))
+        [line].into_iter().chain(reason.map(|reason| Line::indent(23).dim(reason)))
     };
     aligned(events.iter().map(row).collect()).into_iter().zip(events).flat_map(with_reason).collect()
 }
 
 fn drift<'a>(key: &ResourceKey, lookup: &Lookup<'a>) -> Known<'a, Vec<Line>> {
     lookup.drift(key).map(|drift| {
-        let (same, moved): (Vec<_>, Vec<_>) = drift.resources.iter().partition(|it| it.status == "IN_SYNC");
-        let drifted = moved.iter().filter(|it| it.has_drifted()).count();
-        let unchecked = match moved.len() - drifted {
+        let (same, others): (Vec<_>, Vec<_>) = drift.resources.iter().partition(|it| it.status == "IN_SYNC");
+        let drifted = others.iter().filter(|it| it.has_drifted()).count();
+        let unchecked = match others.len() - drifted {
             0 => String::new(),
             count => format!(", {count} could not be checked"),
         };
         let counts =
             format!("  {} in sync, {drifted} not{unchecked}; nested stacks have their own check", same.len());
-        let mut lines = vec![status(&drift.status).hang().add(Tone::Dim, counts)];
-        lines.extend(
-            drift.incomplete.as_ref().map(|why| Line::of(Tone::Warn, "incomplete: ").hang().plain(why)),
-        );
-        for resource in moved {
-            let name = Line::of(Tone::Strong, &resource.logical_id)
-                .add(Tone::Dim, format!("  {}  ", resource.resource_type));
+        let mut lines = vec![status(&drift.status).hang().dim(counts)];
+        lines.extend(drift.incomplete.iter().map(|it| Line::of(Tone::Warn, "incomplete: ").hang().plain(it)));
+        for resource in others {
+            let name =
+                Line::of(Tone::Strong, &resource.logical_id).dim(format!("  {}  ", resource.resource_type));
             lines.extend([Line::default(), name.join(status(&resource.status))]);
-            lines.extend(
-                resource.reason.as_ref().map(|why| Line::of(Tone::Plain, "  ").hang().add(Tone::Dim, why)),
-            );
+            lines.extend(resource.reason.as_ref().map(|why| Line::indent(2).dim(why)));
             lines.extend(resource.differences.iter().map(|it| {
-                let path = Line::of(Tone::Plain, "  ").hang().add(Tone::Accent, &it.path);
-                path.add(Tone::Dim, "  should be ")
-                    .plain(&it.expected)
-                    .add(Tone::Dim, ", is ")
-                    .add(Tone::Changed, &it.actual)
+                let path = Line::indent(2).add(Tone::Accent, &it.path);
+                path.dim("  should be ").plain(&it.expected).dim(", is ").add(Tone::Changed, &it.actual)
             }));
         }
         lines
@@ -274,15 +236,12 @@ pub fn change_set<'a>(stack: &Stack, name: &str, lookup: &Lookup<'a>) -> Known<'
     lookup.change_set(&stack.key, name).map(|set| {
         let set = set?;
         let made = set.created.map(|at| format!(", made {}", words::time(at))).unwrap_or_default();
-        let mut lines =
-            vec![Line::of(Tone::Strong, &set.name).add(Tone::Dim, format!("  {}{made}", set.state()))];
+        let mut lines = vec![Line::of(Tone::Strong, &set.name).dim(format!("  {}{made}", set.state()))];
         lines.extend(set.description.iter().chain(&set.reason).map(|text| Line::of(Tone::Plain, text)));
         lines.push(Line::default());
         let row = |it: FieldChange| {
-            vec![
-                Line::of(Tone::Dim, it.field.to_string()),
-                shift(&it.before.to_string(), &it.after.to_string()),
-            ]
+            let values = shift(&it.before.to_string(), &it.after.to_string());
+            vec![Line::of(Tone::Dim, it.field.to_string()), values]
         };
         lines.extend(aligned(set.against(stack).into_iter().map(row).collect()));
         if !stack.is_in_review()
