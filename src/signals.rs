@@ -1,7 +1,11 @@
-//! Requests from outside to end or suspend the process. While they are listened for, none kills it.
+//! Signals that end or suspend the process. While they are handled here, none of them kills it.
 
 use std::io;
 
+#[cfg(unix)]
+use tokio::signal::unix::{self, SignalKind};
+#[cfg(windows)]
+use tokio::signal::windows;
 use tokio::sync::{mpsc, oneshot};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,41 +17,27 @@ pub enum Signal {
 }
 
 #[cfg(unix)]
-pub struct Signals([tokio::signal::unix::Signal; 3]);
+pub struct Signals(unix::Signal, unix::Signal, unix::Signal);
+#[cfg(windows)]
+pub struct Signals(windows::CtrlC, windows::CtrlBreak, windows::CtrlClose);
 
-#[cfg(unix)]
 impl Signals {
+    #[cfg(unix)]
     pub fn listen() -> io::Result<Self> {
-        use tokio::signal::unix::{SignalKind, signal};
         // A write past `ulimit -f` then fails like one to a full disk. The handler outlives its listener.
-        drop(signal(SignalKind::from_raw(libc::SIGXFSZ))?);
-        Ok(Self([
-            signal(SignalKind::interrupt())?,
-            signal(SignalKind::terminate())?,
-            signal(SignalKind::hangup())?,
-        ]))
+        drop(unix::signal(SignalKind::from_raw(libc::SIGXFSZ))?);
+        let [interrupt, terminate, hang_up] =
+            [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()].map(unix::signal);
+        Ok(Self(interrupt?, terminate?, hang_up?))
     }
-}
 
-#[cfg(windows)]
-pub struct Signals(
-    (tokio::signal::windows::CtrlC, tokio::signal::windows::CtrlBreak, tokio::signal::windows::CtrlClose),
-);
-
-#[cfg(windows)]
-impl Signals {
+    #[cfg(windows)]
     pub fn listen() -> io::Result<Self> {
-        use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close};
-        Ok(Self((ctrl_c()?, ctrl_break()?, ctrl_close()?)))
+        Ok(Self(windows::ctrl_c()?, windows::ctrl_break()?, windows::ctrl_close()?))
     }
-}
 
-impl Signals {
     pub async fn next(&mut self) -> Signal {
-        #[cfg(unix)]
-        let [interrupt, terminate, hang_up] = &mut self.0;
-        #[cfg(windows)]
-        let (interrupt, terminate, hang_up) = &mut self.0;
+        let Self(interrupt, terminate, hang_up) = self;
         tokio::select! {
             _ = interrupt.recv() => Signal::Interrupt,
             _ = terminate.recv() => Signal::Terminate,
@@ -61,9 +51,7 @@ impl Signals {
 pub fn suspensions() -> mpsc::UnboundedReceiver<oneshot::Sender<()>> {
     let (notices, receiver) = mpsc::unbounded_channel();
     #[cfg(unix)]
-    if let Ok(mut requests) =
-        tokio::signal::unix::signal(tokio::signal::unix::SignalKind::from_raw(libc::SIGTSTP))
-    {
+    if let Ok(mut requests) = unix::signal(SignalKind::from_raw(libc::SIGTSTP)) {
         tokio::spawn(async move {
             while requests.recv().await.is_some() {
                 let (notice, dropped) = oneshot::channel();

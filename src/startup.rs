@@ -29,31 +29,30 @@ pub fn main() -> ExitCode {
             Ok(prepared) => prepared,
             Err(error) => return cli::fail(&output, verb.as_ref(), error),
         };
-        let reach = Accounts::new(&args.profile, &args.region);
+        let accounts = Accounts::new(&args.profile, &args.region);
         match verb {
-            Some(verb) => cli::run(verb, output, setup, reach, config.rollout, signals).await,
+            Some(verb) => cli::run(verb, output, setup, accounts, config.rollout, signals).await,
             None if output.format != Format::Table => {
-                let error = Error::bad_input(ErrorCode::Arguments, "-o needs a command")
-                    .hint(remedy!["try ", Suggestion::Refit("list instances -o json".into())]);
-                cli::fail(&output, None, error)
+                let hint = remedy!["try ", Suggestion::Refit("list instances -o json".into())];
+                cli::fail(&output, None, cli::bad_arguments("-o needs a command", hint))
             }
-            None => match console::run(setup, reach, config, signals).await {
-                Ok(farewell) => {
-                    output.say(&farewell);
+            None => match console::run(setup, accounts, config, signals).await {
+                Ok(summary) => {
+                    output.say(&summary);
                     ExitCode::SUCCESS
                 }
                 Err(error) => cli::fail(&output, None, error),
             },
         }
     });
-    runtime.block_on(cli::clear_up());
+    runtime.block_on(cli::wait_for_cleanup());
     // Reads that nobody waits for any more must not hold up the exit.
     runtime.shutdown_background();
     status
 }
 
 fn prepare(args: &Args, for_console: bool) -> Result<(Setup, Config, Signals), Error> {
-    // First, so that no write is made while a limit on file sizes would still end the process.
+    // First, since until then a write past `ulimit -f` would kill the process.
     let signals = Signals::listen().map_err(cannot_start)?;
     let mut paths = Paths::locate()?;
     paths.config = args.config.clone().unwrap_or(paths.config);
@@ -62,28 +61,24 @@ fn prepare(args: &Args, for_console: bool) -> Result<(Setup, Config, Signals), E
         check_filters(&config)?;
     }
     let warnings = Warnings::default();
-    let (source, paths) = match args.demo {
+    let source = match args.demo {
         Some(demo) => {
-            let paths = paths.apart("demo");
-            (demo_source(args, demo, &paths, &warnings)?, paths)
+            paths = paths.subfolder("demo");
+            demo_source(args, demo, &paths, &warnings)?
         }
-        None => {
-            let (profile, region, endpoint_url) = (
-                args.profile.first().cloned(),
-                Accounts::first_region(&args.region),
-                args.endpoint_url.clone(),
-            );
-            (Source::Environment(SignIn { profile, region, endpoint_url }), paths)
-        }
+        None => Source::Environment(SignIn {
+            profile: args.profile.first().cloned(),
+            region: Accounts::first_region(&args.region),
+            endpoint_url: args.endpoint_url.clone(),
+        }),
     };
     if let Err(error) = start_log(&paths) {
         warnings.note(store::cannot_write(ErrorCode::Data, "the log", &paths.log(), &error));
     }
-    let read_only = args.read_only || config.read_only;
     let setup = Setup {
         source,
         paths,
-        read_only,
+        read_only: args.read_only || config.read_only,
         timeouts: config.timeouts,
         calls: CallLog::default(),
         warnings,
@@ -97,12 +92,9 @@ fn prepare(args: &Args, for_console: bool) -> Result<(Setup, Config, Signals), E
 fn check_filters(config: &Config) -> Result<(), Error> {
     for (name, text) in &config.filters {
         if let Some(error_text) = Filter::parse(text).error_text() {
-            return Err(Error::bad_input(
-                ErrorCode::Config,
-                format!("cannot use the filter {name} in the config"),
-            )
-            .cause(error_text)
-            .hint("mend it under [filters]; it is written as in the console's filter bar"));
+            let message = format!("cannot use the filter {name} in the config");
+            let hint = "mend it under [filters]; it is written as in the console's filter bar";
+            return Err(Error::bad_input(ErrorCode::Config, message).cause(error_text).hint(hint));
         }
     }
     Ok(())
@@ -110,8 +102,8 @@ fn check_filters(config: &Config) -> Result<(), Error> {
 
 fn demo_source(args: &Args, demo: Demo, paths: &Paths, warnings: &Warnings) -> Result<Source, Error> {
     if !args.profile.is_empty() || args.endpoint_url.is_some() {
-        return Err(Error::bad_input(ErrorCode::Arguments, "the demo takes no --profile or --endpoint-url")
-            .hint("leave out one or the other"));
+        let hint = "leave out one or the other";
+        return Err(cli::bad_arguments("the demo takes no --profile or --endpoint-url", hint));
     }
     let starts_over = demo == Demo::Fresh && paths.data.exists();
     if starts_over && let Some(run) = Journal::any_live_run(&paths.data) {
@@ -145,15 +137,11 @@ fn demo_source(args: &Args, demo: Demo, paths: &Paths, warnings: &Warnings) -> R
 
 /// Only refit's own events are kept: the SDK's can hold requests, and so credentials.
 fn start_log(paths: &Paths) -> io::Result<()> {
-    use tracing_subscriber::{filter::Targets, layer::SubscriberExt};
+    use tracing_subscriber::{filter::Targets, fmt, layer::SubscriberExt};
     let file = paths.open_log()?;
-    let lines = tracing_subscriber::fmt::layer()
-        .with_writer(Mutex::new(file))
-        .with_target(false)
-        .log_internal_errors(false);
-    let subscriber = tracing_subscriber::registry()
-        .with(Targets::new().with_target("refit", tracing::Level::INFO))
-        .with(lines);
+    let lines = fmt::layer().with_writer(Mutex::new(file)).with_target(false).log_internal_errors(false);
+    let own_events = Targets::new().with_target("refit", tracing::Level::INFO);
+    let subscriber = tracing_subscriber::registry().with(own_events).with(lines);
     let _ = tracing::subscriber::set_global_default(subscriber);
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Output, interrupt::Interrupts, json::Document, prompt};
+use super::{Output, bad_arguments, interrupt::Interrupts, json::Document};
 use crate::engine::{Accounts, Session, Setup};
 use crate::model::{Error, ErrorCode, Rollout};
 use crate::render;
@@ -15,7 +15,7 @@ pub(super) struct Context {
     pub interrupts: Interrupts,
     /// Filled in as the verb goes, so that a failure at any point prints what is known.
     pub document: Document,
-    /// Whether `--exit-code` asked to hear that changes are pending.
+    /// Set if changes are pending and `--exit-code` was given.
     pub pending: bool,
 }
 
@@ -23,8 +23,8 @@ impl Context {
     /// Signs in to one region, for a verb that has no meaning across several.
     pub async fn connect(&mut self) -> Result<Arc<Session>, Error> {
         if !self.accounts.regions.is_empty() {
-            return Err(Error::bad_input(ErrorCode::Arguments, "this command works in one region at a time")
-                .hint("give --region once, with a region's name"));
+            let hint = "give --region once, with a region's name";
+            return Err(bad_arguments("this command works in one region at a time", hint));
         }
         self.connect_across().await
     }
@@ -39,27 +39,19 @@ impl Context {
 
     pub async fn sign_in(&mut self) -> Result<Arc<Session>, Error> {
         if !self.accounts.profiles.is_empty() {
-            return Err(Error::bad_input(
-                ErrorCode::Arguments,
-                "only `list` and the console take several profiles",
-            )
-            .cause("a plan and its history belong to one account")
-            .hint("give --profile once"));
+            let error =
+                bad_arguments("only `list` and the console take several profiles", "give --profile once");
+            return Err(error.cause("a plan and its history belong to one account"));
         }
         let session = loop {
-            match self.interrupts.cancelling(Session::open_across(&self.setup, &self.accounts.regions)).await
-            {
+            let opening = Session::open_across(&self.setup, &self.accounts.regions);
+            match self.interrupts.cancellable(opening).await {
                 Err(error) if error.code == ErrorCode::Credentials && self.ask_for_mfa_code().await => {}
                 opened => break opened?,
             }
         };
         self.document.set_scopes(session.scopes());
         Ok(Arc::new(session))
-    }
-
-    /// True if it is now worth signing in again.
-    pub async fn ask_for_mfa_code(&mut self) -> bool {
-        prompt::mfa_code(&self.setup.keyring, &self.output, &mut self.interrupts).await
     }
 
     pub fn announce_unfinished(&self, session: &Session) -> Result<(), Error> {

@@ -4,22 +4,19 @@ use std::{collections::BTreeSet, path::PathBuf};
 
 use serde_json::{Value, json};
 
-use super::Context;
+use super::{Context, bad_arguments};
 use crate::engine;
 use crate::engine::Setup;
 use crate::model::{Access, Error, ErrorCode, Guard, Identity, Permission};
 use crate::render::{Line, Tone, words};
 
-/// More reads than this with one cause are told in one line.
-const LISTED_ALIKE: usize = 3;
+/// If more reads than this fail for the same cause, they share one line.
+const MAX_SAME_CAUSE: usize = 3;
 
 pub(super) async fn run(context: &mut Context) -> Result<(), Error> {
     if context.accounts.is_wide() {
-        return Err(Error::bad_input(
-            ErrorCode::Arguments,
-            "doctor checks one profile and one region at a time",
-        )
-        .hint("run it once for each"));
+        let message = "doctor checks one profile and one region at a time";
+        return Err(bad_arguments(message, "run it once for each"));
     }
     // First, since they matter most when signing in fails.
     let files: Vec<_> =
@@ -31,40 +28,30 @@ pub(super) async fn run(context: &mut Context) -> Result<(), Error> {
         .collect();
     let unknown = unknown_profiles(&context.setup).await;
     for name in &unknown {
-        let error = Error::bad_input(
-            ErrorCode::Config,
-            format!("a guard names profile {name}, which the AWS files lack"),
-        );
-        context.output.warn(
-            &error.hint(
-                "if it is misspelt, the profile that you meant is unguarded; see [[guard]] in the config",
-            ),
-        );
+        let message = format!("a guard names profile {name}, which the AWS files lack");
+        let hint = "if it is misspelt, the profile that you meant is unguarded; see [[guard]] in the config";
+        context.output.warn(&Error::bad_input(ErrorCode::Config, message).hint(hint));
     }
-    context
-        .document
-        .set_doctor(json!({ "files": paths, "unknown_profiles": unknown, "sign_in": null, "reads": [] }));
+    context.document.doctor =
+        json!({ "files": paths, "unknown_profiles": unknown, "sign_in": null, "reads": [] });
 
     let session = context.connect().await?;
     let identity = session.identity();
     context.output.result(&section("Sign-in", sign_in(identity, context.setup.read_only)));
-    let reads = context.interrupts.cancelling(async { Ok(session.check_reads().await) }).await?;
+    let reads = context.interrupts.cancellable(async { Ok(session.check_reads().await) }).await?;
     context.output.result(&permissions(&reads));
     let Identity { arn, profile, method, region_source, endpoint, guard, .. } = identity;
-    let sign_in = json!({
+    context.document.doctor["sign_in"] = json!({
         "arn": arn, "profile": profile, "method": method, "region_source": region_source,
         "endpoint": Some(endpoint).filter(|it| !it.is_empty()),
         "guards": guards(guard, context.setup.read_only),
     });
-    let entries: Vec<_> = reads.iter().map(entry).collect();
-    context.document.set_doctor(
-        json!({ "files": paths, "unknown_profiles": unknown, "sign_in": sign_in, "reads": entries }),
-    );
+    context.document.doctor["reads"] = reads.iter().map(read_json).collect();
     session.recent_runs(1)?;
-    verdict(&reads)
+    check_access(&reads)
 }
 
-fn verdict(reads: &[Permission]) -> Result<(), Error> {
+fn check_access(reads: &[Permission]) -> Result<(), Error> {
     let count = |is: fn(&Access) -> bool| reads.iter().filter(|read| is(&read.access)).count();
     let denied = count(|access| matches!(access, Access::Denied(_)));
     if denied > 0 {
@@ -72,8 +59,8 @@ fn verdict(reads: &[Permission]) -> Result<(), Error> {
             0 => "all else works without them; refit's assets/iam-browse.json allows every one",
             _ => "where a policy is named, no grant can overrule it; ask whoever manages that policy",
         };
-        return Err(Error::failed(ErrorCode::Denied, format!("IAM denies {}", words::count(denied, "read")))
-            .hint(hint));
+        let message = format!("IAM denies {}", words::count(denied, "read"));
+        return Err(Error::failed(ErrorCode::Denied, message).hint(hint));
     }
     let failed = match count(|access| *access == Access::Allowed) {
         0 => reads.len(),
@@ -91,7 +78,7 @@ async fn unknown_profiles(setup: &Setup) -> BTreeSet<String> {
     let mut named: BTreeSet<_> = setup.guards.iter().flat_map(|guard| guard.profiles.clone()).collect();
     // These need no entry in the files.
     named.retain(|name| !["default", engine::ENVIRONMENT_KEYS].contains(&name.as_str()));
-    // With no AWS files behind the sign-in, there is nothing to hold the names against.
+    // A sign-in that uses no AWS files has no profiles to compare with.
     if named.is_empty() || engine::aws_files(&setup.source).is_empty() {
         return BTreeSet::new();
     }
@@ -102,24 +89,23 @@ async fn unknown_profiles(setup: &Setup) -> BTreeSet<String> {
 }
 
 fn section(title: &str, rows: impl IntoIterator<Item = (&'static str, Line)>) -> Vec<Line> {
-    let row = |(name, value): (&str, Line)| Line::of(Tone::Dim, format!("  {name:<17}")).hang().join(value);
-    [Line::of(Tone::Strong, title)]
-        .into_iter()
-        .chain(rows.into_iter().map(row))
-        .chain([Line::default()])
-        .collect()
+    let mut lines = vec![Line::of(Tone::Strong, title)];
+    lines.extend(rows.into_iter().map(|(name, value)| row(Tone::Dim, name).join(value)));
+    lines.push(Line::default());
+    lines
+}
+
+fn row(tone: Tone, label: &str) -> Line {
+    Line::of(tone, format!("  {label:<17}")).hang()
 }
 
 fn file((name, path): &(&'static str, PathBuf)) -> (&'static str, Line) {
     let line = Line::of(Tone::Plain, path.display().to_string());
-    (name, line.add(Tone::Dim, if path.exists() { "" } else { " (not there)" }))
+    (name, line.dim(if path.exists() { "" } else { " (not there)" }))
 }
 
 fn sign_in(identity: &Identity, read_only: bool) -> [(&'static str, Line); 6] {
-    let with = |text: &str, aside: &str| {
-        Line::of(Tone::Plain, text)
-            .add(Tone::Dim, if aside.is_empty() { String::new() } else { format!(" ({aside})") })
-    };
+    let with = |text: &str, aside: &str| Line::of(Tone::Plain, text).aside(aside);
     let or = |text: &str, otherwise| with(if text.is_empty() { otherwise } else { text }, "");
     [
         ("account", with(&identity.scope.account, "")),
@@ -139,22 +125,18 @@ fn guards(guard: &Guard, read_only: bool) -> Vec<String> {
         guard.confirm.as_deref().map(|word| format!("type \"{word}\" to confirm")),
         guard.max_resources.map(|most| format!("at most {} a plan", words::count(most.get(), "resource"))),
     ];
-    settings
-        .into_iter()
-        .flatten()
-        .chain(guard.off_limits.iter().map(|tag| format!("{tag} is off limits")))
-        .collect()
+    let off_limits = guard.off_limits.iter().map(|tag| format!("{tag} is off limits"));
+    settings.into_iter().flatten().chain(off_limits).collect()
 }
 
 /// Only what needs attention is listed.
 fn permissions(reads: &[Permission]) -> Vec<Line> {
     let allowed = reads.iter().filter(|read| read.access == Access::Allowed).count();
-    let row = |tone, word: &str| Line::of(tone, format!("  {word:<17}")).hang();
     let mut lines = vec![
         Line::of(Tone::Strong, "Reads"),
         row(Tone::Good, "allowed").plain(format!("{allowed} of {}", reads.len())),
     ];
-    // A cause can name its own action, and be the same cause all the same.
+    // Causes that differ only in the action that they name count as the same.
     let cause = |read: &Permission| match &read.access {
         Access::Failed(why) | Access::Unknown(why) => Some(why.replace(read.action, "each")),
         Access::Allowed | Access::Denied(_) => None,
@@ -163,26 +145,22 @@ fn permissions(reads: &[Permission]) -> Vec<Line> {
     for (place, Permission { action, needed_for, access }) in reads.iter().enumerate() {
         let shared = &causes[place];
         let alike = causes.iter().filter(|other| *other == shared).count();
-        let unknown = |what: &str, why: &str| {
-            row(Tone::Warn, "unknown").plain(what).add(Tone::Dim, format!(" ({why})"))
-        };
+        let unknown = |what: &str, why: &str| row(Tone::Warn, "unknown").plain(what).dim(format!(" ({why})"));
         lines.push(match (access, shared) {
             (Access::Allowed, _) => continue,
             (Access::Denied(policy), _) => {
                 let by = policy.map(|policy| format!(" by {policy}")).unwrap_or_default();
-                row(Tone::Bad, "denied")
-                    .plain(format!("{action}{by}"))
-                    .add(Tone::Dim, format!(" (for {needed_for})"))
+                row(Tone::Bad, "denied").plain(format!("{action}{by}")).aside(&format!("for {needed_for}"))
             }
-            _ if alike > LISTED_ALIKE && causes[..place].contains(shared) => continue,
-            (_, Some(why)) if alike > LISTED_ALIKE => unknown(&words::count(alike, "read"), why),
+            _ if alike > MAX_SAME_CAUSE && causes[..place].contains(shared) => continue,
+            (_, Some(why)) if alike > MAX_SAME_CAUSE => unknown(&words::count(alike, "read"), why),
             (Access::Failed(why) | Access::Unknown(why), _) => unknown(action, why),
         });
     }
     lines
 }
 
-fn entry(read: &Permission) -> Value {
+fn read_json(read: &Permission) -> Value {
     let (access, cause) = match &read.access {
         Access::Allowed => ("allowed", None),
         Access::Denied(policy) => ("denied", *policy),

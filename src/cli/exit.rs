@@ -4,9 +4,9 @@ use std::process::ExitCode;
 
 use super::{Format, Output, Verb, json::Document};
 use crate::model::{Error, ErrorKind};
+use crate::render;
 use crate::render::Wording;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Exit {
     Done = 0,
     Failed = 1,
@@ -15,31 +15,26 @@ pub(super) enum Exit {
     Pending = 4,
 }
 
-impl From<Exit> for ExitCode {
-    fn from(exit: Exit) -> Self {
-        Self::from(exit as u8)
-    }
-}
-
-/// For an error that comes before any verb can run.
+/// Reports an error that comes before any verb can run.
 pub fn fail(output: &Output, verb: Option<&Verb>, error: Error) -> ExitCode {
-    conclude(output, Document::for_verb(verb), Err(error))
+    finish(output, Document::for_verb(verb), Err(error))
 }
 
-pub(super) fn conclude(output: &Output, mut document: Document, result: Result<Exit, Error>) -> ExitCode {
+pub(super) fn finish(output: &Output, mut document: Document, result: Result<Exit, Error>) -> ExitCode {
     if output.format == Format::Json {
-        document.set_errors(result.as_ref().err().map(|error| output.flags.error(error)), &output.warnings());
+        let error = result.as_ref().err().map(|error| output.flags.error(error));
+        document.set_errors(error, &output.take_warnings());
         output.result_json(&document);
     }
     // The process is about to end, and freeing a large fleet piece by piece would only delay that.
     std::mem::forget(document);
     let exit = result.and_then(|exit| output.failure().map_or(Ok(exit), Err)).unwrap_or_else(|error| {
-        output.error(&error);
+        output.say(&render::error(&output.flags.error(&error)));
         match error.kind {
             ErrorKind::Failed => Exit::Failed,
             ErrorKind::BadInput => Exit::BadInput,
             ErrorKind::Refused => Exit::Refused,
         }
     });
-    exit.into()
+    ExitCode::from(exit as u8)
 }

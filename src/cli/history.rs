@@ -11,9 +11,14 @@ use crate::store::Runs;
 pub(super) async fn run(context: &mut Context, history: History) -> Result<(), Error> {
     let session = context.connect_across().await?;
     let (flags, is_json) = (context.output.flags.clone(), context.output.format == Format::Json);
-    if let Some(id) = &history.run {
-        let mut run = session.run(id)?;
+    let reader = session.clone();
+    let load = move |id: &str| -> Result<_, Error> {
+        let mut run = reader.run(id)?;
         flags.word_run(&mut run);
+        Ok(run)
+    };
+    if let Some(id) = &history.run {
+        let run = load(id)?;
         if is_json {
             context.document.set_runs([Ok(run)].into_iter());
         } else {
@@ -24,23 +29,16 @@ pub(super) async fn run(context: &mut Context, history: History) -> Result<(), E
     let limit = history.limit.get();
     let Runs { sound: runs, damaged } =
         if is_json { session.verified_runs(limit)? } else { session.recent_runs(limit)? };
-    // Those that hold a resource have just been announced.
+    // Signing in has already warned of those that hold a resource.
     damaged.iter().filter(|run| run.holds.is_empty()).for_each(|run| context.output.warn(&run.error));
     context.document.set_damaged_runs(&damaged);
     if is_json {
-        context.document.set_runs(runs.into_iter().map(move |summary| {
-            let mut run = session.run(&summary.id)?;
-            flags.word_run(&mut run);
-            Ok(run)
-        }));
+        context.document.set_runs(runs.into_iter().map(move |summary| load(&summary.id)));
     } else if !runs.is_empty() {
-        let heading = ["RUN", "WHEN", "WHO", "REGION", "STATE", "WHAT"]
-            .map(|title| Line::of(Tone::Dim, title))
-            .to_vec();
-        context.output.table([heading].into_iter().chain(runs.iter().map(row)).collect());
+        context.output.table(&["run", "when", "who", "region", "state", "what"], runs.iter().map(row));
     } else if damaged.is_empty() {
         let account = &session.identity().scope.account;
-        context.output.say(&[Line::of(Tone::Plain, format!("No runs yet in account {account}."))]);
+        context.output.note(Tone::Plain, format!("No runs yet in account {account}."));
     }
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! What a signal means to a verb.
 //!
-//! Signals are heard on a task of their own, since the verb may be stuck printing to a full pipe.
+//! Signals are handled on a task of their own, since the verb may be stuck printing to a full pipe.
 
 use std::{
     sync::{
@@ -16,10 +16,10 @@ use super::{Format, Output, exit::Exit};
 use crate::engine;
 use crate::engine::Control;
 use crate::model::{Error, ErrorCode};
-use crate::render::{Flags, Line};
+use crate::render::{Flags, Tone};
 use crate::signals::{Signal, Signals};
 
-/// How long a verb has for its last words.
+/// How long an interrupted verb has to print its result.
 const GRACE: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,7 +37,7 @@ struct InterruptState {
 
 pub(super) struct Interrupts {
     shared: Arc<InterruptState>,
-    wishes: mpsc::UnboundedReceiver<Interruption>,
+    interruptions: mpsc::UnboundedReceiver<Interruption>,
 }
 
 /// While this lives, only a second Ctrl-C ends the process.
@@ -45,17 +45,17 @@ pub(super) struct Applying(Arc<InterruptState>);
 
 impl Interrupts {
     pub fn watch(signals: Signals) -> Self {
-        let (shared, (sender, wishes)) = (Arc::<InterruptState>::default(), mpsc::unbounded_channel());
+        let (shared, (sender, interruptions)) = (Arc::<InterruptState>::default(), mpsc::unbounded_channel());
         tokio::spawn(listen(signals, shared.clone(), sender));
-        Self { shared, wishes }
+        Self { shared, interruptions }
     }
 
     pub async fn next(&mut self) -> Interruption {
-        self.wishes.recv().await.unwrap_or(Interruption::Exit)
+        self.interruptions.recv().await.unwrap_or(Interruption::Exit)
     }
 
     /// For work that writes nothing, and so can be dropped at any point.
-    pub async fn cancelling<T>(&mut self, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+    pub async fn cancellable<T>(&mut self, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
         tokio::select! {
             result = work => result,
             _ = self.next() => Err(Error::failed(ErrorCode::Interrupted, "interrupted; nothing was changed")),
@@ -83,7 +83,7 @@ impl Drop for Applying {
 async fn listen(
     mut signals: Signals,
     shared: Arc<InterruptState>,
-    wishes: mpsc::UnboundedSender<Interruption>,
+    interruptions: mpsc::UnboundedSender<Interruption>,
 ) {
     loop {
         let signal = signals.next().await;
@@ -93,11 +93,11 @@ async fn listen(
             break;
         }
         if !again {
-            let _ = wishes.send(Interruption::Halt);
+            let _ = interruptions.send(Interruption::Halt);
         }
     }
-    let _ = wishes.send(Interruption::Exit);
-    // Only another Ctrl-C is worth leaving a scratch change set behind for.
+    let _ = interruptions.send(Interruption::Exit);
+    // Wait for scratch change sets to be deleted, unless Ctrl-C is pressed again.
     let again = async { while signals.next().await != Signal::Interrupt {} };
     tokio::select! {
         () = engine::scratch_sets_deleted() => tokio::time::sleep(GRACE).await,
@@ -106,17 +106,15 @@ async fn listen(
     std::process::exit(Exit::Failed as i32);
 }
 
-/// A preview that was cut short is still deleting its scratch change set.
-pub async fn clear_up() {
+/// Waits for an interrupted preview to delete its scratch change set.
+pub async fn wait_for_cleanup() {
     let mut deleted = std::pin::pin!(engine::scratch_sets_deleted());
     if tokio::time::timeout(Duration::from_millis(500), &mut deleted).await.is_ok() {
         return;
     }
     let output = Output::new(Format::Table, Flags::default());
     for set in engine::scratch_sets() {
-        output.say(&[
-            Line::default().plain(format!("Deleting the scratch change set {set}. Ctrl-C leaves it."))
-        ]);
+        output.note(Tone::Plain, format!("Deleting the scratch change set {set}. Ctrl-C leaves it."));
     }
     tokio::select! {
         () = deleted => {}

@@ -4,9 +4,8 @@ use super::{
     Context, Format,
     args::List,
     csv,
-    kinds::kind_to_list,
-    rows::Columns,
-    survey::{Gap, Survey, survey},
+    kinds::{Columns, kind_to_list},
+    scan::{Scan, ScanError, scan},
 };
 use crate::engine;
 use crate::engine::Accounts;
@@ -18,13 +17,12 @@ pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Error> 
     let selector = Selector::from(list.select);
     let kind = kind_to_list(list.what, &selector)?;
     engine::validate_selector(&selector)?;
-    let Survey { sessions, scopes, mut found, observation, gaps } = loop {
-        let surveying = survey(&context.setup, &context.accounts, kind, &selector, list.protection);
-        let survey = context.interrupts.cancelling(async { Ok(surveying.await) }).await?;
-        let signed_out =
-            survey.gaps.iter().any(|gap| gap.scope.is_none() && gap.error.code == ErrorCode::Credentials);
-        if !signed_out || !context.ask_for_mfa_code().await {
-            break survey;
+    let Scan { sessions, scopes, mut found, observation, failures } = loop {
+        let scanning = scan(&context.setup, &context.accounts, kind, &selector, list.protection);
+        let scan = context.interrupts.cancellable(async { Ok(scanning.await) }).await?;
+        let is_signed_out = |it: &ScanError| it.scope.is_none() && it.error.code == ErrorCode::Credentials;
+        if !scan.failures.iter().any(is_signed_out) || !context.ask_for_mfa_code().await {
+            break scan;
         }
     };
     context.document.set_scopes(&scopes);
@@ -32,22 +30,22 @@ pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Error> 
         context.output.warn(&error);
     }
     let wide = context.accounts.is_wide();
-    if let Some(gap) = gaps.first().filter(|_| !wide) {
-        return Err(gap.error.clone());
+    if let Some(failure) = failures.first().filter(|_| !wide) {
+        return Err(failure.error.clone());
     }
-    // Each scope is listed once, and has at most one gap.
-    if !gaps.is_empty() && gaps.iter().filter(|gap| gap.scope.is_some()).count() == scopes.len() {
-        context.document.set_gaps(&gaps);
-        return Err(nothing_read(context, &gaps));
+    // Each scope is listed once, and has at most one failure.
+    if !failures.is_empty() && failures.iter().filter(|it| it.scope.is_some()).count() == scopes.len() {
+        context.document.set_unread(&failures);
+        return Err(nothing_read(context, &failures));
     }
-    // With nothing but the listing in it, it would only slow each row down.
+    // Rows that need only the listing are quicker with an empty observation.
     let observation =
         if list.protection || kind == Kind::Environment { observation } else { Observation::default() };
     let lookup = observation.lookup().missing_at_most(0);
     unread(&found, &lookup).for_each(|error| context.output.warn(&error));
     found.sort_by(Resource::listing_order);
     let format = context.output.format;
-    let columns = Columns { kind, place: wide, protection: list.protection, exact: format == Format::Csv };
+    let columns = Columns { kind, scope: wide, protection: list.protection, exact: format == Format::Csv };
     match format {
         Format::Json => context.document.set_resources(found, &lookup),
         Format::Csv => {
@@ -55,11 +53,16 @@ pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Error> 
             context.output.result_text(&csv::table(&columns.headings(), rows)?);
         }
         Format::Table if found.is_empty() => context.output.say(&[nothing_found(kind, &selector, &scopes)]),
-        Format::Table => context.output.table(table(found, columns, &lookup)),
+        Format::Table => {
+            found.sort_by(|a, b| (&a.key().scope, a.label()).cmp(&(&b.key().scope, b.label())));
+            let cell = |text: String| Line::of(Tone::Plain, if text.is_empty() { "-" } else { &text });
+            let rows = found.iter().map(|it| columns.row(it, &lookup).into_iter().map(cell).collect());
+            context.output.table(&columns.headings(), rows);
+        }
     }
-    context.document.set_gaps(&gaps);
-    gaps.iter().for_each(|gap| context.output.warn(&gap.located()));
-    if gaps.is_empty() { Ok(()) } else { Err(partial(&gaps, &scopes, &context.accounts)) }
+    context.document.set_unread(&failures);
+    failures.iter().for_each(|failure| context.output.warn(&failure.located()));
+    if failures.is_empty() { Ok(()) } else { Err(partial(&failures, &scopes, &context.accounts)) }
 }
 
 /// Why some cells say "unknown".
@@ -83,42 +86,32 @@ fn nothing_found(kind: Kind, selector: &Selector, scopes: &[Scope]) -> Line {
     Line::of(Tone::Plain, format!("No {}s{what} in {place}.", kind.noun()))
 }
 
-fn table(mut found: Vec<Resource>, columns: Columns, lookup: &Lookup<'_>) -> Vec<Vec<Line>> {
-    found.sort_by(|a, b| (&a.key().scope, a.label()).cmp(&(&b.key().scope, b.label())));
-    let heading = |name: &str| Line::of(Tone::Dim, name.replace('_', " ").to_uppercase());
-    let cell = |text: String| Line::of(Tone::Plain, if text.is_empty() { "-" } else { &text });
-    let rows = found.iter().map(|it| columns.row(it, lookup).into_iter().map(cell).collect());
-    [columns.headings().into_iter().map(heading).collect()].into_iter().chain(rows).collect()
-}
-
-/// Gaps that have one remedy are told as one error.
-fn nothing_read(context: &Context, gaps: &[Gap]) -> Error {
+/// Failures with the same remedy are reported as one error.
+fn nothing_read(context: &Context, failures: &[ScanError]) -> Error {
     let error = Error::failed(ErrorCode::Partial, "none of the profiles and regions could be read");
     let alike = |one: &Error, other: &Error| {
         one.code == other.code && one.hint == other.hint && (one.hint.is_some() || one.cause == other.cause)
     };
-    match gaps {
-        [first, rest @ ..] if rest.iter().all(|gap| alike(&gap.error, &first.error)) => {
+    match failures {
+        [first, rest @ ..] if rest.iter().all(|failure| alike(&failure.error, &first.error)) => {
             Error { hint: first.error.hint.clone(), ..error.cause(first.located().brief()) }
         }
         _ => {
-            gaps.iter().for_each(|gap| context.output.warn(&gap.located()));
+            failures.iter().for_each(|failure| context.output.warn(&failure.located()));
             error.hint("mend what each warning names")
         }
     }
 }
 
-fn partial(gaps: &[Gap], scopes: &[Scope], accounts: &Accounts) -> Error {
-    let has_gap = |scope: &&Scope| gaps.iter().flat_map(|gap| &gap.scope).any(|it| it.region == scope.region);
-    let (unread, read): (Vec<_>, Vec<_>) = scopes.iter().partition(has_gap);
-    let way_round = match unread.is_empty() || read.is_empty() || accounts.regions.is_empty() {
-        true => Remedy::default(),
-        false => remedy![
-            " with ",
-            Suggestion::ChooseRegions(read.iter().map(|it| it.region.to_string()).collect())
-        ],
-    };
+fn partial(failures: &[ScanError], scopes: &[Scope], accounts: &Accounts) -> Error {
+    let failed: Vec<_> = failures.iter().flat_map(|it| &it.scope).map(|scope| &scope.region).collect();
+    let (unread, read): (Vec<_>, Vec<_>) = scopes.iter().partition(|scope| failed.contains(&&scope.region));
+    let mut hint = Remedy::from("mend what each warning names, or leave those out");
+    if !unread.is_empty() && !read.is_empty() && !accounts.regions.is_empty() {
+        let regions = read.iter().map(|scope| scope.region.to_string()).collect();
+        hint = remedy![hint, " with ", Suggestion::ChooseRegions(regions)];
+    }
     Error::failed(ErrorCode::Partial, "the list is partial")
-        .cause(format!("{} of the profiles and regions could not be read", gaps.len()))
-        .hint(remedy!["mend what each warning names, or leave those out", way_round])
+        .cause(format!("{} of the profiles and regions could not be read", failures.len()))
+        .hint(hint)
 }

@@ -1,28 +1,24 @@
 //! The command line: arguments to a request, and the result as a table, JSON or CSV.
 
 mod args;
-mod bar;
 mod context;
 mod csv;
 mod doctor;
 mod exit;
-mod file;
-mod follow;
 mod history;
 mod interrupt;
 mod json;
 mod kinds;
 mod list;
-mod man;
 mod output;
+mod progress;
 mod prompt;
 mod reference;
 mod request;
 mod resume;
 mod review;
-mod rows;
+mod scan;
 mod stack;
-mod survey;
 mod usage;
 mod write;
 
@@ -30,19 +26,19 @@ use std::process::ExitCode;
 
 use self::{
     context::Context,
-    exit::{Exit, conclude},
+    exit::{Exit, finish},
     interrupt::Interrupts,
     json::Document,
 };
 use crate::engine::{Accounts, Setup};
-use crate::model::{Error, ErrorCode, Rollout};
+use crate::model::Rollout;
 use crate::signals::Signals;
 pub use args::{Args, Demo, Format, Verb};
 pub use exit::fail;
-pub use interrupt::clear_up;
+pub use interrupt::wait_for_cleanup;
 pub use output::Output;
 pub use reference::reference;
-pub use usage::parse;
+pub use usage::{bad_arguments, parse};
 
 pub async fn run(
     verb: Verb,
@@ -52,21 +48,13 @@ pub async fn run(
     rollout: Rollout,
     signals: Signals,
 ) -> ExitCode {
-    let mut context = Context {
-        setup,
-        accounts,
-        rollout,
-        output,
-        interrupts: Interrupts::watch(signals),
-        document: Document::for_verb(Some(&verb)),
-        pending: false,
-    };
+    let (interrupts, document) = (Interrupts::watch(signals), Document::for_verb(Some(&verb)));
+    let mut context = Context { setup, accounts, rollout, output, interrupts, document, pending: false };
     let result = match verb {
         Verb::Reference(verb) => return reference(&verb, context.output),
         Verb::List(list) => list::run(&mut context, list).await,
         _ if context.output.format == Format::Csv => {
-            Err(Error::bad_input(ErrorCode::Arguments, "only `list` prints CSV")
-                .hint("use -o table or -o json"))
+            Err(bad_arguments("only `list` prints CSV", "use -o table or -o json"))
         }
         Verb::Stack(show) => stack::show(&mut context, show).await,
         Verb::Doctor => doctor::run(&mut context).await,
@@ -75,5 +63,5 @@ pub async fn run(
     };
     context.setup.warnings.take().iter().for_each(|error| context.output.warn(error));
     let exit = if context.pending { Exit::Pending } else { Exit::Done };
-    conclude(&context.output, context.document, result.map(|()| exit))
+    finish(&context.output, context.document, result.map(|()| exit))
 }

@@ -28,47 +28,52 @@ impl Output {
         Self { format, flags, failure: OnceLock::new(), warnings: RefCell::default() }
     }
 
-    /// Part of the result, unless that is to be JSON.
+    /// Prints to stdout, unless the format is JSON or CSV.
     pub(super) fn result(&self, lines: &[Line]) {
         if self.format == Format::Table {
-            self.print_result(&painted(lines, io::stdout().is_terminal()));
+            self.print_result(&to_ansi(lines, io::stdout().is_terminal()));
         }
     }
 
     pub(super) fn result_text(&self, text: &str) {
-        self.note_failure(io::stdout().lock().write_all(text.as_bytes()));
+        self.record_failure(io::stdout().lock().write_all(text.as_bytes()));
     }
 
     pub(super) fn result_json(&self, document: &impl serde::Serialize) {
         let mut out = io::BufWriter::with_capacity(1 << 16, Escaping(io::stdout().lock()));
         let written = serde_json::to_writer_pretty(&mut out, document).map_err(io::Error::from);
-        self.note_failure(written.and_then(|()| writeln!(out)).and_then(|()| out.flush()));
+        self.record_failure(written.and_then(|()| writeln!(out)).and_then(|()| out.flush()));
     }
 
-    /// The first row is the heading. A table is never wrapped, so that each row stays one line.
-    pub(super) fn table(&self, rows: Vec<Vec<Line>>) {
-        let width =
-            |column: usize| rows.iter().filter_map(|row| row.get(column)).map(Line::width).max().unwrap_or(0);
-        let widths: Vec<_> = (0..rows.first().map_or(0, Vec::len)).map(width).collect();
+    /// A table is never wrapped, so that each row stays one line.
+    pub(super) fn table(&self, headings: &[&str], rows: impl Iterator<Item = Vec<Line>>) {
+        let headings = headings.iter().map(|name| Line::of(Tone::Dim, name.replace('_', " ").to_uppercase()));
+        let rows: Vec<Vec<_>> = [headings.collect()].into_iter().chain(rows).collect();
+        let widths = render::column_widths(&rows);
         let join = |row: Vec<Line>| {
-            row.into_iter()
-                .zip(&widths)
-                .fold(Line::default(), |line, (cell, width)| line.join(cell.pad_to(width + 2)))
+            let cells = row.into_iter().zip(&widths).map(|(cell, width)| cell.pad_to(width + 2));
+            cells.fold(Line::default(), Line::join)
         };
-        self.print_result(&painted(&rows.into_iter().map(join).collect::<Vec<_>>(), false));
+        self.print_result(&to_ansi(&rows.into_iter().map(join).collect::<Vec<_>>(), false));
     }
 
     fn print_result(&self, text: &str) {
-        self.note_failure(AutoStream::auto(io::stdout().lock()).write_all(text.as_bytes()));
+        self.record_failure(AutoStream::auto(io::stdout().lock()).write_all(text.as_bytes()));
     }
 
+    /// Prints one line to stderr.
+    pub(super) fn note(&self, tone: Tone, text: impl AsRef<str>) {
+        self.say(&[Line::of(tone, text)]);
+    }
+
+    /// Prints to stderr.
     pub fn say(&self, lines: &[Line]) {
-        say_raw(&painted(lines, io::stderr().is_terminal()));
+        write_stderr(&to_ansi(lines, io::stderr().is_terminal()));
     }
 
     /// Leaves the cursor after the question.
-    pub(super) fn ask(&self, question: &Line) {
-        say_raw(&format!("{} ", painted(std::slice::from_ref(question), false).trim_end()));
+    pub(super) fn prompt(&self, question: Line) {
+        write_stderr(&format!("{} ", to_ansi(&[question], false).trim_end()));
     }
 
     pub fn warn(&self, error: &Error) {
@@ -77,17 +82,13 @@ impl Output {
         self.warnings.borrow_mut().push(error);
     }
 
-    /// All that `warn` has told.
-    pub(super) fn warnings(&self) -> Vec<Error> {
+    /// The warnings that have been printed.
+    pub(super) fn take_warnings(&self) -> Vec<Error> {
         self.warnings.take()
     }
 
-    pub(super) fn error(&self, error: &Error) {
-        self.say(&render::error(&self.flags.error(error)));
-    }
-
-    /// A reader that closes the pipe has seen what it wanted.
-    fn note_failure(&self, result: io::Result<()>) {
+    /// A closed pipe is not a failure: the reader has all that it wants.
+    fn record_failure(&self, result: io::Result<()>) {
         if let Err(error) = result
             && error.kind() != io::ErrorKind::BrokenPipe
         {
@@ -96,21 +97,17 @@ impl Output {
     }
 
     pub(super) fn failure(&self) -> Option<Error> {
-        self.failure
-            .get()
-            .map(|error| Error::failed(ErrorCode::Output, "cannot print the result").cause(error))
+        Some(Error::failed(ErrorCode::Output, "cannot print the result").cause(self.failure.get()?))
     }
 }
 
-fn say_raw(text: &str) {
+fn write_stderr(text: &str) {
     let _ = AutoStream::auto(io::stderr().lock()).write_all(text.as_bytes());
 }
 
-fn painted(lines: &[Line], wrap: bool) -> String {
-    let width = wrap
-        .then(crossterm::terminal::size)
-        .and_then(Result::ok)
-        .map_or(usize::MAX, |(columns, _)| columns.into());
+fn to_ansi(lines: &[Line], wrap: bool) -> String {
+    let size = wrap.then(crossterm::terminal::size).and_then(Result::ok);
+    let width = size.map_or(usize::MAX, |(columns, _)| columns.into());
     let mut text = String::new();
     for line in lines.iter().flat_map(|line| line.wrapped(width)) {
         for span in line.spans() {
@@ -136,7 +133,7 @@ fn style(tone: Tone) -> Style {
     }
 }
 
-/// JSON leaves some control characters as they are. Escaping them too changes no value.
+/// Escapes the control characters that serde_json does not. That changes no value.
 /// Neither serde_json nor a `BufWriter` splits a character between two writes.
 struct Escaping<W>(W);
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::args::{ChangeVerb, Deploy, EndState, OnChangeSet, Protect, Rolling};
+use super::bad_arguments;
 use crate::kinds::{
     instance::InstanceEdit,
     stack::{Parameter, StackEdit, Template, Waiting},
@@ -20,11 +21,11 @@ impl ChangeVerb {
             let which = if stop { Protection::Stop } else { Protection::Termination };
             Edit { protection: [(which, on)].into(), ..Edit::default() }
         };
-        let only = move |entry| Request { entries: vec![entry], rollout, ..Request::default() };
+        let request = |entry, rollout| Request { entries: vec![entry], rollout, ..Request::default() };
         let (on, edit) = match self {
-            Self::Deploy(deploy) => return deploy.entry().map(only),
-            Self::Execute(set) => return Ok(only(set.entry(Waiting::Execute))),
-            Self::Discard(set) => return Ok(only(set.entry(Waiting::Discard))),
+            Self::Deploy(deploy) => return Ok(request(deploy.entry()?, rollout)),
+            Self::Execute(set) => return Ok(request(set.entry(Waiting::Execute), rollout)),
+            Self::Discard(set) => return Ok(request(set.entry(Waiting::Discard), rollout)),
             Self::Resize { instance_type, state, rolling, on } => {
                 rollout = rolling.over(rollout);
                 let power = state.map(|state| match state {
@@ -34,15 +35,11 @@ impl ChangeVerb {
                 (on, Edit { instance: InstanceEdit::resize(instance_type), power, ..Edit::default() })
             }
             Self::Tag { set, remove, rename, purge, on } => {
-                let tags = TagEdit {
-                    set: once_each(set)?,
-                    remove: remove.into_iter().collect(),
-                    rename: once_each(rename)?,
-                    purge,
-                };
+                let (set, rename) = (unique_tags(set)?, unique_tags(rename)?);
+                let tags = TagEdit { set, remove: remove.into_iter().collect(), rename, purge };
                 if tags.is_empty() {
-                    return Err(Error::bad_input(ErrorCode::Arguments, "no tag edit was given")
-                        .hint("add --set, --remove, --rename or --purge"));
+                    let hint = "add --set, --remove, --rename or --purge";
+                    return Err(bad_arguments("no tag edit was given", hint));
                 }
                 (on, Edit { tags, ..Edit::default() })
             }
@@ -53,20 +50,16 @@ impl ChangeVerb {
             Self::Reboot(on) => (on, power(Power::Reboot)),
             Self::Terminate(on) => (on, power(Power::Terminate)),
         };
-        let entry = Entry::new(Target::Matching(on.select.into()), edit);
-        Ok(Request { entries: vec![entry], rollout, ..Request::default() })
+        Ok(request(Entry::new(Target::Matching(on.select.into()), edit), rollout))
     }
 }
 
-fn once_each(pairs: Vec<(String, String)>) -> Result<BTreeMap<String, String>, Error> {
+fn unique_tags(pairs: Vec<(String, String)>) -> Result<BTreeMap<String, String>, Error> {
     let mut map = BTreeMap::new();
     for (key, value) in pairs {
         if let Some(other) = map.insert(key.clone(), value.clone()).filter(|other| *other != value) {
-            return Err(Error::bad_input(
-                ErrorCode::Tag,
-                format!("tag {key} is given as both \"{other}\" and \"{value}\""),
-            )
-            .hint("keep one"));
+            let message = format!("tag {key} is given as both \"{other}\" and \"{value}\"");
+            return Err(Error::bad_input(ErrorCode::Tag, message).hint("keep one"));
         }
     }
     Ok(map)
@@ -85,63 +78,47 @@ impl Rolling {
 
 impl Deploy {
     fn entry(self) -> Result<Entry, Error> {
-        let mut waiting = StackEdit {
-            for_review: self.for_review,
-            change_set_name: self.change_set,
-            ..StackEdit::default()
-        };
-        waiting.template = match self.template {
+        let template = match self.template {
             Some(url) if url.contains("://") && !url.starts_with("file://") => Some(Template::Url(url)),
-            path => {
-                path.map(|path| stack_inputs::template(stack_inputs::local(path.as_ref()))).transpose()?
-            }
+            Some(path) => Some(stack_inputs::template(stack_inputs::local(path.as_ref()))?),
+            None => None,
         };
         let mut given = Vec::new();
         for text in &self.parameter {
             // Not left to clap, whose message would quote what may be a secret.
-            let no_key = || {
-                Error::bad_input(ErrorCode::Arguments, "a --parameter has no =").hint("write it as KEY=VALUE")
-            };
+            let no_key = || bad_arguments("a --parameter has no =", "write it as KEY=VALUE");
             let (key, value) = text.split_once('=').ok_or_else(no_key)?;
             given.push((key.to_owned(), Withheld::new(Origin::Typed, value)));
         }
         for text in &self.secret {
-            // What stands for the variable is the secret itself after a slip such as KEY=$VARIABLE.
-            let slip = |message: String| {
-                Error::bad_input(ErrorCode::Secret, message)
-                    .hint("write it as KEY=VARIABLE, with the name of an exported variable: no $, and not its value")
-            };
-            let (key, variable) = text.split_once('=').ok_or_else(|| slip("a --secret has no =".into()))?;
+            // No error names the variable: after a mistake such as KEY=$VARIABLE, that text is the secret.
+            let hint =
+                "write it as KEY=VARIABLE, with the name of an exported variable: no $, and not its value";
+            let invalid = |message: &str| Error::bad_input(ErrorCode::Secret, message).hint(hint);
+            let (key, variable) = text.split_once('=').ok_or_else(|| invalid("a --secret has no ="))?;
             let value = stack_inputs::reread(&Origin::Variable(variable.to_owned())).map_err(|_| {
-                slip(format!("the variable that --secret names for {key} is not set, or is empty"))
+                invalid(&format!("the variable that --secret names for {key} is not set, or is empty"))
             })?;
             given.push((key.to_owned(), value));
         }
+        let mut parameters = BTreeMap::new();
         for (key, value) in given {
-            if waiting.parameters.insert(key.clone(), Parameter::Withheld(value)).is_some() {
-                return Err(Error::bad_input(
-                    ErrorCode::Arguments,
-                    format!("parameter {key} is given twice"),
-                )
-                .hint("keep one"));
+            if parameters.insert(key.clone(), Parameter::Withheld(value)).is_some() {
+                return Err(bad_arguments(format!("parameter {key} is given twice"), "keep one"));
             }
         }
-        for (key, value) in self
-            .parameters_file
-            .as_deref()
-            .map(stack_inputs::local)
-            .map(stack_inputs::parameters)
-            .transpose()?
-            .into_iter()
-            .flatten()
-        {
-            waiting.parameters.entry(key).or_insert(value);
+        if let Some(file) = &self.parameters_file {
+            for (key, value) in stack_inputs::parameters(stack_inputs::local(file))? {
+                parameters.entry(key).or_insert(value);
+            }
         }
-        if waiting.template.is_none() && waiting.parameters.is_empty() {
-            let error = Error::bad_input(ErrorCode::Arguments, "nothing to deploy was given");
-            return Err(error.hint("add --template, --parameter, --secret or --parameters-file"));
+        if template.is_none() && parameters.is_empty() {
+            let hint = "add --template, --parameter, --secret or --parameters-file";
+            return Err(bad_arguments("nothing to deploy was given", hint));
         }
-        Ok(Entry::new(Target::Stack(self.stack), Edit { stack: waiting, ..Edit::default() }))
+        let (for_review, change_set_name) = (self.for_review, self.change_set);
+        let stack = StackEdit { template, parameters, for_review, change_set_name, ..StackEdit::default() };
+        Ok(Entry::new(Target::Stack(self.stack), Edit { stack, ..Edit::default() }))
     }
 }
 

@@ -1,13 +1,8 @@
 //! The `resume` verb.
 
-use super::{
-    Context,
-    args::Confirm,
-    prompt,
-    review::{review, show},
-};
+use super::{Context, args::Confirm, review::review};
 use crate::engine::Session;
-use crate::model::{Direction, Error, ErrorCode, RunSummary};
+use crate::model::{Direction, Error, ErrorCode};
 use crate::render::{Line, Tone, Wording};
 use crate::store::{DamagedRun, Runs};
 use crate::{engine, render};
@@ -23,30 +18,32 @@ pub(super) async fn run(
     let Runs { sound: open, damaged } = session.open_runs()?;
     let named = |it: &&DamagedRun| run.as_ref().is_some_and(|id| id.eq_ignore_ascii_case(&it.id));
     if let Some(run) = damaged.iter().find(named).filter(|_| abandon) {
-        return abandon_damaged_run(context, &session, run, confirm).await;
+        let text = format!("Run {} cannot be read. It holds {}.", run.id, run.holds.join(", "));
+        context.show(confirm, &[Line::of(Tone::Plain, text)]);
+        if confirm.check {
+            return Ok(());
+        }
+        return abandon_if_confirmed(context, &session, &run.id, confirm, || session.abandon_damaged(run))
+            .await;
     }
     let newest = open.iter().find(|run| run.holder.is_none()).map(|run| run.id.clone());
     let Some(id) = run.or(newest) else {
         if let Some(run) = damaged.into_iter().next() {
             return Err(run.error);
         }
-        nothing_to_resume(context, &open);
+        for run in &open {
+            context.output.warn(&render::run::held(run, run.holder.unwrap_or_default()));
+        }
+        let other = if open.is_empty() { "" } else { "other " };
+        context.output.result(&[Line::of(Tone::Good, format!("No {other}run is unfinished."))]);
         return Ok(());
     };
     if abandon {
         return abandon_run(context, &session, &id, confirm).await;
     }
     let direction = if rollback { Direction::Back } else { Direction::Forward };
-    let preview = context.interrupts.cancelling(session.preview_resume(&id, direction)).await?;
+    let preview = context.interrupts.cancellable(session.preview_resume(&id, direction)).await?;
     review(context, session, preview, confirm).await
-}
-
-fn nothing_to_resume(context: &Context, live: &[RunSummary]) {
-    for run in live {
-        context.output.warn(&render::run::held(run, run.holder.unwrap_or_default()));
-    }
-    let other = if live.is_empty() { "" } else { "other " };
-    context.output.result(&[Line::of(Tone::Good, format!("No {other}run is unfinished."))]);
 }
 
 async fn abandon_run(
@@ -58,7 +55,7 @@ async fn abandon_run(
     let run = session.preview_abandon(id)?;
     let mut shown = run.clone();
     context.output.flags.word_run(&mut shown);
-    show(context, confirm, &render::run::record(&shown, jiff::Timestamp::now()));
+    context.show(confirm, &render::run::record(&shown, jiff::Timestamp::now()));
     if confirm.check {
         return Ok(());
     }
@@ -70,20 +67,6 @@ async fn abandon_run(
     Ok(())
 }
 
-async fn abandon_damaged_run(
-    context: &mut Context,
-    session: &Session,
-    run: &DamagedRun,
-    confirm: &Confirm,
-) -> Result<(), Error> {
-    let text = format!("Run {} cannot be read. It holds {}.", run.id, run.holds.join(", "));
-    show(context, confirm, &[Line::of(Tone::Plain, text)]);
-    if confirm.check {
-        return Ok(());
-    }
-    abandon_if_confirmed(context, session, &run.id, confirm, || session.abandon_damaged(run)).await
-}
-
 async fn abandon_if_confirmed(
     context: &mut Context,
     session: &Session,
@@ -93,9 +76,9 @@ async fn abandon_if_confirmed(
 ) -> Result<(), Error> {
     session.check_writable()?;
     let question = format!("Abandon run {id}, and leave its resources as they are?");
-    prompt::confirm(&context.output, &mut context.interrupts, confirm, &question, None).await?;
+    context.confirm(confirm, &question, None).await?;
     abandon()?;
-    context.document.set_run(id);
+    context.document.run = Some(id.to_owned());
     context.output.result(&[Line::default(), Line::of(Tone::Strong, format!("Run {id} is abandoned."))]);
     Ok(())
 }

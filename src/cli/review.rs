@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Context, Format, args::Confirm, follow::follow, prompt};
+use super::{Context, args::Confirm, progress};
 use crate::engine::{Preview, Session, WhenBlocked};
 use crate::model::{Consent, Error, ErrorCode, Identity, Plan, Suggestion};
-use crate::render::{Line, Tone, Wording};
+use crate::render::{Line, Wording, words};
 use crate::{engine, render};
 
 pub(super) async fn review(
@@ -21,60 +21,51 @@ pub(super) async fn review(
         if confirm.skip_blocked { WhenBlocked::ApplyTheRest } else { WhenBlocked::ApplyNothing };
     let ready = plan.ready(&consent).count();
     context.document.set_plan(&plan, &consent, &preview.observation);
-    show(context, confirm, &render::diff::plan(session.identity(), &plan, &consent));
+    context.show(confirm, &render::diff::plan(session.identity(), &plan, &consent));
     if let Some(error) = engine::refusal(&plan, &consent, when_blocked) {
         return Err(error);
     }
     if let Some(unmet) = render::diff::unmet(&plan).filter(|_| confirm.strict) {
-        let error =
-            Error::refused(ErrorCode::Unmet, "part of the request cannot be met, so nothing was changed");
-        return Err(error
-            .cause(unmet)
-            .hint("see the warnings in the diff; without --strict, refit does the rest"));
+        let message = "part of the request cannot be met, so nothing was changed";
+        let hint = "see the warnings in the diff; without --strict, refit does the rest";
+        return Err(Error::refused(ErrorCode::Unmet, message).cause(unmet).hint(hint));
     }
-    if confirm.check || ready == 0 {
-        if ready > 0 {
-            warn_of_guards(context, &session, &plan, &consent, confirm);
-        }
-        context.pending = confirm.exit_code && ready > 0;
+    if ready == 0 {
+        return Ok(());
+    }
+    if confirm.check {
+        warn_of_guards(context, &session, &plan, &consent, confirm);
+        context.pending = confirm.exit_code;
         return Ok(());
     }
     session.check_applicable(&plan, &consent)?;
-    let typed = prompt::confirm_plan(
-        &context.output,
-        &mut context.interrupts,
-        confirm,
-        session.identity(),
-        &plan,
-        &consent,
-    )
-    .await?;
+    let question = match plan.confirmation_phrase(&consent) {
+        Some(_) => "This cannot be undone.".to_owned(),
+        None => format!("Apply {}?", words::count(ready, "change")),
+    };
+    let phrase = session.identity().guard.phrase(&plan, &consent);
+    context.confirm(confirm, &question, phrase.as_deref()).await?;
+    // The engine checks this against the guard.
+    let typed = if confirm.yes { confirm.word.clone() } else { phrase };
     let confirmed = session.confirm(preview.with_typed(typed), consent, when_blocked)?;
-    let mut report = follow(context, session, confirmed).await;
+    let mut report = progress::apply(context, session, confirmed).await;
     report.outcomes.values_mut().for_each(|outcome| context.output.flags.word_outcome(outcome));
     context.document.set_report(&plan, &report);
     let mut lines = vec![Line::default()];
-    for change in &plan.changes {
-        lines.extend(
-            report
-                .outcomes
-                .get(&change.key)
-                .into_iter()
-                .flat_map(|outcome| render::run::outcome(change, outcome)),
-        );
-    }
+    let ended = plan.changes.iter().filter_map(|change| Some((change, report.outcomes.get(&change.key)?)));
+    lines.extend(ended.flat_map(|(change, outcome)| render::run::outcome(change, outcome)));
     let mut tally = render::run::tally(report.outcomes.values());
     if let Some(run) = &report.run {
         let verb = if report.is_undoable(&plan) { Suggestion::Undo } else { Suggestion::History };
         let command = context.output.flags.suggestion(&verb(run.clone()));
-        tally = tally.add(Tone::Dim, format!(" · run {run} · {command}"));
+        tally = tally.dim(format!(" · run {run} · {command}"));
     }
     lines.push(tally);
     context.output.result(&lines);
     report.error.map_or(Ok(()), Err)
 }
 
-/// A check that passes in silence would promise a run that a guard then refuses.
+/// Without this warning, `--check` would pass for a plan that a guard then refuses.
 fn warn_of_guards(context: &Context, session: &Session, plan: &Plan, consent: &Consent, confirm: &Confirm) {
     let Identity { guard, scope, .. } = session.identity();
     let would = if guard.forbids(plan, consent) {
@@ -87,17 +78,6 @@ fn warn_of_guards(context: &Context, session: &Session, plan: &Plan, consent: &C
     } else {
         return;
     };
-    context
-        .output
-        .warn(&Error::refused(ErrorCode::Guard, format!("a guard on account {} {would}", scope.account)));
-}
-
-/// Whoever is asked must see what they are asked about, wherever the result is going.
-pub(super) fn show(context: &Context, confirm: &Confirm, lines: &[Line]) {
-    context.output.result(lines);
-    let on_screen =
-        context.output.format == Format::Table && std::io::IsTerminal::is_terminal(&std::io::stdout());
-    if prompt::will_ask(confirm) && !on_screen {
-        context.output.say(lines);
-    }
+    let message = format!("a guard on account {} {would}", scope.account);
+    context.output.warn(&Error::refused(ErrorCode::Guard, message));
 }

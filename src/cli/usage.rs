@@ -9,27 +9,26 @@ use clap::{
 
 use super::{
     Args, Format, Output,
-    exit::{Exit, conclude, fail},
+    exit::{Exit, fail, finish},
     json::Document,
 };
-use crate::model::{Error, ErrorCode};
+use crate::model::{Error, ErrorCode, Remedy};
 use crate::render::Flags;
 
-/// An error has been printed already.
-pub fn parse() -> Result<Args, ExitCode> {
-    let mut args = Args::try_parse().map_err(usage)?;
-    let Some(flag) = on_both_sides(&args) else { return Ok(args) };
-    let error =
-        Error::bad_input(ErrorCode::Arguments, format!("{flag} is given both before and after the command"));
-    let verb = args.verb.take();
-    Err(fail(
-        &Output::new(args.output, Flags::default()),
-        verb.as_ref(),
-        error.hint("put them all on one side"),
-    ))
+pub fn bad_arguments(message: impl Into<String>, hint: impl Into<Remedy>) -> Error {
+    Error::bad_input(ErrorCode::Arguments, message).hint(hint)
 }
 
-/// The parser would keep those after the verb, and drop those before it without a word.
+/// On failure, the error or the help has already been printed.
+pub fn parse() -> Result<Args, ExitCode> {
+    let args = Args::try_parse().map_err(usage)?;
+    let Some(flag) = on_both_sides(&args) else { return Ok(args) };
+    let message = format!("{flag} is given both before and after the command");
+    let output = Output::new(args.output, Flags::default());
+    Err(fail(&output, args.verb.as_ref(), bad_arguments(message, "put them all on one side")))
+}
+
+/// Finds a flag given both before and after the verb, since clap would silently drop the first ones.
 fn on_both_sides(args: &Args) -> Option<&'static str> {
     let given = |flag| {
         std::env::args_os().filter(|word| word.to_string_lossy().split('=').next() == Some(flag)).count()
@@ -52,18 +51,17 @@ fn usage(mut cause: clap::Error) -> ExitCode {
         let text = cause.to_string();
         let message = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
         let clap_tip = text.lines().find_map(|line| line.trim().strip_prefix("tip: "));
-        let error =
-            Error::bad_input(ErrorCode::Arguments, message.split_whitespace().collect::<Vec<_>>().join(" "))
-                .hint(tip.or(clap_tip).unwrap_or("see `refit --help`"));
+        let hint = tip.or(clap_tip).unwrap_or("see `refit --help`");
+        let error = bad_arguments(message.split_whitespace().collect::<Vec<_>>().join(" "), hint);
         let document = Document::new(words.iter().any(|word| word == "--check") || verb == Some("plan"));
-        return conclude(&Output::new(Format::Json, Flags::default()), document, Err(error));
+        return finish(&Output::new(Format::Json, Flags::default()), document, Err(error));
     }
     if let Some(tip) = tip {
         cause.remove(ContextKind::SuggestedSubcommand);
         cause.insert(ContextKind::Suggested, ContextValue::StyledStrs(vec![tip.into()]));
     }
     let _ = cause.print();
-    if cause.use_stderr() { Exit::BadInput } else { Exit::Done }.into()
+    ExitCode::from(if cause.use_stderr() { Exit::BadInput } else { Exit::Done } as u8)
 }
 
 /// A script that asked for JSON gets JSON, whatever else is wrong with its arguments.
@@ -72,7 +70,7 @@ fn wants_json(words: &[String]) -> bool {
         || words.windows(2).any(|pair| matches!(pair[0].as_str(), "-o" | "--output") && pair[1] == "json")
 }
 
-/// For a stray word that clap can make nothing of.
+/// A better tip than clap has for an unexpected argument.
 fn tip(error: &clap::Error, verb: Option<&str>) -> Option<&'static str> {
     let stray = match error.kind() {
         ErrorKind::UnknownArgument => error.get(ContextKind::InvalidArg),

@@ -1,13 +1,17 @@
-//! Sends each verb that writes to its preview.
+//! The verbs that write. Each makes a preview, and passes it on for review.
+
+use std::path::{Path, PathBuf};
 
 use super::{
     Context,
-    args::{ChangeVerb, WriteVerb},
-    file, resume,
+    args::{ChangeVerb, Confirm, Rolling, WriteVerb},
+    bad_arguments, resume,
     review::review,
 };
-use crate::engine;
-use crate::model::{Code, Error};
+use crate::model::{Code, Error, Suggestion, remedy};
+use crate::render::{Line, Tone, Wording};
+use crate::store::{Opened, SavedPlan};
+use crate::{engine, store};
 
 pub(super) async fn run(context: &mut Context, verb: WriteVerb) -> Result<(), Error> {
     let mut confirm = verb.confirm();
@@ -17,21 +21,55 @@ pub(super) async fn run(context: &mut Context, verb: WriteVerb) -> Result<(), Er
             let request = verb.request(context.rollout)?;
             engine::validate(&request)?;
             let session = context.connect_across().await?;
-            let preview = context.interrupts.cancelling(session.preview(&request)).await?;
+            let preview = context.interrupts.cancellable(session.preview(&request)).await?;
             review(context, session, preview, &confirm).await
         }
         WriteVerb::Undo { run, rolling, .. } => {
             let session = context.connect_across().await?;
-            let preview = context
-                .interrupts
-                .cancelling(session.preview_undo(&run, rolling.over(context.rollout)))
-                .await?;
+            let rollout = rolling.over(context.rollout);
+            let preview = context.interrupts.cancellable(session.preview_undo(&run, rollout)).await?;
             review(context, session, preview, &confirm).await
         }
-        WriteVerb::Plan { file, out, rolling, .. } => file::run(context, &file, out, &rolling, confirm).await,
-        WriteVerb::Apply { file, rolling, .. } => file::run(context, &file, None, &rolling, confirm).await,
+        WriteVerb::Plan { file, out, rolling, .. } => run_file(context, &file, out, &rolling, confirm).await,
+        WriteVerb::Apply { file, rolling, .. } => run_file(context, &file, None, &rolling, confirm).await,
         WriteVerb::Resume { run, rollback, abandon, .. } => {
             resume::run(context, run, rollback, abandon, &confirm).await
         }
     }
+}
+
+/// `refit plan` and `refit apply`. With `out`, a preview that could be applied is saved there.
+async fn run_file(
+    context: &mut Context,
+    file: &Path,
+    out: Option<PathBuf>,
+    rolling: &Rolling,
+    mut confirm: Confirm,
+) -> Result<(), Error> {
+    let opened = store::open(file, rolling.over(context.rollout))?;
+    let request = match &opened {
+        Opened::Request(file) => &file.request,
+        Opened::Plan(saved) if rolling.over(saved.request.rollout) != saved.request.rollout => {
+            let flags = "give --batch, --gate, --max-failures and --no-rollback to ";
+            let hint = remedy![flags, Suggestion::Refit("plan".into())];
+            return Err(bad_arguments("a saved plan keeps the rollout that it was made with", hint));
+        }
+        Opened::Plan(saved) => &saved.request,
+    };
+    engine::validate(request)?;
+    let session = context.connect().await?;
+    let preview = context.interrupts.cancellable(session.preview_file(&opened)).await?;
+    confirm.allow.extend(&preview.allowed);
+    let allow = confirm.allow.iter().copied().collect();
+    let saving = out
+        .map(|out| (SavedPlan::new(session.identity(), request.clone(), preview.plan.clone(), allow), out));
+    review(context, session, preview, &confirm).await?;
+    if let Some((saved, out)) = saving {
+        saved.write(&out)?;
+        let name = out.display().to_string();
+        let command = Suggestion::Refit(format!("apply {}", shlex::try_quote(&name).unwrap_or_default()));
+        let line = Line::of(Tone::Strong, "Saved. ").dim("To apply exactly this: ");
+        context.output.result(&[line.plain(context.output.flags.suggestion(&command))]);
+    }
+    Ok(())
 }

@@ -16,8 +16,8 @@ use super::{
 };
 use crate::model::{Error, ErrorCode, Fact, Identity, Read};
 
-const CATALOGUE_LIFE: SignedDuration = SignedDuration::from_hours(24);
-const PRICE_LIFE: SignedDuration = SignedDuration::from_hours(7 * 24);
+const CATALOGUE_TTL: SignedDuration = SignedDuration::from_hours(24);
+const PRICE_TTL: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 pub struct Cache {
     folder: PathBuf,
@@ -49,17 +49,17 @@ impl Cache {
         {
             return Some(all);
         }
-        let (path, life) = self.place(read)?;
+        let (path, ttl) = self.location(read)?;
         let entry = files::load_json::<Entry>(&path)?;
         let age = Timestamp::now().duration_since(entry.saved);
-        (age.abs() < life).then(|| match entry.content {
+        (age.abs() < ttl).then(|| match entry.content {
             Content::Types(types) => Fact::Types(Arc::new(types.into_live())),
             Content::Prices(prices) => Fact::Prices(prices),
         })
     }
 
     pub fn put(&self, read: &Read, fact: &Fact) {
-        let Some((path, _)) = self.place(read) else { return };
+        let Some((path, _)) = self.location(read) else { return };
         let content = match fact {
             Fact::Types(types) if !types.is_empty() => Content::Types(Record::from_live(&**types)),
             Fact::Prices(prices) if !prices.is_empty() => Content::Prices(prices.clone()),
@@ -71,22 +71,18 @@ impl Cache {
         }
     }
 
-    fn place(&self, read: &Read) -> Option<(PathBuf, SignedDuration)> {
-        let (name, life) = match read {
-            Read::Catalogue => (file_name(&["types"]), CATALOGUE_LIFE),
-            Read::Prices(platform) => {
-                (file_name(&["prices", &platform.operation, &platform.tenancy]), PRICE_LIFE)
-            }
-            Read::Price(platform, name) => {
-                (file_name(&["price", &platform.operation, &platform.tenancy, name]), PRICE_LIFE)
-            }
+    fn location(&self, read: &Read) -> Option<(PathBuf, SignedDuration)> {
+        let (parts, ttl) = match read {
+            Read::Catalogue => (vec!["types"], CATALOGUE_TTL),
+            Read::Prices(it) => (vec!["prices", &it.operation, &it.tenancy], PRICE_TTL),
+            Read::Price(it, name) => (vec!["price", &it.operation, &it.tenancy, name], PRICE_TTL),
             _ => return None,
         };
-        Some((self.folder.join(name + ".json"), life))
+        Some((self.folder.join(file_name(&parts) + ".json"), ttl))
     }
 }
 
-/// Fails with whatever the operator should hear of, even if the entry was saved.
+/// An error is a warning for the operator. It can come even though the entry was saved.
 fn replace(path: &Path, entry: &Entry) -> Result<(), Error> {
     let error = || Error::failed(ErrorCode::Cache, format!("cannot read the cache {}", path.display()));
     if let Some(newer) = files::newer_format(path) {

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::Path, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{files, nesting, typing};
+use super::{files, syntax};
 use crate::kinds::Kind;
 use crate::model::{Error, ErrorCode, Guard, Pacing, Rollout, Timeouts};
 
@@ -142,10 +142,9 @@ impl Config {
 
     pub fn parse(text: &str) -> Result<Self, Error> {
         let error = Error::bad_input(ErrorCode::Config, "cannot read the config");
-        if let Some(line) = nesting::line_too_deep(text) {
-            return Err(error
-                .cause(format!("line {line}: {}", nesting::too_deep()))
-                .hint("check that it is the right file"));
+        if let Some(line) = syntax::line_too_deep(text) {
+            let cause = format!("line {line}: {}", syntax::too_deep());
+            return Err(error.cause(cause).hint("check that it is the right file"));
         }
         // Checked first: a newer file's unknown keys are not the real cause.
         let format = text.parse::<toml::Table>().ok().and_then(|table| table.get("format")?.as_integer());
@@ -154,16 +153,16 @@ impl Config {
             return Err(error.cause(cause).hint(hint));
         }
         toml::from_str(text).map_err(|cause| {
-            let number = cause.span().map(|span| typing::line_at(text, span.start));
+            let number = cause.span().map(|span| syntax::line_at(text, span.start));
             let line = number.and_then(|number| text.lines().nth(number - 1)).unwrap_or_default();
             let place =
                 number.map(|number| format!("line {number}, `{}`: ", excerpt(line))).unwrap_or_default();
             let message = match cause.message().split_once(", expected ") {
-                Some((found, expected)) => format!("{found}, expected {}", typing::wanted(expected)),
+                Some((found, expected)) => format!("{found}, expected {}", syntax::plain_type_name(expected)),
                 None => cause.message().to_owned(),
             };
             let hint =
-                typing::paste_hint(line).unwrap_or("mend that line; config.example.toml shows every key");
+                syntax::paste_hint(line).unwrap_or("mend that line; config.example.toml shows every key");
             error.cause(place + &message).hint(hint)
         })
     }
@@ -171,12 +170,9 @@ impl Config {
 
 /// Spells out a no-break space, which comes with text copied from a web page and looks like any other.
 fn excerpt(line: &str) -> String {
-    let show = |letter: char| {
-        if letter.is_whitespace() && !letter.is_ascii() {
-            format!("‹U+{:04X}›", u32::from(letter))
-        } else {
-            letter.to_string()
-        }
+    let show = |letter: char| match letter.is_whitespace() && !letter.is_ascii() {
+        true => format!("‹U+{:04X}›", u32::from(letter)),
+        false => letter.to_string(),
     };
     line.trim_ascii().chars().take(60).map(show).collect()
 }

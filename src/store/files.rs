@@ -27,7 +27,7 @@ pub(super) fn read_text(path: &Path, limit: usize, error: &Error) -> Result<Opti
     Ok(text.map(|text| text.trim_start_matches('\u{feff}').replace("\r\n", "\n")))
 }
 
-/// In one move, so that another process never reads half of it.
+/// Atomic, so that another process never reads half of it.
 pub(super) fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
     let mut file = tempfile::NamedTempFile::new_in(folder.unwrap_or(Path::new(".")))?;
@@ -47,7 +47,7 @@ pub(super) fn load_json<T: DeserializeOwned>(path: &Path) -> Option<T> {
     Format::of_file(&json).ok()?.read(&json).ok()
 }
 
-/// Names and tags of a fleet are nobody else's business on a shared machine.
+/// Only the owner can read it, since it holds the names and tags of resources.
 pub(super) fn create_private(folder: &Path) -> io::Result<()> {
     let mut builder = fs::DirBuilder::new();
     #[cfg(unix)]
@@ -55,7 +55,7 @@ pub(super) fn create_private(folder: &Path) -> io::Result<()> {
     builder.recursive(true).create(folder)
 }
 
-/// A file in place of one of its folders counts too: nothing was ever saved there.
+/// Also true if a parent folder is a file, since nothing can have been saved there.
 pub(super) fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
 }
@@ -65,7 +65,7 @@ pub(super) fn newer_format(path: &Path) -> Option<UnknownFormat> {
     Format::of_file(&fs::read(path).ok()?).err().filter(UnknownFormat::is_newer)
 }
 
-/// The cause and the hint for a typed file of a format that this refit does not read.
+/// The cause and the hint for a config or request file in a format that this refit does not read.
 pub(super) fn other_format(found: impl Into<i128>, known: u32) -> (String, String) {
     let found = found.into();
     let hint =

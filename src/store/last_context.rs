@@ -1,10 +1,12 @@
-//! Where the console was last, so that it opens there again. Losing it costs nothing.
+//! The console's last profile, region, pane and columns, which it reopens with. Losing the file is harmless.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::{files, record::Format};
+
+const FILE: &str = "last-context.json";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -28,20 +30,16 @@ struct Stored {
 
 impl LastContext {
     pub fn load(folder: &Path) -> Self {
-        files::load_json::<Stored>(&file(folder)).map(|stored| stored.context).unwrap_or_default()
+        files::load_json::<Stored>(&folder.join(FILE)).map(|stored| stored.context).unwrap_or_default()
     }
 
     pub fn save(self, folder: &Path) {
-        if files::newer_format(&file(folder)).is_some() {
+        if files::newer_format(&folder.join(FILE)).is_some() {
             return;
         }
         let stored = Stored { format: Format::CURRENT as u32, context: self };
-        if let Err(error) = files::save_json(&file(folder), &stored) {
+        if let Err(error) = files::save_json(&folder.join(FILE), &stored) {
             tracing::warn!(%error, "the last context was not saved");
         }
     }
-}
-
-fn file(folder: &Path) -> PathBuf {
-    folder.join("last-context.json")
 }

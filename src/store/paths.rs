@@ -32,7 +32,7 @@ impl Paths {
     }
 
     /// The same config, with everything else in a folder of its own.
-    pub fn apart(&self, name: &str) -> Self {
+    pub fn subfolder(&self, name: &str) -> Self {
         let data = self.data.join(name);
         Self { config: self.config.clone(), cache: data.join("cache"), data }
     }
@@ -45,7 +45,7 @@ impl Paths {
         self.data.join("refit.log")
     }
 
-    /// What an operator may want to find, by name.
+    /// Each file with its name, for `refit doctor`.
     pub fn all(&self) -> [(&'static str, PathBuf); 4] {
         [
             ("config", self.config.clone()),

@@ -1,4 +1,4 @@
-//! Filters that were saved from the console. Those in the config are the operator's own to edit.
+//! Filters that were saved from the console. refit never edits those in the config.
 
 use std::{collections::BTreeMap, fs, path::Path};
 

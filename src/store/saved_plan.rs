@@ -1,4 +1,4 @@
-//! A plan saved for a later `refit apply`.
+//! A plan saved for a later `refit apply`, and telling one from a request file.
 
 use std::{collections::BTreeMap, path::Path};
 
@@ -8,12 +8,30 @@ use serde::de::IgnoredAny;
 use super::{
     files,
     record::{self, Format, Record},
+    request_file::{self, RequestFile, Source},
 };
-use crate::model::{Consent, Error, ErrorCode, Identity, Plan, Request, ResourceKey, Suggestion, remedy};
+use crate::model::{
+    Consent, Error, ErrorCode, Identity, Plan, Request, ResourceKey, Rollout, Suggestion, remedy,
+};
 
 pub(super) const MAX_BYTES: usize = 64 << 20;
 
-/// The request comes along so that apply can plan it again, and go ahead only if that gives the
+/// What `refit apply` can be given.
+pub enum Opened {
+    Request(RequestFile),
+    Plan(Box<SavedPlan>),
+}
+
+/// Reads a request file or a saved plan, whichever `path` holds.
+pub fn open(path: &Path, rollout: Rollout) -> Result<Opened, Error> {
+    let source = Source::read(path)?;
+    if SavedPlan::looks_like_plan(&source.text) {
+        return SavedPlan::parse(&source.text, path).map(|saved| Opened::Plan(Box::new(saved)));
+    }
+    request_file::parse(&source, rollout).map(Opened::Request)
+}
+
+/// The request is saved too, so that apply can plan it again, and go ahead only if that gives the
 /// same plan. Neither holds a secret or user data: only where to read them.
 #[derive(Clone, Debug, PartialEq)]
 pub struct SavedPlan {
@@ -34,9 +52,9 @@ impl SavedPlan {
         Self { format, saved: Timestamp::now(), endpoint, allow, request, matched, plan }
     }
 
-    /// Whether this is meant for a plan, whole or not. `write` begins each with these keys, and a
-    /// tool that sorts them leaves them all there.
-    pub(super) fn is_in(text: &str) -> bool {
+    /// True for a truncated plan too, since `write` begins each with these keys. A complete plan may have
+    /// its keys in any order.
+    fn looks_like_plan(text: &str) -> bool {
         const KEYS: [&str; 3] = ["format", "saved", "endpoint"];
         match serde_json::from_str::<BTreeMap<String, IgnoredAny>>(text) {
             Ok(keys) => KEYS.into_iter().chain(["plan"]).all(|key| keys.contains_key(key)),
@@ -47,33 +65,33 @@ impl SavedPlan {
         }
     }
 
-    pub(super) fn parse(text: &str, path: &Path) -> Result<Self, Error> {
+    fn parse(text: &str, path: &Path) -> Result<Self, Error> {
         let error =
             Error::bad_input(ErrorCode::SavedPlan, format!("cannot read the plan {}", path.display()));
         let format = Format::of_file(text.as_bytes())
             .map_err(|unknown| error.clone().cause(unknown).hint("apply it with the refit that saved it"))?;
-        let saved = format.read(text.as_bytes()).map(record::SavedPlan::into_live);
-        saved.map_err(|cause| {
-            error
-                .cause(cause)
-                .hint(remedy!["save it again with ", Suggestion::Refit("plan FILE --out PLAN".into())])
-        })
+        let hint = remedy!["save it again with ", Suggestion::Refit("plan FILE --out PLAN".into())];
+        let saved = format.read(text.as_bytes()).map_err(|cause| error.cause(cause).hint(hint))?;
+        Ok(record::SavedPlan::into_live(saved))
     }
 
-    /// A plan's own record leaves them out, since the journal has no use for them.
+    /// A plan's own record leaves out `matched`, since the journal has no use for them.
     pub(super) fn restore_matched(&mut self) {
         self.plan.matched.clone_from(&self.matched);
     }
 
-    /// It replaces an older plan in one move, and never a file of any other kind.
+    /// Replaces an older plan atomically, but never a file of any other kind.
     pub fn write(&self, path: &Path) -> Result<(), Error> {
         let error =
             Error::failed(ErrorCode::SavedPlan, format!("cannot save the plan as {}", path.display()));
-        let in_the_way = path.metadata().is_ok_and(|file| file.len() > 0 || !file.is_file());
+        let is_occupied = path.metadata().is_ok_and(|file| file.len() > 0 || !file.is_file());
         let holds_a_plan = || {
-            files::read_text(path, MAX_BYTES, &error).ok().flatten().is_some_and(|text| Self::is_in(&text))
+            files::read_text(path, MAX_BYTES, &error)
+                .ok()
+                .flatten()
+                .is_some_and(|text| Self::looks_like_plan(&text))
         };
-        if in_the_way && !(path.is_file() && holds_a_plan()) {
+        if is_occupied && !(path.is_file() && holds_a_plan()) {
             return Err(error.cause("something that is not a plan is there").hint("choose another name"));
         }
         let write = || files::replace(path, &serde_json::to_vec_pretty(&record::SavedPlan::from_live(self))?);

@@ -1,4 +1,4 @@
-//! Trouble with files that refit can do without. Work goes on, and the front end tells of it once.
+//! Errors with files that refit can do without. Work goes on, and the front end shows each once.
 
 use std::{
     collections::BTreeSet,
@@ -10,27 +10,27 @@ use std::{
 use crate::model::{Error, ErrorCode};
 
 #[derive(Clone, Default)]
-pub struct Warnings(Arc<Mutex<Noted>>);
+pub struct Warnings(Arc<Mutex<State>>);
 
 #[derive(Default)]
-struct Noted {
+struct State {
     codes: BTreeSet<ErrorCode>,
-    untold: Vec<Error>,
+    pending: Vec<Error>,
 }
 
 impl Warnings {
     /// Only the first of each code is kept: a full disk fails every file of the cache alike.
     pub fn note(&self, error: Error) {
-        let mut noted = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if noted.codes.insert(error.code) {
+        let mut state = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if state.codes.insert(error.code) {
             tracing::warn!("{}", error.brief());
-            noted.untold.push(error);
+            state.pending.push(error);
         }
     }
 
     /// Those that have not been taken before.
     pub fn take(&self) -> Vec<Error> {
-        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner).untold)
+        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner).pending)
     }
 }
 

@@ -13,7 +13,7 @@ use super::kinds::{Listed, Select};
 use crate::model::Code;
 use crate::render::Flags;
 pub(super) use shared::pair;
-pub use shared::{Confirm, On, Rolling};
+pub use shared::{Confirm, Rolling, Targets};
 pub use stack::{Deploy, OnChangeSet, Show};
 
 pub(super) const EXIT_STATUS: &str = "  0  done, or a clean preview
@@ -27,47 +27,38 @@ pub(super) const EXIT_STATUS: &str = "  0  done, or a clean preview
 /// With no command, refit opens its console.
 #[derive(Debug, Parser)]
 #[command(name = "refit", version, after_help = format!("Exit status:\n{EXIT_STATUS}\n\nTry it with no account: refit --demo"))]
+#[command(next_help_heading = "Everywhere")]
 pub struct Args {
     #[command(subcommand)]
     pub verb: Option<Verb>,
 
     /// Use the built-in simulated account; --demo=fresh starts it over
-    #[arg(long, global = true, help_heading = "Everywhere", value_name = "fresh", num_args = 0..=1, require_equals = true)]
+    #[arg(long, global = true, value_name = "fresh", num_args = 0..=1, require_equals = true)]
     #[arg(default_missing_value = "keep", hide_possible_values = true)]
     pub demo: Option<Demo>,
 
     /// The AWS profile; it wins over keys in the environment. Repeat it to browse or list several
-    #[arg(long, global = true, help_heading = "Everywhere", value_name = "NAME")]
-    #[arg(value_parser = NonEmptyStringValueParser::new())]
+    #[arg(long, global = true, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     pub profile: Vec<String>,
 
     /// The AWS region. Repeat it for several, or give `all` for every one that is enabled
-    #[arg(long, global = true, help_heading = "Everywhere", value_name = "NAME")]
-    #[arg(value_parser = NonEmptyStringValueParser::new())]
+    #[arg(long, global = true, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     pub region: Vec<String>,
 
     /// Send API calls here instead of to AWS
-    #[arg(long, global = true, help_heading = "Everywhere", value_name = "URL")]
-    #[arg(value_parser = NonEmptyStringValueParser::new())]
+    #[arg(long, global = true, value_name = "URL", value_parser = NonEmptyStringValueParser::new())]
     pub endpoint_url: Option<String>,
 
     /// Read this config file instead of the usual one
-    #[arg(long, global = true, help_heading = "Everywhere", value_name = "FILE")]
+    #[arg(long, global = true, value_name = "FILE")]
     pub config: Option<PathBuf>,
 
     /// Browse and preview, but never write
-    #[arg(long, global = true, help_heading = "Everywhere")]
+    #[arg(long, global = true)]
     pub read_only: bool,
 
     /// How to print the result; csv is for `list` only
-    #[arg(
-        short,
-        long,
-        global = true,
-        help_heading = "Everywhere",
-        value_name = "FORMAT",
-        default_value = "table"
-    )]
+    #[arg(short, long, global = true, value_name = "FORMAT", default_value = "table")]
     pub output: Format,
 }
 
@@ -206,11 +197,8 @@ pub enum WriteVerb {
 pub enum ChangeVerb {
     /// Change the type of instances
     #[command(after_help = "Example: refit resize --tag Role=web --type m7i.large --allow downtime")]
-    #[command(
-        override_usage = "refit resize --type <TYPE> <SELECTOR> [OPTIONS]",
-        mut_arg("stack", hidden),
-        mut_arg("environment", hidden)
-    )]
+    #[command(override_usage = "refit resize --type <TYPE> <SELECTOR> [OPTIONS]")]
+    #[command(mut_arg("stack", hidden), mut_arg("environment", hidden))]
     Resize {
         /// The new type, such as m7i.large
         #[arg(long = "type", value_name = "TYPE")]
@@ -221,7 +209,7 @@ pub enum ChangeVerb {
         #[command(flatten)]
         rolling: Rolling,
         #[command(flatten)]
-        on: On,
+        on: Targets,
     },
     /// Set, remove or rename tags
     #[command(after_help = "Example: refit tag --name web-1 --set Owner=payments --rename env=Env")]
@@ -240,7 +228,7 @@ pub enum ChangeVerb {
         #[arg(long)]
         purge: bool,
         #[command(flatten)]
-        on: On,
+        on: Targets,
     },
     /// Turn on termination protection of instances or stacks
     #[command(after_help = "Example: refit protect --tag Env=prod")]
@@ -253,23 +241,20 @@ pub enum ChangeVerb {
     /// Start instances, or enable compute environments
     #[command(after_help = "Example: refit start --name web-1")]
     #[command(override_usage = "refit start <SELECTOR> [OPTIONS]", mut_arg("stack", hidden))]
-    Start(On),
+    Start(Targets),
     /// Stop instances, or disable compute environments
     #[command(after_help = "Example: refit stop --tag Env=staging")]
     #[command(override_usage = "refit stop <SELECTOR> [OPTIONS]", mut_arg("stack", hidden))]
-    Stop(On),
+    Stop(Targets),
     /// Reboot instances
     #[command(after_help = "Example: refit reboot --name web-1")]
-    #[command(
-        override_usage = "refit reboot <SELECTOR> [OPTIONS]",
-        mut_arg("stack", hidden),
-        mut_arg("environment", hidden)
-    )]
-    Reboot(On),
+    #[command(override_usage = "refit reboot <SELECTOR> [OPTIONS]")]
+    #[command(mut_arg("stack", hidden), mut_arg("environment", hidden))]
+    Reboot(Targets),
     /// Terminate instances, or delete stacks or compute environments, for good
     #[command(after_help = "Example: refit terminate --name sandbox-1")]
     #[command(override_usage = "refit terminate <SELECTOR> [OPTIONS]")]
-    Terminate(On),
+    Terminate(Targets),
     /// Change a stack's parameters or template, or create a stack
     #[command(after_help = "Example: refit deploy --stack billing --parameter RetentionDays=14")]
     Deploy(Deploy),
@@ -313,7 +298,7 @@ pub struct Protect {
     #[arg(long)]
     pub stop: bool,
     #[command(flatten)]
-    pub on: On,
+    pub on: Targets,
 }
 
 impl WriteVerb {
@@ -341,7 +326,7 @@ impl WriteVerb {
     }
 }
 
-/// For a selector that the verb refuses. It still parses, so that the refusal can say what to use.
+/// Hides a selector that the verb refuses. It still parses, so that the error can say what to use instead.
 fn hidden(flag: clap::Arg) -> clap::Arg {
     flag.hide(true)
 }

@@ -8,7 +8,7 @@ use crate::cli::kinds::Select;
 use crate::model::{Code, Gate};
 
 #[derive(Debug, clap::Args)]
-pub struct On {
+pub struct Targets {
     #[command(flatten)]
     pub select: Select,
     #[command(flatten)]

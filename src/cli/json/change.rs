@@ -1,8 +1,15 @@
-//! A change, and a run of them, as JSON.
+//! Changes and runs as JSON.
 
+use std::cell::Cell;
+
+use serde::{
+    Serialize, Serializer,
+    ser::{Error as _, SerializeSeq},
+};
 use serde_json::{Value, json};
 
-use crate::model::{Change, ChangeLog, Field, FieldChange, Outcome, Purpose, Run, Status, StepState};
+use crate::cli::kinds;
+use crate::model::{Change, ChangeLog, Error, Field, FieldChange, Outcome, Purpose, Run, Status, StepState};
 
 pub(super) fn change(change: &Change, outcome: &Outcome) -> Value {
     let later = outcome.findings.iter().filter(|it| !change.findings.contains(it));
@@ -24,11 +31,28 @@ pub(super) fn change(change: &Change, outcome: &Outcome) -> Value {
         "downtime_seconds": outcome.downtime_seconds,
         "new_public_ip": outcome.new_public_ip,
         "left_stopped": outcome.left_stopped,
-        "spec": super::spec::of(change),
+        "spec": kinds::instance::launch_json(change),
     })
 }
 
-pub(super) fn run(run: &Run) -> Value {
+/// The document's `runs`. Each is read only as it is printed, since together they can be gigabytes.
+#[derive(Default)]
+pub(super) struct RunStream(pub Cell<Option<Runs>>);
+
+type Runs = Box<dyn Iterator<Item = Result<Run, Error>>>;
+
+impl Serialize for RunStream {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut list = serializer.serialize_seq(None)?;
+        for run in self.0.take().into_iter().flatten() {
+            let run = run.map_err(|error| S::Error::custom(error.brief()))?;
+            list.serialize_element(&run_json(&run))?;
+        }
+        list.end()
+    }
+}
+
+fn run_json(run: &Run) -> Value {
     let entry = |(planned, log): (&Change, &ChangeLog)| {
         let mut entry = change(planned, &log.outcome_so_far(planned, Status::Planned));
         let steps = log.steps.iter().map(|step| {

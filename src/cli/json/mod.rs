@@ -2,16 +2,14 @@
 
 mod change;
 pub(super) mod object;
-mod runs;
-pub(super) mod spec;
 
-use std::sync::Arc;
+use std::{slice, sync::Arc};
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use self::{change::change, runs::RunStream};
-use super::{Verb, kinds, survey::Gap};
+use self::change::{RunStream, change};
+use super::{Verb, kinds, scan::ScanError};
 use crate::kinds::{Resource, instance::Member};
 use crate::model::{
     Change, Consent, Error, Finding, Lookup, Observation, Outcome, Plan, Report, ResourceKey, Run, Scope,
@@ -24,7 +22,7 @@ pub(super) struct Document {
     format: u32,
     changed: bool,
     check: bool,
-    run: Option<String>,
+    pub run: Option<String>,
     error: Option<Value>,
     account: Option<Arc<str>>,
     region: Option<Arc<str>>,
@@ -35,16 +33,16 @@ pub(super) struct Document {
     instance_ids: Vec<Arc<str>>,
     #[serde(flatten)]
     resources: kinds::Resources,
-    /// Resources that need no change, and have a finding all the same.
+    /// Resources that need no change, but have a finding.
     warnings: Vec<Value>,
     /// What will still differ from the request after the changes.
     unmet: Vec<Value>,
-    /// What stderr was warned of, such as an unfinished run.
+    /// The warnings that were printed to stderr, such as an unfinished run.
     notices: Vec<Value>,
-    /// Empty but for `history`.
+    /// Empty except for `history`.
     runs: RunStream,
-    /// Null but for `doctor`.
-    doctor: Option<Value>,
+    /// Null except for `doctor`.
+    pub doctor: Value,
 }
 
 impl Document {
@@ -64,20 +62,12 @@ impl Document {
         (self.account, self.region) = (only(|scope| &scope.account), only(|scope| &scope.region));
     }
 
-    pub fn set_gaps(&mut self, gaps: &[Gap]) {
-        let gap = |Gap { profile, scope, error }: &Gap| {
+    pub fn set_unread(&mut self, failures: &[ScanError]) {
+        let entry = |ScanError { profile, scope, error }: &ScanError| {
             let (account, region) = scope.as_ref().map(|scope| (&scope.account, &scope.region)).unzip();
             json!({ "profile": profile, "account": account, "region": region, "error": error_json(error) })
         };
-        (self.partial, self.unread) = (!gaps.is_empty(), gaps.iter().map(gap).collect());
-    }
-
-    pub fn set_doctor(&mut self, report: Value) {
-        self.doctor = Some(report);
-    }
-
-    pub fn set_run(&mut self, id: &str) {
-        self.run = Some(id.to_owned());
+        (self.partial, self.unread) = (!failures.is_empty(), failures.iter().map(entry).collect());
     }
 
     pub fn set_errors(&mut self, error: Option<Error>, warnings: &[Error]) {
@@ -92,56 +82,32 @@ impl Document {
         };
         self.changed = self.check && plan.ready(consent).next().is_some();
         self.changes = plan.changes.iter().map(|it| change(it, &outcome(it))).collect();
-        let warning = |key: Option<&ResourceKey>, name: Option<&String>, findings: &[Finding]| {
-            json!({
-                "kind": key.map(|key| key.kind),
-                "id": key.map(|key| &key.id),
-                "name": name,
-                "account": key.map(|key| &key.scope.account),
-                "region": key.map(|key| &key.scope.region),
-                "findings": findings,
-            })
-        };
-        self.warnings =
-            plan.remarks.iter().map(|it| warning(Some(&it.key), it.name.as_ref(), &it.findings)).collect();
-        self.warnings.extend((!plan.warnings.is_empty()).then(|| warning(None, None, &plan.warnings)));
-        let unmet = |(change, finding): (Option<&Change>, &Finding)| {
-            warning(
-                change.map(|it| &it.key),
-                change.and_then(|it| it.name.as_ref()),
-                std::slice::from_ref(finding),
-            )
-        };
-        self.unmet = plan.unmet().into_iter().map(unmet).collect();
+        self.warnings = plan.remarks.iter().map(|it| findings_json(Some(it), &it.findings)).collect();
+        self.warnings.extend((!plan.warnings.is_empty()).then(|| findings_json(None, &plan.warnings)));
+        let unmet = plan.unmet().into_iter();
+        self.unmet = unmet.map(|(change, finding)| findings_json(change, slice::from_ref(finding))).collect();
         self.set_matched(plan, Vec::new(), observation);
     }
 
     pub fn set_report(&mut self, plan: &Plan, report: &Report) {
-        let ended: Vec<_> =
-            plan.changes.iter().filter_map(|it| Some((it, report.outcomes.get(&it.key)?))).collect();
         self.run.clone_from(&report.run);
         self.changed = report.changed(plan);
+        let mut launched = Vec::new();
         for (entry, planned) in self.changes.iter_mut().zip(&plan.changes) {
-            if let Some(outcome) = report.outcomes.get(&planned.key) {
-                *entry = change(planned, outcome);
-            }
+            let Some(outcome) = report.outcomes.get(&planned.key) else { continue };
+            *entry = change(planned, outcome);
+            launched.extend(outcome.launched.iter().map(|id| planned.key.scope.key(planned.key.kind, id)));
         }
+        launched.retain(|key| !plan.matched.contains(key));
         if let Some(after) = &report.after {
-            let launched = ended
-                .iter()
-                .filter_map(|(it, outcome)| Some(it.key.scope.key(it.key.kind, outcome.launched.as_ref()?)));
-            self.set_matched(plan, launched.filter(|key| !plan.matched.contains(key)).collect(), after);
+            self.set_matched(plan, launched, after);
         }
     }
 
     fn set_matched(&mut self, plan: &Plan, launched: Vec<ResourceKey>, observation: &Observation) {
         let lookup = observation.lookup();
-        let mut found: Vec<_> = plan
-            .matched
-            .iter()
-            .chain(&launched)
-            .filter_map(|key| lookup.resource(key).value()?.cloned())
-            .collect();
+        let keys = plan.matched.iter().chain(&launched);
+        let mut found: Vec<_> = keys.filter_map(|key| lookup.resource(key).value()?.cloned()).collect();
         found.sort_by(Resource::listing_order);
         self.set_resources(found, &lookup);
         // An instance that reads do not show yet has nothing but its id.
@@ -153,30 +119,43 @@ impl Document {
         }
     }
 
-    pub fn set_resources(&mut self, resources: Vec<Resource>, flags: &Lookup<'_>) {
+    pub fn set_resources(&mut self, resources: Vec<Resource>, lookup: &Lookup<'_>) {
         self.instance_ids = resources.iter().filter_map(|it| Some(it.instance()?.key.id.clone())).collect();
-        self.resources = kinds::Resources::new(resources, flags);
+        self.resources = kinds::Resources::new(resources, lookup);
     }
 
     /// Adds the keys of `details` to the one stack.
     pub fn set_stack_details(&mut self, details: Value) {
-        if let (Some(Value::Object(stack)), Value::Object(details)) =
-            (self.resources.stacks.first_mut(), details)
+        if let Some(Value::Object(stack)) = self.resources.stacks.first_mut()
+            && let Value::Object(details) = details
         {
             stack.extend(details);
         }
     }
 
     pub fn set_damaged_runs(&mut self, runs: &[DamagedRun]) {
-        let gap = |error| json!({ "profile": null, "account": self.account, "region": null, "error": error_json(error) });
-        (self.partial, self.unread) = (!runs.is_empty(), runs.iter().map(|run| gap(&run.error)).collect());
+        let entry = |error| json!({ "profile": null, "account": self.account, "region": null, "error": error_json(error) });
+        (self.partial, self.unread) = (!runs.is_empty(), runs.iter().map(|run| entry(&run.error)).collect());
     }
 
     pub fn set_runs(&mut self, runs: impl Iterator<Item = Result<Run, Error>> + 'static) {
-        self.runs = RunStream::new(Box::new(runs));
+        self.runs.0.set(Some(Box::new(runs)));
     }
 }
 
 fn error_json(error: &Error) -> Value {
     json!({ "code": error.code, "message": error.message, "cause": error.cause, "hint": error.hint })
+}
+
+/// With no change, the findings are about the whole plan.
+fn findings_json(change: Option<&Change>, findings: &[Finding]) -> Value {
+    let key = change.map(|change| &change.key);
+    json!({
+        "kind": key.map(|key| key.kind),
+        "id": key.map(|key| &key.id),
+        "name": change.and_then(|change| change.name.as_ref()),
+        "account": key.map(|key| &key.scope.account),
+        "region": key.map(|key| &key.scope.region),
+        "findings": findings,
+    })
 }

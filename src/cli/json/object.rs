@@ -1,5 +1,5 @@
-//! JSON that is written as it is made. A tree of values for each instance of a large fleet would
-//! take a third as long again as listing it.
+//! JSON objects that are serialised without building a `Value`, which would make the listing of a large
+//! fleet a third slower.
 
 use serde::{Serialize, Serializer, ser::SerializeMap};
 

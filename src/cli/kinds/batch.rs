@@ -50,10 +50,7 @@ pub(super) const HEADINGS: &[&str] =
 pub(super) fn row(environment: &Environment, lookup: &Lookup<'_>) -> Vec<String> {
     let compute = &environment.compute;
     let number = |number: Option<i64>| number.map(|number| number.to_string()).unwrap_or_default();
-    let queues = lookup
-        .job_queues(&environment.key)
-        .value()
-        .map(|names| Vec::from_iter(names.iter().cloned()).join(","));
+    let queues = lookup.job_queues(&environment.key).value();
     vec![
         environment.name.clone(),
         environment.state.clone(),
@@ -63,7 +60,7 @@ pub(super) fn row(environment: &Environment, lookup: &Lookup<'_>) -> Vec<String>
         number(compute.desired),
         number(compute.max),
         compute.instance_types.join(","),
-        queues.unwrap_or_else(|| "unknown".to_owned()),
+        queues.map_or("unknown".to_owned(), |names| Vec::from_iter(names.iter().cloned()).join(",")),
         environment.status_reason.clone().filter(|_| environment.status != "VALID").unwrap_or_default(),
     ]
 }

@@ -1,11 +1,13 @@
-//! An instance as JSON, and as a row.
+//! An instance as JSON and as a row, and a planned launch as JSON.
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
 
-use crate::cli::json::{object::object, spec};
-use crate::kinds::instance::{Attribute, Instance};
+use crate::cli::json::object::object;
+use crate::kinds::instance::{Attribute, Instance, VolumeSpec};
+use crate::model::{Change, Field, Protection};
 
 /// Turned into JSON only as it is written, since a fleet can be very large.
 pub(super) struct InstanceEntry {
@@ -31,14 +33,9 @@ impl Serialize for InstanceEntry {
         });
         let monitoring =
             it.attribute(Attribute::Monitoring).flag().map(|on| if on { "enabled" } else { "disabled" });
-        let metadata = it
-            .attributes
-            .iter()
-            .filter(|(it, _)| it.is_metadata())
-            .filter_map(|(option, value)| Some((option, spec::option(&value.as_typed()?))));
-        let cpu = it
-            .cpu_options
-            .map(|(cores, threads)| object!({ "core_count": cores, "threads_per_core": threads }));
+        let metadata = it.attributes.iter().filter(|(it, _)| it.is_metadata());
+        let metadata = metadata.filter_map(|(name, value)| Some((name, metadata_option(&value.as_typed()?))));
+        let cpu = |(cores, threads)| object!({ "core_count": cores, "threads_per_core": threads });
         object!({
             "instance_id": &it.key.id,
             "account": &it.key.scope.account,
@@ -70,7 +67,7 @@ impl Serialize for InstanceEntry {
             "source_dest_check": it.attribute(Attribute::SourceDestCheck).flag(),
             "monitoring": monitoring.map(|state| object!({ "state": state })),
             "metadata_options": metadata.collect::<BTreeMap<_, _>>(),
-            "cpu_options": cpu,
+            "cpu_options": it.cpu_options.map(cpu),
             "network_interfaces": interfaces.collect::<Vec<_>>(),
             "disable_api_termination": self.termination,
             "disable_api_stop": self.stop,
@@ -83,12 +80,54 @@ impl Serialize for InstanceEntry {
 pub(super) const HEADINGS: &[&str] = &["name", "id", "state", "type", "zone", "private_ip", "public_ip"];
 
 pub(super) fn row(it: &Instance) -> Vec<String> {
-    let known = [&*it.key.id, it.state.name(), &it.instance_type].map(Some);
-    let places = [&it.zone, &it.private_ip, &it.public_ip].map(Option::as_deref);
-    [it.name()]
-        .into_iter()
-        .chain(known)
-        .chain(places)
-        .map(|text| text.unwrap_or_default().to_owned())
-        .collect()
+    let mut row = vec![it.name(), Some(&*it.key.id), Some(it.state.name()), Some(&it.instance_type)];
+    row.extend([&it.zone, &it.private_ip, &it.public_ip].map(Option::as_deref));
+    row.into_iter().map(|text| text.unwrap_or_default().to_owned()).collect()
+}
+
+/// The `spec` of a change, with a request file's keys.
+pub(in crate::cli) fn launch_json(change: &Change) -> Option<Value> {
+    let launch = change.launch()?;
+    let it = &launch.blueprint;
+    let flag = |field| change.after.get(&field).and_then(|value| value.flag());
+    let volume = |volume: &VolumeSpec| {
+        let mut ebs = json!(volume);
+        let device_name = ebs.as_object_mut().and_then(|keys| keys.shift_remove("device_name"));
+        json!({ "device_name": device_name, "ebs": ebs })
+    };
+    Some(json!({
+        "client_token": launch.client_token,
+        "instance_type": launch.instance_type,
+        "image_id": it.image_id,
+        "launch_template": it.launch_template,
+        "key_name": it.key_name,
+        "vpc_id": launch.vpc_id,
+        "vpc_subnet_id": it.subnet_id,
+        "availability_zone": it.availability_zone,
+        "security_groups": launch.security_groups.iter().map(|group| json!({ "group_id": group.id, "group_name": group.name })).collect::<Vec<_>>(),
+        "network": {
+            "assign_public_ip": it.assign_public_ip,
+            "private_ip_address": it.private_ip_address,
+            "source_dest_check": flag(Field::Attribute(Attribute::SourceDestCheck)),
+            "interfaces": it.interfaces,
+        },
+        "volumes": it.volumes.iter().map(volume).collect::<Vec<_>>(),
+        "cpu_options": it.core_count.map(|cores| json!({ "core_count": cores, "threads_per_core": it.threads_per_core })),
+        "cpu_credit_specification": launch.credits,
+        "iam_instance_profile": launch.profile,
+        "user_data": it.user_data.as_ref().map(|data| json!({ "file": data.file.display().to_string(), "bytes": data.bytes })),
+        "ebs_optimized": launch.ebs_optimized,
+        "metadata_options": BTreeMap::from_iter(launch.metadata.iter().map(|(name, text)| (name, metadata_option(text)))),
+        "detailed_monitoring": launch.monitoring,
+        "placement": { "group_name": it.placement_group, "partition_number": it.partition_number, "tenancy": it.tenancy, "host_id": it.host_id },
+        "termination_protection": flag(Field::Protection(Protection::Termination)),
+        "stop_protection": flag(Field::Protection(Protection::Stop)),
+        "tags": launch.tags,
+        "volume_tags": launch.volume_tags().as_ref().unwrap_or(&launch.template_volume_tags),
+    }))
+}
+
+/// The hop limit is a number, and the other options are text.
+fn metadata_option(text: &str) -> Value {
+    text.parse::<u32>().map_or_else(|_| text.into(), Value::from)
 }

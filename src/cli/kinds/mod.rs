@@ -1,7 +1,7 @@
 //! The command line's flags, rows and JSON for each kind of resource.
 
 mod batch;
-mod instance;
+pub(super) mod instance;
 pub(super) mod stack;
 
 use clap::ValueEnum;
@@ -9,7 +9,8 @@ use serde::Serialize;
 
 use super::args::pair;
 use crate::kinds::{Kind, Resource};
-use crate::model::{Error, ErrorCode, Lookup, Protection, Selector};
+use crate::model::{Error, ErrorCode, Lookup, Protection, Scope, Selector};
+use crate::render::words;
 
 #[derive(Debug, clap::Args)]
 #[command(
@@ -59,9 +60,8 @@ pub enum Listed {
 }
 
 pub(super) fn kind_to_list(asked: Option<Listed>, selector: &Selector) -> Result<Kind, Error> {
-    let named = selector
-        .named()
-        .map(|(kind, names)| (!names.is_empty(), kind, format!("{} selects", kind.row().flag)));
+    let named = selector.named();
+    let named = named.map(|(kind, names)| (!names.is_empty(), kind, format!("{} selects", kind.row().flag)));
     let instances =
         (selector.selects_instances(), Kind::Instance, "--id, --name, --tag and --filter select".into());
     let mut selected = [instances].into_iter().chain(named).filter(|(given, ..)| *given).peekable();
@@ -81,20 +81,44 @@ pub(super) fn kind_to_list(asked: Option<Listed>, selector: &Selector) -> Result
         .hint(hint))
 }
 
-/// With `exact` they are for a program, as in a CSV.
-pub(super) fn headings(kind: Kind, exact: bool) -> &'static [&'static str] {
-    match kind {
-        Kind::Instance => instance::HEADINGS,
-        Kind::Stack => stack::headings(exact),
-        Kind::Environment => batch::HEADINGS,
-    }
+/// The columns of a table or a CSV.
+pub(super) struct Columns {
+    pub kind: Kind,
+    /// Whether to show the account and the region.
+    pub scope: bool,
+    pub protection: bool,
+    /// For a program to read: times as in JSON, and a stack's id.
+    pub exact: bool,
 }
 
-pub(super) fn row(resource: &Resource, exact: bool, lookup: &Lookup<'_>) -> Vec<String> {
-    match resource {
-        Resource::Instance(it) => instance::row(it),
-        Resource::Stack(it) => stack::row(it, exact),
-        Resource::Environment(it) => batch::row(it, lookup),
+impl Columns {
+    pub fn headings(&self) -> Vec<&'static str> {
+        let mut headings = if self.scope { vec!["account", "region"] } else { Vec::new() };
+        headings.extend(match self.kind {
+            Kind::Instance => instance::HEADINGS,
+            Kind::Stack => stack::headings(self.exact),
+            Kind::Environment => batch::HEADINGS,
+        });
+        headings.extend(["protected", "stop_protected"].into_iter().take(self.protections().len()));
+        headings
+    }
+
+    pub fn row(&self, resource: &Resource, lookup: &Lookup<'_>) -> Vec<String> {
+        let key = resource.key();
+        let Scope { account, region } = &key.scope;
+        let mut row = if self.scope { vec![account.to_string(), region.to_string()] } else { Vec::new() };
+        row.extend(match resource {
+            Resource::Instance(it) => instance::row(it),
+            Resource::Stack(it) => stack::row(it, self.exact),
+            Resource::Environment(it) => batch::row(it, lookup),
+        });
+        let flags = self.protections().iter().map(|which| lookup.protection(key, *which).value());
+        row.extend(flags.map(|on| words::flag(on).to_owned()));
+        row
+    }
+
+    fn protections(&self) -> &'static [Protection] {
+        if self.protection { self.kind.row().protections } else { &[] }
     }
 }
 
@@ -116,7 +140,7 @@ impl Resources {
                 Resource::Instance(instance) => {
                     lists.instances.push(instance::InstanceEntry { instance, termination, stop })
                 }
-                Resource::Stack(it) => lists.stacks.push(stack::stack(&it, termination)),
+                Resource::Stack(it) => lists.stacks.push(stack::json(&it, termination)),
                 Resource::Environment(it) => lists.compute_environments.push(batch::json(&it, lookup)),
             }
         }

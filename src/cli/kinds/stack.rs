@@ -6,7 +6,7 @@ use crate::kinds::stack::{ChangeSet, Stack, StackResource};
 use crate::model::Lookup;
 use crate::render::{stack::Part, words};
 
-pub(super) fn stack(stack: &Stack, protection: Option<bool>) -> Value {
+pub(super) fn json(stack: &Stack, protection: Option<bool>) -> Value {
     json!({
         "stack_id": stack.key.id,
         "account": stack.key.scope.account,
@@ -95,9 +95,7 @@ pub(super) fn row(stack: &Stack, exact: bool) -> Vec<String> {
     let updated =
         stack.updated.or(stack.created).map(|at| if exact { at.to_string() } else { words::time(at) });
     let root = stack.root_name().unwrap_or_default().to_owned();
-    let id = exact.then(|| stack.key.id.to_string());
-    [stack.name.clone(), stack.status.clone(), updated.unwrap_or_default(), root]
-        .into_iter()
-        .chain(id)
-        .collect()
+    let mut row = vec![stack.name.clone(), stack.status.clone(), updated.unwrap_or_default(), root];
+    row.extend(exact.then(|| stack.key.id.to_string()));
+    row
 }

@@ -58,34 +58,29 @@ pub(super) enum DatabaseError {
     #[error(transparent)]
     Newer(#[from] UnknownFormat),
     #[error(transparent)]
-    Refused(Error),
+    Refused(#[from] Error),
 }
 
 impl DatabaseError {
-    /// Whether it is about one value in a file that is otherwise sound.
-    pub fn is_of_an_entry(&self) -> bool {
+    /// Whether one stored value is unreadable, as opposed to the whole file.
+    pub fn is_damaged_entry(&self) -> bool {
         use rusqlite::Error::{FromSqlConversionFailure, InvalidColumnType, Utf8Error};
-        matches!(
-            self,
-            Self::Json(_)
-                | Self::Time(_)
-                | Self::Sqlite(FromSqlConversionFailure(..) | InvalidColumnType(..) | Utf8Error(..))
-        )
+        let Self::Sqlite(cause) = self else { return matches!(self, Self::Json(_) | Self::Time(_)) };
+        matches!(cause, FromSqlConversionFailure(..) | InvalidColumnType(..) | Utf8Error(..))
     }
 
     pub fn into_error(self, verb: &str, folder: &Path) -> Error {
         let message = format!("cannot {verb} the journal {}", file(folder).display());
+        let code = if let Self::Sqlite(cause) = &self { cause.sqlite_error_code() } else { None };
         let hint = match &self {
-            Self::Sqlite(cause) if cause.sqlite_error_code() == Some(DatabaseBusy) => {
-                let hint = "close the program that has it open, or end a refit that is suspended";
-                return Error::failed(ErrorCode::JournalLocked, message).cause(self).hint(hint);
-            }
             Self::Refused(error) => return error.clone(),
             Self::Newer(_) => "upgrade refit",
             Self::Json(_) | Self::Time(_) => "move the file aside to start a new journal",
-            Self::Sqlite(cause)
-                if matches!(cause.sqlite_error_code(), Some(NotADatabase | DatabaseCorrupt)) =>
-            {
+            _ if code == Some(DatabaseBusy) => {
+                let hint = "close the program that has it open, or end a refit that is suspended";
+                return Error::failed(ErrorCode::JournalLocked, message).cause(self).hint(hint);
+            }
+            _ if matches!(code, Some(NotADatabase | DatabaseCorrupt)) => {
                 "it is damaged; move it aside to start a new journal"
             }
             Self::Sqlite(_) | Self::Io(_) => "check the disk's free space and the folder's permissions",
@@ -98,8 +93,8 @@ pub fn file(folder: &Path) -> PathBuf {
     folder.join("journal.sqlite")
 }
 
-/// SQLite's defaults are the point: each commit is synced, and unlike with a write-ahead log, a
-/// full disk can still be read.
+/// SQLite's default journal mode is deliberate: each commit is synced, and unlike with a write-ahead
+/// log, the file can still be read on a full disk.
 fn connect(folder: &Path) -> Result<Connection, DatabaseError> {
     let database = Connection::open(file(folder))?;
     database.busy_timeout(BUSY_TIMEOUT)?;

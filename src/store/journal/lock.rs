@@ -21,7 +21,7 @@ const TRIES: usize = 4;
 const PAUSE: Duration = Duration::from_millis(5);
 const HEARTBEAT: Duration = Duration::from_secs(1);
 /// A holder whose heartbeat is older than this counts as suspended.
-const SILENCE: Duration = Duration::from_secs(10);
+const HEARTBEAT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The system releases it however the process ends.
 pub(super) struct Lock {
@@ -37,10 +37,10 @@ impl Lock {
         create_private(&folder.join("locks"))?;
         let path = path(folder, run);
         let file = File::options().create(true).write(true).truncate(false).read(true).open(&path)?;
-        // A process that only asks who the holder is has the lock too, for an instant.
+        // Retried, since `holder` in another process takes the lock for an instant.
         for _ in 0..TRIES {
             match file.try_lock() {
-                Ok(()) => return Self::announce(Arc::new(file), path).map(Some),
+                Ok(()) => return Self::start_heartbeat(Arc::new(file), path).map(Some),
                 Err(TryLockError::WouldBlock) => thread::sleep(PAUSE),
                 Err(TryLockError::Error(error)) => return Err(error),
             }
@@ -48,7 +48,7 @@ impl Lock {
         Ok(None)
     }
 
-    fn announce(file: Arc<File>, path: PathBuf) -> io::Result<Self> {
+    fn start_heartbeat(file: Arc<File>, path: PathBuf) -> io::Result<Self> {
         // A resume must work on a full disk, so it can do without the id.
         let _ = file.set_len(0).and_then(|()| (&*file).write_all(std::process::id().to_string().as_bytes()));
         let (alive, dropped) = mpsc::channel();
@@ -84,12 +84,12 @@ pub(super) fn holder(folder: &Path, run: &str) -> Option<Holder> {
         return None;
     }
     let pid = io::read_to_string(&file).ok().and_then(|text| text.parse().ok());
-    let silence = file.metadata().and_then(|file| file.modified()).ok().and_then(|beat| beat.elapsed().ok());
-    let suspended = pid.is_some_and(is_stopped) || silence.is_some_and(|silence| silence > SILENCE);
+    let age = file.metadata().and_then(|file| file.modified()).ok().and_then(|beat| beat.elapsed().ok());
+    let suspended = pid.is_some_and(is_stopped) || age.is_some_and(|age| age > HEARTBEAT_TIMEOUT);
     Some(Holder { pid, suspended })
 }
 
-/// Linux tells at once. The heartbeat covers other systems, and a container that is paused.
+/// Only Linux has this file. The heartbeat covers other systems, and a container that is paused.
 fn is_stopped(pid: u32) -> bool {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
     status.lines().any(|line| line.starts_with("State:") && line.contains("stop"))

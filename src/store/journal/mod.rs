@@ -4,10 +4,9 @@
 //! is unfinished. It is *live* while some process holds the lock on its file in `locks/`.
 
 mod database;
-mod launches;
 mod lock;
 mod open_run;
-mod outcomes;
+mod recent;
 mod summaries;
 
 use std::{
@@ -45,7 +44,7 @@ impl Journal {
     pub fn find(&self, id: &str) -> Result<Option<Run>, Error> {
         self.read(|database| {
             let found = ids(database, "AND id = ?3", params![self.account, self.endpoint, id])?;
-            found.first().map(|id| self.load_or_name_damage(database, id)).transpose()
+            found.first().map(|id| self.load_or_explain(database, id)).transpose()
         })
     }
 
@@ -90,7 +89,7 @@ impl Journal {
         let mut rows = query.query(params![self.account, self.endpoint])?;
         let mut holders = BTreeMap::new();
         let mut claims = BTreeMap::<ResourceKey, Claim>::new();
-        // A plain start may run beside the claim of a dead or suspended run, and then matters more.
+        // A plain start may claim a resource that a dead or suspended run also claims. The active run wins.
         let rank = |claim: &Claim| claim.holder.map(|holder| !holder.suspended);
         while let Some(row) = rows.next()? {
             let run: String = row.get(0)?;
@@ -123,11 +122,9 @@ impl Journal {
         Ok(run)
     }
 
-    fn load_or_name_damage(&self, database: &Connection, id: &str) -> Result<Run, DatabaseError> {
+    fn load_or_explain(&self, database: &Connection, id: &str) -> Result<Run, DatabaseError> {
         match self.load(database, id) {
-            Err(error) if error.is_of_an_entry() => {
-                Err(DatabaseError::Refused(damaged(database, id.to_owned(), &error)?.error))
-            }
+            Err(error) if error.is_damaged_entry() => Err(damaged(database, id.into(), &error)?.error.into()),
             loaded => loaded,
         }
     }
@@ -144,33 +141,24 @@ impl Journal {
 }
 
 /// The first two parameters are the account and the endpoint.
-fn ids(
-    database: &Connection,
-    condition: &str,
-    parameters: impl Params,
-) -> Result<Vec<String>, DatabaseError> {
+fn ids(database: &Connection, condition: &str, values: impl Params) -> Result<Vec<String>, DatabaseError> {
     let mut query =
         database.prepare(&format!("SELECT id FROM runs WHERE account = ?1 AND endpoint = ?2 {condition}"))?;
-    Ok(query.query_map(parameters, |row| row.get(0))?.collect::<Result<_, _>>()?)
+    Ok(query.query_map(values, |row| row.get(0))?.collect::<Result<_, _>>()?)
 }
 
 fn damaged(database: &Connection, id: String, cause: &DatabaseError) -> Result<DamagedRun, DatabaseError> {
     let mut query = database.prepare_cached("SELECT resource FROM claims WHERE run = ?1")?;
-    let held = |row: &Row<'_>| {
-        Ok(decode::<record::ResourceKey>(row, 0)
-            .map_or("an unknown resource".to_owned(), |key| key.id.to_string()))
+    let held = |row: &Row<'_>| match decode::<record::ResourceKey>(row, 0) {
+        Ok(key) => Ok(key.id.to_string()),
+        Err(_) => Ok("an unknown resource".to_owned()),
     };
     let holds = query.query_map([&id], held)?.collect::<Result<Vec<_>, _>>()?;
     let hint = if holds.is_empty() {
         "it cannot be shown or undone; the other runs are not affected".into()
     } else {
-        remedy![
-            format!(
-                "it did not finish, and still holds {}: check that nothing is left stopped, then use ",
-                holds.join(", ")
-            ),
-            Suggestion::Abandon(id.clone())
-        ]
+        let state = format!("it did not finish, and still holds {}", holds.join(", "));
+        remedy![state, ": check that nothing is left stopped, then use ", Suggestion::Abandon(id.clone())]
     };
     let error = Error::failed(ErrorCode::Journal, format!("cannot read run {id} in the journal"));
     Ok(DamagedRun { error: error.cause(cause).hint(hint), id, holds })

@@ -14,8 +14,8 @@ use super::{
 use crate::model::{Error, ErrorCode, Event, ResourceKey, Run, Suggestion, remedy};
 use crate::store::record::{self, Record};
 
-/// This wait blocks every change of the run, so a longer one is left to the engine.
-const RECORD_PATIENCE: Duration = Duration::from_millis(500);
+/// Short, since the wait blocks every change of the run. The engine retries for longer.
+const RECORD_BUSY_TIMEOUT: Duration = Duration::from_millis(500);
 
 pub struct OpenRun {
     id: String,
@@ -52,22 +52,14 @@ impl Journal {
             let mut stored = Run { id: run.id.clone(), ..Run::default() };
             replay(database, &mut stored)?;
             if stored.logs != run.logs || !holds_claims(database, &run.id)? {
-                let error = Error::refused(
-                    ErrorCode::Stale,
-                    format!("run {} has moved on since the preview", run.id),
-                );
-                return Err(DatabaseError::Refused(
-                    error.hint(remedy!["see ", Suggestion::History(run.id.clone())]),
-                ));
+                let message = format!("run {} has moved on since the preview", run.id);
+                let hint = remedy!["see ", Suggestion::History(run.id.clone())];
+                return Err(Error::refused(ErrorCode::Stale, message).hint(hint).into());
             }
             let claims = self.claims_in(database)?;
-            let rival = run
-                .plan
-                .changes
-                .iter()
-                .filter_map(|change| claims.get(&change.key))
-                .find(|claim| claim.holder.is_some() && claim.run != run.id);
-            rival.map_or(Ok(()), |claim| Err(DatabaseError::Refused(self.busy(&claim.run))))
+            let mut claims = run.plan.changes.iter().filter_map(|change| claims.get(&change.key));
+            let competing = claims.find(|claim| claim.holder.is_some() && claim.run != run.id);
+            competing.map_or(Ok(()), |claim| Err(self.busy(&claim.run).into()))
         })
     }
 
@@ -79,18 +71,12 @@ impl Journal {
     fn refuse_if_claimed(&self, database: &Connection, run: &Run) -> Result<(), DatabaseError> {
         let claims = self.claims_in(database)?;
         for change in &run.plan.changes {
-            if let Some(claim) = claims
-                .get(&change.key)
-                .filter(|claim| !claim.allows_a_start() || !change.edit.is_plain_start())
-            {
-                let mut error = Error::refused(
-                    ErrorCode::Busy,
-                    format!("run {} has taken {} since the preview", claim.run, change.title()),
-                );
+            let Some(claim) = claims.get(&change.key) else { continue };
+            if !claim.allows_a_start() || !change.edit.is_plain_start() {
+                let message = format!("run {} has taken {} since the preview", claim.run, change.title());
+                let mut error = Error::refused(ErrorCode::Busy, message);
                 error.cause = claim.holder.map(|holder| format!("{holder} holds its lock"));
-                return Err(DatabaseError::Refused(
-                    error.hint("preview the change again once that run has ended"),
-                ));
+                return Err(error.hint("preview the change again once that run has ended").into());
             }
         }
         Ok(())
@@ -103,10 +89,10 @@ impl Journal {
     ) -> Result<OpenRun, Error> {
         let open = || {
             let database = database::open_or_create(&self.folder)?;
-            let lock = Lock::take(&self.folder, id)?.ok_or_else(|| DatabaseError::Refused(self.busy(id)))?;
+            let lock = Lock::take(&self.folder, id)?.ok_or_else(|| self.busy(id))?;
             let mut open = OpenRun { id: id.to_owned(), journal: self.clone(), database, lock };
             start(&mut open.database)?;
-            open.database.busy_timeout(RECORD_PATIENCE)?;
+            open.database.busy_timeout(RECORD_BUSY_TIMEOUT)?;
             Ok(open)
         };
         open().map_err(|error: DatabaseError| error.into_error("write", &self.folder))
@@ -119,14 +105,12 @@ impl OpenRun {
         self.transact(|database, id| {
             for (key, at, event) in events {
                 let key = record::ResourceKey::encode(key)?;
-                let mut insert = database.prepare_cached(
-                    "INSERT INTO events (run, resource, at, event) VALUES (?1, ?2, ?3, ?4)",
-                )?;
-                insert.execute(params![id, key, at.to_string(), record::Event::encode(event)?])?;
+                let insert = "INSERT INTO events (run, resource, at, event) VALUES (?1, ?2, ?3, ?4)";
+                let row = params![id, key, at.to_string(), record::Event::encode(event)?];
+                database.prepare_cached(insert)?.execute(row)?;
                 if matches!(event, Event::Ended(outcome) if !outcome.resumable) {
-                    database
-                        .prepare_cached("DELETE FROM claims WHERE run = ?1 AND resource = ?2")?
-                        .execute(params![id, key])?;
+                    let release = "DELETE FROM claims WHERE run = ?1 AND resource = ?2";
+                    database.prepare_cached(release)?.execute(params![id, key])?;
                 }
             }
             Ok(())

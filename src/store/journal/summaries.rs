@@ -6,7 +6,7 @@
 
 use std::time::Duration;
 
-use rusqlite::{Connection, Params, Transaction, TransactionBehavior, params};
+use rusqlite::{Connection, Transaction, TransactionBehavior, params};
 
 use super::{Journal, database::DatabaseError, lock};
 use crate::model::{Error, RunSummary};
@@ -43,57 +43,46 @@ pub struct DamagedRun {
 }
 
 impl Runs {
-    /// For a caller that would draw a wrong conclusion from a gap.
+    /// Fails if any run is damaged, for a caller that needs them all.
     pub fn whole(self) -> Result<Vec<RunSummary>, Error> {
         self.damaged.into_iter().next().map_or(Ok(self.sound), |run| Err(run.error))
     }
 }
 
-const NEWEST: &str = "ORDER BY seq DESC LIMIT ?3";
-
 impl Journal {
-    /// Newest first.
     pub fn recent(&self, limit: usize) -> Result<Runs, Error> {
-        self.list(NEWEST, self.limited_to(limit), Self::summary)
+        self.list("", limit, Self::summary)
     }
 
-    /// Like [`Self::recent`], but it reads each run whole, and so finds any damage.
+    /// Like [`Self::recent`], but it reads each run in full, and so finds any damage.
     pub fn recent_verified(&self, limit: usize) -> Result<Runs, Error> {
-        self.list(NEWEST, self.limited_to(limit), |journal, database, id| {
-            Ok(journal.load(database, id)?.summary())
-        })
+        self.list("", limit, |journal, database, id| Ok(journal.load(database, id)?.summary()))
     }
 
-    /// The runs that hold claims, live or not. Newest first.
+    /// The runs that hold claims, live or not.
     pub fn unfinished(&self) -> Result<Runs, Error> {
-        let condition = "AND id IN (SELECT run FROM claims) ORDER BY seq DESC";
-        self.list(condition, params![self.account, self.endpoint], Self::summary)
-    }
-
-    fn limited_to(&self, limit: usize) -> impl Params {
-        (&self.account, &self.endpoint, i64::try_from(limit).unwrap_or(i64::MAX))
+        self.list("AND id IN (SELECT run FROM claims)", usize::MAX, Self::summary)
     }
 
     fn list(
         &self,
         condition: &str,
-        parameters: impl Params,
+        limit: usize,
         summary: fn(&Self, &Connection, &str) -> Result<RunSummary, DatabaseError>,
     ) -> Result<Runs, Error> {
+        let values = (&self.account, &self.endpoint, i64::try_from(limit).unwrap_or(i64::MAX));
         self.read(|database| {
             let mut runs = Runs::default();
-            for id in super::ids(database, condition, parameters)? {
-                // The lock first: a run that ends in between must not pass for one that died.
+            for id in super::ids(database, &format!("{condition} ORDER BY seq DESC LIMIT ?3"), values)? {
+                // Read the lock first, or a run that ends in between would look as if it had crashed.
                 let holder = lock::holder(&self.folder, &id);
                 match summary(self, database, &id) {
                     Ok(mut summary) => {
                         summary.holder = holder;
                         runs.sound.push(summary);
                     }
-                    Err(error) if error.is_of_an_entry() => {
-                        runs.damaged.push(super::damaged(database, id, &error)?)
-                    }
-                    Err(error) => return Err(error),
+                    Err(error) if !error.is_damaged_entry() => return Err(error),
+                    Err(error) => runs.damaged.push(super::damaged(database, id, &error)?),
                 }
             }
             Ok(runs)
@@ -114,11 +103,10 @@ impl Journal {
         Ok(summary)
     }
 
-    /// For the process that has the run's lock, so that no listing has to.
+    /// Called by the process that holds the run's lock, which saves later listings the work.
     pub(super) fn cache_summary(&self, database: &Connection, id: &str) -> Result<(), DatabaseError> {
         let summary = self.load(database, id)?.summary();
-        let transaction = Transaction::new_unchecked(database, TransactionBehavior::Immediate)?;
-        insert(transaction, &summary)
+        insert(Transaction::new_unchecked(database, TransactionBehavior::Immediate)?, &summary)
     }
 }
 

@@ -28,10 +28,9 @@ records! {
     };
 
     enum BatchAction for batch::BatchAction { Create(values: Values), Update(values: Values), Delete };
-
 }
 
-/// Format 1 stores no marks. For its actions they follow from the compensation.
+/// Format 1 does not store a step's role. For its actions, the role follows from the compensation.
 fn infer_role(step: &mut model::Step) {
     use instance::InstanceAction::{Start, Stop};
     step.role = match &step.compensation {

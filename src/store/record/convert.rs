@@ -110,21 +110,10 @@ macro_rules! stored_as_they_are {
         }
     )*};
 }
-stored_as_they_are!(
-    bool,
-    i32,
-    i64,
-    u32,
-    u64,
-    usize,
-    f64,
-    NonZeroUsize,
-    (i32, i32),
-    Duration,
-    jiff::Timestamp
-);
-stored_as_they_are!(String, Arc<str>, PathBuf, (String, String), BTreeSet<String>, BTreeSet<Code>);
-// By their public names, so a new attribute, field, code or kind needs nothing here.
+stored_as_they_are!(bool, i32, i64, u32, u64, usize, f64, NonZeroUsize, (i32, i32));
+stored_as_they_are!(String, Arc<str>, PathBuf, Duration, jiff::Timestamp);
+stored_as_they_are!((String, String), BTreeSet<String>, BTreeSet<Code>);
+// These are stored by their public names, so a new attribute, field, code or kind needs nothing here.
 stored_as_they_are!(Attribute, Code, Field, Gate, Grade, Kind, Replacement, RunState, Status);
 
 impl<R: Record> Record for Option<R> {

@@ -17,7 +17,7 @@ use crate::{model, store};
 pub type Consent = BTreeSet<Code>;
 
 records! {
-    /// `SavedPlan::is_in` knows the file by its first keys.
+    /// `SavedPlan::looks_like_plan` knows the file by its first keys.
     struct SavedPlan for store::SavedPlan {
         format: u32, saved: jiff::Timestamp, endpoint: String, allow: Consent, request: Request,
         matched: Vec<ResourceKey>, plan: Plan,

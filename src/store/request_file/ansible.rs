@@ -1,8 +1,10 @@
-//! The keys of Ansible's modules that refit lacks. Such a key is no typo, so it gets no guess.
+//! The keys of Ansible's modules that refit lacks. They get their own hint, instead of "did you mean".
 
 use super::key_error::KeyError;
 
+const ANSIBLE_ONLY: &str = "Ansible has this key, and refit does not";
 const FROM_PROFILE: &str = "refit signs in as the AWS CLI does: use --profile, or the AWS_ variables";
+const ALWAYS_CHECKED: &str = "refit always checks certificates; AWS_CA_BUNDLE adds authorities";
 pub(super) const NOT_NEEDED: &str = "refit needs no such setting; remove it";
 
 /// The table, its keys, and what to do in their place. Every module has those of the table `*`.
@@ -12,11 +14,7 @@ const LACKING: Lacking = &[
     ("*", &["profile", "aws_profile"], "use --profile"),
     ("*", &["region", "aws_region"], "use --region; region at the top of the file refuses any other"),
     ("*", &["endpoint_url", "aws_endpoint_url"], "use --endpoint-url"),
-    (
-        "*",
-        &["aws_ca_bundle", "validate_certs"],
-        "refit always checks certificates; AWS_CA_BUNDLE adds authorities",
-    ),
+    ("*", &["aws_ca_bundle", "validate_certs"], ALWAYS_CHECKED),
     ("*", &["access_key", "aws_access_key", "aws_access_key_id"], FROM_PROFILE),
     ("*", &["secret_key", "aws_secret_key", "aws_secret_access_key"], FROM_PROFILE),
     ("*", &["session_token", "aws_session_token", "security_token", "aws_security_token"], FROM_PROFILE),
@@ -34,14 +32,9 @@ pub(super) fn explain(error: KeyError) -> KeyError {
     let path = error.key();
     let Some((table, key)) = path.rsplit_once('.').filter(|_| error.is_unknown_key()) else { return error };
     let is_here = |place: &str| place == table || (place == "*" && !table.contains('.'));
-    match LACKING
-        .iter()
-        .chain(super::instance::LACKING)
-        .find(|(place, keys, _)| is_here(place) && keys.contains(&key))
-    {
-        Some((.., hint)) => {
-            KeyError { message: "Ansible has this key, and refit does not".into(), ..error }.hint(*hint)
-        }
+    let mut lacking = LACKING.iter().chain(super::instance::LACKING);
+    match lacking.find(|(place, keys, _)| is_here(place) && keys.contains(&key)) {
+        Some((.., hint)) => KeyError { message: ANSIBLE_ONLY.into(), ..error }.hint(*hint),
         None => error,
     }
 }

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    KeyError, Table,
-    values::{self, LaunchTemplate, Texts, filled},
+    AtKey, KeyError, Table,
+    values::{self, LaunchTemplate, Texts, non_empty},
 };
 use crate::kinds::{batch::BatchSetting, instance::TemplateChoice};
 use crate::model::{Edit, Entry, Field, Tags, Target, Value, spelling::which_of};
@@ -70,33 +70,29 @@ enum State {
     Absent,
 }
 
-/// The setting is text, in which the form alone tells an id from a name.
+/// The setting is stored as text, so an id must look like an id, and a name must not.
 fn template_text(template: LaunchTemplate) -> Result<String, KeyError> {
     if let LaunchTemplate { id: None, name: None, version: None } = template {
         return Ok(String::new());
     }
     let choice = template.choice()?;
     let text = format!("{}:{}", choice.label(), choice.version);
-    match (TemplateChoice::parse(&text) == choice, choice.id) {
-        (true, _) => Ok(text),
-        (false, Some(_)) => Err(KeyError::new("it is not an id")
-            .hint("an id looks like lt-0123456789abcdef0; give a name as name")
-            .at("id")),
-        (false, None) => Err(KeyError::new("it is not a name")
-            .hint("give an id as id, and a version as version")
-            .at("name")),
-    }
+    let (key, message, hint) = match choice.id {
+        _ if TemplateChoice::parse(&text) == choice => return Ok(text),
+        Some(_) => ("id", "it is not an id", "an id looks like lt-0123456789abcdef0; give a name as name"),
+        None => ("name", "it is not a name", "give an id as id, and a version as version"),
+    };
+    Err(KeyError::new(message).hint(hint).at(key))
 }
 
 impl Table for EnvironmentTable {
     fn entry(self, _: &Path) -> Result<Entry, KeyError> {
         use BatchSetting as Key;
-        let name =
-            checked_name(self.compute_environment_name).map_err(|it| it.at("compute_environment_name"))?;
+        let name = checked_name(self.compute_environment_name).at("compute_environment_name")?;
         let word = |setting, text: Option<String>| (setting, text.map(|text| choice(setting, &text)));
         let number = |setting, number: Option<u32>| (setting, number.map(|number| Ok(number.to_string())));
         let list = |setting, texts: Option<Texts>| (setting, texts.map(joined));
-        let role = |setting, text: Option<String>| (setting, text.map(filled));
+        let role = |setting, text: Option<String>| (setting, text.map(non_empty));
         let given = [
             word(Key::State, self.compute_environment_state),
             word(Key::Management, self.management),
@@ -118,9 +114,9 @@ impl Table for EnvironmentTable {
         ];
         let mut edit = Edit { tags: values::tag_edit(self.tags, self.purge_tags)?, ..Edit::default() };
         for (setting, text) in given.into_iter().filter_map(|(setting, text)| Some((setting, text?))) {
-            edit.set(&Field::Batch(setting), &Value::Text(text.map_err(|it| it.at(setting.name()))?));
+            edit.set(&Field::Batch(setting), &Value::Text(text.at(setting.name())?));
         }
-        // The table that made it can also remove it, with one word changed.
+        // The other keys are ignored, so that changing only `state` turns a creation into a removal.
         if self.state == Some(State::Absent) {
             edit = edit.into_removal();
         }
@@ -130,7 +126,7 @@ impl Table for EnvironmentTable {
 }
 
 fn checked_name(name: String) -> Result<String, KeyError> {
-    let name = filled(name)?;
+    let name = non_empty(name)?;
     let error = match name.chars().find(|it| !it.is_ascii_alphanumeric() && !"-_".contains(*it)) {
         Some(letter) => format!("a name cannot hold {letter:?}"),
         None if name.len() > MAX_NAME_LENGTH => format!("it has {} characters", name.len()),
@@ -153,5 +149,5 @@ fn joined(Texts(items): Texts) -> Result<String, KeyError> {
         return Err(KeyError::new(format!("it has {} items", items.len()))
             .hint(format!("give at most {MAX_LIST_LENGTH}")));
     }
-    Ok(items.into_iter().map(filled).collect::<Result<Vec<_>, _>>()?.join(", "))
+    Ok(items.into_iter().map(non_empty).collect::<Result<Vec<_>, _>>()?.join(", "))
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::{Expected, Unexpected};
 
 use crate::model::{Error, Remedy, spelling::which_of};
-use crate::store::typing::wanted;
+use crate::store::syntax::plain_type_name;
 
 const LONGEST_KEY_SHOWN: usize = 128;
 const UNKNOWN_KEY: &str = "there is no such key";
@@ -36,17 +36,14 @@ impl KeyError {
         Self { hint: Some(hint.into()), ..self }
     }
 
-    /// Puts it inside `key`. Call it from the innermost key outwards.
-    pub fn at(self, key: &str) -> Self {
-        self.inside(Segment::Key(key.to_owned()))
+    /// Prefixes the path with `key`. Call it from the innermost key outwards.
+    pub fn at(mut self, key: &str) -> Self {
+        self.path.insert(0, Segment::Key(key.to_owned()));
+        self
     }
 
-    pub fn at_index(self, index: usize) -> Self {
-        self.inside(Segment::Index(index))
-    }
-
-    pub fn inside(mut self, segment: Segment) -> Self {
-        self.path.insert(0, segment);
+    pub fn at_index(mut self, index: usize) -> Self {
+        self.path.insert(0, Segment::Index(index));
         self
     }
 
@@ -64,6 +61,17 @@ impl KeyError {
             Segment::Index(_) => None,
         });
         keys.collect::<Vec<_>>().join(".")
+    }
+}
+
+/// [`KeyError::at`] for the error of a result.
+pub(super) trait AtKey<T> {
+    fn at(self, key: &str) -> Result<T, KeyError>;
+}
+
+impl<T, E: Into<KeyError>> AtKey<T> for Result<T, E> {
+    fn at(self, key: &str) -> Result<T, KeyError> {
+        self.map_err(|error| error.into().at(key))
     }
 }
 
@@ -97,7 +105,7 @@ impl serde::de::Error for KeyError {
     /// The value is left out, since it may be a secret.
     fn invalid_type(found: Unexpected<'_>, expected: &dyn Expected) -> Self {
         let expected = expected.to_string();
-        let wanted = wanted(&expected);
+        let wanted = plain_type_name(&expected);
         let (found, bare) = match found {
             Unexpected::Bool(_) => ("a boolean", true),
             Unexpected::Unsigned(_) | Unexpected::Signed(_) => ("a number", true),
@@ -124,7 +132,7 @@ impl serde::de::Error for KeyError {
 
     fn invalid_value(found: Unexpected<'_>, expected: &dyn Expected) -> Self {
         Self::new(format!("{found} is out of range"))
-            .hint(format!("it must be {}", wanted(&expected.to_string())))
+            .hint(format!("it must be {}", plain_type_name(&expected.to_string())))
     }
 
     fn unknown_variant(variant: &str, expected: &'static [&'static str]) -> Self {

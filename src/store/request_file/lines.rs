@@ -11,36 +11,36 @@ use serde::de::{self, DeserializeSeed};
 use toml::de::{DeTable, DeValue};
 
 use super::key_error::Segment;
-use crate::store::nesting;
+use crate::store::syntax;
 
-/// For a segment inside the value of that number, its own number and its line. The whole file is
-/// number 0. Storing whole paths would repeat a long key for everything beneath it.
+/// Maps (the parent's number, a segment) to (the value's own number, its line). The root is number 0.
+/// Storing whole paths would repeat a long key for everything beneath it.
 pub(super) struct Lines(HashMap<(usize, Segment), (usize, usize)>);
 
 impl Lines {
     pub fn of(text: &str, is_json: bool) -> Self {
         let breaks: Vec<_> = text.match_indices('\n').map(|(offset, _)| offset).collect();
-        let (mut lines, mut around) = (HashMap::new(), vec![0]);
-        let mut note = |path: &[Segment], offset: usize| {
+        let (mut lines, mut parents) = (HashMap::new(), vec![0]);
+        let mut on_key = |path: &[Segment], offset: usize| {
             let Some(segment) = path.last() else { return };
-            around.truncate(path.len());
+            parents.truncate(path.len());
             let (number, line) = (lines.len() + 1, breaks.partition_point(|at| *at < offset) + 1);
-            lines.insert((around.last().copied().unwrap_or_default(), segment.clone()), (number, line));
-            around.push(number);
+            lines.insert((parents.last().copied().unwrap_or_default(), segment.clone()), (number, line));
+            parents.push(number);
         };
         if is_json {
-            let _ = walk_json(text, &mut note);
+            let _ = walk_json(text, &mut on_key);
         } else if let Ok(table) = DeTable::parse(text) {
-            walk_toml(&DeValue::Table(table.into_inner()), &mut Vec::new(), &mut note);
+            walk_toml(&DeValue::Table(table.into_inner()), &mut Vec::new(), &mut on_key);
         }
         Self(lines)
     }
 
     /// The line of as much of `path` as is in the file.
     pub fn nearest(&self, path: &[Segment]) -> Option<usize> {
-        let found = path.iter().scan(0, |around, segment| {
-            let (number, line) = *self.0.get(&(*around, segment.clone()))?;
-            *around = number;
+        let found = path.iter().scan(0, |parent, segment| {
+            let (number, line) = *self.0.get(&(*parent, segment.clone()))?;
+            *parent = number;
             Some(line)
         });
         found.last()
@@ -48,25 +48,25 @@ impl Lines {
 }
 
 /// It fails on a key that is given twice, and on nesting past the limit.
-pub(super) fn walk_json(text: &str, note: Note<'_>) -> Result<(), serde_json::Error> {
+pub(super) fn walk_json(text: &str, on_key: OnKey<'_>) -> Result<(), serde_json::Error> {
     let offset = Cell::new(0);
     let reader = Counting { rest: text.as_bytes(), offset: &offset };
-    JsonWalk { path: &mut Vec::new(), offset: &offset, note }
+    JsonWalk { path: &mut Vec::new(), offset: &offset, on_key }
         .deserialize(&mut serde_json::Deserializer::from_reader(reader))
 }
 
-/// Hears the byte offset of each key and list item.
-type Note<'a> = &'a mut dyn FnMut(&[Segment], usize);
+/// Called with the path and byte offset of each key and list item.
+type OnKey<'a> = &'a mut dyn FnMut(&[Segment], usize);
 
-fn walk_toml(value: &DeValue<'_>, path: &mut Vec<Segment>, note: Note<'_>) {
+fn walk_toml(value: &DeValue<'_>, path: &mut Vec<Segment>, on_key: OnKey<'_>) {
     let keys = value.as_table().into_iter().flatten();
     let keys = keys.map(|(key, inner)| (Segment::Key(key.get_ref().to_string()), key.span(), inner));
     let items = value.as_array().into_iter().flat_map(|items| items.iter().enumerate());
     for (segment, span, inner) in keys.chain(items.map(|(index, it)| (Segment::Index(index), it.span(), it)))
     {
         path.push(segment);
-        note(path, span.start);
-        walk_toml(inner.get_ref(), path, note);
+        on_key(path, span.start);
+        walk_toml(inner.get_ref(), path, on_key);
         path.pop();
     }
 }
@@ -86,13 +86,13 @@ impl Read for Counting<'_> {
 struct JsonWalk<'a> {
     path: &'a mut Vec<Segment>,
     offset: &'a Cell<usize>,
-    note: Note<'a>,
+    on_key: OnKey<'a>,
 }
 
 impl JsonWalk<'_> {
     fn enter<T>(&mut self, segment: Segment, walk: impl FnOnce(JsonWalk<'_>) -> T) -> T {
         self.path.push(segment);
-        let walked = walk(JsonWalk { path: self.path, offset: self.offset, note: self.note });
+        let walked = walk(JsonWalk { path: self.path, offset: self.offset, on_key: self.on_key });
         self.path.pop();
         walked
     }
@@ -102,15 +102,15 @@ impl<'de> DeserializeSeed<'de> for JsonWalk<'_> {
     type Value = ();
 
     fn deserialize<D: de::Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        if self.path.len() > nesting::MAX_DEPTH {
-            return Err(de::Error::custom(nesting::too_deep()));
+        if self.path.len() > syntax::MAX_DEPTH {
+            return Err(de::Error::custom(syntax::too_deep()));
         }
-        (self.note)(self.path, self.offset.get().saturating_sub(1));
+        (self.on_key)(self.path, self.offset.get().saturating_sub(1));
         deserializer.deserialize_any(self)
     }
 }
 
-macro_rules! pass_over {
+macro_rules! ignore_scalars {
     ($($method:ident($($kind:ty)?))*) => {
         $(fn $method<E>(self $(, _: $kind)?) -> Result<(), E> { Ok(()) })*
     };
@@ -123,7 +123,7 @@ impl<'de> de::Visitor<'de> for JsonWalk<'_> {
         out.write_str("any value")
     }
 
-    pass_over!(visit_unit() visit_bool(bool) visit_i64(i64) visit_u64(u64) visit_f64(f64) visit_str(&str));
+    ignore_scalars!(visit_unit() visit_bool(bool) visit_i64(i64) visit_u64(u64) visit_f64(f64) visit_str(&str));
 
     fn visit_seq<A: de::SeqAccess<'de>>(mut self, mut items: A) -> Result<(), A::Error> {
         let mut index = 0;

@@ -21,7 +21,7 @@ use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::Recursiv
 use serde::Deserialize;
 use serde_json::Value;
 
-use self::{key_error::KeyError, values::Risk};
+use self::key_error::{AtKey, KeyError};
 use super::files;
 use crate::model::{Consent, Entry, Error, Purpose, Request, Rollout};
 pub use instance::user_data;
@@ -55,7 +55,7 @@ struct Document {
     region: Option<String>,
     /// The risks that are accepted, as with --allow.
     #[serde(default)]
-    allow: Vec<Risk>,
+    allow: Vec<values::Risk>,
     /// EC2 instances.
     #[serde(default)]
     instance: Vec<instance::InstanceTable>,
@@ -76,8 +76,7 @@ trait Table {
 
 impl Document {
     fn entries(self, source: &Source) -> Result<Vec<Entry>, KeyError> {
-        let mut entries = Vec::new();
-        entries.extend(entries_of("instance", self.instance, source)?);
+        let mut entries = entries_of("instance", self.instance, source)?;
         entries.extend(entries_of("compute_environment", self.compute_environment, source)?);
         entries.extend(entries_of("stack", self.stack, source)?);
         Ok(entries)
@@ -86,8 +85,7 @@ impl Document {
 
 fn entries_of(kind: &str, tables: Vec<impl Table>, source: &Source) -> Result<Vec<Entry>, KeyError> {
     let entry = |(index, table)| {
-        let entry = Table::entry(table, &source.absolute);
-        let entry = entry.map_err(|error| error.at_index(index).at(kind))?;
+        let entry = Table::entry(table, &source.absolute).map_err(|error| error.at_index(index).at(kind))?;
         Ok(Entry { origin: Some(source.origin(kind, index)), ..entry })
     };
     tables.into_iter().enumerate().map(entry).collect()

@@ -12,10 +12,7 @@ use super::{
     lines::{self, Lines},
 };
 use crate::model::{Error, ErrorCode, Remedy, Suggestion, remedy};
-use crate::store::{
-    files, nesting, saved_plan,
-    typing::{self, line_at},
-};
+use crate::store::{files, saved_plan, syntax};
 
 const MAX_REQUEST_BYTES: usize = 1 << 20;
 
@@ -26,7 +23,7 @@ pub(in crate::store) struct Source {
     name: String,
     is_json: bool,
     /// For an error that has no hint of its own.
-    guidance: Remedy,
+    default_hint: Remedy,
     lines: OnceCell<Lines>,
 }
 
@@ -40,13 +37,13 @@ impl Source {
         let is_json = text.trim_start().starts_with('{')
             || path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
         let absolute = std::path::absolute(path).map_err(|cause| error.cause(cause))?;
-        let guidance = remedy![Suggestion::Refit("schema".into()), " describes every key"];
-        Ok(Self { text, absolute, name, is_json, guidance, lines: OnceCell::new() })
+        let default_hint = remedy![Suggestion::Refit("schema".into()), " describes every key"];
+        Ok(Self { text, absolute, name, is_json, default_hint, lines: OnceCell::new() })
     }
 
-    /// For a file that can be nothing else, whatever it is called.
-    pub(super) fn into_json(self, guidance: &str) -> Self {
-        Self { is_json: true, guidance: guidance.into(), ..self }
+    /// Parses it as JSON, whatever its extension.
+    pub(super) fn into_json(self, default_hint: &str) -> Self {
+        Self { is_json: true, default_hint: default_hint.into(), ..self }
     }
 
     pub(super) fn tree(&self) -> Result<Value, KeyError> {
@@ -60,19 +57,19 @@ impl Source {
             // serde_json alone would keep the last of two equal keys.
             let parsed =
                 lines::walk_json(&self.text, &mut |_, _| {}).and_then(|()| serde_json::from_str(&self.text));
-            return parsed.map_err(|error| self.syntax(Some(error.line().max(1)), &error.to_string()));
+            return parsed.map_err(|error| self.syntax_error(Some(error.line().max(1)), &error.to_string()));
         }
-        if let Some(line) = nesting::line_too_deep(&self.text) {
-            return Err(KeyError { line: Some(line), ..KeyError::new(nesting::too_deep()) });
+        if let Some(line) = syntax::line_too_deep(&self.text) {
+            return Err(KeyError { line: Some(line), ..KeyError::new(syntax::too_deep()) });
         }
         toml::from_str(&self.text).map_err(|error| {
-            let line = error.span().map(|span| line_at(&self.text, span.start));
-            self.syntax(line, error.message())
+            let line = error.span().map(|span| syntax::line_at(&self.text, span.start));
+            self.syntax_error(line, error.message())
         })
     }
 
     /// The line itself is not shown, since it may hold a secret or user data.
-    fn syntax(&self, line: Option<usize>, message: &str) -> KeyError {
+    fn syntax_error(&self, line: Option<usize>, message: &str) -> KeyError {
         let text = line.and_then(|line| self.text.lines().nth(line - 1)).unwrap_or_default();
         let language = if self.is_json { "JSON" } else { "TOML" };
         let hint = if self.name.ends_with(".yml") || self.name.ends_with(".yaml") {
@@ -80,7 +77,7 @@ impl Source {
         } else if self.is_json && text.trim_start().starts_with(['/', '#']) {
             "JSON has no comments; remove it"
         } else {
-            typing::paste_hint(text).unwrap_or("mend that line")
+            syntax::paste_hint(text).unwrap_or("mend that line")
         };
         KeyError { line, ..KeyError::new(format!("it is not valid {language}: {message}")).hint(hint) }
     }
@@ -96,15 +93,15 @@ impl Source {
 
     pub(super) fn error(&self, key_error: KeyError) -> Error {
         let place = self.place(key_error.line.or_else(|| self.line_of(&key_error.path)));
-        let key =
-            Some(key_error.key()).filter(|key| !key.is_empty()).map(|key| key + ": ").unwrap_or_default();
+        let key = key_error.key();
+        let key = if key.is_empty() { key } else { key + ": " };
         let error = Error::bad_input(ErrorCode::RequestFile, format!("{place}: {key}{}", key_error.message));
-        error.hint(key_error.hint.unwrap_or_else(|| self.guidance.clone()))
+        error.hint(key_error.hint.unwrap_or_else(|| self.default_hint.clone()))
     }
 
     /// The line of the key, or of the nearest table around it that is in the file.
     fn line_of(&self, path: &[Segment]) -> Option<usize> {
-        // An error with no path may be that the text cannot be walked.
+        // An error with no path may be a syntax error, and then the text must not be walked.
         path.first()?;
         self.lines.get_or_init(|| Lines::of(&self.text, self.is_json)).nearest(path)
     }

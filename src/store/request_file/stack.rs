@@ -1,7 +1,7 @@
 //! The `[[stack]]` table.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeMap,
     num::NonZeroU32,
     path::{Path, PathBuf},
 };
@@ -10,9 +10,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    KeyError, Table,
-    stack_inputs::{self as inputs, Given},
-    values::{self, Texts, filled},
+    AtKey, KeyError, Table,
+    stack_inputs::{self as inputs, RawParameter},
+    values::{self, Texts, non_empty},
 };
 use crate::kinds::stack::{StackEdit, Template};
 use crate::model::{Edit, Entry, Origin, Protection, Suggestion, Tags, Target, remedy};
@@ -30,7 +30,7 @@ pub(super) struct StackTable {
     template_url: Option<String>,
     /// Parameters that are left out keep their values. These win over `parameters_file`.
     #[serde(default)]
-    template_parameters: BTreeMap<String, Given>,
+    template_parameters: BTreeMap<String, RawParameter>,
     /// JSON: a ParameterKey list, a CodePipeline object, or a list of "Key=Value".
     parameters_file: Option<PathBuf>,
     tags: Option<Tags>,
@@ -62,8 +62,9 @@ enum State {
     Absent,
 }
 
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[strum(serialize_all = "SCREAMING_SNAKE_CASE")]
 enum OnFailure {
     Rollback,
     Delete,
@@ -72,23 +73,16 @@ enum OnFailure {
 
 impl Table for StackTable {
     fn entry(self, file: &Path) -> Result<Entry, KeyError> {
-        let name = filled(self.stack_name.clone()).map_err(|error| error.at("stack_name"))?;
-        let mut edit = Edit {
-            protection: self
-                .termination_protection
-                .map(|on| (Protection::Termination, on))
-                .into_iter()
-                .collect(),
-            ..Edit::default()
-        };
+        let name = non_empty(self.stack_name.clone()).at("stack_name")?;
+        let mut edit = Edit::default();
+        edit.protection.extend(self.termination_protection.map(|on| (Protection::Termination, on)));
         let wait = values::wait(None, self.wait_timeout);
-        // The rest describes a stack that is present, so one word turns a request into its removal.
+        // Keys that describe the stack are ignored, so changing only `state` turns a creation into a removal.
         if self.state == Some(State::Absent) {
             if self.create_changeset == Some(true) {
+                let hint = remedy![Suggestion::Refit("plan".into()), " previews it"];
                 let error = KeyError::new("a deletion cannot be left for review");
-                return Err(error
-                    .hint(remedy![Suggestion::Refit("plan".into()), " previews it"])
-                    .at("create_changeset"));
+                return Err(error.hint(hint).at("create_changeset"));
             }
             edit = edit.into_removal();
         } else {
@@ -102,47 +96,38 @@ impl Table for StackTable {
 impl StackTable {
     fn stack_edit(self, stack: &str, file: &Path) -> Result<StackEdit, KeyError> {
         let beside = |path: &Path| file.parent().unwrap_or(file).join(inputs::local(path));
-        let within = |key: &'static str| move |error| KeyError::from(error).at(key);
         let template = match (self.template, self.template_url) {
             (Some(_), Some(_)) => {
                 return Err(KeyError::new("template is given too").hint("keep one").at("template_url"));
             }
             (Some(path), None) if inputs::local(&path).to_string_lossy().contains("://") => {
-                return Err(KeyError::new("it takes a file, not a URL")
-                    .hint("use template_url")
-                    .at("template"));
+                let error = KeyError::new("it takes a file, not a URL");
+                return Err(error.hint("use template_url").at("template"));
             }
-            (Some(path), None) => Some(inputs::template(&beside(&path)).map_err(within("template"))?),
+            (Some(path), None) => Some(inputs::template(&beside(&path)).at("template")?),
             (None, url) => url.map(Template::Url),
         };
         let from_file = self.parameters_file.map(|path| inputs::parameters(&beside(&path)));
-        let mut parameters = from_file.transpose().map_err(within("parameters_file"))?.unwrap_or_default();
+        let mut parameters = from_file.transpose().at("parameters_file")?.unwrap_or_default();
         for (key, given) in self.template_parameters {
             let origin =
                 Origin::RequestFile { path: file.to_owned(), stack: stack.to_owned(), key: key.clone() };
-            let parameter =
-                given.parameter(origin).map_err(|key_error| key_error.at(&key).at("template_parameters"))?;
+            let parameter = given.parameter(origin).at(&key).at("template_parameters")?;
             parameters.insert(key, parameter);
         }
         let policy = self.stack_policy.map(|path| inputs::policy(&beside(&path)));
-        let set = |texts: Texts| BTreeSet::from_iter(texts.0);
         // Ansible takes them as one text with commas.
         let topics = |Texts(texts)| {
             texts.iter().flat_map(|it| it.split(',')).map(|arn| arn.trim().to_owned()).collect()
         };
-        let word = |rule| match rule {
-            OnFailure::Rollback => "ROLLBACK",
-            OnFailure::Delete => "DELETE",
-            OnFailure::DoNothing => "DO_NOTHING",
-        };
         Ok(StackEdit {
             template,
             parameters,
-            capabilities: self.capabilities.map(set).unwrap_or_default(),
+            capabilities: self.capabilities.unwrap_or_default().0.into_iter().collect(),
             role: self.role_arn,
             topics: self.notification_arns.map(topics),
-            policy: policy.transpose().map_err(within("stack_policy"))?,
-            on_create_failure: self.on_create_failure.map(|rule| word(rule).to_owned()),
+            policy: policy.transpose().at("stack_policy")?,
+            on_create_failure: self.on_create_failure.map(|rule| rule.to_string()),
             for_review: self.create_changeset == Some(true),
             change_set_name: self.changeset_name,
             ..StackEdit::default()

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{
     KeyError, Source, tree,
-    values::{Texts, filled},
+    values::{Texts, non_empty},
 };
 use crate::kinds::stack::{Parameter, Template};
 use crate::model::{Error, ErrorCode, Origin, Withheld};
@@ -17,40 +17,39 @@ use crate::store::files;
 const SHAPES: &str =
     "give a list of ParameterKey and ParameterValue, an object with Parameters, or a list of \"Key=Value\"";
 
-/// The AWS CLI wants `file://` before a path, and people bring the habit.
+/// Strips `file://`, which people used to the AWS CLI put before a path.
 pub fn local(path: &Path) -> &Path {
     path.to_str().and_then(|text| text.strip_prefix("file://")).map_or(path, Path::new)
 }
 
 pub fn template(path: &Path) -> Result<Template, Error> {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let text = text_of(&path, "put it in S3 and give its URL, which allows 1 MB")?;
+    let text = read_body(&path, "put it in S3 and give its URL, which allows 1 MB")?;
     Ok(Template::body(Origin::TemplateFile(path), &text))
 }
 
 pub(super) fn policy(path: &Path) -> Result<String, Error> {
-    text_of(path, "check that it is the right file")
+    read_body(path, "check that it is the right file")
 }
 
-fn text_of(path: &Path, if_too_long: &str) -> Result<String, Error> {
+fn read_body(path: &Path, if_too_long: &str) -> Result<String, Error> {
     const LIMIT: usize = Template::MAX_BODY;
     let error = Error::bad_input(ErrorCode::Template, format!("cannot use {}", path.display()));
     // There is room for a byte order mark, and for a carriage return on every line.
-    match files::read_text(path, 2 * LIMIT + 3, &error)?.filter(|text| text.len() <= LIMIT) {
-        None => Err(error
-            .cause(format!("it is longer than the {LIMIT} bytes that CloudFormation takes"))
-            .hint(if_too_long)),
-        Some(text) if text.trim().is_empty() => {
-            Err(error.cause("it is empty").hint("check that it is the right file"))
-        }
-        Some(text) => Ok(text),
+    let Some(text) = files::read_text(path, 2 * LIMIT + 3, &error)?.filter(|text| text.len() <= LIMIT) else {
+        let cause = format!("it is longer than the {LIMIT} bytes that CloudFormation takes");
+        return Err(error.cause(cause).hint(if_too_long));
+    };
+    if text.trim().is_empty() {
+        return Err(error.cause("it is empty").hint("check that it is the right file"));
     }
+    Ok(text)
 }
 
 /// An entry of the list that the AWS CLI takes, and that it prints.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "PascalCase")]
-struct Listed {
+struct CliParameter {
     parameter_key: String,
     parameter_value: Option<String>,
     use_previous_value: Option<bool>,
@@ -61,7 +60,7 @@ struct Listed {
 /// CodePipeline's template configuration.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "PascalCase")]
-struct Configuration {
+struct PipelineConfiguration {
     parameters: BTreeMap<String, String>,
 }
 
@@ -91,44 +90,41 @@ fn pairs(whole: &Value) -> Result<Vec<(String, Option<String>)>, KeyError> {
                 let error = KeyError::new("only parameters are taken from this file");
                 return Err(error.hint("move it to `tags` or `stack_policy` in a request").at(key));
             }
-            let Configuration { parameters } = tree::read(whole)?;
+            let PipelineConfiguration { parameters } = tree::read(whole)?;
             return Ok(parameters.into_iter().map(|(key, text)| (key, Some(text))).collect());
         }
         _ => return Err(KeyError::new("it has none of the shapes of a parameters file").hint(SHAPES)),
     };
-    let pair = |item: &Value| match item {
-        Value::String(text) => {
-            (text.split_once('=').map(|(key, value)| (key.to_owned(), Some(value.to_owned()))))
-                .ok_or_else(|| KeyError::new("an entry has no =").hint("write it as \"Key=Value\""))
-        }
-        _ => match tree::read(item)? {
-            Listed { parameter_key: key, parameter_value: value, use_previous_value: keeps, .. }
-                if value.is_some() != (keeps == Some(true)) =>
-            {
-                Ok((key, value))
-            }
-            Listed { parameter_key: key, .. } => {
-                Err(KeyError::new(format!("{key} needs either ParameterValue or UsePreviousValue"))
-                    .hint("give exactly one"))
-            }
-        },
-    };
     items.iter().enumerate().map(|(index, item)| pair(item).map_err(|error| error.at_index(index))).collect()
 }
 
-/// A parameter as the file has it. No message may quote it.
+fn pair(item: &Value) -> Result<(String, Option<String>), KeyError> {
+    if let Value::String(text) = item {
+        let no_key = || KeyError::new("an entry has no =").hint("write it as \"Key=Value\"");
+        let (key, value) = text.split_once('=').ok_or_else(no_key)?;
+        return Ok((key.to_owned(), Some(value.to_owned())));
+    }
+    let CliParameter { parameter_key: key, parameter_value, use_previous_value, .. } = tree::read(item)?;
+    if parameter_value.is_some() == (use_previous_value == Some(true)) {
+        let message = format!("{key} needs either ParameterValue or UsePreviousValue");
+        return Err(KeyError::new(message).hint("give exactly one"));
+    }
+    Ok((key, parameter_value))
+}
+
+/// A parameter as written in the file. It may be a secret, so no message may quote it.
 #[derive(Deserialize)]
-pub(super) struct Given(pub Value);
+pub(super) struct RawParameter(pub Value);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Spelled {
+struct ParameterTable {
     value: Option<Texts>,
     env: Option<String>,
     use_previous_value: Option<bool>,
 }
 
-impl JsonSchema for Given {
+impl JsonSchema for RawParameter {
     fn schema_name() -> Cow<'static, str> {
         "StackParameter".into()
     }
@@ -147,17 +143,19 @@ impl JsonSchema for Given {
     }
 }
 
-impl Given {
+impl RawParameter {
     pub fn parameter(&self, origin: Origin) -> Result<Parameter, KeyError> {
-        let spelled = match &self.0 {
+        let table = match &self.0 {
             Value::Object(pairs) if pairs.keys().all(|key| !key.starts_with('$')) => tree::read(&self.0)?,
-            plain => Spelled { value: Some(tree::read(plain)?), env: None, use_previous_value: None },
+            plain => ParameterTable { value: Some(tree::read(plain)?), env: None, use_previous_value: None },
         };
-        match (spelled.value, spelled.env, spelled.use_previous_value == Some(true)) {
+        match (table.value, table.env, table.use_previous_value == Some(true)) {
             (Some(Texts(items)), None, false) => {
                 Ok(Parameter::Withheld(Withheld::new(origin, items.join(","))))
             }
-            (None, Some(name), false) => Ok(Parameter::Withheld(reread(&Origin::Variable(filled(name)?))?)),
+            (None, Some(name), false) => {
+                Ok(Parameter::Withheld(reread(&Origin::Variable(non_empty(name)?))?))
+            }
             (None, None, true) => Ok(Parameter::Previous),
             _ => Err(KeyError::new("it needs exactly one of value, env and use_previous_value = true")
                 .hint("keep one")),
@@ -167,18 +165,15 @@ impl Given {
 
 /// Reads a template or a secret from where a plan says that it is.
 pub fn reread(origin: &Origin) -> Result<Withheld, Error> {
-    let gone = |what: String| Error::bad_input(ErrorCode::Secret, what);
+    let unavailable = |why: &str| Error::bad_input(ErrorCode::Secret, why);
     let found = match origin {
         Origin::Typed | Origin::Deployed => {
-            return Err(gone("it was typed, and refit does not store it".into()));
+            return Err(unavailable("it was typed, and refit does not store it"));
         }
         Origin::Variable(name) => {
             let text = std::env::var(name).ok().filter(|text| !text.is_empty());
-            let unset = || {
-                gone(format!("the environment variable {name} is not set, or is empty"))
-                    .hint("export it first")
-            };
-            return Ok(Withheld::new(origin.clone(), text.ok_or_else(unset)?));
+            let unset = unavailable(&format!("the environment variable {name} is not set, or is empty"));
+            return Ok(Withheld::new(origin.clone(), text.ok_or(unset.hint("export it first"))?));
         }
         Origin::TemplateFile(path) => {
             return Ok(Withheld::new(origin.clone(), template(path)?.text().unwrap_or_default()));
@@ -188,16 +183,13 @@ pub fn reread(origin: &Origin) -> Result<Withheld, Error> {
             let source = Source::read(path)?;
             let whole = source.tree().map_err(|error| source.error(error))?;
             let mut tables = whole["stack"].as_array().into_iter().flatten();
-            let given = tables
-                .find(|table| table["stack_name"] == **stack)
-                .map(|table| &table["template_parameters"][key]);
-            given.and_then(|given| Given(given.clone()).parameter(origin.clone()).ok())
+            let table = tables.find(|table| table["stack_name"] == **stack);
+            let given = table.map(|table| RawParameter(table["template_parameters"][key].clone()));
+            given.and_then(|given| given.parameter(origin.clone()).ok())
         }
     };
-    match found {
-        Some(Parameter::Withheld(value)) => Ok(value),
-        _ => {
-            Err(gone("its file no longer gives it".into()).hint("put it back, or preview the request again"))
-        }
+    if let Some(Parameter::Withheld(value)) = found {
+        return Ok(value);
     }
+    Err(unavailable("its file no longer gives it").hint("put it back, or preview the request again"))
 }

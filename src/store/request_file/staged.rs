@@ -12,7 +12,7 @@ use crate::model::{Code, Consent, Edit, Error, ErrorCode, Field, Power, Scope, V
 pub struct Staged {
     pub resource: Resource,
     pub edit: Edit,
-    /// The fields that are known to be no secret. Any other stack parameter is left to the environment.
+    /// The fields that are known not to be secret. Any other stack parameter is saved as an `env` reference.
     pub shown: Vec<Field>,
 }
 
@@ -31,7 +31,7 @@ pub fn save(path: &Path, edits: &[Staged], risks: &Consent) -> Result<(), Error>
         let error = error.cause("a request cannot execute or discard a change set");
         return Err(error.hint("unstage that, and save the rest"));
     }
-    // A rename is saved as the value that it comes to, so the file would hide the conflict.
+    // A rename is saved as its result, so the file would hide the conflict.
     for Staged { resource, edit, .. } in edits {
         if let Some(conflict) = edit.tags.conflicts(resource.tags()).pop() {
             let error = error.cause(format!("{}: {conflict}", resource.label()));
@@ -41,12 +41,9 @@ pub fn save(path: &Path, edits: &[Staged], risks: &Consent) -> Result<(), Error>
     let is_json = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
     let document = document(scope, edits, risks);
     let text = match is_json {
-        true => {
-            serde_json::to_string_pretty(&document).map(|text| text + "\n").map_err(|cause| cause.to_string())
-        }
-        false => toml::to_string(&document).map_err(|cause| cause.to_string()),
+        true => format!("{document:#}\n"),
+        false => toml::to_string(&document).map_err(|cause| error.clone().cause(cause))?,
     };
-    let text = text.map_err(|cause| error.clone().cause(cause))?;
     File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes())).map_err(|cause| {
         let taken = cause.kind() == std::io::ErrorKind::AlreadyExists;
         let hint = if taken { "choose another name" } else { "check that the folder exists and is writable" };
@@ -66,10 +63,8 @@ fn document(scope: &Scope, edits: &[Staged], risks: &Consent) -> serde_json::Val
         let (kind, table) = (resource.key().kind, table(staged));
         let name = if kind == Kind::Instance { &*resource.key().id } else { resource.label() };
         // Instances that get the same edit share a table.
-        match groups
-            .iter_mut()
-            .find(|(known, other, _)| (*known, kind) == (Kind::Instance, Kind::Instance) && *other == table)
-        {
+        let mut same_kind = groups.iter_mut().filter(|(known, ..)| *known == kind);
+        match same_kind.find(|(_, other, _)| kind == Kind::Instance && *other == table) {
             Some((.., names)) => names.push(name),
             None => groups.push((kind, table, vec![name])),
         }
@@ -89,7 +84,7 @@ fn document(scope: &Scope, edits: &[Staged], risks: &Consent) -> serde_json::Val
 
 fn table(Staged { resource, edit, shown }: &Staged) -> Table {
     let mut table = Table::new();
-    // A rename or a purge is saved as what it comes to on this resource.
+    // A rename or a purge is saved as its result on this resource.
     let (before, after) = (resource.tags(), edit.tags.applied_to(resource.tags()));
     let mut edit = edit.clone();
     edit.tags.set.extend(after.clone().into_iter().filter(|(key, value)| before.get(key) != Some(value)));
@@ -104,41 +99,36 @@ fn table(Staged { resource, edit, shown }: &Staged) -> Table {
     stack_keys(&mut table, &edit, shown);
     for (field, value) in edit.values() {
         let text = value.text().unwrap_or_default();
-        match (&field, &value) {
-            (Field::Tag(key), Value::Absent) => push(&mut table, "remove_tags", key.as_str().into()),
-            (Field::Tag(_), _) if is_instance => {
-                put(&mut table, field.clone(), text.replace("{n}", "{{n}}").into())
-            }
-            (Field::State, _) if edit.power == Some(Power::Terminate) => {
-                put(&mut table, field, "absent".into())
+        let value: Toml = match (&field, &value) {
+            (Field::Tag(key), Value::Absent) => {
+                push(&mut table, "remove_tags", key);
+                continue;
             }
             (Field::Interface(id), _) => {
                 let key = if value == true.into() { "interfaces" } else { "detach_interfaces" };
-                inner(&mut table, "network")
-                    .into_iter()
-                    .for_each(|network| push(network, key, id.as_str().into()));
+                inner(&mut table, "network").into_iter().for_each(|network| push(network, key, id));
+                continue;
             }
-            (Field::Batch(BatchSetting::LaunchTemplate), _) => {
-                put(&mut table, field, launch_template(text).into())
-            }
-            (_, Value::Flag(on)) => put(&mut table, field, (*on).into()),
-            (_, Value::Number(number)) => put(&mut table, field, (*number).into()),
-            (_, Value::List(items)) => put(&mut table, field, items.clone().into()),
-            (_, Value::Text(_) | Value::Absent) => put(&mut table, field, text.into()),
-        }
+            (Field::Tag(_), _) if is_instance => text.replace("{n}", "{{n}}").into(),
+            (Field::State, _) if edit.power == Some(Power::Terminate) => "absent".into(),
+            (Field::Batch(BatchSetting::LaunchTemplate), _) => launch_template(text).into(),
+            (_, Value::Flag(on)) => (*on).into(),
+            (_, Value::Number(number)) => (*number).into(),
+            (_, Value::List(items)) => items.clone().into(),
+            (_, Value::Text(_) | Value::Absent) => text.into(),
+        };
+        // A field's name is its key in a request file.
+        put(&mut table, &String::from(field), value);
     }
     table
 }
 
 fn stack_keys(table: &mut Table, edit: &Edit, shown: &[Field]) {
     if let Some(Value::Text(place)) = edit.get(&Field::Stack(StackField::Template)) {
-        let (key, place) = match place.starts_with("https://") {
-            true => ("template_url", place),
-            false => {
-                ("template", std::path::absolute(&place).map_or(place, |path| path.display().to_string()))
-            }
-        };
-        table.insert(key.into(), place.into());
+        let is_url = place.starts_with("https://");
+        let path = std::path::absolute(&place).ok().filter(|_| !is_url);
+        let place = path.map_or(place, |path| path.display().to_string());
+        put(table, if is_url { "template_url" } else { "template" }, place.into());
     }
     for key in edit.stack.parameters.keys() {
         let field = Field::Stack(StackField::Parameter(key.clone()));
@@ -146,9 +136,7 @@ fn stack_keys(table: &mut Table, edit: &Edit, shown: &[Field]) {
             Some(Value::Text(text)) if shown.contains(&field) => text.into(),
             _ => Toml::Table(Table::from_iter([("env".to_owned(), key.as_str().into())])),
         };
-        inner(table, "template_parameters")
-            .into_iter()
-            .for_each(|it| _ = it.insert(key.clone(), value.clone()));
+        put(table, &format!("template_parameters.{key}"), value);
     }
 }
 
@@ -156,29 +144,24 @@ fn stack_keys(table: &mut Table, edit: &Edit, shown: &[Field]) {
 fn launch_template(text: &str) -> Table {
     let TemplateChoice { id, name, version } = TemplateChoice::parse(text);
     let keys = [("id", id), ("name", name), ("version", Some(version).filter(|it| it != "$Default"))];
-    keys.into_iter()
-        .filter(|_| !text.is_empty())
-        .filter_map(|(key, part)| Some((key.to_owned(), part?.into())))
-        .collect()
+    let keys = keys.into_iter().filter(|_| !text.is_empty());
+    keys.filter_map(|(key, part)| Some((key.to_owned(), part?.into()))).collect()
 }
 
-/// A field's name is its key in a request file, with a dot after any table that it is in.
-fn put(table: &mut Table, field: Field, value: Toml) {
-    let name = String::from(field);
+/// A name with a dot goes in a nested table. Any later dots are part of the key.
+fn put(table: &mut Table, name: &str, value: Toml) {
     match name.split_once('.') {
-        Some((outer, key)) => {
-            inner(table, outer).into_iter().for_each(|it| _ = it.insert(key.into(), value.clone()))
-        }
-        None => _ = table.insert(name, value),
-    }
+        Some((outer, key)) => inner(table, outer).and_then(|table| table.insert(key.into(), value)),
+        None => table.insert(name.into(), value),
+    };
 }
 
 fn inner<'a>(table: &'a mut Table, key: &str) -> Option<&'a mut Table> {
     table.entry(key).or_insert_with(|| Table::new().into()).as_table_mut()
 }
 
-fn push(table: &mut Table, key: &str, item: Toml) {
+fn push(table: &mut Table, key: &str, item: &str) {
     if let Toml::Array(items) = table.entry(key).or_insert_with(|| Toml::Array(Vec::new())) {
-        items.push(item);
+        items.push(item.into());
     }
 }

@@ -4,7 +4,7 @@
 use serde::de::{self, DeserializeOwned, DeserializeSeed, Error as _, IntoDeserializer, Unexpected, Visitor};
 use serde_json::Value;
 
-use super::key_error::{KeyError, Segment};
+use super::key_error::{AtKey, KeyError};
 
 /// How the `toml` crate passes a date through serde.
 const TOML_DATE: &str = "$__toml_private_datetime";
@@ -37,7 +37,7 @@ impl<'de> de::Deserializer<'de> for Node<'de> {
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, KeyError> {
-        // A script's unset value would otherwise drop a count, a selector or the account without a word.
+        // Otherwise a script's unset variable would silently drop a count, a selector or the account.
         if self.0.is_null() {
             return Err(KeyError::new("it is null").hint("give a value, or leave the key out"));
         }
@@ -86,7 +86,7 @@ impl<'de> de::SeqAccess<'de> for Items<'de> {
 
     fn next_element_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, KeyError> {
         let Some((index, item)) = self.0.next() else { return Ok(None) };
-        seed.deserialize(Node(item)).map(Some).map_err(|error| error.inside(Segment::Index(index)))
+        seed.deserialize(Node(item)).map(Some).map_err(|error| error.at_index(index))
     }
 }
 
@@ -101,11 +101,11 @@ impl<'de> de::MapAccess<'de> for Pairs<'de> {
     fn next_key_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<Option<S::Value>, KeyError> {
         self.current = self.rest.next();
         let Some((key, _)) = self.current else { return Ok(None) };
-        seed.deserialize(key.as_str().into_deserializer()).map(Some).map_err(|error: KeyError| error.at(key))
+        seed.deserialize(key.as_str().into_deserializer()).map(Some).map_err(|it: KeyError| it.at(key))
     }
 
     fn next_value_seed<S: DeserializeSeed<'de>>(&mut self, seed: S) -> Result<S::Value, KeyError> {
         let (key, value) = self.current.ok_or_else(|| KeyError::new("a value has no key"))?;
-        seed.deserialize(Node(value)).map_err(|error| error.at(key))
+        seed.deserialize(Node(value)).at(key)
     }
 }

@@ -8,7 +8,7 @@ use serde::{
     de::{self, Error as _, value::SeqAccessDeserializer},
 };
 
-use super::key_error::KeyError;
+use super::key_error::{AtKey, KeyError};
 use crate::kinds::instance::TemplateChoice;
 use crate::model::{Code, TagEdit, Tags, Wait, spelling::which_of, validate_tag};
 
@@ -78,18 +78,17 @@ impl JsonSchema for Texts {
 
 impl Texts {
     /// An empty list would select everything or nothing, and is usually a template's mistake.
-    pub fn filled(self) -> Result<Vec<String>, KeyError> {
+    pub fn non_empty(self) -> Result<Vec<String>, KeyError> {
         if self.0.is_empty() {
-            return Err(
-                KeyError::new("the list is empty").hint("give at least one value, or leave the key out")
-            );
+            let hint = "give at least one value, or leave the key out";
+            return Err(KeyError::new("the list is empty").hint(hint));
         }
-        self.0.into_iter().map(filled).collect()
+        self.0.into_iter().map(non_empty).collect()
     }
 }
 
 /// A name or an id, which cannot be blank.
-pub(super) fn filled(text: String) -> Result<String, KeyError> {
+pub(super) fn non_empty(text: String) -> Result<String, KeyError> {
     if text.trim().is_empty() {
         return Err(KeyError::new("it is empty").hint("give a value, or leave the key out"));
     }
@@ -111,19 +110,17 @@ pub(super) fn tag_edit(tags: Option<Tags>, purge: Option<bool>) -> Result<TagEdi
         return Err(key_error.hint("to remove them all, add tags = {}").at("purge_tags"));
     }
     let set = tags.unwrap_or_default();
-    check_tag_count(set.len()).map_err(|key_error| key_error.at("tags"))?;
+    check_tag_count(set.len()).at("tags")?;
     for (key, value) in &set {
-        validate_tag(key, value).map_err(|error| KeyError::from(error).at(key).at("tags"))?;
+        validate_tag(key, value).at(key).at("tags")?;
     }
     Ok(TagEdit { set, purge: purge.unwrap_or(false), ..TagEdit::default() })
 }
 
 /// The keys `wait` and `wait_timeout`.
 pub(super) fn wait(wait: Option<bool>, seconds: Option<NonZeroU32>) -> Wait {
-    Wait {
-        skip: wait == Some(false),
-        timeout: seconds.map(|seconds| Duration::from_secs(seconds.get().into())),
-    }
+    let timeout = seconds.map(|seconds| Duration::from_secs(seconds.get().into()));
+    Wait { skip: wait == Some(false), timeout }
 }
 
 /// A launch template, by its id or its name.
@@ -154,17 +151,17 @@ impl LaunchTemplate {
                 .hint("write it as { name = \"…\", version = 2 }"));
         }
         Ok(TemplateChoice {
-            id: given(&self.id, "id")?,
-            name: given(&self.name, "name")?,
+            id: optional_name(&self.id, "id")?,
+            name: optional_name(&self.name, "name")?,
             version: self.version.clone().unwrap_or_else(|| "$Default".into()),
         })
     }
 }
 
 /// An optional name or id under `key`.
-pub(super) fn given(text: &Option<String>, key: &str) -> Result<Option<String>, KeyError> {
+pub(super) fn optional_name(text: &Option<String>, key: &str) -> Result<Option<String>, KeyError> {
     if text.as_ref().is_some_and(|text| text.trim() != text && !text.trim().is_empty()) {
         return Err(KeyError::new("it begins or ends with a space").hint("remove the space").at(key));
     }
-    text.clone().map(filled).transpose().map_err(|error| error.at(key))
+    text.clone().map(non_empty).transpose().at(key)
 }

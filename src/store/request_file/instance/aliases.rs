@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{InstanceTable, KeyError, Texts, nested::Network};
+use super::{InstanceTable, KeyError, Texts, conflict, nested::Network};
 use crate::store::request_file::key_error::Segment;
 
 const MAKE_IT_FIRST: &str = "make the interfaces beforehand, and give their ids in network.interfaces";
@@ -38,15 +38,13 @@ impl Aliases {
         let Some(value) = value else { return Ok(()) };
         if slot.replace(value).is_some() {
             let other = self.0.iter().find(|(_, known)| *known == key).map_or(key, |(alias, _)| alias);
-            let error = KeyError::new(format!("it cannot be given together with {other}"))
-                .hint("keep one of the two");
-            return Err(self.as_typed(KeyError { path: path(alias), ..error }));
+            return Err(self.as_typed(KeyError { path: path(alias), ..conflict(alias, other) }));
         }
         self.0.push((alias, key));
         Ok(())
     }
 
-    /// Names the error's place as the file does.
+    /// Rewrites the error's path with the aliases that the file used.
     pub fn as_typed(&self, mut error: KeyError) -> KeyError {
         for (alias, key) in self.0.iter().rev() {
             if let Some(rest) = error.path.strip_prefix(path(key).as_slice()) {

@@ -3,18 +3,15 @@
 use std::path::Path;
 
 use super::{
-    InstanceTable, KeyError, both, given,
+    AtKey, InstanceTable, KeyError, conflict,
     nested::{Ebs, Network, Placement, Volume, VolumeType},
+    optional_name,
 };
 use crate::kinds::instance::{Blueprint, Size, UserData, VolumeSpec};
 use crate::model::{Error, ErrorCode, checksum};
-use crate::store::{
-    files,
-    request_file::{
-        source::Source,
-        values::{LaunchTemplate, filled},
-    },
-};
+use crate::store::files;
+use crate::store::request_file::Source;
+use crate::store::request_file::values::{LaunchTemplate, non_empty};
 
 /// EC2's limit, before base64.
 const MAX_USER_DATA: usize = 16 * 1024;
@@ -27,26 +24,22 @@ impl InstanceTable {
         let defaults = (Network::default(), Placement::default());
         let network = self.network.as_ref().unwrap_or(&defaults.0);
         let placement = self.placement.as_ref().unwrap_or(&defaults.1);
-        let placed = |text, key| given(text, key).map_err(|error| error.at("placement"));
+        let placed = |text, key| optional_name(text, key).at("placement");
         if self.availability_zone.is_some() && placement.availability_zone.is_some() {
-            return Err(both("availability_zone", "placement.availability_zone"));
+            return Err(conflict("availability_zone", "placement.availability_zone"));
         }
+        let template = self.launch_template.as_ref().map(LaunchTemplate::choice).transpose();
         let blueprint = Blueprint {
-            image_id: given(&self.image_id, "image_id")?,
-            launch_template: self
-                .launch_template
-                .as_ref()
-                .map(LaunchTemplate::choice)
-                .transpose()
-                .map_err(|error| error.at("launch_template"))?,
-            key_name: given(&self.key_name, "key_name")?,
-            subnet_id: given(&self.vpc_subnet_id, "vpc_subnet_id")?,
-            availability_zone: given(&self.availability_zone, "availability_zone")?
+            image_id: optional_name(&self.image_id, "image_id")?,
+            launch_template: template.at("launch_template")?,
+            key_name: optional_name(&self.key_name, "key_name")?,
+            subnet_id: optional_name(&self.vpc_subnet_id, "vpc_subnet_id")?,
+            availability_zone: optional_name(&self.availability_zone, "availability_zone")?
                 .or(placed(&placement.availability_zone, "availability_zone")?),
             assign_public_ip: network.assign_public_ip,
             private_ip_address: network.private_ip_address.map(|address| address.to_string()),
             interfaces: network.interfaces.clone().unwrap_or_default().0,
-            volumes: volumes(&self.volumes).map_err(|error| error.at("volumes"))?,
+            volumes: volumes(&self.volumes).at("volumes")?,
             core_count: self.cpu_options.as_ref().map(|cpu| cpu.core_count.get().into()),
             threads_per_core: self.cpu_options.as_ref().map(|cpu| cpu.threads_per_core.get().into()),
             placement_group: placed(&placement.group_name, "group_name")?,
@@ -55,19 +48,18 @@ impl InstanceTable {
             partition_number: placement.partition_number.map(|number| number.get().into()),
             user_data: self.user_data(file)?,
         };
-        check_network(&blueprint, size).map_err(|error| error.at("network"))?;
+        check_network(&blueprint, size).at("network")?;
         Ok(blueprint)
     }
 
     fn user_data(&self, file: &Path) -> Result<Option<UserData>, KeyError> {
         let (key, file, bytes) = match (&self.user_data, &self.user_data_file) {
             (None, None) => return Ok(None),
-            (Some(_), Some(_)) => return Err(both("user_data_file", "user_data")),
+            (Some(_), Some(_)) => return Err(conflict("user_data_file", "user_data")),
             (Some(text), _) => ("user_data", file.to_owned(), Some(text.clone().into_bytes())),
             (_, Some(path)) => {
                 let file = file.parent().unwrap_or(file).join(path);
-                let bytes = read_bytes(&file).map_err(|error| KeyError::from(error).at("user_data_file"))?;
-                ("user_data_file", file, bytes)
+                ("user_data_file", file.clone(), read_bytes(&file).at("user_data_file")?)
             }
         };
         let Some(bytes) = bytes.filter(|bytes| bytes.len() <= MAX_USER_DATA) else {
@@ -85,17 +77,16 @@ impl InstanceTable {
 }
 
 fn check_network(blueprint: &Blueprint, size: Size) -> Result<(), KeyError> {
-    let (has_interfaces, has_address) =
-        (!blueprint.interfaces.is_empty(), blueprint.private_ip_address.is_some());
+    let has_interfaces = !blueprint.interfaces.is_empty();
+    let has_address = blueprint.private_ip_address.is_some();
     if matches!(size, Size::Exactly(2..) | Size::More(2..)) && (has_interfaces || has_address) {
         let key = if has_interfaces { "interfaces" } else { "private_ip_address" };
-        return Err(KeyError::new("several instances cannot share it")
-            .hint("give each its own table")
-            .at(key));
+        let error = KeyError::new("several instances cannot share it");
+        return Err(error.hint("give each its own table").at(key));
     }
     if has_interfaces && (has_address || blueprint.assign_public_ip.is_some()) {
         let key = if has_address { "private_ip_address" } else { "assign_public_ip" };
-        return Err(both(key, "interfaces").hint("an existing interface brings its own addresses"));
+        return Err(conflict(key, "interfaces").hint("an existing interface brings its own addresses"));
     }
     Ok(())
 }
@@ -134,21 +125,21 @@ fn volume(Volume { device_name, ebs }: &Volume) -> Result<VolumeSpec, KeyError> 
         _ if ebs.kms_key_id.is_some() && ebs.encrypted != Some(true) => {
             wrong("kms_key_id", "a key needs encryption", "add encrypted = true")
         }
-        _ => check_ranges(ebs).map_err(|error| error.at("ebs")).and(Ok(VolumeSpec {
-            device_name: filled(device_name.clone()).map_err(|error| error.at("device_name"))?,
+        _ => check_ranges(ebs).at("ebs").and(Ok(VolumeSpec {
+            device_name: non_empty(device_name.clone()).at("device_name")?,
             volume_type: ebs.volume_type.map(VolumeType::word),
             volume_size: ebs.volume_size,
             iops: ebs.iops,
             throughput: ebs.throughput,
             encrypted: ebs.encrypted,
-            kms_key_id: given(&ebs.kms_key_id, "kms_key_id").map_err(|error| error.at("ebs"))?,
-            snapshot_id: given(&ebs.snapshot_id, "snapshot_id").map_err(|error| error.at("ebs"))?,
+            kms_key_id: optional_name(&ebs.kms_key_id, "kms_key_id").at("ebs")?,
+            snapshot_id: optional_name(&ebs.snapshot_id, "snapshot_id").at("ebs")?,
             delete_on_termination: ebs.delete_on_termination,
         })),
     }
 }
 
-/// EBS's limits. With no type, which the image or the account then chooses, the widest hold.
+/// EBS's limits. With no type, which the image or the account then chooses, the widest limits apply.
 fn check_ranges(ebs: &Ebs) -> Result<(), KeyError> {
     use VolumeType::{Gp2, Gp3, Io1, Io2, Sc1, St1, Standard};
     let sizes = match ebs.volume_type {
@@ -205,11 +196,7 @@ pub fn user_data(data: &UserData) -> Result<Vec<u8>, Error> {
             tables.filter_map(|table| table["user_data"].as_str().map(Vec::from)).collect()
         }
     };
-    candidates.into_iter().find(|bytes| checksum(bytes) == data.checksum).ok_or_else(|| {
-        Error::refused(
-            ErrorCode::Stale,
-            format!("the user data in {} has changed since the preview", data.file.display()),
-        )
-        .hint("make a new plan, and review that")
-    })
+    let message = format!("the user data in {} has changed since the preview", data.file.display());
+    let stale = Error::refused(ErrorCode::Stale, message).hint("make a new plan, and review that");
+    candidates.into_iter().find(|bytes| checksum(bytes) == data.checksum).ok_or(stale)
 }

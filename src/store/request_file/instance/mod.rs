@@ -2,7 +2,6 @@
 
 mod aliases;
 mod blueprint;
-mod filters;
 mod nested;
 mod settings;
 mod table;
@@ -13,13 +12,16 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
-    KeyError, Table,
-    values::{self, Texts, filled, given},
+    AtKey, KeyError, Table,
+    values::{self, Texts, non_empty, optional_name},
 };
 use crate::kinds::instance::{Fleet, InstanceEdit, MAX_INSTANCES, Size};
-use crate::model::{Edit, Entry, Filter, Power, Protection, Selector, Target};
+use crate::model::spelling::{edit_distance, nearest};
+use crate::model::{Edit, Entry, Filter, Power, Protection, Selector, Target, is_reserved_tag};
 pub use blueprint::user_data;
 pub(super) use table::{InstanceTable, LACKING};
+
+const FILTER_NAMES: &str = include_str!("../../../../assets/instance-filters.txt");
 
 #[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -46,7 +48,7 @@ impl State {
     }
 }
 
-fn both(one: &str, other: &str) -> KeyError {
+fn conflict(one: &str, other: &str) -> KeyError {
     KeyError::new(format!("it cannot be given together with {other}")).hint("keep one of the two").at(one)
 }
 
@@ -77,7 +79,7 @@ impl InstanceTable {
     fn size(&self) -> Result<Size, KeyError> {
         let (key, count, size) = match (self.exact_count, self.count) {
             (None, None) => return Ok(Size::Any),
-            (Some(_), Some(_)) => return Err(both("count", "exact_count")),
+            (Some(_), Some(_)) => return Err(conflict("count", "exact_count")),
             (Some(count), _) => ("exact_count", count, Size::Exactly(count)),
             (_, Some(count)) => ("count", count, Size::More(count)),
         };
@@ -86,42 +88,40 @@ impl InstanceTable {
             return Err(error.hint("split the instances over several requests").at(key));
         }
         if self.instance_ids.is_some() {
-            return Err(
-                both(key, "instance_ids").hint("a new instance has a new id, so select by name or filters")
-            );
+            let hint = "a new instance has a new id, so select by name or filters";
+            return Err(conflict(key, "instance_ids").hint(hint));
         }
         if self.state.and_then(State::power) == Some(Power::Terminate) && size != Size::Exactly(0) {
-            return Err(both(key, "state = \"absent\""));
+            return Err(conflict(key, "state = \"absent\""));
         }
         Ok(size)
     }
 
     fn selector(&self, size: Size) -> Result<Selector, KeyError> {
         let mut selector =
-            Selector { names: Vec::from_iter(given(&self.name, "name")?), ..Selector::default() };
+            Selector { names: Vec::from_iter(optional_name(&self.name, "name")?), ..Selector::default() };
         if self.name.as_ref().is_some_and(|name| name.contains("{n}")) {
             let error = KeyError::new("it selects one exact name, so it cannot hold {n}");
             return Err(error.hint("select with filters, and put the numbered Name in tags").at("name"));
         }
         if let Some(ids) = self.instance_ids.clone() {
-            selector.ids = ids.filled().map_err(|it| it.at("instance_ids"))?;
+            selector.ids = ids.non_empty().at("instance_ids")?;
             if self.name.is_some() {
-                return Err(
-                    both("name", "instance_ids").hint("both select; to rename an instance, set Name in tags")
-                );
+                let hint = "both select; to rename an instance, set Name in tags";
+                return Err(conflict("name", "instance_ids").hint(hint));
             }
         }
         for (name, values) in &self.filters {
             let at = |error: KeyError| error.at(name).at("filters");
-            filled(name.clone()).map_err(at)?;
-            filters::check_name(name).map_err(at)?;
-            match (name.strip_prefix("tag:"), values.0.as_slice()) {
-                (Some(key), [value]) if !value.contains(['*', '?', '\\']) => {
-                    selector.tags.push((key.to_owned(), value.clone()))
-                }
-                _ => selector
-                    .any_of
-                    .push(Filter { name: name.clone(), values: values.clone().filled().map_err(at)? }),
+            non_empty(name.clone()).map_err(at)?;
+            check_filter_name(name).map_err(at)?;
+            if let (Some(key), [value]) = (name.strip_prefix("tag:"), values.0.as_slice())
+                && !value.contains(['*', '?', '\\'])
+            {
+                selector.tags.push((key.to_owned(), value.clone()));
+            } else {
+                let values = values.clone().non_empty().map_err(at)?;
+                selector.any_of.push(Filter { name: name.clone(), values });
             }
         }
         if selector.is_empty() && !matches!(size, Size::More(_)) {
@@ -134,15 +134,12 @@ impl InstanceTable {
     fn edit(&self, fleet: &Fleet) -> Result<Edit, KeyError> {
         let mut tags = values::tag_edit(self.tags.clone(), self.purge_tags)?;
         tags.remove.extend(self.remove_tags.clone().unwrap_or_default().0);
-        values::check_tag_count(tags.remove.len()).map_err(|error| error.at("remove_tags"))?;
+        values::check_tag_count(tags.remove.len()).at("remove_tags")?;
         if let Some(name) = self.name.as_ref().filter(|_| tags.purge || fleet.can_launch()) {
             tags.set.entry("Name".into()).or_insert_with(|| name.clone());
         }
-        if let Some((key, _)) =
-            fleet.selector.tags.iter().find(|(key, _)| {
-                tags.purge && !tags.set.contains_key(key) && !crate::model::is_reserved_tag(key)
-            })
-        {
+        let is_purged = |key: &String| tags.purge && !tags.set.contains_key(key) && !is_reserved_tag(key);
+        if let Some((key, _)) = fleet.selector.tags.iter().find(|(key, _)| is_purged(key)) {
             let error = KeyError::new(format!("it would remove the tag {key}, by which the table selects"));
             return Err(error.hint(format!("add {key} to tags")).at("purge_tags"));
         }
@@ -152,7 +149,7 @@ impl InstanceTable {
         ];
         Ok(Edit {
             instance: InstanceEdit {
-                instance_type: given(&self.instance_type, "instance_type")?,
+                instance_type: optional_name(&self.instance_type, "instance_type")?,
                 ebs_optimized: self.ebs_optimized,
                 attributes: self.attributes()?,
                 interfaces: self.interfaces_to_change()?,
@@ -163,4 +160,19 @@ impl InstanceTable {
             ..Edit::default()
         })
     }
+}
+
+/// Catches a typo before EC2 does, while its line is still known.
+/// A name that resembles no known one is left for EC2 to judge, since it may be new.
+fn check_filter_name(name: &str) -> Result<(), KeyError> {
+    if name.starts_with("tag:") || FILTER_NAMES.lines().any(|known| known == name) {
+        return Ok(());
+    }
+    let plain = name.replace('_', "-");
+    let meant = match name.split_once([':', '.']) {
+        Some((prefix, key)) if edit_distance(prefix, "tag") <= 1 => Some(format!("tag:{key}")),
+        _ => nearest(&plain, FILTER_NAMES.lines()).map(str::to_owned),
+    };
+    let Some(meant) = meant else { return Ok(()) };
+    Err(KeyError::new("EC2 has no such filter").hint(format!("did you mean {meant}?")))
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use strum::IntoEnumIterator;
 
-use super::{InstanceTable, KeyError, both, given};
+use super::{AtKey, InstanceTable, KeyError, conflict, optional_name};
 use crate::kinds::instance::{Attribute, profile_name};
 use crate::model::Value;
 
@@ -26,7 +26,7 @@ impl InstanceTable {
         ];
         for (key, list, attached) in lists {
             let at = |error: KeyError| error.at(key).at("network");
-            for id in list.clone().map(|ids| ids.filled()).transpose().map_err(at)?.unwrap_or_default() {
+            for id in list.clone().map(|ids| ids.non_empty()).transpose().map_err(at)?.unwrap_or_default() {
                 if interfaces.insert(id.clone(), attached).is_some() {
                     return Err(at(KeyError::new(format!("{id} is named twice")).hint("name it once")));
                 }
@@ -46,25 +46,20 @@ impl InstanceTable {
     }
 
     pub(super) fn groups(&self) -> Result<Option<Value>, KeyError> {
-        let (key, mut names) =
-            match (self.security_groups.clone(), given(&self.security_group, "security_group")?) {
-                (None, None) => return Ok(None),
-                (Some(_), Some(_)) => return Err(both("security_group", "security_groups")),
-                (Some(names), _) => {
-                    ("security_groups", names.filled().map_err(|it| it.at("security_groups"))?)
-                }
-                (_, Some(name)) => ("security_group", vec![name]),
-            };
+        let one = optional_name(&self.security_group, "security_group")?;
+        let (key, mut names) = match (self.security_groups.clone(), one) {
+            (None, None) => return Ok(None),
+            (Some(_), Some(_)) => return Err(conflict("security_group", "security_groups")),
+            (Some(names), _) => ("security_groups", names.non_empty().at("security_groups")?),
+            (_, Some(name)) => ("security_group", vec![name]),
+        };
         if names.len() > MAX_GROUPS {
-            return Err(
-                KeyError::new(format!("it lists {}, and the limit is {MAX_GROUPS}", names.len())).at(key)
-            );
+            let message = format!("it lists {}, and the limit is {MAX_GROUPS}", names.len());
+            return Err(KeyError::new(message).at(key));
         }
         if let Some(name) = names.iter().find(|name| name.contains(',')) {
-            let error = KeyError::new(format!("\"{name}\" has a comma"));
-            return Err(error
-                .hint("give several groups as a list, and one with a comma in its name by its id")
-                .at(key));
+            let hint = "give several groups as a list, and one with a comma in its name by its id";
+            return Err(KeyError::new(format!("\"{name}\" has a comma")).hint(hint).at(key));
         }
         names.sort();
         Ok(Some(names.iter().map(|name| name.trim()).collect()))
@@ -73,7 +68,7 @@ impl InstanceTable {
     pub(super) fn profile(&self) -> Result<Option<Value>, KeyError> {
         let (key, name) = match (&self.iam_instance_profile, &self.instance_role) {
             (None, None) => return Ok(None),
-            (Some(_), Some(_)) => return Err(both("instance_role", "iam_instance_profile")),
+            (Some(_), Some(_)) => return Err(conflict("instance_role", "iam_instance_profile")),
             (Some(profile), _) => ("iam_instance_profile", profile),
             (_, Some(profile)) => ("instance_role", profile),
         };

@@ -9,14 +9,14 @@ use crate::kinds::{Kind, Resource};
 use crate::model::{Error, Observation, Scope, Selector};
 
 /// A profile that could not sign in, or a region that could not be read.
-pub(super) struct Gap {
+pub(super) struct ScanError {
     pub profile: Option<String>,
     pub scope: Option<Scope>,
     pub error: Error,
 }
 
-impl Gap {
-    /// The error, with where it was.
+impl ScanError {
+    /// The error, prefixed with its account and region, or its profile.
     pub fn located(&self) -> Error {
         let place = match &self.scope {
             Some(scope) => format!("account {}, {}", scope.account, scope.region),
@@ -27,22 +27,22 @@ impl Gap {
 }
 
 #[derive(Default)]
-pub(super) struct Survey {
+pub(super) struct Scan {
     pub sessions: Vec<Arc<Session>>,
     pub scopes: Vec<Scope>,
     pub found: Vec<Resource>,
     pub observation: Observation,
-    pub gaps: Vec<Gap>,
+    pub failures: Vec<ScanError>,
 }
 
-pub(super) async fn survey(
+pub(super) async fn scan(
     setup: &Setup,
     accounts: &Accounts,
     kind: Kind,
     selector: &Selector,
     protection: bool,
-) -> Survey {
-    let mut survey = Survey::default();
+) -> Scan {
+    let mut scan = Scan::default();
     let open = |source: Source| async {
         let profile = source.chosen_profile();
         (profile, Session::open_across(&Setup { source, ..setup.clone() }, &accounts.regions).await)
@@ -53,12 +53,12 @@ pub(super) async fn survey(
             Ok(session) => {
                 // Two profiles can reach one account.
                 let new: Vec<_> =
-                    session.scopes().iter().filter(|scope| !survey.scopes.contains(scope)).cloned().collect();
+                    session.scopes().iter().filter(|scope| !scan.scopes.contains(scope)).cloned().collect();
                 places.extend(new.iter().map(|scope| (profile.clone(), scope.clone(), session.clone())));
-                survey.scopes.extend(new);
-                survey.sessions.push(session);
+                scan.scopes.extend(new);
+                scan.sessions.push(session);
             }
-            Err(error) => survey.gaps.push(Gap { profile, scope: None, error }),
+            Err(error) => scan.failures.push(ScanError { profile, scope: None, error }),
         }
     }
     let list = async |(_, scope, session): &(_, Scope, Arc<Session>)| {
@@ -68,11 +68,11 @@ pub(super) async fn survey(
     for ((profile, scope, _), listed) in places.into_iter().zip(listed) {
         match listed {
             Ok((found, observation)) => {
-                survey.found.extend(found);
-                survey.observation.absorb(observation);
+                scan.found.extend(found);
+                scan.observation.absorb(observation);
             }
-            Err(error) => survey.gaps.push(Gap { profile, scope: Some(scope), error }),
+            Err(error) => scan.failures.push(ScanError { profile, scope: Some(scope), error }),
         }
     }
-    survey
+    scan
 }
