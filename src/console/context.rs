@@ -1,4 +1,4 @@
-//! Which profile and region the console is pointed at, and how to say so to other programs.
+//! The profile and region that the console uses, and the flags that pass them to other programs.
 
 use std::path::PathBuf;
 
@@ -8,14 +8,14 @@ use crate::model::Identity;
 use crate::render::Flags;
 use crate::store::LastContext;
 
-/// Any of these means that the operator has chosen for this start, so nothing is recalled.
-const CHOOSING_VARIABLES: [&str; 5] =
+/// If any of these is set, the last used profile and region are not restored.
+const AWS_VARIABLES: [&str; 5] =
     ["AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_ACCESS_KEY_ID", "AWS_REGION", "AWS_DEFAULT_REGION"];
 
 #[derive(Clone)]
 pub struct Context {
     pub source: Source,
-    pub reach: Accounts,
+    pub accounts: Accounts,
     pub read_only: bool,
     pub log: PathBuf,
     /// Where the region came from, if that was the console and not a flag.
@@ -24,25 +24,24 @@ pub struct Context {
 
 impl Context {
     /// `is_set` tells whether an environment variable has a value.
-    pub fn new(setup: &Setup, reach: Accounts, last: &LastContext, is_set: impl Fn(&str) -> bool) -> Self {
-        let mut context = Self {
-            source: setup.source.clone(),
-            reach,
-            read_only: setup.read_only,
-            log: setup.paths.log(),
-            region_source: None,
-        };
+    pub fn new(
+        setup: &Setup,
+        mut accounts: Accounts,
+        last: &LastContext,
+        is_set: impl Fn(&str) -> bool,
+    ) -> Self {
+        let (mut source, mut region_source) = (setup.source.clone(), None);
         if let Source::Environment(choice @ SignIn { profile: None, region: None, endpoint_url: None }) =
-            &mut context.source
-            && !context.reach.is_wide()
-            && !CHOOSING_VARIABLES.into_iter().any(is_set)
+            &mut source
+            && !accounts.is_wide()
+            && !AWS_VARIABLES.into_iter().any(is_set)
         {
             choice.profile.clone_from(&last.profile);
             choice.region.clone_from(&last.region);
-            context.reach = Accounts::new(&last.profiles, &last.regions);
-            context.region_source = last.region.as_ref().map(|_| "last used");
+            accounts = Accounts::new(&last.profiles, &last.regions);
+            region_source = last.region.as_ref().map(|_| "last used");
         }
-        context
+        Self { source, accounts, read_only: setup.read_only, log: setup.paths.log(), region_source }
     }
 
     /// `None` for a connection that has no profiles, and that no other program can share.
@@ -53,37 +52,37 @@ impl Context {
         }
     }
 
-    /// Those that were asked for, whether or not they could sign in.
+    /// Includes profiles that failed to sign in.
     pub fn chosen_profiles(&self) -> impl Iterator<Item = &str> {
         let first = self.sign_in().and_then(|choice| choice.profile.as_ref());
-        first.into_iter().chain(&self.reach.profiles).map(String::as_str)
+        first.into_iter().chain(&self.accounts.profiles).map(String::as_str)
     }
 
     pub fn in_regions(&self, names: &[String]) -> Self {
         let mut context = Self { region_source: Some("picked"), ..self.clone() };
         let (Source::Environment(SignIn { region, .. }) | Source::Given { region, .. }) = &mut context.source;
         *region = Accounts::first_region(names).or(region.take());
-        context.reach.regions = Accounts::new(&[], names).regions;
+        context.accounts.regions = Accounts::new(&[], names).regions;
         context
     }
 
-    /// A profile brings its own region, unless several are in view.
+    /// Also switches to `region`, unless several regions are in view.
     pub fn with_profiles(&self, names: &[String], region: Option<&str>) -> Self {
-        let own = region.filter(|_| self.reach.regions.is_empty());
+        let own = region.filter(|_| self.accounts.regions.is_empty());
         let mut context = own.map_or_else(|| self.clone(), |region| self.in_regions(&[region.to_owned()]));
         if let Source::Environment(choice) = &mut context.source {
             choice.profile = names.first().cloned();
-            context.reach.profiles = Accounts::new(names, &[]).profiles;
+            context.accounts.profiles = Accounts::new(names, &[]).profiles;
         }
         context
     }
 
-    /// A start that chose nothing leaves an earlier choice as it was.
+    /// If no profile or region was chosen, the earlier choice is kept.
     pub fn remembered_in(&self, last: LastContext) -> LastContext {
-        let Accounts { profiles, regions } = self.reach.clone();
+        let Accounts { profiles, regions } = self.accounts.clone();
         match self.sign_in().cloned() {
             Some(SignIn { profile, region, endpoint_url: None })
-                if profile.is_some() || region.is_some() || self.reach.is_wide() =>
+                if profile.is_some() || region.is_some() || self.accounts.is_wide() =>
             {
                 LastContext { profile, region, profiles, regions, ..last }
             }
@@ -108,18 +107,11 @@ impl Context {
     /// The flags that point refit, or the AWS CLI, at the same place.
     pub fn flags(&self, identity: &Identity) -> Vec<String> {
         let Some(choice) = self.sign_in() else { return vec![format!("--{}", identity.profile)] };
-        let profile = if self.reach.profiles.is_empty() {
-            choice.profile.clone()
-        } else {
-            Some(identity.profile.clone())
-        };
-        let region = Some(identity.scope.region.to_string());
-        let flags =
-            [("--profile", &profile), ("--region", &region), ("--endpoint-url", &choice.endpoint_url)];
-        flags
-            .into_iter()
-            .filter_map(|(flag, value)| Some([flag.to_owned(), value.clone()?]))
-            .flatten()
-            .collect()
+        let is_single = self.accounts.profiles.is_empty();
+        let profile = if is_single { choice.profile.as_deref() } else { Some(identity.profile.as_str()) };
+        let (region, url) = (Some(&*identity.scope.region), choice.endpoint_url.as_deref());
+        let flags = [("--profile", profile), ("--region", region), ("--endpoint-url", url)];
+        let given = flags.into_iter().filter_map(|(flag, value)| Some([flag, value?]));
+        given.flatten().map(str::to_owned).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! Runs what the terminal is lent to: the AWS CLI, or the operator's own shell.
+//! Hands the terminal to another program: the AWS CLI, or the user's shell on a suspend.
 
 use std::{io, process::Stdio};
 
@@ -8,7 +8,7 @@ use super::message::{External, Message};
 use crate::model::{Error, ErrorCode};
 use crate::signals::{Signal, Signals};
 
-/// Gives word of how it ended. `None` if refit itself was told to end meanwhile.
+/// Returns how it ended, or `None` if refit was terminated meanwhile.
 pub(super) async fn run(external: External, signals: &mut Signals) -> Option<Message> {
     match external {
         External::Shell(arguments) => {
@@ -37,7 +37,7 @@ async fn aws(
     if_missing: &str,
     signals: &mut Signals,
 ) -> Option<Result<(), Error>> {
-    // Its errors are kept, since the console's screen would cover them at once.
+    // Capture stderr, since the console would draw over it at once.
     let child = Command::new("aws").args(arguments).stderr(Stdio::piped()).kill_on_drop(true).spawn();
     let mut ended = std::pin::pin!(async { child?.wait_with_output().await });
     let ended = loop {
@@ -51,9 +51,9 @@ async fn aws(
     Some(match ended {
         Ok(output) if output.status.success() => Ok(()),
         Ok(output) => {
-            let said =
-                String::from_utf8_lossy(&output.stderr).split_whitespace().collect::<Vec<_>>().join(" ");
-            Err(error.cause(if said.is_empty() { format!("aws ended with {}", output.status) } else { said }))
+            let stderr = Vec::from_iter(String::from_utf8_lossy(&output.stderr).split_whitespace()).join(" ");
+            let cause = if stderr.is_empty() { format!("aws ended with {}", output.status) } else { stderr };
+            Err(error.cause(cause))
         }
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
             Err(error.cause("the `aws` command is not on PATH").hint(if_missing))

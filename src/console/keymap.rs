@@ -9,9 +9,9 @@ use crate::kinds::Kind;
 use crate::model::{Error, ErrorCode, spelling::edit_distance};
 use crate::store::Keys;
 
-/// Where a key is pressed.
+/// The pane or dialog that has the keyboard. A key can do something different in each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Place {
+pub enum Mode {
     Instances,
     Stacks,
     Batch,
@@ -19,15 +19,15 @@ pub enum Place {
     Review,
     Tags,
     Settings,
-    /// Inside one stack.
+    /// The dialog of one stack.
     Stack,
     Run,
-    Reading,
+    Pager,
 }
 
-use Place::{Batch, History, Instances, Reading, Review, Run, Settings, Stack, Stacks, Tags};
+use Mode::{Batch, History, Instances, Pager, Review, Run, Settings, Stack, Stacks, Tags};
 
-impl Place {
+impl Mode {
     pub fn of(kind: Kind) -> Self {
         match kind {
             Kind::Instance => Self::Instances,
@@ -37,35 +37,35 @@ impl Place {
     }
 }
 
-const ANYWHERE: &[Place] = &[Instances, Stacks, Batch, History, Review, Tags, Settings, Stack, Run, Reading];
-const PANES: &[Place] = &[Instances, Stacks, Batch, History];
-const RESOURCES: &[Place] = &[Instances, Stacks, Batch];
+const ANYWHERE: &[Mode] = &[Instances, Stacks, Batch, History, Review, Tags, Settings, Stack, Run, Pager];
+const PANES: &[Mode] = &[Instances, Stacks, Batch, History];
+const RESOURCES: &[Mode] = &[Instances, Stacks, Batch];
 
 pub struct Binding {
     pub command: Command,
     /// Its name under `[keys]` in the config.
     pub name: &'static str,
     pub defaults: &'static [&'static str],
-    pub places: &'static [Place],
+    pub modes: &'static [Mode],
     pub group: &'static str,
     pub help: &'static str,
 }
 
 impl Binding {
     pub fn is_for_a_pane(&self) -> bool {
-        self.places.iter().any(|place| PANES.contains(place))
+        self.modes.iter().any(|mode| PANES.contains(mode))
     }
 }
 
 macro_rules! commands {
-    ($($group:literal $([$($kind:ident $kind_name:literal $key:tt => $kind_help:literal,)*])? { $($variant:ident $name:literal $defaults:tt $places:expr => $help:literal,)* })*) => {
+    ($($group:literal $([$($kind:ident $kind_name:literal $key:tt => $kind_help:literal,)*])? { $($variant:ident $name:literal $defaults:tt $modes:expr => $help:literal,)* })*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
         pub enum Command { Show(Kind), $($($variant,)*)* }
 
         pub const COMMANDS: &[Binding] = &[$($($(
-            Binding { command: Command::Show(Kind::$kind), name: $kind_name, defaults: &$key, places: PANES, group: $group, help: $kind_help },
+            Binding { command: Command::Show(Kind::$kind), name: $kind_name, defaults: &$key, modes: PANES, group: $group, help: $kind_help },
         )*)? $(
-            Binding { command: Command::$variant, name: $name, defaults: &$defaults, places: $places, group: $group, help: $help },
+            Binding { command: Command::$variant, name: $name, defaults: &$defaults, modes: $modes, group: $group, help: $help },
         )*)*];
     };
 }
@@ -93,13 +93,13 @@ commands! {
         Columns "columns" ["C"] RESOURCES => "choose columns",
     }
     "Look" {
-        Open "open" ["enter"] &[Instances, Stacks, Batch, History, Tags, Settings, Stack, Run, Reading] => "show details",
+        Open "open" ["enter"] &[Instances, Stacks, Batch, History, Tags, Settings, Stack, Run, Pager] => "show details",
         Output "output" ["l"] &[Instances, Stacks, Run] => "show an instance's boot log, or a stack's events",
         Jump "jump" ["J"] &[Instances, Stacks] => "go from an instance to its stack, and back",
         Shell "shell" ["S"] &[Instances] => "open a shell through Session Manager",
         Copy "copy" ["Y"] PANES => "copy an id, address, link or command",
         Calls "calls" ["L"] PANES => "show recent errors and API calls",
-        Refresh "refresh" ["R"] &[Instances, Stacks, Batch, History, Review, Stack, Reading] => "refresh",
+        Refresh "refresh" ["R"] &[Instances, Stacks, Batch, History, Review, Stack, Pager] => "refresh",
     }
     "History" {
         Undo "undo" ["u"] &[Instances, Stacks, Batch, History, Run] => "undo the last run; in History, the selected one",
@@ -153,39 +153,39 @@ commands! {
     }
 }
 
+impl Command {
+    pub fn works_in(self, mode: Mode) -> bool {
+        COMMANDS.iter().any(|binding| binding.command == self && binding.modes.contains(&mode))
+    }
+}
+
+#[derive(Default)]
 pub struct KeyMap {
     keys: BTreeMap<Command, Vec<KeyCombination>>,
 }
 
 impl KeyMap {
     pub fn new(overrides: &BTreeMap<String, Keys>) -> Result<Self, Error> {
-        let error = |cause: String| {
-            Error::bad_input(ErrorCode::Config, "cannot use [keys] in the config").cause(cause)
+        let error = |cause: String, hint: &str| {
+            Error::bad_input(ErrorCode::Config, "cannot use [keys] in the config").cause(cause).hint(hint)
         };
-        if let Some(name) = overrides.keys().find(|name| COMMANDS.iter().all(|binding| binding.name != *name))
-        {
-            let nearest = COMMANDS.iter().min_by_key(|binding| edit_distance(name, binding.name));
-            let hint = format!(
-                "did you mean {}? config.example.toml lists them all",
-                nearest.map_or("", |binding| binding.name)
-            );
-            return Err(error(format!("there is no command {name}")).hint(hint));
+        let names = || COMMANDS.iter().map(|binding| binding.name);
+        if let Some(name) = overrides.keys().find(|name| names().all(|known| known != *name)) {
+            let nearest = names().min_by_key(|known| edit_distance(name, known)).unwrap_or_default();
+            let hint = format!("did you mean {nearest}? config.example.toml lists them all");
+            return Err(error(format!("there is no command {name}"), &hint));
         }
-        let mut map = Self { keys: BTreeMap::new() };
+        let mut map = Self::default();
         for binding in COMMANDS {
-            let names = overrides
-                .get(binding.name)
-                .map_or(binding.defaults.to_vec(), |keys| keys.names().iter().map(String::as_str).collect());
-            for name in names {
-                let unknown = || error(format!("\"{name}\", given for {}, is not a key", binding.name));
-                let key = parse(name).ok_or_else(|| {
-                    unknown().hint("write keys like \"r\", \"R\", \"ctrl-r\", \"space\" or \"f5\"")
-                })?;
+            let chosen = overrides.get(binding.name).map(|keys| keys.names().iter().map(String::as_str));
+            for name in chosen.map_or(binding.defaults.to_vec(), Vec::from_iter) {
+                let Some(key) = parse(name) else {
+                    let hint = "write keys like \"r\", \"R\", \"ctrl-r\", \"space\" or \"f5\"";
+                    return Err(error(format!("\"{name}\", given for {}, is not a key", binding.name), hint));
+                };
                 if let Some(other) = map.conflict(binding, key) {
-                    let hint = "give one of them another key, or [] for none";
-                    return Err(
-                        error(format!("{name} is the key of both {other} and {}", binding.name)).hint(hint)
-                    );
+                    let cause = format!("{name} is the key of both {other} and {}", binding.name);
+                    return Err(error(cause, "give one of them another key, or [] for none"));
                 }
                 map.keys.entry(binding.command).or_default().push(key);
             }
@@ -193,7 +193,7 @@ impl KeyMap {
         Ok(map)
     }
 
-    /// What else `key` already does in a place where `binding` works.
+    /// The name of whatever already uses `key` in a mode where `binding` works.
     fn conflict(&self, binding: &Binding, key: KeyCombination) -> Option<&'static str> {
         if is_interrupt(key) {
             return Some("interrupt, which is fixed,");
@@ -204,34 +204,30 @@ impl KeyMap {
         if binding.command == Command::Apply && key == KeyCombination::from(KeyCode::Enter) {
             return Some("ending text entry (Enter does nothing in the review, so that a stray one is safe)");
         }
-        if binding.places.contains(&Review) && key.as_letter().is_some_and(|letter| letter.is_ascii_digit()) {
+        if binding.modes.contains(&Review) && key.as_letter().is_some_and(|letter| letter.is_ascii_digit()) {
             return Some("accepting a risk in the review, which is fixed,");
         }
-        let shares_a_place = |other: &&Binding| {
-            // Otherwise a key that bounces would apply a plan unread.
+        let clashes = |other: &&Binding| {
+            // With one key for both, a double press would apply a plan unread.
             let in_a_row = [other.command, binding.command] == [Command::Review, Command::Apply];
-            in_a_row
-                || (other.command != binding.command
-                    && other.places.iter().any(|it| binding.places.contains(it)))
+            let shares_a_mode = other.modes.iter().any(|it| binding.modes.contains(it));
+            in_a_row || (other.command != binding.command && shares_a_mode)
         };
-        COMMANDS
-            .iter()
-            .filter(shares_a_place)
-            .find(|other| self.keys_of(other.command).contains(&key))
-            .map(|other| other.name)
+        let mut others = COMMANDS.iter().filter(clashes);
+        others.find(|other| self.keys_of(other.command).contains(&key)).map(|other| other.name)
     }
 
     fn keys_of(&self, command: Command) -> &[KeyCombination] {
         self.keys.get(&command).map_or(&[], Vec::as_slice)
     }
 
-    pub fn command(&self, place: Place, event: KeyEvent) -> Option<Command> {
-        self.bindings(event).find(|binding| binding.places.contains(&place)).map(|binding| binding.command)
+    pub fn command(&self, mode: Mode, event: KeyEvent) -> Option<Command> {
+        self.bindings(event).find(|binding| binding.modes.contains(&mode)).map(|binding| binding.command)
     }
 
-    /// Everything that the key does, in any place.
+    /// The key's bindings in all modes.
     pub fn bindings(&self, event: KeyEvent) -> impl Iterator<Item = &'static Binding> {
-        let key = normal(event);
+        let key = normalize(event);
         COMMANDS.iter().filter(move |binding| self.keys_of(binding.command).contains(&key))
     }
 
@@ -253,8 +249,8 @@ pub(super) fn is_suspend(key: impl Into<KeyCombination>) -> bool {
     cfg!(unix) && key.into() == KeyCombination::one_key(KeyCode::Char('z'), KeyModifiers::CONTROL)
 }
 
-/// Terminals differ on whether `?` comes with shift, so a character speaks for itself.
-fn normal(mut event: KeyEvent) -> KeyCombination {
+/// Terminals differ on whether `?` comes with shift, so shift is ignored on anything but a letter.
+fn normalize(mut event: KeyEvent) -> KeyCombination {
     if matches!(event.code, KeyCode::Char(letter) if !letter.is_ascii_alphabetic()) {
         event.modifiers.remove(KeyModifiers::SHIFT);
     }
@@ -264,7 +260,7 @@ fn normal(mut event: KeyEvent) -> KeyCombination {
 fn parse(name: &str) -> Option<KeyCombination> {
     // A lone character keeps its case, which the parser would fold.
     match name.parse::<char>() {
-        Ok(letter) => Some(normal(KeyCode::Char(letter).into())),
+        Ok(letter) => Some(normalize(KeyCode::Char(letter).into())),
         Err(_) => crokey::parse(name).ok().filter(|key| key.is_ansi_compatible()),
     }
 }

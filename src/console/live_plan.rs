@@ -1,7 +1,7 @@
-//! The plan of the draft, as far as what the console has read can tell.
+//! The plan of the staged edits, made from the console's cache.
 //!
-//! Each resource is planned by itself and only when something about it has changed, so that a
-//! draft of thousands costs no frame more than a few hundred of them.
+//! Each resource is planned separately, and only after a change, so that a draft of thousands plans only a
+//! few hundred in each frame.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -9,8 +9,8 @@ use std::{
 };
 
 use super::{
+    cache::Cache,
     context::Context,
-    facts::Facts,
     keymap::KeyMap,
     pane::diff::{self, ChangeText, Group},
 };
@@ -33,7 +33,7 @@ pub(super) struct LivePlan {
 }
 
 impl LivePlan {
-    /// Outside the review nothing has been refused yet, so no risk blocks.
+    /// Risks are accepted or refused only in the review, so none blocks a change here.
     pub fn consent() -> Consent {
         Code::RISKS.into()
     }
@@ -55,36 +55,36 @@ impl LivePlan {
         self.waiting.is_empty() && !self.is_behind()
     }
 
-    /// True if anything was outdated.
+    /// Plans the next batch of outdated resources. True if there were any.
     pub fn catch_up(
         &mut self,
         draft: &Draft,
         rollout: Rollout,
-        facts: &Facts,
+        cache: &Cache,
         identities: &[Identity],
         context: &Context,
         keys: &KeyMap,
     ) -> bool {
-        // Dropping is cheap, and what is no longer staged must never show as staged.
+        // All unstaged resources are dropped at once: it is cheap, and they must not show as staged.
         let mut due: BTreeSet<_> = self.outdated.extract_if(.., |key| draft.get(key).is_none()).collect();
         due.extend(std::iter::from_fn(|| self.outdated.pop_first()).take(PLANNED_PER_FRAME));
         if due.is_empty() {
             return false;
         }
         self.plan.changes.retain(|change| !due.contains(&change.key));
-        self.texts.retain(|texts| !due.contains(&texts.key));
+        self.texts.retain(|text| !due.contains(&text.key));
         for key in due {
             self.waiting.remove(&key);
-            let lookup = facts.lookup();
+            let lookup = cache.lookup();
             let request = draft.only([&key]).request(rollout);
             let planned = lookup.within(&key.scope, || engine::plan(&request, &key.scope, &lookup));
             let mut planned = planned.unwrap_or_default();
             if let Some(identity) = identities.iter().find(|identity| identity.scope == key.scope) {
-                engine::enforce(&mut planned, &identity.guard, &facts.lookup(), |_| true);
+                engine::enforce(&mut planned, &identity.guard, &cache.lookup(), |_| true);
                 context.wording(identity, keys).word_plan(&mut planned);
             }
             for mut change in planned.changes {
-                // Only the journal knows what refit stopped, so the guards' word on a start is left to the review.
+                // Only the journal knows what refit stopped, so guards on a start are left to the review.
                 change.findings.retain(|finding| finding.code != Code::Restart);
                 self.texts.push(ChangeText::of(&change, &Self::consent(), Detail::Brief, false));
                 self.plan.changes.push(change);

@@ -1,22 +1,21 @@
-//! The run that this console started, while it lasts and once it has ended.
+//! The state of the run that this console started.
 
 use jiff::Timestamp;
 
 use crate::kinds::instance::InstanceAction;
 use crate::model::{Draft, Error, Progress, Report, ResourceKey, Run};
-use crate::render;
-use crate::render::{Line, Tone};
+use crate::render::{self, Line, Tone};
 
 #[derive(Default)]
 pub struct LiveRun {
     pub run: Run,
-    /// The staged edits that it took, so that those which do not land can be staged again.
+    /// The staged edits that went into the run, so that those it never began can be staged again.
     pub edits: Draft,
     /// Changes of the plan that were blocked, and so are not in the run.
     pub left_out: usize,
     pub probing: bool,
     pub halting: bool,
-    /// It went wrong while nobody was watching.
+    /// It failed while its dialog was closed.
     pub unseen: bool,
     pub errors: Vec<Error>,
     pub began: Timestamp,
@@ -24,7 +23,7 @@ pub struct LiveRun {
 }
 
 impl LiveRun {
-    pub fn is_going(&self) -> bool {
+    pub fn is_running(&self) -> bool {
         self.ended.is_none()
     }
 
@@ -54,26 +53,23 @@ impl LiveRun {
 
     /// The instance that it waits for, or else one that it failed on.
     pub fn current_instance(&self) -> Option<&ResourceKey> {
-        let booted = self
-            .run
-            .changes()
-            .filter(|(_, log)| log.steps.iter().any(|step| step.action == InstanceAction::Start));
-        let open = booted.filter(|(change, log)| {
-            log.outcome.as_ref().is_none_or(|outcome| !outcome.is_as_planned(change))
+        let unsettled = self.run.changes().filter(|(change, log)| {
+            log.steps.iter().any(|step| step.action == InstanceAction::Start)
+                && log.outcome.as_ref().is_none_or(|outcome| !outcome.is_as_planned(change))
         });
-        open.min_by_key(|(_, log)| log.outcome.is_some()).map(|(change, _)| &change.key)
+        unsettled.min_by_key(|(_, log)| log.outcome.is_some()).map(|(change, _)| &change.key)
     }
 
     /// The resources whose stop could be forced.
     pub fn stuck(&self) -> Vec<ResourceKey> {
         let stuck =
-            self.run.changes().filter(|(_, log)| self.is_going() && log.stuck && log.outcome.is_none());
+            self.run.changes().filter(|(_, log)| self.is_running() && log.stuck && log.outcome.is_none());
         stuck.map(|(change, _)| change.key.clone()).collect()
     }
 
     /// "1 of 3 done" while it lasts, and then how each ended.
     pub fn tally(&self) -> Line {
-        if self.is_going() {
+        if self.is_running() {
             let (done, all) = (self.run.outcomes().count(), self.run.plan.changes.len());
             return Line::of(Tone::Plain, format!("{done} of {all} done"));
         }

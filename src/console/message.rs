@@ -1,4 +1,4 @@
-//! What reaches the console, and what it asks to have done.
+//! The messages that the app receives, and the effects that it returns.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -8,7 +8,7 @@ use crate::engine::{Preview, Profile, Source};
 use crate::kinds::{Kind, Resource};
 use crate::model::{
     ApiCall, AwsError, Consent, Direction, Error, ErrorCode, Identity, MfaCode, Progress, Read, Reading,
-    Report, Request, ResourceKey, Run, Scope, SignedOut, Suggestion, remedy,
+    Report, Request, ResourceKey, Run, RunSummary, Scope, SignedOut, Suggestion, remedy,
 };
 use crate::store::{Runs, request_file::Staged};
 
@@ -20,11 +20,11 @@ pub enum Message {
         connection: u64,
         reply: Reply,
     },
-    /// The one on an instance, or the operator's own after a suspend.
+    /// A shell on an instance ended, or refit was continued after a suspend.
     ShellEnded(Result<(), Error>),
     LoginEnded(Result<(), Error>),
     /// The console cannot go on.
-    Broken(Error),
+    Fatal(Error),
 }
 
 pub(super) fn crashed() -> Error {
@@ -37,23 +37,16 @@ pub enum Reply {
     Connected(Option<String>, Result<Vec<Identity>, Error>),
     Profiles(Vec<Profile>),
     SignedOut(Vec<SignedOut>),
-    /// `None` ends the listing. A reply whose `ticket` is not the newest is dropped.
-    Page {
-        scope: Scope,
-        kind: Kind,
-        ticket: u64,
-        page: Result<Option<Vec<Resource>>, AwsError>,
-    },
+    /// `None` ends the listing.
+    Page(ListingId, Result<Option<Vec<Resource>>, AwsError>),
     Readings(Vec<(Read, Reading)>),
     History(Result<Runs, Error>),
-    /// The run of that id, whole.
+    /// The full record of the run with that id.
     Record(String, Result<Box<Run>, Error>),
-    /// Trouble with a file, which stops nothing.
+    /// A file error that does not stop the console.
     Warning(Error),
-    Previewed {
-        ticket: u64,
-        preview: Result<Box<Preview>, Error>,
-    },
+    /// With the ticket of the [`Work::Preview`] that it answers.
+    Previewed(u64, Result<Box<Preview>, Error>),
     RunBegan(Box<Run>),
     Progress(Progress),
     RunEnded(Box<Report>),
@@ -66,7 +59,7 @@ pub enum Reply {
 pub enum Effect {
     Work(Work),
     Copy(String),
-    Lend(External),
+    External(External),
     Quit,
 }
 
@@ -86,18 +79,11 @@ pub enum Work {
         sources: Vec<Source>,
         regions: Vec<String>,
     },
-    List {
-        scope: Scope,
-        kind: Kind,
-        ticket: u64,
-    },
-    /// All of one account.
+    List(ListingId),
+    /// The reads are all for one account.
     Read(Vec<Read>),
     History,
-    Record {
-        account: Arc<str>,
-        run: String,
-    },
+    Record(RunSummary),
     /// An undo takes its rollout from `staged`.
     Preview {
         account: Arc<str>,
@@ -106,31 +92,31 @@ pub enum Work {
         staged: Request,
     },
     /// The only way from the console to a write.
-    Apply {
-        preview: Arc<Preview>,
-        consent: Consent,
-    },
+    Apply(Arc<Preview>, Consent),
     Interrupt,
     Force(Vec<ResourceKey>),
-    Abandon {
-        account: Arc<str>,
-        run: String,
-    },
+    Abandon(RunSummary),
     /// An MFA device's serial, and its code.
     GiveCode(String, MfaCode),
     Calls,
-    SaveRequest {
-        path: String,
-        edits: Vec<Staged>,
-        risks: Consent,
-    },
+    /// A request file's path, its edits, and the risks that it accepts.
+    SaveRequest(String, Vec<Staged>, Consent),
     LoadFilters,
     SaveFilter(String, Option<String>),
 }
 
+#[derive(Clone)]
+pub struct ListingId {
+    pub scope: Scope,
+    pub kind: Kind,
+    /// A page whose ticket is not the newest is dropped.
+    pub ticket: u64,
+}
+
 /// What a review is of.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub enum Subject {
+    #[default]
     Staged,
     /// A request file or a saved plan, by its path as typed.
     File(String),

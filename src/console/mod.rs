@@ -2,16 +2,15 @@
 //! does no I/O, but returns effects; a [`Worker`] carries those out in the background.
 
 mod app;
+mod cache;
 mod context;
 mod dialog;
 mod external;
-mod facts;
 mod keymap;
 mod live_plan;
 mod live_run;
 mod message;
 mod pane;
-
 pub mod terminal;
 mod theme;
 mod widget;
@@ -49,20 +48,19 @@ const MESSAGES_PER_FRAME: usize = 256;
 
 type Inbox = mpsc::UnboundedReceiver<Message>;
 
-/// Gives what to print once the terminal is restored.
+/// Returns what to print once the terminal is restored.
 pub async fn run(
     setup: Setup,
-    reach: Accounts,
+    accounts: Accounts,
     mut config: Config,
     mut signals: Signals,
 ) -> Result<Vec<Line>, Error> {
-    if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) {
+    let is_set = |name: &str| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    if is_set("NO_COLOR") {
         config.console.theme = ThemeName::Plain;
     }
     let last = LastContext::load(&setup.paths.data);
-    let context = Context::new(&setup, reach, &last, |name| {
-        std::env::var_os(name).is_some_and(|value| !value.is_empty())
-    });
+    let context = Context::new(&setup, accounts, &last, is_set);
     let mouse = config.console.mouse;
     let mut app = App::new(config, context, last, jiff::Timestamp::now())?;
     if !io::stdin().is_terminal() || !io::stdout().is_terminal() {
@@ -72,27 +70,24 @@ pub async fn run(
     let (outbox, mut inbox) = mpsc::unbounded_channel();
     let mut worker = Worker::new(setup.clone(), outbox.clone());
     let mut screen = Screen::enter(mouse, outbox).map_err(unusable)?;
-    let shown = AssertUnwindSafe(show(&mut app, &mut screen, &mut worker, &mut inbox, &mut signals))
-        .catch_unwind()
-        .await;
+    let events = event_loop(&mut app, &mut screen, &mut worker, &mut inbox, &mut signals);
+    let ended = AssertUnwindSafe(events).catch_unwind().await;
     drop(screen);
-    let error_lines = shown.unwrap_or_else(|_| Err(crashed())).err();
-    // However the screen ended, a run in flight is seen through to a safe state.
-    let cut_short = halt_and_wait(&mut app, &worker, &mut inbox, &mut signals).await;
+    let screen_error = ended.unwrap_or_else(|_| Err(crashed())).err();
+    // However the console ended, wait for a run in flight to reach a safe state.
+    let run_error = halt_and_wait(&mut app, &worker, &mut inbox, &mut signals).await;
     if let Some(last) = app.last_context() {
         last.save(&setup.paths.data);
     }
     let exit_summary = app.exit_summary();
-    match cut_short.or(error_lines) {
-        Some(error) => {
-            say(&exit_summary);
-            Err(error)
-        }
-        None => Ok(exit_summary),
+    if let Some(error) = run_error.or(screen_error) {
+        print_to_stderr(&exit_summary);
+        return Err(error);
     }
+    Ok(exit_summary)
 }
 
-async fn show(
+async fn event_loop(
     app: &mut App,
     screen: &mut Screen,
     worker: &mut Worker,
@@ -106,7 +101,7 @@ async fn show(
             match effect {
                 Effect::Quit => return Ok(()),
                 Effect::Copy(text) => screen.copy(&text).map_err(unusable)?,
-                Effect::Lend(external) => {
+                Effect::External(external) => {
                     screen.leave();
                     let Some(ended) = external::run(external, signals).await else { return Ok(()) };
                     screen.reclaim().map_err(unusable)?;
@@ -125,11 +120,10 @@ async fn show(
             }
             message = inbox.recv() => message,
         };
-        for message in
-            first.into_iter().chain(std::iter::from_fn(|| inbox.try_recv().ok())).take(MESSAGES_PER_FRAME)
-        {
+        let waiting = std::iter::from_fn(|| inbox.try_recv().ok());
+        for message in first.into_iter().chain(waiting).take(MESSAGES_PER_FRAME) {
             match message {
-                Message::Broken(error) => return Err(error),
+                Message::Fatal(error) => return Err(error),
                 message => app.update(message),
             }
         }
@@ -146,8 +140,8 @@ async fn halt_and_wait(
     if !worker.interrupt() {
         return None;
     }
-    say(&[Line::default()
-        .plain("Interrupted: restoring what is in flight, and starting nothing new. Ctrl-C exits at once.")]);
+    let notice = "Interrupted: restoring what is in flight, and starting nothing new. Ctrl-C exits at once.";
+    print_to_stderr(&[Line::default().plain(notice)]);
     loop {
         tokio::select! {
             Some(message) = inbox.recv() => {
@@ -159,12 +153,12 @@ async fn halt_and_wait(
                 }
             }
             signal = signals.next() => if signal == Signal::Interrupt {
-                return app.cut_short();
+                return app.interrupted_error();
             },
         }
     }
 }
 
-fn say(lines: &[Line]) {
+fn print_to_stderr(lines: &[Line]) {
     let _ = lines.iter().try_for_each(|line| writeln!(io::stderr(), "{}", line.text()));
 }

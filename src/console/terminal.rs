@@ -1,4 +1,4 @@
-//! Takes the terminal over, and gives it back exactly once however the console ends.
+//! Puts the terminal in raw mode, and restores it exactly once however the console ends.
 
 use std::{
     io::{self, BufWriter, Stdout},
@@ -16,7 +16,8 @@ use crossterm::{
     cursor::Show,
     event::{
         self, DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture, Event,
-        MouseEventKind,
+        MouseEvent,
+        MouseEventKind::{Drag, Moved},
     },
     execute,
     terminal::{
@@ -46,13 +47,13 @@ pub struct Screen {
 }
 
 impl Screen {
-    /// Input goes to `outbox`, as does word of a panic on any thread.
+    /// Sends input events to `outbox`, and a fatal error if any thread panics.
     pub fn enter(mouse: bool, outbox: UnboundedSender<Message>) -> io::Result<Self> {
         let (print_panic, broken) = (std::panic::take_hook(), outbox.clone());
         std::panic::set_hook(Box::new(move |panic| {
             restore();
             print_panic(panic);
-            let _ = broken.send(Message::Broken(crashed()));
+            let _ = broken.send(Message::Fatal(crashed()));
         }));
         let mut screen = Self { terminal: blank()?, mouse, outbox, input: None };
         screen.take()?;
@@ -79,7 +80,7 @@ impl Screen {
         Ok(())
     }
 
-    /// Through the terminal, so that it reaches the operator's clipboard over SSH too.
+    /// Uses OSC 52, so that it reaches the user's clipboard over SSH too.
     pub fn copy(&self, text: &str) -> io::Result<()> {
         execute!(io::stdout(), CopyToClipboard::to_clipboard_from(text))
     }
@@ -120,7 +121,7 @@ fn blank() -> io::Result<ManuallyDrop<Terminal<Backend>>> {
 
 fn restore() {
     if TAKEN.swap(false, Ordering::SeqCst) {
-        // On its own: on Windows it fails if the mouse was never captured, and would take the rest with it.
+        // A separate call, since on Windows it fails if the mouse was never captured.
         let _ = execute!(io::stdout(), DisableMouseCapture);
         let _ = execute!(io::stdout(), DisableBracketedPaste, LeaveAlternateScreen, Show);
         let _ = disable_raw_mode();
@@ -131,14 +132,10 @@ fn forward_input(stop: &AtomicBool, outbox: &UnboundedSender<Message>) {
     while !stop.load(Ordering::SeqCst) {
         let message = match event::poll(INPUT_POLL).and_then(|ready| ready.then(event::read).transpose()) {
             Ok(None) => continue,
-            Ok(Some(Event::Mouse(mouse)))
-                if matches!(mouse.kind, MouseEventKind::Moved | MouseEventKind::Drag(_)) =>
-            {
-                continue;
-            }
+            Ok(Some(Event::Mouse(MouseEvent { kind: Moved | Drag(_), .. }))) => continue,
             Ok(Some(event)) => Message::Terminal(event),
             Err(error) => {
-                let _ = outbox.send(Message::Broken(unusable(error)));
+                let _ = outbox.send(Message::Fatal(unusable(error)));
                 return;
             }
         };

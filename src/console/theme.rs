@@ -20,7 +20,7 @@ struct Palette {
 }
 
 /// Mid-tones, which can be read on black and on white.
-const EITHER: Palette = Palette {
+const MID_TONES: Palette = Palette {
     background: None,
     faint: 244,
     dim: 244,
@@ -57,7 +57,7 @@ pub(super) struct Theme(Option<&'static Palette>);
 impl Theme {
     pub fn new(name: ThemeName) -> Self {
         Self(match name {
-            ThemeName::Terminal => Some(&EITHER),
+            ThemeName::Terminal => Some(&MID_TONES),
             ThemeName::Dark => Some(&DARK),
             ThemeName::Light => Some(&LIGHT),
             ThemeName::Plain => None,
@@ -65,16 +65,14 @@ impl Theme {
     }
 
     pub fn background(self) -> Style {
-        let background = self.0.and_then(|palette| palette.background);
-        background.map_or(Style::reset(), |(text, back, _)| {
-            Style::reset().fg(Color::Indexed(text)).bg(Color::Indexed(back))
-        })
+        match self.0.and_then(|palette| palette.background) {
+            Some((text, back, _)) => Style::reset().fg(Color::Indexed(text)).bg(Color::Indexed(back)),
+            None => Style::reset(),
+        }
     }
 
     fn colour(self, pick: impl Fn(&Palette) -> u8, otherwise: Modifier) -> Style {
-        self.0.map_or(Style::new().add_modifier(otherwise), |palette| {
-            Style::new().fg(Color::Indexed(pick(palette)))
-        })
+        self.0.map_or(otherwise.into(), |palette| Style::new().fg(Color::Indexed(pick(palette))))
     }
 
     pub fn tone(self, tone: Tone) -> Style {
@@ -125,7 +123,7 @@ impl Theme {
     }
 
     /// Laid over whatever is behind a dialog.
-    pub fn behind(self) -> Style {
+    pub fn dimmed(self) -> Style {
         self.background().patch(self.colour(|it| it.faint, Modifier::DIM))
     }
 }

@@ -1,4 +1,4 @@
-//! The key that does what a remedy suggests.
+//! Words each suggestion of a remedy as the key that does it.
 #![deny(clippy::wildcard_enum_match_arm)]
 
 use super::keymap::{Command, KeyMap};

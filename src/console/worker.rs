@@ -1,4 +1,4 @@
-//! Carries out the console's effects in the background, and posts what comes of them.
+//! Carries out the console's work in the background, and sends the replies.
 //!
 //! Work for an account that is not signed in is answered with a failure, or the app would wait for ever.
 
@@ -9,21 +9,22 @@ use tokio::{
     task::{AbortHandle, JoinSet},
 };
 
-use super::message::{Message, Reply, Subject, Work, crashed};
-use crate::engine::{Control, Preview, Session, Setup, Source, WhenBlocked};
+use super::message::{ListingId, Message, Reply, Subject, Work, crashed};
+use crate::engine::{self, Control, Preview, Session, Setup, Source, WhenBlocked};
 use crate::kinds::Kind;
-use crate::model::{AwsError, AwsErrorKind, Consent, Error, Identity, Read, Report, Request, Scope};
-use crate::store::{Runs, request_file, saved_filters};
-use crate::{engine, store};
+use crate::model::{
+    AwsError, AwsErrorKind, Consent, Error, Identity, Read, Report, Request, RunSummary, Scope,
+};
+use crate::store::{self, Runs, request_file, saved_filters};
 
 const RUNS_SHOWN: usize = 100;
 
 pub struct Worker {
     setup: Setup,
-    post: Sender,
+    sender: Sender,
     /// One for each account, in the order that they signed in.
     sessions: Arc<Mutex<Vec<Arc<Session>>>>,
-    /// Reads, which end when their connection does. A run is never among them.
+    /// Aborted on a new connection. A run is never among them.
     reads: JoinSet<()>,
     listings: Vec<((Scope, Kind), AbortHandle)>,
     run: Option<(Control, AbortHandle)>,
@@ -43,15 +44,22 @@ impl Sender {
 
 impl Worker {
     pub fn new(setup: Setup, outbox: UnboundedSender<Message>) -> Self {
-        let post = Sender { outbox, connection: 0 };
-        Self { setup, post, sessions: Arc::default(), reads: JoinSet::new(), listings: Vec::new(), run: None }
+        let sender = Sender { outbox, connection: 0 };
+        Self {
+            setup,
+            sender,
+            sessions: Arc::default(),
+            reads: JoinSet::new(),
+            listings: Vec::new(),
+            run: None,
+        }
     }
 
     pub fn post(&self, message: Message) {
-        let _ = self.post.outbox.send(message);
+        let _ = self.sender.outbox.send(message);
     }
 
-    /// True if a run is in flight, whose end is then still to be posted.
+    /// True if a run is in flight, so that a `RunEnded` reply is still to come.
     pub fn interrupt(&self) -> bool {
         let in_flight = self.run.as_ref().filter(|(_, task)| !task.is_finished());
         in_flight.inspect(|(control, _)| control.interrupt()).is_some()
@@ -59,85 +67,82 @@ impl Worker {
 
     pub fn start(&mut self, work: Work) {
         while self.reads.try_join_next().is_some() {}
+        let data = &self.setup.paths.data;
         match work {
             Work::Connect { connection, sources, regions } => self.connect(connection, sources, &regions),
-            Work::List { scope, kind, ticket } => self.list(scope, kind, ticket),
+            Work::List(id) => self.list(id),
             Work::Read(reads) => self.read(reads),
             Work::History => self.history(),
-            Work::Record { account, run: id } => {
-                let session = self.session_to("read the run", &account);
-                self.ask(async move {
+            Work::Record(RunSummary { id, scope, .. }) => {
+                let session = self.session_to("read the run", &scope.account);
+                self.spawn_reply(async move {
                     let run = session.and_then(|session| session.run(&id));
                     Reply::Record(id, run.map(Box::new))
                 });
             }
             Work::Preview { account, ticket, subject, staged } => {
                 let session = self.session_to("preview the plan", &account);
-                self.ask(async move {
+                self.spawn_reply(async move {
                     let preview = async { preview(&*session?, subject, &staged).await }.await;
-                    Reply::Previewed { ticket, preview: preview.map(Box::new) }
+                    Reply::Previewed(ticket, preview.map(Box::new))
                 });
             }
-            Work::Apply { preview, consent } => self.apply(Arc::unwrap_or_clone(preview), consent),
+            Work::Apply(preview, consent) => self.apply(Arc::unwrap_or_clone(preview), consent),
             Work::Interrupt => _ = self.interrupt(),
             Work::Force(keys) => {
                 if let Some((control, _)) = &self.run {
                     keys.into_iter().for_each(|key| control.force(key));
                 }
             }
-            Work::Abandon { account, run: id } => {
-                let session = self.session_to("abandon the run", &account);
-                self.ask(async move {
+            Work::Abandon(RunSummary { id, scope, .. }) => {
+                let session = self.session_to("abandon the run", &scope.account);
+                self.spawn_reply(async move {
                     let abandoned = session.and_then(|it| it.abandon(&it.preview_abandon(&id)?));
                     Reply::Abandoned(abandoned.map(|()| id))
                 });
             }
             Work::GiveCode(serial, code) => self.setup.keyring.give_code(&serial, code),
-            Work::Calls => self.post.reply(Reply::Calls(self.setup.calls.recent())),
-            Work::SaveRequest { path, edits, risks } => self.post.reply(Reply::FileSaved(
-                request_file::save(&from_home(&path), &edits, &risks).map(|()| path),
-            )),
-            Work::LoadFilters => {
-                self.post.reply(Reply::SavedFilters(saved_filters::load(&self.setup.paths.data)))
+            Work::Calls => self.sender.reply(Reply::Calls(self.setup.calls.recent())),
+            Work::SaveRequest(path, edits, risks) => {
+                let saved = request_file::save(&from_home(&path), &edits, &risks);
+                self.sender.reply(Reply::FileSaved(saved.map(|()| path)));
             }
-            Work::SaveFilter(name, text) => self.post.reply(Reply::SavedFilters(saved_filters::change(
-                &self.setup.paths.data,
-                name,
-                text,
-            ))),
+            Work::LoadFilters => self.sender.reply(Reply::SavedFilters(saved_filters::load(data))),
+            Work::SaveFilter(name, text) => {
+                self.sender.reply(Reply::SavedFilters(saved_filters::change(data, name, text)))
+            }
         }
     }
 
     fn connect(&mut self, connection: u64, sources: Vec<Source>, regions: &[String]) {
         self.reads.abort_all();
-        self.post.connection = connection;
+        self.sender.connection = connection;
         self.sessions = Arc::default();
         self.watch_signed_out();
-        for (place, source) in sources.into_iter().enumerate() {
-            let (post, sessions, regions) = (self.post.clone(), self.sessions.clone(), regions.to_vec());
+        for (index, source) in sources.into_iter().enumerate() {
+            let (sender, sessions, regions) = (self.sender.clone(), self.sessions.clone(), regions.to_vec());
             let profile = source.chosen_profile();
             let setup = Setup { source, ..self.setup.clone() };
             self.reads.spawn(async move {
-                if place == 0 {
-                    post.reply(Reply::Profiles(engine::profiles(&setup.source).await));
+                if index == 0 {
+                    sender.reply(Reply::Profiles(engine::profiles(&setup.source).await));
                 }
                 let opened = Session::open_across(&setup, &regions).await;
-                // Held until it is posted, so that the app hears of them in the same order.
+                // The lock is held until the reply is sent, so that the app sees the same order.
                 let mut sessions = sessions.lock().unwrap_or_else(PoisonError::into_inner);
-                post.reply(Reply::Connected(
-                    profile,
-                    opened.map(|session| add_session(&mut sessions, session)),
-                ));
+                let identities = opened.map(|session| add_session(&mut sessions, session));
+                sender.reply(Reply::Connected(profile, identities));
             });
         }
     }
 
     fn watch_signed_out(&mut self) {
-        let (post, mut signed_out_profiles) = (self.post.clone(), self.setup.keyring.signed_out_profiles());
+        let (sender, mut signed_out_profiles) =
+            (self.sender.clone(), self.setup.keyring.signed_out_profiles());
         self.setup.keyring.forget_signed_out();
         self.reads.spawn(async move {
             while signed_out_profiles.changed().await.is_ok() {
-                post.reply(Reply::SignedOut(signed_out_profiles.borrow_and_update().clone()));
+                sender.reply(Reply::SignedOut(signed_out_profiles.borrow_and_update().clone()));
             }
         });
     }
@@ -161,56 +166,57 @@ impl Worker {
 
     fn session_in(&self, scope: &Scope) -> Result<Arc<Session>, AwsError> {
         let home = self.session(Some(&scope.account))?;
-        let there = home
-            .elsewhere(scope)
-            .map_err(|it| AwsError::new(AwsErrorKind::Refused, "sign-in", it.brief()))?;
-        Ok(there.unwrap_or(home))
+        let refused = |error: Error| AwsError::new(AwsErrorKind::Refused, "sign-in", error.brief());
+        Ok(home.elsewhere(scope).map_err(refused)?.unwrap_or(home))
     }
 
-    fn ask(&mut self, reply: impl Future<Output = Reply> + Send + 'static) {
-        let (post, warnings) = (self.post.clone(), self.setup.warnings.clone());
+    fn spawn_reply(&mut self, reply: impl Future<Output = Reply> + Send + 'static) {
+        let (sender, warnings) = (self.sender.clone(), self.setup.warnings.clone());
         self.reads.spawn(async move {
-            post.reply(reply.await);
-            warnings.take().into_iter().for_each(|error| post.reply(Reply::Warning(error)));
+            sender.reply(reply.await);
+            warnings.take().into_iter().for_each(|error| sender.reply(Reply::Warning(error)));
         });
     }
 
     fn read(&mut self, reads: Vec<Read>) {
         match self.session(reads.first().and_then(Read::scope).map(|scope| &*scope.account)) {
-            Ok(session) => self.ask(async move { Reply::Readings(session.read_with_retry(reads).await) }),
-            Err(error) => self
-                .post
-                .reply(Reply::Readings(reads.into_iter().map(|read| (read, Err(error.clone()))).collect())),
+            Ok(session) => {
+                self.spawn_reply(async move { Reply::Readings(session.read_with_retry(reads).await) })
+            }
+            Err(error) => {
+                let failures = reads.into_iter().map(|read| (read, Err(error.clone())));
+                self.sender.reply(Reply::Readings(failures.collect()));
+            }
         }
     }
 
-    /// Before any sign-in nothing is said: the first one asks again.
+    /// No reply before the first sign-in, after which the app asks again.
     fn history(&mut self) {
         let sessions = self.sessions();
         if !sessions.is_empty() {
-            self.ask(async move { Reply::History(runs_of(&sessions)) });
+            self.spawn_reply(async move { Reply::History(runs_of(&sessions)) });
         }
     }
 
     /// A new listing replaces one of the same region and kind that is still going.
-    fn list(&mut self, scope: Scope, kind: Kind, ticket: u64) {
-        let session = match self.session_in(&scope) {
+    fn list(&mut self, id: ListingId) {
+        let session = match self.session_in(&id.scope) {
             Ok(session) => session,
-            Err(error) => return self.post.reply(Reply::Page { scope, kind, ticket, page: Err(error) }),
+            Err(error) => return self.sender.reply(Reply::Page(id, Err(error))),
         };
-        let what = (scope.clone(), kind);
+        let what = (id.scope.clone(), id.kind);
         self.listings.extract_if(.., |(listed, _)| *listed == what).for_each(|(_, task)| task.abort());
-        let (post, signed_out_profiles) = (self.post.clone(), self.setup.keyring.signed_out_profiles());
+        let (sender, signed_out_profiles) = (self.sender.clone(), self.setup.keyring.signed_out_profiles());
         let task = self.reads.spawn(async move {
-            let mut pages = session.pages(kind);
+            let mut pages = session.pages(id.kind);
             loop {
                 let page = pages.next().await;
                 let more = matches!(page, Ok(Some(_)));
-                // The lapse goes first, or the failure that it caused would be told as well.
+                // Report the sign-out first, or the app would also show the error that it caused.
                 if page.is_err() && signed_out_profiles.has_changed().unwrap_or(false) {
-                    post.reply(Reply::SignedOut(signed_out_profiles.borrow().clone()));
+                    sender.reply(Reply::SignedOut(signed_out_profiles.borrow().clone()));
                 }
-                post.reply(Reply::Page { scope: scope.clone(), kind, ticket, page });
+                sender.reply(Reply::Page(id.clone(), page));
                 if !more {
                     return;
                 }
@@ -220,27 +226,23 @@ impl Worker {
     }
 
     fn apply(&mut self, preview: Preview, consent: Consent) {
-        let post = self.post.clone();
+        let sender = self.sender.clone();
         let confirmed = self
             .session_to("apply the plan", &preview.plan.scope.account)
             .and_then(|session| Ok((session.confirm(preview, consent, WhenBlocked::ApplyTheRest)?, session)));
         let (confirmed, session) = match confirmed {
             Ok(both) => both,
-            Err(error) => return post.reply(Reply::RunEnded(Box::new(failure(error)))),
+            Err(error) => return sender.reply(Reply::RunEnded(Box::new(failure(error)))),
         };
-        post.reply(Reply::RunBegan(Box::new(confirmed.run())));
+        sender.reply(Reply::RunBegan(Box::new(confirmed.run())));
         let control = Control::default();
-        let applying = tokio::spawn({
-            let (control, post) = (control.clone(), post.clone());
-            async move {
-                session
-                    .apply(confirmed, &control, &move |progress| post.reply(Reply::Progress(progress)))
-                    .await
-            }
-        });
+        let (run_control, run_post) = (control.clone(), sender.clone());
+        let on_progress = move |progress| run_post.reply(Reply::Progress(progress));
+        let applying =
+            tokio::spawn(async move { session.apply(confirmed, &run_control, &on_progress).await });
         // A second task, so that the end is posted even if the first one panics.
         let task = tokio::spawn(async move {
-            post.reply(Reply::RunEnded(Box::new(applying.await.unwrap_or_else(|_| failure(crashed())))));
+            sender.reply(Reply::RunEnded(Box::new(applying.await.unwrap_or_else(|_| failure(crashed())))));
         });
         self.run = Some((control, task.abort_handle()));
     }
@@ -259,14 +261,13 @@ async fn preview(session: &Session, subject: Subject, staged: &Request) -> Resul
     }
 }
 
-/// No shell stands between the console's prompt and the file system to expand a `~`.
+/// Expands `~/`, since no shell does it for a path typed into the console.
 fn from_home(path: &str) -> std::path::PathBuf {
-    path.strip_prefix("~/")
-        .zip(std::env::home_dir())
-        .map_or_else(|| path.into(), |(rest, home)| home.join(rest))
+    let in_home = path.strip_prefix("~/").zip(std::env::home_dir());
+    in_home.map_or_else(|| path.into(), |(rest, home)| home.join(rest))
 }
 
-/// Of two profiles that reach one account, the first to sign in serves both, and is the one named.
+/// If two profiles reach one account, the session of the first to sign in serves both.
 fn add_session(sessions: &mut Vec<Arc<Session>>, new: Session) -> Vec<Identity> {
     let account = &new.identity().scope.account;
     let Some(serving) = sessions.iter().find(|session| session.identity().scope.account == *account) else {

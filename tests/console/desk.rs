@@ -165,10 +165,10 @@ impl Desk {
                     self.worker.start(work);
                 }
                 Effect::Copy(text) => self.copied.push(text),
-                Effect::Lend(External::Shell(arguments) | External::Login(arguments)) => {
+                Effect::External(External::Shell(arguments) | External::Login(arguments)) => {
                     self.shells.push(arguments)
                 }
-                Effect::Lend(External::Suspend) => self.suspensions += 1,
+                Effect::External(External::Suspend) => self.suspensions += 1,
                 Effect::Quit => self.has_quit = true,
             }
         }

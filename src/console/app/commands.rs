@@ -1,10 +1,10 @@
-//! What each command does in the panes, and what dialogs ask for.
+//! Carries out the commands of the panes, and the intents of dialogs.
 
 use super::App;
 use crate::console::{
     context::Context,
-    dialog::{FilePrompt, FilterBar, Intent, Question, SettingsEditor, TagEditor, TypePicker, menu, page},
-    keymap::{COMMANDS, Command, Place},
+    dialog::{FilePrompt, FilterBar, Intent, SettingsEditor, TagEditor, TypePicker, menu, page},
+    keymap::{Command, Mode},
     message::{Effect, External, Work},
     pane::{Column, Focus},
 };
@@ -20,21 +20,19 @@ impl App {
             Command::EditSettings => self.with_targets(|app, targets| app.open(SettingsEditor::new(targets))),
             Command::Protect => self.toggle(Protection::Termination),
             Command::ProtectStop => self.toggle(Protection::Stop),
-            Command::Power => self.with_targets(|app, targets| {
-                let menu = app.with_backdrop(|_, behind| menu::power(targets, behind));
-                app.open(menu);
-            }),
+            Command::Power => {
+                self.with_targets(|app, targets| app.open_with(|view| menu::power(targets, view)))
+            }
             Command::Unstage => self.unstage_targets(),
             Command::UnstageAll => self.unstage_all(),
             Command::OpenFile => self.open(FilePrompt::to_open(&self.last_file)),
             Command::SaveFile => self.ask_where_to_save(),
             Command::Review => self.review_staged(),
             Command::Filter => self.open(FilterBar::new(self.panes.list().filter_text())),
-            Command::Audits => self.open(menu::audits(
-                self.panes.list(),
-                self.config.filters.clone(),
-                self.saved_filters.clone(),
-            )),
+            Command::Audits => {
+                let (configured, saved) = (self.config.filters.clone(), self.saved_filters.clone());
+                self.open(menu::audits(self.panes.list(), configured, saved));
+            }
             Command::Mark => {
                 self.panes.list_mut().toggle_mark();
                 self.panes.list_mut().step(Command::Down);
@@ -46,13 +44,10 @@ impl App {
             Command::Output => self.show_output(),
             Command::Jump => self.jump(),
             Command::Shell => self.open_shell(),
-            Command::Copy => self.offer_copies(),
+            Command::Copy => self.open_with(menu::copy),
             Command::Calls => {
                 self.work(Work::Calls);
-                self.open(page::calls(
-                    self.notices.errors.iter().cloned().collect(),
-                    self.context.log.clone(),
-                ));
+                self.open(page::calls(self.notices.errors.clone().into()));
             }
             Command::Refresh => self.refresh_everything(),
             Command::Undo => self.review_undo(),
@@ -65,10 +60,10 @@ impl App {
             Command::ShowHistory => self.focus(Focus::History),
             Command::NextPane => self.cycle(1),
             Command::PreviousPane => self.cycle(Focus::all().len() - 1),
-            Command::Switch => self.open(menu::switch(self.context.clone(), self.profiles.clone())),
-            Command::SignIn => self.renew(),
+            Command::Switch => self.open(menu::switch(self.context.clone(), self.auth.profiles.clone())),
+            Command::SignIn => self.renew_credentials(),
             Command::Palette => self.open(menu::palette()),
-            Command::Help => self.open(page::help(self.place().unwrap_or(Place::Reading))),
+            Command::Help => self.open(page::help(self.mode().unwrap_or(Mode::Pager))),
             Command::Back => self.back(),
             Command::Quit => self.quit(),
             _ if self.panes.focus == Focus::History => self.panes.history.step(command),
@@ -82,30 +77,33 @@ impl App {
             Intent::Resize(targets, name) => self.stage_resize(&targets, &name),
             Intent::Power(targets, power) => self.stage_power(&targets, power),
             Intent::Tags(targets, change) => {
-                self.stage_each(&targets, |edit, resource| change.stage(&mut edit.tags, resource.tags()))
+                self.stage_each(&targets, |edit, it| change.stage(&mut edit.tags, it.tags()))
             }
             Intent::Set(targets, field, value) => self.stage_setting(&targets, &field, value.as_ref()),
             Intent::Filter(text) => self.panes.list_mut().set_filter(&text),
             Intent::SaveFilter(name, text) => {
-                self.tell(format!("{} the filter {name}.", if text.is_some() { "Saved" } else { "Forgot" }));
+                self.notify(format!(
+                    "{} the filter {name}.",
+                    if text.is_some() { "Saved" } else { "Forgot" }
+                ));
                 self.work(Work::SaveFilter(name, text));
             }
             Intent::Sort(column) => self.panes.list_mut().sort_by(column),
             Intent::Columns(columns) => self.choose_columns(columns),
             Intent::Copy(what, text) => {
-                self.tell(format!("Sent the {what} to the terminal's clipboard."));
+                self.notify(format!("Sent the {what} to the terminal's clipboard."));
                 self.effects.push(Effect::Copy(text));
             }
             Intent::Switch(context) => self.ask_to_switch(context),
-            Intent::DiscardAndSwitch(context) => self.switch(*context),
-            Intent::Reread(read) => self.known.facts.forget(|known, _| *known == read),
+            Intent::ForceSwitch(context) => self.switch(*context),
+            Intent::Reread(read) => self.state.cache.forget(|known, _| *known == read),
             Intent::RereadStacks => self.reread_stacks(),
             Intent::ShowStack(key) => self.show_stack(key, Part::Resources),
             Intent::GoTo(key) => self.go_to(&key),
             Intent::ChangeSet(key, waiting) => self.stage_change_set(&key, waiting),
             Intent::OpenFile(path) => self.open_file(path),
             Intent::SaveFile(path) => self.save_file(path),
-            Intent::Review(subject) => self.review(subject),
+            Intent::Review(subject) => self.review(subject, self.dialog_scope.clone()),
             Intent::Preview(subject) => self.preview(subject),
             Intent::Apply(preview, consent) => self.apply(preview, consent),
             Intent::GiveCode(serial, code) => self.give_code(serial, code),
@@ -115,28 +113,19 @@ impl App {
         }
     }
 
-    /// The palette offers every command, and none may act on a row that is not in focus.
+    /// The palette offers every command. One that belongs to another pane only moves the focus there.
     fn command_from_anywhere(&mut self, command: Command) {
-        let here = self.place().filter(|_| self.dialogs.is_empty());
-        match COMMANDS
-            .iter()
-            .find(|it| it.command == command && here.is_some_and(|here| !it.places.contains(&here)))
-        {
-            Some(binding) => {
-                let in_instances = binding.places.contains(&Place::Instances);
-                self.focus(if in_instances { Focus::Resources(Kind::Instance) } else { Focus::History });
-                self.warn(format!(
-                    "That works in this pane: choose a row, and press {}.",
-                    self.known.keys.label(command)
-                ));
-            }
-            None => self.command(command),
+        if !self.dialogs.is_empty() || self.mode().is_none_or(|mode| command.works_in(mode)) {
+            return self.command(command);
         }
+        let in_instances = command.works_in(Mode::Instances);
+        self.focus(if in_instances { Focus::Resources(Kind::Instance) } else { Focus::History });
+        self.warn(format!("That works in this pane: choose a row, and press {}.", self.key(command)));
     }
 
     /// The targets are fixed here, so that no refresh can change them under a dialog.
     pub(super) fn with_targets(&mut self, act: impl FnOnce(&mut Self, Vec<ResourceKey>)) {
-        if !self.link.is_up() {
+        if !self.auth.signed_in {
             return self.warn_signed_out();
         }
         let pane = self.panes.list_mut();
@@ -157,17 +146,15 @@ impl App {
     }
 
     fn cycle(&mut self, by: usize) {
-        let place = Focus::all().iter().position(|focus| *focus == self.panes.focus).unwrap_or(0);
-        self.focus(Focus::all()[(place + by) % Focus::all().len()]);
+        let index = Focus::all().iter().position(|focus| *focus == self.panes.focus).unwrap_or(0);
+        self.focus(Focus::all()[(index + by) % Focus::all().len()]);
     }
 
     fn back(&mut self) {
-        match self.panes.focus {
-            Focus::History => self.focus(Focus::Resources(Kind::Instance)),
-            Focus::Resources(_) if self.panes.list().filter_text().is_empty() => {
-                self.panes.list_mut().clear_marks()
-            }
-            Focus::Resources(_) => self.panes.list_mut().set_filter(""),
+        match (self.panes.focus, self.panes.list_mut()) {
+            (Focus::History, _) => self.focus(Focus::Resources(Kind::Instance)),
+            (_, pane) if pane.filter_text().is_empty() => pane.clear_marks(),
+            (_, pane) => pane.set_filter(""),
         }
     }
 
@@ -177,8 +164,7 @@ impl App {
     }
 
     fn current_stack(&self) -> Option<ResourceKey> {
-        let here = (self.panes.focus == Focus::Resources(Kind::Stack)).then(|| self.panes.list().current());
-        here.flatten().map(|stack| stack.key().clone())
+        self.panes.list().current()?.stack().map(|stack| stack.key.clone())
     }
 
     fn show_details(&mut self) {
@@ -202,24 +188,20 @@ impl App {
             self.run.as_ref().and_then(|live| self.panes.of(Kind::Instance).get(live.current_instance()?));
         let instance = if self.dialogs.is_empty() { self.panes.list().current() } else { of_run };
         if let Some(page) = instance.map(page::console_output) {
-            self.known.facts.forget(|read, _| matches!(read, Read::ConsoleOutput(_)));
+            self.state.cache.forget(|read, _| matches!(read, Read::ConsoleOutput(_)));
             self.open(page);
         }
     }
 
-    fn offer_copies(&mut self) {
-        let menu = self.with_backdrop(|_, behind| menu::copy(behind));
-        self.open(menu);
-    }
-
     fn open_shell(&mut self) {
-        if !self.link.is_up() {
+        if !self.auth.signed_in {
             return self.warn_signed_out();
         }
         let Some(instance) = self.panes.list().current().and_then(Resource::instance) else { return };
-        let guard = &self.known.identity_of(&instance.key.scope).guard;
+        let identity = self.state.identity_of(&instance.key.scope);
+        let guard = &identity.guard;
         let refusal = match () {
-            () if self.known.read_only || guard.read_only => {
+            () if self.context.read_only || guard.read_only => {
                 "A shell can change anything, so read-only mode has none."
             }
             () if guard.excluding(&instance.tags).is_some() => "Its tags put it off limits, to a shell too.",
@@ -228,18 +210,15 @@ impl App {
             () if instance.state != State::Running => "Only a running instance has a shell.",
             () => {
                 let words = ["ssm", "start-session", "--target", &instance.key.id].map(str::to_owned);
-                let arguments = words
-                    .into_iter()
-                    .chain(self.context.flags(self.known.identity_of(&instance.key.scope)))
-                    .collect();
-                return self.effects.push(Effect::Lend(External::Shell(arguments)));
+                let arguments = words.into_iter().chain(self.context.flags(identity)).collect();
+                return self.effects.push(Effect::External(External::Shell(arguments)));
             }
         };
         self.warn(refusal);
     }
 
     fn staged_work(&self) -> Option<String> {
-        let count = self.known.staging.keys().len();
+        let count = self.state.staging.keys().len();
         (count > 0)
             .then(|| format!("The changes staged for {} will be discarded.", words::count(count, "resource")))
     }
@@ -247,12 +226,7 @@ impl App {
     fn ask_to_switch(&mut self, context: Box<Context>) {
         match self.staged_work() {
             _ if self.running().is_some() => self.warn("A run is in progress. Switch once it has ended."),
-            Some(loss) => self.open(Question::new(
-                "Switch?",
-                vec![loss],
-                "discard and switch",
-                Intent::DiscardAndSwitch(context),
-            )),
+            Some(loss) => self.confirm("Switch?", [loss], "discard and switch", Intent::ForceSwitch(context)),
             None => self.switch(*context),
         }
     }
@@ -263,16 +237,16 @@ impl App {
         let yes = if running.is_some() { "halt and quit" } else { "discard and quit" };
         match running.into_iter().chain(self.staged_work()).collect::<Vec<_>>() {
             losses if losses.is_empty() => self.effects.push(Effect::Quit),
-            losses => self.open(Question::new("Quit?", losses, yes, Intent::Quit)),
+            losses => self.confirm("Quit?", losses, yes, Intent::Quit),
         }
     }
 
-    /// Ctrl-Z. A stopped refit could not start again what its run has stopped.
+    /// Ctrl-Z. Refused during a run, since a suspended refit could not restart the instances that it stopped.
     pub(super) fn suspend(&mut self) {
         if self.running().is_some() {
             self.warn("A run is in progress, and suspending refit would freeze it part-way.");
         } else {
-            self.effects.push(Effect::Lend(External::Suspend));
+            self.effects.push(Effect::External(External::Suspend));
         }
     }
 

@@ -6,18 +6,18 @@ use crate::console::{
     message::{Subject, Work},
 };
 use crate::engine;
-use crate::model::{Edit, Error, Form, ResourceKey};
+use crate::model::{Edit, Form, ResourceKey};
 use crate::render::words;
 use crate::store::request_file::Staged;
 
 impl App {
     pub(super) fn open_file(&mut self, path: String) {
         self.last_file.clone_from(&path);
-        self.review(Subject::File(path));
+        self.review(Subject::File(path), self.dialog_scope.clone());
     }
 
     pub(super) fn ask_where_to_save(&mut self) {
-        let staging = &self.known.staging;
+        let staging = &self.state.staging;
         if !staging.toggles.is_empty() {
             self.warn("A protection flag is still being read. Try again in a moment.");
         } else if staging.draft.is_empty() {
@@ -28,7 +28,7 @@ impl App {
     }
 
     pub(super) fn save_file(&mut self, path: String) {
-        let (draft, lookup) = (&self.known.staging.draft, self.known.facts.observation.lookup());
+        let (draft, lookup) = (&self.state.staging.draft, self.state.cache.observation.lookup());
         let staged = |(key, edit): (&ResourceKey, &Edit)| {
             // Just after a new sign-in, only the pane has it.
             let resource = lookup.resource(key).value().flatten().or(self.panes.get(key))?.clone();
@@ -40,20 +40,6 @@ impl App {
         let scope = edits.first().map(|it| it.resource.key().scope.clone()).unwrap_or_default();
         let plan =
             lookup.within(&scope, || engine::plan(&draft.request(self.config.rollout), &scope, &lookup));
-        self.work(Work::SaveRequest {
-            path,
-            edits,
-            risks: plan.map(|plan| plan.risks()).unwrap_or_default(),
-        });
-    }
-
-    pub(super) fn on_file_saved(&mut self, saved: Result<String, Error>) {
-        match saved {
-            Ok(path) => {
-                self.tell(format!("Saved {path}. `refit apply` repeats it."));
-                self.last_file = path;
-            }
-            Err(error) => self.show_error(&error),
-        }
+        self.work(Work::SaveRequest(path, edits, plan.map(|plan| plan.risks()).unwrap_or_default()));
     }
 }

@@ -1,28 +1,21 @@
 //! The keys that the footer offers.
 
 use super::App;
-use crate::console::{
-    keymap::Command,
-    pane::Focus,
-    widget::{Hint, hint},
-};
+use crate::console::{keymap::Command, pane::Focus, widget::Hint};
 use crate::kinds::Kind;
-use crate::model::RunState;
+use crate::model::{RunState, RunSummary};
 
 impl App {
     pub(super) fn hints(&mut self) -> Vec<Hint> {
-        if let Some(hints) = self.with_backdrop(|dialogs, behind| Some(dialogs.last()?.hints(behind))) {
+        if let Some(hints) = self.with_dialogs(|dialogs, app| Some(dialogs.last()?.hints(app))) {
             return hints;
         }
         let (list, history) = (self.panes.list(), &self.panes.history);
         let (staged, unseen) =
-            (!self.known.staging.is_empty(), self.run.as_ref().is_some_and(|live| live.unseen));
-        let undoable = self.running().is_none()
-            && history
-                .runs()
-                .first()
-                .is_some_and(|run| run.state() != RunState::Unfinished && run.reversible);
-        let filtered = !list.filter_text().is_empty();
+            (!self.state.staging.is_empty(), self.run.as_ref().is_some_and(|live| live.unseen));
+        let is_undoable = |run: &RunSummary| run.state() != RunState::Unfinished && run.reversible;
+        let undoable = self.running().is_none() && history.runs().first().is_some_and(is_undoable);
+        let (filtered, marked) = (!list.filter_text().is_empty(), list.has_marks());
         let instances = self.panes.focus == Focus::Resources(Kind::Instance);
         let batch = self.panes.focus == Focus::Resources(Kind::Environment);
         // In order of importance, since a narrow window shows only the first few.
@@ -32,8 +25,8 @@ impl App {
             (self.running().is_none() && !unseen && staged, Command::Review, "review & apply"),
         ];
         match self.panes.focus {
-            _ if !self.link.is_up() => hints.extend([
-                (!self.signed_out_profiles.is_empty(), Command::SignIn, "sign in"),
+            _ if !self.auth.signed_in => hints.extend([
+                (!self.auth.signed_out.is_empty(), Command::SignIn, "sign in"),
                 (true, Command::Refresh, "try again"),
                 (true, Command::Switch, "profile or region"),
                 (true, Command::Quit, "quit"),
@@ -52,10 +45,10 @@ impl App {
                 ]);
             }
             Focus::Resources(_) => hints.extend([
-                (!filtered && !list.has_marks(), Command::Filter, "filter"),
-                (!list.has_marks() && !staged, Command::Audits, "audit"),
+                (!filtered && !marked, Command::Filter, "filter"),
+                (!marked && !staged, Command::Audits, "audit"),
                 (
-                    filtered && !list.has_marks() && list.count.shown + list.count.unread > 1,
+                    filtered && !marked && list.count.shown + list.count.unread > 1,
                     Command::MarkAll,
                     "mark all",
                 ),
@@ -69,8 +62,8 @@ impl App {
                 (instances, Command::Power, "power"),
                 (!batch, Command::EditSettings, "edit"),
                 (true, Command::Mark, "mark"),
-                (filtered || list.has_marks(), Command::Back, if filtered { "clear" } else { "unmark" }),
-                (filtered || list.has_marks(), Command::Filter, "filter"),
+                (filtered || marked, Command::Back, if filtered { "clear" } else { "unmark" }),
+                (filtered || marked, Command::Filter, "filter"),
                 (true, Command::Open, "details"),
                 (true, Command::Palette, "commands"),
                 (instances, Command::Output, "boot log"),
@@ -85,10 +78,7 @@ impl App {
             ]),
         }
         hints.push((true, Command::Help, "help"));
-        hints
-            .into_iter()
-            .filter(|(applies, ..)| *applies)
-            .map(|(_, command, does)| hint(&self.known.keys, command, does))
-            .collect()
+        let keys = &self.state.keys;
+        hints.into_iter().map(|(applies, command, does)| keys.hint_if(applies, command, does)).collect()
     }
 }

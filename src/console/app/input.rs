@@ -8,7 +8,7 @@ use ratatui::layout::Position;
 use super::App;
 use crate::console::{
     dialog::{Input, Response},
-    keymap::{Command, Place, is_interrupt, is_suspend},
+    keymap::{Command, Mode, is_interrupt, is_suspend},
     pane::Focus,
 };
 
@@ -19,21 +19,21 @@ impl App {
         match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => self.on_key(key),
             _ if self.too_small => {}
-            Event::Paste(_) if self.dialogs.last().is_none_or(|dialog| dialog.place().is_some()) => {
+            Event::Paste(_) if self.dialogs.last().is_none_or(|dialog| dialog.mode().is_some()) => {
                 self.warn("Pasted text goes only into a filter or a field, so it was ignored.");
             }
-            Event::Paste(text) => self.give(Input::Paste(text)),
+            Event::Paste(text) => self.send_to_dialog(Input::Paste(text)),
             Event::Mouse(mouse) => self.on_mouse(mouse),
             _ => {}
         }
     }
 
-    /// Where a key pressed now belongs. `None` while text is being typed.
-    pub(super) fn place(&self) -> Option<Place> {
+    /// `None` while text is being typed.
+    pub(super) fn mode(&self) -> Option<Mode> {
         match (self.dialogs.last(), self.panes.focus) {
-            (Some(dialog), _) => dialog.place(),
-            (None, Focus::Resources(kind)) => Some(Place::of(kind)),
-            (None, Focus::History) => Some(Place::History),
+            (Some(dialog), _) => dialog.mode(),
+            (None, Focus::Resources(kind)) => Some(Mode::of(kind)),
+            (None, Focus::History) => Some(Mode::History),
         }
     }
 
@@ -45,33 +45,32 @@ impl App {
         if is_suspend(key) {
             return self.suspend();
         }
-        let command = match self.place() {
-            Some(place) => self.known.keys.command(place, key),
+        let command = match self.mode() {
+            Some(place) => self.state.keys.command(place, key),
             None => while_typing(key),
         };
         match command {
-            // What cannot be seen cannot be worked.
+            // In a window that is too small to draw, only quitting works.
             Some(Command::Quit) if self.too_small => self.quit(),
             _ if self.too_small => {}
             Some(command) if self.dialogs.is_empty() => self.command(command),
-            Some(command) => self.give(Input::Command(command)),
+            Some(command) => self.send_to_dialog(Input::Command(command)),
             None if self.dialogs.is_empty() => self.explain(key),
-            None => self.give(Input::Key(key)),
+            None => self.send_to_dialog(Input::Key(key)),
         }
     }
 
-    /// For a key that belongs to another pane.
+    /// Says where a key works, if it belongs to another pane.
     fn explain(&mut self, key: KeyEvent) {
-        let elsewhere = self.known.keys.bindings(key).find(|binding| binding.is_for_a_pane());
+        let elsewhere = self.state.keys.bindings(key).find(|binding| binding.is_for_a_pane());
         if let Some(binding) = elsewhere {
-            let pane = if binding.places.contains(&Place::Instances) { "Instances" } else { "History" };
+            let pane = if binding.modes.contains(&Mode::Instances) { "Instances" } else { "History" };
             self.warn(format!("That key ({}) works in {pane}.", binding.name.replace('-', " ")));
         }
     }
 
-    fn give(&mut self, input: Input) {
-        let response = self
-            .with_backdrop(|dialogs, behind| dialogs.last_mut().map(|dialog| dialog.input(input, behind)));
+    fn send_to_dialog(&mut self, input: Input) {
+        let response = self.with_dialogs(|dialogs, app| Some(dialogs.last_mut()?.input(input, app)));
         if matches!(response, Some(Response::Close | Response::CloseAnd(_))) {
             self.dialogs.pop();
             self.review_waits &= !self.dialogs.is_empty();
@@ -92,24 +91,15 @@ impl App {
         let notches = std::iter::repeat_n(scroll, ROWS_PER_NOTCH).flatten();
         if !self.dialogs.is_empty() {
             return match scroll {
-                Some(_) => notches.for_each(|command| self.give(Input::Command(command))),
-                None => self.give(Input::Click(position)),
+                Some(_) => notches.for_each(|command| self.send_to_dialog(Input::Command(command))),
+                None => self.send_to_dialog(Input::Click(position)),
             };
         }
-        if let Some((command, _)) =
-            self.tabs.iter().find(|(_, area)| scroll.is_none() && area.contains(position))
-        {
+        let clicked_tab = self.tabs.iter().find(|(_, area)| scroll.is_none() && area.contains(position));
+        if let Some((command, _)) = clicked_tab {
             return self.command(*command);
         }
-        let list = self
-            .panes
-            .lists
-            .iter()
-            .find(|pane| pane.contains(position))
-            .map(|pane| Focus::Resources(pane.kind));
-        let Some(focus) = list.or(self.panes.history.contains(position).then_some(Focus::History)) else {
-            return;
-        };
+        let Some(focus) = self.panes.at(position) else { return };
         let was_focused = std::mem::replace(&mut self.panes.focus, focus) == focus;
         match (scroll, focus) {
             (Some(_), _) => notches.for_each(|command| self.command(command)),

@@ -1,5 +1,6 @@
 //! The console's state. It changes only on a message, and does no I/O.
 
+mod auth;
 mod commands;
 mod files;
 mod header;
@@ -9,63 +10,50 @@ mod loading;
 mod notices;
 mod replies;
 mod running;
-mod signing_in;
 mod stacks;
 mod staging;
-mod toggles;
+
 mod view;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use ratatui::layout::Rect;
-use strum::IntoEnumIterator;
 
-use self::{notices::Notices, signing_in::Link, staging::Staging};
+use self::{auth::Auth, notices::Notices, staging::Staging};
 use super::{
+    cache::Cache,
     context::Context,
-    dialog::{Backdrop, Dialog},
-    facts::Facts,
+    dialog::{AppView, Dialog, Intent, Question, menu::Menu},
     keymap::{Command, KeyMap},
     live_run::LiveRun,
     message::{Effect, Message, Subject, Work},
-    pane::{Column, Focus, HistoryPane, Panes, ResourcePane, Scene},
+    pane::{Focus, Panes, ResourcePane, Scene},
     theme::Theme,
 };
-use crate::engine::Profile;
-use crate::kinds::Kind;
-use crate::model::{ApiCall, Error, Identity, Lookup, Read, Scope, SignedOut};
+use crate::model::{ApiCall, Error, Identity, Lookup, Read, Scope};
 use crate::store::{Config, LastContext};
 
-const MOST_READS_WANTED: usize = 3000;
+const MAX_READS_WANTED: usize = 3000;
 
-/// What a [`Scene`] is a view of.
+/// The data that a [`Scene`] borrows.
+#[derive(Default)]
 struct AppState {
     keys: KeyMap,
     /// The first to sign in. Empty until one has.
     identity: Identity,
     identities: Vec<Identity>,
-    facts: Facts,
+    cache: Cache,
     staging: Staging,
-    read_only: bool,
+
     now: Timestamp,
 }
 
 impl AppState {
     fn scene<'a>(&'a self, lookup: &'a Lookup<'a>, scope: &Scope) -> Scene<'a> {
-        let Self { keys, identities, facts, staging, read_only, now, .. } = self;
-        let (draft, staged) = (&staging.draft, &staging.live.plan);
-        Scene {
-            lookup,
-            facts,
-            keys,
-            identity: self.identity_of(scope),
-            identities,
-            draft,
-            staged,
-            read_only: *read_only,
-            now: *now,
-        }
+        let Self { keys, identities, cache, staging, now, .. } = self;
+        let (identity, draft, staged) = (self.identity_of(scope), &staging.draft, &staging.live.plan);
+        Scene { lookup, cache, keys, identity, identities, draft, staged, now: *now }
     }
 
     /// A run can be filed under a region that is not in view, and must still get its own account's guard.
@@ -80,10 +68,10 @@ pub struct App {
     theme: Theme,
     context: Context,
     last: LastContext,
-    link: Link,
+    auth: Auth,
     /// When the rows in transition were last read again.
     polled: Timestamp,
-    known: AppState,
+    state: AppState,
     panes: Panes,
     dialogs: Vec<Box<dyn Dialog>>,
     /// The account and region that the open dialogs are about.
@@ -94,20 +82,17 @@ pub struct App {
     run: Option<LiveRun>,
     /// Counts previews, so that only the newest one reaches the review.
     preview_ticket: u64,
-    /// A review that waits for protection flags to be read.
+    /// Whether the review is waiting for protection flags to be read.
     review_waits: bool,
     /// The instances' filter before a jump from a stack, and the one that the jump set.
     jump_filters: Option<(String, String)>,
-    /// Whether the newest review is of the staged changes, which applying it then uses up.
+    /// Whether the newest review is of the staged changes, so that applying it unstages them.
     reviews_staged: bool,
     /// The request file that was last opened or saved.
     last_file: String,
-    profiles: Vec<Profile>,
-    /// The profiles that wait for the operator to sign in again.
-    signed_out_profiles: Vec<SignedOut>,
     saved_filters: BTreeMap<String, String>,
     calls: Vec<ApiCall>,
-    /// What the last frame could not show, for want of a read.
+    /// The reads that the last frame needed and did not have.
     missed: BTreeSet<Read>,
     too_small: bool,
     effects: Vec<Effect>,
@@ -115,43 +100,17 @@ pub struct App {
 
 impl App {
     pub fn new(config: Config, context: Context, last: LastContext, now: Timestamp) -> Result<Self, Error> {
-        let pane = |kind| {
-            let (configured, mut picked) = (config.console.columns(kind), last.columns.clone());
-            let parse = |names: &[String]| {
-                names.iter().map(|name| Column::parse(kind, name)).collect::<Result<Vec<_>, _>>()
-            };
-            let configured = parse(configured)?;
-            // The config has the last word, or an edit to it would seem to do nothing.
-            Ok::<_, Error>(ResourcePane::new(
-                kind,
-                if configured.is_empty() { parse(picked.of(kind)).unwrap_or_default() } else { configured },
-            ))
-        };
-        let remembered = Focus::all().into_iter().find(|focus| Some(focus.name()) == last.pane);
-        let mut panes = Panes {
-            lists: Kind::iter().map(pane).collect::<Result<_, _>>()?,
-            lower: Kind::Stack,
-            history: HistoryPane::default(),
-            focus: remembered.unwrap_or(Focus::Resources(Kind::Instance)),
-        };
-        panes.go_to(panes.focus);
-        let known = AppState {
-            keys: KeyMap::new(&config.keys)?,
-            identity: Identity::default(),
-            identities: Vec::new(),
-            facts: Facts::new(now),
-            staging: Staging::default(),
-            read_only: context.read_only,
-            now,
-        };
+        let panes = Panes::new(&config, &last)?;
+        let state =
+            AppState { keys: KeyMap::new(&config.keys)?, cache: Cache::new(now), now, ..AppState::default() };
         let mut app = Self {
             theme: Theme::new(config.console.theme),
             config,
             context,
             last,
-            link: Link::new(now),
+            auth: Auth::default(),
             polled: now,
-            known,
+            state,
             panes,
             dialogs: Vec::new(),
             dialog_scope: Scope::default(),
@@ -163,8 +122,7 @@ impl App {
             jump_filters: None,
             reviews_staged: false,
             last_file: String::new(),
-            profiles: Vec::new(),
-            signed_out_profiles: Vec::new(),
+
             saved_filters: BTreeMap::new(),
             calls: Vec::new(),
             missed: BTreeSet::new(),
@@ -182,26 +140,27 @@ impl App {
                 self.recompute();
                 self.on_event(event);
             }
-            Message::LoginEnded(result) => self.on_login_ended(result),
+            Message::LoginEnded(Ok(())) => self.sign_in_again(),
             Message::Tick(now) => self.on_tick(now),
-            Message::Reply { connection, reply } if connection == self.link.connection => {
+            Message::Reply { connection, reply } if connection == self.auth.connection => {
                 self.on_reply(reply)
             }
             Message::Reply { .. } | Message::ShellEnded(Ok(())) => {}
-            Message::ShellEnded(Err(error)) | Message::Broken(error) => self.show_error(&error),
+            Message::ShellEnded(Err(error)) | Message::LoginEnded(Err(error)) | Message::Fatal(error) => {
+                self.show_error(&error)
+            }
         }
     }
 
-    /// Brings what is derived up to date. It is put off until input or a frame needs it, so that
-    /// a burst of replies costs one pass.
+    /// Updates derived state. Only input and frames call it, so that a burst of replies costs one pass.
     fn recompute(&mut self) {
         self.recompute_panes();
         self.resolve_toggles();
-        if self.review_waits && self.known.staging.toggles.is_empty() {
+        if self.review_waits && self.state.staging.toggles.is_empty() {
             self.preview(Subject::Staged);
         }
-        let AppState { facts, staging, identities, keys, .. } = &mut self.known;
-        if staging.live.catch_up(&staging.draft, self.config.rollout, facts, identities, &self.context, keys)
+        let AppState { cache, staging, identities, keys, .. } = &mut self.state;
+        if staging.live.catch_up(&staging.draft, self.config.rollout, cache, identities, &self.context, keys)
         {
             self.panes.invalidate();
             self.recompute_panes();
@@ -210,28 +169,24 @@ impl App {
 
     fn recompute_panes(&mut self) {
         for pane in self.panes.lists.iter_mut() {
-            pane.recompute(&self.known.facts, &self.known.staging.draft);
+            pane.recompute(&self.state.cache, &self.state.staging.draft);
         }
     }
 
     /// Call it after [`Self::draw`], which decides what to read next.
     pub fn take_effects(&mut self) -> Vec<Effect> {
-        if self.link.is_up() {
-            let AppState { facts, staging, .. } = &mut self.known;
+        if self.auth.signed_in {
+            let AppState { cache, staging, .. } = &mut self.state;
             let of_dialogs = self.dialogs.iter().filter_map(|dialog| dialog.needs()).flatten();
             let of_panes = self.panes.lists.iter().flat_map(|pane| &pane.needs);
-            let wanted = staging
-                .awaited
-                .iter()
-                .chain(&self.missed)
-                .chain(of_dialogs)
-                .chain(staging.live.needs().take(MOST_READS_WANTED))
-                .chain(of_panes);
-            self.effects.extend(facts.next_batches(wanted).into_iter().map(Work::Read).map(Effect::Work));
+            let of_plan = staging.live.needs().take(MAX_READS_WANTED);
+            let urgent = staging.awaited.iter().chain(&self.missed).chain(of_dialogs);
+            let wanted = urgent.chain(of_plan).chain(of_panes);
+            self.effects.extend(cache.next_batches(wanted).into_iter().map(Work::Read).map(Effect::Work));
             if self.panes.focus == Focus::History
                 && let Some(run) = self.panes.history.record_to_read()
             {
-                self.work(Work::Record { account: run.scope.account, run: run.id });
+                self.work(Work::Record(run));
             }
         }
         std::mem::take(&mut self.effects)
@@ -239,12 +194,13 @@ impl App {
 
     /// Whether something on screen moves, or reads are waiting for their turn.
     pub fn is_animated(&self) -> bool {
-        let loading =
-            |pane: &ResourcePane| (self.link.is_up() && pane.listing.is_arriving()) || pane.count.unread > 0;
-        self.link.is_signing_in()
+        let loading = |pane: &ResourcePane| {
+            (self.auth.signed_in && pane.listing.is_first_load()) || pane.count.unread > 0
+        };
+        self.auth.is_signing_in()
             || self.running().is_some()
-            || self.known.staging.live.is_behind()
-            || self.known.facts.is_busy()
+            || self.state.staging.live.is_behind()
+            || self.state.cache.is_busy()
             || self.panes.lists.iter().any(loading)
             || self.dialogs.last().is_some_and(|dialog| dialog.is_waiting())
     }
@@ -252,7 +208,7 @@ impl App {
     /// `None` if it never signed in, so that a context which does not work is not remembered.
     pub fn last_context(&self) -> Option<LastContext> {
         let pane = Some(self.panes.focus.name());
-        self.link.is_up().then(|| LastContext { pane, ..self.context.remembered_in(self.last.clone()) })
+        self.auth.signed_in.then(|| LastContext { pane, ..self.context.remembered_in(self.last.clone()) })
     }
 
     fn work(&mut self, work: Work) {
@@ -267,22 +223,36 @@ impl App {
         self.dialogs.push(Box::new(dialog));
     }
 
-    /// That of the row under the cursor.
-    fn current_scope(&self) -> Scope {
-        self.panes.list().current().map_or(&self.known.identity.scope, |row| &row.key().scope).clone()
+    fn open_with(&mut self, menu: impl FnOnce(AppView<'_>) -> Menu) {
+        let menu = self.with_dialogs(|_, app| menu(app));
+        self.open(menu);
     }
 
-    /// Lends the open dialogs all that lies behind them.
-    fn with_backdrop<T>(&mut self, work: impl FnOnce(&mut [Box<dyn Dialog>], Backdrop<'_>) -> T) -> T {
-        let lookup = self.known.facts.lookup();
-        let behind = Backdrop {
-            scene: self.known.scene(&lookup, &self.dialog_scope),
+    fn confirm(&mut self, title: &str, text: impl Into<Vec<String>>, yes: &'static str, intent: Intent) {
+        self.open(Question { title: title.to_owned(), text: text.into(), yes, intent });
+    }
+
+    /// The key of a command, as messages name it.
+    fn key(&self, command: Command) -> String {
+        self.state.keys.label(command)
+    }
+
+    /// The scope of the row under the cursor.
+    fn current_scope(&self) -> Scope {
+        self.panes.list().current().map_or(&self.state.identity.scope, |row| &row.key().scope).clone()
+    }
+
+    /// Calls `work` with the open dialogs and a view of the app, and records the reads that it missed.
+    fn with_dialogs<T>(&mut self, work: impl FnOnce(&mut [Box<dyn Dialog>], AppView<'_>) -> T) -> T {
+        let lookup = self.state.cache.lookup();
+        let app = AppView {
+            scene: self.state.scene(&lookup, &self.dialog_scope),
             context: &self.context,
             panes: &self.panes,
             run: self.run.as_ref(),
             calls: &self.calls,
         };
-        let result = lookup.within(&self.dialog_scope, || work(&mut self.dialogs, behind));
+        let result = lookup.within(&self.dialog_scope, || work(&mut self.dialogs, app));
         self.missed.extend(lookup.needs());
         result
     }

@@ -1,4 +1,4 @@
-//! The line of news above the hints, and the errors that it has told.
+//! The notice above the footer, and the log of recent errors.
 
 use std::collections::VecDeque;
 
@@ -9,33 +9,20 @@ use crate::console::widget::{error_text, warning};
 use crate::model::Error;
 use crate::render::{Line, Tone, Wording};
 
-const NEWS_LASTS: SignedDuration = SignedDuration::from_secs(8);
+const NOTICE_DURATION: SignedDuration = SignedDuration::from_secs(8);
 const ERRORS_KEPT: usize = 50;
 
 #[derive(Default)]
 pub(super) struct Notices {
-    /// Any key clears it. Good news also goes by itself, at the time given.
+    /// Any key clears it. A success notice also expires, at the time given.
     pub current: Option<(Line, Option<Timestamp>)>,
     pub errors: VecDeque<(Timestamp, String)>,
 }
 
-impl Notices {
-    pub fn expire(&mut self, now: Timestamp) {
-        self.current.take_if(|(_, until)| until.is_some_and(|until| until <= now));
-    }
-
-    pub fn log(&mut self, now: Timestamp, error: &Error) {
-        if self.errors.len() == ERRORS_KEPT {
-            self.errors.pop_front();
-        }
-        self.errors.push_back((now, error.brief()));
-    }
-}
-
 impl App {
-    pub(super) fn tell(&mut self, text: impl AsRef<str>) {
+    pub(super) fn notify(&mut self, text: impl AsRef<str>) {
         let line = Line::of(Tone::Good, "✓ ").hang().plain(text);
-        self.notices.current = Some((line, self.known.now.checked_add(NEWS_LASTS).ok()));
+        self.notices.current = Some((line, self.state.now.checked_add(NOTICE_DURATION).ok()));
     }
 
     pub(super) fn warn(&mut self, text: impl AsRef<str>) {
@@ -43,9 +30,16 @@ impl App {
     }
 
     pub(super) fn show_error(&mut self, error: &Error) {
-        let error = &self.context.wording(&self.known.identity, &self.known.keys).error(error);
+        let error = &self.context.wording(&self.state.identity, &self.state.keys).error(error);
         let hint = error.hint.as_ref().map(|hint| format!(" ({hint})")).unwrap_or_default();
         self.notices.current = Some((error_text(error.brief()).add(Tone::Dim, hint), None));
-        self.notices.log(self.known.now, error);
+        self.log_error(error);
+    }
+
+    pub(super) fn log_error(&mut self, error: &Error) {
+        if self.notices.errors.len() == ERRORS_KEPT {
+            self.notices.errors.pop_front();
+        }
+        self.notices.errors.push_back((self.state.now, error.brief()));
     }
 }

@@ -1,4 +1,4 @@
-//! Looking into a stack, and going between it and its instances.
+//! Opens a stack's dialog, and jumps between a stack and its instances.
 
 use super::App;
 use crate::console::{dialog::StackView, keymap::Command, pane::Focus};
@@ -15,28 +15,25 @@ impl App {
         self.open(StackView::new(key, part));
     }
 
-    /// With the templates and secrets that were read for them.
+    /// Also forgets the templates and secrets that were read for them.
     pub(super) fn reread_stacks(&mut self) {
-        self.known.facts.forget(|read, _| matches!(read.local(), Read::Stack(..) | Read::Withheld(_)));
-        self.known.staging.invalidate(None);
+        self.state.cache.forget(|read, _| matches!(read.local(), Read::Stack(..) | Read::Withheld(_)));
+        self.state.staging.invalidate(None);
     }
 
     pub(super) fn stage_change_set(&mut self, key: &ResourceKey, waiting: Waiting) {
         let (Waiting::Execute(name) | Waiting::Discard(name)) = &waiting;
         let verb = if matches!(waiting, Waiting::Execute(_)) { "execute" } else { "discard" };
-        let (stack, review) = (Stack::name_in(&key.id), self.known.keys.label(Command::Review));
-        self.tell(format!("Staged: {verb} change set {name} of {stack}. {review} reviews it."));
-        self.known.staging.edit(key, |edit| edit.stack.waiting = Some(waiting));
+        let (stack, review) = (Stack::name_in(&key.id), self.key(Command::Review));
+        self.notify(format!("Staged: {verb} change set {name} of {stack}. {review} reviews it."));
+        self.state.staging.edit(key, |edit| edit.stack.waiting = Some(waiting));
         self.dialogs.clear();
     }
 
     pub(super) fn go_to(&mut self, key: &ResourceKey) {
         if self.panes.get(key).is_none() {
-            return self.warn(format!(
-                "The {} {} is not in the list.",
-                key.kind.noun(),
-                Stack::name_in(&key.id)
-            ));
+            let (noun, name) = (key.kind.noun(), Stack::name_in(&key.id));
+            return self.warn(format!("The {noun} {name} is not in the list."));
         }
         self.dialogs.clear();
         self.panes.go_to(Focus::Resources(key.kind));
@@ -46,9 +43,9 @@ impl App {
     /// From an instance to its stack. From a stack, back to that instance or else to all of its instances.
     pub(super) fn jump(&mut self) {
         let Some(here) = self.panes.list().current().cloned() else { return };
+        let instances = self.panes.of_mut(Kind::Instance);
         if let Resource::Stack(stack) = &here {
             let is_its = |it: &Resource| it.tags().get(STACK_ID_TAG).is_some_and(|id| **id == *stack.key.id);
-            let instances = self.panes.of_mut(Kind::Instance);
             if !instances.current().is_some_and(is_its) {
                 if !instances.has(is_its) {
                     return self.warn(format!("Stack {} has no instances.", stack.name));
@@ -63,7 +60,6 @@ impl App {
             }
             return self.panes.go_to(Focus::Resources(Kind::Instance));
         }
-        let instances = self.panes.of_mut(Kind::Instance);
         if let Some((earlier, _)) = self.jump_filters.take().filter(|(_, set)| set == instances.filter_text())
         {
             instances.set_filter(&earlier);

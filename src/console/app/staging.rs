@@ -1,18 +1,19 @@
-//! The draft: staging edits, and keeping the plan that the rows and the diff show in step with it.
+//! Stages and unstages edits, and keeps the live plan in step with them.
 
 use std::collections::BTreeSet;
 
 use super::App;
 use crate::console::{dialog::menu::is_already, keymap::Command, live_plan::LivePlan};
 use crate::kinds::{Kind, Resource, batch::Environment};
-use crate::model::{Draft, Edit, Field, Power, Protection, Read, ResourceKey, Value};
+use crate::model::{Draft, Edit, Field, Known, Power, Protection, Read, ResourceKey, Value};
+use crate::render::words;
 
 /// A press of a protection key whose direction depends on flags that are still unread.
 pub(super) struct Toggle {
-    pub targets: Vec<ResourceKey>,
-    pub which: Protection,
+    targets: Vec<ResourceKey>,
+    which: Protection,
     /// The pane that is still marking rows, which are targets too.
-    pub follows: Option<Kind>,
+    follows: Option<Kind>,
 }
 
 #[derive(Default)]
@@ -30,7 +31,7 @@ impl Staging {
         self.live.invalidate([key]);
     }
 
-    /// After news of one resource or, with `None`, news that may concern any.
+    /// Marks the plan of one resource as outdated or, with `None`, of all.
     pub fn invalidate(&mut self, key: Option<&ResourceKey>) {
         match key {
             Some(key) => self.live.invalidate(self.draft.get(key).map(|_| key)),
@@ -44,13 +45,10 @@ impl Staging {
 
     /// True if anything was staged for it.
     pub fn unstage(&mut self, key: &ResourceKey) -> bool {
-        let toggled = self
-            .toggles
-            .iter_mut()
-            .map(|toggle| toggle.targets.extract_if(.., |target| target == key).count())
-            .sum::<usize>();
+        let toggled = self.toggles.iter().any(|toggle| toggle.targets.contains(key));
+        self.toggles.iter_mut().for_each(|toggle| toggle.targets.retain(|target| target != key));
         self.invalidate(Some(key));
-        self.draft.unstage(key) || toggled > 0
+        self.draft.unstage(key) || toggled
     }
 
     pub fn keys(&self) -> Vec<ResourceKey> {
@@ -61,13 +59,9 @@ impl Staging {
 }
 
 impl App {
-    pub(super) fn stage_each(
-        &mut self,
-        targets: &[ResourceKey],
-        mut change: impl FnMut(&mut Edit, &Resource),
-    ) {
-        for resource in targets.iter().filter_map(|key| self.panes.get(key)) {
-            self.known.staging.edit(resource.key(), |edit| change(edit, resource));
+    pub(super) fn stage_each(&mut self, keys: &[ResourceKey], mut change: impl FnMut(&mut Edit, &Resource)) {
+        for resource in keys.iter().filter_map(|key| self.panes.get(key)) {
+            self.state.staging.edit(resource.key(), |edit| change(edit, resource));
         }
     }
 
@@ -80,10 +74,10 @@ impl App {
 
     pub(super) fn stage_setting(&mut self, targets: &[ResourceKey], field: &Field, value: Option<&Value>) {
         // A file that is named again may have been edited since.
-        self.known.facts.forget(|read, _| matches!(read.local(), Read::Withheld(_)));
+        self.state.cache.forget(|read, _| matches!(read.local(), Read::Withheld(_)));
         for key in targets {
-            let now = self.known.facts.observation.lookup().value(key, field).value();
-            self.known.staging.edit(key, |edit| {
+            let now = self.state.cache.observation.lookup().value(key, field).value();
+            self.state.staging.edit(key, |edit| {
                 edit.unset(field);
                 if let Some(value) = value.filter(|value| now.as_ref() != Some(value)) {
                     edit.set(field, value);
@@ -93,46 +87,131 @@ impl App {
     }
 
     pub(super) fn stage_power(&mut self, targets: &[ResourceKey], power: Power) {
-        let mut moot = 0;
+        let mut already = 0;
         self.stage_each(targets, |edit, resource| {
             let is_there = is_already(resource, power);
             edit.power = (!is_there).then_some(power);
-            moot += usize::from(is_there);
+            already += usize::from(is_there);
         });
-        if moot < targets.len() {
+        if already < targets.len() {
             return;
         }
-        let they = if moot == 1 { "it is" } else { "they are" };
-        self.warn(
-            match Environment::state_after(power).filter(|_| self.panes.list().kind == Kind::Environment) {
-                Some(state) => format!("Nothing to stage: {they} already {state}."),
-                None => format!("Nothing to {}: {they} already {}.", power.verb(), power.leads_to()),
-            },
-        );
+        let they = if already == 1 { "it is" } else { "they are" };
+        match Environment::state_after(power).filter(|_| self.panes.list().kind == Kind::Environment) {
+            Some(state) => self.warn(format!("Nothing to stage: {they} already {state}.")),
+            None => self.warn(format!("Nothing to {}: {they} already {}.", power.verb(), power.leads_to())),
+        }
     }
 
     pub(super) fn unstage_targets(&mut self) {
         let pane = self.panes.list();
         let (kind, keys) = (pane.kind, pane.targets().into_iter().map(|row| row.key().clone()).collect());
         self.unstage(keys);
-        // It would take the marked rows up again once they are all read.
-        self.known.staging.toggles.retain(|toggle| toggle.follows != Some(kind));
+        // Otherwise such a toggle would target the marked rows again once they are all read.
+        self.state.staging.toggles.retain(|toggle| toggle.follows != Some(kind));
     }
 
     pub(super) fn unstage_all(&mut self) {
-        self.unstage(self.known.staging.keys());
-        self.known.staging.toggles.clear();
+        self.unstage(self.state.staging.keys());
+        self.state.staging.toggles.clear();
     }
 
     fn unstage(&mut self, keys: Vec<ResourceKey>) {
-        let unstaged: Vec<_> = keys.into_iter().filter(|key| self.known.staging.unstage(key)).collect();
-        match self.known.staging.draft.len() {
-            _ if !unstaged.is_empty() => self.tell(format!("Unstaged {}.", self.panes.describe(&unstaged))),
+        let unstaged: Vec<_> = keys.into_iter().filter(|key| self.state.staging.unstage(key)).collect();
+        let key = self.key(Command::UnstageAll);
+        match self.state.staging.draft.len() {
+            _ if !unstaged.is_empty() => self.notify(format!("Unstaged {}.", self.panes.describe(&unstaged))),
             0 => self.warn("Nothing is staged."),
-            _ => self.warn(format!(
-                "Nothing is staged here. {} unstages everything.",
-                self.known.keys.label(Command::UnstageAll)
-            )),
+            _ => self.warn(format!("Nothing is staged here. {key} unstages everything.")),
+        }
+    }
+}
+
+impl App {
+    /// Which way a protection key goes depends on flags that may still have to be read.
+    pub(super) fn toggle(&mut self, which: Protection) {
+        let pane = self.panes.list_mut();
+        if pane.is_marking() && self.auth.signed_in {
+            let toggle = Toggle { targets: pane.take_marked(), which, follows: Some(pane.kind) };
+            self.begin_toggle(toggle);
+        } else {
+            self.with_targets(|app, targets| app.begin_toggle(Toggle { targets, which, follows: None }));
+        }
+    }
+
+    fn begin_toggle(&mut self, toggle: Toggle) {
+        // A read that failed gets another try, now that something depends on it.
+        let reads: BTreeSet<_> =
+            toggle.targets.iter().map(|key| Read::Protection(key.clone(), toggle.which)).collect();
+        self.state.cache.forget(|read, reading| reading.is_err() && reads.contains(read));
+        self.state.staging.toggles.push(toggle);
+    }
+
+    /// In the order that they were pressed.
+    pub(super) fn resolve_toggles(&mut self) {
+        self.state.staging.awaited.clear();
+        while !self.state.staging.toggles.is_empty() {
+            let mut toggle = self.state.staging.toggles.remove(0);
+            if let Some(kind) = toggle.follows.take_if(|kind| !self.panes.of(*kind).is_marking()) {
+                toggle.targets = self.panes.of_mut(kind).take_marked();
+            }
+            if toggle.follows.is_some() || !self.resolve_toggle(&toggle) {
+                return self.state.staging.toggles.insert(0, toggle);
+            }
+        }
+    }
+
+    /// Protection goes off only if it is known to be on everywhere. False while unread flags leave that
+    /// undecided.
+    fn resolve_toggle(&mut self, Toggle { targets, which, .. }: &Toggle) -> bool {
+        let lookup = self.state.cache.observation.lookup();
+        let (mut flags, mut failure) = (Vec::new(), None);
+        for key in targets {
+            let staged =
+                self.state.staging.draft.get(key).and_then(|edit| edit.protection.get(which).copied());
+            match lookup.protection(key, *which) {
+                Known::Failed(aws_error) if staged.is_none() => {
+                    failure = Some(aws_error.to_error(&format!("read {}", which.label())))
+                }
+                actual => flags.push((key.clone(), actual.value(), staged.or(actual.value()))),
+            }
+        }
+        let count = |wanted| flags.iter().filter(|(.., shown)| *shown == wanted).count();
+        let (on, off, unread) = (count(Some(true)), count(Some(false)), count(None));
+        if off == 0 && unread > 0 {
+            self.state.staging.awaited = lookup.needs();
+            return false;
+        }
+        let (wanted, label) = (off > 0, which.label());
+        // A flag that could not be read may be off, so protection is not turned off for the others.
+        for (key, actual, _) in flags.iter().filter(|_| wanted || failure.is_none()) {
+            self.state.staging.edit(key, |edit| {
+                edit.protection.remove(which);
+                edit.protection.extend((*actual != Some(wanted)).then_some((*which, wanted)));
+            });
+        }
+        let names = self.panes.describe(targets);
+        let current = self.panes.list().current().map(Resource::key);
+        if let Some(mut error) = failure {
+            let (rows, there) =
+                (words::count(targets.len() - flags.len(), "row"), if wanted { " there" } else { "" });
+            error.message += &format!(" of {rows}, so nothing is staged{there}");
+            self.show_error(&error);
+        } else if wanted && on > 0 {
+            self.warn(format!("The selection is mixed, so {label} goes on for {names}; {on} had it."));
+        } else if targets.iter().any(|key| Some(key) != current) {
+            let note = format!(" {unread} still unread; any that has it stays as it is.");
+            let unread = if unread > 0 { note.as_str() } else { "" };
+            self.notify(format!("Staged {label} {} for {names}.{unread}", if wanted { "on" } else { "off" }));
+        }
+        true
+    }
+
+    /// A flag that was staged before it was read may turn out to need no change.
+    pub(super) fn drop_needless_protection(&mut self, key: &ResourceKey, which: Protection, actual: bool) {
+        if self.state.staging.draft.get(key).is_some_and(|edit| edit.protection.get(&which) == Some(&actual))
+        {
+            self.state.staging.edit(key, |edit| _ = edit.protection.remove(&which));
         }
     }
 }

@@ -5,44 +5,48 @@ use std::ops::ControlFlow;
 
 use ratatui::layout::Rect;
 
-use super::{Backdrop, Input, Intent, Response};
+use super::{AppView, Input, Intent, Response};
 use crate::console::{
     keymap::Command,
     pane::Scene,
     widget::{
-        Canvas, Cursor, Heading, Hint, Row, TextField, below_heading, centred, fit, fixed_hint, hint, table,
-        take_rows,
+        Canvas, Cursor, Heading, Hint, Row, TextField, below_heading, centred, fit, fixed_hints, table,
+        take_rows, take_rows_but,
     },
 };
 use crate::model::{Change, Finding, ResourceKey};
 use crate::render::{Line, Tone};
 
 pub const WIDTH: usize = 92;
-pub const WIDEST_KEY: usize = 36;
+pub const MAX_KEY_WIDTH: usize = 36;
 const GUTTER: usize = 3;
-const FEWEST_ROWS: usize = 6;
+const MIN_ROWS: usize = 6;
 /// A blank row, one for text entry, and two for a message.
 const ENTRY_ROWS: usize = 4;
 
-/// `Asking` says what the text being typed is for.
-pub struct Editor<Asking> {
+/// `EntryFor` says what the text being typed is for.
+pub struct Editor<EntryFor> {
     pub targets: Vec<ResourceKey>,
     pub cursor: Cursor,
-    pub entry: Option<(Asking, TextField)>,
+    pub entry: Option<(EntryFor, TextField)>,
     /// Lasts until the next key.
     pub error_text: Option<String>,
 }
 
-impl<Asking> Editor<Asking> {
+impl<EntryFor> Editor<EntryFor> {
     pub fn new(targets: Vec<ResourceKey>) -> Self {
         Self { targets, cursor: Cursor::default(), entry: None, error_text: None }
     }
 
-    pub fn ask(&mut self, asking: Asking, text: &str) {
-        self.entry = Some((asking, TextField::new(text)));
+    pub fn fail(&mut self, error_text: String) {
+        self.error_text = Some(error_text);
     }
 
-    /// Moves, types and closes. Any other command is handed back, Enter included.
+    pub fn ask(&mut self, purpose: EntryFor, text: &str) {
+        self.entry = Some((purpose, TextField::new(text)));
+    }
+
+    /// Handles moving, typing and closing. Any other command, Enter included, is left to the caller.
     pub fn input(&mut self, input: Input, rows: usize) -> ControlFlow<Response, Command> {
         self.error_text = None;
         match (input, &mut self.entry) {
@@ -64,27 +68,25 @@ impl<Asking> Editor<Asking> {
         ControlFlow::Break(Response::Stay)
     }
 
-    /// What the planner holds against the targets as they are staged.
+    /// The planner's findings on the targets as they are staged.
     pub fn findings<'a>(&self, scene: Scene<'a>) -> impl Iterator<Item = (&'a Change, &'a Finding)> {
         let changes = self.targets.iter().filter_map(move |key| scene.change(key));
         changes.flat_map(|change| change.findings.iter().map(move |finding| (change, finding)))
     }
 
-    /// Gives the rows under the table, for the entry and the message.
+    /// Returns the rows under the table, for the entry and the message.
     pub fn draw_table(
         &mut self,
         canvas: &mut Canvas<'_>,
         area: Rect,
-        behind: Backdrop<'_>,
+        app: AppView<'_>,
         what: &str,
         headings: &mut [Heading],
         mut rows: Vec<Row>,
     ) -> Rect {
-        let frame = centred(area, WIDTH, rows.len().max(FEWEST_ROWS) + ENTRY_ROWS + 3);
-        let title = Line::of(Tone::Strong, format!("{what} of {}", behind.panes.describe(&self.targets)));
-        let mut inner = canvas.frame(frame, title, true);
-        let list_rows = usize::from(inner.height).saturating_sub(ENTRY_ROWS);
-        let list = take_rows(&mut inner, list_rows);
+        let frame = centred(area, WIDTH, rows.len().max(MIN_ROWS) + ENTRY_ROWS + 3);
+        let mut inner = canvas.dialog(frame, format!("{what} of {}", app.panes.describe(&self.targets)));
+        let list = take_rows_but(&mut inner, ENTRY_ROWS);
         let window = self.cursor.window(below_heading(list), rows.len());
         canvas.bottom_note(frame, self.cursor.note(rows.len()));
         match rows.get_mut(self.cursor.index) {
@@ -99,16 +101,12 @@ impl<Asking> Editor<Asking> {
         inner
     }
 
-    pub fn hints(&self, behind: Backdrop<'_>, commands: &[(Command, &str)]) -> Vec<Hint> {
+    pub fn hints(&self, app: AppView<'_>, commands: &[(Command, &str)]) -> Vec<Hint> {
         if self.entry.is_some() {
-            return vec![
-                fixed_hint("enter", "stage"),
-                fixed_hint("ctrl-u", "clear"),
-                fixed_hint("esc", "cancel"),
-            ];
+            return fixed_hints(&[("enter", "stage"), ("ctrl-u", "clear"), ("esc", "cancel")]);
         }
         let commands = commands.iter().chain(&[(Command::Back, "done")]);
-        commands.map(|(command, does)| hint(behind.scene.keys, *command, does)).collect()
+        commands.map(|(command, does)| app.scene.keys.hint(*command, does)).collect()
     }
 }
 

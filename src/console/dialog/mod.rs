@@ -2,11 +2,11 @@
 //! anything else it answers with an [`Intent`].
 
 mod editor;
-mod file_prompt;
+
 mod filter_bar;
 pub mod menu;
-mod mfa_prompt;
 pub mod page;
+mod prompt;
 mod question;
 mod review;
 mod run_view;
@@ -23,7 +23,7 @@ use ratatui::layout::{Position, Rect};
 
 use super::{
     context::Context,
-    keymap::{Command, Place},
+    keymap::{Command, Mode},
     live_run::LiveRun,
     message::{Subject, Work},
     pane::{Column, Panes, Scene},
@@ -32,9 +32,8 @@ use super::{
 use crate::engine::Preview;
 use crate::kinds::{Resource, stack::Waiting};
 use crate::model::{ApiCall, Consent, Error, Field, MfaCode, Power, Read, ResourceKey, Value};
-pub use file_prompt::FilePrompt;
 pub use filter_bar::FilterBar;
-pub use mfa_prompt::MfaPrompt;
+pub use prompt::{FilePrompt, MfaPrompt};
 pub use question::Question;
 pub use review::Review;
 pub use run_view::RunView;
@@ -61,7 +60,7 @@ impl Input {
         }
     }
 
-    /// The place in a numbered list that a digit picks.
+    /// The index in a numbered list that a digit picks.
     fn pick(&self) -> Option<usize> {
         let Self::Key(key) = self else { return None };
         (key.code.as_char()?.to_digit(10)? as usize).checked_sub(1)
@@ -84,7 +83,8 @@ pub enum Intent {
     /// What it is, and the text.
     Copy(String, String),
     Switch(Box<Context>),
-    DiscardAndSwitch(Box<Context>),
+    /// Discards what is staged, and does not ask.
+    ForceSwitch(Box<Context>),
     Reread(Read),
     RereadStacks,
     ShowStack(ResourceKey),
@@ -111,9 +111,9 @@ pub enum Response {
     CloseAnd(Intent),
 }
 
-/// All that lies behind a dialog.
+/// A read-only view of the app, for dialogs.
 #[derive(Clone, Copy)]
-pub struct Backdrop<'a> {
+pub struct AppView<'a> {
     pub scene: Scene<'a>,
     pub context: &'a Context,
     pub panes: &'a Panes,
@@ -122,15 +122,17 @@ pub struct Backdrop<'a> {
 }
 
 pub trait Dialog {
-    /// Whose keys it uses. `None` while it takes text, so that no letter is a command.
-    fn place(&self) -> Option<Place>;
+    /// `None` while it takes text, so that no letter is a command.
+    fn mode(&self) -> Option<Mode> {
+        None
+    }
 
-    fn input(&mut self, input: Input, behind: Backdrop<'_>) -> Response;
+    fn input(&mut self, input: Input, app: AppView<'_>) -> Response;
 
     /// `area` is all the room there is; a dialog takes what it needs.
-    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, behind: Backdrop<'_>);
+    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, app: AppView<'_>);
 
-    fn hints(&self, behind: Backdrop<'_>) -> Vec<Hint>;
+    fn hints(&self, app: AppView<'_>) -> Vec<Hint>;
 
     /// It is cancelled if one of these disappears.
     fn targets(&self) -> &[ResourceKey] {
@@ -165,7 +167,7 @@ pub trait Dialog {
         false
     }
 
-    /// What keeps it up to date, asked at each tick.
+    /// An intent to carry out at each tick, to keep it up to date.
     fn poll(&self) -> Option<Intent> {
         None
     }

@@ -1,37 +1,27 @@
-//! A question that only `y` answers with yes.
+//! A yes-or-no question. Only `y` means yes.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use ratatui::layout::Rect;
 
-use super::{Backdrop, Dialog, Input, Intent, Response};
+use super::{AppView, Dialog, Input, Intent, Response};
 use crate::console::{
-    keymap::{Command, Place},
-    widget::{Canvas, Hint, centred, fixed_hint, hint_line},
+    keymap::Command,
+    widget::{Canvas, Hint, centred, fixed_hints, hint_line},
 };
 use crate::render::{Line, Tone};
 
 const WIDTH: usize = 66;
 
 pub struct Question {
-    title: String,
-    text: Vec<String>,
+    pub title: String,
+    pub text: Vec<String>,
     /// What `y` does, in a word or two.
-    yes: &'static str,
-    intent: Intent,
-}
-
-impl Question {
-    pub fn new(title: impl Into<String>, text: Vec<String>, yes: &'static str, intent: Intent) -> Self {
-        Self { title: title.into(), text, yes, intent }
-    }
+    pub yes: &'static str,
+    pub intent: Intent,
 }
 
 impl Dialog for Question {
-    fn place(&self) -> Option<Place> {
-        None
-    }
-
-    fn input(&mut self, input: Input, _: Backdrop<'_>) -> Response {
+    fn input(&mut self, input: Input, _: AppView<'_>) -> Response {
         match input {
             Input::Key(KeyEvent { code: KeyCode::Char('y'), modifiers: KeyModifiers::NONE, .. }) => {
                 Response::CloseAnd(self.intent.clone())
@@ -43,21 +33,20 @@ impl Dialog for Question {
         }
     }
 
-    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, behind: Backdrop<'_>) {
+    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, app: AppView<'_>) {
         let width = WIDTH.min(area.width.into()).saturating_sub(4);
         let mut lines = vec![Line::default()];
         for paragraph in &self.text {
             lines.extend(Line::of(Tone::Plain, paragraph).wrapped(width));
             lines.push(Line::default());
         }
-        lines.push(hint_line(&self.hints(behind), width));
-        let inner =
-            canvas.frame(centred(area, WIDTH, lines.len() + 2), Line::of(Tone::Strong, &self.title), true);
+        lines.push(hint_line(&self.hints(app), width));
+        let inner = canvas.dialog(centred(area, WIDTH, lines.len() + 2), &self.title);
         canvas.lines(inner, lines);
     }
 
-    fn hints(&self, _: Backdrop<'_>) -> Vec<Hint> {
-        vec![fixed_hint("y", self.yes), fixed_hint("n", "go back")]
+    fn hints(&self, _: AppView<'_>) -> Vec<Hint> {
+        fixed_hints(&[("y", self.yes), ("n", "go back")])
     }
 
     fn asks_to_quit(&self) -> bool {

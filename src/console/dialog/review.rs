@@ -5,13 +5,14 @@ use std::{collections::BTreeSet, num::NonZeroUsize, sync::Arc};
 use ratatui::layout::Rect;
 use strum::IntoEnumIterator;
 
-use super::{Backdrop, Dialog, Input, Intent, Response};
+use super::{AppView, Dialog, Input, Intent, Response};
 use crate::console::{
-    keymap::{Command, Place},
+    keymap::{Command, Mode},
     message::Subject,
-    pane::{self, ResourcePane, diff::ChangeText},
+    pane::{self, Count, ResourcePane, diff::ChangeText},
     widget::{
-        Canvas, Hint, Scroller, TextField, error_lines, fixed_hint, hint, scroll_hint, spinner, take_rows,
+        Canvas, Hint, Scroller, TextField, alert, busy, error_lines, fixed_hints, number_hint, take_rows,
+        take_rows_but,
     },
 };
 use crate::engine::Preview;
@@ -25,6 +26,7 @@ use crate::render::{
 
 const NAMES_BESIDE_A_RISK: usize = 3;
 
+#[derive(Default)]
 pub struct Review {
     subject: Subject,
     /// `None` while it is being made.
@@ -34,23 +36,14 @@ pub struct Review {
     phrase: Option<TextField>,
     mistyped: bool,
     scroller: Scroller,
-    /// The width that the plan as it stands was drawn at. What was never drawn cannot be confirmed.
+    /// The width at which the current plan was drawn. A plan that was never drawn cannot be confirmed.
     drawn_at: Option<u16>,
     hidden: BTreeSet<ResourceKey>,
 }
 
 impl Review {
     pub fn new(subject: Subject) -> Self {
-        Self {
-            subject,
-            preview: None,
-            accepted: Consent::new(),
-            phrase: None,
-            mistyped: false,
-            scroller: Scroller::default(),
-            drawn_at: None,
-            hidden: BTreeSet::new(),
-        }
+        Self { subject, ..Self::default() }
     }
 
     fn plan(&self) -> Option<&Plan> {
@@ -60,10 +53,8 @@ impl Review {
     /// The risks to accept one by one. Confirming accepts downtime, and the phrase a termination.
     fn open_risks(plan: &Plan) -> Vec<Code> {
         let standing = plan.standing_consent();
-        plan.risks()
-            .into_iter()
-            .filter(|code| !matches!(code, Code::Downtime | Code::Terminate) && !standing.contains(code))
-            .collect()
+        let open = plan.risks().into_iter().filter(|code| !standing.contains(code));
+        open.filter(|code| !matches!(code, Code::Downtime | Code::Terminate)).collect()
     }
 
     fn consent(&self, plan: &Plan) -> Consent {
@@ -71,23 +62,20 @@ impl Review {
         plan.risks().into_iter().filter(|code| !open.contains(code) || self.accepted.contains(code)).collect()
     }
 
-    fn can_apply(&self, behind: Backdrop<'_>) -> bool {
+    fn can_apply(&self, app: AppView<'_>) -> bool {
         let has_work = |plan: &Plan| plan.ready(&self.consent(plan)).next().is_some();
-        self.plan().is_some_and(|plan| has_work(plan) && !self.is_read_only(plan, behind))
+        self.plan().is_some_and(|plan| has_work(plan) && !self.is_read_only(plan, app))
     }
 
-    fn is_read_only(&self, plan: &Plan, behind: Backdrop<'_>) -> bool {
-        behind.scene.read_only || behind.scene.identity.guard.forbids(plan, &self.consent(plan))
+    fn is_read_only(&self, plan: &Plan, app: AppView<'_>) -> bool {
+        app.context.read_only || app.scene.identity.guard.forbids(plan, &self.consent(plan))
     }
 
-    fn confirm(&mut self, behind: Backdrop<'_>) -> Response {
-        let Some(Ok(preview)) =
-            self.preview.as_ref().filter(|_| self.drawn_at.is_some() && self.can_apply(behind))
-        else {
-            return Response::Stay;
-        };
+    fn confirm(&mut self, app: AppView<'_>) -> Response {
+        let ready = self.drawn_at.is_some() && self.can_apply(app);
+        let Some(Ok(preview)) = self.preview.as_ref().filter(|_| ready) else { return Response::Stay };
         let consent = self.consent(&preview.plan);
-        match (behind.scene.identity.guard.phrase(&preview.plan, &consent), &self.phrase) {
+        match (app.scene.identity.guard.phrase(&preview.plan, &consent), &self.phrase) {
             (Some(_), None) => self.phrase = Some(TextField::default()),
             (Some(phrase), Some(typed)) if typed.text().trim() != phrase => self.mistyped = true,
             (typed, _) => {
@@ -98,10 +86,10 @@ impl Review {
         Response::Stay
     }
 
-    fn type_phrase(&mut self, input: Input, behind: Backdrop<'_>) -> Response {
+    fn type_phrase(&mut self, input: Input, app: AppView<'_>) -> Response {
         self.mistyped = false;
         match (input, &mut self.phrase) {
-            (Input::Command(Command::Open), _) => return self.confirm(behind),
+            (Input::Command(Command::Open), _) => return self.confirm(app),
             (Input::Command(Command::Back), _) => self.phrase = None,
             (Input::Command(command), _) => _ = self.scroller.step(command),
             (input, Some(field)) => _ = input.type_into(field),
@@ -118,9 +106,9 @@ impl Review {
         }
     }
 
-    fn toggle_risk(&mut self, place: Option<usize>) {
+    fn toggle_risk(&mut self, index: Option<usize>) {
         let risks = self.plan().map(Self::open_risks).unwrap_or_default();
-        if let Some(code) = place.and_then(|place| risks.get(place)).filter(|_| self.drawn_at.is_some()) {
+        if let Some(code) = index.and_then(|index| risks.get(index)).filter(|_| self.drawn_at.is_some()) {
             if !self.accepted.remove(code) {
                 self.accepted.insert(*code);
             }
@@ -129,13 +117,13 @@ impl Review {
     }
 
     /// What stays in view above the changes.
-    fn summary(&self, plan: &Plan, behind: Backdrop<'_>) -> Vec<Line> {
+    fn summary(&self, plan: &Plan, app: AppView<'_>) -> Vec<Line> {
         let consent = self.consent(plan);
-        let note = |text: String| Line::of(Tone::Warn, "! ").hang().add(Tone::Warn, text);
+        let note = |text: String| alert(Tone::Warn, "! ", text);
         let undone = diff::purpose(plan).filter(|_| matches!(self.subject, Subject::Undo(_)));
         let mut lines = Vec::from_iter(undone.map(|purpose| Line::of(Tone::Accent, purpose)));
-        lines.extend(diff::totals(plan, &consent, &behind.scene.identity.prices));
-        if self.is_read_only(plan, behind) {
+        lines.extend(diff::totals(plan, &consent, &app.scene.identity.prices));
+        if self.is_read_only(plan, app) {
             lines.push(note("Read-only mode: this plan cannot be applied.".to_owned()));
         }
         match plan.blocked(&consent).count() {
@@ -144,20 +132,15 @@ impl Review {
             blocked => lines.push(note(format!("The {blocked} blocked changes are left out."))),
         }
         if !self.hidden.is_empty() {
-            lines.push(note(format!(
-                "Includes {} that the filter hides.",
-                words::count(self.hidden.len(), "row")
-            )));
+            let rows = words::count(self.hidden.len(), "row");
+            lines.push(note(format!("Includes {rows} that the filter hides.")));
         }
         if self.subject == Subject::Staged {
-            lines.extend(behind.panes.lists.iter().flat_map(gaps).map(note));
-            match behind.scene.draft.iter().filter(|(key, _)| key.scope.account != plan.scope.account).count()
-            {
-                0 => {}
-                count => lines.push(note(format!(
-                    "A plan is of one account. What is staged for {} in others stays staged.",
-                    words::count(count, "resource")
-                ))),
+            lines.extend(app.panes.lists.iter().flat_map(coverage_warnings).map(note));
+            let elsewhere = app.scene.draft.iter().filter(|(key, _)| key.scope.account != plan.scope.account);
+            if let count @ 1.. = elsewhere.count() {
+                let staged = format!("What is staged for {} in others", words::count(count, "resource"));
+                lines.push(note(format!("A plan is of one account. {staged} stays staged.")));
             }
         }
         lines
@@ -173,12 +156,9 @@ impl Review {
         }
         let finding =
             hit.first().and_then(|change| change.findings.iter().find(|finding| finding.code == code));
-        let texts = |change: &&Change| change.findings.iter().any(|it| Some(it) == finding);
-        let example = hit
-            .first()
-            .filter(|_| !hit.iter().all(texts))
-            .map(|first| format!("for {}, ", first.label()))
-            .unwrap_or_default();
+        let has_finding = |change: &&Change| change.findings.iter().any(|it| Some(it) == finding);
+        let example = hit.first().filter(|_| !hit.iter().all(has_finding));
+        let example = example.map(|first| format!("for {}, ", first.label())).unwrap_or_default();
         let (tone, tick, state) = match self.accepted.contains(&code) {
             true => (Tone::Good, "[x]", "Accepted.".to_owned()),
             false => (Tone::Warn, "[ ]", format!("Left out unless you press {number}.")),
@@ -190,18 +170,12 @@ impl Review {
     }
 
     fn body(&self, plan: &Plan, width: usize) -> Vec<Line> {
-        let mut lines: Vec<_> = Self::open_risks(plan)
-            .into_iter()
-            .zip(1..)
-            .map(|(code, number)| self.risk(plan, code, number))
-            .collect();
+        let risks = Self::open_risks(plan).into_iter().zip(1..);
+        let mut lines: Vec<_> = risks.map(|(code, number)| self.risk(plan, code, number)).collect();
         lines.extend(plan.headcounts.iter().map(crate::render::launch::headcount));
         let consent = self.consent(plan);
-        let texts = plan
-            .changes
-            .iter()
-            .map(|change| ChangeText::of(change, &consent, Detail::Full, self.hidden.contains(&change.key)));
-        for group in pane::diff::groups(texts) {
+        let text = |it: &Change| ChangeText::of(it, &consent, Detail::Full, self.hidden.contains(&it.key));
+        for group in pane::diff::groups(plan.changes.iter().map(text)) {
             lines.extend((!lines.is_empty()).then(Line::default));
             lines.extend(group.lines(width));
         }
@@ -219,19 +193,19 @@ impl Review {
         }
     }
 
-    fn render_plan(&mut self, plan: &Plan, width: usize, behind: Backdrop<'_>) {
+    fn render_plan(&mut self, plan: &Plan, width: usize, app: AppView<'_>) {
         if self.subject == Subject::Staged {
-            self.hidden = behind.panes.hidden(plan.changes.iter().map(|change| &change.key));
+            self.hidden = app.panes.hidden(plan.changes.iter().map(|change| &change.key));
         }
         let mut worded = plan.clone();
-        behind.context.wording(behind.scene.identity, behind.scene.keys).word_plan(&mut worded);
+        app.context.wording(app.scene.identity, app.scene.keys).word_plan(&mut worded);
         self.scroller.set(self.body(&worded, width));
     }
 
-    fn draw_phrase(&self, canvas: &mut Canvas<'_>, area: &mut Rect, behind: Backdrop<'_>) {
+    fn draw_phrase(&self, canvas: &mut Canvas<'_>, area: &mut Rect, app: AppView<'_>) {
         let (Some(field), Some(plan)) = (&self.phrase, self.plan()) else { return };
         let consent = self.consent(plan);
-        let phrase = behind.scene.identity.guard.phrase(plan, &consent).unwrap_or_default();
+        let phrase = app.scene.identity.guard.phrase(plan, &consent).unwrap_or_default();
         let ending = |kind: Kind| {
             let count =
                 plan.ready(&consent).filter(|it| it.key.kind == kind && it.has_risk(Code::Terminate)).count();
@@ -241,57 +215,47 @@ impl Review {
         let ending: Vec<_> = Kind::iter().filter_map(ending).collect();
         let ask = Line::of(Tone::Bad, format!("This {} for good. ", ending.join(" and ")));
         let ask = if ending.is_empty() { Line::of(Tone::Warn, "This account is guarded. ") } else { ask };
-        let ask = ask
-            .plain(if self.mistyped { "That differs: type " } else { "Type " })
-            .add(Tone::Strong, phrase)
-            .plain(" to confirm.");
-        let ask = ask.wrapped(area.width.into());
-        let above = take_rows(area, usize::from(area.height).saturating_sub(ask.len() + 2));
+        let ask = ask.plain(if self.mistyped { "That differs: type " } else { "Type " });
+        let ask = ask.add(Tone::Strong, phrase).plain(" to confirm.").wrapped(area.width.into());
+        let above = take_rows_but(area, ask.len() + 2);
         take_rows(area, 1);
         canvas.lines(take_rows(area, ask.len()), ask);
-        field.draw(canvas, *area, Line::of(Tone::Accent, "› "), "");
+        field.draw(canvas, *area, "› ", "");
         *area = above;
     }
 }
 
-/// Why rows that the operator meant to take in may be missing from the plan.
-fn gaps(pane: &ResourcePane) -> Vec<String> {
+/// Warnings that rows which the user meant to include may be missing from the plan.
+fn coverage_warnings(pane: &ResourcePane) -> Vec<String> {
     let rows = |count| words::count(count, pane.kind.noun());
-    let unmarked = pane.marked_late;
-    let incomplete = pane.has_marks() && !pane.listing.is_whole();
-    [
-        (pane.count.unread > 0).then(|| {
-            format!("The filter has {} still unread, which may match too.", rows(pane.count.unread))
-        }),
-        (pane.count.unknown > 0)
-            .then(|| format!("The filter could not read {}, which may match too.", rows(pane.count.unknown))),
-        (unmarked > 0).then(|| format!("Not in this plan: {} marked after you staged.", rows(unmarked))),
+    let (Count { unread, unknown, .. }, late) = (pane.count, pane.marked_late);
+    let incomplete = pane.has_marks() && !pane.listing.is_complete();
+    let warnings = [
+        (unread > 0).then(|| format!("The filter has {} still unread, which may match too.", rows(unread))),
+        (unknown > 0).then(|| format!("The filter could not read {}, which may match too.", rows(unknown))),
+        (late > 0).then(|| format!("Not in this plan: {} marked after you staged.", rows(late))),
         incomplete.then(|| format!("The list of {}s is not complete.", pane.kind.noun())),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
+    ];
+    warnings.into_iter().flatten().collect()
 }
 
 impl Dialog for Review {
-    fn place(&self) -> Option<Place> {
-        self.phrase.is_none().then_some(Place::Review)
+    fn mode(&self) -> Option<Mode> {
+        self.phrase.is_none().then_some(Mode::Review)
     }
 
-    fn input(&mut self, input: Input, behind: Backdrop<'_>) -> Response {
+    fn input(&mut self, input: Input, app: AppView<'_>) -> Response {
         if self.phrase.is_some() {
-            return self.type_phrase(input, behind);
+            return self.type_phrase(input, app);
         }
         match input {
-            Input::Command(Command::Apply) if self.plan().is_some() && !self.can_apply(behind) => {
-                let why = if self.plan().is_some_and(|plan| self.is_read_only(plan, behind)) {
-                    "this is read-only"
-                } else {
-                    "there is no change that is not blocked"
-                };
+            Input::Command(Command::Apply) if self.plan().is_some() && !self.can_apply(app) => {
+                let read_only = self.plan().is_some_and(|plan| self.is_read_only(plan, app));
+                let why =
+                    if read_only { "this is read-only" } else { "there is no change that is not blocked" };
                 return Response::Do(Intent::Warn(format!("Nothing was applied: {why}.")));
             }
-            Input::Command(Command::Apply) => return self.confirm(behind),
+            Input::Command(Command::Apply) => return self.confirm(app),
             Input::Command(Command::Back) => return Response::Close,
             Input::Command(command @ (Command::Quit | Command::Help | Command::SignIn)) => {
                 return Response::Do(Intent::Command(command));
@@ -308,64 +272,57 @@ impl Dialog for Review {
         Response::Stay
     }
 
-    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, behind: Backdrop<'_>) {
-        let scene = behind.scene;
-        let mut inner = canvas.frame(area, Line::of(Tone::Strong, self.title()), true);
-        let mut top = vec![
-            self.plan()
-                .map_or_else(|| diff::target(scene.identity), |plan| diff::target_of(scene.identity, plan)),
-        ];
+    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, app: AppView<'_>) {
+        let scene = app.scene;
+        let mut inner = canvas.dialog(area, self.title());
+        let target = self.plan().map(|plan| diff::target_of(scene.identity, plan));
+        let mut top = vec![target.unwrap_or_else(|| diff::target(scene.identity))];
+        let pane = app.panes.list();
         match self.preview.clone() {
-            None => top.extend([
-                Line::default(),
-                Line::of(Tone::Accent, spinner(scene.now)).plain(match behind.panes.list() {
-                    pane if pane.is_marking() && pane.count.unread > 0 => {
-                        format!(" The filter has {} still unread…", words::count(pane.count.unread, "row"))
-                    }
-                    _ => " Reading the targets and checking the plan…".to_owned(),
-                }),
-            ]),
+            None if pane.is_marking() && pane.count.unread > 0 => {
+                let text =
+                    format!(" The filter has {} still unread…", words::count(pane.count.unread, "row"));
+                top.extend([Line::default(), busy(scene.now, text)]);
+            }
+            None => {
+                top.extend([Line::default(), busy(scene.now, " Reading the targets and checking the plan…")])
+            }
             Some(Err(error)) => top.extend([Line::default()].into_iter().chain(error_lines(&error, &[]))),
             Some(Ok(preview)) => {
                 let plan = &preview.plan;
                 if self.drawn_at.replace(inner.width) != Some(inner.width) {
-                    self.render_plan(plan, inner.width.into(), behind);
+                    self.render_plan(plan, inner.width.into(), app);
                 }
-                top.extend(self.summary(plan, behind));
+                top.extend(self.summary(plan, app));
                 top.push(Line::of(Tone::Dim, "─".repeat(inner.width.into())));
             }
         }
-        self.draw_phrase(canvas, &mut inner, behind);
+        self.draw_phrase(canvas, &mut inner, app);
         canvas.lines_above(&mut inner, &top);
         self.scroller.draw(canvas, area, inner);
     }
 
-    fn hints(&self, behind: Backdrop<'_>) -> Vec<Hint> {
-        let keys = behind.scene.keys;
+    fn hints(&self, app: AppView<'_>) -> Vec<Hint> {
+        let keys = app.scene.keys;
         if self.phrase.is_some() {
             let ends =
                 self.plan().is_some_and(|plan| plan.confirmation_phrase(&self.consent(plan)).is_some());
-            return vec![
-                fixed_hint("enter", if ends { "terminate" } else { "apply" }),
-                fixed_hint("esc", "cancel"),
-            ];
+            return fixed_hints(&[("enter", if ends { "terminate" } else { "apply" }), ("esc", "cancel")]);
         }
-        let mut hints = Vec::from_iter(self.can_apply(behind).then(|| hint(keys, Command::Apply, "apply")));
+        let mut hints = vec![keys.hint_if(self.can_apply(app), Command::Apply, "apply")];
         if let Some(plan) = self.plan() {
             match Self::open_risks(plan).len() {
                 0 => {}
-                1 => hints.push(fixed_hint("1", "accept the risk")),
-                risks => hints.push(fixed_hint(&format!("1-{risks}"), "accept a risk")),
+                1 => hints.push(number_hint(1, "accept the risk")),
+                risks => hints.push(number_hint(risks, "accept a risk")),
             }
             if plan.ready(&self.consent(plan)).filter(|change| change.is_rolling()).count() > 1 {
-                let both =
-                    format!("{} {}", keys.label(Command::LargerBatch), keys.label(Command::SmallerBatch));
-                hints.push(fixed_hint(both.trim(), "batch size"));
+                hints.push(keys.pair_hint(Command::LargerBatch, Command::SmallerBatch, "batch size"));
             }
-            hints.push(scroll_hint(keys));
+            hints.push(keys.scroll_hint());
         }
-        hints.extend(self.preview.as_ref().map(|_| hint(keys, Command::Refresh, "check again")));
-        hints.push(hint(keys, Command::Back, "back"));
+        hints.push(keys.hint_if(self.preview.is_some(), Command::Refresh, "check again"));
+        hints.push(keys.hint(Command::Back, "back"));
         hints
     }
 

@@ -5,17 +5,17 @@ use std::ops::ControlFlow;
 use ratatui::layout::Rect;
 
 use super::{
-    Backdrop, Dialog, Input, Intent, Response,
-    editor::{Editor, WIDEST_KEY, WIDTH, blocked},
+    AppView, Dialog, Input, Intent, Response,
+    editor::{Editor, MAX_KEY_WIDTH, WIDTH, blocked},
     resources,
 };
 use crate::console::{
-    keymap::{Command, Place},
+    keymap::{Command, Mode},
     pane::Scene,
-    widget::{Canvas, Heading, Hint, Row, error_text, take_rows, warning},
+    widget::{Canvas, Heading, Hint, Row, error_text, take_rows, warning, widest},
 };
 use crate::engine;
-use crate::model::{Form, Grade, Known, MASK, ResourceKey, Setting, Value};
+use crate::model::{Form, Grade, MASK, ResourceKey, Setting, Value};
 use crate::render::{Line, Tone, diff::shift};
 
 /// What the targets have in one field.
@@ -54,30 +54,20 @@ impl SettingsEditor {
         Self { editor: Editor::new(targets) }
     }
 
-    /// Those that every target has.
+    /// The settings that every target has.
     fn settings(&self, scene: Scene<'_>) -> Vec<Setting> {
-        let each = resources(&self.editor.targets, scene)
-            .into_iter()
-            .map(|it| engine::settings(it, scene.draft.get(it.key()), scene.lookup));
-        each.reduce(|shared, next| shared.into_iter().filter(|it| next.contains(it)).collect())
-            .unwrap_or_default()
+        let targets = resources(&self.editor.targets, scene).into_iter();
+        let each = targets.map(|it| engine::settings(it, scene.draft.get(it.key()), scene.lookup));
+        let shared = each.reduce(|shared, next| shared.into_iter().filter(|it| next.contains(it)).collect());
+        shared.unwrap_or_default()
     }
 
     /// As it is now, and as it is staged to be.
     fn values(&self, setting: &Setting, scene: Scene<'_>) -> (Common, Common) {
-        // All are asked for before any is judged, so that they are read together.
-        let now: Vec<_> = self
-            .editor
-            .targets
-            .iter()
-            .map(|key| scene.lookup.value(key, &setting.field))
-            .map(Known::value)
-            .collect();
-        let staged = self
-            .editor
-            .targets
-            .iter()
-            .map(|key| scene.draft.get(key).and_then(|edit| edit.get(&setting.field)));
+        let (targets, field) = (&self.editor.targets, &setting.field);
+        // Look every value up first, so that all missing reads go out together.
+        let now: Vec<_> = targets.iter().map(|key| scene.lookup.value(key, field).value()).collect();
+        let staged = targets.iter().map(|key| scene.draft.get(key)?.get(field));
         let after = Common::of(staged.zip(&now).map(|(staged, now)| staged.or_else(|| now.clone())));
         (Common::of(now.into_iter()), after)
     }
@@ -95,25 +85,18 @@ impl SettingsEditor {
         let text = text.as_deref();
         match &setting.form {
             Form::Flag if shown == Common::Unknown => {
-                self.editor.error_text =
-                    Some(format!("{} has not been read, so it cannot be toggled.", setting.field))
+                self.editor.fail(format!("{} has not been read, so it cannot be toggled.", setting.field))
             }
             Form::Flag => {
                 return self.stage(setting, Some(Value::Flag(value.and_then(Value::flag) != Some(true))));
             }
             Form::Choice(choices) => {
-                let next = choices
-                    .iter()
-                    .skip_while(|choice| Some(choice.as_str()) != text)
-                    .nth(1)
-                    .or(choices.first());
-                return self.stage(setting, next.map(|choice| choice.as_str().into()));
+                let next = choices.iter().skip_while(|choice| Some(choice.as_str()) != text).nth(1);
+                return self.stage(setting, next.or(choices.first()).map(|choice| choice.as_str().into()));
             }
             Form::Secret => self.editor.ask(setting.clone(), ""),
             Form::Path if shown == now => self.editor.ask(setting.clone(), ""),
-            Form::Path | Form::Number | Form::Text => {
-                self.editor.ask(setting.clone(), text.unwrap_or_default())
-            }
+            Form::Path | Form::Number | Form::Text => self.editor.ask(setting.clone(), text.unwrap_or("")),
         }
         Response::Stay
     }
@@ -132,8 +115,7 @@ impl SettingsEditor {
             }
             (Form::Number, Ok(number)) => return self.stage(&setting, Some(Value::Number(number.into()))),
             (Form::Number, Err(_)) => {
-                self.editor.error_text =
-                    Some(format!("{} takes a whole number, zero or more.", setting.field))
+                self.editor.fail(format!("{} takes a whole number, zero or more.", setting.field))
             }
             _ => return self.stage(&setting, Some(text.into())),
         }
@@ -142,11 +124,8 @@ impl SettingsEditor {
 
     fn row(&self, setting: &Setting, scene: Scene<'_>) -> Row {
         let (now, after) = self.values(setting, scene);
-        let staged = self
-            .editor
-            .targets
-            .iter()
-            .any(|key| scene.draft.get(key).is_some_and(|edit| edit.get(&setting.field).is_some()));
+        let mut edits = self.editor.targets.iter().filter_map(|key| scene.draft.get(key));
+        let staged = edits.any(|edit| edit.get(&setting.field).is_some());
         let value = match now {
             _ if staged && setting.form == Form::Secret => shift(MASK, "a new secret"),
             _ if staged => shift(&now.text(), &after.text()),
@@ -154,10 +133,10 @@ impl SettingsEditor {
             Common::Mixed | Common::Unknown => Line::of(Tone::Dim, now.text()),
         };
         let cells = vec![Line::of(Tone::Plain, setting.field.to_string()), value];
-        Row { gutter: Line::of(Tone::Changed, if staged { " ~ " } else { "   " }), cells, ..Row::default() }
+        Row::new(Line::of(Tone::Changed, if staged { " ~ " } else { "   " }), cells)
     }
 
-    /// The gravest thing that the planner holds against what is staged, or else the choices.
+    /// The error, the planner's most severe finding on what is staged, or the setting's choices.
     fn remark(&self, setting: Option<&Setting>, scene: Scene<'_>) -> Option<Line> {
         let findings = self.editor.findings(scene).filter(|(_, finding)| finding.grade != Grade::Warning);
         let worst = findings.min_by_key(|(_, finding)| finding.grade);
@@ -176,46 +155,41 @@ impl SettingsEditor {
 }
 
 impl Dialog for SettingsEditor {
-    fn place(&self) -> Option<Place> {
-        self.editor.entry.is_none().then_some(Place::Settings)
+    fn mode(&self) -> Option<Mode> {
+        self.editor.entry.is_none().then_some(Mode::Settings)
     }
 
-    fn input(&mut self, input: Input, behind: Backdrop<'_>) -> Response {
-        let settings = self.settings(behind.scene);
+    fn input(&mut self, input: Input, app: AppView<'_>) -> Response {
+        let settings = self.settings(app.scene);
         match (self.editor.input(input, settings.len()), settings.get(self.editor.cursor.index)) {
             (ControlFlow::Break(response), _) => response,
             (ControlFlow::Continue(Command::Open), _) if self.editor.entry.is_some() => {
-                self.submit(behind.scene)
+                self.submit(app.scene)
             }
-            (ControlFlow::Continue(Command::Open), Some(setting)) => self.change(setting, behind.scene),
+            (ControlFlow::Continue(Command::Open), Some(setting)) => self.change(setting, app.scene),
             (ControlFlow::Continue(Command::Unstage), Some(setting)) => self.stage(setting, None),
             _ => Response::Stay,
         }
     }
 
-    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, behind: Backdrop<'_>) {
-        let settings = self.settings(behind.scene);
-        let rows: Vec<_> = settings.iter().map(|setting| self.row(setting, behind.scene)).collect();
-        let widest = rows.iter().map(|row| row.cells[0].width()).max().unwrap_or(0);
+    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, app: AppView<'_>) {
+        let settings = self.settings(app.scene);
+        let rows: Vec<_> = settings.iter().map(|setting| self.row(setting, app.scene)).collect();
         let mut headings = [
-            Heading::new("SETTING", widest.min(WIDEST_KEY), 0),
-            Heading::new("VALUE", WIDTH, 1).squeezable_to(8),
+            Heading::new("SETTING", widest(&rows, 0).min(MAX_KEY_WIDTH), 0),
+            Heading::new("VALUE", WIDTH, 1).shrinkable_to(8),
         ];
-        let mut inner = self.editor.draw_table(canvas, area, behind, "Settings", &mut headings, rows);
+        let mut inner = self.editor.draw_table(canvas, area, app, "Settings", &mut headings, rows);
         if let Some((setting, field)) = &self.editor.entry {
             let field = if setting.form == Form::Secret { &field.masked() } else { field };
-            field.draw(
-                canvas,
-                take_rows(&mut inner, 1),
-                Line::of(Tone::Accent, format!("{} = ", setting.field)),
-                if setting.form == Form::Path { "a file, or an https URL in S3" } else { "" },
-            );
+            let placeholder = if setting.form == Form::Path { "a file, or an https URL in S3" } else { "" };
+            field.draw(canvas, take_rows(&mut inner, 1), &format!("{} = ", setting.field), placeholder);
         }
-        canvas.lines(inner, self.remark(settings.get(self.editor.cursor.index), behind.scene));
+        canvas.lines(inner, self.remark(settings.get(self.editor.cursor.index), app.scene));
     }
 
-    fn hints(&self, behind: Backdrop<'_>) -> Vec<Hint> {
-        self.editor.hints(behind, &[(Command::Open, "change"), (Command::Unstage, "unstage")])
+    fn hints(&self, app: AppView<'_>) -> Vec<Hint> {
+        self.editor.hints(app, &[(Command::Open, "change"), (Command::Unstage, "unstage")])
     }
 
     fn targets(&self) -> &[ResourceKey] {

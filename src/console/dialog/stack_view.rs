@@ -1,33 +1,30 @@
-//! One stack, a tab for each of its parts.
+//! The dialog of one stack, with a tab for each of its parts.
 
 use ratatui::layout::Rect;
 
-use super::{Backdrop, Dialog, Input, Intent, Response};
+use super::{AppView, Dialog, Input, Intent, Response};
 use crate::console::{
-    keymap::{Command, Place},
+    keymap::{Command, Mode},
     pane::Scene,
-    widget::{
-        Canvas, Cursor, Heading, Hint, Row, Scroller, error_lines, fixed_hint, hint, rows, scroll_hint,
-        spinner, take_rows,
-    },
+    widget::{Canvas, Cursor, Heading, Hint, Row, Scroller, number_hint, rows, spinner, take_rows},
 };
 use crate::kinds::{
     Kind,
     stack::{Stack, StackRead, Waiting},
 };
 use crate::model::{Known, Protection, Read, ResourceKey};
-use crate::render;
 use crate::render::{
-    Line, Tone,
+    self, Line, Tone,
     stack::{Link, Part, Rows},
 };
 
+#[derive(Default)]
 pub struct StackView {
     key: ResourceKey,
     tab: usize,
     /// The change set that is open, in place of their list.
     change_set: Option<String>,
-    /// A detection takes AWS a while, so passing over its tab starts none.
+    /// Drift detection is slow, so passing over its tab does not start one.
     wants_drift: bool,
     cursor: Cursor,
     scroller: Scroller,
@@ -35,14 +32,8 @@ pub struct StackView {
 
 impl StackView {
     pub fn new(key: ResourceKey, part: Part) -> Self {
-        Self {
-            key,
-            tab: Part::ALL.iter().position(|(it, _)| *it == part).unwrap_or(0),
-            change_set: None,
-            wants_drift: false,
-            cursor: Cursor::default(),
-            scroller: Scroller::default(),
-        }
+        let tab = Part::ALL.iter().position(|(it, _)| *it == part).unwrap_or(0);
+        Self { key, tab, ..Self::default() }
     }
 
     fn part(&self) -> Part {
@@ -59,43 +50,35 @@ impl StackView {
         matches!(self.part(), Part::Resources | Part::ChangeSets) && self.change_set.is_none()
     }
 
-    /// An error is what to say instead.
+    /// `Err` holds a message to show in place of the rows.
     fn content(&self, scene: Scene<'_>) -> Result<Rows, Vec<Line>> {
-        let say = |text: String| vec![Line::of(Tone::Dim, text)];
+        let message = |text: &str| Err(vec![Line::of(Tone::Dim, text)]);
         let (part, name) = Part::ALL[self.tab];
         let Some(stack) = scene.lookup.stack(&self.key).value().flatten() else {
-            return Err(say("This stack is gone.".into()));
+            return message("This stack is gone.");
         };
-        let stack = &Stack {
-            termination_protection: scene.lookup.protection(&self.key, Protection::Termination).value(),
-            ..stack.clone()
-        };
+        let termination_protection = scene.lookup.protection(&self.key, Protection::Termination).value();
+        let stack = &Stack { termination_protection, ..stack.clone() };
         let content = match &self.change_set {
             Some(set) => render::stack::change_set(stack, set, scene.lookup)
                 .map(|lines| lines.into_iter().flatten().map(|line| (line, None)).collect()),
             None if part == Part::Drift && !self.wants_drift => {
                 let (last, key) =
                     (stack.drift.as_deref().unwrap_or("NOT_CHECKED"), scene.keys.label(Command::Open));
-                return Err(say(format!(
-                    "Last result: {last}. Press {key} to compare the resources with the template now."
-                )));
+                let offer = format!("Press {key} to compare the resources with the template now.");
+                return message(&format!("Last result: {last}. {offer}"));
             }
             None => render::stack::part(part, stack, scene.lookup),
         };
         match content {
             Known::Unread if part == Part::Drift => {
-                Err(say(format!("{} Detecting drift…", spinner(scene.now))))
+                message(&format!("{} Detecting drift…", spinner(scene.now)))
             }
-            Known::Unread => Err(say("Reading…".into())),
-            Known::Failed(error) => Err(error_lines(
-                &error.to_error(&format!("read its {name}")),
-                &[hint(scene.keys, Command::Refresh, "try again")],
-            )),
-            Known::Is(rows) if rows.is_empty() && self.change_set.is_some() => {
-                Err(say("It is no longer waiting.".into()))
-            }
-            Known::Is(rows) if rows.is_empty() => Err(say(format!("It has no {name}."))),
-            Known::Is(rows) => Ok(rows),
+            Known::Unread => message("Reading…"),
+            Known::Failed(error) => Err(scene.retryable_error(&error.to_error(&format!("read its {name}")))),
+            Known::Is(rows) if !rows.is_empty() => Ok(rows),
+            Known::Is(_) if self.change_set.is_some() => message("It is no longer waiting."),
+            Known::Is(_) => message(&format!("It has no {name}.")),
         }
     }
 
@@ -124,12 +107,8 @@ impl StackView {
     }
 
     fn stage(&self, waiting: fn(String) -> Waiting, scene: Scene<'_>) -> Response {
-        match self.link(scene) {
-            Some(Link::ChangeSet(name)) => {
-                Response::CloseAnd(Intent::ChangeSet(self.key.clone(), waiting(name)))
-            }
-            _ => Response::Stay,
-        }
+        let Some(Link::ChangeSet(name)) = self.link(scene) else { return Response::Stay };
+        Response::CloseAnd(Intent::ChangeSet(self.key.clone(), waiting(name)))
     }
 
     /// Numbers show only where there is room for them.
@@ -138,12 +117,9 @@ impl StackView {
         let line = |gap: &str, numbered: bool| {
             Part::ALL.iter().enumerate().fold(Line::default(), |line, (tab, (part, name))| {
                 let number = if numbered { format!("{} ", tab + 1) } else { String::new() };
-                let (tone, name) = if tab == self.tab {
-                    (Tone::Changed, name.to_uppercase())
-                } else {
-                    (Tone::Plain, (*name).to_owned())
-                };
                 let name = name.replace(' ', "-");
+                let (tone, name) =
+                    if tab == self.tab { (Tone::Changed, name.to_uppercase()) } else { (Tone::Plain, name) };
                 let mark = if *part == Part::ChangeSets && waiting > 0 { "•" } else { "" };
                 line.add(Tone::Dim, number).add(tone, name).add(Tone::Warn, mark).plain(gap)
             })
@@ -154,12 +130,12 @@ impl StackView {
 }
 
 impl Dialog for StackView {
-    fn place(&self) -> Option<Place> {
-        Some(Place::Stack)
+    fn mode(&self) -> Option<Mode> {
+        Some(Mode::Stack)
     }
 
-    fn input(&mut self, input: Input, behind: Backdrop<'_>) -> Response {
-        let scene = behind.scene;
+    fn input(&mut self, input: Input, app: AppView<'_>) -> Response {
+        let scene = app.scene;
         let count = self.content(scene).map_or(0, |rows| rows.len());
         match input {
             Input::Command(Command::Back) if self.change_set.is_some() => self.change_set = None,
@@ -185,8 +161,8 @@ impl Dialog for StackView {
         Response::Stay
     }
 
-    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, behind: Backdrop<'_>) {
-        let scene = behind.scene;
+    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, app: AppView<'_>) {
+        let scene = app.scene;
         let status =
             scene.lookup.stack(&self.key).value().flatten().map(|stack| render::stack::status(&stack.status));
         let title =
@@ -197,45 +173,38 @@ impl Dialog for StackView {
         match self.content(scene) {
             Ok(all) if self.is_list() => {
                 let window = self.cursor.window(inner, all.len());
-                let row = |index: usize| Row {
-                    cells: vec![all[index].0.clone()],
-                    selected: index == self.cursor.index,
-                    ..Row::default()
-                };
+                let cell = |index: usize| Row::new(Line::default(), vec![all[index].0.clone()]);
+                let row = |index| Row { selected: index == self.cursor.index, ..cell(index) };
                 rows(canvas, inner, &[Heading::new("", inner.width.into(), 0)], window.map(row), true);
                 canvas.bottom_note(area, self.cursor.note(all.len()));
             }
             content => {
-                self.scroller.set(
-                    content.map_or_else(|said| said, |rows| rows.into_iter().map(|(line, _)| line).collect()),
-                );
+                let lines = content.map(|rows| rows.into_iter().map(|(line, _)| line).collect());
+                self.scroller.set(lines.unwrap_or_else(|message| message));
                 self.scroller.draw(canvas, area, inner);
             }
         }
     }
 
-    fn hints(&self, behind: Backdrop<'_>) -> Vec<Hint> {
-        let keys = behind.scene.keys;
-        let mut hints = match self.link(behind.scene) {
-            Some(Link::ChangeSet(_)) => {
-                let view = self.is_list().then(|| hint(keys, Command::Open, "view"));
-                view.into_iter()
-                    .chain([hint(keys, Command::Execute, "execute"), hint(keys, Command::Discard, "discard")])
-                    .collect()
-            }
-            Some(Link::Resource(key)) => {
-                vec![hint(keys, Command::Open, &format!("go to the {}", key.kind.noun()))]
-            }
-            None if self.part() == Part::Drift => vec![hint(keys, Command::Open, "detect drift")],
-            None => Vec::new(),
+    fn hints(&self, app: AppView<'_>) -> Vec<Hint> {
+        let keys = app.scene.keys;
+        let link = self.link(app.scene);
+        let is_change_set = matches!(link, Some(Link::ChangeSet(_)));
+        let open = match link {
+            Some(Link::ChangeSet(_)) => keys.hint_if(self.is_list(), Command::Open, "view"),
+            Some(Link::Resource(key)) => keys.hint(Command::Open, &format!("go to the {}", key.kind.noun())),
+            None => keys.hint_if(self.part() == Part::Drift, Command::Open, "detect drift"),
         };
-        hints.extend([
-            hint(keys, Command::NextTab, "next part"),
-            fixed_hint(&format!("1-{}", Part::ALL.len()), "part"),
-            scroll_hint(keys),
-        ]);
-        hints.extend([hint(keys, Command::Refresh, "read again"), hint(keys, Command::Back, "back")]);
-        hints
+        vec![
+            open,
+            keys.hint_if(is_change_set, Command::Execute, "execute"),
+            keys.hint_if(is_change_set, Command::Discard, "discard"),
+            keys.hint(Command::NextTab, "next part"),
+            number_hint(Part::ALL.len(), "part"),
+            keys.scroll_hint(),
+            keys.hint(Command::Refresh, "read again"),
+            keys.hint(Command::Back, "back"),
+        ]
     }
 
     fn targets(&self) -> &[ResourceKey] {
@@ -243,16 +212,12 @@ impl Dialog for StackView {
     }
 
     fn follows(&self) -> Vec<Read> {
-        let live = match self.part() {
-            Part::Events => Some(StackRead::Events),
-            Part::ChangeSets => {
-                Some(self.change_set.clone().map_or(StackRead::ChangeSets, StackRead::ChangeSet))
-            }
-            Part::Resources => Some(StackRead::Resources),
-            _ => None,
+        let read = match self.part() {
+            Part::Events => StackRead::Events,
+            Part::ChangeSets => self.change_set.clone().map_or(StackRead::ChangeSets, StackRead::ChangeSet),
+            Part::Resources => StackRead::Resources,
+            _ => return Vec::new(),
         };
-        live.into_iter()
-            .flat_map(|read| [Read::Stack(self.key.clone(), read), Read::Resource(self.key.clone())])
-            .collect()
+        vec![Read::Stack(self.key.clone(), read), Read::Resource(self.key.clone())]
     }
 }

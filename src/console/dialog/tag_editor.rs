@@ -8,14 +8,14 @@ use std::{
 use ratatui::layout::Rect;
 
 use super::{
-    Backdrop, Dialog, Input, Intent, Response,
-    editor::{Editor, WIDEST_KEY, blocked},
+    AppView, Dialog, Input, Intent, Response,
+    editor::{Editor, MAX_KEY_WIDTH, blocked},
     resources,
 };
 use crate::console::{
-    keymap::{Command, Place},
+    keymap::{Command, Mode},
     pane::Scene,
-    widget::{Canvas, Heading, Hint, Row, error_text, take_rows},
+    widget::{Canvas, Heading, Hint, Row, error_text, take_rows, widest},
 };
 use crate::model::{Code, Grade, ResourceKey, TagEdit, Tags, is_reserved_tag, validate_tag};
 use crate::render::{Line, Tone, diff::shift};
@@ -41,7 +41,7 @@ impl TagChange {
     }
 }
 
-enum Asking {
+enum EntryFor {
     NewTag,
     ValueOf { key: String, mixed: bool },
     NewKeyFor(String),
@@ -49,12 +49,12 @@ enum Asking {
 
 /// The values that one key has across the targets, and on how many.
 #[derive(Default, PartialEq)]
-struct Spread {
+struct TagValues {
     values: BTreeSet<String>,
     count: usize,
 }
 
-impl Spread {
+impl TagValues {
     fn add(&mut self, value: &str) {
         self.values.insert(value.to_owned());
         self.count += 1;
@@ -68,22 +68,19 @@ impl Spread {
         match self.only() {
             Some(value) if value.is_empty() => "\"\"".to_owned(),
             Some(value) => value.clone(),
-            None => format!(
-                "mixed: {}",
-                self.values.iter().take(8).map(String::as_str).collect::<Vec<_>>().join(", ")
-            ),
+            None => format!("mixed: {}", Vec::from_iter(self.values.iter().take(8).cloned()).join(", ")),
         }
     }
 }
 
 #[derive(Default)]
 struct Tag {
-    before: Spread,
-    after: Spread,
+    before: TagValues,
+    after: TagValues,
 }
 
 pub struct TagEditor {
-    editor: Editor<Asking>,
+    editor: Editor<EntryFor>,
     /// The key that the cursor moves to once its edit shows.
     follow: Option<String>,
 }
@@ -107,11 +104,8 @@ impl TagEditor {
         }
         let mut tags = Vec::from_iter(tags);
         tags.sort_by_key(|(key, _)| is_reserved_tag(key));
-        if let Some(index) =
-            self.follow.take().and_then(|wanted| tags.iter().position(|(key, _)| *key == wanted))
-        {
-            self.editor.cursor.index = index;
-        }
+        let followed = self.follow.take().and_then(|wanted| tags.iter().position(|(key, _)| *key == wanted));
+        self.editor.cursor.index = followed.unwrap_or(self.editor.cursor.index);
         tags
     }
 
@@ -121,7 +115,7 @@ impl TagEditor {
             TagChange::Remove(key) | TagChange::Revert(key) | TagChange::Rename(_, key) => (key, ""),
         };
         if let Err(error) = validate_tag(key, value) {
-            self.editor.error_text = Some(error.brief());
+            self.editor.fail(error.brief());
             return Response::Stay;
         }
         (self.editor.entry, self.follow) = (None, Some(key.clone()));
@@ -134,28 +128,27 @@ impl TagEditor {
             let conflict = edit.then_rename(resource.tags(), &old, &new).err()?;
             Some(format!("{}: {conflict}", resource.label()))
         });
-        if self.editor.error_text.is_some() {
-            Response::Stay
-        } else {
-            self.stage(TagChange::Rename(old, new))
+        match self.editor.error_text {
+            Some(_) => Response::Stay,
+            None => self.stage(TagChange::Rename(old, new)),
         }
     }
 
     fn submit(&mut self, scene: Scene<'_>) -> Response {
-        let Some((asking, field)) = &self.editor.entry else { return Response::Stay };
+        let Some((purpose, field)) = &self.editor.entry else { return Response::Stay };
         let text = field.text().trim().to_owned();
-        match (asking, text.split_once('=')) {
-            (Asking::NewTag, Some((key, value))) => {
+        match (purpose, text.split_once('=')) {
+            (EntryFor::NewTag, Some((key, value))) => {
                 return self.stage(TagChange::Set(key.trim().to_owned(), value.trim().to_owned()));
             }
-            (Asking::NewTag, None) => match validate_tag(&text, "") {
-                Ok(()) => self.editor.ask(Asking::ValueOf { key: text, mixed: false }, ""),
-                Err(error) => self.editor.error_text = Some(error.brief()),
+            (EntryFor::NewTag, None) => match validate_tag(&text, "") {
+                Ok(()) => self.editor.ask(EntryFor::ValueOf { key: text, mixed: false }, ""),
+                Err(error) => self.editor.fail(error.brief()),
             },
             // A stray Enter must not blank many different values.
-            (Asking::ValueOf { mixed: true, .. }, _) if text.is_empty() => self.editor.entry = None,
-            (Asking::ValueOf { key, .. }, _) => return self.stage(TagChange::Set(key.clone(), text)),
-            (Asking::NewKeyFor(old), _) => return self.rename(old.clone(), text, scene),
+            (EntryFor::ValueOf { mixed: true, .. }, _) if text.is_empty() => self.editor.entry = None,
+            (EntryFor::ValueOf { key, .. }, _) => return self.stage(TagChange::Set(key.clone(), text)),
+            (EntryFor::NewKeyFor(old), _) => return self.rename(old.clone(), text, scene),
         }
         Response::Stay
     }
@@ -164,16 +157,16 @@ impl TagEditor {
     fn command(&mut self, command: Command, current: Option<&(String, Tag)>, scene: Scene<'_>) -> Response {
         match (command, current) {
             (Command::Open, _) if self.editor.entry.is_some() => return self.submit(scene),
-            (Command::AddTag, _) => self.editor.ask(Asking::NewTag, ""),
+            (Command::AddTag, _) => self.editor.ask(EntryFor::NewTag, ""),
             (Command::Open | Command::RenameTag, Some((key, _))) if is_reserved_tag(key) => {
                 self.editor.error_text = validate_tag(key, "").err().map(|error| error.brief());
             }
             (Command::Open, Some((key, tag))) => {
                 let value = tag.after.only();
-                let asking = Asking::ValueOf { key: key.clone(), mixed: value.is_none() };
-                self.editor.ask(asking, value.map_or("", String::as_str));
+                let purpose = EntryFor::ValueOf { key: key.clone(), mixed: value.is_none() };
+                self.editor.ask(purpose, value.map_or("", String::as_str));
             }
-            (Command::RenameTag, Some((key, _))) => self.editor.ask(Asking::NewKeyFor(key.clone()), key),
+            (Command::RenameTag, Some((key, _))) => self.editor.ask(EntryFor::NewKeyFor(key.clone()), key),
             (Command::RemoveTag, Some((key, _))) => return self.stage(TagChange::Remove(key.clone())),
             (Command::RevertTag, Some((key, _))) => return self.stage(TagChange::Revert(key.clone())),
             _ => {}
@@ -183,37 +176,25 @@ impl TagEditor {
 
     fn row(&self, key: &str, Tag { before, after }: &Tag) -> Row {
         let tone = if is_reserved_tag(key) { Tone::Dim } else { Tone::Plain };
+        let changed = Line::of(Tone::Changed, " ~ ");
         let (sign, value) = match (before.count, after.count) {
             (0, _) => (Line::of(Tone::Good, " + "), Line::of(Tone::Good, after.text())),
             (_, 0) => (Line::of(Tone::Bad, " - "), Line::of(Tone::Bad, before.text())),
-            _ if before == after => (
-                Line::of(tone, "   "),
-                Line::of(if after.only().is_some() { tone } else { Tone::Dim }, after.text()),
-            ),
-            _ if before.values == after.values => {
-                (Line::of(Tone::Changed, " ~ "), Line::of(tone, after.text()))
+            _ if before == after => {
+                (Line::of(tone, "   "), Line::of(after.only().map_or(Tone::Dim, |_| tone), after.text()))
             }
-            _ => (
-                Line::of(Tone::Changed, " ~ "),
-                shift(&before.only().map_or("mixed".to_owned(), |_| before.text()), &after.text()),
-            ),
+            _ if before.values == after.values => (changed, Line::of(tone, after.text())),
+            _ if before.only().is_some() => (changed, shift(&before.text(), &after.text())),
+            _ => (changed, shift("mixed", &after.text())),
         };
-        let share = |spread: &Spread| {
-            if spread.count == self.editor.targets.len() {
-                "all".to_owned()
-            } else {
-                spread.count.to_string()
-            }
-        };
-        let on = if before.count == after.count {
-            Line::of(Tone::Dim, share(after))
-        } else {
-            shift(&share(before), &share(after))
-        };
-        Row { gutter: sign, cells: vec![Line::of(tone, key), value, on], ..Row::default() }
+        let all = self.editor.targets.len();
+        let [had, has] =
+            [before.count, after.count].map(|it| if it == all { "all".to_owned() } else { it.to_string() });
+        let on = if had == has { Line::of(Tone::Dim, has) } else { shift(&had, &has) };
+        Row::new(sign, vec![Line::of(tone, key), value, on])
     }
 
-    /// What the planner holds against the tags as staged.
+    /// The planner's first blocker on the tags as staged.
     fn blocker(&self, scene: Scene<'_>) -> Option<String> {
         let about_tags = |code| matches!(code, Code::TagLimit | Code::TagConflict | Code::TagKey);
         let found =
@@ -223,44 +204,43 @@ impl TagEditor {
 }
 
 impl Dialog for TagEditor {
-    fn place(&self) -> Option<Place> {
-        self.editor.entry.is_none().then_some(Place::Tags)
+    fn mode(&self) -> Option<Mode> {
+        self.editor.entry.is_none().then_some(Mode::Tags)
     }
 
-    fn input(&mut self, input: Input, behind: Backdrop<'_>) -> Response {
-        let tags = self.tags(behind.scene);
+    fn input(&mut self, input: Input, app: AppView<'_>) -> Response {
+        let tags = self.tags(app.scene);
         match self.editor.input(input, tags.len()) {
             ControlFlow::Continue(command) => {
-                self.command(command, tags.get(self.editor.cursor.index), behind.scene)
+                self.command(command, tags.get(self.editor.cursor.index), app.scene)
             }
             ControlFlow::Break(response) => response,
         }
     }
 
-    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, behind: Backdrop<'_>) {
-        let tags = self.tags(behind.scene);
+    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, app: AppView<'_>) {
+        let tags = self.tags(app.scene);
         let rows: Vec<_> = tags.iter().map(|(key, tag)| self.row(key, tag)).collect();
-        let widest = |column: usize| rows.iter().map(|row| row.cells[column].width()).max().unwrap_or(0);
         let mut headings = vec![
-            Heading::new("KEY", widest(0).min(WIDEST_KEY), 0),
-            Heading::new("VALUE", widest(1).max(20), 2).squeezable_to(8),
+            Heading::new("KEY", widest(&rows, 0).min(MAX_KEY_WIDTH), 0),
+            Heading::new("VALUE", widest(&rows, 1).max(20), 2).shrinkable_to(8),
         ];
-        headings.extend((self.editor.targets.len() > 1).then(|| Heading::new("ON", widest(2), 1)));
-        let mut inner = self.editor.draw_table(canvas, area, behind, "Tags", &mut headings, rows);
-        if let Some((asking, field)) = &self.editor.entry {
+        headings.extend((self.editor.targets.len() > 1).then(|| Heading::new("ON", widest(&rows, 2), 1)));
+        let mut inner = self.editor.draw_table(canvas, area, app, "Tags", &mut headings, rows);
+        if let Some((purpose, field)) = &self.editor.entry {
             let everywhere = if self.editor.targets.len() > 1 { "one value for all of them" } else { "" };
-            let (prompt, placeholder) = match asking {
-                Asking::NewTag => ("Add ".to_owned(), "Key=value"),
-                Asking::ValueOf { key, .. } => (format!("{key} = "), everywhere),
-                Asking::NewKeyFor(key) => (format!("Rename {key} to "), ""),
+            let (prompt, placeholder) = match purpose {
+                EntryFor::NewTag => ("Add ".to_owned(), "Key=value"),
+                EntryFor::ValueOf { key, .. } => (format!("{key} = "), everywhere),
+                EntryFor::NewKeyFor(key) => (format!("Rename {key} to "), ""),
             };
-            field.draw(canvas, take_rows(&mut inner, 1), Line::of(Tone::Accent, prompt), placeholder);
+            field.draw(canvas, take_rows(&mut inner, 1), &prompt, placeholder);
         }
-        let error = self.editor.error_text.clone().or_else(|| self.blocker(behind.scene));
+        let error = self.editor.error_text.clone().or_else(|| self.blocker(app.scene));
         canvas.lines(inner, error.map(error_text));
     }
 
-    fn hints(&self, behind: Backdrop<'_>) -> Vec<Hint> {
+    fn hints(&self, app: AppView<'_>) -> Vec<Hint> {
         let commands = [
             (Command::AddTag, "add"),
             (Command::Open, "change"),
@@ -268,7 +248,7 @@ impl Dialog for TagEditor {
             (Command::RemoveTag, "remove"),
             (Command::RevertTag, "unstage"),
         ];
-        self.editor.hints(behind, &commands)
+        self.editor.hints(app, &commands)
     }
 
     fn targets(&self) -> &[ResourceKey] {

@@ -6,9 +6,9 @@ use crate::engine::type_obstacle;
 use crate::kinds::instance::{HOURS_PER_MONTH, Instance, Platform, TypeSpec};
 use crate::model::{Draft, Edit, Finding, Lookup, Scope};
 
-/// Unlike instances that each type is tried on. The review checks every one.
-const MOST_TRIED: usize = 40;
-const MOST_SUGGESTED: usize = 8;
+/// Each type is checked against at most this many distinct instances. The review checks them all.
+const MAX_TRIED: usize = 40;
+const MAX_SUGGESTED: usize = 8;
 
 pub struct Choice {
     pub spec: TypeSpec,
@@ -22,40 +22,35 @@ pub struct Choice {
     pub difference: Option<f64>,
 }
 
-/// The present type, then those that fit from the nearest on, then the rest.
+/// The current type, then those that fit, nearest first, then the rest.
 pub fn choices(targets: &[&Instance], draft: &Draft, lookup: &Lookup<'_>) -> Vec<Choice> {
     let (Some(first), Some(catalogue)) = (targets.first(), lookup.catalogue().value()) else {
         return Vec::new();
     };
     let unedited = Edit::default();
     let mut seen = BTreeSet::new();
-    let unlike =
+    let distinct =
         targets.iter().filter(|it| seen.insert((&it.instance_type, &it.zone, &it.image_id, it.is_spot())));
-    let tried: Vec<_> = unlike.take(MOST_TRIED).collect();
+    let tried: Vec<_> = distinct.take(MAX_TRIED).collect();
     let mut billing = BTreeMap::<_, f64>::new();
-    targets.iter().for_each(|it| {
-        *billing.entry(((&it.key.scope, it.platform()), &it.instance_type)).or_default() += 1.0
-    });
+    for it in targets {
+        *billing.entry(((&it.key.scope, it.platform()), &it.instance_type)).or_default() += 1.0;
+    }
     let price = |(scope, platform): &(&Scope, Platform), name: &str| {
         lookup.within(scope, || lookup.prices(platform)).value()?.get(name).copied()
     };
     let choice = |spec: &TypeSpec| {
         let moving: Vec<_> = tried.iter().filter(|it| it.instance_type != spec.name).collect();
         let mut obstacles = moving.iter().map(|it| {
-            Some((
-                it,
-                lookup.within(&it.key.scope, || {
-                    type_obstacle(it, draft.get(&it.key).unwrap_or(&unedited), spec, lookup)
-                })?,
-            ))
+            let edit = draft.get(&it.key).unwrap_or(&unedited);
+            Some((it, lookup.within(&it.key.scope, || type_obstacle(it, edit, spec, lookup))?))
         });
         let fits_any = moving.is_empty() || obstacles.clone().any(|obstacle| obstacle.is_none());
-        let obstacle = obstacles.find_map(|obstacle| obstacle).map(|(instance, finding)| match fits_any {
-            true => Finding {
-                message: format!("not {}: {}", instance.name().unwrap_or(&instance.key.id), finding.message),
-                ..finding
-            },
-            false => finding,
+        let obstacle = obstacles.find_map(|obstacle| obstacle).map(|(it, mut finding)| {
+            if fits_any {
+                finding.message = format!("not {}: {}", it.name().unwrap_or(&it.key.id), finding.message);
+            }
+            finding
         });
         let hourly = billing.iter().map(|((platform, old), count)| {
             Some((price(platform, &spec.name)? - price(platform, old)?) * count)
@@ -80,7 +75,7 @@ pub fn choices(targets: &[&Instance], draft: &Draft, lookup: &Lookup<'_>) -> Vec
 
 #[derive(Default)]
 pub struct Found {
-    /// Places in the list of choices.
+    /// Indices into the choices.
     pub rows: Vec<usize>,
     /// Nothing matched, and the rows are what may have been meant.
     pub are_guesses: bool,
@@ -90,28 +85,22 @@ pub struct Found {
 pub fn search(choices: &[Choice], text: &str) -> Found {
     let text = text.trim().to_lowercase();
     let holds = |choice: &Choice, word: &str| {
-        let spec = &choice.spec;
+        let (spec, is_cheaper) = (&choice.spec, choice.difference.is_some_and(|sum| sum < 0.0));
         let amount =
             |units: [&str; 2]| units.iter().find_map(|unit| word.strip_suffix(unit)?.parse::<f64>().ok());
         spec.name.contains(word)
             || spec.architecture() == word
             || amount(["vcpu", "cpu"]) == Some(spec.vcpus.into())
             || amount(["gib", "gb"]) == Some(spec.memory_gib())
-            || (word.len() > 2
-                && "cheaper".starts_with(word)
-                && choice.difference.is_some_and(|sum| sum < 0.0))
+            || (word.len() > 2 && "cheaper".starts_with(word) && is_cheaper)
     };
-    let mut rows: Vec<_> = (0..choices.len())
-        .filter(|row| text.split_whitespace().all(|word| holds(&choices[*row], word)))
-        .collect();
+    let matches = |row: &usize| text.split_whitespace().all(|word| holds(&choices[*row], word));
+    let mut rows: Vec<_> = (0..choices.len()).filter(matches).collect();
     rows.sort_by_key(|row| (choices[*row].spec.name != text, !choices[*row].spec.name.starts_with(&text)));
     if !rows.is_empty() {
         return Found { rows, are_guesses: false };
     }
-    let edit_distance = choices
-        .iter()
-        .enumerate()
-        .filter_map(|(row, choice)| Some((choice.spec.edit_distance_from(&text)?, row)));
-    let near: BTreeSet<_> = edit_distance.collect();
-    Found { rows: near.into_iter().take(MOST_SUGGESTED).map(|(_, row)| row).collect(), are_guesses: true }
+    let distance = |row: usize| Some((choices[row].spec.edit_distance_from(&text)?, row));
+    let near: BTreeSet<_> = (0..choices.len()).filter_map(distance).collect();
+    Found { rows: near.into_iter().take(MAX_SUGGESTED).map(|(_, row)| row).collect(), are_guesses: true }
 }

@@ -1,19 +1,19 @@
-//! Answers "what should this become?": types with their size and price, beside the CPU's history.
+//! Picks an instance type for a resize: types with their size and price, beside the CPU's history.
 
 use std::collections::BTreeSet;
 
 use ratatui::layout::Rect;
 
 use super::{
-    Backdrop, Dialog, Input, Intent, Response, resources,
+    AppView, Dialog, Input, Intent, Response, resources,
     type_choices::{self, Choice, Found},
 };
 use crate::console::{
-    keymap::{Command, Place},
+    keymap::Command,
     pane::Scene,
     widget::{
-        Canvas, Cursor, Heading, Hint, Row, TextField, below_heading, centred, cpu_chart, error_lines, fit,
-        fixed_hint, spinner, table, take_rows, warning,
+        Canvas, Cursor, Heading, Hint, Row, TextField, alert, below_heading, busy, centred, cpu_chart,
+        error_lines, fit, fixed_hints, table, take_rows, take_rows_but, warning,
     },
 };
 use crate::engine::type_findings;
@@ -28,18 +28,19 @@ const SIZE: (usize, usize) = (140, 42);
 const LIST_WIDTH: u16 = 80;
 const CHART_WIDTH: u16 = 36;
 /// Of many instances, the chart is that of the busiest among this many.
-const MOST_CHARTED: usize = 10;
+const MAX_CHARTED: usize = 10;
 
+#[derive(Default)]
 pub struct TypePicker {
     targets: Vec<ResourceKey>,
     search: TextField,
     choices: Vec<Choice>,
-    /// The version of the facts that the choices were made from.
+    /// The version of the cache that the choices were made from.
     made_from: Option<u64>,
     needs: BTreeSet<Read>,
     found: Found,
     cursor: Cursor,
-    /// The type that the operator moved to, which the cursor stays on as the order changes.
+    /// The type that the user moved to, which the cursor stays on as the order changes.
     picked: Option<String>,
     /// Enter was pressed on something that cannot be staged.
     refused: bool,
@@ -47,17 +48,7 @@ pub struct TypePicker {
 
 impl TypePicker {
     pub fn new(targets: Vec<ResourceKey>) -> Self {
-        Self {
-            targets,
-            search: TextField::default(),
-            choices: Vec::new(),
-            made_from: None,
-            needs: BTreeSet::new(),
-            found: Found::default(),
-            cursor: Cursor::default(),
-            picked: None,
-            refused: false,
-        }
+        Self { targets, ..Self::default() }
     }
 
     fn instances<'a>(&self, scene: Scene<'a>) -> Vec<&'a Instance> {
@@ -65,8 +56,8 @@ impl TypePicker {
     }
 
     fn catch_up(&mut self, scene: Scene<'_>) {
-        if self.made_from.replace(scene.facts.version) != Some(scene.facts.version) {
-            let lookup = scene.facts.observation.lookup();
+        if self.made_from.replace(scene.cache.version) != Some(scene.cache.version) {
+            let lookup = scene.cache.observation.lookup();
             self.choices = lookup.within(&scene.identity.scope, || {
                 type_choices::choices(&self.instances(scene), scene.draft, &lookup)
             });
@@ -79,20 +70,18 @@ impl TypePicker {
         self.found = type_choices::search(&self.choices, self.search.text());
         let mut shown = self.found.rows.iter().map(|row| &self.choices[*row]);
         let typed = self.search.text().trim();
-        let place = match &self.picked {
-            Some(name) => shown.position(|choice| choice.spec.name == *name),
-            None => {
-                shown.position(|choice| !choice.is_current || choice.spec.name.eq_ignore_ascii_case(typed))
-            }
+        let index = match &self.picked {
+            Some(name) => shown.position(|it| it.spec.name == *name),
+            None => shown.position(|it| !it.is_current || it.spec.name.eq_ignore_ascii_case(typed)),
         };
-        self.cursor.index = place.unwrap_or(0);
+        self.cursor.index = index.unwrap_or(0);
     }
 
     fn under_cursor(&self) -> Option<&Choice> {
         self.choices.get(*self.found.rows.get(self.cursor.index)?)
     }
 
-    /// A guess is never staged by an Enter that was meant for what was typed.
+    /// A spelling suggestion is selected only once the user moves to it, so that a typo stages nothing.
     fn selected(&self) -> Option<&Choice> {
         self.under_cursor().filter(|_| !self.found.are_guesses || self.picked.is_some())
     }
@@ -109,13 +98,8 @@ impl TypePicker {
     }
 
     fn draw_list(&mut self, canvas: &mut Canvas<'_>, mut area: Rect, scene: Scene<'_>) {
-        let prompt = Line::of(Tone::Accent, " / ");
-        self.search.draw(
-            canvas,
-            take_rows(&mut area, 1),
-            prompt,
-            "m7i.large, or search: m7 large, 4cpu, 16gb, cheaper",
-        );
+        let placeholder = "m7i.large, or search: m7 large, 4cpu, 16gb, cheaper";
+        self.search.draw(canvas, take_rows(&mut area, 1), " / ", placeholder);
         if self.choices.is_empty() {
             take_rows(&mut area, 1);
             let by_name =
@@ -123,21 +107,16 @@ impl TypePicker {
             let state = match scene.lookup.catalogue() {
                 Known::Failed(error) => error_lines(&error.to_error("list the instance types"), &[]),
                 Known::Is(_) => vec![Line::of(Tone::Plain, "  EC2 lists no instance types here.")],
-                Known::Unread => {
-                    vec![Line::of(Tone::Accent, spinner(scene.now)).plain(" Loading the instance types…")]
-                }
+                Known::Unread => vec![busy(scene.now, " Loading the instance types…")],
             };
             canvas.lines(area, state.into_iter().chain([by_name]));
             return;
         }
-        let list_rows = usize::from(area.height).saturating_sub(2);
-        let list = take_rows(&mut area, list_rows);
+        let list = take_rows_but(&mut area, 2);
         let window = self.cursor.window(below_heading(list), self.found.rows.len());
         let selected = self.selected().map(|_| self.cursor.index);
-        let rows = window.map(|index| Row {
-            selected: selected == Some(index),
-            ..row(&self.choices[self.found.rows[index]])
-        });
+        let choice = |index: usize| &self.choices[self.found.rows[index]];
+        let rows = window.map(|index| Row { selected: selected == Some(index), ..row(choice(index)) });
         let widest = self.found.rows.iter().map(|row| self.choices[*row].spec.name.len()).max().unwrap_or(0);
         let mut headings = [
             Heading::new("TYPE", widest, 0),
@@ -155,19 +134,18 @@ impl TypePicker {
         canvas.lines(area, [self.remark(scene)]);
     }
 
-    /// What there is to say about the row under the cursor.
+    /// The note on the row under the cursor.
     fn remark(&self, scene: Scene<'_>) -> Line {
         let (typed, region) = (self.search.text().trim(), &scene.identity.scope.region);
-        let show_error = |text: String| {
-            Line::of(Tone::Bad, "✗ ").hang().add(if self.refused { Tone::Bad } else { Tone::Plain }, text)
-        };
+        let tone = if self.refused { Tone::Bad } else { Tone::Plain };
+        let error = |text: String| Line::of(Tone::Bad, "✗ ").hang().add(tone, text);
         match self.selected() {
-            None if self.found.rows.is_empty() => show_error(format!("{region} has no type like {typed}.")),
-            None => show_error(format!(
-                "{region} has no type {typed}. Did you mean one of these? Press ↓ to pick."
-            )),
+            None if self.found.rows.is_empty() => error(format!("{region} has no type like {typed}.")),
+            None => {
+                error(format!("{region} has no type {typed}. Did you mean one of these? Press ↓ to pick."))
+            }
             Some(Choice { obstacle: Some(obstacle), spec, fits_any: false, .. }) => {
-                show_error(format!("{} does not fit: {}", spec.name, obstacle.message))
+                error(format!("{} does not fit: {}", spec.name, obstacle.message))
             }
             Some(Choice { obstacle: Some(obstacle), .. }) => {
                 warning(format!("It fits some, but {}", obstacle.message))
@@ -186,11 +164,10 @@ impl TypePicker {
             let edit = scene.draft.get(&it.key).cloned().unwrap_or_default();
             scene.lookup.within(&it.key.scope, || type_findings(it, &edit, spec, scene.lookup))
         };
-        let mut findings = instances.iter().take(MOST_CHARTED).map(warnings);
+        let mut findings = instances.iter().take(MAX_CHARTED).map(warnings);
         if let Some(findings) = findings.find(|findings| !findings.is_empty()) {
             let codes: Vec<_> = findings.iter().map(|finding| finding.code.name()).collect();
-            let line = Line::of(Tone::Warn, "! ").hang().add(Tone::Warn, format!("{}: ", codes.join(", ")));
-            return line.plain(&findings[0].message);
+            return alert(Tone::Warn, "! ", format!("{}: ", codes.join(", "))).plain(&findings[0].message);
         }
         let traits = [
             (!spec.network.is_empty()).then(|| format!("network {}", spec.network.to_lowercase())),
@@ -198,16 +175,14 @@ impl TypePicker {
             spec.instance_store.then(|| "local disks".to_owned()),
             (spec.current_generation == Some(false)).then(|| "previous generation".to_owned()),
         ];
-        Line::of(
-            Tone::Dim,
-            format!("{}: {}", spec.name, traits.into_iter().flatten().collect::<Vec<_>>().join(", ")),
-        )
+        let traits: Vec<_> = traits.into_iter().flatten().collect();
+        Line::of(Tone::Dim, format!("{}: {}", spec.name, traits.join(", ")))
     }
 
     fn chart(&self, scene: Scene<'_>, width: usize, height: usize) -> Vec<Line> {
         let instances = self.instances(scene);
         let read: Vec<_> =
-            instances.iter().take(MOST_CHARTED).map(|it| (it, scene.lookup.cpu(&it.key))).collect();
+            instances.iter().take(MAX_CHARTED).map(|it| (it, scene.lookup.cpu(&it.key))).collect();
         let peaks = read.iter().filter_map(|(it, cpu)| Some((it, cpu.value()?, cpu.value()?.peak()?)));
         let title = Line::of(Tone::Dim, format!("CPU, {} days: ", CpuHistory::DAYS)).hang();
         let Some((instance, history, peak)) = peaks.max_by(|a, b| a.2.total_cmp(&b.2)) else {
@@ -247,65 +222,45 @@ fn row(choice: &Choice) -> Row {
     let tone = if choice.fits_any { Tone::Plain } else { Tone::Dim };
     let text = |text: String| Line::of(tone, text);
     let unknown = || Line::of(Tone::Dim, "?");
-    let mut cells: Vec<_> = [
-        spec.name.clone(),
-        spec.vcpus.to_string(),
-        spec.memory_gib().to_string(),
-        spec.architecture().to_owned(),
-    ]
-    .map(text)
-    .into();
+    let (vcpus, memory) = (spec.vcpus.to_string(), spec.memory_gib().to_string());
+    let mut cells = Vec::from([spec.name.clone(), vcpus, memory, spec.architecture().to_owned()].map(text));
     let gutter = Line::of(Tone::Warn, if choice.fits_any && choice.obstacle.is_some() { "!" } else { " " });
     if let Some(obstacle) = choice.obstacle.as_ref().filter(|_| !choice.fits_any) {
-        return Row {
-            gutter,
-            cells,
-            tail: Some(text(format!("✗ {}: {}", obstacle.code, obstacle.message))),
-            selected: false,
-        };
+        let tail = Some(text(format!("✗ {}: {}", obstacle.code, obstacle.message)));
+        return Row { tail, ..Row::new(gutter, cells) };
     }
+    let generation_tone = if spec.current_generation == Some(false) { Tone::Dim } else { tone };
     cells.extend([
         text(short_network(&spec.network)),
-        Line::of(
-            if spec.current_generation == Some(false) { Tone::Dim } else { tone },
-            spec.generation().to_string(),
-        ),
-        choice
-            .hourly
-            .map_or_else(unknown, |hourly| text(format!("{hourly:.*}", if hourly < 10.0 { 4 } else { 2 }))),
+        Line::of(generation_tone, spec.generation().to_string()),
+        choice.hourly.map_or_else(unknown, |it| text(format!("{it:.*}", if it < 10.0 { 4 } else { 2 }))),
         choice.hourly.map_or_else(unknown, |hourly| text(format!("{:.0}", hourly * HOURS_PER_MONTH))),
         match choice.difference {
             _ if choice.is_current => Line::of(Tone::Accent, "current"),
             Some(sum) if sum.abs() < 0.5 => Line::of(Tone::Dim, "same"),
-            Some(sum) => Line::of(
-                if sum < 0.0 { Tone::Good } else { tone },
-                format!("{}${:.0}", if sum < 0.0 { '-' } else { '+' }, sum.abs()),
-            ),
+            Some(sum) if sum < 0.0 => Line::of(Tone::Good, format!("-${:.0}", -sum)),
+            Some(sum) => text(format!("+${sum:.0}")),
             None => unknown(),
         },
     ]);
-    Row { gutter, cells, tail: None, selected: false }
+    Row::new(gutter, cells)
 }
 
 /// `≤12.5` of "Up to 12.5 Gigabit". Old types have only a word, such as "Low to Moderate".
 fn short_network(network: &str) -> String {
-    match network.strip_suffix(" Gigabit") {
-        Some(speed) => speed.replace("Up to ", "≤"),
-        None => network
-            .to_lowercase()
-            .replace("low to moderate", "low+")
-            .replace("moderate", "mid")
-            .replace("very low", "low-"),
+    if let Some(speed) = network.strip_suffix(" Gigabit") {
+        return speed.replace("Up to ", "≤");
     }
+    network
+        .to_lowercase()
+        .replace("low to moderate", "low+")
+        .replace("moderate", "mid")
+        .replace("very low", "low-")
 }
 
 impl Dialog for TypePicker {
-    fn place(&self) -> Option<Place> {
-        None
-    }
-
-    fn input(&mut self, input: Input, behind: Backdrop<'_>) -> Response {
-        self.catch_up(behind.scene);
+    fn input(&mut self, input: Input, app: AppView<'_>) -> Response {
+        self.catch_up(app.scene);
         self.refused = false;
         let count = self.found.rows.len();
         let (moved, typed) = match input {
@@ -325,51 +280,36 @@ impl Dialog for TypePicker {
         Response::Stay
     }
 
-    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, behind: Backdrop<'_>) {
-        let scene = behind.scene;
+    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, app: AppView<'_>) {
+        let scene = app.scene;
         self.catch_up(scene);
         let frame = centred(area, SIZE.0, SIZE.1);
         let types: BTreeSet<_> =
             self.instances(scene).into_iter().map(|it| it.instance_type.as_str()).collect();
-        let title = Line::of(Tone::Strong, format!("Resize {}", behind.panes.describe(&self.targets)));
-        let mut inner = canvas.frame(
-            frame,
-            title.add(Tone::Dim, format!(" · now {}", Vec::from_iter(types).join(", "))),
-            true,
-        );
+        let title = Line::of(Tone::Strong, format!("Resize {}", app.panes.describe(&self.targets)));
+        let title = title.add(Tone::Dim, format!(" · now {}", Vec::from_iter(types).join(", ")));
+        let mut inner = canvas.frame(frame, title, true);
         canvas.bottom_note(frame, self.price_note(scene));
         if inner.width >= LIST_WIDTH + CHART_WIDTH {
-            let side = Rect {
-                x: inner.x + LIST_WIDTH + 3,
-                y: inner.y + 1,
-                width: inner.width - LIST_WIDTH - 3,
-                height: inner.height.saturating_sub(1),
-            };
-            let key = Line::of(Tone::Dim, "     ")
-                .add(Tone::Accent, "█")
-                .add(Tone::Dim, " mean  ░ peak  newest at the right");
+            let left = LIST_WIDTH + 3;
+            let side = below_heading(Rect { x: inner.x + left, width: inner.width - left, ..inner });
+            let key = Line::of(Tone::Dim, "     ").add(Tone::Accent, "█");
+            let key = key.add(Tone::Dim, " mean  ░ peak  newest at the right");
             let chart = self.chart(scene, side.width.into(), 12);
             let key = (chart.len() > 1).then_some(key);
             canvas.lines(side, chart.into_iter().chain(key));
             inner.width = LIST_WIDTH;
         } else {
             let height = usize::from(inner.height).saturating_sub(12).min(3);
-            let list_rows = usize::from(inner.height).saturating_sub(height + 1);
-            let list = take_rows(&mut inner, list_rows);
-            let chart = self.chart(scene, inner.width.into(), height);
-            inner.rows().zip(chart).for_each(|(row, line)| canvas.line(row, line));
+            let list = take_rows_but(&mut inner, height + 1);
+            canvas.rows(inner, self.chart(scene, inner.width.into(), height));
             inner = list;
         }
         self.draw_list(canvas, inner, scene);
     }
 
-    fn hints(&self, _: Backdrop<'_>) -> Vec<Hint> {
-        vec![
-            fixed_hint("enter", "stage"),
-            fixed_hint("↑↓", "move"),
-            fixed_hint("type", "to search"),
-            fixed_hint("esc", "cancel"),
-        ]
+    fn hints(&self, _: AppView<'_>) -> Vec<Hint> {
+        fixed_hints(&[("enter", "stage"), ("↑↓", "move"), ("type", "to search"), ("esc", "cancel")])
     }
 
     fn targets(&self) -> &[ResourceKey] {

@@ -1,18 +1,24 @@
-//! The columns that a list of resources can have.
+//! The columns that a list of resources can have, and what each shows for a resource.
 
 use std::fmt;
 
 use strum::IntoEnumIterator;
 
-use super::order::{Natural, SortKey};
+use super::{
+    Scene,
+    order::{Natural, SortKey},
+    view,
+};
 use crate::kinds::{
     Kind, Resource,
     instance::{Checks, HOURS_PER_MONTH, Instance, State},
 };
 use crate::model::{Error, ErrorCode, Lookup, Protection, Read};
+use crate::render::{Line, Tone, diff::shift, words};
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Column {
+    #[default]
     Name,
     Account,
     Region,
@@ -44,23 +50,19 @@ pub enum Column {
 }
 
 /// Every kind has these, and shows them when there are several.
-const PLACE_COLUMNS: &[(Column, &str, Option<usize>)] =
+const SCOPE_COLUMNS: &[(Column, &str, Option<usize>)] =
     &[(Column::Account, "account", None), (Column::Region, "region", None)];
 
 impl Column {
-    /// Common tags come after the columns that every operator wants, and before the rest.
+    /// Common tags rank after the essential columns, and before the rest.
     pub const TAG_RANK: usize = 10;
 
     pub fn all(kind: Kind) -> impl Iterator<Item = Self> {
-        super::view(kind).columns.iter().chain(PLACE_COLUMNS).map(|(column, ..)| column.clone())
+        view(kind).columns.iter().chain(SCOPE_COLUMNS).map(|(column, ..)| column.clone())
     }
 
     pub fn built_in(kind: Kind) -> Vec<(Self, usize)> {
-        super::view(kind)
-            .columns
-            .iter()
-            .filter_map(|(column, _, rank)| Some((column.clone(), (*rank)?)))
-            .collect()
+        view(kind).columns.iter().filter_map(|(column, _, rank)| Some((column.clone(), (*rank)?))).collect()
     }
 
     pub fn parse(kind: Kind, name: &str) -> Result<Self, Error> {
@@ -94,7 +96,7 @@ impl Column {
         matches!(self, Self::Protected(_) | Self::Checks | Self::Monthly | Self::Queues)
     }
 
-    /// What the listing says, where the column is plain text.
+    /// The value from the listing, if the column is plain text.
     pub fn text<'a>(&self, resource: &'a Resource) -> Option<&'a str> {
         let (instance, stack) = (resource.instance(), resource.stack());
         let environment = resource.environment();
@@ -112,9 +114,7 @@ impl Column {
             Self::Tag(key) => resource.tags().get(key).map(String::as_str),
             Self::State => Some(instance?.state.name()),
             Self::Type => Some(&instance?.instance_type),
-            Self::Zone => {
-                instance?.zone.as_deref().map(|zone| short_zone(zone, &resource.key().scope.region))
-            }
+            Self::Zone => Some(short_zone(instance?.zone.as_deref()?, &resource.key().scope.region)),
             Self::PrivateIp => instance?.private_ip.as_deref(),
             Self::PublicIp => instance?.public_ip.as_deref(),
             Self::Platform => instance?.platform_details.as_deref(),
@@ -131,12 +131,11 @@ impl Column {
 
     pub fn sort_key(&self, resource: &Resource, lookup: &Lookup<'_>) -> SortKey {
         let number = |number: Option<i64>| number.map_or(SortKey::Missing, SortKey::Number);
-        let instance = resource.instance();
+        let text = |text: Option<&str>| text.map_or(SortKey::Missing, |it| SortKey::Text(Natural::of(it)));
+        let (key, compute) = (resource.key(), resource.environment().map(|it| &it.compute));
         match self {
-            Self::Protected(which) => {
-                number(lookup.protection(resource.key(), *which).value().map(i64::from))
-            }
-            Self::Checks => number(lookup.health(resource.key()).value().map(|it| match it.checks {
+            Self::Protected(which) => number(lookup.protection(key, *which).value().map(i64::from)),
+            Self::Checks => number(lookup.health(key).value().map(|it| match it.checks {
                 Checks::Failing => 0,
                 _ if !it.events.is_empty() => 1,
                 Checks::Initializing => 2,
@@ -144,24 +143,17 @@ impl Column {
                 Checks::Absent => 4,
             })),
             Self::Monthly => {
-                let running = instance.filter(|it| it.state == State::Running);
-                number(
-                    running
-                        .and_then(|it| price(it, &it.instance_type, lookup))
-                        .map(|sum| (sum * 100.0) as i64),
-                )
+                let running = resource.instance().filter(|it| it.state == State::Running);
+                let monthly = running.and_then(|it| price(it, &it.instance_type, lookup));
+                number(monthly.map(|sum| (sum * 100.0) as i64))
             }
-            Self::Vcpus => number(resource.environment().and_then(|it| it.compute.max)),
+            Self::Vcpus => number(compute.and_then(|it| it.max)),
             Self::Queues => {
-                let queues = lookup.names(Read::JobQueues(resource.key().clone())).value();
-                number(queues.map(|queues| queues.len() as i64))
+                number(lookup.names(Read::JobQueues(key.clone())).value().map(|it| it.len() as i64))
             }
-            Self::InstanceTypes => {
-                let first = resource.environment().and_then(|it| it.compute.instance_types.first());
-                first.map_or(SortKey::Missing, |name| SortKey::Text(Natural::of(name)))
-            }
+            Self::InstanceTypes => text(compute.and_then(|it| it.instance_types.first()).map(String::as_str)),
             Self::Age | Self::Updated => number(time(resource).map(|at| -at.as_second())),
-            _ => self.text(resource).map_or(SortKey::Missing, |text| SortKey::Text(Natural::of(text))),
+            _ => text(self.text(resource)),
         }
     }
 }
@@ -169,19 +161,16 @@ impl Column {
 /// Its name in the config.
 impl fmt::Display for Column {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let named = Kind::iter()
-            .flat_map(|kind| super::view(kind).columns)
-            .chain(PLACE_COLUMNS)
-            .find(|(column, ..)| column == self);
-        match self {
-            Self::Tag(key) => write!(out, "tag:{key}"),
-            _ => out.write_str(named.map_or("", |(_, name, _)| name)),
+        if let Self::Tag(key) = self {
+            return write!(out, "tag:{key}");
         }
+        let mut columns = Kind::iter().flat_map(|kind| view(kind).columns).chain(SCOPE_COLUMNS);
+        out.write_str(columns.find(|(column, ..)| column == self).map_or("", |(_, name, _)| name))
     }
 }
 
 /// What the age of an instance, or the last update of a stack, counts from.
-pub(super) fn time(resource: &Resource) -> Option<jiff::Timestamp> {
+fn time(resource: &Resource) -> Option<jiff::Timestamp> {
     match resource {
         Resource::Instance(instance) => instance.created.or(instance.launch_time),
         Resource::Stack(stack) => stack.updated.or(stack.created),
@@ -196,8 +185,47 @@ fn short_zone<'a>(zone: &'a str, region: &str) -> &'a str {
 
 pub(super) fn price(instance: &Instance, name: &str, lookup: &Lookup<'_>) -> Option<f64> {
     // The list price says nothing about what a Spot instance costs.
-    let prices = (!instance.is_spot())
-        .then(|| lookup.within(&instance.key.scope, || lookup.prices(&instance.platform())))?
-        .value()?;
+    let key = (!instance.is_spot()).then_some(&instance.key)?;
+    let prices = lookup.within(&key.scope, || lookup.prices(&instance.platform())).value()?;
     prices.get(name).map(|hourly| hourly * HOURS_PER_MONTH)
+}
+
+pub(super) fn cell(column: &Column, resource: &Resource, scene: Scene<'_>) -> Line {
+    let text = column.text(resource);
+    let cell = (view(resource.key().kind).cell)(column, resource, scene).or_else(|| match column {
+        Column::Protected(which) => Some(protection(resource, *which, scene)),
+        Column::Name | Column::Tag(_) => {
+            let edit = scene.draft.get(resource.key()).filter(|edit| !edit.tags.is_empty())?;
+            let key = if let Column::Tag(key) = column { key } else { "Name" };
+            staged(text, edit.tags.applied_to(resource.tags()).remove(key).as_deref().or(text.map(|_| "–")))
+        }
+        Column::Age | Column::Updated => time(resource).map(|at| {
+            let ago = words::ago(at, scene.now);
+            let is_age = *column == Column::Age;
+            Line::of(Tone::Dim, if is_age { ago.replace("just now", "new").replace(" ago", "") } else { ago })
+        }),
+        Column::Id | Column::Vpc | Column::Subnet | Column::Image | Column::Description => {
+            text.map(|text| Line::of(Tone::Dim, text))
+        }
+        _ => None,
+    });
+    cell.unwrap_or_else(|| text.map_or(Line::of(Tone::Dim, "–"), |text| Line::of(Tone::Plain, text)))
+}
+
+/// `before → after`, unless they are the same.
+pub(super) fn staged(before: Option<&str>, after: Option<&str>) -> Option<Line> {
+    after.filter(|after| Some(*after) != before).map(|after| shift(before.unwrap_or("–"), after))
+}
+
+pub(super) fn protection(resource: &Resource, which: Protection, scene: Scene<'_>) -> Line {
+    if resource.instance().is_some_and(Instance::is_gone) {
+        return Line::of(Tone::Dim, "–");
+    }
+    let now = scene.lookup.protection(resource.key(), which).value();
+    match scene.draft.get(resource.key()).and_then(|edit| edit.protection.get(&which).copied()) {
+        Some(after) if Some(after) != now => shift(words::flag(now), words::flag(Some(after))),
+        _ => {
+            Line::of(now.map_or(Tone::Dim, |on| if on { Tone::Good } else { Tone::Plain }), words::flag(now))
+        }
+    }
 }

@@ -1,4 +1,4 @@
-//! A plan laid out for a screen: changes that read alike are told once, with all their targets.
+//! Lays out a plan for the screen. Identical changes are grouped and shown once, with all their targets.
 
 use std::{
     collections::HashMap,
@@ -7,7 +7,7 @@ use std::{
 };
 
 use super::order::Natural;
-use crate::model::{Change, Consent, Direction, ResourceKey};
+use crate::model::{Change, Consent, Direction, ResourceKey, Scope};
 use crate::render::{
     Line, Tone,
     diff::{self, Detail},
@@ -16,9 +16,9 @@ use crate::render::{
 
 const INDENT: usize = 4;
 const GAP: usize = 3;
-const MOST_NAMED_IN_HEADING: usize = 3;
+const MAX_NAMED_IN_HEADING: usize = 3;
 
-/// One change in words. It is kept, so that a large draft is not put into words at every frame.
+/// One rendered change. It is cached, so that a large draft is not rendered at every frame.
 pub struct ChangeText {
     pub key: ResourceKey,
     name: Natural,
@@ -28,12 +28,12 @@ pub struct ChangeText {
     label: Line,
     /// What follows the label in a list of targets.
     aside: Line,
-    /// Of those two.
+    /// Of `label` and `aside`.
     widths: (usize, usize),
     has_blocker: bool,
     body: Vec<Line>,
-    /// Equal for changes that read alike.
-    likeness: u64,
+    /// Equal for changes that belong in one group.
+    group_hash: u64,
 }
 
 impl ChangeText {
@@ -49,13 +49,8 @@ impl ChangeText {
             _ => Line::default(),
         };
         let text: Vec<_> = body.iter().map(Line::text).collect();
-        let likeness = BuildHasherDefault::<DefaultHasher>::new().hash_one((
-            &change.key.scope,
-            change.key.kind,
-            change.resumed.is_some(),
-            state.text(),
-            text,
-        ));
+        let shape = (&change.key.scope, change.key.kind, change.resumed.is_some(), state.text(), text);
+        let group_hash = BuildHasherDefault::<DefaultHasher>::new().hash_one(shape);
         let aside =
             Line::of(Tone::Dim, change.extra_id().unwrap_or_default()).add(Tone::Warn, note(" (hidden)"));
         let (label, has_blocker) = (Line::of(Tone::Strong, change.label()), change.has_blocker());
@@ -69,40 +64,40 @@ impl ChangeText {
             aside,
             has_blocker,
             body,
-            likeness,
+            group_hash,
         })
     }
 }
 
+#[derive(Default)]
 pub struct Group {
     /// Never empty.
     members: Vec<Rc<ChangeText>>,
-    /// Of the labels, and of what follows them.
+    /// Of the members' labels and asides.
     widest: (usize, usize),
     /// Above the first group of each region, if there are several.
-    place: Option<Line>,
+    region_heading: Option<Line>,
 }
 
-/// By region; in each, what cannot be done, and then the rest in the order given.
+/// Sorted by region, then blocked changes first, then in the order given.
 pub fn groups(changes: impl Iterator<Item = Rc<ChangeText>>) -> Vec<Group> {
-    let (mut groups, mut places) = (Vec::<Group>::new(), HashMap::new());
-    for texts in changes {
-        let place = *places.entry(texts.likeness).or_insert(groups.len());
-        if place == groups.len() {
-            groups.push(Group { members: Vec::new(), widest: (0, 0), place: None });
+    let (mut groups, mut indices) = (Vec::<Group>::new(), HashMap::new());
+    for change in changes {
+        let index = *indices.entry(change.group_hash).or_insert(groups.len());
+        if index == groups.len() {
+            groups.push(Group::default());
         }
-        let (label, aside) = groups[place].widest;
-        groups[place].widest = (label.max(texts.widths.0), aside.max(texts.widths.1));
-        groups[place].members.push(texts);
+        let Group { members, widest, .. } = &mut groups[index];
+        *widest = (widest.0.max(change.widths.0), widest.1.max(change.widths.1));
+        members.push(change);
     }
-    groups.sort_by_cached_key(|group| (group.members[0].key.scope.clone(), !group.members[0].has_blocker));
-    let scopes = || groups.iter().map(|group| &group.members[0].key.scope);
-    if let (Some(first), Some(last)) = (scopes().next().cloned(), scopes().next_back().cloned())
-        && first != last
+    groups.sort_by_cached_key(|group| (group.scope().clone(), !group.members[0].has_blocker));
+    if let [first, .., last] = &groups[..]
+        && first.scope() != last.scope()
     {
-        for region in groups.chunk_by_mut(|a, b| a.members[0].key.scope == b.members[0].key.scope) {
-            region[0].place =
-                Some(diff::place(&region[0].members[0].key.scope, first.account != last.account));
+        let names_account = first.scope().account != last.scope().account;
+        for region in groups.chunk_by_mut(|a, b| a.scope() == b.scope()) {
+            region[0].region_heading = Some(diff::place(region[0].scope(), names_account));
         }
     }
     groups
@@ -114,6 +109,10 @@ pub fn by_name(changes: &mut [Rc<ChangeText>]) {
 }
 
 impl Group {
+    fn scope(&self) -> &Scope {
+        &self.members[0].key.scope
+    }
+
     pub fn has(&self, key: &ResourceKey) -> bool {
         self.members.iter().any(|member| member.key == *key)
     }
@@ -123,16 +122,10 @@ impl Group {
         let (heading, listed) = match self.members.len() {
             1 => (first.heading.clone(), &[][..]),
             count => {
-                let names: Vec<_> = self
-                    .members
-                    .iter()
-                    .take(MOST_NAMED_IN_HEADING + 1)
-                    .map(|texts| texts.label.text())
-                    .collect();
-                let name = if count > MOST_NAMED_IN_HEADING {
+                let name = if count > MAX_NAMED_IN_HEADING {
                     words::count(count, first.key.kind.noun())
                 } else {
-                    names.join(", ")
+                    self.members.iter().map(|member| member.label.text()).collect::<Vec<_>>().join(", ")
                 };
                 let name = first.sign.0.clone().hang().add(Tone::Strong, name);
                 (name.add(Tone::Dim, "  each").join(first.sign.1.clone()), &self.members[..])
@@ -142,16 +135,13 @@ impl Group {
         let cell = label + 2 + aside + GAP;
         let across = ((width + GAP).saturating_sub(INDENT) / cell).max(1);
         let targets = listed.chunks(across).map(move |row| {
-            let place = |line: Line, (column, texts): (usize, &Rc<ChangeText>)| {
-                let name = texts.label.clone().toned(Tone::Plain).pad_to((label + 2).min(width / 2));
-                line.pad_to(INDENT + column * cell)
-                    .hang()
-                    .join(name)
-                    .plain(if label + 2 > width / 2 { " " } else { "" })
-                    .join(texts.aside.clone())
+            let append = |line: Line, (column, member): (usize, &Rc<ChangeText>)| {
+                let name = member.label.clone().toned(Tone::Plain).pad_to((label + 2).min(width / 2));
+                let gap = if label + 2 > width / 2 { " " } else { "" };
+                line.pad_to(INDENT + column * cell).hang().join(name).plain(gap).join(member.aside.clone())
             };
-            row.iter().enumerate().fold(Line::default(), place)
+            row.iter().enumerate().fold(Line::default(), append)
         });
-        self.place.clone().into_iter().chain([heading]).chain(first.body.iter().cloned()).chain(targets)
+        self.region_heading.iter().cloned().chain([heading]).chain(first.body.iter().cloned()).chain(targets)
     }
 }

@@ -1,27 +1,29 @@
 //! The list of this account's runs.
 
-use ratatui::layout::{Constraint, Layout, Position, Rect};
+use ratatui::layout::{Position, Rect};
 
 use super::Scene;
 use crate::console::{
     keymap::Command,
-    widget::{Canvas, Cursor, Heading, Row, below_heading, error_lines, fit, hint, spinner, table},
+    widget::{
+        Canvas, Cursor, Heading, Row, below_heading, busy, error_lines, fit, table, take_rows_but, widest,
+    },
 };
 use crate::model::{Error, Run, RunState, RunSummary};
-use crate::render;
-use crate::render::{Line, Tone, words};
+use crate::render::{self, Line, Tone, words};
 use crate::store::Runs;
 
 #[derive(Default)]
 pub struct HistoryPane {
     /// `None` until the journal has been read.
     runs: Option<Result<Runs, Error>>,
-    /// The one run that is held whole, to be shown beside the list.
+    /// The one run whose full record is loaded, to show beside the list.
     record: Option<Record>,
     /// One read at a time, so that scrolling over large runs does not queue them all.
     is_reading_record: bool,
     cursor: Cursor,
-    area: Rect,
+    /// Empty while the pane is hidden.
+    pub(super) area: Rect,
 }
 
 struct Record {
@@ -31,7 +33,7 @@ struct Record {
 }
 
 impl HistoryPane {
-    /// The cursor stays on its run. Until the pane has been seen, it is on what most needs attention.
+    /// The cursor stays on its run. While the pane is hidden, it goes to the first unfinished run.
     pub fn set(&mut self, runs: Result<Runs, Error>) {
         let current = self.current().filter(|_| !self.area.is_empty()).map(|run| run.id.clone());
         self.runs = Some(runs);
@@ -70,26 +72,22 @@ impl HistoryPane {
         }
     }
 
-    /// What may be hiding an unfinished run, and so cannot wait until this pane is opened.
-    pub fn alarm(&self) -> Option<&Error> {
+    /// An error that may hide an unfinished run, and so cannot wait until this pane is opened.
+    pub fn urgent_error(&self) -> Option<&Error> {
         match self.runs.as_ref()? {
             Ok(runs) => runs.damaged.iter().find(|run| !run.holds.is_empty()).map(|run| &run.error),
             Err(error) => Some(error),
         }
     }
 
-    /// Tells of damaged runs at the foot of the area, and gives what is left of it.
-    fn draw_damage(&self, canvas: &mut Canvas<'_>, area: Rect) -> Rect {
+    /// Lists damaged runs at the bottom of the area, and returns the rest of it.
+    fn draw_damage(&self, canvas: &mut Canvas<'_>, mut area: Rect) -> Rect {
         let Some(Ok(Runs { damaged, .. })) = &self.runs else { return area };
-        let lines: Vec<_> = damaged
-            .iter()
-            .flat_map(|run| error_lines(&run.error, &[]))
-            .flat_map(|line| line.wrapped(area.width.into()))
-            .take(usize::from(area.height / 2))
-            .collect();
-        let [rest, foot] =
-            Layout::vertical([Constraint::Fill(1), Constraint::Length(lines.len() as u16)]).areas(area);
-        canvas.lines(foot, lines);
+        let lines = damaged.iter().flat_map(|run| error_lines(&run.error, &[]));
+        let lines = lines.flat_map(|line| line.wrapped(area.width.into()));
+        let lines: Vec<_> = lines.take(usize::from(area.height / 2)).collect();
+        let rest = take_rows_but(&mut area, lines.len());
+        canvas.lines(area, lines);
         rest
     }
 
@@ -105,16 +103,8 @@ impl HistoryPane {
         self.cursor.step(command, self.runs().len());
     }
 
-    pub fn contains(&self, position: Position) -> bool {
-        self.area.contains(position)
-    }
-
     pub fn click(&mut self, position: Position) {
         self.cursor.click(position, self.runs().len());
-    }
-
-    pub fn hide(&mut self) {
-        self.area = Rect::default();
     }
 
     pub fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, scene: Scene<'_>, tabs: Line) {
@@ -126,8 +116,8 @@ impl HistoryPane {
         let inner = self.draw_damage(canvas, inner);
 
         let message = match &self.runs {
-            None => vec![Line::of(Tone::Accent, spinner(scene.now)).plain(" Reading the journal…")],
-            Some(Err(error)) => error_lines(error, &[hint(scene.keys, Command::Refresh, "try again")]),
+            None => vec![busy(scene.now, " Reading the journal…")],
+            Some(Err(error)) => scene.retryable_error(error),
             Some(Ok(runs)) if runs.sound.is_empty() && runs.damaged.is_empty() => vec![
                 Line::of(Tone::Plain, format!("No runs yet in account {}.", scene.identity.scope.account)),
                 Line::of(Tone::Dim, "Whatever you apply is recorded here, and can be undone from here."),
@@ -149,24 +139,13 @@ impl HistoryPane {
                 Line::of(Tone::Dim, words::caller(&run.who)),
                 Line::of(Tone::Dim, run.regions.join(", ")),
             ];
-            Row {
-                gutter: Line::of(Tone::Plain, " "),
-                cells,
-                tail: None,
-                selected: index == self.cursor.index,
-            }
+            Row { selected: index == self.cursor.index, ..Row::new(Line::of(Tone::Plain, " "), cells) }
         };
         let rows: Vec<_> = window.map(row).collect();
-        let heading = |(index, title)| {
-            Heading::new(
-                title,
-                rows.iter().map(|row: &Row| Line::width(&row.cells[index])).max().unwrap_or(0),
-                index,
-            )
-        };
+        let titles = ["RUN", "WHEN", "STATE", "WHAT", "WHO", "REGION"].into_iter().enumerate();
         let mut headings: Vec<_> =
-            ["RUN", "WHEN", "STATE", "WHAT", "WHO", "REGION"].into_iter().enumerate().map(heading).collect();
-        headings[3] = headings[3].clone().squeezable_to(40);
+            titles.map(|(index, title)| Heading::new(title, widest(&rows, index), index)).collect();
+        headings[3] = headings[3].clone().shrinkable_to(40);
         fit(&mut headings, usize::from(inner.width).saturating_sub(1));
         table(canvas, inner, &headings, rows, true);
     }

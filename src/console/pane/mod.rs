@@ -1,8 +1,6 @@
 //! The panes: lists of resources, the history, and the details or diff beside them.
 
-mod cell;
 mod column;
-pub mod details;
 pub mod diff;
 mod history;
 mod kinds;
@@ -15,25 +13,61 @@ mod scene;
 
 use std::collections::BTreeSet;
 
+use ratatui::layout::{Position, Rect};
+use strum::IntoEnumIterator;
+
 use crate::kinds::{Kind, Resource};
-use crate::model::ResourceKey;
+use crate::model::{Error, ResourceKey};
 use crate::render::words;
+use crate::store::{Config, LastContext};
 pub use column::Column;
 pub use history::HistoryPane;
-pub use kinds::view;
+pub use kinds::{details, view};
 pub use resources::{Count, ResourcePane};
 pub use scene::{Focus, Scene};
 
 pub struct Panes {
     /// One for each kind, in their order.
     pub lists: Vec<ResourcePane>,
-    /// The kind that has the place under the instances, which all the others share.
+    /// The kind that shows in the area under the instances, which all other kinds share.
     pub lower: Kind,
     pub history: HistoryPane,
     pub focus: Focus,
 }
 
 impl Panes {
+    pub fn new(config: &Config, last: &LastContext) -> Result<Self, Error> {
+        let pane = |kind| -> Result<_, Error> {
+            let parse = |names: &[String]| -> Result<Vec<_>, _> {
+                names.iter().map(|name| Column::parse(kind, name)).collect()
+            };
+            let configured = parse(config.console.columns(kind))?;
+            let picked = parse(last.columns.clone().of(kind)).unwrap_or_default();
+            // The config wins over columns picked in the console, or editing it would seem to do nothing.
+            Ok(ResourcePane::new(kind, if configured.is_empty() { picked } else { configured }))
+        };
+        let lists = Kind::iter().map(pane).collect::<Result<_, _>>()?;
+        let remembered = Focus::all().into_iter().find(|focus| Some(focus.name()) == last.pane);
+        let focus = remembered.unwrap_or(Focus::Resources(Kind::Instance));
+        let mut panes = Self { lists, lower: Kind::Stack, history: HistoryPane::default(), focus };
+        panes.go_to(focus);
+        Ok(panes)
+    }
+
+    /// The pane that was drawn at `position`.
+    pub fn at(&self, position: Position) -> Option<Focus> {
+        match self.lists.iter().find(|pane| pane.area.contains(position)) {
+            Some(pane) => Some(Focus::Resources(pane.kind)),
+            None => self.history.area.contains(position).then_some(Focus::History),
+        }
+    }
+
+    /// Each pane counts as hidden until it is drawn again.
+    pub fn hide(&mut self) {
+        self.lists.iter_mut().for_each(|pane| pane.area = Rect::default());
+        self.history.area = Rect::default();
+    }
+
     pub fn go_to(&mut self, focus: Focus) {
         self.focus = focus;
         if let Focus::Resources(kind) = focus

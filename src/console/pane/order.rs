@@ -7,8 +7,8 @@ pub enum SortKey {
     Missing,
 }
 
-/// Text in the order that people expect: `web-2` before `web-10`, whatever the case.
-/// The start is held as a number, since it settles most comparisons.
+/// Case-insensitive natural order: `web-2` before `web-10`. The first 16 bytes are held as a number, since
+/// they decide most comparisons.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Natural {
     start: u128,
@@ -26,7 +26,7 @@ impl Natural {
             length += 1;
         };
         for piece in text.as_bytes().chunk_by(|a, b| a.is_ascii_digit() && b.is_ascii_digit()) {
-            // A number is led by its length, which is kept among the digits' own codes.
+            // Prefix a number with its length, as a digit, so that shorter numbers sort first.
             if piece[0].is_ascii_digit() {
                 push(b'0' + piece.len().min(9) as u8);
             }

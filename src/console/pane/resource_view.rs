@@ -2,17 +2,17 @@
 
 use ratatui::layout::Rect;
 
-use super::{Column, Focus, ResourcePane, Scene, cell::cell};
+use super::{Column, Focus, ResourcePane, Scene, column::cell, kinds::batch::column_of, rows::Entry};
 use crate::console::{
     keymap::Command,
-    widget::{Canvas, Heading, Row, below_heading, dotted, error_lines, fit, hint, spinner, table},
+    widget::{Canvas, Heading, Row, below_heading, dotted, error_lines, fit, spinner, table},
 };
 use crate::kinds::{Kind, Resource};
 use crate::model::{Edit, Field, Protection};
 use crate::render::{Line, Tone, words};
 
 const GUTTER: usize = 3;
-const WIDEST_COLUMN: usize = 48;
+const MAX_COLUMN_WIDTH: usize = 48;
 
 impl ResourcePane {
     /// `tabs` names the panes that are out of sight.
@@ -33,22 +33,17 @@ impl ResourcePane {
             let entry = &self.rows[self.shown[index]];
             let resource = &entry.resource;
             let mut cells: Vec<_> = columns.iter().map(|column| cell(column, resource, scene)).collect();
-            cells.push(unseen_edits(resource, &columns, scene));
-            Row {
-                gutter: gutter(resource, entry.marked, scene),
-                cells,
-                tail: None,
-                selected: index == self.cursor.index,
-            }
+            cells.push(other_edits(resource, &columns, scene));
+            Row { selected: index == self.cursor.index, ..Row::new(gutter(entry, scene), cells) }
         };
         table(canvas, inner, &headings, window.map(row).collect(), focused);
         let mut left = inner.x + GUTTER as u16;
-        let place = |(column, heading): (Column, &Heading)| {
+        let locate = |(column, heading): (Column, &Heading)| {
             let area = Rect { x: left, width: heading.width as u16 + 2, height: 1, ..inner };
             left = area.right();
             (column, area)
         };
-        self.headings = columns.into_iter().zip(&headings).map(place).collect();
+        self.headings = columns.into_iter().zip(&headings).map(locate).collect();
         canvas.bottom_note(area, self.footnote());
     }
 
@@ -59,9 +54,7 @@ impl ResourcePane {
 
     /// The columns that fit, and their headings followed by that of the other staged edits.
     fn layout(&self, scene: Scene<'_>, width: usize) -> (Vec<Column>, Vec<Heading>) {
-        let rows = self.on_screen();
-        let staged: Vec<_> =
-            rows.iter().filter(|resource| scene.draft.get(resource.key()).is_some()).collect();
+        let staged: Vec<_> = self.on_screen().filter(|it| scene.draft.get(it.key()).is_some()).collect();
         // An account has few environments, and several of their cells are more than plain text.
         let measured = if self.kind == Kind::Environment {
             self.shown.iter().map(|slot| &self.rows[*slot].resource).collect()
@@ -69,9 +62,9 @@ impl ResourcePane {
             staged.clone()
         };
         let mut columns = self.columns();
-        // Without permission the built-in choice would have a column of question marks.
+        // Without permission to read prices, the default columns would include one of question marks.
         let no_prices = || {
-            rows.iter().filter_map(Resource::instance).all(|it| {
+            self.on_screen().filter_map(Resource::instance).all(|it| {
                 scene.lookup.within(&it.key.scope, || scene.lookup.prices(&it.platform())).error().is_some()
             })
         };
@@ -84,9 +77,9 @@ impl ResourcePane {
         let headings: Vec<_> = columns.iter().map(|column| heading(column, &measured)).collect();
         let columns: Vec<_> = columns.into_iter().map(|(column, _)| column).collect();
         let plain = fitted(&columns, headings.clone(), width);
-        match staged.iter().map(|resource| unseen_edits(resource, &plain.0, scene).width()).max() {
+        match staged.iter().map(|resource| other_edits(resource, &plain.0, scene).width()).max() {
             Some(needed @ 1..) => {
-                let others = Heading::new("STAGED", needed, 3).squeezable_to(width / 7);
+                let others = Heading::new("STAGED", needed, 3).shrinkable_to(width / 7);
                 fitted(&columns, headings.into_iter().chain([others]).collect(), width)
             }
             _ => plain,
@@ -101,12 +94,10 @@ impl ResourcePane {
         scene: Scene<'_>,
         width: usize,
     ) -> Heading {
-        let arrow = if self.sort.0 != *column || self.sort == (Column::Name, false) {
-            ""
-        } else if self.sort.1 {
-            " ↓"
-        } else {
-            " ↑"
+        let arrow = match &self.sort {
+            (sorted, true) if sorted == column => " ↓",
+            (sorted, false) if sorted == column && *column != Column::Name => " ↑",
+            _ => "",
         };
         let usual = match column {
             Column::State => "running ✗".chars().count(),
@@ -116,17 +107,17 @@ impl ResourcePane {
             _ => 0,
         };
         let edited = measured.iter().map(|resource| cell(column, resource, scene).width()).max().unwrap_or(0);
-        let natural = self.rows.width(column).max(usual).max(edited).min(WIDEST_COLUMN);
+        let natural = self.rows.width(column).max(usual).max(edited).min(MAX_COLUMN_WIDTH);
         let heading = Heading::new(&(column.title() + arrow), natural, *rank);
         match column {
-            Column::Name => heading.squeezable_to((width / 4).max(12)),
+            Column::Name => heading.shrinkable_to((width / 4).max(12)),
             Column::Tag(_)
             | Column::Description
             | Column::Platform
             | Column::InstanceTypes
             | Column::Queues
-            | Column::Reason => heading.squeezable_to(16),
-            Column::Status => heading.squeezable_to("UPDATE_ROLLBACK_COMPLETE".len()),
+            | Column::Reason => heading.shrinkable_to(16),
+            Column::Status => heading.shrinkable_to("UPDATE_ROLLBACK_COMPLETE".len()),
             _ if column.is_numeric() => heading.numeric(),
             _ => heading,
         }
@@ -134,30 +125,21 @@ impl ResourcePane {
 
     fn title(&self, scene: Scene<'_>, focused: bool) -> Line {
         let (command, name) = Focus::Resources(self.kind).tab();
-        let mut title = Line::of(Tone::Accent, scene.keys.label(command))
-            .plain(" ")
-            .add(if focused { Tone::Strong } else { Tone::Plain }, name);
-        let filtered = !self.filter_text().trim().is_empty();
+        let tone = if focused { Tone::Strong } else { Tone::Plain };
+        let mut title = Line::of(Tone::Accent, scene.keys.label(command)).plain(" ").add(tone, name);
+        let filter = self.filter_text().trim();
         if self.listing.completed().is_some() || self.len() > 0 {
-            let count = if filtered {
-                format!(" {}/{}", self.shown.len(), self.len())
-            } else {
-                format!(" {}", self.len())
-            };
-            title = title.add(Tone::Dim, count);
+            let shown = if filter.is_empty() { String::new() } else { format!("{}/", self.shown.len()) };
+            title = title.add(Tone::Dim, format!(" {shown}{}", self.len()));
         }
-        if self.listing.is_arriving() {
+        if self.listing.is_first_load() {
             title = title.add(Tone::Accent, format!(" {}", spinner(scene.now)));
         }
-        for (count, what) in [(self.count.unread, "still unread"), (self.count.unknown, "could not be read")]
-        {
-            title =
-                title.add(Tone::Warn, if count > 0 { format!(" · {count} {what}") } else { String::new() });
-        }
-        if filtered {
-            title.add(Tone::Dim, " · ").add(Tone::Accent, format!("/{}", self.filter_text().trim()))
-        } else {
+        title = title.join(self.count.warnings("could not be read"));
+        if filter.is_empty() {
             title
+        } else {
+            title.add(Tone::Dim, " · ").add(Tone::Accent, format!("/{filter}"))
         }
     }
 
@@ -167,7 +149,7 @@ impl ResourcePane {
         if let Some((scope, error)) =
             failures.next().filter(|_| self.len() > 0 || self.listing.total_failure().is_none())
         {
-            let state = if self.listing.is_whole() { "out of date" } else { "incomplete" };
+            let state = if self.listing.is_complete() { "out of date" } else { "incomplete" };
             let place = match (self.listing.accounts_and_regions(), failures.count()) {
                 ((1, 1), _) => String::new(),
                 ((1, _), 0) => format!(" in {}", scope.region),
@@ -178,19 +160,17 @@ impl ResourcePane {
         }
         if self.has_marks() {
             let (marked, hidden) = self.marks();
-            let marked = Line::of(
-                Tone::Accent,
-                format!("{marked} marked{}", if self.is_marking() { " so far" } else { "" }),
-            );
-            notes.push(
-                marked.add(Tone::Warn, if hidden > 0 { format!(", {hidden} hidden") } else { String::new() }),
-            );
+            let so_far = if self.is_marking() { " so far" } else { "" };
+            let hidden = if hidden > 0 { format!(", {hidden} hidden") } else { String::new() };
+            notes.push(Line::of(Tone::Accent, format!("{marked} marked{so_far}")).add(Tone::Warn, hidden));
         }
         dotted(notes.into_iter().chain(self.cursor.note(self.shown.len())))
     }
 
     fn why_empty(&self, scene: Scene<'_>) -> Vec<Line> {
-        let (noun, key) = (self.kind.noun(), |command| scene.keys.label(command));
+        let (noun, keys) = (self.kind.noun(), scene.keys);
+        let [switch, refresh, filter, back] =
+            [Command::Switch, Command::Refresh, Command::Filter, Command::Back].map(|it| keys.label(it));
         let waiting =
             |text: String| vec![Line::of(Tone::Accent, format!("{} ", spinner(scene.now))).plain(text)];
         let advice =
@@ -199,39 +179,28 @@ impl ResourcePane {
             [only] => format!("{} of account {}", only.scope.region, only.scope.account),
             all => words::count(all.len(), "region"),
         };
-        match (self.listing.total_failure(), self.error_text()) {
+        match (self.listing.total_failure(), self.filter.error_text()) {
             (Some(error), _) if self.len() == 0 => {
-                let next = [
-                    hint(scene.keys, Command::Refresh, "try again"),
-                    hint(scene.keys, Command::NextPane, "other panes"),
-                ];
+                let next =
+                    [keys.hint(Command::Refresh, "try again"), keys.hint(Command::NextPane, "other panes")];
                 error_lines(&error.to_error(&format!("list {noun}s")), &next)
             }
-            _ if self.listing.is_arriving() && self.len() == 0 => {
+            _ if self.listing.is_first_load() && self.len() == 0 => {
                 waiting(format!("Loading {noun}s from {place}…"))
             }
             _ if self.len() == 0 => advice(
                 format!("There are no {noun}s in {place}."),
-                format!(
-                    "Press {} to switch profile or region, or {} to refresh.",
-                    key(Command::Switch),
-                    key(Command::Refresh)
-                ),
+                format!("Press {switch} to switch profile or region, or {refresh} to refresh."),
             ),
-            (_, Some(error_text)) => advice(
-                format!("The filter is not understood: {error_text}."),
-                format!("Press {} to clear it.", key(Command::Back)),
-            ),
+            (_, Some(why)) => {
+                advice(format!("The filter is not understood: {why}."), format!("Press {back} to clear it."))
+            }
             _ if self.count.unread > 0 => {
                 waiting(format!("Reading {}…", words::count(self.count.unread, "row")))
             }
             _ => advice(
                 format!("No {noun} matches the filter."),
-                format!(
-                    "Press {} to change it, or {} to clear it.",
-                    key(Command::Filter),
-                    key(Command::Back)
-                ),
+                format!("Press {filter} to change it, or {back} to clear it."),
             ),
         }
     }
@@ -246,8 +215,8 @@ fn fitted<T: Clone>(columns: &[T], mut headings: Vec<Heading>, width: usize) -> 
     (kept, headings)
 }
 
-fn gutter(resource: &Resource, marked: bool, scene: Scene<'_>) -> Line {
-    let mark = Line::of(Tone::Accent, if marked { "●" } else { " " });
+fn gutter(Entry { resource, marked, .. }: &Entry, scene: Scene<'_>) -> Line {
+    let mark = Line::of(Tone::Accent, if *marked { "●" } else { " " });
     match scene.change(resource.key()) {
         Some(change) if change.has_blocker() => mark.add(Tone::Bad, "✗ "),
         _ if scene.draft.get(resource.key()).is_some() => mark.add(Tone::Changed, "~ "),
@@ -255,35 +224,21 @@ fn gutter(resource: &Resource, marked: bool, scene: Scene<'_>) -> Line {
     }
 }
 
-/// The staged edits that none of `columns` shows.
-fn unseen_edits(resource: &Resource, columns: &[Column], scene: Scene<'_>) -> Line {
+/// A summary of the staged edits that none of `columns` shows.
+fn other_edits(resource: &Resource, columns: &[Column], scene: Scene<'_>) -> Line {
     let Some(edit @ Edit { tags, protection, .. }) = scene.draft.get(resource.key()) else {
         return Line::default();
     };
-    let change = scene.change(resource.key());
+    let fields = scene.change(resource.key()).into_iter().flat_map(|change| &change.fields);
     let shows =
         |key: &String| columns.contains(&if key == "Name" { Column::Name } else { Column::Tag(key.clone()) });
-    let unseen = change
-        .iter()
-        .flat_map(|it| &it.fields)
-        .filter(|it| !tags.is_empty() && matches!(&it.field, Field::Tag(key) if !shows(key)))
-        .count();
-    let flag = |(which, on): (&Protection, &bool)| {
+    let unseen = fields.filter(|it| matches!(&it.field, Field::Tag(key) if !shows(key))).count();
+    let mut parts = Vec::from_iter((unseen > 0 && !tags.is_empty()).then(|| words::count(unseen, "tag")));
+    for (which, on) in protection.iter().filter(|(which, _)| !columns.contains(&Column::Protected(**which))) {
         let name = if *which == Protection::Stop { "stop protection" } else { "protection" };
-        (!columns.contains(&Column::Protected(*which)))
-            .then(|| format!("{}{name}", if *on { '+' } else { '-' }))
-    };
-    let setting = |field: &Field| match field {
-        Field::Batch(it) if super::kinds::batch::column_of(*it).is_some_and(|it| columns.contains(&it)) => {
-            None
-        }
-        _ => Some(field.to_string()),
-    };
-    let parts: Vec<_> = (unseen > 0)
-        .then(|| words::count(unseen, "tag"))
-        .into_iter()
-        .chain(protection.iter().filter_map(flag))
-        .chain(edit.settings().keys().filter_map(setting))
-        .collect();
+        parts.push(format!("{}{name}", if *on { '+' } else { '-' }));
+    }
+    let has_column = |field: &Field| matches!(field, Field::Batch(it) if column_of(*it).is_some_and(|it| columns.contains(&it)));
+    parts.extend(edit.settings().keys().filter(|field| !has_column(field)).map(Field::to_string));
     Line::of(Tone::Changed, parts.join(", "))
 }

@@ -8,16 +8,17 @@ use ratatui::layout::{Position, Rect};
 use super::{
     Column,
     listing::Listing,
-    rows::{Rows, Slot},
+    rows::{Entry, Rows, Slot},
 };
-use crate::console::{facts::Facts, keymap::Command, widget::Cursor};
+use crate::console::{cache::Cache, keymap::Command, widget::Cursor};
 use crate::kinds::{Kind, Resource, instance::Instance};
 use crate::model::{AwsError, Draft, Lookup, Read, ResourceKey, Scope, is_reserved_tag};
 use crate::query::{Filter, Row, Verdict};
+use crate::render::{Line, Tone};
 
-const MOST_TAG_COLUMNS: usize = 5;
+const MAX_TAG_COLUMNS: usize = 5;
 
-/// How many rows a filter shows, and how many it cannot judge.
+/// How many rows a filter shows, and how many wait for a read or had one fail.
 #[derive(Clone, Copy, Default)]
 pub struct Count {
     pub shown: usize,
@@ -25,17 +26,29 @@ pub struct Count {
     pub unknown: usize,
 }
 
+impl Count {
+    /// `unknown` describes the rows whose read failed.
+    pub fn warnings(self, unknown: &str) -> Line {
+        let counts =
+            [(self.unread, "still unread"), (self.unknown, unknown)].into_iter().filter(|it| it.0 > 0);
+        counts.fold(Line::default(), |line, (count, what)| line.add(Tone::Warn, format!(" · {count} {what}")))
+    }
+}
+
+#[derive(Default)]
 pub struct ResourcePane {
     pub kind: Kind,
     pub listing: Listing,
     pub count: Count,
-    /// Rows that have been marked since the marks were last acted on, by [`Self::is_marking`].
+    /// How many rows [`Self::is_marking`] has marked since an edit was last staged on the marks.
     pub marked_late: usize,
     /// What the filter and the order are waiting for.
     pub needs: BTreeSet<Read>,
     /// Empty for the built-in choice.
     pub chosen: Vec<Column>,
-    pub(super) sort: (Column, bool),
+    /// The column, and whether the order is descending.
+    pub sort: (Column, bool),
+    pub(super) filter: Filter,
     pub(super) rows: Rows,
     pub(super) shown: Vec<Slot>,
     pub(super) cursor: Cursor,
@@ -44,7 +57,6 @@ pub struct ResourcePane {
     sorted: Vec<Slot>,
     marks: usize,
     marking: bool,
-    filter: Filter,
     filter_text: String,
     tag_keys: Vec<(String, usize)>,
     /// The resource that the cursor stays on as rows come and go. Until then it is the top row.
@@ -56,30 +68,7 @@ pub struct ResourcePane {
 
 impl ResourcePane {
     pub fn new(kind: Kind, chosen: Vec<Column>) -> Self {
-        Self {
-            kind,
-            chosen,
-            listing: Listing::default(),
-            count: Count::default(),
-            marked_late: 0,
-            marking: false,
-            headings: Vec::new(),
-            needs: BTreeSet::new(),
-            sort: (Column::Name, false),
-            rows: Rows::default(),
-            shown: Vec::new(),
-            cursor: Cursor::default(),
-            area: Rect::default(),
-            sorted: Vec::new(),
-            marks: 0,
-            filter: Filter::default(),
-            filter_text: String::new(),
-            tag_keys: Vec::new(),
-            anchor: None,
-            needs_sorting: false,
-            needs_filtering: false,
-            filter_changed: false,
-        }
+        Self { kind, chosen, ..Self::default() }
     }
 
     /// The same view of another account or region.
@@ -96,23 +85,20 @@ impl ResourcePane {
     /// True if anything about it is new. It counts as seen by the listing under way.
     pub fn put(&mut self, resource: &Resource) -> bool {
         let (slot, is_new) = self.rows.put(resource);
-        self.rows[slot].listed_in = self.listing.part(&resource.key().scope).map_or(0, |part| part.ticket);
+        self.rows[slot].listed_in =
+            self.listing.region(&resource.key().scope).map_or(0, |region| region.ticket);
         self.needs_sorting |= is_new;
         is_new
     }
 
-    /// Gives the rows that have gone. A listing that failed proves nothing gone.
+    /// Removes and returns the rows that the listing did not have. A failed listing removes none.
     pub fn end_listing(&mut self, scope: &Scope, error: Option<AwsError>, now: Timestamp) -> Vec<Resource> {
         self.listing.end(scope, error, now);
-        let Some(ticket) =
-            self.listing.part(scope).filter(|part| part.error.is_none()).map(|part| part.ticket)
-        else {
-            return Vec::new();
-        };
-        let gone =
-            self.rows.remove(|entry| entry.listed_in != ticket && entry.resource.key().scope == *scope);
+        let succeeded = self.listing.region(scope).filter(|region| region.error.is_none());
+        let Some(ticket) = succeeded.map(|region| region.ticket) else { return Vec::new() };
+        let gone = self.rows.remove(|row| row.listed_in != ticket && row.resource.key().scope == *scope);
         if !gone.is_empty() {
-            self.marks = self.rows.iter_mut().filter(|entry| entry.marked).count();
+            self.marks = self.rows.iter().filter(|entry| entry.marked).count();
             (self.sorted, self.shown, self.needs_sorting) = (Vec::new(), Vec::new(), true);
         }
         gone
@@ -127,7 +113,7 @@ impl ResourcePane {
     }
 
     pub fn set_filter(&mut self, text: &str) {
-        // Clearing a filter keeps the row that it led to. Any other change goes to the best match.
+        // Clearing a filter keeps the cursor on its row. Any other change moves it to the best match.
         if !text.trim().is_empty() {
             (self.anchor, self.cursor.index) = (None, 0);
         }
@@ -135,18 +121,10 @@ impl ResourcePane {
         (self.needs_filtering, self.filter_changed, self.marking) = (true, true, false);
     }
 
-    pub(super) fn error_text(&self) -> Option<&str> {
-        self.filter.error_text()
-    }
-
     /// Sorting again by the same column reverses the order.
     pub fn sort_by(&mut self, column: Column) {
         self.sort = (column.clone(), self.sort == (column, false));
         (self.anchor, self.cursor.index, self.needs_sorting) = (None, 0, true);
-    }
-
-    pub fn sorted_by(&self) -> &Column {
-        &self.sort.0
     }
 
     pub fn is_lazy(&self) -> bool {
@@ -159,9 +137,9 @@ impl ResourcePane {
     }
 
     /// Brings the rows that show up to date. Everything that reads them comes after this.
-    pub fn recompute(&mut self, facts: &Facts, draft: &Draft) {
+    pub fn recompute(&mut self, cache: &Cache, draft: &Draft) {
         if self.needs_sorting || self.needs_filtering {
-            self.rebuild(facts, draft);
+            self.rebuild(cache, draft);
         }
         if self.marking {
             self.marked_late += self.unmarked();
@@ -171,16 +149,16 @@ impl ResourcePane {
     }
 
     fn may_grow(&self) -> bool {
-        self.count.unread > 0 || self.listing.is_arriving()
+        self.count.unread > 0 || self.listing.is_first_load()
     }
 
-    /// Whether all were marked while some were unread, so that those are marked as they turn up.
+    /// Whether "mark all" was pressed while rows were still loading, so that new matches are marked too.
     pub fn is_marking(&self) -> bool {
         self.marking
     }
 
-    fn rebuild(&mut self, facts: &Facts, draft: &Draft) {
-        let lookup = facts.lookup();
+    fn rebuild(&mut self, cache: &Cache, draft: &Draft) {
+        let lookup = cache.lookup();
         let resorted = std::mem::take(&mut self.needs_sorting);
         if resorted {
             self.sorted = self.rows.sorted(&self.sort.0, self.sort.1, &lookup);
@@ -189,7 +167,7 @@ impl ResourcePane {
         }
         self.needs_filtering = false;
         self.apply_filter(&lookup, draft);
-        // A lazy order that was not made again still waits for what it waited for.
+        // If a lazy sort was not redone, it still needs the same reads.
         self.needs.retain(|_| !resorted && self.sort.0.is_lazy());
         self.needs.extend(lookup.needs());
         let anchor = self.anchor.as_ref().and_then(|anchor| self.rows.slot(anchor));
@@ -198,7 +176,7 @@ impl ResourcePane {
         if std::mem::take(&mut self.filter_changed) {
             self.cursor.centre();
         }
-        if self.anchor.is_some() || (!self.listing.is_arriving() && self.count.unread == 0) {
+        if self.anchor.is_some() || (!self.listing.is_first_load() && self.count.unread == 0) {
             self.hold_cursor();
         }
     }
@@ -210,7 +188,7 @@ impl ResourcePane {
         }
         let by_closeness = self.filter.has_text() && self.sort == (Column::Name, false);
         let mut ranks = vec![None; self.rows.len()];
-        self.count = self.judge(&self.filter, lookup, draft, |slot| {
+        self.count = self.count_matches(&self.filter, lookup, draft, |slot| {
             ranks[slot] = Some(if by_closeness { self.filter.closeness(&self.rows[slot].words) } else { 0 });
         });
         self.rows.iter_mut().zip(&ranks).for_each(|(entry, rank)| entry.shown = rank.is_some());
@@ -221,22 +199,18 @@ impl ResourcePane {
     }
 
     /// Counts the rows that `filter` would show, and hands each to `each`.
-    pub fn judge(
+    pub fn count_matches(
         &self,
         filter: &Filter,
         lookup: &Lookup<'_>,
         draft: &Draft,
         mut each: impl FnMut(Slot),
     ) -> Count {
-        filter.fit_to((0..self.rows.len()).map(|slot| &self.rows[slot].words));
+        filter.fit_to(self.rows.iter().map(|entry| &entry.words));
         let (mut count, lazy) = (Count::default(), filter.is_lazy());
-        for slot in 0..self.rows.len() {
-            let entry = &self.rows[slot];
-            let staged = lazy && draft.get(entry.resource.key()).is_some();
-            match filter.judge(
-                Row { resource: &entry.resource, words: &entry.words, marked: entry.marked, staged },
-                lookup,
-            ) {
+        for (slot, Entry { resource, words, marked, .. }) in self.rows.iter().enumerate() {
+            let staged = lazy && draft.get(resource.key()).is_some();
+            match filter.judge(Row { resource, words, marked: *marked, staged }, lookup) {
                 Verdict::Yes => {
                     count.shown += 1;
                     each(slot);
@@ -253,22 +227,21 @@ impl ResourcePane {
         self.tag_keys.iter().map(|(key, _)| key.as_str())
     }
 
-    /// The operator's own tag keys that at least a third of the rows have.
+    /// The user's own tag keys that at least a third of the rows have.
     pub fn common_tag_keys(&self) -> impl Iterator<Item = &str> {
         let common =
             self.tag_keys.iter().filter(|(key, count)| count * 3 >= self.rows.len() && !is_reserved_tag(key));
-        common.map(|(key, _)| key.as_str()).take(MOST_TAG_COLUMNS)
+        common.map(|(key, _)| key.as_str()).take(MAX_TAG_COLUMNS)
     }
 
-    /// In order, each with its rank. Rows of several accounts or regions always say which is theirs.
+    /// In order, each with its rank. With several accounts or regions, those columns are always added.
     pub(super) fn columns(&self) -> Vec<(Column, usize)> {
         let mut columns: Vec<_> = self.chosen.iter().cloned().zip(0..).collect();
         if columns.is_empty() {
             columns = Column::built_in(self.kind);
-            let place =
-                columns.iter().position(|(_, rank)| *rank > Column::TAG_RANK).unwrap_or(columns.len());
+            let at = columns.iter().position(|(_, rank)| *rank > Column::TAG_RANK).unwrap_or(columns.len());
             let tags = self.common_tag_keys().map(|key| Column::Tag(key.to_owned()));
-            columns.splice(place..place, tags.zip(Column::TAG_RANK..));
+            columns.splice(at..at, tags.zip(Column::TAG_RANK..));
         }
         let (accounts, regions) = self.listing.accounts_and_regions();
         for (column, count) in [(Column::Region, regions), (Column::Account, accounts)] {
@@ -307,10 +280,6 @@ impl ResourcePane {
     pub fn step(&mut self, command: Command) {
         self.cursor.step(command, self.shown.len());
         self.hold_cursor();
-    }
-
-    pub fn contains(&self, position: Position) -> bool {
-        self.area.contains(position)
     }
 
     /// A click on a heading sorts by it, and one at the left of a row marks it. True for one on the
@@ -378,12 +347,8 @@ impl ResourcePane {
         if !self.has_marks() {
             return self.current().into_iter().collect();
         }
-        self.sorted
-            .iter()
-            .map(|slot| &self.rows[*slot])
-            .filter(|entry| entry.marked)
-            .map(|entry| &entry.resource)
-            .collect()
+        let entries = self.sorted.iter().map(|slot| &self.rows[*slot]);
+        entries.filter(|entry| entry.marked).map(|entry| &entry.resource).collect()
     }
 
     /// The targets that can still be changed, for an edit that is being staged on them.
@@ -393,16 +358,17 @@ impl ResourcePane {
         alive.map(|row| row.key().clone()).collect()
     }
 
+    /// Like [`Self::take_targets`], but never the row under the cursor.
+    pub fn take_marked(&mut self) -> Vec<ResourceKey> {
+        if self.has_marks() { self.take_targets() } else { Vec::new() }
+    }
+
     pub(super) fn hides(&self, key: &ResourceKey) -> bool {
         self.shown.len() < self.rows.len() && self.rows.slot(key).is_some_and(|slot| !self.rows[slot].shown)
     }
 
-    pub fn on_screen(&self) -> Vec<Resource> {
+    pub fn on_screen(&self) -> impl Iterator<Item = &Resource> {
         let visible = self.shown.get(self.cursor.visible(self.shown.len())).filter(|_| !self.area.is_empty());
-        visible.unwrap_or_default().iter().map(|slot| self.rows[*slot].resource.clone()).collect()
-    }
-
-    pub fn hide(&mut self) {
-        self.area = Rect::default();
+        visible.unwrap_or_default().iter().map(|slot| &self.rows[*slot].resource)
     }
 }

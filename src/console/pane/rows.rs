@@ -1,6 +1,9 @@
-//! The rows of one list, kept so that no key has to do more than one pass over a large fleet.
+//! The rows of one list, indexed so that no key press takes more than one pass over a large fleet.
 
-use std::collections::HashMap;
+use std::{
+    collections::HashMap,
+    ops::{Deref, DerefMut},
+};
 
 use unicode_width::UnicodeWidthStr;
 
@@ -12,7 +15,7 @@ use crate::kinds::Resource;
 use crate::model::{Lookup, ResourceKey};
 use crate::query::Words;
 
-/// A row's place in [`Rows`]. It holds until rows are removed.
+/// A row's index in [`Rows`]. It is valid until rows are removed.
 pub(super) type Slot = usize;
 
 pub(super) struct Entry {
@@ -38,34 +41,26 @@ pub(super) struct Rows {
     widths: HashMap<Column, usize>,
 }
 
-impl std::ops::Index<Slot> for Rows {
-    type Output = Entry;
+impl Deref for Rows {
+    type Target = [Entry];
 
-    fn index(&self, slot: Slot) -> &Entry {
-        &self.entries[slot]
+    fn deref(&self) -> &[Entry] {
+        &self.entries
     }
 }
 
-impl std::ops::IndexMut<Slot> for Rows {
-    fn index_mut(&mut self, slot: Slot) -> &mut Entry {
-        &mut self.entries[slot]
+impl DerefMut for Rows {
+    fn deref_mut(&mut self) -> &mut [Entry] {
+        &mut self.entries
     }
 }
 
 impl Rows {
-    pub fn len(&self) -> usize {
-        self.entries.len()
-    }
-
     pub fn slot(&self, key: &ResourceKey) -> Option<Slot> {
         self.slots.get(key).copied()
     }
 
-    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Entry> {
-        self.entries.iter_mut()
-    }
-
-    /// Gives its slot, and whether anything about it is new.
+    /// Returns its slot, and whether anything about it is new.
     pub fn put(&mut self, resource: &Resource) -> (Slot, bool) {
         let known = self.slot(resource.key());
         if let Some(slot) = known.filter(|slot| self.entries[*slot].resource == *resource) {
@@ -96,7 +91,7 @@ impl Rows {
         (slot, true)
     }
 
-    /// If any goes, every slot changes.
+    /// Removing any row invalidates every slot.
     pub fn remove(&mut self, is_gone: impl Fn(&Entry) -> bool) -> Vec<Resource> {
         let mut kept = 0..;
         let moved: Vec<_> =
@@ -114,7 +109,7 @@ impl Rows {
     }
 
     /// Each page is sorted alone and merged in, so that loading stays linear.
-    fn place(&mut self) {
+    fn merge_unplaced(&mut self) {
         let rank = |slot: &Slot| {
             let entry = &self.entries[*slot];
             (entry.name.is_none(), &entry.name, entry.resource.key())
@@ -136,20 +131,18 @@ impl Rows {
 
     /// Ties go by name, and a missing value goes last in either direction.
     pub fn sorted(&mut self, column: &Column, descending: bool, lookup: &Lookup<'_>) -> Vec<Slot> {
-        self.place();
+        self.merge_unplaced();
         if *column == Column::Name && !descending {
             return self.by_name.clone();
         }
         // Read in the order of arrival, which is the order in memory.
-        let key = |entry: &Entry| {
-            Some(column.sort_key(&entry.resource, lookup)).filter(|key| *key != SortKey::Missing)
-        };
+        let key = |entry: &Entry| column.sort_key(&entry.resource, lookup);
         let mut keys: Vec<_> = self.entries.iter().map(key).collect();
         let (mut present, mut missing) = (Vec::with_capacity(keys.len()), Vec::new());
         for slot in self.by_name.iter().copied() {
-            match keys[slot].take() {
-                Some(key) => present.push((key, slot)),
-                None => missing.push(slot),
+            match std::mem::replace(&mut keys[slot], SortKey::Missing) {
+                SortKey::Missing => missing.push(slot),
+                key => present.push((key, slot)),
             }
         }
         present.sort_by(|a, b| if descending { b.0.cmp(&a.0) } else { a.0.cmp(&b.0) });
@@ -181,7 +174,7 @@ fn uncount(tag_counts: &mut HashMap<String, usize>, resource: &Resource) {
     }
 }
 
-/// A nested stack's name hangs from a branch.
+/// A nested stack's name is drawn after a tree branch.
 fn width(column: &Column, resource: &Resource) -> usize {
     let is_nested = *column == Column::Name && resource.stack().is_some_and(|it| it.parent_id.is_some());
     column.text(resource).map_or(0, str::width) + if is_nested { "└ ".width() } else { 0 }

@@ -4,27 +4,29 @@ use jiff::Timestamp;
 use strum::IntoEnumIterator;
 
 use crate::console::{
-    facts::Facts,
+    cache::Cache,
     keymap::{Command, KeyMap},
+    widget::error_lines,
 };
 use crate::kinds::Kind;
-use crate::model::{Change, Draft, Identity, Lookup, Plan, ResourceKey};
+use crate::model::{Change, Draft, Error, Identity, Lookup, Plan, ResourceKey};
+use crate::render::Line;
 
-/// What panes and dialogs may look at. They change none of it.
+/// The read-only state that panes and dialogs are drawn from.
 #[derive(Clone, Copy)]
 pub struct Scene<'a> {
     /// Whatever this misses during a frame is read next.
     pub lookup: &'a Lookup<'a>,
-    pub facts: &'a Facts,
+    pub cache: &'a Cache,
     pub keys: &'a KeyMap,
-    /// That of the row or dialog in hand.
+    /// That of the current row or dialog.
     pub identity: &'a Identity,
     /// One for each account and region in view.
     pub identities: &'a [Identity],
     pub draft: &'a Draft,
     /// The draft as planned from what the console has read so far.
     pub staged: &'a Plan,
-    pub read_only: bool,
+
     pub now: Timestamp,
 }
 
@@ -32,6 +34,10 @@ impl<'a> Scene<'a> {
     pub fn change(&self, key: &ResourceKey) -> Option<&'a Change> {
         let changes = &self.staged.changes;
         changes.get(changes.binary_search_by(|change| change.key.cmp(key)).ok()?)
+    }
+
+    pub fn retryable_error(&self, error: &Error) -> Vec<Line> {
+        error_lines(error, &[self.keys.hint(Command::Refresh, "try again")])
     }
 }
 
@@ -54,7 +60,7 @@ impl Focus {
         }
     }
 
-    /// What it is remembered by.
+    /// Its name in the saved `LastContext`.
     pub fn name(self) -> String {
         self.tab().1.to_lowercase()
     }

@@ -21,12 +21,10 @@ pub fn cpu_chart(history: &CpuHistory, width: usize, height: usize) -> Vec<Line>
     };
     let bars: Vec<_> = (0..columns).map(bar).collect();
     let row = |level: usize| {
-        let label = if level + 1 == height {
-            "100%"
-        } else if level == 0 {
-            "0"
-        } else {
-            ""
+        let label = match level {
+            _ if level + 1 == height => "100%",
+            0 => "0",
+            _ => "",
         };
         bars.iter().fold(Line::of(Tone::Dim, format!("{label:>4}│")), |line, (mean, peak)| {
             match mean.saturating_sub(level * 8).min(8) {

@@ -51,8 +51,8 @@ impl TextField {
     }
 
     /// `placeholder` shows while the field is empty.
-    pub fn draw(&self, canvas: &mut Canvas<'_>, area: Rect, prompt: Line, placeholder: &str) {
-        let prompt = prompt.truncated(usize::from(area.width) / 2);
+    pub fn draw(&self, canvas: &mut Canvas<'_>, area: Rect, prompt: &str, placeholder: &str) {
+        let prompt = Line::of(Tone::Accent, prompt).truncated(usize::from(area.width) / 2);
         let before: String = self.text().chars().take(self.0.cursor()).collect();
         let after: String = self.text().chars().skip(self.0.cursor()).collect();
         let before = visible(&before);
@@ -60,10 +60,7 @@ impl TextField {
             before.unicode_truncate_start(usize::from(area.width).saturating_sub(prompt.width() + 1));
         let column = u16::try_from(prompt.width() + before.width()).unwrap_or(0);
         canvas.caret = Some(Position::new(area.x + column, area.y));
-        let line = prompt
-            .plain(before)
-            .plain(after)
-            .add(Tone::Dim, if self.text().is_empty() { placeholder } else { "" });
-        canvas.line(area, line);
+        let placeholder = if self.text().is_empty() { placeholder } else { "" };
+        canvas.line(area, prompt.plain(before).plain(after).add(Tone::Dim, placeholder));
     }
 }

@@ -12,8 +12,8 @@ pub struct Heading {
     pub title: String,
     /// Zero hides the column.
     pub width: usize,
-    /// What it can be squeezed to before another column has to go.
-    pub least: usize,
+    /// How far it can shrink before a column is dropped.
+    pub min_width: usize,
     pub numeric: bool,
     /// Lower ranks are given room first.
     pub rank: usize,
@@ -22,15 +22,15 @@ pub struct Heading {
 impl Heading {
     pub fn new(title: &str, width: usize, rank: usize) -> Self {
         let width = width.max(Line::of(Tone::Plain, title).width());
-        Self { title: title.to_owned(), width, least: width, numeric: false, rank }
+        Self { title: title.to_owned(), width, min_width: width, numeric: false, rank }
     }
 
     pub fn numeric(self) -> Self {
         Self { numeric: true, ..self }
     }
 
-    pub fn squeezable_to(self, least: usize) -> Self {
-        Self { least: least.min(self.width), ..self }
+    pub fn shrinkable_to(self, min_width: usize) -> Self {
+        Self { min_width: min_width.min(self.width), ..self }
     }
 }
 
@@ -44,20 +44,31 @@ pub struct Row {
     pub selected: bool,
 }
 
-/// Drops the columns that there is no room for, and gives what is left over to squeezed ones.
+impl Row {
+    pub fn new(gutter: Line, cells: Vec<Line>) -> Self {
+        Self { gutter, cells, ..Self::default() }
+    }
+}
+
+/// The width of the widest cell in a column.
+pub fn widest(rows: &[Row], column: usize) -> usize {
+    rows.iter().map(|row| row.cells[column].width()).max().unwrap_or(0)
+}
+
+/// Drops the columns that there is no room for, and gives what is left over to those that shrank.
 pub fn fit(headings: &mut [Heading], width: usize) {
     let mut by_rank: Vec<_> = headings.iter_mut().collect();
     by_rank.sort_by_key(|heading| heading.rank);
     let mut room = width + GAP;
     for heading in &mut by_rank {
-        match room.checked_sub(heading.least + GAP).filter(|_| heading.width > 0) {
+        match room.checked_sub(heading.min_width + GAP).filter(|_| heading.width > 0) {
             Some(left) => room = left,
             None => heading.width = 0,
         }
     }
     for heading in by_rank.iter_mut().filter(|heading| heading.width > 0) {
-        let extra = (heading.width - heading.least).min(room);
-        (heading.width, room) = (heading.least + extra, room - extra);
+        let extra = (heading.width - heading.min_width).min(room);
+        (heading.width, room) = (heading.min_width + extra, room - extra);
     }
 }
 
@@ -65,7 +76,7 @@ pub fn fit(headings: &mut [Heading], width: usize) {
 pub fn table(canvas: &mut Canvas<'_>, area: Rect, headings: &[Heading], rows: Vec<Row>, focused: bool) {
     let indent = rows.first().map_or(0, |row| row.gutter.width());
     let titles = headings.iter().map(|heading| Line::of(Tone::Dim, &heading.title)).collect();
-    let heading = Row { gutter: Line::default().pad_to(indent), cells: titles, ..Row::default() };
+    let heading = Row::new(Line::default().pad_to(indent), titles);
     self::rows(canvas, area, headings, [heading].into_iter().chain(rows), focused);
 }
 
@@ -77,25 +88,19 @@ pub fn rows(
     rows: impl Iterator<Item = Row>,
     focused: bool,
 ) {
-    for (place, row) in area.rows().zip(rows) {
+    for (row_area, row) in area.rows().zip(rows) {
         let mut line = row.gutter;
         for (cell, heading) in row.cells.into_iter().zip(headings).filter(|(_, heading)| heading.width > 0) {
             let cell = cell.truncated(heading.width);
-            let lead = Line::default().pad_to(if heading.numeric {
-                heading.width.saturating_sub(cell.width())
-            } else {
-                0
-            });
-            let end = (line.width() + heading.width + GAP).min(place.width.into());
-            line = line.join(lead).join(cell).pad_to(end);
+            let indent = if heading.numeric { heading.width.saturating_sub(cell.width()) } else { 0 };
+            let end = (line.width() + heading.width + GAP).min(row_area.width.into());
+            line = line.plain(" ".repeat(indent)).join(cell).pad_to(end);
         }
-        canvas.line(place, line.join(row.tail.unwrap_or_default()));
+        canvas.line(row_area, line.join(row.tail.unwrap_or_default()));
         if row.selected {
-            let whole = Rect { x: place.x.saturating_sub(1), width: place.width + 2, ..place };
-            canvas.line(
-                Rect { width: 1, ..whole },
-                Line::of(if focused { Tone::Accent } else { Tone::Dim }, "›"),
-            );
+            let whole = Rect { x: row_area.x.saturating_sub(1), width: row_area.width + 2, ..row_area };
+            let pointer = Line::of(if focused { Tone::Accent } else { Tone::Dim }, "›");
+            canvas.line(Rect { width: 1, ..whole }, pointer);
             if focused {
                 canvas.paint(whole, canvas.theme.selected());
             }

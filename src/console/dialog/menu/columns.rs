@@ -2,7 +2,7 @@
 
 use super::{Item, Menu};
 use crate::console::{
-    dialog::{Backdrop, Intent},
+    dialog::{AppView, Intent},
     pane::{Column, ResourcePane},
 };
 use crate::render::{Line, Tone};
@@ -15,10 +15,10 @@ fn every_column(pane: &ResourcePane) -> impl Iterator<Item = Column> {
 }
 
 pub fn sort() -> Menu {
-    Menu::searched("Sort by", |_, behind| {
-        let pane = behind.panes.list();
+    Menu::searched("Sort by", |_, app| {
+        let pane = app.panes.list();
         let item = |column: Column| {
-            let note = if column == *pane.sorted_by() { "the present order; pick it to reverse" } else { "" };
+            let note = if column == pane.sort.0 { "the present order; pick it to reverse" } else { "" };
             Item::new(column.to_string(), Intent::Sort(column)).note(Line::of(Tone::Dim, note))
         };
         every_column(pane).map(item).collect()
@@ -26,29 +26,21 @@ pub fn sort() -> Menu {
 }
 
 pub fn columns() -> Menu {
-    let items = |_: &str, behind: Backdrop<'_>| {
-        let pane = behind.panes.list();
-        let on_screen = pane.columns_on_screen(behind.scene);
+    let items = |_: &str, app: AppView<'_>| {
+        let pane = app.panes.list();
+        let on_screen = pane.columns_on_screen(app.scene);
         let chosen = if pane.chosen.is_empty() { &on_screen } else { &pane.chosen };
         let item = |column: Column| {
             let is_on = chosen.contains(&column);
             let mut after: Vec<_> = chosen.iter().filter(|other| **other != column).cloned().collect();
             after.extend((!is_on).then(|| column.clone()));
-            let note = if is_on && !on_screen.contains(&column) {
-                "no room: hide another, or widen the window"
-            } else {
-                ""
-            };
-            Item::new(column.to_string(), Intent::Columns(after))
-                .lead(if is_on { "✓" } else { " " })
-                .note(Line::of(Tone::Warn, note))
+            let is_dropped = is_on && !on_screen.contains(&column);
+            let note = if is_dropped { "no room: hide another, or widen the window" } else { "" };
+            Item::new(column.to_string(), Intent::Columns(after)).tick(is_on).note(Line::of(Tone::Warn, note))
         };
-        let reset = Item::new("automatic", Intent::Columns(Vec::new()))
-            .note(Line::of(Tone::Dim, "as many as fit the window"));
-        every_column(pane)
-            .map(item)
-            .chain([reset.lead(if pane.chosen.is_empty() { "✓" } else { " " })])
-            .collect()
+        let reset = Item::new("automatic", Intent::Columns(Vec::new())).tick(pane.chosen.is_empty());
+        let reset = reset.note(Line::of(Tone::Dim, "as many as fit the window"));
+        every_column(pane).map(item).chain([reset]).collect()
     };
-    Menu::searched("Columns", items).staying_open("show or hide")
+    Menu { toggles: Some("show or hide"), ..Menu::searched("Columns", items) }
 }

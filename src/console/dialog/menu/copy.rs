@@ -2,32 +2,27 @@
 
 use super::{Item, Menu};
 use crate::console::{
-    dialog::{Backdrop, Intent},
-    pane::{Focus, view},
+    dialog::{AppView, Intent},
+    pane::{Focus, Scene, view},
 };
 use crate::kinds::Resource;
 use crate::model::{Identity, ResourceKey};
-use crate::render;
-use crate::render::{Line, Tone, words};
+use crate::render::{self, Line, Tone, words};
 
-pub fn copy(behind: Backdrop<'_>) -> Menu {
-    let (targets, run) = match behind.panes.focus {
-        Focus::Resources(_) => (behind.panes.list().targets(), None),
-        Focus::History => (Vec::new(), behind.panes.history.current()),
+pub fn copy(app: AppView<'_>) -> Menu {
+    let (targets, run) = match app.panes.focus {
+        Focus::Resources(_) => (app.panes.list().targets(), None),
+        Focus::History => (Vec::new(), app.panes.history.current()),
     };
     let joined = |part: &dyn Fn(&Resource) -> Option<String>| {
         targets.iter().filter_map(|it| part(it)).collect::<Vec<_>>().join("\n")
     };
-    let scene = behind.scene;
-
+    let Scene { draft, staged, identities, .. } = app.scene;
     let of_region = |identity: &Identity| {
-        let draft = scene
-            .draft
-            .only(scene.draft.iter().map(|(key, _)| key).filter(|key| key.scope == identity.scope));
-        (!draft.is_empty())
-            .then(|| render::command::commands(&draft, scene.staged, &behind.context.flags(identity)))
+        let draft = draft.only(draft.iter().map(|(key, _)| key).filter(|key| key.scope == identity.scope));
+        (!draft.is_empty()).then(|| render::command::commands(&draft, staged, &app.context.flags(identity)))
     };
-    let commands = scene.identities.iter().filter_map(of_region);
+    let commands = identities.iter().filter_map(of_region);
     let choices = [
         ("id", joined(&|it| Some(it.key().id.to_string()))),
         ("private address", joined(&|it| it.instance()?.private_ip.clone())),

@@ -1,4 +1,4 @@
-//! A list to pick from: short and numbered, or long and searched. Each file here fills one.
+//! A menu: a short numbered list, or a long searchable one. Each file here builds one.
 
 mod audits;
 mod columns;
@@ -13,11 +13,12 @@ use nucleo_matcher::{
 };
 use ratatui::layout::Rect;
 
-use super::{Backdrop, Dialog, Input, Intent, Response};
+use super::{AppView, Dialog, Input, Intent, Response};
 use crate::console::{
-    keymap::{Command, Place},
+    keymap::{Command, Mode},
     widget::{
-        Canvas, Cursor, Heading, Hint, Row, TextField, centred, fit, fixed_hint, hint, rows, take_rows,
+        Canvas, Cursor, Heading, Hint, Row, TextField, centred, fit, fixed_hints, number_hint, rows,
+        take_rows, widest,
     },
 };
 use crate::model::ResourceKey;
@@ -30,7 +31,7 @@ pub use power::{is_already, power};
 pub use switch::switch;
 
 const WIDTH: usize = 74;
-const MOST_ROWS: usize = 22;
+const MAX_ROWS: usize = 22;
 
 struct Item {
     /// Its key, or a tick.
@@ -44,17 +45,16 @@ struct Item {
 
 impl Item {
     fn new(label: impl Into<String>, intent: Intent) -> Self {
-        Self {
-            lead: String::new(),
-            label: label.into(),
-            note: Line::default(),
-            keywords: Some(String::new()),
-            intent,
-        }
+        let (label, keywords) = (label.into(), Some(String::new()));
+        Self { lead: String::new(), label, note: Line::default(), keywords, intent }
     }
 
     fn lead(self, lead: impl Into<String>) -> Self {
         Self { lead: lead.into(), ..self }
+    }
+
+    fn tick(self, is_ticked: bool) -> Self {
+        self.lead(if is_ticked { "✓" } else { " " })
     }
 
     fn note(self, note: Line) -> Self {
@@ -70,8 +70,8 @@ impl Item {
     }
 }
 
-/// Gives the items for what has been typed. It is asked at every frame, so counts stay current.
-type Items = Box<dyn Fn(&str, Backdrop<'_>) -> Vec<Item>>;
+/// Returns the items for what has been typed. It is asked at every frame, so counts stay current.
+type Items = Box<dyn Fn(&str, AppView<'_>) -> Vec<Item>>;
 
 pub struct Menu {
     title: String,
@@ -83,11 +83,13 @@ pub struct Menu {
     toggles: Option<&'static str>,
     /// The most items that it has shown, so that it holds still during a search.
     tallest: usize,
+    /// Whether a search with no literal match falls back to a fuzzy match on keywords. Not for a menu that
+    /// makes an item of what is typed, since a chance match would come before it.
     fuzzy: bool,
 }
 
 impl Menu {
-    fn numbered(title: impl Into<String>, items: impl Fn(&str, Backdrop<'_>) -> Vec<Item> + 'static) -> Self {
+    fn numbered(title: impl Into<String>, items: impl Fn(&str, AppView<'_>) -> Vec<Item> + 'static) -> Self {
         Self {
             title: title.into(),
             items: Box::new(items),
@@ -100,59 +102,33 @@ impl Menu {
         }
     }
 
-    fn searched(title: impl Into<String>, items: impl Fn(&str, Backdrop<'_>) -> Vec<Item> + 'static) -> Self {
+    fn searched(title: impl Into<String>, items: impl Fn(&str, AppView<'_>) -> Vec<Item> + 'static) -> Self {
         Self { search: Some(TextField::default()), ..Self::numbered(title, items) }
     }
 
-    /// What is found nowhere as typed is then matched loosely with keywords.
-    /// Not for a menu that makes an item of what is typed: a chance match would come before it.
-    fn fuzzy(self) -> Self {
-        Self { fuzzy: true, ..self }
-    }
-
-    fn about(self, targets: Vec<ResourceKey>) -> Self {
-        Self { targets, ..self }
-    }
-
-    fn starting_at(mut self, index: usize) -> Self {
-        self.cursor.index = index;
-        self
-    }
-
-    fn staying_open(self, picking_does: &'static str) -> Self {
-        Self { toggles: Some(picking_does), ..self }
-    }
-
-    fn shown(&self, behind: Backdrop<'_>) -> Vec<Item> {
+    fn shown(&self, app: AppView<'_>) -> Vec<Item> {
         let Some(search) = &self.search else {
-            let items = (self.items)("", behind).into_iter().zip(1..);
+            let items = (self.items)("", app).into_iter().zip(1..);
             return items.map(|(item, number): (_, u8)| item.lead(number.to_string())).collect();
         };
-        let literal = self.matching(search.text().trim(), AtomKind::Substring, behind);
-        if literal.is_empty() && self.fuzzy {
-            self.matching(search.text().trim(), AtomKind::Fuzzy, behind)
-        } else {
-            literal
-        }
+        let text = search.text().trim();
+        let literal = self.matching(text, AtomKind::Substring, app);
+        if literal.is_empty() && self.fuzzy { self.matching(text, AtomKind::Fuzzy, app) } else { literal }
     }
 
-    fn matching(&self, text: &str, kind: AtomKind, behind: Backdrop<'_>) -> Vec<Item> {
+    fn matching(&self, text: &str, kind: AtomKind, app: AppView<'_>) -> Vec<Item> {
         let pattern = Pattern::new(text, CaseMatching::Ignore, Normalization::Smart, kind);
         let (mut matcher, mut letters) = (Matcher::new(Config::DEFAULT), Vec::new());
         let score = |item: Item| {
             let Some(keywords) = &item.keywords else { return Some((0, item)) };
-            let exact = u32::from(
-                !text.is_empty()
-                    && keywords
-                        .split(',')
-                        .chain([item.label.as_str()])
-                        .any(|it| it.eq_ignore_ascii_case(text)),
-            );
+            let is_text = |name: &str| name.eq_ignore_ascii_case(text);
+            let exact =
+                u32::from(!text.is_empty() && (is_text(&item.label) || keywords.split(',').any(is_text)));
             let words =
                 if kind == AtomKind::Fuzzy { keywords.clone() } else { format!("{keywords} {}", item.label) };
             Some((pattern.score(Utf32Str::new(&words, &mut letters), &mut matcher)? + 1 + exact * 1000, item))
         };
-        let mut scored: Vec<_> = (self.items)(text, behind).into_iter().filter_map(score).collect();
+        let mut scored: Vec<_> = (self.items)(text, app).into_iter().filter_map(score).collect();
         scored.sort_by_key(|(score, _)| std::cmp::Reverse(*score));
         scored.into_iter().map(|(_, item)| item).collect()
     }
@@ -167,12 +143,12 @@ impl Menu {
 }
 
 impl Dialog for Menu {
-    fn place(&self) -> Option<Place> {
-        self.search.is_none().then_some(Place::Reading)
+    fn mode(&self) -> Option<Mode> {
+        self.search.is_none().then_some(Mode::Pager)
     }
 
-    fn input(&mut self, input: Input, behind: Backdrop<'_>) -> Response {
-        let items = self.shown(behind);
+    fn input(&mut self, input: Input, app: AppView<'_>) -> Response {
+        let items = self.shown(app);
         match (input, &mut self.search) {
             (Input::Command(Command::Back | Command::Quit), _) => return Response::Close,
             (Input::Command(Command::Open), _) => return self.pick(items.get(self.cursor.index)),
@@ -190,62 +166,40 @@ impl Dialog for Menu {
         Response::Stay
     }
 
-    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, behind: Backdrop<'_>) {
-        let items = self.shown(behind);
-        self.tallest = self.tallest.max(items.len()).min(MOST_ROWS);
+    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, app: AppView<'_>) {
+        let items = self.shown(app);
+        self.tallest = self.tallest.max(items.len()).min(MAX_ROWS);
         let search_rows = if self.search.is_some() { 2 } else { 0 };
         let frame = centred(area, WIDTH, self.tallest + search_rows + 2);
-        let mut inner = canvas.frame(frame, Line::of(Tone::Strong, &self.title), true);
+        let mut inner = canvas.dialog(frame, &self.title);
         if let Some(search) = &self.search {
-            search.draw(
-                canvas,
-                take_rows(&mut inner, search_rows),
-                Line::of(Tone::Accent, " / "),
-                "type to search",
-            );
+            search.draw(canvas, take_rows(&mut inner, search_rows), " / ", "type to search");
         }
         if items.is_empty() {
             canvas.line(inner, Line::of(Tone::Dim, " Nothing matches."));
         }
-        let cells = |item: &Item| {
-            vec![Line::of(Tone::Accent, &item.lead), Line::of(Tone::Plain, &item.label), item.note.clone()]
+        let (count, window) = (items.len(), self.cursor.window(inner, items.len()));
+        let row = |(index, item): (usize, Item)| {
+            let cells = vec![Line::of(Tone::Accent, item.lead), Line::of(Tone::Plain, item.label), item.note];
+            Row { selected: index == self.cursor.index, ..Row::new(Line::of(Tone::Plain, " "), cells) }
         };
-        let cells: Vec<_> = items.iter().map(cells).collect();
-        let heading = |column: usize| {
-            Heading::new("", cells.iter().map(|row| row[column].width()).max().unwrap_or(0), column)
-        };
-        let mut headings = [heading(0), heading(1).squeezable_to(30), heading(2).squeezable_to(8)];
-        // An empty column would be dropped, and shift the cells after it.
-        let skip = usize::from(headings[0].width == 0);
-        fit(&mut headings[skip..], usize::from(inner.width).saturating_sub(1));
-        let window = self.cursor.window(inner, items.len());
-        let row = |index: usize| Row {
-            gutter: Line::of(Tone::Plain, " "),
-            cells: cells[index][skip..].to_vec(),
-            tail: None,
-            selected: index == self.cursor.index,
-        };
-        rows(canvas, inner, &headings[skip..], window.map(row), true);
-        canvas.bottom_note(frame, self.cursor.note(items.len()));
+        let mut all: Vec<_> = items.into_iter().enumerate().map(row).collect();
+        let heading = |column| Heading::new("", widest(&all, column), column);
+        let mut headings = [heading(0), heading(1).shrinkable_to(30), heading(2).shrinkable_to(8)];
+        fit(&mut headings, usize::from(inner.width).saturating_sub(1));
+        rows(canvas, inner, &headings, all.drain(window), true);
+        canvas.bottom_note(frame, self.cursor.note(count));
     }
 
-    fn hints(&self, behind: Backdrop<'_>) -> Vec<Hint> {
-        let keys = behind.scene.keys;
-        match (&self.search, self.toggles) {
-            (None, _) => vec![
-                fixed_hint(
-                    &if self.tallest > 1 { format!("1-{}", self.tallest) } else { "1".to_owned() },
-                    "pick",
-                ),
-                hint(keys, Command::Open, "pick this one"),
-                hint(keys, Command::Back, "cancel"),
-            ],
-            (Some(_), does) => vec![
-                fixed_hint("↑↓", "move"),
-                fixed_hint("enter", does.unwrap_or("pick")),
-                fixed_hint("esc", if does.is_some() { "done" } else { "cancel" }),
-            ],
+    fn hints(&self, app: AppView<'_>) -> Vec<Hint> {
+        let keys = app.scene.keys;
+        if self.search.is_none() {
+            let (open, back) =
+                (keys.hint(Command::Open, "pick this one"), keys.hint(Command::Back, "cancel"));
+            return vec![number_hint(self.tallest, "pick"), open, back];
         }
+        let (enter, esc) = self.toggles.map_or(("pick", "cancel"), |does| (does, "done"));
+        fixed_hints(&[("↑↓", "move"), ("enter", enter), ("esc", esc)])
     }
 
     fn targets(&self) -> &[ResourceKey] {

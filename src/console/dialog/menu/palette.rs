@@ -7,20 +7,17 @@ use crate::console::{
 };
 
 pub fn palette() -> Menu {
-    Menu::searched("Commands", |_, behind| {
-        let offered = COMMANDS.iter().filter(|it| {
-            it.is_for_a_pane()
-                && it.group != "Move"
-                && !matches!(it.command, Command::Palette | Command::Back)
-        });
+    let menu = Menu::searched("Commands", |_, app| {
+        let offered = COMMANDS.iter().filter(|it| it.is_for_a_pane() && it.group != "Move");
+        let offered = offered.filter(|it| !matches!(it.command, Command::Palette | Command::Back));
         let item = |it: &Binding| {
             Item::new(it.help, Intent::Command(it.command))
-                .lead(behind.scene.keys.label(it.command))
+                .lead(app.scene.keys.label(it.command))
                 .also_found_by(format!("{},{}", it.name, synonyms(it.command)))
         };
         offered.map(item).collect()
-    })
-    .fuzzy()
+    });
+    Menu { fuzzy: true, ..menu }
 }
 
 fn synonyms(command: Command) -> &'static str {

@@ -13,22 +13,19 @@ fn toggled(names: &[String], name: &str) -> Vec<String> {
 }
 
 pub fn switch(context: Context, profiles: Vec<Profile>) -> Menu {
-    Menu::searched("Switch profile or region; type one's name to add it", move |typed, behind| {
-        let Scene { identity, identities, .. } = behind.scene;
+    Menu::searched("Switch profile or region; type one's name to add it", move |typed, app| {
+        let Scene { identity, identities, .. } = app.scene;
         let distinct = |names: BTreeSet<&str>| Vec::from_iter(names.into_iter().map(str::to_owned));
         let open_regions = distinct(identities.iter().map(|it| &*it.scope.region).collect());
-        let mut open_profiles = distinct(
-            identities.iter().map(|it| it.profile.as_str()).chain(context.chosen_profiles()).collect(),
-        );
+        let signed_in = identities.iter().map(|it| it.profile.as_str());
+        let mut open_profiles = distinct(signed_in.chain(context.chosen_profiles()).collect());
         open_profiles.retain(|name| profiles.iter().any(|profile| profile.name == *name));
         // Each name switches to it alone. Once it is typed, it can also join or leave those in view.
         let choices = |noun: &str, name: &str, open: &[String], with: &dyn Fn(&[String]) -> Context| {
             let is_open = open.iter().any(|it| it == name);
             let item =
                 |label: String, names: &[String]| Item::new(label, Intent::Switch(Box::new(with(names))));
-            let alone = item(format!("{noun} {name}"), &[name.to_owned()])
-                .lead(if is_open { "✓" } else { " " })
-                .also_found_by(name);
+            let alone = item(format!("{noun} {name}"), &[name.to_owned()]).tick(is_open).also_found_by(name);
             let beside = (!typed.is_empty() && open.len() > usize::from(is_open)).then(|| {
                 item(format!("{} {noun} {name}", if is_open { "drop" } else { "add" }), &toggled(open, name))
             });
@@ -43,11 +40,8 @@ pub fn switch(context: Context, profiles: Vec<Profile>) -> Menu {
             items.extend(choices("profile", name, &open_profiles, &with));
         }
         let everywhere = Intent::Switch(Box::new(context.in_regions(&[Accounts::ALL.to_owned()])));
-        items.push(
-            Item::new("all regions", everywhere)
-                .lead(if context.reach.regions == [Accounts::ALL] { "✓" } else { " " })
-                .also_found_by(Accounts::ALL),
-        );
+        let all = Item::new("all regions", everywhere).tick(context.accounts.regions == [Accounts::ALL]);
+        items.push(all.also_found_by(Accounts::ALL));
         let is_region = typed.split('-').count() >= 3
             && typed.ends_with(|letter: char| letter.is_ascii_digit())
             && !typed.contains(' ');

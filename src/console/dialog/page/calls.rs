@@ -1,7 +1,5 @@
 //! Recent errors, and the calls made to AWS.
 
-use std::path::PathBuf;
-
 use jiff::Timestamp;
 
 use super::{Page, READING_WIDTH};
@@ -12,25 +10,21 @@ use crate::render::{Line, Tone};
 const ERRORS_SHOWN: usize = 8;
 
 /// `errors` are those that the console has shown, oldest first.
-pub fn calls(errors: Vec<(Timestamp, String)>, log: PathBuf) -> Page {
+pub fn calls(errors: Vec<(Timestamp, String)>) -> Page {
     let clock = |at: Timestamp| Line::of(Tone::Dim, at.strftime("%H:%M:%S ").to_string());
-    let call = move |call: &ApiCall, roomy: bool| {
+    let call = move |call: &ApiCall, wide: bool| {
         let (tone, sign) = if call.error.is_some() { (Tone::Bad, "✗ ") } else { (Tone::Plain, "  ") };
         let (line, id) =
             (clock(call.at).add(tone, sign).hang(), call.request_id.as_deref().unwrap_or("no request id"));
-        match roomy {
-            true => line
-                .add(tone, call.action)
-                .pad_to(54)
-                .add(Tone::Dim, format!(" {:>5} ms  {id}", call.took.as_millis())),
-            false => line
-                .add(tone, call.action.rsplit(':').next().unwrap_or_default())
-                .pad_to(38)
-                .add(Tone::Dim, format!(" {id}")),
+        if wide {
+            let took = call.took.as_millis();
+            return line.add(tone, call.action).pad_to(54).add(Tone::Dim, format!(" {took:>5} ms  {id}"));
         }
+        let action = call.action.rsplit(':').next().unwrap_or_default();
+        line.add(tone, action).pad_to(38).add(Tone::Dim, format!(" {id}"))
     };
-    let page = Page::new("Errors and API calls, newest first (UTC)", move |behind, width| {
-        let failed = behind.calls.iter().filter_map(|it| {
+    let page = Page::new("Errors and API calls, newest first (UTC)", move |app, width| {
+        let failed = app.calls.iter().filter_map(|it| {
             let id = it.request_id.as_ref().map(|id| format!(" (request {id})")).unwrap_or_default();
             Some((it.at, format!("{}: {}{id}", it.action, it.error.as_ref()?)))
         });
@@ -38,18 +32,13 @@ pub fn calls(errors: Vec<(Timestamp, String)>, log: PathBuf) -> Page {
         errors.sort_by_key(|(at, _)| std::cmp::Reverse(*at));
         let mut lines = vec![Line::of(Tone::Strong, "Errors")];
         lines.extend(errors.is_empty().then(|| Line::of(Tone::Dim, "none")));
-        lines.extend(
-            errors
-                .iter()
-                .take(ERRORS_SHOWN)
-                .map(|(at, text)| clock(*at).add(Tone::Bad, "✗ ").hang().plain(text)),
-        );
-        lines.extend([
-            Line::default(),
-            Line::of(Tone::Strong, "Calls").add(Tone::Dim, format!("  all are in {}", log.display())),
-        ]);
-        lines.extend(behind.calls.iter().rev().map(|it| call(it, width > READING_WIDTH)));
+        for (at, text) in errors.iter().take(ERRORS_SHOWN) {
+            lines.push(clock(*at).add(Tone::Bad, "✗ ").hang().plain(text));
+        }
+        let log = format!("  all are in {}", app.context.log.display());
+        lines.extend([Line::default(), Line::of(Tone::Strong, "Calls").add(Tone::Dim, log)]);
+        lines.extend(app.calls.iter().rev().map(|it| call(it, width > READING_WIDTH)));
         lines
     });
-    page.polling(Intent::Work(Work::Calls))
+    Page { poll: Some(Intent::Work(Work::Calls)), ..page }
 }

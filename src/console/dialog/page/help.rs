@@ -1,7 +1,7 @@
-//! The help: every key in force, the filter language, and the signs in the lists.
+//! The help: every bound key, the filter language, and the signs in the lists.
 
 use super::Page;
-use crate::console::keymap::{Binding, COMMANDS, Command, Place};
+use crate::console::keymap::{Binding, COMMANDS, Command, Mode};
 use crate::render::{Line, Tone};
 
 const HELP_COLUMN: usize = 62;
@@ -25,32 +25,27 @@ const SIGN_HELP: [(&str, &str); 4] = [
     ("!", "a risk, which needs your consent; or a scheduled event"),
 ];
 
-/// The keys of `place` come first.
-pub fn help(place: Place) -> Page {
-    let page = Page::new("Help", move |behind, width| {
-        let keys = behind.scene.keys;
+/// The keys of `mode` come first.
+pub fn help(mode: Mode) -> Page {
+    let page = Page::new("Help", move |app, width| {
+        let keys = app.scene.keys;
         let mut groups: Vec<_> = COMMANDS.chunk_by(|a, b| a.group == b.group).collect();
-        groups.sort_by_key(|group| !group.iter().all(|binding| binding.places == [place]));
+        groups.sort_by_key(|group| !group.iter().all(|binding| binding.modes == [mode]));
         let of_group = |group: &[Binding]| {
             section(group[0].group, group.iter().map(|it| (keys.labels(it.command), it.help)))
         };
         let mut sections: Vec<_> = groups.into_iter().map(of_group).collect();
         sections.extend([section("Filters", FILTER_HELP), section("Signs", SIGN_HELP)]);
         let (review, apply) = (keys.label(Command::Review), keys.label(Command::Apply));
-        let rule = Line::of(
-            Tone::Plain,
-            format!("Keys only stage changes. Nothing is sent until {review}, then {apply}."),
-        );
-        [rule].into_iter().chain(in_columns(&sections, width)).collect()
+        let rule = format!("Keys only stage changes. Nothing is sent until {review}, then {apply}.");
+        [Line::of(Tone::Plain, rule)].into_iter().chain(in_columns(&sections, width)).collect()
     });
-    page.snug(2 * HELP_COLUMN + 8)
+    Page { width: Some(2 * HELP_COLUMN + 8), ..page }
 }
 
 fn section<K: AsRef<str>>(title: &str, entries: impl IntoIterator<Item = (K, &'static str)>) -> Vec<Line> {
-    let entries: Vec<_> = entries
-        .into_iter()
-        .map(|(key, does)| (Line::of(Tone::Accent, format!("  {}", key.as_ref())), does))
-        .collect();
+    let indented = |key: K| Line::of(Tone::Accent, format!("  {}", key.as_ref()));
+    let entries: Vec<_> = entries.into_iter().map(|(key, does)| (indented(key), does)).collect();
     let widest = entries.iter().map(|(key, _)| key.width()).max().unwrap_or(0).max(7);
     let entries = entries.into_iter().map(|(key, does)| key.pad_to(widest + 2).hang().plain(does));
     [Line::default(), Line::of(Tone::Strong, title)].into_iter().chain(entries).collect()

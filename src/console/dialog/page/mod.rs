@@ -1,4 +1,4 @@
-//! Text to read and scroll. Each file here writes some.
+//! A dialog of text to read and scroll. Each file here builds some pages.
 
 mod calls;
 mod help;
@@ -6,22 +6,22 @@ mod row;
 
 use ratatui::layout::Rect;
 
-use super::{Backdrop, Dialog, Input, Intent, Response};
+use super::{AppView, Dialog, Input, Intent, Response};
 use crate::console::{
-    keymap::{COMMANDS, Command, Place},
-    widget::{Canvas, Hint, Scroller, centred, hint, scroll_hint},
+    keymap::{Command, Mode},
+    widget::{Canvas, Hint, Scroller, centred},
 };
 use crate::kinds::Resource;
 use crate::model::ResourceKey;
-use crate::render::{Line, Tone};
+use crate::render::Line;
 pub use calls::calls;
 pub use help::help;
 pub use row::{console_output, details, run};
 
 const READING_WIDTH: usize = 100;
 
-/// Gives the text for a width.
-type Text = dyn Fn(Backdrop<'_>, usize) -> Vec<Line>;
+/// Returns the text for a width.
+type Text = dyn Fn(AppView<'_>, usize) -> Vec<Line>;
 
 const ROW_COMMANDS: [(Command, &str); 9] = [
     (Command::Resize, "resize"),
@@ -39,68 +39,36 @@ pub struct Page {
     title: String,
     text: Box<Text>,
     scroller: Scroller,
-    /// `None` fills the window.
+    /// With a width, it is also no taller than its text. `None` fills the window.
     width: Option<usize>,
     refresh: Option<Intent>,
     poll: Option<Intent>,
-    /// The row that it tells of, whose keys work here too.
+    /// The row that it describes, whose keys work here too.
     row: Option<ResourceKey>,
 }
 
 impl Page {
     /// `text` is asked at every frame, so the page follows what arrives.
-    fn new(title: impl Into<String>, text: impl Fn(Backdrop<'_>, usize) -> Vec<Line> + 'static) -> Self {
-        Self {
-            title: title.into(),
-            text: Box::new(text),
-            scroller: Scroller::default(),
-            width: None,
-            refresh: None,
-            poll: None,
-            row: None,
-        }
-    }
-
-    /// No wider than this, and no taller than its text.
-    fn snug(self, width: usize) -> Self {
-        Self { width: Some(width), ..self }
-    }
-
-    fn refreshed_by(self, intent: Intent) -> Self {
-        Self { refresh: Some(intent), ..self }
-    }
-
-    fn polling(self, intent: Intent) -> Self {
-        Self { poll: Some(intent), ..self }
-    }
-
-    fn of_row(self, key: ResourceKey) -> Self {
-        Self { row: Some(key), ..self }
+    fn new(title: impl Into<String>, text: impl Fn(AppView<'_>, usize) -> Vec<Line> + 'static) -> Self {
+        let (title, text, scroller) = (title.into(), Box::new(text), Scroller::default());
+        Self { title, text, scroller, width: None, refresh: None, poll: None, row: None }
     }
 
     /// Those commands of the pane that would act on this row and no other.
-    fn row_commands(&self, behind: Backdrop<'_>) -> Vec<(Command, &'static str)> {
-        let pane = behind.panes.list();
+    fn row_commands(&self, app: AppView<'_>) -> Vec<(Command, &'static str)> {
+        let pane = app.panes.list();
         let is_target =
             !pane.has_marks() && self.row.is_some() && pane.current().map(Resource::key) == self.row.as_ref();
-        let works_here = |command| {
-            COMMANDS.iter().any(|it| it.command == command && it.places.contains(&Place::of(pane.kind)))
-        };
-        ROW_COMMANDS.into_iter().filter(|(command, _)| is_target && works_here(*command)).collect()
-    }
-
-    fn at_its_end(mut self) -> Self {
-        self.scroller.step(Command::Bottom);
-        self
+        ROW_COMMANDS.into_iter().filter(|(it, _)| is_target && it.works_in(Mode::of(pane.kind))).collect()
     }
 }
 
 impl Dialog for Page {
-    fn place(&self) -> Option<Place> {
-        Some(Place::Reading)
+    fn mode(&self) -> Option<Mode> {
+        Some(Mode::Pager)
     }
 
-    fn input(&mut self, input: Input, behind: Backdrop<'_>) -> Response {
+    fn input(&mut self, input: Input, app: AppView<'_>) -> Response {
         match input {
             Input::Command(Command::Back | Command::Quit | Command::Open | Command::Help) => Response::Close,
             Input::Command(Command::Refresh) => self.refresh.clone().map_or(Response::Stay, Response::Do),
@@ -109,36 +77,32 @@ impl Dialog for Page {
                 Response::Stay
             }
             Input::Key(key) => {
-                let command = behind.scene.keys.command(Place::of(behind.panes.list().kind), key);
+                let command = app.scene.keys.command(Mode::of(app.panes.list().kind), key);
                 let offered =
-                    command.filter(|command| self.row_commands(behind).iter().any(|(it, _)| it == command));
+                    command.filter(|command| self.row_commands(app).iter().any(|(it, _)| it == command));
                 offered.map_or(Response::Stay, |command| Response::CloseAnd(Intent::Command(command)))
             }
             Input::Paste(_) | Input::Click(_) => Response::Stay,
         }
     }
 
-    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, behind: Backdrop<'_>) {
+    fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, app: AppView<'_>) {
         let room =
             usize::from(self.width.map_or(area, |width| centred(area, width, 1)).width).saturating_sub(4);
-        let text = (self.text)(behind, room);
+        let text = (self.text)(app, room);
         let height = || text.iter().map(|line| line.wrapped(room).len()).sum::<usize>() + 2;
         let frame = self.width.map_or(area, |width| centred(area, width, height()));
         self.scroller.set(text);
-        let inner = canvas.frame(frame, Line::of(Tone::Strong, &self.title), true);
+        let inner = canvas.dialog(frame, &self.title);
         self.scroller.draw(canvas, frame, inner);
     }
 
-    fn hints(&self, behind: Backdrop<'_>) -> Vec<Hint> {
-        let keys = behind.scene.keys;
-        let refresh = self.refresh.as_ref().map(|_| hint(keys, Command::Refresh, "read again"));
-        let of_row = self.row_commands(behind).into_iter().map(|(command, does)| hint(keys, command, does));
-        [scroll_hint(keys)]
-            .into_iter()
-            .chain(refresh)
-            .chain(of_row)
-            .chain([hint(keys, Command::Back, "close")])
-            .collect()
+    fn hints(&self, app: AppView<'_>) -> Vec<Hint> {
+        let keys = app.scene.keys;
+        let refresh = keys.hint_if(self.refresh.is_some(), Command::Refresh, "read again");
+        let of_row = self.row_commands(app).into_iter().map(|(command, does)| keys.hint(command, does));
+        let close = keys.hint(Command::Back, "close");
+        [keys.scroll_hint(), refresh].into_iter().chain(of_row).chain([close]).collect()
     }
 
     fn poll(&self) -> Option<Intent> {

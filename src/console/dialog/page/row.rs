@@ -2,10 +2,9 @@
 
 use super::{Page, READING_WIDTH};
 use crate::console::{
-    dialog::{Backdrop, Intent},
+    dialog::{AppView, Intent},
     keymap::Command,
     pane,
-    widget::{error_lines, hint},
 };
 use crate::kinds::Resource;
 use crate::model::{Known, Read};
@@ -13,35 +12,33 @@ use crate::render::{Line, Tone};
 
 pub fn details(resource: &Resource) -> Page {
     let key = resource.key().clone();
-    let page = Page::new(resource.label(), move |behind, _| {
-        match behind.scene.lookup.resource(&key).value().flatten() {
-            Some(resource) => pane::details::lines(resource, behind.scene),
+    let page =
+        Page::new(resource.label(), move |app, _| match app.scene.lookup.resource(&key).value().flatten() {
+            Some(resource) => pane::details(resource, app.scene),
             None => vec![Line::of(Tone::Warn, format!("This {} is gone.", key.kind.noun()))],
-        }
-    });
-    page.snug(READING_WIDTH).of_row(resource.key().clone())
+        });
+    Page { width: Some(READING_WIDTH), row: Some(resource.key().clone()), ..page }
 }
 
 pub fn run(id: String) -> Page {
-    Page::new("Run", move |behind, _| behind.panes.history.record(&id, behind.scene))
+    Page::new("Run", move |app, _| app.panes.history.record(&id, app.scene))
 }
 
 pub fn console_output(resource: &Resource) -> Page {
     let read = Read::ConsoleOutput(resource.key().clone());
-    let refresh = Intent::Reread(read.clone());
-    let text = move |behind: Backdrop<'_>, _| match behind.scene.lookup.text(read.clone()) {
+    let refresh = Some(Intent::Reread(read.clone()));
+    let text = move |app: AppView<'_>, _| match app.scene.lookup.text(read.clone()) {
         Known::Unread => vec![Line::of(Tone::Dim, "Reading…")],
-        Known::Failed(error) => error_lines(
-            &error.to_error("read the console output"),
-            &[hint(behind.scene.keys, Command::Refresh, "try again")],
-        ),
-        Known::Is(None) => vec![Line::of(
-            Tone::Plain,
-            "There is no output yet. It can take a few minutes to appear after a start.",
-        )],
+        Known::Failed(error) => app.scene.retryable_error(&error.to_error("read the console output")),
+        Known::Is(None) => {
+            let text = "There is no output yet. It can take a few minutes to appear after a start.";
+            vec![Line::of(Tone::Plain, text)]
+        }
         Known::Is(Some(text)) => {
             text.lines().map(|line| Line::of(Tone::Plain, line.trim_end().replace('\t', "    "))).collect()
         }
     };
-    Page::new(format!("Console output of {}", resource.label()), text).refreshed_by(refresh).at_its_end()
+    let mut page = Page { refresh, ..Page::new(format!("Console output of {}", resource.label()), text) };
+    page.scroller.step(Command::Bottom);
+    page
 }

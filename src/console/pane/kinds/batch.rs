@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::View;
 use crate::console::{
     pane::{Column, Scene},
-    widget::{detail, text_detail},
+    widget::{detail, dotted, text_detail},
 };
 use crate::kinds::batch::{BatchSetting, Environment};
 use crate::model::{Field, Known, Power, Read};
@@ -25,7 +25,7 @@ pub(super) static VIEW: View = View {
         (Column::Reason, "reason", Some(7)),
     ],
     cell: |column, it, scene| cell(column, it.environment()?, scene),
-    details: |it, scene| Some([summary(it.environment()?, scene), context_details(it.environment()?)]),
+    details: |it, scene| Some([summary(it.environment()?, scene), other_details(it.environment()?)]),
     audits: &[
         ("invalid", "state:invalid"),
         ("disabled", "state:disabled"),
@@ -91,12 +91,8 @@ fn state(environment: &Environment) -> Line {
 }
 
 fn status(environment: &Environment) -> Line {
-    let tone = match () {
-        () if environment.is_invalid() => Tone::Bad,
-        () if environment.in_transition() => Tone::Warn,
-        () => Tone::Plain,
-    };
-    Line::of(tone, &environment.status)
+    let valid = if environment.in_transition() { Tone::Warn } else { Tone::Plain };
+    Line::of(if environment.is_invalid() { Tone::Bad } else { valid }, &environment.status)
 }
 
 /// Minimum, desired and maximum, as in `0 ≤ 32 ≤ 64`. Fargate has only the last.
@@ -130,32 +126,33 @@ fn summary(environment: &Environment, scene: Scene<'_>) -> Vec<Option<Line>> {
     let count = |label: &str, number: Option<i64>| number.map(|number| format!("{label} {number}"));
     let unread = scene.lookup.names(Read::JobQueues(environment.key.clone())).error();
     let why = unread.map(|error| format!(": {}", error.brief())).unwrap_or_default();
+    let kind = [
+        Some(environment.type_name().to_owned()),
+        compute.strategy.clone(),
+        compute.bid_percentage.map(|bid| format!("bid {bid}%")),
+        environment.orchestrator.clone().filter(|name| name != "ECS"),
+    ];
+    let vcpus = [count("min", compute.min), count("desired", compute.desired), count("max", compute.max)];
     vec![
-        Some(detail("state", state(environment).add(Tone::Dim, " · ").join(status(environment)))),
+        Some(detail("state", dotted([state(environment), status(environment)]))),
         cell(&Column::Reason, environment, scene).map(|reason| detail("", reason)),
-        text_detail(
-            "type",
-            [
-                Some(environment.type_name().to_owned()),
-                compute.strategy.clone(),
-                compute.bid_percentage.map(|bid| format!("bid {bid}%")),
-                environment.orchestrator.clone().filter(|name| name != "ECS"),
-            ],
-        ),
-        text_detail(
-            "vCPUs",
-            [count("min", compute.min), count("desired", compute.desired), count("max", compute.max)],
-        ),
+        text_detail("type", kind),
+        text_detail("vCPUs", vcpus),
         cell(&Column::InstanceTypes, environment, scene).map(|types| detail("instances", types)),
         Some(detail("queues", queues(environment, scene).add(Tone::Dim, why))),
     ]
 }
 
-fn context_details(environment: &Environment) -> Vec<Option<Line>> {
+fn other_details(environment: &Environment) -> Vec<Option<Line>> {
     let compute = &environment.compute;
     let role = |label: &str, role: &Option<String>| {
         role.as_deref().map(|role| format!("{label} {}", role.rsplit('/').next().unwrap_or(role)))
     };
+    let roles = [
+        role("service", &environment.service_role),
+        role("instance", &compute.instance_role),
+        role("Spot Fleet", &compute.spot_fleet_role),
+    ];
     let on_update = match (environment.ends_jobs_on_update, environment.job_timeout_minutes) {
         (Some(true), _) => Some("running jobs end at once".to_owned()),
         (_, minutes) => minutes
@@ -168,14 +165,7 @@ fn context_details(environment: &Environment) -> Vec<Option<Line>> {
         text_detail("template", [compute.launch_template.as_ref().map(ToString::to_string)]),
         text_detail("image", [compute.image.as_ref()]),
         text_detail("key pair", [compute.key_pair.as_ref()]),
-        text_detail(
-            "roles",
-            [
-                role("service", &environment.service_role),
-                role("instance", &compute.instance_role),
-                role("Spot Fleet", &compute.spot_fleet_role),
-            ],
-        ),
+        text_detail("roles", roles),
         text_detail("on update", [on_update]),
         text_detail("cluster", [environment.cluster_arn.as_deref().map(words::caller)]),
         text_detail("id", [Some(&*environment.key.id)]),

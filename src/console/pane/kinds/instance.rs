@@ -4,8 +4,7 @@ use super::View;
 use crate::console::{
     pane::{
         Column, Scene,
-        cell::{protection, staged},
-        column::price,
+        column::{price, protection, staged},
     },
     widget::{detail, text_detail},
 };
@@ -38,7 +37,7 @@ pub(super) static VIEW: View = View {
         (Column::Image, "image", Some(24)),
     ],
     cell,
-    details: |it, scene| Some([summary(it, it.instance()?, scene), context_details(it.instance()?)]),
+    details: |it, scene| Some([summary(it, it.instance()?, scene), other_details(it.instance()?)]),
     audits: &[
         ("unprotected", "is:unprotected"),
         ("stopped", "state:stopped"),
@@ -115,14 +114,8 @@ fn monthly(instance: &Instance, edit: Option<&Edit>, lookup: &Lookup<'_>) -> Opt
 fn summary(resource: &Resource, instance: &Instance, scene: Scene<'_>) -> Vec<Option<Line>> {
     let lookup = scene.lookup;
     let mut state = state(instance, lookup);
-    if instance.state == State::Running {
-        state = state.add(
-            Tone::Dim,
-            instance
-                .launch_time
-                .map(|at| format!(", started {}", words::ago(at, scene.now)))
-                .unwrap_or_default(),
-        );
+    if let Some(at) = instance.launch_time.filter(|_| instance.state == State::Running) {
+        state = state.add(Tone::Dim, format!(", started {}", words::ago(at, scene.now)));
     }
     let health = (!instance.is_gone()).then(|| lookup.health(&instance.key).value()).flatten();
     let events = health.map(|health| health.events.join(", ")).filter(|events| !events.is_empty());
@@ -135,6 +128,9 @@ fn summary(resource: &Resource, instance: &Instance, scene: Scene<'_>) -> Vec<Op
     let price =
         price(instance, &instance.instance_type, lookup).map(|sum| format!("{}/month", words::dollars(sum)));
     let flag = |label: &str, which| Line::of(Tone::Dim, label).join(protection(resource, which, scene));
+    let protections = flag("termination ", Protection::Termination).join(flag(" · stop ", Protection::Stop));
+    let spot = instance.is_spot().then(|| "Spot".to_owned());
+    let public_ip = instance.public_ip.as_ref().map(|address| format!("public {address}"));
     let owners = [
         instance.stack_name().map(|name| format!("stack {name}")),
         instance.scaling_group().map(|name| format!("Auto Scaling group {name}")),
@@ -145,49 +141,24 @@ fn summary(resource: &Resource, instance: &Instance, scene: Scene<'_>) -> Vec<Op
         Some(detail("state", state)),
         text_detail("", [reason.map(|reason| &reason.message)]),
         events.map(|events| detail("scheduled", Line::of(Tone::Warn, events))),
-        text_detail(
-            "type",
-            [
-                Some(instance.instance_type.clone()),
-                size,
-                price,
-                instance.is_spot().then(|| "Spot".to_owned()),
-            ],
-        ),
-        Some(detail(
-            "protection",
-            flag("termination ", Protection::Termination).join(flag(" · stop ", Protection::Stop)),
-        )),
-        text_detail(
-            "addresses",
-            [
-                instance.private_ip.clone(),
-                instance.public_ip.as_ref().map(|address| format!("public {address}")),
-            ],
-        ),
+        text_detail("type", [Some(instance.instance_type.clone()), size, price, spot]),
+        Some(detail("protection", protections)),
+        text_detail("addresses", [instance.private_ip.clone(), public_ip]),
         text_detail("owned by", owners),
     ]
 }
 
-fn context_details(instance: &Instance) -> Vec<Option<Line>> {
+fn other_details(instance: &Instance) -> Vec<Option<Line>> {
     let volumes =
         instance.volumes.iter().map(|volume| Some(format!("{} {}", volume.device, volume.volume_id)));
     let root = instance.has_instance_store_root().then(|| "instance-store root".to_owned());
-    let tenancy = instance
-        .tenancy
-        .as_ref()
-        .filter(|tenancy| *tenancy != "default")
-        .map(|tenancy| format!("{tenancy} tenancy"));
+    let tenancy = instance.tenancy.as_ref().filter(|it| *it != "default").map(|it| format!("{it} tenancy"));
+    let image = [&instance.image_id, &instance.platform_details, &instance.architecture];
+    let groups = instance.security_groups.iter().map(|group| Some(format!("{} {}", group.name, group.id)));
     vec![
-        text_detail(
-            "image",
-            [&instance.image_id, &instance.platform_details, &instance.architecture].map(Option::as_ref),
-        ),
+        text_detail("image", image.map(Option::as_ref)),
         text_detail("network", [&instance.vpc_id, &instance.subnet_id].map(Option::as_ref)),
-        text_detail(
-            "groups",
-            instance.security_groups.iter().map(|group| Some(format!("{} {}", group.name, group.id))),
-        ),
+        text_detail("groups", groups),
         text_detail("volumes", [root].into_iter().chain(volumes)),
         text_detail("placement", [instance.placement_group.clone(), tenancy]),
         text_detail("profile", [instance.profile_arn.as_deref().map(words::caller)]),

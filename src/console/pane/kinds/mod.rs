@@ -5,18 +5,19 @@ mod instance;
 mod stack;
 
 use super::{Column, Scene};
+use crate::console::widget::detail;
 use crate::kinds::{Kind, Resource};
 use crate::model::Power;
-use crate::render::Line;
+use crate::render::{Line, Tone};
 
-/// The lines above its tags, and those below.
+/// A resource's detail lines above its tags, and those below.
 type Details = [Vec<Option<Line>>; 2];
 
 pub struct View {
     pub title: &'static str,
     /// Each with its name in the config, and its rank in the built-in choice if it is part of that.
     pub columns: &'static [(Column, &'static str, Option<usize>)],
-    /// `None` where the cell that all kinds share will do.
+    /// `None` falls back to the cell that all kinds share.
     pub cell: fn(&Column, &Resource, Scene<'_>) -> Option<Line>,
     pub details: fn(&Resource, Scene<'_>) -> Option<Details>,
     /// Each with its label and its filter.
@@ -36,4 +37,15 @@ pub fn view(kind: Kind) -> &'static View {
         Kind::Stack => &stack::VIEW,
         Kind::Environment => &batch::VIEW,
     }
+}
+
+/// Everything worth knowing about one resource, the most urgent first.
+pub fn details(resource: &Resource, scene: Scene<'_>) -> Vec<Line> {
+    let tags = resource.tags().iter().filter(|(key, _)| *key != "Name");
+    let tags = tags.enumerate().map(|(index, (key, value))| {
+        let label = if index == 0 { "tags" } else { "" };
+        detail(label, Line::of(Tone::Accent, key).add(Tone::Dim, " = ").plain(value))
+    });
+    let [first, rest] = (view(resource.key().kind).details)(resource, scene).unwrap_or_default();
+    first.into_iter().flatten().chain(tags).chain(rest.into_iter().flatten()).collect()
 }

@@ -4,14 +4,13 @@ use super::View;
 use crate::console::{
     pane::{
         Column, Scene,
-        cell::{protection, staged},
+        column::{protection, staged},
     },
     widget::{detail, text_detail},
 };
 use crate::kinds::{Resource, stack::Stack};
 use crate::model::{Power, Protection};
-use crate::render;
-use crate::render::{Line, Tone, words};
+use crate::render::{self, Line, Tone, words};
 
 pub(super) static VIEW: View = View {
     title: "Stacks",
@@ -54,15 +53,13 @@ fn cell(column: &Column, resource: &Resource, scene: Scene<'_>) -> Option<Line> 
 
 fn summary(resource: &Resource, stack: &Stack, scene: Scene<'_>) -> Vec<Option<Line>> {
     let inherited = stack.root_name().map(|root| format!(", from its root stack {root}")).unwrap_or_default();
+    let protected = protection(resource, Protection::Termination, scene);
     let when = |at| format!("{} ({})", words::time(at), words::ago(at, scene.now));
     vec![
         Some(detail("status", render::stack::status(&stack.status))),
         text_detail("", [stack.status_reason.as_ref()]),
         text_detail("about", [stack.description.as_ref()]),
-        Some(detail(
-            "protection",
-            protection(resource, Protection::Termination, scene).add(Tone::Dim, inherited),
-        )),
+        Some(detail("protection", protected.add(Tone::Dim, inherited))),
         text_detail("created", [stack.created.map(when)]),
         text_detail("updated", [stack.updated.map(when)]),
         text_detail("drift", [stack.drift.as_ref()]),

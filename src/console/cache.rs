@@ -1,4 +1,4 @@
-//! What the console has read beyond its listings, and which reads to make next.
+//! Caches what the console has read beyond its listings, and picks the next reads.
 //!
 //! Drawing asks for what it shows, so whatever is on screen is read first.
 
@@ -12,16 +12,17 @@ use jiff::{SignedDuration, Timestamp};
 use crate::kinds::stack::StackRead;
 use crate::model::{AwsErrorKind, Fact, Lookup, Observation, Read, Reading, ResourceKey, Scope};
 
-/// A protection flag costs a call, and the engine paces those. Few wait there at once.
+/// Each protection flag costs one rate-limited call, so few are queued at once.
 const FLAGS_AT_ONCE: usize = 6;
 const READS_PER_BATCH: usize = 1000;
 const RETRY_WHEN_THROTTLED: SignedDuration = SignedDuration::from_secs(5);
-/// A fact about one resource is not shown or filtered on for longer than this without a new read.
-const SHELF_LIFE: SignedDuration = SignedDuration::from_mins(10);
+/// A value about one resource is dropped or read again after this long.
+const MAX_AGE: SignedDuration = SignedDuration::from_mins(10);
 
-pub struct Facts {
+#[derive(Default)]
+pub struct Cache {
     pub observation: Observation,
-    /// Counts the readings that could change which types fit an instance.
+    /// Goes up with each reading that could change which types fit an instance.
     pub version: u64,
     read_at: HashMap<Read, Timestamp>,
     in_flight: HashSet<Read>,
@@ -31,17 +32,9 @@ pub struct Facts {
     clock: Timestamp,
 }
 
-impl Facts {
+impl Cache {
     pub fn new(now: Timestamp) -> Self {
-        Self {
-            observation: Observation::default(),
-            version: 0,
-            read_at: HashMap::new(),
-            in_flight: HashSet::new(),
-            due: BTreeSet::new(),
-            throttled: Vec::new(),
-            clock: now,
-        }
+        Self { clock: now, ..Self::default() }
     }
 
     pub fn lookup(&self) -> Lookup<'_> {
@@ -58,10 +51,10 @@ impl Facts {
 
     pub fn tick(&mut self, now: Timestamp) {
         self.clock = now;
-        let rested = |read: &mut Read| {
+        let may_retry = |read: &mut Read| {
             self.read_at.get(read).is_none_or(|at| now.duration_since(*at) >= RETRY_WHEN_THROTTLED)
         };
-        self.due.extend(self.throttled.extract_if(.., rested));
+        self.due.extend(self.throttled.extract_if(.., may_retry));
     }
 
     pub fn record(&mut self, read: Read, reading: Reading) {
@@ -70,8 +63,7 @@ impl Facts {
             self.throttled.push(read.clone());
         }
         match (&read, &reading) {
-            // The next listing says more than this failure does. With nothing in its place it is kept,
-            // or the read would be made again at every frame.
+            // Keep the cached resource. Without one the error is cached, or every frame would retry.
             (Read::Resource(key), Err(_)) if self.has_resource(key) => return,
             (Read::Resource(_), _) => {}
             _ => drop(self.read_at.insert(read.clone(), self.clock)),
@@ -81,12 +73,9 @@ impl Facts {
     }
 
     /// Reads these again, if they have been read at all.
-    pub fn renew(&mut self, reads: impl IntoIterator<Item = Read>) {
-        self.due.extend(
-            reads
-                .into_iter()
-                .filter(|read| self.observation.get(read).is_some_and(|reading| reading.is_ok())),
-        );
+    pub fn reread(&mut self, reads: impl IntoIterator<Item = Read>) {
+        let was_read = |read: &Read| matches!(self.observation.get(read), Some(Ok(_)));
+        self.due.extend(reads.into_iter().filter(was_read));
     }
 
     pub fn forget(&mut self, unwanted: impl Fn(&Read, &Reading) -> bool) {
@@ -96,25 +85,23 @@ impl Facts {
     }
 
     /// Forgets all that can change, and every failure, so that it is read again when next shown.
-    pub fn start_afresh(&mut self) {
+    pub fn invalidate(&mut self) {
         self.forget(|read, reading| {
-            reading.is_err() || !(is_lasting(read) || matches!(read, Read::Resource(_)))
+            reading.is_err() || !(is_static(read) || matches!(read, Read::Resource(_)))
         });
     }
 
-    /// At a refresh. Failures that may have passed get another try. What is old is dropped, or
-    /// read again if rows would otherwise fall out of a filter.
-    pub fn age(&mut self, filtered_on: bool) {
-        let old = self
-            .read_at
-            .iter()
-            .filter(|(read, at)| !is_lasting(read) && self.clock.duration_since(**at) >= SHELF_LIFE);
+    /// Called at a refresh. Drops connection errors so that they are retried, and drops old values. If
+    /// `filtered_on`, old values are read again instead, so that rows do not fall out of the filter.
+    pub fn expire(&mut self, filtered_on: bool) {
+        let old = self.read_at.iter().filter(|(_, at)| self.clock.duration_since(**at) >= MAX_AGE);
+        let old = old.map(|(read, _)| read).filter(|read| !is_static(read));
         let (kept, dropped): (HashSet<_>, HashSet<_>) =
-            old.map(|(read, _)| read.clone()).partition(|read| filtered_on && read.is_volatile());
+            old.cloned().partition(|read| filtered_on && read.is_volatile());
         self.forget(|read, reading| {
             dropped.contains(read) || reading.as_ref().is_err_and(|error| error.is_loss_of_contact())
         });
-        self.renew(kept);
+        self.reread(kept);
     }
 
     /// The batches to send now, out of `wanted` in order of importance. Little is in flight at
@@ -122,35 +109,33 @@ impl Facts {
     pub fn next_batches<'a>(&mut self, wanted: impl Iterator<Item = &'a Read>) -> Vec<Vec<Read>> {
         let mut waiting = HashMap::<_, usize>::new();
         for read in &self.in_flight {
-            *waiting.entry(lane(read)).or_default() += 1;
+            *waiting.entry(queue(read)).or_default() += 1;
         }
         let mut batches = HashMap::<_, Vec<Read>>::new();
         let mut take = |read: &Read| {
-            let lane = lane(read);
-            let room = match waiting.get(&lane).copied().unwrap_or(0) {
+            let queue = queue(read);
+            let room = match waiting.get(&queue).copied().unwrap_or(0) {
                 waiting if is_flag(read) => FLAGS_AT_ONCE.saturating_sub(waiting),
                 0 => READS_PER_BATCH,
                 _ => 0,
             };
-            let batch = batches.entry(lane).or_default();
+            let batch = batches.entry(queue).or_default();
             let taken = batch.len() < room && self.in_flight.insert(read.clone());
             batch.extend(taken.then(|| read.clone()));
             taken
         };
         wanted.filter(|read| self.observation.get(read).is_none()).for_each(|read| _ = take(read));
         self.due.retain(|read| !take(read));
-        // A flag goes by itself, so that it shows as soon as it is read.
-        let (flags, others): (Vec<_>, Vec<_>) = batches
-            .into_values()
-            .filter(|batch| !batch.is_empty())
-            .partition(|batch| batch.iter().any(is_flag));
+        // Each flag is its own batch, so that it shows as soon as it is read.
+        let batches = batches.into_values().filter(|batch| !batch.is_empty());
+        let (flags, others): (Vec<_>, Vec<_>) = batches.partition(|batch| batch.iter().any(is_flag));
         flags.into_iter().flatten().map(|flag| vec![flag]).chain(others).collect()
     }
 }
 
-/// Reads wait only behind others of their lane. So a slow region holds up only its own, and a
-/// drift detection, which takes minutes, nothing.
-fn lane(read: &Read) -> (Option<Scope>, Discriminant<Read>, bool) {
+/// A read waits only for others in its queue, so a slow region or a drift detection, which takes minutes,
+/// blocks nothing else.
+fn queue(read: &Read) -> (Option<Scope>, Discriminant<Read>, bool) {
     (read.scope().cloned(), discriminant(read.local()), matches!(read, Read::Stack(_, StackRead::Drift)))
 }
 
@@ -158,6 +143,6 @@ fn is_flag(read: &Read) -> bool {
     matches!(read, Read::Protection(..))
 }
 
-fn is_lasting(read: &Read) -> bool {
+fn is_static(read: &Read) -> bool {
     matches!(read.local(), Read::Catalogue | Read::Type(_) | Read::Prices(_) | Read::Price(..))
 }
