@@ -104,7 +104,7 @@ commands! {
     "History" {
         Undo "undo" ["u"] &[Instances, Stacks, Batch, History, Run] => "undo the last run; in History, the selected one",
         Resume "resume" ["r"] &[History] => "resume an unfinished run",
-        RollBack "roll-back" ["b"] &[History] => "take an unfinished run back",
+        RollBack "roll-back" ["b"] &[History] => "roll back an unfinished run",
         Abandon "abandon" ["A"] &[History] => "abandon an unfinished run",
     }
     "Go" [
@@ -137,8 +137,8 @@ commands! {
         RevertTag "revert-tag" ["x"] &[Tags] => "unstage the edit of a tag",
     }
     "In a stack" {
-        NextTab "next-part" ["tab", "right", "l"] &[Stack] => "go to the next part",
-        PreviousTab "previous-part" ["backtab", "left", "h"] &[Stack] => "go to the previous part",
+        NextTab "next-part" ["tab", "right", "l"] &[Stack] => "go to the next tab",
+        PreviousTab "previous-part" ["backtab", "left", "h"] &[Stack] => "go to the previous tab",
         Execute "execute" ["E"] &[Stack] => "stage executing the change set",
         Discard "discard" ["d"] &[Stack] => "stage discarding the change set",
     }

@@ -34,7 +34,7 @@ impl Wording for KeyWording<'_> {
             ShowChangeSet(..) => format!("the change sets tab, under {},", on_row(Command::Open)),
             ExecuteChangeSet(..) => format!("{} on the change set", key(Command::Execute)),
             DiscardChangeSet(..) => format!("{} on the change set", key(Command::Discard)),
-            Template | Parameter => on_row(Command::EditSettings),
+            Template(_) | Parameter => on_row(Command::EditSettings),
             Allow(risks) if risks.contains(&Code::ForceStop) => {
                 format!("{} during the run", key(Command::Force))
             }

@@ -1,6 +1,6 @@
 //! A plan as a diff. It is drawn from the same data as the JSON.
 
-use std::{collections::HashSet, time::Duration};
+use std::collections::HashSet;
 
 pub use super::{Detail, text::shift};
 use super::{Line, Tone, launch, words};
@@ -283,8 +283,8 @@ fn summary(plan: &Plan, consent: &Consent, price_basis: &str) -> Vec<Line> {
     let rolling = plan.ready(consent).filter(|change| change.is_rolling()).count();
     line = line.detail((rolling > 1).then(|| format!("resizing {} at a time", plan.rollout.batch)));
     let seconds = plan.estimate(consent).as_secs();
-    let estimate = words::duration(Duration::from_mins(seconds.div_ceil(60)));
-    line = line.detail((seconds >= 15).then(|| format!("allow about {estimate}")));
+
+    line = line.detail((seconds >= 15).then(|| format!("takes about {} min", seconds.div_ceil(60))));
     [line].into_iter().chain(cost(plan, consent, price_basis)).collect()
 }
 

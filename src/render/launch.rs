@@ -52,13 +52,13 @@ fn volume(it: &VolumeSpec) -> Vec<Option<String>> {
     ]
 }
 
-/// `web.toml:3 wants 3 and counts 2: web-1 (running), web-2 (stopped)`
+/// `web.toml:3 · 3 wanted, 2 found: web-1 (running), web-2 (stopped)`
 pub fn headcount(Headcount { origin, wanted, members, .. }: &Headcount) -> Line {
     let name = |it: &Member| {
         format!("{} ({})", it.label(), it.state.as_deref().unwrap_or("just launched, not shown yet"))
     };
     let names = first_of(MOST_NAMED, members.iter().map(name));
-    let line = Line::of(Tone::Dim, format!("{} ", origin.as_deref().unwrap_or("the request")))
-        .plain(format!("wants {wanted} and counts {}", members.len()));
+    let line = Line::of(Tone::Dim, format!("{} · ", origin.as_deref().unwrap_or("the request")))
+        .plain(format!("{wanted} wanted, {} found", members.len()));
     if names.is_empty() { line } else { line.dim(format!(": {names}")) }
 }

@@ -172,7 +172,7 @@ pub enum WriteVerb {
     Resume {
         /// The run; the newest unfinished one if left out
         run: Option<String>,
-        /// Go back to how things were before the run
+        /// Reverse the changes in progress and drop the rest; completed changes stay
         #[arg(long, conflicts_with = "abandon")]
         rollback: bool,
         /// Leave everything as it is, and release the run's resources

@@ -35,15 +35,15 @@ pub(super) fn resend(
 
 /// Why text from GetTemplate cannot be sent back, if that is so.
 pub(super) fn cannot_resend(text: &str) -> Option<Finding> {
-    let (why, remedy) = if text.len() > Template::MAX_BODY {
+    let (why, remedy, form) = if text.len() > Template::MAX_BODY {
         let why = format!("it has {} bytes, of which a request takes {}", text.len(), Template::MAX_BODY);
-        (why, "give the original's address in S3: template_url in a request, or ")
+        (why, "give the original's address in S3: template_url in a request, or ", "URL")
     } else if Template::may_be_damaged(text) {
         let why = "AWS's copy has a ?, which may stand for a letter outside ASCII";
-        (why.to_owned(), "give the original file: template in a request, or ")
+        (why.to_owned(), "give the original file: template in a request, or ", "FILE")
     } else {
         return None;
     };
     let message = format!("its template uses {LANGUAGE_EXTENSIONS} and must be sent again, but {why}");
-    Some(Code::Template.blocker(message).remedy(remedy![remedy, Suggestion::Template]))
+    Some(Code::Template.blocker(message).remedy(remedy![remedy, Suggestion::Template(form)]))
 }

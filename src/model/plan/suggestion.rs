@@ -29,7 +29,8 @@ pub enum Suggestion {
     ShowChangeSet(String, String),
     ExecuteChangeSet(String, String),
     DiscardChangeSet(String, String),
-    Template,
+    /// With what the flag takes: `FILE` or `URL`.
+    Template(&'static str),
     Parameter,
     Allow(Consent),
     Confirm(String),
@@ -80,7 +81,7 @@ impl Suggestion {
             Self::ShowChangeSet(stack, set) => refit(&["stack", stack, "--change-set", set]),
             Self::ExecuteChangeSet(stack, set) => refit(&["execute --stack", stack, "--change-set", set]),
             Self::DiscardChangeSet(stack, set) => refit(&["discard --stack", stack, "--change-set", set]),
-            Self::Template => flags("deploy's --template"),
+            Self::Template(form) => Err(format!("deploy's --template {form}")),
             Self::Parameter => flags("--parameter"),
             Self::Allow(risks) => {
                 Err(risks.iter().map(|risk| format!("--allow {risk}")).collect::<Vec<_>>().join(" "))
