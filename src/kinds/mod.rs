@@ -120,6 +120,14 @@ impl Resource {
         }
     }
 
+    pub fn type_name(&self) -> Option<&str> {
+        match self {
+            Self::Instance(instance) => Some(&instance.instance_type),
+            Self::Stack(_) => None,
+            Self::Environment(environment) => Some(environment.type_name()),
+        }
+    }
+
     /// Its state and its status, as far as it has them.
     pub fn states(&self) -> [&str; 2] {
         match self {

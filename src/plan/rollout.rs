@@ -22,7 +22,7 @@ pub(super) fn gate_starts(plan: &mut Plan) {
     let ungated = plan.changes.iter_mut().filter(|it| !it.gates_rollout() && !it.has_blocker());
     for change in ungated.filter(|it| it.edit.instance.instance_type.is_some()) {
         if let Some(start) = change.steps.iter().position(|step| step.action == InstanceAction::Start) {
-            change.steps.insert(start + 1, status_checks().keeping(true));
+            change.steps.insert(start + 1, status_checks().keep_on_failure(true));
         }
     }
 }
@@ -73,7 +73,7 @@ impl InService {
             BTreeSet::from_iter(rolling().filter_map(|it| it.after.get(&Field::InstanceType)?.text()));
         for peer in plan.matched.iter().filter_map(|key| instance(key, lookup)).filter(|_| resumed.is_none())
         {
-            if peer.state.heading() == State::Running
+            if peer.state.settled() == State::Running
                 && new_types.contains(peer.instance_type.as_str())
                 && !set.members.contains_key(&peer.key)
             {

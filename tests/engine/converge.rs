@@ -113,7 +113,7 @@ async fn shutdown_behavior_is_blocked_where_ec2_fixes_it_and_terminate_is_a_warn
             Code::InstanceStoreRoot,
             Grade::Blocker,
         ),
-        ("", "terminate", Code::TerminationProtection, Grade::Warning),
+        ("", "terminate", Code::ShutdownBehavior, Grade::Warning),
     ] {
         let table = format!("name = 'web-1'; instance_initiated_shutdown_behavior = '{wanted}'");
         let plan = Account::with_parts(&[kind]).await.table(&table).await.plan;

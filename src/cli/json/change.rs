@@ -85,11 +85,12 @@ fn run_json(run: &Run) -> Value {
     })
 }
 
-/// Batch's numbers and lists have the JSON type that they have in a request file.
+/// Numbers and lists have their JSON type. Format 1 gives those of instances and stacks as text.
 fn field(change: &FieldChange) -> Value {
     let typed = |value: &crate::model::Value| match (&change.field, value) {
-        (Field::Batch(_), crate::model::Value::Number(number)) => json!(number),
-        (Field::Batch(_), crate::model::Value::List(items)) => json!(items),
+        (Field::Attribute(_) | Field::Stack(_), _) => json!(value),
+        (_, crate::model::Value::Number(number)) => json!(number),
+        (_, crate::model::Value::List(items)) => json!(items),
         _ => json!(value),
     };
     json!({ "field": change.field, "before": typed(&change.before), "after": typed(&change.after) })

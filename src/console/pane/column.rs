@@ -1,19 +1,18 @@
 //! The columns that a list of resources can have, and what each shows for a resource.
 
-use std::fmt;
+use std::{
+    fmt,
+    hash::{Hash, Hasher},
+};
 
 use strum::IntoEnumIterator;
 
-use super::{
-    Scene,
-    order::{Natural, SortKey},
-    view,
-};
+use super::{Scene, order::SortKey, view};
 use crate::kinds::{
     Kind, Resource,
     instance::{Checks, HOURS_PER_MONTH, Instance, State},
 };
-use crate::model::{Error, ErrorCode, Lookup, Protection, Read};
+use crate::model::{Error, ErrorCode, Lookup, Protection};
 use crate::render::{Line, Tone, diff::shift, words};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -41,12 +40,34 @@ pub enum Column {
     Updated,
     Drift,
     Description,
-    Vcpus,
-    InstanceTypes,
-    Queues,
-    Strategy,
-    Reason,
+    Own(OwnColumn),
     Tag(String),
+}
+
+/// A column that is declared whole in the file of its kind.
+#[derive(Clone, Copy, Debug)]
+pub struct OwnColumn {
+    pub name: &'static str,
+    pub cell: fn(&Resource, Scene<'_>) -> Option<Line>,
+    pub sort_key: fn(&Resource, &Lookup<'_>) -> Option<SortKey>,
+    /// It needs a read beyond the listing.
+    pub is_lazy: bool,
+    /// A narrow window may cut it short.
+    pub shrinks: bool,
+}
+
+impl PartialEq for OwnColumn {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for OwnColumn {}
+
+impl Hash for OwnColumn {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
 }
 
 /// Every kind has these, and shows them when there are several.
@@ -93,27 +114,24 @@ impl Column {
 
     /// Whether it needs a read beyond the listing.
     pub fn is_lazy(&self) -> bool {
-        matches!(self, Self::Protected(_) | Self::Checks | Self::Monthly | Self::Queues)
+        matches!(
+            self,
+            Self::Protected(_) | Self::Checks | Self::Monthly | Self::Own(OwnColumn { is_lazy: true, .. })
+        )
     }
 
     /// The value from the listing, if the column is plain text.
     pub fn text<'a>(&self, resource: &'a Resource) -> Option<&'a str> {
         let (instance, stack) = (resource.instance(), resource.stack());
-        let environment = resource.environment();
+        let state = |index: usize| Some(resource.states()[index]).filter(|it| !it.is_empty());
         match self {
-            Self::State if environment.is_some() => Some(&environment?.state),
-            Self::Status if environment.is_some() => Some(&environment?.status),
-            Self::Type if environment.is_some() => Some(environment?.type_name()),
-            Self::Strategy => environment?.compute.strategy.as_deref(),
-            Self::Reason => environment?.status_reason.as_deref(),
-            Self::Vcpus | Self::InstanceTypes | Self::Queues => None,
             Self::Name => resource.name(),
             Self::Account => Some(&resource.key().scope.account),
             Self::Region => Some(&resource.key().scope.region),
             Self::Id => Some(&resource.key().id),
             Self::Tag(key) => resource.tags().get(key).map(String::as_str),
-            Self::State => Some(instance?.state.name()),
-            Self::Type => Some(&instance?.instance_type),
+            Self::State => state(0),
+            Self::Type => resource.type_name(),
             Self::Zone => Some(short_zone(instance?.zone.as_deref()?, &resource.key().scope.region)),
             Self::PrivateIp => instance?.private_ip.as_deref(),
             Self::PublicIp => instance?.public_ip.as_deref(),
@@ -122,17 +140,19 @@ impl Column {
             Self::Vpc => instance?.vpc_id.as_deref(),
             Self::Subnet => instance?.subnet_id.as_deref(),
             Self::Image => instance?.image_id.as_deref(),
-            Self::Status => Some(&stack?.status),
+            Self::Status => state(1),
             Self::Drift => stack?.drift.as_deref(),
             Self::Description => stack?.description.as_deref(),
-            Self::Protected(_) | Self::Checks | Self::Monthly | Self::Age | Self::Updated => None,
+            Self::Protected(_) | Self::Checks | Self::Monthly | Self::Age | Self::Updated | Self::Own(_) => {
+                None
+            }
         }
     }
 
     pub fn sort_key(&self, resource: &Resource, lookup: &Lookup<'_>) -> SortKey {
         let number = |number: Option<i64>| number.map_or(SortKey::Missing, SortKey::Number);
-        let text = |text: Option<&str>| text.map_or(SortKey::Missing, |it| SortKey::Text(Natural::of(it)));
-        let (key, compute) = (resource.key(), resource.environment().map(|it| &it.compute));
+        let text = |text: Option<&str>| text.map_or(SortKey::Missing, SortKey::text);
+        let key = resource.key();
         match self {
             Self::Protected(which) => number(lookup.protection(key, *which).value().map(i64::from)),
             Self::Checks => number(lookup.health(key).value().map(|it| match it.checks {
@@ -147,11 +167,7 @@ impl Column {
                 let monthly = running.and_then(|it| price(it, &it.instance_type, lookup));
                 number(monthly.map(|sum| (sum * 100.0) as i64))
             }
-            Self::Vcpus => number(compute.and_then(|it| it.max)),
-            Self::Queues => {
-                number(lookup.names(Read::JobQueues(key.clone())).value().map(|it| it.len() as i64))
-            }
-            Self::InstanceTypes => text(compute.and_then(|it| it.instance_types.first()).map(String::as_str)),
+            Self::Own(own) => (own.sort_key)(resource, lookup).unwrap_or(SortKey::Missing),
             Self::Age | Self::Updated => number(time(resource).map(|at| -at.as_second())),
             _ => text(self.text(resource)),
         }
@@ -171,11 +187,8 @@ impl fmt::Display for Column {
 
 /// What the age of an instance, or the last update of a stack, counts from.
 fn time(resource: &Resource) -> Option<jiff::Timestamp> {
-    match resource {
-        Resource::Instance(instance) => instance.created.or(instance.launch_time),
-        Resource::Stack(stack) => stack.updated.or(stack.created),
-        Resource::Environment(_) => None,
-    }
+    let launched = resource.instance().and_then(|it| it.created.or(it.launch_time));
+    launched.or_else(|| resource.stack().and_then(|it| it.updated.or(it.created)))
 }
 
 /// `1a` of `eu-west-1a`: the header already names the region.
@@ -193,6 +206,7 @@ pub(super) fn price(instance: &Instance, name: &str, lookup: &Lookup<'_>) -> Opt
 pub(super) fn cell(column: &Column, resource: &Resource, scene: Scene<'_>) -> Line {
     let text = column.text(resource);
     let cell = (view(resource.key().kind).cell)(column, resource, scene).or_else(|| match column {
+        Column::Own(own) => (own.cell)(resource, scene),
         Column::Protected(which) => Some(protection(resource, *which, scene)),
         Column::Name | Column::Tag(_) => {
             let edit = scene.draft.get(resource.key()).filter(|edit| !edit.tags.is_empty())?;

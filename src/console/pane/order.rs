@@ -7,6 +7,12 @@ pub enum SortKey {
     Missing,
 }
 
+impl SortKey {
+    pub fn text(text: &str) -> Self {
+        Self::Text(Natural::of(text))
+    }
+}
+
 /// Case-insensitive natural order: `web-2` before `web-10`. The first 16 bytes are held as a number, since
 /// they decide most comparisons.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

@@ -2,7 +2,9 @@
 
 use ratatui::layout::Rect;
 
-use super::{Column, Focus, ResourcePane, Scene, column::cell, kinds::batch::column_of, rows::Entry};
+use super::{
+    Column, Focus, ResourcePane, Scene, column::OwnColumn, column::cell, kinds::batch::column_of, rows::Entry,
+};
 use crate::console::{
     keymap::Command,
     widget::{Canvas, Heading, Row, below_heading, dotted, error_lines, fit, spinner, table},
@@ -114,9 +116,7 @@ impl ResourcePane {
             Column::Tag(_)
             | Column::Description
             | Column::Platform
-            | Column::InstanceTypes
-            | Column::Queues
-            | Column::Reason => heading.shrinkable_to(16),
+            | Column::Own(OwnColumn { shrinks: true, .. }) => heading.shrinkable_to(16),
             Column::Status => heading.shrinkable_to("UPDATE_ROLLBACK_COMPLETE".len()),
             _ if column.is_numeric() => heading.numeric(),
             _ => heading,

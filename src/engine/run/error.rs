@@ -15,7 +15,7 @@ pub(super) enum StepError {
     /// The run was interrupted, or its journal cannot be written.
     Halted(&'static str),
     /// refit cannot get through to AWS.
-    Lost(AwsError),
+    Unreachable(AwsError),
     /// AWS answers, but will not show how the action went.
     Unreadable(AwsError),
     /// It was accepted, and is still not finished after this long.
@@ -30,16 +30,16 @@ pub(super) struct FailedStep {
 
 impl StepError {
     pub fn of_read(error: AwsError) -> Self {
-        if error.is_loss_of_contact() { Self::Lost(error) } else { Self::Unreadable(error) }
+        if error.is_loss_of_contact() { Self::Unreachable(error) } else { Self::Unreadable(error) }
     }
 
-    pub fn after(self, may_have_acted: bool) -> FailedStep {
+    pub fn may_have_acted(self, may_have_acted: bool) -> FailedStep {
         FailedStep { error: self, may_have_acted }
     }
 
     /// Whether the resource may yet change by itself, or may have changed unseen.
     pub fn leaves_doubt(&self) -> bool {
-        matches!(self, Self::Lost(_) | Self::Unreadable(_) | Self::Stuck(..))
+        matches!(self, Self::Unreachable(_) | Self::Unreadable(_) | Self::Stuck(..))
     }
 
     /// Without the action, for a line that names it already.
@@ -47,7 +47,7 @@ impl StepError {
         match self {
             Self::Refused(_, cause) | Self::Stale(cause) | Self::Overtaken(cause) => cause.clone(),
             Self::Halted(reason) => (*reason).to_owned(),
-            Self::Lost(error) | Self::Unreadable(error) => error.to_string(),
+            Self::Unreachable(error) | Self::Unreadable(error) => error.to_string(),
             Self::Stuck(_, waited) => format!("not finished after {}", span(*waited)),
         }
     }

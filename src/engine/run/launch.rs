@@ -66,7 +66,7 @@ async fn send(
         } else if is_worth_retrying(cx.change, cx.timeouts(), action, &error, &mut backoff) {
             cx.retry_after(&error, &mut backoff).await;
         } else if may_have_acted && error.kind == AwsErrorKind::Refused && !reads_caught_up {
-            // The refusal may only be of the repeat, so reads get time to show an earlier try.
+            // AWS may refuse the retry because an earlier try worked, so wait for reads to show that.
             reads_caught_up = true;
             cx.wait_in_doubt(cx.timeouts().lag).await;
         } else {

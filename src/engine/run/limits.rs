@@ -37,14 +37,16 @@ pub(super) fn is_worth_retrying(
     backoff: &mut Backoff,
 ) -> bool {
     let limit = match error.kind {
-        // That one read has shown a new resource does not mean that every call knows of it.
+        // A new resource may not be visible to every API yet.
         AwsErrorKind::NotFound
             if change.launch().is_some() && change.steps.first().is_some_and(|it| it.action != *action) =>
         {
             Some(CATCH_UP)
         }
-        // For `lag`, no read can tell whether the state is one that will pass.
-        AwsErrorKind::WrongState if action.policy().waits_its_turn => Some(DOUBLE_CHECK.max(timeouts.lag)),
+        // Reads may be stale for `lag`, so retry for at least that long.
+        AwsErrorKind::WrongState if action.policy().is_refused_while_busy => {
+            Some(DOUBLE_CHECK.max(timeouts.lag))
+        }
         // Nothing is down, so it is better to report a failing service promptly.
         AwsErrorKind::Unavailable if change.steps.iter().all(|step| step.action.policy().is_cheap) => {
             Some(timeouts.outage.min(CHEAP_CHANGE))

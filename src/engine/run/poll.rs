@@ -21,7 +21,7 @@ pub(super) async fn poll(
 ) -> Result<Option<String>, StepError> {
     let (policy, lag) = (action.policy(), cx.timeouts().lag);
     let limit = cx.change.time_limit(action, cx.timeouts());
-    // The offer to force an action stays open for as long again.
+    // The offer to force an action stays open for a second time-out.
     let deadline = limit.saturating_mul(if policy.force.is_some() { 2 } else { 1 });
     let (began, mut backoff, mut evidence) = (Instant::now(), Backoff::new(), Evidence::new(lag));
     let (was_stuck, mut forcible_reads, mut late_since) = (cx.log.stuck, 0, None);

@@ -9,7 +9,7 @@ use super::{
     error::{FailedStep, StepError},
     limits::{is_worth_retrying, retry_limit},
     poll::poll,
-    writes::Write,
+    writes::{Accepted, Write},
 };
 use crate::engine::backoff::Backoff;
 use crate::kinds::{Resource, Watch};
@@ -35,7 +35,7 @@ pub(super) struct Attempt<'c, 'a> {
     began: Instant,
     backoff: Backoff,
     watch: Box<dyn Watch>,
-    /// That somebody else is the reason for AWS's refusals.
+    /// Evidence that another operator has caused AWS's refusals.
     interference: Evidence,
     /// When the first try was sent that failed and yet may have taken effect.
     in_doubt_since: Option<Instant>,
@@ -44,7 +44,7 @@ pub(super) struct Attempt<'c, 'a> {
     /// Whether the next tries get a call of their own.
     alone: bool,
     /// Whether the one extra try after a refusal for the resource's state is still to come.
-    has_spare_try: bool,
+    can_retry_once_more: bool,
 }
 
 impl<'c, 'a> Attempt<'c, 'a> {
@@ -59,7 +59,7 @@ impl<'c, 'a> Attempt<'c, 'a> {
             in_doubt_since: None,
             was_shared: false,
             alone: false,
-            has_spare_try: true,
+            can_retry_once_more: true,
             cx,
         }
     }
@@ -71,8 +71,8 @@ impl<'c, 'a> Attempt<'c, 'a> {
         loop {
             next = match next {
                 Next::Send => match self.send().await {
-                    // Going on would bring back what somebody has taken down on purpose.
-                    Ok(true) if expects_a_change && self.in_doubt_since.is_none() => {
+                    // Somebody else has stopped it, and going on would start it again.
+                    Ok(Accepted::AlreadyDone) if expects_a_change && self.in_doubt_since.is_none() => {
                         Next::Fail(StepError::Overtaken(plan::ALREADY_DOWN.into()))
                     }
                     Ok(_) => Next::Poll,
@@ -84,16 +84,15 @@ impl<'c, 'a> Attempt<'c, 'a> {
                         self.watch = self.cx.watch(self.action);
                         Next::Recover(AwsError::new(AwsErrorKind::NoCapacity, "", no_capacity))
                     }
-                    Err(error) => return Err(error.after(true)),
+                    Err(error) => return Err(error.may_have_acted(true)),
                 },
                 Next::Recover(error) => self.recover(error).await,
-                Next::Fail(error) => return Err(error.after(self.in_doubt_since.is_some())),
+                Next::Fail(error) => return Err(error.may_have_acted(self.in_doubt_since.is_some())),
             };
         }
     }
 
-    /// `true` if AWS says that the resource was that way already.
-    async fn send(&mut self) -> Result<bool, AwsError> {
+    async fn send(&mut self) -> Result<Accepted, AwsError> {
         let (key, sent, capacity) = (&self.cx.change.key, Instant::now(), self.cx.timeouts().capacity);
         let capacity_until = match self.backoff.first_seen(AwsErrorKind::NoCapacity) {
             Some(since) => since.checked_add(capacity),
@@ -134,7 +133,7 @@ impl<'c, 'a> Attempt<'c, 'a> {
             return Next::Fail(StepError::Overtaken(cause));
         }
         if self.in_doubt_since.is_some() && repeat == Repeat::Never {
-            return Next::Fail(StepError::Lost(error));
+            return Next::Fail(StepError::Unreachable(error));
         }
         let is_retryable = (error.kind == AwsErrorKind::WrongState && self.interference.is_undecided())
             || is_worth_retrying(self.cx.change, self.cx.timeouts(), self.action, &error, &mut self.backoff)
@@ -145,11 +144,11 @@ impl<'c, 'a> Attempt<'c, 'a> {
         let halt = self.cx.halt_reason().filter(|_| is_retryable && !ignores_interrupt);
         if is_retryable && halt.is_none() {
             self.cx.retry_after(&error, &mut self.backoff).await;
-            let is_harmful = repeat == Repeat::AfterLag && error.may_have_taken_effect();
-            return if self.took_effect(is_harmful).await { Next::Poll } else { Next::Send };
+            let resend_is_unsafe = repeat == Repeat::AfterLag && error.may_have_taken_effect();
+            return if self.took_effect(resend_is_unsafe).await { Next::Poll } else { Next::Send };
         }
-        // Before a write in doubt is given up, reads get time to catch up in two cases. If it takes the
-        // resource down, that would go unreported. And a refusal may only be of the repeat.
+        // Before giving up on a write that may have worked, wait for reads to catch up if it takes the
+        // resource down, which must not go unreported, or if AWS may have refused the retry as needless.
         let is_refusal = !error.may_have_taken_effect() && !error.is_loss_of_contact();
         let waits = self.action.policy().outage == Outage::Begins || (is_refusal && !self.cx.is_down());
         if self.took_effect(waits).await {
@@ -161,7 +160,7 @@ impl<'c, 'a> Attempt<'c, 'a> {
                 self.alone = true;
                 Next::Send
             }
-            None if error.is_loss_of_contact() => Next::Fail(StepError::Lost(error)),
+            None if error.is_loss_of_contact() => Next::Fail(StepError::Unreachable(error)),
             None => Next::Fail(StepError::Refused(self.action.clone(), error.to_string())),
         }
     }
@@ -177,7 +176,7 @@ impl<'c, 'a> Attempt<'c, 'a> {
     /// Whether the refusal may pass once the resource has finished what it is doing.
     async fn may_be_in_transition(&mut self, error: &AwsError) -> bool {
         if error.kind != AwsErrorKind::WrongState
-            || !self.action.policy().waits_its_turn
+            || !self.action.policy().is_refused_while_busy
             || self.backoff.elapsed(error.kind) >= self.cx.change.longest_transition(self.cx.timeouts())
         {
             return false;
@@ -188,11 +187,11 @@ impl<'c, 'a> Attempt<'c, 'a> {
             .read(|lookup| lookup.resource(key).map(|it| it.is_some_and(Resource::in_transition)))
             .await;
         // The transition may have ended between the refusal and this read, which is worth one more try.
-        in_transition.unwrap_or(true) || std::mem::take(&mut self.has_spare_try)
+        in_transition.unwrap_or(true) || std::mem::take(&mut self.can_retry_once_more)
     }
 
-    /// Whether a shared call's error may be another resource's. What is down for want of capacity is rolled
-    /// back without that test, since a call for each would keep a large batch down for minutes.
+    /// Whether to try again alone, since another resource may have caused a shared call's error. After a
+    /// capacity error, roll back instead: a call for each would keep a large batch down for minutes.
     fn needs_own_call(&self, error: &AwsError) -> bool {
         let can_roll_back = self.cx.is_down() && !self.cx.log.rolling_back;
         if error.kind == AwsErrorKind::NoCapacity { !can_roll_back } else { !error.is_loss_of_contact() }

@@ -156,7 +156,7 @@ impl Runner<'_> {
                 }
                 self.results.gave_up = true;
                 self.results.errors.push(error);
-                return self.instead_of_rollback().unwrap_or(State::RollBack);
+                return self.state_if_rollback_is_unsafe().unwrap_or(State::RollBack);
             }
         }
         State::Forward(steps)
@@ -181,8 +181,9 @@ impl Runner<'_> {
     }
 
     /// Nothing is reversed while the resource's state is in doubt, or after somebody else has changed it.
-    fn instead_of_rollback(&self) -> Option<State> {
-        let is_cut_off = |error: &StepError| matches!(error, StepError::Lost(_) | StepError::Unreadable(_));
+    fn state_if_rollback_is_unsafe(&self) -> Option<State> {
+        let is_cut_off =
+            |error: &StepError| matches!(error, StepError::Unreachable(_) | StepError::Unreadable(_));
         if self.results.errors.iter().any(is_cut_off) && self.cx.is_down() {
             Some(State::Repay)
         } else {
@@ -208,7 +209,7 @@ impl Runner<'_> {
                 outage_work_failed |= action.needs_outage();
                 self.results.errors.push(failed.error);
             }
-            if let Some(state) = self.instead_of_rollback() {
+            if let Some(state) = self.state_if_rollback_is_unsafe() {
                 return state;
             }
         }

@@ -16,7 +16,7 @@ pub(super) async fn perform(
     must_finish: bool,
 ) -> Result<(), FailedStep> {
     let check_halted = |cx: &ChangeContext<'_>| match cx.halt_reason() {
-        Some(reason) if !must_finish => Err(StepError::Halted(reason).after(false)),
+        Some(reason) if !must_finish => Err(StepError::Halted(reason).may_have_acted(false)),
         _ => Ok(()),
     };
     check_halted(cx)?;
@@ -25,7 +25,7 @@ pub(super) async fn perform(
     let was_stuck = cx.log.stuck && force.is_some() && cx.may_force();
     let mut result = if was_stuck {
         let mut watch = cx.watch(action);
-        poll(cx, action, &mut watch).await.map(drop).map_err(|error| error.after(true))
+        poll(cx, action, &mut watch).await.map(drop).map_err(|error| error.may_have_acted(true))
     } else {
         let expects_a_change =
             cx.change.is_rolling() && !cx.is_down() && plan::is_in_service(&cx.change.key, &cx.seen.lookup());
@@ -46,8 +46,8 @@ pub(super) async fn perform(
         cx.report(Event::Began(force.clone())).await;
         result = Attempt::new(cx, &force, true).run(false).await.map_err(|failed| match failed.error {
             // If AWS refuses to force it, the action itself is still under way.
-            StepError::Refused(..) => stuck.clone().after(true),
-            error => error.after(true),
+            StepError::Refused(..) => stuck.clone().may_have_acted(true),
+            error => error.may_have_acted(true),
         });
     }
     let event =

@@ -75,7 +75,7 @@ pub(super) async fn verify(cx: &mut ChangeContext<'_>, mut results: StepResults)
         && plan::is_left_down(&now);
     let resumable = status == Status::Unknown
         || results.errors.iter().any(|error| match error {
-            StepError::Lost(_) => cx.is_worth_resuming(),
+            StepError::Unreachable(_) => cx.is_worth_resuming(),
             // An interrupted rollback cannot itself be rolled back, so keep the run resumable.
             StepError::Halted(_) => rolling_back && !as_before,
             _ => false,
@@ -164,7 +164,7 @@ fn hint(
     left_stopped: bool,
 ) -> Option<Remedy> {
     let for_aws_error = results.errors.iter().find_map(|error| match error {
-        StepError::Lost(error) | StepError::Unreadable(error) => error.hint.clone(),
+        StepError::Unreachable(error) | StepError::Unreadable(error) => error.hint.clone(),
         _ => None,
     });
     let is_failed_gate =

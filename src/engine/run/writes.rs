@@ -33,9 +33,14 @@ pub(super) struct Write {
     pub pool: Option<(String, Option<String>)>,
 }
 
+pub(super) enum Accepted {
+    Changed,
+    /// AWS says that the resource was that way already.
+    AlreadyDone,
+}
+
 pub(super) struct Reply {
-    /// `true` if AWS says that the resource was that way already.
-    pub result: Result<bool, AwsError>,
+    pub result: Result<Accepted, AwsError>,
     /// Whether the call named other resources, one of which may be the cause of its failure.
     pub is_shared: bool,
 }
@@ -169,7 +174,8 @@ impl Writes {
 
 fn answer(call: Call, result: &Result<Vec<String>, AwsError>, is_shared: bool) {
     for (write, sender) in call {
-        let result = result.as_ref().map(|needless| needless.iter().any(|id| *id == *write.key.id));
+        let was_done = result.as_ref().map(|already_done| already_done.iter().any(|id| *id == *write.key.id));
+        let result = was_done.map(|it| if it { Accepted::AlreadyDone } else { Accepted::Changed });
         let _ = sender.send(Reply { result: result.map_err(AwsError::clone), is_shared });
     }
 }

@@ -273,3 +273,23 @@ fn is_arm<'a>(name: &str, lookup: &Lookup<'a>) -> Known<'a, Option<bool>> {
     };
     spec.map(|spec| spec.map(|spec| spec.architectures.iter().any(|it| it.starts_with("arm64"))))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_malformed_id_is_a_bad_setting_in_a_list_or_alone() {
+        for (setting, text, is_bad) in [
+            (Image, "ami-0a", false),
+            (Image, "ami-latest", true),
+            (Subnets, "subnet-1\u{a0}subnet-2", false),
+            (Subnets, "subnet-1, sg-1", true),
+        ] {
+            let changed = [(setting, setting.value_type().convert(text.into()))].into();
+            let finding =
+                malformed_ids(&DesiredEnvironment { now: None, changed, unchanged: Default::default() });
+            assert_eq!(finding.map(|it| it.code), is_bad.then_some(Code::BadSetting), "{text}");
+        }
+    }
+}

@@ -155,7 +155,7 @@ fn updates(desired: &DesiredEnvironment<'_>, environment: &Environment) -> Vec<S
             false => Step::reversible(update(&settings), update(&back)),
         };
         // Rolling back to settings that were INVALID would fix nothing.
-        step.keeping(environment.is_invalid())
+        step.keep_on_failure(environment.is_invalid())
     };
     [rest, growth].into_iter().filter(|settings| !settings.is_empty()).map(step).collect()
 }

@@ -73,7 +73,7 @@ fn rollback_steps(forward: &[Step]) -> Vec<Step> {
             };
             Some(Step::reversible(back.clone(), action.clone()).marked(role))
         }
-        (action, Some(back)) => Some(Step::one_way(back.clone()).keeping(!action.is_power())),
+        (action, Some(back)) => Some(Step::one_way(back.clone()).keep_on_failure(!action.is_power())),
         (Action::Instance(InstanceAction::Start), None) => Some(Step::one_way(InstanceAction::Stop)),
         (Action::Instance(InstanceAction::Stop), None) => Some(Step::one_way(InstanceAction::Start)),
         (_, None) => None,

@@ -28,11 +28,11 @@ pub(super) fn value<'a>(instance: &Instance, attribute: Attribute, lookup: &Look
         AttributeSource::Listing => Known::Is(instance.attribute(attribute).clone()),
         AttributeSource::Derived(derive) => Known::Is(derive(instance)),
         // A type that is not burstable has no credits, whatever EC2 says of it.
-        AttributeSource::OwnCall if attribute == Attribute::Credits => {
+        AttributeSource::SeparateRead if attribute == Attribute::Credits => {
             is_burstable(&instance.instance_type, lookup)
                 .and_then(|burstable| if burstable { read() } else { Known::Is(Value::Absent) })
         }
-        AttributeSource::OwnCall => read(),
+        AttributeSource::SeparateRead => read(),
     }
 }
 
@@ -62,7 +62,7 @@ pub(super) fn plan(
         match planned {
             // A type that is not burstable has no mode to go back to, and takes none until it is resized.
             Some(step) if attribute == Attribute::Credits && step.compensation.is_none() => {
-                after_resize = Some(step.keeping(true))
+                after_resize = Some(step.keep_on_failure(true))
             }
             step => change.steps.extend(step),
         }
@@ -130,7 +130,7 @@ fn shutdown_finding(instance: &Instance, behavior: &str) -> Option<Finding> {
     }
     let message = "a shutdown from inside will terminate it, even with termination protection";
     (behavior == "terminate")
-        .then(|| Code::TerminationProtection.warning(message).remedy("keep stop for a server"))
+        .then(|| Code::ShutdownBehavior.warning(message).remedy("keep stop for a server"))
 }
 
 /// Why EC2 would refuse this metadata option for an instance with these tag keys.

@@ -58,7 +58,7 @@ pub(super) fn plan(change: &mut Change, instance: &Instance, edit: &Edit, lookup
     // The resize checks the new type's limit.
     let is_resized = edit.instance.instance_type.as_ref().is_some_and(|name| *name != instance.instance_type);
     match too_many(after.interfaces.len(), &instance.instance_type, lookup) {
-        Some(_) if is_resized => return steps.into_iter().map(|step| step.keeping(true)).collect(),
+        Some(_) if is_resized => return steps.into_iter().map(|step| step.keep_on_failure(true)).collect(),
         limit => change.findings.extend(limit),
     }
     change.steps.extend(steps);

@@ -66,7 +66,7 @@ fn plan(change: &mut Change, instance: &Instance, edit: &Edit, rollout: Rollout,
     change.steps.extend(after_resize);
     // Stop protection would block the stop that a rollback needs, so it goes on at the very end.
     let after_outage = change.steps.iter().any(|step| step.action.is_power());
-    change.steps.extend(stop_protection.map(|step| step.keeping(after_outage)));
+    change.steps.extend(stop_protection.map(|step| step.keep_on_failure(after_outage)));
     if !change.steps.is_empty() {
         check_owners(change, instance);
     }

@@ -18,18 +18,19 @@ pub(super) fn plan(
     if edit.power.is_none() && while_stopped.is_empty() {
         return;
     }
-    let heading = instance.state.heading();
-    let ends = match edit.power {
-        None | Some(Power::Reboot) => heading,
+    let settled = instance.state.settled();
+    let final_state = match edit.power {
+        None | Some(Power::Reboot) => settled,
         Some(Power::Start) => State::Running,
         Some(Power::Stop) => State::Stopped,
         Some(Power::Terminate) => State::Terminated,
     };
-    change.before.insert(Field::State, heading.into());
-    change.after.insert(Field::State, ends.into());
+    change.before.insert(Field::State, settled.into());
+    change.after.insert(Field::State, final_state.into());
     // A stop that is under way is planned again, so that it can be waited for or forced.
-    let acts =
-        |power: &Power| *power == Power::Reboot || ends != heading || instance.state == State::Stopping;
+    let acts = |power: &Power| {
+        *power == Power::Reboot || final_state != settled || instance.state == State::Stopping
+    };
     let power = edit.power.filter(acts);
     change.fields.extend(power.map(|power| FieldChange {
         field: Field::State,
@@ -49,12 +50,14 @@ pub(super) fn plan(
     }
     match power {
         Some(Power::Terminate) => terminate(change, instance, !while_stopped.is_empty(), lookup),
-        _ if !while_stopped.is_empty() => with_outage(change, instance, while_stopped, ends, rollout, lookup),
+        _ if !while_stopped.is_empty() => {
+            with_outage(change, instance, while_stopped, final_state, rollout, lookup)
+        }
         Some(Power::Start) => change.steps.push(Step::one_way(InstanceAction::Start)),
         Some(Power::Reboot) => change.steps.push(Step::one_way(InstanceAction::Reboot)),
         Some(Power::Stop) => {
             change.steps.push(Step::one_way(InstanceAction::Stop));
-            if heading == State::Running {
+            if settled == State::Running {
                 check_stop(change, instance, lookup);
             }
         }
@@ -75,7 +78,7 @@ fn with_outage(
     change: &mut Change,
     instance: &Instance,
     work: Vec<Step>,
-    ends: State,
+    final_state: State,
     rollout: Rollout,
     lookup: &Lookup<'_>,
 ) {
@@ -86,7 +89,7 @@ fn with_outage(
         check_stop(change, instance, lookup);
     }
     change.steps.extend(work);
-    if ends != State::Running {
+    if final_state != State::Running {
         return;
     }
     let start = Step::reversible(InstanceAction::Start, InstanceAction::Stop);
@@ -97,7 +100,7 @@ fn with_outage(
     }
     if rollout.gate == Gate::StatusChecks {
         let failing = running && already_failing(change, lookup);
-        change.steps.push(status_checks().keeping(failing || !rollout.rollback));
+        change.steps.push(status_checks().keep_on_failure(failing || !rollout.rollback));
     }
 }
 
@@ -149,5 +152,30 @@ fn check_unprotected(change: &mut Change, which: Protection, lookup: &Lookup<'_>
         let unprotect = Suggestion::Unprotect(Kind::Instance, change.key.id.to_string(), which);
         let remedy = remedy!["lift it as a change of its own: ", unprotect];
         change.report(code.blocker(format!("it has {}", which.label())).remedy(remedy));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_resize_owes_a_start_only_to_an_instance_that_was_running() {
+        use Role::{Debt, Gate, PointOfNoReturn, Reversible};
+        for (state, power, roles) in [
+            (State::Running, None, &[Debt, Reversible, PointOfNoReturn, Gate][..]),
+            (State::Running, Some(Power::Stop), &[Debt, Reversible]),
+            (State::Stopped, None, &[Reversible]),
+            (State::Stopped, Some(Power::Start), &[Reversible, PointOfNoReturn, Gate]),
+            (State::Stopping, None, &[]),
+        ] {
+            let [new, old] = ["new", "old"].map(|it| InstanceAction::SetType(it.into()));
+            let (instance, edit) =
+                (Instance { state, ..Instance::default() }, Edit { power, ..Edit::default() });
+            let (mut change, nothing) = (Change::default(), crate::model::Observation::default());
+            let work = vec![Step::reversible(new, old)];
+            plan(&mut change, &instance, &edit, work, Rollout::default(), &nothing.lookup());
+            assert_eq!(Vec::from_iter(change.steps.iter().map(|it| it.role)), roles, "{state:?} {power:?}");
+        }
     }
 }

@@ -55,7 +55,7 @@ pub(super) fn finish(change: &mut Change, original: &Change, log: &ChangeLog, lo
 
 /// What it costs to stop an instance that is still running, or running again on another type.
 fn stop_findings(original: &Change, lookup: &Lookup<'_>) -> Vec<Finding> {
-    let running = watch::instance(&original.key, lookup).filter(|it| it.state.heading() == State::Running);
+    let running = watch::instance(&original.key, lookup).filter(|it| it.state.settled() == State::Running);
     let Some(running) = running else { return Vec::new() };
     let downtime = original.findings.iter().filter(|finding| finding.code == Code::Downtime).cloned();
     downtime.chain(of_stop(running, lookup)).collect()

@@ -34,7 +34,7 @@ impl Rules for InstanceRules {
             Some(watch::read_instance(key, lookup).and_then(|it| it.map_or(Known::Is(Value::Absent), read)))
         };
         match field {
-            Field::State => of(&|it| Known::Is(it.state.heading().into())),
+            Field::State => of(&|it| Known::Is(it.state.settled().into())),
             Field::InstanceType => of(&|it| Known::Is(it.instance_type.as_str().into())),
             Field::EbsOptimized => of(&|it| Known::Is(it.ebs_optimized.map_or(Value::Absent, Value::Flag))),
             Field::Interface(id) => of(&|it| Known::Is(it.interfaces.iter().any(|it| it.id == *id).into())),

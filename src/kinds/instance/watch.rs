@@ -19,12 +19,16 @@ const STOPPED: &str = "somebody else stopped it";
 pub(super) fn start(start: &WatchStart<'_>) -> Option<Box<dyn Watch>> {
     let &WatchStart { change, rolling_back, timeouts, .. } = start;
     let (key, action) = (change.key.clone(), start.action.of_instance()?.clone());
-    if action == InstanceAction::AwaitChecks {
-        let impaired = timeouts.impaired.min(change.time_limit(start.action, timeouts));
-        return Some(Box::new(ChecksWatch { key, impaired }));
-    }
-    if !action.is_power() {
-        return None;
+    match action {
+        InstanceAction::Start | InstanceAction::Stop | InstanceAction::ForceStop => {}
+        InstanceAction::Reboot | InstanceAction::Terminate | InstanceAction::Launch(_) => {}
+        InstanceAction::SetType(_) | InstanceAction::SetEbsOptimized(_) | InstanceAction::Adjust(_) => {
+            return None;
+        }
+        InstanceAction::AwaitChecks => {
+            let impaired = timeouts.impaired.min(change.time_limit(start.action, timeouts));
+            return Some(Box::new(ChecksWatch { key, impaired }));
+        }
     }
     let last = change.steps.iter().rfind(|step| step.action.is_power());
     // A rollout always waits, since its gate and its rollback depend on that.
@@ -59,7 +63,7 @@ impl Watch for PowerWatch {
         }
         read_instance(&self.key, lookup).map(|now| {
             let Some(now) = now else { return Sighting::not_yet() };
-            let state = if self.skips_wait { now.state.heading() } else { now.state };
+            let state = if self.skips_wait { now.state.settled() } else { now.state };
             match (&self.action, state) {
                 (InstanceAction::Terminate, State::Terminated) => Sighting::done(),
                 (InstanceAction::Terminate, _) => Sighting::not_yet(),
@@ -77,7 +81,7 @@ impl Watch for PowerWatch {
     }
 
     fn shows_write<'a>(&self, lookup: &Lookup<'a>, is_recent: bool) -> Known<'a, bool> {
-        let shows = |now: &Instance| match (&self.action, now.state.heading()) {
+        let shows = |now: &Instance| match (&self.action, now.state.settled()) {
             (InstanceAction::Terminate, State::Terminated) => true,
             (InstanceAction::Start, State::Running) => !is_recent || self.is_this_start(now),
             (InstanceAction::Stop, State::Stopped) => !is_recent || !self.rolling_back,
@@ -171,7 +175,7 @@ impl Watch for ChecksWatch {
             Checks::Absent => read_instance(key, lookup).map(|now| match now {
                 Some(now) if now.is_gone() => terminated(),
                 Some(now) if was_stopped_by_hand(now) => Sighting::overtaken(STOPPED),
-                Some(now) if now.state.heading() == State::Stopped => {
+                Some(now) if now.state.settled() == State::Stopped => {
                     Sighting::broken(format!("it stopped again ({})", reason(now)), Trust::MayBeOld)
                 }
                 _ => Sighting::not_yet(),
@@ -182,7 +186,7 @@ impl Watch for ChecksWatch {
 
 /// Whether somebody else is the reason that AWS refuses `action` for the resource's state.
 pub fn interference<'a>(key: &ResourceKey, action: &Action, lookup: &Lookup<'a>) -> Known<'a, Sighting> {
-    read_instance(key, lookup).map(|now| match now.map(|it| it.state.heading()) {
+    read_instance(key, lookup).map(|now| match now.map(|it| it.state.settled()) {
         Some(State::Terminated) => terminated(),
         Some(State::Running) if action.needs_outage() => Sighting::overtaken(STARTED_AGAIN),
         _ => Sighting::not_yet(),
@@ -196,7 +200,7 @@ fn terminated() -> Sighting {
 /// For an instance that has been seen running. A guest that cannot boot shuts itself down, which counts as a
 /// failure and not as a manual stop.
 pub(crate) fn was_stopped_by_hand(instance: &Instance) -> bool {
-    instance.state.heading() == State::Stopped && (instance.state_reason.is_none() || is_manual(instance))
+    instance.state.settled() == State::Stopped && (instance.state_reason.is_none() || is_manual(instance))
 }
 
 fn is_manual(instance: &Instance) -> bool {

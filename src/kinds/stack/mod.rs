@@ -142,7 +142,7 @@ fn create_or_update(change: &mut Change, stack: Option<&Stack>, edit: &Edit, loo
         steps.iter().position(|step| step.action.of_stack().is_some_and(StackAction::is_operation));
     let position = execution.filter(|_| !is_new).unwrap_or(steps.len());
     let keep = is_new && execution.is_some();
-    steps.splice(position..position, settings.into_iter().flatten().map(|step| step.keeping(keep)));
+    steps.splice(position..position, settings.into_iter().flatten().map(|step| step.keep_on_failure(keep)));
     change.steps = steps;
     if change.steps.iter().any(|step| step.action.of_stack().is_some()) {
         change.stack_plan().revision = stack.map(Stack::revision);

@@ -140,7 +140,7 @@ pub(super) fn remaining(
         }
         let sent = original.steps.iter().rev().filter(|step| was_sent(step));
         let back = sent.filter_map(|step| step.compensation.clone());
-        change.steps = back.map(|action| Step::one_way(action).keeping(true)).collect();
+        change.steps = back.map(|action| Step::one_way(action).keep_on_failure(true)).collect();
         change.after = original.before.clone();
         change.fields = FieldChange::between(&now, &change.after);
         change.stack = Some(Box::default());

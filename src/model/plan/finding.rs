@@ -116,6 +116,7 @@ pub enum Code {
     Metadata,
     UserData,
     VolumeTags,
+    ShutdownBehavior,
 }
 
 impl Code {

@@ -16,7 +16,7 @@ pub struct Policy {
     pub writes: bool,
     pub is_undoable: bool,
     /// AWS refuses it until whatever is under way has finished.
-    pub waits_its_turn: bool,
+    pub is_refused_while_busy: bool,
     /// It is over at once and takes nothing down, so running the command again costs little.
     pub is_cheap: bool,
     /// If set, an interrupted run waits only this long, and leaves AWS to finish it.
@@ -62,7 +62,7 @@ impl Policy {
         repeat: Repeat::AtOnce,
         writes: true,
         is_undoable: true,
-        waits_its_turn: false,
+        is_refused_while_busy: false,
         is_cheap: false,
         grace: None,
         force: None,

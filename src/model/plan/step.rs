@@ -42,7 +42,7 @@ impl Step {
         Self { role, ..self }
     }
 
-    pub fn keeping(self, keep_on_failure: bool) -> Self {
+    pub fn keep_on_failure(self, keep_on_failure: bool) -> Self {
         Self { keep_on_failure, ..self }
     }
 

@@ -17,7 +17,7 @@ pub enum ValueType {
     Number,
     Text,
     Choice(&'static [&'static str]),
-    /// With the characters that separate its items when it is typed as text.
+    /// With the characters that separate its items when it is typed as text. A space stands for any white space.
     List(&'static [char]),
 }
 
@@ -27,7 +27,8 @@ impl ValueType {
         match (self, value.text()) {
             (Self::Number, Some(text)) => text.trim().parse().map_or(value, Value::Number),
             (Self::List(separators), Some(text)) => {
-                text.split(separators).map(str::trim).filter(|it| !it.is_empty()).collect()
+                let splits = |it: char| separators.contains(&if it.is_whitespace() { ' ' } else { it });
+                text.split(splits).map(str::trim).filter(|it| !it.is_empty()).collect()
             }
             _ => value,
         }
@@ -143,7 +144,7 @@ pub type Values = BTreeMap<Field, Value>;
 pub fn once_settled(values: &Values) -> Values {
     let mut values = values.clone();
     let state = values.get(&Field::State).and_then(Value::text).map(State::named);
-    values.extend(state.filter(|state| state.in_transition()).map(|it| (Field::State, it.heading().into())));
+    values.extend(state.filter(|state| state.in_transition()).map(|it| (Field::State, it.settled().into())));
     // A stack that is being updated is heading for a status that allows the next update.
     let is_updating = |state: &str| state.starts_with("UPDATE_") && state.ends_with("_IN_PROGRESS");
     if let Some(state) = values.get_mut(&Field::Stack(StackField::State))

@@ -28,6 +28,7 @@ pub struct Instance {
     pub termination_protection: bool,
     pub stop_protection: bool,
     /// Whether a shutdown from inside terminates it. For one that cannot stop, it always does.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub shutdown_terminates: bool,
     /// Whether tags are served as instance metadata, which restricts their keys.
     pub metadata_tags: bool,

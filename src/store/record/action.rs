@@ -6,12 +6,9 @@ use super::{
     convert::{Record, records},
     kinds::Action,
     launch::{Launch, SecurityGroup},
-    value::{Value, Values},
+    value::Value,
 };
-use crate::kinds::{
-    batch,
-    instance::{self, Attribute},
-};
+use crate::kinds::instance::{self, Attribute};
 use crate::model;
 
 records! {
@@ -20,25 +17,27 @@ records! {
 
     struct Step for model::Step {
         action: Action, compensation: Option<Action>, keep_on_failure: bool, done: bool,
-    } unstored { role } then infer_role;
+    } implied { role: Role = usual_role };
+
+    enum Role for model::Role { Reversible, Debt, PointOfNoReturn, Gate };
 
     enum InstanceAction for instance::InstanceAction {
         Start, Stop, ForceStop, Reboot, Terminate, SetType(name: String), SetEbsOptimized(on: bool),
         Adjust(adjustment: Adjustment), Launch(launch: Box<Launch>), AwaitChecks,
     };
 
-    enum BatchAction for batch::BatchAction { Create(values: Values), Update(values: Values), Delete };
+
 }
 
-/// Format 1 does not store a step's role. For its actions, the role follows from the compensation.
-fn infer_role(step: &mut model::Step) {
+/// The role of a step that is stored without one.
+fn usual_role(step: &model::Step) -> model::Role {
     use instance::InstanceAction::{Start, Stop};
-    step.role = match &step.compensation {
+    match &step.compensation {
         _ if !step.action.writes() => model::Role::Gate,
         Some(action) if *action == Start => model::Role::Debt,
         Some(action) if *action != Stop => model::Role::Reversible,
         _ => model::Role::PointOfNoReturn,
-    };
+    }
 }
 
 /// Format 1 has a variant for each of the first attributes. Later ones are stored as `Set`.

@@ -35,6 +35,8 @@ pub trait Record: Serialize + DeserializeOwned {
 ///
 /// - `struct Name for LIVE { field: Record, … } unstored { field, … } then FUNCTION;` where the last two
 ///   are optional. Unstored fields load as their defaults, and `FUNCTION(&mut live)` can fill them in.
+/// - `implied { field: Record = FUNCTION }` in place of `unstored`: the field is stored only where it differs from
+///   `FUNCTION(&live)`, which is also its value in a file that lacks it.
 /// - `enum Name for LIVE { Unit, Tuple(any_name: Record, …), Struct { field: Record, … } };`
 ///
 /// When a live field or variant is renamed, keep its stored name with `#[serde(rename = "…")]`.
@@ -42,20 +44,32 @@ macro_rules! records {
     () => {};
     ($(#[$meta:meta])* struct $name:ident for $live:path {
         $($(#[$field_meta:meta])* $field:ident: $record:ty),* $(,)?
-    } $(unstored { $($unstored:ident),* })? $(then $finish:path)?; $($rest:tt)*) => {
+    } $(unstored { $($unstored:ident),* })? $(implied { $implied:ident: $implied_record:ty = $imply:path })?
+      $(then $finish:path)?; $($rest:tt)*) => {
         #[derive(PartialEq, serde::Serialize, serde::Deserialize)]
         $(#[$meta])*
-        pub struct $name { $($(#[$field_meta])* pub(super) $field: $record,)* }
+        pub struct $name {
+            $($(#[$field_meta])* pub(super) $field: $record,)*
+            $(#[serde(default, skip_serializing_if = "Option::is_none")] $implied: Option<$implied_record>,)?
+        }
 
         impl Record for $name {
             type Live = $live;
 
-            fn from_live(Self::Live { $($field,)* $($($unstored: _,)*)? }: &$live) -> Self {
-                Self { $($field: Record::from_live($field),)* }
+            fn from_live(live: &$live) -> Self {
+                let Self::Live { $($field,)* $($($unstored: _,)*)? $($implied,)? } = live;
+                Self {
+                    $($field: Record::from_live($field),)*
+                    $($implied: (*$implied != $imply(live)).then(|| Record::from_live($implied)),)?
+                }
             }
 
             fn into_live(self) -> $live {
-                let live = Self::Live { $($field: self.$field.into_live(),)* $($($unstored: Default::default(),)*)? };
+                let live = Self::Live {
+                    $($field: self.$field.into_live(),)*
+                    $($($unstored: Default::default(),)*)? $($implied: Default::default(),)?
+                };
+                $(let live = Self::Live { $implied: self.$implied.into_live().unwrap_or_else(|| $imply(&live)), ..live };)?
                 $(let mut live = live; $finish(&mut live);)?
                 live
             }

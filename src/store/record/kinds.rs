@@ -1,13 +1,14 @@
 //! The records that have a variant or a field for each kind of resource.
 
 use super::{
-    action::{BatchAction, InstanceAction, Protection},
+    action::{InstanceAction, Protection},
     convert::{Record, records},
     plan::ResourceKey,
     request::{Filter, Fleet},
     stack::StackAction,
+    value::Values,
 };
-use crate::model;
+use crate::{kinds::batch, model};
 use std::collections::{BTreeMap, BTreeSet};
 
 records! {
@@ -19,6 +20,8 @@ records! {
         Stack(action: Box<StackAction>),
         #[serde(untagged)] Instance(action: InstanceAction),
     };
+
+    enum BatchAction for batch::BatchAction { Create(values: Values), Update(values: Values), Delete };
 
     enum Target for model::Target {
         Matching(selector: Selector), Exactly(key: ResourceKey),

@@ -42,7 +42,9 @@ records! {
         #[serde(default, skip_serializing_if = "is_default")] metal_type: Option<String>,
         resumed: Option<Direction>,
         #[serde(default)] wait: Wait,
-    } unstored { group } then infer_group;
+    } implied { group: RolloutGroup = usual_group };
+
+    enum RolloutGroup for model::RolloutGroup { Parallel, Rolling };
 
     /// The journal compares keys as text, so even the order of these fields is part of the format.
     struct ResourceKey for model::ResourceKey { kind: Kind, id: Arc<str>, #[serde(flatten)] scope: Scope };
@@ -59,9 +61,8 @@ records! {
     struct Member for instance::Member { id: String, name: Option<String>, state: Option<String> };
 }
 
-/// Format 1 stores no rollout group. Only what needed a stopped instance was rolling.
-fn infer_group(change: &mut model::Change) {
-    if change.steps.iter().any(|step| step.action.needs_outage()) {
-        change.group = model::RolloutGroup::Rolling;
-    }
+/// The group of a change that is stored without one.
+fn usual_group(change: &model::Change) -> model::RolloutGroup {
+    let needs_outage = change.steps.iter().any(|step| step.action.needs_outage());
+    if needs_outage { model::RolloutGroup::Rolling } else { model::RolloutGroup::Parallel }
 }

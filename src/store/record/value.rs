@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::convert::{Record, records};
+use crate::kinds::Kind;
 use crate::model;
 use crate::model::{Field, Suggestion};
 
@@ -81,6 +82,12 @@ impl Record for Remedy {
 fn suggestion(command: &str) -> Option<Suggestion> {
     match command.split(' ').collect::<Vec<_>>()[..] {
         ["refit", "resume", run] if !run.starts_with('-') => Some(Suggestion::Resume(run.into())),
+        ["refit", "resume", run, "--rollback"] => Some(Suggestion::RollBack(run.into())),
+        ["refit", "resume", run, "--abandon"] => Some(Suggestion::Abandon(run.into())),
+        ["refit", "start", "--id", id, "--region", region] => {
+            let scope = model::Scope { region: region.into(), ..Default::default() };
+            Some(Suggestion::Start(scope.key(Kind::Instance, id)))
+        }
         ["refit", "undo", run] => Some(Suggestion::Undo(run.into())),
         ["refit", verb, ..] if !verb.starts_with('-') => {
             Some(Suggestion::Refit(command["refit ".len()..].into()))

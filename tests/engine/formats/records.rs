@@ -1,7 +1,8 @@
 //! Every stored type reads into the model, and is written again byte for byte.
 
+use refit::kinds::instance::InstanceAction;
 use refit::kinds::stack::{Deployment, Parameter, Template};
-use refit::model::{Origin, Withheld};
+use refit::model::{Change, Origin, Plan, Role, RolloutGroup, Step, Withheld};
 use refit::store::record::{self, Record};
 
 fn rewritten<R: Record>(json: &str) -> String {
@@ -32,6 +33,14 @@ fn format_1_records_are_read_and_written_as_they_always_were() {
         };
         assert_eq!(rewritten(stored), expected);
     }
+}
+
+#[test]
+fn marks_that_the_actions_do_not_imply_are_stored() {
+    let steps = vec![Step::one_way(InstanceAction::Reboot).marked(Role::Debt)];
+    let change = Change { steps, group: RolloutGroup::Rolling, ..Change::default() };
+    let plan = Plan { changes: vec![change], ..Plan::default() };
+    assert_eq!(record::Plan::decode(&record::Plan::encode(&plan).unwrap()).unwrap(), plan);
 }
 
 #[test]

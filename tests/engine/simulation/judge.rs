@@ -270,11 +270,9 @@ impl Case<'_> {
                 Some(if environment.is_some() { "present" } else { "absent" }.into())
             }
             (Field::Tag(key), Some(it)) => Some(it.tags.get(key).into()),
-            (Field::Batch(BatchSetting::Max), Some(it)) => Some(Value::Text(it.max.to_string())),
+            (Field::Batch(BatchSetting::Max), Some(it)) => Some(Value::Number(it.max)),
             (Field::Batch(BatchSetting::State), Some(it)) => Some(it.state.as_str().into()),
-            (Field::Batch(BatchSetting::InstanceTypes), Some(it)) => {
-                Some(Value::Text(it.instance_types.join(", ")))
-            }
+            (Field::Batch(BatchSetting::InstanceTypes), Some(it)) => Some(it.instance_types.iter().collect()),
             _ => None,
         }
     }

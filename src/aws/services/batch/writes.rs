@@ -14,8 +14,22 @@ use crate::model::{Action, AwsError, Field, Values};
 pub async fn send(aws: &WriteClients, ids: &[String], action: &Action) -> Result<(), AwsError> {
     let [arn] = ids else { return Err(no_such_write(action)) };
     let (batch, caller, name) = (&aws.batch, &aws.caller, Environment::name_in(arn));
+    let action = match action {
+        Action::Batch(action) => action,
+        Action::SetTags(tags) => {
+            let request =
+                batch.tag_resource().resource_arn(arn).set_tags(Some(tags.clone().into_iter().collect()));
+            return caller.call("batch:TagResource", request.send()).await.map(drop);
+        }
+        Action::RemoveTags(keys) => {
+            let request =
+                batch.untag_resource().resource_arn(arn).set_tag_keys(Some(keys.iter().cloned().collect()));
+            return caller.call("batch:UntagResource", request.send()).await.map(drop);
+        }
+        _ => return Err(no_such_write(action)),
+    };
     match action {
-        Action::Batch(BatchAction::Create(values)) => {
+        BatchAction::Create(values) => {
             let settings = Settings(values);
             let request = batch
                 .create_compute_environment()
@@ -27,7 +41,7 @@ pub async fn send(aws: &WriteClients, ids: &[String], action: &Action) -> Result
                 .set_tags(settings.tags());
             caller.call("batch:CreateComputeEnvironment", request.send()).await.map(drop)
         }
-        Action::Batch(BatchAction::Update(values)) => {
+        BatchAction::Update(values) => {
             let settings = Settings(values);
             let request = batch
                 .update_compute_environment()
@@ -37,21 +51,10 @@ pub async fn send(aws: &WriteClients, ids: &[String], action: &Action) -> Result
                 .set_compute_resources(settings.changed_resources());
             caller.call("batch:UpdateComputeEnvironment", request.send()).await.map(drop)
         }
-        Action::Batch(BatchAction::Delete) => {
+        BatchAction::Delete => {
             let request = batch.delete_compute_environment().compute_environment(name);
             caller.call("batch:DeleteComputeEnvironment", request.send()).await.map(drop)
         }
-        Action::SetTags(tags) => {
-            let request =
-                batch.tag_resource().resource_arn(arn).set_tags(Some(tags.clone().into_iter().collect()));
-            caller.call("batch:TagResource", request.send()).await.map(drop)
-        }
-        Action::RemoveTags(keys) => {
-            let request =
-                batch.untag_resource().resource_arn(arn).set_tag_keys(Some(keys.iter().cloned().collect()));
-            caller.call("batch:UntagResource", request.send()).await.map(drop)
-        }
-        _ => Err(no_such_write(action)),
     }
 }
 

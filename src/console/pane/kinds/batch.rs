@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::View;
 use crate::console::{
-    pane::{Column, Scene},
+    pane::{Column, Scene, column::OwnColumn, order::SortKey},
     widget::{detail, dotted, text_detail},
 };
 use crate::kinds::batch::{BatchSetting, Environment};
@@ -18,11 +18,11 @@ pub(super) static VIEW: View = View {
         (Column::State, "state", Some(1)),
         (Column::Status, "status", Some(2)),
         (Column::Type, "type", Some(4)),
-        (Column::Vcpus, "vcpus", Some(3)),
-        (Column::InstanceTypes, "instance-types", Some(6)),
-        (Column::Queues, "queues", Some(5)),
-        (Column::Strategy, "strategy", Some(20)),
-        (Column::Reason, "reason", Some(7)),
+        (VCPUS, "vcpus", Some(3)),
+        (INSTANCE_TYPES, "instance-types", Some(6)),
+        (QUEUES, "queues", Some(5)),
+        (STRATEGY, "strategy", Some(20)),
+        (REASON, "reason", Some(7)),
     ],
     cell: |column, it, scene| cell(column, it.environment()?, scene),
     details: |it, scene| Some([summary(it.environment()?, scene), other_details(it.environment()?)]),
@@ -43,30 +43,76 @@ pub(super) static VIEW: View = View {
     web_page: |arn, _| ("batch", format!("compute-environments/detail/{arn}")),
 };
 
+const VCPUS: Column = Column::Own(OwnColumn {
+    name: "vcpus",
+    cell: |it, scene| vcpus(it.environment()?, scene),
+    sort_key: |it, _| it.environment()?.compute.max.map(SortKey::Number),
+    is_lazy: false,
+    shrinks: false,
+});
+
+const INSTANCE_TYPES: Column = Column::Own(OwnColumn {
+    name: "instance-types",
+    cell: |it, scene| instance_types(it.environment()?, scene),
+    sort_key: |it, _| it.environment()?.compute.instance_types.first().map(|it| SortKey::text(it)),
+    is_lazy: false,
+    shrinks: true,
+});
+
+const QUEUES: Column = Column::Own(OwnColumn {
+    name: "queues",
+    cell: |it, scene| Some(queues(it.environment()?, scene)),
+    sort_key: |it, lookup| lookup.job_queues(it.key()).value().map(|it| SortKey::Number(it.len() as i64)),
+    is_lazy: true,
+    shrinks: true,
+});
+
+const STRATEGY: Column = Column::Own(OwnColumn {
+    name: "strategy",
+    cell: |it, scene| {
+        let now = it.environment()?.compute.strategy.as_ref().map(|it| Line::of(Tone::Plain, it));
+        shifted(it.environment()?, BatchSetting::Strategy, scene).or(now)
+    },
+    sort_key: |it, _| it.environment()?.compute.strategy.as_deref().map(SortKey::text),
+    is_lazy: false,
+    shrinks: false,
+});
+
+const REASON: Column = Column::Own(OwnColumn {
+    name: "reason",
+    cell: |it, _| reason(it.environment()?),
+    sort_key: |it, _| it.environment()?.status_reason.as_deref().map(SortKey::text),
+    is_lazy: false,
+    shrinks: true,
+});
+
+/// For the columns that it shares with other kinds.
 fn cell(column: &Column, environment: &Environment, scene: Scene<'_>) -> Option<Line> {
-    let shifted = |setting| staged(environment, setting, scene).map(|(before, after)| shift(&before, &after));
     match column {
         Column::State => Some(match scene.draft.get(&environment.key).and_then(|edit| edit.power) {
             Some(power) => shift(&environment.state, Environment::state_after(power).unwrap_or("deleted")),
             None => state(environment),
         }),
         Column::Name => Some(Line::of(Tone::Plain, &environment.name)),
-        Column::Type => shifted(BatchSetting::ResourceType),
-        Column::Strategy => shifted(BatchSetting::Strategy),
+        Column::Type => shifted(environment, BatchSetting::ResourceType, scene),
         Column::Status => Some(status(environment)),
-        Column::Vcpus => vcpus(environment, scene),
-        Column::InstanceTypes => {
-            let types = &environment.compute.instance_types;
-            shifted(BatchSetting::InstanceTypes)
-                .or((!types.is_empty()).then(|| Line::of(Tone::Plain, types.join(", "))))
-        }
-        Column::Queues => Some(queues(environment, scene)),
-        Column::Reason => {
-            let tone = if environment.is_invalid() { Tone::Bad } else { Tone::Dim };
-            environment.status_reason.as_ref().map(|reason| Line::of(tone, reason))
-        }
         _ => None,
     }
+}
+
+fn instance_types(environment: &Environment, scene: Scene<'_>) -> Option<Line> {
+    let types = &environment.compute.instance_types;
+    let now = (!types.is_empty()).then(|| Line::of(Tone::Plain, types.join(", ")));
+    shifted(environment, BatchSetting::InstanceTypes, scene).or(now)
+}
+
+fn reason(environment: &Environment) -> Option<Line> {
+    let tone = if environment.is_invalid() { Tone::Bad } else { Tone::Dim };
+    environment.status_reason.as_ref().map(|reason| Line::of(tone, reason))
+}
+
+fn shifted(environment: &Environment, setting: BatchSetting, scene: Scene<'_>) -> Option<Line> {
+    staged(environment, setting, scene).map(|(before, after)| shift(&before, &after))
 }
 
 /// The value now and as staged.
@@ -78,10 +124,10 @@ fn staged(environment: &Environment, setting: BatchSetting, scene: Scene<'_>) ->
 /// The column that shows a staged edit of this setting.
 pub fn column_of(setting: BatchSetting) -> Option<Column> {
     match setting {
-        BatchSetting::Min | BatchSetting::Desired | BatchSetting::Max => Some(Column::Vcpus),
+        BatchSetting::Min | BatchSetting::Desired | BatchSetting::Max => Some(VCPUS),
         BatchSetting::ResourceType => Some(Column::Type),
-        BatchSetting::Strategy => Some(Column::Strategy),
-        BatchSetting::InstanceTypes => Some(Column::InstanceTypes),
+        BatchSetting::Strategy => Some(STRATEGY),
+        BatchSetting::InstanceTypes => Some(INSTANCE_TYPES),
         _ => None,
     }
 }
@@ -135,10 +181,10 @@ fn summary(environment: &Environment, scene: Scene<'_>) -> Vec<Option<Line>> {
     let vcpus = [count("min", compute.min), count("desired", compute.desired), count("max", compute.max)];
     vec![
         Some(detail("state", dotted([state(environment), status(environment)]))),
-        cell(&Column::Reason, environment, scene).map(|reason| detail("", reason)),
+        reason(environment).map(|reason| detail("", reason)),
         text_detail("type", kind),
         text_detail("vCPUs", vcpus),
-        cell(&Column::InstanceTypes, environment, scene).map(|types| detail("instances", types)),
+        instance_types(environment, scene).map(|types| detail("instances", types)),
         Some(detail("queues", queues(environment, scene).add(Tone::Dim, why))),
     ]
 }

@@ -53,7 +53,7 @@ pub(super) static VIEW: View = View {
         (Power::Reboot, "reboot", "restart, keeping the host and the addresses"),
         (Power::Terminate, "terminate", "delete for good, after a typed confirmation"),
     ],
-    is_already: |it, power| it.instance().is_some_and(|it| power.leads_to() == it.state.heading().into()),
+    is_already: |it, power| it.instance().is_some_and(|it| power.leads_to() == it.state.settled().into()),
     web_page: |_, encoded| ("ec2", format!("InstanceDetails:instanceId={encoded}")),
 };
 
@@ -104,7 +104,7 @@ fn checks(instance: &Instance, lookup: &Lookup<'_>) -> Option<Line> {
 fn monthly(instance: &Instance, edit: Option<&Edit>, lookup: &Lookup<'_>) -> Option<Line> {
     let sum = |name: &str| price(instance, name, lookup).map_or("?".to_owned(), |sum| format!("{sum:.0}"));
     match edit.and_then(|edit| edit.instance.instance_type.as_deref()) {
-        _ if instance.state.heading() != State::Running => None,
+        _ if instance.state.settled() != State::Running => None,
         _ if instance.is_spot() => Some(Line::of(Tone::Dim, "spot")),
         Some(after) => Some(shift(&sum(&instance.instance_type), &sum(after))),
         None => Some(Line::of(Tone::Plain, sum(&instance.instance_type))),

@@ -24,7 +24,7 @@ impl BatchAction {
             // A second update can replace the environment's instances a second time.
             repeat: if matches!(self, Self::Update(_)) { Repeat::AfterLag } else { Repeat::AtOnce },
             grace: Some(Duration::from_secs(30)),
-            waits_its_turn: true,
+            is_refused_while_busy: true,
             ..Policy::SETTING
         }
     }

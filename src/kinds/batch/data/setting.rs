@@ -29,7 +29,7 @@ impl BatchSetting {
     #[rustfmt::skip]
     fn row(self) -> (&'static str, &'static str, ValueType) {
         use ValueType::{Choice, Number, Text};
-        let list = ValueType::List(&[',', ' ', '\t', '\n']);
+        let list = ValueType::List(&[',', ' ']);
         match self {
             Self::State => ("compute_environment_state", "Batch state", Choice(&["ENABLED", "DISABLED"])),
             Self::Management => ("type", "management", Choice(&["MANAGED", "UNMANAGED"])),

@@ -22,7 +22,7 @@ pub enum InstanceAction {
 
 impl InstanceAction {
     pub fn policy(&self) -> Policy {
-        let in_turn = || Policy { waits_its_turn: true, ..Policy::SETTING };
+        let in_turn = || Policy { is_refused_while_busy: true, ..Policy::SETTING };
         let starting = || Policy { timeout: |it| it.start, usual_seconds: 20, ..in_turn() };
         let stopping = |words| Policy {
             timeout: |it| it.stop,

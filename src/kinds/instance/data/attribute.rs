@@ -59,14 +59,14 @@ pub enum AttributeSource {
     Listing,
     /// Other members of the instance.
     Derived(fn(&Instance) -> Value),
-    OwnCall,
+    SeparateRead,
 }
 
 /// How a new instance gets it.
 #[derive(PartialEq)]
 pub enum AtLaunch {
     /// As a member of [`super::Launch`].
-    InTheCall,
+    InRunInstances,
     /// By a step after the launch.
     Afterwards,
 }
@@ -80,17 +80,17 @@ impl Attribute {
         let groups = Derived(|it| groups_value(&it.security_groups));
         let profile = Derived(|it| it.profile_arn.as_deref().map_or(Value::Absent, |arn| profile_name(arn).into()));
         let (key, label, value_type, source, at_launch) = match self {
-            Self::SecurityGroups => ("security_groups", "security groups", List(&[',']), groups, InTheCall),
-            Self::Profile => ("iam_instance_profile", "instance profile", Text, profile, InTheCall),
+            Self::SecurityGroups => ("security_groups", "security groups", List(&[',']), groups, InRunInstances),
+            Self::Profile => ("iam_instance_profile", "instance profile", Text, profile, InRunInstances),
             Self::SourceDestCheck => ("network.source_dest_check", "source/dest check", Flag, Listing, Afterwards),
-            Self::Monitoring => ("detailed_monitoring", "detailed monitoring", Flag, Listing, InTheCall),
-            Self::Credits => ("cpu_credit_specification", "CPU credits", Choice(&["standard", "unlimited"]), OwnCall, InTheCall),
-            Self::HttpTokens => ("metadata_options.http_tokens", "IMDSv2", Choice(&["required", "optional"]), Listing, InTheCall),
-            Self::HttpEndpoint => ("metadata_options.http_endpoint", "metadata service", switch, Listing, InTheCall),
-            Self::HttpPutResponseHopLimit => ("metadata_options.http_put_response_hop_limit", "metadata hop limit", Number, Listing, InTheCall),
-            Self::HttpProtocolIpv6 => ("metadata_options.http_protocol_ipv6", "metadata over IPv6", switch, Listing, InTheCall),
-            Self::InstanceMetadataTags => ("metadata_options.instance_metadata_tags", "tags in metadata", switch, Listing, InTheCall),
-            Self::ShutdownBehavior => ("instance_initiated_shutdown_behavior", "on OS shutdown", Choice(&["stop", "terminate"]), OwnCall, Afterwards),
+            Self::Monitoring => ("detailed_monitoring", "detailed monitoring", Flag, Listing, InRunInstances),
+            Self::Credits => ("cpu_credit_specification", "CPU credits", Choice(&["standard", "unlimited"]), SeparateRead, InRunInstances),
+            Self::HttpTokens => ("metadata_options.http_tokens", "IMDSv2", Choice(&["required", "optional"]), Listing, InRunInstances),
+            Self::HttpEndpoint => ("metadata_options.http_endpoint", "metadata service", switch, Listing, InRunInstances),
+            Self::HttpPutResponseHopLimit => ("metadata_options.http_put_response_hop_limit", "metadata hop limit", Number, Listing, InRunInstances),
+            Self::HttpProtocolIpv6 => ("metadata_options.http_protocol_ipv6", "metadata over IPv6", switch, Listing, InRunInstances),
+            Self::InstanceMetadataTags => ("metadata_options.instance_metadata_tags", "tags in metadata", switch, Listing, InRunInstances),
+            Self::ShutdownBehavior => ("instance_initiated_shutdown_behavior", "shutdown behaviour", Choice(&["stop", "terminate"]), SeparateRead, Afterwards),
         };
         AttributeRow { key, label, value_type, source, at_launch }
     }

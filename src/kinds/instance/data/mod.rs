@@ -48,7 +48,7 @@ impl State {
     }
 
     /// The state that this one ends in if nobody intervenes.
-    pub fn heading(self) -> Self {
+    pub fn settled(self) -> Self {
         match self {
             Self::Pending => Self::Running,
             Self::Stopping => Self::Stopped,
@@ -58,7 +58,7 @@ impl State {
     }
 
     pub fn in_transition(self) -> bool {
-        self.heading() != self
+        self.settled() != self
     }
 }
 
@@ -173,7 +173,7 @@ impl Instance {
     }
 
     pub fn is_gone(&self) -> bool {
-        self.state.heading() == State::Terminated
+        self.state.settled() == State::Terminated
     }
 
     /// Whether this reading shows a later start than `other` does.

@@ -112,7 +112,7 @@ fn steps(mut launch: Launch, edit: &Edit, unwanted_tags: BTreeSet<String>) -> Ve
         later.push(InstanceAction::Stop.into());
     }
     later.extend(stop_protection);
-    let later = later.into_iter().map(|action| Step::one_way(action).keeping(true));
+    let later = later.into_iter().map(|action| Step::one_way(action).keep_on_failure(true));
     [Step::one_way(InstanceAction::Launch(Box::new(launch)))].into_iter().chain(later).collect()
 }
 

@@ -94,9 +94,14 @@ pub(super) fn enclave(Resize { instance, new, .. }: &Resize<'_>) -> Option<Findi
 
 pub(super) fn nested_virtualization(Resize { instance, new, .. }: &Resize<'_>) -> Option<Finding> {
     (instance.nested_virtualization && new.nested_virtualization == Support::Unsupported).then(|| {
-        let message = format!("it uses nested virtualization, which {} lacks: EC2 may refuse the change, and its own virtual machines cannot run", new.name);
-let remedy = aws_cli("choose a type that has it, or turn it off with ", "ec2 modify-instance-cpu-options");
-Code::NestedVirtualization.warning(message).remedy(remedy)
+        let message = format!(
+            "it uses nested virtualization, which {} lacks: EC2 may refuse the change, \
+             and its own virtual machines cannot run",
+            new.name
+        );
+        let remedy =
+            aws_cli("choose a type that has it, or turn it off with ", "ec2 modify-instance-cpu-options");
+        Code::NestedVirtualization.warning(message).remedy(remedy)
     })
 }
 
@@ -156,9 +161,12 @@ pub(super) fn cpu_options(Resize { instance, old, new, .. }: &Resize<'_>) -> Opt
     let (cores, threads) = instance.cpu_options?;
     ((*old)?.default_cpu_options? != (cores, threads)).then(|| {
         let (layout, name) = (cpu_layout(cores, threads), &new.name);
-let message = format!("its custom {layout} reset to the defaults of {name}, also on a rollback; licence costs can follow");
-let remedy = aws_cli("set them again while it is stopped, with ", "ec2 modify-instance-cpu-options");
-Code::CpuOptions.warning(message).remedy(remedy)
+        let message = format!(
+            "its custom {layout} reset to the defaults of {name}, also on a rollback; \
+             licence costs can follow"
+        );
+        let remedy = aws_cli("set them again while it is stopped, with ", "ec2 modify-instance-cpu-options");
+        Code::CpuOptions.warning(message).remedy(remedy)
     })
 }
 

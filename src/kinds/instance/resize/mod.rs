@@ -125,7 +125,7 @@ pub(super) fn plan(change: &mut Change, instance: &Instance, edit: &Edit, lookup
 fn stays_stopped(instance: &Instance, edit: &Edit) -> Option<Finding> {
     let is_resize = edit.instance.instance_type.is_some() || edit.instance.ebs_optimized.is_some();
     let is_left_alone = edit.power.is_none() && edit.undoing.is_none();
-    (is_resize && is_left_alone && instance.state.heading() == State::Stopped).then(|| {
+    (is_resize && is_left_alone && instance.state.settled() == State::Stopped).then(|| {
         let finding =
             Code::Stopped.warning(format!("it is {}, and will not be started", instance.state.name()));
         let advice = "if it should run, as after an interrupted resize, start it too: ";
