@@ -95,6 +95,7 @@ fn classify(code: &str, message: &str, status: u16) -> AwsErrorKind {
         code if code.starts_with("Insufficient") && code.ends_with("Capacity") => AwsErrorKind::NoCapacity,
         "IncorrectInstanceState" | "IncorrectState" => AwsErrorKind::WrongState,
         "Client" if message.contains("is being modified") => AwsErrorKind::WrongState,
+        "InvalidTarget" if message.contains("not in a running state") => AwsErrorKind::WrongState,
         "ConcurrentTagAccess" => AwsErrorKind::Lagging,
         "InvalidParameterValue" if message.contains("LaunchPlan instance type does not match") => {
             AwsErrorKind::Lagging

@@ -20,6 +20,9 @@ const SLOWDOWN_HALF_LIFE: Duration = Duration::from_secs(10);
 /// Calls in flight together are throttled together, so refusals this close count as one.
 const THROTTLE_DEBOUNCE: Duration = Duration::from_secs(1);
 
+/// All of this service's actions draw on one bucket.
+const LOAD_BALANCING: &str = "elasticloadbalancing";
+
 tokio::task_local! {
     static URGENCY: Urgency;
 }
@@ -65,6 +68,7 @@ fn rate_limit(action: &str, meter: Meter) -> Option<(f64, f64)> {
         (Meter::Instances, "StartInstances" | "RunInstances") => (1000.0, 2.0),
         (Meter::Instances, "StopInstances" | "TerminateInstances") => (1000.0, 20.0),
         (Meter::Instances, _) => return None,
+        _ if service.starts_with(LOAD_BALANCING) => (40.0, 10.0),
         _ if service == "pricing" => (10.0, 5.0),
         // CloudFormation publishes no rates. Users report throttling from 5 to 10 calls a second.
         _ if service == "cloudformation" => (20.0, 10.0),
@@ -130,7 +134,8 @@ impl Pacer {
         let (size, per_second) = rate_limit(action, meter)?;
         let share = self.pacing.share.get();
         let mut buckets = self.buckets.lock().unwrap_or_else(PoisonError::into_inner);
-        let bucket = buckets.entry((scope.clone(), action.to_owned(), meter));
+        let name = if action.starts_with(LOAD_BALANCING) { LOAD_BALANCING } else { action };
+        let bucket = buckets.entry((scope.clone(), name.to_owned(), meter));
         Some(bucket.or_insert_with(|| Bucket::full((size * share).max(1.0), per_second * share)).clone())
     }
 }

@@ -9,7 +9,7 @@ use futures_util::{
 
 use super::{
     calls::all_pages,
-    services::{ReadClients, autoscaling, batch, cloudformation, cloudwatch, ec2, pricing},
+    services::{ReadClients, autoscaling, batch, cloudformation, cloudwatch, ec2, load_balancing, pricing},
 };
 use crate::kinds::{
     Kind, Resource,
@@ -181,6 +181,13 @@ impl Reader {
                 Kind::Environment => Ok(Fact::Flag(false)),
             },
             Read::Attribute(key, attribute) => ec2::attributes::read(aws, &key.id, attribute).await,
+            Read::TargetScan(_, vpc_id) => {
+                Ok(Fact::Targets(load_balancing::scan(aws, &vpc_id).await?.into()))
+            }
+            Read::TargetGroup(_, group) => {
+                Ok(Fact::Targets(load_balancing::health(aws, &group).await?.into()))
+            }
+            Read::DrainSeconds(_, group) => load_balancing::drain_seconds(aws, &group).await.map(Fact::Value),
             Read::Cpu(key) => cloudwatch::cpu(aws, &key.id).await.map(Fact::Cpu),
             Read::ConsoleOutput(key) => ec2::details::console_output(aws, &key.id).await.map(Fact::Text),
             Read::Type(name) => Ok(Fact::Types(ec2::types::describe(aws, Some(name)).await?.into())),

@@ -72,6 +72,9 @@ impl Rolling {
             max_failures: self.max_failures.unwrap_or(configured.max_failures),
             gate: self.gate.unwrap_or(configured.gate),
             rollback: configured.rollback && !self.no_rollback,
+            drain: (self.drain || self.no_drain).then_some(self.drain).or(configured.drain),
+            min_healthy: self.min_healthy.unwrap_or(configured.min_healthy),
+            ..configured
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Context, args::Confirm, review::review};
 use crate::engine::Session;
-use crate::model::{Direction, Error, ErrorCode};
+use crate::model::{Direction, Error, ErrorCode, Suggestion, remedy};
 use crate::render::{Line, Tone, Wording};
 use crate::store::{DamagedRun, Runs};
 use crate::{engine, render};
@@ -63,6 +63,15 @@ async fn abandon_run(
     for change in run.down() {
         let error = Error::failed(ErrorCode::LeftStopped, format!("{} may still be stopped", change.title()));
         context.output.warn(&error.hint(engine::restart_hint(change)));
+    }
+    for change in run.deregistered() {
+        let error = Error::failed(
+            ErrorCode::UnfinishedRun,
+            format!("{} may still be out of its target groups", change.title()),
+        );
+        context
+            .output
+            .warn(&error.hint(remedy![Suggestion::Undo(run.id.clone()), " puts it back in service"]));
     }
     Ok(())
 }

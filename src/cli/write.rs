@@ -46,11 +46,14 @@ async fn run_file(
     rolling: &Rolling,
     mut confirm: Confirm,
 ) -> Result<(), Error> {
-    let opened = store::open(file, rolling.over(context.rollout))?;
+    let mut opened = store::open(file, context.rollout)?;
+    if let Opened::Request(file) = &mut opened {
+        file.request.rollout = rolling.over(file.request.rollout);
+    }
     let request = match &opened {
         Opened::Request(file) => &file.request,
         Opened::Plan(saved) if rolling.over(saved.request.rollout) != saved.request.rollout => {
-            let flags = "give --batch, --gate, --max-failures and --no-rollback to ";
+            let flags = "give --batch, --drain and the other rolling flags to ";
             let hint = remedy![flags, Suggestion::Refit("plan".into())];
             return Err(bad_arguments("a saved plan keeps the rollout that it was made with", hint));
         }

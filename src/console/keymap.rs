@@ -146,6 +146,7 @@ commands! {
         Apply "apply" ["y"] &[Review] => "apply the plan",
         LargerBatch "larger-batch" ["+", "="] &[Review] => "resize more at a time",
         SmallerBatch "smaller-batch" ["-"] &[Review] => "resize fewer at a time",
+        ToggleDrain "drain" ["d"] &[Review] => "turn draining from load balancers on or off",
     }
     "During a run" {
         Halt "halt" ["H"] &[Run] => "halt: restore what is in flight, start nothing new",
@@ -184,6 +185,10 @@ impl KeyMap {
                     return Err(error(format!("\"{name}\", given for {}, is not a key", binding.name), hint));
                 };
                 if let Some(other) = map.conflict(binding, key) {
+                    // A config may have taken this command's default key before the command existed.
+                    if binding.command == Command::ToggleDrain && !overrides.contains_key(binding.name) {
+                        continue;
+                    }
                     let cause = format!("{name} is the key of both {other} and {}", binding.name);
                     return Err(error(cause, "give one of them another key, or [] for none"));
                 }

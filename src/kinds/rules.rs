@@ -96,6 +96,11 @@ pub trait Watch: Send + Sync {
         Known::Is(false)
     }
 
+    /// What the latest reading shows that the action is waiting for.
+    fn status(&self) -> Option<String> {
+        None
+    }
+
     /// What AWS has reported of its work since this was last asked.
     fn news(&mut self) -> Vec<String> {
         Vec::new()

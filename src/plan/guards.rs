@@ -3,7 +3,7 @@
 
 use crate::kinds::instance::{InstanceAction, State};
 use crate::model::{
-    Change, ChangeLog, Code, Fate, Field, Finding, Guard, Lookup, Outcome, Plan, ResourceKey, Status,
+    Action, Change, ChangeLog, Code, Fate, Field, Finding, Guard, Lookup, Outcome, Plan, ResourceKey, Status,
     StepState, once_settled,
 };
 
@@ -64,6 +64,14 @@ fn is_restart(
     refit_stopped: impl Fn(&ResourceKey) -> bool,
 ) -> bool {
     let writes = || change.remaining_steps().map(|step| &step.action).filter(|action| action.writes());
+    let registers = |action: &Action| matches!(action, Action::Instance(InstanceAction::Register(_)));
+    // A resume may always put back what its run took out.
+    if change.resumed.is_some()
+        && writes().any(registers)
+        && writes().all(|it| registers(it) || *it == InstanceAction::Start)
+    {
+        return true;
+    }
     if !writes().any(|action| *action == InstanceAction::Start) {
         return false;
     }

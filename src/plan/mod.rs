@@ -27,7 +27,9 @@ pub use crate::kinds::{
             checks_hint, force_hint, may_be_about_volume_tags, new_public_ip, restart_hint, untagged_volumes,
         },
         type_findings, type_obstacle,
-        watch::{ALREADY_DOWN, can_force, capacity_pool, interference, is_in_service, is_left_down},
+        watch::{
+            ALREADY_DOWN, can_force, capacity_pool, interference, is_in_service, is_left_down, is_left_out,
+        },
     },
 };
 pub use guards::{enforce, last_stopped, off_limits};

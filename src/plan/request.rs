@@ -12,7 +12,7 @@ use crate::kinds::{
         selection::Selection,
         tags,
     },
-    instance::fleet,
+    instance::{drain, fleet},
 };
 use crate::model::{
     Change, Code, Edit, Entry, Error, Finding, Lookup, Plan, Request, ResourceKey, Scope, Suggestion, remedy,
@@ -118,6 +118,7 @@ impl<'a> PlanBuilder<'a> {
         plan.changes.sort_by_cached_key(|it| {
             (it.key.kind, fleet_order.get(&it.key).copied(), it.label().to_owned(), it.key.id.clone())
         });
+        drain::spread(&mut plan.changes, lookup);
         Ok(plan)
     }
 }

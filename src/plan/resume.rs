@@ -1,8 +1,8 @@
 //! What remains of an unfinished run, going by its journal and by what the cloud shows now.
 
-use crate::kinds::common::findings::abandon;
+use crate::kinds::{common::findings::abandon, instance::floor};
 use crate::model::{
-    Change, ChangeLog, Code, Direction, Lookup, Outcome, Plan, Purpose, Rollout, Run, Status,
+    Change, ChangeLog, Code, Direction, Lookup, MinHealthy, Outcome, Plan, Purpose, Rollout, Run, Status,
 };
 
 pub fn resume(run: &Run, direction: Direction, lookup: &Lookup<'_>) -> Plan {
@@ -23,7 +23,9 @@ pub fn resume(run: &Run, direction: Direction, lookup: &Lookup<'_>) -> Plan {
             Change { key: change.key.clone(), name: change.name.clone(), ..Change::default() }
         } else {
             let mut change = change.clone();
-            let rechecked = change.key.kind.rules().recheck(&change, run.plan.rollout, lookup);
+            // What this run has drained is not back yet. The floor is checked again before each batch.
+            let rollout = Rollout { min_healthy: MinHealthy::Count(0), ..run.plan.rollout };
+            let rechecked = change.key.kind.rules().recheck(&change, rollout, lookup);
             let stale = rechecked.value().and_then(Result::err);
             // A new preview is no remedy here: this run would block it.
             change.findings.splice(..0, stale.map(|stale| stale.remedy(abandon())));
@@ -38,6 +40,7 @@ pub fn resume(run: &Run, direction: Direction, lookup: &Lookup<'_>) -> Plan {
     // What may be down comes first.
     changes.sort_by_key(|change| change.resumed.is_none());
     hold_rollout(&mut changes, lookup);
+    floor::check_resumed(&mut changes, run.plan.rollout.min_healthy, lookup);
     // The failures before the break still count.
     let max_failures = run.plan.rollout.max_failures.saturating_sub(failures);
     Plan {

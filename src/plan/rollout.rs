@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::kinds::Resource;
-use crate::kinds::instance::{Checks, InstanceAction, State, status_checks, watch::instance};
+use crate::kinds::instance::{Checks, InstanceAction, State, floor::Floor, status_checks, watch::instance};
 use crate::model::{
     Change, Field, Gate, Known, Lookup, Outcome, Plan, Purpose, ResourceKey, Timeouts, once_settled,
     phrase::first_of,
@@ -33,6 +33,7 @@ pub struct InService {
     /// Those that had the new type already, and that nobody has yet seen pass the gate.
     ungated: BTreeSet<ResourceKey>,
     batch: usize,
+    floor: Floor,
 }
 
 /// What a reading shows of them.
@@ -42,6 +43,8 @@ pub struct Downtime {
     pub down: BTreeMap<ResourceKey, State>,
     /// Running, with status checks that have no result yet.
     pub booting: Vec<ResourceKey>,
+    /// How many of the wave the floor of healthy targets lets go, and why no more. `None` if all.
+    pub floor: Option<(usize, String)>,
 }
 
 impl Downtime {
@@ -62,8 +65,12 @@ impl Downtime {
 impl InService {
     /// `lookup` is what the plan was made from.
     pub fn of(plan: &Plan, lookup: &Lookup<'_>) -> Self {
-        let mut set =
-            Self { members: BTreeMap::new(), ungated: BTreeSet::new(), batch: plan.rollout.batch.get() };
+        let mut set = Self {
+            members: BTreeMap::new(),
+            ungated: BTreeSet::new(),
+            batch: plan.rollout.batch.get(),
+            floor: Floor::of(plan, lookup),
+        };
         let resumed = plan.origin.as_ref().filter(|_| matches!(plan.purpose, Purpose::Resume { .. }));
         let changes = resumed.map_or(&plan.changes, |run| &run.plan.changes);
         let rolling = || changes.iter().filter(|change| change.is_rolling());
@@ -100,13 +107,14 @@ impl InService {
         }
     }
 
-    /// Whether stopping `wave` could put more out of service than the batch allows.
+    /// Whether stopping `wave` could put more out of service than the batch or the floor allows.
     pub fn is_at_stake(&self, wave: &[&Change]) -> bool {
         let inside = wave.iter().filter(|change| self.members.contains_key(&change.key)).count();
-        wave.iter().any(|change| change.has_debt()) && inside < self.members.len()
+        let drains = wave.iter().any(|change| !change.drained().is_empty());
+        drains || (wave.iter().any(|change| change.has_debt()) && inside < self.members.len())
     }
 
-    pub fn downtime<'a>(&self, lookup: &Lookup<'a>) -> Known<'a, Downtime> {
+    pub fn downtime<'a>(&self, wave: &[&Change], lookup: &Lookup<'a>) -> Known<'a, Downtime> {
         let state = |found: Option<&Resource>| {
             found.and_then(Resource::instance).map_or(State::Terminated, |it| it.state)
         };
@@ -118,7 +126,8 @@ impl InService {
         };
         let booting = self.ungated.iter().filter(is_booting).cloned().collect();
         let down = |all: Vec<_>| all.into_iter().filter(|(_, state)| *state != State::Running).collect();
-        states.map(|all| Downtime { down: down(all), booting })
+        let floor = self.floor.limit(wave, lookup);
+        states.and_then(|all| floor.map(|floor| Downtime { down: down(all), booting, floor }))
     }
 
     /// Stops waiting for the status checks of those that the run does not touch.
@@ -133,7 +142,7 @@ impl InService {
             down += usize::from(change.has_debt() && !downtime.down.contains_key(&change.key));
             !change.has_debt() || down <= self.batch
         };
-        wave.iter().take_while(fits).count()
+        wave.iter().take_while(fits).take(downtime.floor.as_ref().map_or(usize::MAX, |it| it.0)).count()
     }
 
     /// Such as `web-2 is stopped, web-3 is terminated`.
@@ -142,7 +151,7 @@ impl InService {
         let down = downtime.down.iter().map(|(key, state)| format!("{} is {}", label(key), state.name()));
         let booting =
             downtime.booting.iter().map(|key| format!("{} has not passed its status checks", label(key)));
-        first_of(3, down.chain(booting))
+        first_of(3, downtime.floor.iter().map(|(_, why)| why.clone()).chain(down).chain(booting))
     }
 }
 
@@ -158,11 +167,16 @@ mod tests {
         let stop = Step::one_way(InstanceAction::Stop).marked(Role::Debt);
         let wave =
             ["a", "b"].map(|id| Change { key: key(id), steps: vec![stop.clone()], ..Change::default() });
-        let in_service = InService { members: BTreeMap::new(), ungated: BTreeSet::new(), batch: 2 };
+        let in_service = InService {
+            members: BTreeMap::new(),
+            ungated: BTreeSet::new(),
+            batch: 2,
+            floor: Floor::default(),
+        };
         for (stopped, room) in [(&[][..], 2), (&["a"], 2), (&["c"], 1), (&["c", "d"], 0)] {
             let down = stopped.iter().map(|id| (key(id), State::Stopped)).collect();
             assert_eq!(
-                in_service.room(&wave.each_ref(), &Downtime { down, booting: Vec::new() }),
+                in_service.room(&wave.each_ref(), &Downtime { down, ..Downtime::default() }),
                 room,
                 "{stopped:?}"
             );

@@ -5,7 +5,7 @@ use strum::{IntoEnumIterator, VariantNames};
 use super::words::{MatchMode, Word, Words, folded};
 use crate::kinds::{
     Resource,
-    instance::{Checks, State},
+    instance::{Checks, State, TargetState, Targets},
 };
 use crate::model::{Known, Lookup, Protection};
 
@@ -57,6 +57,7 @@ enum Audit {
     Spot,
     Marked,
     Staged,
+    Unhealthy,
 }
 
 impl Audit {
@@ -74,13 +75,18 @@ impl Audit {
             (Self::StopProtected, _) => lookup.protection(key, Protection::Stop).into(),
             (Self::Failing, _) => lookup.health(key).map(|health| health.checks == Checks::Failing).into(),
             (Self::Scheduled, _) => lookup.health(key).map(|health| !health.events.is_empty()).into(),
+            (Self::Unhealthy, Some(instance)) => {
+                let is_unhealthy =
+                    |all: &Targets| all.of(instance).iter().any(|it| it.state == TargetState::Unhealthy);
+                lookup.targets_near(instance).map(is_unhealthy).into()
+            }
             (Self::Public, Some(instance)) => instance.public_ip.is_some().into(),
             (Self::Spot, Some(instance)) => instance.is_spot().into(),
         }
     }
 }
 
-const FIELDS: &str = "state, type, tag, name, id, zone, ip, region, account, is";
+const FIELDS: &str = "state, type, tag, name, id, zone, ip, region, account, target, is";
 
 /// What a stack's status or a compute environment's state can be, or be part of.
 const OTHER_STATES: &str = "create_complete create_failed create_in_progress delete_complete delete_failed delete_in_progress \
@@ -96,8 +102,13 @@ type FieldMatcher = fn(&Resource, &str) -> bool;
 enum Test {
     Text(Vec<Word>),
     Field(FieldMatcher, Vec<String>),
-    Tag { key: String, value: Option<String> },
+    Tag {
+        key: String,
+        value: Option<String>,
+    },
     Is(Audit),
+    /// The start of a target group's name, or `*` for any.
+    TargetGroup(Vec<String>),
 }
 
 struct Term {
@@ -126,7 +137,7 @@ impl Filter {
             }
         }
         // Terms that cost a call go last, so that only rows which pass the others are read.
-        filter.terms.sort_by_key(|term| matches!(term.test, Test::Is(_)));
+        filter.terms.sort_by_key(|term| term.test.is_lazy());
         filter
     }
 
@@ -142,7 +153,7 @@ impl Filter {
 
     /// Whether it depends on more than the listing.
     pub fn is_lazy(&self) -> bool {
-        self.terms.iter().any(|term| matches!(term.test, Test::Is(_)))
+        self.terms.iter().any(|term| term.test.is_lazy())
     }
 
     pub fn error_text(&self) -> Option<&str> {
@@ -200,9 +211,21 @@ impl Filter {
 }
 
 impl Test {
+    fn is_lazy(&self) -> bool {
+        matches!(self, Self::Is(_) | Self::TargetGroup(_))
+    }
+
     fn holds(&self, row: Row<'_>, lookup: &Lookup<'_>) -> Verdict {
         match self {
             Self::Is(audit) => audit.holds(row, lookup),
+            Self::TargetGroup(names) => {
+                let Some(instance) = row.resource.instance() else { return Verdict::No };
+                let is_named =
+                    |group: &str| names.iter().any(|name| starts_with(group, name.trim_end_matches('*')));
+                let is_in =
+                    |all: &Targets| all.of(instance).iter().any(|it| is_named(it.registration.group_name()));
+                lookup.targets_near(instance).map(is_in).into()
+            }
             Self::Text(words) => words.iter().any(|word| row.words.matches(word, word.mode.get())).into(),
             Self::Field(matches, values) => values.iter().any(|value| matches(row.resource, value)).into(),
             Self::Tag { key, value } => {
@@ -232,12 +255,13 @@ impl Test {
                 return Err(format!("state: takes {names}, or part of a status"));
             }
             "tag" if value.is_empty() => return Err("tag: takes KEY, KEY=VALUE or KEY=PREFIX*".to_owned()),
-            "type" | "zone" | "name" | "id" | "ip" | "region" | "account" if value.is_empty() => {
+            "type" | "zone" | "name" | "id" | "ip" | "region" | "account" | "target" if value.is_empty() => {
                 return Err(format!("{field}: needs a value"));
             }
             "state" | "status" => Self::Field(has_state, values),
             "region" => Self::Field(|it, wanted| it.key().scope.region.starts_with(wanted), values),
             "account" => Self::Field(|it, wanted| it.key().scope.account.starts_with(wanted), values),
+            "target" => Self::TargetGroup(values),
             "type" => Self::Field(has_type, values),
             "zone" => Self::Field(is_in_zone, values),
             "name" => {

@@ -179,7 +179,10 @@ pub fn held(run: &RunSummary, holder: Holder) -> Error {
 
 fn impact(run: &RunSummary) -> String {
     let down: Vec<_> = run.down.iter().map(|instance| instance.title.as_str()).collect();
-    if down.is_empty() { run.what.clone() } else { format!("it may have left {} stopped", down.join(", ")) }
+    let stopped = (!down.is_empty()).then(|| format!("{} stopped", down.join(", ")));
+    let out = (!run.deregistered.is_empty()).then(|| format!("{} deregistered", run.deregistered.join(", ")));
+    let left = stopped.into_iter().chain(out).reduce(|stopped, out| format!("{stopped}, and {out}"));
+    left.map_or_else(|| run.what.clone(), |left| format!("it may have left {left}"))
 }
 
 /// The error for when refit exits in the middle of a run.
@@ -189,6 +192,9 @@ pub fn cut_short(run: &Run) -> Error {
         true => "no instance is waiting to be started again".to_owned(),
         false => format!("DOWN: {}", down.join(", ")),
     };
+    let cause = run
+        .deregistered()
+        .fold(cause, |cause, it| format!("{cause}; {} is out of its target groups", it.label()));
     if run.id.is_empty() {
         return Error::failed(ErrorCode::Interrupted, "interrupted before a run was recorded").cause(cause);
     }

@@ -4,7 +4,7 @@ use std::{io, time::Duration};
 
 use super::{
     Access, Call, Cloud, Damage, Fault, Fleet, Sim, autoscaling, batch, clock, cloudformation, cloudwatch,
-    ec2, fault, pricing, sts,
+    ec2, fault, load_balancing, pricing, sts,
     wire::{Answer, Refusal, Reply, Request, Service},
 };
 
@@ -111,7 +111,8 @@ fn route(request: &Request, fleet: &mut Fleet, writes: bool) -> Answer {
         (Service::Batch, _) => batch::answer(request, regional),
         (Service::CloudFormation, _) => cloudformation::answer(request, regional),
         (Service::CloudWatch, "GetMetricData") => cloudwatch::get_metric_data(request, regional),
-        (Service::Ec2, _) => ec2::answer(request, regional),
+        (Service::Ec2, _) => load_balancing::counting_drops(request, regional, ec2::answer),
+        (Service::ElasticLoadBalancing, _) => load_balancing::answer(request, regional),
         (Service::Pricing, "GetProducts") => pricing::get_products(request, regional),
         (Service::Sts, "GetCallerIdentity") => sts::get_caller_identity(request, regional),
         (Service::AutoScaling | Service::CloudWatch | Service::Pricing | Service::Sts, _) => {

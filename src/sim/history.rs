@@ -56,7 +56,7 @@ pub struct Moment {
     pub call: Option<Call>,
     pub before: Fleet,
     pub after: Fleet,
-    time: Timestamp,
+    pub time: Timestamp,
 }
 
 impl Sim {

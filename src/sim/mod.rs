@@ -12,6 +12,7 @@ mod ec2;
 mod fault;
 mod fleet;
 mod history;
+mod load_balancing;
 mod pricing;
 mod state_file;
 mod sts;

@@ -33,7 +33,9 @@ impl Buckets {
         let Some((burst, per_second)) = limits(request, meter) else {
             return true;
         };
-        let key = (request.region.clone(), request.action.clone(), meter);
+        // Load balancing has one bucket for all its actions.
+        let action = if request.service == Service::ElasticLoadBalancing { "" } else { &request.action };
+        let key = (request.region.clone(), action.to_owned(), meter);
         let bucket = self.0.entry(key).or_insert(Bucket { tokens: burst, refilled: request.time });
         let idle = request.time.duration_since(bucket.refilled).as_secs_f64();
         bucket.tokens = (bucket.tokens + idle.max(0.0) * per_second).min(burst);
@@ -60,6 +62,7 @@ fn limits(request: &Request, meter: Meter) -> Option<(f64, f64)> {
         (Service::Ec2, _) => {}
         // The Price List API documents these. CloudFormation's are from its users' reports.
         (Service::Pricing | Service::CloudFormation, Meter::Requests) => return Some((10.0, 5.0)),
+        (Service::ElasticLoadBalancing, Meter::Requests) => return Some((40.0, 10.0)),
         _ => return None,
     }
     Some(match (meter, action) {

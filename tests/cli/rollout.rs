@@ -108,3 +108,40 @@ fn the_cause_of_a_failure_is_given_once_on_each_stream() {
         assert_eq!([&ran.stdout, &ran.stderr].map(|text| text.matches(code).count()), [1, 1], "{ran}");
     }
 }
+
+#[test]
+fn a_flag_overrides_the_request_file_and_that_the_config_on_whether_to_drain() {
+    let group = "[[target_group]]\nname = 'web'\ndelay = 0\ntargets = [{ instance = 'web-1' }, { instance = 'web-2' }]";
+    for (config, keys, flags, drains) in [
+        ("", "", "", false),
+        ("", "", "--drain --min-healthy 50%", true),
+        ("rollout.drain = true", "", "", true),
+        ("rollout.drain = false", "drain = true\nmin_healthy = 1", "", true),
+        ("", "drain = true", "--no-drain", false),
+    ] {
+        let sandbox = Sandbox::new(&format!("{FLEET}\n{group}")).with_config(config);
+        let file = sandbox
+            .write("r.toml", format!("{keys}\n[[instance]]\nname = 'web-1'\ninstance_type = 't3.large'"));
+        let plan = file.with_extension("plan");
+        sandbox
+            .run(&format!("plan {} --out {} --allow downtime {flags}", file.display(), plan.display()))
+            .exits(0);
+        sandbox.run(&format!("apply {} --yes", plan.display())).exits(0);
+        let registered = sandbox.sim().writes().iter().any(|call| call.action == "RegisterTargets");
+        assert_eq!(
+            (registered, sandbox.sim().fleet().target_groups[0].dropped),
+            (drains, (!drains).into()),
+            "{config} {keys} {flags}"
+        );
+    }
+}
+
+#[test]
+fn a_floor_needs_a_drain_and_a_count_or_percentage() {
+    let sandbox = sandbox();
+    sandbox.run(&format!("{RESIZE} --min-healthy 2")).exits(2).says("--drain");
+    sandbox.run(&format!("{RESIZE} --drain --min-healthy half")).exits(2).says("percentage");
+    let file = sandbox.write("r.toml", "min_healthy = 2\n[[instance]]\nname = 'web-1'");
+    sandbox.run(&format!("apply {} --yes", file.display())).exits(2).says("drain = true");
+    sandbox.assert_no_writes();
+}

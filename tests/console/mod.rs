@@ -4,6 +4,7 @@ mod batch;
 mod browsing;
 mod choices;
 mod desk;
+mod draining;
 mod files;
 mod guards;
 mod history;

@@ -26,6 +26,7 @@ pub struct Account {
     pub ec2: aws_sdk_ec2::Client,
     cloudformation: aws_sdk_cloudformation::Client,
     pub batch: aws_sdk_batch::Client,
+    pub load_balancing: aws_sdk_elasticloadbalancingv2::Client,
     runtime: Runtime,
     address: SocketAddr,
     /// An emulator is emptied for each test, so the tests take turns.
@@ -62,6 +63,7 @@ impl Account {
             ec2: aws_sdk_ec2::Client::new(&config),
             cloudformation: aws_sdk_cloudformation::Client::new(&config),
             batch: aws_sdk_batch::Client::new(&config),
+            load_balancing: aws_sdk_elasticloadbalancingv2::Client::new(&config),
             address,
             runtime: Runtime::new().unwrap(),
             _turn: turn,

@@ -6,6 +6,7 @@
 mod account;
 mod batch;
 mod console;
+mod draining;
 mod ministack;
 mod moto;
 mod requests;

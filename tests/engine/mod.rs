@@ -5,6 +5,7 @@ mod batch;
 mod batches;
 mod converge;
 mod counting;
+mod draining;
 mod faults;
 mod file;
 mod findings;

@@ -16,6 +16,7 @@ pub mod batch;
 pub mod cloudformation;
 pub mod cloudwatch;
 pub mod ec2;
+pub mod load_balancing;
 pub mod pricing;
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
@@ -44,6 +45,7 @@ pub(super) struct ReadClients {
     pub batch: aws_sdk_batch::Client,
     pub autoscaling: aws_sdk_autoscaling::Client,
     pub cloudwatch: aws_sdk_cloudwatch::Client,
+    pub load_balancing: aws_sdk_elasticloadbalancingv2::Client,
     pub quick_pricing: aws_sdk_pricing::Client,
     pub pricing: aws_sdk_pricing::Client,
 }
@@ -67,7 +69,9 @@ impl ReadClients {
     /// One try at each read that the kind needs. `subject` is a resource to try them on, if there is one.
     pub fn checks<'a>(&'a self, kind: Kind, subject: Option<&'a str>) -> Vec<Check<'a>> {
         match kind {
-            Kind::Instance => ec2::checks(self, subject),
+            Kind::Instance => {
+                ec2::checks(self, subject).into_iter().chain(load_balancing::checks(self)).collect()
+            }
             Kind::Stack => cloudformation::checks(self, subject),
             Kind::Environment => batch::checks(self),
         }
@@ -91,6 +95,7 @@ impl ReadClients {
             batch: client!(aws_sdk_batch, config, caller),
             autoscaling: client!(aws_sdk_autoscaling, &membership, caller),
             cloudwatch: client!(aws_sdk_cloudwatch, &optional(LARGE_REPLY_TIMEOUT).build(), caller),
+            load_balancing: client!(aws_sdk_elasticloadbalancingv2, &membership, caller),
             quick_pricing: pricing(OPTIONAL_TIMEOUT),
             pricing: pricing(LARGE_REPLY_TIMEOUT),
             scope,
@@ -104,6 +109,7 @@ pub(super) struct WriteClients {
     pub ec2: aws_sdk_ec2::Client,
     pub cloudformation: aws_sdk_cloudformation::Client,
     pub batch: aws_sdk_batch::Client,
+    pub load_balancing: aws_sdk_elasticloadbalancingv2::Client,
     pub caller: Arc<Caller>,
 }
 
@@ -124,6 +130,7 @@ impl WriteClients {
             ec2: client!(aws_sdk_ec2, &config, caller),
             cloudformation: client!(aws_sdk_cloudformation, &config, caller),
             batch: client!(aws_sdk_batch, &config, caller),
+            load_balancing: client!(aws_sdk_elasticloadbalancingv2, &config, caller),
             caller,
         }
     }

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::cli::kinds::Select;
-use crate::model::{Code, Gate};
+use crate::model::{Code, Gate, MinHealthy};
 
 #[derive(Debug, clap::Args)]
 pub struct Targets {
@@ -56,6 +56,15 @@ pub struct Rolling {
     /// What each instance must reach before the next is stopped [default: status-checks]
     #[arg(long, value_parser = gate())]
     pub gate: Option<Gate>,
+    /// Take each instance out of its load balancers' target groups while it is down
+    #[arg(long)]
+    pub drain: bool,
+    /// Do not drain, whatever the config or the request file says
+    #[arg(long, conflicts_with = "drain")]
+    pub no_drain: bool,
+    /// With --drain, the healthy targets to leave in each group, such as 2 or 50% [default: 1]
+    #[arg(long, value_name = "N", requires = "drain")]
+    pub min_healthy: Option<MinHealthy>,
 }
 
 pub fn pair(text: &str) -> Result<(String, String), &'static str> {

@@ -31,6 +31,7 @@ pub(super) fn change(change: &Change, outcome: &Outcome) -> Value {
         "downtime_seconds": outcome.downtime_seconds,
         "new_public_ip": outcome.new_public_ip,
         "left_stopped": outcome.left_stopped,
+        "left_deregistered": outcome.left_deregistered,
         "spec": kinds::instance::launch_json(change),
     })
 }

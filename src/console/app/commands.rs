@@ -105,6 +105,10 @@ impl App {
             Intent::SaveFile(path) => self.save_file(path),
             Intent::Review(subject) => self.review(subject, self.dialog_scope.clone()),
             Intent::Preview(subject) => self.preview(subject),
+            Intent::Drain(subject, on) => {
+                self.review_drains = Some(on);
+                self.preview(subject);
+            }
             Intent::Apply(preview, consent) => self.apply(preview, consent),
             Intent::GiveCode(serial, code) => self.give_code(serial, code),
             Intent::Warn(text) => self.warn(text),

@@ -34,12 +34,19 @@ impl App {
             let resource = lookup.resource(key).value().flatten().or(self.panes.get(key))?.clone();
             let settings = resource.settings(Some(edit), &lookup).into_iter();
             let shown = settings.filter(|it| it.form != Form::Secret).map(|it| it.field).collect();
-            Some(Staged { resource, edit: edit.clone(), shown })
+            Some(Staged { resource, edit: edit.clone(), shown, drains: false })
         };
-        let edits: Vec<_> = draft.iter().filter_map(staged).collect();
+        let mut edits: Vec<_> = draft.iter().filter_map(staged).collect();
         let scope = edits.first().map(|it| it.resource.key().scope.clone()).unwrap_or_default();
         let plan =
             lookup.within(&scope, || engine::plan(&draft.request(self.config.rollout), &scope, &lookup));
-        self.work(Work::SaveRequest(path, edits, plan.map(|plan| plan.risks()).unwrap_or_default()));
+        let plan = plan.unwrap_or_default();
+        for it in &mut edits {
+            it.drains = plan
+                .changes
+                .iter()
+                .any(|change| change.key == *it.resource.key() && !change.drained().is_empty());
+        }
+        self.work(Work::SaveRequest(path, edits, plan.risks()));
     }
 }

@@ -88,6 +88,8 @@ pub struct App {
     jump_filters: Option<(String, String)>,
     /// Whether the newest review is of the staged changes, so that applying it unstages them.
     reviews_staged: bool,
+    /// Set once the operator has turned draining on or off in the open review.
+    review_drains: Option<bool>,
     /// The request file that was last opened or saved.
     last_file: String,
     saved_filters: BTreeMap<String, String>,
@@ -99,7 +101,14 @@ pub struct App {
 }
 
 impl App {
-    pub fn new(config: Config, context: Context, last: LastContext, now: Timestamp) -> Result<Self, Error> {
+    pub fn new(
+        mut config: Config,
+        context: Context,
+        last: LastContext,
+        now: Timestamp,
+    ) -> Result<Self, Error> {
+        // The review shows every step before `y`, so here the safer way can be the default.
+        config.rollout.drain_by_default = true;
         let panes = Panes::new(&config, &last)?;
         let state =
             AppState { keys: KeyMap::new(&config.keys)?, cache: Cache::new(now), now, ..AppState::default() };
@@ -121,6 +130,7 @@ impl App {
             review_waits: false,
             jump_filters: None,
             reviews_staged: false,
+            review_drains: None,
             last_file: String::new(),
 
             saved_filters: BTreeMap::new(),

@@ -12,8 +12,8 @@ use crate::console::{
 };
 use crate::engine::Preview;
 use crate::model::{
-    Change, Consent, Direction, Error, Event, Fact, Field, Progress, Read, Report, Run, RunState, RunSummary,
-    Scope, Status,
+    Change, Consent, Direction, Error, Event, Fact, Field, Progress, Read, Report, Rollout, Run, RunState,
+    RunSummary, Scope, Status,
 };
 use crate::render::{self, Line, Tone, Wording};
 
@@ -50,7 +50,7 @@ impl App {
         if run.is_some_and(|run| run.state() == RunState::Unfinished) {
             let [history, resume, back] =
                 [Command::ShowHistory, Command::Resume, Command::RollBack].map(|it| self.key(it));
-            let advice = format!("In History ({history}), {resume} resumes it and {back} takes it back.");
+            let advice = format!("In History ({history}), {resume} resumes it and {back} rolls it back.");
             return self.warn(format!("That run did not finish. {advice}"));
         }
         let Some(id) = id else { return self.warn("There is no run to undo.") };
@@ -80,6 +80,12 @@ impl App {
         if let Some(names) = left_stopped(&run) {
             text.push(format!("It may have left {names} stopped, and nothing will start that again."));
         }
+        if !run.deregistered.is_empty() {
+            let names = run.deregistered.join(", ");
+            text.push(format!(
+                "It may have left {names} deregistered. An undo of the run registers that again."
+            ));
+        }
         self.confirm(&format!("Abandon run {}?", run.id), text, "abandon", Intent::Work(Work::Abandon(run)));
     }
 
@@ -92,6 +98,7 @@ impl App {
         }
         self.open(Review::new(subject.clone()));
         self.dialog_scope = scope;
+        self.review_drains = None;
         self.preview(subject);
     }
 
@@ -101,7 +108,9 @@ impl App {
         self.review_waits = subject == Subject::Staged && !self.state.staging.toggles.is_empty();
         if !self.review_waits {
             let account = self.dialog_scope.account.clone();
-            let staged = self.state.staging.draft.of_account(&account).request(self.config.rollout);
+            let rollout =
+                Rollout { drain: self.review_drains.or(self.config.rollout.drain), ..self.config.rollout };
+            let staged = self.state.staging.draft.of_account(&account).request(rollout);
             self.work(Work::Preview { account, ticket: self.preview_ticket, subject, staged });
         }
     }
@@ -204,6 +213,7 @@ impl App {
             None => self.notify(format!("Run {} is done: {}.", live.run.id, live.tally().text())),
         }
         self.run = Some(live);
+        self.state.cache.forget(|read, _| matches!(read, Read::TargetScan(..) | Read::TargetGroup(..)));
         self.reread_stacks();
         self.list_everything();
     }

@@ -96,6 +96,8 @@ pub enum Intent {
     Review(Subject),
     /// For the review that is open.
     Preview(Subject),
+    /// The same, with draining turned on or off.
+    Drain(Subject, bool),
     Apply(Arc<Preview>, Consent),
     /// An MFA device's serial, and its code.
     GiveCode(String, MfaCode),

@@ -98,6 +98,19 @@ impl Review {
         Response::Stay
     }
 
+    /// Whether the plan drains, if the operator can change that and it would make a difference.
+    fn drain_choice(&self) -> Option<bool> {
+        let plan = self.plan().filter(|_| matches!(self.subject, Subject::Staged | Subject::Undo(_)))?;
+        let is_balanced = |it: &Change| {
+            !it.drained().is_empty() || it.findings.iter().any(|it| it.code == Code::LoadBalancer)
+        };
+        let matters = plan
+            .changes
+            .iter()
+            .any(|it| it.has_debt() && (is_balanced(it) || plan.rollout.drain == Some(true)));
+        matters.then(|| plan.rollout.drains())
+    }
+
     fn change_batch(&mut self, by: isize) {
         if let Some(Ok(preview)) = &mut self.preview {
             let most = preview.plan.changes.iter().filter(|change| change.is_rolling()).count();
@@ -185,7 +198,7 @@ impl Review {
 
     fn title(&self) -> String {
         match (&self.subject, self.plan().and_then(diff::purpose)) {
-            (Subject::Resume(run, Direction::Back), _) => format!("Review: taking run {run} back"),
+            (Subject::Resume(run, Direction::Back), _) => format!("Review: rolling back run {run}"),
             (Subject::Undo(_), _) => "Review: undo".to_owned(),
             (Subject::File(path), _) => format!("Review: {path}"),
             (_, Some(purpose)) => format!("Review: {purpose}"),
@@ -264,6 +277,11 @@ impl Dialog for Review {
                 *self = Self::new(self.subject.clone());
                 return Response::Do(Intent::Preview(self.subject.clone()));
             }
+            Input::Command(Command::ToggleDrain) => {
+                let Some(drains) = self.drain_choice() else { return Response::Stay };
+                *self = Self::new(self.subject.clone());
+                return Response::Do(Intent::Drain(self.subject.clone(), !drains));
+            }
             Input::Command(Command::LargerBatch) => self.change_batch(1),
             Input::Command(Command::SmallerBatch) => self.change_batch(-1),
             Input::Command(command) => _ = self.scroller.step(command),
@@ -319,6 +337,10 @@ impl Dialog for Review {
             if plan.ready(&self.consent(plan)).filter(|change| change.is_rolling()).count() > 1 {
                 hints.push(keys.pair_hint(Command::LargerBatch, Command::SmallerBatch, "batch size"));
             }
+            hints.extend(
+                self.drain_choice()
+                    .map(|on| keys.hint(Command::ToggleDrain, if on { "no drain" } else { "drain" })),
+            );
             hints.push(keys.scroll_hint());
         }
         hints.push(keys.hint_if(self.preview.is_some(), Command::Refresh, "check again"));

@@ -52,6 +52,8 @@ pub struct OwnColumn {
     pub sort_key: fn(&Resource, &Lookup<'_>) -> Option<SortKey>,
     /// It needs a read beyond the listing.
     pub is_lazy: bool,
+    /// For a column whose cells come after its width has been set.
+    pub usual_width: usize,
     /// A narrow window may cut it short.
     pub shrinks: bool,
 }

@@ -105,6 +105,7 @@ impl ResourcePane {
             Column::State => "running ✗".chars().count(),
             Column::Checks => "failing".len(),
             Column::Age => "1000d".len(),
+            Column::Own(own) => own.usual_width,
             Column::Updated => "1000d ago".len(),
             _ => 0,
         };

@@ -18,9 +18,9 @@ use crate::model::{
 use crate::query;
 use crate::store::request_file::stack_inputs;
 
-/// How long a preview waits while every read is throttled. It can do without prices.
+/// How long a preview waits while every read is throttled. It can do without prices and target groups.
 const ALL_THROTTLED: Duration = Duration::from_secs(30);
-const PRICES_THROTTLED: Duration = Duration::from_secs(5);
+const OPTIONAL_THROTTLED: Duration = Duration::from_secs(5);
 
 impl Session {
     /// Each read goes to the region that it is about, and all regions are asked at once.
@@ -46,9 +46,10 @@ impl Session {
                 (progressed, backoff) = (Instant::now(), Backoff::new());
             }
             readings.extend(answered);
-            let only_prices =
-                throttled.iter().all(|(read, _)| matches!(read.local(), Read::Price(..) | Read::Prices(_)));
-            let limit = if only_prices { PRICES_THROTTLED } else { ALL_THROTTLED };
+            let only_optional = throttled.iter().all(|(read, _)| {
+                matches!(read.local(), Read::Price(..) | Read::Prices(_) | Read::TargetScan(..))
+            });
+            let limit = if only_optional { OPTIONAL_THROTTLED } else { ALL_THROTTLED };
             if throttled.is_empty() || progressed.elapsed() >= limit {
                 readings.extend(throttled);
                 return readings;

@@ -89,7 +89,7 @@ impl<'a> ChangeContext<'a> {
                 Err(error) => error,
             };
             let limit = retry_limit(error.kind, self.timeouts()).unwrap_or(DOUBLE_CHECK);
-            let is_unwanted = self.run.control.is_interrupted() && !self.is_down();
+            let is_unwanted = self.run.control.is_interrupted() && !self.is_in_debt();
             if is_unwanted || backoff.elapsed(error.kind) >= limit {
                 return Err(error);
             }
@@ -140,13 +140,18 @@ impl<'a> ChangeContext<'a> {
         (outcome, self.seen)
     }
 
-    /// Whether the change has a debt that is not yet repaid.
+    /// Whether the change has begun an outage, and not yet ended it.
     pub fn is_down(&self) -> bool {
         self.log.is_down(self.change)
     }
 
+    /// Whether the change has any debt that is not yet repaid.
+    pub fn is_in_debt(&self) -> bool {
+        self.is_down() || self.log.unpaid(self.change).next().is_some()
+    }
+
     pub fn urgency(&self) -> Urgency {
-        if self.is_down() { Urgency::Restart } else { Urgency::Apply }
+        if self.is_in_debt() { Urgency::Restart } else { Urgency::Apply }
     }
 
     pub fn may_force(&self) -> bool {

@@ -18,6 +18,7 @@ pub(super) async fn poll(
     cx: &mut ChangeContext<'_>,
     action: &Action,
     watch: &mut Box<dyn Watch>,
+    must_finish: bool,
 ) -> Result<Option<String>, StepError> {
     let (policy, lag) = (action.policy(), cx.timeouts().lag);
     let limit = cx.change.time_limit(action, cx.timeouts());
@@ -48,10 +49,11 @@ pub(super) async fn poll(
             Verdict::NotYet if had_doubt && evidence.doubt().is_none() => {
                 cx.report(Event::Note("that did not last".into())).await;
             }
-            Verdict::NotYet => cx.show_wait(evidence.doubt()).await,
+            Verdict::NotYet => cx.show_wait(evidence.doubt().or_else(|| watch.status())).await,
         }
 
-        if let Some(reason) = cx.halt_reason().filter(|_| !action.writes()) {
+        let can_halt = !action.writes() || (policy.is_interruptible && !must_finish);
+        if let Some(reason) = cx.halt_reason().filter(|_| can_halt) {
             return Err(StepError::Halted(reason));
         }
         let is_interrupted = cx.run.control.is_interrupted();

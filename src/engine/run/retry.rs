@@ -78,7 +78,7 @@ impl<'c, 'a> Attempt<'c, 'a> {
                     Ok(_) => Next::Poll,
                     Err(error) => Next::Recover(error),
                 },
-                Next::Poll => match poll(self.cx, self.action, &mut self.watch).await {
+                Next::Poll => match poll(self.cx, self.action, &mut self.watch, self.must_finish).await {
                     Ok(None) => return Ok(()),
                     Ok(Some(no_capacity)) => {
                         self.watch = self.cx.watch(self.action);
@@ -112,7 +112,7 @@ impl<'c, 'a> Attempt<'c, 'a> {
         self.was_shared = reply.is_shared;
         match &reply.result {
             Ok(_) => self.cx.last_change = Some(Instant::now()),
-            Err(error) if error.may_have_taken_effect() => {
+            Err(error) if error.may_have_taken_effect() || !self.action.policy().is_atomic => {
                 self.cx.last_change = Some(Instant::now());
                 self.in_doubt_since.get_or_insert(sent);
             }
@@ -150,7 +150,7 @@ impl<'c, 'a> Attempt<'c, 'a> {
         // Before giving up on a write that may have worked, wait for reads to catch up if it takes the
         // resource down, which must not go unreported, or if AWS may have refused the retry as needless.
         let is_refusal = !error.may_have_taken_effect() && !error.is_loss_of_contact();
-        let waits = self.action.policy().outage == Outage::Begins || (is_refusal && !self.cx.is_down());
+        let waits = self.action.policy().outage == Outage::Begins || (is_refusal && !self.cx.is_in_debt());
         if self.took_effect(waits).await {
             return Next::Poll;
         }

@@ -65,8 +65,13 @@ impl<'a> Waves<'a> {
         let start = |change: &&'a Change| {
             let probed = self.probed.get(&change.key);
             let mut cx = ChangeContext::new(self.run, change);
-            let read = Read::Resource(change.key.clone());
-            cx.prefetched.extend(prefetched.get(&read).map(|reading| (read.clone(), reading.clone())));
+            let groups = change
+                .drained()
+                .iter()
+                .map(|it| Read::TargetGroup(change.key.scope.clone(), it.group.clone()));
+            for read in groups.chain([Read::Resource(change.key.clone())]) {
+                cx.prefetched.extend(prefetched.get(&read).map(|reading| (read.clone(), reading.clone())));
+            }
             run_or_skip(cx, probed, self.halt.as_ref().map(|halt| halt.outcome.clone()))
         };
         let runs: Vec<_> = wave.iter().map(start).collect();
@@ -104,7 +109,7 @@ impl<'a> Waves<'a> {
         let (began, mut backoff, mut evidence) =
             (Instant::now(), Backoff::new(), Evidence::new(timeouts.lag));
         while cx.halt_reason().is_none() {
-            let downtime = match cx.read_with_retry(|lookup| self.in_service.downtime(lookup)).await {
+            let downtime = match cx.read_with_retry(|lookup| self.in_service.downtime(batch, lookup)).await {
                 Ok(downtime) => downtime,
                 Err(_) if cx.halt_reason().is_some() => break,
                 Err(cause) => {
@@ -126,14 +131,20 @@ impl<'a> Waves<'a> {
                 }
             } else {
                 self.in_service.pass_gate();
-                if room == batch.len() {
+                // A wave that only the floor of healthy targets makes smaller is no surprise.
+                let is_at_floor = downtime.floor.as_ref().is_some_and(|(fits, _)| *fits == room);
+                if room == batch.len() || (room > 0 && is_at_floor) {
                     self.prefetched = cx.seen;
-                    break;
+                    return room;
                 }
                 let (sighting, freshness) =
                     (Sighting::new(Verdict::Overtaken(who), Trust::MayBeOld), *self.run.freshness());
                 match evidence.weigh(sighting, waited, freshness) {
                     Verdict::Overtaken(_) if room > 0 => return room,
+                    Verdict::Overtaken(why) if is_at_floor => {
+                        self.halt = Some(too_few_healthy(&why));
+                        break;
+                    }
                     Verdict::Overtaken(who) => {
                         self.halt = Some(too_many_down(&who, self.run.record.plan.rollout.batch.get()));
                         break;
@@ -153,6 +164,15 @@ fn too_many_down(who: &str, batch: usize) -> Halt {
         .cause(format!("{who}, and the batch allows {batch} down at once"))
         .hint("find out why; then repeat the command, which does not count what is stopped when it begins");
     Halt { outcome: not_started(who), error: Some(error) }
+}
+
+fn too_few_healthy(why: &str) -> Halt {
+    let error = Error::failed(
+        ErrorCode::Halted,
+        "the rollout halted, since a target group has too few healthy targets",
+    );
+    let error = error.cause(why).hint("find out why the others are not healthy; then repeat the command");
+    Halt { outcome: not_started(why), error: Some(error) }
 }
 
 fn not_started(why: &str) -> Outcome {

@@ -26,6 +26,8 @@ enum State {
     Forward(VecDeque<Step>),
     /// A step has failed, so reverse those that were taken.
     RollBack,
+    /// Somebody else has changed the resource, so repay only the debts that do not touch its power.
+    HandOver,
     /// Wait until what was rolled back is in service again.
     AwaitService,
     /// Contact with AWS is lost, so send only what repays a debt.
@@ -68,6 +70,7 @@ impl Runner<'_> {
                 State::RollBack => self.roll_back().await,
                 State::AwaitService => self.await_service().await,
                 State::Repay => self.repay().await,
+                State::HandOver => self.hand_over().await,
                 State::Verify => State::Done(verify(&mut self.cx, std::mem::take(&mut self.results)).await),
                 State::Done(outcome) => return self.cx.end(outcome).await,
             };
@@ -96,6 +99,7 @@ impl Runner<'_> {
             outcome.hint = Some(self.cx.resume_hint(outcome.hint));
         }
         outcome.left_stopped = self.cx.is_down() && !plan::is_in_service(&change.key, &self.cx.seen.lookup());
+        outcome.left_deregistered = self.cx.log.unpaid(change).next().is_some();
         State::Done(outcome)
     }
 
@@ -104,7 +108,7 @@ impl Runner<'_> {
         let mut steps = change.steps.clone();
         let Some((first, rest)) = steps.split_first_mut() else { return State::Verify };
         let mut watch = self.cx.watch(&first.action);
-        if let Err(error) = poll(&mut self.cx, &first.action, &mut watch).await {
+        if let Err(error) = poll(&mut self.cx, &first.action, &mut watch, false).await {
             self.cx.report(Event::Failed(error.cause())).await;
             self.results.taken.push(first.clone());
             self.results.errors.push(error);
@@ -129,8 +133,7 @@ impl Runner<'_> {
         }
         // A resumed rollback does not take over its done steps: reversing them would redo the original change.
         // An open debt is taken over in both directions, even if its step has not finished.
-        let is_down = self.cx.is_down();
-        let was_taken = |step: &&Step| (step.done && !rolling_back) || (step.role == Role::Debt && is_down);
+        let was_taken = |step: &&Step| (step.done && !rolling_back) || self.cx.log.owes(self.cx.change, step);
         self.results.taken = steps.iter().filter(was_taken).cloned().collect();
         State::Forward(steps.into_iter().filter(|step| !step.done).collect())
     }
@@ -149,6 +152,10 @@ impl Runner<'_> {
             Err(FailedStep { error: error @ StepError::Refused(..), .. }) if step.keep_on_failure => {
                 self.results.kept = true;
                 self.results.errors.push(error);
+                // The steps after a repayment depend on it, so they are left for a resume.
+                if self.cx.log.unpaid(self.cx.change).any(|owed| *owed == step.action) {
+                    return State::Verify;
+                }
             }
             Err(FailedStep { error, may_have_acted }) => {
                 if may_have_acted {
@@ -184,10 +191,12 @@ impl Runner<'_> {
     fn state_if_rollback_is_unsafe(&self) -> Option<State> {
         let is_cut_off =
             |error: &StepError| matches!(error, StepError::Unreachable(_) | StepError::Unreadable(_));
-        if self.results.errors.iter().any(is_cut_off) && self.cx.is_down() {
+        if self.results.errors.iter().any(is_cut_off) && self.cx.is_in_debt() {
             Some(State::Repay)
+        } else if self.results.is_in_doubt() {
+            Some(State::Verify)
         } else {
-            (self.results.is_in_doubt() || self.results.is_overtaken()).then_some(State::Verify)
+            self.results.is_overtaken().then_some(State::HandOver)
         }
     }
 
@@ -230,8 +239,17 @@ impl Runner<'_> {
     }
 
     async fn repay(&mut self) -> State {
-        for repayment in self.results.taken.iter().rev().filter_map(Step::repayment) {
+        let owed = self.results.taken.iter().rev().filter(|step| self.cx.log.owes(self.cx.change, step));
+        for repayment in owed.filter_map(Step::repayment).collect::<Vec<_>>() {
             send_unwatched(&mut self.cx, repayment).await;
+        }
+        State::Verify
+    }
+
+    async fn hand_over(&mut self) -> State {
+        for repayment in self.cx.log.unpaid(self.cx.change).cloned().collect::<Vec<_>>() {
+            // A failure shows in the read-back, and the outcome then says what is missing.
+            let _ = perform(&mut self.cx, &repayment, true).await;
         }
         State::Verify
     }

@@ -25,7 +25,7 @@ pub(super) async fn perform(
     let was_stuck = cx.log.stuck && force.is_some() && cx.may_force();
     let mut result = if was_stuck {
         let mut watch = cx.watch(action);
-        poll(cx, action, &mut watch).await.map(drop).map_err(|error| error.may_have_acted(true))
+        poll(cx, action, &mut watch, must_finish).await.map(drop).map_err(|error| error.may_have_acted(true))
     } else {
         let expects_a_change =
             cx.change.is_rolling() && !cx.is_down() && plan::is_in_service(&cx.change.key, &cx.seen.lookup());

@@ -8,7 +8,8 @@ use super::{change::ChangeContext, error::StepError, limits::DOUBLE_CHECK};
 use crate::engine::backoff::Backoff;
 use crate::kinds::Kind;
 use crate::model::{
-    AwsError, Direction, FieldChange, Finding, Outcome, Remedy, Role, Status, Step, Values, once_settled,
+    AwsError, Direction, FieldChange, Finding, Outcome, Remedy, Role, Status, Step, Suggestion, Values,
+    once_settled, remedy,
 };
 use crate::plan;
 
@@ -73,18 +74,26 @@ pub(super) async fn verify(cx: &mut ChangeContext<'_>, mut results: StepResults)
         && results.has_debt()
         && cx.is_down()
         && plan::is_left_down(&now);
+    // The log says what is owed, and the read-back whether the debt was ever incurred.
+    let unpaid = cx.log.unpaid(change).next().filter(|_| plan::is_left_out(&now) != Some(false));
     let resumable = status == Status::Unknown
+        || (unpaid.is_some() && !results.is_overtaken())
         || results.errors.iter().any(|error| match error {
             StepError::Unreachable(_) => cx.is_worth_resuming(),
             // An interrupted rollback cannot itself be rolled back, so keep the run resumable.
             StepError::Halted(_) => rolling_back && !as_before,
             _ => false,
         });
-    let hint = hint(cx, &results, resumable, left_stopped)
+    let undo = || remedy![Suggestion::Undo(cx.run.record.id.clone()), " puts it back in service"];
+    let hint = (unpaid.is_some() && !resumable)
+        .then(undo)
+        .or_else(|| hint(cx, &results, resumable, left_stopped))
         .or_else(|| change.key.kind.rules().hint(change, status, &now, &cx.run.record.id));
+    let mut message = message(cx, &results, status, &now);
+    message.extend(unpaid.map(|action| format!("; STILL TO DO: {action}")));
     Outcome {
         status,
-        message: Some(message(cx, &results, status, &now)).filter(|message| !message.is_empty()),
+        message: Some(message).filter(|message| !message.is_empty()),
         hint,
         findings: results.findings,
         downtime_seconds: cx.log.downtime().map(|downtime| downtime.as_secs_f64().round() as u64),
@@ -92,6 +101,7 @@ pub(super) async fn verify(cx: &mut ChangeContext<'_>, mut results: StepResults)
         launched: cx.log.launched.clone(),
         resumable,
         left_stopped,
+        left_deregistered: unpaid.is_some(),
         now: read,
     }
 }

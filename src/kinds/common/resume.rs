@@ -48,6 +48,8 @@ pub(crate) fn remaining(
 fn moved(original: &Change, goal: &Values, now: &Values) -> Option<Finding> {
     let (field, value) = now.iter().find(|(field, value)| match field {
         Field::State => **value == State::Terminated.into() && goal.get(field) != Some(value),
+        // The run itself takes a target out for a while.
+        Field::Target(_) => false,
         _ => original.before.get(field) != Some(value) && original.after.get(field) != Some(value),
     })?;
     if original.after.get(field) == Some(value) {
@@ -72,6 +74,12 @@ fn rollback_steps(forward: &[Step]) -> Vec<Step> {
                 Outage::Required | Outage::Unrelated => Role::Reversible,
             };
             Some(Step::reversible(back.clone(), action.clone()).marked(role))
+        }
+        (Action::Instance(InstanceAction::Register(_)), Some(drain)) => {
+            Some(Step::reversible(drain.clone(), step.action.clone()).marked(Role::Debt))
+        }
+        (Action::Instance(InstanceAction::Drain(_)), Some(register)) => {
+            Some(Step::reversible(register.clone(), step.action.clone()).keep_on_failure(true))
         }
         (action, Some(back)) => Some(Step::one_way(back.clone()).keep_on_failure(!action.is_power())),
         (Action::Instance(InstanceAction::Start), None) => Some(Step::one_way(InstanceAction::Stop)),
@@ -108,10 +116,12 @@ pub(crate) fn still_remaining(confirmed: &Change, values: &Values, lookup: &Look
     let mut now = confirmed.clone();
     confirmed.key.kind.rules().mark_done(&mut now, lookup);
     let merge = |(confirmed, now): (&Step, Step)| match now.action.of_instance() {
-        // No read shows these two.
-        Some(InstanceAction::AwaitChecks | InstanceAction::Reboot) => Some(confirmed.clone()),
+        // No read shows these.
+        Some(InstanceAction::AwaitChecks | InstanceAction::AwaitHealthy(_) | InstanceAction::Reboot) => {
+            Some(confirmed.clone())
+        }
         _ if confirmed.done && !now.done => None,
-        Some(InstanceAction::Start) => Some(confirmed.clone()),
+        Some(InstanceAction::Start | InstanceAction::Register(_)) => Some(confirmed.clone()),
         _ => Some(now),
     };
     confirmed.steps.iter().zip(now.steps).map(merge).collect()

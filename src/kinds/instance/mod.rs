@@ -2,7 +2,9 @@
 
 mod attributes;
 mod data;
+pub(crate) mod drain;
 pub(crate) mod fleet;
+pub(crate) mod floor;
 pub(crate) mod hints;
 mod interfaces;
 mod power;
@@ -10,6 +12,7 @@ mod resize;
 mod resume;
 mod rules;
 mod stop_checks;
+mod target_watch;
 mod type_checks;
 mod undo;
 pub(crate) mod watch;
@@ -63,6 +66,8 @@ fn plan(change: &mut Change, instance: &Instance, edit: &Edit, rollout: Rollout,
     }
     let while_stopped = resize::plan(change, instance, edit, lookup);
     power::plan(change, instance, edit, while_stopped, rollout, lookup);
+    drain::plan(change, instance, rollout, lookup);
+    drain::restore(change, instance, lookup);
     change.steps.extend(after_resize);
     // Stop protection would block the stop that a rollback needs, so it goes on at the very end.
     let after_outage = change.steps.iter().any(|step| step.action.is_power());

@@ -1,8 +1,8 @@
 //! Resumes a change to an instance: which power steps remain, and what a stop would now lose.
 
 use super::{
-    InstanceAction::{AwaitChecks, Reboot, Start, Stop, Terminate},
-    State,
+    InstanceAction::{AwaitChecks, AwaitHealthy, Drain, Reboot, Register, Start, Stop, Terminate},
+    State, drain,
     stop_checks::of_stop,
     watch,
 };
@@ -18,7 +18,7 @@ pub(super) fn finish(change: &mut Change, original: &Change, log: &ChangeLog, lo
         let finding = Code::Moved.blocker("somebody else has stopped it since this run started it");
         change.report(finding.remedy(start_or_abandon(&change.key)));
     }
-    let mut restarts = false;
+    let (mut restarts, mut registers) = (false, false);
     for step in &mut change.steps {
         match step.action.of_instance() {
             // `running` may be an old read, and starting what runs does no harm.
@@ -28,6 +28,12 @@ pub(super) fn finish(change: &mut Change, original: &Change, log: &ChangeLog, lo
             }
             Some(AwaitChecks) => step.done = !restarts && log.has_settled(&step.action),
             Some(Reboot) => step.done = log.has_settled(&step.action),
+            // `registered` may be an old read too, and registering again does no harm.
+            Some(Register(_)) => {
+                step.done &= log.unpaid(original).next().is_none();
+                registers = !step.done;
+            }
+            Some(AwaitHealthy(_)) => step.done = !registers && !restarts && log.has_settled(&step.action),
             _ => {}
         }
     }
@@ -77,5 +83,16 @@ pub(super) fn mark_done(change: &mut Change, lookup: &Lookup<'_>) {
             Some(Terminate) => step.done = state == State::Terminated,
             _ => {}
         }
+    }
+    // A stop that has reached the instance is past saving by a drain.
+    let needs_drain = stops && state == State::Running;
+    for step in &mut change.steps {
+        let Some(action @ (Drain(_) | Register(_))) = step.action.of_instance() else { continue };
+        let Some(all) = drain::read_groups(&change.key, action.targets(), lookup).value() else { continue };
+        let mut listed = all.existing(action.targets()).into_iter().map(|it| all.find(&it));
+        step.done = match action {
+            Drain(_) => !needs_drain || listed.all(|it| it.is_none()),
+            _ => !needs_drain && listed.all(|it| it.is_some_and(|it| it.is_registered())),
+        };
     }
 }

@@ -39,6 +39,13 @@ impl Rules for InstanceRules {
             Field::EbsOptimized => of(&|it| Known::Is(it.ebs_optimized.map_or(Value::Absent, Value::Flag))),
             Field::Interface(id) => of(&|it| Known::Is(it.interfaces.iter().any(|it| it.id == *id).into())),
             Field::Attribute(attribute) => of(&|it| attributes::value(it, *attribute, lookup)),
+            Field::Target(target) => {
+                let group = lookup.targets_in(&key.scope, &target.group);
+                Some(group.map(|all| match all.deleted.is_empty() {
+                    true => all.find(target).is_some_and(|it| it.is_registered()).into(),
+                    false => Value::Absent,
+                }))
+            }
             _ => None,
         }
     }

@@ -1,6 +1,6 @@
 //! The edit that reverses what a run did to an instance.
 
-use super::{InstanceAction, State};
+use super::{InstanceAction, Registration, State};
 use crate::model::{Change, ChangeLog, Code, Edit, Field, FieldChange, Finding, Undoing};
 
 pub(crate) fn inverse(change: &Change, log: &ChangeLog, mut changed: Vec<FieldChange>) -> Edit {
@@ -8,6 +8,14 @@ pub(crate) fn inverse(change: &Change, log: &ChangeLog, mut changed: Vec<FieldCh
     if log.is_open() && log.is_down(change) && change.field(&Field::State).is_none() {
         let (before, after) = (State::Running.into(), State::Stopped.into());
         changed.push(FieldChange { field: Field::State, before, after });
+    }
+    if log.is_open() && log.unpaid(change).next().is_some() {
+        let left_out = |it: &Registration| FieldChange {
+            field: Field::Target(it.clone().into()),
+            before: true.into(),
+            after: false.into(),
+        };
+        changed.extend(change.drained().iter().map(left_out));
     }
     let mut edit = Edit::default();
     let terminated =

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Checks, Instance, InstanceAction, State};
+use super::{Checks, Instance, InstanceAction, State, target_watch};
 use crate::kinds::{
     Watch, WatchStart,
     common::{
@@ -24,6 +24,9 @@ pub(super) fn start(start: &WatchStart<'_>) -> Option<Box<dyn Watch>> {
         InstanceAction::Reboot | InstanceAction::Terminate | InstanceAction::Launch(_) => {}
         InstanceAction::SetType(_) | InstanceAction::SetEbsOptimized(_) | InstanceAction::Adjust(_) => {
             return None;
+        }
+        InstanceAction::Drain(_) | InstanceAction::Register(_) | InstanceAction::AwaitHealthy(_) => {
+            return Some(target_watch::start(key, action, rolling_back));
         }
         InstanceAction::AwaitChecks => {
             let impaired = timeouts.impaired.min(change.time_limit(start.action, timeouts));
@@ -172,16 +175,21 @@ impl Watch for ChecksWatch {
                 Known::Is(Sighting::broken("it fails its status checks", Trust::MayPass(*impaired)))
             }
             Checks::Initializing => Known::Is(Sighting::not_yet()),
-            Checks::Absent => read_instance(key, lookup).map(|now| match now {
-                Some(now) if now.is_gone() => terminated(),
-                Some(now) if was_stopped_by_hand(now) => Sighting::overtaken(STOPPED),
-                Some(now) if now.state.settled() == State::Stopped => {
-                    Sighting::broken(format!("it stopped again ({})", reason(now)), Trust::MayBeOld)
-                }
-                _ => Sighting::not_yet(),
-            }),
+            Checks::Absent => judge_staying_up(key, lookup),
         })
     }
+}
+
+/// For a gate that is not passed yet: whether the instance has gone down again.
+pub(super) fn judge_staying_up<'a>(key: &ResourceKey, lookup: &Lookup<'a>) -> Known<'a, Sighting> {
+    read_instance(key, lookup).map(|now| match now {
+        Some(now) if now.is_gone() => terminated(),
+        Some(now) if was_stopped_by_hand(now) => Sighting::overtaken(STOPPED),
+        Some(now) if now.state.settled() == State::Stopped => {
+            Sighting::broken(format!("it stopped again ({})", reason(now)), Trust::MayBeOld)
+        }
+        _ => Sighting::not_yet(),
+    })
 }
 
 /// Whether somebody else is the reason that AWS refuses `action` for the resource's state.
@@ -226,6 +234,12 @@ pub fn is_in_service(key: &ResourceKey, lookup: &Lookup<'_>) -> bool {
 /// Whether these values show that an instance which refit stopped is still down. True if they hold no state.
 pub fn is_left_down(now: &Values) -> bool {
     [State::Running, State::Terminated].iter().all(|state| now.get(&Field::State) != Some(&(*state).into()))
+}
+
+/// Whether these values show that the instance is out of a target group. `None` if they hold no target.
+pub fn is_left_out(now: &Values) -> Option<bool> {
+    let targets = now.iter().filter(|(field, _)| matches!(field, Field::Target(_)));
+    targets.map(|(_, registered)| registered.flag() == Some(false)).max()
 }
 
 /// Only a stop that is still under way is ever forced.

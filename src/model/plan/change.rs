@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, time::Duration};
 
 use crate::kinds::{
     Kind,
-    instance::{HOURS_PER_MONTH, InstanceAction, Launch},
+    instance::{HOURS_PER_MONTH, InstanceAction, Launch, Registration},
     stack::StackPlan,
 };
 use crate::model::{
@@ -83,6 +83,16 @@ impl Change {
             InstanceAction::Launch(launch) => Some(launch),
             _ => None,
         }
+    }
+
+    /// The load balancer targets that it takes out of their groups for a while.
+    pub fn drained(&self) -> &[Registration] {
+        let debts = self.steps.iter().filter(|step| step.role == Role::Debt);
+        debts
+            .filter_map(|step| step.action.of_instance())
+            .map(InstanceAction::targets)
+            .find(|it| !it.is_empty())
+            .unwrap_or_default()
     }
 
     /// The id, where it adds to the label. A stack's id is a long ARN that repeats its name.

@@ -6,7 +6,11 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use strum::IntoEnumIterator;
 
-use crate::kinds::{batch::BatchSetting, instance::Attribute, stack::StackField};
+use crate::kinds::{
+    batch::BatchSetting,
+    instance::{Attribute, Registration},
+    stack::StackField,
+};
 use crate::model::{Power, Value, ValueType, delimited};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -44,6 +48,9 @@ pub enum Field {
     /// Whether this network interface is attached.
     #[strum(disabled)]
     Interface(String),
+    /// Whether this target is registered with its load balancer.
+    #[strum(disabled)]
+    Target(Box<Registration>),
     #[strum(disabled)]
     Tag(String),
 }
@@ -52,7 +59,9 @@ impl Field {
     pub fn value_type(&self) -> ValueType {
         match self {
             Self::InstanceType | Self::State | Self::Tag(_) => ValueType::Text,
-            Self::EbsOptimized | Self::Protection(_) | Self::Interface(_) => ValueType::Flag,
+            Self::EbsOptimized | Self::Protection(_) | Self::Interface(_) | Self::Target(_) => {
+                ValueType::Flag
+            }
             Self::Batch(setting) => setting.value_type(),
             Self::Stack(field) => field.value_type(),
             Self::Attribute(attribute) => attribute.row().value_type,
@@ -69,6 +78,7 @@ impl Field {
             Self::Stack(StackField::ChangeSet(_)) if after.text() == Some(StackField::WAITING) => "propose",
             Self::Batch(_) | Self::Stack(_) => "update",
             Self::Tag(_) => "tag",
+            Self::Target(_) => "register",
             Self::Attribute(_) | Self::Interface(_) => "configure",
             Self::Protection(_) if after.flag() == Some(true) => "protect",
             Self::Protection(_) => "unprotect",
@@ -88,6 +98,7 @@ impl fmt::Display for Field {
             Self::Stack(field) => field.fmt(out),
             Self::Attribute(attribute) => out.write_str(attribute.row().label),
             Self::Interface(id) => write!(out, "{id} attached"),
+            Self::Target(target) => write!(out, "registered in {}", target.label()),
             Self::Tag(key) => write!(out, "tag {}", delimited(key)),
         }
     }
@@ -106,6 +117,7 @@ impl From<Field> for String {
             Field::Stack(field) => field.name(),
             Field::Attribute(attribute) => attribute.row().key.into(),
             Field::Interface(id) => format!("network.interfaces.{id}"),
+            Field::Target(target) => format!("targets.{target}"),
             Field::Tag(key) => format!("tags.{key}"),
         }
     }
@@ -123,6 +135,9 @@ impl TryFrom<String> for Field {
         }
         if let Some(id) = name.strip_prefix("network.interfaces.") {
             return Ok(Self::Interface(id.to_owned()));
+        }
+        if let Some(target) = name.strip_prefix("targets.") {
+            return Ok(Self::Target(Box::new(target.parse()?)));
         }
         let known = Self::iter()
             .chain(Protection::BOTH.map(Self::Protection))

@@ -117,11 +117,13 @@ pub enum Code {
     UserData,
     VolumeTags,
     ShutdownBehavior,
+    LoadBalancer,
+    MinHealthy,
 }
 
 impl Code {
     /// The codes that can be allowed.
-    pub const RISKS: [Self; 7] = [
+    pub const RISKS: [Self; 8] = [
         Self::Downtime,
         Self::InstanceStore,
         Self::AutoScaling,
@@ -129,15 +131,16 @@ impl Code {
         Self::Terminate,
         Self::Replacement,
         Self::Capabilities,
+        Self::MinHealthy,
     ];
 
     pub fn name(self) -> &'static str {
         self.into()
     }
 
-    /// Whether it only comments on values that a recheck compares anyway, and so makes no plan stale.
+    /// Whether it only comments on the change, and so makes no plan stale when it comes up late.
     pub fn is_advice(self) -> bool {
-        matches!(self, Self::Downsize | Self::Stopped)
+        matches!(self, Self::Downsize | Self::Stopped | Self::LoadBalancer)
     }
 
     pub fn blocker(self, message: impl Into<String>) -> Finding {

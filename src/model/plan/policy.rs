@@ -19,6 +19,10 @@ pub struct Policy {
     pub is_refused_while_busy: bool,
     /// It is over at once and takes nothing down, so running the command again costs little.
     pub is_cheap: bool,
+    /// False if it takes several calls, so that a refusal may come after part of it is done.
+    pub is_atomic: bool,
+    /// An interrupt ends the wait for it, since its compensation works on what is half done.
+    pub is_interruptible: bool,
     /// If set, an interrupted run waits only this long, and leaves AWS to finish it.
     pub grace: Option<Duration>,
     /// The harsher action to offer when this one is stuck.
@@ -64,6 +68,8 @@ impl Policy {
         is_undoable: true,
         is_refused_while_busy: false,
         is_cheap: false,
+        is_atomic: true,
+        is_interruptible: false,
         grace: None,
         force: None,
     };

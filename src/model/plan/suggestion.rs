@@ -36,6 +36,7 @@ pub enum Suggestion {
     Confirm(String),
     SkipBlocked,
     NoRollback,
+    Drain,
     ChooseProfile,
     ChooseRegion,
     ChooseRegions(BTreeSet<String>),
@@ -89,6 +90,7 @@ impl Suggestion {
             Self::Confirm(word) => Err(format!("--confirm {}", shlex::try_quote(word).unwrap_or_default())),
             Self::SkipBlocked => flags("--skip-blocked"),
             Self::NoRollback => flags("--no-rollback"),
+            Self::Drain => flags("--drain"),
             Self::ChooseProfile => flags("--profile"),
             Self::ChooseRegion => flags("--region"),
             Self::ChooseRegions(names) => {

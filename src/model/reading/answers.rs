@@ -8,15 +8,15 @@ use std::{
 use crate::kinds::{
     Resource,
     instance::{
-        Attribute, CpuHistory, Health, Image, NetworkInterface, Part, PartRead, PastLaunch, Platform,
-        SecurityGroup, Subnet, TemplateChoice, TemplateVersion, TypeSpec, Volume,
+        Attribute, CpuHistory, Health, Image, Instance, NetworkInterface, Part, PartRead, PastLaunch,
+        Platform, SecurityGroup, Subnet, Targets, TemplateChoice, TemplateVersion, TypeSpec, Volume,
     },
     stack::{
         ChangeSet, Deployment, Drift, Forecast, Stack, StackEvent, StackFact, StackRead, StackResource,
         Summary, Template,
     },
 };
-use crate::model::{Claim, Fact, Known, Lookup, Protection, Read, ResourceKey, Value, Withheld};
+use crate::model::{Claim, Fact, Known, Lookup, Protection, Read, ResourceKey, Scope, Value, Withheld};
 
 /// A closure that gives the value if its argument fits the pattern.
 macro_rules! unpack {
@@ -99,6 +99,26 @@ impl<'a> Lookup<'a> {
             None => Read::Price(platform.clone(), name.to_owned()),
         };
         self.ask(read, unpack!(Fact::Prices(prices) => prices.get(name).copied())).value()?
+    }
+}
+
+/// Load balancers.
+impl<'a> Lookup<'a> {
+    /// All the targets in the instance's VPC. A terminated instance has none.
+    pub fn targets_near(&self, instance: &Instance) -> Known<'a, &'a Targets> {
+        let Some(vpc_id) = instance.vpc_id.clone() else { return Known::Is(Targets::NONE) };
+        self.ask(Read::TargetScan(instance.key.scope.clone(), vpc_id), unpack!(Fact::Targets(all) => &**all))
+    }
+
+    pub fn targets_in(&self, scope: &Scope, group: &str) -> Known<'a, &'a Targets> {
+        self.ask(Read::TargetGroup(scope.clone(), group.into()), unpack!(Fact::Targets(all) => &**all))
+    }
+
+    pub fn drain_seconds(&self, scope: &Scope, group: &str) -> Known<'a, u32> {
+        self.ask(
+            Read::DrainSeconds(scope.clone(), group.into()),
+            unpack!(Fact::Value(it) => it.number()?.try_into().ok()?),
+        )
     }
 }
 

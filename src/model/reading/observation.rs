@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use crate::kinds::Resource;
+use crate::kinds::{Resource, instance::Targets};
 use crate::model::{Fact, Protection, Read, Reading, Scope};
 
 #[derive(Clone, Debug, Default)]
@@ -36,6 +36,14 @@ impl Observation {
                 if let Some(on) = stack.termination_protection {
                     let read = Read::Protection(stack.key.clone(), Protection::Termination);
                     self.readings.insert(read, Ok(Fact::Flag(on)));
+                }
+            }
+            Ok(Fact::Targets(all)) => {
+                if let Read::TargetScan(scope, _) = &read {
+                    let reading = |(group, targets): (&str, Targets)| {
+                        (Read::TargetGroup(scope.clone(), group.into()), Ok(Fact::Targets(targets.into())))
+                    };
+                    self.readings.extend(all.by_group().into_iter().map(reading));
                 }
             }
             // A stack carries its own flag, and the two must not disagree.
@@ -78,7 +86,7 @@ impl IntoIterator for Observation {
     /// Listings come first, so that recording them again cannot undo a later read of one resource.
     fn into_iter(self) -> Self::IntoIter {
         let mut readings: Vec<_> = self.readings.into_iter().collect();
-        readings.sort_by_key(|(_, reading)| !matches!(reading, Ok(Fact::Listing(_))));
+        readings.sort_by_key(|pair| !matches!(pair, (_, Ok(Fact::Listing(_))) | (Read::TargetScan(..), _)));
         readings.into_iter()
     }
 }

@@ -7,7 +7,9 @@ use std::{
 
 use crate::kinds::{
     Kind, Resource,
-    instance::{Attribute, CpuHistory, Health, Part, PartRead, PastLaunch, Platform, TypeSpec, Volume},
+    instance::{
+        Attribute, CpuHistory, Health, Part, PartRead, PastLaunch, Platform, Targets, TypeSpec, Volume,
+    },
     stack::{StackFact, StackRead},
 };
 use crate::model::{AwsError, Claim, Origin, Protection, ResourceKey, Scope, Value, Withheld};
@@ -40,6 +42,12 @@ pub enum Read {
     /// Its lifecycle state in that group, such as `InService` or `Standby`.
     ScalingState(ResourceKey),
     Volumes(ResourceKey),
+    /// The targets of every load balancer in this VPC. It takes a call for each target group.
+    TargetScan(Scope, String),
+    /// The targets of the group with this ARN.
+    TargetGroup(Scope, String),
+    /// The deregistration delay of the group with this ARN.
+    DrainSeconds(Scope, String),
     /// One that takes a call of its own.
     Attribute(ResourceKey, Attribute),
     Cpu(ResourceKey),
@@ -119,6 +127,9 @@ impl Read {
             | Self::Withheld(_)
             | Self::Part(_)
             | Self::Launches
+            | Self::TargetScan(..)
+            | Self::TargetGroup(..)
+            | Self::DrainSeconds(..)
             | Self::In(..) => None,
         }
     }
@@ -126,7 +137,10 @@ impl Read {
     /// Where it must be asked. `None` for the usual account and region.
     pub fn scope(&self) -> Option<&Scope> {
         match self {
-            Self::In(scope, _) => Some(scope),
+            Self::In(scope, _)
+            | Self::TargetScan(scope, _)
+            | Self::TargetGroup(scope, _)
+            | Self::DrainSeconds(scope, _) => Some(scope),
             _ => self.key().map(|key| &key.scope),
         }
     }
@@ -149,6 +163,8 @@ impl Read {
             | Self::Withheld(_) => true,
             // The instance itself shows both a new volume and a group's tag, so a call each is saved.
             Self::Volumes(_) | Self::ScalingGroup(_) => true,
+            // A scan is too slow to repeat for each instance. A drain reads its own groups again.
+            Self::TargetScan(..) | Self::DrainSeconds(..) => true,
             // The run's own entries would be taken for another's.
             Self::Claims | Self::Launches => true,
             _ => false,
@@ -165,6 +181,7 @@ impl Read {
                 | Self::Health(_)
                 | Self::JobQueues(_)
                 | Self::Attribute(..)
+                | Self::TargetScan(..)
         )
     }
 }
@@ -183,6 +200,7 @@ pub enum Fact {
     Names(BTreeSet<String>),
     Volumes(Vec<Volume>),
     Cpu(CpuHistory),
+    Targets(Arc<Targets>),
     Part(Box<Part>),
     Launches(Vec<PastLaunch>),
     Types(Arc<BTreeMap<String, TypeSpec>>),

@@ -81,6 +81,9 @@ impl Edit {
             Field::Interface(id) => {
                 _ = self.instance.interfaces.insert(id.clone(), value.flag() == Some(true))
             }
+            Field::Target(target) => {
+                self.instance.targets.extend((value == true.into()).then(|| *target.clone()))
+            }
             Field::State => self.power = Power::leading_to(&value),
             Field::Protection(which) => self.protection.extend(value.flag().map(|on| (*which, on))),
             Field::Stack(field) => self.stack.set(field, &value),
@@ -99,6 +102,7 @@ impl Edit {
             Field::EbsOptimized => self.instance.ebs_optimized.map(Value::from),
             Field::Attribute(attribute) => self.instance.attributes.get(attribute).cloned(),
             Field::Interface(id) => self.instance.interfaces.get(id).copied().map(Value::from),
+            Field::Target(target) => self.instance.targets.contains(&**target).then_some(true.into()),
             Field::State => self.power.map(Power::leads_to),
             Field::Protection(which) => self.protection.get(which).copied().map(Value::from),
             Field::Stack(field) => self.stack.get(field),
@@ -115,6 +119,7 @@ impl Edit {
             Field::EbsOptimized => self.instance.ebs_optimized = None,
             Field::Attribute(attribute) => _ = self.instance.attributes.remove(attribute),
             Field::Interface(id) => _ = self.instance.interfaces.remove(id),
+            Field::Target(target) => _ = self.instance.targets.remove(&**target),
             Field::State => self.power = None,
             Field::Protection(which) => _ = self.protection.remove(which),
             Field::Stack(field) => self.stack.unset(field),
@@ -135,14 +140,15 @@ impl Edit {
         values
     }
 
-    /// The values that it has for rows of the kinds' tables, and for network interfaces.
+    /// The values that it has for rows of the kinds' tables, and for network interfaces and targets.
     pub fn settings(&self) -> Values {
         let Self { instance, batch, power: _, protection: _, tags: _, stack: _, undoing: _ } = self;
         let batch = batch.iter().map(|(setting, value)| (Field::Batch(*setting), value.clone()));
         let attributes = instance.attributes.iter().map(|(it, value)| (Field::Attribute(*it), value.clone()));
         let interfaces =
             instance.interfaces.iter().map(|(id, on)| (Field::Interface(id.clone()), (*on).into()));
-        batch.chain(attributes).chain(interfaces).collect()
+        let targets = instance.targets.iter().map(|it| (Field::Target(it.clone().into()), true.into()));
+        batch.chain(attributes).chain(interfaces).chain(targets).collect()
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod draft;
 mod edit;
+mod min_healthy;
 mod pace;
 mod setting;
 mod tags;
@@ -13,6 +14,7 @@ use super::{Error, Filter, Purpose, ResourceKey};
 use crate::kinds::{Kind, instance::Fleet};
 pub use draft::*;
 pub use edit::*;
+pub use min_healthy::*;
 pub use pace::*;
 pub use setting::*;
 pub use tags::*;

@@ -5,6 +5,8 @@ use std::time::Duration;
 use jiff::fmt::serde::unsigned_duration::friendly::compact::required as friendly;
 use serde::{Deserialize, Serialize};
 
+use super::MinHealthy;
+
 /// What a resized instance must reach before the next one is stopped.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -24,11 +26,31 @@ pub struct Rollout {
     pub gate: Gate,
     /// Go back to the old type when the status checks fail.
     pub rollback: bool,
+    /// Take each instance out of its target groups for its outage. `None` leaves that to the front end.
+    pub drain: Option<bool>,
+    /// The console's choice. Unlike `drain`, it blocks nothing where the groups cannot be read.
+    #[serde(skip)]
+    pub drain_by_default: bool,
+    pub min_healthy: MinHealthy,
+}
+
+impl Rollout {
+    pub fn drains(self) -> bool {
+        self.drain.unwrap_or(self.drain_by_default)
+    }
 }
 
 impl Default for Rollout {
     fn default() -> Self {
-        Self { batch: std::num::NonZeroUsize::MIN, max_failures: 0, gate: Gate::default(), rollback: true }
+        Self {
+            batch: std::num::NonZeroUsize::MIN,
+            max_failures: 0,
+            gate: Gate::default(),
+            rollback: true,
+            drain: None,
+            drain_by_default: false,
+            min_healthy: MinHealthy::default(),
+        }
     }
 }
 

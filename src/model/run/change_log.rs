@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::model::{Action, Change, Outage, Outcome, ResourceKey, Status};
+use crate::model::{Action, Change, Outage, Outcome, ResourceKey, Status, Step};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Event {
@@ -121,6 +121,7 @@ impl ChangeLog {
         self.outcome.clone().unwrap_or_else(|| Outcome {
             status: if self.steps.is_empty() { untouched } else { Status::Unknown },
             left_stopped: self.is_down(change),
+            left_deregistered: self.unpaid(change).next().is_some(),
             resumable: true,
             launched: self.launched.clone(),
             ..Outcome::default()
@@ -148,6 +149,22 @@ impl ChangeLog {
 
     pub fn downtime(&self) -> Option<Duration> {
         Some(self.up_again()?.duration_since(self.first_down()?).unsigned_abs())
+    }
+
+    /// Whether this step is a debt that has begun, and is not yet repaid.
+    pub fn owes(&self, change: &Change, step: &Step) -> bool {
+        let Some(repayment) = step.repayment() else { return false };
+        if step.action.policy().outage == Outage::Begins {
+            return self.is_down(change);
+        }
+        let is_repaid = |it: &StepRecord| it.action == *repayment && it.state == StepState::Settled;
+        self.steps.iter().rev().take_while(|it| !is_repaid(it)).any(|it| it.action == step.action)
+    }
+
+    /// The repayments that are owed beside the end of an outage, such as a registration.
+    pub fn unpaid<'a>(&'a self, change: &'a Change) -> impl Iterator<Item = &'a Action> {
+        let owed = change.steps.iter().filter(|step| self.owes(change, step)).filter_map(Step::repayment);
+        owed.filter(|action| action.policy().outage != Outage::Ends)
     }
 
     /// Whether the change has taken the resource out of service, and not yet put it back.

@@ -76,6 +76,16 @@ impl Run {
         self.changes().filter(|(change, log)| log.is_down(change)).map(|(change, _)| change)
     }
 
+    /// The changes whose instance may still be out of its target groups.
+    pub fn deregistered(&self) -> impl Iterator<Item = &Change> {
+        let is_out = |(change, log): &(&Change, &ChangeLog)| {
+            log.outcome
+                .as_ref()
+                .map_or_else(|| log.unpaid(change).next().is_some(), |it| it.left_deregistered)
+        };
+        self.changes().filter(is_out).map(|(change, _)| change)
+    }
+
     pub fn follow(&mut self, progress: &Progress) {
         match progress {
             Progress::Started { run } => self.id.clone_from(run),

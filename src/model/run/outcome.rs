@@ -43,6 +43,8 @@ pub struct Outcome {
     pub launched: Option<String>,
     /// It was running, and refit did not see it running again.
     pub left_stopped: bool,
+    /// It was drained, and refit did not see it registered again.
+    pub left_deregistered: bool,
     /// The run still holds this resource, and `resume` can carry on with it.
     pub resumable: bool,
 }

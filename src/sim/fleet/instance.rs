@@ -129,6 +129,8 @@ pub struct Instance {
     pub failing_checks: bool,
     /// What its application status checks report while it runs, if it has any.
     pub application_status: Option<String>,
+    /// The types on which it boots, but fails a load balancer's health checks.
+    pub unhealthy_on: Vec<String>,
     /// It stays `stopping` until a stop is forced.
     pub stuck_stop: bool,
     /// A start is accepted, and then ends in `stopped` with this reason code.
@@ -251,6 +253,7 @@ impl Default for Instance {
             nvme_driver: true,
             failing_checks: false,
             application_status: None,
+            unhealthy_on: Vec::new(),
             stuck_stop: false,
             start_falls_back: None,
             falls_back_on: Vec::new(),
@@ -283,7 +286,7 @@ impl Platform {
 }
 
 impl Instance {
-    pub(super) fn has_name_or_id(&self, name_or_id: &str) -> bool {
+    pub(in crate::sim) fn has_name_or_id(&self, name_or_id: &str) -> bool {
         self.id == name_or_id
             || self.name == name_or_id
             || self.tags.get("Name").is_some_and(|tag| tag == name_or_id)

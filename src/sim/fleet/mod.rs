@@ -7,6 +7,7 @@ mod lifecycle;
 mod parts;
 mod stack;
 mod stack_record;
+mod target_group;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -25,6 +26,8 @@ pub use stack::Stack;
 pub use stack_record::{
     Built, ChangeSet, ChangeSetError, Event, INSTANCE, NESTED, Operation, Output, Proposal, Record, Resource,
 };
+
+pub use target_group::{Target, TargetGroup};
 
 use super::{catalogue, clock::after_millis};
 
@@ -67,7 +70,7 @@ pub struct Fleet {
     pub vcpu_limit: Option<u32>,
     /// Caps the length of every page, to force paging.
     pub page_size: Option<usize>,
-    /// Enforces the request rates of EC2, CloudFormation and the Price List API.
+    /// Enforces the request rates of EC2, load balancing, CloudFormation and the Price List API.
     pub throttle: bool,
     #[serde(rename = "instance")]
     pub instances: Vec<Instance>,
@@ -75,6 +78,8 @@ pub struct Fleet {
     pub stacks: Vec<Stack>,
     #[serde(rename = "compute_environment")]
     pub environments: Vec<Environment>,
+    #[serde(rename = "target_group")]
+    pub target_groups: Vec<TargetGroup>,
     /// The names of IAM roles and instance profiles that do not exist. Any other does.
     pub missing_roles: Vec<String>,
     /// The other regions that have anything in them. Each has its own `region` and timing.
@@ -105,6 +110,8 @@ pub struct Timing {
     pub start: u64,
     /// From `running` until the status checks have a result.
     pub checks: u64,
+    /// From a start or a registration until a load balancer's health checks have a result.
+    pub warm_up: u64,
     /// From `shutting-down` to `terminated`.
     pub terminate: u64,
     /// For this long after a write, reads show the instance as it was before.
@@ -141,6 +148,7 @@ impl Default for Fleet {
             instances: Vec::new(),
             stacks: Vec::new(),
             environments: Vec::new(),
+            target_groups: Vec::new(),
             missing_roles: Vec::new(),
             other_regions: Vec::new(),
             templates: BTreeMap::new(),

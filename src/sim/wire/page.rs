@@ -59,7 +59,10 @@ impl Paging {
 }
 
 fn start(request: &Request) -> Result<usize, Refusal> {
-    let Some(token) = request.get("NextToken").or(request.get("nextToken")) else { return Ok(0) };
+    let Some(token) = ["NextToken", "nextToken", "Marker"].into_iter().find_map(|name| request.get(name))
+    else {
+        return Ok(0);
+    };
     let code = match request.service {
         Service::Batch => "ClientException",
         Service::Ec2 => "InvalidPaginationToken",

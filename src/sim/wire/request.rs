@@ -27,6 +27,7 @@ pub enum Service {
     #[strum(serialize = "monitoring", to_string = "cloudwatch")]
     CloudWatch,
     Ec2,
+    ElasticLoadBalancing,
     Pricing,
     Sts,
 }

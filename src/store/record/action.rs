@@ -24,6 +24,12 @@ records! {
     enum InstanceAction for instance::InstanceAction {
         Start, Stop, ForceStop, Reboot, Terminate, SetType(name: String), SetEbsOptimized(on: bool),
         Adjust(adjustment: Adjustment), Launch(launch: Box<Launch>), AwaitChecks,
+        Drain(drain: Drain), Register(targets: Vec<Registration>), AwaitHealthy(targets: Vec<Registration>),
+    };
+
+    struct Drain for instance::Drain { targets: Vec<Registration>, seconds: u32 };
+    struct Registration for instance::Registration {
+        group: String, id: String, port: Option<i32>, zone: Option<String>, quic_server: Option<String>,
     };
 
 

@@ -19,7 +19,7 @@ use super::{
 };
 use crate::kinds::instance;
 use crate::model;
-use crate::model::Gate;
+use crate::model::{Gate, MinHealthy};
 
 records! {
     struct Request for model::Request {
@@ -27,7 +27,12 @@ records! {
     };
 
     #[serde(default, deny_unknown_fields)]
-    struct Rollout for model::Rollout { batch: NonZeroUsize, max_failures: usize, gate: Gate, rollback: bool };
+    struct Rollout for model::Rollout {
+        batch: NonZeroUsize, max_failures: usize, gate: Gate, rollback: bool,
+        #[serde(skip_serializing_if = "is_default")] drain: Option<bool>,
+        #[serde(skip_serializing_if = "is_default")] drain_by_default: bool,
+        #[serde(skip_serializing_if = "is_default")] min_healthy: MinHealthy,
+    };
 
     struct Entry for model::Entry { target: Target, edit: Edit, wait: Wait, origin: Option<String> };
 
@@ -49,7 +54,15 @@ records! {
 
 impl Default for Rollout {
     fn default() -> Self {
-        Self { batch: NonZeroUsize::MIN, max_failures: 0, gate: Gate::StatusChecks, rollback: true }
+        Self {
+            batch: NonZeroUsize::MIN,
+            max_failures: 0,
+            gate: Gate::StatusChecks,
+            rollback: true,
+            drain: None,
+            drain_by_default: false,
+            min_healthy: MinHealthy::Count(1),
+        }
     }
 }
 

@@ -23,7 +23,7 @@ use serde_json::Value;
 
 use self::key_error::{AtKey, KeyError};
 use super::files;
-use crate::model::{Consent, Entry, Error, Purpose, Request, Rollout};
+use crate::model::{Consent, Entry, Error, MinHealthy, Purpose, Request, Rollout, WrittenFloor};
 pub use instance::user_data;
 pub(super) use source::Source;
 pub use staged::{Staged, save};
@@ -56,6 +56,11 @@ struct Document {
     /// The risks that are accepted, as with --allow.
     #[serde(default)]
     allow: Vec<values::Risk>,
+    /// Take each instance out of its target groups while it is resized, as with --drain.
+    drain: Option<bool>,
+    /// With `drain`, the healthy targets to leave in each group: a count, or a percentage such as "50%".
+    #[schemars(with = "Option<WrittenFloor>")]
+    min_healthy: Option<MinHealthy>,
     /// EC2 instances.
     #[serde(default)]
     instance: Vec<instance::InstanceTable>,
@@ -102,6 +107,14 @@ pub(super) fn parse(source: &Source, rollout: Rollout) -> Result<RequestFile, Er
         let mut document: Document = tree::read(&tree).map_err(ansible::explain)?;
         let (account, region) = (document.account.take(), document.region.take());
         let allow = document.allow.iter().map(|risk| risk.0).collect();
+        if document.min_healthy.is_some() && document.drain != Some(true) {
+            return Err(KeyError::new("it applies only to a drain")
+                .hint("add drain = true")
+                .at("min_healthy"));
+        }
+        let (drain, min_healthy) =
+            (document.drain.or(rollout.drain), document.min_healthy.unwrap_or(rollout.min_healthy));
+        let rollout = Rollout { drain, min_healthy, ..rollout };
         let entries = document.entries(source)?;
         if entries.is_empty() {
             return Err(KeyError::new("it asks for nothing").hint("add a table such as [[instance]]"));

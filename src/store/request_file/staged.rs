@@ -14,6 +14,8 @@ pub struct Staged {
     pub edit: Edit,
     /// The fields that are known not to be secret. Any other stack parameter is saved as an `env` reference.
     pub shown: Vec<Field>,
+    /// Whether its plan drains it.
+    pub drains: bool,
 }
 
 /// Never replaces a file. `risks` are those that the edits run.
@@ -58,6 +60,9 @@ fn document(scope: &Scope, edits: &[Staged], risks: &Consent) -> serde_json::Val
     if risks.contains(&Code::Downtime) {
         document["allow"] = json!([Code::Downtime]);
     }
+    if edits.iter().any(|it| it.drains) {
+        document["drain"] = true.into();
+    }
     let mut groups: Vec<(Kind, Table, Vec<&str>)> = Vec::new();
     for staged @ Staged { resource, .. } in edits {
         let (kind, table) = (resource.key().kind, table(staged));
@@ -82,7 +87,7 @@ fn document(scope: &Scope, edits: &[Staged], risks: &Consent) -> serde_json::Val
     document
 }
 
-fn table(Staged { resource, edit, shown }: &Staged) -> Table {
+fn table(Staged { resource, edit, shown, .. }: &Staged) -> Table {
     let mut table = Table::new();
     // A rename or a purge is saved as its result on this resource.
     let (before, after) = (resource.tags(), edit.tags.applied_to(resource.tags()));

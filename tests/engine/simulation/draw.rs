@@ -129,6 +129,31 @@ impl Scenario {
         Self { job, fleet: draw_fleet(random, job, size), size, ask, launches, converges, consent, timeouts }
     }
 
+    /// Puts the instances of a resize behind a load balancer, and drains them.
+    pub fn add_load_balancer(&mut self, random: &mut Rng) {
+        let (Job::Resize, Ask::Request(request)) = (self.job, &mut self.ask) else { return };
+        if request.entries[0].edit.power == Some(Power::Stop) {
+            return;
+        }
+        request.rollout.drain = Some(true);
+        let targets: String = (1..=self.size).map(|it| format!("{{ instance = 'web-{it}' }},")).collect();
+        for name in &["web", "admin"][..random.usize(1..=2)] {
+            let (delay, by_address) = (pick(random, &[0, 3, 20]), random.bool());
+            self.fleet += &format!(
+                "[[target_group]]\nname = '{name}'\ndelay = {delay}\nby_address = {by_address}\ntargets = [{targets}]\n"
+            );
+        }
+        self.fleet =
+            self.fleet.replace("timing = {", &format!("timing = {{ warm_up = {},", random.u32(..8_000)));
+        if chance(random, 15) {
+            self.fleet = self.fleet.replacen("tags.Role", &format!("unhealthy_on = ['{NEW}']\ntags.Role"), 1);
+        }
+    }
+
+    pub fn drains(&self) -> bool {
+        self.request().is_some_and(|request| request.rollout.drains())
+    }
+
     pub fn request(&self) -> Option<&Request> {
         if let Ask::Request(request) = &self.ask { Some(request) } else { None }
     }

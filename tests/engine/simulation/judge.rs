@@ -17,7 +17,7 @@ use crate::engine::account::values;
 /// How long refit may take to notice what somebody else has done.
 const NOTICE: Duration = Duration::from_secs(16);
 
-type Verdict = Result<(), String>;
+pub type Verdict = Result<(), String>;
 
 macro_rules! ensure {
     ($holds:expr, $($broken:tt)+) => {
@@ -26,6 +26,8 @@ macro_rules! ensure {
         }
     };
 }
+
+pub(super) use ensure;
 
 pub fn judge(played: &Played) -> Verdict {
     for attempt in &played.attempts {
@@ -42,6 +44,7 @@ pub fn judge(played: &Played) -> Verdict {
         }
     }
     nothing_is_launched_twice(played)?;
+    super::targets::judge(played)?;
     nothing_stays_down_in_silence(played)
 }
 
@@ -224,7 +227,9 @@ fn must_stop_again(played: &Played, attempt: &Attempt, index: usize, instance: &
     let has_work = [Field::InstanceType, Field::EbsOptimized]
         .iter()
         .any(|field| goal.get(field).is_some_and(|value| values(instance).get(field) != Some(value)));
-    let is_sick = original.failing_checks || (!instance.nvme_driver && instance.instance_type == "m7i.large");
+    let is_sick = original.failing_checks
+        || original.unhealthy_on.contains(&instance.instance_type)
+        || (!instance.nvme_driver && instance.instance_type == "m7i.large");
     let began = hands(in_attempt, &instance.id).last().map_or(attempt.during.start, |(moment, _)| moment.at);
     let starts =
         played.calls.iter().filter(|call| call.action == "StartInstances" && call.ids.contains(&instance.id));
@@ -249,6 +254,9 @@ impl Case<'_> {
 
     /// What the simulator holds for the field. `None` for one that is not judged.
     fn value(&self, fleet: &Fleet, field: &Field) -> Option<Value> {
+        if let Field::Target(target) = field {
+            return Some(super::targets::is_registered(fleet, target.group_name(), self.id()).into());
+        }
         if let Some(instance) = fleet.instance(self.id()) {
             return Some(once_settled(&values(instance)).remove(field).unwrap_or(Value::Absent));
         }

@@ -6,6 +6,7 @@
 mod draw;
 mod judge;
 mod play;
+mod targets;
 mod troubles;
 
 use std::{
@@ -76,9 +77,15 @@ fn every_history_keeps_the_promises() {
     // Histories in which nothing happens would pass too.
     if ranges == FIXED_SEEDS {
         let kinds = ["Resize", "Power", "Tags", "Count", "Stack", "Batch"];
-        for mark in
-            kinds.into_iter().chain(["applied", "rolled back", "left stopped", "unknown", "crash", "resume"])
-        {
+        for mark in kinds.into_iter().chain([
+            "applied",
+            "rolled back",
+            "left stopped",
+            "unknown",
+            "crash",
+            "resume",
+            "drain",
+        ]) {
             assert!(tally.contains_key(mark), "no history had {mark}");
         }
     }

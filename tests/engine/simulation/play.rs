@@ -69,7 +69,10 @@ struct Player {
 
 pub async fn play(seed: u64) -> Played {
     let mut random = Rng::with_seed(seed);
-    let scenario = Scenario::draw(&mut random);
+    let mut scenario = Scenario::draw(&mut random);
+    if seed.is_multiple_of(3) {
+        scenario.add_load_balancer(&mut random);
+    }
     let account = Account::of(Fleet::from_toml(&scenario.fleet).unwrap(), scenario.timeouts).await;
     // With this lead, the time that the machine takes never counts.
     tokio::time::sleep(Duration::from_hours(1)).await;
@@ -203,6 +206,7 @@ impl Played {
     /// What kind of history this was.
     pub fn marks(&self) -> BTreeSet<String> {
         let mut marks = BTreeSet::from([format!("{:?}", self.scenario.job)]);
+        marks.extend(self.scenario.drains().then(|| "drain".to_owned()));
         for attempt in &self.attempts {
             marks.extend(attempt.resumes.map(|_| "resume".to_owned()));
             let End::Reported(report) = &attempt.end else {

@@ -50,6 +50,13 @@ pub fn old_reads(random: &mut Rng) -> Option<Rule> {
 /// The faults of one attempt.
 pub fn faults(random: &mut Rng, scenario: &Scenario, sim: &Sim) -> Vec<Rule> {
     let writes: &[&str] = match scenario.job {
+        Job::Resize if scenario.drains() => &[
+            "DeregisterTargets",
+            "RegisterTargets",
+            "DescribeTargetHealth",
+            "StopInstances",
+            "StartInstances",
+        ],
         Job::Resize => &["StopInstances", "StopInstances", "ModifyInstanceAttribute", "StartInstances"],
         Job::Power => &["StopInstances", "StartInstances", "RebootInstances", "TerminateInstances"],
         Job::Tags => &["CreateTags", "DeleteTags", "ModifyInstanceAttribute"],
@@ -102,7 +109,8 @@ pub struct When {
 
 impl When {
     pub fn draw(random: &mut Rng, scenario: &Scenario) -> Self {
-        let writes = if scenario.job == Job::Resize { 1 + 2 * scenario.size } else { 2 };
+        let each = if scenario.drains() { 5 } else { 2 };
+        let writes = if scenario.job == Job::Resize { 1 + each * scenario.size } else { 2 };
         let longest = pick(random, &[0, 1, 5, 5, 25]);
         Self {
             writes: random.usize(..=writes),

@@ -48,6 +48,7 @@ pub async fn by_id(aws: &ReadClients, ids: Vec<String>) -> ById {
 
 fn instance(found: sdk::Instance, scope: &Scope) -> Option<Instance> {
     let attributes = Attribute::iter().filter_map(|it| Some((it, attributes::listed(it, &found)?))).collect();
+    let other_addresses = other_addresses(&found);
     let primary_groups = attributes::primary_of_several(&found).map(|it| it.groups.clone());
     let placement = found.placement.unwrap_or_else(|| sdk::Placement::builder().build());
     let interfaces = found.network_interfaces.unwrap_or_default();
@@ -82,6 +83,7 @@ fn instance(found: sdk::Instance, scope: &Scope) -> Option<Instance> {
         vpc_id: present(found.vpc_id),
         subnet_id: present(found.subnet_id),
         private_ip: present(found.private_ip_address),
+        other_addresses,
         public_ip: present(found.public_ip_address),
         security_groups: collect_exact(groups.into_iter().flatten().filter_map(security_group)),
         interfaces: interfaces.iter().map(interface).collect(),
@@ -132,6 +134,14 @@ fn collect_exact<T>(items: impl Iterator<Item = T>) -> Vec<T> {
 
 fn security_group(group: sdk::GroupIdentifier) -> Option<SecurityGroup> {
     Some(SecurityGroup { id: group.group_id?, name: group.group_name.unwrap_or_default() })
+}
+
+fn other_addresses(found: &sdk::Instance) -> Box<[String]> {
+    let all = found.network_interfaces().iter().flat_map(|it| {
+        let ipv4 = it.private_ip_addresses().iter().filter_map(|it| it.private_ip_address());
+        ipv4.chain(it.ipv6_addresses().iter().filter_map(|it| it.ipv6_address()))
+    });
+    all.filter(|it| Some(*it) != found.private_ip_address()).map(str::to_owned).collect()
 }
 
 fn interface(found: &sdk::InstanceNetworkInterface) -> Interface {

@@ -1,10 +1,10 @@
-//! The EC2 call behind each action.
+//! The call behind each action on an instance.
 
 use aws_sdk_ec2::types::{
     AttributeBooleanValue, AttributeValue, InstanceStateChange, InstanceStateName, Tag,
 };
 
-use crate::aws::services::{WriteClients, no_such_write};
+use crate::aws::services::{WriteClients, load_balancing, no_such_write};
 use crate::kinds::instance::InstanceAction;
 use crate::model::{Action, AwsError, Protection};
 
@@ -74,7 +74,18 @@ pub async fn send(
             InstanceAction::Adjust(adjustment) if dry_run.is_none() => {
                 super::attributes::send(aws, one()?, adjustment).await?
             }
-            InstanceAction::Adjust(_) | InstanceAction::Launch(_) | InstanceAction::AwaitChecks => {
+            InstanceAction::Drain(drain) if dry_run.is_none() => {
+                load_balancing::deregister(aws, &drain.targets).await?
+            }
+            InstanceAction::Register(targets) if dry_run.is_none() => {
+                load_balancing::register(aws, targets).await?
+            }
+            InstanceAction::Adjust(_)
+            | InstanceAction::Drain(_)
+            | InstanceAction::Register(_)
+            | InstanceAction::Launch(_)
+            | InstanceAction::AwaitChecks
+            | InstanceAction::AwaitHealthy(_) => {
                 return Err(no_such_write(action));
             }
         },

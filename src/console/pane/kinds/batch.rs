@@ -48,6 +48,7 @@ const VCPUS: Column = Column::Own(OwnColumn {
     cell: |it, scene| vcpus(it.environment()?, scene),
     sort_key: |it, _| it.environment()?.compute.max.map(SortKey::Number),
     is_lazy: false,
+    usual_width: 0,
     shrinks: false,
 });
 
@@ -56,6 +57,7 @@ const INSTANCE_TYPES: Column = Column::Own(OwnColumn {
     cell: |it, scene| instance_types(it.environment()?, scene),
     sort_key: |it, _| it.environment()?.compute.instance_types.first().map(|it| SortKey::text(it)),
     is_lazy: false,
+    usual_width: 0,
     shrinks: true,
 });
 
@@ -64,6 +66,7 @@ const QUEUES: Column = Column::Own(OwnColumn {
     cell: |it, scene| Some(queues(it.environment()?, scene)),
     sort_key: |it, lookup| lookup.job_queues(it.key()).value().map(|it| SortKey::Number(it.len() as i64)),
     is_lazy: true,
+    usual_width: 0,
     shrinks: true,
 });
 
@@ -75,6 +78,7 @@ const STRATEGY: Column = Column::Own(OwnColumn {
     },
     sort_key: |it, _| it.environment()?.compute.strategy.as_deref().map(SortKey::text),
     is_lazy: false,
+    usual_width: 0,
     shrinks: false,
 });
 
@@ -83,6 +87,7 @@ const REASON: Column = Column::Own(OwnColumn {
     cell: |it, _| reason(it.environment()?),
     sort_key: |it, _| it.environment()?.status_reason.as_deref().map(SortKey::text),
     is_lazy: false,
+    usual_width: 0,
     shrinks: true,
 });
 

@@ -4,13 +4,14 @@ use super::View;
 use crate::console::{
     pane::{
         Column, Scene,
-        column::{price, protection, staged},
+        column::{OwnColumn, price, protection, staged},
+        order::SortKey,
     },
     widget::{detail, text_detail},
 };
 use crate::kinds::{
     Resource,
-    instance::{Checks, Instance, State},
+    instance::{Checks, Instance, State, TargetState},
 };
 use crate::model::{Edit, Known, Lookup, Power, Protection, Value};
 use crate::render::{Line, Tone, diff::shift, words};
@@ -32,6 +33,7 @@ pub(super) static VIEW: View = View {
         (Column::Age, "age", Some(20)),
         (Column::Architecture, "architecture", Some(21)),
         (Column::Platform, "platform", Some(22)),
+        (TARGET_GROUPS, "target-groups", None),
         (Column::Vpc, "vpc", None),
         (Column::Subnet, "subnet", Some(23)),
         (Column::Image, "image", Some(24)),
@@ -57,6 +59,18 @@ pub(super) static VIEW: View = View {
     web_page: |_, encoded| ("ec2", format!("InstanceDetails:instanceId={encoded}")),
 };
 
+const TARGET_GROUPS: Column = Column::Own(OwnColumn {
+    name: "target-groups",
+    cell: |it, scene| target_groups(it.instance()?, scene.lookup),
+    sort_key: |it, lookup| {
+        let own = lookup.targets_near(it.instance()?).value()?.of(it.instance()?);
+        own.into_iter().map(|it| it.registration.group_name()).min().map(SortKey::text)
+    },
+    is_lazy: true,
+    usual_width: 28,
+    shrinks: true,
+});
+
 fn cell(column: &Column, resource: &Resource, scene: Scene<'_>) -> Option<Line> {
     let (instance, edit) = (resource.instance()?, scene.draft.get(resource.key()));
     match column {
@@ -67,6 +81,7 @@ fn cell(column: &Column, resource: &Resource, scene: Scene<'_>) -> Option<Line> 
         }
         Column::Type => staged(column.text(resource), edit?.instance.instance_type.as_deref()),
         Column::Checks => checks(instance, scene.lookup),
+
         Column::Monthly => monthly(instance, edit, scene.lookup),
         _ => None,
     }
@@ -99,6 +114,21 @@ fn checks(instance: &Instance, lookup: &Lookup<'_>) -> Option<Line> {
         Checks::Passing => Some(Line::of(Tone::Plain, "ok")),
         _ => Some(Line::of(Tone::Warn, "booting")),
     }
+}
+
+/// `web:80 healthy, admin:9000 draining`
+fn target_groups(instance: &Instance, lookup: &Lookup<'_>) -> Option<Line> {
+    let Known::Is(all) = lookup.targets_near(instance) else { return Some(Line::of(Tone::Dim, "unknown")) };
+    let each = all.of(instance).into_iter().map(|it| {
+        let tone = match it.state {
+            TargetState::Healthy => Tone::Good,
+            TargetState::Unhealthy => Tone::Bad,
+            TargetState::Draining | TargetState::Initial => Tone::Warn,
+            TargetState::Unused | TargetState::Unknown | TargetState::Unchecked => Tone::Dim,
+        };
+        Line::of(Tone::Plain, it.registration.label() + " ").add(tone, it.state.to_string())
+    });
+    each.reduce(|line, next| line.dim(", ").join(next))
 }
 
 fn monthly(instance: &Instance, edit: Option<&Edit>, lookup: &Lookup<'_>) -> Option<Line> {
@@ -144,6 +174,7 @@ fn summary(resource: &Resource, instance: &Instance, scene: Scene<'_>) -> Vec<Op
         text_detail("type", [Some(instance.instance_type.clone()), size, price, spot]),
         Some(detail("protection", protections)),
         text_detail("addresses", [instance.private_ip.clone(), public_ip]),
+        target_groups(instance, lookup).map(|groups| detail("targets", groups)),
         text_detail("owned by", owners),
     ]
 }

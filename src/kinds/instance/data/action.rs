@@ -1,9 +1,9 @@
 //! What can be done to an instance, and how the runner treats each action.
 #![deny(clippy::wildcard_enum_match_arm)]
 
-use std::fmt;
+use std::{fmt, time::Duration};
 
-use crate::kinds::instance::{Attribute, Launch, SecurityGroup, groups_value};
+use crate::kinds::instance::{Attribute, Drain, Launch, Registration, SecurityGroup, groups_value};
 use crate::model::{Action, Field, Outage, Overdue, Policy, Repeat, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,6 +18,10 @@ pub enum InstanceAction {
     Adjust(Adjustment),
     Launch(Box<Launch>),
     AwaitChecks,
+    /// Deregisters the targets, and waits until their requests have ended.
+    Drain(Drain),
+    Register(Vec<Registration>),
+    AwaitHealthy(Vec<Registration>),
 }
 
 impl InstanceAction {
@@ -50,6 +54,23 @@ impl InstanceAction {
                 writes: false,
                 ..Policy::SETTING
             },
+            Self::Drain(drain) => Policy {
+                // A deregistration delay is an hour at most.
+                timeout: |_| Duration::from_mins(65),
+                overdue: Overdue::Failed("it was still draining after"),
+                usual_seconds: drain.seconds.into(),
+                is_interruptible: true,
+                is_atomic: Registration::groups(&drain.targets).len() == 1,
+                ..Policy::SETTING
+            },
+            Self::Register(targets) => {
+                Policy { is_atomic: Registration::groups(targets).len() == 1, ..in_turn() }
+            }
+            Self::AwaitHealthy(_) => Policy {
+                overdue: Overdue::Failed("it did not turn healthy behind its load balancer in"),
+                usual_seconds: 30,
+                ..Self::AwaitChecks.policy()
+            },
         }
     }
 
@@ -60,13 +81,31 @@ impl InstanceAction {
             Self::SetEbsOptimized(on) => Some((Field::EbsOptimized, (*on).into())),
             Self::Adjust(adjustment) => Some(adjustment.value()),
             Self::Start | Self::Stop | Self::ForceStop | Self::Reboot | Self::Terminate => None,
-            Self::Launch(_) | Self::AwaitChecks => None,
+            Self::Launch(_)
+            | Self::AwaitChecks
+            | Self::Drain(_)
+            | Self::Register(_)
+            | Self::AwaitHealthy(_) => None,
         }
     }
 
     /// Whether it changes the power state.
     pub fn is_power(&self) -> bool {
-        self.value().is_none() && *self != Self::AwaitChecks
+        matches!(
+            self,
+            Self::Start | Self::Stop | Self::ForceStop | Self::Reboot | Self::Terminate | Self::Launch(_)
+        )
+    }
+
+    /// The load balancer targets that it is about.
+    pub fn targets(&self) -> &[Registration] {
+        if let Self::Drain(Drain { targets, .. }) | Self::Register(targets) | Self::AwaitHealthy(targets) =
+            self
+        {
+            targets
+        } else {
+            &[]
+        }
     }
 }
 
@@ -97,6 +136,9 @@ impl fmt::Display for InstanceAction {
             Self::Adjust(adjustment) => adjustment.fmt(out),
             Self::Launch(_) => out.write_str("launch"),
             Self::AwaitChecks => out.write_str("await status checks"),
+            Self::Drain(drain) => write!(out, "drain from {}", Registration::group_names(&drain.targets)),
+            Self::Register(targets) => write!(out, "register in {}", Registration::group_names(targets)),
+            Self::AwaitHealthy(_) => out.write_str("await target health"),
         }
     }
 }

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::kinds::instance::{Instance, SecurityGroup};
+use crate::kinds::instance::{Instance, Registration, SecurityGroup};
 use crate::model::{Value, ValueType};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -18,6 +18,8 @@ pub struct InstanceEdit {
     pub attributes: BTreeMap<Attribute, Value>,
     /// Whether each of these network interfaces is to be attached.
     pub interfaces: BTreeMap<String, bool>,
+    /// The targets to register again. Only an undo asks for that.
+    pub targets: BTreeSet<Registration>,
 }
 
 impl InstanceEdit {

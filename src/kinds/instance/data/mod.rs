@@ -6,6 +6,7 @@ mod fleet;
 mod instance_type;
 mod launch;
 mod launch_inputs;
+mod target;
 
 use jiff::Timestamp;
 use strum::{EnumIter, EnumString, IntoEnumIterator, IntoStaticStr};
@@ -17,6 +18,7 @@ pub use fleet::*;
 pub use instance_type::*;
 pub use launch::*;
 pub use launch_inputs::*;
+pub use target::*;
 
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, EnumIter, EnumString, IntoStaticStr,
@@ -120,6 +122,8 @@ pub struct Instance {
     pub vpc_id: Option<String>,
     pub subnet_id: Option<String>,
     pub private_ip: Option<String>,
+    /// Its other private addresses, IPv6 included.
+    pub other_addresses: Box<[String]>,
     pub public_ip: Option<String>,
     pub security_groups: Vec<SecurityGroup>,
     pub interfaces: Vec<Interface>,

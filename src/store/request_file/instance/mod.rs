@@ -149,6 +149,7 @@ impl InstanceTable {
         ];
         Ok(Edit {
             instance: InstanceEdit {
+                targets: Default::default(),
                 instance_type: optional_name(&self.instance_type, "instance_type")?,
                 ebs_optimized: self.ebs_optimized,
                 attributes: self.attributes()?,
