@@ -110,7 +110,7 @@ impl InService {
     /// Whether stopping `wave` could put more out of service than the batch or the floor allows.
     pub fn is_at_stake(&self, wave: &[&Change]) -> bool {
         let inside = wave.iter().filter(|change| self.members.contains_key(&change.key)).count();
-        let drains = wave.iter().any(|change| !change.drained().is_empty());
+        let drains = wave.iter().any(|change| change.drains());
         drains || (wave.iter().any(|change| change.has_debt()) && inside < self.members.len())
     }
 

@@ -23,7 +23,7 @@ pub fn undo(run: &Run, rollout: Rollout) -> Result<Request, Error> {
         }
         _ => {
             // What needed a drain on the way there needs one on the way back.
-            let drained = run.plan.changes.iter().any(|change| !change.drained().is_empty());
+            let drained = run.plan.changes.iter().any(|change| change.drains());
             let rollout = Rollout { drain: rollout.drain.or(drained.then_some(true)), ..rollout };
             let entries = run.changes().filter_map(|(change, log)| inverse(change, log)).collect();
             Ok(Request { entries, rollout, purpose: Purpose::Undo { run: id.clone() }, ..Request::default() })

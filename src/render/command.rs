@@ -17,7 +17,7 @@ pub fn commands(draft: &Draft, plan: &Plan, context: &[String]) -> String {
         let change = planned.get(key);
         let verbs = stack_verbs(edit, change.copied()).into_iter().chain(verbs(edit));
         for (order, mut verb) in verbs.enumerate().filter(|(_, verb)| !verb.is_empty()) {
-            let drains = verb[0] == "resize" && change.is_some_and(|it| !it.drained().is_empty());
+            let drains = verb[0] == "resize" && change.is_some_and(|it| it.drains());
             verb.extend(drains.then(|| "--drain".to_owned()));
             let takes_down = matches!(verb[0].as_str(), "resize" | "stop") && key.kind == Kind::Instance;
             let takes_down = takes_down || matches!(verb[0].as_str(), "deploy" | "execute");

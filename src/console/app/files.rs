@@ -42,10 +42,7 @@ impl App {
             lookup.within(&scope, || engine::plan(&draft.request(self.config.rollout), &scope, &lookup));
         let plan = plan.unwrap_or_default();
         for it in &mut edits {
-            it.drains = plan
-                .changes
-                .iter()
-                .any(|change| change.key == *it.resource.key() && !change.drained().is_empty());
+            it.drains = plan.changes.iter().any(|change| change.key == *it.resource.key() && change.drains());
         }
         self.work(Work::SaveRequest(path, edits, plan.risks()));
     }

@@ -101,9 +101,8 @@ impl Review {
     /// Whether the plan drains, if the operator can change that and it would make a difference.
     fn drain_choice(&self) -> Option<bool> {
         let plan = self.plan().filter(|_| matches!(self.subject, Subject::Staged | Subject::Undo(_)))?;
-        let is_balanced = |it: &Change| {
-            !it.drained().is_empty() || it.findings.iter().any(|it| it.code == Code::LoadBalancer)
-        };
+        let is_balanced =
+            |it: &Change| it.drains() || it.findings.iter().any(|it| it.code == Code::LoadBalancer);
         let matters = plan
             .changes
             .iter()

@@ -147,7 +147,7 @@ impl<'a> ChangeContext<'a> {
 
     /// Whether the change has any debt that is not yet repaid.
     pub fn is_in_debt(&self) -> bool {
-        self.is_down() || self.log.unpaid(self.change).next().is_some()
+        self.is_down() || self.log.has_unpaid(self.change)
     }
 
     pub fn urgency(&self) -> Urgency {

@@ -99,7 +99,7 @@ impl Runner<'_> {
             outcome.hint = Some(self.cx.resume_hint(outcome.hint));
         }
         outcome.left_stopped = self.cx.is_down() && !plan::is_in_service(&change.key, &self.cx.seen.lookup());
-        outcome.left_deregistered = self.cx.log.unpaid(change).next().is_some();
+        outcome.left_deregistered = self.cx.log.has_unpaid(change);
         State::Done(outcome)
     }
 

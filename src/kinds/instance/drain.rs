@@ -115,7 +115,7 @@ pub(super) fn health_counts(own: &[Registration], all: &Targets) -> String {
 
 /// Orders the drained changes so that neighbours are in other groups and zones, as far as there are any.
 pub fn spread(changes: &mut [Change], lookup: &Lookup<'_>) {
-    let mut drained: Vec<_> = changes.iter_mut().filter(|it| !it.drained().is_empty()).collect();
+    let mut drained: Vec<_> = changes.iter_mut().filter(|it| it.drains()).collect();
     let mut so_far = BTreeMap::<_, usize>::new();
     let turn = |change: &mut &mut Change| {
         let zone = watch::instance(&change.key, lookup).and_then(|it| it.zone.as_deref());

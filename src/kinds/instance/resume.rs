@@ -30,7 +30,7 @@ pub(super) fn finish(change: &mut Change, original: &Change, log: &ChangeLog, lo
             Some(Reboot) => step.done = log.has_settled(&step.action),
             // `registered` may be an old read too, and registering again does no harm.
             Some(Register(_)) => {
-                step.done &= log.unpaid(original).next().is_none();
+                step.done &= !log.has_unpaid(original);
                 registers = !step.done;
             }
             Some(AwaitHealthy(_)) => step.done = !registers && !restarts && log.has_settled(&step.action),

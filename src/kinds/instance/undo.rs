@@ -9,7 +9,7 @@ pub(crate) fn inverse(change: &Change, log: &ChangeLog, mut changed: Vec<FieldCh
         let (before, after) = (State::Running.into(), State::Stopped.into());
         changed.push(FieldChange { field: Field::State, before, after });
     }
-    if log.is_open() && log.unpaid(change).next().is_some() {
+    if log.is_open() && log.has_unpaid(change) {
         let left_out = |it: &Registration| FieldChange {
             field: Field::Target(it.clone().into()),
             before: true.into(),

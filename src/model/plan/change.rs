@@ -95,6 +95,10 @@ impl Change {
             .unwrap_or_default()
     }
 
+    pub fn drains(&self) -> bool {
+        !self.drained().is_empty()
+    }
+
     /// The id, where it adds to the label. A stack's id is a long ARN that repeats its name.
     pub fn extra_id(&self) -> Option<&str> {
         if self.launch().is_some() {

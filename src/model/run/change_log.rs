@@ -121,7 +121,7 @@ impl ChangeLog {
         self.outcome.clone().unwrap_or_else(|| Outcome {
             status: if self.steps.is_empty() { untouched } else { Status::Unknown },
             left_stopped: self.is_down(change),
-            left_deregistered: self.unpaid(change).next().is_some(),
+            left_deregistered: self.has_unpaid(change),
             resumable: true,
             launched: self.launched.clone(),
             ..Outcome::default()
@@ -165,6 +165,10 @@ impl ChangeLog {
     pub fn unpaid<'a>(&'a self, change: &'a Change) -> impl Iterator<Item = &'a Action> {
         let owed = change.steps.iter().filter(|step| self.owes(change, step)).filter_map(Step::repayment);
         owed.filter(|action| action.policy().outage != Outage::Ends)
+    }
+
+    pub fn has_unpaid(&self, change: &Change) -> bool {
+        self.unpaid(change).next().is_some()
     }
 
     /// Whether the change has taken the resource out of service, and not yet put it back.

@@ -79,9 +79,7 @@ impl Run {
     /// The changes whose instance may still be out of its target groups.
     pub fn deregistered(&self) -> impl Iterator<Item = &Change> {
         let is_out = |(change, log): &(&Change, &ChangeLog)| {
-            log.outcome
-                .as_ref()
-                .map_or_else(|| log.unpaid(change).next().is_some(), |it| it.left_deregistered)
+            log.outcome.as_ref().map_or_else(|| log.has_unpaid(change), |it| it.left_deregistered)
         };
         self.changes().filter(is_out).map(|(change, _)| change)
     }
