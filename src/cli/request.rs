@@ -26,13 +26,17 @@ impl ChangeVerb {
             Self::Deploy(deploy) => return Ok(request(deploy.entry()?, rollout)),
             Self::Execute(set) => return Ok(request(set.entry(Waiting::Execute), rollout)),
             Self::Discard(set) => return Ok(request(set.entry(Waiting::Discard), rollout)),
-            Self::Resize { instance_type, state, rolling, on } => {
+            Self::Resize { instance_type, state, owner, rolling, on } => {
                 rollout = rolling.over(rollout);
                 let power = state.map(|state| match state {
                     EndState::Running => Power::Start,
                     EndState::Stopped => Power::Stop,
                 });
-                (on, Edit { instance: InstanceEdit::resize(instance_type), power, ..Edit::default() })
+                let instance = InstanceEdit {
+                    through_owner: owner.through_owner,
+                    ..InstanceEdit::resize(instance_type)
+                };
+                (on, Edit { instance, power, ..Edit::default() })
             }
             Self::Tag { set, remove, rename, purge, on } => {
                 let (set, rename) = (unique_tags(set)?, unique_tags(rename)?);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{
     Context,
-    args::{ChangeVerb, Confirm, Rolling, WriteVerb},
+    args::{ChangeVerb, Confirm, Owner, Rolling, WriteVerb},
     bad_arguments, resume,
     review::review,
 };
@@ -30,8 +30,12 @@ pub(super) async fn run(context: &mut Context, verb: WriteVerb) -> Result<(), Er
             let preview = context.interrupts.cancellable(session.preview_undo(&run, rollout)).await?;
             review(context, session, preview, &confirm).await
         }
-        WriteVerb::Plan { file, out, rolling, .. } => run_file(context, &file, out, &rolling, confirm).await,
-        WriteVerb::Apply { file, rolling, .. } => run_file(context, &file, None, &rolling, confirm).await,
+        WriteVerb::Plan { file, out, owner, rolling, .. } => {
+            run_file(context, &file, out, &owner, &rolling, confirm).await
+        }
+        WriteVerb::Apply { file, owner, rolling, .. } => {
+            run_file(context, &file, None, &owner, &rolling, confirm).await
+        }
         WriteVerb::Resume { run, rollback, abandon, .. } => {
             resume::run(context, run, rollback, abandon, &confirm).await
         }
@@ -43,17 +47,22 @@ async fn run_file(
     context: &mut Context,
     file: &Path,
     out: Option<PathBuf>,
+    owner: &Owner,
     rolling: &Rolling,
     mut confirm: Confirm,
 ) -> Result<(), Error> {
     let mut opened = store::open(file, context.rollout)?;
     if let Opened::Request(file) = &mut opened {
         file.request.rollout = rolling.over(file.request.rollout);
+        let resizes = file.request.entries.iter_mut().filter(|it| it.edit.instance.instance_type.is_some());
+        resizes.for_each(|it| it.edit.instance.through_owner |= owner.through_owner);
     }
     let request = match &opened {
         Opened::Request(file) => &file.request,
-        Opened::Plan(saved) if rolling.over(saved.request.rollout) != saved.request.rollout => {
-            let flags = "give --batch, --drain and the other rolling flags to ";
+        Opened::Plan(saved)
+            if owner.through_owner || rolling.over(saved.request.rollout) != saved.request.rollout =>
+        {
+            let flags = "give --through-owner, --batch and the other rolling flags to ";
             let hint = remedy![flags, Suggestion::Refit("plan".into())];
             return Err(bad_arguments("a saved plan keeps the rollout that it was made with", hint));
         }

@@ -3,13 +3,13 @@
 //! Each function works with whatever its lookup holds. Its result is final only once the lookup
 //! has no more needs; until then the engine reads those and calls it again.
 
+mod arrange;
 mod guards;
 mod regions;
 mod request;
 mod resume;
 mod rollout;
 mod saved;
-
 mod targets;
 mod undo;
 mod validate;

@@ -12,7 +12,7 @@ use crate::kinds::{
         selection::Selection,
         tags,
     },
-    instance::{drain, fleet},
+    instance::fleet,
 };
 use crate::model::{
     Change, Code, Edit, Entry, Error, Finding, Lookup, Plan, Request, ResourceKey, Scope, Suggestion, remedy,
@@ -114,11 +114,10 @@ impl<'a> PlanBuilder<'a> {
             change.findings.extend(findings.remove(resource.key()).into_iter().flatten());
             add_change(&mut plan, change, lookup);
         }
-        super::rollout::gate_starts(&mut plan);
         plan.changes.sort_by_cached_key(|it| {
             (it.key.kind, fleet_order.get(&it.key).copied(), it.label().to_owned(), it.key.id.clone())
         });
-        drain::spread(&mut plan.changes, lookup);
+        super::arrange::arrange(&mut plan, lookup);
         Ok(plan)
     }
 }

@@ -6,26 +6,11 @@ use std::{
 };
 
 use crate::kinds::Resource;
-use crate::kinds::instance::{Checks, InstanceAction, State, floor::Floor, status_checks, watch::instance};
+use crate::kinds::instance::{Checks, InstanceAction, State, floor::Floor, watch::instance};
 use crate::model::{
     Change, Field, Gate, Known, Lookup, Outcome, Plan, Purpose, ResourceKey, Timeouts, once_settled,
     phrase::first_of,
 };
-
-/// An instance that needs only a start may be the one that a killed run left stopped. It must be in
-/// service before the next is stopped, as it would have been in that run.
-pub(super) fn gate_starts(plan: &mut Plan) {
-    let stops_any = plan.changes.iter().any(|it| it.has_debt() && !it.has_blocker());
-    if plan.rollout.gate != Gate::StatusChecks || !stops_any {
-        return;
-    }
-    let ungated = plan.changes.iter_mut().filter(|it| !it.gates_rollout() && !it.has_blocker());
-    for change in ungated.filter(|it| it.edit.instance.instance_type.is_some()) {
-        if let Some(start) = change.steps.iter().position(|step| step.action == InstanceAction::Start) {
-            change.steps.insert(start + 1, status_checks().keep_on_failure(true));
-        }
-    }
-}
 
 /// The instances of a rollout that should be running now, by their labels.
 pub struct InService {

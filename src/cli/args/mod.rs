@@ -13,7 +13,7 @@ use super::kinds::{Listed, Select};
 use crate::model::Code;
 use crate::render::Flags;
 pub(super) use shared::pair;
-pub use shared::{Confirm, Rolling, Targets};
+pub use shared::{Confirm, Owner, Rolling, Targets};
 pub use stack::{Deploy, OnChangeSet, Show};
 
 pub(super) const EXIT_STATUS: &str = "  0  done, or a clean preview
@@ -155,6 +155,8 @@ pub enum WriteVerb {
         #[arg(long)]
         strict: bool,
         #[command(flatten)]
+        owner: Owner,
+        #[command(flatten)]
         rolling: Rolling,
     },
     /// Make a request file true, or carry out a saved plan
@@ -162,6 +164,8 @@ pub enum WriteVerb {
     Apply {
         /// A request in TOML or JSON, or a saved plan
         file: PathBuf,
+        #[command(flatten)]
+        owner: Owner,
         #[command(flatten)]
         rolling: Rolling,
         #[command(flatten)]
@@ -206,6 +210,8 @@ pub enum ChangeVerb {
         /// The power state to end in; each keeps its own if left out
         #[arg(long)]
         state: Option<EndState>,
+        #[command(flatten)]
+        owner: Owner,
         #[command(flatten)]
         rolling: Rolling,
         #[command(flatten)]

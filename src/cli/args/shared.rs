@@ -67,6 +67,14 @@ pub struct Rolling {
     pub min_healthy: Option<MinHealthy>,
 }
 
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Owner")]
+pub struct Owner {
+    /// Change the type in the stack or Auto Scaling group that owns the instance, so that it lasts
+    #[arg(long)]
+    pub through_owner: bool,
+}
+
 pub fn pair(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=')
         .map(|(key, value)| (key.to_owned(), value.to_owned()))

@@ -119,6 +119,7 @@ pub enum Code {
     ShutdownBehavior,
     LoadBalancer,
     MinHealthy,
+    Owner,
 }
 
 impl Code {

@@ -37,6 +37,7 @@ pub enum Suggestion {
     SkipBlocked,
     NoRollback,
     Drain,
+    ThroughOwner,
     ChooseProfile,
     ChooseRegion,
     ChooseRegions(BTreeSet<String>),
@@ -91,6 +92,7 @@ impl Suggestion {
             Self::SkipBlocked => flags("--skip-blocked"),
             Self::NoRollback => flags("--no-rollback"),
             Self::Drain => flags("--drain"),
+            Self::ThroughOwner => flags("--through-owner"),
             Self::ChooseProfile => flags("--profile"),
             Self::ChooseRegion => flags("--region"),
             Self::ChooseRegions(names) => {

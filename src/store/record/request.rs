@@ -79,6 +79,8 @@ pub struct Edit {
     #[serde(skip_serializing_if = "is_default")]
     settings: Values,
     undoing: Option<Undoing>,
+    #[serde(skip_serializing_if = "is_default")]
+    through_owner: bool,
 }
 
 impl Record for Edit {
@@ -94,13 +96,19 @@ impl Record for Edit {
             stack: Record::from_live(&live.stack),
             settings: Record::from_live(&live.settings()),
             undoing: Record::from_live(&live.undoing),
+            through_owner: live.instance.through_owner,
         }
     }
 
     fn into_live(self) -> Self::Live {
-        let Self { instance_type, ebs_optimized, .. } = self;
+        let Self { instance_type, ebs_optimized, through_owner, .. } = self;
         let mut live = model::Edit {
-            instance: instance::InstanceEdit { instance_type, ebs_optimized, ..Default::default() },
+            instance: instance::InstanceEdit {
+                instance_type,
+                ebs_optimized,
+                through_owner,
+                ..Default::default()
+            },
             power: self.power.into_live(),
             protection: self.protection.into_live(),
             tags: self.tags.into_live(),

@@ -20,6 +20,8 @@ pub struct InstanceEdit {
     pub interfaces: BTreeMap<String, bool>,
     /// The targets to register again. Only an undo asks for that.
     pub targets: BTreeSet<Registration>,
+    /// Gives the new type to the stack or Auto Scaling group that owns the instance, so that it lasts.
+    pub through_owner: bool,
 }
 
 impl InstanceEdit {
