@@ -4,7 +4,7 @@ use std::{fs, io, process::ExitCode, sync::Mutex};
 
 use crate::cli::{Args, Demo, Format, Output, Verb};
 use crate::engine::{Accounts, CallLog, Keyring, Pacer, Setup, SignIn, Source};
-use crate::model::{Error, ErrorCode, Identity, Suggestion, remedy};
+use crate::model::{Error, ErrorCode, Hooks, Identity, Suggestion, remedy};
 use crate::query::Filter;
 use crate::signals::Signals;
 use crate::sim::{Fleet, FleetError, Sim};
@@ -80,6 +80,8 @@ fn prepare(args: &Args, for_console: bool) -> Result<(Setup, Config, Signals), E
         paths,
         read_only: args.read_only || config.read_only,
         timeouts: config.timeouts,
+        // The config's commands are written for real instances, and a made-up address may be one of those.
+        hooks: if args.demo.is_some() { Hooks::default() } else { config.hooks.clone() },
         calls: CallLog::default(),
         warnings,
         pacer: Pacer::new(config.pacing),

@@ -96,7 +96,12 @@ fn classify(code: &str, message: &str, status: u16) -> AwsErrorKind {
         "IncorrectInstanceState" | "IncorrectState" => AwsErrorKind::WrongState,
         "Client" if message.contains("is being modified") => AwsErrorKind::WrongState,
         "InvalidTarget" if message.contains("not in a running state") => AwsErrorKind::WrongState,
-        "ConcurrentTagAccess" => AwsErrorKind::Lagging,
+        "ValidationError"
+            if ["is not in InService", "is not in Standby"].iter().any(|it| message.contains(it)) =>
+        {
+            AwsErrorKind::WrongState
+        }
+        "ConcurrentTagAccess" | "ScalingActivityInProgress" | "ResourceContention" => AwsErrorKind::Lagging,
         "InvalidParameterValue" if message.contains("LaunchPlan instance type does not match") => {
             AwsErrorKind::Lagging
         }

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::kinds::{
     Kind, Resource,
-    instance::{Attribute, Health},
+    instance::{Attribute, Health, PartRead},
 };
 use crate::model::{AwsError, AwsErrorKind, Fact, Read, Reading, ResourceKey, Value};
 
@@ -188,6 +188,10 @@ impl Reader {
                 Ok(Fact::Targets(load_balancing::health(aws, &group).await?.into()))
             }
             Read::DrainSeconds(_, group) => load_balancing::drain_seconds(aws, &group).await.map(Fact::Value),
+            Read::Groups(_, name) => Ok(Fact::Groups(autoscaling::describe(aws, name).await?.into())),
+            Read::GroupTemplate(_, choice) => {
+                Box::pin(ec2::parts::read(aws, PartRead::Template(choice))).await
+            }
             Read::Cpu(key) => cloudwatch::cpu(aws, &key.id).await.map(Fact::Cpu),
             Read::ConsoleOutput(key) => ec2::details::console_output(aws, &key.id).await.map(Fact::Text),
             Read::Type(name) => Ok(Fact::Types(ec2::types::describe(aws, Some(name)).await?.into())),

@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::args::{ChangeVerb, Deploy, EndState, OnChangeSet, Protect, Rolling};
+use super::args::{ChangeVerb, Deploy, EndState, HookFlags, OnChangeSet, Protect, Restart, Rolling};
 use super::bad_arguments;
 use crate::kinds::{
     instance::InstanceEdit,
     stack::{Parameter, StackEdit, Template, Waiting},
 };
 use crate::model::{
-    Edit, Entry, Error, ErrorCode, Origin, Power, Protection, Request, Rollout, Selector, TagEdit, Target,
-    Withheld,
+    Edit, Entry, Error, ErrorCode, Hooks, Origin, Power, Protection, Request, Rollout, Selector, TagEdit,
+    Target, Withheld,
 };
 use crate::store::request_file::stack_inputs;
 
@@ -51,7 +51,14 @@ impl ChangeVerb {
             Self::Unprotect(Protect { stop, on }) => (on, protection(stop, false)),
             Self::Start(on) => (on, power(Power::Start)),
             Self::Stop(on) => (on, power(Power::Stop)),
-            Self::Reboot(on) => (on, power(Power::Reboot)),
+            Self::Reboot(Restart { on, rolling }) => {
+                rollout = rolling.over(rollout);
+                (on, power(Power::Reboot))
+            }
+            Self::Relocate(Restart { on, rolling }) => {
+                rollout = rolling.over(rollout);
+                (on, power(Power::Relocate))
+            }
             Self::Terminate(on) => (on, power(Power::Terminate)),
         };
         Ok(request(Entry::new(Target::Matching(on.select.into()), edit), rollout))
@@ -78,7 +85,19 @@ impl Rolling {
             rollback: configured.rollback && !self.no_rollback,
             drain: (self.drain || self.no_drain).then_some(self.drain).or(configured.drain),
             min_healthy: self.min_healthy.unwrap_or(configured.min_healthy),
+            not_after: self.not_after.or(configured.not_after),
             ..configured
+        }
+    }
+}
+
+impl HookFlags {
+    pub fn over(&self, configured: Hooks) -> Hooks {
+        Hooks {
+            before: self.before.clone().unwrap_or(configured.before),
+            after: self.after.clone().unwrap_or(configured.after),
+            health: self.health.clone().unwrap_or(configured.health),
+            timeout: self.hook_timeout.or(configured.timeout),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{Context, args::Confirm, review::review};
 use crate::engine::Session;
-use crate::model::{Direction, Error, ErrorCode, Suggestion, remedy};
+use crate::model::{Direction, Error, ErrorCode};
 use crate::render::{Line, Tone, Wording};
 use crate::store::{DamagedRun, Runs};
 use crate::{engine, render};
@@ -64,14 +64,9 @@ async fn abandon_run(
         let error = Error::failed(ErrorCode::LeftStopped, format!("{} may still be stopped", change.title()));
         context.output.warn(&error.hint(engine::restart_hint(change)));
     }
-    for change in run.deregistered() {
-        let error = Error::failed(
-            ErrorCode::UnfinishedRun,
-            format!("{} may still be out of its target groups", change.title()),
-        );
-        context
-            .output
-            .warn(&error.hint(remedy![Suggestion::Undo(run.id.clone()), " puts it back in service"]));
+    for owed in run.still_to_do() {
+        let error = Error::failed(ErrorCode::UnfinishedRun, format!("still to do for {owed}"));
+        context.output.warn(&error.hint(engine::put_back_hint(&run.id)));
     }
     Ok(())
 }

@@ -15,6 +15,9 @@ use crate::{engine, store};
 
 pub(super) async fn run(context: &mut Context, verb: WriteVerb) -> Result<(), Error> {
     let mut confirm = verb.confirm();
+    if let Some(flags) = verb.hooks() {
+        context.setup.hooks = flags.over(context.setup.hooks.clone());
+    }
     match verb {
         WriteVerb::Change(verb) => {
             confirm.allow.extend(matches!(verb, ChangeVerb::Terminate(_)).then_some(Code::Terminate));
@@ -56,6 +59,10 @@ async fn run_file(
         file.request.rollout = rolling.over(file.request.rollout);
         let resizes = file.request.entries.iter_mut().filter(|it| it.edit.instance.instance_type.is_some());
         resizes.for_each(|it| it.edit.instance.through_owner |= owner.through_owner);
+    }
+    // The window is often known only when the plan is applied.
+    if let Opened::Plan(saved) = &mut opened {
+        saved.request.rollout.not_after = rolling.not_after.or(saved.request.rollout.not_after);
     }
     let request = match &opened {
         Opened::Request(file) => &file.request,

@@ -11,7 +11,7 @@ pub use crate::aws::{
     CallLog, ENVIRONMENT_KEYS, Keyring, Pacer, Profile, SignIn, Source, aws_files, commercial_regions,
     profiles, scratch_sets, scratch_sets_deleted,
 };
-pub use crate::plan::{enforce, plan, restart_hint, type_findings, type_obstacle, validate};
+pub use crate::plan::{enforce, plan, put_back_hint, restart_hint, type_findings, type_obstacle, validate};
 pub use crate::query::validate_selector;
 pub use accounts::{Accounts, Session, Setup};
 pub use preview::{Confirmed, Preview, WhenBlocked, refusal};

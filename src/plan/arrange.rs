@@ -1,11 +1,27 @@
 //! What a rollout's changes need because of each other: their order, and gates between them.
 
-use crate::kinds::instance::{InstanceAction, drain, status_checks};
+use crate::kinds::instance::{InstanceAction, await_reboot, drain, group::template, status_checks};
 use crate::model::{Gate, Lookup, Plan};
 
 pub(super) fn arrange(plan: &mut Plan, lookup: &Lookup<'_>) {
-    gate_starts(plan);
+    add_gates(plan, lookup);
     drain::spread(&mut plan.changes, lookup);
+    template::once_for_each_group(&mut plan.changes, lookup);
+}
+
+/// A rollout runs across regions, so their plans get this again once they are joined.
+pub(super) fn add_gates(plan: &mut Plan, lookup: &Lookup<'_>) {
+    gate_starts(plan);
+    gate_reboots(plan, lookup);
+}
+
+/// A reboot on its own ends once AWS has accepted it. Among others, it must be over before the next.
+fn gate_reboots(plan: &mut Plan, lookup: &Lookup<'_>) {
+    let rolling = plan.changes.iter().filter(|it| it.takes_down() && !it.has_blocker()).count();
+    if plan.rollout.gate == Gate::StatusChecks && rolling > 1 {
+        let waiting = plan.changes.iter_mut().filter(|it| !it.wait.skip);
+        waiting.for_each(|change| await_reboot(change, plan.rollout, lookup));
+    }
 }
 
 /// An instance that needs only a start may be the one that a killed run left stopped. It must be in

@@ -4,6 +4,7 @@
 //! has no more needs; until then the engine reads those and calls it again.
 
 mod arrange;
+mod deadline;
 mod guards;
 mod regions;
 mod request;
@@ -24,14 +25,17 @@ pub use crate::kinds::{
     instance::{
         fleet::{already_launched, launched_by, recount},
         hints::{
-            checks_hint, force_hint, may_be_about_volume_tags, new_public_ip, restart_hint, untagged_volumes,
+            checks_hint, force_hint, may_be_about_volume_tags, new_public_ip, put_back_hint, restart_hint,
+            untagged_volumes,
         },
-        type_findings, type_obstacle,
+        hook_facts, type_findings, type_obstacle,
         watch::{
-            ALREADY_DOWN, can_force, capacity_pool, interference, is_in_service, is_left_down, is_left_out,
+            ALREADY_DOWN, can_force, capacity_pool, interference, is_gone, is_in_service, is_left_down,
+            is_repaid,
         },
     },
 };
+pub use deadline::check_deadline;
 pub use guards::{enforce, last_stopped, off_limits};
 pub use regions::across;
 pub use request::plan;

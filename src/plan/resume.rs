@@ -5,7 +5,7 @@ use crate::model::{
     Change, ChangeLog, Code, Direction, Lookup, MinHealthy, Outcome, Plan, Purpose, Rollout, Run, Status,
 };
 
-pub fn resume(run: &Run, direction: Direction, lookup: &Lookup<'_>) -> Plan {
+pub fn resume<'a>(run: &'a Run, direction: Direction, lookup: &Lookup<'_>) -> Plan {
     let failed = |log: &ChangeLog| {
         let is_final =
             |it: &Outcome| !it.resumable && matches!(it.status, Status::Failed | Status::RolledBack);
@@ -14,13 +14,18 @@ pub fn resume(run: &Run, direction: Direction, lookup: &Lookup<'_>) -> Plan {
     let failures = run.changes().filter(|(change, log)| change.gates_rollout() && failed(log)).count();
     let halted = failures > run.plan.rollout.max_failures
         || run.outcomes().any(|outcome| outcome.left_stopped && !outcome.resumable);
-    let remaining = |(change, log): (&Change, &ChangeLog)| {
+    let is_disturbed =
+        |group| run.changes().any(|(it, log)| it.standby() == Some(group) && log.has_unpaid(it));
+    let remaining = |(change, log): (&'a Change, &ChangeLog)| {
         if !log.steps.is_empty() {
             // A change that had begun to roll back carries on rolling back.
             let direction = if log.rolling_back { Direction::Back } else { direction };
             change.key.kind.rules().resume(change, log, direction, lookup)
         } else if direction == Direction::Back || (halted && change.is_rolling()) {
             Change { key: change.key.clone(), name: change.name.clone(), ..Change::default() }
+        } else if change.standby().is_some_and(is_disturbed) {
+            // Its group's sizes are not back yet, so it can be checked only when its turn comes.
+            change.clone()
         } else {
             let mut change = change.clone();
             // What this run has drained is not back yet. The floor is checked again before each batch.

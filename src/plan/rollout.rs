@@ -60,7 +60,7 @@ impl InService {
         let changes = resumed.map_or(&plan.changes, |run| &run.plan.changes);
         let rolling = || changes.iter().filter(|change| change.is_rolling());
         set.members
-            .extend(rolling().filter(|it| it.has_debt()).map(|it| (it.key.clone(), it.label().to_owned())));
+            .extend(rolling().filter(|it| it.takes_down()).map(|it| (it.key.clone(), it.label().to_owned())));
         let new_types =
             BTreeSet::from_iter(rolling().filter_map(|it| it.after.get(&Field::InstanceType)?.text()));
         for peer in plan.matched.iter().filter_map(|key| instance(key, lookup)).filter(|_| resumed.is_none())
@@ -96,7 +96,7 @@ impl InService {
     pub fn is_at_stake(&self, wave: &[&Change]) -> bool {
         let inside = wave.iter().filter(|change| self.members.contains_key(&change.key)).count();
         let drains = wave.iter().any(|change| change.drains());
-        drains || (wave.iter().any(|change| change.has_debt()) && inside < self.members.len())
+        drains || (wave.iter().any(|change| change.takes_down()) && inside < self.members.len())
     }
 
     pub fn downtime<'a>(&self, wave: &[&Change], lookup: &Lookup<'a>) -> Known<'a, Downtime> {
@@ -124,8 +124,8 @@ impl InService {
     pub fn room(&self, wave: &[&Change], downtime: &Downtime) -> usize {
         let mut down = downtime.down.len();
         let fits = |change: &&&Change| {
-            down += usize::from(change.has_debt() && !downtime.down.contains_key(&change.key));
-            !change.has_debt() || down <= self.batch
+            down += usize::from(change.takes_down() && !downtime.down.contains_key(&change.key));
+            !change.takes_down() || down <= self.batch
         };
         wave.iter().take_while(fits).take(downtime.floor.as_ref().map_or(usize::MAX, |it| it.0)).count()
     }

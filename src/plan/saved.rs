@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::kinds::common::{findings::stale_plan, recheck::what_moved};
+use crate::kinds::{
+    common::{findings::stale_plan, recheck::what_moved},
+    instance::InstanceAction,
+};
 use crate::model::{Change, Error, Lookup, Plan, ResourceKey};
 
 const MOST_NAMED: usize = 5;
@@ -42,7 +45,16 @@ pub fn same_as_saved(saved: &Plan, fresh: &Plan, lookup: &Lookup<'_>) -> Result<
     Err(stale_plan(moved.join("; ")))
 }
 
+/// Hooks come from whoever applies the plan, and a reboot that was saved without its waits is still the same reboot.
+fn essentials(change: &Change) -> Change {
+    let reboots = change.steps.iter().any(|step| step.action == InstanceAction::Reboot);
+    let mut change = change.clone();
+    change.steps.retain(|step| !step.action.is_hook() && (step.action.writes() || !reboots));
+    change
+}
+
 fn difference(saved: &Change, fresh: &Change) -> Option<String> {
+    let (saved, fresh) = (&essentials(saved), &essentials(fresh));
     let present = |(field, was): (&_, &crate::model::Value)| {
         (Clone::clone(field), fresh.before.get(field).unwrap_or(was).clone())
     };

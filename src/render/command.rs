@@ -17,9 +17,11 @@ pub fn commands(draft: &Draft, plan: &Plan, context: &[String]) -> String {
         let change = planned.get(key);
         let verbs = stack_verbs(edit, change.copied()).into_iter().chain(verbs(edit));
         for (order, mut verb) in verbs.enumerate().filter(|(_, verb)| !verb.is_empty()) {
-            let drains = verb[0] == "resize" && change.is_some_and(|it| it.drains());
+            let drains = matches!(verb[0].as_str(), "resize" | "reboot" | "relocate")
+                && change.is_some_and(|it| it.drains());
             verb.extend(drains.then(|| "--drain".to_owned()));
-            let takes_down = matches!(verb[0].as_str(), "resize" | "stop") && key.kind == Kind::Instance;
+            let takes_down = matches!(verb[0].as_str(), "resize" | "reboot" | "relocate" | "stop")
+                && key.kind == Kind::Instance;
             let takes_down = takes_down || matches!(verb[0].as_str(), "deploy" | "execute");
             // These verbs take one stack each.
             let alone = matches!(verb[0].as_str(), "deploy" | "execute" | "discard").then_some(key);
@@ -93,7 +95,7 @@ fn verbs(edit: &Edit) -> [Vec<String>; 7] {
     let power = match (&edit.instance.instance_type, edit.power) {
         (Some(name), Some(Power::Start)) => words(&["resize", "--type", name, "--state", "running"]),
         (Some(name), Some(Power::Stop)) => words(&["resize", "--type", name, "--state", "stopped"]),
-        (Some(name), None | Some(Power::Reboot)) => words(&["resize", "--type", name]),
+        (Some(name), None | Some(Power::Reboot | Power::Relocate)) => words(&["resize", "--type", name]),
         (_, Some(power)) if power != Power::Terminate => words(&[power.verb()]),
         _ => Vec::new(),
     };

@@ -11,7 +11,7 @@ use crate::kinds::{
 };
 use crate::model::{
     Action, Change, Code, Consent, Cost, Direction, Fate, Field, FieldChange, Finding, Grade, Identity, Plan,
-    Purpose, Remedy, Run, Scope, Value,
+    Purpose, Remedy, Run, Scope, Value, phrase::moment,
 };
 
 /// A longer label overflows in its own row, and does not widen the others.
@@ -281,9 +281,10 @@ fn summary(plan: &Plan, consent: &Consent, price_basis: &str) -> Vec<Line> {
         line = line.plain(format!(", {unchanged} unchanged"));
     }
     let rolling = plan.ready(consent).filter(|change| change.is_rolling()).count();
-    line = line.detail((rolling > 1).then(|| format!("resizing {} at a time", plan.rollout.batch)));
+    line = line.detail((rolling > 1).then(|| format!("{} at a time", plan.rollout.batch)));
+    line = line
+        .detail(plan.rollout.not_after.filter(|_| rolling > 0).map(|it| format!("not after {}", moment(it))));
     let seconds = plan.estimate(consent).as_secs();
-
     line = line.detail((seconds >= 15).then(|| format!("takes about {} min", seconds.div_ceil(60))));
     [line].into_iter().chain(cost(plan, consent, price_basis)).collect()
 }

@@ -89,10 +89,21 @@ pub fn progress(change: &Change, log: &ChangeLog, working: Option<&str>, now: Ti
     };
     let last = log.steps.len().saturating_sub(1);
     let live = |index| working.filter(|_| index == last && log.outcome.is_none());
-    lines.extend(log.steps.iter().enumerate().map(|(index, record)| step(record, live(index), now)));
+    let notes = |from: usize, to: usize| {
+        let latest = log.notes.get(from.max(to.saturating_sub(NOTES_SHOWN))..to).unwrap_or_default();
+        latest.iter().map(|note| Line::indent(6).dim(note))
+    };
+    for (index, record) in log.steps.iter().enumerate() {
+        lines.push(step(record, live(index), now));
+        // A hook's output stays with its step, since nothing else keeps it.
+        if record.action.is_hook() || (index == last && log.outcome.is_none()) {
+            lines.extend(notes(
+                record.first_note,
+                log.steps.get(index + 1).map_or(log.notes.len(), |it| it.first_note),
+            ));
+        }
+    }
     if log.outcome.is_none() {
-        let latest = &log.notes[log.notes.len().saturating_sub(NOTES_SHOWN)..];
-        lines.extend(latest.iter().map(|note| Line::indent(6).dim(note)));
         lines.extend(log.waiting.as_ref().map(|reason| Line::indent(6).add(Tone::Warn, reason)));
         let begun = |action: &_| log.steps.iter().any(|record| record.action == *action);
         let to_come = change.remaining_steps().filter(|step| !log.rolling_back && !begun(&step.action));
@@ -179,10 +190,13 @@ pub fn held(run: &RunSummary, holder: Holder) -> Error {
 
 fn impact(run: &RunSummary) -> String {
     let down: Vec<_> = run.down.iter().map(|instance| instance.title.as_str()).collect();
-    let stopped = (!down.is_empty()).then(|| format!("{} stopped", down.join(", ")));
-    let out = (!run.deregistered.is_empty()).then(|| format!("{} deregistered", run.deregistered.join(", ")));
-    let left = stopped.into_iter().chain(out).reduce(|stopped, out| format!("{stopped}, and {out}"));
-    left.map_or_else(|| run.what.clone(), |left| format!("it may have left {left}"))
+    let stopped = (!down.is_empty()).then(|| format!("it may have left {} stopped", down.join(", ")));
+    let owed = run.still_to_do.iter().map(|it| format!("still to do for {it}"));
+    stopped
+        .into_iter()
+        .chain(owed)
+        .reduce(|all, next| format!("{all}; {next}"))
+        .unwrap_or_else(|| run.what.clone())
 }
 
 /// The error for when refit exits in the middle of a run.
@@ -192,9 +206,7 @@ pub fn cut_short(run: &Run) -> Error {
         true => "no instance is waiting to be started again".to_owned(),
         false => format!("DOWN: {}", down.join(", ")),
     };
-    let cause = run
-        .deregistered()
-        .fold(cause, |cause, it| format!("{cause}; {} is out of its target groups", it.label()));
+    let cause = run.still_to_do().iter().fold(cause, |cause, it| format!("{cause}; still to do for {it}"));
     if run.id.is_empty() {
         return Error::failed(ErrorCode::Interrupted, "interrupted before a run was recorded").cause(cause);
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{files, syntax};
 use crate::kinds::Kind;
-use crate::model::{Error, ErrorCode, Guard, Pacing, Rollout, Timeouts};
+use crate::model::{Error, ErrorCode, Guard, Hooks, Pacing, Rollout, Timeouts};
 
 const FORMAT: u32 = 1;
 const MAX_BYTES: usize = 1 << 20;
@@ -17,6 +17,7 @@ pub struct Config {
     pub format: u32,
     pub read_only: bool,
     pub rollout: Rollout,
+    pub hooks: Hooks,
     pub timeouts: Timeouts,
     pub pacing: Pacing,
     #[serde(rename = "guard", skip_serializing_if = "Vec::is_empty")]
@@ -34,6 +35,7 @@ impl Default for Config {
             format: FORMAT,
             read_only: false,
             rollout: Rollout::default(),
+            hooks: Hooks::default(),
             timeouts: Timeouts::default(),
             pacing: Pacing::default(),
             guards: Vec::new(),

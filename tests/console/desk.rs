@@ -87,6 +87,7 @@ impl Desk {
         let source = Source::Environment(SignIn { profile: Some("prod".into()), ..SignIn::default() });
         let timeouts: Timeouts = config.timeouts;
         let setup = Setup {
+            hooks: Default::default(),
             source,
             paths,
             read_only: config.read_only,

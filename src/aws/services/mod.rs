@@ -109,6 +109,7 @@ pub(super) struct WriteClients {
     pub ec2: aws_sdk_ec2::Client,
     pub cloudformation: aws_sdk_cloudformation::Client,
     pub batch: aws_sdk_batch::Client,
+    pub autoscaling: aws_sdk_autoscaling::Client,
     pub load_balancing: aws_sdk_elasticloadbalancingv2::Client,
     pub caller: Arc<Caller>,
 }
@@ -130,6 +131,7 @@ impl WriteClients {
             ec2: client!(aws_sdk_ec2, &config, caller),
             cloudformation: client!(aws_sdk_cloudformation, &config, caller),
             batch: client!(aws_sdk_batch, &config, caller),
+            autoscaling: client!(aws_sdk_autoscaling, &config, caller),
             load_balancing: client!(aws_sdk_elasticloadbalancingv2, &config, caller),
             caller,
         }

@@ -2,6 +2,7 @@
 
 mod shared;
 mod stack;
+mod time;
 
 use std::{num::NonZeroUsize, path::PathBuf};
 
@@ -13,7 +14,7 @@ use super::kinds::{Listed, Select};
 use crate::model::Code;
 use crate::render::Flags;
 pub(super) use shared::pair;
-pub use shared::{Confirm, Owner, Rolling, Targets};
+pub use shared::{Confirm, HookFlags, Owner, Restart, Rolling, Targets};
 pub use stack::{Deploy, OnChangeSet, Show};
 
 pub(super) const EXIT_STATUS: &str = "  0  done, or a clean preview
@@ -183,6 +184,8 @@ pub enum WriteVerb {
         #[arg(long)]
         abandon: bool,
         #[command(flatten)]
+        hooks: HookFlags,
+        #[command(flatten)]
         confirm: Confirm,
     },
     /// Reverse what a run changed
@@ -252,11 +255,16 @@ pub enum ChangeVerb {
     #[command(after_help = "Example: refit stop --tag Env=staging")]
     #[command(override_usage = "refit stop <SELECTOR> [OPTIONS]", mut_arg("stack", hidden))]
     Stop(Targets),
-    /// Reboot instances
+    /// Reboot instances, a batch at a time
     #[command(after_help = "Example: refit reboot --name web-1")]
     #[command(override_usage = "refit reboot <SELECTOR> [OPTIONS]")]
     #[command(mut_arg("stack", hidden), mut_arg("environment", hidden))]
-    Reboot(Targets),
+    Reboot(Restart),
+    /// Stop and start instances, a batch at a time, which moves them off a host that is failing or being retired
+    #[command(after_help = "Example: refit relocate --name web-1 --allow downtime")]
+    #[command(override_usage = "refit relocate <SELECTOR> [OPTIONS]")]
+    #[command(mut_arg("stack", hidden), mut_arg("environment", hidden))]
+    Relocate(Restart),
     /// Terminate instances, or delete stacks or compute environments, for good
     #[command(after_help = "Example: refit terminate --name sandbox-1")]
     #[command(override_usage = "refit terminate <SELECTOR> [OPTIONS]")]
@@ -308,8 +316,22 @@ pub struct Protect {
 }
 
 impl WriteVerb {
+    pub fn hooks(&self) -> Option<&HookFlags> {
+        use ChangeVerb::{Reboot, Relocate, Resize};
+        match self {
+            Self::Plan { rolling, .. } | Self::Apply { rolling, .. } | Self::Undo { rolling, .. } => {
+                Some(&rolling.hooks)
+            }
+            Self::Change(
+                Resize { rolling, .. } | Reboot(Restart { rolling, .. }) | Relocate(Restart { rolling, .. }),
+            ) => Some(&rolling.hooks),
+            Self::Resume { hooks, .. } => Some(hooks),
+            Self::Change(_) => None,
+        }
+    }
+
     pub fn confirm(&self) -> Confirm {
-        use ChangeVerb::{Protect, Reboot, Resize, Start, Stop, Tag, Terminate, Unprotect};
+        use ChangeVerb::{Protect, Reboot, Relocate, Resize, Start, Stop, Tag, Terminate, Unprotect};
         match self {
             Self::Plan { exit_code, allow, skip_blocked, strict, .. } => Confirm {
                 check: true,
@@ -326,7 +348,13 @@ impl WriteVerb {
             Self::Change(ChangeVerb::Execute(it) | ChangeVerb::Discard(it)) => it.confirm.clone(),
             Self::Change(Protect(protect) | Unprotect(protect)) => protect.on.confirm.clone(),
             Self::Change(
-                Resize { on, .. } | Tag { on, .. } | Start(on) | Stop(on) | Reboot(on) | Terminate(on),
+                Resize { on, .. }
+                | Tag { on, .. }
+                | Start(on)
+                | Stop(on)
+                | Reboot(Restart { on, .. })
+                | Relocate(Restart { on, .. })
+                | Terminate(on),
             ) => on.confirm.clone(),
         }
     }

@@ -1,9 +1,10 @@
 //! The groups of flags that several verbs take.
 
-use std::num::NonZeroUsize;
+use std::{num::NonZeroUsize, time::Duration};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
+use super::time;
 use crate::cli::kinds::Select;
 use crate::model::{Code, Gate, MinHealthy};
 
@@ -13,6 +14,14 @@ pub struct Targets {
     pub select: Select,
     #[command(flatten)]
     pub confirm: Confirm,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Restart {
+    #[command(flatten)]
+    pub on: Targets,
+    #[command(flatten)]
+    pub rolling: Rolling,
 }
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -44,19 +53,19 @@ pub struct Confirm {
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Rolling")]
 pub struct Rolling {
-    /// How many instances to resize at a time [default: 1]
+    /// How many instances go down at a time [default: 1]
     #[arg(long, value_name = "N", value_parser = at_least_one)]
     pub batch: Option<NonZeroUsize>,
-    /// Go on past this many clean rollbacks [default: 0]
+    /// Go on past this many failures that leave the instance running as it was [default: 0]
     #[arg(long, value_name = "N")]
     pub max_failures: Option<usize>,
     /// Keep the new type even if the status checks fail
     #[arg(long)]
     pub no_rollback: bool,
-    /// What each instance must reach before the next is stopped [default: status-checks]
+    /// What each instance must reach before the next goes down [default: status-checks]
     #[arg(long, value_parser = gate())]
     pub gate: Option<Gate>,
-    /// Take each instance out of its load balancers' target groups while it is down
+    /// Take each instance out of its target groups, and put it on standby in its Auto Scaling group, while it is down
     #[arg(long)]
     pub drain: bool,
     /// Do not drain, whatever the config or the request file says
@@ -65,6 +74,30 @@ pub struct Rolling {
     /// With --drain, the healthy targets to leave in each group, such as 2 or 50% [default: 1]
     #[arg(long, value_name = "N", requires = "drain")]
     pub min_healthy: Option<MinHealthy>,
+    /// Take down no instance that is not expected back by then, such as 05:30, 2026-03-01T05:30Z or 90m
+    #[arg(long, value_name = "TIME", value_parser = time::deadline)]
+    pub not_after: Option<jiff::Timestamp>,
+    #[command(flatten)]
+    pub hooks: HookFlags,
+}
+
+#[derive(Debug, clap::Args)]
+#[command(
+    next_help_heading = "Hooks (shell commands that get $REFIT_INSTANCE_ID, $REFIT_PRIVATE_IP and more)"
+)]
+pub struct HookFlags {
+    /// Run this for each instance just before it goes down
+    #[arg(long, value_name = "COMMAND")]
+    pub before: Option<String>,
+    /// Run this once it is up again, also in a rollback
+    #[arg(long, value_name = "COMMAND")]
+    pub after: Option<String>,
+    /// Then repeat this until it succeeds, before the instance gets requests again
+    #[arg(long, value_name = "COMMAND")]
+    pub health: Option<String>,
+    /// How long each may take [default: 10m]
+    #[arg(long, value_name = "DURATION", value_parser = time::duration)]
+    pub hook_timeout: Option<Duration>,
 }
 
 #[derive(Debug, clap::Args)]

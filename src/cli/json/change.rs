@@ -31,7 +31,8 @@ pub(super) fn change(change: &Change, outcome: &Outcome) -> Value {
         "downtime_seconds": outcome.downtime_seconds,
         "new_public_ip": outcome.new_public_ip,
         "left_stopped": outcome.left_stopped,
-        "left_deregistered": outcome.left_deregistered,
+        "left_deregistered": outcome.left_deregistered(),
+        "still_to_do": outcome.owed.iter().map(ToString::to_string).collect::<Vec<_>>(),
         "spec": kinds::instance::launch_json(change),
     })
 }

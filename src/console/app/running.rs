@@ -80,12 +80,9 @@ impl App {
         if let Some(names) = left_stopped(&run) {
             text.push(format!("It may have left {names} stopped, and nothing will start that again."));
         }
-        if !run.deregistered.is_empty() {
-            let names = run.deregistered.join(", ");
-            text.push(format!(
-                "It may have left {names} deregistered. An undo of the run registers that again."
-            ));
-        }
+        text.extend(
+            run.still_to_do.iter().map(|it| format!("Still to do for {it}. An undo of the run does that.")),
+        );
         self.confirm(&format!("Abandon run {}?", run.id), text, "abandon", Intent::Work(Work::Abandon(run)));
     }
 

@@ -101,12 +101,14 @@ impl Review {
     /// Whether the plan drains, if the operator can change that and it would make a difference.
     fn drain_choice(&self) -> Option<bool> {
         let plan = self.plan().filter(|_| matches!(self.subject, Subject::Staged | Subject::Undo(_)))?;
-        let is_balanced =
-            |it: &Change| it.drains() || it.findings.iter().any(|it| it.code == Code::LoadBalancer);
+        let is_at_stake = |it: &Change| {
+            it.drains()
+                || it.findings.iter().any(|it| matches!(it.code, Code::LoadBalancer | Code::AutoScaling))
+        };
         let matters = plan
             .changes
             .iter()
-            .any(|it| it.has_debt() && (is_balanced(it) || plan.rollout.drain == Some(true)));
+            .any(|it| it.takes_down() && (is_at_stake(it) || plan.rollout.drain == Some(true)));
         matters.then(|| plan.rollout.drains())
     }
 

@@ -8,7 +8,7 @@ use std::{
 use crate::aws::{self, CallLog, Keyring, Pacer, Pages, Reader, SignedIn, Source, WriteAccess};
 use crate::engine::clock::Clock;
 use crate::kinds::Kind;
-use crate::model::{Error, Fact, Guard, Identity, Permission, Read, Scope, Timeouts};
+use crate::model::{Error, Fact, Guard, Hooks, Identity, Permission, Read, Scope, Timeouts};
 use crate::store::{Cache, Journal, Paths, Warnings};
 
 /// Everything that it takes to open a session.
@@ -18,6 +18,7 @@ pub struct Setup {
     pub paths: Paths,
     pub read_only: bool,
     pub timeouts: Timeouts,
+    pub hooks: Hooks,
     pub calls: CallLog,
     pub warnings: Warnings,
     pub pacer: Pacer,
@@ -29,6 +30,7 @@ pub struct Session {
     pub(in crate::engine) identity: Identity,
     pub(in crate::engine) journal: Journal,
     pub(in crate::engine) timeouts: Timeouts,
+    pub(in crate::engine) hooks: Hooks,
     pub(in crate::engine) clock: Clock,
     /// `None` in read-only mode, so that no code path can write there.
     pub(in crate::engine) write_access: Option<WriteAccess>,
@@ -60,6 +62,7 @@ impl Session {
             journal: Journal::new(&setup.paths.data, &identity),
             cache: Cache::new(&setup.paths.cache, &identity, setup.warnings.clone()),
             timeouts: setup.timeouts,
+            hooks: setup.hooks.clone(),
             clock: Clock::start(),
             setup: setup.clone(),
             restart_access: write_access.take_if(|_| identity.guard.read_only),

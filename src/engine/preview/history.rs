@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
-use super::{Preview, Session};
-use crate::model::{Direction, Error, ErrorCode, Remedy, Rollout, Run, RunState, Suggestion, remedy};
+use super::{Preview, Session, hooks_missing};
+use crate::model::{
+    Change, Code, Direction, Error, ErrorCode, Remedy, Rollout, Run, RunState, Suggestion, remedy,
+};
 use crate::plan;
 use crate::store::{DamagedRun, Runs};
 
@@ -57,6 +59,17 @@ impl Session {
             self.wait_for_reads(written).await;
         }
         let (mut plan, observation) = self.observe(|lookup| plan::resume(&run, direction, lookup)).await;
+        let has_hooks = plan.changes.iter().flat_map(Change::remaining_steps).any(|it| it.action.is_hook());
+        if let Some(flags) = self.hooks.missing(run.plan.rollout.hooks).filter(|_| has_hooks) {
+            let cause = format!("run {} was begun with {flags}", run.id);
+            // Nothing may stand in the way of starting what is down.
+            if run.down().next().is_none() {
+                return Err(hooks_missing(cause));
+            }
+            let warning =
+                Code::Hook.warning(format!("{cause}; without them, refit only puts back what is down"));
+            plan.warnings.push(warning.remedy("give the same flags again"));
+        }
         plan.origin = Some(Arc::new(run.clone()));
         let rolling_back = direction == Direction::Back;
         Ok(self.guarded(Preview { resuming: Some(run), rolling_back, ..Preview::new(plan, observation) }))

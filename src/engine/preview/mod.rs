@@ -9,7 +9,7 @@ mod scratch;
 use jiff::Timestamp;
 
 use super::Session;
-use crate::model::{Consent, Error, Observation, Plan, Request, Run};
+use crate::model::{Consent, Error, ErrorCode, Observation, Plan, Request, Rollout, Run};
 use crate::plan;
 pub use confirm::{Confirmed, WhenBlocked, refusal};
 
@@ -36,6 +36,8 @@ impl Preview {
 impl Session {
     pub async fn preview(&self, request: &Request) -> Result<Preview, Error> {
         plan::validate(request)?;
+        let rollout = Rollout { hooks: self.hooks.given(), ..request.rollout };
+        let request = &Request { rollout, ..request.clone() };
         let observe = || self.observe(|lookup| plan::across(request, &self.scopes, lookup));
         // Damage to the journal is the planner's to report.
         let recent = self.journal.ended_since(self.clock.ago(self.timeouts.lag)).unwrap_or_default();
@@ -47,11 +49,19 @@ impl Session {
             self.wait_for_reads(ended).await;
             (plan, observation) = observe().await;
         }
-        Ok(self.guarded(Preview::new(plan?, observation)))
+        let mut plan = plan?;
+        plan::check_deadline(&mut plan, self.clock.now());
+        Ok(self.guarded(Preview::new(plan, observation)))
     }
 
     /// Waits until no read can be older than `written`.
     pub(in crate::engine) async fn wait_for_reads(&self, written: Timestamp) {
         tokio::time::sleep(self.timeouts.lag.saturating_sub(self.clock.since(written))).await;
     }
+}
+
+fn hooks_missing(cause: String) -> Error {
+    Error::refused(ErrorCode::Blocked, "a hook has no command, so nothing was changed")
+        .cause(format!("{cause}, and refit stores no command"))
+        .hint("give the same flags again, or set them under [hooks] in the config; the command `true` skips one")
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Preview, Session};
+use super::{Preview, Session, hooks_missing};
 use crate::model::{Error, ErrorCode, Scope, Suggestion, remedy};
 use crate::plan;
 use crate::store::{Opened, SavedPlan, request_file};
@@ -28,6 +28,10 @@ impl Session {
             return Err(Error::refused(ErrorCode::WrongScope, message)
                 .cause(format!("this is {}", place(here, &self.identity.endpoint)))
                 .hint(remedy!["check ", Suggestion::ChooseProfile, " and ", Suggestion::ChooseRegion]));
+        }
+        let has_hooks = saved.plan.changes.iter().flat_map(|it| &it.steps).any(|it| it.action.is_hook());
+        if let Some(flags) = self.hooks.missing(saved.plan.rollout.hooks).filter(|_| has_hooks) {
+            return Err(hooks_missing(format!("the plan was made with {flags}")));
         }
         self.observe(|lookup| plan::already_launched(&saved.plan, lookup)).await.0?;
         let launches = saved.plan.changes.iter().filter_map(|change| change.launch());

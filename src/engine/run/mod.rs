@@ -5,6 +5,7 @@ mod change;
 mod context;
 mod control;
 mod error;
+mod hook;
 mod launch;
 mod limits;
 mod poll;

@@ -52,7 +52,7 @@ pub(super) async fn poll(
             Verdict::NotYet => cx.show_wait(evidence.doubt().or_else(|| watch.status())).await,
         }
 
-        let can_halt = !action.writes() || (policy.is_interruptible && !must_finish);
+        let can_halt = (!action.writes() || policy.is_interruptible) && !must_finish;
         if let Some(reason) = cx.halt_reason().filter(|_| can_halt) {
             return Err(StepError::Halted(reason));
         }

@@ -66,7 +66,7 @@ impl<'c, 'a> Attempt<'c, 'a> {
 
     /// With `expects_a_change`, a reply that there was nothing to do means that somebody else was faster.
     pub async fn run(mut self, expects_a_change: bool) -> Result<(), FailedStep> {
-        let is_sent = !self.action.writes() || self.was_sent_before_resume().await;
+        let is_sent = !self.action.writes() || self.must_not_be_sent().await;
         let mut next = if is_sent { Next::Poll } else { Next::Send };
         loop {
             next = match next {
@@ -197,12 +197,14 @@ impl<'c, 'a> Attempt<'c, 'a> {
         if error.kind == AwsErrorKind::NoCapacity { !can_roll_back } else { !error.is_loss_of_contact() }
     }
 
-    /// Whether the attempt before a resume got the write through, where sending it again would do harm.
-    async fn was_sent_before_resume(&mut self) -> bool {
+    /// Whether the write would do harm, as when the attempt before a resume got it through.
+    async fn must_not_be_sent(&mut self) -> bool {
         let (change, action) = (self.cx.change, self.action);
-        change.resumed.is_some()
-            && change.steps.iter().any(|step| step.action == *action)
-            && self.cx.read(|lookup| self.watch.is_sent(lookup)).await == Ok(true)
+        let is_resumed = change.resumed.is_some() && change.steps.iter().any(|step| step.action == *action);
+        match action.policy().reads_first {
+            true => self.cx.read_with_retry(|lookup| self.watch.is_sent(lookup)).await == Ok(true),
+            false => is_resumed && self.cx.read(|lookup| self.watch.is_sent(lookup)).await == Ok(true),
+        }
     }
 
     /// Whether reads show that a try in doubt took effect. With `waits`, they get `lag` to do so.

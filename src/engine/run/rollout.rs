@@ -9,6 +9,9 @@ use super::{change::ChangeContext, context::RunContext, runner::run_change};
 use crate::engine::backoff::Backoff;
 use crate::model::{
     Change, Error, ErrorCode, Finding, Grade, Observation, Outcome, Read, Report, ResourceKey, Status,
+    Suggestion,
+    phrase::{moment, span},
+    remedy,
 };
 use crate::plan::{Evidence, InService, Sighting, Trust, Verdict};
 
@@ -34,7 +37,16 @@ pub(super) async fn roll_out(
     let (touched, fresh): (Vec<_>, Vec<_>) = plan.changes.iter().partition(|change| change.resumed.is_some());
     let (rolling, at_once): (Vec<_>, Vec<_>) = fresh.into_iter().partition(|change| change.is_rolling());
     let prefetched = Observation::default();
-    let mut waves = Waves { run, in_service, probed, report, halt: None, failures: 0, prefetched };
+    let mut waves = Waves {
+        run,
+        in_service,
+        probed,
+        report,
+        halt: None,
+        failures: 0,
+        prefetched,
+        slowest: Duration::ZERO,
+    };
     for wave in touched.chunks(CHANGES_AT_ONCE).chain(at_once.chunks(CHANGES_AT_ONCE)) {
         waves.run_wave(wave).await;
     }
@@ -43,7 +55,10 @@ pub(super) async fn roll_out(
         let size = waves.admit(&rest[..rest.len().min(plan.rollout.batch.get())]).await;
         let wave;
         (wave, rest) = rest.split_at(size);
+        waves.check_start(wave);
+        let began = Instant::now();
         waves.run_wave(wave).await;
+        waves.slowest = waves.slowest.max(began.elapsed());
     }
     waves.halt
 }
@@ -57,9 +72,43 @@ struct Waves<'a> {
     failures: usize,
     /// What the next wave was admitted on. It saves each change a read.
     prefetched: Observation,
+    /// The longest that a wave of the rollout has taken.
+    slowest: Duration,
 }
 
 impl<'a> Waves<'a> {
+    /// Halts the rollout before a wave that would not be back in time, or whose hooks have no command.
+    fn check_start(&mut self, wave: &[&Change]) {
+        let (session, rollout) = (self.run.session, self.run.record.plan.rollout);
+        if self.halt.is_some() || wave.iter().all(|it| it.steps.is_empty()) {
+            return;
+        }
+        if let Some(flags) = session.hooks.missing(rollout.hooks) {
+            let hint = remedy!["give the same again, to ", Suggestion::Resume(self.run.record.id.clone())];
+            let error = Error::failed(
+                ErrorCode::Halted,
+                format!("the rollout halted, since it was begun with {flags}"),
+            );
+            let outcome = Outcome { resumable: true, ..not_started("its hooks were not given") };
+            self.halt = Some(Halt { outcome, error: Some(error.hint(hint)) });
+        } else if let Some(deadline) = rollout.not_after.filter(|_| wave.iter().any(|it| it.takes_down())) {
+            let takes = wave.iter().map(|it| it.usual_duration()).fold(self.slowest, Duration::max);
+            let left: Duration = deadline.duration_since(session.clock.now()).try_into().unwrap_or_default();
+            if takes > left {
+                let why = format!("it was not expected back by {}", moment(deadline));
+                let error = Error::failed(ErrorCode::Halted, "the rollout halted, since its time is up")
+                    .cause(format!(
+                        "the next takes about {}, and {} is left until {}",
+                        span(takes),
+                        span(left),
+                        moment(deadline)
+                    ))
+                    .hint("repeat the command in the next window, for those that were not started");
+                self.halt = Some(Halt { outcome: not_started(&why), error: Some(error) });
+            }
+        }
+    }
+
     async fn run_wave(&mut self, wave: &[&'a Change]) {
         let prefetched = std::mem::take(&mut self.prefetched);
         let start = |change: &&'a Change| {
@@ -69,7 +118,8 @@ impl<'a> Waves<'a> {
                 .drained()
                 .iter()
                 .map(|it| Read::TargetGroup(change.key.scope.clone(), it.group.clone()));
-            for read in groups.chain([Read::Resource(change.key.clone())]) {
+            let own = change.standby().map(|it| Read::Groups(change.key.scope.clone(), Some(it.into())));
+            for read in groups.chain(own).chain([Read::Resource(change.key.clone())]) {
                 cx.prefetched.extend(prefetched.get(&read).map(|reading| (read.clone(), reading.clone())));
             }
             run_or_skip(cx, probed, self.halt.as_ref().map(|halt| halt.outcome.clone()))
@@ -85,8 +135,9 @@ impl<'a> Waves<'a> {
                 && !outcome.is_as_planned(change)
             {
                 self.failures += 1;
+                let is_as_found = outcome.now == change.before && outcome.owed.is_empty();
                 let clean = outcome.status == Status::RolledBack
-                    || (outcome.now == change.before && outcome.downtime_seconds.is_none());
+                    || (is_as_found && (outcome.downtime_seconds.is_none() || change.only_restarts()));
                 if !clean || self.failures > self.run.record.plan.rollout.max_failures {
                     self.halt.get_or_insert_with(|| Halt { outcome: skipped("failed"), error: None });
                 }

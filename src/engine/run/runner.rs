@@ -14,7 +14,9 @@ use super::{
     step::perform,
     verify::{StepResults, verify},
 };
-use crate::model::{Change, Code, Direction, Event, Finding, Observation, Outcome, Role, Status, Step};
+use crate::model::{
+    Action, Change, Code, Direction, Event, Finding, Needs, Observation, Outcome, Role, Status, Step,
+};
 use crate::plan;
 
 enum State {
@@ -41,13 +43,13 @@ enum State {
 pub(super) async fn run_change(mut cx: ChangeContext<'_>, findings: Vec<Finding>) -> (Outcome, Observation) {
     let (change, results) = (cx.change, StepResults { findings, ..StepResults::default() });
     let Some(request) = change.launch() else {
-        return Runner { cx, results }.run(State::Recheck).await;
+        return Runner::new(cx, results).run(State::Recheck).await;
     };
     // Until AWS has given the new resource an id, there is nothing to read.
     match Box::pin(launch(&mut cx, request)).await {
         Ok((id, warning)) => {
             let change = Change { key: change.key.scope.key(change.key.kind, &id), ..change.clone() };
-            let mut runner = Runner { cx: ChangeContext { change: &change, ..cx }, results };
+            let mut runner = Runner::new(ChangeContext { change: &change, ..cx }, results);
             runner.results.findings.extend(warning);
             Box::pin(runner.run(State::AwaitLaunch)).await
         }
@@ -58,9 +60,17 @@ pub(super) async fn run_change(mut cx: ChangeContext<'_>, findings: Vec<Finding>
 struct Runner<'a> {
     cx: ChangeContext<'a>,
     results: StepResults,
+    /// A gate or a repayment has failed since the resource last came up, so it must not be trusted as healthy.
+    is_unfit: bool,
+    /// The gates that were tried on the way back.
+    regated: Vec<Action>,
 }
 
-impl Runner<'_> {
+impl<'a> Runner<'a> {
+    fn new(cx: ChangeContext<'a>, results: StepResults) -> Self {
+        Self { cx, results, is_unfit: false, regated: Vec::new() }
+    }
+
     async fn run(mut self, mut state: State) -> (Outcome, Observation) {
         loop {
             state = match state {
@@ -99,7 +109,7 @@ impl Runner<'_> {
             outcome.hint = Some(self.cx.resume_hint(outcome.hint));
         }
         outcome.left_stopped = self.cx.is_down() && !plan::is_in_service(&change.key, &self.cx.seen.lookup());
-        outcome.left_deregistered = self.cx.log.has_unpaid(change);
+        outcome.owed = self.cx.log.unpaid(change).cloned().collect();
         State::Done(outcome)
     }
 
@@ -133,13 +143,17 @@ impl Runner<'_> {
         }
         // A resumed rollback does not take over its done steps: reversing them would redo the original change.
         // An open debt is taken over in both directions, even if its step has not finished.
-        let was_taken = |step: &&Step| (step.done && !rolling_back) || self.cx.log.owes(self.cx.change, step);
+        let is_open = |step: &Step| self.cx.log.open_debts(self.cx.change).any(|(it, _)| *it == step.action);
+        let was_taken = |step: &&Step| (step.done && !rolling_back) || is_open(step);
         self.results.taken = steps.iter().filter(was_taken).cloned().collect();
         State::Forward(steps.into_iter().filter(|step| !step.done).collect())
     }
 
     async fn forward(&mut self, mut steps: VecDeque<Step>) -> State {
         let Some(step) = steps.pop_front() else { return State::Verify };
+        if !self.is_ready_for(&step.action) {
+            return State::Forward(steps);
+        }
         let must_finish = self.must_finish(&step);
         match perform(&mut self.cx, &step.action, must_finish).await {
             Ok(()) => self.mark_taken(step),
@@ -152,8 +166,9 @@ impl Runner<'_> {
             Err(FailedStep { error: error @ StepError::Refused(..), .. }) if step.keep_on_failure => {
                 self.results.kept = true;
                 self.results.errors.push(error);
-                // The steps after a repayment depend on it, so they are left for a resume.
-                if self.cx.log.unpaid(self.cx.change).any(|owed| *owed == step.action) {
+                self.is_unfit |= step.role == Role::Gate;
+                // The steps after a repayment depend on it, so they are left for a resume. A hook holds up nothing.
+                if !step.action.is_hook() && self.owed().contains(&step.action) {
                     return State::Verify;
                 }
             }
@@ -169,14 +184,37 @@ impl Runner<'_> {
         State::Forward(steps)
     }
 
-    /// Whether the step goes ahead even after an interrupt: it repays a debt, or follows a point of no return.
+    /// Whether the step goes ahead even after an interrupt: it repays a debt, follows a point of no return,
+    /// or is a gate that a repayment must not go before.
     fn must_finish(&self, step: &Step) -> bool {
-        let demands_it = |taken: &Step| match taken.role {
-            Role::Debt => taken.compensation.as_ref() == Some(&step.action),
-            Role::PointOfNoReturn => true,
-            Role::Reversible | Role::Gate => false,
-        };
-        step.role != Role::Gate && self.results.taken.iter().any(demands_it)
+        if step.role == Role::Gate {
+            return self.owed().iter().any(|it| matches!(it.policy().needs, Needs::Running | Needs::Health));
+        }
+        let is_past_return = self.results.taken.iter().any(|it| it.role == Role::PointOfNoReturn);
+        is_past_return || self.results.debts(self.cx.change).any(|owed| *owed == step.action)
+    }
+
+    /// The repayments that are still to be made, beside a start, in their order.
+    fn owed(&self) -> Vec<Action> {
+        self.results.owed(&self.cx)
+    }
+
+    fn is_up(&self) -> bool {
+        // After a failed start, only an old read can show it running.
+        let is_known_down = self.results.gave_up && !self.results.is_overtaken() && self.cx.is_down();
+        !is_known_down && plan::is_in_service(&self.cx.change.key, &self.cx.seen.lookup())
+    }
+
+    fn is_ready_for(&self, action: &Action) -> bool {
+        match action.policy().needs {
+            Needs::Nothing => true,
+            Needs::Running => self.is_up(),
+            Needs::Health => !self.is_unfit && (self.is_up() || !self.owed().contains(action)),
+            Needs::EarlierRepayments => {
+                !self.is_unfit && self.owed().iter().all(|it| it.policy().needs != Needs::Health)
+                    || plan::is_gone(&self.cx.change.key, &self.cx.seen.lookup())
+            }
+        }
     }
 
     /// Keeps `taken` in the plan's order, since a rollback reverses that order.
@@ -201,11 +239,16 @@ impl Runner<'_> {
     }
 
     async fn roll_back(&mut self) -> State {
-        let compensations: Vec<_> =
-            self.results.taken.iter().rev().filter_map(|step| step.compensation.clone()).collect();
+        let mut compensations = Vec::new();
+        for step in self.results.taken.iter().rev() {
+            let debts = self.cx.change.debts().filter(|(it, _)| **it == step.action).map(|(_, owed)| owed);
+            compensations.extend(step.compensation.iter().chain(debts).cloned());
+        }
+        compensations.dedup();
         if compensations.is_empty() {
             return State::Verify;
         }
+        (self.is_unfit, self.results.kept) = (false, false);
         self.cx.report(Event::RollingBack).await;
         // A compensation that fails does not hold up the next, which may repay a debt. But those that need
         // the outage depend on each other, so after one of them has failed the others are skipped.
@@ -214,10 +257,9 @@ impl Runner<'_> {
             if outage_work_failed && action.needs_outage() {
                 continue;
             }
-            if let Err(failed) = perform(&mut self.cx, &action, true).await {
-                outage_work_failed |= action.needs_outage();
-                self.results.errors.push(failed.error);
-            }
+            let errors = self.put_back(&action).await;
+            outage_work_failed |= action.needs_outage() && !errors.is_empty();
+            self.results.errors.extend(errors);
             if let Some(state) = self.state_if_rollback_is_unsafe() {
                 return state;
             }
@@ -227,29 +269,70 @@ impl Runner<'_> {
         if goes_on && self.results.has_debt() { State::AwaitService } else { State::Verify }
     }
 
-    async fn await_service(&mut self) -> State {
-        let change = self.cx.change;
-        for gate in change.steps.iter().filter(|step| step.role == Role::Gate && !step.keep_on_failure) {
-            let error = perform(&mut self.cx, &gate.action, false).await.err().map(|failed| failed.error);
-            self.results
-                .errors
-                .extend(error.filter(|it| matches!(it, StepError::Refused(..) | StepError::Overtaken(_))));
+    /// Performs a compensation if that is safe, after those gates before it that it depends on.
+    async fn put_back(&mut self, action: &Action) -> Vec<StepError> {
+        let before = self.cx.change.steps.iter().take_while(|step| step.action != *action);
+        let gates: Vec<_> = before.filter(|step| step.role == Role::Gate).collect();
+        let is_needed = matches!(action.policy().needs, Needs::Running | Needs::Health);
+        let is_repayment = self.owed().contains(action);
+        let mut errors = Vec::new();
+        // The operator's own check says when it may get requests again.
+        if is_repayment && (is_needed || gates.iter().any(|it| it.action.is_hook())) && self.is_up() {
+            errors = self.pass_again(gates, is_needed).await;
         }
+        let is_cut_short = errors.iter().any(|it| !matches!(it, StepError::Refused(..)));
+        if !is_cut_short
+            && self.is_ready_for(action)
+            && let Err(failed) = perform(&mut self.cx, action, true).await
+        {
+            self.is_unfit |= is_repayment && !action.is_hook();
+            errors.push(failed.error);
+        }
+        errors
+    }
+
+    /// A gate that cannot be read holds nothing up.
+    async fn pass_again(&mut self, gates: Vec<&Step>, must_finish: bool) -> Vec<StepError> {
+        let mut errors = Vec::new();
+        for Step { action, .. } in gates {
+            if self.is_unfit || self.regated.contains(action) {
+                continue;
+            }
+            match perform(&mut self.cx, action, must_finish).await.map_err(|failed| failed.error) {
+                Err(StepError::Halted(_)) => continue,
+                Ok(()) | Err(StepError::Unreadable(_)) => {}
+                Err(error) => {
+                    self.is_unfit = true;
+                    errors.push(error);
+                }
+            }
+            self.regated.push(action.clone());
+        }
+        errors
+    }
+
+    async fn await_service(&mut self) -> State {
+        let gates =
+            self.cx.change.steps.iter().filter(|step| step.role == Role::Gate && !step.keep_on_failure);
+        let errors = self.pass_again(gates.collect(), false).await;
+        self.results.errors.extend(errors.into_iter().filter(|it| !it.leaves_doubt()));
         State::Verify
     }
 
     async fn repay(&mut self) -> State {
-        let owed = self.results.taken.iter().rev().filter(|step| self.cx.log.owes(self.cx.change, step));
-        for repayment in owed.filter_map(Step::repayment).collect::<Vec<_>>() {
-            send_unwatched(&mut self.cx, repayment).await;
+        let is_taken = |action: &Action| self.results.taken.iter().any(|step| step.action == *action);
+        let open =
+            self.cx.log.open_debts(self.cx.change).filter(|(it, _)| is_taken(it)).map(|(_, owed)| owed);
+        for repayment in open.filter(|it| it.policy().needs == Needs::Nothing).cloned().collect::<Vec<_>>() {
+            send_unwatched(&mut self.cx, &repayment).await;
         }
         State::Verify
     }
 
     async fn hand_over(&mut self) -> State {
-        for repayment in self.cx.log.unpaid(self.cx.change).cloned().collect::<Vec<_>>() {
+        for repayment in self.owed() {
             // A failure shows in the read-back, and the outcome then says what is missing.
-            let _ = perform(&mut self.cx, &repayment, true).await;
+            self.put_back(&repayment).await;
         }
         State::Verify
     }

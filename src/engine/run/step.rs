@@ -3,6 +3,7 @@
 use super::{
     change::ChangeContext,
     error::{FailedStep, StepError},
+    hook::run_hook,
     poll::poll,
     retry::Attempt,
 };
@@ -31,9 +32,10 @@ pub(super) async fn perform(
             cx.change.is_rolling() && !cx.is_down() && plan::is_in_service(&cx.change.key, &cx.seen.lookup());
         cx.report(Event::Began(action.clone())).await;
         // Checked again, since the journal may have failed on that very event.
-        match check_halted(cx) {
-            Ok(()) => Attempt::new(cx, action, must_finish).run(expects_a_change).await,
-            halted => halted,
+        match (check_halted(cx), action) {
+            (Ok(()), Action::Hook(hook)) => run_hook(cx, *hook, must_finish).await,
+            (Ok(()), _) => Attempt::new(cx, action, must_finish).run(expects_a_change).await,
+            (halted, _) => halted,
         }
     };
     if let (Err(FailedStep { error: stuck @ StepError::Stuck(..), .. }), Some(force)) = (&result, force)

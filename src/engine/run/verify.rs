@@ -8,8 +8,8 @@ use super::{change::ChangeContext, error::StepError, limits::DOUBLE_CHECK};
 use crate::engine::backoff::Backoff;
 use crate::kinds::Kind;
 use crate::model::{
-    AwsError, Direction, FieldChange, Finding, Outcome, Remedy, Role, Status, Step, Suggestion, Values,
-    once_settled, remedy,
+    Action, AwsError, Change, Direction, FieldChange, Finding, Outcome, Remedy, Role, Status, Step, Values,
+    once_settled,
 };
 use crate::plan;
 
@@ -34,6 +34,17 @@ impl StepResults {
 
     pub fn is_overtaken(&self) -> bool {
         self.errors.iter().any(|error| matches!(error, StepError::Overtaken(_)))
+    }
+
+    /// The repayments of the debts that were really incurred.
+    pub fn debts<'a>(&'a self, change: &'a Change) -> impl Iterator<Item = &'a Action> {
+        let is_taken = |action: &Action| self.taken.iter().any(|step| step.action == *action);
+        change.debts().filter(move |(incurs, _)| is_taken(incurs)).map(|(_, repays)| repays)
+    }
+
+    /// Those of them that are still open, beside a start, in the order in which they must be made.
+    pub fn owed(&self, cx: &ChangeContext<'_>) -> Vec<Action> {
+        cx.log.unpaid(cx.change).filter(|it| self.debts(cx.change).any(|owed| owed == *it)).cloned().collect()
     }
 
     pub fn has_debt(&self) -> bool {
@@ -74,23 +85,26 @@ pub(super) async fn verify(cx: &mut ChangeContext<'_>, mut results: StepResults)
         && results.has_debt()
         && cx.is_down()
         && plan::is_left_down(&now);
-    // The log says what is owed, and the read-back whether the debt was ever incurred.
-    let unpaid = cx.log.unpaid(change).next().filter(|_| plan::is_left_out(&now) != Some(false));
+    // A write that failed may yet have taken effect, or never have been needed.
+    let mut owed = results.owed(cx);
+    owed.retain(|it| !plan::is_repaid(it, &now));
     let resumable = status == Status::Unknown
-        || (unpaid.is_some() && !results.is_overtaken())
+        || (!owed.is_empty() && !results.is_overtaken())
         || results.errors.iter().any(|error| match error {
             StepError::Unreachable(_) => cx.is_worth_resuming(),
             // An interrupted rollback cannot itself be rolled back, so keep the run resumable.
             StepError::Halted(_) => rolling_back && !as_before,
             _ => false,
         });
-    let undo = || remedy![Suggestion::Undo(cx.run.record.id.clone()), " puts it back in service"];
-    let hint = (unpaid.is_some() && !resumable)
-        .then(undo)
+    let hint = (!owed.is_empty() && !resumable)
+        .then(|| plan::put_back_hint(&cx.run.record.id))
         .or_else(|| hint(cx, &results, resumable, left_stopped))
         .or_else(|| change.key.kind.rules().hint(change, status, &now, &cx.run.record.id));
     let mut message = message(cx, &results, status, &now);
-    message.extend(unpaid.map(|action| format!("; STILL TO DO: {action}")));
+    if !owed.is_empty() {
+        message +=
+            &format!("; STILL TO DO: {}", Vec::from_iter(owed.iter().map(Action::to_string)).join(", "));
+    }
     Outcome {
         status,
         message: Some(message).filter(|message| !message.is_empty()),
@@ -101,7 +115,7 @@ pub(super) async fn verify(cx: &mut ChangeContext<'_>, mut results: StepResults)
         launched: cx.log.launched.clone(),
         resumable,
         left_stopped,
-        left_deregistered: unpaid.is_some(),
+        owed,
         now: read,
     }
 }
@@ -177,8 +191,7 @@ fn hint(
         StepError::Unreachable(error) | StepError::Unreadable(error) => error.hint.clone(),
         _ => None,
     });
-    let is_failed_gate =
-        |error: &StepError| matches!(error, StepError::Refused(action, _) if !action.writes());
+    let is_failed_gate = |error: &StepError| matches!(error, StepError::Refused(action, _) if !action.writes() && !action.is_hook());
     match results.errors.last() {
         Some(StepError::Stuck(action, _)) if resumable && action.policy().force.is_some() => {
             Some(plan::force_hint(&cx.run.record.id))

@@ -14,8 +14,8 @@ use strum::IntoEnumIterator;
 use self::{BatchSetting::*, desired::DesiredEnvironment};
 use super::common::{findings::aws_cli, tags};
 use crate::model::{
-    Change, Code, Edit, Field, FieldChange, Finding, Form, Known, Lookup, Power, ResourceKey, Setting, Step,
-    Tags, Value, ValueType, Values, phrase::in_words,
+    Change, Code, Edit, Field, FieldChange, Finding, Form, Known, Lookup, ResourceKey, Setting, Step, Tags,
+    Value, ValueType, Values, phrase::in_words,
 };
 pub use data::{LaunchTemplate, *};
 pub(super) use rules::BatchRules;
@@ -52,7 +52,7 @@ fn settings(environment: &Environment) -> Vec<Setting> {
 
 fn supports(edit: &Edit) -> bool {
     let mut rest = Edit { tags: Default::default(), undoing: None, ..edit.clone() };
-    rest.power.take_if(|power| *power != Power::Reboot);
+    rest.power.take_if(|power| !power.restarts());
     rest.batch.clear();
     rest.is_empty()
 }

@@ -6,10 +6,11 @@ use super::{
 };
 use crate::kinds::{
     Kind,
-    instance::{self, InstanceAction, State},
+    instance::{self, GroupField, InstanceAction, State},
 };
 use crate::model::{
-    Action, Change, Code, Direction, Field, FieldChange, Finding, Known, Lookup, Outage, Role, Step, Values,
+    Action, Change, Code, Direction, Field, FieldChange, Finding, Known, Lookup, Needs, Outage, Role, Step,
+    Values,
 };
 
 /// Compares the change with the resource as it is now. `finish` then adds what only its kind knows.
@@ -17,6 +18,17 @@ pub(crate) fn remaining(
     original: &Change,
     direction: Direction,
     lookup: &Lookup<'_>,
+    finish: impl FnOnce(&mut Change),
+) -> Change {
+    remaining_after(original, direction, lookup, |_| {}, finish)
+}
+
+/// Like [`remaining`], where `known` first marks the steps that only the journal can tell about.
+pub(crate) fn remaining_after(
+    original: &Change,
+    direction: Direction,
+    lookup: &Lookup<'_>,
+    known: impl FnOnce(&mut [Step]),
     finish: impl FnOnce(&mut Change),
 ) -> Change {
     let rules = original.key.kind.rules();
@@ -39,6 +51,7 @@ pub(crate) fn remaining(
         (change.cost, change.type_note) = (None, None);
     }
     change.findings.extend(moved(original, &change.after, &now));
+    known(&mut change.steps);
     rules.mark_done(&mut change, lookup);
     finish(&mut change);
     change
@@ -48,8 +61,8 @@ pub(crate) fn remaining(
 fn moved(original: &Change, goal: &Values, now: &Values) -> Option<Finding> {
     let (field, value) = now.iter().find(|(field, value)| match field {
         Field::State => **value == State::Terminated.into() && goal.get(field) != Some(value),
-        // The run itself takes a target out for a while.
-        Field::Target(_) => false,
+        // The run itself moves these for a while.
+        Field::Target(_) | Field::Group(GroupField::Standby | GroupField::MinSize, _) => false,
         _ => original.before.get(field) != Some(value) && original.after.get(field) != Some(value),
     })?;
     if original.after.get(field) == Some(value) {
@@ -75,18 +88,14 @@ fn rollback_steps(forward: &[Step]) -> Vec<Step> {
             };
             Some(Step::reversible(back.clone(), action.clone()).marked(role))
         }
-        (Action::Instance(InstanceAction::Register(_)), Some(drain)) => {
-            Some(Step::reversible(drain.clone(), step.action.clone()).marked(Role::Debt))
-        }
-        (Action::Instance(InstanceAction::Drain(_)), Some(register)) => {
-            Some(Step::reversible(register.clone(), step.action.clone()).keep_on_failure(true))
-        }
         (action, Some(back)) => Some(Step::one_way(back.clone()).keep_on_failure(!action.is_power())),
         (Action::Instance(InstanceAction::Start), None) => Some(Step::one_way(InstanceAction::Stop)),
         (Action::Instance(InstanceAction::Stop), None) => Some(Step::one_way(InstanceAction::Start)),
         (_, None) => None,
     };
-    let mut steps: Vec<_> = forward.iter().rev().filter_map(mirrored).collect();
+    let (opening, closing) = surroundings(forward);
+    let inner = forward.iter().filter(|step| !opening.contains(step) && !closing.contains(step));
+    let mut steps: Vec<_> = inner.rev().filter_map(mirrored).collect();
     // A resize that was to end stopped has no start to mirror, but its rollback still needs a stop.
     if was_running
         && !steps.iter().any(|step| step.role == Role::Debt)
@@ -94,7 +103,26 @@ fn rollback_steps(forward: &[Step]) -> Vec<Step> {
     {
         steps.insert(position, instance::stop_for_outage());
     }
+    // A rollback waits only where that makes it safe to put the instance back.
+    let waits =
+        closing.iter().any(|step| step.action.is_hook() || step.action.policy().needs != Needs::Nothing);
+    let closing = closing.into_iter().filter(|step| waits || step.role != Role::Gate);
+    let up = steps.iter().rposition(|step| step.action.is_power()).map_or(0, |start| start + 1);
+    steps.splice(up..up, closing.map(|step| step.clone().keep_on_failure(true)));
+    let down = steps.iter().position(|step| step.action.is_power()).unwrap_or(0);
+    steps.splice(down..down, opening.into_iter().cloned());
     steps
+}
+
+/// The steps that take an instance out of service before its outage, and those that put it back afterwards.
+/// They are the same in both directions.
+fn surroundings(steps: &[Step]) -> (Vec<&Step>, Vec<&Step>) {
+    let comes_up =
+        |step: &Step| step.action == InstanceAction::Start || step.action == InstanceAction::Reboot;
+    let down = steps.iter().position(|step| step.action.interrupts_service());
+    let Some((down, up)) = down.zip(steps.iter().position(comes_up)) else { return Default::default() };
+    let surrounds = |step: &&Step| step.action.values().is_none() && !step.action.is_power();
+    (steps[..down].iter().filter(surrounds).collect(), steps[up..].iter().filter(surrounds).collect())
 }
 
 pub(crate) fn mark_set_values(change: &mut Change, lookup: &Lookup<'_>) {
@@ -116,12 +144,10 @@ pub(crate) fn still_remaining(confirmed: &Change, values: &Values, lookup: &Look
     let mut now = confirmed.clone();
     confirmed.key.kind.rules().mark_done(&mut now, lookup);
     let merge = |(confirmed, now): (&Step, Step)| match now.action.of_instance() {
-        // No read shows these.
-        Some(InstanceAction::AwaitChecks | InstanceAction::AwaitHealthy(_) | InstanceAction::Reboot) => {
+        _ if confirmed.done && !now.done => None,
+        Some(InstanceAction::Start | InstanceAction::Register(_) | InstanceAction::Group(..)) => {
             Some(confirmed.clone())
         }
-        _ if confirmed.done && !now.done => None,
-        Some(InstanceAction::Start | InstanceAction::Register(_)) => Some(confirmed.clone()),
         _ => Some(now),
     };
     confirmed.steps.iter().zip(now.steps).map(merge).collect()

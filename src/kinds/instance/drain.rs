@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{
-    Drain, Instance, InstanceAction, Registration, State, TargetHealth, Targets,
+    Drain, Instance, InstanceAction, Registration, ScalingGroup, State, TargetHealth, Targets,
     floor::{floor_risk, shortage},
     watch,
 };
@@ -14,15 +14,17 @@ use crate::model::{
 /// AWS's default, for a group whose delay cannot be read.
 const USUAL_DELAY_SECONDS: u32 = 300;
 
-/// Call it once the power steps are planned. It wraps an outage in a drain, or warns that there is none.
-pub(super) fn plan(change: &mut Change, instance: &Instance, rollout: Rollout, lookup: &Lookup<'_>) {
-    use InstanceAction::{Reboot, Start, Stop, Terminate};
-    let goes_down = |step: &Step| [Stop, Reboot, Terminate].iter().any(|it| step.action == *it);
-    let Some(down) = change.steps.iter().position(goes_down).filter(|_| instance.state == State::Running)
-    else {
-        return;
-    };
-    let comes_back = change.steps.iter().any(|step| step.action == Start);
+/// Wraps the steps from `down` on in a drain, or warns that there is none. `standby` is the Auto Scaling group
+/// that will have drained it from its own target groups by then.
+pub(super) fn plan(
+    change: &mut Change,
+    down: usize,
+    comes_back: bool,
+    standby: Option<&ScalingGroup>,
+    instance: &Instance,
+    rollout: Rollout,
+    lookup: &Lookup<'_>,
+) {
     let scan = lookup.targets_near(instance);
     let scan = match comes_back && rollout.drain == Some(true) {
         true => change.required_read("its target groups", scan),
@@ -45,7 +47,8 @@ pub(super) fn plan(change: &mut Change, instance: &Instance, rollout: Rollout, l
             .blocker(format!("it is still draining from {}", draining.registration.group_name()));
         return change.report(finding.remedy("wait until that has ended, or register it again"));
     }
-    add_steps(change, down, instance, &now, rollout, lookup);
+    let drained_first = standby.map_or(&[][..], |it| &it.target_groups);
+    add_steps(change, down, instance, &now, drained_first, rollout, lookup);
 }
 
 /// The groups of these targets, as they are now.
@@ -58,11 +61,23 @@ pub(super) fn read_groups<'a>(
     groups.collect::<Known<'a, Vec<_>>>().map(Targets::merged)
 }
 
+pub(super) fn longest_delay<'t>(
+    key: &ResourceKey,
+    targets: impl Iterator<Item = &'t Registration>,
+    lookup: &Lookup<'_>,
+) -> u32 {
+    let delay = |it: &Registration| {
+        lookup.drain_seconds(&key.scope, &it.group).value().unwrap_or(USUAL_DELAY_SECONDS)
+    };
+    targets.map(delay).max().unwrap_or_default()
+}
+
 fn add_steps(
     change: &mut Change,
     before: usize,
     instance: &Instance,
     now: &Targets,
+    drained_first: &[String],
     rollout: Rollout,
     lookup: &Lookup<'_>,
 ) {
@@ -73,8 +88,8 @@ fn add_steps(
     for target in &targets {
         change.want(Field::Target(target.clone().into()), true.into(), true.into());
     }
-    let delay = |group| lookup.drain_seconds(&change.key.scope, group).value().unwrap_or(USUAL_DELAY_SECONDS);
-    let seconds = Registration::groups(&targets).into_iter().map(delay).max().unwrap_or_default();
+    let seconds =
+        longest_delay(&change.key, targets.iter().filter(|it| !drained_first.contains(&it.group)), lookup);
     let (healthy, others): (Vec<_>, Vec<_>) =
         targets.iter().cloned().partition(|it| now.find(it).is_some_and(TargetHealth::is_healthy));
     change.findings.extend(shortage(&targets, now, rollout.min_healthy).map(floor_risk));
@@ -102,7 +117,7 @@ fn not_drained(own: &[Registration], scan: &Targets, can_drain: bool) -> Finding
     let message = format!("it is not drained from {}, so requests to it fail", health_counts(own, scan));
     Code::LoadBalancer.warning(message).remedy(match can_drain {
         true => remedy![Suggestion::Drain, " takes it out of its target groups first, and puts it back"],
-        false => "deregister it first; refit drains only for a resize that ends running".into(),
+        false => "deregister it first; refit drains only an instance that comes back up".into(),
     })
 }
 
@@ -131,8 +146,8 @@ pub fn spread(changes: &mut [Change], lookup: &Lookup<'_>) {
 /// Registers the targets that an earlier run left out of their groups.
 pub(super) fn restore(change: &mut Change, instance: &Instance, lookup: &Lookup<'_>) {
     let mut missing = Vec::new();
-    for target in change.edit.instance.targets.clone() {
-        let field = Field::Target(target.clone().into());
+    for (field, _) in change.edit.instance.restored.clone().into_iter().filter(|(_, it)| *it == true.into()) {
+        let Field::Target(target) = field.clone() else { continue };
         let now = change.required_read("its target groups", lookup.value(&instance.key, &field));
         match now {
             Some(Value::Absent) => change.report(
@@ -140,7 +155,7 @@ pub(super) fn restore(change: &mut Change, instance: &Instance, lookup: &Lookup<
             ),
             Some(now) if now != true.into() => {
                 change.want(field, now, true.into());
-                missing.push(target);
+                missing.push(*target);
             }
             _ => {}
         }
@@ -148,10 +163,14 @@ pub(super) fn restore(change: &mut Change, instance: &Instance, lookup: &Lookup<
     if missing.is_empty() {
         return;
     }
+    require_running(change, instance, "go back in its target groups");
+    change.steps.push(Step::one_way(InstanceAction::Register(missing)).keep_on_failure(true));
+}
+
+pub(super) fn require_running(change: &mut Change, instance: &Instance, to: &str) {
     let ends = change.after.get(&Field::State).cloned().unwrap_or(instance.state.settled().into());
     if ends != State::Running.into() {
-        let finding = Code::WrongState.blocker("only a running instance can go back in its target groups");
+        let finding = Code::WrongState.blocker(format!("only a running instance can {to}"));
         change.report(finding.remedy(remedy!["start it with ", Suggestion::Start(change.key.clone())]));
     }
-    change.steps.push(Step::one_way(InstanceAction::Register(missing)).keep_on_failure(true));
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{InstanceAction, Registration, TargetHealth, TargetState, Targets};
+use super::{InstanceAction, Registration, TargetHealth, TargetState, Targets, group::standby};
 use crate::model::{Change, Code, Finding, Known, Lookup, MinHealthy, Plan, Step};
 
 /// Names a group that would fall below the floor without these targets. Taking out one that is known not
@@ -46,7 +46,8 @@ impl Floor {
 
     /// How many of `wave`, from its front, may be drained together, and why no more. `None` if all may.
     pub fn limit<'a>(&self, wave: &[&Change], lookup: &Lookup<'a>) -> Known<'a, Option<(usize, String)>> {
-        groups_of(wave.iter().copied(), lookup).map(|all| {
+        let for_standby = standby::limit(wave, lookup);
+        let for_health = groups_of(wave.iter().copied(), lookup).map(|all| {
             let is_no_worse =
                 |it: &Registration| Some(&all.count(&it.group).0) >= self.previewed.get(&it.group);
             let mut leaving = Vec::new();
@@ -58,7 +59,8 @@ impl Floor {
                 let shortage = shortage(&leaving, &all, self.minimum).filter(|_| !is_accepted)?;
                 Some((index, format!("without {}, {shortage}", change.label())))
             })
-        })
+        });
+        for_health.and_then(|one| for_standby.map(|other| one.into_iter().chain(other).min()))
     }
 }
 

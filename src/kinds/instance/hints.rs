@@ -18,6 +18,10 @@ pub fn restart_hint(Change { key, .. }: &Change) -> Remedy {
     ]
 }
 
+pub fn put_back_hint(run: &str) -> Remedy {
+    remedy![Suggestion::Undo(run.into()), " puts it back in service"]
+}
+
 /// For an instance that fails its status checks. `kept` is whether the change stands.
 pub fn checks_hint(change: &Change, kept: bool) -> Remedy {
     let output = remedy!["its console output may say why: ", Suggestion::ConsoleOutput(change.key.clone())];

@@ -5,9 +5,13 @@ mod data;
 pub(crate) mod drain;
 pub(crate) mod fleet;
 pub(crate) mod floor;
+pub(crate) mod group;
 pub(crate) mod hints;
+mod hooks;
 mod interfaces;
+mod outage;
 mod power;
+mod reboot;
 mod resize;
 mod resume;
 mod rules;
@@ -20,7 +24,9 @@ pub(crate) mod watch;
 use super::common::{findings::stack_owned, protection, tags};
 use crate::model::{Change, Code, Edit, Finding, Lookup, Power, Protection, Rollout};
 pub use data::*;
+pub use hooks::hook_facts;
 pub(crate) use power::{status_checks, stop_for_outage};
+pub(crate) use reboot::await_reboot;
 pub use resize::{type_findings, type_obstacle};
 pub(super) use rules::InstanceRules;
 
@@ -66,8 +72,10 @@ fn plan(change: &mut Change, instance: &Instance, edit: &Edit, rollout: Rollout,
     }
     let while_stopped = resize::plan(change, instance, edit, lookup);
     power::plan(change, instance, edit, while_stopped, rollout, lookup);
-    drain::plan(change, instance, rollout, lookup);
+    outage::surround(change, instance, rollout, lookup);
     drain::restore(change, instance, lookup);
+    group::standby::restore(change, instance, lookup);
+    group::template::plan(change, instance, lookup);
     change.steps.extend(after_resize);
     // Stop protection would block the stop that a rollback needs, so it goes on at the very end.
     let after_outage = change.steps.iter().any(|step| step.action.is_power());

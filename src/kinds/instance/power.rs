@@ -20,7 +20,7 @@ pub(super) fn plan(
     }
     let settled = instance.state.settled();
     let final_state = match edit.power {
-        None | Some(Power::Reboot) => settled,
+        None | Some(Power::Reboot | Power::Relocate) => settled,
         Some(Power::Start) => State::Running,
         Some(Power::Stop) => State::Stopped,
         Some(Power::Terminate) => State::Terminated,
@@ -28,9 +28,8 @@ pub(super) fn plan(
     change.before.insert(Field::State, settled.into());
     change.after.insert(Field::State, final_state.into());
     // A stop that is under way is planned again, so that it can be waited for or forced.
-    let acts = |power: &Power| {
-        *power == Power::Reboot || final_state != settled || instance.state == State::Stopping
-    };
+    let acts =
+        |power: &Power| power.restarts() || final_state != settled || instance.state == State::Stopping;
     let power = edit.power.filter(acts);
     change.fields.extend(power.map(|power| FieldChange {
         field: Field::State,
@@ -41,7 +40,7 @@ pub(super) fn plan(
     let needs_settled = !while_stopped.is_empty() && instance.state.in_transition();
     if instance.state == State::Unknown
         || needs_settled
-        || (power == Some(Power::Reboot) && instance.state != State::Running)
+        || (power.is_some_and(Power::restarts) && instance.state != State::Running)
     {
         let is_stopped = instance.state == State::Stopped;
         let remedy = if is_stopped { "start it instead" } else { "try again once it has settled" };
@@ -54,7 +53,11 @@ pub(super) fn plan(
             with_outage(change, instance, while_stopped, final_state, rollout, lookup)
         }
         Some(Power::Start) => change.steps.push(Step::one_way(InstanceAction::Start)),
-        Some(Power::Reboot) => change.steps.push(Step::one_way(InstanceAction::Reboot)),
+        Some(Power::Relocate) => with_outage(change, instance, Vec::new(), final_state, rollout, lookup),
+        Some(Power::Reboot) => {
+            change.group = RolloutGroup::Rolling;
+            change.steps.push(Step::one_way(InstanceAction::Reboot));
+        }
         Some(Power::Stop) => {
             change.steps.push(Step::one_way(InstanceAction::Stop));
             if settled == State::Running {
@@ -88,6 +91,7 @@ fn with_outage(
         change.steps.push(stop_for_outage());
         check_stop(change, instance, lookup);
     }
+    let is_resize = !work.is_empty();
     change.steps.extend(work);
     if final_state != State::Running {
         return;
@@ -95,11 +99,13 @@ fn with_outage(
     let start = Step::reversible(InstanceAction::Start, InstanceAction::Stop);
     change.steps.push(start.marked(Role::PointOfNoReturn));
     if running {
-        let finding = Code::Downtime.risk("it is running, and must be stopped, changed and started again");
+        let changed = if is_resize { ", changed" } else { "" };
+        let finding =
+            Code::Downtime.risk(format!("it is running, and must be stopped{changed} and started again"));
         change.report(finding.remedy("take it out of service first, or choose a quiet moment"));
     }
     if rollout.gate == Gate::StatusChecks {
-        let failing = running && already_failing(change, lookup);
+        let failing = running && is_resize && already_failing(change, lookup);
         change.steps.push(status_checks().keep_on_failure(failing || !rollout.rollback));
     }
 }

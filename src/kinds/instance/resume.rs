@@ -1,13 +1,24 @@
 //! Resumes a change to an instance: which power steps remain, and what a stop would now lose.
 
 use super::{
-    InstanceAction::{AwaitChecks, AwaitHealthy, Drain, Reboot, Register, Start, Stop, Terminate},
+    InstanceAction::{AwaitReboot, Drain, Group, Reboot, Register, Start, Stop, Terminate},
     State, drain,
+    group::standby,
     stop_checks::of_stop,
     watch,
 };
-use crate::kinds::common::{findings::start_or_abandon, resume::mark_set_values};
-use crate::model::{Change, ChangeLog, Code, Direction, Finding, Lookup, StepState, Suggestion, remedy};
+use crate::kinds::common::{findings::start_or_abandon, verdict::shows_values};
+use crate::model::{
+    Action, Change, ChangeLog, Code, Direction, Finding, Hook, Lookup, Needs, Step, StepState, Suggestion,
+    remedy,
+};
+
+/// No read shows that a reboot or a relocation's stop has happened, so those go by the journal.
+pub(super) fn mark_logged(steps: &mut [Step], log: &ChangeLog, direction: Direction) {
+    for step in steps.iter_mut().filter(|step| step.action.interrupts_service()) {
+        step.done = direction == Direction::Back || log.has_settled(&step.action);
+    }
+}
 
 /// Adds what is specific to instances to `change`, which is what remains of `original`.
 pub(super) fn finish(change: &mut Change, original: &Change, log: &ChangeLog, lookup: &Lookup<'_>) {
@@ -18,25 +29,7 @@ pub(super) fn finish(change: &mut Change, original: &Change, log: &ChangeLog, lo
         let finding = Code::Moved.blocker("somebody else has stopped it since this run started it");
         change.report(finding.remedy(start_or_abandon(&change.key)));
     }
-    let (mut restarts, mut registers) = (false, false);
-    for step in &mut change.steps {
-        match step.action.of_instance() {
-            // `running` may be an old read, and starting what runs does no harm.
-            Some(Start) => {
-                step.done &= !may_be_stopping;
-                restarts = !step.done;
-            }
-            Some(AwaitChecks) => step.done = !restarts && log.has_settled(&step.action),
-            Some(Reboot) => step.done = log.has_settled(&step.action),
-            // `registered` may be an old read too, and registering again does no harm.
-            Some(Register(_)) => {
-                step.done &= !log.has_unpaid(original);
-                registers = !step.done;
-            }
-            Some(AwaitHealthy(_)) => step.done = !registers && !restarts && log.has_settled(&step.action),
-            _ => {}
-        }
-    }
+    mark_unreadable(change, original, log, may_be_stopping, lookup);
     let stops = change.remaining_steps().any(|step| step.action == Stop);
     if stops || change.remaining_steps().any(|step| step.action == Terminate) {
         // The run may be days old, so what a stop costs is worked out afresh.
@@ -59,6 +52,53 @@ pub(super) fn finish(change: &mut Change, original: &Change, log: &ChangeLog, lo
     }
 }
 
+/// Decides the steps whose effect no read shows, or only a read that may be old.
+fn mark_unreadable(
+    change: &mut Change,
+    original: &Change,
+    log: &ChangeLog,
+    may_be_stopping: bool,
+    lookup: &Lookup<'_>,
+) {
+    let is_owed = |action: &Action| log.unpaid(original).any(|it| it == action);
+    // On the way back, a change that took nothing out of service has nothing to wait for or to put back.
+    let is_needless = change.resumed == Some(Direction::Back) && !log.has_unpaid(original);
+    let goes_down = goes_down(change, lookup);
+    let latest_hook = log.steps.iter().rfind(|it| it.action.is_hook() && it.action.writes());
+    let has_left = latest_hook
+        .is_some_and(|it| it.action == Action::Hook(Hook::Before) && it.state == StepState::Settled);
+    let was_rebooted = log.steps.iter().any(|it| it.action == Reboot);
+    // Whether an earlier step that remains makes the later ones necessary again.
+    let mut again = false;
+    for step in &mut change.steps {
+        let has_passed = !again && (is_needless || log.has_settled_since_outage(&step.action));
+        match (&step.action, step.action.of_instance()) {
+            (Action::Hook(Hook::Before), _) => step.done = !goes_down || has_left,
+            (Action::Hook(Hook::After), _) => {
+                step.done = !is_owed(&step.action) && (has_passed || (!again && log.rolling_back))
+            }
+            // `running` may be an old read, and starting what runs does no harm.
+            (_, Some(Start)) => step.done &= !may_be_stopping,
+            // `registered` may be an old read too, and registering again does no harm.
+            (_, Some(Register(_))) => step.done &= !is_owed(&step.action),
+            (action, Some(Group(..))) if action.policy().needs == Needs::Health => {
+                step.done &= !is_owed(action)
+            }
+            (_, Some(Reboot)) => {}
+            (_, Some(AwaitReboot)) => step.done = has_passed || (!again && !was_rebooted),
+            (action, _) if !action.writes() => step.done = has_passed,
+            _ => continue,
+        }
+        again |= !step.done && step.action.writes();
+    }
+}
+
+/// Whether an outage is still to come. One that has reached the instance is past saving by a drain.
+fn goes_down(change: &Change, lookup: &Lookup<'_>) -> bool {
+    watch::instance(&change.key, lookup).is_some_and(|it| it.state == State::Running)
+        && change.remaining_steps().any(|step| step.action.interrupts_service())
+}
+
 /// What it costs to stop an instance that is still running, or running again on another type.
 fn stop_findings(original: &Change, lookup: &Lookup<'_>) -> Vec<Finding> {
     let running = watch::instance(&original.key, lookup).filter(|it| it.state.settled() == State::Running);
@@ -69,8 +109,11 @@ fn stop_findings(original: &Change, lookup: &Lookup<'_>) -> Vec<Finding> {
 
 pub(super) fn mark_done(change: &mut Change, lookup: &Lookup<'_>) {
     let state = watch::instance(&change.key, lookup).map_or(State::Unknown, |instance| instance.state);
-    mark_set_values(change, lookup);
+    for step in change.steps.iter_mut().filter(|step| step.action.values().is_some()) {
+        step.done = shows_values(&step.action, &change.key, lookup).value() == Some(true);
+    }
     let must_stop = change.remaining_steps().any(|step| step.action.needs_outage())
+        || (change.only_restarts() && change.remaining_steps().any(|step| step.action == Stop))
         || !change.steps.iter().any(|step| step.action == Start);
     let mut stops = false;
     for step in &mut change.steps {
@@ -84,8 +127,8 @@ pub(super) fn mark_done(change: &mut Change, lookup: &Lookup<'_>) {
             _ => {}
         }
     }
-    // A stop that has reached the instance is past saving by a drain.
-    let needs_drain = stops && state == State::Running;
+    let needs_drain = goes_down(change, lookup);
+    standby::mark_done(change, needs_drain, lookup);
     for step in &mut change.steps {
         let Some(action @ (Drain(_) | Register(_))) = step.action.of_instance() else { continue };
         let Some(all) = drain::read_groups(&change.key, action.targets(), lookup).value() else { continue };

@@ -1,13 +1,13 @@
 //! Implements [`Rules`] for instances.
 
-use super::{Instance, attributes, fleet, resume, undo, watch};
+use super::{Instance, attributes, fleet, group, resume, undo, watch};
 use crate::kinds::{
     Rechecked, Resource, Rules, Watch, WatchStart,
-    common::{recheck::by_planning_again, resume::remaining, selection::Selection},
+    common::{recheck::by_planning_again, resume::remaining_after, selection::Selection},
 };
 use crate::model::{
     Change, ChangeLog, Direction, Edit, Entry, Error, ErrorCode, Fate, Field, FieldChange, Known, Lookup,
-    ResourceKey, Rollout, Scope, Setting, Target, Value,
+    ResourceKey, Rollout, Scope, Setting, Step, Target, Value,
 };
 
 pub struct InstanceRules;
@@ -37,6 +37,8 @@ impl Rules for InstanceRules {
             Field::State => of(&|it| Known::Is(it.state.settled().into())),
             Field::InstanceType => of(&|it| Known::Is(it.instance_type.as_str().into())),
             Field::EbsOptimized => of(&|it| Known::Is(it.ebs_optimized.map_or(Value::Absent, Value::Flag))),
+            Field::EnaSupport => of(&|it| Known::Is((it.ena_support == Some(true)).into())),
+            Field::Group(field, name) => Some(group::value(key, *field, name, lookup)),
             Field::Interface(id) => of(&|it| Known::Is(it.interfaces.iter().any(|it| it.id == *id).into())),
             Field::Attribute(attribute) => of(&|it| attributes::value(it, *attribute, lookup)),
             Field::Target(target) => {
@@ -86,7 +88,10 @@ impl Rules for InstanceRules {
         if original.launch().is_some() {
             return fleet::resumed(original, log, direction);
         }
-        remaining(original, direction, lookup, |change| resume::finish(change, original, log, lookup))
+        let known = |steps: &mut [Step]| resume::mark_logged(steps, log, direction);
+        remaining_after(original, direction, lookup, known, |change| {
+            resume::finish(change, original, log, lookup)
+        })
     }
 
     fn invert(&self, change: &Change, log: &ChangeLog, changed: Vec<FieldChange>) -> Edit {

@@ -2,7 +2,7 @@
 
 use super::{Attachment, Instance, Volume};
 use crate::kinds::common::findings::{cannot_check, check_read, unchecked};
-use crate::model::{Code, Finding, Known, Lookup, Read};
+use crate::model::{Code, Finding, Known, Lookup, Read, Suggestion, remedy};
 
 type Check = fn(&Instance, &Lookup<'_>) -> Option<Finding>;
 
@@ -71,11 +71,14 @@ fn auto_scaling(instance: &Instance, lookup: &Lookup<'_>) -> Option<Finding> {
     let remedy = match scaling_state(instance, lookup) {
         // The group runs no health checks on an instance in these states.
         Some("Standby" | "Detached") => return None,
-        Some("EnteringStandby") => "it is still entering standby: wait until it is there".to_owned(),
+        Some("EnteringStandby") => "it is still entering standby: wait until it is there".into(),
         None | Some("InService") => {
-            "put it on standby first, or change the group's launch template instead".to_owned()
+            remedy![
+                Suggestion::Drain,
+                " puts it on standby for a resize or a relocation; for a stop, do that first"
+            ]
         }
-        Some(state) => format!("it is {state}, and only one that is InService can go on standby"),
+        Some(state) => format!("it is {state}, and only one that is InService can go on standby").into(),
     };
     let finding =
         Code::AutoScaling.risk(format!("Auto Scaling group {group} may terminate it while it is stopped"));

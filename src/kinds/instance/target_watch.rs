@@ -99,7 +99,7 @@ impl TargetWatch {
 }
 
 /// Coarse, since the command line prints a line for each change of it.
-fn countdown(seconds: u32, waited: Duration) -> String {
+pub(super) fn countdown(seconds: u32, waited: Duration) -> String {
     let left = u64::from(seconds).saturating_sub(waited.as_secs());
     let left = left.next_multiple_of(if left > 60 { 60 } else { 15 });
     if left == 0 { String::new() } else { format!(", under {} left", span(Duration::from_secs(left))) }

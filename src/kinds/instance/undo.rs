@@ -1,6 +1,6 @@
 //! The edit that reverses what a run did to an instance.
 
-use super::{InstanceAction, Registration, State};
+use super::{InstanceAction, State, watch::left_by};
 use crate::model::{Change, ChangeLog, Code, Edit, Field, FieldChange, Finding, Undoing};
 
 pub(crate) fn inverse(change: &Change, log: &ChangeLog, mut changed: Vec<FieldChange>) -> Edit {
@@ -9,13 +9,8 @@ pub(crate) fn inverse(change: &Change, log: &ChangeLog, mut changed: Vec<FieldCh
         let (before, after) = (State::Running.into(), State::Stopped.into());
         changed.push(FieldChange { field: Field::State, before, after });
     }
-    if log.is_open() && log.has_unpaid(change) {
-        let left_out = |it: &Registration| FieldChange {
-            field: Field::Target(it.clone().into()),
-            before: true.into(),
-            after: false.into(),
-        };
-        changed.extend(change.drained().iter().map(left_out));
+    for (field, after) in log.unpaid(change).filter(|_| log.is_open()).flat_map(left_by) {
+        changed.extend(change.before.get(&field).cloned().map(|before| FieldChange { field, before, after }));
     }
     let mut edit = Edit::default();
     let terminated =

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Checks, Instance, InstanceAction, State, target_watch};
+use super::{Checks, Instance, InstanceAction, State, group, reboot, target_watch};
 use crate::kinds::{
     Watch, WatchStart,
     common::{
@@ -10,7 +10,7 @@ use crate::kinds::{
         verdict::{MUST_SHOW_WITHIN, Verdict},
     },
 };
-use crate::model::{Action, Field, Known, Lookup, ResourceKey, Values};
+use crate::model::{Action, Field, Known, Lookup, ResourceKey, Value, Values};
 
 pub const ALREADY_DOWN: &str = "somebody else had already stopped it";
 const STARTED_AGAIN: &str = "somebody else started it again";
@@ -22,9 +22,14 @@ pub(super) fn start(start: &WatchStart<'_>) -> Option<Box<dyn Watch>> {
     match action {
         InstanceAction::Start | InstanceAction::Stop | InstanceAction::ForceStop => {}
         InstanceAction::Reboot | InstanceAction::Terminate | InstanceAction::Launch(_) => {}
-        InstanceAction::SetType(_) | InstanceAction::SetEbsOptimized(_) | InstanceAction::Adjust(_) => {
+        InstanceAction::SetType(_)
+        | InstanceAction::SetEbsOptimized(_)
+        | InstanceAction::SetEna(_)
+        | InstanceAction::Adjust(_) => {
             return None;
         }
+        InstanceAction::AwaitReboot => return Some(reboot::watch(start)),
+        InstanceAction::Group(name, action) => return Some(group::watch::start(start, name, *action)),
         InstanceAction::Drain(_) | InstanceAction::Register(_) | InstanceAction::AwaitHealthy(_) => {
             return Some(target_watch::start(key, action, rolling_back));
         }
@@ -236,10 +241,21 @@ pub fn is_left_down(now: &Values) -> bool {
     [State::Running, State::Terminated].iter().all(|state| now.get(&Field::State) != Some(&(*state).into()))
 }
 
-/// Whether these values show that the instance is out of a target group. `None` if they hold no target.
-pub fn is_left_out(now: &Values) -> Option<bool> {
-    let targets = now.iter().filter(|(field, _)| matches!(field, Field::Target(_)));
-    targets.map(|(_, registered)| registered.flag() == Some(false)).max()
+/// Each field that `repayment` puts back, with its value until then.
+pub(super) fn left_by(repayment: &Action) -> Vec<(Field, Value)> {
+    let targets = repayment.of_instance().map(InstanceAction::targets).unwrap_or_default();
+    let targets = targets.iter().map(|it| (Field::Target(it.clone().into()), false.into()));
+    targets.chain(group::standby::left_by(repayment)).collect()
+}
+
+/// Whether these values show that there is nothing left for `repayment` to do.
+pub fn is_repaid(repayment: &Action, now: &Values) -> bool {
+    let left = left_by(repayment);
+    !left.is_empty() && left.iter().all(|(field, until)| now.get(field).is_some_and(|now| now != until))
+}
+
+pub fn is_gone(key: &ResourceKey, lookup: &Lookup<'_>) -> bool {
+    instance(key, lookup).is_some_and(Instance::is_gone)
 }
 
 /// Only a stop that is still under way is ever forced.

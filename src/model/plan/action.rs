@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, fmt};
 
 use super::delimited;
 use crate::kinds::{batch::BatchAction, instance::InstanceAction, stack::StackAction};
-use crate::model::{Field, Outage, Policy, Protection, Tags, Value, Values};
+use crate::model::{Field, Hook, Outage, Policy, Protection, Tags, Value, Values};
 
 /// One write, which also implies how a read shows that it has taken effect.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,6 +16,7 @@ pub enum Action {
     RemoveTags(BTreeSet<String>),
     Batch(BatchAction),
     Stack(Box<StackAction>),
+    Hook(Hook),
 }
 
 impl Action {
@@ -24,6 +25,7 @@ impl Action {
             Self::Instance(action) => action.policy(),
             Self::Stack(action) => action.policy(),
             Self::Batch(action) => action.policy(),
+            Self::Hook(hook) => hook.policy(),
             Self::SetProtection(..) | Self::SetTags(_) | Self::RemoveTags(_) => {
                 Policy { is_cheap: true, ..Policy::SETTING }
             }
@@ -40,7 +42,7 @@ impl Action {
                 Some(tags.iter().map(|(key, text)| tag(key, text.as_str().into())).collect())
             }
             Self::RemoveTags(keys) => Some(keys.iter().map(|key| tag(key, Value::Absent)).collect()),
-            Self::Batch(_) | Self::Stack(_) => None,
+            Self::Batch(_) | Self::Stack(_) | Self::Hook(_) => None,
         }
     }
 
@@ -52,12 +54,21 @@ impl Action {
         if let Self::Stack(action) = self { Some(action) } else { None }
     }
 
+    pub fn is_hook(&self) -> bool {
+        matches!(self, Self::Hook(_))
+    }
+
     pub fn writes(&self) -> bool {
         self.policy().writes
     }
 
     pub fn is_power(&self) -> bool {
         self.of_instance().is_some_and(InstanceAction::is_power)
+    }
+
+    /// Whether the resource goes down with it, and is meant to come back.
+    pub fn interrupts_service(&self) -> bool {
+        self.policy().outage == Outage::Begins || *self == InstanceAction::Reboot
     }
 
     pub fn needs_outage(&self) -> bool {
@@ -75,6 +86,7 @@ impl fmt::Display for Action {
             Self::Instance(action) => action.fmt(out),
             Self::Stack(action) => action.fmt(out),
             Self::Batch(action) => action.fmt(out),
+            Self::Hook(hook) => write!(out, "run the {hook} hook"),
             Self::SetProtection(which, on) => {
                 write!(out, "turn {} {}", which.label(), if *on { "on" } else { "off" })
             }

@@ -4,12 +4,12 @@ use std::{collections::BTreeSet, time::Duration};
 
 use crate::kinds::{
     Kind,
-    instance::{HOURS_PER_MONTH, InstanceAction, Launch, Registration},
+    instance::{GroupAction, GroupField, HOURS_PER_MONTH, InstanceAction, Launch, Registration},
     stack::StackPlan,
 };
 use crate::model::{
-    Action, Code, Consent, Edit, Field, FieldChange, Finding, Grade, ResourceKey, Role, Step, Timeouts,
-    Value, Values, Wait,
+    Action, Code, Consent, Edit, Field, FieldChange, Finding, Grade, Hook, Power, ResourceKey, Role, Step,
+    Timeouts, Value, Values, Wait,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,8 +95,43 @@ impl Change {
             .unwrap_or_default()
     }
 
+    /// The Auto Scaling group in which it goes on standby for a while.
+    pub fn standby(&self) -> Option<&str> {
+        self.debts().find_map(|(action, _)| match action.of_instance()?.of_group()? {
+            (group, GroupAction::EnterStandby { .. }) => Some(group),
+            _ => None,
+        })
+    }
+
+    /// Whether its group's minimum is lowered to make room for that.
+    pub fn lowers_minimum(&self) -> bool {
+        self.before.keys().any(|field| matches!(field, Field::Group(GroupField::MinSize, _)))
+            && self.standby().is_some()
+    }
+
+    /// Whether it is taken out of its target groups or its Auto Scaling group for its outage.
     pub fn drains(&self) -> bool {
-        !self.drained().is_empty()
+        !self.drained().is_empty() || self.standby().is_some()
+    }
+
+    /// Each action that incurs a debt, with the one that repays it, in the order of the steps.
+    pub fn debts(&self) -> impl DoubleEndedIterator<Item = (&Action, &Action)> {
+        let marked = || self.steps.iter().filter_map(|step| Some((&step.action, step.repayment()?)));
+        let actions = || self.steps.iter().map(|step| &step.action);
+        // With no hook before the outage, it is the outage that makes the hook after it owed.
+        let after =
+            actions().find(|it| **it == Action::Hook(Hook::After) && marked().all(|(_, owed)| owed != *it));
+        marked().chain(actions().find(|it| it.interrupts_service()).zip(after))
+    }
+
+    /// Whether it counts against the rollout's batch while it is under way.
+    pub fn takes_down(&self) -> bool {
+        self.has_debt() || (self.is_rolling() && self.steps.iter().any(|it| it.action.interrupts_service()))
+    }
+
+    /// Whether it is a reboot or a relocation, with no work done meanwhile that a rollback could reverse.
+    pub fn only_restarts(&self) -> bool {
+        self.edit.power.is_some_and(Power::restarts) && !self.steps.iter().any(|it| it.action.needs_outage())
     }
 
     /// The id, where it adds to the label. A stack's id is a long ARN that repeats its name.
@@ -182,7 +217,7 @@ impl Change {
         limit(InstanceAction::Stop).max(limit(InstanceAction::Start))
     }
 
-    pub(crate) fn usual_duration(&self) -> Duration {
+    pub fn usual_duration(&self) -> Duration {
         let [old, new] = self.types();
         let usual = |step: &Step| match step.action.of_instance() {
             Some(InstanceAction::Stop | InstanceAction::Terminate) if old.starts_with("mac") => MAC_STOP,

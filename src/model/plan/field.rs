@@ -8,7 +8,7 @@ use strum::IntoEnumIterator;
 
 use crate::kinds::{
     batch::BatchSetting,
-    instance::{Attribute, Registration},
+    instance::{Attribute, GroupField, Registration},
     stack::StackField,
 };
 use crate::model::{Power, Value, ValueType, delimited};
@@ -36,6 +36,8 @@ impl Protection {
 pub enum Field {
     InstanceType,
     EbsOptimized,
+    #[strum(disabled)]
+    EnaSupport,
     State,
     #[strum(disabled)]
     Protection(Protection),
@@ -51,6 +53,9 @@ pub enum Field {
     /// Whether this target is registered with its load balancer.
     #[strum(disabled)]
     Target(Box<Registration>),
+    /// Of the instance's Auto Scaling group, which has this name.
+    #[strum(disabled)]
+    Group(GroupField, Box<str>),
     #[strum(disabled)]
     Tag(String),
 }
@@ -59,9 +64,12 @@ impl Field {
     pub fn value_type(&self) -> ValueType {
         match self {
             Self::InstanceType | Self::State | Self::Tag(_) => ValueType::Text,
-            Self::EbsOptimized | Self::Protection(_) | Self::Interface(_) | Self::Target(_) => {
-                ValueType::Flag
-            }
+            Self::EbsOptimized
+            | Self::EnaSupport
+            | Self::Protection(_)
+            | Self::Interface(_)
+            | Self::Target(_) => ValueType::Flag,
+            Self::Group(field, _) => field.value_type(),
             Self::Batch(setting) => setting.value_type(),
             Self::Stack(field) => field.value_type(),
             Self::Attribute(attribute) => attribute.row().value_type,
@@ -71,14 +79,15 @@ impl Field {
     /// What a run's summary calls it when this field becomes `after`.
     pub fn verb(&self, after: &Value) -> &'static str {
         match self {
-            Self::InstanceType | Self::EbsOptimized => "resize",
+            Self::InstanceType | Self::EbsOptimized | Self::EnaSupport => "resize",
+            Self::Group(GroupField::InstanceType, _) => "resize",
             Self::Batch(BatchSetting::State) if after.text() == Some("ENABLED") => "enable",
             Self::Batch(BatchSetting::State) => "disable",
             Self::Stack(StackField::ChangeSet(_)) if *after == Value::Absent => "discard a change set of",
             Self::Stack(StackField::ChangeSet(_)) if after.text() == Some(StackField::WAITING) => "propose",
             Self::Batch(_) | Self::Stack(_) => "update",
             Self::Tag(_) => "tag",
-            Self::Target(_) => "register",
+            Self::Target(_) | Self::Group(..) => "restore",
             Self::Attribute(_) | Self::Interface(_) => "configure",
             Self::Protection(_) if after.flag() == Some(true) => "protect",
             Self::Protection(_) => "unprotect",
@@ -92,6 +101,8 @@ impl fmt::Display for Field {
         match self {
             Self::InstanceType => out.write_str("type"),
             Self::EbsOptimized => out.write_str("EBS optimised"),
+            Self::EnaSupport => out.write_str("ENA"),
+            Self::Group(field, group) => write!(out, "{} {group}", field.label()),
             Self::State => out.write_str("state"),
             Self::Protection(protection) => out.write_str(protection.label()),
             Self::Batch(setting) => out.write_str(setting.label()),
@@ -110,6 +121,8 @@ impl From<Field> for String {
         match field {
             Field::InstanceType => "instance_type".into(),
             Field::EbsOptimized => "ebs_optimized".into(),
+            Field::EnaSupport => "ena_support".into(),
+            Field::Group(field, group) => format!("{}{group}", field.prefix()),
             Field::State => "state".into(),
             Field::Protection(Protection::Termination) => "termination_protection".into(),
             Field::Protection(Protection::Stop) => "stop_protection".into(),
@@ -139,7 +152,13 @@ impl TryFrom<String> for Field {
         if let Some(target) = name.strip_prefix("targets.") {
             return Ok(Self::Target(Box::new(target.parse()?)));
         }
+        if let Some((field, group)) =
+            GroupField::iter().find_map(|it| Some((it, name.strip_prefix(it.prefix())?)))
+        {
+            return Ok(Self::Group(field, group.into()));
+        }
         let known = Self::iter()
+            .chain([Self::EnaSupport])
             .chain(Protection::BOTH.map(Self::Protection))
             .chain(Attribute::iter().map(Self::Attribute))
             .chain(BatchSetting::iter().map(Self::Batch))

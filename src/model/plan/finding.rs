@@ -120,11 +120,15 @@ pub enum Code {
     LoadBalancer,
     MinHealthy,
     Owner,
+    Standby,
+    Temporary,
+    Hook,
+    Deadline,
 }
 
 impl Code {
     /// The codes that can be allowed.
-    pub const RISKS: [Self; 8] = [
+    pub const RISKS: [Self; 9] = [
         Self::Downtime,
         Self::InstanceStore,
         Self::AutoScaling,
@@ -133,6 +137,7 @@ impl Code {
         Self::Replacement,
         Self::Capabilities,
         Self::MinHealthy,
+        Self::Ena,
     ];
 
     pub fn name(self) -> &'static str {
@@ -141,7 +146,7 @@ impl Code {
 
     /// Whether it only comments on the change, and so makes no plan stale when it comes up late.
     pub fn is_advice(self) -> bool {
-        matches!(self, Self::Downsize | Self::Stopped | Self::LoadBalancer)
+        matches!(self, Self::Downsize | Self::Stopped | Self::LoadBalancer | Self::Standby | Self::Temporary)
     }
 
     pub fn blocker(self, message: impl Into<String>) -> Finding {

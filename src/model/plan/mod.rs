@@ -107,10 +107,11 @@ impl Plan {
 
     /// Whether an undo would have anything to reverse.
     pub fn is_reversible(&self) -> bool {
-        let reversible = |step: &Step| step.action.policy().is_undoable;
-        self.changes
-            .iter()
-            .any(|change| !change.has_risk(Code::Terminate) && change.steps.iter().any(reversible))
+        let reversible = |change: &Change| {
+            let lasts = |step: &&Step| !(change.only_restarts() && step.action.is_power());
+            change.steps.iter().filter(lasts).any(|step| step.action.policy().is_undoable)
+        };
+        self.changes.iter().any(|change| !change.has_risk(Code::Terminate) && reversible(change))
     }
 
     /// Consent that was given before this plan was made.
@@ -136,10 +137,26 @@ impl Plan {
     }
 
     pub fn estimate(&self, consent: &Consent) -> Duration {
-        let (rolling, at_once): (Vec<_>, Vec<_>) =
-            self.ready(consent).partition(|change| change.is_rolling());
-        let longest =
-            |wave: &[&Change]| wave.iter().map(|change| change.usual_duration()).max().unwrap_or_default();
-        longest(&at_once) + rolling.chunks(self.rollout.batch.get()).map(longest).sum::<Duration>()
+        self.schedule(self.ready(consent)).last().map_or(Duration::ZERO, |(_, ends)| *ends)
+    }
+
+    /// Each change, and how long after the run's start its wave is expected to end.
+    pub fn schedule<'a>(&self, changes: impl Iterator<Item = &'a Change>) -> Vec<(&'a Change, Duration)> {
+        let (rolling, at_once): (Vec<_>, Vec<_>) = changes.partition(|change| change.is_rolling());
+        let mut waves = vec![at_once, Vec::new()];
+        for change in rolling {
+            let clashes = |other: &&Change| change.lowers_minimum() && other.standby() == change.standby();
+            match waves.last_mut().filter(|it| it.len() < self.rollout.batch.get() && !it.iter().any(clashes))
+            {
+                Some(wave) => wave.push(change),
+                None => waves.push(vec![change]),
+            }
+        }
+        let (mut schedule, mut ends) = (Vec::new(), Duration::ZERO);
+        for wave in waves {
+            ends += wave.iter().map(|change| change.usual_duration()).max().unwrap_or_default();
+            schedule.extend(wave.into_iter().map(|change| (change, ends)));
+        }
+        schedule
     }
 }

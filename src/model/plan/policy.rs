@@ -12,6 +12,9 @@ pub struct Policy {
     pub usual_seconds: u64,
     pub outage: Outage,
     pub repeat: Repeat,
+    pub needs: Needs,
+    /// Its watch is asked, just before the write, whether to send it at all.
+    pub reads_first: bool,
     /// False for an action that only waits.
     pub writes: bool,
     pub is_undoable: bool,
@@ -47,6 +50,17 @@ pub enum Outage {
     Ends,
 }
 
+/// What must hold before an action is sent. Until then it is left out, even if it repays a debt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Needs {
+    Nothing,
+    Running,
+    /// The resource runs, and has failed none of the gates before the action.
+    Health,
+    /// Every debt that needs health has been repaid.
+    EarlierRepayments,
+}
+
 /// When a write that may have taken effect can be sent again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Repeat {
@@ -64,6 +78,8 @@ impl Policy {
         usual_seconds: 1,
         outage: Outage::Unrelated,
         repeat: Repeat::AtOnce,
+        needs: Needs::Nothing,
+        reads_first: false,
         writes: true,
         is_undoable: true,
         is_refused_while_busy: false,

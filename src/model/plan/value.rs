@@ -46,11 +46,6 @@ pub enum Value {
 }
 
 impl Value {
-    /// What a reboot leads to. No read ever shows it.
-    pub fn rebooted() -> Self {
-        "rebooted".into()
-    }
-
     pub fn text(&self) -> Option<&str> {
         if let Self::Text(text) = self { Some(text) } else { None }
     }

@@ -9,7 +9,8 @@ use crate::kinds::{
     Resource,
     instance::{
         Attribute, CpuHistory, Health, Image, Instance, NetworkInterface, Part, PartRead, PastLaunch,
-        Platform, SecurityGroup, Subnet, Targets, TemplateChoice, TemplateVersion, TypeSpec, Volume,
+        Platform, ScalingGroup, SecurityGroup, Subnet, Targets, TemplateChoice, TemplateVersion, TypeSpec,
+        Volume,
     },
     stack::{
         ChangeSet, Deployment, Drift, Forecast, Stack, StackEvent, StackFact, StackRead, StackResource,
@@ -118,6 +119,31 @@ impl<'a> Lookup<'a> {
         self.ask(
             Read::DrainSeconds(scope.clone(), group.into()),
             unpack!(Fact::Value(it) => it.number()?.try_into().ok()?),
+        )
+    }
+}
+
+/// Auto Scaling groups.
+impl<'a> Lookup<'a> {
+    pub fn group(&self, scope: &Scope, name: &str) -> Known<'a, Option<&'a ScalingGroup>> {
+        let read = Read::Groups(scope.clone(), Some(name.into()));
+        self.ask(read, unpack!(Fact::Groups(all) => all.iter().find(|it| it.name == name)))
+    }
+
+    pub fn all_groups(&self, scope: &Scope) -> Known<'a, &'a [ScalingGroup]> {
+        self.ask(Read::Groups(scope.clone(), None), unpack!(Fact::Groups(all) => &**all))
+    }
+
+    pub fn group_template(
+        &self,
+        scope: &Scope,
+        choice: &TemplateChoice,
+    ) -> Known<'a, Option<&'a TemplateVersion>> {
+        let template =
+            |part: &'a Part| if let Part::Template(found) = part { Some(found.as_deref()) } else { None };
+        self.ask(
+            Read::GroupTemplate(scope.clone(), choice.clone()),
+            unpack!(Fact::Part(part) => template(part)?),
         )
     }
 }

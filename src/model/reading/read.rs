@@ -8,7 +8,8 @@ use std::{
 use crate::kinds::{
     Kind, Resource,
     instance::{
-        Attribute, CpuHistory, Health, Part, PartRead, PastLaunch, Platform, Targets, TypeSpec, Volume,
+        Attribute, CpuHistory, Health, Part, PartRead, PastLaunch, Platform, ScalingGroup, Targets,
+        TemplateChoice, TypeSpec, Volume,
     },
     stack::{StackFact, StackRead},
 };
@@ -41,6 +42,10 @@ pub enum Read {
     ScalingGroup(ResourceKey),
     /// Its lifecycle state in that group, such as `InService` or `Standby`.
     ScalingState(ResourceKey),
+    /// The Auto Scaling group with this name, or all of them.
+    Groups(Scope, Option<String>),
+    /// The launch template version that a group goes by. Unlike a launch's, it is read afresh during a run.
+    GroupTemplate(Scope, TemplateChoice),
     Volumes(ResourceKey),
     /// The targets of every load balancer in this VPC. It takes a call for each target group.
     TargetScan(Scope, String),
@@ -130,6 +135,8 @@ impl Read {
             | Self::TargetScan(..)
             | Self::TargetGroup(..)
             | Self::DrainSeconds(..)
+            | Self::Groups(..)
+            | Self::GroupTemplate(..)
             | Self::In(..) => None,
         }
     }
@@ -140,6 +147,8 @@ impl Read {
             Self::In(scope, _)
             | Self::TargetScan(scope, _)
             | Self::TargetGroup(scope, _)
+            | Self::Groups(scope, _)
+            | Self::GroupTemplate(scope, _)
             | Self::DrainSeconds(scope, _) => Some(scope),
             _ => self.key().map(|key| &key.scope),
         }
@@ -201,6 +210,7 @@ pub enum Fact {
     Volumes(Vec<Volume>),
     Cpu(CpuHistory),
     Targets(Arc<Targets>),
+    Groups(Arc<[ScalingGroup]>),
     Part(Box<Part>),
     Launches(Vec<PastLaunch>),
     Types(Arc<BTreeMap<String, TypeSpec>>),

@@ -18,12 +18,19 @@ pub enum Power {
     Start,
     Stop,
     Reboot,
+    /// A stop and a start, which usually moves an instance to another host.
+    Relocate,
     Terminate,
 }
 
 impl Power {
     pub fn verb(self) -> &'static str {
         self.into()
+    }
+
+    /// Whether it takes a running instance down and brings it back as it was.
+    pub fn restarts(self) -> bool {
+        matches!(self, Self::Reboot | Self::Relocate)
     }
 
     pub fn leading_to(state: &Value) -> Option<Self> {
@@ -34,7 +41,9 @@ impl Power {
         match self {
             Self::Start => State::Running.into(),
             Self::Stop => State::Stopped.into(),
-            Self::Reboot => Value::rebooted(),
+            // No read ever shows these two.
+            Self::Reboot => "rebooted".into(),
+            Self::Relocate => "relocated".into(),
             Self::Terminate => State::Terminated.into(),
         }
     }
@@ -81,8 +90,8 @@ impl Edit {
             Field::Interface(id) => {
                 _ = self.instance.interfaces.insert(id.clone(), value.flag() == Some(true))
             }
-            Field::Target(target) => {
-                self.instance.targets.extend((value == true.into()).then(|| *target.clone()))
+            Field::EnaSupport | Field::Target(_) | Field::Group(..) => {
+                _ = self.instance.restored.insert(field.clone(), value)
             }
             Field::State => self.power = Power::leading_to(&value),
             Field::Protection(which) => self.protection.extend(value.flag().map(|on| (*which, on))),
@@ -102,7 +111,9 @@ impl Edit {
             Field::EbsOptimized => self.instance.ebs_optimized.map(Value::from),
             Field::Attribute(attribute) => self.instance.attributes.get(attribute).cloned(),
             Field::Interface(id) => self.instance.interfaces.get(id).copied().map(Value::from),
-            Field::Target(target) => self.instance.targets.contains(&**target).then_some(true.into()),
+            Field::EnaSupport | Field::Target(_) | Field::Group(..) => {
+                self.instance.restored.get(field).cloned()
+            }
             Field::State => self.power.map(Power::leads_to),
             Field::Protection(which) => self.protection.get(which).copied().map(Value::from),
             Field::Stack(field) => self.stack.get(field),
@@ -119,7 +130,9 @@ impl Edit {
             Field::EbsOptimized => self.instance.ebs_optimized = None,
             Field::Attribute(attribute) => _ = self.instance.attributes.remove(attribute),
             Field::Interface(id) => _ = self.instance.interfaces.remove(id),
-            Field::Target(target) => _ = self.instance.targets.remove(&**target),
+            Field::EnaSupport | Field::Target(_) | Field::Group(..) => {
+                _ = self.instance.restored.remove(field)
+            }
             Field::State => self.power = None,
             Field::Protection(which) => _ = self.protection.remove(which),
             Field::Stack(field) => self.stack.unset(field),
@@ -140,15 +153,14 @@ impl Edit {
         values
     }
 
-    /// The values that it has for rows of the kinds' tables, and for network interfaces and targets.
+    /// The values that it has for rows of the kinds' tables, for network interfaces, and for what an undo restores.
     pub fn settings(&self) -> Values {
         let Self { instance, batch, power: _, protection: _, tags: _, stack: _, undoing: _ } = self;
         let batch = batch.iter().map(|(setting, value)| (Field::Batch(*setting), value.clone()));
         let attributes = instance.attributes.iter().map(|(it, value)| (Field::Attribute(*it), value.clone()));
         let interfaces =
             instance.interfaces.iter().map(|(id, on)| (Field::Interface(id.clone()), (*on).into()));
-        let targets = instance.targets.iter().map(|it| (Field::Target(it.clone().into()), true.into()));
-        batch.chain(attributes).chain(interfaces).chain(targets).collect()
+        batch.chain(attributes).chain(interfaces).chain(instance.restored.clone()).collect()
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod draft;
 mod edit;
+mod hooks;
 mod min_healthy;
 mod pace;
 mod setting;
@@ -14,6 +15,7 @@ use super::{Error, Filter, Purpose, ResourceKey};
 use crate::kinds::{Kind, instance::Fleet};
 pub use draft::*;
 pub use edit::*;
+pub use hooks::*;
 pub use min_healthy::*;
 pub use pace::*;
 pub use setting::*;

@@ -5,9 +5,9 @@ use std::time::Duration;
 use jiff::fmt::serde::unsigned_duration::friendly::compact::required as friendly;
 use serde::{Deserialize, Serialize};
 
-use super::MinHealthy;
+use super::{HookSet, MinHealthy};
 
-/// What a resized instance must reach before the next one is stopped.
+/// What an instance must reach before the next one goes down.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Gate {
@@ -16,7 +16,7 @@ pub enum Gate {
     Running,
 }
 
-/// How a resize moves through many instances.
+/// How an outage moves through many instances.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Rollout {
@@ -32,6 +32,12 @@ pub struct Rollout {
     #[serde(skip)]
     pub drain_by_default: bool,
     pub min_healthy: MinHealthy,
+    /// No instance goes down that is not expected back by then.
+    #[serde(skip)]
+    pub not_after: Option<jiff::Timestamp>,
+    /// The engine fills this in from the commands that it was given.
+    #[serde(skip)]
+    pub hooks: HookSet,
 }
 
 impl Rollout {
@@ -50,6 +56,8 @@ impl Default for Rollout {
             drain: None,
             drain_by_default: false,
             min_healthy: MinHealthy::default(),
+            not_after: None,
+            hooks: HookSet::default(),
         }
     }
 }
@@ -76,6 +84,9 @@ pub struct Timeouts {
     /// How long the status checks must go on failing. They also fail while a guest reboots.
     #[serde(with = "friendly")]
     pub impaired: Duration,
+    /// How long a rebooted instance is taken to be down, since no read need show a reboot.
+    #[serde(with = "friendly")]
+    pub reboot: Duration,
     /// How old a read may be.
     #[serde(with = "friendly")]
     pub lag: Duration,
@@ -98,6 +109,12 @@ fn some_time<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Duration, D::
     Ok(duration)
 }
 
+pub(super) fn some_time_if_given<'de, D: serde::Deserializer<'de>>(
+    input: D,
+) -> Result<Option<Duration>, D::Error> {
+    some_time(input).map(Some)
+}
+
 impl Default for Timeouts {
     fn default() -> Self {
         Self {
@@ -105,6 +122,7 @@ impl Default for Timeouts {
             start: Duration::from_mins(5),
             checks: Duration::from_mins(10),
             impaired: Duration::from_mins(3),
+            reboot: Duration::from_mins(1),
             lag: Duration::from_secs(15),
             capacity: Duration::from_secs(15),
             outage: Duration::from_mins(1),

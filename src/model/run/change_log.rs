@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::model::{Action, Change, Outage, Outcome, ResourceKey, Status, Step};
+use crate::model::{Action, Change, Outage, Outcome, ResourceKey, Status};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Event {
@@ -17,7 +17,7 @@ pub enum Event {
     Launched(String),
     /// Why the step is taking longer.
     Waiting(String),
-    /// What AWS reports while it works, such as a stack's event. It is shown and not stored.
+    /// A stack's event, or a line of a hook's output. It is shown and not stored.
     Note(String),
     /// The step has outlasted its time-out, and can be forced.
     Stuck,
@@ -58,6 +58,8 @@ pub struct StepRecord {
     pub in_rollback: bool,
     pub began: Timestamp,
     pub ended: Option<Timestamp>,
+    /// Where its own notes begin among the log's.
+    pub first_note: usize,
 }
 
 impl StepRecord {
@@ -84,7 +86,15 @@ impl ChangeLog {
             Event::Began(action) => {
                 self.outcome = None;
                 let (state, in_rollback) = (StepState::Begun, self.rolling_back);
-                self.steps.push(StepRecord { action, state, in_rollback, began: at, ended: None });
+                let first_note = self.notes.len();
+                self.steps.push(StepRecord {
+                    action,
+                    state,
+                    in_rollback,
+                    began: at,
+                    ended: None,
+                    first_note,
+                });
             }
             Event::Launched(id) => self.launched = Some(id),
             Event::Waiting(reason) => self.waiting = Some(reason),
@@ -121,7 +131,7 @@ impl ChangeLog {
         self.outcome.clone().unwrap_or_else(|| Outcome {
             status: if self.steps.is_empty() { untouched } else { Status::Unknown },
             left_stopped: self.is_down(change),
-            left_deregistered: self.has_unpaid(change),
+            owed: self.unpaid(change).cloned().collect(),
             resumable: true,
             launched: self.launched.clone(),
             ..Outcome::default()
@@ -151,20 +161,26 @@ impl ChangeLog {
         Some(self.up_again()?.duration_since(self.first_down()?).unsigned_abs())
     }
 
-    /// Whether this step is a debt that has begun, and is not yet repaid.
-    pub fn owes(&self, change: &Change, step: &Step) -> bool {
-        let Some(repayment) = step.repayment() else { return false };
-        if step.action.policy().outage == Outage::Begins {
-            return self.is_down(change);
-        }
-        let is_repaid = |it: &StepRecord| it.action == *repayment && it.state == StepState::Settled;
-        self.steps.iter().rev().take_while(|it| !is_repaid(it)).any(|it| it.action == step.action)
+    /// Whether `action` has been done since the resource last went down or came up.
+    pub fn has_settled_since_outage(&self, action: &Action) -> bool {
+        let mut latest = self.steps.iter().rev().take_while(|step| !step.action.is_power());
+        latest.any(|step| step.action == *action && step.state == StepState::Settled)
+    }
+
+    /// The debts that have begun and are not yet repaid, in the order in which they must be.
+    pub fn open_debts<'a>(&'a self, change: &'a Change) -> impl Iterator<Item = (&'a Action, &'a Action)> {
+        change.debts().rev().filter(|(incurs, repays)| {
+            if repays.policy().outage == Outage::Ends {
+                return self.is_down(change);
+            }
+            let is_repaid = |it: &StepRecord| it.action == **repays && it.state == StepState::Settled;
+            self.steps.iter().rev().take_while(|it| !is_repaid(it)).any(|it| it.action == **incurs)
+        })
     }
 
     /// The repayments that are owed beside the end of an outage, such as a registration.
     pub fn unpaid<'a>(&'a self, change: &'a Change) -> impl Iterator<Item = &'a Action> {
-        let owed = change.steps.iter().filter(|step| self.owes(change, step)).filter_map(Step::repayment);
-        owed.filter(|action| action.policy().outage != Outage::Ends)
+        self.open_debts(change).map(|(_, owed)| owed).filter(|action| action.policy().outage != Outage::Ends)
     }
 
     pub fn has_unpaid(&self, change: &Change) -> bool {

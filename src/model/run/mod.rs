@@ -9,7 +9,7 @@ use std::{collections::BTreeMap, fmt, sync::LazyLock};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Consent, Direction, Error, Observation, Plan, ResourceKey};
+use super::{Action, Change, Consent, Direction, Error, Observation, Plan, ResourceKey};
 pub use change_log::*;
 pub use outcome::*;
 pub use summary::*;
@@ -76,12 +76,15 @@ impl Run {
         self.changes().filter(|(change, log)| log.is_down(change)).map(|(change, _)| change)
     }
 
-    /// The changes whose instance may still be out of its target groups.
-    pub fn deregistered(&self) -> impl Iterator<Item = &Change> {
-        let is_out = |(change, log): &(&Change, &ChangeLog)| {
-            log.outcome.as_ref().map_or_else(|| log.has_unpaid(change), |it| it.left_deregistered)
+    /// Such as `web-1: register in web`, for each resource that is owed more than a start.
+    pub fn still_to_do(&self) -> Vec<String> {
+        let owed = |(change, log): (&Change, &ChangeLog)| {
+            let owed = Vec::from_iter(
+                log.outcome_so_far(change, Status::Planned).owed.iter().map(Action::to_string),
+            );
+            (!owed.is_empty()).then(|| format!("{}: {}", change.label(), owed.join(", ")))
         };
-        self.changes().filter(is_out).map(|(change, _)| change)
+        self.changes().filter_map(owed).collect()
     }
 
     pub fn follow(&mut self, progress: &Progress) {

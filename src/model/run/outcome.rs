@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Change, Direction, FieldChange, Finding, Remedy, Values, once_settled};
+use crate::kinds::instance::InstanceAction;
+use crate::model::{Action, Change, Direction, FieldChange, Finding, Remedy, Values, once_settled};
 
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::IntoStaticStr,
@@ -43,8 +44,8 @@ pub struct Outcome {
     pub launched: Option<String>,
     /// It was running, and refit did not see it running again.
     pub left_stopped: bool,
-    /// It was drained, and refit did not see it registered again.
-    pub left_deregistered: bool,
+    /// What it still takes, beside a start, to put it back in service.
+    pub owed: Vec<Action>,
     /// The run still holds this resource, and `resume` can carry on with it.
     pub resumable: bool,
 }
@@ -52,6 +53,10 @@ pub struct Outcome {
 impl Outcome {
     pub fn new(status: Status, message: impl Into<String>) -> Self {
         Self { status, message: Some(message.into()), ..Self::default() }
+    }
+
+    pub fn left_deregistered(&self) -> bool {
+        self.owed.iter().any(|it| matches!(it.of_instance(), Some(InstanceAction::Register(_))))
     }
 
     /// What differs from before the run.

@@ -18,8 +18,8 @@ pub struct RunSummary {
     pub what: String,
     /// The instances that it stopped and has not started again.
     pub down: Vec<DownInstance>,
-    /// The labels of those that it drained and has not registered again.
-    pub deregistered: Vec<String>,
+    /// See [`Run::still_to_do`].
+    pub still_to_do: Vec<String>,
     pub reversible: bool,
     pub launches: bool,
     /// The process that is working on it.
@@ -56,7 +56,7 @@ impl Run {
             regions: self.plan.regions().into_iter().map(str::to_owned).collect(),
             what: self.plan.summary(),
             down: self.down().map(down).collect(),
-            deregistered: self.deregistered().map(|it| it.label().to_owned()).collect(),
+            still_to_do: self.still_to_do(),
             reversible: self.plan.is_reversible(),
             launches: self.plan.changes.iter().any(|change| change.launch().is_some()),
             holder: self.live.then(Holder::default),

@@ -37,3 +37,8 @@ pub fn cpu_layout(cores: i32, threads: i32) -> String {
 pub fn span(duration: std::time::Duration) -> String {
     format!("{:#}", jiff::SignedDuration::from_secs(i64::try_from(duration.as_secs()).unwrap_or(i64::MAX)))
 }
+
+/// Such as `2026-03-01 02:30 CET`, in this machine's time zone.
+pub fn moment(at: jiff::Timestamp) -> String {
+    at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %R %Z").to_string()
+}

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     convert::{Record, records},
     kinds::Action,
-    launch::{Launch, SecurityGroup},
+    launch::{Launch, SecurityGroup, TemplateChoice},
     value::Value,
 };
 use crate::kinds::instance::{self, Attribute};
@@ -25,14 +25,20 @@ records! {
         Start, Stop, ForceStop, Reboot, Terminate, SetType(name: String), SetEbsOptimized(on: bool),
         Adjust(adjustment: Adjustment), Launch(launch: Box<Launch>), AwaitChecks,
         Drain(drain: Drain), Register(targets: Vec<Registration>), AwaitHealthy(targets: Vec<Registration>),
+        SetEna(on: bool), AwaitReboot, Group(name: String, action: Box<GroupAction>),
     };
+
+    enum GroupAction for instance::GroupAction {
+        EnterStandby { seconds: u32 }, ExitStandby, SetMinSize { from: i64, to: i64 },
+        SetType { template: TemplateChoice, source: i64, instance_type: String },
+    };
+
+    enum Hook for model::Hook { Before, After, Health };
 
     struct Drain for instance::Drain { targets: Vec<Registration>, seconds: u32 };
     struct Registration for instance::Registration {
         group: String, id: String, port: Option<i32>, zone: Option<String>, quic_server: Option<String>,
     };
-
-
 }
 
 /// The role of a step that is stored without one.

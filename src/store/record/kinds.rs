@@ -1,7 +1,7 @@
 //! The records that have a variant or a field for each kind of resource.
 
 use super::{
-    action::{InstanceAction, Protection},
+    action::{Hook, InstanceAction, Protection},
     convert::{Record, records},
     plan::ResourceKey,
     request::{Filter, Fleet},
@@ -18,6 +18,7 @@ records! {
         SetTags(tags: BTreeMap<String, String>), RemoveTags(keys: BTreeSet<String>),
         Batch(action: BatchAction),
         Stack(action: Box<StackAction>),
+        Hook(hook: Hook),
         #[serde(untagged)] Instance(action: InstanceAction),
     };
 

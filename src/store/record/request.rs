@@ -32,7 +32,12 @@ records! {
         #[serde(skip_serializing_if = "is_default")] drain: Option<bool>,
         #[serde(skip_serializing_if = "is_default")] drain_by_default: bool,
         #[serde(skip_serializing_if = "is_default")] min_healthy: MinHealthy,
+        #[serde(skip_serializing_if = "is_default")] not_after: Option<jiff::Timestamp>,
+        #[serde(skip_serializing_if = "is_default")] hooks: HookSet,
     };
+
+    #[derive(Default)]
+    struct HookSet for model::HookSet { before: bool, after: bool, health: bool };
 
     struct Entry for model::Entry { target: Target, edit: Edit, wait: Wait, origin: Option<String> };
 
@@ -48,7 +53,7 @@ records! {
         set: BTreeMap<String, String>, remove: BTreeSet<String>, rename: BTreeMap<String, String>, purge: bool,
     };
 
-    enum Power for model::Power { Start, Stop, Reboot, Terminate };
+    enum Power for model::Power { Start, Stop, Reboot, Relocate, Terminate };
     struct Undoing for model::Undoing { changed: Vec<FieldChange>, lost: Vec<Finding> };
 }
 
@@ -62,6 +67,8 @@ impl Default for Rollout {
             drain: None,
             drain_by_default: false,
             min_healthy: MinHealthy::Count(1),
+            not_after: None,
+            hooks: HookSet::default(),
         }
     }
 }

@@ -21,13 +21,13 @@ records! {
         downtime_seconds: Option<u64>, new_public_ip: Option<String>,
         #[serde(skip_serializing_if = "is_default")] launched: Option<String>,
         left_stopped: bool, resumable: bool,
-        #[serde(skip_serializing_if = "is_default")] left_deregistered: bool,
+        #[serde(skip_serializing_if = "is_default")] owed: Vec<Action>,
     };
 
     struct RunSummary for model::RunSummary {
         id: String, started: jiff::Timestamp, who: String, scope: Scope, regions: Vec<String>, what: String,
         down: Vec<DownInstance>, reversible: bool, launches: bool, state: RunState,
-        #[serde(default, skip_serializing_if = "is_default")] deregistered: Vec<String>,
+        #[serde(default, skip_serializing_if = "is_default")] still_to_do: Vec<String>,
     } unstored { holder };
 
     struct DownInstance for model::DownInstance { label: String, title: String };

@@ -95,7 +95,7 @@ async fn an_undo_of_an_abandoned_run_starts_and_registers_it() {
     for write in [" DeregisterTargets", "web-1 stop"] {
         let account = tier(&["", ""], "").await;
         let run = account.crash_after(&draining(|_| ()), write).await;
-        assert_eq!(run.summary().deregistered, ["web-1"]);
+        assert_eq!(run.summary().still_to_do, ["web-1: register in web"]);
         account.session.abandon(&run).unwrap();
         tokio::time::sleep(Duration::from_secs(1)).await;
         assert_eq!(error(&account.apply(account.preview_undo().await).await), "", "{write}");
@@ -147,7 +147,7 @@ async fn a_group_that_is_deleted_meanwhile_is_owed_nothing() {
     let delete = async |_: &Control| account.sim.edit(|fleet| _ = fleet.target_groups.pop());
     let report = account.apply_and(preview, wrote("web-1 stop"), delete).await;
     assert_eq!(
-        (statuses(&report), first(&report).left_deregistered),
+        (statuses(&report), first(&report).left_deregistered()),
         (vec![Status::Failed, Status::Skipped], false)
     );
     assert_eq!((account.has_unfinished_run(), members(&account.sim.fleet()).len()), (false, 2));

@@ -37,8 +37,11 @@ pub fn judge(played: &Played) -> Verdict {
     for (instance, group) in
         instances.flat_map(|it| fleet.target_groups.iter().map(move |group| (it, &group.name)))
     {
-        let is_told =
-            played.runs.iter().flat_map(|run| run.deregistered()).any(|it| *it.key.id == *instance.id);
+        let is_told = played
+            .runs
+            .iter()
+            .flat_map(|run| run.still_to_do())
+            .any(|it| it.starts_with(&format!("{}: ", instance.name)));
         ensure!(
             is_registered(fleet, group, &instance.id) || is_told,
             "{} is out of {group}, and no run says so",

@@ -5,6 +5,7 @@ pub mod details;
 pub mod instances;
 pub mod launch;
 pub mod parts;
+pub mod templates;
 pub mod types;
 pub mod writes;
 
@@ -47,9 +48,10 @@ pub fn checks<'a>(aws: &'a ReadClients, instance: Option<&'a str>) -> Vec<Check<
         check!(aws, "ec2:DescribePlacementGroups", "resize checks", ec2.describe_placement_groups().dry_run(true)),
         check!(aws, "ec2:DescribeInstanceCreditSpecifications", "CPU credits", ec2.describe_instance_credit_specifications().dry_run(true)),
         check!(aws, "autoscaling:DescribeAutoScalingInstances", "resize checks", autoscaling.describe_auto_scaling_instances().max_records(1)),
+        check!(aws, "autoscaling:DescribeAutoScalingGroups", "standby, owners", autoscaling.describe_auto_scaling_groups().max_records(1)),
         check!(aws, "ec2:DescribeImages", "launches", ec2.describe_images().owners("self").dry_run(true)),
         check!(aws, "ec2:DescribeKeyPairs", "launches", ec2.describe_key_pairs().dry_run(true)),
-        check!(aws, "ec2:DescribeLaunchTemplateVersions", "launches", ec2.describe_launch_template_versions().versions("$Default").dry_run(true)),
+        check!(aws, "ec2:DescribeLaunchTemplateVersions", "launches, owners", ec2.describe_launch_template_versions().versions("$Default").dry_run(true)),
         check!(aws, "ec2:DescribeSubnets", "launches", ec2.describe_subnets().dry_run(true)),
         check!(aws, "ec2:DescribeSecurityGroups", "launches, settings", ec2.describe_security_groups().dry_run(true)),
         check!(aws, "ec2:DescribeNetworkInterfaces", "launches, settings", ec2.describe_network_interfaces().dry_run(true)),

@@ -117,6 +117,11 @@ async fn template(aws: &ReadClients, choice: TemplateChoice) -> Result<Option<Te
             volume_tags: tags_for(sdk::ResourceType::Volume),
             metadata_tags: data.metadata_options().and_then(|it| it.instance_metadata_tags())
                 == Some(&sdk::LaunchTemplateInstanceMetadataTagsState::Enabled),
+            has_cpu_options: data
+                .cpu_options()
+                .is_some_and(|it| it.core_count.or(it.threads_per_core).is_some()),
+            has_credits: data.credit_specification().is_some_and(|it| it.cpu_credits.is_some()),
+            has_requirements: data.instance_requirements.is_some(),
             group_ids: data.security_group_ids().to_vec(),
             group_names: data.security_groups().to_vec(),
             primary_interface: primary.map(|it| TemplateInterface {

@@ -4,7 +4,7 @@ use aws_sdk_ec2::types::{
     AttributeBooleanValue, AttributeValue, InstanceStateChange, InstanceStateName, Tag,
 };
 
-use crate::aws::services::{WriteClients, load_balancing, no_such_write};
+use crate::aws::services::{WriteClients, autoscaling, load_balancing, no_such_write};
 use crate::kinds::instance::InstanceAction;
 use crate::model::{Action, AwsError, Protection};
 
@@ -71,6 +71,12 @@ pub async fn send(
             InstanceAction::SetEbsOptimized(on) => {
                 _ = caller.call(MODIFY, modify()?.ebs_optimized(flag(on)).send()).await?
             }
+            InstanceAction::SetEna(on) => {
+                _ = caller.call(MODIFY, modify()?.ena_support(flag(on)).send()).await?
+            }
+            InstanceAction::Group(group, action) if dry_run.is_none() => {
+                Box::pin(autoscaling::send(aws, one()?, group, action)).await?
+            }
             InstanceAction::Adjust(adjustment) if dry_run.is_none() => {
                 super::attributes::send(aws, one()?, adjustment).await?
             }
@@ -84,6 +90,8 @@ pub async fn send(
             | InstanceAction::Drain(_)
             | InstanceAction::Register(_)
             | InstanceAction::Launch(_)
+            | InstanceAction::Group(..)
+            | InstanceAction::AwaitReboot
             | InstanceAction::AwaitChecks
             | InstanceAction::AwaitHealthy(_) => {
                 return Err(no_such_write(action));

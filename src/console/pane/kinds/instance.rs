@@ -2,6 +2,7 @@
 
 use super::View;
 use crate::console::{
+    keymap::Command,
     pane::{
         Column, Scene,
         column::{OwnColumn, price, protection, staged},
@@ -53,6 +54,7 @@ pub(super) static VIEW: View = View {
         (Power::Start, "start", "boot it again"),
         (Power::Stop, "stop", "shut down, and keep the EBS volumes"),
         (Power::Reboot, "reboot", "restart, keeping the host and the addresses"),
+        (Power::Relocate, "relocate", "stop and start, which moves it to another host"),
         (Power::Terminate, "terminate", "delete for good, after a typed confirmation"),
     ],
     is_already: |it, power| it.instance().is_some_and(|it| power.leads_to() == it.state.settled().into()),
@@ -149,6 +151,8 @@ fn summary(resource: &Resource, instance: &Instance, scene: Scene<'_>) -> Vec<Op
     }
     let health = (!instance.is_gone()).then(|| lookup.health(&instance.key).value()).flatten();
     let events = health.map(|health| health.events.join(", ")).filter(|events| !events.is_empty());
+    let can_escape =
+        events.is_some() && instance.state == State::Running && !instance.has_instance_store_root();
     if let Some(checks) = checks(instance, lookup).filter(|checks| checks.text() != "event") {
         state = state.add(Tone::Dim, " · checks ").join(checks);
     }
@@ -171,6 +175,15 @@ fn summary(resource: &Resource, instance: &Instance, scene: Scene<'_>) -> Vec<Op
         Some(detail("state", state)),
         text_detail("", [reason.map(|reason| &reason.message)]),
         events.map(|events| detail("scheduled", Line::of(Tone::Warn, events))),
+        can_escape.then(|| {
+            detail(
+                "",
+                Line::of(
+                    Tone::Accent,
+                    format!("to move off its host now: {}, then relocate", scene.keys.label(Command::Power)),
+                ),
+            )
+        }),
         text_detail("type", [Some(instance.instance_type.clone()), size, price, spot]),
         Some(detail("protection", protections)),
         text_detail("addresses", [instance.private_ip.clone(), public_ip]),

@@ -92,7 +92,7 @@ impl Environment {
         match power {
             Power::Start => Some("ENABLED"),
             Power::Stop => Some("DISABLED"),
-            Power::Reboot | Power::Terminate => None,
+            Power::Reboot | Power::Relocate | Power::Terminate => None,
         }
     }
 

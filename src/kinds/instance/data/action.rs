@@ -3,7 +3,9 @@
 
 use std::{fmt, time::Duration};
 
-use crate::kinds::instance::{Attribute, Drain, Launch, Registration, SecurityGroup, groups_value};
+use crate::kinds::instance::{
+    Attribute, Drain, GroupAction, GroupField, Launch, Registration, SecurityGroup, groups_value,
+};
 use crate::model::{Action, Field, Outage, Overdue, Policy, Repeat, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,13 +17,18 @@ pub enum InstanceAction {
     Terminate,
     SetType(String),
     SetEbsOptimized(bool),
+    SetEna(bool),
     Adjust(Adjustment),
     Launch(Box<Launch>),
     AwaitChecks,
+    /// Gives a reboot time to happen.
+    AwaitReboot,
     /// Deregisters the targets, and waits until their requests have ended.
     Drain(Drain),
     Register(Vec<Registration>),
     AwaitHealthy(Vec<Registration>),
+    /// On its Auto Scaling group, which has this name.
+    Group(String, Box<GroupAction>),
 }
 
 impl InstanceAction {
@@ -45,16 +52,26 @@ impl InstanceAction {
             Self::ForceStop => stopping("the force stop is"),
             Self::Terminate => Policy { is_undoable: false, ..stopping("the terminate is") },
             Self::Reboot => Policy { repeat: Repeat::Never, is_undoable: false, ..in_turn() },
-            Self::SetType(_) | Self::SetEbsOptimized(_) => Policy { outage: Outage::Required, ..in_turn() },
+            Self::SetType(_) | Self::SetEbsOptimized(_) | Self::SetEna(_) => {
+                Policy { outage: Outage::Required, ..in_turn() }
+            }
             Self::Adjust(_) => Policy::SETTING,
             Self::AwaitChecks => Policy {
                 timeout: |it| it.checks,
                 overdue: Overdue::Failed("its status checks did not pass in"),
                 usual_seconds: 120,
                 writes: false,
+                is_undoable: false,
                 ..Policy::SETTING
             },
+            Self::AwaitReboot => Policy {
+                timeout: |it| it.reboot.saturating_add(it.checks),
+                usual_seconds: 60,
+                ..Self::AwaitChecks.policy()
+            },
+            Self::Group(_, action) => action.policy(),
             Self::Drain(drain) => Policy {
+                is_undoable: false,
                 // A deregistration delay is an hour at most.
                 timeout: |_| Duration::from_mins(65),
                 overdue: Overdue::Failed("it was still draining after"),
@@ -63,9 +80,11 @@ impl InstanceAction {
                 is_atomic: Registration::groups(&drain.targets).len() == 1,
                 ..Policy::SETTING
             },
-            Self::Register(targets) => {
-                Policy { is_atomic: Registration::groups(targets).len() == 1, ..in_turn() }
-            }
+            Self::Register(targets) => Policy {
+                is_atomic: Registration::groups(targets).len() == 1,
+                is_undoable: false,
+                ..in_turn()
+            },
             Self::AwaitHealthy(_) => Policy {
                 overdue: Overdue::Failed("it did not turn healthy behind its load balancer in"),
                 usual_seconds: 30,
@@ -79,10 +98,16 @@ impl InstanceAction {
         match self {
             Self::SetType(name) => Some((Field::InstanceType, name.as_str().into())),
             Self::SetEbsOptimized(on) => Some((Field::EbsOptimized, (*on).into())),
+            Self::SetEna(on) => Some((Field::EnaSupport, (*on).into())),
             Self::Adjust(adjustment) => Some(adjustment.value()),
+            Self::Group(group, action) => {
+                let GroupAction::SetType { instance_type, .. } = &**action else { return None };
+                Some((GroupField::InstanceType.of(group), instance_type.as_str().into()))
+            }
             Self::Start | Self::Stop | Self::ForceStop | Self::Reboot | Self::Terminate => None,
             Self::Launch(_)
             | Self::AwaitChecks
+            | Self::AwaitReboot
             | Self::Drain(_)
             | Self::Register(_)
             | Self::AwaitHealthy(_) => None,
@@ -95,6 +120,10 @@ impl InstanceAction {
             self,
             Self::Start | Self::Stop | Self::ForceStop | Self::Reboot | Self::Terminate | Self::Launch(_)
         )
+    }
+
+    pub fn of_group(&self) -> Option<(&str, &GroupAction)> {
+        if let Self::Group(group, action) = self { Some((group, action)) } else { None }
     }
 
     /// The load balancer targets that it is about.
@@ -134,6 +163,9 @@ impl fmt::Display for InstanceAction {
                 write!(out, "turn EBS optimisation {}", if *on { "on" } else { "off" })
             }
             Self::Adjust(adjustment) => adjustment.fmt(out),
+            Self::SetEna(on) => write!(out, "turn ENA {}", if *on { "on" } else { "off" }),
+            Self::Group(group, action) => out.write_str(&action.describe(group)),
+            Self::AwaitReboot => out.write_str("await the reboot"),
             Self::Launch(_) => out.write_str("launch"),
             Self::AwaitChecks => out.write_str("await status checks"),
             Self::Drain(drain) => write!(out, "drain from {}", Registration::group_names(&drain.targets)),

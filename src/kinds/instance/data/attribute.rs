@@ -8,8 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::kinds::instance::{Instance, Registration, SecurityGroup};
-use crate::model::{Value, ValueType};
+use crate::kinds::instance::{Instance, SecurityGroup};
+use crate::model::{Value, ValueType, Values};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct InstanceEdit {
@@ -18,8 +18,8 @@ pub struct InstanceEdit {
     pub attributes: BTreeMap<Attribute, Value>,
     /// Whether each of these network interfaces is to be attached.
     pub interfaces: BTreeMap<String, bool>,
-    /// The targets to register again. Only an undo asks for that.
-    pub targets: BTreeSet<Registration>,
+    /// The fields that only an undo asks for, such as a target's registration.
+    pub restored: Values,
     /// Gives the new type to the stack or Auto Scaling group that owns the instance, so that it lasts.
     pub through_owner: bool,
 }

@@ -82,6 +82,10 @@ pub struct TemplateVersion {
     pub group_ids: Vec<String>,
     pub group_names: Vec<String>,
     pub primary_interface: Option<TemplateInterface>,
+    /// Whether it fixes the cores or threads, sets a credit mode, or asks for attributes in place of a type.
+    pub has_cpu_options: bool,
+    pub has_credits: bool,
+    pub has_requirements: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

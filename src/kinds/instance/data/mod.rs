@@ -6,6 +6,7 @@ mod fleet;
 mod instance_type;
 mod launch;
 mod launch_inputs;
+mod scaling_group;
 mod target;
 
 use jiff::Timestamp;
@@ -18,6 +19,7 @@ pub use fleet::*;
 pub use instance_type::*;
 pub use launch::*;
 pub use launch_inputs::*;
+pub use scaling_group::*;
 pub use target::*;
 
 #[derive(

@@ -50,8 +50,10 @@ pub(super) fn ena(Resize { instance, old, new, .. }: &Resize<'_>) -> Option<Find
         && instance.usage_operation.is_some();
     Some(match instance.ena_support.or(complete.then_some(false)) {
         Some(false) if old.is_some() => Code::Ena
-            .blocker(format!("{name} requires ENA networking, which is off for this instance"))
-            .remedy(aws_cli(&format!("check the driver with `{check}`, stop the instance, then "), &enable)),
+            .risk(format!(
+                "{name} requires ENA, so refit turns it on; without the driver, the guest has no network"
+            ))
+            .remedy(format!("check it first, in the guest: {check}")),
         Some(true) => Code::Ena
             .warning(format!("{name} requires the ENA driver, and only the guest can tell if it is there"))
             .remedy(format!("in the guest: {check}")),

@@ -94,7 +94,13 @@ pub(super) fn plan(change: &mut Change, instance: &Instance, edit: &Edit, lookup
     if let Some(new_name) = new_name {
         let Some(new) = check(change, instance, edit, new_name, lookup) else { return steps };
         let [set, restore] = [new_name, old_name].map(|name| InstanceAction::SetType(name.clone()));
+        steps.extend(change.has_risk(Code::Ena).then(|| set_ena(change, true)));
         steps.push(Step::reversible(set, restore));
+        // An undo turns it off again, once the instance is back on a type that does without.
+        let was_off = edit.instance.restored.get(&Field::EnaSupport) == Some(&false.into());
+        if was_off && instance.ena_support == Some(true) && new.ena != Support::Required {
+            steps.push(set_ena(change, false));
+        }
         if new.ebs_optimized == Support::Unsupported
             && ebs_optimized.is_none()
             && instance.ebs_optimized == Some(true)
@@ -119,6 +125,11 @@ pub(super) fn plan(change: &mut Change, instance: &Instance, edit: &Edit, lookup
         steps.insert(if on { steps.len() } else { 0 }, Step::reversible(set, restore));
     }
     steps
+}
+
+fn set_ena(change: &mut Change, on: bool) -> Step {
+    change.want(Field::EnaSupport, (!on).into(), on.into());
+    Step::reversible(InstanceAction::SetEna(on), InstanceAction::SetEna(!on))
 }
 
 /// Warns that the instance stays stopped, since a killed resize whose journal was lost leaves it so.
@@ -177,7 +188,7 @@ fn price(change: &mut Change, instance: &Instance, new_name: &str, lookup: &Look
     let billed = match change.edit.power {
         Some(Power::Start) => true,
         Some(Power::Stop | Power::Terminate) => false,
-        Some(Power::Reboot) | None => instance.state == State::Running,
+        Some(Power::Reboot | Power::Relocate) | None => instance.state == State::Running,
     };
     // An Outpost and a Capacity Block are paid for as a whole, so list prices say nothing.
     let is_prepaid = instance.outpost_arn.is_some() || instance.is_in_capacity_block();

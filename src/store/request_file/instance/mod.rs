@@ -32,6 +32,7 @@ pub(super) enum State {
     Stopped,
     Rebooted,
     Restarted,
+    Relocated,
     Absent,
     Terminated,
 }
@@ -43,6 +44,7 @@ impl State {
             Self::Running | Self::Started => Some(Power::Start),
             Self::Stopped => Some(Power::Stop),
             Self::Rebooted | Self::Restarted => Some(Power::Reboot),
+            Self::Relocated => Some(Power::Relocate),
             Self::Absent | Self::Terminated => Some(Power::Terminate),
         }
     }
@@ -149,7 +151,8 @@ impl InstanceTable {
         ];
         Ok(Edit {
             instance: InstanceEdit {
-                targets: Default::default(),
+                restored: Default::default(),
+                through_owner: false,
                 instance_type: optional_name(&self.instance_type, "instance_type")?,
                 ebs_optimized: self.ebs_optimized,
                 attributes: self.attributes()?,
