@@ -13,6 +13,7 @@ mod files;
 mod guards;
 mod help;
 mod history;
+mod hooks;
 mod json;
 mod json_format;
 mod launch;

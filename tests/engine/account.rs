@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Mutex};
 use refit::engine::{CallLog, Control, Preview, Session, Setup, Source, WhenBlocked};
 use refit::kinds::instance::Attribute;
 use refit::model::{
-    Change, Code, Consent, Direction, Error, Event, Field, Finding, Identity, Outcome, Progress, Protection,
+    Change, Code, Consent, Direction, Error, Event, Field, Finding, Hooks, Identity, Outcome, Progress, Protection,
     Report, Request, Rollout, Run, Status, Timeouts, Value, Values,
 };
 use refit::sim::{Call, Fault, Fleet, Instance, Rule, Sim};
@@ -68,6 +68,13 @@ impl Account {
         let mut setup = self.setup.clone();
         adjust(&mut setup);
         Session::open(&setup).await.unwrap()
+    }
+
+    /// As if refit were started again with these flags.
+    pub async fn with_hooks(mut self, hooks: Hooks) -> Self {
+        self.setup.hooks = hooks;
+        self.session = self.open(|_| ()).await;
+        self
     }
 
     pub async fn open_in(&self, region: &str) -> Session {
@@ -199,6 +206,11 @@ impl Account {
         granted(&self.sim)
     }
 
+    /// The names of the calls that were granted, such as `StopInstances`.
+    pub fn actions(&self) -> Vec<String> {
+        self.sim.writes().into_iter().filter(|call| call.error.is_none()).map(|call| call.action).collect()
+    }
+
     pub fn calls(&self, action: &str) -> Vec<Call> {
         self.sim.calls().into_iter().filter(|call| call.action == action && !call.dry_run).collect()
     }
@@ -266,7 +278,7 @@ pub fn values(it: &Instance) -> Values {
 fn granted(sim: &Sim) -> Vec<String> {
     let describe = |call: &Call| {
         let name =
-            |id: &String| sim.instance(id).map(|it| it.name).or_else(|| Some(sim.stack(id)?.name)).unwrap();
+            |id: &String| sim.instance(id).map(|it| it.name).or_else(|| Some(sim.stack(id)?.name)).unwrap_or_else(|| id.clone());
         let names: Vec<_> = call.ids.iter().map(name).collect();
         let what = match call.action.as_str() {
             "ModifyInstanceAttribute" => {

@@ -20,7 +20,7 @@ fn fleet(instances: &[&str], group: &str, more: &str) -> String {
         .replace("; ", "\n")
 }
 
-async fn tier(instances: &[&str], more: &str) -> Account {
+pub async fn tier(instances: &[&str], more: &str) -> Account {
     let account = Account::new(&fleet(instances, "delay = 20", more)).await;
     account.sim.edit(|fleet| fleet.timing.warm_up = 3_000);
     account
@@ -30,7 +30,7 @@ async fn tier(instances: &[&str], more: &str) -> Account {
 const ADMIN: &str = "[[target_group]]; name = 'admin'; delay = 5; by_address = true; \
     targets = [{ instance = 'web-1', port = 9000 }, { instance = 'web-1', port = 9001 }, { instance = 'web-2' }]";
 
-fn draining(adjust: impl FnOnce(&mut Rollout)) -> Request {
+pub fn draining(adjust: impl FnOnce(&mut Rollout)) -> Request {
     rolling(|rollout| {
         rollout.drain = Some(true);
         adjust(rollout);
