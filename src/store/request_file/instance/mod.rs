@@ -150,6 +150,7 @@ impl InstanceTable {
         Ok(Edit {
             instance: InstanceEdit {
                 targets: Default::default(),
+                through_owner: false,
                 instance_type: optional_name(&self.instance_type, "instance_type")?,
                 ebs_optimized: self.ebs_optimized,
                 attributes: self.attributes()?,
