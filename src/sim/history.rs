@@ -15,6 +15,7 @@ pub struct Call {
     /// The region that the request was signed for.
     pub region: Option<String>,
     /// The instances or stack named, also by an instance-id filter or a metric's dimension.
+    /// A call that names neither has its Auto Scaling groups or its launch template.
     pub ids: Vec<String>,
     /// As in a query string (`InstanceType.Value`, `Tag.1.Key`). JSON and CBOR are flattened alike.
     pub params: BTreeMap<String, String>,

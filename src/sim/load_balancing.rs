@@ -1,4 +1,4 @@
-//! Elastic Load Balancing: target groups, their targets, and the requests that an outage drops.
+//! Elastic Load Balancing: target groups and their targets.
 
 use super::{
     Fleet, State,
@@ -17,24 +17,6 @@ pub fn answer(request: &Request, fleet: &mut Fleet) -> Answer {
         "RegisterTargets" => register(request, fleet),
         _ => Err(Refusal::unknown_action(request)),
     }
-}
-
-/// Answers a request to EC2, and counts the targets that it takes down while they have requests.
-pub fn counting_drops(
-    request: &Request,
-    fleet: &mut Fleet,
-    answer: fn(&Request, &mut Fleet) -> Answer,
-) -> Answer {
-    if !["StopInstances", "RebootInstances", "TerminateInstances"].contains(&request.action.as_str()) {
-        return answer(request, fleet);
-    }
-    let serving = fleet.serving_targets(request.time);
-    let answered = answer(request, fleet)?;
-    let ids = request.list("InstanceId");
-    for (group, _) in serving.into_iter().filter(|(_, id)| ids.contains(&id.as_str())) {
-        fleet.target_groups[group].dropped += 1;
-    }
-    Ok(answered)
 }
 
 fn locate(request: &Request, fleet: &Fleet) -> Result<usize, Refusal> {
@@ -117,10 +99,17 @@ fn named(request: &Request, fleet: &Fleet, group: usize) -> Result<Vec<(Target, 
     request.entries("Targets.member").into_iter().map(resolve).collect()
 }
 
-/// A target that is not in the group, as with the wrong port, is passed over without a word.
+/// A target that is not in the group, as with the wrong port, is usually passed over without a word.
 fn deregister(request: &Request, fleet: &mut Fleet) -> Answer {
     let group = locate(request, fleet)?;
-    for position in named(request, fleet, group)?.into_iter().filter_map(|(_, position)| position) {
+    let named = named(request, fleet, group)?;
+    let table = &fleet.target_groups[group];
+    for (Target { instance, .. }, position) in named.iter().filter(|_| table.rejects_unknown) {
+        let listed = position.and_then(|it| fleet.view_target(table, &table.targets[it], request.time));
+        let message = format!("The following targets are not registered in target group: '{instance}'");
+        refuse_if(listed.is_none(), "InvalidTarget", message)?;
+    }
+    for position in named.into_iter().filter_map(|(_, position)| position) {
         fleet.target_groups[group].targets[position].deregistered.get_or_insert(request.time);
     }
     Ok(query_body(request, |_| {}))

@@ -30,7 +30,9 @@ use std::{
 
 use clock::Clock;
 pub use fault::{Damage, Fault, Rule};
-pub use fleet::{Addressing, Environment, Fleet, FleetError, Instance, Stack, State};
+pub use fleet::{
+    Addressing, Environment, Fleet, FleetError, Instance, LaunchTemplate, ScalingGroup, Stack, State,
+};
 use fleet::{CpuOptions, Platform, Reservation, RootDevice};
 pub use history::{Call, Moment};
 use jiff::Timestamp;
@@ -205,10 +207,11 @@ impl Fleet {
             region.account.clone_from(&self.account);
             region.advance(now);
         }
+        self.catch_up(now);
         self.identify_new_stacks(now);
         self.launch_new_instances(now);
         cloudformation::advance(self, now);
-        self.advance_instances(now);
+        self.step(now);
         self.advance_environments(now);
     }
 }

@@ -33,9 +33,12 @@ impl Buckets {
         let Some((burst, per_second)) = limits(request, meter) else {
             return true;
         };
-        // Load balancing has one bucket for all its actions.
-        let action = if request.service == Service::ElasticLoadBalancing { "" } else { &request.action };
-        let key = (request.region.clone(), action.to_owned(), meter);
+        let name = match request.service {
+            // Each has one bucket for all its actions.
+            Service::AutoScaling | Service::ElasticLoadBalancing => request.service.to_string(),
+            _ => request.action.clone(),
+        };
+        let key = (request.region.clone(), name, meter);
         let bucket = self.0.entry(key).or_insert(Bucket { tokens: burst, refilled: request.time });
         let idle = request.time.duration_since(bucket.refilled).as_secs_f64();
         bucket.tokens = (bucket.tokens + idle.max(0.0) * per_second).min(burst);
@@ -62,7 +65,8 @@ fn limits(request: &Request, meter: Meter) -> Option<(f64, f64)> {
         (Service::Ec2, _) => {}
         // The Price List API documents these. CloudFormation's are from its users' reports.
         (Service::Pricing | Service::CloudFormation, Meter::Requests) => return Some((10.0, 5.0)),
-        (Service::ElasticLoadBalancing, Meter::Requests) => return Some((40.0, 10.0)),
+        // Auto Scaling publishes no limit, so it borrows load balancing's.
+        (Service::AutoScaling | Service::ElasticLoadBalancing, Meter::Requests) => return Some((40.0, 10.0)),
         _ => return None,
     }
     Some(match (meter, action) {

@@ -10,6 +10,7 @@ use crate::sim::{
 enum Attribute {
     Type,
     EbsOptimized,
+    Ena,
     TerminationProtection,
     StopProtection,
     ShutdownBehavior,
@@ -18,9 +19,10 @@ enum Attribute {
 }
 
 /// Each with the parameter that sets it.
-const ATTRIBUTES: [(Attribute, &str); 7] = [
+const ATTRIBUTES: [(Attribute, &str); 8] = [
     (Attribute::Type, "InstanceType.Value"),
     (Attribute::EbsOptimized, "EbsOptimized.Value"),
+    (Attribute::Ena, "EnaSupport.Value"),
     (Attribute::TerminationProtection, "DisableApiTermination.Value"),
     (Attribute::StopProtection, "DisableApiStop.Value"),
     (Attribute::ShutdownBehavior, "InstanceInitiatedShutdownBehavior.Value"),
@@ -67,6 +69,10 @@ pub fn modify(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(),
             instance.lifecycle.type_changed = Some(now);
         }
         Attribute::EbsOptimized => fleet.write_instance(position, now).ebs_optimized = on,
+        Attribute::Ena => {
+            let instance = fleet.write_instance(position, now);
+            (instance.ena, instance.lifecycle.ena_modified) = (on, true);
+        }
         Attribute::TerminationProtection => fleet.write_instance(position, now).termination_protection = on,
         Attribute::StopProtection => fleet.write_instance(position, now).stop_protection = on,
         Attribute::ShutdownBehavior => {
@@ -96,7 +102,7 @@ fn check(instance: &Instance, attribute: Attribute, value: &str) -> Result<(), R
         Err(Refusal::new("UnsupportedOperation", message))
     };
     match attribute {
-        Attribute::Type | Attribute::EbsOptimized if instance.state != State::Stopped => {
+        Attribute::Type | Attribute::EbsOptimized | Attribute::Ena if instance.state != State::Stopped => {
             let message = format!("The instance '{id}' is not in the 'stopped' state.");
             Err(Refusal::new("IncorrectInstanceState", message))
         }
@@ -121,7 +127,7 @@ fn check(instance: &Instance, attribute: Attribute, value: &str) -> Result<(), R
                 "The attribute instanceInitiatedShutdownBehavior can only be used for elastic images.";
             Err(Refusal::new("InvalidParameterCombination", message))
         }
-        Attribute::EbsOptimized | Attribute::Network | Attribute::ShutdownBehavior => Ok(()),
+        Attribute::EbsOptimized | Attribute::Ena | Attribute::Network | Attribute::ShutdownBehavior => Ok(()),
         _ if value != "true" => Ok(()),
         _ if instance.spot => unsupported("Spot"),
         Attribute::StopProtection if instance.root_device == RootDevice::InstanceStore => {

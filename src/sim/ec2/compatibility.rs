@@ -45,9 +45,10 @@ pub fn check_start(instance: &Instance, fleet: &Fleet) -> Result<(), Refusal> {
 
 fn check_image(instance: &Instance, spec: &InstanceType) -> Result<(), Refusal> {
     let (id, name) = (&instance.id, &spec.name);
-    // Having been launched on a type that requires ENA proves it, whatever the flag says.
+    // Having been launched on a type that requires ENA proves it, until somebody sets the flag.
     let original = catalogue::find(&instance.lifecycle.original_type);
-    let has_ena = instance.ena || original.is_some_and(|it| it.ena == "required");
+    let has_ena =
+        instance.ena || (!instance.lifecycle.ena_modified && original.is_some_and(|it| it.ena == "required"));
     let message = format!(
         "Enhanced networking with the Elastic Network Adapter (ENA) is required for the \
          '{name}' instance type. Ensure that your instance '{id}' is enabled for ENA."

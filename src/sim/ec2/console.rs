@@ -15,6 +15,12 @@ const NO_ROOT_DEVICE: &str = "\
 [  184.812036] Kernel panic - not syncing: VFS: Unable to mount root fs on unknown-block(0,0)
 ";
 
+const NO_NETWORK: &str = "\
+[    1.482051] XFS: Ending clean mount
+[    4.310227] network[702]: Device eth0 does not seem to be present
+[    4.402915] systemd[1]: Failed to start Network Configuration.
+";
+
 const OUT_OF_MEMORY: &str = "\
 [ 9120.448213] Out of memory: Killed process 2214 (java)
 [ 9131.007645] Out of memory: Killed process 871 (systemd-network)
@@ -43,6 +49,9 @@ fn linux_log(instance: &Instance) -> String {
     );
     if !instance.guest_boots() {
         return log + NO_ROOT_DEVICE;
+    }
+    if !instance.guest_has_network() {
+        return log + NO_NETWORK;
     }
     let ip = instance.private_ip(0, 0);
     log += &format!(

@@ -80,7 +80,7 @@ fn write_image(xml: &mut Xml, instance: &Instance) {
     xml.optional("platform", (instance.platform == Platform::Windows).then_some("windows"));
     xml.text("platformDetails", instance.platform.details());
     xml.text("usageOperation", instance.platform.usage_operation());
-    xml.optional("enaSupport", instance.ena.then_some(true));
+    xml.optional("enaSupport", (instance.ena || instance.lifecycle.ena_modified).then_some(instance.ena));
     xml.optional("bootMode", instance.boot_mode.as_ref());
     xml.optional("currentInstanceBootMode", instance.spec().map(|spec| instance.firmware_on(spec)));
     xml.optional("tpmSupport", instance.tpm.then_some("v2.0"));

@@ -58,7 +58,7 @@ pub fn describe_status(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> R
         let checked = after_millis(instance.lifecycle.since, fleet.timing.checks);
         let (system, guest) = match instance.state {
             State::Running if request.time < checked => ("initializing", "initializing"),
-            State::Running if instance.failing_checks || !instance.guest_boots() => ("ok", "impaired"),
+            State::Running if !instance.passes_checks() => ("ok", "impaired"),
             State::Running => ("ok", "ok"),
             _ => ("not-applicable", "not-applicable"),
         };

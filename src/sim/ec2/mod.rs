@@ -13,7 +13,10 @@ mod power;
 mod profiles;
 mod settings;
 mod tags;
+mod templates;
 mod types;
+
+pub use templates::find as find_template;
 
 use super::{
     Fleet, Instance,
@@ -29,7 +32,9 @@ pub fn answer(request: &Request, fleet: &mut Fleet) -> Answer {
     let action: Action = match request.action.as_str() {
         "AssociateIamInstanceProfile" => profiles::associate,
         "AttachNetworkInterface" => interfaces::attach,
+        "CreateLaunchTemplateVersion" => templates::create_version,
         "CreateTags" => tags::create,
+        "DeleteLaunchTemplateVersions" => templates::delete_versions,
         "DeleteTags" => tags::delete,
         "DescribeAddresses" => instances::describe_addresses,
         "DescribeIamInstanceProfileAssociations" => profiles::describe,
@@ -41,7 +46,7 @@ pub fn answer(request: &Request, fleet: &mut Fleet) -> Answer {
         "DescribeInstanceTypeOfferings" => types::describe_offerings,
         "DescribeInstanceTypes" => types::describe,
         "DescribeKeyPairs" => parts::describe_key_pairs,
-        "DescribeLaunchTemplateVersions" => parts::describe_templates,
+        "DescribeLaunchTemplateVersions" => templates::describe,
         "DescribeNetworkInterfaces" => interfaces::describe,
         "DescribePlacementGroups" => parts::describe_placement_groups,
         "DescribeRegions" => describe_regions,
@@ -54,6 +59,7 @@ pub fn answer(request: &Request, fleet: &mut Fleet) -> Answer {
         "ModifyInstanceAttribute" => attribute::modify,
         "ModifyInstanceCreditSpecification" => settings::modify_credits,
         "ModifyInstanceMetadataOptions" => settings::modify_metadata,
+        "ModifyLaunchTemplate" => templates::modify,
         "ModifyNetworkInterfaceAttribute" => interfaces::modify,
         "MonitorInstances" | "UnmonitorInstances" => settings::monitor,
         "RebootInstances" => power::reboot,

@@ -1,11 +1,11 @@
-//! What a launch can name: images, subnets, security and placement groups, key pairs and templates.
+//! What a launch can name: images, subnets, security and placement groups, and key pairs.
 
 use std::collections::BTreeMap;
 
-use super::{PAGING, filter::Filters, instance_xml::write_tags, write_page};
+use super::{PAGING, filter::Filters, write_page};
 use crate::sim::{
     Fleet, Instance,
-    fleet::{Image, LaunchTemplate, derived_id, group_id, vpc_id},
+    fleet::{Image, derived_id, vpc_id},
     wire::{Refusal, Request, Xml, refuse_if},
 };
 
@@ -112,68 +112,6 @@ pub fn describe_placement_groups(request: &Request, fleet: &mut Fleet, xml: &mut
         xml.text("groupId", derived_id("pg", name, 0));
         xml.text("state", "available");
         xml.text("strategy", strategy);
-    });
-    Ok(())
-}
-
-/// The version's number, and what it holds.
-pub fn template<'a>(
-    fleet: &'a Fleet,
-    id: Option<&str>,
-    name: Option<&str>,
-    version: &str,
-) -> Result<(usize, &'a LaunchTemplate), Refusal> {
-    let all = fleet.parts.launch_templates.iter();
-    let versions: Vec<_> = all.filter(|it| Some(&*it.name) == name || Some(&*it.id()) == id).collect();
-    let number = match version {
-        "$Default" => 1,
-        "$Latest" => versions.len(),
-        number => number.parse().unwrap_or(0),
-    };
-    let code = match (versions.get(number.wrapping_sub(1)), versions.is_empty(), id) {
-        (Some(template), ..) => return Ok((number, template)),
-        (_, false, _) => "InvalidLaunchTemplateId.VersionNotFound",
-        (_, true, Some(_)) => "InvalidLaunchTemplateId.NotFound",
-        (_, true, None) => "InvalidLaunchTemplateName.NotFoundException",
-    };
-    Err(Refusal::new(code, "The specified launch template or version does not exist."))
-}
-
-pub fn describe_templates(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
-    let (id, name) = (request.get("LaunchTemplateId"), request.get("LaunchTemplateName"));
-    let found = template(fleet, id, name, request.require("LaunchTemplateVersion.1")?)?;
-    xml.items("launchTemplateVersionSet", [found], |xml, (version, template)| {
-        xml.text("launchTemplateId", template.id());
-        xml.text("launchTemplateName", &template.name);
-        xml.text("versionNumber", version);
-        xml.element("launchTemplateData", |xml| {
-            xml.optional("imageId", template.image.as_ref());
-            xml.optional("instanceType", template.instance_type.as_ref());
-            xml.element("placement", |xml| {
-                xml.optional("availabilityZoneId", template.zone.as_deref().map(zone_id));
-                xml.optional("groupName", template.placement_group.as_ref());
-            });
-            xml.items("networkInterfaceSet", template.has_interface().then_some(()), |xml, ()| {
-                xml.text("deviceIndex", 0);
-                xml.optional("subnetId", template.subnet.as_ref());
-                xml.optional("networkInterfaceId", template.interface.as_ref());
-                xml.element("groupSet", |xml| {
-                    for name in &template.security_groups {
-                        xml.text("groupId", group_id(name));
-                    }
-                });
-            });
-            xml.words("securityGroupIdSet", template.groups_by_id.iter().map(|name| group_id(name)));
-            xml.words("securityGroupSet", &template.groups_by_name);
-            if template.metadata_tags {
-                xml.element("metadataOptions", |xml| xml.text("instanceMetadataTags", "enabled"));
-            }
-            let tags = [("instance", &template.tags), ("volume", &template.volume_tags)];
-            xml.items("tagSpecificationSet", tags, |xml, (kind, tags)| {
-                xml.text("resourceType", kind);
-                write_tags(xml, tags);
-            });
-        });
     });
     Ok(())
 }

@@ -41,21 +41,28 @@ pub fn stop(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), R
             _ => true,
         };
         if has_effect {
-            let instance = fleet.write_instance(position, request.time);
-            instance.lifecycle.stop_forced = force;
-            instance.enter(State::Stopping, request.time);
+            fleet.take_down(position, State::Stopping, request.time);
+            fleet.instances[position].lifecycle.stop_forced = force;
         }
     });
     Ok(())
 }
 
-/// A reboot is only queued: nothing that the API shows changes.
+/// A reboot is only queued: the guest goes down later, and nothing that EC2 shows changes.
 pub fn reboot(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
-    for position in targets(request, fleet, "InstanceId")? {
+    let positions = targets(request, fleet, "InstanceId")?;
+    for &position in &positions {
         let instance = &fleet.instances[position];
         ensure_self_managed(instance)?;
         if !matches!(instance.state, State::Running | State::Terminated) {
             return Err(wrong_state(instance, "rebooted"));
+        }
+    }
+    let due = after_millis(request.time, fleet.timing.reboot_delay);
+    for position in positions {
+        let instance = &mut fleet.instances[position];
+        if instance.state == State::Running {
+            instance.lifecycle.reboot_due.get_or_insert(due);
         }
     }
     xml.text("return", true);
@@ -76,7 +83,7 @@ pub fn terminate(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<
     positions.retain(|&position| !spared_zones.contains(&&fleet.instances[position].zone));
     change_states(xml, fleet, &positions, |fleet, position| {
         if !fleet.instances[position].state.is_ended() {
-            fleet.write_instance(position, request.time).enter(State::ShuttingDown, request.time);
+            fleet.take_down(position, State::ShuttingDown, request.time);
         }
     });
     refusal.map_or(Ok(()), Err)

@@ -125,6 +125,10 @@ pub struct Instance {
 
     /// If false, the guest does not boot on a type that requires NVMe, though it is `running`.
     pub nvme_driver: bool,
+    /// If false, the guest has no network on a type that requires ENA, whatever its flag says.
+    pub ena_driver: bool,
+    /// A reboot, or a stop and start, turns `failing_checks` on.
+    pub breaks_on_reboot: bool,
     /// Its instance status check fails on any type.
     pub failing_checks: bool,
     /// What its application status checks report while it runs, if it has any.
@@ -251,6 +255,8 @@ impl Default for Instance {
             scaling_state: None,
             stack: None,
             nvme_driver: true,
+            ena_driver: true,
+            breaks_on_reboot: false,
             failing_checks: false,
             application_status: None,
             unhealthy_on: Vec::new(),
@@ -299,6 +305,21 @@ impl Instance {
 
     pub(in crate::sim) fn guest_boots(&self) -> bool {
         self.nvme_driver || self.spec().is_none_or(|spec| spec.nvme != "required")
+    }
+
+    pub(in crate::sim) fn guest_has_network(&self) -> bool {
+        // EC2 lets a paravirtual instance have the flag, and warns that it can become unreachable.
+        let is_misflagged = self.ena && self.lifecycle.ena_modified && self.virtualization == "paravirtual";
+        !is_misflagged && (self.ena_driver || self.spec().is_none_or(|spec| spec.ena != "required"))
+    }
+
+    pub(in crate::sim) fn passes_checks(&self) -> bool {
+        self.guest_boots() && self.guest_has_network() && !self.failing_checks
+    }
+
+    /// Whether its application answers a load balancer at this moment.
+    pub(in crate::sim) fn answers_requests(&self) -> bool {
+        self.is_up() && self.passes_checks() && !self.unhealthy_on.contains(&self.instance_type)
     }
 
     /// The firmware it boots with on the given type.

@@ -1,6 +1,6 @@
-//! An instance through time: its first launch, and the transitions between power states.
+//! An instance through time: its first launch, the transitions between power states, and reboots.
 
-use std::time::Duration;
+use std::{ops::Range, time::Duration};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -38,6 +38,7 @@ impl State {
 
 /// What the simulator remembers about an instance. A fleet file leaves it out.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Lifecycle {
     /// Counts from 1 in order of launch; 0 until the simulator has seen the instance.
     pub(in crate::sim) serial: u32,
@@ -47,6 +48,14 @@ pub struct Lifecycle {
     pub(in crate::sim) first_ran: Option<Timestamp>,
     pub(in crate::sim) type_changed: Option<Timestamp>,
     pub(in crate::sim) stop_forced: bool,
+    pub(in crate::sim) ena_modified: bool,
+    /// When a queued reboot will take the guest down.
+    pub(in crate::sim) reboot_due: Option<Timestamp>,
+    /// The outage of its last reboot since it started.
+    pub(super) last_reboot: Option<Range<Timestamp>>,
+    pub(super) is_rebooting: bool,
+    /// When it entered its state in its Auto Scaling group. A state that a fleet file gives has none, and lasts.
+    pub(super) scaling_since: Option<Timestamp>,
     /// When the present state began.
     pub(in crate::sim) since: Timestamp,
     /// The state that `since` refers to. If `state` differs, it was edited from outside.
@@ -74,6 +83,25 @@ impl Fleet {
                 self.instances[position] = instance;
             }
         }
+    }
+
+    pub(super) fn advance_instances(&mut self, now: Timestamp) {
+        for position in 0..self.instances.len() {
+            self.instances[position].advance(&self.timing, now);
+            if let Some(down) = self.instances[position].lifecycle.reboot_due.take_if(|due| *due <= now) {
+                self.begin_outage(position, down);
+                let lifecycle = &mut self.instances[position].lifecycle;
+                lifecycle.last_reboot = Some(down..after_millis(down, self.timing.reboot));
+                lifecycle.is_rebooting = true;
+            }
+            self.instances[position].finish_reboot(now);
+        }
+    }
+
+    /// Begins to stop or terminate the instance.
+    pub(in crate::sim) fn take_down(&mut self, position: usize, state: State, now: Timestamp) {
+        self.begin_outage(position, now);
+        self.write_instance(position, now).enter(state, now);
     }
 
     fn fill_defaults(&mut self, instance: &mut Instance, serial: u32) {
@@ -139,6 +167,11 @@ impl Instance {
         self.state = state;
         self.lifecycle.entered = state;
         self.lifecycle.since = time;
+        self.lifecycle.reboot_due = None;
+        self.lifecycle.last_reboot = None;
+        self.lifecycle.is_rebooting = false;
+        let is_restart = state == State::Pending && self.lifecycle.first_ran.is_some();
+        self.failing_checks |= is_restart && self.breaks_on_reboot;
         let is_up = matches!(state, State::Pending | State::Running);
         self.state_reason = if is_up { None } else { Some(STOPPED_BY_USER.into()) };
         match state {
@@ -150,21 +183,35 @@ impl Instance {
         }
     }
 
-    pub(super) fn advance(&mut self, timing: &Timing, now: Timestamp) {
+    pub(super) fn is_up(&self) -> bool {
+        self.state == State::Running && !self.lifecycle.is_rebooting
+    }
+
+    fn finish_reboot(&mut self, now: Timestamp) {
+        if self.lifecycle.is_rebooting && self.lifecycle.last_reboot.as_ref().is_some_and(|it| it.end <= now)
+        {
+            self.lifecycle.is_rebooting = false;
+            self.failing_checks |= self.breaks_on_reboot;
+        }
+    }
+
+    /// When its transitional state ends, and in which state.
+    pub(super) fn next_transition(&self, timing: &Timing) -> Option<(Timestamp, State)> {
+        let (takes, next) = match self.state {
+            State::Pending => (timing.start, State::Running),
+            State::Stopping if self.stuck_stop && !self.lifecycle.stop_forced => return None,
+            State::Stopping => (timing.stop, State::Stopped),
+            State::ShuttingDown => (timing.terminate, State::Terminated),
+            State::Running | State::Stopped | State::Terminated => return None,
+        };
+        Some((after_millis(self.lifecycle.since, takes), next))
+    }
+
+    fn advance(&mut self, timing: &Timing, now: Timestamp) {
         if self.state != self.lifecycle.entered {
             self.enter(self.state, now);
         }
-        let (takes, next) = match self.state {
-            State::Pending => (timing.start, State::Running),
-            State::Stopping if self.stuck_stop && !self.lifecycle.stop_forced => return,
-            State::Stopping => (timing.stop, State::Stopped),
-            State::ShuttingDown => (timing.terminate, State::Terminated),
-            State::Running | State::Stopped | State::Terminated => return,
-        };
-        let due = after_millis(self.lifecycle.since, takes);
-        if now < due {
-            return;
-        }
+        let Some((due, next)) = self.next_transition(timing).filter(|(due, _)| *due <= now) else { return };
         if next == State::Running && self.start_fails() {
             self.enter(State::Stopped, due);
             self.state_reason.clone_from(&self.start_falls_back);

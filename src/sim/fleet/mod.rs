@@ -3,11 +3,16 @@
 mod environment;
 mod ids;
 mod instance;
+mod launch_template;
 mod lifecycle;
 mod parts;
+mod scaling;
+mod scaling_group;
 mod stack;
 mod stack_record;
 mod target_group;
+mod timeline;
+mod traffic;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -19,8 +24,10 @@ pub use environment::Environment;
 pub use ids::{derived_id, fingerprint, group_id, vpc_id};
 pub use instance::{Addressing, CpuOptions, Instance, Platform, Reservation, RootDevice};
 use jiff::Timestamp;
+pub use launch_template::{BlockDevice, LaunchTemplate, Requirements, Versions};
 pub use lifecycle::{Lifecycle, State};
-pub use parts::{Disk, Image, LaunchTemplate, NetworkInterface, Origin, Parts, Subnet};
+pub use parts::{Disk, Image, NetworkInterface, Origin, Parts, Subnet};
+pub use scaling_group::{ENTERING_STANDBY, HealthCheck, IN_SERVICE, PENDING, STANDBY, ScalingGroup};
 use serde::{Deserialize, Serialize};
 pub use stack::Stack;
 pub use stack_record::{
@@ -70,7 +77,7 @@ pub struct Fleet {
     pub vcpu_limit: Option<u32>,
     /// Caps the length of every page, to force paging.
     pub page_size: Option<usize>,
-    /// Enforces the request rates of EC2, load balancing, CloudFormation and the Price List API.
+    /// Enforces the request rates of EC2, load balancing, Auto Scaling, CloudFormation and the Price List API.
     pub throttle: bool,
     #[serde(rename = "instance")]
     pub instances: Vec<Instance>,
@@ -80,6 +87,8 @@ pub struct Fleet {
     pub environments: Vec<Environment>,
     #[serde(rename = "target_group")]
     pub target_groups: Vec<TargetGroup>,
+    #[serde(rename = "scaling_group")]
+    pub scaling_groups: Vec<ScalingGroup>,
     /// The names of IAM roles and instance profiles that do not exist. Any other does.
     pub missing_roles: Vec<String>,
     /// The other regions that have anything in them. Each has its own `region` and timing.
@@ -95,6 +104,10 @@ pub struct Fleet {
     public_ips_issued: u32,
     /// What reads still show, oldest first.
     stale_views: Vec<StaleView>,
+    stale_groups: Vec<Stale<ScalingGroup>>,
+    stale_templates: Vec<Stale<Vec<LaunchTemplate>>>,
+    /// The time that the fleet has been brought up to.
+    advanced: Option<Timestamp>,
 }
 
 /// How long things take, in milliseconds. Even at zero, a write's own reply shows the
@@ -112,9 +125,17 @@ pub struct Timing {
     pub checks: u64,
     /// From a start or a registration until a load balancer's health checks have a result.
     pub warm_up: u64,
+    /// From the start of an outage until those health checks notice it.
+    pub detection: u64,
+    /// From a request to reboot until the guest goes down.
+    pub reboot_delay: u64,
+    /// How long the guest is then down, while the instance stays `running`.
+    pub reboot: u64,
+    /// The least time that a member of an Auto Scaling group is `EnteringStandby` or `Pending`.
+    pub standby: u64,
     /// From `shutting-down` to `terminated`.
     pub terminate: u64,
-    /// For this long after a write, reads show the instance as it was before.
+    /// For this long after a write, reads show the instance, group or launch template as it was before.
     pub read_lag: u64,
     /// For this long after a type change, a start fails because the launch plan does not match.
     pub type_lag: u64,
@@ -130,6 +151,12 @@ pub struct Timing {
 struct StaleView {
     until: Timestamp,
     instance: Instance,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Stale<T> {
+    until: Timestamp,
+    value: T,
 }
 
 impl Default for Fleet {
@@ -149,6 +176,7 @@ impl Default for Fleet {
             stacks: Vec::new(),
             environments: Vec::new(),
             target_groups: Vec::new(),
+            scaling_groups: Vec::new(),
             missing_roles: Vec::new(),
             other_regions: Vec::new(),
             templates: BTreeMap::new(),
@@ -157,6 +185,9 @@ impl Default for Fleet {
             parts: Parts::default(),
             public_ips_issued: 0,
             stale_views: Vec::new(),
+            stale_groups: Vec::new(),
+            stale_templates: Vec::new(),
+            advanced: None,
         }
     }
 }
@@ -207,17 +238,17 @@ impl Fleet {
         if let Some(stack) = self.stacks.iter().find(|it| self.root_of(it).parent.is_some()) {
             return Err(format!("the parents of stack {} go in a circle", stack.name));
         }
+        self.scaling_groups.iter().try_for_each(|group| self.check_group(group))?;
         let mut seen = BTreeSet::new();
         let mut ids = self.instances.iter().map(|it| &it.id);
         let repeated = ids.find(|id| !id.is_empty() && !seen.insert(*id));
         repeated.map_or(Ok(()), |id| Err(format!("two instances have the id {id}")))
     }
 
-    pub(super) fn advance_instances(&mut self, now: Timestamp) {
-        for instance in &mut self.instances {
-            instance.advance(&self.timing, now);
-        }
+    fn expire_stale_views(&mut self, now: Timestamp) {
         self.stale_views.retain(|view| now < view.until);
+        self.stale_groups.retain(|view| now < view.until);
+        self.stale_templates.retain(|view| now < view.until);
     }
 
     /// The same account in another region.

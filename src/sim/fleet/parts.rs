@@ -1,4 +1,4 @@
-//! What instances are built from: images, subnets, groups, keys, interfaces and launch templates.
+//! What instances are built from: images, subnets, groups, keys and interfaces.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -9,7 +9,7 @@ use std::{
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Fleet, Instance, Platform, State, derived_id, group_id};
+use super::{Fleet, Instance, LaunchTemplate, Platform, State, derived_id, group_id};
 
 /// The `[parts]` table. Whatever an instance names exists as well.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -24,7 +24,7 @@ pub struct Parts {
     pub images: Vec<Image>,
     /// Those that were not made with an instance.
     pub interfaces: Vec<NetworkInterface>,
-    /// One for each version, in order. The first of a name is its default.
+    /// One for each version, in order.
     pub launch_templates: Vec<LaunchTemplate>,
     /// The types that the account's Outpost has.
     pub outpost_types: Vec<String>,
@@ -32,6 +32,8 @@ pub struct Parts {
     pub required_volume_tags: Vec<String>,
     /// A policy allows ec2:CreateTags on instances only.
     pub volume_tags_denied: bool,
+    /// The caller lacks ec2:RunInstances or iam:PassRole, which giving a group a launch template needs.
+    pub template_use_denied: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -98,40 +100,6 @@ pub struct NetworkInterface {
     pub subnet: String,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct LaunchTemplate {
-    pub name: String,
-    pub image: Option<String>,
-    #[serde(rename = "type")]
-    pub instance_type: Option<String>,
-    /// Puts a network interface in the template, in this subnet and with these groups.
-    pub subnet: Option<String>,
-    pub security_groups: Vec<String>,
-    /// An existing interface, in place of a new one in `subnet`.
-    pub interface: Option<String>,
-    /// A zone, which the template holds by its id.
-    pub zone: Option<String>,
-    pub placement_group: Option<String>,
-    /// Security groups outside any interface, which the template holds by id.
-    pub groups_by_id: Vec<String>,
-    /// The same, held by name.
-    pub groups_by_name: Vec<String>,
-    pub metadata_tags: bool,
-    pub tags: BTreeMap<String, String>,
-    pub volume_tags: BTreeMap<String, String>,
-}
-
-impl LaunchTemplate {
-    pub(in crate::sim) fn id(&self) -> String {
-        derived_id("lt", &self.name, 0)
-    }
-
-    pub(in crate::sim) fn has_interface(&self) -> bool {
-        self.subnet.is_some() || self.interface.is_some()
-    }
-}
-
 /// A volume as a launch asked for it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Disk {
@@ -157,6 +125,8 @@ pub struct Origin {
     pub disks: Vec<Disk>,
     pub volume_tags: BTreeMap<String, String>,
     pub private_ip: Option<String>,
+    /// The name and version of the launch template that its group launched it from.
+    pub template: Option<(String, usize)>,
     /// Until then, no call knows its id.
     pub hidden_until: Option<Timestamp>,
 }

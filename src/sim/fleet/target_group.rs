@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Fleet, Instance, State, fingerprint};
+use super::{Fleet, Instance, State, fingerprint, traffic::Outage};
 use crate::sim::clock::{after, after_millis};
 
 /// A `[[target_group]]` table.
@@ -26,7 +26,11 @@ pub struct TargetGroup {
     /// Another VPC than the account's one, whose addresses may look the same.
     pub vpc: Option<String>,
     pub targets: Vec<Target>,
-    /// How often a target has gone down while it had requests. The simulator counts this.
+    /// Deregistering a target that it lacks fails with `InvalidTarget`, as in moto. AWS reports success.
+    pub rejects_unknown: bool,
+    /// The requests a second that each target gets; 10 by default.
+    pub rate: u32,
+    /// The requests that went to a target that was down. The simulator counts them.
     pub dropped: u32,
 }
 
@@ -38,9 +42,10 @@ pub struct Target {
     pub port: Option<u16>,
     /// In a group of addresses: which address of the primary interface it is.
     pub address: u32,
-    /// The simulator sets these two.
+    /// The simulator sets the rest.
     pub registered: Option<Timestamp>,
     pub deregistered: Option<Timestamp>,
+    pub outage: Option<Outage>,
 }
 
 impl Default for TargetGroup {
@@ -54,8 +59,16 @@ impl Default for TargetGroup {
             health_checks: true,
             vpc: None,
             targets: Vec::new(),
+            rejects_unknown: false,
+            rate: 10,
             dropped: 0,
         }
+    }
+}
+
+impl TargetGroup {
+    pub(super) fn drain_end(&self, target: &Target) -> Option<Timestamp> {
+        target.deregistered.map(|at| after(at, Duration::from_secs(self.delay.into())))
     }
 }
 
@@ -85,11 +98,11 @@ impl Fleet {
         let is_up = instance.state == State::Running;
         let since = target.registered.unwrap_or(Timestamp::MIN).max(instance.lifecycle.since);
         let is_warm = now >= after_millis(since, self.timing.warm_up);
-        let works = instance.guest_boots()
-            && !instance.failing_checks
-            && !instance.unhealthy_on.contains(&instance.instance_type);
+        let works = instance.answers_requests() && !self.is_recovering(instance, now);
+        let is_unnoticed =
+            target.outage.is_some_and(|it| now < after_millis(it.since, self.timing.detection));
         let (state, reason) = match target.deregistered {
-            Some(at) if now >= after(at, Duration::from_secs(group.delay.into())) => return None,
+            Some(_) if group.drain_end(target).is_some_and(|end| now >= end) => return None,
             Some(_) => (
                 "draining",
                 Some(("Target.DeregistrationInProgress", "Target deregistration is in progress")),
@@ -97,6 +110,7 @@ impl Fleet {
             None if !group.in_use => {
                 ("unused", Some(("Target.NotInUse", "Target group is not configured to receive traffic")))
             }
+            None if is_unnoticed && group.health_checks => ("healthy", None),
             None if !is_up && !group.by_address => {
                 ("unused", Some(("Target.InvalidState", "Target is in the stopped state")))
             }
@@ -106,24 +120,18 @@ impl Fleet {
             None if is_up && !is_warm => {
                 ("initial", Some(("Elb.InitialHealthChecking", "Initial health checks in progress")))
             }
-            None if is_up && works => ("healthy", None),
+            None if works => ("healthy", None),
             None => ("unhealthy", Some(("Target.FailedHealthChecks", "Health checks failed"))),
         };
         let id = if group.by_address { instance.private_ip(0, target.address) } else { instance.id.clone() };
         Some(TargetView { instance, id, port: target.port.unwrap_or(group.port), state, reason })
     }
 
-    /// The position of the group, and the instance's id, for each target that has requests.
-    pub(in crate::sim) fn serving_targets(&self, now: Timestamp) -> Vec<(usize, String)> {
-        let mut serving = Vec::new();
-        for (position, group) in self.target_groups.iter().enumerate().filter(|(_, it)| it.in_use) {
-            let views = group.targets.iter().filter_map(|it| self.view_target(group, it, now));
-            let busy = views.filter(|it| {
-                matches!(it.state, "healthy" | "draining" | "unavailable")
-                    && it.instance.state == State::Running
-            });
-            serving.extend(busy.map(|it| (position, it.instance.id.clone())));
-        }
-        serving
+    /// Whether health checks failed during its last reboot, and have yet to pass again.
+    fn is_recovering(&self, instance: &Instance, now: Timestamp) -> bool {
+        instance.lifecycle.last_reboot.as_ref().is_some_and(|down| {
+            after_millis(down.start, self.timing.detection) < down.end
+                && now < after_millis(down.end, self.timing.warm_up)
+        })
     }
 }

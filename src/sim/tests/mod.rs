@@ -4,6 +4,9 @@ mod change_sets;
 mod ec2_reads;
 mod ec2_writes;
 mod faults;
+mod launch_templates;
+mod outages;
+mod scaling_groups;
 mod services;
 mod state;
 
@@ -13,6 +16,7 @@ use aws_sdk_ec2::{
     error::ProvideErrorMetadata,
     types::{AttributeValue, Filter},
 };
+use aws_sdk_elasticloadbalancingv2 as balancing;
 use aws_types::{SdkConfig, sdk_config::RetryConfig};
 
 use super::{Fleet, Sim};
@@ -63,6 +67,29 @@ impl Account {
 
     async fn stop(&self, id: &str) -> String {
         outcome(self.ec2.stop_instances().instance_ids(id).send().await)
+    }
+
+    async fn reboot(&self, id: &str) -> String {
+        outcome(self.ec2.reboot_instances().instance_ids(id).send().await)
+    }
+
+    /// From the target group `web`.
+    async fn deregister(&self, id: &str) -> String {
+        let request = balancing::Client::new(&self.config).deregister_targets();
+        let request = request.targets(balancing::types::TargetDescription::builder().id(id).build());
+        outcome(request.target_group_arn(self.sim.fleet().target_group_arn("web")).send().await)
+    }
+
+    /// The state of each target in the target group `web`.
+    async fn targets(&self) -> String {
+        let request = balancing::Client::new(&self.config).describe_target_health();
+        let reply = request.target_group_arn(self.sim.fleet().target_group_arn("web")).send().await.unwrap();
+        let health = reply.target_health_descriptions().iter().map(|it| it.target_health().unwrap());
+        Vec::from_iter(health.map(|it| it.state().unwrap().as_str())).join(" ")
+    }
+
+    fn dropped(&self) -> u32 {
+        self.sim.fleet().target_groups[0].dropped
     }
 
     async fn set_type(&self, id: &str, name: &str) -> String {

@@ -10,6 +10,9 @@ fn mistaken_fleet_is_an_error() {
         "[[instance]]\ncolour = 'red'",
         "[[instance]]\ntype = 't3.vast'",
         "instance = [{ id = 'i-1' }, { id = 'i-1' }]",
+        "scaling_group = [{ name = 'a', min = 2, max = 1 }]",
+        "scaling_group = [{ name = 'a', target_groups = ['none'] }]",
+        "scaling_group = [{ name = 'a', launch_template = 'none' }]",
         "[[stack]]\nname = 'child'\nparent = 'nobody'",
         "stack = [{ name = 'a', parent = 'b' }, { name = 'b', parent = 'a' }]",
     ] {

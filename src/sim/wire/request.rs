@@ -103,6 +103,11 @@ impl Request {
         self.get(name).ok_or_else(|| Refusal::missing_parameter(self.service, name))
     }
 
+    pub fn number(&self, name: &str) -> Result<Option<u32>, Refusal> {
+        let invalid = |text| self.invalid(format!("Value ({text}) for parameter {name} is invalid."));
+        self.get(name).map(|text| text.parse().map_err(|_| invalid(text))).transpose()
+    }
+
     pub fn flag(&self, name: &str) -> bool {
         self.get(name) == Some("true")
     }
@@ -138,6 +143,11 @@ impl Request {
         ids.extend(environments.filter_map(|name_or_arn| name_or_arn.rsplit('/').next()));
         for list in ["InstanceId", "ResourceId", "InstanceIds.member"] {
             ids.extend(self.list(list));
+        }
+        if ids.is_empty() {
+            let owners = ["AutoScalingGroupName", "LaunchTemplateId", "LaunchTemplateName"];
+            ids.extend(owners.iter().filter_map(|name| self.get(name)));
+            ids.extend(self.list("AutoScalingGroupNames.member"));
         }
         for (key, value) in &self.params {
             let Some(entry) = key.strip_suffix(".Name") else { continue };

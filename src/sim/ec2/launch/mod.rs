@@ -3,7 +3,7 @@
 mod network;
 mod volumes;
 
-use super::{compatibility, instance_xml::write_instance, parts, profiles, settings, tags};
+use super::{compatibility, instance_xml::write_instance, parts, profiles, settings, tags, templates};
 use crate::sim::{
     CpuOptions, Fleet, Instance, State,
     catalogue::{self, InstanceType},
@@ -113,7 +113,7 @@ fn launch_template(request: &Request, fleet: &Fleet) -> Result<LaunchTemplate, R
     if id.or(name).is_none() {
         return Ok(LaunchTemplate::default());
     }
-    let (version, found) = parts::template(fleet, id, name, given("Version").unwrap_or("$Default"))?;
+    let (version, found) = templates::find(fleet, id, name, given("Version").unwrap_or("$Default"))?;
     let mut template = found.clone();
     template.tags.insert("aws:ec2launchtemplate:id".into(), found.id());
     template.tags.insert("aws:ec2launchtemplate:version".into(), version.to_string());
