@@ -18,34 +18,46 @@ use aws_smithy_types::{config_bag::ConfigBag, error::metadata::ProvideErrorMetad
 use aws_types::request_id::RequestId;
 use futures_util::{TryFutureExt, future::BoxFuture};
 use jiff::Timestamp;
-use tokio::time::Instant;
+use tokio::{sync::watch, time::Instant};
 
 use super::{
     errors::{self, ServiceError},
     hints::Hints,
     pacing::{Meter, Pacer},
+    scans::{Scan, ScanProgress},
 };
 use crate::model::{ApiCall, AwsError, AwsErrorKind, Scope};
 
 const KEPT_CALLS: usize = 500;
-const PAGE_TRIES: usize = 6;
+const TRIES_WHEN_THROTTLED: usize = 6;
 
 /// Takes a reply apart into its items and its next token.
 type Split<R, T> = fn(R) -> (Option<Vec<T>>, Option<String>);
 
-/// The latest calls, oldest first.
+/// The latest calls, oldest first, and the progress of the scans that are making them.
 #[derive(Clone, Default)]
-pub struct CallLog(Arc<Mutex<VecDeque<ApiCall>>>);
+pub struct CallLog {
+    calls: Arc<Mutex<VecDeque<ApiCall>>>,
+    scans: watch::Sender<ScanProgress>,
+}
 
 impl CallLog {
     pub fn recent(&self) -> Vec<ApiCall> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
+        self.calls.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
+    }
+
+    pub fn scans(&self) -> watch::Receiver<ScanProgress> {
+        self.scans.subscribe()
+    }
+
+    pub(super) fn begin_scan(&self, groups: usize) -> Option<Scan> {
+        Scan::begin(&self.scans, groups)
     }
 
     fn push(&self, call: ApiCall) {
         let (request_id, error) = (call.request_id.as_deref(), call.error.as_deref());
         tracing::info!(action = call.action, ms = call.took.as_millis(), request_id, error);
-        let mut calls = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut calls = self.calls.lock().unwrap_or_else(PoisonError::into_inner);
         if calls.len() == KEPT_CALLS {
             calls.pop_front();
         }
@@ -177,27 +189,31 @@ impl Intercept for RetryWatch {
     }
 }
 
+/// For one call of many, where giving up would throw away the others' results. The pacer spaces the tries.
+pub(super) async fn retry_throttled<T, F>(mut call: impl FnMut() -> F) -> Result<T, AwsError>
+where
+    F: Future<Output = Result<T, AwsError>>,
+{
+    for _ in 1..TRIES_WHEN_THROTTLED {
+        match call().await {
+            Err(error) if error.kind == AwsErrorKind::Throttled => {}
+            result => return result,
+        }
+    }
+    call().await
+}
+
 /// Follows page tokens to the end. A page may be empty and still have a successor. The SDK's own
 /// paginators would bypass [`Caller::call`], and so be neither paced nor logged.
 pub(super) async fn all_pages<T, F>(mut page: impl FnMut(Option<String>) -> F) -> Result<Vec<T>, AwsError>
 where
     F: Future<Output = Result<(Vec<T>, Option<String>), AwsError>>,
 {
-    let (mut items, mut token, mut tries) = (Vec::new(), None, 0);
-    loop {
-        tries += 1;
-        let (more, next) = match page(token.clone()).await {
-            // Giving up would throw away the pages so far. The pacer spaces these tries.
-            Err(error) if error.kind == AwsErrorKind::Throttled && token.is_some() && tries < PAGE_TRIES => {
-                continue;
-            }
-            reply => reply?,
-        };
-        tries = 0;
+    let (mut items, mut next) = page(None).await?;
+    while let Some(token) = super::present(next) {
+        let more;
+        (more, next) = retry_throttled(|| page(Some(token.clone()))).await?;
         items.extend(more);
-        token = super::present(next);
-        if token.is_none() {
-            return Ok(items);
-        }
     }
+    Ok(items)
 }

@@ -11,6 +11,7 @@ mod pacing;
 mod reader;
 mod regions;
 mod replies;
+mod scans;
 mod services;
 mod sign_in;
 mod writer;
@@ -19,6 +20,7 @@ pub use calls::CallLog;
 pub use pacing::{Pacer, Urgency};
 pub use reader::{Pages, Reader};
 pub use regions::{commercial_regions, may_be_regional};
+pub use scans::ScanProgress;
 pub use services::cloudformation::{Scratch, scratch_sets, scratch_sets_deleted};
 pub use sign_in::{
     Connection, ENVIRONMENT_KEYS, Keyring, Profile, SignIn, SignedIn, Source, aws_files, profiles, sign_in,

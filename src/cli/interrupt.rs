@@ -10,11 +10,11 @@ use std::{
     time::Duration,
 };
 
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 
-use super::{Format, Output, exit::Exit};
+use super::{Format, Output, exit::Exit, scan_progress};
 use crate::engine;
-use crate::engine::Control;
+use crate::engine::{Control, ScanProgress};
 use crate::model::{Error, ErrorCode};
 use crate::render::{Flags, Tone};
 use crate::signals::{Signal, Signals};
@@ -38,26 +38,29 @@ struct InterruptState {
 pub(super) struct Interrupts {
     shared: Arc<InterruptState>,
     interruptions: mpsc::UnboundedReceiver<Interruption>,
+    scans: watch::Receiver<ScanProgress>,
 }
 
 /// While this lives, only a second Ctrl-C ends the process.
 pub(super) struct Applying(Arc<InterruptState>);
 
 impl Interrupts {
-    pub fn watch(signals: Signals) -> Self {
+    pub fn watch(signals: Signals, scans: watch::Receiver<ScanProgress>) -> Self {
         let (shared, (sender, interruptions)) = (Arc::<InterruptState>::default(), mpsc::unbounded_channel());
         tokio::spawn(listen(signals, shared.clone(), sender));
-        Self { shared, interruptions }
+        Self { shared, interruptions, scans }
     }
 
     pub async fn next(&mut self) -> Interruption {
         self.interruptions.recv().await.unwrap_or(Interruption::Exit)
     }
 
-    /// For work that writes nothing, and so can be dropped at any point.
+    /// For work that writes nothing, and so can be dropped at any point. A long scan shows its progress.
     pub async fn cancellable<T>(&mut self, work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
+        let progress = scan_progress::show(self.scans.clone());
         tokio::select! {
             result = work => result,
+            never = progress => match never {},
             _ = self.next() => Err(Error::failed(ErrorCode::Interrupted, "interrupted; nothing was changed")),
         }
     }

@@ -18,6 +18,7 @@ mod request;
 mod resume;
 mod review;
 mod scan;
+mod scan_progress;
 mod stack;
 mod usage;
 mod write;
@@ -48,7 +49,8 @@ pub async fn run(
     rollout: Rollout,
     signals: Signals,
 ) -> ExitCode {
-    let (interrupts, document) = (Interrupts::watch(signals), Document::for_verb(Some(&verb)));
+    let (interrupts, document) =
+        (Interrupts::watch(signals, setup.calls.scans()), Document::for_verb(Some(&verb)));
     let mut context = Context { setup, accounts, rollout, output, interrupts, document, pending: false };
     let result = match verb {
         Verb::Reference(verb) => return reference(&verb, context.output),

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::Timestamp;
 
-use crate::engine::{Preview, Profile, Source};
+use crate::engine::{Preview, Profile, ScanProgress, Source};
 use crate::kinds::{Kind, Resource};
 use crate::model::{
     ApiCall, AwsError, Consent, Direction, Error, ErrorCode, Identity, MfaCode, Progress, Read, Reading,
@@ -40,6 +40,7 @@ pub enum Reply {
     /// `None` ends the listing.
     Page(ListingId, Result<Option<Vec<Resource>>, AwsError>),
     Readings(Vec<(Read, Reading)>),
+    Scan(ScanProgress),
     History(Result<Runs, Error>),
     /// The full record of the run with that id.
     Record(String, Result<Box<Run>, Error>),

@@ -119,6 +119,7 @@ impl Worker {
         self.sender.connection = connection;
         self.sessions = Arc::default();
         self.watch_signed_out();
+        self.watch_scans();
         for (index, source) in sources.into_iter().enumerate() {
             let (sender, sessions, regions) = (self.sender.clone(), self.sessions.clone(), regions.to_vec());
             let profile = source.chosen_profile();
@@ -143,6 +144,17 @@ impl Worker {
         self.reads.spawn(async move {
             while signed_out_profiles.changed().await.is_ok() {
                 sender.reply(Reply::SignedOut(signed_out_profiles.borrow_and_update().clone()));
+            }
+        });
+    }
+
+    fn watch_scans(&mut self) {
+        let (sender, mut scans) = (self.sender.clone(), self.setup.calls.scans());
+        // The app may still show a scan of the connection before.
+        scans.mark_changed();
+        self.reads.spawn(async move {
+            while scans.changed().await.is_ok() {
+                sender.reply(Reply::Scan(*scans.borrow_and_update()));
             }
         });
     }

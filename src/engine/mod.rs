@@ -8,8 +8,8 @@ mod run;
 
 // Re-exported, so that a front end imports neither the planner nor `aws`.
 pub use crate::aws::{
-    CallLog, ENVIRONMENT_KEYS, Keyring, Pacer, Profile, SignIn, Source, aws_files, commercial_regions,
-    profiles, scratch_sets, scratch_sets_deleted,
+    CallLog, ENVIRONMENT_KEYS, Keyring, Pacer, Profile, ScanProgress, SignIn, Source, aws_files,
+    commercial_regions, profiles, scratch_sets, scratch_sets_deleted,
 };
 pub use crate::plan::{enforce, plan, restart_hint, type_findings, type_obstacle, validate};
 pub use crate::query::validate_selector;

@@ -145,3 +145,28 @@ fn a_floor_needs_a_drain_and_a_count_or_percentage() {
     sandbox.run(&format!("apply {} --yes", file.display())).exits(2).says("drain = true");
     sandbox.assert_no_writes();
 }
+
+fn with_target_groups(count: usize) -> Sandbox {
+    let groups: String = (0..count).map(|it| format!("{{ name = 'group-{it}' }},")).collect();
+    Sandbox::new(&format!("instance = [{{ name = 'old' }}]\ntarget_group = [{groups}]"))
+}
+
+#[test]
+fn only_a_long_scan_of_target_groups_leaves_a_few_lines_on_stderr() {
+    for (groups, lines) in [(3, 0..=0), (35, 2..=5)] {
+        let ran = with_target_groups(groups).run(&format!("{RESIZE} -o json")).exits(0);
+        assert_eq!(statuses(&ran.json()), ["applied"]);
+        let is_progress = |it: &&str| it.starts_with("reading target groups: ") && it.ends_with(" of 35");
+        assert!(lines.contains(&ran.stderr.lines().filter(is_progress).count()), "{}", ran.stderr);
+        assert_eq!(ran.stderr.contains("reading target groups"), groups == 35);
+    }
+}
+
+#[test]
+fn a_terminal_shows_a_long_scan_on_one_line_and_clears_it() {
+    let sandbox = with_target_groups(35);
+    let mut terminal =
+        sandbox.terminal("resize --name old --type m5.large --allow downtime --check", 100, 40);
+    terminal.wait_for(" of 35").wait_for("m5.large").exits(0);
+    assert!(!terminal.text().contains("reading target groups"), "{}", terminal.text());
+}

@@ -43,3 +43,14 @@ async fn a_config_that_already_uses_the_drain_key_keeps_it() {
     let mut desk = Desk::configured(FLEET, "keys.apply = 'd'").await;
     desk.keys("r 'm7i.large' enter a").await.until("d apply").await.lacks("no drain");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_long_scan_of_target_groups_shows_its_progress_in_the_header_and_the_review() {
+    let groups: String = (0..120).map(|it| format!("{{ name = 'group-{it}' }},")).collect();
+    let mut desk = Desk::open(&format!("instance = [{{ name = 'web-1' }}]\ntarget_group = [{groups}]")).await;
+    desk.until("reading target groups: 5").await.shows(" of 120").until_gone("reading target groups").await;
+    desk.keys("r 'm7i.large' enter a").await;
+    let in_both = |desk: &Desk| desk.screen().matches("reading target groups: ").count() == 2;
+    desk.until_that("progress in the review", in_both).await.shows("checking the plan");
+    desk.until("y apply").await.until_gone("reading target groups").await;
+}

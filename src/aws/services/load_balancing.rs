@@ -4,14 +4,15 @@ use aws_sdk_elasticloadbalancingv2::types as sdk;
 use futures_util::future::try_join_all;
 
 use super::{Check, ReadClients, WriteClients};
-use crate::aws::calls::all_pages;
+use crate::aws::{
+    calls::{all_pages, retry_throttled},
+    scans::Scan,
+};
 use crate::kinds::instance::{Registration, TargetHealth, TargetState, Targets};
 use crate::model::{AwsError, AwsErrorKind, Value};
 
 const GROUP_NOT_FOUND: &str = "TargetGroupNotFound";
 const GROUPS_PER_PAGE: i32 = 400;
-/// A scan that gave up at the first throttled group would start again from nothing.
-const TRIES_WHEN_THROTTLED: usize = 6;
 
 /// The targets of every group in this VPC that a load balancer uses. AWS has no lookup by instance.
 pub async fn scan(aws: &ReadClients, vpc_id: &str) -> Result<Targets, AwsError> {
@@ -29,22 +30,18 @@ pub async fn scan(aws: &ReadClients, vpc_id: &str) -> Result<Targets, AwsError> 
     };
     let groups = all_pages(page).await?.into_iter().filter(is_relevant);
     let arns: Vec<_> = groups.filter_map(|it| it.target_group_arn).collect();
-    Ok(Targets::merged(&try_join_all(arns.iter().map(|arn| health_with_retry(aws, arn))).await?))
+    let progress = &aws.caller.log.begin_scan(arns.len());
+    let reads = arns.iter().map(|arn| async move {
+        let targets = retry_throttled(|| health(aws, arn)).await;
+        progress.iter().for_each(Scan::advance);
+        targets
+    });
+    Ok(Targets::merged(&try_join_all(reads).await?))
 }
 
 /// A list that is left out would pass for no load balancer, or for a finished drain.
 fn incomplete(action: &'static str) -> AwsError {
     AwsError::new(AwsErrorKind::Garbled, action, "the reply leaves part of its list out")
-}
-
-async fn health_with_retry(aws: &ReadClients, group: &str) -> Result<Targets, AwsError> {
-    for _ in 1..TRIES_WHEN_THROTTLED {
-        match health(aws, group).await {
-            Err(error) if error.kind == AwsErrorKind::Throttled => {}
-            result => return result,
-        }
-    }
-    health(aws, group).await
 }
 
 pub async fn health(aws: &ReadClients, group: &str) -> Result<Targets, AwsError> {
@@ -93,26 +90,41 @@ pub async fn drain_seconds(aws: &ReadClients, group: &str) -> Result<Value, AwsE
 }
 
 /// The port must be repeated: without it AWS reports success, and deregisters nothing.
-fn described(targets: &[Registration], group: &str) -> Option<Vec<sdk::TargetDescription>> {
+fn described(targets: &[Registration], group: &str) -> Vec<sdk::TargetDescription> {
     let describe = |it: &Registration| {
         let target = sdk::TargetDescription::builder().id(&it.id).set_port(it.port);
         // AWS refuses a zone for an instance id.
         let zone = it.zone.clone().filter(|_| !it.id.starts_with("i-"));
         target.set_availability_zone(zone).set_quic_server_id(it.quic_server.clone()).build()
     };
-    Some(targets.iter().filter(|it| it.group == group).map(describe).collect())
+    targets.iter().filter(|it| it.group == group).map(describe).collect()
 }
 
+/// A target that the group does not know has nothing to drain. The poll that follows shows if any is left.
 pub async fn deregister(aws: &WriteClients, targets: &[Registration]) -> Result<(), AwsError> {
     for group in Registration::groups(targets) {
-        let request = aws
-            .load_balancing
-            .deregister_targets()
-            .target_group_arn(group)
-            .set_targets(described(targets, group));
-        aws.caller.call("elasticloadbalancing:DeregisterTargets", request.send()).await?;
+        let own = described(targets, group);
+        // One unknown target fails the call for the others too.
+        if !deregister_if_known(aws, group, own.clone()).await? && own.len() > 1 {
+            for target in own {
+                deregister_if_known(aws, group, vec![target]).await?;
+            }
+        }
     }
     Ok(())
+}
+
+/// Returns false if the group does not know one of them.
+async fn deregister_if_known(
+    aws: &WriteClients,
+    group: &str,
+    targets: Vec<sdk::TargetDescription>,
+) -> Result<bool, AwsError> {
+    let request = aws.load_balancing.deregister_targets().target_group_arn(group).set_targets(Some(targets));
+    match aws.caller.call("elasticloadbalancing:DeregisterTargets", request.send()).await {
+        Err(error) if error.code == "InvalidTarget" => Ok(false),
+        reply => reply.map(|_| true),
+    }
 }
 
 /// A group that refuses does not keep the instance out of the others, and one that is gone is owed nothing.
@@ -123,7 +135,7 @@ pub async fn register(aws: &WriteClients, targets: &[Registration]) -> Result<()
             .load_balancing
             .register_targets()
             .target_group_arn(group)
-            .set_targets(described(targets, group));
+            .set_targets(Some(described(targets, group)));
         let reply = aws.caller.call("elasticloadbalancing:RegisterTargets", request.send()).await;
         result = result.and(reply.err().filter(|error| error.code != GROUP_NOT_FOUND).map_or(Ok(()), Err));
     }

@@ -80,6 +80,7 @@ impl App {
         let items = [
             run.map(|live| Line::of(Tone::Accent, format!("{} run: ", spinner(now))).join(live.tally())),
             (staged > 0).then(|| Line::of(Tone::Changed, format!("{staged} staged"))),
+            self.scan.map(|scan| Line::of(Tone::Accent, scan.to_string())),
             (flags > 0).then(|| Line::of(Tone::Warn, format!("reading {}", words::count(flags, "flag")))),
             self.panes.list().is_marking().then(|| Line::of(Tone::Warn, "marking as rows are read")),
             freshness,

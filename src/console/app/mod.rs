@@ -31,6 +31,7 @@ use super::{
     pane::{Focus, Panes, ResourcePane, Scene},
     theme::Theme,
 };
+use crate::engine::ScanProgress;
 use crate::model::{ApiCall, Error, Identity, Lookup, Read, Scope};
 use crate::store::{Config, LastContext};
 
@@ -94,6 +95,8 @@ pub struct App {
     last_file: String,
     saved_filters: BTreeMap<String, String>,
     calls: Vec<ApiCall>,
+    /// While target groups are being scanned, if there are many.
+    scan: Option<ScanProgress>,
     /// The reads that the last frame needed and did not have.
     missed: BTreeSet<Read>,
     too_small: bool,
@@ -135,6 +138,7 @@ impl App {
 
             saved_filters: BTreeMap::new(),
             calls: Vec::new(),
+            scan: None,
             missed: BTreeSet::new(),
             too_small: false,
             effects: Vec::new(),
@@ -261,6 +265,7 @@ impl App {
             panes: &self.panes,
             run: self.run.as_ref(),
             calls: &self.calls,
+            scan: self.scan,
         };
         let result = lookup.within(&self.dialog_scope, || work(&mut self.dialogs, app));
         self.missed.extend(lookup.needs());

@@ -44,6 +44,7 @@ impl App {
             Reply::Readings(readings) => {
                 readings.into_iter().for_each(|(read, it)| self.on_reading(read, it))
             }
+            Reply::Scan(progress) => self.scan = Some(progress).filter(|it| it.is_active()),
             Reply::History(runs) => self.on_history(runs),
             Reply::Record(id, run) => self.panes.history.set_record(id, run),
             Reply::Previewed(ticket, preview) if ticket == self.preview_ticket => self.on_previewed(preview),

@@ -29,7 +29,7 @@ use super::{
     pane::{Column, Panes, Scene},
     widget::{Canvas, Hint, TextField},
 };
-use crate::engine::Preview;
+use crate::engine::{Preview, ScanProgress};
 use crate::kinds::{Resource, stack::Waiting};
 use crate::model::{ApiCall, Consent, Error, Field, MfaCode, Power, Read, ResourceKey, Value};
 pub use filter_bar::FilterBar;
@@ -121,6 +121,7 @@ pub struct AppView<'a> {
     pub panes: &'a Panes,
     pub run: Option<&'a LiveRun>,
     pub calls: &'a [ApiCall],
+    pub scan: Option<ScanProgress>,
 }
 
 pub trait Dialog {

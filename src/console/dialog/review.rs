@@ -302,7 +302,8 @@ impl Dialog for Review {
                 top.extend([Line::default(), busy(scene.now, text)]);
             }
             None => {
-                top.extend([Line::default(), busy(scene.now, " Reading the targets and checking the plan…")])
+                top.extend([Line::default(), busy(scene.now, " Reading the targets and checking the plan…")]);
+                top.extend(app.scan.map(|scan| Line::of(Tone::Dim, format!("  {scan}"))));
             }
             Some(Err(error)) => top.extend([Line::default()].into_iter().chain(error_lines(&error, &[]))),
             Some(Ok(preview)) => {

@@ -243,3 +243,26 @@ async fn an_undo_of_a_drained_run_drains_too() {
     assert_eq!(statuses(&account.apply(account.preview_undo().await).await), [Status::Applied; 2]);
     assert_eq!((account.fleet(), dropped(&account.sim.fleet())), (vec!["t3.small running".into(); 2], 0));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_target_that_its_group_no_longer_knows_has_nothing_to_drain() {
+    let account = Account::new(&fleet(&[""; 2], "delay = 0; rejects_unknown = true", "")).await;
+    let before = members(&account.sim.fleet());
+    account.sim.inject(Rule::on("DeregisterTargets", Fault::LoseReply).times(1));
+    // An old read still shows the target, so the call is sent again.
+    let age = Duration::from_secs(10);
+    account.sim.inject(Rule::on("DescribeTargetHealth", Fault::OldRead(age..age)));
+    assert_eq!(statuses(&account.run(&draining(|_| ())).await), [Status::Applied; 2]);
+    assert!(account.sim.writes().iter().any(|it| it.error.as_deref() == Some("InvalidTarget")));
+    assert_eq!((dropped(&account.sim.fleet()), members(&account.sim.fleet())), (0, before));
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_unknown_target_does_not_keep_the_other_ports_from_draining() {
+    let account = tier(&[""; 2], ADMIN).await;
+    let unknown = Rule::on("DeregisterTargets", Fault::refuse(400, "InvalidTarget", "Not registered."));
+    account.sim.inject(unknown.param("Targets.member.2.Port", "9001"));
+    assert_eq!(statuses(&account.run(&draining(|_| ())).await), [Status::Applied; 2]);
+    assert!(account.sim.writes().iter().any(|it| it.error.as_deref() == Some("InvalidTarget")));
+    assert_eq!(dropped(&account.sim.fleet()), 0);
+}
