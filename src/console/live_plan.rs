@@ -1,7 +1,8 @@
 //! The plan of the staged edits, made from the console's cache.
 //!
 //! Each resource is planned separately, and only after a change, so that a draft of thousands plans only a
-//! few hundred in each frame.
+//! few hundred in each frame. Only the resizes that go through an owner are planned together, since several
+//! can become one change of a stack.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -15,6 +16,7 @@ use super::{
     pane::diff::{self, ChangeText, Group},
 };
 use crate::engine;
+use crate::kinds::Kind;
 use crate::model::{Code, Consent, Draft, Identity, Plan, Read, ResourceKey, Rollout};
 use crate::render::{Wording, diff::Detail};
 
@@ -30,6 +32,8 @@ pub(super) struct LivePlan {
     /// What each resource's plan is still waiting for.
     waiting: BTreeMap<ResourceKey, BTreeSet<Read>>,
     outdated: BTreeSet<ResourceKey>,
+    /// What was last planned together, and the stacks that this changed.
+    owned: BTreeSet<ResourceKey>,
 }
 
 impl LivePlan {
@@ -40,6 +44,11 @@ impl LivePlan {
 
     pub fn invalidate<'a>(&mut self, keys: impl IntoIterator<Item = &'a ResourceKey>) {
         self.outdated.extend(keys.into_iter().cloned());
+    }
+
+    /// For news of any resource, since a stack's plan rests on instances and stacks that are not staged.
+    pub fn invalidate_owned(&mut self) {
+        self.outdated.extend(self.owned.first().cloned());
     }
 
     pub fn needs(&self) -> impl Iterator<Item = &Read> {
@@ -71,15 +80,25 @@ impl LivePlan {
         if due.is_empty() {
             return false;
         }
+        let together = planned_together(draft);
+        let mut batches = BTreeMap::<_, Vec<_>>::new();
+        if due.iter().any(|key| together.contains(key) || self.owned.contains(key)) {
+            due.extend(std::mem::replace(&mut self.owned, together.clone()));
+            due.extend(together.iter().cloned());
+        }
+        for key in &due {
+            self.waiting.remove(key);
+            let alone = (!together.contains(key)).then_some(key);
+            batches.entry((&key.scope, alone)).or_default().push(key);
+        }
         self.plan.changes.retain(|change| !due.contains(&change.key));
         self.texts.retain(|text| !due.contains(&text.key));
-        for key in due {
-            self.waiting.remove(&key);
+        for ((scope, alone), batch) in batches {
             let lookup = cache.lookup();
-            let request = draft.only([&key]).request(rollout);
-            let planned = lookup.within(&key.scope, || engine::plan(&request, &key.scope, &lookup));
+            let request = draft.only(batch.iter().copied()).request(rollout);
+            let planned = lookup.within(scope, || engine::plan(&request, scope, &lookup));
             let mut planned = planned.unwrap_or_default();
-            if let Some(identity) = identities.iter().find(|identity| identity.scope == key.scope) {
+            if let Some(identity) = identities.iter().find(|identity| identity.scope == *scope) {
                 engine::enforce(&mut planned, &identity.guard, &cache.lookup(), |_| true);
                 context.wording(identity, keys).word_plan(&mut planned);
             }
@@ -87,13 +106,23 @@ impl LivePlan {
                 // Only the journal knows what refit stopped, so guards on a start are left to the review.
                 change.findings.retain(|finding| finding.code != Code::Restart);
                 self.texts.push(ChangeText::of(&change, &Self::consent(), Detail::Brief, false));
+                self.owned.extend(alone.is_none().then(|| change.key.clone()));
                 self.plan.changes.push(change);
             }
-            self.waiting.extend(Some((key, lookup.needs())).filter(|(_, needs)| !needs.is_empty()));
+            let needs = Some(lookup.needs()).filter(|needs| !needs.is_empty());
+            self.waiting.extend(batch.first().copied().cloned().zip(needs));
         }
         self.plan.changes.sort_by(|a, b| a.key.cmp(&b.key));
         diff::by_name(&mut self.texts);
         self.groups = diff::groups(self.texts.iter().cloned());
         true
     }
+}
+
+/// The resizes that go through an owner, and the stacks whose own edits they may join.
+fn planned_together(draft: &Draft) -> BTreeSet<ResourceKey> {
+    let is_any = draft.iter().any(|(_, edit)| edit.instance.through_owner);
+    let joined =
+        draft.iter().filter(|(key, edit)| edit.instance.through_owner || (is_any && key.kind == Kind::Stack));
+    joined.map(|(key, _)| key.clone()).collect()
 }

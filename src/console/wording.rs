@@ -40,7 +40,7 @@ impl Wording for KeyWording<'_> {
             }
             Allow(_) => "the risk's number in the review".into(),
             SkipBlocked => key(Command::Apply),
-            Drain => format!("{} in the review", key(Command::ToggleDrain)),
+            Drain | NoDrain => format!("{} in the review", key(Command::ToggleDrain)),
             ThroughOwner => on_row(Command::Resize),
             NoRollback => "rollback = false in the config".into(),
             ChooseProfile | ChooseRegion | ChooseRegions(_) => key(Command::Switch),

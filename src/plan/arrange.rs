@@ -10,7 +10,7 @@ pub(super) fn arrange(plan: &mut Plan, lookup: &Lookup<'_>) {
 
 /// An instance that needs only a start may be the one that a killed run left stopped. It must be in
 /// service before the next is stopped, as it would have been in that run.
-fn gate_starts(plan: &mut Plan) {
+pub(super) fn gate_starts(plan: &mut Plan) {
     let stops_any = plan.changes.iter().any(|it| it.has_debt() && !it.has_blocker());
     if plan.rollout.gate != Gate::StatusChecks || !stops_any {
         return;

@@ -20,7 +20,8 @@ pub fn enforce(
         change.findings.retain(|finding| !FROM_GUARDS.contains(&finding.code));
     }
     let most = guard.max_resources.map_or(usize::MAX, usize::from);
-    let guards_all = guard.read_only || guard.confirm.is_some() || plan.changes.len() > most;
+    let guards_all =
+        guard.read_only || guard.confirm.is_some() || plan.changes.iter().map(size).sum::<usize>() > most;
     let mut counted = Vec::new();
     for change in plan.changes.iter_mut().filter(|change| !change.steps.is_empty()) {
         let excluded = off_limits(change, guard, lookup);
@@ -35,18 +36,30 @@ pub fn enforce(
         }
     }
     // All are blocked, since leaving some out would apply a part that nobody chose.
-    if counted.len() > most {
+    let total: usize = counted.iter().map(|change| size(change)).sum();
+    if total > most {
         let finding = Code::TooMany
-            .blocker(format!("the plan changes {} resources, and a guard allows {most}", counted.len()))
+            .blocker(format!("the plan changes {total} resources, and a guard allows {most}"))
             .remedy("change fewer at a time, or raise `max_resources` in the config");
         counted.into_iter().for_each(|change| change.findings.insert(0, finding.clone()));
     }
+}
+
+/// A stack's update counts as the instances that it takes down.
+fn size(change: &Change) -> usize {
+    change.taken_down().count().max(1)
 }
 
 /// The blocker for a resource that has one of the guard's tags.
 pub fn off_limits(change: &Change, guard: &Guard, lookup: &Lookup<'_>) -> Option<Finding> {
     if change.findings.iter().any(|finding| finding.code == Code::Restart) {
         return None;
+    }
+    for (key, instance) in change.taken_down() {
+        if let Some(tag) = lookup.resource(&key).value().flatten().and_then(|it| guard.excluding(it.tags())) {
+            let message = format!("it would resize {}, whose tag {tag} puts it off limits", instance.label());
+            return Some(Code::OffLimits.blocker(message).remedy("see `off_limits` in the config"));
+        }
     }
     let tag = guard.excluding(match change.launch() {
         Some(launch) => &launch.tags,

@@ -69,7 +69,7 @@ pub fn across(request: &Request, scopes: &[Scope], lookup: &Lookup<'_>) -> Resul
         whole.headcounts.extend(plan.headcounts);
         whole.matched.extend(plan.matched);
     }
-    super::rollout::gate_starts(&mut whole);
+    super::arrange::gate_starts(&mut whole);
     Ok(whole)
 }
 

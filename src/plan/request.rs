@@ -13,6 +13,7 @@ use crate::kinds::{
         tags,
     },
     instance::fleet,
+    stack::Routes,
 };
 use crate::model::{
     Change, Code, Edit, Entry, Error, Finding, Lookup, Plan, Request, ResourceKey, Scope, Suggestion, remedy,
@@ -99,14 +100,21 @@ impl<'a> PlanBuilder<'a> {
         Ok(())
     }
 
-    fn into_plan(self, lookup: &Lookup<'_>) -> Result<Plan, Error> {
+    fn into_plan(self, lookup: &Lookup<'a>) -> Result<Plan, Error> {
         let Self { mut plan, resources, mut entry_edits, fleet_order, mut findings, .. } = self;
+        let mut edits = Vec::new();
         for resource in resources {
-            let entry_edits = entry_edits.remove(resource.key()).unwrap_or_default();
+            let entry_edits = entry_edits.get(resource.key()).map_or(&[][..], Vec::as_slice);
             plan.matched.push(resource.key().clone());
-            let edit = overlap::merge(resource, &entry_edits)?;
-            fleet::check_stays(resource, &entry_edits, &edit, lookup)?;
-            let mut change = change_for(resource, &edit, plan.rollout, lookup);
+            let edit = overlap::merge(resource, entry_edits)?;
+            fleet::check_stays(resource, entry_edits, &edit, lookup)?;
+            edits.push((resource, edit));
+        }
+        let mut routes = Routes::take(&mut edits, lookup);
+        for (resource, edit) in &edits {
+            let entry_edits = entry_edits.remove(resource.key()).unwrap_or_default();
+            let mut change = change_for(resource, edit, plan.rollout, lookup);
+            routes.annotate(&mut change, &edits);
             change.wait = overlap::longest_wait(&entry_edits);
             change
                 .findings

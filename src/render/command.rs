@@ -11,6 +11,11 @@ use crate::model::{Change, Consent, Draft, Edit, Field, MASK, Plan, Power, Prote
 /// One command a line. `context` is the flags that choose the account and region.
 pub fn commands(draft: &Draft, plan: &Plan, context: &[String]) -> String {
     let planned: BTreeMap<_, _> = plan.changes.iter().map(|change| (&change.key, change)).collect();
+    let by_stack: BTreeMap<_, _> = plan
+        .changes
+        .iter()
+        .flat_map(|change| change.serves().skip(1).map(move |key| (key, change)))
+        .collect();
     // Resources that get the same edit share a command.
     let mut groups = BTreeMap::<(usize, Vec<String>, Option<&ResourceKey>), (Vec<String>, Consent)>::new();
     for (key, edit) in draft.iter() {
@@ -19,13 +24,16 @@ pub fn commands(draft: &Draft, plan: &Plan, context: &[String]) -> String {
         for (order, mut verb) in verbs.enumerate().filter(|(_, verb)| !verb.is_empty()) {
             let drains = verb[0] == "resize" && change.is_some_and(|it| it.drains());
             verb.extend(drains.then(|| "--drain".to_owned()));
+            let through_owner = verb[0] == "resize" && edit.instance.through_owner;
+            verb.extend(through_owner.then(|| "--through-owner".to_owned()));
             let takes_down = matches!(verb[0].as_str(), "resize" | "stop") && key.kind == Kind::Instance;
             let takes_down = takes_down || matches!(verb[0].as_str(), "deploy" | "execute");
             // These verbs take one stack each.
             let alone = matches!(verb[0].as_str(), "deploy" | "execute" | "discard").then_some(key);
             let (selector, risks) = groups.entry((order, verb, alone)).or_default();
             selector.extend(select(key, change.and_then(|change| change.name.as_deref())));
-            risks.extend(change.into_iter().flat_map(|change| change.risks()).filter(|_| takes_down));
+            let changes = change.into_iter().chain(by_stack.get(key));
+            risks.extend(changes.flat_map(|change| change.risks()).filter(|_| takes_down));
         }
     }
     let commands = groups.into_iter().map(|((_, verb, _), (selector, risks))| {

@@ -275,8 +275,8 @@ fn summary(plan: &Plan, consent: &Consent, price_basis: &str) -> Vec<Line> {
     if blocked > 0 {
         line = line.plain(", ").add(Tone::Bad, format!("{blocked} blocked"));
     }
-    let changing: HashSet<_> = plan.changes.iter().map(|change| &change.key).collect();
-    let unchanged = plan.matched.iter().filter(|key| !changing.contains(key)).count();
+    let changing: HashSet<_> = plan.changes.iter().flat_map(Change::serves).collect();
+    let unchanged = plan.matched.iter().filter(|key| !changing.contains(*key)).count();
     if unchanged > 0 {
         line = line.plain(format!(", {unchanged} unchanged"));
     }
@@ -289,8 +289,7 @@ fn summary(plan: &Plan, consent: &Consent, price_basis: &str) -> Vec<Line> {
 }
 
 pub fn cost(plan: &Plan, consent: &Consent, basis: &str) -> Option<Line> {
-    let billed: Vec<_> =
-        plan.ready(consent).filter_map(|change| change.cost).filter(|cost| cost.billed).collect();
+    let billed: Vec<_> = plan.ready(consent).flat_map(Change::costs).filter(|cost| cost.billed).collect();
     let known: Vec<_> = billed.iter().filter_map(|cost| cost.monthly_difference()).collect();
     let gaps = match billed.len() - known.len() {
         0 => String::new(),

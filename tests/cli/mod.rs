@@ -20,6 +20,7 @@ mod limits;
 mod list;
 mod manual;
 mod output;
+mod owner;
 mod progress;
 mod prompt;
 mod recovery;

@@ -10,6 +10,7 @@ mod guards;
 mod history;
 mod hostile;
 mod manual;
+mod owner;
 mod regions;
 mod review;
 mod screens;

@@ -16,6 +16,7 @@ mod journal;
 mod launch;
 mod old_reads;
 mod other_people;
+mod owner_stack;
 mod pacing;
 mod policies;
 mod power;

@@ -9,11 +9,14 @@ use serde::{
 use serde_json::{Value, json};
 
 use crate::cli::kinds;
+use crate::kinds::stack::ResizedInstance;
 use crate::model::{Change, ChangeLog, Error, Field, FieldChange, Outcome, Purpose, Run, Status, StepState};
 
 pub(super) fn change(change: &Change, outcome: &Outcome) -> Value {
     let later = outcome.findings.iter().filter(|it| !change.findings.contains(it));
-    let dollars = change.cost.and_then(|cost| cost.monthly_difference());
+    // Of a stack's instances, only those count that will run on the new type.
+    let costs = change.costs().filter(|cost| cost.billed || change.cost.is_some());
+    let dollars = costs.map(|cost| cost.monthly_difference()).reduce(|a, b| Some(a? + b?)).flatten();
     json!({
         "kind": change.key.kind,
         "id": if change.launch().is_some() { outcome.launched.as_deref() } else { Some(&*change.key.id) },
@@ -24,8 +27,9 @@ pub(super) fn change(change: &Change, outcome: &Outcome) -> Value {
         "fields": change.fields.iter().map(field).collect::<Vec<_>>(),
         "findings": change.findings.iter().chain(later).collect::<Vec<_>>(),
         "steps": change.remaining_steps().map(|step| step.action.to_string()).collect::<Vec<_>>(),
-        "monthly_price_difference": dollars.map(|sum| (sum * 100.0).round() / 100.0),
+        "monthly_price_difference": dollars.map(to_the_cent),
         "resource_changes": change.stack.as_ref().map_or(&[][..], |plan| &plan.resources),
+        "instances": change.resized().iter().map(resized).collect::<Vec<_>>(),
         "message": outcome.message,
         "hint": outcome.hint,
         "downtime_seconds": outcome.downtime_seconds,
@@ -33,6 +37,22 @@ pub(super) fn change(change: &Change, outcome: &Outcome) -> Value {
         "left_stopped": outcome.left_stopped,
         "left_deregistered": outcome.left_deregistered,
         "spec": kinds::instance::launch_json(change),
+    })
+}
+
+fn to_the_cent(dollars: f64) -> f64 {
+    (dollars * 100.0).round() / 100.0
+}
+
+fn resized(instance: &ResizedInstance) -> Value {
+    json!({
+        "id": instance.id,
+        "name": instance.name,
+        "before": instance.before,
+        "after": instance.after,
+        "effect": <&str>::from(instance.effect),
+        "auto_scaling_group": instance.group,
+        "monthly_price_difference": instance.cost.and_then(|cost| cost.monthly_difference()).map(to_the_cent),
     })
 }
 

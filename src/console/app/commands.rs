@@ -74,7 +74,10 @@ impl App {
     pub(super) fn perform(&mut self, intent: Intent) {
         match intent {
             Intent::Command(command) => self.command_from_anywhere(command),
-            Intent::Resize(targets, name) => self.stage_resize(&targets, &name),
+            Intent::Resize(targets, name) => self.pick_type(&targets, &name),
+            Intent::StageResize { targets, name, through_owner } => {
+                self.stage_resize(&targets, &name, through_owner)
+            }
             Intent::Power(targets, power) => self.stage_power(&targets, power),
             Intent::Tags(targets, change) => {
                 self.stage_each(&targets, |edit, it| change.stage(&mut edit.tags, it.tags()))

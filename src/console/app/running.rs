@@ -1,6 +1,6 @@
 //! Opens reviews, starts runs, and follows a run to its end.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use super::App;
 use crate::console::{
@@ -131,9 +131,9 @@ impl App {
             // Only what is blocked stays staged.
             live.edits = self.state.staging.draft.of_account(&plan.scope.account);
             live.edits.iter().for_each(|(key, _)| _ = self.state.staging.unstage(key));
-            for change in plan.blocked(&consent) {
-                let staged = live.edits.get(&change.key).cloned().unwrap_or_default();
-                self.state.staging.edit(&change.key, |edit| *edit = staged);
+            for key in plan.blocked(&consent).flat_map(Change::serves) {
+                let staged = live.edits.get(&key).cloned().unwrap_or_default();
+                self.state.staging.edit(&key, |edit| *edit = staged);
             }
             self.panes.lists.iter_mut().for_each(|pane| pane.clear_marks());
         }
@@ -196,7 +196,9 @@ impl App {
             }
             None => report.outcomes.is_empty(),
         };
-        for (key, taken) in live.edits.iter().filter(|(key, _)| not_begun(*key)) {
+        let idle = live.run.plan.changes.iter().filter(|change| not_begun(&change.key));
+        let unserved: BTreeSet<_> = idle.flat_map(Change::serves).collect();
+        for (key, taken) in live.edits.iter().filter(|(key, _)| not_begun(*key) || unserved.contains(*key)) {
             if self.state.staging.draft.get(key).is_none() && self.panes.get(key).is_some() {
                 self.state.staging.edit(key, |edit| *edit = taken.clone());
             }

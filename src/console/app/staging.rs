@@ -3,7 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::App;
-use crate::console::{dialog::menu::is_already, keymap::Command, live_plan::LivePlan};
+use crate::console::{
+    dialog::menu::{self, is_already},
+    keymap::Command,
+    live_plan::LivePlan,
+};
 use crate::kinds::{Kind, Resource, batch::Environment};
 use crate::model::{Draft, Edit, Field, Known, Power, Protection, Read, ResourceKey, Value};
 use crate::render::words;
@@ -34,7 +38,10 @@ impl Staging {
     /// Marks the plan of one resource as outdated or, with `None`, of all.
     pub fn invalidate(&mut self, key: Option<&ResourceKey>) {
         match key {
-            Some(key) => self.live.invalidate(self.draft.get(key).map(|_| key)),
+            Some(key) => {
+                self.live.invalidate(self.draft.get(key).map(|_| key));
+                self.live.invalidate_owned();
+            }
             None => self.live.invalidate(self.draft.iter().map(|(key, _)| key)),
         }
     }
@@ -65,10 +72,18 @@ impl App {
         }
     }
 
-    pub(super) fn stage_resize(&mut self, targets: &[ResourceKey], name: &str) {
+    pub(super) fn pick_type(&mut self, targets: &[ResourceKey], name: &str) {
+        match self.with_dialogs(|_, app| menu::owner(targets, name, app)) {
+            Some(menu) => self.open(menu),
+            None => self.stage_resize(targets, name, false),
+        }
+    }
+
+    pub(super) fn stage_resize(&mut self, targets: &[ResourceKey], name: &str, through_owner: bool) {
         self.stage_each(targets, |edit, resource| {
-            edit.instance.instance_type =
-                resource.instance().filter(|it| it.instance_type != name).map(|_| name.to_owned());
+            let changing = resource.instance().filter(|it| it.instance_type != name);
+            edit.instance.instance_type = changing.map(|_| name.to_owned());
+            edit.instance.through_owner = through_owner && changing.and_then(menu::owner_of).is_some();
         });
     }
 

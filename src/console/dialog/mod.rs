@@ -70,7 +70,13 @@ impl Input {
 #[derive(Clone)]
 pub enum Intent {
     Command(Command),
+    /// A type was picked. If an instance has an owner, a menu asks which way to go.
     Resize(Vec<ResourceKey>, String),
+    StageResize {
+        targets: Vec<ResourceKey>,
+        name: String,
+        through_owner: bool,
+    },
     Power(Vec<ResourceKey>, Power),
     Tags(Vec<ResourceKey>, TagChange),
     /// `None` unstages the field.

@@ -107,7 +107,10 @@ impl Review {
             .changes
             .iter()
             .any(|it| it.has_debt() && (is_balanced(it) || plan.rollout.drain == Some(true)));
-        matters.then(|| plan.rollout.drains())
+        // A stack cannot drain, so there the key can only withdraw the demand for it.
+        let is_refused =
+            plan.rollout.drain == Some(true) && plan.changes.iter().any(|it| !it.resized().is_empty());
+        (matters || is_refused).then(|| plan.rollout.drains())
     }
 
     fn change_batch(&mut self, by: isize) {

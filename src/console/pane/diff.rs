@@ -21,6 +21,8 @@ const MAX_NAMED_IN_HEADING: usize = 3;
 /// One rendered change. It is cached, so that a large draft is not rendered at every frame.
 pub struct ChangeText {
     pub key: ResourceKey,
+    /// The instances whose edits a stack carries out.
+    served: Vec<ResourceKey>,
     name: Natural,
     heading: Line,
     /// What the heading of a group begins and ends with.
@@ -56,6 +58,7 @@ impl ChangeText {
         let (label, has_blocker) = (Line::of(Tone::Strong, change.label()), change.has_blocker());
         Rc::new(Self {
             key: change.key.clone(),
+            served: change.serves().skip(1).collect(),
             name: Natural::of(change.label()),
             heading,
             sign: (sign, state),
@@ -114,7 +117,7 @@ impl Group {
     }
 
     pub fn has(&self, key: &ResourceKey) -> bool {
-        self.members.iter().any(|member| member.key == *key)
+        self.members.iter().any(|member| member.key == *key || member.served.contains(key))
     }
 
     pub fn lines(&self, width: usize) -> impl Iterator<Item = Line> {

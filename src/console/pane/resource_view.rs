@@ -218,10 +218,10 @@ fn fitted<T: Clone>(columns: &[T], mut headings: Vec<Heading>, width: usize) -> 
 
 fn gutter(Entry { resource, marked, .. }: &Entry, scene: Scene<'_>) -> Line {
     let mark = Line::of(Tone::Accent, if *marked { "●" } else { " " });
-    match scene.change(resource.key()) {
-        Some(change) if change.has_blocker() => mark.add(Tone::Bad, "✗ "),
-        _ if scene.draft.get(resource.key()).is_some() => mark.add(Tone::Changed, "~ "),
-        _ => mark.plain("  "),
+    match scene.draft.get(resource.key()) {
+        Some(_) if scene.is_blocked(resource.key()) => mark.add(Tone::Bad, "✗ "),
+        Some(_) => mark.add(Tone::Changed, "~ "),
+        None => mark.plain("  "),
     }
 }
 

@@ -36,6 +36,14 @@ impl<'a> Scene<'a> {
         changes.get(changes.binary_search_by(|change| change.key.cmp(key)).ok()?)
     }
 
+    /// Whether its own change has a blocker, or that of the stack which is to resize it.
+    pub fn is_blocked(&self, key: &ResourceKey) -> bool {
+        let changes = &self.staged.changes;
+        let stacks = &changes[changes.partition_point(|change| change.key.kind < Kind::Stack)..];
+        self.change(key).is_some_and(Change::has_blocker)
+            || stacks.iter().any(|change| change.has_blocker() && change.serves().any(|it| it == *key))
+    }
+
     pub fn retryable_error(&self, error: &Error) -> Vec<Line> {
         error_lines(error, &[self.keys.hint(Command::Refresh, "try again")])
     }

@@ -62,6 +62,7 @@ pub(crate) fn merge(resource: &Resource, entry_edits: &[EntryEdit<'_>]) -> Resul
             }
         }
         merged.tags.purge |= edit.tags.purge;
+        merged.instance.through_owner |= edit.instance.through_owner;
     }
     for (index, EntryEdit { edit, .. }) in entry_edits.iter().enumerate() {
         let lacks_a_tag = edit.tags.set.len() < merged.tags.set.len();
@@ -74,7 +75,8 @@ pub(crate) fn merge(resource: &Resource, entry_edits: &[EntryEdit<'_>]) -> Resul
 
 pub(crate) fn longest_wait(entry_edits: &[EntryEdit<'_>]) -> Wait {
     let waits = || entry_edits.iter().map(|asked| asked.entry.wait);
-    Wait { skip: waits().all(|wait| wait.skip), timeout: waits().filter_map(|wait| wait.timeout).max() }
+    let skip = !entry_edits.is_empty() && waits().all(|wait| wait.skip);
+    Wait { skip, timeout: waits().filter_map(|wait| wait.timeout).max() }
 }
 
 pub(crate) fn conflict(label: &str, one: &Entry, other: &Entry) -> Error {
@@ -111,10 +113,11 @@ fn disagreement(resource: &Resource, one: &EntryEdit<'_>, other: &EntryEdit<'_>)
     })
 }
 
-/// Whether [`Edit::values`] says all that the edit does, but for a purge.
+/// Whether [`Edit::values`] says all that the edit does, but for a purge and the way through an owner.
 fn is_plain(edit: &Edit) -> bool {
     let mut rebuilt = Edit::default();
     edit.values().iter().for_each(|(field, value)| rebuilt.set(field, value));
     rebuilt.tags.purge = edit.tags.purge;
+    rebuilt.instance.through_owner = edit.instance.through_owner;
     rebuilt == *edit
 }

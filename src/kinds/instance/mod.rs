@@ -1,6 +1,7 @@
 //! Plans a change to an instance, and puts its steps in order.
 
 mod attributes;
+pub(crate) mod by_stack;
 mod data;
 pub(crate) mod drain;
 pub(crate) mod fleet;
@@ -18,7 +19,9 @@ mod undo;
 pub(crate) mod watch;
 
 use super::common::{findings::stack_owned, protection, tags};
-use crate::model::{Change, Code, Edit, Finding, Lookup, Power, Protection, Rollout};
+use crate::model::{
+    Change, Code, Edit, Field, Finding, Lookup, Power, Protection, Rollout, Suggestion, remedy,
+};
 pub use data::*;
 pub(crate) use power::{status_checks, stop_for_outage};
 pub use resize::{type_findings, type_obstacle};
@@ -102,7 +105,12 @@ fn check_owners(change: &mut Change, instance: &Instance) {
         ("AWSBatchServiceTag", "AWS Batch"),
     ];
     let lasting = change.steps.iter().any(|step| !step.action.is_power()) || change.edit.removes();
-    change.findings.extend(stack_owned(&instance.tags).filter(|_| lasting));
+    let mut owned = stack_owned(&instance.tags).filter(|_| lasting);
+    if change.field(&Field::InstanceType).is_some() && change.edit.undoing.is_none() {
+        let through = remedy![Suggestion::ThroughOwner, " changes the stack instead; or edit its template"];
+        owned = owned.map(|finding| finding.remedy(through));
+    }
+    change.findings.extend(owned);
     let tagged = SERVICES.iter().find(|(tag, _)| instance.tag(tag).is_some()).map(|(_, service)| *service);
     if let Some(service) = instance.managed_by.as_deref().or(tagged) {
         let finding =

@@ -4,6 +4,7 @@ use super::{
     ChangeSet, Execution, ResourceChange, SetName, Stack, StackAction, StackEdit, StackField, change_sets,
     desired::{DesiredStack, resolve, template_diff},
     fields::add_diff,
+    resize,
     scratch_change_set::{Preview, preview, report_empty},
     status::not_updatable,
 };
@@ -89,7 +90,9 @@ fn steps(
         change.report(name_taken(set));
         steps.push(Step::one_way(StackAction::Discard(set.name_and_id())));
     }
-    if let Some(changes) = &expected {
+    if let Some(stack) = stack.filter(|_| !desired.resizes.is_empty()) {
+        resize::plan(change, stack, expected.as_deref(), nested_error.as_deref(), lookup);
+    } else if let Some(changes) = &expected {
         change_sets::report_resources(change, changes, desired.for_review, nested_error.as_deref());
     }
     let set = SetName { name: name.clone(), id: None };

@@ -1,6 +1,7 @@
 //! The present value of each field of a stack, and which of them a run can read back.
 
 use super::{StackField, StackRead, parameters};
+use crate::kinds::Kind;
 use crate::model::{Change, Field, FieldChange, Known, Lookup, MASK, Read, ResourceKey, Value};
 
 /// Adds the diff to the change. The run rechecks and reads back the values that can be compared.
@@ -33,6 +34,9 @@ pub(super) fn value<'a>(key: &ResourceKey, field: &StackField, lookup: &Lookup<'
             StackField::Role => Known::Is(stack.role_arn.as_ref().into()),
             StackField::Topics => Known::Is(StackField::topics(&stack.topics)),
             StackField::Template => Known::Is(StackField::DEPLOYED.into()),
+            StackField::InstanceType(id) => {
+                lookup.value(&key.scope.key(Kind::Instance, id), &Field::InstanceType)
+            }
             StackField::Policy => lookup
                 .text(Read::Stack(key.clone(), StackRead::Policy))
                 .map(|policy| policy.map_or(Value::Absent, StackField::policy)),

@@ -13,6 +13,7 @@ mod managed_by;
 mod operation;
 mod parameters;
 mod resend_template;
+mod resize;
 mod resume;
 mod rules;
 mod scratch_change_set;
@@ -32,6 +33,7 @@ use crate::model::{
     Setting, Step, TagEdit, Value,
 };
 pub use data::*;
+pub(crate) use resize::Routes;
 pub(crate) use resume::other_proposal;
 pub(super) use rules::StackRules;
 

@@ -1,11 +1,12 @@
 //! Implements [`Rules`] for stacks.
 
 use super::{
-    SUPPORTED_EDITS, StackField, change_sets, fields, resume, supports, undo, validate, watch::StackWatch,
+    SUPPORTED_EDITS, StackField, change_sets, fields, resize, resume, supports, undo, validate,
+    watch::StackWatch,
 };
 use crate::kinds::{
     Rechecked, Resource, Rules, Watch, WatchStart,
-    common::{recheck::by_planning_again, resume::remaining, selection::Selection},
+    common::{findings::stale, recheck::by_planning_again, resume::remaining, selection::Selection},
 };
 use crate::model::{
     Change, ChangeLog, Direction, Edit, Entry, Error, ErrorCode, Fate, Field, FieldChange, Known, Lookup,
@@ -40,12 +41,23 @@ impl Rules for StackRules {
         resource.stack().map(|stack| super::settings(stack, template, lookup)).unwrap_or_default()
     }
 
-    fn plan(&self, change: &mut Change, resource: &Resource, edit: &Edit, _: Rollout, lookup: &Lookup<'_>) {
+    fn plan(
+        &self,
+        change: &mut Change,
+        resource: &Resource,
+        edit: &Edit,
+        rollout: Rollout,
+        lookup: &Lookup<'_>,
+    ) {
         resource.stack().into_iter().for_each(|stack| super::plan(change, stack, edit, lookup));
+        resize::check_rollout(change, rollout, lookup);
     }
 
     fn recheck<'a>(&self, change: &Change, rollout: Rollout, lookup: &Lookup<'a>) -> Known<'a, Rechecked> {
-        resume::recheck(change, lookup).unwrap_or_else(|| by_planning_again(change, rollout, lookup))
+        let own =
+            resume::recheck(change, lookup).unwrap_or_else(|| by_planning_again(change, rollout, lookup));
+        let moved = resize::what_moved(change, lookup);
+        own.and_then(|own| moved.map(|moved| own.and_then(|steps| moved.map(stale).map_or(Ok(steps), Err))))
     }
 
     fn watch(&self, start: &WatchStart<'_>) -> Option<Box<dyn Watch>> {

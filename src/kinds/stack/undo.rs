@@ -59,6 +59,8 @@ pub(crate) fn inverse(change: &Change, log: &ChangeLog, mut changed: Vec<FieldCh
         }
     }
     changed.iter().for_each(|it| edit.set(&it.field, &it.before));
+    edit.stack.resizes.clone_from(&change.edit.stack.resizes);
+    edit.stack.resizes.retain(|key, _| edit.stack.parameters.contains_key(key));
     let grade = if edit.is_empty() { Code::blocker } else { Code::warning };
     let lost =
         lost.into_iter().map(|(what, remedy)| grade(Code::Irreversible, what).remedy(remedy)).collect();

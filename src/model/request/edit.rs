@@ -115,7 +115,7 @@ impl Edit {
     /// Leaves `field` untouched again.
     pub fn unset(&mut self, field: &Field) {
         match field {
-            Field::InstanceType => self.instance.instance_type = None,
+            Field::InstanceType => (self.instance.instance_type, self.instance.through_owner) = (None, false),
             Field::EbsOptimized => self.instance.ebs_optimized = None,
             Field::Attribute(attribute) => _ = self.instance.attributes.remove(attribute),
             Field::Interface(id) => _ = self.instance.interfaces.remove(id),

@@ -27,6 +27,7 @@ pub fn plan(plan: &StackPlan, detail: Detail) -> Vec<Line> {
     }
     lines.extend(plan.note.as_ref().map(|note| Line::indent(4).dim(note)));
     lines.extend(resources(&plan.resources, 4));
+    lines.extend(super::resized::instances(&plan.instances, detail));
     lines
 }
 

@@ -1,6 +1,7 @@
 //! The parts of a stack as lines, for the console and the command line alike.
 
 pub mod changes;
+mod resized;
 
 use std::collections::BTreeSet;
 

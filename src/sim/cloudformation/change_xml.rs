@@ -1,6 +1,6 @@
 //! One resource's change, as DescribeChangeSet shows it.
 
-use super::difference::{Change, recreation};
+use super::difference::Change;
 use crate::sim::{fleet::Resource, wire::Xml};
 
 pub fn write_change(xml: &mut Xml, change: &Change, with_values: bool) {
@@ -10,7 +10,8 @@ pub fn write_change(xml: &mut Xml, change: &Change, with_values: bool) {
         (None, _) => {
             xml.text("Action", "Add");
             // AWS can say this of a resource that does not exist yet.
-            let is_fixed = change.resource.properties.keys().any(|property| recreation(property) == "Always");
+            let is_fixed =
+                change.resource.properties.keys().any(|property| change.recreation(property) == "Always");
             xml.optional("Replacement", is_fixed.then_some("True"));
         }
         (Some(before), None) => {
@@ -30,7 +31,7 @@ fn write_replacement(xml: &mut Xml, change: &Change, after: &Resource) {
         let policy = after.replace_policy.as_deref().unwrap_or("Delete");
         xml.text("Replacement", "True");
         xml.text("PolicyAction", format_args!("ReplaceAnd{policy}"));
-    } else if change.properties.iter().any(|property| recreation(property) == "Conditionally") {
+    } else if change.properties.iter().any(|property| change.recreation(property) == "Conditionally") {
         xml.text("Replacement", "Conditional");
     } else {
         xml.text("Replacement", "False");
@@ -50,7 +51,7 @@ fn write_details(xml: &mut Xml, change: &Change, [before, after]: [&Resource; 2]
         xml.element("Target", |xml| {
             xml.text("Attribute", if property.is_some() { "Properties" } else { "Tags" });
             xml.optional("Name", property);
-            xml.text("RequiresRecreation", property.map_or("Never", |it| recreation(it)));
+            xml.text("RequiresRecreation", property.map_or("Never", |it| change.recreation(it)));
             if let Some(property) = property.filter(|_| with_values) {
                 xml.text("Path", format!("/Properties/{property}"));
                 xml.optional("BeforeValue", before.properties.get(property));

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::Pairs;
+use super::{Pairs, compute::LAUNCH_PROPERTIES};
 use crate::sim::{
     Fleet,
-    fleet::{Built, Proposal, Resource},
+    fleet::{Built, GROUP, INSTANCE, LAUNCH_CONFIGURATION, Proposal, Resource},
 };
 
 /// Properties whose change replaces the resource, whatever its type.
@@ -54,15 +54,19 @@ impl Change {
     }
 
     pub fn replaces(&self) -> bool {
-        self.properties.iter().any(|property| recreation(property) == "Always")
+        self.properties.iter().any(|property| self.recreation(property) == "Always")
     }
-}
 
-pub fn recreation(property: &str) -> &'static str {
-    match property {
-        _ if IMMUTABLE.contains(&property) => "Always",
-        "InstanceType" | "UserData" => "Conditionally",
-        _ => "Never",
+    pub fn recreation(&self, property: &str) -> &'static str {
+        let kind = self.resource.kind.as_str();
+        match property {
+            _ if kind == LAUNCH_CONFIGURATION => "Always",
+            "LaunchTemplate" if kind == INSTANCE => "Always",
+            _ if kind == GROUP && LAUNCH_PROPERTIES.contains(&property) => "Conditionally",
+            _ if IMMUTABLE.contains(&property) => "Always",
+            "InstanceType" | "UserData" => "Conditionally",
+            _ => "Never",
+        }
     }
 }
 

@@ -1,6 +1,9 @@
 //! Evaluates a template's conditions and intrinsic functions into resources and outputs.
 
-use std::{cell::RefCell, collections::BTreeSet};
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use serde_json::{Map, Value};
 
@@ -11,7 +14,7 @@ use super::{
 };
 use crate::sim::{
     Fleet,
-    fleet::{Built, NESTED, Output, Resource, fingerprint},
+    fleet::{Built, LAUNCH_CONFIGURATION, LAUNCH_TEMPLATE, NESTED, Output, Resource, fingerprint},
 };
 
 /// Stops a cycle of conditions, or of nested templates.
@@ -29,18 +32,21 @@ struct Scope<'a> {
     /// The parameters that have been referred to.
     used: RefCell<BTreeSet<String>>,
     imports: RefCell<BTreeSet<String>>,
+    /// Of the launch templates and launch configurations, by logical id.
+    revisions: BTreeMap<String, u32>,
     /// How many stacks this one is nested in.
     nesting: usize,
 }
 
 impl<'a> Scope<'a> {
     fn new(template: &'a Template, fleet: &'a Fleet, stack: &'a str, parameters: Pairs) -> Self {
-        let (used, imports) = Default::default();
-        Scope { template, fleet, stack, parameters, used, imports, nesting: 0 }
+        let (used, imports, revisions) = Default::default();
+        Scope { template, fleet, stack, parameters, used, imports, revisions, nesting: 0 }
     }
 
-    fn build(self) -> Result<Built, String> {
+    fn build(mut self) -> Result<Built, String> {
         let template = self.template;
+        self.revisions = self.revisions()?;
         let (mut resources, mut outputs) = (Vec::new(), Vec::new());
         for (name, declared) in template.section("Resources") {
             if self.holds(&declared["Condition"], 0)? {
@@ -67,6 +73,25 @@ impl<'a> Scope<'a> {
         })
     }
 
+    /// These come first, since a change to one changes whatever refers to it.
+    fn revisions(&self) -> Result<BTreeMap<String, u32>, String> {
+        let deployed = self.fleet.stack(self.stack).map(|stack| &stack.record.built);
+        let mut revisions = BTreeMap::new();
+        for (name, declared) in self.template.section("Resources") {
+            let is_versioned =
+                [LAUNCH_TEMPLATE, LAUNCH_CONFIGURATION].iter().any(|it| declared["Type"] == *it);
+            if let Some(old) = deployed.and_then(|built| built.resource(name)).filter(|_| is_versioned) {
+                let has_changed = old.properties != self.resource(name, declared)?.properties;
+                revisions.insert(name.clone(), old.revision + u32::from(has_changed));
+            }
+        }
+        Ok(revisions)
+    }
+
+    fn revision(&self, name: &str) -> u32 {
+        self.revisions.get(name).copied().unwrap_or_default()
+    }
+
     fn output(&self, key: &str, declared: &Value) -> Result<Output, String> {
         Ok(Output {
             key: key.to_owned(),
@@ -77,7 +102,13 @@ impl<'a> Scope<'a> {
     }
 
     fn resource(&self, name: &str, declared: &Value) -> Result<Resource, String> {
+        let policy = self.evaluate(&declared["UpdatePolicy"], 0)?;
         let mut resource = Resource {
+            revision: self.revision(name),
+            replaces_members: text(&policy["AutoScalingReplacingUpdate"]["WillReplace"]) == "true"
+                || ["AutoScalingRollingUpdate", "AutoScalingInstanceRefresh"]
+                    .iter()
+                    .any(|it| !policy[it].is_null()),
             logical_id: name.to_owned(),
             kind: text(&declared["Type"]),
             deletion_policy: declared["DeletionPolicy"].as_str().map(str::to_owned),
@@ -138,6 +169,11 @@ impl<'a> Scope<'a> {
             "AWS::URLSuffix" => "amazonaws.com".into(),
             _ if self.template.tree["Resources"].get(resource).is_none() => {
                 return Err(format!("Template format error: Unresolved resource dependencies [{resource}]"));
+            }
+            _ if attribute == "LatestVersionNumber" => (self.revision(resource) + 1).to_string().into(),
+            // Every change replaces a launch configuration, and the new one has a new name.
+            _ if self.template.tree["Resources"][resource]["Type"] == LAUNCH_CONFIGURATION => {
+                format!("{}-{}", self.physical_id(resource), self.revision(resource)).into()
             }
             _ if attribute.is_empty() => self.physical_id(resource).into(),
             _ => format!("{}.{attribute}", self.physical_id(resource)).into(),

@@ -3,6 +3,7 @@
 
 mod change_sets;
 mod change_xml;
+mod compute;
 mod details;
 mod difference;
 mod drift;

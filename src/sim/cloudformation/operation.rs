@@ -3,11 +3,14 @@
 
 use jiff::Timestamp;
 
-use super::difference::{Change, changes};
+use super::{
+    compute,
+    difference::{Change, changes},
+};
 use crate::sim::{
     Fleet, Stack,
     clock::after_millis,
-    fleet::{Event, NESTED, Operation, Proposal, Resource},
+    fleet::{Event, NESTED, Operation, Proposal, Resource, Restart},
 };
 
 pub const BY_USER: Option<&str> = Some("User Initiated");
@@ -16,6 +19,7 @@ pub const BY_USER: Option<&str> = Some("User Initiated");
 pub struct Timeline {
     pub at: Timestamp,
     pub events: Vec<Event>,
+    restarts: Vec<Restart>,
     millis_per_resource: u64,
     /// The stack as its own events name it.
     stack: Resource,
@@ -25,7 +29,7 @@ impl Timeline {
     pub fn new(stack: &Stack, at: Timestamp, millis_per_resource: u64) -> Timeline {
         let (logical_id, physical_id) = (stack.name.clone(), stack.id.clone());
         let stack = Resource { logical_id, physical_id, kind: NESTED.into(), ..Resource::default() };
-        Timeline { at, events: Vec::new(), millis_per_resource, stack }
+        Timeline { at, events: Vec::new(), restarts: Vec::new(), millis_per_resource, stack }
     }
 
     pub fn status(&mut self, status: &str, reason: Option<&str>) {
@@ -49,8 +53,32 @@ impl Timeline {
         self.events.push(Event { at: self.at, logical_id, physical_id, kind, status, reason, token: None });
     }
 
+    /// Nothing orders the instances of a stack, so CloudFormation changes the types of all at once.
+    fn retype(&mut self, fleet: &Fleet, changes: &[&Change]) {
+        for change in changes {
+            self.push(&change.resource, "UPDATE_IN_PROGRESS", None);
+            let stopped = compute::retyped(fleet, change).filter(|(instance, _)| !instance.stop_protection);
+            self.restarts
+                .extend(stopped.map(|(it, new_type)| compute::restart(fleet, it, new_type, self.at)));
+        }
+        self.at = after_millis(self.at, self.millis_per_resource.max(fleet.timing.stop + fleet.timing.start));
+        for change in changes {
+            let failure = failure(fleet, change);
+            let status = if failure.is_some() { "UPDATE_FAILED" } else { "UPDATE_COMPLETE" };
+            self.push(&change.resource, status, failure.as_deref());
+        }
+    }
+
+    /// Gives the instances of `restarts` their old types again.
+    fn restore(&mut self, fleet: &Fleet, restarts: &[Restart]) {
+        self.restarts.extend(restarts.iter().map(|it| compute::reversed(fleet, it, self.at)));
+        if !restarts.is_empty() {
+            self.at = after_millis(self.at, fleet.timing.stop + fleet.timing.start);
+        }
+    }
+
     /// Ends an operation in which the last change of `reached` failed.
-    fn fail(&mut self, verb: &str, reached: &[Change], on_failure: Option<&str>) {
+    fn fail(&mut self, fleet: &Fleet, verb: &str, reached: &[Change], on_failure: Option<&str>) {
         let failed = reached.last().map_or("", |change| &change.resource.logical_id);
         let reason = format!("The following resource(s) failed to {}: [{failed}].", verb.to_lowercase());
         let phase = match (verb, on_failure) {
@@ -60,6 +88,7 @@ impl Timeline {
             _ => "ROLLBACK",
         };
         self.status(&format!("{phase}_IN_PROGRESS"), Some(&reason));
+        self.restore(fleet, &self.restarts.clone());
         for change in reached.iter().rev().filter(|change| change.after.is_some()) {
             self.change(&change.resource, if change.before.is_some() { "UPDATE" } else { "DELETE" }, None);
         }
@@ -70,7 +99,8 @@ impl Timeline {
     fn schedule(self, stack: &mut Stack, outcome: Option<Proposal>) -> Timestamp {
         stack.change_sets.clear();
         stack.record.executed = None;
-        stack.record.operation = Some(Operation { events: self.events.into(), outcome });
+        stack.record.operation =
+            Some(Operation { events: self.events.into(), outcome, restarts: self.restarts });
         self.at
     }
 }
@@ -79,13 +109,20 @@ impl Timeline {
 pub fn deploy(fleet: &mut Fleet, stack: usize, mut proposal: Proposal, at: Timestamp) -> Timestamp {
     let creates = fleet.stacks[stack].status == "REVIEW_IN_PROGRESS";
     let verb = if creates { "CREATE" } else { "UPDATE" };
-    let mut all = changes(fleet, Some(stack), &proposal.built, &proposal.tags);
+    let all = changes(fleet, Some(stack), &proposal.built, &proposal.tags);
     let first_failure = all.iter().position(|change| failure(fleet, change).is_some());
-    all.truncate(first_failure.map_or(all.len(), |position| position + 1));
+    let reached = &all[..first_failure.map_or(all.len(), |position| position + 1)];
+    let mut retyped: Vec<_> = all.iter().filter(|change| compute::retyped(fleet, change).is_some()).collect();
 
     let mut timeline = Timeline::new(&fleet.stacks[stack], at, fleet.timing.resource);
     timeline.status(&format!("{verb}_IN_PROGRESS"), BY_USER);
-    for change in &all {
+    for change in reached {
+        if compute::retyped(fleet, change).is_some() {
+            if !retyped.is_empty() {
+                timeline.retype(fleet, &std::mem::take(&mut retyped));
+            }
+            continue;
+        }
         let Some(mut resource) = change.after.clone() else { continue };
         let failure = failure(fleet, change);
         // In an operation that fails, only the nested stack that causes the failure is deployed.
@@ -100,7 +137,7 @@ pub fn deploy(fleet: &mut Fleet, stack: usize, mut proposal: Proposal, at: Times
         timeline.change_until(ends, &resource, change.verb(), failure.as_deref());
     }
     if first_failure.is_some() {
-        timeline.fail(verb, &all, proposal.on_failure.as_deref());
+        timeline.fail(fleet, verb, reached, proposal.on_failure.as_deref());
         return timeline.schedule(&mut fleet.stacks[stack], None);
     }
     if !creates {
@@ -121,6 +158,8 @@ pub fn cancel(fleet: &mut Fleet, stack: usize, at: Timestamp) {
         timeline.push(resource, "UPDATE_FAILED", Some("Resource update cancelled"));
         timeline.change(resource, "UPDATE", None);
     }
+    let restarts = record.operation.iter().flat_map(|operation| &operation.restarts);
+    timeline.restore(fleet, &Vec::from_iter(restarts.filter(|it| it.has_stopped).cloned()));
     timeline.status("UPDATE_ROLLBACK_COMPLETE", None);
     timeline.schedule(&mut fleet.stacks[stack], None);
 }
@@ -160,6 +199,9 @@ fn failure(fleet: &Fleet, change: &Change) -> Option<String> {
              The following resource(s) failed to update: [{}].",
             resource.physical_id, failed.resource.logical_id
         ));
+    }
+    if let Some((instance, _)) = compute::retyped(fleet, change).filter(|(it, _)| it.stop_protection) {
+        return Some(format!("The instance '{}' may not be stopped.", instance.id));
     }
     resource.properties.iter().filter(|(key, _)| change.touches(key)).find_map(|(_, value)| {
         if fleet.sold_out.contains(value) {

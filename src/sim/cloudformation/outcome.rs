@@ -2,18 +2,19 @@
 
 use jiff::Timestamp;
 
-use super::Pairs;
+use super::{Pairs, compute};
 use crate::sim::{
     Fleet, Instance, Stack, State,
     clock::after_millis,
-    fleet::{Built, Event, INSTANCE, Proposal, Resource},
+    fleet::{Built, Event, GROUP, INSTANCE, Proposal, Resource},
 };
 
 const LOGICAL_ID: &str = "aws:cloudformation:logical-id";
 
 pub fn advance(fleet: &mut Fleet, position: usize, now: Timestamp) {
+    let Some(mut operation) = fleet.stacks[position].record.operation.take() else { return };
+    compute::advance(fleet, &mut operation.restarts, now);
     let stack = &mut fleet.stacks[position];
-    let Some(mut operation) = stack.record.operation.take() else { return };
     while let Some(event) = operation.events.pop_front_if(|event| event.at <= now) {
         apply_event(stack, event);
     }
@@ -40,6 +41,7 @@ fn apply_event(stack: &mut Stack, event: Event) {
 fn apply_outcome(fleet: &mut Fleet, position: usize, outcome: Proposal, now: Timestamp) {
     let Proposal { mut built, tags, capabilities, role, topics, .. } = outcome;
     let old = fleet.stacks[position].clone();
+    compute::replace(fleet, &old.record.built, &built, now);
     link(fleet, position, &mut built, now);
     update_instances(fleet, &old, &built, &tags);
     let stack = &mut fleet.stacks[position];
@@ -56,13 +58,15 @@ fn update_instances(fleet: &mut Fleet, old: &Stack, built: &Built, tags: &Pairs)
     for resource in &old.record.built.resources {
         let stays = resource.deletion_policy.as_deref() == Some("Retain")
             || built.resources.iter().any(|it| it.physical_id == resource.physical_id);
-        if !stays && let Some(instance) = fleet.instance_mut(&resource.physical_id) {
+        let instance = fleet.instance_mut(&resource.physical_id).filter(|it| !stays && !it.state.is_ended());
+        if let Some(instance) = instance {
             instance.state = State::ShuttingDown;
         }
     }
     let type_of = |resource: &Resource| resource.properties.get("InstanceType").cloned();
     for resource in &built.resources {
-        let Some(instance) = fleet.instance_mut(&resource.physical_id) else { continue };
+        let instance = fleet.instance_mut(&resource.physical_id).filter(|_| resource.kind == INSTANCE);
+        let Some(instance) = instance else { continue };
         // An update that does not change the template's type leaves a drifted type as it is.
         let was = old.record.built.resource(&resource.logical_id).and_then(type_of);
         if let Some(wanted) = type_of(resource).filter(|wanted| was.as_ref() != Some(wanted)) {
@@ -73,7 +77,7 @@ fn update_instances(fleet: &mut Fleet, old: &Stack, built: &Built, tags: &Pairs)
     }
 }
 
-/// Gives nested stacks and instances their real ids, and launches an instance that has none.
+/// Gives nested stacks, instances and groups their real ids, and launches an instance that has none.
 pub fn link(fleet: &mut Fleet, stack: usize, built: &mut Built, now: Timestamp) {
     let name = fleet.stacks[stack].name.clone();
     let logical_ids: Vec<_> = built.resources.iter().map(|it| it.logical_id.clone()).collect();
@@ -87,7 +91,9 @@ pub fn link(fleet: &mut Fleet, stack: usize, built: &mut Built, now: Timestamp) 
                 // A fleet file names an instance's stack, but not which of its resources it is.
                 let is_unassigned = is_seeded && tag.is_none_or(|tag| !logical_ids.contains(tag));
                 let is_member = it.stack.as_ref() == Some(&name) && !it.state.is_ended();
-                is_member && (is_unassigned || tag == Some(&resource.logical_id))
+                is_member
+                    && it.auto_scaling_group.is_none()
+                    && (is_unassigned || tag == Some(&resource.logical_id))
             };
             let new = || Instance { stack: Some(name.clone()), age_days: 0, ..Instance::default() };
             let found = fleet.instances.iter().position(is_this_resource);
@@ -95,6 +101,23 @@ pub fn link(fleet: &mut Fleet, stack: usize, built: &mut Built, now: Timestamp) 
             let instance = &mut fleet.instances[position];
             instance.tags.insert(LOGICAL_ID.into(), resource.logical_id.clone());
             resource.physical_id.clone_from(&instance.id);
+        } else if resource.kind == GROUP {
+            link_group(fleet, &name, resource, &logical_ids);
         }
     }
+}
+
+/// A group is known only by its members, to which it passes on the stack's tags.
+fn link_group(fleet: &mut Fleet, stack: &str, group: &mut Resource, logical_ids: &[String]) {
+    let is_free = |it: &&Instance| {
+        let tag = it.tags.get(LOGICAL_ID);
+        it.stack.as_deref() == Some(stack)
+            && tag.is_none_or(|tag| *tag == group.logical_id || !logical_ids.contains(tag))
+    };
+    let name = fleet.instances.iter().filter(is_free).find_map(|it| it.auto_scaling_group.clone());
+    let Some(name) = name else { return };
+    for member in fleet.instances.iter_mut().filter(|it| it.auto_scaling_group.as_ref() == Some(&name)) {
+        member.tags.insert(LOGICAL_ID.into(), group.logical_id.clone());
+    }
+    group.physical_id = name;
 }

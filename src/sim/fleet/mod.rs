@@ -24,7 +24,8 @@ pub use parts::{Disk, Image, LaunchTemplate, NetworkInterface, Origin, Parts, Su
 use serde::{Deserialize, Serialize};
 pub use stack::Stack;
 pub use stack_record::{
-    Built, ChangeSet, ChangeSetError, Event, INSTANCE, NESTED, Operation, Output, Proposal, Record, Resource,
+    Built, ChangeSet, ChangeSetError, Event, GROUP, INSTANCE, LAUNCH_CONFIGURATION, LAUNCH_TEMPLATE, NESTED,
+    Operation, Output, Proposal, Record, Resource, Restart,
 };
 
 pub use target_group::{Target, TargetGroup};

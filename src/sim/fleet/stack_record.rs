@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 pub const NESTED: &str = "AWS::CloudFormation::Stack";
 pub const INSTANCE: &str = "AWS::EC2::Instance";
+pub const GROUP: &str = "AWS::AutoScaling::AutoScalingGroup";
+pub const LAUNCH_CONFIGURATION: &str = "AWS::AutoScaling::LaunchConfiguration";
+pub const LAUNCH_TEMPLATE: &str = "AWS::EC2::LaunchTemplate";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Record {
@@ -28,6 +31,20 @@ pub struct Record {
 pub struct Operation {
     pub events: VecDeque<Event>,
     pub outcome: Option<Proposal>,
+    #[serde(default)]
+    pub restarts: Vec<Restart>,
+}
+
+/// An instance is stopped, given a type, and started.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Restart {
+    pub id: String,
+    pub old_type: String,
+    pub new_type: String,
+    pub stops: Timestamp,
+    pub starts: Timestamp,
+    pub has_stopped: bool,
+    pub has_started: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -78,6 +95,12 @@ pub struct Resource {
     pub causes: BTreeMap<String, BTreeSet<String>>,
     pub deletion_policy: Option<String>,
     pub replace_policy: Option<String>,
+    /// How often a launch template or a launch configuration has changed.
+    #[serde(default)]
+    pub revision: u32,
+    /// Whether a group's UpdatePolicy replaces its members when it is to launch something else.
+    #[serde(default)]
+    pub replaces_members: bool,
     /// What a nested stack will hold.
     pub nested: Option<Box<Built>>,
 }

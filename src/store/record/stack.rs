@@ -5,7 +5,10 @@ use std::{
     path::PathBuf,
 };
 
-use super::convert::{Record, records};
+use super::{
+    convert::{Record, is_default, records},
+    plan::Cost,
+};
 use crate::kinds::stack::{self, Replacement};
 use crate::model;
 
@@ -16,6 +19,7 @@ records! {
         role: Option<String>, topics: Option<BTreeSet<String>>, policy: Option<String>,
         on_create_failure: Option<String>, for_review: bool, change_set_name: Option<String>,
         waiting: Option<Waiting>, created_by: Option<jiff::Timestamp>,
+        #[serde(skip_serializing_if = "is_default")] resizes: BTreeMap<String, BTreeSet<String>>,
     };
 
     enum Template for stack::Template { Body { text: Withheld, digest: Option<String> }, Url(url: String) };
@@ -43,7 +47,15 @@ records! {
     #[derive(Default)] #[serde(default)]
     struct StackPlan for stack::StackPlan {
         revision: Option<String>, resources: Vec<ResourceChange>, note: Option<String>, may_need: BTreeSet<String>,
+        #[serde(skip_serializing_if = "is_default")] instances: Vec<ResizedInstance>,
     } unstored { texts };
+
+    struct ResizedInstance for stack::ResizedInstance {
+        id: String, name: Option<String>, before: String, after: String, running: bool, effect: Effect,
+        group: Option<String>, type_note: Option<String>, cost: Option<Cost>,
+    };
+
+    enum Effect for stack::Effect { Restarted, Replaced, Kept };
 
     #[derive(Default)] #[serde(default)]
     struct ResourceChange for stack::ResourceChange {

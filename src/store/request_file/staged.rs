@@ -125,6 +125,9 @@ fn table(Staged { resource, edit, shown, .. }: &Staged) -> Table {
         // A field's name is its key in a request file.
         put(&mut table, &String::from(field), value);
     }
+    if edit.instance.through_owner {
+        table.insert("through_owner".into(), true.into());
+    }
     table
 }
 

@@ -3,6 +3,7 @@
 mod audits;
 mod columns;
 mod copy;
+mod owner;
 mod palette;
 mod power;
 mod switch;
@@ -26,6 +27,7 @@ use crate::render::{Line, Tone};
 pub use audits::audits;
 pub use columns::{columns, sort};
 pub use copy::copy;
+pub use owner::{owner, owner_of};
 pub use palette::palette;
 pub use power::{is_already, power};
 pub use switch::switch;

@@ -8,7 +8,7 @@ use std::{
 
 use serde_json::json;
 
-use crate::kinds::stack::{Parameter, ResourceChange, Template};
+use crate::kinds::stack::{Parameter, ResizedInstance, ResourceChange, Template};
 use crate::model::{Action, Change, Overdue, Policy, Tags, Unstored, Withheld, digest};
 
 /// Everything that goes into a change set.
@@ -164,6 +164,8 @@ pub struct StackPlan {
     pub note: Option<String>,
     /// The capabilities that a new stack may turn out to need, which its preview cannot tell.
     pub may_need: BTreeSet<String>,
+    /// The instances whose type follows from a parameter that was changed for some of them.
+    pub instances: Vec<ResizedInstance>,
     /// The template before and after.
     pub texts: Unstored<Option<(Arc<str>, Arc<str>)>>,
 }

@@ -104,6 +104,8 @@ pub struct StackEdit {
     pub waiting: Option<Waiting>,
     /// In the undo of a creation: a stack that is newer than this is another one of the same name.
     pub created_by: Option<Timestamp>,
+    /// The parameters that hold an instance type, each with the ids of the instances that asked for its value.
+    pub resizes: BTreeMap<String, BTreeSet<String>>,
 }
 
 impl StackEdit {
@@ -128,7 +130,7 @@ impl StackEdit {
             StackField::ChangeSet(name) if text.is_none() => {
                 self.waiting = Some(Waiting::Discard(name.clone()))
             }
-            StackField::ChangeSet(_) | StackField::State => {}
+            StackField::ChangeSet(_) | StackField::State | StackField::InstanceType(_) => {}
         }
     }
 
@@ -153,7 +155,7 @@ impl StackEdit {
             StackField::Topics => self.topics = None,
             StackField::Policy => self.policy = None,
             StackField::ChangeSet(_) => self.waiting = None,
-            StackField::State => {}
+            StackField::State | StackField::InstanceType(_) => {}
         }
     }
 }

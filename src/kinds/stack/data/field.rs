@@ -16,6 +16,8 @@ pub enum StackField {
     Topics,
     Policy,
     ChangeSet(String),
+    /// Of the instance with this id. It follows from a parameter, and is only read.
+    InstanceType(String),
 }
 
 impl StackField {
@@ -59,6 +61,7 @@ impl StackField {
             Self::Topics => "notification_arns".into(),
             Self::Policy => "stack_policy".into(),
             Self::ChangeSet(name) => format!("change_sets.{name}"),
+            Self::InstanceType(id) => format!("instance_type_of.{id}"),
         }
     }
 
@@ -66,6 +69,7 @@ impl StackField {
         match name.split_once('.') {
             Some(("parameters", key)) => Some(Self::Parameter(key.to_owned())),
             Some(("change_sets", name)) => Some(Self::ChangeSet(name.to_owned())),
+            Some(("instance_type_of", id)) => Some(Self::InstanceType(id.to_owned())),
             _ => Self::iter().find(|field| field.name() == name),
         }
     }
@@ -81,6 +85,7 @@ impl fmt::Display for StackField {
             Self::Topics => out.write_str("notifications"),
             Self::Policy => out.write_str("stack policy"),
             Self::ChangeSet(name) => write!(out, "change set {name}"),
+            Self::InstanceType(id) => write!(out, "type of {id}"),
         }
     }
 }

@@ -7,6 +7,7 @@ mod change_set;
 mod detail;
 mod edit;
 mod field;
+mod resized;
 mod template_outline;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,6 +20,7 @@ pub use change_set::*;
 pub use detail::*;
 pub use edit::*;
 pub use field::*;
+pub use resized::*;
 pub use template_outline::*;
 
 pub const NESTED_STACK: &str = "AWS::CloudFormation::Stack";

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use saphyr_parser::{Event, Parser};
+use saphyr_parser::{Event, Parser, Tag};
 
 /// Dropping a deeper tree could overflow the stack.
 const MAX_DEPTH: usize = 200;
@@ -14,6 +14,7 @@ const MAX_DEPTH: usize = 200;
 pub struct Outline {
     word: Option<String>,
     entries: Vec<(String, Self)>,
+    items: Vec<Self>,
     span: Option<Range<usize>>,
 }
 
@@ -22,31 +23,42 @@ impl Outline {
     pub fn of(template: &str) -> Option<Self> {
         // The parser counts characters, and spans are in bytes.
         let offsets: Vec<_> = template.char_indices().map(|(at, _)| at).chain([template.len()]).collect();
-        let mut open = vec![Vec::new()];
+        let (mut open, mut tags) = (vec![Vec::new()], Vec::new());
         for event in Parser::new_from_iter(template.chars()) {
             let (event, place) = event.ok()?;
-            let value = match event {
-                Event::MappingStart(..) | Event::SequenceStart(..) if open.len() < MAX_DEPTH => {
+            let (value, tag) = match event {
+                Event::MappingStart(_, tag) | Event::SequenceStart(_, tag) if open.len() < MAX_DEPTH => {
+                    tags.push(tag);
                     open.push(Vec::new());
                     continue;
                 }
                 Event::MappingStart(..) | Event::SequenceStart(..) | Event::Alias(_) => return None,
-                Event::MappingEnd => Self::mapping(open.pop()?),
-                Event::SequenceEnd => Self::spanning(&open.pop()?),
+                Event::MappingEnd => (Self::mapping(open.pop()?), tags.pop()?),
+                Event::SequenceEnd => {
+                    let items = open.pop()?;
+                    (Self { span: Self::spanning(&items).span, items, ..Self::default() }, tags.pop()?)
+                }
                 Event::Scalar(text, _, _, tag) => {
                     let start = *offsets.get(place.start.index())?;
                     let written = template.get(start..*offsets.get(place.end.index())?)?.trim_end();
-                    Self {
-                        span: (!text.is_empty()).then_some(start..start + written.len()),
-                        word: tag.is_none_or(|tag| tag.is_yaml_core_schema()).then(|| text.into_owned()),
-                        entries: Vec::new(),
-                    }
+                    let span = (!text.is_empty()).then_some(start..start + written.len());
+                    (Self { span, word: Some(text.into_owned()), ..Self::default() }, tag)
                 }
                 _ => continue,
             };
-            open.last_mut()?.push(value);
+            open.last_mut()?.push(value.tagged(tag.as_deref()));
         }
         Some(open.pop()?.into_iter().next().unwrap_or_default())
+    }
+
+    /// Spells out a short form such as `!Ref`, so that YAML and JSON give the same tree.
+    fn tagged(self, tag: Option<&Tag>) -> Self {
+        let name = match tag.filter(|tag| !tag.is_yaml_core_schema()).map(|tag| tag.suffix.as_str()) {
+            None => return self,
+            Some(name @ ("Ref" | "Condition")) => name.to_owned(),
+            Some(name) => format!("Fn::{name}"),
+        };
+        Self { span: self.span(), entries: vec![(name, self)], ..Self::default() }
     }
 
     fn spanning(items: &[Self]) -> Self {
@@ -75,6 +87,23 @@ impl Outline {
     /// The text under `key`. `None` for a list, a mapping or a function such as `!Ref`.
     pub fn word(&self, key: &str) -> Option<&str> {
         self.get(key)?.word.as_deref()
+    }
+
+    /// `None` for a list, a mapping or a function.
+    pub fn text(&self) -> Option<&str> {
+        self.word.as_deref()
+    }
+
+    /// Empty unless it is a list.
+    pub fn items(&self) -> &[Self] {
+        &self.items
+    }
+
+    /// Its long name and its argument, if it is a call such as `Ref` or `Fn::If`.
+    pub fn function(&self) -> Option<(&str, &Self)> {
+        let [(name, argument)] = &self.entries[..] else { return None };
+        let is_call = name == "Ref" || (name.starts_with("Fn::") && !name.starts_with("Fn::ForEach::"));
+        is_call.then_some((name, argument))
     }
 
     /// From its first word to its last, in bytes of the template.

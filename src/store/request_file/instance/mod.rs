@@ -143,6 +143,11 @@ impl InstanceTable {
             let error = KeyError::new(format!("it would remove the tag {key}, by which the table selects"));
             return Err(error.hint(format!("add {key} to tags")).at("purge_tags"));
         }
+        let through_owner = self.through_owner == Some(true);
+        if through_owner && self.instance_type.is_none() {
+            let error = KeyError::new("only a type can go through the owner, and the table gives none");
+            return Err(error.hint("add instance_type, or leave this key out").at("through_owner"));
+        }
         let protection = [
             (Protection::Termination, self.termination_protection),
             (Protection::Stop, self.stop_protection),
@@ -151,6 +156,7 @@ impl InstanceTable {
             instance: InstanceEdit {
                 targets: Default::default(),
                 instance_type: optional_name(&self.instance_type, "instance_type")?,
+                through_owner,
                 ebs_optimized: self.ebs_optimized,
                 attributes: self.attributes()?,
                 interfaces: self.interfaces_to_change()?,

@@ -43,6 +43,8 @@ pub struct InstanceTable {
     pub(super) wait_timeout: Option<NonZeroU32>,
     /// Changing it on a running instance needs the risk `downtime` allowed.
     pub(super) instance_type: Option<String>,
+    /// Give `instance_type` to the stack or Auto Scaling group that owns the instance, so that it lasts.
+    pub(super) through_owner: Option<bool>,
     /// Changes only while the instance is stopped, like the type.
     pub(super) ebs_optimized: Option<bool>,
     pub(super) termination_protection: Option<bool>,
