@@ -40,7 +40,7 @@ async fn through_the_stack_all_that_share_the_parameter_move_and_nothing_stays_s
         .await
         .until("y apply")
         .await
-        .shows("takes them down together, undrained")
+        .shows("takes app-1, app-2 down together, undrained")
         .lacks("accept a risk");
     desk.confirm().await.keys("esc").await.lacks("1 staged");
     assert_eq!(["app-1", "app-2"].map(|it| desk.type_and_state(it)), ["m7i.large running"; 2]);
@@ -67,8 +67,8 @@ async fn two_staged_instances_show_one_change_which_goes_with_the_last_of_them()
     let mut desk = Desk::open(FLEET).await;
     desk.keys("r 'm7i.large' enter 1 j r 'm7i.large' enter 1").await.until("app-1, app-2").await;
     assert_eq!(desk.screen().matches("parameter Size  ").count(), 1, "{}", desk.screen());
-    desk.lacks("did not select").keys("u").await.until("1 staged").await.shows("did not select");
-    desk.keys("k u").await.lacks("parameter Size").keys("j j p").await.lacks("parameter Size");
+    desk.lacks("did not select").keys("x").await.until("1 staged").await.shows("did not select");
+    desk.keys("k x").await.lacks("parameter Size").keys("j j p").await.lacks("parameter Size");
 }
 
 #[tokio::test(start_paused = true)]
@@ -104,7 +104,7 @@ async fn the_copied_command_and_the_saved_file_go_through_the_owner_too() {
     assert!(desk.copied[0].starts_with(&command), "{:?}", desk.copied);
 
     let path = desk.data().join("staged.toml");
-    desk.keys("W ctrl-u").await.send(Event::Paste(path.display().to_string())).keys("enter").await;
+    desk.keys("w ctrl-u").await.send(Event::Paste(path.display().to_string())).keys("enter").await;
     desk.until_that("the file", |_| std::fs::read_to_string(&path).is_ok_and(|it| !it.is_empty())).await;
     let saved = std::fs::read_to_string(&path).unwrap();
     assert!(saved.contains("through_owner = true") && saved.contains("allow = [\"downtime\"]"), "{saved}");

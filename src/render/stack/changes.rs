@@ -25,9 +25,9 @@ pub fn plan(plan: &StackPlan, detail: Detail) -> Vec<Line> {
             lines.extend(diff);
         }
     }
+    lines.extend(super::resized::instances(&plan.instances, detail));
     lines.extend(plan.note.as_ref().map(|note| Line::indent(4).dim(note)));
     lines.extend(resources(&plan.resources, 4));
-    lines.extend(super::resized::instances(&plan.instances, detail));
     lines
 }
 

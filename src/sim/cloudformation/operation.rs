@@ -20,6 +20,8 @@ pub struct Timeline {
     pub at: Timestamp,
     pub events: Vec<Event>,
     restarts: Vec<Restart>,
+    /// The instances whose update has begun, ahead of their turn or not.
+    retyped: Vec<Resource>,
     millis_per_resource: u64,
     /// The stack as its own events name it.
     stack: Resource,
@@ -29,7 +31,14 @@ impl Timeline {
     pub fn new(stack: &Stack, at: Timestamp, millis_per_resource: u64) -> Timeline {
         let (logical_id, physical_id) = (stack.name.clone(), stack.id.clone());
         let stack = Resource { logical_id, physical_id, kind: NESTED.into(), ..Resource::default() };
-        Timeline { at, events: Vec::new(), restarts: Vec::new(), millis_per_resource, stack }
+        Timeline {
+            at,
+            events: Vec::new(),
+            restarts: Vec::new(),
+            retyped: Vec::new(),
+            millis_per_resource,
+            stack,
+        }
     }
 
     pub fn status(&mut self, status: &str, reason: Option<&str>) {
@@ -57,6 +66,7 @@ impl Timeline {
     fn retype(&mut self, fleet: &Fleet, changes: &[&Change]) {
         for change in changes {
             self.push(&change.resource, "UPDATE_IN_PROGRESS", None);
+            self.retyped.push(change.resource.clone());
             let stopped = compute::retyped(fleet, change).filter(|(instance, _)| !instance.stop_protection);
             self.restarts
                 .extend(stopped.map(|(it, new_type)| compute::restart(fleet, it, new_type, self.at)));
@@ -89,6 +99,11 @@ impl Timeline {
         };
         self.status(&format!("{phase}_IN_PROGRESS"), Some(&reason));
         self.restore(fleet, &self.restarts.clone());
+        for resource in std::mem::take(&mut self.retyped) {
+            if reached.iter().all(|change| change.resource.logical_id != resource.logical_id) {
+                self.change_until(self.at, &resource, "UPDATE", None);
+            }
+        }
         for change in reached.iter().rev().filter(|change| change.after.is_some()) {
             self.change(&change.resource, if change.before.is_some() { "UPDATE" } else { "DELETE" }, None);
         }

@@ -80,7 +80,7 @@ async fn a_type_that_the_members_could_not_run_blocks() {
     let account = group(&launchers()[0], "{}").await;
     assert_eq!(
         blockers(&account.change(&named("web-1", through_owner("m7g.large"))).await),
-        [Code::Architecture]
+        [Code::Architecture, Code::BootMode]
     );
 }
 

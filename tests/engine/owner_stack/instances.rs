@@ -44,7 +44,7 @@ async fn the_preview_names_and_prices_each_instance() {
     for part in [
         "parameter Size t3.small → m7i.large",
         "~ web-1 (i-0a1b2c3d4e5f60001), web-2 (i-0a1b2c3d4e5f60002) each",
-        "takes them down together, undrained",
+        "takes web-1, web-2 down together, undrained",
         "also resizes web-2, which you did not select",
         "\n1 to change",
     ] {
@@ -81,7 +81,7 @@ async fn they_go_down_together_and_undrained_which_a_drain_refuses() {
 async fn a_finding_about_an_instance_that_was_not_selected_counts() {
     for (keys, new_type, code, is_blocked) in [
         ("stop_protection = true", NEW, Code::StopProtection, true),
-        ("ena = false", NEW, Code::Ena, true),
+        ("type = 'm4.large'; ena = false", NEW, Code::Ena, true),
         ("spot = true", NEW, Code::Spot, true),
         ("state = 'stopping'; stuck_stop = true", NEW, Code::WrongState, true),
         ("ebs_optimized = true", "t2.large", Code::EbsOptimized, true),

@@ -19,8 +19,8 @@ pub fn owner(targets: &[ResourceKey], new_type: &str, app: AppView<'_>) -> Optio
         number => (format!("through their {}", count(number, "owner")), "the owners keep".to_owned()),
     };
     let reach = match owners.iter().any(|(noun, _)| *noun == "stack") {
-        true => "lasts; may take others down too",
-        false => "lasts; new members get it too",
+        true => "it lasts; may restart others too",
+        false => "it lasts; new members get it too",
     };
     let title = format!("Resize {} to {new_type}", app.panes.describe(targets));
     let (keys, new_type) = (targets.to_vec(), new_type.to_owned());

@@ -68,13 +68,10 @@ fn outage(change: &Change) -> Vec<Finding> {
     let (running, stopped): (Vec<_>, Vec<_>) = restarted.partition(|it| it.running);
     let mut findings = Vec::new();
     if !running.is_empty() {
-        let how = if running.len() > 1 { "them down together" } else { "it down" };
-        let risk =
-            Code::Downtime.risk(format!("{} must be stopped, changed and started again", names(running)));
-        findings.push(risk.remedy("choose a quiet moment"));
-        let message = format!("CloudFormation takes {how}, undrained, and waits for no status checks");
-        let remedy = "a resize in place goes a batch at a time, but leaves the stack with the old type";
-        findings.push(Code::Owner.warning(message).remedy(remedy));
+        let together = if running.len() > 1 { " together" } else { "" };
+        let message = format!("CloudFormation takes {} down{together}, undrained", names(running));
+        let remedy = "choose a quiet moment; only a resize in place has batches and status checks";
+        findings.push(Code::Downtime.risk(message).remedy(remedy));
     }
     if !stopped.is_empty() {
         let finding =
