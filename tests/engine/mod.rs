@@ -19,6 +19,7 @@ mod launch;
 mod old_reads;
 mod other_people;
 mod outages;
+mod owner_stack;
 mod pacing;
 mod policies;
 mod power;

@@ -31,7 +31,8 @@ pub use scaling_group::{ENTERING_STANDBY, HealthCheck, IN_SERVICE, PENDING, STAN
 use serde::{Deserialize, Serialize};
 pub use stack::Stack;
 pub use stack_record::{
-    Built, ChangeSet, ChangeSetError, Event, INSTANCE, NESTED, Operation, Output, Proposal, Record, Resource,
+    Built, ChangeSet, ChangeSetError, Event, GROUP, INSTANCE, LAUNCH_CONFIGURATION, LAUNCH_TEMPLATE, NESTED,
+    Operation, Output, Proposal, Record, Resource, Restart,
 };
 
 pub use target_group::{Target, TargetGroup};
