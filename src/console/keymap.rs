@@ -76,7 +76,7 @@ commands! {
         EditTags "tags" ["t"] RESOURCES => "edit tags",
         Protect "protect" ["p"] &[Instances, Stacks] => "toggle termination protection",
         ProtectStop "protect-stop" ["P"] &[Instances] => "toggle stop protection",
-        Power "power" ["s"] RESOURCES => "start, stop, reboot, terminate or delete",
+        Power "power" ["s"] RESOURCES => "start, stop, reboot, relocate, terminate or delete",
         EditSettings "settings" ["e"] RESOURCES => "edit other settings",
         Unstage "unstage" ["x"] &[Instances, Stacks, Batch, Settings] => "unstage the row, or the marked rows",
         UnstageAll "unstage-all" ["X"] PANES => "unstage everything",

@@ -27,7 +27,8 @@ pub fn commands(draft: &Draft, plan: &Plan, context: &[String]) -> String {
             verb.extend(drains.then(|| "--drain".to_owned()));
             let through_owner = verb[0] == "resize" && edit.instance.through_owner;
             verb.extend(through_owner.then(|| "--through-owner".to_owned()));
-            let takes_down = matches!(verb[0].as_str(), "resize" | "reboot" | "relocate" | "stop") && key.kind == Kind::Instance;
+            let takes_down = matches!(verb[0].as_str(), "resize" | "reboot" | "relocate" | "stop")
+                && key.kind == Kind::Instance;
             let takes_down = takes_down || matches!(verb[0].as_str(), "deploy" | "execute");
             // These verbs take one stack each.
             let alone = matches!(verb[0].as_str(), "deploy" | "execute" | "discard").then_some(key);

@@ -182,8 +182,10 @@ fn the_console_asks_for_the_mfa_code_once() {
 fn the_console_runs_the_login_command_and_keeps_what_is_staged() {
     let (_, sandbox) = office();
     sandbox.write(SSO_CACHE, sso_cache(SSO_TOKEN, FUTURE));
-    let login =
-        format!("#!/bin/sh\necho \"$@\" > asked\necho '{}' > {SSO_CACHE}\n", sso_cache(SSO_TOKEN, FUTURE));
+    let login = format!(
+        "#!/bin/sh\necho \"$@\" > asked\necho '{}' > {SSO_CACHE}\necho Approve it; read done\n",
+        sso_cache(SSO_TOKEN, FUTURE)
+    );
     let aws = sandbox.write("bin/aws", login);
     fs::set_permissions(&aws, fs::Permissions::from_mode(0o755)).unwrap();
     let sandbox = sandbox.with("PATH", aws.parent().unwrap());
@@ -196,9 +198,11 @@ fn the_console_runs_the_login_command_and_keeps_what_is_staged() {
     console.wait_until("no other word of it", |screen| {
         screen.contains("out of date") && !screen.contains("offline") && !screen.contains("cannot list")
     });
+    // Until the command runs, no call that is still under way may succeed and pass for a sign-in.
+    console.send("I").wait_for("Approve it");
     sandbox.sim().clear_faults();
     sandbox.sim().edit(|fleet| fleet.instance_mut("spare").unwrap().instance_type = "c5.xlarge".into());
-    console.send("I").wait_for("c5.xlarge").wait_until("no banner", |screen| !screen.contains("signed out"));
+    console.send("\r").wait_for("c5.xlarge").wait_until("no banner", |screen| !screen.contains("signed out"));
     assert_eq!(fs::read_to_string(home.join("asked")).unwrap(), "sso login --profile sso\n");
     console.send("a").wait_for("y apply").send("y");
     sandbox.wait_for_write("ModifyInstanceAttribute");

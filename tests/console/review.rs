@@ -98,7 +98,7 @@ async fn the_batch_size_is_set_in_the_review() {
     for (keys, batch) in [("", 1), ("+", 2), ("+ + + + -", 2)] {
         let mut desk = Desk::open(FLEET).await;
         desk.keys("/ 'web' enter * r 't3.large' enter a").await.until("y apply").await;
-        desk.keys(keys).await.shows(&format!("resizing {batch} at a time")).confirm().await;
+        desk.keys(keys).await.shows(&format!("{batch} at a time")).confirm().await;
         let before_a_start = desk.sim.writes().into_iter().take_while(|call| call.action != "StartInstances");
         assert_eq!(
             before_a_start.filter(|call| call.action == "StopInstances").flat_map(|call| call.ids).count(),
@@ -224,10 +224,10 @@ async fn a_remedy_names_the_key_that_the_operator_has_bound() {
 #[tokio::test(start_paused = true)]
 async fn a_suggested_command_names_the_account_and_region() {
     let mut desk =
-        Desk::open("instance = [{ name = 'a', type = 't2.small', ena = false }, { name = 'b' }]").await;
+        Desk::open("instance = [{ name = 'a', type = 'm5.xlarge', cpu_options = { cores = 1, threads = 1 } }, { name = 'b' }]").await;
     desk.resize(240, 40);
     desk.keys("* r 'm7i.large' enter a").await.until("y apply").await;
-    desk.shows("`aws ec2 modify-instance-attribute").shows("--region eu-west-1 --profile prod`");
+    desk.shows("`aws ec2 modify-instance-cpu-options").shows("--region eu-west-1 --profile prod`");
 }
 
 #[tokio::test(start_paused = true)]

@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, sync::Mutex};
 use refit::engine::{CallLog, Control, Preview, Session, Setup, Source, WhenBlocked};
 use refit::kinds::instance::Attribute;
 use refit::model::{
-    Change, Code, Consent, Direction, Error, Event, Field, Finding, Hooks, Identity, Outcome, Progress, Protection,
-    Report, Request, Rollout, Run, Status, Timeouts, Value, Values,
+    Change, Code, Consent, Direction, Error, Event, Field, Finding, Hooks, Identity, Outcome, Progress,
+    Protection, Report, Request, Rollout, Run, Status, Timeouts, Value, Values,
 };
 use refit::sim::{Call, Fault, Fleet, Instance, Rule, Sim};
 use refit::store::Paths;
@@ -277,8 +277,12 @@ pub fn values(it: &Instance) -> Values {
 
 fn granted(sim: &Sim) -> Vec<String> {
     let describe = |call: &Call| {
-        let name =
-            |id: &String| sim.instance(id).map(|it| it.name).or_else(|| Some(sim.stack(id)?.name)).unwrap_or_else(|| id.clone());
+        let name = |id: &String| {
+            sim.instance(id)
+                .map(|it| it.name)
+                .or_else(|| Some(sim.stack(id)?.name))
+                .unwrap_or_else(|| id.clone())
+        };
         let names: Vec<_> = call.ids.iter().map(name).collect();
         let what = match call.action.as_str() {
             "ModifyInstanceAttribute" => {

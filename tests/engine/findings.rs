@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use refit::engine::type_obstacle;
+use refit::engine::{type_findings, type_obstacle};
 use refit::kinds::instance::{Instance, Support, TypeSpec};
 use refit::model::{
     Code, Fact,
@@ -22,7 +22,7 @@ const CAUSES: &[(&str, &str, Code, Grade, &str)] = &[
     ("", "enormous", Code::UnknownType, Blocker, "type picker"),
     ("", "m7g.large", Code::Architecture, Blocker, "m7i.large"),
     ("type = 'm3.medium'; virtualization = 'paravirtual'", "m4.large", Code::Virtualization, Blocker, "m3.large"),
-    ("type = 'm4.large'; ena = false", NEW, Code::Ena, Blocker, "--ena-support"),
+    ("type = 'm4.large'; ena = false", NEW, Code::Ena, Risk, "modinfo ena"),
     ("type = 'm4.large'", NEW, Code::Ena, Warning, "modinfo ena"),
     ("type = 'm4.large'", NEW, Code::Nvme, Warning, "/etc/fstab"),
     ("type = 'm4.large'; platform = 'windows'", NEW, Code::Nvme, Warning, "Get-WindowsDriver"),
@@ -184,10 +184,15 @@ async fn unreadable_type_blocks_as_unknown_rather_than_as_mistyped() {
 
 // The simulator always fills these fields in, as AWS does. Other endpoints leave them out.
 
-fn obstacle(instance: &Instance, new: &TypeSpec, mut observation: Observation) -> Option<Code> {
+fn with_old_type(mut observation: Observation) -> Observation {
     let old = TypeSpec { ena: Support::Unsupported, ..TypeSpec::default() };
     observation.record(Read::Catalogue, Ok(Fact::Types(std::sync::Arc::new([(String::new(), old)].into()))));
-    type_obstacle(instance, &Default::default(), new, &observation.lookup()).map(|finding| finding.code)
+    observation
+}
+
+fn obstacle(instance: &Instance, new: &TypeSpec, observation: Observation) -> Option<Code> {
+    type_obstacle(instance, &Default::default(), new, &with_old_type(observation).lookup())
+        .map(|finding| finding.code)
 }
 
 #[test]
@@ -212,9 +217,11 @@ fn missing_field_is_no_evidence_for_a_blocker() {
     assert_eq!(obstacle(&demanding, &TypeSpec::default(), Observation::default()), None);
 
     let needs_ena = TypeSpec { ena: Support::Required, ..TypeSpec::default() };
-    for (ena_support, expected) in [(None, None), (Some(false), Some(Code::Ena))] {
-        let instance = Instance { ena_support, ..Instance::default() };
-        assert_eq!(obstacle(&instance, &needs_ena, Observation::default()), expected);
+    for (ena_support, expected) in [(None, Warning), (Some(false), Risk)] {
+        let (instance, known) =
+            (Instance { ena_support, ..Instance::default() }, with_old_type(Observation::default()));
+        let findings = type_findings(&instance, &Default::default(), &needs_ena, &known.lookup());
+        assert_eq!(finding(&findings, Code::Ena).grade, expected);
     }
 }
 

@@ -45,14 +45,20 @@ fn story(account: &Account) -> String {
 #[track_caller]
 fn assert_in_service(account: &Account, instance_type: &str) {
     let fleet = account.sim.fleet();
-    assert_eq!((&account.fleet()[0], members(&fleet).len(), dropped(&fleet)), (&format!("{instance_type} running"), 2, 0));
+    assert_eq!(
+        (&account.fleet()[0], members(&fleet).len(), dropped(&fleet)),
+        (&format!("{instance_type} running"), 2, 0)
+    );
 }
 
 #[tokio::test(start_paused = true)]
 async fn hooks_run_inside_the_drain_and_outside_the_outage() {
     let account = account("tell", "tell", "tell >&2").await;
     assert_eq!(error(&account.run(&only_the_first()).await), "");
-    assert_eq!(story(&account), "drain, before t3.small, stop, change, start, after m7i.large, health m7i.large, register");
+    assert_eq!(
+        story(&account),
+        "drain, before t3.small, stop, change, start, after m7i.large, health m7i.large, register"
+    );
     assert_in_service(&account, NEW);
 }
 
@@ -99,7 +105,10 @@ async fn the_after_hook_is_owed_once_the_instance_has_gone_down_even_with_no_bef
 async fn a_failed_after_hook_halts_with_no_second_outage_and_stays_owed() {
     let account = account("true", "false", "").await;
     let report = account.run(&draining(|_| ())).await;
-    assert_eq!((statuses(&report), &first(&report).owed), (vec![Status::Failed, Status::Skipped], &vec![Action::Hook(Hook::After)]));
+    assert_eq!(
+        (statuses(&report), &first(&report).owed),
+        (vec![Status::Failed, Status::Skipped], &vec![Action::Hook(Hook::After)])
+    );
     assert_in_service(&account, NEW);
 
     let account = account.with_hooks(hooks("true", "tell", "")).await;
@@ -115,7 +124,10 @@ async fn an_interrupt_still_waits_for_the_guest_before_the_after_hook() {
     let preview = account.preview(&draining(|_| ())).await;
     account.apply_and(preview, wrote("web-1 start"), async |control: &Control| control.interrupt()).await;
     assert_has(story(&account), "start, after m7i.large, register");
-    assert!(account.calls("RegisterTargets")[0].at >= account.calls("StartInstances")[0].at + Duration::from_mins(1));
+    assert!(
+        account.calls("RegisterTargets")[0].at
+            >= account.calls("StartInstances")[0].at + Duration::from_mins(1)
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -147,7 +159,10 @@ async fn a_resume_without_the_commands_puts_back_what_is_down_and_takes_down_not
     let account = account.with_hooks(Hooks::default()).await;
     assert_has(message(&account.resume(Direction::Forward).await), "STILL TO DO: run the after hook");
     assert_in_service(&account, NEW);
-    assert_eq!(account.calls("StopInstances").iter().filter(|it| it.ids[0] == account.instance("web-2").id).count(), 0);
+    assert_eq!(
+        account.calls("StopInstances").iter().filter(|it| it.ids[0] == account.instance("web-2").id).count(),
+        0
+    );
 
     let refused = account.session.preview_resume(&run.id, Direction::Forward).await.unwrap_err();
     assert_has(refused.cause.unwrap(), "--before, --after and --health");

@@ -32,17 +32,24 @@ async fn reboots_go_a_batch_at_a_time_and_each_is_over_before_the_next() {
     assert_eq!(statuses(&report), [Status::Applied; 3]);
     assert_eq!(account.writes(), ["web-1+web-2 reboot", "web-3 reboot"]);
     let calls = account.calls("RebootInstances");
-    assert!(calls[1].at >= calls[0].at + Duration::from_secs(40), "the second began while the first was down");
+    assert!(
+        calls[1].at >= calls[0].at + Duration::from_secs(40),
+        "the second began while the first was down"
+    );
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_reboot_that_nothing_waits_for_ends_at_once_and_needs_no_consent() {
-    for request in [named("web-1", power(Power::Reboot)), restart(Power::Reboot, |it| it.gate = Gate::Running)] {
+    for request in
+        [named("web-1", power(Power::Reboot)), restart(Power::Reboot, |it| it.gate = Gate::Running)]
+    {
         let account = slow_to_reboot(&[""; 2]).await;
         let preview = account.preview(&request).await;
         assert_eq!(preview.plan.risks(), [].into());
         assert_eq!(error(&account.apply(preview).await), "");
-        assert!(account.sim.elapsed() < Duration::from_secs(5) && !account.calls("RebootInstances").is_empty());
+        assert!(
+            account.sim.elapsed() < Duration::from_secs(5) && !account.calls("RebootInstances").is_empty()
+        );
     }
 }
 
@@ -53,7 +60,10 @@ async fn one_that_does_not_come_back_healthy_counts_against_the_failure_limit_wi
             let account = Account::web(&["breaks_on_reboot = true", ""]).await;
             let report = account.run(&restart(how, |it| it.max_failures = max_failures)).await;
             assert_eq!(statuses(&report), [Status::Failed, second], "{how:?}");
-            assert_eq!((account.calls(call).len(), account.fleet()), (outages, vec![format!("{OLD} running"); 2]));
+            assert_eq!(
+                (account.calls(call).len(), account.fleet()),
+                (outages, vec![format!("{OLD} running"); 2])
+            );
         }
     }
 }
@@ -68,13 +78,18 @@ async fn rebooting_those_that_already_fail_is_no_failure() {
 #[tokio::test(start_paused = true)]
 async fn a_drained_reboot_or_relocation_drops_nothing_and_an_undrained_one_does() {
     for how in [Power::Reboot, Power::Relocate] {
-        for (drain, gate) in [(true, Gate::StatusChecks), (true, Gate::Running), (false, Gate::StatusChecks)] {
+        for (drain, gate) in [(true, Gate::StatusChecks), (true, Gate::Running), (false, Gate::StatusChecks)]
+        {
             let account = slow_to_reboot(&[""; 2]).await;
             let before = members(&account.sim.fleet());
             let report = account.run(&restart(how, |it| (it.drain, it.gate) = (Some(drain), gate))).await;
             tokio::time::sleep(Duration::from_mins(1)).await;
             let fleet = account.sim.fleet();
-            assert_eq!((error(&report), dropped(&fleet) == 0, members(&fleet)), ("", drain, before), "{how:?}");
+            assert_eq!(
+                (error(&report), dropped(&fleet) == 0, members(&fleet)),
+                ("", drain, before),
+                "{how:?}"
+            );
         }
     }
 }
@@ -118,11 +133,17 @@ async fn a_resumed_restart_has_its_one_outage_whenever_it_was_cut_short() {
         (Power::Reboot, " RegisterTargets", Forward, 1),
     ] {
         let account = slow_to_reboot(&[""; 2]).await;
-        let request = Request { rollout: restart(how, |it| it.drain = Some(true)).rollout, ..named("web-1", power(how)) };
+        let request = Request {
+            rollout: restart(how, |it| it.drain = Some(true)).rollout,
+            ..named("web-1", power(how))
+        };
         account.crash_after(&request, write).await;
         let case = format!("{how:?} {write} {direction:?}");
         assert_eq!(account.resume(direction).await.error, None, "{case}");
-        let (fleet, made) = (account.sim.fleet(), account.calls("StopInstances").len() + account.calls("RebootInstances").len());
+        let (fleet, made) = (
+            account.sim.fleet(),
+            account.calls("StopInstances").len() + account.calls("RebootInstances").len(),
+        );
         assert_eq!((made, dropped(&fleet), members(&fleet).len()), (outages, 0, 2), "{case}");
         assert_eq!(account.instance("web-1").state, State::Running, "{case}");
     }
@@ -134,11 +155,15 @@ const WITHOUT_ENA: &str = "type = 't2.small'; ena = false";
 async fn ena_is_turned_on_only_with_consent_and_off_again_by_an_undo() {
     let account = Account::web(&[WITHOUT_ENA]).await;
     let preview = account.preview(&web(resize(NEW))).await;
-    let refused = account.session.confirm(preview.clone(), [Code::Downtime].into(), WhenBlocked::ApplyNothing);
+    let refused =
+        account.session.confirm(preview.clone(), [Code::Downtime].into(), WhenBlocked::ApplyNothing);
     assert_has(refused.err().unwrap().hint.unwrap(), "--allow ena");
 
     assert_eq!(error(&account.apply(preview).await), "");
-    assert_eq!(account.writes(), ["web-1 stop", "web-1 EnaSupport=true", "web-1 InstanceType=m7i.large", "web-1 start"]);
+    assert_eq!(
+        account.writes(),
+        ["web-1 stop", "web-1 EnaSupport=true", "web-1 InstanceType=m7i.large", "web-1 start"]
+    );
     assert_eq!(error(&account.apply(account.preview_undo().await).await), "");
     assert_eq!((account.fleet(), account.instance("web-1").ena), (vec!["t2.small running".into()], false));
 }
@@ -176,7 +201,9 @@ async fn a_window_too_short_for_one_blocks_it_and_holds_up_no_restart() {
     assert!(plan.changes.iter().all(|it| finding(&it.findings, Code::Deadline).grade == Grade::Blocker));
 
     let preview = account.preview(&within(10)).await;
-    account.crash(preview, Rule::on("StopInstances", Fault::HangAfter).real_only(), wrote("web-1 stop")).await;
+    account
+        .crash(preview, Rule::on("StopInstances", Fault::HangAfter).real_only(), wrote("web-1 stop"))
+        .await;
     tokio::time::sleep(Duration::from_hours(1)).await;
     assert_eq!(error(&account.resume(Direction::Forward).await), "halted");
     assert_eq!(account.fleet(), [format!("{NEW} running"), format!("{OLD} running")]);

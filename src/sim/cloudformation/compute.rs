@@ -59,14 +59,8 @@ pub fn advance(fleet: &mut Fleet, restarts: &mut [Restart], now: Timestamp) {
             continue;
         };
         if restart.stops <= now && !std::mem::replace(&mut restart.has_stopped, true) {
-            for (group, _) in
-                fleet.serving_targets(restart.stops).into_iter().filter(|(_, id)| *id == restart.id)
-            {
-                fleet.target_groups[group].dropped += 1;
-            }
-            let instance = &mut fleet.instances[position];
-            if instance.state != State::Stopped {
-                instance.enter(State::Stopping, restart.stops);
+            if fleet.instances[position].state != State::Stopped {
+                fleet.take_down(position, State::Stopping, restart.stops);
             }
         }
         if restart.starts <= now && !std::mem::replace(&mut restart.has_started, true) {

@@ -11,7 +11,9 @@ use super::account::Account;
 async fn group(members: &[&str], keys: &str, more: &str) -> Account {
     let member = |(number, keys): (usize, _)| {
         let zone = ["c", "a", "b"][number % 3];
-        format!("[[instance]]; name = 'web-{number}'; auto_scaling_group = 'web'; zone = 'eu-west-1{zone}'; {keys}; ")
+        format!(
+            "[[instance]]; name = 'web-{number}'; auto_scaling_group = 'web'; zone = 'eu-west-1{zone}'; {keys}; "
+        )
     };
     let members: String = (1..).zip(members).map(member).collect();
     let tables = format!(
@@ -25,8 +27,10 @@ async fn group(members: &[&str], keys: &str, more: &str) -> Account {
 
 /// All that a rollout must leave as it found it: the sizes, each member's state, and the registrations.
 pub fn shape(fleet: &Fleet) -> Vec<String> {
-    let groups = fleet.scaling_groups.iter().map(|it| format!("{} {}..{:?}..{}", it.name, it.min, it.desired, it.max));
-    let states = fleet.instances.iter().map(|it| format!("{} {} {}", it.id, it.state.name(), it.group_state()));
+    let groups =
+        fleet.scaling_groups.iter().map(|it| format!("{} {}..{:?}..{}", it.name, it.min, it.desired, it.max));
+    let states =
+        fleet.instances.iter().map(|it| format!("{} {} {}", it.id, it.state.name(), it.group_state()));
     let mut targets = super::draining::members(fleet);
     targets.sort();
     groups.chain(states).chain(targets).collect()

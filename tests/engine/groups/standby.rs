@@ -24,7 +24,11 @@ fn only_the_first() -> Request {
 async fn assert_as_found(account: &Account, before: &[String], case: &str) {
     tokio::time::sleep(Duration::from_mins(2)).await;
     let fleet = account.sim.fleet();
-    assert_eq!((&shape(&fleet)[..], dropped(&fleet), account.has_unfinished_run()), (before, 0, false), "{case}");
+    assert_eq!(
+        (&shape(&fleet)[..], dropped(&fleet), account.has_unfinished_run()),
+        (before, 0, false),
+        "{case}"
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -52,7 +56,11 @@ async fn standby_surrounds_the_drain_and_shows_its_countdown() {
     let expected = "UpdateAutoScalingGroup EnterStandby DeregisterTargets StopInstances ModifyInstanceAttribute \
         StartInstances RegisterTargets ExitStandby UpdateAutoScalingGroup";
     assert_eq!(Vec::from_iter(account.sim.writes().into_iter().map(|it| it.action)).join(" "), expected);
-    assert!(account.events().contains(&Event::Waiting("draining from web (2 of 2 healthy), under 30s left".into())));
+    assert!(
+        account
+            .events()
+            .contains(&Event::Waiting("draining from web (2 of 2 healthy), under 30s left".into()))
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -78,7 +86,10 @@ async fn a_rollback_comes_off_standby_only_once_it_is_healthy() {
         account.sell_out(sold_out);
         let before = shape(&account.sim.fleet());
         assert_eq!(statuses(&account.run(&only_the_first()).await), [Status::RolledBack]);
-        assert!(account.calls("ExitStandby")[0].at >= account.calls("RegisterTargets").pop().unwrap().at + Duration::from_secs(3));
+        assert!(
+            account.calls("ExitStandby")[0].at
+                >= account.calls("RegisterTargets").pop().unwrap().at + Duration::from_secs(3)
+        );
         assert_as_found(&account, &before, keys).await;
     }
 }
@@ -110,10 +121,21 @@ async fn a_crash_an_interrupt_a_refusal_or_a_lost_reply_at_any_write_leaves_the_
             let steps = Vec::from_iter(preview.plan.changes[0].steps.iter().filter(|it| it.action.writes()));
             let case = format!("{trouble} at {}", steps[write - 1].action);
             let has_come = |sim: &refit::sim::Sim| sim.writes().len() >= write;
-            let call = ["UpdateAutoScalingGroup", "EnterStandby", "DeregisterTargets", "StopInstances", "ModifyInstanceAttribute", "StartInstances", "RegisterTargets", "ExitStandby"][(write - 1) % 8];
+            let call = [
+                "UpdateAutoScalingGroup",
+                "EnterStandby",
+                "DeregisterTargets",
+                "StopInstances",
+                "ModifyInstanceAttribute",
+                "StartInstances",
+                "RegisterTargets",
+                "ExitStandby",
+            ][(write - 1) % 8];
             let rule = |fault| Rule::on(call, fault).real_only().skip(usize::from(write == 9)).times(1);
             match trouble {
-                "interrupt" => _ = account.apply_and(preview, has_come, async |it: &Control| it.interrupt()).await,
+                "interrupt" => {
+                    _ = account.apply_and(preview, has_come, async |it: &Control| it.interrupt()).await
+                }
                 "refusal" | "lost reply" => {
                     account.sim.inject(rule(if trouble == "refusal" { refusal() } else { Fault::LoseReply }));
                     let report = account.apply(preview).await;
@@ -147,9 +169,13 @@ async fn a_resume_carries_on_with_the_other_members_although_it_finds_the_minimu
 async fn a_minimum_that_somebody_else_has_set_meanwhile_is_not_overwritten() {
     let account = group(&[""; 3], AT_MINIMUM, "").await;
     let lower = async |_: &Control| account.sim.edit(|fleet| fleet.scaling_groups[0].min = 0);
-    let report = account.apply_and(account.preview(&only_the_first()).await, wrote("web-1 stop"), lower).await;
+    let report =
+        account.apply_and(account.preview(&only_the_first()).await, wrote("web-1 stop"), lower).await;
     assert_has(message(&report), "somebody else changed the minimum of web");
-    assert_eq!((account.sim.fleet().scaling_groups[0].min, account.instance("web-1").group_state()), (0, "InService"));
+    assert_eq!(
+        (account.sim.fleet().scaling_groups[0].min, account.instance("web-1").group_state()),
+        (0, "InService")
+    );
     assert_eq!(first(&report).owed, []);
 }
 
@@ -169,7 +195,10 @@ async fn one_that_somebody_stops_stays_on_standby_and_an_undo_puts_it_back() {
 #[tokio::test(start_paused = true)]
 async fn a_member_that_could_not_come_back_is_blocked_and_one_on_standby_already_stays_there() {
     let account = group(&[""; 3], "suspended = ['Launch']", "").await;
-    assert_has(&finding(&account.change(&only_the_first()).await.findings, Code::AutoScaling).message, "Launch process");
+    assert_has(
+        &finding(&account.change(&only_the_first()).await.findings, Code::AutoScaling).message,
+        "Launch process",
+    );
     assert_eq!(blockers(&account.change(&only_the_first()).await), [Code::AutoScaling]);
 
     let account = group(&[""; 3], "", "").await;

@@ -47,8 +47,14 @@ async fn the_group_gets_one_copy_with_the_new_type_and_all_else_kept_and_goes_on
         assert_eq!(statuses(&account.run(&request).await), [Status::Applied; 2]);
         let fleet = account.sim.fleet();
         let [old, new] = fleet.parts.launch_templates.as_slice() else { panic!("{:?}", account.actions()) };
-        assert_eq!((&new.block_devices, &new.user_data, &new.tags), (&old.block_devices, &old.user_data, &old.tags));
-        assert_eq!((launches(&account), &*fleet.scaling_groups[0].version, shape(&fleet)), ((2, NEW.into()), follows, before));
+        assert_eq!(
+            (&new.block_devices, &new.user_data, &new.tags),
+            (&old.block_devices, &old.user_data, &old.tags)
+        );
+        assert_eq!(
+            (launches(&account), &*fleet.scaling_groups[0].version, shape(&fleet)),
+            ((2, NEW.into()), follows, before)
+        );
         assert!(account.calls("CreateLaunchTemplateVersion")[0].at >= account.calls("ExitStandby")[1].at);
 
         assert_eq!(account.preview(&request).await.plan.changes, []);
@@ -59,7 +65,8 @@ async fn the_group_gets_one_copy_with_the_new_type_and_all_else_kept_and_goes_on
 
 #[tokio::test(start_paused = true)]
 async fn the_preview_says_who_shares_the_template_and_how_many_members_keep_the_old_type() {
-    let account = account("1", "[[scaling_group]]; name = 'canary'; launch_template = 'web'; version = '1'").await;
+    let account =
+        account("1", "[[scaling_group]]; name = 'canary'; launch_template = 'web'; version = '1'").await;
     let said = owner_findings(&account.preview(&drained(named("web-1", sticking(NEW)))).await.plan);
     assert_has(&said, "also used by group canary (stays on version 1)");
     assert_has(&said, "1 of the 2 members of web will still have another type");
@@ -70,7 +77,10 @@ async fn the_preview_says_who_shares_the_template_and_how_many_members_keep_the_
 async fn a_resize_in_place_warns_that_it_will_not_last_and_can_be_made_to_with_no_outage() {
     let account = account("1", "").await;
     let preview = account.preview(&draining(|_| ())).await;
-    assert_has(finding(&preview.plan.changes[0].findings, Code::Temporary).remedy.as_ref().unwrap(), "--through-owner");
+    assert_has(
+        finding(&preview.plan.changes[0].findings, Code::Temporary).remedy.as_ref().unwrap(),
+        "--through-owner",
+    );
     account.apply(preview).await;
     let writes = account.actions().len();
     assert_eq!((launches(&account).1, error(&account.run(&web(sticking(NEW))).await)), (OLD.into(), ""));
@@ -91,7 +101,8 @@ async fn a_type_that_fails_does_not_stick() {
 
 #[tokio::test(start_paused = true)]
 async fn a_set_up_that_cannot_be_changed_safely_is_blocked_with_the_reason() {
-    let follower = |version| format!("[[scaling_group]]; name = 'b'; launch_template = 'web'; version = '{version}'");
+    let follower =
+        |version| format!("[[scaling_group]]; name = 'b'; launch_template = 'web'; version = '{version}'");
     let template = "launch_template = 'web'";
     for (keys, more, why) in [
         ("", String::new(), "launch configuration"),
@@ -101,7 +112,11 @@ async fn a_set_up_that_cannot_be_changed_safely_is_blocked_with_the_reason() {
         (template, follower("$Default"), "group b follows $Default"),
         (template, "credits = 'unlimited'".into(), "CPU credits"),
         (template, "cpu_options = { cores = 1, threads = 1 }".into(), "CPU options"),
-        (template, "image = 'ami-1'; [[parts.images]]; id = 'ami-1'; architecture = 'arm64'".into(), "is arm64"),
+        (
+            template,
+            "image = 'ami-1'; [[parts.images]]; id = 'ami-1'; architecture = 'arm64'".into(),
+            "is arm64",
+        ),
         (template, format!("[not_offered]; eu-west-1c = ['{NEW}']"), "eu-west-1c does not offer"),
     ] {
         let account = group(&[""; 2], keys, &format!("{TEMPLATE}; {more}")).await;
@@ -111,7 +126,10 @@ async fn a_set_up_that_cannot_be_changed_safely_is_blocked_with_the_reason() {
     }
     let mut request = drained(named("web-1", sticking(NEW)));
     request.entries.extend(named("web-2", sticking("t3.large")).entries);
-    assert_has(owner_findings(&account("1", "").await.preview(&request).await.plan), "Blocker: group web can launch one type");
+    assert_has(
+        owner_findings(&account("1", "").await.preview(&request).await.plan),
+        "Blocker: group web can launch one type",
+    );
 }
 
 #[tokio::test(start_paused = true)]
@@ -139,7 +157,10 @@ async fn a_lost_reply_or_a_crash_makes_no_second_version() {
             account.resume(Direction::Forward).await
         };
         assert_eq!((error(&report), launches(&account)), ("", (2, NEW.into())));
-        assert_eq!((account.sim.fleet().parts.launch_templates.len(), account.calls("StopInstances").len()), (2, 1));
+        assert_eq!(
+            (account.sim.fleet().parts.launch_templates.len(), account.calls("StopInstances").len()),
+            (2, 1)
+        );
     }
 }
 
@@ -148,8 +169,12 @@ async fn a_copy_that_has_lost_a_setting_is_deleted_before_the_group_gets_it() {
     let account = account("1", "").await;
     account.sim.edit(|fleet| fleet.timing.latency = 100);
     let preview = account.preview(&drained(named("web-1", sticking(NEW)))).await;
-    let spoil = async |_: &Control| account.sim.edit(|fleet| fleet.parts.launch_templates[1].user_data = None);
+    let spoil =
+        async |_: &Control| account.sim.edit(|fleet| fleet.parts.launch_templates[1].user_data = None);
     let report = account.apply_and(preview, |sim| sim.fleet().parts.launch_templates.len() > 1, spoil).await;
     assert_has(message(&report), "differs from version 1 in more than its type, so refit deleted it");
-    assert_eq!((launches(&account), account.sim.fleet().parts.launch_templates[1].deleted), ((1, OLD.into()), true));
+    assert_eq!(
+        (launches(&account), account.sim.fleet().parts.launch_templates[1].deleted),
+        ((1, OLD.into()), true)
+    );
 }

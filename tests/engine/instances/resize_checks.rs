@@ -17,7 +17,7 @@ const ON_STANDBY: &str = "auto_scaling_group = 'web'; scaling_state = 'Standby'"
 async fn an_instance_on_standby_is_stopped_or_resized_without_the_auto_scaling_risk() {
     let account = Account::web(&[ON_STANDBY]).await;
     assert_eq!(codes(&account, power(Power::Stop)).await, []);
-    assert_eq!(codes(&account, resize(NEW)).await, [Code::Downtime]);
+    assert_eq!(codes(&account, resize(NEW)).await, [Code::Downtime, Code::Temporary]);
     account.run(&web(resize(NEW))).await;
     assert_eq!(account.fleet(), ["m7i.large running"]);
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use refit::model::{Code, Consent, Edit, Gate, Power, Protection, Request, Timeouts};
+use refit::model::{Code, Consent, Edit, Gate, Hooks, Power, Protection, Request, Timeouts};
 
 use crate::engine::{
     batch::NEEDED,
@@ -45,6 +45,9 @@ pub struct Scenario {
     pub converges: bool,
     pub consent: Consent,
     pub timeouts: Timeouts,
+    pub hooks: Hooks,
+    /// How long after the first preview everything must be back.
+    pub window: Option<Duration>,
 }
 
 pub fn pick<T: Clone>(random: &mut Rng, choices: &[T]) -> T {
@@ -126,28 +129,12 @@ impl Scenario {
                 )
             )),
         };
-        Self { job, fleet: draw_fleet(random, job, size), size, ask, launches, converges, consent, timeouts }
+        let (fleet, hooks) = (draw_fleet(random, job, size), Hooks::default());
+        Self { job, fleet, size, ask, launches, converges, consent, timeouts, hooks, window: None }
     }
 
-    /// Puts the instances of a resize behind a load balancer, and drains them.
-    pub fn add_load_balancer(&mut self, random: &mut Rng) {
-        let (Job::Resize, Ask::Request(request)) = (self.job, &mut self.ask) else { return };
-        if request.entries[0].edit.power == Some(Power::Stop) {
-            return;
-        }
-        request.rollout.drain = Some(true);
-        let targets: String = (1..=self.size).map(|it| format!("{{ instance = 'web-{it}' }},")).collect();
-        for name in &["web", "admin"][..random.usize(1..=2)] {
-            let (delay, by_address) = (pick(random, &[0, 3, 20]), random.bool());
-            self.fleet += &format!(
-                "[[target_group]]\nname = '{name}'\ndelay = {delay}\nby_address = {by_address}\ntargets = [{targets}]\n"
-            );
-        }
-        self.fleet =
-            self.fleet.replace("timing = {", &format!("timing = {{ warm_up = {},", random.u32(..8_000)));
-        if chance(random, 15) {
-            self.fleet = self.fleet.replacen("tags.Role", &format!("unhealthy_on = ['{NEW}']\ntags.Role"), 1);
-        }
+    pub fn has_group(&self) -> bool {
+        self.fleet.contains("[[scaling_group]]")
     }
 
     pub fn drains(&self) -> bool {

@@ -44,7 +44,7 @@ pub fn judge(played: &Played) -> Verdict {
         }
     }
     nothing_is_launched_twice(played)?;
-    super::targets::judge(played)?;
+    super::service::judge(played)?;
     nothing_stays_down_in_silence(played)
 }
 
@@ -255,9 +255,15 @@ impl Case<'_> {
     /// What the simulator holds for the field. `None` for one that is not judged.
     fn value(&self, fleet: &Fleet, field: &Field) -> Option<Value> {
         if let Field::Target(target) = field {
-            return Some(super::targets::is_registered(fleet, target.group_name(), self.id()).into());
+            return Some(super::service::is_registered(fleet, target.group_name(), self.id()).into());
+        }
+        if let Field::Group(field, _) = field {
+            return super::service::group_value(fleet, *field, self.id());
         }
         if let Some(instance) = fleet.instance(self.id()) {
+            if *field == Field::EnaSupport {
+                return Some(instance.ena.into());
+            }
             return Some(once_settled(&values(instance)).remove(field).unwrap_or(Value::Absent));
         }
         let name = self.change.label();
@@ -360,6 +366,10 @@ impl Case<'_> {
 }
 
 fn nothing_is_launched_twice(played: &Played) -> Verdict {
+    // What a group launches is judged with the group.
+    if played.scenario.has_group() {
+        return Ok(());
+    }
     let ended_by_others = played.history.iter().filter(|moment| moment.call.is_none()).flat_map(|moment| {
         moment
             .after

@@ -4,9 +4,10 @@
 //! `REFIT_SEEDS=1000..21000` tries those seeds. `REFIT_SEEDS=1234` replays one, and prints its history.
 
 mod draw;
+mod extras;
 mod judge;
 mod play;
-mod targets;
+mod service;
 mod troubles;
 
 use std::{
@@ -85,6 +86,10 @@ fn every_history_keeps_the_promises() {
             "crash",
             "resume",
             "drain",
+            "standby",
+            "hooks",
+            "restart",
+            "through the owner",
         ]) {
             assert!(tally.contains_key(mark), "no history had {mark}");
         }

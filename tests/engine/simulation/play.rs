@@ -11,7 +11,7 @@ use refit::{
 };
 
 use super::{
-    draw::{Ask, Scenario, TEMPLATE, chance, pick},
+    draw::{Ask, Job, Scenario, TEMPLATE, chance, pick},
     troubles::{self, Meddling, When},
 };
 use crate::engine::{
@@ -21,6 +21,7 @@ use crate::engine::{
 
 /// No history has faults that last, or waits that add up to, anything like this.
 const TIME_LIMIT: Duration = Duration::from_mins(60);
+pub const LEAD: Duration = Duration::from_hours(1);
 /// Attempts after these meet no fault but old reads.
 const TROUBLED_ATTEMPTS: usize = 3;
 
@@ -70,12 +71,14 @@ struct Player {
 pub async fn play(seed: u64) -> Played {
     let mut random = Rng::with_seed(seed);
     let mut scenario = Scenario::draw(&mut random);
-    if seed.is_multiple_of(3) {
-        scenario.add_load_balancer(&mut random);
-    }
+    scenario.add_extras(seed, &mut random);
     let account = Account::of(Fleet::from_toml(&scenario.fleet).unwrap(), scenario.timeouts).await;
+    let account = account.with_hooks(scenario.hooks.clone()).await;
+    if let (Some(window), Ask::Request(request)) = (scenario.window, &mut scenario.ask) {
+        request.rollout.not_after = Some(jiff::Timestamp::now() + LEAD + window);
+    }
     // With this lead, the time that the machine takes never counts.
-    tokio::time::sleep(Duration::from_hours(1)).await;
+    tokio::time::sleep(LEAD).await;
     // The SDK's pauses between retries, and the ids of runs, come from this generator.
     fastrand::seed(seed);
     account.sim.keep_history();
@@ -207,6 +210,17 @@ impl Played {
     pub fn marks(&self) -> BTreeSet<String> {
         let mut marks = BTreeSet::from([format!("{:?}", self.scenario.job)]);
         marks.extend(self.scenario.drains().then(|| "drain".to_owned()));
+        let any_call = |action| self.calls.iter().any(|it| it.action == action && it.error.is_none());
+        let changes = || self.attempts.iter().flat_map(|it| &it.plan.changes);
+        let more = [
+            ("standby", any_call("EnterStandby")),
+            ("through the owner", any_call("CreateLaunchTemplateVersion")),
+            ("hooks", changes().flat_map(|it| &it.steps).any(|it| it.action.is_hook())),
+            ("restart", self.scenario.job == Job::Resize && changes().any(|it| it.only_restarts())),
+            ("ENA", changes().any(|it| it.has_risk(Code::Ena))),
+            ("deadline", self.scenario.window.is_some()),
+        ];
+        marks.extend(more.into_iter().filter(|it| it.1).map(|it| it.0.to_owned()));
         for attempt in &self.attempts {
             marks.extend(attempt.resumes.map(|_| "resume".to_owned()));
             let End::Reported(report) = &attempt.end else {

@@ -50,6 +50,15 @@ pub fn old_reads(random: &mut Rng) -> Option<Rule> {
 /// The faults of one attempt.
 pub fn faults(random: &mut Rng, scenario: &Scenario, sim: &Sim) -> Vec<Rule> {
     let writes: &[&str] = match scenario.job {
+        Job::Resize if scenario.has_group() => &[
+            "EnterStandby",
+            "ExitStandby",
+            "UpdateAutoScalingGroup",
+            "DescribeAutoScalingGroups",
+            "CreateLaunchTemplateVersion",
+            "RegisterTargets",
+            "StartInstances",
+        ],
         Job::Resize if scenario.drains() => &[
             "DeregisterTargets",
             "RegisterTargets",
@@ -109,7 +118,7 @@ pub struct When {
 
 impl When {
     pub fn draw(random: &mut Rng, scenario: &Scenario) -> Self {
-        let each = if scenario.drains() { 5 } else { 2 };
+        let each = 2 + 3 * usize::from(scenario.drains()) + 3 * usize::from(scenario.has_group());
         let writes = if scenario.job == Job::Resize { 1 + each * scenario.size } else { 2 };
         let longest = pick(random, &[0, 1, 5, 5, 25]);
         Self {
@@ -171,7 +180,11 @@ impl Meddling {
             }
             _ => {}
         }
-        let last_written = sim.writes().into_iter().rev().find_map(|call| call.ids.into_iter().next());
+        let last_written = sim
+            .writes()
+            .into_iter()
+            .rev()
+            .find_map(|call| call.ids.into_iter().find(|id| sim.instance(id).is_some()));
         let id = last_written.filter(|_| self.target.is_none());
         let id = id.unwrap_or_else(|| sim.instances()[self.target.unwrap_or(0)].id.clone());
         let state = || sim.instance(&id).unwrap().state;

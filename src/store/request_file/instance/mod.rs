@@ -157,7 +157,6 @@ impl InstanceTable {
         Ok(Edit {
             instance: InstanceEdit {
                 restored: Default::default(),
-                through_owner: false,
                 instance_type: optional_name(&self.instance_type, "instance_type")?,
                 through_owner,
                 ebs_optimized: self.ebs_optimized,
