@@ -27,6 +27,7 @@ pub struct Account {
     cloudformation: aws_sdk_cloudformation::Client,
     pub batch: aws_sdk_batch::Client,
     pub load_balancing: aws_sdk_elasticloadbalancingv2::Client,
+    pub scaling: aws_sdk_autoscaling::Client,
     runtime: Runtime,
     address: SocketAddr,
     /// An emulator is emptied for each test, so the tests take turns.
@@ -64,6 +65,7 @@ impl Account {
             cloudformation: aws_sdk_cloudformation::Client::new(&config),
             batch: aws_sdk_batch::Client::new(&config),
             load_balancing: aws_sdk_elasticloadbalancingv2::Client::new(&config),
+            scaling: aws_sdk_autoscaling::Client::new(&config),
             address,
             runtime: Runtime::new().unwrap(),
             _turn: turn,

@@ -176,7 +176,7 @@ async fn a_minimum_that_somebody_else_has_set_meanwhile_is_not_overwritten() {
         (account.sim.fleet().scaling_groups[0].min, account.instance("web-1").group_state()),
         (0, "InService")
     );
-    assert_eq!(first(&report).owed, []);
+    assert!(first(&report).owed.is_empty());
 }
 
 #[tokio::test(start_paused = true)]

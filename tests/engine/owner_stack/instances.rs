@@ -2,7 +2,7 @@
 
 use refit::{
     kinds::Kind,
-    model::{Code, Edit, Power, Protection, Status, Suggestion},
+    model::{Code, Edit, Hooks, Power, Protection, Status, Suggestion},
     sim::State,
     store::Config,
 };
@@ -54,6 +54,17 @@ async fn the_preview_names_and_prices_each_instance() {
     let each = account.change(&named("web-1", resize(NEW))).await.cost.unwrap().monthly_difference().unwrap();
     assert_has(&diff, &format!("+${each:.0}/month\n"));
     assert_has(&diff, &format!("+${:.0}/month at", 2.0 * each));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_update_is_refused_rather_than_run_without_its_hooks_or_its_deadline() {
+    let account = shared([""; 3]).await;
+    let mut timed = first_one();
+    timed.rollout.not_after = Some(jiff::Timestamp::MAX);
+    assert_eq!(blockers(&account.change(&timed).await), [Code::Deadline]);
+
+    let account = account.with_hooks(Hooks { health: "true".into(), ..Hooks::default() }).await;
+    assert_eq!(blockers(&account.change(&first_one()).await), [Code::Hook]);
 }
 
 #[tokio::test(start_paused = true)]

@@ -8,7 +8,9 @@ use crate::kinds::{
     stack::{Effect, ResizedInstance, StackAction, StackField},
 };
 use crate::model::{
-    Change, Code, Field, Finding, Grade, Known, Lookup, Rollout, Suggestion, phrase::listed, remedy,
+    Change, Code, Field, Finding, Grade, HookSet, Known, Lookup, Rollout, Suggestion,
+    phrase::{listed, moment},
+    remedy,
 };
 
 pub(super) fn check(change: &mut Change, mut reached: Vec<Reached<'_>>, lookup: &Lookup<'_>) {
@@ -118,7 +120,20 @@ pub(crate) fn check_rollout(change: &mut Change, rollout: Rollout, lookup: &Look
             Code::LoadBalancer.warning(message).remedy("only a resize in place can be drained")
         });
     }
-    if !rollout.rollback && !running.is_empty() {
+    if running.is_empty() {
+        return;
+    }
+    if rollout.hooks != HookSet::default() {
+        let finding =
+            Code::Hook.blocker("refit cannot run your hooks, since CloudFormation takes the instances down");
+        change.report(finding.remedy("resize in place, or turn the hooks off"));
+    }
+    if let Some(deadline) = rollout.not_after {
+        let message =
+            format!("refit cannot tell whether CloudFormation will be done by {}", moment(deadline));
+        change.report(Code::Deadline.blocker(message).remedy("resize in place, or leave out --not-after"));
+    }
+    if !rollout.rollback {
         let finding =
             Code::Owner.warning("CloudFormation rolls a failed update back, though rollback is off");
         change.report(finding.remedy("only a resize in place can keep a type that fails"));
