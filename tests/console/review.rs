@@ -224,7 +224,7 @@ async fn a_remedy_names_the_key_that_the_operator_has_bound() {
 #[tokio::test(start_paused = true)]
 async fn a_suggested_command_names_the_account_and_region() {
     let mut desk =
-        Desk::open("instance = [{ name = 'a', type = 'm5.xlarge', cpu_options = { cores = 1, threads = 1 } }, { name = 'b' }]").await;
+        Desk::open("instance = [{ name = 'a', type = 'm5.xlarge', cpu_options = { cores = 1, threads_per_core = 1 } }, { name = 'b' }]").await;
     desk.resize(240, 40);
     desk.keys("* r 'm7i.large' enter a").await.until("y apply").await;
     desk.shows("`aws ec2 modify-instance-cpu-options").shows("--region eu-west-1 --profile prod`");

@@ -272,7 +272,7 @@ impl<'a> Runner<'a> {
     /// Performs a compensation if that is safe, after those gates before it that it depends on.
     async fn put_back(&mut self, action: &Action) -> Vec<StepError> {
         let before = self.cx.change.steps.iter().take_while(|step| step.action != *action);
-        let gates: Vec<_> = before.filter(|step| step.role == Role::Gate).collect();
+        let gates: Vec<_> = before.filter(|step| step.role == Role::Gate && self.went_past(action)).collect();
         let is_needed = matches!(action.policy().needs, Needs::Running | Needs::Health);
         let is_repayment = self.owed().contains(action);
         let mut errors = Vec::new();
@@ -289,6 +289,17 @@ impl<'a> Runner<'a> {
             errors.push(failed.error);
         }
         errors
+    }
+
+    /// Whether the change got beyond the step that `repayment` repays. If not, there is nothing for a gate to
+    /// check, and it may even wait for the repayment itself: a standby takes a target out of its groups.
+    fn went_past(&self, repayment: &Action) -> bool {
+        let steps = &self.cx.change.steps;
+        let debt = steps.iter().position(|step| step.compensation.as_ref() == Some(repayment));
+        let has_acted = |step: &Step| {
+            self.cx.log.has_settled(&step.action) || self.results.taken.iter().any(|it| it.action == step.action)
+        };
+        debt.is_none_or(|debt| steps.iter().skip(debt + 1).any(has_acted))
     }
 
     /// A gate that cannot be read holds nothing up.

@@ -31,7 +31,17 @@ pub(crate) fn restart(resource: &Resource, new_type: &str, lookup: &Lookup<'_>) 
             format!("{new_type} would not start with EBS optimisation, and CloudFormation leaves that on");
         change.report(Code::EbsOptimized.blocker(message).remedy("turn it off in the template first"));
     }
+    require_ena(&mut change, new_type);
     change
+}
+
+/// In its own resize refit would turn ENA on. AWS does not.
+fn require_ena(change: &mut Change, new_type: &str) {
+    if change.has_risk(Code::Ena) {
+        change.findings.retain(|it| it.code != Code::Ena);
+        let finding = Code::Ena.blocker(format!("{new_type} requires ENA, which is off"));
+        change.report(finding.remedy("turn it on first, or choose a type that does without"));
+    }
 }
 
 /// For a new instance that is launched in its place, from the same image.
@@ -44,6 +54,7 @@ pub(crate) fn successor(instance: &Instance, new_type: &str, lookup: &Lookup<'_>
     let mut change = Change { key: instance.key.clone(), ..Change::default() };
     resize::plan(&mut change, &instance, &resize_to(new_type), lookup);
     change.findings.retain(|it| ![Code::Stopped, Code::EbsOptimized].contains(&it.code));
+    require_ena(&mut change, new_type);
     change
 }
 

@@ -61,6 +61,7 @@ fn mark_unreadable(
     lookup: &Lookup<'_>,
 ) {
     let is_owed = |action: &Action| log.unpaid(original).any(|it| it == action);
+    let goes_back = log.rolling_back || change.resumed == Some(Direction::Back);
     // On the way back, a change that took nothing out of service has nothing to wait for or to put back.
     let is_needless = change.resumed == Some(Direction::Back) && !log.has_unpaid(original);
     let goes_down = goes_down(change, lookup);
@@ -75,7 +76,7 @@ fn mark_unreadable(
         match (&step.action, step.action.of_instance()) {
             (Action::Hook(Hook::Before), _) => step.done = !goes_down || has_left,
             (Action::Hook(Hook::After), _) => {
-                step.done = !is_owed(&step.action) && (has_passed || (!again && log.rolling_back))
+                step.done = !is_owed(&step.action) && (has_passed || (!again && goes_back))
             }
             // `running` may be an old read, and starting what runs does no harm.
             (_, Some(Start)) => step.done &= !may_be_stopping,

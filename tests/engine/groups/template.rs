@@ -111,7 +111,7 @@ async fn a_set_up_that_cannot_be_changed_safely_is_blocked_with_the_reason() {
         (template, follower("$Latest"), "group b follows $Latest"),
         (template, follower("$Default"), "group b follows $Default"),
         (template, "credits = 'unlimited'".into(), "CPU credits"),
-        (template, "cpu_options = { cores = 1, threads = 1 }".into(), "CPU options"),
+        (template, "cpu_options = { cores = 1, threads_per_core = 1 }".into(), "CPU options"),
         (
             template,
             "image = 'ami-1'; [[parts.images]]; id = 'ami-1'; architecture = 'arm64'".into(),
