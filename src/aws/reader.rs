@@ -9,7 +9,10 @@ use futures_util::{
 
 use super::{
     calls::all_pages,
-    services::{ReadClients, autoscaling, batch, cloudformation, cloudwatch, ec2, load_balancing, pricing},
+    services::{
+        ReadClients, autoscaling, batch, cloudformation, cloudwatch, ec2, load_balancing, pricing,
+        volume_pricing,
+    },
 };
 use crate::kinds::{
     Kind, Resource,
@@ -141,7 +144,7 @@ impl Reader {
             Bulk::ElasticIps => ec2::details::elastic_ips(aws, ids).await,
             Bulk::ScalingGroups => autoscaling::groups(aws, ids).await,
             Bulk::ScalingStates => autoscaling::states(aws, ids).await,
-            Bulk::Volumes => ec2::details::volumes(aws, ids).await,
+            Bulk::Volumes => ec2::volumes::attached(aws, ids).await,
             Bulk::Credits => ec2::details::credits(aws, ids).await,
             Bulk::Environments => batch::by_id(aws, ids).await,
             Bulk::JobQueues => batch::queues(aws, ids).await,
@@ -207,6 +210,7 @@ impl Reader {
                 Ok(Fact::Prices(pricing::prices(aws, &platform, Some(&name)).await?.into()))
             }
             Read::Prices(platform) => Ok(Fact::Prices(pricing::prices(aws, &platform, None).await?.into())),
+            Read::VolumePrices => Ok(Fact::Prices(volume_pricing::prices(aws).await?.into())),
             Read::JobQueues(_)
             | Read::Health(_)
             | Read::ElasticIps(_)

@@ -144,5 +144,8 @@ fn is_flag(read: &Read) -> bool {
 }
 
 fn is_static(read: &Read) -> bool {
-    matches!(read.local(), Read::Catalogue | Read::Type(_) | Read::Prices(_) | Read::Price(..))
+    matches!(
+        read.local(),
+        Read::Catalogue | Read::Type(_) | Read::Prices(_) | Read::Price(..) | Read::VolumePrices
+    )
 }

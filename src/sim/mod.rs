@@ -20,6 +20,7 @@ mod sts;
 mod tests;
 mod throttle;
 mod transport;
+mod volume_pricing;
 mod wire;
 
 use std::{

@@ -6,6 +6,7 @@ use super::{
     Fleet, Platform,
     catalogue::{self, InstanceType},
     fleet::fingerprint,
+    volume_pricing,
     wire::{Answer, Paging, Refusal, Request, refuse_if},
 };
 
@@ -23,6 +24,12 @@ struct Product<'a> {
     region: &'a str,
 }
 
+/// There are thousands of instance products, so only those on the page are written out.
+enum Listed<'a> {
+    Instance(Product<'a>),
+    Volume(String),
+}
+
 pub fn get_products(request: &Request, fleet: &Fleet) -> Answer {
     // GovCloud has no endpoint of its own, and the others do not know its credentials.
     let message = "The security token included in the request is invalid.";
@@ -33,8 +40,17 @@ pub fn get_products(request: &Request, fleet: &Fleet) -> Answer {
         terms.iter().find(|(field, _)| *field == "regionCode").map_or(&*fleet.region, |(_, value)| value);
     let all = on_sale.iter().flat_map(|spec| products(spec, region));
     let matching = all.filter(|product| terms.iter().all(|term| product.matches(term)));
-    let page = PAGING.page(request, fleet, matching)?;
-    let price_list: Vec<String> = page.items.iter().map(Product::document).collect();
+    let volumes = if on_sale.is_empty() { Vec::new() } else { volume_pricing::documents(&terms, region) };
+    let page = PAGING.page(
+        request,
+        fleet,
+        matching.map(Listed::Instance).chain(volumes.into_iter().map(Listed::Volume)),
+    )?;
+    let document = |item| match item {
+        Listed::Instance(product) => product.document(),
+        Listed::Volume(document) => document,
+    };
+    let price_list: Vec<String> = page.items.into_iter().map(document).collect();
     let mut body = json!({ "FormatVersion": "aws_v1", "PriceList": price_list });
     if let Some(token) = page.next_token {
         body["NextToken"] = token.into();

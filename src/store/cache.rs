@@ -75,6 +75,7 @@ impl Cache {
         let (parts, ttl) = match read {
             Read::Catalogue => (vec!["types"], CATALOGUE_TTL),
             Read::Prices(it) => (vec!["prices", &it.operation, &it.tenancy], PRICE_TTL),
+            Read::VolumePrices => (vec!["volume-prices"], PRICE_TTL),
             Read::Price(it, name) => (vec!["price", &it.operation, &it.tenancy, name], PRICE_TTL),
             _ => return None,
         };

@@ -47,7 +47,10 @@ impl Session {
             }
             readings.extend(answered);
             let only_optional = throttled.iter().all(|(read, _)| {
-                matches!(read.local(), Read::Price(..) | Read::Prices(_) | Read::TargetScan(..))
+                matches!(
+                    read.local(),
+                    Read::Price(..) | Read::Prices(_) | Read::VolumePrices | Read::TargetScan(..)
+                )
             });
             let limit = if only_optional { OPTIONAL_THROTTLED } else { ALL_THROTTLED };
             if throttled.is_empty() || progressed.elapsed() >= limit {

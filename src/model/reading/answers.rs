@@ -10,7 +10,7 @@ use crate::kinds::{
     instance::{
         Attribute, CpuHistory, Health, Image, Instance, NetworkInterface, Part, PartRead, PastLaunch,
         Platform, ScalingGroup, SecurityGroup, Subnet, Targets, TemplateChoice, TemplateVersion, TypeSpec,
-        Volume,
+        Volume, VolumePrices,
     },
     stack::{
         ChangeSet, Deployment, Drift, Forecast, Stack, StackEvent, StackFact, StackRead, StackResource,
@@ -68,6 +68,10 @@ impl<'a> Lookup<'a> {
 
     pub fn volumes(&self, key: &ResourceKey) -> Known<'a, &'a [Volume]> {
         self.ask(Read::Volumes(key.clone()), unpack!(Fact::Volumes(volumes) => volumes.as_slice()))
+    }
+
+    pub fn volume_prices(&self) -> Known<'a, VolumePrices<'a>> {
+        self.ask(Read::VolumePrices, unpack!(Fact::Prices(prices) => VolumePrices(prices)))
     }
 
     pub fn cpu(&self, key: &ResourceKey) -> Known<'a, &'a CpuHistory> {

@@ -69,6 +69,7 @@ pub enum Read {
     Launches,
     Price(Platform, String),
     Prices(Platform),
+    VolumePrices,
     /// The regions that are enabled for the account.
     Regions,
     /// The resources that unfinished runs hold. The journal answers this one.
@@ -127,6 +128,7 @@ impl Read {
             | Self::PlacementStrategy(_)
             | Self::Price(..)
             | Self::Prices(_)
+            | Self::VolumePrices
             | Self::Regions
             | Self::Claims
             | Self::Withheld(_)
@@ -169,6 +171,7 @@ impl Read {
             | Self::PlacementStrategy(_)
             | Self::Price(..)
             | Self::Prices(_)
+            | Self::VolumePrices
             | Self::Withheld(_) => true,
             // The instance itself shows both a new volume and a group's tag, so a call each is saved.
             Self::Volumes(_) | Self::ScalingGroup(_) => true,
@@ -214,7 +217,7 @@ pub enum Fact {
     Part(Box<Part>),
     Launches(Vec<PastLaunch>),
     Types(Arc<BTreeMap<String, TypeSpec>>),
-    /// Dollars an hour, by type.
+    /// Dollars an hour, by instance type; or the rates of volumes.
     Prices(Arc<BTreeMap<String, f64>>),
     Claims(BTreeMap<ResourceKey, Claim>),
 }

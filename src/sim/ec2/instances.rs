@@ -1,11 +1,11 @@
-//! Listings of instances and of what belongs to them: status, credits, volumes and addresses.
+//! Listings of instances and of what belongs to them: status, credits and addresses.
 
 use jiff::Timestamp;
 
 use super::{
     PAGING,
     filter::Filters,
-    instance_xml::{write_attachment_state, write_instance, write_state, write_tags},
+    instance_xml::{write_instance, write_state},
     locate, write_page,
 };
 use crate::sim::{
@@ -86,37 +86,6 @@ pub fn describe_credits(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> 
     Ok(())
 }
 
-pub fn describe_volumes(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
-    let owners = filtered(request, fleet, &["attachment.instance-id"])?;
-    let volumes = owners
-        .filter(|instance| instance.state != State::Terminated)
-        .flat_map(|instance| instance.attached_volumes().map(move |it| (instance, it)));
-    let page = PAGING.page(request, fleet, volumes)?;
-    let key =
-        format!("arn:aws:kms:{}:{}:key/1234abcd-12ab-34cd-56ef-1234567890ab", fleet.region, fleet.account);
-    write_page(xml, "volumeSet", page, |xml, (instance, volume)| {
-        let disk = &volume.disk;
-        xml.text("volumeId", &volume.id);
-        xml.text("size", disk.size);
-        xml.text("volumeType", &disk.volume_type);
-        xml.text("iops", disk.iops);
-        xml.optional("throughput", disk.throughput);
-        xml.text("availabilityZone", &instance.zone);
-        xml.text("status", "in-use");
-        xml.time("createTime", instance.lifecycle.created);
-        xml.text("encrypted", disk.encrypted);
-        xml.optional("kmsKeyId", disk.encrypted.then_some(disk.kms_key.as_ref().unwrap_or(&key)));
-        write_tags(xml, &instance.origin.volume_tags);
-        xml.items("attachmentSet", [disk], |xml, disk| {
-            xml.text("volumeId", &volume.id);
-            xml.text("instanceId", &instance.id);
-            xml.text("device", &disk.device);
-            write_attachment_state(xml, instance, disk.delete_on_termination);
-        });
-    });
-    Ok(())
-}
-
 pub fn describe_addresses(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
     let holders = filtered(request, fleet, &["instance-id"])?
         .filter(|it| it.addressing == Addressing::Elastic && it.public_ip.is_some());
@@ -166,7 +135,7 @@ fn filter_values(instance: &Instance, name: &str) -> Vec<String> {
         "availability-zone" => instance.zone.clone(),
         "availability-zone-id" => super::parts::zone_id(&instance.zone),
         "image-id" => instance.image_id(),
-        "instance-id" | "attachment.instance-id" => instance.id.clone(),
+        "instance-id" => instance.id.clone(),
         "instance-state-name" => instance.state.name().to_owned(),
         "instance-type" => instance.instance_type.clone(),
         "private-ip-address" => instance.private_ip(0, 0),

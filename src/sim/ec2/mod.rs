@@ -12,9 +12,11 @@ mod parts;
 mod power;
 mod profiles;
 mod settings;
+mod snapshots;
 mod tags;
 mod templates;
 mod types;
+mod volumes;
 
 pub use templates::find as find_template;
 
@@ -33,6 +35,7 @@ pub fn answer(request: &Request, fleet: &mut Fleet) -> Answer {
         "AssociateIamInstanceProfile" => profiles::associate,
         "AttachNetworkInterface" => interfaces::attach,
         "CreateLaunchTemplateVersion" => templates::create_version,
+        "CreateSnapshots" => snapshots::create,
         "CreateTags" => tags::create,
         "DeleteLaunchTemplateVersions" => templates::delete_versions,
         "DeleteTags" => tags::delete,
@@ -51,8 +54,10 @@ pub fn answer(request: &Request, fleet: &mut Fleet) -> Answer {
         "DescribePlacementGroups" => parts::describe_placement_groups,
         "DescribeRegions" => describe_regions,
         "DescribeSecurityGroups" => parts::describe_groups,
+        "DescribeSnapshots" => snapshots::describe,
         "DescribeSubnets" => parts::describe_subnets,
-        "DescribeVolumes" => instances::describe_volumes,
+        "DescribeVolumes" => volumes::describe,
+        "DescribeVolumesModifications" => volumes::describe_modifications,
         "DetachNetworkInterface" => interfaces::detach,
         "DisassociateIamInstanceProfile" => profiles::disassociate,
         "GetConsoleOutput" => console::output,
@@ -61,6 +66,7 @@ pub fn answer(request: &Request, fleet: &mut Fleet) -> Answer {
         "ModifyInstanceMetadataOptions" => settings::modify_metadata,
         "ModifyLaunchTemplate" => templates::modify,
         "ModifyNetworkInterfaceAttribute" => interfaces::modify,
+        "ModifyVolume" => volumes::modify,
         "MonitorInstances" | "UnmonitorInstances" => settings::monitor,
         "RebootInstances" => power::reboot,
         "ReplaceIamInstanceProfileAssociation" => profiles::replace,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Disk, Lifecycle, Origin, State, derived_id};
+use super::{Disk, DiskSpec, Lifecycle, Modification, Origin, Snapshot, State, derived_id};
 use crate::sim::catalogue::{self, InstanceType};
 
 /// An `[[instance]]` table. By default: a healthy, running Linux t3.small in the first zone.
@@ -70,6 +70,9 @@ pub struct Instance {
     pub root_device: RootDevice,
     /// The number of EBS volumes, counting an EBS root.
     pub volumes: u32,
+    /// `[{ size = 100, type = "gp2" }]`, for those that are not the usual gp3.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub disks: Vec<DiskSpec>,
     pub encrypted: bool,
     pub ebs_optimized: bool,
 
@@ -149,6 +152,10 @@ pub struct Instance {
     /// The simulator's own bookkeeping.
     pub lifecycle: Lifecycle,
     pub origin: Origin,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub modifications: Vec<Modification>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub snapshots: Vec<Snapshot>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -226,6 +233,7 @@ impl Default for Instance {
             product_types: Vec::new(),
             root_device: RootDevice::Ebs,
             volumes: 1,
+            disks: Vec::new(),
             encrypted: false,
             ebs_optimized: false,
             addressing: Addressing::None,
@@ -267,6 +275,8 @@ impl Default for Instance {
             cpu: 20.0,
             lifecycle: Lifecycle::default(),
             origin: Origin::default(),
+            modifications: Vec::new(),
+            snapshots: Vec::new(),
         }
     }
 }
@@ -388,9 +398,11 @@ impl Instance {
             kms_key: None,
             delete_on_termination: index == 0,
         };
-        (first..self.volumes).map(move |index| Volume {
-            id: derived_id("vol", &self.id, index),
-            disk: self.origin.disks.get(index as usize).cloned().unwrap_or_else(|| usual(index)),
+        (first..self.volumes).map(move |index| {
+            let spec = self.disks.get(index as usize).cloned().unwrap_or_default();
+            let disk =
+                self.origin.disks.get(index as usize).cloned().unwrap_or_else(|| spec.over(usual(index)));
+            Volume { id: derived_id("vol", &self.id, index), disk, spec }
         })
     }
 }
@@ -398,6 +410,7 @@ impl Instance {
 pub(in crate::sim) struct Volume {
     pub id: String,
     pub disk: Disk,
+    pub spec: DiskSpec,
 }
 
 /// `/dev/sdf` to `/dev/sdz`, then `/dev/xvdba` onwards.

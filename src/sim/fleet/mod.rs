@@ -13,6 +13,7 @@ mod stack_record;
 mod target_group;
 mod timeline;
 mod traffic;
+mod volumes;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -22,6 +23,7 @@ use std::{
 
 pub use environment::Environment;
 pub use ids::{derived_id, fingerprint, group_id, vpc_id};
+pub(super) use instance::Volume;
 pub use instance::{Addressing, CpuOptions, Instance, Platform, Reservation, RootDevice};
 use jiff::Timestamp;
 pub use launch_template::{BlockDevice, LaunchTemplate, Requirements, Versions};
@@ -36,6 +38,7 @@ pub use stack_record::{
 };
 
 pub use target_group::{Target, TargetGroup};
+pub use volumes::{DiskSpec, Modification, Snapshot};
 
 use super::{catalogue, clock::after_millis};
 
@@ -146,6 +149,11 @@ pub struct Timing {
     pub change_set: u64,
     /// For a stack to create, update or delete one resource.
     pub resource: u64,
+    /// How long a volume is `modifying`, and then `optimizing`.
+    pub modify: u64,
+    pub optimize: u64,
+    /// How long a snapshot is `pending`.
+    pub snapshot: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -136,7 +136,10 @@ impl Request {
     }
 
     pub fn resource_ids(&self) -> Vec<String> {
-        let mut ids: Vec<_> = ["InstanceId", "StackName"].iter().filter_map(|name| self.get(name)).collect();
+        let mut ids: Vec<_> = ["InstanceId", "InstanceSpecification.InstanceId", "VolumeId", "StackName"]
+            .iter()
+            .filter_map(|name| self.get(name))
+            .collect();
         let environments =
             ["computeEnvironment", "computeEnvironmentName", "resourceArn"].map(|name| self.get(name));
         let environments = environments.into_iter().flatten().chain(self.list("computeEnvironments"));

@@ -10,7 +10,7 @@ use crate::aws::{
     services::{ById, ReadClients},
     timestamp,
 };
-use crate::kinds::instance::{Checks, Health, Volume};
+use crate::kinds::instance::{Checks, Health};
 use crate::model::{AwsError, AwsErrorKind, Fact, Protection};
 
 pub async fn protection(aws: &ReadClients, id: &str, which: Protection) -> Result<bool, AwsError> {
@@ -78,28 +78,6 @@ pub async fn elastic_ips(aws: &ReadClients, ids: Vec<String>) -> ById {
         held.entry(id).or_default().insert(address);
     }
     Ok(held.into_iter().map(|(id, addresses)| (id, Fact::Names(addresses))).collect())
-}
-
-pub async fn volumes(aws: &ReadClients, ids: Vec<String>) -> ById {
-    let request = aws.ec2.describe_volumes().filters(filter("attachment.instance-id", ids));
-    let send = |token| request.clone().set_next_token(token).send();
-    let mut attached = HashMap::<String, Vec<Volume>>::new();
-    for found in aws.caller.paginate("ec2:DescribeVolumes", send, |it| (it.volumes, it.next_token)).await? {
-        let volume = Volume {
-            id: found.volume_id.unwrap_or_default(),
-            encrypted: found.encrypted == Some(true),
-            kms_key: present(found.kms_key_id),
-            volume_type: word(found.volume_type),
-            size: found.size,
-            iops: found.iops,
-            throughput: found.throughput,
-            snapshot_id: present(found.snapshot_id),
-        };
-        for id in found.attachments.into_iter().flatten().filter_map(|attachment| attachment.instance_id) {
-            attached.entry(id).or_default().push(volume.clone());
-        }
-    }
-    Ok(attached.into_iter().map(|(id, volumes)| (id, Fact::Volumes(volumes))).collect())
 }
 
 pub async fn credits(aws: &ReadClients, ids: Vec<String>) -> ById {

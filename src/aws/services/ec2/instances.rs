@@ -90,6 +90,7 @@ fn instance(found: sdk::Instance, scope: &Scope) -> Option<Instance> {
         volumes: collect_exact(found.block_device_mappings.into_iter().flatten().filter_map(attachment)),
         lifecycle: word(found.instance_lifecycle),
         root_device_type: word(found.root_device_type),
+        root_device: present(found.root_device_name),
         virtualization: word(found.virtualization_type),
         ena_support: found.ena_support,
         ebs_optimized: found.ebs_optimized,

@@ -7,6 +7,7 @@ pub mod launch;
 pub mod parts;
 pub mod templates;
 pub mod types;
+pub mod volumes;
 pub mod writes;
 
 use std::collections::BTreeSet;

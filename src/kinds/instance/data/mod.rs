@@ -8,6 +8,8 @@ mod launch;
 mod launch_inputs;
 mod scaling_group;
 mod target;
+mod volume;
+mod volume_price;
 
 use jiff::Timestamp;
 use strum::{EnumIter, EnumString, IntoEnumIterator, IntoStaticStr};
@@ -21,6 +23,8 @@ pub use launch::*;
 pub use launch_inputs::*;
 pub use scaling_group::*;
 pub use target::*;
+pub use volume::*;
+pub use volume_price::*;
 
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, EnumIter, EnumString, IntoStaticStr,
@@ -132,6 +136,7 @@ pub struct Instance {
     pub volumes: Vec<Attachment>,
     pub lifecycle: Option<String>,
     pub root_device_type: Option<String>,
+    pub root_device: Option<String>,
     pub virtualization: Option<String>,
     pub ena_support: Option<bool>,
     pub ebs_optimized: Option<bool>,
@@ -227,19 +232,6 @@ pub struct Health {
     pub checks: Checks,
     /// Scheduled events that are still to come, such as a retirement.
     pub events: Vec<String>,
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Volume {
-    pub id: String,
-    pub encrypted: bool,
-    pub kms_key: Option<String>,
-    pub volume_type: Option<String>,
-    /// In GiB.
-    pub size: Option<i32>,
-    pub iops: Option<i32>,
-    pub throughput: Option<i32>,
-    pub snapshot_id: Option<String>,
 }
 
 /// CPU use in percent, an hour a slot and oldest first. A slot with no data is `None`.

@@ -44,7 +44,7 @@ fn launched_before(request: &Request, fleet: &Fleet) -> Result<Option<usize>, Re
     Ok(found)
 }
 
-fn tags_for<'a>(request: &'a Request, resource_type: &str) -> Result<Vec<tags::Tag<'a>>, Refusal> {
+pub(super) fn tags_for<'a>(request: &'a Request, resource_type: &str) -> Result<Vec<tags::Tag<'a>>, Refusal> {
     let entries = request.entries("TagSpecification");
     let entry = entries.iter().find(|entry| request.field(entry, "ResourceType") == Some(resource_type));
     entry.map_or(Ok(Vec::new()), |entry| tags::requested_tags(request, &format!("{entry}.Tag")))
