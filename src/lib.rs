@@ -1,6 +1,7 @@
 //! refit's library. It is public so that tests and benchmarks can reach it; the supported interface
 //! is the binary.
 
+pub mod advice;
 pub mod aws;
 pub mod cli;
 pub mod console;

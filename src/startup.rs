@@ -87,6 +87,7 @@ fn prepare(args: &Args, for_console: bool) -> Result<(Setup, Config, Signals), E
         pacer: Pacer::new(config.pacing),
         keyring: Keyring::default(),
         guards: config.guards.clone(),
+        advice: config.advice.clone(),
     };
     Ok((setup, config, signals))
 }

@@ -24,7 +24,7 @@ use super::{
     errors::{self, ServiceError},
     hints::Hints,
     pacing::{Meter, Pacer},
-    scans::{Scan, ScanProgress},
+    scans::{Scan, ScanProgress, Scanned},
 };
 use crate::model::{ApiCall, AwsError, AwsErrorKind, Scope};
 
@@ -50,8 +50,8 @@ impl CallLog {
         self.scans.subscribe()
     }
 
-    pub(super) fn begin_scan(&self, groups: usize) -> Option<Scan> {
-        Scan::begin(&self.scans, groups)
+    pub(super) fn begin_scan(&self, what: Scanned, total: usize) -> Option<Scan> {
+        Scan::begin(&self.scans, what, total)
     }
 
     fn push(&self, call: ApiCall) {
@@ -103,6 +103,11 @@ impl Caller {
     /// Waits until the action's bucket of instances, if it has one, holds this many.
     pub async fn pace_instances(&self, action: &str, count: usize) {
         self.pacer.acquire(&self.scope, action, Meter::Instances, count).await;
+    }
+
+    /// The same for CloudWatch's bucket of data points.
+    pub async fn pace_points(&self, action: &str, count: usize) {
+        self.pacer.acquire(&self.scope, action, Meter::Points, count).await;
     }
 
     /// `action` is the IAM action that the call needs.

@@ -59,16 +59,20 @@ pub(super) enum Meter {
     Requests,
     /// Some actions also count the instances that they name.
     Instances,
+    /// CloudWatch counts the data points that it returns.
+    Points,
 }
 
 /// The size of AWS's bucket, and the tokens it gains each second.
 fn rate_limit(action: &str, meter: Meter) -> Option<(f64, f64)> {
     let (service, name) = action.split_once(':')?;
     Some(match (meter, name) {
+        (Meter::Points, _) => (396_000.0, 396_000.0),
         (Meter::Instances, "StartInstances" | "RunInstances") => (1000.0, 2.0),
         (Meter::Instances, "StopInstances" | "TerminateInstances") => (1000.0, 20.0),
         (Meter::Instances, _) => return None,
         _ if service.starts_with(LOAD_BALANCING) => (40.0, 10.0),
+        (_, "GetMetricData") => (50.0, 50.0),
         _ if service == "pricing" => (10.0, 5.0),
         // CloudFormation publishes no rates. Users report throttling from 5 to 10 calls a second.
         _ if service == "cloudformation" => (20.0, 10.0),

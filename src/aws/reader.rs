@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 
 use futures_util::{
-    FutureExt,
+    FutureExt, StreamExt,
+    stream::BoxStream,
     future::{BoxFuture, join_all},
 };
+use jiff::Timestamp;
 
 use super::{
     calls::all_pages,
+    scans::{Scan, Scanned},
     services::{
         ReadClients, autoscaling, batch, cloudformation, cloudwatch, ec2, load_balancing, pricing,
         volume_pricing,
@@ -16,7 +19,7 @@ use super::{
 };
 use crate::kinds::{
     Kind, Resource,
-    instance::{Attribute, Health, PartRead},
+    instance::{Attribute, Health, Instance, PartRead, Usage},
 };
 use crate::model::{AwsError, AwsErrorKind, Fact, Read, Reading, ResourceKey, Value};
 
@@ -118,6 +121,24 @@ impl Reader {
         Pages { reader: self, kind, token: None, read: 0, finished: false }
     }
 
+    /// The time as requests state it.
+    pub fn now(&self) -> Timestamp {
+        cloudwatch::now(&self.0)
+    }
+
+    /// The usage of each instance from its first hour until `now`, with its position. AWS bills for it.
+    pub async fn usage<'a>(
+        &'a self,
+        wanted: &'a [(&'a Instance, i64)],
+        now: Timestamp,
+    ) -> BoxStream<'a, (usize, Result<Usage, AwsError>)> {
+        cloudwatch::usage(&self.0, wanted, now).await.boxed()
+    }
+
+    pub(crate) fn begin_usage_scan(&self, instances: usize) -> Option<Scan> {
+        self.0.caller.log.begin_scan(Scanned::Metrics, instances)
+    }
+
     /// One reading for each read, in no particular order.
     pub async fn read(&self, reads: Vec<Read>) -> Readings {
         let mut bulk = BTreeMap::<Bulk, Vec<(Read, String)>>::new();
@@ -195,7 +216,7 @@ impl Reader {
             Read::GroupTemplate(_, choice) => {
                 Box::pin(ec2::parts::read(aws, PartRead::Template(choice))).await
             }
-            Read::Cpu(key) => cloudwatch::cpu(aws, &key.id).await.map(Fact::Cpu),
+            Read::ReservedInstances => ec2::reserved::active(aws).await.map(Fact::ReservedInstances),
             Read::ConsoleOutput(key) => ec2::details::console_output(aws, &key.id).await.map(Fact::Text),
             Read::Type(name) => Ok(Fact::Types(ec2::types::describe(aws, Some(name)).await?.into())),
             Read::Catalogue => Ok(Fact::Types(ec2::types::describe(aws, None).await?.into())),
@@ -217,7 +238,7 @@ impl Reader {
             | Read::ScalingGroup(_)
             | Read::ScalingState(_)
             | Read::Volumes(_) => Err(AwsError::local("it is read in bulk")),
-            Read::Withheld(_) | Read::Launches | Read::Claims | Read::In(..) => {
+            Read::Withheld(_) | Read::Advice(_) | Read::Launches | Read::Claims | Read::In(..) => {
                 Err(AwsError::local("it is no question for AWS"))
             }
         }

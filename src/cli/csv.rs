@@ -5,6 +5,8 @@ use crate::render;
 
 /// The columns that hold what people have typed. The others are AWS's ids, words and numbers.
 const FREE_TEXT_COLUMNS: [&str; 4] = ["name", "root", "queues", "reason"];
+/// The columns of numbers that refit works out, whose minus sign begins no formula.
+const SIGNED_COLUMNS: [&str; 2] = ["monthly_price_difference", "monthly_volume_price_difference"];
 const MONTHS: &str = "january february march april may june july august september october november december";
 
 pub(super) fn table(headings: &[&str], rows: impl Iterator<Item = Vec<String>>) -> Result<String, Error> {
@@ -21,6 +23,9 @@ pub(super) fn table(headings: &[&str], rows: impl Iterator<Item = Vec<String>>) 
 }
 
 fn escape(cell: &str, heading: &str) -> String {
+    if SIGNED_COLUMNS.contains(&heading) {
+        return cell.to_owned();
+    }
     let cell = render::visible(cell);
     // Where the separator is a semicolon, a new cell begins after each.
     let escape_formula = |part: &str| {

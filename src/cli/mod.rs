@@ -1,5 +1,6 @@
 //! The command line: arguments to a request, and the result as a table, JSON or CSV.
 
+mod advise;
 mod args;
 mod context;
 mod csv;
@@ -55,8 +56,9 @@ pub async fn run(
     let result = match verb {
         Verb::Reference(verb) => return reference(&verb, context.output),
         Verb::List(list) => list::run(&mut context, list).await,
+        Verb::Advise(advise) => advise::run(&mut context, advise).await,
         _ if context.output.format == Format::Csv => {
-            Err(bad_arguments("only `list` prints CSV", "use -o table or -o json"))
+            Err(bad_arguments("only `list` and `advise` print CSV", "use -o table or -o json"))
         }
         Verb::Stack(show) => stack::show(&mut context, show).await,
         Verb::Doctor => doctor::run(&mut context).await,

@@ -1,4 +1,4 @@
-//! Shows on stderr how far a long scan of target groups has come.
+//! Shows on stderr how far a long scan of target groups or metrics has come.
 
 use std::convert::Infallible;
 

@@ -1,6 +1,7 @@
 //! The engine: reads, previews and applies, for the console and the command line alike.
 
 mod accounts;
+mod advice;
 mod backoff;
 mod clock;
 mod preview;
@@ -14,5 +15,6 @@ pub use crate::aws::{
 pub use crate::plan::{enforce, plan, put_back_hint, restart_hint, type_findings, type_obstacle, validate};
 pub use crate::query::validate_selector;
 pub use accounts::{Accounts, Session, Setup};
+pub use advice::ReadCost;
 pub use preview::{Confirmed, Preview, WhenBlocked, refusal};
 pub use run::Control;

@@ -1,6 +1,7 @@
 //! Plans, runs and errors as styled lines and as commands to paste, for the console and the command
 //! line alike.
 
+pub mod advice;
 pub mod command;
 pub mod diff;
 pub mod launch;

@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use unicode_truncate::UnicodeTruncateStr;
 use unicode_width::UnicodeWidthStr;
 
+pub use crate::model::phrase::is_unsafe;
+
 /// What a piece of text means. Each front end chooses how that looks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Tone {
@@ -26,12 +28,6 @@ pub enum Detail {
     Brief,
     /// Steps and remedies too.
     Full,
-}
-
-/// Control characters, bidirectional overrides and invisible characters.
-pub fn is_unsafe(letter: char) -> bool {
-    letter.is_control()
-        || matches!(letter, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
 }
 
 /// The text with each unsafe character replaced by a symbol for it.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-pub use crate::model::phrase::count;
+pub use crate::model::phrase::{count, dollars};
 
 /// To the second under ten minutes, and coarser as it grows.
 pub fn duration(duration: Duration) -> String {
@@ -29,12 +29,6 @@ pub fn ago(then: Timestamp, now: Timestamp) -> String {
 
 pub fn time(at: Timestamp) -> String {
     at.strftime("%Y-%m-%d %H:%M UTC").to_string()
-}
-
-/// Cents matter only for small sums.
-pub fn dollars(sum: f64) -> String {
-    let sum = sum.abs();
-    if sum < 10.0 { format!("${sum:.2}") } else { format!("${sum:.0}") }
 }
 
 pub fn dollar_difference(sum: f64) -> String {

@@ -35,6 +35,10 @@ pub struct InstanceType {
     pub bandwidth_weightings: Words,
     pub gpu: Option<String>,
     pub features: Words,
+    pub baseline_gbps: f64,
+    /// A type with no EBS optimisation has neither of these.
+    pub baseline_iops: Option<u32>,
+    pub baseline_mbps: Option<f64>,
 }
 
 /// A list, written with spaces between its items.

@@ -108,11 +108,11 @@ fn route(request: &Request, fleet: &mut Fleet, writes: bool) -> Answer {
         (Service::AutoScaling, _) => autoscaling::answer(request, regional),
         (Service::Batch, _) => batch::answer(request, regional),
         (Service::CloudFormation, _) => cloudformation::answer(request, regional),
-        (Service::CloudWatch, "GetMetricData") => cloudwatch::get_metric_data(request, regional),
+        (Service::CloudWatch, _) => cloudwatch::answer(request, regional),
         (Service::Ec2, _) => ec2::answer(request, regional),
         (Service::ElasticLoadBalancing, _) => load_balancing::answer(request, regional),
         (Service::Pricing, "GetProducts") => pricing::get_products(request, regional),
         (Service::Sts, "GetCallerIdentity") => sts::get_caller_identity(request, regional),
-        (Service::CloudWatch | Service::Pricing | Service::Sts, _) => Err(Refusal::unknown_action(request)),
+        (Service::Pricing | Service::Sts, _) => Err(Refusal::unknown_action(request)),
     }
 }

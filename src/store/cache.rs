@@ -99,7 +99,7 @@ fn replace(path: &Path, entry: &Entry) -> Result<(), Error> {
 }
 
 /// The parts come from outside, so nothing in them may act as a path.
-fn file_name(parts: &[&str]) -> String {
+pub(super) fn file_name(parts: &[&str]) -> String {
     let safe = |part: &&str| part.replace(|letter: char| !letter.is_ascii_alphanumeric(), "-");
     parts.iter().filter(|part| !part.is_empty()).map(safe).collect::<Vec<_>>().join("_")
 }

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, path::Path, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use super::{files, syntax};
+use crate::advice;
 use crate::kinds::Kind;
 use crate::model::{Error, ErrorCode, Guard, Hooks, Pacing, Rollout, Timeouts};
 
@@ -20,6 +21,7 @@ pub struct Config {
     pub hooks: Hooks,
     pub timeouts: Timeouts,
     pub pacing: Pacing,
+    pub advice: advice::Settings,
     #[serde(rename = "guard", skip_serializing_if = "Vec::is_empty")]
     pub guards: Vec<Guard>,
     pub console: ConsoleConfig,
@@ -38,6 +40,7 @@ impl Default for Config {
             hooks: Hooks::default(),
             timeouts: Timeouts::default(),
             pacing: Pacing::default(),
+            advice: advice::Settings::default(),
             guards: Vec::new(),
             console: ConsoleConfig::default(),
             filters: BTreeMap::new(),

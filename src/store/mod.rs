@@ -11,6 +11,7 @@ pub mod request_file;
 pub mod saved_filters;
 mod saved_plan;
 mod syntax;
+mod usage_cache;
 mod warnings;
 
 pub use cache::Cache;
@@ -19,4 +20,5 @@ pub use journal::{DamagedRun, Journal, OpenRun, Runs};
 pub use last_context::LastContext;
 pub use paths::Paths;
 pub use saved_plan::{Opened, SavedPlan, open};
+pub use usage_cache::UsageCache;
 pub use warnings::{Warnings, cannot_write};

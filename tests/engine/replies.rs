@@ -110,8 +110,8 @@ async fn garbled_reply_is_an_error_for_every_service() {
         Read::Resource(key.clone()),
         Read::Stacks,
         Read::Environments(Vec::new()),
-        Read::ScalingGroup(key.clone()),
-        Read::Cpu(key),
+        Read::ScalingGroup(key),
+        Read::ReservedInstances,
         Read::Price(Platform::new(None, None), OLD.into()),
     ];
     for damage in DAMAGE {

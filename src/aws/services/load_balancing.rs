@@ -30,7 +30,7 @@ pub async fn scan(aws: &ReadClients, vpc_id: &str) -> Result<Targets, AwsError> 
     };
     let groups = all_pages(page).await?.into_iter().filter(is_relevant);
     let arns: Vec<_> = groups.filter_map(|it| it.target_group_arn).collect();
-    let progress = &aws.caller.log.begin_scan(arns.len());
+    let progress = &aws.caller.log.begin_scan(crate::aws::scans::Scanned::TargetGroups, arns.len());
     let reads = arns.iter().map(|arn| async move {
         let targets = retry_throttled(|| health(aws, arn)).await;
         progress.iter().for_each(Scan::advance);

@@ -71,7 +71,7 @@ impl ReadClients {
     pub fn checks<'a>(&'a self, kind: Kind, subject: Option<&'a str>) -> Vec<Check<'a>> {
         match kind {
             Kind::Instance => {
-                ec2::checks(self, subject).into_iter().chain(load_balancing::checks(self)).collect()
+                ec2::checks(self, subject).into_iter().chain(cloudwatch::checks(self)).chain(load_balancing::checks(self)).collect()
             }
             Kind::Stack => cloudformation::checks(self, subject),
             Kind::Environment => batch::checks(self),

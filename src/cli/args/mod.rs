@@ -58,7 +58,7 @@ pub struct Args {
     #[arg(long, global = true)]
     pub read_only: bool,
 
-    /// How to print the result; csv is for `list` only
+    /// How to print the result; csv is for `list` and `advise`
     #[arg(short, long, global = true, value_name = "FORMAT", default_value = "table")]
     pub output: Format,
 }
@@ -97,6 +97,9 @@ pub enum Verb {
     /// List instances, stacks or Batch compute environments
     #[command(after_help = "Example: refit list instances --tag Env=prod --protection")]
     List(List),
+    /// Say which instances to resize, and what that saves, from up to 62 days of their metrics
+    #[command(after_help = "CloudWatch bills about $0.08 for the metrics of 1,000 instances. They are cached for a day.\n\nExample: refit advise --tag Env=prod --out advice.toml")]
+    Advise(Advise),
     /// Show a stack's parameters, outputs, resources, events, template, change sets or drift
     #[command(after_help = "Example: refit stack billing events")]
     Stack(Show),
@@ -287,6 +290,21 @@ pub struct List {
     /// Read the protection flags too, which costs a call for each
     #[arg(long)]
     pub protection: bool,
+    #[command(flatten)]
+    pub select: Select,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Advise {
+    /// Give the reasons for every verdict, in place of the table
+    #[arg(long)]
+    pub reasons: bool,
+    /// Write the proposals to this new request file, for `refit plan` and `refit apply`
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    /// Read the newest metrics, even if the last read was less than a day ago
+    #[arg(long)]
+    pub refresh: bool,
     #[command(flatten)]
     pub select: Select,
 }

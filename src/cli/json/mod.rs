@@ -43,6 +43,10 @@ pub(super) struct Document {
     runs: RunStream,
     /// Null except for `doctor`.
     pub doctor: Value,
+    /// Empty except for `advise`.
+    pub advice: Vec<Value>,
+    /// Null except for `advise`.
+    pub advice_totals: Value,
 }
 
 impl Document {

@@ -1,5 +1,6 @@
 //! The command line's flags, rows and JSON for each kind of resource.
 
+pub(super) mod advice;
 mod batch;
 pub(super) mod instance;
 pub(super) mod stack;

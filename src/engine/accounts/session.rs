@@ -5,11 +5,12 @@ use std::{
     sync::{Arc, Mutex},
 };
 
+use crate::advice;
 use crate::aws::{self, CallLog, Keyring, Pacer, Pages, Reader, SignedIn, Source, WriteAccess};
-use crate::engine::clock::Clock;
+use crate::engine::{advice::UsageStore, clock::Clock};
 use crate::kinds::Kind;
 use crate::model::{Error, Fact, Guard, Hooks, Identity, Permission, Read, Scope, Timeouts};
-use crate::store::{Cache, Journal, Paths, Warnings};
+use crate::store::{Cache, Journal, Paths, UsageCache, Warnings};
 
 /// Everything that it takes to open a session.
 #[derive(Clone)]
@@ -24,6 +25,7 @@ pub struct Setup {
     pub pacer: Pacer,
     pub keyring: Keyring,
     pub guards: Vec<Guard>,
+    pub advice: advice::Settings,
 }
 
 pub struct Session {
@@ -40,6 +42,7 @@ pub struct Session {
     pub(in crate::engine) other_regions: Mutex<BTreeMap<Scope, Arc<Session>>>,
     pub(in crate::engine) reader: Reader,
     pub(in crate::engine) cache: Cache,
+    pub(in crate::engine) usage: UsageStore,
     signed_in: SignedIn,
     setup: Setup,
 }
@@ -61,6 +64,7 @@ impl Session {
         Self {
             journal: Journal::new(&setup.paths.data, &identity),
             cache: Cache::new(&setup.paths.cache, &identity, setup.warnings.clone()),
+            usage: UsageStore::new(UsageCache::new(&setup.paths.cache, &identity), setup.warnings.clone()),
             timeouts: setup.timeouts,
             hooks: setup.hooks.clone(),
             clock: Clock::start(),

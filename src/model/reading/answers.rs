@@ -8,7 +8,7 @@ use std::{
 use crate::kinds::{
     Resource,
     instance::{
-        Attribute, CpuHistory, Health, Image, Instance, NetworkInterface, Part, PartRead, PastLaunch,
+        Advice, Attribute, ReservedInstances, Health, Image, Instance, NetworkInterface, Part, PartRead, PastLaunch,
         Platform, ScalingGroup, SecurityGroup, Subnet, Targets, TemplateChoice, TemplateVersion, TypeSpec,
         Volume, VolumePrices,
     },
@@ -74,8 +74,14 @@ impl<'a> Lookup<'a> {
         self.ask(Read::VolumePrices, unpack!(Fact::Prices(prices) => VolumePrices(prices)))
     }
 
-    pub fn cpu(&self, key: &ResourceKey) -> Known<'a, &'a CpuHistory> {
-        self.ask(Read::Cpu(key.clone()), unpack!(Fact::Cpu(history) => history))
+    /// `None` too for advice about a type that the instance no longer has.
+    pub fn advice(&self, instance: &Instance) -> Known<'a, Option<&'a Advice>> {
+        let advice = self.ask(Read::Advice(instance.key.clone()), unpack!(Fact::Advice(it) => it.as_deref()));
+        advice.map(|it| it.filter(|it| it.instance_type == instance.instance_type))
+    }
+
+    pub fn reserved_instances(&self) -> Known<'a, &'a [ReservedInstances]> {
+        self.ask(Read::ReservedInstances, unpack!(Fact::ReservedInstances(all) => all.as_slice()))
     }
 
     pub fn catalogue(&self) -> Known<'a, &'a BTreeMap<String, TypeSpec>> {

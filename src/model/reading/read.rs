@@ -8,7 +8,7 @@ use std::{
 use crate::kinds::{
     Kind, Resource,
     instance::{
-        Attribute, CpuHistory, Health, Part, PartRead, PastLaunch, Platform, ScalingGroup, Targets,
+        Advice, Attribute, ReservedInstances, Health, Part, PartRead, PastLaunch, Platform, ScalingGroup, Targets,
         TemplateChoice, TypeSpec, Volume,
     },
     stack::{StackFact, StackRead},
@@ -55,7 +55,9 @@ pub enum Read {
     DrainSeconds(Scope, String),
     /// One that takes a call of its own.
     Attribute(ResourceKey, Attribute),
-    Cpu(ResourceKey),
+    /// From the metrics that have been read before, so it costs nothing.
+    Advice(ResourceKey),
+    ReservedInstances,
     ConsoleOutput(ResourceKey),
     Type(String),
     Catalogue,
@@ -112,7 +114,7 @@ impl Read {
             | Self::ScalingState(key)
             | Self::Volumes(key)
             | Self::Attribute(key, _)
-            | Self::Cpu(key)
+            | Self::Advice(key)
             | Self::Stack(key, _)
             | Self::ConsoleOutput(key)
             | Self::UserDataChecksum(key)
@@ -130,6 +132,7 @@ impl Read {
             | Self::Prices(_)
             | Self::VolumePrices
             | Self::Regions
+            | Self::ReservedInstances
             | Self::Claims
             | Self::Withheld(_)
             | Self::Part(_)
@@ -211,7 +214,9 @@ pub enum Fact {
     Text(Option<String>),
     Names(BTreeSet<String>),
     Volumes(Vec<Volume>),
-    Cpu(CpuHistory),
+    /// `None` if the instance's metrics were never asked for.
+    Advice(Option<Arc<Advice>>),
+    ReservedInstances(Vec<ReservedInstances>),
     Targets(Arc<Targets>),
     Groups(Arc<[ScalingGroup]>),
     Part(Box<Part>),

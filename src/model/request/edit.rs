@@ -126,7 +126,10 @@ impl Edit {
     /// Leaves `field` untouched again.
     pub fn unset(&mut self, field: &Field) {
         match field {
-            Field::InstanceType => (self.instance.instance_type, self.instance.through_owner) = (None, false),
+            Field::InstanceType => {
+                (self.instance.instance_type, self.instance.through_owner) = (None, false);
+                self.instance.reasons.clear();
+            }
             Field::EbsOptimized => self.instance.ebs_optimized = None,
             Field::Attribute(attribute) => _ = self.instance.attributes.remove(attribute),
             Field::Interface(id) => _ = self.instance.interfaces.remove(id),

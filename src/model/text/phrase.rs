@@ -42,3 +42,16 @@ pub fn span(duration: std::time::Duration) -> String {
 pub fn moment(at: jiff::Timestamp) -> String {
     at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %R %Z").to_string()
 }
+
+/// Without its sign. Cents matter only for small sums.
+pub fn dollars(sum: f64) -> String {
+    let sum = sum.abs();
+    if sum < 10.0 { format!("${sum:.2}") } else { format!("${sum:.0}") }
+}
+
+/// Control characters, bidirectional overrides and invisible characters.
+pub fn is_unsafe(letter: char) -> bool {
+    letter.is_control()
+        || matches!(letter, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+}
+

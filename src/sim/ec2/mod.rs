@@ -11,6 +11,7 @@ mod launch;
 mod parts;
 mod power;
 mod profiles;
+mod reserved;
 mod settings;
 mod snapshots;
 mod tags;
@@ -53,6 +54,7 @@ pub fn answer(request: &Request, fleet: &mut Fleet) -> Answer {
         "DescribeNetworkInterfaces" => interfaces::describe,
         "DescribePlacementGroups" => parts::describe_placement_groups,
         "DescribeRegions" => describe_regions,
+        "DescribeReservedInstances" => reserved::describe,
         "DescribeSecurityGroups" => parts::describe_groups,
         "DescribeSnapshots" => snapshots::describe,
         "DescribeSubnets" => parts::describe_subnets,

@@ -115,6 +115,12 @@ fn write_storage(xml: &mut Xml, spec: &InstanceType) {
         xml.text("nvmeSupport", &spec.nvme);
         xml.text("maximumEbsAttachments", spec.max_volumes);
         xml.text("attachmentLimitType", &spec.volume_limit);
+        if let Some((iops, mbps)) = spec.baseline_iops.zip(spec.baseline_mbps) {
+            xml.element("ebsOptimizedInfo", |xml| {
+                xml.text("baselineIops", iops);
+                xml.text("baselineThroughputInMBps", mbps);
+            });
+        }
     });
 }
 
@@ -123,6 +129,10 @@ fn write_network(xml: &mut Xml, spec: &InstanceType) {
         xml.text("networkPerformance", &spec.network);
         xml.text("maximumNetworkInterfaces", spec.max_interfaces);
         xml.text("maximumNetworkCards", 1);
+        xml.items("networkCards", [spec.baseline_gbps], |xml, gbps| {
+            xml.text("networkCardIndex", 0);
+            xml.text("baselineBandwidthInGbps", gbps);
+        });
         xml.text("ipv4AddressesPerInterface", spec.ipv4_per_interface);
         xml.text("ipv6AddressesPerInterface", spec.ipv6_per_interface);
         xml.text("ipv6Supported", spec.ipv6_per_interface > 0);

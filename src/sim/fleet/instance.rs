@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Disk, DiskSpec, Lifecycle, Modification, Origin, Snapshot, State, derived_id};
+use super::{Disk, DiskSpec, Lifecycle, Load, Modification, Origin, Snapshot, State, derived_id};
 use crate::sim::catalogue::{self, InstanceType};
 
 /// An `[[instance]]` table. By default: a healthy, running Linux t3.small in the first zone.
@@ -148,6 +148,8 @@ pub struct Instance {
     pub scheduled_event: Option<String>,
     /// Its usual CPU utilisation, in percent.
     pub cpu: f64,
+    #[serde(skip_serializing_if = "Load::is_default")]
+    pub load: Load,
 
     /// The simulator's own bookkeeping.
     pub lifecycle: Lifecycle,
@@ -273,6 +275,7 @@ impl Default for Instance {
             falls_back_on: Vec::new(),
             scheduled_event: None,
             cpu: 20.0,
+            load: Load::default(),
             lifecycle: Lifecycle::default(),
             origin: Origin::default(),
             modifications: Vec::new(),

@@ -5,6 +5,7 @@ mod ids;
 mod instance;
 mod launch_template;
 mod lifecycle;
+mod load;
 mod parts;
 mod scaling;
 mod scaling_group;
@@ -28,6 +29,7 @@ pub use instance::{Addressing, CpuOptions, Instance, Platform, Reservation, Root
 use jiff::Timestamp;
 pub use launch_template::{BlockDevice, LaunchTemplate, Requirements, Versions};
 pub use lifecycle::{Lifecycle, State};
+pub use load::{Load, ReservedInstances};
 pub use parts::{Disk, Image, NetworkInterface, Origin, Parts, Subnet};
 pub use scaling_group::{ENTERING_STANDBY, HealthCheck, IN_SERVICE, PENDING, STANDBY, ScalingGroup};
 use serde::{Deserialize, Serialize};
@@ -104,6 +106,11 @@ pub struct Fleet {
     pub rejected: BTreeMap<String, String>,
     /// The names of queues, buckets and the like that exist outside any stack.
     pub taken_names: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub reserved_instances: Vec<ReservedInstances>,
+    /// The status that CloudWatch gives every series inside a reply that succeeds, such as `InternalError`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metric_status: Option<String>,
     pub parts: Parts,
     public_ips_issued: u32,
     /// What reads still show, oldest first.
@@ -191,6 +198,8 @@ impl Default for Fleet {
             templates: BTreeMap::new(),
             rejected: BTreeMap::new(),
             taken_names: Vec::new(),
+            reserved_instances: Vec::new(),
+            metric_status: None,
             parts: Parts::default(),
             public_ips_issued: 0,
             stale_views: Vec::new(),

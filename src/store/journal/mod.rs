@@ -7,6 +7,7 @@ mod database;
 mod lock;
 mod open_run;
 mod recent;
+mod resizes;
 mod summaries;
 
 use std::{

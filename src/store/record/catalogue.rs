@@ -15,6 +15,10 @@ records! {
         max_interfaces: Option<i32>, max_network_cards: Option<i32>,
         ipv4_per_interface: Option<i32>, ipv6_per_interface: Option<i32>,
         max_volumes: Option<i32>, shared_attachments: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")] instance_store_gb: Option<i64>,
+        #[serde(default, skip_serializing_if = "Option::is_none")] baseline_gbps: Option<f64>,
+        #[serde(default, skip_serializing_if = "Option::is_none")] baseline_iops: Option<i32>,
+        #[serde(default, skip_serializing_if = "Option::is_none")] baseline_mbps: Option<f64>,
     };
 
     #[derive(Default)]

@@ -6,7 +6,7 @@ use serde_json::json;
 use toml::{Table, Value as Toml};
 
 use crate::kinds::{Kind, Resource, batch::BatchSetting, instance::TemplateChoice, stack::StackField};
-use crate::model::{Code, Consent, Edit, Error, ErrorCode, Field, Power, Scope, Value, is_reserved_tag};
+use crate::model::{Code, Consent, Edit, Error, ErrorCode, Field, Power, Scope, Value, is_reserved_tag, phrase::is_unsafe};
 
 #[derive(Clone)]
 pub struct Staged {
@@ -41,16 +41,37 @@ pub fn save(path: &Path, edits: &[Staged], risks: &Consent) -> Result<(), Error>
         }
     }
     let is_json = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
-    let document = document(scope, edits, risks);
     let text = match is_json {
-        true => format!("{document:#}\n"),
-        false => toml::to_string(&document).map_err(|cause| error.clone().cause(cause))?,
+        true => format!("{:#}\n", document(scope, edits, risks)),
+        false => commented_toml(scope, edits, risks).map_err(|cause| error.clone().cause(cause))?,
     };
     File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes())).map_err(|cause| {
         let taken = cause.kind() == std::io::ErrorKind::AlreadyExists;
         let hint = if taken { "choose another name" } else { "check that the folder exists and is writable" };
         error.cause(cause).hint(hint)
     })
+}
+
+/// Each edit that has reasons gets a table of its own, under its name and those reasons.
+fn commented_toml(scope: &Scope, edits: &[Staged], risks: &Consent) -> Result<String, toml::ser::Error> {
+    let (advised, others): (Vec<_>, Vec<_>) = edits.iter().cloned().partition(|it| !it.edit.instance.reasons.is_empty());
+    let mut top = document(scope, &others, risks);
+    if advised.iter().any(|it| it.drains) {
+        top["drain"] = true.into();
+    }
+    let mut text = toml::to_string(&top)?;
+    for staged in advised {
+        let name = format!("{}, now {}", staged.resource.label(), staged.resource.type_name().unwrap_or_default());
+        text.push('\n');
+        for comment in [&name].into_iter().chain(&staged.edit.instance.reasons) {
+            // A line break in a name would end the comment, and what follows it would be applied.
+            let comment: String = comment.chars().map(|it| if is_unsafe(it) { char::REPLACEMENT_CHARACTER } else { it }).collect();
+            text.push_str(&format!("# {comment}\n"));
+        }
+        let (heading, _) = staged.resource.key().kind.row().table;
+        text.push_str(&toml::to_string(&json!({ heading: document(scope, &[staged], risks)[heading] }))?);
+    }
+    Ok(text)
 }
 
 fn document(scope: &Scope, edits: &[Staged], risks: &Consent) -> serde_json::Value {

@@ -5,6 +5,7 @@ pub mod details;
 pub mod instances;
 pub mod launch;
 pub mod parts;
+pub mod reserved;
 pub mod templates;
 pub mod types;
 pub mod volumes;
@@ -12,7 +13,7 @@ pub mod writes;
 
 use std::collections::BTreeSet;
 
-use super::{Check, ReadClients, cloudwatch};
+use super::{Check, ReadClients};
 use crate::aws::word;
 use crate::model::AwsError;
 
@@ -58,6 +59,6 @@ pub fn checks<'a>(aws: &'a ReadClients, instance: Option<&'a str>) -> Vec<Check<
         check!(aws, "ec2:DescribeNetworkInterfaces", "launches, settings", ec2.describe_network_interfaces().dry_run(true)),
         check!(aws, "ec2:DescribeIamInstanceProfileAssociations", "instance profiles", ec2.describe_iam_instance_profile_associations().max_results(5)),
         check!(aws, "pricing:GetProducts", "prices", quick_pricing.get_products().service_code("AmazonEC2").max_results(1)),
-        ("cloudwatch:GetMetricData", "the CPU chart", Some(Box::pin(async move { cloudwatch::cpu(aws, id).await.map(drop) }))),
+        check!(aws, "ec2:DescribeReservedInstances", "advice", ec2.describe_reserved_instances().dry_run(true)),
     ]
 }

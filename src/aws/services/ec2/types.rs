@@ -46,6 +46,7 @@ fn spec(info: &sdk::InstanceTypeInfo) -> Option<TypeSpec> {
     use sdk::SupportedAdditionalProcessorFeature::{AmdSevSnp, NestedVirtualization};
     let (cpu, network, ebs, processor) =
         (info.v_cpu_info(), info.network_info(), info.ebs_info(), info.processor_info());
+    let optimized = ebs.and_then(|it| it.ebs_optimized_info());
     Some(TypeSpec {
         name: word(info.instance_type())?,
         vcpus: cpu.and_then(|cpu| cpu.default_v_cpus).unwrap_or(0),
@@ -81,6 +82,10 @@ fn spec(info: &sdk::InstanceTypeInfo) -> Option<TypeSpec> {
         max_volumes: ebs.and_then(|it| it.maximum_ebs_attachments),
         shared_attachments: ebs.and_then(|it| it.attachment_limit_type())
             == Some(&sdk::AttachmentLimitType::Shared),
+        instance_store_gb: info.instance_storage_info().and_then(|it| it.total_size_in_gb),
+        baseline_gbps: network.and_then(|it| it.network_cards().first()?.baseline_bandwidth_in_gbps),
+        baseline_iops: optimized.and_then(|it| it.baseline_iops),
+        baseline_mbps: optimized.and_then(|it| it.baseline_throughput_in_m_bps),
     })
 }
 

@@ -22,6 +22,8 @@ pub struct InstanceEdit {
     pub restored: Values,
     /// Gives the new type to the stack or Auto Scaling group that owns the instance, so that it lasts.
     pub through_owner: bool,
+    /// Why the advice proposed this, for the diff.
+    pub reasons: Vec<String>,
 }
 
 impl InstanceEdit {

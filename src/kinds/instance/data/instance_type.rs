@@ -49,6 +49,13 @@ pub struct TypeSpec {
     pub max_volumes: Option<i32>,
     /// Extra network interfaces use up volume slots too.
     pub shared_attachments: bool,
+    pub instance_store_gb: Option<i64>,
+    /// What it sustains on the network, in each direction.
+    pub baseline_gbps: Option<f64>,
+    /// What it sustains to EBS.
+    pub baseline_iops: Option<i32>,
+    /// The same in MB/s.
+    pub baseline_mbps: Option<f64>,
 }
 
 impl TypeSpec {

@@ -1,6 +1,7 @@
 //! An EC2 instance, and the facts about it that come from other calls.
 
 mod action;
+mod advice;
 mod attribute;
 mod fleet;
 mod instance_type;
@@ -8,6 +9,7 @@ mod launch;
 mod launch_inputs;
 mod scaling_group;
 mod target;
+mod usage;
 mod volume;
 mod volume_price;
 
@@ -16,6 +18,7 @@ use strum::{EnumIter, EnumString, IntoEnumIterator, IntoStaticStr};
 
 use crate::model::{ResourceKey, Tags, Value};
 pub use action::*;
+pub use advice::*;
 pub use attribute::*;
 pub use fleet::*;
 pub use instance_type::*;
@@ -23,6 +26,7 @@ pub use launch::*;
 pub use launch_inputs::*;
 pub use scaling_group::*;
 pub use target::*;
+pub use usage::*;
 pub use volume::*;
 pub use volume_price::*;
 
@@ -171,6 +175,11 @@ impl Instance {
         self.tags.get(key).map(String::as_str)
     }
 
+    /// Whether its type is of the T series, which can be told without the catalogue.
+    pub fn may_burst(&self) -> bool {
+        matches!(self.instance_type.as_bytes(), [b't', b'0'..=b'9', ..])
+    }
+
     pub fn is_spot(&self) -> bool {
         self.lifecycle.as_deref() == Some("spot")
     }
@@ -234,22 +243,3 @@ pub struct Health {
     pub events: Vec<String>,
 }
 
-/// CPU use in percent, an hour a slot and oldest first. A slot with no data is `None`.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct CpuHistory {
-    pub average: Vec<Option<f64>>,
-    pub maximum: Vec<Option<f64>>,
-}
-
-impl CpuHistory {
-    pub const DAYS: usize = 14;
-
-    pub fn peak(&self) -> Option<f64> {
-        self.maximum.iter().flatten().copied().reduce(f64::max)
-    }
-
-    pub fn mean(&self) -> Option<f64> {
-        let known: Vec<_> = self.average.iter().flatten().collect();
-        (!known.is_empty()).then(|| known.iter().copied().sum::<f64>() / known.len() as f64)
-    }
-}

@@ -1,0 +1,139 @@
+//! The `advise` verb.
+
+use std::{path::Path, sync::Arc};
+
+use futures_util::future::join_all;
+
+use super::{
+    Context, Format,
+    args::Advise,
+    kinds::{self, Listed, kind_to_list},
+};
+use crate::advice::{Settings, exemption};
+use crate::engine::{self, ReadCost, Session};
+use crate::kinds::{
+    Kind, Resource,
+    instance::{Advice, Instance, Totals},
+};
+use crate::model::{AwsError, Consent, Edit, Error, Observation, Selector, Suggestion, remedy};
+use crate::render::{self, Line, Tone, Wording, words};
+use crate::store::request_file::{self, Staged};
+
+/// A region's session, and its instances.
+type Region = (Arc<Session>, Vec<Resource>);
+
+pub(super) async fn run(context: &mut Context, advise: Advise) -> Result<(), Error> {
+    let selector = Selector::from(advise.select);
+    kind_to_list(Some(Listed::Instances), &selector)?;
+    engine::validate_selector(&selector)?;
+    if advise.out.is_some() && !context.accounts.regions.is_empty() {
+        return Err(super::bad_arguments("a request file is for one region", "give --region once, or leave out --out"));
+    }
+    let session = context.connect_across().await?;
+    let regions = context.interrupts.cancellable(list(&session, &selector)).await?;
+    let settings = context.setup.advice.clone();
+    let failure = read_usage(context, &regions, &settings, advise.refresh).await?;
+    let judged = join_all(regions.iter().map(async |(session, found)| {
+        let advice = session.advise(&instances(found), &settings).await;
+        found.iter().cloned().zip(advice).filter_map(|(it, advice)| Some((it, advice?))).collect::<Vec<_>>()
+    }));
+    let mut rows = context.interrupts.cancellable(async { Ok(judged.await.concat()) }).await?;
+    let order = |(it, advice): &(Resource, Advice)| (!advice.has_proposal(), advice.verdict, it.label().to_owned());
+    rows.sort_by_cached_key(order);
+    rows.sort_by(|a, b| b.1.has_proposal().cmp(&a.1.has_proposal()).then(a.1.difference().total_cmp(&b.1.difference())));
+    print(context, &rows, &session, advise.reasons || rows.len() == 1)?;
+    if let Some(error) = failure {
+        return Err(error.to_error("read all the metrics, so some verdicts are unknown"));
+    }
+    advise.out.map_or(Ok(()), |path| save(context, &path, &rows))
+}
+
+async fn list(session: &Arc<Session>, selector: &Selector) -> Result<Vec<Region>, Error> {
+    let listed = session.scopes().iter().map(async |scope| {
+        let there = session.elsewhere(scope)?.unwrap_or_else(|| session.clone());
+        let (mut found, _) = there.list(Kind::Instance, selector, false).await?;
+        found.retain(|it| !it.instance().is_some_and(Instance::is_gone));
+        Ok((there, found))
+    });
+    join_all(listed).await.into_iter().collect()
+}
+
+fn instances(found: &[Resource]) -> Vec<&Instance> {
+    found.iter().filter_map(Resource::instance).collect()
+}
+
+/// Says what the read costs, and makes it. Gives its first error.
+async fn read_usage(
+    context: &mut Context,
+    regions: &[Region],
+    settings: &Settings,
+    refresh: bool,
+) -> Result<Option<AwsError>, Error> {
+    let mut reads = Vec::new();
+    for (session, found) in regions {
+        let (mut due, exempt): (Vec<_>, Vec<_>) =
+            instances(found).into_iter().partition(|it| exemption(it, settings).is_none());
+        due.retain(|it| refresh || session.is_usage_due(it));
+        session.skip_usage(&exempt);
+        reads.push((session, due));
+    }
+    let cost = ReadCost::of(reads.iter().flat_map(|(_, due)| due.iter().copied()));
+    if cost.instances > 0 {
+        let (instances, price) = (words::count(cost.instances, "instance"), render::advice::read_cost(cost.dollars()));
+        let text = format!("Reading {} metrics of {instances} from CloudWatch, which costs {price}.", cost.metrics);
+        context.output.note(Tone::Dim, text);
+    }
+    let reading = join_all(reads.iter().map(|(session, due)| session.read_usage(due)));
+    context.interrupts.cancellable(async { Ok(reading.await.into_iter().flatten().next()) }).await
+}
+
+fn print(context: &mut Context, rows: &[(Resource, Advice)], session: &Session, explain: bool) -> Result<(), Error> {
+    let mut totals = Totals::default();
+    rows.iter().for_each(|(_, advice)| totals.add(advice));
+    let (wide, output) = (context.accounts.is_wide(), &context.output);
+    let caveats = render::advice::caveats(totals).map(|text| Line::of(Tone::Dim, text));
+    let summary = render::advice::totals(totals).aside(&session.identity().prices);
+    let summary: Vec<_> = [summary].into_iter().chain(caveats).collect();
+    match output.format {
+        Format::Json => {
+            let found = rows.iter().map(|(it, _)| it.clone()).collect();
+            context.document.set_resources(found, &Observation::default().lookup().missing_at_most(0));
+            context.document.advice = rows.iter().map(kinds::advice::json).collect();
+            context.document.advice_totals = kinds::advice::totals_json(totals);
+        }
+        Format::Csv => {
+            output.result_text(&kinds::advice::csv(rows, wide)?);
+            output.say(&summary);
+        }
+        Format::Table if rows.is_empty() => output.note(Tone::Plain, "There are no instances to advise on."),
+        Format::Table if explain => {
+            rows.iter().for_each(|row| output.result(&kinds::advice::explained(row, wide)));
+            output.result(&summary);
+        }
+        Format::Table => {
+            output.table(&kinds::advice::headings(wide), rows.iter().map(|row| kinds::advice::row(row, wide)));
+            output.result(&[vec![Line::default()], summary].concat());
+            output.note(Tone::Dim, "--reasons explains each row and its ! warnings; --out FILE saves the proposals.");
+        }
+    }
+    Ok(())
+}
+
+fn save(context: &Context, path: &Path, rows: &[(Resource, Advice)]) -> Result<(), Error> {
+    let staged = |(resource, advice): &(Resource, Advice)| {
+        let mut edit = Edit::default();
+        advice.stage(&mut edit.instance);
+        (!edit.is_empty()).then(|| Staged { resource: resource.clone(), edit, shown: Vec::new(), drains: false })
+    };
+    let edits: Vec<_> = rows.iter().filter_map(staged).collect();
+    if edits.is_empty() {
+        context.output.note(Tone::Plain, format!("Nothing is proposed, so {} was not written.", path.display()));
+        return Ok(());
+    }
+    request_file::save(path, &edits, &Consent::new())?;
+    let (name, count) = (path.display().to_string(), words::count(edits.len(), "instance"));
+    let plan = Suggestion::Refit(format!("plan {}", shlex::try_quote(&name).unwrap_or_default()));
+    let saved = remedy![format!("Saved the proposals for {count}. To see the diff: "), plan];
+    context.output.note(Tone::Plain, context.output.flags.remedy(&saved).to_string());
+    Ok(())
+}
