@@ -15,7 +15,7 @@ use crate::kinds::{
     Kind, Resource,
     instance::{Advice, Instance, Totals},
 };
-use crate::model::{AwsError, Consent, Edit, Error, Observation, Selector, Suggestion, remedy};
+use crate::model::{AwsError, Consent, Edit, Error, Observation, Selector, Suggestion};
 use crate::render::{self, Line, Tone, Wording, words};
 use crate::store::request_file::{self, Staged};
 
@@ -38,7 +38,7 @@ pub(super) async fn run(context: &mut Context, advise: Advise) -> Result<(), Err
         found.iter().cloned().zip(advice).filter_map(|(it, advice)| Some((it, advice?))).collect::<Vec<_>>()
     }));
     let mut rows = context.interrupts.cancellable(async { Ok(judged.await.concat()) }).await?;
-    let order = |(it, advice): &(Resource, Advice)| (!advice.has_proposal(), advice.verdict, it.label().to_owned());
+    let order = |(it, advice): &(Resource, Advice)| (advice.verdict, it.label().to_owned());
     rows.sort_by_cached_key(order);
     rows.sort_by(|a, b| b.1.has_proposal().cmp(&a.1.has_proposal()).then(a.1.difference().total_cmp(&b.1.difference())));
     print(context, &rows, &session, advise.reasons || rows.len() == 1)?;
@@ -133,7 +133,7 @@ fn save(context: &Context, path: &Path, rows: &[(Resource, Advice)]) -> Result<(
     request_file::save(path, &edits, &Consent::new())?;
     let (name, count) = (path.display().to_string(), words::count(edits.len(), "instance"));
     let plan = Suggestion::Refit(format!("plan {}", shlex::try_quote(&name).unwrap_or_default()));
-    let saved = remedy![format!("Saved the proposals for {count}. To see the diff: "), plan];
-    context.output.note(Tone::Plain, context.output.flags.remedy(&saved).to_string());
+    let plan = context.output.flags.suggestion(&plan);
+    context.output.note(Tone::Plain, format!("Saved the proposals for {count}. {plan} shows the diff."));
     Ok(())
 }

@@ -24,6 +24,8 @@ pub struct Cache {
     pub observation: Observation,
     /// Goes up with each reading that could change which types fit an instance.
     pub version: u64,
+    /// The instances whose metrics are being read.
+    pub awaiting_usage: HashSet<ResourceKey>,
     read_at: HashMap<Read, Timestamp>,
     in_flight: HashSet<Read>,
     /// To be read again. The old value shows meanwhile.
@@ -46,7 +48,11 @@ impl Cache {
     }
 
     pub fn is_busy(&self) -> bool {
-        !self.in_flight.is_empty()
+        !self.in_flight.is_empty() || !self.awaiting_usage.is_empty()
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.clock
     }
 
     pub fn tick(&mut self, now: Timestamp) {
@@ -78,6 +84,14 @@ impl Cache {
         self.due.extend(reads.into_iter().filter(was_read));
     }
 
+    /// Their advice is made again, even where an older answer is still on its way.
+    pub fn usage_arrived(&mut self, keys: Vec<ResourceKey>) {
+        for key in keys {
+            self.awaiting_usage.remove(&key);
+            self.due.insert(Read::Advice(key));
+        }
+    }
+
     pub fn forget(&mut self, unwanted: impl Fn(&Read, &Reading) -> bool) {
         self.observation.retain(|read, reading| !unwanted(read, reading));
         self.read_at.retain(|read, _| self.observation.get(read).is_some());
@@ -95,7 +109,7 @@ impl Cache {
     /// `filtered_on`, old values are read again instead, so that rows do not fall out of the filter.
     pub fn expire(&mut self, filtered_on: bool) {
         let old = self.read_at.iter().filter(|(_, at)| self.clock.duration_since(**at) >= MAX_AGE);
-        let old = old.map(|(read, _)| read).filter(|read| !is_static(read));
+        let old = old.map(|(read, _)| read).filter(|read| !is_static(read) && !matches!(read, Read::Advice(_)));
         let (kept, dropped): (HashSet<_>, HashSet<_>) =
             old.cloned().partition(|read| filtered_on && read.is_volatile());
         self.forget(|read, reading| {

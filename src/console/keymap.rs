@@ -73,6 +73,7 @@ macro_rules! commands {
 commands! {
     "Stage" {
         Resize "resize" ["r"] &[Instances] => "resize: pick a new type",
+        StageAdvice "stage-advice" ["A"] &[Instances] => "stage what the advice proposes",
         EditTags "tags" ["t"] RESOURCES => "edit tags",
         Protect "protect" ["p"] &[Instances, Stacks] => "toggle termination protection",
         ProtectStop "protect-stop" ["P"] &[Instances] => "toggle stop protection",
@@ -98,6 +99,7 @@ commands! {
         Jump "jump" ["J"] &[Instances, Stacks] => "go from an instance to its stack, and back",
         Shell "shell" ["S"] &[Instances] => "open a shell through Session Manager",
         Copy "copy" ["Y"] PANES => "copy an id, address, link or command",
+        ReadMetrics "read-metrics" ["M"] &[Instances] => "read the metrics that advice needs",
         Calls "calls" ["L"] PANES => "show recent errors and API calls",
         Refresh "refresh" ["R"] &[Instances, Stacks, Batch, History, Review, Stack, Pager] => "refresh",
     }
@@ -113,6 +115,7 @@ commands! {
         Environment "batch" ["3"] => "go to Batch compute environments",
     ] {
         ShowHistory "history" ["4"] PANES => "go to history",
+        ShowAdvice "advice" ["5"] PANES => "go to advice",
         NextPane "next-pane" ["tab"] PANES => "go to the next pane",
         PreviousPane "previous-pane" ["backtab"] PANES => "go to the previous pane",
         Switch "context" ["c"] PANES => "switch profile or region",
@@ -154,6 +157,9 @@ commands! {
     }
 }
 
+/// These came after the first release, so each gives up its default key to a config that uses it.
+const LATER_COMMANDS: &[Command] = &[Command::ToggleDrain, Command::StageAdvice, Command::ReadMetrics, Command::ShowAdvice];
+
 impl Command {
     pub fn works_in(self, mode: Mode) -> bool {
         COMMANDS.iter().any(|binding| binding.command == self && binding.modes.contains(&mode))
@@ -177,7 +183,8 @@ impl KeyMap {
             return Err(error(format!("there is no command {name}"), &hint));
         }
         let mut map = Self::default();
-        for binding in COMMANDS {
+        let (later, first): (Vec<_>, Vec<_>) = COMMANDS.iter().partition(|it| LATER_COMMANDS.contains(&it.command));
+        for binding in first.into_iter().chain(later) {
             let chosen = overrides.get(binding.name).map(|keys| keys.names().iter().map(String::as_str));
             for name in chosen.map_or(binding.defaults.to_vec(), Vec::from_iter) {
                 let Some(key) = parse(name) else {
@@ -185,8 +192,7 @@ impl KeyMap {
                     return Err(error(format!("\"{name}\", given for {}, is not a key", binding.name), hint));
                 };
                 if let Some(other) = map.conflict(binding, key) {
-                    // A config may have taken this command's default key before the command existed.
-                    if binding.command == Command::ToggleDrain && !overrides.contains_key(binding.name) {
+                    if LATER_COMMANDS.contains(&binding.command) && !overrides.contains_key(binding.name) {
                         continue;
                     }
                     let cause = format!("{name} is the key of both {other} and {}", binding.name);

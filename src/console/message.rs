@@ -40,6 +40,8 @@ pub enum Reply {
     /// `None` ends the listing.
     Page(ListingId, Result<Option<Vec<Resource>>, AwsError>),
     Readings(Vec<(Read, Reading)>),
+    /// The instances of a [`Work::ReadUsage`], and its first error.
+    UsageRead(Vec<ResourceKey>, Option<AwsError>),
     Scan(ScanProgress),
     History(Result<Runs, Error>),
     /// The full record of the run with that id.
@@ -83,6 +85,8 @@ pub enum Work {
     List(ListingId),
     /// The reads are all for one account.
     Read(Vec<Read>),
+    /// The only way from the console to a read of metrics, which AWS bills for.
+    ReadUsage(Scope, Vec<Resource>, UsageRead),
     History,
     Record(RunSummary),
     /// An undo takes its rollout from `staged`.
@@ -104,6 +108,14 @@ pub enum Work {
     SaveRequest(String, Vec<Staged>, Consent),
     LoadFilters,
     SaveFilter(String, Option<String>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum UsageRead {
+    /// Instances whose type is not judged are left out.
+    ForAdvice,
+    /// The type picker, which shows an error itself.
+    ForCharts,
 }
 
 #[derive(Clone)]

@@ -9,9 +9,10 @@ use tokio::{
     task::{AbortHandle, JoinSet},
 };
 
-use super::message::{ListingId, Message, Reply, Subject, Work, crashed};
+use super::message::{ListingId, Message, Reply, Subject, UsageRead, Work, crashed};
+use crate::advice::exemption;
 use crate::engine::{self, Control, Preview, Session, Setup, Source, WhenBlocked};
-use crate::kinds::Kind;
+use crate::kinds::{Kind, Resource};
 use crate::model::{
     AwsError, AwsErrorKind, Consent, Error, Identity, Read, Report, Request, RunSummary, Scope,
 };
@@ -72,6 +73,7 @@ impl Worker {
             Work::Connect { connection, sources, regions } => self.connect(connection, sources, &regions),
             Work::List(id) => self.list(id),
             Work::Read(reads) => self.read(reads),
+            Work::ReadUsage(scope, found, purpose) => self.read_usage(&scope, found, purpose),
             Work::History => self.history(),
             Work::Record(RunSummary { id, scope, .. }) => {
                 let session = self.session_to("read the run", &scope.account);
@@ -191,6 +193,13 @@ impl Worker {
     }
 
     fn read(&mut self, reads: Vec<Read>) {
+        // A batch is of one sort of read, in one region.
+        if let Some(Read::Advice(first)) = reads.first()
+            && let Ok(session) = self.session_in(&first.scope)
+        {
+            let (keys, settings) = (reads.iter().filter_map(Read::key).cloned().collect(), self.setup.advice.clone());
+            return self.spawn_reply(async move { Reply::Readings(session.advice_readings(keys, &settings).await) });
+        }
         match self.session(reads.first().and_then(Read::scope).map(|scope| &*scope.account)) {
             Ok(session) => {
                 self.spawn_reply(async move { Reply::Readings(session.read_with_retry(reads).await) })
@@ -200,6 +209,23 @@ impl Worker {
                 self.sender.reply(Reply::Readings(failures.collect()));
             }
         }
+    }
+
+    fn read_usage(&mut self, scope: &Scope, found: Vec<Resource>, purpose: UsageRead) {
+        let (session, settings) = (self.session_in(scope), self.setup.advice.clone());
+        self.spawn_reply(async move {
+            let keys = found.iter().map(|it| it.key().clone()).collect();
+            let session = match session {
+                Ok(session) => session,
+                Err(error) => return Reply::UsageRead(keys, Some(error)),
+            };
+            let (mut due, exempt): (Vec<_>, Vec<_>) = (found.iter().filter_map(Resource::instance))
+                .partition(|it| purpose == UsageRead::ForCharts || exemption(it, &settings).is_none());
+            due.retain(|it| session.is_usage_due(it));
+            session.skip_usage(&exempt);
+            let error = session.read_usage(&due).await;
+            Reply::UsageRead(keys, error.filter(|_| purpose == UsageRead::ForAdvice))
+        });
     }
 
     /// No reply before the first sign-in, after which the app asks again.

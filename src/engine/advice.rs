@@ -132,6 +132,9 @@ impl Session {
 
     /// It reads no metrics, so an instance that was never asked about has no advice.
     pub async fn advise(&self, instances: &[&Instance], settings: &Settings) -> Vec<Option<Advice>> {
+        if instances.is_empty() {
+            return Vec::new();
+        }
         let now = self.reader.now();
         let since = now.checked_sub(SignedDuration::from_hours(24 * (Usage::DAYS + 1))).unwrap_or(now);
         let resizes = self.journal.resizes(since).map_err(|it| self.usage.warnings.note(it)).unwrap_or_default();

@@ -58,6 +58,10 @@ enum Audit {
     Marked,
     Staged,
     Unhealthy,
+    Oversized,
+    Undersized,
+    Idle,
+    OldGeneration,
 }
 
 impl Audit {
@@ -79,6 +83,13 @@ impl Audit {
                 let is_unhealthy =
                     |all: &Targets| all.of(instance).iter().any(|it| it.state == TargetState::Unhealthy);
                 lookup.targets_near(instance).map(is_unhealthy).into()
+            }
+            (Self::Oversized | Self::Undersized | Self::Idle | Self::OldGeneration, Some(instance)) => {
+                match lookup.advice(instance) {
+                    // Its metrics were never read.
+                    Known::Is(None) => Verdict::Unknown,
+                    known => known.map(|it| it.is_some_and(|it| it.verdict.to_string() == self.as_ref())).into(),
+                }
             }
             (Self::Public, Some(instance)) => instance.public_ip.is_some().into(),
             (Self::Spot, Some(instance)) => instance.is_spot().into(),

@@ -3,9 +3,9 @@
 use super::App;
 use crate::console::{
     context::Context,
-    dialog::{FilePrompt, FilterBar, Intent, SettingsEditor, TagEditor, TypePicker, menu, page},
+    dialog::{FilePrompt, FilterBar, Intent, SettingsEditor, TagEditor, menu, page},
     keymap::{Command, Mode},
-    message::{Effect, External, Work},
+    message::{Effect, External, UsageRead, Work},
     pane::{Column, Focus},
 };
 use crate::kinds::{Kind, Resource, instance::State};
@@ -15,7 +15,9 @@ use crate::render::{stack::Part, words};
 impl App {
     pub(super) fn command(&mut self, command: Command) {
         match command {
-            Command::Resize => self.with_targets(|app, targets| app.open(TypePicker::new(targets))),
+            Command::Resize => self.with_targets(Self::pick_a_type),
+            Command::StageAdvice => self.with_targets(|app, targets| app.stage_advice(&targets)),
+            Command::ReadMetrics => self.ask_to_read_metrics(),
             Command::EditTags => self.with_targets(|app, targets| app.open(TagEditor::new(targets))),
             Command::EditSettings => self.with_targets(|app, targets| app.open(SettingsEditor::new(targets))),
             Command::Protect => self.toggle(Protection::Termination),
@@ -39,6 +41,7 @@ impl App {
             }
             Command::MarkAll => self.panes.list_mut().toggle_all_marks(),
             Command::Sort => self.open(menu::sort()),
+            Command::Columns if self.panes.focus == Focus::Advice => self.warn("The columns of Advice are fixed."),
             Command::Columns => self.open(menu::columns()),
             Command::Open => self.show_details(),
             Command::Output => self.show_output(),
@@ -58,6 +61,7 @@ impl App {
             Command::Force => self.ask_to_force(),
             Command::Show(kind) => self.focus(Focus::Resources(kind)),
             Command::ShowHistory => self.focus(Focus::History),
+            Command::ShowAdvice => self.focus(Focus::Advice),
             Command::NextPane => self.cycle(1),
             Command::PreviousPane => self.cycle(Focus::all().len() - 1),
             Command::Switch => self.open(menu::switch(self.context.clone(), self.auth.profiles.clone())),
@@ -100,6 +104,7 @@ impl App {
             Intent::Switch(context) => self.ask_to_switch(context),
             Intent::ForceSwitch(context) => self.switch(*context),
             Intent::Reread(read) => self.state.cache.forget(|known, _| *known == read),
+            Intent::ReadUsage(keys) => self.read_usage(&keys, UsageRead::ForAdvice),
             Intent::RereadStacks => self.reread_stacks(),
             Intent::ShowStack(key) => self.show_stack(key, Part::Resources),
             Intent::GoTo(key) => self.go_to(&key),
@@ -180,6 +185,7 @@ impl App {
         }
         let page = match self.panes.focus {
             Focus::History => self.panes.history.current().map(|run| page::run(run.id.clone())),
+            Focus::Advice => self.panes.list().current().map(page::advice),
             Focus::Resources(_) => self.panes.list().current().map(page::details),
         };
         if let Some(page) = page {

@@ -44,6 +44,20 @@ impl App {
                     (true, Command::Quit, "quit"),
                 ]);
             }
+            Focus::Advice => hints.extend([
+                (list.summary.due > 0, Command::ReadMetrics, "read metrics"),
+                (list.summary.advised > 0, Command::StageAdvice, "stage advice"),
+                (true, Command::Mark, "mark"),
+                (!marked, Command::MarkAll, "mark all"),
+                (staged, Command::Unstage, "unstage"),
+                (true, Command::Resize, "other type"),
+                (true, Command::Filter, "filter"),
+                (filtered || marked, Command::Back, if filtered { "clear" } else { "unmark" }),
+                (true, Command::Open, "reasons"),
+                (true, Command::Audits, "audit"),
+                (true, Command::Sort, "sort"),
+                (true, Command::Quit, "quit"),
+            ]),
             Focus::Resources(_) => hints.extend([
                 (!filtered && !marked, Command::Filter, "filter"),
                 (!marked && !staged, Command::Audits, "audit"),

@@ -33,6 +33,7 @@ impl App {
         match (self.dialogs.last(), self.panes.focus) {
             (Some(dialog), _) => dialog.mode(),
             (None, Focus::Resources(kind)) => Some(Mode::of(kind)),
+            (None, Focus::Advice) => Some(Mode::Instances),
             (None, Focus::History) => Some(Mode::History),
         }
     }
@@ -103,8 +104,8 @@ impl App {
         let was_focused = std::mem::replace(&mut self.panes.focus, focus) == focus;
         match (scroll, focus) {
             (Some(_), _) => notches.for_each(|command| self.command(command)),
-            (None, Focus::Resources(kind)) => {
-                if self.panes.of_mut(kind).click(position) && was_focused {
+            (None, Focus::Resources(_) | Focus::Advice) => {
+                if self.panes.list_mut().click(position) && was_focused {
                     self.command(Command::Open);
                 }
             }

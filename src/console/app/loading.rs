@@ -82,6 +82,9 @@ impl App {
         if pane.get(key).is_some_and(|old| state(old) != state(&resource)) {
             self.state.cache.reread([Read::Health(key.clone())]);
         }
+        if pane.get(key).is_some_and(|old| *old != resource) {
+            self.state.cache.reread([Read::Advice(key.clone())]);
+        }
         // An unchanged resource is not cached again.
         if pane.put(&resource) || !self.state.cache.has_resource(key) {
             self.state.staging.invalidate(Some(key));

@@ -1,5 +1,6 @@
 //! The console's state. It changes only on a message, and does no I/O.
 
+mod advice;
 mod auth;
 mod commands;
 mod files;

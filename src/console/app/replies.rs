@@ -44,6 +44,7 @@ impl App {
             Reply::Readings(readings) => {
                 readings.into_iter().for_each(|(read, it)| self.on_reading(read, it))
             }
+            Reply::UsageRead(keys, error) => self.on_usage_read(keys, error),
             Reply::Scan(progress) => self.scan = Some(progress).filter(|it| it.is_active()),
             Reply::History(runs) => self.on_history(runs),
             Reply::Record(id, run) => self.panes.history.set_record(id, run),

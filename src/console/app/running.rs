@@ -45,7 +45,7 @@ impl App {
         // The journal says which run is the last, since another process may have added one.
         let (id, run) = match self.panes.focus {
             Focus::History => (history.current().map(|run| run.id.clone()), history.current()),
-            Focus::Resources(_) => (Some("last".to_owned()), history.runs().first()),
+            Focus::Resources(_) | Focus::Advice => (Some("last".to_owned()), history.runs().first()),
         };
         if run.is_some_and(|run| run.state() == RunState::Unfinished) {
             let [history, resume, back] =

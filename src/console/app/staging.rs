@@ -8,7 +8,7 @@ use crate::console::{
     keymap::Command,
     live_plan::LivePlan,
 };
-use crate::kinds::{Kind, Resource, batch::Environment};
+use crate::kinds::{Kind, Resource, batch::Environment, instance::Attribute};
 use crate::model::{Draft, Edit, Field, Known, Power, Protection, Read, ResourceKey, Value};
 use crate::render::words;
 
@@ -83,6 +83,10 @@ impl App {
         self.stage_each(targets, |edit, resource| {
             let changing = resource.instance().filter(|it| it.instance_type != name);
             edit.instance.instance_type = changing.map(|_| name.to_owned());
+            // The credits that came with advice suit only the type that it proposed.
+            if !std::mem::take(&mut edit.instance.reasons).is_empty() {
+                edit.instance.attributes.remove(&Attribute::Credits);
+            }
             edit.instance.through_owner = through_owner && changing.and_then(menu::owner_of).is_some();
         });
     }

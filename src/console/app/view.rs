@@ -105,6 +105,11 @@ impl App {
         let (wide, tall) = (window.width >= LARGE.0, window.height >= LARGE.1);
 
         let history = self.panes.focus == Focus::History;
+        if self.panes.focus == Focus::Advice {
+            let [main, below] = Layout::vertical([Fill(1), Length(((window.height - 2) / 2).min(15))]).areas(body);
+            let [lower, side] = Layout::horizontal([Percentage(if wide { 60 } else { 100 }), Fill(1)]).areas(below);
+            return Areas { main, lower, side };
+        }
         if tall && window.width >= VERY_WIDE {
             let [lists, side] = Layout::horizontal([Fill(1), Length(SIDE_WIDTH)]).areas(body);
             let top = if history { Percentage(100) } else { Length((window.height - 2) * 7 / 10) };
@@ -136,17 +141,25 @@ impl App {
         let (lookup, scope) = (self.state.cache.lookup(), self.current_scope());
         let scene = self.state.scene(&lookup, &scope);
         let focus = self.panes.focus;
+        let (charts, areas) = match focus {
+            Focus::Advice => (areas.lower, Areas { lower: Rect::default(), ..areas }),
+            _ => (Rect::default(), areas),
+        };
         let main = if areas.lower.is_empty() { focus } else { Focus::Resources(Kind::Instance) };
         let lower = (!areas.lower.is_empty()).then_some(Focus::Resources(self.panes.lower));
         // A hidden pane gets a tab on the frame where it would open.
         let unseen = Focus::all().into_iter().filter(|pane| *pane != main && Some(*pane) != lower);
         let (below, above): (Vec<_>, Vec<_>) =
-            unseen.partition(|pane| lower.is_some() && *pane != Focus::History);
+            unseen.partition(|pane| lower.is_some() && matches!(pane, Focus::Resources(_)));
         let above = tabs(&above, areas.main, scene.keys, &mut self.tabs);
         let below = tabs(&below, areas.lower, scene.keys, &mut self.tabs);
         match main {
             Focus::Resources(kind) => {
                 self.panes.of_mut(kind).draw(canvas, areas.main, scene, focus == main, above)
+            }
+            Focus::Advice => {
+                self.panes.list_mut().draw(canvas, areas.main, scene, true, above);
+                self.panes.list().draw_charts(canvas, charts, scene, areas.side.is_empty());
             }
             Focus::History => self.panes.history.draw(canvas, areas.main, scene, above),
         }
@@ -198,6 +211,8 @@ fn draw_side(canvas: &mut Canvas<'_>, area: Rect, panes: &Panes, staging: &Stagi
         let lines =
             panes.history.current().map(|run| panes.history.record(&run.id, scene)).unwrap_or_default();
         (Line::of(Tone::Plain, "Run"), Command::Open, Box::new(lines.into_iter()))
+    } else if panes.focus == Focus::Advice && current.is_none_or(|it| staging.draft.get(it.key()).is_none()) {
+        (Line::of(Tone::Plain, "Why"), Command::Open, Box::new(panes.list().reasons(scene).into_iter()))
     } else if staging.draft.is_empty() {
         let lines = current.map(|resource| details(resource, scene)).unwrap_or_default();
         let title = current.map_or("Details", Resource::label);

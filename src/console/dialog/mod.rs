@@ -91,6 +91,7 @@ pub enum Intent {
     Switch(Box<Context>),
     /// Discards what is staged, and does not ask.
     ForceSwitch(Box<Context>),
+    ReadUsage(Vec<ResourceKey>),
     Reread(Read),
     RereadStacks,
     ShowStack(ResourceKey),

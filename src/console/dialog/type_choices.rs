@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::engine::type_obstacle;
-use crate::kinds::instance::{HOURS_PER_MONTH, Instance, Platform, TypeSpec};
+use crate::kinds::instance::{HOURS_PER_MONTH, History, Instance, Platform, Trace, TypeSpec};
 use crate::model::{Draft, Edit, Finding, Lookup, Scope};
 
 /// Each type is checked against at most this many distinct instances. The review checks them all.
@@ -20,9 +20,14 @@ pub struct Choice {
     pub hourly: Option<f64>,
     /// Dollars a month, over all the targets.
     pub difference: Option<f64>,
+    /// The advice proposes it for every target.
+    pub is_advised: bool,
+    /// The highest percentage of its CPU that any target would have used, if that is known of them all.
+    pub cpu: Option<f64>,
+    pub memory: Option<f64>,
 }
 
-/// The current type, then those that fit, nearest first, then the rest.
+/// The advised type, the current one, then those that fit, nearest first, then the rest.
 pub fn choices(targets: &[&Instance], draft: &Draft, lookup: &Lookup<'_>) -> Vec<Choice> {
     let (Some(first), Some(catalogue)) = (targets.first(), lookup.catalogue().value()) else {
         return Vec::new();
@@ -39,6 +44,12 @@ pub fn choices(targets: &[&Instance], draft: &Draft, lookup: &Lookup<'_>) -> Vec
     let price = |(scope, platform): &(&Scope, Platform), name: &str| {
         lookup.within(scope, || lookup.prices(platform)).value()?.get(name).copied()
     };
+    // It stops at the first that has none, so a large selection is not read for nothing.
+    let advice: Option<Vec<_>> = targets.iter().map(|it| lookup.advice(it).value()?).collect();
+    let peak = |trace: fn(&History) -> Option<&Trace>| {
+        advice.as_ref()?.iter().try_fold(0.0, |most: f64, it| Some(most.max(trace(it.history.as_ref()?)?.peak)))
+    };
+    let (vcpus, gib) = (peak(|it| Some(&it.cpu)), peak(|it| it.memory.as_ref()));
     let choice = |spec: &TypeSpec| {
         let moving: Vec<_> = tried.iter().filter(|it| it.instance_type != spec.name).collect();
         let mut obstacles = moving.iter().map(|it| {
@@ -59,6 +70,9 @@ pub fn choices(targets: &[&Instance], draft: &Draft, lookup: &Lookup<'_>) -> Vec
             is_current: targets.iter().all(|it| it.instance_type == spec.name),
             hourly: price(&(&first.key.scope, first.platform()), &spec.name),
             difference: hourly.sum::<Option<f64>>().map(|sum| sum * HOURS_PER_MONTH),
+            is_advised: advice.as_ref().is_some_and(|all| all.iter().all(|it| it.proposed_type() == Some(&spec.name))),
+            cpu: vcpus.map(|peak| 100.0 * peak / f64::from(spec.vcpus)),
+            memory: gib.map(|peak| 100.0 * peak * 1024.0 / spec.memory_mib as f64),
             spec: spec.clone(),
             obstacle,
             fits_any,
@@ -67,7 +81,7 @@ pub fn choices(targets: &[&Instance], draft: &Draft, lookup: &Lookup<'_>) -> Vec
     let commonest =
         billing.iter().max_by(|a, b| a.1.total_cmp(b.1)).and_then(|((_, name), _)| catalogue.get(*name));
     let distance = |choice: &Choice| commonest.map_or(0.0, |from| choice.spec.distance_from(from));
-    let tier = |choice: &Choice| (!choice.is_current, !choice.fits_any, choice.obstacle.is_some());
+    let tier = |choice: &Choice| (!choice.is_advised, !choice.is_current, !choice.fits_any, choice.obstacle.is_some());
     let mut choices: Vec<_> = catalogue.values().map(choice).collect();
     choices.sort_by(|a, b| tier(a).cmp(&tier(b)).then(distance(a).total_cmp(&distance(b))));
     choices

@@ -1,4 +1,4 @@
-//! Picks an instance type for a resize: types with their size and price, beside the CPU's history.
+//! Picks an instance type for a resize: types with their size and price, beside the history of CPU and memory.
 
 use std::collections::BTreeSet;
 
@@ -12,23 +12,21 @@ use crate::console::{
     keymap::Command,
     pane::Scene,
     widget::{
-        Canvas, Cursor, Heading, Hint, Row, TextField, alert, below_heading, busy, centred, cpu_chart,
+        Canvas, Cursor, Heading, Hint, Row, TextField, alert, below_heading, busy, centred, chart_key, usage_charts,
         error_lines, fit, fixed_hints, table, take_rows, take_rows_but, warning,
     },
 };
 use crate::engine::type_findings;
 use crate::kinds::{
     Resource,
-    instance::{CpuHistory, HOURS_PER_MONTH, Instance, TypeSpec},
+    instance::{HOURS_PER_MONTH, Instance, TypeSpec},
 };
 use crate::model::{Known, Read, ResourceKey};
 use crate::render::{Line, Tone};
 
 const SIZE: (usize, usize) = (140, 42);
-const LIST_WIDTH: u16 = 80;
+const LIST_WIDTH: u16 = 85;
 const CHART_WIDTH: u16 = 36;
-/// Of many instances, the chart is that of the busiest among this many.
-const MAX_CHARTED: usize = 10;
 
 #[derive(Default)]
 pub struct TypePicker {
@@ -47,6 +45,9 @@ pub struct TypePicker {
 }
 
 impl TypePicker {
+    /// Of many instances, the chart is that of the busiest among this many.
+    pub const MAX_CHARTED: usize = 10;
+
     pub fn new(targets: Vec<ResourceKey>) -> Self {
         Self { targets, ..Self::default() }
     }
@@ -122,12 +123,14 @@ impl TypePicker {
             Heading::new("TYPE", widest, 0),
             Heading::new("vCPU", 4, 1).numeric(),
             Heading::new("GiB", 4, 2).numeric(),
-            Heading::new("ARCH", 6, 5),
-            Heading::new("GBIT/S", 6, 6).numeric(),
-            Heading::new("GEN", 3, 8).numeric(),
-            Heading::new("$/HOUR", 6, 7).numeric(),
+            Heading::new("ARCH", 6, 7),
+            Heading::new("GBIT/S", 6, 8).numeric(),
+            Heading::new("GEN", 3, 10).numeric(),
+            Heading::new("$/HOUR", 6, 9).numeric(),
             Heading::new("$/MONTH", 7, 3).numeric(),
             Heading::new("CHANGE", 7, 4).numeric(),
+            Heading::new("CPU", 5, 5).numeric(),
+            Heading::new("MEM", 5, 6).numeric(),
         ];
         fit(&mut headings, usize::from(list.width).saturating_sub(1));
         table(canvas, list, &headings, rows.collect(), true);
@@ -153,6 +156,9 @@ impl TypePicker {
             Some(Choice { is_current: true, .. }) => {
                 Line::of(Tone::Dim, "This is the present type. Picking it unstages a resize.")
             }
+            Some(Choice { is_advised: true, spec, .. }) => {
+                Line::of(Tone::Good, "★ Advised. ").hang().join(self.about(spec, scene))
+            }
             Some(Choice { spec, .. }) => self.about(spec, scene),
         }
     }
@@ -164,7 +170,7 @@ impl TypePicker {
             let edit = scene.draft.get(&it.key).cloned().unwrap_or_default();
             scene.lookup.within(&it.key.scope, || type_findings(it, &edit, spec, scene.lookup))
         };
-        let mut findings = instances.iter().take(MAX_CHARTED).map(warnings);
+        let mut findings = instances.iter().take(Self::MAX_CHARTED).map(warnings);
         if let Some(findings) = findings.find(|findings| !findings.is_empty()) {
             let codes: Vec<_> = findings.iter().map(|finding| finding.code.name()).collect();
             return alert(Tone::Warn, "! ", format!("{}: ", codes.join(", "))).plain(&findings[0].message);
@@ -179,28 +185,25 @@ impl TypePicker {
         Line::of(Tone::Dim, format!("{}: {}", spec.name, traits.join(", ")))
     }
 
-    fn chart(&self, scene: Scene<'_>, width: usize, height: usize) -> Vec<Line> {
+    /// The CPU's and the memory's, against the type under the cursor, and a key to them.
+    fn charts(&self, scene: Scene<'_>, width: usize, height: usize) -> [Vec<Line>; 3] {
         let instances = self.instances(scene);
-        let read: Vec<_> =
-            instances.iter().take(MAX_CHARTED).map(|it| (it, scene.lookup.cpu(&it.key))).collect();
-        let peaks = read.iter().filter_map(|(it, cpu)| Some((it, cpu.value()?, cpu.value()?.peak()?)));
-        let title = Line::of(Tone::Dim, format!("CPU, {} days: ", CpuHistory::DAYS)).hang();
-        let Some((instance, history, peak)) = peaks.max_by(|a, b| a.2.total_cmp(&b.2)) else {
-            let why = match read.first().map(|(_, cpu)| *cpu) {
-                Some(Known::Unread) => "reading…".to_owned(),
-                Some(Known::Failed(error)) => format!("unknown, {}", error.brief()),
-                _ => "no data".to_owned(),
+        let read: Vec<_> = instances.iter().take(Self::MAX_CHARTED).map(|it| (it, scene.lookup.advice(it))).collect();
+        let histories = read.iter().filter_map(|(it, advice)| Some((it, advice.value()??.history.as_ref()?)));
+        let Some((instance, history)) = histories.max_by(|a, b| a.1.cpu.peak.total_cmp(&b.1.cpu.peak)) else {
+            let is_reading = self.targets.iter().any(|key| scene.cache.awaiting_usage.contains(key));
+            let why = match read.first().map(|(_, advice)| *advice) {
+                Some(Known::Failed(error)) => format!("History unknown: {}", error.brief()),
+                Some(Known::Is(Some(advice))) if !is_reading => advice.reason.clone(),
+                _ => "Reading the history…".to_owned(),
             };
-            return vec![title.add(Tone::Dim, why)];
+            return [vec![Line::of(Tone::Dim, why)], Vec::new(), Vec::new()];
         };
-        let mut title = title
-            .add(Tone::Strong, format!("peak {peak:.0}%"))
-            .plain(history.mean().map(|mean| format!(", mean {mean:.0}%")).unwrap_or_default());
-        if instances.len() > 1 {
-            let name = instance.name().unwrap_or(&instance.key.id);
-            title = title.add(Tone::Dim, format!(" on {name}, the busiest of {}", read.len()));
-        }
-        [title].into_iter().chain(cpu_chart(history, width, height)).collect()
+        let on = self.selected().filter(|it| !it.is_current).map(|it| &it.spec);
+        let [cpu, memory] = usage_charts(history, on, width, height);
+        let name = instance.name().unwrap_or(&instance.key.id);
+        let whose = (instances.len() > 1).then(|| Line::of(Tone::Dim, format!("{name}, the busiest of {}", read.len())));
+        [cpu, memory, whose.into_iter().chain([chart_key(on)]).collect()]
     }
 
     fn price_note(&self, scene: Scene<'_>) -> Line {
@@ -224,7 +227,10 @@ fn row(choice: &Choice) -> Row {
     let unknown = || Line::of(Tone::Dim, "?");
     let (vcpus, memory) = (spec.vcpus.to_string(), spec.memory_gib().to_string());
     let mut cells = Vec::from([spec.name.clone(), vcpus, memory, spec.architecture().to_owned()].map(text));
-    let gutter = Line::of(Tone::Warn, if choice.fits_any && choice.obstacle.is_some() { "!" } else { " " });
+    let gutter = match choice.is_advised {
+        true => Line::of(Tone::Good, "★"),
+        false => Line::of(Tone::Warn, if choice.fits_any && choice.obstacle.is_some() { "!" } else { " " }),
+    };
     if let Some(obstacle) = choice.obstacle.as_ref().filter(|_| !choice.fits_any) {
         let tail = Some(text(format!("✗ {}: {}", obstacle.code, obstacle.message)));
         return Row { tail, ..Row::new(gutter, cells) };
@@ -243,6 +249,10 @@ fn row(choice: &Choice) -> Row {
             None => unknown(),
         },
     ]);
+    cells.extend([choice.cpu, choice.memory].map(|percent| match percent {
+        Some(percent) => Line::of(if percent > 100.5 { Tone::Bad } else { tone }, format!("{percent:.0}%")),
+        None => Line::of(Tone::Dim, "–"),
+    }));
     Row::new(gutter, cells)
 }
 
@@ -293,16 +303,16 @@ impl Dialog for TypePicker {
         if inner.width >= LIST_WIDTH + CHART_WIDTH {
             let left = LIST_WIDTH + 3;
             let side = below_heading(Rect { x: inner.x + left, width: inner.width - left, ..inner });
-            let key = Line::of(Tone::Dim, "     ").add(Tone::Accent, "█");
-            let key = key.add(Tone::Dim, " mean  ░ peak  newest at the right");
-            let chart = self.chart(scene, side.width.into(), 12);
-            let key = (chart.len() > 1).then_some(key);
-            canvas.lines(side, chart.into_iter().chain(key));
+            let height = (usize::from(side.height).saturating_sub(6) / 2).min(8);
+            canvas.lines(side, self.charts(scene, side.width.into(), height).join(&Line::default()));
             inner.width = LIST_WIDTH;
         } else {
-            let height = usize::from(inner.height).saturating_sub(12).min(3);
+            let height = usize::from(inner.height).saturating_sub(12).min(4);
             let list = take_rows_but(&mut inner, height + 1);
-            canvas.rows(inner, self.chart(scene, inner.width.into(), height));
+            let half = inner.width / 2;
+            let [cpu, memory, _] = self.charts(scene, half.saturating_sub(1).into(), height);
+            canvas.rows(inner, cpu);
+            canvas.rows(Rect { x: inner.x + half + 1, width: half.saturating_sub(1), ..inner }, memory);
             inner = list;
         }
         self.draw_list(canvas, inner, scene);

@@ -7,7 +7,7 @@ use std::{
 
 use strum::IntoEnumIterator;
 
-use super::{Scene, order::SortKey, view};
+use super::{Scene, advice, order::SortKey, view};
 use crate::kinds::{
     Kind, Resource,
     instance::{Checks, HOURS_PER_MONTH, Instance, State},
@@ -111,7 +111,7 @@ impl Column {
     }
 
     pub fn is_numeric(&self) -> bool {
-        matches!(self, Self::Monthly | Self::Age)
+        matches!(self, Self::Monthly | Self::Age) || [advice::CPU, advice::MEMORY, advice::CHANGE].contains(self)
     }
 
     /// Whether it needs a read beyond the listing.

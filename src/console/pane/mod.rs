@@ -1,5 +1,6 @@
 //! The panes: lists of resources, the history, and the details or diff beside them.
 
+mod advice;
 mod column;
 pub mod diff;
 mod history;
@@ -20,6 +21,7 @@ use crate::kinds::{Kind, Resource};
 use crate::model::{Error, ResourceKey};
 use crate::render::words;
 use crate::store::{Config, LastContext};
+pub use advice::is_due;
 pub use column::Column;
 pub use history::HistoryPane;
 pub use kinds::{details, view};
@@ -57,6 +59,7 @@ impl Panes {
     /// The pane that was drawn at `position`.
     pub fn at(&self, position: Position) -> Option<Focus> {
         match self.lists.iter().find(|pane| pane.area.contains(position)) {
+            Some(pane) if pane.is_advising => Some(Focus::Advice),
             Some(pane) => Some(Focus::Resources(pane.kind)),
             None => self.history.area.contains(position).then_some(Focus::History),
         }
@@ -70,6 +73,7 @@ impl Panes {
 
     pub fn go_to(&mut self, focus: Focus) {
         self.focus = focus;
+        self.of_mut(Kind::Instance).show_advice(focus == Focus::Advice);
         if let Focus::Resources(kind) = focus
             && kind != Kind::Instance
         {
@@ -121,7 +125,7 @@ impl Panes {
     fn kind(&self) -> Kind {
         match self.focus {
             Focus::Resources(kind) => kind,
-            Focus::History => Kind::Instance,
+            Focus::History | Focus::Advice => Kind::Instance,
         }
     }
 }

@@ -7,7 +7,7 @@ use super::{
 };
 use crate::console::{
     keymap::Command,
-    widget::{Canvas, Heading, Row, below_heading, dotted, error_lines, fit, spinner, table},
+    widget::{Canvas, Heading, Row, below_heading, dotted, error_lines, fit, spinner, table, take_rows},
 };
 use crate::kinds::{Kind, Resource};
 use crate::model::{Edit, Field, Protection};
@@ -21,8 +21,11 @@ impl ResourcePane {
     pub fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, scene: Scene<'_>, focused: bool, tabs: Line) {
         self.area = area;
         let title = self.title(scene, focused);
-        let inner = canvas.frame(area, title.clone(), focused);
+        let mut inner = canvas.frame(area, title.clone(), focused);
         canvas.top_note(area, title.width(), tabs);
+        if self.is_advising && !self.shown.is_empty() {
+            canvas.rows(take_rows(&mut inner, 2), self.summary.lines(scene));
+        }
         if self.shown.is_empty() {
             canvas.lines(below_heading(inner), self.why_empty(scene));
             canvas.bottom_note(area, self.footnote());
@@ -125,7 +128,7 @@ impl ResourcePane {
     }
 
     fn title(&self, scene: Scene<'_>, focused: bool) -> Line {
-        let (command, name) = Focus::Resources(self.kind).tab();
+        let (command, name) = if self.is_advising { Focus::Advice } else { Focus::Resources(self.kind) }.tab();
         let tone = if focused { Tone::Strong } else { Tone::Plain };
         let mut title = Line::of(Tone::Accent, scene.keys.label(command)).plain(" ").add(tone, name);
         let filter = self.filter_text().trim();

@@ -7,6 +7,7 @@ use ratatui::layout::{Position, Rect};
 
 use super::{
     Column,
+    advice::{self, Summary},
     listing::Listing,
     rows::{Entry, Rows, Slot},
 };
@@ -48,6 +49,11 @@ pub struct ResourcePane {
     pub chosen: Vec<Column>,
     /// The column, and whether the order is descending.
     pub sort: (Column, bool),
+    /// Whether it shows as the Advice pane, which shares the rows, the filter and the marks.
+    pub is_advising: bool,
+    pub summary: Summary,
+    /// The order of whichever of the two does not show.
+    other_sort: (Column, bool),
     pub(super) filter: Filter,
     pub(super) rows: Rows,
     pub(super) shown: Vec<Slot>,
@@ -68,12 +74,13 @@ pub struct ResourcePane {
 
 impl ResourcePane {
     pub fn new(kind: Kind, chosen: Vec<Column>) -> Self {
-        Self { kind, chosen, ..Self::default() }
+        Self { kind, chosen, other_sort: (advice::CHANGE, false), ..Self::default() }
     }
 
     /// The same view of another account or region.
     pub fn emptied(&self) -> Self {
-        let mut pane = Self { sort: self.sort.clone(), ..Self::new(self.kind, self.chosen.clone()) };
+        let mut pane = Self::new(self.kind, self.chosen.clone());
+        (pane.sort, pane.other_sort, pane.is_advising) = (self.sort.clone(), self.other_sort.clone(), self.is_advising);
         pane.set_filter(&self.filter_text);
         pane
     }
@@ -127,13 +134,31 @@ impl ResourcePane {
         (self.anchor, self.cursor.index, self.needs_sorting) = (None, 0, true);
     }
 
+    pub(super) fn show_advice(&mut self, on: bool) {
+        if std::mem::replace(&mut self.is_advising, on) == on {
+            return;
+        }
+        std::mem::swap(&mut self.sort, &mut self.other_sort);
+        self.needs_sorting = true;
+        // Advice opens at the largest saving, and the way back keeps the row.
+        if on {
+            (self.anchor, self.cursor.index) = (None, 0);
+        } else {
+            self.hold_cursor();
+        }
+    }
+
+    pub fn shown(&self) -> impl Iterator<Item = &Resource> {
+        self.shown.iter().map(|slot| &self.rows[*slot].resource)
+    }
+
     pub fn is_lazy(&self) -> bool {
         self.filter.is_lazy() || self.sort.0.is_lazy()
     }
 
     pub(super) fn invalidate(&mut self) {
         self.needs_sorting |= self.sort.0.is_lazy();
-        self.needs_filtering |= self.filter.is_lazy();
+        self.needs_filtering |= self.filter.is_lazy() || self.is_advising;
     }
 
     /// Brings the rows that show up to date. Everything that reads them comes after this.
@@ -167,6 +192,9 @@ impl ResourcePane {
         }
         self.needs_filtering = false;
         self.apply_filter(&lookup, draft);
+        if self.is_advising {
+            self.summary = Summary::of(self.shown().filter_map(Resource::instance), &lookup, cache.now());
+        }
         // If a lazy sort was not redone, it still needs the same reads.
         self.needs.retain(|_| !resorted && self.sort.0.is_lazy());
         self.needs.extend(lookup.needs());
@@ -176,7 +204,7 @@ impl ResourcePane {
         if std::mem::take(&mut self.filter_changed) {
             self.cursor.centre();
         }
-        if self.anchor.is_some() || (!self.listing.is_first_load() && self.count.unread == 0) {
+        if self.anchor.is_some() || (!self.listing.is_first_load() && self.count.unread == 0 && !self.is_advising) {
             self.hold_cursor();
         }
     }
@@ -237,15 +265,21 @@ impl ResourcePane {
     /// In order, each with its rank. With several accounts or regions, those columns are always added.
     pub(super) fn columns(&self) -> Vec<(Column, usize)> {
         let mut columns: Vec<_> = self.chosen.iter().cloned().zip(0..).collect();
-        if columns.is_empty() {
+        if self.is_advising {
+            columns = advice::COLUMNS.into();
+            let tags = self.common_tag_keys().map(|key| Column::Tag(key.to_owned()));
+            columns.extend(tags.zip(Column::TAG_RANK..));
+        } else if columns.is_empty() {
             columns = Column::built_in(self.kind);
+            // Until metrics have been read, these would be empty.
+            columns.retain(|(column, _)| self.summary.advised > 0 || ![advice::CPU, advice::MEMORY].contains(column));
             let at = columns.iter().position(|(_, rank)| *rank > Column::TAG_RANK).unwrap_or(columns.len());
             let tags = self.common_tag_keys().map(|key| Column::Tag(key.to_owned()));
             columns.splice(at..at, tags.zip(Column::TAG_RANK..));
         }
         let (accounts, regions) = self.listing.accounts_and_regions();
         for (column, count) in [(Column::Region, regions), (Column::Account, accounts)] {
-            if count > 1 && !self.chosen.contains(&column) {
+            if count > 1 && columns.iter().all(|(shown, _)| *shown != column) {
                 columns.insert(1, (column, 0));
             }
         }

@@ -53,11 +53,13 @@ impl<'a> Scene<'a> {
 pub enum Focus {
     Resources(Kind),
     History,
+    /// The list of instances, with other columns.
+    Advice,
 }
 
 impl Focus {
     pub fn all() -> Vec<Self> {
-        Kind::iter().map(Self::Resources).chain([Self::History]).collect()
+        Kind::iter().map(Self::Resources).chain([Self::History, Self::Advice]).collect()
     }
 
     /// The command that goes to it, and its title.
@@ -65,6 +67,7 @@ impl Focus {
         match self {
             Self::Resources(kind) => (Command::Show(kind), super::view(kind).title),
             Self::History => (Command::ShowHistory, "History"),
+            Self::Advice => (Command::ShowAdvice, "Advice"),
         }
     }
 

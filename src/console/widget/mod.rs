@@ -10,7 +10,7 @@ mod table;
 use crate::model::Error;
 use crate::render::{Line, Tone};
 pub use canvas::{Canvas, below_heading, centred, take_rows, take_rows_but};
-pub use chart::cpu_chart;
+pub use chart::{chart_key, usage_charts};
 pub use field::TextField;
 pub use hints::{Hint, fixed_hints, hint_line, number_hint};
 pub use scroll::{Cursor, Scroller};

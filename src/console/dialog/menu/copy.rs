@@ -11,7 +11,7 @@ use crate::render::{self, Line, Tone, words};
 
 pub fn copy(app: AppView<'_>) -> Menu {
     let (targets, run) = match app.panes.focus {
-        Focus::Resources(_) => (app.panes.list().targets(), None),
+        Focus::Resources(_) | Focus::Advice => (app.panes.list().targets(), None),
         Focus::History => (Vec::new(), app.panes.history.current()),
     };
     let joined = |part: &dyn Fn(&Resource) -> Option<String>| {

@@ -16,7 +16,7 @@ use crate::model::ResourceKey;
 use crate::render::Line;
 pub use calls::calls;
 pub use help::help;
-pub use row::{console_output, details, run};
+pub use row::{advice, console_output, details, run};
 
 const READING_WIDTH: usize = 100;
 
