@@ -29,7 +29,8 @@ struct Type {
 
 impl Type {
     fn cost(&self, mean_vcpus: f64) -> f64 {
-        self.dollars_per_hour + DOLLARS_PER_SURPLUS_VCPU_HOUR * (mean_vcpus - self.baseline * self.vcpus).max(0.0)
+        self.dollars_per_hour
+            + DOLLARS_PER_SURPLUS_VCPU_HOUR * (mean_vcpus - self.baseline * self.vcpus).max(0.0)
     }
 }
 
@@ -43,7 +44,8 @@ struct Machine<'a> {
 impl Machine<'_> {
     /// The vCPUs and the GiB in use, without the gaps.
     fn used(&self, samples: std::ops::Range<usize>) -> (Vec<f64>, Vec<f64>) {
-        let scaled = |all: &[f64], whole: f64| known(&all[samples.clone()]).map(|it| it * whole / 100.0).collect();
+        let scaled =
+            |all: &[f64], whole: f64| known(&all[samples.clone()]).map(|it| it * whole / 100.0).collect();
         (scaled(&self.cpu, self.present.vcpus), scaled(&self.memory, self.present.memory_gib))
     }
 }
@@ -103,7 +105,11 @@ fn refit<'a>(machine: &Machine<'_>, types: &'a [Type], region: &Observation) -> 
         (Metric::MemoryUsed, hourly(&machine.memory, peak)),
     ];
     let usage = Usage { hours: 0..Usage::DAYS * 24, series: series.into(), ..Usage::default() };
-    let instance = Instance { instance_type: machine.present.name.clone(), state: State::Running, ..Instance::default() };
+    let instance = Instance {
+        instance_type: machine.present.name.clone(),
+        state: State::Running,
+        ..Instance::default()
+    };
     let lookup = region.lookup();
     let advice = advise(&instance, Ok(&usage), &Settings::default(), &lookup);
     assert_eq!(lookup.needs(), Default::default());
@@ -114,13 +120,18 @@ fn refit<'a>(machine: &Machine<'_>, types: &'a [Type], region: &Observation) -> 
 fn by_percentile<'a>(machine: &Machine<'_>, types: &'a [Type], days: usize, share: f64) -> Option<&'a Type> {
     let (mut cpu, memory) = machine.used(SEEN - days * SAMPLES_PER_DAY..SEEN);
     cpu.sort_by(f64::total_cmp);
-    let (vcpus, gib, usual) = (*cpu.get((cpu.len().checked_sub(1)? as f64 * share) as usize)?, peak(&memory), mean(&cpu));
+    let (vcpus, gib, usual) =
+        (*cpu.get((cpu.len().checked_sub(1)? as f64 * share) as usize)?, peak(&memory), mean(&cpu));
     let fitting = types.iter().filter(|it| vcpus <= 0.8 * it.vcpus && gib <= 0.8 * it.memory_gib);
     fitting.min_by(|a, b| a.cost(usual).total_cmp(&b.cost(usual)))
 }
 
 /// Prints and returns the saving, and the share of the moved machines that outgrew their type.
-fn score<'a>(name: &str, machines: &[Machine<'_>], rule: impl Fn(&Machine<'_>) -> Option<&'a Type>) -> (f64, f64) {
+fn score<'a>(
+    name: &str,
+    machines: &[Machine<'_>],
+    rule: impl Fn(&Machine<'_>) -> Option<&'a Type>,
+) -> (f64, f64) {
     let (mut saved, mut moved, mut outgrown) = (0.0, 0, 0);
     for machine in machines {
         let (before, usual) = (machine.present.dollars_per_hour, mean(&machine.used(0..SEEN).0));
@@ -145,10 +156,15 @@ fn main() {
     let mut table = csv::Reader::from_path(folder.join("types.csv")).unwrap();
     let types: Vec<Type> = table.deserialize().map(Result::unwrap).collect();
     let (machines, region) = (read_machines(folder, &types), region(&types));
-    println!("{} machines of GWA-T-12, by Bitbrains IT Services Inc. and the Grid Workloads Archive", machines.len());
+    println!(
+        "{} machines of GWA-T-12, by Bitbrains IT Services Inc. and the Grid Workloads Archive",
+        machines.len()
+    );
     let theirs = score("Compute Optimizer's default", &machines, |it| by_percentile(it, &types, 14, 0.995));
     score("peaks of 62 days under 80%", &machines, |it| by_percentile(it, &types, 62, 1.0));
     let ours = score("refit", &machines, |it| refit(it, &types, &region));
     let (saving, mistakes) = (100.0 * ours.0 / theirs.0, 100.0 * ours.1 / theirs.1);
-    println!("refit keeps {saving:.0}% of Compute Optimizer's saving, with {mistakes:.0}% of its rate of mistakes");
+    println!(
+        "refit keeps {saving:.0}% of Compute Optimizer's saving, with {mistakes:.0}% of its rate of mistakes"
+    );
 }

@@ -4,6 +4,8 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 #[cfg(unix)]
+mod advice;
+#[cfg(unix)]
 mod console;
 #[cfg(unix)]
 mod history;
@@ -20,7 +22,7 @@ mod server;
 mod support;
 
 #[cfg(unix)]
-const PARTS: [(&str, fn()); 7] = [
+const PARTS: [(&str, fn()); 8] = [
     ("list", listing::run),
     ("start", console::start),
     ("large", || console::fleet(10_000)),
@@ -28,6 +30,7 @@ const PARTS: [(&str, fn()); 7] = [
     ("regions", console::regions),
     ("history", history::run),
     ("requests", requests::run),
+    ("advice", advice::run),
 ];
 
 #[cfg(not(unix))]

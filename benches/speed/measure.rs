@@ -56,3 +56,10 @@ pub fn cpu_time(process: u32) -> Duration {
         fs::read_dir(format!("/proc/{process}/task")).unwrap().flatten().filter_map(of_thread).sum(),
     )
 }
+
+/// The user and system time of the children that have been waited for.
+pub fn children_cpu() -> Duration {
+    let stat = fs::read_to_string("/proc/self/stat").unwrap();
+    let ticks = stat.rsplit_once(')').unwrap().1.split_whitespace().skip(13).take(2);
+    Duration::from_millis(10 * ticks.map(|it| it.parse::<u64>().unwrap()).sum::<u64>())
+}

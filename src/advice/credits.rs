@@ -53,5 +53,8 @@ pub(super) fn replay(spec: &TypeSpec, windows: bool, hourly: &[f64]) -> Option<R
         _ => 0.05,
     };
     let vcpus = sustained.max(charged) / hourly.len().max(1) as f64;
-    Some(Replay { ran_out: ran_out || sustained > 0.0, surplus: vcpus * dollars_per_vcpu_hour * HOURS_PER_MONTH })
+    Some(Replay {
+        ran_out: ran_out || sustained > 0.0,
+        surplus: vcpus * dollars_per_vcpu_hour * HOURS_PER_MONTH,
+    })
 }

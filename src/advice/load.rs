@@ -103,14 +103,16 @@ impl Load {
         let gib = Measure::Memory.of(spec)?;
         let series = |metric| usage.during(metric, &hours);
         let share = |metric, whole: f64| series(metric).iter().map(|it| it * whole as f32 / 100.0).collect();
-        let (cpu_peaks, cpu_means): (Vec<_>, Vec<_>) = (share(Metric::CpuPeak, vcpus), share(Metric::CpuMean, vcpus));
+        let (cpu_peaks, cpu_means): (Vec<_>, Vec<_>) =
+            (share(Metric::CpuPeak, vcpus), share(Metric::CpuMean, vcpus));
         let source = [Metric::MemoryUsed, Metric::MemoryFree, Metric::MemoryCommitted]
             .into_iter()
             .find_map(|metric| Some((metric, usage.span(metric, &hours)?)));
         let memory: Vec<_> = match source {
-            Some((Metric::MemoryFree, _)) => {
-                series(Metric::MemoryFree).iter().map(|mib| (gib as f32 - mib / 1024.0).clamp(0.0, f32::MAX)).collect()
-            }
+            Some((Metric::MemoryFree, _)) => series(Metric::MemoryFree)
+                .iter()
+                .map(|mib| (gib as f32 - mib / 1024.0).clamp(0.0, f32::MAX))
+                .collect(),
             Some((metric, _)) => share(metric, gib),
             None => Vec::new(),
         };

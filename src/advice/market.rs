@@ -59,7 +59,8 @@ impl<'a> Market<'a> {
 
     /// The cheapest type that carries the load and is `wanted`. Of two at one price, the newer.
     pub fn cheapest(&self, wanted: impl Fn(&Offer<'a>) -> bool) -> Option<Offer<'a>> {
-        let fitting = self.catalogue.values().filter(|it| self.load.shortfall(it).is_none() && self.considers(it));
+        let fitting =
+            self.catalogue.values().filter(|it| self.load.shortfall(it).is_none() && self.considers(it));
         let mut priced: Vec<_> = fitting.filter_map(|spec| Some((self.list_price(spec)?, spec))).collect();
         priced.sort_by(|a, b| a.0.total_cmp(&b.0).then_with(|| b.1.generation().cmp(&a.1.generation())));
         let mut best: Option<Offer<'a>> = None;
@@ -87,7 +88,9 @@ impl<'a> Market<'a> {
             let is_recent = if spec.burstable { !is_xen(spec) } else { spec.generation() >= oldest };
             // A flex type has a baseline, and no credits that would show a load above it.
             spec.family() == present.family()
-                || (matches!(series(spec), "t" | "m" | "c" | "r") && is_recent && !spec.family().ends_with("-flex"))
+                || (matches!(series(spec), "t" | "m" | "c" | "r")
+                    && is_recent
+                    && !spec.family().ends_with("-flex"))
         };
         spec.name != present.name
             && keeps_disks

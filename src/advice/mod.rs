@@ -68,7 +68,8 @@ fn judge(
     let (catalogue, prices) = (lookup.catalogue(), lookup.prices(&instance.platform()));
     let reservations = lookup.reserved_instances();
     instance.zone.iter().for_each(|zone| _ = lookup.names(Read::Offerings(zone.clone())));
-    let credits = instance.may_burst().then(|| lookup.attribute(&instance.key, Attribute::Credits).value()).flatten();
+    let credits =
+        instance.may_burst().then(|| lookup.attribute(&instance.key, Attribute::Credits).value()).flatten();
     if lookup.misses() > misses {
         return None;
     }
@@ -110,7 +111,9 @@ fn judge(
     advice.verdict = decision.verdict;
     advice.monthly_price = market.prices.map(|_| now.cost);
     advice.notes.extend(reasons::notes(&market, &decision));
-    advice.notes.extend(resized_on.map(|day| format!("History from before its resize on {day} is left out.")));
+    advice
+        .notes
+        .extend(resized_on.map(|day| format!("History from before its resize on {day} is left out.")));
     if market.prices.is_none() {
         let why = prices.error().map_or("none is listed".into(), AwsError::brief);
         advice.notes.push(format!("Its price is unknown ({why}), so only its own family was tried."));

@@ -30,9 +30,13 @@ pub(super) fn verdict(market: &Market<'_>, decision: &Decision<'_>) -> String {
         Verdict::Undersized => format!("Over {days} days {}", shortage(market)),
         Verdict::Idle => {
             let (days, traffic) = (days.min(MONTH_DAYS), load.idle.unwrap_or(0.0));
-            format!("For {days} days CPU stayed under {IDLE_CPU_PERCENT}% and traffic at {traffic:.1} MB a day")
+            format!(
+                "For {days} days CPU stayed under {IDLE_CPU_PERCENT}% and traffic at {traffic:.1} MB a day"
+            )
         }
-        Verdict::OldGeneration => format!("{} is an old generation, and over {days} days {peaks}", present.family()),
+        Verdict::OldGeneration => {
+            format!("{} is an old generation, and over {days} days {peaks}", present.family())
+        }
         _ => format!("Over {days} days {peaks}"),
     };
     let outcome = match (decision.offer, &decision.obstacle) {
@@ -49,8 +53,15 @@ pub(super) fn verdict(market: &Market<'_>, decision: &Decision<'_>) -> String {
 
 fn peaks(load: &Load) -> String {
     let (cpu, memory) = (&load.history.cpu, load.history.memory.as_ref());
-    let memory = memory.map(|it| format!(" and memory at {:.0}% of {}", it.peak_percent(), amount(Measure::Memory, it.capacity)));
-    format!("CPU peaked at {:.0}% of {}{}", cpu.peak_percent(), amount(Measure::Cpu, cpu.capacity), memory.unwrap_or_default())
+    let memory = memory.map(|it| {
+        format!(" and memory at {:.0}% of {}", it.peak_percent(), amount(Measure::Memory, it.capacity))
+    });
+    format!(
+        "CPU peaked at {:.0}% of {}{}",
+        cpu.peak_percent(),
+        amount(Measure::Cpu, cpu.capacity),
+        memory.unwrap_or_default()
+    )
 }
 
 fn fit(load: &Load, spec: &TypeSpec) -> String {
@@ -78,7 +89,10 @@ fn shortage(market: &Market<'_>) -> String {
         Some(hours) if rule::is_throttled(market) => {
             format!("it ran out of CPU credits in {}, and was throttled", count(hours, "hour"))
         }
-        _ => format!("it ran above its CPU baseline, for {} a month in credits", dollars(market.present_offer().surplus)),
+        _ => format!(
+            "it ran above its CPU baseline, for {} a month in credits",
+            dollars(market.present_offer().surplus)
+        ),
     }
 }
 
@@ -106,7 +120,9 @@ pub(super) fn warnings(market: &Market<'_>, offer: Offer<'_>) -> Vec<String> {
     if let Some(error) = instance.zone.clone().and_then(|zone| lookup.names(Read::Offerings(zone)).error()) {
         warnings.push(format!("Whether its zone offers {} is unknown: {}.", offer.spec.name, error.brief()));
     }
-    warnings.extend(market.present.instance_store.then(|| "The stop for a resize erases its local disks.".into()));
+    warnings.extend(
+        market.present.instance_store.then(|| "The stop for a resize erases its local disks.".into()),
+    );
     warnings
 }
 
@@ -122,15 +138,19 @@ pub(super) fn notes(market: &Market<'_>, decision: &Decision<'_>) -> Vec<String>
     if let Some(offer) = decision.offer {
         notes.extend(about_proposal(market, offer));
         let stack = instance.stack_name().map(|name| format!("Stack {name}"));
-        let owner = stack.or_else(|| instance.scaling_group().map(|name| format!("Auto Scaling group {name}")));
-        notes.extend(owner.map(|owner| format!("{owner} owns it, so only a resize through the owner lasts.")));
+        let owner =
+            stack.or_else(|| instance.scaling_group().map(|name| format!("Auto Scaling group {name}")));
+        notes
+            .extend(owner.map(|owner| format!("{owner} owns it, so only a resize through the owner lasts.")));
     }
     let cost = decision.offer.unwrap_or(now).cost;
     let could_compare = decision.verdict != Verdict::Undersized && market.prices.is_some();
     if let Some(offer) = could_compare.then(|| rule::graviton(market, cost)).flatten() {
         let (name, saving) = (&offer.spec.name, dollars(cost - offer.cost));
         let further = if decision.offer.is_some() { "another " } else { "" };
-        notes.push(format!("Graviton's {name} would save {further}{saving} a month, after a rebuild for arm64."));
+        notes.push(format!(
+            "Graviton's {name} would save {further}{saving} a month, after a rebuild for arm64."
+        ));
     }
     notes
 }
@@ -138,7 +158,10 @@ pub(super) fn notes(market: &Market<'_>, decision: &Decision<'_>) -> Vec<String>
 fn about_proposal(market: &Market<'_>, offer: Offer<'_>) -> Vec<String> {
     let (name, mut notes) = (&offer.spec.name, Vec::new());
     if offer.surplus > 0.0 {
-        notes.push(format!("The price of {name} includes {} a month for CPU credits.", dollars(offer.surplus)));
+        notes.push(format!(
+            "The price of {name} includes {} a month for CPU credits.",
+            dollars(offer.surplus)
+        ));
     } else if offer.spec.burstable && !market.present.burstable {
         notes.push(format!("{name} is burstable, and its CPU credits would have covered this load."));
     }

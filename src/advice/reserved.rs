@@ -8,16 +8,21 @@ const LINUX: &str = "Linux/UNIX";
 pub(super) fn warning(instance: &Instance, proposed: &TypeSpec, all: &[ReservedInstances]) -> Option<String> {
     let reserved = all.iter().find(|it| could_cover(it, instance))?;
     let until = reserved.end.map(|end| end.strftime(" until %F").to_string()).unwrap_or_default();
-    let reservation = format!("A reservation for {} × {}{until} may cover it", reserved.count, reserved.instance_type);
+    let reservation =
+        format!("A reservation for {} × {}{until} may cover it", reserved.count, reserved.instance_type);
     Some(if is_flexible(reserved) && family(&reserved.instance_type) == proposed.family() {
-        format!("{reservation}: a smaller size saves only if other {} instances use the rest.", proposed.family())
+        format!(
+            "{reservation}: a smaller size saves only if other {} instances use the rest.",
+            proposed.family()
+        )
     } else {
         format!("{reservation}: unless another instance uses that, {} raises the bill.", proposed.name)
     })
 }
 
 fn could_cover(reserved: &ReservedInstances, instance: &Instance) -> bool {
-    let platform = instance.platform_details.as_deref().unwrap_or(if instance.windows { "Windows" } else { LINUX });
+    let platform =
+        instance.platform_details.as_deref().unwrap_or(if instance.windows { "Windows" } else { LINUX });
     let is_its_type = reserved.instance_type == instance.instance_type
         || (is_flexible(reserved) && family(&reserved.instance_type) == family(&instance.instance_type));
     is_its_type

@@ -23,7 +23,11 @@ pub(super) fn decide<'a>(market: &Market<'a>) -> Decision<'a> {
         let wanted = |it: &Offer<'a>| it.spec.architecture() == present.architecture() && wanted(it);
         let offer = market.cheapest(|it| wanted(it) && market.obstacle(it.spec).is_none());
         let blocked = offer.is_none().then(|| market.cheapest(wanted)).flatten();
-        Decision { verdict, offer, obstacle: blocked.and_then(|it| Some((it.spec, market.obstacle(it.spec)?))) }
+        Decision {
+            verdict,
+            offer,
+            obstacle: blocked.and_then(|it| Some((it.spec, market.obstacle(it.spec)?))),
+        }
     };
     let has_less = |spec: &TypeSpec| {
         let mut sizes = load.demands.iter().filter(|it| matches!(it.measure, Measure::Cpu | Measure::Memory));

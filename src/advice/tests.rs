@@ -140,10 +140,15 @@ fn memory_keeps_a_margin_above_its_peak() {
 
 #[test]
 fn memory_is_never_cut_without_a_sound_metric() {
-    for (gap, words) in
-        [(0..HOURS, "no memory metric"), (0..HOURS - 99, "only 99 hours"), (HOURS - 96..HOURS, "stopped 4 days ago")]
-    {
-        oversized().during(Metric::MemoryUsed, gap, f32::NAN).gives(Verdict::Oversized, Some("r6i.xlarge")).says(words);
+    for (gap, words) in [
+        (0..HOURS, "no memory metric"),
+        (0..HOURS - 99, "only 99 hours"),
+        (HOURS - 96..HOURS, "stopped 4 days ago"),
+    ] {
+        oversized()
+            .during(Metric::MemoryUsed, gap, f32::NAN)
+            .gives(Verdict::Oversized, Some("r6i.xlarge"))
+            .says(words);
     }
     let windows = |metric, value| oversized().steady(Metric::MemoryUsed, f32::NAN).steady(metric, value);
     windows(Metric::MemoryCommitted, 10.0).gives(Verdict::Oversized, Some("r6i.xlarge")).says("page file");
@@ -152,9 +157,13 @@ fn memory_is_never_cut_without_a_sound_metric() {
 
 #[test]
 fn shortage_gets_a_type_with_more_of_it_and_no_less_of_the_rest() {
-    Case::new("c6i.xlarge", 10.0, 93.0).gives(Verdict::Undersized, Some("m6i.xlarge")).says("memory reached 93% of 8 GiB");
+    Case::new("c6i.xlarge", 10.0, 93.0)
+        .gives(Verdict::Undersized, Some("m6i.xlarge"))
+        .says("memory reached 93% of 8 GiB");
     Case::new("m6i.large", 95.0, 20.0).gives(Verdict::Undersized, Some("c6i.xlarge"));
-    Case::new("m6i.2xlarge", 95.0, 20.0).gives(Verdict::Undersized, None).says("no allowed type is large enough");
+    Case::new("m6i.2xlarge", 95.0, 20.0)
+        .gives(Verdict::Undersized, None)
+        .says("no allowed type is large enough");
 }
 
 #[test]
@@ -166,11 +175,14 @@ fn network_and_ebs_baselines_hold_a_proposal_up() {
 
 #[test]
 fn burstable_type_is_priced_by_replaying_its_credits() {
-    let saving = |case: Case| case.gives(Verdict::Oversized, Some("t3.medium")).advice().type_difference().unwrap();
+    let saving =
+        |case: Case| case.gives(Verdict::Oversized, Some("t3.medium")).advice().type_difference().unwrap();
     let calm = || Case::new("m6i.large", 5.0, 20.0);
     let listed = (0.0416 - 0.096) * HOURS_PER_MONTH;
     assert!((saving(calm()) - listed).abs() < 0.01);
-    assert!((saving(Case::new("m6i.large", 40.0, 20.0)) - listed - 0.4 * 0.05 * HOURS_PER_MONTH).abs() < 0.01);
+    assert!(
+        (saving(Case::new("m6i.large", 40.0, 20.0)) - listed - 0.4 * 0.05 * HOURS_PER_MONTH).abs() < 0.01
+    );
     // The mean stays under the baseline, but credits cannot be saved up for longer than a day.
     assert!(saving(calm().during(Metric::CpuMean, 700..770, 90.0)) > listed + 1.0);
     assert!(calm().advice().proposal.unwrap().needs_unlimited);
@@ -181,9 +193,12 @@ fn standard_credits_must_not_run_out() {
     let busy = || Case::new("t3.large", 25.0, 20.0);
     busy().gives(Verdict::Oversized, Some("t3.medium"));
     busy().credits("standard").gives(Verdict::Right, None);
-    let throttled = Case::new("t3.medium", 20.0, 50.0).credits("standard").during(Metric::Credits, 0..200, 0.0);
+    let throttled =
+        Case::new("t3.medium", 20.0, 50.0).credits("standard").during(Metric::Credits, 0..200, 0.0);
     throttled.gives(Verdict::Undersized, Some("c6i.large")).says("ran out of CPU credits in 200 hours");
-    Case::new("t3.large", 70.0, 60.0).gives(Verdict::Undersized, Some("m6i.large")).says("$29 a month in credits");
+    Case::new("t3.large", 70.0, 60.0)
+        .gives(Verdict::Undersized, Some("m6i.large"))
+        .says("$29 a month in credits");
 }
 
 #[test]
@@ -208,7 +223,9 @@ fn history_from_before_a_resize_is_left_out() {
         case
     };
     resized(239).gives(Verdict::Oversized, Some("m6i.large")).says("Over 52 days");
-    resized(55 * 24).gives(Verdict::Unknown, None).says("only 7 days of history since its resize on 1970-02-25");
+    resized(55 * 24)
+        .gives(Verdict::Unknown, None)
+        .says("only 7 days of history since its resize on 1970-02-25");
     was_small().during(Metric::FormerType, 0..240, 90.0).gives(Verdict::Oversized, Some("m6i.large"));
 }
 
@@ -236,12 +253,20 @@ fn reservation_is_a_warning_only_where_it_could_apply() {
     let reserved = |name: &str, zone: Option<&str>| {
         let (platform, tenancy) = ("Linux/UNIX".into(), "default".into());
         let zone = zone.map(Into::into);
-        let all = vec![ReservedInstances { instance_type: name.into(), count: 1, zone, platform, tenancy, end: None }];
+        let all = vec![ReservedInstances {
+            instance_type: name.into(),
+            count: 1,
+            zone,
+            platform,
+            tenancy,
+            end: None,
+        }];
         oversized().knowing(Read::ReservedInstances, Fact::ReservedInstances(all))
     };
     reserved("m6i.xlarge", None).says("saves only if other m6i instances use the rest");
     reserved("m6i.2xlarge", Some(ZONE)).says("m6i.large raises the bill");
-    for (name, zone) in [("m6i.xlarge", Some(ZONE)), ("m6i.2xlarge", Some("eu-west-1b")), ("r6i.large", None)] {
+    for (name, zone) in [("m6i.xlarge", Some(ZONE)), ("m6i.2xlarge", Some("eu-west-1b")), ("r6i.large", None)]
+    {
         assert_eq!(reserved(name, zone).advice().warnings, [""; 0]);
     }
 }

@@ -18,7 +18,9 @@ pub(super) fn advise(advice: &mut Advice, instance: &Instance, may_propose: bool
         let saving = dollars(change.monthly_difference.filter(|it| *it < 0.0)?);
         let (device, size, iops) = (volume.device.clone(), change.settings.size, change.settings.iops?);
         let speed = format!("{iops} IOPS and {} MiB/s", change.settings.throughput?);
-        let reason = format!("{device} is {size} GiB of gp2; gp3 with {speed} is as fast, and saves {saving} a month.");
+        let reason = format!(
+            "{device} is {size} GiB of gp2; gp3 with {speed} is as fast, and saves {saving} a month."
+        );
         Some(VolumeProposal { volume_id: volume.id.clone(), device, change, reason })
     };
     advice.volumes = volumes.iter().filter(|_| may_propose).filter_map(propose).collect();

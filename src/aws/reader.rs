@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use futures_util::{
     FutureExt, StreamExt,
-    stream::BoxStream,
     future::{BoxFuture, join_all},
+    stream::BoxStream,
 };
 use jiff::Timestamp;
 

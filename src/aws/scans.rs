@@ -65,8 +65,9 @@ impl Scan {
 impl Drop for Scan {
     fn drop(&mut self) {
         let read = *self.read.get_mut();
-        self.sum
-            .send_modify(|sum| *sum = ScanProgress { read: sum.read - read, total: sum.total - self.total, ..*sum });
+        self.sum.send_modify(|sum| {
+            *sum = ScanProgress { read: sum.read - read, total: sum.total - self.total, ..*sum }
+        });
     }
 }
 

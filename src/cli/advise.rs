@@ -27,7 +27,10 @@ pub(super) async fn run(context: &mut Context, advise: Advise) -> Result<(), Err
     kind_to_list(Some(Listed::Instances), &selector)?;
     engine::validate_selector(&selector)?;
     if advise.out.is_some() && !context.accounts.regions.is_empty() {
-        return Err(super::bad_arguments("a request file is for one region", "give --region once, or leave out --out"));
+        return Err(super::bad_arguments(
+            "a request file is for one region",
+            "give --region once, or leave out --out",
+        ));
     }
     let session = context.connect_across().await?;
     let regions = context.interrupts.cancellable(list(&session, &selector)).await?;
@@ -40,7 +43,9 @@ pub(super) async fn run(context: &mut Context, advise: Advise) -> Result<(), Err
     let mut rows = context.interrupts.cancellable(async { Ok(judged.await.concat()) }).await?;
     let order = |(it, advice): &(Resource, Advice)| (advice.verdict, it.label().to_owned());
     rows.sort_by_cached_key(order);
-    rows.sort_by(|a, b| b.1.has_proposal().cmp(&a.1.has_proposal()).then(a.1.difference().total_cmp(&b.1.difference())));
+    rows.sort_by(|a, b| {
+        b.1.has_proposal().cmp(&a.1.has_proposal()).then(a.1.difference().total_cmp(&b.1.difference()))
+    });
     print(context, &rows, &session, advise.reasons || rows.len() == 1)?;
     if let Some(error) = failure {
         return Err(error.to_error("read all the metrics, so some verdicts are unknown"));
@@ -79,15 +84,22 @@ async fn read_usage(
     }
     let cost = ReadCost::of(reads.iter().flat_map(|(_, due)| due.iter().copied()));
     if cost.instances > 0 {
-        let (instances, price) = (words::count(cost.instances, "instance"), render::advice::read_cost(cost.dollars()));
-        let text = format!("Reading {} metrics of {instances} from CloudWatch, which costs {price}.", cost.metrics);
+        let (instances, price) =
+            (words::count(cost.instances, "instance"), render::advice::read_cost(cost.dollars()));
+        let text =
+            format!("Reading {} metrics of {instances} from CloudWatch, which costs {price}.", cost.metrics);
         context.output.note(Tone::Dim, text);
     }
     let reading = join_all(reads.iter().map(|(session, due)| session.read_usage(due)));
     context.interrupts.cancellable(async { Ok(reading.await.into_iter().flatten().next()) }).await
 }
 
-fn print(context: &mut Context, rows: &[(Resource, Advice)], session: &Session, explain: bool) -> Result<(), Error> {
+fn print(
+    context: &mut Context,
+    rows: &[(Resource, Advice)],
+    session: &Session,
+    explain: bool,
+) -> Result<(), Error> {
     let mut totals = Totals::default();
     rows.iter().for_each(|(_, advice)| totals.add(advice));
     let (wide, output) = (context.accounts.is_wide(), &context.output);
@@ -111,9 +123,13 @@ fn print(context: &mut Context, rows: &[(Resource, Advice)], session: &Session, 
             output.result(&summary);
         }
         Format::Table => {
-            output.table(&kinds::advice::headings(wide), rows.iter().map(|row| kinds::advice::row(row, wide)));
+            output
+                .table(&kinds::advice::headings(wide), rows.iter().map(|row| kinds::advice::row(row, wide)));
             output.result(&[vec![Line::default()], summary].concat());
-            output.note(Tone::Dim, "--reasons explains each row and its ! warnings; --out FILE saves the proposals.");
+            output.note(
+                Tone::Dim,
+                "--reasons explains each row and its ! warnings; --out FILE saves the proposals.",
+            );
         }
     }
     Ok(())
@@ -123,11 +139,18 @@ fn save(context: &Context, path: &Path, rows: &[(Resource, Advice)]) -> Result<(
     let staged = |(resource, advice): &(Resource, Advice)| {
         let mut edit = Edit::default();
         advice.stage(&mut edit.instance);
-        (!edit.is_empty()).then(|| Staged { resource: resource.clone(), edit, shown: Vec::new(), drains: false })
+        (!edit.is_empty()).then(|| Staged {
+            resource: resource.clone(),
+            edit,
+            shown: Vec::new(),
+            drains: false,
+        })
     };
     let edits: Vec<_> = rows.iter().filter_map(staged).collect();
     if edits.is_empty() {
-        context.output.note(Tone::Plain, format!("Nothing is proposed, so {} was not written.", path.display()));
+        context
+            .output
+            .note(Tone::Plain, format!("Nothing is proposed, so {} was not written.", path.display()));
         return Ok(());
     }
     request_file::save(path, &edits, &Consent::new())?;

@@ -109,7 +109,8 @@ impl Cache {
     /// `filtered_on`, old values are read again instead, so that rows do not fall out of the filter.
     pub fn expire(&mut self, filtered_on: bool) {
         let old = self.read_at.iter().filter(|(_, at)| self.clock.duration_since(**at) >= MAX_AGE);
-        let old = old.map(|(read, _)| read).filter(|read| !is_static(read) && !matches!(read, Read::Advice(_)));
+        let old =
+            old.map(|(read, _)| read).filter(|read| !is_static(read) && !matches!(read, Read::Advice(_)));
         let (kept, dropped): (HashSet<_>, HashSet<_>) =
             old.cloned().partition(|read| filtered_on && read.is_volatile());
         self.forget(|read, reading| {

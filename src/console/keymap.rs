@@ -158,7 +158,8 @@ commands! {
 }
 
 /// These came after the first release, so each gives up its default key to a config that uses it.
-const LATER_COMMANDS: &[Command] = &[Command::ToggleDrain, Command::StageAdvice, Command::ReadMetrics, Command::ShowAdvice];
+const LATER_COMMANDS: &[Command] =
+    &[Command::ToggleDrain, Command::StageAdvice, Command::ReadMetrics, Command::ShowAdvice];
 
 impl Command {
     pub fn works_in(self, mode: Mode) -> bool {
@@ -183,7 +184,8 @@ impl KeyMap {
             return Err(error(format!("there is no command {name}"), &hint));
         }
         let mut map = Self::default();
-        let (later, first): (Vec<_>, Vec<_>) = COMMANDS.iter().partition(|it| LATER_COMMANDS.contains(&it.command));
+        let (later, first): (Vec<_>, Vec<_>) =
+            COMMANDS.iter().partition(|it| LATER_COMMANDS.contains(&it.command));
         for binding in first.into_iter().chain(later) {
             let chosen = overrides.get(binding.name).map(|keys| keys.names().iter().map(String::as_str));
             for name in chosen.map_or(binding.defaults.to_vec(), Vec::from_iter) {

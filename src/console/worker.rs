@@ -197,8 +197,10 @@ impl Worker {
         if let Some(Read::Advice(first)) = reads.first()
             && let Ok(session) = self.session_in(&first.scope)
         {
-            let (keys, settings) = (reads.iter().filter_map(Read::key).cloned().collect(), self.setup.advice.clone());
-            return self.spawn_reply(async move { Reply::Readings(session.advice_readings(keys, &settings).await) });
+            let (keys, settings) =
+                (reads.iter().filter_map(Read::key).cloned().collect(), self.setup.advice.clone());
+            return self
+                .spawn_reply(async move { Reply::Readings(session.advice_readings(keys, &settings).await) });
         }
         match self.session(reads.first().and_then(Read::scope).map(|scope| &*scope.account)) {
             Ok(session) => {

@@ -71,7 +71,8 @@ impl UsageStore {
     }
 
     fn put(&self, id: &Arc<str>, usage: Result<Usage, AwsError>) {
-        let saved = usage.as_ref().ok().map(|usage| self.cache.put(id, usage).map_err(|it| self.warnings.note(it)));
+        let saved =
+            usage.as_ref().ok().map(|usage| self.cache.put(id, usage).map_err(|it| self.warnings.note(it)));
         match saved {
             Some(Ok(())) => self.unsaved().remove(id),
             _ => self.unsaved().insert(id.clone(), usage),
@@ -125,7 +126,11 @@ impl Session {
     /// Notes that these were asked about and need no metrics, so that their volumes get advice.
     pub fn skip_usage(&self, instances: &[&Instance]) {
         for it in instances.iter().filter(|it| self.usage.get(&it.key.id).is_none()) {
-            let usage = Usage { instance_type: it.instance_type.clone(), read_at: self.reader.now(), ..Usage::default() };
+            let usage = Usage {
+                instance_type: it.instance_type.clone(),
+                read_at: self.reader.now(),
+                ..Usage::default()
+            };
             self.usage.put(&it.key.id, Ok(usage));
         }
     }
@@ -137,10 +142,14 @@ impl Session {
         }
         let now = self.reader.now();
         let since = now.checked_sub(SignedDuration::from_hours(24 * (Usage::DAYS + 1))).unwrap_or(now);
-        let resizes = self.journal.resizes(since).map_err(|it| self.usage.warnings.note(it)).unwrap_or_default();
+        let resizes =
+            self.journal.resizes(since).map_err(|it| self.usage.warnings.note(it)).unwrap_or_default();
         let usage_of = |instance: &&Instance| {
             let noted = |usage| noting_resize(usage, instance, now);
-            let journaled = |usage: Usage| Usage { resized: usage.resized.max(resizes.get(&instance.key).copied()), ..usage };
+            let journaled = |usage: Usage| Usage {
+                resized: usage.resized.max(resizes.get(&instance.key).copied()),
+                ..usage
+            };
             Some(self.usage.get(&instance.key.id)?.map(noted).map(journaled))
         };
         let mut all = Vec::with_capacity(instances.len());
@@ -164,7 +173,8 @@ impl Session {
 
     /// The answers to [`Read::Advice`].
     pub async fn advice_readings(&self, keys: Vec<ResourceKey>, settings: &Settings) -> Vec<(Read, Reading)> {
-        let mut readings: HashMap<_, Reading> = keys.iter().map(|key| (key.clone(), Ok(Fact::Advice(None)))).collect();
+        let mut readings: HashMap<_, Reading> =
+            keys.iter().map(|key| (key.clone(), Ok(Fact::Advice(None)))).collect();
         let asked = keys.into_iter().filter(|key| self.usage.get(&key.id).is_some());
         let mut found = Vec::new();
         for (read, reading) in self.read_with_retry(asked.map(Read::Resource).collect::<Vec<_>>()).await {

@@ -88,7 +88,9 @@ impl Audit {
                 match lookup.advice(instance) {
                     // Its metrics were never read.
                     Known::Is(None) => Verdict::Unknown,
-                    known => known.map(|it| it.is_some_and(|it| it.verdict.to_string() == self.as_ref())).into(),
+                    known => {
+                        known.map(|it| it.is_some_and(|it| it.verdict.to_string() == self.as_ref())).into()
+                    }
                 }
             }
             (Self::Public, Some(instance)) => instance.public_ip.is_some().into(),

@@ -3,7 +3,8 @@
 use super::{Line, Tone, words};
 use crate::kinds::instance::{Advice, Totals, Trace, Verdict};
 
-pub const SAVINGS_PLANS: &str = "Savings Plans are not seen: use that falls below a commitment saves nothing.";
+pub const SAVINGS_PLANS: &str =
+    "Savings Plans are not seen: use that falls below a commitment saves nothing.";
 
 pub fn verdict(verdict: Verdict) -> Line {
     let tone = match verdict {
@@ -18,7 +19,8 @@ pub fn verdict(verdict: Verdict) -> Line {
 
 /// `m7i.large + gp3`, with a `!` if there is a warning.
 pub fn proposal(advice: &Advice) -> Option<Line> {
-    let parts: Vec<_> = advice.proposed_type().into_iter().chain(advice.volumes.first().map(|_| "gp3")).collect();
+    let parts: Vec<_> =
+        advice.proposed_type().into_iter().chain(advice.volumes.first().map(|_| "gp3")).collect();
     let warning = if advice.warnings.is_empty() { "" } else { " !" };
     advice.has_proposal().then(|| Line::of(Tone::Strong, parts.join(" + ")).add(Tone::Warn, warning))
 }

@@ -127,7 +127,8 @@ fn change_without(change: &Change, consent: &Consent, detail: Detail, omitted: O
     let direction = if change.resumed == Some(Direction::Back) { "  going back" } else { "" };
     let mut lines = vec![heading.add(Tone::Warn, direction)];
     lines.extend(fields(change));
-    let reason = |(index, text)| row_starter(change)("  ", Tone::Dim, if index == 0 { "why" } else { "" }).dim(text);
+    let reason =
+        |(index, text)| row_starter(change)("  ", Tone::Dim, if index == 0 { "why" } else { "" }).dim(text);
     lines.extend(change.edit.instance.reasons.iter().enumerate().map(reason));
     lines.extend(change.stack.iter().flat_map(|plan| super::stack::changes::plan(plan, detail)));
     if detail == Detail::Full && !change.has_blocker() {

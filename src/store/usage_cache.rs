@@ -50,7 +50,16 @@ impl UsageCache {
     /// `None` if it is missing or damaged.
     pub fn get(&self, id: &str) -> Option<Usage> {
         let entry: Entry = ciborium::from_reader(&fs::read(self.path(id)).ok()?[..]).ok()?;
-        let Entry { format: FORMAT, instance_type, read_at, first_hour, hours, series, resized, memory_error } = entry
+        let Entry {
+            format: FORMAT,
+            instance_type,
+            read_at,
+            first_hour,
+            hours,
+            series,
+            resized,
+            memory_error,
+        } = entry
         else {
             return None;
         };
@@ -72,7 +81,11 @@ impl UsageCache {
                 read_at: usage.read_at,
                 first_hour: usage.hours.start.try_into().map_err(io::Error::other)?,
                 hours: usage.hours.clone().count().try_into().map_err(io::Error::other)?,
-                series: usage.series.iter().map(|(name, it)| (name.to_string(), Value::Bytes(pack(it)))).collect(),
+                series: usage
+                    .series
+                    .iter()
+                    .map(|(name, it)| (name.to_string(), Value::Bytes(pack(it))))
+                    .collect(),
                 resized: usage.resized,
                 memory_error: usage.memory_error.clone(),
             };

@@ -2,6 +2,7 @@
 
 #![cfg(unix)]
 
+mod advise;
 mod aws_files;
 mod bad_input;
 mod batch;

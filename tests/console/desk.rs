@@ -97,7 +97,7 @@ impl Desk {
             pacer: Default::default(),
             keyring: Default::default(),
             guards: config.guards.clone(),
-advice: config.advice.clone(),
+            advice: config.advice.clone(),
         };
         let last = LastContext::load(&setup.paths.data);
         let context = Context::new(&setup, Default::default(), &last, |_| false);

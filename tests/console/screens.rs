@@ -11,8 +11,6 @@ pub fn snapshot(name: &str, desk: &Desk) {
         (r"([Rr]un |› )[2-9b-df-hj-np-tv-z]{6}\b", "${1}xxxxxx"),
         (r"\d{4}-\d\d-\d\d \d\d:\d\d UTC", "YYYY-MM-DD hh:mm UTC"),
         (r"[⠀-⣿]", "*"),
-        (r"(?m)peak \d+%, mean \d+% *│$", "[peak and mean]"),
-        (r"(?m)(100%|   0|    )│[ ▁-█░]{30,}│$", "[chart]"),
     ];
     insta::with_settings!({ filters => filters, prepend_module_to_snapshot => false, omit_expression => true }, {
         insta::assert_snapshot!(format!("{name}-{}x{}", area.width, area.height), desk.screen());

@@ -10,7 +10,7 @@ async fn it_shows_size_price_and_the_cpu_peak_with_neighbours_first() {
     desk.keys("/ 'web-2' enter r")
         .await
         .shows("› t3.medium 2 4 x86_64 ≤5 3 0.0416 30 +$15")
-        .shows("CPU, 14 days: peak");
+        .shows("vCPUs, 62 days: peak");
     desk.keys("'4cpu 16gb m7i'").await.shows("› m7i.xlarge").lacks("m7i.large ");
     desk.keys("ctrl-u 'cheaper'").await.shows("› t3.micro").lacks("t3.medium");
 }
@@ -55,7 +55,7 @@ async fn denied_prices_and_metrics_are_unknown_and_stop_nothing() {
         desk.sim.inject(Rule::on(action, Fault::Deny));
     }
     desk.until("refreshed").await.lacks("$/MONTH").keys("r 'm7i.large'").await;
-    desk.shows("prices unknown: pricing:GetProducts is denied").shows("CPU, 14 days: unknown");
+    desk.shows("prices unknown: pricing:GetProducts is denied").shows("Its metrics are unknown");
     desk.keys("enter").await.shows("price unknown").apply().await;
     assert_eq!(desk.type_and_state("db"), "m7i.large running");
 }

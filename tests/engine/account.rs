@@ -41,7 +41,7 @@ impl Account {
         let home = TempDir::new_in("/dev/shm").or_else(|_| TempDir::new()).unwrap();
         let path = |name| home.path().join(name);
         let setup = Setup {
-advice: Default::default(),
+            advice: Default::default(),
             hooks: Default::default(),
             source: source(&sim),
             paths: Paths { config: path("config.toml"), data: path("data"), cache: path("cache") },

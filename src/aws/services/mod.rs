@@ -70,9 +70,11 @@ impl ReadClients {
     /// One try at each read that the kind needs. `subject` is a resource to try them on, if there is one.
     pub fn checks<'a>(&'a self, kind: Kind, subject: Option<&'a str>) -> Vec<Check<'a>> {
         match kind {
-            Kind::Instance => {
-                ec2::checks(self, subject).into_iter().chain(cloudwatch::checks(self)).chain(load_balancing::checks(self)).collect()
-            }
+            Kind::Instance => ec2::checks(self, subject)
+                .into_iter()
+                .chain(cloudwatch::checks(self))
+                .chain(load_balancing::checks(self))
+                .collect(),
             Kind::Stack => cloudformation::checks(self, subject),
             Kind::Environment => batch::checks(self),
         }

@@ -36,7 +36,8 @@ pub fn row((resource, advice): &Row, wide: bool) -> Vec<Line> {
 pub fn explained((resource, advice): &Row, wide: bool) -> Vec<Line> {
     let key = resource.key();
     let id = resource.name().map(|_| &*key.id).unwrap_or_default();
-    let mut heading = Line::of(Tone::Strong, resource.label()).aside(id).detail(wide.then_some(&key.scope.region));
+    let mut heading =
+        Line::of(Tone::Strong, resource.label()).aside(id).detail(wide.then_some(&key.scope.region));
     heading = heading.dim(" · ").join(render::verdict(advice.verdict)).detail(Some(&advice.instance_type));
     if let Some((proposal, difference)) = render::proposal(advice).zip(render::difference(advice)) {
         heading = heading.dim(" → ").join(proposal).dim(" · ").join(difference).plain("/month");

@@ -32,7 +32,8 @@ impl App {
             .filter(|it| !it.is_gone() && !cache.awaiting_usage.contains(&it.key))
             .filter(|it| lookup.advice(it).value().is_none() || is_due(it, &lookup, self.state.now))
             .collect();
-        let cost = ReadCost::of(due.iter().copied().filter(|it| exemption(it, &self.config.advice).is_none()));
+        let cost =
+            ReadCost::of(due.iter().copied().filter(|it| exemption(it, &self.config.advice).is_none()));
         let keys: Vec<_> = due.iter().map(|it| it.key.clone()).collect();
         if cost.instances == 0 {
             self.read_usage(&keys, UsageRead::ForAdvice);
@@ -85,7 +86,9 @@ impl App {
         match (staged.len(), targets.len() - staged.len()) {
             (0, _) if unread > 0 => {
                 let [pane, read] = [Command::ShowAdvice, Command::ReadMetrics].map(|it| self.key(it));
-                self.warn(format!("There is no advice here yet. {pane} shows it, and {read} reads the metrics."));
+                self.warn(format!(
+                    "There is no advice here yet. {pane} shows it, and {read} reads the metrics."
+                ));
             }
             (0, _) => self.warn(format!("Nothing is proposed for {}.", self.panes.describe(targets))),
             (_, 0) => self.notify(format!("Staged the advice for {names}.")),

@@ -41,7 +41,9 @@ impl App {
             }
             Command::MarkAll => self.panes.list_mut().toggle_all_marks(),
             Command::Sort => self.open(menu::sort()),
-            Command::Columns if self.panes.focus == Focus::Advice => self.warn("The columns of Advice are fixed."),
+            Command::Columns if self.panes.focus == Focus::Advice => {
+                self.warn("The columns of Advice are fixed.")
+            }
             Command::Columns => self.open(menu::columns()),
             Command::Open => self.show_details(),
             Command::Output => self.show_output(),

@@ -106,8 +106,10 @@ impl App {
 
         let history = self.panes.focus == Focus::History;
         if self.panes.focus == Focus::Advice {
-            let [main, below] = Layout::vertical([Fill(1), Length(((window.height - 2) / 2).min(15))]).areas(body);
-            let [lower, side] = Layout::horizontal([Percentage(if wide { 60 } else { 100 }), Fill(1)]).areas(below);
+            let [main, below] =
+                Layout::vertical([Fill(1), Length(((window.height - 2) / 2).min(15))]).areas(body);
+            let [lower, side] =
+                Layout::horizontal([Percentage(if wide { 60 } else { 100 }), Fill(1)]).areas(below);
             return Areas { main, lower, side };
         }
         if tall && window.width >= VERY_WIDE {

@@ -47,7 +47,10 @@ pub fn choices(targets: &[&Instance], draft: &Draft, lookup: &Lookup<'_>) -> Vec
     // It stops at the first that has none, so a large selection is not read for nothing.
     let advice: Option<Vec<_>> = targets.iter().map(|it| lookup.advice(it).value()?).collect();
     let peak = |trace: fn(&History) -> Option<&Trace>| {
-        advice.as_ref()?.iter().try_fold(0.0, |most: f64, it| Some(most.max(trace(it.history.as_ref()?)?.peak)))
+        advice
+            .as_ref()?
+            .iter()
+            .try_fold(0.0, |most: f64, it| Some(most.max(trace(it.history.as_ref()?)?.peak)))
     };
     let (vcpus, gib) = (peak(|it| Some(&it.cpu)), peak(|it| it.memory.as_ref()));
     let choice = |spec: &TypeSpec| {
@@ -70,7 +73,9 @@ pub fn choices(targets: &[&Instance], draft: &Draft, lookup: &Lookup<'_>) -> Vec
             is_current: targets.iter().all(|it| it.instance_type == spec.name),
             hourly: price(&(&first.key.scope, first.platform()), &spec.name),
             difference: hourly.sum::<Option<f64>>().map(|sum| sum * HOURS_PER_MONTH),
-            is_advised: advice.as_ref().is_some_and(|all| all.iter().all(|it| it.proposed_type() == Some(&spec.name))),
+            is_advised: advice
+                .as_ref()
+                .is_some_and(|all| all.iter().all(|it| it.proposed_type() == Some(&spec.name))),
             cpu: vcpus.map(|peak| 100.0 * peak / f64::from(spec.vcpus)),
             memory: gib.map(|peak| 100.0 * peak * 1024.0 / spec.memory_mib as f64),
             spec: spec.clone(),
@@ -81,7 +86,9 @@ pub fn choices(targets: &[&Instance], draft: &Draft, lookup: &Lookup<'_>) -> Vec
     let commonest =
         billing.iter().max_by(|a, b| a.1.total_cmp(b.1)).and_then(|((_, name), _)| catalogue.get(*name));
     let distance = |choice: &Choice| commonest.map_or(0.0, |from| choice.spec.distance_from(from));
-    let tier = |choice: &Choice| (!choice.is_advised, !choice.is_current, !choice.fits_any, choice.obstacle.is_some());
+    let tier = |choice: &Choice| {
+        (!choice.is_advised, !choice.is_current, !choice.fits_any, choice.obstacle.is_some())
+    };
     let mut choices: Vec<_> = catalogue.values().map(choice).collect();
     choices.sort_by(|a, b| tier(a).cmp(&tier(b)).then(distance(a).total_cmp(&distance(b))));
     choices

@@ -12,8 +12,8 @@ use crate::console::{
     keymap::Command,
     pane::Scene,
     widget::{
-        Canvas, Cursor, Heading, Hint, Row, TextField, alert, below_heading, busy, centred, chart_key, usage_charts,
-        error_lines, fit, fixed_hints, table, take_rows, take_rows_but, warning,
+        Canvas, Cursor, Heading, Hint, Row, TextField, alert, below_heading, busy, centred, chart_key,
+        error_lines, fit, fixed_hints, table, take_rows, take_rows_but, usage_charts, warning,
     },
 };
 use crate::engine::type_findings;
@@ -188,7 +188,8 @@ impl TypePicker {
     /// The CPU's and the memory's, against the type under the cursor, and a key to them.
     fn charts(&self, scene: Scene<'_>, width: usize, height: usize) -> [Vec<Line>; 3] {
         let instances = self.instances(scene);
-        let read: Vec<_> = instances.iter().take(Self::MAX_CHARTED).map(|it| (it, scene.lookup.advice(it))).collect();
+        let read: Vec<_> =
+            instances.iter().take(Self::MAX_CHARTED).map(|it| (it, scene.lookup.advice(it))).collect();
         let histories = read.iter().filter_map(|(it, advice)| Some((it, advice.value()??.history.as_ref()?)));
         let Some((instance, history)) = histories.max_by(|a, b| a.1.cpu.peak.total_cmp(&b.1.cpu.peak)) else {
             let is_reading = self.targets.iter().any(|key| scene.cache.awaiting_usage.contains(key));
@@ -202,7 +203,8 @@ impl TypePicker {
         let on = self.selected().filter(|it| !it.is_current).map(|it| &it.spec);
         let [cpu, memory] = usage_charts(history, on, width, height);
         let name = instance.name().unwrap_or(&instance.key.id);
-        let whose = (instances.len() > 1).then(|| Line::of(Tone::Dim, format!("{name}, the busiest of {}", read.len())));
+        let whose = (instances.len() > 1)
+            .then(|| Line::of(Tone::Dim, format!("{name}, the busiest of {}", read.len())));
         [cpu, memory, whose.into_iter().chain([chart_key(on)]).collect()]
     }
 

@@ -31,8 +31,14 @@ pub(super) const COLUMNS: [(Column, usize); 9] = [
     (Column::Id, 30),
 ];
 
-const PLAIN: OwnColumn =
-    OwnColumn { name: "", cell: |_, _| None, sort_key: |_, _| None, is_lazy: true, usual_width: 4, shrinks: false };
+const PLAIN: OwnColumn = OwnColumn {
+    name: "",
+    cell: |_, _| None,
+    sort_key: |_, _| None,
+    is_lazy: true,
+    usual_width: 4,
+    shrinks: false,
+};
 
 pub(super) const VERDICT: Column = Column::Own(OwnColumn {
     name: "verdict",
@@ -103,7 +109,11 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub(super) fn of<'a>(rows: impl Iterator<Item = &'a Instance>, lookup: &Lookup<'_>, now: jiff::Timestamp) -> Self {
+    pub(super) fn of<'a>(
+        rows: impl Iterator<Item = &'a Instance>,
+        lookup: &Lookup<'_>,
+        now: jiff::Timestamp,
+    ) -> Self {
         let mut summary = Self::default();
         for instance in rows.filter(|it| !it.is_gone()) {
             summary.due += usize::from(is_due(instance, lookup, now));
@@ -121,7 +131,9 @@ impl Summary {
     pub(super) fn lines(self, scene: Scene<'_>) -> Vec<Line> {
         let key = scene.keys.label(Command::ReadMetrics);
         let state = match self.due {
-            _ if !scene.cache.awaiting_usage.is_empty() => busy(scene.now, " Reading metrics from CloudWatch…"),
+            _ if !scene.cache.awaiting_usage.is_empty() => {
+                busy(scene.now, " Reading metrics from CloudWatch…")
+            }
             0 => Line::of(Tone::Dim, render::SAVINGS_PLANS),
             due => Line::of(Tone::Warn, format!("{} no metrics from today. ", has(due)))
                 .plain("Press ")
@@ -129,7 +141,8 @@ impl Summary {
                 .plain(" to read them."),
         };
         let bill = Line::of(Tone::Plain, format!("Bill {}/month", words::dollars(self.totals.bill)));
-        let totals = if self.advised == 0 && self.totals.bill > 0.0 { bill } else { render::totals(self.totals) };
+        let totals =
+            if self.advised == 0 && self.totals.bill > 0.0 { bill } else { render::totals(self.totals) };
         vec![totals, state]
     }
 }
@@ -145,19 +158,27 @@ impl ResourcePane {
         let proposed = advice.and_then(|it| it.proposal.as_ref()).map(|it| &it.spec);
         let title = Line::of(Tone::Plain, self.current().map_or("Charts", Resource::label));
         let title = title.detail(self.current().and_then(Resource::type_name));
-        let title = proposed.iter().fold(title, |title, spec| title.dim(" → ").add(Tone::Changed, &spec.name));
+        let title =
+            proposed.iter().fold(title, |title, spec| title.dim(" → ").add(Tone::Changed, &spec.name));
         let mut inner = canvas.frame(area, title, false);
         if let Some(history) = advice.and_then(|it| it.history.as_ref()) {
             let rows = usize::from(if with_reasons { inner.height.div_ceil(2) } else { inner.height });
-            let halves: [Rect; 2] = Layout::horizontal([Fill(1); 2]).spacing(2).areas(take_rows(&mut inner, rows));
-            let charts = usage_charts(history, proposed, halves[1].width.min(halves[0].width).into(), rows.saturating_sub(1));
+            let halves: [Rect; 2] =
+                Layout::horizontal([Fill(1); 2]).spacing(2).areas(take_rows(&mut inner, rows));
+            let charts = usage_charts(
+                history,
+                proposed,
+                halves[1].width.min(halves[0].width).into(),
+                rows.saturating_sub(1),
+            );
             halves.into_iter().zip(charts).for_each(|(half, chart)| canvas.rows(half, chart));
             canvas.top_note(area, usize::from(area.width) / 2, chart_key(proposed));
         } else if !with_reasons {
             canvas.lines(inner, [Line::of(Tone::Dim, "There is no history to chart.")]);
         }
         if with_reasons && !canvas.lines(inner, self.reasons(scene)) {
-            canvas.bottom_note(area, Line::of(Tone::Accent, scene.keys.label(Command::Open)).dim(" shows all"));
+            canvas
+                .bottom_note(area, Line::of(Tone::Accent, scene.keys.label(Command::Open)).dim(" shows all"));
         }
     }
 
@@ -168,7 +189,9 @@ impl ResourcePane {
             Known::Failed(error) => scene.retryable_error(&error.to_error("advise on it")),
             Known::Is(None) if !scene.cache.awaiting_usage.contains(&instance.key) => {
                 let key = scene.keys.label(Command::ReadMetrics);
-                let text = format!("Advice needs its metrics. CloudWatch bills for those, so {key} shows the cost and asks first.");
+                let text = format!(
+                    "Advice needs its metrics. CloudWatch bills for those, so {key} shows the cost and asks first."
+                );
                 vec![Line::of(Tone::Plain, text)]
             }
             _ => vec![Line::of(Tone::Dim, "Reading…")],

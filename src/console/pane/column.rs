@@ -111,7 +111,8 @@ impl Column {
     }
 
     pub fn is_numeric(&self) -> bool {
-        matches!(self, Self::Monthly | Self::Age) || [advice::CPU, advice::MEMORY, advice::CHANGE].contains(self)
+        matches!(self, Self::Monthly | Self::Age)
+            || [advice::CPU, advice::MEMORY, advice::CHANGE].contains(self)
     }
 
     /// Whether it needs a read beyond the listing.

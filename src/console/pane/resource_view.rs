@@ -128,7 +128,8 @@ impl ResourcePane {
     }
 
     fn title(&self, scene: Scene<'_>, focused: bool) -> Line {
-        let (command, name) = if self.is_advising { Focus::Advice } else { Focus::Resources(self.kind) }.tab();
+        let (command, name) =
+            if self.is_advising { Focus::Advice } else { Focus::Resources(self.kind) }.tab();
         let tone = if focused { Tone::Strong } else { Tone::Plain };
         let mut title = Line::of(Tone::Accent, scene.keys.label(command)).plain(" ").add(tone, name);
         let filter = self.filter_text().trim();

@@ -80,7 +80,8 @@ impl ResourcePane {
     /// The same view of another account or region.
     pub fn emptied(&self) -> Self {
         let mut pane = Self::new(self.kind, self.chosen.clone());
-        (pane.sort, pane.other_sort, pane.is_advising) = (self.sort.clone(), self.other_sort.clone(), self.is_advising);
+        (pane.sort, pane.other_sort, pane.is_advising) =
+            (self.sort.clone(), self.other_sort.clone(), self.is_advising);
         pane.set_filter(&self.filter_text);
         pane
     }
@@ -204,7 +205,9 @@ impl ResourcePane {
         if std::mem::take(&mut self.filter_changed) {
             self.cursor.centre();
         }
-        if self.anchor.is_some() || (!self.listing.is_first_load() && self.count.unread == 0 && !self.is_advising) {
+        if self.anchor.is_some()
+            || (!self.listing.is_first_load() && self.count.unread == 0 && !self.is_advising)
+        {
             self.hold_cursor();
         }
     }
@@ -272,7 +275,9 @@ impl ResourcePane {
         } else if columns.is_empty() {
             columns = Column::built_in(self.kind);
             // Until metrics have been read, these would be empty.
-            columns.retain(|(column, _)| self.summary.advised > 0 || ![advice::CPU, advice::MEMORY].contains(column));
+            columns.retain(|(column, _)| {
+                self.summary.advised > 0 || ![advice::CPU, advice::MEMORY].contains(column)
+            });
             let at = columns.iter().position(|(_, rank)| *rank > Column::TAG_RANK).unwrap_or(columns.len());
             let tags = self.common_tag_keys().map(|key| Column::Tag(key.to_owned()));
             columns.splice(at..at, tags.zip(Column::TAG_RANK..));

@@ -19,7 +19,9 @@ pub fn usage_charts(history: &History, on: Option<&TypeSpec>, width: usize, heig
     };
     let cpu = Line::of(Tone::Dim, format!("vCPUs, {} days: ", history.days));
     let memory = match &history.memory {
-        Some(trace) => titled(Line::of(Tone::Dim, "Memory, GiB: "), trace, on.map(|it| it.memory_mib as f64 / 1024.0)),
+        Some(trace) => {
+            titled(Line::of(Tone::Dim, "Memory, GiB: "), trace, on.map(|it| it.memory_mib as f64 / 1024.0))
+        }
         None => vec![Line::of(Tone::Dim, "Memory: no metric from the agent")],
     };
     [titled(cpu, &history.cpu, on.map(|it| it.vcpus.into())), memory]
@@ -58,7 +60,8 @@ fn chart(trace: &Trace, ceiling: Option<f64>, width: usize, height: usize) -> Ve
             0 => "0".to_owned(),
             _ => String::new(),
         };
-        let axis = Line::of(if is_ceiling { Tone::Changed } else { Tone::Dim }, format!("{label:>4}")).dim("│");
+        let axis =
+            Line::of(if is_ceiling { Tone::Changed } else { Tone::Dim }, format!("{label:>4}")).dim("│");
         bars.iter().fold(axis, |line, (usual, peak)| match usual.saturating_sub(level * 8).min(8) {
             0 if is_over && *peak > level * 8 => line.add(Tone::Bad, "░"),
             0 if is_ceiling => line.add(Tone::Changed, "─"),
@@ -71,7 +74,8 @@ fn chart(trace: &Trace, ceiling: Option<f64>, width: usize, height: usize) -> Ve
 
 #[test]
 fn a_peak_breaks_the_ceiling_only_where_it_is_higher() {
-    let trace = Trace { capacity: 8.0, peak: 3.0, usual: vec![1.0, 1.0, f32::NAN], peaks: vec![2.0, 3.0, f32::NAN] };
+    let trace =
+        Trace { capacity: 8.0, peak: 3.0, usual: vec![1.0, 1.0, f32::NAN], peaks: vec![2.0, 3.0, f32::NAN] };
     let rows = |ceiling| Vec::from_iter(chart(&trace, Some(ceiling), AXIS + 3, 3).iter().map(Line::text));
     assert_eq!(rows(2.0), ["   2│─░─", "    │░░ ", "   0│██ "]);
     assert_eq!(rows(4.0), ["   4│───", "    │ ░ ", "   0│▄▄ "]);

@@ -8,9 +8,9 @@ use std::{
 use crate::kinds::{
     Resource,
     instance::{
-        Advice, Attribute, ReservedInstances, Health, Image, Instance, NetworkInterface, Part, PartRead, PastLaunch,
-        Platform, ScalingGroup, SecurityGroup, Subnet, Targets, TemplateChoice, TemplateVersion, TypeSpec,
-        Volume, VolumePrices,
+        Advice, Attribute, Health, Image, Instance, NetworkInterface, Part, PartRead, PastLaunch, Platform,
+        ReservedInstances, ScalingGroup, SecurityGroup, Subnet, Targets, TemplateChoice, TemplateVersion,
+        TypeSpec, Volume, VolumePrices,
     },
     stack::{
         ChangeSet, Deployment, Drift, Forecast, Stack, StackEvent, StackFact, StackRead, StackResource,

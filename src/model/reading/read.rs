@@ -8,8 +8,8 @@ use std::{
 use crate::kinds::{
     Kind, Resource,
     instance::{
-        Advice, Attribute, ReservedInstances, Health, Part, PartRead, PastLaunch, Platform, ScalingGroup, Targets,
-        TemplateChoice, TypeSpec, Volume,
+        Advice, Attribute, Health, Part, PartRead, PastLaunch, Platform, ReservedInstances, ScalingGroup,
+        Targets, TemplateChoice, TypeSpec, Volume,
     },
     stack::{StackFact, StackRead},
 };

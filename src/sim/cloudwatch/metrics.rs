@@ -53,12 +53,26 @@ pub struct Metric<'a> {
 impl<'a> Metric<'a> {
     pub fn all(instance: &'a Instance, region: &str, now: i64) -> Vec<Self> {
         let life = &instance.lifecycle;
-        let (Some(first_ran), Some(workload)) = (life.first_ran, Workload::of(instance)) else { return Vec::new() };
-        let ran = first_ran.as_second()..if instance.state == State::Running { now } else { life.since.as_second() };
+        let (Some(first_ran), Some(workload)) = (life.first_ran, Workload::of(instance)) else {
+            return Vec::new();
+        };
+        let ran = first_ran.as_second()..if instance.state == State::Running {
+            now
+        } else {
+            life.since.as_second()
+        };
         let mut all = Vec::new();
-        let mut publish = |namespace, table: &[(&'static str, Sample)], dimensions: BTreeMap<_, _>, reported: Range<i64>| {
-            all.extend(table.iter().filter(|_| !reported.is_empty()).map(|&(name, sample)| {
-                Self { namespace, name, dimensions: dimensions.clone(), reported: reported.clone(), workload, sample }
+        let mut publish = |namespace,
+                           table: &[(&'static str, Sample)],
+                           dimensions: BTreeMap<_, _>,
+                           reported: Range<i64>| {
+            all.extend(table.iter().filter(|_| !reported.is_empty()).map(|&(name, sample)| Self {
+                namespace,
+                name,
+                dimensions: dimensions.clone(),
+                reported: reported.clone(),
+                workload,
+                sample,
             }));
         };
         let by_id = || BTreeMap::from([("InstanceId".to_owned(), instance.id.clone())]);
@@ -74,7 +88,8 @@ impl<'a> Metric<'a> {
             let former = agent_dimensions(instance, &life.original_type, region);
             let present = agent_dimensions(instance, &instance.instance_type, region);
             // With the type among the dimensions, a resize ends one series and begins another.
-            let split = life.type_changed.filter(|_| former != present).map_or(ran.start, |it| it.as_second());
+            let split =
+                life.type_changed.filter(|_| former != present).map_or(ran.start, |it| it.as_second());
             publish(AGENT, table, former, ran.start..split.min(ran.end));
             publish(AGENT, table, present, split.max(ran.start)..ran.end);
         }
@@ -82,14 +97,21 @@ impl<'a> Metric<'a> {
     }
 
     /// Only the exact set of dimensions finds a metric.
-    pub fn find(fleet: &'a Fleet, namespace: &str, name: &str, wanted: &BTreeMap<&str, &str>, now: i64) -> Option<Self> {
+    pub fn find(
+        fleet: &'a Fleet,
+        namespace: &str,
+        name: &str,
+        wanted: &BTreeMap<&str, &str>,
+        now: i64,
+    ) -> Option<Self> {
         let owners = fleet.instances.iter().filter(|it| match wanted.get("InstanceId") {
             Some(id) => it.id == *id,
             None => wanted.get("host").is_some_and(|host| *host == host_name(it, &fleet.region)),
         });
         owners.flat_map(|it| Self::all(it, &fleet.region, now)).find(|it| {
             let dimensions = it.dimensions.iter().map(|(name, value)| (name.as_str(), value.as_str()));
-            (it.namespace, it.name) == (namespace, name) && dimensions.eq(wanted.iter().map(|(a, b)| (*a, *b)))
+            (it.namespace, it.name) == (namespace, name)
+                && dimensions.eq(wanted.iter().map(|(a, b)| (*a, *b)))
         })
     }
 

@@ -18,7 +18,8 @@ use super::{
 };
 
 const MAX_QUERIES: usize = 500;
-const POINT_PAGING: Paging = Paging { parameter: Some("MaxDatapoints"), allowed: 1..=100_800, default: 100_800 };
+const POINT_PAGING: Paging =
+    Paging { parameter: Some("MaxDatapoints"), allowed: 1..=100_800, default: 100_800 };
 const METRIC_PAGING: Paging = Paging { parameter: None, allowed: 500..=500, default: 500 };
 /// A metric that has been silent for longer is not listed, though it can still be read.
 const LISTED_FOR: i64 = 14 * DAY;
@@ -47,9 +48,14 @@ fn list_metrics(request: &Request, fleet: &Fleet) -> Answer {
     let all = fleet.instances.iter().flat_map(|instance| Metric::all(instance, &fleet.region, now));
     let page = METRIC_PAGING.page(request, fleet, all.filter(is_wanted))?;
     let describe = |it: Metric<'_>| {
-        let dimension = |(name, value): (String, String)| cbor_map([("Name", name.into()), ("Value", value.into())]);
+        let dimension =
+            |(name, value): (String, String)| cbor_map([("Name", name.into()), ("Value", value.into())]);
         let dimensions = Value::Array(it.dimensions.into_iter().map(dimension).collect());
-        cbor_map([("Namespace", it.namespace.into()), ("MetricName", it.name.into()), ("Dimensions", dimensions)])
+        cbor_map([
+            ("Namespace", it.namespace.into()),
+            ("MetricName", it.name.into()),
+            ("Dimensions", dimensions),
+        ])
     };
     paged_body("Metrics", page.items.into_iter().map(describe).collect(), page.next_token)
 }
@@ -73,7 +79,8 @@ fn get_metric_data(request: &Request, fleet: &Fleet) -> Answer {
     let cut_at = page.next_token.as_ref().and(page.items.last()).map_or(usize::MAX, |(index, _)| *index);
     let result = |(index, (query, (times, values))): (usize, (&String, (Vec<Value>, Vec<Value>)))| {
         let part = |name: &str| request.require(&format!("{query}.{name}"));
-        let status = fleet.metric_status.as_deref().unwrap_or(if index < cut_at { "Complete" } else { "PartialData" });
+        let status =
+            fleet.metric_status.as_deref().unwrap_or(if index < cut_at { "Complete" } else { "PartialData" });
         Ok(cbor_map([
             ("Id", part("Id")?.into()),
             ("Label", part("MetricStat.Metric.MetricName")?.into()),
@@ -92,12 +99,20 @@ fn paged_body(name: &str, items: Vec<Value>, next_token: Option<String>) -> Answ
 }
 
 /// A metric that does not exist is no error, and nor is a period too fine for its age: there is just no data.
-fn points(request: &Request, fleet: &Fleet, query: &str, start: i64, end: i64) -> Result<Vec<(i64, f64)>, Refusal> {
+fn points(
+    request: &Request,
+    fleet: &Fleet,
+    query: &str,
+    start: i64,
+    end: i64,
+) -> Result<Vec<(i64, f64)>, Refusal> {
     let part = |name: &str| request.require(&format!("{query}.MetricStat.{name}"));
     let period = seconds(request, &format!("{query}.MetricStat.Period"))?;
     request.invalid_if(period <= 0 || period % 60 != 0, "The parameter Period must be a multiple of 60.")?;
     let statistic = part("Stat")?;
-    let statistic = statistic.parse().map_err(|_| request.invalid(format!("The simulator has no statistic {statistic}")))?;
+    let statistic = statistic
+        .parse()
+        .map_err(|_| request.invalid(format!("The simulator has no statistic {statistic}")))?;
     let now = request.time.as_second();
     let finest = match (now - start) / DAY {
         ..15 => 60,
@@ -118,7 +133,8 @@ fn points(request: &Request, fleet: &Fleet, query: &str, start: i64, end: i64) -
 
 /// A filter may give a name alone, which has the empty value here.
 fn dimensions<'a>(request: &'a Request, list: &str) -> BTreeMap<&'a str, &'a str> {
-    let pair = |entry: &String| Some((request.field(entry, "Name")?, request.field(entry, "Value").unwrap_or("")));
+    let pair =
+        |entry: &String| Some((request.field(entry, "Name")?, request.field(entry, "Value").unwrap_or("")));
     request.entries(list).iter().filter_map(pair).collect()
 }
 

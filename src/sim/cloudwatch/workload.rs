@@ -28,13 +28,15 @@ impl<'a> Workload<'a> {
     }
 
     fn type_at(&self, time: i64) -> &InstanceType {
-        let is_earlier = self.instance.lifecycle.type_changed.is_some_and(|changed| time < changed.as_second());
+        let is_earlier =
+            self.instance.lifecycle.type_changed.is_some_and(|changed| time < changed.as_second());
         if is_earlier { self.original } else { self.present }
     }
 
     /// From 0 to 1, and the same throughout each `span`.
     fn noise(&self, time: i64, span: i64) -> f64 {
-        let mixed = (self.seed ^ (time / span * span + span).cast_unsigned()).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let mixed =
+            (self.seed ^ (time / span * span + span).cast_unsigned()).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         ((mixed ^ (mixed >> 31)).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 54) as f64 / 1024.0
     }
 

@@ -12,7 +12,8 @@ use crate::sim::{
 pub fn describe(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
     let filters = Filters::parse(request, &["state"])?;
     let state = |it: &ReservedInstances| if it.days_left < 0 { "retired" } else { "active" };
-    let matching = (0..).zip(&fleet.reserved_instances).filter(|(_, it)| filters.admit(|_| vec![state(it).into()]));
+    let matching =
+        (0..).zip(&fleet.reserved_instances).filter(|(_, it)| filters.admit(|_| vec![state(it).into()]));
     xml.items("reservedInstancesSet", matching, |xml, (index, it)| {
         let end = request.time.checked_add(SignedDuration::from_hours(24 * i64::from(it.days_left)));
         xml.text("reservedInstancesId", derived_id("reserved", &it.instance_type, index));

@@ -6,7 +6,9 @@ use serde_json::json;
 use toml::{Table, Value as Toml};
 
 use crate::kinds::{Kind, Resource, batch::BatchSetting, instance::TemplateChoice, stack::StackField};
-use crate::model::{Code, Consent, Edit, Error, ErrorCode, Field, Power, Scope, Value, is_reserved_tag, phrase::is_unsafe};
+use crate::model::{
+    Code, Consent, Edit, Error, ErrorCode, Field, Power, Scope, Value, is_reserved_tag, phrase::is_unsafe,
+};
 
 #[derive(Clone)]
 pub struct Staged {
@@ -54,18 +56,23 @@ pub fn save(path: &Path, edits: &[Staged], risks: &Consent) -> Result<(), Error>
 
 /// Each edit that has reasons gets a table of its own, under its name and those reasons.
 fn commented_toml(scope: &Scope, edits: &[Staged], risks: &Consent) -> Result<String, toml::ser::Error> {
-    let (advised, others): (Vec<_>, Vec<_>) = edits.iter().cloned().partition(|it| !it.edit.instance.reasons.is_empty());
+    let (advised, others): (Vec<_>, Vec<_>) =
+        edits.iter().cloned().partition(|it| !it.edit.instance.reasons.is_empty());
     let mut top = document(scope, &others, risks);
     if advised.iter().any(|it| it.drains) {
         top["drain"] = true.into();
     }
     let mut text = toml::to_string(&top)?;
     for staged in advised {
-        let name = format!("{}, now {}", staged.resource.label(), staged.resource.type_name().unwrap_or_default());
+        let name =
+            format!("{}, now {}", staged.resource.label(), staged.resource.type_name().unwrap_or_default());
         text.push('\n');
         for comment in [&name].into_iter().chain(&staged.edit.instance.reasons) {
             // A line break in a name would end the comment, and what follows it would be applied.
-            let comment: String = comment.chars().map(|it| if is_unsafe(it) { char::REPLACEMENT_CHARACTER } else { it }).collect();
+            let comment: String = comment
+                .chars()
+                .map(|it| if is_unsafe(it) { char::REPLACEMENT_CHARACTER } else { it })
+                .collect();
             text.push_str(&format!("# {comment}\n"));
         }
         let (heading, _) = staged.resource.key().kind.row().table;

@@ -27,7 +27,11 @@ pub async fn memory_queries(aws: &ReadClients, instances: &[&Instance]) -> Resul
         for metric in list(aws, source.1).await? {
             let host = || dimension(&metric, "host")?.split('.').next();
             // Two VPCs can hold one address, and a host name then says nothing.
-            if let Some([index]) = dimension(&metric, "InstanceId").or_else(host).and_then(|it| owners.get(it)).map(Vec::as_slice) {
+            if let Some([index]) = dimension(&metric, "InstanceId")
+                .or_else(host)
+                .and_then(|it| owners.get(it))
+                .map(Vec::as_slice)
+            {
                 listed[*index].push(metric);
             }
         }
@@ -35,10 +39,12 @@ pub async fn memory_queries(aws: &ReadClients, instances: &[&Instance]) -> Resul
             if metrics.iter().any(|it| dimension(it, "InstanceId").is_some()) {
                 metrics.retain(|it| dimension(it, "InstanceId").is_some());
             }
-            let is_former =
-                |it: &sdk::Metric| dimension(it, "InstanceType").is_some_and(|name| name != instance.instance_type);
+            let is_former = |it: &sdk::Metric| {
+                dimension(it, "InstanceType").is_some_and(|name| name != instance.instance_type)
+            };
             let (former, present): (Vec<_>, Vec<_>) = metrics.into_iter().partition(is_former);
-            let former = former.into_iter().map(|it| Query { series: Metric::FormerType, ..Query::new(*source, it) });
+            let former =
+                former.into_iter().map(|it| Query { series: Metric::FormerType, ..Query::new(*source, it) });
             let present = present.into_iter().map(|it| Query::new(*source, it));
             if Vec::is_empty(queries) {
                 queries.extend(present.take(MAX_SERIES).chain(former.take(MAX_SERIES)));
@@ -51,7 +57,8 @@ pub async fn memory_queries(aws: &ReadClients, instances: &[&Instance]) -> Resul
 async fn list(aws: &ReadClients, name: &str) -> Result<Vec<sdk::Metric>, AwsError> {
     let request = aws.cloudwatch.list_metrics().namespace("CWAgent").metric_name(name);
     let send = |token| request.clone().set_next_token(token).send();
-    retry_throttled(|| aws.caller.paginate("cloudwatch:ListMetrics", send, |it| (it.metrics, it.next_token))).await
+    retry_throttled(|| aws.caller.paginate("cloudwatch:ListMetrics", send, |it| (it.metrics, it.next_token)))
+        .await
 }
 
 fn dimension<'a>(metric: &'a sdk::Metric, name: &str) -> Option<&'a str> {

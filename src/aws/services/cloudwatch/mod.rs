@@ -106,7 +106,9 @@ async fn read_batch(aws: &ReadClients, batch: &Batch, blank: &Usage) -> Result<V
         let reply = retry_throttled(page).await?;
         for result in reply.metric_data_results() {
             let index = result.id().and_then(|id| id.strip_prefix('m')?.parse::<usize>().ok());
-            let Some((index, (owner, query))) = index.and_then(|it| Some((it, queries.get(it)?))) else { continue };
+            let Some((index, (owner, query))) = index.and_then(|it| Some((it, queries.get(it)?))) else {
+                continue;
+            };
             is_complete[index] = status(result)?;
             let Some(series) = usages[*owner].series.get_mut(&query.series) else { continue };
             for (time, value) in result.timestamps().iter().zip(result.values()) {
@@ -135,7 +137,10 @@ fn status(result: &MetricDataResult) -> Result<bool, AwsError> {
         Some(code @ StatusCode::InternalError) => (AwsErrorKind::Unavailable, code),
         code => return Ok(code != Some(&StatusCode::PartialData)),
     };
-    Err(AwsError { code: code.to_string(), ..AwsError::new(kind, ACTION, "CloudWatch could not read a metric") })
+    Err(AwsError {
+        code: code.to_string(),
+        ..AwsError::new(kind, ACTION, "CloudWatch could not read a metric")
+    })
 }
 
 pub fn checks(aws: &ReadClients) -> Vec<Check<'_>> {
@@ -143,7 +148,8 @@ pub fn checks(aws: &ReadClients) -> Vec<Check<'_>> {
     instance.key.id = "i-00000000000000000".into();
     let query = queries::of_ec2(&instance).first().map(|query| vec![query.numbered(0)]);
     let [start, end] = [SECONDS_PER_HOUR, 0].map(|ago| DateTime::from_secs(now(aws).as_second() - ago));
-    let data = aws.cloudwatch.get_metric_data().start_time(start).end_time(end).set_metric_data_queries(query);
+    let data =
+        aws.cloudwatch.get_metric_data().start_time(start).end_time(end).set_metric_data_queries(query);
     let listing = aws.cloudwatch.list_metrics().namespace("CWAgent").metric_name("mem_used_percent");
     vec![
         check!(aws, "cloudwatch:GetMetricData", "advice, charts", data),

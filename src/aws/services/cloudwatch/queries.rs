@@ -44,7 +44,10 @@ impl Query {
 
     pub(super) fn numbered(&self, index: usize) -> MetricDataQuery {
         let hourly = MetricStat::builder().metric(self.metric.clone()).period(SECONDS_PER_HOUR as i32);
-        MetricDataQuery::builder().id(format!("m{index}")).metric_stat(hourly.stat(self.statistic).build()).build()
+        MetricDataQuery::builder()
+            .id(format!("m{index}"))
+            .metric_stat(hourly.stat(self.statistic).build())
+            .build()
     }
 
     /// Joins two values for one hour of its series.

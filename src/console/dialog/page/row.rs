@@ -22,7 +22,8 @@ pub fn details(resource: &Resource) -> Page {
 
 /// All the reasons of the row under the cursor, which cannot move while this is open.
 pub fn advice(resource: &Resource) -> Page {
-    let page = Page::new(format!("Advice for {}", resource.label()), |app, _| app.panes.list().reasons(app.scene));
+    let page =
+        Page::new(format!("Advice for {}", resource.label()), |app, _| app.panes.list().reasons(app.scene));
     Page { width: Some(READING_WIDTH), row: Some(resource.key().clone()), ..page }
 }
 

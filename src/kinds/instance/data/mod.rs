@@ -242,4 +242,3 @@ pub struct Health {
     /// Scheduled events that are still to come, such as a retirement.
     pub events: Vec<String>,
 }
-

@@ -156,6 +156,7 @@ impl InstanceTable {
         ];
         Ok(Edit {
             instance: InstanceEdit {
+                reasons: Vec::new(),
                 restored: Default::default(),
                 instance_type: optional_name(&self.instance_type, "instance_type")?,
                 through_owner,
