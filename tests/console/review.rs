@@ -227,7 +227,7 @@ async fn a_suggested_command_names_the_account_and_region() {
         Desk::open("instance = [{ name = 'a', type = 'm5.xlarge', cpu_options = { cores = 1, threads_per_core = 1 } }, { name = 'b' }]").await;
     desk.resize(240, 40);
     desk.keys("* r 'm7i.large' enter a").await.until("y apply").await;
-    desk.shows("`aws ec2 modify-instance-cpu-options").shows("--region eu-west-1 --profile prod`");
+    desk.shows("`aws ec2 modify-instance-cpu-options").shows("--profile prod --region eu-west-1`");
 }
 
 #[tokio::test(start_paused = true)]

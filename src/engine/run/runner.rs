@@ -297,7 +297,8 @@ impl<'a> Runner<'a> {
         let steps = &self.cx.change.steps;
         let debt = steps.iter().position(|step| step.compensation.as_ref() == Some(repayment));
         let has_acted = |step: &Step| {
-            self.cx.log.has_settled(&step.action) || self.results.taken.iter().any(|it| it.action == step.action)
+            self.cx.log.has_settled(&step.action)
+                || self.results.taken.iter().any(|it| it.action == step.action)
         };
         debt.is_none_or(|debt| steps.iter().skip(debt + 1).any(has_acted))
     }

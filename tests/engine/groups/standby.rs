@@ -140,6 +140,7 @@ async fn a_crash_an_interrupt_a_refusal_or_a_lost_reply_at_any_write_leaves_the_
                     account.sim.inject(rule(if trouble == "refusal" { refusal() } else { Fault::LoseReply }));
                     let report = account.apply(preview).await;
                     assert_eq!(report.error.is_some(), trouble == "refusal", "{case}: {report:#?}");
+                    assert!(write > 6 || !account.has_unfinished_run(), "{case}: {report:#?}");
                 }
                 _ => account.crash(preview, rule(Fault::HangAfter), has_come).await,
             }
