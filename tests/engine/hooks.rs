@@ -73,6 +73,15 @@ async fn a_failed_before_hook_costs_no_outage_and_the_after_hook_tidies_up() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_refused_stop_still_ends_in_the_after_hook() {
+    let account = account("tell", "tell", "").await;
+    account.sim.inject(refit::sim::Rule::on("StopInstances", refusal()).real_only());
+    account.run(&only_the_first()).await;
+    assert_eq!(story(&account), "drain, before t3.small, stop, after t3.small, register");
+    assert_in_service(&account, OLD);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_health_hook_that_never_passes_rolls_back_through_the_same_hooks() {
     let account = account("tell", "tell", "tell; test $REFIT_ROLLBACK = true").await;
     assert_eq!(statuses(&account.run(&only_the_first()).await), [Status::RolledBack]);
