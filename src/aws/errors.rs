@@ -102,6 +102,8 @@ fn classify(code: &str, message: &str, status: u16) -> AwsErrorKind {
             AwsErrorKind::WrongState
         }
         "ConcurrentTagAccess" | "ScalingActivityInProgress" | "ResourceContention" => AwsErrorKind::Lagging,
+        // A volume takes one snapshot every 15 seconds, and a backup job may just have had its turn.
+        "SnapshotCreationPerVolumeRateExceeded" => AwsErrorKind::Lagging,
         "InvalidParameterValue" if message.contains("LaunchPlan instance type does not match") => {
             AwsErrorKind::Lagging
         }

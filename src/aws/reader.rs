@@ -18,7 +18,7 @@ use crate::kinds::{
     Kind, Resource,
     instance::{Attribute, Health, PartRead},
 };
-use crate::model::{AwsError, AwsErrorKind, Fact, Read, Reading, ResourceKey, Value};
+use crate::model::{AwsError, AwsErrorKind, Fact, Read, Reading, Value};
 
 /// Every resource of one kind, a page at a time.
 pub struct Pages<'a> {
@@ -67,26 +67,29 @@ enum Bulk {
     ScalingGroups,
     ScalingStates,
     Volumes,
+    Modifications,
     Credits,
     Environments,
     JobQueues,
 }
 
 impl Bulk {
-    fn of(read: &Read) -> Option<(Self, &ResourceKey)> {
+    /// With the id to ask about.
+    fn of(read: &Read) -> Option<(Self, &str)> {
         match read {
             Read::Resource(key) => match key.kind {
-                Kind::Instance => Some((Self::Instances, key)),
-                Kind::Environment => Some((Self::Environments, key)),
+                Kind::Instance => Some((Self::Instances, &key.id)),
+                Kind::Environment => Some((Self::Environments, &key.id)),
                 Kind::Stack => None,
             },
-            Read::JobQueues(key) => Some((Self::JobQueues, key)),
-            Read::Health(key) => Some((Self::Health, key)),
-            Read::ElasticIps(key) => Some((Self::ElasticIps, key)),
-            Read::ScalingGroup(key) => Some((Self::ScalingGroups, key)),
-            Read::ScalingState(key) => Some((Self::ScalingStates, key)),
-            Read::Volumes(key) => Some((Self::Volumes, key)),
-            Read::Attribute(key, Attribute::Credits) => Some((Self::Credits, key)),
+            Read::JobQueues(key) => Some((Self::JobQueues, &key.id)),
+            Read::Health(key) => Some((Self::Health, &key.id)),
+            Read::ElasticIps(key) => Some((Self::ElasticIps, &key.id)),
+            Read::ScalingGroup(key) => Some((Self::ScalingGroups, &key.id)),
+            Read::ScalingState(key) => Some((Self::ScalingStates, &key.id)),
+            Read::Modification(_, volume_id) => Some((Self::Modifications, volume_id)),
+ Read::Volumes(key) | Read::CurrentVolumes(key) => Some((Self::Volumes, &key.id)),
+            Read::Attribute(key, Attribute::Credits) => Some((Self::Credits, &key.id)),
             _ => None,
         }
     }
@@ -96,7 +99,7 @@ impl Bulk {
             Self::ScalingGroups | Self::ScalingStates => 50,
             Self::Health | Self::Credits | Self::Environments => 100,
             Self::JobQueues => usize::MAX,
-            Self::Instances | Self::ElasticIps | Self::Volumes => 200,
+            Self::Instances | Self::ElasticIps | Self::Volumes | Self::Modifications => 200,
         }
     }
 
@@ -109,6 +112,7 @@ impl Bulk {
             Self::ScalingGroups | Self::ScalingStates => Fact::Text(None),
             Self::Credits => Fact::Value(Value::Absent),
             Self::Volumes => Fact::Volumes(Vec::new()),
+            Self::Modifications => Fact::Modification(None),
         }
     }
 }
@@ -123,7 +127,7 @@ impl Reader {
         let mut bulk = BTreeMap::<Bulk, Vec<(Read, String)>>::new();
         let mut calls: Vec<BoxFuture<'_, Readings>> = Vec::new();
         for read in reads {
-            match Bulk::of(&read).map(|(kind, key)| (kind, key.id.to_string())) {
+            match Bulk::of(&read).map(|(kind, id)| (kind, id.to_owned())) {
                 Some((kind, id)) => bulk.entry(kind).or_default().push((read, id)),
                 None => calls.push(async move { vec![(read.clone(), self.read_one(read).await)] }.boxed()),
             }
@@ -145,6 +149,7 @@ impl Reader {
             Bulk::ScalingGroups => autoscaling::groups(aws, ids).await,
             Bulk::ScalingStates => autoscaling::states(aws, ids).await,
             Bulk::Volumes => ec2::volumes::attached(aws, ids).await,
+            Bulk::Modifications => ec2::volumes::modifications(aws, ids).await,
             Bulk::Credits => ec2::details::credits(aws, ids).await,
             Bulk::Environments => batch::by_id(aws, ids).await,
             Bulk::JobQueues => batch::queues(aws, ids).await,
@@ -211,11 +216,14 @@ impl Reader {
             }
             Read::Prices(platform) => Ok(Fact::Prices(pricing::prices(aws, &platform, None).await?.into())),
             Read::VolumePrices => Ok(Fact::Prices(volume_pricing::prices(aws).await?.into())),
+            Read::Snapshots(key, run) => ec2::volumes::snapshots(aws, &key.id, &run).await.map(Fact::Snapshots),
             Read::JobQueues(_)
             | Read::Health(_)
             | Read::ElasticIps(_)
             | Read::ScalingGroup(_)
             | Read::ScalingState(_)
+            | Read::CurrentVolumes(_)
+ | Read::Modification(..)
             | Read::Volumes(_) => Err(AwsError::local("it is read in bulk")),
             Read::Withheld(_) | Read::Launches | Read::Claims | Read::In(..) => {
                 Err(AwsError::local("it is no question for AWS"))

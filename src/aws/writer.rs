@@ -46,6 +46,10 @@ pub enum Probe {
 }
 
 impl Writer {
+    pub fn for_run(self, run: &str) -> Self {
+        Self(WriteClients { run: run.into(), ..self.0 })
+    }
+
     /// How many resources one call for `action` can cover.
     pub fn ids_per_call(kind: Kind, action: &Action) -> usize {
         use InstanceAction::{Reboot, Start, Stop};

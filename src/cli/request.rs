@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::args::{ChangeVerb, Deploy, EndState, HookFlags, OnChangeSet, Protect, Restart, Rolling};
+use super::args::{ChangeVerb, Deploy, EndState, HookFlags, OnChangeSet, Protect, Restart, Rolling, Volume};
 use super::bad_arguments;
 use crate::kinds::{
-    instance::InstanceEdit,
+    instance::{InstanceEdit, VolumeField},
     stack::{Parameter, StackEdit, Template, Waiting},
 };
 use crate::model::{
@@ -26,7 +26,7 @@ impl ChangeVerb {
             Self::Deploy(deploy) => return Ok(request(deploy.entry()?, rollout)),
             Self::Execute(set) => return Ok(request(set.entry(Waiting::Execute), rollout)),
             Self::Discard(set) => return Ok(request(set.entry(Waiting::Discard), rollout)),
-            Self::Resize { instance_type, state, owner, rolling, on } => {
+            Self::Resize { instance_type, state, snapshot, owner, rolling, on } => {
                 rollout = rolling.over(rollout);
                 let power = state.map(|state| match state {
                     EndState::Running => Power::Start,
@@ -34,9 +34,19 @@ impl ChangeVerb {
                 });
                 let instance = InstanceEdit {
                     through_owner: owner.through_owner,
+snapshot,
                     ..InstanceEdit::resize(instance_type)
                 };
                 (on, Edit { instance, power, ..Edit::default() })
+            }
+            Self::Volume(Volume { device, size, volume_type, iops, throughput, snapshot, on }) => {
+                let volumes = VolumeField::given(&device, volume_type, [size, iops, throughput]);
+                if volumes.is_empty() {
+                    let hint = "add --size, --type, --iops or --throughput";
+                    return Err(bad_arguments("no change to the volume was given", hint));
+                }
+                let instance = InstanceEdit { volumes, snapshot, ..InstanceEdit::default() };
+                (on, Edit { instance, ..Edit::default() })
             }
             Self::Tag { set, remove, rename, purge, on } => {
                 let (set, rename) = (unique_tags(set)?, unique_tags(rename)?);

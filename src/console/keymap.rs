@@ -41,6 +41,8 @@ const ANYWHERE: &[Mode] = &[Instances, Stacks, Batch, History, Review, Tags, Set
 const PANES: &[Mode] = &[Instances, Stacks, Batch, History];
 const RESOURCES: &[Mode] = &[Instances, Stacks, Batch];
 
+const ADDED_LATER: &[Command] = &[Command::ToggleDrain, Command::EditVolumes, Command::ToggleSnapshots];
+
 pub struct Binding {
     pub command: Command,
     /// Its name under `[keys]` in the config.
@@ -77,6 +79,7 @@ commands! {
         Protect "protect" ["p"] &[Instances, Stacks] => "toggle termination protection",
         ProtectStop "protect-stop" ["P"] &[Instances] => "toggle stop protection",
         Power "power" ["s"] RESOURCES => "start, stop, reboot, relocate, terminate or delete",
+        EditVolumes "volumes" ["v"] &[Instances] => "grow a volume, or change its type or speed",
         EditSettings "settings" ["e"] RESOURCES => "edit other settings",
         Unstage "unstage" ["x"] &[Instances, Stacks, Batch, Settings] => "unstage the row, or the marked rows",
         UnstageAll "unstage-all" ["X"] PANES => "unstage everything",
@@ -147,6 +150,7 @@ commands! {
         LargerBatch "larger-batch" ["+", "="] &[Review] => "resize more at a time",
         SmallerBatch "smaller-batch" ["-"] &[Review] => "resize fewer at a time",
         ToggleDrain "drain" ["d"] &[Review] => "turn draining from load balancers on or off",
+        ToggleSnapshots "snapshots" ["s"] &[Review] => "turn snapshots before the changes on or off",
     }
     "During a run" {
         Halt "halt" ["H"] &[Run] => "halt: restore what is in flight, start nothing new",
@@ -177,7 +181,10 @@ impl KeyMap {
             return Err(error(format!("there is no command {name}"), &hint));
         }
         let mut map = Self::default();
-        for binding in COMMANDS {
+        // These come last, so that their default keys give way to any in the config.
+        let (later, first): (Vec<_>, Vec<_>) =
+            COMMANDS.iter().partition(|it| ADDED_LATER.contains(&it.command) && !overrides.contains_key(it.name));
+        for binding in first.into_iter().chain(later) {
             let chosen = overrides.get(binding.name).map(|keys| keys.names().iter().map(String::as_str));
             for name in chosen.map_or(binding.defaults.to_vec(), Vec::from_iter) {
                 let Some(key) = parse(name) else {
@@ -186,7 +193,7 @@ impl KeyMap {
                 };
                 if let Some(other) = map.conflict(binding, key) {
                     // A config may have taken this command's default key before the command existed.
-                    if binding.command == Command::ToggleDrain && !overrides.contains_key(binding.name) {
+                    if ADDED_LATER.contains(&binding.command) && !overrides.contains_key(binding.name) {
                         continue;
                     }
                     let cause = format!("{name} is the key of both {other} and {}", binding.name);

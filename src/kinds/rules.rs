@@ -75,6 +75,8 @@ pub(crate) trait Rules {
 pub struct WatchStart<'a> {
     pub change: &'a Change,
     pub action: &'a Action,
+    /// The run's id.
+    pub run: &'a str,
     pub rolling_back: bool,
     pub timeouts: &'a Timeouts,
     /// The latest that was read.

@@ -6,7 +6,7 @@ use crate::kinds::{
     Kind,
     stack::{StackField, Waiting},
 };
-use crate::model::{Change, Consent, Draft, Edit, Field, MASK, Plan, Power, Protection, ResourceKey, Value};
+use crate::model::{Change, Code, Consent, Draft, Edit, Field, MASK, Plan, Power, Protection, ResourceKey, Value};
 
 /// One command a line. `context` is the flags that choose the account and region.
 pub fn commands(draft: &Draft, plan: &Plan, context: &[String]) -> String {
@@ -20,7 +20,7 @@ pub fn commands(draft: &Draft, plan: &Plan, context: &[String]) -> String {
     let mut groups = BTreeMap::<(usize, Vec<String>, Option<&ResourceKey>), (Vec<String>, Consent)>::new();
     for (key, edit) in draft.iter() {
         let change = planned.get(key);
-        let verbs = stack_verbs(edit, change.copied()).into_iter().chain(verbs(edit));
+        let verbs = stack_verbs(edit, change.copied()).into_iter().chain(verbs(edit)).chain(volume_verbs(edit));
         for (order, mut verb) in verbs.enumerate().filter(|(_, verb)| !verb.is_empty()) {
             let drains = matches!(verb[0].as_str(), "resize" | "reboot" | "relocate")
                 && change.is_some_and(|it| it.drains());
@@ -30,12 +30,14 @@ pub fn commands(draft: &Draft, plan: &Plan, context: &[String]) -> String {
             let takes_down = matches!(verb[0].as_str(), "resize" | "reboot" | "relocate" | "stop")
                 && key.kind == Kind::Instance;
             let takes_down = takes_down || matches!(verb[0].as_str(), "deploy" | "execute");
+            let grows = verb.iter().any(|word| word.starts_with("--size="));
             // These verbs take one stack each.
             let alone = matches!(verb[0].as_str(), "deploy" | "execute" | "discard").then_some(key);
             let (selector, risks) = groups.entry((order, verb, alone)).or_default();
             selector.extend(select(key, change.and_then(|change| change.name.as_deref())));
             let changes = change.into_iter().chain(by_stack.get(key));
-            risks.extend(changes.flat_map(|change| change.risks()).filter(|_| takes_down));
+            let applies = |risk: &Code| if *risk == Code::VolumeGrowth { grows } else { takes_down };
+            risks.extend(changes.flat_map(|change| change.risks()).filter(applies));
         }
     }
     let commands = groups.into_iter().map(|((_, verb, _), (selector, risks))| {
@@ -50,7 +52,7 @@ pub fn commands(draft: &Draft, plan: &Plan, context: &[String]) -> String {
 /// A shell comment that lists the staged fields which no command sets.
 fn left_out(draft: &Draft) -> Option<String> {
     let has_no_verb = |field: &Field| {
-        !matches!(field, Field::InstanceType | Field::State | Field::Protection(_) | Field::Tag(_))
+        !matches!(field, Field::InstanceType | Field::State | Field::Protection(_) | Field::Tag(_) | Field::Volume(..))
     };
     let fields = draft.iter().flat_map(|(_, edit)| edit.values()).map(|(field, _)| field).filter(has_no_verb);
     let names: Vec<_> = BTreeSet::from_iter(fields).into_iter().map(String::from).collect();
@@ -86,6 +88,17 @@ fn stack_verbs(edit: &Edit, change: Option<&Change>) -> [Vec<String>; 2] {
         None => Vec::new(),
     };
     [waiting, if flags.is_empty() { flags } else { [vec!["deploy".to_owned()], flags].concat() }]
+}
+
+/// One for each volume.
+fn volume_verbs(edit: &Edit) -> impl Iterator<Item = Vec<String>> {
+    let mut verbs = BTreeMap::<&str, Vec<String>>::new();
+    for (field, value) in &edit.instance.volumes {
+        let Field::Volume(device, field) = field else { continue };
+        let verb = verbs.entry(device).or_insert_with(|| vec!["volume".into(), format!("--device={device}")]);
+        verb.push(format!("--{field}={value}"));
+    }
+    verbs.into_values()
 }
 
 /// In the order that they must run; an empty one is not needed.

@@ -169,7 +169,7 @@ pub fn fields(change: &Change) -> Vec<Line> {
     let mut fields: Vec<_> = change.fields.iter().collect();
     // The template's row goes last, since the template's diff follows these rows.
     fields.sort_by_key(|it| it.field == Field::Stack(StackField::Template));
-    for FieldChange { field, before, after } in fields {
+    for (index, FieldChange { field, before, after }) in fields.iter().enumerate() {
         // The heading already shows the name. Without this row, identical launches can be shown once.
         if change.launch().is_some() && *field == Field::Tag("Name".into()) && change.name.is_some() {
             continue;
@@ -179,10 +179,16 @@ pub fn fields(change: &Change) -> Vec<Line> {
             _ if *field == Field::Stack(StackField::State) => {
                 row("  ", Tone::Plain, "state").join(shift(presence(before), presence(after)))
             }
-            (Value::Absent, _) => row("+ ", Tone::Good, &label).add(Tone::Good, after.to_string()),
-            (_, Value::Absent) => row("- ", Tone::Bad, &label).add(Tone::Bad, before.to_string()),
-            _ => row("  ", Tone::Plain, &label).join(shift(&before.to_string(), &after.to_string())),
+            (Value::Absent, _) => row("+ ", Tone::Good, &label).add(Tone::Good, field.show(after)),
+            (_, Value::Absent) => row("- ", Tone::Bad, &label).add(Tone::Bad, field.show(before)),
+            _ => row("  ", Tone::Plain, &label).join(shift(&field.show(before), &field.show(after))),
         });
+        // A volume's price follows the last of its rows.
+        if let Field::Volume(device, _) = field
+            && !fields.get(index + 1).is_some_and(|it| matches!(&it.field, Field::Volume(next, _) if next == device))
+        {
+            lines.extend(change.volume_costs.get(&**device).map(|it| row("  ", Tone::Plain, "").dim(price(*it))));
+        }
         if *field == Field::InstanceType {
             let notes: Vec<_> = change.type_note.iter().cloned().chain(change.cost.map(price)).collect();
             lines.extend((!notes.is_empty()).then(|| row("  ", Tone::Plain, "").dim(notes.join(", "))));

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::{Detail, Line, Tone, diff, words};
-use crate::kinds::stack::{Stack, StackField};
+use crate::kinds::{instance::TakenSnapshot, stack::{Stack, StackField}};
 use crate::model::{
     Change, ChangeLog, Error, ErrorCode, Field, Holder, Outcome, Run, RunState, RunSummary, Status,
     StepRecord, StepState, Suggestion, Value, remedy,
@@ -56,14 +56,23 @@ pub fn outcome(change: &Change, outcome: &Outcome) -> Vec<Line> {
         // `READY` stands for several statuses, and the message has the real one.
         _ => (outcome.now.iter())
             .filter(|(field, value)| **field != state || value.text() != Some(Stack::READY))
-            .map(|(field, value)| format!("{field} {value}"))
+            .map(|(field, value)| format!("{field} {}", field.show(value)))
             .collect(),
     };
     if outcome.status != Status::Applied && !values.is_empty() {
         lines.push(Line::indent(4).dim("now: ").plain(values.join(", ")));
     }
+    let snapshot = |it: &TakenSnapshot| {
+        Line::indent(4).dim("snapshot ").plain(&it.snapshot_id).dim(format!(" of {}", it.device_name))
+    };
+    lines.extend(outcome.snapshots.iter().map(snapshot));
     lines.extend(outcome.findings.iter().flat_map(|finding| diff::finding(finding, Detail::Full)));
     lines.extend(outcome.hint.iter().map(|hint| diff::remedy_line(Tone::Accent, hint)));
+    if !outcome.guest_commands.is_empty() {
+        lines.push(diff::remedy_line(Tone::Accent, &"to use the new room, run this in the instance:".into()));
+        let tone = |command: &str| if command.starts_with('#') { Tone::Dim } else { Tone::Plain };
+        lines.extend(outcome.guest_commands.iter().map(|it| Line::indent(4).add(tone(it), it)));
+    }
     lines
 }
 

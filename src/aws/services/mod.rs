@@ -113,6 +113,8 @@ pub(super) struct WriteClients {
     pub autoscaling: aws_sdk_autoscaling::Client,
     pub load_balancing: aws_sdk_elasticloadbalancingv2::Client,
     pub caller: Arc<Caller>,
+    /// The id of the run, for the tags of its snapshots.
+    pub run: Arc<str>,
 }
 
 impl WriteClients {
@@ -135,6 +137,7 @@ impl WriteClients {
             autoscaling: client!(aws_sdk_autoscaling, &config, caller),
             load_balancing: client!(aws_sdk_elasticloadbalancingv2, &config, caller),
             caller,
+            run: Arc::default(),
         }
     }
 }

@@ -3,6 +3,7 @@
 mod shared;
 mod stack;
 mod time;
+mod volume;
 
 use std::{num::NonZeroUsize, path::PathBuf};
 
@@ -16,6 +17,7 @@ use crate::render::Flags;
 pub(super) use shared::pair;
 pub use shared::{Confirm, HookFlags, Owner, Restart, Rolling, Targets};
 pub use stack::{Deploy, OnChangeSet, Show};
+pub use volume::Volume;
 
 pub(super) const EXIT_STATUS: &str = "  0  done, or a clean preview
   1  failed, rolled back or unknown
@@ -213,6 +215,9 @@ pub enum ChangeVerb {
         /// The power state to end in; each keeps its own if left out
         #[arg(long)]
         state: Option<EndState>,
+        /// First take a snapshot of each of the instance's volumes
+        #[arg(long)]
+        snapshot: bool,
         #[command(flatten)]
         owner: Owner,
         #[command(flatten)]
@@ -220,6 +225,11 @@ pub enum ChangeVerb {
         #[command(flatten)]
         on: Targets,
     },
+    /// Grow a volume of instances, or change its type or speed, with no downtime
+    #[command(after_help = "Example: refit volume --name web-1 --size 100 --allow volume-growth")]
+    #[command(override_usage = "refit volume <SELECTOR> [OPTIONS]")]
+    #[command(mut_arg("stack", hidden), mut_arg("environment", hidden))]
+    Volume(Volume),
     /// Set, remove or rename tags
     #[command(after_help = "Example: refit tag --name web-1 --set Owner=payments --rename env=Env")]
     #[command(override_usage = "refit tag <SELECTOR> [OPTIONS]")]
@@ -344,6 +354,7 @@ impl WriteVerb {
             Self::Apply { confirm, .. } | Self::Resume { confirm, .. } | Self::Undo { confirm, .. } => {
                 confirm.clone()
             }
+            Self::Change(ChangeVerb::Volume(it)) => it.on.confirm.clone(),
             Self::Change(ChangeVerb::Deploy(it)) => it.confirm.clone(),
             Self::Change(ChangeVerb::Execute(it) | ChangeVerb::Discard(it)) => it.confirm.clone(),
             Self::Change(Protect(protect) | Unprotect(protect)) => protect.on.confirm.clone(),

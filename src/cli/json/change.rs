@@ -34,6 +34,8 @@ pub(super) fn change(change: &Change, outcome: &Outcome) -> Value {
         "hint": outcome.hint,
         "downtime_seconds": outcome.downtime_seconds,
         "new_public_ip": outcome.new_public_ip,
+        "snapshots": outcome.snapshots,
+        "guest_commands": outcome.guest_commands,
         "left_stopped": outcome.left_stopped,
         "left_deregistered": outcome.left_deregistered(),
         "still_to_do": outcome.owed.iter().map(ToString::to_string).collect::<Vec<_>>(),

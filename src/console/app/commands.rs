@@ -5,7 +5,7 @@ use crate::console::{
     context::Context,
     dialog::{FilePrompt, FilterBar, Intent, SettingsEditor, TagEditor, TypePicker, menu, page},
     keymap::{Command, Mode},
-    message::{Effect, External, Work},
+    message::{Effect, External, Subject, Work},
     pane::{Column, Focus},
 };
 use crate::kinds::{Kind, Resource, instance::State};
@@ -18,6 +18,7 @@ impl App {
             Command::Resize => self.with_targets(|app, targets| app.open(TypePicker::new(targets))),
             Command::EditTags => self.with_targets(|app, targets| app.open(TagEditor::new(targets))),
             Command::EditSettings => self.with_targets(|app, targets| app.open(SettingsEditor::new(targets))),
+            Command::EditVolumes => self.with_targets(|app, targets| app.open(SettingsEditor::of_volumes(targets))),
             Command::Protect => self.toggle(Protection::Termination),
             Command::ProtectStop => self.toggle(Protection::Stop),
             Command::Power => {
@@ -111,6 +112,10 @@ impl App {
             Intent::Drain(subject, on) => {
                 self.review_drains = Some(on);
                 self.preview(subject);
+            }
+            Intent::Snapshots(on) => {
+                self.review_snapshots = on;
+                self.preview(Subject::Staged);
             }
             Intent::Apply(preview, consent) => self.apply(preview, consent),
             Intent::GiveCode(serial, code) => self.give_code(serial, code),

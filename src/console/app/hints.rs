@@ -61,6 +61,7 @@ impl App {
                 (undoable && !staged, Command::Undo, "undo"),
                 (instances, Command::Power, "power"),
                 (!batch, Command::EditSettings, "edit"),
+                (instances, Command::EditVolumes, "volumes"),
                 (true, Command::Mark, "mark"),
                 (filtered || marked, Command::Back, if filtered { "clear" } else { "unmark" }),
                 (filtered || marked, Command::Filter, "filter"),

@@ -91,6 +91,7 @@ pub struct App {
     reviews_staged: bool,
     /// Set once the operator has turned draining on or off in the open review.
     review_drains: Option<bool>,
+    review_snapshots: bool,
     /// The request file that was last opened or saved.
     last_file: String,
     saved_filters: BTreeMap<String, String>,
@@ -134,6 +135,7 @@ impl App {
             jump_filters: None,
             reviews_staged: false,
             review_drains: None,
+            review_snapshots: false,
             last_file: String::new(),
 
             saved_filters: BTreeMap::new(),

@@ -95,7 +95,7 @@ impl App {
         }
         self.open(Review::new(subject.clone()));
         self.dialog_scope = scope;
-        self.review_drains = None;
+        (self.review_drains, self.review_snapshots) = (None, false);
         self.preview(subject);
     }
 
@@ -107,7 +107,10 @@ impl App {
             let account = self.dialog_scope.account.clone();
             let rollout =
                 Rollout { drain: self.review_drains.or(self.config.rollout.drain), ..self.config.rollout };
-            let staged = self.state.staging.draft.of_account(&account).request(rollout);
+            let mut staged = self.state.staging.draft.of_account(&account).request(rollout);
+            for edit in staged.entries.iter_mut().map(|entry| &mut entry.edit.instance) {
+                edit.snapshot = self.review_snapshots && (edit.instance_type.is_some() || !edit.volumes.is_empty());
+            }
             self.work(Work::Preview { account, ticket: self.preview_ticket, subject, staged });
         }
     }
@@ -171,6 +174,11 @@ impl App {
                     }
                 }
                 self.state.cache.reread([Read::Resource(key.clone()), Read::Health(key.clone())]);
+                if outcome.now.keys().any(|field| matches!(field, Field::Volume(..))) {
+                    self.state.cache.forget(|read, _| {
+                        matches!(read, Read::Volumes(of) | Read::CurrentVolumes(of) | Read::Modification(of, _) if of == key)
+                    });
+                }
             }
             Progress::Change { key, event: Event::Settled, .. } => {
                 self.state.cache.reread([Read::Resource(key.clone())])

@@ -104,6 +104,8 @@ pub enum Intent {
     Preview(Subject),
     /// The same, with draining turned on or off.
     Drain(Subject, bool),
+    /// The same for what is staged, with snapshots turned on or off.
+    Snapshots(bool),
     Apply(Arc<Preview>, Consent),
     /// An MFA device's serial, and its code.
     GiveCode(String, MfaCode),

@@ -16,7 +16,7 @@ use crate::console::{
     },
 };
 use crate::engine::Preview;
-use crate::kinds::Kind;
+use crate::kinds::{Kind, instance::can_snapshot};
 use crate::model::{Change, Code, Consent, Direction, Error, Plan, ResourceKey};
 use crate::render::{
     Line, Tone, Wording,
@@ -113,6 +113,13 @@ impl Review {
         let is_refused =
             plan.rollout.drain == Some(true) && plan.changes.iter().any(|it| !it.resized().is_empty());
         (matters || is_refused).then(|| plan.rollout.drains())
+    }
+
+    /// Whether snapshots are asked for, if the plan has a change that they can go before.
+    fn snapshot_choice(&self) -> Option<bool> {
+        let plan = self.plan().filter(|_| self.subject == Subject::Staged)?;
+        let is_on = plan.changes.iter().any(|it| it.edit.instance.snapshot);
+        plan.changes.iter().any(can_snapshot).then_some(is_on)
     }
 
     fn change_batch(&mut self, by: isize) {
@@ -286,6 +293,11 @@ impl Dialog for Review {
                 *self = Self::new(self.subject.clone());
                 return Response::Do(Intent::Drain(self.subject.clone(), !drains));
             }
+            Input::Command(Command::ToggleSnapshots) => {
+                let Some(is_on) = self.snapshot_choice() else { return Response::Stay };
+                *self = Self::new(Subject::Staged);
+                return Response::Do(Intent::Snapshots(!is_on));
+            }
             Input::Command(Command::LargerBatch) => self.change_batch(1),
             Input::Command(Command::SmallerBatch) => self.change_batch(-1),
             Input::Command(command) => _ = self.scroller.step(command),
@@ -346,6 +358,8 @@ impl Dialog for Review {
                 self.drain_choice()
                     .map(|on| keys.hint(Command::ToggleDrain, if on { "no drain" } else { "drain" })),
             );
+            let snapshots = self.snapshot_choice().map(|on| if on { "no snapshots" } else { "snapshots" });
+            hints.extend(snapshots.map(|does| keys.hint(Command::ToggleSnapshots, does)));
             hints.push(keys.scroll_hint());
         }
         hints.push(keys.hint_if(self.preview.is_some(), Command::Refresh, "check again"));

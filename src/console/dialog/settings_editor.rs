@@ -1,4 +1,4 @@
-//! Edits the in-place settings of one resource or many. Each edit is staged at once.
+//! Edits the in-place settings of one resource or many, or their volumes. Each edit is staged at once.
 
 use std::ops::ControlFlow;
 
@@ -14,8 +14,9 @@ use crate::console::{
     pane::Scene,
     widget::{Canvas, Heading, Hint, Row, error_text, take_rows, warning, widest},
 };
-use crate::model::{Form, Grade, MASK, ResourceKey, Setting, Value};
-use crate::render::{Line, Tone, diff::shift};
+use crate::kinds::instance::volume_settings;
+use crate::model::{Field, Form, Grade, MASK, ResourceKey, Setting, Value};
+use crate::render::{Line, Tone, diff::shift, words};
 
 /// What the targets have in one field.
 #[derive(Clone, PartialEq)]
@@ -35,9 +36,9 @@ impl Common {
         }
     }
 
-    fn text(&self) -> String {
+    fn text(&self, field: &Field) -> String {
         match self {
-            Self::Is(value) => value.to_string(),
+            Self::Is(value) => field.show(value),
             Self::Mixed => "mixed".to_owned(),
             Self::Unknown => "unknown".to_owned(),
         }
@@ -46,17 +47,25 @@ impl Common {
 
 pub struct SettingsEditor {
     editor: Editor<Setting>,
+    is_for_volumes: bool,
 }
 
 impl SettingsEditor {
     pub fn new(targets: Vec<ResourceKey>) -> Self {
-        Self { editor: Editor::new(targets) }
+        Self { editor: Editor::new(targets), is_for_volumes: false }
+    }
+
+    pub fn of_volumes(targets: Vec<ResourceKey>) -> Self {
+        Self { is_for_volumes: true, ..Self::new(targets) }
     }
 
     /// The settings that every target has.
     fn settings(&self, scene: Scene<'_>) -> Vec<Setting> {
         let targets = resources(&self.editor.targets, scene).into_iter();
-        let each = targets.map(|it| it.settings(scene.draft.get(it.key()), scene.lookup));
+        let each = targets.map(|it| match (it.instance().filter(|_| self.is_for_volumes), scene.draft.get(it.key())) {
+            (Some(instance), staged) => volume_settings(instance, staged, scene.lookup),
+            (None, staged) => it.settings(staged, scene.lookup),
+        });
         let shared = each.reduce(|shared, next| shared.into_iter().filter(|it| next.contains(it)).collect());
         shared.unwrap_or_default()
     }
@@ -66,7 +75,9 @@ impl SettingsEditor {
         let (targets, field) = (&self.editor.targets, &setting.field);
         // Look every value up first, so that all missing reads go out together.
         let now: Vec<_> = targets.iter().map(|key| scene.lookup.value(key, field).value()).collect();
-        let staged = targets.iter().map(|key| scene.draft.get(key)?.get(field));
+        // A volume's new type brings speeds of its own, which only the plan knows.
+        let planned = |key| scene.change(key).filter(|_| self.is_for_volumes)?.after.get(field).cloned();
+        let staged = targets.iter().map(|key| scene.draft.get(key)?.get(field).or_else(|| planned(key)));
         let after = Common::of(staged.zip(&now).map(|(staged, now)| staged.or_else(|| now.clone())));
         (Common::of(now.into_iter()), after)
     }
@@ -127,12 +138,20 @@ impl SettingsEditor {
         let staged = edits.any(|edit| edit.get(&setting.field).is_some());
         let value = match now {
             _ if staged && setting.form == Form::Secret => shift(MASK, "a new secret"),
-            _ if staged => shift(&now.text(), &after.text()),
-            Common::Is(_) => Line::of(Tone::Plain, now.text()),
-            Common::Mixed | Common::Unknown => Line::of(Tone::Dim, now.text()),
+            _ if staged || (self.is_for_volumes && now != after) => shift(&now.text(&setting.field), &after.text(&setting.field)),
+            Common::Is(_) => Line::of(Tone::Plain, now.text(&setting.field)),
+            Common::Mixed | Common::Unknown => Line::of(Tone::Dim, now.text(&setting.field)),
         };
         let cells = vec![Line::of(Tone::Plain, setting.field.to_string()), value];
         Row::new(Line::of(Tone::Changed, if staged { " ~ " } else { "   " }), cells)
+    }
+
+    /// What the staged changes to volumes cost.
+    fn price(&self, scene: Scene<'_>) -> Option<Line> {
+        let changes = self.editor.targets.iter().filter_map(|key| scene.change(key));
+        let costs = changes.filter(|it| self.is_for_volumes && !it.has_blocker()).flat_map(|it| it.volume_costs.values());
+        let sum = costs.map(|it| it.monthly_difference()).reduce(|a, b| Some(a? + b?))??;
+        Some(Line::of(Tone::Strong, format!("{}/month", words::dollar_difference(sum))))
     }
 
     /// The error, the planner's most severe finding on what is staged, or the setting's choices.
@@ -178,13 +197,15 @@ impl Dialog for SettingsEditor {
             Heading::new("SETTING", widest(&rows, 0).min(MAX_KEY_WIDTH), 0),
             Heading::new("VALUE", WIDTH, 1).shrinkable_to(8),
         ];
-        let mut inner = self.editor.draw_table(canvas, area, app, "Settings", &mut headings, rows);
+        let what = if self.is_for_volumes { "Volumes" } else { "Settings" };
+        let mut inner = self.editor.draw_table(canvas, area, app, what, &mut headings, rows);
         if let Some((setting, field)) = &self.editor.entry {
             let field = if setting.form == Form::Secret { &field.masked() } else { field };
             let placeholder = if setting.form == Form::Path { "a file, or an https URL in S3" } else { "" };
             field.draw(canvas, take_rows(&mut inner, 1), &format!("{} = ", setting.field), placeholder);
         }
-        canvas.lines(inner, self.remark(settings.get(self.editor.cursor.index), app.scene));
+        let remark = self.remark(settings.get(self.editor.cursor.index), app.scene);
+        canvas.lines(inner, self.price(app.scene).into_iter().chain(remark));
     }
 
     fn hints(&self, app: AppView<'_>) -> Vec<Hint> {

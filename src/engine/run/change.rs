@@ -100,7 +100,8 @@ impl<'a> ChangeContext<'a> {
     /// Must be made just before the action's write.
     pub fn watch(&self, action: &Action) -> Box<dyn Watch> {
         let (change, rolling_back, timeouts) = (self.change, self.log.rolling_back, self.timeouts());
-        plan::watch(&WatchStart { change, action, rolling_back, timeouts, before: &self.seen.lookup() })
+        let run = &self.run.record.id;
+        plan::watch(&WatchStart { change, action, run, rolling_back, timeouts, before: &self.seen.lookup() })
     }
 
     /// Shows the error, and pauses until the next try.

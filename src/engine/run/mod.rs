@@ -84,7 +84,7 @@ impl Session {
             previewed: &preview.observation,
             control,
             notify,
-            writes: Writes::new(writers, preview.resuming.is_some()),
+            writes: Writes::new(writers, &run.id, preview.resuming.is_some()),
             journal: journal.into(),
             journal_error: Default::default(),
             freshness: Default::default(),

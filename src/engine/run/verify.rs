@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use super::{change::ChangeContext, error::StepError, limits::DOUBLE_CHECK};
 use crate::engine::backoff::Backoff;
-use crate::kinds::Kind;
+use crate::kinds::{Kind, instance::TakenSnapshot};
 use crate::model::{
     Action, AwsError, Change, Direction, FieldChange, Finding, Outcome, Remedy, Role, Status, Step, Values,
     once_settled,
@@ -61,6 +61,7 @@ pub(super) async fn verify(cx: &mut ChangeContext<'_>, mut results: StepResults)
         }
         Values::new()
     });
+    let snapshots = read_snapshots(cx, &mut results).await;
     let now = once_settled(&read);
     let (as_before, rolling_back) = (now == change.before, change.resumed == Some(Direction::Back));
     let stale = |cause: &str| {
@@ -112,12 +113,29 @@ pub(super) async fn verify(cx: &mut ChangeContext<'_>, mut results: StepResults)
         findings: results.findings,
         downtime_seconds: cx.log.downtime().map(|downtime| downtime.as_secs_f64().round() as u64),
         new_public_ip: plan::new_public_ip(change, &cx.seen.lookup()),
+        snapshots,
+        guest_commands: if status == Status::Unknown { Vec::new() } else { plan::guest_commands(change, &now, &cx.seen.lookup()) },
         launched: cx.log.launched.clone(),
         resumable,
         left_stopped,
         owed,
         now: read,
     }
+}
+
+/// They are read once more, since one can fail long after it was accepted.
+async fn read_snapshots(cx: &mut ChangeContext<'_>, results: &mut StepResults) -> Vec<TakenSnapshot> {
+    let (key, log, run) = (&cx.change.key, cx.log.clone(), &cx.run.record.id);
+    let earlier = plan::taken_snapshots(key, &log, run, &cx.seen.lookup()).value();
+    let fresh = cx.read(|lookup| plan::taken_snapshots(key, &log, run, lookup)).await;
+    let (taken, warning) = match (fresh, earlier) {
+        // An old read may lack those that an earlier one showed.
+        (Ok((taken, None)), Some(earlier)) if taken.len() < earlier.0.len() => earlier,
+        (Ok(found), _) | (Err(_), Some(found)) => found,
+        (Err(error), None) => (Vec::new(), Some(plan::unlisted_snapshots(run, &error))),
+    };
+    results.findings.extend(warning);
+    taken
 }
 
 /// Values that the steps should not have left are accepted only once no old read can explain them.

@@ -64,7 +64,8 @@ pub(super) struct Writes {
 }
 
 impl Writes {
-    pub fn new(writers: BTreeMap<Scope, Writer>, is_resume: bool) -> Self {
+    pub fn new(writers: BTreeMap<Scope, Writer>, run: &str, is_resume: bool) -> Self {
+        let writers = writers.into_iter().map(|(scope, writer)| (scope, writer.for_run(run))).collect();
         let (queued, immediate) = Default::default();
         Self { writers, queued, immediate, any_may_have_acted: is_resume.into() }
     }

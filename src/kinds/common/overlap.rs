@@ -63,6 +63,7 @@ pub(crate) fn merge(resource: &Resource, entry_edits: &[EntryEdit<'_>]) -> Resul
         }
         merged.tags.purge |= edit.tags.purge;
         merged.instance.through_owner |= edit.instance.through_owner;
+        merged.instance.snapshot |= edit.instance.snapshot;
     }
     for (index, EntryEdit { edit, .. }) in entry_edits.iter().enumerate() {
         let lacks_a_tag = edit.tags.set.len() < merged.tags.set.len();
@@ -113,11 +114,12 @@ fn disagreement(resource: &Resource, one: &EntryEdit<'_>, other: &EntryEdit<'_>)
     })
 }
 
-/// Whether [`Edit::values`] says all that the edit does, but for a purge and the way through an owner.
+/// Whether [`Edit::values`] says all that the edit does, but for a purge, snapshots and the way through an owner.
 fn is_plain(edit: &Edit) -> bool {
     let mut rebuilt = Edit::default();
     edit.values().iter().for_each(|(field, value)| rebuilt.set(field, value));
     rebuilt.tags.purge = edit.tags.purge;
     rebuilt.instance.through_owner = edit.instance.through_owner;
+    rebuilt.instance.snapshot = edit.instance.snapshot;
     rebuilt == *edit
 }

@@ -20,6 +20,7 @@ mod stop_checks;
 mod target_watch;
 mod type_checks;
 mod undo;
+pub(crate) mod volumes;
 pub(crate) mod watch;
 
 use super::common::{findings::stack_owned, protection, tags};
@@ -32,6 +33,7 @@ pub(crate) use power::{status_checks, stop_for_outage};
 pub(crate) use reboot::await_reboot;
 pub use resize::{type_findings, type_obstacle};
 pub(super) use rules::InstanceRules;
+pub use volumes::{snapshots::can_precede as can_snapshot, volume_settings};
 
 fn plan(change: &mut Change, instance: &Instance, edit: &Edit, rollout: Rollout, lookup: &Lookup<'_>) {
     if instance.is_gone() {
@@ -83,6 +85,8 @@ fn plan(change: &mut Change, instance: &Instance, edit: &Edit, rollout: Rollout,
     // Stop protection would block the stop that a rollback needs, so it goes on at the very end.
     let after_outage = change.steps.iter().any(|step| step.action.is_power());
     change.steps.extend(stop_protection.map(|step| step.keep_on_failure(after_outage)));
+    volumes::plan(change, instance, edit, lookup);
+    volumes::snapshots::plan(change, instance);
     if !change.steps.is_empty() {
         check_owners(change, instance);
     }

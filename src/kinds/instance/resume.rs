@@ -5,17 +5,18 @@ use super::{
     State, drain,
     group::standby,
     stop_checks::of_stop,
+    volumes::{self, snapshots::is_snapshot},
     watch,
 };
 use crate::kinds::common::{findings::start_or_abandon, verdict::shows_values};
 use crate::model::{
-    Action, Change, ChangeLog, Code, Direction, Finding, Hook, Lookup, Needs, Step, StepState, Suggestion,
+    Action, Change, ChangeLog, Code, Direction, Field, Finding, Hook, Lookup, Needs, Step, StepState, Suggestion,
     remedy,
 };
 
-/// No read shows that a reboot or a relocation's stop has happened, so those go by the journal.
+/// No read shows that a reboot or a relocation's stop has happened, so those go by the journal. So do snapshots.
 pub(super) fn mark_logged(steps: &mut [Step], log: &ChangeLog, direction: Direction) {
-    for step in steps.iter_mut().filter(|step| step.action.interrupts_service()) {
+    for step in steps.iter_mut().filter(|step| step.action.interrupts_service() || is_snapshot(&step.action)) {
         step.done = direction == Direction::Back || log.has_settled(&step.action);
     }
 }
@@ -29,6 +30,14 @@ pub(super) fn finish(change: &mut Change, original: &Change, log: &ChangeLog, lo
         let finding = Code::Moved.blocker("somebody else has stopped it since this run started it");
         change.report(finding.remedy(start_or_abandon(&change.key)));
     }
+    if change.resumed == Some(Direction::Back) {
+        change.findings.extend(volumes::check_rollback(change, log));
+    }
+    let Change { volume_costs, fields, resumed, .. } = change;
+    volume_costs.retain(|device, _| {
+        *resumed == Some(Direction::Forward)
+            && fields.iter().any(|it| matches!(&it.field, Field::Volume(own, _) if **own == **device))
+    });
     mark_unreadable(change, original, log, may_be_stopping, lookup);
     let stops = change.remaining_steps().any(|step| step.action == Stop);
     if stops || change.remaining_steps().any(|step| step.action == Terminate) {
@@ -111,7 +120,10 @@ fn stop_findings(original: &Change, lookup: &Lookup<'_>) -> Vec<Finding> {
 pub(super) fn mark_done(change: &mut Change, lookup: &Lookup<'_>) {
     let state = watch::instance(&change.key, lookup).map_or(State::Unknown, |instance| instance.state);
     for step in change.steps.iter_mut().filter(|step| step.action.values().is_some()) {
-        step.done = shows_values(&step.action, &change.key, lookup).value() == Some(true);
+        step.done = match step.action.of_instance().and_then(|it| it.of_volume()) {
+            Some(modification) => volumes::watch::is_usable(&change.key, modification, lookup),
+            None => shows_values(&step.action, &change.key, lookup).value() == Some(true),
+        };
     }
     let must_stop = change.remaining_steps().any(|step| step.action.needs_outage())
         || (change.only_restarts() && change.remaining_steps().any(|step| step.action == Stop))

@@ -1,6 +1,6 @@
 //! Implements [`Rules`] for instances.
 
-use super::{Instance, attributes, fleet, group, resume, undo, watch};
+use super::{Instance, attributes, fleet, group, resume, undo, volumes, watch};
 use crate::kinds::{
     Rechecked, Resource, Rules, Watch, WatchStart,
     common::{recheck::by_planning_again, resume::remaining_after, selection::Selection},
@@ -39,6 +39,7 @@ impl Rules for InstanceRules {
             Field::EbsOptimized => of(&|it| Known::Is(it.ebs_optimized.map_or(Value::Absent, Value::Flag))),
             Field::EnaSupport => of(&|it| Known::Is((it.ena_support == Some(true)).into())),
             Field::Group(field, name) => Some(group::value(key, *field, name, lookup)),
+            Field::Volume(device, field) => Some(volumes::value(key, device, *field, lookup)),
             Field::Interface(id) => of(&|it| Known::Is(it.interfaces.iter().any(|it| it.id == *id).into())),
             Field::Attribute(attribute) => of(&|it| attributes::value(it, *attribute, lookup)),
             Field::Target(target) => {

@@ -1,6 +1,6 @@
 //! The edit that reverses what a run did to an instance.
 
-use super::{InstanceAction, State, watch::left_by};
+use super::{InstanceAction, State, volumes, watch::left_by};
 use crate::model::{Change, ChangeLog, Code, Edit, Field, FieldChange, Finding, Undoing};
 
 pub(crate) fn inverse(change: &Change, log: &ChangeLog, mut changed: Vec<FieldChange>) -> Edit {
@@ -20,7 +20,7 @@ pub(crate) fn inverse(change: &Change, log: &ChangeLog, mut changed: Vec<FieldCh
         let finding = Code::Irreversible.blocker("a terminated instance cannot come back");
         vec![finding.remedy("launch a new one from its image or a snapshot")]
     } else {
-        lost_to_the_stop(change, log)
+        [lost_to_the_stop(change, log), volumes::keep_sizes(&mut changed, log)].concat()
     };
     for field in &changed {
         edit.set(&field.field, &field.before);

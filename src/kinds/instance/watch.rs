@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Checks, Instance, InstanceAction, State, group, reboot, target_watch};
+use super::{Checks, Instance, InstanceAction, State, group, reboot, target_watch, volumes::{snapshots::SnapshotWatch, watch::ModificationWatch}};
 use crate::kinds::{
     Watch, WatchStart,
     common::{
@@ -27,6 +27,10 @@ pub(super) fn start(start: &WatchStart<'_>) -> Option<Box<dyn Watch>> {
         | InstanceAction::SetEna(_)
         | InstanceAction::Adjust(_) => {
             return None;
+        }
+        InstanceAction::ModifyVolume(change) => return Some(Box::new(ModificationWatch { key, change: *change })),
+        InstanceAction::Snapshot(set) => {
+            return Some(Box::new(SnapshotWatch { key, set: *set, run: start.run.to_owned() }));
         }
         InstanceAction::AwaitReboot => return Some(reboot::watch(start)),
         InstanceAction::Group(name, action) => return Some(group::watch::start(start, name, *action)),

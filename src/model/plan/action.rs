@@ -36,6 +36,7 @@ impl Action {
     pub fn values(&self) -> Option<Values> {
         let tag = |key: &String, value| (Field::Tag(key.clone()), value);
         match self {
+            Self::Instance(InstanceAction::ModifyVolume(it)) => Some(it.to.values(&it.device)),
             Self::Instance(action) => Some([action.value()?].into()),
             Self::SetProtection(which, on) => Some([(Field::Protection(*which), (*on).into())].into()),
             Self::SetTags(tags) => {

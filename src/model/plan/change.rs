@@ -1,6 +1,6 @@
 //! What a plan does to one resource.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::{BTreeMap, BTreeSet}, time::Duration};
 
 use crate::kinds::{
     Kind,
@@ -47,6 +47,8 @@ pub struct Change {
     /// What the new type means, such as "memory 2 → 8 GiB".
     pub type_note: Option<String>,
     pub cost: Option<Cost>,
+    /// By device.
+    pub volume_costs: BTreeMap<String, Cost>,
     pub stack: Option<Box<StackPlan>>,
     /// The address at the time of the preview, so that a resume too can tell when it has changed.
     pub public_ip: Option<String>,
@@ -253,7 +255,7 @@ pub enum Fate {
     Deleted,
 }
 
-/// On-demand list prices of the old and the new type, in dollars an hour.
+/// On-demand list prices of the old and the new type or volume, in dollars an hour.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cost {
     pub before: Option<f64>,

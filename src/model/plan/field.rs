@@ -8,7 +8,7 @@ use strum::IntoEnumIterator;
 
 use crate::kinds::{
     batch::BatchSetting,
-    instance::{Attribute, GroupField, Registration},
+    instance::{Attribute, GroupField, Registration, VolumeField},
     stack::StackField,
 };
 use crate::model::{Power, Value, ValueType, delimited};
@@ -50,6 +50,9 @@ pub enum Field {
     /// Whether this network interface is attached.
     #[strum(disabled)]
     Interface(String),
+    /// Of the volume at this device.
+    #[strum(disabled)]
+    Volume(Box<str>, VolumeField),
     /// Whether this target is registered with its load balancer.
     #[strum(disabled)]
     Target(Box<Registration>),
@@ -70,10 +73,19 @@ impl Field {
             | Self::Interface(_)
             | Self::Target(_) => ValueType::Flag,
             Self::Group(field, _) => field.value_type(),
+            Self::Volume(_, field) => field.value_type(),
             Self::Batch(setting) => setting.value_type(),
             Self::Stack(field) => field.value_type(),
             Self::Attribute(attribute) => attribute.row().value_type,
         }
+    }
+
+    /// The value as people read it, with its unit if the field has one.
+    pub fn show(&self, value: &Value) -> String {
+        let unit = [(VolumeField::Size, " GiB"), (VolumeField::Throughput, " MiB/s")]
+            .into_iter()
+            .find(|(it, _)| matches!(self, Self::Volume(_, field) if field == it) && value.number().is_some());
+        format!("{value}{}", unit.map_or("", |(_, unit)| unit))
     }
 
     /// What a run's summary calls it when this field becomes `after`.
@@ -86,6 +98,7 @@ impl Field {
             Self::Stack(StackField::ChangeSet(_)) if *after == Value::Absent => "discard a change set of",
             Self::Stack(StackField::ChangeSet(_)) if after.text() == Some(StackField::WAITING) => "propose",
             Self::Batch(_) | Self::Stack(_) => "update",
+            Self::Volume(..) => "change a volume of",
             Self::Tag(_) => "tag",
             Self::Target(_) | Self::Group(..) => "restore",
             Self::Attribute(_) | Self::Interface(_) => "configure",
@@ -103,6 +116,7 @@ impl fmt::Display for Field {
             Self::EbsOptimized => out.write_str("EBS optimised"),
             Self::EnaSupport => out.write_str("ENA"),
             Self::Group(field, group) => write!(out, "{} {group}", field.label()),
+            Self::Volume(device, field) => write!(out, "{device} {}", field.label()),
             Self::State => out.write_str("state"),
             Self::Protection(protection) => out.write_str(protection.label()),
             Self::Batch(setting) => out.write_str(setting.label()),
@@ -123,6 +137,7 @@ impl From<Field> for String {
             Field::EbsOptimized => "ebs_optimized".into(),
             Field::EnaSupport => "ena_support".into(),
             Field::Group(field, group) => format!("{}{group}", field.prefix()),
+            Field::Volume(device, field) => format!("volumes.{device}.{field}"),
             Field::State => "state".into(),
             Field::Protection(Protection::Termination) => "termination_protection".into(),
             Field::Protection(Protection::Stop) => "stop_protection".into(),
@@ -148,6 +163,11 @@ impl TryFrom<String> for Field {
         }
         if let Some(id) = name.strip_prefix("network.interfaces.") {
             return Ok(Self::Interface(id.to_owned()));
+        }
+        if let Some((device, field)) = name.strip_prefix("volumes.").and_then(|it| it.rsplit_once('.'))
+            && let Ok(field) = field.parse()
+        {
+            return Ok(Self::Volume(device.into(), field));
         }
         if let Some(target) = name.strip_prefix("targets.") {
             return Ok(Self::Target(Box::new(target.parse()?)));

@@ -124,11 +124,17 @@ pub enum Code {
     Temporary,
     Hook,
     Deadline,
+    VolumeGrowth,
+    VolumeShrink,
+    VolumeBusy,
+    VolumeQuota,
+    VolumeSpeed,
+    Snapshot,
 }
 
 impl Code {
     /// The codes that can be allowed.
-    pub const RISKS: [Self; 9] = [
+    pub const RISKS: [Self; 10] = [
         Self::Downtime,
         Self::InstanceStore,
         Self::AutoScaling,
@@ -138,6 +144,7 @@ impl Code {
         Self::Capabilities,
         Self::MinHealthy,
         Self::Ena,
+        Self::VolumeGrowth,
     ];
 
     pub fn name(self) -> &'static str {
@@ -146,7 +153,7 @@ impl Code {
 
     /// Whether it only comments on the change, and so makes no plan stale when it comes up late.
     pub fn is_advice(self) -> bool {
-        matches!(self, Self::Downsize | Self::Stopped | Self::LoadBalancer | Self::Standby | Self::Temporary)
+        matches!(self, Self::Downsize | Self::Stopped | Self::LoadBalancer | Self::Standby | Self::Temporary | Self::VolumeQuota)
     }
 
     pub fn blocker(self, message: impl Into<String>) -> Finding {

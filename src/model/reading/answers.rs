@@ -8,7 +8,7 @@ use std::{
 use crate::kinds::{
     Resource,
     instance::{
-        Attribute, CpuHistory, Health, Image, Instance, NetworkInterface, Part, PartRead, PastLaunch,
+        Attribute, CpuHistory, Health, Image, Instance, Modification, Snapshot, NetworkInterface, Part, PartRead, PastLaunch,
         Platform, ScalingGroup, SecurityGroup, Subnet, Targets, TemplateChoice, TemplateVersion, TypeSpec,
         Volume, VolumePrices,
     },
@@ -68,6 +68,19 @@ impl<'a> Lookup<'a> {
 
     pub fn volumes(&self, key: &ResourceKey) -> Known<'a, &'a [Volume]> {
         self.ask(Read::Volumes(key.clone()), unpack!(Fact::Volumes(volumes) => volumes.as_slice()))
+    }
+
+    pub fn current_volumes(&self, key: &ResourceKey) -> Known<'a, &'a [Volume]> {
+        self.ask(Read::CurrentVolumes(key.clone()), unpack!(Fact::Volumes(volumes) => volumes.as_slice()))
+    }
+
+    pub fn modification(&self, key: &ResourceKey, volume_id: &str) -> Known<'a, Option<&'a Modification>> {
+        let read = Read::Modification(key.clone(), volume_id.to_owned());
+        self.ask(read, unpack!(Fact::Modification(latest) => latest.as_deref()))
+    }
+
+    pub fn snapshots(&self, key: &ResourceKey, run: &str) -> Known<'a, &'a [Snapshot]> {
+        self.ask(Read::Snapshots(key.clone(), run.to_owned()), unpack!(Fact::Snapshots(all) => all.as_slice()))
     }
 
     pub fn volume_prices(&self) -> Known<'a, VolumePrices<'a>> {

@@ -8,7 +8,7 @@ use std::{
 use crate::kinds::{
     Kind, Resource,
     instance::{
-        Attribute, CpuHistory, Health, Part, PartRead, PastLaunch, Platform, ScalingGroup, Targets,
+        Attribute, CpuHistory, Health, Modification, Part, PartRead, PastLaunch, Platform, ScalingGroup, Snapshot, Targets,
         TemplateChoice, TypeSpec, Volume,
     },
     stack::{StackFact, StackRead},
@@ -47,6 +47,12 @@ pub enum Read {
     /// The launch template version that a group goes by. Unlike a launch's, it is read afresh during a run.
     GroupTemplate(Scope, TemplateChoice),
     Volumes(ResourceKey),
+    /// The same, for a change to them. It is read afresh during a run.
+    CurrentVolumes(ResourceKey),
+    /// The latest one of the instance's volume with this id.
+    Modification(ResourceKey, String),
+    /// Those that the run with this id took of the instance's volumes.
+    Snapshots(ResourceKey, String),
     /// The targets of every load balancer in this VPC. It takes a call for each target group.
     TargetScan(Scope, String),
     /// The targets of the group with this ARN.
@@ -111,6 +117,9 @@ impl Read {
             | Self::ScalingGroup(key)
             | Self::ScalingState(key)
             | Self::Volumes(key)
+            | Self::CurrentVolumes(key)
+ | Self::Modification(key, _)
+ | Self::Snapshots(key, _)
             | Self::Attribute(key, _)
             | Self::Cpu(key)
             | Self::Stack(key, _)
@@ -193,6 +202,8 @@ impl Read {
                 | Self::Health(_)
                 | Self::JobQueues(_)
                 | Self::Attribute(..)
+| Self::CurrentVolumes(_)
+ | Self::Modification(..)
                 | Self::TargetScan(..)
         )
     }
@@ -211,6 +222,8 @@ pub enum Fact {
     Text(Option<String>),
     Names(BTreeSet<String>),
     Volumes(Vec<Volume>),
+    Modification(Option<Box<Modification>>),
+    Snapshots(Vec<Snapshot>),
     Cpu(CpuHistory),
     Targets(Arc<Targets>),
     Groups(Arc<[ScalingGroup]>),

@@ -93,6 +93,7 @@ impl Edit {
             Field::EnaSupport | Field::Target(_) | Field::Group(..) => {
                 _ = self.instance.restored.insert(field.clone(), value)
             }
+            Field::Volume(..) => _ = self.instance.volumes.insert(field.clone(), value),
             Field::State => self.power = Power::leading_to(&value),
             Field::Protection(which) => self.protection.extend(value.flag().map(|on| (*which, on))),
             Field::Stack(field) => self.stack.set(field, &value),
@@ -114,6 +115,7 @@ impl Edit {
             Field::EnaSupport | Field::Target(_) | Field::Group(..) => {
                 self.instance.restored.get(field).cloned()
             }
+            Field::Volume(..) => self.instance.volumes.get(field).cloned(),
             Field::State => self.power.map(Power::leads_to),
             Field::Protection(which) => self.protection.get(which).copied().map(Value::from),
             Field::Stack(field) => self.stack.get(field),
@@ -133,6 +135,7 @@ impl Edit {
             Field::EnaSupport | Field::Target(_) | Field::Group(..) => {
                 _ = self.instance.restored.remove(field)
             }
+            Field::Volume(..) => _ = self.instance.volumes.remove(field),
             Field::State => self.power = None,
             Field::Protection(which) => _ = self.protection.remove(which),
             Field::Stack(field) => self.stack.unset(field),
@@ -153,14 +156,14 @@ impl Edit {
         values
     }
 
-    /// The values that it has for rows of the kinds' tables, for network interfaces, and for what an undo restores.
+    /// The values that it has for rows of the kinds' tables, for interfaces and volumes, and for what an undo restores.
     pub fn settings(&self) -> Values {
         let Self { instance, batch, power: _, protection: _, tags: _, stack: _, undoing: _ } = self;
         let batch = batch.iter().map(|(setting, value)| (Field::Batch(*setting), value.clone()));
         let attributes = instance.attributes.iter().map(|(it, value)| (Field::Attribute(*it), value.clone()));
         let interfaces =
             instance.interfaces.iter().map(|(id, on)| (Field::Interface(id.clone()), (*on).into()));
-        batch.chain(attributes).chain(interfaces).chain(instance.restored.clone()).collect()
+        batch.chain(attributes).chain(interfaces).chain(instance.volumes.clone()).chain(instance.restored.clone()).collect()
     }
 }
 

@@ -26,6 +26,18 @@ records! {
         Adjust(adjustment: Adjustment), Launch(launch: Box<Launch>), AwaitChecks,
         Drain(drain: Drain), Register(targets: Vec<Registration>), AwaitHealthy(targets: Vec<Registration>),
         SetEna(on: bool), AwaitReboot, Group(name: String, action: Box<GroupAction>),
+        ModifyVolume(change: Box<VolumeChange>), Snapshot(set: Box<SnapshotSet>),
+    };
+
+    struct VolumeChange for instance::VolumeChange {
+        volume_id: String, device: String, from: VolumeSettings, to: VolumeSettings,
+        failed_before: Option<jiff::Timestamp>,
+    };
+    struct VolumeSettings for instance::VolumeSettings {
+        volume_type: String, size: i32, iops: Option<i32>, throughput: Option<i32>,
+    };
+    struct SnapshotSet for instance::SnapshotSet {
+        volumes: Vec<(String, String)>, excludes_root: bool, excluded: Vec<String>,
     };
 
     enum GroupAction for instance::GroupAction {

@@ -1,6 +1,6 @@
 //! Records of a plan and its changes.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::{BTreeMap, BTreeSet}, sync::Arc};
 
 use super::{
     action::Step,
@@ -37,6 +37,7 @@ records! {
         fields: Vec<FieldChange>, before: Values, after: Values, steps: Vec<Step>, findings: Vec<Finding>,
         #[serde(default, skip_serializing_if = "is_default")] destroys: BTreeSet<String>,
         type_note: Option<String>, cost: Option<Cost>,
+        #[serde(default, skip_serializing_if = "is_default")] volume_costs: BTreeMap<String, Cost>,
         #[serde(default, skip_serializing_if = "is_default")] stack: Option<Box<StackPlan>>,
         public_ip: Option<String>,
         #[serde(default, skip_serializing_if = "is_default")] metal_type: Option<String>,

@@ -88,6 +88,8 @@ pub struct Edit {
     undoing: Option<Undoing>,
     #[serde(skip_serializing_if = "is_default")]
     through_owner: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    snapshot: bool,
 }
 
 impl Record for Edit {
@@ -104,16 +106,18 @@ impl Record for Edit {
             settings: Record::from_live(&live.settings()),
             undoing: Record::from_live(&live.undoing),
             through_owner: live.instance.through_owner,
+            snapshot: live.instance.snapshot,
         }
     }
 
     fn into_live(self) -> Self::Live {
-        let Self { instance_type, ebs_optimized, through_owner, .. } = self;
+        let Self { instance_type, ebs_optimized, through_owner, snapshot, .. } = self;
         let mut live = model::Edit {
             instance: instance::InstanceEdit {
                 instance_type,
                 ebs_optimized,
                 through_owner,
+                snapshot,
                 ..Default::default()
             },
             power: self.power.into_live(),

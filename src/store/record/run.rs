@@ -6,7 +6,7 @@ use super::{
     plan::{Finding, Scope},
     value::{Remedy, Values},
 };
-use crate::model;
+use crate::{kinds::instance, model};
 use crate::model::{RunState, Status};
 
 records! {
@@ -22,7 +22,11 @@ records! {
         #[serde(skip_serializing_if = "is_default")] launched: Option<String>,
         left_stopped: bool, resumable: bool,
         #[serde(skip_serializing_if = "is_default")] owed: Vec<Action>,
+        #[serde(skip_serializing_if = "is_default")] snapshots: Vec<TakenSnapshot>,
+        #[serde(skip_serializing_if = "is_default")] guest_commands: Vec<String>,
     };
+
+    struct TakenSnapshot for instance::TakenSnapshot { snapshot_id: String, volume_id: String, device_name: String };
 
     struct RunSummary for model::RunSummary {
         id: String, started: jiff::Timestamp, who: String, scope: Scope, regions: Vec<String>, what: String,

@@ -1,11 +1,11 @@
 //! Writes edits that were staged by hand as a request file.
 
-use std::{fs::File, io::Write, path::Path};
+use std::{collections::BTreeMap, fs::File, io::Write, path::Path};
 
 use serde_json::json;
 use toml::{Table, Value as Toml};
 
-use crate::kinds::{Kind, Resource, batch::BatchSetting, instance::TemplateChoice, stack::StackField};
+use crate::kinds::{Kind, Resource, batch::BatchSetting, instance::{TemplateChoice, VolumeField}, stack::StackField};
 use crate::model::{Code, Consent, Edit, Error, ErrorCode, Field, Power, Scope, Value, is_reserved_tag};
 
 #[derive(Clone)]
@@ -114,6 +114,7 @@ fn table(Staged { resource, edit, shown, .. }: &Staged) -> Table {
                 inner(&mut table, "network").into_iter().for_each(|network| push(network, key, id));
                 continue;
             }
+            (Field::Volume(..), _) => continue,
             (Field::Tag(_), _) if is_instance => text.replace("{n}", "{{n}}").into(),
             (Field::State, _) if edit.power == Some(Power::Terminate) => "absent".into(),
             (Field::Batch(BatchSetting::LaunchTemplate), _) => launch_template(text).into(),
@@ -125,10 +126,28 @@ fn table(Staged { resource, edit, shown, .. }: &Staged) -> Table {
         // A field's name is its key in a request file.
         put(&mut table, &String::from(field), value);
     }
+    volume_keys(&mut table, &edit);
     if edit.instance.through_owner {
         table.insert("through_owner".into(), true.into());
     }
     table
+}
+
+fn volume_keys(table: &mut Table, edit: &Edit) {
+    let mut volumes = BTreeMap::<&str, Table>::new();
+    for (field, value) in &edit.instance.volumes {
+        let Field::Volume(device, field) = field else { continue };
+        let prefix = if matches!(field, VolumeField::Type | VolumeField::Size) { "volume_" } else { "" };
+        let value = value.number().map_or_else(|| value.text().unwrap_or_default().into(), Toml::from);
+        volumes.entry(device).or_default().insert(format!("{prefix}{field}"), value);
+    }
+    if !volumes.is_empty() {
+        let volume = |(device, ebs): (&str, Table)| {
+            Table::from_iter([("device_name".to_owned(), device.into()), ("ebs".to_owned(), ebs.into())])
+        };
+        table.insert("modify_volumes".into(), true.into());
+        table.insert("volumes".into(), Vec::from_iter(volumes.into_iter().map(volume)).into());
+    }
 }
 
 fn stack_keys(table: &mut Table, edit: &Edit, shown: &[Field]) {

@@ -86,7 +86,14 @@ pub async fn send(
             InstanceAction::Register(targets) if dry_run.is_none() => {
                 load_balancing::register(aws, targets).await?
             }
+            InstanceAction::ModifyVolume(change) if dry_run.is_none() => {
+                Box::pin(super::volumes::modify(aws, change)).await?
+            }
+            InstanceAction::Snapshot(set) if dry_run.is_none() => {
+                Box::pin(super::volumes::take_snapshots(aws, one()?, set)).await?
+            }
             InstanceAction::Adjust(_)
+| InstanceAction::ModifyVolume(_) | InstanceAction::Snapshot(_)
             | InstanceAction::Drain(_)
             | InstanceAction::Register(_)
             | InstanceAction::Launch(_)

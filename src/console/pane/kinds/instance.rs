@@ -1,6 +1,6 @@
 //! How the console shows an instance.
 
-use super::View;
+use super::{View, volumes};
 use crate::console::{
     keymap::Command,
     pane::{
@@ -40,7 +40,7 @@ pub(super) static VIEW: View = View {
         (Column::Image, "image", Some(24)),
     ],
     cell,
-    details: |it, scene| Some([summary(it, it.instance()?, scene), other_details(it.instance()?)]),
+    details: |it, scene| Some([summary(it, it.instance()?, scene), other_details(it.instance()?, scene.lookup)]),
     audits: &[
         ("unprotected", "is:unprotected"),
         ("stopped", "state:stopped"),
@@ -192,21 +192,18 @@ fn summary(resource: &Resource, instance: &Instance, scene: Scene<'_>) -> Vec<Op
     ]
 }
 
-fn other_details(instance: &Instance) -> Vec<Option<Line>> {
-    let volumes =
-        instance.volumes.iter().map(|volume| Some(format!("{} {}", volume.device, volume.volume_id)));
-    let root = instance.has_instance_store_root().then(|| "instance-store root".to_owned());
+fn other_details(instance: &Instance, lookup: &Lookup<'_>) -> Vec<Option<Line>> {
     let tenancy = instance.tenancy.as_ref().filter(|it| *it != "default").map(|it| format!("{it} tenancy"));
     let image = [&instance.image_id, &instance.platform_details, &instance.architecture];
     let groups = instance.security_groups.iter().map(|group| Some(format!("{} {}", group.name, group.id)));
-    vec![
+    let others = [
         text_detail("image", image.map(Option::as_ref)),
         text_detail("network", [&instance.vpc_id, &instance.subnet_id].map(Option::as_ref)),
         text_detail("groups", groups),
-        text_detail("volumes", [root].into_iter().chain(volumes)),
         text_detail("placement", [instance.placement_group.clone(), tenancy]),
         text_detail("profile", [instance.profile_arn.as_deref().map(words::caller)]),
         text_detail("key pair", [instance.key_name.as_ref()]),
         text_detail("created", [instance.created.map(words::time)]),
-    ]
+    ];
+    volumes::details(instance, lookup).into_iter().map(Some).chain(others).collect()
 }

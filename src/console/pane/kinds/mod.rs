@@ -3,6 +3,7 @@
 pub(super) mod batch;
 mod instance;
 mod stack;
+mod volumes;
 
 use super::{Column, Scene};
 use crate::console::widget::detail;

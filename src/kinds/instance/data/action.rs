@@ -4,7 +4,7 @@
 use std::{fmt, time::Duration};
 
 use crate::kinds::instance::{
-    Attribute, Drain, GroupAction, GroupField, Launch, Registration, SecurityGroup, groups_value,
+    Attribute, Drain, GroupAction, GroupField, Launch, Registration, SecurityGroup, SnapshotSet, VolumeChange, groups_value,
 };
 use crate::model::{Action, Field, Outage, Overdue, Policy, Repeat, Value};
 
@@ -29,6 +29,9 @@ pub enum InstanceAction {
     AwaitHealthy(Vec<Registration>),
     /// On its Auto Scaling group, which has this name.
     Group(String, Box<GroupAction>),
+    /// Waits until the new settings can be used. EC2 then goes on optimizing.
+    ModifyVolume(Box<VolumeChange>),
+    Snapshot(Box<SnapshotSet>),
 }
 
 impl InstanceAction {
@@ -70,6 +73,8 @@ impl InstanceAction {
                 ..Self::AwaitChecks.policy()
             },
             Self::Group(_, action) => action.policy(),
+            Self::ModifyVolume(change) => change.policy(),
+            Self::Snapshot(_) => SnapshotSet::policy(),
             Self::Drain(drain) => Policy {
                 is_undoable: false,
                 // A deregistration delay is an hour at most.
@@ -110,7 +115,9 @@ impl InstanceAction {
             | Self::AwaitReboot
             | Self::Drain(_)
             | Self::Register(_)
-            | Self::AwaitHealthy(_) => None,
+            | Self::ModifyVolume(_)
+ | Self::Snapshot(_)
+ | Self::AwaitHealthy(_) => None,
         }
     }
 
@@ -124,6 +131,14 @@ impl InstanceAction {
 
     pub fn of_group(&self) -> Option<(&str, &GroupAction)> {
         if let Self::Group(group, action) = self { Some((group, action)) } else { None }
+    }
+
+    pub fn of_volume(&self) -> Option<&VolumeChange> {
+        if let Self::ModifyVolume(change) = self { Some(change) } else { None }
+    }
+
+    pub fn of_snapshots(&self) -> Option<&SnapshotSet> {
+        if let Self::Snapshot(set) = self { Some(set) } else { None }
     }
 
     /// The load balancer targets that it is about.
@@ -165,6 +180,8 @@ impl fmt::Display for InstanceAction {
             Self::Adjust(adjustment) => adjustment.fmt(out),
             Self::SetEna(on) => write!(out, "turn ENA {}", if *on { "on" } else { "off" }),
             Self::Group(group, action) => out.write_str(&action.describe(group)),
+            Self::ModifyVolume(change) => change.fmt(out),
+            Self::Snapshot(set) => set.fmt(out),
             Self::AwaitReboot => out.write_str("await the reboot"),
             Self::Launch(_) => out.write_str("launch"),
             Self::AwaitChecks => out.write_str("await status checks"),

@@ -22,6 +22,10 @@ pub struct InstanceEdit {
     pub restored: Values,
     /// Gives the new type to the stack or Auto Scaling group that owns the instance, so that it lasts.
     pub through_owner: bool,
+    /// Fields of volumes. A device may be named by [`super::ROOT_DEVICE`], or without its `/dev/`.
+    pub volumes: Values,
+    /// Takes snapshots first, if the instance is resized or a volume is modified.
+    pub snapshot: bool,
 }
 
 impl InstanceEdit {

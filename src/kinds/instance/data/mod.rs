@@ -9,6 +9,7 @@ mod launch_inputs;
 mod scaling_group;
 mod target;
 mod volume;
+mod volume_change;
 mod volume_price;
 
 use jiff::Timestamp;
@@ -24,6 +25,7 @@ pub use launch_inputs::*;
 pub use scaling_group::*;
 pub use target::*;
 pub use volume::*;
+pub use volume_change::*;
 pub use volume_price::*;
 
 #[derive(

@@ -113,6 +113,11 @@ impl VolumeLimits {
         Self { name: "standard", sizes: 1..=1024, ..PLAIN },
     ];
 
+    pub const NAMES: [&str; 7] = {
+        let [a, b, c, d, e, f, g] = Self::ALL;
+        [a.name, b.name, c.name, d.name, e.name, f.name, g.name]
+    };
+
     pub fn of(volume_type: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|it| it.name == volume_type)
     }
@@ -161,6 +166,15 @@ pub struct Modification {
 }
 
 impl Modification {
+    pub fn is_under_way(&self) -> bool {
+        matches!(self.state, ModificationState::Modifying | ModificationState::Optimizing)
+    }
+
+    /// Such as `optimizing (40%)`.
+    pub fn status(&self) -> String {
+        format!("{}{}", self.state, self.progress.map(|it| format!(" ({it}%)")).unwrap_or_default())
+    }
+
     /// A target that the reply leaves out contradicts nothing.
     pub fn aims_at(&self, wanted: &VolumeSettings) -> bool {
         let numbers =

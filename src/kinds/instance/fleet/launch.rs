@@ -38,7 +38,9 @@ pub(super) fn plan(
         Size::More(_) => checksum(fleet.token.as_bytes()),
         _ => checksum(query::describe(&fleet.selector).as_bytes()),
     };
-    let change = |(index, edit): (usize, Edit)| {
+    let change = |(index, mut edit): (usize, Edit)| {
+        // The blueprint has the same volumes, so a new instance needs no modification.
+        edit.instance.volumes.clear();
         let mut launch = Launch { client_token: format!("{}-{}", fleet.token, index + 1), ..shared.clone() };
         launch.tags = edit.tags.applied_to(&shared.tags);
         let unwanted = shared.tags.keys().filter(|key| !launch.tags.contains_key(*key)).cloned().collect();

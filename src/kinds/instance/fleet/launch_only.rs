@@ -9,7 +9,7 @@ use crate::kinds::{
         findings::{cannot_check, unchecked},
         overlap::EntryEdit,
     },
-    instance::{Blueprint, Instance, Size, State, VolumeSpec},
+    instance::{Blueprint, Instance, Size, State, VolumeSpec, volumes},
 };
 use crate::model::{Code, Finding, Known, Lookup, Read, Target};
 
@@ -19,13 +19,14 @@ pub(crate) fn differences(asked: &EntryEdit<'_>, resource: &Resource, lookup: &L
     let stays = |instance: &&Instance| !instance.is_gone() && !asked.edit.removes();
     match (&asked.entry.target, resource.instance().filter(stays)) {
         (Target::Fleet(fleet), Some(instance)) if !matches!(fleet.size, Size::More(_)) => {
-            compare(&fleet.blueprint, instance, lookup)
+            compare(&fleet.blueprint, !asked.edit.instance.volumes.is_empty(), instance, lookup)
         }
         _ => Vec::new(),
     }
 }
 
-fn compare(blueprint: &Blueprint, instance: &Instance, lookup: &Lookup<'_>) -> Vec<Finding> {
+/// With `modifies_volumes`, their type, size and speed are planned like any other setting.
+fn compare(blueprint: &Blueprint, modifies_volumes: bool, instance: &Instance, lookup: &Lookup<'_>) -> Vec<Finding> {
     let mut findings = Vec::new();
     let (cores, threads) = instance.cpu_options.unzip();
     // A stopped instance has released its public address, so it cannot be compared.
@@ -52,7 +53,16 @@ fn compare(blueprint: &Blueprint, instance: &Instance, lookup: &Lookup<'_>) -> V
         },
     ];
     for wanted in &blueprint.volumes {
-        match volume(wanted, instance, lookup) {
+        let device = volumes::find_device(instance, &wanted.device_name).unwrap_or(&wanted.device_name);
+        let fixed = VolumeSpec {
+            device_name: device.to_owned(),
+            volume_type: None,
+            volume_size: None,
+            iops: None,
+            throughput: None,
+            ..wanted.clone()
+        };
+        match volume(if modifies_volumes { &fixed } else { wanted }, instance, lookup) {
             Ok(found) => messages.extend(found),
             Err(finding) => findings.push(finding),
         }
@@ -69,6 +79,9 @@ fn compare(blueprint: &Blueprint, instance: &Instance, lookup: &Lookup<'_>) -> V
     if !messages.is_empty() {
         let remedy = match location::filters_against(blueprint, instance) {
             Some(filters) => format!("{REMEDY}; if it is only a namesake, {filters}"),
+            None if !modifies_volumes && !blueprint.volumes.is_empty() => {
+                format!("{REMEDY}; modify_volumes = true changes a volume's type, size and speed in place")
+            }
             None => REMEDY.to_owned(),
         };
         findings.push(Code::NotInPlace.warning(messages.join("; ")).remedy(remedy));

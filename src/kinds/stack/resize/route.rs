@@ -149,6 +149,8 @@ fn clash(instance: &Instance, edit: &Edit, resized: &ResizedInstance) -> Option<
         format!("be made {other} in place")
     } else if rest.instance.ebs_optimized.is_some() {
         "change its EBS optimisation".into()
+    } else if rest.instance.snapshot {
+        "have snapshots taken".into()
     } else if rest.protection.get(&Protection::Stop) == Some(&true) {
         "get stop protection".into()
     } else if resized.effect == Effect::Replaced && !rest.is_empty() {

@@ -39,7 +39,7 @@ impl InstanceTable {
             assign_public_ip: network.assign_public_ip,
             private_ip_address: network.private_ip_address.map(|address| address.to_string()),
             interfaces: network.interfaces.clone().unwrap_or_default().0,
-            volumes: volumes(&self.volumes).at("volumes")?,
+            volumes: volumes(&self.volumes, self.only_modifies_volumes()).at("volumes")?,
             core_count: self.cpu_options.as_ref().map(|cpu| cpu.core_count.get().into()),
             threads_per_core: self.cpu_options.as_ref().map(|cpu| cpu.threads_per_core.get().into()),
             placement_group: placed(&placement.group_name, "group_name")?,
@@ -91,7 +91,8 @@ fn check_network(blueprint: &Blueprint, size: Size) -> Result<(), KeyError> {
     Ok(())
 }
 
-fn volumes(volumes: &[Volume]) -> Result<Vec<VolumeSpec>, KeyError> {
+/// With `only_modifies`, the limits are left to the planner, which knows the volume.
+fn volumes(volumes: &[Volume], only_modifies: bool) -> Result<Vec<VolumeSpec>, KeyError> {
     if volumes.len() > MAX_VOLUMES {
         let error = KeyError::new(format!("it lists {}, and the limit is {MAX_VOLUMES}", volumes.len()));
         return Err(error.hint("no instance type takes more"));
@@ -101,12 +102,12 @@ fn volumes(volumes: &[Volume]) -> Result<Vec<VolumeSpec>, KeyError> {
             let error = KeyError::new(format!("{} is given twice", it.device_name));
             return Err(error.hint("give each volume its own device").at("device_name").at_index(index));
         }
-        volume(it).map_err(|error| error.at_index(index))
+        volume(it, only_modifies).map_err(|error| error.at_index(index))
     };
     volumes.iter().enumerate().map(spec).collect()
 }
 
-fn volume(Volume { device_name, ebs }: &Volume) -> Result<VolumeSpec, KeyError> {
+fn volume(Volume { device_name, ebs }: &Volume, only_modifies: bool) -> Result<VolumeSpec, KeyError> {
     use VolumeType::{Gp3, Io1, Io2};
     let wrong =
         |key: &str, message: &str, hint: &str| Err(KeyError::new(message).hint(hint).at(key).at("ebs"));
@@ -115,7 +116,7 @@ fn volume(Volume { device_name, ebs }: &Volume) -> Result<VolumeSpec, KeyError> 
         return wrong(key, "it must be one or more", "leave it out for the default");
     }
     match ebs.volume_type {
-        Some(Io1 | Io2) if ebs.iops.is_none() => wrong("volume_type", "that type needs iops", "add iops"),
+        Some(Io1 | Io2) if ebs.iops.is_none() && !only_modifies => wrong("volume_type", "that type needs iops", "add iops"),
         Some(kind) if ebs.iops.is_some() && !matches!(kind, Gp3 | Io1 | Io2) => {
             wrong("iops", "only gp3, io1 and io2 take it", "leave it out, or use gp3")
         }
@@ -125,7 +126,7 @@ fn volume(Volume { device_name, ebs }: &Volume) -> Result<VolumeSpec, KeyError> 
         _ if ebs.kms_key_id.is_some() && ebs.encrypted != Some(true) => {
             wrong("kms_key_id", "a key needs encryption", "add encrypted = true")
         }
-        _ => check_ranges(ebs).at("ebs").and(Ok(VolumeSpec {
+        _ => if only_modifies { Ok(()) } else { check_ranges(ebs).at("ebs") }.and(Ok(VolumeSpec {
             device_name: non_empty(device_name.clone()).at("device_name")?,
             volume_type: ebs.volume_type.map(VolumeType::word),
             volume_size: ebs.volume_size,

@@ -5,6 +5,7 @@ mod blueprint;
 mod nested;
 mod settings;
 mod table;
+mod volumes;
 
 use std::path::Path;
 
@@ -162,6 +163,8 @@ impl InstanceTable {
                 ebs_optimized: self.ebs_optimized,
                 attributes: self.attributes()?,
                 interfaces: self.interfaces_to_change()?,
+                volumes: self.volume_fields(&fleet.blueprint)?,
+                snapshot: self.takes_snapshots()?,
             },
             power: self.state.and_then(State::power),
             protection: protection.into_iter().filter_map(|(which, on)| Some((which, on?))).collect(),

@@ -82,9 +82,13 @@ pub struct InstanceTable {
     pub(super) vpc_subnet_id: Option<String>,
     /// Only at launch.
     pub(super) availability_zone: Option<String>,
-    /// Only at launch.
+    /// Only at launch, unless `modify_volumes` is set.
     #[serde(default)]
     pub(super) volumes: Vec<Volume>,
+    /// Also give existing volumes the type, size, IOPS and throughput in `volumes`. Growth needs the risk `volume-growth` allowed.
+    pub(super) modify_volumes: Option<bool>,
+    /// Take snapshots before a change of type, or before a volume is modified.
+    pub(super) snapshot: Option<bool>,
     /// Only at launch.
     pub(super) cpu_options: Option<CpuOptions>,
     /// Only at launch.
