@@ -88,7 +88,7 @@ impl Bulk {
             Read::ScalingGroup(key) => Some((Self::ScalingGroups, &key.id)),
             Read::ScalingState(key) => Some((Self::ScalingStates, &key.id)),
             Read::Modification(_, volume_id) => Some((Self::Modifications, volume_id)),
- Read::Volumes(key) | Read::CurrentVolumes(key) => Some((Self::Volumes, &key.id)),
+            Read::Volumes(key) | Read::CurrentVolumes(key) => Some((Self::Volumes, &key.id)),
             Read::Attribute(key, Attribute::Credits) => Some((Self::Credits, &key.id)),
             _ => None,
         }
@@ -216,14 +216,16 @@ impl Reader {
             }
             Read::Prices(platform) => Ok(Fact::Prices(pricing::prices(aws, &platform, None).await?.into())),
             Read::VolumePrices => Ok(Fact::Prices(volume_pricing::prices(aws).await?.into())),
-            Read::Snapshots(key, run) => ec2::volumes::snapshots(aws, &key.id, &run).await.map(Fact::Snapshots),
+            Read::Snapshots(key, run) => {
+                ec2::volumes::snapshots(aws, &key.id, &run).await.map(Fact::Snapshots)
+            }
             Read::JobQueues(_)
             | Read::Health(_)
             | Read::ElasticIps(_)
             | Read::ScalingGroup(_)
             | Read::ScalingState(_)
             | Read::CurrentVolumes(_)
- | Read::Modification(..)
+            | Read::Modification(..)
             | Read::Volumes(_) => Err(AwsError::local("it is read in bulk")),
             Read::Withheld(_) | Read::Launches | Read::Claims | Read::In(..) => {
                 Err(AwsError::local("it is no question for AWS"))

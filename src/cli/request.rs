@@ -34,7 +34,7 @@ impl ChangeVerb {
                 });
                 let instance = InstanceEdit {
                     through_owner: owner.through_owner,
-snapshot,
+                    snapshot,
                     ..InstanceEdit::resize(instance_type)
                 };
                 (on, Edit { instance, power, ..Edit::default() })

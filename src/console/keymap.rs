@@ -182,8 +182,9 @@ impl KeyMap {
         }
         let mut map = Self::default();
         // These come last, so that their default keys give way to any in the config.
-        let (later, first): (Vec<_>, Vec<_>) =
-            COMMANDS.iter().partition(|it| ADDED_LATER.contains(&it.command) && !overrides.contains_key(it.name));
+        let (later, first): (Vec<_>, Vec<_>) = COMMANDS
+            .iter()
+            .partition(|it| ADDED_LATER.contains(&it.command) && !overrides.contains_key(it.name));
         for binding in first.into_iter().chain(later) {
             let chosen = overrides.get(binding.name).map(|keys| keys.names().iter().map(String::as_str));
             for name in chosen.map_or(binding.defaults.to_vec(), Vec::from_iter) {

@@ -29,7 +29,10 @@ pub use crate::kinds::{
             untagged_volumes,
         },
         hook_facts, type_findings, type_obstacle,
-        volumes::{guest_commands, snapshots::{taken_snapshots, unlisted_snapshots}},
+        volumes::{
+            guest_commands,
+            snapshots::{taken_snapshots, unlisted_snapshots},
+        },
         watch::{
             ALREADY_DOWN, can_force, capacity_pool, interference, is_gone, is_in_service, is_left_down,
             is_repaid,

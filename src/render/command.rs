@@ -6,7 +6,9 @@ use crate::kinds::{
     Kind,
     stack::{StackField, Waiting},
 };
-use crate::model::{Change, Code, Consent, Draft, Edit, Field, MASK, Plan, Power, Protection, ResourceKey, Value};
+use crate::model::{
+    Change, Code, Consent, Draft, Edit, Field, MASK, Plan, Power, Protection, ResourceKey, Value,
+};
 
 /// One command a line. `context` is the flags that choose the account and region.
 pub fn commands(draft: &Draft, plan: &Plan, context: &[String]) -> String {
@@ -20,7 +22,8 @@ pub fn commands(draft: &Draft, plan: &Plan, context: &[String]) -> String {
     let mut groups = BTreeMap::<(usize, Vec<String>, Option<&ResourceKey>), (Vec<String>, Consent)>::new();
     for (key, edit) in draft.iter() {
         let change = planned.get(key);
-        let verbs = stack_verbs(edit, change.copied()).into_iter().chain(verbs(edit)).chain(volume_verbs(edit));
+        let verbs =
+            stack_verbs(edit, change.copied()).into_iter().chain(verbs(edit)).chain(volume_verbs(edit));
         for (order, mut verb) in verbs.enumerate().filter(|(_, verb)| !verb.is_empty()) {
             let drains = matches!(verb[0].as_str(), "resize" | "reboot" | "relocate")
                 && change.is_some_and(|it| it.drains());
@@ -52,7 +55,10 @@ pub fn commands(draft: &Draft, plan: &Plan, context: &[String]) -> String {
 /// A shell comment that lists the staged fields which no command sets.
 fn left_out(draft: &Draft) -> Option<String> {
     let has_no_verb = |field: &Field| {
-        !matches!(field, Field::InstanceType | Field::State | Field::Protection(_) | Field::Tag(_) | Field::Volume(..))
+        !matches!(
+            field,
+            Field::InstanceType | Field::State | Field::Protection(_) | Field::Tag(_) | Field::Volume(..)
+        )
     };
     let fields = draft.iter().flat_map(|(_, edit)| edit.values()).map(|(field, _)| field).filter(has_no_verb);
     let names: Vec<_> = BTreeSet::from_iter(fields).into_iter().map(String::from).collect();

@@ -185,9 +185,13 @@ pub fn fields(change: &Change) -> Vec<Line> {
         });
         // A volume's price follows the last of its rows.
         if let Field::Volume(device, _) = field
-            && !fields.get(index + 1).is_some_and(|it| matches!(&it.field, Field::Volume(next, _) if next == device))
+            && !fields
+                .get(index + 1)
+                .is_some_and(|it| matches!(&it.field, Field::Volume(next, _) if next == device))
         {
-            lines.extend(change.volume_costs.get(&**device).map(|it| row("  ", Tone::Plain, "").dim(price(*it))));
+            lines.extend(
+                change.volume_costs.get(&**device).map(|it| row("  ", Tone::Plain, "").dim(price(*it))),
+            );
         }
         if *field == Field::InstanceType {
             let notes: Vec<_> = change.type_note.iter().cloned().chain(change.cost.map(price)).collect();

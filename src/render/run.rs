@@ -5,7 +5,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::{Detail, Line, Tone, diff, words};
-use crate::kinds::{instance::TakenSnapshot, stack::{Stack, StackField}};
+use crate::kinds::{
+    instance::TakenSnapshot,
+    stack::{Stack, StackField},
+};
 use crate::model::{
     Change, ChangeLog, Error, ErrorCode, Field, Holder, Outcome, Run, RunState, RunSummary, Status,
     StepRecord, StepState, Suggestion, Value, remedy,

@@ -34,6 +34,7 @@ mod suggestions;
 mod tour;
 mod unmet;
 mod verbs;
+mod volumes;
 
 use std::{fs, path::Path};
 

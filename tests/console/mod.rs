@@ -21,6 +21,7 @@ mod tasks;
 mod terminal;
 mod trouble;
 mod type_picker;
+mod volumes;
 
 use desk::Desk;
 

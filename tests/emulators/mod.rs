@@ -11,4 +11,5 @@ mod ministack;
 mod moto;
 mod requests;
 mod stacks;
+mod volumes;
 mod wiretap;

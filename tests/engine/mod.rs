@@ -40,3 +40,4 @@ mod storage;
 mod sweep;
 mod tags;
 mod undo;
+mod volumes;

@@ -18,7 +18,9 @@ impl App {
             Command::Resize => self.with_targets(|app, targets| app.open(TypePicker::new(targets))),
             Command::EditTags => self.with_targets(|app, targets| app.open(TagEditor::new(targets))),
             Command::EditSettings => self.with_targets(|app, targets| app.open(SettingsEditor::new(targets))),
-            Command::EditVolumes => self.with_targets(|app, targets| app.open(SettingsEditor::of_volumes(targets))),
+            Command::EditVolumes => {
+                self.with_targets(|app, targets| app.open(SettingsEditor::of_volumes(targets)))
+            }
             Command::Protect => self.toggle(Protection::Termination),
             Command::ProtectStop => self.toggle(Protection::Stop),
             Command::Power => {

@@ -109,7 +109,8 @@ impl App {
                 Rollout { drain: self.review_drains.or(self.config.rollout.drain), ..self.config.rollout };
             let mut staged = self.state.staging.draft.of_account(&account).request(rollout);
             for edit in staged.entries.iter_mut().map(|entry| &mut entry.edit.instance) {
-                edit.snapshot = self.review_snapshots && (edit.instance_type.is_some() || !edit.volumes.is_empty());
+                edit.snapshot =
+                    self.review_snapshots && (edit.instance_type.is_some() || !edit.volumes.is_empty());
             }
             self.work(Work::Preview { account, ticket: self.preview_ticket, subject, staged });
         }

@@ -62,9 +62,11 @@ impl SettingsEditor {
     /// The settings that every target has.
     fn settings(&self, scene: Scene<'_>) -> Vec<Setting> {
         let targets = resources(&self.editor.targets, scene).into_iter();
-        let each = targets.map(|it| match (it.instance().filter(|_| self.is_for_volumes), scene.draft.get(it.key())) {
-            (Some(instance), staged) => volume_settings(instance, staged, scene.lookup),
-            (None, staged) => it.settings(staged, scene.lookup),
+        let each = targets.map(|it| {
+            match (it.instance().filter(|_| self.is_for_volumes), scene.draft.get(it.key())) {
+                (Some(instance), staged) => volume_settings(instance, staged, scene.lookup),
+                (None, staged) => it.settings(staged, scene.lookup),
+            }
         });
         let shared = each.reduce(|shared, next| shared.into_iter().filter(|it| next.contains(it)).collect());
         shared.unwrap_or_default()
@@ -138,7 +140,9 @@ impl SettingsEditor {
         let staged = edits.any(|edit| edit.get(&setting.field).is_some());
         let value = match now {
             _ if staged && setting.form == Form::Secret => shift(MASK, "a new secret"),
-            _ if staged || (self.is_for_volumes && now != after) => shift(&now.text(&setting.field), &after.text(&setting.field)),
+            _ if staged || (self.is_for_volumes && now != after) => {
+                shift(&now.text(&setting.field), &after.text(&setting.field))
+            }
             Common::Is(_) => Line::of(Tone::Plain, now.text(&setting.field)),
             Common::Mixed | Common::Unknown => Line::of(Tone::Dim, now.text(&setting.field)),
         };
@@ -149,7 +153,9 @@ impl SettingsEditor {
     /// What the staged changes to volumes cost.
     fn price(&self, scene: Scene<'_>) -> Option<Line> {
         let changes = self.editor.targets.iter().filter_map(|key| scene.change(key));
-        let costs = changes.filter(|it| self.is_for_volumes && !it.has_blocker()).flat_map(|it| it.volume_costs.values());
+        let costs = changes
+            .filter(|it| self.is_for_volumes && !it.has_blocker())
+            .flat_map(|it| it.volume_costs.values());
         let sum = costs.map(|it| it.monthly_difference()).reduce(|a, b| Some(a? + b?))??;
         Some(Line::of(Tone::Strong, format!("{}/month", words::dollar_difference(sum))))
     }

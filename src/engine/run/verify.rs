@@ -114,7 +114,11 @@ pub(super) async fn verify(cx: &mut ChangeContext<'_>, mut results: StepResults)
         downtime_seconds: cx.log.downtime().map(|downtime| downtime.as_secs_f64().round() as u64),
         new_public_ip: plan::new_public_ip(change, &cx.seen.lookup()),
         snapshots,
-        guest_commands: if status == Status::Unknown { Vec::new() } else { plan::guest_commands(change, &now, &cx.seen.lookup()) },
+        guest_commands: if status == Status::Unknown {
+            Vec::new()
+        } else {
+            plan::guest_commands(change, &now, &cx.seen.lookup())
+        },
         launched: cx.log.launched.clone(),
         resumable,
         left_stopped,

@@ -121,7 +121,9 @@ fn surroundings(steps: &[Step]) -> (Vec<&Step>, Vec<&Step>) {
         |step: &Step| step.action == InstanceAction::Start || step.action == InstanceAction::Reboot;
     let down = steps.iter().position(|step| step.action.interrupts_service());
     let Some((down, up)) = down.zip(steps.iter().position(comes_up)) else { return Default::default() };
-    let surrounds = |step: &&Step| step.action.values().is_none() && !step.action.is_power() && !is_snapshot(&step.action);
+    let surrounds = |step: &&Step| {
+        step.action.values().is_none() && !step.action.is_power() && !is_snapshot(&step.action)
+    };
     (steps[..down].iter().filter(surrounds).collect(), steps[up..].iter().filter(surrounds).collect())
 }
 

@@ -10,13 +10,14 @@ use super::{
 };
 use crate::kinds::common::{findings::start_or_abandon, verdict::shows_values};
 use crate::model::{
-    Action, Change, ChangeLog, Code, Direction, Field, Finding, Hook, Lookup, Needs, Step, StepState, Suggestion,
-    remedy,
+    Action, Change, ChangeLog, Code, Direction, Field, Finding, Hook, Lookup, Needs, Step, StepState,
+    Suggestion, remedy,
 };
 
 /// No read shows that a reboot or a relocation's stop has happened, so those go by the journal. So do snapshots.
 pub(super) fn mark_logged(steps: &mut [Step], log: &ChangeLog, direction: Direction) {
-    for step in steps.iter_mut().filter(|step| step.action.interrupts_service() || is_snapshot(&step.action)) {
+    for step in steps.iter_mut().filter(|step| step.action.interrupts_service() || is_snapshot(&step.action))
+    {
         step.done = direction == Direction::Back || log.has_settled(&step.action);
     }
 }

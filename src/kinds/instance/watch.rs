@@ -2,7 +2,10 @@
 
 use std::time::Duration;
 
-use super::{Checks, Instance, InstanceAction, State, group, reboot, target_watch, volumes::{snapshots::SnapshotWatch, watch::ModificationWatch}};
+use super::{
+    Checks, Instance, InstanceAction, State, group, reboot, target_watch,
+    volumes::{snapshots::SnapshotWatch, watch::ModificationWatch},
+};
 use crate::kinds::{
     Watch, WatchStart,
     common::{
@@ -28,7 +31,9 @@ pub(super) fn start(start: &WatchStart<'_>) -> Option<Box<dyn Watch>> {
         | InstanceAction::Adjust(_) => {
             return None;
         }
-        InstanceAction::ModifyVolume(change) => return Some(Box::new(ModificationWatch { key, change: *change })),
+        InstanceAction::ModifyVolume(change) => {
+            return Some(Box::new(ModificationWatch { key, change: *change }));
+        }
         InstanceAction::Snapshot(set) => {
             return Some(Box::new(SnapshotWatch { key, set: *set, run: start.run.to_owned() }));
         }

@@ -1,6 +1,9 @@
 //! What a plan does to one resource.
 
-use std::{collections::{BTreeMap, BTreeSet}, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use crate::kinds::{
     Kind,

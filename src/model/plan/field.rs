@@ -82,9 +82,10 @@ impl Field {
 
     /// The value as people read it, with its unit if the field has one.
     pub fn show(&self, value: &Value) -> String {
-        let unit = [(VolumeField::Size, " GiB"), (VolumeField::Throughput, " MiB/s")]
-            .into_iter()
-            .find(|(it, _)| matches!(self, Self::Volume(_, field) if field == it) && value.number().is_some());
+        let unit =
+            [(VolumeField::Size, " GiB"), (VolumeField::Throughput, " MiB/s")].into_iter().find(|(it, _)| {
+                matches!(self, Self::Volume(_, field) if field == it) && value.number().is_some()
+            });
         format!("{value}{}", unit.map_or("", |(_, unit)| unit))
     }
 

@@ -153,7 +153,15 @@ impl Code {
 
     /// Whether it only comments on the change, and so makes no plan stale when it comes up late.
     pub fn is_advice(self) -> bool {
-        matches!(self, Self::Downsize | Self::Stopped | Self::LoadBalancer | Self::Standby | Self::Temporary | Self::VolumeQuota)
+        matches!(
+            self,
+            Self::Downsize
+                | Self::Stopped
+                | Self::LoadBalancer
+                | Self::Standby
+                | Self::Temporary
+                | Self::VolumeQuota
+        )
     }
 
     pub fn blocker(self, message: impl Into<String>) -> Finding {

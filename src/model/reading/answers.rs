@@ -8,9 +8,9 @@ use std::{
 use crate::kinds::{
     Resource,
     instance::{
-        Attribute, CpuHistory, Health, Image, Instance, Modification, Snapshot, NetworkInterface, Part, PartRead, PastLaunch,
-        Platform, ScalingGroup, SecurityGroup, Subnet, Targets, TemplateChoice, TemplateVersion, TypeSpec,
-        Volume, VolumePrices,
+        Attribute, CpuHistory, Health, Image, Instance, Modification, NetworkInterface, Part, PartRead,
+        PastLaunch, Platform, ScalingGroup, SecurityGroup, Snapshot, Subnet, Targets, TemplateChoice,
+        TemplateVersion, TypeSpec, Volume, VolumePrices,
     },
     stack::{
         ChangeSet, Deployment, Drift, Forecast, Stack, StackEvent, StackFact, StackRead, StackResource,
@@ -80,7 +80,10 @@ impl<'a> Lookup<'a> {
     }
 
     pub fn snapshots(&self, key: &ResourceKey, run: &str) -> Known<'a, &'a [Snapshot]> {
-        self.ask(Read::Snapshots(key.clone(), run.to_owned()), unpack!(Fact::Snapshots(all) => all.as_slice()))
+        self.ask(
+            Read::Snapshots(key.clone(), run.to_owned()),
+            unpack!(Fact::Snapshots(all) => all.as_slice()),
+        )
     }
 
     pub fn volume_prices(&self) -> Known<'a, VolumePrices<'a>> {

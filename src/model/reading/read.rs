@@ -8,8 +8,8 @@ use std::{
 use crate::kinds::{
     Kind, Resource,
     instance::{
-        Attribute, CpuHistory, Health, Modification, Part, PartRead, PastLaunch, Platform, ScalingGroup, Snapshot, Targets,
-        TemplateChoice, TypeSpec, Volume,
+        Attribute, CpuHistory, Health, Modification, Part, PartRead, PastLaunch, Platform, ScalingGroup,
+        Snapshot, Targets, TemplateChoice, TypeSpec, Volume,
     },
     stack::{StackFact, StackRead},
 };
@@ -118,8 +118,8 @@ impl Read {
             | Self::ScalingState(key)
             | Self::Volumes(key)
             | Self::CurrentVolumes(key)
- | Self::Modification(key, _)
- | Self::Snapshots(key, _)
+            | Self::Modification(key, _)
+            | Self::Snapshots(key, _)
             | Self::Attribute(key, _)
             | Self::Cpu(key)
             | Self::Stack(key, _)
@@ -202,8 +202,8 @@ impl Read {
                 | Self::Health(_)
                 | Self::JobQueues(_)
                 | Self::Attribute(..)
-| Self::CurrentVolumes(_)
- | Self::Modification(..)
+                | Self::CurrentVolumes(_)
+                | Self::Modification(..)
                 | Self::TargetScan(..)
         )
     }

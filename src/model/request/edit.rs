@@ -163,7 +163,12 @@ impl Edit {
         let attributes = instance.attributes.iter().map(|(it, value)| (Field::Attribute(*it), value.clone()));
         let interfaces =
             instance.interfaces.iter().map(|(id, on)| (Field::Interface(id.clone()), (*on).into()));
-        batch.chain(attributes).chain(interfaces).chain(instance.volumes.clone()).chain(instance.restored.clone()).collect()
+        batch
+            .chain(attributes)
+            .chain(interfaces)
+            .chain(instance.volumes.clone())
+            .chain(instance.restored.clone())
+            .collect()
     }
 }
 

@@ -44,9 +44,14 @@ pub fn create(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(),
         "SnapshotCreationPerVolumeRateExceeded",
         "The maximum per volume CreateSnapshot request rate has been exceeded. Use an increasing or variable sleep interval between requests.",
     )?;
-    let pending = |id: &str| instance.snapshots.iter().filter(|it| it.volume_id == id && now < it.completed).count();
+    let pending =
+        |id: &str| instance.snapshots.iter().filter(|it| it.volume_id == id && now < it.completed).count();
     let message = "Maximum allowed in-progress snapshots for a single volume exceeded.";
-    refuse_if(volumes.iter().any(|it| pending(&it.id) >= MAX_PENDING), "ConcurrentSnapshotLimitExceeded", message)?;
+    refuse_if(
+        volumes.iter().any(|it| pending(&it.id) >= MAX_PENDING),
+        "ConcurrentSnapshotLimitExceeded",
+        message,
+    )?;
     let copies = request.get("CopyTagsFromSource") == Some("volume");
     let mut tags = if copies { instance.origin.volume_tags.clone() } else { Default::default() };
     tags::put(&mut tags, &tags_for(request, "snapshot")?);

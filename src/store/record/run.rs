@@ -6,8 +6,8 @@ use super::{
     plan::{Finding, Scope},
     value::{Remedy, Values},
 };
-use crate::{kinds::instance, model};
 use crate::model::{RunState, Status};
+use crate::{kinds::instance, model};
 
 records! {
     enum Event for model::Event {

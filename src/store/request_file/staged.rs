@@ -5,7 +5,12 @@ use std::{collections::BTreeMap, fs::File, io::Write, path::Path};
 use serde_json::json;
 use toml::{Table, Value as Toml};
 
-use crate::kinds::{Kind, Resource, batch::BatchSetting, instance::{TemplateChoice, VolumeField}, stack::StackField};
+use crate::kinds::{
+    Kind, Resource,
+    batch::BatchSetting,
+    instance::{TemplateChoice, VolumeField},
+    stack::StackField,
+};
 use crate::model::{Code, Consent, Edit, Error, ErrorCode, Field, Power, Scope, Value, is_reserved_tag};
 
 #[derive(Clone)]

@@ -69,7 +69,8 @@ fn modification(found: sdk::VolumeModification) -> Modification {
         state: word(found.modification_state()).and_then(|it| it.parse().ok()).unwrap_or_default(),
         progress: found.progress,
         started,
-        is_recent: started.is_some_and(|it| Timestamp::now().duration_since(it) < SignedDuration::from_hours(24)),
+        is_recent: started
+            .is_some_and(|it| Timestamp::now().duration_since(it) < SignedDuration::from_hours(24)),
         volume_type: word(found.target_volume_type()),
         size: found.target_size,
         iops: found.target_iops,
@@ -94,14 +95,17 @@ pub async fn modify(aws: &WriteClients, change: &VolumeChange) -> Result<(), Aws
 }
 
 pub async fn snapshots(aws: &ReadClients, instance: &str, run: &str) -> Result<Vec<Snapshot>, AwsError> {
-    let tags = snapshot_tags(instance, run).map(|(key, value)| filter(&format!("tag:{key}"), vec![value.into()]));
+    let tags =
+        snapshot_tags(instance, run).map(|(key, value)| filter(&format!("tag:{key}"), vec![value.into()]));
     // With no owner, EC2 searches every public snapshot too.
     let request = aws.ec2.describe_snapshots().owner_ids("self").set_filters(Some(tags.into()));
     let send = |token| request.clone().set_next_token(token).send();
-    let found = aws.caller.paginate("ec2:DescribeSnapshots", send, |it| (it.snapshots, it.next_token)).await?;
+    let found =
+        aws.caller.paginate("ec2:DescribeSnapshots", send, |it| (it.snapshots, it.next_token)).await?;
     let snapshot = |it: sdk::Snapshot| {
         let has_failed = it.state == Some(sdk::SnapshotState::Error);
-        let failure = has_failed.then(|| present(it.state_message).unwrap_or_else(|| "no reason given".into()));
+        let failure =
+            has_failed.then(|| present(it.state_message).unwrap_or_else(|| "no reason given".into()));
         Some(Snapshot { id: it.snapshot_id?, volume_id: it.volume_id?, failure })
     };
     Ok(found.into_iter().filter_map(snapshot).collect())
@@ -113,8 +117,11 @@ pub async fn take_snapshots(aws: &WriteClients, instance: &str, set: &SnapshotSe
         .instance_id(instance)
         .exclude_boot_volume(set.excludes_root)
         .set_exclude_data_volume_ids(Some(set.excluded.clone()).filter(|it| !it.is_empty()));
-    let tags = snapshot_tags(instance, &aws.run).map(|(key, value)| sdk::Tag::builder().key(key).value(value).build());
-    let tags = sdk::TagSpecification::builder().resource_type(sdk::ResourceType::Snapshot).set_tags(Some(tags.into()));
+    let tags = snapshot_tags(instance, &aws.run)
+        .map(|(key, value)| sdk::Tag::builder().key(key).value(value).build());
+    let tags = sdk::TagSpecification::builder()
+        .resource_type(sdk::ResourceType::Snapshot)
+        .set_tags(Some(tags.into()));
     let request = (aws.ec2.create_snapshots().instance_specification(volumes.build()))
         .description(format!("{instance} before refit run {}", aws.run))
         .tag_specifications(tags.build());

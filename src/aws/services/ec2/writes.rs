@@ -93,7 +93,8 @@ pub async fn send(
                 Box::pin(super::volumes::take_snapshots(aws, one()?, set)).await?
             }
             InstanceAction::Adjust(_)
-| InstanceAction::ModifyVolume(_) | InstanceAction::Snapshot(_)
+            | InstanceAction::ModifyVolume(_)
+            | InstanceAction::Snapshot(_)
             | InstanceAction::Drain(_)
             | InstanceAction::Register(_)
             | InstanceAction::Launch(_)

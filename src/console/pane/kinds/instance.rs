@@ -40,7 +40,9 @@ pub(super) static VIEW: View = View {
         (Column::Image, "image", Some(24)),
     ],
     cell,
-    details: |it, scene| Some([summary(it, it.instance()?, scene), other_details(it.instance()?, scene.lookup)]),
+    details: |it, scene| {
+        Some([summary(it, it.instance()?, scene), other_details(it.instance()?, scene.lookup)])
+    },
     audits: &[
         ("unprotected", "is:unprotected"),
         ("stopped", "state:stopped"),

@@ -11,8 +11,10 @@ pub(super) fn details(instance: &Instance, lookup: &Lookup<'_>) -> Vec<Line> {
     let mut lines = Vec::from_iter(root);
     let width = instance.volumes.iter().map(|it| it.device.len()).max().unwrap_or(0) + 2;
     for Attachment { device, volume_id, .. } in &instance.volumes {
-        let volume = lookup.volumes(&instance.key).value().and_then(|all| all.iter().find(|it| it.id == *volume_id));
-        let settings = volume.map_or_else(|| Line::of(Tone::Dim, "unknown"), |it| settings(it, instance, lookup));
+        let volume =
+            lookup.volumes(&instance.key).value().and_then(|all| all.iter().find(|it| it.id == *volume_id));
+        let settings =
+            volume.map_or_else(|| Line::of(Tone::Dim, "unknown"), |it| settings(it, instance, lookup));
         lines.push(Line::of(Tone::Accent, device).pad_to(width).join(settings));
         let encryption = volume.map(|it| if it.encrypted { "encrypted" } else { "not encrypted" });
         let latest = lookup.modification(&instance.key, volume_id).value().flatten();

@@ -4,7 +4,8 @@
 use std::{fmt, time::Duration};
 
 use crate::kinds::instance::{
-    Attribute, Drain, GroupAction, GroupField, Launch, Registration, SecurityGroup, SnapshotSet, VolumeChange, groups_value,
+    Attribute, Drain, GroupAction, GroupField, Launch, Registration, SecurityGroup, SnapshotSet,
+    VolumeChange, groups_value,
 };
 use crate::model::{Action, Field, Outage, Overdue, Policy, Repeat, Value};
 
@@ -116,8 +117,8 @@ impl InstanceAction {
             | Self::Drain(_)
             | Self::Register(_)
             | Self::ModifyVolume(_)
- | Self::Snapshot(_)
- | Self::AwaitHealthy(_) => None,
+            | Self::Snapshot(_)
+            | Self::AwaitHealthy(_) => None,
         }
     }
 

@@ -11,7 +11,9 @@ use crate::model::{Field, Overdue, Policy, Repeat, Value, ValueType, Values, phr
 /// Stands for the root device in an edit, since its name differs from image to image.
 pub const ROOT_DEVICE: &str = "root";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::EnumIter, strum::EnumString, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::EnumIter, strum::EnumString, strum::Display,
+)]
 #[strum(serialize_all = "lowercase")]
 pub enum VolumeField {
     Type,
@@ -50,7 +52,11 @@ impl VolumeField {
     }
 
     /// The fields of an edit that asks for those of these that are given.
-    pub fn given(device: &str, volume_type: Option<String>, [size, iops, throughput]: [Option<i32>; 3]) -> Values {
+    pub fn given(
+        device: &str,
+        volume_type: Option<String>,
+        [size, iops, throughput]: [Option<i32>; 3],
+    ) -> Values {
         let number = |it: Option<i32>| it.map(|it| Value::Number(it.into()));
         let values = [volume_type.map(Value::Text), number(size), number(iops), number(throughput)];
         Self::iter().zip(values).filter_map(|(field, value)| Some((field.of(device), value?))).collect()
@@ -115,7 +121,13 @@ impl SnapshotSet {
     pub const INSTANCE_TAG: &str = "refit:instance";
 
     pub fn policy() -> Policy {
-        Policy { usual_seconds: 2, repeat: Repeat::AfterLag, reads_first: true, is_undoable: false, ..Policy::SETTING }
+        Policy {
+            usual_seconds: 2,
+            repeat: Repeat::AfterLag,
+            reads_first: true,
+            is_undoable: false,
+            ..Policy::SETTING
+        }
     }
 }
 

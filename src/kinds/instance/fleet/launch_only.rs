@@ -26,7 +26,12 @@ pub(crate) fn differences(asked: &EntryEdit<'_>, resource: &Resource, lookup: &L
 }
 
 /// With `modifies_volumes`, their type, size and speed are planned like any other setting.
-fn compare(blueprint: &Blueprint, modifies_volumes: bool, instance: &Instance, lookup: &Lookup<'_>) -> Vec<Finding> {
+fn compare(
+    blueprint: &Blueprint,
+    modifies_volumes: bool,
+    instance: &Instance,
+    lookup: &Lookup<'_>,
+) -> Vec<Finding> {
     let mut findings = Vec::new();
     let (cores, threads) = instance.cpu_options.unzip();
     // A stopped instance has released its public address, so it cannot be compared.

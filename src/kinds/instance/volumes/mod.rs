@@ -110,7 +110,9 @@ fn plan_volume(
     }
     let prices = lookup.volume_prices().value();
     let hourly = |settings| Some(prices?.monthly(settings)? / HOURS_PER_MONTH);
-    change.volume_costs.insert(device.into(), Cost { before: hourly(&from), after: hourly(&to), billed: true });
+    change
+        .volume_costs
+        .insert(device.into(), Cost { before: hourly(&from), after: hourly(&to), billed: true });
     change.findings.extend(growth(device, &from, &to));
     change.findings.extend(settings::slowdown(device, &from, &to));
     // Without this read, the modification could not be followed.
@@ -123,7 +125,8 @@ fn plan_volume(
 
 fn shared(volume: &Volume) -> Option<Finding> {
     let message = format!("{} is attached to other instances too", volume.device);
-    let remedy = aws_cli("change it for all of them with ", &format!("ec2 modify-volume --volume-id {}", volume.id));
+    let remedy =
+        aws_cli("change it for all of them with ", &format!("ec2 modify-volume --volume-id {}", volume.id));
     volume.is_shared.then(|| Code::Unsupported.blocker(message).remedy(remedy))
 }
 
@@ -144,7 +147,8 @@ fn turn(device: &str, latest: &Modification) -> Option<Finding> {
         return Some(Code::VolumeBusy.blocker(message).remedy(remedy));
     }
     let when = moment(latest.started.filter(|_| latest.is_recent)?);
-    let message = format!("{device} was last modified at {when}, and EC2 allows four modifications in 24 hours");
+    let message =
+        format!("{device} was last modified at {when}, and EC2 allows four modifications in 24 hours");
     Some(Code::VolumeQuota.warning(message).remedy("change its size, type and speed together"))
 }
 
@@ -152,7 +156,12 @@ fn at_device<'a>(key: &ResourceKey, device: &str, lookup: &Lookup<'a>) -> Known<
     lookup.current_volumes(key).map(|all| all.iter().find(|it| it.device == device))
 }
 
-pub(super) fn value<'a>(key: &ResourceKey, device: &str, field: VolumeField, lookup: &Lookup<'a>) -> Known<'a, Value> {
+pub(super) fn value<'a>(
+    key: &ResourceKey,
+    device: &str,
+    field: VolumeField,
+    lookup: &Lookup<'a>,
+) -> Known<'a, Value> {
     let settings = at_device(key, device, lookup).map(|volume| volume?.settings());
     settings.map(|it| it.map_or(Value::Absent, |it| field.value(&it)))
 }
@@ -192,7 +201,8 @@ pub(super) fn keep_sizes(changed: &mut Vec<FieldChange>, log: &ChangeLog) -> Vec
 
 /// A blocker for a rollback that would have to reverse a modification.
 pub(super) fn check_rollback(change: &Change, log: &ChangeLog) -> Option<Finding> {
-    let has_moved = |it: &&VolumeChange| VolumeField::iter().any(|field| change.field(&field.of(&it.device)).is_some());
+    let has_moved =
+        |it: &&VolumeChange| VolumeField::iter().any(|field| change.field(&field.of(&it.device)).is_some());
     let device = &begun(log).find(has_moved)?.device;
     let finding = Code::Irreversible.blocker(format!("the modification of {device} cannot be cancelled"));
     Some(finding.remedy(resume_instead("; an undo can then reverse all but a volume's growth")))

@@ -33,7 +33,12 @@ pub(super) fn resolve(now: &VolumeSettings, wanted: &Wanted) -> VolumeSettings {
     }
 }
 
-pub(super) fn obstacle(device: &str, is_root: bool, from: &VolumeSettings, to: &VolumeSettings) -> Option<Finding> {
+pub(super) fn obstacle(
+    device: &str,
+    is_root: bool,
+    from: &VolumeSettings,
+    to: &VolumeSettings,
+) -> Option<Finding> {
     let (name, size) = (&to.volume_type, to.size);
     if size < from.size {
         let message = format!("{device} is {} GiB, and a volume cannot shrink", from.size);
@@ -62,7 +67,9 @@ pub(super) fn obstacle(device: &str, is_root: bool, from: &VolumeSettings, to: &
             let finding = Code::MissingSetting.blocker(format!("{device} needs a number of IOPS as {name}"));
             return Some(finding.remedy("give its IOPS too; each one is billed"));
         }
-        (Some((range, per_gib)), Some(iops)) if !(*range.start()..=limits.most_iops(size)).contains(&iops) => {
+        (Some((range, per_gib)), Some(iops))
+            if !(*range.start()..=limits.most_iops(size)).contains(&iops) =>
+        {
             let why = format!(" IOPS at {size} GiB, and up to {per_gib} for each GiB");
             return outside(format!("{iops} IOPS"), range.start(), limits.most_iops(size), why);
         }
@@ -73,7 +80,8 @@ pub(super) fn obstacle(device: &str, is_root: bool, from: &VolumeSettings, to: &
         None => bad(format!("{device} cannot be given a throughput as {name}"), "make it gp3".into()),
         Some(range) if (*range.start()..=limits.most_throughput(iops)).contains(&throughput) => None,
         Some(range) => {
-            let why = format!(" MiB/s at {iops} IOPS, and up to 1 for every {} IOPS", VolumeLimits::IOPS_PER_MIB);
+            let why =
+                format!(" MiB/s at {iops} IOPS, and up to 1 for every {} IOPS", VolumeLimits::IOPS_PER_MIB);
             outside(format!("{throughput} MiB/s"), range.start(), limits.most_throughput(iops), why)
         }
     }
@@ -82,7 +90,10 @@ pub(super) fn obstacle(device: &str, is_root: bool, from: &VolumeSettings, to: &
 /// A change of type can take away speed that the diff does not show, since nobody chose it.
 pub(super) fn slowdown(device: &str, from: &VolumeSettings, to: &VolumeSettings) -> Option<Finding> {
     let falls = |unit, before: Option<i32>, after: Option<i32>| {
-        before.zip(after).filter(|(before, after)| after < before).map(|(a, b)| format!("from {a} to {b} {unit}"))
+        before
+            .zip(after)
+            .filter(|(before, after)| after < before)
+            .map(|(a, b)| format!("from {a} to {b} {unit}"))
     };
     let spins = to.steady_iops().is_none() && from.steady_iops().is_some();
     let losses = [

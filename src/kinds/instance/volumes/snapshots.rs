@@ -8,7 +8,9 @@ use crate::kinds::{
     common::evidence::{Sighting, Trust},
     instance::{Attachment, Instance, InstanceAction, Snapshot, SnapshotSet, TakenSnapshot},
 };
-use crate::model::{Action, AwsError, Change, ChangeLog, Code, Finding, Known, Lookup, ResourceKey, Role, Step};
+use crate::model::{
+    Action, AwsError, Change, ChangeLog, Code, Finding, Known, Lookup, ResourceKey, Role, Step,
+};
 
 /// The most data volumes that one call can leave out.
 const MAX_EXCLUDED: usize = 40;
@@ -21,8 +23,10 @@ pub(in crate::kinds::instance) fn plan(change: &mut Change, instance: &Instance)
     }
     let resizes = change.steps.iter().any(|step| step.action.needs_outage());
     let is_root = |it: &Attachment| instance.root_device.as_ref() == Some(&it.device);
-    let (mut taken, left): (Vec<_>, Vec<_>) =
-        instance.volumes.iter().partition(|it| resizes || modifications(change).any(|own| own.device == it.device));
+    let (mut taken, left): (Vec<_>, Vec<_>) = instance
+        .volumes
+        .iter()
+        .partition(|it| resizes || modifications(change).any(|own| own.device == it.device));
     let (root, mut data): (Vec<_>, Vec<_>) = left.into_iter().partition(|it| is_root(it));
     data.sort_by_key(|it| &it.device);
     taken.extend(data.split_off(data.len().min(MAX_EXCLUDED)));
@@ -99,7 +103,8 @@ pub fn taken_snapshots<'a>(
                 device_name: device.clone(),
             }));
         }
-        let warning = |cause| Code::Snapshot.warning(cause).remedy("nothing can be restored from it; delete it");
+        let warning =
+            |cause| Code::Snapshot.warning(cause).remedy("nothing can be restored from it; delete it");
         (taken, failure(found).map(warning))
     })
 }

@@ -26,8 +26,10 @@ impl ModificationWatch {
     /// A volume shows its new size before that can be used, so both reads are needed.
     fn read<'a>(&self, lookup: &Lookup<'a>) -> Known<'a, Seen<'a>> {
         let VolumeChange { volume_id, device, to, failed_before, .. } = &self.change;
-        let (volume, latest) = (at_device(&self.key, device, lookup), lookup.modification(&self.key, volume_id));
-        let is_own = |it: &&Modification| it.aims_at(to) && (failed_before.is_none() || it.started != *failed_before);
+        let (volume, latest) =
+            (at_device(&self.key, device, lookup), lookup.modification(&self.key, volume_id));
+        let is_own =
+            |it: &&Modification| it.aims_at(to) && (failed_before.is_none() || it.started != *failed_before);
         volume.and_then(|volume| {
             let settings = volume.filter(|it| it.id == *volume_id).and_then(|it| it.settings());
             latest.map(|latest| Seen { settings, own: latest.filter(is_own) })
@@ -66,7 +68,11 @@ impl Watch for ModificationWatch {
     }
 }
 
-pub(in crate::kinds::instance) fn is_usable(key: &ResourceKey, change: &VolumeChange, lookup: &Lookup<'_>) -> bool {
+pub(in crate::kinds::instance) fn is_usable(
+    key: &ResourceKey,
+    change: &VolumeChange,
+    lookup: &Lookup<'_>,
+) -> bool {
     let mut watch = ModificationWatch { key: key.clone(), change: change.clone() };
     watch.judge(lookup, Duration::ZERO) == Known::Is(Sighting::done())
 }

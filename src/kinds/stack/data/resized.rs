@@ -55,6 +55,9 @@ impl Change {
 
     /// Its own, or those of the instances that it resizes.
     pub fn costs(&self) -> impl Iterator<Item = Cost> {
-        self.cost.into_iter().chain(self.volume_costs.values().copied()).chain(self.resized().iter().filter_map(|it| it.cost))
+        self.cost
+            .into_iter()
+            .chain(self.volume_costs.values().copied())
+            .chain(self.resized().iter().filter_map(|it| it.cost))
     }
 }

@@ -116,7 +116,9 @@ fn volume(Volume { device_name, ebs }: &Volume, only_modifies: bool) -> Result<V
         return wrong(key, "it must be one or more", "leave it out for the default");
     }
     match ebs.volume_type {
-        Some(Io1 | Io2) if ebs.iops.is_none() && !only_modifies => wrong("volume_type", "that type needs iops", "add iops"),
+        Some(Io1 | Io2) if ebs.iops.is_none() && !only_modifies => {
+            wrong("volume_type", "that type needs iops", "add iops")
+        }
         Some(kind) if ebs.iops.is_some() && !matches!(kind, Gp3 | Io1 | Io2) => {
             wrong("iops", "only gp3, io1 and io2 take it", "leave it out, or use gp3")
         }

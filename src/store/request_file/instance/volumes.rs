@@ -10,7 +10,11 @@ impl InstanceTable {
             return Ok(Values::new());
         }
         let fields = |it: &VolumeSpec| {
-            VolumeField::given(&it.device_name, it.volume_type.clone(), [it.volume_size, it.iops, it.throughput])
+            VolumeField::given(
+                &it.device_name,
+                it.volume_type.clone(),
+                [it.volume_size, it.iops, it.throughput],
+            )
         };
         let values: Values = blueprint.volumes.iter().flat_map(fields).collect();
         if values.is_empty() {
@@ -29,8 +33,12 @@ impl InstanceTable {
             return Err(conflict("snapshot", "state = \"absent\""));
         }
         if self.instance_type.is_none() && self.modify_volumes != Some(true) {
-            let error = KeyError::new("snapshots go before a change of type or of a volume, and the table has neither");
-            return Err(error.hint("add instance_type or modify_volumes, or leave this key out").at("snapshot"));
+            let error = KeyError::new(
+                "snapshots go before a change of type or of a volume, and the table has neither",
+            );
+            return Err(error
+                .hint("add instance_type or modify_volumes, or leave this key out")
+                .at("snapshot"));
         }
         Ok(true)
     }
