@@ -202,7 +202,8 @@ impl<'a> Runner<'a> {
     fn is_up(&self) -> bool {
         // After a failed start, only an old read can show it running. A refused stop took nothing down.
         let went_down = self.results.taken.iter().any(|step| step.action.interrupts_service());
-        let is_known_down = self.results.gave_up && !self.results.is_overtaken() && went_down && self.cx.is_down();
+        let is_known_down =
+            self.results.gave_up && !self.results.is_overtaken() && went_down && self.cx.is_down();
         !is_known_down && plan::is_in_service(&self.cx.change.key, &self.cx.seen.lookup())
     }
 

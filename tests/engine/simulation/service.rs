@@ -23,7 +23,8 @@ pub fn group_value(fleet: &Fleet, field: GroupField, id: &str) -> Option<Value> 
     let group = &fleet.scaling_groups[0];
     Some(match field {
         GroupField::InstanceType => fleet.group_template(group)?.1.instance_type.as_ref().into(),
-        GroupField::MinSize => Value::Number(group.min.into()),
+        // Every member's change moves it, so it is judged with the group.
+        GroupField::MinSize => return None,
         GroupField::Standby => fleet
             .instance(id)
             .filter(|it| it.state != State::Terminated)?
