@@ -219,3 +219,21 @@ async fn a_standby_that_would_make_the_group_rebalance_its_zones_is_warned_of() 
         assert_eq!(account.change(&request).await.findings.iter().any(|it| it.code == Code::Standby), warns);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn standby_adds_a_bounded_number_of_calls() {
+    let calls = async |keys, drain| {
+        let account = group(&[""; 20], keys, "").await;
+        account.sim.edit(|fleet| {
+            (fleet.timing, fleet.target_groups[0].delay) = (Default::default(), 0);
+            fleet.scaling_groups[0].suspended.push("HealthCheck".into());
+        });
+        assert_eq!(error(&account.run(&draining(|it| it.drain = Some(drain))).await), "");
+        account.sim.calls().len()
+    };
+    for (keys, limit) in [("min = 1; max = 20", 14), ("min = 20; max = 20", 19)] {
+        let added = calls(keys, true).await - calls(keys, false).await;
+        println!("standby and drain of 20 instances with {keys} add {added} calls");
+        assert!(added <= limit * 20, "{added}");
+    }
+}

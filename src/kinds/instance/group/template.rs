@@ -240,6 +240,9 @@ fn left_behind(group: &ScalingGroup, wanted: &str, changes: &[Change]) -> Findin
             != Some(wanted)
     };
     let (old, all) = (group.members.iter().filter(stays).count(), count(group.members.len(), "member"));
+    if old == 0 {
+        return Code::Owner.warning(format!("afterwards every member of {} will be {wanted}", group.name));
+    }
     Code::Owner
         .warning(format!("afterwards {old} of the {all} of {} will still have another type", group.name))
         .remedy("refit replaces no instance: a member keeps its type until it is resized, or the group replaces it")
