@@ -149,6 +149,16 @@ async fn a_resumed_restart_has_its_one_outage_whenever_it_was_cut_short() {
     }
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_relocation_whose_stop_refit_never_saw_end_is_not_repeated_once_it_has_started() {
+    let account = slow_to_reboot(&[""; 2]).await;
+    account.crash_after(&named("web-1", power(Power::Relocate)), "web-1 stop").await;
+    tokio::time::sleep(Duration::from_mins(2)).await;
+    assert_eq!(error(&account.run(&named("web-1", power(Power::Start))).await), "");
+    assert_eq!(account.resume(Direction::Forward).await.error, None);
+    assert_eq!((account.calls("StopInstances").len(), account.instance("web-1").state), (1, State::Running));
+}
+
 const WITHOUT_ENA: &str = "type = 't2.small'; ena = false";
 
 #[tokio::test(start_paused = true)]

@@ -1,6 +1,7 @@
 //! Resumes a change to an instance: which power steps remain, and what a stop would now lose.
 
 use super::{
+    Instance,
     InstanceAction::{AwaitReboot, Drain, Group, Reboot, Register, Start, Stop, Terminate},
     State, drain,
     group::standby,
@@ -14,9 +15,13 @@ use crate::model::{
 };
 
 /// No read shows that a reboot or a relocation's stop has happened, so those go by the journal.
-pub(super) fn mark_logged(steps: &mut [Step], log: &ChangeLog, direction: Direction) {
+pub(super) fn mark_logged(steps: &mut [Step], log: &ChangeLog, direction: Direction, now: Option<&Instance>) {
+    // A stop whose end refit never saw did happen if the instance has started since.
+    let began = log.steps.iter().find(|step| step.action == Stop).map(|step| step.began);
+    let has_restarted =
+        began.zip(now.and_then(|it| it.launch_time)).is_some_and(|(stop, start)| start > stop);
     for step in steps.iter_mut().filter(|step| step.action.interrupts_service()) {
-        step.done = direction == Direction::Back || log.has_settled(&step.action);
+        step.done = direction == Direction::Back || has_restarted || log.has_settled(&step.action);
     }
 }
 

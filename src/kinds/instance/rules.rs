@@ -88,7 +88,8 @@ impl Rules for InstanceRules {
         if original.launch().is_some() {
             return fleet::resumed(original, log, direction);
         }
-        let known = |steps: &mut [Step]| resume::mark_logged(steps, log, direction);
+        let now = watch::instance(&original.key, lookup);
+        let known = |steps: &mut [Step]| resume::mark_logged(steps, log, direction, now);
         remaining_after(original, direction, lookup, known, |change| {
             resume::finish(change, original, log, lookup)
         })
