@@ -39,6 +39,10 @@ fn mark(status: Status) -> (Tone, &'static str) {
 
 /// The result for one resource.
 pub fn outcome(change: &Change, outcome: &Outcome) -> Vec<Line> {
+    [status(change, outcome), guest_commands(outcome)].concat()
+}
+
+fn status(change: &Change, outcome: &Outcome) -> Vec<Line> {
     let (tone, symbol) = mark(outcome.status);
     let heading = diff::heading(tone, symbol, change).add(tone, format!("  {}", outcome.status.label()));
     let stopped = match (outcome.left_stopped, outcome.status) {
@@ -71,6 +75,11 @@ pub fn outcome(change: &Change, outcome: &Outcome) -> Vec<Line> {
     lines.extend(outcome.snapshots.iter().map(snapshot));
     lines.extend(outcome.findings.iter().flat_map(|finding| diff::finding(finding, Detail::Full)));
     lines.extend(outcome.hint.iter().map(|hint| diff::remedy_line(Tone::Accent, hint)));
+    lines
+}
+
+fn guest_commands(outcome: &Outcome) -> Vec<Line> {
+    let mut lines = Vec::new();
     if !outcome.guest_commands.is_empty() {
         lines.push(diff::remedy_line(Tone::Accent, &"to use the new room, run this in the instance:".into()));
         let tone = |command: &str| if command.starts_with('#') { Tone::Dim } else { Tone::Plain };
@@ -82,7 +91,7 @@ pub fn outcome(change: &Change, outcome: &Outcome) -> Vec<Line> {
 /// One change with its steps. `working` is the symbol for the step under way, if the run is live.
 pub fn progress(change: &Change, log: &ChangeLog, working: Option<&str>, now: Timestamp) -> Vec<Line> {
     let mut lines = match (&log.outcome, working) {
-        (Some(ended), _) => outcome(change, ended),
+        (Some(ended), _) => status(change, ended),
         (None, _) if log.steps.is_empty() => {
             let word = if working.is_some() { "  waiting" } else { "  not started" };
             let heading = Line::of(Tone::Dim, "· ").join(diff::title(change)).dim(word);
@@ -121,6 +130,7 @@ pub fn progress(change: &Change, log: &ChangeLog, working: Option<&str>, now: Ti
         let to_come = change.remaining_steps().filter(|step| !log.rolling_back && !begun(&step.action));
         lines.extend(to_come.map(|step| Line::of(Tone::Dim, format!("    · {}", step.action))));
     }
+    lines.extend(log.outcome.iter().flat_map(guest_commands));
     lines
 }
 

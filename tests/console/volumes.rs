@@ -1,5 +1,7 @@
 //! Volumes in the details and behind `v`, and snapshots in the review.
 
+use std::time::Duration;
+
 use crossterm::event::Event;
 
 use super::Desk;
@@ -19,6 +21,17 @@ async fn the_details_show_each_volume_and_follow_a_change() {
     desk.keys("1").await.confirm().await.shows("sudo growpart");
     assert_eq!((desk.sim.disks("web-1")[0].size, desk.calls_to("CreateSnapshots")), (100, 0));
     desk.keys("esc enter").await.until("100 GiB gp3").await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn gp2_becomes_gp3_with_one_key_and_the_details_follow_the_optimizing() {
+    let mut desk = Desk::open(&format!("timing.optimize = 100000\n{FLEET}")).await;
+    desk.keys("enter v").await.until("/dev/xvda throughput").await;
+    desk.keys("G k enter").await.until("(none) → 6000").await.shows("gp2 → gp3");
+    desk.keys("esc esc a").await.until("y apply").await.keys("s").await.until("no snapshots").await;
+    desk.confirm().await.keys("esc enter").await.until("optimizing (").await;
+    assert_eq!((desk.sim.disks("web-1")[1].throughput, desk.instance("web-1").snapshots.len()), (Some(250), 1));
+    desk.pass(Duration::from_secs(120)).await.until_gone("optimizing (").await;
 }
 
 #[tokio::test(start_paused = true)]

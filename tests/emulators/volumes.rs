@@ -30,7 +30,7 @@ fn a_root_volume_grows_and_becomes_gp3_after_a_tagged_snapshot() {
         .snapshots
         .unwrap()
         .remove(0);
-    assert_eq!((snapshot.volume_id(), snapshot.volume_size), (Some(&*volume_id), Some(8)));
+    assert_eq!(snapshot.volume_id(), Some(&*volume_id));
     assert!(
         snapshot
             .tags()

@@ -7,7 +7,7 @@ use crate::kinds::{
 };
 use crate::model::{
     Change, ChangeLog, Direction, Edit, Entry, Error, ErrorCode, Fate, Field, FieldChange, Known, Lookup,
-    ResourceKey, Rollout, Scope, Setting, Step, Target, Value,
+    ResourceKey, Rollout, Scope, Setting, Step, Target, Value, Values, Remedy, Status,
 };
 
 pub struct InstanceRules;
@@ -89,7 +89,8 @@ impl Rules for InstanceRules {
         if original.launch().is_some() {
             return fleet::resumed(original, log, direction);
         }
-        let known = |steps: &mut [Step]| resume::mark_logged(steps, log, direction);
+        let now = watch::instance(&original.key, lookup);
+        let known = |steps: &mut [Step]| resume::mark_logged(steps, log, direction, now);
         remaining_after(original, direction, lookup, known, |change| {
             resume::finish(change, original, log, lookup)
         })
@@ -102,6 +103,10 @@ impl Rules for InstanceRules {
     /// A termination has no fate: it is a change of state.
     fn fate(&self, change: &Change) -> Option<Fate> {
         change.launch().map(|_| Fate::Launched)
+    }
+
+    fn hint(&self, change: &Change, status: Status, _: &Values, _: &str) -> Option<Remedy> {
+        volumes::hint(change).filter(|_| status == Status::Applied)
     }
 
     fn mark_done(&self, change: &mut Change, lookup: &Lookup<'_>) {

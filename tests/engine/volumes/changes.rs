@@ -31,7 +31,7 @@ async fn growth_is_a_risk_and_is_followed_until_the_room_can_be_used() {
 async fn a_speed_that_is_not_asked_for_is_kept() {
     for (device, settings, ends) in [
         ("sdf", "type=gp3", [AS_IT_WAS[0], "gp3 2000 6000 250"]),
-        (DATA, "type=gp3 size=3000", [AS_IT_WAS[0], "gp3 3000 9000 250"]),
+        (DATA, "type=gp3 size=3000", [AS_IT_WAS[0], "gp3 3000 6000 250"]),
         (DATA, "type=gp3 iops=4000", [AS_IT_WAS[0], "gp3 2000 4000 250"]),
         (DATA, "type=io2 iops=20000", [AS_IT_WAS[0], "io2 2000 20000 0"]),
         (ROOT, "type=io2", ["io2 30 3000 0", AS_IT_WAS[1]]),
@@ -41,6 +41,21 @@ async fn a_speed_that_is_not_asked_for_is_kept() {
         let report = account.run(&modify(device, settings)).await;
         assert_eq!((error(&report), disks(&account)), ("", ends.map(String::from).into()), "{settings}");
         assert_eq!(first(&report).guest_commands.is_empty(), !settings.contains("size"));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn gp3_gets_the_throughput_that_provisioned_iops_gave_as_far_as_it_can() {
+    for (has, settings, ends, is_slower) in [
+        ("'io2', iops = 4000", "type=gp3", "gp3 500 4000 1000", false),
+        ("'io2', iops = 12000", "type=gp3", "gp3 500 12000 2000", true),
+        ("'io2', iops = 12000", "type=gp3 iops=3000", "gp3 500 3000 750", true),
+        ("'io1', iops = 12000", "type=gp3", "gp3 500 12000 500", false),
+    ] {
+        let account = Account::web(&[&format!("disks = [{{ size = 500, type = {has} }}]")]).await;
+        let preview = account.preview(&modify(ROOT, settings)).await;
+        assert_eq!(preview.plan.changes[0].findings.iter().any(|it| it.code == Code::VolumeSpeed), is_slower);
+        assert_eq!((error(&account.apply(preview).await), &*disks(&account)[0]), ("", ends));
     }
 }
 

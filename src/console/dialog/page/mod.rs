@@ -23,12 +23,13 @@ const READING_WIDTH: usize = 100;
 /// Returns the text for a width.
 type Text = dyn Fn(AppView<'_>, usize) -> Vec<Line>;
 
-const ROW_COMMANDS: [(Command, &str); 9] = [
+const ROW_COMMANDS: [(Command, &str); 10] = [
     (Command::Resize, "resize"),
     (Command::EditTags, "tags"),
     (Command::Protect, "protect"),
     (Command::Power, "power"),
     (Command::Output, "boot log"),
+    (Command::EditVolumes, "volumes"),
     (Command::EditSettings, "edit"),
     (Command::Copy, "copy"),
     (Command::Shell, "shell"),

@@ -5,7 +5,7 @@ use crate::kinds::instance::{Attachment, Instance, Volume};
 use crate::model::Lookup;
 use crate::render::{Line, Tone, words};
 
-/// A line for each volume, and below it its id.
+/// A line for each volume, and below it its id and any modification that is under way.
 pub(super) fn details(instance: &Instance, lookup: &Lookup<'_>) -> Vec<Line> {
     let root = instance.has_instance_store_root().then(|| Line::of(Tone::Plain, "instance-store root"));
     let mut lines = Vec::from_iter(root);
@@ -20,7 +20,8 @@ pub(super) fn details(instance: &Instance, lookup: &Lookup<'_>) -> Vec<Line> {
         let latest = lookup.modification(&instance.key, volume_id).value().flatten();
         let busy = latest.filter(|it| it.is_under_way()).map(|it| Line::of(Tone::Warn, it.status()));
         let facts = [Some(&**volume_id), encryption].into_iter().flatten().map(|it| Line::of(Tone::Dim, it));
-        lines.push(Line::indent(width).join(dotted(facts.chain(busy))));
+        lines.push(Line::indent(width).join(dotted(facts)));
+        lines.extend(busy.map(|it| Line::indent(width).join(it)));
     }
     let labels = std::iter::once("volumes").chain(std::iter::repeat(""));
     labels.zip(lines).map(|(label, line)| detail(label, line)).collect()

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::kinds::common::findings::{aws_cli, resume_instead};
 use crate::model::{
-    Change, ChangeLog, Code, Cost, Edit, Field, FieldChange, Finding, Known, Lookup, ResourceKey, Setting,
+    Change, ChangeLog, Code, Cost, Edit, Field, FieldChange, Finding, Known, Lookup, Remedy, ResourceKey, Setting,
     Step, Value, phrase::moment,
 };
 pub use guest::guest_commands;
@@ -166,7 +166,7 @@ pub(super) fn value<'a>(
     settings.map(|it| it.map_or(Value::Absent, |it| field.value(&it)))
 }
 
-/// What an editor offers. A speed is left out where the type, as it is staged, does not let one choose it.
+/// What an editor offers. A speed is left out if neither the present type nor the staged one lets one choose it.
 pub fn volume_settings(instance: &Instance, staged: Option<&Edit>, lookup: &Lookup<'_>) -> Vec<Setting> {
     let mut fields = Vec::new();
     for device in instance.volumes.iter().map(|it| it.device.as_str()) {
@@ -177,6 +177,7 @@ pub fn volume_settings(instance: &Instance, staged: Option<&Edit>, lookup: &Look
         let applies = |field: &VolumeField| match field {
             VolumeField::Type | VolumeField::Size => true,
             _ if staged(*field).is_some() => true,
+            _ if value(&instance.key, device, *field, lookup).value().is_some_and(|it| it != Value::Absent) => true,
             VolumeField::Iops => limits.as_ref().is_some_and(|it| it.iops.is_some()),
             VolumeField::Throughput => limits.as_ref().is_some_and(|it| it.throughput.is_some()),
         };
@@ -206,6 +207,12 @@ pub(super) fn check_rollback(change: &Change, log: &ChangeLog) -> Option<Finding
     let device = &begun(log).find(has_moved)?.device;
     let finding = Code::Irreversible.blocker(format!("the modification of {device} cannot be cancelled"));
     Some(finding.remedy(resume_instead("; an undo can then reverse all but a volume's growth")))
+}
+
+/// For a change that has been applied.
+pub(super) fn hint(change: &Change) -> Option<Remedy> {
+    let text = "EC2 may optimize for hours, and only then takes another modification, up to four in 24 hours";
+    modifications(change).next().map(|_| text.into())
 }
 
 fn begun(log: &ChangeLog) -> impl Iterator<Item = &VolumeChange> {

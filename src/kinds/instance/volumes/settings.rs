@@ -18,8 +18,9 @@ pub(super) fn resolve(now: &VolumeSettings, wanted: &Wanted) -> VolumeSettings {
     let (iops, throughput) = match VolumeLimits::of(volume_type) {
         _ if volume_type == now.volume_type => (now.iops, now.throughput),
         Some(limits) if limits.throughput.is_some() => {
-            let equal = VolumeSettings { size, ..now.clone() }.as_gp3();
-            (equal.iops, equal.throughput)
+            let equal = now.as_gp3();
+            let most = number(VolumeField::Iops).map_or(i32::MAX, |iops| limits.most_throughput(iops));
+            (equal.iops, equal.throughput.map(|it| it.min(most)))
         }
         // Provisioned IOPS are dear, so only a number that somebody chose is carried over.
         Some(limits) if limits.iops.is_some() => (now.iops, None),
