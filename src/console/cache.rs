@@ -101,9 +101,7 @@ impl Cache {
         self.forget(|read, reading| {
             dropped.contains(read) || reading.as_ref().is_err_and(|error| error.is_loss_of_contact())
         });
-        let is_moving = |read: &&Read| {
-            matches!(self.observation.get(read), Some(Ok(Fact::Modification(Some(it)))) if it.is_under_way())
-        };
+        let is_moving = |read: &&Read| matches!(self.observation.get(read), Some(Ok(Fact::Modification(Some(it)))) if it.is_under_way());
         let moving: Vec<_> = self.read_at.keys().filter(is_moving).cloned().collect();
         self.reread(kept.into_iter().chain(moving));
     }

@@ -30,7 +30,10 @@ async fn gp2_becomes_gp3_with_one_key_and_the_details_follow_the_optimizing() {
     desk.keys("G k enter").await.until("(none) → 6000").await.shows("gp2 → gp3");
     desk.keys("esc esc a").await.until("y apply").await.keys("s").await.until("no snapshots").await;
     desk.confirm().await.keys("esc enter").await.until("optimizing (").await;
-    assert_eq!((desk.sim.disks("web-1")[1].throughput, desk.instance("web-1").snapshots.len()), (Some(250), 1));
+    assert_eq!(
+        (desk.sim.disks("web-1")[1].throughput, desk.instance("web-1").snapshots.len()),
+        (Some(250), 1)
+    );
     desk.pass(Duration::from_secs(120)).await.until_gone("optimizing (").await;
 }
 

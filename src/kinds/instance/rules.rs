@@ -7,7 +7,7 @@ use crate::kinds::{
 };
 use crate::model::{
     Change, ChangeLog, Direction, Edit, Entry, Error, ErrorCode, Fate, Field, FieldChange, Known, Lookup,
-    ResourceKey, Rollout, Scope, Setting, Step, Target, Value, Values, Remedy, Status,
+    Remedy, ResourceKey, Rollout, Scope, Setting, Status, Step, Target, Value, Values,
 };
 
 pub struct InstanceRules;

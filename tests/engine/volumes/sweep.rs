@@ -56,7 +56,9 @@ async fn crash(account: &Account, resizes: bool, fault: &Fault, index: usize) {
 #[tokio::test(start_paused = true)]
 async fn a_lost_or_damaged_reply_at_any_call_only_delays_the_run_even_with_old_reads() {
     let cut = Fault::Spoil(Damage::Cut(500));
-    for (fault, age) in [(Fault::LoseReply, 10), (Fault::Offline, 10), (Fault::FailAfter, 10), (cut, 0), (Fault::Throttle, 0)] {
+    for (fault, age) in
+        [(Fault::LoseReply, 10), (Fault::Offline, 10), (Fault::FailAfter, 10), (cut, 0), (Fault::Throttle, 0)]
+    {
         println!("{fault:?}, with reads up to {age} s old");
         at_each_call(false, async |account, index| {
             let preview = account.preview(&request(false)).await;

@@ -16,8 +16,8 @@ use super::{
 };
 use crate::kinds::common::findings::{aws_cli, resume_instead};
 use crate::model::{
-    Change, ChangeLog, Code, Cost, Edit, Field, FieldChange, Finding, Known, Lookup, Remedy, ResourceKey, Setting,
-    Step, Value, phrase::moment,
+    Change, ChangeLog, Code, Cost, Edit, Field, FieldChange, Finding, Known, Lookup, Remedy, ResourceKey,
+    Setting, Step, Value, phrase::moment,
 };
 pub use guest::guest_commands;
 
@@ -177,7 +177,12 @@ pub fn volume_settings(instance: &Instance, staged: Option<&Edit>, lookup: &Look
         let applies = |field: &VolumeField| match field {
             VolumeField::Type | VolumeField::Size => true,
             _ if staged(*field).is_some() => true,
-            _ if value(&instance.key, device, *field, lookup).value().is_some_and(|it| it != Value::Absent) => true,
+            _ if value(&instance.key, device, *field, lookup)
+                .value()
+                .is_some_and(|it| it != Value::Absent) =>
+            {
+                true
+            }
             VolumeField::Iops => limits.as_ref().is_some_and(|it| it.iops.is_some()),
             VolumeField::Throughput => limits.as_ref().is_some_and(|it| it.throughput.is_some()),
         };
