@@ -59,7 +59,6 @@ pub(super) struct Demand {
     pub present: Option<f64>,
     /// The level that the busy hours reach.
     pub busy: f64,
-    pub peak: f64,
     pub needed: f64,
 }
 
@@ -135,7 +134,7 @@ impl Load {
             };
             // A peak can forbid a cut. Only the busy hours can call for more than it has.
             let needed = (busy / settings.ceiling()).max(at_peak.min(present.unwrap_or(f64::MAX)));
-            Demand { measure, present, busy, peak, needed }
+            Demand { measure, present, busy, needed }
         };
         let demands = Measure::iter().map(demand).collect();
         let cpu = trace(vcpus, &cpu_means, &cpu_peaks);

@@ -1,6 +1,7 @@
 //! Gives a load its verdict, and picks the type to propose.
 
 use super::{
+    credits,
     load::{Demand, Measure},
     market::{Market, Offer, is_xen},
 };
@@ -9,6 +10,8 @@ use crate::model::Finding;
 
 /// A smaller saving is not worth an outage.
 const MIN_SAVING: f64 = 0.05;
+/// In dollars a month.
+const MIN_REBUILD_SAVING: f64 = 5.0;
 
 pub(super) struct Decision<'a> {
     pub verdict: Verdict,
@@ -36,11 +39,16 @@ pub(super) fn decide<'a>(market: &Market<'a>) -> Decision<'a> {
     let is_throttled = is_throttled(market);
     if is_throttled || load.demands.iter().any(Demand::is_short) {
         // A shortage holds back the rest of the load, and throttling hides how much CPU it wants.
-        return find(Verdict::Undersized, &|it| !has_less(it.spec) && !(is_throttled && it.spec.burstable));
+        let may_burst = present.burstable && !is_throttled;
+        return find(Verdict::Undersized, &|it| !has_less(it.spec) && (may_burst || !it.spec.burstable));
     }
     let saves = |it: &Offer<'_>| it.cost <= now.cost * (1.0 - MIN_SAVING);
-    let is_smaller =
-        |it: &Offer<'_>| has_less(it.spec) || (it.spec.burstable && !present.burstable && it.surplus == 0.0);
+    // The same size with credits is smaller only in what it sustains, so that must have headroom too.
+    let mean = load.hourly_cpu.iter().sum::<f64>() / load.hourly_cpu.len() as f64;
+    let is_calm = |it: &Offer<'_>| {
+        it.surplus == 0.0 && credits::baseline(it.spec).is_some_and(|vcpus| mean <= vcpus * market.settings.ceiling())
+    };
+    let is_smaller = |it: &Offer<'_>| has_less(it.spec) || (!present.burstable && is_calm(it));
     let verdict = if load.idle.is_some() { Verdict::Idle } else { Verdict::Oversized };
     let smaller = find(verdict, &|it| saves(it) && is_smaller(it));
     if smaller.offer.is_some() || load.idle.is_some() {
@@ -71,5 +79,5 @@ pub(super) fn is_throttled(market: &Market<'_>) -> bool {
 pub(super) fn graviton<'a>(market: &Market<'a>, cost: f64) -> Option<Offer<'a>> {
     let could_move = !market.instance.windows && market.present.architecture() == "x86_64";
     let cheapest = could_move.then(|| market.cheapest(|it| it.spec.architecture() == "arm64"))??;
-    (cheapest.cost <= cost * (1.0 - MIN_SAVING)).then_some(cheapest)
+    (cost - cheapest.cost >= MIN_REBUILD_SAVING.max(cost * MIN_SAVING)).then_some(cheapest)
 }

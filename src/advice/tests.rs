@@ -169,7 +169,7 @@ fn shortage_gets_a_type_with_more_of_it_and_no_less_of_the_rest() {
 #[test]
 fn network_and_ebs_baselines_hold_a_proposal_up() {
     oversized().steady(Metric::Network, 900.0).gives(Verdict::Oversized, Some("c6i.xlarge"));
-    oversized().during(Metric::Iops, 5..6, 7000.0).gives(Verdict::Right, None).says("7000 EBS IOPS");
+    oversized().during(Metric::Iops, 5..6, 7000.0).gives(Verdict::Right, None).says("8750 EBS IOPS");
     oversized().steady(Metric::Throughput, 50.0).gives(Verdict::Right, None);
 }
 

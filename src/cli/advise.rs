@@ -128,7 +128,7 @@ fn print(
             output.result(&[vec![Line::default()], summary].concat());
             output.note(
                 Tone::Dim,
-                "--reasons explains each row and its ! warnings; --out FILE saves the proposals.",
+                "--reasons explains each row and each !, and --out FILE saves the proposals.",
             );
         }
     }

@@ -17,18 +17,19 @@ pub fn verdict(verdict: Verdict) -> Line {
     Line::of(tone, verdict.to_string())
 }
 
-/// `m7i.large + gp3`, with a `!` if there is a warning.
+/// `m7i.large +gp3`, with a `!` if there is a warning.
 pub fn proposal(advice: &Advice) -> Option<Line> {
     let parts: Vec<_> =
-        advice.proposed_type().into_iter().chain(advice.volumes.first().map(|_| "gp3")).collect();
+        advice.proposed_type().into_iter().chain(advice.volumes.first().map(|_| "+gp3")).collect();
     let warning = if advice.warnings.is_empty() { "" } else { " !" };
-    advice.has_proposal().then(|| Line::of(Tone::Strong, parts.join(" + ")).add(Tone::Warn, warning))
+    advice.has_proposal().then(|| Line::of(Tone::Strong, parts.join(" ")).add(Tone::Warn, warning))
 }
 
 pub fn difference(advice: &Advice) -> Option<Line> {
     let sum = advice.difference();
     advice.has_proposal().then(|| match advice.type_difference() {
         None => Line::of(Tone::Dim, "?"),
+        Some(_) if sum.abs() < 0.005 => Line::of(Tone::Dim, "same"),
         Some(_) => Line::of(if sum < 0.0 { Tone::Good } else { Tone::Plain }, words::dollar_difference(sum)),
     })
 }
@@ -37,9 +38,9 @@ pub fn peak(trace: &Trace) -> Line {
     Line::of(Tone::Plain, format!("{:.0}%", trace.peak_percent()))
 }
 
-pub fn reasons(advice: &Advice) -> Vec<Line> {
-    let marked = |tone, mark: &str| Line::of(tone, mark).hang();
-    let mut lines = vec![Line::of(Tone::Plain, &advice.reason)];
+pub fn reasons(advice: &Advice, indent: usize) -> Vec<Line> {
+    let marked = |tone, mark: &str| Line::indent(indent).add(tone, mark).hang();
+    let mut lines = vec![Line::indent(indent).plain(&advice.reason)];
     lines.extend(advice.warnings.iter().map(|text| marked(Tone::Warn, "! ").add(Tone::Warn, text)));
     lines.extend(advice.volumes.iter().map(|it| marked(Tone::Dim, "· ").plain(&it.reason)));
     lines.extend(advice.notes.iter().map(|text| marked(Tone::Dim, "· ").dim(text)));

@@ -5,7 +5,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::{Detail, Line, Tone, diff, words};
-use crate::kinds::stack::{Stack, StackField};
+use crate::kinds::{
+    instance::TakenSnapshot,
+    stack::{Stack, StackField},
+};
 use crate::model::{
     Change, ChangeLog, Error, ErrorCode, Field, Holder, Outcome, Run, RunState, RunSummary, Status,
     StepRecord, StepState, Suggestion, Value, remedy,
@@ -36,6 +39,10 @@ fn mark(status: Status) -> (Tone, &'static str) {
 
 /// The result for one resource.
 pub fn outcome(change: &Change, outcome: &Outcome) -> Vec<Line> {
+    [status(change, outcome), guest_commands(outcome)].concat()
+}
+
+fn status(change: &Change, outcome: &Outcome) -> Vec<Line> {
     let (tone, symbol) = mark(outcome.status);
     let heading = diff::heading(tone, symbol, change).add(tone, format!("  {}", outcome.status.label()));
     let stopped = match (outcome.left_stopped, outcome.status) {
@@ -56,21 +63,35 @@ pub fn outcome(change: &Change, outcome: &Outcome) -> Vec<Line> {
         // `READY` stands for several statuses, and the message has the real one.
         _ => (outcome.now.iter())
             .filter(|(field, value)| **field != state || value.text() != Some(Stack::READY))
-            .map(|(field, value)| format!("{field} {value}"))
+            .map(|(field, value)| format!("{field} {}", field.show(value)))
             .collect(),
     };
     if outcome.status != Status::Applied && !values.is_empty() {
         lines.push(Line::indent(4).dim("now: ").plain(values.join(", ")));
     }
+    let snapshot = |it: &TakenSnapshot| {
+        Line::indent(4).dim("snapshot ").plain(&it.snapshot_id).dim(format!(" of {}", it.device_name))
+    };
+    lines.extend(outcome.snapshots.iter().map(snapshot));
     lines.extend(outcome.findings.iter().flat_map(|finding| diff::finding(finding, Detail::Full)));
     lines.extend(outcome.hint.iter().map(|hint| diff::remedy_line(Tone::Accent, hint)));
+    lines
+}
+
+fn guest_commands(outcome: &Outcome) -> Vec<Line> {
+    let mut lines = Vec::new();
+    if !outcome.guest_commands.is_empty() {
+        lines.push(diff::remedy_line(Tone::Accent, &"to use the new room, run this in the instance:".into()));
+        let tone = |command: &str| if command.starts_with('#') { Tone::Dim } else { Tone::Plain };
+        lines.extend(outcome.guest_commands.iter().map(|it| Line::indent(4).add(tone(it), it)));
+    }
     lines
 }
 
 /// One change with its steps. `working` is the symbol for the step under way, if the run is live.
 pub fn progress(change: &Change, log: &ChangeLog, working: Option<&str>, now: Timestamp) -> Vec<Line> {
     let mut lines = match (&log.outcome, working) {
-        (Some(ended), _) => outcome(change, ended),
+        (Some(ended), _) => status(change, ended),
         (None, _) if log.steps.is_empty() => {
             let word = if working.is_some() { "  waiting" } else { "  not started" };
             let heading = Line::of(Tone::Dim, "· ").join(diff::title(change)).dim(word);
@@ -109,6 +130,7 @@ pub fn progress(change: &Change, log: &ChangeLog, working: Option<&str>, now: Ti
         let to_come = change.remaining_steps().filter(|step| !log.rolling_back && !begun(&step.action));
         lines.extend(to_come.map(|step| Line::of(Tone::Dim, format!("    · {}", step.action))));
     }
+    lines.extend(log.outcome.iter().flat_map(guest_commands));
     lines
 }
 

@@ -81,6 +81,8 @@ fn saved_proposals_apply_and_the_history_before_them_is_then_left_out() {
     sandbox.run("apply advice.toml --allow downtime --yes").exits(0);
     assert_eq!(sandbox.type_and_state("big"), "t3a.large running");
     assert_eq!(sandbox.instance("big").credits, "unlimited");
+    assert_eq!(sandbox.writes().iter().filter(|write| write.contains("ModifyVolume")).count(), 1);
+    assert_eq!(advice(&sandbox, "off")["volumes"], serde_json::json!([]));
     assert_eq!(sandbox.type_and_state("pinned"), "m6i.2xlarge running");
     assert!(advice(&sandbox, "big")["reasons"][0].as_str().unwrap().contains("since its resize"));
 }

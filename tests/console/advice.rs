@@ -74,8 +74,8 @@ async fn a_denied_read_is_shown_and_can_be_tried_again() {
 
 #[tokio::test(start_paused = true)]
 async fn a_config_that_already_uses_the_new_keys_keeps_them() {
-    let mut desk = Desk::configured(FLEET, "[keys]\ntags = 'A'\nquit = 'M'\nbottom = '5'").await;
-    desk.keys("5").await.shows("› tight").lacks("VERDICT").keys("A").await.shows("Tags");
+    let mut desk = Desk::configured(FLEET, "[keys]\ntags = 'A'\nquit = 'M'\nmark = '5'").await;
+    desk.keys("5").await.shows("1 marked").lacks("VERDICT").keys("A").await.shows("Tags");
 }
 
 #[tokio::test(start_paused = true)]

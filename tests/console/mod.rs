@@ -22,6 +22,7 @@ mod tasks;
 mod terminal;
 mod trouble;
 mod type_picker;
+mod volumes;
 
 use desk::Desk;
 

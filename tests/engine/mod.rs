@@ -41,3 +41,4 @@ mod sweep;
 mod tags;
 mod undo;
 mod usage;
+mod volumes;

@@ -12,7 +12,7 @@ use crate::render::{Line, Tone, advice as render};
 type Row = (Resource, Advice);
 
 pub fn headings(wide: bool) -> Vec<&'static str> {
-    let own = ["name", "verdict", "type", "proposed", "cpu", "mem", "$/month"];
+    let own = ["name", "verdict", "type", "proposed", "cpu", "mem", "change"];
     wide.then_some("region").into_iter().chain(own).collect()
 }
 
@@ -40,9 +40,11 @@ pub fn explained((resource, advice): &Row, wide: bool) -> Vec<Line> {
         Line::of(Tone::Strong, resource.label()).aside(id).detail(wide.then_some(&key.scope.region));
     heading = heading.dim(" · ").join(render::verdict(advice.verdict)).detail(Some(&advice.instance_type));
     if let Some((proposal, difference)) = render::proposal(advice).zip(render::difference(advice)) {
-        heading = heading.dim(" → ").join(proposal).dim(" · ").join(difference).plain("/month");
+        heading = heading.dim(if advice.proposal.is_some() { " → " } else { " " }).join(proposal);
+        let unit = if difference.text().contains('$') { "/month" } else { "" };
+        heading = heading.dim(" · ").join(difference).plain(unit);
     }
-    let reasons = render::reasons(advice).into_iter().map(|line| Line::indent(2).join(line));
+    let reasons = render::reasons(advice, 2);
     [heading].into_iter().chain(reasons).chain([Line::default()]).collect()
 }
 

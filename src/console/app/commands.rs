@@ -5,7 +5,7 @@ use crate::console::{
     context::Context,
     dialog::{FilePrompt, FilterBar, Intent, SettingsEditor, TagEditor, menu, page},
     keymap::{Command, Mode},
-    message::{Effect, External, UsageRead, Work},
+    message::{Effect, External, Subject, UsageRead, Work},
     pane::{Column, Focus},
 };
 use crate::kinds::{Kind, Resource, instance::State};
@@ -20,6 +20,9 @@ impl App {
             Command::ReadMetrics => self.ask_to_read_metrics(),
             Command::EditTags => self.with_targets(|app, targets| app.open(TagEditor::new(targets))),
             Command::EditSettings => self.with_targets(|app, targets| app.open(SettingsEditor::new(targets))),
+            Command::EditVolumes => {
+                self.with_targets(|app, targets| app.open(SettingsEditor::of_volumes(targets)))
+            }
             Command::Protect => self.toggle(Protection::Termination),
             Command::ProtectStop => self.toggle(Protection::Stop),
             Command::Power => {
@@ -118,6 +121,10 @@ impl App {
             Intent::Drain(subject, on) => {
                 self.review_drains = Some(on);
                 self.preview(subject);
+            }
+            Intent::Snapshots(on) => {
+                self.review_snapshots = on;
+                self.preview(Subject::Staged);
             }
             Intent::Apply(preview, consent) => self.apply(preview, consent),
             Intent::GiveCode(serial, code) => self.give_code(serial, code),

@@ -25,7 +25,7 @@ use crate::model::{Known, Read, ResourceKey};
 use crate::render::{Line, Tone};
 
 const SIZE: (usize, usize) = (140, 42);
-const LIST_WIDTH: u16 = 85;
+const LIST_WIDTH: u16 = 90;
 const CHART_WIDTH: u16 = 36;
 
 #[derive(Default)]

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::console::{
     keymap::Command,
-    widget::{Canvas, busy, chart_key, take_rows, usage_charts},
+    widget::{Canvas, busy, chart_key, dotted, take_rows, usage_charts},
 };
 use crate::kinds::{
     Resource,
@@ -52,7 +52,7 @@ pub(super) const PROPOSED: Column = Column::Own(OwnColumn {
     name: "proposed",
     cell: |it, scene| render::proposal(advice(it, scene.lookup)?),
     sort_key: |it, lookup| advice(it, lookup)?.proposed_type().map(SortKey::text),
-    usual_width: "m7i.xlarge + gp3 !".len(),
+    usual_width: "m7i.xlarge +gp3 !".len(),
     ..PLAIN
 });
 
@@ -160,7 +160,7 @@ impl ResourcePane {
         let title = title.detail(self.current().and_then(Resource::type_name));
         let title =
             proposed.iter().fold(title, |title, spec| title.dim(" → ").add(Tone::Changed, &spec.name));
-        let mut inner = canvas.frame(area, title, false);
+        let (mut inner, mut notes) = (canvas.frame(area, title, false), Vec::new());
         if let Some(history) = advice.and_then(|it| it.history.as_ref()) {
             let rows = usize::from(if with_reasons { inner.height.div_ceil(2) } else { inner.height });
             let halves: [Rect; 2] =
@@ -172,20 +172,20 @@ impl ResourcePane {
                 rows.saturating_sub(1),
             );
             halves.into_iter().zip(charts).for_each(|(half, chart)| canvas.rows(half, chart));
-            canvas.top_note(area, usize::from(area.width) / 2, chart_key(proposed));
+            notes.push(chart_key(proposed));
         } else if !with_reasons {
             canvas.lines(inner, [Line::of(Tone::Dim, "There is no history to chart.")]);
         }
         if with_reasons && !canvas.lines(inner, self.reasons(scene)) {
-            canvas
-                .bottom_note(area, Line::of(Tone::Accent, scene.keys.label(Command::Open)).dim(" shows all"));
+            notes.push(Line::of(Tone::Accent, scene.keys.label(Command::Open)).dim(" shows all"));
         }
+        canvas.bottom_note(area, dotted(notes));
     }
 
     pub fn reasons(&self, scene: Scene<'_>) -> Vec<Line> {
         let Some(instance) = self.current().and_then(Resource::instance) else { return Vec::new() };
         match scene.lookup.advice(instance) {
-            Known::Is(Some(advice)) => render::reasons(advice),
+            Known::Is(Some(advice)) => render::reasons(advice, 0),
             Known::Failed(error) => scene.retryable_error(&error.to_error("advise on it")),
             Known::Is(None) if !scene.cache.awaiting_usage.contains(&instance.key) => {
                 let key = scene.keys.label(Command::ReadMetrics);

@@ -1,13 +1,13 @@
 //! Implements [`Rules`] for instances.
 
-use super::{Instance, attributes, fleet, group, resume, undo, watch};
+use super::{Instance, attributes, fleet, group, resume, undo, volumes, watch};
 use crate::kinds::{
     Rechecked, Resource, Rules, Watch, WatchStart,
     common::{recheck::by_planning_again, resume::remaining_after, selection::Selection},
 };
 use crate::model::{
     Change, ChangeLog, Direction, Edit, Entry, Error, ErrorCode, Fate, Field, FieldChange, Known, Lookup,
-    ResourceKey, Rollout, Scope, Setting, Step, Target, Value,
+    Remedy, ResourceKey, Rollout, Scope, Setting, Status, Step, Target, Value, Values,
 };
 
 pub struct InstanceRules;
@@ -39,6 +39,7 @@ impl Rules for InstanceRules {
             Field::EbsOptimized => of(&|it| Known::Is(it.ebs_optimized.map_or(Value::Absent, Value::Flag))),
             Field::EnaSupport => of(&|it| Known::Is((it.ena_support == Some(true)).into())),
             Field::Group(field, name) => Some(group::value(key, *field, name, lookup)),
+            Field::Volume(device, field) => Some(volumes::value(key, device, *field, lookup)),
             Field::Interface(id) => of(&|it| Known::Is(it.interfaces.iter().any(|it| it.id == *id).into())),
             Field::Attribute(attribute) => of(&|it| attributes::value(it, *attribute, lookup)),
             Field::Target(target) => {
@@ -88,7 +89,8 @@ impl Rules for InstanceRules {
         if original.launch().is_some() {
             return fleet::resumed(original, log, direction);
         }
-        let known = |steps: &mut [Step]| resume::mark_logged(steps, log, direction);
+        let now = watch::instance(&original.key, lookup);
+        let known = |steps: &mut [Step]| resume::mark_logged(steps, log, direction, now);
         remaining_after(original, direction, lookup, known, |change| {
             resume::finish(change, original, log, lookup)
         })
@@ -101,6 +103,10 @@ impl Rules for InstanceRules {
     /// A termination has no fate: it is a change of state.
     fn fate(&self, change: &Change) -> Option<Fate> {
         change.launch().map(|_| Fate::Launched)
+    }
+
+    fn hint(&self, change: &Change, status: Status, _: &Values, _: &str) -> Option<Remedy> {
+        volumes::hint(change).filter(|_| status == Status::Applied)
     }
 
     fn mark_done(&self, change: &mut Change, lookup: &Lookup<'_>) {

@@ -8,8 +8,8 @@ use std::{
 use crate::kinds::{
     Kind, Resource,
     instance::{
-        Advice, Attribute, Health, Part, PartRead, PastLaunch, Platform, ReservedInstances, ScalingGroup,
-        Targets, TemplateChoice, TypeSpec, Volume,
+        Attribute, Advice, ReservedInstances, Health, Modification, Part, PartRead, PastLaunch, Platform, ScalingGroup,
+        Snapshot, Targets, TemplateChoice, TypeSpec, Volume,
     },
     stack::{StackFact, StackRead},
 };
@@ -47,6 +47,12 @@ pub enum Read {
     /// The launch template version that a group goes by. Unlike a launch's, it is read afresh during a run.
     GroupTemplate(Scope, TemplateChoice),
     Volumes(ResourceKey),
+    /// The same, for a change to them. It is read afresh during a run.
+    CurrentVolumes(ResourceKey),
+    /// The latest one of the instance's volume with this id.
+    Modification(ResourceKey, String),
+    /// Those that the run with this id took of the instance's volumes.
+    Snapshots(ResourceKey, String),
     /// The targets of every load balancer in this VPC. It takes a call for each target group.
     TargetScan(Scope, String),
     /// The targets of the group with this ARN.
@@ -113,6 +119,9 @@ impl Read {
             | Self::ScalingGroup(key)
             | Self::ScalingState(key)
             | Self::Volumes(key)
+            | Self::CurrentVolumes(key)
+            | Self::Modification(key, _)
+            | Self::Snapshots(key, _)
             | Self::Attribute(key, _)
             | Self::Advice(key)
             | Self::Stack(key, _)
@@ -196,6 +205,8 @@ impl Read {
                 | Self::Health(_)
                 | Self::JobQueues(_)
                 | Self::Attribute(..)
+                | Self::CurrentVolumes(_)
+                | Self::Modification(..)
                 | Self::TargetScan(..)
         )
     }
@@ -217,6 +228,8 @@ pub enum Fact {
     /// `None` if the instance's metrics were never asked for.
     Advice(Option<Arc<Advice>>),
     ReservedInstances(Vec<ReservedInstances>),
+    Modification(Option<Box<Modification>>),
+    Snapshots(Vec<Snapshot>),
     Targets(Arc<Targets>),
     Groups(Arc<[ScalingGroup]>),
     Part(Box<Part>),

@@ -90,6 +90,8 @@ pub struct Edit {
     through_owner: bool,
     #[serde(skip_serializing_if = "is_default")]
     reasons: Vec<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    snapshot: bool,
 }
 
 impl Record for Edit {
@@ -107,17 +109,19 @@ impl Record for Edit {
             undoing: Record::from_live(&live.undoing),
             through_owner: live.instance.through_owner,
             reasons: live.instance.reasons.clone(),
+            snapshot: live.instance.snapshot,
         }
     }
 
     fn into_live(self) -> Self::Live {
-        let Self { instance_type, ebs_optimized, through_owner, reasons, .. } = self;
+        let Self { instance_type, ebs_optimized, through_owner, reasons, snapshot, .. } = self;
         let mut live = model::Edit {
             instance: instance::InstanceEdit {
                 instance_type,
                 ebs_optimized,
                 through_owner,
                 reasons,
+                snapshot,
                 ..Default::default()
             },
             power: self.power.into_live(),

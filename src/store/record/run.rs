@@ -6,8 +6,8 @@ use super::{
     plan::{Finding, Scope},
     value::{Remedy, Values},
 };
-use crate::model;
 use crate::model::{RunState, Status};
+use crate::{kinds::instance, model};
 
 records! {
     enum Event for model::Event {
@@ -22,7 +22,11 @@ records! {
         #[serde(skip_serializing_if = "is_default")] launched: Option<String>,
         left_stopped: bool, resumable: bool,
         #[serde(skip_serializing_if = "is_default")] owed: Vec<Action>,
+        #[serde(skip_serializing_if = "is_default")] snapshots: Vec<TakenSnapshot>,
+        #[serde(skip_serializing_if = "is_default")] guest_commands: Vec<String>,
     };
+
+    struct TakenSnapshot for instance::TakenSnapshot { snapshot_id: String, volume_id: String, device_name: String };
 
     struct RunSummary for model::RunSummary {
         id: String, started: jiff::Timestamp, who: String, scope: Scope, regions: Vec<String>, what: String,

@@ -2,7 +2,8 @@
 
 use jiff::Timestamp;
 
-use super::{Attribute, Gp3Move, InstanceEdit, TypeSpec};
+use super::{Attribute, Gp3Move, InstanceEdit, TypeSpec, VolumeField};
+use crate::model::{Field, Value};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumIter)]
 #[strum(serialize_all = "kebab-case")]
@@ -123,6 +124,14 @@ impl Advice {
             if proposal.needs_unlimited {
                 edit.attributes.insert(Attribute::Credits, "unlimited".into());
             }
+        }
+        for VolumeProposal { device, change: Gp3Move { settings, .. }, reason, .. } in &self.volumes {
+            let mut set = |field, value| edit.volumes.insert(Field::Volume(device.clone(), field), value);
+            set(VolumeField::Type, settings.volume_type.as_str().into());
+            for (field, number) in [(VolumeField::Iops, settings.iops), (VolumeField::Throughput, settings.throughput)] {
+                if let Some(number) = number { set(field, Value::Number(number.into())); }
+            }
+            edit.reasons.push(reason.clone());
         }
     }
 }

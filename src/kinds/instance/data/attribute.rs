@@ -24,6 +24,10 @@ pub struct InstanceEdit {
     pub through_owner: bool,
     /// Why the advice proposed this, for the diff.
     pub reasons: Vec<String>,
+    /// Fields of volumes. A device may be named by [`super::ROOT_DEVICE`], or without its `/dev/`.
+    pub volumes: Values,
+    /// Takes snapshots first, if the instance is resized or a volume is modified.
+    pub snapshot: bool,
 }
 
 impl InstanceEdit {

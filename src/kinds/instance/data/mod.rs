@@ -11,6 +11,7 @@ mod scaling_group;
 mod target;
 mod usage;
 mod volume;
+mod volume_change;
 mod volume_price;
 
 use jiff::Timestamp;
@@ -28,6 +29,7 @@ pub use scaling_group::*;
 pub use target::*;
 pub use usage::*;
 pub use volume::*;
+pub use volume_change::*;
 pub use volume_price::*;
 
 #[derive(

@@ -58,9 +58,18 @@ impl VolumeSettings {
         self.iops.or(self.is_gp2().then(|| self.size.saturating_mul(3).clamp(100, 16_000)))
     }
 
-    /// The most MiB/s that it reaches, if that is chosen or follows from its size.
+    /// The most MiB/s that it reaches, whether chosen or given by its size or its IOPS.
     pub fn peak_throughput(&self) -> Option<i32> {
-        self.throughput.or(self.is_gp2().then_some(if self.size <= 170 { 128 } else { 250 }))
+        let by_iops = self.iops.map(|iops| iops / VolumeLimits::IOPS_PER_MIB);
+        let per_tib = |rate: i32| self.size.saturating_mul(rate) / 1024;
+        self.throughput.or(match self.volume_type.as_str() {
+            "gp2" => Some(if self.size <= 170 { 128 } else { 250 }),
+            "io1" => by_iops.map(|it| it.min(500).max(it / 16)),
+            "io2" => by_iops.map(|it| it.min(4000)),
+            "st1" => Some(per_tib(250).min(500)),
+            "sc1" => Some(per_tib(80).min(250)),
+            _ => None,
+        })
     }
 
     /// The same size on gp3, as fast as this is where gp3 can be. A small gp2 volume bursts to gp3's free IOPS.
@@ -104,14 +113,19 @@ const GP3: VolumeLimits = VolumeLimits {
 impl VolumeLimits {
     pub const IOPS_PER_MIB: i32 = 4;
     pub const ALL: [Self; 7] = [
-        GP3,
         Self { name: "gp2", ..PLAIN },
+        GP3,
         Self { name: "io2", sizes: 4..=65_536, iops: Some((100..=256_000, 1000)), ..PLAIN },
         Self { name: "io1", sizes: 4..=16_384, iops: Some((100..=64_000, 50)), ..PLAIN },
         Self { name: "st1", sizes: 125..=16_384, can_boot: false, ..PLAIN },
         Self { name: "sc1", sizes: 125..=16_384, can_boot: false, ..PLAIN },
         Self { name: "standard", sizes: 1..=1024, ..PLAIN },
     ];
+
+    pub const NAMES: [&str; 7] = {
+        let [a, b, c, d, e, f, g] = Self::ALL;
+        [a.name, b.name, c.name, d.name, e.name, f.name, g.name]
+    };
 
     pub fn of(volume_type: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|it| it.name == volume_type)
@@ -161,6 +175,15 @@ pub struct Modification {
 }
 
 impl Modification {
+    pub fn is_under_way(&self) -> bool {
+        matches!(self.state, ModificationState::Modifying | ModificationState::Optimizing)
+    }
+
+    /// Such as `optimizing (40%)`.
+    pub fn status(&self) -> String {
+        format!("{}{}", self.state, self.progress.map(|it| format!(" ({it}%)")).unwrap_or_default())
+    }
+
     /// A target that the reply leaves out contradicts nothing.
     pub fn aims_at(&self, wanted: &VolumeSettings) -> bool {
         let numbers =
