@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use refit::engine::{Control, WhenBlocked};
-use refit::model::{Code, Direction, Gate, Grade, Power, Request, Rollout, Status};
+use refit::kinds::instance::InstanceAction;
+use refit::model::{Code, Direction, Event, Gate, Grade, Power, Request, Rollout, Status};
 use refit::sim::{Fault, Rule, State};
 
 use super::{
@@ -157,6 +158,20 @@ async fn a_relocation_whose_stop_refit_never_saw_end_is_not_repeated_once_it_has
     assert_eq!(error(&account.run(&named("web-1", power(Power::Start))).await), "");
     assert_eq!(account.resume(Direction::Forward).await.error, None);
     assert_eq!((account.calls("StopInstances").len(), account.instance("web-1").state), (1, State::Running));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_relocated_instance_that_stops_again_during_its_checks_is_called_left_stopped() {
+    let account = slow_to_reboot(&[""; 2]).await;
+    let preview = account.preview(&named("web-1", power(Power::Relocate))).await;
+    let awaits_checks =
+        |_: &refit::sim::Sim| account.events().contains(&Event::Began(InstanceAction::AwaitChecks.into()));
+    let fail = async |_: &Control| {
+        account.edit("web-1", |it| {
+            (it.state, it.state_reason) = (State::Stopped, Some("Server.InternalError".into()))
+        })
+    };
+    assert!(first(&account.apply_and(preview, awaits_checks, fail).await).left_stopped);
 }
 
 const WITHOUT_ENA: &str = "type = 't2.small'; ena = false";

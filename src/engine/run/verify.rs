@@ -80,11 +80,10 @@ pub(super) async fn verify(cx: &mut ChangeContext<'_>, mut results: StepResults)
         [_] if as_before && !results.kept && cx.log.rolling_back => Status::RolledBack,
         _ => Status::Failed,
     };
-    let left_stopped = results.gave_up
-        && !results.is_overtaken()
-        && results.has_debt()
-        && cx.is_down()
-        && plan::is_left_down(&now);
+    // A gate whose failure is not rolled back may have seen it stop again by itself.
+    let may_be_down = results.kept || (results.gave_up && cx.is_down());
+    let left_stopped =
+        may_be_down && !results.is_overtaken() && results.has_debt() && plan::is_left_down(&now);
     // A write that failed may yet have taken effect, or never have been needed.
     let mut owed = results.owed(cx);
     owed.retain(|it| !plan::is_repaid(it, &now));
