@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Draws console.svg from the real console, running the demo in tmux: assets/picture.py [BINARY]"""
+"""Draws the pictures from the real console, running the demo in tmux: assets/picture.py [BINARY]"""
 
 import contextlib
 import html
@@ -27,11 +27,13 @@ TEXT, GROUND = 252, 234
 FONTS = "Menlo, DejaVu Sans Mono, Consolas, monospace"
 
 # Keys, as tmux names them, and what the screen shows once they have had their effect.
-SCENE = [
+Scene = list[tuple[list[str], str]]
+CONSOLE: Scene = [
     (["g"], "api-1"),
     (["/", "tag:Role=web,api,checkout,db,images tag:Env=prod", "Enter", "G", "Space", "k", "Space", "r"], "peak"),
     (["m7i.large", "Enter", "p"], "no → yes"),
 ]
+ADVICE: Scene = [(["g"], "api-1"), (["5"], "no metrics"), (["M"], "Read metrics?"), (["y"], "oversized"), (["j", "j"], "raises")]
 
 # Lines are drawn as paths, since a font's own leave gaps between rows. From and to, in half cells.
 BORDERS = {
@@ -40,7 +42,7 @@ BORDERS = {
 }
 
 
-def capture(binary: str) -> str:
+def capture(binary: str, scene: Scene) -> str:
     with tempfile.TemporaryDirectory() as home:
         def tmux(*arguments: str) -> str:
             command = ["tmux", "-u", "-f", "/dev/null", "-S", f"{home}/tmux", *arguments]
@@ -51,7 +53,7 @@ def capture(binary: str) -> str:
              "new-session", "-d", "-x", str(COLUMNS), "-y", str(ROWS),
              "env", "-i", f"HOME={home}", binary, "--demo", "--config", f"{home}/config.toml")
         try:
-            for keys, shown in SCENE:
+            for keys, shown in scene:
                 tmux("send-keys", *keys)
                 deadline = time.monotonic() + 30
                 while shown not in (screen := tmux("capture-pane", "-p")) or re.search("unknown|[⠀-⣿]", screen):
@@ -118,8 +120,14 @@ def shapes(row: list[Cell], y: int) -> Iterator[str]:
                 path = f"M{start}Q{middle} {end}"
             yield f'<path d="{path}" fill="none" stroke="{rgb(colour)}"/>'
             continue
+        # So are a chart's bars.
+        for bars in re.finditer(r"([▁-█░])\1*", text):
+            tall = HEIGHT * min(ord(bars[1]) - ord("▀"), 8) / 8
+            faint = ' opacity="0.35"' if bars[1] == "░" else ""
+            size = f'width="{len(bars[0]) * WIDTH}" height="{tall:g}" shape-rendering="crispEdges"'
+            yield f'<rect x="{x + bars.start() * WIDTH}" y="{y + HEIGHT - tall:g}" {size} fill="{rgb(colour)}"{faint}/>'
         # Each word has its own place, so that the columns line up in any font.
-        for word in re.finditer(r"\S+", text):
+        for word in re.finditer(r"[^\s▁-█░]+", text):
             place = f'x="{x + word.start() * WIDTH}" y="{y + 13}" textLength="{len(word[0]) * WIDTH}"'
             weight = ' font-weight="bold"' if bold else ""
             yield f'<text {place} fill="{rgb(colour)}"{weight}>{html.escape(word[0])}</text>'
@@ -141,4 +149,5 @@ if __name__ == "__main__":
     binary = shutil.which(sys.argv[1] if len(sys.argv) > 1 else str(ASSETS.parent / "target/debug/refit"))
     if not binary:
         sys.exit("there is no refit to run: `cargo build` first, or give its path")
-    (ASSETS / "console.svg").write_text(svg(capture(binary)), encoding="utf-8")
+    for name, keys_and_texts in [("console.svg", CONSOLE), ("advice.svg", ADVICE)]:
+        (ASSETS / name).write_text(svg(capture(binary, keys_and_texts)), encoding="utf-8")

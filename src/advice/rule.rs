@@ -46,7 +46,8 @@ pub(super) fn decide<'a>(market: &Market<'a>) -> Decision<'a> {
     // The same size with credits is smaller only in what it sustains, so that must have headroom too.
     let mean = load.hourly_cpu.iter().sum::<f64>() / load.hourly_cpu.len() as f64;
     let is_calm = |it: &Offer<'_>| {
-        it.surplus == 0.0 && credits::baseline(it.spec).is_some_and(|vcpus| mean <= vcpus * market.settings.ceiling())
+        it.surplus == 0.0
+            && credits::baseline(it.spec).is_some_and(|vcpus| mean <= vcpus * market.settings.ceiling())
     };
     let is_smaller = |it: &Offer<'_>| has_less(it.spec) || (!present.burstable && is_calm(it));
     let verdict = if load.idle.is_some() { Verdict::Idle } else { Verdict::Oversized };

@@ -41,7 +41,14 @@ const ANYWHERE: &[Mode] = &[Instances, Stacks, Batch, History, Review, Tags, Set
 const PANES: &[Mode] = &[Instances, Stacks, Batch, History];
 const RESOURCES: &[Mode] = &[Instances, Stacks, Batch];
 
-const ADDED_LATER: &[Command] = &[Command::ToggleDrain, Command::EditVolumes, Command::ToggleSnapshots, Command::StageAdvice, Command::ReadMetrics, Command::ShowAdvice];
+const ADDED_LATER: &[Command] = &[
+    Command::ToggleDrain,
+    Command::EditVolumes,
+    Command::ToggleSnapshots,
+    Command::StageAdvice,
+    Command::ReadMetrics,
+    Command::ShowAdvice,
+];
 
 pub struct Binding {
     pub command: Command,

@@ -8,9 +8,9 @@ use std::{
 use crate::kinds::{
     Resource,
     instance::{
-        Attribute, Advice, ReservedInstances, Health, Image, Instance, Modification, NetworkInterface, Part, PartRead,
-        PastLaunch, Platform, ScalingGroup, SecurityGroup, Snapshot, Subnet, Targets, TemplateChoice,
-        TemplateVersion, TypeSpec, Volume, VolumePrices,
+        Advice, Attribute, Health, Image, Instance, Modification, NetworkInterface, Part, PartRead,
+        PastLaunch, Platform, ReservedInstances, ScalingGroup, SecurityGroup, Snapshot, Subnet, Targets,
+        TemplateChoice, TemplateVersion, TypeSpec, Volume, VolumePrices,
     },
     stack::{
         ChangeSet, Deployment, Drift, Forecast, Stack, StackEvent, StackFact, StackRead, StackResource,

@@ -8,8 +8,8 @@ use std::{
 use crate::kinds::{
     Kind, Resource,
     instance::{
-        Attribute, Advice, ReservedInstances, Health, Modification, Part, PartRead, PastLaunch, Platform, ScalingGroup,
-        Snapshot, Targets, TemplateChoice, TypeSpec, Volume,
+        Advice, Attribute, Health, Modification, Part, PartRead, PastLaunch, Platform, ReservedInstances,
+        ScalingGroup, Snapshot, Targets, TemplateChoice, TypeSpec, Volume,
     },
     stack::{StackFact, StackRead},
 };

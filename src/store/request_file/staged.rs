@@ -11,7 +11,9 @@ use crate::kinds::{
     instance::{TemplateChoice, VolumeField},
     stack::StackField,
 };
-use crate::model::{Code, Consent, Edit, Error, ErrorCode, Field, Power, Scope, Value, is_reserved_tag, phrase::is_unsafe};
+use crate::model::{
+    Code, Consent, Edit, Error, ErrorCode, Field, Power, Scope, Value, is_reserved_tag, phrase::is_unsafe,
+};
 
 #[derive(Clone)]
 pub struct Staged {

@@ -128,8 +128,12 @@ impl Advice {
         for VolumeProposal { device, change: Gp3Move { settings, .. }, reason, .. } in &self.volumes {
             let mut set = |field, value| edit.volumes.insert(Field::Volume(device.clone(), field), value);
             set(VolumeField::Type, settings.volume_type.as_str().into());
-            for (field, number) in [(VolumeField::Iops, settings.iops), (VolumeField::Throughput, settings.throughput)] {
-                if let Some(number) = number { set(field, Value::Number(number.into())); }
+            for (field, number) in
+                [(VolumeField::Iops, settings.iops), (VolumeField::Throughput, settings.throughput)]
+            {
+                if let Some(number) = number {
+                    set(field, Value::Number(number.into()));
+                }
             }
             edit.reasons.push(reason.clone());
         }
