@@ -2,16 +2,11 @@
 
 use crate::kinds::{common::findings::abandon, instance::floor};
 use crate::model::{
-    Change, ChangeLog, Code, Direction, Lookup, MinHealthy, Outcome, Plan, Purpose, Rollout, Run, Status,
+    Change, ChangeLog, Code, Direction, Lookup, MinHealthy, Plan, Purpose, Rollout, Run,
 };
 
 pub fn resume<'a>(run: &'a Run, direction: Direction, lookup: &Lookup<'_>) -> Plan {
-    let failed = |log: &ChangeLog| {
-        let is_final =
-            |it: &Outcome| !it.resumable && matches!(it.status, Status::Failed | Status::RolledBack);
-        log.rolling_back || log.outcome.as_ref().is_some_and(is_final)
-    };
-    let failures = run.changes().filter(|(change, log)| change.gates_rollout() && failed(log)).count();
+    let failures = run.rollout_failures();
     let halted = failures > run.plan.rollout.max_failures
         || run.outcomes().any(|outcome| outcome.left_stopped && !outcome.resumable);
     let is_disturbed =

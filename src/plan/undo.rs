@@ -1,7 +1,7 @@
 //! The request that reverses a run.
 
 use crate::model::{
-    Change, ChangeLog, Edit, Entry, Error, ErrorCode, FieldChange, Power, Purpose, Request, Rollout, Run,
+    Change, ChangeLog, Edit, Entry, Error, ErrorCode, FieldChange, MinHealthy, Power, Purpose, Request, Rollout, Run,
     RunState, Suggestion, Target, Undoing, remedy,
 };
 
@@ -22,9 +22,11 @@ pub fn undo(run: &Run, rollout: Rollout) -> Result<Request, Error> {
             ]))
         }
         _ => {
-            // What needed a drain on the way there needs one on the way back.
+            // What needed a drain on the way there needs one on the way back, with the same floor.
             let drained = run.plan.changes.iter().any(|change| change.drains());
-            let rollout = Rollout { drain: rollout.drain.or(drained.then_some(true)), ..rollout };
+            let is_given = rollout.min_healthy != MinHealthy::default();
+            let min_healthy = if is_given { rollout.min_healthy } else { run.plan.rollout.min_healthy };
+            let rollout = Rollout { drain: rollout.drain.or(drained.then_some(true)), min_healthy, ..rollout };
             let entries = run.changes().filter_map(|(change, log)| inverse(change, log)).collect();
             Ok(Request { entries, rollout, purpose: Purpose::Undo { run: id.clone() }, ..Request::default() })
         }

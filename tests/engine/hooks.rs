@@ -190,3 +190,20 @@ async fn hooks_surround_every_rolling_outage_and_nothing_else() {
         assert_eq!((error(&account.run(&named("web-1", edit)).await), &*story(&account)), ("", told));
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_interrupt_does_not_put_it_back_before_the_health_hook() {
+    let account = account("", "", "tell").await;
+    let preview = account.preview(&only_the_first()).await;
+    account.apply_and(preview, wrote("web-1 start"), async |control: &Control| control.interrupt()).await;
+    assert_has(story(&account), "start, health m7i.large, register");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_undo_needs_the_hooks_of_its_run() {
+    let account = account("true", "true", "").await;
+    account.run(&only_the_first()).await;
+    let account = account.with_hooks(Hooks::default()).await;
+    let refused = account.session.preview_undo("last", Default::default()).await.unwrap_err();
+    assert_has(refused.cause.unwrap(), "--before and --after");
+}

@@ -163,6 +163,7 @@ async fn a_relocation_whose_stop_refit_never_saw_end_is_not_repeated_once_it_has
 #[tokio::test(start_paused = true)]
 async fn a_relocated_instance_that_stops_again_during_its_checks_is_called_left_stopped() {
     let account = slow_to_reboot(&[""; 2]).await;
+    account.sim.edit(|fleet| fleet.timing.checks = 60_000);
     let preview = account.preview(&named("web-1", power(Power::Relocate))).await;
     let awaits_checks =
         |_: &refit::sim::Sim| account.events().contains(&Event::Began(InstanceAction::AwaitChecks.into()));
@@ -171,7 +172,8 @@ async fn a_relocated_instance_that_stops_again_during_its_checks_is_called_left_
             (it.state, it.state_reason) = (State::Stopped, Some("Server.InternalError".into()))
         })
     };
-    assert!(first(&account.apply_and(preview, awaits_checks, fail).await).left_stopped);
+    let report = account.apply_and(preview, awaits_checks, fail).await;
+    assert!(first(&report).left_stopped, "{report:#?}");
 }
 
 const WITHOUT_ENA: &str = "type = 't2.small'; ena = false";
@@ -232,4 +234,15 @@ async fn a_window_too_short_for_one_blocks_it_and_holds_up_no_restart() {
     tokio::time::sleep(Duration::from_hours(1)).await;
     assert_eq!(error(&account.resume(Direction::Forward).await), "halted");
     assert_eq!(account.fleet(), [format!("{NEW} running"), format!("{OLD} running")]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reboot_whose_reply_is_lost_is_waited_out_before_the_registration() {
+    let account = slow_to_reboot(&[""; 2]).await;
+    account.sim.inject(Rule::on("RebootInstances", Fault::LoseReply).real_only());
+    let report = account.run(&restart(Power::Reboot, |it| it.drain = Some(true))).await;
+    assert_eq!(statuses(&report), [Status::Unknown, Status::Skipped]);
+    let fleet = account.sim.fleet();
+    assert_eq!((account.calls("RebootInstances").len(), dropped(&fleet), members(&fleet).len()), (1, 0, 2));
+    assert!(account.calls("RegisterTargets")[0].at >= account.calls("RebootInstances")[0].at + Duration::from_secs(30));
 }

@@ -45,7 +45,9 @@ pub async fn describe(aws: &ReadClients, name: Option<String>) -> Result<Vec<Sca
 }
 
 fn group(found: sdk::AutoScalingGroup) -> Option<ScalingGroup> {
-    let mixed = found.mixed_instances_policy.and_then(|it| it.launch_template?.launch_template_specification);
+    let policy = found.mixed_instances_policy.and_then(|it| it.launch_template);
+    let (mixed, overrides) = policy.map(|it| (it.launch_template_specification, it.overrides)).unwrap_or_default();
+    let overrides = overrides.into_iter().flatten().filter_map(|it| it.launch_template_specification);
     let choice = |it: sdk::LaunchTemplateSpecification| {
         let id = present(it.launch_template_id);
         // EC2 refuses a request that gives both.
@@ -61,6 +63,7 @@ fn group(found: sdk::AutoScalingGroup) -> Option<ScalingGroup> {
         suspended: found.suspended_processes.into_iter().flatten().filter_map(|it| it.process_name).collect(),
         target_groups: found.target_group_arns.unwrap_or_default(),
         is_mixed: mixed.is_some(),
+        override_templates: overrides.map(choice).collect(),
         template: mixed.or(found.launch_template).map(choice),
         tags: found
             .tags
@@ -100,7 +103,7 @@ pub async fn send(aws: &WriteClients, id: &str, group: &str, action: &GroupActio
         }
         GroupAction::SetType { template, source, instance_type } => {
             let version = templates::copy_with_type(aws, template, *source, instance_type, group).await?;
-            match template.version.as_str() {
+            let moved = match template.version.as_str() {
                 "$Latest" => Ok(()),
                 "$Default" => templates::set_default(aws, template, version).await,
                 _ => {
@@ -109,7 +112,14 @@ pub async fn send(aws: &WriteClients, id: &str, group: &str, action: &GroupActio
                     let request = update.launch_template(pinned.version(version.to_string()).build());
                     caller.call(UPDATE, request.send()).await.map(drop)
                 }
-            }
+            };
+            moved.map_err(|error| match error.kind {
+                AwsErrorKind::Denied | AwsErrorKind::Refused => {
+                    let message = format!("{error}; the new version {version} stays in the template, as its $Latest");
+                    AwsError::new(AwsErrorKind::Refused, error.action, message)
+                }
+                _ => error,
+            })
         }
     }
 }

@@ -13,11 +13,13 @@ pub(super) fn deadline(text: &str) -> Result<Timestamp, &'static str> {
 }
 
 fn deadline_from(text: &str, now: &ZonedDateTime) -> Option<Timestamp> {
-    if let Ok(ahead) = text.parse::<SignedDuration>() {
-        return now.timestamp().checked_add(ahead).ok();
+    // As a duration, `05:30:00` would be five and a half hours. A date alone could mean its start or its end.
+    let Some((hour, _)) = text.split_once(':') else {
+        return now.timestamp().checked_add(text.parse::<SignedDuration>().ok()?).ok();
+    };
+    if text.contains('[') {
+        return text.parse::<ZonedDateTime>().ok().map(|it| it.timestamp());
     }
-    // A date alone could mean its start or its end, and a bare number anything.
-    let (hour, _) = text.split_once(':')?;
     if let Ok(exact) = text.parse() {
         return Some(exact);
     }
@@ -49,6 +51,9 @@ mod tests {
             ("2:30", Some("2026-03-02T01:30:00Z")),
             ("23:45", Some("2026-03-01T22:45:00Z")),
             ("22:55", Some("2026-03-01T21:55:00Z")),
+            ("23:45:15", Some("2026-03-01T22:45:15Z")),
+            ("2026-03-05T04:00[-05:00]", Some("2026-03-05T09:00:00Z")),
+            ("2026-03-05T04:00[No/Where]", None),
             ("90m", Some("2026-03-01T23:30:00Z")),
             ("2026-03-05 04:00", Some("2026-03-05T03:00:00Z")),
             ("2026-03-05T04:00Z", Some("2026-03-05T04:00:00Z")),

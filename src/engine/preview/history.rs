@@ -46,6 +46,11 @@ impl Session {
     pub async fn preview_undo(&self, id: &str, rollout: Rollout) -> Result<Preview, Error> {
         let run = self.local_run(id, Suggestion::Undo)?;
         let mut preview = self.preview(&plan::undo(&run, rollout)?).await?;
+        let had_hooks = run.plan.changes.iter().flat_map(|it| &it.steps).any(|it| it.action.is_hook());
+        let needs_hooks = had_hooks && preview.plan.changes.iter().any(Change::takes_down);
+        if let Some(flags) = self.hooks.missing(run.plan.rollout.hooks).filter(|_| needs_hooks) {
+            return Err(hooks_missing(format!("run {} was made with {flags}", run.id)));
+        }
         preview.plan.origin = Some(Arc::new(run));
         Ok(preview)
     }

@@ -29,6 +29,8 @@ pub(super) struct ChangeContext<'a> {
     pub prefetched: Observation,
     /// When a write last took effect or finished, or may have.
     pub last_change: Option<Instant>,
+    /// Whether an earlier change of the rollout has failed.
+    pub follows_failure: bool,
 }
 
 impl<'a> ChangeContext<'a> {
@@ -41,6 +43,7 @@ impl<'a> ChangeContext<'a> {
             seen: Observation::default(),
             prefetched: Observation::default(),
             last_change: None,
+            follows_failure: false,
         }
     }
 

@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use super::{change::ChangeContext, context::RunContext, runner::run_change};
 use crate::engine::backoff::Backoff;
 use crate::model::{
-    Change, Error, ErrorCode, Finding, Grade, Observation, Outcome, Read, Report, ResourceKey, Status,
+    Change, Error, ErrorCode, Finding, Grade, Observation, Outcome, Purpose, Read, Report, ResourceKey, Run, Status,
     Suggestion,
     phrase::{moment, span},
     remedy,
@@ -52,7 +52,9 @@ pub(super) async fn roll_out(
     }
     let mut rest = rolling.as_slice();
     while !rest.is_empty() {
-        let size = waves.admit(&rest[..rest.len().min(plan.rollout.batch.get())]).await;
+        let joins = |change: &&&Change| !change.steps.iter().any(|it| it.action.policy().concludes_rollout);
+        let batch = 1 + rest[1..].iter().take(plan.rollout.batch.get() - 1).take_while(joins).count();
+        let size = waves.admit(&rest[..batch]).await;
         let wave;
         (wave, rest) = rest.split_at(size);
         waves.check_start(wave);
@@ -83,7 +85,10 @@ impl<'a> Waves<'a> {
         if self.halt.is_some() || wave.iter().all(|it| it.steps.is_empty()) {
             return;
         }
-        if let Some(flags) = session.hooks.missing(rollout.hooks) {
+        if let Some(label) = self.still_out() {
+            let outcome = Outcome { resumable: true, ..not_started(&format!("{label} is not back in service")) };
+            self.halt = Some(Halt { outcome, error: None });
+        } else if let Some(flags) = session.hooks.missing(rollout.hooks) {
             let hint = remedy!["give the same again, to ", Suggestion::Resume(self.run.record.id.clone())];
             let error = Error::failed(
                 ErrorCode::Halted,
@@ -109,11 +114,26 @@ impl<'a> Waves<'a> {
         }
     }
 
+    /// The run as its earlier attempts left it, if this is a resume.
+    fn resumed(&self) -> Option<&'a Run> {
+        let plan = &self.run.record.plan;
+        plan.origin.as_deref().filter(|_| matches!(plan.purpose, Purpose::Resume { .. }))
+    }
+
+    /// One that an earlier attempt took out of service, and that this one was blocked from putting back.
+    fn still_out(&self) -> Option<&'a str> {
+        let is_blocked = |key| self.report.outcomes.get(key).is_some_and(|it| it.status == Status::Blocked);
+        let mut changes = self.resumed()?.changes();
+        changes.find(|(change, log)| log.has_unpaid(change) && is_blocked(&change.key)).map(|(it, _)| it.label())
+    }
+
     async fn run_wave(&mut self, wave: &[&'a Change]) {
         let prefetched = std::mem::take(&mut self.prefetched);
+        let has_failed = self.failures > 0 || self.resumed().is_some_and(|it| it.rollout_failures() > 0);
         let start = |change: &&'a Change| {
             let probed = self.probed.get(&change.key);
             let mut cx = ChangeContext::new(self.run, change);
+            cx.follows_failure = has_failed;
             let groups = change
                 .drained()
                 .iter()

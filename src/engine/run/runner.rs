@@ -15,7 +15,7 @@ use super::{
     verify::{StepResults, verify},
 };
 use crate::model::{
-    Action, Change, Code, Direction, Event, Finding, Needs, Observation, Outcome, Role, Status, Step,
+    Action, Change, Code, Direction, Event, Finding, Needs, Observation, Outcome, Repeat, Role, Status, Step,
 };
 use crate::plan;
 
@@ -60,7 +60,7 @@ pub(super) async fn run_change(mut cx: ChangeContext<'_>, findings: Vec<Finding>
 struct Runner<'a> {
     cx: ChangeContext<'a>,
     results: StepResults,
-    /// A gate or a repayment has failed since the resource last came up, so it must not be trusted as healthy.
+    /// A gate or a step that puts it back has failed since the resource last came up, so it must not be trusted as healthy.
     is_unfit: bool,
     /// The gates that were tried on the way back.
     regated: Vec<Action>,
@@ -166,11 +166,18 @@ impl<'a> Runner<'a> {
             Err(FailedStep { error: error @ StepError::Refused(..), .. }) if step.keep_on_failure => {
                 self.results.kept = true;
                 self.results.errors.push(error);
-                self.is_unfit |= step.role == Role::Gate;
+                self.is_unfit |= step.role == Role::Gate || step.action.policy().needs == Needs::Health;
                 // The steps after a repayment depend on it, so they are left for a resume. A hook holds up nothing.
                 if !step.action.is_hook() && self.owed().contains(&step.action) {
                     return State::Verify;
                 }
+            }
+            // It may be under way and cannot be sent again, so the debts are repaid as if it were.
+            Err(FailedStep { error: error @ StepError::Unreachable(_), may_have_acted: true })
+                if step.action.policy().repeat == Repeat::Never && !self.owed().is_empty() =>
+            {
+                self.mark_taken(step);
+                self.results.errors.push(error);
             }
             Err(FailedStep { error, may_have_acted }) => {
                 if may_have_acted {
@@ -188,7 +195,9 @@ impl<'a> Runner<'a> {
     /// or is a gate that a repayment must not go before.
     fn must_finish(&self, step: &Step) -> bool {
         if step.role == Role::Gate {
-            return self.owed().iter().any(|it| matches!(it.policy().needs, Needs::Running | Needs::Health));
+            let needs_it = |it: &Action| matches!(it.policy().needs, Needs::Running | Needs::Health);
+            // The operator's own check says when it may get requests again.
+            return self.owed().iter().any(|it| step.action.is_hook() || needs_it(it));
         }
         let is_past_return = self.results.taken.iter().any(|it| it.role == Role::PointOfNoReturn);
         is_past_return || self.results.debts(self.cx.change).any(|owed| *owed == step.action)
@@ -278,9 +287,8 @@ impl<'a> Runner<'a> {
         let is_needed = matches!(action.policy().needs, Needs::Running | Needs::Health);
         let is_repayment = self.owed().contains(action);
         let mut errors = Vec::new();
-        // The operator's own check says when it may get requests again.
         if is_repayment && (is_needed || gates.iter().any(|it| it.action.is_hook())) && self.is_up() {
-            errors = self.pass_again(gates, is_needed).await;
+            errors = self.pass_again(gates).await;
         }
         let is_cut_short = errors.iter().any(|it| !matches!(it, StepError::Refused(..)));
         if !is_cut_short
@@ -306,9 +314,10 @@ impl<'a> Runner<'a> {
     }
 
     /// A gate that cannot be read holds nothing up.
-    async fn pass_again(&mut self, gates: Vec<&Step>, must_finish: bool) -> Vec<StepError> {
+    async fn pass_again(&mut self, gates: Vec<&Step>) -> Vec<StepError> {
         let mut errors = Vec::new();
-        for Step { action, .. } in gates {
+        for gate in gates {
+            let (action, must_finish) = (&gate.action, self.must_finish(gate));
             if self.is_unfit || self.regated.contains(action) {
                 continue;
             }
@@ -328,7 +337,7 @@ impl<'a> Runner<'a> {
     async fn await_service(&mut self) -> State {
         let gates =
             self.cx.change.steps.iter().filter(|step| step.role == Role::Gate && !step.keep_on_failure);
-        let errors = self.pass_again(gates.collect(), false).await;
+        let errors = self.pass_again(gates.collect()).await;
         self.results.errors.extend(errors.into_iter().filter(|it| !it.leaves_doubt()));
         State::Verify
     }

@@ -7,7 +7,7 @@ use super::{
     poll::poll,
     retry::Attempt,
 };
-use crate::model::{Action, Event};
+use crate::model::{Action, Direction, Event};
 use crate::plan;
 
 /// With `must_finish`, neither an interrupt nor a broken journal stops it.
@@ -21,6 +21,11 @@ pub(super) async fn perform(
         _ => Ok(()),
     };
     check_halted(cx)?;
+    let goes_back = cx.log.rolling_back || cx.change.resumed == Some(Direction::Back);
+    if action.policy().concludes_rollout && cx.follows_failure && !goes_back {
+        let cause = "another instance of this run has failed".into();
+        return Err(StepError::Refused(action.clone(), cause).may_have_acted(false));
+    }
     let force = action.policy().force;
     // What an earlier attempt found stuck is not sent again. It is only polled, to see that it still is.
     let was_stuck = cx.log.stuck && force.is_some() && cx.may_force();

@@ -47,9 +47,9 @@ pub(crate) fn what_moved(confirmed: &Change, fresh: &Change, now: &Values) -> Op
     if let Some(id) = fresh.destroys.difference(&confirmed.destroys).next() {
         return Some(format!("it would now destroy {id} too"));
     }
-    // Such as a purge that would now remove one more tag.
-    let extra =
-        fresh.steps.iter().find(|step| !confirmed.steps.iter().any(|seen| seen.action == step.action))?;
+    // Such as a purge that would now remove one more tag. One more thing to wait for needs no consent.
+    let mut writes = fresh.steps.iter().filter(|step| step.action.writes());
+    let extra = writes.find(|step| !confirmed.steps.iter().any(|seen| seen.action == step.action))?;
     stack::other_proposal(confirmed, fresh)
         .or_else(|| Some(format!("the request would now also have to {}", extra.action)))
 }

@@ -9,17 +9,20 @@ use crate::model::{Change, Code, Finding, Known, Lookup, MinHealthy, Plan, Step}
 /// to serve costs its group nothing.
 pub(super) fn shortage(leaving: &[Registration], all: &Targets, floor: MinHealthy) -> Option<String> {
     let listed = || leaving.iter().filter_map(|it| all.find(it));
-    listed().filter(|it| it.state >= TargetState::Unknown).find_map(
-        |TargetHealth { registration, .. }| {
-            let (serving, registered) = all.count(&registration.group);
-            let lost =
-                listed().filter(|it| it.is_serving() && it.registration.group == registration.group).count();
-            let (name, left, needed) =
-                (registration.group_name(), serving.saturating_sub(lost), floor.of(registered));
-            (left < needed)
-                .then(|| format!("{name} has {left} of {registered} healthy, below the minimum of {needed}"))
-        },
-    )
+    listed().find_map(|TargetHealth { registration, state, .. }| {
+        let (healthy, registered) = all.count(&registration.group);
+        // With no healthy target, a load balancer sends requests to the others.
+        let fails_open = healthy == 0 && *state == TargetState::Unhealthy;
+        let serves = |it: &&TargetHealth| {
+            let is_tried = fails_open && matches!(it.state, TargetState::Unhealthy | TargetState::Initial);
+            it.registration.group == registration.group && (it.is_serving() || is_tried)
+        };
+        let left = all.iter().filter(serves).count().saturating_sub(listed().filter(serves).count());
+        let (name, needed) = (registration.group_name(), floor.of(registered));
+        let what = if fails_open { "to send requests to while none is healthy" } else { "healthy" };
+        ((fails_open || *state >= TargetState::Unknown) && left < needed)
+            .then(|| format!("{name} has {left} of {registered} {what}, below the minimum of {needed}"))
+    })
 }
 
 pub(super) fn floor_risk(shortage: String) -> Finding {

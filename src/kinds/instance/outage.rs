@@ -29,6 +29,7 @@ pub(super) fn surround(change: &mut Change, instance: &Instance, rollout: Rollou
         await_reboot(change, rollout, lookup);
     }
     if change.only_restarts() {
+        change.last_started = instance.launch_time;
         // There is nothing to go back to, so a second outage could not help.
         change.steps.iter_mut().filter(|it| it.role == Role::Gate).for_each(|it| it.keep_on_failure = true);
     }

@@ -1,7 +1,6 @@
 //! Resumes a change to an instance: which power steps remain, and what a stop would now lose.
 
 use super::{
-    Instance,
     InstanceAction::{AwaitReboot, Drain, Group, Reboot, Register, Start, Stop, Terminate},
     State, drain,
     group::standby,
@@ -14,12 +13,8 @@ use crate::model::{
     remedy,
 };
 
-/// No read shows that a reboot or a relocation's stop has happened, so those go by the journal.
-pub(super) fn mark_logged(steps: &mut [Step], log: &ChangeLog, direction: Direction, now: Option<&Instance>) {
-    // A stop whose end refit never saw did happen if the instance has started since.
-    let began = log.steps.iter().find(|step| step.action == Stop).map(|step| step.began);
-    let has_restarted =
-        began.zip(now.and_then(|it| it.launch_time)).is_some_and(|(stop, start)| start > stop);
+/// The state does not show that a reboot or a relocation's stop has happened, so those go by the journal.
+pub(super) fn mark_logged(steps: &mut [Step], log: &ChangeLog, direction: Direction, has_restarted: bool) {
     for step in steps.iter_mut().filter(|step| step.action.interrupts_service()) {
         step.done = direction == Direction::Back || has_restarted || log.has_settled(&step.action);
     }
@@ -46,6 +41,8 @@ pub(super) fn finish(change: &mut Change, original: &Change, log: &ChangeLog, lo
         };
         change.findings.extend(original.findings.iter().filter(still_holds).cloned());
         change.findings.extend(fresh);
+        // Whatever the member's state now, the steps that remain have it on standby when it stops.
+        change.findings.retain(|it| it.code != Code::AutoScaling || original.standby().is_none());
         change.findings.sort_by_key(|finding| (finding.grade, finding.code));
     }
     // Only a warning: waiting needs no consent, and the stop is forced only if that is allowed.

@@ -88,8 +88,9 @@ impl Rules for InstanceRules {
         if original.launch().is_some() {
             return fleet::resumed(original, log, direction);
         }
-        let now = watch::instance(&original.key, lookup);
-        let known = |steps: &mut [Step]| resume::mark_logged(steps, log, direction, now);
+        let started = watch::instance(&original.key, lookup).and_then(|it| it.launch_time);
+        let has_restarted = original.last_started.is_some_and(|then| started > Some(then));
+        let known = |steps: &mut [Step]| resume::mark_logged(steps, log, direction, has_restarted);
         remaining_after(original, direction, lookup, known, |change| {
             resume::finish(change, original, log, lookup)
         })

@@ -52,6 +52,8 @@ pub struct Change {
     pub public_ip: Option<String>,
     /// The type at the time of the preview, if it is bare metal, which is slow to stop and start.
     pub metal_type: Option<String>,
+    /// For a relocation, when the instance had last started. A later start shows that it has happened.
+    pub last_started: Option<jiff::Timestamp>,
     /// Set when an earlier attempt has already touched the resource.
     pub resumed: Option<Direction>,
     pub wait: Wait,

@@ -15,6 +15,8 @@ pub struct Policy {
     pub needs: Needs,
     /// Its watch is asked, just before the write, whether to send it at all.
     pub reads_first: bool,
+    /// It makes the rollout's result last, so it waits for the changes before its own, and needs them to succeed.
+    pub concludes_rollout: bool,
     /// False for an action that only waits.
     pub writes: bool,
     pub is_undoable: bool,
@@ -80,6 +82,7 @@ impl Policy {
         repeat: Repeat::AtOnce,
         needs: Needs::Nothing,
         reads_first: false,
+        concludes_rollout: false,
         writes: true,
         is_undoable: true,
         is_refused_while_busy: false,

@@ -89,7 +89,12 @@ fn write_launch_source(xml: &mut Xml, group: &ScalingGroup) {
         Some(name) => xml.element("MixedInstancesPolicy", |xml| {
             xml.element("LaunchTemplate", |xml| {
                 write_template(xml, "LaunchTemplateSpecification", name, &group.version);
-                xml.members("Overrides", &group.overrides, |xml, it| xml.text("InstanceType", it));
+                xml.members("Overrides", &group.overrides, |xml, it| {
+                    xml.text("InstanceType", it);
+                    if let Some((name, version)) = group.override_templates.get(it) {
+                        write_template(xml, "LaunchTemplateSpecification", name, version);
+                    }
+                });
             });
         }),
     }

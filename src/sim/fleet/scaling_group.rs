@@ -42,6 +42,9 @@ pub struct ScalingGroup {
     pub launch_configuration: Option<String>,
     /// The types of a mixed instances policy, which take the place of the template's.
     pub overrides: Vec<String>,
+    /// For some of those types, the name and the version of a template of their own.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub override_templates: BTreeMap<String, (String, String)>,
     pub tags: BTreeMap<String, String>,
     /// How many members it has found unhealthy, and terminated. The simulator sets this and the rest.
     pub replaced: u32,
@@ -73,6 +76,7 @@ impl Default for ScalingGroup {
             version: "$Default".into(),
             launch_configuration: None,
             overrides: Vec::new(),
+            override_templates: BTreeMap::new(),
             tags: BTreeMap::new(),
             replaced: 0,
             implied: false,

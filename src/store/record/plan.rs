@@ -40,6 +40,7 @@ records! {
         #[serde(default, skip_serializing_if = "is_default")] stack: Option<Box<StackPlan>>,
         public_ip: Option<String>,
         #[serde(default, skip_serializing_if = "is_default")] metal_type: Option<String>,
+        #[serde(default, skip_serializing_if = "is_default")] last_started: Option<jiff::Timestamp>,
         resumed: Option<Direction>,
         #[serde(default)] wait: Wait,
     } implied { group: RolloutGroup = usual_group };

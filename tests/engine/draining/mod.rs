@@ -266,3 +266,29 @@ async fn one_unknown_target_does_not_keep_the_other_ports_from_draining() {
     assert!(account.sim.writes().iter().any(|it| it.error.as_deref() == Some("InvalidTarget")));
     assert_eq!(dropped(&account.sim.fleet()), 0);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_group_with_no_healthy_target_sends_requests_to_all_and_so_is_not_emptied() {
+    let account = tier(&["unhealthy_on = ['t3.small']"; 3], "").await;
+    assert_eq!(error(&account.run(&draining(|it| it.batch = 3.try_into().unwrap())).await), "");
+    assert!(account.calls("DeregisterTargets").last().unwrap().at > account.calls("RegisterTargets")[0].at);
+
+    let account = tier(&["unhealthy_on = ['t3.small']"], "").await;
+    assert!(account.change(&draining(|_| ())).await.has_risk(Code::MinHealthy));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_target_that_recovers_after_the_preview_is_still_resized() {
+    let account = tier(&["unhealthy_on = ['t3.small']", ""], "").await;
+    let preview = account.preview(&draining(|_| ())).await;
+    account.edit("web-1", |it| it.unhealthy_on.clear());
+    assert_eq!(statuses(&account.apply(preview).await), [Status::Applied; 2]);
+    assert_eq!(account.fleet(), ["m7i.large running"; 2]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_undo_keeps_the_floor_of_its_run() {
+    let account = tier(&[""; 3], "").await;
+    account.run(&draining(|it| it.min_healthy = MinHealthy::Count(2))).await;
+    assert_eq!(account.preview_undo().await.plan.rollout.min_healthy, MinHealthy::Count(2));
+}

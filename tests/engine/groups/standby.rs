@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use refit::engine::Control;
+use refit::engine::{Control, WhenBlocked};
 use refit::model::{Code, Direction, Event, Power, Request, Status};
 use refit::sim::{Fault, Rule, State};
 
@@ -236,4 +236,43 @@ async fn standby_adds_a_bounded_number_of_calls() {
         println!("standby and drain of 20 instances with {keys} add {added} calls");
         assert!(added <= limit * 20, "{added}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_resume_of_a_member_on_its_way_to_standby_asks_for_no_new_risk() {
+    for write in ["UpdateAutoScalingGroup", "EnterStandby"] {
+        let account = group(&[""; 3], AT_MINIMUM, "").await;
+        let (before, preview) = (shape(&account.sim.fleet()), account.preview(&draining(|_| ())).await);
+        let has_come = |sim: &refit::sim::Sim| sim.writes().iter().any(|it| it.action == write);
+        account.crash(preview, Rule::on(write, Fault::HangAfter), has_come).await;
+        let preview = account.preview_resume(Direction::Forward).await;
+        assert!(!preview.plan.risks().contains(&Code::AutoScaling), "{write}");
+        assert_eq!(error(&account.apply(preview).await), "");
+        assert_as_found(&account, &before, write).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_resume_takes_down_no_other_while_a_member_that_is_blocked_is_on_standby() {
+    let account = group(&[""; 3], "min = 1", "").await;
+    let run = account.crash_after(&draining(|_| ()), " DeregisterTargets").await;
+    account.edit(run.plan.changes[0].label(), |it| it.instance_type = "c5.large".into());
+    let preview = account.preview_resume(Direction::Forward).await;
+    account.apply_with(preview, consent(), WhenBlocked::ApplyTheRest, &Control::default()).await;
+    assert_eq!((account.calls("EnterStandby").len(), account.has_unfinished_run()), (1, true));
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_undo_leaves_the_minimum_alone_until_the_member_is_back() {
+    let account = group(&[""; 3], AT_MINIMUM, "").await;
+    account.sim.edit(|fleet| fleet.target_groups[0].delay = 300);
+    let has_come = |sim: &refit::sim::Sim| sim.writes().iter().any(|it| it.action == "EnterStandby");
+    account.crash(account.preview(&only_the_first()).await, Rule::on("EnterStandby", Fault::HangAfter), has_come).await;
+    account.session.abandon(&account.session.run("last").unwrap()).unwrap();
+    assert_eq!(blockers(&account.preview_undo().await.plan.changes[0]), [Code::WrongState]);
+
+    tokio::time::sleep(Duration::from_mins(6)).await;
+    account.sim.inject(Rule::on("ExitStandby", refusal()));
+    assert_has(message(&account.apply(account.preview_undo().await).await), "could not exit standby");
+    assert_eq!((account.sim.fleet().scaling_groups[0].min, account.fleet().len()), (2, 3));
 }

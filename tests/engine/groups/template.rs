@@ -110,6 +110,11 @@ async fn a_set_up_that_cannot_be_changed_safely_is_blocked_with_the_reason() {
         ("launch_template = 'web'; tags.'eks:nodegroup-name' = 'a'", String::new(), "EKS manages it"),
         (template, follower("$Latest"), "group b follows $Latest"),
         (template, follower("$Default"), "group b follows $Default"),
+        (
+            template,
+            follower("1") + "; overrides = ['c5.large']; override_templates.'c5.large' = ['web', '$Latest']",
+            "group b follows $Latest",
+        ),
         (template, "credits = 'unlimited'".into(), "CPU credits"),
         (template, "cpu_options = { cores = 1, threads_per_core = 1 }".into(), "CPU options"),
         (
@@ -177,4 +182,36 @@ async fn a_copy_that_has_lost_a_setting_is_deleted_before_the_group_gets_it() {
         (launches(&account), account.sim.fleet().parts.launch_templates[1].deleted),
         ((1, OLD.into()), true)
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_type_that_fails_on_another_member_does_not_stick_whatever_the_batch_and_the_failure_limit() {
+    for (batch, max_failures) in [(2, 0), (1, 5), (3, 5)] {
+        let account = group(&[""; 3], "launch_template = 'web'; min = 0", TEMPLATE).await;
+        let mut request = drained(web(sticking(NEW)));
+        (request.rollout.batch, request.rollout.max_failures) = (batch.try_into().unwrap(), max_failures);
+        let preview = account.preview(&request).await;
+        account.edit(preview.plan.changes[1].label(), |it| it.unhealthy_on = vec![NEW.into()]);
+        assert!(account.apply(preview).await.error.is_some());
+        assert_eq!(account.calls("CreateLaunchTemplateVersion"), [], "{batch} {max_failures}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_version_that_the_group_could_not_be_given_is_named() {
+    let account = account("1", "").await;
+    account.sim.inject(Rule::on("UpdateAutoScalingGroup", Fault::Deny));
+    account.sim.edit(|fleet| fleet.scaling_groups[0].min = 0);
+    let report = account.run(&drained(named("web-1", sticking(NEW)))).await;
+    assert_has(message(&report), "the new version 2 stays in the template");
+    assert_eq!((launches(&account).0, account.sim.fleet().parts.launch_templates.len()), (1, 2));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_group_that_is_set_to_follow_the_default_meanwhile_is_not_pinned_again() {
+    let account = account("1", "").await;
+    let unpin = async |_: &Control| account.sim.edit(|fleet| fleet.scaling_groups[0].version = "$Default".into());
+    let preview = account.preview(&drained(named("web-1", sticking(NEW)))).await;
+    assert_has(message(&account.apply_and(preview, wrote("web-1 stop"), unpin).await), "somebody else");
+    assert_eq!(account.calls("CreateLaunchTemplateVersion"), []);
 }

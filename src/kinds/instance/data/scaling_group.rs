@@ -21,6 +21,8 @@ pub struct ScalingGroup {
     pub template: Option<TemplateChoice>,
     /// Whether the template is part of a mixed instances policy.
     pub is_mixed: bool,
+    /// The templates that such a policy has for some types alone.
+    pub override_templates: Vec<TemplateChoice>,
     pub tags: Tags,
 }
 
@@ -152,7 +154,7 @@ impl GroupAction {
                 Policy { needs: Needs::EarlierRepayments, reads_first: true, ..passing }
             }
             Self::SetMinSize { .. } => passing,
-            Self::SetType { .. } => Policy { needs: Needs::Health, reads_first: true, ..Policy::SETTING },
+            Self::SetType { .. } => Policy { needs: Needs::Health, reads_first: true, concludes_rollout: true, ..Policy::SETTING },
         }
     }
 

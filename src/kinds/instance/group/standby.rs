@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::group_of;
+use super::{group_of, lifecycle};
 use crate::kinds::instance::{
     GroupAction, GroupField, GroupMember, Instance, InstanceAction, Lifecycle, ScalingGroup, drain,
     status_checks,
@@ -126,6 +126,10 @@ pub(in crate::kinds::instance) fn restore(change: &mut Change, instance: &Instan
         };
         if action == GroupAction::ExitStandby {
             drain::require_running(change, instance, "come off standby");
+            if lifecycle(&instance.key, name, lookup).value().flatten() == Some(&Lifecycle::EnteringStandby) {
+                let finding = Code::WrongState.blocker(format!("it is still entering standby in {name}"));
+                change.report(finding.remedy("try again once its drain has ended"));
+            }
             let is_gated = change.steps.iter().any(|step| step.action == InstanceAction::AwaitChecks);
             change.steps.extend((!is_gated).then(|| status_checks().keep_on_failure(true)));
         }

@@ -9,7 +9,7 @@ use crate::kinds::{
         evidence::{Sighting, Trust},
         verdict::Verdict,
     },
-    instance::{GroupAction, Lifecycle, Registration, drain, target_watch::countdown},
+    instance::{GroupAction, Lifecycle, Registration, TemplateVersion, drain, target_watch::countdown},
 };
 use crate::model::{Direction, Known, Lookup, ResourceKey};
 
@@ -37,6 +37,15 @@ struct GroupWatch {
     status: Option<String>,
 }
 
+impl GroupWatch {
+    /// Whether the group launches from the version that is to be copied, and still names it the same way.
+    fn is_as_previewed(&self, now: &TemplateVersion, lookup: &Lookup<'_>) -> bool {
+        let GroupAction::SetType { template, source, .. } = &self.action else { return false };
+        let choice = lookup.group(&self.key.scope, &self.group).value().and_then(|it| it?.template.as_ref());
+        now.version == *source && choice.is_some_and(|it| it.version == template.version)
+    }
+}
+
 impl Watch for GroupWatch {
     fn judge<'a>(&mut self, lookup: &Lookup<'a>, waited: Duration) -> Known<'a, Sighting> {
         let (group, not_shown) = (&self.group, Sighting::not_shown(waited, NOT_SHOWN.into()));
@@ -57,10 +66,10 @@ impl Watch for GroupWatch {
                     _ => Sighting::overtaken(&format!("somebody else changed the minimum of {group}")),
                 })
             }
-            GroupAction::SetType { source, instance_type, .. } => template_of(&self.key.scope, group, lookup)
+            GroupAction::SetType { instance_type, .. } => template_of(&self.key.scope, group, lookup)
                 .map(|now| match now {
                     Some(now) if now.instance_type.as_ref() == Some(instance_type) => done,
-                    Some(now) if now.version == *source || self.rolling_back => not_shown,
+                    Some(now) if self.is_as_previewed(now, lookup) || self.rolling_back => not_shown,
                     _ => Sighting::overtaken(&format!("somebody else changed what {group} launches")),
                 }),
             action => lifecycle(&self.key, group, lookup).map(|state| match (action, state) {
@@ -104,8 +113,8 @@ impl Watch for GroupWatch {
                 .group(&self.key.scope, &self.group)
                 .map(|it| it.is_none_or(|it| ![*from, *to].contains(&it.min_size))),
             GroupAction::SetType { .. } if self.rolling_back => Known::Is(false),
-            GroupAction::SetType { source, .. } => template_of(&self.key.scope, &self.group, lookup)
-                .map(|it| it.is_none_or(|it| it.version != *source)),
+            GroupAction::SetType { .. } => template_of(&self.key.scope, &self.group, lookup)
+                .map(|it| it.is_none_or(|it| !self.is_as_previewed(it, lookup))),
             GroupAction::EnterStandby { .. } | GroupAction::ExitStandby => {
                 self.shows_write(lookup, !self.was_in_service)
             }
