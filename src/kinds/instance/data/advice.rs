@@ -126,7 +126,8 @@ impl Advice {
             }
         }
         for VolumeProposal { device, change: Gp3Move { settings, .. }, reason, .. } in &self.volumes {
-            let mut set = |field, value| edit.volumes.insert(Field::Volume(device.as_str().into(), field), value);
+            let mut set =
+                |field, value| edit.volumes.insert(Field::Volume(device.as_str().into(), field), value);
             set(VolumeField::Type, settings.volume_type.as_str().into());
             for (field, number) in
                 [(VolumeField::Iops, settings.iops), (VolumeField::Throughput, settings.throughput)]
