@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{Settings, credits, load::Load};
-use crate::kinds::instance::{HOURS_PER_MONTH, Instance, TypeSpec, type_obstacle};
-use crate::model::{Edit, Finding, Lookup};
+use crate::kinds::instance::{HOURS_PER_MONTH, Instance, TypeSpec, type_findings};
+use crate::model::{Code, Edit, Finding, Grade, Lookup};
 
 /// The first generation that runs on Nitro.
 const FIRST_NITRO: u32 = 5;
@@ -74,8 +74,13 @@ impl<'a> Market<'a> {
         best
     }
 
+    /// A risk that comes with the type counts too, since one key stages many proposals.
     pub fn obstacle(&self, spec: &TypeSpec) -> Option<Finding> {
-        type_obstacle(self.instance, &Edit::default(), spec, self.lookup)
+        if self.instance.has_instance_store_root() {
+            return Some(Code::InstanceStoreRoot.blocker("it boots from instance store, and cannot be stopped"));
+        }
+        let findings = type_findings(self.instance, &Edit::default(), spec, self.lookup);
+        findings.into_iter().find(|finding| finding.grade != Grade::Warning)
     }
 
     /// Metrics do not show how fast a vCPU is or how full a local disk is, so neither may get worse.

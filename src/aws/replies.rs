@@ -39,6 +39,12 @@ impl Intercept for ReplyCheck {
             return Ok(());
         };
         let succeeded = reply.status().is_success();
+        // The SDK does reject CBOR that is cut short, and a second pass over a fleet's metrics would take seconds.
+        let is_cbor_map = reply.body().bytes().is_some_and(|body| matches!(body, [0xa0..=0xbf, ..]));
+        let was_parsed = attempt.output_or_error().is_some_and(|result| result.is_ok());
+        if is_cbor_map && was_parsed && call.service().eq_ignore_ascii_case("cloudwatch") {
+            return Ok(());
+        }
         if reply.body().bytes().is_some_and(|body| !is_whole(call, succeeded, body))
             && let Some(result) = attempt.output_or_error_mut()
         {

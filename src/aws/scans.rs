@@ -15,7 +15,7 @@ pub enum Scanned {
     #[default]
     #[strum(to_string = "target groups")]
     TargetGroups,
-    #[strum(to_string = "the metrics of instances")]
+    #[strum(to_string = "metrics")]
     Metrics,
 }
 

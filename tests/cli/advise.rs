@@ -146,4 +146,5 @@ fn the_demo_has_each_verdict_and_sees_the_month_end() {
         assert_eq!(of(name)["verdict"], verdict, "{}", of(name));
     }
     assert!(of("logs-1")["reasons"].to_string().contains("A reservation for 5 × m6i.large"));
+    assert_eq!(of("legacy-ftp")["proposed_type"], Value::Null, "it may lack the ENA driver");
 }

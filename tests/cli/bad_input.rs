@@ -16,7 +16,7 @@ fn bad_arguments_are_refused_before_any_call() {
         ("stop --nmae web-1 -o json", "'--nmae'", "'--name'"),
         ("stop --stack billing --yes", "a stack takes tags", "--tag aws:cloudformation"),
         ("stop --name web-1 --allow all", "'all'", "downtime"),
-        ("stop --name web-1 --yes -o csv", "only `list` prints CSV", "-o json"),
+        ("stop --name web-1 --yes -o csv", "only `list` and `advise` print CSV", "-o json"),
         ("resize --name web-1 --yes", "required", "--type"),
         ("resize --name web-1 --type '' --yes", "type is empty", "m7i.large"),
         ("resize --name web-1 --type t3.large --batch 0", "'0' for '--batch", "1 or more"),

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{WEB_1, keys, names, sandbox, statuses, texts};
 
-const KEYS: [&str; 19] = [
+const KEYS: [&str; 21] = [
     "format",
     "changed",
     "check",
@@ -25,6 +25,8 @@ const KEYS: [&str; 19] = [
     "notices",
     "runs",
     "doctor",
+    "advice",
+    "advice_totals",
 ];
 
 #[test]

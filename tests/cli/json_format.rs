@@ -52,6 +52,7 @@ fn no_key_of_format_1_is_renamed_removed_or_given_another_type() {
         "deploy --stack billing --parameter RetentionDays=14 --check",
         "resize --name web-1 --type t3.large --allow downtime --yes",
         "terminate --name db-primary --check",
+        "advise --name warehouse-1",
         "history",
         "doctor",
     ];

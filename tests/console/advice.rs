@@ -23,7 +23,7 @@ async fn advised() -> Desk {
 async fn metrics_are_read_only_after_their_cost_is_accepted() {
     let mut desk = Desk::open(FLEET).await;
     desk.keys("A").await.shows("There is no advice here yet").keys("f esc 5").await;
-    desk.until("4 instances have no metrics from today").await.shows("Bill $416/month");
+    desk.until("4 instances have no metrics from today").await.shows("cost $416/month");
     desk.keys("M").await.shows("24 metrics of 3 instances").shows("under $0.01").keys("n").await;
     assert_eq!(desk.calls_to("GetMetricData") + desk.calls_to("ListMetrics"), 0);
     desk.keys("M y").await.until("on offer $225").await.shows("› big oversized").shows("─ all of t3a.large");
@@ -40,6 +40,13 @@ async fn one_key_stages_each_marked_row_with_its_own_type_and_reason() {
     let types = ["app", "big", "tight"].map(|name| desk.type_and_state(name));
     assert_eq!(types, ["m7i.large running", "t3a.large running", "m6a.large running"]);
     desk.keys("esc").await.until_gone("oversized").await.lacks("undersized");
+}
+
+#[tokio::test(start_paused = true)]
+async fn picking_the_advised_type_brings_its_credits() {
+    let mut desk = advised().await;
+    desk.keys("r").await.until("★t3a.large").await.keys("enter").await.apply().await;
+    assert_eq!((desk.instance("big").instance_type, desk.instance("big").credits), ("t3a.large".into(), "unlimited".into()));
 }
 
 #[tokio::test(start_paused = true)]

@@ -8,7 +8,7 @@ use refit::{
         instance::{Advice, Verdict},
     },
     model::{AwsError, AwsErrorKind, Selector},
-    sim::{Call, Fault, Rule},
+    sim::{Call, Damage, Fault, Rule},
 };
 
 use super::account::{Account, assert_has};
@@ -126,4 +126,13 @@ async fn resize_by_somebody_else_is_noticed_from_the_cache() {
     only(&account).await;
     tokio::time::advance(Duration::from_hours(24 * 20)).await;
     assert_eq!(only(&account).await.history.unwrap().days, 20);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_garbled_reply_is_never_taken_for_a_quiet_instance() {
+    for damage in [Damage::Cut(0), Damage::Cut(500), Damage::Cut(999), Damage::Page(200), Damage::Emptied] {
+        let account = Account::new(BIG).await;
+        account.sim.inject(Rule::on("GetMetricData", Fault::Spoil(damage)));
+        assert_eq!(advise(&account).await.1.map(|error| error.kind), Some(AwsErrorKind::Garbled), "{damage:?}");
+    }
 }

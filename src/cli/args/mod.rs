@@ -100,9 +100,9 @@ pub enum Verb {
     #[command(after_help = "Example: refit list instances --tag Env=prod --protection")]
     List(List),
     /// Say which instances to resize, and what that saves, from up to 62 days of their metrics
-    #[command(
-        after_help = "CloudWatch bills about $0.08 for the metrics of 1,000 instances. They are cached for a day.\n\nExample: refit advise --tag Env=prod --out advice.toml"
-    )]
+    ///
+    /// CloudWatch bills about $0.08 for the metrics of 1,000 instances. They are cached for a day.
+    #[command(after_help = "Example: refit advise --tag Env=prod --out advice.toml")]
     Advise(Advise),
     /// Show a stack's parameters, outputs, resources, events, template, change sets or drift
     #[command(after_help = "Example: refit stack billing events")]

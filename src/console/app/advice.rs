@@ -42,7 +42,7 @@ impl App {
         let (instances, price) = (words::count(cost.instances, "instance"), read_cost(cost.dollars()));
         let text = [
             format!("Reading {} metrics of {instances} from CloudWatch costs {price}.", cost.metrics),
-            "They are cached, so that another look today costs nothing.".to_owned(),
+            "They are cached, so another look today costs nothing. Stopped, Spot and opted-out instances need none.".to_owned(),
         ];
         self.confirm("Read metrics?", text, "read", Intent::ReadUsage(keys));
     }

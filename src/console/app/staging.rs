@@ -89,6 +89,13 @@ impl App {
             }
             edit.instance.through_owner = through_owner && changing.and_then(menu::owner_of).is_some();
         });
+        // Its price assumed the credits that go with it. An owner's template has its own.
+        let lookup = self.state.cache.observation.lookup();
+        for instance in targets.iter().filter(|_| !through_owner).filter_map(|key| self.panes.get(key)?.instance()) {
+            if let Some(advice) = lookup.advice(instance).value().flatten().filter(|it| it.proposed_type() == Some(name)) {
+                self.state.staging.edit(&instance.key, |edit| advice.stage_type(&mut edit.instance));
+            }
+        }
     }
 
     pub(super) fn stage_setting(&mut self, targets: &[ResourceKey], field: &Field, value: Option<&Value>) {

@@ -37,7 +37,7 @@ impl ResourcePane {
         let row = |index: usize| {
             let entry = &self.rows[self.shown[index]];
             let resource = &entry.resource;
-            let mut cells: Vec<_> = columns.iter().map(|column| cell(column, resource, scene)).collect();
+            let mut cells: Vec<_> = columns.iter().map(|column| self.cell(column, resource, scene)).collect();
             cells.push(other_edits(resource, &columns, scene));
             Row { selected: index == self.cursor.index, ..Row::new(gutter(entry, scene), cells) }
         };
@@ -50,6 +50,18 @@ impl ResourcePane {
         };
         self.headings = columns.into_iter().zip(&headings).map(locate).collect();
         canvas.bottom_note(area, self.footnote());
+    }
+
+    /// Advice has the proposed type in a column of its own, so it shows a staged type only if that is another.
+    fn cell(&self, column: &Column, resource: &Resource, scene: Scene<'_>) -> Line {
+        let is_advised = || {
+            let staged = scene.draft.get(resource.key())?.instance.instance_type.as_deref();
+            Some(scene.lookup.advice(resource.instance()?).value()??.proposed_type() == staged)
+        };
+        match column.text(resource) {
+            Some(text) if self.is_advising && *column == Column::Type && is_advised() == Some(true) => Line::of(Tone::Plain, text),
+            _ => cell(column, resource, scene),
+        }
     }
 
     /// The columns that have room, in order.
@@ -83,7 +95,7 @@ impl ResourcePane {
         let columns: Vec<_> = columns.into_iter().map(|(column, _)| column).collect();
         let plain = fitted(&columns, headings.clone(), width);
         match staged.iter().map(|resource| other_edits(resource, &plain.0, scene).width()).max() {
-            Some(needed @ 1..) => {
+            Some(needed @ 1..) if !self.is_advising => {
                 let others = Heading::new("STAGED", needed, 3).shrinkable_to(width / 7);
                 fitted(&columns, headings.into_iter().chain([others]).collect(), width)
             }
@@ -112,7 +124,7 @@ impl ResourcePane {
             Column::Updated => "1000d ago".len(),
             _ => 0,
         };
-        let edited = measured.iter().map(|resource| cell(column, resource, scene).width()).max().unwrap_or(0);
+        let edited = measured.iter().map(|resource| self.cell(column, resource, scene).width()).max().unwrap_or(0);
         let natural = self.rows.width(column).max(usual).max(edited).min(MAX_COLUMN_WIDTH);
         let heading = Heading::new(&(column.title() + arrow), natural, *rank);
         match column {

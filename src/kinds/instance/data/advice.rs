@@ -115,8 +115,8 @@ impl Advice {
         [&self.reason].into_iter().chain(&self.warnings).chain(volumes).chain(&self.notes)
     }
 
-    /// Asks for what is proposed.
-    pub fn stage(&self, edit: &mut InstanceEdit) {
+    /// Asks for the proposed type, if there is one.
+    pub fn stage_type(&self, edit: &mut InstanceEdit) {
         edit.reasons.clear();
         if let Some(proposal) = &self.proposal {
             edit.instance_type = Some(proposal.spec.name.clone());
@@ -125,6 +125,11 @@ impl Advice {
                 edit.attributes.insert(Attribute::Credits, "unlimited".into());
             }
         }
+    }
+
+    /// Asks for all that is proposed.
+    pub fn stage(&self, edit: &mut InstanceEdit) {
+        self.stage_type(edit);
         for VolumeProposal { device, change: Gp3Move { settings, .. }, reason, .. } in &self.volumes {
             let mut set =
                 |field, value| edit.volumes.insert(Field::Volume(device.as_str().into(), field), value);
