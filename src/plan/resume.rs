@@ -1,9 +1,7 @@
 //! What remains of an unfinished run, going by its journal and by what the cloud shows now.
 
 use crate::kinds::{common::findings::abandon, instance::floor};
-use crate::model::{
-    Change, ChangeLog, Code, Direction, Lookup, MinHealthy, Plan, Purpose, Rollout, Run,
-};
+use crate::model::{Change, ChangeLog, Code, Direction, Lookup, MinHealthy, Plan, Purpose, Rollout, Run};
 
 pub fn resume<'a>(run: &'a Run, direction: Direction, lookup: &Lookup<'_>) -> Plan {
     let failures = run.rollout_failures();

@@ -1,8 +1,8 @@
 //! The request that reverses a run.
 
 use crate::model::{
-    Change, ChangeLog, Edit, Entry, Error, ErrorCode, FieldChange, MinHealthy, Power, Purpose, Request, Rollout, Run,
-    RunState, Suggestion, Target, Undoing, remedy,
+    Change, ChangeLog, Edit, Entry, Error, ErrorCode, FieldChange, MinHealthy, Power, Purpose, Request,
+    Rollout, Run, RunState, Suggestion, Target, Undoing, remedy,
 };
 
 pub fn undo(run: &Run, rollout: Rollout) -> Result<Request, Error> {
@@ -26,7 +26,8 @@ pub fn undo(run: &Run, rollout: Rollout) -> Result<Request, Error> {
             let drained = run.plan.changes.iter().any(|change| change.drains());
             let is_given = rollout.min_healthy != MinHealthy::default();
             let min_healthy = if is_given { rollout.min_healthy } else { run.plan.rollout.min_healthy };
-            let rollout = Rollout { drain: rollout.drain.or(drained.then_some(true)), min_healthy, ..rollout };
+            let rollout =
+                Rollout { drain: rollout.drain.or(drained.then_some(true)), min_healthy, ..rollout };
             let entries = run.changes().filter_map(|(change, log)| inverse(change, log)).collect();
             Ok(Request { entries, rollout, purpose: Purpose::Undo { run: id.clone() }, ..Request::default() })
         }

@@ -244,5 +244,8 @@ async fn a_reboot_whose_reply_is_lost_is_waited_out_before_the_registration() {
     assert_eq!(statuses(&report), [Status::Unknown, Status::Skipped]);
     let fleet = account.sim.fleet();
     assert_eq!((account.calls("RebootInstances").len(), dropped(&fleet), members(&fleet).len()), (1, 0, 2));
-    assert!(account.calls("RegisterTargets")[0].at >= account.calls("RebootInstances")[0].at + Duration::from_secs(30));
+    assert!(
+        account.calls("RegisterTargets")[0].at
+            >= account.calls("RebootInstances")[0].at + Duration::from_secs(30)
+    );
 }

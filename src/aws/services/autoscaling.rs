@@ -46,7 +46,8 @@ pub async fn describe(aws: &ReadClients, name: Option<String>) -> Result<Vec<Sca
 
 fn group(found: sdk::AutoScalingGroup) -> Option<ScalingGroup> {
     let policy = found.mixed_instances_policy.and_then(|it| it.launch_template);
-    let (mixed, overrides) = policy.map(|it| (it.launch_template_specification, it.overrides)).unwrap_or_default();
+    let (mixed, overrides) =
+        policy.map(|it| (it.launch_template_specification, it.overrides)).unwrap_or_default();
     let overrides = overrides.into_iter().flatten().filter_map(|it| it.launch_template_specification);
     let choice = |it: sdk::LaunchTemplateSpecification| {
         let id = present(it.launch_template_id);
@@ -115,7 +116,8 @@ pub async fn send(aws: &WriteClients, id: &str, group: &str, action: &GroupActio
             };
             moved.map_err(|error| match error.kind {
                 AwsErrorKind::Denied | AwsErrorKind::Refused => {
-                    let message = format!("{error}; the new version {version} stays in the template, as its $Latest");
+                    let message =
+                        format!("{error}; the new version {version} stays in the template, as its $Latest");
                     AwsError::new(AwsErrorKind::Refused, error.action, message)
                 }
                 _ => error,

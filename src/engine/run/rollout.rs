@@ -8,8 +8,8 @@ use tokio::time::Instant;
 use super::{change::ChangeContext, context::RunContext, runner::run_change};
 use crate::engine::backoff::Backoff;
 use crate::model::{
-    Change, Error, ErrorCode, Finding, Grade, Observation, Outcome, Purpose, Read, Report, ResourceKey, Run, Status,
-    Suggestion,
+    Change, Error, ErrorCode, Finding, Grade, Observation, Outcome, Purpose, Read, Report, ResourceKey, Run,
+    Status, Suggestion,
     phrase::{moment, span},
     remedy,
 };
@@ -86,7 +86,8 @@ impl<'a> Waves<'a> {
             return;
         }
         if let Some(label) = self.still_out() {
-            let outcome = Outcome { resumable: true, ..not_started(&format!("{label} is not back in service")) };
+            let outcome =
+                Outcome { resumable: true, ..not_started(&format!("{label} is not back in service")) };
             self.halt = Some(Halt { outcome, error: None });
         } else if let Some(flags) = session.hooks.missing(rollout.hooks) {
             let hint = remedy!["give the same again, to ", Suggestion::Resume(self.run.record.id.clone())];
@@ -124,7 +125,9 @@ impl<'a> Waves<'a> {
     fn still_out(&self) -> Option<&'a str> {
         let is_blocked = |key| self.report.outcomes.get(key).is_some_and(|it| it.status == Status::Blocked);
         let mut changes = self.resumed()?.changes();
-        changes.find(|(change, log)| log.has_unpaid(change) && is_blocked(&change.key)).map(|(it, _)| it.label())
+        changes
+            .find(|(change, log)| log.has_unpaid(change) && is_blocked(&change.key))
+            .map(|(it, _)| it.label())
     }
 
     async fn run_wave(&mut self, wave: &[&'a Change]) {

@@ -70,7 +70,8 @@ impl Run {
 
     /// How many changes have failed in a way that counts against the rollout's limit.
     pub fn rollout_failures(&self) -> usize {
-        let is_final = |it: &Outcome| !it.resumable && matches!(it.status, Status::Failed | Status::RolledBack);
+        let is_final =
+            |it: &Outcome| !it.resumable && matches!(it.status, Status::Failed | Status::RolledBack);
         let failed = |log: &ChangeLog| log.rolling_back || log.outcome.as_ref().is_some_and(is_final);
         self.changes().filter(|(change, log)| change.gates_rollout() && failed(log)).count()
     }

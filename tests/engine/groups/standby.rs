@@ -267,7 +267,9 @@ async fn an_undo_leaves_the_minimum_alone_until_the_member_is_back() {
     let account = group(&[""; 3], AT_MINIMUM, "").await;
     account.sim.edit(|fleet| fleet.target_groups[0].delay = 300);
     let has_come = |sim: &refit::sim::Sim| sim.writes().iter().any(|it| it.action == "EnterStandby");
-    account.crash(account.preview(&only_the_first()).await, Rule::on("EnterStandby", Fault::HangAfter), has_come).await;
+    account
+        .crash(account.preview(&only_the_first()).await, Rule::on("EnterStandby", Fault::HangAfter), has_come)
+        .await;
     account.session.abandon(&account.session.run("last").unwrap()).unwrap();
     assert_eq!(blockers(&account.preview_undo().await.plan.changes[0]), [Code::WrongState]);
 

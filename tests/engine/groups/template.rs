@@ -210,7 +210,8 @@ async fn a_version_that_the_group_could_not_be_given_is_named() {
 #[tokio::test(start_paused = true)]
 async fn a_group_that_is_set_to_follow_the_default_meanwhile_is_not_pinned_again() {
     let account = account("1", "").await;
-    let unpin = async |_: &Control| account.sim.edit(|fleet| fleet.scaling_groups[0].version = "$Default".into());
+    let unpin =
+        async |_: &Control| account.sim.edit(|fleet| fleet.scaling_groups[0].version = "$Default".into());
     let preview = account.preview(&drained(named("web-1", sticking(NEW)))).await;
     assert_has(message(&account.apply_and(preview, wrote("web-1 stop"), unpin).await), "somebody else");
     assert_eq!(account.calls("CreateLaunchTemplateVersion"), []);

@@ -154,7 +154,9 @@ impl GroupAction {
                 Policy { needs: Needs::EarlierRepayments, reads_first: true, ..passing }
             }
             Self::SetMinSize { .. } => passing,
-            Self::SetType { .. } => Policy { needs: Needs::Health, reads_first: true, concludes_rollout: true, ..Policy::SETTING },
+            Self::SetType { .. } => {
+                Policy { needs: Needs::Health, reads_first: true, concludes_rollout: true, ..Policy::SETTING }
+            }
         }
     }
 

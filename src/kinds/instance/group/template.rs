@@ -64,8 +64,10 @@ pub(in crate::kinds::instance) fn plan(
         ));
     };
     let all = change.required_read("the groups that share its launch template", lookup.all_groups(scope))?;
-    let others =
-        all.iter().filter(|it| it.name != group.name).flat_map(|group| group.template.iter().chain(&group.override_templates).map(move |it| (group, it)));
+    let others = all
+        .iter()
+        .filter(|it| it.name != group.name)
+        .flat_map(|group| group.template.iter().chain(&group.override_templates).map(move |it| (group, it)));
     let others: Vec<_> = others.filter(|(_, it)| it.id.as_ref() == Some(&source.id)).collect();
     let moves = |version: &str| version == LATEST || (version == DEFAULT && choice.version == DEFAULT);
     if let Some((other, follows)) = others.iter().find(|(_, it)| moves(&it.version)) {

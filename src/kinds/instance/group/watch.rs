@@ -66,12 +66,13 @@ impl Watch for GroupWatch {
                     _ => Sighting::overtaken(&format!("somebody else changed the minimum of {group}")),
                 })
             }
-            GroupAction::SetType { instance_type, .. } => template_of(&self.key.scope, group, lookup)
-                .map(|now| match now {
+            GroupAction::SetType { instance_type, .. } => {
+                template_of(&self.key.scope, group, lookup).map(|now| match now {
                     Some(now) if now.instance_type.as_ref() == Some(instance_type) => done,
                     Some(now) if self.is_as_previewed(now, lookup) || self.rolling_back => not_shown,
                     _ => Sighting::overtaken(&format!("somebody else changed what {group} launches")),
-                }),
+                })
+            }
             action => lifecycle(&self.key, group, lookup).map(|state| match (action, state) {
                 (_, None | Some(Lifecycle::Other(_))) => {
                     Sighting::overtaken(&format!("it is no longer in group {group}"))
