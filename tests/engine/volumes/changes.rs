@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use refit::model::{Code, Consent, Direction, Edit, Grade, Power, Status};
+use refit::model::{Code, Consent, Direction, Draft, Edit, Grade, Power, Status};
 use refit::sim::{Fault, Rule};
 
 use super::*;
@@ -178,8 +178,13 @@ async fn a_resize_that_is_rolled_back_grows_nothing_and_a_refused_growth_keeps_t
 
     account.sell_out(&[]);
     account.sim.inject(Rule::on("ModifyVolume", Fault::Deny));
-    assert_has(message(&account.run(&named("web-1", both)).await), "the steps before that stand");
+    assert_has(message(&account.run(&named("web-1", both.clone())).await), "the steps before that stand");
     assert_eq!(account.fleet(), [format!("{NEW} running")]);
+
+    // An instance that was meant to end stopped is not reported as stranded.
+    (both.instance.instance_type, both.power) = (Some(OLD.into()), Some(Power::Stop));
+    assert_eq!(error(&account.run(&named("web-1", both)).await), "failed");
+    assert_eq!(account.fleet(), [format!("{OLD} stopped")]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -223,4 +228,21 @@ async fn the_commands_suit_the_guest_and_name_the_volume() {
     }
     let serial = account.instance("web-1").modifications[0].volume_id.replace('-', "");
     assert_has(first(&report).guest_commands.join("\n"), &format!("*{serial} || echo /dev/xvdf"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn staged_volumes_are_copied_as_one_command_each_with_its_own_risk() {
+    let account = account("").await;
+    let (mut draft, mut both) = (Draft::default(), edit(ROOT, "size=40 iops=4000"));
+    both.instance.volumes.extend(edit(DATA, "type=gp3").instance.volumes);
+    let plan = account.preview(&named("web-1", both.clone())).await.plan;
+    let key = &plan.changes[0].key;
+    draft.stage(key, |edit| *edit = both);
+    assert_eq!(
+        Vec::from_iter(refit::render::command::commands(&draft, &plan, &[]).replace(&*key.id, "ID").lines()),
+        [
+            "refit volume --device=/dev/sdf --type=gp3 --id ID",
+            "refit volume --device=/dev/xvda --size=40 --iops=4000 --id ID --allow volume-growth",
+        ]
+    );
 }

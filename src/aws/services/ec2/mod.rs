@@ -45,7 +45,7 @@ pub fn checks<'a>(aws: &'a ReadClients, instance: Option<&'a str>) -> Vec<Check<
         check!(aws, "ec2:DescribeInstanceTypes", "any resize", ec2.describe_instance_types().dry_run(true)),
         check!(aws, "ec2:DescribeInstanceTypeOfferings", "resize checks", ec2.describe_instance_type_offerings().dry_run(true)),
         check!(aws, "ec2:DescribeAddresses", "resize checks", ec2.describe_addresses().dry_run(true)),
-        check!(aws, "ec2:DescribeVolumes", "volumes, resizes", ec2.describe_volumes().dry_run(true)),
+        check!(aws, "ec2:DescribeVolumes", "resize checks", ec2.describe_volumes().dry_run(true)),
         check!(aws, "ec2:DescribeVolumesModifications", "volume changes", ec2.describe_volumes_modifications().dry_run(true)),
         check!(aws, "ec2:DescribeSnapshots", "--snapshot", ec2.describe_snapshots().owner_ids("self").dry_run(true)),
         check!(aws, "ec2:DescribePlacementGroups", "resize checks", ec2.describe_placement_groups().dry_run(true)),
