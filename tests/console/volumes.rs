@@ -11,8 +11,8 @@ const FLEET: &str = "instance = [{ name = 'web-1', volumes = 2, encrypted = true
 #[tokio::test(start_paused = true)]
 async fn the_details_show_each_volume_and_follow_a_change() {
     let mut desk = Desk::open(FLEET).await;
-    desk.keys("enter").await.until("2000 GiB gp2 · 6000 IOPS · 250 MiB/s · $220/month").await;
-    desk.shows("30 GiB gp3 · 3000 IOPS · 125 MiB/s · $2.64/month").shows("· encrypted");
+    desk.keys("enter").await.until("2000 GiB gp2 · encrypted · $220/month").await;
+    desk.shows("6000 IOPS · 250 MiB/s · vol-").shows("30 GiB gp3 · encrypted · $2.64/month");
 
     desk.keys("esc v").await.until("/dev/xvda throughput").await.lacks("/dev/sdf IOPS");
     desk.keys("j enter ctrl-u '20' enter").await.until("a volume cannot shrink").await;

@@ -82,7 +82,8 @@ pub(super) async fn verify(cx: &mut ChangeContext<'_>, mut results: StepResults)
         _ => Status::Failed,
     };
     // A gate whose failure is not rolled back may have seen it stop again by itself.
-    let may_be_down = results.kept || (results.gave_up && cx.is_down());
+    let may_be_down =
+        (results.kept && !plan::is_left_down(&change.after)) || (results.gave_up && cx.is_down());
     let left_stopped =
         may_be_down && !results.is_overtaken() && results.has_debt() && plan::is_left_down(&now);
     // A write that failed may yet have taken effect, or never have been needed.

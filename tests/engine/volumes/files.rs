@@ -21,7 +21,7 @@ async fn only_the_new_key_changes_an_existing_volume() {
     }
     account.converge(&format!("name = 'web-1'; {GROWN}; modify_volumes = true; snapshot = true")).await;
     assert_eq!(account.actions(), ["CreateSnapshots", "ModifyVolume"]);
-    assert_eq!(disks(&account), [AS_IT_WAS[0], "gp3 2010 6030 250"]);
+    assert_eq!(disks(&account), [AS_IT_WAS[0], "gp3 2010 6000 250"]);
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,40 +1,44 @@
 //! An instance's volumes in its details.
 
 use crate::console::widget::{detail, dotted};
-use crate::kinds::instance::{Attachment, Instance, Volume};
+use crate::kinds::instance::{Attachment, Instance};
 use crate::model::Lookup;
 use crate::render::{Line, Tone, words};
 
-/// A line for each volume, and below it its id and any modification that is under way.
 pub(super) fn details(instance: &Instance, lookup: &Lookup<'_>) -> Vec<Line> {
     let root = instance.has_instance_store_root().then(|| Line::of(Tone::Plain, "instance-store root"));
-    let mut lines = Vec::from_iter(root);
-    let width = instance.volumes.iter().map(|it| it.device.len()).max().unwrap_or(0) + 2;
-    for Attachment { device, volume_id, .. } in &instance.volumes {
-        let volume =
-            lookup.volumes(&instance.key).value().and_then(|all| all.iter().find(|it| it.id == *volume_id));
-        let settings =
-            volume.map_or_else(|| Line::of(Tone::Dim, "unknown"), |it| settings(it, instance, lookup));
-        lines.push(Line::of(Tone::Accent, device).pad_to(width).join(settings));
-        let encryption = volume.map(|it| if it.encrypted { "encrypted" } else { "not encrypted" });
-        let latest = lookup.modification(&instance.key, volume_id).value().flatten();
-        let busy = latest.filter(|it| it.is_under_way()).map(|it| Line::of(Tone::Warn, it.status()));
-        let facts = [Some(&**volume_id), encryption].into_iter().flatten().map(|it| Line::of(Tone::Dim, it));
-        lines.push(Line::indent(width).join(dotted(facts)));
-        lines.extend(busy.map(|it| Line::indent(width).join(it)));
-    }
+    let lines = root.into_iter().chain(instance.volumes.iter().flat_map(|it| volume(it, instance, lookup)));
     let labels = std::iter::once("volumes").chain(std::iter::repeat(""));
     labels.zip(lines).map(|(label, line)| detail(label, line)).collect()
 }
 
-fn settings(volume: &Volume, instance: &Instance, lookup: &Lookup<'_>) -> Line {
-    let Some(it) = volume.settings() else { return Line::of(Tone::Dim, "unknown") };
+/// Two short lines, so that they fit the panel at the side. A third shows a modification that is under way.
+fn volume(
+    Attachment { device, volume_id, .. }: &Attachment,
+    instance: &Instance,
+    lookup: &Lookup<'_>,
+) -> Vec<Line> {
+    let name = Line::of(Tone::Accent, device).plain("  ");
+    let volume =
+        lookup.volumes(&instance.key).value().and_then(|all| all.iter().find(|it| it.id == *volume_id));
+    let latest = lookup.modification(&instance.key, volume_id).value().flatten();
+    let Some((volume, it)) = volume.and_then(|volume| Some((volume, volume.settings()?))) else {
+        return vec![name.dim(volume_id)];
+    };
     let prices = lookup.within(&instance.key.scope, || lookup.volume_prices()).value();
-    let parts = [
+    let first = [
         Some(format!("{} GiB {}", it.size, it.volume_type)),
-        it.steady_iops().map(|iops| format!("{iops} IOPS")),
-        it.peak_throughput().map(|throughput| format!("{throughput} MiB/s")),
+        Some(if volume.encrypted { "encrypted" } else { "unencrypted" }.to_owned()),
         prices.and_then(|prices| prices.monthly(&it)).map(|sum| format!("{}/month", words::dollars(sum))),
     ];
-    dotted(parts.into_iter().flatten().map(|part| Line::of(Tone::Plain, part)))
+    let second = [
+        it.steady_iops().map(|iops| format!("{iops} IOPS")),
+        it.peak_throughput().map(|throughput| format!("{throughput} MiB/s")),
+        Some(volume_id.clone()),
+    ];
+    let joined =
+        |tone, parts: [Option<String>; 3]| dotted(parts.into_iter().flatten().map(|it| Line::of(tone, it)));
+    let busy = latest.filter(|it| it.is_under_way()).map(|it| Line::indent(2).add(Tone::Warn, it.status()));
+    let lines = [name.join(joined(Tone::Plain, first)), Line::indent(2).join(joined(Tone::Dim, second))];
+    lines.into_iter().chain(busy).collect()
 }
