@@ -168,12 +168,11 @@ async fn a_relocated_instance_that_stops_again_during_its_checks_is_called_left_
     let awaits_checks =
         |_: &refit::sim::Sim| account.events().contains(&Event::Began(InstanceAction::AwaitChecks.into()));
     let fail = async |_: &Control| {
-        account.edit("web-1", |it| {
-            (it.state, it.state_reason) = (State::Stopped, Some("Server.InternalError".into()))
-        })
+        account.edit("web-1", |it| it.state = State::Stopped);
+        account.edit("web-1", |it| it.state_reason = Some("Server.InternalError".into()));
     };
     let report = account.apply_and(preview, awaits_checks, fail).await;
-    assert!(first(&report).left_stopped, "{report:#?}");
+    assert!(first(&report).left_stopped, "{}", message(&report));
 }
 
 const WITHOUT_ENA: &str = "type = 't2.small'; ena = false";
