@@ -77,7 +77,9 @@ impl<'a> Market<'a> {
     /// A risk that comes with the type counts too, since one key stages many proposals.
     pub fn obstacle(&self, spec: &TypeSpec) -> Option<Finding> {
         if self.instance.has_instance_store_root() {
-            return Some(Code::InstanceStoreRoot.blocker("it boots from instance store, and cannot be stopped"));
+            return Some(
+                Code::InstanceStoreRoot.blocker("it boots from instance store, and cannot be stopped"),
+            );
         }
         let findings = type_findings(self.instance, &Edit::default(), spec, self.lookup);
         findings.into_iter().find(|finding| finding.grade != Grade::Warning)

@@ -46,7 +46,10 @@ async fn one_key_stages_each_marked_row_with_its_own_type_and_reason() {
 async fn picking_the_advised_type_brings_its_credits() {
     let mut desk = advised().await;
     desk.keys("r").await.until("★t3a.large").await.keys("enter").await.apply().await;
-    assert_eq!((desk.instance("big").instance_type, desk.instance("big").credits), ("t3a.large".into(), "unlimited".into()));
+    assert_eq!(
+        (desk.instance("big").instance_type, desk.instance("big").credits),
+        ("t3a.large".into(), "unlimited".into())
+    );
 }
 
 #[tokio::test(start_paused = true)]

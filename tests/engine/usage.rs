@@ -133,6 +133,10 @@ async fn a_garbled_reply_is_never_taken_for_a_quiet_instance() {
     for damage in [Damage::Cut(0), Damage::Cut(500), Damage::Cut(999), Damage::Page(200), Damage::Emptied] {
         let account = Account::new(BIG).await;
         account.sim.inject(Rule::on("GetMetricData", Fault::Spoil(damage)));
-        assert_eq!(advise(&account).await.1.map(|error| error.kind), Some(AwsErrorKind::Garbled), "{damage:?}");
+        assert_eq!(
+            advise(&account).await.1.map(|error| error.kind),
+            Some(AwsErrorKind::Garbled),
+            "{damage:?}"
+        );
     }
 }

@@ -91,8 +91,12 @@ impl App {
         });
         // Its price assumed the credits that go with it. An owner's template has its own.
         let lookup = self.state.cache.observation.lookup();
-        for instance in targets.iter().filter(|_| !through_owner).filter_map(|key| self.panes.get(key)?.instance()) {
-            if let Some(advice) = lookup.advice(instance).value().flatten().filter(|it| it.proposed_type() == Some(name)) {
+        for instance in
+            targets.iter().filter(|_| !through_owner).filter_map(|key| self.panes.get(key)?.instance())
+        {
+            if let Some(advice) =
+                lookup.advice(instance).value().flatten().filter(|it| it.proposed_type() == Some(name))
+            {
                 self.state.staging.edit(&instance.key, |edit| advice.stage_type(&mut edit.instance));
             }
         }

@@ -140,7 +140,10 @@ impl Summary {
                 .add(Tone::Accent, key)
                 .plain(" to read them."),
         };
-        let bill = Line::of(Tone::Plain, format!("The running instances cost {}/month", words::dollars(self.totals.bill)));
+        let bill = Line::of(
+            Tone::Plain,
+            format!("The running instances cost {}/month", words::dollars(self.totals.bill)),
+        );
         let totals =
             if self.advised == 0 && self.totals.bill > 0.0 { bill } else { render::totals(self.totals) };
         vec![totals, state]

@@ -59,7 +59,9 @@ impl ResourcePane {
             Some(scene.lookup.advice(resource.instance()?).value()??.proposed_type() == staged)
         };
         match column.text(resource) {
-            Some(text) if self.is_advising && *column == Column::Type && is_advised() == Some(true) => Line::of(Tone::Plain, text),
+            Some(text) if self.is_advising && *column == Column::Type && is_advised() == Some(true) => {
+                Line::of(Tone::Plain, text)
+            }
             _ => cell(column, resource, scene),
         }
     }
@@ -124,7 +126,8 @@ impl ResourcePane {
             Column::Updated => "1000d ago".len(),
             _ => 0,
         };
-        let edited = measured.iter().map(|resource| self.cell(column, resource, scene).width()).max().unwrap_or(0);
+        let edited =
+            measured.iter().map(|resource| self.cell(column, resource, scene).width()).max().unwrap_or(0);
         let natural = self.rows.width(column).max(usual).max(edited).min(MAX_COLUMN_WIDTH);
         let heading = Heading::new(&(column.title() + arrow), natural, *rank);
         match column {
