@@ -205,6 +205,9 @@ fn mean(values: &[f64]) -> Option<f64> {
 
 /// The highest value once `skipped` higher ones are set aside. Zero if there is none.
 fn highest(values: &[f32], skipped: usize) -> f64 {
+    if skipped == 0 {
+        return values.iter().copied().fold(0.0, f32::max).into();
+    }
     let mut values = known(values);
     let Some(last) = values.len().checked_sub(1) else { return 0.0 };
     *values.select_nth_unstable_by(last.saturating_sub(skipped), f64::total_cmp).1

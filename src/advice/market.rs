@@ -58,9 +58,10 @@ impl<'a> Market<'a> {
     }
 
     /// The cheapest type that carries the load and is `wanted`. Of two at one price, the newer.
-    pub fn cheapest(&self, wanted: impl Fn(&Offer<'a>) -> bool) -> Option<Offer<'a>> {
-        let fitting =
-            self.catalogue.values().filter(|it| self.load.shortfall(it).is_none() && self.considers(it));
+    pub fn cheapest(&self, architecture: &str, wanted: impl Fn(&Offer<'a>) -> bool) -> Option<Offer<'a>> {
+        let fitting = self.catalogue.values().filter(|it| {
+            it.architecture() == architecture && self.load.shortfall(it).is_none() && self.considers(it)
+        });
         let mut priced: Vec<_> = fitting.filter_map(|spec| Some((self.list_price(spec)?, spec))).collect();
         priced.sort_by(|a, b| a.0.total_cmp(&b.0).then_with(|| b.1.generation().cmp(&a.1.generation())));
         let mut best: Option<Offer<'a>> = None;
@@ -86,7 +87,7 @@ impl<'a> Market<'a> {
     }
 
     /// Metrics do not show how fast a vCPU is or how full a local disk is, so neither may get worse.
-    pub fn considers(&self, spec: &TypeSpec) -> bool {
+    fn considers(&self, spec: &TypeSpec) -> bool {
         let present = self.present;
         let keeps_disks = !present.instance_store
             || (present.instance_store_gb.is_some() && spec.instance_store_gb >= present.instance_store_gb);
@@ -107,7 +108,7 @@ impl<'a> Market<'a> {
 }
 
 /// `m` of `m7i.large`, and `inf` of `inf2.xlarge`.
-pub(super) fn series(spec: &TypeSpec) -> &str {
+fn series(spec: &TypeSpec) -> &str {
     series_of(&spec.name)
 }
 

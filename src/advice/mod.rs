@@ -15,7 +15,9 @@ use self::{
     load::Load,
     market::{Market, series_of},
 };
-use crate::kinds::instance::{Advice, Attribute, HOURS_PER_MONTH, Instance, Metric, Proposal, State, Usage};
+use crate::kinds::instance::{
+    Advice, Attribute, HOURS_PER_MONTH, Instance, Metric, Proposal, SECONDS_PER_HOUR, State, Usage,
+};
 use crate::model::{AwsError, Known, Lookup, Read};
 pub use settings::Settings;
 
@@ -90,7 +92,8 @@ fn judge(
     let hours = resized.map_or(usage.hours.start, |hour| hour + 1)..usage.hours.end;
     let load = Load::of(instance, present, usage, hours, settings);
     advice.history = load.as_ref().map(|load| load.history.clone());
-    let resized_on = resized.and_then(|hour| jiff::Timestamp::from_second(hour.checked_mul(3600)?).ok());
+    let resized_on =
+        resized.and_then(|hour| jiff::Timestamp::from_second(hour.checked_mul(SECONDS_PER_HOUR)?).ok());
     let resized_on = resized_on.map(|time| time.strftime("%F").to_string());
     let load = match &load {
         _ if exempt.is_some() => return exempt,

@@ -23,9 +23,9 @@ pub(super) struct Decision<'a> {
 pub(super) fn decide<'a>(market: &Market<'a>) -> Decision<'a> {
     let (present, load, now) = (market.present, market.load, market.present_offer());
     let find = |verdict, wanted: &dyn Fn(&Offer<'a>) -> bool| {
-        let wanted = |it: &Offer<'a>| it.spec.architecture() == present.architecture() && wanted(it);
-        let offer = market.cheapest(|it| wanted(it) && market.obstacle(it.spec).is_none());
-        let blocked = offer.is_none().then(|| market.cheapest(wanted)).flatten();
+        let offer =
+            market.cheapest(present.architecture(), |it| wanted(it) && market.obstacle(it.spec).is_none());
+        let blocked = offer.is_none().then(|| market.cheapest(present.architecture(), wanted)).flatten();
         Decision {
             verdict,
             offer,
@@ -79,6 +79,6 @@ pub(super) fn is_throttled(market: &Market<'_>) -> bool {
 /// A Graviton type that would carry the load for less than `cost`.
 pub(super) fn graviton<'a>(market: &Market<'a>, cost: f64) -> Option<Offer<'a>> {
     let could_move = !market.instance.windows && market.present.architecture() == "x86_64";
-    let cheapest = could_move.then(|| market.cheapest(|it| it.spec.architecture() == "arm64"))??;
+    let cheapest = could_move.then(|| market.cheapest("arm64", |_| true))??;
     (cost - cheapest.cost >= MIN_REBUILD_SAVING.max(cost * MIN_SAVING)).then_some(cheapest)
 }
