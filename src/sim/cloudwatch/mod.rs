@@ -25,6 +25,9 @@ const METRIC_PAGING: Paging = Paging { parameter: None, allowed: 500..=500, defa
 const LISTED_FOR: i64 = 14 * DAY;
 const CBOR_TIMESTAMP_TAG: u64 = 1;
 
+/// The times and the values of one series.
+type Columns = (Vec<Value>, Vec<Value>);
+
 pub fn answer(request: &Request, fleet: &Fleet) -> Answer {
     match request.action.as_str() {
         "GetMetricData" => get_metric_data(request, fleet),
@@ -77,7 +80,7 @@ fn get_metric_data(request: &Request, fleet: &Fleet) -> Answer {
         columns[*index].1.push(Value::Float(*value));
     }
     let cut_at = page.next_token.as_ref().and(page.items.last()).map_or(usize::MAX, |(index, _)| *index);
-    let result = |(index, (query, (times, values))): (usize, (&String, (Vec<Value>, Vec<Value>)))| {
+    let result = |(index, (query, (times, values))): (usize, (&String, Columns))| {
         let part = |name: &str| request.require(&format!("{query}.{name}"));
         let status =
             fleet.metric_status.as_deref().unwrap_or(if index < cut_at { "Complete" } else { "PartialData" });
