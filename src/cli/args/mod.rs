@@ -95,6 +95,7 @@ pub enum Format {
 }
 
 #[derive(Debug, Subcommand)]
+#[allow(clippy::large_enum_variant, reason = "a process has only one")]
 pub enum Verb {
     /// List instances, stacks or Batch compute environments
     #[command(after_help = "Example: refit list instances --tag Env=prod --protection")]

@@ -113,9 +113,9 @@ pub(super) async fn verify(cx: &mut ChangeContext<'_>, mut results: StepResults)
         findings: results.findings,
         downtime_seconds: cx.log.downtime().map(|downtime| downtime.as_secs_f64().round() as u64),
         new_public_ip: plan::new_public_ip(change, &cx.seen.lookup()),
-        snapshots,
+        snapshots: snapshots.into(),
         guest_commands: if status == Status::Unknown {
-            Vec::new()
+            Box::default()
         } else {
             plan::guest_commands(change, &now, &cx.seen.lookup())
         },

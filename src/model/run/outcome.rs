@@ -40,9 +40,9 @@ pub struct Outcome {
     /// From asking for the stop until it was running again.
     pub downtime_seconds: Option<u64>,
     pub new_public_ip: Option<String>,
-    pub snapshots: Vec<TakenSnapshot>,
+    pub snapshots: Box<[TakenSnapshot]>,
     /// What to run in the instance, so that it uses the room that its volumes have gained.
-    pub guest_commands: Vec<String>,
+    pub guest_commands: Box<[String]>,
     /// The id of the instance that the change launched.
     pub launched: Option<String>,
     /// It was running, and refit did not see it running again.

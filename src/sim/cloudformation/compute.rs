@@ -58,10 +58,11 @@ pub fn advance(fleet: &mut Fleet, restarts: &mut [Restart], now: Timestamp) {
         else {
             continue;
         };
-        if restart.stops <= now && !std::mem::replace(&mut restart.has_stopped, true) {
-            if fleet.instances[position].state != State::Stopped {
-                fleet.take_down(position, State::Stopping, restart.stops);
-            }
+        if restart.stops <= now
+            && !std::mem::replace(&mut restart.has_stopped, true)
+            && fleet.instances[position].state != State::Stopped
+        {
+            fleet.take_down(position, State::Stopping, restart.stops);
         }
         if restart.starts <= now && !std::mem::replace(&mut restart.has_started, true) {
             let has_capacity = !fleet.sold_out.contains(&restart.new_type);

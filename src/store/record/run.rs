@@ -22,8 +22,8 @@ records! {
         #[serde(skip_serializing_if = "is_default")] launched: Option<String>,
         left_stopped: bool, resumable: bool,
         #[serde(skip_serializing_if = "is_default")] owed: Vec<Action>,
-        #[serde(skip_serializing_if = "is_default")] snapshots: Vec<TakenSnapshot>,
-        #[serde(skip_serializing_if = "is_default")] guest_commands: Vec<String>,
+        #[serde(skip_serializing_if = "is_default")] snapshots: Box<[TakenSnapshot]>,
+        #[serde(skip_serializing_if = "is_default")] guest_commands: Box<[String]>,
     };
 
     struct TakenSnapshot for instance::TakenSnapshot { snapshot_id: String, volume_id: String, device_name: String };

@@ -136,7 +136,7 @@ async fn a_modification_that_fails_later_is_reported_and_can_be_tried_again() {
         (statuses(&report), disks(&account)),
         (vec![Status::Failed], AS_IT_WAS.map(String::from).into())
     );
-    assert_eq!(first(&report).guest_commands, [""; 0]);
+    assert_eq!(*first(&report).guest_commands, [""; 0]);
 
     account.edit("web-1", |it| it.disks[1].modification_fails = false);
     an_hour_passes().await;
@@ -227,7 +227,7 @@ async fn the_commands_suit_the_guest_and_name_the_volume() {
         assert_has(outcome.guest_commands.join("\n"), tool);
     }
     let serial = account.instance("web-1").modifications[0].volume_id.replace('-', "");
-    assert_has(first(&report).guest_commands.join("\n"), &format!("*{serial} || echo /dev/xvdf"));
+    assert_has(first(&report).guest_commands.join("\n"), &format!("*{serial})\ndisk=${{disk:-/dev/xvdf}}"));
 }
 
 #[tokio::test(start_paused = true)]

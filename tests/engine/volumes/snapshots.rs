@@ -63,7 +63,7 @@ async fn a_snapshot_that_fails_during_the_run_is_not_offered_as_one() {
     account.sim.edit(|fleet| fleet.timing.snapshot = 500);
     let report = account.run(&with_snapshots(modify(DATA, "size=2010"))).await;
     assert_has(&finding(&first(&report).findings, Code::Snapshot).message, "key is not accessible");
-    assert_eq!(first(&report).snapshots, []);
+    assert_eq!(*first(&report).snapshots, []);
 }
 
 #[tokio::test(start_paused = true)]

@@ -6,8 +6,8 @@ use crate::model::{Change, Lookup, Values};
 
 /// One a line, for each volume that `now` shows has grown. refit cannot see partitions or file
 /// systems, so the commands find those out for themselves.
-pub fn guest_commands(change: &Change, now: &Values, lookup: &Lookup<'_>) -> Vec<String> {
-    let Some(instance) = watch::instance(&change.key, lookup) else { return Vec::new() };
+pub fn guest_commands(change: &Change, now: &Values, lookup: &Lookup<'_>) -> Box<[String]> {
+    let Some(instance) = watch::instance(&change.key, lookup) else { return Box::default() };
     let has_grown = |it: &&VolumeChange| {
         it.grows() && now.get(&VolumeField::Size.of(&it.device)) == Some(&VolumeField::Size.value(&it.to))
     };
@@ -41,7 +41,8 @@ fn commands(instance: &Instance, volume: &VolumeChange) -> Vec<String> {
         let on_xen = format!("/dev/{}", device.trim_start_matches("/dev/").replacen("sd", "xvd", 1));
         format!(
             r#"# {device}, with XFS or ext4
-            disk=$(realpath -eq /dev/disk/by-id/*{serial} || echo {on_xen})
+            disk=$(realpath -eq /dev/disk/by-id/*{serial})
+            disk=${{disk:-{on_xen}}}
             part=$(lsblk -nrpo NAME "$disk" | tail -1)
             [ "$part" = "$disk" ] || sudo growpart "$disk" "${{part##*[a-z]}}"
             dir=$(findmnt -nfo TARGET "$part")
