@@ -72,7 +72,7 @@ fn status(change: &Change, outcome: &Outcome) -> Vec<Line> {
     let snapshot = |it: &TakenSnapshot| {
         Line::indent(4).dim("snapshot ").plain(&it.snapshot_id).dim(format!(" of {}", it.device_name))
     };
-    lines.extend(outcome.snapshots.iter().map(snapshot));
+    lines.extend(outcome.volumes.snapshots.iter().map(snapshot));
     lines.extend(outcome.findings.iter().flat_map(|finding| diff::finding(finding, Detail::Full)));
     lines.extend(outcome.hint.iter().map(|hint| diff::remedy_line(Tone::Accent, hint)));
     lines
@@ -80,10 +80,10 @@ fn status(change: &Change, outcome: &Outcome) -> Vec<Line> {
 
 fn guest_commands(outcome: &Outcome) -> Vec<Line> {
     let mut lines = Vec::new();
-    if !outcome.guest_commands.is_empty() {
+    if !outcome.volumes.guest_commands.is_empty() {
         lines.push(diff::remedy_line(Tone::Accent, &"to use the new room, run this in the instance:".into()));
         let tone = |command: &str| if command.starts_with('#') { Tone::Dim } else { Tone::Plain };
-        lines.extend(outcome.guest_commands.iter().map(|it| Line::indent(4).add(tone(it), it)));
+        lines.extend(outcome.volumes.guest_commands.iter().map(|it| Line::indent(4).add(tone(it), it)));
     }
     lines
 }

@@ -6,7 +6,10 @@ use tokio::time::Instant;
 
 use super::{change::ChangeContext, error::StepError, limits::DOUBLE_CHECK};
 use crate::engine::backoff::Backoff;
-use crate::kinds::{Kind, instance::TakenSnapshot};
+use crate::kinds::{
+    Kind,
+    instance::{TakenSnapshot, VolumeResults},
+};
 use crate::model::{
     Action, AwsError, Change, Direction, FieldChange, Finding, Outcome, Remedy, Role, Status, Step, Values,
     once_settled,
@@ -106,6 +109,11 @@ pub(super) async fn verify(cx: &mut ChangeContext<'_>, mut results: StepResults)
         message +=
             &format!("; STILL TO DO: {}", Vec::from_iter(owed.iter().map(Action::to_string)).join(", "));
     }
+    let guest_commands = match status {
+        // A volume shows its new size before that can be used.
+        Status::Unknown => Vec::new(),
+        _ => plan::guest_commands(change, &now, &cx.seen.lookup()),
+    };
     Outcome {
         status,
         message: Some(message).filter(|message| !message.is_empty()),
@@ -113,12 +121,7 @@ pub(super) async fn verify(cx: &mut ChangeContext<'_>, mut results: StepResults)
         findings: results.findings,
         downtime_seconds: cx.log.downtime().map(|downtime| downtime.as_secs_f64().round() as u64),
         new_public_ip: plan::new_public_ip(change, &cx.seen.lookup()),
-        snapshots: snapshots.into(),
-        guest_commands: if status == Status::Unknown {
-            Box::default()
-        } else {
-            plan::guest_commands(change, &now, &cx.seen.lookup())
-        },
+        volumes: VolumeResults { snapshots, guest_commands }.into(),
         launched: cx.log.launched.clone(),
         resumable,
         left_stopped,

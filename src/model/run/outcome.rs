@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::kinds::instance::{InstanceAction, TakenSnapshot};
+use crate::kinds::instance::{InstanceAction, VolumeResults};
 use crate::model::{Action, Change, Direction, FieldChange, Finding, Remedy, Values, once_settled};
 
 #[derive(
@@ -40,9 +40,7 @@ pub struct Outcome {
     /// From asking for the stop until it was running again.
     pub downtime_seconds: Option<u64>,
     pub new_public_ip: Option<String>,
-    pub snapshots: Box<[TakenSnapshot]>,
-    /// What to run in the instance, so that it uses the room that its volumes have gained.
-    pub guest_commands: Box<[String]>,
+    pub volumes: Box<VolumeResults>,
     /// The id of the instance that the change launched.
     pub launched: Option<String>,
     /// It was running, and refit did not see it running again.

@@ -166,18 +166,6 @@ impl<R: Record> Record for Vec<R> {
     }
 }
 
-impl<R: Record> Record for Box<[R]> {
-    type Live = Box<[R::Live]>;
-
-    fn from_live(live: &Self::Live) -> Self {
-        live.iter().map(R::from_live).collect()
-    }
-
-    fn into_live(self) -> Self::Live {
-        self.into_iter().map(R::into_live).collect()
-    }
-}
-
 impl<K: Record<Live: Ord> + Ord, R: Record> Record for BTreeMap<K, R> {
     type Live = BTreeMap<K::Live, R::Live>;
 

@@ -22,9 +22,11 @@ records! {
         #[serde(skip_serializing_if = "is_default")] launched: Option<String>,
         left_stopped: bool, resumable: bool,
         #[serde(skip_serializing_if = "is_default")] owed: Vec<Action>,
-        #[serde(skip_serializing_if = "is_default")] snapshots: Box<[TakenSnapshot]>,
-        #[serde(skip_serializing_if = "is_default")] guest_commands: Box<[String]>,
+        #[serde(skip_serializing_if = "is_default")] volumes: Box<VolumeResults>,
     };
+
+    #[derive(Default)]
+    struct VolumeResults for instance::VolumeResults { snapshots: Vec<TakenSnapshot>, guest_commands: Vec<String> };
 
     struct TakenSnapshot for instance::TakenSnapshot { snapshot_id: String, volume_id: String, device_name: String };
 

@@ -22,7 +22,7 @@ async fn growth_is_a_risk_and_is_followed_until_the_room_can_be_used() {
     let (sent, last) =
         (account.calls("ModifyVolume")[0].at, account.calls("DescribeVolumesModifications").pop());
     assert!((700..5000).contains(&(last.unwrap().at - sent).as_millis()));
-    assert_has(first(&report).guest_commands.join("\n"), "sudo growpart");
+    assert_has(first(&report).volumes.guest_commands.join("\n"), "sudo growpart");
     assert_eq!(account.session.run("last").unwrap().outcomes().next(), Some(first(&report)));
     assert_eq!(account.preview(&modify("root", "size=100")).await.plan.changes, []);
 }
@@ -40,7 +40,7 @@ async fn a_speed_that_is_not_asked_for_is_kept() {
         let account = account("").await;
         let report = account.run(&modify(device, settings)).await;
         assert_eq!((error(&report), disks(&account)), ("", ends.map(String::from).into()), "{settings}");
-        assert_eq!(first(&report).guest_commands.is_empty(), !settings.contains("size"));
+        assert_eq!(first(&report).volumes.guest_commands.is_empty(), !settings.contains("size"));
     }
 }
 
@@ -123,7 +123,7 @@ async fn one_modification_at_a_time_and_four_a_day() {
     let report = account.run(&modify(ROOT, "size=40")).await;
     assert_has(message(&report), "four modifications in any 24 hours");
     assert_has(message(&report), "Wait until");
-    assert_eq!((statuses(&report), first(&report).guest_commands.len()), (vec![Status::Failed], 0));
+    assert_eq!((statuses(&report), first(&report).volumes.guest_commands.len()), (vec![Status::Failed], 0));
     assert_eq!((account.calls("ModifyVolume").len(), &*disks(&account)[0]), (5, "gp3 34 3000 125"));
 }
 
@@ -136,7 +136,7 @@ async fn a_modification_that_fails_later_is_reported_and_can_be_tried_again() {
         (statuses(&report), disks(&account)),
         (vec![Status::Failed], AS_IT_WAS.map(String::from).into())
     );
-    assert_eq!(*first(&report).guest_commands, [""; 0]);
+    assert_eq!(first(&report).volumes.guest_commands, [""; 0]);
 
     account.edit("web-1", |it| it.disks[1].modification_fails = false);
     an_hour_passes().await;
@@ -208,7 +208,7 @@ async fn a_modification_that_outlasts_its_time_out_is_unknown_until_it_is_resume
     let account = account("").await;
     account.sim.edit(|fleet| fleet.timing.modify = 45 * 60 * 1000);
     let report = account.run(&modify(ROOT, "size=40")).await;
-    assert_eq!((statuses(&report), first(&report).guest_commands.len()), (vec![Status::Unknown], 0));
+    assert_eq!((statuses(&report), first(&report).volumes.guest_commands.len()), (vec![Status::Unknown], 0));
     assert_eq!(
         blockers(&account.preview_resume(Direction::Back).await.plan.changes[0]),
         [Code::Irreversible]
@@ -216,7 +216,7 @@ async fn a_modification_that_outlasts_its_time_out_is_unknown_until_it_is_resume
     let report = account.resume(Direction::Forward).await;
     assert_eq!((statuses(&report), account.calls("ModifyVolume").len()), (vec![Status::Applied], 1));
     assert!(account.sim.calls().pop().unwrap().at >= Duration::from_mins(45));
-    assert_has(first(&report).guest_commands.join("\n"), "growpart");
+    assert_has(first(&report).volumes.guest_commands.join("\n"), "growpart");
 }
 
 #[tokio::test(start_paused = true)]
@@ -224,10 +224,13 @@ async fn the_commands_suit_the_guest_and_name_the_volume() {
     let account = Account::web(&["volumes = 2", "volumes = 2; platform = 'windows'"]).await;
     let report = account.run(&web(edit("sdf", "size=5000"))).await;
     for (outcome, tool) in report.outcomes.values().zip(["resize2fs", "Resize-Partition"]) {
-        assert_has(outcome.guest_commands.join("\n"), tool);
+        assert_has(outcome.volumes.guest_commands.join("\n"), tool);
     }
     let serial = account.instance("web-1").modifications[0].volume_id.replace('-', "");
-    assert_has(first(&report).guest_commands.join("\n"), &format!("*{serial})\ndisk=${{disk:-/dev/xvdf}}"));
+    assert_has(
+        first(&report).volumes.guest_commands.join("\n"),
+        &format!("*{serial})\ndisk=${{disk:-/dev/xvdf}}"),
+    );
 }
 
 #[tokio::test(start_paused = true)]

@@ -8,7 +8,7 @@ use crate::engine::{account::*, requests::*};
 
 /// The devices of the snapshots in the report, which must be just those that the account has.
 pub fn named_in(account: &Account, report: &Report) -> Vec<String> {
-    let (named, held) = (&first(report).snapshots, account.instance("web-1").snapshots);
+    let (named, held) = (&first(report).volumes.snapshots, account.instance("web-1").snapshots);
     assert_eq!(
         Vec::from_iter(named.iter().map(|it| (&it.snapshot_id, &it.volume_id, &it.device_name))),
         Vec::from_iter(held.iter().map(|it| (&it.id, &it.volume_id, &it.disk.device)))
@@ -63,7 +63,7 @@ async fn a_snapshot_that_fails_during_the_run_is_not_offered_as_one() {
     account.sim.edit(|fleet| fleet.timing.snapshot = 500);
     let report = account.run(&with_snapshots(modify(DATA, "size=2010"))).await;
     assert_has(&finding(&first(&report).findings, Code::Snapshot).message, "key is not accessible");
-    assert_eq!(*first(&report).snapshots, []);
+    assert_eq!(first(&report).volumes.snapshots, []);
 }
 
 #[tokio::test(start_paused = true)]
@@ -73,7 +73,10 @@ async fn a_second_run_waits_for_its_turn_and_names_only_its_own() {
     let report = account.run(&with_snapshots(modify(ROOT, "size=40"))).await;
     let held = account.instance("web-1").snapshots;
     assert_eq!((error(&report), held.len()), ("", 3));
-    assert_eq!(Vec::from_iter(first(&report).snapshots.iter().map(|it| &it.snapshot_id)), [&held[2].id]);
+    assert_eq!(
+        Vec::from_iter(first(&report).volumes.snapshots.iter().map(|it| &it.snapshot_id)),
+        [&held[2].id]
+    );
     assert!(account.calls("CreateSnapshots").iter().any(|it| it.error.is_some()));
 }
 

@@ -44,7 +44,7 @@ async fn at_each_call(resizes: bool, trial: impl AsyncFn(&Account, usize)) {
 fn assert_done(account: &Account, report: &Report) {
     assert_eq!((error(report), disks(account)), ("", CHANGED.map(String::from).into()), "{report:#?}");
     assert_eq!(named_in(account, report), [ROOT, DATA]);
-    assert_has(first(report).guest_commands.join("\n"), "growpart");
+    assert_has(first(report).volumes.guest_commands.join("\n"), "growpart");
 }
 
 async fn crash(account: &Account, resizes: bool, fault: &Fault, index: usize) {
@@ -116,7 +116,7 @@ async fn a_refusal_or_expired_credentials_at_any_call_are_reported_truly() {
                 it if it.status == Status::Applied => assert_done(account, &report),
                 it => {
                     assert_ne!(disks(account), CHANGED);
-                    assert_eq!(it.guest_commands.is_empty(), disks(account)[0] == AS_IT_WAS[0]);
+                    assert_eq!(it.volumes.guest_commands.is_empty(), disks(account)[0] == AS_IT_WAS[0]);
                     named_in(account, &report);
                 }
             }

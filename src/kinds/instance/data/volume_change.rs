@@ -137,6 +137,14 @@ impl fmt::Display for SnapshotSet {
     }
 }
 
+/// What a change leaves the operator to know about its volumes.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct VolumeResults {
+    pub snapshots: Vec<TakenSnapshot>,
+    /// What to run in the instance, so that it uses the room that its volumes have gained.
+    pub guest_commands: Vec<String>,
+}
+
 /// A snapshot that a run took.
 #[derive(Clone, Debug, PartialEq, serde::Serialize)]
 pub struct TakenSnapshot {

@@ -6,8 +6,8 @@ use crate::model::{Change, Lookup, Values};
 
 /// One a line, for each volume that `now` shows has grown. refit cannot see partitions or file
 /// systems, so the commands find those out for themselves.
-pub fn guest_commands(change: &Change, now: &Values, lookup: &Lookup<'_>) -> Box<[String]> {
-    let Some(instance) = watch::instance(&change.key, lookup) else { return Box::default() };
+pub fn guest_commands(change: &Change, now: &Values, lookup: &Lookup<'_>) -> Vec<String> {
+    let Some(instance) = watch::instance(&change.key, lookup) else { return Vec::new() };
     let has_grown = |it: &&VolumeChange| {
         it.grows() && now.get(&VolumeField::Size.of(&it.device)) == Some(&VolumeField::Size.value(&it.to))
     };
