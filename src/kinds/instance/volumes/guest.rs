@@ -41,7 +41,8 @@ fn commands(instance: &Instance, volume: &VolumeChange) -> Vec<String> {
         let on_xen = format!("/dev/{}", device.trim_start_matches("/dev/").replacen("sd", "xvd", 1));
         format!(
             r#"# {device}, with XFS or ext4
-            disk=$(realpath -eq /dev/disk/by-id/*{serial} || echo {on_xen})
+            disk=$(realpath -eq /dev/disk/by-id/*{serial})
+            disk=${{disk:-{on_xen}}}
             part=$(lsblk -nrpo NAME "$disk" | tail -1)
             [ "$part" = "$disk" ] || sudo growpart "$disk" "${{part##*[a-z]}}"
             dir=$(findmnt -nfo TARGET "$part")
