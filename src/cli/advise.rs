@@ -122,7 +122,7 @@ fn print(
             rows.iter().for_each(|row| output.result(&kinds::advice::explained(row, wide)));
             output.result(&summary);
         }
-        Format::Table => {
+        Format::Table | Format::Markdown => {
             output
                 .table(&kinds::advice::headings(wide), rows.iter().map(|row| kinds::advice::row(row, wide)));
             output.result(&[vec![Line::default()], summary].concat());
@@ -139,7 +139,7 @@ fn save(context: &Context, path: &Path, rows: &[(Resource, Advice)]) -> Result<(
     let staged = |(resource, advice): &(Resource, Advice)| {
         let mut edit = Edit::default();
         advice.stage(&mut edit.instance);
-        (!edit.is_empty()).then(|| Staged {
+        (!edit.is_empty()).then(|| Staged { fields: Vec::new(),
             resource: resource.clone(),
             edit,
             shown: Vec::new(),

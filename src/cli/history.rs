@@ -22,7 +22,8 @@ pub(super) async fn run(context: &mut Context, history: History) -> Result<(), E
         if is_json {
             context.document.set_runs([Ok(run)].into_iter());
         } else {
-            context.output.result(&render::run::record(&run, Timestamp::now()));
+            let heading = format!("Run {}: {}", run.id, run.state().label());
+ context.output.section(&heading, &render::run::record(&run, Timestamp::now()));
         }
         return Ok(());
     }

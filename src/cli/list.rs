@@ -53,7 +53,7 @@ pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Error> 
             context.output.result_text(&csv::table(&columns.headings(), rows)?);
         }
         Format::Table if found.is_empty() => context.output.say(&[nothing_found(kind, &selector, &scopes)]),
-        Format::Table => {
+        Format::Table | Format::Markdown => {
             found.sort_by(|a, b| (&a.key().scope, a.label()).cmp(&(&b.key().scope, b.label())));
             let cell = |text: String| Line::of(Tone::Plain, if text.is_empty() { "-" } else { &text });
             let rows = found.iter().map(|it| columns.row(it, &lookup).into_iter().map(cell).collect());

@@ -55,6 +55,10 @@ pub async fn run(
     let mut context = Context { setup, accounts, rollout, output, interrupts, document, pending: false };
     let result = match verb {
         Verb::Reference(verb) => return reference(&verb, context.output),
+        _ if context.output.format == Format::Markdown && !is_plan_or_run(&verb) => {
+            let hint = "use it with a command that makes changes, `plan` or `history RUN`";
+            Err(bad_arguments("only a plan or a run prints as Markdown", hint))
+        }
         Verb::List(list) => list::run(&mut context, list).await,
         Verb::Advise(advise) => advise::run(&mut context, advise).await,
         _ if context.output.format == Format::Csv => {
@@ -68,4 +72,8 @@ pub async fn run(
     context.setup.warnings.take().iter().for_each(|error| context.output.warn(error));
     let exit = if context.pending { Exit::Pending } else { Exit::Done };
     finish(&context.output, context.document, result.map(|()| exit))
+}
+
+fn is_plan_or_run(verb: &Verb) -> bool {
+    matches!(verb, Verb::Write(_) | Verb::History(args::History { run: Some(_), .. }))
 }

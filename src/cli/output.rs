@@ -30,8 +30,18 @@ impl Output {
 
     /// Prints to stdout, unless the format is JSON or CSV.
     pub(super) fn result(&self, lines: &[Line]) {
-        if self.format == Format::Table {
-            self.print_result(&to_ansi(lines, io::stdout().is_terminal()));
+        match self.format {
+            Format::Table => self.print_result(&to_ansi(lines, io::stdout().is_terminal())),
+            Format::Markdown => self.result_text(&render::markdown::block(lines)),
+            Format::Json | Format::Csv => {}
+        }
+    }
+
+    /// A result that has a heading in Markdown. The heading must hold no names or tags.
+    pub(super) fn section(&self, heading: &str, lines: &[Line]) {
+        match self.format {
+            Format::Markdown => self.result_text(&render::markdown::section(heading, lines)),
+            _ => self.result(lines),
         }
     }
 

@@ -7,11 +7,12 @@ use tokio::time::{Interval, MissedTickBehavior};
 
 use super::{Context, Format, interrupt::Interruption};
 use crate::engine::{Confirmed, Session};
-use crate::model::{Change, Code, Event, Progress, Report, Run, StepState, Suggestion};
-use crate::render::{Flags, Line, Tone, Wording};
+use crate::model::{Change, Code, Event, Progress, Report, Run, StepState, Suggestion, phrase::first_of};
+use crate::render::{Flags, Line, Tone, Wording, outcomes};
 use crate::{render, signals};
 
 const REDRAW: Duration = Duration::from_millis(120);
+const NAMES_BESIDE_THE_BAR: usize = 3;
 
 /// The run has a task of its own, so that output which blocks or fails cannot hold up a step.
 pub(super) async fn apply(context: &mut Context, session: Arc<Session>, confirmed: Confirmed) -> Report {
@@ -130,19 +131,20 @@ impl Bar {
             return std::future::pending().await;
         }
         self.redraws.tick().await;
-        let (mut steps, mut ended) = (0, 0);
+        let (mut steps, mut ended, mut failed) = (0, 0, 0);
         for (change, log) in run.changes() {
             let settled = log.steps.iter().filter(|it| it.state == StepState::Settled && !it.in_rollback);
             let over = log.outcome.is_some();
             steps += if over { change.steps.len() } else { settled.count().min(change.steps.len()) };
             ended += usize::from(over);
+            failed += usize::from(log.outcome.as_ref().is_some_and(|it| outcomes::went_wrong(change, it)));
         }
-        let mut under_way = run.changes().filter(|(_, log)| log.outcome.is_none() && !log.steps.is_empty());
-        let awaited = match (under_way.next(), under_way.next()) {
-            (Some((only, _)), None) => format!(" · waiting for {}", render::visible(only.label())),
-            _ => String::new(),
-        };
-        self.bar.set_message(format!("{ended} of {} done{awaited}", run.plan.changes.len()));
+        let under_way = run.changes().filter(|(_, log)| log.outcome.is_none() && !log.steps.is_empty());
+        let names = first_of(NAMES_BESIDE_THE_BAR, under_way.map(|(change, _)| change.label()));
+        let message = Line::of(Tone::Plain, format!("{ended} of {} done", run.plan.changes.len()))
+            .detail((failed > 0).then(|| format!("{failed} went wrong")))
+            .detail((!names.is_empty()).then(|| format!("waiting for {names}")));
+        self.bar.set_message(message.text());
         self.bar.set_position(steps as u64);
     }
 

@@ -12,8 +12,8 @@ fn will_ask(options: &Confirm) -> bool {
 
 impl Context {
     /// Prints a result. If a question will follow and stdout does not show it, stderr gets a copy.
-    pub fn show(&self, options: &Confirm, lines: &[Line]) {
-        self.output.result(lines);
+    pub fn show(&self, options: &Confirm, heading: &str, lines: &[Line]) {
+        self.output.section(heading, lines);
         let on_screen = self.output.format == Format::Table && io::stdout().is_terminal();
         if will_ask(options) && !on_screen {
             self.output.say(lines);

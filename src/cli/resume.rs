@@ -19,7 +19,7 @@ pub(super) async fn run(
     let named = |it: &&DamagedRun| run.as_ref().is_some_and(|id| id.eq_ignore_ascii_case(&it.id));
     if let Some(run) = damaged.iter().find(named).filter(|_| abandon) {
         let text = format!("Run {} cannot be read. It holds {}.", run.id, run.holds.join(", "));
-        context.show(confirm, &[Line::of(Tone::Plain, text)]);
+        context.show(confirm, "Run to abandon", &[Line::of(Tone::Plain, text)]);
         if confirm.check {
             return Ok(());
         }
@@ -55,7 +55,7 @@ async fn abandon_run(
     let run = session.preview_abandon(id)?;
     let mut shown = run.clone();
     context.output.flags.word_run(&mut shown);
-    context.show(confirm, &render::run::record(&shown, jiff::Timestamp::now()));
+    context.show(confirm, "Run to abandon", &render::run::record(&shown, jiff::Timestamp::now()));
     if confirm.check {
         return Ok(());
     }

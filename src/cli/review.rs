@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::{Context, args::Confirm, progress};
 use crate::engine::{Preview, Session, WhenBlocked};
-use crate::model::{Consent, Error, ErrorCode, Identity, Plan, Suggestion};
-use crate::render::{Line, Wording, words};
+use crate::model::{Change, Consent, Error, ErrorCode, Identity, Plan, Report, Suggestion};
+use crate::render::{Line, Wording, diff::{Layout, NAMES_WIDTH}, group::Names, outcomes, words};
 use crate::{engine, render};
 
 pub(super) async fn review(
@@ -21,7 +21,9 @@ pub(super) async fn review(
         if confirm.skip_blocked { WhenBlocked::ApplyTheRest } else { WhenBlocked::ApplyNothing };
     let ready = plan.ready(&consent).count();
     context.document.set_plan(&plan, &consent, &preview.observation);
-    context.show(confirm, &render::diff::plan(session.identity(), &plan, &consent));
+    let layout = if confirm.expand { Layout::Expanded } else { Layout::Grouped };
+    let heading = format!("Plan: {}", render::diff::counts(&plan, &consent).text());
+    context.show(confirm, &heading, &render::diff::plan(session.identity(), &plan, &consent, layout));
     if let Some(error) = engine::refusal(&plan, &consent, when_blocked) {
         return Err(error);
     }
@@ -52,17 +54,29 @@ pub(super) async fn review(
     report.outcomes.values_mut().for_each(|outcome| context.output.flags.word_outcome(outcome));
     context.document.set_report(&plan, &report);
     let mut lines = vec![Line::default()];
-    let ended = plan.changes.iter().filter_map(|change| Some((change, report.outcomes.get(&change.key)?)));
-    lines.extend(ended.flat_map(|(change, outcome)| render::run::outcome(change, outcome)));
+    lines.extend(results(&plan, &report, layout));
     let mut tally = render::run::tally(report.outcomes.values());
+    let heading = match report.outcomes.is_empty() {
+        true => "Result: nothing was applied".to_owned(),
+        false => format!("Result: {}", tally.text()),
+    };
     if let Some(run) = &report.run {
         let verb = if report.is_undoable(&plan) { Suggestion::Undo } else { Suggestion::History };
         let command = context.output.flags.suggestion(&verb(run.clone()));
         tally = tally.dim(format!(" · run {run} · {command}"));
     }
     lines.push(tally);
-    context.output.result(&lines);
+    context.output.section(&heading, &lines);
     report.error.map_or(Ok(()), Err)
+}
+
+fn results(plan: &Plan, report: &Report, layout: Layout) -> Vec<Line> {
+    let ended = plan.changes.iter().filter_map(|change| Some((change, report.outcomes.get(&change.key)?)));
+    if layout == Layout::Expanded || plan.changes.len() <= outcomes::MAX_SHOWN_IN_FULL {
+        return ended.flat_map(|(change, outcome)| render::run::outcome(change, outcome)).collect();
+    }
+    let names = Names::new(plan.changes.iter().map(Change::label), NAMES_WIDTH, usize::MAX);
+    outcomes::grouped(&Vec::from_iter(ended), &names)
 }
 
 /// Without this warning, `--check` would pass for a plan that a guard then refuses.

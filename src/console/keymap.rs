@@ -48,6 +48,11 @@ const ADDED_LATER: &[Command] = &[
     Command::StageAdvice,
     Command::ReadMetrics,
     Command::ShowAdvice,
+    Command::EditStack,
+    Command::NextGroup,
+    Command::PreviousGroup,
+    Command::ToggleGroup,
+    Command::UnstageSelected,
 ];
 
 pub struct Binding {
@@ -152,11 +157,16 @@ commands! {
     "In a stack" {
         NextTab "next-part" ["tab", "right", "l"] &[Stack] => "go to the next tab",
         PreviousTab "previous-part" ["backtab", "left", "h"] &[Stack] => "go to the previous tab",
+        EditStack "edit-stack" ["e"] &[Stack] => "edit the stack's parameters and settings",
         Execute "execute" ["E"] &[Stack] => "stage executing the change set",
         Discard "discard" ["d"] &[Stack] => "stage discarding the change set",
     }
     "In the review" {
         Apply "apply" ["y"] &[Review] => "apply the plan",
+        NextGroup "next-group" ["tab"] &[Review] => "select the next group of changes",
+        PreviousGroup "previous-group" ["backtab"] &[Review] => "select the previous group",
+        ToggleGroup "toggle-group" ["space"] &[Review] => "open or close the group",
+        UnstageSelected "unstage-selected" ["x"] &[Review] => "unstage the selected group or member",
         LargerBatch "larger-batch" ["+", "="] &[Review] => "resize more at a time",
         SmallerBatch "smaller-batch" ["-"] &[Review] => "resize fewer at a time",
         ToggleDrain "drain" ["d"] &[Review] => "turn draining from load balancers on or off",

@@ -1,9 +1,9 @@
 //! A plan as a diff. It is drawn from the same data as the JSON.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 pub use super::{Detail, text::shift};
-use super::{Line, Tone, launch, words};
+use super::{Line, Tone, group::GroupedPlan, launch, words};
 use crate::kinds::{
     Kind,
     instance::InstanceAction,
@@ -16,6 +16,15 @@ use crate::model::{
 
 /// A longer label overflows in its own row, and does not widen the others.
 const MAX_LABEL_WIDTH: usize = 22;
+/// The command line's lists of names wrap here, so that they suit a terminal and a ticket alike.
+pub const NAMES_WIDTH: usize = 80;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Layout {
+    Grouped,
+    /// Each change on its own, in the order of the rollout.
+    Expanded,
+}
 
 /// The heading of one region's changes, in a plan that has several.
 pub fn place(scope: &Scope, with_account: bool) -> Line {
@@ -44,41 +53,28 @@ pub fn target(identity: &Identity) -> Line {
 }
 
 /// The whole preview, as the command line prints it.
-pub fn plan(identity: &Identity, plan: &Plan, consent: &Consent) -> Vec<Line> {
+pub fn plan(identity: &Identity, plan: &Plan, consent: &Consent, layout: Layout) -> Vec<Line> {
     let mut lines = vec![target_of(identity, plan)];
-    let (spans_regions, mut region) = (plan.regions().len() > 1, None);
     lines.extend(purpose(plan).map(|purpose| Line::of(Tone::Accent, purpose)));
     lines.extend(plan.headcounts.iter().map(launch::headcount));
-    let mut last_launch: Option<(&Change, Vec<String>)> = None;
-    for each in &plan.changes {
-        let mut own_lines = change_without(each, consent, Detail::Full, Some(Code::TooMany));
-        let body: Vec<_> = own_lines.iter().skip(1).map(Line::text).collect();
-        if let Some((first, same)) = &last_launch
-            && each.launch().is_some()
-            && (&first.key.scope, same) == (&each.key.scope, &body)
-        {
-            lines.push(own_lines.swap_remove(0).dim(format!(", the same as {}", first.label())));
-            continue;
-        }
-        last_launch = each.launch().map(|_| (each, body));
-        lines.push(Line::default());
-        if spans_regions && region.replace(&each.key.scope) != Some(&each.key.scope) {
-            lines.push(place(&each.key.scope, false));
-        }
-        lines.extend(own_lines);
-    }
-    lines.extend(remarks(plan));
+    lines.extend(match layout {
+        Layout::Grouped => GroupedPlan::of(plan, consent, &BTreeSet::new(), NAMES_WIDTH, usize::MAX).lines(|_| false).0,
+        Layout::Expanded => expanded(plan, consent),
+    });
     lines.push(Line::default());
-    // Every change carries this blocker, but it is about the plan, so it is shown once.
-    let too_many = plan.changes.iter().flat_map(|each| &each.findings).find(|it| it.code == Code::TooMany);
-    lines.extend(too_many.into_iter().flat_map(|it| finding(it, Detail::Full)));
     lines.extend(totals(plan, consent, &identity.prices));
     lines
 }
 
-/// The resources that stay as they are, but have a warning.
-pub fn remarks(plan: &Plan) -> Vec<Line> {
-    let mut lines = Vec::new();
+fn expanded(plan: &Plan, consent: &Consent) -> Vec<Line> {
+    let (mut lines, spans_regions, mut region) = (Vec::new(), plan.regions().len() > 1, None);
+    for (each, _) in plan.schedule(plan.changes.iter()) {
+        lines.push(Line::default());
+        if spans_regions && region.replace(&each.key.scope) != Some(&each.key.scope) {
+            lines.push(place(&each.key.scope, false));
+        }
+        lines.extend(change(each, consent, Detail::Full));
+    }
     for remark in &plan.remarks {
         lines.extend([Line::default(), heading(Tone::Dim, "=", remark).dim("  unchanged")]);
         lines.extend(remark.findings.iter().flat_map(|it| finding(it, Detail::Full)));
@@ -113,20 +109,29 @@ pub(super) fn heading(tone: Tone, mark: &str, change: &Change) -> Line {
 }
 
 pub fn change(change: &Change, consent: &Consent, detail: Detail) -> Vec<Line> {
-    change_without(change, consent, detail, None)
+    let (mark, state) = sign(change, consent);
+    let mut lines = vec![mark.hang().join(title(change)).join(state)];
+    lines.extend(rows(change, detail));
+    lines.extend(findings(change).flat_map(|it| finding(it, detail)));
+    lines
 }
 
-fn change_without(change: &Change, consent: &Consent, detail: Detail, omitted: Option<Code>) -> Vec<Line> {
+/// What a change's heading begins and ends with.
+pub(super) fn sign(change: &Change, consent: &Consent) -> (Line, Line) {
     let is_new = matches!(change.fate(), Some(Fate::Created | Fate::Launched));
-    let heading = match change.is_blocked(consent) {
-        true => heading(Tone::Bad, "✗", change).add(Tone::Bad, "  blocked"),
-        false if change.has_risk(Code::Terminate) => heading(Tone::Bad, "-", change),
-        false if is_new => heading(Tone::Good, "+", change),
-        false => heading(Tone::Changed, "~", change),
+    let (tone, mark, state) = match change.is_blocked(consent) {
+        true => (Tone::Bad, "✗ ", "  blocked"),
+        false if change.has_risk(Code::Terminate) => (Tone::Bad, "- ", ""),
+        false if is_new => (Tone::Good, "+ ", ""),
+        false => (Tone::Changed, "~ ", ""),
     };
     let direction = if change.resumed == Some(Direction::Back) { "  going back" } else { "" };
-    let mut lines = vec![heading.add(Tone::Warn, direction)];
-    lines.extend(fields(change));
+    (Line::of(tone, mark), Line::of(tone, state).add(Tone::Warn, direction))
+}
+
+/// What a change does: its fields, its reasons and its steps.
+pub(super) fn rows(change: &Change, detail: Detail) -> Vec<Line> {
+    let mut lines = fields(change);
     let reason =
         |(index, text)| row_starter(change)("  ", Tone::Dim, if index == 0 { "why" } else { "" }).dim(text);
     lines.extend(change.edit.instance.reasons.iter().enumerate().map(reason));
@@ -145,12 +150,14 @@ fn change_without(change: &Change, consent: &Consent, detail: Detail, omitted: O
         };
         lines.push(row_starter(change)("  ", Tone::Dim, "steps").dim(steps));
     }
-    // A blocked change will not run, so its risks and warnings are left out.
-    let matters =
-        |it: &&Finding| !change.has_blocker() || it.grade == Grade::Blocker || it.code == Code::Irreversible;
-    let findings = change.findings.iter().filter(|it| Some(it.code) != omitted).filter(matters);
-    lines.extend(findings.flat_map(|it| finding(it, detail)));
     lines
+}
+
+/// A change with a blocker will not run, so its risks and warnings are left out.
+pub(super) fn findings(change: &Change) -> impl Iterator<Item = &Finding> {
+    let has_blocker = change.has_blocker();
+    let matters = move |it: &&Finding| !has_blocker || it.grade == Grade::Blocker || it.code == Code::Irreversible;
+    change.findings.iter().filter(matters)
 }
 
 /// Begins a row with a mark and a label, padded to the width that all of the change's rows share.
@@ -216,11 +223,20 @@ fn presence(state: &Value) -> &str {
     state.text().map_or("absent", |state| if state == Stack::READY { "present" } else { state })
 }
 
+pub(super) fn tone(grade: Grade) -> Tone {
+    match grade {
+        Grade::Blocker => Tone::Bad,
+        Grade::Risk => Tone::Warn,
+        Grade::Warning => Tone::Accent,
+    }
+}
+
 pub fn finding(finding: &Finding, detail: Detail) -> Vec<Line> {
-    let (mark, tone, label) = match finding.grade {
-        Grade::Blocker => ("✗", Tone::Bad, finding.code.to_string()),
-        Grade::Risk => ("!", Tone::Warn, format!("{} risk", finding.code)),
-        Grade::Warning => ("·", Tone::Accent, finding.code.to_string()),
+    let tone = tone(finding.grade);
+    let (mark, label) = match finding.grade {
+        Grade::Blocker => ("✗", finding.code.to_string()),
+        Grade::Risk => ("!", format!("{} risk", finding.code)),
+        Grade::Warning => ("·", finding.code.to_string()),
     };
     let line = Line::of(tone, format!("  {mark} ")).hang().add(tone, format!("{label}: "));
     let mut lines = vec![line.plain(&finding.message)];
@@ -277,6 +293,18 @@ fn summary(plan: &Plan, consent: &Consent, price_basis: &str) -> Vec<Line> {
         let tone = if plan.unmet().is_empty() { Tone::Good } else { Tone::Strong };
         return vec![Line::of(tone, "No changes: ").plain(matched)];
     }
+    let mut line = counts(plan, consent);
+    let rolling = plan.ready(consent).filter(|change| change.is_rolling()).count();
+    line = line.detail((rolling > 1).then(|| format!("{} at a time", plan.rollout.batch)));
+    line = line
+        .detail(plan.rollout.not_after.filter(|_| rolling > 0).map(|it| format!("not after {}", moment(it))));
+    let seconds = plan.estimate(consent).as_secs();
+    line = line.detail((seconds >= 15).then(|| format!("takes about {} min", seconds.div_ceil(60))));
+    [line].into_iter().chain(cost(plan, consent, price_basis)).collect()
+}
+
+/// Such as `60 to change, 1 blocked`.
+pub fn counts(plan: &Plan, consent: &Consent) -> Line {
     let (ready, blocked) = (plan.ready(consent).count(), plan.blocked(consent).count());
     let launching = plan.ready(consent).filter(|change| change.launch().is_some()).count();
     let counts = match (launching, ready - launching) {
@@ -293,13 +321,7 @@ fn summary(plan: &Plan, consent: &Consent, price_basis: &str) -> Vec<Line> {
     if unchanged > 0 {
         line = line.plain(format!(", {unchanged} unchanged"));
     }
-    let rolling = plan.ready(consent).filter(|change| change.is_rolling()).count();
-    line = line.detail((rolling > 1).then(|| format!("{} at a time", plan.rollout.batch)));
-    line = line
-        .detail(plan.rollout.not_after.filter(|_| rolling > 0).map(|it| format!("not after {}", moment(it))));
-    let seconds = plan.estimate(consent).as_secs();
-    line = line.detail((seconds >= 15).then(|| format!("takes about {} min", seconds.div_ceil(60))));
-    [line].into_iter().chain(cost(plan, consent, price_basis)).collect()
+    line
 }
 
 pub fn cost(plan: &Plan, consent: &Consent, basis: &str) -> Option<Line> {

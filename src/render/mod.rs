@@ -4,7 +4,10 @@
 pub mod advice;
 pub mod command;
 pub mod diff;
+pub mod group;
 pub mod launch;
+pub mod markdown;
+pub mod outcomes;
 pub mod run;
 pub mod stack;
 mod text;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Detail, Line, Tone, diff, words};
+use super::{Detail, Line, Tone, diff, outcomes, words};
 use crate::kinds::{
     instance::TakenSnapshot,
     stack::{Stack, StackField},
@@ -27,7 +27,7 @@ pub fn state(state: RunState) -> Line {
     Line::of(tone, state.label())
 }
 
-fn mark(status: Status) -> (Tone, &'static str) {
+pub(super) fn mark(status: Status) -> (Tone, &'static str) {
     match status {
         Status::Applied => (Tone::Good, "✓"),
         Status::RolledBack => (Tone::Warn, "↩"),
@@ -166,7 +166,16 @@ pub fn record(run: &Run, now: Timestamp) -> Vec<Line> {
         fact("who", &run.who),
         fact("where", &format!("{} · {}{endpoint}", scope.account, run.plan.region_names())),
     ];
-    for (change, log) in run.changes() {
+    let mut changes: Vec<_> = run.changes().collect();
+    if changes.len() > outcomes::MAX_SHOWN_IN_FULL {
+        lines.extend(run.outcomes().next().map(|_| fact("ended", "").join(tally(run.outcomes()))));
+        changes.sort_by_key(|(change, log)| match &log.outcome {
+            None if !log.steps.is_empty() => 0,
+            Some(outcome) if outcomes::went_wrong(change, outcome) => 1,
+            _ => 2,
+        });
+    }
+    for (change, log) in changes {
         let mut own_lines = progress(change, log, run.live.then_some("…"), now);
         let stack_lines =
             change.stack.iter().flat_map(|plan| super::stack::changes::plan(plan, Detail::Brief));

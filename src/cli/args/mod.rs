@@ -60,7 +60,7 @@ pub struct Args {
     #[arg(long, global = true)]
     pub read_only: bool,
 
-    /// How to print the result; csv is for `list` and `advise`
+    /// How to print the result; csv is for `list` and `advise`, markdown for a plan or a run
     #[arg(short, long, global = true, value_name = "FORMAT", default_value = "table")]
     pub output: Format,
 }
@@ -92,6 +92,7 @@ pub enum Format {
     Table,
     Json,
     Csv,
+    Markdown,
 }
 
 #[derive(Debug, Subcommand)]
@@ -163,6 +164,9 @@ pub enum WriteVerb {
         /// Exit 3 if part of the request cannot be met
         #[arg(long)]
         strict: bool,
+        /// Print each change on its own, instead of grouping equal ones
+        #[arg(long)]
+        expand: bool,
         #[command(flatten)]
         owner: Owner,
         #[command(flatten)]
@@ -364,12 +368,12 @@ impl WriteVerb {
     pub fn confirm(&self) -> Confirm {
         use ChangeVerb::{Protect, Reboot, Relocate, Resize, Start, Stop, Tag, Terminate, Unprotect};
         match self {
-            Self::Plan { exit_code, allow, skip_blocked, strict, .. } => Confirm {
+            Self::Plan { exit_code, allow, skip_blocked, strict, expand, .. } => Confirm {
                 check: true,
                 exit_code: *exit_code,
                 allow: allow.clone(),
                 skip_blocked: *skip_blocked,
-                strict: *strict,
+                strict: *strict, expand: *expand,
                 ..Confirm::default()
             },
             Self::Apply { confirm, .. } | Self::Resume { confirm, .. } | Self::Undo { confirm, .. } => {

@@ -48,6 +48,9 @@ pub struct Confirm {
     /// Change nothing, and exit 3, if part of the request cannot be met
     #[arg(long)]
     pub strict: bool,
+    /// Print each change on its own, instead of grouping equal ones
+    #[arg(long)]
+    pub expand: bool,
 }
 
 #[derive(Debug, clap::Args)]

@@ -112,6 +112,10 @@ impl App {
             Intent::ReadUsage(keys) => self.read_usage(&keys, UsageRead::ForAdvice),
             Intent::RereadStacks => self.reread_stacks(),
             Intent::ShowStack(key) => self.show_stack(key, Part::Resources),
+            Intent::EditStack(key) => {
+                self.dialogs.clear();
+                self.open(SettingsEditor::new(vec![key]));
+            }
             Intent::GoTo(key) => self.go_to(&key),
             Intent::ChangeSet(key, waiting) => self.stage_change_set(&key, waiting),
             Intent::OpenFile(path) => self.open_file(path),
@@ -126,6 +130,7 @@ impl App {
                 self.review_snapshots = on;
                 self.preview(Subject::Staged);
             }
+            Intent::UnstageReviewed(keys) => self.unstage_reviewed(keys),
             Intent::Apply(preview, consent) => self.apply(preview, consent),
             Intent::GiveCode(serial, code) => self.give_code(serial, code),
             Intent::Warn(text) => self.warn(text),

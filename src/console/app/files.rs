@@ -1,5 +1,7 @@
 //! Opening a request file into the review, and saving what is staged as one.
 
+use std::collections::BTreeMap;
+
 use super::App;
 use crate::console::{
     dialog::FilePrompt,
@@ -34,15 +36,18 @@ impl App {
             let resource = lookup.resource(key).value().flatten().or(self.panes.get(key))?.clone();
             let settings = resource.settings(Some(edit), &lookup).into_iter();
             let shown = settings.filter(|it| it.form != Form::Secret).map(|it| it.field).collect();
-            Some(Staged { resource, edit: edit.clone(), shown, drains: false })
+            Some(Staged { resource, edit: edit.clone(), shown, drains: false, fields: Vec::new() })
         };
         let mut edits: Vec<_> = draft.iter().filter_map(staged).collect();
         let scope = edits.first().map(|it| it.resource.key().scope.clone()).unwrap_or_default();
         let plan =
             lookup.within(&scope, || engine::plan(&draft.request(self.config.rollout), &scope, &lookup));
         let plan = plan.unwrap_or_default();
+        let changes: BTreeMap<_, _> = plan.changes.iter().map(|change| (&change.key, change)).collect();
         for it in &mut edits {
-            it.drains = plan.changes.iter().any(|change| change.key == *it.resource.key() && change.drains());
+            if let Some(change) = changes.get(it.resource.key()) {
+                (it.drains, it.fields) = (change.drains(), change.fields.clone());
+            }
         }
         self.work(Work::SaveRequest(path, edits, plan.risks()));
     }

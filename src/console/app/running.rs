@@ -12,7 +12,7 @@ use crate::console::{
 };
 use crate::engine::Preview;
 use crate::model::{
-    Change, Consent, Direction, Error, Event, Fact, Field, Progress, Read, Report, Rollout, Run, RunState,
+    Change, Consent, Direction, Error, Event, Fact, Field, Progress, Read, Report, ResourceKey, Rollout, Run, RunState,
     RunSummary, Scope, Status,
 };
 use crate::render::{self, Line, Tone, Wording};
@@ -113,6 +113,16 @@ impl App {
                     self.review_snapshots && (edit.instance_type.is_some() || !edit.volumes.is_empty());
             }
             self.work(Work::Preview { account, ticket: self.preview_ticket, subject, staged });
+        }
+    }
+
+    /// The plan is made again, since a change's steps and findings can depend on the others.
+    pub(super) fn unstage_reviewed(&mut self, keys: Vec<ResourceKey>) {
+        self.unstage(keys);
+        if self.state.staging.draft.of_account(&self.dialog_scope.account).is_empty() {
+            self.dialogs.pop();
+        } else {
+            self.preview(Subject::Staged);
         }
     }
 

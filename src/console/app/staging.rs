@@ -146,7 +146,7 @@ impl App {
         self.state.staging.toggles.clear();
     }
 
-    fn unstage(&mut self, keys: Vec<ResourceKey>) {
+    pub(super) fn unstage(&mut self, keys: Vec<ResourceKey>) {
         let unstaged: Vec<_> = keys.into_iter().filter(|key| self.state.staging.unstage(key)).collect();
         let key = self.key(Command::UnstageAll);
         match self.state.staging.draft.len() {

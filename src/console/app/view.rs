@@ -127,7 +127,7 @@ impl App {
         }
         let staging = &self.state.staging;
         let (most, width) = (window.height / 3 + 1, body.width.saturating_sub(4).into());
-        let lines = staging.live.groups.iter().flat_map(|group| group.lines(width)).take(most.into()).count();
+        let lines = staging.live.groups.iter().flat_map(|group| group.brief(width)).take(most.into()).count();
         let strip = if staging.draft.is_empty() || history { 0 } else { (lines.max(1) as u16 + 2).min(most) };
         let [main, side] = Layout::vertical([Fill(1), Length(strip)]).areas(body);
         Areas { main, side, ..Areas::default() }

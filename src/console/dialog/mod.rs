@@ -9,6 +9,7 @@ pub mod page;
 mod prompt;
 mod question;
 mod review;
+mod review_list;
 mod run_view;
 mod settings_editor;
 mod stack_view;
@@ -95,6 +96,7 @@ pub enum Intent {
     Reread(Read),
     RereadStacks,
     ShowStack(ResourceKey),
+    EditStack(ResourceKey),
     /// To its row in its pane.
     GoTo(ResourceKey),
     ChangeSet(ResourceKey, Waiting),
@@ -107,6 +109,8 @@ pub enum Intent {
     Drain(Subject, bool),
     /// The same for what is staged, with snapshots turned on or off.
     Snapshots(bool),
+    /// Unstages these, and previews what is left.
+    UnstageReviewed(Vec<ResourceKey>),
     Apply(Arc<Preview>, Consent),
     /// An MFA device's serial, and its code.
     GiveCode(String, MfaCode),

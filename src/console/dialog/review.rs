@@ -5,11 +5,11 @@ use std::{collections::BTreeSet, num::NonZeroUsize, sync::Arc};
 use ratatui::layout::Rect;
 use strum::IntoEnumIterator;
 
-use super::{AppView, Dialog, Input, Intent, Response};
+use super::{AppView, Dialog, Input, Intent, Response, review_list::ReviewList};
 use crate::console::{
     keymap::{Command, Mode},
     message::Subject,
-    pane::{self, Count, ResourcePane, diff::ChangeText},
+    pane::{Count, ResourcePane},
     widget::{
         Canvas, Hint, Scroller, TextField, alert, busy, error_lines, fixed_hints, number_hint, take_rows,
         take_rows_but,
@@ -17,14 +17,16 @@ use crate::console::{
 };
 use crate::engine::Preview;
 use crate::kinds::{Kind, instance::can_snapshot};
-use crate::model::{Change, Code, Consent, Direction, Error, Plan, ResourceKey};
+use crate::model::{Change, Code, Consent, Direction, Error, Plan, ResourceKey, phrase::in_words};
 use crate::render::{
     Line, Tone, Wording,
-    diff::{self, Detail},
+    diff, group::GroupedPlan,
     words,
 };
 
 const NAMES_BESIDE_A_RISK: usize = 3;
+/// Opening a group shows the rest.
+const MOST_NAMES: usize = 64;
 
 #[derive(Default)]
 pub struct Review {
@@ -35,6 +37,9 @@ pub struct Review {
     /// Open while a guard's word, or the name or count of what will be terminated, is typed.
     phrase: Option<TextField>,
     mistyped: bool,
+    /// The lines above the changes.
+    risks: Vec<Line>,
+    list: ReviewList,
     scroller: Scroller,
     /// The width at which the current plan was drawn. A plan that was never drawn cannot be confirmed.
     drawn_at: Option<u16>,
@@ -44,6 +49,12 @@ pub struct Review {
 impl Review {
     pub fn new(subject: Subject) -> Self {
         Self { subject, ..Self::default() }
+    }
+
+    /// Forgets the plan and what was accepted of it, but not which groups are open.
+    fn start_over(&mut self) {
+        self.list.set(None);
+        *self = Self { list: std::mem::take(&mut self.list), ..Self::new(self.subject.clone()) };
     }
 
     fn plan(&self) -> Option<&Plan> {
@@ -162,8 +173,11 @@ impl Review {
         if self.subject == Subject::Staged {
             lines.extend(app.panes.lists.iter().flat_map(coverage_warnings).map(note));
             let elsewhere = app.scene.draft.iter().filter(|(key, _)| key.scope.account != plan.scope.account);
-            if let count @ 1.. = elsewhere.count() {
-                let staged = format!("What is staged for {} in others", words::count(count, "resource"));
+            let accounts: Vec<_> = elsewhere.map(|(key, _)| &*key.scope.account).collect();
+            if !accounts.is_empty() {
+                let (count, accounts) = (words::count(accounts.len(), "resource"), BTreeSet::from_iter(accounts));
+                let noun = if accounts.len() == 1 { "account" } else { "accounts" };
+                let staged = format!("What is staged for {count} in {noun} {}", in_words(accounts));
                 lines.push(note(format!("A plan is of one account. {staged} stays staged.")));
             }
         }
@@ -193,18 +207,41 @@ impl Review {
             .add(tone, state)
     }
 
-    fn body(&self, plan: &Plan, width: usize) -> Vec<Line> {
-        let risks = Self::open_risks(plan).into_iter().zip(1..);
-        let mut lines: Vec<_> = risks.map(|(code, number)| self.risk(plan, code, number)).collect();
-        lines.extend(plan.headcounts.iter().map(crate::render::launch::headcount));
-        let consent = self.consent(plan);
-        let text = |it: &Change| ChangeText::of(it, &consent, Detail::Full, self.hidden.contains(&it.key));
-        for group in pane::diff::groups(plan.changes.iter().map(text)) {
-            lines.extend((!lines.is_empty()).then(Line::default));
-            lines.extend(group.lines(width));
+    fn lay_out(&mut self) {
+        let mut lines = self.risks.clone();
+        self.list.append_to(&mut lines);
+        self.scroller.set(lines);
+        self.show_cursor();
+    }
+
+    fn show_cursor(&mut self) {
+        self.scroller.select(self.list.selected_line());
+    }
+
+    fn unstage_selected(&mut self, app: AppView<'_>) -> Response {
+        if self.subject != Subject::Staged {
+            return Response::Do(Intent::Warn("This plan is not made of staged changes.".to_owned()));
         }
-        lines.extend(diff::remarks(plan));
-        lines
+        let selected = self.list.selection().filter(|_| self.scroller.shows_selection());
+        let Some(keys) = selected.map(|(_, keys)| keys.cloned().collect()) else {
+            let select = app.scene.keys.label(Command::NextGroup);
+            return Response::Do(Intent::Warn(format!("Press {select} to select what to unstage.")));
+        };
+        self.start_over();
+        Response::Do(Intent::UnstageReviewed(keys))
+    }
+
+    fn list_hints(&self, app: AppView<'_>) -> Vec<Hint> {
+        let keys = app.scene.keys;
+        let unstage = self.list.selection().filter(|_| self.subject == Subject::Staged).map(|(count, _)| {
+            let does = if count > 1 { format!("unstage all {count}") } else { "unstage".to_owned() };
+            keys.hint(Command::UnstageSelected, &does)
+        });
+        let toggle = self.list.toggled().map(|(_, is_open)| {
+            keys.hint(Command::ToggleGroup, if is_open { "close" } else { "open" })
+        });
+        let select = keys.hint_if(self.list.has_choice(), Command::NextGroup, "select");
+        unstage.into_iter().chain(toggle).chain([select]).collect()
     }
 
     fn title(&self) -> String {
@@ -223,7 +260,10 @@ impl Review {
         }
         let mut worded = plan.clone();
         app.context.wording(app.scene.identity, app.scene.keys).word_plan(&mut worded);
-        self.scroller.set(self.body(&worded, width));
+        let risks = Self::open_risks(plan).into_iter().zip(1..).map(|(code, number)| self.risk(&worded, code, number));
+        self.risks = risks.chain(plan.headcounts.iter().map(crate::render::launch::headcount)).collect();
+        self.list.set(Some(GroupedPlan::of(&worded, &self.consent(plan), &self.hidden, width, MOST_NAMES)));
+        self.lay_out();
     }
 
     fn draw_phrase(&self, canvas: &mut Canvas<'_>, area: &mut Rect, app: AppView<'_>) {
@@ -285,21 +325,31 @@ impl Dialog for Review {
                 return Response::Do(Intent::Command(command));
             }
             Input::Command(Command::Refresh) => {
-                *self = Self::new(self.subject.clone());
+                self.start_over();
                 return Response::Do(Intent::Preview(self.subject.clone()));
             }
             Input::Command(Command::ToggleDrain) => {
                 let Some(drains) = self.drain_choice() else { return Response::Stay };
-                *self = Self::new(self.subject.clone());
+                self.start_over();
                 return Response::Do(Intent::Drain(self.subject.clone(), !drains));
             }
             Input::Command(Command::ToggleSnapshots) => {
                 let Some(is_on) = self.snapshot_choice() else { return Response::Stay };
-                *self = Self::new(Subject::Staged);
+                self.start_over();
                 return Response::Do(Intent::Snapshots(!is_on));
             }
             Input::Command(Command::LargerBatch) => self.change_batch(1),
             Input::Command(Command::SmallerBatch) => self.change_batch(-1),
+            Input::Command(command @ (Command::NextGroup | Command::PreviousGroup)) => {
+                self.list.select_next(command == Command::NextGroup);
+                self.show_cursor();
+            }
+            Input::Command(Command::ToggleGroup) => {
+                self.list.toggle();
+                self.lay_out();
+            }
+            Input::Command(Command::UnstageSelected) => return self.unstage_selected(app),
+            Input::Command(command) if self.scroller.shows_selection() && self.list.step(command) => self.show_cursor(),
             Input::Command(command) => _ = self.scroller.step(command),
             _ => self.toggle_risk(input.pick()),
         }
@@ -351,6 +401,8 @@ impl Dialog for Review {
                 1 => hints.push(number_hint(1, "accept the risk")),
                 risks => hints.push(number_hint(risks, "accept a risk")),
             }
+            // A narrow footer shows only the first few hints.
+            let list_place = self.list.selected_line().map(|_| hints.len());
             if plan.ready(&self.consent(plan)).filter(|change| change.is_rolling()).count() > 1 {
                 hints.push(keys.pair_hint(Command::LargerBatch, Command::SmallerBatch, "batch size"));
             }
@@ -360,6 +412,8 @@ impl Dialog for Review {
             );
             let snapshots = self.snapshot_choice().map(|on| if on { "no snapshots" } else { "snapshots" });
             hints.extend(snapshots.map(|does| keys.hint(Command::ToggleSnapshots, does)));
+            let place = list_place.unwrap_or(hints.len());
+            hints.splice(place..place, self.list_hints(app));
             hints.push(keys.scroll_hint());
         }
         hints.push(keys.hint_if(self.preview.is_some(), Command::Refresh, "check again"));

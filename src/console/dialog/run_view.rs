@@ -10,11 +10,9 @@ use crate::console::{
     pane::{Focus, Scene},
     widget::{Canvas, Hint, Scroller, busy, error_lines, spinner},
 };
-use crate::model::{RunState, Status};
-use crate::render::{self, Line, Tone, words};
+use crate::model::{Change, RunState, Status};
+use crate::render::{self, Line, Tone, group::Names, outcomes, words};
 
-/// Past this many changes, one that went well takes a single line.
-const MAX_SHOWN_IN_FULL: usize = 3;
 const BAR_WIDTH: usize = 20;
 /// Passed on to the app.
 const APP_COMMANDS: [Command; 6] =
@@ -31,6 +29,13 @@ fn status(live: &LiveRun, scene: Scene<'_>) -> Line {
     let took = live.ended.unwrap_or(scene.now).duration_since(live.began).unsigned_abs();
     let line = if live.is_running() {
         let filled = BAR_WIDTH * live.run.outcomes().count() / live.run.plan.changes.len().max(1);
+        let went_wrong = live.run.changes().filter(|(change, log)| {
+            log.outcome.as_ref().is_some_and(|outcome| outcomes::went_wrong(change, outcome))
+        });
+        let wrong = match went_wrong.count() {
+            0 => String::new(),
+            count => format!(" · {count} went wrong"),
+        };
         let doing = match (live.halting, live.probing) {
             (true, _) => Line::of(Tone::Warn, "Halting and restoring"),
             (_, true) => Line::of(Tone::Strong, "Checking permissions"),
@@ -38,7 +43,7 @@ fn status(live: &LiveRun, scene: Scene<'_>) -> Line {
         };
         let bar = Line::of(Tone::Accent, "━".repeat(filled))
             .add(Tone::Dim, "─".repeat(BAR_WIDTH.saturating_sub(filled)));
-        busy(scene.now, " ").join(doing).plain("  ").join(bar).plain("  ").join(live.tally())
+        busy(scene.now, " ").join(doing).plain("  ").join(bar).plain("  ").join(live.tally()).add(Tone::Bad, wrong)
     } else if live.errors.is_empty() {
         Line::of(Tone::Good, "✓ ").add(Tone::Strong, "Done: ").join(live.tally())
     } else if live.run.outcomes().next().is_none() {
@@ -70,18 +75,37 @@ fn overview(live: &LiveRun, scene: Scene<'_>) -> Vec<Line> {
     top
 }
 
-/// The lines, and the first one that needs attention.
-fn changes(live: &LiveRun, scene: Scene<'_>) -> (Vec<Line>, usize) {
+/// A long run: what is in flight, what went wrong, and then the rest in groups.
+fn digest(live: &LiveRun, scene: Scene<'_>, width: usize) -> Vec<Line> {
     let spinner = live.is_running().then(|| spinner(scene.now));
-    let brief = live.run.plan.changes.len() > MAX_SHOWN_IN_FULL;
+    let (mut blocks, mut wrong, mut ended, mut waiting) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for (change, log) in live.run.changes() {
+        let in_full = || render::run::progress(change, log, spinner, scene.now);
+        match &log.outcome {
+            None if log.steps.is_empty() && log.waiting.is_none() => waiting.push(change),
+            None => blocks.push(in_full()),
+            Some(outcome) if outcomes::went_wrong(change, outcome) => wrong.push(in_full()),
+            Some(outcome) => ended.push((change, outcome)),
+        }
+    }
+    let names = Names::new(live.run.plan.changes.iter().map(Change::label), width, usize::MAX);
+    blocks.extend(wrong);
+    blocks.extend([outcomes::grouped(&ended, &names), outcomes::waiting(&waiting, live.is_running(), &names)]);
+    blocks.retain(|block| !block.is_empty());
+    blocks.join(&Line::default())
+}
+
+/// The lines, and the first one that needs attention.
+fn changes(live: &LiveRun, scene: Scene<'_>, width: usize) -> (Vec<Line>, usize) {
+    if live.run.plan.changes.len() > outcomes::MAX_SHOWN_IN_FULL {
+        return (digest(live, scene, width), 0);
+    }
+    let spinner = live.is_running().then(|| spinner(scene.now));
     let (mut lines, mut attention, mut spaced) = (Vec::new(), None, false);
     for (change, log) in live.run.changes() {
         let went_well = log.outcome.as_ref().filter(|outcome| outcome.is_as_planned(change));
-        let mut block = match went_well.filter(|_| brief) {
-            Some(outcome) => render::run::outcome(change, outcome),
-            None => render::run::progress(change, log, spinner, scene.now),
-        };
-        if went_well.is_some() && !brief && change.resumed.is_none() {
+        let mut block = render::run::progress(change, log, spinner, scene.now);
+        if went_well.is_some() && change.resumed.is_none() {
             block.splice(1..1, render::diff::fields(change));
         }
         if !lines.is_empty() && (spaced || block.len() > 1) {
@@ -136,7 +160,7 @@ impl Dialog for RunView {
         let mut top = overview(live, scene);
         top.push(Line::of(Tone::Dim, "─".repeat(inner.width.into())));
         canvas.lines_above(&mut inner, &top);
-        let (lines, attention) = changes(live, scene);
+        let (lines, attention) = changes(live, scene, inner.width.into());
         self.scroller.set(lines);
         if !self.scrolled {
             self.scroller.show(attention, inner.width);

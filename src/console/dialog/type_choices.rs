@@ -9,6 +9,8 @@ use crate::model::{Draft, Edit, Finding, Lookup, Scope};
 /// Each type is checked against at most this many distinct instances. The review checks them all.
 const MAX_TRIED: usize = 40;
 const MAX_SUGGESTED: usize = 8;
+/// In view even in a small window.
+const LAST_ROW_FOR_A_STEP_UP: usize = 5;
 
 pub struct Choice {
     pub spec: TypeSpec,
@@ -17,6 +19,7 @@ pub struct Choice {
     /// Why some target cannot become it.
     pub obstacle: Option<Finding>,
     pub fits_any: bool,
+    /// Dollars, over all the targets.
     pub hourly: Option<f64>,
     /// Dollars a month, over all the targets.
     pub difference: Option<f64>,
@@ -29,7 +32,7 @@ pub struct Choice {
 
 /// The advised type, the current one, then those that fit, nearest first, then the rest.
 pub fn choices(targets: &[&Instance], draft: &Draft, lookup: &Lookup<'_>) -> Vec<Choice> {
-    let (Some(first), Some(catalogue)) = (targets.first(), lookup.catalogue().value()) else {
+    let Some(catalogue) = lookup.catalogue().value().filter(|_| !targets.is_empty()) else {
         return Vec::new();
     };
     let unedited = Edit::default();
@@ -71,7 +74,7 @@ pub fn choices(targets: &[&Instance], draft: &Draft, lookup: &Lookup<'_>) -> Vec
         });
         Choice {
             is_current: targets.iter().all(|it| it.instance_type == spec.name),
-            hourly: price(&(&first.key.scope, first.platform()), &spec.name),
+            hourly: billing.iter().map(|((platform, _), count)| Some(price(platform, &spec.name)? * count)).sum(),
             difference: hourly.sum::<Option<f64>>().map(|sum| sum * HOURS_PER_MONTH),
             is_advised: advice
                 .as_ref()
@@ -91,6 +94,12 @@ pub fn choices(targets: &[&Instance], draft: &Draft, lookup: &Lookup<'_>) -> Vec
     };
     let mut choices: Vec<_> = catalogue.values().map(choice).collect();
     choices.sort_by(|a, b| tier(a).cmp(&tier(b)).then(distance(a).total_cmp(&distance(b))));
+    // All the types nearest to a large one may be no larger, and more memory is a common reason to resize.
+    let is_step_up =
+        |it: &Choice| it.obstacle.is_none() && commonest.is_some_and(|from| it.spec.memory_mib > from.memory_mib);
+    if let Some(index) = choices.iter().position(is_step_up).filter(|index| *index > LAST_ROW_FOR_A_STEP_UP) {
+        choices[LAST_ROW_FOR_A_STEP_UP..=index].rotate_right(1);
+    }
     choices
 }
 

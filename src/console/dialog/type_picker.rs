@@ -172,8 +172,9 @@ impl TypePicker {
         };
         let mut findings = instances.iter().take(Self::MAX_CHARTED).map(warnings);
         if let Some(findings) = findings.find(|findings| !findings.is_empty()) {
-            let codes: Vec<_> = findings.iter().map(|finding| finding.code.name()).collect();
-            return alert(Tone::Warn, "! ", format!("{}: ", codes.join(", "))).plain(&findings[0].message);
+            let others: Vec<_> = findings.iter().skip(1).map(|finding| finding.code.name()).collect();
+            let line = alert(Tone::Warn, "! ", format!("{}: ", findings[0].code)).plain(&findings[0].message);
+            return line.detail((!others.is_empty()).then(|| format!("also: {}", others.join(", "))));
         }
         let traits = [
             (!spec.network.is_empty()).then(|| format!("network {}", spec.network.to_lowercase())),
@@ -213,7 +214,7 @@ impl TypePicker {
         let note = match prices {
             Some(Known::Failed(error)) => format!("prices unknown: {}", error.brief()),
             Some(Known::Is(_)) if self.targets.len() > 1 => {
-                format!("{}; change is for all {}", scene.identity.prices, self.targets.len())
+                format!("{}, for all {} together", scene.identity.prices, self.targets.len())
             }
             Some(Known::Is(_)) => scene.identity.prices.clone(),
             _ => "reading prices…".to_owned(),

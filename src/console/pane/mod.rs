@@ -2,11 +2,10 @@
 
 mod advice;
 mod column;
-pub mod diff;
 mod history;
 mod kinds;
 mod listing;
-mod order;
+pub mod order;
 mod resource_view;
 mod resources;
 mod rows;

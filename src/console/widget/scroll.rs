@@ -79,13 +79,32 @@ pub struct Scroller {
     wrapped: Option<(u16, Vec<Line>)>,
     offset: usize,
     height: usize,
+    /// The line that is highlighted.
+    selected: Option<usize>,
+    /// Its first row as wrapped. `None` until the next frame finds it and scrolls to it.
+    selected_row: Option<usize>,
 }
 
 impl Scroller {
     pub fn set(&mut self, lines: Vec<Line>) {
         if lines != self.lines {
-            (self.lines, self.wrapped) = (lines, None);
+            (self.lines, self.wrapped, self.selected_row) = (lines, None, None);
         }
+    }
+
+    /// Highlights one of the lines that were set, and brings it into view.
+    pub fn select(&mut self, line: Option<usize>) {
+        (self.selected, self.selected_row) = (line, None);
+    }
+
+    pub fn shows_selection(&self) -> bool {
+        let in_view = |row| (self.offset..self.offset + self.height).contains(&row);
+        self.selected.is_some() && self.selected_row.is_none_or(in_view)
+    }
+
+    fn row_of(&self, line: usize, width: u16) -> usize {
+        let rows = |line: &Line| if line.width() <= width.into() { 1 } else { line.wrapped(width.into()).len() };
+        self.lines.iter().take(line).map(rows).sum()
     }
 
     /// False if the command is not a movement.
@@ -95,10 +114,16 @@ impl Scroller {
 
     /// Brings one of the lines that were set to the top, as far as the text allows.
     pub fn show(&mut self, line: usize, width: u16) {
-        self.offset = self.lines.iter().take(line).map(|line| line.wrapped(width.into()).len()).sum();
+        self.offset = self.row_of(line, width);
     }
 
     pub fn draw(&mut self, canvas: &mut Canvas<'_>, frame: Rect, area: Rect) {
+        if let Some(line) = self.selected.filter(|_| self.selected_row.is_none()) {
+            // The rows below it stay in view too, since they say what a selected heading is about.
+            let (row, half) = (self.row_of(line, area.width), usize::from(area.height) / 2);
+            self.offset = self.offset.clamp(row.saturating_sub(half), row);
+            self.selected_row = Some(row);
+        }
         self.wrapped.take_if(|(width, _)| *width != area.width);
         let wrap =
             || (area.width, self.lines.iter().flat_map(|line| line.wrapped(area.width.into())).collect());
@@ -109,6 +134,11 @@ impl Scroller {
         let offset = self.offset.min(last);
         self.offset = if last > 0 { offset } else { self.offset };
         canvas.rows(area, wrapped.iter().skip(offset).cloned());
+        if let Some(row) = self.selected_row.and_then(|row| area.rows().nth(row.checked_sub(offset)?)) {
+            let whole = Rect { x: row.x.saturating_sub(1), width: row.width + 2, ..row };
+            canvas.line(Rect { width: 1, ..whole }, Line::of(Tone::Accent, "›"));
+            canvas.paint(whole, canvas.theme.selected());
+        }
         match (offset, last - offset) {
             (0, 0) => {}
             (above, 0) => canvas.bottom_note(frame, Line::of(Tone::Dim, format!("↑ {above} above"))),

@@ -80,7 +80,8 @@ impl Value {
 
 impl fmt::Display for Value {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match (self.as_typed(), self.flag()) {
+        let is_empty_list = matches!(self, Self::List(items) if items.is_empty());
+        match (self.as_typed().filter(|_| !is_empty_list), self.flag()) {
             (Some(text), _) => out.write_str(&delimited(&text)),
             (_, Some(on)) => out.write_str(if on { "yes" } else { "no" }),
             (None, None) => out.write_str("(none)"),

@@ -12,7 +12,7 @@ use crate::kinds::{
     stack::StackField,
 };
 use crate::model::{
-    Code, Consent, Edit, Error, ErrorCode, Field, Power, Scope, Value, is_reserved_tag, phrase::is_unsafe,
+    Code, Consent, Edit, Error, ErrorCode, Field, FieldChange, Power, Scope, Value, is_reserved_tag, phrase::is_unsafe,
 };
 
 #[derive(Clone)]
@@ -23,6 +23,8 @@ pub struct Staged {
     pub shown: Vec<Field>,
     /// Whether its plan drains it.
     pub drains: bool,
+    /// Its plan's diff, whose old values are saved as a comment.
+    pub fields: Vec<FieldChange>,
 }
 
 /// Never replaces a file. `risks` are those that the edits run.
@@ -59,20 +61,13 @@ pub fn save(path: &Path, edits: &[Staged], risks: &Consent) -> Result<(), Error>
     })
 }
 
-/// Each edit that has reasons gets a table of its own, under its name and those reasons.
+/// Each table comes under the names and present values of its resources, and the reasons for the edit.
 fn commented_toml(scope: &Scope, edits: &[Staged], risks: &Consent) -> Result<String, toml::ser::Error> {
-    let (advised, others): (Vec<_>, Vec<_>) =
-        edits.iter().cloned().partition(|it| !it.edit.instance.reasons.is_empty());
-    let mut top = document(scope, &others, risks);
-    if advised.iter().any(|it| it.drains) {
-        top["drain"] = true.into();
-    }
-    let mut text = toml::to_string(&top)?;
-    for staged in advised {
-        let name =
-            format!("{}, now {}", staged.resource.label(), staged.resource.type_name().unwrap_or_default());
+    let mut text = toml::to_string(&top_level(scope, edits, risks))?;
+    for (heading, keys, members) in tables(edits) {
         text.push('\n');
-        for comment in [&name].into_iter().chain(&staged.edit.instance.reasons) {
+        let comments = |it: &&Staged| [vec![present_values(it)], it.edit.instance.reasons.clone()].concat();
+        for comment in members.iter().flat_map(comments) {
             // A line break in a name would end the comment, and what follows it would be applied.
             let comment: String = comment
                 .chars()
@@ -80,14 +75,40 @@ fn commented_toml(scope: &Scope, edits: &[Staged], risks: &Consent) -> Result<St
                 .collect();
             text.push_str(&format!("# {comment}\n"));
         }
-        let (heading, _) = staged.resource.key().kind.row().table;
-        text.push_str(&toml::to_string(&json!({ heading: document(scope, &[staged], risks)[heading] }))?);
+        text.push_str(&toml::to_string(&json!({ heading: [keys] }))?);
     }
     Ok(text)
 }
 
+/// Such as `web-1, now t3.small, tag Owner (none)`. An instance that may share its table gets its id too.
+fn present_values(Staged { resource, edit, shown, fields, .. }: &Staged) -> String {
+    let is_typed = edit.instance.instance_type.is_some() || !edit.instance.reasons.is_empty();
+    let type_name = resource.type_name().filter(|_| is_typed).map(str::to_owned);
+    let others = fields.iter().filter(|it| match &it.field {
+        Field::InstanceType => false,
+        field @ Field::Stack(StackField::Parameter(_)) => shown.contains(field),
+        _ => true,
+    });
+    let others = others.map(|it| format!("{} {}", it.field, it.field.show(&it.before)));
+    let values: Vec<_> = type_name.into_iter().chain(others).collect();
+    let (label, id) = (resource.label(), &*resource.key().id);
+    let shares_a_table = resource.key().kind == Kind::Instance && edit.instance.reasons.is_empty();
+    let name = if shares_a_table && label != id { format!("{label} ({id})") } else { label.to_owned() };
+    if values.is_empty() { name } else { format!("{name}, now {}", values.join(", ")) }
+}
+
 fn document(scope: &Scope, edits: &[Staged], risks: &Consent) -> serde_json::Value {
-    // JSON's maps keep their order, which puts each table's selector first.
+    let mut document = top_level(scope, edits, risks);
+    for (heading, keys, _) in tables(edits) {
+        match document[heading].as_array_mut() {
+            Some(tables) => tables.push(keys),
+            None => document[heading] = json!([keys]),
+        }
+    }
+    document
+}
+
+fn top_level(scope: &Scope, edits: &[Staged], risks: &Consent) -> serde_json::Value {
     let mut document = json!({ "account": scope.account, "region": scope.region });
     // The review accepts downtime with its `y`. Every other risk is left for a deliberate edit.
     if risks.contains(&Code::Downtime) {
@@ -96,28 +117,36 @@ fn document(scope: &Scope, edits: &[Staged], risks: &Consent) -> serde_json::Val
     if edits.iter().any(|it| it.drains) {
         document["drain"] = true.into();
     }
-    let mut groups: Vec<(Kind, Table, Vec<&str>)> = Vec::new();
-    for staged @ Staged { resource, .. } in edits {
-        let (kind, table) = (resource.key().kind, table(staged));
-        let name = if kind == Kind::Instance { &*resource.key().id } else { resource.label() };
-        // Instances that get the same edit share a table.
-        let mut same_kind = groups.iter_mut().filter(|(known, ..)| *known == kind);
-        match same_kind.find(|(_, other, _)| kind == Kind::Instance && *other == table) {
-            Some((.., names)) => names.push(name),
-            None => groups.push((kind, table, vec![name])),
+    document
+}
+
+/// The heading, keys and resources of each table. Instances with the same edit share one, unless they have
+/// reasons of their own.
+fn tables(edits: &[Staged]) -> Vec<(&'static str, serde_json::Value, Vec<&Staged>)> {
+    let can_share = |it: &Staged| it.resource.key().kind == Kind::Instance && it.edit.instance.reasons.is_empty();
+    let mut groups: Vec<(Table, Vec<&Staged>)> = Vec::new();
+    for staged in edits {
+        let table = table(staged);
+        let mut open = groups.iter_mut().filter(|(_, members)| can_share(staged) && can_share(members[0]));
+        match open.find(|(other, _)| *other == table) {
+            Some((_, members)) => members.push(staged),
+            None => groups.push((table, vec![staged])),
         }
     }
-    for (kind, table, names) in groups {
-        let (heading, key) = kind.row().table;
-        let selected = if kind == Kind::Instance { Toml::from(names) } else { names.concat().into() };
+    let mut tables = Vec::new();
+    for (table, members) in groups {
+        let first = &members[0].resource;
+        let (heading, key) = first.key().kind.row().table;
+        let selected = match first.key().kind {
+            Kind::Instance => json!(Vec::from_iter(members.iter().map(|it| &*it.resource.key().id))),
+            _ => json!(first.label()),
+        };
+        // JSON's maps keep their order, which puts each table's selector first.
         let mut keys = json!({ key: selected });
         table.into_iter().for_each(|(key, value)| keys[key] = json!(value));
-        match document[heading].as_array_mut() {
-            Some(tables) => tables.push(keys),
-            None => document[heading] = json!([keys]),
-        }
+        tables.push((heading, keys, members));
     }
-    document
+    tables
 }
 
 fn table(Staged { resource, edit, shown, .. }: &Staged) -> Table {

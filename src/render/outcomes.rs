@@ -1,0 +1,73 @@
+//! The results of a run. Those of a long one are grouped, and what went wrong comes first.
+
+use std::{collections::HashMap, time::Duration};
+
+use super::{
+    Line, Tone,
+    group::{Name, Names},
+    run, words,
+};
+use crate::model::{Change, Outcome, Status};
+
+/// A run of more changes than this is a long one.
+pub const MAX_SHOWN_IN_FULL: usize = 3;
+
+/// Whether it is neither what was asked for, nor simply left alone.
+pub fn went_wrong(change: &Change, outcome: &Outcome) -> bool {
+    let left_alone = outcome.status == Status::Skipped && !outcome.left_stopped;
+    !outcome.is_as_planned(change) && !left_alone
+}
+
+/// Results that differ only in their downtime are shown once, with their names.
+pub fn grouped(ended: &[(&Change, &Outcome)], names: &Names) -> Vec<Line> {
+    let (mut groups, mut places) = (Vec::<Vec<_>>::new(), HashMap::new());
+    for &(change, outcome) in ended {
+        let details: Vec<_> = run::outcome(change, outcome).iter().skip(1).map(Line::text).collect();
+        // The heading tells these, and each is about one resource.
+        let is_apart = outcome.left_stopped || outcome.launched.is_some() || outcome.new_public_ip.is_some();
+        let shape = (change.key.kind.noun(), outcome.status.label(), details, is_apart.then_some(&change.key));
+        let place = *places.entry(shape).or_insert(groups.len());
+        match groups.get_mut(place) {
+            Some(members) => members.push((change, outcome)),
+            None => groups.push(vec![(change, outcome)]),
+        }
+    }
+    groups.sort_by_key(|members| (!went_wrong(members[0].0, members[0].1), members[0].1.status));
+    groups.iter().flat_map(|members| group(members, names)).collect()
+}
+
+fn group(members: &[(&Change, &Outcome)], names: &Names) -> Vec<Line> {
+    let (first, outcome) = members[0];
+    let mut lines = run::outcome(first, outcome);
+    if members.len() > 1 {
+        let (tone, symbol) = run::mark(outcome.status);
+        let heading = Line::of(tone, format!("{symbol} "))
+            .add(Tone::Strong, words::count(members.len(), first.key.kind.noun()))
+            .add(tone, format!("  {}", outcome.status.label()));
+        let listed = list(members.iter().map(|(change, _)| *change), names);
+        lines.splice(..1, [heading.detail(downtime(members))].into_iter().chain(listed));
+    }
+    lines
+}
+
+fn downtime(members: &[(&Change, &Outcome)]) -> Option<String> {
+    let seconds = || members.iter().filter_map(|(_, outcome)| outcome.downtime_seconds);
+    let [least, most] = [seconds().min()?, seconds().max()?].map(|it| words::duration(Duration::from_secs(it)));
+    let some = if seconds().count() < members.len() { format!("{} ", seconds().count()) } else { String::new() };
+    Some(if least == most { format!("{some}down {most} each") } else { format!("{some}down {least} to {most}") })
+}
+
+/// The changes that have not begun, in the order in which they will.
+pub fn waiting(changes: &[&Change], is_live: bool, names: &Names) -> Vec<Line> {
+    if changes.is_empty() {
+        return Vec::new();
+    }
+    let word = if is_live { "waiting" } else { "not started" };
+    let heading = Line::of(Tone::Dim, format!("· {} {word}", changes.len()));
+    [heading].into_iter().chain(list(changes.iter().copied(), names)).collect()
+}
+
+fn list<'a>(changes: impl Iterator<Item = &'a Change>, names: &Names) -> Vec<Line> {
+    let listed: Vec<_> = changes.map(|change| Name::of(change, false)).collect();
+    names.list(Line::indent(2), 2, listed.iter())
+}
