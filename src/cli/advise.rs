@@ -139,7 +139,8 @@ fn save(context: &Context, path: &Path, rows: &[(Resource, Advice)]) -> Result<(
     let staged = |(resource, advice): &(Resource, Advice)| {
         let mut edit = Edit::default();
         advice.stage(&mut edit.instance);
-        (!edit.is_empty()).then(|| Staged { fields: Vec::new(),
+        (!edit.is_empty()).then(|| Staged {
+            fields: Vec::new(),
             resource: resource.clone(),
             edit,
             shown: Vec::new(),

@@ -23,7 +23,7 @@ pub(super) async fn run(context: &mut Context, history: History) -> Result<(), E
             context.document.set_runs([Ok(run)].into_iter());
         } else {
             let heading = format!("Run {}: {}", run.id, run.state().label());
- context.output.section(&heading, &render::run::record(&run, Timestamp::now()));
+            context.output.section(&heading, &render::run::record(&run, Timestamp::now()));
         }
         return Ok(());
     }

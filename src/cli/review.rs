@@ -5,7 +5,12 @@ use std::sync::Arc;
 use super::{Context, args::Confirm, progress};
 use crate::engine::{Preview, Session, WhenBlocked};
 use crate::model::{Change, Consent, Error, ErrorCode, Identity, Plan, Report, Suggestion};
-use crate::render::{Line, Wording, diff::{Layout, NAMES_WIDTH}, group::Names, outcomes, words};
+use crate::render::{
+    Line, Wording,
+    diff::{Layout, NAMES_WIDTH},
+    group::Names,
+    outcomes, words,
+};
 use crate::{engine, render};
 
 pub(super) async fn review(

@@ -9,16 +9,14 @@ use std::{
     rc::Rc,
 };
 
-use super::{
-    cache::Cache,
-    context::Context,
-    keymap::KeyMap,
-    pane::order::Natural,
-};
+use super::{cache::Cache, context::Context, keymap::KeyMap, pane::order::Natural};
 use crate::engine;
 use crate::kinds::Kind;
 use crate::model::{Code, Consent, Draft, Identity, Plan, Read, ResourceKey, Rollout};
-use crate::render::{Detail, Wording, group::{self, ChangeText, Group}};
+use crate::render::{
+    Detail, Wording,
+    group::{self, ChangeText, Group},
+};
 
 const PLANNED_PER_FRAME: usize = 400;
 
@@ -106,7 +104,7 @@ impl LivePlan {
                 // Only the journal knows what refit stopped, so guards on a start are left to the review.
                 change.findings.retain(|finding| finding.code != Code::Restart);
                 let text = ChangeText::of(&change, &Self::consent(), Detail::Brief, false);
-self.texts.push((Natural::of(change.label()), text));
+                self.texts.push((Natural::of(change.label()), text));
                 self.owned.extend(alone.is_none().then(|| change.key.clone()));
                 self.plan.changes.push(change);
             }
@@ -115,7 +113,9 @@ self.texts.push((Natural::of(change.label()), text));
         }
         self.plan.changes.sort_by(|a, b| a.key.cmp(&b.key));
         // The stable sort takes one pass over what is in order already.
-        self.texts.sort_by(|(a_name, a), (b_name, b)| (a.key.kind, a_name, &a.key).cmp(&(b.key.kind, b_name, &b.key)));
+        self.texts.sort_by(|(a_name, a), (b_name, b)| {
+            (a.key.kind, a_name, &a.key).cmp(&(b.key.kind, b_name, &b.key))
+        });
         self.groups = group::groups(self.texts.iter().map(|(_, text)| text.clone()));
         true
     }

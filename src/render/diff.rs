@@ -58,7 +58,9 @@ pub fn plan(identity: &Identity, plan: &Plan, consent: &Consent, layout: Layout)
     lines.extend(purpose(plan).map(|purpose| Line::of(Tone::Accent, purpose)));
     lines.extend(plan.headcounts.iter().map(launch::headcount));
     lines.extend(match layout {
-        Layout::Grouped => GroupedPlan::of(plan, consent, &BTreeSet::new(), NAMES_WIDTH, usize::MAX).lines(|_| false).0,
+        Layout::Grouped => {
+            GroupedPlan::of(plan, consent, &BTreeSet::new(), NAMES_WIDTH, usize::MAX).lines(|_| false).0
+        }
         Layout::Expanded => expanded(plan, consent),
     });
     lines.push(Line::default());
@@ -156,7 +158,8 @@ pub(super) fn rows(change: &Change, detail: Detail) -> Vec<Line> {
 /// A change with a blocker will not run, so its risks and warnings are left out.
 pub(super) fn findings(change: &Change) -> impl Iterator<Item = &Finding> {
     let has_blocker = change.has_blocker();
-    let matters = move |it: &&Finding| !has_blocker || it.grade == Grade::Blocker || it.code == Code::Irreversible;
+    let matters =
+        move |it: &&Finding| !has_blocker || it.grade == Grade::Blocker || it.code == Code::Irreversible;
     change.findings.iter().filter(matters)
 }
 

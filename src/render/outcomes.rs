@@ -25,7 +25,8 @@ pub fn grouped(ended: &[(&Change, &Outcome)], names: &Names) -> Vec<Line> {
         let details: Vec<_> = run::outcome(change, outcome).iter().skip(1).map(Line::text).collect();
         // The heading tells these, and each is about one resource.
         let is_apart = outcome.left_stopped || outcome.launched.is_some() || outcome.new_public_ip.is_some();
-        let shape = (change.key.kind.noun(), outcome.status.label(), details, is_apart.then_some(&change.key));
+        let shape =
+            (change.key.kind.noun(), outcome.status.label(), details, is_apart.then_some(&change.key));
         let place = *places.entry(shape).or_insert(groups.len());
         match groups.get_mut(place) {
             Some(members) => members.push((change, outcome)),
@@ -52,9 +53,15 @@ fn group(members: &[(&Change, &Outcome)], names: &Names) -> Vec<Line> {
 
 fn downtime(members: &[(&Change, &Outcome)]) -> Option<String> {
     let seconds = || members.iter().filter_map(|(_, outcome)| outcome.downtime_seconds);
-    let [least, most] = [seconds().min()?, seconds().max()?].map(|it| words::duration(Duration::from_secs(it)));
-    let some = if seconds().count() < members.len() { format!("{} ", seconds().count()) } else { String::new() };
-    Some(if least == most { format!("{some}down {most} each") } else { format!("{some}down {least} to {most}") })
+    let [least, most] =
+        [seconds().min()?, seconds().max()?].map(|it| words::duration(Duration::from_secs(it)));
+    let some =
+        if seconds().count() < members.len() { format!("{} ", seconds().count()) } else { String::new() };
+    Some(if least == most {
+        format!("{some}down {most} each")
+    } else {
+        format!("{some}down {least} to {most}")
+    })
 }
 
 /// The changes that have not begun, in the order in which they will.

@@ -264,8 +264,8 @@ fn a_preview_tells_like_launches_once() {
     let shown = sandbox.run(&format!("plan {path}")).exits(0).stdout;
     let times = |text: &str| shown.matches(text).count();
     assert_eq!(
-        ["/dev/sdf", "the same as storefront-1", "if needed", "without storage"].map(times),
-        [1, 2, 1, 1],
+        ["/dev/sdf", "+ 3 new instances", "if needed", "without storage"].map(times),
+        [1; 4],
         "{shown}"
     );
 }

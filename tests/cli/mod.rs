@@ -9,6 +9,7 @@ mod batch;
 mod certificates;
 mod credentials;
 mod demo;
+mod diff;
 mod doctor;
 mod files;
 mod guards;

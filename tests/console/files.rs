@@ -24,7 +24,7 @@ async fn a_file_goes_through_the_same_review_and_leaves_what_is_staged() {
     give(desk.keys("p").await, "O", &path).await;
     desk.until("did you mean instance_type?").await.lacks("y apply");
     std::fs::write(&path, format!("{table}instance_type = 't3.small'")).unwrap();
-    desk.keys("R").await.until("2 to launch").await.shows("+ api-1, api-2").wrote_nothing().confirm().await;
+    desk.keys("R").await.until("2 to launch").await.shows("+ 2 new instances api-1 api-2").wrote_nothing().confirm().await;
     assert_eq!(["api-1", "api-2"].map(|name| desk.type_and_state(name)), ["t3.small running"; 2]);
     assert!(desk.instance("db").termination_protection);
     desk.keys("esc").await.shows("1 staged");
@@ -96,4 +96,19 @@ async fn with_several_regions_open_a_file_must_name_its_own() {
     desk.until("is for one region, and 2 are open").await.lacks("y apply").wrote_nothing();
     std::fs::write(&path, format!("region = 'us-east-1'\n{table}")).unwrap();
     desk.keys("R").await.until("y apply").await.shows("1 to change").shows("region us-east-1");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_saved_file_has_names_and_old_values_as_comments() {
+    let fleet = r#"instance = [{ name = "web-1" }, { name = "x\nstate = 'absent'", type = "m5.large" }]"#;
+    let (mut desk, folder) = (Desk::open(fleet).await, tempfile::tempdir().unwrap());
+    let path = folder.path().join("r.toml");
+    desk.keys("* p r 'm7i.large' enter").await.until("→ m7i.large").await;
+    give(&mut desk, "w", &path).await;
+    desk.until("Saved").await;
+    let (text, web) = (std::fs::read_to_string(&path).unwrap(), desk.instance("web-1"));
+    let comment = format!("# web-1 ({}), now t3.small, termination protection no\n", web.id);
+    assert!(text.contains(&comment) && text.contains("now m5.large"), "{text}");
+    let tables = text.parse::<toml::Table>().unwrap()["instance"].as_array().unwrap().clone();
+    assert!(tables.len() == 1 && tables[0].get("state").is_none(), "{text}");
 }

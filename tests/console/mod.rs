@@ -7,6 +7,7 @@ mod choices;
 mod desk;
 mod draining;
 mod files;
+mod groups;
 mod guards;
 mod history;
 mod hostile;

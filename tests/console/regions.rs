@@ -88,7 +88,7 @@ async fn accounts_share_a_table_and_never_a_plan() {
         .until("y apply")
         .await;
     desk.shows("account 999900001111 (other)")
-        .shows("What is staged for 1 resource in others stays staged")
+        .shows("What is staged for 1 resource in account 111122223333 stays staged")
         .confirm()
         .await
         .wrote_nothing();

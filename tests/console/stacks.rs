@@ -155,3 +155,15 @@ async fn deleting_lists_what_goes_and_needs_the_name_typed() {
     desk.keys("ctrl-u 'backups' enter").await.until("1 applied").await;
     assert!(desk.sim.stack("backups").unwrap().is_deleted());
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_parameter_is_edited_from_its_tab() {
+    let mut desk = at("billing").await;
+    desk.keys("enter 2").await.shows("e edit").keys("e").await.lacks("PARAMETERS");
+    desk.until("parameter InstanceType").await.wrote_nothing();
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stack_whose_update_was_rolled_back_shows_what_failed() {
+    at("monitoring").await.keys("l").await.until("UPDATE_FAILED").await.shows("failed to update: [CpuAlarm]");
+}

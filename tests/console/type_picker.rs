@@ -65,3 +65,15 @@ async fn picking_the_present_type_unstages_the_resize() {
     let mut desk = Desk::open(FLEET).await;
     desk.keys("r 'm7i.large' enter").await.shows("1 staged").keys("r 'm5.large' enter").await.lacks("staged");
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_prices_of_several_instances_are_totals_like_their_change() {
+    let mut desk = Desk::open(FLEET).await;
+    desk.keys("/ 'web' enter * r").await.shows("0.1248 91 +$46").shows("for all 3 together");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_warning_is_explained_under_its_own_code() {
+    let mut desk = Desk::open("instance = [{ name = 'old', type = 'm4.large' }]").await;
+    desk.keys("r 'm7i.large'").await.shows("! ena: m7i.large requires").shows("also: nvme, network-adapter");
+}

@@ -188,9 +188,10 @@ async fn plan_and_draft_are_bound_to_their_account_and_region() {
 async fn control_characters_from_the_cloud_never_reach_a_rendered_diff() {
     let account = Account::web(&[r#"tags = { Note = "a\u009b2Jb" }"#]).await;
     let plan = account.preview(&web(tag("Note", "\u{1b}[2J"))).await.plan;
-    let text: String = render::diff::plan(account.session.identity(), &plan, &consent(), render::diff::Layout::Grouped)
-        .iter()
-        .map(render::Line::text)
-        .collect();
+    let text: String =
+        render::diff::plan(account.session.identity(), &plan, &consent(), render::diff::Layout::Grouped)
+            .iter()
+            .map(render::Line::text)
+            .collect();
     assert!(text.contains("2Jb") && !text.chars().any(char::is_control), "{text:?}");
 }

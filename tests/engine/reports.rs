@@ -10,7 +10,12 @@ use refit::{
 use super::{account::*, requests::*};
 
 fn shown(account: &Account, preview: &Preview) -> String {
-    let lines = render::diff::plan(account.session.identity(), &preview.plan, &consent(), render::diff::Layout::Grouped);
+    let lines = render::diff::plan(
+        account.session.identity(),
+        &preview.plan,
+        &consent(),
+        render::diff::Layout::Grouped,
+    );
     lines.iter().map(Line::text).collect::<Vec<_>>().join("\n")
 }
 

@@ -373,7 +373,8 @@ impl WriteVerb {
                 exit_code: *exit_code,
                 allow: allow.clone(),
                 skip_blocked: *skip_blocked,
-                strict: *strict, expand: *expand,
+                strict: *strict,
+                expand: *expand,
                 ..Confirm::default()
             },
             Self::Apply { confirm, .. } | Self::Resume { confirm, .. } | Self::Undo { confirm, .. } => {

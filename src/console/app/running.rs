@@ -12,8 +12,8 @@ use crate::console::{
 };
 use crate::engine::Preview;
 use crate::model::{
-    Change, Consent, Direction, Error, Event, Fact, Field, Progress, Read, Report, ResourceKey, Rollout, Run, RunState,
-    RunSummary, Scope, Status,
+    Change, Consent, Direction, Error, Event, Fact, Field, Progress, Read, Report, ResourceKey, Rollout, Run,
+    RunState, RunSummary, Scope, Status,
 };
 use crate::render::{self, Line, Tone, Wording};
 

@@ -224,7 +224,7 @@ fn draw_side(canvas: &mut Canvas<'_>, area: Rect, panes: &Panes, staging: &Stagi
         let (own, others): (Vec<_>, Vec<_>) =
             staging.live.groups.iter().partition(|group| current.is_some_and(|it| group.has(it.key())));
         let width = area.width.saturating_sub(4).into();
-        let lines = own.into_iter().chain(others).flat_map(move |group| group.lines(width));
+        let lines = own.into_iter().chain(others).flat_map(move |group| group.brief(width));
         let empty =
             if staging.live.is_final() { "What is staged would change nothing." } else { "Reading…" };
         let lines = lines.chain(staging.live.groups.is_empty().then(|| Line::of(Tone::Dim, empty)));

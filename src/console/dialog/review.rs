@@ -18,11 +18,7 @@ use crate::console::{
 use crate::engine::Preview;
 use crate::kinds::{Kind, instance::can_snapshot};
 use crate::model::{Change, Code, Consent, Direction, Error, Plan, ResourceKey, phrase::in_words};
-use crate::render::{
-    Line, Tone, Wording,
-    diff, group::GroupedPlan,
-    words,
-};
+use crate::render::{Line, Tone, Wording, diff, group::GroupedPlan, words};
 
 const NAMES_BESIDE_A_RISK: usize = 3;
 /// Opening a group shows the rest.
@@ -175,7 +171,8 @@ impl Review {
             let elsewhere = app.scene.draft.iter().filter(|(key, _)| key.scope.account != plan.scope.account);
             let accounts: Vec<_> = elsewhere.map(|(key, _)| &*key.scope.account).collect();
             if !accounts.is_empty() {
-                let (count, accounts) = (words::count(accounts.len(), "resource"), BTreeSet::from_iter(accounts));
+                let (count, accounts) =
+                    (words::count(accounts.len(), "resource"), BTreeSet::from_iter(accounts));
                 let noun = if accounts.len() == 1 { "account" } else { "accounts" };
                 let staged = format!("What is staged for {count} in {noun} {}", in_words(accounts));
                 lines.push(note(format!("A plan is of one account. {staged} stays staged.")));
@@ -237,9 +234,10 @@ impl Review {
             let does = if count > 1 { format!("unstage all {count}") } else { "unstage".to_owned() };
             keys.hint(Command::UnstageSelected, &does)
         });
-        let toggle = self.list.toggled().map(|(_, is_open)| {
-            keys.hint(Command::ToggleGroup, if is_open { "close" } else { "open" })
-        });
+        let toggle = self
+            .list
+            .toggled()
+            .map(|(_, is_open)| keys.hint(Command::ToggleGroup, if is_open { "close" } else { "open" }));
         let select = keys.hint_if(self.list.has_choice(), Command::NextGroup, "select");
         unstage.into_iter().chain(toggle).chain([select]).collect()
     }
@@ -260,7 +258,10 @@ impl Review {
         }
         let mut worded = plan.clone();
         app.context.wording(app.scene.identity, app.scene.keys).word_plan(&mut worded);
-        let risks = Self::open_risks(plan).into_iter().zip(1..).map(|(code, number)| self.risk(&worded, code, number));
+        let risks = Self::open_risks(plan)
+            .into_iter()
+            .zip(1..)
+            .map(|(code, number)| self.risk(&worded, code, number));
         self.risks = risks.chain(plan.headcounts.iter().map(crate::render::launch::headcount)).collect();
         self.list.set(Some(GroupedPlan::of(&worded, &self.consent(plan), &self.hidden, width, MOST_NAMES)));
         self.lay_out();
@@ -349,7 +350,9 @@ impl Dialog for Review {
                 self.lay_out();
             }
             Input::Command(Command::UnstageSelected) => return self.unstage_selected(app),
-            Input::Command(command) if self.scroller.shows_selection() && self.list.step(command) => self.show_cursor(),
+            Input::Command(command) if self.scroller.shows_selection() && self.list.step(command) => {
+                self.show_cursor()
+            }
             Input::Command(command) => _ = self.scroller.step(command),
             _ => self.toggle_risk(input.pick()),
         }

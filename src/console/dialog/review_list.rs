@@ -42,7 +42,8 @@ impl ReviewList {
     }
 
     fn member_rows(&self, group: &Group) -> usize {
-        let is_listed = if group.can_close() { self.open.contains(&group.id()) } else { group.members().len() > 1 };
+        let is_listed =
+            if group.can_close() { self.open.contains(&group.id()) } else { group.members().len() > 1 };
         if is_listed { group.members().len() } else { 0 }
     }
 

@@ -43,7 +43,13 @@ fn status(live: &LiveRun, scene: Scene<'_>) -> Line {
         };
         let bar = Line::of(Tone::Accent, "━".repeat(filled))
             .add(Tone::Dim, "─".repeat(BAR_WIDTH.saturating_sub(filled)));
-        busy(scene.now, " ").join(doing).plain("  ").join(bar).plain("  ").join(live.tally()).add(Tone::Bad, wrong)
+        busy(scene.now, " ")
+            .join(doing)
+            .plain("  ")
+            .join(bar)
+            .plain("  ")
+            .join(live.tally())
+            .add(Tone::Bad, wrong)
     } else if live.errors.is_empty() {
         Line::of(Tone::Good, "✓ ").add(Tone::Strong, "Done: ").join(live.tally())
     } else if live.run.outcomes().next().is_none() {
@@ -90,7 +96,8 @@ fn digest(live: &LiveRun, scene: Scene<'_>, width: usize) -> Vec<Line> {
     }
     let names = Names::new(live.run.plan.changes.iter().map(Change::label), width, usize::MAX);
     blocks.extend(wrong);
-    blocks.extend([outcomes::grouped(&ended, &names), outcomes::waiting(&waiting, live.is_running(), &names)]);
+    blocks
+        .extend([outcomes::grouped(&ended, &names), outcomes::waiting(&waiting, live.is_running(), &names)]);
     blocks.retain(|block| !block.is_empty());
     blocks.join(&Line::default())
 }

@@ -74,7 +74,10 @@ pub fn choices(targets: &[&Instance], draft: &Draft, lookup: &Lookup<'_>) -> Vec
         });
         Choice {
             is_current: targets.iter().all(|it| it.instance_type == spec.name),
-            hourly: billing.iter().map(|((platform, _), count)| Some(price(platform, &spec.name)? * count)).sum(),
+            hourly: billing
+                .iter()
+                .map(|((platform, _), count)| Some(price(platform, &spec.name)? * count))
+                .sum(),
             difference: hourly.sum::<Option<f64>>().map(|sum| sum * HOURS_PER_MONTH),
             is_advised: advice
                 .as_ref()
@@ -95,8 +98,9 @@ pub fn choices(targets: &[&Instance], draft: &Draft, lookup: &Lookup<'_>) -> Vec
     let mut choices: Vec<_> = catalogue.values().map(choice).collect();
     choices.sort_by(|a, b| tier(a).cmp(&tier(b)).then(distance(a).total_cmp(&distance(b))));
     // All the types nearest to a large one may be no larger, and more memory is a common reason to resize.
-    let is_step_up =
-        |it: &Choice| it.obstacle.is_none() && commonest.is_some_and(|from| it.spec.memory_mib > from.memory_mib);
+    let is_step_up = |it: &Choice| {
+        it.obstacle.is_none() && commonest.is_some_and(|from| it.spec.memory_mib > from.memory_mib)
+    };
     if let Some(index) = choices.iter().position(is_step_up).filter(|index| *index > LAST_ROW_FOR_A_STEP_UP) {
         choices[LAST_ROW_FOR_A_STEP_UP..=index].rotate_right(1);
     }

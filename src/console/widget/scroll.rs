@@ -103,7 +103,8 @@ impl Scroller {
     }
 
     fn row_of(&self, line: usize, width: u16) -> usize {
-        let rows = |line: &Line| if line.width() <= width.into() { 1 } else { line.wrapped(width.into()).len() };
+        let rows =
+            |line: &Line| if line.width() <= width.into() { 1 } else { line.wrapped(width.into()).len() };
         self.lines.iter().take(line).map(rows).sum()
     }
 

@@ -41,8 +41,11 @@ pub fn groups(changes: impl Iterator<Item = Rc<ChangeText>>) -> Vec<Group> {
             None => sets.push(vec![change]),
         }
     }
-    let group =
-        |members: Vec<_>| Group { findings: findings::collect(&members, |_| true), members, region_heading: None };
+    let group = |members: Vec<_>| Group {
+        findings: findings::collect(&members, |_| true),
+        members,
+        region_heading: None,
+    };
     let mut groups: Vec<_> = sets.into_iter().map(group).collect();
     groups.sort_by_cached_key(|group| (group.scope().clone(), group.members[0].rank));
     if let [first, .., last] = &groups[..]
@@ -113,7 +116,8 @@ impl Group {
         let common = self.findings.iter().filter(|it| it.is_on_all(&self.members));
         let common: HashSet<_> = common.map(|it| it.text().likeness).collect();
         self.members.iter().map(move |member| {
-            let row = label(member).pad_to(widest).plain("  ").dim(member.name.id.as_deref().unwrap_or_default());
+            let row =
+                label(member).pad_to(widest).plain("  ").dim(member.name.id.as_deref().unwrap_or_default());
             let row = row.add(Tone::Warn, if member.name.hidden { " (hidden)" } else { "" });
             let own = member.findings.iter().filter(|it| !common.contains(&it.likeness));
             own.fold(row, |row, it| row.plain("  ").add(diff::tone(it.grade), it.code.name())).trimmed()
@@ -187,7 +191,8 @@ impl GroupedPlan {
         let (above, own): (Vec<_>, Vec<_>) =
             group.findings.iter().partition(|it| lifted.contains(&it.text().likeness));
         // A blocked group says why, even if the finding itself is further up.
-        let mut causes: Vec<_> = above.iter().filter(|it| it.text().blocks).map(|it| it.text().code.name()).collect();
+        let mut causes: Vec<_> =
+            above.iter().filter(|it| it.text().blocks).map(|it| it.text().code.name()).collect();
         causes.dedup();
         let mut lines = vec![group.heading().aside(&causes.join(", "))];
         if group.can_close() && !is_open {

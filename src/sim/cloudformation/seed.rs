@@ -102,7 +102,8 @@ fn history(stack: &Stack, built: &Built, created: Timestamp, updated: Option<Tim
         timeline.status("CREATE_COMPLETE", None);
         timeline.at = updated;
         timeline.status("UPDATE_IN_PROGRESS", BY_USER);
-        if let Some(resource) = built.resources.last().filter(|_| stack.status.starts_with("UPDATE_ROLLBACK")) {
+        if let Some(resource) = built.resources.last().filter(|_| stack.status.starts_with("UPDATE_ROLLBACK"))
+        {
             timeline.change(resource, "UPDATE", Some("The update was refused by the service."));
             let reason = format!("The following resource(s) failed to update: [{}].", resource.logical_id);
             timeline.status("UPDATE_ROLLBACK_IN_PROGRESS", Some(&reason));

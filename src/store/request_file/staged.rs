@@ -12,7 +12,8 @@ use crate::kinds::{
     stack::StackField,
 };
 use crate::model::{
-    Code, Consent, Edit, Error, ErrorCode, Field, FieldChange, Power, Scope, Value, is_reserved_tag, phrase::is_unsafe,
+    Code, Consent, Edit, Error, ErrorCode, Field, FieldChange, Power, Scope, Value, is_reserved_tag,
+    phrase::is_unsafe,
 };
 
 #[derive(Clone)]
@@ -123,7 +124,8 @@ fn top_level(scope: &Scope, edits: &[Staged], risks: &Consent) -> serde_json::Va
 /// The heading, keys and resources of each table. Instances with the same edit share one, unless they have
 /// reasons of their own.
 fn tables(edits: &[Staged]) -> Vec<(&'static str, serde_json::Value, Vec<&Staged>)> {
-    let can_share = |it: &Staged| it.resource.key().kind == Kind::Instance && it.edit.instance.reasons.is_empty();
+    let can_share =
+        |it: &Staged| it.resource.key().kind == Kind::Instance && it.edit.instance.reasons.is_empty();
     let mut groups: Vec<(Table, Vec<&Staged>)> = Vec::new();
     for staged in edits {
         let table = table(staged);

@@ -74,7 +74,8 @@ fn risks(change: &Change) -> Vec<Code> {
 /// The preview, with runs of spaces closed up.
 async fn diff(account: &Account, request: &Request) -> String {
     let plan = account.preview(request).await.plan;
-    let lines = render::diff::plan(account.session.identity(), &plan, &consent(), render::diff::Layout::Grouped);
+    let lines =
+        render::diff::plan(account.session.identity(), &plan, &consent(), render::diff::Layout::Grouped);
     lines
         .iter()
         .map(Line::text)
