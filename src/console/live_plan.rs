@@ -9,7 +9,7 @@ use std::{
     rc::Rc,
 };
 
-use super::{cache::Cache, context::Context, keymap::KeyMap, pane::order::Natural};
+use super::{cache::Cache, context::Context, keymap::KeyMap,};
 use crate::engine;
 use crate::kinds::Kind;
 use crate::model::{Code, Consent, Draft, Identity, Plan, Read, ResourceKey, Rollout};
@@ -26,7 +26,7 @@ pub(super) struct LivePlan {
     pub plan: Plan,
     pub groups: Vec<Group>,
     /// In the order of their names.
-    texts: Vec<(Natural, Rc<ChangeText>)>,
+    texts: Vec<Rc<ChangeText>>,
     /// What each resource's plan is still waiting for.
     waiting: BTreeMap<ResourceKey, BTreeSet<Read>>,
     outdated: BTreeSet<ResourceKey>,
@@ -90,7 +90,7 @@ impl LivePlan {
             batches.entry((&key.scope, alone)).or_default().push(key);
         }
         self.plan.changes.retain(|change| !due.contains(&change.key));
-        self.texts.retain(|(_, text)| !due.contains(&text.key));
+        self.texts.retain(|text| !due.contains(&text.key));
         for ((scope, alone), batch) in batches {
             let lookup = cache.lookup();
             let request = draft.only(batch.iter().copied()).request(rollout);
@@ -103,20 +103,16 @@ impl LivePlan {
             for mut change in planned.changes {
                 // Only the journal knows what refit stopped, so guards on a start are left to the review.
                 change.findings.retain(|finding| finding.code != Code::Restart);
-                let text = ChangeText::of(&change, &Self::consent(), Detail::Brief, false);
-                self.texts.push((Natural::of(change.label()), text));
-                self.owned.extend(alone.is_none().then(|| change.key.clone()));
+                self.texts.push(ChangeText::of(&change, &Self::consent(), Detail::Brief, false));
+self.owned.extend(alone.is_none().then(|| change.key.clone()));
                 self.plan.changes.push(change);
             }
             let needs = Some(lookup.needs()).filter(|needs| !needs.is_empty());
             self.waiting.extend(batch.first().copied().cloned().zip(needs));
         }
         self.plan.changes.sort_by(|a, b| a.key.cmp(&b.key));
-        // The stable sort takes one pass over what is in order already.
-        self.texts.sort_by(|(a_name, a), (b_name, b)| {
-            (a.key.kind, a_name, &a.key).cmp(&(b.key.kind, b_name, &b.key))
-        });
-        self.groups = group::groups(self.texts.iter().map(|(_, text)| text.clone()));
+        group::by_name(&mut self.texts);
+        self.groups = group::groups(self.texts.iter().cloned());
         true
     }
 }

@@ -7,6 +7,7 @@ pub mod diff;
 pub mod group;
 pub mod launch;
 pub mod markdown;
+mod natural;
 pub mod outcomes;
 pub mod run;
 pub mod stack;
@@ -15,6 +16,7 @@ mod wording;
 pub mod words;
 
 use crate::model::Error;
+pub use natural::Natural;
 pub use text::{Detail, Line, Span, Tone, column_widths, is_unsafe, visible};
 pub use wording::{Flags, Wording};
 

@@ -43,16 +43,16 @@ fn sixty_one_resizes_with_one_exception_fit_a_page_and_name_every_instance() {
 fn a_finding_names_the_few_that_have_it_or_the_few_that_do_not() {
     let sandbox = web(8, "encrypted = true", &["name = 'edge'\npublic_ip = 'auto'"]);
     let shown = sandbox.run(&format!("{RESIZE} --check")).exits(0).prints("~ 9 instances").stdout;
-    assert_in_order(&shown, &["encrypted-volumes:", "as for web-1, so for 8: all but edge"]);
+    assert_in_order(&shown, &["encrypted-volumes:", "for 8: all but edge · example from web-1"]);
     assert_in_order(&shown, &["public-ip:", "    for edge\n"]);
 }
 
 #[test]
 fn what_several_groups_share_is_said_once_and_a_blocked_group_still_says_why() {
-    let others = ["name = 'big'\ntype = 'm5.large'", "name = 'a'\ntype = 'm7g.large'", "name = 'b'\ntype = 'm6g.large'"];
+    let others = ["name = 'big'\ntype = 'm5.large'", "name = 'a'\nstop_protection = true", "name = 'b'\ntype = 'm5.large'\nstop_protection = true"];
     let shown = web(2, "", &others).run(&format!("{RESIZE} --check")).exits(3).stdout;
-    assert_eq!(["architecture:", "downtime risk"].map(|it| shown.matches(it).count()), [1; 2], "{shown}");
-    let order = ["architecture:", "for a, b", "downtime risk", "blocked (architecture)", "~ 2 instances"];
+    assert_eq!(["stop-protection:", "downtime risk"].map(|it| shown.matches(it).count()), [1; 2], "{shown}");
+    let order = ["stop-protection:", "for a, b · example from a", "downtime risk", "blocked (stop-protection)", "~ 2 instances"];
     assert_in_order(&shown, &order);
 }
 
@@ -128,4 +128,11 @@ fn markdown_is_for_a_plan_or_a_run() {
     for line in ["list instances", "history", "doctor"] {
         sandbox.run(&format!("{line} -o markdown")).exits(2).says("only a plan or a run prints as Markdown");
     }
+}
+
+#[test]
+fn an_empty_list_reads_as_none_and_empty_text_keeps_its_quotes() {
+    use refit::model::Value;
+    let shown = [Value::List(Vec::new()), Value::Text(String::new())].map(|it| it.to_string());
+    assert_eq!(shown, ["(none)", "\"\""]);
 }

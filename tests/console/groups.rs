@@ -10,7 +10,7 @@ async fn a_group_opens_and_one_member_is_unstaged_from_the_review() {
     desk.keys("x").await.shows("Press tab to select").shows("8 to change");
     desk.keys("space j j").await.shows(&format!("› node-2 {id}"));
     desk.keys("x").await.until("7 to change").await.shows("› node-3").lacks(&id);
-    desk.keys("space").await.shows("› ~ 7 instances node-1, node-3,").wrote_nothing().confirm().await;
+    desk.keys("space").await.shows("›~ 7 instances node-1, node-3,").wrote_nothing().confirm().await;
     let unprotected = (1..=8).filter(|it| !desk.instance(&format!("node-{it}")).termination_protection);
     assert_eq!(Vec::from_iter(unprotected), [2]);
 }
@@ -19,8 +19,8 @@ async fn a_group_opens_and_one_member_is_unstaged_from_the_review() {
 async fn a_whole_group_is_unstaged_and_the_review_closes_with_the_last() {
     let mut desk = Desk::open(FLEET).await;
     desk.keys("p / 'web' enter * p a").await.until("4 to change").await;
-    desk.keys("backtab tab tab").await.shows("› ~").keys("x").await.until("y apply").await.lacks("4 to change");
-    desk.keys("tab x").await.lacks("Review").lacks("staged ·").keys("a").await.shows("Nothing is staged");
+    desk.keys("backtab tab tab").await.shows("›~ 3 instances").keys("x").await.until("y apply").await.shows("1 to change");
+    desk.keys("tab x").await.lacks("Review").keys("a").await.shows("Nothing is staged");
     desk.wrote_nothing();
 }
 
@@ -43,10 +43,10 @@ async fn an_undo_has_nothing_to_unstage() {
 async fn a_long_run_leads_with_what_is_in_flight_and_what_went_wrong() {
     let fleet = format!("timing = {{ stop = 4000, start = 2000, checks = 3000 }}\n{}", many(40));
     let mut desk = Desk::configured(&fleet, "[rollout]\nmax_failures = 1").await;
-    desk.sim.edit(|fleet| { let instance = fleet.instance_mut("node-2").unwrap();
+    desk.sim.edit(|fleet| { let instance = fleet.instance_mut("node-10").unwrap();
  instance.start_falls_back = Some("Server.InternalError".into()); instance.falls_back_on = vec!["m7i.large".into()]; });
     desk.keys("* r 'm7i.large' enter a").await.until("y apply").await.keys("y").await;
     desk.until("5 of 40 done · 1 went wrong").await.until("34 waiting").await;
-    let rows = ["node-6  i-", "↩ node-2", "✓ 4 instances  applied", "34 waiting"].map(|it| desk.find(it).1);
+    let rows = ["node-14  i-", "↩ node-10", "✓ 4 instances  applied", "34 waiting"].map(|it| desk.find(it).1);
     assert!(rows.is_sorted(), "{}", desk.screen());
 }

@@ -188,7 +188,7 @@ async fn a_run_that_failed_out_of_sight_reopens_and_leads_to_the_boot_log() {
     let mut desk = Desk::configured(fleet, "timeouts.checks = '30s'").await;
     desk.keys("r 'm7i.large'")
         .await
-        .shows("! ena, nvme")
+        .shows("! ena:").shows("also: nvme")
         .keys("enter a")
         .await
         .until("y apply")

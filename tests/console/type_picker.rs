@@ -77,3 +77,9 @@ async fn a_warning_is_explained_under_its_own_code() {
     let mut desk = Desk::open("instance = [{ name = 'old', type = 'm4.large' }]").await;
     desk.keys("r 'm7i.large'").await.shows("! ena: m7i.large requires").shows("also: nvme, network-adapter");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_large_host_is_offered_more_memory_without_scrolling() {
+    let mut desk = Desk::open("instance = [{ name = 'db', type = 'r6i.2xlarge' }]").await;
+    desk.resize(80, 24).keys("r").await.shows("r6i.2xlarge 8 64").shows(" 128 x86_64");
+}

@@ -174,7 +174,7 @@ impl TypePicker {
         if let Some(findings) = findings.find(|findings| !findings.is_empty()) {
             let others: Vec<_> = findings.iter().skip(1).map(|finding| finding.code.name()).collect();
             let line = alert(Tone::Warn, "! ", format!("{}: ", findings[0].code)).plain(&findings[0].message);
-            return line.detail((!others.is_empty()).then(|| format!("also: {}", others.join(", "))));
+            return if others.is_empty() { line } else { line.aside(&format!("also: {}", others.join(", "))) };
         }
         let traits = [
             (!spec.network.is_empty()).then(|| format!("network {}", spec.network.to_lowercase())),

@@ -5,7 +5,7 @@ mod column;
 mod history;
 mod kinds;
 mod listing;
-pub mod order;
+mod order;
 mod resource_view;
 mod resources;
 mod rows;

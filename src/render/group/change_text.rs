@@ -8,7 +8,7 @@ use super::{
     names::Name,
 };
 use crate::model::{Change, Consent, ResourceKey};
-use crate::render::{Detail, Line, Tone, diff};
+use crate::render::{Detail, Line, Natural, Tone, diff};
 
 /// The console keeps these, so that a large draft is not rendered at every frame.
 pub struct ChangeText {
@@ -16,6 +16,7 @@ pub struct ChangeText {
     /// The instances whose edits a stack carries out.
     pub(super) served: Vec<ResourceKey>,
     pub(super) name: Name,
+    pub(super) order: Natural,
     pub(super) noun: &'static str,
     /// What its heading begins and ends with.
     pub(super) mark: Line,
@@ -57,6 +58,7 @@ impl ChangeText {
             key: change.key.clone(),
             served: change.serves().skip(1).collect(),
             name: Name::of(change, hidden),
+            order: Natural::of(change.label()),
             rank: (!change.has_blocker(), !findings.iter().any(|it| it.blocks)),
             shape: hash((&change.key.scope, noun, change.resumed.is_some(), change.has_blocker(), text)),
             title: diff::title(change),

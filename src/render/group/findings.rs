@@ -111,7 +111,11 @@ impl Shared {
     pub fn lines(&self, among: &[Rc<ChangeText>], under_heading: bool, names: &Names) -> Vec<Line> {
         let mut lines = self.text().lines.clone();
         if self.is_example || !(under_heading && self.is_on_all(among)) {
-            lines.splice(1..1, self.whose(among, names));
+            let mut whose = self.whose(among, names);
+            if let Some(last) = whose.last_mut().filter(|_| self.is_example) {
+                *last = std::mem::take(last).dim(" · example from ").join(names.one(&self.holders[0].name));
+            }
+            lines.splice(1..1, whose);
         }
         lines
     }
@@ -119,10 +123,7 @@ impl Shared {
     /// Names those that have it or, where they are far fewer, those that do not.
     fn whose(&self, among: &[Rc<ChangeText>], names: &Names) -> Vec<Line> {
         let (count, lacking) = (self.holders.len(), among.len() - self.holders.len());
-        let start = match self.is_example {
-            true => Line::indent(4).dim("as for ").join(names.one(&self.holders[0].name)).dim(", so for "),
-            false => Line::indent(4).dim("for "),
-        };
+        let start = Line::indent(4).dim("for ");
         if lacking == 0 {
             return vec![start.plain(if count == 2 { "both".to_owned() } else { format!("all {count}") })];
         }
@@ -132,7 +133,7 @@ impl Shared {
             let start = start.plain(count.to_string()).dim(": all but ");
             return names.list(start, 4, others.into_iter().map(|it| &it.name));
         }
-        names.list(start, 4, self.holders.iter().skip(self.is_example.into()).map(|it| &it.name))
+        names.list(start, 4, self.holders.iter().map(|it| &it.name))
     }
 }
 

@@ -24,11 +24,16 @@ fn hash(value: impl Hash) -> u64 {
 }
 
 pub struct Group {
-    /// Never empty.
+    /// Never empty, and in the order of their names.
     members: Vec<Rc<ChangeText>>,
     findings: Vec<Shared>,
     /// Above the first group of each region, if there are several.
     region_heading: Option<Line>,
+}
+
+/// The stable sort takes one pass over what is in order already.
+pub fn by_name(changes: &mut [Rc<ChangeText>]) {
+    changes.sort_by(|a, b| (a.key.kind, &a.order, &a.key).cmp(&(b.key.kind, &b.order, &b.key)));
 }
 
 /// Sorted by region, then blocked changes first, then in the order given.
@@ -41,10 +46,9 @@ pub fn groups(changes: impl Iterator<Item = Rc<ChangeText>>) -> Vec<Group> {
             None => sets.push(vec![change]),
         }
     }
-    let group = |members: Vec<_>| Group {
-        findings: findings::collect(&members, |_| true),
-        members,
-        region_heading: None,
+    let group = |mut members: Vec<_>| {
+        by_name(&mut members);
+        Group { findings: findings::collect(&members, |_| true), members, region_heading: None }
     };
     let mut groups: Vec<_> = sets.into_iter().map(group).collect();
     groups.sort_by_cached_key(|group| (group.scope().clone(), group.members[0].rank));
@@ -146,9 +150,10 @@ impl GroupedPlan {
         most_names: usize,
     ) -> Self {
         let text = |it: &Change| ChangeText::of(it, consent, Detail::Full, hidden.contains(&it.key));
-        let changes: Vec<_> = plan.changes.iter().map(text).collect();
+        let mut changes: Vec<_> = plan.changes.iter().map(text).collect();
         let remarks = groups(plan.remarks.iter().map(ChangeText::of_remark));
         let groups = groups(changes.iter().cloned());
+        by_name(&mut changes);
         let mut seen = HashSet::new();
         let said = groups.iter().flat_map(|group| &group.findings).map(|it| it.text().likeness);
         let lifted: HashSet<_> = said.filter(|it| !seen.insert(*it)).collect();
