@@ -125,6 +125,10 @@ impl SettingsEditor {
             {
                 self.editor.entry = None
             }
+            // It would parse, and is meant as so much more.
+            (Form::Number, _) if text.trim().starts_with('+') => {
+                self.editor.fail("Give the new total, with no +.".to_owned())
+            }
             (Form::Number, Ok(number)) => return self.stage(&setting, Some(Value::Number(number.into()))),
             (Form::Number, Err(_)) => {
                 self.editor.fail(format!("{} takes a whole number, zero or more.", setting.field))

@@ -20,6 +20,8 @@ use crate::plan::{self, Evidence, Verdict};
 const TIME_TO_SPLIT: Duration = Duration::from_secs(5);
 
 enum Next {
+    /// See whether the write is still to be sent.
+    Check,
     Send,
     Poll,
     /// Decide whether this error is worth another try.
@@ -66,10 +68,10 @@ impl<'c, 'a> Attempt<'c, 'a> {
 
     /// With `expects_a_change`, a reply that there was nothing to do means that somebody else was faster.
     pub async fn run(mut self, expects_a_change: bool) -> Result<(), FailedStep> {
-        let is_sent = !self.action.writes() || self.must_not_be_sent().await;
-        let mut next = if is_sent { Next::Poll } else { Next::Send };
+        let mut next = if self.action.writes() { Next::Check } else { Next::Poll };
         loop {
             next = match next {
+                Next::Check => self.check().await,
                 Next::Send => match self.send().await {
                     // Somebody else has stopped it, and going on would start it again.
                     Ok(Accepted::AlreadyDone) if expects_a_change && self.in_doubt_since.is_none() => {
@@ -145,7 +147,8 @@ impl<'c, 'a> Attempt<'c, 'a> {
         if is_retryable && halt.is_none() {
             self.cx.retry_after(&error, &mut self.backoff).await;
             let resend_is_unsafe = repeat == Repeat::AfterLag && error.may_have_taken_effect();
-            return if self.took_effect(resend_is_unsafe).await { Next::Poll } else { Next::Send };
+            let again = if self.action.policy().reads_first { Next::Check } else { Next::Send };
+            return if self.took_effect(resend_is_unsafe).await { Next::Poll } else { again };
         }
         // Before giving up on a write that may have worked, wait for reads to catch up if it takes the
         // resource down, which must not go unreported, or if AWS may have refused the retry as needless.
@@ -197,13 +200,26 @@ impl<'c, 'a> Attempt<'c, 'a> {
         if error.kind == AwsErrorKind::NoCapacity { !can_roll_back } else { !error.is_loss_of_contact() }
     }
 
-    /// Whether the write would do harm, as when the attempt before a resume got it through.
-    async fn must_not_be_sent(&mut self) -> bool {
+    /// Holds back a write that would do harm, as when the attempt before a resume got it through.
+    async fn check(&mut self) -> Next {
         let (change, action) = (self.cx.change, self.action);
         let is_resumed = change.resumed.is_some() && change.steps.iter().any(|step| step.action == *action);
-        match action.policy().reads_first {
-            true => self.cx.read_with_retry(|lookup| self.watch.is_sent(lookup)).await == Ok(true),
-            false => is_resumed && self.cx.read(|lookup| self.watch.is_sent(lookup)).await == Ok(true),
+        let is_sent = match action.policy().reads_first {
+            true => self.cx.read_with_retry(|lookup| self.watch.is_sent(lookup)).await,
+            false => Ok(is_resumed && self.cx.read(|lookup| self.watch.is_sent(lookup)).await == Ok(true)),
+        };
+        let was_tried = self.cx.log.steps.iter().filter(|it| it.action == *action).count() > 1;
+        match is_sent {
+            Ok(true) => Next::Poll,
+            Ok(false) => Next::Send,
+            // A debt is repaid even blind.
+            Err(_) if self.cx.log.unpaid(change).any(|it| it == action) => Next::Send,
+            Err(error) if was_tried || self.in_doubt_since.is_some() || error.is_loss_of_contact() => {
+                Next::Fail(StepError::of_read(error))
+            }
+            Err(error) => {
+                Next::Fail(StepError::Refused(action.clone(), format!("the check before it failed: {error}")))
+            }
         }
     }
 

@@ -59,5 +59,5 @@ pub(crate) fn inverse(change: &Change, mut changed: Vec<FieldChange>) -> Edit {
         changed.clear();
         lost.push(Code::Irreversible.blocker(GONE).remedy("create it again from a request file"));
     }
-    Edit { undoing: Some(Undoing { changed, lost }), ..edit }
+    Edit { undoing: Some(Undoing { changed, lost, ..Undoing::default() }), ..edit }
 }

@@ -25,7 +25,9 @@ pub(crate) fn inverse(change: &Change, log: &ChangeLog, mut changed: Vec<FieldCh
     for field in &changed {
         edit.set(&field.field, &field.before);
     }
-    Edit { undoing: Some(Undoing { changed, lost }), ..edit }
+    let volumes =
+        volumes::modifications(change).map(|it| (it.device.clone(), it.volume_id.clone())).collect();
+    Edit { undoing: Some(Undoing { changed, lost, volumes }), ..edit }
 }
 
 fn lost_to_the_stop(change: &Change, log: &ChangeLog) -> Vec<Finding> {

@@ -64,5 +64,5 @@ pub(crate) fn inverse(change: &Change, log: &ChangeLog, mut changed: Vec<FieldCh
     let grade = if edit.is_empty() { Code::blocker } else { Code::warning };
     let lost =
         lost.into_iter().map(|(what, remedy)| grade(Code::Irreversible, what).remedy(remedy)).collect();
-    Edit { undoing: Some(Undoing { changed, lost }), ..edit }
+    Edit { undoing: Some(Undoing { changed, lost, ..Undoing::default() }), ..edit }
 }

@@ -181,4 +181,6 @@ pub struct Undoing {
     pub changed: Vec<FieldChange>,
     /// What cannot come back.
     pub lost: Vec<Finding>,
+    /// The volume that the run modified at each device, where another may be attached by now.
+    pub volumes: BTreeMap<String, String>,
 }

@@ -31,7 +31,7 @@ records! {
 
     struct VolumeChange for instance::VolumeChange {
         volume_id: String, device: String, from: VolumeSettings, to: VolumeSettings,
-        failed_before: Option<jiff::Timestamp>,
+        previous: Option<jiff::Timestamp>,
     };
     struct VolumeSettings for instance::VolumeSettings {
         volume_type: String, size: i32, iops: Option<i32>, throughput: Option<i32>,

@@ -54,7 +54,10 @@ records! {
     };
 
     enum Power for model::Power { Start, Stop, Reboot, Relocate, Terminate };
-    struct Undoing for model::Undoing { changed: Vec<FieldChange>, lost: Vec<Finding> };
+    struct Undoing for model::Undoing {
+        changed: Vec<FieldChange>, lost: Vec<Finding>,
+        #[serde(default, skip_serializing_if = "is_default")] volumes: BTreeMap<String, String>,
+    };
 }
 
 impl Default for Rollout {

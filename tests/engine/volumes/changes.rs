@@ -249,3 +249,68 @@ async fn staged_volumes_are_copied_as_one_command_each_with_its_own_risk() {
         ]
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn nothing_is_sent_blind_when_the_read_before_it_fails() {
+    for (read, write) in
+        [("DescribeVolumesModifications", "ModifyVolume"), ("DescribeSnapshots", "CreateSnapshots")]
+    {
+        let account = account("").await;
+        let preview = account.preview(&with_snapshots(modify(DATA, "type=gp3"))).await;
+        let has_come = |sim: &refit::sim::Sim| sim.writes().iter().any(|it| it.action == write);
+        account.crash(preview, Rule::on(write, Fault::HangAfter).real_only(), has_come).await;
+        account.sim.inject(Rule::on(read, Fault::Deny));
+        assert_eq!(statuses(&account.resume(Direction::Forward).await), [Status::Unknown], "{read}");
+        account.sim.clear_faults();
+        assert_eq!(error(&account.resume(Direction::Forward).await), "");
+        assert_eq!(account.calls(write).len(), 1, "{read}");
+    }
+    let account = account("").await;
+    account.sim.inject(Rule::on("DescribeSnapshots", Fault::Deny));
+    assert_has(
+        message(&account.run(&with_snapshots(modify(DATA, "type=gp3"))).await),
+        "the check before it failed",
+    );
+    account.assert_no_writes();
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_undo_leaves_alone_another_volume_at_the_device() {
+    let account = account("").await;
+    account.run(&modify(DATA, "type=gp3")).await;
+    an_hour_passes().await;
+    let mut undo = refit::plan::undo(&account.session.run("last").unwrap(), Default::default()).unwrap();
+    *undo.entries[0].edit.undoing.as_mut().unwrap().volumes.get_mut(DATA).unwrap() = "vol-detached".into();
+    assert_eq!(blockers(&account.change(&undo).await), [Code::Moved]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_old_read_of_an_earlier_modification_with_the_same_target_is_not_taken_for_this_one() {
+    let account = account("").await;
+    for settings in ["iops=4000", "iops=3000"] {
+        account.run(&modify(ROOT, settings)).await;
+        an_hour_passes().await;
+    }
+    let preview = account.preview(&modify(ROOT, "iops=4000")).await;
+    let age = Duration::from_mins(90);
+    let read_old = async |_: &_| {
+        account
+            .sim
+            .inject(Rule::on("DescribeVolumesModifications", Fault::OldRead(age..age * 61 / 60)).times(2))
+    };
+    account.sim.edit(|fleet| fleet.timing.modify = 10_000);
+    let has_come = |sim: &refit::sim::Sim| sim.writes().len() == 3;
+    let began = tokio::time::Instant::now();
+    assert_eq!(error(&account.apply_and(preview, has_come, read_old).await), "");
+    assert!(began.elapsed() >= Duration::from_secs(10));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_size_that_cannot_be_used_yet_is_not_called_done() {
+    let account = account("").await;
+    account.sim.edit(|fleet| fleet.timing.modify = 3_600_000);
+    account.run(&modify(ROOT, "size=40")).await;
+    account.session.abandon(&account.session.run("last").unwrap()).unwrap();
+    let plan = account.preview(&modify(ROOT, "size=40")).await.plan;
+    assert_has(&finding(&plan.remarks[0].findings, Code::VolumeBusy).message, "still modifying");
+}

@@ -75,8 +75,8 @@ pub struct VolumeChange {
     pub device: String,
     pub from: VolumeSettings,
     pub to: VolumeSettings,
-    /// When the volume's latest modification began, if it failed. It may have had the same target as this one.
-    pub failed_before: Option<Timestamp>,
+    /// When the volume's latest modification began. That one, or an earlier one, may have had the same target.
+    pub previous: Option<Timestamp>,
 }
 
 impl VolumeChange {

@@ -100,7 +100,20 @@ fn plan_volume(
     let is_root = instance.root_device.as_deref() == Some(device);
     let obstacle = settings::obstacle(device, is_root, &from, &to);
     if to == from {
+        let latest = lookup.modification(&instance.key, &volume.id).value().flatten()?;
+        let finding =
+            Code::VolumeBusy.warning(format!("{device} has these settings, but is still modifying"));
+        let is_modifying = latest.state == ModificationState::Modifying;
+        change
+            .findings
+            .extend(is_modifying.then(|| finding.remedy("any new room cannot be used until that has ended")));
         return None;
+    }
+    let undone = change.edit.undoing.as_ref().and_then(|it| it.volumes.get(device));
+    if let Some(old) = undone.filter(|old| **old != volume.id) {
+        let finding =
+            Code::Moved.blocker(format!("{device} is now {}, but the run modified {old}", volume.id));
+        return change.give_up(finding.remedy("if this one should change too, change it directly"));
     }
     for field in VolumeField::iter() {
         change.want(field.of(device), field.value(&from), field.value(&to));
@@ -119,8 +132,8 @@ fn plan_volume(
     let latest = lookup.modification(&instance.key, &volume.id);
     let latest = change.required_read("the modifications of its volumes", latest)?;
     change.findings.extend(latest.and_then(|it| turn(device, it)));
-    let failed_before = latest.filter(|it| it.state == ModificationState::Failed).and_then(|it| it.started);
-    Some(VolumeChange { volume_id: volume.id.clone(), device: device.into(), from, to, failed_before })
+    let previous = latest.and_then(|it| it.started);
+    Some(VolumeChange { volume_id: volume.id.clone(), device: device.into(), from, to, previous })
 }
 
 fn shared(volume: &Volume) -> Option<Finding> {

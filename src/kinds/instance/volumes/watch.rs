@@ -25,11 +25,16 @@ struct Seen<'a> {
 impl ModificationWatch {
     /// A volume shows its new size before that can be used, so both reads are needed.
     fn read<'a>(&self, lookup: &Lookup<'a>) -> Known<'a, Seen<'a>> {
-        let VolumeChange { volume_id, device, to, failed_before, .. } = &self.change;
+        let VolumeChange { volume_id, device, to, previous, .. } = &self.change;
         let (volume, latest) =
             (at_device(&self.key, device, lookup), lookup.modification(&self.key, volume_id));
-        let is_own =
-            |it: &&Modification| it.aims_at(to) && (failed_before.is_none() || it.started != *failed_before);
+        // Times are whole seconds, so a tie decides only for one that failed.
+        let is_earlier = |it: &Modification| {
+            previous.zip(it.started).is_some_and(|(previous, started)| {
+                started < previous || (started == previous && it.state == ModificationState::Failed)
+            })
+        };
+        let is_own = |it: &&Modification| it.aims_at(to) && !is_earlier(it);
         volume.and_then(|volume| {
             let settings = volume.filter(|it| it.id == *volume_id).and_then(|it| it.settings());
             latest.map(|latest| Seen { settings, own: latest.filter(is_own) })
@@ -41,7 +46,9 @@ impl Watch for ModificationWatch {
     fn judge<'a>(&mut self, lookup: &Lookup<'a>, waited: Duration) -> Known<'a, Sighting> {
         let VolumeChange { device, from, to, .. } = &self.change;
         self.read(lookup).map(|Seen { settings, own }| match (settings, own) {
-            (None, _) => Sighting::overtaken(&format!("the volume is no longer at {device}")),
+            (None, _) => {
+                Sighting::overtaken(&format!("the volume is no longer at {device}, whether modified or not"))
+            }
             (Some(now), Some(own)) => match own.state {
                 ModificationState::Failed => {
                     let reason = own.message.as_deref().unwrap_or("no reason given");
