@@ -18,6 +18,10 @@ const BUSY_SHARE: f64 = 0.05;
 /// Compute Optimizer's thresholds.
 pub(super) const IDLE_CPU_PERCENT: f64 = 5.0;
 const IDLE_MB_A_DAY: f64 = 5.0;
+/// A machine that works only on its own disks sends nothing.
+const IDLE_IOPS: f64 = 50.0;
+/// The share of its running hours that a memory metric must cover, from its first value on.
+const MIN_COVERAGE: f64 = 0.8;
 const CHART_POINTS: usize = 186;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumIter)]
@@ -80,6 +84,7 @@ pub(super) struct Load {
     pub hourly_cpu: Vec<f64>,
     /// Why the memory may not be cut, if it may not.
     pub memory_kept: Option<String>,
+    pub memory_days: usize,
     /// The MB that it moves a day, if it is idle.
     pub idle: Option<f64>,
     /// The hours in which it had no CPU credits left, if they are as many as the busy ones.
@@ -115,6 +120,7 @@ impl Load {
             Some((metric, _)) => share(metric, gib),
             None => Vec::new(),
         };
+        let memory_days = source.as_ref().map_or(0, |(_, span)| days(span));
         let memory_kept = why_memory_is_kept(usage, source, &hours, known(&memory).len());
         let demand = |measure: Measure| {
             let (usual, peaks) = match measure {
@@ -147,6 +153,7 @@ impl Load {
             demands,
             hourly_cpu: known(&cpu_means),
             memory_kept,
+            memory_days,
             idle: idle(usage, &hours),
             hours_without_credits: Some(without_credits).filter(|it| *it as f64 > ran as f64 * BUSY_SHARE),
             has_ebs_metrics: usage.span(Metric::Iops, &hours).is_some(),
@@ -155,6 +162,11 @@ impl Load {
 
     pub fn is_long_enough(&self) -> bool {
         self.history.days >= MIN_DAYS && self.hours >= MIN_HOURS && !self.hourly_cpu.is_empty()
+    }
+
+    /// The share of its history in which it ran.
+    pub fn uptime(&self) -> f64 {
+        self.hours as f64 / (self.history.days * 24).max(1) as f64
     }
 
     /// The first thing that the type has too little of.
@@ -169,8 +181,10 @@ fn why_memory_is_kept(
     hours: &Range<i64>,
     reported: usize,
 ) -> Option<String> {
+    let ran = source.as_ref().map_or(0, |(_, span)| known(usage.during(Metric::CpuPeak, span)).len());
     Some(match (source, &usage.memory_error) {
-        (None, Some(error)) => format!("Its memory use is unknown ({error})"),
+        // What the cache has from before lacks the newest peak.
+        (_, Some(error)) => format!("Its memory use is unknown ({error})"),
         (None, None) => "The CloudWatch agent reports no memory metric for it".into(),
         (Some((Metric::MemoryCommitted, _)), _) => "Its only memory metric counts the page file too".into(),
         (Some((_, span)), _) if days(&span) < MIN_DAYS || reported < MIN_HOURS => {
@@ -179,6 +193,9 @@ fn why_memory_is_kept(
         (Some((_, span)), _) if hours.end - span.end > 48 => {
             format!("Its memory metric stopped {} days ago", days(&(span.end..hours.end)))
         }
+        (Some(_), _) if (reported as f64) < ran as f64 * MIN_COVERAGE => {
+            format!("Its memory metric covers only {reported} of {ran} hours")
+        }
         (Some(_), _) => return None,
     })
 }
@@ -186,8 +203,9 @@ fn why_memory_is_kept(
 fn idle(usage: &Usage, hours: &Range<i64>) -> Option<f64> {
     let month = hours.start.max(hours.end - MONTH_DAYS as i64 * 24)..hours.end;
     let traffic = known(usage.during(Metric::Network, &month));
-    let mb_a_day = mean(&traffic).unwrap_or(0.0) / 8.0 * 86_400.0;
-    let is_quiet = highest(usage.during(Metric::CpuPeak, &month), 0) < IDLE_CPU_PERCENT;
+    let mb_a_day = mean(&traffic)? / 8.0 * 86_400.0;
+    let is_quiet = highest(usage.during(Metric::CpuPeak, &month), 0) < IDLE_CPU_PERCENT
+        && mean(&known(usage.during(Metric::Iops, &month))).is_none_or(|it| it < IDLE_IOPS);
     (is_quiet && mb_a_day < IDLE_MB_A_DAY).then_some(mb_a_day)
 }
 

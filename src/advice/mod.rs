@@ -117,6 +117,9 @@ fn judge(
     advice
         .notes
         .extend(resized_on.map(|day| format!("History from before its resize on {day} is left out.")));
+    if usage.memory_error.is_some() {
+        advice.warnings.push("It may be short of memory, which could not be read.".into());
+    }
     if market.prices.is_none() {
         let why = prices.error().map_or("none is listed".into(), AwsError::brief);
         advice.notes.push(format!("Its price is unknown ({why}), so only its own family was tried."));

@@ -2,7 +2,7 @@
 
 use super::{
     load::{Demand, IDLE_CPU_PERCENT, Load, MIN_DAYS, MONTH_DAYS, Measure},
-    market::{Market, Offer},
+    market::{Market, Offer, is_xen},
     rule::{self, Decision},
 };
 use crate::kinds::instance::{TypeSpec, Verdict, type_findings};
@@ -10,6 +10,9 @@ use crate::model::{
     Code, Edit, Read,
     phrase::{count, dollars},
 };
+
+/// Below this share of the time, it is stopped on purpose, and its metrics do not just have gaps.
+const FULL_TIME: f64 = 0.8;
 
 pub(super) fn too_short(load: Option<&Load>, resized_on: Option<String>) -> String {
     let history = match load {
@@ -46,7 +49,10 @@ pub(super) fn verdict(market: &Market<'_>, decision: &Decision<'_>) -> String {
         (None, None) if decision.verdict == Verdict::OldGeneration => {
             "no newer type carries it for the same price".into()
         }
-        (None, None) => next_size_down(market).unwrap_or_else(|| "no smaller type would save enough".into()),
+        (None, None) => next_size_down(market).unwrap_or_else(|| match market.settings.families.is_empty() {
+            true => "no smaller type would save enough".into(),
+            false => "no smaller type of the configured families would save enough".into(),
+        }),
     };
     format!("{finding}; {outcome}.")
 }
@@ -114,9 +120,26 @@ fn next_size_down(market: &Market<'_>) -> Option<String> {
 pub(super) fn warnings(market: &Market<'_>, offer: Offer<'_>) -> Vec<String> {
     let (instance, lookup) = (market.instance, market.lookup);
     let mut warnings = Vec::new();
-    if market.load.history.days < MONTH_DAYS && offer.cost < market.present_offer().cost {
-        warnings.push(format!("Its {} days of history may miss a monthly peak.", market.load.history.days));
+    let (load, saving) = (market.load, market.present_offer().cost - offer.cost);
+    if load.history.days < MONTH_DAYS && saving > 0.0 {
+        warnings.push(format!("Its {} days of history may miss a monthly peak.", load.history.days));
+    } else if load.memory_days < MONTH_DAYS && offer.spec.memory_mib < market.present.memory_mib {
+        warnings.push(format!("Its {} days of memory history may miss a monthly peak.", load.memory_days));
     }
+    if load.uptime() < FULL_TIME && saving > 0.0 && market.prices.is_some() {
+        let (percent, real) = (100.0 * load.uptime(), dollars(saving * load.uptime()));
+        warnings
+            .push(format!("It ran {percent:.0}% of the time, at which the saving is about {real} a month."));
+    }
+    if is_xen(market.present) && !is_xen(offer.spec) {
+        warnings.push(
+            "It moves from Xen to Nitro, where it needs the NVMe and ENA drivers: check for them first."
+                .into(),
+        );
+    }
+    let stack = instance.stack_name().map(|name| format!("Stack {name}"));
+    let owner = stack.or_else(|| instance.scaling_group().map(|name| format!("Auto Scaling group {name}")));
+    warnings.extend(owner.map(|owner| format!("{owner} owns it, so only a resize through the owner lasts.")));
     if let Some(error) = instance.zone.clone().and_then(|zone| lookup.names(Read::Offerings(zone)).error()) {
         warnings.push(format!("Whether its zone offers {} is unknown: {}.", offer.spec.name, error.brief()));
     }
@@ -127,7 +150,7 @@ pub(super) fn warnings(market: &Market<'_>, offer: Offer<'_>) -> Vec<String> {
 }
 
 pub(super) fn notes(market: &Market<'_>, decision: &Decision<'_>) -> Vec<String> {
-    let (instance, load, now) = (market.instance, market.load, market.present_offer());
+    let (load, now) = (market.load, market.present_offer());
     let mut notes = Vec::new();
     if decision.verdict == Verdict::Idle && market.prices.is_some() {
         notes.push(format!("If nobody needs it, a stop saves {} a month.", dollars(now.cost)));
@@ -135,14 +158,7 @@ pub(super) fn notes(market: &Market<'_>, decision: &Decision<'_>) -> Vec<String>
     if decision.verdict != Verdict::Undersized {
         notes.extend(load.memory_kept.as_ref().map(|why| format!("{why}, so its memory is not cut.")));
     }
-    if let Some(offer) = decision.offer {
-        notes.extend(about_proposal(market, offer));
-        let stack = instance.stack_name().map(|name| format!("Stack {name}"));
-        let owner =
-            stack.or_else(|| instance.scaling_group().map(|name| format!("Auto Scaling group {name}")));
-        notes
-            .extend(owner.map(|owner| format!("{owner} owns it, so only a resize through the owner lasts.")));
-    }
+    notes.extend(decision.offer.into_iter().flat_map(|offer| about_proposal(market, offer)));
     let cost = decision.offer.unwrap_or(now).cost;
     let could_compare = decision.verdict != Verdict::Undersized && market.prices.is_some();
     if let Some(offer) = could_compare.then(|| rule::graviton(market, cost)).flatten() {

@@ -14,6 +14,7 @@ pub struct Settings {
     /// How many of the hours with the highest CPU peaks need not fit.
     pub ignored_cpu_peaks: usize,
     /// With EC2's wildcards. Empty for the built-in choice.
+    #[serde(deserialize_with = "families")]
     pub families: Vec<String>,
     /// `KEY` or `KEY=VALUE`.
     pub opt_out_tag: String,
@@ -28,6 +29,15 @@ impl Default for Settings {
             families: Vec::new(),
             opt_out_tag: "refit:advice=off".into(),
         }
+    }
+}
+
+/// A name that could match no family would leave every instance `right` in silence.
+fn families<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Vec<String>, D::Error> {
+    let names = Vec::<String>::deserialize(input)?;
+    match names.iter().find(|it| it.contains(['.', ',']) || it.trim().is_empty()) {
+        Some(name) => Err(serde::de::Error::custom(format!("\"{name}\" is not a family, such as \"m7i\""))),
+        None => Ok(names.iter().map(|it| it.trim().to_lowercase()).collect()),
     }
 }
 

@@ -144,12 +144,16 @@ fn memory_is_never_cut_without_a_sound_metric() {
         (0..HOURS, "no memory metric"),
         (0..HOURS - 99, "only 99 hours"),
         (HOURS - 96..HOURS, "stopped 4 days ago"),
+        (40..HOURS - 43, "covers only 83 of 1488 hours"),
     ] {
         oversized()
             .during(Metric::MemoryUsed, gap, f32::NAN)
             .gives(Verdict::Oversized, Some("r6i.xlarge"))
             .says(words);
     }
+    let mut unlisted = oversized();
+    unlisted.usage.memory_error = Some("denied".into());
+    unlisted.gives(Verdict::Oversized, Some("r6i.xlarge")).says("may be short of memory");
     let windows = |metric, value| oversized().steady(Metric::MemoryUsed, f32::NAN).steady(metric, value);
     windows(Metric::MemoryCommitted, 10.0).gives(Verdict::Oversized, Some("r6i.xlarge")).says("page file");
     windows(Metric::MemoryFree, 27.0 * 1024.0).gives(Verdict::Oversized, Some("m6i.large"));
@@ -204,13 +208,15 @@ fn standard_credits_must_not_run_out() {
 #[test]
 fn idle_needs_a_quiet_cpu_and_a_quiet_network() {
     Case::new("m6i.large", 2.0, 10.0).gives(Verdict::Oversized, Some("t3.medium"));
-    let idle = Case::new("m6i.large", 2.0, 10.0).steady(Metric::Network, 0.0001);
-    idle.gives(Verdict::Idle, Some("t3.medium")).says("a stop saves $70");
+    let idle = || Case::new("m6i.large", 2.0, 10.0).steady(Metric::Network, 0.0001);
+    assert_ne!(idle().steady(Metric::Iops, 900.0).advice().verdict, Verdict::Idle);
+    assert_ne!(idle().steady(Metric::Network, f32::NAN).advice().verdict, Verdict::Idle);
+    idle().gives(Verdict::Idle, Some("t3.medium")).says("a stop saves $70");
 }
 
 #[test]
 fn old_generation_moves_to_its_successor() {
-    Case::new("m4.large", 55.0, 60.0).gives(Verdict::OldGeneration, Some("m6i.large"));
+    Case::new("m4.large", 55.0, 60.0).gives(Verdict::OldGeneration, Some("m6i.large")).says("NVMe and ENA");
     Case::new("m6i.large", 55.0, 60.0).gives(Verdict::Right, None);
 }
 
@@ -245,7 +251,10 @@ fn config_sets_the_headroom_the_families_and_the_tag() {
     let mut case = oversized().configured("opt_out_tag = 'pinned'");
     case.instance.tags = [("pinned".to_owned(), String::new())].into_iter().collect();
     case.gives(Verdict::Unknown, None).says("Its tag pinned opts it out");
-    assert!(toml::from_str::<Settings>("headroom = 100").is_err());
+    oversized().configured("families = ['R6I']").gives(Verdict::Oversized, Some("r6i.large"));
+    for text in ["headroom = 100", "families = ['m7i.large']"] {
+        assert!(toml::from_str::<Settings>(text).is_err(), "{text}");
+    }
 }
 
 #[test]
@@ -276,4 +285,14 @@ fn without_prices_only_its_own_family_is_tried() {
     let mut case = Case::new("m6i.2xlarge", 5.0, 5.0);
     case.known.record(Read::Prices(Platform::new(None, None)), Err(AwsError::local("no price list")));
     assert_eq!(case.gives(Verdict::Oversized, Some("m6i.large")).advice().type_difference(), None);
+}
+
+#[test]
+fn a_short_memory_history_and_part_time_running_are_warnings() {
+    oversized()
+        .during(Metric::MemoryUsed, 0..47 * 24, f32::NAN)
+        .says("Its 15 days of memory history may miss");
+    let at_night =
+        |case: Case, day: usize| case.during(Metric::CpuPeak, day * 24 + 6..day * 24 + 18, f32::NAN);
+    (0..62).fold(oversized(), at_night).says("It ran 50% of the time, at which the saving is about $105");
 }

@@ -140,3 +140,18 @@ async fn a_garbled_reply_is_never_taken_for_a_quiet_instance() {
         );
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_listing_that_fails_is_tried_again_and_otherwise_fails_the_read() {
+    let account = Account::new(BIG).await;
+    let fault = || Rule::on("ListMetrics", Fault::refuse(500, "InternalServiceError", "try again"));
+    account.sim.inject(fault().times(1));
+    assert_eq!(only(&account).await.proposal.unwrap().spec.memory_mib, 8 * 1024);
+    tokio::time::advance(Duration::from_hours(44)).await;
+    account.sim.inject(fault());
+    let (advice, error) = advise(&account).await;
+    assert_eq!(
+        (advice[0].verdict, error.is_some(), account.calls("GetMetricData").len()),
+        (Verdict::Unknown, true, 1)
+    );
+}

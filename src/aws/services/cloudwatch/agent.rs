@@ -9,8 +9,8 @@ use crate::aws::{calls::retry_throttled, services::ReadClients};
 use crate::kinds::instance::{Instance, Metric};
 use crate::model::AwsError;
 
-/// Roll-ups repeat a series under fewer dimensions, and each would be paid for.
-const MAX_SERIES: usize = 3;
+/// Any of an instance's series may hold its peak, so one with more than this gets none.
+const MAX_SERIES: usize = 50;
 
 /// The queries for each of the instances, in their order.
 pub async fn memory_queries(aws: &ReadClients, instances: &[&Instance]) -> Result<Vec<Vec<Query>>, AwsError> {
@@ -39,6 +39,9 @@ pub async fn memory_queries(aws: &ReadClients, instances: &[&Instance]) -> Resul
             if metrics.iter().any(|it| dimension(it, "InstanceId").is_some()) {
                 metrics.retain(|it| dimension(it, "InstanceId").is_some());
             }
+            if metrics.len() > MAX_SERIES {
+                continue;
+            }
             let is_former = |it: &sdk::Metric| {
                 dimension(it, "InstanceType").is_some_and(|name| name != instance.instance_type)
             };
@@ -47,7 +50,7 @@ pub async fn memory_queries(aws: &ReadClients, instances: &[&Instance]) -> Resul
                 former.into_iter().map(|it| Query { series: Metric::FormerType, ..Query::new(*source, it) });
             let present = present.into_iter().map(|it| Query::new(*source, it));
             if Vec::is_empty(queries) {
-                queries.extend(present.take(MAX_SERIES).chain(former.take(MAX_SERIES)));
+                queries.extend(present.chain(former));
             }
         }
     }

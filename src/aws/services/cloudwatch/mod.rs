@@ -40,9 +40,12 @@ pub async fn usage<'a>(
     now: Timestamp,
 ) -> impl Stream<Item = (usize, Result<Usage, AwsError>)> + 'a {
     let instances: Vec<_> = wanted.iter().map(|(instance, _)| *instance).collect();
-    let (memory, memory_error) = match agent::memory_queries(aws, &instances).await {
-        Ok(queries) => (queries, None),
-        Err(error) => (Vec::new(), Some(error.brief())),
+    // Without the permission, advice can still keep the memory. Any other failure must not be cached.
+    let (memory, memory_error, failure) = match retry_faults(|| agent::memory_queries(aws, &instances)).await
+    {
+        Ok(queries) => (queries, None, None),
+        Err(error) if error.kind == AwsErrorKind::Denied => (Vec::new(), Some(error.brief()), None),
+        Err(error) => (Vec::new(), None, Some(error)),
     };
     let (end, mut memory) = (Usage::hour_of(now), memory.into_iter());
     let mut by_start = BTreeMap::<i64, Batch>::new();
@@ -53,13 +56,12 @@ pub async fn usage<'a>(
     let calls: Vec<_> = by_start.into_iter().flat_map(|(start, all)| batches(start..end, all)).collect();
     let read = move |(hours, batch): (Range<i64>, Batch)| {
         let blank = Usage { read_at: now, hours, memory_error: memory_error.clone(), ..Usage::default() };
+        let failure = failure.clone();
         async move {
-            let mut result = read_batch(aws, &batch, &blank).await;
-            for _ in 0..TRIES_AFTER_A_FAULT {
-                if result.as_ref().is_err_and(AwsError::may_have_taken_effect) {
-                    result = read_batch(aws, &batch, &blank).await;
-                }
-            }
+            let result = match failure {
+                Some(error) => Err(error),
+                None => retry_faults(|| read_batch(aws, &batch, &blank)).await,
+            };
             let results: Vec<_> = match result {
                 Ok(all) => all.into_iter().map(Ok).collect(),
                 Err(error) => vec![Err(error); batch.len()],
@@ -68,6 +70,18 @@ pub async fn usage<'a>(
         }
     };
     stream::iter(calls).map(read).buffer_unordered(CALLS_AT_ONCE).flatten()
+}
+
+async fn retry_faults<T, F: Future<Output = Result<T, AwsError>>>(
+    read: impl Fn() -> F,
+) -> Result<T, AwsError> {
+    let mut result = read().await;
+    for _ in 0..TRIES_AFTER_A_FAULT {
+        if result.as_ref().is_err_and(AwsError::may_have_taken_effect) {
+            result = read().await;
+        }
+    }
+    result
 }
 
 /// An instance is never split, so that it is either read or not.
@@ -113,8 +127,9 @@ async fn read_batch(aws: &ReadClients, batch: &Batch, blank: &Usage) -> Result<V
             let Some(series) = usages[*owner].series.get_mut(&query.series) else { continue };
             for (time, value) in result.timestamps().iter().zip(result.values()) {
                 let slot = series.get_mut((time.secs() / SECONDS_PER_HOUR - hours.start) as usize);
-                if let Some(slot) = slot.filter(|_| value.is_finite()) {
-                    *slot = query.combine(*slot, (value * query.factor) as f32);
+                let value = (value * query.factor) as f32;
+                if let Some(slot) = slot.filter(|_| (0.0..f32::INFINITY).contains(&value)) {
+                    *slot = query.combine(*slot, value);
                 }
             }
         }
