@@ -9,7 +9,7 @@ use std::{
     rc::Rc,
 };
 
-use super::{cache::Cache, context::Context, keymap::KeyMap,};
+use super::{cache::Cache, context::Context, keymap::KeyMap};
 use crate::engine;
 use crate::kinds::Kind;
 use crate::model::{Code, Consent, Draft, Identity, Plan, Read, ResourceKey, Rollout};
@@ -104,7 +104,7 @@ impl LivePlan {
                 // Only the journal knows what refit stopped, so guards on a start are left to the review.
                 change.findings.retain(|finding| finding.code != Code::Restart);
                 self.texts.push(ChangeText::of(&change, &Self::consent(), Detail::Brief, false));
-self.owned.extend(alone.is_none().then(|| change.key.clone()));
+                self.owned.extend(alone.is_none().then(|| change.key.clone()));
                 self.plan.changes.push(change);
             }
             let needs = Some(lookup.needs()).filter(|needs| !needs.is_empty());

@@ -28,7 +28,11 @@ fn sixty_one_resizes_with_one_exception_fit_a_page_and_name_every_instance() {
     let shown = sandbox.run(&format!("{RESIZE} --check")).exits(3).stdout;
     assert!(shown.lines().count() <= 30, "{shown}");
     assert_in_order(&shown, &["✗ zebra", "architecture:", "~ 60 instances", "downtime risk", "public-ip:"]);
-    assert_eq!(["steps", "downtime risk", "public-ip:"].map(|it| shown.matches(it).count()), [1; 3], "{shown}");
+    assert_eq!(
+        ["steps", "downtime risk", "public-ip:"].map(|it| shown.matches(it).count()),
+        [1; 3],
+        "{shown}"
+    );
     assert!((1..=60).all(|number| words(&shown).contains(&format!("web-{number}").as_str())), "{shown}");
     assert!(shown.lines().filter(|line| line.starts_with("  web-")).all(|line| line.len() <= 80), "{shown}");
 
@@ -49,10 +53,20 @@ fn a_finding_names_the_few_that_have_it_or_the_few_that_do_not() {
 
 #[test]
 fn what_several_groups_share_is_said_once_and_a_blocked_group_still_says_why() {
-    let others = ["name = 'big'\ntype = 'm5.large'", "name = 'a'\nstop_protection = true", "name = 'b'\ntype = 'm5.large'\nstop_protection = true"];
+    let others = [
+        "name = 'big'\ntype = 'm5.large'",
+        "name = 'a'\nstop_protection = true",
+        "name = 'b'\ntype = 'm5.large'\nstop_protection = true",
+    ];
     let shown = web(2, "", &others).run(&format!("{RESIZE} --check")).exits(3).stdout;
     assert_eq!(["stop-protection:", "downtime risk"].map(|it| shown.matches(it).count()), [1; 2], "{shown}");
-    let order = ["stop-protection:", "for a, b · example from a", "downtime risk", "blocked (stop-protection)", "~ 2 instances"];
+    let order = [
+        "stop-protection:",
+        "for a, b · example from a",
+        "downtime risk",
+        "blocked (stop-protection)",
+        "~ 2 instances",
+    ];
     assert_in_order(&shown, &order);
 }
 
@@ -73,7 +87,8 @@ fn a_name_that_is_not_unique_gets_its_id() {
 #[test]
 fn one_change_looks_the_same_grouped_and_expanded() {
     let sandbox = web(1, "public_ip = 'auto'\nencrypted = true\ntype = 'm5d.xlarge'", &[]);
-    let [grouped, expanded] = ["", "--expand"].map(|it| sandbox.run(&format!("{RESIZE} --check {it}")).stdout);
+    let [grouped, expanded] =
+        ["", "--expand"].map(|it| sandbox.run(&format!("{RESIZE} --check {it}")).stdout);
     assert!(grouped.contains("instance-store risk"), "{grouped}");
     assert_eq!(grouped, expanded);
 }
@@ -81,10 +96,14 @@ fn one_change_looks_the_same_grouped_and_expanded() {
 #[test]
 fn a_long_result_leads_with_what_failed_and_groups_the_rest() {
     let sandbox = web(9, "", &[]);
-    sandbox.sim().edit(|fleet| { let instance = fleet.instance_mut("web-5").unwrap();
- instance.start_falls_back = Some("Server.InternalError".into()); instance.falls_back_on = vec!["m7i.large".into()]; });
+    sandbox.sim().edit(|fleet| {
+        let instance = fleet.instance_mut("web-5").unwrap();
+        instance.start_falls_back = Some("Server.InternalError".into());
+        instance.falls_back_on = vec!["m7i.large".into()];
+    });
     let shown = sandbox.run(&format!("{RESIZE} --yes")).exits(1).stdout;
-    let order = ["↩ web-5", "✓ 4 instances  applied", "web-1, web-2, web-3, web-4\n", "· 4 instances  skipped"];
+    let order =
+        ["↩ web-5", "✓ 4 instances  applied", "web-1, web-2, web-3, web-4\n", "· 4 instances  skipped"];
     assert_in_order(&shown, &order);
     let run = &super::runs(&sandbox, "")[0];
     let record = sandbox.run(&format!("history {run}")).exits(0).stdout;
@@ -104,8 +123,12 @@ fn a_result_keeps_each_new_address() {
 #[test]
 fn markdown_keeps_names_and_tags_inside_its_fences() {
     let sandbox = named(["````\n# owned @all <img src=x>"]);
-    let id = sandbox.run("list instances -o json").json()["instances"][0]["instance_id"].as_str().unwrap().to_owned();
-    let shown = sandbox.run(&format!("tag --id {id} --set 'Note=`````[a](b)' --yes -o markdown")).exits(0).stdout;
+    let id = sandbox.run("list instances -o json").json()["instances"][0]["instance_id"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    let shown =
+        sandbox.run(&format!("tag --id {id} --set 'Note=`````[a](b)' --yes -o markdown")).exits(0).stdout;
     let (mut fence, mut outside) = (None, Vec::new());
     for line in shown.lines().filter(|line| !line.is_empty()) {
         match fence {

@@ -24,7 +24,14 @@ async fn a_file_goes_through_the_same_review_and_leaves_what_is_staged() {
     give(desk.keys("p").await, "O", &path).await;
     desk.until("did you mean instance_type?").await.lacks("y apply");
     std::fs::write(&path, format!("{table}instance_type = 't3.small'")).unwrap();
-    desk.keys("R").await.until("2 to launch").await.shows("+ 2 new instances api-1 api-2").wrote_nothing().confirm().await;
+    desk.keys("R")
+        .await
+        .until("2 to launch")
+        .await
+        .shows("+ 2 new instances api-1 api-2")
+        .wrote_nothing()
+        .confirm()
+        .await;
     assert_eq!(["api-1", "api-2"].map(|name| desk.type_and_state(name)), ["t3.small running"; 2]);
     assert!(desk.instance("db").termination_protection);
     desk.keys("esc").await.shows("1 staged");

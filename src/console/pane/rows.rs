@@ -7,13 +7,11 @@ use std::{
 
 use unicode_width::UnicodeWidthStr;
 
-use super::{
-    Column,
-    order::{Natural, SortKey},
-};
+use super::{Column, order::SortKey};
 use crate::kinds::Resource;
 use crate::model::{Lookup, ResourceKey};
 use crate::query::Words;
+use crate::render::Natural;
 
 /// A row's index in [`Rows`]. It is valid until rows are removed.
 pub(super) type Slot = usize;
