@@ -12,6 +12,18 @@ use crate::render::{Line, Tone, words};
 
 /// If more reads than this fail for the same cause, they share one line.
 const MAX_SAME_CAUSE: usize = 3;
+/// Reads that only add to what refit does. A script may run `doctor` under a policy that has none of them.
+const OPTIONAL: [&str; 9] = [
+    "autoscaling:DescribeAutoScalingGroups",
+    "cloudformation:DescribeEvents",
+    "cloudwatch:ListMetrics",
+    "ec2:DescribeReservedInstances",
+    "ec2:DescribeSnapshots",
+    "ec2:DescribeVolumesModifications",
+    "elasticloadbalancing:DescribeTargetGroupAttributes",
+    "elasticloadbalancing:DescribeTargetGroups",
+    "elasticloadbalancing:DescribeTargetHealth",
+];
 
 pub(super) async fn run(context: &mut Context) -> Result<(), Error> {
     if context.accounts.is_wide() {
@@ -48,7 +60,11 @@ pub(super) async fn run(context: &mut Context) -> Result<(), Error> {
     });
     context.document.doctor["reads"] = reads.iter().map(read_json).collect();
     session.recent_runs(1)?;
-    check_access(&reads)
+    let (optional, needed): (Vec<_>, Vec<_>) =
+        reads.into_iter().partition(|it| OPTIONAL.contains(&it.action));
+    check_access(&needed)?;
+    check_access(&optional).unwrap_or_else(|error| context.output.warn(&error));
+    Ok(())
 }
 
 fn check_access(reads: &[Permission]) -> Result<(), Error> {

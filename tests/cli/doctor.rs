@@ -43,6 +43,15 @@ fn doctor_names_exactly_the_reads_that_are_denied() {
 }
 
 #[test]
+fn doctor_only_warns_of_reads_that_the_first_policy_lacked() {
+    let sandbox = sandbox();
+    for action in ["DescribeTargetGroups", "ListMetrics", "DescribeSnapshots"] {
+        sandbox.sim().inject(Rule::on(action, Fault::Deny));
+    }
+    sandbox.run("doctor").exits(0).prints("cloudwatch:ListMetrics").says("warning: IAM denies 3 reads");
+}
+
+#[test]
 fn doctor_does_not_guess_about_a_read_that_it_could_not_try() {
     Sandbox::new("").run("doctor").exits(0).prints("ec2:GetConsoleOutput (no instance to try it on)");
 }

@@ -196,7 +196,7 @@ impl TypePicker {
             let why = match read.first().map(|(_, advice)| *advice) {
                 Some(Known::Failed(error)) => format!("History unknown: {}", error.brief()),
                 Some(Known::Is(Some(advice))) if !is_reading => advice.reason.clone(),
-                _ => "Reading the history…".to_owned(),
+                _ => "Reading the history, which costs under $0.01…".to_owned(),
             };
             return [vec![Line::of(Tone::Dim, why)], Vec::new(), Vec::new()];
         };

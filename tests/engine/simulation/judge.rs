@@ -226,7 +226,8 @@ fn must_stop_again(played: &Played, attempt: &Attempt, index: usize, instance: &
     let goal = if change.resumed == Some(Direction::Back) { &change.before } else { &change.after };
     let has_work = [Field::InstanceType, Field::EbsOptimized]
         .iter()
-        .any(|field| goal.get(field).is_some_and(|value| values(instance).get(field) != Some(value)));
+        .any(|field| goal.get(field).is_some_and(|value| values(instance).get(field) != Some(value)))
+        || goal.get(&Field::EnaSupport).is_some_and(|value| *value != instance.ena.into());
     let is_sick = original.failing_checks
         || original.unhealthy_on.contains(&instance.instance_type)
         || (!instance.nvme_driver && instance.instance_type == "m7i.large");
@@ -255,7 +256,10 @@ impl Case<'_> {
     /// What the simulator holds for the field. `None` for one that is not judged.
     fn value(&self, fleet: &Fleet, field: &Field) -> Option<Value> {
         if let Field::Target(target) = field {
-            return Some(super::service::is_registered(fleet, target.group_name(), self.id()).into());
+            // A terminated instance drops out of its groups by itself.
+            let exists = fleet.instance(self.id()).is_some_and(|it| it.state != State::Terminated);
+            return exists
+                .then(|| super::service::is_registered(fleet, target.group_name(), self.id()).into());
         }
         if let Field::Group(field, _) = field {
             return super::service::group_value(fleet, *field, self.id());
