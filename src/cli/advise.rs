@@ -7,15 +7,16 @@ use futures_util::future::join_all;
 use super::{
     Context, Format,
     args::Advise,
-    kinds::{self, Listed, kind_to_list},
+    kinds::{self, Listed, selector_of_one_kind},
 };
 use crate::advice::{Settings, exemption};
-use crate::engine::{self, ReadCost, Session};
+use crate::engine::{ReadCost, Session};
 use crate::kinds::{
     Kind, Resource,
     instance::{Advice, Instance, Totals},
 };
-use crate::model::{AwsError, Consent, Edit, Error, Observation, Selector, Suggestion};
+use crate::model::{AwsError, Consent, Edit, Error, Lookup, Observation, Selector, Suggestion};
+use crate::query;
 use crate::render::{self, Line, Tone, Wording, words};
 use crate::store::request_file::{self, Staged};
 
@@ -23,9 +24,7 @@ use crate::store::request_file::{self, Staged};
 type Region = (Arc<Session>, Vec<Resource>);
 
 pub(super) async fn run(context: &mut Context, advise: Advise) -> Result<(), Error> {
-    let selector = Selector::from(advise.select);
-    kind_to_list(Some(Listed::Instances), &selector)?;
-    engine::validate_selector(&selector)?;
+    let selector = selector_of_one_kind(Some(Listed::Instances), advise.select)?;
     if advise.out.is_some() && !context.accounts.regions.is_empty() {
         return Err(super::bad_arguments(
             "a request file is for one region",
@@ -33,9 +32,13 @@ pub(super) async fn run(context: &mut Context, advise: Advise) -> Result<(), Err
         ));
     }
     let session = context.connect_across().await?;
-    let regions = context.interrupts.cancellable(list(&session, &selector)).await?;
+    let (mut regions, mut undecided) = context.interrupts.cancellable(list(&session, &selector, true)).await?;
     let settings = context.setup.advice.clone();
     let failure = read_usage(context, &regions, &settings, advise.refresh).await?;
+    // A term such as `cpu<5` can be judged only now.
+    if undecided.is_some() {
+        (regions, undecided) = context.interrupts.cancellable(list(&session, &selector, false)).await?;
+    }
     let judged = join_all(regions.iter().map(async |(session, found)| {
         let advice = session.advise(&instances(found), &settings).await;
         found.iter().cloned().zip(advice).filter_map(|(it, advice)| Some((it, advice?))).collect::<Vec<_>>()
@@ -50,17 +53,24 @@ pub(super) async fn run(context: &mut Context, advise: Advise) -> Result<(), Err
     if let Some(error) = failure {
         return Err(error.to_error("read all the metrics, so some verdicts are unknown"));
     }
+    undecided.map_or(Ok(()), Err)?;
     advise.out.map_or(Ok(()), |path| save(context, &path, &rows))
 }
 
-async fn list(session: &Arc<Session>, selector: &Selector) -> Result<Vec<Region>, Error> {
+/// With the error for instances that the filter cannot judge, which are kept if `keep_undecided`.
+async fn list(session: &Arc<Session>, selector: &Selector, keep_undecided: bool) -> Result<(Vec<Region>, Option<Error>), Error> {
+    let select = |lookup: &Lookup<'_>| -> Result<(Vec<Resource>, _), Error> {
+        let listed = query::list(Kind::Instance, selector, false, lookup)?;
+        let found = listed.matching.into_iter().chain(listed.undecided.into_iter().filter(|_| keep_undecided));
+        Ok((found.filter(|it| !it.instance().is_some_and(Instance::is_gone)).cloned().collect(), listed.error))
+    };
     let listed = session.scopes().iter().map(async |scope| {
         let there = session.elsewhere(scope)?.unwrap_or_else(|| session.clone());
-        let (mut found, _) = there.list(Kind::Instance, selector, false).await?;
-        found.retain(|it| !it.instance().is_some_and(Instance::is_gone));
-        Ok((there, found))
+        let (found, error) = there.observe(select).await.0?;
+        Ok(((there, found), error))
     });
-    join_all(listed).await.into_iter().collect()
+    let (regions, errors): (Vec<_>, Vec<_>) = join_all(listed).await.into_iter().collect::<Result<_, Error>>()?;
+    Ok((regions, errors.into_iter().flatten().next()))
 }
 
 fn instances(found: &[Resource]) -> Vec<&Instance> {

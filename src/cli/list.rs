@@ -3,22 +3,25 @@
 use super::{
     Context, Format,
     args::List,
+    bad_arguments,
+    columns::{self, Column},
     csv,
-    kinds::{Columns, kind_to_list},
-    scan::{Scan, ScanError, scan},
+    kinds::selector_of_one_kind,
+    scan::{Query, Rows, Scan, ScanError, scan},
 };
-use crate::engine;
 use crate::engine::Accounts;
 use crate::kinds::{Kind, Resource};
-use crate::model::{Error, ErrorCode, Lookup, Observation, Remedy, Scope, Selector, Suggestion, remedy};
+use crate::model::{Error, ErrorCode, Lookup, Remedy, Scope, Selector, Suggestion, remedy};
+use crate::query::{self, Purpose};
 use crate::render::{Line, Tone};
 
 pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Error> {
-    let selector = Selector::from(list.select);
-    let kind = kind_to_list(list.what, &selector)?;
-    engine::validate_selector(&selector)?;
-    let Scan { sessions, scopes, mut found, observation, failures } = loop {
-        let scanning = scan(&context.setup, &context.accounts, kind, &selector, list.protection);
+    let (format, wide) = (context.output.format, context.accounts.is_wide());
+    let selector = selector_of_one_kind(list.what, list.select)?;
+    let columns = choose_columns(selector.kind, &list.columns, list.protection, format, wide)?;
+    let query = Query { selector, protection: list.protection, columns, exact: format == Format::Csv };
+    let Scan { sessions, scopes, rows, observation, failures } = loop {
+        let scanning = scan(&context.setup, &context.accounts, &query);
         let scan = context.interrupts.cancellable(async { Ok(scanning.await) }).await?;
         let is_signed_out = |it: &ScanError| it.scope.is_none() && it.error.code == ErrorCode::Credentials;
         if !scan.failures.iter().any(is_signed_out) || !context.ask_for_mfa_code().await {
@@ -29,7 +32,6 @@ pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Error> 
     if let Err(error) = sessions.iter().try_for_each(|session| context.announce_unfinished(session)) {
         context.output.warn(&error);
     }
-    let wide = context.accounts.is_wide();
     if let Some(failure) = failures.first().filter(|_| !wide) {
         return Err(failure.error.clone());
     }
@@ -38,36 +40,56 @@ pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Error> 
         context.document.set_unread(&failures);
         return Err(nothing_read(context, &failures));
     }
+    let Rows { mut found, mut undecided, unknown } = rows;
+    let has_flags = list.protection || query.columns.iter().any(|it| it.heading.ends_with("protected"));
     // Rows that need only the listing are quicker with an empty observation.
-    let observation =
-        if list.protection || kind == Kind::Environment { observation } else { Observation::default() };
+    let observation = if has_flags || query.selector.kind == Kind::Environment { observation } else { Default::default() };
     let lookup = observation.lookup().missing_at_most(0);
-    unread(&found, &lookup).for_each(|error| context.output.warn(&error));
-    found.sort_by(Resource::listing_order);
-    let format = context.output.format;
-    let columns = Columns { kind, scope: wide, protection: list.protection, exact: format == Format::Csv };
+    unread(&found, &lookup).chain(unknown).for_each(|error| context.output.warn(&error));
+    found.sort_by(|a, b| a.0.listing_order(&b.0));
+    let headings: Vec<_> = query.columns.iter().map(|it| it.heading.as_str()).collect();
     match format {
-        Format::Json => context.document.set_resources(found, &lookup),
-        Format::Csv => {
-            let rows = found.iter().map(|it| columns.row(it, &lookup));
-            context.output.result_text(&csv::table(&columns.headings(), rows)?);
-        }
-        Format::Table if found.is_empty() => context.output.say(&[nothing_found(kind, &selector, &scopes)]),
-        Format::Table => {
-            found.sort_by(|a, b| (&a.key().scope, a.label()).cmp(&(&b.key().scope, b.label())));
+        Format::Json => context.document.set_resources(found.into_iter().map(|(it, _)| it).collect(), &lookup),
+        Format::Csv => context.output.result_text(&csv::table(&headings, found.into_iter().map(|(_, row)| row))?),
+        _ if found.is_empty() && !undecided.is_empty() => {}
+        _ if found.is_empty() => context.output.say(&nothing_found(&query.selector, &scopes)),
+        _ => {
+            found.sort_by(|(a, _), (b, _)| (&a.key().scope, a.label()).cmp(&(&b.key().scope, b.label())));
             let cell = |text: String| Line::of(Tone::Plain, if text.is_empty() { "-" } else { &text });
-            let rows = found.iter().map(|it| columns.row(it, &lookup).into_iter().map(cell).collect());
-            context.output.table(&columns.headings(), rows);
+            context.output.table(&headings, found.into_iter().map(|(_, row)| row.into_iter().map(cell).collect()));
         }
     }
     context.document.set_unread(&failures);
     failures.iter().for_each(|failure| context.output.warn(&failure.located()));
-    if failures.is_empty() { Ok(()) } else { Err(partial(&failures, &scopes, &context.accounts)) }
+    let error = if failures.is_empty() { undecided.pop() } else { Some(partial(&failures, &scopes, &context.accounts)) };
+    undecided.iter().for_each(|error| context.output.warn(error));
+    error.map_or(Ok(()), Err)
+}
+
+fn choose_columns(kind: Kind, chosen: &[String], protection: bool, format: Format, wide: bool) -> Result<Vec<Column>, Error> {
+    if format == Format::Json {
+        let error = bad_arguments("JSON has no columns", "use --columns with -o table or -o csv");
+        return if chosen.is_empty() { Ok(Vec::new()) } else { Err(error) };
+    }
+    let mut names: Vec<_> = chosen.iter().map(String::as_str).collect();
+    if names.is_empty() {
+        names.extend(["account", "region"].into_iter().filter(|_| wide));
+        names.extend(columns::usual(kind, format == Format::Csv));
+    }
+    names.extend(["protected", "stop_protected"].into_iter().take(kind.row().protections.len()).filter(|_| protection));
+    let mut columns = Vec::<Column>::new();
+    for name in names {
+        let column = Column::parse(kind, name)?;
+        if columns.iter().all(|other| other.heading != column.heading) {
+            columns.push(column);
+        }
+    }
+    Ok(columns)
 }
 
 /// Why some cells say "unknown".
-fn unread(found: &[Resource], lookup: &Lookup<'_>) -> impl Iterator<Item = Error> {
-    let keys = || found.iter().map(Resource::key);
+fn unread(found: &[(Resource, Vec<String>)], lookup: &Lookup<'_>) -> impl Iterator<Item = Error> {
+    let keys = || found.iter().map(|(it, _)| it.key());
     let flag = keys().find_map(|key| {
         key.kind.row().protections.iter().find_map(|which| lookup.protection(key, *which).error())
     });
@@ -77,13 +99,14 @@ fn unread(found: &[Resource], lookup: &Lookup<'_>) -> impl Iterator<Item = Error
     flag.into_iter().chain(queues.map(|error| error.to_error("read the job queues, so they are unknown")))
 }
 
-fn nothing_found(kind: Kind, selector: &Selector, scopes: &[Scope]) -> Line {
+fn nothing_found(selector: &Selector, scopes: &[Scope]) -> Vec<Line> {
     let place = match scopes {
         [Scope { account, region }] => format!("account {account}, {region}"),
         _ => "any region that was read".to_owned(),
     };
     let what = if selector.is_empty() { "" } else { " that match" };
-    Line::of(Tone::Plain, format!("No {}s{what} in {place}.", kind.noun()))
+    let hint = query::no_match_hint(selector, Purpose::Read).map(|hint| Line::of(Tone::Dim, "  hint:  ").hang().plain(hint));
+    [Line::of(Tone::Plain, format!("No {}s{what} in {place}.", selector.kind.noun()))].into_iter().chain(hint).collect()
 }
 
 /// Failures with the same remedy are reported as one error.

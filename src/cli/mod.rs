@@ -2,6 +2,7 @@
 
 mod advise;
 mod args;
+mod columns;
 mod context;
 mod csv;
 mod doctor;
@@ -12,6 +13,7 @@ mod json;
 mod kinds;
 mod list;
 mod output;
+mod piped_ids;
 mod progress;
 mod prompt;
 mod reference;

@@ -71,7 +71,7 @@ impl ChangeVerb {
             }
             Self::Terminate(on) => (on, power(Power::Terminate)),
         };
-        Ok(request(Entry::new(Target::Matching(on.select.into()), edit), rollout))
+        Ok(request(Entry::new(Target::Matching(on.select.selector()?), edit), rollout))
     }
 }
 

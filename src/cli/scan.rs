@@ -4,9 +4,11 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 
+use super::columns::Column;
 use crate::engine::{Accounts, Session, Setup, Source};
-use crate::kinds::{Kind, Resource};
-use crate::model::{Error, Observation, Scope, Selector};
+use crate::kinds::Resource;
+use crate::model::{Error, Known, Lookup, Observation, Scope, Selector};
+use crate::query;
 
 /// A profile that could not sign in, or a region that could not be read.
 pub(super) struct ScanError {
@@ -26,11 +28,50 @@ impl ScanError {
     }
 }
 
+pub(super) struct Query {
+    pub selector: Selector,
+    pub protection: bool,
+    pub columns: Vec<Column>,
+    /// Whether the cells are for a program to read.
+    pub exact: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Rows {
+    pub found: Vec<(Resource, Vec<String>)>,
+    /// For resources that the filter could not judge.
+    pub undecided: Vec<Error>,
+    /// Why some cells say "unknown".
+    pub unknown: Vec<Error>,
+}
+
+impl Query {
+    fn rows(&self, lookup: &Lookup<'_>) -> Result<Rows, Error> {
+        let listed = query::list(self.selector.kind, &self.selector, self.protection, lookup)?;
+        let mut failures = vec![None; self.columns.len()];
+        let row = |resource: &Resource| {
+            let cell = |(column, failure): (&Column, &mut Option<_>)| match column.cell(resource, lookup, self.exact) {
+                Known::Is(text) => text.unwrap_or_default(),
+                other => {
+                    *failure = failure.or(other.error());
+                    "unknown".to_owned()
+                }
+            };
+            (resource.clone(), self.columns.iter().zip(&mut failures).map(cell).collect())
+        };
+        let found = listed.matching.into_iter().map(row).collect();
+        let unknown = self.columns.iter().zip(failures).filter_map(|(column, failure)| {
+            Some(failure?.to_error(&format!("fill the column {}, so some of it is unknown", column.heading)))
+        });
+        Ok(Rows { found, undecided: Vec::from_iter(listed.error), unknown: unknown.collect() })
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Scan {
     pub sessions: Vec<Arc<Session>>,
     pub scopes: Vec<Scope>,
-    pub found: Vec<Resource>,
+    pub rows: Rows,
     pub observation: Observation,
     pub failures: Vec<ScanError>,
 }
@@ -38,9 +79,7 @@ pub(super) struct Scan {
 pub(super) async fn scan(
     setup: &Setup,
     accounts: &Accounts,
-    kind: Kind,
-    selector: &Selector,
-    protection: bool,
+    query: &Query,
 ) -> Scan {
     let mut scan = Scan::default();
     let open = |source: Source| async {
@@ -62,13 +101,17 @@ pub(super) async fn scan(
         }
     }
     let list = async |(_, scope, session): &(_, Scope, Arc<Session>)| {
-        session.elsewhere(scope)?.as_ref().unwrap_or(session).list(kind, selector, protection).await
+        let there = session.elsewhere(scope)?;
+        let (rows, observation) = there.as_ref().unwrap_or(session).observe(|lookup| query.rows(lookup)).await;
+        rows.map(|rows| (rows, observation))
     };
     let listed = join_all(places.iter().map(list)).await;
     for ((profile, scope, _), listed) in places.into_iter().zip(listed) {
         match listed {
-            Ok((found, observation)) => {
-                scan.found.extend(found);
+            Ok((rows, observation)) => {
+                scan.rows.found.extend(rows.found);
+                scan.rows.undecided.extend(rows.undecided);
+                scan.rows.unknown.extend(rows.unknown);
                 scan.observation.absorb(observation);
             }
             Err(error) => scan.failures.push(ScanError { profile, scope: Some(scope), error }),

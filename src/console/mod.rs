@@ -39,6 +39,8 @@ pub use app::App;
 pub use context::Context;
 pub use keymap::{COMMANDS, KeyMap};
 pub use message::{Effect, External, Message, Reply, Work};
+#[cfg(test)]
+pub(crate) use pane::Column;
 pub use worker::Worker;
 
 const ANIMATED_TICK: Duration = Duration::from_millis(120);

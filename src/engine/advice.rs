@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use futures_util::StreamExt;
+use futures_util::{StreamExt, future::BoxFuture};
 use jiff::{SignedDuration, Timestamp};
 
 use super::Session;
@@ -169,6 +169,33 @@ impl Session {
             all.extend(done);
         }
         all
+    }
+
+    /// Answers [`Read::Advice`] for a selector, in any region. A history that is over a day old counts as unread,
+    /// since it may miss the newest peak. The future is boxed because advising observes in turn.
+    pub(in crate::engine) fn recent_advice(&self, reads: Vec<Read>) -> BoxFuture<'_, Vec<(Read, Reading)>> {
+        let mut regions = HashMap::<_, Vec<_>>::new();
+        for key in reads.iter().filter_map(Read::key) {
+            regions.entry(key.scope.clone()).or_default().push(key.clone());
+        }
+        Box::pin(async move {
+            let mut readings = Vec::new();
+            for (scope, keys) in regions {
+                match self.elsewhere(&scope).map_err(AwsError::from) {
+                    Ok(there) => {
+                        readings.extend(there.as_deref().unwrap_or(self).advice_readings(keys, &self.setup.advice).await)
+                    }
+                    Err(error) => readings.extend(keys.into_iter().map(|key| (Read::Advice(key), Err(error.clone())))),
+                }
+            }
+            for (_, reading) in &mut readings {
+                if let Ok(Fact::Advice(advice)) = reading {
+                    let is_old = |at| !Usage::is_recent(at, self.reader.now());
+                    advice.take_if(|it| it.history.is_some() && it.read_at.is_some_and(is_old));
+                }
+            }
+            readings
+        })
     }
 
     /// The answers to [`Read::Advice`].

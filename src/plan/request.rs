@@ -8,7 +8,7 @@ use crate::kinds::{
     common::{
         change::change_for,
         checks,
-        overlap::{self, EntryEdit, Overlap},
+                overlap::{self, EntryEdit, Overlap},
         selection::Selection,
         tags,
     },
@@ -16,8 +16,9 @@ use crate::kinds::{
     stack::Routes,
 };
 use crate::model::{
-    Change, Code, Edit, Entry, Error, Finding, Lookup, Plan, Request, ResourceKey, Scope, Suggestion, remedy,
+    Change, Code, Entry, Error, Finding, Lookup, Plan, Request, ResourceKey, Scope, Suggestion, Target, remedy,
 };
+use crate::query;
 
 pub fn plan(request: &Request, scope: &Scope, lookup: &Lookup<'_>) -> Result<Plan, Error> {
     checks::place(request, scope)?;
@@ -72,7 +73,7 @@ impl<'a> PlanBuilder<'a> {
             let found: Vec<_> = selection.members.iter().map(|(resource, _)| *resource).collect();
             self.plan.warnings.extend(tags::absent_keys(&edit.tags, &found));
         }
-        self.plan.changes.extend(selection.missing.into_iter().map(|key| not_found(key, edit)));
+        self.plan.changes.extend(selection.missing.into_iter().map(|key| not_found(key, entry)));
         self.plan.warnings.extend(selection.warning);
         self.plan.headcounts.extend(selection.headcount);
         for (key, finding) in selection.findings {
@@ -144,12 +145,17 @@ fn add_change(plan: &mut Plan, mut change: Change, lookup: &Lookup<'_>) {
     }
 }
 
-fn not_found(key: ResourceKey, edit: &Edit) -> Change {
+fn not_found(key: ResourceKey, entry: &Entry) -> Change {
+    let edit = &entry.edit;
     let finding =
         Code::NotFound.blocker(format!("there is no such {} in {}", key.kind.noun(), key.scope.region));
     let mut findings = edit.undoing.as_ref().map(|undoing| undoing.lost.clone()).unwrap_or_default();
     let remedy = if edit.undoing.is_some() {
         remedy![Suggestion::SkipBlocked, " undoes the rest"]
+    } else if let Target::Row(..) = entry.target {
+        remedy![format!("mend {}, or pass over it with ", overlap::name(entry)), Suggestion::SkipBlocked]
+    } else if key.id.contains('*') {
+        query::NO_WILDCARDS.into()
     } else {
         "check the spelling and the region".into()
     };

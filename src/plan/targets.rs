@@ -8,8 +8,8 @@ use crate::kinds::{
     },
     instance::Instance,
 };
-use crate::model::{Edit, Entry, Error, Lookup, Scope, Selector, Target};
-use crate::query;
+use crate::model::{Edit, Entry, Error, Lookup, RowKey, Scope, Selector, Target};
+use crate::query::{self, Purpose};
 
 pub(super) fn selection<'a>(
     entry: &Entry,
@@ -20,6 +20,7 @@ pub(super) fn selection<'a>(
     let mut selection = match &entry.target {
         Target::Matching(selector) => matching(selector, edit, scope, lookup)?,
         Target::Exactly(key) => exactly(key, edit, scope, lookup)?,
+        Target::Row(kind, key) => row(*kind, key, edit, scope, lookup)?,
         own => own.named().map_or(Kind::Instance, |(kind, _)| kind).rules().select(entry, scope, lookup)?,
     };
     selection.creations.iter_mut().for_each(|change| change.wait = entry.wait);
@@ -38,9 +39,31 @@ fn matching<'a>(
         let by_id = |resource: &Resource| selector.ids.iter().any(|id| **id == *resource.key().id);
         found.retain(|resource| by_id(resource) || !resource.instance().is_some_and(Instance::is_gone));
     }
-    if found.is_empty() {
+    let missing = query::unmatched(selector, &found).into_iter().map(|(kind, text)| scope.key(kind, &text));
+    let missing = missing.collect();
+    let narrowed = query::narrow(selector, found, Purpose::Write, lookup);
+    if let Some(error) = narrowed.error {
+        return Err(error);
+    }
+    if narrowed.matching.is_empty() {
         return Err(no_match(selector, scope));
     }
-    let missing = query::unmatched(selector, &found).into_iter().map(|(kind, text)| scope.key(kind, &text));
-    Ok(Selection { missing: missing.collect(), ..Selection::alike(found, edit) })
+    Ok(Selection { missing, ..Selection::alike(narrowed.matching, edit) })
+}
+
+/// A row that matches nothing is blocked by itself, so that the other rows can go ahead.
+fn row<'a>(kind: Kind, key: &RowKey, edit: &Edit, scope: &Scope, lookup: &Lookup<'a>) -> Result<Selection<'a>, Error> {
+    let (RowKey::Id(text) | RowKey::Name(text)) = key;
+    let mut selector = Selector::default();
+    match (kind, key) {
+        // Reads by key go out together, and so does one listing for all the names.
+        (Kind::Instance, RowKey::Id(id)) => return exactly(&scope.key(kind, id), edit, scope, lookup),
+        (Kind::Instance, RowKey::Name(_)) => {}
+        (Kind::Stack, _) => selector.stacks.push(text.clone()),
+        (Kind::Environment, _) => selector.environments.push(text.clone()),
+    }
+    let mut found = query::list(kind, &selector, false, lookup)?.matching;
+    found.retain(|it| it.instance().is_none_or(|it| it.name() == Some(text) && !it.is_gone()));
+    let missing = Vec::from_iter(found.is_empty().then(|| scope.key(kind, text)));
+    Ok(Selection { missing, ..Selection::alike(found, edit) })
 }

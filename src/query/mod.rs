@@ -1,11 +1,18 @@
-//! Choosing resources: selectors for the command line, and the console's filter language.
+//! Choosing resources: selectors, and the filter language of the console and `--where`.
 
+mod audit;
+mod comparison;
+mod condition;
+pub mod facts;
 mod filter;
 mod selector;
+mod term;
+mod typos;
 mod wildcard;
 mod words;
 
+pub use condition::{Narrowed, Purpose, narrow};
 pub use filter::{Filter, Row, Verdict};
-pub use selector::{as_filters, describe, list, select, unmatched, validate_selector};
+pub use selector::{NO_WILDCARDS, as_filters, describe, list, no_match_hint, select, unmatched, validate_selector};
 pub use wildcard::wildcard_matches;
 pub use words::Words;

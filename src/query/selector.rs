@@ -2,11 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use super::{Narrowed, Purpose, condition, narrow};
 use crate::kinds::{Kind, Resource, instance::Instance};
 use crate::model::{Error, ErrorCode, Filter, Known, Lookup, Read, Selector};
 
 /// EC2 takes 200 filter values in a call; the other half is left for tags and filters.
 const VALUES_PER_SEARCH: usize = 100;
+
+pub const NO_WILDCARDS: &str = "a name has no wildcards; for a pattern, use --where, as in --where 'name:web-*'";
 
 pub fn validate_selector(selector: &Selector) -> Result<(), Error> {
     let named =
@@ -21,7 +24,7 @@ pub fn validate_selector(selector: &Selector) -> Result<(), Error> {
         let message = format!("a selector takes at most {VALUES_PER_SEARCH} tags and filters");
         return Err(Error::bad_input(ErrorCode::Selector, message));
     }
-    Ok(())
+    condition::validate(selector)
 }
 
 /// The selector as it would be typed.
@@ -34,23 +37,36 @@ pub fn describe(selector: &Selector) -> String {
         .into_iter()
         .flat_map(|(flag, pairs)| pairs.iter().map(move |(key, value)| format!("--{flag} {key}={value}")));
     let any_of = selector.any_of.iter().map(|it| format!("--filter {}={}", it.name, it.values.join("|")));
-    plain.chain(pairs).chain(any_of).collect::<Vec<_>>().join(" ")
+    let conditions = selector.conditions.iter().map(|text| format!("--where '{text}'"));
+    plain.chain(pairs).chain(any_of).chain(conditions).collect::<Vec<_>>().join(" ")
+}
+
+/// Why the selector may match nothing, where the way it is written gives a reason.
+pub fn no_match_hint(selector: &Selector, purpose: Purpose) -> Option<&'static str> {
+    let mut names = selector.names.iter().chain(selector.named().flat_map(|(_, names)| names));
+    if selector.ids == ["-"] {
+        Some("standard input held no ids")
+    } else if names.any(|name| name.contains('*')) {
+        Some(NO_WILDCARDS)
+    } else if purpose == Purpose::Write && super::Filter::parse(&selector.conditions.join(" ")).has_text() {
+        Some("in a command that writes, a bare word must be a whole name or id; name:web matches part of a name")
+    } else {
+        None
+    }
 }
 
 /// The resources of one kind that the selector matches; all of them if it is empty. It also asks
 /// for what their rows show: job queues, and protection flags if those are wanted.
-pub fn list(
+pub fn list<'a>(
     kind: Kind,
     selector: &Selector,
     protection: bool,
-    lookup: &Lookup<'_>,
-) -> Result<Vec<Resource>, Error> {
-    let found = match selector.is_empty().then(|| lookup.listing(Read::all(kind))) {
-        Some(Known::Failed(error)) => return Err(error.to_error(&format!("list {}s", kind.noun()))),
-        Some(all) => all.value().unwrap_or_default().to_vec(),
-        None => select(selector, lookup)?.into_iter().cloned().collect(),
-    };
-    for environment in found.iter().filter_map(Resource::environment) {
+    lookup: &Lookup<'a>,
+) -> Result<Narrowed<'a>, Error> {
+    let found = if selector.is_empty() { all(kind, lookup)? } else { select(selector, lookup)? };
+    let narrowed = narrow(selector, found, Purpose::Read, lookup);
+    let found = &narrowed.matching;
+    for environment in found.iter().filter_map(|it| it.environment()) {
         lookup.job_queues(&environment.key);
     }
     for resource in found.iter().filter(|_| protection) {
@@ -58,12 +74,22 @@ pub fn list(
             lookup.protection(resource.key(), *which);
         }
     }
-    Ok(found)
+    Ok(narrowed)
 }
 
-/// What the selector matches, as far as it has been read. A failed read is an error, since a
+fn all<'a>(kind: Kind, lookup: &Lookup<'a>) -> Result<Vec<&'a Resource>, Error> {
+    match lookup.listing(Read::all(kind)) {
+        Known::Failed(error) => Err(error.to_error(&format!("list {}s", kind.noun()))),
+        all => Ok(all.value().unwrap_or_default().iter().collect()),
+    }
+}
+
+/// What the selector matches before [`narrow`], as far as it has been read. A failed read is an error, since a
 /// partial list must never be taken for a complete one.
 pub fn select<'a>(selector: &Selector, lookup: &Lookup<'a>) -> Result<Vec<&'a Resource>, Error> {
+    if let Some(kind) = selector.searched_kind() {
+        return all(kind, lookup);
+    }
     let listing = |read: Read, doing: &str| match lookup.listing(read) {
         Known::Is(resources) => Ok(resources),
         Known::Unread => Ok(&[][..]),

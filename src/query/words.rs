@@ -50,6 +50,7 @@ impl Words {
         // A short word would be found in almost any id.
         let is_in_id = || wanted.len() >= 4 && self.id().contains(wanted);
         match mode {
+            MatchMode::Whole => label == wanted || self.id() == wanted,
             // Most rows have the word nowhere, and that search is much the quickest.
             MatchMode::WordStart => self.text.contains(wanted) && (starts_a_word() || starts_a_value()),
             MatchMode::Substring => label.contains(wanted) || starts_a_value() || is_in_id(),
@@ -80,6 +81,8 @@ pub(super) fn folded(text: &str) -> String {
 /// Each word uses the strictest mode that finds a row, so that `db` does not bring `sandbox` into a bulk edit.
 #[derive(Clone, Copy)]
 pub(super) enum MatchMode {
+    /// The whole label or id. Only for a command that writes.
+    Whole,
     /// At the start of a word of the label, or of another value.
     WordStart,
     /// Also anywhere in the label or the id.

@@ -26,7 +26,7 @@ pub fn warning(error: &Error) -> Vec<Line> {
 fn error_lines(heading: Line, error: &Error) -> Vec<Line> {
     let row = |label, text: String| Line::of(Tone::Dim, label).hang().plain(text);
     let mut lines = vec![heading.hang().add(Tone::Strong, &error.message)];
-    lines.extend(error.cause.clone().map(|cause| row("  cause: ", cause)));
+    lines.extend(error.causes().map(|cause| row("  cause: ", cause.to_owned())));
     lines.extend(error.hint.as_ref().map(|hint| row("  hint:  ", hint.to_string())));
     lines
 }

@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Read, Write},
+    io::{self, IsTerminal, Read, Write},
     path::Path,
 };
 
@@ -13,8 +13,12 @@ use crate::model::Error;
 
 /// `None` if it is longer than `limit`.
 pub(super) fn read_bytes(path: &Path, limit: usize) -> io::Result<Option<Vec<u8>>> {
+    read_at_most(File::open(path)?, limit)
+}
+
+fn read_at_most(source: impl Read, limit: usize) -> io::Result<Option<Vec<u8>>> {
     let mut bytes = Vec::new();
-    File::open(path)?.take(limit as u64 + 1).read_to_end(&mut bytes)?;
+    source.take(limit as u64 + 1).read_to_end(&mut bytes)?;
     Ok((bytes.len() <= limit).then_some(bytes))
 }
 
@@ -22,6 +26,18 @@ pub(super) fn read_bytes(path: &Path, limit: usize) -> io::Result<Option<Vec<u8>
 /// longer than `limit`. `error` says which file failed.
 pub(super) fn read_text(path: &Path, limit: usize, error: &Error) -> Result<Option<String>, Error> {
     let bytes = read_bytes(path, limit).map_err(|cause| error.clone().cause(cause).hint("check the path"))?;
+    as_text(bytes, error)
+}
+
+/// As [`read_text`], for a pipe.
+pub fn read_stdin(limit: usize, error: &Error) -> Result<Option<String>, Error> {
+    if io::stdin().is_terminal() {
+        return Err(error.clone().cause("it is a terminal").hint("- stands for what is piped into refit"));
+    }
+    as_text(read_at_most(io::stdin(), limit).map_err(|cause| error.clone().cause(cause))?, error)
+}
+
+fn as_text(bytes: Option<Vec<u8>>, error: &Error) -> Result<Option<String>, Error> {
     let text = bytes.map(String::from_utf8).transpose();
     let text = text.map_err(|_| error.clone().cause("it is not valid UTF-8").hint("save it as UTF-8"))?;
     Ok(text.map(|text| text.trim_start_matches('\u{feff}').replace("\r\n", "\n")))

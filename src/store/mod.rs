@@ -16,9 +16,10 @@ mod warnings;
 
 pub use cache::Cache;
 pub use config::{Config, ConsoleConfig, Keys, ThemeName};
+pub use files::read_stdin;
 pub use journal::{DamagedRun, Journal, OpenRun, Runs};
 pub use last_context::LastContext;
 pub use paths::Paths;
-pub use saved_plan::{Opened, SavedPlan, open};
+pub use saved_plan::{Opened, SavedPlan, open, open_stdin};
 pub use usage_cache::UsageCache;
 pub use warnings::{Warnings, cannot_write};

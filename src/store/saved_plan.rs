@@ -24,11 +24,18 @@ pub enum Opened {
 
 /// Reads a request file or a saved plan, whichever `path` holds.
 pub fn open(path: &Path, rollout: Rollout) -> Result<Opened, Error> {
-    let source = Source::read(path)?;
+    parse(&Source::read(path)?, rollout)
+}
+
+pub fn open_stdin(rollout: Rollout) -> Result<Opened, Error> {
+    parse(&Source::stdin()?, rollout)
+}
+
+fn parse(source: &Source, rollout: Rollout) -> Result<Opened, Error> {
     if SavedPlan::looks_like_plan(&source.text) {
-        return SavedPlan::parse(&source.text, path).map(|saved| Opened::Plan(Box::new(saved)));
+        return SavedPlan::parse(&source.text, &source.name).map(|saved| Opened::Plan(Box::new(saved)));
     }
-    request_file::parse(&source, rollout).map(Opened::Request)
+    request_file::parse(source, rollout).map(Opened::Request)
 }
 
 /// The request is saved too, so that apply can plan it again, and go ahead only if that gives the
@@ -65,9 +72,9 @@ impl SavedPlan {
         }
     }
 
-    fn parse(text: &str, path: &Path) -> Result<Self, Error> {
+    fn parse(text: &str, name: &str) -> Result<Self, Error> {
         let error =
-            Error::bad_input(ErrorCode::SavedPlan, format!("cannot read the plan {}", path.display()));
+            Error::bad_input(ErrorCode::SavedPlan, format!("cannot read the plan {name}"));
         let format = Format::of_file(text.as_bytes())
             .map_err(|unknown| error.clone().cause(unknown).hint("apply it with the refit that saved it"))?;
         let hint = remedy!["save it again with ", Suggestion::Refit("plan FILE --out PLAN".into())];

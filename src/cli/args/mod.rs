@@ -146,7 +146,7 @@ pub enum WriteVerb {
     /// Preview a request file, and optionally save the plan
     #[command(after_help = "Example: refit plan web.toml --out web.plan")]
     Plan {
-        /// A request in TOML or JSON, or a saved plan to check again
+        /// A request in TOML, JSON, CSV or TSV, or a saved plan to check again; - reads standard input
         file: PathBuf,
         /// Save the plan here, for `refit apply`
         #[arg(long, value_name = "PLAN")]
@@ -171,7 +171,7 @@ pub enum WriteVerb {
     /// Make a request file true, or carry out a saved plan
     #[command(after_help = "Example: refit apply web.toml --yes")]
     Apply {
-        /// A request in TOML or JSON, or a saved plan
+        /// A request in TOML, JSON, CSV or TSV, or a saved plan; - reads standard input
         file: PathBuf,
         #[command(flatten)]
         owner: Owner,
@@ -213,7 +213,7 @@ pub enum ChangeVerb {
     /// Change the type of instances
     #[command(after_help = "Example: refit resize --tag Role=web --type m7i.large --allow downtime")]
     #[command(override_usage = "refit resize --type <TYPE> <SELECTOR> [OPTIONS]")]
-    #[command(mut_arg("stack", hidden), mut_arg("environment", hidden))]
+    #[command(mut_arg("stack", hidden), mut_arg("environment", hidden), mut_arg("kind", hidden))]
     Resize {
         /// The new type, such as m7i.large
         #[arg(long = "type", value_name = "TYPE")]
@@ -234,7 +234,7 @@ pub enum ChangeVerb {
     /// Grow a volume of instances, or change its type or speed, with no downtime
     #[command(after_help = "Example: refit volume --name web-1 --size 100 --allow volume-growth")]
     #[command(override_usage = "refit volume <SELECTOR> [OPTIONS]")]
-    #[command(mut_arg("stack", hidden), mut_arg("environment", hidden))]
+    #[command(mut_arg("stack", hidden), mut_arg("environment", hidden), mut_arg("kind", hidden))]
     Volume(Volume),
     /// Set, remove or rename tags
     #[command(after_help = "Example: refit tag --name web-1 --set Owner=payments --rename env=Env")]
@@ -274,12 +274,12 @@ pub enum ChangeVerb {
     /// Reboot instances, a batch at a time
     #[command(after_help = "Example: refit reboot --name web-1")]
     #[command(override_usage = "refit reboot <SELECTOR> [OPTIONS]")]
-    #[command(mut_arg("stack", hidden), mut_arg("environment", hidden))]
+    #[command(mut_arg("stack", hidden), mut_arg("environment", hidden), mut_arg("kind", hidden))]
     Reboot(Restart),
     /// Stop and start instances, a batch at a time, which moves them off a host that is failing or being retired
     #[command(after_help = "Example: refit relocate --name web-1 --allow downtime")]
     #[command(override_usage = "refit relocate <SELECTOR> [OPTIONS]")]
-    #[command(mut_arg("stack", hidden), mut_arg("environment", hidden))]
+    #[command(mut_arg("stack", hidden), mut_arg("environment", hidden), mut_arg("kind", hidden))]
     Relocate(Restart),
     /// Terminate instances, or delete stacks or compute environments, for good
     #[command(after_help = "Example: refit terminate --name sandbox-1")]
@@ -303,6 +303,9 @@ pub struct List {
     /// Read the protection flags too, which costs a call for each
     #[arg(long)]
     pub protection: bool,
+    /// The columns of the table or CSV: any of the console's, such as name,id,monthly,tag:Env
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    pub columns: Vec<String>,
     #[command(flatten)]
     pub select: Select,
 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::cli::columns::{Source, text};
 use crate::kinds::batch::Environment;
 use crate::model::Lookup;
 
@@ -44,23 +45,22 @@ pub(super) fn json(environment: &Environment, lookup: &Lookup<'_>) -> Value {
     })
 }
 
-pub(super) const HEADINGS: &[&str] =
-    &["name", "state", "status", "type", "min", "desired", "max", "instance_types", "queues", "reason"];
-
-pub(super) fn row(environment: &Environment, lookup: &Lookup<'_>) -> Vec<String> {
-    let compute = &environment.compute;
-    let number = |number: Option<i64>| number.map(|number| number.to_string()).unwrap_or_default();
-    let queues = lookup.job_queues(&environment.key).value();
-    vec![
-        environment.name.clone(),
-        environment.state.clone(),
-        environment.status.clone(),
-        environment.type_name().to_owned(),
-        number(compute.min),
-        number(compute.desired),
-        number(compute.max),
-        compute.instance_types.join(","),
-        queues.map_or("unknown".to_owned(), |names| Vec::from_iter(names.iter().cloned()).join(",")),
-        environment.status_reason.clone().filter(|_| environment.status != "VALID").unwrap_or_default(),
-    ]
-}
+pub(in crate::cli) const COLUMNS: &[(&str, Source)] = &[
+    ("state", |it, _, _| text(&it.environment()?.state)),
+    ("status", |it, _, _| text(&it.environment()?.status)),
+    ("type", |it, _, _| text(it.environment()?.type_name())),
+    ("min", |it, _, _| text(it.environment()?.compute.min?)),
+    ("desired", |it, _, _| text(it.environment()?.compute.desired?)),
+    ("max", |it, _, _| text(it.environment()?.compute.max?)),
+    ("vcpus", |it, _, _| {
+        let it = &it.environment()?.compute;
+        text(Vec::from_iter([it.min, it.desired, it.max].into_iter().flatten().map(|it| it.to_string())).join(" ≤ "))
+    }),
+    ("instance_types", |it, _, _| text(it.environment()?.compute.instance_types.join(","))),
+    ("queues", |it, lookup, _| {
+        let queues = lookup.job_queues(it.key()).value();
+        text(queues.map_or("unknown".to_owned(), |names| Vec::from_iter(names.iter().cloned()).join(",")))
+    }),
+    ("strategy", |it, _, _| text(it.environment()?.compute.strategy.as_ref()?)),
+    ("reason", |it, _, _| text(it.environment().filter(|it| it.status != "VALID")?.status_reason.as_ref()?)),
+];

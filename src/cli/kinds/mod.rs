@@ -1,24 +1,24 @@
 //! The command line's flags, rows and JSON for each kind of resource.
 
 pub(super) mod advice;
-mod batch;
+pub(super) mod batch;
 pub(super) mod instance;
 pub(super) mod stack;
 
 use clap::ValueEnum;
 use serde::Serialize;
 
-use super::args::pair;
+use super::{args::pair, piped_ids};
+use crate::engine;
 use crate::kinds::{Kind, Resource};
-use crate::model::{Error, ErrorCode, Lookup, Protection, Scope, Selector};
-use crate::render::words;
+use crate::model::{Error, ErrorCode, Lookup, Protection, Selector};
 
 #[derive(Debug, clap::Args)]
 #[command(
-    next_help_heading = "Selector (each repeats; tags and filters must all hold, the rest are alternatives)"
+    next_help_heading = "Selector (each repeats; --tag, --filter and --where must all hold, the rest are alternatives)"
 )]
 pub struct Select {
-    /// An instance id
+    /// An instance id, or - to read ids from standard input
     #[arg(long, value_name = "ID")]
     pub id: Vec<String>,
     /// An instance's Name tag, matched exactly
@@ -36,19 +36,35 @@ pub struct Select {
     /// A Batch compute environment's name or ARN
     #[arg(long, value_name = "NAME")]
     pub environment: Vec<String>,
+    /// A filter as in the console: 'tag:Env=prod !tag:Owner type:t2 or monthly>150'
+    #[arg(long = "where", value_name = "FILTER")]
+    pub conditions: Vec<String>,
+    /// What --where chooses from, if it is the only selector [default: instances]
+    #[arg(long, requires = "conditions", conflicts_with_all = ["id", "name", "tag", "filter", "stack", "environment"])]
+    pub kind: Option<Listed>,
 }
 
-impl From<Select> for Selector {
-    fn from(select: Select) -> Self {
-        Self {
-            ids: select.id,
-            names: select.name,
-            tags: select.tag,
-            filters: select.filter,
-            stacks: select.stack,
-            environments: select.environment,
-            ..Self::default()
+impl Select {
+    pub fn selector(self) -> Result<Selector, Error> {
+        let (piped, mut ids): (Vec<_>, Vec<_>) = self.id.into_iter().partition(|id| id == "-");
+        if !piped.is_empty() {
+            ids.extend(piped_ids::read()?);
         }
+        // With no id at all, the other flags would choose from every instance. No instance has the id `-`.
+        if ids.is_empty() && self.name.is_empty() {
+            ids.extend(piped.into_iter().take(1));
+        }
+        Ok(Selector {
+            ids,
+            names: self.name,
+            tags: self.tag,
+            filters: self.filter,
+            stacks: self.stack,
+            environments: self.environment,
+            conditions: self.conditions,
+            kind: self.kind.map(Kind::from).unwrap_or_default(),
+            ..Selector::default()
+        })
     }
 }
 
@@ -60,18 +76,35 @@ pub enum Listed {
     Environments,
 }
 
-pub(super) fn kind_to_list(asked: Option<Listed>, selector: &Selector) -> Result<Kind, Error> {
+impl From<Listed> for Kind {
+    fn from(listed: Listed) -> Self {
+        match listed {
+            Listed::Instances => Self::Instance,
+            Listed::Stacks => Self::Stack,
+            Listed::Environments => Self::Environment,
+        }
+    }
+}
+
+/// The selector of a verb that reads one kind, with that kind.
+pub(super) fn selector_of_one_kind(asked: Option<Listed>, select: Select) -> Result<Selector, Error> {
+    if asked.zip(select.kind).is_some_and(|(one, other)| one != other) {
+        return Err(super::bad_arguments("--kind names another kind than the command does", "leave it out"));
+    }
+    let asked = asked.or(select.kind);
+    let mut selector = select.selector()?;
+    selector.kind = kind_to_list(asked, &selector)?;
+    engine::validate_selector(&selector)?;
+    Ok(selector)
+}
+
+fn kind_to_list(asked: Option<Listed>, selector: &Selector) -> Result<Kind, Error> {
     let named = selector.named();
     let named = named.map(|(kind, names)| (!names.is_empty(), kind, format!("{} selects", kind.row().flag)));
     let instances =
         (selector.selects_instances(), Kind::Instance, "--id, --name, --tag and --filter select".into());
     let mut selected = [instances].into_iter().chain(named).filter(|(given, ..)| *given).peekable();
-    let kind = match asked {
-        Some(Listed::Instances) => Kind::Instance,
-        Some(Listed::Stacks) => Kind::Stack,
-        Some(Listed::Environments) => Kind::Environment,
-        None => selected.peek().map_or(Kind::Instance, |(_, kind, _)| *kind),
-    };
+    let kind = asked.map(Kind::from).or_else(|| selected.peek().map(|(_, kind, _)| *kind)).unwrap_or_default();
     let Some((_, other, flags)) = selected.find(|(_, other, _)| *other != kind) else { return Ok(kind) };
     let hint = if [kind, other].contains(&Kind::Environment) {
         "a compute environment is --environment NAME, and `list` shows one kind at a time"
@@ -80,47 +113,6 @@ pub(super) fn kind_to_list(asked: Option<Listed>, selector: &Selector) -> Result
     };
     Err(Error::bad_input(ErrorCode::Selector, format!("{flags} {}s, not {}s", other.noun(), kind.noun()))
         .hint(hint))
-}
-
-/// The columns of a table or a CSV.
-pub(super) struct Columns {
-    pub kind: Kind,
-    /// Whether to show the account and the region.
-    pub scope: bool,
-    pub protection: bool,
-    /// For a program to read: times as in JSON, and a stack's id.
-    pub exact: bool,
-}
-
-impl Columns {
-    pub fn headings(&self) -> Vec<&'static str> {
-        let mut headings = if self.scope { vec!["account", "region"] } else { Vec::new() };
-        headings.extend(match self.kind {
-            Kind::Instance => instance::HEADINGS,
-            Kind::Stack => stack::headings(self.exact),
-            Kind::Environment => batch::HEADINGS,
-        });
-        headings.extend(["protected", "stop_protected"].into_iter().take(self.protections().len()));
-        headings
-    }
-
-    pub fn row(&self, resource: &Resource, lookup: &Lookup<'_>) -> Vec<String> {
-        let key = resource.key();
-        let Scope { account, region } = &key.scope;
-        let mut row = if self.scope { vec![account.to_string(), region.to_string()] } else { Vec::new() };
-        row.extend(match resource {
-            Resource::Instance(it) => instance::row(it),
-            Resource::Stack(it) => stack::row(it, self.exact),
-            Resource::Environment(it) => batch::row(it, lookup),
-        });
-        let flags = self.protections().iter().map(|which| lookup.protection(key, *which).value());
-        row.extend(flags.map(|on| words::flag(on).to_owned()));
-        row
-    }
-
-    fn protections(&self) -> &'static [Protection] {
-        if self.protection { self.kind.row().protections } else { &[] }
-    }
 }
 
 /// The lists of resources in the JSON document.

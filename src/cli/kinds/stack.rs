@@ -2,8 +2,9 @@
 
 use serde_json::{Value, json};
 
+use crate::cli::columns::{Source, protection, text};
 use crate::kinds::stack::{ChangeSet, Stack, StackResource};
-use crate::model::Lookup;
+use crate::model::{Lookup, Protection};
 use crate::render::{stack::Part, words};
 
 pub(super) fn json(stack: &Stack, protection: Option<bool>) -> Value {
@@ -87,15 +88,14 @@ pub(in crate::cli) fn details(part: Part, stack: &Stack, lookup: &Lookup<'_>) ->
     })
 }
 
-pub(super) fn headings(exact: bool) -> &'static [&'static str] {
-    &["name", "status", "updated", "root", "id"][..if exact { 5 } else { 4 }]
-}
-
-pub(super) fn row(stack: &Stack, exact: bool) -> Vec<String> {
-    let updated =
-        stack.updated.or(stack.created).map(|at| if exact { at.to_string() } else { words::time(at) });
-    let root = stack.root_name().unwrap_or_default().to_owned();
-    let mut row = vec![stack.name.clone(), stack.status.clone(), updated.unwrap_or_default(), root];
-    row.extend(exact.then(|| stack.key.id.to_string()));
-    row
-}
+pub(in crate::cli) const COLUMNS: &[(&str, Source)] = &[
+    ("status", |it, _, _| text(&it.stack()?.status)),
+    ("updated", |it, _, exact| {
+        let at = it.stack().and_then(|it| it.updated.or(it.created))?;
+        if exact { text(at) } else { text(words::time(at)) }
+    }),
+    ("root", |it, _, _| text(it.stack()?.root_name()?)),
+    ("protected", |it, lookup, _| protection(it, Protection::Termination, lookup)),
+    ("drift", |it, _, _| text(it.stack()?.drift.as_ref()?)),
+    ("description", |it, _, _| text(it.stack()?.description.as_ref()?)),
+];

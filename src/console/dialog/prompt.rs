@@ -27,7 +27,7 @@ impl FilePrompt {
     pub fn to_open(last: &str) -> Self {
         Self {
             title: "Open a request file",
-            about: "A request in TOML or JSON, or a saved plan. It is previewed, and nothing is sent until you confirm.".into(),
+            about: "A request in TOML or JSON, a CSV, or a saved plan. It is previewed, and nothing is sent until you confirm.".into(),
             verb: "preview",
             intent: Intent::OpenFile,
             field: TextField::new(last),

@@ -46,7 +46,7 @@ pub fn alert(tone: Tone, sign: &str, text: impl AsRef<str>) -> Line {
 /// An error in a pane or dialog, with what to press about it.
 pub fn error_lines(error: &Error, next: &[Hint]) -> Vec<Line> {
     let mut lines = vec![Line::of(Tone::Bad, "✗ ").hang().add(Tone::Strong, &error.message)];
-    lines.extend(error.cause.as_ref().map(|cause| Line::of(Tone::Plain, "  ").hang().plain(cause)));
+    lines.extend(error.causes().map(|cause| Line::of(Tone::Plain, "  ").hang().plain(cause)));
     lines.extend(error.hint.as_ref().map(|it| Line::of(Tone::Accent, "  ↳ ").hang().plain(it.to_string())));
     if !next.is_empty() {
         lines.extend([Line::default(), Line::of(Tone::Plain, "  ").join(hint_line(next, usize::MAX))]);

@@ -135,8 +135,11 @@ impl Session {
         selector: &Selector,
         protection: bool,
     ) -> Result<(Vec<Resource>, Observation), Error> {
-        let (found, observation) =
-            self.observe(|lookup| query::list(kind, selector, protection, lookup)).await;
+        let list = |lookup: &Lookup<'_>| {
+            let listed = query::list(kind, selector, protection, lookup)?;
+            listed.error.map_or_else(|| Ok(listed.matching.into_iter().cloned().collect()), Err)
+        };
+        let (found, observation) = self.observe(list).await;
         Ok((found?, observation))
     }
 }

@@ -44,7 +44,7 @@ pub struct Session {
     pub(in crate::engine) cache: Cache,
     pub(in crate::engine) usage: UsageStore,
     signed_in: SignedIn,
-    setup: Setup,
+    pub(in crate::engine) setup: Setup,
 }
 
 impl Session {

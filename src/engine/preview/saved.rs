@@ -10,7 +10,11 @@ use crate::store::{Opened, SavedPlan, request_file};
 impl Session {
     pub async fn preview_file(&self, opened: &Opened) -> Result<Preview, Error> {
         let (preview, allowed) = match opened {
-            Opened::Request(file) => (self.preview(&file.request).await?, file.allow.clone()),
+            Opened::Request(file) => {
+                let mut preview = self.preview(&file.request).await?;
+                preview.plan.warnings.extend(file.warnings.iter().cloned());
+                (preview, file.allow.clone())
+            }
             Opened::Plan(saved) => (self.preview_saved(saved).await?, saved.allow.clone()),
         };
         Ok(Preview { allowed, ..preview })

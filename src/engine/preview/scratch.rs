@@ -15,6 +15,7 @@ impl Session {
         reads: impl IntoIterator<Item = Read>,
     ) -> Vec<(Read, Reading)> {
         let (mut plain, mut forecasts) = (Vec::new(), Vec::new());
+        let (advised, reads): (Vec<_>, Vec<_>) = reads.into_iter().partition(|it| matches!(it, Read::Advice(_)));
         for read in reads {
             let Read::Stack(key, StackRead::Forecast(deployment)) = read.clone() else {
                 plain.push(read);
@@ -24,6 +25,7 @@ impl Session {
         }
         let (mut readings, forecasts) = tokio::join!(self.read_with_retry(plain), join_all(forecasts));
         readings.extend(forecasts);
+        readings.extend(self.recent_advice(advised).await);
         readings
     }
 

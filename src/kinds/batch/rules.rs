@@ -22,7 +22,7 @@ pub struct BatchRules;
 impl Rules for BatchRules {
     fn validate(&self, entry: &Entry) -> Result<(), Error> {
         if let Target::Matching(selector) = &entry.target
-            && !selector.environments.is_empty()
+            && selector.kinds().contains(&Kind::Environment)
             && !supports(&entry.edit)
         {
             let hint = remedy![

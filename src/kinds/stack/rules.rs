@@ -5,7 +5,7 @@ use super::{
     watch::StackWatch,
 };
 use crate::kinds::{
-    Rechecked, Resource, Rules, Watch, WatchStart,
+    Kind, Rechecked, Resource, Rules, Watch, WatchStart,
     common::{findings::stale, recheck::by_planning_again, resume::remaining, selection::Selection},
 };
 use crate::model::{
@@ -18,7 +18,7 @@ pub struct StackRules;
 impl Rules for StackRules {
     fn validate(&self, entry: &Entry) -> Result<(), Error> {
         if let Target::Matching(selector) = &entry.target
-            && !selector.stacks.is_empty()
+            && selector.kinds().contains(&Kind::Stack)
             && !supports(&entry.edit)
         {
             return Err(Error::bad_input(ErrorCode::Selector, SUPPORTED_EDITS)

@@ -21,6 +21,7 @@ pub enum ErrorCode {
     Region,
     Endpoint,
     RequestFile,
+    Spreadsheet,
     SavedPlan,
     Selector,
     Conflict,
@@ -116,6 +117,11 @@ impl Error {
     pub fn hint(mut self, hint: impl Into<Remedy>) -> Self {
         self.hint = Some(hint.into());
         self
+    }
+
+    /// Only a spreadsheet's error has several, one for each bad row. Any other line break is somebody's text.
+    pub fn causes(&self) -> impl Iterator<Item = &str> {
+        self.cause.iter().flat_map(|cause| cause.split(|it| it == '\n' && self.code == ErrorCode::Spreadsheet))
     }
 
     /// The message and its cause on one line.

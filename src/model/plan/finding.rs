@@ -130,6 +130,7 @@ pub enum Code {
     VolumeQuota,
     VolumeSpeed,
     Snapshot,
+    PassedOver,
 }
 
 impl Code {

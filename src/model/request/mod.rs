@@ -65,6 +65,14 @@ pub enum Target {
     Stack(String),
     /// Instances that may have to be launched first.
     Fleet(Box<Fleet>),
+    /// What a row of a spreadsheet names. It is never created.
+    Row(Kind, RowKey),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum RowKey {
+    Id(String),
+    Name(String),
 }
 
 impl Target {
@@ -73,7 +81,7 @@ impl Target {
         match self {
             Self::Stack(name) => Some((Kind::Stack, name)),
             Self::Environment(name) => Some((Kind::Environment, name)),
-            Self::Matching(_) | Self::Exactly(_) | Self::Fleet(_) => None,
+            Self::Matching(_) | Self::Exactly(_) | Self::Fleet(_) | Self::Row(..) => None,
         }
     }
 }
@@ -89,6 +97,10 @@ pub struct Selector {
     pub any_of: Vec<Filter>,
     pub stacks: Vec<String>,
     pub environments: Vec<String>,
+    /// Filters in the console's language, which narrow all that the rest selects.
+    pub conditions: Vec<String>,
+    /// What the conditions choose from, if nothing else selects.
+    pub kind: Kind,
 }
 
 impl Selector {
@@ -101,7 +113,22 @@ impl Selector {
     }
 
     pub fn is_empty(&self) -> bool {
-        !self.selects_instances() && self.named().all(|(_, names)| names.is_empty())
+        self.kinds().is_empty()
+    }
+
+    /// The kinds that it can select.
+    pub fn kinds(&self) -> Vec<Kind> {
+        self.given_kinds().chain(self.searched_kind()).collect()
+    }
+
+    /// The kind of which every resource is tried, if there are only conditions.
+    pub fn searched_kind(&self) -> Option<Kind> {
+        (!self.conditions.is_empty() && self.given_kinds().next().is_none()).then_some(self.kind)
+    }
+
+    fn given_kinds(&self) -> impl Iterator<Item = Kind> {
+        let named = self.named().filter(|(_, names)| !names.is_empty()).map(|(kind, _)| kind);
+        self.selects_instances().then_some(Kind::Instance).into_iter().chain(named)
     }
 
     /// The names or ids that it gives for each kind but instances.

@@ -1,5 +1,6 @@
 //! Helpers for text: phrases, spelling suggestions and digests.
 
+pub mod cell;
 mod digest;
 pub mod phrase;
 pub mod spelling;

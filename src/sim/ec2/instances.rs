@@ -5,38 +5,21 @@ use jiff::Timestamp;
 use super::{
     PAGING,
     filter::Filters,
+    instance_filters,
     instance_xml::{write_instance, write_state},
     locate, write_page,
 };
 use crate::sim::{
     Addressing, Fleet, Instance, State,
     clock::{after, after_millis, days},
-    fleet::{derived_id, group_id, vpc_id},
+    fleet::derived_id,
     wire::{Page, Refusal, Request, Xml, refuse_if},
 };
 
-const INSTANCE_FILTERS: [&str; 16] = [
-    "architecture",
-    "availability-zone",
-    "availability-zone-id",
-    "client-token",
-    "image-id",
-    "instance-id",
-    "instance-state-name",
-    "instance-type",
-    "instance.group-id",
-    "instance.group-name",
-    "key-name",
-    "private-ip-address",
-    "subnet-id",
-    "tag-key",
-    "tag:",
-    "vpc-id",
-];
 const MAX_STATUS_IDS: usize = 100;
 
 pub fn describe(request: &Request, fleet: &mut Fleet, xml: &mut Xml) -> Result<(), Refusal> {
-    let page = select(request, fleet, &INSTANCE_FILTERS, |_| true)?;
+    let page = select(request, fleet, &instance_filters::names(), |_| true)?;
     write_page(xml, "reservationSet", page, |xml, instance| {
         xml.text("reservationId", derived_id("r", &instance.id, 0));
         xml.text("ownerId", &fleet.account);
@@ -126,30 +109,7 @@ fn filtered<'a>(
 ) -> Result<impl Iterator<Item = &'a Instance> + use<'a>, Refusal> {
     let filters = Filters::parse(request, known_filters)?;
     let visible = fleet.visible_instances(request.time);
-    Ok(visible.filter(move |instance| filters.admit(|name| filter_values(instance, name))))
-}
-
-fn filter_values(instance: &Instance, name: &str) -> Vec<String> {
-    vec![match name {
-        "architecture" => instance.architecture.clone(),
-        "availability-zone" => instance.zone.clone(),
-        "availability-zone-id" => super::parts::zone_id(&instance.zone),
-        "image-id" => instance.image_id(),
-        "instance-id" => instance.id.clone(),
-        "instance-state-name" => instance.state.name().to_owned(),
-        "instance-type" => instance.instance_type.clone(),
-        "private-ip-address" => instance.private_ip(0, 0),
-        "subnet-id" => instance.subnet_id(),
-        "vpc-id" => vpc_id(),
-        "client-token" => instance.origin.client_token.clone(),
-        "key-name" => return instance.key_name.iter().cloned().collect(),
-        "instance.group-name" => return instance.security_groups.clone(),
-        "instance.group-id" => return instance.security_groups.iter().map(|name| group_id(name)).collect(),
-        "tag-key" => return instance.tags.keys().cloned().collect(),
-        _ => {
-            return Vec::from_iter(name.strip_prefix("tag:").and_then(|key| instance.tags.get(key)).cloned());
-        }
-    }]
+    Ok(visible.filter(move |instance| filters.admit(|name| instance_filters::values(instance, name, fleet))))
 }
 
 fn write_check(xml: &mut Xml, name: &str, status: &str) {

@@ -4,6 +4,7 @@ mod attribute;
 mod compatibility;
 mod console;
 mod filter;
+mod instance_filters;
 mod instance_xml;
 mod instances;
 mod interfaces;

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use jiff::Timestamp;
-use quick_xml::escape::escape;
+use quick_xml::escape::{escape, unescape};
 
 #[derive(Default)]
 pub struct Xml(String);
@@ -48,6 +48,22 @@ impl Xml {
     /// A list of strings, as the other query services write it.
     pub fn strings(&mut self, name: &str, strings: impl IntoIterator<Item = impl AsRef<str>>) {
         self.members(name, strings, |xml, text| xml.characters(text.as_ref()));
+    }
+
+    /// Each text so far, with its path, such as `placement.tenancy`. A list's `item` is left out of the path.
+    pub fn leaves(&self) -> Vec<(String, String)> {
+        let (mut open, mut leaves) = (Vec::new(), Vec::new());
+        for (tag, text) in self.0.split('<').filter_map(|piece| piece.split_once('>')) {
+            match tag {
+                "item" | "/item" => {}
+                _ if tag.starts_with('/') => _ = open.pop(),
+                _ => open.push(tag),
+            }
+            if !text.is_empty() {
+                leaves.push((open.join("."), unescape(text).unwrap_or_default().into_owned()));
+            }
+        }
+        leaves
     }
 
     pub fn into_bytes(self) -> Vec<u8> {

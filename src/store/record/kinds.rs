@@ -2,13 +2,13 @@
 
 use super::{
     action::{Hook, InstanceAction, Protection},
-    convert::{Record, records},
+    convert::{Record, is_default, records},
     plan::ResourceKey,
     request::{Filter, Fleet},
     stack::StackAction,
     value::Values,
 };
-use crate::{kinds::batch, model};
+use crate::{kinds::{Kind, batch}, model};
 use std::collections::{BTreeMap, BTreeSet};
 
 records! {
@@ -26,12 +26,16 @@ records! {
 
     enum Target for model::Target {
         Matching(selector: Selector), Exactly(key: ResourceKey),
-        Environment(name: String), Stack(name: String), Fleet(fleet: Box<Fleet>),
+        Environment(name: String), Stack(name: String), Fleet(fleet: Box<Fleet>), Row(kind: Kind, key: RowKey),
     };
+
+    enum RowKey for model::RowKey { Id(id: String), Name(name: String) };
 
     #[derive(Default)] #[serde(default)]
     struct Selector for model::Selector {
         ids: Vec<String>, names: Vec<String>, tags: Vec<(String, String)>, filters: Vec<(String, String)>,
         any_of: Vec<Filter>, stacks: Vec<String>, environments: Vec<String>,
+        #[serde(skip_serializing_if = "is_default")] conditions: Vec<String>,
+        #[serde(skip_serializing_if = "is_default")] kind: Kind,
     };
 }

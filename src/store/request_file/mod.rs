@@ -8,6 +8,7 @@ mod environment;
 mod instance;
 mod key_error;
 mod lines;
+mod sheet;
 mod source;
 mod stack;
 pub mod stack_inputs;
@@ -23,7 +24,7 @@ use serde_json::Value;
 
 use self::key_error::{AtKey, KeyError};
 use super::files;
-use crate::model::{Consent, Entry, Error, MinHealthy, Purpose, Request, Rollout, WrittenFloor};
+use crate::model::{Consent, Entry, Error, Finding, MinHealthy, Purpose, Request, Rollout, WrittenFloor};
 pub use instance::user_data;
 pub(super) use source::Source;
 pub use staged::{Staged, save};
@@ -35,6 +36,8 @@ pub struct RequestFile {
     pub request: Request,
     /// The risks that the file accepts.
     pub allow: Consent,
+    /// About the file itself, for its plan to show.
+    pub warnings: Vec<Finding>,
 }
 
 /// A refit request: what should be true of some resources.
@@ -97,12 +100,20 @@ fn entries_of(kind: &str, tables: Vec<impl Table>, source: &Source) -> Result<Ve
 }
 
 pub(super) fn parse(source: &Source, rollout: Rollout) -> Result<RequestFile, Error> {
+    if sheet::is_sheet(source) {
+        return sheet::parse(source, rollout);
+    }
     let read = || {
         let tree = source.tree()?;
         // Checked first: a newer file's unknown keys are not the real cause.
         if let Some(format) = tree["format"].as_u64().filter(|format| *format != u64::from(FORMAT)) {
             let (cause, hint) = files::other_format(format, FORMAT);
             return Err(KeyError::new(cause).hint(hint).at("format"));
+        }
+        let has_user_data = |table: &Value| table.get("user_data").is_some();
+        if source.is_piped && tree["instance"].as_array().is_some_and(|all| all.iter().any(has_user_data)) {
+            let error = KeyError::new("user_data is read again at the launch, which a pipe does not allow");
+            return Err(error.hint("use user_data_file"));
         }
         let mut document: Document = tree::read(&tree).map_err(ansible::explain)?;
         let (account, region) = (document.account.take(), document.region.take());
@@ -120,7 +131,7 @@ pub(super) fn parse(source: &Source, rollout: Rollout) -> Result<RequestFile, Er
             return Err(KeyError::new("it asks for nothing").hint("add a table such as [[instance]]"));
         }
         let request = Request { entries, rollout, purpose: Purpose::Change, account, region };
-        Ok(RequestFile { request, allow })
+        Ok(RequestFile { request, allow, warnings: Vec::new() })
     };
     read().map_err(|error| source.error(error))
 }

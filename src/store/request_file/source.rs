@@ -20,7 +20,8 @@ pub(in crate::store) struct Source {
     pub text: String,
     pub absolute: PathBuf,
     /// The path as it was typed.
-    name: String,
+    pub name: String,
+    pub is_piped: bool,
     is_json: bool,
     /// For an error that has no hint of its own.
     default_hint: Remedy,
@@ -29,16 +30,25 @@ pub(in crate::store) struct Source {
 
 impl Source {
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let name = path.display().to_string();
+        Self::new(path, path.display().to_string(), |error| files::read_text(path, saved_plan::MAX_BYTES, error))
+    }
+
+    /// Paths in it are relative to the working folder.
+    pub fn stdin() -> Result<Self, Error> {
+        let source = Self::new(Path::new("-"), "stdin".into(), |error| files::read_stdin(saved_plan::MAX_BYTES, error));
+        Ok(Self { is_piped: true, ..source? })
+    }
+
+    fn new(path: &Path, name: String, read: impl FnOnce(&Error) -> Result<Option<String>, Error>) -> Result<Self, Error> {
         let error = Error::bad_input(ErrorCode::RequestFile, format!("cannot read {name}"));
-        let Some(text) = files::read_text(path, saved_plan::MAX_BYTES, &error)? else {
+        let Some(text) = read(&error)? else {
             return Err(error.cause("it is larger than 64 MiB").hint("check that it is the right file"));
         };
         let is_json = text.trim_start().starts_with('{')
             || path.extension().is_some_and(|it| it.eq_ignore_ascii_case("json"));
         let absolute = std::path::absolute(path).map_err(|cause| error.cause(cause))?;
         let default_hint = remedy![Suggestion::Refit("schema".into()), " describes every key"];
-        Ok(Self { text, absolute, name, is_json, default_hint, lines: OnceCell::new() })
+        Ok(Self { text, absolute, name, is_piped: false, is_json, default_hint, lines: OnceCell::new() })
     }
 
     /// Parses it as JSON, whatever its extension.
@@ -72,7 +82,9 @@ impl Source {
     fn syntax_error(&self, line: Option<usize>, message: &str) -> KeyError {
         let text = line.and_then(|line| self.text.lines().nth(line - 1)).unwrap_or_default();
         let language = if self.is_json { "JSON" } else { "TOML" };
-        let hint = if self.name.ends_with(".yml") || self.name.ends_with(".yaml") {
+        let hint = if self.is_piped && !self.is_json {
+            "mend that line; CSV needs a header row, with a column id or name and one to change"
+        } else if self.name.ends_with(".yml") || self.name.ends_with(".yaml") {
             "refit reads this file as TOML or JSON, not YAML"
         } else if self.is_json && text.trim_start().starts_with(['/', '#']) {
             "JSON has no comments; remove it"

@@ -169,6 +169,11 @@ pub struct Instance {
 }
 
 impl Instance {
+    pub fn is_id(text: &str) -> bool {
+        let is_digit = |letter| matches!(letter, b'0'..=b'9' | b'a'..=b'f');
+        text.strip_prefix("i-").is_some_and(|rest| matches!(rest.len(), 8 | 17) && rest.bytes().all(is_digit))
+    }
+
     pub fn name(&self) -> Option<&str> {
         self.tag("Name").filter(|name| !name.is_empty())
     }

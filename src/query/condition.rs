@@ -1,0 +1,70 @@
+//! Narrows a selection by the filters of `--where`.
+
+use super::{Filter, Row, Verdict, Words, typos};
+use crate::kinds::Resource;
+use crate::model::{Error, ErrorCode, Lookup, Selector};
+
+const MAX_LENGTH: usize = 10_000;
+const MOST_NAMED: usize = 3;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// A bare word matches the start of a word or value.
+    Read,
+    /// A bare word matches only a whole name or id.
+    Write,
+}
+
+#[derive(Default)]
+pub struct Narrowed<'a> {
+    pub matching: Vec<&'a Resource>,
+    /// Those for which a term could not be read.
+    pub undecided: Vec<&'a Resource>,
+    /// Names the undecided, and says why. `None` if there are none.
+    pub error: Option<Error>,
+}
+
+pub(super) fn validate(selector: &Selector) -> Result<(), Error> {
+    let kinds = selector.kinds();
+    for text in &selector.conditions {
+        let too_long = (text.len() > MAX_LENGTH).then(|| format!("it is longer than {MAX_LENGTH} bytes"));
+        if let Some(cause) = too_long.or_else(|| typos::find(text, &kinds)) {
+            let hint = "write it as in 'tag:Env=prod !tag:Owner type:t2 or cpu<5'; double quotes keep text as it is";
+            return Err(Error::bad_input(ErrorCode::Selector, "cannot use the filter of --where").cause(cause).hint(hint));
+        }
+    }
+    Ok(())
+}
+
+/// A resource whose terms are still unread is in neither list.
+pub fn narrow<'a>(selector: &Selector, found: Vec<&'a Resource>, purpose: Purpose, lookup: &Lookup<'_>) -> Narrowed<'a> {
+    if selector.conditions.is_empty() {
+        return Narrowed { matching: found, ..Narrowed::default() };
+    }
+    // Each has been checked to be whole, so none can reach into the next.
+    let filter = Filter::parse(&selector.conditions.join(" "));
+    if purpose == Purpose::Write {
+        filter.match_whole_names();
+    }
+    let (mut narrowed, mut why) = (Narrowed::default(), None);
+    for resource in found {
+        let row = Row { resource, words: &Words::of(resource), marked: false, staged: false };
+        match filter.judge(row, lookup) {
+            Verdict::Yes => narrowed.matching.push(resource),
+            Verdict::Unknown => {
+                why = why.or_else(|| filter.why_unknown(row, lookup));
+                narrowed.undecided.push(resource);
+            }
+            Verdict::No | Verdict::Unread => {}
+        }
+    }
+    narrowed.error = why.map(|(word, error)| {
+        let names: Vec<_> = narrowed.undecided.iter().take(MOST_NAMED).map(|it| it.label()).collect();
+        let others = narrowed.undecided.len() - names.len();
+        let others = if others > 0 { format!(" and {others} more") } else { String::new() };
+        let error = error.to_error(&format!("tell whether {word} holds for {}{others}", names.join(", ")));
+        let hint = error.hint.clone().unwrap_or_else(|| "leave them out with another term".into());
+        error.hint(hint)
+    });
+    narrowed
+}

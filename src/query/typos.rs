@@ -1,0 +1,88 @@
+//! Refuses a `--where` that would not mean what it seems to. The console shows the rows as a filter is typed,
+//! but a script sees nothing, and a negated mistake matches everything.
+
+use strum::VariantNames;
+
+use super::{
+    Filter,
+    audit::Audit,
+    comparison::Measure,
+    term::{FIELDS, Term, Test},
+};
+use crate::kinds::{Kind, instance::State};
+
+/// The first mistake, as a sentence. `kinds` are those of the resources that it will be tried on.
+pub(super) fn find(text: &str, kinds: &[Kind]) -> Option<String> {
+    let filter = Filter::parse(text);
+    if text.trim().is_empty() {
+        return Some("it is empty; if it comes from a shell variable, check that the variable is set".into());
+    }
+    if text.matches('"').count() % 2 == 1 {
+        return Some("a double quote is not closed".into());
+    }
+    let of_term = |term: &Term| {
+        let unfit = kinds.iter().find(|kind| !applies_to(term, **kind));
+        let mistake = mistake(term).or_else(|| Some(format!("it says nothing about {}s", unfit?.noun())));
+        Some(format!("{}: {}", term.word, mistake?))
+    };
+    filter.error_text().map(str::to_owned).or_else(|| filter.terms().find_map(of_term))
+}
+
+/// The field as it was typed, and its value.
+fn parts(term: &Term) -> (String, String) {
+    let word = term.word.replace('"', "").to_lowercase();
+    let (field, value) = word.trim_start_matches('!').split_once(':').unwrap_or_default();
+    (field.to_owned(), value.to_owned())
+}
+
+fn mistake(term: &Term) -> Option<String> {
+    // Whatever is in quotes is meant as it stands.
+    let bare = term.word.split('"').step_by(2).collect::<Vec<_>>().join("_").to_lowercase();
+    let bare = bare.strip_prefix('!').unwrap_or(&bare);
+    let (field, value) = parts(term);
+    let is_text = matches!(term.test, Test::Text(_));
+    let is_field = |key: &str| FIELDS.split(", ").chain(["status"]).any(|it| it == key && it != "name");
+    let key = bare.split('=').next().unwrap_or_default().trim_end_matches('!');
+    Some(match &term.test {
+        Test::Is(Audit::Marked | Audit::Staged) => "only the console has marks and staged changes".into(),
+        Test::Is(audit) if audit.as_ref() != value => format!("write it in full, as is:{}", audit.as_ref()),
+        Test::Compare(_) => return None,
+        _ if bare == "or" => "it needs a term on each side".into(),
+        _ if matches!(bare, "and" | "not" | "&&" | "||") => "a space means and, ! means not, and or is a word".into(),
+        _ if bare.starts_with('!') => "it has more than one !".into(),
+        _ if bare.contains(['(', ')']) => "there are no brackets: a b or c means a, and either b or c".into(),
+        _ if key.contains(['<', '>']) || Measure::VARIANTS.contains(&key) => {
+            format!("a comparison has no spaces, as in cpu<5, and takes {}", Measure::VARIANTS.join(", "))
+        }
+        Test::Tag { .. } if is_field(key) => format!("write {key}:VALUE or !{key}:VALUE; for a tag, tag:{key}=VALUE"),
+        _ if bare.contains("==") => "write one =".into(),
+        _ if bare.starts_with('=') || bare.ends_with(['=', ',', '|']) || bare.contains(":=") => {
+            "a key or value is missing; for an empty value, write KEY=\"\"".into()
+        }
+        _ if is_text && bare.contains(['*', '?']) => format!("a word has no wildcards; write name:{bare}"),
+        Test::Field(..) if field != "name" && bare.contains('*') => "it matches a prefix with no *".into(),
+        Test::Tag { .. } if key.contains('*') || bare.replace("*,", ",").trim_end_matches('*').contains('*') => {
+            "a * can only end a tag's value".into()
+        }
+        _ if !is_text && bare.contains('|') => "put or between two terms".into(),
+        _ if bare.contains(',') && (is_text || ["name", "id", "ip"].contains(&field.as_str())) => {
+            "it takes one value; put or between two terms".into()
+        }
+        _ => return None,
+    })
+}
+
+fn applies_to(term: &Term, kind: Kind) -> bool {
+    let (field, value) = parts(term);
+    match (&term.test, field.as_str()) {
+        (Test::Text(_) | Test::Tag { .. }, _) | (_, "name" | "id" | "region" | "account") => true,
+        (Test::Is(audit), _) => audit.applies_to(kind),
+        (_, "state" | "status" | "is") => value.split(',').all(|part| match kind {
+            Kind::Instance => State::names().any(|name| name.starts_with(part)),
+            Kind::Stack | Kind::Environment => State::named(part) == State::Unknown,
+        }),
+        (_, "drift") => kind == Kind::Stack,
+        (_, "type") => kind != Kind::Stack,
+        _ => kind == Kind::Instance,
+    }
+}

@@ -1,0 +1,122 @@
+//! Spreadsheets: CSV or TSV with a row for each resource, and a column for each setting.
+
+mod columns;
+mod grid;
+mod row;
+
+use std::collections::HashMap;
+
+use self::{
+    columns::{Header, Role},
+    grid::{Grid, Record},
+};
+use super::{KeyError, RequestFile, Source};
+use crate::kinds::{Kind, instance::Instance};
+use crate::model::{Code, Consent, Entry, Error, ErrorCode, Finding, Request, Rollout, RowKey, Target};
+
+const MAX_BYTES: usize = 4 << 20;
+const MAX_ROWS: usize = 10_000;
+
+/// By its extension or, if that says nothing, by its header row.
+pub(super) fn is_sheet(source: &Source) -> bool {
+    let extension = source.absolute.extension().unwrap_or_default().to_ascii_lowercase();
+    match extension.to_str() {
+        Some("csv" | "tsv") => true,
+        Some("toml" | "json") => false,
+        _ => grid::delimiter(&source.text).is_some() && source.tree().is_err(),
+    }
+}
+
+pub(super) fn parse(source: &Source, rollout: Rollout) -> Result<RequestFile, Error> {
+    let error = Error::bad_input(ErrorCode::Spreadsheet, format!("cannot use {}", source.name));
+    if source.text.len() > MAX_BYTES {
+        return Err(error.cause("it is larger than 4 MiB").hint("split it into several files"));
+    }
+    let Grid { above, header, rows } = Grid::parse(&source.text, MAX_ROWS).map_err(|it| with_cause(&error, it))?;
+    let columns = Header::parse(&header, &rows).map_err(|mistakes| {
+        let hint = "rename or delete it, or begin its heading with # to have it passed over";
+        error.clone().cause(listed(mistakes.into_iter().map(|it| (header.line, it)))).hint(hint)
+    })?;
+    let mut sheet = Sheet { request: Request { rollout, ..Request::default() }, ..Sheet::default() };
+    // After a sort that took the header along, these would be dropped as a title.
+    let is_data = |it: &&Record| it.filled() >= header.filled() || it.cells.iter().any(|it| Instance::is_id(it));
+    for record in above.iter().filter(is_data) {
+        sheet.mistakes.push((record.line, KeyError::new("it is above the header").hint("move it below")));
+    }
+    for record in rows.iter().filter(|it| it.cells != header.cells) {
+        if let Err(mistakes) = sheet.add(record, &columns, source) {
+            sheet.mistakes.extend(mistakes.into_iter().map(|it| (record.line, it)));
+        }
+    }
+    if !sheet.mistakes.is_empty() {
+        return Err(error.cause(listed(sheet.mistakes.into_iter())).hint("mend each of those rows, or delete it"));
+    }
+    if sheet.request.entries.is_empty() {
+        return Err(error.cause("it has no rows under its header").hint("add a row for each resource"));
+    }
+    let warnings = Vec::from_iter(passed_over(&columns, &source.name));
+    Ok(RequestFile { request: sheet.request, allow: Consent::new(), warnings })
+}
+
+#[derive(Default)]
+struct Sheet {
+    request: Request,
+    /// The line and the entry that first named each resource.
+    named: HashMap<RowKey, (usize, usize)>,
+    mistakes: Vec<(usize, KeyError)>,
+}
+
+impl Sheet {
+    fn add(&mut self, record: &Record, header: &Header, source: &Source) -> Result<(), Vec<KeyError>> {
+        let places = [(Role::Account, "account", &mut self.request.account), (Role::Region, "region", &mut self.request.region)];
+        for (role, name, first) in places {
+            if let Some(cell) = header.cell(&role, record).map(str::to_lowercase)
+                && *first.get_or_insert_with(|| cell.clone()) != cell
+            {
+                let error = KeyError::new("it differs from the rows above").hint(format!("make a file for each {name}"));
+                return Err(vec![error.at(name)]);
+            }
+        }
+        let (key, entry) = row::parse(record, header, &source.absolute)?;
+        let entries = &mut self.request.entries;
+        let (line, index) = *self.named.entry(key.clone()).or_insert((record.line, entries.len()));
+        match entries.get(index) {
+            Some(first) if (&first.edit, first.wait) == (&entry.edit, entry.wait) => {}
+            Some(_) => {
+                let message = format!("line {line} asks something else of the same {}", header.kind.noun());
+                return Err(vec![KeyError::new(message).hint("keep one row")]);
+            }
+            None => {
+                let origin = Some(format!("{}:{}", source.name, record.line));
+                entries.push(Entry { target: Target::Row(header.kind, key), origin, ..entry });
+            }
+        }
+        Ok(())
+    }
+}
+
+fn with_cause(error: &Error, mistake: KeyError) -> Error {
+    Error { hint: mistake.hint, ..error.clone().cause(mistake.message) }
+}
+
+fn listed(mistakes: impl Iterator<Item = (usize, KeyError)>) -> String {
+    let line = |(line, mistake): (usize, KeyError)| {
+        let key = mistake.key();
+        let key = if key.is_empty() { key } else { key + ": " };
+        let hint = mistake.hint.map(|hint| format!("; {hint}")).unwrap_or_default();
+        format!("line {line}: {key}{}{hint}", mistake.message).replace('\n', " ")
+    };
+    mistakes.map(line).collect::<Vec<_>>().join("\n")
+}
+
+fn passed_over(header: &Header, file: &str) -> Option<Finding> {
+    let has_ids = header.has(&Role::Id);
+    let unused = header.columns.iter().filter(|it| it.role == Role::ReadOnly || (has_ids && it.role == Role::Name));
+    let headings: Vec<_> = unused.map(|it| it.heading.as_str()).collect();
+    let remedy = match has_ids && header.has(&Role::Name) && header.kind == Kind::Instance {
+        true => "the id selects; to rename an instance, add a column tag:Name",
+        false => "an edit there changes nothing",
+    };
+    let message = format!("{file}: these columns are read-only, and are passed over: {}", headings.join(", "));
+    (!headings.is_empty()).then(|| Code::PassedOver.warning(message).remedy(remedy))
+}
