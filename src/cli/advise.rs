@@ -32,7 +32,8 @@ pub(super) async fn run(context: &mut Context, advise: Advise) -> Result<(), Err
         ));
     }
     let session = context.connect_across().await?;
-    let (mut regions, mut undecided) = context.interrupts.cancellable(list(&session, &selector, true)).await?;
+    let (mut regions, mut undecided) =
+        context.interrupts.cancellable(list(&session, &selector, true)).await?;
     let settings = context.setup.advice.clone();
     let failure = read_usage(context, &regions, &settings, advise.refresh).await?;
     // A term such as `cpu<5` can be judged only now.
@@ -58,18 +59,27 @@ pub(super) async fn run(context: &mut Context, advise: Advise) -> Result<(), Err
 }
 
 /// With the error for instances that the filter cannot judge, which are kept if `keep_undecided`.
-async fn list(session: &Arc<Session>, selector: &Selector, keep_undecided: bool) -> Result<(Vec<Region>, Option<Error>), Error> {
+async fn list(
+    session: &Arc<Session>,
+    selector: &Selector,
+    keep_undecided: bool,
+) -> Result<(Vec<Region>, Option<Error>), Error> {
     let select = |lookup: &Lookup<'_>| -> Result<(Vec<Resource>, _), Error> {
         let listed = query::list(Kind::Instance, selector, false, lookup)?;
-        let found = listed.matching.into_iter().chain(listed.undecided.into_iter().filter(|_| keep_undecided));
-        Ok((found.filter(|it| !it.instance().is_some_and(Instance::is_gone)).cloned().collect(), listed.error))
+        let found =
+            listed.matching.into_iter().chain(listed.undecided.into_iter().filter(|_| keep_undecided));
+        Ok((
+            found.filter(|it| !it.instance().is_some_and(Instance::is_gone)).cloned().collect(),
+            listed.error,
+        ))
     };
     let listed = session.scopes().iter().map(async |scope| {
         let there = session.elsewhere(scope)?.unwrap_or_else(|| session.clone());
         let (found, error) = there.observe(select).await.0?;
         Ok(((there, found), error))
     });
-    let (regions, errors): (Vec<_>, Vec<_>) = join_all(listed).await.into_iter().collect::<Result<_, Error>>()?;
+    let (regions, errors): (Vec<_>, Vec<_>) =
+        join_all(listed).await.into_iter().collect::<Result<_, Error>>()?;
     Ok((regions, errors.into_iter().flatten().next()))
 }
 

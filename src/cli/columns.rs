@@ -25,7 +25,11 @@ pub(super) fn text<'a>(value: impl ToString) -> Option<Cell<'a>> {
     Some(Known::Is(Some(value.to_string())))
 }
 
-pub(super) fn protection<'a>(resource: &Resource, which: Protection, lookup: &Lookup<'a>) -> Option<Cell<'a>> {
+pub(super) fn protection<'a>(
+    resource: &Resource,
+    which: Protection,
+    lookup: &Lookup<'a>,
+) -> Option<Cell<'a>> {
     // `list` has a warning of its own for these, since JSON has them too.
     text(words::flag(lookup.protection(resource.key(), which).value()))
 }
@@ -39,7 +43,9 @@ pub(super) struct Column {
 impl Column {
     pub fn parse(kind: Kind, typed: &str) -> Result<Self, Error> {
         let typed = typed.trim();
-        if let Some((_, key)) = typed.split_once(':').filter(|(it, key)| it.eq_ignore_ascii_case("tag") && !key.is_empty()) {
+        if let Some((_, key)) =
+            typed.split_once(':').filter(|(it, key)| it.eq_ignore_ascii_case("tag") && !key.is_empty())
+        {
             return Ok(Self { heading: format!("tag:{key}"), source: None });
         }
         let own = match kind {
@@ -75,9 +81,18 @@ pub(super) fn usual(kind: Kind, exact: bool) -> &'static [&'static str] {
         Kind::Instance => &["name", "id", "state", "type", "zone", "private_ip", "public_ip"],
         Kind::Stack if exact => &["name", "status", "updated", "root", "id"],
         Kind::Stack => &["name", "status", "updated", "root"],
-        Kind::Environment => {
-            &["name", "state", "status", "type", "min", "desired", "max", "instance_types", "queues", "reason"]
-        }
+        Kind::Environment => &[
+            "name",
+            "state",
+            "status",
+            "type",
+            "min",
+            "desired",
+            "max",
+            "instance_types",
+            "queues",
+            "reason",
+        ],
     }
 }
 

@@ -43,30 +43,47 @@ pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Error> 
     let Rows { mut found, mut undecided, unknown } = rows;
     let has_flags = list.protection || query.columns.iter().any(|it| it.heading.ends_with("protected"));
     // Rows that need only the listing are quicker with an empty observation.
-    let observation = if has_flags || query.selector.kind == Kind::Environment { observation } else { Default::default() };
+    let observation =
+        if has_flags || query.selector.kind == Kind::Environment { observation } else { Default::default() };
     let lookup = observation.lookup().missing_at_most(0);
     unread(&found, &lookup).chain(unknown).for_each(|error| context.output.warn(&error));
     found.sort_by(|a, b| a.0.listing_order(&b.0));
     let headings: Vec<_> = query.columns.iter().map(|it| it.heading.as_str()).collect();
     match format {
-        Format::Json => context.document.set_resources(found.into_iter().map(|(it, _)| it).collect(), &lookup),
-        Format::Csv => context.output.result_text(&csv::table(&headings, found.into_iter().map(|(_, row)| row))?),
+        Format::Json => {
+            context.document.set_resources(found.into_iter().map(|(it, _)| it).collect(), &lookup)
+        }
+        Format::Csv => {
+            context.output.result_text(&csv::table(&headings, found.into_iter().map(|(_, row)| row))?)
+        }
         _ if found.is_empty() && !undecided.is_empty() => {}
         _ if found.is_empty() => context.output.say(&nothing_found(&query.selector, &scopes)),
         _ => {
             found.sort_by(|(a, _), (b, _)| (&a.key().scope, a.label()).cmp(&(&b.key().scope, b.label())));
             let cell = |text: String| Line::of(Tone::Plain, if text.is_empty() { "-" } else { &text });
-            context.output.table(&headings, found.into_iter().map(|(_, row)| row.into_iter().map(cell).collect()));
+            context
+                .output
+                .table(&headings, found.into_iter().map(|(_, row)| row.into_iter().map(cell).collect()));
         }
     }
     context.document.set_unread(&failures);
     failures.iter().for_each(|failure| context.output.warn(&failure.located()));
-    let error = if failures.is_empty() { undecided.pop() } else { Some(partial(&failures, &scopes, &context.accounts)) };
+    let error = if failures.is_empty() {
+        undecided.pop()
+    } else {
+        Some(partial(&failures, &scopes, &context.accounts))
+    };
     undecided.iter().for_each(|error| context.output.warn(error));
     error.map_or(Ok(()), Err)
 }
 
-fn choose_columns(kind: Kind, chosen: &[String], protection: bool, format: Format, wide: bool) -> Result<Vec<Column>, Error> {
+fn choose_columns(
+    kind: Kind,
+    chosen: &[String],
+    protection: bool,
+    format: Format,
+    wide: bool,
+) -> Result<Vec<Column>, Error> {
     if format == Format::Json {
         let error = bad_arguments("JSON has no columns", "use --columns with -o table or -o csv");
         return if chosen.is_empty() { Ok(Vec::new()) } else { Err(error) };
@@ -76,7 +93,9 @@ fn choose_columns(kind: Kind, chosen: &[String], protection: bool, format: Forma
         names.extend(["account", "region"].into_iter().filter(|_| wide));
         names.extend(columns::usual(kind, format == Format::Csv));
     }
-    names.extend(["protected", "stop_protected"].into_iter().take(kind.row().protections.len()).filter(|_| protection));
+    names.extend(
+        ["protected", "stop_protected"].into_iter().take(kind.row().protections.len()).filter(|_| protection),
+    );
     let mut columns = Vec::<Column>::new();
     for name in names {
         let column = Column::parse(kind, name)?;
@@ -105,8 +124,12 @@ fn nothing_found(selector: &Selector, scopes: &[Scope]) -> Vec<Line> {
         _ => "any region that was read".to_owned(),
     };
     let what = if selector.is_empty() { "" } else { " that match" };
-    let hint = query::no_match_hint(selector, Purpose::Read).map(|hint| Line::of(Tone::Dim, "  hint:  ").hang().plain(hint));
-    [Line::of(Tone::Plain, format!("No {}s{what} in {place}.", selector.kind.noun()))].into_iter().chain(hint).collect()
+    let hint = query::no_match_hint(selector, Purpose::Read)
+        .map(|hint| Line::of(Tone::Dim, "  hint:  ").hang().plain(hint));
+    [Line::of(Tone::Plain, format!("No {}s{what} in {place}.", selector.kind.noun()))]
+        .into_iter()
+        .chain(hint)
+        .collect()
 }
 
 /// Failures with the same remedy are reported as one error.

@@ -47,7 +47,9 @@ impl Output {
 
     /// A table is never wrapped, so that each row stays one line.
     pub(super) fn table(&self, headings: &[&str], rows: impl Iterator<Item = Vec<Line>>) {
-        let title = |name: &str| name.strip_prefix("tag:").map_or_else(|| name.replace('_', " ").to_uppercase(), str::to_owned);
+        let title = |name: &str| {
+            name.strip_prefix("tag:").map_or_else(|| name.replace('_', " ").to_uppercase(), str::to_owned)
+        };
         let headings = headings.iter().map(|name| Line::of(Tone::Dim, title(name)));
         let rows: Vec<Vec<_>> = [headings.collect()].into_iter().chain(rows).collect();
         let widths = render::column_widths(&rows);

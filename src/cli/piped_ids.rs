@@ -18,7 +18,8 @@ pub(super) fn read() -> Result<Vec<String>, Error> {
                 ids.push(word.to_owned());
             } else if !(number == 1 && word.eq_ignore_ascii_case("id")) {
                 let word: String = word.chars().take(40).collect();
-                let message = format!("line {number} of standard input has \"{word}\", which is not an instance id");
+                let message =
+                    format!("line {number} of standard input has \"{word}\", which is not an instance id");
                 return Err(bad_arguments(message, "pipe in only ids, as `list --columns id` prints them"));
             }
         }

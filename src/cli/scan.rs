@@ -50,7 +50,9 @@ impl Query {
         let listed = query::list(self.selector.kind, &self.selector, self.protection, lookup)?;
         let mut failures = vec![None; self.columns.len()];
         let row = |resource: &Resource| {
-            let cell = |(column, failure): (&Column, &mut Option<_>)| match column.cell(resource, lookup, self.exact) {
+            let cell = |(column, failure): (&Column, &mut Option<_>)| match column
+                .cell(resource, lookup, self.exact)
+            {
                 Known::Is(text) => text.unwrap_or_default(),
                 other => {
                     *failure = failure.or(other.error());
@@ -76,11 +78,7 @@ pub(super) struct Scan {
     pub failures: Vec<ScanError>,
 }
 
-pub(super) async fn scan(
-    setup: &Setup,
-    accounts: &Accounts,
-    query: &Query,
-) -> Scan {
+pub(super) async fn scan(setup: &Setup, accounts: &Accounts, query: &Query) -> Scan {
     let mut scan = Scan::default();
     let open = |source: Source| async {
         let profile = source.chosen_profile();
@@ -102,7 +100,8 @@ pub(super) async fn scan(
     }
     let list = async |(_, scope, session): &(_, Scope, Arc<Session>)| {
         let there = session.elsewhere(scope)?;
-        let (rows, observation) = there.as_ref().unwrap_or(session).observe(|lookup| query.rows(lookup)).await;
+        let (rows, observation) =
+            there.as_ref().unwrap_or(session).observe(|lookup| query.rows(lookup)).await;
         rows.map(|rows| (rows, observation))
     };
     let listed = join_all(places.iter().map(list)).await;

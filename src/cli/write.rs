@@ -9,7 +9,7 @@ use super::{
     review::review,
 };
 use crate::kinds::stack::Parameter;
-use crate::model::{Code, Error, Origin, Withheld, Suggestion, remedy};
+use crate::model::{Code, Error, Origin, Suggestion, Withheld, remedy};
 use crate::render::{Line, Tone, Wording};
 use crate::store::{Opened, SavedPlan};
 use crate::{engine, store};
@@ -56,7 +56,8 @@ async fn run_file(
     mut confirm: Confirm,
 ) -> Result<(), Error> {
     let is_piped = file == Path::new("-");
-    let mut opened = if is_piped { store::open_stdin(context.rollout)? } else { store::open(file, context.rollout)? };
+    let mut opened =
+        if is_piped { store::open_stdin(context.rollout)? } else { store::open(file, context.rollout)? };
     if let Opened::Request(file) = &mut opened {
         file.request.rollout = rolling.over(file.request.rollout);
         let resizes = file.request.entries.iter_mut().filter(|it| it.edit.instance.instance_type.is_some());
@@ -79,7 +80,9 @@ async fn run_file(
     };
     engine::validate(request)?;
     let mut parameters = request.entries.iter().flat_map(|it| it.edit.stack.parameters.values());
-    let is_inline = |it: &Parameter| matches!(it, Parameter::Withheld(Withheld { origin: Origin::RequestFile { .. }, .. }));
+    let is_inline = |it: &Parameter| {
+        matches!(it, Parameter::Withheld(Withheld { origin: Origin::RequestFile { .. }, .. }))
+    };
     if is_piped && out.is_some() && parameters.any(is_inline) {
         let message = "a saved plan reads template_parameters again, which a pipe does not allow";
         return Err(bad_arguments(message, "put the request in a file"));

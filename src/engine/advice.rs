@@ -182,16 +182,12 @@ impl Session {
             let mut readings = Vec::new();
             for (scope, keys) in regions {
                 match self.elsewhere(&scope).map_err(AwsError::from) {
-                    Ok(there) => {
-                        readings.extend(there.as_deref().unwrap_or(self).advice_readings(keys, &self.setup.advice).await)
+                    Ok(there) => readings.extend(
+                        there.as_deref().unwrap_or(self).advise_on(keys, &self.setup.advice, true).await,
+                    ),
+                    Err(error) => {
+                        readings.extend(keys.into_iter().map(|key| (Read::Advice(key), Err(error.clone()))))
                     }
-                    Err(error) => readings.extend(keys.into_iter().map(|key| (Read::Advice(key), Err(error.clone())))),
-                }
-            }
-            for (_, reading) in &mut readings {
-                if let Ok(Fact::Advice(advice)) = reading {
-                    let is_old = |at| !Usage::is_recent(at, self.reader.now());
-                    advice.take_if(|it| it.history.is_some() && it.read_at.is_some_and(is_old));
                 }
             }
             readings
@@ -200,6 +196,10 @@ impl Session {
 
     /// The answers to [`Read::Advice`].
     pub async fn advice_readings(&self, keys: Vec<ResourceKey>, settings: &Settings) -> Vec<(Read, Reading)> {
+        self.advise_on(keys, settings, false).await
+    }
+
+    async fn advise_on(&self, keys: Vec<ResourceKey>, settings: &Settings, only_recent: bool) -> Vec<(Read, Reading)> {
         let mut readings: HashMap<_, Reading> =
             keys.iter().map(|key| (key.clone(), Ok(Fact::Advice(None)))).collect();
         let asked = keys.into_iter().filter(|key| self.usage.get(&key.id).is_some());
@@ -211,7 +211,12 @@ impl Session {
             }
         }
         let instances: Vec<_> = found.iter().filter_map(Resource::instance).collect();
-        for (instance, advice) in instances.iter().zip(self.advise(&instances, settings).await) {
+        for (instance, mut advice) in instances.iter().zip(self.advise(&instances, settings).await) {
+            if only_recent && self.is_usage_due(instance) {
+                // An exempt instance is never read again, so it has no history and is not waiting for one.
+                let is_exempt = advice::exemption(instance, settings).is_some();
+                advice = advice.filter(|_| is_exempt).map(|it| Advice { history: None, ..it });
+            }
             readings.insert(instance.key.clone(), Ok(Fact::Advice(advice.map(Arc::new))));
         }
         readings.into_iter().map(|(key, reading)| (Read::Advice(key), reading)).collect()

@@ -8,7 +8,7 @@ use crate::kinds::{
     common::{
         change::change_for,
         checks,
-                overlap::{self, EntryEdit, Overlap},
+        overlap::{self, EntryEdit, Overlap},
         selection::Selection,
         tags,
     },
@@ -16,7 +16,8 @@ use crate::kinds::{
     stack::Routes,
 };
 use crate::model::{
-    Change, Code, Entry, Error, Finding, Lookup, Plan, Request, ResourceKey, Scope, Suggestion, Target, remedy,
+    Change, Code, Entry, Error, Finding, Lookup, Plan, Request, ResourceKey, Scope, Suggestion, Target,
+    remedy,
 };
 use crate::query;
 

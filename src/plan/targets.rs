@@ -52,7 +52,13 @@ fn matching<'a>(
 }
 
 /// A row that matches nothing is blocked by itself, so that the other rows can go ahead.
-fn row<'a>(kind: Kind, key: &RowKey, edit: &Edit, scope: &Scope, lookup: &Lookup<'a>) -> Result<Selection<'a>, Error> {
+fn row<'a>(
+    kind: Kind,
+    key: &RowKey,
+    edit: &Edit,
+    scope: &Scope,
+    lookup: &Lookup<'a>,
+) -> Result<Selection<'a>, Error> {
     let (RowKey::Id(text) | RowKey::Name(text)) = key;
     let mut selector = Selector::default();
     match (kind, key) {

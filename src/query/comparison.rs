@@ -32,8 +32,12 @@ impl Comparison {
         let side = if rest.starts_with('<') { Ordering::Less } else { Ordering::Greater };
         let (or_equal, typed) = rest[1..].strip_prefix('=').map_or((false, &rest[1..]), |it| (true, it));
         let number = typed.trim_start_matches('$').trim_end_matches('%').parse::<f64>().ok();
-        let comparison = number.filter(|it| it.is_finite()).map(|number| Self { measure, side, or_equal, number });
-        Some(comparison.ok_or_else(|| format!("{name} is compared with a number, as in {name}>5 or {name}<=2.5")))
+        let comparison =
+            number.filter(|it| it.is_finite()).map(|number| Self { measure, side, or_equal, number });
+        Some(
+            comparison
+                .ok_or_else(|| format!("{name} is compared with a number, as in {name}>5 or {name}<=2.5")),
+        )
     }
 
     /// `None` if the instance has no such number.
@@ -42,9 +46,8 @@ impl Comparison {
             Measure::Monthly => facts::monthly(instance, lookup),
             Measure::Cpu => facts::cpu(instance, lookup),
             Measure::Memory => facts::memory(instance, lookup),
-            Measure::Vcpus => {
-                facts::shown(instance.cpu_options).map(|(cores, threads)| Some(f64::from(cores) * f64::from(threads)))
-            }
+            Measure::Vcpus => facts::shown(instance.cpu_options)
+                .map(|(cores, threads)| Some(f64::from(cores) * f64::from(threads))),
             Measure::Generation => Known::Is(facts::generation(instance)),
         };
         let order = value.map(|value| value?.partial_cmp(&self.number));

@@ -29,15 +29,23 @@ pub(super) fn validate(selector: &Selector) -> Result<(), Error> {
     for text in &selector.conditions {
         let too_long = (text.len() > MAX_LENGTH).then(|| format!("it is longer than {MAX_LENGTH} bytes"));
         if let Some(cause) = too_long.or_else(|| typos::find(text, &kinds)) {
-            let hint = "write it as in 'tag:Env=prod !tag:Owner type:t2 or cpu<5'; double quotes keep text as it is";
-            return Err(Error::bad_input(ErrorCode::Selector, "cannot use the filter of --where").cause(cause).hint(hint));
+            let hint =
+                "write it as in 'tag:Env=prod !tag:Owner type:t2 or cpu<5'; double quotes keep text as it is";
+            return Err(Error::bad_input(ErrorCode::Selector, "cannot use the filter of --where")
+                .cause(cause)
+                .hint(hint));
         }
     }
     Ok(())
 }
 
 /// A resource whose terms are still unread is in neither list.
-pub fn narrow<'a>(selector: &Selector, found: Vec<&'a Resource>, purpose: Purpose, lookup: &Lookup<'_>) -> Narrowed<'a> {
+pub fn narrow<'a>(
+    selector: &Selector,
+    found: Vec<&'a Resource>,
+    purpose: Purpose,
+    lookup: &Lookup<'_>,
+) -> Narrowed<'a> {
     if selector.conditions.is_empty() {
         return Narrowed { matching: found, ..Narrowed::default() };
     }

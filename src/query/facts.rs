@@ -19,18 +19,27 @@ pub(super) fn shown<'a, T>(value: Option<T>) -> Known<'a, T> {
 
 pub fn advice<'a>(instance: &Instance, lookup: &Lookup<'a>) -> Known<'a, &'a Advice> {
     let read = lookup.advice(instance).map(|advice| advice.filter(|it| it.read_at.is_some()));
-    read.and_then(|advice| advice.map_or_else(|| Known::Failed(&NO_METRICS), Known::Is))
+    read.and_then(|advice| match advice {
+        None => Known::Failed(&NO_METRICS),
+        Some(Advice { history: None, history_error: Some(error), .. }) => Known::Failed(error),
+        Some(advice) => Known::Is(advice),
+    })
 }
 
 /// The peak, as a percentage. `None` unless it is running and has a history.
 pub fn cpu<'a>(instance: &Instance, lookup: &Lookup<'a>) -> Known<'a, Option<f64>> {
-    while_running(instance, || advice(instance, lookup).map(|it| Some(it.history.as_ref()?.cpu.peak_percent())))
+    while_running(instance, || {
+        advice(instance, lookup).map(|it| Some(it.history.as_ref()?.cpu.peak_percent()))
+    })
 }
 
 /// As [`cpu`], and `None` too without the CloudWatch agent.
 pub fn memory<'a>(instance: &Instance, lookup: &Lookup<'a>) -> Known<'a, Option<f64>> {
-    let peak = |advice: &Advice| Some(advice.history.as_ref()?.memory.as_ref()?.peak_percent());
-    while_running(instance, || advice(instance, lookup).map(peak))
+    let peak = |advice: &'a Advice| match (advice.history.as_ref().and_then(|it| it.memory.as_ref()), &advice.history_error) {
+        (None, Some(error)) => Known::Failed(error),
+        (memory, _) => Known::Is(memory.map(|it| it.peak_percent())),
+    };
+    while_running(instance, || advice(instance, lookup).and_then(peak))
 }
 
 /// The list price in dollars. `None` unless it is running on demand.
@@ -47,7 +56,10 @@ pub fn monthly<'a>(instance: &Instance, lookup: &Lookup<'a>) -> Known<'a, Option
     })
 }
 
-fn while_running<'a>(instance: &Instance, value: impl FnOnce() -> Known<'a, Option<f64>>) -> Known<'a, Option<f64>> {
+fn while_running<'a>(
+    instance: &Instance,
+    value: impl FnOnce() -> Known<'a, Option<f64>>,
+) -> Known<'a, Option<f64>> {
     if instance.state.settled() == State::Running { value() } else { Known::Is(None) }
 }
 

@@ -13,6 +13,8 @@ mod words;
 
 pub use condition::{Narrowed, Purpose, narrow};
 pub use filter::{Filter, Row, Verdict};
-pub use selector::{NO_WILDCARDS, as_filters, describe, list, no_match_hint, select, unmatched, validate_selector};
+pub use selector::{
+    NO_WILDCARDS, as_filters, describe, list, no_match_hint, select, unmatched, validate_selector,
+};
 pub use wildcard::wildcard_matches;
 pub use words::Words;

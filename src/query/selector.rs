@@ -9,7 +9,8 @@ use crate::model::{Error, ErrorCode, Filter, Known, Lookup, Read, Selector};
 /// EC2 takes 200 filter values in a call; the other half is left for tags and filters.
 const VALUES_PER_SEARCH: usize = 100;
 
-pub const NO_WILDCARDS: &str = "a name has no wildcards; for a pattern, use --where, as in --where 'name:web-*'";
+pub const NO_WILDCARDS: &str =
+    "a name has no wildcards; for a pattern, use --where, as in --where 'name:web-*'";
 
 pub fn validate_selector(selector: &Selector) -> Result<(), Error> {
     let named =
@@ -49,7 +50,9 @@ pub fn no_match_hint(selector: &Selector, purpose: Purpose) -> Option<&'static s
     } else if names.any(|name| name.contains('*')) {
         Some(NO_WILDCARDS)
     } else if purpose == Purpose::Write && super::Filter::parse(&selector.conditions.join(" ")).has_text() {
-        Some("in a command that writes, a bare word must be a whole name or id; name:web matches part of a name")
+        Some(
+            "in a command that writes, a bare word must be a whole name or id; name:web matches part of a name",
+        )
     } else {
         None
     }

@@ -15,7 +15,8 @@ use crate::kinds::{
 };
 use crate::model::{Known, Lookup};
 
-pub(super) const FIELDS: &str = "state, type, tag, name, id, zone, ip, region, account, target, imds, generation, drift, is";
+pub(super) const FIELDS: &str =
+    "state, type, tag, name, id, zone, ip, region, account, target, imds, generation, drift, is";
 
 /// What a stack's status or a compute environment's state can be, or be part of.
 const OTHER_STATES: &str = "create_complete create_failed create_in_progress delete_complete delete_failed delete_in_progress \
@@ -69,8 +70,12 @@ impl Term {
     pub fn holds<'a>(&self, row: Row<'_>, lookup: &Lookup<'a>) -> Known<'a, bool> {
         let holds = match (&self.test, row.resource.instance()) {
             (Test::Is(audit), _) => audit.holds(row, lookup),
-            (Test::Text(words), _) => Known::Is(words.iter().any(|word| row.words.matches(word, word.mode.get()))),
-            (Test::Field(matches, values), _) => Known::Is(values.iter().any(|value| matches(row.resource, value))),
+            (Test::Text(words), _) => {
+                Known::Is(words.iter().any(|word| row.words.matches(word, word.mode.get())))
+            }
+            (Test::Field(matches, values), _) => {
+                Known::Is(values.iter().any(|value| matches(row.resource, value)))
+            }
             (Test::Tag { key, value }, _) => {
                 let matches = |text| value.as_ref().is_none_or(|value| tag_value_matches(text, value));
                 Known::Is(row.words.tag_values(key).any(matches))
@@ -83,9 +88,12 @@ impl Term {
                     |all: &Targets| all.of(instance).iter().any(|it| is_named(it.registration.group_name()));
                 lookup.targets_near(instance).map(is_in)
             }
-            (Test::Imds(values), Some(instance)) => facts::imds(instance).map(|it| values.iter().any(|value| value == it)),
+            (Test::Imds(values), Some(instance)) => {
+                facts::imds(instance).map(|it| values.iter().any(|value| value == it))
+            }
             (Test::Generation(values), Some(instance)) => {
-                let each: Known<'_, Vec<_>> = values.iter().map(|it| is_of_generation(instance, it, lookup)).collect();
+                let each: Known<'_, Vec<_>> =
+                    values.iter().map(|it| is_of_generation(instance, it, lookup)).collect();
                 each.map(|each| each.contains(&true))
             }
             // An instance with no such number passes neither way, or `!cpu>5` would call it quiet.
@@ -128,7 +136,9 @@ impl Test {
             }
             "imds" if is_one_of(&["v1", "v2", "off"]) => Self::Imds(values),
             "imds" => return Err("imds: takes v1 (IMDSv1 is allowed), v2 (only IMDSv2 is) or off".to_owned()),
-            "drift" if is_one_of(&["drifted", "in-sync", "not-checked", "unknown"]) => Self::Field(has_drift, values),
+            "drift" if is_one_of(&["drifted", "in-sync", "not-checked", "unknown"]) => {
+                Self::Field(has_drift, values)
+            }
             "drift" => return Err("drift: takes drifted, in-sync, not-checked or unknown".to_owned()),
             "generation" if lowercase.split(',').all(is_generation) => Self::Generation(values),
             "generation" => return Err("generation: takes a number, current or previous".to_owned()),

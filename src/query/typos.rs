@@ -48,20 +48,26 @@ fn mistake(term: &Term) -> Option<String> {
         Test::Is(audit) if audit.as_ref() != value => format!("write it in full, as is:{}", audit.as_ref()),
         Test::Compare(_) => return None,
         _ if bare == "or" => "it needs a term on each side".into(),
-        _ if matches!(bare, "and" | "not" | "&&" | "||") => "a space means and, ! means not, and or is a word".into(),
+        _ if matches!(bare, "and" | "not" | "&&" | "||") => {
+            "a space means and, ! means not, and or is a word".into()
+        }
         _ if bare.starts_with('!') => "it has more than one !".into(),
         _ if bare.contains(['(', ')']) => "there are no brackets: a b or c means a, and either b or c".into(),
         _ if key.contains(['<', '>']) || Measure::VARIANTS.contains(&key) => {
             format!("a comparison has no spaces, as in cpu<5, and takes {}", Measure::VARIANTS.join(", "))
         }
-        Test::Tag { .. } if is_field(key) => format!("write {key}:VALUE or !{key}:VALUE; for a tag, tag:{key}=VALUE"),
+        Test::Tag { .. } if is_field(key) => {
+            format!("write {key}:VALUE or !{key}:VALUE; for a tag, tag:{key}=VALUE")
+        }
         _ if bare.contains("==") => "write one =".into(),
         _ if bare.starts_with('=') || bare.ends_with(['=', ',', '|']) || bare.contains(":=") => {
             "a key or value is missing; for an empty value, write KEY=\"\"".into()
         }
         _ if is_text && bare.contains(['*', '?']) => format!("a word has no wildcards; write name:{bare}"),
         Test::Field(..) if field != "name" && bare.contains('*') => "it matches a prefix with no *".into(),
-        Test::Tag { .. } if key.contains('*') || bare.replace("*,", ",").trim_end_matches('*').contains('*') => {
+        Test::Tag { .. }
+            if key.contains('*') || bare.replace("*,", ",").trim_end_matches('*').contains('*') =>
+        {
             "a * can only end a tag's value".into()
         }
         _ if !is_text && bare.contains('|') => "put or between two terms".into(),

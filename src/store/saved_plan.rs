@@ -73,8 +73,7 @@ impl SavedPlan {
     }
 
     fn parse(text: &str, name: &str) -> Result<Self, Error> {
-        let error =
-            Error::bad_input(ErrorCode::SavedPlan, format!("cannot read the plan {name}"));
+        let error = Error::bad_input(ErrorCode::SavedPlan, format!("cannot read the plan {name}"));
         let format = Format::of_file(text.as_bytes())
             .map_err(|unknown| error.clone().cause(unknown).hint("apply it with the refit that saved it"))?;
         let hint = remedy!["save it again with ", Suggestion::Refit("plan FILE --out PLAN".into())];

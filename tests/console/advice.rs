@@ -20,6 +20,14 @@ async fn advised() -> Desk {
 }
 
 #[tokio::test(start_paused = true)]
+async fn comparisons_filter_by_the_peak_and_the_price() {
+    let mut desk = advised().await;
+    for (filter, names) in [("cpu<30", &["big"][..]), ("memory>85 or monthly>200", &["big", "tight"])] {
+        assert_eq!(desk.keys(&format!("1 / '{filter}' enter")).await.names(), names, "{filter}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn metrics_are_read_only_after_their_cost_is_accepted() {
     let mut desk = Desk::open(FLEET).await;
     desk.keys("A").await.shows("There is no advice here yet").keys("f esc 5").await;

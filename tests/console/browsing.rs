@@ -40,6 +40,9 @@ async fn filters_select_by_text_and_by_term() {
         ("tag:Env=prod state:running type:t3", &["web-1", "web-2"]),
         ("!tag:Owner tag:Role", &["web-10"]),
         ("is:protected", &["db"]),
+        ("is:protected or state:stopped", &["db", "spare"]),
+        ("Role=web Env=test OR Owner=shop", &["web-1", "web-10"]),
+        ("name:*b-1", &["web-1"]),
     ] {
         assert_eq!(desk.keys(&format!("/ '{filter}' enter")).await.names(), names, "{filter}");
     }

@@ -15,6 +15,19 @@ async fn give(desk: &mut Desk, key: &str, path: &Path) {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_spreadsheet_is_reviewed_once_its_bad_rows_are_mended() {
+    let mut desk = Desk::open(FLEET).await;
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("r.csv");
+    std::fs::write(&path, "Name;Protected;Zone\nweb-1;maybe;a\n;yes;b\n").unwrap();
+    give(&mut desk, "O", &path).await;
+    desk.until("line 2: Protected").await.shows("line 3: it has no id or name").lacks("y apply");
+    std::fs::write(&path, "Name;Protected;Zone\nweb-1;yes;a\n").unwrap();
+    desk.keys("R").await.until("passed-over").await.wrote_nothing().confirm().await;
+    assert!(desk.instance("web-1").termination_protection);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_file_goes_through_the_same_review_and_leaves_what_is_staged() {
     let mut desk = Desk::open(&format!("parts.images = [{{ id = 'ami-1' }}]\n{FLEET}")).await;
     let folder = tempfile::tempdir().unwrap();

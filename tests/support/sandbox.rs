@@ -118,6 +118,13 @@ impl Sandbox {
         self.spawn(line).finish()
     }
 
+    #[track_caller]
+    pub fn run_with_input(&self, line: &str, input: &str) -> Finished {
+        let mut command = self.command(line);
+        command.stdin(fs::File::open(self.write("input", input)).unwrap());
+        Process::spawn(command).finish()
+    }
+
     /// An empty `line` opens the console.
     pub fn terminal(&self, line: &str, columns: u16, rows: u16) -> Terminal {
         Terminal::spawn(&self.command(line), columns, rows)

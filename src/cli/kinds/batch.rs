@@ -54,7 +54,10 @@ pub(in crate::cli) const COLUMNS: &[(&str, Source)] = &[
     ("max", |it, _, _| text(it.environment()?.compute.max?)),
     ("vcpus", |it, _, _| {
         let it = &it.environment()?.compute;
-        text(Vec::from_iter([it.min, it.desired, it.max].into_iter().flatten().map(|it| it.to_string())).join(" ≤ "))
+        text(
+            Vec::from_iter([it.min, it.desired, it.max].into_iter().flatten().map(|it| it.to_string()))
+                .join(" ≤ "),
+        )
     }),
     ("instance_types", |it, _, _| text(it.environment()?.compute.instance_types.join(","))),
     ("queues", |it, lookup, _| {

@@ -5,8 +5,14 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-use crate::cli::{columns::{Cell, Source, protection, text}, json::object::object};
-use crate::kinds::{Resource, instance::{Attribute, Checks, Health, Instance, VolumeSpec}};
+use crate::cli::{
+    columns::{Cell, Source, protection, text},
+    json::object::object,
+};
+use crate::kinds::{
+    Resource,
+    instance::{Attribute, Checks, Health, Instance, VolumeSpec},
+};
 use crate::model::{Change, Field, Known, Protection};
 use crate::query::facts;
 
@@ -91,8 +97,12 @@ pub(in crate::cli) const COLUMNS: &[(&str, Source)] = &[
     ("price", |it, lookup, _| number(facts::monthly(it.instance()?, lookup), 2)),
     ("cpu", |it, lookup, _| number(facts::cpu(it.instance()?, lookup), 1)),
     ("memory", |it, lookup, _| number(facts::memory(it.instance()?, lookup), 1)),
-    ("verdict", |it, lookup, _| Some(facts::advice(live(it)?, lookup).map(|it| Some(it.verdict.to_string())))),
-    ("proposed", |it, lookup, _| Some(facts::advice(live(it)?, lookup).map(|it| it.proposed_type().map(str::to_owned)))),
+    ("verdict", |it, lookup, _| {
+        Some(facts::advice(live(it)?, lookup).map(|it| Some(it.verdict.to_string())))
+    }),
+    ("proposed", |it, lookup, _| {
+        Some(facts::advice(live(it)?, lookup).map(|it| it.proposed_type().map(str::to_owned)))
+    }),
     ("change", |it, lookup, _| {
         number(facts::advice(live(it)?, lookup).map(|it| it.has_proposal().then(|| it.difference())), 2)
     }),
@@ -106,7 +116,8 @@ pub(in crate::cli) const COLUMNS: &[(&str, Source)] = &[
     ("target_groups", |it, lookup, _| {
         let instance = it.instance()?;
         Some(lookup.targets_near(instance).map(|all| {
-            let each = all.of(instance).into_iter().map(|it| format!("{} {}", it.registration.label(), it.state));
+            let each =
+                all.of(instance).into_iter().map(|it| format!("{} {}", it.registration.label(), it.state));
             Some(each.collect::<Vec<_>>().join(", "))
         }))
     }),

@@ -104,7 +104,8 @@ fn kind_to_list(asked: Option<Listed>, selector: &Selector) -> Result<Kind, Erro
     let instances =
         (selector.selects_instances(), Kind::Instance, "--id, --name, --tag and --filter select".into());
     let mut selected = [instances].into_iter().chain(named).filter(|(given, ..)| *given).peekable();
-    let kind = asked.map(Kind::from).or_else(|| selected.peek().map(|(_, kind, _)| *kind)).unwrap_or_default();
+    let kind =
+        asked.map(Kind::from).or_else(|| selected.peek().map(|(_, kind, _)| *kind)).unwrap_or_default();
     let Some((_, other, flags)) = selected.find(|(_, other, _)| *other != kind) else { return Ok(kind) };
     let hint = if [kind, other].contains(&Kind::Environment) {
         "a compute environment is --environment NAME, and `list` shows one kind at a time"

@@ -15,7 +15,8 @@ impl Session {
         reads: impl IntoIterator<Item = Read>,
     ) -> Vec<(Read, Reading)> {
         let (mut plain, mut forecasts) = (Vec::new(), Vec::new());
-        let (advised, reads): (Vec<_>, Vec<_>) = reads.into_iter().partition(|it| matches!(it, Read::Advice(_)));
+        let (advised, reads): (Vec<_>, Vec<_>) =
+            reads.into_iter().partition(|it| matches!(it, Read::Advice(_)));
         for read in reads {
             let Read::Stack(key, StackRead::Forecast(deployment)) = read.clone() else {
                 plain.push(read);

@@ -81,7 +81,9 @@ pub(crate) fn no_match(selector: &Selector, scope: &Scope) -> Error {
     let hint = match query::no_match_hint(selector, query::Purpose::Write) {
         Some(hint) => hint.into(),
         None if !selector.conditions.is_empty() => remedy![Suggestion::List, " shows what is there"],
-        None => remedy!["names and tags match exactly, case included; ", Suggestion::List, " shows what is there"],
+        None => {
+            remedy!["names and tags match exactly, case included; ", Suggestion::List, " shows what is there"]
+        }
     };
     Error::failed(ErrorCode::NoMatch, format!("nothing matches {}", query::describe(selector)))
         .cause(format!("looked in account {}, region {}", scope.account, scope.region))

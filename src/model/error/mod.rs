@@ -121,7 +121,9 @@ impl Error {
 
     /// Only a spreadsheet's error has several, one for each bad row. Any other line break is somebody's text.
     pub fn causes(&self) -> impl Iterator<Item = &str> {
-        self.cause.iter().flat_map(|cause| cause.split(|it| it == '\n' && self.code == ErrorCode::Spreadsheet))
+        self.cause
+            .iter()
+            .flat_map(|cause| cause.split(|it| it == '\n' && self.code == ErrorCode::Spreadsheet))
     }
 
     /// The message and its cause on one line.

@@ -100,7 +100,9 @@ impl Suggestion {
             Self::ChooseRegions(names) => {
                 Err(names.iter().map(|name| format!("--region {name}")).collect::<Vec<_>>().join(" "))
             }
-            Self::Select(Kind::Instance) => flags("--id, --name, --tag KEY=VALUE, --filter NAME=VALUE or --where FILTER"),
+            Self::Select(Kind::Instance) => {
+                flags("--id, --name, --tag KEY=VALUE, --filter NAME=VALUE or --where FILTER")
+            }
             Self::Select(kind) => Err(format!("{} NAME", kind.row().flag)),
             Self::SelectInstancesOfStack => flags("--tag aws:cloudformation:stack-name=NAME"),
             Self::Refit(arguments) => Ok(format!("refit {arguments}")),

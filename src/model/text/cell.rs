@@ -5,7 +5,8 @@ const MONTHS: &str = "january february march april may june july august septembe
 /// Only `is_free_text` is kept from becoming a number or a date.
 pub fn escape(text: &str, is_free_text: bool) -> String {
     // Where the separator is a semicolon, a new cell begins after each.
-    let parts = text.split(';').map(|part| if is_formula(part) { format!("'{part}") } else { part.to_owned() });
+    let parts =
+        text.split(';').map(|part| if is_formula(part) { format!("'{part}") } else { part.to_owned() });
     let text = parts.collect::<Vec<_>>().join(";");
     if is_free_text && !text.starts_with('\'') && looks_like_value(&text) { format!("'{text}") } else { text }
 }
@@ -13,7 +14,8 @@ pub fn escape(text: &str, is_free_text: bool) -> String {
 /// Removes each `'` that [`escape`] would have added.
 pub fn unescape(cell: &str) -> String {
     let cell = cell.strip_prefix('\'').filter(|rest| looks_like_value(rest)).unwrap_or(cell);
-    let parts = cell.split(';').map(|part| part.strip_prefix('\'').filter(|it| is_formula(it)).unwrap_or(part));
+    let parts =
+        cell.split(';').map(|part| part.strip_prefix('\'').filter(|it| is_formula(it)).unwrap_or(part));
     parts.collect::<Vec<_>>().join(";")
 }
 

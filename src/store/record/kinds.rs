@@ -8,7 +8,10 @@ use super::{
     stack::StackAction,
     value::Values,
 };
-use crate::{kinds::{Kind, batch}, model};
+use crate::{
+    kinds::{Kind, batch},
+    model,
+};
 use std::collections::{BTreeMap, BTreeSet};
 
 records! {

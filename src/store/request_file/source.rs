@@ -30,16 +30,24 @@ pub(in crate::store) struct Source {
 
 impl Source {
     pub fn read(path: &Path) -> Result<Self, Error> {
-        Self::new(path, path.display().to_string(), |error| files::read_text(path, saved_plan::MAX_BYTES, error))
+        Self::new(path, path.display().to_string(), |error| {
+            files::read_text(path, saved_plan::MAX_BYTES, error)
+        })
     }
 
     /// Paths in it are relative to the working folder.
     pub fn stdin() -> Result<Self, Error> {
-        let source = Self::new(Path::new("-"), "stdin".into(), |error| files::read_stdin(saved_plan::MAX_BYTES, error));
+        let source = Self::new(Path::new("-"), "stdin".into(), |error| {
+            files::read_stdin(saved_plan::MAX_BYTES, error)
+        });
         Ok(Self { is_piped: true, ..source? })
     }
 
-    fn new(path: &Path, name: String, read: impl FnOnce(&Error) -> Result<Option<String>, Error>) -> Result<Self, Error> {
+    fn new(
+        path: &Path,
+        name: String,
+        read: impl FnOnce(&Error) -> Result<Option<String>, Error>,
+    ) -> Result<Self, Error> {
         let error = Error::bad_input(ErrorCode::RequestFile, format!("cannot read {name}"));
         let Some(text) = read(&error)? else {
             return Err(error.cause("it is larger than 64 MiB").hint("check that it is the right file"));

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::{Attribute, Gp3Move, InstanceEdit, TypeSpec, VolumeField};
-use crate::model::{Field, Value};
+use crate::model::{AwsError, Field, Value};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::Display, strum::EnumIter)]
 #[strum(serialize_all = "kebab-case")]
@@ -34,6 +34,8 @@ pub struct Advice {
     pub monthly_price: Option<f64>,
     pub monthly_volume_price: Option<f64>,
     pub history: Option<History>,
+    /// The failed read that left it without a history, or without the memory in it.
+    pub history_error: Option<AwsError>,
     /// `None` if its metrics could not be read.
     pub read_at: Option<Timestamp>,
 }

@@ -106,7 +106,9 @@ impl Header {
                 Err(mistake) => mistakes.push(mistake.at(heading)),
             }
         }
-        if mistakes.is_empty() && !parsed.columns.iter().any(|it| matches!(it.role, Role::Tag(_) | Role::Key(..))) {
+        if mistakes.is_empty()
+            && !parsed.columns.iter().any(|it| matches!(it.role, Role::Tag(_) | Role::Key(..)))
+        {
             mistakes.push(KeyError::new("no column can be changed").hint("add one, such as tag:Owner"));
         }
         if mistakes.is_empty() { Ok(parsed) } else { Err(mistakes) }
@@ -124,7 +126,8 @@ impl Header {
 }
 
 fn plain(heading: &str) -> String {
-    let words = heading.split(|it: char| it.is_whitespace() || "_-.".contains(it)).filter(|it| !it.is_empty());
+    let words =
+        heading.split(|it: char| it.is_whitespace() || "_-.".contains(it)).filter(|it| !it.is_empty());
     words.collect::<Vec<_>>().join("_").to_lowercase()
 }
 
@@ -142,7 +145,9 @@ fn kind_of(header: &Record, rows: &[Record]) -> Kind {
     let has_any = |names: &[&str]| !id.starts_with("i-") && names.iter().any(|name| position(name).is_some());
     if id.contains(":cloudformation:") || has_any(&["stack_name", "root", "drift"]) {
         Kind::Stack
-    } else if id.contains(":batch:") || has_any(&["compute_environment_name", "queues", "instance_types", "max"]) {
+    } else if id.contains(":batch:")
+        || has_any(&["compute_environment_name", "queues", "instance_types", "max"])
+    {
         Kind::Environment
     } else {
         Kind::Instance
@@ -165,12 +170,16 @@ fn role(kind: Kind, heading: &str) -> Result<Role, KeyError> {
         ("note" | "notes" | "comment" | "comments", _) => Role::ReadOnly,
         (name, _) if IDS.contains(&name) => Role::Id,
         (name, _) if NAMES.contains(&name) => Role::Name,
-        (name, _) if name.starts_with('#') || read_only.split_whitespace().any(|it| it == name) => Role::ReadOnly,
+        (name, _) if name.starts_with('#') || read_only.split_whitespace().any(|it| it == name) => {
+            Role::ReadOnly
+        }
         (name, _) => {
             let keys: Vec<_> = keys.iter().map(|(key, ..)| *key).collect();
             let near = Some(which_of(name, &keys)).filter(|hint| hint.ends_with('?'));
             let hint = near.unwrap_or_else(|| format!("for a tag, write tag:{heading}"));
-            return Err(KeyError::new(format!("a spreadsheet of {}s has no such column", kind.noun())).hint(hint));
+            return Err(
+                KeyError::new(format!("a spreadsheet of {}s has no such column", kind.noun())).hint(hint)
+            );
         }
     })
 }

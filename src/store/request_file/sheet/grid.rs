@@ -44,11 +44,14 @@ impl Grid {
         }
         let rows: Vec<_> = records.take(max_rows + 1).collect();
         if rows.len() > max_rows {
-            return Err(KeyError::new(format!("it has more than {max_rows} rows")).hint("split it into several files"));
+            return Err(KeyError::new(format!("it has more than {max_rows} rows"))
+                .hint("split it into several files"));
         }
         // It has swallowed every row after it.
         if let Some(last) = rows.last().filter(|it| it.has_open_quote) {
-            return Err(KeyError::new(format!("line {}: a double quote is not closed", last.line)).hint("close it"));
+            return Err(
+                KeyError::new(format!("line {}: a double quote is not closed", last.line)).hint("close it")
+            );
         }
         Ok(Self { above, header, rows })
     }
@@ -64,7 +67,11 @@ pub(super) fn delimiter(text: &str) -> Option<u8> {
 }
 
 fn records(text: &str, delimiter: u8) -> impl Iterator<Item = Record> {
-    let mut reader = csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    let mut reader = csv::ReaderBuilder::new()
+        .delimiter(delimiter)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes());
     let (mut record, mut line) = (csv::StringRecord::new(), 1);
     let is_break = |letter: &char| matches!(letter, '\n' | '\r');
     let all = std::iter::from_fn(move || {
@@ -75,7 +82,8 @@ fn records(text: &str, delimiter: u8) -> impl Iterator<Item = Record> {
         // The reader's own line is that of the first empty line before the record.
         let first_line = line + raw.chars().take_while(is_break).count();
         line += raw.chars().filter(is_break).count();
-        let has_open_quote = raw.matches('"').count() % 2 == 1 && record.iter().any(|cell| cell.contains('\n'));
+        let has_open_quote =
+            raw.matches('"').count() % 2 == 1 && record.iter().any(|cell| cell.contains('\n'));
         let mut cells: Vec<_> = record.iter().map(|cell| cell.trim().to_owned()).collect();
         while cells.pop_if(|cell| cell.is_empty()).is_some() {}
         Some(Record { line: first_line, cells, has_open_quote })

@@ -32,14 +32,16 @@ pub(super) fn parse(source: &Source, rollout: Rollout) -> Result<RequestFile, Er
     if source.text.len() > MAX_BYTES {
         return Err(error.cause("it is larger than 4 MiB").hint("split it into several files"));
     }
-    let Grid { above, header, rows } = Grid::parse(&source.text, MAX_ROWS).map_err(|it| with_cause(&error, it))?;
+    let Grid { above, header, rows } =
+        Grid::parse(&source.text, MAX_ROWS).map_err(|it| with_cause(&error, it))?;
     let columns = Header::parse(&header, &rows).map_err(|mistakes| {
         let hint = "rename or delete it, or begin its heading with # to have it passed over";
         error.clone().cause(listed(mistakes.into_iter().map(|it| (header.line, it)))).hint(hint)
     })?;
     let mut sheet = Sheet { request: Request { rollout, ..Request::default() }, ..Sheet::default() };
     // After a sort that took the header along, these would be dropped as a title.
-    let is_data = |it: &&Record| it.filled() >= header.filled() || it.cells.iter().any(|it| Instance::is_id(it));
+    let is_data =
+        |it: &&Record| it.filled() >= header.filled() || it.cells.iter().any(|it| Instance::is_id(it));
     for record in above.iter().filter(is_data) {
         sheet.mistakes.push((record.line, KeyError::new("it is above the header").hint("move it below")));
     }
@@ -49,7 +51,9 @@ pub(super) fn parse(source: &Source, rollout: Rollout) -> Result<RequestFile, Er
         }
     }
     if !sheet.mistakes.is_empty() {
-        return Err(error.cause(listed(sheet.mistakes.into_iter())).hint("mend each of those rows, or delete it"));
+        return Err(error
+            .cause(listed(sheet.mistakes.into_iter()))
+            .hint("mend each of those rows, or delete it"));
     }
     if sheet.request.entries.is_empty() {
         return Err(error.cause("it has no rows under its header").hint("add a row for each resource"));
@@ -68,12 +72,16 @@ struct Sheet {
 
 impl Sheet {
     fn add(&mut self, record: &Record, header: &Header, source: &Source) -> Result<(), Vec<KeyError>> {
-        let places = [(Role::Account, "account", &mut self.request.account), (Role::Region, "region", &mut self.request.region)];
+        let places = [
+            (Role::Account, "account", &mut self.request.account),
+            (Role::Region, "region", &mut self.request.region),
+        ];
         for (role, name, first) in places {
             if let Some(cell) = header.cell(&role, record).map(str::to_lowercase)
                 && *first.get_or_insert_with(|| cell.clone()) != cell
             {
-                let error = KeyError::new("it differs from the rows above").hint(format!("make a file for each {name}"));
+                let error = KeyError::new("it differs from the rows above")
+                    .hint(format!("make a file for each {name}"));
                 return Err(vec![error.at(name)]);
             }
         }
@@ -111,12 +119,14 @@ fn listed(mistakes: impl Iterator<Item = (usize, KeyError)>) -> String {
 
 fn passed_over(header: &Header, file: &str) -> Option<Finding> {
     let has_ids = header.has(&Role::Id);
-    let unused = header.columns.iter().filter(|it| it.role == Role::ReadOnly || (has_ids && it.role == Role::Name));
+    let unused =
+        header.columns.iter().filter(|it| it.role == Role::ReadOnly || (has_ids && it.role == Role::Name));
     let headings: Vec<_> = unused.map(|it| it.heading.as_str()).collect();
     let remedy = match has_ids && header.has(&Role::Name) && header.kind == Kind::Instance {
         true => "the id selects; to rename an instance, add a column tag:Name",
         false => "an edit there changes nothing",
     };
-    let message = format!("{file}: these columns are read-only, and are passed over: {}", headings.join(", "));
+    let message =
+        format!("{file}: these columns are read-only, and are passed over: {}", headings.join(", "));
     (!headings.is_empty()).then(|| Code::PassedOver.warning(message).remedy(remedy))
 }

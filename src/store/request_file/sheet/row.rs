@@ -48,7 +48,9 @@ pub(super) fn parse(record: &Record, header: &Header, file: &Path) -> Result<(Ro
     match (key, entry) {
         // A list shows a terminated instance for an hour, often beside a new one of the same name.
         (Ok(RowKey::Name(_)), Ok(entry)) if entry.edit.removes() => {
-            mistakes.push(KeyError::new("a row that terminates needs an id").hint("add the id, or delete the row"));
+            mistakes.push(
+                KeyError::new("a row that terminates needs an id").hint("add the id, or delete the row"),
+            );
         }
         (Ok(key), Ok(entry)) if mistakes.is_empty() => return Ok((key, entry)),
         (key, entry) => mistakes.extend(key.err().into_iter().chain(entry.err())),
@@ -56,7 +58,11 @@ pub(super) fn parse(record: &Record, header: &Header, file: &Path) -> Result<(Ro
     Err(mistakes)
 }
 
-fn entry<T: Table + DeserializeOwned>(mut table: Value, name_key: &str, file: &Path) -> Result<Entry, KeyError> {
+fn entry<T: Table + DeserializeOwned>(
+    mut table: Value,
+    name_key: &str,
+    file: &Path,
+) -> Result<Entry, KeyError> {
     table[name_key] = ANY_NAME.into();
     tree::read::<T>(&table)?.entry(file)
 }
@@ -74,7 +80,8 @@ fn key(record: &Record, header: &Header) -> Result<RowKey, KeyError> {
 fn text(cell: &str) -> Result<String, KeyError> {
     // `list` prints a control character as one of these symbols.
     if cell.contains(|it: char| it.is_control() || ('\u{2400}'..='\u{241f}').contains(&it)) {
-        return Err(KeyError::new("it holds a line break or another control character").hint("empty the cell, or retype it"));
+        return Err(KeyError::new("it holds a line break or another control character")
+            .hint("empty the cell, or retype it"));
     }
     if ["#N/A", "#REF!", "#NAME?", "#VALUE!", "#DIV/0!"].contains(&cell) {
         return Err(KeyError::new(format!("{cell} is the error of a formula")));
