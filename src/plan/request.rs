@@ -154,7 +154,7 @@ fn not_found(key: ResourceKey, entry: &Entry) -> Change {
     let remedy = if edit.undoing.is_some() {
         remedy![Suggestion::SkipBlocked, " undoes the rest"]
     } else if let Target::Row(..) = entry.target {
-        remedy![format!("mend {}, or pass over it with ", overlap::name(entry)), Suggestion::SkipBlocked]
+        format!("mend or delete the row at {}", overlap::name(entry)).into()
     } else if key.id.contains('*') {
         query::NO_WILDCARDS.into()
     } else {

@@ -71,5 +71,10 @@ fn row<'a>(
     let mut found = query::list(kind, &selector, false, lookup)?.matching;
     found.retain(|it| it.instance().is_none_or(|it| it.name() == Some(text) && !it.is_gone()));
     let missing = Vec::from_iter(found.is_empty().then(|| scope.key(kind, text)));
-    Ok(Selection { missing, ..Selection::alike(found, edit) })
+    let mut selection = Selection { missing, ..Selection::alike(found, edit) };
+    // A nested stack refuses every edit, and a list shows the protection that it has from its root.
+    for (stack, edit) in selection.members.iter_mut().filter(|(it, _)| it.stack().is_some()) {
+        edit.protection.retain(|which, on| lookup.protection(stack.key(), *which).value() != Some(*on));
+    }
+    Ok(selection)
 }
