@@ -80,7 +80,8 @@ fn judge(
     advice.monthly_price = hourly.filter(|_| is_billed).map(|hourly| hourly * HOURS_PER_MONTH);
     let exempt = exemption(instance, settings);
     let memory_error = usage.ok().and_then(|it| it.memory_error.as_ref());
-    advice.history_error = catalogue.error().cloned().or_else(|| memory_error.map(|it| AwsError::local(it.as_str())));
+    advice.history_error =
+        catalogue.error().cloned().or_else(|| memory_error.map(|it| AwsError::local(it.as_str())));
     let (usage, catalogue) = match (usage, catalogue) {
         (Err(error), _) => return exempt.or(Some(format!("Its metrics are unknown: {}.", error.brief()))),
         (_, Known::Failed(error)) => return Some(format!("The types are unknown: {}.", error.brief())),

@@ -199,7 +199,12 @@ impl Session {
         self.advise_on(keys, settings, false).await
     }
 
-    async fn advise_on(&self, keys: Vec<ResourceKey>, settings: &Settings, only_recent: bool) -> Vec<(Read, Reading)> {
+    async fn advise_on(
+        &self,
+        keys: Vec<ResourceKey>,
+        settings: &Settings,
+        only_recent: bool,
+    ) -> Vec<(Read, Reading)> {
         let mut readings: HashMap<_, Reading> =
             keys.iter().map(|key| (key.clone(), Ok(Fact::Advice(None)))).collect();
         let asked = keys.into_iter().filter(|key| self.usage.get(&key.id).is_some());

@@ -8,7 +8,7 @@ use crate::kinds::{
     },
     instance::Instance,
 };
-use crate::model::{Edit, Entry, Error, Lookup, RowKey, Scope, Selector, Target};
+use crate::model::{Code, Edit, Entry, Error, Lookup, RowKey, Scope, Selector, Target};
 use crate::query::{self, Purpose};
 
 pub(super) fn selection<'a>(
@@ -20,7 +20,7 @@ pub(super) fn selection<'a>(
     let mut selection = match &entry.target {
         Target::Matching(selector) => matching(selector, edit, scope, lookup)?,
         Target::Exactly(key) => exactly(key, edit, scope, lookup)?,
-        Target::Row(kind, key) => row(*kind, key, edit, scope, lookup)?,
+        Target::Row(kind, key) => warn_of_tag_case(row(*kind, key, edit, scope, lookup)?),
         own => own.named().map_or(Kind::Instance, |(kind, _)| kind).rules().select(entry, scope, lookup)?,
     };
     selection.creations.iter_mut().for_each(|change| change.wait = entry.wait);
@@ -77,4 +77,19 @@ fn row<'a>(
         edit.protection.retain(|which, on| lookup.protection(stack.key(), *which).value() != Some(*on));
     }
     Ok(selection)
+}
+
+/// A heading may be in any case, so it is easy to miss that a tag's key may not.
+fn warn_of_tag_case(mut selection: Selection<'_>) -> Selection<'_> {
+    for (resource, Edit { tags, .. }) in &selection.members {
+        for new in tags.set.keys().filter(|key| !resource.tags().contains_key(*key)) {
+            let mut kept = resource.tags().keys().filter(|key| !tags.remove.contains(*key));
+            if let Some(old) = kept.find(|key| key.eq_ignore_ascii_case(new)) {
+                let finding = Code::TagCase.warning(format!("it would have both the tags {old} and {new}"));
+                let remedy = format!("to change {old}, head the column tag:{old}");
+                selection.findings.push((resource.key().clone(), finding.remedy(remedy)));
+            }
+        }
+    }
+    selection
 }

@@ -35,7 +35,10 @@ pub fn cpu<'a>(instance: &Instance, lookup: &Lookup<'a>) -> Known<'a, Option<f64
 
 /// As [`cpu`], and `None` too without the CloudWatch agent.
 pub fn memory<'a>(instance: &Instance, lookup: &Lookup<'a>) -> Known<'a, Option<f64>> {
-    let peak = |advice: &'a Advice| match (advice.history.as_ref().and_then(|it| it.memory.as_ref()), &advice.history_error) {
+    let peak = |advice: &'a Advice| match (
+        advice.history.as_ref().and_then(|it| it.memory.as_ref()),
+        &advice.history_error,
+    ) {
         (None, Some(error)) => Known::Failed(error),
         (memory, _) => Known::Is(memory.map(|it| it.peak_percent())),
     };

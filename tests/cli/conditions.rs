@@ -40,7 +40,7 @@ fn terms_select_the_same_for_reading_and_writing() {
         ("generation<5 type:m", "old"),
         ("generation:6", "db"),
         ("generation:previous type:m4", "old"),
-("generation:current type:t3,m4", "web-1 web-10"),
+        ("generation:current type:t3,m4", "web-1 web-10"),
         ("imds:v1", "web-1"),
         ("imds:v2,off", "web-10 db old"),
         ("name:WEB-*0", "web-10"),
@@ -69,7 +69,10 @@ fn a_bare_word_writes_only_to_that_whole_name() {
     sandbox.assert_no_writes();
     assert_eq!(written(&sandbox, "!web"), "db old");
     sandbox.run("stop --where web-1 --yes").exits(0);
-    assert_eq!(["web-1", "web-10"].map(|it| sandbox.type_and_state(it)), ["t3.small stopped", "t3.small running"]);
+    assert_eq!(
+        ["web-1", "web-10"].map(|it| sandbox.type_and_state(it)),
+        ["t3.small stopped", "t3.small running"]
+    );
 }
 
 #[test]
@@ -142,7 +145,9 @@ fn memory_that_was_denied_is_unknown() {
 #[test]
 fn stacks_and_environments_are_selected_only_when_asked_for() {
     let sandbox = Sandbox::new(FLEET);
-    let stacks = |flags: &str| texts(&sandbox.run(&format!("list stacks -o json {flags}")).exits(0).json()["stacks"], "/stack_name");
+    let stacks = |flags: &str| {
+        texts(&sandbox.run(&format!("list stacks -o json {flags}")).exits(0).json()["stacks"], "/stack_name")
+    };
     assert_eq!(stacks("--where drift:drifted"), ["network"]);
     sandbox.run("protect --kind stacks --where Env=prod --yes").exits(0);
     assert_eq!(stacks("--where is:protected"), ["billing"]);

@@ -7,7 +7,10 @@ fn a_list_of_ids_goes_into_a_command() {
     let sandbox = sandbox();
     let ids = sandbox.run("list --where Role=web --columns id").exits(0).stdout;
     sandbox.run_with_input("stop --id - --where Env=test --yes", &ids).exits(0);
-    assert_eq!(["web-1", "web-2"].map(|it| sandbox.type_and_state(it)), ["t3.small running", "t3.small stopped"]);
+    assert_eq!(
+        ["web-1", "web-2"].map(|it| sandbox.type_and_state(it)),
+        ["t3.small running", "t3.small stopped"]
+    );
 }
 
 #[test]
@@ -15,7 +18,10 @@ fn an_empty_pipe_selects_nothing_whatever_comes_with_it() {
     let sandbox = sandbox();
     for input in ["", "\n \n", "id\r\n"] {
         for others in ["", "--tag Env=prod", "--where Env=prod", "--filter instance-type=*"] {
-            sandbox.run_with_input(&format!("terminate --id - {others} --yes"), input).exits(1).says("held no ids");
+            sandbox
+                .run_with_input(&format!("terminate --id - {others} --yes"), input)
+                .exits(1)
+                .says("held no ids");
         }
         assert_eq!(sandbox.run_with_input("list --id - --columns id -o csv", input).exits(0).stdout, "id\n");
     }

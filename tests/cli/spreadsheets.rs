@@ -18,7 +18,10 @@ fn each_row_gets_its_own_values_and_an_empty_cell_is_left_alone() {
     apply(&sandbox, &text, "--allow downtime").exits(0);
     let (one, two) = (sandbox.instance("web-1"), sandbox.instance("web-2"));
     let facts = |it: &refit::sim::Instance| {
-        format!("{} {} {} {}", it.instance_type, it.tags["Env"], it.termination_protection, it.metadata_tokens)
+        format!(
+            "{} {} {} {}",
+            it.instance_type, it.tags["Env"], it.termination_protection, it.metadata_tokens
+        )
     };
     assert_eq!([facts(&one), facts(&two)], ["t3.medium prod true true", "t3.small {n} false false"]);
     apply(&sandbox, &text, "").exits(0).prints("No changes");
@@ -61,7 +64,8 @@ fn an_edited_list_goes_back_in_with_its_text_restored() {
 
 #[test]
 fn stacks_and_environments_are_edited_and_never_created() {
-    let sandbox = Sandbox::new("stack = [{ name = 'app' }]\ncompute_environment = [{ name = 'render', max = 64 }]");
+    let sandbox =
+        Sandbox::new("stack = [{ name = 'app' }]\ncompute_environment = [{ name = 'render', max = 64 }]");
     apply(&sandbox, "stack name,protected\napp,yes\nnew,yes", "--skip-blocked").exits(0).prints("not-found");
     apply(&sandbox, "name,max\nrender,128\nnew,8", "--skip-blocked").exits(0).prints("not-found");
     assert_eq!(sandbox.writes(), ["UpdateTerminationProtection", "UpdateComputeEnvironment"]);
@@ -128,7 +132,9 @@ fn a_saved_plan_is_stale_once_a_row_selects_another_instance() {
     let sandbox = sandbox();
     sandbox.write("s.tsv", "name\tstate\nweb-1\tstopped\n");
     sandbox.run("plan s.tsv --out s.plan").exits(0);
-    sandbox.sim().edit(|fleet| _ = fleet.instance_mut("web-2").unwrap().tags.insert("Name".into(), "web-1".into()));
+    sandbox
+        .sim()
+        .edit(|fleet| _ = fleet.instance_mut("web-2").unwrap().tags.insert("Name".into(), "web-1".into()));
     sandbox.run("apply s.plan --yes").exits(3).says("now matches too");
     sandbox.assert_no_writes();
 }
@@ -143,4 +149,12 @@ fn many_rows_take_few_reads() {
         apply(&sandbox, &csv, "").exits(0).prints("300 resources matched");
         assert!(reads() - before <= 5, "{columns}: {}", reads() - before);
     }
+}
+
+#[test]
+fn a_tag_key_in_another_case_gets_a_warning() {
+    let sandbox = sandbox();
+    sandbox.write("s.csv", "NAME,TAG:ENV\ndb,test\n");
+    sandbox.run("plan s.csv").exits(0).prints("both the tags Env and ENV");
+    sandbox.assert_no_writes();
 }

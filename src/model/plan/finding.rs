@@ -131,6 +131,7 @@ pub enum Code {
     VolumeSpeed,
     Snapshot,
     PassedOver,
+    TagCase,
 }
 
 impl Code {

@@ -174,7 +174,8 @@ fn role(kind: Kind, heading: &str) -> Result<Role, KeyError> {
             Role::ReadOnly
         }
         (name, _) => {
-            let keys: Vec<_> = keys.iter().flat_map(|(key, others, _)| others.iter().chain([key])).copied().collect();
+            let keys: Vec<_> =
+                keys.iter().flat_map(|(key, others, _)| others.iter().chain([key])).copied().collect();
             let near = Some(which_of(name, &keys)).filter(|hint| hint.ends_with('?'));
             let hint = near.unwrap_or_else(|| format!("for a tag, write tag:{heading}"));
             return Err(

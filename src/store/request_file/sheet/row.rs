@@ -99,7 +99,12 @@ fn value(key: &str, form: Form, cell: &str) -> Result<Option<Value>, KeyError> {
         (Form::Flag, "yes" | "y" | "true" | "on" | "1") => true.into(),
         (Form::Flag, "no" | "n" | "false" | "off" | "0") => false.into(),
         (Form::Flag, _) => return Err(unfit("yes or no")),
-        (Form::Number, _) => cell.parse::<u32>().map_err(|_| unfit("a whole number in plain digits"))?.into(),
+        (Form::Number, _) => cell
+            .strip_suffix(".0")
+            .unwrap_or(cell)
+            .parse::<u32>()
+            .map_err(|_| unfit("a whole number in plain digits"))?
+            .into(),
         (Form::List, _) => text.split([',', ';']).map(str::trim).filter(|it| !it.is_empty()).collect(),
         (Form::Lowercase, _) => lowercase.into(),
         (Form::Uppercase, _) => cell.to_uppercase().into(),
