@@ -106,6 +106,12 @@ async fn saved_filters_of_format_1_open_and_a_file_that_cannot_be_read_is_kept()
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_audit_narrows_a_filter_with_alternatives() {
+    let mut desk = Desk::open(FLEET).await;
+    desk.keys("/ 'db or state:stopped' enter f").await.shows("Audits within /db or state:stopped");
+}
+
+#[tokio::test(start_paused = true)]
 async fn audits_count_within_the_filter_and_replace_each_other() {
     let fleet = FLEET.replace(
         r#""i4i.large""#,

@@ -54,7 +54,7 @@ impl Dialog for FilterBar {
 
     fn hints(&self, _: AppView<'_>) -> Vec<Hint> {
         let add = (if self.active.is_some() { "space" } else { "" }, "add to it");
-        let terms = ("tag:K=V state: type: is: !", "terms");
+        let terms = ("tag:K=V type: is: cpu<5 ! or", "terms");
         fixed_hints(&[add, ("enter", "keep"), ("↑↓", "move"), terms, ("esc", "clear")])
     }
 

@@ -22,7 +22,9 @@ pub fn audits(
         word.trim_start_matches('"').starts_with("!tag:") && !word.contains('=')
             || audits.iter().any(|(_, term)| *term == word)
     };
-    let base = Filter::words(&active).filter(|word| !is_audit(word)).collect::<Vec<_>>().join(" ");
+    // Without one of its sides, an `or` would join other words.
+    let has_or = Filter::words(&active).any(|word| word.eq_ignore_ascii_case("or"));
+    let base = Filter::words(&active).filter(|word| has_or || !is_audit(word)).collect::<Vec<_>>().join(" ");
     let title = match base.as_str() {
         "" => "Audits and saved filters".to_owned(),
         base => format!("Audits within /{base}"),
