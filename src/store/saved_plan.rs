@@ -17,6 +17,7 @@ use crate::model::{
 pub(super) const MAX_BYTES: usize = 64 << 20;
 
 /// What `refit apply` can be given.
+#[allow(clippy::large_enum_variant, reason = "only one is open at a time")]
 pub enum Opened {
     Request(RequestFile),
     Plan(Box<SavedPlan>),
