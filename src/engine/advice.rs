@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use futures_util::StreamExt;
+use futures_util::{StreamExt, future::BoxFuture};
 use jiff::{SignedDuration, Timestamp};
 
 use super::Session;
@@ -171,8 +171,40 @@ impl Session {
         all
     }
 
+    /// Answers [`Read::Advice`] for a selector, in any region. A history that is over a day old counts as unread,
+    /// since it may miss the newest peak. The future is boxed because advising observes in turn.
+    pub(in crate::engine) fn recent_advice(&self, reads: Vec<Read>) -> BoxFuture<'_, Vec<(Read, Reading)>> {
+        let mut regions = HashMap::<_, Vec<_>>::new();
+        for key in reads.iter().filter_map(Read::key) {
+            regions.entry(key.scope.clone()).or_default().push(key.clone());
+        }
+        Box::pin(async move {
+            let mut readings = Vec::new();
+            for (scope, keys) in regions {
+                match self.elsewhere(&scope).map_err(AwsError::from) {
+                    Ok(there) => readings.extend(
+                        there.as_deref().unwrap_or(self).advise_on(keys, &self.setup.advice, true).await,
+                    ),
+                    Err(error) => {
+                        readings.extend(keys.into_iter().map(|key| (Read::Advice(key), Err(error.clone()))))
+                    }
+                }
+            }
+            readings
+        })
+    }
+
     /// The answers to [`Read::Advice`].
     pub async fn advice_readings(&self, keys: Vec<ResourceKey>, settings: &Settings) -> Vec<(Read, Reading)> {
+        self.advise_on(keys, settings, false).await
+    }
+
+    async fn advise_on(
+        &self,
+        keys: Vec<ResourceKey>,
+        settings: &Settings,
+        only_recent: bool,
+    ) -> Vec<(Read, Reading)> {
         let mut readings: HashMap<_, Reading> =
             keys.iter().map(|key| (key.clone(), Ok(Fact::Advice(None)))).collect();
         let asked = keys.into_iter().filter(|key| self.usage.get(&key.id).is_some());
@@ -184,7 +216,12 @@ impl Session {
             }
         }
         let instances: Vec<_> = found.iter().filter_map(Resource::instance).collect();
-        for (instance, advice) in instances.iter().zip(self.advise(&instances, settings).await) {
+        for (instance, mut advice) in instances.iter().zip(self.advise(&instances, settings).await) {
+            if only_recent && self.is_usage_due(instance) {
+                // An exempt instance is never read again, so it has no history and is not waiting for one.
+                let is_exempt = advice::exemption(instance, settings).is_some();
+                advice = advice.filter(|_| is_exempt).map(|it| Advice { history: None, ..it });
+            }
             readings.insert(instance.key.clone(), Ok(Fact::Advice(advice.map(Arc::new))));
         }
         readings.into_iter().map(|(key, reading)| (Read::Advice(key), reading)).collect()

@@ -21,7 +21,7 @@ const LINE_BYTES: u64 = 1_000;
 /// After so many lines, one is shown each second.
 const LINES_AT_ONCE: u64 = 200;
 /// How long the last lines get to arrive. A process that the command left running may hold its output open.
-const LAST_LINES: Duration = Duration::from_millis(300);
+const LAST_LINES: Duration = Duration::from_secs(2);
 
 pub(super) async fn run_hook(
     cx: &mut ChangeContext<'_>,

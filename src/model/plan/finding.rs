@@ -130,6 +130,8 @@ pub enum Code {
     VolumeQuota,
     VolumeSpeed,
     Snapshot,
+    PassedOver,
+    TagCase,
 }
 
 impl Code {
