@@ -8,7 +8,7 @@ use crate::kinds::{
     },
     instance::Instance,
 };
-use crate::model::{Code, Edit, Entry, Error, Lookup, RowKey, Scope, Selector, Target};
+use crate::model::{Code, Edit, Entry, Error, Lookup, RowKey, Scope, Selector, Target, cell};
 use crate::query::{self, Purpose};
 
 pub(super) fn selection<'a>(
@@ -20,7 +20,7 @@ pub(super) fn selection<'a>(
     let mut selection = match &entry.target {
         Target::Matching(selector) => matching(selector, edit, scope, lookup)?,
         Target::Exactly(key) => exactly(key, edit, scope, lookup)?,
-        Target::Row(kind, key) => warn_of_tag_case(row(*kind, key, edit, scope, lookup)?),
+        Target::Row(kind, key) => warn_of_tag_case(keep_unedited_tags(row(*kind, key, edit, scope, lookup)?)),
         own => own.named().map_or(Kind::Instance, |(kind, _)| kind).rules().select(entry, scope, lookup)?,
     };
     selection.creations.iter_mut().for_each(|change| change.wait = entry.wait);
@@ -77,6 +77,19 @@ fn row<'a>(
         edit.protection.retain(|which, on| lookup.protection(stack.key(), *which).value() != Some(*on));
     }
     Ok(selection)
+}
+
+/// A cell loses the spaces around a value, and some apostrophes. One that is as `list` printed it asks for nothing.
+fn keep_unedited_tags(mut selection: Selection<'_>) -> Selection<'_> {
+    for (resource, Edit { tags, .. }) in &mut selection.members {
+        for (key, value) in &mut tags.set {
+            let is_unedited = |now: &&String| cell::unescape(cell::escape(now, true).trim()) == *value;
+            if let Some(now) = resource.tags().get(key).filter(is_unedited) {
+                value.clone_from(now);
+            }
+        }
+    }
+    selection
 }
 
 /// A heading may be in any case, so it is easy to miss that a tag's key may not.

@@ -29,8 +29,7 @@ pub(super) fn validate(selector: &Selector) -> Result<(), Error> {
     for text in &selector.conditions {
         let too_long = (text.len() > MAX_LENGTH).then(|| format!("it is longer than {MAX_LENGTH} bytes"));
         if let Some(cause) = too_long.or_else(|| typos::find(text, &kinds)) {
-            let hint =
-                "write it as in 'tag:Env=prod !tag:Owner type:t2 or cpu<5'; double quotes keep text as it is";
+            let hint = "write it as in 'tag:Env=prod !tag:Owner type:t2 or cpu<5'; put text with spaces or punctuation in double quotes";
             return Err(Error::bad_input(ErrorCode::Selector, "cannot use the filter of --where")
                 .cause(cause)
                 .hint(hint));

@@ -205,7 +205,8 @@ fn is_in_zone(resource: &Resource, wanted: &str) -> bool {
 
 fn has_address(resource: &Resource, wanted: &str) -> bool {
     let addresses = resource.instance().into_iter().flat_map(|it| [&it.private_ip, &it.public_ip]);
-    addresses.flatten().any(|address| address.starts_with(wanted))
+    let is_whole = wanted.parse::<std::net::Ipv4Addr>().is_ok();
+    addresses.flatten().any(|address| if is_whole { address == wanted } else { address.starts_with(wanted) })
 }
 
 /// `t3` matches `t3a` too, `t3.` does not, and `.large` is that size of any family.

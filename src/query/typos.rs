@@ -36,9 +36,10 @@ fn parts(term: &Term) -> (String, String) {
 }
 
 fn mistake(term: &Term) -> Option<String> {
-    // Whatever is in quotes is meant as it stands.
+    // Whatever is in quotes is no slip of the hand.
     let bare = term.word.split('"').step_by(2).collect::<Vec<_>>().join("_").to_lowercase();
     let bare = bare.strip_prefix('!').unwrap_or(&bare);
+    let quoted: String = term.word.split('"').skip(1).step_by(2).collect();
     let (field, value) = parts(term);
     let is_text = matches!(term.test, Test::Text(_));
     let is_field = |key: &str| FIELDS.split(", ").chain(["status"]).any(|it| it == key && it != "name");
@@ -47,6 +48,22 @@ fn mistake(term: &Term) -> Option<String> {
         Test::Is(Audit::Marked | Audit::Staged) => "only the console has marks and staged changes".into(),
         Test::Is(audit) if audit.as_ref() != value => format!("write it in full, as is:{}", audit.as_ref()),
         Test::Compare(_) => return None,
+        Test::Tag { .. } if quoted.contains([',', '*']) => {
+            "a comma or * in a tag's value is never plain text; use --tag for that value".into()
+        }
+        Test::Text(_) if quoted.contains('|') => {
+            "a | in a word is never plain text; write name:\"a|b\"".into()
+        }
+        _ if bare.contains(['\'', '‘', '’', '“', '”', ';']) => {
+            "only straight double quotes quote, and only commas separate values".into()
+        }
+        _ if !is_text && bare.contains('?') => "? is not a wildcard".into(),
+        _ if field == "ip" && value.contains('/') => {
+            "it takes the start of an address, as in ip:10.0.".into()
+        }
+        _ if field == "zone" && value.ends_with(|it: char| it.is_ascii_digit()) => {
+            "it takes the end of a zone's name, as in zone:1a; for a region, write region:".into()
+        }
         _ if bare == "or" => "it needs a term on each side".into(),
         _ if matches!(bare, "and" | "not" | "&&" | "||") => {
             "a space means and, ! means not, and or is a word".into()

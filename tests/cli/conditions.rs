@@ -189,3 +189,31 @@ fn the_simulator_takes_the_filters_of_ec2() {
         assert_eq!(selected(&sandbox, &format!("--filter '{filter}'")), names, "{filter}");
     }
 }
+
+#[test]
+fn other_quotes_and_punctuation_that_would_widen_a_write_are_refused() {
+    let sandbox = super::sandbox();
+    for filter in [
+        "Env!='prod'",
+        "!Env=“prod”",
+        "!Env=prod;dev",
+        "!name:web-?",
+        "!ip:10.0.0.0/24",
+        "!zone:eu-west-1",
+        "Env=\"prod,dev\"",
+        "Env=\"prod*\"",
+        "\"db|web-1\"",
+    ] {
+        let filter = shlex::try_quote(filter).unwrap();
+        sandbox.run(&format!("tag --where {filter} --set Z=1 --yes")).exits(2).says("cannot use the filter");
+    }
+    sandbox.assert_no_writes();
+}
+
+#[test]
+fn a_whole_address_is_not_the_start_of_a_longer_one() {
+    let sandbox = super::demo();
+    sandbox.run("list --where ip:10.0.0.11").exits(0).prints("web-1");
+    sandbox.run("tag --where ip:10.0.0.1 --set Z=1 --yes").exits(1);
+    sandbox.assert_no_writes();
+}

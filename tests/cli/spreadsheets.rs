@@ -158,3 +158,26 @@ fn a_tag_key_in_another_case_gets_a_warning() {
     sandbox.run("plan s.csv").exits(0).prints("both the tags Env and ENV");
     sandbox.assert_no_writes();
 }
+
+#[test]
+fn a_value_that_a_cell_cannot_hold_exactly_is_never_rewritten() {
+    let tags = r#"{ A = " lead ", B = "'007", C = "a;'=b", D = "a\u200bb" }"#;
+    let sandbox = Sandbox::new(&format!("instance = [{{ name = 'a', tags = {tags} }}]"));
+    let list = |columns| sandbox.run(&format!("list --columns id,{columns} -o csv")).exits(0).stdout;
+    apply(&sandbox, &list("tag:A,tag:B,tag:C"), "").exits(0).prints("No changes");
+    apply(&sandbox, &list("tag:D"), "").exits(2).says("control character");
+    sandbox.assert_no_writes();
+}
+
+#[test]
+fn rows_that_would_put_a_value_in_the_wrong_column_are_refused() {
+    let sandbox = sandbox();
+    for (rows, why) in [
+        ("web-1,o,p\n\nname,tag:P,tag:O\ndb,p,o", "line 4: it is a second header"),
+        ("db, \"a,b\"", "line 2: a space before a double quote"),
+        ("db,#NUM!,", "the error of a formula"),
+    ] {
+        apply(&sandbox, &format!("name,tag:O,tag:P\n{rows}"), "--skip-blocked").exits(2).says(why);
+    }
+    sandbox.assert_no_writes();
+}

@@ -11,11 +11,18 @@ pub(super) struct Record {
     /// Trimmed, and without the empty ones at the end.
     pub cells: Vec<String>,
     has_open_quote: bool,
+    pub has_spaced_quote: bool,
 }
 
 impl Record {
     pub fn filled(&self) -> usize {
         self.cells.iter().filter(|cell| !cell.is_empty()).count()
+    }
+
+    /// Whether it heads a second table, whose columns need not be those of `header`.
+    pub fn is_header_like(&self, header: &Self) -> bool {
+        self.is_header()
+            && self.cells.iter().filter(|it| !it.is_empty() && header.cells.contains(it)).count() > 1
     }
 
     fn is_header(&self) -> bool {
@@ -84,9 +91,11 @@ fn records(text: &str, delimiter: u8) -> impl Iterator<Item = Record> {
         line += raw.chars().filter(is_break).count();
         let has_open_quote =
             raw.matches('"').count() % 2 == 1 && record.iter().any(|cell| cell.contains('\n'));
+        let has_spaced_quote =
+            record.iter().any(|it| it.starts_with(' ') && it.trim_start().starts_with('"'));
         let mut cells: Vec<_> = record.iter().map(|cell| cell.trim().to_owned()).collect();
         while cells.pop_if(|cell| cell.is_empty()).is_some() {}
-        Some(Record { line: first_line, cells, has_open_quote })
+        Some(Record { line: first_line, cells, has_open_quote, has_spaced_quote })
     });
     all.filter(|record| !record.cells.is_empty())
 }

@@ -46,7 +46,11 @@ pub(super) fn parse(source: &Source, rollout: Rollout) -> Result<RequestFile, Er
         sheet.mistakes.push((record.line, KeyError::new("it is above the header").hint("move it below")));
     }
     for record in rows.iter().filter(|it| it.cells != header.cells) {
-        if let Err(mistakes) = sheet.add(record, &columns, source) {
+        if record.is_header_like(&header) {
+            let error =
+                KeyError::new("it is a second header, unlike the first").hint("make a file for each table");
+            sheet.mistakes.push((record.line, error));
+        } else if let Err(mistakes) = sheet.add(record, &columns, source) {
             sheet.mistakes.extend(mistakes.into_iter().map(|it| (record.line, it)));
         }
     }

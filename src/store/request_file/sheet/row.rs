@@ -20,6 +20,11 @@ const ANY_NAME: &str = "row";
 
 /// The entry's target is left for the caller to set.
 pub(super) fn parse(record: &Record, header: &Header, file: &Path) -> Result<(RowKey, Entry), Vec<KeyError>> {
+    if record.has_spaced_quote {
+        return Err(vec![
+            KeyError::new("a space before a double quote makes it text").hint("delete the space"),
+        ]);
+    }
     let key = key(record, header);
     let mut mistakes = Vec::new();
     let mut table = json!({});
@@ -78,12 +83,17 @@ fn key(record: &Record, header: &Header) -> Result<RowKey, KeyError> {
 }
 
 fn text(cell: &str) -> Result<String, KeyError> {
-    // `list` prints a control character as one of these symbols.
-    if cell.contains(|it: char| it.is_control() || ('\u{2400}'..='\u{241f}').contains(&it)) {
+    // `list` prints a control character as one of these symbols, and an invisible one as its code.
+    let is_code = |(code, _): (&str, _)| code.len() == 4 && u16::from_str_radix(code, 16).is_ok();
+    if cell.split('‹').skip(1).filter_map(|rest| rest.split_once('›')).any(is_code)
+        || cell.contains(|it: char| it.is_control() || ('\u{2400}'..='\u{241f}').contains(&it))
+    {
         return Err(KeyError::new("it holds a line break or another control character")
             .hint("empty the cell, or retype it"));
     }
-    if ["#N/A", "#REF!", "#NAME?", "#VALUE!", "#DIV/0!"].contains(&cell) {
+    if ["#N/A", "#REF!", "#NAME?", "#VALUE!", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"]
+        .contains(&cell)
+    {
         return Err(KeyError::new(format!("{cell} is the error of a formula")));
     }
     Ok(unescape(cell))
