@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Settings, credits, load::Load};
 use crate::kinds::instance::{HOURS_PER_MONTH, Instance, TypeSpec, type_findings};
-use crate::model::{Code, Edit, Finding, Grade, Lookup};
+use crate::model::{Code, Edit, Finding, Grade, Lookup, is_metal};
 
 /// The first generation that runs on Nitro.
 const FIRST_NITRO: u32 = 5;
@@ -102,7 +102,7 @@ impl<'a> Market<'a> {
         };
         spec.name != present.name
             && keeps_disks
-            && is_metal(spec) == is_metal(present)
+            && is_metal(&spec.name) == is_metal(&present.name)
             && self.settings.allows(spec).unwrap_or_else(is_usual)
     }
 }
@@ -118,8 +118,4 @@ pub(super) fn series_of(name: &str) -> &str {
 
 pub(super) fn is_xen(spec: &TypeSpec) -> bool {
     spec.hypervisor.as_deref() == Some("xen")
-}
-
-fn is_metal(spec: &TypeSpec) -> bool {
-    spec.name.contains(".metal")
 }

@@ -195,13 +195,25 @@ impl Intercept for RetryWatch {
 }
 
 /// For one call of many, where giving up would throw away the others' results. The pacer spaces the tries.
-pub(super) async fn retry_throttled<T, F>(mut call: impl FnMut() -> F) -> Result<T, AwsError>
+pub(super) async fn retry_throttled<T, F>(call: impl FnMut() -> F) -> Result<T, AwsError>
 where
     F: Future<Output = Result<T, AwsError>>,
 {
-    for _ in 1..TRIES_WHEN_THROTTLED {
+    retry(TRIES_WHEN_THROTTLED, |error| error.kind == AwsErrorKind::Throttled, call).await
+}
+
+/// Makes the call up to `tries` times, for as long as its error `may_pass`.
+pub(super) async fn retry<T, F>(
+    tries: usize,
+    may_pass: fn(&AwsError) -> bool,
+    mut call: impl FnMut() -> F,
+) -> Result<T, AwsError>
+where
+    F: Future<Output = Result<T, AwsError>>,
+{
+    for _ in 1..tries {
         match call().await {
-            Err(error) if error.kind == AwsErrorKind::Throttled => {}
+            Err(error) if may_pass(&error) => {}
             result => return result,
         }
     }

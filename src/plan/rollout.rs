@@ -8,8 +8,7 @@ use std::{
 use crate::kinds::Resource;
 use crate::kinds::instance::{Checks, InstanceAction, State, floor::Floor, watch::instance};
 use crate::model::{
-    Change, Field, Gate, Known, Lookup, Outcome, Plan, Purpose, ResourceKey, Timeouts, once_settled,
-    phrase::first_of,
+    Change, Field, Gate, Known, Lookup, Outcome, Plan, ResourceKey, Timeouts, once_settled, phrase::first_of,
 };
 
 /// The instances of a rollout that should be running now, by their labels.
@@ -56,7 +55,7 @@ impl InService {
             batch: plan.rollout.batch.get(),
             floor: Floor::of(plan, lookup),
         };
-        let resumed = plan.origin.as_ref().filter(|_| matches!(plan.purpose, Purpose::Resume { .. }));
+        let resumed = plan.resumed();
         let changes = resumed.map_or(&plan.changes, |run| &run.plan.changes);
         let rolling = || changes.iter().filter(|change| change.is_rolling());
         set.members

@@ -2,7 +2,7 @@
 
 use super::{Filter, Row, Verdict, Words, typos};
 use crate::kinds::Resource;
-use crate::model::{Error, ErrorCode, Lookup, Selector};
+use crate::model::{Error, ErrorCode, Lookup, Selector, phrase::first_of};
 
 const MAX_LENGTH: usize = 10_000;
 const MOST_NAMED: usize = 3;
@@ -66,10 +66,8 @@ pub fn narrow<'a>(
         }
     }
     narrowed.error = why.map(|(word, error)| {
-        let names: Vec<_> = narrowed.undecided.iter().take(MOST_NAMED).map(|it| it.label()).collect();
-        let others = narrowed.undecided.len() - names.len();
-        let others = if others > 0 { format!(" and {others} more") } else { String::new() };
-        let error = error.to_error(&format!("tell whether {word} holds for {}{others}", names.join(", ")));
+        let names = first_of(MOST_NAMED, narrowed.undecided.iter().map(|it| it.label()));
+        let error = error.to_error(&format!("tell whether {word} holds for {names}"));
         let hint = error.hint.clone().unwrap_or_else(|| "leave them out with another term".into());
         error.hint(hint)
     });

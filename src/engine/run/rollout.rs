@@ -8,8 +8,8 @@ use tokio::time::Instant;
 use super::{change::ChangeContext, context::RunContext, runner::run_change};
 use crate::engine::backoff::Backoff;
 use crate::model::{
-    Change, Error, ErrorCode, Finding, Grade, Observation, Outcome, Purpose, Read, Report, ResourceKey, Run,
-    Status, Suggestion,
+    Change, Error, ErrorCode, Finding, Grade, Observation, Outcome, Read, Report, ResourceKey, Status,
+    Suggestion,
     phrase::{moment, span},
     remedy,
 };
@@ -115,16 +115,10 @@ impl<'a> Waves<'a> {
         }
     }
 
-    /// The run as its earlier attempts left it, if this is a resume.
-    fn resumed(&self) -> Option<&'a Run> {
-        let plan = &self.run.record.plan;
-        plan.origin.as_deref().filter(|_| matches!(plan.purpose, Purpose::Resume { .. }))
-    }
-
     /// One that an earlier attempt took out of service, and that this one was blocked from putting back.
     fn still_out(&self) -> Option<&'a str> {
         let is_blocked = |key| self.report.outcomes.get(key).is_some_and(|it| it.status == Status::Blocked);
-        let mut changes = self.resumed()?.changes();
+        let mut changes = self.run.record.plan.resumed()?.changes();
         changes
             .find(|(change, log)| log.has_unpaid(change) && is_blocked(&change.key))
             .map(|(it, _)| it.label())
@@ -132,7 +126,8 @@ impl<'a> Waves<'a> {
 
     async fn run_wave(&mut self, wave: &[&'a Change]) {
         let prefetched = std::mem::take(&mut self.prefetched);
-        let has_failed = self.failures > 0 || self.resumed().is_some_and(|it| it.rollout_failures() > 0);
+        let has_failed =
+            self.failures > 0 || self.run.record.plan.resumed().is_some_and(|it| it.rollout_failures() > 0);
         let start = |change: &&'a Change| {
             let probed = self.probed.get(&change.key);
             let mut cx = ChangeContext::new(self.run, change);

@@ -59,6 +59,11 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// The run as its earlier attempts left it, if this plan resumes one.
+    pub fn resumed(&self) -> Option<&Run> {
+        self.origin.as_deref().filter(|_| matches!(self.purpose, Purpose::Resume { .. }))
+    }
+
     /// The regions of its changes, or its own if it has none.
     pub fn regions(&self) -> BTreeSet<&str> {
         let scopes = self.changes.iter().map(|change| &change.key.scope);

@@ -12,7 +12,10 @@ use jiff::Timestamp;
 
 use self::queries::Query;
 use super::{Check, ReadClients};
-use crate::aws::{calls::retry_throttled, present};
+use crate::aws::{
+    calls::{retry, retry_throttled},
+    present,
+};
 use crate::kinds::instance::{Instance, SECONDS_PER_HOUR, Usage};
 use crate::model::{AwsError, AwsErrorKind};
 
@@ -75,13 +78,7 @@ pub async fn usage<'a>(
 async fn retry_faults<T, F: Future<Output = Result<T, AwsError>>>(
     read: impl Fn() -> F,
 ) -> Result<T, AwsError> {
-    let mut result = read().await;
-    for _ in 0..TRIES_AFTER_A_FAULT {
-        if result.as_ref().is_err_and(AwsError::may_have_taken_effect) {
-            result = read().await;
-        }
-    }
-    result
+    retry(1 + TRIES_AFTER_A_FAULT, AwsError::may_have_taken_effect, read).await
 }
 
 /// An instance is never split, so that it is either read or not.
