@@ -88,6 +88,8 @@ fn prepare(args: &Args, for_console: bool) -> Result<(Setup, Config, Signals), E
         keyring: Keyring::default(),
         guards: config.guards.clone(),
         advice: config.advice.clone(),
+        // The demo has no part in a real team.
+        team: config.team.clone().filter(|_| args.demo.is_none()),
     };
     Ok((setup, config, signals))
 }

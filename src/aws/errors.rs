@@ -87,6 +87,7 @@ fn classify(code: &str, message: &str, status: u16) -> AwsErrorKind {
         "AuthFailure"
         | "RequestExpired"
         | "ExpiredToken"
+        | "InvalidAccessKeyId"
         | "InvalidClientTokenId"
         | "InvalidSignature"
         | "SignatureDoesNotMatch"

@@ -22,6 +22,7 @@ pub use reader::{Pages, Reader};
 pub use regions::{commercial_regions, may_be_regional};
 pub use scans::ScanProgress;
 pub use services::cloudformation::{Scratch, scratch_sets, scratch_sets_deleted};
+pub use services::s3::{Bucket, Object};
 pub use sign_in::{
     Connection, ENVIRONMENT_KEYS, Keyring, Profile, SignIn, SignedIn, Source, aws_files, profiles, sign_in,
     spare_regions,

@@ -67,6 +67,10 @@ fn is_whole(call: &Metadata, succeeded: bool, body: &[u8]) -> bool {
             body.trim_ascii_start().starts_with(b"{") && serde_json::from_slice::<IgnoredAny>(body).is_ok()
         }
         "cloudwatch" => ciborium::from_reader::<ciborium::Value, _>(body).is_ok_and(|value| value.is_map()),
+        // An object is any bytes, and comes with an ETag that shows where it is from.
+        "s3" if succeeded => {
+            call.name() != "ListObjectsV2" || xml_root(body).is_some_and(|it| it == "ListBucketResult")
+        }
         _ => xml_root(body).is_some_and(|root| !succeeded || root == format!("{}Response", call.name())),
     }
 }

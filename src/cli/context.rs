@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Output, bad_arguments, interrupt::Interrupts, json::Document};
-use crate::engine::{Accounts, Session, Setup};
+use crate::engine::{Accounts, Session, Setup, Wanted};
 use crate::model::{Error, ErrorCode, Rollout};
 use crate::render;
 
@@ -33,7 +33,7 @@ impl Context {
     pub async fn connect_across(&mut self) -> Result<Arc<Session>, Error> {
         let session = self.sign_in().await?;
         // A journal that cannot be read is reported by whatever goes on to need it.
-        let _ = self.announce_unfinished(&session);
+        let _ = self.announce_unfinished(&session).await;
         Ok(session)
     }
 
@@ -54,10 +54,13 @@ impl Context {
         Ok(Arc::new(session))
     }
 
-    pub fn announce_unfinished(&self, session: &Session) -> Result<(), Error> {
+    pub async fn announce_unfinished(&mut self, session: &Session) -> Result<(), Error> {
+        if let Err(error) = session.sync(Wanted::Current).await {
+            self.output.warn(&error);
+        }
         let open = session.open_runs()?;
         for run in &open.sound {
-            match run.holder {
+            match run.holder.as_ref().filter(|holder| !holder.is_silent()) {
                 None => self.output.warn(&render::run::unfinished(run, &session.identity().scope.region)),
                 Some(holder) if holder.suspended => self.output.warn(&render::run::held(run, holder)),
                 Some(_) => {}

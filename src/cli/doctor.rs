@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Context, bad_arguments};
 use crate::engine;
-use crate::engine::Setup;
+use crate::engine::{Session, Setup};
 use crate::model::{Access, Error, ErrorCode, Guard, Identity, Permission};
 use crate::render::{Line, Tone, words};
 
@@ -45,7 +45,7 @@ pub(super) async fn run(context: &mut Context) -> Result<(), Error> {
         context.output.warn(&Error::bad_input(ErrorCode::Config, message).hint(hint));
     }
     context.document.doctor =
-        json!({ "files": paths, "unknown_profiles": unknown, "sign_in": null, "reads": [] });
+        json!({ "files": paths, "unknown_profiles": unknown, "sign_in": null, "reads": [], "team": null });
 
     let session = context.connect().await?;
     let identity = session.identity();
@@ -60,11 +60,27 @@ pub(super) async fn run(context: &mut Context) -> Result<(), Error> {
     });
     context.document.doctor["reads"] = reads.iter().map(read_json).collect();
     session.recent_runs(1)?;
+    check_team(context, &session).await?;
     let (optional, needed): (Vec<_>, Vec<_>) =
         reads.into_iter().partition(|it| OPTIONAL.contains(&it.action));
     check_access(&needed)?;
     check_access(&optional).unwrap_or_else(|error| context.output.warn(&error));
     Ok(())
+}
+
+async fn check_team(context: &mut Context, session: &Session) -> Result<(), Error> {
+    let Some(place) = session.team_place() else { return Ok(()) };
+    let checked = context.interrupts.cancellable(session.check_bucket()).await;
+    let locks = match checked {
+        Ok(true) => Line::of(Tone::Good, "work").aside("conditional writes are enforced"),
+        Ok(false) => Line::of(Tone::Warn, "unknown").aside("in read-only mode, refit only reads the bucket"),
+        Err(_) => Line::of(Tone::Bad, "do not work"),
+    };
+    context.output.result(&[Line::default()]);
+    context.output.result(&section("Team", [("journal", Line::of(Tone::Plain, place)), ("locks", locks)]));
+    let conditional_writes = checked.as_ref().map_or(Some(false), |were_tried| were_tried.then_some(true));
+    context.document.doctor["team"] = json!({ "journal": place, "locks_work": conditional_writes });
+    checked.map(drop)
 }
 
 fn check_access(reads: &[Permission]) -> Result<(), Error> {

@@ -29,8 +29,11 @@ pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Error> 
         }
     };
     context.document.set_scopes(&scopes);
-    if let Err(error) = sessions.iter().try_for_each(|session| context.announce_unfinished(session)) {
-        context.output.warn(&error);
+    for session in &sessions {
+        if let Err(error) = context.announce_unfinished(session).await {
+            context.output.warn(&error);
+            break;
+        }
     }
     if let Some(failure) = failures.first().filter(|_| !wide) {
         return Err(failure.error.clone());

@@ -40,8 +40,8 @@ pub(super) async fn run(context: &mut Context, verb: WriteVerb) -> Result<(), Er
         WriteVerb::Apply { file, owner, rolling, .. } => {
             run_file(context, &file, None, &owner, &rolling, confirm).await
         }
-        WriteVerb::Resume { run, rollback, abandon, .. } => {
-            resume::run(context, run, rollback, abandon, &confirm).await
+        WriteVerb::Resume { run, rollback, abandon, take_over, .. } => {
+            resume::run(context, run, resume::How { rollback, abandon, take_over }, &confirm).await
         }
     }
 }

@@ -53,6 +53,9 @@ pub enum Reply {
     RunBegan(Box<Run>),
     Progress(Progress),
     RunEnded(Box<Report>),
+    /// The holder of a run that is being taken over has answered.
+    HolderIsAlive(String),
+    TakenOver(Result<String, Error>),
     Abandoned(Result<String, Error>),
     Calls(Vec<ApiCall>),
     FileSaved(Result<String, Error>),
@@ -88,7 +91,7 @@ pub enum Work {
     /// The only way from the console to a read of metrics, which AWS bills for.
     ReadUsage(Scope, Vec<Resource>, UsageRead),
     History,
-    Record(RunSummary),
+    Record(Box<RunSummary>),
     /// An undo takes its rollout from `staged`.
     Preview {
         account: Arc<str>,
@@ -100,7 +103,8 @@ pub enum Work {
     Apply(Arc<Preview>, Consent),
     Interrupt,
     Force(Vec<ResourceKey>),
-    Abandon(RunSummary),
+    Abandon(Box<RunSummary>),
+    TakeOver(Box<RunSummary>),
     /// An MFA device's serial, and its code.
     GiveCode(String, MfaCode),
     Calls,

@@ -18,7 +18,7 @@ impl Wording for KeyWording<'_> {
         let in_history = |command| format!("{} in History", key(command));
         let on_row = |command| format!("{} on its row", key(command));
         match suggestion {
-            Resume(_) => in_history(Command::Resume),
+            Resume(_) | TakeOver(_) => in_history(Command::Resume),
             RollBack(_) => in_history(Command::RollBack),
             Abandon(_) => in_history(Command::Abandon),
             Undo(_) => in_history(Command::Undo),

@@ -4,6 +4,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
+use futures_util::future::join_all;
 use tokio::{
     sync::mpsc::UnboundedSender,
     task::{AbortHandle, JoinSet},
@@ -11,10 +12,10 @@ use tokio::{
 
 use super::message::{ListingId, Message, Reply, Subject, UsageRead, Work, crashed};
 use crate::advice::exemption;
-use crate::engine::{self, Control, Preview, Session, Setup, Source, WhenBlocked};
+use crate::engine::{self, Control, Preview, Session, Setup, Source, Wanted, WhenBlocked};
 use crate::kinds::{Kind, Resource};
 use crate::model::{
-    AwsError, AwsErrorKind, Consent, Error, Identity, Read, Report, Request, RunSummary, Scope,
+    AwsError, AwsErrorKind, Consent, Error, Identity, Read, Report, Request, RunState, RunSummary, Scope,
 };
 use crate::store::{self, Runs, request_file, saved_filters};
 
@@ -75,7 +76,8 @@ impl Worker {
             Work::Read(reads) => self.read(reads),
             Work::ReadUsage(scope, found, purpose) => self.read_usage(&scope, found, purpose),
             Work::History => self.history(),
-            Work::Record(RunSummary { id, scope, .. }) => {
+            Work::Record(run) => {
+let RunSummary { id, scope, .. } = *run;
                 let session = self.session_to("read the run", &scope.account);
                 self.spawn_reply(async move {
                     let run = session.and_then(|session| session.run(&id));
@@ -96,11 +98,23 @@ impl Worker {
                     keys.into_iter().for_each(|key| control.force(key));
                 }
             }
-            Work::Abandon(RunSummary { id, scope, .. }) => {
+            Work::Abandon(run) => {
+let RunSummary { id, scope, .. } = *run;
                 let session = self.session_to("abandon the run", &scope.account);
                 self.spawn_reply(async move {
-                    let abandoned = session.and_then(|it| it.abandon(&it.preview_abandon(&id)?));
+                    let abandon = async |it: Arc<Session>| it.abandon(&it.preview_abandon(&id)?).await;
+                    let abandoned = async { abandon(session?).await }.await;
                     Reply::Abandoned(abandoned.map(|()| id))
+                });
+            }
+            Work::TakeOver(run) => {
+let RunSummary { id, scope, .. } = *run;
+                let (session, sender) =
+                    (self.session_to("take over the run", &scope.account), self.sender.clone());
+                self.spawn_reply(async move {
+                    let on_alive = || sender.reply(Reply::HolderIsAlive(id.clone()));
+                    let taken = async { session?.take_over(&id, true, &on_alive).await }.await;
+                    Reply::TakenOver(taken.map(|()| id.clone()))
                 });
             }
             Work::GiveCode(serial, code) => self.setup.keyring.give_code(&serial, code),
@@ -234,7 +248,12 @@ impl Worker {
     fn history(&mut self) {
         let sessions = self.sessions();
         if !sessions.is_empty() {
-            self.spawn_reply(async move { Reply::History(runs_of(&sessions)) });
+            let warnings = self.setup.warnings.clone();
+            self.spawn_reply(async move {
+                let synced = join_all(sessions.iter().map(|it| it.sync(Wanted::Newest(RUNS_SHOWN)))).await;
+                synced.into_iter().filter_map(Result::err).for_each(|error| warnings.note(error));
+                Reply::History(runs_of(&sessions))
+            });
         }
     }
 
@@ -323,7 +342,9 @@ fn runs_of(sessions: &[Arc<Session>]) -> Result<Runs, Error> {
     let mut runs = Runs::default();
     for session in sessions {
         let (newest, mut older) = (session.recent_runs(RUNS_SHOWN)?, session.open_runs()?);
-        older.sound.retain(|run| run.holder.is_none() && newest.sound.iter().all(|seen| seen.id != run.id));
+        older.sound.retain(|run| {
+            run.state() == RunState::Unfinished && newest.sound.iter().all(|seen| seen.id != run.id)
+        });
         runs.sound.extend(newest.sound.into_iter().chain(older.sound));
         let finished = newest.damaged.into_iter().filter(|run| run.holds.is_empty());
         runs.damaged.extend(older.damaged.into_iter().chain(finished));

@@ -6,6 +6,7 @@ mod backoff;
 mod clock;
 mod preview;
 mod run;
+mod team;
 
 // Re-exported, so that a front end imports neither the planner nor `aws`.
 pub use crate::aws::{
@@ -18,3 +19,4 @@ pub use accounts::{Accounts, Session, Setup};
 pub use advice::ReadCost;
 pub use preview::{Confirmed, Preview, WhenBlocked, refusal};
 pub use run::Control;
+pub use team::Wanted;

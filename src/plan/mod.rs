@@ -11,6 +11,7 @@ mod request;
 mod resume;
 mod rollout;
 mod saved;
+mod shared;
 mod targets;
 mod undo;
 mod validate;
@@ -35,7 +36,7 @@ pub use crate::kinds::{
         },
         watch::{
             ALREADY_DOWN, can_force, capacity_pool, interference, is_gone, is_in_service, is_left_down,
-            is_repaid,
+            is_repaid, is_stopped_by_hand,
         },
     },
 };
@@ -46,6 +47,6 @@ pub use request::plan;
 pub use resume::resume;
 pub use rollout::{Downtime, InService};
 pub use saved::same_as_saved;
-
+pub use shared::held_by;
 pub use undo::undo;
 pub use validate::validate;

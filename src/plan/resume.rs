@@ -1,7 +1,15 @@
 //! What remains of an unfinished run, going by its journal and by what the cloud shows now.
 
-use crate::kinds::{common::findings::abandon, instance::floor};
-use crate::model::{Change, ChangeLog, Code, Direction, Lookup, MinHealthy, Plan, Purpose, Rollout, Run};
+use std::collections::BTreeMap;
+
+use crate::kinds::{
+    common::findings::abandon,
+    instance::{InstanceAction, floor},
+    stack::StackAction,
+};
+use crate::model::{
+    Action, Change, ChangeLog, Code, Direction, Finding, Lookup, MinHealthy, Plan, Purpose, Rollout, Run,
+};
 
 pub fn resume<'a>(run: &'a Run, direction: Direction, lookup: &Lookup<'_>) -> Plan {
     let failures = run.rollout_failures();
@@ -30,11 +38,16 @@ pub fn resume<'a>(run: &'a Run, direction: Direction, lookup: &Lookup<'_>) -> Pl
             change
         }
     };
+    let originals: BTreeMap<_, _> = run.plan.changes.iter().map(|it| (&it.key, it)).collect();
     let mut changes: Vec<_> = run
         .changes()
         .filter(|(_, log)| log.is_open())
         .map(|open| lookup.within(&open.0.key.scope, || remaining(open)))
         .collect();
+    for change in &mut changes {
+        let original = originals.get(&change.key).filter(|_| !change.steps.is_empty());
+        change.findings.splice(..0, original.and_then(|it| unexplained_step(it)));
+    }
     // What may be down comes first.
     changes.sort_by_key(|change| change.resumed.is_none());
     hold_rollout(&mut changes, lookup);
@@ -49,6 +62,21 @@ pub fn resume<'a>(run: &'a Run, direction: Direction, lookup: &Lookup<'_>) -> Pl
         changes,
         ..Plan::default()
     }
+}
+
+/// A stored plan can come from a team's bucket, where others write. Its diff and risks must account for its steps.
+fn unexplained_step(change: &Change) -> Option<Finding> {
+    let is_unexplained = |action: &&Action| {
+        let destroys =
+            **action == InstanceAction::Terminate || action.of_stack() == Some(&StackAction::Delete);
+        let sets_more =
+            || action.values().iter().flatten().any(|(field, _)| !change.after.contains_key(field));
+        (destroys && !change.has_risk(Code::Terminate)) || (change.launch().is_none() && sets_more())
+    };
+    let compensations = change.steps.iter().filter_map(|step| step.compensation.as_ref());
+    let action = change.steps.iter().map(|step| &step.action).chain(compensations).find(is_unexplained)?;
+    let message = format!("the stored plan would {action}, which its own diff does not account for");
+    Some(Code::Mismatch.blocker(message).remedy(abandon()))
 }
 
 /// No more instances are stopped while one that cannot be resumed is still down.

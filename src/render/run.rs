@@ -10,8 +10,8 @@ use crate::kinds::{
     stack::{Stack, StackField},
 };
 use crate::model::{
-    Change, ChangeLog, Error, ErrorCode, Field, Holder, Outcome, Run, RunState, RunSummary, Status,
-    StepRecord, StepState, Suggestion, Value, remedy,
+    Act, Change, ChangeLog, Error, ErrorCode, Field, Holder, Outcome, Remote, Run, RunState, RunSummary,
+    Status, StepRecord, StepState, Suggestion, Value, remedy,
 };
 
 const NOTES_SHOWN: usize = 8;
@@ -166,6 +166,9 @@ pub fn record(run: &Run, now: Timestamp) -> Vec<Line> {
         fact("who", &run.who),
         fact("where", &format!("{} · {}{endpoint}", scope.account, run.plan.region_names())),
     ];
+    let act =
+        |it: &Act| fact("", &format!("{} by {}", it.kind, it.by)).dim(format!(" · {}", words::time(it.at)));
+    lines.splice(4..4, run.acts.iter().map(act));
     let mut changes: Vec<_> = run.changes().collect();
     if changes.len() > outcomes::MAX_SHOWN_IN_FULL {
         lines.extend(run.outcomes().next().map(|_| fact("ended", "").join(tally(run.outcomes()))));
@@ -198,25 +201,40 @@ pub fn tally<'a>(outcomes: impl Iterator<Item = &'a Outcome>) -> Line {
 
 /// The warning about a run that did not finish.
 pub fn unfinished(run: &RunSummary, current_region: &str) -> Error {
-    let mut resume = Suggestion::Resume(run.id.clone());
+    let verb = if run.holder.is_some() { Suggestion::TakeOver } else { Suggestion::Resume };
+    let mut resume = verb(run.id.clone());
     if let Some(region) = run.regions.first().filter(|_| run.regions.iter().all(|it| it != current_region)) {
         resume = Suggestion::InRegion(resume.into(), region.clone());
     }
     let message = format!("run {} from {} did not finish", run.id, words::time(run.started));
-    let error = Error::failed(ErrorCode::UnfinishedRun, message).cause(impact(run));
+    let silent = run.holder.iter().map(|holder| format!("; {holder} has gone silent"));
+    let error =
+        Error::failed(ErrorCode::UnfinishedRun, message).cause(silent.fold(impact(run), |all, it| all + &it));
     error.hint(remedy![resume, " shows what remains"])
 }
 
 /// The warning about a run that another process holds, whether running or suspended.
-pub fn held(run: &RunSummary, holder: Holder) -> Error {
+pub fn held(run: &RunSummary, holder: &Holder) -> Error {
     let id = &run.id;
     if holder.suspended {
         let error = Error::refused(ErrorCode::Busy, format!("run {id} is held up in {holder}"));
-        return error.cause(impact(run)).hint(holder.remedy());
+        return error.cause(impact(run)).hint(holder.remedy(id));
     }
     Error::refused(ErrorCode::Busy, format!("run {id} is still running in another process"))
         .cause(format!("{holder} is working on: {}", run.what))
         .hint(remedy![Suggestion::History(id.clone()), " shows how far it has got"])
+}
+
+/// What to know before taking a run from a holder on another machine.
+pub fn to_take_over(run: &RunSummary, holder: &Holder, now: Timestamp) -> Vec<String> {
+    let Some(Remote { operator, since, heard }) = holder.remote.as_deref() else { return Vec::new() };
+    let mut sentences = vec![
+        format!("Run {} ({}) has been held by {operator} since {}.", run.id, run.what, words::time(*since)),
+        format!("It was last heard from {}, at {}.", words::ago(*heard, now), heard.strftime("%T UTC")),
+    ];
+    sentences
+        .extend(Some(impact(run)).filter(|it| *it != run.what).map(|it| format!("If it has died, {it}.")));
+    sentences
 }
 
 fn impact(run: &RunSummary) -> String {

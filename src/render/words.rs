@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-pub use crate::model::phrase::{count, dollars};
+pub use crate::model::phrase::{caller, count, dollars};
 
 /// To the second under ten minutes, and coarser as it grows.
 pub fn duration(duration: Duration) -> String {
@@ -33,11 +33,6 @@ pub fn time(at: Timestamp) -> String {
 
 pub fn dollar_difference(sum: f64) -> String {
     format!("{}{}", if sum < 0.0 { '-' } else { '+' }, dollars(sum))
-}
-
-/// The user, or the role and session, out of a caller's ARN.
-pub fn caller(arn: &str) -> &str {
-    arn.split_once('/').map_or_else(|| arn.rsplit(':').next().unwrap_or(arn), |(_, name)| name)
 }
 
 pub fn flag(on: Option<bool>) -> &'static str {

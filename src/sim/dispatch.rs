@@ -4,7 +4,7 @@ use std::{io, time::Duration};
 
 use super::{
     Access, Call, Cloud, Damage, Fault, Fleet, Sim, autoscaling, batch, clock, cloudformation, cloudwatch,
-    ec2, fault, load_balancing, pricing, sts,
+    ec2, fault, load_balancing, pricing, s3, sts,
     wire::{Answer, Refusal, Reply, Request, Service},
 };
 
@@ -45,7 +45,7 @@ impl Cloud {
     fn receive(&mut self, mut request: Request, at: Duration) -> (Reply, Option<Fault>) {
         let mut call = Call::new(&request, at);
         let fault = fault::fire(&mut self.rules, &call);
-        let before = call.is_write().then(|| self.snapshot(request.time)).flatten();
+        let before = (call.is_write() && !call.is_to_bucket()).then(|| self.snapshot(request.time)).flatten();
         let mut past = None;
         if let Some(Fault::OldRead(age)) = &fault
             && let Some((fleet, time)) = self.as_of(clock::before(request.time, age.start))
@@ -82,6 +82,9 @@ impl Cloud {
     }
 
     fn perform(&mut self, request: &Request, call: &Call) -> Answer {
+        if request.service == Service::S3 {
+            return s3::answer(request, &mut self.s3);
+        }
         if self.fleet.throttle && !self.buckets.admit(request) {
             return Err(Refusal::throttled(request.service));
         }
@@ -113,6 +116,6 @@ fn route(request: &Request, fleet: &mut Fleet, writes: bool) -> Answer {
         (Service::ElasticLoadBalancing, _) => load_balancing::answer(request, regional),
         (Service::Pricing, "GetProducts") => pricing::get_products(request, regional),
         (Service::Sts, "GetCallerIdentity") => sts::get_caller_identity(request, regional),
-        (Service::Pricing | Service::Sts, _) => Err(Refusal::unknown_action(request)),
+        (Service::Pricing | Service::S3 | Service::Sts, _) => Err(Refusal::unknown_action(request)),
     }
 }

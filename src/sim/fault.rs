@@ -54,6 +54,7 @@ pub struct Rule {
     action: Option<String>,
     id: Option<String>,
     region: Option<String>,
+    access_key: Option<String>,
     param: Option<(String, String)>,
     during: Range<Duration>,
     real_only: bool,
@@ -75,6 +76,7 @@ impl Rule {
             action: None,
             id: None,
             region: None,
+            access_key: None,
             param: None,
             during: Duration::ZERO..Duration::MAX,
             real_only: false,
@@ -92,6 +94,10 @@ impl Rule {
 
     pub fn region(self, region: impl Into<String>) -> Rule {
         Rule { region: Some(region.into()), ..self }
+    }
+
+    pub fn signed_by(self, access_key: impl Into<String>) -> Rule {
+        Rule { access_key: Some(access_key.into()), ..self }
     }
 
     /// Matches only calls that have this among their [`Call::params`], as a policy's condition does.
@@ -141,10 +147,11 @@ impl Rule {
         action_matches
             && self.id.as_ref().is_none_or(|id| call.ids.contains(id))
             && (self.region.is_none() || self.region == call.region)
+            && self.access_key.as_ref().is_none_or(|key| *key == call.access_key)
             && self.param.as_ref().is_none_or(|(name, value)| call.params.get(name) == Some(value))
             && self.during.contains(&call.at)
             && !(self.real_only && call.dry_run)
-            && !(self.needs_history() && (call.is_write() || call.dry_run))
+            && !(self.needs_history() && (call.is_write() || call.dry_run || call.is_to_bucket()))
     }
 }
 

@@ -14,6 +14,7 @@ pub struct Call {
     pub action: String,
     /// The region that the request was signed for.
     pub region: Option<String>,
+    pub access_key: String,
     /// The instances or stack named, also by an instance-id filter or a metric's dimension.
     /// A call that names neither has its Auto Scaling groups or its launch template.
     pub ids: Vec<String>,
@@ -34,6 +35,7 @@ impl Call {
         Call {
             action: request.action.clone(),
             region: request.region.clone(),
+            access_key: request.access_key.clone(),
             ids: request.resource_ids(),
             params: request.params.clone(),
             dry_run: request.flag("DryRun"),
@@ -41,6 +43,10 @@ impl Call {
             was_disturbed: false,
             at,
         }
+    }
+
+    pub fn is_to_bucket(&self) -> bool {
+        self.params.contains_key("Bucket")
     }
 
     pub fn is_write(&self) -> bool {

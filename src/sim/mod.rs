@@ -14,6 +14,7 @@ mod fleet;
 mod history;
 mod load_balancing;
 mod pricing;
+mod s3;
 mod state_file;
 mod sts;
 #[cfg(test)]
@@ -37,6 +38,7 @@ pub use fleet::{
 use fleet::{CpuOptions, Platform, Reservation, RootDevice};
 pub use history::{Call, Moment};
 use jiff::Timestamp;
+pub use s3::{Bucket, Object};
 use state_file::StateFile;
 use tokio::sync::watch;
 
@@ -54,6 +56,7 @@ struct Cloud {
     file: Option<StateFile>,
     rules: Vec<Rule>,
     buckets: throttle::Buckets,
+    s3: s3::Buckets,
     calls: Vec<Call>,
     history: Option<Vec<Moment>>,
     requests_seen: u64,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{files, syntax};
 use crate::advice;
 use crate::kinds::Kind;
-use crate::model::{Error, ErrorCode, Guard, Hooks, Pacing, Rollout, Timeouts};
+use crate::model::{Error, ErrorCode, Guard, Hooks, Pacing, Rollout, Team, Timeouts};
 
 const FORMAT: u32 = 1;
 const MAX_BYTES: usize = 1 << 20;
@@ -24,6 +24,7 @@ pub struct Config {
     pub advice: advice::Settings,
     #[serde(rename = "guard", skip_serializing_if = "Vec::is_empty")]
     pub guards: Vec<Guard>,
+    pub team: Option<Team>,
     pub console: ConsoleConfig,
     /// Saved filters, by name.
     pub filters: BTreeMap<String, String>,
@@ -42,6 +43,7 @@ impl Default for Config {
             pacing: Pacing::default(),
             advice: advice::Settings::default(),
             guards: Vec::new(),
+            team: None,
             console: ConsoleConfig::default(),
             filters: BTreeMap::new(),
             keys: BTreeMap::new(),

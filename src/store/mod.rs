@@ -11,13 +11,14 @@ pub mod request_file;
 pub mod saved_filters;
 mod saved_plan;
 mod syntax;
+pub mod team;
 mod usage_cache;
 mod warnings;
 
 pub use cache::Cache;
 pub use config::{Config, ConsoleConfig, Keys, ThemeName};
 pub use files::read_stdin;
-pub use journal::{DamagedRun, Journal, OpenRun, Runs};
+pub use journal::{DamagedRun, Journal, OpenRun, Runs, Shared};
 pub use last_context::LastContext;
 pub use paths::Paths;
 pub use saved_plan::{Opened, SavedPlan, open, open_stdin};

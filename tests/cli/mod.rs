@@ -37,6 +37,7 @@ mod spreadsheets;
 mod stacks;
 mod storage;
 mod suggestions;
+mod team;
 mod tour;
 mod unmet;
 mod verbs;

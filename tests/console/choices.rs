@@ -136,6 +136,7 @@ fn the_last_profile_and_region_apply_only_when_nothing_else_chooses() {
     let opened = |flags: SignIn, variable: &str| {
         let paths = Paths { config: "".into(), data: "".into(), cache: "".into() };
         let setup = Setup {
+            team: None,
             advice: Default::default(),
             hooks: Default::default(),
             source: Source::Environment(flags),

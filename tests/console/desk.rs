@@ -87,6 +87,7 @@ impl Desk {
         let source = Source::Environment(SignIn { profile: Some("prod".into()), ..SignIn::default() });
         let timeouts: Timeouts = config.timeouts;
         let setup = Setup {
+            team: config.team.clone(),
             hooks: Default::default(),
             source,
             paths,
@@ -127,6 +128,14 @@ impl Desk {
     pub async fn reopen(self) -> Self {
         self.app.last_context().unwrap().save(&self.setup.paths.data);
         let mut desk = Self::in_home(self.sim, self.config, self.home);
+        desk.until("refreshed").await;
+        desk
+    }
+
+    /// The console of another machine, on the same account.
+    pub async fn on_another_machine(self) -> Self {
+        let mut desk = Self::in_home(self.sim.clone(), self.config.clone(), TempDir::new().unwrap());
+        drop(self);
         desk.until("refreshed").await;
         desk
     }

@@ -97,3 +97,19 @@ async fn undo_takes_the_last_run_of_the_journal_whoever_made_it() {
     desk.send(Event::Key(key("esc"))).send(Event::Key(key("u"))).confirm().await;
     assert!(!desk.instance("db").termination_protection && !desk.instance("scratch").termination_protection);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_run_that_died_on_another_machine_is_announced_taken_over_and_resumed() {
+    let mut desk = Desk::before_loading(FLEET, "[team]\nbucket = 'acme-refit'");
+    desk.sim.bucket("acme-refit", |_| ());
+    desk.until("refreshed").await.keys("r 'm7i.large' enter a").await.until("y apply").await.keys("y").await;
+    desk.until_that("a stop", |desk| desk.instance("db").state == State::Stopping).await;
+    desk.sim.inject(Rule::any(Fault::Offline));
+    desk.until("The run is unfinished").await.sim.clear_faults();
+
+    let mut desk = desk.on_another_machine().await;
+    desk.until("did not finish and may have left db stopped").await.keys("p").await.until("gone silent").await;
+    desk.keys("4 r").await.shows("Take over run").shows("last heard from").keys("y").await;
+    desk.until("is free").await.keys("r").await.until("what remains of run").await.confirm().await;
+    assert_eq!(desk.type_and_state("db"), "m7i.large running");
+}

@@ -11,5 +11,6 @@ mod ministack;
 mod moto;
 mod requests;
 mod stacks;
+mod team;
 mod volumes;
 mod wiretap;

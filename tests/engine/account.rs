@@ -36,23 +36,29 @@ impl Account {
     }
 
     pub async fn of(fleet: Fleet, timeouts: Timeouts) -> Self {
-        let sim = Sim::new(fleet);
+        Self::on(Sim::new(fleet), |setup| setup.timeouts = timeouts).await
+    }
+
+    /// A machine with a home of its own.
+    pub async fn on(sim: Sim, adjust: impl FnOnce(&mut Setup)) -> Self {
         // The journal syncs every commit, which on a disk would take most of the suite's time.
         let home = TempDir::new_in("/dev/shm").or_else(|_| TempDir::new()).unwrap();
         let path = |name| home.path().join(name);
-        let setup = Setup {
+        let mut setup = Setup {
+            team: None,
             advice: Default::default(),
             hooks: Default::default(),
             source: source(&sim),
             paths: Paths { config: path("config.toml"), data: path("data"), cache: path("cache") },
             read_only: false,
-            timeouts,
+            timeouts: Timeouts::default(),
             calls: CallLog::default(),
             warnings: Default::default(),
             pacer: Default::default(),
             keyring: Default::default(),
             guards: Vec::new(),
         };
+        adjust(&mut setup);
         let session = Session::open(&setup).await.unwrap();
         Self { sim, session, setup, progress: Mutex::default(), _home: home }
     }
@@ -296,7 +302,7 @@ fn granted(sim: &Sim) -> Vec<String> {
         };
         format!("{} {what}", names.join("+"))
     };
-    sim.writes().iter().filter(|call| call.error.is_none()).map(describe).collect()
+    sim.writes().iter().filter(|call| call.error.is_none() && !call.is_to_bucket()).map(describe).collect()
 }
 
 /// The moment at which this write has been granted.

@@ -119,7 +119,7 @@ async fn second_session_keeps_off_what_a_live_run_holds() {
             );
         }
         assert_eq!(other.preview_resume(&run.id, Direction::Back).await.unwrap_err().code.name(), "busy");
-        assert_eq!(other.abandon(&run).unwrap_err().code.name(), "busy");
+        assert_eq!(other.abandon(&run).await.unwrap_err().code.name(), "busy");
         assert_eq!(error(&apply(early).await), "busy");
         assert_eq!(error(&apply(other.preview(&named("web-2", tag("A", "1"))).await.unwrap()).await), "");
     };

@@ -244,7 +244,7 @@ async fn an_abandoned_launch_with_no_reply_still_counts_for_a_while() {
     account.sim.edit(|fleet| fleet.timing.read_lag = 60_000);
     let preview = account.table(&web_fleet(1)).await;
     account.crash(preview, Rule::on("RunInstances", Fault::HangAfter), |sim| !sim.writes().is_empty()).await;
-    account.session.abandon(&account.session.run("last").unwrap()).unwrap();
+    account.session.abandon(&account.session.run("last").unwrap()).await.unwrap();
     assert_eq!(account.table(&web_fleet(1)).await.plan.changes, []);
 }
 

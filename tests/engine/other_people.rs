@@ -8,7 +8,7 @@ use refit::{
         Code, Edit, Event, Gate, Power, Report,
         Status::{Applied, Failed, Skipped},
     },
-    sim::{Sim, State},
+    sim::{Fault, Rule, Sim, State},
 };
 
 use super::{account::*, requests::*};
@@ -195,4 +195,17 @@ async fn resume_does_not_start_what_somebody_stopped_after_the_run_had_started_i
     account.edit("web-1", |it| it.state = State::Stopping);
     let plan = account.preview_resume(refit::model::Direction::Forward).await.plan;
     assert_eq!(plan.changes.iter().map(blockers).collect::<Vec<_>>(), [[Code::Moved], [Code::UnfinishedRun]]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_start_whose_reply_hangs_is_not_repeated_after_somebody_has_stopped_the_instance() {
+    let account = Account::web(&["", ""]).await;
+    account.sim.inject(Rule::on("StartInstances", Fault::HangAfter).real_only());
+    let stop = async |_: &Control| {
+        tokio::time::sleep(Duration::from_secs(2)).await;
+        account.edit("web-1", |it| it.state = State::Stopping);
+    };
+    let report = account.apply_and(account.preview(&web(resize(NEW))).await, wrote("web-1 start"), stop).await;
+    assert_has(message(&report), "somebody else stopped it");
+    assert_eq!((account.calls("StartInstances").len(), account.instance("web-1").state), (1, State::Stopped));
 }

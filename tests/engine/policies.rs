@@ -48,8 +48,13 @@ fn code() -> String {
     sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src/aws")).concat()
 }
 
-/// Every call names its IAM action. Those of STS are for signing in, which no policy of refit's governs.
+/// Those of S3 have a policy of their own.
 fn calls() -> BTreeSet<String> {
+    all_calls().into_iter().filter(|it| !it.starts_with("s3:")).collect()
+}
+
+/// Every call names its IAM action. Those of STS are for signing in, which no policy of refit's governs.
+fn all_calls() -> BTreeSet<String> {
     let is_action = |text: &&str| {
         text.split_once(':').is_some_and(|(service, name)| {
             !["", "sts"].contains(&service)
@@ -97,6 +102,12 @@ fn the_operate_policy_allows_every_call_and_nothing_else() {
 fn the_browse_policy_allows_every_read_and_nothing_else() {
     let reads = calls().into_iter().filter(|action| is_read(action) || action == DRIFT).collect();
     assert_same("assets/iam-browse.json", &allowed(BROWSE), &with_dependencies(reads));
+}
+
+#[test]
+fn the_team_policy_allows_every_call_to_the_bucket_and_nothing_else() {
+    let team = allowed(include_str!("../../assets/iam-team.json"));
+    assert_same("assets/iam-team.json", &team, &(&all_calls() - &calls()));
 }
 
 /// A misspelt action would be just as misspelt in the policies.

@@ -32,7 +32,7 @@ async fn read_only_session_previews_but_cannot_confirm_resume_or_abandon() {
             "read-only"
         );
     }
-    assert_eq!(session.abandon(&run).unwrap_err().code.name(), "read-only");
+    assert_eq!(session.abandon(&run).await.unwrap_err().code.name(), "read-only");
     assert_eq!(account.writes(), ["web-1 stop"]);
 }
 

@@ -69,7 +69,7 @@ async fn rollback_reverses_what_was_in_flight_and_undo_what_had_finished() {
 async fn abandon_lets_go_writes_nothing_and_can_still_be_undone() {
     let account = Account::web(&[""]).await;
     let run = account.crash_after(&web(resize(NEW)), RETYPED).await;
-    account.session.abandon(&account.session.preview_abandon(&run.id).unwrap()).unwrap();
+    account.session.abandon(&account.session.preview_abandon(&run.id).unwrap()).await.unwrap();
     assert_eq!(
         (account.writes().len(), account.session.run("last").unwrap().state()),
         (2, RunState::Abandoned)

@@ -18,6 +18,7 @@ pub mod cloudwatch;
 pub mod ec2;
 pub mod load_balancing;
 pub mod pricing;
+pub mod s3;
 pub mod volume_pricing;
 
 use std::{collections::HashMap, sync::Arc, time::Duration};

@@ -18,7 +18,7 @@ use aws_smithy_types::timeout::TimeoutConfig;
 
 use self::credentials::{KeyCache, Provider};
 use super::{
-    CallLog, Pacer, Reader, WriteAccess,
+    Bucket, CallLog, Pacer, Reader, WriteAccess,
     calls::Caller,
     hints::{CredentialSource, Hints},
     services::ReadClients,
@@ -68,6 +68,14 @@ impl SignedIn {
             moved.config = moved.config.into_builder().region(Region::new(region.to_owned())).build();
         }
         Ok(moved)
+    }
+
+    pub fn region(&self) -> &str {
+        &self.identity.scope.region
+    }
+
+    pub fn bucket(&self, name: &str) -> Bucket {
+        Bucket::new(name, &self.config, self.caller.clone(), self.identity.cloud().is_empty())
     }
 
     pub fn connect(&self) -> Connection {

@@ -33,6 +33,16 @@ impl Source {
         self
     }
 
+    /// A ready-made configuration has no profiles, and stays as it is.
+    pub fn with_profile(self, profile: &str) -> Self {
+        match self {
+            Self::Environment(choice) => {
+                Self::Environment(SignIn { profile: Some(profile.to_owned()), ..choice })
+            }
+            given => given,
+        }
+    }
+
     /// The profile that was chosen by name, if one was.
     pub fn chosen_profile(&self) -> Option<String> {
         match self {

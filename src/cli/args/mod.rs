@@ -195,6 +195,9 @@ pub enum WriteVerb {
         /// Leave everything as it is, and release the run's resources
         #[arg(long)]
         abandon: bool,
+        /// In a team: first take the run from another machine, once that has let go or is surely silent
+        #[arg(long)]
+        take_over: bool,
         #[command(flatten)]
         hooks: HookFlags,
         #[command(flatten)]

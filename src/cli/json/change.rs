@@ -99,6 +99,7 @@ fn run_json(run: &Run) -> Value {
         "state": run.state(),
         "started": run.started,
         "who": run.who,
+        "acts": Vec::from_iter(run.acts.iter().map(|it| json!({ "act": it.kind, "who": it.by.who, "host": it.by.host, "at": it.at }))),
         "account": run.plan.scope.account,
         "region": regions.first().filter(|_| regions.len() == 1),
         "regions": regions,

@@ -134,7 +134,15 @@ impl App {
             Intent::Apply(preview, consent) => self.apply(preview, consent),
             Intent::GiveCode(serial, code) => self.give_code(serial, code),
             Intent::Warn(text) => self.warn(text),
-            Intent::Work(work) => self.work(work),
+            Intent::Work(work) => {
+                if let Work::TakeOver(run) = &work {
+                    self.warn(format!(
+                        "Waiting for the holder of run {} to let go, or to stay silent.",
+                        run.id
+                    ));
+                }
+                self.work(work);
+            }
             Intent::Quit => self.effects.push(Effect::Quit),
         }
     }

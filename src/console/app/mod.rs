@@ -203,7 +203,7 @@ impl App {
             if self.panes.focus == Focus::History
                 && let Some(run) = self.panes.history.record_to_read()
             {
-                self.work(Work::Record(run));
+                self.work(Work::Record(run.into()));
             }
         }
         std::mem::take(&mut self.effects)

@@ -17,7 +17,7 @@ impl App {
                 }
             }
             Reply::Record(_, Ok(run)) => wording(&run.plan.scope).word_run(run),
-            Reply::Previewed(_, Err(error)) | Reply::Abandoned(Err(error)) => {
+            Reply::Previewed(_, Err(error)) | Reply::Abandoned(Err(error)) | Reply::TakenOver(Err(error)) => {
                 *error = wording(&self.dialog_scope).error(error)
             }
             Reply::Progress(Progress::Change { key, event: Event::Ended(outcome), .. }) => {
@@ -57,6 +57,12 @@ impl App {
                 self.notify(format!("Run {id} is abandoned. Its resources are as it left them."));
                 self.work(Work::History);
             }
+            Reply::HolderIsAlive(id) => {
+                self.warn(format!(
+                    "The holder of run {id} is alive. It finishes what it began, and then lets go."
+                ));
+            }
+            Reply::TakenOver(Ok(id)) => self.on_taken_over(&id),
             Reply::FileSaved(Ok(path)) => {
                 self.notify(format!("Saved {path}. `refit apply` repeats it."));
                 self.last_file = path;
@@ -66,9 +72,10 @@ impl App {
             Reply::Warning(error) => self.show_error(&error),
             Reply::Calls(calls) => self.calls = calls,
             Reply::SavedFilters(Ok(filters)) => self.saved_filters = filters,
-            Reply::Abandoned(Err(error)) | Reply::FileSaved(Err(error)) | Reply::SavedFilters(Err(error)) => {
-                self.show_error(&error)
-            }
+            Reply::Abandoned(Err(error))
+            | Reply::TakenOver(Err(error))
+            | Reply::FileSaved(Err(error))
+            | Reply::SavedFilters(Err(error)) => self.show_error(&error),
         }
     }
 

@@ -45,7 +45,9 @@ impl App {
         // The journal says which run is the last, since another process may have added one.
         let (id, run) = match self.panes.focus {
             Focus::History => (history.current().map(|run| run.id.clone()), history.current()),
-            Focus::Resources(_) | Focus::Advice => (Some("last".to_owned()), history.runs().first()),
+            Focus::Resources(_) | Focus::Advice => {
+                (Some("last".to_owned()), history.runs().iter().find(|run| !run.is_imported))
+            }
         };
         if run.is_some_and(|run| run.state() == RunState::Unfinished) {
             let [history, resume, back] =
@@ -57,14 +59,37 @@ impl App {
         self.review(Subject::Undo(id), run.map_or_else(|| self.current_scope(), |run| run.scope.clone()));
     }
 
-    /// The run under the cursor, if it is unfinished. Otherwise it warns.
+    /// The run under the cursor, if it is unfinished and free. Otherwise it warns, or offers to take the run over.
     fn unfinished_run(&mut self) -> Option<RunSummary> {
         let run = self.panes.history.current()?.clone();
+        let is_open = matches!(run.state(), RunState::Running | RunState::Unfinished);
+        if let Some(holder) = run.holder.as_ref().filter(|it| it.remote.is_some() && is_open) {
+            let mut text = render::run::to_take_over(&run, holder, self.state.now);
+            text.push(
+                "refit first waits for it to let go, or to stay silent for longer than its lease.".into(),
+            );
+            self.confirm(
+                &format!("Take over run {}?", run.id),
+                text,
+                "take over",
+                Intent::Work(Work::TakeOver(run.into())),
+            );
+            return None;
+        }
         if run.state() != RunState::Unfinished {
             self.warn(format!("That is for an unfinished run, and {} is {}.", run.id, run.state().label()));
             return None;
         }
         Some(run)
+    }
+
+    pub(super) fn on_taken_over(&mut self, id: &str) {
+        let [resume, back, abandon] =
+            [Command::Resume, Command::RollBack, Command::Abandon].map(|it| self.key(it));
+        self.notify(format!(
+            "Run {id} is free: {resume} resumes it, {back} rolls it back, {abandon} abandons it."
+        ));
+        self.work(Work::History);
     }
 
     pub(super) fn review_resume(&mut self, direction: Direction) {
@@ -83,7 +108,7 @@ impl App {
         text.extend(
             run.still_to_do.iter().map(|it| format!("Still to do for {it}. An undo of the run does that.")),
         );
-        self.confirm(&format!("Abandon run {}?", run.id), text, "abandon", Intent::Work(Work::Abandon(run)));
+        self.confirm(&format!("Abandon run {}?", run.id), text, "abandon", Intent::Work(Work::Abandon(run.into())));
     }
 
     pub(super) fn review(&mut self, subject: Subject, scope: Scope) {

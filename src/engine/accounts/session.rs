@@ -7,9 +7,9 @@ use std::{
 
 use crate::advice;
 use crate::aws::{self, CallLog, Keyring, Pacer, Pages, Reader, SignedIn, Source, WriteAccess};
-use crate::engine::{advice::UsageStore, clock::Clock};
+use crate::engine::{advice::UsageStore, clock::Clock, team::TeamJournal};
 use crate::kinds::Kind;
-use crate::model::{Error, Fact, Guard, Hooks, Identity, Permission, Read, Scope, Timeouts};
+use crate::model::{Error, Fact, Guard, Hooks, Identity, Permission, Read, Scope, Team, Timeouts};
 use crate::store::{Cache, Journal, Paths, UsageCache, Warnings};
 
 /// Everything that it takes to open a session.
@@ -26,11 +26,13 @@ pub struct Setup {
     pub keyring: Keyring,
     pub guards: Vec<Guard>,
     pub advice: advice::Settings,
+    pub team: Option<Team>,
 }
 
 pub struct Session {
     pub(in crate::engine) identity: Identity,
     pub(in crate::engine) journal: Journal,
+    pub(in crate::engine) team: Option<Box<TeamJournal>>,
     pub(in crate::engine) timeouts: Timeouts,
     pub(in crate::engine) hooks: Hooks,
     pub(in crate::engine) clock: Clock,
@@ -61,13 +63,15 @@ impl Session {
     fn new(signed_in: SignedIn, setup: &Setup) -> Self {
         let aws::Connection { mut identity, reader, mut write_access } = signed_in.connect();
         identity.guard = Guard::on(&identity, &setup.guards).into();
+        let clock = Clock::start();
         Self {
             journal: Journal::new(&setup.paths.data, &identity),
+            team: TeamJournal::new(setup, &signed_in, &identity, clock).map(Box::new),
             cache: Cache::new(&setup.paths.cache, &identity, setup.warnings.clone()),
             usage: UsageStore::new(UsageCache::new(&setup.paths.cache, &identity), setup.warnings.clone()),
             timeouts: setup.timeouts,
             hooks: setup.hooks.clone(),
-            clock: Clock::start(),
+            clock,
             setup: setup.clone(),
             restart_access: write_access.take_if(|_| identity.guard.read_only),
             scopes: vec![identity.scope.clone()],

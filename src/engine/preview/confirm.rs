@@ -96,7 +96,9 @@ pub fn refusal(plan: &Plan, consent: &Consent, when_blocked: WhenBlocked) -> Opt
     let mut obstacles: Vec<_> =
         blocked.iter().flat_map(|change| change.obstacles(consent).map(move |it| (*change, it))).collect();
     // An unfinished run is often the cause of the other blockers, and outlasts them.
-    obstacles.sort_by_key(|(_, finding)| (finding.grade, finding.code != Code::UnfinishedRun));
+    obstacles.sort_by_key(|(_, finding)| {
+        (finding.grade, finding.code != Code::UnfinishedRun && !(plan.in_team && finding.code == Code::Busy))
+    });
     let (change, worst) = *obstacles.first()?;
     let hint = if worst.grade == Grade::Risk {
         let risks: Consent = obstacles.iter().map(|(_, risk)| risk.code).collect();
@@ -110,8 +112,9 @@ pub fn refusal(plan: &Plan, consent: &Consent, when_blocked: WhenBlocked) -> Opt
     } else {
         format!("{}: {}", change.label(), worst.message)
     };
+    let code = if plan.in_team && worst.code == Code::Busy { ErrorCode::Busy } else { ErrorCode::Blocked };
     Some(Error {
         hint: Remedy::joined(hint.into_iter().chain(skip)),
-        ..Error::refused(ErrorCode::Blocked, message).cause(cause)
+        ..Error::refused(code, message).cause(cause)
     })
 }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use super::{Preview, Session, hooks_missing};
+use crate::engine::Wanted;
 use crate::model::{
-    Change, Code, Direction, Error, ErrorCode, Remedy, Rollout, Run, RunState, Suggestion, remedy,
+    ActKind, Change, Code, Direction, Error, ErrorCode, Remedy, Rollout, Run, RunState, Suggestion, remedy,
 };
 use crate::plan;
 use crate::store::{DamagedRun, Runs};
@@ -22,18 +23,24 @@ impl Session {
 
     /// Summaries of the runs that hold a resource, live or not.
     pub fn open_runs(&self) -> Result<Runs, Error> {
-        self.journal.unfinished()
+        let mut runs = self.journal.unfinished()?;
+        runs.damaged.extend(self.team.iter().flat_map(|team| team.unreadable()));
+        Ok(runs)
     }
 
-    /// `last` names the newest run.
+    /// `last` names the newest run that was begun on this machine.
     pub fn run(&self, id: &str) -> Result<Run, Error> {
         let found = match id {
-            "last" => self.recent_runs(1)?.whole()?.pop().map(|run| self.run(&run.id)).transpose()?,
+            "last" => self.journal.last_own()?.map(|id| self.run(&id)).transpose()?,
             _ => self.journal.find(&id.to_lowercase())?,
         };
         found.ok_or_else(|| {
             let account = &self.identity.scope.account;
             let (what, hint) = match id {
+                "last" if self.team.is_some() => (
+                    "run begun on this machine".to_owned(),
+                    remedy![Suggestion::History(String::new()), " lists the team's; "],
+                ),
                 "last" => ("runs".to_owned(), Remedy::default()),
                 _ => (format!("run {id}"), remedy![Suggestion::History(String::new()), " lists them; "]),
             };
@@ -44,7 +51,8 @@ impl Session {
     }
 
     pub async fn preview_undo(&self, id: &str, rollout: Rollout) -> Result<Preview, Error> {
-        let run = self.local_run(id, Suggestion::Undo)?;
+        let synced = self.sync(Wanted::Run(id)).await;
+        let run = self.local_run(id, Suggestion::Undo).map_err(|error| synced.err().unwrap_or(error))?;
         let mut preview = self.preview(&plan::undo(&run, rollout)?).await?;
         let had_hooks = run.plan.changes.iter().flat_map(|it| &it.steps).any(|it| it.action.is_hook());
         let needs_hooks = had_hooks && preview.plan.changes.iter().any(Change::takes_down);
@@ -56,7 +64,16 @@ impl Session {
     }
 
     pub async fn preview_resume(&self, id: &str, direction: Direction) -> Result<Preview, Error> {
-        let run = self.unfinished(self.local_run(id, Suggestion::Resume)?)?;
+        self.sync(Wanted::Run(id)).await?;
+        self.preview_rest(self.unfinished(self.local_run(id, Suggestion::Resume)?)?, direction).await
+    }
+
+    /// What a resume would do if the run's holder stopped now. The run must be taken over before that is applied.
+    pub async fn preview_take_over(&self, id: &str, direction: Direction) -> Result<Preview, Error> {
+        self.preview_rest(self.local_run(id, Suggestion::TakeOver)?, direction).await
+    }
+
+    async fn preview_rest(&self, run: Run, direction: Direction) -> Result<Preview, Error> {
         // A write that reads do not show yet would pass for one that never arrived, and no rollback would reverse it.
         let steps = run.logs.values().filter(|log| log.is_open()).flat_map(|log| &log.steps);
         let writes = steps.filter(|step| step.action.writes());
@@ -76,8 +93,15 @@ impl Session {
             plan.warnings.push(warning.remedy("give the same flags again"));
         }
         plan.origin = Some(Arc::new(run.clone()));
-        let rolling_back = direction == Direction::Back;
-        Ok(self.guarded(Preview { resuming: Some(run), rolling_back, ..Preview::new(plan, observation) }))
+        let mut preview = Preview::new(plan, observation);
+        if run.is_imported {
+            preview.warn_of_local_inputs();
+        }
+        Ok(self.guarded(Preview {
+            resuming: Some(run),
+            rolling_back: direction == Direction::Back,
+            ..preview
+        }))
     }
 
     /// The run, if it can be abandoned.
@@ -86,22 +110,30 @@ impl Session {
     }
 
     /// Lets go of the run's resources, and leaves them as they are.
-    pub fn abandon(&self, run: &Run) -> Result<(), Error> {
+    pub async fn abandon(&self, run: &Run) -> Result<(), Error> {
         self.check_writable()?;
-        self.journal.take_over(run)?.abandon()
+        let (mut journal, lease) = Box::pin(self.reopen(run, ActKind::Abandoned)).await?;
+        journal.abandon()?;
+        let Some(lease) = lease else { return Ok(()) };
+        Box::pin(lease.release(&mut journal)).await
     }
 
     /// The only way on from an unfinished run that cannot be read.
-    pub fn abandon_damaged(&self, run: &DamagedRun) -> Result<(), Error> {
+    pub async fn abandon_damaged(&self, run: &DamagedRun) -> Result<(), Error> {
         self.check_writable()?;
+        if let Some(team) =
+            self.team.as_ref().filter(|team| team.unreadable().iter().any(|it| it.id == run.id))
+        {
+            Box::pin(team.drop_unreadable(&run.id)).await?;
+        }
         self.journal.release(run)
     }
 
     fn unfinished(&self, run: Run) -> Result<Run, Error> {
         let id = &run.id;
         match run.state() {
-            RunState::Unfinished => Ok(run),
-            RunState::Running => Err(self.journal.busy(id)),
+            RunState::Unfinished if self.journal.holder(id).is_none() => Ok(run),
+            RunState::Unfinished | RunState::Running => Err(self.journal.busy(id)),
             state => Err(Error::refused(
                 ErrorCode::Finished,
                 format!("run {id} has ended: it is {}", state.label()),

@@ -5,10 +5,11 @@ mod guard;
 mod history;
 mod saved;
 mod scratch;
+mod team;
 
 use jiff::Timestamp;
 
-use super::Session;
+use super::{Session, Wanted};
 use crate::model::{Consent, Error, ErrorCode, Observation, Plan, Request, Rollout, Run};
 use crate::plan;
 pub use confirm::{Confirmed, WhenBlocked, refusal};
@@ -39,6 +40,7 @@ impl Session {
         let rollout = Rollout { hooks: self.hooks.given(), ..request.rollout };
         let request = &Request { rollout, ..request.clone() };
         let observe = || self.observe(|lookup| plan::across(request, &self.scopes, lookup));
+        let synced = self.sync(Wanted::Current).await;
         // Damage to the journal is the planner's to report.
         let recent = self.journal.ended_since(self.clock.ago(self.timeouts.lag)).unwrap_or_default();
         let (mut plan, mut observation) = observe().await;
@@ -51,6 +53,7 @@ impl Session {
         }
         let mut plan = plan?;
         plan::check_deadline(&mut plan, self.clock.now());
+        self.check_team(&mut plan, synced);
         Ok(self.guarded(Preview::new(plan, observation)))
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Preview, Session, hooks_missing};
+use super::{Preview, Session, WhenBlocked, hooks_missing, refusal};
 use crate::model::{Error, ErrorCode, Scope, Suggestion, remedy};
 use crate::plan;
 use crate::store::{Opened, SavedPlan, request_file};
@@ -46,6 +46,9 @@ impl Session {
             ErrorCode::NoMatch | ErrorCode::Conflict | ErrorCode::Selector => plan::stale_plan(error.message),
             _ => error,
         })?;
+        // Whatever else has moved, it is a colleague's run that has moved it.
+        let refused = refusal(&preview.plan, &saved.allow, WhenBlocked::ApplyNothing);
+        refused.filter(|error| error.code == ErrorCode::Busy).map_or(Ok(()), Err)?;
         plan::same_as_saved(&saved.plan, &preview.plan, &preview.observation.lookup())?;
         Ok(preview)
     }

@@ -9,11 +9,11 @@ use super::{
     limits::{DOUBLE_CHECK, retry_limit},
 };
 use crate::aws::Urgency;
-use crate::engine::backoff::Backoff;
+use crate::engine::{backoff::Backoff, team::Lease};
 use crate::kinds::{Watch, WatchStart};
 use crate::model::{
-    Action, AwsError, Change, ChangeLog, Code, Event, Known, Lookup, Observation, Outcome, Progress, Remedy,
-    ResourceKey, Suggestion, Timeouts, remedy,
+    Action, AwsError, Change, ChangeLog, Code, ErrorCode, Event, Known, Lookup, Observation, Outcome,
+    Progress, Remedy, ResourceKey, Suggestion, Timeouts, remedy,
 };
 use crate::plan;
 
@@ -173,8 +173,43 @@ impl<'a> ChangeContext<'a> {
         } else if self.run.journal_error.get().is_some() && !self.change.edit.is_plain_start() {
             Some("the journal cannot be written")
         } else {
-            None
+            self.lost_lock()
         }
+    }
+
+    /// A start goes ahead with no lock.
+    fn lease(&self) -> Option<&'a Lease<'a>> {
+        self.run.lease.filter(|_| !self.change.edit.is_plain_start())
+    }
+
+    pub fn lost_lock(&self) -> Option<&'static str> {
+        self.lease()?.lost().map(|error| match error.code {
+            ErrorCode::Busy => "the run was taken over",
+            _ => "the team's bucket cannot be written",
+        })
+    }
+
+    /// Whether a team's lock must hold for the action. It need not for what only puts something back.
+    pub fn needs_lock(&self, action: &Action, must_finish: bool) -> bool {
+        let repays = self.change.debts().any(|(_, owed)| owed == action);
+        let takes_down = action.interrupts_service() || self.change.debts().any(|(it, _)| it == action);
+        action.writes() && (!must_finish || (!repays && (takes_down || !self.log.rolling_back)))
+    }
+
+    /// Journals that the action begins. In a team, one that needs the lock waits until the bucket knows of it.
+    pub async fn begin(&mut self, action: &Action, needs_lock: bool) {
+        self.report(Event::Began(action.clone())).await;
+        match (self.lease(), self.run.lease) {
+            (Some(lease), _) if needs_lock => Box::pin(lease.confirm()).await,
+            (_, Some(lease)) if action.writes() => lease.send_soon(),
+            _ => {}
+        }
+    }
+
+    /// Before each try at a write, since the process may have been paused after the step began.
+    pub async fn recheck_lock(&self) -> Option<&'static str> {
+        Box::pin(self.lease()?.confirm_lease()).await;
+        self.lost_lock()
     }
 
     /// Whether losing contact now leaves the run half done. A run that has sent nothing is simply over.

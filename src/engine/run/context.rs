@@ -11,7 +11,7 @@ use tokio::time::Instant;
 
 use super::{Control, batcher::Batcher, writes::Writes};
 use crate::aws::Urgency;
-use crate::engine::{Session, backoff::Backoff};
+use crate::engine::{Session, backoff::Backoff, team::Lease};
 use crate::model::{Error, ErrorCode, Event, Observation, Progress, Read, Reading, ResourceKey, Run};
 use crate::plan::Freshness;
 use crate::store::OpenRun;
@@ -32,6 +32,8 @@ pub(super) struct RunContext<'a> {
     pub writes: Writes,
     pub journal: Mutex<Option<OpenRun>>,
     pub journal_error: OnceLock<Error>,
+    /// The run's lock in a team's bucket.
+    pub lease: Option<&'a Lease<'a>>,
     pub freshness: Mutex<Freshness>,
     pub reads: Batcher<(BTreeSet<Read>, Urgency), Readings>,
     pub events: Batcher<(ResourceKey, Timestamp, Event), ()>,
@@ -50,6 +52,20 @@ impl RunContext<'_> {
         self.reads.ask((reads, urgency), serve).await
     }
 
+    /// Renews the run's lock while `work` goes on, and then lets go of it.
+    pub async fn holding_lock<T>(&self, work: impl Future<Output = T>) -> T {
+        let work = Box::pin(work);
+        let Some(lease) = self.lease else { return work.await };
+        let result = tokio::select! { biased; never = Box::pin(lease.keep_alive()) => match never {}, result = work => result };
+        let journal = self.journal.lock().unwrap_or_else(PoisonError::into_inner).take();
+        if let Some(mut journal) = journal
+            && let Err(error) = Box::pin(lease.release(&mut journal)).await
+        {
+            (self.notify)(Progress::Warning(error));
+        }
+        result
+    }
+
     pub fn freshness(&self) -> MutexGuard<'_, Freshness> {
         self.freshness.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -57,6 +73,7 @@ impl RunContext<'_> {
     /// Puts the event on disk. An error is remembered and not returned, since a debt is repaid regardless.
     pub async fn journal(&self, key: &ResourceKey, at: Timestamp, event: Event) {
         let serve = |events: Vec<_>| async move {
+            self.lease.iter().for_each(|lease| lease.record(&events));
             if let Err(error) = self.commit(&events).await
                 && self.journal_error.set(error.clone()).is_ok()
             {

@@ -13,7 +13,7 @@ type Launched = Result<(String, Option<Finding>), Box<Outcome>>;
 pub(super) async fn launch(cx: &mut ChangeContext<'_>, launch: &Launch) -> Launched {
     let (action, was_sent) =
         (Action::from(InstanceAction::Launch(Box::new(launch.clone()))), !cx.log.steps.is_empty());
-    cx.report(Event::Began(action.clone())).await;
+    cx.begin(&action, true).await;
     if let Some(id) = cx.log.launched.clone() {
         return Ok((id, None));
     }
@@ -46,7 +46,7 @@ async fn send(
                 return Ok((id, warning));
             }
         }
-        if let Some(reason) = cx.halt_reason() {
+        if let Some(reason) = cx.recheck_lock().await.or(cx.halt_reason()) {
             break StepError::Halted(reason);
         }
         let user_data = match launch.blueprint.user_data.as_ref().map(request_file::user_data).transpose() {

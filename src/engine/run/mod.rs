@@ -8,6 +8,7 @@ mod error;
 mod hook;
 mod launch;
 mod limits;
+mod open;
 mod poll;
 mod probe;
 mod retry;
@@ -21,6 +22,7 @@ mod writes;
 use self::{
     change::ChangeContext,
     context::RunContext,
+    open::Opened,
     probe::{needs_probing, probe},
     rollout::roll_out,
     summary::{left_alone, worst_error},
@@ -28,11 +30,8 @@ use self::{
 };
 use super::{Confirmed, Session, WhenBlocked};
 use crate::aws::Urgency;
-use crate::model::{
-    Change, Error, ErrorKind, Grade, Outcome, Plan, Progress, Read, Report, ResourceKey, Run, Status,
-};
+use crate::model::{Change, Grade, Outcome, Plan, Progress, Read, Report, ResourceKey, Run, Status};
 use crate::plan;
-use crate::store::OpenRun;
 pub use control::Control;
 
 impl Session {
@@ -61,12 +60,12 @@ impl Session {
             }
             _ if run.plan.changes.is_empty() => return report,
             _ => {
-                let (counted, _) = self.observe(|lookup| plan::recount(&preview.plan, lookup)).await;
-                counted.and_then(|()| self.open_journal(&mut run, preview.resuming.as_ref(), notify))
+                run.id = preview.resuming.as_ref().map_or_else(Run::new_id, |earlier| earlier.id.clone());
+                Box::pin(self.open_run(&run, &preview, notify)).await
             }
         };
-        let journal = match opened {
-            Ok(journal) => journal,
+        let Opened { journal, lease } = match opened {
+            Ok(opened) => opened,
             Err(error) => {
                 let skipped = || Outcome::new(Status::Skipped, "nothing was applied");
                 let outcome = |change| denial(change).cloned().map_or_else(skipped, Outcome::blocked_by);
@@ -87,6 +86,7 @@ impl Session {
             writes: Writes::new(writers, &run.id, preview.resuming.is_some()),
             journal: journal.into(),
             journal_error: Default::default(),
+            lease: lease.as_ref(),
             freshness: Default::default(),
             reads: Default::default(),
             events: Default::default(),
@@ -98,37 +98,12 @@ impl Session {
             ChangeContext::new(&context, change).end(Outcome { findings, ..blocked.clone() }).await;
         }
         let in_service = plan::InService::of(&preview.plan, &preview.observation.lookup());
-        let halt = roll_out(&context, in_service, &probed, &mut report).await;
+        let halt = context.holding_lock(roll_out(&context, in_service, &probed, &mut report)).await;
         if !halt.as_ref().is_some_and(|halt| halt.outcome.resumable) {
             self.refresh_untouched(&preview.plan, &mut report).await;
         }
         report.error = worst_error(&context, &preview, &report, halt.and_then(|halt| halt.error));
         report
-    }
-
-    /// `None` only for plain starts, which go ahead even with no journal.
-    fn open_journal(
-        &self,
-        run: &mut Run,
-        resuming: Option<&Run>,
-        notify: &dyn Fn(Progress),
-    ) -> Result<Option<OpenRun>, Error> {
-        if let Some(earlier) = resuming {
-            return self.journal.take_over(earlier).map(Some);
-        }
-        // No vowels and no look-alikes, so that it is easy to copy by eye and never a word.
-        run.id = (0..6)
-            .filter_map(|_| fastrand::choice(*b"23456789bcdfghjkmnpqrstvwxz"))
-            .map(char::from)
-            .collect();
-        let only_starts = run.plan.changes.iter().all(|it| it.edit.is_plain_start());
-        match self.journal.begin(run) {
-            Err(error) if error.kind == ErrorKind::Failed && only_starts => {
-                notify(Progress::Warning(error.hint("the start goes ahead, and will not be in the history")));
-                Ok(None)
-            }
-            opened => opened.map(Some),
-        }
     }
 
     /// A long run outlives its preview's reads of the resources that it did not touch.

@@ -72,6 +72,9 @@ impl<'c, 'a> Attempt<'c, 'a> {
         loop {
             next = match next {
                 Next::Check => self.check().await,
+                Next::Send if let Some(reason) = self.lost_lock().await => {
+                    Next::Fail(StepError::Halted(reason))
+                }
                 Next::Send => match self.send().await {
                     // Somebody else has stopped it, and going on would start it again.
                     Ok(Accepted::AlreadyDone) if expects_a_change && self.in_doubt_since.is_none() => {
@@ -92,6 +95,11 @@ impl<'c, 'a> Attempt<'c, 'a> {
                 Next::Fail(error) => return Err(error.may_have_acted(self.in_doubt_since.is_some())),
             };
         }
+    }
+
+    async fn lost_lock(&mut self) -> Option<&'static str> {
+        self.cx.needs_lock(self.action, self.must_finish).then_some(())?;
+        self.cx.recheck_lock().await
     }
 
     async fn send(&mut self) -> Result<Accepted, AwsError> {
@@ -244,7 +252,7 @@ impl<'c, 'a> Attempt<'c, 'a> {
 
 /// For when no read gets through. The write gets a call of its own, since another resource may be what fails the calls.
 pub(super) async fn send_unwatched(cx: &mut ChangeContext<'_>, action: &Action) {
-    cx.report(Event::Began(action.clone())).await;
+    cx.begin(action, false).await;
     let mut attempt = Attempt { alone: true, ..Attempt::new(cx, action, true) };
     while let Err(error) = attempt.send().await {
         let Attempt { cx, backoff, .. } = &mut attempt;

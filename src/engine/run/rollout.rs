@@ -115,6 +115,21 @@ impl<'a> Waves<'a> {
         }
     }
 
+    /// Leaves the rest of the run to whoever is waiting to take it over.
+    fn hand_over_if_wanted(&mut self) {
+        let Some(operator) = self.run.lease.and_then(|it| it.wanted_by()).filter(|_| self.halt.is_none())
+        else {
+            return;
+        };
+        let id = &self.run.record.id;
+        let error = Error::failed(ErrorCode::Busy, format!("run {id} was handed over"))
+            .cause(format!("{operator} asked to take it over"))
+            .hint(remedy![Suggestion::History(id.clone()), " shows what became of it"]);
+        let outcome =
+            Outcome { resumable: true, ..not_started(&format!("{operator} is taking the run over")) };
+        self.halt = Some(Halt { outcome, error: Some(error) });
+    }
+
     /// One that an earlier attempt took out of service, and that this one was blocked from putting back.
     fn still_out(&self) -> Option<&'a str> {
         let is_blocked = |key| self.report.outcomes.get(key).is_some_and(|it| it.status == Status::Blocked);
@@ -125,6 +140,7 @@ impl<'a> Waves<'a> {
     }
 
     async fn run_wave(&mut self, wave: &[&'a Change]) {
+        self.hand_over_if_wanted();
         let prefetched = std::mem::take(&mut self.prefetched);
         let has_failed =
             self.failures > 0 || self.run.record.plan.resumed().is_some_and(|it| it.rollout_failures() > 0);
@@ -177,7 +193,7 @@ impl<'a> Waves<'a> {
         let mut cx = ChangeContext::new(self.run, first);
         let (began, mut backoff, mut evidence) =
             (Instant::now(), Backoff::new(), Evidence::new(timeouts.lag));
-        while cx.halt_reason().is_none() {
+        while cx.halt_reason().is_none() && self.run.lease.is_none_or(|it| it.wanted_by().is_none()) {
             let downtime = match cx.read_with_retry(|lookup| self.in_service.downtime(batch, lookup)).await {
                 Ok(downtime) => downtime,
                 Err(_) if cx.halt_reason().is_some() => break,

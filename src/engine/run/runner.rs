@@ -270,7 +270,12 @@ impl<'a> Runner<'a> {
             }
             let errors = self.put_back(&action).await;
             outage_work_failed |= action.needs_outage() && !errors.is_empty();
+            // With its lock lost, a rollback that needs another outage is left to a resume.
+            let is_halted = errors.iter().any(|it| matches!(it, StepError::Halted(_)));
             self.results.errors.extend(errors);
+            if is_halted {
+                return State::HandOver;
+            }
             if let Some(state) = self.state_if_rollback_is_unsafe() {
                 return state;
             }

@@ -16,9 +16,10 @@ pub(super) async fn perform(
     action: &Action,
     must_finish: bool,
 ) -> Result<(), FailedStep> {
-    let check_halted = |cx: &ChangeContext<'_>| match cx.halt_reason() {
-        Some(reason) if !must_finish => Err(StepError::Halted(reason).may_have_acted(false)),
-        _ => Ok(()),
+    let needs_lock = cx.needs_lock(action, must_finish);
+    let check_halted = |cx: &ChangeContext<'_>| {
+        let reason = cx.halt_reason().filter(|_| !must_finish).or(cx.lost_lock().filter(|_| needs_lock));
+        reason.map_or(Ok(()), |reason| Err(StepError::Halted(reason).may_have_acted(false)))
     };
     check_halted(cx)?;
     let goes_back = cx.log.rolling_back || cx.change.resumed == Some(Direction::Back);
@@ -35,7 +36,7 @@ pub(super) async fn perform(
     } else {
         let expects_a_change =
             cx.change.is_rolling() && !cx.is_down() && plan::is_in_service(&cx.change.key, &cx.seen.lookup());
-        cx.report(Event::Began(action.clone())).await;
+        cx.begin(action, needs_lock).await;
         // Checked again, since the journal may have failed on that very event.
         match (check_halted(cx), action) {
             (Ok(()), Action::Hook(hook)) => run_hook(cx, *hook, must_finish).await,
@@ -50,7 +51,7 @@ pub(super) async fn perform(
         if !was_stuck {
             cx.report(Event::Failed(stuck.cause())).await;
         }
-        cx.report(Event::Began(force.clone())).await;
+        cx.begin(&force, cx.needs_lock(&force, true)).await;
         result = Attempt::new(cx, &force, true).run(false).await.map_err(|failed| match failed.error {
             // If AWS refuses to force it, the action itself is still under way.
             StepError::Refused(..) => stuck.clone().may_have_acted(true),

@@ -38,6 +38,10 @@ pub(super) fn worst_error(
         error(ErrorCode::Unknown, "MAY BE LEFT STOPPED", &|_, it| it.left_stopped),
         error(ErrorCode::Unknown, "the outcome is unknown", &|_, it| it.status == Status::Unknown),
         run.journal_error.get().filter(|_| !only_starts).cloned(),
+        run.lease
+            .and_then(|it| it.lost())
+            .filter(|_| ended.iter().any(|(_, it)| it.status != Status::Applied))
+            .cloned(),
         error(ErrorCode::Failed, "the change failed", &|_, it| it.status == Status::Failed),
         run.control
             .is_interrupted()

@@ -35,6 +35,10 @@ impl StepResults {
         self.errors.iter().any(StepError::leaves_doubt)
     }
 
+    fn is_rollback_halted(&self) -> bool {
+        self.errors.iter().skip(1).any(|error| matches!(error, StepError::Halted(_)))
+    }
+
     pub fn is_overtaken(&self) -> bool {
         self.errors.iter().any(|error| matches!(error, StepError::Overtaken(_)))
     }
@@ -84,9 +88,10 @@ pub(super) async fn verify(cx: &mut ChangeContext<'_>, mut results: StepResults)
         [_] if as_before && !results.kept && cx.log.rolling_back => Status::RolledBack,
         _ => Status::Failed,
     };
-    // A gate whose failure is not rolled back may have seen it stop again by itself.
-    let may_be_down =
-        (results.kept && !plan::is_left_down(&change.after)) || (results.gave_up && cx.is_down());
+    // It may have stopped again by itself: at a gate whose failure is not rolled back, or behind old reads.
+    let fell_back = results.errors.is_empty() && !plan::is_stopped_by_hand(&change.key, &cx.seen.lookup());
+    let may_be_down = ((results.kept || fell_back) && !plan::is_left_down(&change.after))
+        || (results.gave_up && cx.is_down());
     let left_stopped =
         may_be_down && !results.is_overtaken() && results.has_debt() && plan::is_left_down(&now);
     // A write that failed may yet have taken effect, or never have been needed.
@@ -97,7 +102,7 @@ pub(super) async fn verify(cx: &mut ChangeContext<'_>, mut results: StepResults)
         || results.errors.iter().any(|error| match error {
             StepError::Unreachable(_) => cx.is_worth_resuming(),
             // An interrupted rollback cannot itself be rolled back, so keep the run resumable.
-            StepError::Halted(_) => rolling_back && !as_before,
+            StepError::Halted(_) => (rolling_back || results.is_rollback_halted()) && !as_before,
             _ => false,
         });
     let hint = (!owed.is_empty() && !resumable)

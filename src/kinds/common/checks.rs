@@ -2,7 +2,8 @@
 
 use crate::kinds::instance::MAX_INSTANCES;
 use crate::model::{
-    Change, Claim, Code, Error, ErrorCode, Finding, Known, Lookup, Request, Scope, Suggestion, Value, remedy,
+    Change, Claim, Code, Error, ErrorCode, Finding, Grade, Known, Lookup, Request, Scope, Suggestion, Value,
+    remedy,
 };
 
 /// A request that names its account or region is refused anywhere else.
@@ -34,6 +35,9 @@ pub(crate) fn launch_limit(launches: usize) -> Result<(), Error> {
 pub(crate) fn unfinished_run(change: &mut Change, lookup: &Lookup<'_>) {
     let finding = match lookup.claim(&change.key) {
         Known::Is(Some(claim)) if !claim.allows_a_start() || !change.edit.is_plain_start() => claimed(claim),
+        Known::Is(Some(claim @ Claim { holder: Some(holder), .. })) if holder.is_silent() => {
+            Finding { grade: Grade::Warning, ..claimed(claim) }
+        }
         Known::Is(Some(Claim { run, holder: Some(holder) })) => {
             Code::Busy.warning(format!("run {run} holds it, but {holder} cannot start it")).remedy(remedy![
                 "that run goes on when it is continued; ",
@@ -53,8 +57,9 @@ pub(crate) fn unfinished_run(change: &mut Change, lookup: &Lookup<'_>) {
 
 pub(crate) fn claimed(Claim { run, holder }: &Claim) -> Finding {
     if let Some(holder) = holder {
-        let finding = Code::Busy.blocker(format!("run {run} is working on it now, in {holder}"));
-        return finding.remedy(holder.remedy());
+        let state =
+            if holder.is_silent() { "has gone silent, and still holds it" } else { "is working on it now" };
+        return Code::Busy.blocker(format!("run {run} {state}, in {holder}")).remedy(holder.remedy(run));
     }
     Code::UnfinishedRun.blocker(format!("run {run} did not finish, and still holds it")).remedy(remedy![
         Suggestion::Resume(run.clone()),

@@ -101,6 +101,8 @@ impl Watch for PowerWatch {
         let shows = |now: &Instance| match (&self.action, now.state.settled()) {
             (InstanceAction::Terminate, State::Terminated) => true,
             (InstanceAction::Start, State::Running) => !is_recent || self.is_this_start(now),
+            // It came up, and somebody has stopped it since. Another try would undo that.
+            (InstanceAction::Start, State::Stopped) => self.has_started_since(now) && is_manual(now),
             (InstanceAction::Stop, State::Stopped) => !is_recent || !self.rolling_back,
             _ => false,
         };
@@ -261,6 +263,10 @@ pub(super) fn left_by(repayment: &Action) -> Vec<(Field, Value)> {
 pub fn is_repaid(repayment: &Action, now: &Values) -> bool {
     let left = left_by(repayment);
     !left.is_empty() && left.iter().all(|(field, until)| now.get(field).is_some_and(|now| now != until))
+}
+
+pub fn is_stopped_by_hand(key: &ResourceKey, lookup: &Lookup<'_>) -> bool {
+    instance(key, lookup).is_some_and(was_stopped_by_hand)
 }
 
 pub fn is_gone(key: &ResourceKey, lookup: &Lookup<'_>) -> bool {

@@ -3,6 +3,7 @@
 mod call;
 mod guard;
 mod renewal;
+mod team;
 
 use std::sync::Arc;
 
@@ -10,6 +11,7 @@ use crate::kinds::Kind;
 pub use call::*;
 pub use guard::*;
 pub use renewal::*;
+pub use team::*;
 
 /// One region of one account.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]

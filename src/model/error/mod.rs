@@ -57,6 +57,7 @@ pub enum ErrorCode {
     Interrupted,
     Journal,
     JournalLocked,
+    Bucket,
     Cache,
     Data,
     Filters,

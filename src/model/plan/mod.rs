@@ -56,6 +56,8 @@ pub struct Plan {
     pub warnings: Vec<Finding>,
     /// The run that a preview undoes or carries on.
     pub origin: Option<Arc<Run>>,
+    /// Whether it was checked against a team's runs too.
+    pub in_team: bool,
 }
 
 impl Plan {

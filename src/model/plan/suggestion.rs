@@ -11,6 +11,7 @@ pub enum Suggestion {
     Resume(String),
     RollBack(String),
     Abandon(String),
+    TakeOver(String),
     Undo(String),
     History(String),
     /// The same, in a region that is not open.
@@ -67,6 +68,7 @@ impl Suggestion {
             Self::Resume(run) => refit(&["resume", run]),
             Self::RollBack(run) => refit(&["resume", run, "--rollback"]),
             Self::Abandon(run) => refit(&["resume", run, "--abandon"]),
+            Self::TakeOver(run) => refit(&["resume", run, "--take-over"]),
             Self::Undo(run) => refit(&["undo", run]),
             Self::History(run) => refit(&["history", run]),
             Self::InRegion(suggestion, region) => Ok(format!("{} --region {region}", suggestion.words()?)),

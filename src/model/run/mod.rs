@@ -1,16 +1,20 @@
 //! A run: a confirmed plan and what became of it.
 
+mod act;
 mod change_log;
+mod holder;
 mod outcome;
 mod summary;
 
-use std::{collections::BTreeMap, fmt, sync::LazyLock};
+use std::{collections::BTreeMap, sync::LazyLock};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Action, Change, Consent, Direction, Error, Observation, Plan, ResourceKey};
+pub use act::*;
 pub use change_log::*;
+pub use holder::*;
 pub use outcome::*;
 pub use summary::*;
 
@@ -54,11 +58,28 @@ pub struct Run {
     pub plan: Plan,
     pub consent: Consent,
     pub logs: BTreeMap<ResourceKey, ChangeLog>,
+    /// Oldest first. Its beginning is among them only in a team.
+    pub acts: Vec<Act>,
     pub abandoned: bool,
     pub live: bool,
+    /// Whether it was begun on another machine of the team.
+    pub is_imported: bool,
 }
 
 impl Run {
+    /// No vowels and no look-alikes, so that it is easy to copy by eye and never a word.
+    const ID_LETTERS: [u8; 27] = *b"23456789bcdfghjkmnpqrstvwxz";
+    const ID_LENGTH: usize = 6;
+
+    pub fn new_id() -> String {
+        (0..Self::ID_LENGTH).filter_map(|_| fastrand::choice(Self::ID_LETTERS)).map(char::from).collect()
+    }
+
+    /// An id is part of the names of files and objects.
+    pub fn is_id(text: &str) -> bool {
+        text.len() == Self::ID_LENGTH && text.bytes().all(|it| Self::ID_LETTERS.contains(&it))
+    }
+
     pub fn log(&self, change: &Change) -> &ChangeLog {
         static UNTOUCHED: LazyLock<ChangeLog> = LazyLock::new(ChangeLog::default);
         self.logs.get(&change.key).unwrap_or(&UNTOUCHED)
@@ -161,50 +182,5 @@ impl Report {
         };
         let id = Some(run.id.clone()).filter(|id| !id.is_empty());
         Self { run: id, outcomes: run.changes().map(outcome).collect(), after: None, error: Some(error) }
-    }
-}
-
-/// An unfinished run's hold on a resource.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Claim {
-    pub run: String,
-    /// The process that is still working on that run, if one is.
-    pub holder: Option<Holder>,
-}
-
-impl Claim {
-    /// A run that is dead or suspended cannot start what it stopped, so anyone else may.
-    pub fn allows_a_start(&self) -> bool {
-        self.holder.is_none_or(|holder| holder.suspended)
-    }
-}
-
-/// The process that has a run's lock.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Holder {
-    pub pid: Option<u32>,
-    /// As by Ctrl-Z. It keeps the lock, and does nothing until it is continued.
-    pub suspended: bool,
-}
-
-impl Holder {
-    pub fn remedy(self) -> String {
-        let by_pid = self.pid.map(|pid| format!(" or `kill -CONT {pid}`")).unwrap_or_default();
-        match self.suspended {
-            true => {
-                format!("continue it with `fg`{by_pid}; meanwhile the verb start works on what it stopped")
-            }
-            false => "wait for that run to end".to_owned(),
-        }
-    }
-}
-
-impl fmt::Display for Holder {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let suspended = if self.suspended { "suspended " } else { "" };
-        match self.pid {
-            Some(pid) => write!(out, "{suspended}process {pid}"),
-            None => write!(out, "another {suspended}process"),
-        }
     }
 }

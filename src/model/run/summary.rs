@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::Timestamp;
 
-use crate::model::{Change, Fate, Holder, Plan, Purpose, Run, RunState, Scope};
+use crate::model::{Act, Change, Fate, Holder, Plan, Purpose, Run, RunState, Scope};
 
 /// What a listing shows of a run. The journal caches it, so that a listing never reads a plan.
 #[derive(Clone, Debug, PartialEq)]
@@ -13,6 +13,7 @@ pub struct RunSummary {
     pub started: Timestamp,
     /// The caller's ARN.
     pub who: String,
+    pub acts: Vec<Act>,
     pub scope: Scope,
     pub regions: Vec<String>,
     pub what: String,
@@ -22,6 +23,7 @@ pub struct RunSummary {
     pub still_to_do: Vec<String>,
     pub reversible: bool,
     pub launches: bool,
+    pub is_imported: bool,
     /// The process that is working on it.
     pub holder: Option<Holder>,
     /// `Running` and `Unfinished` differ only in the holder, so read it through [`Self::state`].
@@ -37,8 +39,9 @@ pub struct DownInstance {
 
 impl RunSummary {
     pub fn state(&self) -> RunState {
+        let is_live = self.holder.as_ref().is_some_and(|holder| !holder.is_silent());
         match self.state {
-            RunState::Running | RunState::Unfinished if self.holder.is_some() => RunState::Running,
+            RunState::Running | RunState::Unfinished if is_live => RunState::Running,
             RunState::Running => RunState::Unfinished,
             state => state,
         }
@@ -52,6 +55,7 @@ impl Run {
             id: self.id.clone(),
             started: self.started,
             who: self.who.clone(),
+            acts: self.acts.clone(),
             scope: self.plan.scope.clone(),
             regions: self.plan.regions().into_iter().map(str::to_owned).collect(),
             what: self.plan.summary(),
@@ -59,6 +63,7 @@ impl Run {
             still_to_do: self.still_to_do(),
             reversible: self.plan.is_reversible(),
             launches: self.plan.changes.iter().any(|change| change.launch().is_some()),
+            is_imported: self.is_imported,
             holder: self.live.then(Holder::default),
             state: self.state(),
         }

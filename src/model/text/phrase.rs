@@ -54,3 +54,8 @@ pub fn is_unsafe(letter: char) -> bool {
     letter.is_control()
         || matches!(letter, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
 }
+
+/// The part of a caller's ARN that names a person: the user, or the role and its session.
+pub fn caller(arn: &str) -> &str {
+    arn.split_once('/').map_or_else(|| arn.rsplit(':').next().unwrap_or(arn), |(_, name)| name)
+}

@@ -72,6 +72,7 @@ impl Refusal {
         match service {
             Service::Ec2 => Refusal::with_status(503, "RequestLimitExceeded", "Request limit exceeded."),
             Service::Batch => Refusal::with_status(429, "TooManyRequestsException", "Too Many Requests"),
+            Service::S3 => Refusal::with_status(503, "SlowDown", "Please reduce your request rate."),
             Service::Pricing => Refusal::new("ThrottlingException", "Rate exceeded"),
             _ => Refusal::new("Throttling", "Rate exceeded"),
         }

@@ -24,6 +24,10 @@ impl Reply {
         if request.service == Service::CloudWatch {
             headers.push(("smithy-protocol", "rpc-v2-cbor".to_owned()));
         }
+        if request.service == Service::S3 {
+            headers.push(("date", request.time.strftime("%a, %d %b %Y %T GMT").to_string()));
+        }
+        headers.append(&mut request.reply_headers.borrow_mut());
         let (status, body) = match answer {
             Ok(body) => (200, body),
             Err(refusal) => {
@@ -100,6 +104,7 @@ fn error_body(request: &Request, refusal: &Refusal) -> Vec<u8> {
         }
         Service::Batch => return json!({ "message": message }).to_string().into_bytes(),
         Service::Pricing => return json!({ "__type": code, "Message": message }).to_string().into_bytes(),
+        Service::S3 => xml.element("Error", describe),
         Service::Ec2 => xml.element("Response", |xml| {
             xml.element("Errors", |xml| xml.element("Error", describe));
             xml.text("RequestID", &request.id);

@@ -1,6 +1,6 @@
 //! A request in any of the protocols, reduced to an action and flat parameters.
 
-use std::{collections::BTreeMap, fmt::Display};
+use std::{cell::RefCell, collections::BTreeMap, fmt::Display};
 
 use ciborium::Value;
 use jiff::Timestamp;
@@ -29,6 +29,7 @@ pub enum Service {
     Ec2,
     ElasticLoadBalancing,
     Pricing,
+    S3,
     Sts,
 }
 
@@ -37,10 +38,14 @@ pub struct Request {
     pub time: Timestamp,
     pub service: Service,
     pub region: Option<String>,
+    pub access_key: String,
     pub action: String,
     pub params: BTreeMap<String, String>,
     /// Batch's parameters as they came, since flattening loses an empty list.
     pub input: serde_json::Value,
+    /// What is sent to S3.
+    pub body: Vec<u8>,
+    pub(super) reply_headers: RefCell<Vec<(&'static str, String)>>,
 }
 
 impl Request {
@@ -55,7 +60,9 @@ impl Request {
     ) -> Request {
         // Credential=KEY/DATE/REGION/SERVICE/aws4_request
         let authorization = header("authorization").unwrap_or_default();
-        let mut scope = authorization.split('/').skip(2);
+        let mut scope = authorization.split('/');
+        let access_key = scope.next().and_then(|it| it.rsplit('=').next()).unwrap_or_default().to_owned();
+        scope.next();
         let region = scope.next().map(str::to_owned);
         let service = scope.next().and_then(|name| name.parse().ok()).unwrap_or(Service::Ec2);
 
@@ -68,6 +75,7 @@ impl Request {
                 (action, input) = parse_rest(path, body);
                 (Some(action), Value::serialized(&input).ok())
             }
+            Service::S3 => (Some(parse_s3(path, &header, &mut params)), None),
             Service::CloudWatch => (last_part(path, '/'), ciborium::from_reader(body).ok()),
             Service::Pricing => (
                 header("x-amz-target").and_then(|target| last_part(&target, '.')),
@@ -83,7 +91,13 @@ impl Request {
             flatten("", document, &mut params);
         }
         let id = format!("5f0c7a1e-93b4-4d62-8a07-{serial:012x}");
-        Request { id, time, service, region, action: action.unwrap_or_default(), params, input }
+        let (action, body) =
+            (action.unwrap_or_default(), if service == Service::S3 { body.to_vec() } else { Vec::new() });
+        Request { id, time, service, region, access_key, action, params, input, body, reply_headers: RefCell::default() }
+    }
+
+    pub fn reply_with(&self, header: &'static str, value: String) {
+        self.reply_headers.borrow_mut().push((header, value));
     }
 
     /// The service's own error for a parameter with a bad value.
@@ -188,6 +202,26 @@ fn flatten(path: &str, value: Value, params: &mut BTreeMap<String, String>) {
         _ => return,
     };
     params.insert(path.to_owned(), leaf);
+}
+
+/// The bucket is the first part of the host's name or of the path. The SDK names the action in the query.
+fn parse_s3(
+    uri: &str,
+    header: impl Fn(&str) -> Option<String>,
+    params: &mut BTreeMap<String, String>,
+) -> String {
+    let uri: hyper::Uri = uri.parse().unwrap_or_default();
+    let path = uri.path().trim_start_matches('/');
+    let in_host = uri.host().and_then(|host| host.split_once(".s3.")).map(|(bucket, _)| (bucket, path));
+    let (bucket, key) = in_host.or(path.split_once('/')).unwrap_or((path, ""));
+    params.extend([("Bucket".to_owned(), bucket.to_owned()), ("Key".to_owned(), key.to_owned())]);
+    params.extend(form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).into_owned());
+    params.extend(
+        ["If-Match", "If-None-Match"]
+            .into_iter()
+            .filter_map(|it| Some((it.to_owned(), header(&it.to_lowercase())?))),
+    );
+    params.remove("x-id").unwrap_or_else(|| "ListObjectsV2".to_owned())
 }
 
 /// For Batch: the action that the path names, and its input with the members from the URI put back in.

@@ -86,7 +86,7 @@ pub(super) fn holder(folder: &Path, run: &str) -> Option<Holder> {
     let pid = io::read_to_string(&file).ok().and_then(|text| text.parse().ok());
     let age = file.metadata().and_then(|file| file.modified()).ok().and_then(|beat| beat.elapsed().ok());
     let suspended = pid.is_some_and(is_stopped) || age.is_some_and(|age| age > HEARTBEAT_TIMEOUT);
-    Some(Holder { pid, suspended })
+    Some(Holder { pid, suspended, remote: None })
 }
 
 /// Only Linux has this file. The heartbeat covers other systems, and a container that is paused.

@@ -8,6 +8,7 @@ mod lock;
 mod open_run;
 mod recent;
 mod resizes;
+mod shared;
 mod summaries;
 
 use std::{
@@ -19,9 +20,12 @@ use rusqlite::{Connection, Params, Row, params};
 
 use self::database::{DatabaseError, decode};
 use super::record::{self, Record};
-use crate::model::{ChangeLog, Claim, Error, ErrorCode, Identity, ResourceKey, Run, Suggestion, remedy};
+use crate::model::{
+    ChangeLog, Claim, Error, ErrorCode, Holder, Identity, ResourceKey, Run, Suggestion, remedy,
+};
 pub(super) use database::file;
 pub use open_run::OpenRun;
+pub use shared::Shared;
 pub use summaries::{DamagedRun, Runs};
 
 /// The part of the journal that belongs to one account at one endpoint.
@@ -52,18 +56,21 @@ impl Journal {
     /// What each run did to one resource, newest run first.
     pub fn logs_of(&self, key: &ResourceKey) -> Result<Vec<ChangeLog>, Error> {
         self.read(|database| {
-            let mut query = database.prepare(
-                "SELECT runs.seq, at, event FROM events CROSS JOIN runs ON id = run
-                 WHERE account = ?1 AND endpoint = ?2 AND resource = ?3 ORDER BY events.seq",
-            )?;
+            let mut query = database.prepare(&format!(
+                "SELECT id, at, event FROM events CROSS JOIN runs ON id = run
+                 WHERE account = ?1 AND endpoint = ?2 AND resource = ?3 ORDER BY {}, events.seq",
+                newest_first(database)?,
+            ))?;
             let key = record::ResourceKey::encode(key)?;
             let mut rows = query.query(params![self.account, self.endpoint, key])?;
-            let mut logs = BTreeMap::<i64, ChangeLog>::new();
+            let mut logs = Vec::<(String, ChangeLog)>::new();
             while let Some(row) = rows.next()? {
-                let log = logs.entry(row.get(0)?).or_default();
+                let id = row.get(0)?;
+                let mut log = logs.pop_if(|(last, _)| *last == id).unwrap_or_default().1;
                 log.record(row.get::<_, String>(1)?.parse()?, decode::<record::Event>(row, 2)?);
+                logs.push((id, log));
             }
-            Ok(logs.into_values().rev().collect())
+            Ok(logs.into_iter().map(|(_, log)| log).collect())
         })
     }
 
@@ -72,12 +79,18 @@ impl Journal {
         lock::runs(folder).find(|id| lock::holder(folder, id).is_some())
     }
 
+    pub fn holder(&self, run: &str) -> Option<Holder> {
+        self.read(|database| Ok(self.holder_in(database, run)))
+            .unwrap_or_else(|_| lock::holder(&self.folder, run))
+    }
+
     /// The refusal to touch a run that is live.
     pub fn busy(&self, run: &str) -> Error {
-        let holder = lock::holder(&self.folder, run).unwrap_or_default();
-        Error::refused(ErrorCode::Busy, format!("another refit is working on run {run}"))
+        let holder = self.holder(run).unwrap_or_default();
+        let is = if holder.is_silent() { "may still be" } else { "is" };
+        Error::refused(ErrorCode::Busy, format!("another refit {is} working on run {run}"))
             .cause(format!("{holder} holds its lock"))
-            .hint(holder.remedy())
+            .hint(holder.remedy(run))
     }
 
     pub fn claims(&self) -> Result<BTreeMap<ResourceKey, Claim>, Error> {
@@ -91,10 +104,10 @@ impl Journal {
         let mut holders = BTreeMap::new();
         let mut claims = BTreeMap::<ResourceKey, Claim>::new();
         // A plain start may claim a resource that a dead or suspended run also claims. The active run wins.
-        let rank = |claim: &Claim| claim.holder.map(|holder| !holder.suspended);
+        let rank = |claim: &Claim| claim.holder.as_ref().map(|holder| !holder.suspended);
         while let Some(row) = rows.next()? {
             let run: String = row.get(0)?;
-            let holder = *holders.entry(run.clone()).or_insert_with(|| lock::holder(&self.folder, &run));
+            let holder = holders.entry(run.clone()).or_insert_with(|| self.holder_in(database, &run)).clone();
             let (key, claim) = (decode::<record::ResourceKey>(row, 1)?, Claim { run, holder });
             if claims.get(&key).is_none_or(|other| other.holder.is_none() || rank(other) < rank(&claim)) {
                 claims.insert(key, claim);
@@ -104,7 +117,7 @@ impl Journal {
     }
 
     fn load(&self, database: &Connection, id: &str) -> Result<Run, DatabaseError> {
-        let live = lock::holder(&self.folder, id).is_some();
+        let live = self.holder_in(database, id).is_some_and(|holder| !holder.is_silent());
         let columns = "SELECT started, who, plan, consent, abandoned FROM runs WHERE id = ?1";
         let mut run = database.query_row_and_then(columns, [id], |row| -> Result<_, DatabaseError> {
             Ok(Run {
@@ -114,9 +127,11 @@ impl Journal {
                 endpoint: self.endpoint.clone(),
                 plan: decode::<record::Plan>(row, 2)?,
                 consent: decode::<record::Consent>(row, 3)?,
+                acts: open_run::acts(database, id)?,
                 abandoned: row.get(4)?,
                 logs: BTreeMap::new(),
                 live,
+                is_imported: shared::is_imported(database, id),
             })
         })?;
         replay(database, &mut run)?;
@@ -139,6 +154,15 @@ impl Journal {
             .and_then(|database| database.as_ref().map(query).transpose());
         found.map(Option::unwrap_or_default).map_err(|error| error.into_error("read", &self.folder))
     }
+}
+
+/// An order of `runs`. Those of a team are copied in any order, so they go by the clock.
+fn newest_first(database: &Connection) -> Result<&'static str, DatabaseError> {
+    Ok(if database.table_exists(None, "shared")? {
+        "julianday(started) DESC, runs.seq DESC"
+    } else {
+        "runs.seq DESC"
+    })
 }
 
 /// The first two parameters are the account and the endpoint.

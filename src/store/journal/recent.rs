@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 use rusqlite::params;
 
-use super::{Journal, database::decode, ids, lock, summaries};
+use super::{Journal, database::decode, ids, summaries};
 use crate::kinds::instance::PastLaunch;
 use crate::model::{Change, ChangeLog, Claim, Error, Event, Holder, ResourceKey, Run, StepState, Values};
 use crate::store::record;
@@ -24,16 +24,15 @@ impl Journal {
             // Other accounts are skipped here and not by SQLite, which would search all their events.
             let mut query = database.prepare(
                 "SELECT at, account, endpoint, resource, event FROM events CROSS JOIN runs ON id = run
-                 ORDER BY events.seq DESC",
+                 WHERE at >= ?1 ORDER BY +events.seq DESC",
             )?;
-            let (mut rows, mut ended) = (query.query([])?, BTreeMap::new());
+            let (mut rows, mut ended) =
+                (query.query([since.strftime("%FT%T").to_string()])?, BTreeMap::new());
             while let Some(row) = rows.next()? {
                 let text = |column| row.get::<_, String>(column);
                 let at: Timestamp = text(0)?.parse()?;
-                if at < since {
-                    break;
-                }
-                if text(1)? == self.account
+                if at >= since
+                    && text(1)? == self.account
                     && text(2)? == self.endpoint
                     && let Event::Ended(outcome) = decode::<record::Event>(row, 4)?
                     && !outcome.now.is_empty()
@@ -65,11 +64,11 @@ impl Journal {
                     None => has_token.exists([&id])?,
                 };
                 if may_launch {
-                    let holder = lock::holder(&self.folder, &id);
+                    let holder = self.holder_in(database, &id);
                     let run = self.load_or_explain(database, &id)?;
                     // One run can span regions, so each change's own region counts.
                     let here = run.changes().filter(|(change, _)| *change.key.scope.region == *region);
-                    launches.extend(here.filter_map(|entry| past_launch(&run, holder, entry, now)));
+                    launches.extend(here.filter_map(|entry| past_launch(&run, holder.clone(), entry, now)));
                 }
             }
             Ok(launches)

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use rusqlite::{Connection, Transaction, TransactionBehavior, params};
 
-use super::{Journal, database::DatabaseError, lock};
+use super::{Journal, database::DatabaseError, shared};
 use crate::model::{Error, RunSummary};
 use crate::store::record::{self, Record};
 
@@ -24,7 +24,8 @@ CREATE TRIGGER IF NOT EXISTS event_updated AFTER UPDATE ON events
     BEGIN DELETE FROM summaries WHERE run = OLD.run; END;
 CREATE TRIGGER IF NOT EXISTS event_deleted AFTER DELETE ON events
     BEGIN DELETE FROM summaries WHERE run = OLD.run; END;
-CREATE INDEX IF NOT EXISTS events_by_resource ON events (resource);";
+CREATE INDEX IF NOT EXISTS events_by_resource ON events (resource);
+CREATE INDEX IF NOT EXISTS events_by_time ON events (at);";
 
 /// The runs that could be read, and those that could not. Each newest first.
 #[derive(Clone, Debug, Default)]
@@ -73,12 +74,16 @@ impl Journal {
         let values = (&self.account, &self.endpoint, i64::try_from(limit).unwrap_or(i64::MAX));
         self.read(|database| {
             let mut runs = Runs::default();
-            for id in super::ids(database, &format!("{condition} ORDER BY seq DESC LIMIT ?3"), values)? {
+            for id in super::ids(
+                database,
+                &format!("{condition} ORDER BY {} LIMIT ?3", super::newest_first(database)?),
+                values,
+            )? {
                 // Read the lock first, or a run that ends in between would look as if it had crashed.
-                let holder = lock::holder(&self.folder, &id);
+                let holder = self.holder_in(database, &id);
                 match summary(self, database, &id) {
                     Ok(mut summary) => {
-                        summary.holder = holder;
+                        (summary.holder, summary.is_imported) = (holder, shared::is_imported(database, &id));
                         runs.sound.push(summary);
                     }
                     Err(error) if !error.is_damaged_entry() => return Err(error),

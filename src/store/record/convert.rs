@@ -12,7 +12,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use super::Format;
 use crate::kinds::{Kind, instance::Attribute, stack::Replacement};
-use crate::model::{Code, Field, Gate, Grade, MinHealthy, RunState, Status};
+use crate::model::{ActKind, Code, Field, Gate, Grade, MinHealthy, RunState, Status};
 
 pub trait Record: Serialize + DeserializeOwned {
     type Live;
@@ -128,7 +128,19 @@ stored_as_they_are!(bool, i32, i64, u32, u64, usize, f64, NonZeroUsize, (i32, i3
 stored_as_they_are!(String, Arc<str>, PathBuf, Duration, jiff::Timestamp);
 stored_as_they_are!((String, String), BTreeSet<String>, BTreeSet<Code>);
 // These are stored by their public names, so a new attribute, field, code or kind needs nothing here.
-stored_as_they_are!(Attribute, Code, Field, Gate, Grade, Kind, MinHealthy, Replacement, RunState, Status);
+stored_as_they_are!(
+    ActKind,
+    Attribute,
+    Code,
+    Field,
+    Gate,
+    Grade,
+    Kind,
+    MinHealthy,
+    Replacement,
+    RunState,
+    Status
+);
 
 impl<R: Record> Record for Option<R> {
     type Live = Option<R::Live>;

@@ -13,6 +13,7 @@ mod plan;
 mod request;
 mod run;
 mod stack;
+mod team;
 mod value;
 
 pub use catalogue::TypeSpec;
@@ -20,4 +21,5 @@ pub use convert::Record;
 pub(super) use format::{Format, UnknownFormat};
 pub use plan::{Consent, Plan, ResourceKey, SavedPlan};
 pub use run::{Event, RunSummary};
+pub use team::{Act, Holder, Intent, Locks, RunLog};
 pub use value::Remedy;

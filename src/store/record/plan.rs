@@ -30,7 +30,7 @@ records! {
         scope: Scope, purpose: Purpose, rollout: Rollout, changes: Vec<Change>,
         #[serde(default, skip_serializing_if = "is_default")] remarks: Vec<Change>,
         #[serde(default, skip_serializing_if = "is_default")] headcounts: Vec<Headcount>,
-    } unstored { matched, warnings, origin };
+    } unstored { matched, warnings, origin, in_team };
 
     enum Purpose for model::Purpose { Change, Undo { run: String }, Resume { run: String, accepted: Consent } };
 

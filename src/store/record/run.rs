@@ -4,6 +4,7 @@ use super::{
     convert::{Record, is_default, records},
     kinds::Action,
     plan::{Finding, Scope},
+    team::Act,
     value::{Remedy, Values},
 };
 use crate::model::{RunState, Status};
@@ -34,7 +35,8 @@ records! {
         id: String, started: jiff::Timestamp, who: String, scope: Scope, regions: Vec<String>, what: String,
         down: Vec<DownInstance>, reversible: bool, launches: bool, state: RunState,
         #[serde(default, skip_serializing_if = "is_default")] still_to_do: Vec<String>,
-    } unstored { holder };
+        #[serde(default, skip_serializing_if = "is_default")] acts: Vec<Act>,
+    } unstored { holder, is_imported };
 
     struct DownInstance for model::DownInstance { label: String, title: String };
 }

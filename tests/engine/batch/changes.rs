@@ -338,7 +338,7 @@ async fn slow_update_is_left_to_a_resume_and_the_next_one_waits_its_turn() {
     assert_eq!((error(&report), first(&report).resumable), ("unknown", true));
     assert_eq!(statuses(&account.resume(Direction::Forward).await), [Status::Unknown]);
     assert_eq!((sent(&account).len(), render(&account).status.as_str()), (1, "UPDATING"));
-    account.session.abandon(&account.session.run("last").unwrap()).unwrap();
+    account.session.abandon(&account.session.run("last").unwrap()).await.unwrap();
 
     account.sim.edit(|fleet| fleet.timing.batch = 500);
     assert_eq!(statuses(&account.run(&table("render", "maxv_cpus = 20")).await), [Status::Applied]);

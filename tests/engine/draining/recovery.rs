@@ -96,7 +96,7 @@ async fn an_undo_of_an_abandoned_run_starts_and_registers_it() {
         let account = tier(&["", ""], "").await;
         let run = account.crash_after(&draining(|_| ()), write).await;
         assert_eq!(run.summary().still_to_do, ["web-1: register in web"]);
-        account.session.abandon(&run).unwrap();
+        account.session.abandon(&run).await.unwrap();
         tokio::time::sleep(Duration::from_secs(1)).await;
         assert_eq!(error(&account.apply(account.preview_undo().await).await), "", "{write}");
         assert_eq!(

@@ -145,7 +145,7 @@ async fn a_crash_an_interrupt_a_refusal_or_a_lost_reply_at_any_write_leaves_the_
                 _ => account.crash(preview, rule(Fault::HangAfter), has_come).await,
             }
             if trouble == "undo" {
-                account.session.abandon(&account.session.run("last").unwrap()).unwrap();
+                account.session.abandon(&account.session.run("last").unwrap()).await.unwrap();
                 tokio::time::sleep(Duration::from_secs(20)).await;
                 assert_eq!(account.apply(account.preview_undo().await).await.error, None, "{case}");
             } else if account.has_unfinished_run() {
@@ -270,7 +270,7 @@ async fn an_undo_leaves_the_minimum_alone_until_the_member_is_back() {
     account
         .crash(account.preview(&only_the_first()).await, Rule::on("EnterStandby", Fault::HangAfter), has_come)
         .await;
-    account.session.abandon(&account.session.run("last").unwrap()).unwrap();
+    account.session.abandon(&account.session.run("last").unwrap()).await.unwrap();
     assert_eq!(blockers(&account.preview_undo().await.plan.changes[0]), [Code::WrongState]);
 
     tokio::time::sleep(Duration::from_mins(6)).await;

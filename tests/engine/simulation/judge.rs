@@ -161,7 +161,12 @@ fn outages_keep_to_the_batch(played: &Played, attempt: &Attempt) -> Verdict {
                 continue;
             }
             let is_down = |it: &&Instance| {
-                it.state != State::Running && is_refits_outage(&played.history[start..=index], &it.id)
+                // A rollback that stops one again only leaves it as it was found.
+                let was_running =
+                    played.history[start].before.instance(&it.id).is_none_or(|it| it.state != State::Stopped);
+                was_running
+                    && it.state != State::Running
+                    && is_refits_outage(&played.history[start..=index], &it.id)
             };
             let down = instances.iter().filter(is_down).count();
             ensure!(down <= request.rollout.batch.get(), "{down} were down at once when {name} was stopped");

@@ -11,20 +11,22 @@ mod service;
 mod troubles;
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     ops::Range,
-    panic::catch_unwind,
+    panic::{RefUnwindSafe, catch_unwind},
     sync::{
         Mutex,
         atomic::{AtomicUsize, Ordering},
     },
 };
 
+pub(super) use self::draw::{chance, pick};
 use self::play::Played;
 use super::account::on_a_paused_clock;
 
-/// The second range has a batch in which every start that names one instance fails.
-const FIXED_SEEDS: [Range<u64>; 2] = [0..200, 280..290];
+/// The second range has a batch in which every start that names one instance fails. In the third, old reads
+/// hide that a start has fallen back until the last read of all.
+const FIXED_SEEDS: [Range<u64>; 3] = [0..200, 280..290, 9191..9192];
 
 fn play(seed: u64) -> Played {
     on_a_paused_clock(Box::pin(play::play(seed)))
@@ -39,19 +41,20 @@ fn chosen_seeds() -> Option<Range<u64>> {
     )
 }
 
-#[test]
-fn every_history_keeps_the_promises() {
-    let ranges = chosen_seeds().map_or(FIXED_SEEDS.to_vec(), |chosen| vec![chosen]);
+/// Plays the seeds on every core. `play` is told if its seed is the only one, and gives the history's marks and its verdict.
+pub(super) fn for_each_seed(
+    fixed: &[Range<u64>],
+    expected_marks: &[&str],
+    play: impl Fn(u64, bool) -> (BTreeSet<String>, Result<(), String>) + Sync + RefUnwindSafe,
+) {
+    let ranges = chosen_seeds().map_or(fixed.to_vec(), |chosen| vec![chosen]);
     let seeds: Vec<_> = ranges.iter().cloned().flatten().collect();
     let next = AtomicUsize::new(0);
     let (failures, tally) = (Mutex::new(BTreeMap::new()), Mutex::new(BTreeMap::<String, usize>::new()));
     let try_seed = |seed| {
-        let played = play(seed);
-        if seeds.len() == 1 {
-            println!("{}", played.story());
-        }
-        played.marks().into_iter().for_each(|mark| *tally.lock().unwrap().entry(mark).or_default() += 1);
-        judge::judge(&played)
+        let (marks, verdict) = play(seed, seeds.len() == 1);
+        marks.into_iter().for_each(|mark| *tally.lock().unwrap().entry(mark).or_default() += 1);
+        verdict
     };
     let work = || {
         while let Some(&seed) = seeds.get(next.fetch_add(1, Ordering::Relaxed)) {
@@ -76,24 +79,23 @@ fn every_history_keeps_the_promises() {
         failures.first_key_value()
     );
     // Histories in which nothing happens would pass too.
-    if ranges == FIXED_SEEDS {
-        let kinds = ["Resize", "Power", "Tags", "Count", "Stack", "Batch"];
-        for mark in kinds.into_iter().chain([
-            "applied",
-            "rolled back",
-            "left stopped",
-            "unknown",
-            "crash",
-            "resume",
-            "drain",
-            "standby",
-            "hooks",
-            "restart",
-            "through the owner",
-        ]) {
-            assert!(tally.contains_key(mark), "no history had {mark}");
-        }
+    for mark in expected_marks.iter().filter(|_| ranges == fixed) {
+        assert!(tally.contains_key(*mark), "no history had {mark}");
     }
+}
+
+#[test]
+fn every_history_keeps_the_promises() {
+    let kinds = ["Resize", "Power", "Tags", "Count", "Stack", "Batch"];
+    let ends = ["applied", "rolled back", "left stopped", "unknown", "crash", "resume"];
+    let extras = ["drain", "standby", "hooks", "restart", "through the owner"];
+    for_each_seed(&FIXED_SEEDS, &[&kinds[..], &ends, &extras].concat(), |seed, is_replay| {
+        let played = play(seed);
+        if is_replay {
+            println!("{}", played.story());
+        }
+        (played.marks(), judge::judge(&played))
+    });
 }
 
 #[test]

@@ -126,7 +126,7 @@ impl Player {
         for tries in 0.. {
             let Some(run) = self.account.session.unfinished_runs().unwrap().pop() else { return };
             if tries == TROUBLED_ATTEMPTS + 2 {
-                return self.account.session.abandon(&run).unwrap();
+                return self.account.session.abandon(&run).await.unwrap();
             }
             tokio::time::sleep(Duration::from_secs(pick(&mut self.random, &[0, 0, 3, 60]))).await;
             let direction =

@@ -167,7 +167,7 @@ async fn stack_that_is_being_deleted_is_already_absent() {
     let shop = Shop::new("").await;
     shop.sim.edit(|fleet| fleet.timing.read_lag = 0);
     let run = shop.crash_after(&shop.request("state = 'absent'"), "app DeleteStack").await;
-    shop.session.abandon(&run).unwrap();
+    shop.session.abandon(&run).await.unwrap();
     assert_eq!(shop.app().status, "DELETE_IN_PROGRESS");
     assert!(shop.is_settled("state = 'absent'").await);
 }

@@ -310,7 +310,7 @@ async fn a_size_that_cannot_be_used_yet_is_not_called_done() {
     let account = account("").await;
     account.sim.edit(|fleet| fleet.timing.modify = 3_600_000);
     account.run(&modify(ROOT, "size=40")).await;
-    account.session.abandon(&account.session.run("last").unwrap()).unwrap();
+    account.session.abandon(&account.session.run("last").unwrap()).await.unwrap();
     let plan = account.preview(&modify(ROOT, "size=40")).await.plan;
     assert_has(&finding(&plan.remarks[0].findings, Code::VolumeBusy).message, "still modifying");
 }

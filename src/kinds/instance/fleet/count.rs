@@ -151,3 +151,12 @@ pub fn already_launched(plan: &Plan, lookup: &Lookup<'_>) -> Result<(), Error> {
     }
     Err(stale_plan(format!("it has already launched {}", ids.join(", "))))
 }
+
+/// Whether the change adds an instance to the count, or takes one away.
+pub fn counted_by(count: &Headcount, change: &Change) -> bool {
+    change.key.scope == count.scope
+        && match change.launch() {
+            Some(launch) => may_match(launch, &split_state_filter(&count.selector).0),
+            None => change.edit.removes() && count.members.iter().any(|it| *it.id == *change.key.id),
+        }
+}

@@ -20,7 +20,7 @@ use crate::kinds::{
 };
 use crate::model::{Edit, Entry, Error, Lookup, Power, Scope, Selector};
 use crate::query;
-pub use count::{already_launched, launched_by, recount};
+pub use count::{already_launched, counted_by, launched_by, recount};
 pub(crate) use launch::resumed;
 pub(crate) use launch_only::differences;
 pub(crate) use match_after_edit::check_stays;
