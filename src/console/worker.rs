@@ -77,7 +77,7 @@ impl Worker {
             Work::ReadUsage(scope, found, purpose) => self.read_usage(&scope, found, purpose),
             Work::History => self.history(),
             Work::Record(run) => {
-let RunSummary { id, scope, .. } = *run;
+                let RunSummary { id, scope, .. } = *run;
                 let session = self.session_to("read the run", &scope.account);
                 self.spawn_reply(async move {
                     let run = session.and_then(|session| session.run(&id));
@@ -99,7 +99,7 @@ let RunSummary { id, scope, .. } = *run;
                 }
             }
             Work::Abandon(run) => {
-let RunSummary { id, scope, .. } = *run;
+                let RunSummary { id, scope, .. } = *run;
                 let session = self.session_to("abandon the run", &scope.account);
                 self.spawn_reply(async move {
                     let abandon = async |it: Arc<Session>| it.abandon(&it.preview_abandon(&id)?).await;
@@ -108,7 +108,7 @@ let RunSummary { id, scope, .. } = *run;
                 });
             }
             Work::TakeOver(run) => {
-let RunSummary { id, scope, .. } = *run;
+                let RunSummary { id, scope, .. } = *run;
                 let (session, sender) =
                     (self.session_to("take over the run", &scope.account), self.sender.clone());
                 self.spawn_reply(async move {

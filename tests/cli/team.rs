@@ -68,7 +68,9 @@ fn the_bucket_holds_no_secret_user_data_hook_or_key() {
     let image = ann.sim().fleet().parts.images[0].id.clone();
     ann.write("app.yaml", "Parameters: { Password: { Type: String, NoEcho: true } }\nResources: { Queue: { Type: AWS::SQS::Queue } }");
     ann.run("deploy --stack app --template app.yaml --secret Password=DB_PASSWORD --yes").exits(0);
-    let launch = format!("[[instance]]\nname = 'new'\nimage_id = '{image}'\ninstance_type = 't3.small'\nuser_data = 'hunter2-boot'");
+    let launch = format!(
+        "[[instance]]\nname = 'new'\nimage_id = '{image}'\ninstance_type = 't3.small'\nuser_data = 'hunter2-boot'"
+    );
     ann.write("request.toml", launch);
     ann.run("apply request.toml --yes").exits(0);
     ann.run(&format!("{RESIZE} --before 'echo hunter2-hook'")).exits(0);

@@ -9,9 +9,11 @@ const RESIZE: &str = "resize --name web-1 --type m5.large --allow downtime --yes
 fn team() -> (Account, [Sandbox; 2]) {
     let account = Account::on_moto();
     let template = concat!(env!("CARGO_MANIFEST_DIR"), "/assets/team-bucket.yaml");
-    let deploy = format!("deploy --stack refit-team --template '{template}' --parameter BucketName=acme-refit --yes");
+    let deploy =
+        format!("deploy --stack refit-team --template '{template}' --parameter BucketName=acme-refit --yes");
     account.sandbox.run(&deploy).exits(0);
-    let machine = || Sandbox::at(account.sandbox.endpoint(), account.sandbox.variable("AWS_REGION")).with_config(TEAM);
+    let machine =
+        || Sandbox::at(account.sandbox.endpoint(), account.sandbox.variable("AWS_REGION")).with_config(TEAM);
     let machines = [machine(), machine()];
     (account, machines)
 }
@@ -30,7 +32,8 @@ fn of_two_machines_that_race_one_stops_the_instance_and_one_launches_for_a_count
     account.launch("web-1", "t3.small", &[]);
     let count = "[[instance]]\nfilters = { 'tag:Role' = 'worker' }\nexact_count = 1\nimage_id = 'ami-12345678'\n\
         instance_type = 't3.small'\ntags = { Role = 'worker' }";
-    let image = account.granted(account.ec2.describe_images().send()).images.unwrap().remove(0).image_id.unwrap();
+    let image =
+        account.granted(account.ec2.describe_images().send()).images.unwrap().remove(0).image_id.unwrap();
     for machine in [&ann, &bob] {
         machine.write("count.toml", count.replace("ami-12345678", &image));
     }

@@ -205,7 +205,8 @@ async fn a_start_whose_reply_hangs_is_not_repeated_after_somebody_has_stopped_th
         tokio::time::sleep(Duration::from_secs(2)).await;
         account.edit("web-1", |it| it.state = State::Stopping);
     };
-    let report = account.apply_and(account.preview(&web(resize(NEW))).await, wrote("web-1 start"), stop).await;
+    let report =
+        account.apply_and(account.preview(&web(resize(NEW))).await, wrote("web-1 start"), stop).await;
     assert_has(message(&report), "somebody else stopped it");
     assert_eq!((account.calls("StartInstances").len(), account.instance("web-1").state), (1, State::Stopped));
 }

@@ -108,7 +108,12 @@ impl App {
         text.extend(
             run.still_to_do.iter().map(|it| format!("Still to do for {it}. An undo of the run does that.")),
         );
-        self.confirm(&format!("Abandon run {}?", run.id), text, "abandon", Intent::Work(Work::Abandon(run.into())));
+        self.confirm(
+            &format!("Abandon run {}?", run.id),
+            text,
+            "abandon",
+            Intent::Work(Work::Abandon(run.into())),
+        );
     }
 
     pub(super) fn review(&mut self, subject: Subject, scope: Scope) {

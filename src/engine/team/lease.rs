@@ -10,7 +10,7 @@ use std::{
 use jiff::Timestamp;
 use tokio::sync::Notify;
 
-use super::{BRIEFLY, TeamJournal, Wanted, new_token, retry};
+use super::{BRIEFLY, RETRIED_FOR, TeamJournal, Wanted, new_token, retry};
 use crate::model::{
     Act, ActKind, AwsError, AwsErrorKind, Error, ErrorCode, Event, Operator, ResourceKey, Run, Suggestion,
     remedy,
@@ -77,12 +77,12 @@ impl TeamJournal {
             if let Some((run, _)) =
                 exported.as_ref().filter(|_| !is_sent && (is_new || !seen.open.contains_key(&run.id)))
             {
-                retry(BRIEFLY, || self.write_intent(run)).await.map_err(cannot)?;
+                retry(RETRIED_FOR, || self.write_intent(run)).await.map_err(cannot)?;
                 is_sent = true;
             }
             open.set_token(&self.place, &token)?;
             let lease = Lease::new(self, &run.id, token.clone(), exported)?;
-            if retry(BRIEFLY, || self.take(&run.id, &token, &seen)).await.map_err(cannot)? {
+            if retry(RETRIED_FOR, || self.take(&run.id, &token, &seen)).await.map_err(cannot)? {
                 return Ok((open, lease));
             }
             open.clear_token()?;

@@ -24,8 +24,10 @@ use crate::store::{Journal, team::Locks};
 pub(super) use lease::Lease;
 pub use sync::Wanted;
 
-/// How long errors are retried before a run has begun, when somebody is waiting for an answer.
+/// How long errors are retried while the bucket may well be out of reach, and somebody is waiting.
 const BRIEFLY: Duration = Duration::from_millis(1500);
+/// The same for a change of the locks, once the bucket has answered.
+const RETRIED_FOR: Duration = Duration::from_secs(10);
 
 pub(super) struct TeamJournal {
     config: Team,

@@ -95,14 +95,19 @@ impl TeamJournal {
     /// Does nothing if the run's plan is there already.
     pub(super) async fn write_intent(&self, run: &Run) -> Result<(), AwsError> {
         let intent = Intent { started: shift(run.started, self.skew()), ..Intent::of(run) };
-        if self.put(&format!("plans/{}.json", run.id), &intent.to_json(), None).await?.is_none() {
-            let keys = |it: &Intent| Vec::from_iter(it.plan.changes.iter().map(|change| change.key.clone()));
-            if keys(&self.read_intent(&run.id).await?) != keys(&intent) {
-                let message = format!("another run has the id {}", run.id);
-                return Err(AwsError { hint: Some("try again".into()), ..AwsError::local(message) });
-            }
+        let name = format!("plans/{}.json", run.id);
+        if self.put(&name, &intent.to_json(), None).await?.is_some() {
+            return Ok(());
         }
-        Ok(())
+        let keys = |it: &Intent| Vec::from_iter(it.plan.changes.iter().map(|change| change.key.clone()));
+        match self.get(&name, MAX_BYTES).await?.map(|it| Intent::parse(&it.body, &run.id, &self.account)) {
+            Some(Ok(found)) if keys(&found) == keys(&intent) => Ok(()),
+            Some(_) => {
+                let message = format!("another run has the id {}", run.id);
+                Err(AwsError { hint: Some("try again".into()), ..AwsError::local(message) })
+            }
+            None => Err(AwsError::new(AwsErrorKind::Unavailable, "s3:PutObject", format!("S3 keeps refusing {name}"))),
+        }
     }
 
     /// With its ETag. Its times are the bucket's.

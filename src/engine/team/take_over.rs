@@ -4,12 +4,11 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::{TeamJournal, Wanted, new_token, retry};
+use super::{RETRIED_FOR, TeamJournal, Wanted, new_token, retry};
 use crate::model::{Act, ActKind, AwsError, Error};
 use crate::store::team::{Lock, Locks};
 
 const POLL: Duration = Duration::from_secs(1);
-const RETRIED_FOR: Duration = Duration::from_secs(10);
 
 /// How long a holder must be silent: its lease, and time for a write that it sent at the end of that.
 fn silence(lock: &Lock) -> Duration {

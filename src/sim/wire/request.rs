@@ -93,7 +93,18 @@ impl Request {
         let id = format!("5f0c7a1e-93b4-4d62-8a07-{serial:012x}");
         let (action, body) =
             (action.unwrap_or_default(), if service == Service::S3 { body.to_vec() } else { Vec::new() });
-        Request { id, time, service, region, access_key, action, params, input, body, reply_headers: RefCell::default() }
+        Request {
+            id,
+            time,
+            service,
+            region,
+            access_key,
+            action,
+            params,
+            input,
+            body,
+            reply_headers: RefCell::default(),
+        }
     }
 
     pub fn reply_with(&self, header: &'static str, value: String) {

@@ -15,7 +15,7 @@ async fn after_a_crash() -> (Account, String) {
 async fn an_unfinished_run_that_cannot_be_read_stops_all_but_a_start_until_it_is_abandoned() {
     let damage: [(_, fn(String) -> String, _); 5] = [
         ("plans/", |it| it[..it.len() / 2].into(), "it is damaged"),
-        ("plans/", |it| it.replace("123456789012", "999999999999"), "another account"),
+        ("plans/", |it| it.replace("111122223333", "999999999999"), "another account"),
         ("runs/", |it| it.replace(r#""format":1"#, r#""format":2"#), "upgrade refit"),
         ("runs/", |it| it.replace(r#""change":0"#, r#""change":7"#), "its plan lacks"),
         ("runs/", |_| "[]".into(), "it is damaged"),
@@ -36,8 +36,11 @@ async fn an_unfinished_run_that_cannot_be_read_stops_all_but_a_start_until_it_is
 
 #[tokio::test(start_paused = true)]
 async fn locks_that_cannot_be_read_are_never_replaced() {
-    let damage: [fn(String) -> String; 3] =
-        [|_| "{".into(), |it| it.replace(r#""format":1"#, r#""format":2"#), |it| it.replace(r#""open":{""#, r#""open":{"../"#)];
+    let damage: [fn(String) -> String; 3] = [
+        |_| "{".into(),
+        |it| it.replace(r#""format":1"#, r#""format":2"#),
+        |it| it.replace(r#""open":{""#, r#""open":{"../"#),
+    ];
     for change in damage {
         let (bob, _) = after_a_crash().await;
         rewrite(&bob.sim, "locks.json", change);
@@ -65,12 +68,15 @@ async fn a_colleagues_run_meets_this_machines_guards_and_a_termination_needs_its
     let preview = ann.preview(&web(power(Power::Terminate))).await;
     let is_sent = |sim: &Sim| sim.writes().iter().any(|it| it.action == "TerminateInstances");
     ann.crash(preview, Rule::on("TerminateInstances", Fault::Hang).real_only(), is_sent).await;
-    let guards = Config::parse("[[guard]]\naccounts = ['123456789012']\nconfirm = 'prod'").unwrap().guards;
+    let guards = Config::parse("[[guard]]\naccounts = ['111122223333']\nconfirm = 'prod'").unwrap().guards;
     bob.session = bob.open(|setup| setup.guards = guards).await;
     bob.take_over(&bob.open_runs().await[0].id).await;
     for (consent, code) in [(Consent::new(), "blocked"), (consent(), "not-confirmed")] {
         let preview = bob.preview_resume(Direction::Forward).await;
-        assert_eq!(bob.session.confirm(preview, consent, WhenBlocked::ApplyNothing).err().unwrap().code.name(), code);
+        assert_eq!(
+            bob.session.confirm(preview, consent, WhenBlocked::ApplyNothing).err().unwrap().code.name(),
+            code
+        );
     }
 }
 
@@ -87,7 +93,8 @@ async fn read_only_mode_reads_the_team_and_writes_nothing_to_the_bucket() {
 #[tokio::test(start_paused = true)]
 async fn a_bucket_of_format_1_is_resumed() {
     let (_, bob) = pair(1).await;
-    let objects: serde_json::Map<_, _> = serde_json::from_str(include_str!("../../fixtures/bucket-format-1.json")).unwrap();
+    let objects: serde_json::Map<_, _> =
+        serde_json::from_str(include_str!("../../fixtures/bucket-format-1.json")).unwrap();
     for (key, json) in objects {
         let object = refit::sim::Object { body: json.to_string().into(), ..Default::default() };
         bob.sim.bucket(BUCKET, |bucket| bucket.objects.insert(key, object));
@@ -97,17 +104,11 @@ async fn a_bucket_of_format_1_is_resumed() {
     assert_eq!(bob.fleet(), ["m7i.large running"]);
 }
 
-#[tokio::test(start_paused = true)]
-async fn dump() {
-    let (ann, _) = pair(1).await;
-    ann.crash_after(&named("web-1", resize(NEW)), "web-1 stop").await;
-    let all: serde_json::Map<_, _> = ann.sim.bucket(BUCKET, |b| b.objects.iter().map(|(k, o)| (k.clone(), serde_json::from_slice(&o.body).unwrap())).collect());
-    std::fs::write("/tmp/py/bucket.json", serde_json::to_string_pretty(&all).unwrap()).unwrap();
-}
-
 #[test]
 fn every_way_to_write_one_bucket_and_prefix_gives_one_folder() {
-    let team = |keys: &str| Config::parse(&format!("[team]\n{}", keys.replace("; ", "\n"))).map(|it| it.team.unwrap());
+    let team = |keys: &str| {
+        Config::parse(&format!("[team]\n{}", keys.replace("; ", "\n"))).map(|it| it.team.unwrap())
+    };
     for bucket in ["acme-refit", "s3://acme-refit/", " acme-refit ", "arn:aws:s3:::acme-refit"] {
         for prefix in ["ops/refit", "/ops/refit/", "./ops//refit "] {
             let team = team(&format!("bucket = '{bucket}'; prefix = '{prefix}'")).unwrap();

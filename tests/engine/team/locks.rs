@@ -13,7 +13,9 @@ async fn a_second_machine_is_refused_before_any_write_and_told_who_holds_the_loc
         for refused in [late, bob.apply(early).await.error.unwrap()] {
             assert_eq!(refused.code.name(), "busy");
             let host = gethostname::gethostname().into_string().unwrap();
-            for part in [refit::model::phrase::caller(&ann.session.identity().arn), &host, "since 20", "last heard"] {
+            for part in
+                [refit::model::phrase::caller(&ann.session.identity().arn), &host, "since 20", "last heard"]
+            {
                 assert_has(refused.brief(), part);
             }
         }
@@ -34,7 +36,10 @@ async fn of_two_that_confirm_at_once_only_one_stops_the_instance_and_runs_on_oth
     for (other, expected) in [("web-1", ["", "busy"]), ("web-2", ["", ""])] {
         let (ann, bob) = pair(2).await;
         ann.sim.edit(|fleet| fleet.timing.latency = 20);
-        let previews = (ann.preview(&named("web-1", resize(NEW))).await, bob.preview(&named(other, resize("m5.large"))).await);
+        let previews = (
+            ann.preview(&named("web-1", resize(NEW))).await,
+            bob.preview(&named(other, resize("m5.large"))).await,
+        );
         let reports = tokio::join!(ann.apply(previews.0), bob.apply(previews.1));
         let mut errors = [error(&reports.0), error(&reports.1)];
         errors.sort();
@@ -51,7 +56,8 @@ async fn one_count_is_launched_once_whether_the_other_run_is_under_way_or_ended_
         // Ann's clock keeps time with the cloud's, and Bob's is an hour behind.
         tokio::time::sleep(Duration::from_hours(1)).await;
         let bob = machine(&sim, "bob").await;
-        let previews = (bob.preview(&bob.count_of_workers(2)).await, ann.preview(&ann.count_of_workers(2)).await);
+        let previews =
+            (bob.preview(&bob.count_of_workers(2)).await, ann.preview(&ann.count_of_workers(2)).await);
         sim.inject(Rule::on("DescribeInstances", Fault::OldRead(LEASE * 4..LEASE * 4)).signed_by("ann"));
         let reports = match at_once {
             true => tokio::join!(bob.apply(previews.0), ann.apply(previews.1)),

@@ -95,13 +95,20 @@ impl Account {
     async fn refusal(&self, request: &Request) -> Error {
         self.open_runs().await;
         let preview = self.preview(request).await;
-        assert!(preview.plan.changes.iter().any(|it| blockers(it).contains(&Code::Busy)), "{:#?}", preview.plan);
+        assert!(
+            preview.plan.changes.iter().any(|it| blockers(it).contains(&Code::Busy)),
+            "{:#?}",
+            preview.plan
+        );
         self.session.confirm(preview, consent(), WhenBlocked::ApplyNothing).err().unwrap()
     }
 
     fn count_of_workers(&self, count: usize) -> Request {
         let table = super::file::web_fleet(count).replace("web", "worker");
-        super::file::request_at(&self.setup.paths.config.with_file_name("request.toml"), &format!("[[instance]]; {table}"))
+        super::file::request_at(
+            &self.setup.paths.config.with_file_name("request.toml"),
+            &format!("[[instance]]; {table}"),
+        )
     }
 }
 

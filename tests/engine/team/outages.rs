@@ -7,7 +7,14 @@ use super::*;
 
 #[tokio::test(start_paused = true)]
 async fn with_no_bucket_nothing_begins_but_a_preview_and_a_start_work() {
-    for fault in [Fault::Offline, Fault::Hang, Fault::Deny, Fault::Throttle, Fault::Intercept(200), Fault::Intercept(502)] {
+    for fault in [
+        Fault::Offline,
+        Fault::Hang,
+        Fault::Deny,
+        Fault::Throttle,
+        Fault::Intercept(200),
+        Fault::Intercept(502),
+    ] {
         let (ann, bob) = pair(2).await;
         ann.edit("web-2", |it| it.state = State::Stopped);
         ann.sim.inject(on_bucket(fault.clone()));
@@ -41,7 +48,9 @@ async fn an_outage_at_any_call_leaves_nothing_down_and_no_write_that_the_bucket_
             }
             assert!(ann.fleet().iter().all(|it| it.ends_with("running")), "{fault:?} after {passed}");
             let stops = ann.calls("StopInstances").len();
-            assert!(stops == 0 || object(&ann.sim, "runs/").1.matches(r#"{"began":"stop"}"#).count() >= stops);
+            assert!(
+                stops == 0 || object(&ann.sim, "runs/").1.matches(r#"{"began":"stop"}"#).count() >= stops
+            );
 
             ann.sim.clear_faults();
             tokio::time::sleep(LEASE).await;
@@ -55,7 +64,14 @@ async fn an_outage_at_any_call_leaves_nothing_down_and_no_write_that_the_bucket_
 #[tokio::test(start_paused = true)]
 async fn one_bad_reply_from_the_bucket_at_any_write_changes_nothing() {
     let conflict = Fault::refuse(409, "ConditionalRequestConflict", "A conflicting operation occurred.");
-    for fault in [Fault::LoseReply, Fault::HangAfter, Fault::FailAfter, Fault::Spoil(Damage::Page(200)), Fault::Intercept(200), conflict] {
+    for fault in [
+        Fault::LoseReply,
+        Fault::HangAfter,
+        Fault::FailAfter,
+        Fault::Spoil(Damage::Page(200)),
+        Fault::Intercept(200),
+        conflict,
+    ] {
         for passed in 0.. {
             let (ann, bob) = pair(1).await;
             ann.sim.inject(Rule::on("PutObject", fault.clone()).skip(passed).times(1));

@@ -9,7 +9,9 @@ const WRITES: [&str; 3] = ["web-1 stop", "web-1 InstanceType=m7i.large", "web-1 
 #[tokio::test(start_paused = true)]
 async fn a_machine_that_dies_after_any_write_is_resumed_or_taken_back_from_another() {
     for write in WRITES {
-        for (direction, ends_as) in [(Direction::Forward, "m7i.large running"), (Direction::Back, "t3.small running")] {
+        for (direction, ends_as) in
+            [(Direction::Forward, "m7i.large running"), (Direction::Back, "t3.small running")]
+        {
             let (ann, bob) = pair(2).await;
             let run = ann.crash_after(&web(resize(NEW)), write).await.id;
             drop(ann);
@@ -117,7 +119,10 @@ async fn what_a_silent_holder_stopped_can_be_started_and_its_run_abandoned_for_e
     assert_eq!(statuses(&bob.run(&web(power(Power::Start))).await), [Applied]);
     bob.take_over(&run).await;
     bob.session.abandon(&bob.session.preview_abandon(&run).unwrap()).await.unwrap();
-    assert_eq!((ann.open_runs().await, ann.session.run(&run).unwrap().state()), (vec![], RunState::Abandoned));
+    assert_eq!(
+        (ann.open_runs().await, ann.session.run(&run).unwrap().state()),
+        (vec![], RunState::Abandoned)
+    );
     assert_eq!(statuses(&ann.run(&web(resize(NEW))).await), [Applied]);
 }
 
@@ -133,7 +138,10 @@ async fn an_old_run_is_undone_from_another_machine_by_its_id_and_never_as_last()
     for machine in [&ann, &bob] {
         machine.open_runs().await;
         let listed = machine.session.recent_runs(10).unwrap().sound.into_iter().map(|it| it.what);
-        assert_eq!(Vec::from_iter(listed), [&format!("undo {run}: resize web-1"), "tag web-1", "resize web-1"]);
+        assert_eq!(
+            Vec::from_iter(listed),
+            [&format!("undo {run}: resize web-1"), "tag web-1", "resize web-1"]
+        );
     }
 }
 

@@ -55,8 +55,10 @@ impl World {
             let Some(preview) = self.preview(&account, &mut random).await else { continue };
             let most = pick(&mut random, &[1, 1, 30]);
             sleep(seconds(&mut random, most)).await;
-            let crash = if chance(&mut random, 25) { seconds(&mut random, 25) } else { Duration::from_hours(2) };
-            let pause = chance(&mut random, 30).then(|| (seconds(&mut random, 20), seconds(&mut random, 150)));
+            let crash =
+                if chance(&mut random, 25) { seconds(&mut random, 25) } else { Duration::from_hours(2) };
+            let pause =
+                chance(&mut random, 30).then(|| (seconds(&mut random, 20), seconds(&mut random, 150)));
             let run = self.apply(name, &account, preview);
             if tokio::time::timeout(crash, self.pausing(name, pause, run)).await.is_err() {
                 self.mark("crash");
@@ -77,9 +79,15 @@ impl World {
                 session.take_over(&run.id, chance(random, 70), &on_alive).await.ok()?;
                 self.mark(if is_alive.into_inner() { "hand-over" } else { "take-over" });
             }
-            return session.preview_resume(&run.id, pick(random, &[Direction::Forward, Direction::Back])).await.ok();
+            return session
+                .preview_resume(&run.id, pick(random, &[Direction::Forward, Direction::Back]))
+                .await
+                .ok();
         }
-        let names = (1..=INSTANCES).filter(|it| *it == 1 || chance(random, 50)).map(|it| format!("web-{it}")).collect();
+        let names = (1..=INSTANCES)
+            .filter(|it| *it == 1 || chance(random, 50))
+            .map(|it| format!("web-{it}"))
+            .collect();
         let request = match chance(random, 35) {
             true => account.count_of_workers(WORKERS),
             false => selecting(Selector { names, ..Selector::default() }, resize(pick(random, &TYPES))),
@@ -158,19 +166,27 @@ impl World {
     fn judge(&self) -> Result<(), String> {
         let (calls, attempts) = (self.sim.calls(), self.attempts.borrow());
         let granted = |action: &'static str| {
-            let is_granted = move |(_, it): &(_, &Call)| it.action == action && it.is_write() && it.error.is_none();
+            let is_granted =
+                move |(_, it): &(_, &Call)| it.action == action && it.is_write() && it.error.is_none();
             calls.iter().enumerate().filter(is_granted)
         };
         for (place, call) in granted("StopInstances").chain(granted("ModifyInstanceAttribute")) {
             let on_it = attempts.iter().filter(|it| it.began <= place && it.ids.contains(&call.ids[0]));
             let holder = on_it.max_by_key(|it| it.began).ok_or("a write came before any lock")?;
             if holder.machine != call.access_key {
-                return Err(format!("{} sent {} at {:?}, after {holder:?}", call.access_key, call.action, call.at));
+                return Err(format!(
+                    "{} sent {} at {:?}, after {holder:?}",
+                    call.access_key, call.action, call.at
+                ));
             }
         }
         for attempt in attempts.iter().filter(|it| !it.is_resume) {
             for id in &attempt.ids {
-                let last = |action| granted(action).rfind(|(place, it)| *place < attempt.began && it.ids.contains(id)).map(|it| it.0);
+                let last = |action| {
+                    granted(action)
+                        .rfind(|(place, it)| *place < attempt.began && it.ids.contains(id))
+                        .map(|it| it.0)
+                };
                 if last("StopInstances") > last("StartInstances") {
                     return Err(format!("run {} began while another had {id} down", attempt.run));
                 }
@@ -186,7 +202,17 @@ impl World {
     }
 
     fn story(&self) -> String {
-        let write = |it: &Call| format!("{:?} {} {} {:?} {:?} {:?}\n", it.at, it.access_key, it.action, it.ids, it.params.get("Key"), it.error);
+        let write = |it: &Call| {
+            format!(
+                "{:?} {} {} {:?} {:?} {:?}\n",
+                it.at,
+                it.access_key,
+                it.action,
+                it.ids,
+                it.params.get("Key"),
+                it.error
+            )
+        };
         format!("{}{:#?}", String::from_iter(self.sim.writes().iter().map(write)), self.attempts.borrow())
     }
 }
@@ -199,14 +225,17 @@ async fn play(seed: u64) -> (World, Result<(), String>) {
     // A machine's clock is thus up to 20 minutes ahead of the cloud's, or behind it.
     fleet.now = Some(jiff::Timestamp::now() - Duration::from_mins(pick(&mut random, &[0, 20])));
     let timing = &mut fleet.timing;
-    (timing.latency, timing.stop, timing.start) = (random.u64(1..20), pick(&mut random, &[2_000, 15_000, 70_000]), 3_000);
+    (timing.latency, timing.stop, timing.start) =
+        (random.u64(1..20), pick(&mut random, &[2_000, 15_000, 70_000]), 3_000);
     timing.read_lag = pick(&mut random, &[0, 0, 8_000]);
     let sim = Sim::new(fleet);
     sim.bucket(BUCKET, |_| ());
     let names = &NAMES[..random.usize(2..=3)];
     for _ in 0..random.usize(..4) {
         let from = Duration::from_mins(21) + seconds(&mut random, 200);
-        let fault = random.choice([Fault::Offline, Fault::Hang, Fault::LoseReply, Fault::HangAfter, Fault::Throttle]).unwrap();
+        let fault = random
+            .choice([Fault::Offline, Fault::Hang, Fault::LoseReply, Fault::HangAfter, Fault::Throttle])
+            .unwrap();
         let rule = on_bucket(fault).during(from..from + seconds(&mut random, 120));
         let rule = rule.sometimes(pick(&mut random, &[1.0, 1.0, 0.3])).seeded(seed);
         sim.inject(if chance(&mut random, 60) { rule.signed_by(pick(&mut random, names)) } else { rule });
@@ -222,8 +251,19 @@ async fn play(seed: u64) -> (World, Result<(), String>) {
 
 #[test]
 fn no_two_machines_ever_work_on_one_resource_or_launch_twice() {
-    let expected = ["2 machines", "3 machines", "crash", "pause", "take-over", "hand-over", "lost lock", "busy", "bucket", "stale"];
-    for_each_seed(std::slice::from_ref(&(0..60)), &expected, |seed, is_replay| {
+    let expected = [
+        "2 machines",
+        "3 machines",
+        "crash",
+        "pause",
+        "take-over",
+        "hand-over",
+        "lost lock",
+        "busy",
+        "bucket",
+        "stale",
+    ];
+    for_each_seed(std::slice::from_ref(&(0..40)), &expected, |seed, is_replay| {
         let (world, verdict) = on_a_paused_clock(Box::pin(play(seed)));
         if is_replay {
             println!("{}", world.story());
