@@ -106,7 +106,11 @@ impl TeamJournal {
                 let message = format!("another run has the id {}", run.id);
                 Err(AwsError { hint: Some("try again".into()), ..AwsError::local(message) })
             }
-            None => Err(AwsError::new(AwsErrorKind::Unavailable, "s3:PutObject", format!("S3 keeps refusing {name}"))),
+            None => Err(AwsError::new(
+                AwsErrorKind::Unavailable,
+                "s3:PutObject",
+                format!("S3 keeps refusing {name}"),
+            )),
         }
     }
 
