@@ -10,7 +10,7 @@ use std::{
 /// What was sent on each connection.
 type Sent = Arc<Mutex<Vec<Vec<u8>>>>;
 
-/// A word of the next request to hold back, whom to tell of that, and what lets it go on.
+/// The action of the next request to hold back, whom to tell of that, and what lets it go on.
 type Hold = Arc<Mutex<Option<(&'static str, mpsc::Sender<()>, mpsc::Receiver<()>)>>>;
 
 pub struct Wiretap {
@@ -33,11 +33,11 @@ impl Wiretap {
         Self { address, sent, hold }
     }
 
-    /// Returns once `begin` has led to a request with this word that is no dry run. The request
+    /// Returns once `begin` has led to a request for this action that is no dry run. The request
     /// goes on if the sender is sent to, and is lost if that is dropped.
-    pub fn hold<T>(&self, word: &'static str, begin: impl FnOnce() -> T) -> (T, mpsc::Sender<()>) {
+    pub fn hold<T>(&self, action: &'static str, begin: impl FnOnce() -> T) -> (T, mpsc::Sender<()>) {
         let ((tell, told), (release, released)) = (mpsc::channel(), mpsc::channel());
-        *self.hold.lock().unwrap() = Some((word, tell, released));
+        *self.hold.lock().unwrap() = Some((action, tell, released));
         let begun = begin();
         told.recv_timeout(std::time::Duration::from_mins(2)).expect("no such request came");
         (begun, release)
@@ -74,7 +74,7 @@ fn relay(mut client: TcpStream, mut emulator: TcpStream, sent: Sent, hold: Hold)
             let held = hold
                 .lock()
                 .unwrap()
-                .take_if(|(word, ..)| text.contains(*word) && !text.contains("DryRun=true"));
+                .take_if(|(action, ..)| text.contains(&format!("Action={action}&")) && !text.contains("DryRun=true"));
             if held.is_some_and(|(_, tell, released)| tell.send(()).is_err() || released.recv().is_err()) {
                 break;
             }

@@ -4,7 +4,7 @@ use std::{fmt, num::NonZeroUsize};
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Code, Consent, Identity, Plan, Purpose, Tags};
+use crate::model::{Code, Consent, Identity, Plan, Tags};
 
 /// One `[[guard]]` table, or all those that apply to a sign-in taken together.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -57,10 +57,10 @@ impl Guard {
         self.read_only && !only_restarts(plan, consent)
     }
 
-    /// The word that this plan needs. A resume carries on a run for which it was already given.
+    /// The word that this plan needs. A resume needs none if it was already given, on this machine.
     pub fn word_for(&self, plan: &Plan, consent: &Consent) -> Option<&str> {
-        let is_resume = matches!(plan.purpose, Purpose::Resume { .. });
-        self.confirm.as_deref().filter(|_| !is_resume && !only_restarts(plan, consent))
+        let was_given = plan.resumed().is_some_and(|run| !run.is_imported);
+        self.confirm.as_deref().filter(|_| !was_given && !only_restarts(plan, consent))
     }
 
     /// All that a person must type: the word, then whatever the plan itself asks for.
