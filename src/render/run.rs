@@ -233,7 +233,7 @@ pub fn to_take_over(run: &RunSummary, holder: &Holder, now: Timestamp) -> Vec<St
         format!("It was last heard from {}, at {}.", words::ago(*heard, now), heard.strftime("%T UTC")),
     ];
     sentences
-        .extend(Some(impact(run)).filter(|it| *it != run.what).map(|it| format!("If it has died, {it}.")));
+        .extend(Some(impact(run)).filter(|it| *it != run.what).map(|it| format!("If it has died: {it}.")));
     sentences
 }
 

@@ -57,9 +57,12 @@ pub(crate) fn unfinished_run(change: &mut Change, lookup: &Lookup<'_>) {
 
 pub(crate) fn claimed(Claim { run, holder }: &Claim) -> Finding {
     if let Some(holder) = holder {
-        let state =
-            if holder.is_silent() { "has gone silent, and still holds it" } else { "is working on it now" };
-        return Code::Busy.blocker(format!("run {run} {state}, in {holder}")).remedy(holder.remedy(run));
+        let message = match &holder.remote {
+            Some(_) if holder.suspended => format!("run {run} still holds it, and {holder} has gone silent"),
+            Some(_) => format!("{holder} is working on it, in run {run}"),
+            None => format!("run {run} is working on it now, in {holder}"),
+        };
+        return Code::Busy.blocker(message).remedy(holder.remedy(run));
     }
     Code::UnfinishedRun.blocker(format!("run {run} did not finish, and still holds it")).remedy(remedy![
         Suggestion::Resume(run.clone()),

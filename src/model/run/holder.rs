@@ -70,7 +70,7 @@ impl fmt::Display for Holder {
                 let since = since.to_string();
                 // The date is said once where it is the same.
                 let last = since.get(..11).and_then(|day| last.strip_prefix(day)).unwrap_or(&last);
-                write!(out, "the refit of {operator} (since {since}, last heard from at {last})")
+                write!(out, "{operator} (since {since}, last heard from at {last})")
             }
             (None, Some(pid)) => write!(out, "{suspended}process {pid}"),
             (None, None) => write!(out, "another {suspended}process"),

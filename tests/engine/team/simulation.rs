@@ -55,6 +55,11 @@ impl World {
             let Some(preview) = self.preview(&account, &mut random).await else { continue };
             let most = pick(&mut random, &[1, 1, 30]);
             sleep(seconds(&mut random, most)).await;
+            // Several machines then confirm within one call's time of each other.
+            if chance(&mut random, 60) {
+                let past = Duration::from_millis((self.sim.elapsed().as_millis() % 15_000) as u64);
+                sleep(Duration::from_millis(15_000 + random.u64(..60)) - past).await;
+            }
             let crash =
                 if chance(&mut random, 25) { seconds(&mut random, 25) } else { Duration::from_hours(2) };
             let pause =
