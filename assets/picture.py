@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Draws the pictures from the real console, running the demo in tmux: assets/picture.py [BINARY]"""
+"""Draws the pictures and the recording from the real console, running the demo in tmux: assets/picture.py [BINARY]"""
 
 import contextlib
 import html
@@ -35,6 +35,22 @@ CONSOLE: Scene = [
 ]
 ADVICE: Scene = [(["g"], "api-1"), (["5"], "no metrics"), (["M"], "Read metrics?"), (["y"], "oversized"), (["j", "j"], "raises")]
 
+# Each step is a frame of the recording, with the caption that stands under it.
+RECORDING: list[tuple[list[str], str, str]] = [
+    (["g"], "api-1", "Your instances, stacks and compute environments"),
+    (["5"], "no metrics", ""),
+    (["M"], "Read metrics?", ""),
+    (["y"], "warehouse-1 ·", "5: what is too large, too small or idle, and why"),
+    (["/", "tag:Role=queue", "Enter", "*", "A"], "2 staged", "A stages the advice for those that you mark"),
+    (["a"], "y apply", "a: one diff, with its cost, its steps and its risks"),
+    (["y"], "drain from queue", "y: each is drained, resized and healthy again before the next"),
+    ([], "✓ stop", "y: each is drained, resized and healthy again before the next"),
+    ([], "✓ register in queue", "y: each is drained, resized and healthy again before the next"),
+    ([], "2 applied", "Done, and read back"),
+    (["u"], "undo of run", "u: undo is one more diff"),
+]
+SECONDS_A_FRAME = 3
+
 # Lines are drawn as paths, since a font's own leave gaps between rows. From and to, in half cells.
 BORDERS = {
     "─": (0, 1, 2, 1), "│": (1, 0, 1, 2),
@@ -42,7 +58,8 @@ BORDERS = {
 }
 
 
-def capture(binary: str, scene: Scene) -> str:
+def capture(binary: str, scene: Scene) -> Iterator[str]:
+    """Yields the screen after each step."""
     with tempfile.TemporaryDirectory() as home:
         def tmux(*arguments: str) -> str:
             command = ["tmux", "-u", "-f", "/dev/null", "-S", f"{home}/tmux", *arguments]
@@ -54,13 +71,16 @@ def capture(binary: str, scene: Scene) -> str:
              "env", "-i", f"HOME={home}", binary, "--demo", "--config", f"{home}/config.toml")
         try:
             for keys, shown in scene:
-                tmux("send-keys", *keys)
-                deadline = time.monotonic() + 30
-                while shown not in (screen := tmux("capture-pane", "-p")) or re.search("unknown|[⠀-⣿]", screen):
+                if keys:
+                    tmux("send-keys", *keys)
+                deadline = time.monotonic() + 90
+                # A step with no keys watches a run, which has a spinner of its own.
+                loading = "unknown|[⠀-⣿]" if keys and "drain" not in shown else "unknown"
+                while shown not in (screen := tmux("capture-pane", "-p")) or re.search(loading, screen):
                     if time.monotonic() > deadline:
                         sys.exit(f"the console never showed {shown!r}:\n{screen}")
-                    time.sleep(0.5)
-            return tmux("capture-pane", "-p", "-e", "-N")
+                    time.sleep(0.2)
+                yield tmux("capture-pane", "-p", "-e", "-N")
         finally:
             # On a hangup refit saves its files, which would race with the removal of its home.
             with contextlib.suppress(ProcessLookupError):
@@ -133,16 +153,36 @@ def shapes(row: list[Cell], y: int) -> Iterator[str]:
             yield f'<text {place} fill="{rgb(colour)}"{weight}>{html.escape(word[0])}</text>'
 
 
-def svg(screen: str) -> str:
-    width, height = COLUMNS * WIDTH + 2 * MARGIN, ROWS * HEIGHT + 2 * MARGIN
-    rows = ("".join(shapes(row, index * HEIGHT)) for index, row in enumerate(cells(screen)))
+def svg(rows: int, content: list[str]) -> str:
+    width, height = COLUMNS * WIDTH + 2 * MARGIN, rows * HEIGHT + 2 * MARGIN
     return "\n".join([
         f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}">',
         f'<rect width="{width}" height="{height}" rx="8" fill="{rgb(GROUND)}"/>',
         f'<g transform="translate({MARGIN} {MARGIN})" font-size="13.3" font-family="{FONTS}">',
-        *rows,
+        *content,
         "</g></svg>\n",
     ])
+
+
+def drawn(screen: str) -> list[str]:
+    return ["".join(shapes(row, index * HEIGHT)) for index, row in enumerate(cells(screen))]
+
+
+def recording(binary: str) -> str:
+    """The frames take turns by CSS. Where nothing is animated, the advice shows."""
+    screens = capture(binary, [(keys, shown) for keys, shown, _ in RECORDING])
+    frames = [(screen, caption) for screen, (_, _, caption) in zip(screens, RECORDING, strict=True) if caption]
+    content = [
+        f"<style>.frame{{opacity:0;animation:turn {len(frames) * SECONDS_A_FRAME}s step-end infinite}}",
+        f"@keyframes turn{{0%{{opacity:1}}{100 / len(frames):.3f}%,100%{{opacity:0}}}}",
+        ".frame:nth-of-type(2){opacity:1}</style>",
+    ]
+    place = f'x="{COLUMNS * WIDTH // 2}" y="{(ROWS + 1.5) * HEIGHT:g}" text-anchor="middle"'
+    for index, (screen, caption) in enumerate(frames):
+        delay = (index - len(frames)) * SECONDS_A_FRAME
+        words = f'<text {place} font-size="18" fill="{rgb(222)}">{html.escape(caption)}</text>'
+        content += [f'<g class="frame" style="animation-delay:{delay}s">', *drawn(screen), words, "</g>"]
+    return svg(ROWS + 2, content)
 
 
 if __name__ == "__main__":
@@ -150,4 +190,6 @@ if __name__ == "__main__":
     if not binary:
         sys.exit("there is no refit to run: `cargo build` first, or give its path")
     for name, keys_and_texts in [("console.svg", CONSOLE), ("advice.svg", ADVICE)]:
-        (ASSETS / name).write_text(svg(capture(binary, keys_and_texts)), encoding="utf-8")
+        *_, last = capture(binary, keys_and_texts)
+        (ASSETS / name).write_text(svg(ROWS, drawn(last)), encoding="utf-8")
+    (ASSETS / "recording.svg").write_text(recording(binary), encoding="utf-8")

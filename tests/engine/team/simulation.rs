@@ -235,6 +235,11 @@ async fn play(seed: u64) -> (World, Result<(), String>) {
     timing.read_lag = pick(&mut random, &[0, 0, 8_000]);
     let sim = Sim::new(fleet);
     sim.bucket(BUCKET, |_| ());
+    if chance(&mut random, 50) {
+        // A search by tag can miss a new instance for far longer than a read by id.
+        let old = Fault::OldRead(Duration::ZERO..Duration::from_secs(90));
+        sim.inject(Rule::on("DescribeInstances", old).param("Filter.1.Name", "tag:Role").seeded(seed));
+    }
     let names = &NAMES[..random.usize(2..=3)];
     for _ in 0..random.usize(..4) {
         let from = Duration::from_mins(21) + seconds(&mut random, 200);
