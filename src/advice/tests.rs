@@ -43,13 +43,9 @@ impl Case {
             baseline_iops: Some(vcpus * 1500),
             ..TypeSpec::default()
         };
-        let instance = Instance {
-            instance_type: instance_type.into(),
-            state: State::Running,
-            zone: Some(ZONE.into()),
-            architecture: Some("x86_64".into()),
-            ..Instance::default()
-        };
+        let mut instance = Instance { state: State::Running, ..Instance::default() };
+        instance.instance_type = instance_type.into();
+        (instance.zone, instance.architecture) = (Some(ZONE.into()), Some("x86_64".into()));
         let catalogue = BTreeMap::from(TYPES.map(|it| (it.0.to_owned(), spec(it))));
         let prices = BTreeMap::from(TYPES.map(|it| (it.0.to_owned(), it.3)));
         let usage = Usage { hours: 0..HOURS as i64, ..Usage::default() };

@@ -44,6 +44,11 @@ impl Urgency {
         URGENCY.scope(self, work)
     }
 
+    /// That of the calls which this task makes. A task that it spawns does not inherit it.
+    pub(super) fn current() -> Self {
+        URGENCY.try_with(|urgency| *urgency).unwrap_or_default()
+    }
+
     /// Each level has slots that less urgent calls cannot fill, even if they hang.
     fn calls_at_once(self) -> usize {
         match self {
@@ -114,8 +119,7 @@ impl Pacer {
         meter: Meter,
         cost: usize,
     ) -> Option<Permit> {
-        let urgency = URGENCY.try_with(|urgency| *urgency).unwrap_or_default();
-        Some(self.bucket(scope, action, meter)?.acquire(urgency, cost as f64).await)
+        Some(self.bucket(scope, action, meter)?.acquire(Urgency::current(), cost as f64).await)
     }
 
     /// About how long one more urgent call would wait for a permit.

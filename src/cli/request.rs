@@ -49,7 +49,7 @@ impl ChangeVerb {
                 (on, Edit { instance, ..Edit::default() })
             }
             Self::Tag { set, remove, rename, purge, on } => {
-                let (set, rename) = (unique_tags(set)?, unique_tags(rename)?);
+                let (set, rename) = (unique_tags(set)?.into(), unique_tags(rename)?);
                 let tags = TagEdit { set, remove: remove.into_iter().collect(), rename, purge };
                 if tags.is_empty() {
                     let hint = "add --set, --remove, --rename or --purge";

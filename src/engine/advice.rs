@@ -107,7 +107,7 @@ impl Session {
         let (progress, mut failure) = (self.reader.begin_usage_scan(wanted.len()), None);
         let mut results = self.reader.usage(&wanted, now).await;
         while let Some((index, result)) = results.next().await {
-            let Instance { key, instance_type, .. } = instances[index];
+            let (key, instance_type) = (&instances[index].key, &instances[index].instance_type);
             failure = failure.or_else(|| result.as_ref().err().cloned());
             let joined = result.map(|new| {
                 let new = Usage { instance_type: instance_type.clone(), ..new };

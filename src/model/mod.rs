@@ -3,6 +3,7 @@
 mod account;
 mod error;
 mod plan;
+mod pool;
 mod reading;
 mod request;
 mod run;
@@ -11,6 +12,7 @@ mod text;
 pub use account::*;
 pub use error::*;
 pub use plan::*;
+pub(crate) use pool::Pool;
 pub use reading::*;
 pub use request::*;
 pub use run::*;

@@ -82,10 +82,10 @@ fn row<'a>(
 /// A cell loses the spaces around a value, and some apostrophes. One that is as `list` printed it asks for nothing.
 fn keep_unedited_tags(mut selection: Selection<'_>) -> Selection<'_> {
     for (resource, Edit { tags, .. }) in &mut selection.members {
-        for (key, value) in &mut tags.set {
-            let is_unedited = |now: &&String| cell::unescape(cell::escape(now, true).trim()) == *value;
-            if let Some(now) = resource.tags().get(key).filter(is_unedited) {
-                value.clone_from(now);
+        for (key, value) in tags.set.clone() {
+            let is_unedited = |now: &&String| cell::unescape(cell::escape(now, true).trim()) == value;
+            if let Some(now) = resource.tags().get(&key).filter(is_unedited) {
+                tags.set.insert(key, now.clone());
             }
         }
     }

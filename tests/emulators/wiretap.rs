@@ -71,10 +71,9 @@ fn relay(mut client: TcpStream, mut emulator: TcpStream, sent: Sent, hold: Hold)
         while let Ok(length @ 1..) = client.read(&mut buffer) {
             sent.lock().unwrap()[connection].extend(&buffer[..length]);
             let text = String::from_utf8_lossy(&buffer[..length]);
-            let held = hold
-                .lock()
-                .unwrap()
-                .take_if(|(action, ..)| text.contains(&format!("Action={action}&")) && !text.contains("DryRun=true"));
+            let held = hold.lock().unwrap().take_if(|(action, ..)| {
+                text.contains(&format!("Action={action}&")) && !text.contains("DryRun=true")
+            });
             if held.is_some_and(|(_, tell, released)| tell.send(()).is_err() || released.recv().is_err()) {
                 break;
             }

@@ -197,13 +197,17 @@ fn obstacle(instance: &Instance, new: &TypeSpec, observation: Observation) -> Op
 
 #[test]
 fn missing_field_is_no_evidence_for_a_blocker() {
-    let demanding = Instance {
+    let configuration = refit::kinds::instance::Configuration {
         architecture: Some("x86_64".into()),
         virtualization: Some("hvm".into()),
         boot_mode: Some("uefi".into()),
         tenancy: Some("host".into()),
         tpm: true,
         enclave: true,
+        ..Default::default()
+    };
+    let demanding = Instance {
+        configuration: configuration.shared(),
         interfaces: vec![
             refit::kinds::instance::Interface {
                 efa: true,
@@ -218,8 +222,8 @@ fn missing_field_is_no_evidence_for_a_blocker() {
 
     let needs_ena = TypeSpec { ena: Support::Required, ..TypeSpec::default() };
     for (ena_support, expected) in [(None, Warning), (Some(false), Risk)] {
-        let (instance, known) =
-            (Instance { ena_support, ..Instance::default() }, with_old_type(Observation::default()));
+        let (mut instance, known) = (Instance::default(), with_old_type(Observation::default()));
+        instance.ena_support = ena_support;
         let findings = type_findings(&instance, &Default::default(), &needs_ena, &known.lookup());
         assert_eq!(finding(&findings, Code::Ena).grade, expected);
     }

@@ -21,6 +21,7 @@ mod other_people;
 mod outages;
 mod owner_stack;
 mod pacing;
+mod pages;
 mod policies;
 mod power;
 mod prices;

@@ -86,7 +86,7 @@ fn advice<'a>(resource: &Resource, lookup: &Lookup<'a>) -> Option<&'a Advice> {
     lookup.advice(resource.instance().filter(|it| !it.is_gone())?).value()?
 }
 
-fn by_peak(trace: &Trace) -> SortKey {
+fn by_peak(trace: &Trace) -> SortKey<'static> {
     SortKey::Number((trace.peak_percent() * 10.0) as i64)
 }
 

@@ -49,7 +49,7 @@ pub enum Column {
 pub struct OwnColumn {
     pub name: &'static str,
     pub cell: fn(&Resource, Scene<'_>) -> Option<Line>,
-    pub sort_key: fn(&Resource, &Lookup<'_>) -> Option<SortKey>,
+    pub sort_key: for<'a> fn(&'a Resource, &Lookup<'a>) -> Option<SortKey<'a>>,
     /// It needs a read beyond the listing.
     pub is_lazy: bool,
     /// For a column whose cells come after its width has been set.
@@ -152,9 +152,8 @@ impl Column {
         }
     }
 
-    pub fn sort_key(&self, resource: &Resource, lookup: &Lookup<'_>) -> SortKey {
+    pub fn sort_key<'a>(&self, resource: &'a Resource, lookup: &Lookup<'a>) -> SortKey<'a> {
         let number = |number: Option<i64>| number.map_or(SortKey::Missing, SortKey::Number);
-        let text = |text: Option<&str>| text.map_or(SortKey::Missing, SortKey::text);
         let key = resource.key();
         match self {
             Self::Protected(which) => number(lookup.protection(key, *which).value().map(i64::from)),
@@ -172,7 +171,7 @@ impl Column {
             }
             Self::Own(own) => (own.sort_key)(resource, lookup).unwrap_or(SortKey::Missing),
             Self::Age | Self::Updated => number(time(resource).map(|at| -at.as_second())),
-            _ => text(self.text(resource)),
+            _ => self.text(resource).map_or(SortKey::Missing, SortKey::Text),
         }
     }
 }

@@ -7,7 +7,7 @@ use std::{
 
 use unicode_width::UnicodeWidthStr;
 
-use super::{Column, order::SortKey};
+use super::{Column, order::Keys};
 use crate::kinds::Resource;
 use crate::model::{Lookup, ResourceKey};
 use crate::query::Words;
@@ -134,17 +134,8 @@ impl Rows {
             return self.by_name.clone();
         }
         // Read in the order of arrival, which is the order in memory.
-        let key = |entry: &Entry| column.sort_key(&entry.resource, lookup);
-        let mut keys: Vec<_> = self.entries.iter().map(key).collect();
-        let (mut present, mut missing) = (Vec::with_capacity(keys.len()), Vec::new());
-        for slot in self.by_name.iter().copied() {
-            match std::mem::replace(&mut keys[slot], SortKey::Missing) {
-                SortKey::Missing => missing.push(slot),
-                key => present.push((key, slot)),
-            }
-        }
-        present.sort_by(|a, b| if descending { b.0.cmp(&a.0) } else { a.0.cmp(&b.0) });
-        present.into_iter().map(|(_, slot)| slot).chain(missing).collect()
+        let keys: Keys = self.entries.iter().map(|entry| column.sort_key(&entry.resource, lookup)).collect();
+        keys.sort(&self.by_name, descending)
     }
 
     /// Tag keys other than the name, with the number of rows that have each, commonest first.

@@ -47,10 +47,10 @@ fn require_ena(change: &mut Change, new_type: &str) {
 /// For a new instance that is launched in its place, from the same image.
 pub(crate) fn successor(instance: &Instance, new_type: &str, lookup: &Lookup<'_>) -> Change {
     // Spot forbids only a change in place.
-    let instance = Instance {
-        lifecycle: instance.lifecycle.clone().filter(|_| !instance.is_spot()),
-        ..instance.clone()
-    };
+    let mut instance = instance.clone();
+    if instance.is_spot() {
+        instance.lifecycle = None;
+    }
     let mut change = Change { key: instance.key.clone(), ..Change::default() };
     resize::plan(&mut change, &instance, &resize_to(new_type), lookup);
     change.findings.retain(|it| ![Code::Stopped, Code::EbsOptimized].contains(&it.code));

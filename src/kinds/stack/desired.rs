@@ -153,5 +153,5 @@ fn retag(change: &mut Change, edit: &TagEdit, before: &Tags, after: &Tags) -> Ve
         change.report(finding.remedy("give another value, or remove the tag"));
     }
     change.findings.extend(tags::rename_conflicts(edit, before));
-    FieldChange::of_maps(before, after, Field::Tag)
+    FieldChange::of_maps(&before.to_map(), &after.to_map(), Field::Tag)
 }

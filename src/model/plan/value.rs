@@ -35,7 +35,7 @@ impl ValueType {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Value {
     /// A tag that is not there, as opposed to one that is empty.
     Absent,

@@ -6,6 +6,7 @@ mod hooks;
 mod min_healthy;
 mod pace;
 mod setting;
+mod tag_map;
 mod tags;
 mod withheld;
 
@@ -19,6 +20,7 @@ pub use hooks::*;
 pub use min_healthy::*;
 pub use pace::*;
 pub use setting::*;
+pub use tag_map::*;
 pub use tags::*;
 pub use withheld::*;
 

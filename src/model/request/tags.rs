@@ -1,8 +1,8 @@
-//! Tags, and an edit of them.
+//! The rules for tags, and an edit of them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{Error, ErrorCode};
+use crate::model::{Error, ErrorCode, Tags};
 
 /// CloudFormation puts these on what a stack makes.
 pub const STACK_ID_TAG: &str = "aws:cloudformation:stack-id";
@@ -10,8 +10,6 @@ pub const STACK_NAME_TAG: &str = "aws:cloudformation:stack-name";
 
 const MAX_KEY_LENGTH: usize = 128;
 const MAX_VALUE_LENGTH: usize = 256;
-
-pub type Tags = BTreeMap<String, String>;
 
 /// The CloudFormation stack that made the resource.
 pub fn owning_stack(tags: &Tags) -> Option<&str> {
@@ -109,8 +107,9 @@ impl TagEdit {
     /// of it, no rename can say that: the edit stays as it was, and the error gives the conflict.
     pub fn then_rename(&mut self, tags: &Tags, old: &str, new: &str) -> Result<(), String> {
         let Some(value) = self.applied_to(tags).remove(old).filter(|_| old != new) else { return Ok(()) };
-        let is_rewritten =
-            |key| self.set.contains_key(key) || self.remove.contains(key) || self.rename.contains_key(key);
+        let is_rewritten = |key: &str| {
+            self.set.contains_key(key) || self.remove.contains(key) || self.rename.contains_key(key)
+        };
         let goes_back = self.rename.get(new).is_some_and(|to| to == old);
         if is_rewritten(old) || (is_rewritten(new) && !goes_back) {
             let sources = [self.sources_of(tags, old), self.sources_of(tags, new)].concat();
@@ -166,14 +165,14 @@ mod tests {
 
     #[test]
     fn a_purge_keeps_reserved_and_renamed_keys() {
-        let edit = TagEdit { purge: true, rename: tags(&[("env", "Env")]), ..TagEdit::default() };
+        let edit = TagEdit { purge: true, rename: tags(&[("env", "Env")]).to_map(), ..TagEdit::default() };
         let after = edit.applied_to(&tags(&[("AWS:x", "1"), ("env", "prod"), ("old", "")]));
         assert_eq!(after, tags(&[("AWS:x", "1"), ("Env", "prod")]));
     }
 
     #[test]
     fn a_rename_conflicts_only_where_it_would_lose_a_value() {
-        let edit = TagEdit { rename: tags(&[("env", "Env")]), ..TagEdit::default() };
+        let edit = TagEdit { rename: tags(&[("env", "Env")]).to_map(), ..TagEdit::default() };
         let conflicts = |value| edit.conflicts(&tags(&[("env", "prod"), ("Env", value)])).len();
         assert_eq!(["prod", "test", ""].map(conflicts), [0, 1, 1]);
     }

@@ -12,7 +12,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use super::Format;
 use crate::kinds::{Kind, instance::Attribute, stack::Replacement};
-use crate::model::{ActKind, Code, Field, Gate, Grade, MinHealthy, RunState, Status};
+use crate::model::{ActKind, Code, Field, Gate, Grade, MinHealthy, RunState, Status, Tags};
 
 pub trait Record: Serialize + DeserializeOwned {
     type Live;
@@ -126,7 +126,7 @@ macro_rules! stored_as_they_are {
 }
 stored_as_they_are!(bool, i32, i64, u32, u64, usize, f64, NonZeroUsize, (i32, i32));
 stored_as_they_are!(String, Arc<str>, PathBuf, Duration, jiff::Timestamp);
-stored_as_they_are!((String, String), BTreeSet<String>, BTreeSet<Code>);
+stored_as_they_are!((String, String), BTreeSet<String>, BTreeSet<Code>, Tags);
 // These are stored by their public names, so a new attribute, field, code or kind needs nothing here.
 stored_as_they_are!(
     ActKind,

@@ -12,13 +12,13 @@ use crate::{
     kinds::{Kind, batch},
     model,
 };
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 records! {
     #[serde(expecting = "unknown action")]
     enum Action for model::Action {
         SetProtection(which: Protection, on: bool),
-        SetTags(tags: BTreeMap<String, String>), RemoveTags(keys: BTreeSet<String>),
+        SetTags(tags: model::Tags), RemoveTags(keys: BTreeSet<String>),
         Batch(action: BatchAction),
         Stack(action: Box<StackAction>),
         Hook(hook: Hook),

@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use super::convert::{Record, is_default, records};
 use crate::kinds::instance::{self, Attribute};
+use crate::model::Tags;
 
 records! {
     #[derive(Default)] #[serde(default)]
@@ -14,8 +15,8 @@ records! {
         profile: Option<String>, monitoring: Option<bool>, credits: Option<String>,
         metadata: BTreeMap<Attribute, String>,
         termination_protection: Option<bool>, stop_protection: Option<bool>,
-        tags: BTreeMap<String, String>,
-        #[serde(skip_serializing_if = "is_default")] template_volume_tags: BTreeMap<String, String>,
+        tags: Tags,
+        #[serde(skip_serializing_if = "is_default")] template_volume_tags: Tags,
     } unstored { skip_volume_tags };
 
     #[derive(Default)]

@@ -50,7 +50,7 @@ records! {
 
     #[derive(Default)] #[serde(default)]
     struct TagEdit for model::TagEdit {
-        set: BTreeMap<String, String>, remove: BTreeSet<String>, rename: BTreeMap<String, String>, purge: bool,
+        set: model::Tags, remove: BTreeSet<String>, rename: BTreeMap<String, String>, purge: bool,
     };
 
     enum Power for model::Power { Start, Stop, Reboot, Relocate, Terminate };

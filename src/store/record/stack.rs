@@ -39,7 +39,7 @@ records! {
     #[derive(Default)] #[serde(default)]
     struct Deployment for stack::Deployment {
         creates: bool, template: Option<Template>, parameters: BTreeMap<String, Parameter>,
-        secret: BTreeSet<String>, tags: BTreeMap<String, String>, capabilities: BTreeSet<String>,
+        secret: BTreeSet<String>, tags: model::Tags, capabilities: BTreeSet<String>,
         role: Option<String>, topics: Option<BTreeSet<String>>, on_failure: Option<String>,
         skips_nested: bool, allowed: BTreeSet<String>,
     };

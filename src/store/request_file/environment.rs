@@ -10,7 +10,7 @@ use super::{
     values::{self, LaunchTemplate, Texts, non_empty},
 };
 use crate::kinds::{batch::BatchSetting, instance::TemplateChoice};
-use crate::model::{Edit, Entry, Field, Tags, Target, Value, spelling::which_of};
+use crate::model::{Edit, Entry, Field, Target, Value, spelling::which_of};
 
 const MAX_NAME_LENGTH: usize = 128;
 const MAX_LIST_LENGTH: usize = 1000;
@@ -55,7 +55,7 @@ pub(super) struct EnvironmentTable {
     /// A name or an ARN. Fixed at creation.
     spot_iam_fleet_role: Option<String>,
     /// The tags of the environment itself, not of its instances.
-    tags: Option<Tags>,
+    tags: Option<values::TagTable>,
     /// Remove the tags that `tags` does not name. The default is false.
     purge_tags: Option<bool>,
     /// Seconds to wait for a settled status, in place of the config's time-out.

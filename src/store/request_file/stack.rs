@@ -15,7 +15,7 @@ use super::{
     values::{self, Texts, non_empty},
 };
 use crate::kinds::stack::{StackEdit, Template};
-use crate::model::{Edit, Entry, Origin, Protection, Suggestion, Tags, Target, remedy};
+use crate::model::{Edit, Entry, Origin, Protection, Suggestion, Target, remedy};
 
 /// What should be true of one CloudFormation stack.
 #[derive(Deserialize, JsonSchema)]
@@ -33,7 +33,7 @@ pub(super) struct StackTable {
     template_parameters: BTreeMap<String, RawParameter>,
     /// JSON: a ParameterKey list, a CodePipeline object, or a list of "Key=Value".
     parameters_file: Option<PathBuf>,
-    tags: Option<Tags>,
+    tags: Option<values::TagTable>,
     /// Remove the tags that `tags` does not name. The default is false.
     purge_tags: Option<bool>,
     /// Such as CAPABILITY_IAM. The stack keeps those that it has.

@@ -1,6 +1,6 @@
 //! Values that every kind of table spells the same way.
 
-use std::{borrow::Cow, fmt, num::NonZeroU32, time::Duration};
+use std::{borrow::Cow, collections::BTreeMap, fmt, num::NonZeroU32, time::Duration};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{
@@ -10,7 +10,7 @@ use serde::{
 
 use super::key_error::{AtKey, KeyError};
 use crate::kinds::instance::TemplateChoice;
-use crate::model::{Code, TagEdit, Tags, Wait, spelling::which_of, validate_tag};
+use crate::model::{Code, TagEdit, Wait, spelling::which_of, validate_tag};
 
 /// Far above what AWS allows on a resource, so that a few too many still get the preview's finding.
 const MAX_TAG_KEYS: usize = 500;
@@ -103,8 +103,10 @@ pub(super) fn check_tag_count(keys: usize) -> Result<(), KeyError> {
     Ok(())
 }
 
+pub(super) type TagTable = BTreeMap<String, String>;
+
 /// The keys `tags` and `purge_tags`.
-pub(super) fn tag_edit(tags: Option<Tags>, purge: Option<bool>) -> Result<TagEdit, KeyError> {
+pub(super) fn tag_edit(tags: Option<TagTable>, purge: Option<bool>) -> Result<TagEdit, KeyError> {
     if purge == Some(true) && tags.is_none() {
         let key_error = KeyError::new("it needs tags, to say which ones stay");
         return Err(key_error.hint("to remove them all, add tags = {}").at("purge_tags"));
@@ -114,7 +116,7 @@ pub(super) fn tag_edit(tags: Option<Tags>, purge: Option<bool>) -> Result<TagEdi
     for (key, value) in &set {
         validate_tag(key, value).at(key).at("tags")?;
     }
-    Ok(TagEdit { set, purge: purge.unwrap_or(false), ..TagEdit::default() })
+    Ok(TagEdit { set: set.into(), purge: purge.unwrap_or(false), ..TagEdit::default() })
 }
 
 /// The keys `wait` and `wait_timeout`.

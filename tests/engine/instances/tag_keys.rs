@@ -23,7 +23,7 @@ async fn keys_merge_into_one_except_where_their_values_differ() {
     assert_eq!(blocked, [vec![], vec![], vec![Code::TagConflict], vec![Code::TagConflict]]);
     account.apply_with(preview, consent(), WhenBlocked::ApplyTheRest, &Default::default()).await;
     for (name, value) in [("web-1", "prod"), ("web-2", "test")] {
-        assert_eq!(account.instance(name).tags, pairs(&format!("Name={name} Environment={value}")));
+        assert_eq!(account.instance(name).tags, pairs(&format!("Name={name} Environment={value}")).to_map());
     }
     account.assert_no_write_to("web-3");
     account.assert_no_write_to("web-4");

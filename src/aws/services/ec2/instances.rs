@@ -2,42 +2,62 @@
 
 use std::sync::Arc;
 
-use aws_sdk_ec2::types as sdk;
+use aws_sdk_ec2::{
+    operation::describe_instances::{DescribeInstancesOutput, builders::DescribeInstancesFluentBuilder},
+    types as sdk,
+};
 use strum::IntoEnumIterator;
 
-use super::{attributes, filter, tag, word};
+use super::{attributes, filter, read_ahead, tag, word};
 use crate::aws::{
-    calls::all_pages,
     present,
     services::{ById, Page, ReadClients},
     timestamp,
 };
 use crate::kinds::{
     Kind, Resource,
-    instance::{Attachment, Attribute, Instance, Interface, SecurityGroup, State, StateReason},
+    instance::{
+        Attachment, Attribute, Configuration, Instance, Interface, SecurityGroup, State, StateReason,
+    },
 };
 use crate::model::{AwsError, AwsErrorKind, Fact, Filter, Scope};
 
 pub const FIRST_PAGE: i32 = 100;
 pub const FULL_PAGE: i32 = 1000;
+const ACTION: &str = "ec2:DescribeInstances";
 
 pub async fn page(aws: &ReadClients, filters: &[Filter], size: i32, token: Option<String>) -> Page {
-    let filters = filters.iter().map(|it| filter(&it.name, it.values.clone())).collect();
-    let request =
-        aws.ec2.describe_instances().set_filters(Some(filters)).max_results(size).set_next_token(token);
-    let reply = aws.caller.call("ec2:DescribeInstances", request.send()).await?;
-    // EC2 sends the list even when it is empty.
-    let reservations = reply.reservations.ok_or_else(|| {
-        AwsError::new(AwsErrorKind::Garbled, "ec2:DescribeInstances", "the reply has no list of instances")
-    })?;
-    let found = reservations.into_iter().flat_map(|reservation| reservation.instances.unwrap_or_default());
-    let instances =
-        found.filter_map(|found| instance(found, &aws.scope)).map(|it| Resource::Instance(Arc::new(it)));
-    Ok((instances.collect(), reply.next_token))
+    let request = request(aws, filters, size).set_next_token(token);
+    page_of(aws.caller.call(ACTION, request.send()).await?, &aws.scope)
 }
 
+/// Most listings are one page, which needs no task of its own.
 pub async fn matching(aws: &ReadClients, filters: &[Filter]) -> Result<Vec<Resource>, AwsError> {
-    all_pages(|token| page(aws, filters, FULL_PAGE, token)).await
+    let (mut found, next) = page(aws, filters, FULL_PAGE, None).await?;
+    let (request, caller) = (request(aws, filters, FULL_PAGE), aws.caller.clone());
+    let rest = read_ahead::pages_from(next, move |token, watch| {
+        let (request, caller) =
+            (request.clone().next_token(token).customize().interceptor(watch), caller.clone());
+        async move { page_of(caller.call(ACTION, request.send()).await?, &caller.scope) }
+    });
+    found.extend(rest.await?);
+    Ok(found)
+}
+
+fn request(aws: &ReadClients, filters: &[Filter], size: i32) -> DescribeInstancesFluentBuilder {
+    let filters = filters.iter().map(|it| filter(&it.name, it.values.clone())).collect();
+    aws.ec2.describe_instances().set_filters(Some(filters)).max_results(size)
+}
+
+fn page_of(reply: DescribeInstancesOutput, scope: &Scope) -> Page {
+    // EC2 sends the list even when it is empty.
+    let reservations = reply
+        .reservations
+        .ok_or_else(|| AwsError::new(AwsErrorKind::Garbled, ACTION, "the reply has no list of instances"))?;
+    let found = reservations.into_iter().flat_map(|reservation| reservation.instances.unwrap_or_default());
+    let instances =
+        found.filter_map(|found| instance(found, scope)).map(|it| Resource::Instance(Arc::new(it)));
+    Ok((instances.collect(), reply.next_token))
 }
 
 /// By filter, since one unknown id in `InstanceIds` fails the whole call.
@@ -56,17 +76,8 @@ fn instance(found: sdk::Instance, scope: &Scope) -> Option<Instance> {
         interfaces.iter().filter_map(|it| it.attachment()).find(|it| it.device_index().unwrap_or(0) == 0);
     let groups = primary_groups.unwrap_or(found.security_groups);
     let cpu = found.cpu_options.as_ref();
-    Some(Instance {
-        key: scope.key(Kind::Instance, &found.instance_id?),
+    let configuration = Configuration {
         instance_type: word(found.instance_type).unwrap_or_default(),
-        state: found.state.and_then(|it| it.name).map_or(State::Unknown, |it| State::named(it.as_str())),
-        state_reason: found.state_reason.and_then(|reason| {
-            let code = present(reason.code)?;
-            Some(StateReason { message: present(reason.message).unwrap_or_else(|| code.clone()), code })
-        }),
-        launch_time: found.launch_time.as_ref().and_then(timestamp),
-        created: primary.and_then(|attachment| attachment.attach_time()).and_then(timestamp),
-        tags: found.tags.into_iter().flatten().filter_map(tag).collect(),
         image_id: present(found.image_id),
         key_name: present(found.key_name),
         profile_arn: found.iam_instance_profile.and_then(|profile| profile.arn),
@@ -82,12 +93,7 @@ fn instance(found: sdk::Instance, scope: &Scope) -> Option<Instance> {
         outpost_arn: present(found.outpost_arn),
         vpc_id: present(found.vpc_id),
         subnet_id: present(found.subnet_id),
-        private_ip: present(found.private_ip_address),
-        other_addresses,
-        public_ip: present(found.public_ip_address),
         security_groups: collect_exact(groups.into_iter().flatten().filter_map(security_group)),
-        interfaces: interfaces.iter().map(interface).collect(),
-        volumes: collect_exact(found.block_device_mappings.into_iter().flatten().filter_map(attachment)),
         lifecycle: word(found.instance_lifecycle),
         root_device_type: word(found.root_device_type),
         root_device: present(found.root_device_name),
@@ -114,7 +120,24 @@ fn instance(found: sdk::Instance, scope: &Scope) -> Option<Instance> {
         attributes,
         host_id: present(placement.host_id),
         partition_number: placement.partition_number,
+    };
+    Some(Instance {
+        key: scope.key(Kind::Instance, &found.instance_id?),
+        state: found.state.and_then(|it| it.name).map_or(State::Unknown, |it| State::named(it.as_str())),
+        state_reason: found.state_reason.and_then(|reason| {
+            let code = present(reason.code)?;
+            Some(StateReason { message: present(reason.message).unwrap_or_else(|| code.clone()), code })
+        }),
+        launch_time: found.launch_time.as_ref().and_then(timestamp),
+        created: primary.and_then(|attachment| attachment.attach_time()).and_then(timestamp),
+        tags: found.tags.into_iter().flatten().filter_map(tag).collect(),
+        private_ip: present(found.private_ip_address),
+        other_addresses,
+        public_ip: present(found.public_ip_address),
+        interfaces: interfaces.iter().map(interface).collect(),
+        volumes: collect_exact(found.block_device_mappings.into_iter().flatten().filter_map(attachment)),
         client_token: present(found.client_token),
+        configuration: configuration.shared(),
     })
 }
 

@@ -5,6 +5,7 @@ pub mod details;
 pub mod instances;
 pub mod launch;
 pub mod parts;
+mod read_ahead;
 pub mod reserved;
 pub mod templates;
 pub mod types;

@@ -3,6 +3,7 @@
 mod action;
 mod advice;
 mod attribute;
+mod configuration;
 mod fleet;
 mod instance_type;
 mod launch;
@@ -14,6 +15,8 @@ mod volume;
 mod volume_change;
 mod volume_price;
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 use strum::{EnumIter, EnumString, IntoEnumIterator, IntoStaticStr};
 
@@ -21,6 +24,7 @@ use crate::model::{ResourceKey, Tags, Value};
 pub use action::*;
 pub use advice::*;
 pub use attribute::*;
+pub use configuration::*;
 pub use fleet::*;
 pub use instance_type::*;
 pub use launch::*;
@@ -82,7 +86,7 @@ pub struct StateReason {
     pub message: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SecurityGroup {
     pub id: String,
     pub name: String,
@@ -110,7 +114,6 @@ pub struct Attachment {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Instance {
     pub key: ResourceKey,
-    pub instance_type: String,
     pub state: State,
     pub state_reason: Option<StateReason>,
     /// The latest start.
@@ -118,54 +121,15 @@ pub struct Instance {
     /// When the primary interface was attached, which is the first launch.
     pub created: Option<Timestamp>,
     pub tags: Tags,
-    pub image_id: Option<String>,
-    pub key_name: Option<String>,
-    pub profile_arn: Option<String>,
-    pub architecture: Option<String>,
-    pub windows: bool,
-    pub platform_details: Option<String>,
-    pub usage_operation: Option<String>,
-    pub zone: Option<String>,
-    pub zone_id: Option<String>,
-    pub tenancy: Option<String>,
-    pub placement_group: Option<String>,
-    pub placement_group_id: Option<String>,
-    pub outpost_arn: Option<String>,
-    pub vpc_id: Option<String>,
-    pub subnet_id: Option<String>,
     pub private_ip: Option<String>,
     /// Its other private addresses, IPv6 included.
     pub other_addresses: Box<[String]>,
     pub public_ip: Option<String>,
-    pub security_groups: Vec<SecurityGroup>,
     pub interfaces: Vec<Interface>,
     pub volumes: Vec<Attachment>,
-    pub lifecycle: Option<String>,
-    pub root_device_type: Option<String>,
-    pub root_device: Option<String>,
-    pub virtualization: Option<String>,
-    pub ena_support: Option<bool>,
-    pub ebs_optimized: Option<bool>,
-    pub boot_mode: Option<String>,
-    pub current_boot_mode: Option<String>,
-    pub tpm: bool,
-    pub hibernation: bool,
-    pub enclave: bool,
-    pub sev_snp: bool,
-    pub nested_virtualization: bool,
-    /// Cores, and threads per core.
-    pub cpu_options: Option<(i32, i32)>,
-    pub product_codes: Vec<String>,
-    pub reservation_id: Option<String>,
-    /// It may start only inside a capacity reservation.
-    pub reservation_bound: bool,
-    pub bandwidth_weighting: Option<String>,
-    pub managed_by: Option<String>,
-    /// Those that DescribeInstances showed.
-    pub attributes: Box<[(Attribute, Value)]>,
-    pub host_id: Option<String>,
-    pub partition_number: Option<i32>,
     pub client_token: Option<String>,
+    /// Its fields read as the instance's own.
+    pub configuration: Arc<Configuration>,
 }
 
 impl Instance {

@@ -36,7 +36,7 @@ impl Numbers {
 
 fn numbered(edit: &Edit, number: u32) -> Edit {
     let mut edit = edit.clone();
-    edit.tags.set.values_mut().for_each(|value| *value = fill(value, number));
+    edit.tags.set = edit.tags.set.iter().map(|(key, value)| (key.clone(), fill(value, number))).collect();
     edit
 }
 

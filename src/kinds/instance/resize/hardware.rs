@@ -179,7 +179,8 @@ mod tests {
     use crate::model::{Edit, Observation};
 
     fn check_architecture(stated: &str, old: &str, new: &str) -> Option<Code> {
-        let instance = &Instance { architecture: Some(stated.into()), ..Instance::default() };
+        let instance = &mut Instance::default();
+        instance.architecture = Some(stated.into());
         let [old, new] =
             &[old, new].map(|it| TypeSpec { architectures: vec![it.into()], ..TypeSpec::default() });
         let (edit, nothing) = (&Edit::default(), Observation::default());

@@ -81,7 +81,11 @@ impl ChangeSet {
         parameters.extend(secret.map(|key| (key.clone(), MASK.into())));
         let field = |key| Field::Stack(StackField::Parameter(key));
         let mut diff = FieldChange::of_maps(&stack.parameters, &parameters, field);
-        diff.extend(self.tags.iter().flat_map(|tags| FieldChange::of_maps(&stack.tags, tags, Field::Tag)));
+        diff.extend(
+            self.tags
+                .iter()
+                .flat_map(|tags| FieldChange::of_maps(&stack.tags.to_map(), &tags.to_map(), Field::Tag)),
+        );
         diff
     }
 

@@ -138,8 +138,10 @@ impl InstanceTable {
         let mut tags = values::tag_edit(self.tags.clone(), self.purge_tags)?;
         tags.remove.extend(self.remove_tags.clone().unwrap_or_default().0);
         values::check_tag_count(tags.remove.len()).at("remove_tags")?;
-        if let Some(name) = self.name.as_ref().filter(|_| tags.purge || fleet.can_launch()) {
-            tags.set.entry("Name".into()).or_insert_with(|| name.clone());
+        if let Some(name) = self.name.as_ref().filter(|_| tags.purge || fleet.can_launch())
+            && !tags.set.contains_key("Name")
+        {
+            tags.set.insert("Name".into(), name.clone());
         }
         let is_purged = |key: &String| tags.purge && !tags.set.contains_key(key) && !is_reserved_tag(key);
         if let Some((key, _)) = fleet.selector.tags.iter().find(|(key, _)| is_purged(key)) {

@@ -11,11 +11,11 @@ use super::{
     nested::{CpuOptions, MetadataOptions, Network, Placement, Tenancy, Volume, choices},
 };
 use crate::kinds::instance::{Attribute, MAX_INSTANCES};
-use crate::model::{Tags, Value};
+use crate::model::Value;
 use crate::store::request_file::{
     KeyError,
     ansible::{Lacking, NOT_NEEDED},
-    values::{LaunchTemplate, Texts},
+    values::{LaunchTemplate, TagTable, Texts},
 };
 
 /// What should be true of the instances that `name`, `instance_ids` and `filters` select.
@@ -51,7 +51,7 @@ pub struct InstanceTable {
     /// It blocks termination too.
     pub(super) stop_protection: Option<bool>,
     /// {n} in a value is the instance's number: each keeps its own, and a new one takes the lowest free.
-    pub(super) tags: Option<Tags>,
+    pub(super) tags: Option<TagTable>,
     /// Remove the tags that `tags` does not name. The default is false.
     pub(super) purge_tags: Option<bool>,
     /// Keys of tags to remove.
@@ -98,7 +98,7 @@ pub struct InstanceTable {
     /// Only at launch. A file that is sent byte for byte as the user data.
     pub(super) user_data_file: Option<PathBuf>,
     /// Another name for `tags`.
-    pub(super) resource_tags: Option<Tags>,
+    pub(super) resource_tags: Option<TagTable>,
     /// Another name for `vpc_subnet_id`.
     pub(super) subnet_id: Option<String>,
     /// Another name for `network.source_dest_check`.
