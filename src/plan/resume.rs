@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use crate::kinds::{
     common::findings::abandon,
-    instance::{InstanceAction, floor},
+    instance::{InstanceAction, State, floor},
     stack::StackAction,
 };
 use crate::model::{
-    Action, Change, ChangeLog, Code, Direction, Finding, Lookup, MinHealthy, Plan, Purpose, Rollout, Run,
+    Action, Change, ChangeLog, Code, Direction, Field, Finding, Lookup, MinHealthy, Plan, Purpose, Rollout, Run,
 };
 
 pub fn resume<'a>(run: &'a Run, direction: Direction, lookup: &Lookup<'_>) -> Plan {
@@ -73,8 +73,13 @@ fn unexplained_step(change: &Change) -> Option<Finding> {
             || action.values().iter().flatten().any(|(field, _)| !change.after.contains_key(field));
         (destroys && !change.has_risk(Code::Terminate)) || (change.launch().is_none() && sets_more())
     };
+    let says_so = change.has_risk(Code::Downtime)
+        || change.launch().is_some()
+        || change.field(&Field::State).is_some()
+        || change.before.get(&Field::State).is_some_and(|it| *it != State::Running.into() || change.only_restarts());
+    let outage = change.steps.iter().map(|step| &step.action).find(|it| it.interrupts_service() && !says_so);
     let compensations = change.steps.iter().filter_map(|step| step.compensation.as_ref());
-    let action = change.steps.iter().map(|step| &step.action).chain(compensations).find(is_unexplained)?;
+    let action = change.steps.iter().map(|step| &step.action).chain(compensations).find(is_unexplained).or(outage)?;
     let message = format!("the stored plan would {action}, which its own diff does not account for");
     Some(Code::Mismatch.blocker(message).remedy(abandon()))
 }

@@ -18,7 +18,7 @@ mod warnings;
 pub use cache::Cache;
 pub use config::{Config, ConsoleConfig, Keys, ThemeName};
 pub use files::read_stdin;
-pub use journal::{DamagedRun, Journal, OpenRun, Runs, Shared};
+pub use journal::{DamagedRun, Fetched, Journal, OpenRun, Runs, Shared};
 pub use last_context::LastContext;
 pub use paths::Paths;
 pub use saved_plan::{Opened, SavedPlan, open, open_stdin};

@@ -94,3 +94,30 @@ fn the_bucket_can_have_a_profile_of_its_own() {
     ann.run(RESIZE).exits(0);
     assert!(ann.sim().writes().iter().all(|it| it.is_to_bucket() == (it.access_key == "TOOLS")));
 }
+
+#[test]
+fn one_command_recovers_every_lost_job_and_none_is_done_while_the_bucket_is_out() {
+    let (ann, next) = team(sandbox());
+    ann.sim().inject(Rule::on("ModifyInstanceAttribute", Fault::HangAfter).real_only().times(2));
+    for name in ["web-1", "web-2"] {
+        let runner = Sandbox::at(ann.endpoint(), ann.variable("AWS_REGION")).with_config(TEAM);
+        let process = runner.spawn(&RESIZE.replace("web-1", name));
+        ann.wait_for(|sim| sim.instance(name).unwrap().instance_type == "t3.large");
+        process.signal(Signal::SIGKILL);
+        process.finish();
+    }
+    ann.sim().inject(Rule::on("GetObject", Fault::Throttle));
+    assert_eq!(ann.run(&format!("{RESIZE} -o json")).exits(1).json()["error"]["code"], "bucket");
+    ann.sim().clear_faults();
+    next.run("resume --take-over --yes").exits(0);
+    assert_eq!(["web-1", "web-2"].map(|it| ann.type_and_state(it)), ["t3.large running"; 2]);
+}
+
+#[test]
+fn the_history_has_a_colleagues_runs_that_the_locks_no_longer_name() {
+    let (ann, bob) = team(sandbox());
+    let [older, newer] = ["A=1", "A=2"].map(|it| super::apply(&ann, &format!("tag --name web-1 --set {it}")));
+    ann.sim().bucket("acme-refit", |it| it.objects.retain(|key, _| !key.ends_with("locks.json")));
+    bob.run(&format!("history {older}")).exits(0).prints("tag web-1");
+    assert_eq!(super::runs(&bob, ""), [newer, older]);
+}

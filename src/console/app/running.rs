@@ -63,8 +63,8 @@ impl App {
     fn unfinished_run(&mut self) -> Option<RunSummary> {
         let run = self.panes.history.current()?.clone();
         let is_open = matches!(run.state(), RunState::Running | RunState::Unfinished);
-        if let Some(holder) = run.holder.as_ref().filter(|it| it.remote.is_some() && is_open) {
-            let mut text = render::run::to_take_over(&run, holder, self.state.now);
+        if is_open && run.holder.as_ref().is_some_and(|it| it.remote.is_some()) {
+            let mut text = render::run::to_take_over(&run, self.state.now);
             text.push(
                 "refit first waits for it to let go, or to stay silent for longer than its lease.".into(),
             );

@@ -48,6 +48,20 @@ impl Session {
         }
     }
 
+    /// For a take-over that was given up.
+    pub async fn withdraw_take_over(&self, run: &str) {
+        if let Some(team) = &self.team {
+            Box::pin(team.withdraw(run)).await;
+        }
+    }
+
+    /// Why "nothing to do" cannot be trusted: a run that is not known here may have left any of it half done.
+    pub fn check_team_is_known(&self) -> Result<(), Error> {
+        let Some(team) = &self.team else { return Ok(()) };
+        team.last_sync()?;
+        team.unreadable().into_iter().next().map_or(Ok(()), |run| Err(run.error))
+    }
+
     /// Adds the blockers that only a team has, or says that the team could not be asked.
     pub(super) fn check_team(&self, plan: &mut Plan, synced: Result<(), Error>) {
         plan.in_team = self.team.is_some();

@@ -6,6 +6,7 @@ use tokio::time::Instant;
 
 use super::{
     context::RunContext,
+    error::StepError,
     limits::{DOUBLE_CHECK, retry_limit},
 };
 use crate::aws::Urgency;
@@ -207,9 +208,16 @@ impl<'a> ChangeContext<'a> {
     }
 
     /// Before each try at a write, since the process may have been paused after the step began.
-    pub async fn recheck_lock(&self) -> Option<&'static str> {
-        Box::pin(self.lease()?.confirm_lease()).await;
-        self.lost_lock()
+    pub async fn recheck_lock(&self, needs_lock: bool) -> Result<(), StepError> {
+        let Some(lease) = self.lease() else { return Ok(()) };
+        if needs_lock {
+            Box::pin(lease.confirm_lease()).await;
+            return self.lost_lock().map_or(Ok(()), |reason| Err(StepError::Halted(reason)));
+        }
+        match Box::pin(lease.is_superseded(self.journal_key)).await {
+            true => Err(StepError::Overtaken("the run was taken over, and others have worked on it since".into())),
+            false => Ok(()),
+        }
     }
 
     /// Whether losing contact now leaves the run half done. A run that has sent nothing is simply over.

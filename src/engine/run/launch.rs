@@ -46,7 +46,10 @@ async fn send(
                 return Ok((id, warning));
             }
         }
-        if let Some(reason) = cx.recheck_lock().await.or(cx.halt_reason()) {
+        if let Err(lost) = cx.recheck_lock(true).await {
+            break lost;
+        }
+        if let Some(reason) = cx.halt_reason() {
             break StepError::Halted(reason);
         }
         let user_data = match launch.blueprint.user_data.as_ref().map(request_file::user_data).transpose() {

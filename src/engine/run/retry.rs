@@ -72,9 +72,7 @@ impl<'c, 'a> Attempt<'c, 'a> {
         loop {
             next = match next {
                 Next::Check => self.check().await,
-                Next::Send if let Some(reason) = self.lost_lock().await => {
-                    Next::Fail(StepError::Halted(reason))
-                }
+                Next::Send if let Err(error) = self.recheck_lock().await => Next::Fail(error),
                 Next::Send => match self.send().await {
                     // Somebody else has stopped it, and going on would start it again.
                     Ok(Accepted::AlreadyDone) if expects_a_change && self.in_doubt_since.is_none() => {
@@ -97,9 +95,8 @@ impl<'c, 'a> Attempt<'c, 'a> {
         }
     }
 
-    async fn lost_lock(&mut self) -> Option<&'static str> {
-        self.cx.needs_lock(self.action, self.must_finish).then_some(())?;
-        self.cx.recheck_lock().await
+    async fn recheck_lock(&mut self) -> Result<(), StepError> {
+        self.cx.recheck_lock(self.cx.needs_lock(self.action, self.must_finish)).await
     }
 
     async fn send(&mut self) -> Result<Accepted, AwsError> {
@@ -254,7 +251,7 @@ impl<'c, 'a> Attempt<'c, 'a> {
 pub(super) async fn send_unwatched(cx: &mut ChangeContext<'_>, action: &Action) {
     cx.begin(action, false).await;
     let mut attempt = Attempt { alone: true, ..Attempt::new(cx, action, true) };
-    while let Err(error) = attempt.send().await {
+    while attempt.recheck_lock().await.is_ok() && let Err(error) = attempt.send().await {
         let Attempt { cx, backoff, .. } = &mut attempt;
         let limit = match error.kind {
             AwsErrorKind::WrongState => Some(cx.change.longest_transition(cx.timeouts())),

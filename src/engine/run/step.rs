@@ -39,7 +39,10 @@ pub(super) async fn perform(
         cx.begin(action, needs_lock).await;
         // Checked again, since the journal may have failed on that very event.
         match (check_halted(cx), action) {
-            (Ok(()), Action::Hook(hook)) => run_hook(cx, *hook, must_finish).await,
+            (Ok(()), Action::Hook(hook)) => match cx.recheck_lock(needs_lock).await {
+                Ok(()) => run_hook(cx, *hook, must_finish).await,
+                Err(error) => Err(error.may_have_acted(false)),
+            },
             (Ok(()), _) => Attempt::new(cx, action, must_finish).run(expects_a_change).await,
             (halted, _) => halted,
         }

@@ -1,27 +1,26 @@
-//! A run's lock in the bucket: taking it, renewing it, checking it before new work, and letting go.
+//! A run's lock in the bucket: renewing it, checking it before new work, and letting go.
 
 use std::{
     collections::BTreeMap,
     convert::Infallible,
     sync::{Mutex, MutexGuard, OnceLock, PoisonError},
-    time::Duration,
 };
 
 use jiff::Timestamp;
 use tokio::sync::Notify;
 
-use super::{BRIEFLY, RETRIED_FOR, TeamJournal, Wanted, new_token, retry};
+use super::{BRIEFLY, TeamJournal, Wanted, retry};
 use crate::model::{
     Act, ActKind, AwsError, AwsErrorKind, Error, ErrorCode, Event, Operator, ResourceKey, Run, Suggestion,
     remedy,
 };
 use crate::store::{
     OpenRun,
-    team::{Lock, Locks, Logged, RunLog, shift},
+    team::{Locks, Logged, RunLog, shift},
 };
 
-/// How often to begin again because another run took or let go of a lock meanwhile.
-const TRIES_WHEN_CONTENDED: u32 = 30;
+/// How far a holder that wakes looks for runs that have followed its own.
+const LATER_RUNS: usize = 100;
 
 pub(in crate::engine) struct Lease<'a> {
     team: &'a TeamJournal,
@@ -31,13 +30,21 @@ pub(in crate::engine) struct Lease<'a> {
     places: BTreeMap<ResourceKey, usize>,
     log: Mutex<RunLog>,
     sent: tokio::sync::Mutex<Sent>,
-    /// When the latest renewal that got through was sent.
-    renewed: Mutex<Timestamp>,
+    renewal: Mutex<Renewal>,
     /// The changes of a wave wait behind one check, and share its result.
     checking: tokio::sync::Mutex<()>,
     unsent: Notify,
     lost: OnceLock<Error>,
-    wanted_by: OnceLock<Operator>,
+}
+
+#[derive(Default)]
+struct Renewal {
+    /// When the latest that got through was sent.
+    succeeded: Timestamp,
+    /// When the latest ended, in any way. If that is long ago, the process has been paused.
+    tried: Timestamp,
+    wanted_by: Option<Operator>,
+    is_taken: bool,
 }
 
 #[derive(Default)]
@@ -50,82 +57,6 @@ struct Sent {
     is_fenced: bool,
 }
 
-impl TeamJournal {
-    /// Takes the run's lock. `open` gets this machine's lock on it, once it has found nothing in the way among
-    /// the team's runs. It is asked again if any lock has been taken or let go since those were copied.
-    pub async fn acquire<F>(
-        &self,
-        run: &Run,
-        is_new: bool,
-        open: impl Fn() -> F,
-    ) -> Result<(OpenRun, Lease<'_>), Error>
-    where
-        F: Future<Output = Result<OpenRun, Error>>,
-    {
-        let (token, mut is_sent) = (new_token(), false);
-        let cannot = |cause: AwsError| self.error("take a lock in", &cause);
-        for tries in 0..TRIES_WHEN_CONTENDED {
-            let seen = self.sync(Wanted::Current).await?;
-            if let Some(other) = self.unreadable().into_iter().find(|it| is_new || it.id == run.id) {
-                return Err(other.error);
-            }
-            if seen.open.get(&run.id).is_some_and(Option::is_some) {
-                return Err(self.journal.busy(&run.id));
-            }
-            let mut open = Box::pin(open()).await?;
-            let exported = if is_new { Some((run.clone(), RunLog::default())) } else { open.export()? };
-            if let Some((run, _)) =
-                exported.as_ref().filter(|_| !is_sent && (is_new || !seen.open.contains_key(&run.id)))
-            {
-                retry(RETRIED_FOR, || self.write_intent(run)).await.map_err(cannot)?;
-                is_sent = true;
-            }
-            open.set_token(&self.place, &token)?;
-            let lease = Lease::new(self, &run.id, token.clone(), exported)?;
-            if retry(RETRIED_FOR, || self.take(&run.id, &token, &seen)).await.map_err(cannot)? {
-                return Ok((open, lease));
-            }
-            open.clear_token()?;
-            tokio::time::sleep(Duration::from_millis(fastrand::u64(..50)) * tries).await;
-        }
-        Err(Error::refused(ErrorCode::Busy, format!("too many runs are beginning at once in {}", self.place))
-            .hint("try again"))
-    }
-
-    /// False if the locks are no longer as they were `seen`.
-    async fn take(&self, run: &str, token: &str, seen: &Locks) -> Result<bool, AwsError> {
-        let (now, shared) = (self.now(), self.journal.shared(&self.place)?);
-        let lock = Lock {
-            token: token.to_owned(),
-            operator: self.operator.clone(),
-            since: now,
-            heard: now,
-            renewals: 0,
-            lease: self.config.lease,
-            wanted_by: None,
-        };
-        let take = |locks: &mut Locks| {
-            if locks.generation == seen.generation {
-                // A holder that died between its last event and letting go has left its lock behind.
-                for (id, it) in shared
-                    .iter()
-                    .filter(|(id, it)| !it.is_open && it.token.is_none() && seen.open.contains_key(*id))
-                {
-                    locks.end(id, Some(it.revision), now);
-                }
-                locks.set(run, Some(lock.clone()));
-            }
-            locks.lock(run).is_some_and(|it| it.token == token)
-        };
-        self.update_locks(take).await
-    }
-
-    /// For a start that goes ahead with no lock. A later command sends its run to the bucket.
-    pub fn send_later(&self, open: &mut OpenRun) {
-        let _ = open.set_token(&self.place, &new_token());
-    }
-}
-
 impl<'a> Lease<'a> {
     /// `so_far` is `None` for a run that never began.
     pub(super) fn new(
@@ -134,18 +65,17 @@ impl<'a> Lease<'a> {
         token: String,
         so_far: Option<(Run, RunLog)>,
     ) -> Result<Self, Error> {
-        let (run, log) = so_far.unwrap_or_default();
+        let ((run, log), now) = (so_far.unwrap_or_default(), team.clock.now());
         let known = team.journal.shared(&team.place)?.remove(id).unwrap_or_default();
         Ok(Self {
             places: run.plan.changes.into_iter().enumerate().map(|(place, it)| (it.key, place)).collect(),
             log: Mutex::new(RunLog { writer: token.clone(), ..log.shifted(team.skew()) }),
             sent: Sent { etag: known.etag, revision: known.revision, ..Sent::default() }.into(),
-            renewed: team.clock.now().into(),
+            renewal: Renewal { succeeded: now, tried: now, ..Renewal::default() }.into(),
             run: id.to_owned(),
             checking: Default::default(),
             unsent: Notify::new(),
             lost: OnceLock::new(),
-            wanted_by: OnceLock::new(),
             team,
             token,
         })
@@ -153,6 +83,15 @@ impl<'a> Lease<'a> {
 
     fn log(&self) -> MutexGuard<'_, RunLog> {
         self.log.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn renewal(&self) -> MutexGuard<'_, Renewal> {
+        self.renewal.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A third of the lease is left for a write to reach AWS in.
+    fn is_overdue(&self, when: fn(&Renewal) -> Timestamp) -> bool {
+        self.team.clock.since(when(&self.renewal())) >= self.team.config.lease * 2 / 3
     }
 
     pub fn record(&self, events: &[(ResourceKey, Timestamp, Event)]) {
@@ -175,8 +114,8 @@ impl<'a> Lease<'a> {
     }
 
     /// Who is waiting for this holder to finish what it has begun, and let go.
-    pub fn wanted_by(&self) -> Option<&Operator> {
-        self.wanted_by.get()
+    pub fn wanted_by(&self) -> Option<Operator> {
+        self.renewal().wanted_by.clone()
     }
 
     /// Makes sure that the bucket has every event so far and that the lock still holds, or else loses it.
@@ -196,9 +135,7 @@ impl<'a> Lease<'a> {
             if let Some(entries) = entries {
                 self.send_log(entries).await?;
             }
-            // A third of the lease is left for the write to reach AWS in.
-            let renewed = *self.renewed.lock().unwrap_or_else(PoisonError::into_inner);
-            if self.team.clock.since(renewed) >= self.team.config.lease * 2 / 3 {
+            if self.is_overdue(|it| it.succeeded) {
                 self.renew().await?;
             }
             Ok(())
@@ -213,6 +150,28 @@ impl<'a> Lease<'a> {
                     .hint(hint),
             );
         }
+    }
+
+    /// Whether the run has been taken over, and somebody has worked on this resource since. What this
+    /// holder owes it is then theirs to settle. A bucket that does not answer holds up no repayment.
+    pub async fn is_superseded(&self, key: &ResourceKey) -> bool {
+        if self.is_overdue(|it| it.tried) {
+            let _ = self.renew().await;
+        }
+        if !self.renewal().is_taken {
+            return false;
+        }
+        let Ok(Some((found, _))) = self.team.read_log(&self.run).await else { return false };
+        let is_own = |(theirs, own): &(&Logged, &Logged)| (theirs.change, theirs.at) == (own.change, own.at);
+        let own = found.events.iter().zip(&self.log().events).take_while(is_own).count();
+        let works_on_it = |it: &Logged| match &it.event {
+            _ if self.places.get(key) != Some(&it.change) => false,
+            Event::Ended(outcome) => !outcome.resumable,
+            event => matches!(event, Event::Began(_)),
+        };
+        found.events[own..].iter().any(works_on_it)
+            || (self.team.sync(Wanted::Newest(LATER_RUNS)).await.is_ok()
+                && self.team.journal.has_later_run(key, &self.run).unwrap_or(false))
     }
 
     /// For an event that nothing may wait for, such as the start of what is down.
@@ -246,10 +205,12 @@ impl<'a> Lease<'a> {
             (lock.renewals, lock.heard) = (lock.renewals.wrapping_add(1), heard);
             Some(lock.wanted_by.clone())
         };
-        match self.team.update_locks(renew).await? {
+        let renewed = self.team.update_locks(renew).await;
+        self.renewal().tried = self.team.clock.now();
+        match renewed? {
             Some(wanted_by) => {
-                *self.renewed.lock().unwrap_or_else(PoisonError::into_inner) = sent;
-                wanted_by.into_iter().for_each(|operator| _ = self.wanted_by.set(operator));
+                let mut renewal = self.renewal();
+                (renewal.succeeded, renewal.wanted_by) = (sent, wanted_by);
             }
             None => self.lose(None),
         }
@@ -296,7 +257,8 @@ impl<'a> Lease<'a> {
     }
 
     fn lose(&self, to: Option<&Operator>) {
-        let who = to.or(self.wanted_by()).map_or("somebody".to_owned(), Operator::to_string);
+        self.renewal().is_taken = true;
+        let who = to.cloned().or(self.wanted_by()).map_or("somebody".to_owned(), |it| it.to_string());
         let error =
             Error::failed(ErrorCode::Busy, format!("run {} halted, since it has lost its lock", self.run))
                 .cause(format!("{who} has taken it over"))

@@ -3,6 +3,7 @@
 //! Its runs are copied into this machine's journal, so that nothing else needs to know where a run is from.
 //! `docs/architecture.md` describes the protocol.
 
+mod acquire;
 mod checkup;
 mod lease;
 mod objects;

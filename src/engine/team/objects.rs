@@ -49,7 +49,7 @@ impl TeamJournal {
 
     async fn read_locks_and_etag(&self) -> Result<(Locks, Option<String>), AwsError> {
         let damaged = |cause| AwsError {
-            hint: Some("restore its last sound version, or delete it while no run is under way".into()),
+            hint: Some("restore its last sound version, which the bucket keeps".into()),
             ..AwsError::local(format!("{LOCKS}: {cause}"))
         };
         let read = match self.get(LOCKS, MAX_LOCKS_BYTES).await? {

@@ -11,8 +11,8 @@ use tokio::time::Instant;
 use super::{BRIEFLY, Lease, TeamJournal, retry};
 use crate::model::{AwsError, AwsErrorKind, Error, ErrorCode, Holder, Remote, Run, Suggestion, remedy};
 use crate::store::{
-    DamagedRun, Shared,
-    team::{Intent, Lock, Locks, RunLog, shift},
+    DamagedRun, Fetched, Shared,
+    team::{Intent, Lock, Locks, shift},
 };
 
 const READS_AT_ONCE: usize = 16;
@@ -28,8 +28,6 @@ pub enum Wanted<'a> {
     Run(&'a str),
     Newest(usize),
 }
-
-type Copy = (Intent, RunLog, Option<String>);
 
 impl TeamJournal {
     pub async fn sync(&self, wanted: Wanted<'_>) -> Result<Locks, Error> {
@@ -49,6 +47,10 @@ impl TeamJournal {
     pub fn recent_sync(&self) -> Option<Result<(), Error>> {
         let (when, result) = self.state().synced.clone()?;
         (when.elapsed() < if result.is_ok() { RECENT } else { RECENT_FAILURE }).then_some(result)
+    }
+
+    pub fn last_sync(&self) -> Result<(), Error> {
+        self.state().synced.clone().map_or(Ok(()), |(_, result)| result)
     }
 
     pub fn unreadable(&self) -> Vec<DamagedRun> {
@@ -143,6 +145,10 @@ impl TeamJournal {
                     let state = "it did not finish, so nothing new begins: check that nothing is left stopped, then use ";
                     unreadable.insert(id.clone(), error.hint(remedy![state, Suggestion::Abandon(id)]));
                 } else {
+                    // It has been abandoned, so its copy here must hold nothing either.
+                    if shared.get(&id).is_some_and(|it| it.is_open) {
+                        self.journal.reserve(&id)?.abandon()?;
+                    }
                     self.setup
                         .warnings
                         .note(error.hint("it cannot be shown or undone; the other runs are not affected"));
@@ -162,7 +168,7 @@ impl TeamJournal {
         id: &str,
         is_locked: bool,
         known: Option<&Shared>,
-    ) -> Result<Option<Copy>, AwsError> {
+    ) -> Result<Option<Fetched>, AwsError> {
         let (log, etag) = self.read_log(id).await?.unzip();
         if log.is_none() && !is_locked {
             known.map(|_| self.journal.forget(id)).transpose()?;
@@ -181,7 +187,7 @@ impl TeamJournal {
         if log.events.iter().any(|it| it.change >= intent.plan.changes.len()) {
             return Err(AwsError::local(format!("runs/{id}.json: it names a change that its plan lacks")));
         }
-        Ok(Some((intent, log, etag)))
+        Ok(Some(Fetched { intent, log, etag, replaces: known.and_then(|it| it.etag.clone()) }))
     }
 
     fn holder(&self, lock: &Lock) -> Holder {
@@ -198,9 +204,15 @@ impl TeamJournal {
             return Ok(());
         };
         let holds_lock = self.read_locks().await?.lock(id).is_some_and(|lock| lock.token == token);
+        let log = match self.read_log(id).await {
+            Ok(log) => log,
+            // It is reported with the other runs that cannot be read.
+            Err(error) if error.action.is_empty() => return Ok(open.clear_token()?),
+            Err(error) => return Err(error),
+        };
         let exported = open.export()?;
         // Otherwise it was taken over, and the bucket's log stands.
-        if holds_lock || self.read_log(id).await?.is_none() {
+        if holds_lock || log.is_none() {
             if let Some((run, _)) = &exported {
                 self.write_intent(run).await?;
             }

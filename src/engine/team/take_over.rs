@@ -102,6 +102,12 @@ impl TeamJournal {
         self.update_locks(free).await
     }
 
+    /// Lets a live holder go on after all.
+    pub async fn withdraw(&self, run: &str) {
+        let withdraw = |locks: &mut Locks| _ = locks.lock(run).map(|it| it.wanted_by.take_if(|it| *it == self.operator));
+        let _ = self.update_locks(withdraw).await;
+    }
+
     /// The only way on from an unfinished run that cannot be read.
     pub async fn drop_unreadable(&self, run: &str) -> Result<(), Error> {
         self.take_over(run, false, &|| {}).await?;

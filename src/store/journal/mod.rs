@@ -25,7 +25,7 @@ use crate::model::{
 };
 pub(super) use database::file;
 pub use open_run::OpenRun;
-pub use shared::Shared;
+pub use shared::{Fetched, Shared};
 pub use summaries::{DamagedRun, Runs};
 
 /// The part of the journal that belongs to one account at one endpoint.

@@ -12,7 +12,7 @@ use super::{
     ids, lock,
     open_run::{insert_act, insert_event, insert_run},
 };
-use crate::model::{Error, Holder, Run};
+use crate::model::{Error, Holder, ResourceKey, Run};
 use crate::store::{
     record::{self, Record},
     team::{Intent, Logged, RunLog},
@@ -42,6 +42,15 @@ pub struct Shared {
     pub is_live: bool,
 }
 
+/// A run as it was read from the bucket.
+pub struct Fetched {
+    pub intent: Intent,
+    pub log: RunLog,
+    pub etag: Option<String>,
+    /// The ETag of this journal's copy before the read.
+    pub replaces: Option<String>,
+}
+
 impl Journal {
     /// The runs that are shared through `place`, which is a folder in a bucket.
     pub fn shared(&self, place: &str) -> Result<BTreeMap<String, Shared>, Error> {
@@ -62,27 +71,21 @@ impl Journal {
     }
 
     /// Stores the bucket's runs, but for any that this machine has got further with. One transaction serves them all.
-    pub fn import(&self, place: &str, runs: Vec<(Intent, RunLog, Option<String>)>) -> Result<(), Error> {
+    pub fn import(&self, place: &str, runs: Vec<Fetched>) -> Result<(), Error> {
         self.change_shared(|database| {
-            runs.into_iter()
-                .try_for_each(|(intent, log, etag)| self.import_one(database, place, intent, log, etag))
+            runs.into_iter().try_for_each(|run| self.import_one(database, place, run))
         })
     }
 
-    fn import_one(
-        &self,
-        database: &Connection,
-        place: &str,
-        Intent { id, started, who, plan, consent }: Intent,
-        log: RunLog,
-        etag: Option<String>,
-    ) -> Result<(), DatabaseError> {
+    fn import_one(&self, database: &Connection, place: &str, fetched: Fetched) -> Result<(), DatabaseError> {
+        let Fetched { intent: Intent { id, started, who, plan, consent }, log, etag, replaces } = fetched;
         let revision = u32::try_from(log.revision).unwrap_or(u32::MAX);
         let exists = database.prepare_cached("SELECT 1 FROM runs WHERE id = ?1")?.exists([&id])?;
+        // An earlier revision is one that was restored, unless another process has just copied a later one.
         let mut is_behind = database.prepare_cached(
-            "SELECT place = ?2 AND token IS NULL AND revision <= ?3 FROM shared WHERE run = ?1",
+            "SELECT place = ?2 AND token IS NULL AND (revision <= ?3 OR etag IS ?4) FROM shared WHERE run = ?1",
         )?;
-        let is_behind = is_behind.query_row(params![id, place, revision], |row| row.get(0)).optional()?;
+        let is_behind = is_behind.query_row(params![id, place, revision, replaces], |row| row.get(0)).optional()?;
         if !is_behind.unwrap_or(!exists) || lock::holder(&self.folder, &id).is_some() {
             return Ok(());
         }
@@ -171,6 +174,17 @@ impl Journal {
             };
             Ok(ids(database, &format!("{own} ORDER BY seq DESC LIMIT 1"), [&self.account, &self.endpoint])?
                 .pop())
+        })
+    }
+
+    /// Whether a run that began after `run` has done anything with the resource.
+    pub fn has_later_run(&self, key: &ResourceKey, run: &str) -> Result<bool, Error> {
+        self.read(|database| {
+            let mut query = database.prepare(
+                "SELECT 1 FROM events CROSS JOIN runs ON id = run WHERE resource = ?1 AND endpoint = ?2
+                 AND julianday(started) > (SELECT julianday(started) FROM runs WHERE id = ?3)",
+            )?;
+            Ok(query.exists(params![record::ResourceKey::encode(key)?, self.endpoint, run])?)
         })
     }
 

@@ -125,3 +125,46 @@ fn every_way_to_write_one_bucket_and_prefix_gives_one_folder() {
         assert_has(team(keys).unwrap_err().brief(), cause);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_damaged_log_that_one_machine_abandons_blocks_neither_its_own_machine_nor_one_with_a_copy() {
+    let (ann, bob) = pair(2).await;
+    ann.crash_after(&named("web-1", resize(NEW)), "web-1 stop").await;
+    bob.open_runs().await;
+    rewrite(&ann.sim, "runs/", |_| "{".into());
+    let eve = machine(&ann.sim, "eve").await;
+    eve.session.sync(Wanted::Current).await.unwrap();
+    eve.session.abandon_damaged(&eve.session.open_runs().unwrap().damaged[0]).await.unwrap();
+    for (machine, owner) in [(&ann, "ann"), (&bob, "bob")] {
+        assert_eq!(statuses(&machine.run(&web(tag("Owner", owner))).await), [Applied; 2]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_earlier_version_of_a_log_that_is_restored_replaces_a_later_copy() {
+    let (ann, bob) = pair(1).await;
+    let preview = ann.preview(&web(resize(NEW))).await;
+    let mut run = Box::pin(ann.apply(preview));
+    until(&ann.sim, &mut run, wrote("web-1 stop")).await;
+    let (_, earlier) = object(&ann.sim, "runs/");
+    until(&ann.sim, run, wrote("web-1 InstanceType=m7i.large")).await;
+    let id = bob.open_runs().await.remove(0).id;
+    bob.take_over(&id).await;
+    rewrite(&ann.sim, "runs/", |_| earlier);
+    assert_eq!(bob.resume(Direction::Forward).await.error, None);
+    assert_eq!(bob.fleet(), ["m7i.large running"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stop_that_was_slipped_into_a_change_of_tags_is_not_taken() {
+    let (ann, bob) = pair(1).await;
+    ann.crash_after(&web(tag("Owner", "ann")), "web-1 CreateTags").await;
+    rewrite(&ann.sim, "plans/", |text| {
+        let mut intent: serde_json::Value = serde_json::from_str(&text).unwrap();
+        let steps = intent["plan"]["changes"][0]["steps"].as_array_mut().unwrap();
+        steps.push(serde_json::json!({ "action": "stop" }));
+        intent.to_string()
+    });
+    bob.take_over(&bob.open_runs().await[0].id).await;
+    assert_eq!(blockers(&bob.preview_resume(Direction::Forward).await.plan.changes[0]), [Code::Mismatch]);
+}

@@ -156,3 +156,40 @@ async fn a_run_from_before_the_team_joins_it_when_it_is_resumed() {
     bob.open_runs().await;
     assert_eq!(bob.session.run(&run).unwrap().state(), RunState::Applied);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_holder_that_wakes_leaves_alone_what_others_have_worked_on_since() {
+    for abandons in [false, true] {
+        let (ann, bob) = pair(1).await;
+        ann.sim.inject(Rule::on("StartInstances", refusal()).real_only().times(1));
+        let preview = ann.preview(&web(resize(NEW))).await;
+        let mut run = pin!(ann.apply(preview));
+        until(&ann.sim, &mut run, |sim| sim.writes().iter().any(|it| it.action == "StartInstances")).await;
+        let id = bob.open_runs().await.remove(0).id;
+        bob.take_over(&id).await;
+        if abandons {
+            bob.session.abandon(&bob.session.run(&id).unwrap()).await.unwrap();
+            bob.run(&web(power(Power::Start))).await;
+        } else {
+            bob.resume(Direction::Forward).await;
+        }
+        assert_eq!(statuses(&bob.run(&web(power(Power::Stop))).await), [Applied]);
+        let before = writes_by(&ann.sim, "ann");
+        assert_eq!(error(&run.await), "busy");
+        assert_eq!((writes_by(&ann.sim, "ann"), ann.fleet()), (before, vec!["m7i.large stopped".to_owned()]));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_take_over_that_is_given_up_lets_a_live_holder_go_on() {
+    let (ann, bob) = pair(2).await;
+    ann.sim.edit(|fleet| fleet.timing.stop = 100_000);
+    let request = web(resize(NEW));
+    let (report, ()) = tokio::join!(ann.run(&request), async {
+        ann.sim.wait_for(wrote(WRITES[0])).await;
+        let run = bob.open_runs().await.remove(0).id;
+        tokio::time::timeout(LEASE, bob.take_over(&run)).await.unwrap_err();
+        bob.session.withdraw_take_over(&run).await;
+    });
+    assert_eq!(statuses(&report), [Applied; 2]);
+}
