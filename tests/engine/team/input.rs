@@ -162,7 +162,7 @@ async fn a_stop_that_was_slipped_into_a_change_of_tags_is_not_taken() {
     rewrite(&ann.sim, "plans/", |text| {
         let mut intent: serde_json::Value = serde_json::from_str(&text).unwrap();
         let steps = intent["plan"]["changes"][0]["steps"].as_array_mut().unwrap();
-        steps.push(serde_json::json!({ "action": "stop" }));
+        steps.push(serde_json::json!({ "action": "stop", "keep_on_failure": false, "done": false }));
         intent.to_string()
     });
     bob.take_over(&bob.open_runs().await[0].id).await;
