@@ -73,6 +73,7 @@ fn rate_limit(action: &str, meter: Meter) -> Option<(f64, f64)> {
         (Meter::Instances, _) => return None,
         _ if service.starts_with(LOAD_BALANCING) => (40.0, 10.0),
         (_, "GetMetricData") => (50.0, 50.0),
+        (_, "LookupEvents") => (2.0, 2.0),
         _ if service == "pricing" => (10.0, 5.0),
         // CloudFormation publishes no rates. Users report throttling from 5 to 10 calls a second.
         _ if service == "cloudformation" => (20.0, 10.0),

@@ -13,15 +13,15 @@ use super::{
     calls::all_pages,
     scans::{Scan, Scanned},
     services::{
-        ReadClients, autoscaling, batch, cloudformation, cloudwatch, ec2, load_balancing, pricing,
-        volume_pricing,
+        ReadClients, autoscaling, batch, cloudformation, cloudtrail, cloudwatch, ec2, load_balancing,
+        pricing, volume_pricing,
     },
 };
 use crate::kinds::{
     Kind, Resource,
     instance::{Attribute, Health, Instance, PartRead, Usage},
 };
-use crate::model::{AwsError, AwsErrorKind, Fact, Read, Reading, Value};
+use crate::model::{AwsError, AwsErrorKind, Fact, NamedResource, Read, Reading, RunFilter, Trail, Value};
 
 /// Every resource of one kind, a page at a time.
 pub struct Pages<'a> {
@@ -137,6 +137,11 @@ impl Reader {
         now: Timestamp,
     ) -> BoxStream<'a, (usize, Result<Usage, AwsError>)> {
         cloudwatch::usage(&self.0, wanted, now).await.boxed()
+    }
+
+    /// The writes to the resource, between the filter's dates. It can take half a minute.
+    pub async fn trail(&self, resource: &NamedResource, filter: &RunFilter) -> Trail {
+        Box::pin(cloudtrail::writes(&self.0, resource, filter)).await
     }
 
     pub(crate) fn begin_usage_scan(&self, instances: usize) -> Option<Scan> {

@@ -63,7 +63,7 @@ fn is_whole(call: &Metadata, succeeded: bool, body: &[u8]) -> bool {
     let may_be_empty = !succeeded || !call.name().starts_with("Describe");
     match call.service().to_lowercase().as_str() {
         "batch" if body.is_empty() => may_be_empty,
-        "batch" | "pricing" => {
+        "batch" | "cloudtrail" | "pricing" => {
             body.trim_ascii_start().starts_with(b"{") && serde_json::from_slice::<IgnoredAny>(body).is_ok()
         }
         "cloudwatch" => ciborium::from_reader::<ciborium::Value, _>(body).is_ok_and(|value| value.is_map()),

@@ -47,7 +47,7 @@ pub enum Probe {
 
 impl Writer {
     pub fn for_run(self, run: &str) -> Self {
-        Self(WriteClients { run: run.into(), ..self.0 })
+        Self(self.0.for_run(run))
     }
 
     /// How many resources one call for `action` can cover.

@@ -39,8 +39,10 @@ impl Context {
 
     pub async fn sign_in(&mut self) -> Result<Arc<Session>, Error> {
         if !self.accounts.profiles.is_empty() {
-            let error =
-                bad_arguments("only `list` and the console take several profiles", "give --profile once");
+            let error = bad_arguments(
+                "only `list`, `history` and the console take several profiles",
+                "give --profile once",
+            );
             return Err(error.cause("a plan and its history belong to one account"));
         }
         let session = loop {

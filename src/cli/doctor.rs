@@ -13,9 +13,10 @@ use crate::render::{Line, Tone, words};
 /// If more reads than this fail for the same cause, they share one line.
 const MAX_SAME_CAUSE: usize = 3;
 /// Reads that only add to what refit does. A script may run `doctor` under a policy that has none of them.
-const OPTIONAL: [&str; 9] = [
+const OPTIONAL: [&str; 10] = [
     "autoscaling:DescribeAutoScalingGroups",
     "cloudformation:DescribeEvents",
+    "cloudtrail:LookupEvents",
     "cloudwatch:ListMetrics",
     "ec2:DescribeReservedInstances",
     "ec2:DescribeSnapshots",

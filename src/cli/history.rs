@@ -1,52 +1,182 @@
 //! The `history` verb.
 
+use std::{cmp::Reverse, sync::Arc};
+
+use futures_util::future::join_all;
 use jiff::Timestamp;
 
-use super::{Context, Format, args::History};
-use crate::model::{Error, RunSummary};
+use super::{Context, Format, args::History, bad_arguments, scan::ScanError, timeline};
+use crate::engine::{Session, Setup, Source};
+use crate::model::{Error, ErrorCode, Run, RunFilter, RunSummary};
 use crate::render;
-use crate::render::{Line, Tone, Wording, words};
-use crate::store::Runs;
+use crate::render::{Flags, Line, Tone, Wording, words};
 
 pub(super) async fn run(context: &mut Context, history: History) -> Result<(), Error> {
-    let session = context.connect_across().await?;
-    let (flags, is_json) = (context.output.flags.clone(), context.output.format == Format::Json);
-    let reader = session.clone();
-    let load = move |id: &str| -> Result<_, Error> {
-        let mut run = reader.run(id)?;
-        flags.word_run(&mut run);
-        Ok(run)
-    };
-    if let Some(id) = &history.run {
-        let run = load(id)?;
-        if is_json {
-            context.document.set_runs([Ok(run)].into_iter());
-        } else {
-            let heading = format!("Run {}: {}", run.id, run.state().label());
-            context.output.section(&heading, &render::run::record(&run, Timestamp::now()));
+    let (filter, limit) = (history.filter(), history.limit.get());
+    if filter.since.zip(filter.until).is_some_and(|(since, until)| since >= until) {
+        return Err(bad_arguments(
+            "--since is not before --until",
+            "an age counts back from now: --since 7d --until 2d",
+        ));
+    }
+    if history.cloudtrail && filter.resources.len() != 1 {
+        let hint = "give one --id, --name, --stack or --environment";
+        return Err(bad_arguments("--cloudtrail shows one resource at a time", hint));
+    }
+    let (sessions, failures) = sign_in(context).await?;
+    context.document.set_unread(&failures);
+    failures.iter().for_each(|failure| context.output.warn(&failure.located()));
+    match (&history.run, filter.resources.first()) {
+        _ if sessions.is_empty() => {}
+        (Some(id), _) => show(context, &sessions, id)?,
+        (None, Some(wanted)) if history.cloudtrail => {
+            timeline::show(context, &sessions, wanted, &filter, limit).await?
         }
+        (None, _) => list(context, &sessions, &filter, limit)?,
+    }
+    if failures.is_empty() {
         return Ok(());
     }
-    let limit = history.limit.get();
-    let Runs { sound: runs, damaged } =
-        if is_json { session.verified_runs(limit)? } else { session.recent_runs(limit)? };
-    // Signing in has already warned of those that hold a resource.
-    damaged.iter().filter(|run| run.holds.is_empty()).for_each(|run| context.output.warn(&run.error));
-    context.document.set_damaged_runs(&damaged);
-    if is_json {
-        context.document.set_runs(runs.into_iter().map(move |summary| load(&summary.id)));
-    } else if !runs.is_empty() {
-        context.output.table(&["run", "when", "who", "region", "state", "what"], runs.iter().map(row));
-    } else if damaged.is_empty() {
-        let account = &session.identity().scope.account;
-        context.output.note(Tone::Plain, format!("No runs yet in account {account}."));
+    let message =
+        if sessions.is_empty() { "none of the profiles could be read" } else { "the history is partial" };
+    Err(Error::failed(ErrorCode::Partial, message)
+        .cause(format!("{} of the profiles could not sign in", failures.len()))
+        .hint("mend what each warning names, or leave those out"))
+}
+
+/// A session for each account. With several profiles, one that fails does not hide the others.
+async fn sign_in(context: &mut Context) -> Result<(Vec<Arc<Session>>, Vec<ScanError>), Error> {
+    if context.accounts.profiles.is_empty() {
+        return Ok((vec![context.connect_across().await?], Vec::new()));
+    }
+    let opened = loop {
+        let open = async |source: Source| {
+            let (profile, setup) = (source.chosen_profile(), Setup { source, ..context.setup.clone() });
+            let session = Session::open_across(&setup, &context.accounts.regions).await;
+            session.map_err(|error| ScanError { profile, scope: None, error })
+        };
+        let opening = join_all(context.accounts.sources(&context.setup.source).into_iter().map(open));
+        let opened = context.interrupts.cancellable(async { Ok(opening.await) }).await?;
+        let is_signed_out =
+            opened.iter().any(|it| it.as_ref().is_err_and(|it| it.error.code == ErrorCode::Credentials));
+        if !is_signed_out || !context.ask_for_mfa_code().await {
+            break opened;
+        }
+    };
+    let (mut sessions, mut failures) = (Vec::new(), Vec::new());
+    for result in opened {
+        match result {
+            Ok(session) => sessions.push(Arc::new(session)),
+            Err(failure) => failures.push(failure),
+        }
+    }
+    context.document.set_scopes(&Vec::from_iter(sessions.iter().flat_map(|it| it.scopes()).cloned()));
+    for session in one_for_each_journal(&sessions) {
+        // A journal that cannot be read is reported by the listing.
+        let _ = context.announce_unfinished(session);
+    }
+    Ok((sessions, failures))
+}
+
+/// Two profiles can reach one account.
+fn one_for_each_journal(sessions: &[Arc<Session>]) -> Vec<&Arc<Session>> {
+    let journal = |it: &Session| (it.identity().scope.account.clone(), it.identity().cloud().to_owned());
+    let is_first = |(place, it): &(usize, &Arc<Session>)| {
+        sessions[..*place].iter().all(|other| journal(other) != journal(it))
+    };
+    sessions.iter().enumerate().filter(is_first).map(|(_, session)| session).collect()
+}
+
+/// The run and its profile. Its suggested commands name that profile alone.
+pub(super) fn load(session: &Session, id: &str, flags: &Flags) -> Result<(Run, String), Error> {
+    let (mut run, profile) = (session.run(id)?, &session.identity().profile);
+    let is_another =
+        |flag: &[String]| matches!(flag, [name, value] if name == "--profile" && value != profile);
+    let own = flags.0.chunk_by(|_, next| !next.starts_with("--")).filter(|flag| !is_another(flag));
+    Flags(own.flatten().cloned().collect()).word_run(&mut run);
+    Ok((run, profile.clone()))
+}
+
+fn show(context: &mut Context, sessions: &[Arc<Session>], id: &str) -> Result<(), Error> {
+    let mut tries: Vec<_> =
+        one_for_each_journal(sessions).iter().map(|it| load(it, id, &context.output.flags)).collect();
+    // A run that cannot be read may be the one that was meant, so its error comes before any other run.
+    tries.sort_by_key(|it| match it {
+        Err(error) if error.code == ErrorCode::NoRun => (0, None),
+        Ok((run, _)) => (1, Some(run.started)),
+        Err(_) => (2, None),
+    });
+    let is_one_of_several = tries.len() > 1;
+    let (run, profile) = match tries.pop() {
+        Some(Err(error)) if error.code == ErrorCode::NoRun && is_one_of_several => {
+            let what = if id == "last" { "runs".to_owned() } else { format!("run {id}") };
+            return Err(Error { message: format!("the journal has no {what} for these accounts"), ..error });
+        }
+        Some(found) => found?,
+        None => return Ok(()),
+    };
+    if context.output.format == Format::Json {
+        context.document.set_runs([Ok((run, profile))].into_iter());
+    } else {
+        let heading = format!("Run {}: {}", run.id, run.state().label());
+        context.output.section(&heading, &render::run::record(&run, Timestamp::now()));
     }
     Ok(())
 }
 
-fn row(run: &RunSummary) -> Vec<Line> {
+fn list(
+    context: &mut Context,
+    sessions: &[Arc<Session>],
+    filter: &RunFilter,
+    limit: usize,
+) -> Result<(), Error> {
+    let (sessions, is_json) = (one_for_each_journal(sessions), context.output.format == Format::Json);
+    let (mut runs, mut has_damage) = (Vec::new(), false);
+    for session in &sessions {
+        let found = session.find_runs(filter, limit, is_json)?;
+        // Signing in has already warned of those that hold a resource.
+        found
+            .damaged
+            .iter()
+            .filter(|run| run.holds.is_empty())
+            .for_each(|run| context.output.warn(&run.error));
+        found
+            .damaged
+            .iter()
+            .for_each(|run| context.document.add_unread(&session.identity().scope.account, None, &run.error));
+        has_damage |= !found.damaged.is_empty();
+        runs.extend(found.sound.into_iter().map(|run| (run, Arc::clone(session))));
+    }
+    if sessions.len() > 1 {
+        runs.sort_by_key(|(run, _)| Reverse(run.started));
+        runs.truncate(limit);
+    }
+    if is_json {
+        let flags = context.output.flags.clone();
+        context
+            .document
+            .set_runs(runs.into_iter().map(move |(run, session)| load(&session, &run.id, &flags)));
+    } else if !runs.is_empty() {
+        let skipped = if context.accounts.profiles.is_empty() { 2 } else { 0 };
+        let headings = ["account", "profile", "run", "when", "who", "region", "state", "what"];
+        let rows = runs.iter().map(|(run, session)| row(run, &session.identity().profile).split_off(skipped));
+        context.output.table(&headings[skipped..], rows);
+    } else if !has_damage {
+        let accounts: Vec<_> = sessions.iter().map(|it| &*it.identity().scope.account).collect();
+        let (which, plural) =
+            (if filter.is_empty() { "yet" } else { "match" }, if accounts.len() > 1 { "s" } else { "" });
+        context
+            .output
+            .note(Tone::Plain, format!("No runs {which} in account{plural} {}.", accounts.join(", ")));
+    }
+    Ok(())
+}
+
+fn row(run: &RunSummary, profile: &str) -> Vec<Line> {
     let plain = |text: &str| Line::of(Tone::Plain, text);
     vec![
+        plain(&run.scope.account),
+        plain(profile),
         plain(&run.id),
         plain(&words::time(run.started)),
         plain(words::caller(&run.who)),

@@ -23,6 +23,7 @@ mod review;
 mod scan;
 mod scan_progress;
 mod stack;
+mod timeline;
 mod usage;
 mod write;
 

@@ -53,6 +53,8 @@ const ADDED_LATER: &[Command] = &[
     Command::PreviousGroup,
     Command::ToggleGroup,
     Command::UnstageSelected,
+    Command::Timeline,
+    Command::FilterRuns,
 ];
 
 pub struct Binding {
@@ -111,6 +113,7 @@ commands! {
     "Look" {
         Open "open" ["enter"] &[Instances, Stacks, Batch, History, Tags, Settings, Stack, Run, Pager] => "show details",
         Output "output" ["l"] &[Instances, Stacks, Run] => "show an instance's boot log, or a stack's events",
+        Timeline "timeline" ["T"] RESOURCES => "show who changed it, from refit's runs and CloudTrail",
         Jump "jump" ["J"] &[Instances, Stacks] => "go from an instance to its stack, and back",
         Shell "shell" ["S"] &[Instances] => "open a shell through Session Manager",
         Copy "copy" ["Y"] PANES => "copy an id, address, link or command",
@@ -120,6 +123,7 @@ commands! {
     }
     "History" {
         Undo "undo" ["u"] &[Instances, Stacks, Batch, History, Run] => "undo the last run; in History, the selected one",
+        FilterRuns "filter-runs" ["/"] &[History] => "filter the runs by resource, person or date",
         Resume "resume" ["r"] &[History] => "resume an unfinished run",
         RollBack "roll-back" ["b"] &[History] => "roll back an unfinished run",
         Abandon "abandon" ["A"] &[History] => "abandon an unfinished run",

@@ -7,8 +7,9 @@ use jiff::Timestamp;
 use crate::engine::{Preview, Profile, ScanProgress, Source};
 use crate::kinds::{Kind, Resource};
 use crate::model::{
-    ApiCall, AwsError, Consent, Direction, Error, ErrorCode, Identity, MfaCode, Progress, Read, Reading,
-    Report, Request, ResourceKey, Run, RunSummary, Scope, SignedOut, Suggestion, remedy,
+    ApiCall, AwsError, Consent, Direction, Error, ErrorCode, Identity, MfaCode, NamedResource, Progress,
+    Read, Reading, Report, Request, ResourceKey, Run, RunFilter, RunSummary, Scope, SignedOut, Suggestion,
+    Timeline, remedy,
 };
 use crate::store::{Runs, request_file::Staged};
 
@@ -44,6 +45,9 @@ pub enum Reply {
     UsageRead(Vec<ResourceKey>, Option<AwsError>),
     Scan(ScanProgress),
     History(Result<Runs, Error>),
+    FoundRuns(RunFilter, Result<Runs, Error>),
+    /// Sent twice: with refit's own runs, and then with CloudTrail's events too.
+    Timeline(Box<Timeline>),
     /// The full record of the run with that id.
     Record(String, Result<Box<Run>, Error>),
     /// A file error that does not stop the console.
@@ -88,6 +92,8 @@ pub enum Work {
     /// The only way from the console to a read of metrics, which AWS bills for.
     ReadUsage(Scope, Vec<Resource>, UsageRead),
     History,
+    FindRuns(RunFilter),
+    Timeline(NamedResource),
     Record(RunSummary),
     /// An undo takes its rollout from `staged`.
     Preview {

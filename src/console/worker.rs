@@ -14,7 +14,8 @@ use crate::advice::exemption;
 use crate::engine::{self, Control, Preview, Session, Setup, Source, WhenBlocked};
 use crate::kinds::{Kind, Resource};
 use crate::model::{
-    AwsError, AwsErrorKind, Consent, Error, Identity, Read, Report, Request, RunSummary, Scope,
+    AwsError, AwsErrorKind, Consent, Error, Identity, NamedResource, Read, Report, Request, RunFilter,
+    RunSummary, Scope,
 };
 use crate::store::{self, Runs, request_file, saved_filters};
 
@@ -28,6 +29,7 @@ pub struct Worker {
     /// Aborted on a new connection. A run is never among them.
     reads: JoinSet<()>,
     listings: Vec<((Scope, Kind), AbortHandle)>,
+    timeline: Option<AbortHandle>,
     run: Option<(Control, AbortHandle)>,
 }
 
@@ -52,6 +54,7 @@ impl Worker {
             sessions: Arc::default(),
             reads: JoinSet::new(),
             listings: Vec::new(),
+            timeline: None,
             run: None,
         }
     }
@@ -75,6 +78,11 @@ impl Worker {
             Work::Read(reads) => self.read(reads),
             Work::ReadUsage(scope, found, purpose) => self.read_usage(&scope, found, purpose),
             Work::History => self.history(),
+            Work::FindRuns(filter) => {
+                let sessions = self.sessions();
+                self.spawn_reply(async move { Reply::FoundRuns(filter.clone(), find_runs(&sessions, &filter)) });
+            }
+            Work::Timeline(resource) => self.timeline(resource),
             Work::Record(RunSummary { id, scope, .. }) => {
                 let session = self.session_to("read the run", &scope.account);
                 self.spawn_reply(async move {
@@ -238,6 +246,24 @@ impl Worker {
         }
     }
 
+    /// A new one replaces one that is still going, since they share CloudTrail's low rate limit.
+    fn timeline(&mut self, resource: NamedResource) {
+        self.timeline.take().iter().for_each(AbortHandle::abort);
+        let (session, sender) =
+            (self.session_to("read the history", &resource.key.scope.account), self.sender.clone());
+        self.timeline = Some(self.reads.spawn(async move {
+            let session = match session {
+                Ok(session) => session,
+                Err(error) => return sender.reply(Reply::Warning(error)),
+            };
+            let filter = RunFilter::default();
+            let mut timeline = session.own_timeline(&resource, &filter, RUNS_SHOWN);
+            sender.reply(Reply::Timeline(Box::new(timeline.clone())));
+            timeline.merge(session.trail(&resource, &filter).await, &filter, RUNS_SHOWN);
+            sender.reply(Reply::Timeline(Box::new(timeline)));
+        }));
+    }
+
     /// A new listing replaces one of the same region and kind that is still going.
     fn list(&mut self, id: ListingId) {
         let session = match self.session_in(&id.scope) {
@@ -316,6 +342,17 @@ fn add_session(sessions: &mut Vec<Arc<Session>>, new: Session) -> Vec<Identity> 
         return identities;
     };
     new.scopes().iter().map(|scope| Identity { scope: scope.clone(), ..serving.identity().clone() }).collect()
+}
+
+fn find_runs(sessions: &[Arc<Session>], filter: &RunFilter) -> Result<Runs, Error> {
+    let mut runs = Runs::default();
+    for session in sessions {
+        let found = session.find_runs(filter, RUNS_SHOWN, false)?;
+        runs.sound.extend(found.sound);
+        runs.damaged.extend(found.damaged);
+    }
+    runs.sound.sort_by_key(|run| std::cmp::Reverse(run.started));
+    Ok(runs)
 }
 
 /// The newest runs of each account, and any unfinished one however old.

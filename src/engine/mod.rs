@@ -6,6 +6,7 @@ mod backoff;
 mod clock;
 mod preview;
 mod run;
+mod timeline;
 
 // Re-exported, so that a front end imports neither the planner nor `aws`.
 pub use crate::aws::{

@@ -12,6 +12,7 @@ pub mod outcomes;
 pub mod run;
 pub mod stack;
 mod text;
+pub mod timeline;
 mod wording;
 pub mod words;
 

@@ -3,8 +3,8 @@
 use std::{io, time::Duration};
 
 use super::{
-    Access, Call, Cloud, Damage, Fault, Fleet, Sim, autoscaling, batch, clock, cloudformation, cloudwatch,
-    ec2, fault, load_balancing, pricing, sts,
+    Access, Call, Cloud, Damage, Fault, Fleet, Sim, autoscaling, batch, clock, cloudformation, cloudtrail,
+    cloudwatch, ec2, fault, load_balancing, pricing, sts,
     wire::{Answer, Refusal, Reply, Request, Service},
 };
 
@@ -104,15 +104,20 @@ fn route(request: &Request, fleet: &mut Fleet, writes: bool) -> Answer {
         }
         _ => fleet,
     };
-    match (request.service, request.action.as_str()) {
+    let answer = match (request.service, request.action.as_str()) {
         (Service::AutoScaling, _) => autoscaling::answer(request, regional),
         (Service::Batch, _) => batch::answer(request, regional),
         (Service::CloudFormation, _) => cloudformation::answer(request, regional),
+        (Service::CloudTrail, "LookupEvents") => cloudtrail::lookup_events(request, regional),
         (Service::CloudWatch, _) => cloudwatch::answer(request, regional),
         (Service::Ec2, _) => ec2::answer(request, regional),
         (Service::ElasticLoadBalancing, _) => load_balancing::answer(request, regional),
         (Service::Pricing, "GetProducts") => pricing::get_products(request, regional),
         (Service::Sts, "GetCallerIdentity") => sts::get_caller_identity(request, regional),
-        (Service::Pricing | Service::Sts, _) => Err(Refusal::unknown_action(request)),
+        (Service::CloudTrail | Service::Pricing | Service::Sts, _) => Err(Refusal::unknown_action(request)),
+    };
+    if writes || request.flag("DryRun") {
+        cloudtrail::record(request, &answer, regional);
     }
+    answer
 }

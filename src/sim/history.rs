@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::{Cloud, Fleet, Sim, wire::Request};
 
 /// Any other action counts as a write, so that a new one cannot escape a test or the state file.
-const READ_VERBS: [&str; 3] = ["Describe", "Get", "List"];
+const READ_VERBS: [&str; 4] = ["Describe", "Get", "List", "Lookup"];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Call {

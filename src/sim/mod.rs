@@ -6,6 +6,7 @@ mod batch;
 mod catalogue;
 mod clock;
 mod cloudformation;
+mod cloudtrail;
 mod cloudwatch;
 mod dispatch;
 mod ec2;
@@ -33,6 +34,7 @@ use clock::Clock;
 pub use fault::{Damage, Fault, Rule};
 pub use fleet::{
     Addressing, Environment, Fleet, FleetError, Instance, LaunchTemplate, ScalingGroup, Stack, State,
+    TrailEvent,
 };
 use fleet::{CpuOptions, Platform, Reservation, RootDevice};
 pub use history::{Call, Moment};
@@ -214,5 +216,6 @@ impl Fleet {
         cloudformation::advance(self, now);
         self.step(now);
         self.advance_environments(now);
+        self.date_trail_events(now);
     }
 }

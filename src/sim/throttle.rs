@@ -65,6 +65,7 @@ fn limits(request: &Request, meter: Meter) -> Option<(f64, f64)> {
         (Service::Ec2, _) => {}
         // The Price List API documents these. CloudFormation's are from its users' reports.
         (Service::Pricing | Service::CloudFormation, Meter::Requests) => return Some((10.0, 5.0)),
+        (Service::CloudTrail, Meter::Requests) => return Some((2.0, 2.0)),
         // Auto Scaling publishes no limit, so it borrows load balancing's.
         (Service::AutoScaling | Service::ElasticLoadBalancing, Meter::Requests) => return Some((40.0, 10.0)),
         _ => return None,

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::{WEB_1, keys, names, sandbox, statuses, texts};
 
-const KEYS: [&str; 21] = [
+const KEYS: [&str; 22] = [
     "format",
     "changed",
     "check",
@@ -24,6 +24,7 @@ const KEYS: [&str; 21] = [
     "unmet",
     "notices",
     "runs",
+    "timeline",
     "doctor",
     "advice",
     "advice_totals",

@@ -54,6 +54,7 @@ fn no_key_of_format_1_is_renamed_removed_or_given_another_type() {
         "terminate --name db-primary --check",
         "advise --name warehouse-1",
         "history",
+        "history --name web-1 --cloudtrail",
         "doctor",
     ];
     let mut found = BTreeSet::new();

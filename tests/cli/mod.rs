@@ -37,6 +37,7 @@ mod spreadsheets;
 mod stacks;
 mod storage;
 mod suggestions;
+mod timeline;
 mod tour;
 mod unmet;
 mod verbs;

@@ -97,3 +97,40 @@ async fn undo_takes_the_last_run_of_the_journal_whoever_made_it() {
     desk.send(Event::Key(key("esc"))).send(Event::Key(key("u"))).confirm().await;
     assert!(!desk.instance("db").termination_protection && !desk.instance("scratch").termination_protection);
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_filter_narrows_the_runs_and_undo_takes_the_one_that_it_shows() {
+    let mut desk = Desk::open(FLEET).await;
+    desk.keys("p").await.apply().await.keys("esc j p").await.apply().await;
+    desk.keys("esc 4 / 'by:nobody'").await.shows("No run matches the filter.");
+    desk.keys("' since:soon'").await.shows("since: give an age").keys("esc").await.shows("protect scratch");
+    desk.keys("/ 'db by:operator since:1d' enter").await.shows("unprotect db").lacks("protect scratch");
+    desk.keys("u").await.confirm().await;
+    assert!(desk.instance("db").termination_protection && desk.instance("scratch").termination_protection);
+    desk.keys("esc").await.shows(": protect db").keys("esc").await.shows("protect scratch");
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_timeline_asks_cloudtrail_only_on_request_and_keeps_refits_runs_when_it_is_denied() {
+    let event = "[[trail_event]]\naction = 'ec2:RebootInstances'\nwho = 'user/sam'\nage_hours = 3\nresources = { i-1 = '' }";
+    let mut desk = Desk::open(&format!("instance = [{{ name = 'db', id = 'i-1' }}]\n{event}")).await;
+    desk.keys("p").await.apply().await.keys("esc 4 1").await;
+    assert_eq!(desk.calls_to("LookupEvents"), 0);
+    desk.keys("T").await.until("RebootInstances").await.shows("sam").shows("15 minutes");
+    desk.shows("termination protection no → yes · applied").sim.inject(Rule::on("LookupEvents", Fault::Deny));
+    desk.keys("R")
+        .await
+        .until("cloudtrail:LookupEvents is denied")
+        .await
+        .shows("refit run")
+        .lacks("RebootInstances");
+}
+
+#[tokio::test(start_paused = true)]
+async fn runs_of_several_accounts_name_the_account_and_its_profile() {
+    let mut desk = Desk::open(FLEET).await;
+    desk.add_profile("other", "account = '999900001111'\n[[instance]]\nname = 'theirs'");
+    desk.keys("c 'add profile other' enter").await.until("theirs").await;
+    desk.keys("/ 'theirs' enter p").await.apply().await;
+    desk.keys("esc 4").await.shows("protect theirs 999900001111 (other)");
+}

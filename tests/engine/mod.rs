@@ -39,6 +39,7 @@ mod stacks;
 mod storage;
 mod sweep;
 mod tags;
+mod timeline;
 mod undo;
 mod usage;
 mod volumes;

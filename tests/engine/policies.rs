@@ -62,7 +62,7 @@ fn calls() -> BTreeSet<String> {
 }
 
 fn is_read(action: &str) -> bool {
-    [":Describe", ":Get", ":List"].iter().any(|verb| action.contains(verb))
+    [":Describe", ":Get", ":List", ":Lookup"].iter().any(|verb| action.contains(verb))
 }
 
 fn with_dependencies(mut actions: BTreeSet<String>) -> BTreeSet<String> {

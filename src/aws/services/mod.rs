@@ -14,6 +14,7 @@ macro_rules! check {
 pub mod autoscaling;
 pub mod batch;
 pub mod cloudformation;
+pub mod cloudtrail;
 pub mod cloudwatch;
 pub mod ec2;
 pub mod load_balancing;
@@ -24,6 +25,7 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use aws_config::SdkConfig;
 use aws_smithy_types::{retry::RetryConfig, timeout::TimeoutConfig};
+use aws_types::sdk_ua_metadata::FrameworkMetadata;
 use futures_util::future::BoxFuture;
 
 use super::{
@@ -36,6 +38,7 @@ use crate::model::{Action, AwsError, Fact, Scope};
 /// Reads that a change can do without get one short try, so that they delay nothing.
 const OPTIONAL_TIMEOUT: Duration = Duration::from_secs(3);
 const MEMBERSHIP_TIMEOUT: Duration = Duration::from_secs(8);
+const TRAIL_TIMEOUT: Duration = Duration::from_secs(20);
 const LARGE_REPLY_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(super) struct ReadClients {
@@ -45,6 +48,7 @@ pub(super) struct ReadClients {
     pub cloudformation: aws_sdk_cloudformation::Client,
     pub batch: aws_sdk_batch::Client,
     pub autoscaling: aws_sdk_autoscaling::Client,
+    pub cloudtrail: aws_sdk_cloudtrail::Client,
     pub cloudwatch: aws_sdk_cloudwatch::Client,
     pub load_balancing: aws_sdk_elasticloadbalancingv2::Client,
     pub quick_pricing: aws_sdk_pricing::Client,
@@ -72,6 +76,7 @@ impl ReadClients {
         match kind {
             Kind::Instance => ec2::checks(self, subject)
                 .into_iter()
+                .chain(cloudtrail::checks(self))
                 .chain(cloudwatch::checks(self))
                 .chain(load_balancing::checks(self))
                 .collect(),
@@ -97,6 +102,7 @@ impl ReadClients {
             cloudformation: client!(aws_sdk_cloudformation, config, caller),
             batch: client!(aws_sdk_batch, config, caller),
             autoscaling: client!(aws_sdk_autoscaling, &membership, caller),
+            cloudtrail: client!(aws_sdk_cloudtrail, &optional(TRAIL_TIMEOUT).build(), caller),
             cloudwatch: client!(aws_sdk_cloudwatch, &optional(LARGE_REPLY_TIMEOUT).build(), caller),
             load_balancing: client!(aws_sdk_elasticloadbalancingv2, &membership, caller),
             quick_pricing: pricing(OPTIONAL_TIMEOUT),
@@ -126,6 +132,23 @@ impl WriteClients {
             Kind::Stack => cloudformation::send(self, ids, action).await.map(|()| Vec::new()),
             Kind::Environment => batch::writes::send(self, ids, action).await.map(|()| Vec::new()),
         }
+    }
+
+    /// Names the run in the user agent, by which its calls are known again in CloudTrail.
+    pub fn for_run(mut self, run: &str) -> Self {
+        if let Ok(mark) = FrameworkMetadata::new(cloudtrail::RUN_MARK, Some(run.to_owned())) {
+            macro_rules! mark {
+                ($($client:ident: $sdk:ident),*) => {$(
+                    let config = self.$client.config().to_builder().framework_metadata(mark.clone());
+                    self.$client = $sdk::Client::from_conf(config.build());
+                )*};
+            }
+            mark!(
+                ec2: aws_sdk_ec2, cloudformation: aws_sdk_cloudformation, batch: aws_sdk_batch,
+                autoscaling: aws_sdk_autoscaling, load_balancing: aws_sdk_elasticloadbalancingv2
+            );
+        }
+        Self { run: run.into(), ..self }
     }
 
     pub fn new(config: &SdkConfig, caller: Arc<Caller>) -> Self {

@@ -1,19 +1,21 @@
 //! The arguments, and their help.
 
+mod history;
 mod shared;
 mod stack;
 mod time;
 mod volume;
 
-use std::{num::NonZeroUsize, path::PathBuf};
+use std::path::PathBuf;
 
 use clap::{Parser, Subcommand, ValueEnum, builder::NonEmptyStringValueParser};
 use clap_complete::Shell;
 
-use self::shared::{at_least_one, risk};
+use self::shared::risk;
 use super::kinds::{Listed, Select};
 use crate::model::Code;
 use crate::render::Flags;
+pub use history::History;
 pub(super) use shared::pair;
 pub use shared::{Confirm, HookFlags, Owner, Restart, Rolling, Targets};
 pub use stack::{Deploy, OnChangeSet, Show};
@@ -111,8 +113,8 @@ pub enum Verb {
     Stack(Show),
     #[command(flatten)]
     Write(WriteVerb),
-    /// List past runs, or show one in full
-    #[command(after_help = "Example: refit history last")]
+    /// List past runs, show one in full, or show who changed a resource
+    #[command(after_help = "Example: refit history --name web-1 --since 7d --cloudtrail")]
     History(History),
     /// Show who you are signed in as, where the files are, and which reads are denied
     #[command(after_help = "Example: refit doctor --region us-east-1")]
@@ -327,15 +329,6 @@ pub struct Advise {
     pub refresh: bool,
     #[command(flatten)]
     pub select: Select,
-}
-
-#[derive(Debug, clap::Args)]
-pub struct History {
-    /// The run to show, or `last`
-    pub run: Option<String>,
-    /// How many runs to list
-    #[arg(long, value_name = "N", default_value = "50", value_parser = at_least_one)]
-    pub limit: NonZeroUsize,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]

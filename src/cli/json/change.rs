@@ -63,20 +63,20 @@ fn resized(instance: &ResizedInstance) -> Value {
 #[derive(Default)]
 pub(super) struct RunStream(pub Cell<Option<Runs>>);
 
-type Runs = Box<dyn Iterator<Item = Result<Run, Error>>>;
+type Runs = Box<dyn Iterator<Item = Result<(Run, String), Error>>>;
 
 impl Serialize for RunStream {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let mut list = serializer.serialize_seq(None)?;
         for run in self.0.take().into_iter().flatten() {
-            let run = run.map_err(|error| S::Error::custom(error.brief()))?;
-            list.serialize_element(&run_json(&run))?;
+            let (run, profile) = run.map_err(|error| S::Error::custom(error.brief()))?;
+            list.serialize_element(&run_json(&run, &profile))?;
         }
         list.end()
     }
 }
 
-fn run_json(run: &Run) -> Value {
+fn run_json(run: &Run, profile: &str) -> Value {
     let entry = |(planned, log): (&Change, &ChangeLog)| {
         let mut entry = change(planned, &log.outcome_so_far(planned, Status::Planned));
         let steps = log.steps.iter().map(|step| {
@@ -100,6 +100,7 @@ fn run_json(run: &Run) -> Value {
         "started": run.started,
         "who": run.who,
         "account": run.plan.scope.account,
+        "profile": profile,
         "region": regions.first().filter(|_| regions.len() == 1),
         "regions": regions,
         "endpoint": Some(&run.endpoint).filter(|endpoint| !endpoint.is_empty()),

@@ -15,7 +15,6 @@ use crate::model::{
     Change, Consent, Error, Finding, Lookup, Observation, Outcome, Plan, Report, ResourceKey, Run, Scope,
     Status,
 };
-use crate::store::DamagedRun;
 
 #[derive(Default, Serialize)]
 pub(super) struct Document {
@@ -41,6 +40,8 @@ pub(super) struct Document {
     notices: Vec<Value>,
     /// Empty except for `history`.
     runs: RunStream,
+    /// Null except for `history --cloudtrail`.
+    pub timeline: Value,
     /// Null except for `doctor`.
     pub doctor: Value,
     /// Empty except for `advise`.
@@ -137,12 +138,16 @@ impl Document {
         }
     }
 
-    pub fn set_damaged_runs(&mut self, runs: &[DamagedRun]) {
-        let entry = |error| json!({ "profile": null, "account": self.account, "region": null, "error": error_json(error) });
-        (self.partial, self.unread) = (!runs.is_empty(), runs.iter().map(|run| entry(&run.error)).collect());
+    /// For a gap that is not a whole profile or region, such as a damaged run.
+    pub fn add_unread(&mut self, account: &str, region: Option<&str>, error: &Error) {
+        self.partial = true;
+        self.unread.push(
+            json!({ "profile": null, "account": account, "region": region, "error": error_json(error) }),
+        );
     }
 
-    pub fn set_runs(&mut self, runs: impl Iterator<Item = Result<Run, Error>> + 'static) {
+    /// Each with the profile through which it was read.
+    pub fn set_runs(&mut self, runs: impl Iterator<Item = Result<(Run, String), Error>> + 'static) {
         self.runs.0.set(Some(Box::new(runs)));
     }
 }

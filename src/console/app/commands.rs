@@ -9,7 +9,7 @@ use crate::console::{
     pane::{Column, Focus},
 };
 use crate::kinds::{Kind, Resource, instance::State};
-use crate::model::{Direction, Protection, Read, ResourceKey};
+use crate::model::{Direction, NamedResource, Protection, Read, ResourceKey};
 use crate::render::{stack::Part, words};
 
 impl App {
@@ -34,6 +34,7 @@ impl App {
             Command::SaveFile => self.ask_where_to_save(),
             Command::Review => self.review_staged(),
             Command::Filter => self.open(FilterBar::new(self.panes.list().filter_text())),
+            Command::FilterRuns => self.open(FilterBar::new(self.panes.history.filter_text())),
             Command::Audits => {
                 let (configured, saved) = (self.config.filters.clone(), self.saved_filters.clone());
                 self.open(menu::audits(self.panes.list(), configured, saved));
@@ -50,6 +51,7 @@ impl App {
             Command::Columns => self.open(menu::columns()),
             Command::Open => self.show_details(),
             Command::Output => self.show_output(),
+            Command::Timeline => self.show_timeline(),
             Command::Jump => self.jump(),
             Command::Shell => self.open_shell(),
             Command::Copy => self.open_with(menu::copy),
@@ -92,6 +94,9 @@ impl App {
                 self.stage_each(&targets, |edit, it| change.stage(&mut edit.tags, it.tags()))
             }
             Intent::Set(targets, field, value) => self.stage_setting(&targets, &field, value.as_ref()),
+            Intent::Filter(text) if self.panes.focus == Focus::History => {
+                self.panes.history.set_filter(&text, self.state.now)
+            }
             Intent::Filter(text) => self.panes.list_mut().set_filter(&text),
             Intent::SaveFilter(name, text) => {
                 self.notify(format!(
@@ -168,6 +173,9 @@ impl App {
         self.panes.go_to(focus);
         if focus == Focus::History {
             self.work(Work::History);
+        } else {
+            // A forgotten filter would hide the unfinished run that a banner points to.
+            self.panes.history.set_filter("", self.state.now);
         }
     }
 
@@ -177,7 +185,9 @@ impl App {
     }
 
     fn back(&mut self) {
+        let is_filtered = !self.panes.history.filter_text().is_empty();
         match (self.panes.focus, self.panes.list_mut()) {
+            (Focus::History, _) if is_filtered => self.panes.history.set_filter("", self.state.now),
             (Focus::History, _) => self.focus(Focus::Resources(Kind::Instance)),
             (_, pane) if pane.filter_text().is_empty() => pane.clear_marks(),
             (_, pane) => pane.set_filter(""),
@@ -218,6 +228,17 @@ impl App {
             self.state.cache.forget(|read, _| matches!(read, Read::ConsoleOutput(_)));
             self.open(page);
         }
+    }
+
+    fn show_timeline(&mut self) {
+        if !self.auth.signed_in {
+            return self.warn_signed_out();
+        }
+        let Some(row) = self.panes.list().current() else { return };
+        let resource = NamedResource { key: row.key().clone(), name: row.name().map(str::to_owned) };
+        self.panes.history.timeline = None;
+        self.work(Work::Timeline(resource.clone()));
+        self.open(page::timeline(resource));
     }
 
     fn open_shell(&mut self) {

@@ -40,6 +40,8 @@ impl App {
                     (open, Command::Abandon, "abandon"),
                     (state.is_some() && !open && self.running().is_none(), Command::Undo, "undo"),
                     (state.is_some(), Command::Open, "details"),
+                    (!history.runs().is_empty(), Command::FilterRuns, "filter"),
+                    (!history.filter_text().is_empty(), Command::Back, "clear"),
                     (true, Command::Show(Kind::Instance), "instances"),
                     (true, Command::Quit, "quit"),
                 ]);
@@ -86,6 +88,7 @@ impl App {
                 (list.kind == Kind::Stack, Command::Power, "delete"),
                 (list.kind == Kind::Stack, Command::Jump, "instances"),
                 (list.current().and_then(|it| it.instance()?.stack_name()).is_some(), Command::Jump, "stack"),
+                (true, Command::Timeline, "who changed it"),
                 (true, Command::Copy, "copy"),
                 (true, Command::Sort, "sort"),
                 (true, Command::Switch, "context"),

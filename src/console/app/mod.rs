@@ -205,6 +205,9 @@ impl App {
             {
                 self.work(Work::Record(run));
             }
+            if let Some(filter) = self.panes.history.search_to_run() {
+                self.work(Work::FindRuns(filter));
+            }
         }
         std::mem::take(&mut self.effects)
     }

@@ -16,6 +16,11 @@ impl App {
                     run.error = wording(&self.state.identity.scope).error(&run.error);
                 }
             }
+            Reply::Timeline(timeline) => {
+                let wording = wording(&timeline.resource.key.scope);
+                let of_trail = timeline.trail.iter_mut().flat_map(|trail| &mut trail.error);
+                timeline.journal_errors.iter_mut().chain(of_trail).for_each(|it| *it = wording.error(it));
+            }
             Reply::Record(_, Ok(run)) => wording(&run.plan.scope).word_run(run),
             Reply::Previewed(_, Err(error)) | Reply::Abandoned(Err(error)) => {
                 *error = wording(&self.dialog_scope).error(error)
@@ -47,6 +52,8 @@ impl App {
             Reply::UsageRead(keys, error) => self.on_usage_read(keys, error),
             Reply::Scan(progress) => self.scan = Some(progress).filter(|it| it.is_active()),
             Reply::History(runs) => self.on_history(runs),
+            Reply::FoundRuns(filter, runs) => self.panes.history.set_found(&filter, runs),
+            Reply::Timeline(timeline) => self.panes.history.timeline = Some(timeline),
             Reply::Record(id, run) => self.panes.history.set_record(id, run),
             Reply::Previewed(ticket, preview) if ticket == self.preview_ticket => self.on_previewed(preview),
             Reply::Previewed(..) => {}

@@ -6,7 +6,7 @@ use ratatui::layout::Rect;
 use super::{AppView, Dialog, Input, Intent, Response};
 use crate::console::{
     keymap::Command,
-    pane::view,
+    pane::{Focus, view},
     widget::{Canvas, Hint, TextField, fixed_hints},
 };
 
@@ -48,13 +48,19 @@ impl Dialog for FilterBar {
     }
 
     fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, app: AppView<'_>) {
-        let example = view(app.panes.list().kind).filter_example;
+        let example = match app.panes.focus {
+            Focus::History => "web-1 by:maria since:7d",
+            Focus::Resources(_) | Focus::Advice => view(app.panes.list().kind).filter_example,
+        };
         self.field.draw(canvas, area, "/", self.active.as_deref().unwrap_or(example));
     }
 
-    fn hints(&self, _: AppView<'_>) -> Vec<Hint> {
+    fn hints(&self, app: AppView<'_>) -> Vec<Hint> {
         let add = (if self.active.is_some() { "space" } else { "" }, "add to it");
-        let terms = ("tag:K=V type: is: cpu<5 ! or", "terms");
+        let terms = match app.panes.focus {
+            Focus::History => ("by: since: until: id: stack:", "terms"),
+            Focus::Resources(_) | Focus::Advice => ("tag:K=V type: is: cpu<5 ! or", "terms"),
+        };
         fixed_hints(&[add, ("enter", "keep"), ("↑↓", "move"), terms, ("esc", "clear")])
     }
 

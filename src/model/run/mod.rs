@@ -1,8 +1,10 @@
 //! A run: a confirmed plan and what became of it.
 
 mod change_log;
+mod filter;
 mod outcome;
 mod summary;
+mod timeline;
 
 use std::{collections::BTreeMap, fmt, sync::LazyLock};
 
@@ -11,8 +13,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{Action, Change, Consent, Direction, Error, Observation, Plan, ResourceKey};
 pub use change_log::*;
+pub use filter::*;
 pub use outcome::*;
 pub use summary::*;
+pub use timeline::*;
 
 /// What the engine tells a front end while it applies a plan.
 #[derive(Clone, Debug, PartialEq)]

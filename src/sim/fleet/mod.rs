@@ -14,12 +14,14 @@ mod stack_record;
 mod target_group;
 mod timeline;
 mod traffic;
+mod trail;
 mod volumes;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     io,
     path::PathBuf,
+    sync::Arc,
 };
 
 pub use environment::Environment;
@@ -40,6 +42,7 @@ pub use stack_record::{
 };
 
 pub use target_group::{Target, TargetGroup};
+pub use trail::TrailEvent;
 pub use volumes::{DiskSpec, Modification, Snapshot};
 
 use super::{catalogue, clock::after_millis};
@@ -83,7 +86,7 @@ pub struct Fleet {
     pub vcpu_limit: Option<u32>,
     /// Caps the length of every page, to force paging.
     pub page_size: Option<usize>,
-    /// Enforces the request rates of EC2, load balancing, Auto Scaling, CloudFormation and the Price List API.
+    /// Enforces the request rates of EC2, load balancing, Auto Scaling, CloudFormation, CloudTrail and the Price List API.
     pub throttle: bool,
     #[serde(rename = "instance")]
     pub instances: Vec<Instance>,
@@ -111,6 +114,9 @@ pub struct Fleet {
     /// The status that CloudWatch gives every series inside a reply that succeeds, such as `InternalError`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metric_status: Option<String>,
+    /// Shared, since a history of the account copies it at every write.
+    #[serde(rename = "trail_event", skip_serializing_if = "Vec::is_empty")]
+    pub trail: Vec<Arc<TrailEvent>>,
     pub parts: Parts,
     public_ips_issued: u32,
     /// What reads still show, oldest first.
@@ -161,6 +167,8 @@ pub struct Timing {
     pub optimize: u64,
     /// How long a snapshot is `pending`.
     pub snapshot: u64,
+    /// From a call until CloudTrail shows it. AWS takes about five minutes.
+    pub trail: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -200,6 +208,7 @@ impl Default for Fleet {
             taken_names: Vec::new(),
             reserved_instances: Vec::new(),
             metric_status: None,
+            trail: Vec::new(),
             parts: Parts::default(),
             public_ips_issued: 0,
             stale_views: Vec::new(),
@@ -214,7 +223,8 @@ impl Fleet {
     pub fn demo() -> Result<Fleet, FleetError> {
         Fleet::from_toml(concat!(
             include_str!("../../../assets/demo-fleet.toml"),
-            include_str!("../../../assets/demo-stacks.toml")
+            include_str!("../../../assets/demo-stacks.toml"),
+            include_str!("../../../assets/demo-trail.toml")
         ))
     }
 

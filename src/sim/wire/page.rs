@@ -66,7 +66,7 @@ fn start(request: &Request) -> Result<usize, Refusal> {
     let code = match request.service {
         Service::Batch => "ClientException",
         Service::Ec2 => "InvalidPaginationToken",
-        Service::Pricing => "InvalidNextTokenException",
+        Service::CloudTrail | Service::Pricing => "InvalidNextTokenException",
         Service::CloudFormation => "ValidationError",
         _ => "InvalidNextToken",
     };

@@ -45,7 +45,7 @@ impl Refusal {
         let code = match service {
             Service::Batch => "ClientException",
             Service::Ec2 => "InvalidParameterValue",
-            Service::Pricing => "InvalidParameterException",
+            Service::CloudTrail | Service::Pricing => "InvalidParameterException",
             _ => "ValidationError",
         };
         Refusal::new(code, message)
@@ -63,7 +63,7 @@ impl Refusal {
                 Refusal::with_status(403, "UnauthorizedOperation", message)
             }
             Service::Batch => Refusal::with_status(403, "AccessDeniedException", reason),
-            Service::Pricing => Refusal::new("AccessDeniedException", reason),
+            Service::CloudTrail | Service::Pricing => Refusal::new("AccessDeniedException", reason),
             _ => Refusal::with_status(403, "AccessDenied", reason),
         }
     }
@@ -72,7 +72,7 @@ impl Refusal {
         match service {
             Service::Ec2 => Refusal::with_status(503, "RequestLimitExceeded", "Request limit exceeded."),
             Service::Batch => Refusal::with_status(429, "TooManyRequestsException", "Too Many Requests"),
-            Service::Pricing => Refusal::new("ThrottlingException", "Rate exceeded"),
+            Service::CloudTrail | Service::Pricing => Refusal::new("ThrottlingException", "Rate exceeded"),
             _ => Refusal::new("Throttling", "Rate exceeded"),
         }
     }
@@ -82,7 +82,7 @@ impl Refusal {
         match service {
             Service::Ec2 => Refusal::new("RequestExpired", "Request has expired."),
             Service::Batch => Refusal::with_status(403, "ExpiredTokenException", message),
-            Service::Pricing => Refusal::new("ExpiredTokenException", message),
+            Service::CloudTrail | Service::Pricing => Refusal::new("ExpiredTokenException", message),
             _ => Refusal::with_status(403, "ExpiredToken", message),
         }
     }

@@ -16,7 +16,7 @@ impl Reply {
         let content_type = match request.service {
             Service::Batch => "application/json",
             Service::CloudWatch => "application/cbor",
-            Service::Pricing => "application/x-amz-json-1.1",
+            Service::CloudTrail | Service::Pricing => "application/x-amz-json-1.1",
             _ => "text/xml;charset=UTF-8",
         };
         let mut headers =
@@ -99,7 +99,9 @@ fn error_body(request: &Request, refusal: &Refusal) -> Vec<u8> {
             return cbor_body(&error).unwrap_or_default();
         }
         Service::Batch => return json!({ "message": message }).to_string().into_bytes(),
-        Service::Pricing => return json!({ "__type": code, "Message": message }).to_string().into_bytes(),
+        Service::CloudTrail | Service::Pricing => {
+            return json!({ "__type": code, "Message": message }).to_string().into_bytes();
+        }
         Service::Ec2 => xml.element("Response", |xml| {
             xml.element("Errors", |xml| xml.element("Error", describe));
             xml.text("RequestID", &request.id);

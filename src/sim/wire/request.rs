@@ -24,6 +24,7 @@ pub enum Service {
     AutoScaling,
     Batch,
     CloudFormation,
+    CloudTrail,
     #[strum(serialize = "monitoring", to_string = "cloudwatch")]
     CloudWatch,
     Ec2,
@@ -38,6 +39,8 @@ pub struct Request {
     pub service: Service,
     pub region: Option<String>,
     pub action: String,
+    /// The `User-Agent` header.
+    pub agent: String,
     pub params: BTreeMap<String, String>,
     /// Batch's parameters as they came, since flattening loses an empty list.
     pub input: serde_json::Value,
@@ -69,7 +72,7 @@ impl Request {
                 (Some(action), Value::serialized(&input).ok())
             }
             Service::CloudWatch => (last_part(path, '/'), ciborium::from_reader(body).ok()),
-            Service::Pricing => (
+            Service::CloudTrail | Service::Pricing => (
                 header("x-amz-target").and_then(|target| last_part(&target, '.')),
                 serde_json::from_slice(body).ok(),
             ),
@@ -83,7 +86,8 @@ impl Request {
             flatten("", document, &mut params);
         }
         let id = format!("5f0c7a1e-93b4-4d62-8a07-{serial:012x}");
-        Request { id, time, service, region, action: action.unwrap_or_default(), params, input }
+        let agent = header("user-agent").unwrap_or_default();
+        Request { id, time, service, region, agent, action: action.unwrap_or_default(), params, input }
     }
 
     /// The service's own error for a parameter with a bad value.

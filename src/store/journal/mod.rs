@@ -8,6 +8,7 @@ mod lock;
 mod open_run;
 mod recent;
 mod resizes;
+mod search;
 mod summaries;
 
 use std::{

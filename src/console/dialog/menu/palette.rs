@@ -25,6 +25,7 @@ fn synonyms(command: Command) -> &'static str {
         Command::Protect | Command::ProtectStop => "unprotect",
         Command::Resize => "type",
         Command::Power => "restart,delete,kill",
+        Command::Timeline => "blame,history",
         Command::Output => "logs",
         Command::Calls => "logs,debug",
         Command::Shell => "ssh,ssm,exec",

@@ -3,6 +3,7 @@
 mod calls;
 mod help;
 mod row;
+mod timeline;
 
 use ratatui::layout::Rect;
 
@@ -17,13 +18,14 @@ use crate::render::Line;
 pub use calls::calls;
 pub use help::help;
 pub use row::{advice, console_output, details, run};
+pub use timeline::timeline;
 
 const READING_WIDTH: usize = 100;
 
 /// Returns the text for a width.
 type Text = dyn Fn(AppView<'_>, usize) -> Vec<Line>;
 
-const ROW_COMMANDS: [(Command, &str); 10] = [
+const ROW_COMMANDS: [(Command, &str); 11] = [
     (Command::Resize, "resize"),
     (Command::EditTags, "tags"),
     (Command::Protect, "protect"),
@@ -31,6 +33,7 @@ const ROW_COMMANDS: [(Command, &str); 10] = [
     (Command::Output, "boot log"),
     (Command::EditVolumes, "volumes"),
     (Command::EditSettings, "edit"),
+    (Command::Timeline, "who changed it"),
     (Command::Copy, "copy"),
     (Command::Shell, "shell"),
     (Command::ProtectStop, "stop protection"),
