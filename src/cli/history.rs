@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 use jiff::Timestamp;
 
 use super::{Context, Format, args::History, bad_arguments, scan::ScanError, timeline};
-use crate::engine::{Session, Setup, Source};
+use crate::engine::{Session, Setup, Source, Wanted};
 use crate::model::{Error, ErrorCode, Run, RunFilter, RunSummary};
 use crate::render;
 use crate::render::{Flags, Line, Tone, Wording, words};
@@ -26,6 +26,14 @@ pub(super) async fn run(context: &mut Context, history: History) -> Result<(), E
     let (sessions, failures) = sign_in(context).await?;
     context.document.set_unread(&failures);
     failures.iter().for_each(|failure| context.output.warn(&failure.located()));
+    let wanted = match &history.run {
+        Some(id) => Wanted::Run(id),
+        // Any of the team's runs may be the one that passes.
+        None => Wanted::Newest(if filter.is_empty() { limit } else { usize::MAX }),
+    };
+    for session in one_for_each_journal(&sessions) {
+        copy_team_runs(context, session, wanted).await?;
+    }
     match (&history.run, filter.resources.first()) {
         _ if sessions.is_empty() => {}
         (Some(id), _) => show(context, &sessions, id)?,
@@ -73,9 +81,22 @@ async fn sign_in(context: &mut Context) -> Result<(Vec<Arc<Session>>, Vec<ScanEr
     context.document.set_scopes(&Vec::from_iter(sessions.iter().flat_map(|it| it.scopes()).cloned()));
     for session in one_for_each_journal(&sessions) {
         // A journal that cannot be read is reported by the listing.
-        let _ = context.announce_unfinished(session);
+        let _ = context.announce_unfinished(session).await;
     }
     Ok((sessions, failures))
+}
+
+/// If the bucket fails, what this machine has is still shown.
+async fn copy_team_runs(context: &mut Context, session: &Session, wanted: Wanted<'_>) -> Result<(), Error> {
+    let syncs = async { Ok((session.sync(Wanted::Current).await, session.sync(wanted).await)) };
+    if let (at_sign_in, Err(error)) = context.interrupts.cancellable(syncs).await? {
+        // Signing in has warned of its own failure.
+        if at_sign_in.is_ok() {
+            context.output.warn(&error);
+        }
+        context.document.add_unread(&session.identity().scope.account, None, &error);
+    }
+    Ok(())
 }
 
 /// Two profiles can reach one account.

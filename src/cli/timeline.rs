@@ -22,7 +22,8 @@ pub(super) async fn show(
     filter: &RunFilter,
     limit: usize,
 ) -> Result<(), Error> {
-    let (resource, session) = context.interrupts.cancellable(locate(sessions, wanted, &context.output)).await?;
+    let (resource, session) =
+        context.interrupts.cancellable(locate(sessions, wanted, &context.output)).await?;
     let title = render::timeline::title(&resource);
     context.output.note(Tone::Dim, format!("Asking CloudTrail about {title}…"));
     let trail = context.interrupts.cancellable(async { Ok(session.trail(&resource, filter).await) }).await?;

@@ -6,6 +6,7 @@ mod backoff;
 mod clock;
 mod preview;
 mod run;
+mod team;
 mod timeline;
 
 // Re-exported, so that a front end imports neither the planner nor `aws`.
@@ -19,3 +20,4 @@ pub use accounts::{Accounts, Session, Setup};
 pub use advice::ReadCost;
 pub use preview::{Confirmed, Preview, WhenBlocked, refusal};
 pub use run::Control;
+pub use team::Wanted;

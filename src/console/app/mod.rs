@@ -203,10 +203,10 @@ impl App {
             if self.panes.focus == Focus::History
                 && let Some(run) = self.panes.history.record_to_read()
             {
-                self.work(Work::Record(run));
+                self.work(Work::Record(run.into()));
             }
-            if let Some(filter) = self.panes.history.search_to_run() {
-                self.work(Work::FindRuns(filter));
+            if let Some((filter, is_first)) = self.panes.history.search_to_run() {
+                self.work(Work::FindRuns { filter, is_first });
             }
         }
         std::mem::take(&mut self.effects)

@@ -82,12 +82,12 @@ impl HistoryPane {
         }
     }
 
-    /// The filter, if the journal must be searched. The answer goes to [`Self::set_found`].
-    pub fn search_to_run(&mut self) -> Option<RunFilter> {
+    /// The filter, if the journal must be searched, and whether it is new. The answer goes to [`Self::set_found`].
+    pub fn search_to_run(&mut self) -> Option<(RunFilter, bool)> {
         let search = &mut self.search;
         (search.is_due && !search.is_running && !search.filter.is_empty()).then(|| {
             (search.is_due, search.is_running) = (false, true);
-            search.filter.clone()
+            (search.filter.clone(), search.found.is_none())
         })
     }
 

@@ -131,7 +131,7 @@ impl RunFilter {
     }
 
     fn admits_people_of(&self, run: &RunSummary) -> bool {
-        self.admits_person(&run.who)
+        self.admits_person(&run.who) || run.acts.iter().any(|act| self.admits_person(&act.by.who))
     }
 
     pub fn admits_person(&self, who: &str) -> bool {

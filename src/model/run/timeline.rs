@@ -43,6 +43,8 @@ pub struct RunPart {
     pub run: String,
     pub at: Timestamp,
     pub who: String,
+    /// The others who worked on the run, such as by resuming it.
+    pub others: Vec<String>,
     pub what: String,
     pub status: Status,
     /// CloudTrail's record of the same, oldest first.
@@ -75,6 +77,12 @@ impl TrailEvent {
     }
 }
 
+impl RunPart {
+    fn is_by(&self, who: &str) -> bool {
+        self.who == who || self.others.iter().any(|other| other == who)
+    }
+}
+
 impl TimelineEntry {
     pub fn at(&self) -> Timestamp {
         match self {
@@ -97,7 +105,7 @@ impl Timeline {
             // Any caller can name a run, so that alone must not hide a call.
             let own_run = self.entries.iter_mut().find_map(|entry| match entry {
                 TimelineEntry::Run(part)
-                    if Some(&part.run) == event.run.as_ref() && part.who == event.who =>
+                    if Some(&part.run) == event.run.as_ref() && part.is_by(&event.who) =>
                 {
                     Some(part)
                 }
@@ -138,6 +146,7 @@ impl Run {
                 run: self.id.clone(),
                 at: log.steps.first().map_or(self.started, |step| step.began),
                 who: self.who.clone(),
+                others: self.acts.iter().map(|act| act.by.who.clone()).collect(),
                 status: log.outcome_so_far(change, Status::Planned).status,
                 calls: Vec::new(),
             })

@@ -14,6 +14,7 @@ mod plan;
 mod request;
 mod run;
 mod stack;
+mod team;
 mod value;
 
 pub use catalogue::TypeSpec;
@@ -22,4 +23,5 @@ pub(super) use format::{Format, UnknownFormat};
 pub(super) use outline::planned_resources;
 pub use plan::{Consent, Plan, ResourceKey, SavedPlan};
 pub use run::{Event, RunSummary};
+pub use team::{Act, Holder, Intent, Locks, RunLog};
 pub use value::Remedy;
