@@ -128,9 +128,9 @@ async fn the_timeline_asks_cloudtrail_only_on_request_and_keeps_refits_runs_when
 
 #[tokio::test(start_paused = true)]
 async fn runs_of_several_accounts_name_the_account_and_its_profile() {
-    let mut desk = Desk::open(FLEET).await;
+    let mut desk = Desk::before_loading(FLEET, "");
     desk.add_profile("other", "account = '999900001111'\n[[instance]]\nname = 'theirs'");
-    desk.keys("c 'add profile other' enter").await.until("theirs").await;
+    desk.until("refreshed").await.keys("c 'add profile other' enter").await.until("theirs").await;
     desk.keys("/ 'theirs' enter p").await.apply().await;
     desk.keys("esc 4").await.shows("protect theirs 999900001111 (other)");
 }
