@@ -15,7 +15,7 @@ async fn after_a_crash() -> (Account, String) {
 async fn an_unfinished_run_that_cannot_be_read_stops_all_but_a_start_until_it_is_abandoned() {
     let damage: [(_, fn(String) -> String, _); 5] = [
         ("plans/", |it| it[..it.len() / 2].into(), "it is damaged"),
-        ("plans/", |it| it.replace("123456789012", "999999999999"), "another account"),
+        ("plans/", |it| it.replace("111122223333", "999999999999"), "another account"),
         ("runs/", |it| it.replace(r#""format":1"#, r#""format":2"#), "upgrade refit"),
         ("runs/", |it| it.replace(r#""change":0"#, r#""change":7"#), "its plan lacks"),
         ("runs/", |_| "[]".into(), "it is damaged"),
@@ -68,7 +68,7 @@ async fn a_colleagues_run_meets_this_machines_guards_and_a_termination_needs_its
     let preview = ann.preview(&web(power(Power::Terminate))).await;
     let is_sent = |sim: &Sim| sim.writes().iter().any(|it| it.action == "TerminateInstances");
     ann.crash(preview, Rule::on("TerminateInstances", Fault::Hang).real_only(), is_sent).await;
-    let guards = Config::parse("[[guard]]\naccounts = ['123456789012']\nconfirm = 'prod'").unwrap().guards;
+    let guards = Config::parse("[[guard]]\naccounts = ['111122223333']\nconfirm = 'prod'").unwrap().guards;
     bob.session = bob.open(|setup| setup.guards = guards).await;
     bob.take_over(&bob.open_runs().await[0].id).await;
     for (consent, code) in [(Consent::new(), "blocked"), (consent(), "not-confirmed")] {
@@ -102,16 +102,6 @@ async fn a_bucket_of_format_1_is_resumed() {
     bob.edit("web-1", |it| it.state = refit::sim::State::Stopped);
     bob.take_over_and_resume(&bob.open_runs().await[0].id, Direction::Forward).await;
     assert_eq!(bob.fleet(), ["m7i.large running"]);
-}
-
-#[tokio::test(start_paused = true)]
-async fn dump() {
-    let (ann, _) = pair(1).await;
-    ann.crash_after(&named("web-1", resize(NEW)), "web-1 stop").await;
-    let all: serde_json::Map<_, _> = ann.sim.bucket(BUCKET, |b| {
-        b.objects.iter().map(|(k, o)| (k.clone(), serde_json::from_slice(&o.body).unwrap())).collect()
-    });
-    std::fs::write("/tmp/py/bucket.json", serde_json::to_string_pretty(&all).unwrap()).unwrap();
 }
 
 #[test]

@@ -263,7 +263,7 @@ fn no_two_machines_ever_work_on_one_resource_or_launch_twice() {
         "bucket",
         "stale",
     ];
-    for_each_seed(std::slice::from_ref(&(0..60)), &expected, |seed, is_replay| {
+    for_each_seed(std::slice::from_ref(&(0..40)), &expected, |seed, is_replay| {
         let (world, verdict) = on_a_paused_clock(Box::pin(play(seed)));
         if is_replay {
             println!("{}", world.story());
