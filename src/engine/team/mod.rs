@@ -3,6 +3,7 @@
 //! Its runs are copied into this machine's journal, so that nothing else needs to know where a run is from.
 //! `docs/architecture.md` describes the protocol.
 
+mod acquire;
 mod checkup;
 mod lease;
 mod objects;
@@ -95,7 +96,7 @@ impl TeamJournal {
     /// `doing` completes "cannot …", and is followed by the bucket's address.
     fn error(&self, doing: &str, cause: &AwsError) -> Error {
         let hint = match cause.kind {
-            _ if cause.code == "NoSuchBucket" => Some("check `bucket` under [team] in the config".into()),
+            _ if cause.code == "NoSuchBucket" => Some("check `bucket` under [team] in the config; to deploy the bucket, leave [team] out".into()),
             AwsErrorKind::Denied => {
                 Some("refit's assets/iam-team.json allows all three of the actions that it needs".into())
             }
