@@ -15,7 +15,8 @@ use crate::advice::exemption;
 use crate::engine::{self, Control, Preview, Session, Setup, Source, Wanted, WhenBlocked};
 use crate::kinds::{Kind, Resource};
 use crate::model::{
-    AwsError, AwsErrorKind, Consent, Error, Identity, Read, Report, Request, RunState, RunSummary, Scope,
+    AwsError, AwsErrorKind, Consent, Error, Identity, NamedResource, Read, Report, Request, RunFilter,
+    RunState, RunSummary, Scope,
 };
 use crate::store::{self, Runs, request_file, saved_filters};
 
@@ -29,6 +30,7 @@ pub struct Worker {
     /// Aborted on a new connection. A run is never among them.
     reads: JoinSet<()>,
     listings: Vec<((Scope, Kind), AbortHandle)>,
+    timeline: Option<AbortHandle>,
     run: Option<(Control, AbortHandle)>,
 }
 
@@ -53,6 +55,7 @@ impl Worker {
             sessions: Arc::default(),
             reads: JoinSet::new(),
             listings: Vec::new(),
+            timeline: None,
             run: None,
         }
     }
@@ -76,6 +79,20 @@ impl Worker {
             Work::Read(reads) => self.read(reads),
             Work::ReadUsage(scope, found, purpose) => self.read_usage(&scope, found, purpose),
             Work::History => self.history(),
+            Work::FindRuns { filter, is_first } => {
+                let (sessions, warnings) = (self.sessions(), self.setup.warnings.clone());
+                self.spawn_reply(async move {
+                    let syncs =
+                        sessions.iter().filter(|_| is_first).map(|it| it.sync(Wanted::Newest(usize::MAX)));
+                    join_all(syncs)
+                        .await
+                        .into_iter()
+                        .filter_map(Result::err)
+                        .for_each(|error| warnings.note(error));
+                    Reply::FoundRuns(filter.clone(), find_runs(&sessions, &filter))
+                });
+            }
+            Work::Timeline(resource) => self.timeline(resource),
             Work::Record(run) => {
                 let RunSummary { id, scope, .. } = *run;
                 let session = self.session_to("read the run", &scope.account);
@@ -257,6 +274,26 @@ impl Worker {
         }
     }
 
+    /// A new one replaces one that is still going, since they share CloudTrail's low rate limit.
+    fn timeline(&mut self, resource: NamedResource) {
+        self.timeline.take().iter().for_each(AbortHandle::abort);
+        let (session, sender) =
+            (self.session_to("read the history", &resource.key.scope.account), self.sender.clone());
+        self.timeline = Some(self.reads.spawn(async move {
+            let session = match session {
+                Ok(session) => session,
+                Err(error) => return sender.reply(Reply::Warning(error)),
+            };
+            let filter = RunFilter::default();
+            let synced = session.sync(Wanted::Newest(usize::MAX)).await;
+            let mut timeline = session.own_timeline(&resource, &filter, RUNS_SHOWN);
+            timeline.journal_errors.extend(synced.err());
+            sender.reply(Reply::Timeline(Box::new(timeline.clone())));
+            timeline.merge(session.trail(&resource, &filter).await, &filter, RUNS_SHOWN);
+            sender.reply(Reply::Timeline(Box::new(timeline)));
+        }));
+    }
+
     /// A new listing replaces one of the same region and kind that is still going.
     fn list(&mut self, id: ListingId) {
         let session = match self.session_in(&id.scope) {
@@ -335,6 +372,17 @@ fn add_session(sessions: &mut Vec<Arc<Session>>, new: Session) -> Vec<Identity> 
         return identities;
     };
     new.scopes().iter().map(|scope| Identity { scope: scope.clone(), ..serving.identity().clone() }).collect()
+}
+
+fn find_runs(sessions: &[Arc<Session>], filter: &RunFilter) -> Result<Runs, Error> {
+    let mut runs = Runs::default();
+    for session in sessions {
+        let found = session.find_runs(filter, RUNS_SHOWN, false)?;
+        runs.sound.extend(found.sound);
+        runs.damaged.extend(found.damaged);
+    }
+    runs.sound.sort_by_key(|run| std::cmp::Reverse(run.started));
+    Ok(runs)
 }
 
 /// The newest runs of each account, and any unfinished one however old.

@@ -38,6 +38,7 @@ mod stacks;
 mod storage;
 mod suggestions;
 mod team;
+mod timeline;
 mod tour;
 mod unmet;
 mod verbs;

@@ -205,6 +205,9 @@ impl App {
             {
                 self.work(Work::Record(run.into()));
             }
+            if let Some((filter, is_first)) = self.panes.history.search_to_run() {
+                self.work(Work::FindRuns { filter, is_first });
+            }
         }
         std::mem::take(&mut self.effects)
     }

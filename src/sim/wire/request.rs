@@ -24,6 +24,7 @@ pub enum Service {
     AutoScaling,
     Batch,
     CloudFormation,
+    CloudTrail,
     #[strum(serialize = "monitoring", to_string = "cloudwatch")]
     CloudWatch,
     Ec2,
@@ -40,6 +41,8 @@ pub struct Request {
     pub region: Option<String>,
     pub access_key: String,
     pub action: String,
+    /// The `User-Agent` header.
+    pub agent: String,
     pub params: BTreeMap<String, String>,
     /// Batch's parameters as they came, since flattening loses an empty list.
     pub input: serde_json::Value,
@@ -77,7 +80,7 @@ impl Request {
             }
             Service::S3 => (Some(parse_s3(path, &header, &mut params)), None),
             Service::CloudWatch => (last_part(path, '/'), ciborium::from_reader(body).ok()),
-            Service::Pricing => (
+            Service::CloudTrail | Service::Pricing => (
                 header("x-amz-target").and_then(|target| last_part(&target, '.')),
                 serde_json::from_slice(body).ok(),
             ),
@@ -91,6 +94,7 @@ impl Request {
             flatten("", document, &mut params);
         }
         let id = format!("5f0c7a1e-93b4-4d62-8a07-{serial:012x}");
+        let agent = header("user-agent").unwrap_or_default();
         let (action, body) =
             (action.unwrap_or_default(), if service == Service::S3 { body.to_vec() } else { Vec::new() });
         Request {
@@ -99,6 +103,7 @@ impl Request {
             service,
             region,
             access_key,
+            agent,
             action,
             params,
             input,
