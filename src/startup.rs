@@ -7,9 +7,13 @@ use crate::engine::{Accounts, CallLog, Keyring, Pacer, Setup, SignIn, Source};
 use crate::model::{Error, ErrorCode, Hooks, Identity, Suggestion, remedy};
 use crate::query::Filter;
 use crate::signals::Signals;
-use crate::sim::{Fleet, FleetError, Sim};
+use crate::sim::{Fleet, FleetError, Seed, Sim};
 use crate::store::{Config, Journal, Paths, Warnings};
 use crate::{cli, console, store};
+
+/// The profile, the state file and the first fleet of each.
+const DEMO_ACCOUNTS: [(&str, &str, Seed); 2] =
+    [("demo", "cloud.json", Fleet::demo), ("demo-test", "cloud-test.json", Fleet::demo_test)];
 
 pub fn main() -> ExitCode {
     let mut args = match cli::parse() {
@@ -29,7 +33,7 @@ pub fn main() -> ExitCode {
             Ok(prepared) => prepared,
             Err(error) => return cli::fail(&output, verb.as_ref(), error),
         };
-        let accounts = Accounts::new(&args.profile, &args.region);
+        let accounts = Accounts::new(&args.profile, &args.regions());
         match verb {
             Some(verb) => cli::run(verb, output, setup, accounts, config.rollout, signals).await,
             None if output.format != Format::Table => {
@@ -66,11 +70,7 @@ fn prepare(args: &Args, for_console: bool) -> Result<(Setup, Config, Signals), E
             paths = paths.subfolder("demo");
             demo_source(args, demo, &paths, &warnings)?
         }
-        None => Source::Environment(SignIn {
-            profile: args.profile.first().cloned(),
-            region: Accounts::first_region(&args.region),
-            endpoint_url: args.endpoint_url.clone(),
-        }),
+        None => Source::Environment(choice(args)),
     };
     if let Err(error) = start_log(&paths) {
         warnings.note(store::cannot_write(ErrorCode::Data, "the log", &paths.log(), &error));
@@ -104,9 +104,9 @@ fn check_filters(config: &Config) -> Result<(), Error> {
 }
 
 fn demo_source(args: &Args, demo: Demo, paths: &Paths, warnings: &Warnings) -> Result<Source, Error> {
-    if !args.profile.is_empty() || args.endpoint_url.is_some() {
+    if args.endpoint_url.is_some() {
         let hint = "leave out one or the other";
-        return Err(cli::bad_arguments("the demo takes no --profile or --endpoint-url", hint));
+        return Err(cli::bad_arguments("the demo takes no --endpoint-url", hint));
     }
     let starts_over = demo == Demo::Fresh && paths.data.exists();
     if starts_over && let Some(run) = Journal::any_live_run(&paths.data) {
@@ -115,27 +115,40 @@ fn demo_source(args: &Args, demo: Demo, paths: &Paths, warnings: &Warnings) -> R
             .hint("wait for it to end, or use --demo to keep the state"));
     }
     let cleared = if starts_over { fs::remove_dir_all(&paths.data) } else { Ok(()) };
-    let path = paths.data.join("cloud.json");
-    let created = cleared.and_then(|()| paths.create_data());
-    let created = created.map_err(|source| FleetError::Io { path: path.clone(), source });
-    let sim = match created.and_then(|()| Sim::persistent(&path)) {
-        Err(FleetError::Io { source, .. }) => {
-            let warning = store::cannot_write(ErrorCode::Data, "the demo's state", &path, &source);
-            warnings.note(warning.hint(
-                "the demo starts afresh, and can be browsed but not changed; check the disk's free space and the folder's permissions",
-            ));
-            Fleet::demo().map(Sim::new)
-        }
-        opened => opened,
-    };
-    let config = sim.map(|sim| sim.sdk_config()).map_err(|error| {
-        Error::failed(ErrorCode::Demo, format!("cannot open the demo in {}", paths.data.display()))
-            .cause(error)
-            .hint("`refit --demo=fresh` starts it over")
-    })?;
-    let identity =
-        Identity { profile: "demo".into(), prices: "illustrative prices".into(), ..Identity::default() };
-    Ok(Source::Given { config: Box::new(config), identity, region: Accounts::first_region(&args.region) })
+    let mut usable = cleared.and_then(|()| paths.create_data());
+    let mut profiles = Vec::new();
+    for (profile, file, seed) in DEMO_ACCOUNTS {
+        let path = paths.data.join(file);
+        let sim = match usable.is_ok().then(|| Sim::persistent_from(&path, seed)) {
+            Some(Err(FleetError::Io { source, .. })) => {
+                usable = Err(source);
+                seed().map(Sim::new)
+            }
+            opened => opened.unwrap_or_else(|| seed().map(Sim::new)),
+        };
+        let config = sim.map(|sim| sim.sdk_config()).map_err(|error| {
+            Error::failed(ErrorCode::Demo, format!("cannot open the demo in {}", paths.data.display()))
+                .cause(error)
+                .hint("`refit --demo=fresh` starts it over")
+        })?;
+        let prices = "illustrative prices".into();
+        profiles.push((config, Identity { profile: profile.into(), prices, ..Identity::default() }));
+    }
+    if let Err(cause) = usable {
+        let path = paths.data.join(DEMO_ACCOUNTS[0].1);
+        warnings.note(store::cannot_write(ErrorCode::Data, "the demo's state", &path, &cause).hint(
+            "the demo starts afresh, and can be browsed but not changed; check the disk's free space and the folder's permissions",
+        ));
+    }
+    Ok(Source::Builtin { flag: "--demo", profiles: profiles.into(), choice: choice(args) })
+}
+
+fn choice(args: &Args) -> SignIn {
+    SignIn {
+        profile: args.profile.first().cloned(),
+        region: Accounts::first_region(&args.region),
+        endpoint_url: args.endpoint_url.clone(),
+    }
 }
 
 /// Only refit's own events are kept: the SDK's can hold requests, and so credentials.

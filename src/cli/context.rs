@@ -15,6 +15,8 @@ pub(super) struct Context {
     pub interrupts: Interrupts,
     /// Filled in as the verb goes, so that a failure at any point prints what is known.
     pub document: Document,
+    /// Set once one of several accounts has been chosen.
+    pub session: Option<Arc<Session>>,
     /// Set if changes are pending and `--exit-code` was given.
     pub pending: bool,
 }
@@ -38,10 +40,11 @@ impl Context {
     }
 
     pub async fn sign_in(&mut self) -> Result<Arc<Session>, Error> {
+        if let Some(session) = &self.session {
+            return Ok(session.clone());
+        }
         if !self.accounts.profiles.is_empty() {
-            let error =
-                bad_arguments("only `list` and the console take several profiles", "give --profile once");
-            return Err(error.cause("a plan and its history belong to one account"));
+            return Err(bad_arguments("this command works in one account at a time", "give --profile once"));
         }
         let session = loop {
             let opening = Session::open_across(&self.setup, &self.accounts.regions);

@@ -24,6 +24,7 @@ pub(super) fn finish(output: &Output, mut document: Document, result: Result<Exi
     if output.format == Format::Json {
         let error = result.as_ref().err().map(|error| output.flags.error(error));
         document.set_errors(error, &output.take_warnings());
+        document.gather_matched();
         output.result_json(&document);
     }
     // The process is about to end, and freeing a large fleet piece by piece would only delay that.

@@ -65,6 +65,10 @@ impl Interrupts {
         }
     }
 
+    pub fn is_interrupted(&self) -> bool {
+        self.shared.control.is_interrupted()
+    }
+
     pub fn applying(&self) -> Applying {
         self.shared.applying.store(true, Ordering::SeqCst);
         Applying(self.shared.clone())

@@ -61,9 +61,16 @@ pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Error> 
         _ => {
             found.sort_by(|(a, _), (b, _)| (&a.key().scope, a.label()).cmp(&(&b.key().scope, b.label())));
             let cell = |text: String| Line::of(Tone::Plain, if text.is_empty() { "-" } else { &text });
-            context
-                .output
-                .table(&headings, found.into_iter().map(|(_, row)| row.into_iter().map(cell).collect()));
+            let names_profiles = list.columns.is_empty() && !context.accounts.profiles.is_empty();
+            let row = |(resource, cells): (Resource, Vec<String>)| {
+                let mut row = Vec::from_iter(cells.into_iter().map(cell));
+                let session = sessions.iter().find(|it| it.scopes().contains(&resource.key().scope));
+                if let (Some(account), Some(session), true) = (row.first_mut(), session, names_profiles) {
+                    *account = std::mem::take(account).aside(&session.identity().profile);
+                }
+                row
+            };
+            context.output.table(&headings, found.into_iter().map(row));
         }
     }
     context.document.set_unread(&failures);

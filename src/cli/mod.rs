@@ -1,5 +1,6 @@
 //! The command line: arguments to a request, and the result as a table, JSON or CSV.
 
+mod accounts;
 mod advise;
 mod args;
 mod columns;
@@ -54,7 +55,8 @@ pub async fn run(
 ) -> ExitCode {
     let (interrupts, document) =
         (Interrupts::watch(signals, setup.calls.scans()), Document::for_verb(Some(&verb)));
-    let mut context = Context { setup, accounts, rollout, output, interrupts, document, pending: false };
+    let mut context =
+        Context { setup, accounts, rollout, output, interrupts, document, session: None, pending: false };
     let result = match verb {
         Verb::Reference(verb) => return reference(&verb, context.output),
         _ if context.output.format == Format::Markdown && !is_plan_or_run(&verb) => {

@@ -21,7 +21,10 @@ impl ScanError {
     /// The error, prefixed with its account and region, or its profile.
     pub fn located(&self) -> Error {
         let place = match &self.scope {
-            Some(scope) => format!("account {}, {}", scope.account, scope.region),
+            Some(Scope { account, region }) => {
+                let profile = self.profile.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
+                format!("account {account}{profile}, {region}")
+            }
             None => format!("profile {}", self.profile.as_deref().unwrap_or("default")),
         };
         Error { message: format!("{place}: {}", self.error.message), ..self.error.clone() }

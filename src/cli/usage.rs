@@ -12,6 +12,7 @@ use super::{
     exit::{Exit, fail, finish},
     json::Document,
 };
+use crate::engine::Accounts;
 use crate::model::{Error, ErrorCode, Remedy};
 use crate::render::Flags;
 
@@ -22,10 +23,21 @@ pub fn bad_arguments(message: impl Into<String>, hint: impl Into<Remedy>) -> Err
 /// On failure, the error or the help has already been printed.
 pub fn parse() -> Result<Args, ExitCode> {
     let args = Args::try_parse().map_err(usage)?;
-    let Some(flag) = on_both_sides(&args) else { return Ok(args) };
-    let message = format!("{flag} is given both before and after the command");
+    let error = if let Some(flag) = on_both_sides(&args) {
+        bad_arguments(
+            format!("{flag} is given both before and after the command"),
+            "put them all on one side",
+        )
+    } else if !args.except_region.is_empty() && args.region.iter().all(|name| name != Accounts::ALL) {
+        bad_arguments(
+            "--except-region needs --region all",
+            "add that, or give --region for each region that you want",
+        )
+    } else {
+        return Ok(args);
+    };
     let output = Output::new(args.output, Flags::default());
-    Err(fail(&output, args.verb.as_ref(), bad_arguments(message, "put them all on one side")))
+    Err(fail(&output, args.verb.as_ref(), error))
 }
 
 /// Finds a flag given both before and after the verb, since clap would silently drop the first ones.
@@ -36,6 +48,7 @@ fn on_both_sides(args: &Args) -> Option<&'static str> {
     let kept = [
         ("--profile", args.profile.len()),
         ("--region", args.region.len()),
+        ("--except-region", args.except_region.len()),
         ("--endpoint-url", args.endpoint_url.iter().len()),
         ("--config", args.config.iter().len()),
     ];

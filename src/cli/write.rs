@@ -4,10 +4,12 @@ use std::path::{Path, PathBuf};
 
 use super::{
     Context,
+    accounts::Account,
     args::{ChangeVerb, Confirm, Owner, Rolling, WriteVerb},
     bad_arguments, resume,
-    review::review,
+    review::{review, review_each},
 };
+use crate::engine::{Preview, Session};
 use crate::kinds::stack::Parameter;
 use crate::model::{Code, Error, Origin, Suggestion, Withheld, remedy};
 use crate::render::{Line, Tone, Wording};
@@ -24,11 +26,13 @@ pub(super) async fn run(context: &mut Context, verb: WriteVerb) -> Result<(), Er
             confirm.allow.extend(matches!(verb, ChangeVerb::Terminate(_)).then_some(Code::Terminate));
             let request = verb.request(context.rollout)?;
             engine::validate(&request)?;
-            let session = context.connect_across().await?;
-            let preview = context.interrupts.cancellable(session.preview(&request)).await?;
-            review(context, session, preview, &confirm).await
+            let accounts = context.connect_each().await?;
+            let previews =
+                context.interrupts.cancellable(engine::preview_in(&sessions(&accounts), &request)).await?;
+            review_each(context, &accounts, previews, &confirm).await
         }
         WriteVerb::Undo { run, rolling, .. } => {
+            context.narrow_to_run(Some(&run)).await?;
             let session = context.connect_across().await?;
             let rollout = rolling.over(context.rollout);
             let preview = context.interrupts.cancellable(session.preview_undo(&run, rollout)).await?;
@@ -41,6 +45,7 @@ pub(super) async fn run(context: &mut Context, verb: WriteVerb) -> Result<(), Er
             run_file(context, &file, None, &owner, &rolling, confirm).await
         }
         WriteVerb::Resume { run, rollback, abandon, .. } => {
+            context.narrow_to_run(run.as_deref()).await?;
             resume::run(context, run, rollback, abandon, &confirm).await
         }
     }
@@ -63,21 +68,18 @@ async fn run_file(
         let resizes = file.request.entries.iter_mut().filter(|it| it.edit.instance.instance_type.is_some());
         resizes.for_each(|it| it.edit.instance.through_owner |= owner.through_owner);
     }
-    // The window is often known only when the plan is applied.
-    if let Opened::Plan(saved) = &mut opened {
-        saved.request.rollout.not_after = rolling.not_after.or(saved.request.rollout.not_after);
-    }
-    let request = match &opened {
-        Opened::Request(file) => &file.request,
-        Opened::Plan(saved)
-            if owner.through_owner || rolling.over(saved.request.rollout) != saved.request.rollout =>
-        {
-            let flags = "give --through-owner, --batch and the other rolling flags to ";
-            let hint = remedy![flags, Suggestion::Refit("plan".into())];
-            return Err(bad_arguments("a saved plan keeps the rollout that it was made with", hint));
+    if let Opened::Plans(plans) = &mut opened {
+        for rollout in plans.iter_mut().map(|saved| &mut saved.request.rollout) {
+            // The window is often known only when the plan is applied.
+            rollout.not_after = rolling.not_after.or(rollout.not_after);
+            if owner.through_owner || rolling.over(*rollout) != *rollout {
+                let flags = "give --through-owner, --batch and the other rolling flags to ";
+                let hint = remedy![flags, Suggestion::Refit("plan".into())];
+                return Err(bad_arguments("a saved plan keeps the rollout that it was made with", hint));
+            }
         }
-        Opened::Plan(saved) => &saved.request,
-    };
+    }
+    let Some(request) = opened.request() else { return Ok(()) };
     engine::validate(request)?;
     let mut parameters = request.entries.iter().flat_map(|it| it.edit.stack.parameters.values());
     let is_inline = |it: &Parameter| {
@@ -87,19 +89,27 @@ async fn run_file(
         let message = "a saved plan reads template_parameters again, which a pipe does not allow";
         return Err(bad_arguments(message, "put the request in a file"));
     }
-    let session = context.connect().await?;
-    let preview = context.interrupts.cancellable(session.preview_file(&opened)).await?;
-    confirm.allow.extend(&preview.allowed);
-    let allow = confirm.allow.iter().copied().collect();
-    let saving = out
-        .map(|out| (SavedPlan::new(session.identity(), request.clone(), preview.plan.clone(), allow), out));
-    review(context, session, preview, &confirm).await?;
+    let accounts = context.connect_each().await?;
+    let previews =
+        context.interrupts.cancellable(engine::preview_file_in(&sessions(&accounts), &opened)).await?;
+    confirm.allow.extend(previews.iter().flat_map(|preview| &preview.allowed));
+    let to_save = |preview: &Preview| {
+        let (identity, allow) =
+            (Account::of(&accounts, preview)?.session.identity(), confirm.allow.iter().copied());
+        Some(SavedPlan::new(identity, request.clone(), preview.plan.clone(), allow.collect()))
+    };
+    let saving = out.map(|out| (Vec::from_iter(previews.iter().filter_map(to_save)), out));
+    review_each(context, &accounts, previews, &confirm).await?;
     if let Some((saved, out)) = saving {
-        saved.write(&out)?;
+        SavedPlan::write(&saved, &out)?;
         let name = out.display().to_string();
         let command = Suggestion::Refit(format!("apply {}", shlex::try_quote(&name).unwrap_or_default()));
         let line = Line::of(Tone::Strong, "Saved. ").dim("To apply exactly this: ");
         context.output.result(&[line.plain(context.output.flags.suggestion(&command))]);
     }
     Ok(())
+}
+
+fn sessions(accounts: &[Account]) -> Vec<&Session> {
+    accounts.iter().map(|account| &*account.session).collect()
 }

@@ -1,6 +1,6 @@
 //! The profile and region that the console uses, and the flags that pass them to other programs.
 
-use std::path::PathBuf;
+use std::{collections::BTreeSet, path::PathBuf};
 
 use super::{keymap::KeyMap, wording::KeyWording};
 use crate::engine::{Accounts, Setup, SignIn, Source};
@@ -44,24 +44,33 @@ impl Context {
         Self { source, accounts, read_only: setup.read_only, log: setup.paths.log(), region_source }
     }
 
-    /// `None` for a connection that has no profiles, and that no other program can share.
+    /// `None` for a connection that no other program can share.
     pub fn sign_in(&self) -> Option<&SignIn> {
         match &self.source {
             Source::Environment(choice) => Some(choice),
-            Source::Given { .. } => None,
+            Source::Given { .. } | Source::Builtin { .. } => None,
         }
     }
 
     /// Includes profiles that failed to sign in.
     pub fn chosen_profiles(&self) -> impl Iterator<Item = &str> {
-        let first = self.sign_in().and_then(|choice| choice.profile.as_ref());
+        let first = self.source.choice().and_then(|choice| choice.profile.as_ref());
         first.into_iter().chain(&self.accounts.profiles).map(String::as_str)
+    }
+
+    /// One for each account, in the order in which they are changed: that in which their profiles were chosen.
+    pub fn in_turn<'a>(&self, identities: &'a [Identity]) -> Vec<&'a Identity> {
+        let mut seen = BTreeSet::new();
+        let mut accounts: Vec<_> = identities.iter().filter(|it| seen.insert(&it.scope.account)).collect();
+        accounts.sort_by_key(|it| self.chosen_profiles().position(|name| name == it.profile));
+        accounts
     }
 
     pub fn in_regions(&self, names: &[String]) -> Self {
         let mut context = Self { region_source: Some("picked"), ..self.clone() };
-        let (Source::Environment(SignIn { region, .. }) | Source::Given { region, .. }) = &mut context.source;
-        *region = Accounts::first_region(names).or(region.take());
+        if let Some(first) = Accounts::first_region(names) {
+            context.source = context.source.in_region(Some(first));
+        }
         context.accounts.regions = Accounts::new(&[], names).regions;
         context
     }
@@ -70,10 +79,8 @@ impl Context {
     pub fn with_profiles(&self, names: &[String], region: Option<&str>) -> Self {
         let own = region.filter(|_| self.accounts.regions.is_empty());
         let mut context = own.map_or_else(|| self.clone(), |region| self.in_regions(&[region.to_owned()]));
-        if let Source::Environment(choice) = &mut context.source {
-            choice.profile = names.first().cloned();
-            context.accounts.profiles = Accounts::new(names, &[]).profiles;
-        }
+        context.source = context.source.with_profile(names.first().cloned());
+        context.accounts.profiles = Accounts::new(names, &[]).profiles;
         context
     }
 
@@ -106,12 +113,18 @@ impl Context {
 
     /// The flags that point refit, or the AWS CLI, at the same place.
     pub fn flags(&self, identity: &Identity) -> Vec<String> {
-        let Some(choice) = self.sign_in() else { return vec![format!("--{}", identity.profile)] };
+        let Some(choice) = self.source.choice() else { return Vec::new() };
         let is_single = self.accounts.profiles.is_empty();
         let profile = if is_single { choice.profile.as_deref() } else { Some(identity.profile.as_str()) };
-        let (region, url) = (Some(&*identity.scope.region), choice.endpoint_url.as_deref());
+        let (mut region, url) = (Some(&*identity.scope.region), choice.endpoint_url.as_deref());
+        let mut builtin = None;
+        if let Source::Builtin { flag, .. } = self.source {
+            // No variable or file can move its default region.
+            region = region.filter(|_| choice.region.is_some() || !self.accounts.regions.is_empty());
+            builtin = Some(flag);
+        }
         let flags = [("--profile", profile), ("--region", region), ("--endpoint-url", url)];
         let given = flags.into_iter().filter_map(|(flag, value)| Some([flag, value?]));
-        given.flatten().map(str::to_owned).collect()
+        builtin.into_iter().chain(given.flatten()).map(str::to_owned).collect()
     }
 }

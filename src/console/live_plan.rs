@@ -113,6 +113,9 @@ impl LivePlan {
         self.plan.changes.sort_by(|a, b| a.key.cmp(&b.key));
         group::by_name(&mut self.texts);
         self.groups = group::groups(self.texts.iter().cloned());
+        if self.texts.windows(2).any(|pair| pair[0].key.scope.account != pair[1].key.scope.account) {
+            group::by_account(&mut self.groups, &context.in_turn(identities));
+        }
         true
     }
 }

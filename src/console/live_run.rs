@@ -1,14 +1,35 @@
-//! The state of the run that this console started.
+//! The state of the run that this console started, and of those that the same review has in other accounts.
+
+use std::{collections::VecDeque, sync::Arc};
 
 use jiff::Timestamp;
 
+use crate::engine::Preview;
 use crate::kinds::instance::InstanceAction;
-use crate::model::{Draft, Error, Progress, Report, ResourceKey, Run};
+use crate::model::{Consent, Draft, Error, Plan, Progress, Report, ResourceKey, Run};
 use crate::render::{self, Line, Tone};
+
+/// One account's confirmed plan, before its run begins.
+pub struct Turn {
+    pub preview: Arc<Preview>,
+    pub consent: Consent,
+    /// The staged edits that it carries out.
+    pub edits: Draft,
+}
+
+impl Turn {
+    pub fn changes(&self) -> usize {
+        self.preview.plan.ready(&self.consent).count()
+    }
+}
 
 #[derive(Default)]
 pub struct LiveRun {
     pub run: Run,
+    /// The runs that have succeeded in the accounts before this one.
+    pub earlier: Vec<Run>,
+    /// The accounts after this one. Once the run has ended, those that were never begun.
+    pub later: VecDeque<Turn>,
     /// The staged edits that went into the run, so that those it never began can be staged again.
     pub edits: Draft,
     /// Changes of the plan that were blocked, and so are not in the run.
@@ -23,6 +44,31 @@ pub struct LiveRun {
 }
 
 impl LiveRun {
+    /// Moves on to the next account, if there is one, and gives what to apply there.
+    pub fn next_turn(&mut self) -> Option<(Arc<Preview>, Consent)> {
+        let Turn { preview, consent, edits } = self.later.pop_front()?;
+        let plan = Plan { scope: preview.plan.scope.clone(), ..Plan::default() };
+        let last = std::mem::replace(&mut self.run, Run { plan, ..Run::default() });
+        self.earlier.extend(self.ended.take().map(|_| last));
+        self.edits = edits;
+        Some((preview, consent))
+    }
+
+    pub fn spans_accounts(&self) -> bool {
+        !self.earlier.is_empty() || !self.later.is_empty()
+    }
+
+    /// Those that have begun, in their order.
+    pub fn runs(&self) -> impl Iterator<Item = &Run> {
+        self.earlier.iter().chain([&self.run])
+    }
+
+    /// How many changes have ended, and how many there are in all the accounts.
+    pub fn progress(&self) -> (usize, usize) {
+        let begun = self.runs().map(|run| run.plan.changes.len());
+        (self.runs().flat_map(Run::outcomes).count(), begun.chain(self.later.iter().map(Turn::changes)).sum())
+    }
+
     pub fn is_running(&self) -> bool {
         self.ended.is_none()
     }
@@ -70,9 +116,14 @@ impl LiveRun {
     /// "1 of 3 done" while it lasts, and then how each ended.
     pub fn tally(&self) -> Line {
         if self.is_running() {
-            let (done, all) = (self.run.outcomes().count(), self.run.plan.changes.len());
+            let (done, all) = self.progress();
             return Line::of(Tone::Plain, format!("{done} of {all} done"));
         }
-        render::run::tally(self.run.outcomes())
+        let tally = render::run::tally(self.runs().flat_map(Run::outcomes));
+        match self.later.iter().map(Turn::changes).sum() {
+            0_usize => tally,
+            count if tally.width() == 0 => Line::of(Tone::Warn, format!("{count} not begun")),
+            count => tally.plain(", ").add(Tone::Warn, format!("{count} not begun")),
+        }
     }
 }

@@ -49,7 +49,7 @@ pub enum Reply {
     /// A file error that does not stop the console.
     Warning(Error),
     /// With the ticket of the [`Work::Preview`] that it answers.
-    Previewed(u64, Result<Box<Preview>, Error>),
+    Previewed(u64, Result<Previews, Error>),
     RunBegan(Box<Run>),
     Progress(Progress),
     RunEnded(Box<Report>),
@@ -57,6 +57,15 @@ pub enum Reply {
     Calls(Vec<ApiCall>),
     FileSaved(Result<String, Error>),
     SavedFilters(Result<BTreeMap<String, String>, Error>),
+}
+
+/// What a review shows.
+#[derive(Clone, Default)]
+pub struct Previews {
+    /// One for each account, in the order of their runs. Never empty.
+    pub made: Vec<Arc<Preview>>,
+    /// Why what is staged in other accounts could not be planned.
+    pub left_out: Vec<Error>,
 }
 
 pub enum Effect {
@@ -89,12 +98,11 @@ pub enum Work {
     ReadUsage(Scope, Vec<Resource>, UsageRead),
     History,
     Record(RunSummary),
-    /// An undo takes its rollout from `staged`.
     Preview {
-        account: Arc<str>,
         ticket: u64,
         subject: Subject,
-        staged: Request,
+        /// For each account, in turn, what is staged there. Any other subject has one, and takes only its rollout.
+        staged: Vec<(Arc<str>, Request)>,
     },
     /// The only way from the console to a write.
     Apply(Arc<Preview>, Consent),

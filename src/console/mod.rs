@@ -11,6 +11,7 @@ mod live_plan;
 mod live_run;
 mod message;
 mod pane;
+mod previews;
 pub mod terminal;
 mod theme;
 mod widget;

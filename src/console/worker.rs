@@ -9,14 +9,15 @@ use tokio::{
     task::{AbortHandle, JoinSet},
 };
 
-use super::message::{ListingId, Message, Reply, Subject, UsageRead, Work, crashed};
+use super::{
+    message::{ListingId, Message, Reply, UsageRead, Work, crashed},
+    previews::{from_home, preview},
+};
 use crate::advice::exemption;
 use crate::engine::{self, Control, Preview, Session, Setup, Source, WhenBlocked};
 use crate::kinds::{Kind, Resource};
-use crate::model::{
-    AwsError, AwsErrorKind, Consent, Error, Identity, Read, Report, Request, RunSummary, Scope,
-};
-use crate::store::{self, Runs, request_file, saved_filters};
+use crate::model::{AwsError, AwsErrorKind, Consent, Error, Identity, Read, Report, RunSummary, Scope};
+use crate::store::{Runs, request_file, saved_filters};
 
 const RUNS_SHOWN: usize = 100;
 
@@ -82,11 +83,10 @@ impl Worker {
                     Reply::Record(id, run.map(Box::new))
                 });
             }
-            Work::Preview { account, ticket, subject, staged } => {
-                let session = self.session_to("preview the plan", &account);
+            Work::Preview { ticket, subject, staged } => {
+                let sessions = self.sessions();
                 self.spawn_reply(async move {
-                    let preview = async { preview(&*session?, subject, &staged).await }.await;
-                    Reply::Previewed(ticket, preview.map(Box::new))
+                    Reply::Previewed(ticket, preview(&sessions, subject, staged).await)
                 });
             }
             Work::Apply(preview, consent) => self.apply(Arc::unwrap_or_clone(preview), consent),
@@ -290,21 +290,6 @@ impl Worker {
 
 fn failure(error: Error) -> Report {
     Report { error: Some(error), ..Report::default() }
-}
-
-async fn preview(session: &Session, subject: Subject, staged: &Request) -> Result<Preview, Error> {
-    match subject {
-        Subject::Staged => session.preview(staged).await,
-        Subject::File(path) => session.preview_file(&store::open(&from_home(&path), staged.rollout)?).await,
-        Subject::Undo(run) => session.preview_undo(&run, staged.rollout).await,
-        Subject::Resume(run, direction) => session.preview_resume(&run, direction).await,
-    }
-}
-
-/// Expands `~/`, since no shell does it for a path typed into the console.
-fn from_home(path: &str) -> std::path::PathBuf {
-    let in_home = path.strip_prefix("~/").zip(std::env::home_dir());
-    in_home.map_or_else(|| path.into(), |(rest, home)| home.join(rest))
 }
 
 /// If two profiles reach one account, the session of the first to sign in serves both.

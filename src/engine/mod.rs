@@ -16,5 +16,5 @@ pub use crate::plan::{enforce, plan, put_back_hint, restart_hint, type_findings,
 pub use crate::query::validate_selector;
 pub use accounts::{Accounts, Session, Setup};
 pub use advice::ReadCost;
-pub use preview::{Confirmed, Preview, WhenBlocked, refusal};
+pub use preview::{Confirmed, Preview, WhenBlocked, preview_file_in, preview_in, refusal};
 pub use run::Control;

@@ -4,6 +4,7 @@
 //! has no more needs; until then the engine reads those and calls it again.
 
 mod arrange;
+mod coverage;
 mod deadline;
 mod guards;
 mod regions;
@@ -39,9 +40,10 @@ pub use crate::kinds::{
         },
     },
 };
+pub use coverage::Coverage;
 pub use deadline::check_deadline;
 pub use guards::{enforce, last_stopped, off_limits};
-pub use regions::across;
+pub use regions::{across, part_of_several};
 pub use request::plan;
 pub use resume::resume;
 pub use rollout::{Downtime, InService};

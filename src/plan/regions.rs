@@ -1,118 +1,102 @@
 //! One plan over several regions of an account.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::request::plan;
+use super::{Coverage, request::plan};
 use crate::model::{
-    Change, Code, Entry, Error, ErrorCode, Finding, Lookup, Plan, Remedy, Request, Scope, Suggestion, Target,
-    remedy,
+    Entry, Error, ErrorCode, Lookup, Plan, Remedy, Request, Scope, Suggestion, Target, remedy,
 };
 
 /// Selectors look in each of `scopes`, whose first is the plan's own. A resource that is named by
 /// its key is planned in its own region.
 pub fn across(request: &Request, scopes: &[Scope], lookup: &Lookup<'_>) -> Result<Plan, Error> {
     let home = scopes.first().cloned().unwrap_or_default();
-    let scopes = scopes_for_file(request, scopes)?;
+    if scopes.len() > 1 && request.entries.iter().any(|entry| !matches!(entry.target, Target::Exactly(_))) {
+        let (plan, coverage) = part_of_several(request, scopes, lookup)?;
+        coverage.require_matches(&format!("{} regions of account {}", scopes.len(), home.account))?;
+        return Ok(plan);
+    }
     let mut parts = BTreeMap::<&Scope, Vec<Entry>>::new();
     for entry in &request.entries {
-        let places = match &entry.target {
-            Target::Exactly(key) if key.scope.account == home.account => std::slice::from_ref(&key.scope),
-            _ => scopes,
+        let scope = match &entry.target {
+            Target::Exactly(key) if key.scope.account == home.account => &key.scope,
+            _ => &home,
         };
-        places.iter().for_each(|scope| parts.entry(scope).or_default().push(entry.clone()));
+        parts.entry(scope).or_default().push(entry.clone());
     }
     if parts.keys().all(|scope| **scope == home) {
         return plan(request, &home, lookup);
     }
+    let plans = plan_each(request, parts, lookup).map_err(|(_, error)| error)?;
+    Ok(join(request, &home, plans, lookup))
+}
+
+/// Like [`across`] for selectors, but matching nothing is no error, since another account may have it.
+pub fn part_of_several(
+    request: &Request,
+    scopes: &[Scope],
+    lookup: &Lookup<'_>,
+) -> Result<(Plan, Coverage), Error> {
+    check_one_region(request, scopes)?;
+    let (mut parts, mut found) = (BTreeMap::new(), Vec::new());
+    for scope in scopes {
+        let here = lookup.within(scope, || Coverage::of(request, scope, lookup));
+        parts.extend((!here.is_empty()).then(|| (scope, here.entries(request))));
+        found.push(here);
+    }
+    let mut plans = plan_each(request, parts, lookup).map_err(|(failed, error)| {
+        let others = scopes.iter().filter(|scope| !failed.contains(scope));
+        let others: BTreeSet<_> = others.map(|scope| scope.region.to_string()).collect();
+        let workaround = (!others.is_empty())
+            .then(|| remedy!["to go on in the others, use ", Suggestion::ChooseRegions(others)]);
+        Error { hint: Remedy::joined(error.hint.iter().cloned().chain(workaround)), ..error }
+    })?;
+    let coverage = Coverage::joined(found);
+    coverage.keep_what_is_missing_everywhere(plans.iter_mut().collect(), "regions");
+    Ok((join(request, &scopes.first().cloned().unwrap_or_default(), plans, lookup), coverage))
+}
+
+/// On failure, the regions that failed and the error of the first.
+fn plan_each(
+    request: &Request,
+    parts: BTreeMap<&Scope, Vec<Entry>>,
+    lookup: &Lookup<'_>,
+) -> Result<Vec<Plan>, (Vec<Scope>, Error)> {
     let common = Request { entries: Vec::new(), ..request.clone() };
-    let of_region = |(scope, entries)| {
-        let part = Request { entries, ..common.clone() };
-        (scope, lookup.within(scope, || plan(&part, scope, lookup)))
-    };
-    // Every region asks for its reads before any error is looked at, so that all are read at once.
-    let planned: Vec<(&Scope, _)> = parts.into_iter().map(of_region).collect();
-    let by_selector = request.entries.iter().any(|entry| !matches!(entry.target, Target::Exactly(_)));
-    let sound =
-        planned.iter().filter(|(_, result)| !result.as_ref().is_err_and(|it| it.code != ErrorCode::NoMatch));
-    let others: BTreeSet<_> = sound.map(|(scope, _)| *scope).map(|scope| scope.region.to_string()).collect();
-    let workaround = (by_selector && !others.is_empty())
-        .then(|| remedy!["to go on in the others, use ", Suggestion::ChooseRegions(others)]);
-    let (mut plans, mut no_match) = (Vec::new(), None);
-    for (scope, result) in planned {
-        match result {
+    let (mut plans, mut failed, mut first) = (Vec::new(), Vec::new(), None);
+    // Every region asks for its reads, whatever the errors, so that all are read at once.
+    for (scope, entries) in parts {
+        match lookup.within(scope, || plan(&Request { entries, ..common.clone() }, scope, lookup)) {
             Ok(plan) => plans.push(plan),
-            Err(error) if error.code == ErrorCode::NoMatch => no_match = Some(error),
             Err(error) => {
                 let message =
                     format!("{}: {}, so nothing is planned in any region", scope.region, error.message);
-                let hint = Remedy::joined(error.hint.iter().cloned().chain(workaround));
-                return Err(Error { message, hint, ..error });
+                first.get_or_insert(Error { message, ..error });
+                failed.push(scope.clone());
             }
         }
     }
-    if let Some(error) = no_match.filter(|_| plans.is_empty()) {
-        return Err(error.cause(format!("looked in {} regions of account {}", scopes.len(), home.account)));
-    }
-    if by_selector && scopes.len() > 1 {
-        keep_what_is_missing_everywhere(&mut plans);
-    }
-    let mut whole =
-        Plan { scope: home, purpose: request.purpose.clone(), rollout: request.rollout, ..Plan::default() };
-    whole.warnings = if scopes.len() > 1 {
-        shared_warnings(&plans)
-    } else {
-        plans.iter().flat_map(|plan| plan.warnings.clone()).collect()
-    };
-    for plan in plans {
-        whole.changes.extend(plan.changes);
-        whole.remarks.extend(plan.remarks);
-        whole.headcounts.extend(plan.headcounts);
-        whole.matched.extend(plan.matched);
-    }
+    first.map_or(Ok(plans), |error| Err((failed, error)))
+}
+
+fn join(request: &Request, home: &Scope, plans: Vec<Plan>, lookup: &Lookup<'_>) -> Plan {
+    let (scope, purpose) = (home.clone(), request.purpose.clone());
+    let mut whole = Plan { scope, purpose, rollout: request.rollout, ..Plan::default() };
+    plans.into_iter().for_each(|plan| whole.absorb(plan));
     super::arrange::add_gates(&mut whole, lookup);
-    Ok(whole)
+    whole
 }
 
-/// A file is for one region, or it would launch and create its resources in each.
-fn scopes_for_file<'a>(request: &Request, scopes: &'a [Scope]) -> Result<&'a [Scope], Error> {
-    if scopes.len() < 2 || request.entries.iter().all(|entry| entry.origin.is_none()) {
-        return Ok(scopes);
-    }
-    let Some(region) = &request.region else {
-        let message = format!("a request file is for one region, and {} are open", scopes.len());
-        return Err(Error::refused(ErrorCode::WrongScope, message).hint("name it with `region` in the file"));
+/// A file that launches or creates is for one region, or it would do so in each.
+fn check_one_region(request: &Request, scopes: &[Scope]) -> Result<(), Error> {
+    let is_for_another =
+        request.account.as_ref().is_some_and(|it| scopes.iter().all(|scope| *scope.account != **it));
+    let creating = request.entries.iter().find(|entry| entry.origin.is_some() && entry.counts_or_creates());
+    let Some(entry) = creating.filter(|_| scopes.len() > 1 && request.region.is_none() && !is_for_another)
+    else {
+        return Ok(());
     };
-    // A region that is not open is refused by the planner, like any other wrong place.
-    let named = scopes.iter().position(|scope| *scope.region == **region).unwrap_or(0);
-    Ok(&scopes[named..=named])
-}
-
-/// What one of several regions lacks, another may have. So a warning counts if all of them give it.
-fn shared_warnings(plans: &[Plan]) -> Vec<Finding> {
-    let is_in = |plan: &Plan, warning: &Finding| plan.warnings.iter().any(|it| it.message == warning.message);
-    let first = plans.iter().take(1).flat_map(|plan| &plan.warnings);
-    first.filter(|warning| plans.iter().all(|plan| is_in(plan, warning))).cloned().collect()
-}
-
-/// A name is found if any region has it. One that none has is told once.
-fn keep_what_is_missing_everywhere(plans: &mut [Plan]) {
-    // The same code can be about a part of a resource that is there, such as a change set.
-    let there: HashSet<_> = plans.iter().flat_map(|plan| plan.matched.clone()).collect();
-    let is_missing = |change: &Change| {
-        !there.contains(&change.key)
-            && change.launch().is_none()
-            && change.findings.iter().any(|finding| finding.code == Code::NotFound)
-    };
-    let missing = |plan: &Plan| {
-        plan.changes.iter().filter(|it| is_missing(it)).map(|it| it.key.id.clone()).collect::<BTreeSet<_>>()
-    };
-    let mut everywhere = plans.iter().map(missing).reduce(|a, b| &a & &b).unwrap_or_default();
-    for plan in plans {
-        plan.changes.retain(|change| !is_missing(change) || everywhere.remove(&change.key.id));
-        for change in plan.changes.iter_mut().filter(|change| is_missing(change)) {
-            let message = format!("there is no such {} in any of the regions", change.key.kind.noun());
-            change.findings =
-                vec![Code::NotFound.blocker(message).remedy("check the spelling and the regions")];
-        }
-    }
+    let message = format!("a table that counts or creates is for one region, and {} are open", scopes.len());
+    Err(entry
+        .locate(Error::refused(ErrorCode::WrongScope, message).hint("name it with `region` in the file")))
 }

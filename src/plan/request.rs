@@ -22,7 +22,7 @@ use crate::model::{
 use crate::query;
 
 pub fn plan(request: &Request, scope: &Scope, lookup: &Lookup<'_>) -> Result<Plan, Error> {
-    checks::place(request, scope)?;
+    request.entries.iter().try_for_each(|entry| checks::place(request, entry, scope))?;
     // Every entry asks for its reads before any error is looked at, so that all are made in one round.
     let mut selections = Vec::new();
     let mut launches = 0;

@@ -27,8 +27,8 @@ pub enum Layout {
 }
 
 /// The heading of one region's changes, in a plan that has several.
-pub fn place(scope: &Scope, with_account: bool) -> Line {
-    let account = if with_account { format!("{} · ", scope.account) } else { String::new() };
+pub fn place(scope: &Scope, account: Option<&str>) -> Line {
+    let account = account.map(|name| format!("{name} · ")).unwrap_or_default();
     Line::of(Tone::Dim, "── ").add(Tone::Accent, format!("{account}{}", scope.region)).dim(" ──")
 }
 
@@ -73,7 +73,7 @@ fn expanded(plan: &Plan, consent: &Consent) -> Vec<Line> {
     for (each, _) in plan.schedule(plan.changes.iter()) {
         lines.push(Line::default());
         if spans_regions && region.replace(&each.key.scope) != Some(&each.key.scope) {
-            lines.push(place(&each.key.scope, false));
+            lines.push(place(&each.key.scope, None));
         }
         lines.extend(change(each, consent, Detail::Full));
     }

@@ -37,18 +37,27 @@ pub trait Wording {
 #[derive(Clone, Debug, Default)]
 pub struct Flags(pub Vec<String>);
 
+impl Flags {
+    /// Without the profiles that `keep` refuses.
+    pub fn for_profiles(&self, keep: impl Fn(&str) -> bool) -> Self {
+        let flags = self.0.chunk_by(|_, next| !next.starts_with("--"));
+        let kept = flags.filter(|flag| !matches!(flag, [name, value] if name == "--profile" && !keep(value)));
+        Self(kept.flatten().cloned().collect())
+    }
+}
+
 impl Wording for Flags {
     fn suggestion(&self, suggestion: &Suggestion) -> String {
         let Some(command) = suggestion.command() else { return suggestion.to_string() };
         // The AWS CLI takes one profile, one region and one endpoint, and none of refit's own flags.
         let suits_aws = |flag: &[String]| {
-            matches!(flag, [name, value] if name != "--config" && value != "all")
+            matches!(flag, [name, value] if name != "--config" && name != "--except-region" && value != "all")
                 && self.0.iter().filter(|it| **it == flag[0]).count() == 1
         };
         let flags = self.0.chunk_by(|_, next| !next.starts_with("--"));
         let missing = flags
             .filter(|flag| !command.starts_with("aws ") || suits_aws(flag))
-            .filter(|flag| !command.split(' ').any(|word| word == flag[0]));
+            .filter(|flag| !command.split(' ').any(|word| word == flag[0].replace("--except-", "--")));
         let quoted = missing.flatten().map(|word| shlex::try_quote(word).unwrap_or_default());
         let missing: String = quoted.map(|word| format!(" {word}")).collect();
         format!("`{command}{missing}`")

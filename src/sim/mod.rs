@@ -37,6 +37,7 @@ pub use fleet::{
 use fleet::{CpuOptions, Platform, Reservation, RootDevice};
 pub use history::{Call, Moment};
 use jiff::Timestamp;
+pub use state_file::Seed;
 use state_file::StateFile;
 use tokio::sync::watch;
 
@@ -57,6 +58,8 @@ struct Cloud {
     calls: Vec<Call>,
     history: Option<Vec<Moment>>,
     requests_seen: u64,
+    /// By access key.
+    other_accounts: Vec<(String, Sim)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -74,8 +77,13 @@ impl Sim {
     /// Keeps the account in a JSON file, which starts as the demo fleet and which several
     /// processes may use at once. Calls are not logged.
     pub fn persistent(path: &Path) -> Result<Sim, FleetError> {
+        Sim::persistent_from(path, Fleet::demo)
+    }
+
+    /// The same, for a file that starts as another fleet.
+    pub fn persistent_from(path: &Path, seed: Seed) -> Result<Sim, FleetError> {
         let clock = Clock::wall();
-        let (file, fleet) = StateFile::open(path, clock.now())?;
+        let (file, fleet) = StateFile::open(path, seed, clock.now())?;
         Ok(Sim::assemble(fleet, clock, Some(file)))
     }
 

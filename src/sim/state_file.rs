@@ -23,11 +23,15 @@ pub struct StateFile {
     path: PathBuf,
     /// What the fleet in memory came from. Modification times are too coarse to compare.
     contents: Option<Vec<u8>>,
+    /// What a missing file starts as.
+    seed: Seed,
 }
 
+pub type Seed = fn() -> Result<Fleet, FleetError>;
+
 impl StateFile {
-    pub fn open(path: &Path, now: Timestamp) -> Result<(StateFile, Fleet), FleetError> {
-        let mut file = StateFile { path: path.to_owned(), contents: None };
+    pub fn open(path: &Path, seed: Seed, now: Timestamp) -> Result<(StateFile, Fleet), FleetError> {
+        let mut file = StateFile { path: path.to_owned(), contents: None, seed };
         let _lock = file.lock()?;
         let existed = path.exists();
         let fleet = file.parse(file.read_or_create(now)?)?;
@@ -69,7 +73,7 @@ impl StateFile {
     fn read_or_create(&self, now: Timestamp) -> Result<Vec<u8>, FleetError> {
         match fs::read(&self.path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                let mut fleet = Fleet::demo()?;
+                let mut fleet = (self.seed)()?;
                 fleet.advance(now);
                 self.write(&fleet)
             }

@@ -61,6 +61,20 @@ impl Sim {
         Ok(address)
     }
 
+    /// Makes the server pass on to `other` whatever is signed with this key.
+    pub fn add_account(&self, access_key: &str, other: Sim) {
+        self.cloud().other_accounts.push((access_key.to_owned(), other));
+    }
+
+    fn account_of(&self, authorization: &str) -> Sim {
+        let cloud = self.cloud();
+        let signer = cloud
+            .other_accounts
+            .iter()
+            .find(|(key, _)| authorization.contains(&format!("Credential={key}/")));
+        signer.map_or(self, |(_, sim)| sim).clone()
+    }
+
     /// A failed exchange makes hyper close the connection without a reply.
     async fn serve_connection(self, stream: TcpStream) -> hyper::Result<()> {
         let service = service_fn(|request| self.serve_request(request));
@@ -71,7 +85,8 @@ impl Sim {
         let (head, body) = request.into_parts();
         let body = body.collect().await.map_err(io::Error::other)?.to_bytes();
         let header = |name: &str| Some(head.headers.get(name)?.to_str().ok()?.to_owned());
-        let reply = self.exchange(&head.uri.to_string(), header, &body).await?;
+        let account = self.account_of(&header("authorization").unwrap_or_default());
+        let reply = account.exchange(&head.uri.to_string(), header, &body).await?;
         reply.into_http().map_err(io::Error::other)
     }
 }

@@ -17,10 +17,19 @@ use crate::model::{
 pub(super) const MAX_BYTES: usize = 64 << 20;
 
 /// What `refit apply` can be given.
-#[allow(clippy::large_enum_variant, reason = "only one is open at a time")]
 pub enum Opened {
     Request(RequestFile),
-    Plan(Box<SavedPlan>),
+    /// One for each account, all of the same request.
+    Plans(Vec<SavedPlan>),
+}
+
+impl Opened {
+    pub fn request(&self) -> Option<&Request> {
+        match self {
+            Self::Request(file) => Some(&file.request),
+            Self::Plans(saved) => saved.first().map(|first| &first.request),
+        }
+    }
 }
 
 /// Reads a request file or a saved plan, whichever `path` holds.
@@ -34,7 +43,11 @@ pub fn open_stdin(rollout: Rollout) -> Result<Opened, Error> {
 
 fn parse(source: &Source, rollout: Rollout) -> Result<Opened, Error> {
     if SavedPlan::looks_like_plan(&source.text) {
-        return SavedPlan::parse(&source.text, &source.name).map(|saved| Opened::Plan(Box::new(saved)));
+        let parts = match serde_json::from_str::<Vec<serde_json::Value>>(&source.text) {
+            Ok(parts) => parts.iter().map(|part| SavedPlan::parse(&part.to_string(), &source.name)).collect(),
+            Err(_) => SavedPlan::parse(&source.text, &source.name).map(|only| vec![only]),
+        };
+        return parts.map(Opened::Plans);
     }
     request_file::parse(source, rollout).map(Opened::Request)
 }
@@ -64,10 +77,11 @@ impl SavedPlan {
     /// its keys in any order.
     fn looks_like_plan(text: &str) -> bool {
         const KEYS: [&str; 3] = ["format", "saved", "endpoint"];
-        match serde_json::from_str::<BTreeMap<String, IgnoredAny>>(text) {
-            Ok(keys) => KEYS.into_iter().chain(["plan"]).all(|key| keys.contains_key(key)),
-            Err(_) => {
-                text.trim_start().starts_with('{')
+        let first_of_several = || serde_json::from_str::<Vec<_>>(text).ok()?.into_iter().next();
+        match serde_json::from_str::<BTreeMap<String, IgnoredAny>>(text).ok().or_else(first_of_several) {
+            Some(keys) => KEYS.into_iter().chain(["plan"]).all(|key| keys.contains_key(key)),
+            None => {
+                text.trim_start().trim_start_matches('[').trim_start().starts_with('{')
                     && text.split('"').skip(1).step_by(2).take(2).eq(KEYS[..2].iter().copied())
             }
         }
@@ -87,8 +101,9 @@ impl SavedPlan {
         self.plan.matched.clone_from(&self.matched);
     }
 
-    /// Replaces an older plan atomically, but never a file of any other kind.
-    pub fn write(&self, path: &Path) -> Result<(), Error> {
+    /// Replaces an older plan atomically, but never a file of any other kind. The plans of several accounts
+    /// are a list.
+    pub fn write(plans: &[Self], path: &Path) -> Result<(), Error> {
         let error =
             Error::failed(ErrorCode::SavedPlan, format!("cannot save the plan as {}", path.display()));
         let is_occupied = path.metadata().is_ok_and(|file| file.len() > 0 || !file.is_file());
@@ -101,7 +116,11 @@ impl SavedPlan {
         if is_occupied && !(path.is_file() && holds_a_plan()) {
             return Err(error.cause("something that is not a plan is there").hint("choose another name"));
         }
-        let write = || files::replace(path, &serde_json::to_vec_pretty(&record::SavedPlan::from_live(self))?);
+        let json = match &Vec::from_iter(plans.iter().map(record::SavedPlan::from_live))[..] {
+            [only] => serde_json::to_vec_pretty(only),
+            several => serde_json::to_vec_pretty(several),
+        };
+        let write = || files::replace(path, &json?);
         write().map_err(|cause| error.cause(cause).hint("check that the folder exists and is writable"))
     }
 }

@@ -35,7 +35,8 @@ fn bad_arguments_are_refused_before_any_call() {
         ("list --endpoint-url http://127.0.0.1:0", "is not a URL", "1 to 65535"),
         ("resume --rollback --abandon", "cannot be used with", "--abandon"),
         ("--demo fresh", "'fresh'", "--demo=fresh"),
-        ("--demo --profile prod list instances", "the demo takes no --profile", "leave out"),
+        ("--demo --profile prod list instances", "there is no profile prod", "demo and demo-test"),
+        ("list --except-region us-east-1", "--except-region needs --region all", "add"),
     ];
     for (line, cause, fix) in mistakes {
         sandbox.run(line).exits(2).says(cause).says(fix);

@@ -54,3 +54,13 @@ fn the_demo_is_not_started_over_under_a_live_run() {
     running.finish();
     assert_eq!(runs(&sandbox, "--demo=fresh"), [""; 0]);
 }
+
+#[test]
+fn the_demo_has_a_second_region_and_a_second_account() {
+    let sandbox = sandbox();
+    let both = "--demo --profile demo --profile demo-test";
+    let tag = format!("tag --tag Role=db --set Seen=yes --yes {both} --region eu-west-1 --region us-east-1");
+    sandbox.run(&tag).exits(0).prints("db-replica-us").prints("--demo --profile demo-test --region");
+    sandbox.run(&format!("list --tag Seen=yes {both}")).exits(0).prints("444455556666 (demo-test)");
+    sandbox.run("--demo=fresh list --tag Seen=yes --profile demo-test").exits(0).says("No instances");
+}

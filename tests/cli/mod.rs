@@ -2,6 +2,7 @@
 
 #![cfg(unix)]
 
+mod accounts;
 mod advise;
 mod aws_files;
 mod bad_input;

@@ -159,12 +159,10 @@ fn profiles_of_one_account_list_it_once_and_one_that_fails_is_named() {
 #[test]
 fn what_has_no_meaning_across_several_is_refused() {
     let sandbox = Sandbox::new(FLEET);
-    sandbox.write("web.toml", "[[instance]]\nname = 'db'\nstate = 'stopped'");
-    sandbox
-        .run("stop --name db --yes --profile a --profile b")
-        .exits(2)
-        .says("a plan and its history belong to one account");
-    sandbox.run(&format!("apply web.toml --yes {BOTH}")).exits(2).says("one region at a time");
+    sandbox.write("web.toml", "[[instance]]\nname = 'db'\nimage_id = 'ami-1'\ninstance_type = 't3.small'");
+    sandbox.run("stack app --profile a --profile b").exits(2).says("one account at a time");
+    sandbox.run(&format!("stack app {BOTH}")).exits(2).says("one region at a time");
+    sandbox.run(&format!("apply web.toml --yes {BOTH}")).exits(3).says("is for one region, and 2 are open");
     sandbox
         .run("--region us-east-1 stop --name db --yes --region eu-west-1")
         .exits(2)
@@ -272,4 +270,39 @@ fn a_list_that_reads_no_region_gives_only_the_error() {
         .inject(Rule::on("DescribeInstances", Fault::refuse(400, "Blocked", "No.")).region("eu-west-1"));
     let ran = sandbox.run(&format!("list {BOTH}")).exits(1).says("is denied").says("Blocked");
     assert!(!ran.stderr.contains("No instances"), "{ran}");
+}
+
+#[test]
+fn each_table_of_a_file_applies_in_the_regions_that_have_a_match() {
+    let sandbox = Sandbox::new(FLEET);
+    let table = |selector: &str, tag: &str| format!("[[instance]]\n{selector}\ntags.{tag} = 'x'\n");
+    let tables = table("name = 'db'", "A") + &table("filters = { 'tag:Role' = 'web' }", "B");
+    sandbox.write("typo.toml", tables.clone() + &table("name = 'nope'", "C"));
+    sandbox.run(&format!("apply typo.toml --yes {BOTH}")).exits(1).says("nope").says("looked in 2 regions");
+    sandbox.assert_no_writes();
+
+    sandbox.write("r.toml", tables);
+    sandbox.run(&format!("plan r.toml --out r.plan {BOTH}")).exits(0).prints("3 to change");
+    sandbox.run("apply r.plan --yes").exits(3).says("web-us");
+    sandbox.run(&format!("apply r.plan --yes {BOTH}")).exits(0);
+    let has = |(name, tag)| sandbox.instance(name).tags.contains_key(tag);
+    assert_eq!(
+        [("db", "A"), ("web-eu", "B"), ("web-us", "B"), ("web-us", "A")].map(has),
+        [true, true, true, false]
+    );
+}
+
+#[test]
+fn a_region_that_is_left_out_is_not_touched_even_if_it_is_the_default() {
+    let sandbox = Sandbox::new(FLEET);
+    let protect = "protect --tag Role=web --yes --region all --except-region";
+    sandbox.run(&format!("{protect} eu-wset-1")).exits(2).says("no region \"eu-wset-1\" to leave out");
+    sandbox.assert_no_writes();
+    sandbox.sim().inject(Rule::on("DescribeInstances", Fault::Deny).region("eu-west-1"));
+    sandbox.run(&format!("{protect} eu-west-1")).exits(0).prints("--region all --except-region eu-west-1`");
+    assert_eq!(writes(&sandbox), ["us-east-1 ModifyInstanceAttribute"]);
+    let listed = sandbox.run("list -o json --region all --except-region eu-west-1").exits(0).json();
+    assert_eq!(places(&listed), ["us-east-1 web-us"]);
+    sandbox.run("undo last --yes --region all --except-region eu-west-1").exits(0);
+    assert!(!sandbox.instance("web-us").termination_protection);
 }

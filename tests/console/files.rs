@@ -106,11 +106,12 @@ async fn staged_stack_parameters_are_saved_but_a_secret_is_left_to_the_environme
 }
 
 #[tokio::test(start_paused = true)]
-async fn with_several_regions_open_a_file_must_name_its_own() {
+async fn with_several_regions_open_a_file_that_counts_must_name_its_own() {
     let fleet = "instance = [{ name = 'web' }]\n[[other_region]]\nregion = 'us-east-1'\ninstance = [{ name = 'web' }]";
     let mut desk = Desk::open(fleet).await;
     desk.keys("c 'add region us-east-1' enter").await.until("2 regions").await;
-    let (path, table) = (desk.data().join("r.toml"), "[[instance]]\nname = 'web'\ntags.A = 'b'");
+    let (path, table) =
+        (desk.data().join("r.toml"), "[[instance]]\nname = 'web'\nexact_count = 1\ntags.A = 'b'");
     std::fs::write(&path, table).unwrap();
     give(&mut desk, "O", &path).await;
     desk.until("is for one region, and 2 are open").await.lacks("y apply").wrote_nothing();

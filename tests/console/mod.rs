@@ -1,5 +1,6 @@
 //! The console: in this process on a paused clock, and as the real binary in a pseudo-terminal.
 
+mod accounts;
 mod advice;
 mod batch;
 mod browsing;

@@ -77,28 +77,6 @@ async fn regions_are_added_and_dropped_and_remembered() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn accounts_share_a_table_and_never_a_plan() {
-    let mut desk = Desk::before_loading(FLEET, "");
-    let other = desk.add_profile("other", "account = '999900001111'\n[[instance]]\nname = 'theirs'");
-    desk.until("refreshed").await.keys("c 'add profile other' enter").await.until("theirs").await;
-    desk.shows("other, prod · 2 accounts")
-        .shows("theirs 999900001111")
-        .keys("* p g a")
-        .await
-        .until("y apply")
-        .await;
-    desk.shows("account 999900001111 (other)")
-        .shows("What is staged for 1 resource in account 111122223333 stays staged")
-        .confirm()
-        .await
-        .wrote_nothing();
-    assert!(other.instance("theirs").unwrap().termination_protection);
-    desk.keys("esc a").await.until("y apply").await.shows("account 111122223333 (prod)").confirm().await;
-    assert!(desk.instance("web-eu").termination_protection);
-    desk.keys("4").await.shows("protect theirs").shows("protect web-eu");
-}
-
-#[tokio::test(start_paused = true)]
 async fn a_profile_that_cannot_sign_in_is_named_and_the_others_go_on() {
     let mut desk = Desk::before_loading(FLEET, "");
     let other = desk.add_profile("other", "account = '999900001111'\n[[instance]]\nname = 'theirs'");

@@ -66,7 +66,8 @@ impl Account {
     /// Previews a file of one `[[instance]]` table, with `; ` between its keys.
     pub async fn try_table(&self, keys: &str) -> Result<Preview, Error> {
         let path = self.setup.paths.config.with_file_name("request.toml");
-        self.session.preview_file(&open(&path, &format!("[[instance]]; {keys}"))?).await
+        let opened = open(&path, &format!("[[instance]]; {keys}"))?;
+        Ok(refit::engine::preview_file_in(&[&self.session], &opened).await?.remove(0))
     }
 
     pub async fn table(&self, keys: &str) -> Preview {

@@ -159,7 +159,13 @@ impl Sandbox {
     /// `condition` is tried after each call that the simulator receives.
     #[track_caller]
     pub fn wait_for(&self, condition: impl Fn(&Sim) -> bool) {
-        let (sim, runtime) = self.cloud.as_ref().expect("this sandbox has no simulator");
+        self.wait_on(self.sim(), condition);
+    }
+
+    /// The same for another account that the sandbox's server answers for.
+    #[track_caller]
+    pub fn wait_on(&self, sim: &Sim, condition: impl Fn(&Sim) -> bool) {
+        let (_, runtime) = self.cloud.as_ref().expect("this sandbox has no simulator");
         let waited =
             runtime.block_on(async { tokio::time::timeout(DEADLINE, sim.wait_for(condition)).await });
         assert!(waited.is_ok(), "the simulator never got there; its writes: {:?}", self.writes());

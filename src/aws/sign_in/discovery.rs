@@ -191,6 +191,7 @@ pub async fn spare_regions(source: &Source) -> Vec<String> {
             let files = AwsFiles::read().unwrap_or_default();
             find_region(choice, &profile, &files).await.map(|(region, _)| region.to_string())
         }
+        Source::Builtin { choice, .. } => choice.region.clone(),
         Source::Given { config, region, .. } => region.clone().or(config.region().map(ToString::to_string)),
     };
     let own = own.unwrap_or_default();

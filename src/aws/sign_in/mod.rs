@@ -88,12 +88,10 @@ pub async fn sign_in(
 ) -> Result<SignedIn, Error> {
     let mut origin = None;
     let (config, mut identity, hints) = match source {
-        Source::Given { config, identity, region: None } => {
-            (config.as_ref().clone(), identity.clone(), Hints::default())
-        }
-        Source::Given { config, identity, region: Some(region) } => {
-            let config = config.to_builder().region(Region::new(region.clone())).build();
-            (config, Identity { region_source: "--region".into(), ..identity.clone() }, Hints::default())
+        Source::Given { config, identity, region } => ready_made(config, identity, region.as_deref()),
+        Source::Builtin { profiles, choice, .. } => {
+            let (config, identity) = source::builtin(profiles, choice)?;
+            ready_made(config, identity, choice.region.as_deref())
         }
         Source::Environment(choice) => {
             let found = discovery::load(choice).await?;
@@ -146,6 +144,12 @@ pub async fn sign_in(
     identity.arn = reply.arn.unwrap_or_default();
     let caller = Caller { pacer: pacer.clone(), scope: identity.scope.clone(), ..caller };
     Ok(SignedIn { config, identity, caller, writable: true })
+}
+
+fn ready_made(config: &SdkConfig, identity: &Identity, region: Option<&str>) -> (SdkConfig, Identity, Hints) {
+    let Some(region) = region else { return (config.clone(), identity.clone(), Hints::default()) };
+    let config = config.to_builder().region(Region::new(region.to_owned())).build();
+    (config, Identity { region_source: "--region".into(), ..identity.clone() }, Hints::default())
 }
 
 fn check_region(region: String) -> Result<String, Error> {

@@ -1,11 +1,11 @@
 //! Where a sign-in comes from, and the profiles that it can choose among.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::Arc};
 
 use aws_config::SdkConfig;
 
 use super::files::{self, AwsFiles};
-use crate::model::Identity;
+use crate::model::{Error, ErrorCode, Identity, phrase::in_words};
 
 /// The operator's choices. Whatever is `None` is left to the SDK's usual search.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -24,22 +24,56 @@ pub enum Source {
         identity: Identity,
         region: Option<String>,
     },
+    /// Ready-made profiles in place of the AWS files. The first is the default.
+    Builtin {
+        /// The flag that selects these.
+        flag: &'static str,
+        profiles: Arc<[(SdkConfig, Identity)]>,
+        choice: SignIn,
+    },
 }
 
 impl Source {
+    /// `None` if there is nothing to choose among.
+    pub fn choice(&self) -> Option<&SignIn> {
+        match self {
+            Self::Environment(choice) | Self::Builtin { choice, .. } => Some(choice),
+            Self::Given { .. } => None,
+        }
+    }
+
     pub fn in_region(mut self, other: Option<String>) -> Self {
-        let (Self::Environment(SignIn { region, .. }) | Self::Given { region, .. }) = &mut self;
+        let (Self::Environment(SignIn { region, .. })
+        | Self::Builtin { choice: SignIn { region, .. }, .. }
+        | Self::Given { region, .. }) = &mut self;
         *region = other;
+        self
+    }
+
+    pub fn with_profile(mut self, name: Option<String>) -> Self {
+        if let Self::Environment(choice) | Self::Builtin { choice, .. } = &mut self {
+            choice.profile = name;
+        }
         self
     }
 
     /// The profile that was chosen by name, if one was.
     pub fn chosen_profile(&self) -> Option<String> {
-        match self {
-            Self::Environment(choice) => choice.profile.clone(),
-            Self::Given { .. } => None,
-        }
+        self.choice()?.profile.clone()
     }
+}
+
+/// The built-in profile that `choice` names, or else the first.
+pub(super) fn builtin<'a>(
+    profiles: &'a [(SdkConfig, Identity)],
+    choice: &SignIn,
+) -> Result<&'a (SdkConfig, Identity), Error> {
+    let name = choice.profile.as_deref();
+    profiles.iter().find(|(_, it)| name.is_none_or(|name| it.profile == name)).ok_or_else(|| {
+        let known = in_words(profiles.iter().map(|(_, it)| it.profile.as_str()));
+        Error::bad_input(ErrorCode::Profile, format!("there is no profile {}", name.unwrap_or_default()))
+            .hint(format!("the profiles here are {known}"))
+    })
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,9 +84,20 @@ pub struct Profile {
 
 /// Sorted by name. Unreadable files give none, since signing in reports that error.
 pub async fn profiles(source: &Source) -> Vec<Profile> {
-    let Source::Environment(_) = source else { return Vec::new() };
-    let all = AwsFiles::read().unwrap_or_default().profiles.into_iter();
-    all.map(|(name, it)| Profile { name, region: it.get("region").map(str::to_owned) }).collect()
+    match source {
+        Source::Environment(_) => {
+            let all = AwsFiles::read().unwrap_or_default().profiles.into_iter();
+            all.map(|(name, it)| Profile { name, region: it.get("region").map(str::to_owned) }).collect()
+        }
+        Source::Builtin { profiles, .. } => {
+            let profile = |(config, identity): &(SdkConfig, Identity)| Profile {
+                name: identity.profile.clone(),
+                region: config.region().map(ToString::to_string),
+            };
+            profiles.iter().map(profile).collect()
+        }
+        Source::Given { .. } => Vec::new(),
+    }
 }
 
 /// Where the profiles are read from.

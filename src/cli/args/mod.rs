@@ -12,6 +12,7 @@ use clap_complete::Shell;
 
 use self::shared::{at_least_one, risk};
 use super::kinds::{Listed, Select};
+use crate::engine::Accounts;
 use crate::model::Code;
 use crate::render::Flags;
 pub(super) use shared::pair;
@@ -40,13 +41,17 @@ pub struct Args {
     #[arg(default_missing_value = "keep", hide_possible_values = true)]
     pub demo: Option<Demo>,
 
-    /// The AWS profile; it wins over keys in the environment. Repeat it to browse or list several
+    /// The AWS profile; it wins over keys in the environment. Repeat it for several accounts
     #[arg(long, global = true, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     pub profile: Vec<String>,
 
     /// The AWS region. Repeat it for several, or give `all` for every one that is enabled
     #[arg(long, global = true, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     pub region: Vec<String>,
+
+    /// With --region all, a region to leave out. It can be repeated
+    #[arg(long, global = true, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    pub except_region: Vec<String>,
 
     /// Send API calls here instead of to AWS
     #[arg(long, global = true, value_name = "URL", value_parser = NonEmptyStringValueParser::new())]
@@ -66,11 +71,18 @@ pub struct Args {
 }
 
 impl Args {
+    /// As [`Accounts`] takes them.
+    pub fn regions(&self) -> Vec<String> {
+        let left_out = self.except_region.iter().map(|name| format!("{}{name}", Accounts::EXCEPT));
+        self.region.iter().cloned().chain(left_out).collect()
+    }
+
     pub fn flags(&self) -> Flags {
         let config = self.config.as_ref().map(|path| path.display().to_string());
         let named = [
             ("--profile", &self.profile[..]),
             ("--region", &self.region[..]),
+            ("--except-region", &self.except_region[..]),
             ("--endpoint-url", self.endpoint_url.as_slice()),
             ("--config", config.as_slice()),
         ];

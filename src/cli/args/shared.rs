@@ -36,9 +36,9 @@ pub struct Confirm {
     /// Apply without asking
     #[arg(short, long)]
     pub yes: bool,
-    /// With --yes, the word that a guard in the config asks for
+    /// With --yes, the word that a guard in the config asks for. Repeat it for several accounts
     #[arg(long = "confirm", value_name = "WORD", requires = "yes")]
-    pub word: Option<String>,
+    pub words: Vec<String>,
     /// Accept a risk that the diff names
     #[arg(long, value_name = "RISK", value_delimiter = ',', value_parser = risk())]
     pub allow: Vec<Code>,

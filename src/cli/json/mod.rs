@@ -12,8 +12,8 @@ use self::change::{RunStream, change};
 use super::{Verb, kinds, scan::ScanError};
 use crate::kinds::{Resource, instance::Member};
 use crate::model::{
-    Change, Consent, Error, Finding, Lookup, Observation, Outcome, Plan, Report, ResourceKey, Run, Scope,
-    Status,
+    Change, Consent, Error, Finding, Identity, Lookup, Observation, Outcome, Plan, Report, ResourceKey, Run,
+    Scope, Status,
 };
 use crate::store::DamagedRun;
 
@@ -47,6 +47,31 @@ pub(super) struct Document {
     pub advice: Vec<Value>,
     /// Null except for `advise`.
     pub advice_totals: Value,
+    /// Only from a writing verb that reached several accounts.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    accounts: Vec<Value>,
+    /// By the scope of each plan.
+    #[serde(skip)]
+    parts: Vec<(Scope, Part)>,
+    /// The newest readings of what the plans matched.
+    #[serde(skip)]
+    observation: Observation,
+}
+
+/// What is kept of one account's plan until the document is printed.
+#[derive(Default)]
+struct Part {
+    first_change: usize,
+    run: Option<String>,
+    found: Vec<Resource>,
+    unseen: Vec<Arc<str>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum AccountResult<'a> {
+    NothingToDo,
+    NotBegun,
+    Ran(&'a Report),
 }
 
 impl Document {
@@ -79,25 +104,32 @@ impl Document {
         self.notices = warnings.iter().map(error_json).collect();
     }
 
-    pub fn set_plan(&mut self, plan: &Plan, consent: &Consent, observation: &Observation) {
+    /// Called once for each account.
+    pub fn add_plan(&mut self, plan: &Plan, consent: &Consent, observation: &Observation) {
         let outcome = |change: &Change| Outcome {
             status: if change.is_blocked(consent) { Status::Blocked } else { Status::Planned },
             ..Outcome::default()
         };
-        self.changed = self.check && plan.ready(consent).next().is_some();
-        self.changes = plan.changes.iter().map(|it| change(it, &outcome(it))).collect();
-        self.warnings = plan.remarks.iter().map(|it| findings_json(Some(it), &it.findings)).collect();
+        self.changed |= self.check && plan.ready(consent).next().is_some();
+        let part = Part { first_change: self.changes.len(), ..Part::default() };
+        self.parts.push((plan.scope.clone(), part));
+        self.changes.extend(plan.changes.iter().map(|it| change(it, &outcome(it))));
+        self.warnings.extend(plan.remarks.iter().map(|it| findings_json(Some(it), &it.findings)));
         self.warnings.extend((!plan.warnings.is_empty()).then(|| findings_json(None, &plan.warnings)));
         let unmet = plan.unmet().into_iter();
-        self.unmet = unmet.map(|(change, finding)| findings_json(change, slice::from_ref(finding))).collect();
+        self.unmet.extend(unmet.map(|(change, finding)| findings_json(change, slice::from_ref(finding))));
         self.set_matched(plan, Vec::new(), observation);
     }
 
-    pub fn set_report(&mut self, plan: &Plan, report: &Report) {
-        self.run.clone_from(&report.run);
-        self.changed = report.changed(plan);
+    pub fn add_report(&mut self, plan: &Plan, report: &Report) {
+        let Some(part) = self.part(plan) else { return };
+        part.run.clone_from(&report.run);
+        let first_change = part.first_change;
+        let mut runs = self.parts.iter().filter_map(|(_, part)| part.run.clone());
+        self.run = runs.next().filter(|_| runs.next().is_none());
+        self.changed |= report.changed(plan);
         let mut launched = Vec::new();
-        for (entry, planned) in self.changes.iter_mut().zip(&plan.changes) {
+        for (entry, planned) in self.changes.iter_mut().skip(first_change).zip(&plan.changes) {
             let Some(outcome) = report.outcomes.get(&planned.key) else { continue };
             *entry = change(planned, outcome);
             launched.extend(outcome.launched.iter().map(|id| planned.key.scope.key(planned.key.kind, id)));
@@ -108,15 +140,52 @@ impl Document {
         }
     }
 
+    /// Adds or replaces the account's entry in `accounts`.
+    pub fn set_account(&mut self, identity: &Identity, result: AccountResult<'_>) {
+        let (status, report) = match result {
+            AccountResult::NothingToDo => ("nothing_to_do", None),
+            AccountResult::NotBegun => ("not_begun", None),
+            AccountResult::Ran(report) => {
+                (if report.error.is_some() { "failed" } else { "applied" }, Some(report))
+            }
+        };
+        let (account, run) = (&*identity.scope.account, report.and_then(|it| it.run.as_ref()));
+        let entry = json!({ "account": account, "profile": identity.profile, "status": status, "run": run });
+        match self.accounts.iter_mut().find(|it| it["account"] == account) {
+            Some(old) => *old = entry,
+            None => self.accounts.push(entry),
+        }
+    }
+
+    fn part(&mut self, plan: &Plan) -> Option<&mut Part> {
+        self.parts.iter_mut().find(|(scope, _)| *scope == plan.scope).map(|(_, part)| part)
+    }
+
     fn set_matched(&mut self, plan: &Plan, launched: Vec<ResourceKey>, observation: &Observation) {
+        let Some(part) = self.part(plan) else { return };
         let lookup = observation.lookup();
         let keys = plan.matched.iter().chain(&launched);
-        let mut found: Vec<_> = keys.filter_map(|key| lookup.resource(key).value()?.cloned()).collect();
-        found.sort_by(Resource::listing_order);
-        self.set_resources(found, &lookup);
+        part.found = keys.filter_map(|key| lookup.resource(key).value()?.cloned()).collect();
         // An instance that reads do not show yet has nothing but its id.
         let unseen = plan.headcounts.iter().flat_map(|it| &it.members).filter_map(Member::unseen_id);
-        for id in unseen.map(Arc::from).chain(launched.into_iter().map(|key| key.id)) {
+        part.unseen = unseen.map(Arc::from).chain(launched.into_iter().map(|key| key.id)).collect();
+        self.observation.absorb(observation.clone());
+    }
+
+    /// Lists what the plans of all accounts matched. Call it once, before printing.
+    pub fn gather_matched(&mut self) {
+        if self.parts.is_empty() {
+            return;
+        }
+        let (mut found, mut unseen) = (Vec::new(), Vec::new());
+        for (_, part) in std::mem::take(&mut self.parts) {
+            found.extend(part.found);
+            unseen.extend(part.unseen);
+        }
+        found.sort_by(Resource::listing_order);
+        let observation = std::mem::take(&mut self.observation);
+        self.set_resources(found, &observation.lookup());
+        for id in unseen {
             if !self.instance_ids.contains(&id) {
                 self.instance_ids.push(id);
             }

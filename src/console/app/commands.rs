@@ -131,7 +131,7 @@ impl App {
                 self.preview(Subject::Staged);
             }
             Intent::UnstageReviewed(keys) => self.unstage_reviewed(keys),
-            Intent::Apply(preview, consent) => self.apply(preview, consent),
+            Intent::Apply(previews, consent) => self.apply(previews, &consent),
             Intent::GiveCode(serial, code) => self.give_code(serial, code),
             Intent::Warn(text) => self.warn(text),
             Intent::Work(work) => self.work(work),

@@ -58,10 +58,8 @@ impl AppState {
         Scene { lookup, cache, keys, identity, identities, draft, staged, now: *now }
     }
 
-    /// A run can be filed under a region that is not in view, and must still get its own account's guard.
     fn identity_of(&self, scope: &Scope) -> &Identity {
-        let of_account = || self.identities.iter().filter(|it| it.scope.account == scope.account);
-        of_account().find(|it| it.scope == *scope).or_else(|| of_account().next()).unwrap_or(&self.identity)
+        Identity::for_scope(&self.identities, scope).unwrap_or(&self.identity)
     }
 }
 

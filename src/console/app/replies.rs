@@ -27,7 +27,8 @@ impl App {
                 report.outcomes.iter_mut().for_each(|(key, it)| wording(&key.scope).word_outcome(it));
                 // The error repeats the hint of the change that it is about.
                 let hinted = report.outcomes.iter().find(|(_, outcome)| outcome.hint.is_some());
-                let scope = hinted.map_or(&self.dialog_scope, |(key, _)| &key.scope);
+                let of_run = self.run.as_ref().map_or(&self.dialog_scope, |live| &live.run.plan.scope);
+                let scope = hinted.map_or(of_run, |(key, _)| &key.scope);
                 report.error = report.error.as_ref().map(|error| wording(scope).error(error));
             }
             _ => {}

@@ -6,14 +6,14 @@ use super::App;
 use crate::console::{
     dialog::{Intent, Review, RunView},
     keymap::Command,
-    live_run::LiveRun,
-    message::{Subject, Work},
+    live_run::{LiveRun, Turn},
+    message::{Previews, Subject, Work},
     pane::Focus,
 };
 use crate::engine::Preview;
 use crate::model::{
-    Change, Consent, Direction, Error, Event, Fact, Field, Progress, Read, Report, ResourceKey, Rollout, Run,
-    RunState, RunSummary, Scope, Status,
+    Change, Consent, Direction, Draft, Edit, Error, Event, Fact, Field, Progress, Read, Report, ResourceKey,
+    Rollout, Run, RunState, RunSummary, Scope, Status,
 };
 use crate::render::{self, Line, Tone, Wording};
 
@@ -25,7 +25,7 @@ impl App {
     pub(super) fn review_staged(&mut self) {
         if self.running().is_some() || self.run.as_mut().is_some_and(|live| std::mem::take(&mut live.unseen))
         {
-            self.open(RunView::default());
+            self.show_run();
         } else if self.state.staging.is_empty() {
             let [resize, tags, protect] =
                 [Command::Resize, Command::EditTags, Command::Protect].map(|it| self.key(it));
@@ -33,10 +33,26 @@ impl App {
                 "Nothing is staged. Stage a change first, with {resize}, {tags} or {protect}."
             ));
         } else {
-            // A plan covers one account: that of the current row, if anything is staged there.
-            let (staged, current) = (self.state.staging.keys(), self.current_scope());
-            let key = staged.iter().find(|key| key.scope.account == current.account).or(staged.first());
-            self.review(Subject::Staged, key.map_or(current, |key| key.scope.clone()));
+            // The header shows the guard of one account, so that is one with a label or a colour if any has.
+            let staged = self.state.staging.keys();
+            let is_marked = |key: &&ResourceKey| {
+                let guard = &self.state.identity_of(&key.scope).guard;
+                guard.label.is_some() || guard.colour.is_some()
+            };
+            let key = staged.iter().find(is_marked).or(staged.first());
+            self.review(Subject::Staged, key.map_or_else(|| self.current_scope(), |key| key.scope.clone()));
+        }
+    }
+
+    fn show_run(&mut self) {
+        self.open(RunView::default());
+        self.follow_account();
+    }
+
+    /// The run's dialog is about the account whose turn it is.
+    fn follow_account(&mut self) {
+        if let Some(live) = self.run.as_ref().filter(|_| self.dialogs.iter().any(|it| it.shows_the_run())) {
+            self.dialog_scope = live.run.plan.scope.clone();
         }
     }
 
@@ -104,55 +120,87 @@ impl App {
         self.reviews_staged = subject == Subject::Staged;
         self.review_waits = subject == Subject::Staged && !self.state.staging.toggles.is_empty();
         if !self.review_waits {
-            let account = self.dialog_scope.account.clone();
             let rollout =
                 Rollout { drain: self.review_drains.or(self.config.rollout.drain), ..self.config.rollout };
-            let mut staged = self.state.staging.draft.of_account(&account).request(rollout);
-            for edit in staged.entries.iter_mut().map(|entry| &mut entry.edit.instance) {
-                edit.snapshot =
-                    self.review_snapshots && (edit.instance_type.is_some() || !edit.volumes.is_empty());
-            }
-            self.work(Work::Preview { account, ticket: self.preview_ticket, subject, staged });
+            let accounts = match subject {
+                Subject::Staged => self.staged_accounts(),
+                _ => vec![self.dialog_scope.account.clone()],
+            };
+            let request = |account: Arc<str>| {
+                let mut staged = self.state.staging.draft.of_account(&account).request(rollout);
+                for edit in staged.entries.iter_mut().map(|entry| &mut entry.edit.instance) {
+                    edit.snapshot =
+                        self.review_snapshots && (edit.instance_type.is_some() || !edit.volumes.is_empty());
+                }
+                (account, staged)
+            };
+            let staged = accounts.into_iter().map(request).collect();
+            self.work(Work::Preview { ticket: self.preview_ticket, subject, staged });
         }
+    }
+
+    /// In the order of their runs. With nothing staged, the review's own.
+    fn staged_accounts(&self) -> Vec<Arc<str>> {
+        let staged: BTreeSet<_> =
+            self.state.staging.draft.iter().map(|(key, _)| &key.scope.account).collect();
+        let mut accounts: Vec<_> = staged.into_iter().cloned().collect();
+        let order = self.context.in_turn(&self.state.identities);
+        accounts.sort_by_key(|account| order.iter().position(|it| it.scope.account == *account));
+        accounts.extend(accounts.is_empty().then(|| self.dialog_scope.account.clone()));
+        accounts
     }
 
     /// The plan is made again, since a change's steps and findings can depend on the others.
     pub(super) fn unstage_reviewed(&mut self, keys: Vec<ResourceKey>) {
         self.unstage(keys);
-        if self.state.staging.draft.of_account(&self.dialog_scope.account).is_empty() {
+        if self.state.staging.draft.is_empty() {
             self.dialogs.pop();
         } else {
             self.preview(Subject::Staged);
         }
     }
 
-    pub(super) fn on_previewed(&mut self, preview: Result<Box<Preview>, Error>) {
-        if let Err(error) = &preview {
-            self.log_error(error);
+    pub(super) fn on_previewed(&mut self, mut previews: Result<Previews, Error>) {
+        match &mut previews {
+            Ok(Previews { made, left_out }) => {
+                left_out.iter().for_each(|error| self.log_error(error));
+                let order = self.context.in_turn(&self.state.identities);
+                made.sort_by_key(|it| order.iter().position(|of| of.scope.account == it.plan.scope.account));
+                if let [only] = &made[..]
+                    && only.plan.scope.account != self.dialog_scope.account
+                    && self.dialogs.iter().any(|dialog| dialog.awaits_previews())
+                {
+                    self.dialog_scope = only.plan.scope.clone();
+                }
+            }
+            Err(error) => self.log_error(error),
         }
-        let preview = preview.map(Arc::from);
-        self.dialogs.iter_mut().for_each(|dialog| dialog.previewed(preview.clone()));
+        self.dialogs.iter_mut().for_each(|dialog| dialog.previewed(previews.clone()));
     }
 
-    pub(super) fn apply(&mut self, preview: Arc<Preview>, consent: Consent) {
-        let plan = &preview.plan;
-        let mut live =
-            LiveRun { left_out: plan.blocked(&consent).count(), began: self.state.now, ..LiveRun::default() };
-        if self.reviews_staged {
-            // Only what is blocked stays staged.
-            live.edits = self.state.staging.draft.of_account(&plan.scope.account);
-            live.edits.iter().for_each(|(key, _)| _ = self.state.staging.unstage(key));
-            for key in plan.blocked(&consent).flat_map(Change::serves) {
-                let staged = live.edits.get(&key).cloned().unwrap_or_default();
-                self.state.staging.edit(&key, |edit| *edit = staged);
+    pub(super) fn apply(&mut self, previews: Vec<Arc<Preview>>, consent: &Consent) {
+        let mut live = LiveRun { began: self.state.now, ..LiveRun::default() };
+        for preview in previews {
+            let (plan, mut edits) = (&preview.plan, Draft::default());
+            live.left_out += plan.blocked(consent).count();
+            if self.reviews_staged {
+                // Only what is blocked stays staged.
+                edits = self.state.staging.draft.of_account(&plan.scope.account);
+                edits.iter().for_each(|(key, _)| _ = self.state.staging.unstage(key));
+                for key in plan.blocked(consent).flat_map(Change::serves) {
+                    let staged = edits.get(&key).cloned().unwrap_or_default();
+                    self.state.staging.edit(&key, |edit| *edit = staged);
+                }
+                self.panes.lists.iter_mut().for_each(|pane| pane.clear_marks());
             }
-            self.panes.lists.iter_mut().for_each(|pane| pane.clear_marks());
+            // A run records only the risks that its own plan has.
+            let consent = &plan.risks() & consent;
+            live.later.push_back(Turn { preview, consent, edits });
         }
+        let Some((preview, consent)) = live.next_turn() else { return };
         self.run = Some(live);
-        let scope = preview.plan.scope.clone();
         self.work(Work::Apply(preview, consent));
-        self.open(RunView::default());
-        self.dialog_scope = scope;
+        self.show_run();
     }
 
     pub(super) fn halt(&mut self) {
@@ -214,11 +262,18 @@ impl App {
         };
         let idle = live.run.plan.changes.iter().filter(|change| not_begun(&change.key));
         let unserved: BTreeSet<_> = idle.flat_map(Change::serves).collect();
-        for (key, taken) in live.edits.iter().filter(|(key, _)| not_begun(*key) || unserved.contains(*key)) {
-            if self.state.staging.draft.get(key).is_none() && self.panes.get(key).is_some() {
-                self.state.staging.edit(key, |edit| *edit = taken.clone());
-            }
+        let edits = live.edits.iter().filter(|(key, _)| not_begun(*key) || unserved.contains(*key));
+        self.stage_again(edits);
+        // Any error halts the accounts that follow.
+        if report.error.is_none()
+            && !live.halting
+            && let Some((preview, consent)) = live.next_turn()
+        {
+            self.run = Some(live);
+            self.work(Work::Apply(preview, consent));
+            return self.follow_account();
         }
+        self.stage_again(live.later.iter().flat_map(|turn| turn.edits.iter()));
         let watched = self.dialogs.iter().any(|dialog| dialog.shows_the_run());
         match &report.error {
             Some(error) if watched => self.log_error(error),
@@ -228,12 +283,23 @@ impl App {
                 live.unseen = true;
             }
             None if watched => {}
+            None if live.spans_accounts() => {
+                self.notify(format!("The runs have ended: {}.", live.tally().text()))
+            }
             None => self.notify(format!("Run {} is done: {}.", live.run.id, live.tally().text())),
         }
         self.run = Some(live);
         self.state.cache.forget(|read, _| matches!(read, Read::TargetScan(..) | Read::TargetGroup(..)));
         self.reread_stacks();
         self.list_everything();
+    }
+
+    fn stage_again<'a>(&mut self, edits: impl Iterator<Item = (&'a ResourceKey, &'a Edit)>) {
+        for (key, taken) in edits {
+            if self.state.staging.draft.get(key).is_none() && self.panes.get(key).is_some() {
+                self.state.staging.edit(key, |edit| *edit = taken.clone());
+            }
+        }
     }
 
     /// The error to print on exiting in the middle of a run.
@@ -245,15 +311,34 @@ impl App {
 
     /// The result of the last run, to print after the console closes.
     pub fn exit_summary(&self) -> Vec<Line> {
-        let Some(live) = self.run.as_ref().filter(|live| live.is_recorded()) else { return Vec::new() };
-        let mut lines = vec![Line::of(Tone::Strong, format!("run {}: ", live.run.id)).join(live.tally())];
-        for (change, log) in live.run.changes() {
-            if let Some(mut outcome) = log.outcome.clone().filter(|it| !it.is_as_planned(change)) {
-                let identity = self.state.identity_of(&change.key.scope);
-                self.context.command_wording(identity).word_outcome(&mut outcome);
-                lines.extend(render::run::outcome(change, &outcome));
+        let Some(live) = &self.run else { return Vec::new() };
+        let account = |scope: &Scope| format!("account {}", self.state.identity_of(scope).account_name());
+        let mut lines = Vec::new();
+        for run in live.runs().filter(|run| !run.id.is_empty()) {
+            let place = if live.spans_accounts() {
+                format!(" in {}", account(&run.plan.scope))
+            } else {
+                String::new()
+            };
+            let tally = match run.live {
+                true => Line::of(
+                    Tone::Plain,
+                    format!("{} of {} done", run.outcomes().count(), run.plan.changes.len()),
+                ),
+                false => render::run::tally(run.outcomes()),
+            };
+            lines.push(Line::of(Tone::Strong, format!("run {}{place}: ", run.id)).join(tally));
+            for (change, log) in run.changes() {
+                if let Some(mut outcome) = log.outcome.clone().filter(|it| !it.is_as_planned(change)) {
+                    let identity = self.state.identity_of(&change.key.scope);
+                    self.context.command_wording(identity).word_outcome(&mut outcome);
+                    lines.extend(render::run::outcome(change, &outcome));
+                }
             }
         }
+        let unrecorded = Some(&live.run.plan.scope).filter(|_| live.spans_accounts() && !live.is_recorded());
+        let not_begun = unrecorded.into_iter().chain(live.later.iter().map(|turn| &turn.preview.plan.scope));
+        lines.extend(not_begun.map(|scope| Line::of(Tone::Warn, format!("not begun: {}", account(scope)))));
         lines
     }
 }

@@ -10,6 +10,7 @@ mod prompt;
 mod question;
 mod review;
 mod review_list;
+mod review_plans;
 mod run_view;
 mod settings_editor;
 mod stack_view;
@@ -26,7 +27,7 @@ use super::{
     context::Context,
     keymap::{Command, Mode},
     live_run::LiveRun,
-    message::{Subject, Work},
+    message::{Previews, Subject, Work},
     pane::{Column, Panes, Scene},
     widget::{Canvas, Hint, TextField},
 };
@@ -111,7 +112,8 @@ pub enum Intent {
     Snapshots(bool),
     /// Unstages these, and previews what is left.
     UnstageReviewed(Vec<ResourceKey>),
-    Apply(Arc<Preview>, Consent),
+    /// One preview for each account, in turn.
+    Apply(Vec<Arc<Preview>>, Consent),
     /// An MFA device's serial, and its code.
     GiveCode(String, MfaCode),
     Warn(String),
@@ -188,7 +190,11 @@ pub trait Dialog {
         None
     }
 
-    fn previewed(&mut self, _preview: Result<Arc<Preview>, Error>) {}
+    fn awaits_previews(&self) -> bool {
+        false
+    }
+
+    fn previewed(&mut self, _previews: Result<Previews, Error>) {}
 }
 
 fn resources<'a>(keys: &[ResourceKey], scene: Scene<'a>) -> Vec<&'a Resource> {

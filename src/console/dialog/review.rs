@@ -5,20 +5,23 @@ use std::{collections::BTreeSet, num::NonZeroUsize, sync::Arc};
 use ratatui::layout::Rect;
 use strum::IntoEnumIterator;
 
-use super::{AppView, Dialog, Input, Intent, Response, review_list::ReviewList};
+use super::{
+    AppView, Dialog, Input, Intent, Response,
+    review_list::ReviewList,
+    review_plans::{ReviewPlans, Writable},
+};
 use crate::console::{
     keymap::{Command, Mode},
-    message::Subject,
+    message::{Previews, Subject},
     pane::{Count, ResourcePane},
     widget::{
         Canvas, Hint, Scroller, TextField, alert, busy, error_lines, fixed_hints, number_hint, take_rows,
         take_rows_but,
     },
 };
-use crate::engine::Preview;
 use crate::kinds::{Kind, instance::can_snapshot};
-use crate::model::{Change, Code, Consent, Direction, Error, Plan, ResourceKey, phrase::in_words};
-use crate::render::{Line, Tone, Wording, diff, group::GroupedPlan, words};
+use crate::model::{Change, Code, Consent, Direction, Error, Plan, ResourceKey};
+use crate::render::{Line, Tone, diff, group::GroupedPlan, words};
 
 const NAMES_BESIDE_A_RISK: usize = 3;
 /// Opening a group shows the rest.
@@ -28,10 +31,12 @@ const MOST_NAMES: usize = 64;
 pub struct Review {
     subject: Subject,
     /// `None` while it is being made.
-    preview: Option<Result<Arc<Preview>, Error>>,
+    preview: Option<Result<ReviewPlans, Error>>,
     accepted: Consent,
     /// Open while a guard's word, or the name or count of what will be terminated, is typed.
     phrase: Option<TextField>,
+    /// How many accounts' phrases have been typed.
+    typed: usize,
     mistyped: bool,
     /// The lines above the changes.
     risks: Vec<Line>,
@@ -53,8 +58,12 @@ impl Review {
         *self = Self { list: std::mem::take(&mut self.list), ..Self::new(self.subject.clone()) };
     }
 
+    fn plans(&self) -> Option<&ReviewPlans> {
+        self.preview.as_ref()?.as_ref().ok()
+    }
+
     fn plan(&self) -> Option<&Plan> {
-        Some(&self.preview.as_ref()?.as_ref().ok()?.plan)
+        self.plans()?.whole()
     }
 
     /// The risks to accept one by one. Confirming accepts downtime, and the phrase a termination.
@@ -69,35 +78,48 @@ impl Review {
         plan.risks().into_iter().filter(|code| !open.contains(code) || self.accepted.contains(code)).collect()
     }
 
+    fn writable<'a>(&'a self, app: AppView<'a>) -> Vec<Writable<'a>> {
+        let writable = |(plans, plan): (&'a ReviewPlans, _)| plans.writable(&self.consent(plan), app);
+        self.plans().zip(self.plan()).map(writable).unwrap_or_default()
+    }
+
     fn can_apply(&self, app: AppView<'_>) -> bool {
-        let has_work = |plan: &Plan| plan.ready(&self.consent(plan)).next().is_some();
-        self.plan().is_some_and(|plan| has_work(plan) && !self.is_read_only(plan, app))
+        !self.writable(app).is_empty()
     }
 
-    fn is_read_only(&self, plan: &Plan, app: AppView<'_>) -> bool {
-        app.context.read_only || app.scene.identity.guard.forbids(plan, &self.consent(plan))
+    /// The accounts whose phrase is still to be typed.
+    fn to_type<'a>(&'a self, app: AppView<'a>) -> Vec<Writable<'a>> {
+        self.writable(app).into_iter().filter(|it| it.phrase.is_some()).skip(self.typed).collect()
     }
 
+    /// Nothing is applied anywhere until every account has its phrase.
     fn confirm(&mut self, app: AppView<'_>) -> Response {
-        let ready = self.drawn_at.is_some() && self.can_apply(app);
-        let Some(Ok(preview)) = self.preview.as_ref().filter(|_| ready) else { return Response::Stay };
-        let consent = self.consent(&preview.plan);
-        match (app.scene.identity.guard.phrase(&preview.plan, &consent), &self.phrase) {
-            (Some(_), None) => self.phrase = Some(TextField::default()),
-            (Some(phrase), Some(typed)) if typed.text().trim() != phrase => self.mistyped = true,
-            (typed, _) => {
-                let preview = Arc::new(Preview::clone(preview).with_typed(typed));
-                return Response::CloseAnd(Intent::Apply(preview, consent));
-            }
+        if self.drawn_at.is_none() || !self.can_apply(app) {
+            return Response::Stay;
         }
-        Response::Stay
+        if let Some(typed) = &self.phrase {
+            let wanted = self.to_type(app).into_iter().next().and_then(|it| it.phrase);
+            self.mistyped = wanted.as_deref() != Some(typed.text().trim());
+            if self.mistyped {
+                return Response::Stay;
+            }
+            self.typed += 1;
+        }
+        if !self.to_type(app).is_empty() {
+            self.phrase = Some(TextField::default());
+            return Response::Stay;
+        }
+        let previews =
+            self.writable(app).into_iter().map(|it| Arc::new(it.preview.clone().with_typed(it.phrase)));
+        let consent = self.plan().map(|plan| self.consent(plan)).unwrap_or_default();
+        Response::CloseAnd(Intent::Apply(previews.collect(), consent))
     }
 
     fn type_phrase(&mut self, input: Input, app: AppView<'_>) -> Response {
         self.mistyped = false;
         match (input, &mut self.phrase) {
             (Input::Command(Command::Open), _) => return self.confirm(app),
-            (Input::Command(Command::Back), _) => self.phrase = None,
+            (Input::Command(Command::Back), _) => (self.phrase, self.typed) = (None, 0),
             (Input::Command(command), _) => _ = self.scroller.step(command),
             (input, Some(field)) => _ = input.type_into(field),
             _ => {}
@@ -130,10 +152,11 @@ impl Review {
     }
 
     fn change_batch(&mut self, by: isize) {
-        if let Some(Ok(preview)) = &mut self.preview {
-            let most = preview.plan.changes.iter().filter(|change| change.is_rolling()).count();
-            let batch = preview.plan.rollout.batch.get().min(most).saturating_add_signed(by).min(most);
-            Arc::make_mut(preview).plan.rollout.batch = NonZeroUsize::new(batch).unwrap_or(NonZeroUsize::MIN);
+        let Some(plan) = self.plan() else { return };
+        let most = plan.changes.iter().filter(|change| change.is_rolling()).count();
+        let batch = plan.rollout.batch.get().min(most).saturating_add_signed(by).min(most);
+        if let Some(Ok(plans)) = &mut self.preview {
+            plans.set_batch(NonZeroUsize::new(batch).unwrap_or(NonZeroUsize::MIN));
         }
     }
 
@@ -154,7 +177,7 @@ impl Review {
         let undone = diff::purpose(plan).filter(|_| matches!(self.subject, Subject::Undo(_)));
         let mut lines = Vec::from_iter(undone.map(|purpose| Line::of(Tone::Accent, purpose)));
         lines.extend(diff::totals(plan, &consent, &app.scene.identity.prices));
-        if self.is_read_only(plan, app) {
+        if self.plans().is_some_and(|plans| plans.is_read_only(&consent, app)) {
             lines.push(note("Read-only mode: this plan cannot be applied.".to_owned()));
         }
         match plan.blocked(&consent).count() {
@@ -168,15 +191,6 @@ impl Review {
         }
         if self.subject == Subject::Staged {
             lines.extend(app.panes.lists.iter().flat_map(coverage_warnings).map(note));
-            let elsewhere = app.scene.draft.iter().filter(|(key, _)| key.scope.account != plan.scope.account);
-            let accounts: Vec<_> = elsewhere.map(|(key, _)| &*key.scope.account).collect();
-            if !accounts.is_empty() {
-                let (count, accounts) =
-                    (words::count(accounts.len(), "resource"), BTreeSet::from_iter(accounts));
-                let noun = if accounts.len() == 1 { "account" } else { "accounts" };
-                let staged = format!("What is staged for {count} in {noun} {}", in_words(accounts));
-                lines.push(note(format!("A plan is of one account. {staged} stays staged.")));
-            }
         }
         lines
     }
@@ -252,25 +266,30 @@ impl Review {
         }
     }
 
-    fn render_plan(&mut self, plan: &Plan, width: usize, app: AppView<'_>) {
+    fn render_plan(&mut self, width: usize, app: AppView<'_>) {
+        let consent = self.plan().map(|plan| self.consent(plan)).unwrap_or_default();
+        let Some(Ok(plans)) = &mut self.preview else { return };
+        let plan = plans.worded(&consent, app);
+        let (accounts, identities) = (plans.accounts(&consent, app), plans.identities(app));
         if self.subject == Subject::Staged {
             self.hidden = app.panes.hidden(plan.changes.iter().map(|change| &change.key));
         }
-        let mut worded = plan.clone();
-        app.context.wording(app.scene.identity, app.scene.keys).word_plan(&mut worded);
-        let risks = Self::open_risks(plan)
-            .into_iter()
-            .zip(1..)
-            .map(|(code, number)| self.risk(&worded, code, number));
-        self.risks = risks.chain(plan.headcounts.iter().map(crate::render::launch::headcount)).collect();
-        self.list.set(Some(GroupedPlan::of(&worded, &self.consent(plan), &self.hidden, width, MOST_NAMES)));
+        let risks =
+            Self::open_risks(&plan).into_iter().zip(1..).map(|(code, number)| self.risk(&plan, code, number));
+        let headcounts = plan.headcounts.iter().map(crate::render::launch::headcount);
+        self.risks = risks.chain(accounts).chain(headcounts).collect();
+        let grouped = GroupedPlan::of(&plan, &consent, &self.hidden, width, MOST_NAMES);
+        self.list.set(Some(if identities.len() > 1 { grouped.in_accounts(&identities) } else { grouped }));
         self.lay_out();
     }
 
     fn draw_phrase(&self, canvas: &mut Canvas<'_>, area: &mut Rect, app: AppView<'_>) {
-        let (Some(field), Some(plan)) = (&self.phrase, self.plan()) else { return };
-        let consent = self.consent(plan);
-        let phrase = app.scene.identity.guard.phrase(plan, &consent).unwrap_or_default();
+        let (Some(field), Some(whole)) = (&self.phrase, self.plan()) else { return };
+        let Some(Writable { preview, identity, phrase }) = self.to_type(app).into_iter().next() else {
+            return;
+        };
+        let (plan, consent, phrase) = (&preview.plan, self.consent(whole), phrase.unwrap_or_default());
+        let name = self.plans().is_some_and(ReviewPlans::is_several).then(|| identity.account_name());
         let ending = |kind: Kind| {
             let count =
                 plan.ready(&consent).filter(|it| it.key.kind == kind && it.has_risk(Code::Terminate)).count();
@@ -278,8 +297,16 @@ impl Review {
             (count > 0).then(|| format!("{verb} {}", words::count(count, kind.noun())))
         };
         let ending: Vec<_> = Kind::iter().filter_map(ending).collect();
-        let ask = Line::of(Tone::Bad, format!("This {} for good. ", ending.join(" and ")));
-        let ask = if ending.is_empty() { Line::of(Tone::Warn, "This account is guarded. ") } else { ask };
+        let ask = match (ending.join(" and "), name) {
+            (ending, None) if ending.is_empty() => Line::of(Tone::Warn, "This account is guarded. "),
+            (ending, Some(name)) if ending.is_empty() => {
+                Line::of(Tone::Warn, format!("Account {name} is guarded. "))
+            }
+            (ending, None) => Line::of(Tone::Bad, format!("This {ending} for good. ")),
+            (ending, Some(name)) => {
+                Line::of(Tone::Bad, format!("In account {name}, this {ending} for good. "))
+            }
+        };
         let ask = ask.plain(if self.mistyped { "That differs: type " } else { "Type " });
         let ask = ask.add(Tone::Strong, phrase).plain(" to confirm.").wrapped(area.width.into());
         let above = take_rows_but(area, ask.len() + 2);
@@ -315,7 +342,10 @@ impl Dialog for Review {
         }
         match input {
             Input::Command(Command::Apply) if self.plan().is_some() && !self.can_apply(app) => {
-                let read_only = self.plan().is_some_and(|plan| self.is_read_only(plan, app));
+                let read_only = self
+                    .plans()
+                    .zip(self.plan())
+                    .is_some_and(|(plans, plan)| plans.is_read_only(&self.consent(plan), app));
                 let why =
                     if read_only { "this is read-only" } else { "there is no change that is not blocked" };
                 return Response::Do(Intent::Warn(format!("Nothing was applied: {why}.")));
@@ -362,10 +392,19 @@ impl Dialog for Review {
     fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, app: AppView<'_>) {
         let scene = app.scene;
         let mut inner = canvas.dialog(area, self.title());
-        let target = self.plan().map(|plan| diff::target_of(scene.identity, plan));
-        let mut top = vec![target.unwrap_or_else(|| diff::target(scene.identity))];
+        if self.plans().is_some() && self.drawn_at.replace(inner.width) != Some(inner.width) {
+            self.render_plan(inner.width.into(), app);
+        }
+        let is_elsewhere = |(key, _): (&ResourceKey, _)| key.scope.account != scene.identity.scope.account;
+        let mut top = match self.plans() {
+            Some(plans) => plans.heading(app),
+            None if self.subject == Subject::Staged && scene.draft.iter().any(is_elsewhere) => {
+                vec![Line::of(Tone::Strong, "Several accounts")]
+            }
+            None => vec![diff::target(scene.identity)],
+        };
         let pane = app.panes.list();
-        match self.preview.clone() {
+        match &self.preview {
             None if pane.is_marking() && pane.count.unread > 0 => {
                 let text =
                     format!(" The filter has {} still unread…", words::count(pane.count.unread, "row"));
@@ -375,13 +414,9 @@ impl Dialog for Review {
                 top.extend([Line::default(), busy(scene.now, " Reading the targets and checking the plan…")]);
                 top.extend(app.scan.map(|scan| Line::of(Tone::Dim, format!("  {scan}"))));
             }
-            Some(Err(error)) => top.extend([Line::default()].into_iter().chain(error_lines(&error, &[]))),
-            Some(Ok(preview)) => {
-                let plan = &preview.plan;
-                if self.drawn_at.replace(inner.width) != Some(inner.width) {
-                    self.render_plan(plan, inner.width.into(), app);
-                }
-                top.extend(self.summary(plan, app));
+            Some(Err(error)) => top.extend([Line::default()].into_iter().chain(error_lines(error, &[]))),
+            Some(Ok(plans)) => {
+                top.extend(plans.whole().into_iter().flat_map(|plan| self.summary(plan, app)));
                 top.push(Line::of(Tone::Dim, "─".repeat(inner.width.into())));
             }
         }
@@ -395,7 +430,12 @@ impl Dialog for Review {
         if self.phrase.is_some() {
             let ends =
                 self.plan().is_some_and(|plan| plan.confirmation_phrase(&self.consent(plan)).is_some());
-            return fixed_hints(&[("enter", if ends { "terminate" } else { "apply" }), ("esc", "cancel")]);
+            let does = match self.to_type(app).len() {
+                2.. => "next account",
+                _ if ends => "terminate",
+                _ => "apply",
+            };
+            return fixed_hints(&[("enter", does), ("esc", "cancel")]);
         }
         let mut hints = vec![keys.hint_if(self.can_apply(app), Command::Apply, "apply")];
         if let Some(plan) = self.plan() {
@@ -428,10 +468,14 @@ impl Dialog for Review {
         self.preview.is_none()
     }
 
-    fn previewed(&mut self, preview: Result<Arc<Preview>, Error>) {
-        if let (None, Ok(preview)) = (&self.preview, &preview) {
-            self.accepted.clone_from(&preview.allowed);
+    fn awaits_previews(&self) -> bool {
+        self.preview.is_none()
+    }
+
+    fn previewed(&mut self, previews: Result<Previews, Error>) {
+        if self.preview.is_none() {
+            self.preview = Some(previews.map(ReviewPlans::new));
+            self.accepted = self.plans().map(ReviewPlans::allowed).unwrap_or_default();
         }
-        self.preview.get_or_insert(preview);
     }
 }

@@ -5,15 +5,16 @@ use ratatui::layout::Rect;
 use super::{AppView, Dialog, Input, Intent, Response};
 use crate::console::{
     keymap::{Command, Mode},
-    live_run::LiveRun,
+    live_run::{LiveRun, Turn},
     message::Subject,
     pane::{Focus, Scene},
-    widget::{Canvas, Hint, Scroller, busy, error_lines, spinner},
+    widget::{Canvas, Hint, Scroller, alert, busy, error_lines, spinner},
 };
-use crate::model::{Change, RunState, Status};
+use crate::model::{Change, Run, RunState, Status, phrase::first_of};
 use crate::render::{self, Line, Tone, group::Names, outcomes, words};
 
 const BAR_WIDTH: usize = 20;
+const ACCOUNTS_NAMED: usize = 3;
 /// Passed on to the app.
 const APP_COMMANDS: [Command; 6] =
     [Command::Output, Command::Halt, Command::Force, Command::Quit, Command::Help, Command::SignIn];
@@ -28,7 +29,8 @@ pub struct RunView {
 fn status(live: &LiveRun, scene: Scene<'_>) -> Line {
     let took = live.ended.unwrap_or(scene.now).duration_since(live.began).unsigned_abs();
     let line = if live.is_running() {
-        let filled = BAR_WIDTH * live.run.outcomes().count() / live.run.plan.changes.len().max(1);
+        let (done, all) = live.progress();
+        let filled = BAR_WIDTH * done / all.max(1);
         let went_wrong = live.run.changes().filter(|(change, log)| {
             log.outcome.as_ref().is_some_and(|outcome| outcomes::went_wrong(change, outcome))
         });
@@ -50,9 +52,9 @@ fn status(live: &LiveRun, scene: Scene<'_>) -> Line {
             .plain("  ")
             .join(live.tally())
             .add(Tone::Bad, wrong)
-    } else if live.errors.is_empty() {
+    } else if live.errors.is_empty() && live.later.is_empty() {
         Line::of(Tone::Good, "✓ ").add(Tone::Strong, "Done: ").join(live.tally())
-    } else if live.run.outcomes().next().is_none() {
+    } else if live.progress().0 == 0 {
         Line::of(Tone::Strong, "Nothing was applied")
     } else {
         Line::of(Tone::Strong, "Ended: ").join(live.tally())
@@ -69,6 +71,20 @@ fn overview(live: &LiveRun, scene: Scene<'_>) -> Vec<Line> {
         let repeats = live.run.outcomes().any(|it| it.message.is_some() && it.message == error.cause);
         top.extend(error_lines(error, &[]).into_iter().take(if repeats { 1 } else { usize::MAX }));
     }
+    if !live.later.is_empty() {
+        let name = |turn: &Turn| scene.identity_of(&turn.preview.plan.scope).account_name();
+        let names = first_of(ACCOUNTS_NAMED, live.later.iter().map(name));
+        let staged =
+            if live.later.iter().all(|turn| turn.edits.is_empty()) { "" } else { ", and staged again" };
+        top.push(match live.is_running() && !live.halting {
+            true => Line::of(Tone::Dim, "Next: ").hang().plain(names),
+            false => alert(
+                Tone::Warn,
+                "! ",
+                format!("Not begun{}: {names}", if live.is_running() { "" } else { staged }),
+            ),
+        });
+    }
     if !live.stuck().is_empty() {
         let force = scene.keys.label(Command::Force);
         top.push(Line::of(Tone::Warn, format!("! A stop is stuck. Wait, or press {force} to force it.")));
@@ -82,10 +98,10 @@ fn overview(live: &LiveRun, scene: Scene<'_>) -> Vec<Line> {
 }
 
 /// A long run: what is in flight, what went wrong, and then the rest in groups.
-fn digest(live: &LiveRun, scene: Scene<'_>, width: usize) -> Vec<Line> {
-    let spinner = live.is_running().then(|| spinner(scene.now));
+fn digest(run: &Run, is_running: bool, scene: Scene<'_>, width: usize) -> Vec<Line> {
+    let spinner = is_running.then(|| spinner(scene.now));
     let (mut blocks, mut wrong, mut ended, mut waiting) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    for (change, log) in live.run.changes() {
+    for (change, log) in run.changes() {
         let in_full = || render::run::progress(change, log, spinner, scene.now);
         match &log.outcome {
             None if log.steps.is_empty() && log.waiting.is_none() => waiting.push(change),
@@ -94,22 +110,21 @@ fn digest(live: &LiveRun, scene: Scene<'_>, width: usize) -> Vec<Line> {
             Some(outcome) => ended.push((change, outcome)),
         }
     }
-    let names = Names::new(live.run.plan.changes.iter().map(Change::label), width, usize::MAX);
+    let names = Names::new(run.plan.changes.iter().map(Change::label), width, usize::MAX);
     blocks.extend(wrong);
-    blocks
-        .extend([outcomes::grouped(&ended, &names), outcomes::waiting(&waiting, live.is_running(), &names)]);
+    blocks.extend([outcomes::grouped(&ended, &names), outcomes::waiting(&waiting, is_running, &names)]);
     blocks.retain(|block| !block.is_empty());
     blocks.join(&Line::default())
 }
 
 /// The lines, and the first one that needs attention.
-fn changes(live: &LiveRun, scene: Scene<'_>, width: usize) -> (Vec<Line>, usize) {
-    if live.run.plan.changes.len() > outcomes::MAX_SHOWN_IN_FULL {
-        return (digest(live, scene, width), 0);
+fn changes(run: &Run, is_running: bool, scene: Scene<'_>, width: usize) -> (Vec<Line>, usize) {
+    if run.plan.changes.len() > outcomes::MAX_SHOWN_IN_FULL {
+        return (digest(run, is_running, scene, width), 0);
     }
-    let spinner = live.is_running().then(|| spinner(scene.now));
+    let spinner = is_running.then(|| spinner(scene.now));
     let (mut lines, mut attention, mut spaced) = (Vec::new(), None, false);
-    for (change, log) in live.run.changes() {
+    for (change, log) in run.changes() {
         let went_well = log.outcome.as_ref().filter(|outcome| outcome.is_as_planned(change));
         let mut block = render::run::progress(change, log, spinner, scene.now);
         if went_well.is_some() && change.resumed.is_none() {
@@ -119,12 +134,30 @@ fn changes(live: &LiveRun, scene: Scene<'_>, width: usize) -> (Vec<Line>, usize)
             lines.push(Line::default());
         }
         let in_flight = log.outcome.is_none() && !log.steps.is_empty();
-        let wanted = if live.is_running() { in_flight } else { went_well.is_none() };
+        let wanted = if is_running { in_flight } else { went_well.is_none() };
         attention = attention.or(wanted.then_some(lines.len()));
         spaced = block.len() > 1;
         lines.extend(block);
     }
     (lines, attention.unwrap_or(0))
+}
+
+/// The same for the runs of all the accounts that have begun, each under a heading.
+fn all_changes(live: &LiveRun, scene: Scene<'_>, width: usize) -> (Vec<Line>, usize) {
+    if !live.spans_accounts() {
+        return changes(&live.run, live.is_running(), scene, width);
+    }
+    let (mut lines, mut attention) = (Vec::new(), 0);
+    for (index, run) in live.runs().enumerate() {
+        let (own, wanted) = changes(run, live.is_running() && index == live.earlier.len(), scene, width);
+        lines.extend((index > 0).then(Line::default));
+        attention = lines.len() + if wanted > 0 { wanted + 1 } else { 0 };
+        let id = if run.id.is_empty() { String::new() } else { format!(" · run {}", run.id) };
+        let name = scene.identity_of(&run.plan.scope).account_name();
+        lines.push(Line::of(Tone::Dim, "── ").add(Tone::Accent, name).dim(format!("{id} ──")));
+        lines.extend(own);
+    }
+    (lines, if live.is_running() || !live.errors.is_empty() { attention } else { 0 })
 }
 
 impl Dialog for RunView {
@@ -162,12 +195,15 @@ impl Dialog for RunView {
     fn draw(&mut self, canvas: &mut Canvas<'_>, area: Rect, app: AppView<'_>) {
         let (Some(live), scene) = (app.run, app.scene) else { return };
         let title = if live.is_recorded() { format!("Run {}", live.run.id) } else { "Run".to_owned() };
-        let title = Line::of(Tone::Strong, title).add(Tone::Dim, format!(" · {}", live.run.plan.summary()));
+        let title = match live.earlier.len() + 1 + live.later.len() {
+            1 => Line::of(Tone::Strong, title).add(Tone::Dim, format!(" · {}", live.run.plan.summary())),
+            accounts => Line::of(Tone::Strong, format!("Runs in {accounts} accounts")),
+        };
         let mut inner = canvas.frame(area, title, true);
         let mut top = overview(live, scene);
         top.push(Line::of(Tone::Dim, "─".repeat(inner.width.into())));
         canvas.lines_above(&mut inner, &top);
-        let (lines, attention) = changes(live, scene, inner.width.into());
+        let (lines, attention) = all_changes(live, scene, inner.width.into());
         self.scroller.set(lines);
         if !self.scrolled {
             self.scroller.show(attention, inner.width);
@@ -196,5 +232,10 @@ impl Dialog for RunView {
 fn can_be_undone(live: &LiveRun) -> bool {
     let changed =
         live.run.outcomes().any(|outcome| matches!(outcome.status, Status::Applied | Status::Failed));
-    changed && live.is_recorded() && live.run.plan.is_reversible() && live.run.state() != RunState::Unfinished
+    // With several runs, History is the place to choose one.
+    changed
+        && live.earlier.is_empty()
+        && live.is_recorded()
+        && live.run.plan.is_reversible()
+        && live.run.state() != RunState::Unfinished
 }

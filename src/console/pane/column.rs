@@ -211,6 +211,10 @@ pub(super) fn cell(column: &Column, resource: &Resource, scene: Scene<'_>) -> Li
     let cell = (view(resource.key().kind).cell)(column, resource, scene).or_else(|| match column {
         Column::Own(own) => (own.cell)(resource, scene),
         Column::Protected(which) => Some(protection(resource, *which, scene)),
+        Column::Account => {
+            let profile = &scene.identity_of(&resource.key().scope).profile;
+            text.map(|id| Line::of(Tone::Plain, id).dim(format!(" {profile}")))
+        }
         Column::Name | Column::Tag(_) => {
             let edit = scene.draft.get(resource.key()).filter(|edit| !edit.tags.is_empty())?;
             let key = if let Column::Tag(key) = column { key } else { "Name" };

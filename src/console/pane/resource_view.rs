@@ -10,6 +10,7 @@ use crate::console::{
     widget::{Canvas, Heading, Row, below_heading, dotted, error_lines, fit, spinner, table, take_rows},
 };
 use crate::kinds::{Kind, Resource};
+use crate::model::Identity;
 use crate::model::{Edit, Field, Protection};
 use crate::render::{Line, Tone, words};
 
@@ -120,6 +121,12 @@ impl ResourcePane {
         };
         let usual = match column {
             Column::State => "running ✗".chars().count(),
+            Column::Account => {
+                let width = |it: &Identity| {
+                    Line::of(Tone::Plain, format!("{} {}", it.scope.account, it.profile)).width()
+                };
+                scene.identities.iter().map(width).max().unwrap_or(0)
+            }
             Column::Checks => "failing".len(),
             Column::Age => "1000d".len(),
             Column::Own(own) => own.usual_width,
@@ -136,6 +143,7 @@ impl ResourcePane {
             | Column::Description
             | Column::Platform
             | Column::Own(OwnColumn { shrinks: true, .. }) => heading.shrinkable_to(16),
+            Column::Account => heading.shrinkable_to(22),
             Column::Status => heading.shrinkable_to("UPDATE_ROLLBACK_COMPLETE".len()),
             _ if column.is_numeric() => heading.numeric(),
             _ => heading,

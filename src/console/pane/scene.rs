@@ -9,7 +9,7 @@ use crate::console::{
     widget::error_lines,
 };
 use crate::kinds::Kind;
-use crate::model::{Change, Draft, Error, Identity, Lookup, Plan, ResourceKey};
+use crate::model::{Change, Draft, Error, Identity, Lookup, Plan, ResourceKey, Scope};
 use crate::render::Line;
 
 /// The read-only state that panes and dialogs are drawn from.
@@ -31,6 +31,10 @@ pub struct Scene<'a> {
 }
 
 impl<'a> Scene<'a> {
+    pub fn identity_of(&self, scope: &Scope) -> &'a Identity {
+        Identity::for_scope(self.identities, scope).unwrap_or(self.identity)
+    }
+
     pub fn change(&self, key: &ResourceKey) -> Option<&'a Change> {
         let changes = &self.staged.changes;
         changes.get(changes.binary_search_by(|change| change.key.cmp(key)).ok()?)

@@ -5,7 +5,7 @@ mod session;
 
 use std::sync::{Arc, PoisonError};
 
-use crate::aws::{self, SignIn, Source};
+use crate::aws::{self, Source};
 use crate::model::{Error, ErrorCode, Identity, Scope};
 pub use session::{Session, Setup};
 
@@ -22,6 +22,8 @@ pub struct Accounts {
 impl Accounts {
     /// In place of a region: all that the account has enabled.
     pub const ALL: &str = "all";
+    /// Before the name of a region that follows [`Self::ALL`], to leave it out.
+    pub const EXCEPT: char = '!';
 
     pub fn new(profiles: &[String], regions: &[String]) -> Self {
         let distinct = |names: &[String]| {
@@ -30,7 +32,8 @@ impl Accounts {
         };
         let (mut profiles, mut regions) = (distinct(profiles), distinct(regions));
         if regions.iter().any(|name| name == Self::ALL) {
-            regions = vec![Self::ALL.to_owned()];
+            regions.retain(|name| name.starts_with(Self::EXCEPT));
+            regions.insert(0, Self::ALL.to_owned());
         } else if regions.len() == 1 {
             regions.clear();
         }
@@ -42,7 +45,7 @@ impl Accounts {
 
     /// The region to sign in to, out of those asked for.
     pub fn first_region(regions: &[String]) -> Option<String> {
-        regions.iter().find(|name| *name != Self::ALL).cloned()
+        regions.iter().find(|name| *name != Self::ALL && !name.starts_with(Self::EXCEPT)).cloned()
     }
 
     pub fn is_wide(&self) -> bool {
@@ -51,31 +54,40 @@ impl Accounts {
 
     /// One for each profile.
     pub fn sources(&self, first: &Source) -> Vec<Source> {
-        match first {
-            Source::Environment(choice) if !self.profiles.is_empty() => {
-                let with = |name: &String| {
-                    Source::Environment(SignIn { profile: Some(name.clone()), ..choice.clone() })
-                };
-                self.profiles.iter().map(with).collect()
-            }
-            only => vec![only.clone()],
+        if self.profiles.is_empty() {
+            return vec![first.clone()];
         }
+        self.profiles.iter().map(|name| first.clone().with_profile(Some(name.clone()))).collect()
     }
 }
 
 impl Session {
     /// One sign-in whose selectors look in all of `regions`.
     pub async fn open_across(setup: &Setup, regions: &[String]) -> Result<Self, Error> {
-        let everywhere = regions == [Accounts::ALL];
         let mut session = Self::open_in_any(setup, regions).await?;
-        for region in if everywhere { session.regions_from_any(setup).await? } else { regions.to_vec() } {
-            let scope = Scope { region: region.into(), ..session.identity.scope.clone() };
-            if !session.scopes.contains(&scope) {
-                session.elsewhere(&scope)?;
-                session.scopes.push(scope);
+        let mut wanted = regions.to_vec();
+        if is_everywhere(regions) {
+            let left_out: Vec<_> =
+                regions.iter().filter_map(|name| name.strip_prefix(Accounts::EXCEPT)).collect();
+            wanted = without(session.regions_from_any(setup).await?, &left_out)?;
+            if let Some(other) =
+                wanted.first().filter(|_| left_out.contains(&&*session.identity.scope.region))
+            {
+                session = session.in_region(other)?;
             }
         }
+        wanted.iter().try_for_each(|region| session.look_in(region))?;
         Ok(session)
+    }
+
+    /// Adds a region to those where selectors look.
+    pub fn look_in(&mut self, region: &str) -> Result<(), Error> {
+        let scope = Scope { region: region.into(), ..self.identity.scope.clone() };
+        if !self.scopes.contains(&scope) {
+            self.elsewhere(&scope)?;
+            self.scopes.push(scope);
+        }
+        Ok(())
     }
 
     /// Signs in through the source's own region or, if that one fails, through another.
@@ -84,7 +96,7 @@ impl Session {
             Ok(session) => return Ok(session),
             Err(error) => error,
         };
-        let everywhere = regions == [Accounts::ALL];
+        let everywhere = is_everywhere(regions);
         let has_no_region = everywhere && first.code == ErrorCode::Region;
         if !has_no_region && !aws::may_be_regional(&first) {
             return Err(first);
@@ -145,4 +157,26 @@ impl Session {
         }
         Ok(others.get(scope).cloned())
     }
+}
+
+fn is_everywhere(regions: &[String]) -> bool {
+    regions.first().is_some_and(|first| first == Accounts::ALL)
+}
+
+/// A mistyped name is an error, or the region that was meant would be changed.
+fn without(mut enabled: Vec<String>, left_out: &[&str]) -> Result<Vec<String>, Error> {
+    let is_known =
+        |name: &str| enabled.iter().any(|it| it == name) || aws::commercial_regions().any(|it| it == name);
+    if let Some(name) = left_out.iter().find(|name| !is_known(name)) {
+        return Err(Error::bad_input(
+            ErrorCode::Region,
+            format!("there is no region \"{name}\" to leave out"),
+        )
+        .hint(format!("the account has {}", enabled.join(", "))));
+    }
+    enabled.retain(|name| !left_out.contains(&name.as_str()));
+    if enabled.is_empty() && !left_out.is_empty() {
+        return Err(Error::bad_input(ErrorCode::Region, "every region is left out").hint("keep at least one"));
+    }
+    Ok(enabled)
 }

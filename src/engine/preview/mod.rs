@@ -5,13 +5,16 @@ mod guard;
 mod history;
 mod saved;
 mod scratch;
+mod several;
 
 use jiff::Timestamp;
 
 use super::Session;
-use crate::model::{Consent, Error, ErrorCode, Observation, Plan, Request, Rollout, Run};
+use crate::model::{Consent, Error, ErrorCode, Lookup, Observation, Plan, Request, Rollout, Run};
 use crate::plan;
 pub use confirm::{Confirmed, WhenBlocked, refusal};
+pub use saved::preview_file_in;
+pub use several::preview_in;
 
 /// A plan, with what it was made from.
 #[derive(Clone, Debug)]
@@ -35,10 +38,20 @@ impl Preview {
 
 impl Session {
     pub async fn preview(&self, request: &Request) -> Result<Preview, Error> {
+        let planner =
+            |request: &Request, lookup: &Lookup<'_>| Ok((plan::across(request, &self.scopes, lookup)?, ()));
+        Ok(self.preview_with(request, planner).await?.0)
+    }
+
+    async fn preview_with<T>(
+        &self,
+        request: &Request,
+        planner: impl Fn(&Request, &Lookup<'_>) -> Result<(Plan, T), Error>,
+    ) -> Result<(Preview, T), Error> {
         plan::validate(request)?;
         let rollout = Rollout { hooks: self.hooks.given(), ..request.rollout };
         let request = &Request { rollout, ..request.clone() };
-        let observe = || self.observe(|lookup| plan::across(request, &self.scopes, lookup));
+        let observe = || self.observe(|lookup| planner(request, lookup));
         // Damage to the journal is the planner's to report.
         let recent = self.journal.ended_since(self.clock.ago(self.timeouts.lag)).unwrap_or_default();
         let (mut plan, mut observation) = observe().await;
@@ -49,9 +62,9 @@ impl Session {
             self.wait_for_reads(ended).await;
             (plan, observation) = observe().await;
         }
-        let mut plan = plan?;
+        let (mut plan, more) = plan?;
         plan::check_deadline(&mut plan, self.clock.now());
-        Ok(self.guarded(Preview::new(plan, observation)))
+        Ok((self.guarded(Preview::new(plan, observation)), more))
     }
 
     /// Waits until no read can be older than `written`.

@@ -2,20 +2,34 @@
 
 use crate::kinds::instance::MAX_INSTANCES;
 use crate::model::{
-    Change, Claim, Code, Error, ErrorCode, Finding, Known, Lookup, Request, Scope, Suggestion, Value, remedy,
+    Change, Claim, Code, Entry, Error, ErrorCode, Finding, Known, Lookup, Request, Scope, Suggestion, Value,
+    remedy,
 };
 
-/// A request that names its account or region is refused anywhere else.
-pub(crate) fn place(request: &Request, scope: &Scope) -> Result<(), Error> {
+/// A request or an entry that names its account or region is refused anywhere else.
+pub(crate) fn place(request: &Request, entry: &Entry, scope: &Scope) -> Result<(), Error> {
     let parts = [
-        ("account", &request.account, &scope.account, Suggestion::ChooseProfile),
-        ("region", &request.region, &scope.region, Suggestion::ChooseRegion),
+        (
+            "account",
+            entry.account.as_ref().or(request.account.as_ref()),
+            &scope.account,
+            Suggestion::ChooseProfile,
+        ),
+        (
+            "region",
+            entry.region.as_ref().or(request.region.as_ref()),
+            &scope.region,
+            Suggestion::ChooseRegion,
+        ),
     ];
     for (what, wanted, actual, choose) in parts {
-        if let Some(wanted) = wanted.as_deref().filter(|wanted| **wanted != **actual) {
-            return Err(Error::refused(ErrorCode::WrongScope, format!("the request is for {what} {wanted}"))
-                .cause(format!("this is {what} {actual}"))
-                .hint(remedy!["choose that one with ", choose]));
+        if let Some(wanted) = wanted.filter(|wanted| wanted.as_str() != &**actual) {
+            let error = Error::refused(ErrorCode::WrongScope, format!("the request is for {what} {wanted}"))
+                .cause(format!("this is {what} {actual}"));
+            return Err(match entry.account.is_some() || entry.region.is_some() {
+                true => entry.locate(error.hint(remedy!["add that one with ", choose])),
+                false => error.hint(remedy!["choose that one with ", choose]),
+            });
         }
     }
     Ok(())

@@ -6,6 +6,7 @@ mod renewal;
 
 use std::sync::Arc;
 
+use super::Error;
 use crate::kinds::Kind;
 pub use call::*;
 pub use guard::*;
@@ -54,6 +55,28 @@ pub struct Identity {
 }
 
 impl Identity {
+    /// A run can be filed under a region that is not in view, and must still get its own account's guard.
+    pub fn for_scope<'a>(all: &'a [Self], scope: &Scope) -> Option<&'a Self> {
+        let of_account = || all.iter().filter(|it| it.scope.account == scope.account);
+        of_account().find(|it| it.scope == *scope).or_else(|| of_account().next())
+    }
+
+    /// Such as `111122223333 (prod)`.
+    pub fn account_name(&self) -> String {
+        format!("{} ({})", self.scope.account, self.profile)
+    }
+
+    /// Says which of several accounts the error is about.
+    pub fn locate(&self, error: Error) -> Error {
+        let (id, name) =
+            (format!("account {}", self.scope.account), format!("account {}", self.account_name()));
+        let message = match error.message.contains(&id) {
+            true => error.message.replacen(&id, &name, 1),
+            false => format!("{name}: {}", error.message),
+        };
+        Error { message, ..error }
+    }
+
     /// The endpoint, unless it is one more way to reach AWS itself, such as a VPC endpoint.
     pub fn cloud(&self) -> &str {
         let host = self.endpoint.split(['/', ':']).nth(3).unwrap_or_default().to_ascii_lowercase();

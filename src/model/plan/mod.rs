@@ -59,6 +59,27 @@ pub struct Plan {
 }
 
 impl Plan {
+    /// Takes in the plan of another region, or, only to show the two together, that of another account.
+    pub fn absorb(&mut self, other: Self) {
+        self.changes.extend(other.changes);
+        self.remarks.extend(other.remarks);
+        self.headcounts.extend(other.headcounts);
+        self.matched.extend(other.matched);
+        for warning in other.warnings {
+            if self.warnings.iter().all(|it| it.message != warning.message) {
+                self.warnings.push(warning);
+            }
+        }
+    }
+
+    /// The plans of several accounts as one, to show and to count. No session would confirm it.
+    pub fn joined(plans: impl IntoIterator<Item = Self>) -> Self {
+        let mut plans = plans.into_iter();
+        let mut whole = plans.next().unwrap_or_default();
+        plans.for_each(|plan| whole.absorb(plan));
+        whole
+    }
+
     /// The run as its earlier attempts left it, if this plan resumes one.
     pub fn resumed(&self) -> Option<&Run> {
         self.origin.as_deref().filter(|_| matches!(self.purpose, Purpose::Resume { .. }))

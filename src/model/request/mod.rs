@@ -12,7 +12,10 @@ mod withheld;
 use strum::IntoEnumIterator;
 
 use super::{Error, Filter, Purpose, ResourceKey};
-use crate::kinds::{Kind, instance::Fleet};
+use crate::kinds::{
+    Kind,
+    instance::{Fleet, Size},
+};
 pub use draft::*;
 pub use edit::*;
 pub use hooks::*;
@@ -39,11 +42,24 @@ pub struct Entry {
     pub wait: Wait,
     /// The file and line that it came from.
     pub origin: Option<String>,
+    /// Where it applies, for a row of a spreadsheet whose rows are in several places.
+    pub account: Option<String>,
+    pub region: Option<String>,
 }
 
 impl Entry {
     pub fn new(target: Target, edit: Edit) -> Self {
-        Self { target, edit, wait: Wait::default(), origin: None }
+        Self { target, edit, wait: Wait::default(), origin: None, account: None, region: None }
+    }
+
+    /// Whether it does more than edit what it finds, and so would act in a place that has none of it.
+    pub fn counts_or_creates(&self) -> bool {
+        match &self.target {
+            Target::Fleet(fleet) => fleet.size != Size::Any || fleet.can_launch(),
+            Target::Environment(_) => !self.edit.removes(),
+            Target::Stack(_) => self.edit.stack.template.is_some(),
+            Target::Matching(_) | Target::Exactly(_) | Target::Row(..) => false,
+        }
     }
 
     /// Says which entry of a file the error is about.

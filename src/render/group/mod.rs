@@ -12,7 +12,7 @@ use std::{
 
 use self::findings::Shared;
 use super::{Detail, Line, Tone, diff, words};
-use crate::model::{Change, Consent, Grade, Plan, ResourceKey, Scope, phrase::first_of};
+use crate::model::{Change, Consent, Grade, Identity, Plan, ResourceKey, Scope, phrase::first_of};
 pub use change_text::ChangeText;
 pub use names::{Name, Names};
 
@@ -55,12 +55,21 @@ pub fn groups(changes: impl Iterator<Item = Rc<ChangeText>>) -> Vec<Group> {
     if let [first, .., last] = &groups[..]
         && first.scope() != last.scope()
     {
-        let names_account = first.scope().account != last.scope().account;
         for region in groups.chunk_by_mut(|a, b| a.scope() == b.scope()) {
-            region[0].region_heading = Some(diff::place(region[0].scope(), names_account));
+            region[0].region_heading = Some(diff::place(region[0].scope(), None));
         }
     }
     groups
+}
+
+/// Puts the groups in the order of `accounts`, and names the account and its profile above each region.
+pub fn by_account(groups: &mut [Group], accounts: &[&Identity]) {
+    let turn = |group: &Group| accounts.iter().position(|it| it.scope.account == group.scope().account);
+    groups.sort_by_key(turn);
+    for region in groups.chunk_by_mut(|a, b| a.scope() == b.scope()) {
+        let name = turn(&region[0]).map(|turn| accounts[turn].account_name());
+        region[0].region_heading = Some(diff::place(region[0].scope(), name.as_deref()));
+    }
 }
 
 impl Group {
@@ -160,6 +169,13 @@ impl GroupedPlan {
         let shared = findings::collect(&changes, |it| lifted.contains(&it.likeness));
         let labels = plan.changes.iter().chain(&plan.remarks).map(Change::label);
         Self { groups, changes, shared, lifted, remarks, names: Names::new(labels, width, most_names) }
+    }
+
+    /// For a plan that joins those of several accounts.
+    pub fn in_accounts(mut self, accounts: &[&Identity]) -> Self {
+        by_account(&mut self.groups, accounts);
+        by_account(&mut self.remarks, accounts);
+        self
     }
 
     /// The lines, with a blank one before each block, and the line of each group's heading. The members of an

@@ -214,8 +214,14 @@ impl Fleet {
     pub fn demo() -> Result<Fleet, FleetError> {
         Fleet::from_toml(concat!(
             include_str!("../../../assets/demo-fleet.toml"),
-            include_str!("../../../assets/demo-stacks.toml")
+            include_str!("../../../assets/demo-stacks.toml"),
+            include_str!("../../../assets/demo-us-east-1.toml")
         ))
+    }
+
+    /// The demo's second account.
+    pub fn demo_test() -> Result<Fleet, FleetError> {
+        Fleet::from_toml(include_str!("../../../assets/demo-test.toml"))
     }
 
     pub fn from_toml(text: &str) -> Result<Fleet, FleetError> {

@@ -39,7 +39,11 @@ records! {
     #[derive(Default)]
     struct HookSet for model::HookSet { before: bool, after: bool, health: bool };
 
-    struct Entry for model::Entry { target: Target, edit: Edit, wait: Wait, origin: Option<String> };
+    struct Entry for model::Entry {
+        target: Target, edit: Edit, wait: Wait, origin: Option<String>,
+        #[serde(default, skip_serializing_if = "is_default")] account: Option<String>,
+        #[serde(default, skip_serializing_if = "is_default")] region: Option<String>,
+    };
 
     #[derive(Default)] #[serde(default)]
     struct Wait for model::Wait { skip: bool, timeout: Option<Duration> };

@@ -23,9 +23,11 @@ async fn format_1_plan_opens_whole_and_is_applied() {
     let path = &account.setup.paths.config;
     fs::write(path, PLAN).unwrap();
     let opened = store::open(path, Rollout::default()).unwrap();
-    let Opened::Plan(saved) = &opened else { panic!("it was taken for a request") };
+    let Opened::Plans(saved) = &opened else { panic!("it was taken for a request") };
+    let saved = &saved[0];
     assert!(holds(&json!(record::SavedPlan::from_live(saved)), &serde_json::from_str(PLAN).unwrap()));
-    assert_eq!(account.apply(account.session.preview_file(&opened).await.unwrap()).await.error, None);
+    let preview = refit::engine::preview_file_in(&[&account.session], &opened).await.unwrap().remove(0);
+    assert_eq!(account.apply(preview).await.error, None);
     assert_eq!(account.fleet(), ["m7i.large running"; 2]);
     assert_eq!(account.sim.stack("new").unwrap().tags["Env"], "prod");
     assert_eq!(account.sim.environment("render").unwrap().max, 99);

@@ -17,9 +17,11 @@ pub fn switch(context: Context, profiles: Vec<Profile>) -> Menu {
         let Scene { identity, identities, .. } = app.scene;
         let distinct = |names: BTreeSet<&str>| Vec::from_iter(names.into_iter().map(str::to_owned));
         let open_regions = distinct(identities.iter().map(|it| &*it.scope.region).collect());
-        let signed_in = identities.iter().map(|it| it.profile.as_str());
-        let mut open_profiles = distinct(signed_in.chain(context.chosen_profiles()).collect());
-        open_profiles.retain(|name| profiles.iter().any(|profile| profile.name == *name));
+        // In the order in which they were chosen, which is that of their runs.
+        let (signed_in, mut seen) = (identities.iter().map(|it| it.profile.as_str()), BTreeSet::new());
+        let open_profiles = context.chosen_profiles().chain(signed_in).filter(|name| seen.insert(*name));
+        let open_profiles = open_profiles.filter(|name| profiles.iter().any(|profile| profile.name == *name));
+        let open_profiles: Vec<_> = open_profiles.map(str::to_owned).collect();
         // Each name switches to it alone. Once it is typed, it can also join or leave those in view.
         let choices = |noun: &str, name: &str, open: &[String], with: &dyn Fn(&[String]) -> Context| {
             let is_open = open.iter().any(|it| it == name);

@@ -4,7 +4,7 @@ mod columns;
 mod grid;
 mod row;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use self::{
     columns::{Header, Role},
@@ -62,36 +62,31 @@ pub(super) fn parse(source: &Source, rollout: Rollout) -> Result<RequestFile, Er
     if sheet.request.entries.is_empty() {
         return Err(error.cause("it has no rows under its header").hint("add a row for each resource"));
     }
+    sheet.request.account = take_if_shared(&mut sheet.request.entries, |entry| &mut entry.account);
+    sheet.request.region = take_if_shared(&mut sheet.request.entries, |entry| &mut entry.region);
     let warnings = Vec::from_iter(passed_over(&columns, &source.name));
     Ok(RequestFile { request: sheet.request, allow: Consent::new(), warnings })
 }
+
+/// A row's account, region, and id or name.
+type PlacedKey = (Option<String>, Option<String>, RowKey);
 
 #[derive(Default)]
 struct Sheet {
     request: Request,
     /// The line and the entry that first named each resource.
-    named: HashMap<RowKey, (usize, usize)>,
+    named: HashMap<PlacedKey, (usize, usize)>,
     mistakes: Vec<(usize, KeyError)>,
 }
 
 impl Sheet {
     fn add(&mut self, record: &Record, header: &Header, source: &Source) -> Result<(), Vec<KeyError>> {
-        let places = [
-            (Role::Account, "account", &mut self.request.account),
-            (Role::Region, "region", &mut self.request.region),
-        ];
-        for (role, name, first) in places {
-            if let Some(cell) = header.cell(&role, record).map(str::to_lowercase)
-                && *first.get_or_insert_with(|| cell.clone()) != cell
-            {
-                let error = KeyError::new("it differs from the rows above")
-                    .hint(format!("make a file for each {name}"));
-                return Err(vec![error.at(name)]);
-            }
-        }
+        let [account, region] =
+            [Role::Account, Role::Region].map(|role| header.cell(&role, record).map(str::to_lowercase));
         let (key, entry) = row::parse(record, header, &source.absolute)?;
         let entries = &mut self.request.entries;
-        let (line, index) = *self.named.entry(key.clone()).or_insert((record.line, entries.len()));
+        let named = (account.clone(), region.clone(), key.clone());
+        let (line, index) = *self.named.entry(named).or_insert((record.line, entries.len()));
         match entries.get(index) {
             Some(first) if (&first.edit, first.wait) == (&entry.edit, entry.wait) => {}
             Some(_) => {
@@ -100,11 +95,25 @@ impl Sheet {
             }
             None => {
                 let origin = Some(format!("{}:{}", source.name, record.line));
-                entries.push(Entry { target: Target::Row(header.kind, key), origin, ..entry });
+                entries.push(Entry {
+                    target: Target::Row(header.kind, key),
+                    origin,
+                    account,
+                    region,
+                    ..entry
+                });
             }
         }
         Ok(())
     }
+}
+
+/// An account or region on which all rows agree is that of the whole file, so it covers empty cells too.
+fn take_if_shared(entries: &mut [Entry], place: fn(&mut Entry) -> &mut Option<String>) -> Option<String> {
+    let mut given: BTreeSet<_> = entries.iter_mut().filter_map(|entry| place(entry).clone()).collect();
+    let only = given.pop_first().filter(|_| given.is_empty())?;
+    entries.iter_mut().for_each(|entry| *place(entry) = None);
+    Some(only)
 }
 
 fn with_cause(error: &Error, mistake: KeyError) -> Error {
