@@ -5,8 +5,8 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 
 use super::{Context, bad_arguments};
-use crate::engine::{Preview, Session, Setup, Source};
-use crate::model::{Error, ErrorCode, Suggestion, phrase::in_words, remedy};
+use crate::engine::{Preview, Session, Setup, Source, Wanted};
+use crate::model::{Error, ErrorCode, RunState, Suggestion, phrase::in_words, remedy};
 use crate::render::{Flags, Tone};
 
 #[derive(Clone)]
@@ -35,7 +35,7 @@ impl Context {
         let (accounts, all) = (self.sign_in_each().await?, self.output.flags.clone());
         for account in &accounts {
             self.output.flags = account.flags.clone();
-            let _ = self.announce_unfinished(&account.session);
+            let _ = self.announce_unfinished(&account.session).await;
         }
         self.output.flags = all;
         Ok(accounts)
@@ -52,15 +52,26 @@ impl Context {
             return Err(bad_arguments("each account has a last run of its own", hint));
         }
         let accounts = self.sign_in_each().await?;
-        // An account whose journal cannot be read goes on to report that.
-        let has_it = |account: &&Account| match run {
-            Some(id) => !account.session.run(id).is_err_and(|error| error.code == ErrorCode::NoRun),
-            None => !account.session.open_runs().is_ok_and(|runs| {
-                runs.damaged.is_empty() && runs.sound.iter().all(|run| run.holder.is_some())
-            }),
+        let id = run.map(str::to_lowercase);
+        for Account { session, .. } in &accounts {
+            // The run may be a colleague's, and so far only in the team's journal.
+            let syncing =
+                async { Ok(session.sync(id.as_deref().map_or(Wanted::Current, Wanted::Run)).await) };
+            if let Err(error) = self.interrupts.cancellable(syncing).await? {
+                self.output.warn(&session.identity().locate(error));
+            }
+        }
+        // A run that can be resumed comes first. Then one that is held or cannot be read, so that the verb says so.
+        let rank = |account: &Account| match (run, account.session.open_runs()) {
+            (Some(id), _) => {
+                (!account.session.run(id).is_err_and(|error| error.code == ErrorCode::NoRun)).then_some(0)
+            }
+            (None, Ok(runs)) if runs.sound.iter().any(|run| run.state() == RunState::Unfinished) => Some(0),
+            (None, Ok(runs)) if runs.sound.is_empty() && runs.damaged.is_empty() => Some(2),
+            (None, _) => Some(1),
         };
-        let Some(account) = accounts.iter().find(has_it).or(accounts.first().filter(|_| run.is_none()))
-        else {
+        let ranked = accounts.iter().filter_map(|account| Some((rank(account)?, account)));
+        let Some((_, account)) = ranked.min_by_key(|(rank, _)| *rank) else {
             let names = in_words(self.accounts.profiles.iter().map(String::as_str));
             let message =
                 format!("the journal has no run {} for the profiles {names}", run.unwrap_or_default());
@@ -69,7 +80,7 @@ impl Context {
         };
         for other in accounts.iter().filter(|it| !Arc::ptr_eq(&it.session, &account.session)) {
             self.output.flags = other.flags.clone();
-            let _ = self.announce_unfinished(&other.session);
+            let _ = self.announce_unfinished(&other.session).await;
         }
         self.output.flags = account.flags.clone();
         self.document.set_scopes(account.session.scopes());

@@ -44,9 +44,9 @@ pub(super) async fn run(context: &mut Context, verb: WriteVerb) -> Result<(), Er
         WriteVerb::Apply { file, owner, rolling, .. } => {
             run_file(context, &file, None, &owner, &rolling, confirm).await
         }
-        WriteVerb::Resume { run, rollback, abandon, .. } => {
+        WriteVerb::Resume { run, rollback, abandon, take_over, .. } => {
             context.narrow_to_run(run.as_deref()).await?;
-            resume::run(context, run, rollback, abandon, &confirm).await
+            resume::run(context, run, resume::How { rollback, abandon, take_over }, &confirm).await
         }
     }
 }

@@ -79,7 +79,9 @@ impl Context {
     pub fn with_profiles(&self, names: &[String], region: Option<&str>) -> Self {
         let own = region.filter(|_| self.accounts.regions.is_empty());
         let mut context = own.map_or_else(|| self.clone(), |region| self.in_regions(&[region.to_owned()]));
-        context.source = context.source.with_profile(names.first().cloned());
+        if let Some(first) = names.first() {
+            context.source = context.source.with_profile(first);
+        }
         context.accounts.profiles = Accounts::new(names, &[]).profiles;
         context
     }

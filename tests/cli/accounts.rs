@@ -62,7 +62,7 @@ fn each_account_has_its_own_run_and_its_own_undo() {
     assert_eq!(texts(&document["changes"], "/account"), ["999900001111", "111122223333"]);
     assert_eq!(texts(&document["accounts"], "/status"), ["applied"; 2]);
     assert_eq!(names(&document).len(), 2);
-    assert!(document["instances"].as_array().unwrap().iter().all(|it| it["termination_protection"] == true));
+    assert!(document["instances"].as_array().unwrap().iter().all(|it| it["disable_api_termination"] == true));
 
     sandbox.run(&format!("undo last --yes {BOTH}")).exits(2).says("a last run of its own");
     sandbox
@@ -108,7 +108,7 @@ fn a_name_is_missing_only_if_no_account_has_it() {
     stop("--name lab --name db").exits(0);
     assert_eq!([test.instance("lab").unwrap().state, sandbox.instance("db").state], [State::Stopped; 2]);
     sandbox.run(&format!("tag --tag Role=web --rename env=Env --strict --yes {BOTH}")).exits(0);
-    sandbox.run(&format!("tag --tag Role=web --rename env=Env --strict --yes {BOTH}")).exits(3);
+    sandbox.run(&format!("tag --tag Role=web --rename nope=New --strict --yes {BOTH}")).exits(3);
 }
 
 #[test]

@@ -50,9 +50,10 @@ impl Source {
         self
     }
 
-    pub fn with_profile(mut self, name: Option<String>) -> Self {
+    /// A ready-made configuration has no profiles, and stays as it is.
+    pub fn with_profile(mut self, name: &str) -> Self {
         if let Self::Environment(choice) | Self::Builtin { choice, .. } = &mut self {
-            choice.profile = name;
+            choice.profile = Some(name.to_owned());
         }
         self
     }

@@ -57,7 +57,7 @@ impl Accounts {
         if self.profiles.is_empty() {
             return vec![first.clone()];
         }
-        self.profiles.iter().map(|name| first.clone().with_profile(Some(name.clone()))).collect()
+        self.profiles.iter().map(|name| first.clone().with_profile(name)).collect()
     }
 }
 

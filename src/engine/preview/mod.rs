@@ -6,10 +6,11 @@ mod history;
 mod saved;
 mod scratch;
 mod several;
+mod team;
 
 use jiff::Timestamp;
 
-use super::Session;
+use super::{Session, Wanted};
 use crate::model::{Consent, Error, ErrorCode, Lookup, Observation, Plan, Request, Rollout, Run};
 use crate::plan;
 pub use confirm::{Confirmed, WhenBlocked, refusal};
@@ -52,6 +53,7 @@ impl Session {
         let rollout = Rollout { hooks: self.hooks.given(), ..request.rollout };
         let request = &Request { rollout, ..request.clone() };
         let observe = || self.observe(|lookup| planner(request, lookup));
+        let synced = self.sync(Wanted::Current).await;
         // Damage to the journal is the planner's to report.
         let recent = self.journal.ended_since(self.clock.ago(self.timeouts.lag)).unwrap_or_default();
         let (mut plan, mut observation) = observe().await;
@@ -64,6 +66,7 @@ impl Session {
         }
         let (mut plan, more) = plan?;
         plan::check_deadline(&mut plan, self.clock.now());
+        self.check_team(&mut plan, synced);
         Ok((self.guarded(Preview::new(plan, observation)), more))
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Preview, Session, hooks_missing, preview_in};
+use super::{Preview, Session, WhenBlocked, hooks_missing, preview_in, refusal};
 use crate::model::{Error, ErrorCode, Scope, Suggestion, phrase::in_words, remedy};
 use crate::plan;
 use crate::store::{Opened, SavedPlan, request_file};
@@ -43,7 +43,12 @@ async fn preview_saved(open: &[&Session], plans: &[SavedPlan]) -> Result<Vec<Pre
         _ => error,
     })?;
     for ((preview, saved), session) in previews.iter_mut().zip(plans).zip(sessions) {
-        plan::same_as_saved(&saved.plan, &preview.plan, &preview.observation.lookup())
+        // Whatever else has moved, it is a colleague's run that has moved it.
+        let refused = refusal(&preview.plan, &saved.allow, WhenBlocked::ApplyNothing);
+        let is_same = || plan::same_as_saved(&saved.plan, &preview.plan, &preview.observation.lookup());
+        refused
+            .filter(|error| error.code == ErrorCode::Busy)
+            .map_or_else(is_same, Err)
             .map_err(|error| if plans.len() > 1 { session.identity.locate(error) } else { error })?;
         preview.allowed.clone_from(&saved.allow);
     }
