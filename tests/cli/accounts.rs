@@ -238,8 +238,8 @@ fn an_edited_list_of_several_accounts_goes_back_row_by_row() {
         sandbox.run(&format!("list --columns account,region,id,tag:Name -o csv {places}")).exits(0).stdout;
     // All three have the same id.
     sandbox.write("s.csv", csv.replace("web-test", "one").replace("web-us", "two"));
-    sandbox.run(&format!("apply s.csv --yes {BOTH}")).exits(3).says("is for region us-east-1");
-    sandbox.run("apply s.csv --yes --profile prod --region all").exits(3).says("is for account 999900001111");
+    sandbox.run(&format!("apply s.csv --yes {BOTH}")).exits(2).says("is for region us-east-1");
+    sandbox.run("apply s.csv --yes --profile prod --region all").exits(2).says("is for account 999900001111");
     assert_no_writes(&sandbox, &test);
     sandbox.run(&format!("apply s.csv --yes {places}")).exits(0);
     let name = |instance: Option<refit::sim::Instance>| instance.unwrap().tags["Name"].clone();

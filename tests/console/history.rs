@@ -108,12 +108,7 @@ async fn a_run_that_died_on_another_machine_is_announced_taken_over_and_resumed(
     desk.until("The run is unfinished").await.sim.clear_faults();
 
     let mut desk = desk.on_another_machine().await;
-    desk.until("did not finish and may have left db stopped")
-        .await
-        .keys("p")
-        .await
-        .until("gone silent")
-        .await;
+    desk.until("did not finish and may have left db stopped").await.keys("p").await.until("silent").await;
     desk.keys("4 r").await.shows("Take over run").shows("last heard from").keys("y").await;
     desk.until("is free").await.keys("r").await.until("what remains of run").await.confirm().await;
     assert_eq!(desk.type_and_state("db"), "m7i.large running");

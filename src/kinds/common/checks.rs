@@ -2,32 +2,28 @@
 
 use crate::kinds::instance::MAX_INSTANCES;
 use crate::model::{
-    Change, Claim, Code, Entry, Error, ErrorCode, Finding, Grade, Known, Lookup, Request, Scope, Suggestion,
-    Value, remedy,
+    Change, Claim, Code, Entry, Error, ErrorCode, ErrorKind, Finding, Grade, Known, Lookup, Request, Scope,
+    Suggestion, Value, remedy,
 };
 
 /// A request or an entry that names its account or region is refused anywhere else.
 pub(crate) fn place(request: &Request, entry: &Entry, scope: &Scope) -> Result<(), Error> {
+    let account = entry.account.as_ref().or(request.account.as_ref());
+    let region = entry.region.as_ref().or(request.region.as_ref());
     let parts = [
-        (
-            "account",
-            entry.account.as_ref().or(request.account.as_ref()),
-            &scope.account,
-            Suggestion::ChooseProfile,
-        ),
-        (
-            "region",
-            entry.region.as_ref().or(request.region.as_ref()),
-            &scope.region,
-            Suggestion::ChooseRegion,
-        ),
+        ("account", account, &scope.account, Suggestion::ChooseProfile),
+        ("region", region, &scope.region, Suggestion::ChooseRegion),
     ];
     for (what, wanted, actual, choose) in parts {
         if let Some(wanted) = wanted.filter(|wanted| wanted.as_str() != &**actual) {
             let error = Error::refused(ErrorCode::WrongScope, format!("the request is for {what} {wanted}"))
                 .cause(format!("this is {what} {actual}"));
             return Err(match entry.account.is_some() || entry.region.is_some() {
-                true => entry.locate(error.hint(remedy!["add that one with ", choose])),
+                true => {
+                    let hint =
+                        remedy!["add that one with ", choose, format!(", or make a file for each {what}")];
+                    entry.locate(Error { kind: ErrorKind::BadInput, ..error.hint(hint) })
+                }
                 false => error.hint(remedy!["choose that one with ", choose]),
             });
         }
