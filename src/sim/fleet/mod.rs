@@ -224,8 +224,14 @@ impl Fleet {
         Fleet::from_toml(concat!(
             include_str!("../../../assets/demo-fleet.toml"),
             include_str!("../../../assets/demo-stacks.toml"),
-            include_str!("../../../assets/demo-trail.toml")
+            include_str!("../../../assets/demo-trail.toml"),
+            include_str!("../../../assets/demo-us-east-1.toml")
         ))
+    }
+
+    /// The demo's second account.
+    pub fn demo_test() -> Result<Fleet, FleetError> {
+        Fleet::from_toml(include_str!("../../../assets/demo-test.toml"))
     }
 
     pub fn from_toml(text: &str) -> Result<Fleet, FleetError> {
