@@ -4,8 +4,6 @@ use super::{
     Context, Format,
     args::List,
     bad_arguments,
-    columns::{self, Column},
-    csv,
     kinds::selector_of_one_kind,
     scan::{Query, Rows, Scan, ScanError, scan},
 };
@@ -13,7 +11,10 @@ use crate::engine::Accounts;
 use crate::kinds::{Kind, Resource};
 use crate::model::{Error, ErrorCode, Lookup, Remedy, Scope, Selector, Suggestion, remedy};
 use crate::query::{self, Purpose};
-use crate::render::{Line, Tone};
+use crate::render::{
+    Line, Tone,
+    table::{self, Column},
+};
 
 pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Error> {
     let (format, wide) = (context.output.format, context.accounts.is_wide());
@@ -57,7 +58,7 @@ pub(super) async fn run(context: &mut Context, list: List) -> Result<(), Error> 
             context.document.set_resources(found.into_iter().map(|(it, _)| it).collect(), &lookup)
         }
         Format::Csv => {
-            context.output.result_text(&csv::table(&headings, found.into_iter().map(|(_, row)| row))?)
+            context.output.result_text(&table::csv(&headings, found.into_iter().map(|(_, row)| row))?)
         }
         _ if found.is_empty() && !undecided.is_empty() => {}
         _ if found.is_empty() => context.output.say(&nothing_found(&query.selector, &scopes)),
@@ -94,7 +95,7 @@ fn choose_columns(
     let mut names: Vec<_> = chosen.iter().map(String::as_str).collect();
     if names.is_empty() {
         names.extend(["account", "region"].into_iter().filter(|_| wide));
-        names.extend(columns::usual(kind, format == Format::Csv));
+        names.extend(table::usual(kind, format == Format::Csv));
     }
     names.extend(
         ["protected", "stop_protected"].into_iter().take(kind.row().protections.len()).filter(|_| protection),

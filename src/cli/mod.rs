@@ -2,9 +2,7 @@
 
 mod advise;
 mod args;
-mod columns;
 mod context;
-mod csv;
 mod doctor;
 mod exit;
 mod history;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::args::{ChangeVerb, Deploy, EndState, HookFlags, OnChangeSet, Protect, Restart, Rolling, Volume};
 use super::bad_arguments;
 use crate::kinds::{
-    instance::{InstanceEdit, VolumeField},
+    instance::{Instance, InstanceEdit, VolumeField},
     stack::{Parameter, StackEdit, Template, Waiting},
 };
 use crate::model::{
@@ -23,6 +23,7 @@ impl ChangeVerb {
         };
         let request = |entry, rollout| Request { entries: vec![entry], rollout, ..Request::default() };
         let (on, edit) = match self {
+            Self::Launch { like, name, .. } => return Ok(request(launch(like, name), rollout)),
             Self::Deploy(deploy) => return Ok(request(deploy.entry()?, rollout)),
             Self::Execute(set) => return Ok(request(set.entry(Waiting::Execute), rollout)),
             Self::Discard(set) => return Ok(request(set.entry(Waiting::Discard), rollout)),
@@ -73,6 +74,15 @@ impl ChangeVerb {
         };
         Ok(request(Entry::new(Target::Matching(on.select.selector()?), edit), rollout))
     }
+}
+
+fn launch(like: String, name: Option<String>) -> Entry {
+    let mut source = Selector::default();
+    let given = if Instance::is_id(&like) { &mut source.ids } else { &mut source.names };
+    given.push(like);
+    let mut edit = Edit::default();
+    edit.tags.set.extend(name.map(|name| ("Name".to_owned(), name)));
+    Entry::new(Target::like(Target::Matching(source)), edit)
 }
 
 fn unique_tags(pairs: Vec<(String, String)>) -> Result<BTreeMap<String, String>, Error> {

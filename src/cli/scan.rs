@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 
-use super::columns::Column;
 use crate::engine::{Accounts, Session, Setup, Source};
 use crate::kinds::Resource;
 use crate::model::{Error, Known, Lookup, Observation, Scope, Selector};
 use crate::query;
+use crate::render::table::Column;
 
 /// A profile that could not sign in, or a region that could not be read.
 pub(super) struct ScanError {

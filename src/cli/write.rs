@@ -22,9 +22,11 @@ pub(super) async fn run(context: &mut Context, verb: WriteVerb) -> Result<(), Er
     match verb {
         WriteVerb::Change(verb) => {
             confirm.allow.extend(matches!(verb, ChangeVerb::Terminate(_)).then_some(Code::Terminate));
+            // A name can match in each region, and each would get a new instance.
+            let launches = matches!(verb, ChangeVerb::Launch { .. });
             let request = verb.request(context.rollout)?;
             engine::validate(&request)?;
-            let session = context.connect_across().await?;
+            let session = if launches { context.connect().await? } else { context.connect_across().await? };
             let preview = context.interrupts.cancellable(session.preview(&request)).await?;
             review(context, session, preview, &confirm).await
         }

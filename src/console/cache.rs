@@ -112,7 +112,7 @@ impl Cache {
         let old =
             old.map(|(read, _)| read).filter(|read| !is_static(read) && !matches!(read, Read::Advice(_)));
         let (kept, dropped): (HashSet<_>, HashSet<_>) =
-            old.cloned().partition(|read| filtered_on && read.is_volatile());
+            old.cloned().partition(|read| filtered_on && read.is_volatile() && !is_drift(read));
         self.forget(|read, reading| {
             dropped.contains(read) || reading.as_ref().is_err_and(|error| error.is_loss_of_contact())
         });
@@ -153,7 +153,12 @@ impl Cache {
 /// A read waits only for others in its queue, so a slow region or a drift detection, which takes minutes,
 /// blocks nothing else.
 fn queue(read: &Read) -> (Option<Scope>, Discriminant<Read>, bool) {
-    (read.scope().cloned(), discriminant(read.local()), matches!(read, Read::Stack(_, StackRead::Drift)))
+    (read.scope().cloned(), discriminant(read.local()), is_drift(read))
+}
+
+/// Only the operator starts a detection, so it is never repeated to keep a value fresh.
+fn is_drift(read: &Read) -> bool {
+    matches!(read, Read::Stack(_, StackRead::Drift))
 }
 
 fn is_flag(read: &Read) -> bool {

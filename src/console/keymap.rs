@@ -53,6 +53,10 @@ const ADDED_LATER: &[Command] = &[
     Command::PreviousGroup,
     Command::ToggleGroup,
     Command::UnstageSelected,
+    Command::MergeTagKeys,
+    Command::LaunchLike,
+    Command::Export,
+    Command::DetectDrift,
 ];
 
 pub struct Binding {
@@ -89,11 +93,13 @@ commands! {
         Resize "resize" ["r"] &[Instances] => "resize: pick a new type",
         StageAdvice "stage-advice" ["A"] &[Instances] => "stage what the advice proposes",
         EditTags "tags" ["t"] RESOURCES => "edit tags",
+        MergeTagKeys "merge-tag-keys" ["m"] RESOURCES => "merge tag keys that differ by case or spelling",
         Protect "protect" ["p"] &[Instances, Stacks] => "toggle termination protection",
         ProtectStop "protect-stop" ["P"] &[Instances] => "toggle stop protection",
         Power "power" ["s"] RESOURCES => "start, stop, reboot, relocate, terminate or delete",
         EditVolumes "volumes" ["v"] &[Instances] => "grow a volume, or change its type or speed",
         EditSettings "settings" ["e"] RESOURCES => "edit other settings",
+        LaunchLike "launch-like" ["N"] &[Instances] => "launch one more instance like this one",
         Unstage "unstage" ["x"] &[Instances, Stacks, Batch, Settings] => "unstage the row, or the marked rows",
         UnstageAll "unstage-all" ["X"] PANES => "unstage everything",
         OpenFile "open-file" ["O"] PANES => "open a request file or saved plan",
@@ -103,6 +109,7 @@ commands! {
     "Find" {
         Filter "filter" ["/"] RESOURCES => "filter the rows",
         Audits "audits" ["f"] RESOURCES => "audits and saved filters",
+        Export "export" ["E"] RESOURCES => "export the rows as CSV",
         Mark "mark" ["space"] RESOURCES => "mark the row",
         MarkAll "mark-all" ["*"] RESOURCES => "mark all that the filter shows",
         Sort "sort" ["o"] RESOURCES => "sort by a column",
@@ -115,6 +122,7 @@ commands! {
         Shell "shell" ["S"] &[Instances] => "open a shell through Session Manager",
         Copy "copy" ["Y"] PANES => "copy an id, address, link or command",
         ReadMetrics "read-metrics" ["M"] &[Instances] => "read the metrics that advice needs",
+        DetectDrift "detect-drift" ["D"] &[Stacks] => "detect drift of the stack, or the marked stacks",
         Calls "calls" ["L"] PANES => "show recent errors and API calls",
         Refresh "refresh" ["R"] &[Instances, Stacks, Batch, History, Review, Stack, Pager] => "refresh",
     }

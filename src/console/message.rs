@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use crate::engine::{Preview, Profile, ScanProgress, Source};
 use crate::kinds::{Kind, Resource};
 use crate::model::{
-    ApiCall, AwsError, Consent, Direction, Error, ErrorCode, Identity, MfaCode, Progress, Read, Reading,
-    Report, Request, ResourceKey, Run, RunSummary, Scope, SignedOut, Suggestion, remedy,
+    ApiCall, AwsError, Consent, Direction, Entry, Error, ErrorCode, Identity, MfaCode, Progress, Read,
+    Reading, Report, Request, ResourceKey, Run, RunSummary, Scope, SignedOut, Suggestion, remedy,
 };
 use crate::store::{Runs, request_file::Staged};
 
@@ -59,6 +59,7 @@ pub enum Reply {
     Abandoned(Result<String, Error>),
     Calls(Vec<ApiCall>),
     FileSaved(Result<String, Error>),
+    Exported(Result<String, Error>),
     SavedFilters(Result<BTreeMap<String, String>, Error>),
 }
 
@@ -110,6 +111,8 @@ pub enum Work {
     Calls,
     /// A request file's path, its edits, and the risks that it accepts.
     SaveRequest(String, Vec<Staged>, Consent),
+    /// A path, the CSV, and what to say once it is written.
+    Export(String, String, String),
     LoadFilters,
     SaveFilter(String, Option<String>),
 }
@@ -137,6 +140,8 @@ pub enum Subject {
     Staged,
     /// A request file or a saved plan, by its path as typed.
     File(String),
+    /// One more instance like an existing one.
+    Launch(Box<Entry>),
     Undo(String),
     Resume(String, Direction),
 }

@@ -15,7 +15,8 @@ use crate::advice::exemption;
 use crate::engine::{self, Control, Preview, Session, Setup, Source, Wanted, WhenBlocked};
 use crate::kinds::{Kind, Resource};
 use crate::model::{
-    AwsError, AwsErrorKind, Consent, Error, Identity, Read, Report, Request, RunState, RunSummary, Scope,
+    AwsError, AwsErrorKind, Consent, Error, ErrorCode, Identity, Read, Report, Request, RunState, RunSummary,
+    Scope,
 };
 use crate::store::{self, Runs, request_file, saved_filters};
 
@@ -122,6 +123,11 @@ impl Worker {
             Work::SaveRequest(path, edits, risks) => {
                 let saved = request_file::save(&from_home(&path), &edits, &risks);
                 self.sender.reply(Reply::FileSaved(saved.map(|()| path)));
+            }
+            Work::Export(path, csv, done) => {
+                let error = Error::failed(ErrorCode::Output, format!("cannot export to {path}"));
+                let written = store::create_new(&from_home(&path), &csv, error);
+                self.sender.reply(Reply::Exported(written.map(|()| done)));
             }
             Work::LoadFilters => self.sender.reply(Reply::SavedFilters(saved_filters::load(data))),
             Work::SaveFilter(name, text) => {
@@ -315,6 +321,7 @@ async fn preview(session: &Session, subject: Subject, staged: &Request) -> Resul
     match subject {
         Subject::Staged => session.preview(staged).await,
         Subject::File(path) => session.preview_file(&store::open(&from_home(&path), staged.rollout)?).await,
+        Subject::Launch(entry) => session.preview(&Request { entries: vec![*entry], ..staged.clone() }).await,
         Subject::Undo(run) => session.preview_undo(&run, staged.rollout).await,
         Subject::Resume(run, direction) => session.preview_resume(&run, direction).await,
     }

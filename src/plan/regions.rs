@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::request::plan;
 use crate::model::{
-    Change, Code, Entry, Error, ErrorCode, Finding, Lookup, Plan, Remedy, Request, Scope, Suggestion, Target,
-    remedy,
+    Change, Code, Entry, Error, ErrorCode, Finding, Lookup, Plan, Remedy, Request, Scope, Suggestion, remedy,
 };
 
 /// Selectors look in each of `scopes`, whose first is the plan's own. A resource that is named by
@@ -15,8 +14,8 @@ pub fn across(request: &Request, scopes: &[Scope], lookup: &Lookup<'_>) -> Resul
     let scopes = scopes_for_file(request, scopes)?;
     let mut parts = BTreeMap::<&Scope, Vec<Entry>>::new();
     for entry in &request.entries {
-        let places = match &entry.target {
-            Target::Exactly(key) if key.scope.account == home.account => std::slice::from_ref(&key.scope),
+        let places = match entry.target.key() {
+            Some(key) if key.scope.account == home.account => std::slice::from_ref(&key.scope),
             _ => scopes,
         };
         places.iter().for_each(|scope| parts.entry(scope).or_default().push(entry.clone()));
@@ -31,7 +30,7 @@ pub fn across(request: &Request, scopes: &[Scope], lookup: &Lookup<'_>) -> Resul
     };
     // Every region asks for its reads before any error is looked at, so that all are read at once.
     let planned: Vec<(&Scope, _)> = parts.into_iter().map(of_region).collect();
-    let by_selector = request.entries.iter().any(|entry| !matches!(entry.target, Target::Exactly(_)));
+    let by_selector = request.entries.iter().any(|entry| entry.target.key().is_none());
     let sound =
         planned.iter().filter(|(_, result)| !result.as_ref().is_err_and(|it| it.code != ErrorCode::NoMatch));
     let others: BTreeSet<_> = sound.map(|(scope, _)| *scope).map(|scope| scope.region.to_string()).collect();

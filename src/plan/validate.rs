@@ -14,7 +14,8 @@ pub fn validate(request: &Request) -> Result<(), Error> {
 }
 
 fn validate_entry(entry: &Entry) -> Result<(), Error> {
-    if let Target::Matching(selector) = &entry.target {
+    let target = if let Target::Like(source, _) = &entry.target { source } else { &entry.target };
+    if let Target::Matching(selector) = target {
         if selector.is_empty() {
             let message = "no selector was given, and refit never assumes everything";
             let hint = remedy!["choose with ", Suggestion::Select(Kind::Instance)];

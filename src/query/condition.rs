@@ -30,12 +30,14 @@ pub(super) fn validate(selector: &Selector) -> Result<(), Error> {
         let too_long = (text.len() > MAX_LENGTH).then(|| format!("it is longer than {MAX_LENGTH} bytes"));
         if let Some(cause) = too_long.or_else(|| typos::find(text, &kinds)) {
             let hint = "write it as in 'tag:Env=prod !tag:Owner type:t2 or cpu<5'; put text with spaces or punctuation in double quotes";
-            return Err(Error::bad_input(ErrorCode::Selector, "cannot use the filter of --where")
-                .cause(cause)
-                .hint(hint));
+            return Err(unusable(cause).hint(hint));
         }
     }
     Ok(())
+}
+
+fn unusable(cause: String) -> Error {
+    Error::bad_input(ErrorCode::Selector, "cannot use the filter of --where").cause(cause)
 }
 
 /// A resource whose terms are still unread is in neither list.
@@ -50,6 +52,10 @@ pub fn narrow<'a>(
     }
     // Each has been checked to be whole, so none can reach into the next.
     let filter = Filter::parse(&selector.conditions.join(" "));
+    if let Some(cause) = typos::colon_for_equals(&filter, &found) {
+        let error = unusable(cause).hint("if the key does have a colon, put it in double quotes");
+        return Narrowed { matching: Vec::new(), undecided: found, error: Some(error) };
+    }
     if purpose == Purpose::Write {
         filter.match_whole_names();
     }

@@ -93,6 +93,14 @@ impl Filter {
         self.terms().any(Term::is_lazy)
     }
 
+    /// The keys that its `tagkey:` terms ask for.
+    pub fn tag_keys(&self) -> impl Iterator<Item = &String> {
+        self.terms().filter(|term| !term.negated).flat_map(|term| match &term.test {
+            Test::TagKey(keys) => keys.as_slice(),
+            _ => &[],
+        })
+    }
+
     pub fn error_text(&self) -> Option<&str> {
         self.error_text.as_deref()
     }

@@ -16,7 +16,7 @@ use crate::kinds::{
 use crate::model::{Known, Lookup};
 
 pub(super) const FIELDS: &str =
-    "state, type, tag, name, id, zone, ip, region, account, target, imds, generation, drift, is";
+    "state, type, tag, tagkey, name, id, zone, ip, region, account, target, imds, generation, drift, is";
 
 /// What a stack's status or a compute environment's state can be, or be part of.
 const OTHER_STATES: &str = "create_complete create_failed create_in_progress delete_complete delete_failed delete_in_progress \
@@ -36,6 +36,8 @@ pub(super) enum Test {
         key: String,
         value: Option<String>,
     },
+    /// Keys in their exact case.
+    TagKey(Vec<String>),
     Is(Audit),
     /// The start of a target group's name, or `*` for any.
     TargetGroup(Vec<String>),
@@ -79,6 +81,9 @@ impl Term {
             (Test::Tag { key, value }, _) => {
                 let matches = |text| value.as_ref().is_none_or(|value| tag_value_matches(text, value));
                 Known::Is(row.words.tag_values(key).any(matches))
+            }
+            (Test::TagKey(keys), _) => {
+                Known::Is(keys.iter().any(|key| row.resource.tags().contains_key(key)))
             }
             (_, None) => Known::Is(false),
             (Test::TargetGroup(names), Some(instance)) => {
@@ -131,7 +136,9 @@ impl Test {
                 return Err(format!("state: takes {names}, or part of a status"));
             }
             "tag" if value.is_empty() => return Err("tag: takes KEY, KEY=VALUE or KEY=PREFIX*".to_owned()),
-            "type" | "zone" | "name" | "id" | "ip" | "region" | "account" | "target" if value.is_empty() => {
+            "type" | "zone" | "name" | "id" | "ip" | "region" | "account" | "target" | "tagkey"
+                if value.is_empty() =>
+            {
                 return Err(format!("{field}: needs a value"));
             }
             "imds" if is_one_of(&["v1", "v2", "off"]) => Self::Imds(values),
@@ -151,6 +158,7 @@ impl Test {
             "name" => Self::Field(has_name, vec![lowercase]),
             "id" => Self::Field(|it, wanted| contains(&it.key().id, wanted), vec![lowercase]),
             "ip" => Self::Field(has_address, vec![lowercase]),
+            "tagkey" => Self::TagKey(value.split(',').chain([value]).map(str::to_owned).collect()),
             "tag" => match value.split_once('=') {
                 Some((key, value)) => Self::Tag { key: folded(key), value: Some(folded(value)) },
                 None => Self::Tag { key: folded(value), value: None },
@@ -206,7 +214,8 @@ fn is_in_zone(resource: &Resource, wanted: &str) -> bool {
 fn has_address(resource: &Resource, wanted: &str) -> bool {
     let addresses = resource.instance().into_iter().flat_map(|it| [&it.private_ip, &it.public_ip]);
     let is_whole = wanted.parse::<std::net::Ipv4Addr>().is_ok();
-    addresses.flatten().any(|address| if is_whole { address == wanted } else { address.starts_with(wanted) })
+    let start = wanted.strip_suffix('*').unwrap_or(wanted);
+    addresses.flatten().any(|address| if is_whole { address == wanted } else { address.starts_with(start) })
 }
 
 /// `t3` matches `t3a` too, `t3.` does not, and `.large` is that size of any family.
@@ -222,7 +231,7 @@ fn is_of_type(name: &str, wanted: &str) -> bool {
 
 /// Whole values only, so that `prod` never matches `production-test`. A final `*` makes it a prefix,
 /// and commas separate alternatives.
-fn tag_value_matches(text: &str, wanted: &str) -> bool {
+pub(super) fn tag_value_matches(text: &str, wanted: &str) -> bool {
     let matches = |wanted: &str| {
         text.eq_ignore_ascii_case(wanted)
             || wanted.strip_suffix('*').is_some_and(|prefix| starts_with(text, prefix))

@@ -4,12 +4,12 @@
 use strum::VariantNames;
 
 use super::{
-    Filter,
+    Filter, Words,
     audit::Audit,
     comparison::Measure,
-    term::{FIELDS, Term, Test},
+    term::{FIELDS, Term, Test, tag_value_matches},
 };
-use crate::kinds::{Kind, instance::State};
+use crate::kinds::{Kind, Resource, instance::State};
 
 /// The first mistake, as a sentence. `kinds` are those of the resources that it will be tried on.
 pub(super) fn find(text: &str, kinds: &[Kind]) -> Option<String> {
@@ -26,6 +26,21 @@ pub(super) fn find(text: &str, kinds: &[Kind]) -> Option<String> {
         Some(format!("{}: {}", term.word, mistake?))
     };
     filter.error_text().map(str::to_owned).or_else(|| filter.terms().find_map(of_term))
+}
+
+/// A key can have a colon in it, so only the resources can show that `tag:Env:prod` stands for `tag:Env=prod`.
+pub(super) fn colon_for_equals(filter: &Filter, resources: &[&Resource]) -> Option<String> {
+    filter.terms().filter(|term| !term.word.contains('"')).find_map(|term| {
+        let Test::Tag { key, value: None } = &term.test else { return None };
+        let any = |holds: &dyn Fn(Words) -> bool| resources.iter().any(|it| holds(Words::of(it)));
+        let (start, value) =
+            key.match_indices(':').map(|(at, _)| (&key[..at], &key[at + 1..])).find(|(start, value)| {
+                any(&|words| words.tag_values(start).any(|it| tag_value_matches(it, value)))
+            })?;
+        let is_a_key = any(&|words| words.tag_values(key).next().is_some());
+        (!is_a_key)
+            .then(|| format!("{}: nothing has that key; for the value, write {start}={value}", term.word))
+    })
 }
 
 /// The field as it was typed, and its value.
@@ -81,6 +96,8 @@ fn mistake(term: &Term) -> Option<String> {
             "a key or value is missing; for an empty value, write KEY=\"\"".into()
         }
         _ if is_text && bare.contains(['*', '?']) => format!("a word has no wildcards; write name:{bare}"),
+        Test::Field(..) if field == "ip" && bare.find('*') == Some(bare.len() - 1) => return None,
+        Test::TagKey(_) if bare.contains(['*', '=']) => "it takes whole keys; for a value, write tag:".into(),
         Test::Field(..) if field != "name" && bare.contains('*') => "it matches a prefix with no *".into(),
         Test::Tag { .. }
             if key.contains('*') || bare.replace("*,", ",").trim_end_matches('*').contains('*') =>
@@ -98,7 +115,8 @@ fn mistake(term: &Term) -> Option<String> {
 fn applies_to(term: &Term, kind: Kind) -> bool {
     let (field, value) = parts(term);
     match (&term.test, field.as_str()) {
-        (Test::Text(_) | Test::Tag { .. }, _) | (_, "name" | "id" | "region" | "account") => true,
+        (Test::Text(_) | Test::Tag { .. } | Test::TagKey(_), _)
+        | (_, "name" | "id" | "region" | "account") => true,
         (Test::Is(audit), _) => audit.applies_to(kind),
         (_, "state" | "status" | "is") => value.split(',').all(|part| match kind {
             Kind::Instance => State::names().any(|name| name.starts_with(part)),

@@ -11,6 +11,7 @@ mod natural;
 pub mod outcomes;
 pub mod run;
 pub mod stack;
+pub mod table;
 mod text;
 mod wording;
 pub mod words;

@@ -43,6 +43,15 @@ fn as_text(bytes: Option<Vec<u8>>, error: &Error) -> Result<Option<String>, Erro
     Ok(text.map(|text| text.trim_start_matches('\u{feff}').replace("\r\n", "\n")))
 }
 
+/// Never replaces a file. `error` says which one failed.
+pub fn create_new(path: &Path, text: &str, error: Error) -> Result<(), Error> {
+    File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes())).map_err(|cause| {
+        let taken = cause.kind() == io::ErrorKind::AlreadyExists;
+        let hint = if taken { "choose another name" } else { "check that the folder exists and is writable" };
+        error.cause(cause).hint(hint)
+    })
+}
+
 /// Atomic, so that another process never reads half of it.
 pub(super) fn replace(path: &Path, contents: &[u8]) -> io::Result<()> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());

@@ -17,7 +17,7 @@ mod warnings;
 
 pub use cache::Cache;
 pub use config::{Config, ConsoleConfig, Keys, ThemeName};
-pub use files::read_stdin;
+pub use files::{create_new, read_stdin};
 pub use journal::{DamagedRun, Journal, OpenRun, Runs, Shared};
 pub use last_context::LastContext;
 pub use paths::Paths;

@@ -217,3 +217,16 @@ fn a_whole_address_is_not_the_start_of_a_longer_one() {
     sandbox.run("tag --where ip:10.0.0.1 --set Z=1 --yes").exits(1);
     sandbox.assert_no_writes();
 }
+
+#[test]
+fn a_colon_for_an_equals_sign_is_refused_and_a_key_with_a_colon_is_not() {
+    let sandbox = Sandbox::new(
+        "instance = [{ name = 'a', tags = { Env = 'prod' } }, { name = 'b', tags = { Env = 'dev', 'Env:dev' = '' } }]",
+    );
+    sandbox.run("stop --where '!tag:Env:prod' --yes").exits(2).says("write env=prod");
+    assert_eq!(sandbox.run("list --where '!tag:Env:prod' --columns id").exits(2).stdout, "");
+    sandbox.assert_no_writes();
+    assert_eq!(written(&sandbox, "!tag:Env:dev"), "a");
+    assert_eq!(written(&sandbox, "!tag:team:owner"), "a b");
+    assert_eq!(written(&sandbox, "!tag:\"Env:prod\""), "a b");
+}

@@ -159,3 +159,18 @@ fn an_empty_list_reads_as_none_and_empty_text_keeps_its_quotes() {
     let shown = [Value::List(Vec::new()), Value::Text(String::new())].map(|it| it.to_string());
     assert_eq!(shown, ["(none)", "\"\""]);
 }
+
+#[test]
+fn a_blocker_is_said_once_above_its_different_remedies() {
+    let sandbox = sandbox();
+    sandbox.write("s.csv", "name,tag:A\nx,b\ny,b\n");
+    let shown = sandbox.run("plan s.csv").exits(3).stdout;
+    assert_eq!(shown.matches("not-found: there is no").count(), 1, "{shown}");
+    assert_in_order(&shown, &["not-found:", "s.csv:2\n    for x", "s.csv:3\n    for y"]);
+}
+
+#[test]
+fn a_name_that_could_be_read_as_two_is_in_quotes() {
+    let sandbox = named(["a, b", "c d", "e", "f\"g"]);
+    sandbox.run("tag --where type:t3 --set A=b --check").exits(0).prints(r#""a, b", "c d", e, "f\"g""#);
+}

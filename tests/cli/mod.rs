@@ -21,6 +21,7 @@ mod hooks;
 mod json;
 mod json_format;
 mod launch;
+mod launch_like;
 mod limits;
 mod list;
 mod manual;

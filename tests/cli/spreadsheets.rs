@@ -181,3 +181,34 @@ fn rows_that_would_put_a_value_in_the_wrong_column_are_refused() {
     }
     sandbox.assert_no_writes();
 }
+
+#[test]
+fn a_row_whose_name_is_not_that_of_its_id_is_blocked_unless_it_renames() {
+    let sandbox = sandbox();
+    for rows in [
+        format!("{WEB_1},web-2,b,"),
+        format!("{WEB_1},web-2,b,new"),
+        format!("{WEB_1},web-1,b,\n{WEB_1},db,b,"),
+    ] {
+        apply(&sandbox, &format!("id,name,tag:A,tag:Name\n{rows}"), "").exits(3).prints("wrong-name");
+    }
+    sandbox.assert_no_writes();
+    for (name, new) in [("web-1", "front"), ("web-1", "front"), ("edge", "edge")] {
+        apply(&sandbox, &format!("id,name,tag:Name\n{WEB_1},{name},{new}"), "").exits(0);
+        assert_eq!(sandbox.instance(WEB_1).tags["Name"], new);
+    }
+}
+
+#[test]
+fn a_name_with_a_trailing_space_never_selects_its_trimmed_namesake() {
+    let sandbox = named(["web", "web ", "db "]);
+    apply(&sandbox, "name,tag:A\nweb ,b\ndb ,b", "--skip-blocked")
+        .exits(0)
+        .prints("cannot tell these names apart");
+    assert_eq!(
+        ["web", "web ", "db "].map(|it| sandbox.instance(it).tags.contains_key("A")),
+        [false, false, true]
+    );
+    let csv = sandbox.run("list --columns id,name,type -o csv").exits(0).stdout;
+    apply(&sandbox, &csv, "").exits(0).prints("No changes");
+}

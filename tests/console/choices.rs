@@ -100,9 +100,9 @@ async fn saved_filters_of_format_1_open_and_a_file_that_cannot_be_read_is_kept()
     std::fs::write(&file, r#"{"format":1,"filters":{"big":"type:m5"}}"#).unwrap();
     let mut desk = desk.reopen().await;
     assert_eq!(desk.keys("f 'big' enter").await.names(), ["db"]);
-    std::fs::write(&file, r#"{"format":2,"filters":{}}"#).unwrap();
-    desk.keys("/ 'web' enter f 'mine' down enter").await.shows("it is format 2");
-    assert_eq!(std::fs::read_to_string(file).unwrap(), r#"{"format":2,"filters":{}}"#);
+    std::fs::write(&file, r#"{"format":3,"filters":{}}"#).unwrap();
+    desk.keys("/ 'web' enter f 'mine' down enter").await.shows("it is format 3");
+    assert_eq!(std::fs::read_to_string(file).unwrap(), r#"{"format":3,"filters":{}}"#);
 }
 
 #[tokio::test(start_paused = true)]
@@ -205,4 +205,36 @@ fn copied_command_says_that_it_leaves_out_ebs_optimisation() {
     draft.stage(&Default::default(), |edit| edit.instance.ebs_optimized = Some(true));
     let text = refit::render::command::commands(&draft, &Default::default(), &[]);
     assert_eq!(text, "# Left out, since only a request file sets them: ebs_optimized");
+}
+
+#[tokio::test(start_paused = true)]
+async fn filters_of_format_1_keep_their_meaning_beside_one_that_is_saved_today() {
+    let fleet = "instance = [
+        { name = 'db-orders', origin.private_ip = '10.9.0.1' }, { name = 'db', origin.private_ip = '10.9.0.12' },
+        { name = 'w*b x' }, { name = 'web' }, { name = 'cpu<5' }, { name = 'tagged', tags = { 'cpu<' = '5' } },
+    ]";
+    let meant = [
+        ("db or orders", &["db-orders"][..]),
+        ("name:w*b", &["w*b"]),
+        ("\"name:*b x\"", &["w*b"]),
+        ("cpu<5", &["cpu<5"]),
+        ("cpu<=5", &["tagged"]),
+        ("ip:10.9.0.1", &["db", "db-orders"]),
+        ("!ip:10.9.0.1 !name:w*b !cpu<5", &["tagged", "web"]),
+    ];
+    let desk = Desk::open(fleet).await;
+    let filters: serde_json::Map<_, _> =
+        meant.iter().enumerate().map(|(index, (text, _))| (format!("old{index}"), (*text).into())).collect();
+    let file = serde_json::json!({ "format": 1, "filters": filters });
+    std::fs::write(desk.data().join("filters.json"), file.to_string()).unwrap();
+    let mut desk = desk.reopen().await;
+    for _ in ["as format 1", "as rewritten"] {
+        for (index, (text, names)) in meant.iter().enumerate() {
+            assert_eq!(desk.keys(&format!("f 'old{index}' enter")).await.names(), *names, "{text}");
+        }
+        refit::store::saved_filters::change(desk.data(), "either".into(), Some("web or tagged".into()))
+            .unwrap();
+        desk = desk.reopen().await;
+    }
+    assert_eq!(desk.keys("f 'either' enter").await.names(), ["tagged", "web"]);
 }

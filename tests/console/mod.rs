@@ -1,6 +1,7 @@
 //! The console: in this process on a paused clock, and as the real binary in a pseudo-terminal.
 
 mod advice;
+mod audits;
 mod batch;
 mod browsing;
 mod choices;

@@ -292,6 +292,18 @@ pub enum ChangeVerb {
     #[command(after_help = "Example: refit terminate --name sandbox-1")]
     #[command(override_usage = "refit terminate <SELECTOR> [OPTIONS]")]
     Terminate(Targets),
+    /// Launch one more instance like an existing one; the diff says what is not copied
+    #[command(after_help = "Example: refit launch --like web-1")]
+    Launch {
+        /// The id or name of the instance to copy
+        #[arg(long, value_name = "INSTANCE")]
+        like: String,
+        /// The new instance's name [default: the same, with the lowest free number]
+        #[arg(long, value_parser = NonEmptyStringValueParser::new())]
+        name: Option<String>,
+        #[command(flatten)]
+        confirm: Confirm,
+    },
     /// Change a stack's parameters or template, or create a stack
     #[command(after_help = "Example: refit deploy --stack billing --parameter RetentionDays=14")]
     Deploy(Deploy),
@@ -387,6 +399,7 @@ impl WriteVerb {
                 confirm.clone()
             }
             Self::Change(ChangeVerb::Volume(it)) => it.on.confirm.clone(),
+            Self::Change(ChangeVerb::Launch { confirm, .. }) => confirm.clone(),
             Self::Change(ChangeVerb::Deploy(it)) => it.confirm.clone(),
             Self::Change(ChangeVerb::Execute(it) | ChangeVerb::Discard(it)) => it.confirm.clone(),
             Self::Change(Protect(protect) | Unprotect(protect)) => protect.on.confirm.clone(),

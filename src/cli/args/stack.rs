@@ -10,7 +10,7 @@ pub struct Show {
     /// The stack's name or id
     pub name: String,
     /// What to show; drift runs a detection, and waits for it
-    #[arg(default_value = "overview")]
+    #[arg(default_value = "overview", value_name = "TAB")]
     pub part: Part,
     /// Show what this waiting change set would do
     #[arg(long, value_name = "NAME", conflicts_with = "part")]

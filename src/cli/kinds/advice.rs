@@ -118,5 +118,5 @@ pub fn csv(rows: &[Row], wide: bool) -> Result<String, Error> {
         other => other.as_str().unwrap_or_default().to_owned(),
     };
     let cells = |entry: Value| headings.iter().map(|key| cell(&entry[key])).collect();
-    crate::cli::csv::table(&headings, rows.iter().map(json).map(cells))
+    crate::render::table::csv(&headings, rows.iter().map(json).map(cells))
 }

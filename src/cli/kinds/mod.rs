@@ -1,4 +1,4 @@
-//! The command line's flags, rows and JSON for each kind of resource.
+//! The command line's flags and JSON for each kind of resource.
 
 pub(super) mod advice;
 pub(super) mod batch;

@@ -1,11 +1,10 @@
-//! A stack as JSON, and as a row.
+//! A stack as JSON.
 
 use serde_json::{Value, json};
 
-use crate::cli::columns::{Source, protection, text};
 use crate::kinds::stack::{ChangeSet, Stack, StackResource};
-use crate::model::{Lookup, Protection};
-use crate::render::{stack::Part, words};
+use crate::model::Lookup;
+use crate::render::stack::Part;
 
 pub(super) fn json(stack: &Stack, protection: Option<bool>) -> Value {
     json!({
@@ -87,15 +86,3 @@ pub(in crate::cli) fn details(part: Part, stack: &Stack, lookup: &Lookup<'_>) ->
         }
     })
 }
-
-pub(in crate::cli) const COLUMNS: &[(&str, Source)] = &[
-    ("status", |it, _, _| text(&it.stack()?.status)),
-    ("updated", |it, _, exact| {
-        let at = it.stack().and_then(|it| it.updated.or(it.created))?;
-        if exact { text(at) } else { text(words::time(at)) }
-    }),
-    ("root", |it, _, _| text(it.stack()?.root_name()?)),
-    ("protected", |it, lookup, _| protection(it, Protection::Termination, lookup)),
-    ("drift", |it, _, _| text(it.stack()?.drift.as_ref()?)),
-    ("description", |it, _, _| text(it.stack()?.description.as_ref()?)),
-];

@@ -27,7 +27,7 @@ impl App {
         }
         let (pane, cache) = (self.panes.of(Kind::Instance), &self.state.cache);
         let lookup = cache.observation.lookup();
-        let rows = if pane.has_marks() { pane.targets() } else { pane.shown().collect() };
+        let rows = pane.marked_or_shown();
         let due: Vec<_> = (rows.into_iter().filter_map(Resource::instance))
             .filter(|it| !it.is_gone() && !cache.awaiting_usage.contains(&it.key))
             .filter(|it| lookup.advice(it).value().is_none() || is_due(it, &lookup, self.state.now))

@@ -69,6 +69,7 @@ impl App {
         (self.context, self.auth.error) = (context, None);
         (self.state.identity, self.state.identities) = Default::default();
         self.state.staging = Staging::default();
+        (self.export, self.detections) = Default::default();
         self.panes.lists.iter_mut().for_each(|pane| *pane = pane.emptied());
         (self.panes.history, self.run) = (HistoryPane::default(), None);
         self.dialogs.clear();

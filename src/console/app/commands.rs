@@ -1,5 +1,7 @@
 //! Carries out the commands of the panes, and the intents of dialogs.
 
+use strum::IntoEnumIterator;
+
 use super::App;
 use crate::console::{
     context::Context,
@@ -19,6 +21,10 @@ impl App {
             Command::StageAdvice => self.with_targets(|app, targets| app.stage_advice(&targets)),
             Command::ReadMetrics => self.ask_to_read_metrics(),
             Command::EditTags => self.with_targets(|app, targets| app.open(TagEditor::new(targets))),
+            Command::MergeTagKeys => self.merge_tag_keys(),
+            Command::LaunchLike => self.with_targets(Self::review_launch),
+            Command::Export => self.ask_where_to_export(),
+            Command::DetectDrift => self.with_targets(Self::detect_drift),
             Command::EditSettings => self.with_targets(|app, targets| app.open(SettingsEditor::new(targets))),
             Command::EditVolumes => {
                 self.with_targets(|app, targets| app.open(SettingsEditor::of_volumes(targets)))
@@ -119,6 +125,7 @@ impl App {
             Intent::GoTo(key) => self.go_to(&key),
             Intent::ChangeSet(key, waiting) => self.stage_change_set(&key, waiting),
             Intent::OpenFile(path) => self.open_file(path),
+            Intent::Export(path) => self.begin_export(path),
             Intent::SaveFile(path) => self.save_file(path),
             Intent::Review(subject) => self.review(subject, self.dialog_scope.clone()),
             Intent::Preview(subject) => self.preview(subject),
@@ -152,9 +159,13 @@ impl App {
         if !self.dialogs.is_empty() || self.mode().is_none_or(|mode| command.works_in(mode)) {
             return self.command(command);
         }
-        let in_instances = command.works_in(Mode::Instances);
-        self.focus(if in_instances { Focus::Resources(Kind::Instance) } else { Focus::History });
+        self.focus(Self::pane_of(command));
         self.warn(format!("That works in this pane: choose a row, and press {}.", self.key(command)));
+    }
+
+    /// The first pane in which it works.
+    pub(super) fn pane_of(command: Command) -> Focus {
+        Kind::iter().find(|kind| command.works_in(Mode::of(*kind))).map_or(Focus::History, Focus::Resources)
     }
 
     /// The targets are fixed here, so that no refresh can change them under a dialog.

@@ -61,6 +61,8 @@ impl App {
             Focus::Resources(_) => hints.extend([
                 (!filtered && !marked, Command::Filter, "filter"),
                 (!marked && !staged, Command::Audits, "audit"),
+                (list.filters_on_tag_keys() && !staged, Command::MergeTagKeys, "merge keys"),
+                (list.kind == Kind::Stack && (filtered || marked), Command::DetectDrift, "detect drift"),
                 (
                     filtered && !marked && list.count.shown + list.count.unread > 1,
                     Command::MarkAll,
@@ -79,6 +81,7 @@ impl App {
                 (true, Command::Mark, "mark"),
                 (filtered || marked, Command::Back, if filtered { "clear" } else { "unmark" }),
                 (filtered || marked, Command::Filter, "filter"),
+                (filtered, Command::Export, "export"),
                 (true, Command::Open, "details"),
                 (true, Command::Palette, "commands"),
                 (instances, Command::Output, "boot log"),

@@ -65,7 +65,7 @@ impl App {
     fn explain(&mut self, key: KeyEvent) {
         let elsewhere = self.state.keys.bindings(key).find(|binding| binding.is_for_a_pane());
         if let Some(binding) = elsewhere {
-            let pane = if binding.modes.contains(&Mode::Instances) { "Instances" } else { "History" };
+            let pane = Self::pane_of(binding.command).tab().1;
             self.warn(format!("That key ({}) works in {pane}.", binding.name.replace('-', " ")));
         }
     }

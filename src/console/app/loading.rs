@@ -10,7 +10,7 @@ use crate::console::{
     message::{ListingId, Work},
     pane::{Focus, ResourcePane, name_of},
 };
-use crate::kinds::{Kind, Resource, instance::Checks};
+use crate::kinds::{Kind, Resource, instance::Checks, stack::StackRead};
 use crate::model::{AwsError, AwsErrorKind, Fact, Protection, Read, Reading, Scope};
 
 const POLL_IN_TRANSITION: SignedDuration = SignedDuration::from_secs(3);
@@ -83,7 +83,7 @@ impl App {
             self.state.cache.reread([Read::Health(key.clone())]);
         }
         if pane.get(key).is_some_and(|old| *old != resource) {
-            self.state.cache.reread([Read::Advice(key.clone())]);
+            self.state.cache.reread([Read::Advice(key.clone()), Read::Stack(key.clone(), StackRead::Events)]);
         }
         // An unchanged resource is not cached again.
         if pane.put(&resource) || !self.state.cache.has_resource(key) {
@@ -117,6 +117,7 @@ impl App {
                 self.drop_needless_protection(key, *which, *on);
             }
             (_, Ok(Fact::Resource(Some(resource)))) => self.put(resource.clone()),
+            (Read::Stack(key, StackRead::Drift), _) => self.on_drift(key, &reading),
             _ => {}
         }
         self.state.staging.invalidate(read.key());

@@ -3,6 +3,8 @@
 mod advice;
 mod auth;
 mod commands;
+mod drift;
+mod export;
 mod files;
 mod header;
 mod hints;
@@ -21,7 +23,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use ratatui::layout::Rect;
 
-use self::{auth::Auth, notices::Notices, staging::Staging};
+use self::{auth::Auth, drift::Detections, export::Export, notices::Notices, staging::Staging};
 use super::{
     cache::Cache,
     context::Context,
@@ -96,6 +98,8 @@ pub struct App {
     /// The request file that was last opened or saved.
     last_file: String,
     saved_filters: BTreeMap<String, String>,
+    export: Option<Export>,
+    detections: Detections,
     calls: Vec<ApiCall>,
     /// While target groups are being scanned, if there are many.
     scan: Option<ScanProgress>,
@@ -140,6 +144,8 @@ impl App {
             last_file: String::new(),
 
             saved_filters: BTreeMap::new(),
+            export: None,
+            detections: Detections::default(),
             calls: Vec::new(),
             scan: None,
             missed: BTreeSet::new(),
@@ -173,6 +179,7 @@ impl App {
     fn recompute(&mut self) {
         self.recompute_panes();
         self.resolve_toggles();
+        self.continue_export();
         if self.review_waits && self.state.staging.toggles.is_empty() {
             self.preview(Subject::Staged);
         }
@@ -198,7 +205,8 @@ impl App {
             let of_panes = self.panes.lists.iter().flat_map(|pane| &pane.needs);
             let of_plan = staging.live.needs().take(MAX_READS_WANTED);
             let urgent = staging.awaited.iter().chain(&self.missed).chain(of_dialogs);
-            let wanted = urgent.chain(of_plan).chain(of_panes);
+            let of_export = self.export.iter().flat_map(|export| &export.needs);
+            let wanted = urgent.chain(of_plan).chain(of_panes).chain(of_export).chain(self.detections.next());
             self.effects.extend(cache.next_batches(wanted).into_iter().map(Work::Read).map(Effect::Work));
             if self.panes.focus == Focus::History
                 && let Some(run) = self.panes.history.record_to_read()

@@ -70,11 +70,13 @@ impl App {
             // Keep the first warning on screen: it matters most, since the cache is written last.
             Reply::Warning(error) if self.notices.current.is_some() => self.log_error(&error),
             Reply::Warning(error) => self.show_error(&error),
+            Reply::Exported(Ok(done)) => self.notify(done),
             Reply::Calls(calls) => self.calls = calls,
             Reply::SavedFilters(Ok(filters)) => self.saved_filters = filters,
             Reply::Abandoned(Err(error))
             | Reply::TakenOver(Err(error))
             | Reply::FileSaved(Err(error))
+            | Reply::Exported(Err(error))
             | Reply::SavedFilters(Err(error)) => self.show_error(&error),
         }
     }

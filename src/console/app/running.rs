@@ -12,8 +12,8 @@ use crate::console::{
 };
 use crate::engine::Preview;
 use crate::model::{
-    Change, Consent, Direction, Error, Event, Fact, Field, Progress, Read, Report, ResourceKey, Rollout, Run,
-    RunState, RunSummary, Scope, Status,
+    Change, Consent, Direction, Edit, Entry, Error, Event, Fact, Field, Progress, Read, Report, ResourceKey,
+    Rollout, Run, RunState, RunSummary, Scope, Status, Target,
 };
 use crate::render::{self, Line, Tone, Wording};
 
@@ -38,6 +38,14 @@ impl App {
             let key = staged.iter().find(|key| key.scope.account == current.account).or(staged.first());
             self.review(Subject::Staged, key.map_or(current, |key| key.scope.clone()));
         }
+    }
+
+    pub(super) fn review_launch(&mut self, targets: Vec<ResourceKey>) {
+        let [key] = &targets[..] else {
+            return self.warn(format!("A launch copies one instance, and {} are marked.", targets.len()));
+        };
+        let entry = Entry::new(Target::like(Target::Exactly(key.clone())), Edit::default());
+        self.review(Subject::Launch(Box::new(entry)), key.scope.clone());
     }
 
     pub(super) fn review_undo(&mut self) {

@@ -8,8 +8,12 @@ use crate::console::{
     keymap::Command,
     live_plan::LivePlan,
 };
-use crate::kinds::{Kind, Resource, batch::Environment, instance::Attribute};
-use crate::model::{Draft, Edit, Field, Known, Power, Protection, Read, ResourceKey, Value};
+use crate::kinds::{
+    Kind, Resource,
+    batch::Environment,
+    instance::{Attribute, Instance},
+};
+use crate::model::{Draft, Edit, Field, Known, Power, Protection, Read, ResourceKey, Value, phrase::listed};
 use crate::render::words;
 
 /// A press of a protection key whose direction depends on flags that are still unread.
@@ -113,6 +117,42 @@ impl App {
                     edit.set(field, value);
                 }
             });
+        }
+    }
+
+    /// Renames each misspelt key to its usual spelling. The planner blocks a rename that would lose a value.
+    pub(super) fn merge_tag_keys(&mut self) {
+        if !self.auth.signed_in {
+            return self.warn_signed_out();
+        }
+        let pane = self.panes.list();
+        let spellings = pane.misspelt_keys();
+        let renames: Vec<_> =
+            spellings.iter().flat_map(|it| it.others.iter().map(|old| (old, &it.usual))).collect();
+        let (mut merged, mut staged, mut clashing) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+        for row in
+            pane.marked_or_shown().into_iter().filter(|it| !it.instance().is_some_and(Instance::is_gone))
+        {
+            for (old, new) in renames.iter().filter(|(old, _)| row.tags().contains_key(*old)) {
+                self.state.staging.edit(row.key(), |Edit { tags, .. }| {
+                    let renamed = tags.then_rename(row.tags(), old, new);
+                    if renamed.is_err() || !tags.conflicts(row.tags()).is_empty() {
+                        clashing.insert(row.label());
+                    }
+                });
+                merged.insert(format!("{old} → {new}"));
+                staged.insert(row.key().clone());
+            }
+        }
+        let done =
+            format!("Staged {} for {}.", listed(&merged), self.panes.describe(&Vec::from_iter(staged)));
+        let (clashing, editor) = (listed(clashing), self.key(Command::EditTags));
+        match () {
+            () if merged.is_empty() => self.warn("These rows have no tag key that is spelt in several ways."),
+            () if clashing.is_empty() => self.notify(done),
+            () => {
+                self.warn(format!("{done} The values differ on {clashing}: {editor} removes the wrong one."))
+            }
         }
     }
 

@@ -102,6 +102,7 @@ pub enum Intent {
     ChangeSet(ResourceKey, Waiting),
     OpenFile(String),
     SaveFile(String),
+    Export(String),
     Review(Subject),
     /// For the review that is open.
     Preview(Subject),

@@ -1,4 +1,4 @@
-//! Prompts for one line of text: the path of a request file, or an MFA code.
+//! Prompts for one line of text: the path of a file, or an MFA code.
 
 use ratatui::layout::Rect;
 
@@ -11,6 +11,7 @@ use crate::model::MfaCode;
 use crate::render::{Line, Tone};
 
 const FILE_WIDTH: usize = 66;
+const REQUEST_EXAMPLE: &str = "a path, such as web.toml";
 const MFA_WIDTH: usize = 64;
 
 pub struct FilePrompt {
@@ -19,6 +20,7 @@ pub struct FilePrompt {
     /// What Enter does, in a word.
     verb: &'static str,
     intent: fn(String) -> Intent,
+    example: &'static str,
     field: TextField,
 }
 
@@ -30,6 +32,7 @@ impl FilePrompt {
             about: "A request in TOML or JSON, a CSV, or a saved plan. It is previewed, and nothing is sent until you confirm.".into(),
             verb: "preview",
             intent: Intent::OpenFile,
+ example: REQUEST_EXAMPLE,
             field: TextField::new(last),
         }
     }
@@ -42,6 +45,18 @@ impl FilePrompt {
             ),
             verb: "save",
             intent: Intent::SaveFile,
+            example: REQUEST_EXAMPLE,
+            field: TextField::default(),
+        }
+    }
+
+    pub fn to_export(rows: &str) -> Self {
+        Self {
+            title: "Export as CSV",
+            about: format!("A new file with {rows}. Staged changes are left out."),
+            verb: "export",
+            intent: Intent::Export,
+            example: "a path, such as audit.csv",
             field: TextField::default(),
         }
     }
@@ -65,7 +80,7 @@ impl Dialog for FilePrompt {
         let width = FILE_WIDTH.min(area.width.into()).saturating_sub(4);
         let about = Line::of(Tone::Dim, &self.about).wrapped(width);
         let mut inner = canvas.dialog(centred(area, FILE_WIDTH, about.len() + 4), self.title);
-        self.field.draw(canvas, take_rows(&mut inner, 2), "› ", "a path, such as web.toml");
+        self.field.draw(canvas, take_rows(&mut inner, 2), "› ", self.example);
         canvas.lines(inner, about);
     }
 

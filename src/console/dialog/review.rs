@@ -162,6 +162,12 @@ impl Review {
             1 => lines.push(note("The blocked change is left out.".to_owned())),
             blocked => lines.push(note(format!("The {blocked} blocked changes are left out."))),
         }
+        // They follow a long list of fields, which may fill the window.
+        let findings = plan.ready(&consent).flat_map(|change| &change.findings);
+        let omitted = findings.filter(|it| it.code == Code::NotCopied).count();
+        if omitted > 0 {
+            lines.push(note(format!("Not everything is copied: see the {omitted} warnings at the end.")));
+        }
         if !self.hidden.is_empty() {
             let rows = words::count(self.hidden.len(), "row");
             lines.push(note(format!("Includes {rows} that the filter hides.")));
@@ -246,6 +252,7 @@ impl Review {
         match (&self.subject, self.plan().and_then(diff::purpose)) {
             (Subject::Resume(run, Direction::Back), _) => format!("Review: rolling back run {run}"),
             (Subject::Undo(_), _) => "Review: undo".to_owned(),
+            (Subject::Launch(..), _) => "Review: launch".to_owned(),
             (Subject::File(path), _) => format!("Review: {path}"),
             (_, Some(purpose)) => format!("Review: {purpose}"),
             (_, None) => "Review".to_owned(),

@@ -14,7 +14,7 @@ use super::{
 use crate::console::{cache::Cache, keymap::Command, widget::Cursor};
 use crate::kinds::{Kind, Resource, instance::Instance};
 use crate::model::{AwsError, Draft, Lookup, Read, ResourceKey, Scope, is_reserved_tag};
-use crate::query::{Filter, Row, Verdict};
+use crate::query::{Filter, Row, Spellings, Verdict, spellings};
 use crate::render::{Line, Tone};
 
 const MAX_TAG_COLUMNS: usize = 5;
@@ -174,7 +174,8 @@ impl ResourcePane {
         }
     }
 
-    fn may_grow(&self) -> bool {
+    /// Whether more rows may come to show once they are read.
+    pub fn may_grow(&self) -> bool {
         self.count.unread > 0 || self.listing.is_first_load()
     }
 
@@ -265,8 +266,25 @@ impl ResourcePane {
         common.map(|(key, _)| key.as_str()).take(MAX_TAG_COLUMNS)
     }
 
+    /// The tag keys that the rows have in more than one spelling. `Name` is the one that AWS shows.
+    pub fn spellings(&self) -> Vec<Spellings> {
+        spellings(self.rows.has_names().then_some("Name").into_iter().chain(self.tag_keys()))
+    }
+
+    /// Those of [`Self::spellings`] that the filter names, or all if it names no key.
+    pub fn misspelt_keys(&self) -> Vec<Spellings> {
+        let (mut all, named) = (self.spellings(), Vec::from_iter(self.filter.tag_keys()));
+        all.iter_mut().for_each(|it| it.others.retain(|key| named.is_empty() || named.contains(&key)));
+        all.retain(|it| !it.others.is_empty());
+        all
+    }
+
+    pub fn filters_on_tag_keys(&self) -> bool {
+        self.filter.tag_keys().next().is_some()
+    }
+
     /// In order, each with its rank. With several accounts or regions, those columns are always added.
-    pub(super) fn columns(&self) -> Vec<(Column, usize)> {
+    pub fn columns(&self) -> Vec<(Column, usize)> {
         let mut columns: Vec<_> = self.chosen.iter().cloned().zip(0..).collect();
         if self.is_advising {
             columns = advice::COLUMNS.into();
@@ -388,6 +406,10 @@ impl ResourcePane {
         }
         let entries = self.sorted.iter().map(|slot| &self.rows[*slot]);
         entries.filter(|entry| entry.marked).map(|entry| &entry.resource).collect()
+    }
+
+    pub fn marked_or_shown(&self) -> Vec<&Resource> {
+        if self.has_marks() { self.targets() } else { self.shown().collect() }
     }
 
     /// The targets that can still be changed, for an edit that is being staged on them.

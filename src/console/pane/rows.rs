@@ -147,6 +147,10 @@ impl Rows {
         present.into_iter().map(|(_, slot)| slot).chain(missing).collect()
     }
 
+    pub fn has_names(&self) -> bool {
+        self.tag_counts.get("Name").is_some_and(|count| *count > 0)
+    }
+
     /// Tag keys other than the name, with the number of rows that have each, commonest first.
     pub fn tag_keys(&self) -> Vec<(String, usize)> {
         let counted = self.tag_counts.iter().filter(|(key, count)| **count > 0 && *key != "Name");

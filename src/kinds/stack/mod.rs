@@ -7,6 +7,7 @@ mod data;
 mod delete;
 mod deploy;
 mod desired;
+mod failure;
 mod fields;
 mod inputs;
 mod managed_by;
@@ -33,6 +34,7 @@ use crate::model::{
     Setting, Step, TagEdit, Value,
 };
 pub use data::*;
+pub use failure::failure_cause;
 pub(crate) use resize::Routes;
 pub(crate) use resume::other_proposal;
 pub(super) use rules::StackRules;

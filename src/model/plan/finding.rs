@@ -132,6 +132,8 @@ pub enum Code {
     Snapshot,
     PassedOver,
     TagCase,
+    NotCopied,
+    WrongName,
 }
 
 impl Code {

@@ -65,6 +65,8 @@ pub enum Target {
     Stack(String),
     /// Instances that may have to be launched first.
     Fleet(Box<Fleet>),
+    /// One more instance like the one that this selects, with the start of its client token.
+    Like(Box<Target>, String),
     /// What a row of a spreadsheet names. It is never created.
     Row(Kind, RowKey),
 }
@@ -73,15 +75,33 @@ pub enum Target {
 pub enum RowKey {
     Id(String),
     Name(String),
+    /// The id selects, and the name must agree.
+    Both {
+        id: String,
+        name: String,
+    },
 }
 
 impl Target {
+    pub fn like(source: Self) -> Self {
+        Self::Like(Box::new(source), Fleet::new_token())
+    }
+
+    /// The one resource that it starts from, if it gives its key.
+    pub fn key(&self) -> Option<&ResourceKey> {
+        match self {
+            Self::Exactly(key) => Some(key),
+            Self::Like(source, _) => source.key(),
+            _ => None,
+        }
+    }
+
     /// The one name that it gives, of a resource that need not exist yet.
     pub fn named(&self) -> Option<(Kind, &str)> {
         match self {
             Self::Stack(name) => Some((Kind::Stack, name)),
             Self::Environment(name) => Some((Kind::Environment, name)),
-            Self::Matching(_) | Self::Exactly(_) | Self::Fleet(_) | Self::Row(..) => None,
+            Self::Matching(_) | Self::Exactly(_) | Self::Fleet(_) | Self::Like(..) | Self::Row(..) => None,
         }
     }
 }

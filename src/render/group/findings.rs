@@ -1,12 +1,8 @@
 //! Tells which findings are the same, and says each once with the names that it is about.
 
-use std::{
-    collections::{HashMap, HashSet},
-    net::IpAddr,
-    rc::Rc,
-};
+use std::{collections::HashSet, net::IpAddr, rc::Rc};
 
-use super::{ChangeText, hash, names::Names};
+use super::{ChangeText, group_by, hash, names::Names};
 use crate::model::{Code, Consent, Finding, Grade};
 use crate::render::{Detail, Line, diff};
 
@@ -20,6 +16,8 @@ pub(super) struct FindingText {
     pub blocks: bool,
     /// Equal for findings that are said once.
     pub likeness: u64,
+    /// Equal for remedies that are said once.
+    remedy: u64,
     /// The message, then the remedy.
     lines: Vec<Line>,
 }
@@ -33,15 +31,15 @@ pub(super) fn texts<'a>(
     for finding @ Finding { grade, code, message, remedy } in findings {
         // What blocks a change or needs consent is never stood in for by an example.
         let message = if *grade == Grade::Warning { without_ids(message) } else { message.clone() };
-        let remedy = remedy.as_ref().map(|it| without_ids(&it.to_string()));
-        let mut likeness = hash((*grade as u8, code.name(), message, remedy));
+        let remedy = hash(remedy.as_ref().map(|it| without_ids(&it.to_string())));
+        let mut likeness = hash((*grade as u8, code.name(), message));
         // Two that are alike in one change, such as for two volumes, are both shown.
         while texts.iter().any(|it| it.likeness == likeness) {
             likeness = hash(likeness);
         }
         let blocks = *grade == Grade::Blocker || (*grade == Grade::Risk && !consent.contains(code));
         let lines = diff::finding(finding, detail);
-        texts.push(FindingText { grade: *grade, code: *code, blocks, likeness, lines });
+        texts.push(FindingText { grade: *grade, code: *code, blocks, likeness, remedy, lines });
     }
     texts
 }
@@ -66,41 +64,34 @@ fn without_ids(text: &str) -> String {
     masked
 }
 
-/// One finding, and the changes that have it.
-pub(super) struct Shared {
+/// A change, and the place of a finding among its own.
+type Holder = (Rc<ChangeText>, usize);
+
+fn text_of((change, index): &Holder) -> &FindingText {
+    &change.findings[*index]
+}
+
+/// One finding, and the changes that have it. Their remedies may differ.
+pub(super) struct SharedFinding {
     /// Never empty. The first one's wording is shown.
-    holders: Vec<Rc<ChangeText>>,
-    /// Among the first holder's findings.
-    index: usize,
-    /// Another holder's has other ids in it.
-    is_example: bool,
+    holders: Vec<Holder>,
 }
 
 /// The wanted findings of these changes: blockers, then risks, then warnings.
 pub(super) fn collect<'a>(
     changes: impl IntoIterator<Item = &'a Rc<ChangeText>>,
     is_wanted: impl Fn(&FindingText) -> bool,
-) -> Vec<Shared> {
-    let (mut all, mut places) = (Vec::<Shared>::new(), HashMap::new());
-    for change in changes {
-        for (index, finding) in change.findings.iter().enumerate().filter(|(_, it)| is_wanted(it)) {
-            let place = *places.entry(finding.likeness).or_insert(all.len());
-            match all.get_mut(place) {
-                Some(shared) => {
-                    shared.is_example = shared.is_example || shared.text().lines != finding.lines;
-                    shared.holders.push(change.clone());
-                }
-                None => all.push(Shared { holders: vec![change.clone()], index, is_example: false }),
-            }
-        }
-    }
+) -> Vec<SharedFinding> {
+    let holders = changes.into_iter().flat_map(|it| (0..it.findings.len()).map(|index| (it.clone(), index)));
+    let sets = group_by(holders.filter(|it| is_wanted(text_of(it))), |it| text_of(it).likeness);
+    let mut all: Vec<_> = sets.into_iter().map(|holders| SharedFinding { holders }).collect();
     all.sort_by_key(|it| it.text().grade);
     all
 }
 
-impl Shared {
+impl SharedFinding {
     pub fn text(&self) -> &FindingText {
-        &self.holders[0].findings[self.index]
+        text_of(&self.holders[0])
     }
 
     pub fn is_on_all(&self, among: &[Rc<ChangeText>]) -> bool {
@@ -110,31 +101,54 @@ impl Shared {
     /// Under a group's heading, a finding that all its members have needs no names.
     pub fn lines(&self, among: &[Rc<ChangeText>], under_heading: bool, names: &Names) -> Vec<Line> {
         let mut lines = self.text().lines.clone();
-        if self.is_example || !(under_heading && self.is_on_all(among)) {
-            let mut whose = self.whose(among, names);
-            if let Some(last) = whose.last_mut().filter(|_| self.is_example) {
-                *last = std::mem::take(last).dim(" · example from ").join(names.one(&self.holders[0].name));
+        let by_remedy = group_by(self.holders.iter(), |it| text_of(it).remedy);
+        if let [all] = &by_remedy[..] {
+            if is_example(all) || !(under_heading && self.is_on_all(among)) {
+                lines.splice(1..1, whose(all, is_example(all), among, names));
             }
-            lines.splice(1..1, whose);
+            return lines;
+        }
+        let message = lines.drain(..).next();
+        // Those with no remedy go first, or their names would seem to belong to the remedy above.
+        let (bare, remedied): (Vec<_>, Vec<_>) =
+            by_remedy.iter().partition(|it| text_of(it[0]).lines.len() == 1);
+        lines.extend(message);
+        for holders in bare.into_iter().chain(remedied) {
+            let own = &text_of(holders[0]).lines;
+            lines.extend(own.iter().skip(1).cloned());
+            lines.extend(whose(holders, is_example(holders), among, names));
+        }
+        if self.holders.iter().any(|it| text_of(it).lines.first() != lines.first()) {
+            lines[0] = std::mem::take(&mut lines[0])
+                .dim(" · example from ")
+                .join(names.one(&self.holders[0].0.name));
         }
         lines
     }
+}
 
-    /// Names those that have it or, where they are far fewer, those that do not.
-    fn whose(&self, among: &[Rc<ChangeText>], names: &Names) -> Vec<Line> {
-        let (count, lacking) = (self.holders.len(), among.len() - self.holders.len());
-        let start = Line::indent(4).dim("for ");
-        if lacking == 0 {
-            return vec![start.plain(if count == 2 { "both".to_owned() } else { format!("all {count}") })];
-        }
-        if lacking * 3 < count {
-            let holders: HashSet<_> = self.holders.iter().map(Rc::as_ptr).collect();
-            let others: Vec<_> = among.iter().filter(|it| !holders.contains(&Rc::as_ptr(it))).collect();
-            let start = start.plain(count.to_string()).dim(": all but ");
-            return names.list(start, 4, others.into_iter().map(|it| &it.name));
-        }
-        names.list(start, 4, self.holders.iter().map(|it| &it.name))
+/// Whether another holder's wording has other ids in it.
+fn is_example(holders: &[&Holder]) -> bool {
+    holders.iter().any(|it| text_of(it).lines != text_of(holders[0]).lines)
+}
+
+/// Names those that have it or, where they are far fewer, those that do not.
+fn whose(holders: &[&Holder], is_example: bool, among: &[Rc<ChangeText>], names: &Names) -> Vec<Line> {
+    let (count, lacking) = (holders.len(), among.len() - holders.len());
+    let start = Line::indent(4).dim("for ");
+    let mut lines = if lacking == 0 {
+        vec![start.plain(if count == 2 { "both".to_owned() } else { format!("all {count}") })]
+    } else if lacking * 3 < count {
+        let holders: HashSet<_> = holders.iter().map(|(it, _)| Rc::as_ptr(it)).collect();
+        let others: Vec<_> = among.iter().filter(|it| !holders.contains(&Rc::as_ptr(it))).collect();
+        names.list(start.plain(count.to_string()).dim(": all but "), 4, others.into_iter().map(|it| &it.name))
+    } else {
+        names.list(start, 4, holders.iter().map(|(it, _)| &it.name))
+    };
+    if let Some(last) = lines.last_mut().filter(|_| is_example) {
+        *last = std::mem::take(last).dim(" · example from ").join(names.one(&holders[0].0.name));
     }
+    lines
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use std::{
     rc::Rc,
 };
 
-use self::findings::Shared;
+use self::findings::SharedFinding;
 use super::{Detail, Line, Tone, diff, words};
 use crate::model::{Change, Consent, Grade, Plan, ResourceKey, Scope, phrase::first_of};
 pub use change_text::ChangeText;
@@ -23,10 +23,23 @@ fn hash(value: impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
 }
 
+/// In the order in which each key first comes.
+fn group_by<T>(items: impl Iterator<Item = T>, key: impl Fn(&T) -> u64) -> Vec<Vec<T>> {
+    let (mut sets, mut places) = (Vec::<Vec<T>>::new(), HashMap::new());
+    for item in items {
+        let place = *places.entry(key(&item)).or_insert(sets.len());
+        match sets.get_mut(place) {
+            Some(set) => set.push(item),
+            None => sets.push(vec![item]),
+        }
+    }
+    sets
+}
+
 pub struct Group {
     /// Never empty, and in the order of their names.
     members: Vec<Rc<ChangeText>>,
-    findings: Vec<Shared>,
+    findings: Vec<SharedFinding>,
     /// Above the first group of each region, if there are several.
     region_heading: Option<Line>,
 }
@@ -38,14 +51,7 @@ pub fn by_name(changes: &mut [Rc<ChangeText>]) {
 
 /// Sorted by region, then blocked changes first, then in the order given.
 pub fn groups(changes: impl Iterator<Item = Rc<ChangeText>>) -> Vec<Group> {
-    let (mut sets, mut places) = (Vec::<Vec<_>>::new(), HashMap::new());
-    for change in changes {
-        let place = *places.entry(change.shape).or_insert(sets.len());
-        match sets.get_mut(place) {
-            Some(members) => members.push(change),
-            None => sets.push(vec![change]),
-        }
-    }
+    let sets = group_by(changes, |it| it.shape);
     let group = |mut members: Vec<_>| {
         by_name(&mut members);
         Group { findings: findings::collect(&members, |_| true), members, region_heading: None }
@@ -103,7 +109,7 @@ impl Group {
         let names = Names::new([], width, MAX_ALWAYS_OPEN);
         let mut heading = self.heading();
         if self.members.len() > 1 {
-            let labels = self.members.iter().map(|it| &it.name.label);
+            let labels = self.members.iter().map(|it| it.name.listed());
             heading = heading.plain("  ").plain(first_of(MAX_ALWAYS_OPEN, labels));
         }
         let mut lines = Vec::from_iter(self.region_heading.clone());
@@ -134,7 +140,7 @@ pub struct GroupedPlan {
     pub groups: Vec<Group>,
     changes: Vec<Rc<ChangeText>>,
     /// The findings that several groups have. They are said for the plan, and left out of the groups.
-    shared: Vec<Shared>,
+    shared: Vec<SharedFinding>,
     lifted: HashSet<u64>,
     remarks: Vec<Group>,
     names: Names,
@@ -183,7 +189,7 @@ impl GroupedPlan {
         (lines, headings)
     }
 
-    fn shared_lines(&self, what: &str, findings: &[&Shared]) -> Vec<Line> {
+    fn shared_lines(&self, what: &str, findings: &[&SharedFinding]) -> Vec<Line> {
         if findings.is_empty() {
             return Vec::new();
         }

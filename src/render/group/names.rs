@@ -18,6 +18,14 @@ impl Name {
         let id = change.extra_id().filter(|_| change.launch().is_none()).map(str::to_owned);
         Self { label: change.label().to_owned(), id, hidden }
     }
+
+    /// In quotes if it could be read as several names, or as a name and a remark.
+    pub fn listed(&self) -> String {
+        match self.label.contains(|it: char| it.is_whitespace() || matches!(it, ',' | '"')) {
+            true => format!("\"{}\"", self.label.replace('\\', r"\\").replace('"', "\\\"")),
+            false => self.label.clone(),
+        }
+    }
 }
 
 /// How the names of one plan are listed.
@@ -39,7 +47,7 @@ impl Names {
     pub fn one(&self, name: &Name) -> Line {
         let id = name.id.as_deref().filter(|_| self.ambiguous.contains(&name.label));
         let hidden = if name.hidden { " (hidden)" } else { "" };
-        Line::of(Tone::Plain, &name.label).aside(id.unwrap_or_default()).add(Tone::Warn, hidden)
+        Line::of(Tone::Plain, name.listed()).aside(id.unwrap_or_default()).add(Tone::Warn, hidden)
     }
 
     /// Carries on from `start`. A line breaks only between names, and the next begins at `indent`.

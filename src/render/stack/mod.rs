@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use super::{Line, Tone, column_widths, text::shift, words};
 use crate::kinds::{
     Kind,
-    stack::{ChangeSet, Stack, StackEvent, Template},
+    stack::{ChangeSet, Stack, StackEvent, Template, failure_cause},
 };
 use crate::model::{FieldChange, Known, Lookup, MASK, ResourceKey, Value};
 
@@ -63,7 +63,7 @@ pub fn status(status: &str) -> Line {
 pub fn part<'a>(part: Part, stack: &Stack, lookup: &Lookup<'a>) -> Known<'a, Rows> {
     let unlinked = |lines: Vec<Line>| lines.into_iter().map(|line| (line, None)).collect();
     match part {
-        Part::Overview => Known::Is(unlinked(overview(stack))),
+        Part::Overview => Known::Is(unlinked(overview(stack, lookup))),
         Part::Parameters => Known::Is(unlinked(parameters(stack, lookup))),
         Part::Outputs => Known::Is(unlinked(outputs(stack))),
         Part::Resources => resources(&stack.key, "", lookup).map(linked),
@@ -107,12 +107,22 @@ fn aligned(rows: Vec<Vec<Line>>) -> Vec<Line> {
     rows.into_iter().map(join).collect()
 }
 
-fn overview(stack: &Stack) -> Vec<Line> {
+/// Why its latest operation failed, if it did.
+pub fn cause(stack: &Stack, lookup: &Lookup<'_>) -> Option<Line> {
+    match failure_cause(stack, lookup) {
+        Known::Is(cause) => Some(Line::of(Tone::Warn, cause?)),
+        Known::Unread => Some(Line::of(Tone::Dim, "reading its events…")),
+        Known::Failed(error) => Some(Line::of(Tone::Dim, format!("unknown: {}", error.brief()))),
+    }
+}
+
+fn overview(stack: &Stack, lookup: &Lookup<'_>) -> Vec<Line> {
     let text = |text: &str| Line::of(Tone::Plain, text);
     let joined = |all: &BTreeSet<String>| all.iter().cloned().reduce(|a, b| format!("{a}, {b}"));
     let facts = [
         ("status", Some(status(&stack.status))),
         ("", stack.status_reason.as_deref().map(text)),
+        ("cause", cause(stack, lookup)),
         ("about", stack.description.as_deref().map(text)),
         ("protection", Some(text(words::flag(stack.termination_protection)))),
         ("nested in", stack.parent_id.as_deref().map(Stack::name_in).map(text)),

@@ -30,9 +30,10 @@ records! {
     enum Target for model::Target {
         Matching(selector: Selector), Exactly(key: ResourceKey),
         Environment(name: String), Stack(name: String), Fleet(fleet: Box<Fleet>), Row(kind: Kind, key: RowKey),
+        Like(source: Box<Target>, token: String),
     };
 
-    enum RowKey for model::RowKey { Id(id: String), Name(name: String) };
+    enum RowKey for model::RowKey { Id(id: String), Name(name: String), Both { id: String, name: String } };
 
     #[derive(Default)] #[serde(default)]
     struct Selector for model::Selector {

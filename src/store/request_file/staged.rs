@@ -1,6 +1,6 @@
 //! Writes edits that were staged by hand as a request file.
 
-use std::{collections::BTreeMap, fs::File, io::Write, path::Path};
+use std::{collections::BTreeMap, path::Path};
 
 use serde_json::json;
 use toml::{Table, Value as Toml};
@@ -55,11 +55,7 @@ pub fn save(path: &Path, edits: &[Staged], risks: &Consent) -> Result<(), Error>
         true => format!("{:#}\n", document(scope, edits, risks)),
         false => commented_toml(scope, edits, risks).map_err(|cause| error.clone().cause(cause))?,
     };
-    File::create_new(path).and_then(|mut file| file.write_all(text.as_bytes())).map_err(|cause| {
-        let taken = cause.kind() == std::io::ErrorKind::AlreadyExists;
-        let hint = if taken { "choose another name" } else { "check that the folder exists and is writable" };
-        error.cause(cause).hint(hint)
-    })
+    crate::store::create_new(path, &text, error)
 }
 
 /// Each table comes under the names and present values of its resources, and the reasons for the edit.

@@ -7,7 +7,7 @@ use crate::console::{
     dialog::Intent,
     pane::{ResourcePane, view},
 };
-use crate::query::Filter;
+use crate::query::{Filter, Spellings};
 use crate::render::{Line, Tone};
 
 /// An audit narrows the active filter, and replaces any audit that is part of it.
@@ -20,6 +20,7 @@ pub fn audits(
     let active = pane.filter_text().trim().to_owned();
     let is_audit = |word: &str| {
         word.trim_start_matches('"').starts_with("!tag:") && !word.contains('=')
+            || word.starts_with("tagkey:")
             || audits.iter().any(|(_, term)| *term == word)
     };
     // Without one of its sides, an `or` would join other words.
@@ -29,6 +30,7 @@ pub fn audits(
         "" => "Audits and saved filters".to_owned(),
         base => format!("Audits within /{base}"),
     };
+    let spellings = pane.spellings();
     Menu::searched(title, move |typed, app| {
         let pane = app.panes.list();
         let item = |label: String, text: String| {
@@ -47,6 +49,14 @@ pub fn audits(
         let mut items: Vec<_> =
             audits.iter().map(|(label, term)| narrowed((*label).to_owned(), term)).collect();
         items.extend(pane.common_tag_keys().map(|key| missing(key).also_found_by(key)));
+        for Spellings { usual, others } in &spellings {
+            let keys = others.join(",");
+            let quote = if keys.contains(char::is_whitespace) { "\"" } else { "" };
+            let label = format!("with the tag {usual} spelt {quote}{}{quote}", others.join(", "));
+            items.push(
+                narrowed(label, &format!("tagkey:{quote}{keys}{quote}")).also_found_by("spelling,case,merge"),
+            );
+        }
         for (name, text) in from_config.iter().chain(&saved) {
             items.push(item(format!("saved: {name}"), text.clone()).also_found_by(name));
         }

@@ -31,6 +31,8 @@ fn synonyms(command: Command) -> &'static str {
         Command::Switch => "ctx,account",
         Command::Open => "describe",
         Command::Copy => "yank",
+        Command::LaunchLike => "clone,duplicate,new",
+        Command::Export => "csv,spreadsheet",
         Command::Quit => "exit",
         _ => "",
     }

@@ -54,6 +54,7 @@ pub(super) static VIEW: View = View {
         ("failing a status check", "is:failing"),
         ("with a scheduled event", "is:scheduled"),
         ("with a public address", "is:public"),
+        ("allowing IMDSv1", "imds:v1"),
         ("with staged changes", "is:staged"),
         ("oversized", "is:oversized"),
         ("undersized", "is:undersized"),

@@ -8,8 +8,11 @@ use crate::console::{
     },
     widget::{detail, text_detail},
 };
-use crate::kinds::{Resource, stack::Stack};
-use crate::model::{Power, Protection};
+use crate::kinds::{
+    Resource,
+    stack::{Stack, StackRead},
+};
+use crate::model::{Known, Power, Protection, Read, phrase::listed};
 use crate::render::{self, Line, Tone, words};
 
 pub(super) static VIEW: View = View {
@@ -29,6 +32,8 @@ pub(super) static VIEW: View = View {
     audits: &[
         ("unprotected", "is:unprotected"),
         ("failed or rolled back", "state:failed,rollback"),
+        ("drifted, when last checked", "drift:drifted"),
+        ("not checked for drift", "drift:not-checked,unknown"),
         ("with staged changes", "is:staged"),
     ],
     filter_example: "a name, or state:rollback tag:Env=prod is:unprotected",
@@ -47,6 +52,7 @@ fn cell(column: &Column, resource: &Resource, scene: Scene<'_>) -> Option<Line> 
         }
         Column::Status if is_deleted => staged(Some(&stack.status), Some("deleted")),
         Column::Status => Some(render::stack::status(&stack.status)),
+        Column::Drift => stack.drift.as_deref().map(render::stack::status),
         _ => None,
     }
 }
@@ -58,11 +64,26 @@ fn summary(resource: &Resource, stack: &Stack, scene: Scene<'_>) -> Vec<Option<L
     vec![
         Some(detail("status", render::stack::status(&stack.status))),
         text_detail("", [stack.status_reason.as_ref()]),
+        render::stack::cause(stack, scene.lookup).map(|cause| detail("cause", cause)),
         text_detail("about", [stack.description.as_ref()]),
         Some(detail("protection", protected.add(Tone::Dim, inherited))),
         text_detail("created", [stack.created.map(when)]),
         text_detail("updated", [stack.updated.map(when)]),
-        text_detail("drift", [stack.drift.as_ref()]),
+        text_detail("drift", [stack.drift.clone(), detected(stack, scene)]),
         text_detail("role", [stack.role_arn.as_ref()]),
     ]
+}
+
+/// What a detection in this console found. Showing it starts none.
+fn detected(stack: &Stack, scene: Scene<'_>) -> Option<String> {
+    let _ = scene.lookup.peek(Read::Stack(stack.key.clone(), StackRead::Drift))?;
+    match scene.lookup.drift(&stack.key) {
+        Known::Is(drift) => {
+            let drifted = drift.resources.iter().filter(|it| it.has_drifted()).map(|it| &it.logical_id);
+            let incomplete = drift.incomplete.as_ref().map(|why| format!("incomplete: {why}"));
+            let parts = [listed(drifted)].into_iter().filter(|it| !it.is_empty()).chain(incomplete);
+            parts.reduce(|all, part| format!("{all}; {part}"))
+        }
+        other => other.error().map(|error| format!("the detection failed: {}", error.brief())),
+    }
 }

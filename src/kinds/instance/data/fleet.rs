@@ -17,6 +17,10 @@ pub struct Fleet {
 }
 
 impl Fleet {
+    pub fn new_token() -> String {
+        format!("refit-{:032x}", fastrand::u128(..))
+    }
+
     pub fn can_launch(&self) -> bool {
         self.selector.ids.is_empty()
             && (self.blueprint.image_id.is_some() || self.blueprint.launch_template.is_some())

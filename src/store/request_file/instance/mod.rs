@@ -68,7 +68,7 @@ impl InstanceTable {
         let fleet = Fleet {
             selector: self.selector(size)?,
             blueprint: self.blueprint(file, size)?,
-            token: format!("refit-{:032x}", fastrand::u128(..)),
+            token: Fleet::new_token(),
             size,
         };
         let mut edit = self.edit(&fleet)?;

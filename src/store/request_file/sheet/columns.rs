@@ -64,7 +64,7 @@ fn known(kind: Kind) -> (&'static [Key], &'static str) {
             "zone private_ip public_ip checks monthly price cpu memory verdict proposed change age architecture \
              platform imds target_groups vpc subnet image",
         ),
-        Kind::Stack => (STACK_KEYS, "status updated root drift description"),
+        Kind::Stack => (STACK_KEYS, "status updated root drift cause description"),
         // Batch moves `desired` by itself, so a list's value is not a wish.
         Kind::Environment => (ENVIRONMENT_KEYS, "status type desired vcpus queues reason"),
     }

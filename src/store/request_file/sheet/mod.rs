@@ -11,7 +11,7 @@ use self::{
     grid::{Grid, Record},
 };
 use super::{KeyError, RequestFile, Source};
-use crate::kinds::{Kind, instance::Instance};
+use crate::kinds::instance::Instance;
 use crate::model::{Code, Consent, Entry, Error, ErrorCode, Finding, Request, Rollout, RowKey, Target};
 
 const MAX_BYTES: usize = 4 << 20;
@@ -91,17 +91,20 @@ impl Sheet {
         }
         let (key, entry) = row::parse(record, header, &source.absolute)?;
         let entries = &mut self.request.entries;
-        let (line, index) = *self.named.entry(key.clone()).or_insert((record.line, entries.len()));
+        let selects = if let RowKey::Both { id, .. } = &key { RowKey::Id(id.clone()) } else { key.clone() };
+        let (line, index) = *self.named.entry(selects).or_insert((record.line, entries.len()));
+        let target = Target::Row(header.kind, key);
         match entries.get(index) {
-            Some(first) if (&first.edit, first.wait) == (&entry.edit, entry.wait) => {}
-            Some(_) => {
+            Some(first) if (&first.edit, first.wait) != (&entry.edit, entry.wait) => {
                 let message = format!("line {line} asks something else of the same {}", header.kind.noun());
                 return Err(vec![KeyError::new(message).hint("keep one row")]);
             }
-            None => {
-                let origin = Some(format!("{}:{}", source.name, record.line));
-                entries.push(Entry { target: Target::Row(header.kind, key), origin, ..entry });
-            }
+            Some(first) if first.target == target => {}
+            _ => entries.push(Entry {
+                target,
+                origin: Some(format!("{}:{}", source.name, record.line)),
+                ..entry
+            }),
         }
         Ok(())
     }
@@ -122,15 +125,9 @@ fn listed(mistakes: impl Iterator<Item = (usize, KeyError)>) -> String {
 }
 
 fn passed_over(header: &Header, file: &str) -> Option<Finding> {
-    let has_ids = header.has(&Role::Id);
-    let unused =
-        header.columns.iter().filter(|it| it.role == Role::ReadOnly || (has_ids && it.role == Role::Name));
+    let unused = header.columns.iter().filter(|it| it.role == Role::ReadOnly);
     let headings: Vec<_> = unused.map(|it| it.heading.as_str()).collect();
-    let remedy = match has_ids && header.has(&Role::Name) && header.kind == Kind::Instance {
-        true => "the id selects; to rename an instance, add a column tag:Name",
-        false => "an edit there changes nothing",
-    };
     let message =
         format!("{file}: these columns are read-only, and are passed over: {}", headings.join(", "));
-    (!headings.is_empty()).then(|| Code::PassedOver.warning(message).remedy(remedy))
+    (!headings.is_empty()).then(|| Code::PassedOver.warning(message).remedy("an edit there changes nothing"))
 }

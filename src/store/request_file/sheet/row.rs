@@ -73,13 +73,17 @@ fn entry<T: Table + DeserializeOwned>(
 }
 
 fn key(record: &Record, header: &Header) -> Result<RowKey, KeyError> {
-    match (header.cell(&Role::Id, record), header.cell(&Role::Name, record)) {
-        (Some(id), _) if header.kind != Kind::Instance => Ok(RowKey::Id(id.to_owned())),
-        (Some(id), _) if Instance::is_id(&id.to_lowercase()) => Ok(RowKey::Id(id.to_lowercase())),
-        (Some(id), _) => Err(KeyError::new(format!("{} is not an instance id", quoted(id)))),
-        (None, Some(name)) => Ok(RowKey::Name(unescape(name))),
-        (None, None) => Err(KeyError::new("it has no id or name")),
-    }
+    let name = header.cell(&Role::Name, record).map(unescape);
+    let id = match header.cell(&Role::Id, record) {
+        Some(id) if header.kind != Kind::Instance => id.to_owned(),
+        Some(id) if Instance::is_id(&id.to_lowercase()) => id.to_lowercase(),
+        Some(id) => return Err(KeyError::new(format!("{} is not an instance id", quoted(id)))),
+        None => return name.map(RowKey::Name).ok_or_else(|| KeyError::new("it has no id or name")),
+    };
+    Ok(match name {
+        Some(name) => RowKey::Both { id, name },
+        None => RowKey::Id(id),
+    })
 }
 
 fn text(cell: &str) -> Result<String, KeyError> {

@@ -1,18 +1,20 @@
-//! The columns of `list`. They have the console's names, and hold plain values that a program can read.
+//! The columns of `list` and of an export. They have the console's names, and hold plain values that a program can read.
 
-use super::{
-    bad_arguments,
-    kinds::{batch, instance, stack},
-};
+mod batch;
+mod csv;
+mod instance;
+mod stack;
+
+pub use self::csv::csv;
 use crate::kinds::{Kind, Resource};
-use crate::model::{Error, Known, Lookup, Protection, spelling::nearest};
+use crate::model::{Error, ErrorCode, Known, Lookup, Protection, spelling::nearest};
 use crate::render::words;
 
 /// `None` is an empty cell.
-pub(super) type Cell<'a> = Known<'a, Option<String>>;
+pub type Cell<'a> = Known<'a, Option<String>>;
 
 /// The last argument asks for a value as in JSON, where people would get a shorter one.
-pub(super) type Source = for<'a> fn(&Resource, &Lookup<'a>, bool) -> Option<Cell<'a>>;
+type Source = for<'a> fn(&Resource, &Lookup<'a>, bool) -> Option<Cell<'a>>;
 
 const COMMON: &[(&str, Source)] = &[
     ("name", |it, _, _| text(it.name()?)),
@@ -21,32 +23,32 @@ const COMMON: &[(&str, Source)] = &[
     ("region", |it, _, _| text(&*it.key().scope.region)),
 ];
 
-pub(super) fn text<'a>(value: impl ToString) -> Option<Cell<'a>> {
+fn text<'a>(value: impl ToString) -> Option<Cell<'a>> {
     Some(Known::Is(Some(value.to_string())))
 }
 
-pub(super) fn protection<'a>(
-    resource: &Resource,
-    which: Protection,
-    lookup: &Lookup<'a>,
-) -> Option<Cell<'a>> {
+fn protection<'a>(resource: &Resource, which: Protection, lookup: &Lookup<'a>) -> Option<Cell<'a>> {
     // `list` has a warning of its own for these, since JSON has them too.
     text(words::flag(lookup.protection(resource.key(), which).value()))
 }
 
-pub(super) struct Column {
+pub struct Column {
     pub heading: String,
     /// `None` for a tag.
     source: Option<Source>,
 }
 
 impl Column {
+    pub fn tag(key: &str) -> Self {
+        Self { heading: format!("tag:{key}"), source: None }
+    }
+
     pub fn parse(kind: Kind, typed: &str) -> Result<Self, Error> {
         let typed = typed.trim();
         if let Some((_, key)) =
             typed.split_once(':').filter(|(it, key)| it.eq_ignore_ascii_case("tag") && !key.is_empty())
         {
-            return Ok(Self { heading: format!("tag:{key}"), source: None });
+            return Ok(Self::tag(key));
         }
         let own = match kind {
             Kind::Instance => instance::COLUMNS,
@@ -63,7 +65,8 @@ impl Column {
             Some(name) => format!("did you mean {name}?"),
             None => format!("choose from {}, or tag:KEY", names.join(", ")),
         };
-        Err(bad_arguments(format!("{}s have no column \"{typed}\"", kind.noun()), &hint))
+        let message = format!("{}s have no column \"{typed}\"", kind.noun());
+        Err(Error::bad_input(ErrorCode::Arguments, message).hint(hint))
     }
 
     pub fn cell<'a>(&self, resource: &Resource, lookup: &Lookup<'a>, exact: bool) -> Cell<'a> {
@@ -76,7 +79,7 @@ impl Column {
 }
 
 /// The names of the columns that show unless others are chosen.
-pub(super) fn usual(kind: Kind, exact: bool) -> &'static [&'static str] {
+pub fn usual(kind: Kind, exact: bool) -> &'static [&'static str] {
     match kind {
         Kind::Instance => &["name", "id", "state", "type", "zone", "private_ip", "public_ip"],
         Kind::Stack if exact => &["name", "status", "updated", "root", "id"],

@@ -4,11 +4,12 @@ use crate::model::{Error, ErrorCode, cell};
 use crate::render;
 
 /// The columns that hold what people have typed. The others are AWS's ids, words and numbers.
-const FREE_TEXT_COLUMNS: [&str; 6] = ["name", "root", "queues", "reason", "description", "target_groups"];
+const FREE_TEXT_COLUMNS: [&str; 7] =
+    ["name", "cause", "root", "queues", "reason", "description", "target_groups"];
 /// The columns of numbers that refit works out, whose minus sign begins no formula.
 const SIGNED_COLUMNS: [&str; 3] = ["change", "monthly_price_difference", "monthly_volume_price_difference"];
 
-pub(super) fn table(headings: &[&str], rows: impl Iterator<Item = Vec<String>>) -> Result<String, Error> {
+pub fn csv(headings: &[&str], rows: impl Iterator<Item = Vec<String>>) -> Result<String, Error> {
     let write = || -> csv::Result<_> {
         let mut writer = csv::Writer::from_writer(Vec::new());
         writer.write_record(headings.iter().map(|heading| escape(heading, "")))?;
