@@ -55,6 +55,11 @@ impl World {
             let Some(preview) = self.preview(&account, &mut random).await else { continue };
             let most = pick(&mut random, &[1, 1, 30]);
             sleep(seconds(&mut random, most)).await;
+            // Several machines then confirm within one call's time of each other.
+            if chance(&mut random, 60) {
+                let past = Duration::from_millis((self.sim.elapsed().as_millis() % 15_000) as u64);
+                sleep(Duration::from_millis(15_000 + random.u64(..60)) - past).await;
+            }
             let crash =
                 if chance(&mut random, 25) { seconds(&mut random, 25) } else { Duration::from_hours(2) };
             let pause =
@@ -230,6 +235,11 @@ async fn play(seed: u64) -> (World, Result<(), String>) {
     timing.read_lag = pick(&mut random, &[0, 0, 8_000]);
     let sim = Sim::new(fleet);
     sim.bucket(BUCKET, |_| ());
+    if chance(&mut random, 50) {
+        // A search by tag can miss a new instance for far longer than a read by id.
+        let old = Fault::OldRead(Duration::ZERO..Duration::from_secs(90));
+        sim.inject(Rule::on("DescribeInstances", old).param("Filter.1.Name", "tag:Role").seeded(seed));
+    }
     let names = &NAMES[..random.usize(2..=3)];
     for _ in 0..random.usize(..4) {
         let from = Duration::from_mins(21) + seconds(&mut random, 200);
