@@ -3,9 +3,7 @@
 mod accounts;
 mod advise;
 mod args;
-mod columns;
 mod context;
-mod csv;
 mod doctor;
 mod exit;
 mod history;

@@ -24,8 +24,15 @@ pub(super) async fn run(context: &mut Context, verb: WriteVerb) -> Result<(), Er
     match verb {
         WriteVerb::Change(verb) => {
             confirm.allow.extend(matches!(verb, ChangeVerb::Terminate(_)).then_some(Code::Terminate));
+            confirm.only_starts = matches!(verb, ChangeVerb::Start(_));
+            // A name can match in each region, and each would get a new instance.
+            let launches = matches!(verb, ChangeVerb::Launch { .. });
             let request = verb.request(context.rollout)?;
             engine::validate(&request)?;
+            if launches && context.accounts.is_wide() {
+                let hint = "give --profile and --region once";
+                return Err(bad_arguments("a launch works in one region of one account", hint));
+            }
             let accounts = context.connect_each().await?;
             let previews =
                 context.interrupts.cancellable(engine::preview_in(&sessions(&accounts), &request)).await?;

@@ -18,10 +18,10 @@ use crate::advice::exemption;
 use crate::engine::{self, Control, Preview, Session, Setup, Source, Wanted, WhenBlocked};
 use crate::kinds::{Kind, Resource};
 use crate::model::{
-    AwsError, AwsErrorKind, Consent, Error, Identity, NamedResource, Read, Report, RunFilter,
+    AwsError, AwsErrorKind, Consent, Error, ErrorCode, Identity, NamedResource, Read, Report, RunFilter,
     RunState, RunSummary, Scope,
 };
-use crate::store::{Runs, request_file, saved_filters};
+use crate::store::{self, Runs, request_file, saved_filters};
 
 const RUNS_SHOWN: usize = 100;
 
@@ -141,6 +141,11 @@ impl Worker {
             Work::SaveRequest(path, edits, risks) => {
                 let saved = request_file::save(&from_home(&path), &edits, &risks);
                 self.sender.reply(Reply::FileSaved(saved.map(|()| path)));
+            }
+            Work::Export(path, csv, done) => {
+                let error = Error::failed(ErrorCode::Output, format!("cannot export to {path}"));
+                let written = store::create_new(&from_home(&path), &csv, error);
+                self.sender.reply(Reply::Exported(written.map(|()| done)));
             }
             Work::LoadFilters => self.sender.reply(Reply::SavedFilters(saved_filters::load(data))),
             Work::SaveFilter(name, text) => {

@@ -12,8 +12,8 @@ use crate::console::{
 };
 use crate::engine::Preview;
 use crate::model::{
-    Change, Consent, Direction, Draft, Edit, Error, Event, Fact, Field, Progress, Read, Report, ResourceKey,
-    Rollout, Run, RunState, RunSummary, Scope, Status,
+    Change, Consent, Direction, Draft, Edit, Entry, Error, Event, Fact, Field, Progress, Read, Report, ResourceKey,
+    Rollout, Run, RunState, RunSummary, Scope, Status, Target,
 };
 use crate::render::{self, Line, Tone, Wording};
 
@@ -54,6 +54,14 @@ impl App {
         if let Some(live) = self.run.as_ref().filter(|_| self.dialogs.iter().any(|it| it.shows_the_run())) {
             self.dialog_scope = live.run.plan.scope.clone();
         }
+    }
+
+    pub(super) fn review_launch(&mut self, targets: Vec<ResourceKey>) {
+        let [key] = &targets[..] else {
+            return self.warn(format!("A launch copies one instance, and {} are marked.", targets.len()));
+        };
+        let entry = Entry::new(Target::like(Target::Exactly(key.clone())), Edit::default());
+        self.review(Subject::Launch(Box::new(entry)), key.scope.clone());
     }
 
     pub(super) fn review_undo(&mut self) {
