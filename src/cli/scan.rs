@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 
-use super::columns::Column;
 use crate::engine::{Accounts, Session, Setup, Source};
 use crate::kinds::Resource;
 use crate::model::{Error, Known, Lookup, Observation, Scope, Selector};
 use crate::query;
+use crate::render::table::Column;
 
 /// A profile that could not sign in, or a region that could not be read.
 pub(super) struct ScanError {
@@ -21,7 +21,10 @@ impl ScanError {
     /// The error, prefixed with its account and region, or its profile.
     pub fn located(&self) -> Error {
         let place = match &self.scope {
-            Some(scope) => format!("account {}, {}", scope.account, scope.region),
+            Some(Scope { account, region }) => {
+                let profile = self.profile.as_ref().map(|name| format!(" ({name})")).unwrap_or_default();
+                format!("account {account}{profile}, {region}")
+            }
             None => format!("profile {}", self.profile.as_deref().unwrap_or("default")),
         };
         Error { message: format!("{place}: {}", self.error.message), ..self.error.clone() }

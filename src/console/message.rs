@@ -7,8 +7,9 @@ use jiff::Timestamp;
 use crate::engine::{Preview, Profile, ScanProgress, Source};
 use crate::kinds::{Kind, Resource};
 use crate::model::{
-    ApiCall, AwsError, Consent, Direction, Error, ErrorCode, Identity, MfaCode, Progress, Read, Reading,
-    Report, Request, ResourceKey, Run, RunSummary, Scope, SignedOut, Suggestion, remedy,
+    ApiCall, AwsError, Consent, Direction, Entry, Error, ErrorCode, Identity, MfaCode, NamedResource,
+    Progress, Read, Reading, Report, Request, ResourceKey, Run, RunFilter, RunSummary, Scope, SignedOut,
+    Suggestion, Timeline, remedy,
 };
 use crate::store::{Runs, request_file::Staged};
 
@@ -44,12 +45,15 @@ pub enum Reply {
     UsageRead(Vec<ResourceKey>, Option<AwsError>),
     Scan(ScanProgress),
     History(Result<Runs, Error>),
+    FoundRuns(RunFilter, Result<Runs, Error>),
+    /// Sent twice: with refit's own runs, and then with CloudTrail's events too.
+    Timeline(Box<Timeline>),
     /// The full record of the run with that id.
     Record(String, Result<Box<Run>, Error>),
     /// A file error that does not stop the console.
     Warning(Error),
     /// With the ticket of the [`Work::Preview`] that it answers.
-    Previewed(u64, Result<Box<Preview>, Error>),
+    Previewed(u64, Result<Previews, Error>),
     RunBegan(Box<Run>),
     Progress(Progress),
     RunEnded(Box<Report>),
@@ -59,7 +63,17 @@ pub enum Reply {
     Abandoned(Result<String, Error>),
     Calls(Vec<ApiCall>),
     FileSaved(Result<String, Error>),
+    Exported(Result<String, Error>),
     SavedFilters(Result<BTreeMap<String, String>, Error>),
+}
+
+/// What a review shows.
+#[derive(Clone, Default)]
+pub struct Previews {
+    /// One for each account, in the order of their runs. Never empty.
+    pub made: Vec<Arc<Preview>>,
+    /// Why what is staged in other accounts could not be planned.
+    pub left_out: Vec<Error>,
 }
 
 pub enum Effect {
@@ -91,13 +105,18 @@ pub enum Work {
     /// The only way from the console to a read of metrics, which AWS bills for.
     ReadUsage(Scope, Vec<Resource>, UsageRead),
     History,
+    /// The first search of a filter also copies all of the team's runs.
+    FindRuns {
+        filter: RunFilter,
+        is_first: bool,
+    },
+    Timeline(NamedResource),
     Record(Box<RunSummary>),
-    /// An undo takes its rollout from `staged`.
     Preview {
-        account: Arc<str>,
         ticket: u64,
         subject: Subject,
-        staged: Request,
+        /// For each account, in turn, what is staged there. Any other subject has one, and takes only its rollout.
+        staged: Vec<(Arc<str>, Request)>,
     },
     /// The only way from the console to a write.
     Apply(Arc<Preview>, Consent),
@@ -110,6 +129,8 @@ pub enum Work {
     Calls,
     /// A request file's path, its edits, and the risks that it accepts.
     SaveRequest(String, Vec<Staged>, Consent),
+    /// A path, the CSV, and what to say once it is written.
+    Export(String, String, String),
     LoadFilters,
     SaveFilter(String, Option<String>),
 }
@@ -137,6 +158,8 @@ pub enum Subject {
     Staged,
     /// A request file or a saved plan, by its path as typed.
     File(String),
+    /// One more instance like an existing one.
+    Launch(Box<Entry>),
     Undo(String),
     Resume(String, Direction),
 }

@@ -7,6 +7,7 @@ mod clock;
 mod preview;
 mod run;
 mod team;
+mod timeline;
 
 // Re-exported, so that a front end imports neither the planner nor `aws`.
 pub use crate::aws::{
@@ -17,6 +18,6 @@ pub use crate::plan::{enforce, plan, put_back_hint, restart_hint, type_findings,
 pub use crate::query::validate_selector;
 pub use accounts::{Accounts, Session, Setup};
 pub use advice::ReadCost;
-pub use preview::{Confirmed, Preview, WhenBlocked, refusal};
+pub use preview::{Confirmed, Preview, WhenBlocked, preview_file_in, preview_in, refusal};
 pub use run::Control;
 pub use team::Wanted;

@@ -6,6 +6,7 @@ mod batch;
 mod catalogue;
 mod clock;
 mod cloudformation;
+mod cloudtrail;
 mod cloudwatch;
 mod dispatch;
 mod ec2;
@@ -34,11 +35,13 @@ use clock::Clock;
 pub use fault::{Damage, Fault, Rule};
 pub use fleet::{
     Addressing, Environment, Fleet, FleetError, Instance, LaunchTemplate, ScalingGroup, Stack, State,
+    TrailEvent,
 };
 use fleet::{CpuOptions, Platform, Reservation, RootDevice};
 pub use history::{Call, Moment};
 use jiff::Timestamp;
 pub use s3::{Bucket, Object};
+pub use state_file::Seed;
 use state_file::StateFile;
 use tokio::sync::watch;
 
@@ -60,6 +63,8 @@ struct Cloud {
     calls: Vec<Call>,
     history: Option<Vec<Moment>>,
     requests_seen: u64,
+    /// By access key.
+    other_accounts: Vec<(String, Sim)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -77,8 +82,13 @@ impl Sim {
     /// Keeps the account in a JSON file, which starts as the demo fleet and which several
     /// processes may use at once. Calls are not logged.
     pub fn persistent(path: &Path) -> Result<Sim, FleetError> {
+        Sim::persistent_from(path, Fleet::demo)
+    }
+
+    /// The same, for a file that starts as another fleet.
+    pub fn persistent_from(path: &Path, seed: Seed) -> Result<Sim, FleetError> {
         let clock = Clock::wall();
-        let (file, fleet) = StateFile::open(path, clock.now())?;
+        let (file, fleet) = StateFile::open(path, seed, clock.now())?;
         Ok(Sim::assemble(fleet, clock, Some(file)))
     }
 
@@ -217,5 +227,6 @@ impl Fleet {
         cloudformation::advance(self, now);
         self.step(now);
         self.advance_environments(now);
+        self.date_trail_events(now);
     }
 }

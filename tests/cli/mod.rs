@@ -2,6 +2,7 @@
 
 #![cfg(unix)]
 
+mod accounts;
 mod advise;
 mod aws_files;
 mod bad_input;
@@ -21,6 +22,7 @@ mod hooks;
 mod json;
 mod json_format;
 mod launch;
+mod launch_like;
 mod limits;
 mod list;
 mod manual;
@@ -38,6 +40,7 @@ mod stacks;
 mod storage;
 mod suggestions;
 mod team;
+mod timeline;
 mod tour;
 mod unmet;
 mod verbs;

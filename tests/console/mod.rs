@@ -1,6 +1,8 @@
 //! The console: in this process on a paused clock, and as the real binary in a pseudo-terminal.
 
+mod accounts;
 mod advice;
+mod audits;
 mod batch;
 mod browsing;
 mod choices;

@@ -1,19 +1,22 @@
 //! The arguments, and their help.
 
+mod history;
 mod shared;
 mod stack;
 mod time;
 mod volume;
 
-use std::{num::NonZeroUsize, path::PathBuf};
+use std::path::PathBuf;
 
 use clap::{Parser, Subcommand, ValueEnum, builder::NonEmptyStringValueParser};
 use clap_complete::Shell;
 
-use self::shared::{at_least_one, risk};
+use self::shared::risk;
 use super::kinds::{Listed, Select};
+use crate::engine::Accounts;
 use crate::model::Code;
 use crate::render::Flags;
+pub use history::History;
 pub(super) use shared::pair;
 pub use shared::{Confirm, HookFlags, Owner, Restart, Rolling, Targets};
 pub use stack::{Deploy, OnChangeSet, Show};
@@ -40,13 +43,17 @@ pub struct Args {
     #[arg(default_missing_value = "keep", hide_possible_values = true)]
     pub demo: Option<Demo>,
 
-    /// The AWS profile; it wins over keys in the environment. Repeat it to browse or list several
+    /// The AWS profile; it wins over keys in the environment. Repeat it for several accounts
     #[arg(long, global = true, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     pub profile: Vec<String>,
 
     /// The AWS region. Repeat it for several, or give `all` for every one that is enabled
     #[arg(long, global = true, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
     pub region: Vec<String>,
+
+    /// With --region all, a region to leave out. It can be repeated
+    #[arg(long, global = true, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    pub except_region: Vec<String>,
 
     /// Send API calls here instead of to AWS
     #[arg(long, global = true, value_name = "URL", value_parser = NonEmptyStringValueParser::new())]
@@ -66,11 +73,18 @@ pub struct Args {
 }
 
 impl Args {
+    /// As [`Accounts`] takes them.
+    pub fn regions(&self) -> Vec<String> {
+        let left_out = self.except_region.iter().map(|name| format!("{}{name}", Accounts::EXCEPT));
+        self.region.iter().cloned().chain(left_out).collect()
+    }
+
     pub fn flags(&self) -> Flags {
         let config = self.config.as_ref().map(|path| path.display().to_string());
         let named = [
             ("--profile", &self.profile[..]),
             ("--region", &self.region[..]),
+            ("--except-region", &self.except_region[..]),
             ("--endpoint-url", self.endpoint_url.as_slice()),
             ("--config", config.as_slice()),
         ];
@@ -111,8 +125,8 @@ pub enum Verb {
     Stack(Show),
     #[command(flatten)]
     Write(WriteVerb),
-    /// List past runs, or show one in full
-    #[command(after_help = "Example: refit history last")]
+    /// List past runs, show one in full, or show who changed a resource
+    #[command(after_help = "Example: refit history --name web-1 --since 7d --cloudtrail")]
     History(History),
     /// Show who you are signed in as, where the files are, and which reads are denied
     #[command(after_help = "Example: refit doctor --region us-east-1")]
@@ -292,6 +306,18 @@ pub enum ChangeVerb {
     #[command(after_help = "Example: refit terminate --name sandbox-1")]
     #[command(override_usage = "refit terminate <SELECTOR> [OPTIONS]")]
     Terminate(Targets),
+    /// Launch one more instance like an existing one; the diff says what is not copied
+    #[command(after_help = "Example: refit launch --like web-1")]
+    Launch {
+        /// The id or name of the instance to copy
+        #[arg(long, value_name = "INSTANCE")]
+        like: String,
+        /// The new instance's name [default: the same, with the lowest free number]
+        #[arg(long, value_parser = NonEmptyStringValueParser::new())]
+        name: Option<String>,
+        #[command(flatten)]
+        confirm: Confirm,
+    },
     /// Change a stack's parameters or template, or create a stack
     #[command(after_help = "Example: refit deploy --stack billing --parameter RetentionDays=14")]
     Deploy(Deploy),
@@ -330,15 +356,6 @@ pub struct Advise {
     pub refresh: bool,
     #[command(flatten)]
     pub select: Select,
-}
-
-#[derive(Debug, clap::Args)]
-pub struct History {
-    /// The run to show, or `last`
-    pub run: Option<String>,
-    /// How many runs to list
-    #[arg(long, value_name = "N", default_value = "50", value_parser = at_least_one)]
-    pub limit: NonZeroUsize,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -387,6 +404,7 @@ impl WriteVerb {
                 confirm.clone()
             }
             Self::Change(ChangeVerb::Volume(it)) => it.on.confirm.clone(),
+            Self::Change(ChangeVerb::Launch { confirm, .. }) => confirm.clone(),
             Self::Change(ChangeVerb::Deploy(it)) => it.confirm.clone(),
             Self::Change(ChangeVerb::Execute(it) | ChangeVerb::Discard(it)) => it.confirm.clone(),
             Self::Change(Protect(protect) | Unprotect(protect)) => protect.on.confirm.clone(),

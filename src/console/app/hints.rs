@@ -40,6 +40,8 @@ impl App {
                     (open, Command::Abandon, "abandon"),
                     (state.is_some() && !open && self.running().is_none(), Command::Undo, "undo"),
                     (state.is_some(), Command::Open, "details"),
+                    (!history.runs().is_empty(), Command::FilterRuns, "filter"),
+                    (!history.filter_text().is_empty(), Command::Back, "clear"),
                     (true, Command::Show(Kind::Instance), "instances"),
                     (true, Command::Quit, "quit"),
                 ]);
@@ -61,6 +63,8 @@ impl App {
             Focus::Resources(_) => hints.extend([
                 (!filtered && !marked, Command::Filter, "filter"),
                 (!marked && !staged, Command::Audits, "audit"),
+                (list.filters_on_tag_keys() && !staged, Command::MergeTagKeys, "merge keys"),
+                (list.kind == Kind::Stack && (filtered || marked), Command::DetectDrift, "detect drift"),
                 (
                     filtered && !marked && list.count.shown + list.count.unread > 1,
                     Command::MarkAll,
@@ -79,6 +83,7 @@ impl App {
                 (true, Command::Mark, "mark"),
                 (filtered || marked, Command::Back, if filtered { "clear" } else { "unmark" }),
                 (filtered || marked, Command::Filter, "filter"),
+                (filtered, Command::Export, "export"),
                 (true, Command::Open, "details"),
                 (true, Command::Palette, "commands"),
                 (instances, Command::Output, "boot log"),
@@ -86,6 +91,7 @@ impl App {
                 (list.kind == Kind::Stack, Command::Power, "delete"),
                 (list.kind == Kind::Stack, Command::Jump, "instances"),
                 (list.current().and_then(|it| it.instance()?.stack_name()).is_some(), Command::Jump, "stack"),
+                (true, Command::Timeline, "who changed it"),
                 (true, Command::Copy, "copy"),
                 (true, Command::Sort, "sort"),
                 (true, Command::Switch, "context"),

@@ -13,7 +13,10 @@ mod withheld;
 use strum::IntoEnumIterator;
 
 use super::{Error, Filter, Purpose, ResourceKey};
-use crate::kinds::{Kind, instance::Fleet};
+use crate::kinds::{
+    Kind,
+    instance::{Fleet, Size},
+};
 pub use draft::*;
 pub use edit::*;
 pub use hooks::*;
@@ -41,11 +44,24 @@ pub struct Entry {
     pub wait: Wait,
     /// The file and line that it came from.
     pub origin: Option<String>,
+    /// Where it applies, for a row of a spreadsheet whose rows are in several places.
+    pub account: Option<String>,
+    pub region: Option<String>,
 }
 
 impl Entry {
     pub fn new(target: Target, edit: Edit) -> Self {
-        Self { target, edit, wait: Wait::default(), origin: None }
+        Self { target, edit, wait: Wait::default(), origin: None, account: None, region: None }
+    }
+
+    /// Whether it does more than edit what it finds, and so would act in a place that has none of it.
+    pub fn counts_or_creates(&self) -> bool {
+        match &self.target {
+            Target::Fleet(fleet) => fleet.size != Size::Any || fleet.can_launch(),
+            Target::Environment(_) => !self.edit.removes(),
+            Target::Stack(_) => self.edit.stack.template.is_some(),
+            Target::Matching(_) | Target::Exactly(_) | Target::Row(..) => false,
+        }
     }
 
     /// Says which entry of a file the error is about.
@@ -67,6 +83,8 @@ pub enum Target {
     Stack(String),
     /// Instances that may have to be launched first.
     Fleet(Box<Fleet>),
+    /// One more instance like the one that this selects, with the start of its client token.
+    Like(Box<Target>, String),
     /// What a row of a spreadsheet names. It is never created.
     Row(Kind, RowKey),
 }
@@ -75,15 +93,33 @@ pub enum Target {
 pub enum RowKey {
     Id(String),
     Name(String),
+    /// The id selects, and the name must agree.
+    Both {
+        id: String,
+        name: String,
+    },
 }
 
 impl Target {
+    pub fn like(source: Self) -> Self {
+        Self::Like(Box::new(source), Fleet::new_token())
+    }
+
+    /// The one resource that it starts from, if it gives its key.
+    pub fn key(&self) -> Option<&ResourceKey> {
+        match self {
+            Self::Exactly(key) => Some(key),
+            Self::Like(source, _) => source.key(),
+            _ => None,
+        }
+    }
+
     /// The one name that it gives, of a resource that need not exist yet.
     pub fn named(&self) -> Option<(Kind, &str)> {
         match self {
             Self::Stack(name) => Some((Kind::Stack, name)),
             Self::Environment(name) => Some((Kind::Environment, name)),
-            Self::Matching(_) | Self::Exactly(_) | Self::Fleet(_) | Self::Row(..) => None,
+            Self::Matching(_) | Self::Exactly(_) | Self::Fleet(_) | Self::Like(..) | Self::Row(..) => None,
         }
     }
 }

@@ -2,9 +2,11 @@
 
 mod act;
 mod change_log;
+mod filter;
 mod holder;
 mod outcome;
 mod summary;
+mod timeline;
 
 use std::{collections::BTreeMap, sync::LazyLock};
 
@@ -14,9 +16,11 @@ use serde::{Deserialize, Serialize};
 use super::{Action, Change, Consent, Direction, Error, Observation, Plan, ResourceKey};
 pub use act::*;
 pub use change_log::*;
+pub use filter::*;
 pub use holder::*;
 pub use outcome::*;
 pub use summary::*;
+pub use timeline::*;
 
 /// What the engine tells a front end while it applies a plan.
 #[derive(Clone, Debug, PartialEq)]

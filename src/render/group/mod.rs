@@ -10,9 +10,9 @@ use std::{
     rc::Rc,
 };
 
-use self::findings::Shared;
+use self::findings::SharedFinding;
 use super::{Detail, Line, Tone, diff, words};
-use crate::model::{Change, Consent, Grade, Plan, ResourceKey, Scope, phrase::first_of};
+use crate::model::{Change, Consent, Grade, Identity, Plan, ResourceKey, Scope, phrase::first_of};
 pub use change_text::ChangeText;
 pub use names::{Name, Names};
 
@@ -23,10 +23,23 @@ fn hash(value: impl Hash) -> u64 {
     BuildHasherDefault::<DefaultHasher>::new().hash_one(value)
 }
 
+/// In the order in which each key first comes.
+fn group_by<T>(items: impl Iterator<Item = T>, key: impl Fn(&T) -> u64) -> Vec<Vec<T>> {
+    let (mut sets, mut places) = (Vec::<Vec<T>>::new(), HashMap::new());
+    for item in items {
+        let place = *places.entry(key(&item)).or_insert(sets.len());
+        match sets.get_mut(place) {
+            Some(set) => set.push(item),
+            None => sets.push(vec![item]),
+        }
+    }
+    sets
+}
+
 pub struct Group {
     /// Never empty, and in the order of their names.
     members: Vec<Rc<ChangeText>>,
-    findings: Vec<Shared>,
+    findings: Vec<SharedFinding>,
     /// Above the first group of each region, if there are several.
     region_heading: Option<Line>,
 }
@@ -38,14 +51,7 @@ pub fn by_name(changes: &mut [Rc<ChangeText>]) {
 
 /// Sorted by region, then blocked changes first, then in the order given.
 pub fn groups(changes: impl Iterator<Item = Rc<ChangeText>>) -> Vec<Group> {
-    let (mut sets, mut places) = (Vec::<Vec<_>>::new(), HashMap::new());
-    for change in changes {
-        let place = *places.entry(change.shape).or_insert(sets.len());
-        match sets.get_mut(place) {
-            Some(members) => members.push(change),
-            None => sets.push(vec![change]),
-        }
-    }
+    let sets = group_by(changes, |it| it.shape);
     let group = |mut members: Vec<_>| {
         by_name(&mut members);
         Group { findings: findings::collect(&members, |_| true), members, region_heading: None }
@@ -55,12 +61,21 @@ pub fn groups(changes: impl Iterator<Item = Rc<ChangeText>>) -> Vec<Group> {
     if let [first, .., last] = &groups[..]
         && first.scope() != last.scope()
     {
-        let names_account = first.scope().account != last.scope().account;
         for region in groups.chunk_by_mut(|a, b| a.scope() == b.scope()) {
-            region[0].region_heading = Some(diff::place(region[0].scope(), names_account));
+            region[0].region_heading = Some(diff::place(region[0].scope(), None));
         }
     }
     groups
+}
+
+/// Puts the groups in the order of `accounts`, and names the account and its profile above each region.
+pub fn by_account(groups: &mut [Group], accounts: &[&Identity]) {
+    let turn = |group: &Group| accounts.iter().position(|it| it.scope.account == group.scope().account);
+    groups.sort_by_key(turn);
+    for region in groups.chunk_by_mut(|a, b| a.scope() == b.scope()) {
+        let name = turn(&region[0]).map(|turn| accounts[turn].account_name());
+        region[0].region_heading = Some(diff::place(region[0].scope(), name.as_deref()));
+    }
 }
 
 impl Group {
@@ -103,7 +118,7 @@ impl Group {
         let names = Names::new([], width, MAX_ALWAYS_OPEN);
         let mut heading = self.heading();
         if self.members.len() > 1 {
-            let labels = self.members.iter().map(|it| &it.name.label);
+            let labels = self.members.iter().map(|it| it.name.listed());
             heading = heading.plain("  ").plain(first_of(MAX_ALWAYS_OPEN, labels));
         }
         let mut lines = Vec::from_iter(self.region_heading.clone());
@@ -134,7 +149,7 @@ pub struct GroupedPlan {
     pub groups: Vec<Group>,
     changes: Vec<Rc<ChangeText>>,
     /// The findings that several groups have. They are said for the plan, and left out of the groups.
-    shared: Vec<Shared>,
+    shared: Vec<SharedFinding>,
     lifted: HashSet<u64>,
     remarks: Vec<Group>,
     names: Names,
@@ -162,6 +177,13 @@ impl GroupedPlan {
         Self { groups, changes, shared, lifted, remarks, names: Names::new(labels, width, most_names) }
     }
 
+    /// For a plan that joins those of several accounts.
+    pub fn in_accounts(mut self, accounts: &[&Identity]) -> Self {
+        by_account(&mut self.groups, accounts);
+        by_account(&mut self.remarks, accounts);
+        self
+    }
+
     /// The lines, with a blank one before each block, and the line of each group's heading. The members of an
     /// open group are on the lines that follow its heading.
     pub fn lines(&self, is_open: impl Fn(&Group) -> bool) -> (Vec<Line>, Vec<usize>) {
@@ -183,7 +205,7 @@ impl GroupedPlan {
         (lines, headings)
     }
 
-    fn shared_lines(&self, what: &str, findings: &[&Shared]) -> Vec<Line> {
+    fn shared_lines(&self, what: &str, findings: &[&SharedFinding]) -> Vec<Line> {
         if findings.is_empty() {
             return Vec::new();
         }
