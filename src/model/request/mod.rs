@@ -56,6 +56,7 @@ impl Entry {
     pub fn counts_or_creates(&self) -> bool {
         match &self.target {
             Target::Fleet(fleet) => fleet.size != Size::Any || fleet.can_launch(),
+            Target::Like(..) => true,
             Target::Environment(_) => !self.edit.removes(),
             Target::Stack(_) => self.edit.stack.template.is_some(),
             Target::Matching(_) | Target::Exactly(_) | Target::Row(..) => false,
