@@ -1,7 +1,5 @@
 //! Sorts rows by a key, quickly enough to do so within a frame.
 
-use std::ops::Range;
-
 use super::rows::Slot;
 use crate::render::Natural;
 
@@ -24,38 +22,33 @@ impl<'a> SortKey<'a> {
 /// Every row's key, as bytes in one buffer, so that sorting neither allocates keys nor visits the rows.
 pub(super) struct Keys {
     bytes: Vec<u8>,
-    /// By slot. `None` if the key is missing.
-    spans: Vec<Option<Range<usize>>>,
+    /// Where each slot's key starts, and then where the last one ends.
+    starts: Vec<usize>,
+    missing: Vec<bool>,
 }
 
 impl<'a> FromIterator<SortKey<'a>> for Keys {
     fn from_iter<I: IntoIterator<Item = SortKey<'a>>>(keys: I) -> Self {
-        let mut bytes = Vec::new();
-        let add = |key| {
-            let start = bytes.len();
+        let (mut bytes, mut starts, mut missing) = (Vec::new(), vec![0], Vec::new());
+        for key in keys {
             match key {
                 // With the sign bit flipped, negative numbers come first.
                 SortKey::Number(number) => bytes.extend((number ^ i64::MIN).to_be_bytes()),
                 SortKey::Text(text) => Natural::encode(text, &mut bytes),
-                SortKey::Missing => return None,
+                SortKey::Missing => {}
             }
-            Some(start..bytes.len())
-        };
-        let spans = keys.into_iter().map(add).collect();
-        Self { bytes, spans }
+            starts.push(bytes.len());
+            missing.push(matches!(key, SortKey::Missing));
+        }
+        Self { bytes, starts, missing }
     }
 }
 
 impl Keys {
     /// Ties keep the order of `slots`, and a missing key goes last in either direction.
     pub fn sort(&self, slots: &[Slot], descending: bool) -> Vec<Slot> {
-        let (mut rows, mut missing) = (Vec::with_capacity(slots.len()), Vec::new());
-        for slot in slots.iter().copied() {
-            match self.spans[slot] {
-                Some(_) => rows.push((0, slot)),
-                None => missing.push(slot),
-            }
-        }
+        let mut rows = Vec::with_capacity(slots.len());
+        rows.extend(slots.iter().filter(|slot| !self.missing[**slot]).map(|slot| (0, *slot)));
         // Each run of rows has keys that are alike up to an offset. Its next piece splits it into further runs.
         let mut runs = vec![(0..rows.len(), 0)];
         while let Some((range, offset)) = runs.pop() {
@@ -71,12 +64,12 @@ impl Keys {
                 start += tied.len();
             }
         }
+        let missing = slots.iter().copied().filter(|slot| self.missing[*slot]);
         rows.into_iter().map(|(_, slot)| slot).chain(missing).collect()
     }
 
     fn rest(&self, slot: Slot, offset: usize) -> &[u8] {
-        let span = self.spans[slot].clone().unwrap_or_default();
-        self.bytes[span].get(offset..).unwrap_or_default()
+        self.bytes.get(self.starts[slot] + offset..self.starts[slot + 1]).unwrap_or_default()
     }
 }
 
