@@ -105,11 +105,8 @@ fn refit<'a>(machine: &Machine<'_>, types: &'a [Type], region: &Observation) -> 
         (Metric::MemoryUsed, hourly(&machine.memory, peak)),
     ];
     let usage = Usage { hours: 0..Usage::DAYS * 24, series: series.into(), ..Usage::default() };
-    let instance = Instance {
-        instance_type: machine.present.name.clone(),
-        state: State::Running,
-        ..Instance::default()
-    };
+    let mut instance = Instance { state: State::Running, ..Instance::default() };
+    instance.instance_type.clone_from(&machine.present.name);
     let lookup = region.lookup();
     let advice = advise(&instance, Ok(&usage), &Settings::default(), &lookup);
     assert_eq!(lookup.needs(), Default::default());

@@ -142,7 +142,7 @@ fn keep_unedited_tags(mut selection: Selection<'_>) -> Selection<'_> {
 /// A heading may be in any case, so it is easy to miss that a tag's key may not.
 fn warn_of_tag_case(mut selection: Selection<'_>) -> Selection<'_> {
     for (resource, Edit { tags, .. }) in &selection.members {
-        for new in tags.set.keys().filter(|key| !resource.tags().contains_key(*key)) {
+        for new in tags.set.keys().filter(|key| !resource.tags().contains_key(key)) {
             let mut kept = resource.tags().keys().filter(|key| !tags.remove.contains(*key));
             if let Some(old) = kept.find(|key| key.eq_ignore_ascii_case(new)) {
                 let finding = Code::TagCase.warning(format!("it would have both the tags {old} and {new}"));

@@ -133,7 +133,7 @@ impl App {
         for row in
             pane.marked_or_shown().into_iter().filter(|it| !it.instance().is_some_and(Instance::is_gone))
         {
-            for (old, new) in renames.iter().filter(|(old, _)| row.tags().contains_key(*old)) {
+            for (old, new) in renames.iter().filter(|(old, _)| row.tags().contains_key(old)) {
                 self.state.staging.edit(row.key(), |Edit { tags, .. }| {
                     let renamed = tags.then_rename(row.tags(), old, new);
                     if renamed.is_err() || !tags.conflicts(row.tags()).is_empty() {

@@ -12,7 +12,7 @@ pub(crate) fn retag(change: &mut Change, before: &Tags, edit: &TagEdit, service:
     }
     let after = edit.applied_to(before);
     let asked = edit.set.keys().chain(&edit.remove).chain(edit.rename.keys()).chain(edit.rename.values());
-    let purged = before.keys().filter(|key| !after.contains_key(*key));
+    let purged = before.keys().filter(|key| !after.contains_key(key));
     for key in asked.chain(purged).collect::<std::collections::BTreeSet<_>>() {
         change.want(Field::Tag(key.clone()), before.get(key).into(), after.get(key).into());
     }

@@ -153,7 +153,7 @@ fn table(Staged { resource, edit, shown, .. }: &Staged) -> Table {
     let (before, after) = (resource.tags(), edit.tags.applied_to(resource.tags()));
     let mut edit = edit.clone();
     edit.tags.set.extend(after.clone().into_iter().filter(|(key, value)| before.get(key) != Some(value)));
-    edit.tags.remove.extend(before.keys().filter(|key| !after.contains_key(*key)).cloned());
+    edit.tags.remove.extend(before.keys().filter(|key| !after.contains_key(key)).cloned());
     let is_instance = resource.key().kind == Kind::Instance;
     // Only an instance's table can remove one tag, so any other lists those that stay.
     if !is_instance && !std::mem::take(&mut edit.tags.remove).is_empty() {

@@ -43,7 +43,7 @@ pub(super) fn plan(
         edit.instance.volumes.clear();
         let mut launch = Launch { client_token: format!("{}-{}", fleet.token, index + 1), ..shared.clone() };
         launch.tags = edit.tags.applied_to(&shared.tags);
-        let unwanted = shared.tags.keys().filter(|key| !launch.tags.contains_key(*key)).cloned().collect();
+        let unwanted = shared.tags.keys().filter(|key| !launch.tags.contains_key(key)).cloned().collect();
         let ends = final_state(&edit);
         let mut change = Change {
             key: scope.key(Kind::Instance, &format!("new-{}-{:04}", &digest[8..], present + index + 1)),

@@ -137,7 +137,7 @@ pub(crate) fn check_overlap(own: &Entry, change: &Change, entries: &[Entry]) -> 
                 != *value
         };
         let purged =
-            launch.tags.keys().find(|key| other.edit.tags.purge && !other.edit.tags.set.contains_key(*key));
+            launch.tags.keys().find(|key| other.edit.tags.purge && !other.edit.tags.set.contains_key(key));
         let name = overlap::name(other);
         let cause = match (other.edit.values().into_iter().find(lacks), purged) {
             _ if fleet.size != Size::Any || fleet.can_launch() => "both would count it".to_owned(),

@@ -107,7 +107,7 @@ fn refused(group: &ScalingGroup, why: &str, remedy: &str) -> Finding {
 
 fn changeable(group: &ScalingGroup) -> Result<&TemplateChoice, Finding> {
     let service =
-        MANAGERS.iter().find(|(tag, _)| group.tags.contains_key(*tag)).map(|(_, it)| (*it).to_owned());
+        MANAGERS.iter().find(|(tag, _)| group.tags.contains_key(tag)).map(|(_, it)| (*it).to_owned());
     if let Some(owner) = service.or_else(|| Some(format!("stack {}", owning_stack(&group.tags)?))) {
         return Err(refused(
             group,
