@@ -24,7 +24,8 @@ pub(super) async fn show(
 ) -> Result<(), Error> {
     let (resource, session) =
         context.interrupts.cancellable(locate(sessions, wanted, &context.output)).await?;
-    let title = render::timeline::title(&resource);
+    let account = (sessions.len() > 1).then(|| format!(", account {}", session.identity().account_name()));
+    let title = render::timeline::title(&resource) + &account.unwrap_or_default();
     context.output.note(Tone::Dim, format!("Asking CloudTrail about {title}…"));
     let trail = context.interrupts.cancellable(async { Ok(session.trail(&resource, filter).await) }).await?;
     let mut timeline = session.own_timeline(&resource, filter, limit);
@@ -39,9 +40,10 @@ pub(super) async fn show(
         let (runs, flags) = (Vec::from_iter(runs), context.output.flags.clone());
         context.document.set_runs(runs.into_iter().map(move |id| load(&session, &id, &flags)));
     } else if timeline.entries.is_empty() {
-        context.output.note(Tone::Plain, format!("Found no change to {title}."));
+        let what = if gaps(&timeline).next().is_some() { "no run of refit's on" } else { "no change to" };
+        context.output.note(Tone::Plain, format!("Found {what} {title}."));
     } else {
-        context.output.table(&["when", "who", "via", "what"], timeline.entries.iter().map(row));
+        context.output.table(&["when", "who", "via", "what"], timeline.entries.iter().map(|it| row(it, &resource.key.scope.account)));
     }
     if timeline.has_more {
         context.output.note(Tone::Dim, format!("These are the newest {limit}. A higher --limit shows more."));
@@ -144,11 +146,11 @@ fn presume(sessions: &[Arc<Session>], wanted: &ResourceMatch) -> Result<Found, E
     }
 }
 
-fn row(entry: &TimelineEntry) -> Vec<Line> {
+fn row(entry: &TimelineEntry, account: &str) -> Vec<Line> {
     let via = Some(render::timeline::via(entry)).filter(|via| via.width() > 0);
     vec![
         Line::of(Tone::Plain, words::time(entry.at())),
-        render::timeline::who(entry),
+        render::timeline::who(entry, account),
         via.unwrap_or_else(|| Line::of(Tone::Plain, "-")),
         render::timeline::what(entry),
     ]

@@ -171,7 +171,7 @@ impl Worker {
                 let opened = Session::open_across(&setup, &regions).await;
                 // The lock is held until the reply is sent, so that the app sees the same order.
                 let mut sessions = sessions.lock().unwrap_or_else(PoisonError::into_inner);
-                let identities = opened.map(|session| add_session(&mut sessions, session));
+                let identities = opened.and_then(|session| add_session(&mut sessions, session));
                 sender.reply(Reply::Connected(profile, identities));
             });
         }
@@ -355,15 +355,23 @@ fn failure(error: Error) -> Report {
     Report { error: Some(error), ..Report::default() }
 }
 
-/// If two profiles reach one account, the session of the first to sign in serves both.
-fn add_session(sessions: &mut Vec<Arc<Session>>, new: Session) -> Vec<Identity> {
+/// If two profiles reach one account, the session of the first to sign in serves both. Which that is
+/// must not decide the guards, so the account is read-only if theirs differ.
+fn add_session(sessions: &mut Vec<Arc<Session>>, new: Session) -> Result<Vec<Identity>, Error> {
     let account = &new.identity().scope.account;
-    let Some(serving) = sessions.iter().find(|session| session.identity().scope.account == *account) else {
+    let Some(serving) = sessions.iter_mut().find(|session| session.identity().scope.account == *account) else {
         let identities = new.identities();
         sessions.push(Arc::new(new));
-        return identities;
+        return Ok(identities);
     };
-    new.scopes().iter().map(|scope| Identity { scope: scope.clone(), ..serving.identity().clone() }).collect()
+    if serving.identity().guard != new.identity().guard {
+        let (first, second) = (&serving.identity().profile, &new.identity().profile);
+        let error = Error::refused(ErrorCode::Guard, format!("account {account} is read-only"))
+            .cause(format!("profiles {first} and {second} reach one account with different guards, so it is read-only"));
+        *serving = Arc::new(new.into_read_only());
+        return Err(error.hint("open only one of them"));
+    }
+    Ok(new.scopes().iter().map(|scope| Identity { scope: scope.clone(), ..serving.identity().clone() }).collect())
 }
 
 fn find_runs(sessions: &[Arc<Session>], filter: &RunFilter) -> Result<Runs, Error> {

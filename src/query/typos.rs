@@ -79,6 +79,9 @@ fn mistake(term: &Term) -> Option<String> {
         _ if field == "zone" && value.ends_with(|it: char| it.is_ascii_digit()) => {
             "it takes the end of a zone's name, as in zone:1a; for a region, write region:".into()
         }
+        _ if field == "account" && value.contains(|it: char| !it.is_ascii_digit() && it != ',') => {
+            "it takes the start of an account's id, not a profile's name".into()
+        }
         _ if bare == "or" => "it needs a term on each side".into(),
         _ if matches!(bare, "and" | "not" | "&&" | "||") => {
             "a space means and, ! means not, and or is a word".into()

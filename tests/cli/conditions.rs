@@ -223,6 +223,7 @@ fn a_colon_for_an_equals_sign_is_refused_and_a_key_with_a_colon_is_not() {
     let sandbox = Sandbox::new(
         "instance = [{ name = 'a', tags = { Env = 'prod' } }, { name = 'b', tags = { Env = 'dev', 'Env:dev' = '' } }]",
     );
+    sandbox.run("stop --where '!account:prod' --yes").exits(2).says("not a profile's name");
     sandbox.run("stop --where '!tag:Env:prod' --yes").exits(2).says("write env=prod");
     assert_eq!(sandbox.run("list --where '!tag:Env:prod' --columns id").exits(2).stdout, "");
     sandbox.assert_no_writes();

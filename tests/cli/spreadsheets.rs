@@ -212,3 +212,11 @@ fn a_name_with_a_trailing_space_never_selects_its_trimmed_namesake() {
     let csv = sandbox.run("list --columns id,name,type -o csv").exits(0).stdout;
     apply(&sandbox, &csv, "").exits(0).prints("No changes");
 }
+
+#[test]
+fn a_name_with_no_account_among_rows_of_several_is_refused() {
+    let sandbox = sandbox();
+    sandbox.write("rows.csv", "account,name,tag:K\n111122223333,web-1,1\n222222222222,db,2\n,web-2,3\n");
+    sandbox.run("apply rows.csv --yes").exits(2).says("line 4: account: it is empty");
+    sandbox.assert_no_writes();
+}

@@ -192,7 +192,7 @@ impl HistoryPane {
                 vec![Line::of(Tone::Plain, "No run matches the filter.")]
             }
             Some(Ok(runs)) if runs.sound.is_empty() && runs.damaged.is_empty() => vec![
-                Line::of(Tone::Plain, format!("No runs yet in account {}.", scene.identity.scope.account)),
+                Line::of(Tone::Plain, "No runs yet."),
                 Line::of(Tone::Dim, "Whatever you apply is recorded here, and can be undone from here."),
             ],
             Some(Ok(_)) => Vec::new(),

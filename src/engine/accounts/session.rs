@@ -55,6 +55,10 @@ impl Session {
         Ok(Self::new(if setup.read_only { signed_in.read_only() } else { signed_in }, setup))
     }
 
+    pub fn into_read_only(self) -> Self {
+        Self::new(self.signed_in.read_only(), &Setup { read_only: true, ..self.setup })
+    }
+
     /// The same sign-in in another region. It makes no call, and fails only on a malformed name.
     pub fn in_region(&self, region: &str) -> Result<Self, Error> {
         Ok(Self::new(self.signed_in.in_region(region)?, &self.setup))

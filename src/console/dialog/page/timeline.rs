@@ -31,8 +31,8 @@ fn lines(timeline: &Timeline, now: Timestamp) -> Vec<Line> {
     lines.extend(render::timeline::cut_short(timeline).map(|text| Line::of(Tone::Warn, format!("{text}."))));
     lines.extend(timeline.journal_errors.iter().flat_map(|error| error_lines(error, &[])));
     lines.push(Line::default());
-    lines.extend(timeline.entries.iter().flat_map(|it| entry(it, now)));
-    if timeline.entries.is_empty() && timeline.trail.is_some() {
+    lines.extend(timeline.entries.iter().flat_map(|it| entry(it, &timeline.resource.key.scope.account, now)));
+    if timeline.entries.is_empty() && timeline.trail.as_ref().is_some_and(|it| it.error.is_none()) {
         lines.push(Line::of(Tone::Plain, "Found no change."));
     }
     if timeline.has_more {
@@ -44,10 +44,10 @@ fn lines(timeline: &Timeline, now: Timestamp) -> Vec<Line> {
     lines
 }
 
-fn entry(entry: &TimelineEntry, now: Timestamp) -> Vec<Line> {
+fn entry(entry: &TimelineEntry, account: &str, now: Timestamp) -> Vec<Line> {
     let age = Line::of(Tone::Plain, words::ago(entry.at(), now)).pad_to(10).hang();
     let via = render::timeline::via(entry);
-    let heading = age.join(render::timeline::who(entry).toned(Tone::Strong)).dim(if via.width() > 0 {
+    let heading = age.join(render::timeline::who(entry, account).toned(Tone::Strong)).dim(if via.width() > 0 {
         " · "
     } else {
         ""

@@ -21,9 +21,9 @@ pub(super) static VIEW: View = View {
         (Column::Name, "name", Some(0)),
         (Column::Status, "status", Some(1)),
         (Column::Protected(Protection::Termination), "protected", Some(2)),
-        (Column::Updated, "updated", Some(3)),
-        (Column::Drift, "drift", Some(5)),
-        (Column::Description, "description", Some(4)),
+        (Column::Updated, "updated", Some(4)),
+        (Column::Drift, "drift", Some(3)),
+        (Column::Description, "description", Some(5)),
     ],
     cell,
     details: |it, scene| {

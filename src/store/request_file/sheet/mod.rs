@@ -54,6 +54,7 @@ pub(super) fn parse(source: &Source, rollout: Rollout) -> Result<RequestFile, Er
             sheet.mistakes.extend(mistakes.into_iter().map(|it| (record.line, it)));
         }
     }
+    sheet.require_places();
     if !sheet.mistakes.is_empty() {
         return Err(error
             .cause(listed(sheet.mistakes.into_iter()))
@@ -80,6 +81,19 @@ struct Sheet {
 }
 
 impl Sheet {
+    /// Among rows of several accounts or regions, a name with an empty cell could mean any of them. An id is unique.
+    fn require_places(&mut self) {
+        for (index, what) in ["account", "region"].into_iter().enumerate() {
+            let place = |(account, region, _): &PlacedKey| [account, region][index].clone();
+            if self.named.keys().filter_map(place).collect::<BTreeSet<_>>().len() > 1 {
+                let unplaced = self.named.iter().filter(|(key, _)| place(key).is_none() && !matches!(key.2, RowKey::Id(_)));
+                let mistake = || KeyError::new("it is empty, and the other rows name several").hint("fill it in").at(what);
+                self.mistakes.extend(unplaced.map(|(_, (line, _))| (*line, mistake())));
+                self.mistakes.sort_by_key(|(line, _)| *line);
+            }
+        }
+    }
+
     fn add(&mut self, record: &Record, header: &Header, source: &Source) -> Result<(), Vec<KeyError>> {
         let [account, region] =
             [Role::Account, Role::Region].map(|role| header.cell(&role, record).map(str::to_lowercase));
