@@ -140,8 +140,8 @@ fn edit(source: &Instance, lookup: &Lookup<'_>, findings: &mut Vec<Finding>) -> 
     }
     let own = source.tags.iter().filter(|(key, _)| !is_reserved_tag(key));
     edit.tags.set = own.map(|(key, value)| (key.clone(), value.replace("{n}", "{{n}}"))).collect();
-    if let Some(name) = edit.tags.set.get_mut("Name").filter(|name| !name.is_empty()) {
-        *name = numbered(name);
+    if let Some(name) = edit.tags.set.get("Name").filter(|name| !name.is_empty()).cloned() {
+        edit.tags.set.insert("Name".into(), numbered(&name));
     }
     edit
 }
