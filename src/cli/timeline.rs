@@ -43,7 +43,10 @@ pub(super) async fn show(
         let what = if gaps(&timeline).next().is_some() { "no run of refit's on" } else { "no change to" };
         context.output.note(Tone::Plain, format!("Found {what} {title}."));
     } else {
-        context.output.table(&["when", "who", "via", "what"], timeline.entries.iter().map(|it| row(it, &resource.key.scope.account)));
+        context.output.table(
+            &["when", "who", "via", "what"],
+            timeline.entries.iter().map(|it| row(it, &resource.key.scope.account)),
+        );
     }
     if timeline.has_more {
         context.output.note(Tone::Dim, format!("These are the newest {limit}. A higher --limit shows more."));

@@ -359,19 +359,26 @@ fn failure(error: Error) -> Report {
 /// must not decide the guards, so the account is read-only if theirs differ.
 fn add_session(sessions: &mut Vec<Arc<Session>>, new: Session) -> Result<Vec<Identity>, Error> {
     let account = &new.identity().scope.account;
-    let Some(serving) = sessions.iter_mut().find(|session| session.identity().scope.account == *account) else {
+    let Some(serving) = sessions.iter_mut().find(|session| session.identity().scope.account == *account)
+    else {
         let identities = new.identities();
         sessions.push(Arc::new(new));
         return Ok(identities);
     };
     if serving.identity().guard != new.identity().guard {
         let (first, second) = (&serving.identity().profile, &new.identity().profile);
-        let error = Error::refused(ErrorCode::Guard, format!("account {account} is read-only"))
-            .cause(format!("profiles {first} and {second} reach one account with different guards, so it is read-only"));
+        let error =
+            Error::refused(ErrorCode::Guard, format!("account {account} is read-only")).cause(format!(
+                "profiles {first} and {second} reach one account with different guards, so it is read-only"
+            ));
         *serving = Arc::new(new.into_read_only());
         return Err(error.hint("open only one of them"));
     }
-    Ok(new.scopes().iter().map(|scope| Identity { scope: scope.clone(), ..serving.identity().clone() }).collect())
+    Ok(new
+        .scopes()
+        .iter()
+        .map(|scope| Identity { scope: scope.clone(), ..serving.identity().clone() })
+        .collect())
 }
 
 fn find_runs(sessions: &[Arc<Session>], filter: &RunFilter) -> Result<Runs, Error> {

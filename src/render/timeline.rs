@@ -17,7 +17,8 @@ pub fn title(resource: &NamedResource) -> String {
 /// A caller from outside the resource's `account` must not pass for a namesake within it.
 pub fn who(entry: &TimelineEntry, account: &str) -> Line {
     let other = entry.who().split(':').nth(4).filter(|it| !it.is_empty() && *it != account);
-    Line::of(Tone::Plain, words::caller(entry.who())).plain(other.map(|it| format!(" of account {it}")).unwrap_or_default())
+    Line::of(Tone::Plain, words::caller(entry.who()))
+        .plain(other.map(|it| format!(" of account {it}")).unwrap_or_default())
 }
 
 pub fn via(entry: &TimelineEntry) -> Line {

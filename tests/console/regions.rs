@@ -104,10 +104,23 @@ async fn a_profile_that_is_signed_out_keeps_its_tick_and_can_be_dropped() {
 #[tokio::test(start_paused = true)]
 async fn an_account_that_two_profiles_guard_differently_is_not_changed_whichever_signs_in_first() {
     for guarded in ["prod", "other"] {
-        let mut desk = Desk::before_loading(FLEET, &format!("[[guard]]\nprofiles = ['{guarded}']\nconfirm = 'word'"));
+        let mut desk =
+            Desk::before_loading(FLEET, &format!("[[guard]]\nprofiles = ['{guarded}']\nconfirm = 'word'"));
         let other = desk.add_profile("other", FLEET);
-        desk.until("refreshed").await.keys("c 'add profile other' enter").await.until("different guards").await;
-        desk.until("web-eu").await.keys("p a").await.until("Review").await.pass(std::time::Duration::from_secs(5)).await;
+        desk.until("refreshed")
+            .await
+            .keys("c 'add profile other' enter")
+            .await
+            .until("different guards")
+            .await;
+        desk.until("web-eu")
+            .await
+            .keys("p a")
+            .await
+            .until("Review")
+            .await
+            .pass(std::time::Duration::from_secs(5))
+            .await;
         desk.keys("y 'word' enter").await.pass(std::time::Duration::from_secs(5)).await.shows("read-only");
         assert_eq!([desk.sim.writes(), other.writes()], [[], []]);
     }

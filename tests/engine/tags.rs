@@ -144,8 +144,12 @@ async fn refusal_for_one_instance_does_not_fail_those_in_the_same_call() {
 async fn a_rename_that_must_remove_its_key_first_says_so() {
     for (others, warnings) in [(48, 0), (49, 1)] {
         let account = Account::web(&[""]).await;
-        account.edit("web-1", |it| it.tags.extend((0..others).map(|number| (format!("k{number}"), "v".into()))));
+        account
+            .edit("web-1", |it| it.tags.extend((0..others).map(|number| (format!("k{number}"), "v".into()))));
         let change = account.change(&web(rename("k1", "K1"))).await;
-        assert_eq!(change.findings.iter().filter(|it| it.code == refit::model::Code::TagLimit).count(), warnings);
+        assert_eq!(
+            change.findings.iter().filter(|it| it.code == refit::model::Code::TagLimit).count(),
+            warnings
+        );
     }
 }

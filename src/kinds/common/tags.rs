@@ -34,7 +34,9 @@ pub(crate) fn retag(change: &mut Change, before: &Tags, edit: &TagEdit, service:
     // Adding first means that a renamed value is never lost, but it needs room under the limit.
     let has_room = count(before) + added.len() <= MAX_TAGS;
     if !has_room && count(&after) <= MAX_TAGS && edit.rename.keys().any(|old| removed.contains_key(old)) {
-        let message = format!("there is no room for more than {MAX_TAGS} tags, so the old key goes first: if the new one is refused, it has neither");
+        let message = format!(
+            "there is no room for more than {MAX_TAGS} tags, so the old key goes first: if the new one is refused, it has neither"
+        );
         change.findings.push(Code::TagLimit.warning(message).remedy("to be safe, remove another tag first"));
     }
     let ordered = if has_room { [alter, add, remove] } else { [alter, remove, add] };

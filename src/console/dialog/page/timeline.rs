@@ -47,11 +47,9 @@ fn lines(timeline: &Timeline, now: Timestamp) -> Vec<Line> {
 fn entry(entry: &TimelineEntry, account: &str, now: Timestamp) -> Vec<Line> {
     let age = Line::of(Tone::Plain, words::ago(entry.at(), now)).pad_to(10).hang();
     let via = render::timeline::via(entry);
-    let heading = age.join(render::timeline::who(entry, account).toned(Tone::Strong)).dim(if via.width() > 0 {
-        " · "
-    } else {
-        ""
-    });
+    let heading = age
+        .join(render::timeline::who(entry, account).toned(Tone::Strong))
+        .dim(if via.width() > 0 { " · " } else { "" });
     let mut lines = vec![
         heading.join(via).dim(format!(" · {}", words::time(entry.at()))),
         Line::indent(10).join(render::timeline::what(entry)),

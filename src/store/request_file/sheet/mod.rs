@@ -86,8 +86,13 @@ impl Sheet {
         for (index, what) in ["account", "region"].into_iter().enumerate() {
             let place = |(account, region, _): &PlacedKey| [account, region][index].clone();
             if self.named.keys().filter_map(place).collect::<BTreeSet<_>>().len() > 1 {
-                let unplaced = self.named.iter().filter(|(key, _)| place(key).is_none() && !matches!(key.2, RowKey::Id(_)));
-                let mistake = || KeyError::new("it is empty, and the other rows name several").hint("fill it in").at(what);
+                let unplaced = self
+                    .named
+                    .iter()
+                    .filter(|(key, _)| place(key).is_none() && !matches!(key.2, RowKey::Id(_)));
+                let mistake = || {
+                    KeyError::new("it is empty, and the other rows name several").hint("fill it in").at(what)
+                };
                 self.mistakes.extend(unplaced.map(|(_, (line, _))| (*line, mistake())));
                 self.mistakes.sort_by_key(|(line, _)| *line);
             }
