@@ -14,7 +14,9 @@ use crate::{
 const STARTS: usize = 20;
 const IDLE: Duration = Duration::from_secs(15);
 
+/// As at a first start, with no cached rows.
 fn open(sandbox: &Sandbox, flags: &str) -> Terminal {
+    let _ = std::fs::remove_dir_all(format!("{}/refit/listings", sandbox.variable("XDG_CACHE_HOME")));
     sandbox.terminal(flags, 140, 40)
 }
 

@@ -16,15 +16,18 @@ mod measure;
 #[cfg(unix)]
 mod requests;
 #[cfg(unix)]
+mod restart;
+#[cfg(unix)]
 mod server;
 #[allow(dead_code, unused_imports, reason = "the benchmark needs only part of it")]
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
 #[cfg(unix)]
-const PARTS: [(&str, fn()); 8] = [
+const PARTS: [(&str, fn()); 9] = [
     ("list", listing::run),
     ("start", console::start),
+    ("restart", restart::run),
     ("large", || console::fleet(10_000)),
     ("huge", || console::fleet(100_000)),
     ("regions", console::regions),

@@ -9,6 +9,7 @@ use std::{
 
 use jiff::{SignedDuration, Timestamp};
 
+use super::old_flags::OldFlags;
 use crate::kinds::stack::StackRead;
 use crate::model::{AwsErrorKind, Fact, Lookup, Observation, Read, Reading, ResourceKey, Scope};
 
@@ -26,6 +27,7 @@ pub struct Cache {
     pub version: u64,
     /// The instances whose metrics are being read.
     pub awaiting_usage: HashSet<ResourceKey>,
+    pub old_flags: OldFlags,
     read_at: HashMap<Read, Timestamp>,
     in_flight: HashSet<Read>,
     /// To be read again. The old value shows meanwhile.
@@ -41,6 +43,11 @@ impl Cache {
 
     pub fn lookup(&self) -> Lookup<'_> {
         self.observation.lookup().missing_at_most(READS_PER_BATCH)
+    }
+
+    /// For filters and sorting alone.
+    pub fn lookup_with_old_flags(&self) -> Lookup<'_> {
+        self.lookup().with_old_flags(&self.old_flags.recalled)
     }
 
     pub fn has_resource(&self, key: &ResourceKey) -> bool {
@@ -65,6 +72,7 @@ impl Cache {
 
     pub fn record(&mut self, read: Read, reading: Reading) {
         self.in_flight.remove(&read);
+        self.old_flags.note(&read, &reading, self.clock);
         if reading.as_ref().is_err_and(|error| error.kind == AwsErrorKind::Throttled) {
             self.throttled.push(read.clone());
         }

@@ -7,10 +7,10 @@ use jiff::Timestamp;
 use crate::engine::{Preview, Profile, ScanProgress, Source};
 use crate::kinds::{Kind, Resource};
 use crate::model::{
-    ApiCall, AwsError, Consent, Direction, Error, ErrorCode, Identity, MfaCode, Progress, Read, Reading,
+    ApiCall, AwsError, Consent, DatedFlags, Direction, Error, ErrorCode, Identity, MfaCode, Progress, Read, Reading,
     Report, Request, ResourceKey, Run, RunSummary, Scope, SignedOut, Suggestion, remedy,
 };
-use crate::store::{Runs, request_file::Staged};
+use crate::store::{Recalled, Runs, request_file::Staged};
 
 pub enum Message {
     Terminal(crossterm::event::Event),
@@ -35,6 +35,10 @@ pub(super) fn crashed() -> Error {
 pub enum Reply {
     /// One for each profile, with an identity for each of its regions.
     Connected(Option<String>, Result<Vec<Identity>, Error>),
+    /// What the cache has of one profile's regions. It comes before that profile's `Connected`.
+    Recalled(Vec<Recalled>),
+    /// Where a profile really leads, as soon as STS has said.
+    Identified(Vec<Identity>),
     Profiles(Vec<Profile>),
     SignedOut(Vec<SignedOut>),
     /// `None` ends the listing.
@@ -93,7 +97,10 @@ pub enum Work {
         connection: u64,
         sources: Vec<Source>,
         regions: Vec<String>,
+        /// With the time, by which what is too old is left out.
+        cache: (CacheUse, Timestamp),
     },
+    Keep(Box<Keep>),
     List(ListingId),
     /// The reads are all for one account.
     Read(Vec<Read>),
@@ -120,6 +127,26 @@ pub enum Work {
     SaveRequest(String, Vec<Staged>, Consent),
     LoadFilters,
     SaveFilter(String, Option<String>),
+}
+
+/// What a sign-in does with the cached rows.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum CacheUse {
+    Off,
+    /// The console has rows already.
+    Save,
+    ShowAndSave,
+}
+
+/// What to have in the cache at the next start.
+#[derive(Clone)]
+pub enum Keep {
+    /// A whole listing, and when it ended.
+    Rows(Identity, Kind, Timestamp, Vec<Resource>),
+    /// With the time now.
+    Flags(Identity, Timestamp, DatedFlags),
+    /// Removes what is there.
+    Nothing,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

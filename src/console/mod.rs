@@ -6,10 +6,12 @@ mod cache;
 mod context;
 mod dialog;
 mod external;
+mod keeper;
 mod keymap;
 mod live_plan;
 mod live_run;
 mod message;
+mod old_flags;
 mod pane;
 mod previews;
 pub mod terminal;
@@ -79,6 +81,8 @@ pub async fn run(
     let screen_error = ended.unwrap_or_else(|_| Err(crashed())).err();
     // However the console ended, wait for a run in flight to reach a safe state.
     let run_error = halt_and_wait(&mut app, &worker, &mut inbox, &mut signals).await;
+    app.closing_work().into_iter().for_each(|work| worker.start(work));
+    worker.finish_saving().await;
     if let Some(last) = app.last_context() {
         last.save(&setup.paths.data);
     }

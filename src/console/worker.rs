@@ -2,16 +2,18 @@
 //!
 //! Work for an account that is not signed in is answered with a failure, or the app would wait for ever.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::{sync::{Arc, Mutex, PoisonError}, time::Duration};
 
 use futures_util::future::join_all;
+use jiff::Timestamp;
 use tokio::{
     sync::mpsc::UnboundedSender,
     task::{AbortHandle, JoinSet},
 };
 
 use super::{
-    message::{ListingId, Message, Reply, UsageRead, Work, crashed},
+    keeper::Keeper,
+    message::{CacheUse, Keep, ListingId, Message, Reply, UsageRead, Work, crashed},
     previews::{from_home, preview},
 };
 use crate::advice::exemption;
@@ -23,6 +25,8 @@ use crate::model::{
 use crate::store::{Runs, request_file, saved_filters};
 
 const RUNS_SHOWN: usize = 100;
+/// The cache is not worth a longer wait for a slow disk on the way out.
+const SAVING_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Worker {
     setup: Setup,
@@ -33,6 +37,9 @@ pub struct Worker {
     reads: JoinSet<()>,
     listings: Vec<((Scope, Kind), AbortHandle)>,
     run: Option<(Control, AbortHandle)>,
+    keeper: Keeper,
+    /// Writes to the cache, which outlast a connection.
+    saves: JoinSet<()>,
 }
 
 #[derive(Clone)]
@@ -51,6 +58,8 @@ impl Worker {
     pub fn new(setup: Setup, outbox: UnboundedSender<Message>) -> Self {
         let sender = Sender { outbox, connection: 0 };
         Self {
+            keeper: Keeper::new(&setup),
+            saves: JoinSet::new(),
             setup,
             sender,
             sessions: Arc::default(),
@@ -70,11 +79,16 @@ impl Worker {
         in_flight.inspect(|(control, _)| control.interrupt()).is_some()
     }
 
+    pub async fn finish_saving(&mut self) {
+        let _ = tokio::time::timeout(SAVING_TIMEOUT, async { while self.saves.join_next().await.is_some() {} }).await;
+    }
+
     pub fn start(&mut self, work: Work) {
         while self.reads.try_join_next().is_some() {}
         let data = &self.setup.paths.data;
         match work {
-            Work::Connect { connection, sources, regions } => self.connect(connection, sources, &regions),
+            Work::Connect { connection, sources, regions, cache } => self.connect(connection, sources, &regions, cache),
+            Work::Keep(keep) => self.keep(*keep),
             Work::List(id) => self.list(id),
             Work::Read(reads) => self.read(reads),
             Work::ReadUsage(scope, found, purpose) => self.read_usage(&scope, found, purpose),
@@ -132,7 +146,7 @@ impl Worker {
         }
     }
 
-    fn connect(&mut self, connection: u64, sources: Vec<Source>, regions: &[String]) {
+    fn connect(&mut self, connection: u64, sources: Vec<Source>, regions: &[String], cache: (CacheUse, Timestamp)) {
         self.reads.abort_all();
         self.sender.connection = connection;
         self.sessions = Arc::default();
@@ -141,18 +155,27 @@ impl Worker {
         for (index, source) in sources.into_iter().enumerate() {
             let (sender, sessions, regions) = (self.sender.clone(), self.sessions.clone(), regions.to_vec());
             let profile = source.chosen_profile();
-            let setup = Setup { source, ..self.setup.clone() };
+            let (setup, keeper) = (Setup { source, ..self.setup.clone() }, self.keeper.clone());
             self.reads.spawn(async move {
                 if index == 0 {
                     sender.reply(Reply::Profiles(engine::profiles(&setup.source).await));
                 }
-                let opened = Session::open_across(&setup, &regions).await;
+                let opened = keeper.sign_in(&setup, &regions, cache, |reply| sender.reply(reply)).await;
                 // The lock is held until the reply is sent, so that the app sees the same order.
                 let mut sessions = sessions.lock().unwrap_or_else(PoisonError::into_inner);
                 let identities = opened.map(|session| add_session(&mut sessions, session));
                 sender.reply(Reply::Connected(profile, identities));
             });
         }
+    }
+
+    fn keep(&mut self, keep: Keep) {
+        while self.saves.try_join_next().is_some() {}
+        let (keeper, sender, warnings) = (self.keeper.clone(), self.sender.clone(), self.setup.warnings.clone());
+        self.saves.spawn_blocking(move || {
+            keeper.keep(keep).unwrap_or_else(|error| warnings.note(error));
+            warnings.take().into_iter().for_each(|error| sender.reply(Reply::Warning(error)));
+        });
     }
 
     fn watch_signed_out(&mut self) {

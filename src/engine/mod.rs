@@ -11,7 +11,7 @@ mod team;
 // Re-exported, so that a front end imports neither the planner nor `aws`.
 pub use crate::aws::{
     CallLog, ENVIRONMENT_KEYS, Keyring, Pacer, Profile, ScanProgress, SignIn, Source, aws_files,
-    commercial_regions, profiles, scratch_sets, scratch_sets_deleted,
+    commercial_regions, profiles, scratch_sets, scratch_sets_deleted, settings_digest,
 };
 pub use crate::plan::{enforce, plan, put_back_hint, restart_hint, type_findings, type_obstacle, validate};
 pub use crate::query::validate_selector;

@@ -59,6 +59,8 @@ pub struct ConsoleConfig {
     pub refresh: Duration,
     pub theme: ThemeName,
     pub mouse: bool,
+    /// Whether the last listing and flags are kept on disk, to show at the next start.
+    pub cache_rows: bool,
     /// Empty for the built-in choice.
     pub instance_columns: Vec<String>,
     pub stack_columns: Vec<String>,
@@ -100,6 +102,7 @@ impl Default for ConsoleConfig {
             refresh: Duration::from_secs(30),
             theme: ThemeName::default(),
             mouse: true,
+            cache_rows: true,
             instance_columns: Vec::new(),
             stack_columns: Vec::new(),
             environment_columns: Vec::new(),

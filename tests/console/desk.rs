@@ -42,6 +42,8 @@ pub struct Desk {
     inbox: mpsc::UnboundedReceiver<Message>,
     terminal: Terminal<TestBackend>,
     opened: Instant,
+    /// What the console took the time to be then.
+    opened_at: Timestamp,
     home: TempDir,
 }
 
@@ -79,6 +81,10 @@ impl Desk {
     }
 
     fn in_home(sim: Sim, config: Config, home: TempDir) -> Self {
+        Self::opening_at(START.parse().unwrap(), sim, config, home)
+    }
+
+    fn opening_at(opened_at: Timestamp, sim: Sim, config: Config, home: TempDir) -> Self {
         let paths = Paths {
             config: home.path().join("config.toml"),
             data: home.path().into(),
@@ -104,11 +110,12 @@ impl Desk {
         let context = Context::new(&setup, Default::default(), &last, |_| false);
         let (outbox, inbox) = mpsc::unbounded_channel();
         Self {
-            app: App::new(config.clone(), context, last, START.parse().unwrap()).unwrap(),
+            app: App::new(config.clone(), context, last, opened_at).unwrap(),
             worker: Worker::new(setup.clone(), outbox),
             accounts: [("prod".to_owned(), sim.clone())].into(),
             terminal: Terminal::new(TestBackend::new(140, 40)).unwrap(),
             opened: Instant::now(),
+            opened_at,
             copied: Vec::new(),
             shells: Vec::new(),
             has_quit: false,
@@ -130,6 +137,23 @@ impl Desk {
         let mut desk = Self::in_home(self.sim, self.config, self.home);
         desk.until("refreshed").await;
         desk
+    }
+
+    /// Closes the console as the binary does, and opens it again after `pause`. Nothing has been sent yet.
+    pub async fn restart(mut self, pause: Duration) -> Self {
+        self.saved().await;
+        Self::opening_at(self.opened_at + self.opened.elapsed() + pause, self.sim, self.config, self.home)
+    }
+
+    /// For the next start.
+    pub fn with_config(self, config: &str) -> Self {
+        Self { config: Config::parse(config).unwrap(), ..self }
+    }
+
+    /// Waits until all that the console has read is in its cache.
+    pub async fn saved(&mut self) {
+        self.app.closing_work().into_iter().for_each(|work| self.worker.start(work));
+        self.worker.finish_saving().await;
     }
 
     /// The console of another machine, on the same account.
@@ -167,9 +191,9 @@ impl Desk {
         self.terminal.draw(|frame| self.app.draw(frame)).unwrap();
         for effect in self.app.take_effects() {
             match effect {
-                Effect::Work(Work::Connect { connection, sources, regions }) => {
+                Effect::Work(Work::Connect { connection, sources, regions, cache }) => {
                     let sources = sources.into_iter().map(|source| self.source_for(source)).collect();
-                    self.worker.start(Work::Connect { connection, sources, regions });
+                    self.worker.start(Work::Connect { connection, sources, regions, cache });
                 }
                 Effect::Work(work) => {
                     self.plans_applied += usize::from(matches!(work, Work::Apply { .. }));
@@ -212,7 +236,7 @@ impl Desk {
     /// Moves the paused clock on, and gives one tick.
     pub async fn pass(&mut self, time: Duration) -> &mut Self {
         tokio::time::sleep(time).await;
-        let now = START.parse::<Timestamp>().unwrap().checked_add(self.opened.elapsed()).unwrap();
+        let now = self.opened_at.checked_add(self.opened.elapsed()).unwrap();
         self.app.update(Message::Tick(now));
         self.settle().await
     }

@@ -4,6 +4,7 @@ mod accounts;
 mod advice;
 mod batch;
 mod browsing;
+mod cached;
 mod choices;
 mod desk;
 mod draining;

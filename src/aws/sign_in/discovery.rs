@@ -104,7 +104,7 @@ pub(super) async fn load(choice: &SignIn) -> Result<Found, Error> {
 }
 
 /// With the flag or variable that names it.
-fn chosen_profile(choice: &SignIn) -> Option<(String, &'static str)> {
+pub(super) fn chosen_profile(choice: &SignIn) -> Option<(String, &'static str)> {
     let variables = PROFILE_VARIABLES.map(|name| (variable(name), name));
     let mut given = [(choice.profile.clone(), "--profile")].into_iter().chain(variables);
     given.find_map(|(name, source)| Some((name?, source)))
@@ -179,7 +179,7 @@ fn unknown_profile(name: &str, choice: &SignIn, profiles: &Sections) -> Error {
         .hint(hint)
 }
 
-fn variable(name: &str) -> Option<String> {
+pub(super) fn variable(name: &str) -> Option<String> {
     present(std::env::var(name).ok())
 }
 

@@ -8,6 +8,7 @@ mod http;
 mod keyring;
 mod mfa;
 mod sdk_files;
+mod settings;
 mod source;
 
 use std::{io::IsTerminal, sync::Arc, time::Duration};
@@ -26,6 +27,7 @@ use super::{
 use crate::model::{Error, ErrorCode, Identity, Renewal, Scope, SignedOut};
 pub use discovery::{ENVIRONMENT_KEYS, spare_regions};
 pub use keyring::Keyring;
+pub use settings::settings_digest;
 pub use source::{Profile, SignIn, Source, aws_files, profiles};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);

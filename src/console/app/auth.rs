@@ -57,15 +57,18 @@ impl App {
             (self.context.accounts.sources(&self.context.source), self.context.accounts.regions.clone());
         self.auth.connection += 1;
         (self.auth.signing_in, self.auth.signed_in, self.auth.failures) = (sources.len(), false, Vec::new());
-        self.state.cache = Cache::new(self.state.now);
+        self.state.cache.old_flags = std::mem::replace(&mut self.state.cache, Cache::new(self.state.now)).old_flags;
         // A preview that is still being made ends with the old connection.
         self.review_waits = false;
         let cut_off = Error::failed(ErrorCode::Credentials, "the preview was cut off by a new sign-in");
         self.dialogs.iter_mut().for_each(|dialog| dialog.previewed(Err(cut_off.clone())));
-        self.work(Work::Connect { connection: self.auth.connection, sources, regions });
+        let cache = (self.cache_use(), self.state.now);
+        self.work(Work::Connect { connection: self.auth.connection, sources, regions, cache });
     }
 
     pub(super) fn switch(&mut self, context: Context) {
+        self.save_flags();
+        (self.recall, self.held, self.state.cache.old_flags) = Default::default();
         (self.context, self.auth.error) = (context, None);
         (self.state.identity, self.state.identities) = Default::default();
         self.state.staging = Staging::default();
@@ -96,6 +99,7 @@ impl App {
         }
         for identity in identities {
             let identity = self.context.describe(&identity);
+            self.recall.presumed.remove(&identity.scope);
             if !std::mem::replace(&mut self.auth.signed_in, true) {
                 (self.state.identity, self.auth.error) = (identity.clone(), None);
                 self.state.cache.observation = Observation::at(&identity.scope);
@@ -113,16 +117,17 @@ impl App {
     pub(super) fn on_signed_out(&mut self, profiles: Vec<SignedOut>) {
         self.auth.signed_out = profiles;
         // Prompt only at the start or after a wrong code. Later it would swallow keys meant for the rows.
+        let is_starting = self.panes.of(Kind::Instance).len() == 0 || self.recall.presumed.len() == self.state.identities.len();
         let is_expected = |signed_out: &SignedOut| {
             matches!(signed_out.renewal, Renewal::MfaCode(_))
-                && (signed_out.wrong_code || self.panes.of(Kind::Instance).len() == 0)
+                && (signed_out.wrong_code || is_starting)
         };
         if self.dialogs.is_empty() && self.auth.signed_out.first().is_some_and(is_expected) {
             self.renew_credentials();
         }
     }
 
-    /// The rows are hidden while signed out, so nothing may act on one.
+    /// Nothing may act on a row while signed out.
     pub(super) fn warn_signed_out(&mut self) {
         self.warn(format!("Not signed in. {} tries again.", self.key(Command::Refresh)));
     }

@@ -14,6 +14,9 @@ use crate::render::{stack::Part, words};
 
 impl App {
     pub(super) fn command(&mut self, command: Command) {
+        if self.hold(command) {
+            return;
+        }
         match command {
             Command::Resize => self.with_targets(Self::pick_a_type),
             Command::StageAdvice => self.with_targets(|app, targets| app.stage_advice(&targets)),

@@ -83,7 +83,7 @@ impl App {
             self.scan.map(|scan| Line::of(Tone::Accent, scan.to_string())),
             (flags > 0).then(|| Line::of(Tone::Warn, format!("reading {}", words::count(flags, "flag")))),
             self.panes.list().is_marking().then(|| Line::of(Tone::Warn, "marking as rows are read")),
-            freshness,
+            self.cached_status().or(freshness),
         ];
         items.into_iter().flatten().collect()
     }

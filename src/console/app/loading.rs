@@ -19,7 +19,8 @@ const ROWS_PER_SECOND: usize = 50;
 
 impl App {
     fn scopes(&self) -> Vec<Scope> {
-        self.state.identities.iter().map(|identity| identity.scope.clone()).collect()
+        let scopes = self.state.identities.iter().map(|identity| identity.scope.clone());
+        scopes.filter(|scope| !self.recall.presumed.contains(scope)).collect()
     }
 
     pub(super) fn list_everything(&mut self) {
@@ -64,6 +65,9 @@ impl App {
         let is_new_error = listed.is_some_and(|region| kind_of(&region.error) != kind_of(&error));
         let gone = pane.end_listing(scope, error.clone(), self.state.now);
         self.on_gone(gone);
+        if error.is_none() {
+            self.save_rows(scope, *kind);
+        }
         // The banner reports a sign-out once for all the panes.
         let error = error.filter(|it| it.kind != AwsErrorKind::SignIn || self.auth.signed_out.is_empty());
         let Some(error) = error else { return };
@@ -93,7 +97,7 @@ impl App {
     }
 
     /// Cancels the edits and dialogs of deleted resources, so that no edit lands on another row.
-    fn on_gone(&mut self, gone: Vec<Resource>) {
+    pub(super) fn on_gone(&mut self, gone: Vec<Resource>) {
         let keys: BTreeSet<_> = gone.iter().map(Resource::key).collect();
         let cancelled =
             self.dialogs.iter().position(|dialog| dialog.targets().iter().any(|key| keys.contains(key)));
@@ -127,6 +131,7 @@ impl App {
     pub(super) fn on_tick(&mut self, now: Timestamp) {
         self.state.now = now;
         self.state.cache.tick(now);
+        self.save_flags_if_due();
         self.notices.current.take_if(|(_, expiry)| expiry.is_some_and(|expiry| expiry <= now));
         if let Some(intent) = self.dialogs.last().and_then(|dialog| dialog.poll()) {
             self.perform(intent);

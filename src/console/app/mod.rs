@@ -5,10 +5,12 @@ mod auth;
 mod commands;
 mod files;
 mod header;
+mod held;
 mod hints;
 mod input;
 mod loading;
 mod notices;
+mod recall;
 mod replies;
 mod running;
 mod stacks;
@@ -21,14 +23,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use ratatui::layout::Rect;
 
-use self::{auth::Auth, notices::Notices, staging::Staging};
+use self::{auth::Auth, held::Held, notices::Notices, recall::Recall, staging::Staging};
 use super::{
     cache::Cache,
     context::Context,
     dialog::{AppView, Dialog, Intent, Question, menu::Menu},
     keymap::{Command, KeyMap},
     live_run::LiveRun,
-    message::{Effect, Message, Subject, Work},
+    message::{Effect, Keep, Message, Subject, Work},
     pane::{Focus, Panes, ResourcePane, Scene},
     theme::Theme,
 };
@@ -69,6 +71,8 @@ pub struct App {
     context: Context,
     last: LastContext,
     auth: Auth,
+    recall: Recall,
+    held: Option<Held>,
     /// When the rows in transition were last read again.
     polled: Timestamp,
     state: AppState,
@@ -121,6 +125,8 @@ impl App {
             context,
             last,
             auth: Auth::default(),
+            recall: Recall::default(),
+            held: None,
             polled: now,
             state,
             panes,
@@ -146,6 +152,9 @@ impl App {
         };
         app.connect();
         app.work(Work::LoadFilters);
+        if !app.config.console.cache_rows {
+            app.work(Work::Keep(Box::new(Keep::Nothing)));
+        }
         Ok(app)
     }
 
@@ -153,7 +162,7 @@ impl App {
         match message {
             Message::Terminal(event) => {
                 self.recompute();
-                self.on_event(event);
+                self.offer_to_held(event).into_iter().for_each(|event| self.on_event(event));
             }
             Message::LoginEnded(Ok(())) => self.sign_in_again(),
             Message::Tick(now) => self.on_tick(now),
@@ -191,12 +200,14 @@ impl App {
     /// Call it after [`Self::draw`], which decides what to read next.
     pub fn take_effects(&mut self) -> Vec<Effect> {
         if self.auth.signed_in {
+            let old_flags = self.flags_to_renew();
             let AppState { cache, staging, .. } = &mut self.state;
             let of_dialogs = self.dialogs.iter().filter_map(|dialog| dialog.needs()).flatten();
             let of_panes = self.panes.lists.iter().flat_map(|pane| &pane.needs);
             let of_plan = staging.live.needs().take(MAX_READS_WANTED);
             let urgent = staging.awaited.iter().chain(&self.missed).chain(of_dialogs);
             let wanted = urgent.chain(of_plan).chain(of_panes);
+            let wanted = self.held.iter().flat_map(|held| &held.needs).chain(wanted).chain(&old_flags);
             self.effects.extend(cache.next_batches(wanted).into_iter().map(Work::Read).map(Effect::Work));
             if self.panes.focus == Focus::History
                 && let Some(run) = self.panes.history.record_to_read()

@@ -38,7 +38,12 @@ impl App {
     pub(super) fn on_reply(&mut self, mut reply: Reply) {
         self.word_remedies(&mut reply);
         match reply {
-            Reply::Connected(profile, result) => self.on_connected(profile, result),
+            Reply::Connected(profile, result) => {
+ self.on_connected(profile, result);
+ self.end_presumed_listings();
+ }
+            Reply::Recalled(recalled) => self.on_recalled(recalled),
+            Reply::Identified(identities) => self.on_identified(&identities),
             Reply::SignedOut(signed_out_profiles) => self.on_signed_out(signed_out_profiles),
             Reply::Profiles(profiles) => self.auth.profiles = profiles,
             Reply::Page(id, page) => self.on_page(&id, page),

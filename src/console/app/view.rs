@@ -38,6 +38,7 @@ struct Areas {
 impl App {
     pub fn draw(&mut self, frame: &mut Frame<'_>) {
         self.recompute();
+        self.continue_held();
         self.missed.clear();
         let area = frame.area();
         let mut canvas = Canvas::new(frame.buffer_mut(), self.theme);
@@ -71,7 +72,8 @@ impl App {
             rows
         };
         let run_or_profile = self.unfinished_banner().or_else(|| self.failed_profile_banner());
-        let banner = [wrapped(self.signed_out_banner()), wrapped(run_or_profile)].concat();
+        let signed_out = self.signed_out_banner().or_else(|| self.cached_only_banner());
+        let banner = [wrapped(signed_out), wrapped(run_or_profile)].concat();
         let notice = wrapped(self.notices.current.clone().map(|(line, _)| line));
         let bar = self.dialogs.iter().any(|dialog| dialog.is_bar());
         let (banner_rows, notice_rows) = (Length(banner.len() as u16), Length(notice.len() as u16));
@@ -136,7 +138,7 @@ impl App {
     fn draw_panes(&mut self, canvas: &mut Canvas<'_>, body: Rect, window: Rect) {
         self.panes.hide();
         self.tabs.clear();
-        if !self.auth.signed_in {
+        if !self.has_rows_to_show() {
             return self.draw_sign_in(canvas, body);
         }
         let areas = self.areas(body, window);

@@ -54,8 +54,12 @@ impl StackView {
     fn content(&self, scene: Scene<'_>) -> Result<Rows, Vec<Line>> {
         let message = |text: &str| Err(vec![Line::of(Tone::Dim, text)]);
         let (part, name) = Part::ALL[self.tab];
-        let Some(stack) = scene.lookup.stack(&self.key).value().flatten() else {
-            return message("This stack is gone.");
+        let stack = match scene.lookup.stack(&self.key) {
+            Known::Is(Some(stack)) => stack,
+            Known::Is(None) => return message("This stack is gone."),
+            // A cached row has too little of the stack to show here.
+            Known::Unread => return message("Waiting for AWS…"),
+            Known::Failed(error) => return Err(scene.retryable_error(&error.to_error("read the stack"))),
         };
         let termination_protection = scene.lookup.protection(&self.key, Protection::Termination).value();
         let stack = &Stack { termination_protection, ..stack.clone() };

@@ -12,7 +12,7 @@ use crate::kinds::{
     Kind, Resource,
     instance::{Checks, HOURS_PER_MONTH, Instance, State},
 };
-use crate::model::{Error, ErrorCode, Lookup, Protection};
+use crate::model::{Error, ErrorCode, Lookup, Protection, Read};
 use crate::render::{Line, Tone, diff::shift, words};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -243,8 +243,13 @@ pub(super) fn protection(resource: &Resource, which: Protection, scene: Scene<'_
         return Line::of(Tone::Dim, "–");
     }
     let now = scene.lookup.protection(resource.key(), which).value();
+    let old = scene.cache.old_flags.recalled.get(&Read::Protection(resource.key().clone(), which));
     match scene.draft.get(resource.key()).and_then(|edit| edit.protection.get(&which).copied()) {
         Some(after) if Some(after) != now => shift(words::flag(now), words::flag(Some(after))),
+        _ if let Some(old) = old.filter(|_| now.is_none()) => {
+            let age = words::duration(scene.now.duration_since(old.read_at).try_into().unwrap_or_default());
+            Line::of(Tone::Dim, words::flag(Some(old.on))).aside(age.split(' ').next().unwrap_or_default())
+        }
         _ => {
             Line::of(now.map_or(Tone::Dim, |on| if on { Tone::Good } else { Tone::Plain }), words::flag(now))
         }

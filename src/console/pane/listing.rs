@@ -14,6 +14,8 @@ pub struct RegionListing {
     /// When it last succeeded.
     pub completed: Option<Timestamp>,
     pub error: Option<AwsError>,
+    /// When its cached rows were listed, until a listing succeeds.
+    recalled: Option<Timestamp>,
 }
 
 #[derive(Default)]
@@ -24,6 +26,10 @@ pub struct Listing {
 impl Listing {
     pub fn begin(&mut self, scope: &Scope) -> u64 {
         let region = self.regions.entry(scope.clone()).or_default();
+        // Before its first listing, a region can only have failed to sign in.
+        if region.ticket == 0 {
+            (region.ended, region.error) = (None, None);
+        }
         (region.ticket, region.loading) = (region.ticket + 1, true);
         region.ticket
     }
@@ -31,7 +37,21 @@ impl Listing {
     pub fn end(&mut self, scope: &Scope, error: Option<AwsError>, now: Timestamp) {
         let region = self.regions.entry(scope.clone()).or_default();
         region.completed = if error.is_none() { Some(now) } else { region.completed };
+        region.recalled.take_if(|_| error.is_none());
         (region.loading, region.ended, region.error) = (false, Some(now), error);
+    }
+
+    pub fn recall(&mut self, scope: &Scope, at: Timestamp) {
+        self.regions.entry(scope.clone()).or_default().recalled = Some(at);
+    }
+
+    pub fn forget(&mut self, scope: &Scope) {
+        self.regions.remove(scope);
+    }
+
+    /// The time of the oldest cached rows.
+    pub fn recalled(&self) -> Option<Timestamp> {
+        self.regions.values().filter_map(|region| region.recalled).min()
     }
 
     pub fn region(&self, scope: &Scope) -> Option<&RegionListing> {

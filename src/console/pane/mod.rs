@@ -6,6 +6,7 @@ mod history;
 mod kinds;
 mod listing;
 mod order;
+mod recall;
 mod resource_view;
 mod resources;
 mod rows;

@@ -29,7 +29,7 @@ impl ResourcePane {
         }
         if self.shown.is_empty() {
             canvas.lines(below_heading(inner), self.why_empty(scene));
-            canvas.bottom_note(area, self.footnote());
+            canvas.bottom_note(area, self.footnote(scene));
             return;
         }
 
@@ -39,6 +39,9 @@ impl ResourcePane {
             let entry = &self.rows[self.shown[index]];
             let resource = &entry.resource;
             let mut cells: Vec<_> = columns.iter().map(|column| self.cell(column, resource, scene)).collect();
+            if entry.recall.row {
+                cells = cells.into_iter().map(|cell| cell.toned(Tone::Dim)).collect();
+            }
             cells.push(other_edits(resource, &columns, scene));
             Row { selected: index == self.cursor.index, ..Row::new(gutter(entry, scene), cells) }
         };
@@ -50,7 +53,7 @@ impl ResourcePane {
             (column, area)
         };
         self.headings = columns.into_iter().zip(&headings).map(locate).collect();
-        canvas.bottom_note(area, self.footnote());
+        canvas.bottom_note(area, self.footnote(scene));
     }
 
     /// Advice has the proposed type in a column of its own, so it shows a staged type only if that is another.
@@ -171,13 +174,14 @@ impl ResourcePane {
         }
     }
 
-    fn footnote(&self) -> Line {
-        let mut notes = Vec::new();
+    fn footnote(&self, scene: Scene<'_>) -> Line {
+        let recalled = self.listing.recalled().filter(|_| self.len() > 0);
+        let mut notes = Vec::from_iter(recalled.map(|at| Line::of(Tone::Warn, format!("cached {}", words::ago(at, scene.now)))));
         let mut failures = self.listing.failures();
         if let Some((scope, error)) =
             failures.next().filter(|_| self.len() > 0 || self.listing.total_failure().is_none())
         {
-            let state = if self.listing.is_complete() { "out of date" } else { "incomplete" };
+            let state = if self.listing.is_complete() || recalled.is_some() { "out of date" } else { "incomplete" };
             let place = match (self.listing.accounts_and_regions(), failures.count()) {
                 ((1, 1), _) => String::new(),
                 ((1, _), 0) => format!(" in {}", scope.region),

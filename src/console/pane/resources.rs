@@ -25,13 +25,15 @@ pub struct Count {
     pub shown: usize,
     pub unread: usize,
     pub unknown: usize,
+    /// Those that a cached flag has let in or kept out.
+    pub old: usize,
 }
 
 impl Count {
     /// `unknown` describes the rows whose read failed.
     pub fn warnings(self, unknown: &str) -> Line {
         let counts =
-            [(self.unread, "still unread"), (self.unknown, unknown)].into_iter().filter(|it| it.0 > 0);
+            [(self.unread, "still unread"), (self.old, "by cached flags"), (self.unknown, unknown)].into_iter().filter(|it| it.0 > 0);
         counts.fold(Line::default(), |line, (count, what)| line.add(Tone::Warn, format!(" · {count} {what}")))
     }
 }
@@ -62,12 +64,12 @@ pub struct ResourcePane {
     pub(super) headings: Vec<(Column, Rect)>,
     sorted: Vec<Slot>,
     marks: usize,
-    marking: bool,
+    pub(super) marking: bool,
     filter_text: String,
     tag_keys: Vec<(String, usize)>,
     /// The resource that the cursor stays on as rows come and go. Until then it is the top row.
     anchor: Option<ResourceKey>,
-    needs_sorting: bool,
+    pub(super) needs_sorting: bool,
     needs_filtering: bool,
     filter_changed: bool,
 }
@@ -95,6 +97,7 @@ impl ResourcePane {
         let (slot, is_new) = self.rows.put(resource);
         self.rows[slot].listed_in =
             self.listing.region(&resource.key().scope).map_or(0, |region| region.ticket);
+        self.rows[slot].recall.row = false;
         self.needs_sorting |= is_new;
         is_new
     }
@@ -104,7 +107,11 @@ impl ResourcePane {
         self.listing.end(scope, error, now);
         let succeeded = self.listing.region(scope).filter(|region| region.error.is_none());
         let Some(ticket) = succeeded.map(|region| region.ticket) else { return Vec::new() };
-        let gone = self.rows.remove(|row| row.listed_in != ticket && row.resource.key().scope == *scope);
+        self.remove(|row| row.listed_in != ticket && row.resource.key().scope == *scope)
+    }
+
+    pub(super) fn remove(&mut self, is_gone: impl Fn(&Entry) -> bool) -> Vec<Resource> {
+        let gone = self.rows.remove(is_gone);
         if !gone.is_empty() {
             self.marks = self.rows.iter().filter(|entry| entry.marked).count();
             (self.sorted, self.shown, self.needs_sorting) = (Vec::new(), Vec::new(), true);
@@ -169,13 +176,14 @@ impl ResourcePane {
         }
         if self.marking {
             self.marked_late += self.unmarked();
-            self.set_marks(self.shown.clone(), true);
+            self.mark_shown();
             self.marking = self.may_grow();
         }
     }
 
     fn may_grow(&self) -> bool {
-        self.count.unread > 0 || self.listing.is_first_load()
+        let is_replacing_cache = self.listing.recalled().is_some() && self.listing.is_loading();
+        self.count.unread + self.count.old > 0 || self.listing.is_first_load() || is_replacing_cache
     }
 
     /// Whether "mark all" was pressed while rows were still loading, so that new matches are marked too.
@@ -184,21 +192,21 @@ impl ResourcePane {
     }
 
     fn rebuild(&mut self, cache: &Cache, draft: &Draft) {
-        let lookup = cache.lookup();
+        let (lookup, with_old_flags) = (cache.lookup(), cache.lookup_with_old_flags());
         let resorted = std::mem::take(&mut self.needs_sorting);
         if resorted {
-            self.sorted = self.rows.sorted(&self.sort.0, self.sort.1, &lookup);
+            self.sorted = self.rows.sorted(&self.sort.0, self.sort.1, &with_old_flags);
             self.tag_keys = self.rows.tag_keys();
             self.columns().into_iter().for_each(|(column, _)| self.rows.measure(column));
         }
         self.needs_filtering = false;
-        self.apply_filter(&lookup, draft);
+        self.apply_filter(&lookup, cache, draft);
         if self.is_advising {
             self.summary = Summary::of(self.shown().filter_map(Resource::instance), &lookup, cache.now());
         }
         // If a lazy sort was not redone, it still needs the same reads.
         self.needs.retain(|_| !resorted && self.sort.0.is_lazy());
-        self.needs.extend(lookup.needs());
+        self.needs.extend(lookup.needs().into_iter().chain(with_old_flags.needs()));
         let anchor = self.anchor.as_ref().and_then(|anchor| self.rows.slot(anchor));
         let found = anchor.and_then(|anchor| self.shown.iter().position(|slot| *slot == anchor));
         self.cursor.index = found.unwrap_or(self.cursor.index).min(self.shown.len().saturating_sub(1));
@@ -212,39 +220,51 @@ impl ResourcePane {
         }
     }
 
-    fn apply_filter(&mut self, lookup: &Lookup<'_>, draft: &Draft) {
+    fn apply_filter(&mut self, lookup: &Lookup<'_>, cache: &Cache, draft: &Draft) {
         if self.filter_text.trim().is_empty() {
             self.count = Count { shown: self.rows.len(), ..Count::default() };
             return self.shown.clone_from(&self.sorted);
         }
         let by_closeness = self.filter.has_text() && self.sort == (Column::Name, false);
         let mut ranks = vec![None; self.rows.len()];
-        self.count = self.count_matches(&self.filter, lookup, draft, |slot| {
+        let mut by_old_flags = vec![false; self.rows.len()];
+        self.count = self.count_matches(&self.filter, lookup, cache, draft, |slot, is_old| {
+            by_old_flags[slot] = is_old;
             ranks[slot] = Some(if by_closeness { self.filter.closeness(&self.rows[slot].words) } else { 0 });
         });
-        self.rows.iter_mut().zip(&ranks).for_each(|(entry, rank)| entry.shown = rank.is_some());
+        for ((entry, rank), is_old) in self.rows.iter_mut().zip(&ranks).zip(by_old_flags) {
+ (entry.shown, entry.recall.verdict) = (rank.is_some(), is_old);
+}
         self.shown = self.sorted.iter().copied().filter(|slot| ranks[*slot].is_some()).collect();
         if by_closeness {
             self.shown.sort_by_key(|slot| ranks[*slot]);
         }
     }
 
-    /// Counts the rows that `filter` would show, and hands each to `each`.
+    /// Counts the rows that `filter` would show, and hands each to `each`, with whether a cached flag decided that.
     pub fn count_matches(
         &self,
         filter: &Filter,
         lookup: &Lookup<'_>,
+        cache: &Cache,
         draft: &Draft,
-        mut each: impl FnMut(Slot),
+        mut each: impl FnMut(Slot, bool),
     ) -> Count {
         filter.fit_to(self.rows.iter().map(|entry| &entry.words));
         let (mut count, lazy) = (Count::default(), filter.is_lazy());
+        let with_old_flags = (!cache.old_flags.recalled.is_empty()).then(|| cache.lookup_with_old_flags());
         for (slot, Entry { resource, words, marked, .. }) in self.rows.iter().enumerate() {
             let staged = lazy && draft.get(resource.key()).is_some();
-            match filter.judge(Row { resource, words, marked: *marked, staged }, lookup) {
+            let judge = |lookup: &Lookup<'_>| filter.judge(Row { resource, words, marked: *marked, staged }, lookup);
+            let is_decided = |verdict: &Verdict| matches!(verdict, Verdict::Yes | Verdict::No);
+            // The fresh lookup is asked first, so that it notes the flags to read again.
+            let fresh = judge(lookup);
+            let old = with_old_flags.as_ref().filter(|_| !is_decided(&fresh)).map(judge).filter(is_decided);
+            count.old += usize::from(old.is_some());
+            match old.unwrap_or(fresh) {
                 Verdict::Yes => {
                     count.shown += 1;
-                    each(slot);
+                    each(slot, old.is_some());
                 }
                 Verdict::Unread => count.unread += 1,
                 Verdict::Unknown => count.unknown += 1,
@@ -353,7 +373,7 @@ impl ResourcePane {
         self.shown.iter().filter(|slot| !self.rows[**slot].marked).count()
     }
 
-    fn set_marks(&mut self, slots: impl IntoIterator<Item = Slot>, marked: bool) {
+    pub(super) fn set_marks(&mut self, slots: impl IntoIterator<Item = Slot>, marked: bool) {
         let before = self.marks;
         for slot in slots {
             let was_marked = std::mem::replace(&mut self.rows[slot].marked, marked);
@@ -372,7 +392,11 @@ impl ResourcePane {
     /// Marks all that show, or unmarks them if they all are.
     pub fn toggle_all_marks(&mut self) {
         let mark = !self.marking && (self.unmarked() > 0 || self.shown.is_empty());
-        self.set_marks(self.shown.clone(), mark);
+        if mark {
+ self.mark_shown();
+ } else {
+ self.set_marks(self.shown.clone(), false);
+ }
         (self.marking, self.marked_late) = (mark && self.may_grow(), 0);
     }
 

@@ -7,7 +7,7 @@ use std::{
 
 use unicode_width::UnicodeWidthStr;
 
-use super::{Column, order::SortKey};
+use super::{Column, recall::Recall, order::SortKey};
 use crate::kinds::Resource;
 use crate::model::{Lookup, ResourceKey};
 use crate::query::Words;
@@ -21,6 +21,7 @@ pub(super) struct Entry {
     pub words: Words,
     pub marked: bool,
     pub shown: bool,
+    pub recall: Recall,
     /// The ticket of the last listing that had it.
     pub listed_in: u64,
     name: Option<Natural>,
@@ -78,7 +79,7 @@ impl Rows {
         let Some(slot) = known else {
             let slot = self.entries.len();
             self.slots.insert(resource.key().clone(), slot);
-            self.entries.push(Entry { resource, words, marked: false, shown: false, listed_in: 0, name });
+            self.entries.push(Entry { resource, words, marked: false, shown: false, recall: Recall::default(), listed_in: 0, name });
             self.unplaced.push(slot);
             return (slot, true);
         };

@@ -63,6 +63,11 @@ impl Identity {
         of_account().find(|it| it.scope == *scope).or_else(|| of_account().next())
     }
 
+    /// Whether both see the same resources.
+    pub fn is_at(&self, other: &Self) -> bool {
+        self.scope == other.scope && self.endpoint == other.endpoint
+    }
+
     /// Such as `111122223333 (prod)`.
     pub fn account_name(&self) -> String {
         format!("{} ({})", self.scope.account, self.profile)

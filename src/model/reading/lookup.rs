@@ -9,13 +9,14 @@ use std::{
     sync::LazyLock,
 };
 
-use crate::model::{AwsError, Fact, Known, Observation, Read, Reading, Scope};
+use crate::model::{AwsError, DatedFlags, Fact, Known, Observation, Read, Reading, Scope};
 
 static MISMATCH: LazyLock<AwsError> = LazyLock::new(|| AwsError::local("the answer is to another question"));
 
 pub struct Lookup<'a> {
     fresh: &'a Observation,
     earlier: Option<&'a Observation>,
+    old_flags: Option<&'a DatedFlags>,
     missed: RefCell<BTreeSet<Read>>,
     most_missed: usize,
     elsewhere: RefCell<Option<Scope>>,
@@ -28,6 +29,7 @@ impl Observation {
         Lookup {
             fresh: self,
             earlier: None,
+            old_flags: None,
             missed: RefCell::default(),
             misses: Cell::new(0),
             mismatches: Cell::new(0),
@@ -51,6 +53,11 @@ impl<'a> Lookup<'a> {
     /// Keeps only the first misses, for a caller that asks again once those are read.
     pub fn missing_at_most(self, most_missed: usize) -> Self {
         Self { most_missed, ..self }
+    }
+
+    /// Answers with these where it has no value. That is for showing and searching, never for planning.
+    pub fn with_old_flags(self, flags: &'a DatedFlags) -> Self {
+        Self { old_flags: Some(flags), ..self }
     }
 
     /// During `work`, reads that name no resource are about `scope`.
@@ -85,7 +92,12 @@ impl<'a> Lookup<'a> {
     }
 
     fn find(&self, read: &Read) -> Option<&'a Reading> {
-        self.fresh.get(read).or_else(|| self.earlier.filter(|_| read.outlasts_a_preview())?.get(read))
+        let found =
+            self.fresh.get(read).or_else(|| self.earlier.filter(|_| read.outlasts_a_preview())?.get(read));
+        match self.old_flags {
+            Some(old) if !matches!(found, Some(Ok(_))) => old.get(read).map(|it| it.reading()).or(found),
+            _ => found,
+        }
     }
 
     /// `unpack` takes the answer out of the one kind of fact that answers this read.

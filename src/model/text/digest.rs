@@ -1,7 +1,7 @@
 //! Short names for contents, the same in every release. They tell texts apart, and hide nothing.
 
 /// FNV-1a, since the standard library's hash may change.
-fn fnv(bytes: &[u8]) -> u64 {
+pub fn fnv(bytes: &[u8]) -> u64 {
     let mix = |sum: u64, byte: &u8| (sum ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
     bytes.iter().fold(0xcbf2_9ce4_8422_2325, mix)
 }

@@ -13,7 +13,7 @@ use crate::render::{Line, Tone};
 pub fn details(resource: &Resource) -> Page {
     let key = resource.key().clone();
     let page =
-        Page::new(resource.label(), move |app, _| match app.scene.lookup.resource(&key).value().flatten() {
+        Page::new(resource.label(), move |app, _| match app.scene.lookup.resource(&key).value().unwrap_or(app.panes.get(&key)) {
             Some(resource) => pane::details(resource, app.scene),
             None => vec![Line::of(Tone::Warn, format!("This {} is gone.", key.kind.noun()))],
         });

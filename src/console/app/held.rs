@@ -1,0 +1,158 @@
+//! Holds a command back until AWS has confirmed the cached rows that it would act on.
+
+use crossterm::event::{Event, KeyCode, KeyEventKind};
+
+use super::App;
+use crate::console::{
+    keymap::{Command, is_interrupt, is_suspend},
+    message::Message,
+    pane::ResourcePane,
+    widget::alert,
+};
+use crate::kinds::Resource;
+use crate::model::{Fact, Read, ResourceKey};
+use crate::render::{Tone, words};
+
+/// With more targets than this, the listing under way is as quick as asking for them by id.
+const MOST_READ_BY_ID: usize = 1000;
+
+pub(super) struct Held {
+    command: Command,
+    /// The row under the cursor, or `None` if it acts on the marks or on all that show.
+    row: Option<ResourceKey>,
+    had_marks: bool,
+    dialogs: usize,
+    /// Keys that came meanwhile are meant for the dialog that the command opens.
+    typed: Vec<Event>,
+    pub needs: Vec<Read>,
+}
+
+/// What a command takes from the rows.
+#[derive(Clone, Copy, PartialEq)]
+enum Basis {
+    /// Their ids alone, since it reads the rest itself.
+    Ids,
+    Targets,
+    MarkedOrShown,
+}
+
+fn basis(command: Command) -> Option<Basis> {
+    match command {
+        Command::Protect | Command::ProtectStop | Command::DetectDrift => Some(Basis::Ids),
+        Command::Resize
+        | Command::StageAdvice
+        | Command::EditTags
+        | Command::EditSettings
+        | Command::EditVolumes
+        | Command::Power
+        | Command::LaunchLike
+        | Command::Shell => Some(Basis::Targets),
+        Command::ReadMetrics | Command::MergeTagKeys | Command::Export => Some(Basis::MarkedOrShown),
+        _ => None,
+    }
+}
+
+fn rows_of(command: Command, pane: &ResourcePane) -> Vec<&Resource> {
+    match basis(command) {
+        _ if command == Command::Shell => pane.current().into_iter().collect(),
+        Some(Basis::MarkedOrShown) => pane.marked_or_shown(),
+        Some(Basis::Ids | Basis::Targets) => pane.targets(),
+        None => Vec::new(),
+    }
+}
+
+impl App {
+    /// The rows that `command` must wait for.
+    fn unconfirmed(&self, command: Command) -> Vec<ResourceKey> {
+        let pane = self.panes.list();
+        // `p` follows the marks while they settle, so it need not wait for them.
+        let may_lose_mark = !matches!(command, Command::Protect | Command::ProtectStop);
+        let waits = |key: &&ResourceKey| {
+            self.recall.presumed.contains(&key.scope)
+                || (basis(command) != Some(Basis::Ids) && pane.is_recalled(key))
+                || (may_lose_mark && pane.is_marked_for_now(key))
+        };
+        rows_of(command, pane).into_iter().map(Resource::key).filter(waits).cloned().collect()
+    }
+
+    /// True if the command has to wait.
+    pub(super) fn hold(&mut self, command: Command) -> bool {
+        if self.unconfirmed(command).is_empty() {
+            return false;
+        }
+        self.state.cache.forget(|read, reading| matches!(read, Read::Resource(_)) && reading.is_err());
+        let pane = self.panes.list_mut();
+        pane.hold_cursor();
+        let had_marks = pane.has_marks();
+        let takes_cursor = command == Command::Shell || (!had_marks && basis(command) != Some(Basis::MarkedOrShown));
+        let row = pane.current().filter(|_| takes_cursor).map(|it| it.key().clone());
+        let dialogs = self.dialogs.len();
+        self.held = Some(Held { command, row, had_marks, dialogs, typed: Vec::new(), needs: Vec::new() });
+        true
+    }
+
+    /// Gives the event back, unless it was for the command that waits.
+    pub(super) fn offer_to_held(&mut self, event: Event) -> Option<Event> {
+        let Some(held) = &mut self.held else { return Some(event) };
+        match &event {
+            Event::Key(key) if key.kind == KeyEventKind::Release => {}
+            Event::Key(key) if key.code == KeyCode::Esc || is_interrupt(*key) || is_suspend(*key) => {
+                let is_escape = key.code == KeyCode::Esc;
+                (self.held, self.notices.current) = (None, None);
+                return (!is_escape).then_some(event);
+            }
+            Event::Key(_) | Event::Paste(_) => held.typed.push(event),
+            _ => {}
+        }
+        None
+    }
+
+    /// Runs the command that waits, or gives it up, or says what it still waits for.
+    pub(super) fn continue_held(&mut self) {
+        let Some(mut held) = self.held.take() else { return };
+        self.notices.current = None;
+        self.drop_deleted_rows();
+        let pane = self.panes.list();
+        // With its rows gone, the command would land on whichever row the cursor came to.
+        let has_moved = held.row.as_ref().is_some_and(|key| pane.current().map(Resource::key) != Some(key));
+        if has_moved || (held.had_marks && !pane.has_marks()) {
+            return self.warn("What you chose is gone from AWS or no longer matches the filter, so nothing was done.");
+        }
+        if held.dialogs != self.dialogs.len() {
+            return;
+        }
+        let waiting = self.unconfirmed(held.command);
+        if waiting.is_empty() {
+            self.command(held.command);
+            held.typed.into_iter().for_each(|event| self.update(Message::Terminal(event)));
+            return self.recompute();
+        }
+        let (presumed, reachable): (Vec<_>, Vec<_>) =
+            waiting.iter().partition(|key| self.recall.presumed.contains(&key.scope));
+        if !self.auth.is_signing_in() && (!presumed.is_empty() || !self.auth.signed_in) {
+            return self.warn_signed_out();
+        }
+        let by_id = waiting.len() <= MOST_READ_BY_ID || !pane.listing.is_loading();
+        let unread = reachable.into_iter().filter(|key| by_id && pane.is_recalled(key));
+        held.needs = unread.take(MOST_READ_BY_ID).cloned().map(Read::Resource).collect();
+        let failure = held.needs.iter().find_map(|read| self.state.cache.observation.get(read)?.as_ref().err());
+        if let Some(error) = failure.map(|it| it.to_error("confirm the cached rows, so nothing was done")) {
+            return self.show_error(&error);
+        }
+        let text = format!("Asking AWS about {} first. Esc cancels.", words::count(waiting.len(), "cached row"));
+        self.notices.current = Some((alert(Tone::Accent, "… ", text), None));
+        self.held = Some(held);
+    }
+
+    /// Removes the cached rows that a read by id did not find.
+    fn drop_deleted_rows(&mut self) {
+        let fresh = &self.state.cache.observation;
+        let is_deleted =
+            |key: &ResourceKey| matches!(fresh.get(&Read::Resource(key.clone())), Some(Ok(Fact::Resource(None))));
+        let gone = self.panes.list_mut().remove_recalled(is_deleted);
+        if !gone.is_empty() {
+            self.on_gone(gone);
+            self.recompute_panes();
+        }
+    }
+}
