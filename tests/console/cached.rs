@@ -14,7 +14,9 @@ const LATER: Duration = Duration::from_hours(2);
 
 /// A second start, two hours on, which AWS has not answered yet.
 async fn restarted(fleet: &str, config: &str) -> Desk {
-    let mut desk = Desk::configured(&format!("{fleet}\n").replace("timing = {", "timing = { latency = 500,"), config).await;
+    let mut desk =
+        Desk::configured(&format!("{fleet}\n").replace("timing = {", "timing = { latency = 500,"), config)
+            .await;
     desk.until_gone("unknown").await;
     desk.restart(LATER).await
 }
@@ -234,7 +236,9 @@ fn the_binary_goes_by_the_keys_and_the_endpoint_and_stores_no_key() {
         .map(|path| fs::read_to_string(path).unwrap())
         .collect();
     assert!(text.contains("web-10"));
-    assert!(["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"].iter().all(|it| !text.contains(sandbox.variable(it))));
+    assert!(
+        ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"].iter().all(|it| !text.contains(sandbox.variable(it)))
+    );
 
     // New keys have no last account, so the rows come once STS has answered.
     let sandbox = sandbox.with("AWS_ACCESS_KEY_ID", "AKIAANOTHERDUMMYKEY0");

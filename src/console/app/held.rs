@@ -38,16 +38,15 @@ enum Basis {
 
 fn basis(command: Command) -> Option<Basis> {
     match command {
-        Command::Protect | Command::ProtectStop | Command::DetectDrift => Some(Basis::Ids),
+        Command::Protect | Command::ProtectStop => Some(Basis::Ids),
         Command::Resize
         | Command::StageAdvice
         | Command::EditTags
         | Command::EditSettings
         | Command::EditVolumes
         | Command::Power
-        | Command::LaunchLike
         | Command::Shell => Some(Basis::Targets),
-        Command::ReadMetrics | Command::MergeTagKeys | Command::Export => Some(Basis::MarkedOrShown),
+        Command::ReadMetrics => Some(Basis::MarkedOrShown),
         _ => None,
     }
 }
@@ -55,7 +54,8 @@ fn basis(command: Command) -> Option<Basis> {
 fn rows_of(command: Command, pane: &ResourcePane) -> Vec<&Resource> {
     match basis(command) {
         _ if command == Command::Shell => pane.current().into_iter().collect(),
-        Some(Basis::MarkedOrShown) => pane.marked_or_shown(),
+        Some(Basis::MarkedOrShown) if pane.has_marks() => pane.targets(),
+ Some(Basis::MarkedOrShown) => pane.shown().collect(),
         Some(Basis::Ids | Basis::Targets) => pane.targets(),
         None => Vec::new(),
     }
