@@ -24,8 +24,8 @@ pub use scans::ScanProgress;
 pub use services::cloudformation::{Scratch, scratch_sets, scratch_sets_deleted};
 pub use services::s3::{Bucket, Object};
 pub use sign_in::{
-    Connection, ENVIRONMENT_KEYS, Keyring, Profile, SignIn, SignedIn, Source, aws_files, profiles, settings_digest, sign_in,
-    spare_regions,
+    Connection, ENVIRONMENT_KEYS, Keyring, Profile, SignIn, SignedIn, Source, aws_files, profiles,
+    settings_digest, sign_in, spare_regions,
 };
 pub use writer::{Probe, WriteAccess, Writer};
 

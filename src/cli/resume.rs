@@ -22,13 +22,25 @@ impl How {
     }
 }
 
-pub(super) async fn run(context: &mut Context, run: Option<String>, how: How, confirm: &Confirm) -> Result<(), Error> {
+pub(super) async fn run(
+    context: &mut Context,
+    run: Option<String>,
+    how: How,
+    confirm: &Confirm,
+) -> Result<(), Error> {
     let session = context.sign_in().await?;
     let named = run.map(|id| id.to_lowercase());
-    context.interrupts.cancellable(session.sync(named.as_deref().map_or(Wanted::Current, Wanted::Run))).await?;
+    context
+        .interrupts
+        .cancellable(session.sync(named.as_deref().map_or(Wanted::Current, Wanted::Run)))
+        .await?;
     let Runs { sound: mut open, damaged } = session.open_runs()?;
     if let Some(run) = damaged.iter().find(|it| named.as_ref() == Some(&it.id)) {
-        return if how.abandon { abandon_damaged(context, &session, run, confirm).await } else { Err(run.error.clone()) };
+        return if how.abandon {
+            abandon_damaged(context, &session, run, confirm).await
+        } else {
+            Err(run.error.clone())
+        };
     }
     if let Some(id) = &named {
         if let Some(run) = open.iter().find(|it| it.id == *id).filter(|it| how.take_over && is_remote(it)) {
@@ -76,7 +88,13 @@ fn is_remote(run: &RunSummary) -> bool {
     run.holder.as_ref().is_some_and(|holder| holder.remote.is_some())
 }
 
-async fn settle(context: &mut Context, session: &Arc<Session>, id: &str, how: &How, confirm: &Confirm) -> Result<(), Error> {
+async fn settle(
+    context: &mut Context,
+    session: &Arc<Session>,
+    id: &str,
+    how: &How,
+    confirm: &Confirm,
+) -> Result<(), Error> {
     if how.abandon {
         return abandon_run(context, session, id, confirm).await;
     }
@@ -97,7 +115,8 @@ async fn take_over_and_settle(
     context.output.say(&Vec::from_iter(held.into_iter().map(|it| Line::of(Tone::Plain, it))));
     if confirm.check {
         if !how.abandon {
-            let preview = context.interrupts.cancellable(session.preview_take_over(&run.id, how.direction())).await?;
+            let preview =
+                context.interrupts.cancellable(session.preview_take_over(&run.id, how.direction())).await?;
             review(context, session.clone(), preview, confirm).await?;
         }
         return Ok(true);
@@ -116,7 +135,13 @@ async fn take_over_and_settle(
     Ok(true)
 }
 
-async fn take_over(context: &mut Context, session: &Session, id: &str, insist: bool, confirm: &Confirm) -> Result<(), Error> {
+async fn take_over(
+    context: &mut Context,
+    session: &Session,
+    id: &str,
+    insist: bool,
+    confirm: &Confirm,
+) -> Result<(), Error> {
     session.check_writable()?;
     context.confirm(confirm, &format!("Take over run {id}?"), None).await?;
     let wait = words::duration(session.take_over_wait(id));
@@ -141,7 +166,12 @@ async fn take_over(context: &mut Context, session: &Session, id: &str, insist: b
     }
 }
 
-async fn abandon_damaged(context: &mut Context, session: &Session, run: &DamagedRun, confirm: &Confirm) -> Result<(), Error> {
+async fn abandon_damaged(
+    context: &mut Context,
+    session: &Session,
+    run: &DamagedRun,
+    confirm: &Confirm,
+) -> Result<(), Error> {
     let text = format!("Run {} cannot be read. It holds {}.", run.id, run.holds.join(", "));
     context.show(confirm, "Run to abandon", &[Line::of(Tone::Plain, text)]);
     if confirm.check {

@@ -35,7 +35,11 @@ impl Keeper {
         // It starts at once, since the first steps of a sign-in keep its task busy.
         let guess = spawn_blocking(move || {
             let settings = settings_digest(&source, &names);
-            let last = if cache_use == CacheUse::ShowAndSave { cache.last_identities(&settings) } else { Vec::new() };
+            let last = if cache_use == CacheUse::ShowAndSave {
+                cache.last_identities(&settings)
+            } else {
+                Vec::new()
+            };
             let guarded = |it: Identity| Identity { guard: Guard::on(&it, &guards).into(), ..it };
             let recalled: Vec<_> = last.iter().map(|it| cache.load(guarded(it.clone()), now)).collect();
             (settings, last, recalled)
@@ -56,7 +60,8 @@ impl Keeper {
         send(Reply::Identified(identities.clone()));
         let rest = spawn_blocking(move || {
             let saved = cache.save_identities(settings, &identities, now);
-            let is_new = |it: &Identity| cache_use == CacheUse::ShowAndSave && !last.iter().any(|old| old.is_at(it));
+            let is_new =
+                |it: &Identity| cache_use == CacheUse::ShowAndSave && !last.iter().any(|old| old.is_at(it));
             (saved, identities.into_iter().filter(is_new).map(|it| cache.load(it, now)).collect())
         });
         if let Ok((saved, recalled)) = rest.await {

@@ -7,8 +7,8 @@ use jiff::Timestamp;
 use crate::engine::{Preview, Profile, ScanProgress, Source};
 use crate::kinds::{Kind, Resource};
 use crate::model::{
-    ApiCall, AwsError, Consent, DatedFlags, Direction, Error, ErrorCode, Identity, MfaCode, Progress, Read, Reading,
-    Report, Request, ResourceKey, Run, RunSummary, Scope, SignedOut, Suggestion, remedy,
+    ApiCall, AwsError, Consent, DatedFlags, Direction, Error, ErrorCode, Identity, MfaCode, Progress, Read,
+    Reading, Report, Request, ResourceKey, Run, RunSummary, Scope, SignedOut, Suggestion, remedy,
 };
 use crate::store::{Recalled, Runs, request_file::Staged};
 

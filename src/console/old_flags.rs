@@ -2,7 +2,9 @@
 
 use jiff::Timestamp;
 
-use crate::model::{AwsErrorKind, DatedFlag, Fact, DatedFlags, Observation, Protection, Read, Reading, Scope};
+use crate::model::{
+    AwsErrorKind, DatedFlag, DatedFlags, Fact, Observation, Protection, Read, Reading, Scope,
+};
 
 /// Of the flags that are read at once, so few are for rows out of sight.
 const RENEWED_AT_ONCE: usize = 2;

@@ -2,7 +2,10 @@
 //!
 //! Work for an account that is not signed in is answered with a failure, or the app would wait for ever.
 
-use std::{sync::{Arc, Mutex, PoisonError}, time::Duration};
+use std::{
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
 
 use futures_util::future::join_all;
 use jiff::Timestamp;
@@ -80,14 +83,18 @@ impl Worker {
     }
 
     pub async fn finish_saving(&mut self) {
-        let _ = tokio::time::timeout(SAVING_TIMEOUT, async { while self.saves.join_next().await.is_some() {} }).await;
+        let _ =
+            tokio::time::timeout(SAVING_TIMEOUT, async { while self.saves.join_next().await.is_some() {} })
+                .await;
     }
 
     pub fn start(&mut self, work: Work) {
         while self.reads.try_join_next().is_some() {}
         let data = &self.setup.paths.data;
         match work {
-            Work::Connect { connection, sources, regions, cache } => self.connect(connection, sources, &regions, cache),
+            Work::Connect { connection, sources, regions, cache } => {
+                self.connect(connection, sources, &regions, cache)
+            }
             Work::Keep(keep) => self.keep(*keep),
             Work::List(id) => self.list(id),
             Work::Read(reads) => self.read(reads),
@@ -146,7 +153,13 @@ impl Worker {
         }
     }
 
-    fn connect(&mut self, connection: u64, sources: Vec<Source>, regions: &[String], cache: (CacheUse, Timestamp)) {
+    fn connect(
+        &mut self,
+        connection: u64,
+        sources: Vec<Source>,
+        regions: &[String],
+        cache: (CacheUse, Timestamp),
+    ) {
         self.reads.abort_all();
         self.sender.connection = connection;
         self.sessions = Arc::default();
@@ -171,7 +184,8 @@ impl Worker {
 
     fn keep(&mut self, keep: Keep) {
         while self.saves.try_join_next().is_some() {}
-        let (keeper, sender, warnings) = (self.keeper.clone(), self.sender.clone(), self.setup.warnings.clone());
+        let (keeper, sender, warnings) =
+            (self.keeper.clone(), self.sender.clone(), self.setup.warnings.clone());
         self.saves.spawn_blocking(move || {
             keeper.keep(keep).unwrap_or_else(|error| warnings.note(error));
             warnings.take().into_iter().for_each(|error| sender.reply(Reply::Warning(error)));

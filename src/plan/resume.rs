@@ -8,7 +8,8 @@ use crate::kinds::{
     stack::StackAction,
 };
 use crate::model::{
-    Action, Change, ChangeLog, Code, Direction, Field, Finding, Lookup, MinHealthy, Plan, Purpose, Rollout, Run,
+    Action, Change, ChangeLog, Code, Direction, Field, Finding, Lookup, MinHealthy, Plan, Purpose, Rollout,
+    Run,
 };
 
 pub fn resume<'a>(run: &'a Run, direction: Direction, lookup: &Lookup<'_>) -> Plan {
@@ -76,10 +77,14 @@ fn unexplained_step(change: &Change) -> Option<Finding> {
     let says_so = change.has_risk(Code::Downtime)
         || change.launch().is_some()
         || change.field(&Field::State).is_some()
-        || change.before.get(&Field::State).is_some_and(|it| *it != State::Running.into() || change.only_restarts());
+        || change
+            .before
+            .get(&Field::State)
+            .is_some_and(|it| *it != State::Running.into() || change.only_restarts());
     let outage = change.steps.iter().map(|step| &step.action).find(|it| it.interrupts_service() && !says_so);
     let compensations = change.steps.iter().filter_map(|step| step.compensation.as_ref());
-    let action = change.steps.iter().map(|step| &step.action).chain(compensations).find(is_unexplained).or(outage)?;
+    let action =
+        change.steps.iter().map(|step| &step.action).chain(compensations).find(is_unexplained).or(outage)?;
     let message = format!("the stored plan would {action}, which its own diff does not account for");
     Some(Code::Mismatch.blocker(message).remedy(abandon()))
 }

@@ -227,7 +227,10 @@ pub fn held(run: &RunSummary, holder: &Holder) -> Error {
 
 /// What to know before taking a run from a holder on another machine.
 pub fn to_take_over(run: &RunSummary, now: Timestamp) -> Vec<String> {
-    let Some(Remote { operator, since, heard }) = run.holder.as_ref().and_then(|it| it.remote.as_deref()) else { return Vec::new() };
+    let Some(Remote { operator, since, heard }) = run.holder.as_ref().and_then(|it| it.remote.as_deref())
+    else {
+        return Vec::new();
+    };
     let mut sentences = vec![
         format!("Run {} ({}) has been held by {operator} since {}.", run.id, run.what, words::time(*since)),
         format!("It was last heard from {}, at {}.", words::ago(*heard, now), heard.strftime("%T UTC")),

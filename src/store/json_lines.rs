@@ -82,14 +82,16 @@ pub(super) fn save(
     mut records: impl Iterator<Item = impl Serialize>,
 ) -> io::Result<()> {
     let mut line = Vec::new();
-    let found = open(path).and_then(|(mut reader, _)| Format::of_file(next_line(&mut reader, &mut line)?).err());
+    let found =
+        open(path).and_then(|(mut reader, _)| Format::of_file(next_line(&mut reader, &mut line)?).err());
     if found.is_some_and(|it| it.is_newer()) {
         return Ok(());
     }
     let folder = path.parent().unwrap_or(Path::new("."));
     files::create_private(folder)?;
     remove_abandoned(folder);
-    let mut out = BufWriter::with_capacity(1 << 16, tempfile::NamedTempFile::with_prefix_in(TEMPORARY, folder)?);
+    let mut out =
+        BufWriter::with_capacity(1 << 16, tempfile::NamedTempFile::with_prefix_in(TEMPORARY, folder)?);
     out.write_all(encode(&Header { format: Format::CURRENT as u32, at, checksum }, &mut line)?)?;
     records.try_for_each(|record| out.write_all(encode(&record, &mut line)?))?;
     out.into_inner().map_err(io::IntoInnerError::into_error)?.persist(path)?;

@@ -16,7 +16,7 @@ use super::{
     record::{Flag, Record, Row, SignIn},
 };
 use crate::kinds::{Kind, Resource};
-use crate::model::{DatedFlag, Error, ErrorCode, DatedFlags, Identity, Read, digest};
+use crate::model::{DatedFlag, DatedFlags, Error, ErrorCode, Identity, Read, digest};
 
 const MAX_AGE: SignedDuration = SignedDuration::from_hours(30 * 24);
 /// A value from further in the future than this has no age to show.
@@ -60,7 +60,12 @@ impl ListingCache {
         found.map(|it| it.1.into_live()).unwrap_or_default()
     }
 
-    pub fn save_identities(&self, settings: String, identities: &[Identity], now: Timestamp) -> Result<(), Error> {
+    pub fn save_identities(
+        &self,
+        settings: String,
+        identities: &[Identity],
+        now: Timestamp,
+    ) -> Result<(), Error> {
         let _writing = self.lock();
         let (mut all, path) = (self.sign_ins(), self.sign_ins_path());
         let newest = SignIn(settings, identities.iter().map(Record::from_live).collect());
@@ -80,11 +85,21 @@ impl ListingCache {
             let (at, rows) = json_lines::load(&path, |row: Row| row.placed_in(&identity.scope))?;
             (is_recent(at, now) && rows.iter().all(|row| row.key().kind == kind)).then_some((kind, at, rows))
         };
-        Recalled { listings: Kind::iter().filter_map(listing).collect(), flags: self.flags(&identity, now), identity }
+        Recalled {
+            listings: Kind::iter().filter_map(listing).collect(),
+            flags: self.flags(&identity, now),
+            identity,
+        }
     }
 
     /// `rows` must be a whole listing, which ended `at`.
-    pub fn save_rows(&self, identity: &Identity, kind: Kind, at: Timestamp, rows: &[Resource]) -> Result<(), Error> {
+    pub fn save_rows(
+        &self,
+        identity: &Identity,
+        kind: Kind,
+        at: Timestamp,
+        rows: &[Resource],
+    ) -> Result<(), Error> {
         let (mut written, path) = (self.lock(), self.path(identity, kind.noun()));
         let checksum = json_lines::checksum(rows.iter().map(Row::of)).map_err(failure(&path))?;
         let is_needless = |(same, then): &(u64, Timestamp)| {
@@ -148,6 +163,8 @@ impl ListingCache {
     /// The digest keeps apart the endpoints that a file name would spell alike.
     fn path(&self, Identity { scope, endpoint, .. }: &Identity, noun: &str) -> PathBuf {
         let place = digest(&format!("{} {} {endpoint}", scope.account, scope.region));
-        self.folder.join(file_name(&[&scope.account, &scope.region, &place])).join(file_name(&[noun]) + "s.jsonl")
+        self.folder
+            .join(file_name(&[&scope.account, &scope.region, &place]))
+            .join(file_name(&[noun]) + "s.jsonl")
     }
 }

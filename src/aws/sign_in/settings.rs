@@ -48,7 +48,8 @@ pub fn settings_digest(source: &Source, regions: &[String]) -> String {
             }
             settings.extend(VARIABLES.map(variable));
             // Keys in the environment count only where no profile is chosen by name.
-            settings.extend([variable("AWS_ACCESS_KEY_ID").filter(|_| choice.profile.is_none()), Some(profile)]);
+            settings
+                .extend([variable("AWS_ACCESS_KEY_ID").filter(|_| choice.profile.is_none()), Some(profile)]);
         }
         Source::Given { config, identity, region } => {
             let own = config.region().map(ToString::to_string);

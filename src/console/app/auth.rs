@@ -57,7 +57,8 @@ impl App {
             (self.context.accounts.sources(&self.context.source), self.context.accounts.regions.clone());
         self.auth.connection += 1;
         (self.auth.signing_in, self.auth.signed_in, self.auth.failures) = (sources.len(), false, Vec::new());
-        self.state.cache.old_flags = std::mem::replace(&mut self.state.cache, Cache::new(self.state.now)).old_flags;
+        self.state.cache.old_flags =
+            std::mem::replace(&mut self.state.cache, Cache::new(self.state.now)).old_flags;
         // A preview that is still being made ends with the old connection.
         self.review_waits = false;
         let cut_off = Error::failed(ErrorCode::Credentials, "the preview was cut off by a new sign-in");
@@ -117,10 +118,10 @@ impl App {
     pub(super) fn on_signed_out(&mut self, profiles: Vec<SignedOut>) {
         self.auth.signed_out = profiles;
         // Prompt only at the start or after a wrong code. Later it would swallow keys meant for the rows.
-        let is_starting = self.panes.of(Kind::Instance).len() == 0 || self.recall.presumed.len() == self.state.identities.len();
+        let is_starting = self.panes.of(Kind::Instance).len() == 0
+            || self.recall.presumed.len() == self.state.identities.len();
         let is_expected = |signed_out: &SignedOut| {
-            matches!(signed_out.renewal, Renewal::MfaCode(_))
-                && (signed_out.wrong_code || is_starting)
+            matches!(signed_out.renewal, Renewal::MfaCode(_)) && (signed_out.wrong_code || is_starting)
         };
         if self.dialogs.is_empty() && self.auth.signed_out.first().is_some_and(is_expected) {
             self.renew_credentials();

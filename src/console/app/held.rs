@@ -55,7 +55,7 @@ fn rows_of(command: Command, pane: &ResourcePane) -> Vec<&Resource> {
     match basis(command) {
         _ if command == Command::Shell => pane.current().into_iter().collect(),
         Some(Basis::MarkedOrShown) if pane.has_marks() => pane.targets(),
- Some(Basis::MarkedOrShown) => pane.shown().collect(),
+        Some(Basis::MarkedOrShown) => pane.shown().collect(),
         Some(Basis::Ids | Basis::Targets) => pane.targets(),
         None => Vec::new(),
     }
@@ -84,7 +84,8 @@ impl App {
         let pane = self.panes.list_mut();
         pane.hold_cursor();
         let had_marks = pane.has_marks();
-        let takes_cursor = command == Command::Shell || (!had_marks && basis(command) != Some(Basis::MarkedOrShown));
+        let takes_cursor =
+            command == Command::Shell || (!had_marks && basis(command) != Some(Basis::MarkedOrShown));
         let row = pane.current().filter(|_| takes_cursor).map(|it| it.key().clone());
         let dialogs = self.dialogs.len();
         self.held = Some(Held { command, row, had_marks, dialogs, typed: Vec::new(), needs: Vec::new() });
@@ -116,7 +117,9 @@ impl App {
         // With its rows gone, the command would land on whichever row the cursor came to.
         let has_moved = held.row.as_ref().is_some_and(|key| pane.current().map(Resource::key) != Some(key));
         if has_moved || (held.had_marks && !pane.has_marks()) {
-            return self.warn("What you chose is gone from AWS or no longer matches the filter, so nothing was done.");
+            return self.warn(
+                "What you chose is gone from AWS or no longer matches the filter, so nothing was done.",
+            );
         }
         if held.dialogs != self.dialogs.len() {
             return;
@@ -135,11 +138,13 @@ impl App {
         let by_id = waiting.len() <= MOST_READ_BY_ID || !pane.listing.is_loading();
         let unread = reachable.into_iter().filter(|key| by_id && pane.is_recalled(key));
         held.needs = unread.take(MOST_READ_BY_ID).cloned().map(Read::Resource).collect();
-        let failure = held.needs.iter().find_map(|read| self.state.cache.observation.get(read)?.as_ref().err());
+        let failure =
+            held.needs.iter().find_map(|read| self.state.cache.observation.get(read)?.as_ref().err());
         if let Some(error) = failure.map(|it| it.to_error("confirm the cached rows, so nothing was done")) {
             return self.show_error(&error);
         }
-        let text = format!("Asking AWS about {} first. Esc cancels.", words::count(waiting.len(), "cached row"));
+        let text =
+            format!("Asking AWS about {} first. Esc cancels.", words::count(waiting.len(), "cached row"));
         self.notices.current = Some((alert(Tone::Accent, "… ", text), None));
         self.held = Some(held);
     }
@@ -147,8 +152,9 @@ impl App {
     /// Removes the cached rows that a read by id did not find.
     fn drop_deleted_rows(&mut self) {
         let fresh = &self.state.cache.observation;
-        let is_deleted =
-            |key: &ResourceKey| matches!(fresh.get(&Read::Resource(key.clone())), Some(Ok(Fact::Resource(None))));
+        let is_deleted = |key: &ResourceKey| {
+            matches!(fresh.get(&Read::Resource(key.clone())), Some(Ok(Fact::Resource(None))))
+        };
         let gone = self.panes.list_mut().remove_recalled(is_deleted);
         if !gone.is_empty() {
             self.on_gone(gone);

@@ -25,13 +25,14 @@ impl App {
             (self.running().is_none() && !unseen && staged, Command::Review, "review & apply"),
         ];
         match self.panes.focus {
-            _ if !(self.auth.signed_in || (self.auth.is_signing_in() && self.has_rows_to_show())) => hints.extend([
-                (!self.auth.signed_out.is_empty(), Command::SignIn, "sign in"),
-                (true, Command::Refresh, "try again"),
-                (true, Command::Switch, "profile or region"),
-                (self.has_rows_to_show(), Command::Filter, "filter"),
-                (true, Command::Quit, "quit"),
-            ]),
+            _ if !(self.auth.signed_in || (self.auth.is_signing_in() && self.has_rows_to_show())) => hints
+                .extend([
+                    (!self.auth.signed_out.is_empty(), Command::SignIn, "sign in"),
+                    (true, Command::Refresh, "try again"),
+                    (true, Command::Switch, "profile or region"),
+                    (self.has_rows_to_show(), Command::Filter, "filter"),
+                    (true, Command::Quit, "quit"),
+                ]),
             Focus::History => {
                 let state = history.current().map(|run| run.state());
                 let open = state == Some(RunState::Unfinished);

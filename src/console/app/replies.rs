@@ -39,9 +39,9 @@ impl App {
         self.word_remedies(&mut reply);
         match reply {
             Reply::Connected(profile, result) => {
- self.on_connected(profile, result);
- self.end_presumed_listings();
- }
+                self.on_connected(profile, result);
+                self.end_presumed_listings();
+            }
             Reply::Recalled(recalled) => self.on_recalled(recalled),
             Reply::Identified(identities) => self.on_identified(&identities),
             Reply::SignedOut(signed_out_profiles) => self.on_signed_out(signed_out_profiles),

@@ -176,12 +176,15 @@ impl ResourcePane {
 
     fn footnote(&self, scene: Scene<'_>) -> Line {
         let recalled = self.listing.recalled().filter(|_| self.len() > 0);
-        let mut notes = Vec::from_iter(recalled.map(|at| Line::of(Tone::Warn, format!("cached {}", words::ago(at, scene.now)))));
+        let mut notes = Vec::from_iter(
+            recalled.map(|at| Line::of(Tone::Warn, format!("cached {}", words::ago(at, scene.now)))),
+        );
         let mut failures = self.listing.failures();
         if let Some((scope, error)) =
             failures.next().filter(|_| self.len() > 0 || self.listing.total_failure().is_none())
         {
-            let state = if self.listing.is_complete() || recalled.is_some() { "out of date" } else { "incomplete" };
+            let state =
+                if self.listing.is_complete() || recalled.is_some() { "out of date" } else { "incomplete" };
             let place = match (self.listing.accounts_and_regions(), failures.count()) {
                 ((1, 1), _) => String::new(),
                 ((1, _), 0) => format!(" in {}", scope.region),

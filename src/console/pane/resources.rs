@@ -32,8 +32,9 @@ pub struct Count {
 impl Count {
     /// `unknown` describes the rows whose read failed.
     pub fn warnings(self, unknown: &str) -> Line {
-        let counts =
-            [(self.unread, "still unread"), (self.old, "by cached flags"), (self.unknown, unknown)].into_iter().filter(|it| it.0 > 0);
+        let counts = [(self.unread, "still unread"), (self.old, "by cached flags"), (self.unknown, unknown)]
+            .into_iter()
+            .filter(|it| it.0 > 0);
         counts.fold(Line::default(), |line, (count, what)| line.add(Tone::Warn, format!(" · {count} {what}")))
     }
 }
@@ -233,8 +234,8 @@ impl ResourcePane {
             ranks[slot] = Some(if by_closeness { self.filter.closeness(&self.rows[slot].words) } else { 0 });
         });
         for ((entry, rank), is_old) in self.rows.iter_mut().zip(&ranks).zip(by_old_flags) {
- (entry.shown, entry.recall.verdict) = (rank.is_some(), is_old);
-}
+            (entry.shown, entry.recall.verdict) = (rank.is_some(), is_old);
+        }
         self.shown = self.sorted.iter().copied().filter(|slot| ranks[*slot].is_some()).collect();
         if by_closeness {
             self.shown.sort_by_key(|slot| ranks[*slot]);
@@ -255,7 +256,8 @@ impl ResourcePane {
         let with_old_flags = (!cache.old_flags.recalled.is_empty()).then(|| cache.lookup_with_old_flags());
         for (slot, Entry { resource, words, marked, .. }) in self.rows.iter().enumerate() {
             let staged = lazy && draft.get(resource.key()).is_some();
-            let judge = |lookup: &Lookup<'_>| filter.judge(Row { resource, words, marked: *marked, staged }, lookup);
+            let judge =
+                |lookup: &Lookup<'_>| filter.judge(Row { resource, words, marked: *marked, staged }, lookup);
             let is_decided = |verdict: &Verdict| matches!(verdict, Verdict::Yes | Verdict::No);
             // The fresh lookup is asked first, so that it notes the flags to read again.
             let fresh = judge(lookup);
@@ -393,10 +395,10 @@ impl ResourcePane {
     pub fn toggle_all_marks(&mut self) {
         let mark = !self.marking && (self.unmarked() > 0 || self.shown.is_empty());
         if mark {
- self.mark_shown();
- } else {
- self.set_marks(self.shown.clone(), false);
- }
+            self.mark_shown();
+        } else {
+            self.set_marks(self.shown.clone(), false);
+        }
         (self.marking, self.marked_late) = (mark && self.may_grow(), 0);
     }
 

@@ -7,7 +7,7 @@ use std::{
 
 use unicode_width::UnicodeWidthStr;
 
-use super::{Column, recall::Recall, order::SortKey};
+use super::{Column, order::SortKey, recall::Recall};
 use crate::kinds::Resource;
 use crate::model::{Lookup, ResourceKey};
 use crate::query::Words;
@@ -79,7 +79,15 @@ impl Rows {
         let Some(slot) = known else {
             let slot = self.entries.len();
             self.slots.insert(resource.key().clone(), slot);
-            self.entries.push(Entry { resource, words, marked: false, shown: false, recall: Recall::default(), listed_in: 0, name });
+            self.entries.push(Entry {
+                resource,
+                words,
+                marked: false,
+                shown: false,
+                recall: Recall::default(),
+                listed_in: 0,
+                name,
+            });
             self.unplaced.push(slot);
             return (slot, true);
         };

@@ -215,7 +215,9 @@ impl<'a> ChangeContext<'a> {
             return self.lost_lock().map_or(Ok(()), |reason| Err(StepError::Halted(reason)));
         }
         match Box::pin(lease.is_superseded(self.journal_key)).await {
-            true => Err(StepError::Overtaken("the run was taken over, and others have worked on it since".into())),
+            true => {
+                Err(StepError::Overtaken("the run was taken over, and others have worked on it since".into()))
+            }
             false => Ok(()),
         }
     }

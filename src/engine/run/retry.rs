@@ -251,7 +251,9 @@ impl<'c, 'a> Attempt<'c, 'a> {
 pub(super) async fn send_unwatched(cx: &mut ChangeContext<'_>, action: &Action) {
     cx.begin(action, false).await;
     let mut attempt = Attempt { alone: true, ..Attempt::new(cx, action, true) };
-    while attempt.recheck_lock().await.is_ok() && let Err(error) = attempt.send().await {
+    while attempt.recheck_lock().await.is_ok()
+        && let Err(error) = attempt.send().await
+    {
         let Attempt { cx, backoff, .. } = &mut attempt;
         let limit = match error.kind {
             AwsErrorKind::WrongState => Some(cx.change.longest_transition(cx.timeouts())),

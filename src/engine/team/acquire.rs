@@ -87,4 +87,3 @@ impl TeamJournal {
         let _ = open.set_token(&self.place, &new_token());
     }
 }
-

@@ -96,7 +96,9 @@ impl TeamJournal {
     /// `doing` completes "cannot …", and is followed by the bucket's address.
     fn error(&self, doing: &str, cause: &AwsError) -> Error {
         let hint = match cause.kind {
-            _ if cause.code == "NoSuchBucket" => Some("check `bucket` under [team] in the config; to deploy the bucket, leave [team] out".into()),
+            _ if cause.code == "NoSuchBucket" => Some(
+                "check `bucket` under [team] in the config; to deploy the bucket, leave [team] out".into(),
+            ),
             AwsErrorKind::Denied => {
                 Some("refit's assets/iam-team.json allows all three of the actions that it needs".into())
             }

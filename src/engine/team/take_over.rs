@@ -104,7 +104,8 @@ impl TeamJournal {
 
     /// Lets a live holder go on after all.
     pub async fn withdraw(&self, run: &str) {
-        let withdraw = |locks: &mut Locks| _ = locks.lock(run).map(|it| it.wanted_by.take_if(|it| *it == self.operator));
+        let withdraw =
+            |locks: &mut Locks| _ = locks.lock(run).map(|it| it.wanted_by.take_if(|it| *it == self.operator));
         let _ = self.update_locks(withdraw).await;
     }
 

@@ -85,7 +85,8 @@ impl Journal {
         let mut is_behind = database.prepare_cached(
             "SELECT place = ?2 AND token IS NULL AND (revision <= ?3 OR etag IS ?4) FROM shared WHERE run = ?1",
         )?;
-        let is_behind = is_behind.query_row(params![id, place, revision, replaces], |row| row.get(0)).optional()?;
+        let is_behind =
+            is_behind.query_row(params![id, place, revision, replaces], |row| row.get(0)).optional()?;
         if !is_behind.unwrap_or(!exists) || lock::holder(&self.folder, &id).is_some() {
             return Ok(());
         }

@@ -109,7 +109,8 @@ impl Record for Imds {
     type Live = Box<[(Attribute, Value)]>;
 
     fn from_live(live: &Self::Live) -> Self {
-        let wanted = live.iter().filter(|(it, _)| matches!(it, Attribute::HttpEndpoint | Attribute::HttpTokens));
+        let wanted =
+            live.iter().filter(|(it, _)| matches!(it, Attribute::HttpEndpoint | Attribute::HttpTokens));
         Self(wanted.filter_map(|(it, value)| Some((*it, value.text()?.to_owned()))).collect())
     }
 
@@ -142,12 +143,13 @@ impl Row {
         let key = |kind, id| model::ResourceKey { kind, id, scope: scope.clone() };
         match self {
             Self::Instance(id, row) => {
-                let live = row.onto(instance::Instance { key: key(Kind::Instance, id), ..Default::default() });
+                let live =
+                    row.onto(instance::Instance { key: key(Kind::Instance, id), ..Default::default() });
                 Resource::Instance(live.into())
             }
-            Self::Stack(id, row) => {
-                Resource::Stack(row.onto(stack::Stack { key: key(Kind::Stack, id), ..Default::default() }).into())
-            }
+            Self::Stack(id, row) => Resource::Stack(
+                row.onto(stack::Stack { key: key(Kind::Stack, id), ..Default::default() }).into(),
+            ),
             Self::Environment(id, row) => {
                 let blank = batch::Environment { key: key(Kind::Environment, id), ..Default::default() };
                 Resource::Environment(row.onto(blank).into())

@@ -32,7 +32,13 @@ pub fn audits(
     Menu::searched(title, move |typed, app| {
         let pane = app.panes.list();
         let item = |label: String, text: String| {
-            let count = pane.count_matches(&Filter::parse(&text), app.scene.lookup, app.scene.cache, app.scene.draft, |_, _| {});
+            let count = pane.count_matches(
+                &Filter::parse(&text),
+                app.scene.lookup,
+                app.scene.cache,
+                app.scene.draft,
+                |_, _| {},
+            );
             let shown = Line::of(
                 if count.shown > 0 { Tone::Strong } else { Tone::Dim },
                 format!("{:>4}", count.shown),

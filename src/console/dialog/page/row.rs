@@ -12,11 +12,12 @@ use crate::render::{Line, Tone};
 
 pub fn details(resource: &Resource) -> Page {
     let key = resource.key().clone();
-    let page =
-        Page::new(resource.label(), move |app, _| match app.scene.lookup.resource(&key).value().unwrap_or(app.panes.get(&key)) {
+    let page = Page::new(resource.label(), move |app, _| {
+        match app.scene.lookup.resource(&key).value().unwrap_or(app.panes.get(&key)) {
             Some(resource) => pane::details(resource, app.scene),
             None => vec![Line::of(Tone::Warn, format!("This {} is gone.", key.kind.noun()))],
-        });
+        }
+    });
     Page { width: Some(READING_WIDTH), row: Some(resource.key().clone()), ..page }
 }
 
