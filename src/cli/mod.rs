@@ -3,9 +3,7 @@
 mod accounts;
 mod advise;
 mod args;
-mod columns;
 mod context;
-mod csv;
 mod doctor;
 mod exit;
 mod history;
@@ -24,6 +22,7 @@ mod review;
 mod scan;
 mod scan_progress;
 mod stack;
+mod timeline;
 mod usage;
 mod write;
 

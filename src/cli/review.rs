@@ -74,7 +74,9 @@ pub(super) async fn review_each(
         part.check(working > 0).map_err(|error| part.failure(context, error))?;
     }
     if working == 0 {
-        return Ok(());
+        // A run that the team's bucket could not show may have left this half done, with a server down.
+        let must_know = parts.iter().filter(|_| !confirm.check && !confirm.only_starts);
+        return must_know.map(Part::session).try_for_each(Session::check_team_is_known);
     }
     let (parts, previews): (Vec<_>, Vec<_>) =
         parts.into_iter().zip(previews).filter(|(part, _)| part.ready() > 0).unzip();

@@ -7,8 +7,9 @@ use jiff::Timestamp;
 use crate::engine::{Preview, Profile, ScanProgress, Source};
 use crate::kinds::{Kind, Resource};
 use crate::model::{
-    ApiCall, AwsError, Consent, DatedFlags, Direction, Error, ErrorCode, Identity, MfaCode, Progress, Read,
-    Reading, Report, Request, ResourceKey, Run, RunSummary, Scope, SignedOut, Suggestion, remedy,
+    ApiCall, AwsError, Consent, DatedFlags, Direction, Entry, Error, ErrorCode, Identity, MfaCode, NamedResource, Progress,
+    Read, Reading, Report, Request, ResourceKey, Run, RunFilter, RunSummary, Scope, SignedOut, Suggestion,
+    Timeline, remedy,
 };
 use crate::store::{Recalled, Runs, request_file::Staged};
 
@@ -48,6 +49,9 @@ pub enum Reply {
     UsageRead(Vec<ResourceKey>, Option<AwsError>),
     Scan(ScanProgress),
     History(Result<Runs, Error>),
+    FoundRuns(RunFilter, Result<Runs, Error>),
+    /// Sent twice: with refit's own runs, and then with CloudTrail's events too.
+    Timeline(Box<Timeline>),
     /// The full record of the run with that id.
     Record(String, Result<Box<Run>, Error>),
     /// A file error that does not stop the console.
@@ -63,6 +67,7 @@ pub enum Reply {
     Abandoned(Result<String, Error>),
     Calls(Vec<ApiCall>),
     FileSaved(Result<String, Error>),
+    Exported(Result<String, Error>),
     SavedFilters(Result<BTreeMap<String, String>, Error>),
 }
 
@@ -107,6 +112,12 @@ pub enum Work {
     /// The only way from the console to a read of metrics, which AWS bills for.
     ReadUsage(Scope, Vec<Resource>, UsageRead),
     History,
+    /// The first search of a filter also copies all of the team's runs.
+    FindRuns {
+        filter: RunFilter,
+        is_first: bool,
+    },
+    Timeline(NamedResource),
     Record(Box<RunSummary>),
     Preview {
         ticket: u64,
@@ -125,6 +136,8 @@ pub enum Work {
     Calls,
     /// A request file's path, its edits, and the risks that it accepts.
     SaveRequest(String, Vec<Staged>, Consent),
+    /// A path, the CSV, and what to say once it is written.
+    Export(String, String, String),
     LoadFilters,
     SaveFilter(String, Option<String>),
 }
@@ -172,6 +185,8 @@ pub enum Subject {
     Staged,
     /// A request file or a saved plan, by its path as typed.
     File(String),
+    /// One more instance like an existing one.
+    Launch(Box<Entry>),
     Undo(String),
     Resume(String, Direction),
 }

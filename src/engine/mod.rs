@@ -7,6 +7,7 @@ mod clock;
 mod preview;
 mod run;
 mod team;
+mod timeline;
 
 // Re-exported, so that a front end imports neither the planner nor `aws`.
 pub use crate::aws::{

@@ -4,22 +4,22 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Coverage, request::plan};
 use crate::model::{
-    Entry, Error, ErrorCode, Lookup, Plan, Remedy, Request, Scope, Suggestion, Target, remedy,
+    Entry, Error, ErrorCode, Lookup, Plan, Remedy, Request, Scope, Suggestion, remedy,
 };
 
 /// Selectors look in each of `scopes`, whose first is the plan's own. A resource that is named by
 /// its key is planned in its own region.
 pub fn across(request: &Request, scopes: &[Scope], lookup: &Lookup<'_>) -> Result<Plan, Error> {
     let home = scopes.first().cloned().unwrap_or_default();
-    if scopes.len() > 1 && request.entries.iter().any(|entry| !matches!(entry.target, Target::Exactly(_))) {
+    if scopes.len() > 1 && request.entries.iter().any(|entry| entry.target.key().is_none()) {
         let (plan, coverage) = part_of_several(request, scopes, lookup)?;
         coverage.require_matches(&format!("{} regions of account {}", scopes.len(), home.account))?;
         return Ok(plan);
     }
     let mut parts = BTreeMap::<&Scope, Vec<Entry>>::new();
     for entry in &request.entries {
-        let scope = match &entry.target {
-            Target::Exactly(key) if key.scope.account == home.account => &key.scope,
+        let scope = match entry.target.key() {
+            Some(key) if key.scope.account == home.account => &key.scope,
             _ => &home,
         };
         parts.entry(scope).or_default().push(entry.clone());

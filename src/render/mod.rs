@@ -11,7 +11,9 @@ mod natural;
 pub mod outcomes;
 pub mod run;
 pub mod stack;
+pub mod table;
 mod text;
+pub mod timeline;
 mod wording;
 pub mod words;
 

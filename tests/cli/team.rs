@@ -121,3 +121,17 @@ fn the_history_has_a_colleagues_runs_that_the_locks_no_longer_name() {
     bob.run(&format!("history {older}")).exits(0).prints("tag web-1");
     assert_eq!(super::runs(&bob, ""), [newer, older]);
 }
+
+#[test]
+fn a_filter_and_a_timeline_reach_a_colleagues_older_runs() {
+    let (ann, bob) = team(sandbox());
+    let run = super::apply(&ann, "protect --name web-1");
+    super::apply(&ann, "protect --name web-2");
+    let timeline =
+        &bob.run("history --name web-1 --limit 1 --cloudtrail -o json").exits(0).json()["timeline"];
+    assert_eq!(texts(&timeline["entries"], "/run"), [run]);
+    assert_eq!(texts(&timeline["entries"][0]["calls"], "/action"), ["ModifyInstanceAttribute"]);
+
+    ann.sim().inject(Rule::any(Fault::Deny).param("list-type", "2"));
+    assert_eq!(bob.run("history -o json").exits(0).json()["partial"], true);
+}

@@ -98,6 +98,16 @@ async fn mark_all_ends_with_the_rows_that_match_now() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_audit_that_rests_on_cached_flags_is_not_exported() {
+    let mut desk = restarted(FLEET, "").await;
+    desk.sim.edit(|fleet| fleet.instance_mut("db").unwrap().termination_protection = false);
+    desk.sim.inject(Rule::on("DescribeInstanceAttribute", Fault::Offline));
+    desk.keys("/ 'is:protected' enter").await.until("refreshed").await.shows("6 by cached flags");
+    desk.keys(": 'export' enter").await.shows("still being read").sim.clear_faults();
+    desk.until_gone("by cached flags").await.shows("Instances 0/6");
+}
+
+#[tokio::test(start_paused = true)]
 async fn flags_out_of_sight_are_read_again_last() {
     let mut desk = Desk::open(&format!("timing = {{ latency = 500 }}\n{}", many(60))).await;
     desk.keys("/ 'is:unprotected' enter").await.until("Instances 60/60").await;

@@ -2,6 +2,7 @@
 
 mod accounts;
 mod advice;
+mod audits;
 mod batch;
 mod browsing;
 mod cached;

@@ -40,6 +40,7 @@ mod storage;
 mod sweep;
 mod tags;
 mod team;
+mod timeline;
 mod undo;
 mod usage;
 mod volumes;

@@ -67,7 +67,7 @@ fn all_calls() -> BTreeSet<String> {
 }
 
 fn is_read(action: &str) -> bool {
-    [":Describe", ":Get", ":List"].iter().any(|verb| action.contains(verb))
+    [":Describe", ":Get", ":List", ":Lookup"].iter().any(|verb| action.contains(verb))
 }
 
 fn with_dependencies(mut actions: BTreeSet<String>) -> BTreeSet<String> {

@@ -1,20 +1,22 @@
 //! The arguments, and their help.
 
+mod history;
 mod shared;
 mod stack;
 mod time;
 mod volume;
 
-use std::{num::NonZeroUsize, path::PathBuf};
+use std::path::PathBuf;
 
 use clap::{Parser, Subcommand, ValueEnum, builder::NonEmptyStringValueParser};
 use clap_complete::Shell;
 
-use self::shared::{at_least_one, risk};
+use self::shared::risk;
 use super::kinds::{Listed, Select};
 use crate::engine::Accounts;
 use crate::model::Code;
 use crate::render::Flags;
+pub use history::History;
 pub(super) use shared::pair;
 pub use shared::{Confirm, HookFlags, Owner, Restart, Rolling, Targets};
 pub use stack::{Deploy, OnChangeSet, Show};
@@ -123,8 +125,8 @@ pub enum Verb {
     Stack(Show),
     #[command(flatten)]
     Write(WriteVerb),
-    /// List past runs, or show one in full
-    #[command(after_help = "Example: refit history last")]
+    /// List past runs, show one in full, or show who changed a resource
+    #[command(after_help = "Example: refit history --name web-1 --since 7d --cloudtrail")]
     History(History),
     /// Show who you are signed in as, where the files are, and which reads are denied
     #[command(after_help = "Example: refit doctor --region us-east-1")]
@@ -304,6 +306,18 @@ pub enum ChangeVerb {
     #[command(after_help = "Example: refit terminate --name sandbox-1")]
     #[command(override_usage = "refit terminate <SELECTOR> [OPTIONS]")]
     Terminate(Targets),
+    /// Launch one more instance like an existing one; the diff says what is not copied
+    #[command(after_help = "Example: refit launch --like web-1")]
+    Launch {
+        /// The id or name of the instance to copy
+        #[arg(long, value_name = "INSTANCE")]
+        like: String,
+        /// The new instance's name [default: the same, with the lowest free number]
+        #[arg(long, value_parser = NonEmptyStringValueParser::new())]
+        name: Option<String>,
+        #[command(flatten)]
+        confirm: Confirm,
+    },
     /// Change a stack's parameters or template, or create a stack
     #[command(after_help = "Example: refit deploy --stack billing --parameter RetentionDays=14")]
     Deploy(Deploy),
@@ -342,15 +356,6 @@ pub struct Advise {
     pub refresh: bool,
     #[command(flatten)]
     pub select: Select,
-}
-
-#[derive(Debug, clap::Args)]
-pub struct History {
-    /// The run to show, or `last`
-    pub run: Option<String>,
-    /// How many runs to list
-    #[arg(long, value_name = "N", default_value = "50", value_parser = at_least_one)]
-    pub limit: NonZeroUsize,
 }
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
@@ -399,6 +404,7 @@ impl WriteVerb {
                 confirm.clone()
             }
             Self::Change(ChangeVerb::Volume(it)) => it.on.confirm.clone(),
+            Self::Change(ChangeVerb::Launch { confirm, .. }) => confirm.clone(),
             Self::Change(ChangeVerb::Deploy(it)) => it.confirm.clone(),
             Self::Change(ChangeVerb::Execute(it) | ChangeVerb::Discard(it)) => it.confirm.clone(),
             Self::Change(Protect(protect) | Unprotect(protect)) => protect.on.confirm.clone(),

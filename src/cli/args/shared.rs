@@ -51,6 +51,8 @@ pub struct Confirm {
     /// Print each change on its own, instead of grouping equal ones
     #[arg(long)]
     pub expand: bool,
+    #[arg(skip)]
+    pub only_starts: bool,
 }
 
 #[derive(Debug, clap::Args)]

@@ -1,5 +1,7 @@
 //! Carries out the commands of the panes, and the intents of dialogs.
 
+use strum::IntoEnumIterator;
+
 use super::App;
 use crate::console::{
     context::Context,
@@ -9,7 +11,7 @@ use crate::console::{
     pane::{Column, Focus},
 };
 use crate::kinds::{Kind, Resource, instance::State};
-use crate::model::{Direction, Protection, Read, ResourceKey};
+use crate::model::{Direction, NamedResource, Protection, Read, ResourceKey};
 use crate::render::{stack::Part, words};
 
 impl App {
@@ -22,6 +24,10 @@ impl App {
             Command::StageAdvice => self.with_targets(|app, targets| app.stage_advice(&targets)),
             Command::ReadMetrics => self.ask_to_read_metrics(),
             Command::EditTags => self.with_targets(|app, targets| app.open(TagEditor::new(targets))),
+            Command::MergeTagKeys => self.merge_tag_keys(),
+            Command::LaunchLike => self.with_targets(Self::review_launch),
+            Command::Export => self.ask_where_to_export(),
+            Command::DetectDrift => self.with_targets(Self::detect_drift),
             Command::EditSettings => self.with_targets(|app, targets| app.open(SettingsEditor::new(targets))),
             Command::EditVolumes => {
                 self.with_targets(|app, targets| app.open(SettingsEditor::of_volumes(targets)))
@@ -37,6 +43,7 @@ impl App {
             Command::SaveFile => self.ask_where_to_save(),
             Command::Review => self.review_staged(),
             Command::Filter => self.open(FilterBar::new(self.panes.list().filter_text())),
+            Command::FilterRuns => self.open(FilterBar::new(self.panes.history.filter_text())),
             Command::Audits => {
                 let (configured, saved) = (self.config.filters.clone(), self.saved_filters.clone());
                 self.open(menu::audits(self.panes.list(), configured, saved));
@@ -53,6 +60,7 @@ impl App {
             Command::Columns => self.open(menu::columns()),
             Command::Open => self.show_details(),
             Command::Output => self.show_output(),
+            Command::Timeline => self.show_timeline(),
             Command::Jump => self.jump(),
             Command::Shell => self.open_shell(),
             Command::Copy => self.open_with(menu::copy),
@@ -95,6 +103,9 @@ impl App {
                 self.stage_each(&targets, |edit, it| change.stage(&mut edit.tags, it.tags()))
             }
             Intent::Set(targets, field, value) => self.stage_setting(&targets, &field, value.as_ref()),
+            Intent::Filter(text) if self.panes.focus == Focus::History => {
+                self.panes.history.set_filter(&text, self.state.now)
+            }
             Intent::Filter(text) => self.panes.list_mut().set_filter(&text),
             Intent::SaveFilter(name, text) => {
                 self.notify(format!(
@@ -122,6 +133,7 @@ impl App {
             Intent::GoTo(key) => self.go_to(&key),
             Intent::ChangeSet(key, waiting) => self.stage_change_set(&key, waiting),
             Intent::OpenFile(path) => self.open_file(path),
+            Intent::Export(path) => self.begin_export(path),
             Intent::SaveFile(path) => self.save_file(path),
             Intent::Review(subject) => self.review(subject, self.dialog_scope.clone()),
             Intent::Preview(subject) => self.preview(subject),
@@ -155,9 +167,13 @@ impl App {
         if !self.dialogs.is_empty() || self.mode().is_none_or(|mode| command.works_in(mode)) {
             return self.command(command);
         }
-        let in_instances = command.works_in(Mode::Instances);
-        self.focus(if in_instances { Focus::Resources(Kind::Instance) } else { Focus::History });
+        self.focus(Self::pane_of(command));
         self.warn(format!("That works in this pane: choose a row, and press {}.", self.key(command)));
+    }
+
+    /// The first pane in which it works.
+    pub(super) fn pane_of(command: Command) -> Focus {
+        Kind::iter().find(|kind| command.works_in(Mode::of(*kind))).map_or(Focus::History, Focus::Resources)
     }
 
     /// The targets are fixed here, so that no refresh can change them under a dialog.
@@ -179,6 +195,9 @@ impl App {
         self.panes.go_to(focus);
         if focus == Focus::History {
             self.work(Work::History);
+        } else {
+            // A forgotten filter would hide the unfinished run that a banner points to.
+            self.panes.history.set_filter("", self.state.now);
         }
     }
 
@@ -188,7 +207,9 @@ impl App {
     }
 
     fn back(&mut self) {
+        let is_filtered = !self.panes.history.filter_text().is_empty();
         match (self.panes.focus, self.panes.list_mut()) {
+            (Focus::History, _) if is_filtered => self.panes.history.set_filter("", self.state.now),
             (Focus::History, _) => self.focus(Focus::Resources(Kind::Instance)),
             (_, pane) if pane.filter_text().is_empty() => pane.clear_marks(),
             (_, pane) => pane.set_filter(""),
@@ -229,6 +250,17 @@ impl App {
             self.state.cache.forget(|read, _| matches!(read, Read::ConsoleOutput(_)));
             self.open(page);
         }
+    }
+
+    fn show_timeline(&mut self) {
+        if !self.auth.signed_in {
+            return self.warn_signed_out();
+        }
+        let Some(row) = self.panes.list().current() else { return };
+        let resource = NamedResource { key: row.key().clone(), name: row.name().map(str::to_owned) };
+        self.panes.history.timeline = None;
+        self.work(Work::Timeline(resource.clone()));
+        self.open(page::timeline(resource));
     }
 
     fn open_shell(&mut self) {

@@ -42,6 +42,8 @@ impl App {
                     (open, Command::Abandon, "abandon"),
                     (state.is_some() && !open && self.running().is_none(), Command::Undo, "undo"),
                     (state.is_some(), Command::Open, "details"),
+                    (!history.runs().is_empty(), Command::FilterRuns, "filter"),
+                    (!history.filter_text().is_empty(), Command::Back, "clear"),
                     (true, Command::Show(Kind::Instance), "instances"),
                     (true, Command::Quit, "quit"),
                 ]);
@@ -63,6 +65,8 @@ impl App {
             Focus::Resources(_) => hints.extend([
                 (!filtered && !marked, Command::Filter, "filter"),
                 (!marked && !staged, Command::Audits, "audit"),
+                (list.filters_on_tag_keys() && !staged, Command::MergeTagKeys, "merge keys"),
+                (list.kind == Kind::Stack && (filtered || marked), Command::DetectDrift, "detect drift"),
                 (
                     filtered && !marked && list.count.shown + list.count.unread > 1,
                     Command::MarkAll,
@@ -81,6 +85,7 @@ impl App {
                 (true, Command::Mark, "mark"),
                 (filtered || marked, Command::Back, if filtered { "clear" } else { "unmark" }),
                 (filtered || marked, Command::Filter, "filter"),
+                (filtered, Command::Export, "export"),
                 (true, Command::Open, "details"),
                 (true, Command::Palette, "commands"),
                 (instances, Command::Output, "boot log"),
@@ -88,6 +93,7 @@ impl App {
                 (list.kind == Kind::Stack, Command::Power, "delete"),
                 (list.kind == Kind::Stack, Command::Jump, "instances"),
                 (list.current().and_then(|it| it.instance()?.stack_name()).is_some(), Command::Jump, "stack"),
+                (true, Command::Timeline, "who changed it"),
                 (true, Command::Copy, "copy"),
                 (true, Command::Sort, "sort"),
                 (true, Command::Switch, "context"),

@@ -3,6 +3,8 @@
 mod advice;
 mod auth;
 mod commands;
+mod drift;
+mod export;
 mod files;
 mod header;
 mod held;
@@ -23,7 +25,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use ratatui::layout::Rect;
 
-use self::{auth::Auth, held::Held, notices::Notices, recall::Recall, staging::Staging};
+use self::{auth::Auth, drift::Detections, export::Export, held::Held, notices::Notices, recall::Recall, staging::Staging};
 use super::{
     cache::Cache,
     context::Context,
@@ -98,6 +100,8 @@ pub struct App {
     /// The request file that was last opened or saved.
     last_file: String,
     saved_filters: BTreeMap<String, String>,
+    export: Option<Export>,
+    detections: Detections,
     calls: Vec<ApiCall>,
     /// While target groups are being scanned, if there are many.
     scan: Option<ScanProgress>,
@@ -144,6 +148,8 @@ impl App {
             last_file: String::new(),
 
             saved_filters: BTreeMap::new(),
+            export: None,
+            detections: Detections::default(),
             calls: Vec::new(),
             scan: None,
             missed: BTreeSet::new(),
@@ -180,6 +186,7 @@ impl App {
     fn recompute(&mut self) {
         self.recompute_panes();
         self.resolve_toggles();
+        self.continue_export();
         if self.review_waits && self.state.staging.toggles.is_empty() {
             self.preview(Subject::Staged);
         }
@@ -206,13 +213,17 @@ impl App {
             let of_panes = self.panes.lists.iter().flat_map(|pane| &pane.needs);
             let of_plan = staging.live.needs().take(MAX_READS_WANTED);
             let urgent = staging.awaited.iter().chain(&self.missed).chain(of_dialogs);
-            let wanted = urgent.chain(of_plan).chain(of_panes);
+            let of_export = self.export.iter().flat_map(|export| &export.needs);
+            let wanted = urgent.chain(of_plan).chain(of_panes).chain(of_export).chain(self.detections.next());
             let wanted = self.held.iter().flat_map(|held| &held.needs).chain(wanted).chain(&old_flags);
             self.effects.extend(cache.next_batches(wanted).into_iter().map(Work::Read).map(Effect::Work));
             if self.panes.focus == Focus::History
                 && let Some(run) = self.panes.history.record_to_read()
             {
                 self.work(Work::Record(run.into()));
+            }
+            if let Some((filter, is_first)) = self.panes.history.search_to_run() {
+                self.work(Work::FindRuns { filter, is_first });
             }
         }
         std::mem::take(&mut self.effects)

@@ -4,6 +4,8 @@ use refit::model::{Consent, Power, Status::Applied};
 
 use super::*;
 
+type Damage = fn(String) -> String;
+
 /// Bob, and a run of Ann's that died with web-1 stopped.
 async fn after_a_crash() -> (Account, String) {
     let (ann, bob) = pair(2).await;
@@ -13,7 +15,7 @@ async fn after_a_crash() -> (Account, String) {
 
 #[tokio::test(start_paused = true)]
 async fn an_unfinished_run_that_cannot_be_read_stops_all_but_a_start_until_it_is_abandoned() {
-    let damage: [(_, fn(String) -> String, _); 5] = [
+    let damage: [(_, Damage, _); 5] = [
         ("plans/", |it| it[..it.len() / 2].into(), "it is damaged"),
         ("plans/", |it| it.replace("111122223333", "999999999999"), "another account"),
         ("runs/", |it| it.replace(r#""format":1"#, r#""format":2"#), "upgrade refit"),
@@ -36,7 +38,7 @@ async fn an_unfinished_run_that_cannot_be_read_stops_all_but_a_start_until_it_is
 
 #[tokio::test(start_paused = true)]
 async fn locks_that_cannot_be_read_are_never_replaced() {
-    let damage: [fn(String) -> String; 3] = [
+    let damage: [Damage; 3] = [
         |_| "{".into(),
         |it| it.replace(r#""format":1"#, r#""format":2"#),
         |it| it.replace(r#""open":{""#, r#""open":{"../"#),
