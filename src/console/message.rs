@@ -7,9 +7,9 @@ use jiff::Timestamp;
 use crate::engine::{Preview, Profile, ScanProgress, Source};
 use crate::kinds::{Kind, Resource};
 use crate::model::{
-    ApiCall, AwsError, Consent, DatedFlags, Direction, Entry, Error, ErrorCode, Identity, MfaCode, NamedResource, Progress,
-    Read, Reading, Report, Request, ResourceKey, Run, RunFilter, RunSummary, Scope, SignedOut, Suggestion,
-    Timeline, remedy,
+    ApiCall, AwsError, Consent, DatedFlags, Direction, Entry, Error, ErrorCode, Identity, MfaCode,
+    NamedResource, Progress, Read, Reading, Report, Request, ResourceKey, Run, RunFilter, RunSummary, Scope,
+    SignedOut, Suggestion, Timeline, remedy,
 };
 use crate::store::{Recalled, Runs, request_file::Staged};
 

@@ -46,7 +46,9 @@ async fn in_account(
     };
     let preview = match subject {
         Subject::Staged => session.preview(staged).await,
-        Subject::Launch(entry) => session.preview(&Request { entries: vec![(**entry).clone()], ..staged.clone() }).await,
+        Subject::Launch(entry) => {
+            session.preview(&Request { entries: vec![(**entry).clone()], ..staged.clone() }).await
+        }
         Subject::Undo(run) => session.preview_undo(run, staged.rollout).await,
         Subject::Resume(run, direction) => session.preview_resume(run, *direction).await,
         Subject::File(path) => {

@@ -3,9 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Coverage, request::plan};
-use crate::model::{
-    Entry, Error, ErrorCode, Lookup, Plan, Remedy, Request, Scope, Suggestion, remedy,
-};
+use crate::model::{Entry, Error, ErrorCode, Lookup, Plan, Remedy, Request, Scope, Suggestion, remedy};
 
 /// Selectors look in each of `scopes`, whose first is the plan's own. A resource that is named by
 /// its key is planned in its own region.

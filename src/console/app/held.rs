@@ -45,7 +45,8 @@ fn basis(command: Command) -> Option<Basis> {
         | Command::EditSettings
         | Command::EditVolumes
         | Command::Power
-        | Command::LaunchLike | Command::Shell => Some(Basis::Targets),
+        | Command::LaunchLike
+        | Command::Shell => Some(Basis::Targets),
         Command::ReadMetrics | Command::MergeTagKeys | Command::Export => Some(Basis::MarkedOrShown),
         _ => None,
     }

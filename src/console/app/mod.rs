@@ -25,7 +25,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::Timestamp;
 use ratatui::layout::Rect;
 
-use self::{auth::Auth, drift::Detections, export::Export, held::Held, notices::Notices, recall::Recall, staging::Staging};
+use self::{
+    auth::Auth, drift::Detections, export::Export, held::Held, notices::Notices, recall::Recall,
+    staging::Staging,
+};
 use super::{
     cache::Cache,
     context::Context,

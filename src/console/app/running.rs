@@ -12,8 +12,8 @@ use crate::console::{
 };
 use crate::engine::Preview;
 use crate::model::{
-    Change, Consent, Direction, Draft, Edit, Entry, Error, Event, Fact, Field, Progress, Read, Report, ResourceKey,
-    Rollout, Run, RunState, RunSummary, Scope, Status, Target,
+    Change, Consent, Direction, Draft, Edit, Entry, Error, Event, Fact, Field, Progress, Read, Report,
+    ResourceKey, Rollout, Run, RunState, RunSummary, Scope, Status, Target,
 };
 use crate::render::{self, Line, Tone, Wording};
 

@@ -86,7 +86,10 @@ impl Sheet {
         let (key, entry) = row::parse(record, header, &source.absolute)?;
         let entries = &mut self.request.entries;
         let selects = if let RowKey::Both { id, .. } = &key { RowKey::Id(id.clone()) } else { key.clone() };
-        let (line, index) = *self.named.entry((account.clone(), region.clone(), selects)).or_insert((record.line, entries.len()));
+        let (line, index) = *self
+            .named
+            .entry((account.clone(), region.clone(), selects))
+            .or_insert((record.line, entries.len()));
         let target = Target::Row(header.kind, key);
         match entries.get(index) {
             Some(first) if (&first.edit, first.wait) != (&entry.edit, entry.wait) => {
@@ -97,7 +100,9 @@ impl Sheet {
             _ => entries.push(Entry {
                 target,
                 origin: Some(format!("{}:{}", source.name, record.line)),
-                account, region, ..entry
+                account,
+                region,
+                ..entry
             }),
         }
         Ok(())
