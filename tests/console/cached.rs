@@ -79,7 +79,7 @@ async fn an_edit_waits_for_the_fresh_row_and_keeps_what_was_typed_meanwhile() {
 async fn an_edit_of_a_deleted_row_lands_on_no_other() {
     let mut desk = restarted(FLEET, "").await;
     desk.sim.edit(|fleet| fleet.instances.retain(|it| it.name != "db"));
-    desk.keys("t a 'X=1' enter").await.until("nothing was done").await;
+    desk.settle().await.keys("t a 'X=1' enter").await.until("nothing was done").await;
     desk.until("refreshed").await.lacks("staged").lacks("Tags of");
 }
 
@@ -145,15 +145,16 @@ async fn rows_of_another_account_go_as_soon_as_sts_answers() {
     let mut desk = restarted(FLEET, "").await;
     let other = "account = '999900001111'\ntiming = { latency = 500 }\n[[instance]]\nname = 'theirs'";
     desk.add_profile("prod", other).inject(Rule::on("DescribeInstances", Fault::Hang).times(1));
-    desk.keys("* p").await.shows("web-10").until("999900001111").await;
+    desk.settle().await.keys("* p").await.shows("web-10").until("999900001111").await;
     desk.shows("now reach another account").lacks("web-10").lacks("billing").lacks("111122223333");
     desk.until("theirs").await.lacks("marked").lacks("staged");
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_switch_back_shows_that_profiles_rows_at_once() {
-    let mut desk = Desk::open(FLEET).await;
+    let mut desk = Desk::before_loading(FLEET, "");
     desk.add_profile("other", "account = '999900001111'\n[[instance]]\nname = 'theirs'");
+    desk.until("refreshed").await.saved().await;
     desk.keys("c 'other' enter").await.until("theirs").await.lacks("web-10").until("refreshed").await;
     desk.sim.inject(Rule::any(Fault::Hang));
     desk.keys("c 'prod' enter").await.shows("web-10").shows("cached").lacks("theirs");
