@@ -130,9 +130,9 @@ fn check_name<'a>(mut selection: Selection<'a>, name: &str) -> Selection<'a> {
 /// A cell that is as `list` printed it asks for nothing.
 fn keep_unedited_tags(mut selection: Selection<'_>) -> Selection<'_> {
     for (resource, Edit { tags, .. }) in &mut selection.members {
-        for (key, value) in &mut tags.set {
-            if let Some(now) = resource.tags().get(key).filter(|now| reads_as(now, value)) {
-                value.clone_from(now);
+        for (key, value) in tags.set.clone() {
+            if let Some(now) = resource.tags().get(&key).filter(|now| reads_as(now, &value)) {
+                tags.set.insert(key, now.clone());
             }
         }
     }

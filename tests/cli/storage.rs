@@ -142,7 +142,7 @@ fn a_damaged_cache_is_filled_again_and_a_newer_one_is_left_alone() {
     // The console keeps files of its own, with every price in them.
     sandbox.terminal("", 400, 24).wait_for(" 70  10.0.0.13").send("q").exits(0);
     let inside = |folder| fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let files: Vec<_> = inside(cache).flat_map(inside).collect();
+    let files: Vec<_> = inside(cache).filter(|it| !it.ends_with("listings")).flat_map(inside).collect();
     let spoil = |text| files.iter().for_each(|file| fs::write(file, text).unwrap());
 
     spoil("{");

@@ -145,7 +145,8 @@ impl Row {
             Self::Instance(id, row) => {
                 let live =
                     row.onto(instance::Instance { key: key(Kind::Instance, id), ..Default::default() });
-                Resource::Instance(live.into())
+                let configuration = Arc::unwrap_or_clone(live.configuration).shared();
+                Resource::Instance(instance::Instance { configuration, ..live }.into())
             }
             Self::Stack(id, row) => Resource::Stack(
                 row.onto(stack::Stack { key: key(Kind::Stack, id), ..Default::default() }).into(),
