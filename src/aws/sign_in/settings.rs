@@ -9,9 +9,7 @@ use super::{
 use crate::model::checksum;
 
 /// These choose the account, the region and the endpoint. Nothing that is or can hold a secret belongs here.
-const VARIABLES: [&str; 8] = [
-    "AWS_REGION",
-    "AWS_DEFAULT_REGION",
+const VARIABLES: [&str; 6] = [
     "AWS_ENDPOINT_URL",
     "AWS_ENDPOINT_URL_EC2",
     "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS",
@@ -34,7 +32,7 @@ const PROFILE_KEYS: [&str; 8] = [
 pub fn settings_digest(source: &Source, regions: &[String]) -> String {
     let mut settings: Vec<Option<String>> = Vec::new();
     if let Some(choice) = source.choice() {
-        settings.extend([&choice.profile, &choice.region, &choice.endpoint_url].map(Option::clone));
+        settings.extend([&choice.profile, &choice.endpoint_url].map(Option::clone));
     }
     match source {
         Source::Environment(choice) => {
@@ -46,6 +44,10 @@ pub fn settings_digest(source: &Source, regions: &[String]) -> String {
                 let services = section.get("services").and_then(|name| files.services.get(name));
                 settings.push(services.and_then(|it| it.get("ec2")).map(str::to_owned));
             }
+            // A switch names the region that a start leaves to the profile, and both lead to one place.
+            let own = files.profiles.get(&profile).and_then(|it| it.get("region")).map(str::to_owned);
+            let given = choice.region.clone().or(variable("AWS_REGION")).or(variable("AWS_DEFAULT_REGION"));
+            settings.push(given.or(own));
             settings.extend(VARIABLES.map(variable));
             // Keys in the environment count only where no profile is chosen by name.
             settings
@@ -53,10 +55,10 @@ pub fn settings_digest(source: &Source, regions: &[String]) -> String {
         }
         Source::Given { config, identity, region } => {
             let own = config.region().map(ToString::to_string);
-            settings.extend([Some(identity.profile.clone()), region.clone(), own]);
+            settings.extend([Some(identity.profile.clone()), region.clone().or(own)]);
             settings.push(config.endpoint_url().map(str::to_owned));
         }
-        Source::Builtin { .. } => {}
+        Source::Builtin { choice, .. } => settings.push(choice.region.clone()),
     }
     settings.extend(regions.iter().cloned().map(Some));
     let parts: Vec<_> = settings.iter().map(|it| it.as_deref().unwrap_or_default()).collect();
