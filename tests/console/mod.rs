@@ -5,6 +5,7 @@ mod advice;
 mod audits;
 mod batch;
 mod browsing;
+mod cached;
 mod choices;
 mod desk;
 mod draining;
