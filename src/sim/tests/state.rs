@@ -47,7 +47,10 @@ async fn the_demo_has_a_steady_group_at_its_minimum_and_a_target_that_fails_on_o
     let states = fleet.target_groups.iter().map(|group| {
         Vec::from_iter(group.targets.iter().map(|it| fleet.view_target(group, it, now).unwrap().state))
     });
-    assert_eq!(Vec::from_iter(states), [&["healthy", "unhealthy", "healthy"][..], &["healthy"; 3], &["healthy"; 2]]);
+    assert_eq!(
+        Vec::from_iter(states),
+        [&["healthy", "unhealthy", "healthy"][..], &["healthy"; 3], &["healthy"; 2]]
+    );
     let group = fleet.scaling_group("checkout").unwrap();
     assert_eq!((group.min, group.desired, group.replaced), (3, Some(3), 0));
 }
