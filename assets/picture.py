@@ -75,7 +75,7 @@ def capture(binary: str, scene: Scene) -> Iterator[str]:
                     tmux("send-keys", *keys)
                 deadline = time.monotonic() + 90
                 # A step with no keys watches a run, which has a spinner of its own.
-                loading = "unknown|[⠀-⣿]" if keys and "drain" not in shown else "unknown"
+                loading = "unknown|Reading…|[⠀-⣿]" if keys and "drain" not in shown else "unknown"
                 while shown not in (screen := tmux("capture-pane", "-p")) or re.search(loading, screen):
                     if time.monotonic() > deadline:
                         sys.exit(f"the console never showed {shown!r}:\n{screen}")

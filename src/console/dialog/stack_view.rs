@@ -206,7 +206,7 @@ impl Dialog for StackView {
             keys.hint_if(is_change_set, Command::Discard, "discard"),
             keys.hint_if(self.part() == Part::Parameters, Command::EditStack, "edit"),
             keys.hint(Command::NextTab, "next tab"),
-            number_hint(Part::ALL.len(), "tab"),
+            number_hint(Part::ALL.len(), "go to one"),
             keys.scroll_hint(),
             keys.hint(Command::Refresh, "read again"),
             keys.hint(Command::Back, "back"),

@@ -1,21 +1,28 @@
 //! The help: every bound key, the filter language, and the signs in the lists.
 
 use super::Page;
-use crate::console::keymap::{Binding, COMMANDS, Command, Mode};
+use crate::console::{keymap::{Binding, COMMANDS, Command, Mode}, widget::hint_line};
 use crate::render::{Line, Tone};
 
 const HELP_COLUMN: usize = 62;
 
-const FILTER_HELP: [(&str, &str); 9] = [
+/// They lead, since a small window shows only the first section.
+const MAIN_JOBS: [&[(Command, &str)]; 2] = [
+    &[(Command::Filter, "find"), (Command::Audits, "audit"), (Command::Mark, "mark"), (Command::ShowAdvice, "advice on cost")],
+    &[(Command::Resize, "resize"), (Command::EditTags, "tag"), (Command::Protect, "protect"), (Command::Review, "review"), (Command::Undo, "undo")],
+];
+
+const FILTER_HELP: [(&str, &str); 10] = [
     ("web", "the start of a name, id, type, address or tag value; failing that, loosely. web|api for either"),
     ("state:running", "state:stopped,stopping for either"),
     ("type:t3", "type:t3.large for one type, type:.large for one size"),
     ("tag:Env=prod", "tag:Env for any value, =prod,dev for either, =prod* for a prefix"),
     ("zone:1a", "also name:, id:, ip:, region: and account:"),
     ("is:unprotected", "also protected, stop-protected, failing, scheduled, public, spot, marked, staged"),
+    ("monthly>150", "also cpu<5; and imds:v1, drift:drifted, generation:previous"),
     ("!tag:Owner", "! turns any word round"),
     ("\"tag:Team=a b\"", "quotes keep a space"),
-    ("web state:run", "every word must hold"),
+    ("web state:run", "every word must hold, unless or stands between two"),
 ];
 
 const SIGN_HELP: [(&str, &str); 4] = [
@@ -38,7 +45,11 @@ pub fn help(mode: Mode) -> Page {
         sections.extend([section("Filters", FILTER_HELP), section("Signs", SIGN_HELP)]);
         let (review, apply) = (keys.label(Command::Review), keys.label(Command::Apply));
         let rule = format!("Keys only stage changes. Nothing is sent until {review}, then {apply}.");
-        [Line::of(Tone::Plain, rule)].into_iter().chain(in_columns(&sections, width)).collect()
+        let jobs = MAIN_JOBS.map(|jobs| {
+            let hints: Vec<_> = jobs.iter().map(|(command, does)| keys.hint(*command, does)).collect();
+            hint_line(&hints, usize::MAX)
+        });
+        [Line::of(Tone::Plain, rule)].into_iter().chain(jobs).chain(in_columns(&sections, width)).collect()
     });
     Page { width: Some(2 * HELP_COLUMN + 8), ..page }
 }
