@@ -89,9 +89,9 @@ impl Context {
         Ok(())
     }
 
-    /// It fails if any profile does, so that no account is left out unseen.
-    async fn sign_in_each(&mut self) -> Result<Vec<Account>, Error> {
-        let opened = loop {
+    /// Signs in with every profile at once, in their order, and asks for MFA codes as they are needed.
+    pub async fn open_each(&mut self) -> Result<Vec<Result<Session, Error>>, Error> {
+        loop {
             let (setup, regions) = (&self.setup, &self.accounts.regions);
             let open = async |source: Source| {
                 Session::open_across(&Setup { source, ..setup.clone() }, regions).await
@@ -101,9 +101,14 @@ impl Context {
             let is_signed_out =
                 opened.iter().any(|it| it.as_ref().is_err_and(|it| it.code == ErrorCode::Credentials));
             if !is_signed_out || !self.ask_for_mfa_code().await {
-                break opened;
+                return Ok(opened);
             }
-        };
+        }
+    }
+
+    /// It fails if any profile does, so that no account is left out unseen.
+    async fn sign_in_each(&mut self) -> Result<Vec<Account>, Error> {
+        let opened = self.open_each().await?;
         let (mut sessions, mut errors) = (Vec::<(Session, Vec<&String>)>::new(), Vec::new());
         for (profile, opened) in self.accounts.profiles.iter().zip(opened) {
             let new = match opened {

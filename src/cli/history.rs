@@ -2,11 +2,10 @@
 
 use std::{cmp::Reverse, sync::Arc};
 
-use futures_util::future::join_all;
 use jiff::Timestamp;
 
 use super::{Context, Format, args::History, bad_arguments, scan::ScanError, timeline};
-use crate::engine::{Session, Setup, Source, Wanted};
+use crate::engine::{Session, Wanted};
 use crate::model::{Error, ErrorCode, Run, RunFilter, RunSummary};
 use crate::render;
 use crate::render::{Flags, Line, Tone, Wording, words};
@@ -57,25 +56,11 @@ async fn sign_in(context: &mut Context) -> Result<(Vec<Arc<Session>>, Vec<ScanEr
     if context.accounts.profiles.is_empty() {
         return Ok((vec![context.connect_across().await?], Vec::new()));
     }
-    let opened = loop {
-        let open = async |source: Source| {
-            let (profile, setup) = (source.chosen_profile(), Setup { source, ..context.setup.clone() });
-            let session = Session::open_across(&setup, &context.accounts.regions).await;
-            session.map_err(|error| ScanError { profile, scope: None, error })
-        };
-        let opening = join_all(context.accounts.sources(&context.setup.source).into_iter().map(open));
-        let opened = context.interrupts.cancellable(async { Ok(opening.await) }).await?;
-        let is_signed_out =
-            opened.iter().any(|it| it.as_ref().is_err_and(|it| it.error.code == ErrorCode::Credentials));
-        if !is_signed_out || !context.ask_for_mfa_code().await {
-            break opened;
-        }
-    };
     let (mut sessions, mut failures) = (Vec::new(), Vec::new());
-    for result in opened {
-        match result {
+    for (opened, profile) in context.open_each().await?.into_iter().zip(&context.accounts.profiles) {
+        match opened {
             Ok(session) => sessions.push(Arc::new(session)),
-            Err(failure) => failures.push(failure),
+            Err(error) => failures.push(ScanError { profile: Some(profile.clone()), scope: None, error }),
         }
     }
     context.document.set_scopes(&Vec::from_iter(sessions.iter().flat_map(|it| it.scopes()).cloned()));

@@ -16,11 +16,6 @@ impl Session {
         self.journal.recent(limit)
     }
 
-    /// Like [`Self::recent_runs`], for a caller that will go on to read each one and must not fail then.
-    pub fn verified_runs(&self, limit: usize) -> Result<Runs, Error> {
-        self.journal.recent_verified(limit)
-    }
-
     /// Summaries of the runs that hold a resource, live or not.
     pub fn open_runs(&self) -> Result<Runs, Error> {
         let mut runs = self.journal.unfinished()?;

@@ -35,7 +35,7 @@ async fn listings_read_no_plan() {
     for (read, reading) in account.session.read([Read::Claims, Read::Launches]).await {
         assert!(reading.is_ok(), "{read:?}: {reading:?}");
     }
-    assert_eq!(account.session.verified_runs(99).unwrap().damaged.len(), 2);
+    assert_eq!(account.session.find_runs(&Default::default(), 99, true).unwrap().damaged.len(), 2);
 }
 
 #[tokio::test(start_paused = true)]
