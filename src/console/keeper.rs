@@ -54,8 +54,13 @@ impl Keeper {
             show(recalled);
             Some((settings, last))
         };
-        let (guessed, opened) = tokio::join!(guessed, Session::open_across(setup, regions));
+        let (guessed, opened) = tokio::join!(guessed, Session::open_in_any(setup, regions));
         let (session, (settings, last)) = (opened?, guessed.unwrap_or_default());
+        // Another account's rows go now, since the list of regions may be slow or denied.
+        if last.iter().any(|it| it.scope.account != session.identity().scope.account) {
+            send(Reply::Identified(session.identities()));
+        }
+        let session = session.across(setup, regions).await?;
         let (cache, identities) = (self.0.clone(), session.identities());
         send(Reply::Identified(identities.clone()));
         let rest = spawn_blocking(move || {

@@ -267,3 +267,17 @@ fn the_binary_goes_by_the_keys_and_the_endpoint_and_stores_no_key() {
     let sandbox = sandbox.with("AWS_ENDPOINT_URL", elsewhere.endpoint());
     assert!(!sandbox.terminal("", 80, 24).wait_for("Loading instances").text().contains("web-10"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_mark_made_on_a_cached_value_lapses_whatever_is_pressed_before_aws_answers() {
+    for (keys, first_is_marked) in [("esc p", true), ("space p", false)] {
+        let mut desk = restarted(FLEET, "").await;
+        desk.sim.edit(|fleet| {
+            fleet.instance_mut("db").unwrap().termination_protection = false;
+            fleet.instance_mut("web-2").unwrap().tags.insert("Env".into(), "test".into());
+        });
+        desk.keys(&format!("/ 'tag:Env=prod' enter * {keys}")).await.until(" staged").await.apply().await;
+        let protected = ["db", "web-1", "web-2"].map(|name| desk.instance(name).termination_protection);
+        assert_eq!(protected, [first_is_marked, true, false], "{keys}");
+    }
+}

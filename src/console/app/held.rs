@@ -46,6 +46,7 @@ fn basis(command: Command) -> Option<Basis> {
         | Command::EditVolumes
         | Command::Power
         | Command::LaunchLike
+        | Command::Copy
         | Command::Shell => Some(Basis::Targets),
         Command::ReadMetrics | Command::MergeTagKeys | Command::Export => Some(Basis::MarkedOrShown),
         _ => None,
@@ -66,7 +67,8 @@ impl App {
     fn unconfirmed(&self, command: Command) -> Vec<ResourceKey> {
         let pane = self.panes.list();
         // `p` follows the marks while they settle, so it need not wait for them.
-        let may_lose_mark = !matches!(command, Command::Protect | Command::ProtectStop);
+        let may_lose_mark =
+            !(matches!(command, Command::Protect | Command::ProtectStop) && pane.is_marking());
         let waits = |key: &&ResourceKey| {
             self.recall.presumed.contains(&key.scope)
                 || (basis(command) != Some(Basis::Ids) && pane.is_recalled(key))
@@ -127,6 +129,8 @@ impl App {
         let waiting = self.unconfirmed(held.command);
         if waiting.is_empty() {
             self.command(held.command);
+            // An export that cannot begin yet must not leave a file's name to be taken for commands.
+            held.typed.retain(|_| held.command != Command::Export || self.dialogs.len() > held.dialogs);
             held.typed.into_iter().for_each(|event| self.update(Message::Terminal(event)));
             return self.recompute();
         }

@@ -7,6 +7,7 @@ use crate::console::{
     dialog::menu::{self, is_already},
     keymap::Command,
     live_plan::LivePlan,
+    pane::ResourcePane,
 };
 use crate::kinds::{
     Kind, Resource,
@@ -222,7 +223,8 @@ impl App {
         self.state.staging.awaited.clear();
         while !self.state.staging.toggles.is_empty() {
             let mut toggle = self.state.staging.toggles.remove(0);
-            if let Some(kind) = toggle.follows.take_if(|kind| !self.panes.of(*kind).is_marking()) {
+            let is_settled = |pane: &ResourcePane| !pane.is_marking() && !pane.has_marks_for_now();
+            if let Some(kind) = toggle.follows.take_if(|kind| is_settled(self.panes.of(*kind))) {
                 toggle.targets = self.panes.of_mut(kind).take_marked();
             }
             if toggle.follows.is_some() || !self.resolve_toggle(&toggle) {

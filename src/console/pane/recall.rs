@@ -2,9 +2,11 @@
 
 use jiff::Timestamp;
 
-use super::ResourcePane;
+use super::{ResourcePane, rows::Entry};
+use crate::console::cache::Cache;
 use crate::kinds::Resource;
-use crate::model::{ResourceKey, Scope};
+use crate::model::{Draft, Read, ResourceKey, Scope};
+use crate::query::{Filter, Row, Verdict};
 
 /// What a row owes to an earlier session.
 #[derive(Clone, Copy, Default)]
@@ -33,7 +35,7 @@ impl ResourcePane {
     }
 
     pub fn is_marked_for_now(&self, key: &ResourceKey) -> bool {
-        self.is_marking() && self.rows.slot(key).is_some_and(|slot| self.rows[slot].recall.mark)
+        self.rows.slot(key).is_some_and(|slot| self.rows[slot].recall.mark)
     }
 
     pub fn all_in(&self, scope: &Scope) -> Vec<Resource> {
@@ -51,17 +53,53 @@ impl ResourcePane {
         self.marking = false;
     }
 
-    /// Marks the rows that show, and unmarks those that were marked on cached values and no longer match.
+    pub fn has_marks_for_now(&self) -> bool {
+        !self.marked_by.is_empty()
+    }
+
     pub(super) fn mark_shown(&mut self) {
-        let (is_filtered, has_old_flags) = (self.shown.len() < self.rows.len(), self.count.old > 0);
-        let mut lapsed = Vec::new();
-        for (slot, entry) in self.rows.iter_mut().enumerate() {
-            let (shows, Recall { row, verdict, mark }) = (entry.shown || !is_filtered, entry.recall);
-            let mark = mark && self.marking;
-            lapsed.extend((mark && !shows).then_some(slot));
-            entry.recall.mark = shows && (row || (verdict && has_old_flags)) && (mark || !entry.marked);
+        let mut rests_on_cache = false;
+        for slot in &self.shown {
+            let entry = &mut self.rows[*slot];
+            if !entry.marked {
+                entry.recall.mark = entry.recall.row || (entry.recall.verdict && self.count.old > 0);
+                rests_on_cache |= entry.recall.mark;
+            }
         }
-        self.set_marks(lapsed, false);
+        if rests_on_cache && self.marked_by.iter().all(|text| text != self.filter_text()) {
+            self.marked_by.push(self.filter_text().to_owned());
+        }
         self.set_marks(self.shown.clone(), true);
+    }
+
+    /// Holds each mark that rests on cached values to the filter that made it, whatever the filter is by now.
+    pub(super) fn settle_marks(&mut self, cache: &Cache, draft: &Draft) {
+        if !self.has_marks_for_now() {
+            return;
+        }
+        let (filters, lookup) =
+            (Vec::from_iter(self.marked_by.iter().map(|text| Filter::parse(text))), cache.lookup());
+        filters.iter().for_each(|filter| filter.fit_to(self.rows.iter().map(|entry| &entry.words)));
+        let (mut lapsed, is_listing) = (Vec::new(), self.listing.is_loading());
+        for (slot, entry) in self.rows.iter_mut().enumerate().filter(|(_, it)| it.recall.mark) {
+            let Entry { resource, words, marked, recall, .. } = entry;
+            let row =
+                || Row { resource, words, marked: *marked, staged: draft.get(resource.key()).is_some() };
+            let verdicts = || filters.iter().map(|filter| filter.judge(row(), &lookup));
+            if !*marked || (!recall.row && verdicts().any(|it| matches!(it, Verdict::Yes))) {
+                recall.mark = false;
+            } else if recall.row {
+                // With no listing under way, only a read by id will confirm it.
+                self.needs.extend((!is_listing).then(|| Read::Resource(resource.key().clone())));
+            } else if verdicts().all(|it| matches!(it, Verdict::No)) {
+                recall.mark = false;
+                lapsed.push(slot);
+            }
+        }
+        self.needs.extend(lookup.needs());
+        self.set_marks(lapsed, false);
+        if !self.rows.iter().any(|entry| entry.recall.mark) {
+            self.marked_by.clear();
+        }
     }
 }

@@ -66,6 +66,8 @@ pub struct ResourcePane {
     sorted: Vec<Slot>,
     marks: usize,
     pub(super) marking: bool,
+    /// The filters under which "mark all" has marked rows that AWS has yet to confirm.
+    pub(super) marked_by: Vec<String>,
     filter_text: String,
     tag_keys: Vec<(String, usize)>,
     /// The resource that the cursor stays on as rows come and go. Until then it is the top row.
@@ -175,6 +177,7 @@ impl ResourcePane {
         if self.needs_sorting || self.needs_filtering {
             self.rebuild(cache, draft);
         }
+        self.settle_marks(cache, draft);
         if self.marking {
             self.marked_late += self.unmarked();
             self.mark_shown();

@@ -64,7 +64,12 @@ impl Accounts {
 impl Session {
     /// One sign-in whose selectors look in all of `regions`.
     pub async fn open_across(setup: &Setup, regions: &[String]) -> Result<Self, Error> {
-        let mut session = Self::open_in_any(setup, regions).await?;
+        Self::open_in_any(setup, regions).await?.across(setup, regions).await
+    }
+
+    /// The second half of [`Self::open_across`], after the account is known.
+    pub async fn across(self, setup: &Setup, regions: &[String]) -> Result<Self, Error> {
+        let mut session = self;
         let mut wanted = regions.to_vec();
         if is_everywhere(regions) {
             let left_out: Vec<_> =
@@ -91,7 +96,7 @@ impl Session {
     }
 
     /// Signs in through the source's own region or, if that one fails, through another.
-    async fn open_in_any(setup: &Setup, regions: &[String]) -> Result<Self, Error> {
+    pub async fn open_in_any(setup: &Setup, regions: &[String]) -> Result<Self, Error> {
         let first = match Self::open(setup).await {
             Ok(session) => return Ok(session),
             Err(error) => error,

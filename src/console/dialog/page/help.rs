@@ -1,15 +1,29 @@
 //! The help: every bound key, the filter language, and the signs in the lists.
 
 use super::Page;
-use crate::console::{keymap::{Binding, COMMANDS, Command, Mode}, widget::hint_line};
+use crate::console::{
+    keymap::{Binding, COMMANDS, Command, Mode},
+    widget::hint_line,
+};
 use crate::render::{Line, Tone};
 
 const HELP_COLUMN: usize = 62;
 
 /// They lead, since a small window shows only the first section.
 const MAIN_JOBS: [&[(Command, &str)]; 2] = [
-    &[(Command::Filter, "find"), (Command::Audits, "audit"), (Command::Mark, "mark"), (Command::ShowAdvice, "advice on cost")],
-    &[(Command::Resize, "resize"), (Command::EditTags, "tag"), (Command::Protect, "protect"), (Command::Review, "review"), (Command::Undo, "undo")],
+    &[
+        (Command::Filter, "find"),
+        (Command::Audits, "audit"),
+        (Command::Mark, "mark"),
+        (Command::ShowAdvice, "advice on cost"),
+    ],
+    &[
+        (Command::Resize, "resize"),
+        (Command::EditTags, "tag"),
+        (Command::Protect, "protect"),
+        (Command::Review, "review"),
+        (Command::Undo, "undo"),
+    ],
 ];
 
 const FILTER_HELP: [(&str, &str); 10] = [
