@@ -105,7 +105,9 @@ pub fn fleet(instances: usize) {
         &["worker-12", "wkr9", "tag:Role=api type:t3", "10.0.3"].repeat(5),
     );
     sorts(&mut sorting, &mut terminal);
-    terminal.wait_until("the flags", |screen| !screen.contains("unknown"));
+    terminal.wait_until("the flags", |screen| {
+        screen.lines().all(|it| !it.contains("unknown") || it.contains("targets"))
+    });
     let before = cpu_time(terminal.id());
     thread::sleep(IDLE);
     let idle = cpu_time(terminal.id()).saturating_sub(before).div_duration_f64(IDLE) * 100.0;

@@ -101,7 +101,7 @@ fn answer<'a>(params: &BTreeMap<String, String>, account: &str, fleet: &'a Fleet
         }
         "DescribeInstanceAttribute" => format!("<{0}><value>false</value></{0}>", param("Attribute")),
         "DescribeInstanceStatus" => String::new(),
-        "DescribeStacks" | "DescribeTargetGroups" => format!("<{action}Result/>"),
+        "DescribeStacks" => format!("<{action}Result/>"),
         _ => {
             let open =
                 "<Response><Errors><Error><Code>UnauthorizedOperation</Code></Error></Errors></Response>";

@@ -88,6 +88,8 @@ impl Intercept for TokenWatch {
             if let Some(token) = next_token(&bytes) {
                 let _ = guesses.send(token);
             }
+            // The connection's own task waits on this thread, and the next request needs it.
+            tokio::task::yield_now().await;
             Ok::<_, BoxError>(Frame::data(bytes))
         };
         *attempt.response_mut().body_mut() = SdkBody::from_body_1_x(StreamBody::new(stream::once(read)));
