@@ -60,7 +60,8 @@ impl Journal {
                 return Err(Error::refused(ErrorCode::Stale, message).hint(hint).into());
             }
             let claims = self.claims_in(database)?;
-            let mut claims = run.plan.changes.iter().filter_map(|change| claims.get(&change.key));
+            let open = run.changes().filter(|(_, log)| log.is_open());
+            let mut claims = open.filter_map(|(change, _)| claims.get(&change.key));
             let competing = claims.find(|claim| claim.holder.is_some() && claim.run != run.id);
             competing.map_or(Ok(()), |claim| Err(self.busy(&claim.run).into()))
         })

@@ -193,3 +193,16 @@ async fn a_take_over_that_is_given_up_lets_a_live_holder_go_on() {
     });
     assert_eq!(statuses(&report), [Applied; 2]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_run_is_resumed_although_another_holds_a_resource_that_it_has_finished_with() {
+    let (ann, bob) = pair(2).await;
+    let first = ann.crash_after(&web(resize(NEW)), "web-2 stop").await.id;
+    ann.open_runs().await;
+    ann.crash_after(&named("web-1", tag("Owner", "ann")), "web-1 CreateTags").await;
+    let preview = bob.session.preview_resume(&first, Direction::Forward).await.unwrap();
+    assert_eq!(
+        (bob.apply(preview).await.error, bob.fleet()),
+        (None, vec!["m7i.large running".to_owned(); 2])
+    );
+}
