@@ -17,12 +17,13 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use jiff::Timestamp;
 use rusqlite::{Connection, Params, Row, params};
 
 use self::database::{DatabaseError, decode};
 use super::record::{self, Record};
 use crate::model::{
-    ChangeLog, Claim, Error, ErrorCode, Holder, Identity, ResourceKey, Run, Suggestion, remedy,
+    ChangeLog, Claim, Error, ErrorCode, Event, Holder, Identity, ResourceKey, Run, Suggestion, remedy,
 };
 pub(super) use database::file;
 pub use open_run::OpenRun;
@@ -191,12 +192,21 @@ fn damaged(database: &Connection, id: String, cause: &DatabaseError) -> Result<D
 }
 
 fn replay(database: &Connection, run: &mut Run) -> Result<(), DatabaseError> {
+    each_event(database, &run.id, |key, at, event| run.logs.entry(key).or_default().record(at, event))
+}
+
+/// Oldest first.
+fn each_event(
+    database: &Connection,
+    run: &str,
+    mut visit: impl FnMut(ResourceKey, Timestamp, Event),
+) -> Result<(), DatabaseError> {
     let mut query =
         database.prepare_cached("SELECT resource, at, event FROM events WHERE run = ?1 ORDER BY seq")?;
-    let mut rows = query.query([&run.id])?;
+    let mut rows = query.query([run])?;
     while let Some(row) = rows.next()? {
-        let log = run.logs.entry(decode::<record::ResourceKey>(row, 0)?).or_default();
-        log.record(row.get::<_, String>(1)?.parse()?, decode::<record::Event>(row, 2)?);
+        let key = decode::<record::ResourceKey>(row, 0)?;
+        visit(key, row.get::<_, String>(1)?.parse()?, decode::<record::Event>(row, 2)?);
     }
     Ok(())
 }

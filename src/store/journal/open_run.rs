@@ -108,11 +108,7 @@ impl OpenRun {
         self.transact(BUSY_TIMEOUT, |database, id| {
             journal.refuse_if_claimed(database, run)?;
             insert_run(database, &journal, run)?;
-            for change in &run.plan.changes {
-                let key = record::ResourceKey::encode(&change.key)?;
-                database.prepare_cached("INSERT INTO claims VALUES (?1, ?2)")?.execute(params![id, key])?;
-            }
-            Ok(())
+            run.plan.changes.iter().try_for_each(|change| insert_claim(database, id, &change.key))
         })
     }
 
@@ -179,6 +175,12 @@ pub(super) fn insert_run(database: &Connection, journal: &Journal, run: &Run) ->
         "INSERT INTO runs (id, account, endpoint, who, started, plan, consent) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
         params![run.id, journal.account, journal.endpoint, run.who, run.started.to_string(), plan, consent],
     )?;
+    Ok(())
+}
+
+pub(super) fn insert_claim(database: &Connection, run: &str, key: &ResourceKey) -> Result<(), DatabaseError> {
+    let row = params![run, record::ResourceKey::encode(key)?];
+    database.prepare_cached("INSERT INTO claims VALUES (?1, ?2)")?.execute(row)?;
     Ok(())
 }
 

@@ -9,8 +9,8 @@ use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use super::{
     Journal, OpenRun,
     database::{self, DatabaseError, decode},
-    ids, lock,
-    open_run::{insert_act, insert_event, insert_run},
+    each_event, ids, lock,
+    open_run::{insert_act, insert_claim, insert_event, insert_run},
 };
 use crate::model::{Error, Holder, ResourceKey, Run};
 use crate::store::{
@@ -102,8 +102,7 @@ impl Journal {
             run.logs.entry(change.key.clone()).or_default().record(at, event);
         }
         for (change, _) in run.changes().filter(|(_, it)| it.is_open() && !log.abandoned) {
-            let key = record::ResourceKey::encode(&change.key)?;
-            database.prepare_cached("INSERT INTO claims VALUES (?1, ?2)")?.execute(params![run.id, key])?;
+            insert_claim(database, &run.id, &change.key)?;
         }
         log.acts.iter().try_for_each(|act| insert_act(database, &run.id, act))?;
         database.execute("UPDATE runs SET abandoned = ?2 WHERE id = ?1", params![run.id, log.abandoned])?;
@@ -241,14 +240,10 @@ impl OpenRun {
         let places: BTreeMap<_, _> =
             run.plan.changes.iter().enumerate().map(|(place, it)| (&it.key, place)).collect();
         let events = self.journal.read(|database| {
-            let mut query =
-                database.prepare("SELECT resource, at, event FROM events WHERE run = ?1 ORDER BY seq")?;
-            let (mut rows, mut events) = (query.query([&self.id])?, Vec::new());
-            while let Some(row) = rows.next()? {
-                let Some(&change) = places.get(&decode::<record::ResourceKey>(row, 0)?) else { continue };
-                let at = row.get::<_, String>(1)?.parse()?;
-                events.push(Logged { change, at, event: decode::<record::Event>(row, 2)? });
-            }
+            let mut events = Vec::new();
+            each_event(database, &self.id, |key, at, event| {
+                events.extend(places.get(&key).map(|&change| Logged { change, at, event }));
+            })?;
             Ok(events)
         })?;
         let log = RunLog { abandoned: run.abandoned, acts: run.acts.clone(), events, ..RunLog::default() };
