@@ -15,6 +15,9 @@ use crate::{cli, console, store};
 const DEMO_ACCOUNTS: [(&str, &str, Seed); 2] =
     [("demo", "cloud.json", Fleet::demo), ("demo-test", "cloud-test.json", Fleet::demo_test)];
 
+/// The allocator keeps a page of a listing's worth of memory for each thread that has parsed one.
+const WORKERS: usize = 2;
+
 pub fn main() -> ExitCode {
     let mut args = match cli::parse() {
         Ok(args) => args,
@@ -24,10 +27,11 @@ pub fn main() -> ExitCode {
     if let Some(Verb::Reference(verb)) = &verb {
         return cli::reference(verb, output);
     }
-    let runtime = match tokio::runtime::Runtime::new() {
-        Ok(runtime) => runtime,
-        Err(cause) => return cli::fail(&output, verb.as_ref(), cannot_start(cause)),
-    };
+    let runtime =
+        match tokio::runtime::Builder::new_multi_thread().worker_threads(WORKERS).enable_all().build() {
+            Ok(runtime) => runtime,
+            Err(cause) => return cli::fail(&output, verb.as_ref(), cannot_start(cause)),
+        };
     let status = runtime.block_on(async {
         let (setup, config, signals) = match prepare(&args, verb.is_none()) {
             Ok(prepared) => prepared,

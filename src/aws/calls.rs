@@ -21,7 +21,7 @@ use jiff::Timestamp;
 use tokio::{sync::watch, time::Instant};
 
 use super::{
-    errors::{self, ServiceError},
+    errors::{self, CallError, ServiceError},
     hints::Hints,
     pacing::{Meter, Pacer},
     scans::{Scan, ScanProgress, Scanned},
@@ -130,25 +130,46 @@ impl Caller {
     ) -> BoxFuture<'a, Result<T, AwsError>> {
         Box::pin(async move {
             let _permit = self.pacer.acquire(&self.scope, action, Meter::Requests, 1).await;
-            let (at, started) = (Timestamp::now(), Instant::now());
-            let reply = send.await;
-            let request_id = match &reply {
-                Ok(output) => output.request_id(),
-                Err(cause) => cause.request_id().or_else(|| cause.meta().request_id()),
-            };
-            let request_id = request_id.map(str::to_owned);
-            let reply = reply.map_err(|cause| errors::translate(action, &cause, &self.hints));
-            let reply = reply.map_err(|error| AwsError { message: scrub(&error.message), ..error });
-            if reply.as_ref().is_err_and(|error| error.kind == AwsErrorKind::Throttled) {
-                self.pacer.back_off(&self.scope, action);
+            let began = (Timestamp::now(), Instant::now());
+            match send.await {
+                Ok(output) => {
+                    self.record(action, began, output.request_id(), None);
+                    Ok(output)
+                }
+                Err(cause) => Err(self.failed(action, began, errors::erase(cause), &scrub)),
             }
-            self.observer.iter().for_each(|observer| observer.on_reply(reply.as_ref().err()));
-            // EC2 reports a permitted dry run as this error.
-            let error =
-                reply.as_ref().err().filter(|error| error.code != "DryRunOperation").map(AwsError::to_string);
-            self.log.push(ApiCall { at, action, took: started.elapsed(), request_id, error });
-            reply
         })
+    }
+
+    /// Not generic, since a copy for each of the SDK's operations would slow the build.
+    fn failed(
+        &self,
+        action: &'static str,
+        began: (Timestamp, Instant),
+        cause: CallError,
+        scrub: &dyn Fn(&str) -> String,
+    ) -> AwsError {
+        let error = errors::translate(action, &cause, &self.hints);
+        let error = AwsError { message: scrub(&error.message), ..error };
+        if error.kind == AwsErrorKind::Throttled {
+            self.pacer.back_off(&self.scope, action);
+        }
+        self.record(action, began, cause.request_id().or_else(|| cause.meta().request_id()), Some(&error));
+        error
+    }
+
+    fn record(
+        &self,
+        action: &'static str,
+        (at, started): (Timestamp, Instant),
+        request_id: Option<&str>,
+        error: Option<&AwsError>,
+    ) {
+        self.observer.iter().for_each(|observer| observer.on_reply(error));
+        // EC2 reports a permitted dry run as this error.
+        let error = error.filter(|error| error.code != "DryRunOperation").map(AwsError::to_string);
+        let request_id = request_id.map(str::to_owned);
+        self.log.push(ApiCall { at, action, took: started.elapsed(), request_id, error });
     }
 
     /// Sends the request for each page, and returns the items of them all.

@@ -3,7 +3,7 @@
 use std::error::Error;
 
 use aws_smithy_runtime_api::client::{orchestrator::HttpResponse, result::SdkError};
-use aws_smithy_types::error::metadata::ProvideErrorMetadata;
+use aws_smithy_types::error::metadata::{ErrorMetadata, ProvideErrorMetadata};
 
 use super::{
     hints::{CredentialSource, Hints},
@@ -16,11 +16,14 @@ pub(super) trait ServiceError: ProvideErrorMetadata + Error + Send + 'static {}
 
 impl<E: ProvideErrorMetadata + Error + Send + 'static> ServiceError for E {}
 
-pub(super) fn translate<E: ServiceError>(
-    action: &'static str,
-    sdk_error: &SdkError<E, HttpResponse>,
-    hints: &Hints,
-) -> AwsError {
+/// The error of any operation, with the service's part cut down to its code and message.
+pub(super) type CallError = SdkError<ErrorMetadata, HttpResponse>;
+
+pub(super) fn erase<E: ServiceError>(error: SdkError<E, HttpResponse>) -> CallError {
+    error.map_service_error(|it| it.meta().clone())
+}
+
+pub(super) fn translate(action: &'static str, sdk_error: &CallError, hints: &Hints) -> AwsError {
     let code = sdk_error.code().unwrap_or_default();
     let endpoint = if hints.endpoint.is_empty() { "AWS" } else { &hints.endpoint };
     let sign_in = find_cause::<SignInError>(sdk_error);

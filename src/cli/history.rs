@@ -8,7 +8,7 @@ use super::{Context, Format, args::History, bad_arguments, scan::ScanError, time
 use crate::engine::{Session, Wanted};
 use crate::model::{Error, ErrorCode, Run, RunFilter, RunSummary};
 use crate::render;
-use crate::render::{Flags, Line, Tone, Wording, words};
+use crate::render::{Flags, Line, Tone, Wording, diff::Layout, words};
 
 pub(super) async fn run(context: &mut Context, history: History) -> Result<(), Error> {
     let (filter, limit) = (history.filter(), history.limit.get());
@@ -35,7 +35,7 @@ pub(super) async fn run(context: &mut Context, history: History) -> Result<(), E
     }
     match (&history.run, filter.resources.first()) {
         _ if sessions.is_empty() => {}
-        (Some(id), _) => show(context, &sessions, id)?,
+        (Some(id), _) => show(context, &sessions, id, Layout::expanded_if(history.expand))?,
         (None, Some(wanted)) if history.cloudtrail => {
             timeline::show(context, &sessions, wanted, &filter, limit).await?
         }
@@ -103,7 +103,7 @@ pub(super) fn load(session: &Session, id: &str, flags: &Flags) -> Result<(Run, S
     Ok((run, profile.clone()))
 }
 
-fn show(context: &mut Context, sessions: &[Arc<Session>], id: &str) -> Result<(), Error> {
+fn show(context: &mut Context, sessions: &[Arc<Session>], id: &str, layout: Layout) -> Result<(), Error> {
     let mut tries: Vec<_> =
         one_for_each_journal(sessions).iter().map(|it| load(it, id, &context.output.flags)).collect();
     // A run that cannot be read may be the one that was meant, so its error comes before any other run.
@@ -125,7 +125,7 @@ fn show(context: &mut Context, sessions: &[Arc<Session>], id: &str) -> Result<()
         context.document.set_runs([Ok((run, profile))].into_iter());
     } else {
         let heading = format!("Run {}: {}", run.id, run.state().label());
-        context.output.section(&heading, &render::run::record(&run, Timestamp::now()));
+        context.output.section(&heading, &render::record::lines(&run, layout, Timestamp::now()));
     }
     Ok(())
 }

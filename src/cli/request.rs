@@ -2,9 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::args::{ChangeVerb, Deploy, EndState, HookFlags, OnChangeSet, Protect, Restart, Rolling, Volume};
+use super::args::{
+    ChangeVerb, Deploy, EndState, HookFlags, OnChangeSet, Protect, Restart, Rolling, Stacks, Volume,
+};
 use super::bad_arguments;
 use crate::kinds::{
+    Kind,
     instance::{Instance, InstanceEdit, VolumeField},
     stack::{Parameter, StackEdit, Template, Waiting},
 };
@@ -164,14 +167,25 @@ impl Deploy {
         }
         let (for_review, change_set_name) = (self.for_review, self.change_set);
         let stack = StackEdit { template, parameters, for_review, change_set_name, ..StackEdit::default() };
-        Ok(Entry::new(Target::Stack(self.stack), Edit { stack, ..Edit::default() }))
+        // What a filter selects exists already, so only a name alone can be created.
+        let target = match self.on {
+            Stacks { stack: Some(name), conditions } if conditions.is_empty() => Target::Stack(name),
+            on => on.matching(),
+        };
+        Ok(Entry::new(target, Edit { stack, ..Edit::default() }))
     }
 }
 
 impl OnChangeSet {
     fn entry(self, waiting: fn(String) -> Waiting) -> Entry {
         let stack = StackEdit { waiting: Some(waiting(self.change_set)), ..StackEdit::default() };
-        let selector = Selector { stacks: vec![self.stack], ..Selector::default() };
-        Entry::new(Target::Matching(selector), Edit { stack, ..Edit::default() })
+        Entry::new(self.on.matching(), Edit { stack, ..Edit::default() })
+    }
+}
+
+impl Stacks {
+    fn matching(self) -> Target {
+        let (stacks, conditions) = (Vec::from_iter(self.stack), self.conditions);
+        Target::Matching(Selector { stacks, conditions, kind: Kind::Stack, ..Selector::default() })
     }
 }

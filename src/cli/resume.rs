@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Context, Format, args::Confirm, review::review};
 use crate::engine::{Session, Wanted};
 use crate::model::{Direction, Error, ErrorCode, RunState, RunSummary, Suggestion, remedy};
-use crate::render::{Line, Tone, Wording, words};
+use crate::render::{Line, Tone, Wording, diff::Layout, words};
 use crate::store::{DamagedRun, Runs};
 use crate::{engine, render};
 
@@ -189,7 +189,8 @@ async fn abandon_run(
     let run = session.preview_abandon(id)?;
     let mut shown = run.clone();
     context.output.flags.word_run(&mut shown);
-    context.show(confirm, "Run to abandon", &render::run::record(&shown, jiff::Timestamp::now()));
+    let record = render::record::lines(&shown, Layout::expanded_if(confirm.expand), jiff::Timestamp::now());
+    context.show(confirm, "Run to abandon", &record);
     if confirm.check {
         return Ok(());
     }

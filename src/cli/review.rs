@@ -167,7 +167,7 @@ impl Part<'_> {
     }
 
     fn layout(&self) -> Layout {
-        if self.confirm.expand { Layout::Expanded } else { Layout::Grouped }
+        Layout::expanded_if(self.confirm.expand)
     }
 
     fn when_blocked(&self) -> WhenBlocked {

@@ -18,11 +18,12 @@ pub struct Words {
 
 impl Words {
     pub fn of(resource: &Resource) -> Self {
-        let mut text = folded(resource.label());
+        let mut text = String::with_capacity(256);
+        push_folded(&mut text, resource.label());
         let label_end = text.len();
         let mut add = |separator, value: &str| {
             text.push(separator);
-            text.push_str(&folded(value));
+            push_folded(&mut text, value);
             text.len()
         };
         let id_end = add(SEPARATOR, resource.instance().map_or("", |instance| &instance.key.id));
@@ -31,7 +32,7 @@ impl Words {
             add(KEY_SEPARATOR, key);
             add(SEPARATOR, value);
         }
-        Self { text: text.into(), label_end, id_end }
+        Self { text: text.as_str().into(), label_end, id_end }
     }
 
     pub(super) fn label(&self) -> &str {
@@ -70,11 +71,17 @@ impl Words {
 
 /// In lower case, and without the separators.
 pub(super) fn folded(text: &str) -> String {
-    let lowercase = text.to_lowercase();
-    if lowercase.contains([SEPARATOR, KEY_SEPARATOR]) {
-        lowercase.replace([SEPARATOR, KEY_SEPARATOR], "\u{fffd}")
+    text.to_lowercase().replace([SEPARATOR, KEY_SEPARATOR], "\u{fffd}")
+}
+
+/// Plain text needs no copy, which matters with a dozen values in each row of a fleet.
+fn push_folded(out: &mut String, text: &str) {
+    if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
+        let start = out.len();
+        out.push_str(text);
+        out[start..].make_ascii_lowercase();
     } else {
-        lowercase
+        out.push_str(&folded(text));
     }
 }
 

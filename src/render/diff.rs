@@ -26,6 +26,12 @@ pub enum Layout {
     Expanded,
 }
 
+impl Layout {
+    pub fn expanded_if(expand: bool) -> Self {
+        if expand { Self::Expanded } else { Self::Grouped }
+    }
+}
+
 /// The heading of one region's changes, in a plan that has several.
 pub fn place(scope: &Scope, account: Option<&str>) -> Line {
     let account = account.map(|name| format!("{name} · ")).unwrap_or_default();

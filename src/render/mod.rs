@@ -9,6 +9,7 @@ pub mod launch;
 pub mod markdown;
 mod natural;
 pub mod outcomes;
+pub mod record;
 pub mod run;
 pub mod stack;
 pub mod table;
@@ -19,7 +20,7 @@ pub mod words;
 
 use crate::model::Error;
 pub use natural::Natural;
-pub use text::{Detail, Line, Span, Tone, column_widths, is_unsafe, visible};
+pub use text::{Detail, Line, Span, Tone, column_widths, is_unsafe, text_width, visible};
 pub use wording::{Flags, Wording};
 
 pub fn error(error: &Error) -> Vec<Line> {

@@ -1,10 +1,10 @@
 //! The results of a run. Those of a long one are grouped, and what went wrong comes first.
 
-use std::{collections::HashMap, time::Duration};
+use std::time::Duration;
 
 use super::{
     Line, Tone,
-    group::{Name, Names},
+    group::{Name, Names, group_by},
     run, words,
 };
 use crate::model::{Change, Outcome, Status};
@@ -20,19 +20,12 @@ pub fn went_wrong(change: &Change, outcome: &Outcome) -> bool {
 
 /// Results that differ only in their downtime are shown once, with their names.
 pub fn grouped(ended: &[(&Change, &Outcome)], names: &Names) -> Vec<Line> {
-    let (mut groups, mut places) = (Vec::<Vec<_>>::new(), HashMap::new());
-    for &(change, outcome) in ended {
+    let mut groups = group_by(ended.iter().copied(), |&(change, outcome)| {
         let details: Vec<_> = run::outcome(change, outcome).iter().skip(1).map(Line::text).collect();
         // The heading tells these, and each is about one resource.
         let is_apart = outcome.left_stopped || outcome.launched.is_some() || outcome.new_public_ip.is_some();
-        let shape =
-            (change.key.kind.noun(), outcome.status.label(), details, is_apart.then_some(&change.key));
-        let place = *places.entry(shape).or_insert(groups.len());
-        match groups.get_mut(place) {
-            Some(members) => members.push((change, outcome)),
-            None => groups.push(vec![(change, outcome)]),
-        }
-    }
+        (change.key.kind.noun(), outcome.status.label(), details, is_apart.then_some(&change.key))
+    });
     groups.sort_by_key(|members| (!went_wrong(members[0].0, members[0].1), members[0].1.status));
     groups.iter().flat_map(|members| group(members, names)).collect()
 }

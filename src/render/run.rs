@@ -1,17 +1,17 @@
-//! A run as lines: its progress while it lasts, and its record afterwards.
+//! A run as lines: its progress and results, and what to know if it is unfinished.
 
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{Detail, Line, Tone, diff, outcomes, words};
+use super::{Detail, Line, Tone, diff, words};
 use crate::kinds::{
     instance::TakenSnapshot,
     stack::{Stack, StackField},
 };
 use crate::model::{
-    Act, Change, ChangeLog, Error, ErrorCode, Field, Holder, Outcome, Remote, Run, RunState, RunSummary,
-    Status, StepRecord, StepState, Suggestion, Value, remedy,
+    Change, ChangeLog, Error, ErrorCode, Field, Holder, Outcome, Remote, Run, RunState, RunSummary, Status,
+    StepRecord, StepState, Suggestion, Value, remedy,
 };
 
 const NOTES_SHOWN: usize = 8;
@@ -152,41 +152,6 @@ fn step(record: &StepRecord, working: Option<&str>, now: Timestamp) -> Line {
         StepState::Failed(cause) => line.dim(format!("  {cause}")),
         StepState::Begun | StepState::Settled => line,
     }
-}
-
-/// Who, when and where, then each change's diff and steps.
-pub fn record(run: &Run, now: Timestamp) -> Vec<Line> {
-    let fact = |label: &str, value: &str| Line::of(Tone::Dim, format!("{label:<6}")).hang().plain(value);
-    let scope = &run.plan.scope;
-    let endpoint = if run.endpoint.is_empty() { String::new() } else { format!(" · {}", run.endpoint) };
-    let mut lines = vec![
-        Line::of(Tone::Strong, format!("run {}  ", run.id)).join(state(run.state())),
-        fact("what", &run.plan.summary()),
-        fact("when", &words::time(run.started)),
-        fact("who", &run.who),
-        fact("where", &format!("{} · {}{endpoint}", scope.account, run.plan.region_names())),
-    ];
-    let act =
-        |it: &Act| fact("", &format!("{} by {}", it.kind, it.by)).dim(format!(" · {}", words::time(it.at)));
-    lines.splice(4..4, run.acts.iter().map(act));
-    let mut changes: Vec<_> = run.changes().collect();
-    if changes.len() > outcomes::MAX_SHOWN_IN_FULL {
-        lines.extend(run.outcomes().next().map(|_| fact("ended", "").join(tally(run.outcomes()))));
-        changes.sort_by_key(|(change, log)| match &log.outcome {
-            None if !log.steps.is_empty() => 0,
-            Some(outcome) if outcomes::went_wrong(change, outcome) => 1,
-            _ => 2,
-        });
-    }
-    for (change, log) in changes {
-        let mut own_lines = progress(change, log, run.live.then_some("…"), now);
-        let stack_lines =
-            change.stack.iter().flat_map(|plan| super::stack::changes::plan(plan, Detail::Brief));
-        own_lines.splice(1..1, diff::fields(change).into_iter().chain(stack_lines));
-        lines.push(Line::default());
-        lines.extend(own_lines);
-    }
-    lines
 }
 
 /// How many resources ended each way.

@@ -30,6 +30,11 @@ pub enum Detail {
     Full,
 }
 
+/// In columns. A fleet's cells are nearly all ASCII, which needs no tables.
+pub fn text_width(text: &str) -> usize {
+    if text.is_ascii() { text.len() } else { text.width() }
+}
+
 /// The text with each unsafe character replaced by a symbol for it.
 pub fn visible(text: &str) -> Cow<'_, str> {
     if !text.contains(is_unsafe) {
@@ -126,7 +131,7 @@ impl Line {
     }
 
     pub fn width(&self) -> usize {
-        self.spans.iter().map(|span| span.text.width()).sum()
+        self.spans.iter().map(|span| text_width(&span.text)).sum()
     }
 
     pub fn text(&self) -> String {

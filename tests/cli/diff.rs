@@ -107,7 +107,11 @@ fn a_long_result_leads_with_what_failed_and_groups_the_rest() {
     assert_in_order(&shown, &order);
     let run = &super::runs(&sandbox, "")[0];
     let record = sandbox.run(&format!("history {run}")).exits(0).stdout;
-    assert_in_order(&record, &["4 applied, 1 rolled back, 4 skipped", "↩ web-5", "✓ web-1"]);
+    assert_in_order(&record, &["4 applied, 1 rolled back, 4 skipped", "↩ web-5"]);
+    assert_in_order(&record, &order);
+    let each = sandbox.run(&format!("history {run} --expand")).exits(0).stdout;
+    assert_in_order(&each, &["↩ web-5", "✓ web-1"]);
+    assert_eq!([record, each].map(|it| it.matches("t3.small → m7i.large").count()), [2, 9]);
 }
 
 #[test]

@@ -264,3 +264,26 @@ fn stale_plan_names_what_changed_on_the_stack() {
     sandbox.run("tag --stack app --set B=2 -y").exits(0);
     sandbox.run("apply app.plan -y").exits(3).says("its tags changed since the plan");
 }
+
+#[test]
+fn a_filter_deploys_to_each_stack_that_passes_and_creates_none() {
+    let stack = |name: &str, env: &str| {
+        let values = format!("tags.Env = '{env}'\nparameters = {{ Size = '1', Password = '{OLD_SECRET}' }}");
+        format!("[[stack]]\nname = '{name}'\n{values}\ntemplate = '''\n{TEMPLATE}'''\n")
+    };
+    let sandbox = Sandbox::new(&[stack("a", "test"), stack("b", "test"), stack("c", "prod")].concat());
+    let sizes = || ["a", "b", "c"].map(|name| parameter(&sandbox, name, "Size"));
+    sandbox.write("app.yaml", TEMPLATE);
+    sandbox.run("deploy --parameter Size=2 --yes").exits(2).says("--where");
+    for filter in ["--where Env=none", "--stack c --where Env=test", "--stack new --where Env=test"] {
+        sandbox.run(&format!("deploy {filter} --template app.yaml --parameter Size=2 --yes")).exits(1);
+    }
+    sandbox.assert_no_writes();
+
+    sandbox.run("deploy --where Env=test --template app.yaml --parameter Size=2 --yes").exits(0);
+    assert_eq!(sizes(), ["2", "2", "1"]);
+    sandbox.run("deploy --where name:* --parameter Size=3 --for-review --change-set next --yes").exits(0);
+    sandbox.run("discard --where a --change-set next --yes").exits(0);
+    sandbox.run("execute --where '!a' --change-set next --yes").exits(0);
+    assert_eq!(sizes(), ["2", "3", "3"]);
+}

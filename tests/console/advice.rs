@@ -104,3 +104,11 @@ async fn how_it_looks() {
         snapshot("advice", &desk);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_bill_of_only_some_instances_says_so() {
+    let mut desk = Desk::open(FLEET).await;
+    desk.keys("r").await.until("peak").await.keys("esc 5").await;
+    desk.until("For the 1 with metrics: Bill $7").await.keys("M y").await;
+    desk.until("on offer $225").await.lacks("with metrics");
+}

@@ -60,3 +60,12 @@ async fn a_long_run_leads_with_what_is_in_flight_and_what_went_wrong() {
     let rows = ["node-14  i-", "↩ node-10", "✓ 4 instances  applied", "34 waiting"].map(|it| desk.find(it).1);
     assert!(rows.is_sorted(), "{}", desk.screen());
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_batch_size_outlasts_a_new_plan_as_far_as_it_fits() {
+    let mut desk = Desk::open(&many(4)).await;
+    desk.keys("* r 'm7i.large' enter a").await.until("y apply").await;
+    desk.keys("+ +").await.shows("3 at a time").keys("R").await.until("y apply").await.shows("3 at a time");
+    desk.keys("space j x").await.until("3 to change").await.keys("x").await.until("2 to change").await;
+    desk.lacks("3 at a time").keys("-").await.shows("1 at a time");
+}

@@ -53,7 +53,10 @@ async fn history_shows_who_when_where_the_diff_and_each_step() {
         [RunState::RolledBack, RunState::Applied]
     );
     let record: Vec<_> =
-        render::run::record(&history[0], history[0].started).iter().map(render::Line::text).collect();
+        render::record::lines(&history[0], render::diff::Layout::Expanded, history[0].started)
+            .iter()
+            .map(render::Line::text)
+            .collect();
     for part in [
         "assumed-role/Operator",
         " UTC",

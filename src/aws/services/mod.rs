@@ -66,7 +66,7 @@ impl ReadClients {
     /// Only EC2 takes a `size`.
     pub async fn page(&self, kind: Kind, size: i32, token: Option<String>) -> Page {
         match kind {
-            Kind::Instance => ec2::instances::page(self, &[], size, token).await,
+            Kind::Instance => ec2::instances::page(self, size, token).await,
             Kind::Stack => cloudformation::page(self, token).await,
             Kind::Environment => batch::page(self, &[], token).await,
         }

@@ -17,6 +17,9 @@ const FILTER: &str = "Filter (resources and people repeat, as alternatives)";
 pub struct History {
     /// The run to show, or `last`
     pub run: Option<String>,
+    /// Print each change of a long run with its steps, instead of grouping equal ones
+    #[arg(long, requires = "run")]
+    pub expand: bool,
     /// How many runs to list
     #[arg(long, value_name = "N", default_value = "50", value_parser = at_least_one)]
     pub limit: NonZeroUsize,

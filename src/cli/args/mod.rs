@@ -19,7 +19,7 @@ use crate::render::Flags;
 pub use history::History;
 pub(super) use shared::pair;
 pub use shared::{Confirm, HookFlags, Owner, Restart, Rolling, Targets};
-pub use stack::{Deploy, OnChangeSet, Show};
+pub use stack::{Deploy, OnChangeSet, Show, Stacks};
 pub use volume::Volume;
 
 pub(super) const EXIT_STATUS: &str = "  0  done, or a clean preview

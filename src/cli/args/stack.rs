@@ -18,11 +18,21 @@ pub struct Show {
 }
 
 #[derive(Debug, clap::Args)]
-pub struct Deploy {
-    /// The stack; given a template, one that does not exist is created
+#[group(required = true)]
+pub struct Stacks {
+    /// The stack's name or id
     #[arg(long, value_name = "NAME")]
-    pub stack: String,
-    /// A template file, or the https URL of one in S3
+    pub stack: Option<String>,
+    /// Every stack that passes a filter as in the console: 'tag:Env=staging name:api-*'
+    #[arg(long = "where", value_name = "FILTER")]
+    pub conditions: Vec<String>,
+}
+
+#[derive(Debug, clap::Args)]
+pub struct Deploy {
+    #[command(flatten)]
+    pub on: Stacks,
+    /// A template file, or the https URL of one in S3; a --stack that does not exist is created from it
     #[arg(long, value_name = "FILE")]
     pub template: Option<String>,
     /// Set a parameter; the others keep their values
@@ -46,9 +56,8 @@ pub struct Deploy {
 
 #[derive(Debug, clap::Args)]
 pub struct OnChangeSet {
-    /// The stack's name or id
-    #[arg(long, value_name = "NAME")]
-    pub stack: String,
+    #[command(flatten)]
+    pub on: Stacks,
     /// The change set's name or id
     #[arg(long, value_name = "NAME")]
     pub change_set: String,

@@ -33,6 +33,8 @@ pub struct Review {
     /// `None` while it is being made.
     preview: Option<Result<ReviewPlans, Error>>,
     accepted: Consent,
+    /// Once the operator has chosen one.
+    batch: Option<NonZeroUsize>,
     /// Open while a guard's word, or the name or count of what will be terminated, is typed.
     phrase: Option<TextField>,
     /// How many accounts' phrases have been typed.
@@ -52,10 +54,11 @@ impl Review {
         Self { subject, ..Self::default() }
     }
 
-    /// Forgets the plan and what was accepted of it, but not which groups are open.
+    /// Forgets the plan and what was accepted of it, but not the batch size or which groups are open.
     fn start_over(&mut self) {
         self.list.set(None);
-        *self = Self { list: std::mem::take(&mut self.list), ..Self::new(self.subject.clone()) };
+        let list = std::mem::take(&mut self.list);
+        *self = Self { list, batch: self.batch, ..Self::new(self.subject.clone()) };
     }
 
     fn plans(&self) -> Option<&ReviewPlans> {
@@ -154,9 +157,10 @@ impl Review {
     fn change_batch(&mut self, by: isize) {
         let Some(plan) = self.plan() else { return };
         let most = plan.changes.iter().filter(|change| change.is_rolling()).count();
-        let batch = plan.rollout.batch.get().min(most).saturating_add_signed(by).min(most);
+        let batch =
+            self.batch.unwrap_or(plan.rollout.batch).get().min(most).saturating_add_signed(by).min(most);
         if let Some(Ok(plans)) = &mut self.preview {
-            plans.set_batch(NonZeroUsize::new(batch).unwrap_or(NonZeroUsize::MIN));
+            plans.set_batch(*self.batch.insert(NonZeroUsize::new(batch).unwrap_or(NonZeroUsize::MIN)));
         }
     }
 
@@ -483,6 +487,9 @@ impl Dialog for Review {
         if self.preview.is_none() {
             self.preview = Some(previews.map(ReviewPlans::new));
             self.accepted = self.plans().map(ReviewPlans::allowed).unwrap_or_default();
+            if self.batch.is_some() {
+                self.change_batch(0);
+            }
         }
     }
 }

@@ -103,8 +103,12 @@ pub fn is_due(instance: &Instance, lookup: &Lookup<'_>, now: jiff::Timestamp) ->
 /// Of the rows that show.
 #[derive(Clone, Copy, Default)]
 pub struct Summary {
+    /// Of those that have advice, volumes included.
     totals: Totals,
     pub advised: usize,
+    unadvised: usize,
+    /// The monthly price of those that have none. Their volumes are not read yet.
+    unadvised_price: f64,
     pub due: usize,
 }
 
@@ -121,7 +125,8 @@ impl Summary {
                 summary.totals.add(advice);
                 summary.advised += 1;
             } else if instance.state == State::Running {
-                summary.totals.bill += price(instance, &instance.instance_type, lookup).unwrap_or(0.0);
+                summary.unadvised += 1;
+                summary.unadvised_price += price(instance, &instance.instance_type, lookup).unwrap_or(0.0);
             }
         }
         summary
@@ -140,12 +145,17 @@ impl Summary {
                 .add(Tone::Accent, key)
                 .plain(" to read them."),
         };
-        let bill = Line::of(
-            Tone::Plain,
-            format!("The running instances cost {}/month", words::dollars(self.totals.bill)),
-        );
-        let totals =
-            if self.advised == 0 && self.totals.bill > 0.0 { bill } else { render::totals(self.totals) };
+        let totals = match self.advised {
+            0 if self.unadvised_price > 0.0 => {
+                let price = words::dollars(self.unadvised_price);
+                Line::of(Tone::Plain, format!("The running instances cost {price}/month"))
+            }
+            some @ 1.. if self.unadvised > 0 => {
+                Line::of(Tone::Warn, format!("For the {some} with metrics: "))
+                    .join(render::totals(self.totals))
+            }
+            _ => render::totals(self.totals),
+        };
         vec![totals, state]
     }
 }

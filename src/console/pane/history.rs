@@ -124,7 +124,7 @@ impl HistoryPane {
 
     pub fn record(&self, id: &str, scene: Scene<'_>) -> Vec<Line> {
         match self.record.as_ref().filter(|record| record.id == id).map(|record| &record.run) {
-            Some(Ok(run)) => render::run::record(run, scene.now),
+            Some(Ok(run)) => render::record::lines(run, render::diff::Layout::Expanded, scene.now),
             Some(Err(error)) => error_lines(error, &[]),
             None => vec![Line::of(Tone::Dim, "Reading…")],
         }

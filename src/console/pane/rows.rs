@@ -5,13 +5,11 @@ use std::{
     ops::{Deref, DerefMut},
 };
 
-use unicode_width::UnicodeWidthStr;
-
 use super::{Column, order::Keys, recall::Recall};
 use crate::kinds::Resource;
 use crate::model::{Lookup, ResourceKey};
 use crate::query::Words;
-use crate::render::Natural;
+use crate::render::{Natural, text_width};
 
 /// A row's index in [`Rows`]. It is valid until rows are removed.
 pub(super) type Slot = usize;
@@ -142,9 +140,9 @@ impl Rows {
         if *column == Column::Name && !descending {
             return self.by_name.clone();
         }
-        // Read in the order of arrival, which is the order in memory.
-        let keys: Keys = self.entries.iter().map(|entry| column.sort_key(&entry.resource, lookup)).collect();
-        keys.sort(&self.by_name, descending)
+        // A pass of its own, in the order in memory, lets the processor fetch several rows at once.
+        let keys = Vec::from_iter(self.entries.iter().map(|entry| column.sort_key(&entry.resource, lookup)));
+        Keys::from_iter(keys).sort(&self.by_name, descending)
     }
 
     pub fn has_names(&self) -> bool {
@@ -179,5 +177,5 @@ fn uncount(tag_counts: &mut HashMap<String, usize>, resource: &Resource) {
 /// A nested stack's name is drawn after a tree branch.
 fn width(column: &Column, resource: &Resource) -> usize {
     let is_nested = *column == Column::Name && resource.stack().is_some_and(|it| it.parent_id.is_some());
-    column.text(resource).map_or(0, str::width) + if is_nested { "└ ".width() } else { 0 }
+    column.text(resource).map_or(0, text_width) + if is_nested { text_width("└ ") } else { 0 }
 }

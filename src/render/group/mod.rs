@@ -24,7 +24,10 @@ fn hash(value: impl Hash) -> u64 {
 }
 
 /// In the order in which each key first comes.
-fn group_by<T>(items: impl Iterator<Item = T>, key: impl Fn(&T) -> u64) -> Vec<Vec<T>> {
+pub(super) fn group_by<T, K: Eq + Hash>(
+    items: impl Iterator<Item = T>,
+    key: impl Fn(&T) -> K,
+) -> Vec<Vec<T>> {
     let (mut sets, mut places) = (Vec::<Vec<T>>::new(), HashMap::new());
     for item in items {
         let place = *places.entry(key(&item)).or_insert(sets.len());

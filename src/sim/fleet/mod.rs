@@ -51,6 +51,8 @@ use super::{catalogue, clock::after_millis};
 pub enum FleetError {
     #[error("the fleet cannot be read: {0}")]
     Syntax(#[from] toml::de::Error),
+    #[error("the fleet cannot be read: {0}")]
+    Shape(#[from] serde_json::Error),
     #[error("the fleet is inconsistent: {0}")]
     Inconsistent(String),
     #[error("cannot use {}: {source}", path.display())]
@@ -235,7 +237,8 @@ impl Fleet {
     }
 
     pub fn from_toml(text: &str) -> Result<Fleet, FleetError> {
-        let fleet: Fleet = toml::from_str(text)?;
+        // By way of JSON, as the state file is, so that this large reader is compiled only once.
+        let fleet: Fleet = serde_json::from_value(toml::from_str(text)?)?;
         fleet.check().map_err(FleetError::Inconsistent)?;
         Ok(fleet)
     }

@@ -26,22 +26,19 @@ pub const FIRST_PAGE: i32 = 100;
 pub const FULL_PAGE: i32 = 1000;
 const ACTION: &str = "ec2:DescribeInstances";
 
-pub async fn page(aws: &ReadClients, filters: &[Filter], size: i32, token: Option<String>) -> Page {
-    let request = request(aws, filters, size).set_next_token(token);
+pub async fn page(aws: &ReadClients, size: i32, token: Option<String>) -> Page {
+    let request = request(aws, &[], size).set_next_token(token);
     page_of(aws.caller.call(ACTION, request.send()).await?, &aws.scope)
 }
 
-/// Most listings are one page, which needs no task of its own.
 pub async fn matching(aws: &ReadClients, filters: &[Filter]) -> Result<Vec<Resource>, AwsError> {
-    let (mut found, next) = page(aws, filters, FULL_PAGE, None).await?;
     let (request, caller) = (request(aws, filters, FULL_PAGE), aws.caller.clone());
-    let rest = read_ahead::pages_from(next, move |token, watch| {
+    read_ahead::pages(move |token, watch| {
         let (request, caller) =
-            (request.clone().next_token(token).customize().interceptor(watch), caller.clone());
+            (request.clone().set_next_token(token).customize().interceptor(watch), caller.clone());
         async move { page_of(caller.call(ACTION, request.send()).await?, &caller.scope) }
-    });
-    found.extend(rest.await?);
-    Ok(found)
+    })
+    .await
 }
 
 fn request(aws: &ReadClients, filters: &[Filter], size: i32) -> DescribeInstancesFluentBuilder {

@@ -20,42 +20,47 @@ use crate::aws::{Urgency, calls::retry_throttled, present, services::Page};
 use crate::kinds::Resource;
 use crate::model::AwsError;
 
-/// The pages from `next` on, in order, with at most two under way. `page` must give its request the watch.
-pub(super) async fn pages_from<F>(
-    mut next: Option<String>,
-    page: impl Fn(String, TokenWatch) -> F + Clone + Send + 'static,
+/// All the pages, in order, with at most two under way. `page` must give its request the watch.
+pub(super) async fn pages<F>(
+    page: impl Fn(Option<String>, TokenWatch) -> F + Clone + Send + Sync + 'static,
 ) -> Result<Vec<Resource>, AwsError>
 where
     F: Future<Output = Page> + Send + 'static,
 {
-    let start = |token: String| Fetch::start(token, page.clone());
-    let (mut resources, mut ahead) = (Vec::new(), None::<Fetch>);
-    while let Some(token) = present(next) {
-        let mut fetch = ahead.take().filter(|it| it.token == token).unwrap_or_else(|| start(token));
-        ahead = fetch.guesses.recv().await.map(start);
-        let more;
-        (more, next) = fetch.finish().await?;
+    let start = |token| Fetch::start(token, page.clone());
+    let (mut resources, mut fetch) = (Vec::new(), start(None));
+    loop {
+        let ahead = fetch.guesses.recv().await.map(|guess| start(Some(guess)));
+        let (more, next) = fetch.finish().await?;
         resources.extend(more);
+        let next @ Some(_) = present(next) else { return Ok(resources) };
+        fetch = ahead.filter(|it| it.token == next).unwrap_or_else(|| start(next));
     }
-    Ok(resources)
 }
 
 /// One page in a task of its own. Dropping it cancels the call.
 struct Fetch {
-    token: String,
+    token: Option<String>,
     /// Closes when the call ends.
     guesses: mpsc::UnboundedReceiver<String>,
     task: JoinSet<Page>,
 }
 
 impl Fetch {
-    fn start<F>(token: String, page: impl Fn(String, TokenWatch) -> F + Send + 'static) -> Self
+    fn start<F>(
+        token: Option<String>,
+        page: impl Fn(Option<String>, TokenWatch) -> F + Send + Sync + 'static,
+    ) -> Self
     where
         F: Future<Output = Page> + Send + 'static,
     {
         let ((sender, guesses), mut task) = (mpsc::unbounded_channel(), JoinSet::new());
         let asked = token.clone();
-        let call = retry_throttled(move || page(asked.clone(), TokenWatch(sender.clone())));
+        let call = async move {
+            let send = || page(asked.clone(), TokenWatch(sender.clone()));
+            // To give up on a later page would throw away those before it.
+            if asked.is_some() { retry_throttled(send).await } else { send().await }
+        };
         task.spawn(Urgency::current().of(call));
         Self { token, guesses, task }
     }

@@ -18,10 +18,10 @@ pub fn calls(errors: Vec<(Timestamp, String)>) -> Page {
             (clock(call.at).add(tone, sign).hang(), call.request_id.as_deref().unwrap_or("no request id"));
         if wide {
             let took = call.took.as_millis();
-            return line.add(tone, call.action).pad_to(54).add(Tone::Dim, format!(" {took:>5} ms  {id}"));
+            return line.add(tone, call.action).pad_to(62).add(Tone::Dim, format!(" {took:>5} ms  {id}"));
         }
         let action = call.action.rsplit(':').next().unwrap_or_default();
-        line.add(tone, action).pad_to(38).add(Tone::Dim, format!(" {id}"))
+        line.add(tone, action).truncated(39).pad_to(39).add(Tone::Dim, format!(" {id}"))
     };
     let page = Page::new("Errors and API calls, newest first (UTC)", move |app, width| {
         let failed = app.calls.iter().filter_map(|it| {

@@ -34,9 +34,9 @@ const FILTER_HELP: [(&str, &str); 10] = [
     ("zone:1a", "also name:, id:, ip:, region: and account:"),
     ("is:unprotected", "also protected, stop-protected, failing, scheduled, public, spot, marked, staged"),
     ("monthly>150", "also cpu<5; and imds:v1, drift:drifted, generation:previous"),
-    ("!tag:Owner", "! turns any word round"),
+    ("!tag:Owner", "! negates any word"),
     ("\"tag:Team=a b\"", "quotes keep a space"),
-    ("web state:run", "every word must hold, unless or stands between two"),
+    ("web state:run", "every word must hold, unless `or` joins two"),
 ];
 
 const SIGN_HELP: [(&str, &str); 4] = [
