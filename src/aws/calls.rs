@@ -24,6 +24,7 @@ use super::{
     errors::{self, CallError, ServiceError},
     hints::Hints,
     pacing::{Meter, Pacer},
+    paging::all_pages,
     scans::{Scan, ScanProgress, Scanned},
 };
 use crate::model::{ApiCall, AwsError, AwsErrorKind, Scope};
@@ -239,19 +240,4 @@ where
         }
     }
     call().await
-}
-
-/// Follows page tokens to the end. A page may be empty and still have a successor. The SDK's own
-/// paginators would bypass [`Caller::call`], and so be neither paced nor logged.
-pub(super) async fn all_pages<T, F>(mut page: impl FnMut(Option<String>) -> F) -> Result<Vec<T>, AwsError>
-where
-    F: Future<Output = Result<(Vec<T>, Option<String>), AwsError>>,
-{
-    let (mut items, mut next) = page(None).await?;
-    while let Some(token) = super::present(next) {
-        let more;
-        (more, next) = retry_throttled(|| page(Some(token.clone()))).await?;
-        items.extend(more);
-    }
-    Ok(items)
 }

@@ -8,6 +8,7 @@ mod checkup;
 mod errors;
 mod hints;
 mod pacing;
+mod paging;
 mod reader;
 mod regions;
 mod replies;

@@ -10,7 +10,7 @@ use futures_util::{
 use jiff::Timestamp;
 
 use super::{
-    calls::all_pages,
+    paging::{Tokens, all_pages, listing},
     scans::{Scan, Scanned},
     services::{
         ReadClients, autoscaling, batch, cloudformation, cloudtrail, cloudwatch, ec2, load_balancing,
@@ -28,6 +28,7 @@ pub struct Pages<'a> {
     reader: &'a Reader,
     kind: Kind,
     token: Option<String>,
+    tokens: Tokens,
     read: usize,
     finished: bool,
 }
@@ -41,7 +42,7 @@ impl Pages<'_> {
         let size = page_size(self.read);
         self.read += 1;
         let (resources, next) = self.reader.0.page(self.kind, size, token).await?;
-        self.token = super::present(next);
+        self.token = self.tokens.next(next)?;
         self.finished = self.token.is_none();
         Ok(Some(resources))
     }
@@ -122,7 +123,7 @@ impl Bulk {
 
 impl Reader {
     pub fn pages(&self, kind: Kind) -> Pages<'_> {
-        Pages { reader: self, kind, token: None, read: 0, finished: false }
+        Pages { reader: self, kind, token: None, tokens: Tokens::default(), read: 0, finished: false }
     }
 
     /// The time as requests state it.
@@ -198,13 +199,13 @@ impl Reader {
     async fn read_one(&self, read: Read) -> Reading {
         let aws = &self.0;
         match read {
-            Read::Instances(filters) => ec2::instances::matching(aws, &filters).await.map(Fact::Listing),
-            Read::Stacks => all_pages(|token| cloudformation::page(aws, token)).await.map(Fact::Listing),
+            Read::Instances(filters) => ec2::instances::matching(aws, &filters).await.map(listing),
+            Read::Stacks => all_pages(|token| cloudformation::page(aws, token)).await.map(listing),
             Read::Stack(key, read) => cloudformation::read(aws, &key.id, read).await,
             Read::StackNamed(name) => {
                 Ok(Fact::Listing(Vec::from_iter(cloudformation::stack(aws, &name).await?)))
             }
-            Read::Environments(names) => batch::named(aws, &names).await.map(Fact::Listing),
+            Read::Environments(names) => batch::named(aws, &names).await.map(listing),
             Read::Resource(key) => match key.kind {
                 Kind::Stack => cloudformation::stack(aws, &key.id).await.map(Fact::Resource),
                 Kind::Instance | Kind::Environment => Err(AwsError::local("it is read in bulk")),

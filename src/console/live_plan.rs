@@ -30,6 +30,8 @@ pub(super) struct LivePlan {
     /// What each resource's plan is still waiting for.
     waiting: BTreeMap<ResourceKey, BTreeSet<Read>>,
     outdated: BTreeSet<ResourceKey>,
+    /// Those that could not be planned, such as for a read that was denied.
+    pub failed: BTreeSet<ResourceKey>,
     /// What was last planned together, and the stacks that this changed.
     owned: BTreeSet<ResourceKey>,
 }
@@ -86,6 +88,7 @@ impl LivePlan {
         }
         for key in &due {
             self.waiting.remove(key);
+            self.failed.remove(key);
             let alone = (!together.contains(key)).then_some(key);
             batches.entry((&key.scope, alone)).or_default().push(key);
         }
@@ -95,6 +98,9 @@ impl LivePlan {
             let lookup = cache.lookup();
             let request = draft.only(batch.iter().copied()).request(rollout);
             let planned = lookup.within(scope, || engine::plan(&request, scope, &lookup));
+            self.failed.extend(
+                batch.iter().copied().filter(|it| planned.is_err() && draft.get(it).is_some()).cloned(),
+            );
             let mut planned = planned.unwrap_or_default();
             if let Some(identity) = identities.iter().find(|identity| identity.scope == *scope) {
                 engine::enforce(&mut planned, &identity.guard, &cache.lookup(), |_| true);

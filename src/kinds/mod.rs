@@ -72,6 +72,11 @@ impl Kind {
     pub fn noun(self) -> &'static str {
         self.row().noun
     }
+
+    /// As `list` and `--kind` take it.
+    pub fn list_name(self) -> String {
+        format!("{}s", self.noun().trim_start_matches("compute "))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

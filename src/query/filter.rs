@@ -159,7 +159,7 @@ impl Filter {
     }
 
     /// For a row that is [`Verdict::Unknown`]: the word that could not be read, and why.
-    pub(super) fn why_unknown<'a>(&self, row: Row<'_>, lookup: &Lookup<'a>) -> Option<(&str, &'a AwsError)> {
+    pub fn why_unknown<'a>(&self, row: Row<'_>, lookup: &Lookup<'a>) -> Option<(&str, &'a AwsError)> {
         let open = self.clauses.iter().filter(|clause| judge_clause(clause, row, lookup) == Verdict::Unknown);
         open.flatten().find_map(|term| Some((term.word.as_str(), term.holds(row, lookup).error()?)))
     }

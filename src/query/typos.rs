@@ -1,7 +1,7 @@
 //! Refuses a `--where` that would not mean what it seems to. The console shows the rows as a filter is typed,
 //! but a script sees nothing, and a negated mistake matches everything.
 
-use strum::VariantNames;
+use strum::{IntoEnumIterator, VariantNames};
 
 use super::{
     Filter, Words,
@@ -22,10 +22,16 @@ pub(super) fn find(text: &str, kinds: &[Kind]) -> Option<String> {
     }
     let of_term = |term: &Term| {
         let unfit = kinds.iter().find(|kind| !applies_to(term, **kind));
-        let mistake = mistake(term).or_else(|| Some(format!("it says nothing about {}s", unfit?.noun())));
+        let mistake = mistake(term).or_else(|| Some(other_kind(term, *unfit?)));
         Some(format!("{}: {}", term.word, mistake?))
     };
     filter.error_text().map(str::to_owned).or_else(|| filter.terms().find_map(of_term))
+}
+
+fn other_kind(term: &Term, tried: Kind) -> String {
+    let fit = Kind::iter().find(|kind| applies_to(term, *kind));
+    let flag = fit.map(|it| format!("; for that, use --kind {}", it.list_name()));
+    format!("it says nothing about {}s{}", tried.noun(), flag.unwrap_or_default())
 }
 
 /// A key can have a colon in it, so only the resources can show that `tag:Env:prod` stands for `tag:Env=prod`.

@@ -14,7 +14,7 @@ fn bad_arguments_are_refused_before_any_call() {
         ("stop web-1 --yes", "'web-1'", "--name web-1"),
         ("stop --name web-1 web-2 --yes -o json", "'web-2'", "--name web-2"),
         ("stop --nmae web-1 -o json", "'--nmae'", "'--name'"),
-        ("stop --stack billing --yes", "a stack takes tags", "--tag aws:cloudformation"),
+        ("stop --stack billing --yes", "a stack takes only tags", "--tag aws:cloudformation"),
         ("stop --name web-1 --allow all", "'all'", "downtime"),
         ("stop --name web-1 --yes -o csv", "only `list` and `advise` print CSV", "-o json"),
         ("resize --name web-1 --yes", "required", "--type"),

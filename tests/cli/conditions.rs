@@ -97,7 +97,7 @@ fn a_filter_that_would_mislead_is_refused_before_any_call() {
         ("cpu<lots", "with a number"),
         ("!is:marked", "only the console"),
         ("is:s", "in full"),
-        ("!drift:drifted", "nothing about instances"),
+        ("!drift:drifted", "nothing about instances; for that, use --kind stacks"),
         ("!state:complete", "nothing about instances"),
         ("!\"Env=prod", "not closed"),
     ] {

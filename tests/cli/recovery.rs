@@ -269,3 +269,18 @@ fn a_suspended_run_is_named_and_never_keeps_its_instance_down() {
         assert_eq!(sandbox.writes(), ["StopInstances", "ModifyInstanceAttribute", "StartInstances"]);
     }
 }
+
+#[test]
+fn a_resume_that_leaves_a_change_open_offers_no_undo() {
+    let sandbox = sandbox();
+    sandbox.sim().inject(Rule::on("CreateTags", Fault::Hang).real_only().times(1));
+    let process = sandbox.spawn("tag --tag Role=web --set A=b --yes");
+    sandbox.wait_for_write("CreateTags");
+    process.signal(Signal::SIGKILL);
+    process.finish();
+    sandbox.sim().edit(|fleet| fleet.instances.retain(|it| it.name != "web-2"));
+    let shown = sandbox.run("resume --yes --skip-blocked").prints("1 applied, 1 blocked").stdout;
+    assert!(shown.contains("refit history") && !shown.contains("refit undo"), "{shown}");
+    assert_eq!(sandbox.instance("web-1").tags["A"], "b");
+    sandbox.run("undo last --yes").says("did not finish");
+}

@@ -276,7 +276,10 @@ fn a_filter_deploys_to_each_stack_that_passes_and_creates_none() {
     sandbox.write("app.yaml", TEMPLATE);
     sandbox.run("deploy --parameter Size=2 --yes").exits(2).says("--where");
     for filter in ["--where Env=none", "--stack c --where Env=test", "--stack new --where Env=test"] {
-        sandbox.run(&format!("deploy {filter} --template app.yaml --parameter Size=2 --yes")).exits(1);
+        sandbox
+            .run(&format!("deploy {filter} --template app.yaml --parameter Size=2 --yes"))
+            .exits(1)
+            .says("refit list stacks");
     }
     sandbox.assert_no_writes();
 

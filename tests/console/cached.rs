@@ -281,3 +281,45 @@ async fn a_mark_made_on_a_cached_value_lapses_whatever_is_pressed_before_aws_ans
         assert_eq!(protected, [first_is_marked, true, false], "{keys}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_protection_key_that_waits_never_reaches_rows_that_are_marked_after_it() {
+    for later in ["esc / 'db' enter *", "esc / 'db' enter space"] {
+        let mut desk = restarted(FLEET, "").await;
+        desk.sim.inject(Rule::on("DescribeInstances", Fault::Throttle).param("MaxResults", "100").times(2));
+        desk.until_gone("signing in")
+            .await
+            .keys("/ 'web' enter * p")
+            .await
+            .shows("Once all the rows are marked");
+        desk.keys(later).await.shows("termination protection is left alone");
+        desk.until("refreshed").await.until_gone("(2h)").await.lacks("staged").wrote_nothing();
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_key_that_waits_for_marks_gives_up_if_they_cannot_be_confirmed() {
+    for (denied, filter) in [("DescribeInstances", "web"), ("DescribeInstanceAttribute", "is:unprotected")] {
+        for key in ["p", "t"] {
+            let mut desk = restarted(FLEET, "").await;
+            desk.sim.inject(Rule::on(denied, Fault::Deny));
+            desk.until_gone("signing in").await.keys(&format!("/ '{filter}' enter * {key}")).await;
+            desk.until("cannot confirm the cached rows").await.sim.clear_faults();
+            desk.keys("R")
+                .await
+                .until("refreshed")
+                .await
+                .until_gone("(2h)")
+                .await
+                .lacks("staged")
+                .lacks("Tags of");
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_edit_that_cannot_be_planned_is_not_said_to_change_nothing() {
+    let mut desk = restarted(FLEET, "").await;
+    desk.sim.inject(Rule::on("DescribeInstances", Fault::Deny));
+    desk.until("out of date").await.keys("p").await.until("cannot be planned").await.lacks("change nothing");
+}

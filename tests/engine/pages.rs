@@ -99,3 +99,19 @@ async fn cancelled_listing_makes_no_more_calls() {
     tokio::time::sleep(Duration::from_secs(600)).await;
     assert_eq!(asked(&account), "0 2 4");
 }
+
+/// The simulator's tokens are offsets, so an instance that comes in front pushes one onto the next page too.
+#[tokio::test(start_paused = true)]
+async fn instance_on_two_pages_is_listed_once() {
+    let account = five_pages().await;
+    let last = account.sim.instances().pop().unwrap();
+    account.sim.edit(|fleet| fleet.instances.truncate(9));
+    let before = all(&account);
+    account.sim.inject(on_page("from-4", Fault::Throttle).times(1));
+    let push_in = async {
+        account.sim.wait_for(|_| asked(&account) == "0 2 4").await;
+        account.sim.edit(|fleet| fleet.instances.insert(0, last));
+    };
+    let (found, ()) = tokio::join!(listed(&account), push_in);
+    assert_eq!(found.unwrap(), before);
+}

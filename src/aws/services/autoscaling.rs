@@ -3,7 +3,7 @@
 use aws_sdk_autoscaling::types::{self as sdk, AutoScalingInstanceDetails as Member};
 
 use super::{ById, ReadClients, WriteClients, ec2::templates};
-use crate::aws::{calls::all_pages, present};
+use crate::aws::{paging::all_pages, present};
 use crate::kinds::instance::{GroupAction, GroupMember, Lifecycle, ScalingGroup, TemplateChoice};
 use crate::model::{AwsError, AwsErrorKind, Fact};
 

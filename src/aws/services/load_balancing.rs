@@ -4,10 +4,7 @@ use aws_sdk_elasticloadbalancingv2::types as sdk;
 use futures_util::future::try_join_all;
 
 use super::{Check, ReadClients, WriteClients};
-use crate::aws::{
-    calls::{all_pages, retry_throttled},
-    scans::Scan,
-};
+use crate::aws::{calls::retry_throttled, paging::all_pages, scans::Scan};
 use crate::kinds::instance::{Registration, TargetHealth, TargetState, Targets};
 use crate::model::{AwsError, AwsErrorKind, Value};
 

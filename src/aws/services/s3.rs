@@ -18,12 +18,7 @@ use aws_smithy_types::{config_bag::ConfigBag, retry::RetryConfig};
 use jiff::{Timestamp, fmt::rfc2822::DateTimeParser};
 use tokio::time::Instant;
 
-use crate::aws::{
-    calls::{Caller, all_pages},
-    present,
-    replies::ReplyCheck,
-    timestamp,
-};
+use crate::aws::{calls::Caller, paging::all_pages, present, replies::ReplyCheck, timestamp};
 use crate::model::{AwsError, AwsErrorKind};
 
 const GET: &str = "s3:GetObject";

@@ -158,7 +158,7 @@ pub enum Reference {
 pub enum WriteVerb {
     #[command(flatten)]
     Change(ChangeVerb),
-    /// Preview a request file, and optionally save the plan
+    /// Preview a request file or a spreadsheet, and optionally save the plan
     #[command(after_help = "Example: refit plan web.toml --out web.plan")]
     Plan {
         /// A request in TOML, JSON, CSV or TSV, or a saved plan to check again; - reads standard input
@@ -186,7 +186,7 @@ pub enum WriteVerb {
         #[command(flatten)]
         rolling: Rolling,
     },
-    /// Make a request file true, or carry out a saved plan
+    /// Apply a request file, a spreadsheet or a saved plan
     #[command(after_help = "Example: refit apply web.toml --yes")]
     Apply {
         /// A request in TOML, JSON, CSV or TSV, or a saved plan; - reads standard input

@@ -110,7 +110,7 @@ fn kind_to_list(asked: Option<Listed>, selector: &Selector) -> Result<Kind, Erro
     let hint = if [kind, other].contains(&Kind::Environment) {
         "a compute environment is --environment NAME, and `list` shows one kind at a time"
     } else {
-        "a stack is --stack NAME; its instances are --tag aws:cloudformation:stack-name=NAME"
+        "a stack is --stack NAME, or --where tag:KEY=VALUE; its instances are --tag aws:cloudformation:stack-name=NAME"
     };
     Err(Error::bad_input(ErrorCode::Selector, format!("{flags} {}s, not {}s", other.noun(), kind.noun()))
         .hint(hint))

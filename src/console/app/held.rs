@@ -10,7 +10,7 @@ use crate::console::{
     widget::alert,
 };
 use crate::kinds::Resource;
-use crate::model::{Fact, Read, ResourceKey};
+use crate::model::{AwsError, Error, Fact, Read, ResourceKey};
 use crate::render::{Tone, words};
 
 /// With more targets than this, the listing under way is as quick as asking for them by id.
@@ -60,6 +60,10 @@ fn rows_of(command: Command, pane: &ResourcePane) -> Vec<&Resource> {
         Some(Basis::Ids | Basis::Targets) => pane.targets(),
         None => Vec::new(),
     }
+}
+
+pub(super) fn cannot_confirm(cause: &AwsError) -> Error {
+    cause.to_error("confirm the cached rows, so nothing was done")
 }
 
 impl App {
@@ -144,7 +148,7 @@ impl App {
         held.needs = unread.take(MOST_READ_BY_ID).cloned().map(Read::Resource).collect();
         let failure =
             held.needs.iter().find_map(|read| self.state.cache.observation.get(read)?.as_ref().err());
-        if let Some(error) = failure.map(|it| it.to_error("confirm the cached rows, so nothing was done")) {
+        if let Some(error) = failure.or(pane.mark_failure.as_ref()).map(cannot_confirm) {
             return self.show_error(&error);
         }
         let text =

@@ -17,6 +17,7 @@ mod replies;
 mod running;
 mod stacks;
 mod staging;
+mod toggles;
 
 mod view;
 

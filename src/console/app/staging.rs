@@ -2,28 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use super::App;
+use super::{App, toggles::Toggle};
 use crate::console::{
     dialog::menu::{self, is_already},
     keymap::Command,
     live_plan::LivePlan,
-    pane::ResourcePane,
 };
 use crate::kinds::{
     Kind, Resource,
     batch::Environment,
     instance::{Attribute, Instance},
 };
-use crate::model::{Draft, Edit, Field, Known, Power, Protection, Read, ResourceKey, Value, phrase::listed};
-use crate::render::words;
-
-/// A press of a protection key whose direction depends on flags that are still unread.
-pub(super) struct Toggle {
-    targets: Vec<ResourceKey>,
-    which: Protection,
-    /// The pane that is still marking rows, which are targets too.
-    follows: Option<Kind>,
-}
+use crate::model::{Draft, Edit, Field, Power, Read, ResourceKey, Value, phrase::listed};
 
 #[derive(Default)]
 pub(super) struct Staging {
@@ -179,7 +169,7 @@ impl App {
         let (kind, keys) = (pane.kind, pane.targets().into_iter().map(|row| row.key().clone()).collect());
         self.unstage(keys);
         // Otherwise such a toggle would target the marked rows again once they are all read.
-        self.state.staging.toggles.retain(|toggle| toggle.follows != Some(kind));
+        self.state.staging.toggles.retain(|toggle| toggle.follows.is_none_or(|it| it.0 != kind));
     }
 
     pub(super) fn unstage_all(&mut self) {
@@ -194,96 +184,6 @@ impl App {
             _ if !unstaged.is_empty() => self.notify(format!("Unstaged {}.", self.panes.describe(&unstaged))),
             0 => self.warn("Nothing is staged."),
             _ => self.warn(format!("Nothing is staged here. {key} unstages everything.")),
-        }
-    }
-}
-
-impl App {
-    /// Which way a protection key goes depends on flags that may still have to be read.
-    pub(super) fn toggle(&mut self, which: Protection) {
-        let pane = self.panes.list_mut();
-        if pane.is_marking() && self.auth.signed_in {
-            let toggle = Toggle { targets: pane.take_marked(), which, follows: Some(pane.kind) };
-            self.begin_toggle(toggle);
-        } else {
-            self.with_targets(|app, targets| app.begin_toggle(Toggle { targets, which, follows: None }));
-        }
-    }
-
-    fn begin_toggle(&mut self, toggle: Toggle) {
-        // A read that failed gets another try, now that something depends on it.
-        let reads: BTreeSet<_> =
-            toggle.targets.iter().map(|key| Read::Protection(key.clone(), toggle.which)).collect();
-        self.state.cache.forget(|read, reading| reading.is_err() && reads.contains(read));
-        self.state.staging.toggles.push(toggle);
-    }
-
-    /// In the order that they were pressed.
-    pub(super) fn resolve_toggles(&mut self) {
-        self.state.staging.awaited.clear();
-        while !self.state.staging.toggles.is_empty() {
-            let mut toggle = self.state.staging.toggles.remove(0);
-            let is_settled = |pane: &ResourcePane| !pane.is_marking() && !pane.has_marks_for_now();
-            if let Some(kind) = toggle.follows.take_if(|kind| is_settled(self.panes.of(*kind))) {
-                toggle.targets = self.panes.of_mut(kind).take_marked();
-            }
-            if toggle.follows.is_some() || !self.resolve_toggle(&toggle) {
-                return self.state.staging.toggles.insert(0, toggle);
-            }
-        }
-    }
-
-    /// Protection goes off only if it is known to be on everywhere. False while unread flags leave that
-    /// undecided.
-    fn resolve_toggle(&mut self, Toggle { targets, which, .. }: &Toggle) -> bool {
-        let lookup = self.state.cache.observation.lookup();
-        let (mut flags, mut failure) = (Vec::new(), None);
-        for key in targets {
-            let staged =
-                self.state.staging.draft.get(key).and_then(|edit| edit.protection.get(which).copied());
-            match lookup.protection(key, *which) {
-                Known::Failed(aws_error) if staged.is_none() => {
-                    failure = Some(aws_error.to_error(&format!("read {}", which.label())))
-                }
-                actual => flags.push((key.clone(), actual.value(), staged.or(actual.value()))),
-            }
-        }
-        let count = |wanted| flags.iter().filter(|(.., shown)| *shown == wanted).count();
-        let (on, off, unread) = (count(Some(true)), count(Some(false)), count(None));
-        if off == 0 && unread > 0 {
-            self.state.staging.awaited = lookup.needs();
-            return false;
-        }
-        let (wanted, label) = (off > 0, which.label());
-        // A flag that could not be read may be off, so protection is not turned off for the others.
-        for (key, actual, _) in flags.iter().filter(|_| wanted || failure.is_none()) {
-            self.state.staging.edit(key, |edit| {
-                edit.protection.remove(which);
-                edit.protection.extend((*actual != Some(wanted)).then_some((*which, wanted)));
-            });
-        }
-        let names = self.panes.describe(targets);
-        let current = self.panes.list().current().map(Resource::key);
-        if let Some(mut error) = failure {
-            let (rows, there) =
-                (words::count(targets.len() - flags.len(), "row"), if wanted { " there" } else { "" });
-            error.message += &format!(" of {rows}, so nothing is staged{there}");
-            self.show_error(&error);
-        } else if wanted && on > 0 {
-            self.warn(format!("The selection is mixed, so {label} goes on for {names}; {on} had it."));
-        } else if targets.iter().any(|key| Some(key) != current) {
-            let note = format!(" {unread} still unread; any that has it stays as it is.");
-            let unread = if unread > 0 { note.as_str() } else { "" };
-            self.notify(format!("Staged {label} {} for {names}.{unread}", if wanted { "on" } else { "off" }));
-        }
-        true
-    }
-
-    /// A flag that was staged before it was read may turn out to need no change.
-    pub(super) fn drop_needless_protection(&mut self, key: &ResourceKey, which: Protection, actual: bool) {
-        if self.state.staging.draft.get(key).is_some_and(|edit| edit.protection.get(&which) == Some(&actual))
-        {
-            self.state.staging.edit(key, |edit| _ = edit.protection.remove(&which));
         }
     }
 }

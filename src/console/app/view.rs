@@ -227,8 +227,11 @@ fn draw_side(canvas: &mut Canvas<'_>, area: Rect, panes: &Panes, staging: &Stagi
             staging.live.groups.iter().partition(|group| current.is_some_and(|it| group.has(it.key())));
         let width = area.width.saturating_sub(4).into();
         let lines = own.into_iter().chain(others).flat_map(move |group| group.brief(width));
-        let empty =
-            if staging.live.is_final() { "What is staged would change nothing." } else { "Reading…" };
+        let empty = match (staging.live.is_final(), staging.live.failed.is_empty()) {
+            (false, _) => "Reading…",
+            (true, true) => "What is staged would change nothing.",
+            (true, false) => "What is staged cannot be planned. The review says why.",
+        };
         let lines = lines.chain(staging.live.groups.is_empty().then(|| Line::of(Tone::Dim, empty)));
         let cost = render::diff::cost(&staging.live.plan, &LivePlan::consent(), &scene.identity.prices);
         let blocked = staging.live.plan.changes.iter().filter(|change| change.has_blocker()).count();

@@ -331,11 +331,13 @@ impl Review {
 /// Warnings that rows which the user meant to include may be missing from the plan.
 fn coverage_warnings(pane: &ResourcePane) -> Vec<String> {
     let rows = |count| words::count(count, pane.kind.noun());
-    let (Count { unread, unknown, .. }, late) = (pane.count, pane.marked_late);
+    let (Count { unread, unknown, old, .. }, late) = (pane.count, pane.marked_late);
     let incomplete = pane.has_marks() && !pane.listing.is_complete();
     let warnings = [
         (unread > 0).then(|| format!("The filter has {} still unread, which may match too.", rows(unread))),
         (unknown > 0).then(|| format!("The filter could not read {}, which may match too.", rows(unknown))),
+        (old > 0)
+            .then(|| format!("The filter went by cached flags for {}, which may be out of date.", rows(old))),
         (late > 0).then(|| format!("Not in this plan: {} marked after you staged.", rows(late))),
         incomplete.then(|| format!("The list of {}s is not complete.", pane.kind.noun())),
     ];

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::{ResourcePane, rows::Entry};
 use crate::console::cache::Cache;
 use crate::kinds::Resource;
-use crate::model::{Draft, Read, ResourceKey, Scope};
+use crate::model::{AwsErrorKind, Draft, Read, ResourceKey, Scope};
 use crate::query::{Filter, Row, Verdict};
 
 /// What a row owes to an earlier session.
@@ -74,13 +74,14 @@ impl ResourcePane {
 
     /// Holds each mark that rests on cached values to the filter that made it, whatever the filter is by now.
     pub(super) fn settle_marks(&mut self, cache: &Cache, draft: &Draft) {
+        self.mark_failure = None;
         if !self.has_marks_for_now() {
             return;
         }
         let (filters, lookup) =
             (Vec::from_iter(self.marked_by.iter().map(|text| Filter::parse(text))), cache.lookup());
         filters.iter().for_each(|filter| filter.fit_to(self.rows.iter().map(|entry| &entry.words)));
-        let (mut lapsed, is_listing) = (Vec::new(), self.listing.is_loading());
+        let (mut lapsed, is_listing, mut failure) = (Vec::new(), self.listing.is_loading(), None);
         for (slot, entry) in self.rows.iter_mut().enumerate().filter(|(_, it)| it.recall.mark) {
             let Entry { resource, words, marked, recall, .. } = entry;
             let row =
@@ -90,12 +91,20 @@ impl ResourcePane {
                 recall.mark = false;
             } else if recall.row {
                 // With no listing under way, only a read by id will confirm it.
-                self.needs.extend((!is_listing).then(|| Read::Resource(resource.key().clone())));
+                let read = (!is_listing).then(|| Read::Resource(resource.key().clone()));
+                failure = failure.or_else(|| cache.observation.get(read.as_ref()?)?.as_ref().err());
+                self.needs.extend(read);
             } else if verdicts().all(|it| matches!(it, Verdict::No)) {
                 recall.mark = false;
                 lapsed.push(slot);
+            } else if !verdicts().any(|it| matches!(it, Verdict::Unread)) {
+                let why = |filter: &Filter| Some(filter.why_unknown(row(), &lookup)?.1);
+                // A throttled read is tried again shortly.
+                failure =
+                    failure.or(filters.iter().find_map(why).filter(|it| it.kind != AwsErrorKind::Throttled));
             }
         }
+        self.mark_failure = failure.cloned();
         self.needs.extend(lookup.needs());
         self.set_marks(lapsed, false);
         if !self.rows.iter().any(|entry| entry.recall.mark) {

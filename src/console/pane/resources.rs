@@ -27,6 +27,8 @@ pub struct Count {
     pub unknown: usize,
     /// Those that a cached flag has let in or kept out.
     pub old: usize,
+    /// Those of `old` whose flag is yet to be read again.
+    old_unread: usize,
 }
 
 impl Count {
@@ -46,6 +48,10 @@ pub struct ResourcePane {
     pub count: Count,
     /// How many rows [`Self::is_marking`] has marked since an edit was last staged on the marks.
     pub marked_late: usize,
+    /// How often the operator has changed the marks.
+    pub mark_edits: u64,
+    /// Why a mark that rests on the cache cannot be confirmed.
+    pub mark_failure: Option<AwsError>,
     /// What the filter and the order are waiting for.
     pub needs: BTreeSet<Read>,
     /// Empty for the built-in choice.
@@ -188,7 +194,7 @@ impl ResourcePane {
     /// Whether more rows may come to show once they are read.
     pub fn may_grow(&self) -> bool {
         let is_replacing_cache = self.listing.recalled().is_some() && self.listing.is_loading();
-        self.count.unread + self.count.old > 0 || self.listing.is_first_load() || is_replacing_cache
+        self.count.unread + self.count.old_unread > 0 || self.listing.is_first_load() || is_replacing_cache
     }
 
     /// Whether "mark all" was pressed while rows were still loading, so that new matches are marked too.
@@ -267,6 +273,7 @@ impl ResourcePane {
             let fresh = judge(lookup);
             let old = with_old_flags.as_ref().filter(|_| !is_decided(&fresh)).map(judge).filter(is_decided);
             count.old += usize::from(old.is_some());
+            count.old_unread += usize::from(old.is_some() && fresh == Verdict::Unread);
             match old.unwrap_or(fresh) {
                 Verdict::Yes => {
                     count.shown += 1;
@@ -408,7 +415,7 @@ impl ResourcePane {
     pub fn toggle_mark(&mut self) {
         if let Some(slot) = self.shown.get(self.cursor.index).copied() {
             self.set_marks([slot], !self.rows[slot].marked);
-            self.marking = false;
+            (self.marking, self.mark_edits) = (false, self.mark_edits + 1);
         }
     }
 
@@ -421,11 +428,13 @@ impl ResourcePane {
             self.set_marks(self.shown.clone(), false);
         }
         (self.marking, self.marked_late) = (mark && self.may_grow(), 0);
+        self.mark_edits += 1;
     }
 
     pub fn clear_marks(&mut self) {
         self.set_marks(0..self.rows.len(), false);
         (self.marking, self.marked_late) = (false, 0);
+        self.mark_edits += 1;
     }
 
     /// The marked rows, hidden ones too, or else the row under the cursor.

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use crate::kinds::Kind;
 use crate::model::{
     AwsError, Change, Code, Error, ErrorCode, Field, Finding, Known, Remedy, ResourceKey, Scope, Selector,
     Suggestion, Tags, owning_stack, remedy,
@@ -78,11 +79,15 @@ pub(crate) fn unknown(what: &str, error: &AwsError) -> Finding {
 }
 
 pub(crate) fn no_match(selector: &Selector, scope: &Scope) -> Error {
+    let list = match selector.kinds()[..] {
+        [kind] if kind != Kind::Instance => Suggestion::Refit(format!("list {}", kind.list_name())),
+        _ => Suggestion::List,
+    };
     let hint = match query::no_match_hint(selector, query::Purpose::Write) {
         Some(hint) => hint.into(),
-        None if !selector.conditions.is_empty() => remedy![Suggestion::List, " shows what is there"],
+        None if !selector.conditions.is_empty() => remedy![list, " shows what is there"],
         None => {
-            remedy!["names and tags match exactly, case included; ", Suggestion::List, " shows what is there"]
+            remedy!["names and tags match exactly, case included; ", list, " shows what is there"]
         }
     };
     Error::failed(ErrorCode::NoMatch, format!("nothing matches {}", query::describe(selector)))

@@ -40,7 +40,7 @@ pub(crate) use resume::other_proposal;
 pub(super) use rules::StackRules;
 
 const SUPPORTED_EDITS: &str =
-    "a stack takes tags, parameters, a template, termination protection and deletion";
+    "a stack takes only tags, parameters, a template, termination protection and deletion";
 
 fn supports(edit: &Edit) -> bool {
     let mut rest =

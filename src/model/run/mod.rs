@@ -174,7 +174,13 @@ impl Report {
 
     /// Whether the run has ended, and left something that an undo can reverse.
     pub fn is_undoable(&self, plan: &Plan) -> bool {
+        // A change that a resume could not take up is still open in the journal.
+        let is_left_open = |change: &Change| {
+            change.resumed.is_some()
+                && self.outcomes.get(&change.key).is_some_and(|it| it.status == Status::Blocked)
+        };
         self.outcomes.values().any(|outcome| outcome.status == Status::Applied)
+            && !plan.changes.iter().any(is_left_open)
             && self.outcomes.values().all(|outcome| !outcome.resumable)
             && plan.is_reversible()
     }

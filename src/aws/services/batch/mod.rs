@@ -7,7 +7,7 @@ use std::sync::Arc;
 use aws_sdk_batch::types as sdk;
 
 use super::{ById, Check, Page, ReadClients};
-use crate::aws::{calls::all_pages, present, word};
+use crate::aws::{paging::all_pages, present, word};
 use crate::kinds::{
     Kind, Resource,
     batch::{Compute, Environment, LaunchTemplate},

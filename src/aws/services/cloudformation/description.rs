@@ -9,7 +9,7 @@ use aws_sdk_cloudformation::{operation::describe_change_set::DescribeChangeSetOu
 use futures_util::{FutureExt, future::BoxFuture};
 
 use super::{capabilities, change_sets::ChangeSets, parameters, tags, word};
-use crate::aws::{present, timestamp};
+use crate::aws::{paging::Tokens, present, timestamp};
 use crate::kinds::stack::{ChangeSet, NESTED_STACK, PropertyChange, Replacement, ResourceChange, Stack};
 use crate::model::{AwsError, MASK};
 
@@ -81,7 +81,8 @@ impl<'a> ChangeSets<'a> {
         };
         let mut first = page(None).await?;
         let (mut changes, mut token) = (first.changes.take().unwrap_or_default(), first.next_token.take());
-        while let Some(next) = present(token) {
+        let mut tokens = Tokens::default();
+        while let Some(next) = tokens.next(token)? {
             let more = page(Some(next)).await?;
             changes.extend(more.changes.into_iter().flatten());
             token = more.next_token;

@@ -6,7 +6,7 @@ use aws_sdk_cloudformation::types as sdk;
 use tokio::time::Instant;
 
 use super::{capabilities, change_sets::ChangeSets, word};
-use crate::aws::{present, services::ReadClients, timestamp};
+use crate::aws::{paging::Tokens, present, services::ReadClients, timestamp};
 use crate::kinds::stack::{
     Declaration, Difference, Drift, DriftedResource, StackEvent, StackFact, StackRead, StackResource,
     Summary, Template,
@@ -96,12 +96,12 @@ async fn events(aws: &ReadClients, stack: &str) -> Result<Vec<StackEvent>, AwsEr
             reason: present(it.resource_status_reason),
         },
     };
-    let (mut events, mut token) = (Vec::new(), None);
+    let (mut events, mut token, mut tokens) = (Vec::new(), None, Tokens::default());
     loop {
         let request = aws.cloudformation.describe_stack_events().stack_name(stack).set_next_token(token);
         let reply = aws.caller.call("cloudformation:DescribeStackEvents", request.send()).await?;
         events.extend(reply.stack_events.into_iter().flatten().map(event));
-        token = present(reply.next_token);
+        token = tokens.next(reply.next_token)?;
         // The event before the start of the latest operation says how the previous one ended.
         let is_enough = events.iter().rev().skip(1).any(StackEvent::begins_operation);
         if token.is_none() || events.len() >= MAX_EVENTS || is_enough {

@@ -14,7 +14,7 @@ use self::queries::Query;
 use super::{Check, ReadClients};
 use crate::aws::{
     calls::{retry, retry_throttled},
-    present,
+    paging::Tokens,
 };
 use crate::kinds::instance::{Instance, SECONDS_PER_HOUR, Usage};
 use crate::model::{AwsError, AwsErrorKind};
@@ -112,6 +112,7 @@ async fn read_batch(aws: &ReadClients, batch: &Batch, blank: &Usage) -> Result<V
     let request = request.set_metric_data_queries(Some(numbered.collect()));
     aws.caller.pace_points(ACTION, queries.len() * length).await;
     let (mut token, mut is_complete) = (None, vec![false; queries.len()]);
+    let mut tokens = Tokens::default();
     loop {
         let page = || aws.caller.call(ACTION, request.clone().set_next_token(token.clone()).send());
         let reply = retry_throttled(page).await?;
@@ -130,7 +131,7 @@ async fn read_batch(aws: &ReadClients, batch: &Batch, blank: &Usage) -> Result<V
                 }
             }
         }
-        token = present(reply.next_token);
+        token = tokens.next(reply.next_token)?;
         if token.is_none() {
             break;
         }

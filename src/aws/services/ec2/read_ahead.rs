@@ -16,7 +16,7 @@ use http_body_util::{BodyExt, StreamBody};
 use hyper::body::Frame;
 use tokio::{sync::mpsc, task::JoinSet};
 
-use crate::aws::{Urgency, calls::retry_throttled, present, services::Page};
+use crate::aws::{Urgency, calls::retry_throttled, paging::Tokens, present, services::Page};
 use crate::kinds::Resource;
 use crate::model::AwsError;
 
@@ -28,12 +28,12 @@ where
     F: Future<Output = Page> + Send + 'static,
 {
     let start = |token| Fetch::start(token, page.clone());
-    let (mut resources, mut fetch) = (Vec::new(), start(None));
+    let (mut resources, mut fetch, mut tokens) = (Vec::new(), start(None), Tokens::default());
     loop {
         let ahead = fetch.guesses.recv().await.map(|guess| start(Some(guess)));
         let (more, next) = fetch.finish().await?;
         resources.extend(more);
-        let next @ Some(_) = present(next) else { return Ok(resources) };
+        let next @ Some(_) = tokens.next(next)? else { return Ok(resources) };
         fetch = ahead.filter(|it| it.token == next).unwrap_or_else(|| start(next));
     }
 }

@@ -85,7 +85,9 @@ fn compare(
         let remedy = match location::filters_against(blueprint, instance) {
             Some(filters) => format!("{REMEDY}; if it is only a namesake, {filters}"),
             None if !modifies_volumes && !blueprint.volumes.is_empty() => {
-                format!("{REMEDY}; modify_volumes = true changes a volume's type, size and speed in place")
+                format!(
+                    "modify_volumes = true changes a volume's type, size and speed in place; otherwise, {REMEDY}"
+                )
             }
             None => REMEDY.to_owned(),
         };
