@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::{
-    measure::{Samples, cpu_time, peak_memory},
+    measure::{Samples, code_memory, cpu_time, peak_memory},
     server::{self, REGIONS, SHARDS},
     support::{Sandbox, Terminal},
 };
@@ -111,7 +111,7 @@ pub fn fleet(instances: usize) {
     let before = cpu_time(terminal.id());
     thread::sleep(IDLE);
     let idle = cpu_time(terminal.id()).saturating_sub(before).div_duration_f64(IDLE) * 100.0;
-    let memory = peak_memory(terminal.id()).unwrap();
+    let (memory, code) = (peak_memory(terminal.id()).unwrap(), code_memory(terminal.id()).unwrap());
 
     let staged = instances / SHARDS;
     terminal.send("/tag:Shard=s0\r").wait_for(&format!("Instances {staged}/"));
@@ -131,7 +131,7 @@ pub fn fleet(instances: usize) {
     staging.print(&format!("stage {staged} tag edits, and move among them"));
     println!("slowest of those {:.1} ms", staging.percentile(100).as_secs_f64() * 1000.0);
     println!(
-        "peak memory {memory:.0} MiB, and {:.0} MiB after staging; idle CPU {idle:.2}%",
+        "peak memory {memory:.0} MiB ({code:.0} of code), and {:.0} MiB after staging; idle CPU {idle:.2}%",
         peak_memory(terminal.id()).unwrap()
     );
 }

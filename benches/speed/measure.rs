@@ -42,8 +42,17 @@ pub fn time(mut command: Command) -> (Duration, f64) {
 
 /// In MiB. `None` once the process has gone.
 pub fn peak_memory(process: u32) -> Option<f64> {
+    memory(process, "VmHWM:")
+}
+
+/// The part of its memory that is pages of the binary and its libraries, in MiB.
+pub fn code_memory(process: u32) -> Option<f64> {
+    memory(process, "RssFile:")
+}
+
+fn memory(process: u32, field: &str) -> Option<f64> {
     let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    let line = status.lines().find_map(|line| line.strip_prefix(field))?;
     Some(line.trim_end_matches("kB").trim().parse::<f64>().ok()? / 1024.0)
 }
 

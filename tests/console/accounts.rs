@@ -97,3 +97,13 @@ async fn a_file_goes_to_the_accounts_that_it_names() {
     desk.keys(&format!("O '{}' enter", path.display())).await.confirm().await;
     assert_eq!(protected(&desk, &other), [true, true]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn stacks_of_several_accounts_and_regions_keep_their_status_in_a_narrow_window() {
+    let stack = "stack = [{ name = 'payments-reconciliation', status = 'UPDATE_ROLLBACK_COMPLETE' }]";
+    let mut desk = Desk::before_loading(stack, "");
+    desk.add_profile("staging-eu", "account = '000099990000'\ninstance = [{ name = 'theirs' }]");
+    desk.until("refreshed").await.keys("c 'add profile staging-eu' enter").await.until("theirs").await;
+    desk.keys("c 'add region us-east-1' enter").await.until("2 regions").await.keys("2").await;
+    desk.resize(80, 24).until("payments").await.shows("111122223333 … eu-west-1 UPDATE_ROLLBACK_COMPLETE");
+}

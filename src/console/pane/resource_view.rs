@@ -146,7 +146,8 @@ impl ResourcePane {
             | Column::Description
             | Column::Platform
             | Column::Own(OwnColumn { shrinks: true, .. }) => heading.shrinkable_to(16),
-            Column::Account => heading.shrinkable_to(22),
+            // A stack's status is wide, and matters more than the name of the profile.
+            Column::Account => heading.shrinkable_to(if self.kind == Kind::Stack { 14 } else { 22 }),
             Column::Status => heading.shrinkable_to("UPDATE_ROLLBACK_COMPLETE".len()),
             _ if column.is_numeric() => heading.numeric(),
             _ => heading,

@@ -18,7 +18,7 @@ pub fn sort() -> Menu {
     Menu::searched("Sort by", |_, app| {
         let pane = app.panes.list();
         let item = |column: Column| {
-            let note = if column == pane.sort.0 { "the present order; pick it to reverse" } else { "" };
+            let note = if column == pane.sort.0 { "pick it again to reverse" } else { "" };
             Item::new(column.to_string(), Intent::Sort(column)).note(Line::of(Tone::Dim, note))
         };
         every_column(pane).map(item).collect()
