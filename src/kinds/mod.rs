@@ -73,9 +73,14 @@ impl Kind {
         self.row().noun
     }
 
+    /// The noun as one word, for arguments and config keys.
+    pub fn word(self) -> &'static str {
+        self.noun().trim_start_matches("compute ")
+    }
+
     /// As `list` and `--kind` take it.
     pub fn list_name(self) -> String {
-        format!("{}s", self.noun().trim_start_matches("compute "))
+        format!("{}s", self.word())
     }
 }
 

@@ -7,7 +7,7 @@ use super::{
     group::{Name, Names, group_by},
     run, words,
 };
-use crate::model::{Change, Outcome, Status};
+use crate::model::{Change, ChangeLog, Outcome, Run, Status};
 
 /// A run of more changes than this is a long one.
 pub const MAX_SHOWN_IN_FULL: usize = 3;
@@ -16,6 +16,28 @@ pub const MAX_SHOWN_IN_FULL: usize = 3;
 pub fn went_wrong(change: &Change, outcome: &Outcome) -> bool {
     let left_alone = outcome.status == Status::Skipped && !outcome.left_stopped;
     !outcome.is_as_planned(change) && !left_alone
+}
+
+type Logged<'a> = (&'a Change, &'a ChangeLog);
+
+/// The changes to show in full, which are those in flight and then those that went wrong, and the quiet rest.
+pub fn by_attention(run: &Run) -> (Vec<Logged<'_>>, Vec<Logged<'_>>) {
+    let (mut in_flight, mut wrong, mut quiet) = (Vec::new(), Vec::new(), Vec::new());
+    for (change, log) in run.changes() {
+        match &log.outcome {
+            None if !log.steps.is_empty() || log.waiting.is_some() => in_flight.push((change, log)),
+            Some(outcome) if went_wrong(change, outcome) => wrong.push((change, log)),
+            _ => quiet.push((change, log)),
+        }
+    }
+    ([in_flight, wrong].concat(), quiet)
+}
+
+/// Of quiet changes, those that have ended, and those that have not begun.
+pub fn quiet(changes: &[Logged<'_>], is_running: bool, names: &Names) -> [Vec<Line>; 2] {
+    let ended = changes.iter().filter_map(|(change, log)| Some((*change, log.outcome.as_ref()?)));
+    let not_begun = changes.iter().filter(|(_, log)| log.outcome.is_none()).map(|(change, _)| *change);
+    [grouped(&Vec::from_iter(ended), names), waiting(&Vec::from_iter(not_begun), is_running, names)]
 }
 
 /// Results that differ only in their downtime are shown once, with their names.
@@ -58,7 +80,7 @@ fn downtime(members: &[(&Change, &Outcome)]) -> Option<String> {
 }
 
 /// The changes that have not begun, in the order in which they will.
-pub fn waiting(changes: &[&Change], is_live: bool, names: &Names) -> Vec<Line> {
+fn waiting(changes: &[&Change], is_live: bool, names: &Names) -> Vec<Line> {
     if changes.is_empty() {
         return Vec::new();
     }

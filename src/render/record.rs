@@ -8,17 +8,15 @@ use super::{
     group::{Names, group_by},
     outcomes, run as run_lines, stack, words,
 };
-use crate::model::{Act, Change, ChangeLog, Run};
+use crate::model::{Act, Change, Run};
 
 /// Who, when and where, then each change's diff and steps. A long run leads with what needs attention.
 pub fn lines(run: &Run, layout: Layout, now: Timestamp) -> Vec<Line> {
-    let (mut blocks, mut changes) = (vec![facts(run)], Vec::from_iter(run.changes()));
-    let mut quiet = Vec::new();
+    let (mut blocks, mut changes, mut quiet) = (vec![facts(run)], Vec::from_iter(run.changes()), Vec::new());
     if changes.len() > outcomes::MAX_SHOWN_IN_FULL {
-        changes.sort_by_key(|(change, log)| rank(change, log));
-        if layout == Layout::Grouped {
-            quiet =
-                changes.split_off(changes.partition_point(|(change, log)| rank(change, log) < Rank::Quiet));
+        (changes, quiet) = outcomes::by_attention(run);
+        if layout != Layout::Grouped {
+            changes.append(&mut quiet);
         }
     }
     for (change, log) in changes {
@@ -28,29 +26,11 @@ pub fn lines(run: &Run, layout: Layout, now: Timestamp) -> Vec<Line> {
     }
     let names = Names::new(run.plan.changes.iter().map(Change::label), NAMES_WIDTH, usize::MAX);
     for alike in group_by(quiet.into_iter(), |(it, _)| Vec::from_iter(edits(it).map(|line| line.text()))) {
-        let ended = alike.iter().filter_map(|(change, log)| Some((*change, log.outcome.as_ref()?)));
-        let waiting = alike.iter().filter(|(_, log)| log.outcome.is_none()).map(|(change, _)| *change);
-        let mut block = outcomes::grouped(&Vec::from_iter(ended), &names);
-        block.extend(outcomes::waiting(&Vec::from_iter(waiting), run.live, &names));
+        let mut block = outcomes::quiet(&alike, run.live, &names).concat();
         block.extend(edits(alike[0].0));
         blocks.push(block);
     }
     blocks.join(&Line::default())
-}
-
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Rank {
-    InFlight,
-    WentWrong,
-    Quiet,
-}
-
-fn rank(change: &Change, log: &ChangeLog) -> Rank {
-    match &log.outcome {
-        None if !log.steps.is_empty() || log.waiting.is_some() => Rank::InFlight,
-        Some(outcome) if outcomes::went_wrong(change, outcome) => Rank::WentWrong,
-        _ => Rank::Quiet,
-    }
 }
 
 fn facts(run: &Run) -> Vec<Line> {

@@ -100,19 +100,12 @@ fn overview(live: &LiveRun, scene: Scene<'_>) -> Vec<Line> {
 /// A long run: what is in flight, what went wrong, and then the rest in groups.
 fn digest(run: &Run, is_running: bool, scene: Scene<'_>, width: usize) -> Vec<Line> {
     let spinner = is_running.then(|| spinner(scene.now));
-    let (mut blocks, mut wrong, mut ended, mut waiting) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-    for (change, log) in run.changes() {
-        let in_full = || render::run::progress(change, log, spinner, scene.now);
-        match &log.outcome {
-            None if log.steps.is_empty() && log.waiting.is_none() => waiting.push(change),
-            None => blocks.push(in_full()),
-            Some(outcome) if outcomes::went_wrong(change, outcome) => wrong.push(in_full()),
-            Some(outcome) => ended.push((change, outcome)),
-        }
-    }
+    let (in_full, quiet) = outcomes::by_attention(run);
+    let mut blocks = Vec::from_iter(
+        in_full.into_iter().map(|(change, log)| render::run::progress(change, log, spinner, scene.now)),
+    );
     let names = Names::new(run.plan.changes.iter().map(Change::label), width, usize::MAX);
-    blocks.extend(wrong);
-    blocks.extend([outcomes::grouped(&ended, &names), outcomes::waiting(&waiting, is_running, &names)]);
+    blocks.extend(outcomes::quiet(&quiet, is_running, &names));
     blocks.retain(|block| !block.is_empty());
     blocks.join(&Line::default())
 }

@@ -94,8 +94,7 @@ impl Column {
         }
         Self::all(kind).find(|column| column.to_string().eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
             let names: Vec<_> = Self::all(kind).map(|column| column.to_string()).collect();
-            let list = kind.noun().trim_start_matches("compute ");
-            Error::bad_input(ErrorCode::Config, format!("cannot use {list}_columns in the config"))
+            Error::bad_input(ErrorCode::Config, format!("cannot use {}_columns in the config", kind.word()))
                 .cause(format!("there is no column \"{name}\""))
                 .hint(format!("choose from {}, or tag:KEY", names.join(", ")))
         })
