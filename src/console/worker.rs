@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use futures_util::future::join_all;
+use futures_util::{FutureExt, future::join_all};
 use jiff::Timestamp;
 use tokio::{
     sync::mpsc::UnboundedSender,
@@ -261,10 +261,12 @@ impl Worker {
 
     fn spawn_reply(&mut self, reply: impl Future<Output = Reply> + Send + 'static) {
         let (sender, warnings) = (self.sender.clone(), self.setup.warnings.clone());
-        self.reads.spawn(async move {
+        let task = async move {
             sender.reply(reply.await);
             warnings.take().into_iter().for_each(|error| sender.reply(Reply::Warning(error)));
-        });
+        };
+        // Boxed, so that tokio's task code is compiled once and not for each caller.
+        self.reads.spawn(task.boxed());
     }
 
     fn read(&mut self, reads: Vec<Read>) {

@@ -10,9 +10,9 @@ pub struct Xml(String);
 
 impl Xml {
     pub fn element<T>(&mut self, name: &str, content: impl FnOnce(&mut Xml) -> T) -> T {
-        self.0.extend(["<", name, ">"]);
+        self.tag("<", name);
         let result = content(self);
-        self.0.extend(["</", name, ">"]);
+        self.tag("</", name);
         result
     }
 
@@ -68,6 +68,12 @@ impl Xml {
 
     pub fn into_bytes(self) -> Vec<u8> {
         self.0.into_bytes()
+    }
+
+    /// A copy in each of the hundreds of callers would slow the build.
+    #[inline(never)]
+    fn tag(&mut self, opening: &str, name: &str) {
+        self.0.extend([opening, name, ">"]);
     }
 
     fn list<I: IntoIterator>(
