@@ -76,6 +76,15 @@ async fn columns_come_from_the_config_and_take_any_tag() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn the_imds_column_names_the_oldest_version_that_is_allowed() {
+    let fleet = "instance = [
+        { name = 'a', metadata_tokens = false }, { name = 'b' }, { name = 'c', metadata_endpoint = false },
+    ]";
+    let mut desk = Desk::configured(fleet, "console.instance_columns = ['name', 'imds']").await;
+    desk.shows("NAME IMDS").shows("a v1").shows("b v2").shows("c off");
+}
+
+#[tokio::test(start_paused = true)]
 async fn picked_columns_and_the_pane_are_remembered() {
     let mut desk = Desk::open(FLEET).await;
     desk.resize(80, 24).keys("C 'id' enter ctrl-u 'tag:Owner' enter esc 2").await;

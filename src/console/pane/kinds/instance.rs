@@ -15,6 +15,7 @@ use crate::kinds::{
     instance::{Checks, Instance, State, TargetState},
 };
 use crate::model::{Edit, Known, Lookup, Power, Protection, Value};
+use crate::query::facts;
 use crate::render::{Line, Tone, diff::shift, words};
 
 pub(super) static VIEW: View = View {
@@ -40,6 +41,7 @@ pub(super) static VIEW: View = View {
         (advice::VERDICT, "verdict", None),
         (advice::PROPOSED, "proposed", None),
         (advice::CHANGE, "change", None),
+        (IMDS, "imds", None),
         (Column::Vpc, "vpc", None),
         (Column::Subnet, "subnet", Some(23)),
         (Column::Image, "image", Some(24)),
@@ -84,6 +86,19 @@ const TARGET_GROUPS: Column = Column::Own(OwnColumn {
     usual_width: 28,
     shrinks: true,
 });
+
+const IMDS: Column = Column::Own(OwnColumn {
+    name: "imds",
+    cell: |it, _| Some(Line::of(Tone::Plain, imds(it)?)),
+    sort_key: |it, _| imds(it).map(SortKey::text),
+    is_lazy: false,
+    usual_width: 0,
+    shrinks: false,
+});
+
+fn imds(resource: &Resource) -> Option<&'static str> {
+    Some(facts::imds(resource.instance()?).value().unwrap_or("unknown")).filter(|it| !it.is_empty())
+}
 
 fn cell(column: &Column, resource: &Resource, scene: Scene<'_>) -> Option<Line> {
     let (instance, edit) = (resource.instance()?, scene.draft.get(resource.key()));
