@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use crate::kinds::instance::{Advice, Attribute, HOURS_PER_MONTH, Instance, State};
 use crate::model::{AwsError, Known, Lookup, Suggestion, remedy};
 
-static NO_METRICS: LazyLock<AwsError> = LazyLock::new(|| AwsError {
+pub(super) static NO_METRICS: LazyLock<AwsError> = LazyLock::new(|| AwsError {
     hint: Some(remedy![Suggestion::Refit("advise".into()), " reads them, and CloudWatch bills for that"]),
     ..AwsError::local("the metrics have not been read in the last day")
 });

@@ -163,6 +163,11 @@ impl Filter {
         let open = self.clauses.iter().filter(|clause| judge_clause(clause, row, lookup) == Verdict::Unknown);
         open.flatten().find_map(|term| Some((term.word.as_str(), term.holds(row, lookup).error()?)))
     }
+
+    /// For such a row: whether the reason is that nobody has asked for its metrics.
+    pub fn lacks_metrics(&self, row: Row<'_>, lookup: &Lookup<'_>) -> bool {
+        self.why_unknown(row, lookup).is_some_and(|(_, why)| *why == *super::facts::NO_METRICS)
+    }
 }
 
 fn judge_clause(clause: &[Term], row: Row<'_>, lookup: &Lookup<'_>) -> Verdict {

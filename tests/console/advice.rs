@@ -28,6 +28,23 @@ async fn comparisons_filter_by_the_peak_and_the_price() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_filter_that_lacks_metrics_says_so_and_they_are_read_for_the_rows_that_it_hides() {
+    for (filter, lacking, cost) in [
+        ("is:oversized", "4 instances", "of 3 instances"),
+        ("cpu<30", "3 instances", "of 3 instances"),
+        ("type:m6i is:oversized", "1 instance", "of 1 instance"),
+    ] {
+        let mut desk = Desk::open(FLEET).await;
+        desk.keys(&format!("/ '{filter}' enter")).await.until(&format!("the metrics of {lacking}.")).await;
+        desk.shows("without metrics").shows("M read metrics").lacks("could not be read");
+        desk.keys("M").await.shows(cost);
+        assert_eq!(desk.calls_to("GetMetricData"), 0);
+        desk.keys("y").await.until("on offer $225").await.shows("› big").lacks("without metrics");
+        assert_eq!(desk.calls_to("GetMetricData"), 1, "{filter}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn metrics_are_read_only_after_their_cost_is_accepted() {
     let mut desk = Desk::open(FLEET).await;
     desk.keys("A").await.shows("There is no advice here yet").keys("f esc 5").await;

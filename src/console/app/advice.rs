@@ -16,7 +16,6 @@ use crate::model::{AwsError, ResourceKey};
 use crate::render::{advice::read_cost, words};
 
 impl App {
-    /// For the marked rows, or else all that show.
     pub(super) fn ask_to_read_metrics(&mut self) {
         if !self.auth.signed_in {
             return self.warn_signed_out();
@@ -27,7 +26,7 @@ impl App {
         }
         let (pane, cache) = (self.panes.of(Kind::Instance), &self.state.cache);
         let lookup = cache.observation.lookup();
-        let rows = pane.marked_or_shown();
+        let rows = pane.metrics_targets();
         let due: Vec<_> = (rows.into_iter().filter_map(Resource::instance))
             .filter(|it| !it.is_gone() && !cache.awaiting_usage.contains(&it.key))
             .filter(|it| lookup.advice(it).value().is_none() || is_due(it, &lookup, self.state.now))

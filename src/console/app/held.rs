@@ -56,6 +56,7 @@ fn basis(command: Command) -> Option<Basis> {
 fn rows_of(command: Command, pane: &ResourcePane) -> Vec<&Resource> {
     match basis(command) {
         _ if command == Command::Shell => pane.current().into_iter().collect(),
+        _ if command == Command::ReadMetrics => pane.metrics_targets(),
         Some(Basis::MarkedOrShown) => pane.marked_or_shown(),
         Some(Basis::Ids | Basis::Targets) => pane.targets(),
         None => Vec::new(),

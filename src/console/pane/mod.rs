@@ -2,6 +2,7 @@
 
 mod advice;
 mod column;
+mod filtering;
 mod history;
 mod kinds;
 mod listing;
@@ -23,9 +24,10 @@ use crate::render::words;
 use crate::store::{Config, LastContext};
 pub use advice::is_due;
 pub use column::Column;
+pub use filtering::Count;
 pub use history::HistoryPane;
 pub use kinds::{details, view};
-pub use resources::{Count, ResourcePane};
+pub use resources::ResourcePane;
 pub use scene::{Focus, Scene};
 
 pub struct Panes {

@@ -234,8 +234,21 @@ impl ResourcePane {
             _ if self.count.unread > 0 => {
                 waiting(format!("Reading {}…", words::count(self.count.unread, "row")))
             }
+            _ if self.count.lacking_metrics > 0 && !scene.cache.awaiting_usage.is_empty() => {
+                waiting("Reading metrics from CloudWatch…".to_owned())
+            }
+            _ if self.count.lacking_metrics > 0 => advice(
+                format!(
+                    "The filter needs the metrics of {}.",
+                    words::count(self.count.lacking_metrics, noun)
+                ),
+                format!("Press {} to read them, or {back} to clear it.", keys.label(Command::ReadMetrics)),
+            ),
             _ => advice(
-                format!("No {noun} matches the filter."),
+                match self.count.unknown {
+                    0 => format!("No {noun} matches the filter."),
+                    _ => format!("No {noun} is known to match the filter."),
+                },
                 format!("Press {filter} to change it, or {back} to clear it."),
             ),
         }

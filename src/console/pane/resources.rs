@@ -6,40 +6,17 @@ use jiff::Timestamp;
 use ratatui::layout::{Position, Rect};
 
 use super::{
-    Column,
+    Column, Count,
     advice::{self, Summary},
     listing::Listing,
     rows::{Entry, Rows, Slot},
 };
 use crate::console::{cache::Cache, keymap::Command, widget::Cursor};
 use crate::kinds::{Kind, Resource, instance::Instance};
-use crate::model::{AwsError, Draft, Lookup, Read, ResourceKey, Scope, is_reserved_tag};
-use crate::query::{Filter, Row, Spellings, Verdict, spellings};
-use crate::render::{Line, Tone};
+use crate::model::{AwsError, Draft, Read, ResourceKey, Scope, is_reserved_tag};
+use crate::query::{Filter, Spellings, spellings};
 
 const MAX_TAG_COLUMNS: usize = 5;
-
-/// How many rows a filter shows, and how many wait for a read or had one fail.
-#[derive(Clone, Copy, Default)]
-pub struct Count {
-    pub shown: usize,
-    pub unread: usize,
-    pub unknown: usize,
-    /// Those that a cached flag has let in or kept out.
-    pub old: usize,
-    /// Those of `old` whose flag is yet to be read again.
-    old_unread: usize,
-}
-
-impl Count {
-    /// `unknown` describes the rows whose read failed.
-    pub fn warnings(self, unknown: &str) -> Line {
-        let counts = [(self.unread, "still unread"), (self.old, "by cached flags"), (self.unknown, unknown)]
-            .into_iter()
-            .filter(|it| it.0 > 0);
-        counts.fold(Line::default(), |line, (count, what)| line.add(Tone::Warn, format!(" · {count} {what}")))
-    }
-}
 
 #[derive(Default)]
 pub struct ResourcePane {
@@ -66,10 +43,12 @@ pub struct ResourcePane {
     pub(super) filter: Filter,
     pub(super) rows: Rows,
     pub(super) shown: Vec<Slot>,
+    /// The rows that the filter hides only for want of metrics.
+    pub(super) lacking_metrics: Vec<Slot>,
     pub(super) cursor: Cursor,
     pub(super) area: Rect,
     pub(super) headings: Vec<(Column, Rect)>,
-    sorted: Vec<Slot>,
+    pub(super) sorted: Vec<Slot>,
     marks: usize,
     pub(super) marking: bool,
     /// The filters under which "mark all" has marked rows that AWS has yet to confirm.
@@ -124,6 +103,7 @@ impl ResourcePane {
         if !gone.is_empty() {
             self.marks = self.rows.iter().filter(|entry| entry.marked).count();
             (self.sorted, self.shown, self.needs_sorting) = (Vec::new(), Vec::new(), true);
+            self.lacking_metrics.clear();
         }
         gone
     }
@@ -229,62 +209,6 @@ impl ResourcePane {
         {
             self.hold_cursor();
         }
-    }
-
-    fn apply_filter(&mut self, lookup: &Lookup<'_>, cache: &Cache, draft: &Draft) {
-        if self.filter_text.trim().is_empty() {
-            self.count = Count { shown: self.rows.len(), ..Count::default() };
-            return self.shown.clone_from(&self.sorted);
-        }
-        let by_closeness = self.filter.has_text() && self.sort == (Column::Name, false);
-        let mut ranks = vec![None; self.rows.len()];
-        let mut by_old_flags = vec![false; self.rows.len()];
-        self.count = self.count_matches(&self.filter, lookup, cache, draft, |slot, is_old| {
-            by_old_flags[slot] = is_old;
-            ranks[slot] = Some(if by_closeness { self.filter.closeness(&self.rows[slot].words) } else { 0 });
-        });
-        for ((entry, rank), is_old) in self.rows.iter_mut().zip(&ranks).zip(by_old_flags) {
-            (entry.shown, entry.recall.verdict) = (rank.is_some(), is_old);
-        }
-        self.shown = self.sorted.iter().copied().filter(|slot| ranks[*slot].is_some()).collect();
-        if by_closeness {
-            self.shown.sort_by_key(|slot| ranks[*slot]);
-        }
-    }
-
-    /// Counts the rows that `filter` would show, and hands each to `each`, with whether a cached flag decided that.
-    pub fn count_matches(
-        &self,
-        filter: &Filter,
-        lookup: &Lookup<'_>,
-        cache: &Cache,
-        draft: &Draft,
-        mut each: impl FnMut(Slot, bool),
-    ) -> Count {
-        filter.fit_to(self.rows.iter().map(|entry| &entry.words));
-        let (mut count, lazy) = (Count::default(), filter.is_lazy());
-        let with_old_flags = (!cache.old_flags.recalled.is_empty()).then(|| cache.lookup_with_old_flags());
-        for (slot, Entry { resource, words, marked, .. }) in self.rows.iter().enumerate() {
-            let staged = lazy && draft.get(resource.key()).is_some();
-            let judge =
-                |lookup: &Lookup<'_>| filter.judge(Row { resource, words, marked: *marked, staged }, lookup);
-            let is_decided = |verdict: &Verdict| matches!(verdict, Verdict::Yes | Verdict::No);
-            // The fresh lookup is asked first, so that it notes the flags to read again.
-            let fresh = judge(lookup);
-            let old = with_old_flags.as_ref().filter(|_| !is_decided(&fresh)).map(judge).filter(is_decided);
-            count.old += usize::from(old.is_some());
-            count.old_unread += usize::from(old.is_some() && fresh == Verdict::Unread);
-            match old.unwrap_or(fresh) {
-                Verdict::Yes => {
-                    count.shown += 1;
-                    each(slot, old.is_some());
-                }
-                Verdict::Unread => count.unread += 1,
-                Verdict::Unknown => count.unknown += 1,
-                Verdict::No => {}
-            }
-        }
-        count
     }
 
     pub fn tag_keys(&self) -> impl Iterator<Item = &str> {
