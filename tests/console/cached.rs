@@ -84,6 +84,18 @@ async fn an_edit_of_a_deleted_row_lands_on_no_other() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn no_key_acts_on_a_row_that_only_a_cached_value_let_through_the_filter() {
+    for key in ["p", "P", "t", "r"] {
+        let mut desk = restarted(FLEET, "").await;
+        desk.sim
+            .edit(|fleet| _ = fleet.instance_mut("web-2").unwrap().tags.insert("Env".into(), "test".into()));
+        desk.sim.inject(Rule::on("DescribeInstances", Fault::Hang).param("MaxResults", "100"));
+        desk.until_gone("signing in").await.keys(&format!("/ 'tag:Env=prod' enter G {key}")).await;
+        desk.until("nothing was done").await.lacks("staged").wrote_nothing();
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn mark_all_ends_with_the_rows_that_match_now() {
     let mut desk = restarted(FLEET, "").await;
     desk.sim.edit(|fleet| {
@@ -321,5 +333,6 @@ async fn a_key_that_waits_for_marks_gives_up_if_they_cannot_be_confirmed() {
 async fn an_edit_that_cannot_be_planned_is_not_said_to_change_nothing() {
     let mut desk = restarted(FLEET, "").await;
     desk.sim.inject(Rule::on("DescribeInstances", Fault::Deny));
-    desk.until("out of date").await.keys("p").await.until("cannot be planned").await.lacks("change nothing");
+    desk.until_gone("signing in").await.keys("space / 'nothing' enter * p").await;
+    desk.until("cannot be planned").await.lacks("change nothing");
 }

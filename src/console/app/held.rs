@@ -30,16 +30,16 @@ pub(super) struct Held {
 /// What a command takes from the rows.
 #[derive(Clone, Copy, PartialEq)]
 enum Basis {
-    /// Their ids alone, since it reads the rest itself.
-    Ids,
     Targets,
     MarkedOrShown,
 }
 
 fn basis(command: Command) -> Option<Basis> {
     match command {
-        Command::Protect | Command::ProtectStop | Command::DetectDrift => Some(Basis::Ids),
-        Command::Resize
+        Command::Protect
+        | Command::ProtectStop
+        | Command::DetectDrift
+        | Command::Resize
         | Command::StageAdvice
         | Command::EditTags
         | Command::EditSettings
@@ -58,7 +58,7 @@ fn rows_of(command: Command, pane: &ResourcePane) -> Vec<&Resource> {
         _ if command == Command::Shell => pane.current().into_iter().collect(),
         _ if command == Command::ReadMetrics => pane.metrics_targets(),
         Some(Basis::MarkedOrShown) => pane.marked_or_shown(),
-        Some(Basis::Ids | Basis::Targets) => pane.targets(),
+        Some(Basis::Targets) => pane.targets(),
         None => Vec::new(),
     }
 }
@@ -72,12 +72,10 @@ impl App {
     fn unconfirmed(&self, command: Command) -> Vec<ResourceKey> {
         let pane = self.panes.list();
         // `p` follows the marks while they settle, so it need not wait for them.
-        let may_lose_mark =
-            !(matches!(command, Command::Protect | Command::ProtectStop) && pane.is_marking());
+        let follows_marks = matches!(command, Command::Protect | Command::ProtectStop) && pane.is_marking();
         let waits = |key: &&ResourceKey| {
             self.recall.presumed.contains(&key.scope)
-                || (basis(command) != Some(Basis::Ids) && pane.is_recalled(key))
-                || (may_lose_mark && pane.is_marked_for_now(key))
+                || (!follows_marks && (pane.is_recalled(key) || pane.is_marked_for_now(key)))
         };
         rows_of(command, pane).into_iter().map(Resource::key).filter(waits).cloned().collect()
     }
