@@ -29,19 +29,27 @@ async fn comparisons_filter_by_the_peak_and_the_price() {
 
 #[tokio::test(start_paused = true)]
 async fn a_filter_that_lacks_metrics_says_so_and_they_are_read_for_the_rows_that_it_hides() {
-    for (filter, lacking, cost) in [
-        ("is:oversized", "4 instances", "of 3 instances"),
-        ("cpu<30", "3 instances", "of 3 instances"),
-        ("type:m6i is:oversized", "1 instance", "of 1 instance"),
+    for (keys, lacking, cost) in [
+        ("/ 'is:oversized' enter", 4, "of 3 instances"),
+        ("/ 'cpu<30' enter", 3, "of 3 instances"),
+        ("space / 'cpu<30' enter", 3, "of 3 instances"),
+        ("/ 'type:m6i is:oversized' enter", 1, "of 1 instance"),
     ] {
         let mut desk = Desk::open(FLEET).await;
-        desk.keys(&format!("/ '{filter}' enter")).await.until(&format!("the metrics of {lacking}.")).await;
-        desk.shows("without metrics").shows("M read metrics").lacks("could not be read");
+        desk.keys(keys).await.until("The filter needs metrics").await.shows("M read metrics");
+        desk.shows(&format!("{lacking} without metrics")).lacks("could not be read");
         desk.keys("M").await.shows(cost);
         assert_eq!(desk.calls_to("GetMetricData"), 0);
         desk.keys("y").await.until("on offer $225").await.shows("› big").lacks("without metrics");
-        assert_eq!(desk.calls_to("GetMetricData"), 1, "{filter}");
+        assert_eq!(desk.calls_to("GetMetricData"), 1, "{keys}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_advice_pane_counts_the_hidden_rows_among_those_without_metrics() {
+    let mut desk = Desk::open(FLEET).await;
+    desk.keys("5 / 'cpu<30 or name:app' enter").await.until("2 without metrics").await;
+    desk.shows("3 instances have no metrics").keys("M").await.shows("of 3 instances");
 }
 
 #[tokio::test(start_paused = true)]

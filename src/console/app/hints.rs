@@ -49,7 +49,7 @@ impl App {
                 ]);
             }
             Focus::Advice => hints.extend([
-                (list.summary.due + list.count.lacking_metrics > 0, Command::ReadMetrics, "read metrics"),
+                (list.summary.due > 0, Command::ReadMetrics, "read metrics"),
                 (list.summary.advised > 0, Command::StageAdvice, "stage advice"),
                 (true, Command::Mark, "mark"),
                 (!marked, Command::MarkAll, "mark all"),
@@ -63,7 +63,7 @@ impl App {
                 (true, Command::Quit, "quit"),
             ]),
             Focus::Resources(_) => hints.extend([
-                (list.count.lacking_metrics > 0 && !marked, Command::ReadMetrics, "read metrics"),
+                (list.count.lacking_metrics > 0, Command::ReadMetrics, "read metrics"),
                 (!filtered && !marked, Command::Filter, "filter"),
                 (!marked && !staged, Command::Audits, "audit"),
                 (list.filters_on_tag_keys() && !staged, Command::MergeTagKeys, "merge keys"),

@@ -114,9 +114,9 @@ impl ResourcePane {
         count
     }
 
-    /// The marked rows, or else those that show and those that the filter hides only for want of metrics.
+    /// The marked rows or else all that show, and those that the filter hides only for want of metrics.
     pub fn metrics_targets(&self) -> Vec<&Resource> {
-        let hidden = self.lacking_metrics.iter().filter(|_| !self.has_marks());
-        self.marked_or_shown().into_iter().chain(hidden.map(|slot| &self.rows[*slot].resource)).collect()
+        let hidden = self.lacking_metrics.iter().map(|slot| &self.rows[*slot]).filter(|it| !it.marked);
+        self.marked_or_shown().into_iter().chain(hidden.map(|it| &it.resource)).collect()
     }
 }

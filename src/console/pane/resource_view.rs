@@ -238,11 +238,11 @@ impl ResourcePane {
                 waiting("Reading metrics from CloudWatch…".to_owned())
             }
             _ if self.count.lacking_metrics > 0 => advice(
+                "The filter needs metrics that have not been read.".to_owned(),
                 format!(
-                    "The filter needs the metrics of {}.",
-                    words::count(self.count.lacking_metrics, noun)
+                    "Press {} to read them, or {back} to clear the filter.",
+                    keys.label(Command::ReadMetrics)
                 ),
-                format!("Press {} to read them, or {back} to clear it.", keys.label(Command::ReadMetrics)),
             ),
             _ => advice(
                 match self.count.unknown {

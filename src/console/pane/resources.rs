@@ -194,6 +194,7 @@ impl ResourcePane {
         self.apply_filter(&lookup, cache, draft);
         if self.is_advising {
             self.summary = Summary::of(self.shown().filter_map(Resource::instance), &lookup, cache.now());
+            self.summary.due += self.count.lacking_metrics;
         }
         // If a lazy sort was not redone, it still needs the same reads.
         self.needs.retain(|_| !resorted && self.sort.0.is_lazy());

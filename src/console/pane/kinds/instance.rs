@@ -89,16 +89,15 @@ const TARGET_GROUPS: Column = Column::Own(OwnColumn {
 
 const IMDS: Column = Column::Own(OwnColumn {
     name: "imds",
-    cell: |it, _| Some(Line::of(Tone::Plain, imds(it)?)),
-    sort_key: |it, _| imds(it).map(SortKey::text),
+    cell: |it, _| match facts::imds(it.instance()?).value() {
+        Some(version) => (!version.is_empty()).then(|| Line::of(Tone::Plain, version)),
+        None => Some(Line::of(Tone::Dim, "unknown")),
+    },
+    sort_key: |it, _| facts::imds(it.instance()?).value().filter(|it| !it.is_empty()).map(SortKey::text),
     is_lazy: false,
-    usual_width: 0,
+    usual_width: "unknown".len(),
     shrinks: false,
 });
-
-fn imds(resource: &Resource) -> Option<&'static str> {
-    Some(facts::imds(resource.instance()?).value().unwrap_or("unknown")).filter(|it| !it.is_empty())
-}
 
 fn cell(column: &Column, resource: &Resource, scene: Scene<'_>) -> Option<Line> {
     let (instance, edit) = (resource.instance()?, scene.draft.get(resource.key()));
