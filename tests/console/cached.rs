@@ -96,6 +96,16 @@ async fn no_key_acts_on_a_row_that_only_a_cached_value_let_through_the_filter() 
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_drift_check_starts_only_on_a_cached_stack_that_is_still_there() {
+    let mut desk = restarted(FLEET, "").await;
+    desk.sim.edit(|fleet| fleet.stacks.retain(|it| it.name != "billing"));
+    desk.keys("2 D").await.shows("Asking AWS about 1 cached row first");
+    assert_eq!(desk.until("nothing was done").await.calls_to("DetectStackDrift"), 0);
+    desk.keys("D").await.until("IN_SYNC").await;
+    assert_eq!(desk.calls_to("DetectStackDrift"), 1);
+}
+
+#[tokio::test(start_paused = true)]
 async fn mark_all_ends_with_the_rows_that_match_now() {
     let mut desk = restarted(FLEET, "").await;
     desk.sim.edit(|fleet| {

@@ -38,6 +38,14 @@ async fn nothing_is_staged_from_a_flag_that_cannot_be_read() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_filter_on_a_flag_that_cannot_be_read_does_not_say_that_nothing_matches() {
+    let mut desk = Desk::before_loading(FLEET, "");
+    desk.sim.inject(Rule::on("DescribeInstanceAttribute", Fault::Deny));
+    desk.until("refreshed").await.keys("/ 'is:protected' enter").await.until("6 could not be read").await;
+    desk.shows("No instance is known to match the filter");
+}
+
+#[tokio::test(start_paused = true)]
 async fn over_a_mixed_selection_a_toggle_turns_protection_on_and_says_so() {
     let mut desk = Desk::open(FLEET).await;
     desk.keys("/ 'tag:Env=prod' enter * p")

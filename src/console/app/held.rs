@@ -28,10 +28,12 @@ pub(super) struct Held {
 }
 
 /// What a command takes from the rows.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 enum Basis {
-    Targets,
+    Cursor,
+    MarkedOrCursor,
     MarkedOrShown,
+    MetricsTargets,
 }
 
 fn basis(command: Command) -> Option<Basis> {
@@ -46,19 +48,20 @@ fn basis(command: Command) -> Option<Basis> {
         | Command::EditVolumes
         | Command::Power
         | Command::LaunchLike
-        | Command::Copy
-        | Command::Shell => Some(Basis::Targets),
-        Command::ReadMetrics | Command::MergeTagKeys | Command::Export => Some(Basis::MarkedOrShown),
+        | Command::Copy => Some(Basis::MarkedOrCursor),
+        Command::Shell => Some(Basis::Cursor),
+        Command::MergeTagKeys | Command::Export => Some(Basis::MarkedOrShown),
+        Command::ReadMetrics => Some(Basis::MetricsTargets),
         _ => None,
     }
 }
 
 fn rows_of(command: Command, pane: &ResourcePane) -> Vec<&Resource> {
     match basis(command) {
-        _ if command == Command::Shell => pane.current().into_iter().collect(),
-        _ if command == Command::ReadMetrics => pane.metrics_targets(),
+        Some(Basis::Cursor) => pane.current().into_iter().collect(),
+        Some(Basis::MarkedOrCursor) => pane.targets(),
         Some(Basis::MarkedOrShown) => pane.marked_or_shown(),
-        Some(Basis::Targets) => pane.targets(),
+        Some(Basis::MetricsTargets) => pane.metrics_targets(),
         None => Vec::new(),
     }
 }
@@ -89,8 +92,11 @@ impl App {
         let pane = self.panes.list_mut();
         pane.hold_cursor();
         let had_marks = pane.has_marks();
-        let takes_cursor =
-            command == Command::Shell || (!had_marks && basis(command) != Some(Basis::MarkedOrShown));
+        let takes_cursor = match basis(command) {
+            Some(Basis::Cursor) => true,
+            Some(Basis::MarkedOrCursor) => !had_marks,
+            Some(Basis::MarkedOrShown | Basis::MetricsTargets) | None => false,
+        };
         let row = pane.current().filter(|_| takes_cursor).map(|it| it.key().clone());
         let dialogs = self.dialogs.len();
         self.held = Some(Held { command, row, had_marks, dialogs, typed: Vec::new(), needs: Vec::new() });

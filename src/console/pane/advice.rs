@@ -18,6 +18,8 @@ use crate::kinds::{
 use crate::model::{Known, Lookup};
 use crate::render::{Line, Tone, advice as render, words};
 
+pub(super) const READING_METRICS: &str = "Reading metrics from CloudWatch…";
+
 /// Each with its rank.
 pub(super) const COLUMNS: [(Column, usize); 9] = [
     (Column::Name, 0),
@@ -113,12 +115,14 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// `hidden` counts the rows that the filter hides only for want of metrics.
     pub(super) fn of<'a>(
         rows: impl Iterator<Item = &'a Instance>,
+        hidden: usize,
         lookup: &Lookup<'_>,
         now: jiff::Timestamp,
     ) -> Self {
-        let mut summary = Self::default();
+        let mut summary = Self { due: hidden, ..Self::default() };
         for instance in rows.filter(|it| !it.is_gone()) {
             summary.due += usize::from(is_due(instance, lookup, now));
             if let Some(advice) = lookup.advice(instance).value().flatten() {
@@ -136,9 +140,7 @@ impl Summary {
     pub(super) fn lines(self, scene: Scene<'_>) -> Vec<Line> {
         let key = scene.keys.label(Command::ReadMetrics);
         let state = match self.due {
-            _ if !scene.cache.awaiting_usage.is_empty() => {
-                busy(scene.now, " Reading metrics from CloudWatch…")
-            }
+            _ if !scene.cache.awaiting_usage.is_empty() => busy(scene.now, format!(" {READING_METRICS}")),
             0 => Line::of(Tone::Dim, render::SAVINGS_PLANS),
             due => Line::of(Tone::Warn, format!("{} no metrics from today. ", has(due)))
                 .plain("Press ")

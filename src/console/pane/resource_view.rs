@@ -3,7 +3,8 @@
 use ratatui::layout::Rect;
 
 use super::{
-    Column, Focus, ResourcePane, Scene, column::OwnColumn, column::cell, kinds::batch::column_of, rows::Entry,
+    Column, Focus, ResourcePane, Scene, advice::READING_METRICS, column::OwnColumn, column::cell,
+    kinds::batch::column_of, rows::Entry,
 };
 use crate::console::{
     keymap::Command,
@@ -235,7 +236,7 @@ impl ResourcePane {
                 waiting(format!("Reading {}…", words::count(self.count.unread, "row")))
             }
             _ if self.count.lacking_metrics > 0 && !scene.cache.awaiting_usage.is_empty() => {
-                waiting("Reading metrics from CloudWatch…".to_owned())
+                waiting(READING_METRICS.to_owned())
             }
             _ if self.count.lacking_metrics > 0 => advice(
                 "The filter needs metrics that have not been read.".to_owned(),

@@ -193,8 +193,8 @@ impl ResourcePane {
         self.needs_filtering = false;
         self.apply_filter(&lookup, cache, draft);
         if self.is_advising {
-            self.summary = Summary::of(self.shown().filter_map(Resource::instance), &lookup, cache.now());
-            self.summary.due += self.count.lacking_metrics;
+            let shown = self.shown().filter_map(Resource::instance);
+            self.summary = Summary::of(shown, self.count.lacking_metrics, &lookup, cache.now());
         }
         // If a lazy sort was not redone, it still needs the same reads.
         self.needs.retain(|_| !resorted && self.sort.0.is_lazy());
