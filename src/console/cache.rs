@@ -58,6 +58,12 @@ impl Cache {
         !self.in_flight.is_empty() || !self.awaiting_usage.is_empty()
     }
 
+    /// It lasts until the first advice has been made from them.
+    pub fn is_reading_metrics(&self) -> bool {
+        let had_none = |read: &Read| matches!(self.observation.get(read), Some(Ok(Fact::Advice(None))));
+        !self.awaiting_usage.is_empty() || self.due.iter().chain(&self.in_flight).any(had_none)
+    }
+
     pub fn now(&self) -> Timestamp {
         self.clock
     }

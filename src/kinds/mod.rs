@@ -114,6 +114,15 @@ impl Resource {
         self.name().unwrap_or(&self.key().id)
     }
 
+    /// AWS describes an instance or a stack for a while after its end.
+    pub fn is_gone(&self) -> bool {
+        match self {
+            Self::Instance(instance) => instance.is_gone(),
+            Self::Stack(stack) => stack.is_gone(),
+            Self::Environment(_) => false,
+        }
+    }
+
     /// Instances oldest first, then the rest by name.
     pub fn listing_order(&self, other: &Self) -> Ordering {
         match (self.instance(), other.instance()) {

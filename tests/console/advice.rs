@@ -46,6 +46,24 @@ async fn a_filter_that_lacks_metrics_says_so_and_they_are_read_for_the_rows_that
 }
 
 #[tokio::test(start_paused = true)]
+async fn rows_that_are_still_being_read_are_not_said_to_need_no_metrics() {
+    let mut desk = Desk::open(FLEET).await;
+    desk.keys("/").await.hold_replies().keys("'cpu<30' enter M").await.shows("still being read");
+    desk.release_replies().await.until("3 without metrics").await;
+    desk.keys("M").await.hold_replies().keys("y M").await.shows("still being read").lacks("need no more");
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_frame_asks_for_metrics_between_their_arrival_and_the_advice() {
+    let mut desk = Desk::open(FLEET).await;
+    desk.keys("/ 'cpu<30' enter").await.until("3 without metrics").await;
+    desk.keys("M").await.hold_replies().keys("y").await;
+    while !desk.screen().contains("Advice 1/4") {
+        desk.shows("Reading metrics from CloudWatch").release_next_replies().await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_advice_pane_counts_the_hidden_rows_among_those_without_metrics() {
     let mut desk = Desk::open(FLEET).await;
     desk.keys("5 / 'cpu<30 or name:app' enter").await.until("2 without metrics").await;

@@ -95,6 +95,47 @@ async fn no_key_acts_on_a_row_that_only_a_cached_value_let_through_the_filter() 
     }
 }
 
+/// `web-2` is confirmed and under the cursor. It shows by its cached flag, since no flag could be read yet.
+async fn on_a_cached_flag() -> Desk {
+    let mut desk = restarted(FLEET, "").await;
+    desk.sim.inject(Rule::on("DescribeInstanceAttribute", Fault::Offline));
+    desk.until("refreshed").await.keys("/ 'tag:Env=prod is:unprotected' enter G").await.shows("› web-2");
+    desk.pass(Duration::from_secs(10)).await.shows("by cached flags").sim.clear_faults();
+    desk
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_key_waits_for_the_flag_that_lets_its_row_through_the_filter() {
+    for key in ["p", "t", "r", "S"] {
+        let mut desk = on_a_cached_flag().await;
+        desk.sim.edit(|fleet| fleet.instance_mut("web-2").unwrap().termination_protection = true);
+        desk.keys(key).await.until("no longer matches").await.lacks("staged").wrote_nothing();
+    }
+    let mut desk = on_a_cached_flag().await;
+    desk.keys("p").await.until("1 staged").await.apply().await;
+    assert!(desk.instance("web-2").termination_protection);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_key_gives_up_if_that_flag_cannot_be_read() {
+    for fault in [Fault::Deny, Fault::Offline] {
+        let mut desk = on_a_cached_flag().await;
+        desk.sim.inject(Rule::on("DescribeInstanceAttribute", fault));
+        desk.keys("t").await.until("cannot confirm the cached rows").await.lacks("Tags of");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cached_stack_that_is_described_as_deleted_takes_no_key() {
+    for key in ["D", "t", "p"] {
+        let mut desk = restarted(FLEET, "").await;
+        desk.sim.edit(|fleet| fleet.stack_mut("billing").unwrap().status = "DELETE_COMPLETE".into());
+        desk.sim.inject(Rule::on("DescribeStacks", Fault::Hang).times(1));
+        desk.keys(&format!("2 {key}")).await.until("terminated or deleted").await.lacks("staged");
+        assert_eq!(desk.pass(Duration::from_secs(5)).await.calls_to("DetectStackDrift"), 0);
+    }
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_drift_check_starts_only_on_a_cached_stack_that_is_still_there() {
     let mut desk = restarted(FLEET, "").await;
@@ -125,8 +166,14 @@ async fn an_audit_that_rests_on_cached_flags_is_not_exported() {
     desk.sim.edit(|fleet| fleet.instance_mut("db").unwrap().termination_protection = false);
     desk.sim.inject(Rule::on("DescribeInstanceAttribute", Fault::Offline));
     desk.keys("/ 'is:protected' enter").await.until("refreshed").await.shows("6 by cached flags");
-    desk.keys(": 'export' enter").await.shows("still being read").sim.clear_faults();
-    desk.until_gone("by cached flags").await.shows("Instances 0/6");
+    desk.keys(": 'export' enter").await.until("cannot confirm the cached rows").await;
+    // A row that a cached flag keeps out counts too.
+    desk.keys("/ 'is:protected web' enter : 'export' enter")
+        .await
+        .shows("still being read")
+        .sim
+        .clear_faults();
+    desk.keys("/ 'is:protected' enter").await.until_gone("by cached flags").await.shows("Instances 0/6");
 }
 
 #[tokio::test(start_paused = true)]

@@ -269,6 +269,13 @@ impl Desk {
         self.settle().await
     }
 
+    /// Waits for replies and delivers them, but goes on holding those that they lead to.
+    pub async fn release_next_replies(&mut self) -> &mut Self {
+        self.until_that("a reply", |desk| desk.held.as_ref().is_some_and(|held| !held.is_empty())).await;
+        self.held.replace(Vec::new()).into_iter().flatten().for_each(|message| self.app.update(message));
+        self.settle().await
+    }
+
     /// With no frame after it.
     pub fn send(&mut self, event: Event) -> &mut Self {
         self.app.update(Message::Terminal(event));

@@ -35,7 +35,14 @@ impl App {
             ReadCost::of(due.iter().copied().filter(|it| exemption(it, &self.config.advice).is_none()));
         let keys: Vec<_> = due.iter().map(|it| it.key.clone()).collect();
         if cost.instances == 0 {
+            let is_incomplete = pane.may_grow() || cache.is_reading_metrics();
             self.read_usage(&keys, UsageRead::ForAdvice);
+            if is_incomplete {
+                let key = self.key(Command::ReadMetrics);
+                return self.warn(format!(
+                    "The rows are still being read. If any then lack metrics, press {key} again."
+                ));
+            }
             return self.notify("These rows need no more metrics today.");
         }
         let (instances, price) = (words::count(cost.instances, "instance"), read_cost(cost.dollars()));

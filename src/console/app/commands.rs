@@ -186,7 +186,7 @@ impl App {
         let targets = pane.take_targets();
         match (pane.targets().is_empty(), targets.is_empty()) {
             (true, _) => self.warn("There is no row to act on."),
-            (_, true) => self.warn("A terminated instance cannot be changed."),
+            (_, true) => self.warn("What you chose is terminated or deleted, so nothing was done."),
             _ => act(self, targets),
         }
     }

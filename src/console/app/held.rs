@@ -1,5 +1,7 @@
 //! Holds a command back until AWS has confirmed the cached rows that it would act on.
 
+use std::collections::HashSet;
+
 use crossterm::event::{Event, KeyCode, KeyEventKind};
 
 use super::App;
@@ -76,19 +78,26 @@ impl App {
         let pane = self.panes.list();
         // `p` follows the marks while they settle, so it need not wait for them.
         let follows_marks = matches!(command, Command::Protect | Command::ProtectStop) && pane.is_marking();
-        let waits = |key: &&ResourceKey| {
-            self.recall.presumed.contains(&key.scope)
-                || (!follows_marks && (pane.is_recalled(key) || pane.is_marked_for_now(key)))
-        };
-        rows_of(command, pane).into_iter().map(Resource::key).filter(waits).cloned().collect()
+        let rests_on_cache =
+            |key| pane.is_recalled(key) || pane.is_marked_for_now(key) || pane.shows_by_cached_flag(key);
+        let keys = rows_of(command, pane).into_iter().map(Resource::key);
+        keys.filter(|key| {
+            self.recall.presumed.contains(&key.scope) || (!follows_marks && rests_on_cache(*key))
+        })
+        .cloned()
+        .collect()
     }
 
     /// True if the command has to wait.
     pub(super) fn hold(&mut self, command: Command) -> bool {
-        if self.unconfirmed(command).is_empty() {
+        let waiting = HashSet::<_>::from_iter(self.unconfirmed(command));
+        if waiting.is_empty() {
             return false;
         }
-        self.state.cache.forget(|read, reading| matches!(read, Read::Resource(_)) && reading.is_err());
+        // A read that failed gets another try, now that something depends on it.
+        self.state
+            .cache
+            .forget(|read, reading| reading.is_err() && read.key().is_some_and(|key| waiting.contains(key)));
         let pane = self.panes.list_mut();
         pane.hold_cursor();
         let had_marks = pane.has_marks();
@@ -127,6 +136,10 @@ impl App {
         let pane = self.panes.list();
         // With its rows gone, the command would land on whichever row the cursor came to.
         let has_moved = held.row.as_ref().is_some_and(|key| pane.current().map(Resource::key) != Some(key));
+        let (cache, draft) = (&self.state.cache, &self.state.staging.draft);
+        if has_moved && let Err(cause) = pane.reads_to_judge(&held.row, cache, draft) {
+            return self.show_error(&cannot_confirm(&cause));
+        }
         if has_moved || (held.had_marks && !pane.has_marks()) {
             return self.warn(
                 "What you chose is gone from AWS or no longer matches the filter, so nothing was done.",
@@ -151,10 +164,13 @@ impl App {
         let by_id = waiting.len() <= MOST_READ_BY_ID || !pane.listing.is_loading();
         let unread = reachable.into_iter().filter(|key| by_id && pane.is_recalled(key));
         held.needs = unread.take(MOST_READ_BY_ID).cloned().map(Read::Resource).collect();
-        let failure =
-            held.needs.iter().find_map(|read| self.state.cache.observation.get(read)?.as_ref().err());
+        let failure = held.needs.iter().find_map(|read| cache.observation.get(read)?.as_ref().err());
         if let Some(error) = failure.or(pane.mark_failure.as_ref()).map(cannot_confirm) {
             return self.show_error(&error);
+        }
+        match pane.reads_to_judge(waiting.iter().filter(|key| pane.shows_by_cached_flag(key)), cache, draft) {
+            Ok(flags) => held.needs.extend(flags),
+            Err(cause) => return self.show_error(&cannot_confirm(&cause)),
         }
         let text =
             format!("Asking AWS about {} first. Esc cancels.", words::count(waiting.len(), "cached row"));

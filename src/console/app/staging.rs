@@ -8,11 +8,7 @@ use crate::console::{
     keymap::Command,
     live_plan::LivePlan,
 };
-use crate::kinds::{
-    Kind, Resource,
-    batch::Environment,
-    instance::{Attribute, Instance},
-};
+use crate::kinds::{Kind, Resource, batch::Environment, instance::Attribute};
 use crate::model::{Draft, Edit, Field, Power, Read, ResourceKey, Value, phrase::listed};
 
 #[derive(Default)]
@@ -121,9 +117,7 @@ impl App {
         let renames: Vec<_> =
             spellings.iter().flat_map(|it| it.others.iter().map(|old| (old, &it.usual))).collect();
         let (mut merged, mut staged, mut clashing) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
-        for row in
-            pane.marked_or_shown().into_iter().filter(|it| !it.instance().is_some_and(Instance::is_gone))
-        {
+        for row in pane.marked_or_shown().into_iter().filter(|it| !it.is_gone()) {
             for (old, new) in renames.iter().filter(|(old, _)| row.tags().contains_key(old)) {
                 self.state.staging.edit(row.key(), |Edit { tags, .. }| {
                     let renamed = tags.then_rename(row.tags(), old, new);

@@ -140,7 +140,7 @@ impl Summary {
     pub(super) fn lines(self, scene: Scene<'_>) -> Vec<Line> {
         let key = scene.keys.label(Command::ReadMetrics);
         let state = match self.due {
-            _ if !scene.cache.awaiting_usage.is_empty() => busy(scene.now, format!(" {READING_METRICS}")),
+            _ if scene.cache.is_reading_metrics() => busy(scene.now, format!(" {READING_METRICS}")),
             0 => Line::of(Tone::Dim, render::SAVINGS_PLANS),
             due => Line::of(Tone::Warn, format!("{} no metrics from today. ", has(due)))
                 .plain("Press ")

@@ -237,7 +237,7 @@ pub(super) fn staged(before: Option<&str>, after: Option<&str>) -> Option<Line> 
 }
 
 pub(super) fn protection(resource: &Resource, which: Protection, scene: Scene<'_>) -> Line {
-    if resource.instance().is_some_and(Instance::is_gone) {
+    if resource.is_gone() {
         return Line::of(Tone::Dim, "–");
     }
     let now = scene.lookup.protection(resource.key(), which).value();

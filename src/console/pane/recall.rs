@@ -1,11 +1,13 @@
 //! A pane's cached rows, and the marks that rest on them.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 
 use super::{ResourcePane, rows::Entry};
 use crate::console::cache::Cache;
 use crate::kinds::Resource;
-use crate::model::{AwsErrorKind, Draft, Read, ResourceKey, Scope};
+use crate::model::{AwsError, AwsErrorKind, Draft, Read, ResourceKey, Scope};
 use crate::query::{Filter, Row, Verdict};
 
 /// What a row owes to an earlier session.
@@ -17,6 +19,11 @@ pub(super) struct Recall {
     pub verdict: bool,
     /// "Mark all" marked it while one of those held, so the mark goes if the row turns out not to match.
     pub mark: bool,
+}
+
+/// A throttled read is tried again shortly.
+fn is_final(failure: &AwsError) -> bool {
+    failure.kind != AwsErrorKind::Throttled
 }
 
 impl ResourcePane {
@@ -36,6 +43,32 @@ impl ResourcePane {
 
     pub fn is_marked_for_now(&self, key: &ResourceKey) -> bool {
         self.rows.slot(key).is_some_and(|slot| self.rows[slot].recall.mark)
+    }
+
+    /// Whether it has no mark, and only a cached flag lets it through the filter.
+    pub fn shows_by_cached_flag(&self, key: &ResourceKey) -> bool {
+        let entry = self.rows.slot(key).map(|slot| &self.rows[slot]);
+        self.count.old > 0 && entry.is_some_and(|it| it.recall.verdict && !it.marked)
+    }
+
+    /// The reads that the filter needs to judge these rows by fresh values, or why one failed.
+    pub fn reads_to_judge<'a>(
+        &self,
+        keys: impl IntoIterator<Item = &'a ResourceKey>,
+        cache: &Cache,
+        draft: &Draft,
+    ) -> Result<BTreeSet<Read>, AwsError> {
+        let lookup = cache.lookup();
+        for slot in keys.into_iter().filter_map(|key| self.rows.slot(key)) {
+            let Entry { resource, words, marked, .. } = &self.rows[slot];
+            let row = Row { resource, words, marked: *marked, staged: draft.get(resource.key()).is_some() };
+            if self.filter.judge(row, &lookup) == Verdict::Unknown
+                && let Some((_, why)) = self.filter.why_unknown(row, &lookup).filter(|(_, why)| is_final(why))
+            {
+                return Err(why.clone());
+            }
+        }
+        Ok(lookup.needs())
     }
 
     pub fn all_in(&self, scope: &Scope) -> Vec<Resource> {
@@ -99,9 +132,7 @@ impl ResourcePane {
                 lapsed.push(slot);
             } else if !verdicts().any(|it| matches!(it, Verdict::Unread)) {
                 let why = |filter: &Filter| Some(filter.why_unknown(row(), &lookup)?.1);
-                // A throttled read is tried again shortly.
-                failure =
-                    failure.or(filters.iter().find_map(why).filter(|it| it.kind != AwsErrorKind::Throttled));
+                failure = failure.or(filters.iter().find_map(why).filter(|it| is_final(it)));
             }
         }
         self.mark_failure = failure.cloned();

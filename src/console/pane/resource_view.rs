@@ -235,7 +235,7 @@ impl ResourcePane {
             _ if self.count.unread > 0 => {
                 waiting(format!("Reading {}…", words::count(self.count.unread, "row")))
             }
-            _ if self.count.lacking_metrics > 0 && !scene.cache.awaiting_usage.is_empty() => {
+            _ if self.count.lacking_metrics > 0 && scene.cache.is_reading_metrics() => {
                 waiting(READING_METRICS.to_owned())
             }
             _ if self.count.lacking_metrics > 0 => advice(

@@ -12,7 +12,7 @@ use super::{
     rows::{Entry, Rows, Slot},
 };
 use crate::console::{cache::Cache, keymap::Command, widget::Cursor};
-use crate::kinds::{Kind, Resource, instance::Instance};
+use crate::kinds::{Kind, Resource};
 use crate::model::{AwsError, Draft, Read, ResourceKey, Scope, is_reserved_tag};
 use crate::query::{Filter, Spellings, spellings};
 
@@ -378,7 +378,7 @@ impl ResourcePane {
     /// The targets that can still be changed, for an edit that is being staged on them.
     pub fn take_targets(&mut self) -> Vec<ResourceKey> {
         self.marked_late = 0;
-        let alive = self.targets().into_iter().filter(|row| !row.instance().is_some_and(Instance::is_gone));
+        let alive = self.targets().into_iter().filter(|row| !row.is_gone());
         alive.map(|row| row.key().clone()).collect()
     }
 
