@@ -68,10 +68,7 @@ async fn list(
         let listed = query::list(Kind::Instance, selector, false, lookup)?;
         let found =
             listed.matching.into_iter().chain(listed.undecided.into_iter().filter(|_| keep_undecided));
-        Ok((
-            found.filter(|it| !it.instance().is_some_and(Instance::is_gone)).cloned().collect(),
-            listed.error,
-        ))
+        Ok((found.filter(|it| !it.is_gone()).cloned().collect(), listed.error))
     };
     let listed = session.scopes().iter().map(async |scope| {
         let there = session.elsewhere(scope)?.unwrap_or_else(|| session.clone());

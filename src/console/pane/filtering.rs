@@ -48,6 +48,9 @@ impl ResourcePane {
     pub(super) fn apply_filter(&mut self, lookup: &Lookup<'_>, cache: &Cache, draft: &Draft) {
         self.lacking_metrics.clear();
         if self.filter_text().trim().is_empty() {
+            if self.count.old > 0 {
+                self.rows.iter_mut().for_each(|entry| entry.recall.verdict = false);
+            }
             self.count = Count { shown: self.rows.len(), ..Count::default() };
             return self.shown.clone_from(&self.sorted);
         }

@@ -26,6 +26,10 @@ fn is_final(failure: &AwsError) -> bool {
     failure.kind != AwsErrorKind::Throttled
 }
 
+fn row_of<'a>(Entry { resource, words, marked, .. }: &'a Entry, draft: &Draft) -> Row<'a> {
+    Row { resource, words, marked: *marked, staged: draft.get(resource.key()).is_some() }
+}
+
 impl ResourcePane {
     /// Call it before the scope's first listing, whose end removes those that it did not have.
     pub fn recall(&mut self, scope: &Scope, at: Timestamp, rows: Vec<Resource>) {
@@ -48,7 +52,7 @@ impl ResourcePane {
     /// Whether it has no mark, and only a cached flag lets it through the filter.
     pub fn shows_by_cached_flag(&self, key: &ResourceKey) -> bool {
         let entry = self.rows.slot(key).map(|slot| &self.rows[slot]);
-        self.count.old > 0 && entry.is_some_and(|it| it.recall.verdict && !it.marked)
+        entry.is_some_and(|it| it.recall.verdict && !it.marked)
     }
 
     /// The reads that the filter needs to judge these rows by fresh values, or why one failed.
@@ -60,8 +64,7 @@ impl ResourcePane {
     ) -> Result<BTreeSet<Read>, AwsError> {
         let lookup = cache.lookup();
         for slot in keys.into_iter().filter_map(|key| self.rows.slot(key)) {
-            let Entry { resource, words, marked, .. } = &self.rows[slot];
-            let row = Row { resource, words, marked: *marked, staged: draft.get(resource.key()).is_some() };
+            let row = row_of(&self.rows[slot], draft);
             if self.filter.judge(row, &lookup) == Verdict::Unknown
                 && let Some((_, why)) = self.filter.why_unknown(row, &lookup).filter(|(_, why)| is_final(why))
             {
@@ -95,7 +98,7 @@ impl ResourcePane {
         for slot in &self.shown {
             let entry = &mut self.rows[*slot];
             if !entry.marked {
-                entry.recall.mark = entry.recall.row || (entry.recall.verdict && self.count.old > 0);
+                entry.recall.mark = entry.recall.row || entry.recall.verdict;
                 rests_on_cache |= entry.recall.mark;
             }
         }
@@ -116,19 +119,17 @@ impl ResourcePane {
         filters.iter().for_each(|filter| filter.fit_to(self.rows.iter().map(|entry| &entry.words)));
         let (mut lapsed, is_listing, mut failure) = (Vec::new(), self.listing.is_loading(), None);
         for (slot, entry) in self.rows.iter_mut().enumerate().filter(|(_, it)| it.recall.mark) {
-            let Entry { resource, words, marked, recall, .. } = entry;
-            let row =
-                || Row { resource, words, marked: *marked, staged: draft.get(resource.key()).is_some() };
+            let row = || row_of(entry, draft);
             let verdicts = || filters.iter().map(|filter| filter.judge(row(), &lookup));
-            if !*marked || (!recall.row && verdicts().any(|it| matches!(it, Verdict::Yes))) {
-                recall.mark = false;
-            } else if recall.row {
+            if !entry.marked || (!entry.recall.row && verdicts().any(|it| matches!(it, Verdict::Yes))) {
+                entry.recall.mark = false;
+            } else if entry.recall.row {
                 // With no listing under way, only a read by id will confirm it.
-                let read = (!is_listing).then(|| Read::Resource(resource.key().clone()));
+                let read = (!is_listing).then(|| Read::Resource(entry.resource.key().clone()));
                 failure = failure.or_else(|| cache.observation.get(read.as_ref()?)?.as_ref().err());
                 self.needs.extend(read);
             } else if verdicts().all(|it| matches!(it, Verdict::No)) {
-                recall.mark = false;
+                entry.recall.mark = false;
                 lapsed.push(slot);
             } else if !verdicts().any(|it| matches!(it, Verdict::Unread)) {
                 let why = |filter: &Filter| Some(filter.why_unknown(row(), &lookup)?.1);

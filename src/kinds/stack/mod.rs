@@ -55,7 +55,7 @@ fn named<'a>(name: &str, edit: &Edit, scope: &Scope, lookup: &Lookup<'a>) -> Res
     match lookup.listing(Read::StackNamed(name.to_owned())) {
         Known::Unread => return Ok(Selection::default()),
         Known::Failed(error) => return Err(error.to_error(&format!("read stack {name}"))),
-        Known::Is([found, ..]) if !found.stack().is_some_and(Stack::is_gone) => {
+        Known::Is([found, ..]) if !found.is_gone() => {
             return Ok(Selection::alike([found], edit));
         }
         Known::Is(_) => {}

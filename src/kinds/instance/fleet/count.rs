@@ -59,8 +59,7 @@ impl<'a> Matches<'a> {
         }
         listed.retain(|it| it.instance().is_some_and(|instance| admits(instance.state)));
         listed.sort_by_key(|it| it.instance().map(Instance::age_order));
-        (matched.gone, matched.live) =
-            listed.into_iter().partition(|it| it.instance().is_some_and(Instance::is_gone));
+        (matched.gone, matched.live) = listed.into_iter().partition(|it| it.is_gone());
         Ok((lookup.misses() == missed).then_some(matched))
     }
 
